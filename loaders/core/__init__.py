@@ -1,0 +1,10 @@
+"""The one data model that every corpus kind is read into. Imports nothing else of ours."""
+
+from loaders.core.corpus import Corpus, Origin
+from loaders.core.dataset import Dataset
+from loaders.core.field import Field
+from loaders.core.finding import DataError, Finding, Severity
+from loaders.core.ledger import Ledger
+from loaders.core.vocab import Vocab
+
+__all__ = ["Corpus", "DataError", "Dataset", "Field", "Finding", "Ledger", "Origin", "Severity", "Vocab"]

@@ -1,0 +1,65 @@
+"""Array types, and the index arithmetic of ragged data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+IntArray = NDArray[np.integer[Any]]
+BoolArray = NDArray[np.bool_]
+HashArray = NDArray[np.uint64]
+
+#: The Arrow type of all our text: its 64-bit offsets put no limit on a column's size.
+TEXT = pa.large_string()
+
+
+def offsets_of(lengths: IntArray) -> IntArray:
+    """Where rows begin when laid end to end, and where the last one ends: [2, 3] gives [0, 2, 5]."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def spans(starts: IntArray, lengths: IntArray) -> IntArray:
+    """The ranges `start .. start + length`, joined: starts [5, 0] and lengths [2, 1] give [5, 6, 0]."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def positions(lengths: IntArray) -> IntArray:
+    """Each value's place in its row: lengths [2, 3] give [0, 1, 0, 1, 2]."""
+    return spans(np.zeros(len(lengths), np.int64), lengths)
+
+
+def sum_rows(values: Array, lengths: IntArray) -> Array:
+    """The sum of each row of flat integer or boolean `values`; 0 for an empty row."""
+    totals = np.zeros(len(values) + 1, np.uint64 if values.dtype == np.uint64 else np.int64)
+    np.cumsum(values, out=totals[1:])
+    return np.diff(totals[offsets_of(lengths)])
+
+
+def row_blocks(lengths: IntArray, size: int) -> Iterator[slice]:
+    """Runs of whole rows that hold about `size` values each, to bound the memory of a pass."""
+    offsets = offsets_of(lengths)
+    start = 0
+    while start < len(lengths):
+        stop = max(start + 1, int(np.searchsorted(offsets, offsets[start] + size, side="right")) - 1)
+        yield slice(start, stop)
+        start = stop
+
+
+def mix(hashes: HashArray) -> HashArray:
+    """SplitMix64's finaliser. Review files and loader states store its results, so it must never change."""
+    hashes = (hashes ^ (hashes >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    hashes = (hashes ^ (hashes >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return hashes ^ (hashes >> np.uint64(31))
+
+
+def to_numpy(array: pa.Array) -> Array:
+    """An Arrow array without nulls as NumPy, copied only where its type needs it."""
+    return np.asarray(array.to_numpy(zero_copy_only=False))

@@ -1,0 +1,166 @@
+"""The examples of one split."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from loaders.core.arrays import TEXT, Array, HashArray, IntArray, mix
+from loaders.core.field import Field, hash_texts
+from loaders.core.finding import Finding, Severity
+from loaders.core.ledger import Ledger
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Example i is line or record `lines[i]` of `files[file_ids[i]]`.
+
+    A field that is read from files of its own, as the target side of parallel text is, lists them
+    in `field_files`, in the order of `files`.
+    """
+
+    files: tuple[str, ...]
+    file_ids: IntArray
+    lines: IntArray
+    field_files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def take(self, rows: IntArray) -> Origin:
+        return replace(self, file_ids=self.file_ids[rows], lines=self.lines[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Named fields of equal count, with each example's origin.
+
+    `meta` holds per-example columns that the model is not fed, such as an utterance id.
+    `ledger` accounts for the rows of the source files.
+    """
+
+    fields: Mapping[str, Field]
+    origin: Origin
+    ledger: Ledger
+    meta: Mapping[str, pa.Array] = field(default_factory=dict)
+    split: str | None = None
+
+    def __post_init__(self) -> None:
+        counts = {name: len(column) for name, column in self.fields.items()}
+        if set(counts.values()) != {len(self.origin.lines)}:
+            raise ValueError(f"Fields must hold equally many examples, but their counts are {counts}.")
+
+    @classmethod
+    def from_sequences(cls, **fields: Sequence[Any]) -> Corpus:
+        """From data in memory: `Corpus.from_sequences(tokens=[[5, 3], [7]])`.
+
+        Each row is a list or array of ids, or a [frames, width] array of floats.
+        """
+        return cls.from_fields({name: Field.from_sequences(rows) for name, rows in fields.items()})
+
+    @classmethod
+    def from_fields(cls, fields: Mapping[str, Field]) -> Corpus:
+        """From ready fields that come from no file."""
+        if not fields:
+            raise ValueError("A corpus needs at least one field, as in from_sequences(tokens=[[5, 3], [7]]).")
+        for name in fields:
+            if name == "index" or (name.endswith("_length") and name.removesuffix("_length") in fields):
+                raise ValueError(f"Batches use the name {name!r} themselves. Give the field another.")
+        count = len(next(iter(fields.values())))
+        origin = Origin(("<memory>",), np.zeros(count, np.int32), np.arange(1, count + 1))
+        return cls(dict(fields), origin, Ledger(count, count))
+
+    def __len__(self) -> int:
+        return len(self.origin.lines)
+
+    def __getitem__(self, row: int) -> dict[str, Array]:
+        """One example as the model gets it, by field."""
+        if not -len(self) <= row < len(self):
+            raise IndexError(f"There is no example {row} in a corpus of {len(self):,}.")
+        return {name: column[row] for name, column in self.fields.items() if column.values is not None}
+
+    def __iter__(self) -> Iterator[dict[str, Array]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"Corpus({len(self):,} examples of {', '.join(self.fields)})"
+
+    def lengths(self, field: str | None = None) -> IntArray:
+        """Each example's length in one field, or by default in whichever of its fields is longest."""
+        if field is None:
+            return np.asarray(np.maximum.reduce([column.lengths for column in self.fields.values()]))
+        lengths = self._field(field).lengths.view()
+        lengths.flags.writeable = False
+        return lengths
+
+    def text(self, row: int, field: str) -> str:
+        """One field of one example, for a person to read."""
+        return self._field(field).text(row)
+
+    def place(self, row: int, field: str | None = None) -> tuple[str, int]:
+        """The file, and the line or record number from 1, that an example or one of its fields came from."""
+        files = self.origin.field_files.get(field or "", self.origin.files)
+        return files[self.origin.file_ids[row]], int(self.origin.lines[row])
+
+    def rows_at(self, file: str, line: int) -> IntArray:
+        """The examples that came from one line or record: none if it was left out."""
+        tables = (self.origin.files, *self.origin.field_files.values())
+        ids = [at for files in tables for at, name in enumerate(files) if name == file]
+        rows = np.flatnonzero(self.origin.lines == line)
+        return rows[np.isin(self.origin.file_ids[rows], ids)]
+
+    def finding(
+        self,
+        row: int,
+        code: str,
+        severity: Severity,
+        message: str,
+        *,
+        field: str | None = None,
+        position: int | None = None,
+    ) -> Finding:
+        """A finding placed at an example."""
+        return Finding(code, severity, message, self.split, *self.place(row, field), position)
+
+    def take(self, rows: Sequence[int] | IntArray) -> Corpus:
+        """The given examples, in that order, sharing their values. The ledger is carried over as it is."""
+        picked = np.asarray(rows)
+        picked = np.flatnonzero(picked) if picked.dtype == bool else picked.astype(np.int64)
+        return replace(
+            self,
+            fields={name: column.take(picked) for name, column in self.fields.items()},
+            origin=self.origin.take(picked),
+            meta={name: column.take(picked) for name, column in self.meta.items()},
+        )
+
+    @cached_property
+    def hashes(self) -> HashArray:
+        """A 64-bit hash of each example's content. Review files store it."""
+        columns = [column.hashes for column in self.fields.values()]
+        if any(column.values is None for column in self.fields.values()):
+            # A length alone does not tell two utterances apart; their ids and paths do.
+            columns += [hash_texts(column.cast(TEXT)) for column in self.meta.values()]
+        hashes = np.zeros(len(self), np.uint64)
+        for column in columns:
+            hashes = mix(hashes * np.uint64(3) + column)
+        return hashes
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with the examples, their order or their ids, but not with where the files lie."""
+        digest = xxhash.xxh3_64(self.hashes.astype("<u8").tobytes())
+        for name, column in self.fields.items():
+            digest.update(name.encode())
+            if column.symbols is not None and column.model_ids is not None:
+                # A sum, because the order of the symbol table is no part of the data.
+                pairs = mix(hash_texts(column.symbols) + column.model_ids.astype(np.uint64))
+                digest.update(int(pairs[column.counts > 0].sum()).to_bytes(8, "little"))
+        return digest.hexdigest()
+
+    def _field(self, name: str) -> Field:
+        if name not in self.fields:
+            raise KeyError(f"There is no field {name!r}. The fields are: {', '.join(self.fields)}.")
+        return self.fields[name]

@@ -1,0 +1,57 @@
+"""All splits of one corpus."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from loaders.core.corpus import Corpus
+from loaders.core.finding import Finding
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset(Mapping[str, Corpus]):
+    """A read-only mapping of split name to `Corpus`: train splits first, then dev, then test."""
+
+    kind: str
+    splits: Mapping[str, Corpus]
+    #: What reading found. `loaders.check` looks deeper.
+    findings: tuple[Finding, ...] = ()
+    #: What was detected or assumed, in sentences.
+    notes: tuple[str, ...] = ()
+    #: Data that belongs to no split, such as a knowledge base.
+    tables: Mapping[str, pa.Table] = field(default_factory=dict)
+    #: What was opened, and the options given.
+    path: Path = Path()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    #: The folder that file names are relative to, and every file that was read.
+    root: Path = Path()
+    files: tuple[str, ...] = ()
+    #: Each split with one example per sound row: before a review excluded any, and before options
+    #: such as `clauses` or `per_answer` cut or joined them. Checks and reviews work on these.
+    rows: Mapping[str, Corpus] = field(default_factory=dict)
+    #: The review file that was applied.
+    review: Path | None = None
+
+    # Mapping would compare by content, and so be unhashable.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def __getitem__(self, split: str) -> Corpus:
+        if split not in self.splits:
+            raise KeyError(f"There is no split {split!r}. The splits are: {', '.join(self.splits)}.")
+        return self.splits[split]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.splits)
+
+    def __len__(self) -> int:
+        return len(self.splits)
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name}: {len(corpus):,}" for name, corpus in self.items())
+        return f"Dataset({self.kind}; {sizes}; {len(self.findings):,} findings)"

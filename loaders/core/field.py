@@ -1,0 +1,215 @@
+"""One ragged column.
+
+Text is stored as indices into `symbols`, the table of tokens seen, so an unknown token keeps its
+spelling. With symbols ("a", "zzz"), lookup [7, MISSING] and an unknown id of 2, the values [0, 1]
+spell "a zzz" and reach the model as [7, 2].
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from loaders.core.arrays import (
+    TEXT,
+    Array,
+    HashArray,
+    IntArray,
+    mix,
+    offsets_of,
+    positions,
+    row_blocks,
+    spans,
+    sum_rows,
+)
+from loaders.core.spelling import JOINERS, Style, join_tokens
+from loaders.core.vocab import MISSING, Vocab
+
+_BLOCK = 1 << 18  # values in one step of a pass: its temporaries stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """Row i is `values[starts[i] : starts[i] + lengths[i]]`.
+
+    Rows may overlap or come in any order, so a subset or a shifted view shares its values.
+    """
+
+    #: Integers [total], or frames [total, width]. None where only lengths are known, as in a manifest.
+    values: Array | None
+    starts: IntArray
+    lengths: IntArray
+    unit: str = "tokens"
+    vocab: Vocab | None = None
+    #: The spellings that `values` index. None where the values are the model's ids already.
+    symbols: pa.Array | None = None
+    #: The model's id of each symbol, or `MISSING`.
+    lookup: IntArray | None = None
+    style: Style = "word"
+    #: Each row's text, kept only where its tokens cannot spell it again.
+    raw: pa.Array | None = None
+    #: Each row's content hash, kept where working it out would mean reading all frames again.
+    digests: HashArray | None = None
+    #: How long one unit lasts, for audio.
+    seconds: float | None = None
+
+    @classmethod
+    def from_lengths(cls, values: Array | None, lengths: IntArray, **details: Any) -> Field:
+        """A field whose rows lie end to end in `values`."""
+        lengths = np.asarray(lengths, np.int64)
+        return cls(values, offsets_of(lengths)[:-1], lengths, **details)
+
+    @classmethod
+    def from_sequences(cls, rows: Sequence[Any]) -> Field:
+        """From lists or arrays of ids, or from [frames, width] arrays."""
+        lengths = np.fromiter(map(len, rows), np.int64, len(rows))
+        filled = [row for row in rows if len(row)]
+        values = np.concatenate(filled) if filled else np.zeros(0, np.int32)
+        if values.dtype.kind == "f":
+            return cls.from_lengths(values.astype(np.float32, copy=False), lengths, unit="frames")
+        if values.dtype.kind not in "iub":
+            raise TypeError(f"A sequence must hold ids or numbers, not {values.dtype}. Encode text first.")
+        narrow = values.astype(np.int32)
+        return cls.from_lengths(narrow if np.array_equal(narrow, values) else values, lengths)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, row: int) -> Array:
+        """One row as the model gets it."""
+        stored = self.stored(row)
+        return stored.copy() if self.model_ids is None else self.model_ids[stored]
+
+    @property
+    def is_tokens(self) -> bool:
+        return self.values is not None and self.values.ndim == 1 and self.values.dtype.kind in "iu"
+
+    @cached_property
+    def model_ids(self) -> IntArray | None:
+        """`lookup` with the unknown id in place of `MISSING`; None if the values need no look-up."""
+        if self.lookup is None or self.vocab is None or self.vocab.unk_id is None:
+            return self.lookup
+        return np.where(self.lookup == MISSING, self.vocab.unk_id, self.lookup).astype(np.int32)
+
+    @property
+    def spellings(self) -> pa.Array | None:
+        """The spelling of each stored value, where there is one."""
+        return self.vocab.spellings if self.symbols is None and self.vocab is not None else self.symbols
+
+    def with_vocab(self, vocab: Vocab) -> Field:
+        """The same text, mapped to another vocabulary."""
+        if self.spellings is None:
+            return replace(self, vocab=vocab, style=vocab.style)
+        return replace(self, vocab=vocab, symbols=self.spellings, lookup=vocab.lookup(self.spellings))
+
+    def take(self, rows: IntArray) -> Field:
+        """The given rows, without copying values."""
+        return replace(
+            self,
+            starts=self.starts[rows],
+            lengths=self.lengths[rows],
+            raw=None if self.raw is None else self.raw.take(rows),
+            digests=None if self.digests is None else self.digests[rows],
+        )
+
+    def stored(self, row: int) -> Array:
+        """One row's stored values: a view, not to be written to."""
+        start = self.starts[row]
+        return self._values[start : start + self.lengths[row]]
+
+    def flat(self, rows: slice | IntArray = slice(None)) -> Array:
+        """The stored values of `rows`, end to end."""
+        starts, lengths = self.starts[rows], self.lengths[rows]
+        if len(starts) and np.array_equal(starts[1:], starts[:-1] + lengths[:-1]):
+            return self._values[starts[0] : starts[-1] + lengths[-1]]
+        return self._values[spans(starts, lengths)]
+
+    def blocks(self) -> Iterator[tuple[slice, Array]]:
+        """A pass over all rows in bounded memory: runs of rows, each with its flat values."""
+        for rows in row_blocks(self.lengths, _BLOCK):
+            yield rows, self.flat(rows)
+
+    def row_sums(self, weights: Array) -> IntArray:
+        """For each row, the sum of `weights[value]`. With a mask of symbols, how many of them it holds."""
+        sums = np.zeros(len(self), np.int64)
+        for rows, values in self.blocks():
+            sums[rows] = sum_rows(weights[values], self.lengths[rows])
+        return sums
+
+    @cached_property
+    def counts(self) -> IntArray:
+        """How often each stored value occurs, aligned with `spellings`. For fields that have spellings."""
+        if self.spellings is None:
+            raise ValueError("This field has no vocabulary, so its tokens cannot be counted by spelling.")
+        counts = np.zeros(len(self.spellings), np.int64)
+        for _, values in self.blocks():
+            np.add.at(counts, values, 1)
+        return counts
+
+    def spell(self, row: int) -> list[str]:
+        """One row's tokens as the source spells them; bare ids as digits."""
+        stored = self.stored(row)
+        if self.spellings is None:
+            return [str(value) for value in stored.tolist()]
+        return list(self.spellings.take(stored).to_pylist())
+
+    def text(self, row: int) -> str:
+        """One row for a person to read."""
+        if self.raw is not None:
+            return str(self.raw[row].as_py())
+        if not self.is_tokens:
+            return f"{self.lengths[row]:,} {self.unit}"
+        tokens = self.spell(row)
+        if tokens and self.vocab is not None and self[row][-1] == self.vocab.eos_id:
+            tokens.pop()
+        return join_tokens(tokens, self.style)
+
+    def joined(self, rows: slice | IntArray) -> pa.Array:
+        """The tokens of many rows, joined in Arrow for searching. Subwords stay escaped."""
+        if self.raw is not None:
+            return self.raw.take(np.arange(len(self))[rows])
+        values = self.flat(rows)
+        tokens = pa.array(values).cast(TEXT) if self.spellings is None else self.spellings.take(values)
+        lists = pa.LargeListArray.from_arrays(offsets_of(self.lengths[rows]), tokens)
+        return pc.binary_join(lists, pa.scalar(JOINERS[self.style], TEXT))
+
+    @cached_property
+    def hashes(self) -> HashArray:
+        """A 64-bit hash of each row's content, the same in every process and for every vocabulary."""
+        if self.digests is not None:
+            return self.digests
+        if self.values is None:
+            return mix(self.lengths.astype(np.uint64))
+        if not self.is_tokens:
+            return np.array([hash_bytes(self.stored(row).tobytes()) for row in range(len(self))], np.uint64)
+        table = None if self.symbols is None else hash_texts(self.symbols)
+        hashes = np.zeros(len(self), np.uint64)
+        for rows, values in self.blocks():
+            lengths = self.lengths[rows]
+            salt = (positions(lengths) + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+            tokens = values.astype(np.uint64) if table is None else table[values]
+            hashes[rows] = sum_rows(mix(tokens + salt), lengths)
+        return hashes
+
+    @property
+    def _values(self) -> Array:
+        if self.values is None:
+            raise ValueError("This field has lengths only. Fetch its content yourself, by a batch's 'index'.")
+        return self.values
+
+
+def hash_bytes(data: bytes | memoryview) -> int:
+    return xxhash.xxh3_64_intdigest(data)
+
+
+def hash_texts(texts: pa.Array) -> HashArray:
+    """A stable 64-bit hash of each text."""
+    encoded = texts.fill_null("").cast(pa.large_binary()).to_pylist()
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, encoded), np.uint64, len(texts))

@@ -1,0 +1,66 @@
+"""Tokens back to text, and text made safe to show."""
+
+from __future__ import annotations
+
+import re
+import sys
+import unicodedata
+from collections.abc import Sequence
+from typing import Literal
+
+#: How tokens join: with spaces, with nothing, as a list of names, or as tensor2tensor subwords.
+Style = Literal["word", "char", "list", "subword"]
+
+JOINERS: dict[Style, str] = {"word": " ", "char": "", "list": " | ", "subword": ""}
+
+_ESCAPE = re.compile(r"\\u|\\\\|\\([0-9]+);")
+_UNDEFINED = "\u3013"
+_UNSEEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp", "Zs"}
+
+
+def join_tokens(tokens: Sequence[str], style: Style) -> str:
+    """The text that `tokens` spell."""
+    joined = JOINERS[style].join(tokens)
+    return _join_runs(joined) if style == "subword" else joined
+
+
+def is_alphanumeric(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LN"
+
+
+def visible(text: str) -> str:
+    """`text` with control, format and unusual space characters written out, as in `a⟨U+200B⟩b`."""
+    if text.isprintable():
+        return text
+    return "".join(
+        f"⟨U+{ord(c):04X}⟩" if c != " " and unicodedata.category(c) in _UNSEEN_CATEGORIES else c for c in text
+    )
+
+
+def quote(text: str, limit: int = 60) -> str:
+    """A user's text as it stands in a message: quoted, visible and short."""
+    return f'"{visible(text[:limit])}{"…" if len(text) > limit else ""}"'
+
+
+def count_of(count: int, noun: str, plural: str | None = None) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def _join_runs(escaped: str) -> str:
+    parts: list[str] = []
+    after_word = False
+    for run in filter(None, escaped.split("_")):
+        text = _ESCAPE.sub(_unescape, run)
+        word = is_alphanumeric(text[0])
+        parts.append(" " + text if word and after_word else text)
+        after_word = word
+    return "".join(parts)
+
+
+def _unescape(match: re.Match[str]) -> str:
+    digits = match[1]
+    if digits is None:
+        return "_" if match[0] == "\\u" else "\\"
+    code = int(digits) if len(digits) < 16 else sys.maxunicode + 1
+    return chr(code) if code <= sys.maxunicode and not 0xD800 <= code <= 0xDFFF else _UNDEFINED

@@ -1,0 +1,53 @@
+"""What a corpus kind provides. Adding one takes its own folder and a line in `loaders.corpora.kinds`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from loaders.core import Corpus, Dataset, Finding
+from loaders.io.merge import Reading
+from loaders.io.tasks import Runner
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The files that a kind found at a path.
+
+    `splits` lists each split's files, and `extras` the files that serve all splits, by role ("vocab").
+    `form` names which of the kind's formats this is. A layout that is not `sure` is plausible but
+    bears none of the kind's marks, as any text could be a language-modelling corpus: detection
+    prefers a sure one.
+    """
+
+    splits: Mapping[str, tuple[Path, ...]]
+    extras: Mapping[str, Path] = field(default_factory=dict)
+    form: str = ""
+    sure: bool = True
+    notes: tuple[str, ...] = ()
+
+    @property
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys([*(f for files in self.splits.values() for f in files), *self.extras.values()]))
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    #: A frozen dataclass of the kind's options, with their defaults. Its instance is passed below.
+    options: type[Any]
+    #: Finds the files from names and first bytes, or returns None. The flag says that the user named
+    #: this kind, so doubtful files should be taken and their faults reported by reading them.
+    locate: Callable[[Path, Any, bool], Layout | None]
+    #: Reads one example per sound row. The result is cached.
+    read: Callable[[Layout, Any, Reading], Dataset]
+    #: The checks that only this kind has, over `dataset.rows`.
+    check: Callable[[Dataset, Any, Runner], Iterable[Finding]]
+    #: Cuts, joins or expands rows into examples, after a review has excluded some. It must be cheap.
+    shape: Callable[[Corpus, Any], Corpus] = lambda corpus, options: corpus
+    #: Options that `read` ignores, so that changing them keeps the cache.
+    late_options: tuple[str, ...] = ()
+    #: Options that name files: a recipe stores them relative to itself, and a shared app confines them.
+    path_options: tuple[str, ...] = ()

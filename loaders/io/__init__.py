@@ -1,0 +1,1 @@
+"""Files in and out: text lines, TFRecords, the cache, and the tasks that work on them."""

@@ -1,0 +1,107 @@
+"""Run pure tasks on local cores or on a Dask cluster, and get their results in order."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+#: Called with what is being done, the steps done, and the steps in all (0 if unknown).
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Where tasks run. `scheduler` is a Dask client or a scheduler's address; None means this machine."""
+
+    workers: int | None = None
+    scheduler: Any = None
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise ValueError(f"workers must be at least 1, not {self.workers}.")
+
+    def map(
+        self,
+        function: Callable[[Task], Result],
+        tasks: Iterable[Task],
+        label: str,
+        *,
+        processes: bool = False,
+    ) -> Iterator[Result]:
+        """Yield `function(task)` for each task, in order, with few results in memory at a time.
+
+        Local tasks share this process, which suits Arrow and NumPy. Pass `processes` for work that holds
+        the interpreter's lock. `function` must be pure and picklable, since a cluster may run it twice.
+        """
+        total = len(tasks) if isinstance(tasks, Sized) else 0
+        self.report(label, 0, total)
+        for done, result in enumerate(self._results(function, iter(tasks), processes), 1):
+            self.report(label, done, total)
+            yield result
+
+    def report(self, label: str, done: int, total: int) -> None:
+        if self.progress is not None:
+            self.progress(label, done, total)
+
+    def _results(
+        self, function: Callable[[Task], Result], tasks: Iterator[Task], processes: bool
+    ) -> Iterator[Result]:
+        first = list(islice(tasks, 2))
+        if self.scheduler is None and (len(first) < 2 or self._cores == 1):
+            yield from map(function, chain(first, tasks))
+            return
+        pending: deque[Future[Result]] = deque()
+        with self._executor(processes) as (executor, width):
+            try:
+                for task in chain(first, tasks):
+                    pending.append(executor.submit(function, task))
+                    if len(pending) > width:
+                        yield pending.popleft().result()
+                while pending:
+                    yield pending.popleft().result()
+            finally:
+                for future in pending:
+                    future.cancel()
+
+    @property
+    def _cores(self) -> int:
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        # Beyond this, merging results is the limit and more tasks in flight only cost memory.
+        return self.workers or min(usable or 1, 16)
+
+    @contextmanager
+    def _executor(self, processes: bool) -> Iterator[tuple[Executor, int]]:
+        if self.scheduler is not None:
+            with _dask_client(self.scheduler) as client:
+                yield client.get_executor(pure=False), 2 * max(1, sum(client.nthreads().values()))
+        elif processes:
+            # Unlike multiprocessing, loky does not run the user's script again in each worker.
+            from loky import get_reusable_executor
+
+            yield get_reusable_executor(self._cores), 2 * self._cores
+        else:
+            with ThreadPoolExecutor(self._cores, thread_name_prefix="batchlens") as pool:
+                yield pool, self._cores
+
+
+@contextmanager
+def _dask_client(scheduler: Any) -> Iterator[Any]:
+    if not isinstance(scheduler, str):
+        yield scheduler
+        return
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise ImportError("A scheduler needs Dask. Install Batchlens with its 'dask' extra.") from error
+    with Client(scheduler, set_as_default=False) as client:
+        yield client
