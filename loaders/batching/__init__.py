@@ -1,0 +1,1 @@
+"""From lengths to plans, and from plans to padded batches. Knows no corpus kind."""

@@ -1,0 +1,1 @@
+"""One folder per corpus kind. Each finds, reads, checks and prepares its own files."""

@@ -1,0 +1,1 @@
+"""Questions over a knowledge base, as in MetaQA."""

@@ -1,0 +1,1 @@
+"""Speech as TFRecords of MFCC frames and character labels."""

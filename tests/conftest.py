@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real corpora. They are read in place, and tests that need them skip without."""
+    default = Path(__file__).resolve().parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("BATCHLENS_TEST_DATA", default))
+    if not folder.is_dir():
+        pytest.skip("Set BATCHLENS_TEST_DATA to the folder of real corpora.")
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_folders(tmp_path_factory):
+    """Keep the cache and saved reviews of a test run apart from the user's own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BATCHLENS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("BATCHLENS_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.delenv("BATCHLENS_DATA_ROOT", raising=False)
+        yield
