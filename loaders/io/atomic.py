@@ -1,0 +1,49 @@
+"""Write one file so that a reader, or a crash, never meets half of it."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+
+def write_atomic(path: str | os.PathLike[str], data: bytes | str) -> None:
+    """Replace the file at `path` with `data`, or leave it as it was. Text is written as UTF-8.
+
+    Missing folders are made. A file that exists keeps its permissions, and a link stays a link.
+    """
+    target = Path(path)
+    content = data.encode() if isinstance(data, str) else data
+    if target.exists() and not target.is_file():
+        # /dev/stdout or a pipe must not be replaced, and a folder gets the system's own error.
+        target.write_bytes(content)
+        return
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".batchlens-{secrets.token_hex(6)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        with suppress(OSError):
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+    sync_folder(target.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a folder's list of names outlast a power cut, on systems that let a folder be flushed."""
+    with suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
