@@ -1,0 +1,21 @@
+"""Small made-up corpora, one of each kind, in their real file formats. Each has a few planted faults."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+#: What each demo is, by kind.
+DEMOS = {
+    "translation": "Made-up English sentences and their German translations.",
+    "speech": "Made-up English sentences in synthesised voices, as MFCC TFRecords.",
+    "pinyin": "Made-up Chinese sentences, aligned with their pinyin.",
+    "kbqa": "Questions about made-up films, with their knowledge base.",
+    "lm": "A made-up island guide and everyday sentences, for word language modelling.",
+}
+
+
+def demo_path(kind: str) -> Path:
+    """The folder of one demo."""
+    if kind not in DEMOS:
+        raise ValueError(f"There is no demo {kind!r}. The demos are: {', '.join(DEMOS)}.")
+    return Path(__file__).resolve().parent / "data" / kind
