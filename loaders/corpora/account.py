@@ -1,0 +1,98 @@
+"""The closing account of preparing a corpus: rows in = rows out + rows left out, each with a reason."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from loaders.core import DataError, Ledger
+from loaders.core.spelling import count_of
+from loaders.io.output import Output
+
+#: For each reason, the places of this many rows are remembered. All rows are counted.
+PLACES_KEPT = 1000
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """One row that is not in the output. `line` is None where the row is a whole file."""
+
+    reason: str
+    file: str
+    line: int | None = None
+    detail: str = ""
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        return f"{place}: {self.detail}" if self.detail else place
+
+
+@dataclass(frozen=True)
+class Account:
+    """What a preparation wrote, and what became of every row."""
+
+    folder: Path
+    #: The files of the corpus, relative to `folder`.
+    files: tuple[str, ...]
+    #: For each split: rows `read`, `used`, and `dropped` by reason.
+    splits: Mapping[str, Ledger]
+    #: The first rows that were left out for each reason.
+    places: tuple[LeftOut, ...] = ()
+    #: What was assumed, reused or converted, in sentences.
+    notes: tuple[str, ...] = ()
+
+    @property
+    def rows_in(self) -> int:
+        return sum(ledger.read for ledger in self.splits.values())
+
+    @property
+    def rows_out(self) -> int:
+        return sum(ledger.used for ledger in self.splits.values())
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """How many rows were left out, by reason."""
+        return dict(sum((Counter(ledger.dropped) for ledger in self.splits.values()), Counter[str]()))
+
+    def __str__(self) -> str:
+        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in self.left_out.items())
+        left_out = f"{self.rows_in - self.rows_out:,} left out" + (f" ({reasons})" if reasons else "")
+        return f"{count_of(self.rows_in, 'row')} in, {self.rows_out:,} out, {left_out}."
+
+
+@dataclass
+class Tally:
+    """The running account of one split. A task returns its own, and the caller adds them up in order."""
+
+    used: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+    places: list[LeftOut] = field(default_factory=list)
+
+    def leave_out(self, reason: str, file: str, line: int | None = None, detail: str = "") -> None:
+        self.dropped[reason] += 1
+        if self.dropped[reason] <= PLACES_KEPT:
+            self.places.append(LeftOut(reason, file, line, detail))
+
+    def add(self, other: Tally) -> None:
+        self.used += other.used
+        for place in other.places:
+            self.leave_out(place.reason, place.file, place.line, place.detail)
+        self.dropped += other.dropped - Counter(place.reason for place in other.places)
+
+
+def close_account(output: Output, tallies: Mapping[str, Tally], notes: Iterable[str] = ()) -> Account:
+    """The account of a finished output. Call it inside `open_output`: an empty set must replace nothing."""
+    ledgers = {
+        split: Ledger(
+            tally.used + tally.dropped.total(), tally.used, dropped=dict(sorted(tally.dropped.items()))
+        )
+        for split, tally in tallies.items()
+    }
+    places = tuple(place for tally in tallies.values() for place in tally.places)
+    account = Account(output.folder, output.names, ledgers, places, tuple(notes))
+    if account.rows_out == 0:
+        first = f" The first: {places[0]}" if places else ""
+        raise DataError(f"There is nothing to write: {account}{first}", code="nothing-to-prepare")
+    return account
