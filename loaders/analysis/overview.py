@@ -1,0 +1,83 @@
+"""A dataset at a glance: the size of each split, where its rows went, and what reading found."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import pandas as pd
+
+from loaders.analysis.lengths import Tally
+from loaders.core import Corpus, Dataset, Finding
+from loaders.core.spelling import count_of, visible
+
+
+def split_sizes(dataset: Dataset) -> pd.DataFrame:
+    """One row per split and field: `examples`, the `total` length, `hours` for audio, and length quantiles."""
+    rows = []
+    for split, corpus in dataset.items():
+        for name, field in corpus.fields.items():
+            tally = Tally.of(field.lengths)
+            points = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95, "longest": 1}
+            rows.append(
+                {
+                    "split": split,
+                    "field": name,
+                    "unit": field.unit,
+                    "examples": len(corpus),
+                    "total": tally.total,
+                    "hours": None if field.seconds is None else tally.total * field.seconds / 3600,
+                    **{label: tally.quantile(share) for label, share in points.items()},
+                }
+            )
+    return pd.DataFrame(rows).dropna(axis="columns", how="all")
+
+
+def volumes(dataset: Dataset) -> dict[str, tuple[str, str]]:
+    """How much each field holds over all splits: `{"feats": ("1.5", "hours"), "labels": ("900", "tokens")}`."""
+    amounts = {}
+    for name, field in next(iter(dataset.values())).fields.items():
+        total = sum(int(corpus.lengths(name).sum()) for corpus in dataset.values())
+        if field.seconds is None:
+            amounts[name] = f"{total:,}", field.unit
+        else:
+            minutes = total * field.seconds / 60
+            amounts[name] = (
+                (f"{minutes / 60:,.1f}", "hours") if minutes >= 60 else (f"{minutes:.1f}", "minutes")
+            )
+    return amounts
+
+
+def ledger(dataset: Dataset) -> pd.DataFrame:
+    """One row per split: `read` = `used` + `rejected` + `excluded` + `dropped`, and the `reasons`."""
+    return pd.DataFrame([{"split": split, **_account(corpus)} for split, corpus in dataset.items()])
+
+
+def finding_groups(dataset: Dataset) -> pd.DataFrame:
+    """What reading found, errors first: `severity`, `code`, `count`, and the `first` place with its `message`."""
+    counts = Counter((finding.severity, finding.code) for finding in dataset.findings)
+    first: dict[tuple[str, str], Finding] = {(f.severity, f.code): f for f in reversed(dataset.findings)}
+    order = sorted(counts, key=lambda group: (group[0], -counts[group]))
+    rows = [(*group, counts[group], first[group].place, visible(first[group].message)) for group in order]
+    return pd.DataFrame(rows, columns=["severity", "code", "count", "first", "message"])
+
+
+def vocabularies(corpus: Corpus) -> dict[str, str]:
+    """The size and origin of each field's vocabulary, in words."""
+    return {
+        name: f"{count_of(len(field.vocab), 'entry', 'entries')}, {field.vocab.origin}"
+        for name, field in corpus.fields.items()
+        if field.vocab is not None
+    }
+
+
+def _account(corpus: Corpus) -> dict[str, int | str]:
+    book = corpus.ledger
+    reasons = [*book.rejected.items(), *book.dropped.items()]
+    return {
+        "read": book.read,
+        "used": book.used,
+        "rejected": sum(book.rejected.values()),
+        "excluded": book.excluded,
+        "dropped": sum(book.dropped.values()),
+        "reasons": ", ".join(f"{reason} ({count:,})" for reason, count in reasons),
+    }

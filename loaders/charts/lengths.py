@@ -1,0 +1,119 @@
+"""Charts of the frames in `loaders.analysis.lengths`. A `title` names an axis, with its unit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import altair as alt
+import pandas as pd
+
+from loaders.charts.theme import BLUE, ERROR, HEIGHT, PADDING, Chart, legend, series
+
+_WHOLE = alt.Axis(format=",d", tickMinStep=1)
+_LABELLED_BOUNDARIES = 12
+
+
+def histogram_chart(bars: pd.DataFrame, title: str, boundaries: Sequence[int] = ()) -> Chart:
+    """Bars with the bucket boundaries drawn in. Clicking one sets the selection `bar` to its start and stop."""
+    picked = alt.selection_point(name="bar", fields=["start", "stop"], toggle=False)
+    low, high = int(bars["start"].min()), int(bars["end"].max())
+    base = alt.Chart(bars[bars["examples"] > 0]).encode(
+        x=alt.X("start:Q", bin="binned", title=_with_tail(title, bars), axis=_WHOLE, scale=_span(low, high)),
+        x2="end:Q",
+        tooltip=[
+            alt.Tooltip("label:N", title="Length"),
+            alt.Tooltip("examples:Q", title="Examples", format=","),
+            alt.Tooltip("share:Q", title="Share", format=".2%"),
+        ],
+    )
+    shown = base.mark_bar(color=BLUE).encode(
+        y=alt.Y("examples:Q", title="Examples", axis=_WHOLE),
+        opacity=alt.when(picked).then(alt.value(1)).otherwise(alt.value(0.35)),
+    )
+    # Unseen columns of full height take the clicks: the bars of rare lengths are too low to hit.
+    targets = base.mark_rect(opacity=0, cursor="pointer").add_params(picked)
+    inside = pd.DataFrame({"at": [int(edge) for edge in boundaries if low <= edge <= high]}, dtype="int64")
+    edges = alt.Chart(inside).encode(x="at:Q")
+    layers = [shown, edges.mark_rule(color=PADDING, strokeDash=[5, 3], strokeWidth=1.5)]
+    if len(inside) <= _LABELLED_BOUNDARIES:
+        labels = edges.mark_text(color=PADDING, baseline="bottom", dy=-3, fontWeight=600)
+        layers.append(labels.encode(y=alt.value(0), text=alt.Text("at:Q", format=",")))
+    return alt.layer(*layers, targets).properties(height=HEIGHT + 40)
+
+
+def splits_chart(bars: pd.DataFrame, title: str, splits: Iterable[str]) -> Chart:
+    """Each split's share of examples by length, overlaid."""
+    middles = bars.assign(middle=(bars["start"] + bars["end"] - 1) / 2)
+    return (
+        alt.Chart(middles, height=HEIGHT)
+        .mark_line(point=alt.OverlayMarkDef(size=22), strokeWidth=2)
+        .encode(
+            x=alt.X("middle:Q", title=_with_tail(title, bars), axis=_WHOLE, scale=alt.Scale(zero=False)),
+            y=alt.Y("share:Q", title="Share of the split", axis=alt.Axis(format="~%")),
+            color=alt.Color("split:N", scale=series(splits), legend=legend()),
+            tooltip=[
+                alt.Tooltip("split:N", title="Split"),
+                alt.Tooltip("label:N", title="Length"),
+                alt.Tooltip("examples:Q", title="Examples", format=","),
+                alt.Tooltip("share:Q", title="Share", format=".2%"),
+            ],
+        )
+    )
+
+
+def joint_chart(cells: pd.DataFrame, x_title: str, y_title: str) -> Chart:
+    """One field's length against another's. A cell far from the others holds suspect pairs."""
+    most = max(int(cells["examples"].max()), 2)
+    return (
+        alt.Chart(cells, height=HEIGHT)
+        .mark_rect()
+        .encode(
+            x=alt.X("x_start:Q", title=x_title, axis=_WHOLE, scale=alt.Scale(zero=False)),
+            x2="x_end:Q",
+            y=alt.Y("y_start:Q", title=y_title, axis=_WHOLE, scale=alt.Scale(zero=False)),
+            y2="y_end:Q",
+            color=alt.Color(
+                "examples:Q",
+                scale=alt.Scale(type="log", domain=[1, most], range=["#9dbcf5", "#2450b8"]),
+                legend=alt.Legend(title="Examples", format=",d", values=[1, most], gradientThickness=10),
+            ),
+            tooltip=[
+                alt.Tooltip("x_label:N", title="Length across"),
+                alt.Tooltip("y_label:N", title="Length up"),
+                alt.Tooltip("examples:Q", title="Examples", format=","),
+            ],
+        )
+    )
+
+
+def cap_chart(losses: pd.DataFrame, unit: str, cap: int | None = None) -> Chart:
+    """What each length cap would drop, with a rule at the chosen one."""
+    names = {"example_share": "examples", "length_share": unit}
+    long = losses.melt(["cap", "examples"], list(names), "lost", "share").replace({"lost": names})
+    lines = (
+        alt.Chart(long)
+        .mark_line(point=alt.OverlayMarkDef(size=12))
+        .encode(
+            x=alt.X("cap:Q", title=f"Length cap ({unit})", axis=_WHOLE, scale=alt.Scale(zero=False)),
+            y=alt.Y("share:Q", title="Share dropped", axis=alt.Axis(format="~%")),
+            color=alt.Color("lost:N", scale=series(names.values()), legend=legend()),
+            tooltip=[
+                alt.Tooltip("cap:Q", title="Cap", format=","),
+                alt.Tooltip("examples:Q", title="Examples dropped", format=","),
+                alt.Tooltip("lost:N", title="Share of"),
+                alt.Tooltip("share:Q", title="Dropped", format=".2%"),
+            ],
+        )
+    )
+    marked = pd.DataFrame({"cap": [cap] if cap and cap <= losses["cap"].max() else []}, dtype="int64")
+    rule = alt.Chart(marked).mark_rule(color=ERROR, strokeDash=[5, 3]).encode(x="cap:Q")
+    return alt.layer(lines, rule).properties(height=HEIGHT)
+
+
+def _span(low: int, high: int) -> alt.Scale:
+    return alt.Scale(domain=[low, high], nice=False)
+
+
+def _with_tail(title: str, bars: pd.DataFrame) -> str:
+    tail = bars[bars["stop"] > bars["end"]]
+    return f"{title}; the last bin holds {tail['label'].iloc[0]}" if len(tail) else title
