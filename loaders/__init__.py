@@ -4,14 +4,26 @@ The names in `__all__` are the public interface, with those of `loaders.classic`
 Every other module is private and may change.
 """
 
+from loaders.batching.loader import Loader
+from loaders.batching.plan import Plan, plan
+from loaders.batching.settings import Batching
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Ledger, Vocab
+from loaders.io.vocab_files import load_vocab, save_vocab
+from loaders.loading import load
 
 __all__ = [
+    "Batching",
     "Corpus",
     "DataError",
     "Dataset",
     "Field",
     "Finding",
     "Ledger",
+    "Loader",
+    "Plan",
     "Vocab",
+    "load",
+    "load_vocab",
+    "save_vocab",
+    "plan",
 ]

@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from loaders.core.arrays import IntArray
 from loaders.core.corpus import Corpus
 from loaders.core.finding import Finding
 
@@ -34,8 +35,9 @@ class Dataset(Mapping[str, Corpus]):
     #: Each split with one example per sound row: before a review excluded any, and before options
     #: such as `clauses` or `per_answer` cut or joined them. Checks and reviews work on these.
     rows: Mapping[str, Corpus] = field(default_factory=dict)
-    #: The review file that was applied.
+    #: The review file that was applied, and the indices in `rows` that it excluded.
     review: Path | None = None
+    excluded: Mapping[str, IntArray] = field(default_factory=dict)
 
     # Mapping would compare by content, and so be unhashable.
     __eq__ = object.__eq__

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -36,14 +37,22 @@ class Finding:
 
 
 class DataError(ValueError):
-    """Data that cannot be read or used. The message names the file, the line and the cause."""
+    """Data that cannot be read or used. The message names the file, the line and the cause.
+
+    Where an option would settle the matter, `choices` maps it to the values that it could take.
+    """
 
     def __init__(
-        self, cause: str, file: str | None = None, line: int | None = None, code: str = "unreadable"
+        self,
+        cause: str,
+        file: str | None = None,
+        line: int | None = None,
+        code: str = "unreadable",
+        choices: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
-        super().__init__(cause, file, line, code)
+        super().__init__(cause, file, line, code, choices)
         self.finding = Finding(code, "error", cause, file=file, line=line)
-        self.file, self.line, self.code = file, line, code
+        self.file, self.line, self.code, self.choices = file, line, code, choices or {}
 
     def __str__(self) -> str:
         return str(self.finding)

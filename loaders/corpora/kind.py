@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
 from loaders.core import Corpus, Dataset, Finding
 from loaders.io.merge import Reading
 from loaders.io.tasks import Runner
@@ -29,8 +31,15 @@ class Layout:
     notes: tuple[str, ...] = ()
 
     @property
+    def digest(self) -> str:
+        """Changes when a file is added, removed, renamed or given another role."""
+        return xxhash.xxh3_64_hexdigest(ascii(self).encode())
+
+    @property
     def files(self) -> list[Path]:
-        return list(dict.fromkeys([*(f for files in self.splits.values() for f in files), *self.extras.values()]))
+        return list(
+            dict.fromkeys([*(f for files in self.splits.values() for f in files), *self.extras.values()])
+        )
 
 
 @dataclass(frozen=True)
@@ -41,13 +50,15 @@ class Kind:
     #: Finds the files from names and first bytes, or returns None. The flag says that the user named
     #: this kind, so doubtful files should be taken and their faults reported by reading them.
     locate: Callable[[Path, Any, bool], Layout | None]
-    #: Reads one example per sound row. The result is cached.
+    #: Reads one example per sound row. Findings and notes go on the `Reading`. The result is cached.
     read: Callable[[Layout, Any, Reading], Dataset]
     #: The checks that only this kind has, over `dataset.rows`.
-    check: Callable[[Dataset, Any, Runner], Iterable[Finding]]
+    check: Callable[[Dataset, Any, Runner], Iterable[Finding]] = lambda dataset, options, runner: ()
     #: Cuts, joins or expands rows into examples, after a review has excluded some. It must be cheap.
     shape: Callable[[Corpus, Any], Corpus] = lambda corpus, options: corpus
     #: Options that `read` ignores, so that changing them keeps the cache.
     late_options: tuple[str, ...] = ()
     #: Options that name files: a recipe stores them relative to itself, and a shared app confines them.
     path_options: tuple[str, ...] = ()
+    #: The input field and its label, where one input should have one label.
+    labelled: tuple[str, str] | None = None

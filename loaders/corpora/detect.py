@@ -1,0 +1,60 @@
+"""Which kind of corpus a path holds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from loaders.core import DataError
+from loaders.corpora.kind import Kind, Layout
+from loaders.corpora.kinds import KINDS
+from loaders.corpora.options import make_options, option_names
+from loaders.io.access import data_files
+from loaders.io.text import require_text
+
+_AUDIO = {".flac", ".wav"}
+_LISTED = 8
+
+
+def detect(path: Path, kind: str | None, given: Mapping[str, Any]) -> tuple[Kind, Any, Layout]:
+    """The kind, its options and its files. Only kinds that take all the `given` options are considered."""
+    if kind is not None and kind not in KINDS:
+        raise ValueError(f"There is no kind {kind!r}. The kinds are: {', '.join(KINDS)}.")
+    fitting = [KINDS[kind]] if kind else [k for k in KINDS.values() if set(given) <= set(option_names(k))]
+    if not fitting:
+        # Detect without them, so that the error can list the options that this corpus does take.
+        make_options(detect(path, None, {})[0], given)
+    found = []
+    for candidate in fitting:
+        options = make_options(candidate, given)
+        if (layout := candidate.locate(path, options, len(fitting) == 1)) is not None:
+            found.append((candidate, options, layout))
+    found = [match for match in found if match[2].sure] or found
+    if len(found) > 1:
+        names = [candidate.name for candidate, _, _ in found]
+        cause = f"This could be a corpus of the kinds {' or '.join(names)}. Name one with kind (--kind)."
+        raise DataError(cause, str(path), code="ambiguous-kind", choices={"kind": names})
+    if not found:
+        raise _nothing_found(path, fitting, given.get("encoding"))
+    return found[0]
+
+
+def _nothing_found(path: Path, fitting: list[Kind], encoding: str | None) -> DataError:
+    files = data_files(path, depth=3)
+    if any(file.suffix.lower() in _AUDIO for file in files):
+        cause = "This is raw audio. Turn it into records first: batchlens prepare speech SOURCE --out DIR"
+        return DataError(cause, str(path), code="raw-audio")
+    if len(files) == 1:
+        require_text(files[0], encoding)
+    what = f"No {fitting[0].name} corpus" if len(fitting) == 1 else "No corpus"
+    if not path.is_dir():
+        advice = f"If it is one, name its kind (--kind): {', '.join(KINDS)}."
+    elif not files:
+        advice = "The folder holds no data files."
+    else:
+        names = list(dict.fromkeys(file.relative_to(path).parts[0] for file in files))
+        advice = (
+            f"It holds {', '.join(names[:_LISTED])}{' and more' * (len(names) > _LISTED)}. Open one of those."
+        )
+    return DataError(f"{what} was recognised here. {advice}", str(path), code="no-corpus")

@@ -1,0 +1,66 @@
+"""The language-modelling kind: its options, and finding its files."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from loaders.corpora.kind import Kind, Layout
+from loaders.corpora.lm.read import join_lines, read
+from loaders.corpora.splits import group_splits, named_split, plain_name
+from loaders.io.access import data_files, folder_of, option_path
+from loaders.io.delimited import sniff
+from loaders.io.text import head
+
+_BESIDE = re.compile(r"(token2id|token2freq|freq|vocab)(\..*)?", re.IGNORECASE)
+_NOT_PROSE = re.compile(r".*\.(csv|tsv|jsonl?|ndjson|parquet|pkl|tfrecords?|model|trans\.txt)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Options:
+    vocab: str | None = None
+    separator: str = "<eos>"
+    min_length: int = 1
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.min_length < 1:
+            raise ValueError(f"min_length must be at least 1, not {self.min_length}.")
+        if self.separator.encode().split() != [self.separator.encode()]:
+            raise ValueError(f"separator must be one token, such as <eos>, not {self.separator!r}.")
+
+
+def locate(path: Path, options: Options, named: bool) -> Layout | None:
+    folder = folder_of(path)
+    beside = (folder / name for name in ("token2id.txt", "token2id.txt.gz"))
+    vocab = next((file for file in beside if file.is_file()), None)
+    marked = vocab is not None
+    if options.vocab is not None:
+        vocab = option_path(path, options.vocab, "vocabulary file")
+    files = data_files(path)
+    if path.is_dir():
+        files = [f for f in files if f != vocab and not _BESIDE.fullmatch(f.name)]
+    if path.is_dir() or not named:
+        files = [f for f in files if not _NOT_PROSE.fullmatch(plain_name(f)) and _is_prose(f, options, named)]
+    files = [file for file in files if named_split(file.name)] or files
+    if not files:
+        return None
+    extras = {} if vocab is None else {"vocab": vocab}
+    return Layout(group_splits(files, path), extras, sure=marked)
+
+
+def _is_prose(file: Path, options: Options, named: bool) -> bool:
+    lines = head(file, options.encoding)
+    return named or (bool(lines) and sniff([line.strip() for line in lines], "\t").fit < 0.5)
+
+
+KIND = Kind(
+    name="lm",
+    options=Options,
+    locate=locate,
+    read=read,
+    shape=lambda corpus, options: join_lines(corpus, options.min_length),
+    late_options=("min_length",),
+    path_options=("vocab",),
+)

@@ -1,0 +1,105 @@
+"""Lines of tokens to inputs and targets.
+
+A split is stored once, as `<eos> a b <eos> c <eos>`. The first line's targets are `a b <eos>`, and its
+inputs are the same stretch one step earlier.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from loaders.core import Corpus, DataError, Dataset, Field, Vocab
+from loaders.core.arrays import offsets_of
+from loaders.core.spelling import quote
+from loaders.core.vocab import MISSING
+from loaders.corpora.kind import Layout
+from loaders.corpora.vocabs import open_vocab, reject_unknown, surround, training_tokens, with_field
+from loaders.io.lines import Lines
+from loaders.io.merge import Reading, no_tokens
+from loaders.io.part import Part
+from loaders.io.text import TextChunk
+from loaders.io.tokens import append_value, last_values, split_words, symbol_index
+
+if TYPE_CHECKING:
+    from loaders.corpora.lm.kind import Options
+
+UNKNOWN = "<unk>"
+
+
+def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
+    parse = partial(_parse, options.separator)
+    splits = {
+        split: reading.merge(
+            split, reading.text_parts(parse, files, options.encoding), {"targets": no_tokens()}
+        )
+        for split, files in layout.splits.items()
+    }
+    if "vocab" in layout.extras:
+        vocab = open_vocab(layout.extras["vocab"], reading, options.encoding)
+        if options.separator not in vocab:
+            cause = (
+                f"The vocabulary lacks the separator {quote(options.separator)}. Add it, or set separator."
+            )
+            raise DataError(cause, vocab.file, code="bad-vocab")
+        vocab = replace(vocab, eos_id=vocab[options.separator])
+    else:
+        vocab = _build_vocab(splits, options.separator)
+    reading.notes.append(f"The vocabulary of {len(vocab):,} tokens is {vocab.origin}.")
+    for split, corpus in splits.items():
+        corpus = with_field(corpus, "targets", corpus.fields["targets"].with_vocab(vocab))
+        corpus = reject_unknown(corpus, "targets", reading)
+        splits[split] = replace(corpus, fields=_both(corpus.fields["targets"]))
+    return Dataset("lm", splits)
+
+
+def join_lines(corpus: Corpus, min_length: int) -> Corpus:
+    """Join whole lines until a sequence, with its first separator, reaches `min_length`. The tail is kept."""
+    targets = corpus.fields["targets"]
+    if min_length <= 2 or not len(corpus):
+        return corpus
+    offsets = offsets_of(targets.lengths)
+    following = np.searchsorted(offsets, offsets[:-1] + min(min_length - 1, int(offsets[-1])))
+    firsts, row = [], 0
+    while row < len(corpus):
+        firsts.append(row)
+        row = following.item(row)
+    edges = offsets[[*firsts, len(corpus)]]
+    values, start = targets.values, int(targets.starts[0])
+    if not np.array_equal(targets.starts, offsets[:-1] + start):
+        # Lines were left out, so those that remain are no longer side by side.
+        values, start = np.concatenate([corpus.fields["inputs"].stored(0)[:1], targets.flat()]), 1
+    joined = replace(targets, values=values, starts=edges[:-1] + start, lengths=np.diff(edges))
+    return replace(corpus.take(firsts), fields=_both(joined))
+
+
+def _both(targets: Field) -> dict[str, Field]:
+    return {"inputs": replace(targets, starts=targets.starts - 1), "targets": targets}
+
+
+def _parse(separator: str, chunk: TextChunk) -> Part:
+    lines = Lines(chunk)
+    words, end = symbol_index(split_words(lines.text), separator)
+    lines.drop(words.lengths == 0, "blank line")
+    words = append_value(words, end, (words.lengths > 0) & (last_values(words) != end))
+    # Every chunk brings its own first separator, since the chunk before it may hold no row.
+    words = replace(words, values=np.insert(words.flat(), 0, end), starts=words.starts + 1)
+    return lines.part({"targets": words})
+
+
+def _build_vocab(splits: dict[str, Corpus], separator: str) -> Vocab:
+    tokens, origin = training_tokens(splits, "targets")
+    vocab = Vocab.from_tokens(
+        tokens if len(tokens) else [separator], unk=UNKNOWN, eos=separator, origin=origin
+    )
+    fields = [corpus.fields["targets"] for corpus in splits.values()]
+    if vocab.unk_id is None and len(fields) > 1:
+        lacking = any(field.counts[vocab.lookup(field.symbols) == MISSING].any() for field in fields)
+        if lacking:
+            origin += f", with {UNKNOWN} added for tokens that only other splits have"
+            tokens = surround([], vocab.spellings, [UNKNOWN])
+            return Vocab.from_tokens(tokens, unk=UNKNOWN, eos=separator, origin=origin)
+    return vocab

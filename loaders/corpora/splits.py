@@ -1,0 +1,70 @@
+"""Split names, from file and folder names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+Value = TypeVar("Value")
+
+ROLES = ("train", "dev", "test")
+
+_WORDS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+_LIBRISPEECH = re.compile(r"(?<![a-z])(train-(clean|other)-[0-9]+|(dev|test)-(clean|other)(-2(?![0-9]))?)")
+_SHARD = re.compile(r"[-_.][0-9]+-of-[0-9]+$")
+
+
+def plain_name(path: Path) -> str:
+    """A file's name without the suffix of its compression."""
+    return re.sub(r"\.(gz|gzip|zlib|zz|z)$", "", path.name, flags=re.IGNORECASE)
+
+
+def role_of(name: str) -> str | None:
+    """train, dev or test, if a word of `name` says so. The last such word counts."""
+    words = re.findall(r"[a-z]+", name.lower())
+    return next((_WORDS[word] for word in reversed(words) if word in _WORDS), None)
+
+
+def named_split(name: str) -> str | None:
+    """The split that a file or folder name gives. LibriSpeech's splits keep their full names."""
+    match = _LIBRISPEECH.search(name.lower())
+    return match[0] if match else role_of(name)
+
+
+def split_of(file: Path, opened: Path) -> str:
+    """By the file's name, or else by its folder below the `opened` path, or else its stem."""
+    name = plain_name(file)
+    folders = file.relative_to(opened).parts[:-1] if file.is_relative_to(opened) else ()
+    for candidate in (name, *reversed(folders)):
+        if split := named_split(candidate):
+            return split
+    return _SHARD.sub("", Path(_SHARD.sub("", name)).stem) or name
+
+
+def group_splits(files: Iterable[Path], opened: Path) -> dict[str, tuple[Path, ...]]:
+    """The files of each split, in split order."""
+    return grouped((split_of(file, opened), file) for file in files)
+
+
+def grouped(pairs: Iterable[tuple[str, Value]]) -> dict[str, tuple[Value, ...]]:
+    groups: dict[str, list[Value]] = {}
+    for split, value in pairs:
+        groups.setdefault(split, []).append(value)
+    return in_order({split: tuple(values) for split, values in groups.items()})
+
+
+def in_order(splits: Mapping[str, Value]) -> dict[str, Value]:
+    """Train splits, then dev, then test, then the others."""
+    return dict(sorted(splits.items(), key=lambda item: (*ROLES, None).index(role_of(item[0]))))
+
+
+def training_splits(splits: Iterable[str]) -> list[str]:
+    """The splits that a vocabulary is built from: the train splits, or else the first."""
+    names = list(splits)
+    return [name for name in names if role_of(name) == "train"] or names[:1]

@@ -1,0 +1,85 @@
+"""Which files there are, and which may be touched."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+from loaders.core import DataError
+
+_NOT_DATA = re.compile(r"(readme|licen[cs]e|copying|notice|changelog)\b.*|.*\.(md|toml|py|sh|html|log)", re.I)
+_MAX_FILES = 200_000
+
+_fence: ContextVar[Path | None] = ContextVar("fence", default=None)
+
+
+def confine(path: str | os.PathLike[str], within: str | os.PathLike[str] | None) -> Path:
+    """`path`, if it really lies in the folder `within` once links are followed. None allows any."""
+    if within is not None and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(within)):
+        cause = "This path leads outside the data folder that may be read. Choose one inside it."
+        raise DataError(cause, os.fspath(path), code="outside-data-folder")
+    return Path(path)
+
+
+@contextmanager
+def fenced(within: str | os.PathLike[str] | None) -> Iterator[None]:
+    """Confine `allowed` to one folder, so that detection cannot peek at a file outside it."""
+    token = _fence.set(None if within is None else Path(within))
+    try:
+        yield
+    finally:
+        _fence.reset(token)
+
+
+def allowed(path: Path) -> Path:
+    return confine(path, _fence.get())
+
+
+def existing(path: Path, what: str) -> Path:
+    """`path`, if it is a regular file. A pipe or a device could be read for ever."""
+    if not allowed(path).is_file():
+        raise DataError(f"There is no such {what}. Check the path.", str(path), code="not-found")
+    return path
+
+
+def folder_of(path: Path) -> Path:
+    return path if path.is_dir() else path.parent
+
+
+def option_path(path: Path, value: str | os.PathLike[str], what: str) -> Path:
+    """The file that an option names: relative to the corpus's folder, or else to the working directory."""
+    given = Path(value).expanduser()
+    beside = folder_of(path) / given
+    return existing(Path(os.path.abspath(given if given.exists() and not beside.exists() else beside)), what)  # noqa: PTH100
+
+
+def data_files(path: Path, depth: int = 0) -> list[Path]:
+    """The file `path`, or the files in that folder and `depth` levels below it, in natural order.
+
+    Hidden files and those that are plainly not data, such as a README, are left out.
+    """
+    if not path.is_dir():
+        return [path]
+    files: list[Path] = []
+    folders = [path]
+    for _ in range(depth + 1):
+        entries = [entry for folder in folders for entry in _entries(folder)]
+        files += [Path(e.path) for e in entries if e.is_file() and not _NOT_DATA.fullmatch(e.name)]
+        folders = [Path(entry.path) for entry in entries if entry.is_dir()]
+        if len(files) + len(folders) > _MAX_FILES:
+            raise DataError(f"This folder holds over {_MAX_FILES:,} files. Open one corpus in it.", str(path))
+    return sorted(files, key=_natural)
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with os.scandir(allowed(folder)) as entries:
+        return [entry for entry in entries if not entry.name.startswith((".", "~$", "__"))]
+
+
+def _natural(path: Path) -> tuple[list[str], str]:
+    """Puts train_2 before train_10."""
+    return [re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), part) for part in path.parts], str(path)

@@ -1,0 +1,172 @@
+"""Results kept on disk and memory-mapped, shared by every process on a machine.
+
+An entry is a folder. Each build writes into a new folder inside it, and is published by renaming
+its manifest into place, so a killed build is never seen. A lock makes a second process wait for the
+first and use its result.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import platformdirs
+import pyarrow as pa
+import xxhash
+from filelock import FileLock, Timeout
+
+from loaders.io.store import Store
+
+Value = TypeVar("Value")
+
+_MANIFEST = "manifest.json"
+_ENTRY = re.compile(r"entry-[0-9a-f]{32}")
+_SAMPLES, _SAMPLE_BYTES = 8, 1 << 14
+
+
+@dataclass(frozen=True)
+class Entry:
+    folder: Path
+    label: str
+    size: int
+    built: float
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("BATCHLENS_CACHE") or platformdirs.user_cache_dir("batchlens")).expanduser()
+
+
+def stamp_files(files: Iterable[Path]) -> str:
+    """Changes when any of the files does, without reading them through.
+
+    Samples of the content catch a rewrite within one tick of a coarse file system clock.
+    """
+    digest = xxhash.xxh3_128()
+    for path in files:
+        with path.open("rb", buffering=0) as file:
+            status = os.fstat(file.fileno())
+            digest.update(ascii((path.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode())
+            for start in range(0, status.st_size, max(_SAMPLE_BYTES, status.st_size // _SAMPLES)):
+                file.seek(start)
+                digest.update(file.read(_SAMPLE_BYTES))
+    return digest.hexdigest()
+
+
+def cached(label: str, key: object, stamp: str, build: Callable[[Store], Value]) -> Value:
+    """The value stored under `key` if it was built at this `stamp`; otherwise build it, and replace the old.
+
+    The value may be made of arrays, Arrow data, the core classes, mappings and tuples. `label` is what
+    `batchlens cache list` shows. If the cache cannot be written, the value is built without it.
+    """
+    folder = cache_folder() / f"entry-{xxhash.xxh3_128_hexdigest(ascii(key).encode())}"
+    stamp = f"{stamp}-{_code_stamp()}"
+    if (found := _open(folder, stamp)) is not None:
+        return cast("Value", found[0])
+    lock = FileLock(folder / "lock")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except (OSError, NotImplementedError):
+        return uncached(build)
+    try:
+        if (found := _open(folder, stamp)) is not None:
+            return cast("Value", found[0])
+        _empty(folder)
+        try:
+            return _build(folder, label, stamp, build)
+        except BaseException:
+            _empty(folder)
+            raise
+    finally:
+        lock.release()
+
+
+def uncached(build: Callable[[Store], Value]) -> Value:
+    """Build in a temporary folder. Mapped files outlive their names."""
+    with tempfile.TemporaryDirectory(prefix="batchlens-", ignore_cleanup_errors=True) as scratch:
+        return build(Store(Path(scratch)))
+
+
+def entries() -> list[Entry]:
+    """The cache's entries, newest first."""
+    found = []
+    for folder in _entry_folders():
+        with suppress(OSError):
+            size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+            label = "(unfinished)"
+            with suppress(OSError, ValueError, LookupError, TypeError):
+                label = str(json.loads((folder / _MANIFEST).read_bytes())["label"])
+            if size:
+                found.append(Entry(folder, label, size, folder.stat().st_mtime))
+    return sorted(found, key=lambda entry: -entry.built)
+
+
+def clear() -> list[Entry]:
+    """Remove every entry that is not being built, and return those removed. Open corpora keep working."""
+    removed = []
+    for entry in entries():
+        with suppress(Timeout), FileLock(entry.folder / "lock", timeout=0):
+            _empty(entry.folder)
+            removed.append(entry)
+    return removed
+
+
+def _entry_folders() -> list[Path]:
+    return [path for path in cache_folder().glob("entry-*") if _ENTRY.fullmatch(path.name)]
+
+
+def _empty(folder: Path) -> None:
+    """The lock stays: another process may be waiting on it."""
+    (folder / _MANIFEST).unlink(missing_ok=True)
+    for build in folder.glob("build-*"):
+        shutil.rmtree(build, ignore_errors=True)
+
+
+def _build(folder: Path, label: str, stamp: str, build: Callable[[Store], Value]) -> Value:
+    store = Store(folder / f"build-{os.urandom(8).hex()}")
+    store.folder.mkdir()
+    encoded = store.encode(build(store))
+    (store.folder / "value.json").write_text(json.dumps(encoded), "ascii")
+    manifest = {
+        "label": label,
+        "stamp": stamp,
+        "build": store.folder.name,
+        "files": _stamp_build(store.folder),
+    }
+    draft = store.folder / _MANIFEST
+    draft.write_text(json.dumps(manifest), "ascii")
+    draft.replace(folder / _MANIFEST)
+    # Decoded, so that the first open gives just what later ones do, and its memory is freed.
+    return cast("Value", store.decode(encoded))
+
+
+def _open(folder: Path, stamp: str) -> tuple[Any] | None:
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        build = folder / manifest["build"]
+        if manifest["stamp"] == stamp and manifest["files"] == _stamp_build(build):
+            return (Store(build).decode(json.loads((build / "value.json").read_bytes())),)
+    except (OSError, ValueError, LookupError, TypeError, pa.ArrowException):
+        pass  # Missing or damaged: the caller builds it again.
+    return None
+
+
+def _stamp_build(build: Path) -> str:
+    return stamp_files(sorted(build.iterdir()))
+
+
+@cache
+def _code_stamp() -> str:
+    """Another release may read the same files differently."""
+    package = Path(__file__).resolve().parents[1]
+    sources = sorted(path for part in ("core", "io", "corpora") for path in (package / part).rglob("*.py"))
+    return xxhash.xxh3_64_hexdigest(b"".join(path.read_bytes() for path in sources))

@@ -1,0 +1,116 @@
+"""A chunk of text as an Arrow array of lines, with bad bytes and invisible characters reported."""
+
+from __future__ import annotations
+
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.core import DataError
+from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, to_numpy
+from loaders.core.spelling import quote
+from loaders.io.part import Sieve
+from loaders.io.text import ENCODING_ADVICE, TextChunk, text_chunks
+
+# No-break spaces are left out: good typography is full of them.
+_INVISIBLE = np.array(
+    [
+        *range(0x80, 0xA0),
+        0xAD,
+        *range(0x200B, 0x2010),
+        *range(0x2028, 0x202F),
+        *range(0x2060, 0x2065),
+        *range(0x2066, 0x206A),
+        0xFEFF,
+    ]
+)
+_JOINERS = (0x200C, 0x200D)
+_NAMES = {"\r": "carriage return", "\x85": "next line", "\ufeff": "byte order mark"}
+
+
+class Lines(Sieve):
+    """The lines of a chunk in `text`, without their ends, and a `Sieve` over them.
+
+    A line that is not UTF-8 is already rejected. If many are, the file is in another encoding
+    and the rest cannot be trusted either, so that is an error for the whole file.
+    """
+
+    def __init__(self, chunk: TextChunk) -> None:
+        data = chunk.data
+        octets = np.frombuffer(data, np.uint8)
+        controls = np.flatnonzero(octets < 32)
+        ends = controls[octets[controls] == 10] + 1
+        offsets = np.concatenate([[0], ends, [len(data)] * (data[-1:] != b"\n")]).astype(np.int64)
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+        text, bad = _as_text(pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers), chunk)
+        self.text: pa.Array = pc.ascii_rtrim(text, "\r\n")
+        super().__init__(chunk.name, np.arange(len(text)) + chunk.first_line, self.text)
+        self.reject(bad, "bad-encoding", f"This line is not valid UTF-8. {ENCODING_ADVICE}")
+        self._report_invisible(data, offsets, _invisible_at(data, octets, controls))
+
+    def drop_blank(self, padding: str = "") -> None:
+        """Drop lines of nothing but whitespace and the characters of `padding`."""
+        lengths = pc.binary_length(pc.ascii_ltrim(self.text, " \t\v\f\r" + padding))
+        self.drop(to_numpy(lengths) == 0, "blank line")
+
+    def _report_invisible(self, data: bytes, offsets: IntArray, found: IntArray) -> None:
+        rows, firsts = np.unique(np.searchsorted(offsets, found, side="right") - 1, return_index=True)
+        for row, at in zip(rows.tolist(), found[firsts].tolist(), strict=True):
+            if not self.alive[row]:
+                continue
+            position = len(data[offsets[row] : at].decode())
+            line = self.text[row].as_py()
+            if position < len(line):
+                mark = line[position]
+                name = _NAMES.get(mark) or unicodedata.name(mark, "control character").lower()
+                around = quote(line[max(0, position - 15) : position + 16])
+                message = f"An invisible U+{ord(mark):04X} ({name}) stands in {around}."
+                self.warn(row, "invisible-character", message, position)
+
+
+def read_lines(path: Path, name: str, encoding: str | None = None) -> list[str]:
+    """All lines of a small file, such as a vocabulary. A line that is not valid text is an error."""
+    texts: list[str] = []
+    for chunk in text_chunks(path, name, encoding):
+        lines = Lines(chunk)
+        for finding in lines.findings:
+            if finding.severity == "error":
+                raise DataError(finding.message, name, finding.line, finding.code)
+        texts += lines.text.to_pylist()
+    return texts
+
+
+def _as_text(lines: pa.Array, chunk: TextChunk) -> tuple[pa.Array, BoolArray]:
+    try:
+        return lines.cast(TEXT), np.zeros(len(lines), bool)
+    except pa.ArrowInvalid:
+        pass
+    raw = lines.to_pylist()
+    decoded = [line.decode(errors="replace") for line in raw]
+    bad = np.array([text.encode() != line for text, line in zip(decoded, raw, strict=True)])
+    count, valid = int(bad.sum()), sum(not line.isascii() for line in raw) - int(bad.sum())
+    # Some GBK is valid UTF-8 by chance, and would be misread.
+    if count >= valid and (count >= 3 or valid or bad.all()):
+        line = chunk.first_line + int(bad.argmax())
+        raise DataError(f"The file is not UTF-8. {ENCODING_ADVICE}", chunk.name, line, "bad-encoding")
+    return pa.array(decoded, TEXT), bad
+
+
+def _invisible_at(data: bytes, octets: Array, controls: IntArray) -> IntArray:
+    """The byte offsets of invisible characters, in order. Far quicker than a regular expression."""
+    found = [controls[~np.isin(octets[controls], (9, 10))]]
+    following = octets.take(found[0] + 1, mode="clip")
+    found[0] = found[0][(octets[found[0]] != 13) | (following != 10)]
+    if b"\x7f" in data:
+        found.append(np.flatnonzero(octets == 127))
+    if not data.isascii():
+        leads = np.flatnonzero((octets == 0xC2) | (octets == 0xE2) | (octets == 0xEF))
+        first, second, third = (octets.take(leads + step, mode="clip").astype(np.int32) for step in range(3))
+        codes = np.where(first == 0xC2, second, (first & 15) << 12 | (second & 63) << 6 | third & 63)
+        # Joiners are spelling in Persian, Indic scripts and emoji, but never after ASCII.
+        needed = np.isin(codes, _JOINERS) & (octets.take(leads - 1, mode="clip") > 127)
+        found.append(leads[np.isin(codes, _INVISIBLE) & ~needed])
+    return np.sort(np.concatenate(found))

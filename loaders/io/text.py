@@ -1,0 +1,175 @@
+"""Text files as chunks of whole lines in UTF-8, ready to hand to tasks.
+
+Only LF ends a line, and a CR before it is dropped; a file with CRs and no LF at all is split on CR.
+A first BOM is dropped, and settles the encoding. Gzip is known by its first bytes.
+"""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from loaders.core import DataError
+from loaders.io.limits import MAX_LINE_BYTES, MIB, size_text
+from loaders.io.streams import GZIP_MAGIC, first_bytes, open_stream
+
+CHUNK_BYTES = 4 * MIB
+ENCODING_ADVICE = (
+    'Name its encoding with the option encoding: encoding="gb18030" for Chinese (GBK), '
+    'or "cp1252" for Western European text.'
+)
+
+# UTF-32's marks come first, since one of them begins with UTF-16's.
+_BOMS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+_FOREIGN = {
+    b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or save it as CSV",
+    b"\xd0\xcf\x11\xe0": "a spreadsheet. Save it as CSV",
+    b"\xfd7zXZ": "compressed with xz. Decompress it, or use gzip",
+    b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Decompress it, or use gzip",
+    b"BZh91AY": "compressed with bzip2. Decompress it, or use gzip",
+}
+
+
+@dataclass(frozen=True)
+class TextChunk:
+    """Whole lines of one file. `name` is what findings call the file."""
+
+    path: Path
+    name: str
+    first_line: int
+    size: int
+    #: Where the chunk begins in the file, if the file holds these very bytes.
+    offset: int | None
+    held: bytes | None
+
+    @property
+    def data(self) -> bytes:
+        if self.held is not None:
+            return self.held
+        with open_stream(self.path, self.name, None) as file:
+            file.seek(self.offset or 0)
+            data = file.read(self.size)
+        if len(data) != self.size:
+            raise DataError("The file changed while it was being read. Run again.", self.name)
+        return data
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Another process gets the byte range and reads it itself.
+        return vars(self if self.offset is None else replace(self, held=None))
+
+
+def text_chunks(
+    path: Path, name: str, encoding: str | None = None, *, size: int | None = None, quoted: bool = False
+) -> Iterator[TextChunk]:
+    """Cut a file into chunks of about `size` bytes. With `quoted`, never inside a CSV quotation."""
+    size = size or CHUNK_BYTES
+    gzipped = first_bytes(path, 2) == GZIP_MAGIC
+    codec, start = _settle_encoding(first_bytes(path, 4096, "gzip" if gzipped else None), name, encoding)
+    offset = start if codec == "utf-8" and not gzipped else None
+    line, rest, old_mac = 1, b"", False
+    with closing(_utf8_blocks(path, name, gzipped, codec, start, size)) as blocks:  # type: ignore[type-var]
+        for block, last in blocks:
+            data = rest + (block.replace(b"\r", b"\n") if old_mac else block)
+            undecided = line == 1 and not old_mac and (last or len(data) > MAX_LINE_BYTES)
+            if undecided and b"\n" not in data and b"\r" in data:
+                data, old_mac, offset = data.replace(b"\r", b"\n"), True, None
+            if len(data) > MAX_LINE_BYTES and not 0 <= data.find(b"\n") <= MAX_LINE_BYTES:
+                cause = f"This line is longer than the limit of {size_text(MAX_LINE_BYTES)}. Break it up."
+                raise DataError(cause, name, line, "too-large")
+            cut = len(data) if last else _last_break(data, quoted)
+            data, rest = data[:cut], data[cut:]
+            if data:
+                yield TextChunk(path, name, line, cut, offset, data)
+                line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))
+                offset = None if offset is None else offset + cut
+
+
+def head(path: Path, encoding: str | None = None, size: int = 1 << 16) -> list[str]:
+    """The first lines of a file, for telling its format. Never fails on bad text: reading reports that."""
+    gzipped = first_bytes(path, 2) == GZIP_MAGIC
+    data = first_bytes(path, size, "gzip" if gzipped else None)
+    try:
+        codec, start = _settle_encoding(data, path.name, encoding)
+        text = data[start:].decode(codec, "replace")
+    except (DataError, UnicodeError):
+        return []
+    lines = text.split("\r" if "\n" not in text else "\n")
+    whole = lines[:-1] if len(lines) > 1 and (len(data) == size or not lines[-1]) else lines
+    return [line.rstrip("\r") for line in whole]
+
+
+def require_text(path: Path, encoding: str | None = None) -> None:
+    """Raise the reason why a file cannot be read as text, if there is one at its start."""
+    next(text_chunks(path, path.name, encoding, size=1 << 16), None)
+
+
+def _settle_encoding(start: bytes, name: str, encoding: str | None) -> tuple[str, int]:
+    """The codec, and the size of the BOM."""
+    for mark, codec in _BOMS.items():
+        if start.startswith(mark):
+            return codec, len(mark)
+    for mark, what in _FOREIGN.items():
+        if start.startswith(mark):
+            raise DataError(f"The file is {what}.", name)
+    if encoding is not None:
+        try:
+            "".encode(encoding)  # Fails too for codecs that are not for text, such as zlib.
+            b"\0\0\0\0".decode(encoding, "replace")
+        except (LookupError, UnicodeError):
+            raise ValueError(f"There is no text encoding {encoding!r}. Try utf-8 or gb18030.") from None
+        codec = codecs.lookup(encoding).name
+        return "utf-8" if codec == "utf-8-sig" else codec, 0
+    if start.count(0) > max(1, len(start) // 20) or b"\n\0" in start or b"\0\n\0" in start:
+        cause = (
+            'The file holds NUL bytes, so it is not UTF-8 text. If it is UTF-16, set encoding="utf-16-le".'
+        )
+        raise DataError(cause, name, 1, "bad-encoding")
+    return "utf-8", 0
+
+
+def _utf8_blocks(
+    path: Path, name: str, gzipped: bool, codec: str, start: int, size: int
+) -> Iterator[tuple[bytes, bool]]:
+    """The file in UTF-8, block by block, each with whether it is the last."""
+    decoder = None if codec == "utf-8" else codecs.getincrementaldecoder(codec)()
+    line = 1
+    with open_stream(path, name, "gzip" if gzipped else None) as stream:
+        stream.read(start)
+        while True:
+            block = stream.read(size)
+            last = len(block) < size
+            if decoder is not None:
+                try:
+                    block = decoder.decode(block, last).encode()
+                except UnicodeError as error:
+                    if isinstance(error, UnicodeDecodeError):
+                        line += error.object[: error.start].decode(codec, "replace").count("\n")
+                    cause = f"The text is not valid {codec}. Check the option encoding."
+                    raise DataError(cause, name, line, "bad-encoding") from error
+                line += block.count(b"\n")
+            yield block, last
+            if last:
+                return
+
+
+def _last_break(data: bytes, quoted: bool) -> int:
+    """Just past the last line break; with `quoted`, the last after an even number of quotes, if any."""
+    if quoted and b'"' in data:
+        octets = np.frombuffer(data, np.uint8)
+        breaks = np.flatnonzero(octets == 10)
+        outside = breaks[np.searchsorted(np.flatnonzero(octets == 34), breaks) % 2 == 0]
+        if len(outside):
+            return int(outside[-1]) + 1
+    return data.rfind(b"\n") + 1

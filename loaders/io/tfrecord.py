@@ -1,0 +1,181 @@
+"""TFRecord files without TensorFlow.
+
+A record is a length (uint64), its masked CRC32C, the payload, and the payload's masked CRC32C,
+all little-endian.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import BinaryIO
+
+import google_crc32c
+import numpy as np
+import pyarrow as pa
+from google.protobuf.message import DecodeError
+
+from loaders.core.arrays import TEXT, offsets_of
+from loaders.io.limits import MAX_RECORD_BYTES, MIB, size_text
+from loaders.io.part import Sieve
+from loaders.io.protos import RawSequenceExample
+from loaders.io.streams import GZIP_MAGIC, Compression, DamagedStream, first_bytes, open_stream, read_some
+
+CHUNK_BYTES = 4 * MIB
+
+_HEADER = struct.Struct("<QI")
+_CRC = struct.Struct("<I")
+_FRAMING = _HEADER.size + _CRC.size
+
+
+@dataclass
+class RecordChunk:
+    """Whole records of one file, whose lengths have been checked but not yet their payloads."""
+
+    path: Path
+    name: str
+    first_record: int
+    offset: int
+    lengths: list[int] = field(default_factory=list)
+    #: The records' bytes, if the file is compressed. Otherwise the task reads its own byte range.
+    held: bytearray | None = None
+    size: int = 0
+    #: Why the file cannot be read past these records.
+    damage: str | None = None
+
+
+def masked_crc(data: bytes) -> int:
+    crc: int = google_crc32c.value(data)
+    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
+
+
+def frame(payload: bytes) -> bytes:
+    """One record, ready to write."""
+    length = struct.pack("<Q", len(payload))
+    return b"".join([length, _CRC.pack(masked_crc(length)), payload, _CRC.pack(masked_crc(payload))])
+
+
+def is_tfrecord(path: Path) -> bool:
+    """Whether the file begins with a sound record header, compressed or not."""
+    return _sound(first_bytes(path, _HEADER.size, _compression(path)))
+
+
+def first_keys(path: Path) -> set[str]:
+    """The feature names in the first records that are intact."""
+    chunk = next(record_chunks(path, path.name, size=1 << 15), None)
+    for payload in [] if chunk is None else payloads(chunk)[1]:
+        if payload is not None and (found := keys_of(payload)):
+            return set(found)
+    return set()
+
+
+def keys_of(payload: bytes) -> list[str]:
+    """The feature names of an `Example` or a `SequenceExample`; none if the payload is neither."""
+    try:
+        record = RawSequenceExample.FromString(payload)
+    except DecodeError:
+        return []
+    return sorted([*record.context.feature, *(entry.key for entry in record.feature_lists.feature_list)])
+
+
+def record_chunks(path: Path, name: str, size: int | None = None) -> Iterator[RecordChunk]:
+    """Walk a file's record headers, and group the records into chunks of about `size` bytes."""
+    compression = _compression(path)
+    total = path.stat().st_size
+
+    def start(record: int, offset: int) -> RecordChunk:
+        return RecordChunk(path, name, record, offset, held=bytearray() if compression else None)
+
+    chunk = start(1, 0)
+    with open_stream(path, name, compression) as stream:
+        try:
+            while chunk.damage is None and (header := _read(stream, _HEADER.size)):
+                if chunk.size >= (size or CHUNK_BYTES):
+                    yield chunk
+                    chunk = start(chunk.first_record + len(chunk.lengths), chunk.offset + chunk.size)
+                chunk.damage = _take_record(chunk, stream, header, total)
+        except DamagedStream as error:
+            chunk.damage = error.finding.message
+    if chunk.lengths or chunk.damage:
+        yield chunk
+
+
+def payloads(chunk: RecordChunk) -> tuple[Sieve, list[bytes | None]]:
+    """Each record's payload, or None where the sieve has rejected it as corrupt."""
+    if chunk.held is None:
+        with open_stream(chunk.path, chunk.name, None) as file:
+            file.seek(chunk.offset)
+            data = memoryview(file.read(chunk.size))
+    else:
+        data = memoryview(chunk.held)
+    count = len(chunk.lengths) + (chunk.damage is not None)
+    edges = offsets_of(np.array(chunk.lengths, np.int64) + _FRAMING).tolist()
+    # What a review can know a rejected record by, in place of its text.
+    marks = [
+        f"{end - start:,} bytes, CRC {data[end - _CRC.size : end].hex()}" for start, end in pairwise(edges)
+    ]
+    marks += [f"the file from byte {chunk.offset + chunk.size:,} on"] * (chunk.damage is not None)
+    sieve = Sieve(chunk.name, np.arange(count) + chunk.first_record, pa.array(marks, TEXT))
+    found: list[bytes | None] = [None] * count
+    at = 0
+    for row, length in enumerate(chunk.lengths):
+        end = at + _HEADER.size + length
+        payload = bytes(data[at + _HEADER.size : end])
+        if data[end : end + _CRC.size] == _CRC.pack(masked_crc(payload)):
+            found[row] = payload
+        else:
+            where = f"Record {chunk.first_record + row}, at byte offset {chunk.offset + at}"
+            sieve.reject_row(row, "corrupt-record", f"{where}: the payload fails its CRC, so it is damaged.")
+        at = end + _CRC.size
+    if chunk.damage is not None:
+        where = f"Record {chunk.first_record + count - 1}, at byte offset {chunk.offset + at}"
+        sieve.reject_row(count - 1, "corrupt-record", f"{where}: {chunk.damage}")
+    return sieve, found
+
+
+def _take_record(chunk: RecordChunk, stream: BinaryIO, header: bytes, total: int) -> str | None:
+    """Add the record that follows `header` to the chunk, or say why that cannot be done."""
+    if len(header) < _HEADER.size:
+        return "the file is cut short inside the record's header."
+    if not _sound(header):
+        return "the length fails its CRC, so the rest of the file cannot be read."
+    length, _ = _HEADER.unpack(header)
+    if length > MAX_RECORD_BYTES:
+        return f"the record claims {length:,} bytes, over the limit of {size_text(MAX_RECORD_BYTES)}."
+    if chunk.held is None:
+        whole = stream.seek(length + _CRC.size, 1) <= total
+    else:
+        body = _read(stream, length + _CRC.size)
+        whole = len(body) == length + _CRC.size
+        chunk.held += header + body if whole else b""
+    if not whole:
+        return f"the file is cut short inside this record of {length:,} bytes."
+    chunk.lengths.append(length)
+    chunk.size += length + _FRAMING
+    return None
+
+
+def _read(stream: BinaryIO, count: int) -> bytes:
+    pieces = []
+    while count and (piece := read_some(stream, min(count, CHUNK_BYTES))):
+        pieces.append(piece)
+        count -= len(piece)
+    return b"".join(pieces)
+
+
+def _sound(header: bytes) -> bool:
+    return len(header) == _HEADER.size and _HEADER.unpack(header)[1] == masked_crc(header[:8])
+
+
+def _compression(path: Path) -> Compression:
+    """The raw header is tried first: a first record of 35,615 bytes begins like gzip."""
+    start = first_bytes(path, _HEADER.size)
+    if _sound(start) or len(start) < 2:
+        return None
+    if start.startswith(GZIP_MAGIC):
+        return "gzip"
+    is_zlib = start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0
+    return "zlib" if is_zlib and (len(start) < _HEADER.size or first_bytes(path, 1, "zlib")) else None

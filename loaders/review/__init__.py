@@ -1,0 +1,1 @@
+"""A reviewer's decisions: their file, and the rows and findings that they name."""
