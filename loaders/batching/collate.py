@@ -1,0 +1,184 @@
+"""From a plan's batches to dicts of arrays.
+
+A NumPy call costs about as much as copying a small batch, so batches are made a window at a time:
+those of equal width are padded in one call and handed out as views. Every window has new memory.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from loaders.batching.padding import model_dtype, pad_rows, pad_value
+from loaders.batching.plan import Plan
+from loaders.core import Field
+from loaders.core.arrays import Array, IntArray, offsets_of, positions, row_blocks, spans, sum_rows
+
+Batch = dict[str, Array]
+#: By key, one array for each batch of a window.
+Columns = dict[str, list[Array]]
+
+#: The `index` of a row that only fills up a fixed shape.
+NO_EXAMPLE = -1
+_WINDOW_BYTES = 1 << 22
+_WINDOW_ROW_BYTES = 16  # for the index and a length: it also bounds a window that has no values
+
+
+@dataclass(frozen=True)
+class Spec:
+    """One key of a batch. None marks an axis that differs between batches."""
+
+    dtype: np.dtype[np.generic]
+    shape: tuple[int | None, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Collator:
+    fields: Mapping[str, Field]
+    masks: bool = False
+    time_major: bool = False
+
+    def specs(self, plan: Plan) -> dict[str, Spec]:
+        """The keys of every batch of `plan`, in any epoch."""
+        batching, packed = plan.batching, plan.packed_rows is not None
+        rows = batching.batch_size if batching.fixed_shapes and not batching.max_tokens else None
+        grid = (batching.pack, rows) if self.time_major else (rows, batching.pack)
+        counts = np.dtype(np.int32)
+        specs = []
+        for name, field in self.fields.items():
+            specs.append((f"{name}_length", Spec(counts, (rows,))))
+            if field.values is None:
+                continue
+            specs.append((name, Spec(model_dtype(field), (*grid, *field.values.shape[1:]))))
+            if packed:
+                specs += [(f"{name}_{part}", Spec(counts, grid)) for part in ("segment_ids", "positions")]
+            if self.masks:
+                specs.append((f"{name}_mask", Spec(np.dtype(bool), grid)))
+        specs.append(("index", Spec(np.dtype(np.int64), (None if packed else rows,))))
+        keys = [key for key, _ in specs]
+        for key in keys:
+            if keys.count(key) > 1:
+                raise ValueError(f"Batches use the name {key!r} themselves. Give the field another.")
+        return dict(specs)
+
+    def windows(self, plan: Plan, steps: IntArray) -> Iterator[list[Batch]]:
+        """The batches `steps` of `plan`, in runs of a few megabytes. No other batch's values are read."""
+        row_bytes = np.full(len(steps), _WINDOW_ROW_BYTES)
+        for name, field in self.fields.items():
+            if field.values is not None:
+                cell = model_dtype(field).itemsize * int(np.prod(field.values.shape[1:]))
+                row_bytes += cell * plan.widths[name][steps]
+        for run in row_blocks(plan.rows[steps] * row_bytes, _WINDOW_BYTES):
+            try:
+                window = self._window(plan, steps[run])
+            except Exception:
+                window = None
+            if window is not None:
+                yield window
+                continue
+            # Again one by one, so that the sound batches arrive before the error does.
+            for at in range(run.start, run.stop):
+                yield self._window(plan, steps[at : at + 1])
+
+    def _window(self, plan: Plan, steps: IntArray) -> list[Batch]:
+        counts, rows = plan.offsets[steps + 1] - plan.offsets[steps], plan.rows[steps]
+        places = spans(plan.offsets[steps], counts)
+        examples = plan.indices[places]
+        columns: Columns = {}
+        if plan.packed_rows is None:
+            slots = rows
+            index = _fill_up(examples, counts, slots)
+            for name in self.fields:
+                columns |= self._padded(name, index, rows, plan.widths[name][steps])
+        else:
+            slots = counts
+            if plan.batching.fixed_shapes:
+                slots = np.full(len(steps), self._most_examples(int(rows[0] * (plan.batching.pack or 0))))
+            index = _fill_up(examples, counts, slots)
+            homes = plan.packed_rows[places] + np.repeat(offsets_of(rows)[:-1], counts)
+            for name in self.fields:
+                columns |= self._packed(name, examples, homes, rows, plan.batching.pack or 0)
+        columns["index"] = _cut(index, slots)
+        if self.time_major:
+            for key, arrays in columns.items():
+                if arrays[0].ndim > 1:
+                    columns[key] = [np.ascontiguousarray(array.swapaxes(0, 1)) for array in arrays]
+        batches: list[Batch] = [{} for _ in range(len(steps))]
+        for key, arrays in columns.items():
+            for batch, array in zip(batches, arrays, strict=True):
+                batch[key] = array
+        return batches
+
+    def _padded(self, name: str, index: IntArray, rows: IntArray, widths: IntArray) -> Columns:
+        """One field of batches that have one example a row."""
+        field = self.fields[name]
+        order = np.argsort(widths, kind="stable")
+        picked = index[spans(offsets_of(rows)[order], rows[order])]
+        rows, widths = rows[order], widths[order]
+        lengths = field.lengths.take(picked)
+        lengths[picked == NO_EXAMPLE] = 0
+        by_width: Columns = {}
+        if field.values is not None:
+            starts, edges = field.starts.take(picked), offsets_of(rows).tolist()
+            values, masks = by_width.setdefault(name, []), []
+            for first, last in pairwise([0, *(np.flatnonzero(np.diff(widths)) + 1).tolist(), len(widths)]):
+                base, width = edges[first], int(widths[first])
+                group = slice(base, edges[last])
+                parts = [slice(a - base, b - base) for a, b in pairwise(edges[first : last + 1])]
+                values += map(pad_rows(field, starts[group], lengths[group], width).__getitem__, parts)
+                if self.masks:
+                    masks += map((np.arange(width) < lengths[group, None]).__getitem__, parts)
+            if self.masks:
+                by_width[f"{name}_mask"] = masks
+        by_width[f"{name}_length"] = _cut(lengths.astype(np.int32), rows)
+        back = np.argsort(order).tolist()
+        return {key: [arrays[at] for at in back] for key, arrays in by_width.items()}
+
+    def _packed(self, name: str, examples: IntArray, homes: IntArray, rows: IntArray, width: int) -> Columns:
+        """One field of batches in which `examples[i]` lies in row `homes[i]`, counted through the window."""
+        field = self.fields[name]
+        lengths = field.lengths[examples]
+        segments = np.bincount(homes, minlength=int(rows.sum()))
+        filled = sum_rows(lengths, segments)
+        arrays: dict[str, Array] = {}
+        if field.values is not None:
+            real = np.arange(width) < filled[:, None]
+            stored = field.flat(examples)
+            ids = stored if field.model_ids is None else field.model_ids[stored]
+            for key, flat, fill, dtype in (
+                (name, ids, pad_value(field), model_dtype(field)),
+                (f"{name}_segment_ids", np.repeat(positions(segments) + 1, lengths), 0, np.int32),
+                (f"{name}_positions", positions(lengths), 0, np.int32),
+            ):
+                arrays[key] = np.full(real.shape + flat.shape[1:], fill, dtype)
+                arrays[key][real] = flat
+            if self.masks:
+                arrays[f"{name}_mask"] = real
+        arrays[f"{name}_length"] = filled.astype(np.int32)
+        return {key: _cut(array, rows) for key, array in arrays.items()}
+
+    def _most_examples(self, cells: int) -> int:
+        """A bound on the examples packed into `cells`, which gives `index` one shape in every epoch."""
+        return int(np.searchsorted(self._shortest_totals, cells, side="right"))
+
+    @cached_property
+    def _shortest_totals(self) -> IntArray:
+        longest = np.max([field.lengths for field in self.fields.values()], axis=0)
+        return np.cumsum(np.sort(np.maximum(longest, 1)))
+
+
+def _fill_up(examples: IntArray, counts: IntArray, slots: IntArray) -> IntArray:
+    """Runs of `counts` examples, each lengthened to its number of `slots`."""
+    if np.array_equal(counts, slots):
+        return examples
+    index = np.full(int(slots.sum()), NO_EXAMPLE, np.int64)
+    index[spans(offsets_of(slots)[:-1], counts)] = examples
+    return index
+
+
+def _cut(array: Array, counts: IntArray) -> list[Array]:
+    return [array[start:stop] for start, stop in pairwise(offsets_of(counts).tolist())]

@@ -1,0 +1,94 @@
+"""One rank's batches as a pure function of a position. Whatever iterates them holds the state."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from loaders.batching.collate import Batch, Collator
+from loaders.batching.cursor import Cursor, Pass, Position
+from loaders.batching.plan import Plan, plan, plan_quietly
+from loaders.batching.prefetch import prefetch
+from loaders.batching.ranks import deal
+from loaders.batching.settings import Batching
+from loaders.core import Corpus
+from loaders.core.arrays import IntArray
+
+
+@dataclass(eq=False)
+class Feed:
+    corpus: Corpus
+    batching: Batching
+    seed: int
+    rank: int
+    world_size: int
+    collator: Collator
+    prefetch: int
+    # The latest of each, since a step, a length and a state all ask for the same epoch.
+    _planned: tuple[int, Plan] | None = None
+    _dealt: tuple[tuple[int, int], Plan] | None = field(default=None, init=False)
+
+    def plan(self, epoch: int) -> Plan:
+        """An epoch before it is dealt to ranks. Only the first call warns of examples that do not fit."""
+        planned = self._planned
+        if planned is None or planned[0] != epoch:
+            lengths = {name: column.lengths for name, column in self.corpus.fields.items()}
+            make = plan if planned is None else plan_quietly
+            self._planned = planned = (epoch, make(lengths, self.batching, self.seed, epoch))
+        return planned[1]
+
+    def dealt(self, position: Position) -> Plan:
+        """The batches of all ranks that `position.step` counts through."""
+        key, dealt = (position.epoch, position.skip), self._dealt
+        if dealt is None or dealt[0] != key:
+            self._dealt = dealt = (key, deal(self.plan(position.epoch), self.world_size, position.skip))
+        return dealt[1]
+
+    def steps_left(self, position: Position) -> int:
+        return len(self.dealt(position)) // self.world_size - position.step
+
+    def consumed(self, position: Position) -> int:
+        """How many of the epoch's examples all ranks together have had."""
+        if position.step == 0:
+            return position.skip
+        return position.skip + int(self.dealt(position).offsets[position.step * self.world_size])
+
+    def advance(self, position: Position, steps: int) -> Position:
+        """`steps` later, in a later epoch if need be. An epoch's last step leaves it at that epoch's end."""
+        while steps > (left := self.steps_left(position)):
+            position, steps = self._next_epoch(position), steps - left
+        return replace(position, step=position.step + steps)
+
+    def share(self, position: Position) -> IntArray:
+        """Which batches of `dealt` this rank has yet to take."""
+        first = position.step * self.world_size + self.rank
+        return np.arange(first, len(self.dealt(position)), self.world_size)
+
+    def batches(self, position: Position, worker: int = 0, workers: int = 1) -> Generator[Batch, None, None]:
+        """The rest of the epoch, or one worker's turns in it."""
+        windows = self.collator.windows(self.dealt(position), self.share(position)[worker::workers])
+        with closing(prefetch(windows, self.prefetch)) as ready:
+            for window in ready:
+                yield from window
+
+    def counted(self, cursor: Cursor, current: Pass) -> Generator[Batch, None, None]:
+        """The rest of the epoch, with each batch counted as it is handed over."""
+        with closing(self.batches(current.start)) as batches:
+            for batch in batches:
+                current.taken += 1
+                yield batch
+        cursor.finish(current)
+
+    def forever(self, position: Position) -> Generator[Batch, None, None]:
+        while True:
+            yield from self.batches(position)
+            position = self._next_epoch(position)
+
+    def _next_epoch(self, position: Position) -> Position:
+        following = Position(position.epoch + 1)
+        if not self.steps_left(following):
+            raise ValueError("This loader has no batches. See its `ledger` for where the examples went.")
+        return following

@@ -1,0 +1,183 @@
+"""The batches of a corpus, epoch by epoch, for one rank of a training job."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from loaders.batching import state as states
+from loaders.batching.collate import Batch, Collator
+from loaders.batching.cursor import Cursor, Position
+from loaders.batching.feed import Feed
+from loaders.batching.settings import Batching, whole_number
+from loaders.core import Corpus, Ledger
+from loaders.core.arrays import IntArray
+
+
+class Loader:
+    """Iterating gives one epoch of dicts of NumPy arrays: `<field>`, `<field>_length` and `index`.
+
+    Every pass gives the same epoch until `set_epoch` chooses another. All ranks take equally many
+    steps, and together they see each example once.
+
+    `masks` adds a boolean `<field>_mask`, and `time_major` puts time before rows. A thread keeps
+    `prefetch` runs of batches ready, each of about 4 MB or one larger batch; 0 starts no thread.
+    """
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        batching: Batching,
+        seed: int = 0,
+        rank: int = 0,
+        world_size: int = 1,
+        *,
+        masks: bool = False,
+        time_major: bool = False,
+        prefetch: int = 2,
+    ) -> None:
+        if not isinstance(corpus, Corpus):
+            raise TypeError(
+                f'A Loader takes one split, as in dataset["train"] or Corpus.from_sequences(...), '
+                f"not a {type(corpus).__name__}."
+            )
+        if not isinstance(batching, Batching):
+            raise TypeError(f"A Loader takes settings such as Batching(batch_size=32), not {batching!r}.")
+        rank, world_size = whole_number("rank", rank, 0), whole_number("world_size", world_size)
+        if rank >= world_size:
+            raise ValueError(f"rank counts from 0 and must be below world_size={world_size}, not {rank}.")
+        seed, prefetch = whole_number("seed", seed, 0), whole_number("prefetch", prefetch, 0)
+        collator = Collator(corpus.fields, masks, time_major)
+        self._feed = Feed(corpus, batching, seed, rank, world_size, collator, prefetch)
+        self._cursor = Cursor()
+        # Settings that cannot work fail here rather than at the first step.
+        collator.specs(self._feed.dealt(Position()))
+
+    @classmethod
+    def from_recipe(
+        cls,
+        path: str | os.PathLike[str],
+        split: str | None = None,
+        rank: int = 0,
+        world_size: int = 1,
+        *,
+        masks: bool = False,
+        time_major: bool = False,
+        prefetch: int = 2,
+    ) -> Loader:
+        """The batches that the app showed when it exported this recipe. `split` is "train" if there is one."""
+        from loaders.recipe import Recipe
+
+        recipe = Recipe.open(path)
+        options: dict[str, Any] = {"masks": masks, "time_major": time_major, "prefetch": prefetch}
+        return cls(recipe.corpus(split), recipe.batching, recipe.seed, rank, world_size, **options)
+
+    def __iter__(self) -> Generator[Batch, None, None]:
+        return self._feed.counted(self._cursor, self._cursor.begin())
+
+    def __len__(self) -> int:
+        """The steps of the next pass: after a resume, those that are left of the epoch."""
+        return self._feed.steps_left(self._cursor.origin)
+
+    def __repr__(self) -> str:
+        feed = self._feed
+        return f"Loader({len(self):,} steps in epoch {self.epoch}, rank {feed.rank} of {feed.world_size})"
+
+    @property
+    def corpus(self) -> Corpus:
+        return self._feed.corpus
+
+    @property
+    def batching(self) -> Batching:
+        return self._feed.batching
+
+    @property
+    def epoch(self) -> int:
+        return self._cursor.origin.epoch
+
+    @property
+    def dropped(self) -> Mapping[str, IntArray]:
+        """The examples that no rank sees in this epoch, by the setting that left them out."""
+        return self._feed.dealt(self._cursor.origin).dropped
+
+    @property
+    def ledger(self) -> Ledger:
+        """Where every row went, from the files to this epoch's batches on all ranks.
+
+        Where rows were cut or joined into examples, it counts the corpus's examples instead.
+        """
+        ledger, count = self.corpus.ledger, len(self.corpus)
+        if ledger.used != count:
+            ledger = Ledger(count, count)
+        for reason, examples in self.dropped.items():
+            ledger = ledger.drop(len(examples), reason)
+        return ledger
+
+    def set_epoch(self, epoch: int) -> None:
+        """Choose the epoch. Naming the one that is being resumed keeps the resume point."""
+        origin = self._cursor.origin
+        epoch = whole_number("epoch", epoch, 0)
+        self._cursor.move(origin if epoch == origin.epoch else Position(epoch))
+
+    def seek(self, step: int) -> None:
+        """Resume a run that has taken `step` steps since epoch 0 began, all on this number of ranks."""
+        position = self._feed.advance(Position(), whole_number("step", step, 0))
+        ended = step and not self._feed.steps_left(position)
+        self._cursor.move(Position(position.epoch + 1) if ended else position)
+
+    def state_dict(self, *, steps: int | None = None) -> dict[str, Any]:
+        """The position after the batches consumed so far, as JSON-able data that is the same on every rank.
+
+        tf.data and DataLoader workers read ahead, so with them pass `steps`: how many the job has
+        taken since the last `set_epoch`, `load_state_dict` or `seek`.
+        """
+        cursor = self._cursor
+        if steps is None and cursor.read_ahead:
+            raise ValueError(
+                "TensorFlow or a DataLoader reads this loader ahead of the training loop, so only the loop "
+                "knows how far it is. Call state_dict(steps=n) with the steps taken since set_epoch."
+            )
+        start = cursor.origin if cursor.read_ahead else cursor.latest.start
+        taken = cursor.latest.taken if steps is None else whole_number("steps", steps, 0)
+        return states.save(self._feed, self._feed.advance(start, taken))
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Make the next pass the rest of the saved epoch, on this or any other number of ranks."""
+        position = states.restore(self._feed, state)
+        self._feed.dealt(position)
+        self._cursor.move(position)
+
+    def to_tf(self, *, endless: bool = False) -> Any:
+        """A `tf.data.Dataset` of the same dicts. Each finished pass over it moves it on by one epoch.
+
+        With `endless`, one pass runs through epoch after epoch.
+        """
+        from loaders.frameworks.tensorflow import dataset
+
+        return dataset(self._feed, self._cursor, endless)
+
+    def to_torch(self) -> Any:
+        """An `IterableDataset` of the same dicts, for `DataLoader(..., batch_size=None)`."""
+        from loaders.frameworks.torch import Batches
+
+        return Batches(self._feed, self._cursor)
+
+    def batch_sampler(self) -> BatchSampler:
+        """This rank's batches as lists of indices, for `DataLoader(own_dataset, batch_sampler=...)`."""
+        return BatchSampler(self._feed, self._cursor)
+
+
+@dataclass(frozen=True, eq=False)
+class BatchSampler:
+    _feed: Feed
+    _cursor: Cursor
+
+    def __len__(self) -> int:
+        return self._feed.steps_left(self._cursor.origin)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        position = self._cursor.begin_uncounted()
+        plan = self._feed.dealt(position)
+        return (plan[step].tolist() for step in self._feed.share(position).tolist())

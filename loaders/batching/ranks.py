@@ -1,0 +1,94 @@
+"""Dealing one plan to several ranks, so that all take the same number of steps.
+
+Batch i goes to rank `i % world_size`. Where the batches do not come out even, late ones are split:
+for two ranks, [[0], [2], [1, 3]] becomes [[0], [2], [1], [3]]. The order of examples never changes,
+so what has been consumed is always a prefix of it, and the rest can be dealt to any other number of ranks.
+"""
+
+from __future__ import annotations
+
+import heapq
+from dataclasses import replace
+
+import numpy as np
+
+from loaders.batching.plan import Plan
+from loaders.core.arrays import IntArray, offsets_of
+from loaders.core.spelling import count_of
+
+
+def deal(plan: Plan, world_size: int, skip: int = 0) -> Plan:
+    """`plan` without its first `skip` examples, in a number of batches that `world_size` divides.
+
+    With `drop_last`, which promises full batches, an incomplete last step is dropped instead of split.
+    """
+    if skip:
+        plan = _recut(plan, np.append(skip, plan.offsets[plan.offsets > skip]))
+    spare = len(plan) % world_size
+    if not spare:
+        return plan
+    if plan.batching.drop_last:
+        if spare == len(plan) and not skip:
+            raise ValueError(
+                f"There are too few examples for {world_size} ranks: with drop_last they make only "
+                f"{count_of(spare, 'full batch', 'full batches')}. Use fewer ranks or smaller batches."
+            )
+        left_out = [plan.dropped.get("drop_last", plan.indices[:0]), plan.indices[plan.offsets[-1 - spare] :]]
+        dropped = {**plan.dropped, "drop_last": np.sort(np.concatenate(left_out))}
+        return replace(_recut(plan, plan.offsets[:-spare]), dropped=dropped)
+    wanted = len(plan) + world_size - spare
+    if len(plan.indices) < wanted:
+        raise ValueError(_too_few(plan, world_size, wanted, skip))
+    return _recut(plan, _split(plan.offsets, _seams(plan, wanted), wanted - len(plan), world_size))
+
+
+def _seams(plan: Plan, wanted: int) -> IntArray:
+    """Where a batch may be cut: between packed rows if there are enough, or else between any examples."""
+    if plan.packed_rows is not None:
+        seams = np.union1d(plan.offsets, np.flatnonzero(np.diff(plan.packed_rows)) + 1)
+        if len(seams) > wanted:
+            return seams
+    return np.arange(len(plan.indices) + 1)
+
+
+def _split(offsets: IntArray, seams: IntArray, extra: int, world_size: int) -> IntArray:
+    """`offsets` and `extra` more of the `seams`. The largest of the last batches give way first."""
+    edges = np.searchsorted(seams, offsets)
+    sizes = np.diff(edges)
+    reach = max(world_size, int(np.searchsorted(offsets_of(sizes[::-1] - 1), extra)))
+    parts = {batch: 1 for batch in range(len(sizes))[-reach:] if sizes[batch] > 1}
+    heap = [(-float(sizes[batch]), -batch) for batch in parts]
+    heapq.heapify(heap)
+    for _ in range(extra):
+        batch = -heapq.heappop(heap)[1]
+        parts[batch] += 1
+        if parts[batch] < sizes[batch]:
+            heapq.heappush(heap, (-float(sizes[batch] / parts[batch]), -batch))
+    cuts = [edges[batch] + np.arange(1, count) * sizes[batch] // count for batch, count in parts.items()]
+    return np.union1d(offsets, seams[np.concatenate(cuts)])
+
+
+def _recut(plan: Plan, offsets: IntArray) -> Plan:
+    """The batches between `offsets`, each of which lies within one batch of `plan`."""
+    kept, starts = slice(offsets[0], offsets[-1]), offsets[:-1]
+    rows = plan.packed_rows
+    return replace(
+        plan,
+        indices=plan.indices[kept],
+        offsets=offsets - offsets[0],
+        buckets=plan.buckets[np.searchsorted(plan.offsets, starts, side="right") - 1],
+        packed_rows=None if rows is None else rows[kept] - np.repeat(rows[starts], np.diff(offsets)),
+    )
+
+
+def _too_few(plan: Plan, world_size: int, wanted: int, skip: int) -> str:
+    remedy = (
+        "Finish this epoch on fewer ranks, or go on with the next epoch."
+        if skip
+        else "Use fewer ranks or larger batches, or set drop_last=True."
+    )
+    return (
+        f"There are too few examples{' left in this epoch' if skip else ''} for {world_size} ranks: "
+        f"equal steps take {wanted:,} batches, and {count_of(len(plan.indices), 'example')} cannot fill "
+        f"them without repeats. {remedy}"
+    )

@@ -1,0 +1,97 @@
+"""A loader's position as small JSON, with enough about its data and settings to refuse others."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
+from typing import Any
+
+import xxhash
+
+from loaders.batching.cursor import Position
+from loaders.batching.feed import Feed
+from loaders.batching.settings import Batching, to_dict
+
+FORMAT = 1
+_COUNTS = ("epoch", "skip", "step", "world_size", "seed", "examples")
+_TYPES: dict[str, type] = dict.fromkeys(_COUNTS, int) | {
+    "batching": Mapping,
+    "fields": list,
+    "fingerprint": str,
+    "order": str,
+}
+
+
+def save(feed: Feed, position: Position) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        **asdict(position),
+        "world_size": feed.world_size,
+        **_identity(feed),
+        "order": _order(feed, position.epoch),
+    }
+
+
+def restore(feed: Feed, state: Mapping[str, Any]) -> Position:
+    """Where `feed` must stand to go on from `state`, which any number of ranks may have saved."""
+    _check_shape(state)
+    if differences := _differences(state, _identity(feed)):
+        raise ValueError(
+            f"This state belongs to another run: {'; '.join(differences)}. "
+            f"Restore the data and settings, or start the epoch again with set_epoch({state['epoch']})."
+        )
+    position = Position(state["epoch"], state["skip"], state["step"])
+    if state["order"] != _order(feed, position.epoch):
+        raise ValueError(
+            "The data and settings match this state but the order of examples does not, so it was saved "
+            "with another version of Batchlens. Resume with that version, or start the epoch "
+            f"again with set_epoch({position.epoch})."
+        )
+    saver = feed
+    if state["world_size"] != feed.world_size:
+        saver = replace(feed, rank=0, world_size=state["world_size"])
+    if position.skip > len(feed.corpus) or (position.step and saver.steps_left(position) < 0):
+        raise ValueError("This state is damaged: it points past the end of its epoch.")
+    return position if saver is feed else Position(position.epoch, saver.consumed(position))
+
+
+def _identity(feed: Feed) -> dict[str, Any]:
+    return {
+        "seed": feed.seed,
+        "batching": to_dict(feed.batching),
+        "examples": len(feed.corpus),
+        "fields": list(feed.corpus.fields),
+        "fingerprint": feed.corpus.fingerprint,
+    }
+
+
+def _order(feed: Feed, epoch: int) -> str:
+    return xxhash.xxh3_64_hexdigest(feed.plan(epoch).indices.astype("<i8").tobytes())
+
+
+def _check_shape(state: Mapping[str, Any]) -> None:
+    if not isinstance(state, Mapping) or "format" not in state:
+        raise ValueError("This is not a loader's state. Pass what state_dict() returned.")
+    if state["format"] != FORMAT:
+        raise ValueError(
+            f"This state has format {state['format']!r}, and this version of Batchlens reads format {FORMAT}."
+        )
+    for key, expected in _TYPES.items():
+        value: Any = state.get(key)
+        if not isinstance(value, expected) or (key in _COUNTS and state[key] < (key == "world_size")):
+            raise ValueError(f"This state is damaged: its {key!r} is {value!r}.")
+
+
+def _differences(state: Mapping[str, Any], ours: Mapping[str, Any]) -> list[str]:
+    settings = [("seed", state["seed"], ours["seed"])]
+    defaults = {spec.name: spec.default for spec in fields(Batching)}
+    saved, current = defaults | dict(state["batching"]), defaults | ours["batching"]
+    settings += [(name, value, current.get(name)) for name, value in saved.items()]
+    data = [
+        ("the number of examples", state["examples"], ours["examples"]),
+        ("the list of fields", state["fields"], ours["fields"]),
+    ]
+    found = [f"{name} was {old!r} and is now {new!r}" for name, old, new in settings + data if old != new]
+    if state["fingerprint"] != ours["fingerprint"] and all(old == new for _, old, new in data):
+        found.append("the data differs in its content, its order or its vocabulary's ids")
+    return found

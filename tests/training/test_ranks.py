@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from loaders import Batching, Loader, plan
+from tests.training.helpers import batchings, corpus_of, indices, lengths_lists, seen
+
+
+def on_ranks(corpus, batching, world_size):
+    return [Loader(corpus, batching, 0, rank, world_size) for rank in range(world_size)]
+
+
+def test_a_late_batch_is_split_so_that_ranks_take_equal_steps():
+    batching = Batching(max_tokens=8, buckets=[5], shuffle=False)
+    assert [indices(loader) for loader in on_ranks(corpus_of([8, 2, 8, 2]), batching, 2)] == [
+        [[0], [3]],
+        [[1], [2]],
+    ]
+
+
+def test_splitting_halves_large_batches_rather_than_crumbling_the_last():
+    loaders = on_ranks(corpus_of([1] * 34), Batching(batch_size=8, shuffle=False), 4)
+    assert [[len(batch) for batch in indices(loader)] for loader in loaders] == [
+        [8, 4],
+        [4, 4],
+        [4, 4],
+        [4, 2],
+    ]
+
+
+@given(lengths_lists, batchings(), st.integers(1, 9), st.integers(0, 2))
+def test_ranks_take_equal_steps_and_see_each_example_once(lengths, batching, world_size, epoch):
+    corpus = corpus_of(lengths)
+    try:
+        loaders = on_ranks(corpus, batching, world_size)
+        for loader in loaders:
+            loader.set_epoch(epoch)
+        batches = [list(loader) for loader in loaders]
+    except ValueError as error:
+        if "too few examples" not in str(error):
+            raise
+        plans = [plan(lengths, batching, epoch=at) for at in (0, epoch)]
+        if batching.drop_last:
+            assert any(len(planned) < world_size for planned in plans)
+        else:
+            assert any(len(p.indices) < -(-len(p) // world_size) * world_size for p in plans)
+        return
+
+    assert {len(share) for share in batches} == {len(loaders[0])}
+    everything = [batch for share in batches for batch in share]
+    left_out = [at for examples in loaders[0].dropped.values() for at in examples.tolist()]
+    assert sorted(seen(everything) + left_out) == list(range(len(lengths)))
+    assert loaders[-1].ledger.used == len(seen(everything))
+    if not batching.drop_last:
+        assert sorted(left_out) == [at for at, n in enumerate(lengths) if n > (batching.max_length or 99)]
+    assert all(indices(everything))
+    for batch in everything:
+        assert batch["tokens"].size <= (batching.max_tokens or np.inf)
+        assert len(batch["tokens"]) <= (batching.batch_size or np.inf)
+
+
+def test_drop_last_keeps_batches_full_and_counts_the_incomplete_step():
+    loaders = on_ranks(corpus_of([1] * 7), Batching(batch_size=2, drop_last=True, shuffle=False), 2)
+    assert [indices(loader) for loader in loaders] == [[[0, 1]], [[2, 3]]]
+    assert loaders[0].ledger.dropped == {"drop_last": 3}
+
+
+@pytest.mark.parametrize(
+    ("count", "batching", "message"),
+    [
+        (
+            3,
+            Batching(batch_size=2),
+            "too few examples for 4 ranks: equal steps take 4 batches, and 3 examples",
+        ),
+        (9, Batching(batch_size=1), "equal steps take 12 batches, and 9 examples"),
+        (7, Batching(batch_size=2, drop_last=True), "only 3 full batches"),
+    ],
+)
+def test_too_few_examples_are_said_so_on_every_rank(count, batching, message):
+    for rank in range(4):
+        with pytest.raises(ValueError, match=message):
+            Loader(corpus_of([1] * count), batching, 0, rank, 4)
