@@ -8,11 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from loaders.core import DataError, Ledger
+from loaders.core.arrays import BoolArray
 from loaders.core.spelling import count_of
 from loaders.io.output import Output
+from loaders.io.part import Sieve
 
 #: For each reason, the places of this many rows are remembered. All rows are counted.
 PLACES_KEPT = 1000
+
+BLANK = "blank line"
+UNDECODABLE = "not valid UTF-8"
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,17 @@ class Tally:
         if self.dropped[reason] <= PLACES_KEPT:
             self.places.append(LeftOut(reason, file, line, detail))
 
+    def leave_out_lines(self, reason: str, lines: Sieve, mask: BoolArray) -> None:
+        """Leave out the lines in `mask`, unless they are left out already."""
+        for line in lines.numbers[mask & lines.alive].tolist():
+            self.leave_out(reason, lines.file, line)
+        lines.drop(mask, reason)
+
+    def leave_out_rejected(self, lines: Sieve) -> None:
+        """Count the lines that could not be decoded."""
+        for line in lines.numbers[~lines.alive].tolist():
+            self.leave_out(UNDECODABLE, lines.file, line)
+
     def add(self, other: Tally) -> None:
         self.used += other.used
         for place in other.places:
@@ -91,6 +107,11 @@ def close_account(output: Output, tallies: Mapping[str, Tally], notes: Iterable[
         for split, tally in tallies.items()
     }
     places = tuple(place for tally in tallies.values() for place in tally.places)
+    if stale := set(output.earlier) - set(output.names):
+        notes = [
+            *notes,
+            f"Removed {count_of(len(stale), 'file')} that only the earlier run had, such as {min(stale)}.",
+        ]
     account = Account(output.folder, output.names, ledgers, places, tuple(notes))
     if account.rows_out == 0:
         first = f" The first: {places[0]}" if places else ""

@@ -28,28 +28,25 @@ FORMAT = 1
 class Output:
     """The next set of files for a folder, while it is being written. Get one from `open_output`."""
 
-    def __init__(self, folder: Path, kind: str, pattern: str, sources: Iterable[Path]) -> None:
+    def __init__(self, folder: Path, kind: str, pattern: str) -> None:
         self.folder = folder
         #: For working files. It lies on the output's disk, and is removed afterwards.
         self.scratch = folder / STAGING / "scratch"
         self._new = folder / STAGING / "new"
         self._kind, self._pattern = kind, re.compile(pattern)
         self._manifest = f".batchlens-{kind}.json"
-        self._sources = {source.resolve() for source in sources}
         self._kept: set[str] = set()
         self.scratch.mkdir()
         self._new.mkdir()
-        self._check_way(self._ours(), new=())
+        ours = self._ours()
+        self._check_way(ours, new=())
+        #: The files that the last run wrote and nobody has changed. They go, unless they are kept.
+        self.earlier = tuple(ours)
 
     @property
     def names(self) -> tuple[str, ...]:
         """The files of the new set so far, relative to the folder."""
         return tuple(sorted({*files_under(self._new), *self._kept}))
-
-    @property
-    def earlier(self) -> tuple[str, ...]:
-        """The files that the last run wrote."""
-        return tuple(self._listed())
 
     def path(self, name: str) -> Path:
         """Where to write the file that will be `name` in the folder. `name` may have one subfolder."""
@@ -65,6 +62,16 @@ class Output:
     def keep(self, name: str) -> None:
         """Let a file that is in the folder stay as it is, whoever wrote it."""
         self._kept.add(name)
+
+    def protect(self, sources: Iterable[Path]) -> None:
+        """Stop if one of the files being read is earlier output, which would be replaced."""
+        earlier = {self.folder / name for name in self.earlier}
+        for source in sources:
+            if source.resolve() in earlier:
+                cause = (
+                    "This file is a source, and the output would replace it. Choose another output folder."
+                )
+                raise DataError(cause, str(source), code="output-in-the-way")
 
     def _commit(self) -> None:
         ours = self._ours()
@@ -102,13 +109,7 @@ class Output:
         }
 
     def _check_way(self, ours: dict[str, str], new: Iterable[str]) -> None:
-        """Refuse to replace a source, to overwrite another's file, or to mix the new set with such files."""
-        for name in ours.keys() - self._kept:
-            if (self.folder / name).resolve() in self._sources:
-                cause = (
-                    "This file is a source, and the output would replace it. Choose another output folder."
-                )
-                raise DataError(cause, str(self.folder / name), code="output-in-the-way")
+        """Refuse to overwrite another's file, or to mix the new set with such files."""
         paths = chain(self.folder.glob("*"), self.folder.glob("*/*"))
         found = (path.relative_to(self.folder).as_posix() for path in paths)
         taken = {name for name in found if self._pattern.fullmatch(name)}
@@ -143,7 +144,8 @@ def open_output(
         raise OSError(f"Another run is writing to {root}. Wait for it, or choose another folder.") from None
     try:
         settle(root)
-        output = Output(root, kind, pattern, sources)
+        output = Output(root, kind, pattern)
+        output.protect(sources)
         yield output
         output._commit()
     finally:

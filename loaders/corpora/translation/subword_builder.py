@@ -10,7 +10,7 @@ towards the root, and a node that collects at least m keeps them and becomes a p
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
@@ -30,45 +30,53 @@ MOST_CHARACTERS = 8_000_000
 
 _ROUNDS = 4
 _HIGHEST_THRESHOLD = 1000
-_MOST_BUILDS = _HIGHEST_THRESHOLD.bit_length()
 
 
 def build_subwords(
-    runs: pa.Array, counts: IntArray, size: int, report: Callable[[int, int], None] = lambda done, total: None
+    runs: pa.Array, counts: IntArray, size: int, report: Callable[[int], None] = lambda tries: None
 ) -> list[str]:
     """About `size` pieces for distinct `runs` that were seen `counts` times."""
-    characters = np.flatnonzero(np.bincount(_code_points("".join(runs.to_pylist()))))
-    alphabet = ESCAPE_CHARACTERS.union(map(chr, characters.tolist()), *RESERVED) - {"\n"}
-    runs, counts = _thinned(runs, counts)
-    trie = _Trie.of([escape(run, alphabet) for run in runs.to_pylist()], counts, sorted(alphabet))
+    texts = runs.to_pylist()
+    seen = np.flatnonzero(np.bincount(_code_points("".join(texts))))
+    alphabet = ESCAPE_CHARACTERS.union(map(chr, seen.tolist()), *RESERVED) - {"\n"}
+    trie = _Trie.of([escape(text, alphabet) for text in texts], counts, sorted(alphabet))
+    reachable = size >= len(RESERVED) + len(alphabet)
 
-    low, high = 1, _HIGHEST_THRESHOLD
-    best: _Build | None = None
-    for done in range(_MOST_BUILDS):
-        report(done, _MOST_BUILDS)
-        threshold = (low + high) // 2
-        build = trie.build(threshold)
-        if best is None or abs(build.size - size) < abs(best.size - size):
+    builds = enumerate(_search(trie, size, reachable), 1)
+    _, best = next(builds)
+    for tries, build in builds:
+        report(tries)
+        if abs(build.size - size) < abs(best.size - size):
             best = build
-        if abs(build.size - size) * 100 < size or low >= high or threshold < 2:
-            break
-        low, high = (threshold + 1, high) if build.size > size else (low, threshold - 1)
-    report(_MOST_BUILDS, _MOST_BUILDS)
-    assert best is not None
-    ranked = sorted(
-        zip(best.counts.tolist(), map(trie.spell, best.nodes.tolist()), strict=True), reverse=True
-    )
-    return [*RESERVED, *(piece for _, piece in ranked)]
+    pieces = map(trie.spell, best.nodes.tolist())
+    return [*RESERVED, *(piece for _, piece in sorted(zip(best.counts.tolist(), pieces, strict=True))[::-1])]
 
 
-def _thinned(runs: pa.Array, counts: IntArray) -> tuple[pa.Array, IntArray]:
-    """Few enough runs for the trie. With step 4, a quarter of those seen once stay, and count as 4."""
+def thinned(runs: pa.Array, counts: IntArray) -> tuple[pa.Array, IntArray]:
+    """Few enough runs to build from. With step 4, a quarter of those seen once stay, and count as 4."""
     lengths = to_numpy(pc.utf8_length(runs)) + 1
     step, kept = 1, np.ones(len(counts), np.bool_)
     while lengths[kept].sum() > MOST_CHARACTERS:
         step += max(1, step // 2)
         kept = np.diff(offsets_of(counts) // step) > 0
     return runs.filter(kept), np.maximum(counts[kept], step)
+
+
+def _search(trie: _Trie, size: int, reachable: bool) -> Iterator[_Build]:
+    """Bisect the threshold until a build is within 1% of `size`."""
+    low, high = 1, _HIGHEST_THRESHOLD
+    ceiling = high
+    while True:
+        threshold = (low + high) // 2
+        yield (build := trie.build(threshold))
+        if abs(build.size - size) * 100 < size:
+            return
+        if threshold == ceiling and build.size > size and reachable:
+            # tensor2tensor gives up here, and so misses a small size for a large corpus.
+            high = ceiling = 16 * ceiling
+        if low >= high or threshold < 2:
+            return
+        low, high = (threshold + 1, high) if build.size > size else (low, threshold - 1)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,141 @@
+"""Finding the utterances of a LibriSpeech folder: audio files paired with their transcript lines."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from loaders.core import DataError
+from loaders.core.spelling import quote
+from loaders.corpora.account import UNDECODABLE, Tally
+from loaders.corpora.speech.audio import BadAudio, describe_audio
+from loaders.corpora.splits import named_split, plain_name
+from loaders.io.access import confine
+from loaders.io.lines import Lines
+from loaders.io.text import text_chunks
+
+ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZ' "
+
+_AUDIO = (".flac", ".wav")
+_OTHER_AUDIO = (".mp3", ".ogg", ".opus", ".m4a", ".aac", ".sph", ".aiff", ".wma")
+_OUTSIDE = re.compile(f"[^{ALPHABET}]")
+_RESPELT = str.maketrans("abcdefghijklmnopqrstuvwxyz’", ALPHABET[:-1])
+
+
+class Utterance(NamedTuple):
+    """Utterances sort as records do: by frame count. `audio` is relative to the source folder."""
+
+    frames: int
+    id: str
+    audio: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """What one folder holds. `changes` has an entry for each thing that was converted."""
+
+    utterances: list[Utterance]
+    tally: Tally
+    changes: list[str]
+
+
+def find_chapters(source: Path, within: Path | None) -> dict[str, list[Path]]:
+    """The folders that hold audio or transcripts, by split."""
+    splits: dict[str, list[Path]] = {}
+    for folder in _folders(source, within, frozenset()):
+        if any(_is_transcript(file) or file.suffix.lower() in _AUDIO for file in _files(folder)):
+            splits.setdefault(_split_of(folder.relative_to(source).parts, source.name), []).append(folder)
+    if not splits:
+        cause = "No FLAC or WAV file is here. Expected <split>/<speaker>/<chapter>/ with a .trans.txt."
+        raise DataError(cause, str(source), code="not-found")
+    return splits
+
+
+def read_chapter(source: Path, within: Path | None, encoding: str | None, folder: Path) -> Chapter:
+    """Pair the audio of one folder with its transcripts, and measure it by its headers."""
+    chapter, files = Chapter([], Tally(), []), _files(folder)
+    names = {file: file.relative_to(source).as_posix() for file in files}
+    audio: dict[str, Path] = {}
+    for suffix in (*_AUDIO, *_OTHER_AUDIO):
+        for file in (file for file in files if file.suffix.lower() == suffix):
+            if audio.setdefault(file.stem, confine(file, within)) != file:
+                chapter.tally.leave_out("second audio file of an utterance", names[file])
+
+    listed: set[str] = set()
+    for transcript in filter(_is_transcript, files):
+        name = names[transcript]
+        for line, id_, text, valid in _entries(confine(transcript, within), name, encoding):
+            labels = text.translate(_RESPELT)
+            if id_ in listed:
+                chapter.tally.leave_out("second transcript of an utterance", name, line, quote(id_))
+            elif not valid:
+                chapter.tally.leave_out(UNDECODABLE, name, line, quote(id_))
+            elif id_ not in audio:
+                chapter.tally.leave_out("transcript without audio", name, line, quote(id_))
+            elif not labels:
+                chapter.tally.leave_out("empty transcript", name, line, quote(id_))
+            elif outside := _OUTSIDE.search(labels):
+                detail = f"{quote(id_)} has {quote(outside[0])}"
+                chapter.tally.leave_out(
+                    "character other than A to Z, apostrophe and space", name, line, detail
+                )
+            else:
+                _admit(chapter, audio[id_], names[audio[id_]], labels, respelt=labels != text)
+            listed.add(id_)
+    for id_ in sorted(audio.keys() - listed):
+        chapter.tally.leave_out("audio without transcript", names[audio[id_]])
+    return chapter
+
+
+def _admit(chapter: Chapter, file: Path, name: str, labels: str, respelt: bool) -> None:
+    if file.suffix.lower() not in _AUDIO:
+        chapter.tally.leave_out("audio is not FLAC or WAV", name)
+        return
+    try:
+        frames, changes = describe_audio(file)
+    except BadAudio as error:
+        chapter.tally.leave_out(error.reason, name, detail=error.detail)
+        return
+    chapter.utterances.append(Utterance(frames, file.stem, name, labels))
+    chapter.changes.extend([*changes, *["Changed to capitals and plain apostrophes"] * respelt])
+
+
+def _entries(path: Path, name: str, encoding: str | None) -> Iterator[tuple[int, str, str, bool]]:
+    """Each line's number, utterance id and text, and whether it could be decoded."""
+    for lines in map(Lines, text_chunks(path, name, encoding)):
+        for number, line, valid in zip(lines.numbers, lines.text.to_pylist(), lines.alive, strict=True):
+            if words := line.split():
+                yield int(number), words[0], " ".join(words[1:]), bool(valid)
+
+
+def _split_of(parts: tuple[str, ...], source_name: str) -> str:
+    """The split of a folder, from its path below the source: `<split>/<speaker>/<chapter>` at best."""
+    named = next((part for part in parts if named_split(part)), None)
+    if len(parts) == 3 or (len(parts) > 3 and named is None):
+        return parts[-3]
+    return named or source_name
+
+
+def _folders(folder: Path, within: Path | None, above: frozenset[Path]) -> Iterator[Path]:
+    """Follows links, since splits are often linked together from several disks, but never in a circle."""
+    real = confine(folder, within).resolve()
+    if real not in above:
+        yield folder
+        with os.scandir(folder) as entries:
+            inner = sorted(e.name for e in entries if e.is_dir() and not e.name.startswith((".", "__")))
+        for name in inner:
+            yield from _folders(folder / name, within, above | {real})
+
+
+def _files(folder: Path) -> list[Path]:
+    with os.scandir(folder) as entries:
+        return sorted(folder / e.name for e in entries if e.is_file() and not e.name.startswith("."))
+
+
+def _is_transcript(file: Path) -> bool:
+    return plain_name(file).lower().endswith("trans.txt")
