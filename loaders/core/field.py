@@ -7,7 +7,7 @@ spell "a zzz" and reach the model as [7, 2].
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -138,9 +138,13 @@ class Field:
 
     def row_sums(self, weights: Array) -> IntArray:
         """For each row, the sum of `weights[value]`. With a mask of symbols, how many of them it holds."""
+        return self.row_totals(weights.take)
+
+    def row_totals(self, weigh: Callable[[Array], Array]) -> IntArray:
+        """For each row, the sum of what `weigh` makes of its values."""
         sums = np.zeros(len(self), np.int64)
         for rows, values in self.blocks():
-            sums[rows] = sum_rows(weights[values], self.lengths[rows])
+            sums[rows] = sum_rows(weigh(values), self.lengths[rows])
         return sums
 
     @cached_property

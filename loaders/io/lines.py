@@ -66,7 +66,8 @@ class Lines(Sieve):
             if position < len(line):
                 mark = line[position]
                 name = _NAMES.get(mark) or unicodedata.name(mark, "control character").lower()
-                around = quote(line[max(0, position - 15) : position + 16])
+                before, after = line[:position][-15:], line[position:][:16]
+                around = quote(before.rpartition("\t")[2] + after.partition("\t")[0])
                 message = f"An invisible U+{ord(mark):04X} ({name}) stands in {around}."
                 self.warn(row, "invisible-character", message, position)
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Field
-from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, sum_rows, to_numpy
+from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, to_numpy
 from loaders.core.spelling import Style, quote
 from loaders.io.part import Sieve
 
@@ -92,12 +92,7 @@ def last_values(field: Field, empty: int = -1) -> IntArray:
 
 def rows_outside(field: Field, size: int) -> BoolArray:
     """Which rows hold an id that a vocabulary of `size` lacks."""
-    outside = np.zeros(len(field), bool)
-    for rows, values in field.blocks():
-        wrong = (values < 0) | (values >= size)
-        if wrong.any():
-            outside[rows] = sum_rows(wrong, field.lengths[rows]) > 0
-    return outside
+    return field.row_totals(lambda values: (values < 0) | (values >= size)) > 0
 
 
 def by_frequency(fields: Sequence[Field]) -> pa.Array:

@@ -71,7 +71,8 @@ def join_lines(corpus: Corpus, min_length: int) -> Corpus:
     values, start = targets.values, int(targets.starts[0])
     if not np.array_equal(targets.starts, offsets[:-1] + start):
         # Lines were left out, so those that remain are no longer side by side.
-        values, start = np.concatenate([corpus.fields["inputs"].stored(0)[:1], targets.flat()]), 1
+        separator = corpus.fields["inputs"].stored(0)[:1]
+        values, start = np.concatenate([separator, *(block for _, block in targets.blocks())]), 1
     joined = replace(targets, values=values, starts=edges[:-1] + start, lengths=np.diff(edges))
     return replace(corpus.take(firsts), fields=_both(joined))
 

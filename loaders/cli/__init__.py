@@ -1,0 +1,38 @@
+"""The `batchlens` command. Exit status: 0 passed, 1 findings at or above --fail-on, 2 could not run."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from loaders.cli.app import app
+from loaders.cli.cache import cache
+from loaders.cli.common import errors, literal
+
+cli = typer.Typer(
+    help="Review a sequence dataset, then train on exactly the batches you reviewed.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+cli.command()(app)
+cli.add_typer(cache, name="cache")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Hanzi must not crash a terminal whose locale lacks them.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        cli(arguments, prog_name="batchlens")
+    except (ValueError, OSError, ImportError) as error:
+        errors.print(literal("Error: ", "bold red") + literal(str(error)))
+        sys.exit(2)
+    except Exception:
+        # Python's own status for a crash is 1, which a CI job would take for findings.
+        errors.print_exception()
+        sys.exit(2)

@@ -1,0 +1,95 @@
+"""The knowledge-base question kind: its options, and finding its files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from loaders.core import DataError
+from loaders.corpora.kbqa.check import check
+from loaders.corpora.kbqa.questions import question_dialect
+from loaders.corpora.kbqa.read import per_answer, read
+from loaders.corpora.kind import Kind, Layout
+from loaders.corpora.splits import grouped, plain_name, split_of
+from loaders.io.access import data_files, folder_of, option_path
+from loaders.io.text import head
+
+_QUESTIONS = re.compile(r"qa_(?!.*qtype)\w+\.(txt|tsv|csv)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Options:
+    kb: str | None = None
+    entities: str | None = None
+    #: A saved dictionary, which keeps the ids of a checkpoint when the files change.
+    vocab: str | None = None
+    per_answer: bool = False
+    encoding: str | None = None
+
+
+def locate(path: Path, options: Options, named: bool) -> Layout | None:
+    files = [file for file in data_files(path, depth=2) if _QUESTIONS.fullmatch(plain_name(file))]
+    near = files[0].parent if files else folder_of(path)
+    kb = (
+        option_path(path, options.kb, "knowledge base")
+        if options.kb
+        else _first(near, *near.parents[:2], name="kb")
+    )
+    if not files and (named or kb is not None):
+        files = [
+            f for f in data_files(path) if f != kb and ((named and f == path) or _has_topics(f, options))
+        ]
+    if not files:
+        return None
+    if kb is None:
+        cause = "There is no kb.txt in this folder or the two above it. Name the knowledge base with kb."
+        raise DataError(cause, str(near), code="not-found")
+    extras = {"kb": kb}
+    if options.entities:
+        extras["entities"] = option_path(path, options.entities, "entity list")
+    elif entities := _first(kb.parent / "entity", kb.parent, name="kb_entity_dict"):
+        extras["entities"] = entities
+    if options.vocab:
+        extras["vocab"] = option_path(path, options.vocab, "vocabulary file")
+    splits = grouped((_prefix(file, files) + split_of(file, file), file) for file in files)
+    for split, (file, *others) in splits.items():
+        types = _first(file.parent, file.parent.parent, name=Path(plain_name(file)).stem + "_qtype")
+        extras |= {f"types of {split}": types} if types and not others else {}
+    return Layout(splits, extras)
+
+
+def _first(*folders: Path, name: str) -> Path | None:
+    paths = (
+        folder / f"{name}{suffix}" for folder in folders for suffix in (".txt", ".txt.gz", ".tsv", ".csv")
+    )
+    return next((path for path in paths if path.is_file()), None)
+
+
+def _has_topics(file: Path, options: Options) -> bool:
+    sample = head(file, options.encoding)
+    rows = question_dialect(sample).rows(sample)
+    return 2 * sum(len(row) > 1 and "[" in row[0] and "]" in row[0] for row in rows) > len(rows)
+
+
+def _prefix(file: Path, files: Sequence[Path]) -> str:
+    """The folders that tell one set of questions from the others, as in `2-hop/`."""
+    folders = {other.parent.parts for other in files}
+    own = file.parent.parts
+    return "".join(
+        f"{part}/" for at, part in enumerate(own) if any(f[at : at + 1] != (part,) for f in folders)
+    )
+
+
+KIND = Kind(
+    name="kbqa",
+    options=Options,
+    locate=locate,
+    read=read,
+    check=check,
+    shape=lambda corpus, options: per_answer(corpus) if options.per_answer else corpus,
+    late_options=("per_answer",),
+    path_options=("kb", "entities", "vocab"),
+    labelled=("question", "answers"),
+)

@@ -1,0 +1,175 @@
+"""Questions and their knowledge base, under one dictionary whose ids depend on the files alone."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.core import Corpus, DataError, Dataset, Field, Finding, Vocab
+from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, spans, to_numpy
+from loaders.core.spelling import quote
+from loaders.core.vocab import MISSING
+from loaders.corpora.kbqa.knowledge import (
+    COLUMNS,
+    read_entities,
+    read_triples,
+    split_title,
+    split_title_message,
+)
+from loaders.corpora.kbqa.questions import parse_questions, question_dialect
+from loaders.corpora.kind import Layout
+from loaders.corpora.vocabs import open_vocab, reject_unknown
+from loaders.io.lines import read_lines
+from loaders.io.merge import Reading, no_tokens
+from loaders.io.text import head
+from loaders.io.tokens import first_token
+
+if TYPE_CHECKING:
+    from loaders.corpora.kbqa.kind import Options
+
+#: With this many questions affected, and this share of all, the fault is the knowledge base's.
+PARTIAL_COUNT, PARTIAL_SHARE = 20, 0.2
+
+
+def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
+    subjects, relations, objects = triples = read_triples(layout.extras["kb"], options.encoding, reading)
+    listed = (
+        read_entities(layout.extras["entities"], options.encoding, reading)
+        if "entities" in layout.extras
+        else None
+    )
+    entities = _distinct([*([] if listed is None else [listed]), subjects, objects])
+    splits = {split: _read_split(split, files, options, reading) for split, files in layout.splits.items()}
+    if listed is None and _is_partial(splits, entities, reading.name(layout.extras["kb"]), reading):
+        entities = _distinct(
+            [entities, *(_used(c.fields[name]) for c in splits.values() for name in ("named", "answers"))]
+        )
+    splits = {split: _reject_strangers(corpus, entities, reading) for split, corpus in splits.items()}
+    if "vocab" in layout.extras:
+        vocab = open_vocab(layout.extras["vocab"], reading, options.encoding)
+    else:
+        words = [_used(corpus.fields["question"]) for corpus in splits.values()]
+        origin = "built from the entities, the relations and the words of every split"
+        vocab = Vocab.from_tokens(_distinct([entities, relations, *words]), origin=origin)
+    ids = {name: vocab.lookup(column) for name, column in zip(COLUMNS, triples, strict=True)}
+    for name, column in zip(COLUMNS, triples, strict=True):
+        if (lacking := ids[name] == MISSING).any():
+            cause = f"The knowledge base has {quote(column[int(lacking.argmax())].as_py())}, but this vocabulary lacks it."
+            raise DataError(cause, vocab.file, code="bad-vocab")
+    reading.notes.append(
+        f"The knowledge base has {len(subjects):,} triples and there are {len(entities):,} entities. "
+        f"The dictionary of {len(vocab):,} is {vocab.origin}."
+    )
+    for split, corpus in splits.items():
+        corpus = _with_types(corpus, layout.extras.get(f"types of {split}"), options, reading)
+        splits[split] = _finish(corpus, vocab, reading)
+    return Dataset("kbqa", splits, tables={"kb": pa.table(ids), "entities": pa.table({"name": entities})})
+
+
+def per_answer(corpus: Corpus) -> Corpus:
+    """One example for each answer. `meta["question"]` still gives its question's place in `dataset.rows`."""
+    answers = corpus.fields["answers"]
+    expanded = corpus.take(np.repeat(np.arange(len(corpus)), answers.lengths))
+    starts = spans(answers.starts, answers.lengths)
+    single = replace(answers, starts=starts, lengths=np.ones_like(starts))
+    return replace(expanded, fields={**expanded.fields, "answers": single})
+
+
+def _read_split(split: str, files: tuple[Path, ...], options: Options, reading: Reading) -> Corpus:
+    parts = (
+        part
+        for path in files
+        for part in reading.text_parts(
+            partial(parse_questions, question_dialect(head(path, options.encoding))), [path], options.encoding
+        )
+    )
+    empty = {"question": no_tokens(), "answers": no_tokens(style="list"), "named": no_tokens()}
+    return reading.merge(split, parts, empty)
+
+
+def _distinct(columns: list[pa.Array]) -> pa.Array:
+    """In order of first appearance."""
+    return pc.unique(pa.concat_arrays(columns))
+
+
+def _used(field: Field) -> pa.Array:
+    assert field.symbols is not None
+    return field.symbols.take(pc.unique(pa.array(field.flat())))
+
+
+def _strangers(field: Field, entities: pa.Array) -> BoolArray:
+    return ~to_numpy(pc.is_in(field.symbols, entities))
+
+
+def _rows_with(field: Field, symbols: BoolArray) -> BoolArray:
+    return field.row_sums(symbols) > 0
+
+
+def _is_partial(splits: dict[str, Corpus], entities: pa.Array, kb: str, reading: Reading) -> bool:
+    affected = 0
+    for corpus in splits.values():
+        named, answers = (
+            _rows_with(corpus.fields[n], _strangers(corpus.fields[n], entities)) for n in ("named", "answers")
+        )
+        affected += int((named | answers).sum())
+    total = sum(map(len, splits.values()))
+    if affected < max(PARTIAL_COUNT, PARTIAL_SHARE * total):
+        return False
+    message = (
+        f"{affected:,} of {total:,} questions name entities that the knowledge base lacks, so it seems partial. "
+        "They were added to the dictionary. Give a list with the option entities to check each one."
+    )
+    reading.findings.append(Finding("partial-kb", "warning", message, file=kb))
+    return True
+
+
+def _reject_strangers(corpus: Corpus, entities: pa.Array, reading: Reading) -> Corpus:
+    """An answer must be an entity: that a question has the same word does not make it one."""
+    answers = corpus.fields["answers"]
+    suspects = np.flatnonzero(_rows_with(answers, _strangers(answers, entities))).tolist()
+    names = set(entities.to_pylist()) if suspects else set()
+    titles = {row: found[1] for row in suspects if (found := split_title(answers.spell(row), names))}
+    cut = np.isin(np.arange(len(corpus)), list(titles))
+    corpus = reading.reject(corpus, cut, "split-answer", lambda row: split_title_message(titles[row]))
+    for name, what in (("named", "The question names"), ("answers", "An answer is")):
+        field = corpus.fields[name]
+        unknown = _strangers(field, entities)
+
+        def explain(row: int, field: Field = field, unknown: BoolArray = unknown, what: str = what) -> str:
+            return f"{what} {quote(first_token(field, row, unknown))}, which is not a known entity."
+
+        corpus = reading.reject(corpus, _rows_with(field, unknown), "unknown-entity", explain)
+    return corpus
+
+
+def _with_types(corpus: Corpus, path: Path | None, options: Options, reading: Reading) -> Corpus:
+    if path is None or not len(corpus):
+        return corpus
+    types = [line.strip() for line in read_lines(path, reading.name(path), options.encoding) if line.strip()]
+    rejected = [f.line for f in reading.findings if f.split == corpus.split and f.severity == "error"]
+    lines: IntArray = np.union1d(corpus.origin.lines, np.array(rejected, np.int64))
+    if len(types) != len(lines):
+        message = (
+            f"This file has {len(types):,} question types for {len(lines):,} questions, so it was not used."
+        )
+        reading.findings.append(Finding("line-count-mismatch", "warning", message, file=reading.name(path)))
+        return corpus
+    return replace(corpus, meta={"type": pa.array(types, TEXT).take(lines.searchsorted(corpus.origin.lines))})
+
+
+def _finish(corpus: Corpus, vocab: Vocab, reading: Reading) -> Corpus:
+    named = corpus.fields["named"]
+    topics = np.full(len(corpus), MISSING, np.int32)
+    has_topic = named.lengths > 0
+    topics[has_topic] = vocab.lookup(named.symbols)[named.flat()[offsets_of(named.lengths)[:-1][has_topic]]]
+    fields = {name: corpus.fields[name].with_vocab(vocab) for name in ("question", "answers")}
+    corpus = replace(corpus, fields=fields, meta={**corpus.meta, "topic": pa.array(topics)})
+    for name in fields:
+        corpus = reject_unknown(corpus, name, reading)
+    return replace(corpus, meta={**corpus.meta, "question": pa.array(np.arange(len(corpus)))})

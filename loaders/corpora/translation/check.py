@@ -1,0 +1,129 @@
+"""Whether the two sides of each pair look like translations of each other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.core import Corpus, Dataset, Field, Finding
+from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, to_numpy
+from loaders.core.field import hash_texts
+from loaders.core.spelling import quote
+from loaders.io.tasks import Runner
+from loaders.io.tokens import last_values, split_characters
+
+if TYPE_CHECKING:
+    from loaders.corpora.translation.kind import Options
+
+_EOS_ID = 1  # Of shards that come without a vocabulary.
+_MIN_PAIRS = 20
+# A ratio is odd when it is this many robust deviations from the corpus's own, and off by this factor too.
+_DEVIATIONS, _FACTOR = 6.0, 2.5
+_SLACK = 0.15  # Of a side's median length: added to both sides, so that short sentences may differ more.
+_COPY_LETTERS = 12  # Names, numbers and "OK" are rightly the same in both languages.
+
+
+def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Finding]:
+    sizes = {split: {side: _size(f) for side, f in c.fields.items()} for split, c in dataset.rows.items()}
+    yield from _ratios(dataset, sizes)
+    for split, corpus in dataset.rows.items():
+        for side in corpus.fields:
+            yield from _endings(corpus, side)
+        yield from _copies(corpus, sizes[split])
+
+
+def _eos_id(field: Field) -> int | None:
+    return _EOS_ID if field.vocab is None else field.vocab.eos_id
+
+
+def _letters(field: Field) -> pa.Array:
+    """Each spelling without what depends on the tokenizer: spaces, word ends and EOS."""
+    letters = pc.replace_substring_regex(field.spellings, r"[_\s]", "")
+    ids = np.arange(len(letters)) if field.lookup is None else field.lookup
+    return pc.if_else(ids == _eos_id(field), pa.scalar("", TEXT), letters)
+
+
+def _size(field: Field) -> IntArray:
+    """Each row's characters; its tokens if it is bare ids."""
+    if field.spellings is None:
+        return field.lengths - (last_values(field) == _EOS_ID)
+    return field.row_sums(to_numpy(pc.utf8_length(_letters(field))))
+
+
+def _letter_sums(field: Field) -> IntArray:
+    """A sum over each row's characters. Equal texts have equal sums, however each side cuts them."""
+    characters = split_characters(_letters(field))
+    return field.row_sums(
+        characters.row_sums((hash_texts(characters.symbols) >> np.uint64(32)).astype(np.int64))
+    )
+
+
+def _endings(corpus: Corpus, side: str) -> Iterator[Finding]:
+    field = corpus.fields[side]
+    eos = _eos_id(field)
+    if field.symbols is not None:
+        assert field.vocab is not None
+        names = [field.vocab.spellings[at].as_py() for at in (field.vocab.pad_id, eos) if at is not None]
+        literal = to_numpy(pc.is_in(field.symbols, pa.array(names, TEXT))) & (field.lookup != eos)
+        for row in np.flatnonzero(field.row_sums(literal)).tolist() if literal.any() else ():
+            message = f"The {side} spells out {' or '.join(names)}, which is read as an unknown token."
+            yield corpus.finding(row, "reserved-token", "warning", message, field=side)
+    elif eos is not None:
+        ended = last_values(field) == eos
+        for row in np.flatnonzero(~ended).tolist():
+            message = f"The {side} does not end in EOS (id {eos})."
+            yield corpus.finding(row, "missing-eos", "error", message, field=side)
+        for row in np.flatnonzero(ended & (field.lengths == 1)).tolist():
+            yield corpus.finding(row, "empty-side", "error", f"The {side} holds nothing but EOS.", field=side)
+        for row in np.flatnonzero(_reserved_inside(field, eos, ended)).tolist():
+            message = f"The {side} holds a padding or EOS id before its end."
+            yield corpus.finding(row, "reserved-token", "warning", message, field=side)
+
+
+def _reserved_inside(field: Field, eos: int, ended: BoolArray) -> BoolArray:
+    pad = 0 if field.vocab is None else field.vocab.pad_id
+    return field.row_totals(lambda values: (values == eos) | (values == pad)) > ended
+
+
+def _ratios(dataset: Dataset, sizes: dict[str, dict[str, IntArray]]) -> Iterator[Finding]:
+    source, target = (
+        np.concatenate([split[side] for split in sizes.values()]) for side in ("source", "target")
+    )
+    filled = (source > 0) & (target > 0)
+    if filled.sum() < _MIN_PAIRS:
+        return
+    usual = float(np.median(target[filled] / source[filled]))
+    slack = max(3.0, _SLACK * float(np.median(source)))
+
+    def offset(source: IntArray, target: IntArray) -> Array:
+        return np.asarray(np.abs(np.log((target / usual + slack) / (source + slack))))
+
+    limit = max(_DEVIATIONS * 1.4826 * float(np.median(offset(source, target)[filled])), np.log(_FACTOR))
+    for split, corpus in dataset.rows.items():
+        source, target = sizes[split]["source"], sizes[split]["target"]
+        unit = "tokens" if corpus.fields["source"].spellings is None else "characters"
+        for row in np.flatnonzero((offset(source, target) > limit) & (source > 0) & (target > 0)).tolist():
+            message = (
+                f"The target has {target[row]:,} {unit} to the source's {source[row]:,}: a ratio of "
+                f"{target[row] / source[row]:.2f}, where this corpus has {usual:.2f}."
+            )
+            yield corpus.finding(row, "length-ratio", "warning", message)
+
+
+def _copies(corpus: Corpus, sizes: dict[str, IntArray]) -> Iterator[Finding]:
+    source, target = corpus.fields["source"], corpus.fields["target"]
+    if source.spellings is None or target.spellings is None:
+        same = (source.hashes == target.hashes) & (source.lengths > 3)
+    else:
+        same = (sizes["source"] >= _COPY_LETTERS) & (_letter_sums(source) == _letter_sums(target))
+    for row in np.flatnonzero(same).tolist():
+        text = target.text(row)
+        worded = target.spellings is None or sum(map(str.isalpha, text)) >= _COPY_LETTERS
+        if worded and text.split() == source.text(row).split():
+            yield corpus.finding(
+                row, "untranslated", "warning", f"The target is a copy of the source: {quote(text)}."
+            )

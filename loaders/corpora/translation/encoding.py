@@ -1,0 +1,97 @@
+"""One side's sentences to tokens, and its tokens to the model's ids."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.core import Corpus, Field, Finding, Vocab
+from loaders.core.arrays import TEXT, to_numpy
+from loaders.core.vocab import MISSING
+from loaders.corpora.translation.subword import SubwordEncoder
+from loaders.corpora.vocabs import reject_unknown, surround, training_tokens, with_field
+from loaders.io.merge import Reading
+from loaders.io.tokens import append_value, split_characters, split_words, symbol_index
+
+PAD, EOS, UNK = "<pad>", "<EOS>", "UNK"
+
+# Stands for EOS until the vocabulary is known. No token can be spelled so, but one can be spelled <EOS>.
+_END = "\n\n"
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+
+
+@dataclass(frozen=True)
+class Encoder:
+    characters: bool = False
+    subwords: SubwordEncoder | None = None
+    #: For subwords, the id that ends a sentence.
+    eos_id: int | None = None
+
+    def encode(self, texts: pa.Array) -> Field:
+        """Each sentence's tokens and EOS. An empty sentence stays empty."""
+        end: int | None
+        if self.subwords is not None:
+            field, end = (
+                Field.from_lengths(*self.subwords.encode_rows(pc.ascii_trim_whitespace(texts))),
+                self.eos_id,
+            )
+        else:
+            split = (
+                split_characters(pc.ascii_trim_whitespace(texts)) if self.characters else split_words(texts)
+            )
+            field, end = symbol_index(split, _END)
+        return field if end is None else append_value(field, end, field.lengths > 0)
+
+    def empty(self) -> Field:
+        return self.encode(pa.array([], TEXT))
+
+
+def choose_encoder(vocab: Vocab | None, tokenizer: str | None, sample: Sequence[str]) -> Encoder:
+    if vocab is not None and vocab.style == "subword":
+        return Encoder(subwords=SubwordEncoder(vocab.tokens), eos_id=vocab.eos_id)
+    if tokenizer is None and vocab is None:
+        # Split on whitespace, unsegmented Chinese would be one token a sentence.
+        text = "".join(sample)
+        unspaced = len(_UNSPACED.findall(text))
+        return Encoder(characters=2 * unspaced > len(text) and 5 * text.count(" ") < unspaced)
+    return Encoder(characters=tokenizer == "character")
+
+
+def finish_side(
+    splits: dict[str, Corpus], side: str, encoder: Encoder, vocab: Vocab | None, reading: Reading
+) -> dict[str, Corpus]:
+    """Map one side of every split to `vocab`, or to a vocabulary built from the training text."""
+    if vocab is None:
+        tokens, origin = training_tokens(splits, side, without=(PAD, EOS, UNK, _END))
+        tokens = surround([PAD, EOS], tokens, [UNK])
+        vocab = Vocab.from_tokens(
+            tokens, pad=PAD, unk=UNK, eos=EOS, style="char" if encoder.characters else "word", origin=origin
+        )
+    if vocab.eos_id is None:
+        message = f"The vocabulary has no {EOS}, so {side} sentences end without one."
+        reading.findings.append(Finding("missing-eos", "warning", message, file=vocab.file))
+    how = "into subwords" if encoder.subwords else "by character" if encoder.characters else "on whitespace"
+    reading.notes.append(f"The {side} is split {how}. Its vocabulary of {len(vocab):,} is {vocab.origin}.")
+    return {
+        split: reject_unknown(with_field(corpus, side, _mapped(corpus.fields[side], vocab)), side, reading)
+        for split, corpus in splits.items()
+    }
+
+
+def _mapped(field: Field, vocab: Vocab) -> Field:
+    if field.symbols is None:
+        return field.with_vocab(vocab)
+    lookup = vocab.lookup(field.symbols)
+    # A literal <EOS> or <pad> in the text must not end or pad the sentence.
+    lookup[np.isin(lookup, [at for at in (vocab.pad_id, vocab.eos_id) if at is not None])] = MISSING
+    is_end = pc.equal(field.symbols, _END)
+    if vocab.eos_id is None:
+        return replace(field, vocab=vocab, lookup=lookup, lengths=field.lengths - 1)
+    lookup[to_numpy(is_end)] = vocab.eos_id
+    symbols = pc.if_else(is_end, vocab.spellings[vocab.eos_id], field.symbols)
+    return replace(field, vocab=vocab, symbols=symbols, lookup=lookup)

@@ -1,0 +1,126 @@
+"""Which of the translation formats a path holds, and its vocabularies."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from loaders.core import DataError
+from loaders.corpora.headers import is_header, side_columns
+from loaders.corpora.kind import Layout
+from loaders.corpora.splits import group_splits, named_split, plain_name
+from loaders.corpora.translation.sides import parallel_layout
+from loaders.io.access import data_files, folder_of, option_path
+from loaders.io.delimited import Dialect, sniff
+from loaders.io.text import head
+from loaders.io.tfrecord import first_keys, is_tfrecord
+
+if TYPE_CHECKING:
+    from loaders.corpora.translation.kind import Options
+
+SIDES = ("source", "target")
+
+_IDS = re.compile(r"[0-9]+( +[0-9]+)*")
+_SHARD = re.compile(r"(.+)-(?:train|dev|test)-[0-9]+-of[-_](?:([0-9]+)|(?:un)?shuffle)")
+_NOT_PAIRS = re.compile(
+    r"(vocab|token2\w+|freq|kb|kb_entity_dict)\b.*|.*\.(jsonl?|ndjson|parquet|pkl|vocab|subwords)"
+)
+
+
+def locate(path: Path, options: Options, named: bool) -> Layout | None:
+    files = data_files(path)
+    if path.is_dir() or not named:
+        files = [file for file in files if not _NOT_PAIRS.fullmatch(plain_name(file))]
+    layout = None
+    if not (options.source or options.target):
+        shards = [file for file in files if _SHARD.fullmatch(plain_name(file))]
+        layout = _records(path, shards or files) or _columns(path, shards or files, options, named)
+    if layout is None or not layout.sure:
+        layout = parallel_layout(path, options, named) or layout
+    if layout is None:
+        if named and len(files) > 1:
+            names = [file.name for file in files]
+            cause = "No file here shows by its name which side it is. Name them with source and target."
+            raise DataError(
+                cause, str(path), code="choose-files", choices={"source": names, "target": names[::-1]}
+            )
+        return None
+    extras = {side: vocab for side in SIDES if (vocab := _vocab(path, side, options, layout.files[0]))}
+    splits = {s: tuple(f for f in group if f not in extras.values()) for s, group in layout.splits.items()}
+    splits = {split: group for split, group in splits.items() if group}
+    return Layout(splits, extras, layout.form, layout.sure, layout.notes)
+
+
+def pair_dialect(file: Path, encoding: str | None) -> tuple[Dialect, list[list[str]]]:
+    """How a file of pairs is written, and its first rows."""
+    sample = head(file, encoding)
+    # Commas are no sign of columns in a file of prose.
+    delimiters = "\t;," if re.search(r"\.[ct]sv$", plain_name(file), re.IGNORECASE) else "\t;"
+    dialect = sniff(sample, delimiters, is_header=is_header)
+    return dialect, dialect.rows(sample)
+
+
+def _records(path: Path, files: Sequence[Path]) -> Layout | None:
+    records = [file for file in files if is_tfrecord(file)]
+    if not records or not {"inputs", "targets"} <= first_keys(records[0]):
+        return None
+    # A shard whose first bytes are damaged is still a shard.
+    shards = [f for f in files if f in records or _SHARD.fullmatch(plain_name(f)) or ".tfrecord" in f.name]
+    splits = group_splits(shards, path)
+    notes = [
+        f"{len(group):,} of the {int(match[2]):,} shards of {split} are here."
+        for split, group in splits.items()
+        if (match := _SHARD.fullmatch(plain_name(group[0]))) and match[2] and int(match[2]) != len(group)
+    ]
+    return Layout(splits, form="records", notes=("These are tensor2tensor TFRecord shards.", *notes))
+
+
+def _columns(path: Path, files: Sequence[Path], options: Options, named: bool) -> Layout | None:
+    """Id shards, or pairs of sentences in columns."""
+    forms = {file: _form(file, options, named) for file in files}
+    shards = [file for file in files if _SHARD.fullmatch(plain_name(file))]
+    if "ids" in forms.values() or (shards and not any(forms.values())):
+        chosen = shards or [file for file in files if forms[file] == "ids"]
+        return Layout(group_splits(chosen, path), form="ids", notes=("These are shards of token ids.",))
+    chosen = [file for file in files if forms[file]] or ([path] if named and files == [path] else [])
+    chosen = [file for file in chosen if named_split(file.name)] or chosen
+    if not chosen:
+        return None
+    sure = any(forms[file] == "named pairs" for file in chosen)
+    return Layout(
+        group_splits(chosen, path), form="pairs", sure=sure, notes=("Each row is a pair of sentences.",)
+    )
+
+
+def _form(file: Path, options: Options, named: bool) -> str | None:
+    dialect, rows = pair_dialect(file, options.encoding)
+    if dialect.fit < (0.5 if dialect.delimiter == "\t" or named else 0.9):
+        return None
+    sides = None if dialect.header is None else side_columns(dialect.header)
+    if dialect.header is not None and sides is None and not named:
+        return None
+    if rows and 2 * sum(len(row) > 1 and all(map(_IDS.fullmatch, row[:2])) for row in rows) > len(rows):
+        return "ids"
+    return "pairs" if sides is None else "named pairs"
+
+
+def _vocab(path: Path, side: str, options: Options, first: Path) -> Path | None:
+    option = f"{side}_vocab"
+    if (given := getattr(options, option)) is not None:
+        return option_path(path, given, "vocabulary file")
+    beside = data_files(folder_of(path))
+    found = [file for file in beside if re.fullmatch(rf"vocab\.{side}(\.[0-9]+)?(\.txt)?", plain_name(file))]
+    if not found and (shard := _SHARD.fullmatch(plain_name(first))):
+        shared = [
+            file
+            for file in beside
+            if file.name.startswith("vocab.") and not re.search("source|target", file.name)
+        ]
+        found = [file for file in shared if file.name.startswith(f"vocab.{shard[1]}.")] or shared
+    if len(found) > 1:
+        names = [file.name for file in found]
+        cause = f"The {side} vocabulary could be {' or '.join(names)}. Choose one with {option}."
+        raise DataError(cause, str(path), code="choose-files", choices={option: names})
+    return found[0] if found else None

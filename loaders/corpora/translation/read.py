@@ -1,0 +1,152 @@
+"""Every translation format to the fields `source` and `target`, each ending in EOS."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+from loaders.core import Corpus, Dataset, Field
+from loaders.corpora.headers import side_columns
+from loaders.corpora.kind import Layout
+from loaders.corpora.translation.encoding import Encoder, choose_encoder, finish_side
+from loaders.corpora.translation.layout import SIDES, pair_dialect
+from loaders.corpora.translation.read_parallel import read_parallel
+from loaders.corpora.vocabs import attach_to_ids, open_vocab
+from loaders.io.delimited import Dialect, require_columns, split_cells
+from loaders.io.lines import Lines
+from loaders.io.merge import Reading
+from loaders.io.part import Part, Sieve
+from loaders.io.protos import Example
+from loaders.io.text import TextChunk, head
+from loaders.io.tfrecord import RecordChunk, payloads, record_chunks
+from loaders.io.tokens import split_ids
+
+if TYPE_CHECKING:
+    from loaders.corpora.translation.kind import Options
+
+_KEYS = {"source": "inputs", "target": "targets"}
+
+
+def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
+    vocabs = {
+        side: open_vocab(layout.extras[side], reading, options.encoding) if side in layout.extras else None
+        for side in SIDES
+    }
+    if layout.form in ("ids", "records"):
+        splits = {
+            split: attach_to_ids(_read_ids(layout.form, split, files, options, reading), vocabs, reading)
+            for split, files in layout.splits.items()
+        }
+        for side, vocab in vocabs.items():
+            known = (
+                f"decoded with {vocab.file}"
+                if vocab
+                else f"shown bare. Set {side}_vocab to read them as text"
+            )
+            reading.notes.append(f"The {side} ids are {known}.")
+        return Dataset("translation", splits)
+    encoders = {
+        side: choose_encoder(
+            vocabs[side], getattr(options, f"{side}_tokenizer"), _sample(layout, at, options)
+        )
+        for at, side in enumerate(SIDES)
+    }
+    read_split = read_parallel if layout.form == "parallel" else _read_pairs
+    splits = {
+        s: read_split(s, files, encoders, options.encoding, reading) for s, files in layout.splits.items()
+    }
+    for side in SIDES:
+        splits = finish_side(splits, side, encoders[side], vocabs[side], reading)
+    return Dataset("translation", splits)
+
+
+def _sample(layout: Layout, side: int, options: Options) -> list[str]:
+    """The first sentences of one side."""
+    if layout.form == "parallel":
+        return head(next(iter(layout.splits.values()))[side], options.encoding)
+    dialect, rows = pair_dialect(layout.files[0], options.encoding)
+    column = _columns(dialect)[side]
+    return [row[column] for row in rows if column < len(row)]
+
+
+def _columns(dialect: Dialect) -> tuple[int, int]:
+    return side_columns(dialect.header or ()) or (0, 1)
+
+
+def _read_pairs(
+    split: str, files: Sequence[Path], encoders: dict[str, Encoder], encoding: str | None, reading: Reading
+) -> Corpus:
+    empty = {side: encoder.empty() for side, encoder in encoders.items()}
+    return reading.merge(split, _column_parts(files, encoders, encoding, reading), empty)
+
+
+def _read_ids(form: str, split: str, files: Sequence[Path], options: Options, reading: Reading) -> Corpus:
+    if form == "ids":
+        parts = _column_parts(files, None, options.encoding, reading)
+    else:
+        chunks = (chunk for path in files for chunk in record_chunks(path, reading.name(path)))
+        parts = reading.parts(_parse_records, chunks, files)
+    return reading.merge(split, parts, dict.fromkeys(SIDES, Field.from_sequences([])))
+
+
+def _column_parts(
+    files: Sequence[Path], encoders: dict[str, Encoder] | None, encoding: str | None, reading: Reading
+) -> Iterator[Part]:
+    dialects = {path: pair_dialect(path, encoding)[0] for path in files}
+    for path, dialect in dialects.items():
+        if dialect.header is not None:
+            reading.notes.append(f"Line {dialect.skip} of {reading.name(path)} is taken for a header.")
+    parse = partial(_parse_columns, dialects, encoders)
+    slow = any(encoder.subwords for encoder in (encoders or {}).values())
+    quoted = any(dialect.quoted for dialect in dialects.values())
+    return reading.text_parts(parse, files, encoding, quoted=quoted, processes=slow)
+
+
+def _parse_columns(
+    dialects: dict[Path, Dialect], encoders: dict[str, Encoder] | None, chunk: TextChunk
+) -> Part:
+    dialect = dialects[chunk.path]
+    lines = Lines(chunk)
+    cells = split_cells(lines, dialect)
+    columns = dict(zip(SIDES, _columns(dialect), strict=True))
+    require_columns(lines, cells, dialect, max(columns.values()) + 1, "a source and a target")
+    if encoders is None:
+        fields = {side: split_ids(cells.column(at), lines, f"the {side}") for side, at in columns.items()}
+    else:
+        fields = {side: encoders[side].encode(cells.column(at)) for side, at in columns.items()}
+    return _without_empty(lines, fields)
+
+
+def _parse_records(chunk: RecordChunk) -> Part:
+    sieve, records = payloads(chunk)
+    values: dict[str, list[int]] = {side: [] for side in SIDES}
+    lengths = {side: np.zeros(len(records), np.int64) for side in SIDES}
+    for row, payload in enumerate(records):
+        try:
+            features = {} if payload is None else Example.FromString(payload).features.feature
+        except DecodeError:
+            features = {}
+        if not all(key in features and features[key].HasField("int64_list") for key in _KEYS.values()):
+            sieve.reject_row(
+                row, "malformed-row", "Expected an Example with the int64 lists inputs and targets."
+            )
+            continue
+        for side, key in _KEYS.items():
+            ids = features[key].int64_list.value[:]
+            values[side] += ids
+            lengths[side][row] = len(ids)
+    flat = {
+        side: np.array(values[side], np.int64).clip(-(2**31), 2**31 - 1).astype(np.int32) for side in SIDES
+    }
+    return _without_empty(sieve, {side: Field.from_lengths(flat[side], lengths[side]) for side in SIDES})
+
+
+def _without_empty(sieve: Sieve, fields: dict[str, Field]) -> Part:
+    for side, field in fields.items():
+        sieve.reject(field.lengths == 0, "empty-side", f"The {side} is empty.")
+    return sieve.part(fields)

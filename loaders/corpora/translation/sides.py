@@ -1,0 +1,126 @@
+"""Pair line-parallel files by their names: train.en with train.de, src-val.txt with tgt-val.txt."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from loaders.core import DataError
+from loaders.corpora.headers import ENGLISH, LANGUAGES, SOURCE_WORDS, TARGET_WORDS, words_of
+from loaders.corpora.kind import Layout
+from loaders.corpora.splits import grouped, named_split, plain_name, role_of
+from loaders.io.access import data_files, folder_of, option_path
+
+if TYPE_CHECKING:
+    from loaders.corpora.translation.kind import Options
+
+_SIDE_WORDS = SOURCE_WORDS | TARGET_WORDS | LANGUAGES
+_DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
+
+#: For each name that files share, those files by their side's tag.
+Groups = dict[str, dict[str, Path]]
+
+
+def parallel_layout(path: Path, options: Options, named: bool) -> Layout | None:
+    """A layout whose splits list source and target files in turn."""
+    files = [file for file in data_files(folder_of(path)) if not file.name.startswith("vocab")]
+    groups = _groups(files)
+    tags = sorted({tag for group in groups.values() for tag in group})
+    chosen = {"source": options.source, "target": options.target}
+    listed = {
+        side: _files(path, names) for side, names in chosen.items() if names and not _tag_in(names, tags)
+    }
+    if len(listed) == 1 and path.is_file():
+        listed = {side: listed.get(side, [path]) for side in chosen}
+    if len(listed) == 2:
+        if len(listed["source"]) != len(listed["target"]):
+            raise ValueError("source and target must name equally many files, in the same order.")
+        return _layout(list(zip(listed["source"], listed["target"], strict=True)))
+    if path.is_file() and not named:
+        return None
+    wanted = {side: _tag_in(names, tags) if names else None for side, names in chosen.items()}
+    wanted |= {side: _split_name(given[0])[1] for side, given in listed.items()}
+    anchors = {file for given in listed.values() for file in given} or ({path} if path.is_file() else set())
+    groups = {key: group for key, group in groups.items() if not anchors or anchors & set(group.values())}
+    if not groups:
+        if listed:
+            raise ValueError("Name both sides' files, with source and target.")
+        return None
+    source, target = _direction(path, groups, wanted["source"], wanted["target"])
+    pairs = [(group[source], group[target]) for group in groups.values() if {source, target} <= set(group)]
+    return _layout(pairs) if pairs else None
+
+
+def _files(path: Path, names: Sequence[str]) -> list[Path]:
+    return [option_path(path, name, "file or language") for name in names]
+
+
+def _tag_in(names: Sequence[str], tags: Sequence[str]) -> str | None:
+    return names[0].lower() if len(names) == 1 and names[0].lower() in tags else None
+
+
+def _split_name(file: Path) -> tuple[str, str | None]:
+    """What a file's name shares with its partner's, and its side's tag."""
+    words = words_of(re.sub(r"\.txt$", "", plain_name(file)))
+    sides = [at for at, word in enumerate(words) if word in _SIDE_WORDS]
+    if not sides:
+        return ".".join(words), None
+    # A region belongs to its language: zho-CN, pt_BR.
+    region = re.search(r"(?<![A-Za-z])([a-z]{2,3})[-_]([A-Z]{2})(?![A-Za-z])", file.name)
+    tag = f"{region[1]}-{region[2].lower()}" if region else words[sides[-1]]
+    return ".".join(w for w in words if w not in _SIDE_WORDS and w not in tag.split("-")), tag
+
+
+def _groups(files: Sequence[Path]) -> Groups:
+    groups: Groups = {}
+    for file in files:
+        key, tag = _split_name(file)
+        if tag is not None:
+            groups.setdefault(key, {})[tag] = file
+    return {key: group for key, group in groups.items() if len(group) > 1}
+
+
+def _direction(path: Path, groups: Groups, source: str | None, target: str | None) -> tuple[str, str]:
+    files = {tag: file for group in groups.values() for tag, file in group.items()}
+    if source is not None and source == target:
+        raise ValueError(f"source and target are both {source!r}. Choose two different sides.")
+
+    def rank(tag: str) -> tuple[bool, ...]:
+        name = files[tag].name.lower()
+        words, direction = set(words_of(name)), _DIRECTION.search(name)
+        leads = direction is not None and direction[1] == tag and direction[2] in files
+        return bool(words & TARGET_WORDS), not words & SOURCE_WORDS, not leads, tag not in ENGLISH
+
+    free = sorted(set(files) - {source, target}, key=lambda tag: (rank(tag), tag))
+    # A lone file that calls itself the source is the source.
+    marked = [tag for tag in free if not rank(tag)[1]]
+    if source is None and len(marked) == 1:
+        source = marked[0]
+        free.remove(source)
+    if len(free) > (source is None) + (target is None) and None in (source, target):
+        names = ", ".join(files[tag].name for tag in sorted(files))
+        cause = (
+            f"There is parallel text in {len(files)} languages here: {names}. Choose two with source and "
+            f'target, by file name or by tag, as in source="{source or free[0]}", target="{target or free[-1]}".'
+        )
+        choices = {
+            "source": [source] if source else free,
+            "target": [target] if target else [*free[1:], free[0]],
+        }
+        raise DataError(cause, str(path), code="choose-files", choices=choices)
+    return source or free.pop(0), target or free.pop(0)
+
+
+def _layout(pairs: Sequence[tuple[Path, Path]]) -> Layout:
+    def split(file: Path) -> str:
+        name = named_split(plain_name(file)) or (
+            role_of(file.parent.name) if file.parent.name.isalpha() else None
+        )
+        return name or _split_name(pairs[0][0] if len(pairs) == 1 else file)[0] or "train"
+
+    groups = grouped((split(source), (source, target)) for source, target in pairs)
+    splits = {name: tuple(file for pair in group for file in pair) for name, group in groups.items()}
+    note = f"This is line-parallel text, from {pairs[0][0].name} to {pairs[0][1].name}."
+    return Layout(splits, form="parallel", notes=(note,))
