@@ -7,12 +7,15 @@ Every other module is private and may change.
 from loaders.batching.loader import Loader
 from loaders.batching.plan import Plan, plan
 from loaders.batching.settings import Batching
+from loaders.checks.result import CheckResult
+from loaders.checks.run import check
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Ledger, Vocab
 from loaders.io.vocab_files import load_vocab, save_vocab
 from loaders.loading import load
 
 __all__ = [
     "Batching",
+    "CheckResult",
     "Corpus",
     "DataError",
     "Dataset",
@@ -22,6 +25,7 @@ __all__ = [
     "Loader",
     "Plan",
     "Vocab",
+    "check",
     "load",
     "load_vocab",
     "save_vocab",

@@ -10,6 +10,7 @@ import typer
 
 from loaders.cli.app import app
 from loaders.cli.cache import cache
+from loaders.cli.check import check
 from loaders.cli.common import errors, literal
 
 cli = typer.Typer(
@@ -19,6 +20,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 cli.command()(app)
+cli.command()(check)
 cli.add_typer(cache, name="cache")
 
 

@@ -193,20 +193,24 @@ class Field:
             return mix(self.lengths.astype(np.uint64))
         if not self.is_tokens:
             return np.array([hash_bytes(self.stored(row).tobytes()) for row in range(len(self))], np.uint64)
-        table = None if self.symbols is None else hash_texts(self.symbols)
-        hashes = np.zeros(len(self), np.uint64)
-        for rows, values in self.blocks():
-            lengths = self.lengths[rows]
-            salt = (positions(lengths) + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-            tokens = values.astype(np.uint64) if table is None else table[values]
-            hashes[rows] = sum_rows(mix(tokens + salt), lengths)
-        return hashes
+        return hash_tokens(self, None if self.symbols is None else hash_texts(self.symbols))
 
     @property
     def _values(self) -> Array:
         if self.values is None:
             raise ValueError("This field has lengths only. Fetch its content yourself, by a batch's 'index'.")
         return self.values
+
+
+def hash_tokens(field: Field, table: HashArray | None) -> HashArray:
+    """The hash of each row of tokens. `table` holds each symbol's hash; bare ids stand for themselves."""
+    hashes = np.zeros(len(field), np.uint64)
+    for rows, values in field.blocks():
+        lengths = field.lengths[rows]
+        salt = (positions(lengths) + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        tokens = values.astype(np.uint64) if table is None else table[values]
+        hashes[rows] = sum_rows(mix(tokens + salt), lengths)
+    return hashes
 
 
 def hash_bytes(data: bytes | memoryview) -> int:

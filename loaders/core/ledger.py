@@ -25,6 +25,13 @@ class Ledger:
         if self.read != self.used + sum(self.rejected.values()) + self.excluded + sum(self.dropped.values()):
             raise ValueError(f"Rows are unaccounted for in {self}.")
 
+    def __str__(self) -> str:
+        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in self.dropped.items())
+        return (
+            f"{self.read:,} read = {self.used:,} used + {sum(self.rejected.values()):,} rejected + "
+            f"{self.excluded:,} excluded + {sum(self.dropped.values()):,} dropped{f' ({reasons})' if reasons else ''}"
+        )
+
     def reject(self, count: int, code: str) -> Ledger:
         return replace(self, used=self.used - count, rejected=_plus(self.rejected, code, count))
 

@@ -1,0 +1,1 @@
+"""Checks that serve every corpus kind, and the verdict."""

@@ -1,0 +1,99 @@
+"""Each finding code in plain words: what it is, and what it would do to training."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Meaning(NamedTuple):
+    title: str
+    effect: str
+
+
+_LEFT_OUT = "The row cannot be read, so it is left out."
+
+MEANINGS = {
+    "malformed-row": Meaning("Malformed rows", _LEFT_OUT),
+    "bad-encoding": Meaning("Rows that are not valid text", _LEFT_OUT),
+    "corrupt-record": Meaning(
+        "Damaged records", "The record is left out. TensorFlow's reader would stop at it."
+    ),
+    "length-mismatch": Meaning(
+        "Lengths that disagree", "Masks and labels would cover the wrong steps, so the row is left out."
+    ),
+    "non-finite": Meaning(
+        "NaN or infinite features", "One such batch makes every weight NaN, so the row is left out."
+    ),
+    "ctc-infeasible": Meaning(
+        "Labels that CTC cannot emit", "The loss is infinite, or the row is silently ignored."
+    ),
+    "speech-rate": Meaning(
+        "Implausible speaking rate", "A transcript of other audio gives large, wrong gradients."
+    ),
+    "other-alphabet": Meaning("Another alphabet", "The model needs more than the recipe's 29 classes."),
+    "line-count-mismatch": Meaning(
+        "Unequal line counts", "Every pair after the drift would be wrong, so these files are not paired."
+    ),
+    "empty-side": Meaning("Empty sides", "The model would learn to say nothing, or to invent from nothing."),
+    "empty-example": Meaning(
+        "Empty examples", "There is nothing to learn from, and a mean over no steps is NaN."
+    ),
+    "length-ratio": Meaning(
+        "Odd length ratios", "A pair that is no translation teaches the model to omit or invent."
+    ),
+    "untranslated": Meaning("Untranslated copies", "The model learns to copy its input."),
+    "missing-eos": Meaning("Missing EOS", "The model does not learn where to stop."),
+    "reserved-token": Meaning(
+        "Reserved tokens in the text", "The model sees an end, padding or an unknown token in mid-sentence."
+    ),
+    "misaligned": Meaning(
+        "Broken alignments", "From the break on, letters are trained against the wrong characters."
+    ),
+    "impossible-reading": Meaning(
+        "Impossible readings", "The model learns a spelling that nobody types for this character."
+    ),
+    "doubtful-reading": Meaning(
+        "Doubtful readings", "The model learns a reading that is wrong in this context."
+    ),
+    "unknown-entity": Meaning(
+        "Unknown entities", "The name is no entity of the knowledge base, so the row is left out."
+    ),
+    "split-answer": Meaning(
+        "Answers cut at a comma", "Two wrong answers are trained in place of the right one."
+    ),
+    "unreachable-answer": Meaning(
+        "Unreachable answers", "A model that reasons over the triples cannot get these right."
+    ),
+    "no-topic": Meaning("Questions without a topic", "The model has no entity to start from."),
+    "partial-kb": Meaning(
+        "A partial knowledge base", "Many answers cannot be reached, which caps the accuracy."
+    ),
+    "conflicting-labels": Meaning("Conflicting labels", "One input is trained toward different answers."),
+    "duplicate": Meaning("Duplicates", "A repeated row weighs more in training, and in a score."),
+    "split-overlap": Meaning(
+        "Overlap between splits", "A score on rows that the model has seen is too good."
+    ),
+    "invisible-character": Meaning("Invisible characters", "Text that looks the same gets different tokens."),
+    "length-outlier": Meaning(
+        "Length outliers", "One such row pads its whole batch, and can exhaust memory."
+    ),
+    "length-shift": Meaning(
+        "Lengths that shift between splits", "Scores measure lengths that training rarely showed."
+    ),
+    "unknown-shift": Meaning(
+        "Many unknown tokens", "The model cannot tell these tokens apart, and scores suffer."
+    ),
+    "unknown-token": Meaning("Tokens outside the vocabulary", "The token has no id, so the row is left out."),
+    "id-out-of-range": Meaning(
+        "Ids outside the vocabulary",
+        "The embedding look-up would fail or read zeros, so the row is left out.",
+    ),
+    "bad-vocab": Meaning("Faults in the vocabulary", "Some ids are never used, or mean two things."),
+    "stale-review": Meaning(
+        "Exclusions that match no row", "If the row was only edited, it is trained on again."
+    ),
+}
+
+
+def meaning(code: str) -> Meaning:
+    return MEANINGS.get(code) or Meaning(code.replace("-", " ").capitalize(), "")

@@ -1,0 +1,39 @@
+"""Examples that are empty, or far longer than the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from loaders.core import Corpus, Finding
+from loaders.core.arrays import IntArray
+
+_MIN_ROWS = 10
+# An outlier is this many times as long as nine tenths of the rows, and at least this much longer.
+_FACTOR, _MARGIN = 4, 50
+
+
+def check_lengths(splits: Mapping[str, Corpus]) -> Iterator[Finding]:
+    usual = {
+        name: _usual(np.concatenate([c.lengths(name) for c in splits.values() if name in c.fields]))
+        for name in dict.fromkeys(name for corpus in splits.values() for name in corpus.fields)
+    }
+    for corpus in splits.values():
+        reported = np.zeros(len(corpus), bool)
+        for name, field in corpus.fields.items():
+            for row in np.flatnonzero((field.lengths == 0) & ~reported).tolist():
+                yield corpus.finding(row, "empty-example", "error", f"The field {name} is empty.", field=name)
+            reported |= field.lengths == 0
+            # A question may rightly have hundreds of answers.
+            if (most := usual[name]) is None or field.style == "list":
+                continue
+            long = field.lengths > max(_FACTOR * most, most + _MARGIN)
+            for row in np.flatnonzero(long & ~reported).tolist():
+                message = f"{field.lengths[row]:,} {field.unit} in {name}, where nine rows in ten have {most:,} or fewer."
+                yield corpus.finding(row, "length-outlier", "warning", message, field=name)
+            reported |= long
+
+
+def _usual(lengths: IntArray) -> int | None:
+    return int(np.quantile(lengths, 0.9, method="lower")) if len(lengths) >= _MIN_ROWS else None

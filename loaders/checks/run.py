@@ -1,0 +1,76 @@
+"""`check`: every check over a whole dataset, sorted by its review."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from loaders.checks.lengths import check_lengths
+from loaders.checks.repeats import check_repeats
+from loaders.checks.result import CheckResult
+from loaders.checks.shifts import check_shifts
+from loaders.core import Corpus, Dataset, Field, Finding
+from loaders.core.arrays import HashArray, row_blocks
+from loaders.core.field import hash_texts, hash_tokens
+from loaders.corpora.kinds import KINDS
+from loaders.corpora.options import make_options
+from loaders.io.tasks import Progress, Runner
+from loaders.review.apply import sort_findings
+from loaders.review.decisions import Review
+
+_TASK_VALUES = 1 << 22
+
+
+def check(
+    dataset: Dataset, *, workers: int | None = None, scheduler: Any = None, progress: Progress | None = None
+) -> CheckResult:
+    """Whether a dataset can be trained on, what is wrong with it, and where.
+
+    Load it with `on_error="skip"`, so that the faults of reading are among the findings. `workers`,
+    `scheduler` and `progress` are as for `load`.
+    """
+    runner = Runner(workers, scheduler, progress)
+    kind = KINDS[dataset.kind]
+    dataset = replace(dataset, rows={split: _hashed(rows, runner) for split, rows in dataset.rows.items()})
+    # Rows are compared without the excluded ones: once the first of two copies is out, the second is fine.
+    kept = {split: _without(rows, dataset, split) for split, rows in dataset.rows.items()}
+    findings = chain(
+        dataset.findings,
+        kind.check(dataset, make_options(kind, dataset.options), runner),
+        check_repeats(kept, kind.labelled),
+        check_lengths(dataset.rows),
+        check_shifts(kept),
+    )
+    files = {name: at for at, name in enumerate(dataset.files)}
+
+    def place(finding: Finding) -> tuple[int, int, int]:
+        return files.get(finding.file or "", -1), finding.line or 0, finding.position or 0
+
+    review = Review() if dataset.review is None else Review.open(dataset.review)
+    found = sort_findings(dataset, review, sorted(findings, key=place))
+    return CheckResult(dataset, tuple(found.open), tuple(found.accepted), tuple(found.excluded))
+
+
+def _without(rows: Corpus, dataset: Dataset, split: str) -> Corpus:
+    excluded = dataset.excluded.get(split, ())
+    return rows.take(np.delete(np.arange(len(rows)), excluded)) if len(excluded) else rows
+
+
+def _hashed(corpus: Corpus, runner: Runner) -> Corpus:
+    """Hashing is the bulk of the shared checks' work, so it runs as tasks over ranges of rows."""
+    fields = dict(corpus.fields)
+    for name, field in corpus.fields.items():
+        if field.is_tokens and field.digests is None and len(field):
+            table = None if field.symbols is None else hash_texts(field.symbols)
+            blocks = list(row_blocks(field.lengths, _TASK_VALUES))
+            tasks = ((Field.from_lengths(field.flat(rows), field.lengths[rows]), table) for rows in blocks)
+            hashes = runner.map(_hash_block, tasks, f"Comparing the rows of {corpus.split}")
+            fields[name] = replace(field, digests=np.concatenate(list(hashes)))
+    return replace(corpus, fields=fields)
+
+
+def _hash_block(task: tuple[Field, HashArray | None]) -> HashArray:
+    return hash_tokens(*task)

@@ -1,0 +1,67 @@
+"""Splits that differ from the training data in length or in their share of unknown tokens."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from loaders.core import Corpus, Field, Finding
+from loaders.core.vocab import MISSING
+from loaders.corpora.splits import training_splits
+
+_MIN_ROWS = 20
+_LENGTH_FACTOR = 1.5
+_SIGMAS = 4.0  # A difference must also be beyond what sampling gives.
+_UNKNOWN_POINTS = 0.05
+_UNKNOWN_SHARE = 0.2
+
+
+def check_shifts(splits: Mapping[str, Corpus]) -> Iterator[Finding]:
+    for split, corpus in splits.items():
+        # MetaQA's 2-hop/dev is measured against 2-hop/train.
+        family = [name for name in splits if name.rpartition("/")[0] == split.rpartition("/")[0]]
+        base = splits[training_splits(family)[0]]
+        if not len(corpus) or not len(base):
+            continue
+        shared = [name for name in corpus.fields if name in base.fields]
+        for code, compare in (("length-shift", _length_shift), ("unknown-shift", _unknown_shift)):
+            # One finding says it: the fields of a row move together.
+            if message := next(filter(None, (compare(corpus, base, name) for name in shared)), None):
+                yield Finding(code, "warning", message, split, corpus.origin.files[0])
+
+
+def _length_shift(corpus: Corpus, base: Corpus, name: str) -> str | None:
+    if corpus is base or min(len(corpus), len(base)) < _MIN_ROWS:
+        return None
+    own, other = corpus.lengths(name), base.lengths(name)
+    noise = np.sqrt(own.var() / len(own) + other.var() / len(other))
+    low, high = sorted((own.mean(), other.mean()))
+    if high <= _LENGTH_FACTOR * low or high - low <= _SIGMAS * noise:
+        return None
+    unit = corpus.fields[name].unit
+    return f"The mean length of {name} is {own.mean():,.1f} {unit} in {corpus.split}, but {other.mean():,.1f} in {base.split}."
+
+
+def _unknown_shift(corpus: Corpus, base: Corpus, name: str) -> str | None:
+    own, other = (_unknown_share(each.fields[name]) for each in (corpus, base))
+    if corpus is base:
+        wrong = own > _UNKNOWN_SHARE
+        return (
+            f"{own:.1%} of the tokens of {name} in {corpus.split} are unknown. Is the vocabulary right?"
+            if wrong
+            else None
+        )
+    if own - other <= _UNKNOWN_POINTS or own < 2 * other:
+        return None
+    return (
+        f"{own:.1%} of the tokens of {name} are unknown in {corpus.split}, but {other:.1%} in {base.split}."
+    )
+
+
+def _unknown_share(field: Field) -> float:
+    """The share of tokens that reach the model as its unknown id."""
+    if field.vocab is None or field.vocab.unk_id is None or not field.lengths.any():
+        return 0.0
+    ids = np.arange(len(field.vocab)) if field.lookup is None else field.lookup
+    return float(field.counts[(ids == MISSING) | (ids == field.vocab.unk_id)].sum() / field.lengths.sum())

@@ -1,0 +1,40 @@
+"""A result in a sentence, and its findings in groups: the same in the app, the terminal and the report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from loaders.checks.codes import meaning
+from loaders.checks.result import CheckResult
+from loaders.core import Finding, Severity
+from loaders.core.spelling import count_of
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    code: str
+    severity: Severity
+    title: str
+    effect: str
+    findings: tuple[Finding, ...]
+
+
+def group_findings(findings: Iterable[Finding]) -> list[Group]:
+    """By code and severity: errors first, then the largest."""
+    found: dict[tuple[str, Severity], list[Finding]] = {}
+    for finding in findings:
+        found.setdefault((finding.code, finding.severity), []).append(finding)
+    groups = [Group(code, severity, *meaning(code), tuple(each)) for (code, severity), each in found.items()]
+    return sorted(groups, key=lambda group: (group.severity != "error", -len(group.findings), group.code))
+
+
+def verdict_sentence(result: CheckResult) -> str:
+    warnings = count_of(result.warnings, "warning")
+    if result.errors:
+        rest = f", and {warnings} to judge" if result.warnings else ""
+        return f"Not ready to train on: {count_of(result.errors, 'error')} to fix or exclude{rest}."
+    if result.warnings:
+        return f"Can be trained on: no errors, and {warnings} to judge."
+    settled = result.accepted or result.excluded
+    return f"Ready to train on: {'every finding is settled' if settled else 'no errors and no warnings'}."
