@@ -16,6 +16,8 @@ from streamlit.delta_generator import DeltaGenerator
 from loaders.charts.theme import Chart
 from loaders.io.tasks import Progress
 
+Level = Literal["error", "warning", "info", "success"]
+
 _PLAIN = re.compile(r"(?:[^\W_]|[ ,%()/'×·…]|(?<=[^\W_])[-_](?=[^\W_])|\.(?![^\W\d])|:(?= ))*")
 _ICONS = {"error": "error", "warning": "warning", "info": "info", "success": "check_circle"}
 _PROGRESS_INTERVAL = 0.15  # seconds
@@ -53,7 +55,7 @@ def facts(values: Mapping[str, str]) -> None:
     st.html(f'<dl class="bl-facts">{rows}</dl>')
 
 
-def notice(level: Literal["error", "warning", "info", "success"], title: str, detail: str = "") -> None:
+def notice(level: Level, title: str, detail: str = "") -> None:
     """A coloured message. Put what to do, and anything that quotes the user's data, in `detail`."""
     with st.container(gap=None):
         getattr(st, level)(literal(title), icon=f":material/{_ICONS[level]}:")
@@ -61,9 +63,9 @@ def notice(level: Literal["error", "warning", "info", "success"], title: str, de
             st.html(f'<p class="bl-detail">{escape(detail)}</p>')
 
 
-def card(title: str, caption: str = "") -> DeltaGenerator:
-    """A titled panel, to use in a `with` block. Cards in `st.columns` line up."""
-    panel = st.card(literal(title))
+def card(title: str, caption: str = "", *, fill: bool = True) -> DeltaGenerator:
+    """A titled panel, to use in a `with` block. Cards that `fill` their columns line up."""
+    panel = st.card(literal(title), height="stretch" if fill else "content")
     if caption:
         with panel:
             note(caption)

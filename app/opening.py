@@ -1,0 +1,99 @@
+"""Open the chosen data, or say why it cannot be opened and offer the next step."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from app import audio, options, sources, state, ui
+from app.memo import cached
+from app.settings import DEMO, UPLOAD
+from loaders.core import DataError, Dataset
+from loaders.io.tasks import Progress
+from loaders.loading import load, stamp
+
+#: What bad data, bad settings or a missing extra raise. Their messages are written for the user.
+EXPECTED = (ValueError, OSError, ImportError)
+
+_QUESTIONS = {
+    "choose-columns": "Choose the columns to read",
+    "choose-files": "Choose the files to read",
+    "ambiguous-kind": "Choose the kind of corpus",
+    "no-corpus": "No corpus was recognised here",
+}
+
+
+def dataset() -> Dataset | None:
+    """The data that the settings name, read again only if its files changed. None if they name none yet."""
+    now, within = state.settings(), state.within()
+    if not now.data or (now.data == UPLOAD and not any(sources.uploads_folder().iterdir())):
+        return None
+    path = now.data if now.data.startswith(DEMO) else sources.locate(now.data)
+    review = str(sources.local(now.review)) if isinstance(now.review, str) else now.review
+    given = {**now.options, "review": review, "within": within}
+    version = stamp(path, now.kind, **given)
+    with ui.progress() as progress:
+        return cached(_load, path, now.kind, version, progress=progress, **given)
+
+
+def explain(error: Exception | None) -> None:
+    """What stands in a page's place when no data is open."""
+    data = state.settings().data
+    code = error.code if isinstance(error, DataError) else None
+    if error is None:
+        _invite(data)
+    elif code == "raw-audio":
+        audio.offer_to_prepare(sources.locate(data))
+    elif isinstance(error, DataError) and (error.choices or code in _QUESTIONS):
+        ui.notice("info", _QUESTIONS.get(error.code, "A choice is needed to read this"), str(error))
+        options.ask(error)
+    else:
+        ui.notice("error", "The data could not be opened", str(error))
+        ui.note("Correct the file, or change the path or the reading options in the sidebar.")
+    if not data.startswith(DEMO) and code not in (None, "outside-data-folder", "not-found", "choose-columns"):
+        _offer_entries(data)
+    with st.container(horizontal=True):
+        if state.settings().options or state.settings().kind:
+            st.button("Reset the reading options", on_click=state.open_data, args=(data,))
+        st.button("Open a demo", on_click=state.open_demo, args=("translation",))
+
+
+def _load(path: str | Path, kind: str | None, version: str, progress: Progress, **given: Any) -> Dataset:
+    """`version` is there to be part of the cache's key."""
+    return load(path, kind, "skip", progress=progress, **given)
+
+
+def _invite(data: str) -> None:
+    formats = (
+        "Batchlens reads speech TFRecords, parallel text and id shards, pinyin corpora, knowledge-base questions, "
+        "plain text, and JSON Lines, CSV, TSV or Parquet tables."
+    )
+    if data == UPLOAD:
+        advice = (
+            "Upload a corpus's files together, with its vocabulary: their names tell the splits apart. They stay "
+            f"in a private folder until this tab is closed or reloaded. The limit is {sources.UPLOAD_LIMITS}."
+        )
+        ui.notice("info", "Drop files into the sidebar", f"{advice}\n{formats}")
+    else:
+        where = "in the shared data folder" if sources.data_root() else "on the machine that runs this app"
+        ui.notice(
+            "info", "Type a path in the sidebar", f"Name a folder, a file or a recipe {where}.\n{formats}"
+        )
+        _offer_entries(data)
+
+
+def _offer_entries(data: str) -> None:
+    paths = sources.entries(sources.locate(data), state.within())
+    if paths:
+        st.selectbox(
+            "Or open something in this folder",
+            paths,
+            index=None,
+            format_func=lambda path: path.name + "/" * path.is_dir(),
+            placeholder="A file or a folder",
+            key=(key := f"entry.{data}"),
+            on_change=lambda: state.open_data(sources.name_of(st.session_state[key])),
+            width=480,
+        )

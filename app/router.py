@@ -1,0 +1,97 @@
+"""One redraw: read the URL, draw the sidebar, open the data, and run the page."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+from html import escape
+from pathlib import Path
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from app import opening, recipes, sidebar, state, ui
+from app.settings import DEFAULT_BATCHING, DEMO, UPLOAD
+from app.state import Selection
+from loaders.core.spelling import count_of
+
+#: Each page's title and icon, by the name of its file and its URL.
+PAGES = {
+    "overview": ("Overview", "dashboard"),
+    "findings": ("Findings", "fact_check"),
+    "lengths": ("Length buckets", "bar_chart"),
+    "vocabulary": ("Vocabulary coverage", "dictionary"),
+    "pinyin": ("Pinyin alignment", "translate"),
+    "padding": ("Padding efficiency", "grid_on"),
+    "examples": ("Examples", "search"),
+    "export": ("Export", "download"),
+}
+
+_HERE = Path(__file__).parent
+
+
+def main() -> None:
+    pages = {
+        name: st.Page(state.page_file(name), title=title, icon=f":material/{icon}:", url_path=name)
+        for name, (title, icon) in PAGES.items()
+        if state.page_file(name).exists()
+    }
+    page = st.navigation(list(pages.values()), position="hidden")
+    st.set_page_config(f"{page.title} · Batchlens", ":material/stacked_bar_chart:", layout="wide")
+    st.logo(str(_HERE / "logo.svg"), size="large")
+    st.html(_HERE / "style.css")
+
+    heading = st.container(gap="xxsmall")
+    heading.title(page.title, anchor=False)
+    try:
+        state.read_url()
+        chosen = _open(pages)
+        if chosen is not None:
+            heading.html(f'<div class="bl-context">{escape(_context(chosen))}</div>')
+            _run(page, chosen)
+    except Exception as error:
+        logging.getLogger("batchlens").exception("The page failed.")
+        advice = "Try other settings. The details are in the terminal that runs the app."
+        ui.notice("error", "Batchlens did not expect this", f"{type(error).__name__}: {error}\n{advice}")
+
+
+def _open(pages: Mapping[str, StreamlitPage]) -> Selection | None:
+    """Draw the sidebar and open the data. Its first controls come before a slow read, to offer a way out."""
+    chosen, problem = None, None
+    try:
+        recipes.follow()
+    except opening.EXPECTED as error:
+        problem = error
+    state.write_url()
+    with st.sidebar.container(gap=None):
+        for name, page in pages.items():
+            state.link(name, page.title, page.icon)
+    sidebar.data_controls()
+    # One container, so that a passing notice does not move the page's elements and reset them.
+    with st.container():
+        try:
+            if problem is None and (dataset := opening.dataset()) is not None:
+                chosen = state.select(dataset)
+                recipes.confirm(dataset)
+        except opening.EXPECTED as error:
+            problem = error
+        state.show_notices()
+    sidebar.setting_controls(chosen, problem)
+    if chosen is None:
+        opening.explain(problem)
+    return chosen
+
+
+def _run(page: StreamlitPage, chosen: Selection) -> None:
+    try:
+        page.run()
+    except opening.EXPECTED as error:
+        ui.notice("error", "This page cannot be shown with these settings", str(error))
+        if chosen.batching != DEFAULT_BATCHING:
+            st.button("Reset the batch settings", on_click=state.adopt, args=(DEFAULT_BATCHING,))
+
+
+def _context(chosen: Selection) -> str:
+    data = state.settings().data
+    name = "Made-up demo" if data.startswith(DEMO) else "Uploaded files" if data.startswith(UPLOAD) else data
+    return " · ".join((name, chosen.dataset.kind, chosen.split, count_of(len(chosen.corpus), "example")))

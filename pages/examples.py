@@ -1,0 +1,52 @@
+"""Examples: search and page through a split, and see what the model gets for one row."""
+
+import streamlit as st
+
+from app import rows, state, ui
+from app.memo import cached
+from loaders.analysis import examples
+from loaders.core import Corpus
+from loaders.core.arrays import IntArray
+from loaders.core.spelling import count_of, quote
+from loaders.io.tasks import Progress
+
+ORDERS: dict[examples.Order, str] = {
+    "file": "As in the file",
+    "longest": "Longest first",
+    "shortest": "Shortest first",
+}
+
+
+def find(corpus: Corpus, query: str, order: examples.Order, line: int | None, progress: Progress) -> IntArray:
+    return examples.arrange(corpus, cached(examples.search, corpus, query, progress=progress), order, line)
+
+
+chosen = state.selection()
+answer = st.container()
+
+wide, middle, narrow = st.columns([3, 1.2, 1])
+query = wide.text_input(
+    "Search", key="examples.query", placeholder="Text or id", icon=":material/search:"
+).strip()
+order = middle.selectbox("Order", list(ORDERS), format_func=ORDERS.__getitem__, key="examples.order")
+line = narrow.number_input("Line or record", 1, value=None, step=1, placeholder="Any", key="examples.line")
+with ui.progress() as progress:
+    found = cached(find, chosen.corpus, query, order, line, progress=progress)
+
+with answer:
+    total = count_of(len(chosen.corpus), "example")
+    if query or line:
+        wanted = " ".join(filter(None, [query and quote(query), line and f"at line {line:,}"]))
+        ui.headline(f"The search for {wanted} finds {len(found):,} of the {total} in {chosen.split}.")
+    else:
+        ui.headline(f"The split {chosen.split} has {total}. Pick one to see what the model gets for it.")
+
+row = rows.browse(chosen, found, "examples.rows")
+if row is None:
+    ui.notice(
+        "info",
+        "Nothing matches",
+        "Try fewer words, or another split. Rejected rows are on the Findings page.",
+    )
+else:
+    rows.show(chosen, row)

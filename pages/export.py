@@ -1,0 +1,40 @@
+"""Export: a recipe that makes training iterate the batches shown here, and opening one again."""
+
+import streamlit as st
+
+from app import recipes, state, ui
+from app.memo import cached
+from loaders.core.spelling import count_of
+from loaders.recipe import Recipe
+
+chosen = state.selection()
+with st.spinner("Fingerprinting the data…"):
+    plan = chosen.plan()
+    recipe = cached(Recipe.of, chosen.dataset, chosen.batching, chosen.seed, split=chosen.split)
+
+ui.headline(
+    f"With this recipe, training gets the batches shown here: {count_of(len(plan), 'step')} over "
+    f"{count_of(len(plan.indices), 'example')} in the first epoch of {chosen.split}."
+)
+ui.numbers(
+    {
+        "Steps": len(plan),
+        "Examples": len(plan.indices),
+        "Dropped by batching": len(chosen.corpus) - len(plan.indices),
+        "Excluded by the review": chosen.corpus.ledger.excluded,
+        "Rejected in reading": sum(chosen.corpus.ledger.rejected.values()),
+    }
+)
+
+left, right = st.columns(2)
+with (
+    left,
+    ui.card("1. Save the recipe", "Its paths are relative, so it moves to a cluster along with the data."),
+):
+    file = recipes.offer_to_save(recipe, chosen.dataset)
+    st.code(recipe.to_toml(file.parent), "toml", wrap_lines=True)
+with right:
+    with ui.card("2. Train from it", "Each process passes its own rank and the number of GPUs.", fill=False):
+        st.code(recipe.snippet(file.name), "python", wrap_lines=True)
+    with ui.card("Open a recipe", "Type its path in the sidebar, or upload it here.", fill=False):
+        recipes.offer_to_open(file.parent)

@@ -1,0 +1,114 @@
+"""Vocabulary coverage: what the vocabulary lacks, and what size would do."""
+
+import pandas as pd
+import streamlit as st
+
+from app import rows, state, ui
+from app.memo import cached
+from loaders.analysis import coverage
+from loaders.charts.coverage import pieces_chart, rank_chart, size_chart
+from loaders.core.spelling import count_of, quote
+
+chosen = state.selection()
+dataset, names = chosen.dataset, coverage.vocab_fields(chosen.corpus)
+if not names:
+    ui.notice(
+        "info",
+        "This data has no vocabulary",
+        "It holds only ids, frames or lengths. If it has a vocabulary or a column of text, name that under "
+        "Reading options in the sidebar.",
+    )
+    st.button("Open the language-modelling demo", on_click=state.open_demo, args=("lm",))
+    st.stop()
+
+with st.spinner("Counting tokens…"):
+    table = cached(coverage.coverage, dataset)
+here = table[table["split"] == chosen.split].set_index("field", drop=False)
+answer = st.container()
+name = ui.switch("Field", names, "vocabulary.field", default=str(here["token_coverage"].idxmin()))
+field, figures = chosen.corpus.fields[name], here.loc[name].to_dict()
+vocab = coverage.vocab_of(field)
+
+with answer:
+    tokens = f"{count_of(figures['tokens'], 'token')} of {name} in {chosen.split}"
+    if figures["unknown_tokens"]:
+        ui.headline(
+            f"The vocabulary covers {ui.percent(figures['token_coverage'])} of the {tokens}: "
+            f"it lacks {figures['unknown_tokens']:,}, of {count_of(figures['unknown_types'], 'type')}, "
+            f"in {count_of(figures['affected_examples'], 'example')}."
+        )
+    else:
+        marked = figures["marked_tokens"]
+        ui.headline(
+            f"The vocabulary covers all {tokens}"
+            + (f", though the source already marks {marked:,} as unknown." if marked else ".")
+        )
+    ui.numbers(
+        {
+            "Tokens covered": ui.percent(figures["token_coverage"]),
+            "Types covered": ui.percent(figures["type_coverage"]),
+            "Examples affected": figures["affected_examples"],
+            "Marked in the source": figures["marked_tokens"],
+            "Vocabulary size": len(vocab),
+        },
+        help={
+            "Tokens covered": "Separators and end marks count as tokens, as the model gets them.",
+            "Types covered": "A type is a distinct token.",
+            "Examples affected": "Examples with at least one token that the vocabulary lacks.",
+            "Marked in the source": "Tokens such as `<unk>` that the files already give as unknown. "
+            "No vocabulary could bring them back, so they do not count against it.",
+        },
+    )
+
+curve, needed = cached(coverage.size_curve, dataset, name)
+reference = coverage.reference_split(dataset)
+left, right = st.columns(2)
+with left, ui.card("Coverage by vocabulary size", f"If it held the most frequent types of {reference}."):
+    ui.chart(size_chart(curve, dataset))
+with (
+    right,
+    ui.card("Rank against frequency", f"The types of {chosen.split}, at up to 120 evenly spread ranks."),
+):
+    ui.chart(rank_chart(cached(coverage.rank_frequency, field)))
+
+pieces = cached(coverage.pieces_per_word, field)
+left, right = st.columns(2) if pieces else (st.container(), st.container())
+with left, ui.card("Size needed", f"Out of reach means that even all the types of {reference} fall short."):
+    sizes = needed.assign(size=[("out of reach" if pd.isna(n) else f"{n:,}") for n in needed["size"]])
+    wide = sizes.pivot(index="split", columns="target", values="size").reindex(sizes["split"].unique())
+    ui.table(wide.rename(columns=lambda target: f"for {target * 100:g}%").reset_index())
+if pieces:
+    with right, ui.card("Pieces per word", f"A word takes {pieces[0]:.2f} pieces on average."):
+        ui.chart(pieces_chart(pieces[1]))
+
+unknown = cached(coverage.unknown_tokens, field)
+unused_count, unused = cached(coverage.unused_entries, dataset, name)
+left, right = st.columns(2)
+picked = None
+with left, ui.card("Unknown tokens"):
+    if len(unknown):
+        some = (
+            f"The {len(unknown):,} most frequent"
+            if len(unknown) < figures["unknown_types"]
+            else "All of them"
+        )
+        ui.note(f"{some}. Tick one to list its examples below.")
+        key = f"vocabulary.unknown.{id(field)}"
+        picked = ui.table(unknown[["token", "count"]], key=key, height=260) or 0
+    else:
+        ui.note(f"There are none in {chosen.split}.")
+with right, ui.card("Unused entries"):
+    first = f" These are the first {len(unused):,}." * (len(unused) < unused_count)
+    ui.note(f"{unused_count:,} of the {len(vocab):,} entries occur in no split, reserved ones aside.{first}")
+    if unused_count:
+        ui.table(unused, height=260)
+
+if picked is not None:
+    with ui.card("Examples with the token", quote(unknown["token"][picked])):
+        holders = cached(coverage.rows_with, field, int(unknown["symbol"][picked]))
+        row = rows.browse(chosen, holders, "vocabulary.rows")
+    if row is not None:
+        rows.show(chosen, row)
+
+with ui.card("Every split and field"):
+    ui.table(table, percent=("token_coverage", "type_coverage", "example_coverage"))
