@@ -1,0 +1,79 @@
+"""The pinyin kind: its options, and finding its files."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from loaders.corpora.kind import Kind, Layout
+from loaders.corpora.pinyin.layout import find_columns, other_encoding
+from loaders.corpora.pinyin.read import read
+from loaders.corpora.pinyin.shape import shape
+from loaders.corpora.pinyin.vocab import Keyboard
+from loaders.corpora.splits import group_splits, plain_name
+from loaders.io.access import data_files, folder_of, option_path
+
+_NOT_ROWS = re.compile(r".*\.(pkl|jsonl?|ndjson|parquet|tfrecords?|model|wav|flac|trans\.txt)", re.IGNORECASE)
+#: In a folder with more files than this, the first must be pinyin for the others to be looked at.
+_FEW_FILES = 24
+
+
+@dataclass(frozen=True)
+class Options:
+    keyboard: Keyboard = "qwerty"
+    vocab: str | None = None
+    clauses: bool = False
+    min_length: int | None = None
+    max_length: int | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.keyboard not in ("qwerty", "nine"):
+            raise ValueError(f"keyboard must be 'qwerty' or 'nine', not {self.keyboard!r}.")
+        if self.min_length is not None and self.min_length < 0:
+            raise ValueError(f"min_length cannot be negative, but is {self.min_length}.")
+        least = max(self.min_length or 0, 1)
+        if self.max_length is not None and self.max_length < least:
+            raise ValueError(f"max_length must be at least {least}, not {self.max_length}.")
+
+
+def locate(path: Path, options: Options, named: bool) -> Layout | None:
+    # The original project keeps its corpus under data/ and its evaluation file under eval/.
+    places = [path, *(path / name for name in ("data", "eval") if (path / name).is_dir())]
+    candidates = [f for place in places for f in data_files(place) if not _NOT_ROWS.fullmatch(plain_name(f))]
+    files = [file for file in candidates[:_FEW_FILES] if _is_pinyin(file, options.encoding)]
+    if files:
+        files += [file for file in candidates[_FEW_FILES:] if _is_pinyin(file, options.encoding)]
+    elif named:
+        files = candidates if path.is_dir() else [path]
+    if not files:
+        return None
+    vocab = (
+        find_vocab(folder_of(path), options.keyboard)
+        if options.vocab is None
+        else option_path(path, options.vocab, "vocabulary file")
+    )
+    return Layout(group_splits(files, path), {} if vocab is None else {"vocab": vocab})
+
+
+def find_vocab(folder: Path, keyboard: Keyboard) -> Path | None:
+    """The keyboard's vocabulary file in `folder` or under `data/`."""
+    folders = [folder, folder / "data", *([folder.parent / "data", folder.parent] * (folder.name == "eval"))]
+    files = (place / f"vocab.{keyboard}.{suffix}" for place in folders for suffix in ("json", "pkl"))
+    return next((file for file in files if file.is_file()), None)
+
+
+def _is_pinyin(file: Path, encoding: str | None) -> bool:
+    return find_columns(file, encoding).sure or (encoding is None and other_encoding(file) is not None)
+
+
+KIND = Kind(
+    name="pinyin",
+    options=Options,
+    locate=locate,
+    read=read,
+    shape=lambda corpus, options: shape(corpus, options.clauses, options.min_length, options.max_length),
+    late_options=("clauses", "min_length", "max_length"),
+    path_options=("vocab",),
+)

@@ -1,0 +1,119 @@
+"""Telling from a file's first lines which columns hold pinyin and hanzi, and how they are written."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from loaders.corpora.pinyin.readings import FILLER, HAN, plain, spellings
+from loaders.io.delimited import Dialect, sniff
+from loaders.io.text import head
+
+Form = Literal["aligned", "transcript", "typed"]
+
+DESCRIPTIONS: dict[Form, str] = {
+    "aligned": "is aligned by letter, with underscores",
+    "transcript": "holds separate syllables, which were aligned by letter and lost any tones",
+    "typed": "holds pinyin as typed, which was aligned through each character's readings",
+}
+
+_HAN = re.compile(f"[{HAN}]")
+_GRID = re.compile(f"[{HAN}]{FILLER}")
+_SYLLABLES = re.compile("[a-z][0-5]|[a-z] +[a-z]")
+_PINYIN_TITLE = re.compile("pinyin|拼音", re.IGNORECASE)
+_HANZI_TITLE = re.compile("expected|hanzi|汉字|漢字", re.IGNORECASE)
+_SAMPLE_ROWS, _SAMPLE_COLUMNS, _SAMPLE_CHARACTERS = 60, 12, 200
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Where the two columns stand. `sure` says that the content bears it out."""
+
+    dialect: Dialect
+    pinyin: int
+    hanzi: int
+    form: Form
+    sure: bool
+
+    @property
+    def id(self) -> int | None:
+        """The first column, if it is neither of the two."""
+        return None if 0 in (self.pinyin, self.hanzi) else 0
+
+
+def find_columns(file: Path, encoding: str | None) -> Columns:
+    """What the file seems to be. Without any sign, its last two columns are taken."""
+    sample = head(file, encoding)
+    dialect = sniff(sample, is_header=_is_header, is_title=lambda line: not _GRID.search(line))
+    rows = [row[:_SAMPLE_COLUMNS] for row in dialect.rows(sample[: dialect.skip + _SAMPLE_ROWS])]
+    votes = Counter((*pair, len(row)) for row in rows if (pair := _matching_pair(row)))
+    titled = _titled(dialect.header or ())
+    width = max(dialect.columns, 2)
+    pinyin, hanzi, width = titled or (votes.most_common(1)[0][0] if votes else (width - 2, width - 1, width))
+    pairs = [(row[pinyin], row[hanzi]) for row in rows if len(row) > max(pinyin, hanzi)]
+    form: Form = "typed"
+    if 4 * sum(FILLER in sentence for _, sentence in pairs) > len(pairs):
+        form = "aligned"
+    elif 2 * sum(bool(_SYLLABLES.search(plain(letters))) for letters, _ in pairs) > len(pairs):
+        form = "transcript"
+    matching = max(votes.total(), sum(bool(_GRID.search(sentence)) for _, sentence in pairs))
+    # Rows with a comma in their text are wider than the rest, and so are rows padded by a spreadsheet.
+    width = max(pinyin, hanzi, _last_filled(rows, width)) + 1 if not titled else width
+    sure = titled is not None or (matching > 0 and 2 * matching >= len(rows))
+    return Columns(replace(dialect, columns=width), pinyin, hanzi, form, sure)
+
+
+def other_encoding(file: Path) -> str | None:
+    """The Chinese encoding in which a file that makes no sense as UTF-8 is a pinyin corpus."""
+    text = "".join(head(file))
+    if text.isascii() or len(_HAN.findall(text)) > text.count("\ufffd"):
+        return None
+    return next((name for name in ("gb18030", "big5") if _reads_in(file, name)), None)
+
+
+def _reads_in(file: Path, encoding: str) -> bool:
+    rows = find_columns(file, encoding).dialect.rows(head(file, encoding)[:_SAMPLE_ROWS])
+    return 2 * sum(_matching_pair(row[:_SAMPLE_COLUMNS]) is not None for row in rows) > len(rows)
+
+
+def _is_header(first: list[str], rest: list[list[str]]) -> bool:
+    if _matching_pair(first[:_SAMPLE_COLUMNS]) or any(cell.isdigit() or _GRID.search(cell) for cell in first):
+        return False
+    named = any(_PINYIN_TITLE.search(cell) for cell in first)
+    return named or all(re.fullmatch("[A-Za-z_ #.]*[0-9]?", cell) for cell in first)
+
+
+def _titled(header: Sequence[str]) -> tuple[int, int, int] | None:
+    pinyin, hanzi = (
+        next((at for at, cell in enumerate(header) if title.fullmatch(cell)), None)
+        for title in (_PINYIN_TITLE, _HANZI_TITLE)
+    )
+    return (
+        None if pinyin is None or hanzi is None else (pinyin, hanzi, _last_filled([header], len(header)) + 1)
+    )
+
+
+def _last_filled(rows: Sequence[Sequence[str]], width: int) -> int:
+    return max((at for row in rows for at, cell in enumerate(row[:width]) if cell), default=0)
+
+
+def _matching_pair(row: Sequence[str]) -> tuple[int, int] | None:
+    """The first two cells of which one spells most characters of the other."""
+    found = [_HAN.findall(cell[:_SAMPLE_CHARACTERS]) for cell in row]
+    for hanzi in (at for at, characters in enumerate(found) if characters):
+        for pinyin in (at for at, characters in enumerate(found) if not characters):
+            if _spells(re.sub("[^a-z]", "", plain(row[pinyin][: 7 * _SAMPLE_CHARACTERS])), found[hanzi]):
+                return pinyin, hanzi
+    return None
+
+
+def _spells(letters: str, characters: Sequence[str]) -> bool:
+    """English holds `de` and `an` too, so the readings found must also make up much of the letters."""
+    if not letters:
+        return False
+    widths = [max((len(own) for own in spellings(c) if own in letters), default=0) for c in characters]
+    return 2 * sum(map(bool, widths)) >= len(widths) and 2 * sum(widths) >= len(letters) - 1

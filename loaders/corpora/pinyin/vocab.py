@@ -1,0 +1,172 @@
+"""The two keyboards, the table of hanzi, and the files that hold both."""
+
+from __future__ import annotations
+
+import json
+import string
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from loaders.core import Corpus, DataError, Field, Finding, Vocab
+from loaders.core.arrays import TEXT, IntArray
+from loaders.core.spelling import quote
+from loaders.core.vocab import MISSING
+from loaders.corpora.counting import Counts
+from loaders.corpora.pinyin.pickles import load_plain
+from loaders.corpora.pinyin.readings import FILLER, MARKS, plain
+from loaders.corpora.splits import training_splits
+from loaders.io.limits import MIB, size_text
+from loaders.io.lines import read_lines
+from loaders.io.merge import Reading
+from loaders.io.streams import first_bytes
+
+Keyboard = Literal["qwerty", "nine"]
+
+PAD, UNKNOWN = "E", "U"
+NINE_KEYS = ("abc", "def", "ghi", "jkl", "mno", "pqrs", "tuv", "wxyz")
+#: A character joins a built vocabulary once it has been seen so often.
+MIN_COUNT = 6
+#: Every Han character there is would fill half of this.
+MAX_BYTES = 16 * MIB
+
+_MAX_GAP = 100_000
+_EXPECTED = "four maps: pinyin to id, id to pinyin, hanzi to id, id to hanzi"
+
+
+def keyboard_vocab(keyboard: Keyboard) -> Vocab:
+    """On nine keys a token is a key, such as `abc`, and its letters are aliases."""
+    keys = NINE_KEYS if keyboard == "nine" else tuple(string.ascii_lowercase)
+    tokens = [PAD, UNKNOWN, *keys, *string.digits, *MARKS]
+    aliases = {letter: at for at, key in enumerate(keys, 2) for letter in key if len(key) > 1}
+    return replace(_vocab(tokens, f"the {keyboard} keyboard"), aliases=aliases)
+
+
+def hanzi_vocab(counts: Counts, origin: str) -> Vocab:
+    """The three reserved tokens, then the common characters, most frequent first."""
+    tokens, seen = counts.ranked()
+    common = tokens.filter(seen >= MIN_COUNT).to_pylist()
+    return _vocab(dict.fromkeys([PAD, UNKNOWN, FILLER, *common]), origin)
+
+
+def vocab_json(pinyin: Vocab, hanzi: Vocab) -> bytes:
+    """The file of four maps. As in the original, nine keys have no map from id to pinyin."""
+    letters = {token: at for at, token in enumerate(pinyin.tokens) if len(token) == 1} | dict(pinyin.aliases)
+    maps = [
+        dict(sorted(letters.items(), key=lambda item: item[1])),
+        {} if pinyin.aliases else dict(enumerate(pinyin.tokens)),
+        {token: at for at, token in enumerate(hanzi.tokens)},
+        dict(enumerate(hanzi.tokens)),
+    ]
+    # Escaped, so that code which opens it in the locale's encoding reads it too.
+    return json.dumps(maps).encode("ascii") + b"\n"
+
+
+def attach(field: Field, vocab: Vocab) -> Field:
+    """Map a field to a vocabulary. A literal `E` or `U` in the text is unknown, never padding."""
+    mapped = field.with_vocab(vocab)
+    assert mapped.lookup is not None
+    reserved = np.isin(mapped.lookup, [vocab[PAD], vocab[UNKNOWN]])
+    return replace(mapped, lookup=np.where(reserved, MISSING, mapped.lookup).astype(np.int32))
+
+
+def encode_typed(text: str, vocab: Vocab) -> IntArray:
+    """The ids of one typed string, as the reader would give them: `Nǐ hǎo` is `nihao`."""
+    letters = "".join(plain(text).split()).replace("'", "")
+    return np.array([vocab[letter if letter in vocab else UNKNOWN] for letter in letters], np.int32)
+
+
+def choose_vocabs(
+    file: Path | None, splits: Mapping[str, Corpus], keyboard: Keyboard, reading: Reading
+) -> dict[str, Vocab]:
+    """The vocabulary of each field: from the file if there is one, or else built."""
+    if file is None:
+        names, counts = training_splits(splits), Counts()
+        for name in names:
+            counts.add(splits[name].fields["hanzi"].symbols, splits[name].fields["hanzi"].counts)
+        origin = (
+            f"built from the {' and '.join(names)} split: characters seen more than {MIN_COUNT - 1} times"
+        )
+        pinyin, hanzi = keyboard_vocab(keyboard), hanzi_vocab(counts, origin)
+    else:
+        pinyin, hanzi, findings = read_vocabs(file, reading.name(file))
+        reading.findings.extend(findings)
+        if keyboard == "nine" and not pinyin.aliases:
+            pinyin = keyboard_vocab(keyboard)
+    reading.notes.append(f"Letters get the ids of {pinyin.origin}.")
+    reading.notes.append(f"The hanzi vocabulary of {len(hanzi):,} tokens is {hanzi.origin}.")
+    return {"pinyin": pinyin, "hanzi": hanzi}
+
+
+def read_vocabs(path: Path, name: str) -> tuple[Vocab, Vocab, list[Finding]]:
+    """The pinyin and hanzi vocabularies of a `.pkl` or `.json` file, and their faults."""
+    if path.stat().st_size > MAX_BYTES:
+        cause = f"A pinyin vocabulary may be at most {size_text(MAX_BYTES)}. Is this the right file?"
+        raise DataError(cause, name, code="too-large")
+    is_json = path.suffix.lower() == ".json"
+    text = "\n".join(read_lines(path, name)) if is_json else ""
+    faults: list[str] = []
+    try:
+        maps = json.loads(text) if is_json else load_plain(first_bytes(path, MAX_BYTES))
+        if not (isinstance(maps, list | tuple) and len(maps) == 4 and all(isinstance(m, dict) for m in maps)):
+            raise ValueError("it holds something else")
+        pinyin, hanzi = _from_maps(*maps[:2], "pinyin", faults), _from_maps(*maps[2:], "hanzi", faults)
+    except (ValueError, RecursionError) as error:
+        cause = f"This vocabulary is refused: {str(error)[:200]}. It should hold {_EXPECTED}."
+        raise DataError(cause, name, code="bad-vocab") from error
+    if FILLER not in hanzi:
+        faults.append("The hanzi map lacks the underscore, so most places would be unknown.")
+    keys = "the nine keys in" if pinyin.aliases else "the keys in"
+    return (
+        replace(pinyin, origin=f"{keys} {name}", file=name),
+        replace(hanzi, origin=f"read from {name}", file=name),
+        [Finding("bad-vocab", "error", fault, file=name) for fault in faults],
+    )
+
+
+def _from_maps(
+    forward: Mapping[object, object], back: Mapping[object, object], side: str, faults: list[str]
+) -> Vocab:
+    """Every token keeps the id that the file gives it, since a trained model depends on that."""
+    ids = {_text(token): _id(at, len(forward) + _MAX_GAP) for token, at in forward.items()}
+    if PAD not in ids or UNKNOWN not in ids:
+        raise ValueError(f"its {side} map lacks {PAD} (padding) or {UNKNOWN} (unknown)")
+    sharing: list[list[str]] = [[] for _ in range(max(ids.values()) + 1)]
+    for token in sorted(ids):
+        sharing[ids[token]].append(token)
+    if gaps := [at for at, tokens in enumerate(sharing) if not tokens]:
+        faults.append(f"The {side} map skips {len(gaps):,} of its ids, first {gaps[0]}.")
+    shared = [tokens for tokens in sharing if len(tokens) > 1]
+    for tokens in shared:
+        if side == "hanzi" or not set(tokens) <= set(string.ascii_lowercase):
+            faults.append(f"{quote(tokens[0])} and {quote(tokens[1])} share the {side} id {ids[tokens[0]]}.")
+    decoded = {_id(at, len(back) + _MAX_GAP): _text(token) for at, token in back.items()}
+    if wrong := [at for at, token in decoded.items() if ids.get(token) != at]:
+        faults.append(f"The two {side} maps disagree on the id {wrong[0]}, so decoding would garble text.")
+    join = "".join if side == "pinyin" else min
+    spellings = pa.array(
+        [join(tokens) if tokens else f"<unused {at}>" for at, tokens in enumerate(sharing)], TEXT
+    )
+    aliases = {token: ids[token] for tokens in shared for token in tokens}
+    return Vocab(spellings, ids[PAD], ids[UNKNOWN], style="char", aliases=aliases)
+
+
+def _text(token: object) -> str:
+    if not isinstance(token, str | bytes):
+        raise ValueError(f"it has a token that is no text but {type(token).__name__}")
+    return (token if isinstance(token, bytes) else token.encode()).decode()
+
+
+def _id(value: object, limit: int) -> int:
+    at = int(value) if isinstance(value, str) and value.isdecimal() else value
+    if not isinstance(at, int) or not 0 <= at <= limit:
+        raise ValueError(f"its ids are not all whole numbers from 0 to {limit:,}")
+    return at
+
+
+def _vocab(tokens: Iterable[str], origin: str) -> Vocab:
+    return Vocab.from_tokens(tokens, pad=PAD, unk=UNKNOWN, style="char", origin=origin)
