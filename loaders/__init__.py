@@ -4,6 +4,7 @@ The names in `__all__` are the public interface, with those of `loaders.classic`
 Every other module is private and may change.
 """
 
+from loaders import prepare
 from loaders.batching.loader import Loader
 from loaders.batching.plan import Plan, plan
 from loaders.batching.settings import Batching
@@ -28,6 +29,7 @@ __all__ = [
     "check",
     "load",
     "load_vocab",
-    "save_vocab",
     "plan",
+    "prepare",
+    "save_vocab",
 ]

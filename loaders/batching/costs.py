@@ -1,0 +1,129 @@
+"""What a bucket is expected to cost, for many candidate buckets at once.
+
+A batch pads to its own longest member, so a bucket costs its rows times the expected maximum of a
+random batch, in every field. With fixed shapes it costs its whole shape for each batch.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loaders.batching.settings import Batching
+from loaders.batching.sizes import Sizes, fixed_rows, histogram, round_up, row_limit
+from loaders.core.arrays import IntArray, offsets_of
+
+Floats = NDArray[np.float64]
+
+_LEVELS = 64  # distinct widths of a field that are told apart
+#: How far below a bucket's top a batch's longest member may rank, in multiples of the mean of that.
+_STRATA = np.array([0, 0.15, 0.35, 0.6, 0.9, 1.3, 1.8, 2.5, 3.5, 5, 8])[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Price:
+    """For each candidate bucket: its cost, its pairs of batch mates, and how many of those recur."""
+
+    cost: Floats
+    pairs: Floats
+    recurring: Floats
+
+
+class Costs:
+    """Prices runs of `values`, the distinct padded lengths: (low, high) is the bucket `values[low:high]`."""
+
+    def __init__(self, sizes: Sizes, batching: Batching) -> None:
+        self._batching = batching
+        self._power = 2 if batching.cost == "quadratic" else 1
+        self.values, self.counts, places = histogram(round_up(sizes.key, batching.pad_to_multiple))
+        self._below = offsets_of(self.counts)
+        self._fields: list[_Ranked | _Spread] = []
+        for lengths in sizes.fields.values():
+            widths = round_up(lengths, batching.pad_to_multiple)
+            if len(self.values) > _LEVELS and np.array_equal(lengths, sizes.key):
+                self._fields.append(_Ranked(self.values, self.counts, self._power))
+            else:
+                self._fields.append(_Spread(widths, places, len(self.values), self._power))
+
+    def price(self, cuts: IntArray, low: IntArray, high: IntArray) -> Price:
+        """The buckets from `cuts[low]` to `cuts[high]`. `cuts` increases from 0 to `len(values)`."""
+        batching = self._batching
+        count = self._below[cuts[high]] - self._below[cuts[low]]
+        tops = [_range_maxima(field.tops, cuts)[low, high - 1] for field in self._fields]
+        widest = np.max(tops, axis=0)
+        if batching.fixed_shapes:
+            rows = fixed_rows(widest, count, batching)
+            rest = count % rows
+            width = sum(top.astype(np.float64) ** self._power for top in tops)
+            full, last = width * (count - rest), width * (rest if batching.drop_last else rows * (rest > 0))
+        else:
+            rows = np.minimum(row_limit(widest, batching), count)
+            widths = [field.longest(cuts, low, high, rows) for field in self._fields]
+            rest = count % rows
+            full = sum(widths) * (count - rest)
+            last = sum(field.longest(cuts, low, high, np.maximum(rest, 1)) for field in self._fields) * rest
+        pairs = ((count - rest) * (rows - 1) + rest * (rest - 1)) / 2
+        # A dropped cell counts as wasted too, or the search would prefer to drop.
+        cost = full + last * (2 if batching.drop_last else 1)
+        return Price(cost, pairs, pairs**2 / np.maximum(count * (count - 1) / 2, 1))
+
+
+class _Ranked:
+    """The field that the buckets are cut on: a bucket is a run of its sorted lengths."""
+
+    def __init__(self, values: IntArray, counts: IntArray, power: int) -> None:
+        self.tops = values
+        self._below = offsets_of(counts)
+        self._totals = np.append(0, np.cumsum(values.astype(np.float64) ** power * counts))
+
+    def longest(self, cuts: IntArray, low: IntArray, high: IntArray, rows: IntArray) -> Floats:
+        """The expected longest of `rows` examples drawn from each bucket, to the cost's power."""
+        top = self._below[cuts[high]]
+        slack = top - self._below[cuts[low]] - rows
+        depth = np.minimum(_STRATA / (rows + 1), 1)
+        chances = -np.diff((1 - depth) ** rows, axis=0)
+        # Each stratum is averaged over whole, so that no lone outlier slips between sample points.
+        upper, lower = top - depth[:-1] * slack, top - depth[1:] * slack - 1
+        sums = np.interp(upper, self._below, self._totals) - np.interp(lower, self._below, self._totals)
+        return np.asarray((chances * sums / (upper - lower)).sum(axis=0) / chances.sum(axis=0))
+
+
+class _Spread:
+    """Any field, by how many examples of each run of buckets lie at or below each of a few widths."""
+
+    def __init__(self, widths: IntArray, places: IntArray, size: int, power: int) -> None:
+        self.tops = np.zeros(size, np.int64)
+        np.maximum.at(self.tops, places, widths)
+        values, counts, own = histogram(widths)
+        level = np.searchsorted(even_cuts(values, counts, _LEVELS), np.arange(len(values)), side="right") - 1
+        weights = values.astype(np.float64) ** power * counts
+        self._levels = np.bincount(level, weights) / np.bincount(level, counts)
+        shape = (size, len(self._levels))
+        table = np.bincount(places * shape[1] + level[own], minlength=size * shape[1]).reshape(shape)
+        self._below = np.pad(table.cumsum(axis=0).cumsum(axis=1), ((1, 0), (0, 0)))
+        self._log_factorials = np.append(0, np.cumsum(np.log(np.arange(1, len(widths) + 1))))
+
+    def longest(self, cuts: IntArray, low: IntArray, high: IntArray, rows: IntArray) -> Floats:
+        """The expected longest of `rows` examples drawn from each bucket, to the cost's power."""
+        below = self._below[cuts[high]] - self._below[cuts[low]]
+        others = below - rows[:, None]
+        ways = self._log_factorials[below] - self._log_factorials[np.maximum(others, 0)]
+        all_below = np.exp(np.maximum(ways[:, :-1] - ways[:, -1:], -50)) * (others[:, :-1] >= 0)
+        return np.asarray(self._levels[-1] - (all_below * np.diff(self._levels)).sum(axis=1))
+
+
+def even_cuts(values: IntArray, counts: IntArray, parts: int) -> IntArray:
+    """Places that cut distinct `values` into at most `parts` runs, of about equal padding if each is padded."""
+    if len(values) <= parts:
+        return np.arange(len(values) + 1)
+    weights = np.cumsum(np.sqrt(np.diff(values, prepend=values[0] - 1) * counts.astype(np.float64)))
+    inner = np.searchsorted(weights, np.arange(1, parts) * weights[-1] / parts)
+    return np.unique(np.concatenate([[0], inner, [len(values)]]))
+
+
+def _range_maxima(values: IntArray, cuts: IntArray) -> IntArray:
+    """[i, j] is the largest of `values[cuts[i] : cuts[j + 1]]`."""
+    runs = np.maximum.reduceat(values, cuts[:-1])
+    return np.maximum.accumulate(np.triu(np.broadcast_to(runs, (len(runs), len(runs)))), axis=1)

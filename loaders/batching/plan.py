@@ -1,0 +1,214 @@
+"""Which examples form which batch.
+
+Lengths [5, 1, 4, 2] with `Batching(batch_size=2, buckets=[3], shuffle=False)` give the batches
+[0, 2] and [1, 3], of widths 5 and 2.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import overload
+
+import numpy as np
+
+from loaders.batching.chance import Chance
+from loaders.batching.cutting import Cut, cut_evenly, maxima
+from loaders.batching.grouping import group
+from loaders.batching.packing import pack_rows
+from loaders.batching.settings import Batching, whole_number
+from loaders.batching.sizes import (
+    Lengths,
+    Sizes,
+    bucket_of,
+    by_field,
+    fixed_rows,
+    measure,
+    round_up,
+    row_limit,
+)
+from loaders.batching.tuning import choose_grouping
+from loaders.core.arrays import IntArray, offsets_of, positions, spans
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan(Sequence[IntArray]):
+    """One epoch's batches in order, each an array of example indices.
+
+    Batch i is `indices[offsets[i] : offsets[i + 1]]`. In a field it takes `rows[i]` x `widths[field][i]` cells.
+    """
+
+    batching: Batching
+    #: Every example's length by field, planned or not.
+    lengths: Mapping[str, IntArray]
+    indices: IntArray
+    offsets: IntArray
+    #: Each batch's bucket, and the boundaries between buckets: the given ones, or those found.
+    buckets: IntArray
+    boundaries: tuple[int, ...] = ()
+    #: The examples left out, by the setting that did it: max_length, max_tokens, pack or drop_last.
+    dropped: Mapping[str, IntArray] = field(default_factory=dict)
+    #: What did not go as asked, in sentences.
+    notes: tuple[str, ...] = ()
+    #: When packing, the row that each of `indices` takes in its batch. Those of one row are neighbours.
+    packed_rows: IntArray | None = None
+    #: With fixed shapes, each bucket's rows, and its width by field.
+    _fixed: tuple[IntArray, Mapping[str, IntArray]] | None = None
+
+    def __len__(self) -> int:
+        return len(self.buckets)
+
+    @overload
+    def __getitem__(self, step: int) -> IntArray: ...
+    @overload
+    def __getitem__(self, step: slice) -> list[IntArray]: ...
+    def __getitem__(self, step: int | slice) -> IntArray | list[IntArray]:
+        if isinstance(step, slice):
+            return [self[at] for at in range(len(self))[step]]
+        if not -len(self) <= step < len(self):
+            raise IndexError(f"There is no batch {step} in a plan of {len(self):,}.")
+        step %= len(self)
+        return self.indices[self.offsets[step] : self.offsets[step + 1]]
+
+    def __iter__(self) -> Iterator[IntArray]:
+        return (self.indices[start:stop] for start, stop in pairwise(self.offsets.tolist()))
+
+    def __repr__(self) -> str:
+        dropped = "".join(f"; {len(rows):,} dropped by {reason}" for reason, rows in self.dropped.items())
+        return f"Plan({len(self):,} batches of {len(self.indices):,} examples{dropped})"
+
+    @cached_property
+    def rows(self) -> IntArray:
+        """Each batch's rows, with the empty ones that fill up a fixed shape."""
+        if self._fixed is not None:
+            return self._fixed[0][self.buckets]
+        counts = np.diff(self.offsets)
+        return counts if self.packed_rows is None else maxima(self.packed_rows + 1, counts)
+
+    @cached_property
+    def widths(self) -> Mapping[str, IntArray]:
+        """Each batch's padded width, by field."""
+        if self.batching.pack is not None:
+            return dict.fromkeys(self.lengths, np.full(len(self), self.batching.pack))
+        if self._fixed is not None:
+            return {name: widths[self.buckets] for name, widths in self._fixed[1].items()}
+        counts = np.diff(self.offsets)
+        return {
+            name: round_up(maxima(lengths[self.indices], counts), self.batching.pad_to_multiple)
+            for name, lengths in self.lengths.items()
+        }
+
+
+def plan(lengths: Lengths, batching: Batching, seed: int = 0, epoch: int = 0) -> Plan:
+    """The batches of one epoch: a pure function of its arguments.
+
+    `lengths` has one length per example, or maps each padded field's name to such lengths.
+    Warns of examples that cannot fit and of a `max_recurrence` that cannot be met.
+    """
+    result, problems = _plan(lengths, batching, seed, epoch)
+    for problem in problems:
+        warnings.warn(problem, stacklevel=2)
+    return result
+
+
+def plan_quietly(lengths: Lengths, batching: Batching, seed: int = 0, epoch: int = 0) -> Plan:
+    """`plan` without warnings, for callers that show `Plan.notes` themselves."""
+    return _plan(lengths, batching, seed, epoch)[0]
+
+
+def _plan(lengths: Lengths, batching: Batching, seed: int, epoch: int) -> tuple[Plan, list[str]]:
+    seed, epoch = whole_number("seed", seed, 0), whole_number("epoch", epoch, 0)
+    fields = by_field(lengths)
+    sizes = measure(fields, batching)
+    kept, dropped = _screen(sizes, batching)
+    problems = [_misfits(why, rows, sizes, batching) for why, rows in dropped.items() if why != "max_length"]
+    if kept is not None:
+        sizes = sizes.take(kept)
+
+    if batching.pack is not None:
+        result = _packed(sizes, batching, batching.pack, seed, epoch)
+    else:
+        result, unmet = _padded(sizes, batching, seed, epoch)
+        problems += unmet
+    if kept is not None:
+        dropped |= {reason: kept[rows] for reason, rows in result.dropped.items()}
+        result = replace(result, lengths=fields, indices=kept[result.indices], dropped=dropped)
+    return replace(result, notes=(*problems, *result.notes)), problems
+
+
+def _screen(sizes: Sizes, batching: Batching) -> tuple[IntArray | None, dict[str, IntArray]]:
+    """The examples that fit (None for all of them), and the others by the first limit that they break."""
+    fits, dropped = np.ones(len(sizes), bool), {}
+    for reason, lengths in (("max_length", sizes.key), ("pack", sizes.need), ("max_tokens", sizes.need)):
+        limit = getattr(batching, reason)
+        if limit is not None and len(over := np.flatnonzero(fits & (lengths > limit))):
+            dropped[reason] = over
+            fits[over] = False
+    return np.flatnonzero(fits) if dropped else None, dropped
+
+
+def _misfits(reason: str, rows: IntArray, sizes: Sizes, batching: Batching) -> str:
+    which = "1 example does" if len(rows) == 1 else f"{len(rows):,} examples do"
+    return (
+        f"{which} not fit in {reason}={getattr(batching, reason)} and will be left out. "
+        f"Raise it to {sizes.need[rows].max()} to keep all, or set max_length to drop long ones on purpose."
+    )
+
+
+def _padded(sizes: Sizes, batching: Batching, seed: int, epoch: int) -> tuple[Plan, list[str]]:
+    grouping, unmet = choose_grouping(sizes, batching, seed)
+    chance = Chance(seed, epoch)
+    ascending = batching.shortest_first and epoch == 0
+    batches = group(sizes, batching, grouping, chance, ascending=ascending)
+    if ascending:
+        steps: IntArray = np.arange(len(batches.buckets))
+    elif batching.shuffle:
+        steps = chance.permutation(len(batches.buckets))
+    else:
+        steps = np.argsort(batches.order[batches.offsets[:-1]])
+
+    result = replace(_in_order(batches, steps, sizes, batching), boundaries=grouping.boundaries)
+    found = len(grouping.boundaries) + 1
+    if isinstance(batching.buckets, int) and found < batching.buckets and not unmet:
+        why = "would not pad less" + (" within max_recurrence" if batching.max_recurrence else "")
+        result = replace(result, notes=(f"Using {found} of {batching.buckets} buckets: more {why}.",))
+    if batching.fixed_shapes:
+        result = replace(result, _fixed=_bucket_shapes(sizes, batching, grouping.boundaries))
+    return result, [unmet] if unmet else []
+
+
+def _bucket_shapes(
+    sizes: Sizes, batching: Batching, boundaries: tuple[int, ...]
+) -> tuple[IntArray, dict[str, IntArray]]:
+    buckets, widths = bucket_of(sizes.key, boundaries), {}
+    for name, lengths in sizes.fields.items():
+        longest = np.zeros(len(boundaries) + 1, np.int64)
+        np.maximum.at(longest, buckets, lengths)
+        widths[name] = round_up(longest, batching.pad_to_multiple)
+    counts = np.bincount(buckets, minlength=len(boundaries) + 1)
+    return fixed_rows(np.max(list(widths.values()), axis=0), counts, batching), widths
+
+
+def _packed(sizes: Sizes, batching: Batching, width: int, seed: int, epoch: int) -> Plan:
+    chance = Chance(seed, epoch) if batching.shuffle else Chance(0, 0)
+    order, segments = pack_rows(np.max(list(sizes.fields.values()), axis=0), width, chance)
+    limit = row_limit(np.array([width]), batching)
+    rows = cut_evenly(np.arange(len(segments)), np.array([len(segments)]), limit)
+    batches = replace(rows, order=order, offsets=offsets_of(segments)[rows.offsets])
+    result = _in_order(batches, np.arange(len(rows.buckets)), sizes, batching)
+    packed_rows = np.repeat(positions(np.diff(rows.offsets)), segments)[: len(result.indices)]
+    return replace(result, packed_rows=packed_rows, _fixed=(limit, {}) if batching.fixed_shapes else None)
+
+
+def _in_order(batches: Cut, steps: IntArray, sizes: Sizes, batching: Batching) -> Plan:
+    """The plan that takes `batches` in the order of `steps`, less those that `drop_last` leaves out."""
+    starts, counts, dropped = batches.offsets[:-1], np.diff(batches.offsets), {}
+    if batching.drop_last and batches.short.any():
+        dropped["drop_last"] = np.sort(batches.order[spans(starts[batches.short], counts[batches.short])])
+        steps = steps[~batches.short[steps]]
+    indices = batches.order[spans(starts[steps], counts[steps])]
+    offsets = offsets_of(counts[steps])
+    return Plan(batching, sizes.fields, indices, offsets, batches.buckets[steps], dropped=dropped)

@@ -1,0 +1,133 @@
+"""How examples are to be batched."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from itertools import pairwise
+from numbers import Integral, Real
+from typing import Any, Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Batching:
+    """The settings that, with lengths, a seed and an epoch, decide every batch.
+
+    Give `batch_size`, `max_tokens`, or both to cap the rows of a budgeted batch.
+    """
+
+    #: Rows in a batch.
+    batch_size: int | None = None
+    #: The most cells, rows x padded width, in any one field of a batch.
+    max_tokens: int | None = None
+    #: Boundaries, lower edge inclusive; or a count, to search for at most that many buckets.
+    buckets: int | Sequence[int] | None = None
+    shuffle: bool = True
+    #: Leave out each bucket's last batch if it has room to spare.
+    drop_last: bool = False
+    #: Leave out longer examples. Nothing is ever truncated.
+    max_length: int | None = None
+    pad_to_multiple: int = 1
+    #: Give all batches of a bucket one shape, rows included, so that a compiler sees few shapes.
+    fixed_shapes: bool = False
+    #: The field whose length buckets, sorts and caps an example. By default, its longest.
+    by: str | None = None
+    #: Run epoch 0 from the shortest example to the longest.
+    shortest_first: bool = False
+    #: What a search minimises: cells, or rows x width squared as in attention.
+    cost: Literal["linear", "quadratic"] = "linear"
+    #: Pad as little as possible while at most this share of batch mates meet again in the next epoch.
+    max_recurrence: float | None = None
+    #: Pack whole examples into rows of this length.
+    pack: int | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("batch_size", "max_tokens", "max_length", "pad_to_multiple", "pack"):
+            if getattr(self, name) is not None or name == "pad_to_multiple":
+                object.__setattr__(self, name, whole_number(name, getattr(self, name)))
+        for name in ("shuffle", "drop_last", "fixed_shapes", "shortest_first"):
+            if getattr(self, name) not in (True, False):
+                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+            object.__setattr__(self, name, bool(getattr(self, name)))
+        object.__setattr__(self, "buckets", _buckets(self.buckets))
+        if self.batch_size is None and self.max_tokens is None:
+            raise ValueError("Say how large a batch is: give batch_size or max_tokens.")
+        if self.cost not in ("linear", "quadratic"):
+            raise ValueError(f"cost must be 'linear' or 'quadratic', not {self.cost!r}.")
+        if not isinstance(self.by, str | None):
+            raise ValueError(f"by must be the name of a field, not {self.by!r}.")
+        if self.pack is not None:
+            self._check_packing(self.pack)
+        if self.max_recurrence is not None:
+            self._check_recurrence(self.max_recurrence)
+            object.__setattr__(self, "max_recurrence", float(self.max_recurrence))
+
+    def __repr__(self) -> str:
+        return f"Batching({', '.join(f'{name}={value!r}' for name, value in to_dict(self).items())})"
+
+    def _check_packing(self, pack: int) -> None:
+        for name in ("buckets", "max_recurrence", "shortest_first"):
+            if getattr(self, name):
+                raise ValueError(f"Packed rows all have one length, so {name} does not apply. Remove one.")
+        if self.max_tokens is not None and self.max_tokens < pack:
+            raise ValueError(f"max_tokens={self.max_tokens} cannot hold one row of pack={pack}. Raise it.")
+        if pack % self.pad_to_multiple:
+            raise ValueError(f"pack={pack} must be a multiple of pad_to_multiple={self.pad_to_multiple}.")
+
+    def _check_recurrence(self, share: object) -> None:
+        if isinstance(share, bool) or not isinstance(share, Real) or not 0 < float(share) <= 1:
+            raise ValueError(f"max_recurrence must be above 0 and at most 1 (0.01 is 1%), not {share!r}.")
+        if not self.shuffle:
+            raise ValueError("Without shuffling every batch recurs. Remove max_recurrence, or shuffle.")
+        if isinstance(self.buckets, tuple):
+            raise ValueError(
+                "Given boundaries leave max_recurrence nothing to choose. "
+                "Give a number of buckets or none, or remove max_recurrence."
+            )
+        if self.fixed_shapes and self.buckets is None:
+            raise ValueError("With fixed_shapes, max_recurrence needs a number of buckets, as in buckets=8.")
+
+
+def to_dict(batching: Batching) -> dict[str, Any]:
+    """The settings that differ from their defaults, ready for JSON or TOML."""
+    given = {spec.name: getattr(batching, spec.name) for spec in fields(batching)}
+    changed = {spec.name: given[spec.name] for spec in fields(batching) if given[spec.name] != spec.default}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in changed.items()}
+
+
+def from_dict(settings: Mapping[str, Any]) -> Batching:
+    """The reverse of `to_dict`."""
+    known = [spec.name for spec in fields(Batching)]
+    for name in settings:
+        if name not in known:
+            raise ValueError(f"There is no batch setting {name!r}. The settings are: {', '.join(known)}.")
+    return Batching(**settings)
+
+
+def parse_buckets(text: str) -> int | tuple[int, ...] | None:
+    """Buckets as a person types them: "10" is a count, "100,200" and "100," are boundaries."""
+    try:
+        numbers = tuple(int(part) for part in text.replace(",", " ").split())
+    except ValueError:
+        raise ValueError(f"Buckets are a count like 10, or boundaries like 100,200; not {text!r}.") from None
+    return numbers[0] if len(numbers) == 1 and "," not in text else numbers or None
+
+
+def whole_number(name: str, value: object, least: int = 1) -> int:
+    """`value` as a plain int, or an error that names the setting."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def _buckets(value: object) -> int | tuple[int, ...] | None:
+    if value is None:
+        return None
+    if isinstance(value, str) or not isinstance(value, Sequence | np.ndarray):
+        return whole_number("A count of buckets", value)
+    boundaries = tuple(whole_number("A bucket boundary", edge) for edge in value)
+    if any(low >= high for low, high in pairwise(boundaries)):
+        raise ValueError(f"Bucket boundaries must strictly increase, but they are {list(boundaries)}.")
+    return boundaries or None
