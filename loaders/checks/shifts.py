@@ -13,7 +13,7 @@ from loaders.corpora.splits import training_splits
 _MIN_ROWS = 20
 _LENGTH_FACTOR = 1.5
 _SIGMAS = 4.0  # A difference must also be beyond what sampling gives.
-_UNKNOWN_POINTS = 0.05
+_UNKNOWN_POINTS, _UNKNOWN_FACTOR = 0.05, 2.0
 _UNKNOWN_SHARE = 0.2
 
 
@@ -52,11 +52,20 @@ def _unknown_shift(corpus: Corpus, base: Corpus, name: str) -> str | None:
             if wrong
             else None
         )
-    if own - other <= _UNKNOWN_POINTS or own < 2 * other:
+    expected = other + _share_seen_once(base.fields[name])
+    if own - expected <= _UNKNOWN_POINTS or own < _UNKNOWN_FACTOR * expected:
         return None
     return (
-        f"{own:.1%} of the tokens of {name} are unknown in {corpus.split}, but {other:.1%} in {base.split}."
+        f"{own:.1%} of the tokens of {name} are unknown in {corpus.split}, against {other:.1%} in {base.split}. "
+        f"New text of the same sort would have about {expected:.1%}."
     )
+
+
+def _share_seen_once(field: Field) -> float:
+    """Good and Turing's estimate of how much new text a vocabulary built from this field will lack."""
+    if field.lookup is None or not field.lengths.any():
+        return 0.0
+    return float(np.count_nonzero((field.counts == 1) & (field.lookup != MISSING)) / field.lengths.sum())
 
 
 def _unknown_share(field: Field) -> float:

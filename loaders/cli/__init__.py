@@ -12,6 +12,7 @@ from loaders.cli.app import app
 from loaders.cli.cache import cache
 from loaders.cli.check import check
 from loaders.cli.common import errors, literal
+from loaders.cli.prepare import prepare
 
 cli = typer.Typer(
     help="Review a sequence dataset, then train on exactly the batches you reviewed.",
@@ -21,6 +22,7 @@ cli = typer.Typer(
 )
 cli.command()(app)
 cli.command()(check)
+cli.add_typer(prepare, name="prepare")
 cli.add_typer(cache, name="cache")
 
 

@@ -15,6 +15,7 @@ from loaders.core.arrays import TEXT, Array, HashArray, IntArray, mix
 from loaders.core.field import Field, hash_texts
 from loaders.core.finding import Finding, Severity
 from loaders.core.ledger import Ledger
+from loaders.core.spelling import visible
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +123,10 @@ class Corpus:
         field: str | None = None,
         position: int | None = None,
     ) -> Finding:
-        """A finding placed at an example."""
+        """A finding placed at an example. Audio is also named by its id, since a record number says little."""
+        if "id" in self.meta and any(column.seconds for column in self.fields.values()):
+            name = self.meta["id"][row].as_py()
+            message += f" Utterance {visible(name)}." if name else ""
         return Finding(code, severity, message, self.split, *self.place(row, field), position)
 
     def take(self, rows: Sequence[int] | IntArray) -> Corpus:

@@ -42,11 +42,11 @@ def split_characters(texts: pa.Array) -> Field:
     return Field.from_lengths(to_numpy(encoded.indices), lengths, symbols=symbols, style="char")
 
 
-def split_ids(texts: pa.Array, sieve: Sieve, what: str) -> Field:
+def split_ids(texts: pa.Array, sieve: Sieve, what: str, signed: bool = False) -> Field:
     """Ids written as digits between spaces. Rows with anything else are rejected; `what` names the column."""
     words = split_words(texts)
     assert words.symbols is not None
-    numeric = pc.match_substring_regex(words.symbols, r"^[0-9]{1,9}$")
+    numeric = pc.match_substring_regex(words.symbols, r"^-?[0-9]{1,9}$" if signed else r"^[0-9]{1,9}$")
     wrong = ~to_numpy(numeric)
     if wrong.any():
         sieve.reject(

@@ -103,6 +103,9 @@ class Matcher:
         place = self.place(finding)
         if found := self.row(place):
             return int(self._rows[found[0]].hashes[found[1]])
+        if finding.line is None and finding.split is not None:
+            # It is about a whole split, and its figures change with every exclusion.
+            return hash_bytes(finding.split.encode(errors="replace"))
         source = self._rejected.get(place, finding)
         return hash_bytes((source.message if source.text is None else source.text).encode(errors="replace"))
 

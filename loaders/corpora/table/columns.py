@@ -1,0 +1,88 @@
+"""What a column holds, and its values as arrays."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.core import Field
+from loaders.core.arrays import TEXT, Array, sum_rows, to_numpy
+from loaders.core.spelling import quote
+from loaders.io.part import Sieve
+from loaders.io.tokens import split_ids
+
+ColumnType = Literal["text", "ids", "number", "other"]
+#: The columns to read. Those typed "other" are optional, and come as text.
+Wanted = Mapping[str, ColumnType]
+
+SAMPLE_ROWS = 200
+
+_NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
+_ID_LIST = re.compile(r"\[\s*(-?[0-9]+[\s,]*)*+\]|[0-9]+(,? +[0-9]+)+")
+_MAX_ID = 2**31 - 1
+
+
+def column_type(name: str, values: Sequence[Any]) -> ColumnType:
+    """What most of a column's sampled values are."""
+    votes = Counter(_type_of(value) for value in values if value not in (None, "", []))
+    if votes["number"] and (votes["ids"] or name.lower().endswith("ids")):
+        votes["ids"] += votes.pop("number")  # A sequence of one id looks like a number.
+    return votes.most_common(1)[0][0] if +votes else "text"
+
+
+def fits(value: Any, kind: ColumnType) -> bool:
+    """Whether a JSON value can stand in a column of this type."""
+    if kind == "ids" and isinstance(value, list):
+        return all(type(item) is int and abs(item) <= _MAX_ID for item in value)
+    if kind == "number" and type(value) in (int, float):
+        return bool(abs(value) < 1e15)
+    return isinstance(value, str)
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    return column.cast(TEXT).fill_null("")
+
+
+def as_ids(column: pa.Array, sieve: Sieve, name: str) -> Field:
+    """From lists of integers, or from text such as `[1, 2]` or `1 2`."""
+    if not hasattr(column.type, "value_type") or pa.types.is_dictionary(column.type):
+        spaced = pc.replace_substring_regex(as_text(column), r"^\s*\[|\]\s*$|,", " ")
+        return split_ids(spaced, sieve, name, signed=True)
+    lengths = to_numpy(pc.list_value_length(column).fill_null(0))
+    values = to_numpy(column.flatten().cast(pa.int64(), safe=False).fill_null(_MAX_ID + 1))
+    sieve.reject(
+        sum_rows(np.abs(values) > _MAX_ID, lengths) > 0,
+        "malformed-row",
+        f"{name} holds a null or an id past 2^31.",
+    )
+    return Field.from_lengths(values.astype(np.int32), lengths)
+
+
+def as_numbers(column: pa.Array, sieve: Sieve, name: str) -> Array:
+    """As floats, rejecting rows that hold no length. In text, a comma may stand for the decimal point."""
+    text = as_text(column)
+    numeric = pc.match_substring_regex(text, f"^{_NUMBER}$")
+    numbers = to_numpy(
+        pc.replace_substring(pc.if_else(numeric, text, pa.scalar("-1", TEXT)), ",", ".").cast(pa.float64())
+    )
+    wrong = ~((numbers >= 0) & (numbers < 1e12))
+    sieve.reject(
+        wrong,
+        "malformed-row",
+        lambda row: f"{name} must be a number from 0 up, not {quote(text[row].as_py())}.",
+    )
+    return np.where(wrong, 0, numbers)
+
+
+def _type_of(value: Any) -> ColumnType:
+    if isinstance(value, str):
+        return "number" if re.fullmatch(_NUMBER, value) else "ids" if _ID_LIST.fullmatch(value) else "text"
+    if isinstance(value, list):
+        return "ids" if all(type(item) is int for item in value) else "other"
+    return "number" if type(value) in (int, float) else "other"

@@ -1,0 +1,121 @@
+"""Finding tables, and choosing their columns."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from loaders.core import DataError
+from loaders.core.spelling import visible
+from loaders.corpora.kind import Layout
+from loaders.corpora.splits import group_splits
+from loaders.corpora.table.columns import ColumnType, column_type
+from loaders.corpora.table.formats import table_format
+from loaders.corpora.table.manifests import length_column
+from loaders.corpora.table.tokenizers import BUILT_IN
+from loaders.io.access import data_files, option_path
+
+if TYPE_CHECKING:
+    from loaders.corpora.table.kind import Options
+
+_NOT_TABLES = ("tokenizer", "vocab", "dataset_info", "special_tokens", "config", "state.json")
+_BOOKKEEPING = {
+    "id",
+    "idx",
+    "index",
+    "key",
+    "uid",
+    "url",
+    "path",
+    "name",
+    "label",
+    "split",
+    "lang",
+    "language",
+}
+_MASKS = {"attention_mask", "token_type_ids", "special_tokens_mask"}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The columns that become fields, by type, and the length column with its field's name."""
+
+    fields: Mapping[str, ColumnType]
+    length: str | None = None
+    length_field: str = ""
+
+
+def locate(path: Path, options: Options, named: bool) -> Layout | None:
+    files = data_files(path, depth=0) or data_files(path, depth=1)
+    if path.is_dir():
+        files = [file for file in files if not file.name.startswith(_NOT_TABLES)]
+    formats = {file: table_format(file, options.encoding, named and file == path) for file in files}
+    if named and not any(formats.values()):
+        formats = {file: table_format(file, options.encoding, True) for file in files}
+    tables = [file for file in files if formats[file] is not None]
+    # A Lhotse folder describes the same audio three times over.
+    tables = [file for file in tables if "cuts" in file.name] or tables
+    if not tables:
+        return None
+    tokenizer = (
+        {}
+        if options.tokenizer in BUILT_IN
+        else {"tokenizer": option_path(path, options.tokenizer, "tokenizer file")}
+    )
+    return Layout(group_splits(tables, path), tokenizer, sure=False)
+
+
+def describe(path: str | os.PathLike[str], encoding: str | None = None) -> dict[str, ColumnType]:
+    """Each column of the first table at `path`, and what it holds, judged by its first rows."""
+    from loaders.corpora.table.kind import Options
+
+    layout = locate(Path(path), Options(encoding=encoding), True)
+    return {} if layout is None else column_types(layout.files[0], encoding)
+
+
+def column_types(file: Path, encoding: str | None) -> dict[str, ColumnType]:
+    form = table_format(file, encoding, True)
+    return {} if form is None else {name: column_type(name, values) for name, values in form.sample().items()}
+
+
+def choose(types: Mapping[str, ColumnType], options: Options, name: str) -> Choice:
+    """Settle the options against the columns of the file called `name`."""
+    usable = [column for column, kind in types.items() if kind in ("text", "ids")]
+
+    def refuse(cause: str) -> DataError:
+        listed = visible(", ".join(f"{column} ({kind})" for column, kind in types.items())[:600]) or "none"
+        return DataError(
+            f"{cause} Its columns are: {listed}.", name, code="choose-columns", choices={"columns": usable}
+        )
+
+    for column in (*(options.columns or ()), *filter(None, [options.length])):
+        if column not in types:
+            raise refuse(f"The table has no column {column!r}.")
+    known = length_column(types)
+    chosen = options.columns
+    length = options.length or next((column for column in chosen or () if types[column] == "number"), None)
+    if length is None and known is not None and (not chosen or known.timed):
+        # Beside token ids, a column called length only repeats them.
+        length = known.name if known.timed or "ids" not in types.values() else None
+    if chosen is None and length is None:
+        content = [
+            c for c in usable if c.lower() not in _BOOKKEEPING | _MASKS and not c.lower().endswith("_id")
+        ]
+        chosen = tuple([column for column in content if types[column] == "ids"] or content)
+        if not 1 <= len(chosen) <= 2:
+            raise refuse("Choose the columns of text or token ids with the option columns.")
+    fields = {column: types[column] for column in chosen or () if column != length}
+    for column, kind in fields.items():
+        if kind not in ("text", "ids"):
+            raise refuse(f"The column {column!r} holds neither text nor token ids.")
+    timed = known is not None and known.timed and known.name == length and length not in (chosen or ())
+    choice = Choice(fields, length, "frames" if timed else length or "")
+    names = [*fields, *filter(None, [choice.length_field])]
+    if clash := [
+        n for n in names if n == "index" or (n.endswith("_length") and n.removesuffix("_length") in names)
+    ]:
+        raise refuse(f"Batches use the name {clash[0]!r} themselves, so that column cannot be a field.")
+    return choice

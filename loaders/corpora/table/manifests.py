@@ -1,0 +1,79 @@
+"""Tables that give lengths in place of data, as NeMo's and Lhotse's speech manifests do."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from loaders.core import Field
+from loaders.core.arrays import Array
+from loaders.corpora.table.columns import ColumnType
+
+FRAME_SECONDS = 0.01
+
+# The speech recipe's framing of 16 kHz audio.
+_WINDOW, _HOP = 400, 160
+
+# In order of preference. Seconds come before samples, which need a rate.
+_UNITS = {
+    **dict.fromkeys(["frames", "num_frames", "n_frames", "seq_len"], "frames"),
+    **dict.fromkeys(["duration", "seconds", "duration_s"], "seconds"),
+    **dict.fromkeys(["samples", "num_samples", "n_samples"], "samples"),
+    **dict.fromkeys(["length", "len", "num_tokens", "n_tokens"], "tokens"),
+}
+_META = {
+    "id": ("id", "utt_id", "utterance_id", "utt", "key"),
+    "audio": ("audio_filepath", "audio", "path", "wav", "recording.sources.source", "sources.source"),
+    "text": ("text", "transcript", "transcription", "sentence", "supervisions.text"),
+}
+
+
+@dataclass(frozen=True)
+class LengthColumn:
+    name: str
+    timed: bool
+
+
+def length_column(types: Mapping[str, ColumnType]) -> LengthColumn | None:
+    """The column whose name says that it is a length."""
+    numbers = {name.lower(): name for name, kind in types.items() if kind == "number"}
+    known = next((name for name in _UNITS if name in numbers), None)
+    return None if known is None else LengthColumn(numbers[known], _UNITS[known] != "tokens")
+
+
+def meta_columns(types: Mapping[str, ColumnType]) -> dict[str, str]:
+    """The columns that name an utterance, by what we call them."""
+    present = {name.lower(): name for name, kind in types.items() if kind != "other"}
+    found = {
+        role: next((present[name] for name in names if name in present), None)
+        for role, names in _META.items()
+    }
+    return {role: name for role, name in found.items() if name is not None}
+
+
+def length_field(column: str, numbers: Array) -> Field:
+    """A field without values. Seconds and samples become frames of 10 ms."""
+    unit = _unit(column)
+    if unit == "seconds":
+        # Half up, as Lhotse counts; the first rounding undoes the error of a decimal fraction.
+        numbers = np.floor(np.round(numbers / FRAME_SECONDS, 6) + 0.5)
+    elif unit == "samples":
+        numbers = np.where(numbers > 0, 1 + np.ceil((numbers - _WINDOW).clip(0) / _HOP), 0)
+    lengths = np.ceil(numbers).astype(np.int64)
+    if unit == "tokens":
+        return Field.from_lengths(None, lengths)
+    return Field.from_lengths(None, lengths, unit="frames", seconds=FRAME_SECONDS)
+
+
+def length_note(column: str) -> str:
+    how = {
+        "seconds": ", turned from seconds into frames of 10 ms",
+        "samples": ", turned from samples at 16 kHz into frames of 25 ms every 10 ms",
+    }.get(_unit(column), "")
+    return f"Lengths come from the column {column}{how}. Batches carry row indices in place of that data."
+
+
+def _unit(column: str) -> str:
+    return _UNITS.get(column.lower().rpartition(".")[2], "tokens")

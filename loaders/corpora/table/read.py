@@ -1,0 +1,134 @@
+"""The chosen columns of tables to fields."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from loaders.core import Corpus, DataError, Dataset, Field, Vocab
+from loaders.core.arrays import TEXT
+from loaders.corpora.kind import Layout
+from loaders.corpora.table.columns import ColumnType, as_ids, as_numbers, as_text
+from loaders.corpora.table.formats import Format, table_format
+from loaders.corpora.table.json_lines import JsonLines
+from loaders.corpora.table.layout import Choice, choose, column_types
+from loaders.corpora.table.manifests import length_field, length_note, meta_columns
+from loaders.corpora.table.tokenizers import BUILT_IN, OwnTokenizer, with_own_vocab
+from loaders.corpora.vocabs import attach_to_ids, surround, training_tokens, with_field
+from loaders.io.merge import Reading
+from loaders.io.part import Part, Sieve
+
+if TYPE_CHECKING:
+    from loaders.corpora.table.kind import Options
+
+PAD, UNK = "<pad>", "<unk>"
+
+
+@dataclass(frozen=True)
+class _Parser:
+    """Turns one chunk of one file into a part."""
+
+    form: Format | None
+    choice: Choice
+    meta: Mapping[str, str]
+    tokenizer: str | OwnTokenizer
+
+    def __call__(self, chunk: Any) -> Part:
+        assert self.form is not None
+        wanted: dict[str, ColumnType] = dict.fromkeys(self.meta.values(), "other")
+        wanted |= self.choice.fields
+        wanted |= {} if self.choice.length is None else {self.choice.length: "number"}
+        sieve, columns = self.form.columns(chunk, wanted)
+        meta = {role: columns[name].cast(TEXT) for role, name in self.meta.items()}
+        return sieve.part(self.fields(columns, sieve), meta)
+
+    def fields(self, columns: Mapping[str, pa.Array], sieve: Sieve) -> dict[str, Field]:
+        fields = {}
+        if (length := self.choice.length) is not None:
+            fields[self.choice.length_field] = length_field(
+                length, as_numbers(columns[length], sieve, length)
+            )
+        encode = BUILT_IN[self.tokenizer] if isinstance(self.tokenizer, str) else self.tokenizer.encode
+        for name, kind in self.choice.fields.items():
+            fields[name] = (
+                as_ids(columns[name], sieve, name) if kind == "ids" else encode(as_text(columns[name]))
+            )
+        return fields
+
+    def empty(self) -> dict[str, Field]:
+        columns = dict.fromkeys([*self.choice.fields, self.choice.length or ""], pa.array([], TEXT))
+        return self.fields(columns, Sieve("", np.zeros(0, np.int64)))
+
+
+def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
+    own = OwnTokenizer(layout.extras["tokenizer"]) if "tokenizer" in layout.extras else None
+    vocab = None if own is None else own.vocab(reading.name(own.path))
+    types = {file: column_types(file, options.encoding) for files in layout.splits.values() for file in files}
+    first = next((file for file in types if types[file]), layout.files[0])
+    choice = choose(types[first], options, reading.name(first))
+    parser = _Parser(None, choice, {}, own or options.tokenizer)
+    splits = {
+        split: reading.merge(split, _parts(files, types, parser, options, reading), parser.empty())
+        for split, files in layout.splits.items()
+    }
+    if choice.length is not None:
+        reading.notes.append(length_note(choice.length))
+    for name, kind in choice.fields.items():
+        if kind == "ids":
+            reading.notes.append(f"The column {name} holds token ids.")
+            splits = {s: _with_ids(corpus, name, vocab, reading) for s, corpus in splits.items()}
+        else:
+            splits = _with_text(splits, name, vocab, options.tokenizer, reading)
+    return Dataset("table", splits)
+
+
+def _parts(
+    files: Sequence[Path],
+    types: Mapping[Path, Mapping[str, ColumnType]],
+    parser: _Parser,
+    options: Options,
+    reading: Reading,
+) -> Iterator[Part]:
+    choice = parser.choice
+    for file in files:
+        form, name = table_format(file, options.encoding, True), reading.name(file)
+        if form is None or not types[file]:
+            continue  # An empty file.
+        for column in (*choice.fields, *filter(None, [choice.length])):
+            if column not in types[file] or types[file][column] == "other":
+                raise DataError(
+                    f"This file has no usable column {column!r}, as the first has.",
+                    name,
+                    code="choose-columns",
+                )
+        own = replace(parser, form=form, meta={} if choice.length is None else meta_columns(types[file]))
+        slow = isinstance(form, JsonLines) or isinstance(parser.tokenizer, OwnTokenizer)
+        yield from reading.parts(own, form.chunks(name), [file], processes=slow)
+
+
+def _with_ids(corpus: Corpus, name: str, vocab: Vocab | None, reading: Reading) -> Corpus:
+    """Labels often mark ignored steps with -100. Such a column is no text, and gets no vocabulary."""
+    masked = corpus.fields[name].row_totals(lambda values: values == -100).any()
+    return corpus if masked else attach_to_ids(corpus, {name: vocab}, reading)
+
+
+def _with_text(
+    splits: dict[str, Corpus], name: str, vocab: Vocab | None, tokenizer: str, reading: Reading
+) -> dict[str, Corpus]:
+    if vocab is None:
+        tokens, origin = training_tokens(splits, name, without=(PAD, UNK))
+        style = next(iter(splits.values())).fields[name].style
+        vocab = Vocab.from_tokens(surround([PAD, UNK], tokens), pad=PAD, unk=UNK, style=style, origin=origin)
+    how = {"whitespace": "on whitespace", "character": "by character"}.get(tokenizer, "by your tokenizer")
+    reading.notes.append(
+        f"The column {name} is split {how}. Its vocabulary of {len(vocab):,} is {vocab.origin}."
+    )
+    return {
+        s: with_field(corpus, name, with_own_vocab(corpus.fields[name], vocab))
+        for s, corpus in splits.items()
+    }

@@ -1,0 +1,131 @@
+"""Text columns to tokens: by whitespace, by character, or by the user's own tokenizer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.core import DataError, Field, Vocab
+from loaders.core.arrays import TEXT, to_numpy
+from loaders.core.spelling import quote
+from loaders.core.vocab import MISSING
+from loaders.io.limits import MAX_VOCAB_BYTES, size_text
+from loaders.io.streams import first_bytes
+from loaders.io.tokens import from_lists, split_characters, split_words
+
+BUILT_IN = {"whitespace": split_words, "character": split_characters}
+
+# Goes before the text of an unknown token until ids are looked up, since that text may spell a known one.
+_UNKNOWN = "\0unknown\0"
+
+
+@dataclass(frozen=True)
+class OwnTokenizer:
+    """A tokenizer.json or a SentencePiece model. Each process loads it once."""
+
+    path: Path
+
+    def encode(self, texts: pa.Array) -> Field:
+        return replace(
+            from_lists(pa.array(self._model.pieces(texts.to_pylist()), pa.large_list(TEXT))), raw=texts
+        )
+
+    def vocab(self, name: str) -> Vocab:
+        return replace(self._model.vocab(), origin=f"from {name}", file=name)
+
+    @property
+    def _model(self) -> _HuggingFace | _SentencePiece:
+        status = self.path.stat()
+        if status.st_size > MAX_VOCAB_BYTES:
+            raise DataError(
+                f"A tokenizer may be at most {size_text(MAX_VOCAB_BYTES)}.", self.path.name, code="too-large"
+            )
+        return _load(self.path, status.st_ctime_ns, status.st_size)
+
+
+def with_own_vocab(field: Field, vocab: Vocab) -> Field:
+    unknown = pc.starts_with(field.symbols, _UNKNOWN)
+    lookup = np.where(to_numpy(unknown), MISSING, vocab.lookup(field.symbols)).astype(np.int32)
+    return replace(
+        field, vocab=vocab, lookup=lookup, symbols=pc.replace_substring(field.symbols, _UNKNOWN, "")
+    )
+
+
+class _HuggingFace:
+    def __init__(self, path: Path) -> None:
+        from tokenizers import Tokenizer
+
+        self._tokenizer: Any = Tokenizer.from_file(str(path))
+        self._pad = (self._tokenizer.padding or {}).get("pad_token")
+        # Padding is the batch's business, and truncation would cut rows silently.
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        by_id = {at: token for token, at in self._tokenizer.get_vocab().items()}
+        self._tokens = [by_id.get(at, "") for at in range(max(by_id, default=0) + 1)]
+        named = getattr(self._tokenizer.model, "unk_token", None)
+        self._unk = named or self._first_of("<unk>", "[UNK]")
+
+    def pieces(self, texts: list[str]) -> list[list[str]]:
+        rows = []
+        for text, encoding in zip(texts, self._tokenizer.encode_batch(texts), strict=True):
+            row = [self._tokens[at] for at in encoding.ids]
+            if self._unk in row:
+                spelled = (text[start:stop].strip() for start, stop in encoding.offsets)
+                row = [
+                    _UNKNOWN + s if t == self._unk and s != t else t
+                    for t, s in zip(row, spelled, strict=True)
+                ]
+            rows.append(row)
+        return rows
+
+    def vocab(self) -> Vocab:
+        return Vocab.from_tokens(
+            self._tokens, pad=self._pad or self._first_of("<pad>", "[PAD]"), unk=self._unk
+        )
+
+    def _first_of(self, *tokens: str) -> str | None:
+        return next((token for token in tokens if self._tokenizer.token_to_id(token) is not None), None)
+
+
+class _SentencePiece:
+    def __init__(self, path: Path) -> None:
+        from sentencepiece import SentencePieceProcessor
+
+        self._model: Any = SentencePieceProcessor(model_proto=path.read_bytes())
+        self._tokens = [self._model.id_to_piece(at) for at in range(self._model.get_piece_size())]
+
+    def pieces(self, texts: list[str]) -> list[list[str]]:
+        unk = self._model.unk_id()
+        pairs = (
+            zip(self._model.encode(texts), self._model.encode(texts, out_type=str), strict=True)
+            if texts
+            else ()
+        )
+        return [
+            [_UNKNOWN + p if at == unk else p for at, p in zip(ids, row, strict=True)] for ids, row in pairs
+        ]
+
+    def vocab(self) -> Vocab:
+        pad = self._model.pad_id()
+        return Vocab(
+            pa.array(self._tokens, TEXT), pad_id=pad if pad >= 0 else None, unk_id=self._model.unk_id()
+        )
+
+
+@lru_cache(maxsize=2)
+def _load(path: Path, *version: int) -> _HuggingFace | _SentencePiece:
+    is_json = path.suffix == ".json" or first_bytes(path, 1) == b"{"
+    try:
+        return _HuggingFace(path) if is_json else _SentencePiece(path)
+    except ImportError as error:
+        cause = "Your own tokenizer needs Batchlens's 'tokenizers' extra: pip install '.[tokenizers]' in a checkout."
+        raise DataError(cause, path.name) from error
+    except Exception as error:  # The tokenizers library raises nothing narrower.
+        cause = f"This is neither a tokenizer.json nor a SentencePiece model: {quote(str(error), 200)}"
+        raise DataError(cause, path.name, code="bad-vocab") from error
