@@ -75,6 +75,10 @@ class Tally:
     dropped: Counter[str] = field(default_factory=Counter)
     places: list[LeftOut] = field(default_factory=list)
 
+    @property
+    def read(self) -> int:
+        return self.used + self.dropped.total()
+
     def leave_out(self, reason: str, file: str, line: int | None = None, detail: str = "") -> None:
         self.dropped[reason] += 1
         if self.dropped[reason] <= PLACES_KEPT:
@@ -101,9 +105,7 @@ class Tally:
 def close_account(output: Output, tallies: Mapping[str, Tally], notes: Iterable[str] = ()) -> Account:
     """The account of a finished output. Call it inside `open_output`: an empty set must replace nothing."""
     ledgers = {
-        split: Ledger(
-            tally.used + tally.dropped.total(), tally.used, dropped=dict(sorted(tally.dropped.items()))
-        )
+        split: Ledger(tally.read, tally.used, dropped=dict(sorted(tally.dropped.items())))
         for split, tally in tallies.items()
     }
     places = tuple(place for tally in tallies.values() for place in tally.places)

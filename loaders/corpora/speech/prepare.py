@@ -23,7 +23,8 @@ from loaders.core.spelling import count_of
 from loaders.corpora.account import Account, Tally, close_account
 from loaders.corpora.speech.audio import BadAudio, read_audio
 from loaders.corpora.speech.mfcc import mfcc
-from loaders.corpora.speech.utterances import ALPHABET, Utterance, find_chapters, read_chapter
+from loaders.corpora.speech.read import ALPHABET
+from loaders.corpora.speech.utterances import Utterance, find_chapters, read_chapter
 from loaders.corpora.splits import in_order
 from loaders.io.access import confine
 from loaders.io.output import Output, Spool, open_output
@@ -111,7 +112,7 @@ def _write_split(output: Output, root: Path, split: str, waiting: Spool, total: 
         if records:
             output.append(name, records)
         tally.add(part)
-        runner.report(label, tally.used + tally.dropped.total(), total)
+        runner.report(label, tally.read, total)
     return tally
 
 

@@ -1,0 +1,216 @@
+"""Parallel text to vocabularies and shuffled shards of ids.
+
+A quick first pass checks that the files line up, and a second counts tokens. The third encodes the
+pairs and deals them to working files, which are then shuffled one at a time.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.core import DataError
+from loaders.core.arrays import TEXT, offsets_of
+from loaders.core.spelling import count_of
+from loaders.corpora.account import BLANK, UNDECODABLE, Account, Tally, close_account
+from loaders.corpora.counting import Counted
+from loaders.corpora.raw import as_lines, keyed, map_chunks
+from loaders.corpora.translation.codebooks import (
+    Codebook,
+    VocabType,
+    build_codebook,
+    count_units,
+    new_counts,
+    read_codebook,
+)
+from loaders.corpora.translation.parallel import FilePair, count_pairs, paired_chunks, stripped
+from loaders.io.access import existing
+from loaders.io.lines import Lines
+from loaders.io.output import Output, Spool, open_output
+from loaders.io.tasks import Progress, Runner
+from loaders.io.text import TextChunk
+
+Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+_SIDES = ("source", "target")
+_SHARDS = r"translate-(train|dev)-[0-9]+-of(-shuffle|_unshuffle)"
+_MOST_SHARDS = 100_000  # shard numbers have five digits
+
+
+@dataclass(frozen=True)
+class _Job:
+    output: Output
+    runner: Runner
+    encoding: str | None
+    vocab_type: VocabType
+    notes: list[str] = field(default_factory=list)
+
+
+def prepare(
+    source: Files,
+    target: Files,
+    out: str | os.PathLike[str],
+    *,
+    dev_source: Files = (),
+    dev_target: Files = (),
+    vocab_type: VocabType = "subword",
+    source_vocab_size: int = 32_000,
+    target_vocab_size: int | None = None,
+    shared_vocab: bool = False,
+    num_shards: int = 100,
+    shuffle: bool = True,
+    seed: int = 0,
+    encoding: str | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+) -> Account:
+    """Write a vocabulary for each side and shards of ids, from line-parallel files or lists of them.
+
+    A vocabulary of the requested size that is in `out` already is reused. `target_vocab_size` defaults
+    to the source's. With `shared_vocab`, one is built from both sides at the source's size.
+    """
+    sizes = (source_vocab_size, source_vocab_size if target_vocab_size is None else target_vocab_size)
+    if vocab_type not in get_args(VocabType):
+        raise ValueError(f"vocab_type must be 'subword' or 'token', not {vocab_type!r}.")
+    if min(sizes) < 4:
+        raise ValueError(f"A vocabulary size must be at least 4, not {min(sizes)}.")
+    if not 1 <= num_shards <= _MOST_SHARDS:
+        raise ValueError(f"num_shards must be from 1 to {_MOST_SHARDS:,}, not {num_shards:,}.")
+    runner = Runner(workers, scheduler, progress)
+    train, dev = _pair_files("train", source, target), _pair_files("dev", dev_source, dev_target)
+    if not train:
+        raise ValueError("There is nothing to prepare. Name at least one source file and one target file.")
+
+    with open_output(out, "translation", pattern=_SHARDS, sources=chain(*train, *dev)) as output:
+        job = _Job(output, runner, encoding, vocab_type)
+        lines = {files: count_pairs(files, encoding, runner) for files in [*train, *dev]}
+        codebooks = _codebooks(job, train, sizes, shared_vocab)
+        tallies = {}
+        for split, pairs, shards in [("train", train, num_shards), ("dev", dev, 1)]:
+            if pairs:
+                spool = Spool(output.scratch / split)
+                tallies[split] = _deal(
+                    job, [(files, lines[files]) for files in pairs], codebooks, shards, spool
+                )
+                _write_shards(job, split, shards, spool, seed if shuffle else None)
+        return close_account(output, tallies, job.notes)
+
+
+def _pair_files(split: str, source: Files, target: Files) -> list[FilePair]:
+    sides = [[files] if isinstance(files, str | os.PathLike) else files for files in (source, target)]
+    if len(sides[0]) != len(sides[1]):
+        counts = [count_of(len(files), f"{side} file") for side, files in zip(_SIDES, sides, strict=True)]
+        raise ValueError(f"The {split} split has {counts[0]} but {counts[1]}. Give them in pairs.")
+    paths = [[existing(Path(file).expanduser().absolute(), "file") for file in files] for files in sides]
+    return list(zip(paths[0], paths[1], strict=True))
+
+
+def _codebooks(job: _Job, train: list[FilePair], sizes: tuple[int, int], shared: bool) -> list[Codebook]:
+    """Each side's vocabulary: the one in the output folder, or else a new one, which is written."""
+    names = [f"vocab.{side}.{size}" for side, size in zip(_SIDES, sizes, strict=True)]
+    books = {}
+    for name in names:
+        if (job.output.folder / name).is_file():
+            books[name] = read_codebook(job.vocab_type, job.output.folder / name)
+            job.output.keep(name)
+            job.notes.append(f"Reused {name}. Delete it to build a new one.")
+    if shared and len(set(books.values())) > 1:
+        cause = f"This differs from {names[0]}, so they cannot be shared. Delete both to build a shared one."
+        raise DataError(cause, str(job.output.folder / names[1]), code="bad-vocab")
+    for side, name in enumerate(names):
+        if name not in books:
+            files = list(chain(*train)) if shared else [pair[side] for pair in train]
+            books[name] = (
+                next(iter(books.values())) if shared and books else _build(job, name, files, sizes[side])
+            )
+            job.output.append(name, books[name].file_content)
+    return [books[name] for name in names]
+
+
+def _build(job: _Job, name: str, files: list[Path], size: int) -> Codebook:
+    counts = new_counts(job.vocab_type)
+    for found in map_chunks(partial(_count, job.vocab_type), files, job.encoding, job.runner, "Counting"):
+        counts.add(*found)
+    book = build_codebook(
+        job.vocab_type, counts, size, lambda tries: job.runner.report(f"Building {name}", tries, 0)
+    )
+    if abs(len(book) - size) * 20 > size:
+        why = "the text has no more to offer" if len(book) < size else "every character in the text needs one"
+        job.notes.append(
+            f"{name} has {len(book):,} entries, the nearest to {size:,} that could be built: {why}."
+        )
+    return book
+
+
+def _count(vocab_type: VocabType, chunk: TextChunk) -> Counted:
+    lines = Lines(chunk)
+    return count_units(vocab_type, stripped(lines)[0].filter(lines.alive))
+
+
+def _deal(
+    job: _Job, pairs: list[tuple[FilePair, int]], codebooks: list[Codebook], shards: int, spool: Spool
+) -> Tally:
+    """Encode the pairs of files, each given with its line count. Pair i goes to shard i mod `shards`."""
+    tally, before = Tally(), 0
+    quiet = Runner(job.runner.workers, job.runner.scheduler)
+    for files, total in pairs:
+        label, encode = f"Encoding {files[0].name}", partial(_encode, codebooks, shards, before)
+        job.runner.report(label, 0, total)
+        chunks = paired_chunks(files, job.encoding)
+        for dealt, part in quiet.map(encode, chunks, label, processes=job.vocab_type == "subword"):
+            for shard, rows in dealt.items():
+                spool.add(shard, rows)
+            tally.add(part)
+            job.runner.report(label, tally.read - before, total)
+        before += total
+    return tally
+
+
+def _encode(
+    codebooks: list[Codebook], shards: int, before: int, chunks: tuple[TextChunk, TextChunk]
+) -> tuple[dict[int, bytes], Tally]:
+    source, target = map(Lines, chunks)
+    (source_text, source_lengths), (target_text, target_lengths) = stripped(source), stripped(target)
+    tally = Tally()
+    tally.leave_out_rejected(source)
+    # From here on the sides share one mask, so that a pair is left out once.
+    target_rejected, target.alive = ~target.alive, source.alive
+    tally.leave_out_lines(UNDECODABLE, target, target_rejected)
+    tally.leave_out_lines(BLANK, source, source_lengths + target_lengths == 0)
+    tally.leave_out_lines("empty side", source, source_lengths == 0)
+    tally.leave_out_lines("empty side", target, target_lengths == 0)
+
+    rows = np.flatnonzero(source.alive)
+    tally.used = len(rows)
+    shard_of = (before + source.numbers[rows] - 1) % shards
+    rows = rows[np.argsort(shard_of, kind="stable")]
+    sides = [
+        book.encode(text.take(rows)) for book, text in zip(codebooks, (source_text, target_text), strict=True)
+    ]
+    filled, sizes = np.unique(shard_of, return_counts=True)
+    stretches = zip(filled.tolist(), pairwise(offsets_of(sizes).tolist()), strict=True)
+    return {
+        shard: as_lines(*(side[start:stop] for side in sides)) for shard, (start, stop) in stretches
+    }, tally
+
+
+def _write_shards(job: _Job, split: str, shards: int, spool: Spool, seed: int | None) -> None:
+    for shard in range(shards):
+        content = spool.pop(shard)
+        if seed is not None and content:
+            rows = pc.split_pattern(pa.array([content], TEXT), "\n").flatten()[:-1]
+            content = as_lines(rows.take(np.argsort(keyed(np.arange(len(rows)), seed, shard))))
+        job.output.append(
+            f"translate-{split}-{shard:05}-of{'_unshuffle' if seed is None else '-shuffle'}", content
+        )
+        job.runner.report(f"Writing {split} shards", shard + 1, shards)

@@ -1,0 +1,12 @@
+"""Raw files to the formats that the original training recipes read, and `loaders.load` too.
+
+Each function returns an `Account` of rows in, out and left out. The same input and seed give the same
+bytes, on any number of `workers` or on a Dask `scheduler`. The output appears whole or not at all.
+"""
+
+from loaders.corpora.account import Account, LeftOut
+from loaders.corpora.lm.prepare import prepare as lm
+from loaders.corpora.speech.prepare import prepare as speech
+from loaders.corpora.translation.prepare import prepare as translation
+
+__all__ = ["Account", "LeftOut", "lm", "speech", "translation"]
