@@ -15,6 +15,7 @@ import numpy as np
 
 from loaders.batching.padding import model_dtype, pad_rows, pad_value
 from loaders.batching.plan import Plan
+from loaders.batching.settings import Batching
 from loaders.core import Field
 from loaders.core.arrays import Array, IntArray, offsets_of, positions, row_blocks, spans, sum_rows
 
@@ -42,9 +43,9 @@ class Collator:
     masks: bool = False
     time_major: bool = False
 
-    def specs(self, plan: Plan) -> dict[str, Spec]:
-        """The keys of every batch of `plan`, in any epoch."""
-        batching, packed = plan.batching, plan.packed_rows is not None
+    def specs(self, batching: Batching) -> dict[str, Spec]:
+        """The keys of every batch."""
+        packed = batching.pack is not None
         rows = batching.batch_size if batching.fixed_shapes and not batching.max_tokens else None
         grid = (batching.pack, rows) if self.time_major else (rows, batching.pack)
         counts = np.dtype(np.int32)
@@ -65,16 +66,20 @@ class Collator:
                 raise ValueError(f"Batches use the name {key!r} themselves. Give the field another.")
         return dict(specs)
 
-    def windows(self, plan: Plan, steps: IntArray) -> Iterator[list[Batch]]:
-        """The batches `steps` of `plan`, in runs of a few megabytes. No other batch's values are read."""
+    def runs(self, plan: Plan, steps: IntArray) -> Iterator[slice]:
+        """`steps` cut into windows of a few megabytes, or of one batch where that is larger."""
         row_bytes = np.full(len(steps), _WINDOW_ROW_BYTES)
         for name, field in self.fields.items():
             if field.values is not None:
                 cell = model_dtype(field).itemsize * int(np.prod(field.values.shape[1:]))
                 row_bytes += cell * plan.widths[name][steps]
-        for run in row_blocks(plan.rows[steps] * row_bytes, _WINDOW_BYTES):
+        return row_blocks(plan.rows[steps] * row_bytes, _WINDOW_BYTES)
+
+    def windows(self, plan: Plan, steps: IntArray) -> Iterator[list[Batch]]:
+        """The batches `steps` of `plan`, a window at a time. No other batch's values are read."""
+        for run in self.runs(plan, steps):
             try:
-                window = self._window(plan, steps[run])
+                window = _as_batches(self.columns(plan, steps[run]))
             except Exception:
                 window = None
             if window is not None:
@@ -82,9 +87,10 @@ class Collator:
                 continue
             # Again one by one, so that the sound batches arrive before the error does.
             for at in range(run.start, run.stop):
-                yield self._window(plan, steps[at : at + 1])
+                yield _as_batches(self.columns(plan, steps[at : at + 1]))
 
-    def _window(self, plan: Plan, steps: IntArray) -> list[Batch]:
+    def columns(self, plan: Plan, steps: IntArray) -> Columns:
+        """One window."""
         counts, rows = plan.offsets[steps + 1] - plan.offsets[steps], plan.rows[steps]
         places = spans(plan.offsets[steps], counts)
         examples = plan.indices[places]
@@ -107,11 +113,7 @@ class Collator:
             for key, arrays in columns.items():
                 if arrays[0].ndim > 1:
                     columns[key] = [np.ascontiguousarray(array.swapaxes(0, 1)) for array in arrays]
-        batches: list[Batch] = [{} for _ in range(len(steps))]
-        for key, arrays in columns.items():
-            for batch, array in zip(batches, arrays, strict=True):
-                batch[key] = array
-        return batches
+        return columns
 
     def _padded(self, name: str, index: IntArray, rows: IntArray, widths: IntArray) -> Columns:
         """One field of batches that have one example a row."""
@@ -169,6 +171,14 @@ class Collator:
     def _shortest_totals(self) -> IntArray:
         longest = np.max([field.lengths for field in self.fields.values()], axis=0)
         return np.cumsum(np.sort(np.maximum(longest, 1)))
+
+
+def _as_batches(columns: Columns) -> list[Batch]:
+    batches: list[Batch] = [{} for _ in columns["index"]]
+    for key, arrays in columns.items():
+        for batch, array in zip(batches, arrays, strict=True):
+            batch[key] = array
+    return batches
 
 
 def _fill_up(examples: IntArray, counts: IntArray, slots: IntArray) -> IntArray:

@@ -47,7 +47,7 @@ class Cursor:
 
     @property
     def read_ahead(self) -> bool:
-        """Whether a framework has taken batches into buffers of its own, which makes `latest.taken` useless."""
+        """Whether a framework holds batches in buffers of its own, so that `latest` says nothing."""
         return bool(self.board[3])
 
     def move(self, position: Position) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from loaders.batching.collate import Batch, Collator
+from loaders.batching.collate import Batch, Collator, Spec
 from loaders.batching.cursor import Cursor, Pass, Position
 from loaders.batching.plan import Plan, plan, plan_quietly
 from loaders.batching.prefetch import prefetch
@@ -30,6 +30,10 @@ class Feed:
     # The latest of each, since a step, a length and a state all ask for the same epoch.
     _planned: tuple[int, Plan] | None = None
     _dealt: tuple[tuple[int, int], Plan] | None = field(default=None, init=False)
+
+    @property
+    def specs(self) -> dict[str, Spec]:
+        return self.collator.specs(self.batching)
 
     def plan(self, epoch: int) -> Plan:
         """An epoch before it is dealt to ranks. Only the first call warns of examples that do not fit."""
@@ -59,7 +63,7 @@ class Feed:
     def advance(self, position: Position, steps: int) -> Position:
         """`steps` later, in a later epoch if need be. An epoch's last step leaves it at that epoch's end."""
         while steps > (left := self.steps_left(position)):
-            position, steps = self._next_epoch(position), steps - left
+            position, steps = self.epoch_after(position.epoch), steps - left
         return replace(position, step=position.step + steps)
 
     def share(self, position: Position) -> IntArray:
@@ -82,13 +86,9 @@ class Feed:
                 yield batch
         cursor.finish(current)
 
-    def forever(self, position: Position) -> Generator[Batch, None, None]:
-        while True:
-            yield from self.batches(position)
-            position = self._next_epoch(position)
-
-    def _next_epoch(self, position: Position) -> Position:
-        following = Position(position.epoch + 1)
+    def epoch_after(self, epoch: int) -> Position:
+        """For a run that goes on by itself, and would otherwise spin for ever over empty epochs."""
+        following = Position(epoch + 1)
         if not self.steps_left(following):
             raise ValueError("This loader has no batches. See its `ledger` for where the examples went.")
         return following

@@ -53,7 +53,8 @@ class Loader:
         self._feed = Feed(corpus, batching, seed, rank, world_size, collator, prefetch)
         self._cursor = Cursor()
         # Settings that cannot work fail here rather than at the first step.
-        collator.specs(self._feed.dealt(Position()))
+        collator.specs(batching)
+        self._feed.dealt(Position())
 
     @classmethod
     def from_recipe(
@@ -67,7 +68,7 @@ class Loader:
         time_major: bool = False,
         prefetch: int = 2,
     ) -> Loader:
-        """The batches that the app showed when it exported this recipe. `split` is "train" if there is one."""
+        """The batches that the app showed for this recipe. `split` defaults to "train" if there is one."""
         from loaders.recipe import Recipe
 
         recipe = Recipe.open(path)

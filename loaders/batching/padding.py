@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import numpy as np
 
 from loaders.core import Field
 from loaders.core.arrays import Array, IntArray
 
-#: From this many bytes a row, a Python step per row costs less than masking the padding afterwards.
-_LONG_ROW = 4096
+#: From this many ids a row, a Python step per row costs less than masking the padding afterwards.
+_LONG_ROW = 1024
 
 
 def pad_value(field: Field) -> int:
@@ -17,15 +19,14 @@ def pad_value(field: Field) -> int:
 
 def model_dtype(field: Field) -> np.dtype[np.generic]:
     """Ids are int32 unless they are stored wider; features keep their type."""
-    stored = field.flat(slice(0)) if field.model_ids is None else field.model_ids
+    stored = cast("Array", field.values) if field.model_ids is None else field.model_ids
     return np.promote_types(stored.dtype, np.int32) if field.is_tokens else stored.dtype
 
 
 def pad_rows(field: Field, starts: IntArray, lengths: IntArray, width: int) -> Array:
     """A new [rows, width, ...] array of the field's values at `starts`, as the model gets them."""
-    values = np.asarray(field.values)
-    short = values.ndim == 1 and values.flags.c_contiguous and 0 < width * values.itemsize < _LONG_ROW
-    if short and field.is_tokens and width <= len(values):
+    values = cast("Array", field.values)
+    if field.is_tokens and values.flags.c_contiguous and 0 < width <= min(len(values), _LONG_ROW):
         return _gather(field, values, starts, lengths, width)
     padded = np.empty((len(starts), width, *values.shape[1:]), model_dtype(field))
     ids, fill = field.model_ids, pad_value(field)

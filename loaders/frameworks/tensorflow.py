@@ -1,75 +1,74 @@
 """A loader as a `tf.data.Dataset`.
 
-A call into Python costs tf.data far more than a small batch does, so the generator hands over a
-chunk of batches at a time, laid end to end, and the graph cuts them apart again.
+A call into Python costs tf.data far more than a small batch does, so each call hands over a window
+of batches, laid end to end, and the graph cuts them apart again. The calls are plain functions of a
+position: `from_generator` would change the allocator's settings for the whole process.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from loaders.batching.collate import Batch
 from loaders.batching.cursor import Cursor, Position
 from loaders.batching.feed import Feed
 from loaders.core.arrays import Array
 
-_CHUNK_BATCHES = 256
-_CHUNK_BYTES = 1 << 22
-
-#: By key: the batches' values end to end, and each batch's shape.
-Chunk = dict[str, tuple[Array, Array]]
+_READY_BATCHES = 8
 
 
 def dataset(feed: Feed, cursor: Cursor, endless: bool) -> Any:
-    specs = feed.collator.specs(feed.plan(cursor.origin.epoch))
     passes = _Passes(feed, cursor)
-    signature = {
-        key: (tf.TensorSpec([None], spec.dtype), tf.TensorSpec([None, len(spec.shape)], tf.int64))
-        for key, spec in specs.items()
-    }
+    if endless:
 
-    def split(chunk: dict[str, Any]) -> Any:
-        def cut(places: dict[str, Any]) -> dict[str, Any]:
-            batch = {}
-            for key, (begin, size, shape) in places.items():
-                values = tf.slice(chunk[key][0], begin, size)
-                batch[key] = tf.reshape(values, shape) if len(specs[key].shape) > 1 else values
-                batch[key].set_shape(specs[key].shape)
-            return batch
+        def onwards(start: Any) -> Any:
+            epochs = tf.data.Dataset.counter().map(lambda later: _call(passes.runs_after, start, later))
+            return _batches(feed, epochs.unbatch(), feed.prefetch)
 
-        places = {}
-        for key, (_, shapes) in chunk.items():
-            sizes = tf.reduce_prod(shapes, axis=1, keepdims=True)
-            places[key] = (tf.cumsum(sizes, exclusive=True), sizes, shapes)
-        return tf.data.Dataset.from_tensor_slices(places).map(cut)
+        batches = _once(passes.begin).flat_map(onwards)
+    else:
 
-    batches = tf.data.Dataset.from_generator(
-        passes.all if endless else passes.next, output_signature=signature
-    ).flat_map(split)
+        def one_epoch(runs: Any) -> Any:
+            # Keras takes exactly as many batches as the cardinality says and never asks for more. So it
+            # is the last batch that ends a pass, and nothing may fetch that one ahead of time.
+            last = tf.data.Dataset.from_tensor_slices(runs[-1:]).map(lambda run: _call(passes.end, run))
+            body = tf.data.Dataset.from_tensor_slices(runs[:-1])
+            return _batches(feed, body, feed.prefetch).concatenate(_batches(feed, last, 0))
+
+        batches = _once(passes.begin_epoch).flat_map(one_epoch)
     options = tf.data.Options()
+    options.experimental_optimization.inject_prefetch = False
     # The loader's rank is the shard already.
     options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.OFF
-    # Reading ahead unasked could run a look at the first batch to the end, which counts as an epoch.
-    options.experimental_optimization.inject_prefetch = False
     count = tf.data.INFINITE_CARDINALITY if endless else passes.steps
     return batches.apply(tf.data.experimental.assert_cardinality(count)).with_options(options)
 
 
 class _Passes:
-    """Which epoch a dataset yields next: the loader's own, then one later for each finished pass."""
+    """Which epoch a dataset yields next: the loader's own, then one later for each finished pass.
+
+    In the graph, a position is its three numbers, and a run is a position followed by a count of steps.
+    """
 
     def __init__(self, feed: Feed, cursor: Cursor) -> None:
         self._feed, self._cursor = feed, cursor
         self._position, self._moves = cursor.origin, cursor.moves
         self.steps = feed.steps_left(self._position)
 
-    def next(self) -> Iterator[Chunk]:
-        position = self._begin()
+    def begin(self) -> Array:
+        origin = self._cursor.begin_uncounted()
+        if self._moves != self._cursor.moves:
+            self._position, self._moves = origin, self._cursor.moves
+        return np.array(astuple(self._position), np.int64)
+
+    def begin_epoch(self) -> Array:
+        """The runs of the next pass, of which the last is one step."""
+        self.begin()
+        position = self._position
         steps = self._feed.steps_left(position)
         if steps != self.steps:
             raise ValueError(
@@ -77,53 +76,68 @@ class _Passes:
                 f"{position.epoch}. A resumed epoch is shorter than a whole one: call set_epoch and to_tf "
                 "again for the epochs after it, or use to_tf(endless=True)."
             )
-        with closing(self._feed.batches(position)) as batches:
-            # Keras takes exactly `steps` batches and never asks for more, so the last one marks the end.
-            yield from _chunks(next(batches) for _ in range(steps - 1))
-            last = list(batches)
-            self._position = Position(position.epoch + 1)
-            yield from _chunks(last)
+        last = replace(position, step=position.step + steps - 1)
+        return np.concatenate([self._runs(position, max(steps - 1, 0)), self._runs(last, min(steps, 1))])
 
-    def all(self) -> Iterator[Chunk]:
-        with closing(self._feed.forever(self._begin())) as batches:
-            yield from _chunks(batches)
+    def end(self, run: Array) -> Array:
+        self._position = Position(int(run[0]) + 1)
+        return run
 
-    def _begin(self) -> Position:
-        origin = self._cursor.begin_uncounted()
-        if self._moves != self._cursor.moves:
-            self._position, self._moves = origin, self._cursor.moves
-        return self._position
+    def runs_after(self, start: Array, later: Array) -> Array:
+        """The runs of the epoch that comes `later` epochs after the one of `start`."""
+        position = Position(*start.tolist())
+        if later:
+            position = self._feed.epoch_after(position.epoch + int(later) - 1)
+        return self._runs(position, self._feed.steps_left(position))
 
-
-def _chunks(batches: Iterable[Batch]) -> Iterator[Chunk]:
-    held: list[Batch] = []
-    size = 0
-    try:
-        for batch in batches:
-            held.append(batch)
-            for values in batch.values():
-                size += values.nbytes
-            if len(held) == _CHUNK_BATCHES or size >= _CHUNK_BYTES:
-                full, held, size = held, [], 0
-                yield _join(full)
-    except Exception:
-        if held:
-            yield _join(held)
-        raise
-    if held:
-        yield _join(held)
+    def _runs(self, position: Position, steps: int) -> Array:
+        runs = self._feed.collator.runs(self._feed.dealt(position), self._feed.share(position)[:steps])
+        rows = [(position.epoch, position.skip, position.step + r.start, r.stop - r.start) for r in runs]
+        return np.array(rows, np.int64).reshape(-1, 4)
 
 
-def _join(batches: list[Batch]) -> Chunk:
-    columns = {key: [batch[key] for batch in batches] for key in batches[0]}
-    return {
-        key: (np.concatenate(arrays, axis=None), np.array([array.shape for array in arrays], np.int64))
-        for key, arrays in columns.items()
-    }
+def _call(function: Callable[..., Array], *inputs: Any) -> Any:
+    return tf.numpy_function(function, inputs, tf.int64)
 
 
-def sparse(padded: Any, lengths: Any) -> Any:
-    """The first `lengths[i]` values of each row as a SparseTensor. A 0 among them is kept."""
-    shape = tf.shape(padded, out_type=tf.int64)
-    places = tf.where(tf.sequence_mask(lengths, shape[1]))
-    return tf.SparseTensor(places, tf.gather_nd(padded, places), shape)
+def _once(function: Callable[[], Array]) -> Any:
+    return tf.data.Dataset.range(1).map(lambda _: _call(function))
+
+
+def _batches(feed: Feed, runs: Any, ahead: int) -> Any:
+    """The batches of a dataset of runs, with `ahead` windows kept ready."""
+    specs = feed.specs
+
+    def collate(run: Array) -> list[Array]:
+        """For each key in turn, the batches' values end to end, and each batch's shape."""
+        *numbers, steps = run.tolist()
+        position = Position(*numbers)
+        columns = feed.collator.columns(feed.dealt(position), feed.share(position)[:steps])
+        parts = []
+        for key in specs:
+            shapes = np.array([array.shape for array in columns[key]], np.int64)
+            parts += [np.concatenate(columns[key], axis=None), shapes]
+        return parts
+
+    def split(*parts: Any) -> Any:
+        values, places = dict(zip(specs, parts[::2], strict=True)), {}
+        for key, shapes in zip(specs, parts[1::2], strict=True):
+            shapes.set_shape([None, len(specs[key].shape)])
+            sizes = tf.reduce_prod(shapes, axis=1, keepdims=True)
+            places[key] = (tf.cumsum(sizes, exclusive=True), sizes, shapes)
+
+        def cut(place: dict[str, Any]) -> dict[str, Any]:
+            batch = {}
+            for key, (begin, size, shape) in place.items():
+                flat = tf.slice(values[key], begin, size)
+                batch[key] = tf.reshape(flat, shape) if len(specs[key].shape) > 1 else flat
+                batch[key].set_shape(specs[key].shape)
+            return batch
+
+        return tf.data.Dataset.from_tensor_slices(places).map(cut)
+
+    types = [dtype for spec in specs.values() for dtype in (tf.as_dtype(spec.dtype), tf.int64)]
+    windows = runs.map(lambda run: tuple(tf.numpy_function(collate, [run], types)))
+    if not ahead:
+        return windows.flat_map(split)
+    return windows.prefetch(ahead).flat_map(split).prefetch(_READY_BATCHES)

@@ -1,0 +1,120 @@
+"""The batches of the neural Chinese transliterator, and what its evaluation and demo need."""
+
+from __future__ import annotations
+
+import csv
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from loaders.batching.collate import Batch
+from loaders.batching.loader import Loader
+from loaders.batching.settings import Batching
+from loaders.classic.batches import Batches, Source, open_dataset, split_name, vocab_of
+from loaders.core import DataError, Vocab
+from loaders.core.arrays import Array
+from loaders.corpora.pinyin.readings import FILLER, is_han
+from loaders.corpora.pinyin.vocab import encode_typed, read_vocabs
+from loaders.io.access import existing
+from loaders.io.lines import read_lines
+
+_WIDTH = 50
+_SAMPLES = {"clauses": True, "min_length": 11, "max_length": _WIDTH}
+
+
+@dataclass(frozen=True, eq=False)
+class PinyinCodec:
+    """Typed pinyin to ids, and predicted ids to hanzi. Matrices are 50 wide, or wider rather than cut."""
+
+    pinyin: Vocab
+    hanzi: Vocab
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> PinyinCodec:
+        """From a `vocab.qwerty` or `vocab.nine` file, `.json` or `.pkl`, where the corpus is not at hand."""
+        letters, hanzi, faults = read_vocabs(existing(Path(path), "vocabulary file"), os.fspath(path))
+        if faults:
+            raise DataError(faults[0].message, faults[0].file, code=faults[0].code)
+        return cls(letters, hanzi)
+
+    def encode(self, typed: str) -> Array:
+        """One string as int32 [1, 50]."""
+        return self._matrix([typed])
+
+    def decode(self, ids: Iterable[int]) -> str:
+        """One row of predictions, without padding and underscores."""
+        return self.hanzi.decode(map(int, ids)).replace(FILLER, "")
+
+    def evaluation(
+        self, path: str | os.PathLike[str], *, encoding: str | None = None
+    ) -> tuple[list[str], Array, list[str]]:
+        """A `NUM,PINYIN,EXPECTED` file as its NUM values, int32 [rows, 50] and the expected sentences.
+
+        Rows with slips are kept even where they cannot be aligned: leaving them out would flatter a model.
+        """
+        name = os.fspath(path)
+        lines = enumerate(read_lines(existing(Path(path), "evaluation file"), name, encoding), 1)
+        rows = [_evaluation_row(line, name, number) for number, line in lines if line.strip()]
+        if rows and rows[0][0].upper() == "NUM":
+            del rows[0]
+        return [row[0] for row in rows], self._matrix([row[1] for row in rows]), [row[2] for row in rows]
+
+    def _matrix(self, texts: list[str]) -> Array:
+        rows = [encode_typed(text, self.pinyin) for text in texts]
+        matrix = np.full((len(rows), max([_WIDTH, *map(len, rows)])), self.pinyin.pad_id, np.int32)
+        for at, ids in enumerate(rows):
+            matrix[at, : len(ids)] = ids
+        return matrix
+
+
+@dataclass(frozen=True, eq=False)
+class PinyinBatches(Batches[tuple[Array, Array]]):
+    """`(pinyin, hanzi)`, both int32 [B, T]. Its length is the number of batches."""
+
+    codec: PinyinCodec
+
+    def to_tf(self, *, endless: bool = False) -> Any:
+        """The same as a `tf.data.Dataset`."""
+        from loaders.frameworks import classic
+
+        return self.loader.to_tf(endless=endless).map(classic.pinyin)
+
+    def _convert(self, batch: Batch) -> tuple[Array, Array]:
+        return batch["pinyin"], batch["hanzi"]
+
+
+def pinyin(
+    data: Source,
+    split: str | None = None,
+    *,
+    batch_size: int = 64,
+    shuffle: bool = True,
+    drop_last: bool = True,
+    seed: int = 0,
+    rank: int = 0,
+    world_size: int = 1,
+    **options: Any,
+) -> PinyinBatches:
+    """Clauses and whole sentences of 11 to 50 letters. `options`, as `keyboard`, go to `loaders.load`."""
+    dataset = open_dataset(data, "pinyin", _SAMPLES, options)
+    corpus = dataset[split_name(dataset, split)]
+    batching = Batching(batch_size=batch_size, shuffle=shuffle, drop_last=drop_last)
+    codec = PinyinCodec(vocab_of(corpus, "pinyin"), vocab_of(corpus, "hanzi"))
+    return PinyinBatches(Loader(corpus, batching, seed, rank, world_size), codec)
+
+
+def _evaluation_row(line: str, name: str, number: int) -> tuple[str, str, str]:
+    try:
+        num, *cells = next(csv.reader([line]))
+    except csv.Error as error:
+        raise DataError(f"This is no CSV row: {error}.", name, number, "malformed-row") from error
+    if len(cells) < 2:
+        cause = f"Expected NUM, PINYIN and EXPECTED, but the row has {len(cells) + 1} of the three."
+        raise DataError(cause, name, number, "malformed-row")
+    # Unquoted commas cut a sentence apart. The hanzi begin at the first cell that has one.
+    cut = next((at for at, cell in enumerate(cells) if at and any(map(is_han, cell))), len(cells) // 2)
+    return num.strip(), ",".join(cells[:cut]), ",".join(cells[cut:]).strip()

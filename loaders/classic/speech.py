@@ -1,0 +1,118 @@
+"""The batches of Ford's deepSpeech recipe."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from loaders.batching.collate import Batch
+from loaders.batching.loader import Loader
+from loaders.batching.settings import Batching
+from loaders.classic.batches import Batches, Source, Sparse, open_dataset, real_cells, vocab_of
+from loaders.core import Corpus, Dataset, Field
+from loaders.core.arrays import Array, offsets_of
+
+_BOUNDARIES = tuple(range(100, 1900, 100))
+_PREFIXES = {"train": "train", "val": "dev", "valid": "dev", "dev": "dev", "test": "test"}
+
+
+@dataclass(frozen=True, eq=False)
+class SpeechBatches(Batches[tuple[Array, Sparse, Array]]):
+    """`(feats, labels, seq_len)`: float32 [B, T, width], sparse int32 [B, L] and int32 [B]."""
+
+    #: The character of each label.
+    alphabet: str
+
+    @property
+    def num_classes(self) -> int:
+        """The labels and the CTC blank, which comes last."""
+        return len(self.alphabet) + 1
+
+    def to_tf(self, *, endless: bool = False) -> Any:
+        """The same as a `tf.data.Dataset`, with the labels as a `SparseTensor`."""
+        from loaders.frameworks import classic
+
+        return self.loader.to_tf(endless=endless).map(classic.speech)
+
+    def _convert(self, batch: Batch) -> tuple[Array, Sparse, Array]:
+        labels, real = batch["labels"], real_cells(batch, "labels")
+        sparse = Sparse(np.argwhere(real), labels[real], np.array(labels.shape, np.int64))
+        return batch["feats"], sparse, batch["feats_length"]
+
+
+def speech(
+    data: Source,
+    split: str | Sequence[str] = "train",
+    *,
+    batch_size: int = 32,
+    shuffle: bool = True,
+    shortest_first: bool = False,
+    seed: int = 0,
+    rank: int = 0,
+    world_size: int = 1,
+    **options: Any,
+) -> SpeechBatches:
+    """Utterances in 19 buckets. `shortest_first` runs epoch 0 by rising length (SortaGrad).
+
+    "train" joins all train splits. "val" and "test" each need to match one split: to join several,
+    list their names. `options` go to `loaders.load`.
+    """
+    dataset = open_dataset(data, "speech", {}, options)
+    corpora = [dataset[name] for name in _split_names(dataset, split)]
+    batching = Batching(
+        batch_size=batch_size, buckets=_BOUNDARIES, by="feats", shuffle=shuffle, shortest_first=shortest_first
+    )
+    loader = Loader(_joined(corpora), batching, seed, rank, world_size)
+    return SpeechBatches(loader, "".join(vocab_of(corpora[0], "labels").tokens))
+
+
+def _split_names(dataset: Dataset, split: str | Sequence[str]) -> list[str]:
+    if not isinstance(split, str):
+        if not split:
+            raise ValueError(f"Name at least one split of: {', '.join(dataset)}.")
+        return list(dict.fromkeys(split))
+    if split in dataset or split not in _PREFIXES:
+        return [split]
+    names = [name for name in dataset if name.startswith(_PREFIXES[split])]
+    if len(names) > 1 and split != "train":
+        raise ValueError(
+            f"{split!r} could mean {' or '.join(names)}. Name one, or pass {names} to join them."
+        )
+    return names or [split]
+
+
+def _joined(corpora: list[Corpus]) -> Corpus:
+    if len(corpora) == 1:
+        return corpora[0]
+    return Corpus.from_fields(
+        {name: _chain([c.fields[name] for c in corpora]) for name in ("feats", "labels")}
+    )
+
+
+def _chain(fields: list[Field]) -> Field:
+    values = _Chained([cast("Array", field.values) for field in fields])
+    return replace(
+        fields[0],
+        values=cast("Array", values) if values.ndim > 1 else np.concatenate(values.parts),
+        starts=np.concatenate([f.starts + at for f, at in zip(fields, values.offsets[:-1], strict=True)]),
+        lengths=np.concatenate([field.lengths for field in fields]),
+        digests=np.concatenate([field.hashes for field in fields]),
+    )
+
+
+class _Chained:
+    """Memory-mapped frames end to end, without a copy. A slice must lie within one part, as a row does."""
+
+    def __init__(self, parts: list[Array]) -> None:
+        if len({part.shape[1:] for part in parts}) > 1:
+            raise ValueError("These splits have frames of different widths, so they cannot be joined.")
+        self.parts, self.offsets = parts, offsets_of(np.array([len(part) for part in parts]))
+        self.shape = (int(self.offsets[-1]), *parts[0].shape[1:])
+        self.dtype, self.ndim = parts[0].dtype, parts[0].ndim
+
+    def __getitem__(self, rows: slice) -> Array:
+        part = int(np.searchsorted(self.offsets[1:-1], rows.start, side="right"))
+        return self.parts[part][rows.start - self.offsets[part] : rows.stop - self.offsets[part]]

@@ -1,0 +1,275 @@
+"""A recipe: a TOML file that names the data, its options, the batching and the seed.
+
+Paths in the file are relative to the file, so that it moves to a cluster along with the data. It
+also records each vocabulary and each split as they were reviewed: other ids are refused, and other
+examples bring a warning.
+"""
+
+from __future__ import annotations
+
+import os
+import tomllib
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import tomli_w
+import xxhash
+
+from loaders.batching.settings import Batching, from_dict, to_dict, whole_number
+from loaders.core import Corpus, DataError, Dataset, Vocab
+from loaders.core.field import hash_texts
+from loaders.core.spelling import quote
+from loaders.corpora.kinds import KINDS
+from loaders.corpora.options import make_options
+from loaders.demo import DEMOS, demo_path
+from loaders.io.access import confine, existing, folder_of
+from loaders.io.atomic import write_atomic
+from loaders.loading import load
+from loaders.recipe.paths import DEMO, data_path, relative_path, review_file, stored_option, with_full_paths
+from loaders.review.places import find_review
+
+FORMAT = 1
+_HEADER = "# A Batchlens recipe, for loaders.Loader.from_recipe. Paths are relative to this file.\n"
+_TABLES = dict.fromkeys(("data", "options", "batching", "vocabulary", "fingerprints"), dict)
+_TOP_KEYS: dict[str, type] = {"format": int, "seed": int, **_TABLES}
+_DATA_KEYS: dict[str, type] = dict.fromkeys(
+    ("path", "kind", "split", "on_error", "review", "review_text"), str
+)
+_TYPE_NAMES: dict[type, str] = {int: "a whole number", str: "a string", dict: "a table"}
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """In memory, every path is absolute."""
+
+    #: A file, a folder or "demo:<kind>".
+    path: str
+    kind: str
+    #: The split that was on show. The recipe serves all of them.
+    split: str | None
+    on_error: Literal["raise", "skip"]
+    review: Path | None
+    options: Mapping[str, Any]
+    batching: Batching
+    seed: int
+    #: By field: the vocabulary's size and a digest of its tokens in id order.
+    vocabulary: Mapping[str, Any]
+    #: `Corpus.fingerprint` by split.
+    fingerprints: Mapping[str, str]
+
+    @classmethod
+    def of(cls, dataset: Dataset, batching: Batching, seed: int = 0, *, split: str | None = None) -> Recipe:
+        """The recipe that gives this dataset again. Bad rows are skipped only if it has some now."""
+        demos = {demo_path(name): DEMO + name for name in DEMOS}
+        skipped = any(finding.severity == "error" for finding in dataset.findings)
+        return cls(
+            path=demos.get(dataset.path, str(dataset.path)),
+            kind=dataset.kind,
+            split=split,
+            on_error="skip" if skipped else "raise",
+            review=dataset.review,
+            options=with_full_paths(dataset),
+            batching=batching,
+            seed=int(seed),
+            vocabulary=_vocabularies(dataset),
+            fingerprints={name: corpus.fingerprint for name, corpus in dataset.items()},
+        )
+
+    @classmethod
+    def open(cls, file: PathLike, *, within: Path | None = None) -> Recipe:
+        """Read a recipe. With `within`, it and every path that it names must lie in that folder."""
+        file = existing(confine(file, within), "recipe")
+        try:
+            content = file.read_bytes()
+        except OSError as error:
+            raise _bad(f"The recipe cannot be read: {error.strerror}.", str(file)) from error
+        return cls.parse(content, file.parent, within=within, name=str(file))
+
+    @classmethod
+    def parse(
+        cls, content: str | bytes, folder: PathLike, *, within: Path | None = None, name: str = "recipe.toml"
+    ) -> Recipe:
+        """A recipe's text, as if it lay in `folder`. Errors call it `name`."""
+        try:
+            text = content if isinstance(content, str) else content.decode("utf-8-sig")
+            return _from_document(tomllib.loads(text), Path(folder).resolve(), within)
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise _bad(f"This is not a TOML file: {error}.", name) from error
+        except DataError:
+            raise
+        except (ValueError, TypeError) as error:
+            raise _bad(str(error), name) from error
+
+    def to_toml(self, folder: PathLike) -> str:
+        """The text of this recipe for a file in `folder`."""
+        base = Path(folder).resolve()
+        data = {
+            "path": self.path if self.path.startswith(DEMO) else relative_path(Path(self.path), base),
+            "kind": self.kind,
+            "split": self.split,
+            "on_error": self.on_error,
+        }
+        if self.review is not None:
+            # A review that lies anywhere else, as in the user's own folder, would be left behind.
+            data_folder = folder_of(data_path(self.path))
+            if self.review.parent.resolve() == base or self.review.is_relative_to(data_folder):
+                data["review"] = relative_path(self.review, base)
+            else:
+                data["review_text"] = self.review.read_text("utf-8-sig")
+        tables = {
+            "data": data,
+            "options": {name: stored_option(value, base) for name, value in self.options.items()},
+            "batching": to_dict(self.batching),
+            "vocabulary": self.vocabulary,
+            "fingerprints": self.fingerprints,
+        }
+        filled = {
+            title: {key: value for key, value in table.items() if value is not None}
+            for title, table in tables.items()
+            if table
+        }
+        return _HEADER + tomli_w.dumps(
+            {"format": FORMAT, "seed": self.seed, **filled}, multiline_strings=True
+        )
+
+    def save(self, file: PathLike) -> None:
+        write_atomic(file, self.to_toml(Path(file).parent))
+
+    def load(self, *, within: Path | None = None, **running: Any) -> Dataset:
+        """The dataset, refused if its ids have changed. `running` goes to `loaders.load`, as `progress`."""
+        # As the corpus's own, a review may lie in the user's folder, which `within` would refuse by name.
+        own = self.review is not None and self.review == find_review(data_path(self.path), True)
+        dataset = load(
+            self.path,
+            self.kind,
+            self.on_error,
+            review=own or self.review or False,
+            within=within,
+            **running,
+            **self.options,
+        )
+        found = _vocabularies(dataset)
+        for name, recorded in self.vocabulary.items():
+            if found.get(name) != recorded:
+                size = found.get(name, {}).get("size", 0)
+                change = "other tokens or another order" if size == recorded["size"] else f"{size:,} tokens"
+                raise DataError(
+                    f"The vocabulary of {quote(name)} had {recorded['size']:,} tokens in the recipe, "
+                    f"and now has {change}, so ids would change their meaning. Restore the data or its "
+                    "vocabulary file, or export the recipe again.",
+                    code="vocabulary-changed",
+                )
+        return dataset
+
+    def changed(self, dataset: Dataset, split: str) -> bool:
+        """Whether a split holds other examples than when the recipe was made."""
+        return bool(self.fingerprints) and self.fingerprints.get(split) != dataset[split].fingerprint
+
+    def corpus(self, split: str | None = None) -> Corpus:
+        """One split: by default `train`, or without one the split that was on show, or else the first."""
+        dataset = self.load()
+        if split is None:
+            split = "train" if "train" in dataset else self.split or next(iter(dataset))
+        if self.changed(dataset, split):
+            warnings.warn(
+                f"The examples of split {quote(split)} have changed since the recipe was made, so these "
+                "are not the batches that were reviewed. Export the recipe again.",
+                stacklevel=3,
+            )
+        return dataset[split]
+
+    def snippet(self, file: str = "recipe.toml") -> str:
+        """Python to paste into a training script."""
+        split = "" if self.split is None else f", split={self.split!r}"
+        return (
+            "import loaders\n\n"
+            f"loader = loaders.Loader.from_recipe({file!r}{split}, rank=0, world_size=1)\n"
+            "for epoch in range(10):\n"
+            "    loader.set_epoch(epoch)\n"
+            "    for batch in loader:  # or loader.to_torch(), or loader.to_tf()\n"
+            "        ...\n"
+        )
+
+
+def _from_document(document: dict[str, Any], folder: Path, within: Path | None) -> Recipe:
+    if "format" not in document:
+        raise ValueError("This is not a recipe: it has no line `format = 1`.")
+    if document["format"] != FORMAT:
+        raise ValueError(
+            f"This recipe has format {document['format']!r}, and this Batchlens reads format {FORMAT}."
+        )
+    _check_keys(document, _TOP_KEYS, "The recipe", required=("data", "batching"))
+    data, options, seed = document["data"], document.get("options", {}), document.get("seed", 0)
+    _check_keys(data, _DATA_KEYS, "[data]", required=("path", "kind"))
+    if data["kind"] not in KINDS:
+        raise ValueError(f"There is no kind {quote(data['kind'])}. The kinds are: {', '.join(KINDS)}.")
+    if data.get("on_error", "raise") not in ("raise", "skip"):
+        raise ValueError(f'on_error must be "raise" or "skip", not {quote(data["on_error"])}.')
+    if "review" in data and "review_text" in data:
+        raise ValueError("[data] has both review and review_text. Keep one.")
+    kind = KINDS[data["kind"]]
+    # This also keeps `load`'s own arguments, such as `scheduler`, out of a recipe's reach.
+    settings = make_options(kind, options)
+    vocabulary = document.get("vocabulary", {})
+    _check_keys(vocabulary, dict.fromkeys(vocabulary, dict), "[vocabulary]")
+    for name, entry in vocabulary.items():
+        _check_keys(entry, {"size": int, "digest": str}, f"[vocabulary.{name}]", required=("size", "digest"))
+
+    def locate(value: str) -> Path:
+        return confine(os.path.normpath(folder / value), within)
+
+    def locate_option(value: Any) -> Any:
+        """A bare word that names no file here is not a path, but a language tag or a tokenizer."""
+        if isinstance(value, tuple):
+            return tuple(map(locate_option, value))
+        return locate(value) if "/" in value or (folder / value).is_file() else value
+
+    is_demo = data["path"].startswith(DEMO)
+    place = data_path(data["path"]) if is_demo else locate(data["path"])
+    review = locate(data["review"]) if "review" in data else None
+    converted = {name: getattr(settings, name) for name in options}
+    return Recipe(
+        path=data["path"] if is_demo else str(place),
+        kind=kind.name,
+        split=data.get("split"),
+        on_error=data.get("on_error", "raise"),
+        review=review_file(data["review_text"], place) if "review_text" in data else review,
+        options={n: locate_option(v) if n in kind.path_options else v for n, v in converted.items()},
+        batching=from_dict(document["batching"]),
+        seed=whole_number("seed", seed, 0),
+        vocabulary=vocabulary,
+        fingerprints=document.get("fingerprints", {}),
+    )
+
+
+def _check_keys(
+    table: Mapping[str, Any], types: Mapping[str, type], title: str, required: tuple[str, ...] = ()
+) -> None:
+    for key, value in table.items():
+        if key not in types:
+            raise ValueError(f"{title} has an unknown key {quote(key)}. The keys are: {', '.join(types)}.")
+        if not isinstance(value, types[key]):
+            raise ValueError(f"{title} needs {_TYPE_NAMES[types[key]]} for {quote(key)}, not {value!r}.")
+    for key in required:
+        if key not in table:
+            raise ValueError(f"{title} lacks {quote(key)}.")
+
+
+def _vocabularies(dataset: Dataset) -> dict[str, dict[str, Any]]:
+    columns = next(iter(dataset.values())).fields
+    return {name: _describe(column.vocab) for name, column in columns.items() if column.vocab is not None}
+
+
+def _describe(vocab: Vocab) -> dict[str, Any]:
+    digest = xxhash.xxh3_64(hash_texts(vocab.spellings).astype("<u8").tobytes())
+    digest.update(repr(sorted(vocab.aliases.items())).encode())
+    return {"size": len(vocab), "digest": digest.hexdigest()}
+
+
+def _bad(cause: str, file: str) -> DataError:
+    return DataError(cause, file, code="bad-recipe")

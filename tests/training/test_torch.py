@@ -1,0 +1,71 @@
+from itertools import islice
+
+import pytest
+
+from loaders import Batching, Loader, plan
+from tests.training.helpers import assert_same, indices, mixed_corpus, stored
+
+torch = pytest.importorskip("torch")
+DataLoader = torch.utils.data.DataLoader
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*(pin_memory|worker processes).*")
+
+BUDGET = Batching(max_tokens=120, buckets=[10, 20])
+
+
+def fresh(epoch=0, **options):
+    loader = Loader(mixed_corpus(), BUDGET, rank=1, world_size=2, **options)
+    loader.set_epoch(epoch)
+    return loader
+
+
+def test_tensors_equal_the_numpy_batches():
+    loader = fresh(masks=True, time_major=True)
+    assert all(torch.is_tensor(values) for batch in loader.to_torch() for values in batch.values())
+    assert_same(loader.to_torch(), loader)
+
+
+def test_without_workers_the_loader_counts_for_itself():
+    loader, resumed = fresh(), fresh()
+    list(islice(DataLoader(loader.to_torch(), batch_size=None), 3))
+    resumed.load_state_dict(loader.state_dict())
+    assert_same(resumed.to_torch(), list(fresh())[3:])
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_persistent_workers_keep_the_order_and_follow_epochs_and_states(start):
+    loader = fresh()
+    batches = DataLoader(
+        loader.to_torch(),
+        batch_size=None,
+        num_workers=2,
+        pin_memory=True,
+        persistent_workers=True,
+        multiprocessing_context=start,
+    )
+    for epoch in range(2):
+        loader.set_epoch(epoch)
+        assert len(batches) == len(fresh(epoch))
+        assert_same(batches, fresh(epoch))
+
+    with pytest.raises(ValueError, match=r"state_dict\(steps=n\)"):
+        loader.state_dict()
+    loader.load_state_dict(stored(loader.state_dict(steps=3)))
+    loader.set_epoch(1)
+    assert_same(batches, list(fresh(1))[3:])
+
+
+def test_a_plan_is_a_batch_sampler():
+    planned = plan(mixed_corpus().lengths(), BUDGET)
+    batches = DataLoader(list(range(200)), batch_sampler=planned)
+    assert len(batches) == len(planned)
+    assert [batch.tolist() for batch in batches] == [examples.tolist() for examples in planned]
+
+
+def test_the_loaders_batch_sampler_follows_its_rank_epoch_and_state():
+    loader = fresh()
+    batches = DataLoader(list(range(200)), batch_sampler=loader.batch_sampler())
+    assert [batch.tolist() for batch in batches] == indices(fresh())
+    loader.load_state_dict(fresh(2).state_dict(steps=3))
+    assert len(batches) == len(fresh(2)) - 3
+    assert [batch.tolist() for batch in batches] == indices(fresh(2))[3:]
