@@ -8,6 +8,7 @@ import streamlit as st
 
 from app import sources, state, ui
 from app.settings import UPLOAD
+from loaders import prepare
 from loaders.io.access import confine, folder_of
 
 _TYPES = {".flac": "audio/flac", ".wav": "audio/wav", ".mp3": "audio/mpeg", ".ogg": "audio/ogg"}
@@ -16,12 +17,10 @@ _LARGEST = 50 << 20  # bytes
 
 def offer_to_prepare(source: Path) -> None:
     """Turn a folder of audio and transcripts into records at the user's word, and open those."""
-    from loaders import prepare
-
     ui.notice(
         "info",
         "This is raw audio",
-        "Batchlens can turn it into MFCC records and open those. The audio and its transcripts are only read.",
+        "Batchlens can turn it into MFCC records and open those. Your own files are only read.",
     )
     source = folder_of(source)
     uploaded = state.settings().data.startswith(UPLOAD)
@@ -46,9 +45,8 @@ def offer_to_prepare(source: Path) -> None:
     st.rerun()
 
 
-def play(name: str, listed_in: Path) -> None:
-    """A player for the audio file that a record or a manifest names, relative to its own folder."""
-    path = listed_in.parent / name
+def play(path: Path) -> None:
+    """A player for the audio file that a record or a manifest names."""
     try:
         playable = confine(path, state.within()).suffix.lower() in _TYPES and path.is_file()
         content = path.read_bytes() if playable and path.stat().st_size <= _LARGEST else None

@@ -91,7 +91,7 @@ def _option(kind: Kind, name: str, default: Any, dataset: Dataset | None) -> Non
     help = _OPTIONS.get(name, (None, None))[1]
     apply = partial(_set, name, default)
     controls.typed(
-        _label(name), hints(kind.options)[name], f"set.{kind.name}.{name}", value, apply, help, "None"
+        _label(name), hints(kind.options)[name], f"set.{kind.name}.{name}", value, apply, help, "Not set"
     )
 
 

@@ -63,7 +63,7 @@ def _open(pages: Mapping[str, StreamlitPage]) -> Selection | None:
     except opening.EXPECTED as error:
         problem = error
     state.write_url()
-    with st.sidebar.container(gap=None):
+    with st.sidebar.container(gap="xsmall"):
         for name, page in pages.items():
             state.link(name, page.title, page.icon)
     sidebar.data_controls()

@@ -18,10 +18,11 @@ from loaders.core.spelling import count_of, visible
 PAGE_SIZE = 10
 
 _TEXT_CHARACTERS = 4000
+_OWN_COLUMNS = ("topic", "question")  # of KB questions: ids that mean nothing to a reader
 
 
-def browse(chosen: Selection, rows: IntArray, key: str) -> int | None:
-    """One page of `rows` at a time. Returns the example that the user picked, or else the page's first."""
+def browse(chosen: Selection, rows: IntArray, key: str, *, pick_first: bool = False) -> int | None:
+    """One page of `rows` at a time. Returns the example that is picked, if any."""
     if not len(rows):
         return None
     # Other rows get other widgets, so that neither the page nor the pick carries over.
@@ -37,22 +38,24 @@ def browse(chosen: Selection, rows: IntArray, key: str) -> int | None:
         picked = ui.table(frame, key=f"{key}.{first}", columns=columns)
     with footer:
         ui.note(f"{first + 1:,} to {first + len(shown):,} of {len(rows):,}. Tick a row to see it in full.")
-    return int(shown[picked or 0])
+    return int(shown[picked or 0]) if pick_first or picked is not None else None
 
 
 def show(chosen: Selection, row: int) -> None:
     """One example: each field's text beside its ids, or its frames, and whatever else is known of it."""
     corpus = chosen.corpus
-    with ui.card(f"Example {row:,}", "{}:{}".format(*corpus.place(row))):
+    with ui.card(f"Example {row:,}", "From {}:{}".format(*corpus.place(row))):
         details = {
             name: column.slice(row, 1).cast(TEXT)[0].as_py() or "" for name, column in corpus.meta.items()
         }
         if shown := {
-            name: visible(text[:_TEXT_CHARACTERS]) for name, text in details.items() if _tells(name)
+            name: visible(text[:_TEXT_CHARACTERS])
+            for name, text in details.items()
+            if text and name not in _OWN_COLUMNS
         }:
             ui.facts(shown)
         if details.get("audio"):
-            audio.play(details["audio"], chosen.dataset.root / corpus.place(row)[0])
+            audio.play(chosen.dataset.root / details["audio"])
         for name, field in corpus.fields.items():
             st.markdown(f"**{ui.literal(name)}** :gray[· {field.lengths[row]:,} {ui.literal(field.unit)}]")
             if field.is_tokens:
@@ -63,16 +66,11 @@ def show(chosen: Selection, row: int) -> None:
         _triples(chosen, row)
 
 
-def _tells(meta: str) -> bool:
-    """These two columns of KB questions are ids for our own use."""
-    return meta not in ("topic", "question")
-
-
 def _tokens(field: Field, row: int) -> None:
     text = field.text(row)
     tokens = examples.tokens(field, row)
     chips = "".join(
-        f'<div class="bl-token{" bl-unknown" * unknown}"><span>{escape(token or str(at))}</span>'
+        f'<div class="bl-token{" bl-unknown" * unknown}"><span>{escape("␣" if token == " " else token or str(at))}</span>'
         f"<small>{at if token else ''}</small></div>"
         for token, at, unknown in tokens.itertuples(index=False)
     )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
@@ -121,7 +121,7 @@ def setting_controls(chosen: Selection | None, error: Exception | None) -> None:
             )
 
 
-def buckets_control(label: str, key: str, buckets: Any) -> None:
+def buckets_control(label: str, key: str, buckets: int | Sequence[int] | None) -> None:
     shown = show(buckets, hints(Batching)["buckets"]).replace(",", ", ").strip() if buckets else ""
     st.text_input(
         label,

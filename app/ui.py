@@ -18,13 +18,13 @@ from loaders.io.tasks import Progress
 
 Level = Literal["error", "warning", "info", "success"]
 
-_PLAIN = re.compile(r"(?:[^\W_]|[ ,%()/'×·…]|(?<=[^\W_])[-_](?=[^\W_])|\.(?![^\W\d])|:(?= ))*")
+_PLAIN = re.compile(r"(?:[^\W_]|[ ,;?%()/'×·…]|(?<=[^\W_])[-_](?=[^\W_])|\.(?![^\W\d])|:(?= ))*")
 _ICONS = {"error": "error", "warning": "warning", "info": "info", "success": "check_circle"}
 _PROGRESS_INTERVAL = 0.15  # seconds
 
 
 def literal(text: str) -> str:
-    """Markdown that shows `text` as it is, for labels and options: as code, if it could be taken for markup."""
+    """Markdown that shows `text` as it is, for labels: as code, if it could be taken for markup."""
     if _PLAIN.fullmatch(text):
         return text
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
@@ -65,8 +65,9 @@ def notice(level: Level, title: str, detail: str = "") -> None:
 
 def card(title: str, caption: str = "", *, fill: bool = True) -> DeltaGenerator:
     """A titled panel, to use in a `with` block. Cards that `fill` their columns line up."""
-    panel = st.card(literal(title), height="stretch" if fill else "content")
-    if caption:
+    plain = caption if _PLAIN.fullmatch(caption) else None
+    panel = st.card(literal(title), caption=plain or None, height="stretch" if fill else "content")
+    if plain is None:
         with panel:
             note(caption)
     return panel
@@ -93,7 +94,11 @@ def table(
     `percent` names the columns that hold shares, and `columns` adds `st.column_config` entries.
     """
     config: dict[str, Any] = {
-        str(name): st.column_config.NumberColumn(format="percent" if name in percent else "localized")
+        str(name): st.column_config.NumberColumn(
+            str(name).replace("_", " "),
+            format="percent" if name in percent else "localized",
+            step=0.0001 if name in percent else None,
+        )
         for name in frame.select_dtypes("number")
     }
     details: dict[str, Any] = {"column_config": config | dict(columns or {}), "height": height or "auto"}

@@ -38,6 +38,8 @@ def parse(text: str, hint: Any) -> Any:
 
 def show(value: Any, hint: Any) -> str:
     """The plainest text that `parse` reads as `value`."""
+    if isinstance(value, bool):
+        return json.dumps(value)
     plain = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
     for text in (plain, plain + ","):
         with suppress(ValueError):

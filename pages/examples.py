@@ -5,6 +5,7 @@ import streamlit as st
 from app import rows, state, ui
 from app.memo import cached
 from loaders.analysis import examples
+from loaders.analysis.lengths import Tally
 from loaders.core import Corpus
 from loaders.core.arrays import IntArray
 from loaders.core.spelling import count_of, quote
@@ -17,8 +18,11 @@ ORDERS: dict[examples.Order, str] = {
 }
 
 
-def find(corpus: Corpus, query: str, order: examples.Order, line: int | None, progress: Progress) -> IntArray:
-    return examples.arrange(corpus, cached(examples.search, corpus, query, progress=progress), order, line)
+def find(
+    corpus: Corpus, query: str, order: examples.Order, line: int | None, progress: Progress
+) -> tuple[IntArray, Tally]:
+    listed = examples.arrange(corpus, cached(examples.search, corpus, query, progress=progress), order, line)
+    return listed, Tally.of(corpus.lengths()[listed])
 
 
 chosen = state.selection()
@@ -31,7 +35,7 @@ query = wide.text_input(
 order = middle.selectbox("Order", list(ORDERS), format_func=ORDERS.__getitem__, key="examples.order")
 line = narrow.number_input("Line or record", 1, value=None, step=1, placeholder="Any", key="examples.line")
 with ui.progress() as progress:
-    found = cached(find, chosen.corpus, query, order, line, progress=progress)
+    found, tally = cached(find, chosen.corpus, query, order, line, progress=progress)
 
 with answer:
     total = count_of(len(chosen.corpus), "example")
@@ -40,8 +44,14 @@ with answer:
         ui.headline(f"The search for {wanted} finds {len(found):,} of the {total} in {chosen.split}.")
     else:
         ui.headline(f"The split {chosen.split} has {total}. Pick one to see what the model gets for it.")
+    lengths = {
+        "Shortest": tally.quantile(0),
+        "Median length": tally.quantile(0.5),
+        "Longest": tally.quantile(1),
+    }
+    ui.numbers({"Examples listed": len(found), **lengths})
 
-row = rows.browse(chosen, found, "examples.rows")
+row = rows.browse(chosen, found, "examples.rows", pick_first=True)
 if row is None:
     ui.notice(
         "info",

@@ -26,15 +26,13 @@ ui.numbers(
     }
 )
 
-left, right = st.columns(2)
-with (
-    left,
-    ui.card("1. Save the recipe", "Its paths are relative, so it moves to a cluster along with the data."),
-):
-    file = recipes.offer_to_save(recipe, chosen.dataset)
-    st.code(recipe.to_toml(file.parent), "toml", wrap_lines=True)
-with right:
-    with ui.card("2. Train from it", "Each process passes its own rank and the number of GPUs.", fill=False):
+left, right = st.columns([3, 2])
+with left:
+    with ui.card("Save the recipe", "Its paths are relative, so it moves along with the data.", fill=False):
+        file = recipes.offer_to_save(recipe, chosen.dataset)
+    with ui.card("Train from it", "Each process passes its own rank and the number of GPUs.", fill=False):
         st.code(recipe.snippet(file.name), "python", wrap_lines=True)
     with ui.card("Open a recipe", "Type its path in the sidebar, or upload it here.", fill=False):
         recipes.offer_to_open(file.parent)
+with right, ui.card(file.name):
+    st.code(recipe.to_toml(file.parent), "toml", wrap_lines=True)

@@ -9,6 +9,8 @@ from loaders.analysis.lengths import deciding_field
 from loaders.charts.overview import examples_chart, spread_chart
 from loaders.core.spelling import count_of
 
+NOUNS = {"lm": "language-modelling", "kbqa": "knowledge-base question", "table": "tabular"}
+
 chosen = state.selection(allow_empty=True)
 dataset = chosen.dataset
 sizes = cached(overview.split_sizes, dataset)
@@ -19,13 +21,13 @@ examples, rejected = sum(map(len, dataset.values())), int(ledger["rejected"].sum
 
 reading = f"{count_of(rejected, 'row')} could not be read" if rejected else "no row was rejected"
 ui.headline(
-    f"This {dataset.kind} corpus has {count_of(examples, 'example')} in {count_of(len(dataset), 'split')}, "
+    f"This {NOUNS.get(dataset.kind, dataset.kind)} corpus has {count_of(examples, 'example')} in {count_of(len(dataset), 'split')}, "
     f"and {reading}."
 )
 ui.numbers(
     {
         "Examples": examples,
-        **{f"{name}, {unit}": amount for name, (amount, unit) in list(volumes.items())[:3]},
+        **{f"{unit.capitalize()} of {name}": amount for name, (amount, unit) in list(volumes.items())[:3]},
         "Findings so far": len(dataset.findings),
     },
     help={"Findings so far": "What reading the files found. The Findings page runs the full checks."},
@@ -61,6 +63,6 @@ with ui.card("What was detected"):
 with ui.card("Splits"):
     ui.table(sizes.drop(columns=["5%", "25%", "75%", "95%"]))
 with ui.card(
-    "Where the rows went", "Lines or records read = used + rejected + excluded by the review + dropped."
+    "Where the rows went", "Each line or record read is used, rejected, excluded by the review or dropped."
 ):
     ui.table(ledger)

@@ -98,10 +98,12 @@ with left, ui.card("Unknown tokens"):
     else:
         ui.note(f"There are none in {chosen.split}.")
 with right, ui.card("Unused entries"):
-    first = f" These are the first {len(unused):,}." * (len(unused) < unused_count)
-    ui.note(f"{unused_count:,} of the {len(vocab):,} entries occur in no split, reserved ones aside.{first}")
     if unused_count:
+        first = f" These are the first {len(unused):,}." * (len(unused) < unused_count)
+        ui.note(f"No split uses {unused_count:,} of the {len(vocab):,} entries, reserved ones aside.{first}")
         ui.table(unused, height=260)
+    else:
+        ui.note("Every entry is used, reserved ones aside.")
 
 if picked is not None:
     with ui.card("Examples with the token", quote(unknown["token"][picked])):

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from loaders.batching.plan import Plan
 from loaders.core import Corpus, Dataset
-from loaders.core.arrays import IntArray, offsets_of
+from loaders.core.arrays import IntArray, offsets_of, sum_rows
 
 _QUANTILES = {"shortest": 0, "median": 0.5, "90%": 0.9, "95%": 0.95, "99%": 0.99, "longest": 1}
 
@@ -51,6 +53,10 @@ class Tally:
         return np.diff(offsets_of(self.counts)[np.searchsorted(self.lengths, edges)])
 
 
+def tally_of(corpus: Corpus, field: str | None = None) -> Tally:
+    return Tally.of(corpus.lengths(field))
+
+
 def deciding_field(corpus: Corpus, by: str | None = None) -> str | None:
     """The field whose length sets an example's bucket: `by`, or one that is always the longest, else None."""
     if by is not None:
@@ -59,10 +65,19 @@ def deciding_field(corpus: Corpus, by: str | None = None) -> str | None:
     return next((name for name in corpus.fields if np.array_equal(corpus.lengths(name), longest)), None)
 
 
+def field_pair(corpus: Corpus, field: str | None) -> tuple[str, str] | None:
+    """The first field, and `field` or else the second, if their lengths ever differ."""
+    first, *others = corpus.fields
+    others = [name for name in others if not np.array_equal(corpus.lengths(name), corpus.lengths(first))]
+    return (first, field if field in others else others[0]) if others else None
+
+
 def unit_of(corpus: Corpus, field: str | None) -> str:
-    if field is not None:
-        return corpus.fields[field].unit
-    return " or ".join(dict.fromkeys(column.unit for column in corpus.fields.values()))
+    """A field's unit. For the longest field, that of the one that is longest over all."""
+    units = {column.unit for column in corpus.fields.values()}
+    if field is None and len(units) == 1:
+        return units.pop()
+    return corpus.fields[field or max(corpus.fields, key=lambda name: corpus.lengths(name).sum())].unit
 
 
 def quantiles(corpus: Corpus) -> pd.DataFrame:
@@ -78,13 +93,13 @@ def quantiles(corpus: Corpus) -> pd.DataFrame:
 
 def histogram(corpus: Corpus, field: str | None = None, bins: int = 70) -> pd.DataFrame:
     """Columns `start`, `stop`, `end` (where its bar ends), `label`, `examples` and `share`."""
-    tally = Tally.of(corpus.lengths(field))
+    tally = tally_of(corpus, field)
     return _bars(tally, _edges([tally], bins))
 
 
 def split_histograms(dataset: Dataset, field: str | None = None, bins: int = 40) -> pd.DataFrame:
     """`histogram` over the same bins for each split that has examples, with a column `split`."""
-    tallies = {name: Tally.of(corpus.lengths(field)) for name, corpus in dataset.items()}
+    tallies = {name: tally_of(corpus, field) for name, corpus in dataset.items()}
     edges = _edges(list(tallies.values()), bins)
     frames = pd.concat([_bars(tally, edges).assign(split=name) for name, tally in tallies.items()])
     return frames[frames["split"].isin([name for name in dataset if len(dataset[name])])].reset_index(
@@ -96,7 +111,7 @@ def joint_histogram(corpus: Corpus, x: str, y: str, bins: int = 36) -> pd.DataFr
     """The filled cells of one field's length against another's: `x_start`, `x_end`, `x_label`, and so on."""
     axes, places = [], []
     for name in (x, y):
-        tally = Tally.of(corpus.lengths(name))
+        tally = tally_of(corpus, name)
         edges = _edges([tally], bins)
         axes.append(_bars(tally, edges)[["start", "end", "label"]])
         places.append(np.minimum((corpus.lengths(name) - edges[0]) // (edges[1] - edges[0]), len(edges) - 2))
@@ -112,7 +127,7 @@ def cap_losses(corpus: Corpus, field: str | None = None, caps: tuple[int, ...] |
 
     By default the caps run from the median to the longest length.
     """
-    tally = Tally.of(corpus.lengths(field))
+    tally = tally_of(corpus, field)
     if caps is None:
         low, high = max(tally.quantile(0.5), 1), max(tally.quantile(1), 1)
         caps = tuple(np.unique(np.geomspace(low, high, 80).round().astype(np.int64)))
@@ -127,6 +142,29 @@ def cap_losses(corpus: Corpus, field: str | None = None, caps: tuple[int, ...] |
             "length_share": length / max(tally.total, 1),
         }
     )
+
+
+def bucket_table(plan: Plan) -> pd.DataFrame:
+    """One row per bucket: its `lengths` in words, `examples`, `batches`, and `<field> padding` and `<field> cells`."""
+    edges, counts = plan.boundaries, np.diff(plan.offsets)
+    inner = [span(start, stop) for start, stop in pairwise(edges)]
+    labels = [f"under {edges[0]:,}", *inner, f"{edges[-1]:,} and over"] if edges else ["all"]
+
+    def total(by_batch: IntArray | None) -> IntArray:
+        return np.bincount(plan.buckets, by_batch, len(labels)).astype(np.int64)
+
+    table = pd.DataFrame({"lengths": labels, "examples": total(counts), "batches": total(None)})
+    for name, lengths in plan.lengths.items():
+        real, cells = total(sum_rows(lengths[plan.indices], counts)), total(plan.rows * plan.widths[name])
+        table[f"{name} padding"] = (cells - real) / np.where(cells > 0, cells, np.nan)
+        table[f"{name} cells"] = cells
+    return table
+
+
+def padding_share(buckets: pd.DataFrame, field: str) -> float:
+    """One field's padding over all rows of a `bucket_table`."""
+    cells = buckets[f"{field} cells"]
+    return float((buckets[f"{field} padding"] * cells).sum() / max(cells.sum(), 1))
 
 
 def rows_between(corpus: Corpus, field: str | None, start: int, stop: int) -> IntArray:
@@ -149,14 +187,18 @@ def _edges(tallies: list[Tally], bins: int) -> IntArray:
 
 def _bars(tally: Tally, edges: IntArray) -> pd.DataFrame:
     starts, stops, counts = edges[:-1], edges[1:], tally.binned(edges)
-    labels = [f"{a:,}" if b - a == 1 else f"{a:,} to {b - 1:,}" for a, b in zip(starts, stops, strict=True)]
     return pd.DataFrame(
         {
             "start": starts,
             "stop": stops,
             "end": starts + (edges[1] - edges[0]),
-            "label": labels,
+            "label": [span(start, stop) for start, stop in pairwise(edges)],
             "examples": counts,
             "share": counts / max(tally.examples, 1),
         }
     )
+
+
+def span(start: int, stop: int) -> str:
+    """A bin in words."""
+    return f"{start:,}" if stop - start == 1 else f"{start:,} to {stop - 1:,}"

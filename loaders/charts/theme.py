@@ -21,7 +21,7 @@ REAL, PADDING, GUIDE = BLUE, ORANGE, GREY
 GOOD, WARNING, ERROR = TEAL, ORANGE, RED
 
 SERIES = (BLUE, ORANGE, TEAL, VIOLET, RED, "#b3a738", "#d977b5", GREY)
-HEIGHT = 260
+HEIGHT = 320
 
 
 def series(names: Iterable[str]) -> alt.Scale:

@@ -15,7 +15,19 @@ from benchmarks.browser import browser_page, serve, settle, visit
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = sorted(path.stem for path in (ROOT / "pages").glob("[a-z]*.py"))
 
-__all__ = ["PAGES", "browser_page", "go", "metrics", "open_app", "run", "serve", "settle", "text", "visit"]
+__all__ = [
+    "PAGES",
+    "browser_page",
+    "go",
+    "metrics",
+    "open_app",
+    "run",
+    "serve",
+    "settle",
+    "table",
+    "text",
+    "visit",
+]
 
 
 def open_app(page="overview", data="demo:translation", **query):
@@ -41,6 +53,11 @@ def run(target):
 
 def metrics(app):
     return {each.label: each.value for each in app.metric}
+
+
+def table(app, column):
+    """The first table that has this column."""
+    return next(each.value for each in app.dataframe if column in each.value)
 
 
 def text(app):

@@ -1,0 +1,88 @@
+"""Length buckets: how long the examples are, where the boundaries fall, and what a cap would cut."""
+
+import streamlit as st
+
+from app import rows, sidebar, state, ui
+from app.memo import cached
+from loaders.analysis import lengths
+from loaders.charts.lengths import cap_chart, histogram_chart, joint_chart, splits_chart
+from loaders.core.spelling import count_of
+
+LONGEST = "longest field"
+
+chosen = state.selection()
+corpus, batching, names = chosen.corpus, chosen.batching, list(chosen.corpus.fields)
+with st.spinner("Planning the batches…"):
+    plan = chosen.plan()
+buckets = cached(lengths.bucket_table, plan)
+deciding = cached(lengths.deciding_field, corpus, batching.by)
+tally, unit = cached(lengths.tally_of, corpus, deciding), lengths.unit_of(corpus, deciding)
+dropped = len(corpus) - len(plan.indices)
+
+grouping = f"in {count_of(len(buckets), 'bucket')}" if plan.boundaries else "without buckets"
+ui.headline(
+    f"Examples run from {tally.quantile(0):,} to {tally.quantile(1):,} {unit}, and make "
+    f"{count_of(len(plan), 'batch', 'batches')} {'when packed' if batching.pack else grouping}"
+    + (f", leaving out {dropped:,}." if dropped else ".")
+)
+ui.numbers(
+    {
+        f"Median ({unit})": tally.quantile(0.5),
+        "99th percentile": tally.quantile(0.99),
+        **{f"Padding of {name}": ui.percent(lengths.padding_share(buckets, name)) for name in names[:2]},
+        "Examples dropped": dropped,
+    }
+)
+if plan.notes:
+    ui.note(" ".join(plan.notes))
+
+with ui.card("Lengths and boundaries", "Click a bar to list its examples."):
+    left, right = st.columns(2)
+    with left:
+        name = ui.switch("Field", names if deciding else [LONGEST, *names], "lengths.field", deciding)
+    with right:
+        sidebar.buckets_control("Boundaries", "lengths.boundaries", plan.boundaries)
+    field = name if name in names else None
+    title = f"Length of {name} ({lengths.unit_of(corpus, field)})"
+    drawn = plan.boundaries if lengths.unit_of(corpus, field) == unit else ()
+    figure = histogram_chart(cached(lengths.histogram, corpus, field), title, drawn)
+    picked = ui.chart(figure, key="lengths.bars").get("bar")
+    if plan.boundaries and field != deciding:
+        ui.note(f"The boundaries apply to the length of {deciding or 'the ' + LONGEST}.")
+
+if picked:
+    start, stop = int(picked[0]["start"]), int(picked[0]["stop"])
+    inside = cached(lengths.rows_between, corpus, field, start, stop)
+    with ui.card(f"{count_of(len(inside), 'example')} of length {lengths.span(start, stop)}"):
+        row = rows.browse(chosen, inside, "lengths.rows")
+    if row is not None:
+        rows.show(chosen, row)
+
+left, right = st.columns(2)
+with left, ui.card("Buckets", "A length on a boundary goes to the bucket above."):
+    shares = tuple(f"{name} padding" for name in names)
+    ui.table(buckets[["lengths", "examples", "batches", *shares]], percent=shares)
+with right, ui.card("What a length cap would cut", "Longer examples are left out, never truncated."):
+    ui.chart(cap_chart(cached(lengths.cap_losses, corpus, deciding), unit, batching.max_length))
+    cap = batching.max_length or max(tally.quantile(0.99), 1)
+    loss = cached(lengths.cap_losses, corpus, deciding, (cap,)).to_dict("records")[0]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        ui.note(
+            f"A cap of {cap:,} drops {count_of(loss['examples'], 'example')} "
+            f"and {ui.percent(loss['length_share'])} of the {unit}."
+        )
+        label, change = ("Remove the cap", None) if batching.max_length else ("Use this cap", cap)
+        st.button(label, key="lengths.cap", on_click=state.set_batching, args=("max_length", change))
+
+several, pair = len(chosen.dataset) > 1, cached(lengths.field_pair, corpus, field)
+left, right = st.columns(2) if several and pair else (st.container(), st.container())
+if several:
+    with left, ui.card("Splits overlaid", "Splits drawn from one source have the same shape."):
+        ui.chart(splits_chart(cached(lengths.split_histograms, chosen.dataset, field), title, chosen.dataset))
+if pair:
+    with right, ui.card("One field against the other", "Cells far from the rest hold suspect examples."):
+        titles = [f"Length of {each} ({lengths.unit_of(corpus, each)})" for each in pair]
+        ui.chart(joint_chart(cached(lengths.joint_histogram, corpus, *pair), *titles))
+
+with ui.card("Quantiles by field"):
+    ui.table(cached(lengths.quantiles, corpus))
