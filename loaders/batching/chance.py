@@ -18,6 +18,11 @@ class Chance:
     def __init__(self, seed: int, epoch: int) -> None:
         self._bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(epoch,)))
 
+    @classmethod
+    def fixed(cls) -> Chance:
+        """A stream for choices that hold in all epochs and for all seeds."""
+        return cls(0, 1 << 31)
+
     def uniform(self, count: int) -> NDArray[np.float64]:
         """Numbers from 0 up to, but never, 1."""
         return (self._bits.random_raw(count) >> np.uint64(11)).view(np.int64) * 2.0**-53

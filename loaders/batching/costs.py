@@ -61,6 +61,11 @@ class Costs:
         else:
             rows = np.minimum(row_limit(widest, batching), count)
             widths = [field.longest(cuts, low, high, rows) for field in self._fields]
+            if batching.max_tokens is not None:
+                # A budget is filled at the batch's own width, which is less than the bucket's top.
+                usual = np.ceil(np.max(widths, axis=0) ** (1 / self._power) - 1e-6).astype(np.int64)
+                rows = np.minimum(row_limit(np.minimum(usual, widest), batching), count)
+                widths = [field.longest(cuts, low, high, rows) for field in self._fields]
             rest = count % rows
             full = sum(widths) * (count - rest)
             last = sum(field.longest(cuts, low, high, np.maximum(rest, 1)) for field in self._fields) * rest
@@ -115,7 +120,7 @@ class _Spread:
 
 
 def even_cuts(values: IntArray, counts: IntArray, parts: int) -> IntArray:
-    """Places that cut distinct `values` into at most `parts` runs, of about equal padding if each is padded."""
+    """Places that cut distinct `values` into at most `parts` runs that would pad about equally."""
     if len(values) <= parts:
         return np.arange(len(values) + 1)
     weights = np.cumsum(np.sqrt(np.diff(values, prepend=values[0] - 1) * counts.astype(np.float64)))

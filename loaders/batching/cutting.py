@@ -20,31 +20,33 @@ class Cut:
     order: IntArray
     offsets: IntArray
     buckets: IntArray
-    #: Whether each batch is the last of its bucket and has room to spare.
-    short: BoolArray
+    #: Whether `drop_last` leaves each batch out: it is the last of its bucket, and has room to spare.
+    dropped: BoolArray
 
 
 def cut(order: IntArray, counts: IntArray, sizes: Sizes, batching: Batching) -> Cut:
     """Batches from `order`, which lists `counts[0]` examples of bucket 0, then those of bucket 1, ..."""
     if batching.max_tokens is None:
-        return cut_evenly(order, counts, row_limit(counts, batching))
+        return cut_evenly(order, counts, row_limit(counts, batching), batching.drop_last)
     need = sizes.need[order]
     if batching.fixed_shapes:
-        return cut_evenly(order, counts, fixed_rows(maxima(need, counts), counts, batching))
-    limits, edges = row_limit(need, batching), offsets_of(counts)
-    offsets = _fill(limits, edges)
+        return cut_evenly(
+            order, counts, fixed_rows(maxima(need, counts), counts, batching), batching.drop_last
+        )
+    edges = offsets_of(counts)
+    offsets = _fill(row_limit(need, batching), edges)
     buckets = np.searchsorted(edges, offsets[:-1], side="right") - 1
     rows = np.diff(offsets)
     short = (offsets[1:] == edges[buckets + 1]) & (rows < row_limit(maxima(need, rows), batching))
-    return Cut(order, offsets, buckets, short)
+    return Cut(order, offsets, buckets, short & batching.drop_last)
 
 
-def cut_evenly(order: IntArray, counts: IntArray, rows: IntArray) -> Cut:
+def cut_evenly(order: IntArray, counts: IntArray, rows: IntArray, drop_last: bool) -> Cut:
     """Batches of `rows[k]` in bucket k."""
     batches = -(-counts // rows)
     buckets = np.repeat(np.arange(len(counts)), batches)
     offsets = np.append(offsets_of(counts)[buckets] + positions(batches) * rows[buckets], len(order))
-    return Cut(order, offsets, buckets, np.diff(offsets) < rows[buckets])
+    return Cut(order, offsets, buckets, (np.diff(offsets) < rows[buckets]) & drop_last)
 
 
 def maxima(values: IntArray, counts: IntArray) -> IntArray:

@@ -16,27 +16,55 @@ from itertools import chain
 import numpy as np
 
 from loaders.batching.chance import Chance, stable_order
-from loaders.batching.sizes import histogram
+from loaders.batching.settings import Batching
+from loaders.batching.sizes import Sizes, histogram, key_lengths, remembered, row_limit
 from loaders.core.arrays import IntArray, offsets_of, spans
 
+#: For each round of bundles: which distinct length fills each slot, the slots in each row, the bundle size.
+Layout = list[tuple[IntArray, IntArray, int]]
+
 _BUNDLES = 8192  # packed in one round
+_PLENTY = 256  # examples of a length, on average
+_DRAWS = 4  # layouts tried before an epoch settles for the reference
 _TRIES = 12  # random examples tried as the last but one of a row
 
 
-def pack_rows(lengths: IntArray, width: int, chance: Chance) -> tuple[IntArray, IntArray]:
-    """The examples row after row, and how many each row holds. No length may exceed `width`."""
-    values, counts, places = histogram(np.maximum(lengths, 1))
-    slots, segments = _layout(values, counts, width, chance)
-    examples = np.empty(len(lengths), np.int64)
+def pack_rows(sizes: Sizes, batching: Batching, width: int, chance: Chance) -> tuple[IntArray, IntArray]:
+    """The examples row after row, and how many each row holds. No length may exceed `width`.
+
+    An example takes the room of its longest field in every field.
+    """
+    values, counts, places = histogram(np.maximum(key_lengths(sizes.fields, None), 1))
+    limit = int(row_limit(np.array(width), batching))
+
+    def steps(layout: Layout) -> int:
+        rows = sum(len(segments) * bundle for _, segments, bundle in layout)
+        return rows // limit if batching.drop_last else -(-rows // limit)
+
+    # Every epoch needs the reference's number of steps. Among many examples of each length, dealing them
+    # anew into its slots changes every row; among few, the lengths must be combined anew as well.
+    layout = _reference(sizes, width)
+    if len(sizes) < _PLENTY * len(values):
+        fresh = (_layout(values, counts, width, chance) for _ in range(_DRAWS))
+        layout = next((tried for tried in fresh if steps(tried) == steps(layout)), layout)
+    empty = np.zeros(0, np.int64)
+    slots = np.concatenate([empty, *(np.tile(slots, bundle) for slots, _, bundle in layout)])
+    segments = np.concatenate([empty, *(np.tile(segments, bundle) for _, segments, bundle in layout)])
+
+    examples = np.empty(len(sizes), np.int64)
     examples[stable_order(slots)] = chance.order(places)
     rows = chance.permutation(len(segments))
     return examples[spans(offsets_of(segments)[rows], segments[rows])], segments[rows]
 
 
-def _layout(values: IntArray, counts: IntArray, width: int, chance: Chance) -> tuple[IntArray, IntArray]:
-    """For all rows end to end, which of `values` each slot takes; and the slots in each row."""
-    slots, segments = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
-    bundle = int(counts.sum())
+@remembered
+def _reference(sizes: Sizes, width: int) -> Layout:
+    values, counts, _ = histogram(np.maximum(key_lengths(sizes.fields, None), 1))
+    return _layout(values, counts, width, Chance.fixed())
+
+
+def _layout(values: IntArray, counts: IntArray, width: int, chance: Chance) -> Layout:
+    layout, bundle = [], int(counts.sum())
     while counts.any():
         bundle = max(1, min(bundle // 2, int(counts.sum()) // _BUNDLES))
         rows = _fill_rows(np.repeat(values, counts // bundle).tolist(), width, chance)
@@ -46,10 +74,9 @@ def _layout(values: IntArray, counts: IntArray, width: int, chance: Chance) -> t
         sizes = np.array([len(row) for row in rows], np.int64)
         # The longest would otherwise always come first in its row.
         taken = taken[chance.order(np.repeat(np.arange(len(rows)), sizes))]
-        slots.append(np.tile(taken, bundle))
-        segments.append(np.tile(sizes, bundle))
+        layout.append((taken, sizes, bundle))
         counts = counts - bundle * np.bincount(taken, minlength=len(values))
-    return np.concatenate(slots), np.concatenate(segments)
+    return layout
 
 
 def _fill_rows(left: list[int], width: int, chance: Chance) -> list[list[int]]:

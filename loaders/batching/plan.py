@@ -17,7 +17,6 @@ import numpy as np
 
 from loaders.batching.chance import Chance
 from loaders.batching.cutting import Cut, cut_evenly, maxima
-from loaders.batching.grouping import group
 from loaders.batching.packing import pack_rows
 from loaders.batching.settings import Batching, whole_number
 from loaders.batching.sizes import (
@@ -30,6 +29,7 @@ from loaders.batching.sizes import (
     round_up,
     row_limit,
 )
+from loaders.batching.steps import arrange
 from loaders.batching.tuning import choose_grouping
 from loaders.core.arrays import IntArray, offsets_of, positions, spans
 
@@ -38,7 +38,8 @@ from loaders.core.arrays import IntArray, offsets_of, positions, spans
 class Plan(Sequence[IntArray]):
     """One epoch's batches in order, each an array of example indices.
 
-    Batch i is `indices[offsets[i] : offsets[i + 1]]`. In a field it takes `rows[i]` x `widths[field][i]` cells.
+    Batch i is `indices[offsets[i] : offsets[i + 1]]`, padded to `rows[i]` x `widths[field][i]` cells.
+    Every epoch has the same number of batches.
     """
 
     batching: Batching
@@ -161,9 +162,8 @@ def _misfits(reason: str, rows: IntArray, sizes: Sizes, batching: Batching) -> s
 def _padded(sizes: Sizes, batching: Batching, seed: int, epoch: int) -> tuple[Plan, list[str]]:
     grouping, unmet = choose_grouping(sizes, batching, seed)
     chance = Chance(seed, epoch)
-    ascending = batching.shortest_first and epoch == 0
-    batches = group(sizes, batching, grouping, chance, ascending=ascending)
-    if ascending:
+    batches = arrange(sizes, batching, grouping, chance, epoch)
+    if batching.shortest_first and epoch == 0:
         steps: IntArray = np.arange(len(batches.buckets))
     elif batching.shuffle:
         steps = chance.permutation(len(batches.buckets))
@@ -173,8 +173,11 @@ def _padded(sizes: Sizes, batching: Batching, seed: int, epoch: int) -> tuple[Pl
     result = replace(_in_order(batches, steps, sizes, batching), boundaries=grouping.boundaries)
     found = len(grouping.boundaries) + 1
     if isinstance(batching.buckets, int) and found < batching.buckets and not unmet:
-        why = "would not pad less" + (" within max_recurrence" if batching.max_recurrence else "")
-        result = replace(result, notes=(f"Using {found} of {batching.buckets} buckets: more {why}.",))
+        within = " within max_recurrence" if batching.max_recurrence else ""
+        note = f"Using {found} of {batching.buckets} buckets: more would not pad less{within}."
+        if grouping.sharpness:
+            note = f"Using a loose sort: it pads less than {batching.buckets} buckets{within}."
+        result = replace(result, notes=(note,))
     if batching.fixed_shapes:
         result = replace(result, _fixed=_bucket_shapes(sizes, batching, grouping.boundaries))
     return result, [unmet] if unmet else []
@@ -193,10 +196,10 @@ def _bucket_shapes(
 
 
 def _packed(sizes: Sizes, batching: Batching, width: int, seed: int, epoch: int) -> Plan:
-    chance = Chance(seed, epoch) if batching.shuffle else Chance(0, 0)
-    order, segments = pack_rows(np.max(list(sizes.fields.values()), axis=0), width, chance)
+    chance = Chance(seed, epoch) if batching.shuffle else Chance.fixed()
+    order, segments = pack_rows(sizes, batching, width, chance)
     limit = row_limit(np.array([width]), batching)
-    rows = cut_evenly(np.arange(len(segments)), np.array([len(segments)]), limit)
+    rows = cut_evenly(np.arange(len(segments)), np.array([len(segments)]), limit, batching.drop_last)
     batches = replace(rows, order=order, offsets=offsets_of(segments)[rows.offsets])
     result = _in_order(batches, np.arange(len(rows.buckets)), sizes, batching)
     packed_rows = np.repeat(positions(np.diff(rows.offsets)), segments)[: len(result.indices)]
@@ -206,9 +209,9 @@ def _packed(sizes: Sizes, batching: Batching, width: int, seed: int, epoch: int)
 def _in_order(batches: Cut, steps: IntArray, sizes: Sizes, batching: Batching) -> Plan:
     """The plan that takes `batches` in the order of `steps`, less those that `drop_last` leaves out."""
     starts, counts, dropped = batches.offsets[:-1], np.diff(batches.offsets), {}
-    if batching.drop_last and batches.short.any():
-        dropped["drop_last"] = np.sort(batches.order[spans(starts[batches.short], counts[batches.short])])
-        steps = steps[~batches.short[steps]]
+    if batches.dropped.any():
+        dropped["drop_last"] = np.sort(batches.order[spans(starts[batches.dropped], counts[batches.dropped])])
+        steps = steps[~batches.dropped[steps]]
     indices = batches.order[spans(starts[steps], counts[steps])]
     offsets = offsets_of(counts[steps])
     return Plan(batching, sizes.fields, indices, offsets, batches.buckets[steps], dropped=dropped)

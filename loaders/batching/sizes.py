@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, wraps
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
 import xxhash
@@ -15,12 +16,15 @@ from loaders.core.arrays import IntArray
 #: One length per example, or that for each of several fields.
 Lengths = Sequence[int] | IntArray | Mapping[str, Sequence[int] | IntArray]
 
+Settings = ParamSpec("Settings")
+Result = TypeVar("Result")
+
 _TABLE = 1 << 20  # lengths below this index a table, which is quicker than searching or sorting
 
 
 @dataclass(frozen=True, eq=False)
 class Sizes:
-    """The examples that fit the settings, numbered from 0. Equal when their lengths are."""
+    """The examples that fit the settings, numbered from 0."""
 
     fields: Mapping[str, IntArray]
     #: The length that buckets and sorts each example.
@@ -31,22 +35,36 @@ class Sizes:
     def __len__(self) -> int:
         return len(self.key)
 
-    def __hash__(self) -> int:
-        return self._digest
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sizes) and self._digest == other._digest
-
     @cached_property
-    def _digest(self) -> int:
-        digest = xxhash.xxh3_128(str(len(self)))
-        for lengths in (self.key, self.need, *self.fields.values()):
+    def digest(self) -> int:
+        digest = xxhash.xxh3_128(seed=len(self))
+        for lengths in (self.key, *self.fields.values()):
             digest.update(lengths.data)
         return digest.intdigest()
 
     def take(self, rows: IntArray) -> Sizes:
         fields = {name: lengths[rows] for name, lengths in self.fields.items()}
         return Sizes(fields, self.key[rows], self.need[rows])
+
+
+def remembered(
+    work: Callable[Concatenate[Sizes, Settings], Result],
+) -> Callable[Concatenate[Sizes, Settings], Result]:
+    """Keep a search's recent results, by a hash of the lengths, so that later epochs skip it."""
+
+    @wraps(work)
+    def recall(sizes: Sizes, /, *args: Settings.args, **kwargs: Settings.kwargs) -> Result:
+        slot = _slot((work, sizes.digest, args, *kwargs.items()))
+        if not slot:
+            slot.append(work(sizes, *args, **kwargs))
+        return cast(Result, slot[0])
+
+    return recall
+
+
+@lru_cache(256)
+def _slot(key: Hashable) -> list[object]:
+    return []
 
 
 def by_field(lengths: Lengths) -> dict[str, IntArray]:

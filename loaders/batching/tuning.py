@@ -1,16 +1,142 @@
-"""From settings to a grouping: given boundaries, searched ones, or the tightest within a recurrence."""
+"""From settings to a grouping: given boundaries, searched ones, or the tightest within a recurrence.
+
+`max_recurrence` is met by measurement, not by a formula: a candidate's first epochs are planned with
+the user's seed and their recurring pairs counted. A loose sort and buckets are both fitted to the limit,
+and the cheaper is kept.
+"""
 
 from __future__ import annotations
 
-from loaders.batching.grouping import Grouping
+from math import inf, sqrt
+
+import numpy as np
+
+from loaders.batching.chance import Chance
+from loaders.batching.cutting import maxima
+from loaders.batching.grouping import Grouping, group
+from loaders.batching.recurrence import batch_numbers, recurrence
 from loaders.batching.search import Search
 from loaders.batching.settings import Batching
-from loaders.batching.sizes import Sizes
+from loaders.batching.sizes import Sizes, remembered, round_up
+from loaders.batching.steps import arrange
+
+_AIM, _LOW, _HIGH = 0.97, 0.93, 0.99  # shares of the limit: where a fit aims, and where it may stop
+_ROUNDS = 12
+_BUCKETS = 32  # the most that are tried against a loose sort, where the user names no count
+_SORTED = 1e9  # a sharpness at which noise only breaks ties
+_SAMPLE = 1 << 16  # examples that give a large corpus its first guess
 
 
 def choose_grouping(sizes: Sizes, batching: Batching, seed: int) -> tuple[Grouping, str]:
+    """The grouping, and a sentence if it cannot meet `max_recurrence`."""
     if isinstance(batching.buckets, tuple):
         return Grouping(batching.buckets), ""
-    if isinstance(batching.buckets, int) and len(sizes):
-        return Grouping(Search(sizes, batching, batching.buckets).boundaries(batching.buckets)), ""
-    return Grouping(sharpness=20 if batching.max_recurrence else 0), ""
+    if not len(sizes) or (batching.buckets is None and batching.max_recurrence is None):
+        return Grouping(), ""
+    if batching.max_recurrence is None:
+        return _searched(sizes, batching), ""
+    return _within_recurrence(sizes, batching, seed, batching.max_recurrence)
+
+
+@remembered
+def _searched(sizes: Sizes, batching: Batching) -> Grouping:
+    assert isinstance(batching.buckets, int)
+    return Grouping(Search(sizes, batching, batching.buckets).boundaries(batching.buckets))
+
+
+@remembered
+def _within_recurrence(sizes: Sizes, batching: Batching, seed: int, limit: float) -> tuple[Grouping, str]:
+    # Leave room for chance, so that later epochs stay within the limit too.
+    recurring = limit * len(sizes) * max(_usual_rows(sizes, batching) - 1, 1) / 2
+    safe = limit if limit == 1 else limit * max(1 - 3 / sqrt(recurring), 0.7)
+    loose = None if batching.fixed_shapes else _fit_noise(sizes, batching, seed, safe)
+    if found := _fit_buckets(sizes, batching, seed, safe, loose) or loose:
+        return found, ""
+    floor = _measured(sizes, batching, Grouping(), seed)
+    unmet = (
+        f"max_recurrence={limit:g} cannot be met: even random batches recur at {floor:.3g}, so those are "
+        "used. Raise it, or make batches smaller."
+    )
+    return Grouping(), unmet if floor > limit else ""
+
+
+def _fit_buckets(
+    sizes: Sizes, batching: Batching, seed: int, limit: float, rival: Grouping | None
+) -> Grouping | None:
+    """The best buckets within `limit`, if they cost less than `rival`."""
+    if rival is not None and rival.sharpness == _SORTED:
+        return None
+    most = batching.buckets if isinstance(batching.buckets, int) else _BUCKETS
+    search, aim = Search(sizes, batching, most), _HIGH * limit
+    to_beat = inf if rival is None else _cost(sizes, batching, rival, seed)
+    for _ in range(_ROUNDS):
+        grouping = Grouping(search.within(most, aim))
+        if rival is not None and _cost(sizes, batching, grouping, seed) >= to_beat:
+            break
+        share = _measured(sizes, batching, grouping, seed)
+        if share <= limit:
+            return grouping
+        if not grouping.boundaries:
+            break
+        aim *= _AIM * limit / share
+    return None
+
+
+def _fit_noise(sizes: Sizes, batching: Batching, seed: int, limit: float) -> Grouping | None:
+    """The sharpest loose sort within `limit`. Recurrence grows about in step with sharpness."""
+    if limit == 1:
+        return Grouping(sharpness=_SORTED)
+    sharpness, low, high = _first_guess(sizes, batching, seed, limit), 0.0, inf
+    last = None
+    for _ in range(_ROUNDS):
+        share = _measured(sizes, batching, Grouping(sharpness=sharpness), seed)
+        if share <= _HIGH * limit:
+            low = sharpness
+            if share >= _LOW * limit or sharpness == _SORTED:
+                break
+        else:
+            high = sharpness
+        # Ties in length and the floor of random batches both flatten the curve: follow its slope.
+        slope = np.log(share / last[1]) / np.log(sharpness / last[0]) if last and last[1] and share else 1
+        last = sharpness, share
+        step = (_AIM * limit / max(share, limit / 100)) ** (1 / np.clip(slope, 0.02, 1))
+        sharpness = float(f"{min(sharpness * step, _SORTED):.4g}")
+        if not low < sharpness < high:
+            sharpness = float(f"{sqrt(low * high):.4g}") if 0 < low * high < inf else 0
+        if not max(low, 0.01) < sharpness < high:
+            break
+    return Grouping(sharpness=low) if low else None
+
+
+def _first_guess(sizes: Sizes, batching: Batching, seed: int, limit: float) -> float:
+    # Under the same noise, a sample of one in k recurs about k times as often.
+    thinning = min(len(sizes) // _SAMPLE, int(0.2 / limit))
+    if thinning >= 4:
+        sample = sizes.take(np.flatnonzero(Chance.fixed().uniform(len(sizes)) * thinning < 1))
+        if found := _fit_noise(sample, batching, seed, limit * thinning):
+            return found.sharpness
+    return float(f"{min(max(3 * limit * len(sizes) / _usual_rows(sizes, batching), 1), _SORTED):.4g}")
+
+
+def _usual_rows(sizes: Sizes, batching: Batching) -> float:
+    fitting = (batching.max_tokens or inf) / max(float(sizes.need.mean()), 1)
+    return min(batching.batch_size or inf, fitting, len(sizes))
+
+
+def _cost(sizes: Sizes, batching: Batching, grouping: Grouping, seed: int) -> float:
+    batches = group(sizes, batching, grouping, Chance(seed, 0), ascending=False)
+    rows, total = np.diff(batches.offsets), 0.0
+    for lengths in sizes.fields.values():
+        widths = round_up(maxima(lengths[batches.order], rows), batching.pad_to_multiple)
+        total += float((rows * widths ** (2.0 if batching.cost == "quadratic" else 1.0)).sum())
+    return total
+
+
+def _measured(sizes: Sizes, batching: Batching, grouping: Grouping, seed: int) -> float:
+    """Recurrence of epochs 0 and 1; after a sorted epoch 0, the higher of that and the next two's."""
+    epochs = []
+    for epoch in range(2 + batching.shortest_first):
+        batches = arrange(sizes, batching, grouping, Chance(seed, epoch), epoch)
+        numbers = batch_numbers(batches.order, batches.offsets, len(sizes))
+        epochs.append(np.where(batches.dropped[numbers], -1, numbers) if batching.drop_last else numbers)
+    return max(map(recurrence, epochs, epochs[1:]))
