@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from loaders.checks.codes import meaning
@@ -20,10 +19,10 @@ class Group:
     findings: tuple[Finding, ...]
 
 
-def group_findings(findings: Iterable[Finding]) -> list[Group]:
-    """By code and severity: errors first, then the largest."""
+def open_groups(result: CheckResult) -> list[Group]:
+    """The open findings by code and severity: errors first, then the largest."""
     found: dict[tuple[str, Severity], list[Finding]] = {}
-    for finding in findings:
+    for finding in result.findings:
         found.setdefault((finding.code, finding.severity), []).append(finding)
     groups = [Group(code, severity, *meaning(code), tuple(each)) for (code, severity), each in found.items()]
     return sorted(groups, key=lambda group: (group.severity != "error", -len(group.findings), group.code))

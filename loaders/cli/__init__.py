@@ -13,6 +13,7 @@ from loaders.cli.cache import cache
 from loaders.cli.check import check
 from loaders.cli.common import errors, literal
 from loaders.cli.prepare import prepare
+from loaders.cli.report import report
 
 cli = typer.Typer(
     help="Review a sequence dataset, then train on exactly the batches you reviewed.",
@@ -22,6 +23,7 @@ cli = typer.Typer(
 )
 cli.command()(app)
 cli.command()(check)
+cli.command()(report)
 cli.add_typer(prepare, name="prepare")
 cli.add_typer(cache, name="cache")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,9 +25,15 @@ class Sorted:
 
 
 def apply_review(dataset: Dataset, review: Review, file: Path) -> Dataset:
-    """The dataset without the excluded rows. An exclusion whose row is gone excludes nothing, and is reported."""
+    """The dataset without the excluded rows.
+
+    An exclusion whose row is gone excludes nothing, and is reported.
+    """
     matcher = Matcher(dataset)
-    exclusions = [decision for decision in review.decisions if decision.action == "exclude"]
+    # The review of a folder may also speak of files that were not opened.
+    named = {decision.file for decision in review.decisions} - set(dataset.files)
+    unopened = {name for name in named if os.path.isfile(dataset.root / name)}  # noqa: PTH113 - It never raises.
+    exclusions = [d for d in review.decisions if d.action == "exclude" and d.file not in unopened]
     keep = {split: np.ones(len(corpus), bool) for split, corpus in dataset.rows.items()}
     stale = []
     for decision, place in zip(exclusions, matcher.locate(exclusions), strict=True):

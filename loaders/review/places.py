@@ -10,7 +10,7 @@ import platformdirs
 import xxhash
 
 from loaders.demo import DEMOS, demo_path
-from loaders.io.access import allowed, existing
+from loaders.io.access import allowed, existing, folder_of
 
 NAME = "batchlens-review.toml"
 
@@ -31,13 +31,19 @@ def new_review(path: Path) -> Path:
     folder = _beside(path).parent
     # Root may write anywhere, but a folder without write bits is meant to stay as it is.
     writable = os.access(folder, os.W_OK) and folder.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP)
-    return _beside(path) if writable and path not in map(demo_path, DEMOS) else _private(path)
+    return _beside(path) if writable and folder not in map(demo_path, DEMOS) else _private(path)
 
 
 def _beside(path: Path) -> Path:
-    return path / NAME if path.is_dir() else path.with_name(f"{path.name}.{NAME}")
+    """One review serves a folder and each file in it, since both name files relative to that folder."""
+    return folder_of(path) / NAME
 
 
 def _private(path: Path) -> Path:
     home = Path(os.environ.get("BATCHLENS_HOME") or platformdirs.user_data_dir("batchlens")).expanduser()
-    return home / "reviews" / xxhash.xxh3_64_hexdigest(os.fsencode(path.resolve())) / NAME
+    return home / "reviews" / xxhash.xxh3_64_hexdigest(os.fsencode(folder_of(path).resolve())) / NAME
+
+
+def is_private(file: Path, path: Path) -> bool:
+    """Whether `file` is the review that the user's own folder holds for the corpus at `path`."""
+    return file == _private(path)

@@ -1,0 +1,171 @@
+"""One HTML file that opens offline. It has no script: charts are drawn into it as SVG."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from html import escape
+from importlib.metadata import PackageNotFoundError, version
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+import vl_convert
+
+from loaders.analysis import overview
+from loaders.analysis.findings import finding_table, group_table
+from loaders.batching.settings import Batching
+from loaders.charts.findings import groups_chart
+from loaders.charts.theme import Chart
+from loaders.checks.result import CheckResult
+from loaders.checks.summary import open_groups, verdict_sentence
+from loaders.core import Dataset
+from loaders.core.spelling import count_of, visible
+from loaders.report.views import View, views
+from loaders.review.decisions import Review
+from loaders.review.matching import Matcher
+
+_LISTED = 200
+_CHART_WIDTH = 440
+_STYLE = Path(__file__).with_name("report.css")
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_CHART_CONFIG = {
+    "font": "sans-serif",
+    "view": {"stroke": None},
+    "axis": {
+        "gridColor": "#e8eaef",
+        "domainColor": "#c5cad4",
+        "tickColor": "#c5cad4",
+        "titleFontWeight": 400,
+    },
+}
+
+
+def report_html(result: CheckResult, batching: Batching, seed: int = 0, split: str | None = None) -> str:
+    """The verdict, the findings, the views of `split` (the first by default), the settings and file hashes."""
+    dataset = result.dataset
+    split = split or next((name for name, corpus in dataset.items() if len(corpus)), next(iter(dataset)))
+    numbers = count()
+    body = [
+        f"<h1>{_text(dataset.path.name)}</h1>",
+        f'<p class="quiet">A {dataset.kind} corpus, checked on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC.</p>',
+        f'<p class="verdict {result.verdict}">{_text(verdict_sentence(result))}</p>',
+        _table(overview.ledger(dataset)),
+        *_findings(result, numbers),
+        *_decisions(dataset),
+        *(_view(view, numbers) for view in views(dataset, split, batching, seed)),
+        "<h2>Settings</h2>",
+        _facts(_settings(dataset, split, batching, seed)),
+        "<h2>Files</h2>",
+        _table(_hashes(dataset)),
+    ]
+    return (
+        f'<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
+        f'<meta name="viewport" content="width=device-width"><title>{_text(dataset.path.name)} · Batchlens</title>'
+        f"<style>{_STYLE.read_text('utf-8')}</style></head><body>{''.join(body)}</body></html>\n"
+    )
+
+
+def _findings(result: CheckResult, numbers: Iterator[int]) -> Iterator[str]:
+    groups, matcher = open_groups(result), Matcher(result.dataset)
+    yield "<h2>Findings</h2>"
+    yield _svg(groups_chart(group_table(groups)), numbers, 720) if groups else "<p>No finding is open.</p>"
+    for group in groups:
+        total = len(group.findings)
+        rest = f"<p>These are the first {_LISTED}. The CSV export has all.</p>" if total > _LISTED else ""
+        yield (
+            f"<details{' open' * (group.severity == 'error')}><summary>"
+            f'<span class="tag {group.severity}">{count_of(total, group.severity)}</span> {_text(group.title)} '
+            f'<code>{_text(group.code)}</code></summary><p class="quiet">{_text(group.effect)}</p>'
+            f"{_table(finding_table(group.findings[:_LISTED], matcher))}{rest}</details>"
+        )
+
+
+def _decisions(dataset: Dataset) -> Iterator[str]:
+    decisions = () if dataset.review is None else Review.open(dataset.review).decisions
+    if decisions:
+        frame = pd.DataFrame(
+            [(d.action, d.code, d.note) for d in decisions], columns=["decision", "finding", "note"]
+        )
+        yield "<h2>Decisions</h2>" + _table(frame.value_counts().head(_LISTED).reset_index())
+
+
+def _view(view: View, numbers: Iterator[int]) -> str:
+    figures = "".join(
+        f"<figure><figcaption>{_text(title)}</figcaption>{_svg(chart, numbers)}</figure>"
+        for title, chart in view.charts.items()
+    )
+    return (
+        f"<h2>{_text(view.title)}</h2><p>{_text(view.sentence)}</p>"
+        f'<div class="figures">{figures}</div>{_table(view.table, view.percent)}'
+    )
+
+
+def _settings(dataset: Dataset, split: str, batching: Batching, seed: int) -> dict[str, str]:
+    try:
+        release = version("batchlens")
+    except PackageNotFoundError:
+        release = "from a checkout"
+    return {
+        "Path": str(dataset.path),
+        "Kind": dataset.kind,
+        "Options": ", ".join(f"{name}={value!r}" for name, value in dataset.options.items())
+        or "the defaults",
+        "Split shown": split,
+        "Batching": repr(batching),
+        "Seed": str(seed),
+        "Notes": " ".join(dataset.notes) or "none",
+        "Batchlens": release,
+    }
+
+
+def _hashes(dataset: Dataset) -> pd.DataFrame:
+    files = {name: dataset.root / name for name in dataset.files}
+    files |= {} if dataset.review is None else {dataset.review.name: dataset.review}
+    rows = []
+    for name, path in files.items():
+        with path.open("rb") as file:
+            rows.append((name, path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest()))
+    return pd.DataFrame(rows, columns=["file", "bytes", "SHA-256"])
+
+
+def _svg(chart: Chart, numbers: Iterator[int], width: int = _CHART_WIDTH) -> str:
+    spec = chart.properties(width=width).to_dict()
+    svg = vl_convert.vegalite_to_svg(spec, config=_CHART_CONFIG, allowed_base_urls=[])
+    # Each drawing numbers its clips and gradients from 1, but a page needs its ids to differ.
+    return re.sub(r'( id="|="url\(#)', rf"\g<1>c{next(numbers)}-", svg)
+
+
+def _table(frame: pd.DataFrame, percent: tuple[str, ...] = ()) -> str:
+    def cell(name: str, value: object) -> str:
+        if isinstance(value, str) or value is None or value is pd.NA or value != value:
+            return f"<td>{_text(value) if isinstance(value, str) else ''}</td>"
+        shown = (
+            f"{value:.1%}"
+            if name in percent
+            else f"{value:,.1f}"
+            if isinstance(value, float)
+            else f"{value:,}"
+        )
+        return f'<td class="number">{shown}</td>'
+
+    numeric = set(frame.select_dtypes("number"))
+    head = "".join(
+        f'<th class="{"number" * (name in numeric)}">{_text(str(name).replace("_", " "))}</th>'
+        for name in frame
+    )
+    rows = (
+        "".join(cell(str(name), value) for name, value in row.items()) for row in frame.to_dict("records")
+    )
+    return f"<table><tr>{head}</tr>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
+
+
+def _facts(values: Mapping[str, str]) -> str:
+    return f"<dl>{''.join(f'<dt>{_text(name)}</dt><dd>{_text(value)}</dd>' for name, value in values.items())}</dl>"
+
+
+def _text(text: str) -> str:
+    return escape(visible(text))

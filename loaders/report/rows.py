@@ -1,0 +1,32 @@
+"""The lines around a finding as HTML, for the findings page and the report. All text is escaped."""
+
+from __future__ import annotations
+
+from html import escape
+
+from loaders.analysis.findings import Context
+from loaders.core.spelling import visible
+
+STYLE = """
+.bl-rows { width: 100%; border-collapse: collapse; table-layout: fixed; }
+.bl-rows th, .bl-rows td { padding: 0.35rem 0.6rem; text-align: left; vertical-align: top; border: 0;
+  overflow-wrap: anywhere; }
+.bl-rows th { font-weight: 400; font-size: 0.85rem; opacity: 0.7; }
+.bl-rows th:first-child { width: 5.5rem; }
+.bl-rows td { opacity: 0.6; font-variant-numeric: tabular-nums; }
+.bl-rows .bl-error td, .bl-rows .bl-warning td { opacity: 1; }
+.bl-rows .bl-error { background: #e0565b26; box-shadow: inset 3px 0 #e0565b; }
+.bl-rows .bl-warning { background: #ec9a3c26; box-shadow: inset 3px 0 #ec9a3c; }
+"""
+
+
+def context_html(context: Context, line: int | None, severity: str) -> str:
+    """A table of the lines, with `line` marked in the colour of its severity."""
+    head = "".join(f"<th>{escape(visible(name))}</th>" for name in ("line", *context.columns))
+    body = []
+    for at, texts in context.rows.items():
+        span = len(context.columns) if len(texts) == 1 else 1
+        cells = "".join(f'<td colspan="{span}">{escape(text)}</td>' for text in texts)
+        mark = f"bl-{severity}" if at == line else ""
+        body.append(f'<tr class="{mark}"><td>{at:,}</td>{cells}</tr>')
+    return f'<table class="bl-rows"><tr>{head}</tr>{"".join(body)}</table>'

@@ -1,0 +1,61 @@
+"""Findings: the verdict, what is wrong and where, and the reviewer's decisions."""
+
+import json
+
+import streamlit as st
+
+from app import reviewing, state, ui
+from app.memo import cached
+from loaders.analysis import overview
+from loaders.analysis.findings import group_table
+from loaders.charts.findings import groups_chart
+from loaders.checks.run import check
+from loaders.checks.summary import open_groups, verdict_sentence
+from loaders.report.as_csv import findings_csv
+from loaders.report.as_html import report_html
+from loaders.report.as_json import result_json
+
+chosen = state.selection(allow_empty=True)
+with ui.progress() as progress:
+    result = cached(check, chosen.dataset, progress=progress)
+dataset, groups = result.dataset, cached(open_groups, result)
+
+ui.headline(verdict_sentence(result))
+ui.numbers(
+    {
+        "Errors": result.errors,
+        "Warnings": result.warnings,
+        "Accepted": len(result.accepted),
+        "Rows excluded": sum(corpus.ledger.excluded for corpus in dataset.values()),
+        "Examples left": sum(map(len, dataset.values())),
+    },
+    help={
+        "Errors": "The row cannot be trained on as it is.",
+        "Warnings": "A judgement call. Exclude the row, or accept the finding with a note.",
+    },
+)
+
+if groups:
+    with ui.card("Findings by kind", "Over all splits. Click a bar to review its group."):
+        clicked = ui.chart(groups_chart(group_table(groups)), key="findings.chart").get("group", [])
+    with ui.card("Review"):
+        group = reviewing.choose_group(groups, clicked)
+        ui.note(f"In training: {group.effect}")
+        finding = reviewing.choose_finding(dataset, group)
+        reviewing.show_context(dataset, finding)
+        reviewing.offer_decisions(dataset, group, finding)
+
+with ui.card("Decisions", "Source files are never changed."):
+    reviewing.show_decisions(dataset)
+
+with ui.card("Where the rows went", "Each line or record read is used, rejected, excluded or dropped."):
+    ui.table(overview.ledger(dataset))
+
+downloads = {
+    "report.html": ("Report", lambda: report_html(result, chosen.batching, chosen.seed, chosen.split)),
+    "findings.csv": ("Findings as CSV", lambda: findings_csv(result)),
+    "findings.json": ("Findings as JSON", lambda: json.dumps(result_json(result))),
+}
+with ui.card("Share", "The report is one file that opens offline."), st.container(horizontal=True):
+    for name, (label, make) in downloads.items():
+        st.download_button(label, make, name, icon=":material/download:", on_click="ignore")
