@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from loaders.corpora.kind import Kind, Layout
+from loaders.corpora.pinyin.check import check
 from loaders.corpora.pinyin.layout import find_columns, other_encoding
 from loaders.corpora.pinyin.read import read
 from loaders.corpora.pinyin.shape import shape
@@ -73,6 +74,7 @@ KIND = Kind(
     options=Options,
     locate=locate,
     read=read,
+    check=check,
     shape=lambda corpus, options: shape(corpus, options.clauses, options.min_length, options.max_length),
     late_options=("clauses", "min_length", "max_length"),
     path_options=("vocab",),

@@ -21,7 +21,8 @@ class Network:
     """A bidirectional LSTM over characters, with two dense layers on top."""
 
     ids: dict[str, int]
-    #: The toneless readings that the package knows for each character with more than one.
+    #: Each character's toneless readings in today's use, and the same for those with more than one.
+    current: dict[str, tuple[str, ...]]
     polyphones: dict[str, tuple[str, ...]]
     #: The column of each toneless reading in the result of `predict`.
     columns: dict[str, int]
@@ -73,6 +74,7 @@ def network() -> Network:
     }
     return Network(
         ids=model.char2idx,
+        current=known,
         polyphones={character: found for character, found in known.items() if len(found) > 1},
         columns=columns,
         directions=(direction(""), direction("_reverse")),
