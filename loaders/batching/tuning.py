@@ -64,9 +64,11 @@ def _fit_buckets(
     sizes: Sizes, batching: Batching, seed: int, limit: float, rival: Grouping | None
 ) -> Grouping | None:
     """The best buckets within `limit`, if they cost less than `rival`."""
-    if rival is not None and rival.sharpness == _SORTED:
+    # Unasked, buckets should hold several batches each, or they would save padding by shrinking batches.
+    roomy = min(_BUCKETS, int(len(sizes) / _usual_rows(sizes, batching)) // 4)
+    most = batching.buckets if isinstance(batching.buckets, int) else max(roomy, 1)
+    if rival is not None and (limit == 1 or most < 2):
         return None
-    most = batching.buckets if isinstance(batching.buckets, int) else _BUCKETS
     search, aim = Search(sizes, batching, most), _HIGH * limit
     to_beat = inf if rival is None else _cost(sizes, batching, rival, seed)
     for _ in range(_ROUNDS):

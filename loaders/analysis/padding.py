@@ -1,0 +1,190 @@
+"""Real against allocated cells in a plan: in all, and by field, bucket, step, rank and cell.
+
+Padding share is 1 - real / allocated. Shapes come from the plan, as the loader's do.
+Where a function takes a `field`, None adds up all fields.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from loaders.analysis.lengths import span
+from loaders.batching.plan import Plan, plan_quietly
+from loaders.batching.ranks import deal
+from loaders.batching.recurrence import batch_numbers, recurrence
+from loaders.batching.settings import Batching
+from loaders.batching.sizes import bucket_of, key_lengths
+from loaders.core import Corpus
+from loaders.core.arrays import Array, IntArray, offsets_of
+from loaders.core.spelling import count_of
+
+_REASONS = {
+    "max_length": "longer than max_length",
+    "max_tokens": "too long for the budget",
+    "pack": "too long for a packed row",
+    "drop_last": "in a last batch that is not full",
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One epoch in figures. `real` and `allocated` count cells by field."""
+
+    real: Mapping[str, int]
+    allocated: Mapping[str, int]
+    steps: int
+    shapes: int
+    #: The rows and width of the most cells that any field of any batch takes.
+    largest: tuple[int, int]
+    dropped: Mapping[str, int]
+
+    @property
+    def padding(self) -> float:
+        allocated = sum(self.allocated.values())
+        return 1 - sum(self.real.values()) / allocated if allocated else 0.0
+
+    @property
+    def field_padding(self) -> dict[str, float]:
+        return {name: 1 - self.real[name] / cells if cells else 0.0 for name, cells in self.allocated.items()}
+
+
+def plan_of(corpus: Corpus, batching: Batching, seed: int = 0, epoch: int = 0) -> Plan:
+    """The plan that a loader of `corpus` follows."""
+    return plan_quietly({name: field.lengths for name, field in corpus.fields.items()}, batching, seed, epoch)
+
+
+def summarise(plan: Plan) -> Summary:
+    widest = _widest(plan)
+    top = int(np.argmax(plan.rows * widest)) if len(plan) else None
+    return Summary(
+        real={name: int(lengths[plan.indices].sum()) for name, lengths in plan.lengths.items()},
+        allocated={name: int((plan.rows * widths).sum()) for name, widths in plan.widths.items()},
+        steps=len(plan),
+        shapes=len(pd.DataFrame(np.stack([plan.rows, *plan.widths.values()], axis=1)).drop_duplicates()),
+        largest=(0, 0) if top is None else (int(plan.rows[top]), int(widest[top])),
+        dropped={reason: len(rows) for reason, rows in plan.dropped.items()},
+    )
+
+
+def recurrence_between(first: Plan, second: Plan) -> float:
+    """The share of the pairs of batch mates in `first` that are batch mates in `second` too."""
+    count = len(next(iter(first.lengths.values())))
+    return recurrence(*(batch_numbers(each.indices, each.offsets, count) for each in (first, second)))
+
+
+def dropped_sentence(dropped: Mapping[str, int]) -> str:
+    if not dropped:
+        return "No example is dropped."
+    reasons = "; ".join(f"{count:,} {_REASONS[reason]}" for reason, count in dropped.items())
+    return f"{count_of(sum(dropped.values()), 'example')} dropped: {reasons}."
+
+
+def by_field(plan: Plan) -> pd.DataFrame:
+    """`field`, `real`, `allocated` and `padding`."""
+    summary = summarise(plan)
+    cells = {"real": list(summary.real.values()), "allocated": list(summary.allocated.values())}
+    return _with_padding(pd.DataFrame({"field": list(summary.real), **cells}))
+
+
+def by_bucket(plan: Plan, field: str | None = None) -> pd.DataFrame:
+    """`bucket` in words, `examples`, `batches`, `dropped`, `real`, `allocated` and `padding`."""
+    edges = plan.boundaries
+    inner = [span(start, stop) for start, stop in pairwise(edges)]
+    labels = [f"under {edges[0]:,}", *inner, f"{edges[-1]:,} and over"] if edges else ["all"]
+    real, allocated = _cells(plan, field)
+    dropped = key_lengths(plan.lengths, plan.batching.by)[
+        np.concatenate([plan.indices[:0], *plan.dropped.values()])
+    ]
+    table = {
+        "bucket": labels,
+        "examples": _totals(plan.buckets, np.diff(plan.offsets), len(labels)),
+        "batches": _totals(plan.buckets, None, len(labels)),
+        "dropped": _totals(bucket_of(dropped, edges), None, len(labels)),
+        "real": _totals(plan.buckets, real, len(labels)),
+        "allocated": _totals(plan.buckets, allocated, len(labels)),
+    }
+    return _with_padding(pd.DataFrame(table))
+
+
+def by_step(plan: Plan, field: str | None = None, most: int = 120) -> pd.DataFrame:
+    """At most `most` runs of steps, from `start` up to `stop`, with their mean cells a step."""
+    run = max(-(-len(plan) // most), 1)
+    starts = np.arange(0, len(plan), run)
+    stops = np.minimum(starts + run, len(plan))
+    real, allocated = (np.add.reduceat(cells, starts) / (stops - starts) for cells in _cells(plan, field))
+    return _with_padding(pd.DataFrame({"start": starts, "stop": stops, "real": real, "allocated": allocated}))
+
+
+def by_rank(plan: Plan, world_size: int) -> tuple[pd.DataFrame, float]:
+    """Each rank's `steps`, `examples` and cells; and by what share ranks trail a step's fullest."""
+    dealt = deal(plan, world_size)
+    real, allocated = (cells.reshape(-1, world_size) for cells in _cells(dealt, None))
+    table = {
+        "rank": np.arange(world_size),
+        "steps": len(real),
+        "examples": np.diff(dealt.offsets).reshape(-1, world_size).sum(axis=0),
+        "real": real.sum(axis=0),
+        "allocated": allocated.sum(axis=0),
+    }
+    paced = int(allocated.max(axis=1).sum()) * world_size
+    return _with_padding(pd.DataFrame(table)), 1 - int(allocated.sum()) / paced if paced else 0.0
+
+
+def largest_batches(plan: Plan, count: int = 10) -> pd.DataFrame:
+    """The batches with the most cells, the widest first among equals: `step`, `rows`, widths and `cells`."""
+    cells = np.sum([plan.rows * widths for widths in plan.widths.values()], axis=0)
+    steps = np.lexsort((-_widest(plan), -cells))[:count]
+    widths = {f"{name} width": widths[steps] for name, widths in plan.widths.items()}
+    return pd.DataFrame({"step": steps, "rows": plan.rows[steps], **widths, "cells": cells[steps]})
+
+
+def batch_cells(plan: Plan, step: int, field: str, most: int = 2000) -> pd.DataFrame:
+    """One batch as runs of cells: `row`, `start`, `stop`, and the `example` there, or NA for padding.
+
+    Holds the first rows only, if there are more than `most` examples or rows.
+    """
+    examples = plan[step]
+    lengths = plan.lengths[field][examples]
+    homes: IntArray = np.arange(len(examples))
+    if plan.packed_rows is not None:
+        homes = plan.packed_rows[plan.offsets[step] : plan.offsets[step + 1]]
+    rows = min(int(plan.rows[step]), most if len(examples) <= most else max(int(homes[most]), 1))
+    used = _totals(homes, lengths, rows)
+    stops = np.cumsum(lengths) - offsets_of(used)[homes]
+    real = pd.DataFrame({"row": homes, "start": stops - lengths, "stop": stops, "example": examples})
+    padded = pd.DataFrame({"row": np.arange(rows), "start": used[:rows], "stop": plan.widths[field][step]})
+    runs = pd.concat([real.astype({"example": "Int64"}), padded], ignore_index=True)
+    return runs[(runs["row"] < rows) & (runs["stop"] > runs["start"])]
+
+
+def batch_sentence(plan: Plan, step: int, field: str) -> str:
+    rows, width = int(plan.rows[step]), int(plan.widths[field][step])
+    padded = rows * width - int(plan.lengths[field][plan[step]].sum())
+    return (
+        f"{count_of(len(plan[step]), 'example')} in {rows:,} × {width:,} cells, "
+        f"of which {padded:,} ({padded / max(rows * width, 1):.1%}) are padding."
+    )
+
+
+def _cells(plan: Plan, field: str | None) -> tuple[IntArray, IntArray]:
+    """Each batch's real and allocated cells."""
+    names = list(plan.lengths) if field is None else [field]
+    real = [np.add.reduceat(plan.lengths[name][plan.indices], plan.offsets[:-1]) for name in names]
+    return np.sum(real, axis=0), np.sum([plan.rows * plan.widths[name] for name in names], axis=0)
+
+
+def _widest(plan: Plan) -> IntArray:
+    return np.asarray(np.max(list(plan.widths.values()), axis=0))
+
+
+def _totals(groups: IntArray, weights: Array | None, count: int) -> IntArray:
+    return np.bincount(groups, weights, count).astype(np.int64)
+
+
+def _with_padding(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(padding=1 - table["real"] / table["allocated"].where(table["allocated"] > 0))

@@ -1,0 +1,77 @@
+"""A plan's buckets as settings for other samplers, each in its own edge convention and unit."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from loaders.batching.plan import Plan
+from loaders.batching.sizes import bucket_of, key_lengths, measure, round_up, row_limit
+
+#: Lhotse rounds durations to frames half up, so n frames begin half a frame early: a bin ends just before.
+_HALF_FRAME = 0.501
+
+
+def tf_data_settings(plan: Plan) -> dict[str, Any]:
+    """Arguments of `bucket_by_sequence_length`, whose lower edges are inclusive as ours are.
+
+    It has no budget, so each bucket gets the rows that its widest example allows.
+    """
+    batching, sizes = plan.batching, measure(plan.lengths, plan.batching)
+    kept = np.concatenate([plan.indices, plan.dropped.get("drop_last", plan.indices[:0])])
+    edges = np.array([*plan.boundaries, plan.boundaries[-1] + 1 if plan.boundaries else 1])
+    widest = round_up(edges - 1, batching.pad_to_multiple)
+    np.maximum.at(widest, bucket_of(sizes.key[kept], plan.boundaries), sizes.need[kept])
+    return {
+        "bucket_boundaries": list(plan.boundaries),
+        "bucket_batch_sizes": np.maximum(row_limit(widest, batching), 1).tolist(),
+        "drop_remainder": batching.drop_last,
+    }
+
+
+def lhotse_settings(plan: Plan, seconds: float | None) -> dict[str, Any]:
+    """Arguments of `DynamicBucketingSampler`, whose upper edges are inclusive.
+
+    With the `seconds` that a frame lasts they are durations. Without, they count tokens, and
+    `max_tokens` and `max_examples` are those of its `TokenConstraint`.
+    """
+    batching = plan.batching
+    limits: dict[str, Any]
+    if seconds is None:
+        bins: list[float] = [edge - 1 for edge in plan.boundaries]
+        limits = {"max_tokens": batching.max_tokens, "max_examples": batching.batch_size}
+    else:
+        bins = [round((edge - _HALF_FRAME) * seconds, 8) for edge in plan.boundaries]
+        duration = batching.max_tokens and round(batching.max_tokens * seconds, 8)
+        limits = {"max_duration": duration, "max_cuts": batching.batch_size}
+    given = {name: limit for name, limit in limits.items() if limit is not None}
+    return {"duration_bins": bins, **given, "shuffle": batching.shuffle, "drop_last": batching.drop_last}
+
+
+def tf_data_code(plan: Plan) -> str:
+    """Python that buckets `dataset`, a `tf.data.Dataset` of dicts by field."""
+    names = list(plan.lengths)
+    longest = key_lengths(plan.lengths, plan.batching.by)
+    deciding = [name for name in names if np.array_equal(plan.lengths[name], longest)][:1] or names
+    shapes = ", ".join(f"tf.shape(example[{name!r}])[0]" for name in deciding)
+    length = shapes if len(deciding) == 1 else f"tf.reduce_max([{shapes}])"
+    lines = [f"def length(example):\n    return {length}\n"]
+    if limits := [getattr(plan.batching, reason) for reason in plan.dropped if reason != "drop_last"]:
+        lines.append(f"dataset = dataset.filter(lambda example: length(example) <= {min(limits)})")
+    arguments = "".join(f"    {name}={value!r},\n" for name, value in tf_data_settings(plan).items())
+    return "\n".join([*lines, f"dataset = dataset.bucket_by_sequence_length(\n    length,\n{arguments})"])
+
+
+def lhotse_code(plan: Plan, seconds: float | None) -> str:
+    """Python that makes a sampler of `cuts`."""
+    settings = lhotse_settings(plan, seconds)
+    limits = [f"{name}={settings.pop(name)}" for name in ("max_tokens", "max_examples") if name in settings]
+    arguments = [f"{name}={value!r}" for name, value in settings.items()]
+    if limits:
+        arguments.append(f"constraint=TokenConstraint({', '.join(limits)})")
+    return (
+        "sampler = DynamicBucketingSampler(\n    cuts,\n"
+        + "".join(f"    {each},\n" for each in arguments)
+        + ")"
+    )

@@ -1,0 +1,174 @@
+"""Charts of the frames in `loaders.analysis.padding` and `loaders.analysis.comparison`."""
+
+from __future__ import annotations
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from loaders.analysis import comparison
+from loaders.charts.theme import BLUE, GOOD, GREY, GUIDE, HEIGHT, PADDING, REAL, RED, VIOLET, Chart, legend
+
+_WHOLE = alt.Axis(format=",d", tickMinStep=1)
+_CELLS = alt.Axis(format="~s")
+_SHARE = alt.Axis(format="~%")
+_PARTS = alt.Color(
+    "part:N", scale=alt.Scale(domain=["real", "padding"], range=[REAL, PADDING]), legend=legend()
+)
+_CELL_TIPS = [
+    alt.Tooltip("real:Q", title="Real cells", format=",.0f"),
+    alt.Tooltip("allocated:Q", title="Allocated cells", format=",.0f"),
+    alt.Tooltip("padding:Q", title="Padding", format=".2%"),
+]
+_WAYS = {
+    comparison.YOURS: RED,
+    comparison.RANDOM: GREY,
+    comparison.SORTED: "#d977b5",
+    comparison.EQUAL_COUNT: PADDING,
+    comparison.EQUAL_MASS: VIOLET,
+    comparison.SEARCHED: BLUE,
+    comparison.LOOSE: GOOD,
+    comparison.PACKED: "#b3a738",
+}
+_RULED = 128  # the widest batch whose cells are drawn apart
+
+
+def bucket_chart(buckets: pd.DataFrame) -> Chart:
+    """Real and padded cells in each row of `by_bucket`."""
+    axis = alt.Axis(labelAngle=0 if len(buckets) <= 4 else -40, labelOverlap="greedy")
+    tips = [
+        alt.Tooltip("bucket:N", title="Lengths"),
+        alt.Tooltip("examples:Q", title="Examples", format=","),
+        alt.Tooltip("batches:Q", title="Batches", format=","),
+        alt.Tooltip("dropped:Q", title="Dropped", format=","),
+    ]
+    x = alt.X("bucket:N", sort=buckets["bucket"].tolist(), title="Bucket, by length", axis=axis)
+    return _stacked(buckets, "Cells in the epoch").encode(x=x, tooltip=tips + _CELL_TIPS)
+
+
+def step_chart(steps: pd.DataFrame) -> Chart:
+    """Real and padded cells along the epoch, from `by_step`."""
+    averaged = (steps["stop"] - steps["start"]).max() > 1
+    tips = [alt.Tooltip("start:Q", title="From step" if averaged else "Step", format=",")]
+    scale = alt.Scale(domain=[0, int(steps["stop"].max())], nice=False)
+    x = alt.X("start:Q", bin="binned", title="Step", axis=_WHOLE, scale=scale)
+    title = "Mean cells a step" if averaged else "Cells"
+    return _stacked(steps, title).encode(x=x, x2="stop:Q", tooltip=tips + _CELL_TIPS)
+
+
+def rank_chart(ranks: pd.DataFrame) -> Chart:
+    """Each rank's cells in an epoch, from `by_rank`."""
+    tips = [
+        alt.Tooltip("rank:Q", title="Rank"),
+        alt.Tooltip("steps:Q", title="Steps", format=","),
+        alt.Tooltip("examples:Q", title="Examples", format=","),
+    ]
+    x = alt.X("rank:O", title="Rank", axis=alt.Axis(labelAngle=0, labelOverlap="parity"))
+    return _stacked(ranks, "Cells in the epoch").encode(x=x, tooltip=tips + _CELL_TIPS)
+
+
+def batch_chart(runs: pd.DataFrame, unit: str) -> Chart:
+    """One batch from `batch_cells`, ruled into cells where they are large enough to see."""
+    rows, width = int(runs["row"].max()) + 1, int(runs["stop"].max())
+    gap = 0.08 if rows <= _RULED else 0
+    cells = runs.assign(
+        part=np.where(runs["example"].isna(), "padding", "real"),
+        holds=[("padding" if pd.isna(each) else f"example {each:,}") for each in runs["example"]],
+        top=runs["row"] - 0.5 + gap,
+        bottom=runs["row"] + 0.5 - gap,
+        cells=runs["stop"] - runs["start"],
+        # Neighbours in a packed row differ in shade.
+        shade=1 - 0.35 * (runs.groupby("row").cumcount() % 2) * runs["example"].notna(),
+    ).drop(columns="example")
+    across = alt.Scale(domain=[0, width], nice=False)
+    down = alt.Scale(domain=[-0.5, rows - 0.5], nice=False, reverse=True, zero=False)
+    bare = alt.Axis(format=",d", tickMinStep=1, grid=False)
+    picture = (
+        alt.Chart(cells)
+        .mark_rect()
+        .encode(
+            x=alt.X("start:Q", title=f"Position ({unit})", scale=across, axis=bare),
+            x2="stop:Q",
+            y=alt.Y("top:Q", title="Row", scale=down, axis=bare),
+            y2="bottom:Q",
+            color=_PARTS,
+            opacity=alt.Opacity("shade:Q", scale=None),
+            tooltip=[
+                alt.Tooltip("row:Q", title="Row"),
+                alt.Tooltip("holds:N", title="Holds"),
+                alt.Tooltip("cells:Q", title="Cells", format=","),
+            ],
+        )
+    )
+    lines = pd.DataFrame({"start": np.arange(1, width if width <= _RULED else 1)})
+    rules = alt.Chart(lines).mark_rule(color="white", opacity=0.35).encode(x="start:Q")
+    return alt.layer(picture, rules).properties(height=min(max(14 * rows + 110, 220), HEIGHT + 100))
+
+
+def tradeoff_chart(table: pd.DataFrame, curve: pd.DataFrame) -> Chart:
+    """Each row of `comparison_table` as a point, beside the `best_curve`."""
+    shares = pd.concat([table["recurrence"], curve["recurrence"]])
+    least = shares[shares > 0].min() if shares.max() > 0 else 0.01
+    scale = alt.Scale(type="log", domain=[least / 1.5, max(shares.max(), least) * 1.5], nice=False)
+    ticks = [float(f"{lead}e{power}") for power in range(-8, 1) for lead in (1, 3)]
+    axis = alt.Axis(format="~%", values=ticks[:-1], labelOverlap=True)
+    x = alt.X("at:Q", title="Recurrence: batch mates that meet again next epoch", scale=scale, axis=axis)
+    y = alt.Y("padding:Q", title="Padding", axis=_SHARE)
+    tips = [
+        alt.Tooltip("padding:Q", title="Padding", format=".2%"),
+        alt.Tooltip("recurrence:Q", title="Recurrence", format=".3%"),
+    ]
+    # A logarithmic axis has no place for 0, so that is drawn at its left end.
+    table, curve = (each.assign(at=each["recurrence"].clip(lower=least / 1.4)) for each in (table, curve))
+    points = table[["batching", "padding", "recurrence", "at"]]
+    best = alt.Chart(curve).mark_line(color=GOOD, strokeWidth=2, opacity=0.6).encode(x=x, y=y, tooltip=tips)
+    others = points[points["batching"] != comparison.YOURS]
+    dots = (
+        alt.Chart(others)
+        .mark_circle(size=110, opacity=1)
+        .encode(x=x, y=y, color=_ways(others), tooltip=[alt.Tooltip("batching:N", title="Batching"), *tips])
+    )
+    return alt.layer(best, dots, _yours(points.iloc[:1], x, y, tips)).properties(height=HEIGHT + 60)
+
+
+def bucket_count_chart(curves: pd.DataFrame, yours: comparison.Trial) -> Chart:
+    """The `bucket_curves`, and the user's own point unless that comes of packing or a loose sort."""
+    buckets = len(yours.boundaries) + 1
+    bucketed = yours.boundaries or not (yours.batching.pack or yours.batching.max_recurrence)
+    counts = sorted(set(curves["buckets"].tolist()))
+    scale = alt.Scale(type="log", base=2, domain=[1 / 1.2, max(*counts, buckets) * 1.2], nice=False)
+    x = alt.X("buckets:Q", title="Number of buckets", scale=scale, axis=alt.Axis(values=counts, format="d"))
+    y = alt.Y("padding:Q", title="Padding", axis=_SHARE)
+    tips = [
+        alt.Tooltip("buckets:Q", title="Buckets"),
+        alt.Tooltip("padding:Q", title="Padding", format=".2%"),
+    ]
+    lines = (
+        alt.Chart(curves)
+        .mark_line(point=True, strokeWidth=2)
+        .encode(x=x, y=y, color=_ways(curves), tooltip=[alt.Tooltip("batching:N", title="Batching"), *tips])
+    )
+    point = pd.DataFrame({"buckets": [buckets], "padding": [yours.summary.padding]})
+    return alt.layer(lines, *([_yours(point, x, y, tips)] if bucketed else [])).properties(height=HEIGHT + 60)
+
+
+def _stacked(table: pd.DataFrame, title: str) -> alt.Chart:
+    parts = [
+        table.assign(part="real", low=0, high=table["real"]),
+        table.assign(part="padding", low=table["real"], high=table["allocated"]),
+    ]
+    bars: alt.Chart = alt.Chart(pd.concat(parts, ignore_index=True), height=HEIGHT).mark_bar()
+    return bars.encode(y=alt.Y("high:Q", title=title, axis=_CELLS), y2="low:Q", color=_PARTS)
+
+
+def _ways(table: pd.DataFrame) -> alt.Color:
+    names = table["batching"].unique().tolist()
+    scale = alt.Scale(domain=names, range=[_WAYS[name] for name in names])
+    return alt.Color("batching:N", scale=scale, legend=alt.Legend(orient="top", title=None, columns=4))
+
+
+def _yours(point: pd.DataFrame, x: alt.X, y: alt.Y, tips: list[alt.Tooltip]) -> Chart:
+    base = alt.Chart(point).encode(x=x, y=y, tooltip=tips)
+    ring = base.mark_point(size=300, strokeWidth=2.5, color=_WAYS[comparison.YOURS], opacity=1)
+    label = base.mark_text(text=comparison.YOURS, color=GUIDE, fontWeight=600, align="left", dx=12, dy=-11)
+    return alt.layer(ring, label)

@@ -1,0 +1,185 @@
+"""Padding efficiency: how many cells are padding, where they are, and what other batching would give."""
+
+import streamlit as st
+
+from app import state, ui
+from app.memo import cached
+from loaders.analysis import comparison, padding
+from loaders.analysis.lengths import deciding_field
+from loaders.batching import exports
+from loaders.batching.plan import Plan
+from loaders.charts import padding as charts
+from loaders.core.spelling import count_of
+
+RECURRENCE = (
+    "The share of pairs that sit in one batch in epoch 0 and again in epoch 1. It is the price of low "
+    "padding: sorting pads almost nothing, but repeats its batches."
+)
+
+
+@st.fragment
+def show_cells(chosen: state.Selection, plan: Plan) -> None:
+    names = list(chosen.corpus.fields)
+    field = ui.switch("Field", names, "padding.field", chosen.batching.by)
+    panels = st.grid(2, min_column_width=400)
+    with panels, ui.card("By bucket", "A batch is padded to its own longest example, or to its fixed shape."):
+        buckets = cached(padding.by_bucket, plan, field)
+        chart, rows = st.tabs(["Chart", "Table"])
+        with chart:
+            ui.chart(charts.bucket_chart(buckets))
+        with rows:
+            ui.table(buckets, percent=("padding",), height=320)
+    with panels, ui.card("By step", "Epoch 0, in the order that training sees."):
+        steps = cached(padding.by_step, plan, field)
+        chart, rows = st.tabs(["Chart", "Table"])
+        with chart:
+            ui.chart(charts.step_chart(steps))
+        with rows:
+            ui.table(steps.round({"real": 0, "allocated": 0}), percent=("padding",), height=320)
+
+    picture, listing = st.columns([3, 2])
+    with listing, ui.card("Largest batches", "Test memory on these before a long run. Pick one to see it."):
+        largest = cached(padding.largest_batches, plan)
+        picked = ui.table(largest, key=f"padding.largest.{id(plan)}")
+    with picture, ui.card("One batch, cell by cell"):
+        first = 0 if picked is None else int(largest["step"].iloc[picked])
+        key = f"padding.step.{len(plan)}.{first}"
+        step = st.number_input(
+            f"Step, from 0 to {len(plan) - 1:,}", 0, len(plan) - 1, first, key=key, width=220
+        )
+        runs = padding.batch_cells(plan, step, field)
+        if len(runs):
+            ui.chart(charts.batch_chart(runs, chosen.corpus.fields[field].unit))
+        cut = len(runs) and (shown := runs["row"].max() + 1) < plan.rows[step]
+        ui.note(
+            padding.batch_sentence(plan, step, field)
+            + (f" The first {shown:,} rows are drawn." if cut else "")
+        )
+
+
+@st.fragment
+def show_ranks(plan: Plan) -> None:
+    world_size = st.number_input("Ranks (GPUs)", 1, 1024, min(len(plan), 4), key="padding.ranks", width=220)
+    try:
+        ranks, idle = cached(padding.by_rank, plan, world_size)
+    except ValueError as error:
+        ui.notice("warning", "This many ranks cannot take equal steps.", str(error))
+        return
+    chart, rows = st.tabs(["Chart", "Table"])
+    with chart:
+        ui.chart(charts.rank_chart(ranks))
+    with rows:
+        ui.table(ranks, percent=("padding",), height=320)
+    left_out = len(plan.indices) - ranks["examples"].sum()
+    ui.note(
+        f"Each rank takes {count_of(ranks['steps'].iloc[0], 'step')}. On average a rank holds "
+        f"{ui.percent(idle)} fewer cells than the fullest one of its step."
+        + (f" drop_last leaves out {count_of(left_out, 'more example')}." if left_out else "")
+    )
+
+
+def show_exports(chosen: state.Selection, plan: Plan) -> None:
+    state.link("export", "Save these settings as a recipe", ":material/download:")
+    if not plan.boundaries:
+        ui.note("With buckets, their boundaries are also given here for tf.data and for Lhotse.")
+        return
+    deciding = cached(deciding_field, chosen.corpus, chosen.batching.by) or next(iter(chosen.corpus.fields))
+    seconds = chosen.corpus.fields[deciding].seconds
+    tf_data, lhotse = st.tabs(["tf.data", "Lhotse"])
+    with tf_data:
+        st.code(cached(exports.tf_data_code, plan), "python", wrap_lines=True)
+        ui.note("A length on a boundary goes to the bucket above, as it does here.")
+    with lhotse:
+        st.code(exports.lhotse_code(plan, seconds), "python", wrap_lines=True)
+        ui.note(f"Bins are in {'seconds' if seconds else 'tokens'}, and hold the length on their upper edge.")
+
+
+def show_comparison(chosen: state.Selection) -> None:
+    with ui.progress() as progress:
+        trials = cached(comparison.compare, chosen.corpus, chosen.batching, chosen.seed, progress=progress)
+    yours, best = trials[0], comparison.suggestion(trials)
+    if best is not None:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button(
+                "Adopt the suggestion",
+                "padding.suggestion",
+                on_click=state.adopt,
+                args=(best.batching,),
+                type="primary",
+            )
+            ui.note(comparison.suggestion_sentence(yours, best))
+    table = comparison.comparison_table(trials)
+    ui.table(table, percent=tuple(name for name in table if name.endswith(("padding", "recurrence"))))
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.caption("Use on every page:", width="content")
+        for trial in trials[1:]:
+            st.button(
+                trial.name,
+                f"padding.adopt.{trial.name}",
+                ui.literal(repr(trial.batching)),
+                on_click=state.adopt,
+                args=(trial.batching,),
+                disabled=trial.batching == chosen.batching,
+            )
+
+
+def show_curves(chosen: state.Selection) -> None:
+    corpus, batching, seed = chosen.corpus, chosen.batching, chosen.seed
+    trials = cached(comparison.compare, corpus, batching, seed)
+    panels = st.grid(2, min_column_width=400)
+    with panels, ui.card("Padding against recurrence", "The line is the best found without packing."):
+        with ui.progress() as progress:
+            plain = comparison.plain_settings(batching)
+            curve = cached(comparison.best_curve, corpus, plain, seed, progress=progress)
+        ui.chart(charts.tradeoff_chart(comparison.comparison_table(trials), curve))
+    with panels, ui.card("Padding against the number of buckets", "More buckets also mean more recurrence."):
+        with ui.progress() as progress:
+            shaped = comparison.plain_settings(batching, keep_shapes=True)
+            curves = cached(comparison.bucket_curves, corpus, shaped, seed, progress=progress)
+        ui.chart(charts.bucket_count_chart(curves, trials[0]))
+
+
+chosen = state.selection()
+with st.spinner("Planning the batches…"):
+    plan = chosen.plan()
+    summary = cached(padding.summarise, plan)
+if not len(plan):
+    advice = "Raise the limits in the sidebar, or keep last batches."
+    ui.notice(
+        "warning", "These settings leave no batch.", f"{padding.dropped_sentence(summary.dropped)} {advice}"
+    )
+    st.stop()
+
+ui.headline(
+    f"{ui.percent(summary.padding)} of the cells in an epoch are padding, over "
+    f"{count_of(summary.steps, 'step')}. {padding.dropped_sentence(summary.dropped)}"
+)
+ui.numbers(
+    {
+        **{f"Padding of {name}": ui.percent(share) for name, share in summary.field_padding.items()},
+        "Recurrence": ui.percent(cached(padding.recurrence_between, plan, chosen.plan(1))),
+        "Steps": summary.steps,
+        "Distinct shapes": summary.shapes,
+        "Examples dropped": sum(summary.dropped.values()),
+    },
+    help={
+        "Recurrence": RECURRENCE,
+        "Distinct shapes": "XLA compiles once for each. Fixed shapes make them few.",
+    },
+)
+if plan.notes:
+    ui.note(" ".join(plan.notes))
+
+# The comparisons stand near the top but are filled in last, as they plan the corpus many times.
+others = ui.card("Other ways to batch", "The same examples and batch size. Saved padding is not a speed-up.")
+curves_slot = st.container()
+show_cells(chosen, plan)
+lower = st.grid(2, min_column_width=400)
+with lower, ui.card("Rehearse several ranks", "Late batches are split so that all ranks take equal steps."):
+    show_ranks(plan)
+with lower, ui.card("Export the boundaries"):
+    show_exports(chosen, plan)
+with others:
+    show_comparison(chosen)
+with curves_slot:
+    show_curves(chosen)
