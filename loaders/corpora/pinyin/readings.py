@@ -32,6 +32,7 @@ _SPOKEN = {
     "啊": "ya wa na", "诶": "ei", "誒": "ei", "欸": "ei", "呣": "mu", "唔": "en", "妳": "ni",
     "和": "han", "艘": "sao", "淆": "yao", "携": "xi", "攜": "xi", "腋": "yi", "液": "yi", "垃": "le",
     "圾": "se", "蜗": "gua", "蝸": "gua", "酵": "xiao", "堤": "ti", "崖": "yai", "骰": "shai", "括": "gua",
+    "骤": "zou", "驟": "zou", "蜕": "shui", "蛻": "shui", "癣": "xian", "癬": "xian", "粳": "geng",
 }  # fmt: skip
 
 

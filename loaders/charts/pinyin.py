@@ -1,0 +1,83 @@
+"""Charts of the frames in `loaders.analysis.pinyin`."""
+
+from __future__ import annotations
+
+import altair as alt
+import pandas as pd
+
+from loaders.analysis.pinyin import Homophones
+from loaders.charts.theme import ERROR, GUIDE, HEIGHT, WARNING, Chart, legend, series
+
+_BARS = 15
+
+
+def misread_chart(misread: pd.DataFrame) -> Chart:
+    """A bar for each character, labelled with its commonest misreading."""
+    characters = list(misread["character"].unique())
+    y = alt.Y(
+        "character:N", title="Character", sort=characters, axis=alt.Axis(labelFontSize=16, labelOverlap=False)
+    )
+    tops = misread.assign(total=misread.groupby("character")["count"].transform("sum")).drop_duplicates(
+        "character"
+    )
+    most = max(tops["total"], default=1)
+    scale, axis = (
+        alt.Scale(domain=[0, 1.3 * most]),
+        alt.Axis(format=",d", tickCount=min(most, 6), tickMinStep=1),
+    )
+    grades = alt.Scale(domain=["doubtful", "impossible"], range=[WARNING, ERROR])
+    bars = (
+        alt.Chart(misread)
+        .mark_bar(size=15)
+        .encode(
+            x=alt.X("count:Q", title="Syllables misread", scale=scale, axis=axis),
+            y=y,
+            color=alt.Color("grade:N", scale=grades, legend=legend()),
+            tooltip=[
+                alt.Tooltip("character:N", title="Character"),
+                alt.Tooltip("given:N", title="Read as"),
+                alt.Tooltip("expected:N", title="Expected"),
+                alt.Tooltip("count:Q", title="Syllables", format=","),
+            ],
+        )
+    )
+    labels = (
+        alt.Chart(tops.assign(label=tops["given"] + " → " + tops["expected"]))
+        .mark_text(color=GUIDE, align="left", dx=5)
+        .encode(x="total:Q", y=y, text="label:N")
+    )
+    return alt.layer(bars, labels).properties(height=min(HEIGHT + 120, 110 + 26 * len(characters)))
+
+
+def homophones_chart(found: Homophones) -> Chart:
+    """The syllables with the most hanzi, and how many more share their keys on nine keys."""
+    top = found.syllables.head(_BARS).merge(
+        found.keys[["keys", "syllables", "hanzi"]], on="keys", suffixes=("", "_keys")
+    )
+    names = ["same syllable", "added by nine keys"]
+    parts = pd.concat(
+        [
+            top.assign(part=names[0], place=0, size=top["hanzi"]),
+            top.assign(part=names[1], place=1, size=top["hanzi_keys"] - top["hanzi"]),
+        ]
+    )
+    return (
+        alt.Chart(parts, height=HEIGHT + 120)
+        .mark_bar(size=15)
+        .encode(
+            x=alt.X("size:Q", title="Distinct hanzi", axis=alt.Axis(format=",d", tickMinStep=1)),
+            y=alt.Y(
+                "syllable:N", title="Syllable", sort=list(top["syllable"]), axis=alt.Axis(labelOverlap=False)
+            ),
+            color=alt.Color("part:N", scale=series(names), legend=legend()),
+            order="place:Q",
+            tooltip=[
+                alt.Tooltip("syllable:N", title="Syllable"),
+                alt.Tooltip("hanzi:Q", title="Hanzi"),
+                alt.Tooltip("examples:N", title="Commonest"),
+                alt.Tooltip("keys:N", title="Nine keys"),
+                alt.Tooltip("syllables:N", title="Typed alike"),
+                alt.Tooltip("hanzi_keys:Q", title="Hanzi on those keys"),
+            ],
+        )
+    )

@@ -1,0 +1,116 @@
+"""Pinyin rows as HTML: syllables over their hanzi, and the grid that the model gets. All text is escaped."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from html import escape
+
+from loaders.charts.theme import ERROR, GREY, WARNING
+from loaders.core import Corpus, Finding
+from loaders.core.spelling import visible
+from loaders.core.vocab import MISSING
+from loaders.corpora.pinyin.alignment import Cell, cells_of
+from loaders.corpora.pinyin.grading import Fault
+from loaders.corpora.pinyin.readings import FILLER, HAN
+
+#: The style sheet of the markup below. Its colours are translucent, for light and dark pages alike.
+STYLE = f"""
+.py-row {{ padding: 0.55rem 0; border-top: 1px solid {GREY}33; }}
+.py-place {{ font-size: 0.8rem; opacity: 0.7; overflow-wrap: anywhere; }}
+.py-ruby {{ display: flex; flex-wrap: wrap; gap: 2px; font-size: 1.45rem; line-height: 1.25; }}
+.py-cell {{ display: block; padding: 0.95rem 4px 2px; min-width: 2.2rem; border-radius: 6px; text-align: center; }}
+.py-cell ruby {{ ruby-align: center; }}
+.py-cell rt {{ font-size: 0.8rem; opacity: 0.85; }}
+.py-doubtful {{ background: {WARNING}30; box-shadow: inset 0 -2px {WARNING}; }}
+.py-impossible {{ background: {ERROR}30; box-shadow: inset 0 0 0 2px {ERROR}; }}
+.py-misaligned {{ background: {ERROR}30; box-shadow: inset 3px 0 {ERROR}; border-radius: 0 6px 6px 0; }}
+.py-unjudged {{ opacity: 0.5; }}
+.py-why {{ font-size: 0.875rem; margin: 0.25rem 0 0; overflow-wrap: anywhere; }}
+.py-why b {{ font-weight: 600; padding: 0 6px; margin-right: 6px; border-radius: 4px; }}
+.py-text {{ font-size: 1.1rem; white-space: pre-wrap; overflow-wrap: anywhere; tab-size: 3; }}
+.py-grid {{ display: flex; flex-wrap: wrap; gap: 10px 5px; margin: 0.4rem 0; }}
+.py-grid table {{ border-collapse: collapse; background: {GREY}1c; border-radius: 6px; width: auto; margin: 0; }}
+.py-grid td {{ min-width: 1.9rem; padding: 1px 3px; text-align: center; border: 0; font-size: 1.05rem; }}
+.py-grid .py-ids td {{ font-size: 0.72rem; opacity: 0.7; font-variant-numeric: tabular-nums; }}
+.py-grid .py-unknown {{ background: {ERROR}30; }}
+"""
+
+_MAX_CELLS, _MAX_LETTERS, _MAX_REASONS = 150, 24, 5
+
+
+def row_html(corpus: Corpus, row: int, faults: Sequence[Fault] = ()) -> str:
+    """One row as ruby text, with its faults coloured. Past a break, nothing was judged, so it is dimmed."""
+    cells = _cells(corpus, row)
+    grades = {fault.position: fault.grade for fault in faults}
+    broken = min((at for at, grade in grades.items() if grade == "misaligned"), default=len(cells))
+    first = max(0, min(grades, default=0) - _MAX_CELLS // 2) if len(cells) > _MAX_CELLS else 0
+    shown = "".join(
+        f'<span class="py-cell py-{grades.get(at, "unjudged" if at > broken else "plain")}">'
+        f"<ruby>{_text(character)}<rt>{_text(letters[:_MAX_LETTERS])}</rt></ruby></span>"
+        for at, (character, letters) in enumerate(cells[first : first + _MAX_CELLS], first)
+    )
+    return f'<div class="py-ruby" lang="zh">{"…" * (first > 0)}{shown}{"…" * (len(cells) > first + _MAX_CELLS)}</div>'
+
+
+def graded_html(corpus: Corpus, row: int, faults: Sequence[Fault], *, grid: bool = False) -> str:
+    """A row with its place above it, and below it the reason for each fault and perhaps its grid."""
+    reasons = "".join(_reason(fault.grade, fault.grade, fault.message) for fault in faults[:_MAX_REASONS])
+    return _entry(
+        "{}:{}".format(*corpus.place(row)),
+        row_html(corpus, row, faults) + reasons + (grid_html(corpus, row) if grid else ""),
+    )
+
+
+def rejected_html(finding: Finding) -> str:
+    """A line that could not be read, with the character at the break marked."""
+    text = finding.text or ""
+    shown = _text(text)
+    column = re.search(f'[^\t,;"]*[{HAN}][^\t]*$', text) if finding.position is not None else None
+    if column is not None:
+        places = [at for at in range(column.start(), len(text)) if text[at] not in (FILLER, " ")]
+        for at in places[finding.position :][:1]:
+            shown = f'{_text(text[:at])}<span class="py-misaligned"> {_text(text[at])}</span>{_text(text[at + 1 :])}'
+    reason = _reason("misaligned", "not loaded", finding.message)
+    return _entry(finding.place, f'<div class="py-text" lang="zh">{shown}</div>{reason}')
+
+
+def grid_html(corpus: Corpus, row: int) -> str:
+    """Each position's letter and hanzi, each above the id that the model gets. Unknown tokens are marked."""
+    fields = [corpus.fields[name] for name in ("pinyin", "hanzi")]
+    lines: list[tuple[str, list[str]]] = []
+    for field in fields:
+        assert field.lookup is not None
+        marks = [
+            ' class="py-unknown"' * unknown
+            for unknown in (field.lookup[field.stored(row)] == MISSING).tolist()
+        ]
+        lines.append(
+            ("", [f"<td{m}>{_text(token)}</td>" for m, token in zip(marks, field.spell(row), strict=True)])
+        )
+        lines.append(
+            ("py-ids", [f"<td{m}>{at}</td>" for m, at in zip(marks, field[row].tolist(), strict=True)])
+        )
+    cells, tables, start = _cells(corpus, row), [], 0
+    for _, letters in cells[:_MAX_CELLS]:
+        stop = start + min(len(letters), _MAX_LETTERS)
+        rows = "".join(f'<tr class="{name}">{"".join(line[start:stop])}</tr>' for name, line in lines)
+        tables.append(f"<table>{rows}</table>")
+        start += len(letters)
+    return f'<div class="py-grid" lang="zh">{"".join(tables)}{"…" * (len(cells) > _MAX_CELLS)}</div>'
+
+
+def _cells(corpus: Corpus, row: int) -> list[Cell]:
+    return cells_of(corpus.text(row, "pinyin"), corpus.text(row, "hanzi"))
+
+
+def _entry(place: str, body: str) -> str:
+    return f'<div class="py-row"><div class="py-place">{_text(place)}</div>{body}</div>'
+
+
+def _reason(grade: str, label: str, message: str) -> str:
+    return f'<p class="py-why"><b class="py-{grade}">{label}</b>{escape(message)}</p>'
+
+
+def _text(text: str) -> str:
+    return "\t".join(escape(visible(part)) for part in text.split("\t"))

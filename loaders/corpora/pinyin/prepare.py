@@ -1,0 +1,155 @@
+"""Chinese sentences to `zh.tsv`, read in context, and both keyboards' vocabularies."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import pyarrow as pa
+
+from loaders.core import DataError
+from loaders.core.arrays import TEXT
+from loaders.core.spelling import count_of, quote
+from loaders.corpora.account import BLANK, Account, Tally, close_account
+from loaders.corpora.counting import Counts
+from loaders.corpora.pinyin.alignment import columns_of
+from loaders.corpora.pinyin.judge import read_aloud
+from loaders.corpora.pinyin.readings import HAN, MARKS, readings
+from loaders.corpora.pinyin.vocab import Keyboard, hanzi_vocab, keyboard_vocab, vocab_json
+from loaders.io.access import data_files, existing
+from loaders.io.delimited import Dialect, sniff
+from loaders.io.lines import Lines
+from loaders.io.output import open_output
+from loaders.io.tasks import Progress, Runner
+from loaders.io.text import TextChunk, head, text_chunks
+
+_FILES = r"zh\.tsv|vocab\.(qwerty|nine)\.json"
+_CHUNK_BYTES = 1 << 18
+#: Each process loads the dictionaries anew, which only pays beyond this much text.
+_BYTES_IN_PROCESS = 1 << 21
+
+_HAN = re.compile(f"[{HAN}]")
+_DROPPED = re.compile(f"[^{HAN}{MARKS}]")
+_ASCII = re.compile("[A-Za-z0-9]")
+_ID = re.compile(r"[!-~]+")
+# A syllable has to be typed, and nobody types these without a vowel.
+_TYPED = {"n": "en", "ng": "en", "m": "mu"}
+
+
+@dataclass(frozen=True)
+class _Converted:
+    #: Each row's own id if it has one, its line number, and its two columns.
+    rows: list[tuple[str | None, int, str, str]]
+    tally: Tally
+    trimmed: int
+
+
+def prepare(
+    source: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    *,
+    encoding: str | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+) -> Account:
+    """Write `zh.tsv`, `vocab.qwerty.json` and `vocab.nine.json`.
+
+    `source` is a text file or a folder of them, with a sentence or `id TAB sentence` on each line. A sentence
+    with ASCII letters or digits is left out. Of the others, only Han characters and `。，！？` are kept.
+    """
+    runner = Runner(workers, scheduler, progress)
+    path = Path(source).expanduser().absolute()
+    files = data_files(path) if path.is_dir() else [existing(path, "file or folder")]
+    with open_output(out, "pinyin", pattern=_FILES) as output:
+        if path.is_dir():
+            files = [file for file in files if not re.fullmatch(_FILES, file.name)]
+        if not files:
+            raise DataError("This folder holds no text file.", str(path), code="not-found")
+        output.protect(files)
+        tally, seen, trimmed = Tally(), Counter[str](), 0
+        for before, part in _convert_files(files, encoding, runner):
+            lines = (f"{own or before + line}\t{pinyin}\t{grid}\n" for own, line, pinyin, grid in part.rows)
+            output.append("zh.tsv", "".join(lines).encode())
+            seen.update("".join(grid for *_, grid in part.rows))
+            tally.add(part.tally)
+            trimmed += part.trimmed
+        counts = Counts()
+        counts.add(pa.array(list(seen), TEXT), np.array(list(seen.values()), np.int64))
+        hanzi = hanzi_vocab(counts, "built")
+        for keyboard in get_args(Keyboard):
+            output.append(f"vocab.{keyboard}.json", vocab_json(keyboard_vocab(keyboard), hanzi))
+        notes = [f"{count_of(trimmed, 'sentence')} lost signs other than Han characters and {MARKS}"] * bool(
+            trimmed
+        )
+        return close_account(output, {"zh": tally}, notes)
+
+
+def _convert_files(
+    files: Sequence[Path], encoding: str | None, runner: Runner
+) -> Iterator[tuple[int, _Converted]]:
+    """Each chunk's rows, with the count of lines in earlier files: a plain line's id is its number in all."""
+    size = sum(file.stat().st_size for file in files)
+    quiet = Runner(runner.workers if size > _BYTES_IN_PROCESS else 1, runner.scheduler)
+    label, total, done, lines = "Reading sentences aloud", size // _CHUNK_BYTES + len(files), 0, 0
+    runner.report(label, 0, total)
+    for file in files:
+        dialect, before = _dialect(file, encoding), lines
+        chunks = text_chunks(file, file.name, encoding, size=_CHUNK_BYTES)
+        for part in quiet.map(partial(_convert, dialect), chunks, label, processes=True):
+            done, lines = done + 1, lines + part.tally.read
+            runner.report(label, done, max(done, total))
+            yield before, part
+    runner.report(label, done, done)
+
+
+def _dialect(file: Path, encoding: str | None) -> Dialect:
+    """Commas and semicolons separate columns only where ids stand before them: prose has them too."""
+    sample = head(file, encoding)
+    dialect = sniff(sample)
+    rows = dialect.rows(sample)
+    has_ids = 2 * sum(len(row) > 1 and _ID.fullmatch(row[0]) is not None for row in rows) > len(rows)
+    return dialect if has_ids else Dialect()
+
+
+def _convert(dialect: Dialect, chunk: TextChunk) -> _Converted:
+    lines, tally = Lines(chunk), Tally()
+    tally.leave_out_rejected(lines)
+    kept: list[tuple[str | None, int, str]] = []
+    trimmed = 0
+    for number, line in zip(
+        lines.numbers[lines.alive].tolist(), lines.text.filter(lines.alive).to_pylist(), strict=True
+    ):
+        cells = dialect.split(line)
+        own = cells.pop(0) if len(cells) > 1 and _ID.fullmatch(cells[0]) else None
+        text = dialect.delimiter.join(filter(None, cells)).strip()
+        sentence = _DROPPED.sub("", text)
+        if reason := _reason_to_leave_out(text, sentence):
+            tally.leave_out(reason, chunk.name, number, quote(text) if text else "")
+        else:
+            kept.append((own, number, sentence))
+            trimmed += sentence != "".join(text.split())
+    rows = [
+        (own, number, *columns_of([(c, _TYPED.get(r, r)) for c, r in zip(sentence, spoken, strict=True)]))
+        for (own, number, sentence), spoken in zip(kept, read_aloud([row[2] for row in kept]), strict=True)
+    ]
+    tally.used = len(rows)
+    return _Converted(rows, tally, trimmed)
+
+
+def _reason_to_leave_out(text: str, sentence: str) -> str | None:
+    if not text:
+        return BLANK
+    if _ASCII.search(text):
+        return "has ASCII letters or digits"
+    characters = _HAN.findall(sentence)
+    if not characters:
+        return "has no Han character"
+    return None if all(map(readings, characters)) else "has a character with no known reading"

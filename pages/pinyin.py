@@ -1,0 +1,133 @@
+"""Pinyin alignment: which rows are broken or misread, and how ambiguous the input is."""
+
+import math
+
+import streamlit as st
+
+from app import state, ui
+from app.memo import cached
+from loaders.analysis import pinyin
+from loaders.charts import ruby
+from loaders.charts.pinyin import homophones_chart, misread_chart
+from loaders.core.spelling import count_of
+
+PAGE_SIZE = 8
+VIEWS = {
+    "All": None,
+    "Broken": "misaligned",
+    "Impossible": "impossible",
+    "Doubtful": "doubtful",
+    "Fine": "fine",
+}
+
+chosen = state.selection(allow_empty=True)
+if chosen.dataset.kind != "pinyin":
+    ui.notice(
+        "info",
+        "This page is for pinyin corpora",
+        f"The data that is open is of the kind {chosen.dataset.kind}. With pinyin and hanzi, this page shows "
+        "each syllable over its character, and finds broken rows and wrong readings.",
+    )
+    st.button("Open the pinyin demo", on_click=state.open_demo, args=("pinyin",), type="primary")
+    st.stop()
+
+with st.spinner("Judging readings in context…"), ui.progress() as progress:
+    graded = cached(pinyin.grade_split, chosen.dataset, chosen.split, progress=progress)
+corpus, broken = graded.corpus, graded.rows("misaligned")
+total, impossible, doubtful = (
+    len(graded.order) + len(graded.rejected),
+    graded.syllables("impossible"),
+    graded.syllables("doubtful"),
+)
+aligned = f"{broken:,} {'is' if broken == 1 else 'are'} broken" if broken else "none is broken"
+readings = [
+    count_of(n, f"{grade} reading")
+    for grade, n in {"impossible": impossible, "doubtful": doubtful}.items()
+    if n
+]
+ui.headline(
+    f"Of {count_of(total, 'row')} in {chosen.split}, {aligned}, and "
+    + (
+        f"the {'rest' if broken else 'syllables'} hold {' and '.join(readings)}."
+        if readings
+        else "no reading is in doubt."
+    )
+)
+ui.numbers(
+    {
+        "Rows without a fault": ui.percent(graded.rows("fine") / total) if total else "–",
+        "Broken rows": broken,
+        "Impossible readings": impossible,
+        "Doubtful readings": doubtful,
+    },
+    help={
+        "Broken rows": "The letters and the hanzi do not line up, or the row could not be read at all.",
+        "Impossible readings": "The character is never read that way, as with 行 as `mao`.",
+        "Doubtful readings": "The character can be read that way, but probably not here, as with 银行 as "
+        "`yinxing`. This is a judgement, and is sometimes wrong.",
+    },
+)
+
+misread, homophones = cached(pinyin.misread, graded), cached(pinyin.homophones, corpus)
+if len(homophones.summary):
+    left, right = st.columns(2)
+    with (
+        left,
+        ui.card("Characters most often misread", "Beside each bar, the reading given and the one expected."),
+    ):
+        if len(misread):
+            ui.chart(misread_chart(misread))
+        else:
+            ui.notice("success", "No character is misread")
+    with right, ui.card("Homophones per syllable", "The syllables that the most hanzi share in this split."):
+        ui.chart(homophones_chart(homophones))
+
+st.html(f"<style>{ruby.STYLE}</style>")
+with ui.card("Rows, worst first"):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        view = ui.switch("Show", list(VIEWS), "pinyin.view")
+        query = st.text_input("Search", placeholder="Hanzi or pinyin: 银行, yinhang", key="pinyin.search")
+        as_grid = st.toggle(
+            "Letter grid", key="pinyin.grid", help="Underscores and ids, as the model gets them."
+        )
+    rejected, rows = cached(pinyin.select, graded, VIEWS[view], query)
+    count, listing = len(rejected) + len(rows), st.container()
+    footer = st.container(horizontal=True, vertical_alignment="center")
+    pages, key = math.ceil(count / PAGE_SIZE), f"pinyin.page.{id(graded)}.{view}.{query}"
+    first = PAGE_SIZE * (footer.pagination(pages, key=key) - 1) if pages > 1 else 0
+    last = min(first + PAGE_SIZE, count)
+    shown = rows[max(0, first - len(rejected)) : max(0, last - len(rejected))].tolist()
+    entries = [ruby.rejected_html(finding) for finding in rejected[first:last]] + [
+        ruby.graded_html(corpus, row, graded.faults_of(row), grid=as_grid) for row in shown
+    ]
+    if entries:
+        listing.html("".join(entries))
+    with footer:
+        ui.note(f"{first + 1:,} to {last:,} of {count:,}." if count else "No row matches.")
+
+if shown and not as_grid:
+    place = "{}:{}".format(*corpus.place(shown[0]))
+    with ui.card(
+        "As the model gets it", f"{place}. Each letter and each hanzi or underscore stands above its id."
+    ):
+        st.html(ruby.grid_html(corpus, shown[0]))
+        ui.note("Red marks a token that the vocabulary lacks. Turn on Letter grid to see every row this way.")
+
+if len(homophones.summary):
+    qwerty, nine = homophones.summary["perplexity"]
+    caption = (
+        f"Without context, a syllable leaves a choice as hard as one among {qwerty:.1f} equally likely hanzi. "
+        f"On nine keys it is {nine:.1f}, or {nine / qwerty:.1f} times as many."
+    )
+    with ui.card("What nine keys add", caption):
+        titles = {
+            "inputs": "distinct inputs",
+            "candidates": "hanzi per syllable typed",
+            "best_guess": "right by frequency alone",
+        }
+        ui.table(
+            homophones.summary.round({"candidates": 1, "perplexity": 1}).rename(columns=titles),
+            percent=(titles["best_guess"],),
+        )
+        with st.expander("Every syllable"):
+            ui.table(homophones.syllables.head(1000), height=320)
