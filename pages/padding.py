@@ -16,6 +16,11 @@ RECURRENCE = (
     "padding: sorting pads almost nothing, but repeats its batches."
 )
 
+WAYS = (
+    "**equal-count** and **equal-mass** buckets hold equally many examples, or cells. **searched** buckets "
+    "pad least. A **loose sort** orders by length plus noise. **packed** rows hold several examples each."
+)
+
 
 @st.fragment
 def show_cells(chosen: state.Selection, plan: Plan) -> None:
@@ -87,10 +92,10 @@ def show_exports(chosen: state.Selection, plan: Plan) -> None:
     seconds = chosen.corpus.fields[deciding].seconds
     tf_data, lhotse = st.tabs(["tf.data", "Lhotse"])
     with tf_data:
-        st.code(cached(exports.tf_data_code, plan), "python", wrap_lines=True)
+        st.code(cached(exports.tf_data_code, plan), "python")
         ui.note("A length on a boundary goes to the bucket above, as it does here.")
     with lhotse:
-        st.code(exports.lhotse_code(plan, seconds), "python", wrap_lines=True)
+        st.code(exports.lhotse_code(plan, seconds), "python")
         ui.note(f"Bins are in {'seconds' if seconds else 'tokens'}, and hold the length on their upper edge.")
 
 
@@ -109,7 +114,10 @@ def show_comparison(chosen: state.Selection) -> None:
             )
             ui.note(comparison.suggestion_sentence(yours, best))
     table = comparison.comparison_table(trials)
-    ui.table(table, percent=tuple(name for name in table if name.endswith(("padding", "recurrence"))))
+    shares = tuple(name for name in table if name.endswith(("padding", "recurrence")))
+    ways = st.column_config.TextColumn(help=WAYS)
+    largest = st.column_config.TextColumn(help="Rows × padded width.", alignment="right")
+    ui.table(table, percent=shares, columns={"batching": ways, "largest batch": largest})
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption("Use on every page:", width="content")
         for trial in trials[1:]:

@@ -23,7 +23,7 @@ EQUAL_COUNT, EQUAL_MASS, SEARCHED = "equal-count", "equal-mass", "searched"
 
 _BUCKETS = 10  # compared where the user has none
 _COUNTS = (1, 2, 4, 8, 16, 32, 64)
-_CURVE_POINTS = 7
+_CURVE_POINTS, _LARGE = 7, 200_000  # a corpus of more examples gets half the points
 _WORTHWHILE = 0.005  # the least saving in padding share that is suggested
 _SHORTEST_PACK = 128
 
@@ -121,7 +121,8 @@ def best_curve(
     """The least `padding` found at each `recurrence`, from random batches to sorted ones."""
     ends = [try_out(corpus, plain, seed), try_out(corpus, replace(plain, max_recurrence=1), seed)]
     low, high = (max(end.recurrence, 1e-6) for end in ends)
-    limits = np.geomspace(low, high, _CURVE_POINTS + 2)[1:-1].tolist() if high > 2 * low else []
+    inner = _CURVE_POINTS // 2 if len(corpus) > _LARGE else _CURVE_POINTS
+    limits = np.geomspace(low, high, inner + 2)[1:-1].tolist() if high > 2 * low else []
     trials = list(ends)
     for done, limit in enumerate(limits):
         if progress:

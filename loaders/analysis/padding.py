@@ -84,13 +84,6 @@ def dropped_sentence(dropped: Mapping[str, int]) -> str:
     return f"{count_of(sum(dropped.values()), 'example')} dropped: {reasons}."
 
 
-def by_field(plan: Plan) -> pd.DataFrame:
-    """`field`, `real`, `allocated` and `padding`."""
-    summary = summarise(plan)
-    cells = {"real": list(summary.real.values()), "allocated": list(summary.allocated.values())}
-    return _with_padding(pd.DataFrame({"field": list(summary.real), **cells}))
-
-
 def by_bucket(plan: Plan, field: str | None = None) -> pd.DataFrame:
     """`bucket` in words, `examples`, `batches`, `dropped`, `real`, `allocated` and `padding`."""
     edges = plan.boundaries
@@ -111,7 +104,7 @@ def by_bucket(plan: Plan, field: str | None = None) -> pd.DataFrame:
     return _with_padding(pd.DataFrame(table))
 
 
-def by_step(plan: Plan, field: str | None = None, most: int = 120) -> pd.DataFrame:
+def by_step(plan: Plan, field: str | None = None, most: int = 80) -> pd.DataFrame:
     """At most `most` runs of steps, from `start` up to `stop`, with their mean cells a step."""
     run = max(-(-len(plan) // most), 1)
     starts = np.arange(0, len(plan), run)

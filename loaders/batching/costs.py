@@ -17,6 +17,7 @@ from loaders.core.arrays import IntArray, offsets_of
 
 Floats = NDArray[np.float64]
 
+_UNUSED = 1e6
 _LEVELS = 64  # distinct widths of a field that are told apart
 #: How far below a bucket's top a batch's longest member may rank, in multiples of the mean of that.
 _STRATA = np.array([0, 0.15, 0.35, 0.6, 0.9, 1.3, 1.8, 2.5, 3.5, 5, 8])[:, None]
@@ -70,8 +71,10 @@ class Costs:
             full = sum(widths) * (count - rest)
             last = sum(field.longest(cuts, low, high, np.maximum(rest, 1)) for field in self._fields) * rest
         pairs = ((count - rest) * (rows - 1) + rest * (rest - 1)) / 2
-        # A dropped cell counts as wasted too, or the search would prefer to drop.
-        cost = full + last * (2 if batching.drop_last else 1)
+        cost = full + last
+        if batching.drop_last:
+            # A dropped cell is wasted too. A bucket short of one batch would never be trained on at all.
+            cost = (cost + last) * np.where(count < row_limit(widest, batching), _UNUSED, 1)
         return Price(cost, pairs, pairs**2 / np.maximum(count * (count - 1) / 2, 1))
 
 

@@ -51,14 +51,15 @@ def lhotse_settings(plan: Plan, seconds: float | None) -> dict[str, Any]:
 
 def tf_data_code(plan: Plan) -> str:
     """Python that buckets `dataset`, a `tf.data.Dataset` of dicts by field."""
-    names = list(plan.lengths)
-    longest = key_lengths(plan.lengths, plan.batching.by)
+    names, batching = list(plan.lengths), plan.batching
+    longest = key_lengths(plan.lengths, batching.by)
     deciding = [name for name in names if np.array_equal(plan.lengths[name], longest)][:1] or names
-    shapes = ", ".join(f"tf.shape(example[{name!r}])[0]" for name in deciding)
-    length = shapes if len(deciding) == 1 else f"tf.reduce_max([{shapes}])"
-    lines = [f"def length(example):\n    return {length}\n"]
-    if limits := [getattr(plan.batching, reason) for reason in plan.dropped if reason != "drop_last"]:
-        lines.append(f"dataset = dataset.filter(lambda example: length(example) <= {min(limits)})")
+    lines = [f"def length(example):\n    return {_longest(deciding)}\n"]
+    if "max_length" in plan.dropped:
+        lines.append(f"dataset = dataset.filter(lambda example: length(example) <= {batching.max_length})")
+    if batching.max_tokens and "max_tokens" in plan.dropped:
+        most = batching.max_tokens // batching.pad_to_multiple * batching.pad_to_multiple
+        lines.append(f"dataset = dataset.filter(lambda example: {_longest(names)} <= {most})")
     arguments = "".join(f"    {name}={value!r},\n" for name, value in tf_data_settings(plan).items())
     return "\n".join([*lines, f"dataset = dataset.bucket_by_sequence_length(\n    length,\n{arguments})"])
 
@@ -75,3 +76,8 @@ def lhotse_code(plan: Plan, seconds: float | None) -> str:
         + "".join(f"    {each},\n" for each in arguments)
         + ")"
     )
+
+
+def _longest(names: list[str]) -> str:
+    shapes = ", ".join(f"tf.shape(example[{name!r}])[0]" for name in names)
+    return shapes if len(names) == 1 else f"tf.reduce_max([{shapes}])"

@@ -174,7 +174,7 @@ def _padded(sizes: Sizes, batching: Batching, seed: int, epoch: int) -> tuple[Pl
     found = len(grouping.boundaries) + 1
     if isinstance(batching.buckets, int) and found < batching.buckets and not unmet:
         within = " within max_recurrence" if batching.max_recurrence else ""
-        note = f"Using {found} of {batching.buckets} buckets: more would not pad less{within}."
+        note = f"Using {found} of {batching.buckets} buckets: the search found no gain in more{within}."
         if grouping.sharpness:
             note = f"Using a loose sort: it pads less than {batching.buckets} buckets{within}."
         result = replace(result, notes=(note,))

@@ -40,7 +40,7 @@ class Search:
         best = self._refined(self._coarse(buckets, 0), 0)
         if self._recurrence(best) <= recurrence:
             return self._edges(best)
-        low, high = np.log(self._price.cost.max()) + np.array([-30, 5])
+        low, high = np.log1p(self._price.cost.max()) + np.array([-30, 5])
         for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             met = self._recurrence(self._grid[self._coarse(buckets, np.exp(middle))]) <= recurrence

@@ -62,6 +62,11 @@ def remembered(
     return recall
 
 
+def forget_searches() -> None:
+    """Empty what `remembered` has kept, to time or test a search from cold."""
+    _slot.cache_clear()
+
+
 @lru_cache(256)
 def _slot(key: Hashable) -> list[object]:
     return []

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from loaders.analysis import comparison
-from loaders.charts.theme import BLUE, GOOD, GREY, GUIDE, HEIGHT, PADDING, REAL, RED, VIOLET, Chart, legend
+from loaders.charts.theme import BLUE, GOOD, GREY, HEIGHT, PADDING, REAL, RED, VIOLET, Chart, legend
 
 _WHOLE = alt.Axis(format=",d", tickMinStep=1)
 _CELLS = alt.Axis(format="~s")
@@ -21,7 +21,6 @@ _CELL_TIPS = [
     alt.Tooltip("padding:Q", title="Padding", format=".2%"),
 ]
 _WAYS = {
-    comparison.YOURS: RED,
     comparison.RANDOM: GREY,
     comparison.SORTED: "#d977b5",
     comparison.EQUAL_COUNT: PADDING,
@@ -35,15 +34,17 @@ _RULED = 128  # the widest batch whose cells are drawn apart
 
 def bucket_chart(buckets: pd.DataFrame) -> Chart:
     """Real and padded cells in each row of `by_bucket`."""
-    axis = alt.Axis(labelAngle=0 if len(buckets) <= 4 else -40, labelOverlap="greedy")
     tips = [
         alt.Tooltip("bucket:N", title="Lengths"),
         alt.Tooltip("examples:Q", title="Examples", format=","),
         alt.Tooltip("batches:Q", title="Batches", format=","),
         alt.Tooltip("dropped:Q", title="Dropped", format=","),
     ]
-    x = alt.X("bucket:N", sort=buckets["bucket"].tolist(), title="Bucket, by length", axis=axis)
-    return _stacked(buckets, "Cells in the epoch").encode(x=x, tooltip=tips + _CELL_TIPS)
+    y = alt.Y(
+        "bucket:N", sort=buckets["bucket"].tolist(), title="Lengths", axis=alt.Axis(labelOverlap="greedy")
+    )
+    x = alt.X("high:Q", title="Cells in the epoch", axis=_CELLS)
+    return _stacked(buckets).mark_bar().encode(x=x, x2="low:Q", y=y, tooltip=tips + _CELL_TIPS)
 
 
 def step_chart(steps: pd.DataFrame) -> Chart:
@@ -51,9 +52,10 @@ def step_chart(steps: pd.DataFrame) -> Chart:
     averaged = (steps["stop"] - steps["start"]).max() > 1
     tips = [alt.Tooltip("start:Q", title="From step" if averaged else "Step", format=",")]
     scale = alt.Scale(domain=[0, int(steps["stop"].max())], nice=False)
-    x = alt.X("start:Q", bin="binned", title="Step", axis=_WHOLE, scale=scale)
-    title = "Mean cells a step" if averaged else "Cells"
-    return _stacked(steps, title).encode(x=x, x2="stop:Q", tooltip=tips + _CELL_TIPS)
+    x = alt.X("start:Q", title="Step", axis=_WHOLE, scale=scale)
+    y = alt.Y("high:Q", title="Mean cells a step" if averaged else "Cells", axis=_CELLS)
+    bars = _stacked(steps.assign(end=steps["stop"] - 0.15 * (steps["stop"] - steps["start"]))).mark_rect()
+    return bars.encode(x=x, x2="end:Q", y=y, y2="low:Q", tooltip=tips + _CELL_TIPS)
 
 
 def rank_chart(ranks: pd.DataFrame) -> Chart:
@@ -64,7 +66,8 @@ def rank_chart(ranks: pd.DataFrame) -> Chart:
         alt.Tooltip("examples:Q", title="Examples", format=","),
     ]
     x = alt.X("rank:O", title="Rank", axis=alt.Axis(labelAngle=0, labelOverlap="parity"))
-    return _stacked(ranks, "Cells in the epoch").encode(x=x, tooltip=tips + _CELL_TIPS)
+    y = alt.Y("high:Q", title="Cells in the epoch", axis=_CELLS)
+    return _stacked(ranks).mark_bar().encode(x=x, y=y, y2="low:Q", tooltip=tips + _CELL_TIPS)
 
 
 def batch_chart(runs: pd.DataFrame, unit: str) -> Chart:
@@ -152,13 +155,14 @@ def bucket_count_chart(curves: pd.DataFrame, yours: comparison.Trial) -> Chart:
     return alt.layer(lines, *([_yours(point, x, y, tips)] if bucketed else [])).properties(height=HEIGHT + 60)
 
 
-def _stacked(table: pd.DataFrame, title: str) -> alt.Chart:
+def _stacked(table: pd.DataFrame) -> alt.Chart:
+    """Two marks for each row, from `low` to `high`: its real cells, and its padding after them."""
     parts = [
         table.assign(part="real", low=0, high=table["real"]),
         table.assign(part="padding", low=table["real"], high=table["allocated"]),
     ]
-    bars: alt.Chart = alt.Chart(pd.concat(parts, ignore_index=True), height=HEIGHT).mark_bar()
-    return bars.encode(y=alt.Y("high:Q", title=title, axis=_CELLS), y2="low:Q", color=_PARTS)
+    chart: alt.Chart = alt.Chart(pd.concat(parts, ignore_index=True), height=HEIGHT)
+    return chart.encode(color=_PARTS)
 
 
 def _ways(table: pd.DataFrame) -> alt.Color:
@@ -169,6 +173,6 @@ def _ways(table: pd.DataFrame) -> alt.Color:
 
 def _yours(point: pd.DataFrame, x: alt.X, y: alt.Y, tips: list[alt.Tooltip]) -> Chart:
     base = alt.Chart(point).encode(x=x, y=y, tooltip=tips)
-    ring = base.mark_point(size=300, strokeWidth=2.5, color=_WAYS[comparison.YOURS], opacity=1)
-    label = base.mark_text(text=comparison.YOURS, color=GUIDE, fontWeight=600, align="left", dx=12, dy=-11)
+    ring = base.mark_point(size=300, strokeWidth=2.5, color=RED, opacity=1)
+    label = base.mark_text(text=comparison.YOURS, color=RED, fontWeight=600, align="left", dx=13, dy=-13)
     return alt.layer(ring, label)

@@ -12,6 +12,7 @@ from loaders.cli.app import app
 from loaders.cli.cache import cache
 from loaders.cli.check import check
 from loaders.cli.common import errors, literal
+from loaders.cli.plan import plan
 from loaders.cli.prepare import prepare
 from loaders.cli.report import report
 
@@ -23,6 +24,7 @@ cli = typer.Typer(
 )
 cli.command()(app)
 cli.command()(check)
+cli.command()(plan)
 cli.command()(report)
 cli.add_typer(prepare, name="prepare")
 cli.add_typer(cache, name="cache")

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from loaders import Batching, plan
+from loaders.batching import exports
+from loaders.batching.plan import plan_quietly
+
+LENGTHS = np.random.default_rng(0).integers(1, 60, (2, 300))
+
+
+def buckets_of(batches, boundaries, key):
+    """The set of buckets in each batch."""
+    return [set(np.searchsorted(boundaries, key[batch], "right").tolist()) for batch in batches]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"batch_size": 8, "buckets": 4},
+        {"batch_size": 8, "buckets": [20, 40], "drop_last": True, "max_length": 50, "by": "target"},
+        {"max_tokens": 300, "buckets": 4},
+        {"max_tokens": 55, "buckets": [10, 500], "by": "source"},
+    ],
+)
+def test_tf_data_makes_our_buckets_from_the_exported_code(settings):
+    tf = pytest.importorskip("tensorflow")
+    lengths = dict(zip(("source", "target"), LENGTHS, strict=True))
+    ours = plan_quietly(lengths, Batching(**settings, shuffle=False))
+    dataset = tf.data.Dataset.from_tensor_slices((np.arange(300), *LENGTHS)).map(
+        lambda row, source, target: {"row": row, "source": tf.zeros([source]), "target": tf.zeros([target])}
+    )
+    scope = {"tf": tf, "dataset": dataset}
+    exec(exports.tf_data_code(ours), scope)
+    theirs = list(scope["dataset"].as_numpy_iterator())
+    rows = [batch["row"] for batch in theirs]
+    assert sorted(np.concatenate(rows)) == sorted(ours.indices)
+    key = lengths.get(settings.get("by"), LENGTHS.max(axis=0))
+    assert all(len(inside) == 1 for inside in buckets_of(rows, ours.boundaries, key))
+    if "max_tokens" in settings:
+        assert max(batch[name].size for batch in theirs for name in lengths) <= settings["max_tokens"]
+    else:
+        assert sorted(map(list, rows)) == sorted(map(list, ours))
+
+
+def test_lhotse_bins_hold_their_upper_edge_in_its_own_unit():
+    batches = plan([99, 100, 250], Batching(max_tokens=20_000, buckets=[100, 200]))
+    assert exports.lhotse_settings(batches, None)["duration_bins"] == [99, 199]
+    in_seconds = exports.lhotse_settings(batches, 0.01)
+    assert in_seconds["duration_bins"] == pytest.approx([0.995, 1.995], abs=2e-5)
+    assert in_seconds["max_duration"] == 200
+
+
+def test_lhotse_makes_our_buckets_from_the_exported_code():
+    lhotse = pytest.importorskip("lhotse")
+    durations = np.arange(200, 3000, 5) / 1000
+    frames = np.array([lhotse.utils.compute_num_frames(each, 0.01, 16_000) for each in durations])
+    ours = plan(frames, Batching(max_tokens=9000, buckets=[50, 51, 200]))
+    cuts = lhotse.CutSet([lhotse.MonoCut(str(row), 0, each, 0) for row, each in enumerate(durations)])
+    scope = {"cuts": cuts, "DynamicBucketingSampler": lhotse.dataset.DynamicBucketingSampler}
+    with pytest.warns(UserWarning, match="eagerly read"):
+        exec(exports.lhotse_code(ours, 0.01), scope)
+    rows = [[int(cut.id) for cut in batch] for batch in scope["sampler"]]
+    assert sorted(np.concatenate(rows)) == list(range(len(frames)))
+    assert all(len(inside) == 1 for inside in buckets_of(rows, ours.boundaries, frames))

@@ -1,0 +1,50 @@
+import pytest
+
+import loaders
+from loaders import Batching, Loader
+from tests.app.helpers import go, metrics, open_app, run, table, text
+
+
+@pytest.mark.parametrize("kind", ["speech", "translation", "pinyin", "kbqa", "lm"])
+def test_the_page_shows_the_padding_of_the_loaders_batches(kind):
+    app = open_app("padding", f"demo:{kind}", batch_size=8, buckets=3)
+    corpus = next(iter(loaders.load(f"demo:{kind}", on_error="skip").values()))
+    batches = list(Loader(corpus, Batching(batch_size=8, buckets=3)))
+    assert not app.error
+    assert metrics(app)["Steps"] == f"{len(batches):,}"
+    for name in corpus.fields:
+        real = sum(batch[f"{name}_length"].sum() for batch in batches)
+        allocated = sum(batch[name].shape[0] * batch[name].shape[1] for batch in batches)
+        assert float(metrics(app)[f"Padding of {name}"][:-1]) == pytest.approx(
+            100 - 100 * real / allocated, abs=0.051
+        )
+
+
+@pytest.mark.parametrize("way", ["equal-mass", "loose sort", "packed"])
+def test_one_click_adopts_a_way_on_every_page(way):
+    app = open_app("padding", "demo:lm", batch_size=8)
+    promised = table(app, "recurrence").set_index("batching").loc[way]
+    run(app.button(f"padding.adopt.{way}").click())
+    assert table(app, "recurrence").set_index("batching").loc["yours"].equals(promised)
+    assert metrics(go(app, "export"))["Steps"] == f"{promised['steps']:,}"
+
+
+def test_the_suggestion_lowers_the_padding():
+    app = open_app("padding", "demo:lm", batch_size=8, buckets=1)
+    before = table(app, "recurrence")["padding"][0]
+    run(app.button("padding.suggestion").click())
+    assert table(app, "recurrence")["padding"][0] < before
+
+
+def test_ranks_are_rehearsed_and_too_many_are_explained():
+    app = open_app("padding", "demo:speech", batch_size=8)
+    run(app.number_input("padding.ranks").set_value(3))
+    assert table(app, "rank")["steps"].nunique() == 1
+    assert len(table(app, "rank")) == 3
+    assert "too few examples for 1000 ranks" in text(run(app.number_input("padding.ranks").set_value(1000)))
+
+
+def test_settings_that_leave_no_batch_say_what_to_do():
+    assert "longer than max_length. Raise the limits" in text(
+        open_app("padding", "demo:speech", max_length=1)
+    )
