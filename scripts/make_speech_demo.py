@@ -6,6 +6,7 @@ would, and then plants the faults that docs/demos.md lists.
 
 from __future__ import annotations
 
+import copy
 import io
 import random
 import re
@@ -105,8 +106,8 @@ def keep_some_audio(examples: list[Any], count: int, prepared: Path, folder: Pat
     (folder / "audio").mkdir()
     for example in examples[:count]:
         stored = example.context.feature["audio_path"].bytes_list.value
-        copy = Path(shutil.copy(prepared / stored[0].decode(), folder / "audio"))
-        stored[0] = f"audio/{copy.name}".encode()
+        kept = Path(shutil.copy(prepared / stored[0].decode(), folder / "audio"))
+        stored[0] = f"audio/{kept.name}".encode()
     for example in examples[count:]:
         del example.context.feature["audio_path"]
 
@@ -115,12 +116,14 @@ def plant_faults(splits: dict[str, list[Any]]) -> dict[str, list[bytes]]:
     train = splits["train"]
     train[19].context.feature["seq_len"].int64_list.value[0] += 25
     train[32].feature_lists.feature_list["feats"].feature[40].float_list.value[3] = float("nan")
+    leaked = copy.deepcopy(train[6])
+    del leaked.context.feature["audio_path"]
+    splits["test"].insert(2, leaked)
+    train.insert(11, train[10])
     records = {
         split: [frame(example.SerializeToString(deterministic=True)) for example in examples]
         for split, examples in splits.items()
     }
-    records["train"].insert(11, records["train"][10])
-    records["test"].insert(2, records["train"][6])
     flipped = bytearray(records["dev"][4])
     flipped[500] ^= 0xFF
     records["dev"][4] = bytes(flipped)

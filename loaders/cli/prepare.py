@@ -15,12 +15,13 @@ from typer.core import TyperCommand
 import loaders.prepare
 from loaders.cli.common import JsonOption, SchedulerOption, WorkersOption, console, literal, progress_bar
 from loaders.core.spelling import count_of
-from loaders.corpora.account import BLANK, Account
+from loaders.corpora.account import BLANK, PLACES_KEPT, Account
 
 prepare = typer.Typer(help="Turn raw files into a corpus to review and train on.", no_args_is_help=True)
 
 _PLACES_SHOWN = 3
 
+TextSource = Annotated[Path, typer.Argument(metavar="SOURCE", help="A text file, or a folder of them.")]
 Out = Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="The folder to write to.")]
 Encoding = Annotated[str | None, typer.Option(help="The text's encoding, if not UTF-8: gb18030, cp1252...")]
 Seed = Annotated[int, typer.Option(help="The same input and seed give the same bytes.")]
@@ -150,8 +151,29 @@ def speech(
 
 
 @prepare.command(no_args_is_help=True)
+def pinyin(
+    source: TextSource,
+    out: Out,
+    encoding: Encoding = None,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Chinese sentences to zh.tsv, read in context, and both keyboards' vocabularies."""
+    _run(
+        loaders.prepare.pinyin,
+        as_json,
+        source=source,
+        out=out,
+        encoding=encoding,
+        workers=workers,
+        scheduler=scheduler,
+    )
+
+
+@prepare.command(no_args_is_help=True)
 def lm(
-    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A text file, or a folder of them.")],
+    source: TextSource,
     out: Out,
     vocab_size: Annotated[int | None, typer.Option(help="Keep this many tokens. All by default.")] = None,
     separator: Annotated[str, typer.Option(help="The token that ends a line.")] = "<eos>",
@@ -214,5 +236,5 @@ def _as_lines(account: Account) -> list[str]:
             places = [place for place in account.places if place.reason == reason][:_PLACES_SHOWN]
             lines += [f"Left out, {reason}:", *(f"  {place}" for place in places)]
             if count > len(places):
-                lines.append(f"  and {count - len(places):,} more; --json lists them")
+                lines.append(f"  and {count - len(places):,} more; --json lists up to {PLACES_KEPT:,}")
     return [*lines, *account.notes]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from loaders.core import DataError, Ledger
+from loaders.core import DataError, Finding, Ledger
 from loaders.core.arrays import BoolArray
 from loaders.core.spelling import count_of
 from loaders.io.output import Output
@@ -74,6 +74,9 @@ class Tally:
     used: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     places: list[LeftOut] = field(default_factory=list)
+    #: How many lines were kept with an invisible character in them, and the first of those.
+    invisible: int = 0
+    first_invisible: Finding | None = None
 
     @property
     def read(self) -> int:
@@ -95,8 +98,15 @@ class Tally:
         for line in lines.numbers[~lines.alive].tolist():
             self.leave_out(UNDECODABLE, lines.file, line)
 
+    def note_invisible(self, lines: Sieve) -> None:
+        """Once text is ids, a check can no longer point at such characters, so the account does."""
+        found = [finding for finding in lines.findings if finding.code == "invisible-character"]
+        self.add(Tally(invisible=len(found), first_invisible=next(iter(found), None)))
+
     def add(self, other: Tally) -> None:
         self.used += other.used
+        self.invisible += other.invisible
+        self.first_invisible = self.first_invisible or other.first_invisible
         for place in other.places:
             self.leave_out(place.reason, place.file, place.line, place.detail)
         self.dropped += other.dropped - Counter(place.reason for place in other.places)
@@ -109,6 +119,12 @@ def close_account(output: Output, tallies: Mapping[str, Tally], notes: Iterable[
         for split, tally in tallies.items()
     }
     places = tuple(place for tally in tallies.values() for place in tally.places)
+    notes = [*notes] + [
+        f"Kept invisible characters in {count_of(tally.invisible, 'line')} of {split}. "
+        f"{tally.first_invisible}"
+        for split, tally in tallies.items()
+        if tally.invisible
+    ]
     if stale := set(output.earlier) - set(output.names):
         notes = [
             *notes,

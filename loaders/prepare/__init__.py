@@ -6,7 +6,8 @@ bytes, on any number of `workers` or on a Dask `scheduler`. The output appears w
 
 from loaders.corpora.account import Account, LeftOut
 from loaders.corpora.lm.prepare import prepare as lm
+from loaders.corpora.pinyin.prepare import prepare as pinyin
 from loaders.corpora.speech.prepare import prepare as speech
 from loaders.corpora.translation.prepare import prepare as translation
 
-__all__ = ["Account", "LeftOut", "lm", "speech", "translation"]
+__all__ = ["Account", "LeftOut", "lm", "pinyin", "speech", "translation"]

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.prepare.helpers import contents, lines_of, run_command, write_chapter, write_lines
+from tests.prepare.helpers import contents, errors_in, lines_of, run_command, write_chapter, write_lines
 
 
 @pytest.fixture
@@ -16,15 +16,21 @@ def translate(tmp_path, monkeypatch):
 
 
 def test_original_and_conventional_flags_give_the_same_files(translate, tmp_path):
-    assert translate(
-        "--tmp_dir raw --data_dir=one_ --source_train_files a.en,b.en --target_train_files a.de,b.de "
-        "--source_dev_files b.en --target_dev_files b.de --source_vocab_size 9 --target_vocab_size 9 "
-        "--num_shards 2 --subword False --token True --onevocab True"
-    ) == 0
-    assert translate(
-        "--source raw/a.en --source raw/b.en --target raw/a.de,raw/b.de --dev-source raw/b.en "
-        "--dev-target raw/b.de --token --vocab-size 9 --num-shards 2 -o two --shared-vocab"
-    ) == 0
+    assert (
+        translate(
+            "--tmp_dir raw --data_dir=one_ --source_train_files a.en,b.en --target_train_files a.de,b.de "
+            "--source_dev_files b.en --target_dev_files b.de --source_vocab_size 9 --target_vocab_size 9 "
+            "--num_shards 2 --subword False --token True --onevocab True"
+        )
+        == 0
+    )
+    assert (
+        translate(
+            "--source raw/a.en --source raw/b.en --target raw/a.de,raw/b.de --dev-source raw/b.en "
+            "--dev-target raw/b.de --token --vocab-size 9 --num-shards 2 -o two --shared-vocab"
+        )
+        == 0
+    )
     assert contents(tmp_path / "one_") == contents(tmp_path / "two")
     assert lines_of(tmp_path / "two/vocab.target.9") == ["<pad>", "<EOS>", *"abcxyz", "UNK"]
     assert lines_of(tmp_path / "two/translate-dev-00000-of-shuffle") == ["4 1\t7 1"]
@@ -56,7 +62,7 @@ def test_the_closing_account_names_what_was_left_out_as_literal_text(tmp_path, c
         "6 rows in, 1 out, 5 left out (transcript without audio: 5).",
         "Left out, transcript without audio:",
         *(f'  dev/1/2/1-2.trans.txt:{n + 2}: "[red]⟨U+001B⟩{n}"' for n in range(3)),
-        "  and 2 more; --json lists them",
+        "  and 2 more; --json lists up to 1,000",
     ]
 
 
@@ -80,3 +86,11 @@ def test_a_write_that_the_system_refuses_leaves_the_earlier_output(tmp_path):
     run = subprocess.run(command, capture_output=True, text=True)
     assert (run.returncode, "File too large" in run.stderr) == (2, True)
     assert (sorted(tmp_path.rglob("*")), contents(tmp_path / "out")) == before
+
+
+def test_chinese_sentences_go_through_prepare_and_check(tmp_path, capsys):
+    source = write_lines(tmp_path / "sentences.txt", ["他在银行工作。", "我有3本书。"])
+    assert run_command("prepare", "pinyin", source, "--out", tmp_path / "out") == 0
+    assert "2 rows in, 1 out, 1 left out" in capsys.readouterr().out
+    assert lines_of(tmp_path / "out/zh.tsv") == ["1\ttazaiyinhanggongzuo。\t他_在__银__行___工___作__。"]
+    assert errors_in(tmp_path / "out") == []

@@ -245,3 +245,11 @@ def test_thinning_keeps_frequent_runs_and_the_total_count(monkeypatch):
         pa.array(["the", *(f"{n:03}" for n in range(120))], TEXT), np.array([40] + [1] * 120)
     )
     assert (runs[0].as_py(), counts.tolist()) == ("the", [40] + [4] * 30)
+
+
+def test_invisible_characters_are_kept_and_pointed_out(prepare):
+    account = prepare(["a", "b\rc"], ["x\u200b", "\ufeffy"], **TOKENS)
+    assert account.rows_out == 2
+    assert account.notes[-1].startswith(
+        "Kept invisible characters in 3 lines of train. a.en:2: An invisible U+000D"
+    )

@@ -165,7 +165,7 @@ def _rewrite(rules: _Rules, chunk: TextChunk) -> dict[str, tuple[bytes, Tally, i
     if rules.known is not None:
         known = to_numpy(pc.is_in(words.symbols, value_set=rules.known))
         words = replace(words, symbols=pc.if_else(known, words.symbols, pa.scalar(UNKNOWN, TEXT)))
-    written = {}
+    written: dict[str, tuple[bytes, Tally, int]] = {}
     for split, mask in rows.items():
         part = words.take(np.flatnonzero(mask))
         tally = Tally() if written else left_out

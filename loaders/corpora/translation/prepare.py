@@ -182,6 +182,8 @@ def _encode(
     source, target = map(Lines, chunks)
     (source_text, source_lengths), (target_text, target_lengths) = stripped(source), stripped(target)
     tally = Tally()
+    tally.note_invisible(source)
+    tally.note_invisible(target)
     tally.leave_out_rejected(source)
     # From here on the sides share one mask, so that a pair is left out once.
     target_rejected, target.alive = ~target.alive, source.alive
