@@ -24,7 +24,7 @@ def offer_to_prepare(source: Path) -> None:
     )
     source = folder_of(source)
     uploaded = state.settings().data.startswith(UPLOAD)
-    beside = source / "records" if uploaded or source == sources.data_root() else Path(f"{source}-records")
+    beside = (source if uploaded else sources.writable(source.parent)) / f"{source.name}-records"
     with st.container(border=True, width=640):
         out = (
             ""

@@ -28,14 +28,16 @@ _QUESTIONS = {
 def dataset() -> Dataset | None:
     """The data that the settings name, read again only if its files changed. None if they name none yet."""
     now, within = state.settings(), state.within()
-    if not now.data or (now.data == UPLOAD and not any(sources.uploads_folder().iterdir())):
-        return None
     path = now.data if now.data.startswith(DEMO) else sources.locate(now.data)
+    uploaded = now.data.startswith(UPLOAD)
+    if not now.data or (uploaded and not any(sources.uploads_folder().iterdir())):
+        return None
     review = str(sources.local(now.review)) if isinstance(now.review, str) else now.review
     given = {**now.options, "review": review, "within": within}
     version = stamp(path, now.kind, **given)
     with ui.progress() as progress:
-        return cached(_load, path, now.kind, version, progress=progress, **given)
+        # Uploads stay out of the cache on disk, which would outlive them.
+        return cached(_load, path, now.kind, version, progress=progress, cache=not uploaded, **given)
 
 
 def explain(error: Exception | None) -> None:
@@ -67,13 +69,14 @@ def _load(path: str | Path, kind: str | None, version: str, progress: Progress, 
 
 def _invite(data: str) -> None:
     formats = (
-        "Batchlens reads speech TFRecords, parallel text and id shards, pinyin corpora, knowledge-base questions, "
-        "plain text, and JSON Lines, CSV, TSV or Parquet tables."
+        "Batchlens reads speech TFRecords, parallel text and id shards, pinyin corpora, "
+        "knowledge-base questions, plain text, and JSON Lines, CSV, TSV or Parquet tables."
     )
-    if data == UPLOAD:
+    if data.startswith(UPLOAD):
         advice = (
-            "Upload a corpus's files together, with its vocabulary: their names tell the splits apart. They stay "
-            f"in a private folder until this tab is closed or reloaded. The limit is {sources.UPLOAD_LIMITS}."
+            "Upload a corpus's files together, with its vocabulary: their names tell the splits apart. "
+            "They stay in a private folder until this tab is closed or reloaded. "
+            f"The limit is {sources.UPLOAD_LIMITS}."
         )
         ui.notice("info", "Drop files into the sidebar", f"{advice}\n{formats}")
     else:

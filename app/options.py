@@ -14,7 +14,8 @@ from app.values import alternatives, hints
 from loaders.core import DataError, Dataset
 from loaders.corpora.kind import Kind
 from loaders.corpora.kinds import KINDS
-from loaders.io.access import folder_of
+from loaders.corpora.table.layout import describe
+from loaders.io.access import fenced, folder_of
 
 _ENCODINGS = ("utf-8", "gb18030", "big5", "shift_jis", "euc-kr", "cp1252", "latin-1", "utf-16")
 _TOKENIZERS = ("whitespace", "character")
@@ -129,9 +130,6 @@ def _candidates(kind: Kind, name: str) -> list[str] | None:
 
 
 def _columns() -> dict[str, str]:
-    from loaders.corpora.table.layout import describe
-    from loaders.io.access import fenced
-
     now = state.settings()
     # If the table cannot be read, opening it has already said why.
     with suppress(ValueError, OSError), fenced(state.within()):

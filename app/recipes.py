@@ -65,12 +65,13 @@ def confirm(dataset: Dataset) -> None:
 def offer_to_save(recipe: Recipe, dataset: Dataset) -> Path:
     """Controls to save and to download a recipe. Returns the file that its paths are relative to."""
     data = state.settings().data
-    file = sources.local(_NAME) if data.startswith(DEMO) else dataset.root / _NAME
     if data.startswith(UPLOAD):
+        file = dataset.root / _NAME
         _download(recipe, file)
         ui.note("Put it in the folder that holds your own copy of the uploaded files.")
         return file
-    suggested = _NAME if data.startswith(DEMO) else sources.name_of(file)
+    file = sources.local(_NAME) if data.startswith(DEMO) else sources.writable(dataset.root) / _NAME
+    suggested = sources.name_of(file)
     typed = st.text_input("File", suggested, key=f"export.file.{suggested}")
     buttons = st.container(horizontal=True)
     pressed = buttons.button("Save", key="export.save", type="primary", icon=":material/save:")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
 from html import escape
 from pathlib import Path
 
@@ -32,12 +31,13 @@ _HERE = Path(__file__).parent
 
 def main() -> None:
     pages = {
-        name: st.Page(state.page_file(name), title=title, icon=f":material/{icon}:", url_path=name)
-        for name, (title, icon) in PAGES.items()
+        name: st.Page(state.page_file(name), title=title, url_path=name)
+        for name, (title, _) in PAGES.items()
         if state.page_file(name).exists()
     }
     page = st.navigation(list(pages.values()), position="hidden")
-    st.set_page_config(f"{page.title} · Batchlens", ":material/stacked_bar_chart:", layout="wide")
+    # A Material icon here, or on a Page, would make the browser fetch it from Google.
+    st.set_page_config(f"{page.title} · Batchlens", str(_HERE / "icon.svg"), layout="wide")
     st.logo(str(_HERE / "logo.svg"), size="large")
     st.html(_HERE / "style.css")
 
@@ -45,7 +45,7 @@ def main() -> None:
     heading.title(page.title, anchor=False)
     try:
         state.read_url()
-        chosen = _open(pages)
+        chosen = _open()
         if chosen is not None:
             heading.html(f'<div class="bl-context">{escape(_context(chosen))}</div>')
             _run(page, chosen)
@@ -55,7 +55,7 @@ def main() -> None:
         ui.notice("error", "Batchlens did not expect this", f"{type(error).__name__}: {error}\n{advice}")
 
 
-def _open(pages: Mapping[str, StreamlitPage]) -> Selection | None:
+def _open() -> Selection | None:
     """Draw the sidebar and open the data. Its first controls come before a slow read, to offer a way out."""
     chosen, problem = None, None
     try:
@@ -64,8 +64,8 @@ def _open(pages: Mapping[str, StreamlitPage]) -> Selection | None:
         problem = error
     state.write_url()
     with st.sidebar.container(gap="xsmall"):
-        for name, page in pages.items():
-            state.link(name, page.title, page.icon)
+        for name, (title, icon) in PAGES.items():
+            state.link(name, title, f":material/{icon}:")
     sidebar.data_controls()
     # One container, so that a passing notice does not move the page's elements and reset them.
     with st.container():

@@ -70,7 +70,8 @@ def _tokens(field: Field, row: int) -> None:
     text = field.text(row)
     tokens = examples.tokens(field, row)
     chips = "".join(
-        f'<div class="bl-token{" bl-unknown" * unknown}"><span>{escape("␣" if token == " " else token or str(at))}</span>'
+        f'<div class="bl-token{" bl-unknown" * unknown}">'
+        f"<span>{escape(token.replace(' ', '␣') if token.isspace() else token or str(at))}</span>"
         f"<small>{at if token else ''}</small></div>"
         for token, at, unknown in tokens.itertuples(index=False)
     )

@@ -69,7 +69,7 @@ def from_query(query: Mapping[str, str], data: str) -> tuple[Settings, list[str]
     if values.get("seed", 0) < 0:
         ignored.append(f"The seed must not be negative, as {values.pop('seed')} is.")
     if given := {name: values.pop(name) for name in hints(Batching) if name in values}:
-        size = {} if "max_tokens" in given else {"batch_size": DEFAULT_BATCHING.batch_size}
+        size: dict[str, Any] = {} if "max_tokens" in given else {"batch_size": DEFAULT_BATCHING.batch_size}
         try:
             values["batching"] = Batching(**size | given)
         except ValueError as error:

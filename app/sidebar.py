@@ -85,7 +85,7 @@ def data_controls() -> None:
 
 
 def setting_controls(chosen: Selection | None, error: Exception | None) -> None:
-    """The controls that depend on the data. If it failed to open, those that may put that right are unfolded."""
+    """The controls that depend on the data. If it failed to open, the reading options are unfolded."""
     now = state.settings()
     with st.sidebar.container(gap="xsmall"):
         if chosen is None and error is None:
@@ -126,8 +126,9 @@ def buckets_control(label: str, key: str, buckets: int | Sequence[int] | None) -
     st.text_input(
         label,
         placeholder="None",
-        help="A count such as `10` searches for the boundaries with the least padding. A list such as `20, 40` "
-        "gives them, and `20,` gives one. A length on a boundary goes to the bucket above.",
+        help="A count such as `10` searches for the boundaries with the least padding. "
+        "A list such as `20, 40` gives them, and `20,` gives one. "
+        "A length on a boundary goes to the bucket above.",
         **controls.bind(key, shown, lambda text: state.set_batching("buckets", parse_buckets(text))),
     )
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Sequence
 from itertools import islice
@@ -54,6 +55,14 @@ def local(text: str) -> Path:
     # Unlike Path.expanduser, this leaves the name of an unknown user as it is.
     path = (within or Path.cwd()) / os.path.expanduser(text)  # noqa: PTH111
     return confine(os.path.normpath(path), within)
+
+
+def writable(folder: Path) -> Path:
+    """Where to suggest writing: `folder`, unless it is read-only or outside the data root."""
+    # Root may write anywhere, but a folder without write bits is meant to stay as it is.
+    is_open = os.access(folder, os.W_OK) and folder.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP)
+    root = data_root()
+    return folder if is_open and (root is None or folder.is_relative_to(root)) else local("")
 
 
 def name_of(path: Path) -> str:

@@ -12,7 +12,8 @@ import streamlit as st
 from app import sources, ui
 from app.memo import cached
 from app.settings import DEFAULT_BATCHING, DEMO, Settings, from_query, to_query
-from loaders.batching.plan import Plan, plan_quietly
+from loaders.analysis.padding import plan_of
+from loaders.batching.plan import Plan
 from loaders.batching.settings import Batching
 from loaders.core import Corpus, Dataset
 
@@ -30,7 +31,7 @@ class Selection:
 
     def plan(self, epoch: int = 0) -> Plan:
         """The batches that a `Loader` with these settings gives."""
-        return cached(_plan, self.corpus, self.batching, self.seed, epoch)
+        return cached(plan_of, self.corpus, self.batching, self.seed, epoch)
 
 
 def selection(*, allow_empty: bool = False) -> Selection:
@@ -137,7 +138,3 @@ def write_url() -> None:
     query = to_query(settings())
     if st.query_params.to_dict() != query:
         st.query_params.from_dict(query)
-
-
-def _plan(corpus: Corpus, batching: Batching, seed: int, epoch: int) -> Plan:
-    return plan_quietly({name: field.lengths for name, field in corpus.fields.items()}, batching, seed, epoch)

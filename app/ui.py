@@ -20,6 +20,7 @@ Level = Literal["error", "warning", "info", "success"]
 
 _PLAIN = re.compile(r"(?:[^\W_]|[ ,;?%()/'×·…]|(?<=[^\W_])[-_](?=[^\W_])|\.(?![^\W\d])|:(?= ))*")
 _ICONS = {"error": "error", "warning": "warning", "info": "info", "success": "check_circle"}
+_ROW_HEIGHT = 35  # pixels
 _PROGRESS_INTERVAL = 0.15  # seconds
 
 
@@ -91,17 +92,20 @@ def table(
 ) -> int | None:
     """Show a frame of bounded size. With a `key`, rows can be picked, and the picked one's place is returned.
 
-    `percent` names the columns that hold shares, and `columns` adds `st.column_config` entries.
+    `percent` names the columns that hold shares, `columns` adds `st.column_config` entries, and a longer
+    table scrolls within `height` pixels.
     """
     config: dict[str, Any] = {
         str(name): st.column_config.NumberColumn(
             str(name).replace("_", " "),
             format="percent" if name in percent else "localized",
-            step=0.0001 if name in percent else None,
+            alignment="left",  # Headers cannot be aligned right, and figures belong under theirs.
         )
         for name in frame.select_dtypes("number")
     }
-    details: dict[str, Any] = {"column_config": config | dict(columns or {}), "height": height or "auto"}
+    details: dict[str, Any] = {"column_config": config | dict(columns or {}), "height": "auto"}
+    if height is not None and len(frame) * _ROW_HEIGHT > height:
+        details["height"] = height
     if key is None:
         st.dataframe(frame, hide_index=True, placeholder="", **details)
         return None

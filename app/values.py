@@ -7,7 +7,6 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
-from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -15,7 +14,6 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from loaders.core.spelling import quote
 
 
-@cache
 def hints(settings: type[Any]) -> dict[str, Any]:
     """The type of each field of a dataclass."""
     types = get_type_hints(settings)

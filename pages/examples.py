@@ -5,7 +5,7 @@ import streamlit as st
 from app import rows, state, ui
 from app.memo import cached
 from loaders.analysis import examples
-from loaders.analysis.lengths import Tally
+from loaders.analysis.lengths import Tally, unit_of
 from loaders.core import Corpus
 from loaders.core.arrays import IntArray
 from loaders.core.spelling import count_of, quote
@@ -40,14 +40,15 @@ with ui.progress() as progress:
 with answer:
     total = count_of(len(chosen.corpus), "example")
     if query or line:
-        wanted = " ".join(filter(None, [query and quote(query), line and f"at line {line:,}"]))
-        ui.headline(f"The search for {wanted} finds {len(found):,} of the {total} in {chosen.split}.")
+        wanted = " ".join([f"for {quote(query)}"] * bool(query) + ([f"at line {line:,}"] if line else []))
+        ui.headline(f"The search {wanted} finds {len(found):,} of the {total} in {chosen.split}.")
     else:
         ui.headline(f"The split {chosen.split} has {total}. Pick one to see what the model gets for it.")
+    unit = unit_of(chosen.corpus, None)
     lengths = {
-        "Shortest": tally.quantile(0),
-        "Median length": tally.quantile(0.5),
-        "Longest": tally.quantile(1),
+        f"Shortest ({unit})": tally.quantile(0),
+        f"Median ({unit})": tally.quantile(0.5),
+        f"Longest ({unit})": tally.quantile(1),
     }
     ui.numbers({"Examples listed": len(found), **lengths})
 

@@ -30,9 +30,12 @@ left, right = st.columns([3, 2])
 with left:
     with ui.card("Save the recipe", "Its paths are relative, so it moves along with the data.", fill=False):
         file = recipes.offer_to_save(recipe, chosen.dataset)
+        if review := chosen.dataset.review:
+            ui.note(f"The recipe obeys the review in {review}. That file must move along with it.")
+            st.download_button("Download the review", review.read_bytes(), review.name, on_click="ignore")
     with ui.card("Train from it", "Each process passes its own rank and the number of GPUs.", fill=False):
         st.code(recipe.snippet(file.name), "python", wrap_lines=True)
     with ui.card("Open a recipe", "Type its path in the sidebar, or upload it here.", fill=False):
         recipes.offer_to_open(file.parent)
-with right, ui.card(file.name):
+with right, ui.card("The recipe"):
     st.code(recipe.to_toml(file.parent), "toml", wrap_lines=True)

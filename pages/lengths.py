@@ -4,7 +4,7 @@ import streamlit as st
 
 from app import rows, sidebar, state, ui
 from app.memo import cached
-from loaders.analysis import lengths
+from loaders.analysis import lengths, padding
 from loaders.charts.lengths import cap_chart, histogram_chart, joint_chart, splits_chart
 from loaders.core.spelling import count_of
 
@@ -14,12 +14,13 @@ chosen = state.selection()
 corpus, batching, names = chosen.corpus, chosen.batching, list(chosen.corpus.fields)
 with st.spinner("Planning the batches…"):
     plan = chosen.plan()
-buckets = cached(lengths.bucket_table, plan)
+buckets = {name: cached(padding.by_bucket, plan, name) for name in names}
+summary = cached(padding.summarise, plan)
 deciding = cached(lengths.deciding_field, corpus, batching.by)
 tally, unit = cached(lengths.tally_of, corpus, deciding), lengths.unit_of(corpus, deciding)
 dropped = len(corpus) - len(plan.indices)
 
-grouping = f"in {count_of(len(buckets), 'bucket')}" if plan.boundaries else "without buckets"
+grouping = f"in {count_of(len(plan.boundaries) + 1, 'bucket')}" if plan.boundaries else "without buckets"
 ui.headline(
     f"Examples run from {tally.quantile(0):,} to {tally.quantile(1):,} {unit}, and make "
     f"{count_of(len(plan), 'batch', 'batches')} {'when packed' if batching.pack else grouping}"
@@ -29,7 +30,7 @@ ui.numbers(
     {
         f"Median ({unit})": tally.quantile(0.5),
         "99th percentile": tally.quantile(0.99),
-        **{f"Padding of {name}": ui.percent(lengths.padding_share(buckets, name)) for name in names[:2]},
+        **{f"Padding of {name}": ui.percent(summary.field_padding[name]) for name in names[:2]},
         "Examples dropped": dropped,
     }
 )
@@ -37,16 +38,16 @@ if plan.notes:
     ui.note(" ".join(plan.notes))
 
 with ui.card("Lengths and boundaries", "Click a bar to list its examples."):
-    left, right = st.columns(2)
+    left, right = st.columns(2) if len(names) > 1 else (st.container(), st.container())
     with left:
         name = ui.switch("Field", names if deciding else [LONGEST, *names], "lengths.field", deciding)
     with right:
         sidebar.buckets_control("Boundaries", "lengths.boundaries", plan.boundaries)
     field = name if name in names else None
-    title = f"Length of {name} ({lengths.unit_of(corpus, field)})"
+    title = lengths.axis_title(corpus, field)
     drawn = plan.boundaries if lengths.unit_of(corpus, field) == unit else ()
     figure = histogram_chart(cached(lengths.histogram, corpus, field), title, drawn)
-    picked = ui.chart(figure, key="lengths.bars").get("bar")
+    picked = ui.chart(figure, key=f"lengths.bars.{id(corpus)}.{name}").get("bar")
     if plan.boundaries and field != deciding:
         ui.note(f"The boundaries apply to the length of {deciding or 'the ' + LONGEST}.")
 
@@ -58,10 +59,13 @@ if picked:
     if row is not None:
         rows.show(chosen, row)
 
-left, right = st.columns(2)
+left, right = st.columns([4, 3])
 with left, ui.card("Buckets", "A length on a boundary goes to the bucket above."):
-    shares = tuple(f"{name} padding" for name in names)
-    ui.table(buckets[["lengths", "examples", "batches", *shares]], percent=shares)
+    shares = {f"{name} padding": frame["padding"] for name, frame in buckets.items()}
+    counts = buckets[names[0]][["bucket", "examples", "batches", *["dropped"] * bool(dropped)]]
+    ui.table(counts.assign(**shares), percent=tuple(shares), height=280)
+with left, ui.card("Quantiles by field"):
+    ui.table(cached(lengths.quantiles, corpus))
 with right, ui.card("What a length cap would cut", "Longer examples are left out, never truncated."):
     ui.chart(cap_chart(cached(lengths.cap_losses, corpus, deciding), unit, batching.max_length))
     cap = batching.max_length or max(tally.quantile(0.99), 1)
@@ -81,8 +85,5 @@ if several:
         ui.chart(splits_chart(cached(lengths.split_histograms, chosen.dataset, field), title, chosen.dataset))
 if pair:
     with right, ui.card("One field against the other", "Cells far from the rest hold suspect examples."):
-        titles = [f"Length of {each} ({lengths.unit_of(corpus, each)})" for each in pair]
+        titles = [lengths.axis_title(corpus, each) for each in pair]
         ui.chart(joint_chart(cached(lengths.joint_histogram, corpus, *pair), *titles))
-
-with ui.card("Quantiles by field"):
-    ui.table(cached(lengths.quantiles, corpus))

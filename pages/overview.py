@@ -20,14 +20,12 @@ ledger = overview.ledger(dataset)
 examples, rejected = sum(map(len, dataset.values())), int(ledger["rejected"].sum())
 
 reading = f"{count_of(rejected, 'row')} could not be read" if rejected else "no row was rejected"
-ui.headline(
-    f"This {NOUNS.get(dataset.kind, dataset.kind)} corpus has {count_of(examples, 'example')} in {count_of(len(dataset), 'split')}, "
-    f"and {reading}."
-)
+size = f"{count_of(examples, 'example')} in {count_of(len(dataset), 'split')}"
+ui.headline(f"This {NOUNS.get(dataset.kind, dataset.kind)} corpus has {size}, and {reading}.")
 ui.numbers(
     {
         "Examples": examples,
-        **{f"{unit.capitalize()} of {name}": amount for name, (amount, unit) in list(volumes.items())[:3]},
+        **dict(list(volumes.items())[:3]),
         "Findings so far": len(dataset.findings),
     },
     help={"Findings so far": "What reading the files found. The Findings page runs the full checks."},
@@ -37,7 +35,7 @@ left, right = st.columns(2)
 with left, ui.card("Examples by split", "What each split gives the model in one epoch."):
     ui.chart(examples_chart(sizes))
 field = cached(deciding_field, chosen.corpus) or next(iter(chosen.corpus.fields))
-with right, ui.card(f"Length of {field}", "Median, middle half, and 5% to 95% of the examples."):
+with right, ui.card("Lengths by split", f"Median, middle half, and 5% to 95%, for {field}."):
     ui.chart(spread_chart(sizes, field))
 
 with ui.card("Findings so far"):

@@ -25,7 +25,12 @@ with st.spinner("Counting tokens…"):
     table = cached(coverage.coverage, dataset)
 here = table[table["split"] == chosen.split].set_index("field", drop=False)
 answer = st.container()
-name = ui.switch("Field", names, "vocabulary.field", default=str(here["token_coverage"].idxmin()))
+name = ui.switch(
+    "Field",
+    names,
+    "vocabulary.field",
+    default=table.sort_values("token_coverage", kind="stable")["field"].iloc[0],
+)
 field, figures = chosen.corpus.fields[name], here.loc[name].to_dict()
 vocab = coverage.vocab_of(field)
 
@@ -38,11 +43,13 @@ with answer:
             f"in {count_of(figures['affected_examples'], 'example')}."
         )
     else:
-        marked = figures["marked_tokens"]
-        ui.headline(
-            f"The vocabulary covers all {tokens}"
-            + (f", though the source already marks {marked:,} as unknown." if marked else ".")
-        )
+        worst = table[table["field"] == name].sort_values("token_coverage").to_dict("records")[0]
+        but = ""
+        if worst["unknown_tokens"]:
+            but = f", but only {ui.percent(worst['token_coverage'])} of those in {worst['split']}"
+        elif figures["marked_tokens"]:
+            but = f", though the source already marks {figures['marked_tokens']:,} as unknown"
+        ui.headline(f"The vocabulary covers all {tokens}{but}.")
     ui.numbers(
         {
             "Tokens covered": ui.percent(figures["token_coverage"]),
@@ -97,6 +104,8 @@ with left, ui.card("Unknown tokens"):
         picked = ui.table(unknown[["token", "count"]], key=key, height=260) or 0
     else:
         ui.note(f"There are none in {chosen.split}.")
+        for split in table["split"][(table["field"] == name) & (table["unknown_tokens"] > 0)][:3]:
+            st.button(ui.literal(f"See those of {split}"), on_click=state.update, kwargs={"split": split})
 with right, ui.card("Unused entries"):
     if unused_count:
         first = f" These are the first {len(unused):,}." * (len(unused) < unused_count)
@@ -106,7 +115,8 @@ with right, ui.card("Unused entries"):
         ui.note("Every entry is used, reserved ones aside.")
 
 if picked is not None:
-    with ui.card("Examples with the token", quote(unknown["token"][picked])):
+    with ui.card("Examples with an unknown token"):
+        ui.headline(quote(unknown["token"][picked]))
         holders = cached(coverage.rows_with, field, int(unknown["symbol"][picked]))
         row = rows.browse(chosen, holders, "vocabulary.rows")
     if row is not None:

@@ -40,7 +40,7 @@ def coverage(dataset: Dataset) -> pd.DataFrame:
         for name in vocab_fields(corpus):
             field = corpus.fields[name]
             counts, unknown = field.counts, _unknown(field)
-            tokens, types = int(counts.sum()), np.count_nonzero(counts)
+            tokens, types = int(counts.sum()), int(np.count_nonzero(counts))
             lacking = counts[unknown]
             affected = np.count_nonzero(field.row_sums(unknown)) if lacking.any() else 0
             rows.append(
@@ -113,7 +113,7 @@ def rows_with(field: Field, symbol: int) -> IntArray:
 
 
 def unused_entries(dataset: Dataset, field: str, limit: int = 200) -> tuple[int, pd.DataFrame]:
-    """How many of a vocabulary's entries no split uses, reserved ones aside, and the first (`id`, `token`)."""
+    """How many vocabulary entries no split uses, reserved ones aside, and the first (`id`, `token`)."""
     vocab = vocab_of(dataset[reference_split(dataset)].fields[field])
     used = np.zeros(len(vocab), bool)
     used[[at for at in (vocab.pad_id, vocab.unk_id, vocab.eos_id) if at is not None]] = True

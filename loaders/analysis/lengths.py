@@ -13,9 +13,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from loaders.batching.plan import Plan
 from loaders.core import Corpus, Dataset
-from loaders.core.arrays import IntArray, offsets_of, sum_rows
+from loaders.core.arrays import IntArray, offsets_of
 
 _QUANTILES = {"shortest": 0, "median": 0.5, "90%": 0.9, "95%": 0.95, "99%": 0.99, "longest": 1}
 
@@ -80,6 +79,16 @@ def unit_of(corpus: Corpus, field: str | None) -> str:
     return corpus.fields[field or max(corpus.fields, key=lambda name: corpus.lengths(name).sum())].unit
 
 
+def axis_title(corpus: Corpus, field: str | None) -> str:
+    """`Length of source (tokens)`."""
+    unit = unit_of(corpus, field)
+    return (
+        f"Length ({unit})"
+        if len(corpus.fields) == 1
+        else f"Length of {field or 'the longest field'} ({unit})"
+    )
+
+
 def quantiles(corpus: Corpus) -> pd.DataFrame:
     """One row per field: `field`, `unit`, `mean`, and the lengths from `shortest` to `longest`."""
     rows = []
@@ -113,7 +122,7 @@ def joint_histogram(corpus: Corpus, x: str, y: str, bins: int = 36) -> pd.DataFr
     for name in (x, y):
         tally = tally_of(corpus, name)
         edges = _edges([tally], bins)
-        axes.append(_bars(tally, edges)[["start", "end", "label"]])
+        axes.append(_bars(tally, edges)[["start", "stop", "end", "label"]])
         places.append(np.minimum((corpus.lengths(name) - edges[0]) // (edges[1] - edges[0]), len(edges) - 2))
     counts = np.bincount(places[0] * len(axes[1]) + places[1])
     filled = np.flatnonzero(counts)
@@ -142,29 +151,6 @@ def cap_losses(corpus: Corpus, field: str | None = None, caps: tuple[int, ...] |
             "length_share": length / max(tally.total, 1),
         }
     )
-
-
-def bucket_table(plan: Plan) -> pd.DataFrame:
-    """One row per bucket: its `lengths` in words, `examples`, `batches`, and `<field> padding` and `<field> cells`."""
-    edges, counts = plan.boundaries, np.diff(plan.offsets)
-    inner = [span(start, stop) for start, stop in pairwise(edges)]
-    labels = [f"under {edges[0]:,}", *inner, f"{edges[-1]:,} and over"] if edges else ["all"]
-
-    def total(by_batch: IntArray | None) -> IntArray:
-        return np.bincount(plan.buckets, by_batch, len(labels)).astype(np.int64)
-
-    table = pd.DataFrame({"lengths": labels, "examples": total(counts), "batches": total(None)})
-    for name, lengths in plan.lengths.items():
-        real, cells = total(sum_rows(lengths[plan.indices], counts)), total(plan.rows * plan.widths[name])
-        table[f"{name} padding"] = (cells - real) / np.where(cells > 0, cells, np.nan)
-        table[f"{name} cells"] = cells
-    return table
-
-
-def padding_share(buckets: pd.DataFrame, field: str) -> float:
-    """One field's padding over all rows of a `bucket_table`."""
-    cells = buckets[f"{field} cells"]
-    return float((buckets[f"{field} padding"] * cells).sum() / max(cells.sum(), 1))
 
 
 def rows_between(corpus: Corpus, field: str | None, start: int, stop: int) -> IntArray:

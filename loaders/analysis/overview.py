@@ -12,7 +12,7 @@ from loaders.core.spelling import count_of, visible
 
 
 def split_sizes(dataset: Dataset) -> pd.DataFrame:
-    """One row per split and field: `examples`, the `total` length, `hours` for audio, and length quantiles."""
+    """One row per split and field: `examples`, `total` length, `hours` for audio, and quantiles."""
     rows = []
     for split, corpus in dataset.items():
         for name, field in corpus.fields.items():
@@ -25,25 +25,24 @@ def split_sizes(dataset: Dataset) -> pd.DataFrame:
                     "unit": field.unit,
                     "examples": len(corpus),
                     "total": tally.total,
-                    "hours": None if field.seconds is None else tally.total * field.seconds / 3600,
+                    "hours": None if field.seconds is None else round(tally.total * field.seconds / 3600, 2),
                     **{label: tally.quantile(share) for label, share in points.items()},
                 }
             )
     return pd.DataFrame(rows).dropna(axis="columns", how="all")
 
 
-def volumes(dataset: Dataset) -> dict[str, tuple[str, str]]:
-    """How much each field holds over all splits: `{"feats": ("1.5", "hours"), "labels": ("900", "tokens")}`."""
+def volumes(dataset: Dataset) -> dict[str, str]:
+    """How much the fields hold over all splits: `{"Hours of audio": "1.5", "Tokens of text": "900"}`."""
     amounts = {}
     for name, field in next(iter(dataset.values())).fields.items():
         total = sum(int(corpus.lengths(name).sum()) for corpus in dataset.values())
         if field.seconds is None:
-            amounts[name] = f"{total:,}", field.unit
+            amounts[f"{field.unit.capitalize()} of {name}"] = f"{total:,}"
         else:
             minutes = total * field.seconds / 60
-            amounts[name] = (
-                (f"{minutes / 60:,.1f}", "hours") if minutes >= 60 else (f"{minutes:.1f}", "minutes")
-            )
+            unit, amount = ("Hours", minutes / 60) if minutes >= 60 else ("Minutes", minutes)
+            amounts[f"{unit} of audio"] = f"{amount:,.1f}"
     return amounts
 
 
@@ -53,7 +52,7 @@ def ledger(dataset: Dataset) -> pd.DataFrame:
 
 
 def finding_groups(dataset: Dataset) -> pd.DataFrame:
-    """What reading found, errors first: `severity`, `code`, `count`, and the `first` place with its `message`."""
+    """What reading found, errors first: `severity`, `code`, `count`, the `first` place and `message`."""
     counts = Counter((finding.severity, finding.code) for finding in dataset.findings)
     first: dict[tuple[str, str], Finding] = {(f.severity, f.code): f for f in reversed(dataset.findings)}
     order = sorted(counts, key=lambda group: (group[0], -counts[group]))
@@ -62,12 +61,13 @@ def finding_groups(dataset: Dataset) -> pd.DataFrame:
 
 
 def vocabularies(corpus: Corpus) -> dict[str, str]:
-    """The size and origin of each field's vocabulary, in words."""
-    return {
-        name: f"{count_of(len(field.vocab), 'entry', 'entries')}, {field.vocab.origin}"
-        for name, field in corpus.fields.items()
-        if field.vocab is not None
-    }
+    """The size and origin of each vocabulary in words, by the fields that have it."""
+    users: dict[str, list[str]] = {}
+    for name, field in corpus.fields.items():
+        if field.vocab is not None:
+            size = count_of(len(field.vocab), "entry", "entries")
+            users.setdefault(f"{size}, {field.vocab.origin}", []).append(name)
+    return {" and ".join(names): text for text, names in users.items()}
 
 
 def _account(corpus: Corpus) -> dict[str, int | str]:

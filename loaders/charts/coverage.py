@@ -43,7 +43,7 @@ def size_chart(curve: pd.DataFrame, splits: Iterable[str]) -> Chart:
 def rank_chart(ranks: pd.DataFrame) -> Chart:
     """Rank against frequency, both on log scales."""
     states = ["in the vocabulary", "unknown"]
-    return (
+    chart: Chart = (
         alt.Chart(
             ranks.assign(state=[states[unknown] for unknown in ranks["unknown"].tolist()]), height=HEIGHT
         )
@@ -59,11 +59,12 @@ def rank_chart(ranks: pd.DataFrame) -> Chart:
             ],
         )
     )
+    return chart
 
 
 def pieces_chart(words: pd.DataFrame) -> Chart:
     """The share of words by how many pieces they are cut into."""
-    return (
+    chart: Chart = (
         alt.Chart(words, height=HEIGHT)
         .mark_bar(color=BLUE)
         .encode(
@@ -76,6 +77,7 @@ def pieces_chart(words: pd.DataFrame) -> Chart:
             ],
         )
     )
+    return chart
 
 
 def _log() -> alt.Scale:

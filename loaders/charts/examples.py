@@ -12,7 +12,7 @@ def features_chart(cells: pd.DataFrame) -> Chart:
     """A heat map of one example's frames. Cells that are not finite are red."""
     scale = alt.Scale(scheme="viridis", domain=[-2.5, 2.5], clamp=True)
     colour = alt.Color("score:Q", scale=scale, legend=alt.Legend(title="z-score", gradientThickness=10))
-    return (
+    chart: Chart = (
         alt.Chart(cells, height=HEIGHT)
         .mark_rect(invalid=None)
         .encode(
@@ -29,3 +29,4 @@ def features_chart(cells: pd.DataFrame) -> Chart:
             ],
         )
     )
+    return chart

@@ -10,11 +10,12 @@ import pandas as pd
 from loaders.charts.theme import BLUE, ERROR, HEIGHT, PADDING, Chart, legend, series
 
 _WHOLE = alt.Axis(format=",d", tickMinStep=1)
+_FAINT = BLUE + "40"
 _LABELLED_BOUNDARIES = 12
 
 
 def histogram_chart(bars: pd.DataFrame, title: str, boundaries: Sequence[int] = ()) -> Chart:
-    """Bars with the bucket boundaries drawn in. Clicking one sets the selection `bar` to its start and stop."""
+    """Bars with the bucket boundaries drawn in. A click selects a `bar`, by its start and stop."""
     picked = alt.selection_point(name="bar", fields=["start", "stop"], toggle=False)
     low, high = int(bars["start"].min()), int(bars["end"].max())
     base = alt.Chart(bars[bars["examples"] > 0]).encode(
@@ -26,7 +27,8 @@ def histogram_chart(bars: pd.DataFrame, title: str, boundaries: Sequence[int] = 
             alt.Tooltip("share:Q", title="Share", format=".2%"),
         ],
     )
-    shown = base.mark_bar(color=BLUE).encode(
+    # The outline keeps a bar of one example visible beside one of a million.
+    shown = base.mark_bar(color=BLUE, stroke=BLUE, strokeWidth=1.5).encode(
         y=alt.Y("examples:Q", title="Examples", axis=_WHOLE),
         opacity=alt.when(picked).then(alt.value(1)).otherwise(alt.value(0.35)),
     )
@@ -44,7 +46,7 @@ def histogram_chart(bars: pd.DataFrame, title: str, boundaries: Sequence[int] = 
 def splits_chart(bars: pd.DataFrame, title: str, splits: Iterable[str]) -> Chart:
     """Each split's share of examples by length, overlaid."""
     middles = bars.assign(middle=(bars["start"] + bars["end"] - 1) / 2)
-    return (
+    chart: Chart = (
         alt.Chart(middles, height=HEIGHT)
         .mark_line(point=alt.OverlayMarkDef(size=22), strokeWidth=2)
         .encode(
@@ -59,22 +61,30 @@ def splits_chart(bars: pd.DataFrame, title: str, splits: Iterable[str]) -> Chart
             ],
         )
     )
+    return chart
 
 
 def joint_chart(cells: pd.DataFrame, x_title: str, y_title: str) -> Chart:
     """One field's length against another's. A cell far from the others holds suspect pairs."""
     most = max(int(cells["examples"].max()), 2)
-    return (
+    chart: Chart = (
         alt.Chart(cells, height=HEIGHT)
         .mark_rect()
         .encode(
-            x=alt.X("x_start:Q", title=x_title, axis=_WHOLE, scale=alt.Scale(zero=False)),
+            x=alt.X(
+                "x_start:Q", title=_with_tail(x_title, cells, "x_"), axis=_WHOLE, scale=alt.Scale(zero=False)
+            ),
             x2="x_end:Q",
-            y=alt.Y("y_start:Q", title=y_title, axis=_WHOLE, scale=alt.Scale(zero=False)),
+            y=alt.Y(
+                "y_start:Q",
+                title=_with_tail(y_title, cells, "y_").split("; "),
+                axis=_WHOLE,
+                scale=alt.Scale(zero=False),
+            ),
             y2="y_end:Q",
             color=alt.Color(
                 "examples:Q",
-                scale=alt.Scale(type="log", domain=[1, most], range=["#9dbcf5", "#2450b8"]),
+                scale=alt.Scale(type="log", domain=[1, most], range=[_FAINT, BLUE], interpolate="rgb"),
                 legend=alt.Legend(title="Examples", format=",d", values=[1, most], gradientThickness=10),
             ),
             tooltip=[
@@ -84,17 +94,21 @@ def joint_chart(cells: pd.DataFrame, x_title: str, y_title: str) -> Chart:
             ],
         )
     )
+    return chart
 
 
 def cap_chart(losses: pd.DataFrame, unit: str, cap: int | None = None) -> Chart:
     """What each length cap would drop, with a rule at the chosen one."""
     names = {"example_share": "examples", "length_share": unit}
     long = losses.melt(["cap", "examples"], list(names), "lost", "share").replace({"lost": names})
+    wide = losses["cap"].max() > 12 * losses["cap"].min()
+    scale = alt.Scale(type="log" if wide else "linear", zero=False, nice=False)
+    axis = alt.Axis(format=",d", values=[n * 10**p for p in range(12) for n in (1, 2, 5)]) if wide else _WHOLE
     lines = (
         alt.Chart(long)
         .mark_line(point=alt.OverlayMarkDef(size=12))
         .encode(
-            x=alt.X("cap:Q", title=f"Length cap ({unit})", axis=_WHOLE, scale=alt.Scale(zero=False)),
+            x=alt.X("cap:Q", title=f"Length cap ({unit})", axis=axis, scale=scale),
             y=alt.Y("share:Q", title="Share dropped", axis=alt.Axis(format="~%")),
             color=alt.Color("lost:N", scale=series(names.values()), legend=legend()),
             tooltip=[
@@ -114,6 +128,6 @@ def _span(low: int, high: int) -> alt.Scale:
     return alt.Scale(domain=[low, high], nice=False)
 
 
-def _with_tail(title: str, bars: pd.DataFrame) -> str:
-    tail = bars[bars["stop"] > bars["end"]]
-    return f"{title}; the last bin holds {tail['label'].iloc[0]}" if len(tail) else title
+def _with_tail(title: str, bars: pd.DataFrame, prefix: str = "") -> str:
+    tail = bars[f"{prefix}label"][bars[f"{prefix}stop"] > bars[f"{prefix}end"]]
+    return f"{title}; last bin: {tail.iloc[0]}" if len(tail) else title

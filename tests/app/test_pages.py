@@ -1,0 +1,174 @@
+"""Every page on every kind, on awkward data, and with the real corpora's figures."""
+
+import json
+
+import numpy as np
+import pytest
+
+import loaders
+from app import ui
+from tests.app.helpers import PAGES, go, metrics, open_app, run, table, text
+
+KINDS = ["speech", "translation", "pinyin", "kbqa", "lm"]
+MARKUP = "![x](http://127.0.0.1:9/x.png) <b>bold</b> $a$ **b**"
+
+AWKWARD = {
+    "one example": {"train.txt": "a\n"},
+    "an empty split": {"train.txt": "a b\nb\n", "valid.txt": "\n"},
+    "ids without a vocabulary": {"translate-train-00000-of-shuffle": "5 6 1\t7 1\n8 1\t9 9 1\n"},
+    "lengths only": {
+        "train.jsonl": "".join(
+            json.dumps({"audio_filepath": f"{n}.wav", "duration": n}) + "\n" for n in (1, 2)
+        )
+    },
+    "columns of ids": {"train.jsonl": '{"input_ids": [4, 5]}\n{"input_ids": []}\n'},
+}
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).write_text(content, encoding="utf-8")
+    return folder
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_page_answers_on_every_demo(kind):
+    app = open_app(data=f"demo:{kind}")
+    for page in PAGES:
+        go(app, page)
+        assert not any("cannot be shown" in each.value for each in app.error), text(app)
+        assert app.metric or (page == "pinyin" and kind != "pinyin"), page
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_every_page_copes_with_awkward_data(tmp_path, name):
+    app = open_app(data=write(tmp_path, AWKWARD[name]))
+    dataset = app.session_state["selection"].dataset
+    assert metrics(app)["Examples"] == str(sum(map(len, dataset.values())))
+    for split in dataset:
+        if len(dataset) > 1:
+            run(app.selectbox(key="split").select(split))
+        for page in PAGES:
+            go(app, page)
+            assert not any("cannot be shown" in each.value for each in app.error), text(app)
+            assert app.metric or app.info, page
+
+
+def test_a_setting_that_the_data_cannot_meet_is_explained_and_can_be_reset():
+    app = open_app("lengths", by="nothing")
+    assert "nothing" in text(app)
+    assert "cannot be shown" in app.error[0].value
+    run(next(button for button in app.button if button.label == "Reset the batch settings").click())
+    assert not app.error
+
+
+@pytest.mark.parametrize(
+    "settings", [{"max_length": 1}, {"pack": 64}, {"max_tokens": 8, "fixed_shapes": True}]
+)
+def test_unusual_batchings_are_accounted_for(settings):
+    app = open_app("lengths", **settings)
+    chosen = app.session_state["selection"]
+    assert table(app, "batches")["examples"].sum() + int(metrics(app)["Examples dropped"]) == len(
+        chosen.corpus
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_padding_by_bucket_is_that_of_the_loaders_batches(kind):
+    corpus = next(iter(loaders.load(f"demo:{kind}", on_error="skip").values()))
+    edge = int(np.median(corpus.lengths()))
+    batching = loaders.Batching(batch_size=8, buckets=[edge], pad_to_multiple=4)
+    app = open_app("lengths", f"demo:{kind}", batch_size=8, buckets=f"{edge},", pad_to_multiple=4)
+    buckets = table(app, "batches")
+    batches = list(loaders.Loader(corpus, batching))
+    for bucket in (0, 1):
+        own = [batch for batch in batches if (corpus.lengths()[batch["index"][0]] >= edge) == bucket]
+        assert buckets["batches"][bucket] == len(own)
+        for name in corpus.fields:
+            real = sum(batch[f"{name}_length"].sum() for batch in own)
+            cells = sum(np.prod(batch[name].shape[:2]) for batch in own)
+            assert buckets[f"{name} padding"][bucket] == pytest.approx(1 - real / cells)
+
+
+def test_boundaries_edited_on_the_page_reach_the_sidebar_and_the_link(tmp_path):
+    app = open_app("lengths", write(tmp_path, {"train.txt": "a\na b\na b c\na b c d\n"}))
+    run(app.text_input(key="lengths.boundaries").set_value("3, 5"))
+    assert table(app, "batches")[["bucket", "examples"]].to_numpy().tolist() == [
+        ["under 3", 1],
+        ["3 to 4", 2],
+        ["5 and over", 1],
+    ]
+    assert app.text_input(key="buckets").value == "3, 5"
+    assert app.query_params["buckets"] == "3,5"
+
+
+def test_search_narrows_the_examples_and_shows_ids(tmp_path):
+    app = open_app("examples", write(tmp_path, {"train.txt": "a b\n\nB c\nc\n"}))
+    run(app.text_input(key="examples.query").set_value("b"))
+    assert list(table(app, "file:line")["file:line"]) == ["train.txt:1", "train.txt:3"]
+    run(app.text_input(key="examples.query").set_value("zzz"))
+    assert "Nothing matches" in text(app)
+
+
+def test_a_question_shows_the_triples_of_its_topic(tmp_path):
+    files = {"kb.txt": "Up|year|2009\nUp|by|Ann\nDown|by|Bo\n", "qa_train.txt": "who made [Up]\tAnn\n"}
+    triples = table(open_app("examples", write(tmp_path, files)), "subject")
+    assert triples.to_numpy().tolist() == [["Up", "by", "Ann", True], ["Up", "year", "2009", False]]
+
+
+def test_an_utterance_has_a_heat_map_and_its_audio():
+    app = open_app("examples", "demo:speech")
+    assert len(app.get("vega_lite_chart")) == 1
+    assert len(app.get("audio")) == 1
+
+
+def test_corpus_text_and_file_names_never_reach_markdown_or_html(tmp_path):
+    folder = tmp_path / "<b>$a$ **b**"
+    folder.mkdir()
+    app = open_app(data=write(folder, {"train.txt": f"a\n{MARKUP}\n", "test.txt": f"<b>new</b> {MARKUP}\n"}))
+    run(app.selectbox(key="split").select("test"))
+    for page in PAGES:
+        go(app, page)
+        assert not any("<b>" in each.proto.body for each in app.get("html")), page
+        for kind in (app.markdown, app.caption, app.error, app.warning, app.info, app.success):
+            assert not any("**b**" in each.value or "![x]" in each.value for each in kind), page
+    assert MARKUP in text(go(app, "examples"))
+
+
+@pytest.mark.parametrize(
+    ("given", "markdown"),
+    [
+        ("Padding of input_ids, 12.5%", "Padding of input_ids, 12.5%"),
+        ("www.example.com", "` www.example.com `"),
+        ("_a_", "` _a_ `"),
+        (":red[a]", "` :red[a] `"),
+        ("a`b``\n# c", "``` a`b`` # c ```"),
+    ],
+)
+def test_a_label_that_could_be_markup_becomes_code(given, markdown):
+    assert ui.literal(given) == markdown
+
+
+def test_a_near_miss_is_not_rounded_to_all_or_nothing():
+    assert [ui.percent(share) for share in (0, 0.00002, 0.1234, 0.99996, 1)] == [
+        "0%",
+        "0.002%",
+        "12.3%",
+        "99.996%",
+        "100%",
+    ]
+
+
+def test_wikitext_has_its_known_unknown_tokens(real_data):
+    folder = real_data / "lm" / "wikitext-2"
+    app = open_app("vocabulary", folder, split="test")
+    assert "it lacks 11,896, of 4,551 types" in text(app)
+    words = (folder / "test.txt").read_text(encoding="utf-8").split()
+    assert metrics(app)["Marked in the source"] == f"{words.count('<unk>'):,}"
+    top = table(app, "token").iloc[0]
+    assert top["count"] == words.count(top["token"])
+
+
+def test_librispeech_lengths_match_their_known_range(real_data):
+    app = open_app("lengths", real_data / "speech" / "manifests", split="train-clean-100")
+    assert "from 140 to 2,451 frames" in text(app)
