@@ -11,6 +11,7 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from benchmarks.harness import Row
 from loaders.corpora.pinyin.grading import grade_rows
@@ -83,14 +84,10 @@ def flagged(sentences: Sequence[str]) -> list[set[int]]:
 def flagged_by_pypinyin(sentences: Sequence[str]) -> list[set[int]]:
     from pypinyin import lazy_pinyin
 
-    return [
-        {
-            at
-            for at, reading in enumerate(lazy_pinyin(sentence, errors=list))
-            if reading != _first(sentence[at])
-        }
-        for sentence in sentences
-    ]
+    # Split into a list, what is not Han keeps one place for each sign. pypinyin's own hints lack this form.
+    each_sign: Any = list
+    spoken = ((sentence, lazy_pinyin(sentence, errors=each_sign)) for sentence in sentences)
+    return [{at for at, own in enumerate(found) if own != _first(text[at])} for text, found in spoken]
 
 
 def rates(judge: Judge, items: Sequence[Item]) -> tuple[float, float]:

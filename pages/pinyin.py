@@ -116,7 +116,7 @@ if shown and not as_grid:
 if len(homophones.summary):
     qwerty, nine = homophones.summary["perplexity"]
     caption = (
-        f"Without context, a syllable leaves a choice as hard as one among {qwerty:.1f} equally likely hanzi. "
+        f"Without context, a syllable is as hard as a choice among {qwerty:.1f} equally likely hanzi. "
         f"On nine keys it is {nine:.1f}, or {nine / qwerty:.1f} times as many."
     )
     with ui.card("What nine keys add", caption):

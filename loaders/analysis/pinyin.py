@@ -16,6 +16,8 @@ from loaders.corpora.pinyin.grading import Fault, grade_corpus
 from loaders.corpora.pinyin.readings import FILLER, HAN, plain
 from loaders.corpora.pinyin.vocab import NINE_KEYS
 from loaders.io.tasks import Progress, Runner
+from loaders.review.apply import sort_findings
+from loaders.review.decisions import Review
 
 #: Worst first.
 GRADES = ("misaligned", "impossible", "doubtful", "fine")
@@ -74,9 +76,11 @@ def grade_split(dataset: Dataset, split: str, progress: Progress | None = None) 
     np.minimum.at(worst, rows, pd.Index(GRADES).get_indexer(pd.Index(faults["grade"])))
     order = np.lexsort((-np.bincount(rows, minlength=len(corpus)), worst))
     order = order[~np.isin(order, excluded)]
-    rejected = (
+    unread = (
         f for f in dataset.findings if f.split == split and f.severity == "error" and f.text is not None
     )
+    review = Review() if dataset.review is None else Review.open(dataset.review)
+    rejected = sort_findings(dataset, review, unread).open
     return Graded(corpus, faults, order, worst[order], tuple(rejected))
 
 

@@ -6,7 +6,7 @@ import altair as alt
 import pandas as pd
 
 from loaders.analysis.pinyin import Homophones
-from loaders.charts.theme import ERROR, GUIDE, HEIGHT, WARNING, Chart, legend, series
+from loaders.charts.theme import BLUE, ERROR, GUIDE, HEIGHT, TEAL, WARNING, Chart, legend
 
 _BARS = 15
 
@@ -61,7 +61,7 @@ def homophones_chart(found: Homophones) -> Chart:
             top.assign(part=names[1], place=1, size=top["hanzi_keys"] - top["hanzi"]),
         ]
     )
-    return (
+    bars: Chart = (
         alt.Chart(parts, height=HEIGHT + 120)
         .mark_bar(size=15)
         .encode(
@@ -69,7 +69,7 @@ def homophones_chart(found: Homophones) -> Chart:
             y=alt.Y(
                 "syllable:N", title="Syllable", sort=list(top["syllable"]), axis=alt.Axis(labelOverlap=False)
             ),
-            color=alt.Color("part:N", scale=series(names), legend=legend()),
+            color=alt.Color("part:N", scale=alt.Scale(domain=names, range=[BLUE, TEAL]), legend=legend()),
             order="place:Q",
             tooltip=[
                 alt.Tooltip("syllable:N", title="Syllable"),
@@ -81,3 +81,4 @@ def homophones_chart(found: Homophones) -> Chart:
             ],
         )
     )
+    return bars

@@ -19,8 +19,8 @@ STYLE = f"""
 .py-row {{ padding: 0.55rem 0; border-top: 1px solid {GREY}33; }}
 .py-place {{ font-size: 0.8rem; opacity: 0.7; overflow-wrap: anywhere; }}
 .py-ruby {{ display: flex; flex-wrap: wrap; gap: 2px; font-size: 1.45rem; line-height: 1.25; }}
-.py-cell {{ display: block; padding: 0.95rem 4px 2px; min-width: 2.2rem; border-radius: 6px; text-align: center; }}
-.py-cell ruby {{ ruby-align: center; }}
+.py-cell {{ display: block; padding: 0.95rem 4px 2px; min-width: 2.2rem; border-radius: 6px; }}
+.py-cell {{ text-align: center; ruby-align: center; }}
 .py-cell rt {{ font-size: 0.8rem; opacity: 0.85; }}
 .py-doubtful {{ background: {WARNING}30; box-shadow: inset 0 -2px {WARNING}; }}
 .py-impossible {{ background: {ERROR}30; box-shadow: inset 0 0 0 2px {ERROR}; }}
@@ -30,7 +30,7 @@ STYLE = f"""
 .py-why b {{ font-weight: 600; padding: 0 6px; margin-right: 6px; border-radius: 4px; }}
 .py-text {{ font-size: 1.1rem; white-space: pre-wrap; overflow-wrap: anywhere; tab-size: 3; }}
 .py-grid {{ display: flex; flex-wrap: wrap; gap: 10px 5px; margin: 0.4rem 0; }}
-.py-grid table {{ border-collapse: collapse; background: {GREY}1c; border-radius: 6px; width: auto; margin: 0; }}
+.py-grid table {{ border-collapse: collapse; background: {GREY}1c; width: auto; margin: 0; }}
 .py-grid td {{ min-width: 1.9rem; padding: 1px 3px; text-align: center; border: 0; font-size: 1.05rem; }}
 .py-grid .py-ids td {{ font-size: 0.72rem; opacity: 0.7; font-variant-numeric: tabular-nums; }}
 .py-grid .py-unknown {{ background: {ERROR}30; }}
@@ -50,7 +50,8 @@ def row_html(corpus: Corpus, row: int, faults: Sequence[Fault] = ()) -> str:
         f"<ruby>{_text(character)}<rt>{_text(letters[:_MAX_LETTERS])}</rt></ruby></span>"
         for at, (character, letters) in enumerate(cells[first : first + _MAX_CELLS], first)
     )
-    return f'<div class="py-ruby" lang="zh">{"…" * (first > 0)}{shown}{"…" * (len(cells) > first + _MAX_CELLS)}</div>'
+    before, after = "…" * (first > 0), "…" * (len(cells) > first + _MAX_CELLS)
+    return f'<div class="py-ruby" lang="zh">{before}{shown}{after}</div>'
 
 
 def graded_html(corpus: Corpus, row: int, faults: Sequence[Fault], *, grid: bool = False) -> str:
@@ -70,7 +71,8 @@ def rejected_html(finding: Finding) -> str:
     if column is not None:
         places = [at for at in range(column.start(), len(text)) if text[at] not in (FILLER, " ")]
         for at in places[finding.position :][:1]:
-            shown = f'{_text(text[:at])}<span class="py-misaligned"> {_text(text[at])}</span>{_text(text[at + 1 :])}'
+            marked = f'<span class="py-misaligned"> {_text(text[at])}</span>'
+            shown = _text(text[:at]) + marked + _text(text[at + 1 :])
     reason = _reason("misaligned", "not loaded", finding.message)
     return _entry(finding.place, f'<div class="py-text" lang="zh">{shown}</div>{reason}')
 

@@ -7,6 +7,7 @@ their grid is 你_好__. In erhua, 儿 takes the `r`: `zher` and 这儿 give 这
 from __future__ import annotations
 
 import heapq
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -27,8 +28,8 @@ _DRIFT = 3
 
 # The cheapest explanation of a row wins. One lost or extra syllable must cost less than two wrong ones.
 _RARE, _WRONG, _EXTRA, _TYPO, _LOST = 1, 1000, 1100, 1200, 1500
-#: The search gives up after visiting so many states for each character.
-_EFFORT = 60
+#: The search gives up after so many states, beyond the few for each character that a sound row takes.
+_EFFORT = 3000
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,7 @@ def _is_shifted(run: Sequence[Cell]) -> bool:
 
 
 def _walk(pinyin: str, sentence: str) -> list[Cell] | None:
-    """Take the first spelling that fits at each step. This settles most rows at a tenth of the search's cost."""
+    """Take the first spelling that fits at each step. This settles most rows without the search."""
     cells, at = [], 0
     for character in sentence:
         for letters in spellings(character) or (character,):
@@ -159,7 +160,9 @@ def _cheapest(pinyin: str, sentence: str, spoken: bool) -> list[Cell] | Break:
     # Among equal costs the state furthest on comes first, so a sound row is one straight walk.
     queue: list[tuple[int, int, int, State, Cell]] = [(0, 0, 0, (0, 0), ("", ""))]
     sound = 0
-    while queue and len(steps) < _EFFORT * len(sentence) + 1000:
+    # Where the columns are different sentences, only the point at which they part is worth finding.
+    limit = _WRONG if _unrelated(pinyin, sentence) else math.inf
+    while queue and queue[0][0] < limit and len(steps) < _EFFORT + 4 * len(sentence):
         cost, back, left, before, cell = heapq.heappop(queue)
         state = done, read = -back, -left
         if state in steps:
@@ -178,6 +181,12 @@ def _cheapest(pinyin: str, sentence: str, spoken: bool) -> list[Cell] | Break:
             heapq.heappush(queue, move)
     at = min(sound, max(len(sentence) - 1, 0))
     return Break(at, f"the pinyin stops fitting at {quote(sentence[at : at + 1])}")
+
+
+def _unrelated(pinyin: str, sentence: str) -> bool:
+    characters = {character for character in sentence if spellings(character)}
+    absent = sum(not any(own in pinyin for own in spellings(character)) for character in characters)
+    return absent > max(_DRIFT, len(characters) // 2)
 
 
 def _moves(pinyin: str, at: int, character: str, spoken: bool) -> Iterator[tuple[int, int, Cell]]:

@@ -27,8 +27,10 @@ DOUBT = 0.35
 
 # Either reading is right wherever the other is: they differ by region or by register.
 _EITHER = {
-    **dict.fromkeys("谁誰", "shui shei"), **dict.fromkeys("这這", "zhe zhei"), **dict.fromkeys("那哪", "na nei"),
-    **dict.fromkeys("儿兒", "er r"), **dict.fromkeys("钥鑰", "yao yue"), **dict.fromkeys("诶誒欸", "ei e ai"),
+    **dict.fromkeys("谁誰", "shui shei"), **dict.fromkeys("这這", "zhe zhei"),
+    **dict.fromkeys("那哪", "na nei"),
+    **dict.fromkeys("儿兒", "er r"), **dict.fromkeys("钥鑰", "yao yue"),
+    **dict.fromkeys("诶誒欸", "ei e ai"),
     "血": "xue xie", "熟": "shu shou", "一": "yi yao", "嗯": "en eng n ng", "啊": "a ya wa na", "哦": "o e",
     "喔": "o wo",
 }  # fmt: skip

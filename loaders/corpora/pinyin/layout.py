@@ -102,18 +102,20 @@ def _last_filled(rows: Sequence[Sequence[str]], width: int) -> int:
 
 
 def _matching_pair(row: Sequence[str]) -> tuple[int, int] | None:
-    """The first two cells of which one spells most characters of the other."""
+    """The two cells of which one best spells the other, if it spells most of it."""
     found = [_HAN.findall(cell[:_SAMPLE_CHARACTERS]) for cell in row]
-    for hanzi in (at for at, characters in enumerate(found) if characters):
-        for pinyin in (at for at, characters in enumerate(found) if not characters):
-            if _spells(re.sub("[^a-z]", "", plain(row[pinyin][: 7 * _SAMPLE_CHARACTERS])), found[hanzi]):
-                return pinyin, hanzi
-    return None
+    fits = {
+        (pinyin, hanzi): _fit(re.sub("[^a-z]", "", plain(cell[: 4 * _SAMPLE_CHARACTERS])), characters)
+        for hanzi, characters in enumerate(found)
+        for pinyin, cell in enumerate(row)
+        if characters and not found[pinyin]
+    }
+    return max((pair for pair, fit in fits.items() if fit >= 0.4), key=fits.__getitem__, default=None)
 
 
-def _spells(letters: str, characters: Sequence[str]) -> bool:
+def _fit(letters: str, characters: Sequence[str]) -> float:
     """English holds `de` and `an` too, so the readings found must also make up much of the letters."""
     if not letters:
-        return False
+        return 0
     widths = [max((len(own) for own in spellings(c) if own in letters), default=0) for c in characters]
-    return 2 * sum(map(bool, widths)) >= len(widths) and 2 * sum(widths) >= len(letters) - 1
+    return min(sum(map(bool, widths)) / len(widths), sum(widths) / len(letters))

@@ -50,7 +50,7 @@ def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
 
 def _parts(file: Path, options: Options, reading: Reading) -> Iterator[Part]:
     if options.encoding is None and (encoding := other_encoding(file)):
-        cause = f'The file is not UTF-8, but its hanzi fit their pinyin with encoding="{encoding}". Set that option.'
+        cause = f'The file is not UTF-8. Set the option encoding="{encoding}", with which it reads as pinyin.'
         raise DataError(cause, reading.name(file), 1, "bad-encoding", {"encoding": [encoding]})
     columns = find_columns(file, options.encoding)
     reading.notes.append(f"{reading.name(file)} {DESCRIPTIONS[columns.form]}.")

@@ -21,7 +21,9 @@ def shape(corpus: Corpus, clauses: bool, min_length: int | None, max_length: int
     if not clauses and min_length is None and max_length is None:
         return corpus
     whole = corpus.lengths("pinyin")
-    rows, begins, lengths = np.arange(len(corpus)), np.zeros(len(corpus), np.int64), whole
+    rows: IntArray = np.arange(len(corpus))
+    begins: IntArray = np.zeros(len(corpus), np.int64)
+    lengths = whole
     if clauses:
         pieces = zip(_clauses(corpus), (rows, begins, lengths), strict=True)
         rows, begins, lengths = (np.concatenate(pair) for pair in pieces)

@@ -114,7 +114,8 @@ def read_vocabs(path: Path, name: str) -> tuple[Vocab, Vocab, list[Finding]]:
         maps = json.loads(text) if is_json else load_plain(first_bytes(path, MAX_BYTES))
         if not (isinstance(maps, list | tuple) and len(maps) == 4 and all(isinstance(m, dict) for m in maps)):
             raise ValueError("it holds something else")
-        pinyin, hanzi = _from_maps(*maps[:2], "pinyin", faults), _from_maps(*maps[2:], "hanzi", faults)
+        pinyin = _from_maps(maps[0], maps[1], "pinyin", faults)
+        hanzi = _from_maps(maps[2], maps[3], "hanzi", faults)
     except (ValueError, RecursionError) as error:
         cause = f"This vocabulary is refused: {str(error)[:200]}. It should hold {_EXPECTED}."
         raise DataError(cause, name, code="bad-vocab") from error
