@@ -253,3 +253,15 @@ def test_invisible_characters_are_kept_and_pointed_out(prepare):
     assert account.notes[-1].startswith(
         "Kept invisible characters in 3 lines of train. a.en:2: An invisible U+000D"
     )
+
+
+@pytest.mark.parametrize("vocab_type", ["subword", "token"])
+def test_awkward_characters_survive_the_vocabulary_file(prepare, vocab_type):
+    chance = random.Random(0)
+    awkward = "ab1'\"\\_;,\u00a0\u2028\x85\ufeff\x1c😀" + ("\t\r\v " if vocab_type == "subword" else "")
+    lines = [f"x {''.join(chance.choices(awkward, k=6))} y" for _ in range(200)]
+    options = {"vocab_type": vocab_type, "source_vocab_size": 300, "num_shards": 1, "shuffle": False}
+    built = contents(out := prepare(lines, lines, **options).folder)
+    corpus = loaders.load(out)["train"]
+    assert [corpus.text(row, "source") for row in range(len(corpus))] == lines
+    assert contents(prepare(lines, lines, **options).folder) == built

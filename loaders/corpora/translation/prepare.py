@@ -145,10 +145,7 @@ def _build(job: _Job, name: str, files: list[Path], size: int) -> Codebook:
         job.vocab_type, counts, size, lambda tries: job.runner.report(f"Building {name}", tries, 0)
     )
     if abs(len(book) - size) * 20 > size:
-        why = "the text has no more to offer" if len(book) < size else "every character in the text needs one"
-        job.notes.append(
-            f"{name} has {len(book):,} entries, the nearest to {size:,} that could be built: {why}."
-        )
+        job.notes.append(f"{name} has {len(book):,} entries: this text allows nothing nearer to {size:,}.")
     return book
 
 
