@@ -114,9 +114,9 @@ def show_comparison(chosen: state.Selection) -> None:
             )
             ui.note(comparison.suggestion_sentence(yours, best))
     table = comparison.comparison_table(trials)
-    shares = tuple(name for name in table if name.endswith(("padding", "recurrence")))
+    shares = tuple(name for name in table.columns if name.endswith(("padding", "recurrence")))
     ways = st.column_config.TextColumn(help=WAYS)
-    largest = st.column_config.TextColumn(help="Rows × padded width.", alignment="right")
+    largest = st.column_config.TextColumn(help="Rows × padded width.")
     ui.table(table, percent=shares, columns={"batching": ways, "largest batch": largest})
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         st.caption("Use on every page:", width="content")
@@ -135,7 +135,8 @@ def show_curves(chosen: state.Selection) -> None:
     corpus, batching, seed = chosen.corpus, chosen.batching, chosen.seed
     trials = cached(comparison.compare, corpus, batching, seed)
     panels = st.grid(2, min_column_width=400)
-    with panels, ui.card("Padding against recurrence", "The line is the best found without packing."):
+    best = "The line is the best found without packing or smaller batches."
+    with panels, ui.card("Padding against recurrence", best):
         with ui.progress() as progress:
             plain = comparison.plain_settings(batching)
             curve = cached(comparison.best_curve, corpus, plain, seed, progress=progress)

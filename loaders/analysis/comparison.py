@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from loaders.analysis.padding import Summary, plan_of, recurrence_between, summarise
+from loaders.batching.search import equal_shares
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import histogram
 from loaders.core import Corpus
@@ -138,7 +139,7 @@ def bucket_curves(
 ) -> pd.DataFrame:
     """The `padding` of each kind of `batching` with buckets, by the number of `buckets` asked for."""
     rows = []
-    counts = [count for count in _COUNTS if count <= max(len(corpus) // 16, 2)]
+    counts = [count for count in _COUNTS if count <= max(len(corpus) // 4, 2)]
     for done, count in enumerate(counts):
         if progress:
             progress("Trying numbers of buckets", done, len(counts))
@@ -168,17 +169,10 @@ def plain_settings(batching: Batching, *, keep_shapes: bool = False) -> Batching
 def _bucketings(corpus: Corpus, plain: Batching, count: int) -> dict[str, Batching]:
     values, counts = _kept_histogram(corpus, plain)
     return {
-        EQUAL_COUNT: replace(plain, buckets=_equal_shares(values, counts, count)),
-        EQUAL_MASS: replace(plain, buckets=_equal_shares(values, counts * values, count)),
+        EQUAL_COUNT: replace(plain, buckets=equal_shares(values, counts, count)),
+        EQUAL_MASS: replace(plain, buckets=equal_shares(values, counts * values, count)),
         SEARCHED: replace(plain, buckets=count if count > 1 else None),
     }
-
-
-def _equal_shares(values: IntArray, weights: IntArray, count: int) -> list[int]:
-    """Boundaries that cut `weights` into `count` about equal parts, or fewer where ties forbid it."""
-    count = min(count, len(values))
-    ends = np.searchsorted(np.cumsum(weights), np.arange(1, count) * weights.sum() / max(count, 1))
-    return [int(value) + 1 for value in np.unique(values[ends[ends < len(values) - 1]])]
 
 
 def _packing(corpus: Corpus, batching: Batching, plain: Batching) -> dict[str, Batching]:

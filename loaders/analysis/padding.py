@@ -80,7 +80,8 @@ def recurrence_between(first: Plan, second: Plan) -> float:
 def dropped_sentence(dropped: Mapping[str, int]) -> str:
     if not dropped:
         return "No example is dropped."
-    reasons = "; ".join(f"{count:,} {_REASONS[reason]}" for reason, count in dropped.items())
+    counted = (f"{count:,} " * (len(dropped) > 1) + _REASONS[reason] for reason, count in dropped.items())
+    reasons = "; ".join(counted)
     return f"{count_of(sum(dropped.values()), 'example')} dropped: {reasons}."
 
 
@@ -129,11 +130,12 @@ def by_rank(plan: Plan, world_size: int) -> tuple[pd.DataFrame, float]:
 
 
 def largest_batches(plan: Plan, count: int = 10) -> pd.DataFrame:
-    """The batches with the most cells, the widest first among equals: `step`, `rows`, widths and `cells`."""
+    """The first batch of each of the shapes with the most cells: `step`, `rows`, widths and `cells`."""
     cells = np.sum([plan.rows * widths for widths in plan.widths.values()], axis=0)
-    steps = np.lexsort((-_widest(plan), -cells))[:count]
+    steps = np.lexsort((-_widest(plan), -cells))
     widths = {f"{name} width": widths[steps] for name, widths in plan.widths.items()}
-    return pd.DataFrame({"step": steps, "rows": plan.rows[steps], **widths, "cells": cells[steps]})
+    table = pd.DataFrame({"step": steps, "rows": plan.rows[steps], **widths, "cells": cells[steps]})
+    return table.drop_duplicates(["rows", *widths]).head(count)
 
 
 def batch_cells(plan: Plan, step: int, field: str, most: int = 2000) -> pd.DataFrame:

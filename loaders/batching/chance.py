@@ -25,7 +25,7 @@ class Chance:
 
     def uniform(self, count: int) -> NDArray[np.float64]:
         """Numbers from 0 up to, but never, 1."""
-        return (self._bits.random_raw(count) >> np.uint64(11)).view(np.int64) * 2.0**-53
+        return np.asarray((self._bits.random_raw(count) >> np.uint64(11)).view(np.int64) * 2.0**-53)
 
     def permutation(self, count: int) -> IntArray:
         return _argsort_high_bits(self._bits.random_raw(count))

@@ -2,6 +2,9 @@
 
 A batch pads to its own longest member, so a bucket costs its rows times the expected maximum of a
 random batch, in every field. With fixed shapes it costs its whole shape for each batch.
+
+Under a budget a wide batch has few rows, so an outlier pads few others. An example's batch is at most
+w wide about as often as `max_tokens // w` random examples all are.
 """
 
 from __future__ import annotations
@@ -12,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loaders.batching.settings import Batching
-from loaders.batching.sizes import Sizes, fixed_rows, histogram, round_up, row_limit
+from loaders.batching.sizes import Sizes, fixed_rows, histogram, key_lengths, round_up, row_limit
 from loaders.core.arrays import IntArray, offsets_of
 
 Floats = NDArray[np.float64]
@@ -20,7 +23,7 @@ Floats = NDArray[np.float64]
 _UNUSED = 1e6
 _LEVELS = 64  # distinct widths of a field that are told apart
 #: How far below a bucket's top a batch's longest member may rank, in multiples of the mean of that.
-_STRATA = np.array([0, 0.15, 0.35, 0.6, 0.9, 1.3, 1.8, 2.5, 3.5, 5, 8])[:, None]
+_STRATA = np.array([0, 0.02, 0.08, 0.2, 0.4, 0.65, 0.95, 1.35, 1.9, 2.6, 3.6, 5, 8, 14, np.inf])[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +43,18 @@ class Costs:
         self._power = 2 if batching.cost == "quadratic" else 1
         self.values, self.counts, places = histogram(round_up(sizes.key, batching.pad_to_multiple))
         self._below = offsets_of(self.counts)
-        self._fields: list[_Ranked | _Spread] = []
-        for lengths in sizes.fields.values():
+
+        def model(lengths: IntArray) -> _Ranked | _Spread:
             widths = round_up(lengths, batching.pad_to_multiple)
             if len(self.values) > _LEVELS and np.array_equal(lengths, sizes.key):
-                self._fields.append(_Ranked(self.values, self.counts, self._power))
-            else:
-                self._fields.append(_Spread(widths, places, len(self.values), self._power))
+                return _Ranked(self.values, self.counts, self._power, batching.max_tokens)
+            return _Spread(widths, places, len(self.values), self._power, batching.max_tokens)
+
+        self._fields = [model(lengths) for lengths in sizes.fields.values()]
+        longest = key_lengths(sizes.fields, None)
+        always = [np.array_equal(lengths, longest) for lengths in sizes.fields.values()]
+        #: Each example's longest field, which decides how many rows a budget allows.
+        self._need = self._fields[always.index(True)] if any(always) else model(longest)
 
     def price(self, cuts: IntArray, low: IntArray, high: IntArray) -> Price:
         """The buckets from `cuts[low]` to `cuts[high]`. `cuts` increases from 0 to `len(values)`."""
@@ -60,14 +68,15 @@ class Costs:
             width = sum(top.astype(np.float64) ** self._power for top in tops)
             full, last = width * (count - rest), width * (rest if batching.drop_last else rows * (rest > 0))
         else:
-            rows = np.minimum(row_limit(widest, batching), count)
-            widths = [field.longest(cuts, low, high, rows) for field in self._fields]
+            rows, known = np.minimum(count, batching.batch_size or count), {}
             if batching.max_tokens is not None:
-                # A budget is filled at the batch's own width, which is less than the bucket's top.
-                usual = np.ceil(np.max(widths, axis=0) ** (1 / self._power) - 1e-6).astype(np.int64)
-                rows = np.minimum(row_limit(np.minimum(usual, widest), batching), count)
-                widths = [field.longest(cuts, low, high, rows) for field in self._fields]
+                known[self._need] = usual = self._need.longest(cuts, low, high, rows)
+                widest = np.minimum(np.ceil(usual ** (1 / self._power) - 1e-6).astype(np.int64), widest)
+                rows = np.minimum(row_limit(widest, batching), count)
             rest = count % rows
+            widths = [
+                known[each] if each in known else each.longest(cuts, low, high, rows) for each in self._fields
+            ]
             full = sum(widths) * (count - rest)
             last = sum(field.longest(cuts, low, high, np.maximum(rest, 1)) for field in self._fields) * rest
         pairs = ((count - rest) * (rows - 1) + rest * (rest - 1)) / 2
@@ -81,33 +90,43 @@ class Costs:
 class _Ranked:
     """The field that the buckets are cut on: a bucket is a run of its sorted lengths."""
 
-    def __init__(self, values: IntArray, counts: IntArray, power: int) -> None:
-        self.tops = values
+    def __init__(self, values: IntArray, counts: IntArray, power: int, budget: int | None) -> None:
+        self.tops, self._budget = values, budget
         self._below = offsets_of(counts)
         self._totals = np.append(0, np.cumsum(values.astype(np.float64) ** power * counts))
 
     def longest(self, cuts: IntArray, low: IntArray, high: IntArray, rows: IntArray) -> Floats:
         """The expected longest of `rows` examples drawn from each bucket, to the cost's power."""
         top = self._below[cuts[high]]
-        slack = top - self._below[cuts[low]] - rows
-        depth = np.minimum(_STRATA / (rows + 1), 1)
-        chances = -np.diff((1 - depth) ** rows, axis=0)
+        count = top - self._below[cuts[low]]
+        usual = self._fitting(rows, top - (count + 1) // 2)
+        slack, depth = count - usual, np.minimum(_STRATA / (usual + 1), 1)
+        chances = -np.diff((1 - depth) ** self._fitting(rows, top - 1 - depth * slack), axis=0)
         # Each stratum is averaged over whole, so that no lone outlier slips between sample points.
         upper, lower = top - depth[:-1] * slack, top - depth[1:] * slack - 1
         sums = np.interp(upper, self._below, self._totals) - np.interp(lower, self._below, self._totals)
-        return np.asarray((chances * sums / (upper - lower)).sum(axis=0) / chances.sum(axis=0))
+        return np.asarray((chances * sums / (upper - lower)).sum(axis=0))
+
+    def _fitting(self, rows: IntArray, ranks: IntArray | Floats) -> IntArray:
+        """`rows`, or as many as the budget allows at the lengths of these `ranks`."""
+        if self._budget is None:
+            return rows
+        widths = self.tops[np.searchsorted(self._below, ranks, side="right") - 1]
+        return np.asarray(np.minimum(rows, self._budget // np.maximum(widths, 1)))
 
 
 class _Spread:
     """Any field, by how many examples of each run of buckets lie at or below each of a few widths."""
 
-    def __init__(self, widths: IntArray, places: IntArray, size: int, power: int) -> None:
+    def __init__(self, widths: IntArray, places: IntArray, size: int, power: int, budget: int | None) -> None:
         self.tops = np.zeros(size, np.int64)
         np.maximum.at(self.tops, places, widths)
         values, counts, own = histogram(widths)
         level = np.searchsorted(even_cuts(values, counts, _LEVELS), np.arange(len(values)), side="right") - 1
         weights = values.astype(np.float64) ** power * counts
         self._levels = np.bincount(level, weights) / np.bincount(level, counts)
+        tops = values[np.cumsum(np.bincount(level)) - 1]
+        self._fitting = len(widths) if budget is None else budget // np.maximum(tops[:-1], 1)
         shape = (size, len(self._levels))
         table = np.bincount(places * shape[1] + level[own], minlength=size * shape[1]).reshape(shape)
         self._below = np.pad(table.cumsum(axis=0).cumsum(axis=1), ((1, 0), (0, 0)))
@@ -116,9 +135,10 @@ class _Spread:
     def longest(self, cuts: IntArray, low: IntArray, high: IntArray, rows: IntArray) -> Floats:
         """The expected longest of `rows` examples drawn from each bucket, to the cost's power."""
         below = self._below[cuts[high]] - self._below[cuts[low]]
-        others = below - rows[:, None]
-        ways = self._log_factorials[below] - self._log_factorials[np.maximum(others, 0)]
-        all_below = np.exp(np.maximum(ways[:, :-1] - ways[:, -1:], -50)) * (others[:, :-1] >= 0)
+        drawn, logs = np.minimum(rows[:, None], self._fitting), self._log_factorials
+        below, count = below[:, :-1], below[:, -1:]
+        ways = logs[below] - logs[np.maximum(below - drawn, 0)] - logs[count] + logs[count - drawn]
+        all_below = np.exp(np.maximum(ways, -50)) * (below >= drawn)
         return np.asarray(self._levels[-1] - (all_below * np.diff(self._levels)).sum(axis=1))
 
 

@@ -64,7 +64,8 @@ def _reference(sizes: Sizes, width: int) -> Layout:
 
 
 def _layout(values: IntArray, counts: IntArray, width: int, chance: Chance) -> Layout:
-    layout, bundle = [], int(counts.sum())
+    layout: Layout = []
+    bundle = int(counts.sum())
     while counts.any():
         bundle = max(1, min(bundle // 2, int(counts.sum()) // _BUNDLES))
         rows = _fill_rows(np.repeat(values, counts // bundle).tolist(), width, chance)

@@ -142,7 +142,8 @@ def _plan(lengths: Lengths, batching: Batching, seed: int, epoch: int) -> tuple[
 
 def _screen(sizes: Sizes, batching: Batching) -> tuple[IntArray | None, dict[str, IntArray]]:
     """The examples that fit (None for all of them), and the others by the first limit that they break."""
-    fits, dropped = np.ones(len(sizes), bool), {}
+    fits = np.ones(len(sizes), bool)
+    dropped: dict[str, IntArray] = {}
     for reason, lengths in (("max_length", sizes.key), ("pack", sizes.need), ("max_tokens", sizes.need)):
         limit = getattr(batching, reason)
         if limit is not None and len(over := np.flatnonzero(fits & (lengths > limit))):

@@ -13,7 +13,7 @@ from loaders.batching.settings import Batching
 from loaders.batching.sizes import Sizes
 from loaders.core.arrays import IntArray
 
-_GRID, _FIXED_GRID = 96, 512  # candidate boundaries; a fixed shape is much quicker to price
+_GRID, _FIXED_GRID = 64, 512  # candidate boundaries; a fixed shape is much quicker to price
 _BISECTIONS = 14
 _NEARBY = np.linspace(-1, 1, 7)  # candidates around a boundary, in steps of the last grid
 
@@ -23,7 +23,7 @@ class Search:
 
     def __init__(self, sizes: Sizes, batching: Batching, most: int) -> None:
         self._costs = costs = Costs(sizes, batching)
-        parts = _FIXED_GRID if batching.fixed_shapes else min(max(_GRID, 3 * most), _FIXED_GRID)
+        parts = _FIXED_GRID if batching.fixed_shapes else min(max(_GRID, _GRID // 2 + 3 * most), _FIXED_GRID)
         self._grid = even_cuts(costs.values, costs.counts, parts)
         self._spans = np.triu_indices(len(self._grid), 1)
         self._price = costs.price(self._grid, *self._spans)
@@ -79,6 +79,13 @@ class Search:
         price = self._costs.price(cuts, low, high)
         costs = price.cost + penalty * price.recurring
         return cuts[_cheapest_path(len(cuts), low, high, costs, len(best) - 1)]
+
+
+def equal_shares(values: IntArray, weights: IntArray, count: int) -> tuple[int, ...]:
+    """Boundaries that cut `weights` into `count` about equal parts, or fewer where ties forbid it."""
+    count = min(count, len(values))
+    ends = np.searchsorted(np.cumsum(weights), np.arange(1, count) * weights.sum() / max(count, 1))
+    return tuple((np.unique(values[ends[ends < len(values) - 1]]) + 1).tolist())
 
 
 def _cheapest_path(nodes: int, low: IntArray, high: IntArray, costs: Floats, steps: int) -> IntArray:

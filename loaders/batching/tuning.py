@@ -15,13 +15,14 @@ from loaders.batching.chance import Chance
 from loaders.batching.cutting import maxima
 from loaders.batching.grouping import Grouping, group
 from loaders.batching.recurrence import batch_numbers, recurrence
-from loaders.batching.search import Search
+from loaders.batching.search import Search, equal_shares
 from loaders.batching.settings import Batching
-from loaders.batching.sizes import Sizes, remembered, round_up
+from loaders.batching.sizes import Sizes, histogram, remembered, round_up
 from loaders.batching.steps import arrange
 
 _AIM, _LOW, _HIGH = 0.97, 0.93, 0.99  # shares of the limit: where a fit aims, and where it may stop
 _ROUNDS = 12
+_FEW_ROWS = 16
 _BUCKETS = 32  # the most that are tried against a loose sort, where the user names no count
 _SORTED = 1e9  # a sharpness at which noise only breaks ties
 _SAMPLE = 1 << 16  # examples that give a large corpus its first guess
@@ -31,17 +32,23 @@ def choose_grouping(sizes: Sizes, batching: Batching, seed: int) -> tuple[Groupi
     """The grouping, and a sentence if it cannot meet `max_recurrence`."""
     if isinstance(batching.buckets, tuple):
         return Grouping(batching.buckets), ""
-    if not len(sizes) or (batching.buckets is None and batching.max_recurrence is None):
-        return Grouping(), ""
-    if batching.max_recurrence is None:
-        return _searched(sizes, batching), ""
-    return _within_recurrence(sizes, batching, seed, batching.max_recurrence)
+    if len(sizes) and batching.max_recurrence is not None:
+        return _within_recurrence(sizes, batching, seed, batching.max_recurrence)
+    if len(sizes) and isinstance(batching.buckets, int):
+        return _searched(sizes, batching, batching.buckets), ""
+    return Grouping(), ""
 
 
 @remembered
-def _searched(sizes: Sizes, batching: Batching) -> Grouping:
-    assert isinstance(batching.buckets, int)
-    return Grouping(Search(sizes, batching, batching.buckets).boundaries(batching.buckets))
+def _searched(sizes: Sizes, batching: Batching, most: int) -> Grouping:
+    found = Grouping(Search(sizes, batching, most).boundaries(most))
+    filled = batching.max_tokens and not batching.fixed_shapes and not batching.drop_last
+    if not filled or _usual_rows(sizes, batching) >= _FEW_ROWS:
+        return found
+    # The estimate is rough where a budget holds only a few rows, so there it must beat two rules of thumb.
+    values, counts, _ = histogram(sizes.key)
+    rules = [Grouping(equal_shares(values, weights, most)) for weights in (counts, counts * values)]
+    return min([found, *rules], key=lambda grouping: _cost(sizes, batching, grouping, 0))
 
 
 @remembered

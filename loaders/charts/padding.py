@@ -10,7 +10,7 @@ from loaders.analysis import comparison
 from loaders.charts.theme import BLUE, GOOD, GREY, HEIGHT, PADDING, REAL, RED, VIOLET, Chart, legend
 
 _WHOLE = alt.Axis(format=",d", tickMinStep=1)
-_CELLS = alt.Axis(format="~s")
+_CELLS = alt.Axis(labelExpr="format(datum.value, '~s')", tickCount=6)
 _SHARE = alt.Axis(format="~%")
 _PARTS = alt.Color(
     "part:N", scale=alt.Scale(domain=["real", "padding"], range=[REAL, PADDING]), legend=legend()
@@ -44,7 +44,9 @@ def bucket_chart(buckets: pd.DataFrame) -> Chart:
         "bucket:N", sort=buckets["bucket"].tolist(), title="Lengths", axis=alt.Axis(labelOverlap="greedy")
     )
     x = alt.X("high:Q", title="Cells in the epoch", axis=_CELLS)
-    return _stacked(buckets).mark_bar().encode(x=x, x2="low:Q", y=y, tooltip=tips + _CELL_TIPS)
+    return _stacked(buckets, alt.MarkDef("bar", height={"band": min(len(buckets) / 5, 0.9)})).encode(
+        x=x, x2="low:Q", y=y, tooltip=tips + _CELL_TIPS
+    )
 
 
 def step_chart(steps: pd.DataFrame) -> Chart:
@@ -54,7 +56,9 @@ def step_chart(steps: pd.DataFrame) -> Chart:
     scale = alt.Scale(domain=[0, int(steps["stop"].max())], nice=False)
     x = alt.X("start:Q", title="Step", axis=_WHOLE, scale=scale)
     y = alt.Y("high:Q", title="Mean cells a step" if averaged else "Cells", axis=_CELLS)
-    bars = _stacked(steps.assign(end=steps["stop"] - 0.15 * (steps["stop"] - steps["start"]))).mark_rect()
+    bars = _stacked(
+        steps.assign(end=steps["stop"] - 0.15 * (steps["stop"] - steps["start"])), alt.MarkDef("rect")
+    )
     return bars.encode(x=x, x2="end:Q", y=y, y2="low:Q", tooltip=tips + _CELL_TIPS)
 
 
@@ -67,7 +71,7 @@ def rank_chart(ranks: pd.DataFrame) -> Chart:
     ]
     x = alt.X("rank:O", title="Rank", axis=alt.Axis(labelAngle=0, labelOverlap="parity"))
     y = alt.Y("high:Q", title="Cells in the epoch", axis=_CELLS)
-    return _stacked(ranks).mark_bar().encode(x=x, y=y, y2="low:Q", tooltip=tips + _CELL_TIPS)
+    return _stacked(ranks, alt.MarkDef("bar")).encode(x=x, y=y, y2="low:Q", tooltip=tips + _CELL_TIPS)
 
 
 def batch_chart(runs: pd.DataFrame, unit: str) -> Chart:
@@ -105,7 +109,7 @@ def batch_chart(runs: pd.DataFrame, unit: str) -> Chart:
     )
     lines = pd.DataFrame({"start": np.arange(1, width if width <= _RULED else 1)})
     rules = alt.Chart(lines).mark_rule(color="white", opacity=0.35).encode(x="start:Q")
-    return alt.layer(picture, rules).properties(height=min(max(14 * rows + 110, 220), HEIGHT + 100))
+    return alt.layer(picture, rules).properties(height=min(max(14 * rows + 110, HEIGHT - 20), HEIGHT + 100))
 
 
 def tradeoff_chart(table: pd.DataFrame, curve: pd.DataFrame) -> Chart:
@@ -155,13 +159,13 @@ def bucket_count_chart(curves: pd.DataFrame, yours: comparison.Trial) -> Chart:
     return alt.layer(lines, *([_yours(point, x, y, tips)] if bucketed else [])).properties(height=HEIGHT + 60)
 
 
-def _stacked(table: pd.DataFrame) -> alt.Chart:
+def _stacked(table: pd.DataFrame, mark: alt.MarkDef) -> alt.Chart:
     """Two marks for each row, from `low` to `high`: its real cells, and its padding after them."""
     parts = [
         table.assign(part="real", low=0, high=table["real"]),
         table.assign(part="padding", low=table["real"], high=table["allocated"]),
     ]
-    chart: alt.Chart = alt.Chart(pd.concat(parts, ignore_index=True), height=HEIGHT)
+    chart: alt.Chart = alt.Chart(pd.concat(parts, ignore_index=True), mark=mark, height=HEIGHT)
     return chart.encode(color=_PARTS)
 
 
@@ -174,5 +178,5 @@ def _ways(table: pd.DataFrame) -> alt.Color:
 def _yours(point: pd.DataFrame, x: alt.X, y: alt.Y, tips: list[alt.Tooltip]) -> Chart:
     base = alt.Chart(point).encode(x=x, y=y, tooltip=tips)
     ring = base.mark_point(size=300, strokeWidth=2.5, color=RED, opacity=1)
-    label = base.mark_text(text=comparison.YOURS, color=RED, fontWeight=600, align="left", dx=13, dy=-13)
+    label = base.mark_text(text=comparison.YOURS, color=RED, fontWeight=600, align="right", dx=-14, dy=10)
     return alt.layer(ring, label)

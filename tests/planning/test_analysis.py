@@ -50,7 +50,13 @@ def test_the_figures_are_those_of_the_loaders_batches(kind, batching):
         for row, start, stop, example in runs.dropna().itertuples(index=False):
             assert np.array_equal(batches[0][name][row, start:stop], corpus[example][name], equal_nan=True)
         totals += counted[:, 1]
-    assert padding.largest_batches(planned)["cells"].tolist() == sorted(totals, reverse=True)[:10]
+    largest = padding.largest_batches(planned)
+    assert (
+        largest["cells"].tolist()
+        == totals[largest["step"]].tolist()
+        == sorted(largest["cells"], reverse=True)
+    )
+    assert set(totals[totals >= largest["cells"].min()]) == set(largest["cells"])
 
 
 @pytest.mark.parametrize("batching", SETTINGS[:3], ids=repr)

@@ -6,6 +6,7 @@ import pytest
 
 import loaders
 from loaders import Batching, plan
+from loaders.analysis.comparison import compare
 from loaders.analysis.padding import recurrence_between
 from tests.planning.helpers import SHAPES, padding, recurrence, shaped
 
@@ -78,6 +79,17 @@ def test_searched_buckets_pad_less_than_equal_counts(shape, size):
         padding(plan(lengths, Batching(**size, buckets=each)), lengths) for each in (6, equal)
     )
     assert searched < counted
+
+
+@pytest.mark.parametrize("budget", [210, 4096])
+@pytest.mark.parametrize("count", [2, 4, 8])
+def test_outliers_under_a_budget_do_not_mislead_the_search(real_data, budget, count):
+    corpus = loaders.load(real_data / "translation" / "t2t")["train"]
+    trials = {
+        each.name: each.summary.padding
+        for each in compare(corpus, Batching(max_tokens=budget, buckets=count))
+    }
+    assert trials["searched"] <= min(trials["equal-count"], trials["equal-mass"]) + 0.005
 
 
 def test_the_search_does_not_save_padding_by_dropping_examples():
