@@ -62,9 +62,11 @@ class Feed:
 
     def advance(self, position: Position, steps: int) -> Position:
         """`steps` later, in a later epoch if need be. An epoch's last step leaves it at that epoch's end."""
-        while steps > (left := self.steps_left(position)):
-            position, steps = self.epoch_after(position.epoch), steps - left
-        return replace(position, step=position.step + steps)
+        left = self.steps_left(position)
+        if steps <= left:
+            return replace(position, step=position.step + steps)
+        epochs, step = divmod(steps - left - 1, self.epoch_steps(position.epoch))
+        return Position(position.epoch + 1 + epochs, 0, step + 1)
 
     def share(self, position: Position) -> IntArray:
         """Which batches of `dealt` this rank has yet to take."""
@@ -86,9 +88,8 @@ class Feed:
                 yield batch
         cursor.finish(current)
 
-    def epoch_after(self, epoch: int) -> Position:
-        """For a run that goes on by itself, and would otherwise spin for ever over empty epochs."""
-        following = Position(epoch + 1)
-        if not self.steps_left(following):
+    def epoch_steps(self, epoch: int) -> int:
+        """The steps of a whole epoch, for going on past its end. They are the same in every epoch."""
+        if not (steps := self.steps_left(Position(epoch))):
             raise ValueError("This loader has no batches. See its `ledger` for where the examples went.")
-        return following
+        return steps

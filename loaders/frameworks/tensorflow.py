@@ -86,9 +86,10 @@ class _Passes:
     def runs_after(self, start: Array, later: Array) -> Array:
         """The runs of the epoch that comes `later` epochs after the one of `start`."""
         position = Position(*start.tolist())
-        if later:
-            position = self._feed.epoch_after(position.epoch + int(later) - 1)
-        return self._runs(position, self._feed.steps_left(position))
+        if not later:
+            return self._runs(position, self._feed.steps_left(position))
+        epoch = position.epoch + int(later)
+        return self._runs(Position(epoch), self._feed.epoch_steps(epoch))
 
     def _runs(self, position: Position, steps: int) -> Array:
         runs = self._feed.collator.runs(self._feed.dealt(position), self._feed.share(position)[:steps])
