@@ -13,6 +13,8 @@ from app import state, ui
 from app.memo import cached
 from app.settings import UPLOAD
 from loaders.analysis import findings as tables
+from loaders.analysis.pinyin import grade_split
+from loaders.charts import ruby
 from loaders.checks.summary import Group
 from loaders.core import Dataset, Finding
 from loaders.core.spelling import count_of
@@ -59,6 +61,9 @@ def choose_finding(dataset: Dataset, group: Group) -> Finding:
 def show_context(dataset: Dataset, finding: Finding) -> None:
     matcher = cached(Matcher, dataset)
     ui.facts({finding.place or "All files": finding.message})
+    if dataset.kind == "pinyin" and (found := matcher.row(matcher.place(finding))):
+        faults = cached(grade_split, dataset, found[0]).faults_of(found[1])
+        st.html(f"<style>{ruby.STYLE}</style>{ruby.row_html(dataset.rows[found[0]], found[1], faults)}")
     if around := cached(tables.context, dataset, matcher, finding):
         st.html(f"<style>{rows.STYLE}</style>{rows.context_html(around, finding.line, finding.severity)}")
 

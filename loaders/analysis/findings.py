@@ -10,6 +10,7 @@ import pandas as pd
 from loaders.checks.summary import Group
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.spelling import visible
+from loaders.io.access import file_in
 from loaders.io.lines import Lines
 from loaders.io.text import text_chunks
 from loaders.review.decisions import Decision
@@ -91,7 +92,7 @@ def _from_files(dataset: Dataset, finding: Finding, lines: range) -> Context | N
 
 def _read(dataset: Dataset, file: str, lines: range) -> dict[int, str]:
     texts = {}
-    for chunk in text_chunks(dataset.root / file, file, dataset.options.get("encoding")):
+    for chunk in text_chunks(file_in(dataset.root, file), file, dataset.options.get("encoding")):
         if chunk.first_line >= lines.stop:
             break
         if chunk.first_line + chunk.data.count(b"\n") >= lines.start:

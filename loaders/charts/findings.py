@@ -14,7 +14,7 @@ def groups_chart(groups: pd.DataFrame) -> Chart:
     named = groups.assign(
         finding=groups["finding"].where(~repeated, groups["finding"] + " (" + groups["severity"] + "s)")
     )
-    most = int(groups["count"].max())
+    most = max(5, int(groups["count"].max()))
     ticks = (
         [0, *(10**power for power in range(len(str(most))))]
         if most > 20

@@ -46,7 +46,8 @@ def _length_shift(corpus: Corpus, base: Corpus, name: str) -> str | None:
 def _unknown_shift(corpus: Corpus, base: Corpus, name: str) -> str | None:
     own, other = (_unknown_share(each.fields[name]) for each in (corpus, base))
     if corpus is base:
-        wrong = own > _UNKNOWN_SHARE
+        vocab = corpus.fields[name].vocab
+        wrong = own > _UNKNOWN_SHARE and vocab is not None and vocab.file is not None
         return (
             f"{own:.1%} of the tokens of {name} in {corpus.split} are unknown. Is the vocabulary right?"
             if wrong

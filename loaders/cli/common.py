@@ -17,6 +17,7 @@ from loaders.core import Dataset
 from loaders.core.spelling import visible
 from loaders.corpora.kinds import KINDS
 from loaders.corpora.options import option_names
+from loaders.io.access import file_in
 from loaders.io.tasks import Progress
 from loaders.loading import load
 
@@ -76,19 +77,9 @@ def open_dataset(
         return load(path, kind, "skip", review=review or not no_review, **where, **options)
 
 
-def parse_buckets(text: str) -> int | list[int]:
-    """`10` is a number of buckets. `100,200` are boundaries, and so is `100,`."""
-    try:
-        return [int(edge) for edge in text.split(",") if edge.strip()] if "," in text else int(text)
-    except ValueError:
-        raise ValueError(
-            f"--buckets takes a number, as in 10, or boundaries, as in 100,200, not {text!r}."
-        ) from None
-
-
 def refuse_source(output: Path, dataset: Dataset) -> None:
     """Stop an output path from replacing a file that was read."""
-    sources = [*(dataset.root / name for name in dataset.files), *filter(None, [dataset.review])]
+    sources = [*(file_in(dataset.root, name) for name in dataset.files), *filter(None, [dataset.review])]
     if output.exists() and any(output.samefile(source) for source in sources):
         raise ValueError(f"{output} is one of the corpus's own files. Choose another path to write to.")
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from loaders.batching.settings import Batching
+from loaders.batching.settings import Batching, parse_buckets
 from loaders.checks.run import check
 from loaders.checks.summary import verdict_sentence
 from loaders.cli import common
@@ -37,7 +37,7 @@ def report(
     from loaders.report.as_html import report_html
 
     rows = batch_size or (None if max_tokens else 32)
-    batching = Batching(batch_size=rows, max_tokens=max_tokens, buckets=common.parse_buckets(buckets))
+    batching = Batching(batch_size=rows, max_tokens=max_tokens, buckets=parse_buckets(buckets))
     dataset = common.open_dataset(
         path, kind, settings, review=review, no_review=no_review, workers=workers, scheduler=scheduler
     )

@@ -48,7 +48,9 @@ def _nothing_found(path: Path, fitting: list[Kind], encoding: str | None) -> Dat
     if len(files) == 1:
         require_text(files[0], encoding)
     what = f"No {fitting[0].name} corpus" if len(fitting) == 1 else "No corpus"
-    if not path.is_dir():
+    if not path.is_dir() and not path.stat().st_size:
+        advice = "The file is empty."
+    elif not path.is_dir():
         advice = f"If it is one, name its kind (--kind): {', '.join(KINDS)}."
     elif not files:
         advice = "The folder holds no data files."

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+from loaders.io.access import portable
+
 Value = TypeVar("Value")
 
 ROLES = ("train", "dev", "test")
@@ -55,7 +57,7 @@ def group_splits(files: Iterable[Path], opened: Path) -> dict[str, tuple[Path, .
 def grouped(pairs: Iterable[tuple[str, Value]]) -> dict[str, tuple[Value, ...]]:
     groups: dict[str, list[Value]] = {}
     for split, value in pairs:
-        groups.setdefault(split, []).append(value)
+        groups.setdefault(portable(split), []).append(value)
     return in_order({split: tuple(values) for split, values in groups.items()})
 
 

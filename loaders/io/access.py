@@ -46,6 +46,20 @@ def existing(path: Path, what: str) -> Path:
     return path
 
 
+def portable(name: str) -> str:
+    """A file's name as it reads on any locale. An ASCII one leaves its UTF-8 bytes undecoded."""
+    return name.encode(errors="surrogateescape").decode(errors="surrogateescape")
+
+
+def file_in(root: Path, name: str) -> Path:
+    """The file with a `portable` name."""
+    try:
+        os.fsencode(name)
+    except UnicodeEncodeError:
+        name = os.fsdecode(name.encode(errors="surrogateescape"))
+    return root / name
+
+
 def folder_of(path: Path) -> Path:
     return path if path.is_dir() else path.parent
 

@@ -155,12 +155,20 @@ def _uses_quotes(lines: Sequence[str], delimiter: str) -> bool:
         return True
     cells = [cell.strip(" ") for line in lines for cell in line.split(delimiter)]
     marked = [cell for cell in cells if '"' in cell]
-    if not marked or not all(re.fullmatch(_QUOTED, cell) for cell in marked):
-        return False
+    whole = [cell for cell in marked if re.fullmatch(_QUOTED, cell)]
+    doubled = any('"' in cell[1:-1] for cell in whole)
+    if len(whole) < len(marked):
+        # The others may be the halves of cells that hold a line break or the delimiter.
+        rows = _whole_rows(lines, delimiter, True)
+        quoted_cell = re.compile(rf"(?:^|{re.escape(delimiter)}) *{_QUOTED} *(?={re.escape(delimiter)}|\Z)")
+        if any('"' in quoted_cell.sub("", row) for row in rows[: -1 if len(rows) > 100 else None]):
+            return False  # The sample may end inside its last row, but not inside the others.
+        # Quoting shows if it gives ragged lines their shape.
+        widths = {len(_parse(row, delimiter) or ()) for row in rows}
+        return doubled or len(widths) == 1 < len({line.count(delimiter) for line in lines})
     bare = [cell for cell in cells if cell and '"' not in cell and not re.fullmatch(r"[-+.\d]+", cell)]
-    return len(bare) <= _MAX_TITLE_LINES * (len(marked) > 4 * len(bare)) or any(
-        '"' in c[1:-1] for c in marked
-    )
+    # All text is quoted, but perhaps for a title.
+    return doubled or (len(bare) * 4 < len(marked) and len(bare) <= _MAX_TITLE_LINES)
 
 
 @cache

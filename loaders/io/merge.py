@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, Field, Finding, Ledger, Origin
 from loaders.core.arrays import Array, BoolArray, to_numpy
+from loaders.io.access import portable
 from loaders.io.part import EVIDENCE_CHARACTERS, Message, Part
 from loaders.io.store import Spool, Store
 from loaders.io.tasks import Runner
@@ -35,7 +36,7 @@ class Reading:
 
     def name(self, path: Path) -> str:
         """What findings call a file."""
-        return Path(os.path.relpath(path, self.root)).as_posix()
+        return portable(Path(os.path.relpath(path, self.root)).as_posix())
 
     def text_parts(
         self,
@@ -101,11 +102,15 @@ class Reading:
     def reject(
         self, corpus: Corpus, mask: BoolArray, code: str, message: Message, field: str | None = None
     ) -> Corpus:
-        """Leave out rows for a fault that shows only after merging, each with an error and its text."""
+        """Leave out rows for a fault that shows only after merging, each with an error and its text.
+
+        A field whose name begins with an underscore is a reader's own, and no part of that text.
+        """
         rows = np.flatnonzero(mask).tolist()
+        shown = [name for name in corpus.fields if not name.startswith("_")]
         for row in rows:
             words = message if isinstance(message, str) else message(row)
-            text = "\t".join(column.text(row) for column in corpus.fields.values())[:EVIDENCE_CHARACTERS]
+            text = "\t".join(corpus.text(row, name) for name in shown)[:EVIDENCE_CHARACTERS]
             self.findings.append(replace(corpus.finding(row, code, "error", words, field=field), text=text))
         return replace(corpus.take(~mask), ledger=corpus.ledger.reject(len(rows), code)) if rows else corpus
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import dataclasses
 import mmap
 from collections.abc import Mapping
+from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,18 @@ from loaders.core.arrays import Array
 _CLASSES = {cls.__name__: cls for cls in (Corpus, Dataset, Field, Ledger, Origin, Vocab)}
 _FINDING_FIELDS = [field.name for field in dataclasses.fields(Finding)]
 _MAPPED_FROM = 1 << 20  # Each map holds a file descriptor, which small arrays are not worth.
+
+
+class _Map(mmap.mmap):
+    """A whole file, mapped for reading, that knows its name."""
+
+    path: str
+
+    @classmethod
+    def of(cls, file: BinaryIO) -> _Map:
+        mapped = cls(file.fileno(), 0, access=mmap.ACCESS_READ)
+        mapped.path = file.name
+        return mapped
 
 
 class Store:
@@ -97,7 +110,7 @@ class Store:
         with (self.folder / Path(entry["file"]).name).open("rb") as file:
             small = file.seek(0, 2) < _MAPPED_FROM
             file.seek(0)
-            data = file.read() if small else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            data = file.read() if small else _Map.of(file)
         if entry["$"] == "array":
             return np.frombuffer(data, entry["dtype"]).reshape(entry["shape"])
         table = pa.ipc.open_file(pa.py_buffer(data)).read_all()
@@ -125,6 +138,28 @@ class Spool:
     def finish(self) -> Array:
         self._path.touch()
         return self._store.adopt(self._path, self._like.dtype, (self._rows, *self._like.shape[1:]))
+
+
+def _send_field(field: Field) -> tuple[Any, ...]:
+    """A spawned worker, such as a DataLoader's, maps the file itself rather than getting a copy."""
+    state = {each.name: getattr(field, each.name) for each in dataclasses.fields(field)}
+    values: Any = field.values
+    owner = values
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
+    if not isinstance(owner, _Map) or len(owner) != values.nbytes or not Path(owner.path).exists():
+        return _receive_field, (state, None)
+    return _receive_field, (state | {"values": None}, (owner.path, values.dtype, values.shape))
+
+
+def _receive_field(state: dict[str, Any], source: tuple[str, np.dtype[Any], tuple[int, ...]] | None) -> Field:
+    if source is not None:
+        with Path(source[0]).open("rb") as file:
+            state["values"] = np.frombuffer(_Map.of(file), source[1]).reshape(source[2])
+    return Field(**state)
+
+
+ForkingPickler.register(Field, _send_field)
 
 
 def _octets(array: Array) -> memoryview:

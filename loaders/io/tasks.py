@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -88,10 +90,22 @@ class Runner:
             # Unlike multiprocessing, loky does not run the user's script again in each worker.
             from loky import get_reusable_executor
 
-            yield get_reusable_executor(self._cores), 2 * self._cores
+            pool = get_reusable_executor(self._cores, initializer=_exit_with, initargs=(os.getpid(),))
+            yield pool, 2 * self._cores
         else:
             with ThreadPoolExecutor(self._cores, thread_name_prefix="batchlens") as pool:
                 yield pool, self._cores
+
+
+def _exit_with(parent: int) -> None:
+    """A worker whose parent was killed would wait for tasks for ever, and hold its pipes open."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

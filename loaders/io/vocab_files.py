@@ -1,4 +1,4 @@
-"""Vocabulary files: a token a line, a token and its id, a token and its count or score, or quoted subwords."""
+"""Vocabulary files: a token a line, perhaps with its id, count or score, or quoted subwords."""
 
 from __future__ import annotations
 
@@ -107,7 +107,7 @@ def _from_columns(lines: Sequence[str], named_ids: bool, faults: Faults) -> list
     rows = [row for row in rows if row[1] or row[2]]
     numbers = [int(number) for _, _, number in rows if _ID.fullmatch(number)]
     # Counts fall from line to line and scores are not whole numbers. Ids start at 0 and are distinct.
-    falling = len(numbers) > 1 and numbers == sorted(numbers, reverse=True)
+    falling = len(numbers) > 1 and numbers == sorted(numbers, reverse=True) and numbers[0] != len(rows) - 1
     distinct = 2 * len(set(numbers)) > len(rows) and 0 in numbers and not falling
     if not named_ids and not distinct:
         return [(line, token, at) for at, (line, token, _) in enumerate(rows)]

@@ -23,6 +23,7 @@ from loaders.checks.result import CheckResult
 from loaders.checks.summary import open_groups, verdict_sentence
 from loaders.core import Dataset
 from loaders.core.spelling import count_of, visible
+from loaders.io.access import file_in
 from loaders.report.views import View, views
 from loaders.review.decisions import Review
 from loaders.review.matching import Matcher
@@ -123,7 +124,7 @@ def _settings(dataset: Dataset, split: str, batching: Batching, seed: int) -> di
 
 
 def _hashes(dataset: Dataset) -> pd.DataFrame:
-    files = {name: dataset.root / name for name in dataset.files}
+    files = {name: file_in(dataset.root, name) for name in dataset.files}
     files |= {} if dataset.review is None else {dataset.review.name: dataset.review}
     rows = []
     for name, path in files.items():

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from loaders.analysis import coverage, lengths
-from loaders.batching.plan import Plan, plan_quietly
+from loaders.analysis import comparison, coverage, lengths, padding, pinyin
+from loaders.batching.plan import Plan
 from loaders.batching.settings import Batching
 from loaders.charts.coverage import rank_chart, size_chart
 from loaders.charts.lengths import histogram_chart, splits_chart
+from loaders.charts.padding import bucket_chart, step_chart
+from loaders.charts.pinyin import homophones_chart, misread_chart
 from loaders.charts.theme import Chart
-from loaders.core import Dataset
+from loaders.core import Corpus, Dataset
+from loaders.core.spelling import count_of
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,13 @@ def views(dataset: Dataset, split: str, batching: Batching, seed: int) -> Iterat
     corpus = dataset[split]
     if not len(corpus):
         return
-    plan = plan_quietly({name: field.lengths for name, field in corpus.fields.items()}, batching, seed, 0)
+    plan = padding.plan_of(corpus, batching, seed)
     yield _lengths(dataset, split, batching, plan)
     if coverage.vocab_fields(corpus):
         yield _coverage(dataset, split)
+    if dataset.kind == "pinyin":
+        yield _pinyin(dataset, split)
+    yield _padding(corpus, batching, seed, plan)
 
 
 def _lengths(dataset: Dataset, split: str, batching: Batching, plan: Plan) -> View:
@@ -75,3 +81,32 @@ def _coverage(dataset: Dataset, split: str) -> View:
         table[["split", "field", "tokens", "unknown_tokens", *shares]],
         shares,
     )
+
+
+def _pinyin(dataset: Dataset, split: str) -> View:
+    graded, found = pinyin.grade_split(dataset, split), pinyin.homophones(dataset.rows[split])
+    misread = pinyin.misread(graded)
+    charts = {"Characters most often misread": misread_chart(misread)} if len(misread) else {}
+    charts |= {"Homophones": homophones_chart(found)} if len(found.summary) else {}
+    faulty = graded.faults["row"].nunique()
+    sentence = (
+        f"In {split}, {faulty:,} of {count_of(len(graded.order), 'row')} have a break or a reading in doubt."
+    )
+    return View("Pinyin alignment", sentence, charts, found.summary, ("best_guess",))
+
+
+def _padding(corpus: Corpus, batching: Batching, seed: int, plan: Plan) -> View:
+    summary = padding.summarise(plan)
+    sentence = (
+        f"Padding takes {summary.padding:.1%} of the cells over {count_of(summary.steps, 'step')}. "
+        f"{padding.dropped_sentence(summary.dropped)}"
+    )
+    if not len(plan):
+        return View("Padding efficiency", sentence, {}, pd.DataFrame())
+    charts = {
+        "Cells by bucket": bucket_chart(padding.by_bucket(plan)),
+        "Cells by step": step_chart(padding.by_step(plan)),
+    }
+    table = comparison.comparison_table(comparison.compare(corpus, batching, seed))
+    shares = tuple(str(name) for name in table if str(name).endswith(("padding", "recurrence")))
+    return View("Padding efficiency", sentence, charts, table, shares)

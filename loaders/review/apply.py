@@ -11,6 +11,7 @@ import numpy as np
 
 from loaders.core import Dataset, Finding
 from loaders.core.spelling import count_of, quote
+from loaders.io.access import file_in
 from loaders.review.decisions import Review
 from loaders.review.matching import Matcher
 
@@ -32,7 +33,7 @@ def apply_review(dataset: Dataset, review: Review, file: Path) -> Dataset:
     matcher = Matcher(dataset)
     # The review of a folder may also speak of files that were not opened.
     named = {decision.file for decision in review.decisions} - set(dataset.files)
-    unopened = {name for name in named if os.path.isfile(dataset.root / name)}  # noqa: PTH113 - It never raises.
+    unopened = {name for name in named if os.path.isfile(file_in(dataset.root, name))}  # noqa: PTH113 - It never raises.
     exclusions = [d for d in review.decisions if d.action == "exclude" and d.file not in unopened]
     keep = {split: np.ones(len(corpus), bool) for split, corpus in dataset.rows.items()}
     stale = []

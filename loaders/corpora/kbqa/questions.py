@@ -30,7 +30,7 @@ def question_dialect(sample: Sequence[str]) -> Dialect:
 
 
 def parse_questions(dialect: Dialect, chunk: TextChunk) -> Part:
-    """The fields `question` and `answers`, and `named`: the entities that each question names."""
+    """The fields `question` and `answers`, and `_named`: the entities that each question names."""
     lines = Lines(chunk)
     cells = split_cells(lines, dialect)
     require_columns(lines, cells, dialect, 2, "a question and its answers")
@@ -48,7 +48,7 @@ def parse_questions(dialect: Dialect, chunk: TextChunk) -> Part:
     lines.reject(question.lengths == 0, "empty-side", "The question is empty.")
     lines.reject(answers.lengths == 0, "empty-side", "The question has no answer.")
     return lines.part(
-        {"question": question, "answers": answers, "named": _only(question, to_numpy(is_entity))}
+        {"question": question, "answers": answers, "_named": _only(question, to_numpy(is_entity))}
     )
 
 

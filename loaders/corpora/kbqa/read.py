@@ -48,7 +48,7 @@ def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
     splits = {split: _read_split(split, files, options, reading) for split, files in layout.splits.items()}
     if listed is None and _is_partial(splits, entities, reading.name(layout.extras["kb"]), reading):
         entities = _distinct(
-            [entities, *(_used(c.fields[name]) for c in splits.values() for name in ("named", "answers"))]
+            [entities, *(_used(c.fields[name]) for c in splits.values() for name in ("_named", "answers"))]
         )
     splits = {split: _reject_strangers(corpus, entities, reading) for split, corpus in splits.items()}
     if "vocab" in layout.extras:
@@ -89,7 +89,7 @@ def _read_split(split: str, files: tuple[Path, ...], options: Options, reading: 
             partial(parse_questions, question_dialect(head(path, options.encoding))), [path], options.encoding
         )
     )
-    empty = {"question": no_tokens(), "answers": no_tokens(style="list"), "named": no_tokens()}
+    empty = {"question": no_tokens(), "answers": no_tokens(style="list"), "_named": no_tokens()}
     return reading.merge(split, parts, empty)
 
 
@@ -115,7 +115,8 @@ def _is_partial(splits: dict[str, Corpus], entities: pa.Array, kb: str, reading:
     affected = 0
     for corpus in splits.values():
         named, answers = (
-            _rows_with(corpus.fields[n], _strangers(corpus.fields[n], entities)) for n in ("named", "answers")
+            _rows_with(corpus.fields[n], _strangers(corpus.fields[n], entities))
+            for n in ("_named", "answers")
         )
         affected += int((named | answers).sum())
     total = sum(map(len, splits.values()))
@@ -137,7 +138,7 @@ def _reject_strangers(corpus: Corpus, entities: pa.Array, reading: Reading) -> C
     titles = {row: found[1] for row in suspects if (found := split_title(answers.spell(row), names))}
     cut = np.isin(np.arange(len(corpus)), list(titles))
     corpus = reading.reject(corpus, cut, "split-answer", lambda row: split_title_message(titles[row]))
-    for name, what in (("named", "The question names"), ("answers", "An answer is")):
+    for name, what in (("_named", "The question names"), ("answers", "An answer is")):
         field = corpus.fields[name]
         unknown = _strangers(field, entities)
 
@@ -164,7 +165,7 @@ def _with_types(corpus: Corpus, path: Path | None, options: Options, reading: Re
 
 
 def _finish(corpus: Corpus, vocab: Vocab, reading: Reading) -> Corpus:
-    named = corpus.fields["named"]
+    named = corpus.fields["_named"]
     topics = np.full(len(corpus), MISSING, np.int32)
     has_topic = named.lengths > 0
     topics[has_topic] = vocab.lookup(named.symbols)[named.flat()[offsets_of(named.lengths)[:-1][has_topic]]]

@@ -49,7 +49,9 @@ class JsonLines:
         if len(problems) == len(texts) and texts:
             cause = f"{problems[0]} JSON Lines has one whole object on each line."
             raise DataError(cause, self.path.name, 1, "malformed-row")
-        return columns
+        # A key that only some rows have is a remark, not a column.
+        most = max(map(len, columns.values()), default=0)
+        return {name: values for name, values in columns.items() if 2 * len(values) > most}
 
     def chunks(self, name: str) -> Iterator[TextChunk]:
         return text_chunks(self.path, name, self.encoding)

@@ -91,6 +91,8 @@ def choose(types: Mapping[str, ColumnType], options: Options, name: str) -> Choi
             f"{cause} Its columns are: {listed}.", name, code="choose-columns", choices={"columns": usable}
         )
 
+    if not types:
+        raise DataError("The table is empty.", name)
     for column in (*(options.columns or ()), *filter(None, [options.length])):
         if column not in types:
             raise refuse(f"The table has no column {column!r}.")

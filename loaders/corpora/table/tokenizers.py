@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -23,6 +25,7 @@ BUILT_IN = {"whitespace": split_words, "character": split_characters}
 
 # Goes before the text of an unknown token until ids are looked up, since that text may spell a known one.
 _UNKNOWN = "\0unknown\0"
+_WORD = r"[^\W\u3400-\u9fff]+|\S"
 
 
 @dataclass(frozen=True)
@@ -58,36 +61,47 @@ def with_own_vocab(field: Field, vocab: Vocab) -> Field:
 
 
 class _HuggingFace:
+    """Works with the tokenizers library before 1.0, which Transformers needs, and after."""
+
     def __init__(self, path: Path) -> None:
         from tokenizers import Tokenizer
 
-        self._tokenizer: Any = Tokenizer.from_file(str(path))
-        self._pad = (self._tokenizer.padding or {}).get("pad_token")
+        settings = json.loads(path.read_bytes())
         # Padding is the batch's business, and truncation would cut rows silently.
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+        tokenizer = Tokenizer.from_str(json.dumps(settings | {"padding": None, "truncation": None}))
+        self._tokenizer: Any = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         by_id = {at: token for token, at in self._tokenizer.get_vocab().items()}
+        if max(by_id, default=0) > 2 * len(by_id) + 1000:
+            raise ValueError("its ids lie far past the size of its vocabulary")
         self._tokens = [by_id.get(at, "") for at in range(max(by_id, default=0) + 1)]
-        named = getattr(self._tokenizer.model, "unk_token", None)
-        self._unk = named or self._first_of("<unk>", "[UNK]")
+        self._pad = (settings.get("padding") or {}).get("pad_token") or self._first_of("<pad>", "[PAD]")
+        self._unk = settings["model"].get("unk_token") or by_id.get(settings["model"].get("unk_id"))
 
     def pieces(self, texts: list[str]) -> list[list[str]]:
-        rows = []
-        for text, encoding in zip(texts, self._tokenizer.encode_batch(texts), strict=True):
-            row = [self._tokens[at] for at in encoding.ids]
-            if self._unk in row:
-                spelled = (text[start:stop].strip() for start, stop in encoding.offsets)
-                row = [
-                    _UNKNOWN + s if t == self._unk and s != t else t
-                    for t, s in zip(row, spelled, strict=True)
-                ]
-            rows.append(row)
-        return rows
+        rows = [[self._tokens[at] for at in each.ids] for each in self._tokenizer.encode_batch(texts)]
+        return [
+            self._respell(row, text) if self._unk in row else row
+            for row, text in zip(rows, texts, strict=True)
+        ]
 
     def vocab(self) -> Vocab:
-        return Vocab.from_tokens(
-            self._tokens, pad=self._pad or self._first_of("<pad>", "[PAD]"), unk=self._unk
-        )
+        return Vocab.from_tokens(self._tokens, pad=self._pad, unk=self._unk)
+
+    def _respell(self, row: list[str], text: str) -> list[str]:
+        """Give each unknown token the word that caused it. Encodings do not say, so words are tried alone."""
+        words = re.findall(f"{re.escape(self._unk)}|{_WORD}", text)
+        alone = self._tokenizer.encode_batch(words, add_special_tokens=False)
+        causes = [
+            w
+            for w, each in zip(words, alone, strict=True)
+            for at in each.ids
+            if self._tokens[at] == self._unk
+        ]
+        if len(causes) != row.count(self._unk):
+            # Neighbouring unknown characters were fused into one token.
+            causes = ["".join(causes)] * row.count(self._unk)
+        spellings = (word if word == self._unk else _UNKNOWN + word for word in causes)
+        return [next(spellings) if token == self._unk else token for token in row]
 
     def _first_of(self, *tokens: str) -> str | None:
         return next((token for token in tokens if self._tokenizer.token_to_id(token) is not None), None)

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import Corpus, Field, Finding, Vocab
+from loaders.core import Corpus, DataError, Field, Finding, Vocab
 from loaders.core.arrays import TEXT, to_numpy
 from loaders.core.vocab import MISSING
 from loaders.corpora.translation.subword import SubwordEncoder
-from loaders.corpora.vocabs import reject_unknown, surround, training_tokens, with_field
+from loaders.corpora.vocabs import surround, training_tokens, with_field
 from loaders.io.merge import Reading
 from loaders.io.tokens import append_value, split_characters, split_words, symbol_index
 
@@ -29,23 +29,23 @@ _UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u
 class Encoder:
     characters: bool = False
     subwords: SubwordEncoder | None = None
-    #: For subwords, the id that ends a sentence.
+    #: For subwords, the id that ends a sentence, and the vocabulary's file.
     eos_id: int | None = None
+    file: str | None = None
 
     def encode(self, texts: pa.Array) -> Field:
         """Each sentence's tokens and EOS. An empty sentence stays empty."""
-        end: int | None
-        if self.subwords is not None:
-            field, end = (
-                Field.from_lengths(*self.subwords.encode_rows(pc.ascii_trim_whitespace(texts))),
-                self.eos_id,
-            )
-        else:
+        if self.subwords is None:
             split = (
                 split_characters(pc.ascii_trim_whitespace(texts)) if self.characters else split_words(texts)
             )
             field, end = symbol_index(split, _END)
-        return field if end is None else append_value(field, end, field.lengths > 0)
+            return append_value(field, end, field.lengths > 0)
+        try:
+            field = Field.from_lengths(*self.subwords.encode_rows(pc.ascii_trim_whitespace(texts)))
+        except DataError as error:
+            raise DataError(error.finding.message, self.file, code=error.code) from error
+        return field if self.eos_id is None else append_value(field, self.eos_id, field.lengths > 0)
 
     def empty(self) -> Field:
         return self.encode(pa.array([], TEXT))
@@ -53,7 +53,7 @@ class Encoder:
 
 def choose_encoder(vocab: Vocab | None, tokenizer: str | None, sample: Sequence[str]) -> Encoder:
     if vocab is not None and vocab.style == "subword":
-        return Encoder(subwords=SubwordEncoder(vocab.tokens), eos_id=vocab.eos_id)
+        return Encoder(subwords=SubwordEncoder(vocab.tokens), eos_id=vocab.eos_id, file=vocab.file)
     if tokenizer is None and vocab is None:
         # Split on whitespace, unsegmented Chinese would be one token a sentence.
         text = "".join(sample)
@@ -77,10 +77,7 @@ def finish_side(
         reading.findings.append(Finding("missing-eos", "warning", message, file=vocab.file))
     how = "into subwords" if encoder.subwords else "by character" if encoder.characters else "on whitespace"
     reading.notes.append(f"The {side} is split {how}. Its vocabulary of {len(vocab):,} is {vocab.origin}.")
-    return {
-        split: reject_unknown(with_field(corpus, side, _mapped(corpus.fields[side], vocab)), side, reading)
-        for split, corpus in splits.items()
-    }
+    return {s: with_field(corpus, side, _mapped(corpus.fields[side], vocab)) for s, corpus in splits.items()}
 
 
 def _mapped(field: Field, vocab: Vocab) -> Field:
@@ -91,7 +88,7 @@ def _mapped(field: Field, vocab: Vocab) -> Field:
     lookup[np.isin(lookup, [at for at in (vocab.pad_id, vocab.eos_id) if at is not None])] = MISSING
     is_end = pc.equal(field.symbols, _END)
     if vocab.eos_id is None:
-        return replace(field, vocab=vocab, lookup=lookup, lengths=field.lengths - 1)
+        return replace(field, vocab=vocab, lookup=lookup, lengths=(field.lengths - 1).clip(0))
     lookup[to_numpy(is_end)] = vocab.eos_id
     symbols = pc.if_else(is_end, vocab.spellings[vocab.eos_id], field.symbols)
     return replace(field, vocab=vocab, symbols=symbols, lookup=lookup)

@@ -16,7 +16,7 @@ from loaders.corpora.kind import Layout
 from loaders.corpora.translation.encoding import Encoder, choose_encoder, finish_side
 from loaders.corpora.translation.layout import SIDES, pair_dialect
 from loaders.corpora.translation.read_parallel import read_parallel
-from loaders.corpora.vocabs import attach_to_ids, open_vocab
+from loaders.corpora.vocabs import attach_to_ids, open_vocab, reject_unknown
 from loaders.io.delimited import Dialect, require_columns, split_cells
 from loaders.io.lines import Lines
 from loaders.io.merge import Reading
@@ -62,7 +62,16 @@ def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
     }
     for side in SIDES:
         splits = finish_side(splits, side, encoders[side], vocabs[side], reading)
-    return Dataset("translation", splits)
+    return Dataset("translation", {split: _sound(corpus, reading) for split, corpus in splits.items()})
+
+
+def _sound(corpus: Corpus, reading: Reading) -> Corpus:
+    for side in SIDES:
+        corpus = reading.reject(
+            corpus, corpus.lengths(side) == 0, "empty-side", f"The {side} is empty.", side
+        )
+        corpus = reject_unknown(corpus, side, reading)
+    return corpus
 
 
 def _sample(layout: Layout, side: int, options: Options) -> list[str]:

@@ -58,12 +58,7 @@ def read_parallel(
     origin = Origin(names["source"], file_ids, taken["source"].origin.lines, {"target": names["target"]})
     ledger = Ledger(read, read - rejected.total(), dict(+rejected))
     ledger = ledger.drop(ledger.used - sum(counts), "blank line")
-    corpus = Corpus({side: taken[side].fields["text"] for side in paths}, origin, ledger, split=split)
-    for side in paths:
-        corpus = reading.reject(
-            corpus, corpus.lengths(side) == 0, "empty-side", f"The {side} is empty.", side
-        )
-    return corpus
+    return Corpus({side: taken[side].fields["text"] for side in paths}, origin, ledger, split=split)
 
 
 def _read_side(

@@ -1,0 +1,62 @@
+"""Small corpora on disk."""
+
+import numpy as np
+
+import loaders
+from loaders.io.protos import Example, SequenceExample
+from loaders.io.tfrecord import frame
+
+ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZ' "
+
+
+def write(folder, files):
+    """Write `{name: text or bytes}`, and return the folder."""
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def skip(path, **options):
+    return loaders.load(path, on_error="skip", **options)
+
+
+def only(dataset):
+    (corpus,) = dataset.values()
+    return corpus
+
+
+def texts(corpus):
+    return [tuple(corpus.text(row, name) for name in corpus.fields) for row in range(len(corpus))]
+
+
+def places(findings, code=None):
+    return [(f.code, f.file, f.line) for f in findings if code in (None, f.code)]
+
+
+def lines(findings, code):
+    return [f.line for f in findings if f.code == code]
+
+
+def frames(count, width=13, seed=0):
+    return np.random.default_rng([seed, count]).normal(size=(count, width)).astype(np.float32)
+
+
+def utterance(feats, text="HI", seq_len=None, **context):
+    record = SequenceExample()
+    labels = [ALPHABET.index(letter) for letter in text] if isinstance(text, str) else text
+    record.context.feature["labels"].int64_list.value.extend(labels)
+    record.context.feature["seq_len"].int64_list.value.append(len(feats) if seq_len is None else seq_len)
+    for key, value in context.items():
+        record.context.feature[key].bytes_list.value.append(value.encode())
+    stored = record.feature_lists.feature_list["feats"]
+    for row in feats:
+        stored.feature.add().float_list.value.extend(row)
+    return frame(record.SerializeToString())
+
+
+def id_pair(inputs, targets):
+    record = Example()
+    record.features.feature["inputs"].int64_list.value.extend(inputs)
+    record.features.feature["targets"].int64_list.value.extend(targets)
+    return frame(record.SerializeToString())

@@ -1,0 +1,134 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import loaders
+from loaders.review import editing
+from loaders.review.decisions import Review
+from loaders.review.places import NAME
+from tests.corpora.helpers import lines, only, skip, texts, write
+
+ROWS = ["one\teins", "two\tzwei", "one\teins", "broken", "three\tdrei"]
+
+
+def edit(folder, rows):
+    return write(folder, {"p.tsv": "".join(row + "\n" for row in rows)})
+
+
+def decide(folder, action, code, note=""):
+    dataset = skip(folder)
+    findings = [finding for finding in loaders.check(dataset).findings if finding.code == code]
+    return editing.record(dataset, editing.review_file(dataset), action, findings, note)
+
+
+def exclude_line(folder, file, line):
+    dataset = skip(folder)
+    editing.record(
+        dataset, folder / NAME, "exclude", [loaders.Finding("x", "warning", "", file=file, line=line)]
+    )
+
+
+def test_an_excluded_row_is_gone_from_the_loader_and_the_check(tmp_path):
+    before = (edit(tmp_path, ROWS) / "p.tsv").read_bytes()
+    assert decide(tmp_path, "exclude", "duplicate") == 1
+    dataset = skip(tmp_path / "p.tsv")
+    (batch,) = loaders.Loader(only(dataset), loaders.Batching(batch_size=9, shuffle=False))
+    assert [only(dataset).place(row)[1] for row in batch["index"]] == [1, 2, 5]
+    assert str(only(dataset).ledger) == "5 read = 3 used + 1 rejected + 1 excluded + 0 dropped"
+    assert [finding.code for finding in loaders.check(dataset).findings] == ["malformed-row"]
+    assert len(only(skip(tmp_path, review=False))) == 4
+    assert (tmp_path / "p.tsv").read_bytes() == before
+
+
+def test_excluding_the_first_copy_clears_the_second(tmp_path):
+    exclude_line(edit(tmp_path, ROWS), "p.tsv", 1)
+    assert not lines(loaders.check(skip(tmp_path)).findings, "duplicate")
+
+
+def test_excluding_a_rejected_row_lets_a_strict_load_through(tmp_path):
+    decide(edit(tmp_path, ROWS), "exclude", "malformed-row")
+    assert len(only(loaders.load(tmp_path))) == 4
+    with pytest.raises(loaders.DataError, match=r"p\.tsv:4"):
+        loaders.load(edit(tmp_path, [*ROWS[:3], "broken anew", ROWS[4]]))
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept", "stale"),
+    [
+        (["new\tneu", *ROWS], [1, 2, 3, 6], 0),  # Moved down: still the second copy.
+        ([*ROWS[:2], "other\tanders", *ROWS[3:]], [1, 2, 3, 5], 1),  # Another row stands in its place.
+        (ROWS[1:], [1, 2, 4], 1),  # One copy is left, and it may be the good one.
+        ([*ROWS, "one\teins"], [1, 2, 5, 6], 0),
+    ],
+)
+def test_an_edited_corpus_never_loses_the_wrong_row(tmp_path, rows, kept, stale):
+    decide(edit(tmp_path, ROWS), "exclude", "duplicate")
+    dataset = skip(edit(tmp_path, rows))
+    assert (only(dataset).origin.lines.tolist(), len(lines(dataset.findings, "stale-review"))) == (
+        kept,
+        stale,
+    )
+
+
+def test_an_acceptance_keeps_its_note_and_follows_its_row(tmp_path):
+    decide(edit(tmp_path, ROWS), "accept", "duplicate", 'Said twice: "fine"\n好')
+    result = loaders.check(skip(edit(tmp_path, ["two\tzwei", *ROWS])))
+    assert [(finding.line, note) for finding, note in result.accepted] == [(4, 'Said twice: "fine"\n好')]
+    assert lines(result.findings, "duplicate") == [3]
+
+
+def test_a_finding_about_no_row_can_only_be_accepted(tmp_path):
+    write(tmp_path, {"train.en": "a\nb\n", "train.de": "x\n"})
+    assert decide(tmp_path, "exclude", "line-count-mismatch") == 0
+    assert decide(tmp_path, "accept", "line-count-mismatch") == 1
+    assert not loaders.check(skip(tmp_path)).findings
+
+
+def test_a_finding_in_the_target_file_excludes_the_pair(tmp_path):
+    decide(
+        write(tmp_path, {"train.en": "a\nb\n", "train.de": "x\u200b\ny\n"}), "exclude", "invisible-character"
+    )
+    assert texts(loaders.load(tmp_path)["train"]) == [("b", "y")]
+
+
+def test_lines_are_excluded_before_they_are_joined(tmp_path):
+    exclude_line(write(tmp_path, {"train.txt": "a\nbad\nc\n"}), "train.txt", 2)
+    assert only(loaders.load(tmp_path, min_length=40)).text(0, "targets") == "a <eos> c"
+
+
+def test_a_decision_adds_only_its_own_lines_and_undoing_takes_them_out(tmp_path):
+    decide(edit(tmp_path, ROWS), "exclude", "malformed-row")
+    before, first = (tmp_path / NAME).read_text(), Review.open(tmp_path / NAME).decisions
+    decide(tmp_path, "exclude", "duplicate")
+    assert all(block in (tmp_path / NAME).read_text() for block in before.split("\n\n"))
+    editing.undo(tmp_path / NAME, [d for d in Review.open(tmp_path / NAME).decisions if d not in first])
+    assert (tmp_path / NAME).read_text() == before
+
+
+def test_the_review_of_a_read_only_folder_is_kept_elsewhere(tmp_path):
+    edit(tmp_path, ROWS).chmod(0o555)
+    decide(tmp_path, "exclude", "duplicate")
+    tmp_path.chmod(0o755)
+    assert ([path.name for path in tmp_path.iterdir()], len(only(skip(tmp_path)))) == (["p.tsv"], 3)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("format = 1\n<<<<<<< HEAD\n", r"toml:2: .*not valid TOML"),
+        ("format = 2\n", "newer Batchlens"),
+        ('format = 1\n[[exclude]]\nline = "3"\n', "number 1, 'line'"),
+        ("format = 1\nexclude = 3\n", "table"),
+    ],
+)
+def test_a_bad_review_file_stops_the_load(tmp_path, content, message):
+    with pytest.raises(loaders.DataError, match=message):
+        skip(write(edit(tmp_path, ROWS), {NAME: content}))
+
+
+def test_a_review_of_format_1_still_names_the_same_rows(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "formats/review-1", tmp_path / "data")
+    result = loaders.check(loaders.load(folder))
+    assert only(result.dataset).origin.lines.tolist() == [1, 2, 5, 6]
+    assert (result.findings, [note for _, note in result.accepted]) == ((), ["A product name."])

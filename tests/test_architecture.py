@@ -1,0 +1,63 @@
+"""Imports point one way, and the public names stay."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import loaders
+from loaders.corpora.kinds import KINDS
+
+ROOT = Path(__file__).parents[1]
+FRAMEWORKS = ("tensorflow", "keras", "torch")
+
+
+def imports(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from ((path, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield from ((path, f"{node.module}.{alias.name}") for alias in node.names)
+
+
+def under(name, *packages):
+    return any(f"{name}.".startswith(f"{package}.") for package in packages)
+
+
+@pytest.mark.parametrize(
+    ("folder", "forbidden", "but"),
+    [
+        ("loaders", ["app", "pages", "benchmarks", "tests"], []),
+        ("app", ["pages", *FRAMEWORKS], []),
+        ("loaders/core", ["loaders"], ["loaders.core"]),
+        ("loaders/io", ["loaders"], ["loaders.core", "loaders.io"]),
+        ("loaders/batching", ["loaders.corpora"], []),
+        ("loaders/analysis", ["altair", "streamlit"], []),
+        *((f"loaders/corpora/{k}", [f"loaders.corpora.{o}" for o in KINDS if o != k], []) for k in KINDS),
+    ],
+)
+def test_a_layer_does_not_import_those_above_it(folder, forbidden, but):
+    assert [each for each in imports(folder) if under(each[1], *forbidden) and not under(each[1], *but)] == []
+
+
+def test_only_the_bridges_import_a_framework():
+    assert {path.parent.name for path, name in imports("loaders") if under(name, *FRAMEWORKS)} == {
+        "frameworks"
+    }
+
+
+def test_loading_and_batching_import_no_framework_and_no_interface():
+    script = (
+        "import sys, loaders; corpus = loaders.load('demo:speech', on_error='skip')['train']\n"
+        "list(loaders.Loader(corpus, loaders.Batching(batch_size=8))); print(*sys.modules)"
+    )
+    modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert not modules & {*FRAMEWORKS, "streamlit", "altair"}
+
+
+def test_the_manual_lists_the_public_names():
+    manual = (ROOT / "docs/api.md").read_text("utf-8")
+    assert [name for name in loaders.__all__ if f"`{name}" not in manual] == []
