@@ -129,7 +129,7 @@ def plan(
     console.print(literal(visible(title), "bold"))
     boundaries = [f"Boundaries: {','.join(map(str, planned.boundaries))}"] if planned.boundaries else []
     dropped = padding.dropped_sentence(trials[0].summary.dropped)
-    for line in (str(corpus.ledger), repr(batching), *boundaries, *planned.notes, dropped):
+    for line in (f"Rows: {corpus.ledger}", repr(batching), *boundaries, *planned.notes, f"Plan: {dropped}"):
         console.print(literal(f"  {visible(line)}"))
     _print_table(comparison.comparison_table(trials).to_dict("records"))
     if best is not None:
