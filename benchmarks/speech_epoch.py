@@ -59,7 +59,7 @@ def _frame_counts(data: Path | None) -> IntArray:
         return np.random.default_rng(0).gamma(2.4, 300, 2703).clip(143, 3263).astype(np.int64)
     with manifest.open(encoding="utf-8") as file:
         rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
-        return 1 - (400 - np.array([int(row["samples"]) for row in rows])) // 160
+        return np.array([1 - (400 - int(row["samples"])) // 160 for row in rows])
 
 
 def _write(file: Path, frames: IntArray) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
@@ -51,6 +52,7 @@ def prefetch(source: Iterable[Item], depth: int) -> Generator[Item, None, None]:
     finally:
         stopped.set()
         room.release()
-        # The garbage collector may close this generator on any thread, the producer included.
-        if thread is not threading.current_thread():
+        # The garbage collector may close this generator on any thread, the producer included,
+        # or while the interpreter exits, when no other thread runs any more.
+        if thread is not threading.current_thread() and not sys.is_finalizing():
             thread.join()

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 from itertools import count
 
@@ -63,3 +65,12 @@ def test_no_thread_outlives_a_loop_that_ends_or_breaks(monkeypatch):
     assert not threads()
     list(loader)
     assert not threads()
+
+
+def test_a_script_can_end_in_the_middle_of_an_epoch():
+    script = (
+        "from itertools import count; from loaders.batching.prefetch import prefetch;"
+        "items = prefetch(count(), 2); next(items)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60, check=False)
+    assert (done.returncode, done.stderr) == (0, b"")
