@@ -125,7 +125,10 @@ def _read(kind: Kind, settings: Any, layout: Layout, root: Path, runner: Runner,
     reading = Reading(root, runner, store)
     dataset = kind.read(layout, settings, reading)
     files = tuple(map(reading.name, layout.files))
-    order = {name: at for at, name in enumerate(files)}
+    # A fault in a vocabulary comes first: it is the cause of those in the rows.
+    order = {name: at for at, name in enumerate(files)} | dict.fromkeys(
+        map(reading.name, layout.extras.values()), -1
+    )
     findings = sorted(
         [*reading.findings, *dataset.findings], key=lambda f: (order.get(f.file or "", 0), f.line or 0)
     )

@@ -38,6 +38,9 @@ MEANINGS = {
     "empty-example": Meaning(
         "Empty examples", "There is nothing to learn from, and a mean over no steps is NaN."
     ),
+    "empty-split": Meaning(
+        "Empty splits", "There is nothing to train or score on. An export may have failed."
+    ),
     "length-ratio": Meaning(
         "Odd length ratios", "A pair that is no translation teaches the model to omit or invent."
     ),

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from loaders.core import Corpus, Finding
+from loaders.core import Corpus, Finding, Severity
 from loaders.core.arrays import IntArray
+from loaders.corpora.splits import training_splits
 
 _MIN_ROWS = 10
 # An outlier is this many times as long as nine tenths of the rows, and at least this much longer.
@@ -20,6 +21,9 @@ def check_lengths(splits: Mapping[str, Corpus]) -> Iterator[Finding]:
         for name in dict.fromkeys(name for corpus in splits.values() for name in corpus.fields)
     }
     for corpus in splits.values():
+        if not len(corpus) and not corpus.ledger.rejected:
+            severity: Severity = "error" if corpus.split in training_splits(splits) else "warning"
+            yield Finding("empty-split", severity, f"The split {corpus.split} has no examples.", corpus.split)
         reported = np.zeros(len(corpus), bool)
         for name, field in corpus.fields.items():
             for row in np.flatnonzero((field.lengths == 0) & ~reported).tolist():
@@ -30,7 +34,7 @@ def check_lengths(splits: Mapping[str, Corpus]) -> Iterator[Finding]:
                 continue
             long = field.lengths > max(_FACTOR * most, most + _MARGIN)
             for row in np.flatnonzero(long & ~reported).tolist():
-                message = f"{field.lengths[row]:,} {field.unit} in {name}, where nine rows in ten have {most:,} or fewer."
+                message = f"{field.lengths[row]:,} {field.unit} in {name}; 90% of rows have at most {most:,}."
                 yield corpus.finding(row, "length-outlier", "warning", message, field=name)
             reported |= long
 

@@ -40,7 +40,10 @@ def _length_shift(corpus: Corpus, base: Corpus, name: str) -> str | None:
     if high <= _LENGTH_FACTOR * low or high - low <= _SIGMAS * noise:
         return None
     unit = corpus.fields[name].unit
-    return f"The mean length of {name} is {own.mean():,.1f} {unit} in {corpus.split}, but {other.mean():,.1f} in {base.split}."
+    return (
+        f"The mean length of {name} is {own.mean():,.1f} {unit} in {corpus.split}, "
+        f"but {other.mean():,.1f} in {base.split}."
+    )
 
 
 def _unknown_shift(corpus: Corpus, base: Corpus, name: str) -> str | None:
@@ -57,8 +60,8 @@ def _unknown_shift(corpus: Corpus, base: Corpus, name: str) -> str | None:
     if own - expected <= _UNKNOWN_POINTS or own < _UNKNOWN_FACTOR * expected:
         return None
     return (
-        f"{own:.1%} of the tokens of {name} are unknown in {corpus.split}, against {other:.1%} in {base.split}. "
-        f"New text of the same sort would have about {expected:.1%}."
+        f"{own:.1%} of the tokens of {name} are unknown in {corpus.split}, against {other:.1%} in "
+        f"{base.split}. New text of the same sort would have about {expected:.1%}."
     )
 
 

@@ -123,7 +123,7 @@ class Corpus:
         field: str | None = None,
         position: int | None = None,
     ) -> Finding:
-        """A finding placed at an example. Audio is also named by its id, since a record number says little."""
+        """A finding placed at an example. Audio is named by its id too: a record number says little."""
         if "id" in self.meta and any(column.seconds for column in self.fields.values()):
             name = self.meta["id"][row].as_py()
             message += f" Utterance {visible(name)}." if name else ""

@@ -29,8 +29,8 @@ class Ledger:
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in self.dropped.items())
         return (
             f"{self.read:,} read = {self.used:,} used + {sum(self.rejected.values()):,} rejected + "
-            f"{self.excluded:,} excluded + {sum(self.dropped.values()):,} dropped{f' ({reasons})' if reasons else ''}"
-        )
+            f"{self.excluded:,} excluded + {sum(self.dropped.values()):,} dropped"
+        ) + (f" ({reasons})" if reasons else "")
 
     def reject(self, count: int, code: str) -> Ledger:
         return replace(self, used=self.used - count, rejected=_plus(self.rejected, code, count))

@@ -12,23 +12,22 @@ TARGET_WORDS = frozenset(
 ENGLISH = frozenset(["en", "eng", "english"])
 
 _CODES = """
-af am ar az be bg bn bs ca cn cs cy da de el eo es et eu fa fi fr ga gl gu ha he hi hr hu hy id is it ja jp ka kk km
-kn ko lt lv mk ml mn mr ms mt my nb ne nl no pa pl ps pt ro ru si sk sl sq sr sv sw ta te th tl tr uk ur uz vi xh yo
-zh zu ara ben bul ces chi cmn dan deu ell fas fin fra fre ger heb hin hun ind ita jpn kor nld nob pol por ron rus spa
-swe swh tam tha tur ukr urd vie yue zho
+af am ar az be bg bn bs ca cn cs cy da de el eo es et eu fa fi fr ga gl gu ha he hi hr hu hy id is it ja
+jp ka kk km kn ko lt lv mk ml mn mr ms mt my nb ne nl no pa pl ps pt ro ru si sk sl sq sr sv sw ta te th
+tl tr uk ur uz vi xh yo zh zu ara ben bul ces chi cmn dan deu ell fas fin fra fre ger heb hin hun ind ita
+jpn kor nld nob pol por ron rus spa swe swh tam tha tur ukr urd vie yue zho
 """
 _NAMES = """
-arabic chinese czech dutch finnish french german hindi italian japanese korean mandarin polish portuguese romanian
-russian spanish swedish turkish vietnamese 中文 英文
+arabic chinese czech dutch finnish french german hindi italian japanese korean mandarin polish portuguese
+romanian russian spanish swedish turkish vietnamese 中文 英文
 """
 LANGUAGES = ENGLISH | frozenset((_CODES + _NAMES).split())
 
-_COLUMN_WORDS = frozenset(
-    """
-    id ids idx index key text sentence label labels tokens title content question answer prompt response summary
-    document length duration samples frames transcript path audio name
-    """.split()  # noqa: SIM905
-)
+_HEADINGS = """
+id ids idx index key text sentence label labels tokens title content question answer prompt response
+summary document length duration samples frames transcript path audio name
+"""
+_COLUMN_WORDS = frozenset(_HEADINGS.split())
 _IDENTIFIER = re.compile(r"[^\W\d][\w .()/-]{0,40}(?<![. ])")
 _NUMBER = re.compile(r"[-+]?[0-9][0-9.,]*")
 

@@ -60,7 +60,7 @@ def reject_unknown(corpus: Corpus, name: str, reading: Reading) -> Corpus:
         field.row_sums(missing) > 0,
         "unknown-token",
         lambda row: (
-            f"{quote(first_token(field, row, missing))} is not in {where}, which has no <unk> to stand for it."
+            f"{quote(first_token(field, row, missing))} is not in {where}, which has no <unk> for it."
         ),
         name,
     )

@@ -6,10 +6,10 @@ all little-endian.
 
 from __future__ import annotations
 
+import io
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
@@ -105,34 +105,27 @@ def record_chunks(path: Path, name: str, size: int | None = None) -> Iterator[Re
 
 def payloads(chunk: RecordChunk) -> tuple[Sieve, list[bytes | None]]:
     """Each record's payload, or None where the sieve has rejected it as corrupt."""
-    if chunk.held is None:
-        with open_stream(chunk.path, chunk.name, None) as file:
-            file.seek(chunk.offset)
-            data = memoryview(file.read(chunk.size))
-    else:
-        data = memoryview(chunk.held)
-    count = len(chunk.lengths) + (chunk.damage is not None)
-    edges = offsets_of(np.array(chunk.lengths, np.int64) + _FRAMING).tolist()
+    found: list[bytes | None] = []
     # What a review can know a rejected record by, in place of its text.
-    marks = [
-        f"{end - start:,} bytes, CRC {data[end - _CRC.size : end].hex()}" for start, end in pairwise(edges)
-    ]
-    marks += [f"the file from byte {chunk.offset + chunk.size:,} on"] * (chunk.damage is not None)
-    sieve = Sieve(chunk.name, np.arange(count) + chunk.first_record, pa.array(marks, TEXT))
-    found: list[bytes | None] = [None] * count
-    at = 0
-    for row, length in enumerate(chunk.lengths):
-        end = at + _HEADER.size + length
-        payload = bytes(data[at + _HEADER.size : end])
-        if data[end : end + _CRC.size] == _CRC.pack(masked_crc(payload)):
-            found[row] = payload
-        else:
-            where = f"Record {chunk.first_record + row}, at byte offset {chunk.offset + at}"
-            sieve.reject_row(row, "corrupt-record", f"{where}: the payload fails its CRC, so it is damaged.")
-        at = end + _CRC.size
+    marks: list[str] = []
+    faults: dict[int, str] = {}
+    with open_stream(chunk.path, chunk.name, None) if chunk.held is None else io.BytesIO(chunk.held) as file:
+        file.seek(chunk.offset if chunk.held is None else 0)
+        for row, length in enumerate(chunk.lengths):
+            _, payload, crc = file.read(_HEADER.size), file.read(length), file.read(_CRC.size)
+            if crc != _CRC.pack(masked_crc(payload)):
+                faults[row] = "the payload fails its CRC, so it is damaged."
+            found.append(None if row in faults else payload)
+            marks.append(f"{length + _FRAMING} bytes, CRC {crc.hex()}")
+    offsets = offsets_of(np.array(chunk.lengths, np.int64) + _FRAMING) + chunk.offset
     if chunk.damage is not None:
-        where = f"Record {chunk.first_record + count - 1}, at byte offset {chunk.offset + at}"
-        sieve.reject_row(count - 1, "corrupt-record", f"{where}: {chunk.damage}")
+        faults[len(found)] = chunk.damage
+        found.append(None)
+        marks.append(f"the file from byte {offsets[-1]} on")
+    sieve = Sieve(chunk.name, np.arange(len(found)) + chunk.first_record, pa.array(marks, TEXT))
+    for row, cause in faults.items():
+        where = f"Record {chunk.first_record + row}, at byte offset {offsets[row]}"
+        sieve.reject_row(row, "corrupt-record", f"{where}: {cause}")
     return sieve, found
 
 

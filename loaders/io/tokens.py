@@ -58,6 +58,11 @@ def split_ids(texts: pa.Array, sieve: Sieve, what: str, signed: bool = False) ->
     return Field.from_lengths(ids[words.flat()], words.lengths)
 
 
+def as_ids(values: list[int]) -> IntArray:
+    """As int32. A larger value stays out of any vocabulary's range rather than wrapping into it."""
+    return np.array(values, np.int64).clip(-(2**31), 2**31 - 1).astype(np.int32)
+
+
 def first_token(field: Field, row: int, mask: BoolArray) -> str:
     """The first token of a row whose symbol is in `mask`."""
     return field.spell(row)[int(mask[field.stored(row)].argmax())]

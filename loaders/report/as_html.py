@@ -45,13 +45,13 @@ _CHART_CONFIG = {
 
 
 def report_html(result: CheckResult, batching: Batching, seed: int = 0, split: str | None = None) -> str:
-    """The verdict, the findings, the views of `split` (the first by default), the settings and file hashes."""
+    """The verdict, the findings, the views of `split` (by default the first), settings and file hashes."""
     dataset = result.dataset
     split = split or next((name for name, corpus in dataset.items() if len(corpus)), next(iter(dataset)))
     numbers = count()
     body = [
         f"<h1>{_text(dataset.path.name)}</h1>",
-        f'<p class="quiet">A {dataset.kind} corpus, checked on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC.</p>',
+        f'<p class="quiet">Kind: {dataset.kind}. Checked {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC.</p>',
         f'<p class="verdict {result.verdict}">{_text(verdict_sentence(result))}</p>',
         _table(overview.ledger(dataset)),
         *_findings(result, numbers),
@@ -65,7 +65,8 @@ def report_html(result: CheckResult, batching: Batching, seed: int = 0, split: s
     return (
         f'<!doctype html><html lang="en"><head><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
-        f'<meta name="viewport" content="width=device-width"><title>{_text(dataset.path.name)} · Batchlens</title>'
+        f'<meta name="viewport" content="width=device-width">'
+        f"<title>{_text(dataset.path.name)} · Batchlens</title>"
         f"<style>{_STYLE.read_text('utf-8')}</style></head><body>{''.join(body)}</body></html>\n"
     )
 
@@ -79,8 +80,9 @@ def _findings(result: CheckResult, numbers: Iterator[int]) -> Iterator[str]:
         rest = f"<p>These are the first {_LISTED}. The CSV export has all.</p>" if total > _LISTED else ""
         yield (
             f"<details{' open' * (group.severity == 'error')}><summary>"
-            f'<span class="tag {group.severity}">{count_of(total, group.severity)}</span> {_text(group.title)} '
-            f'<code>{_text(group.code)}</code></summary><p class="quiet">{_text(group.effect)}</p>'
+            f'<span class="tag {group.severity}">{count_of(total, group.severity)}</span> '
+            f"{_text(group.title)} <code>{_text(group.code)}</code></summary>"
+            f'<p class="quiet">{_text(group.effect)}</p>'
             f"{_table(finding_table(group.findings[:_LISTED], matcher))}{rest}</details>"
         )
 
@@ -165,7 +167,8 @@ def _table(frame: pd.DataFrame, percent: tuple[str, ...] = ()) -> str:
 
 
 def _facts(values: Mapping[str, str]) -> str:
-    return f"<dl>{''.join(f'<dt>{_text(name)}</dt><dd>{_text(value)}</dd>' for name, value in values.items())}</dl>"
+    pairs = (f"<dt>{_text(name)}</dt><dd>{_text(value)}</dd>" for name, value in values.items())
+    return f"<dl>{''.join(pairs)}</dl>"
 
 
 def _text(text: str) -> str:

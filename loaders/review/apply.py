@@ -40,8 +40,8 @@ def apply_review(dataset: Dataset, review: Review, file: Path) -> Dataset:
     for decision, place in zip(exclusions, matcher.locate(exclusions), strict=True):
         if place is None:
             message = (
-                f"The review excludes {quote(decision.text)}, once at {decision.file}:{decision.line}, but that "
-                "row has changed or is gone. Nothing was excluded for it."
+                f"The review excludes {quote(decision.text)}, once at {decision.file}:{decision.line}, "
+                "but that row has changed or is gone. Nothing was excluded for it."
             )
             stale.append(Finding("stale-review", "warning", message, file=file.name))
         elif found := matcher.row(place):

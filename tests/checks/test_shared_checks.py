@@ -66,3 +66,8 @@ def test_an_empty_example_is_an_error(tmp_path):
 def test_the_manual_explains_every_code():
     manual = (Path(__file__).parents[2] / "docs/review.md").read_text("utf-8")
     assert set(MEANINGS) <= set(re.findall(r"`([a-z-]+)`", manual))
+
+
+def test_an_empty_file_is_not_ready_to_train_on(tmp_path):
+    found = check(tmp_path, train=["", ""], test=[""]).findings
+    assert [(f.code, f.severity) for f in found] == [("empty-split", "error"), ("empty-split", "warning")]

@@ -22,12 +22,17 @@ CORPORA = {
     "translation pairs": {"p.csv": 'source,target\n"a, b",c\nd,"e ""f"""\n'},
     "translation ids": {"t-train-00000-of-shuffle": "2 1\t3 1\n4 1\t2 1\n", "vocab.target.9": VOCAB},
     "translation records": {"t-train-00000-of-00001": id_pair([2, 1], [3, 1]) * 3},
-    "kbqa": {"kb.txt": "A|r|B, C\nB|r|C\n", "qa_dev.txt": "of [A]\tB|C\n[B] is\tC\n", "entity/kb_entity_dict.txt": "0\tA\n", "qa_dev_qtype.txt": "x\ny\n"},
+    "kbqa": {
+        "kb.txt": "A|r|B, C\nB|r|C\n",
+        "qa_dev.txt": "of [A]\tB|C\n[B] is\tC\n",
+        "entity/kb_entity_dict.txt": "0\tA\n",
+        "qa_dev_qtype.txt": "x\ny\n",
+    },
     "lm": {"train.txt": "a b\n\nb <eos>\n", "test.txt": "a\n", "token2id.txt": "a\t0\nb\t1\n<eos>\t2\n"},
     "table json": {"t.jsonl": '{"text": "a b", "ids": [1, 2]}\n{"text": "c", "ids": [3]}\n'},
     "table manifest": {"t.tsv": "utt_id\tsamples\nu1\t16000\nu2\t400\n"},
     "table parquet": {"t.parquet": PARQUET.getvalue()},
-}  # fmt: skip
+}
 JUNK = [
     b"\n",
     b"\r",

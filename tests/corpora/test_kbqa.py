@@ -7,7 +7,7 @@ import pytest
 import loaders
 from tests.corpora.helpers import lines, only, places, skip, texts, write
 
-KB = "A|directed_by|Bo Li\n[REC]|directed_by|Bo Li\nParis, Texas|has_tags|Paris\nA|has_tags|Texas\nFar|in|Away\n"
+KB = "A|directed_by|Bo Li\n[REC]|directed_by|Bo Li\nParis, Texas|tag|Paris\nA|tag|Texas\nFar|in|Away\n"
 
 
 def corpus(tmp_path, questions, kb=KB, **more):
@@ -58,7 +58,7 @@ def test_triples_are_ids_of_the_one_dictionary(tmp_path):
 
 
 def test_ids_are_the_same_in_every_process(tmp_path):
-    script = "import loaders, sys; print(loaders.load(sys.argv[1], cache=False)['dev'].fields['answers'].vocab.tokens)"
+    script = "import loaders, sys; print(list(loaders.load(sys.argv[1], cache=False)['dev']))"
     command = [sys.executable, "-c", script, corpus(tmp_path, "who made [A]\tBo Li\n")]
     assert len({subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": s}) for s in "12"}) == 1
 
@@ -76,7 +76,8 @@ def test_a_saved_dictionary_keeps_its_ids_when_the_files_change(tmp_path):
 
 
 def test_checks_of_answers(tmp_path):
-    questions = "tags of [A]\tParis|Texas\nwho made [A]\tAway\nby [Bo Li]\tA|[REC]\nby [Bo Li]\t[REC]|A\nwho made [A]\tBo Li\n"
+    questions = "tags of [A]\tParis|Texas\nwho made [A]\tAway\n"
+    questions += "by [Bo Li]\tA|[REC]\nby [Bo Li]\t[REC]|A\nwho made [A]\tBo Li\n"
     findings = loaders.check(loaders.load(corpus(tmp_path, questions))).findings
     assert lines(findings, "split-answer") == [1]
     assert '"Paris, Texas"' in next(f.message for f in findings if f.code == "split-answer")

@@ -70,8 +70,8 @@ def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Findin
             yield corpus.finding(row, "unreachable-answer", "warning", message, position=at)
     elif not any(finding.code == "partial-kb" for finding in dataset.findings):
         message = (
-            f"For {len(unreached):,} of {total:,} questions, the {len(dataset.tables['kb']):,} triples do not "
-            "lead from the topic to every answer. The knowledge base seems partial."
+            f"For {len(unreached):,} of {total:,} questions, the {len(dataset.tables['kb']):,} triples do "
+            "not lead from the topic to every answer. The knowledge base seems partial."
         )
         yield Finding("partial-kb", "warning", message)
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import unicodedata
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,7 +61,8 @@ def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
     ids = {name: vocab.lookup(column) for name, column in zip(COLUMNS, triples, strict=True)}
     for name, column in zip(COLUMNS, triples, strict=True):
         if (lacking := ids[name] == MISSING).any():
-            cause = f"The knowledge base has {quote(column[int(lacking.argmax())].as_py())}, but this vocabulary lacks it."
+            first = quote(column[int(lacking.argmax())].as_py())
+            cause = f"The knowledge base has {first}, but this vocabulary lacks it."
             raise DataError(cause, vocab.file, code="bad-vocab")
     reading.notes.append(
         f"The knowledge base has {len(subjects):,} triples and there are {len(entities):,} entities. "
@@ -123,8 +125,8 @@ def _is_partial(splits: dict[str, Corpus], entities: pa.Array, kb: str, reading:
     if affected < max(PARTIAL_COUNT, PARTIAL_SHARE * total):
         return False
     message = (
-        f"{affected:,} of {total:,} questions name entities that the knowledge base lacks, so it seems partial. "
-        "They were added to the dictionary. Give a list with the option entities to check each one."
+        f"{affected:,} of {total:,} questions name entities that the knowledge base lacks, so it seems "
+        "partial. They were added to the dictionary. Give a list with the option entities to check each one."
     )
     reading.findings.append(Finding("partial-kb", "warning", message, file=kb))
     return True
@@ -138,15 +140,23 @@ def _reject_strangers(corpus: Corpus, entities: pa.Array, reading: Reading) -> C
     titles = {row: found[1] for row in suspects if (found := split_title(answers.spell(row), names))}
     cut = np.isin(np.arange(len(corpus)), list(titles))
     corpus = reading.reject(corpus, cut, "split-answer", lambda row: split_title_message(titles[row]))
+    lookalikes = cache(lambda: {_folded(name): name for name in entities.to_pylist()})
     for name, what in (("_named", "The question names"), ("answers", "An answer is")):
         field = corpus.fields[name]
         unknown = _strangers(field, entities)
 
         def explain(row: int, field: Field = field, unknown: BoolArray = unknown, what: str = what) -> str:
-            return f"{what} {quote(first_token(field, row, unknown))}, which is not a known entity."
+            stranger = first_token(field, row, unknown)
+            like = lookalikes().get(_folded(stranger))
+            hint = f" {quote(like)} is one: it differs in case, spacing or Unicode form." if like else ""
+            return f"{what} {quote(stranger)}, which is not a known entity.{hint}"
 
         corpus = reading.reject(corpus, _rows_with(field, unknown), "unknown-entity", explain)
     return corpus
+
+
+def _folded(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def _with_types(corpus: Corpus, path: Path | None, options: Options, reading: Reading) -> Corpus:
@@ -156,9 +166,7 @@ def _with_types(corpus: Corpus, path: Path | None, options: Options, reading: Re
     rejected = [f.line for f in reading.findings if f.split == corpus.split and f.severity == "error"]
     lines: IntArray = np.union1d(corpus.origin.lines, np.array(rejected, np.int64))
     if len(types) != len(lines):
-        message = (
-            f"This file has {len(types):,} question types for {len(lines):,} questions, so it was not used."
-        )
+        message = f"There are {len(types):,} types for {len(lines):,} questions, so they were not used."
         reading.findings.append(Finding("line-count-mismatch", "warning", message, file=reading.name(path)))
         return corpus
     return replace(corpus, meta={"type": pa.array(types, TEXT).take(lines.searchsorted(corpus.origin.lines))})

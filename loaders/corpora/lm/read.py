@@ -44,7 +44,10 @@ def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
             cause = (
                 f"The vocabulary lacks the separator {quote(options.separator)}. Add it, or set separator."
             )
-            raise DataError(cause, vocab.file, code="bad-vocab")
+            fault = next((finding for finding in reading.findings if finding.file == vocab.file), None)
+            raise DataError(
+                f"{fault.message} {cause}" if fault else cause, vocab.file, fault and fault.line, "bad-vocab"
+            )
         vocab = replace(vocab, eos_id=vocab[options.separator])
     else:
         vocab = _build_vocab(splits, options.separator)

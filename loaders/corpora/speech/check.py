@@ -49,7 +49,7 @@ def _check_split(corpus: Corpus, stride: int) -> Iterator[Finding]:
     odd = (characters > _FASTEST * seconds) | (characters < _SLOWEST * (seconds - _PAUSE_SECONDS))
     for row in np.flatnonzero(odd & (characters > 0) & (needed <= available)).tolist():
         message = (
-            f"{characters[row]} characters in {seconds[row]:.1f} s is {characters[row] / seconds[row]:.1f} a second; "
-            f"speech has {_SLOWEST:g} to {_FASTEST:g}. The transcript may belong to other audio."
+            f"{characters[row]} characters in {seconds[row]:.1f} s is {characters[row] / seconds[row]:.1f} "
+            f"a second; speech has {_SLOWEST:g} to {_FASTEST:g}. The transcript may belong to other audio."
         )
         yield corpus.finding(row, "speech-rate", "warning", message)

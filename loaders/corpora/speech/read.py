@@ -6,6 +6,7 @@ import posixpath
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,16 +14,16 @@ import pyarrow as pa
 from google.protobuf.message import DecodeError
 
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Vocab
-from loaders.core.arrays import TEXT, Array
+from loaders.core.arrays import TEXT, Array, offsets_of
 from loaders.core.field import hash_bytes
-from loaders.core.spelling import visible
+from loaders.core.spelling import count_of, visible
 from loaders.corpora.kind import Layout
 from loaders.corpora.vocabs import attach_to_ids
 from loaders.io.merge import Reading
 from loaders.io.part import Part
 from loaders.io.protos import FeatureList, RawSequenceExample
 from loaders.io.tfrecord import RecordChunk, keys_of, payloads, record_chunks
-from loaders.io.tokens import rows_outside
+from loaders.io.tokens import as_ids, rows_outside
 
 if TYPE_CHECKING:
     from loaders.corpora.speech.kind import Options
@@ -38,7 +39,7 @@ _SAMPLE_BYTES = 1 << 18
 @dataclass(frozen=True)
 class _Utterance:
     frames: Array
-    labels: Array
+    labels: list[int]
     seq_len: int
     context: Any
 
@@ -94,7 +95,7 @@ def _usual_width(layout: Layout, reading: Reading) -> int:
 
 def _parse(width: int, chunk: RecordChunk) -> Part:
     sieve, records = payloads(chunk)
-    nothing = _Utterance(np.zeros((0, width), np.float32), np.zeros(0, np.int32), 0, {})
+    nothing = _Utterance(np.zeros((0, width), np.float32), [], 0, {})
     utterances = [nothing] * len(records)
     for row, payload in enumerate(records):
         if payload is None:
@@ -109,7 +110,7 @@ def _parse(width: int, chunk: RecordChunk) -> Part:
     if not np.isfinite(feats.flat()).all():
         for row in range(len(feats)):
             if len(bad := np.flatnonzero(~np.isfinite(feats.stored(row)).all(axis=1))):
-                message = f"NaN or infinite features in {len(bad):,} of {feats.lengths[row]:,} frames, from {bad[0]}."
+                message = f"NaN or infinity stands in {count_of(len(bad), 'frame')}, from frame {bad[0]} on."
                 sieve.reject_row(row, "non-finite", _named(utterances[row], message), int(bad[0]))
     meta = {name: [_text(u.context, key) for u in utterances] for name, key in _META.items()}
     # A record gives its audio relative to its own folder; ours is relative to the dataset's root.
@@ -120,10 +121,14 @@ def _parse(width: int, chunk: RecordChunk) -> Part:
 
 def _fields(utterances: list[_Utterance], width: int) -> dict[str, Field]:
     lengths = np.array([len(u.frames) for u in utterances], np.int64)
-    frames = np.concatenate([np.zeros((0, width), np.float32), *(u.frames for u in utterances)])
-    rows = np.split(frames.reshape(-1), np.cumsum(lengths)[:-1] * width) if utterances else []
-    digests = np.array([hash_bytes(row.data) for row in rows], np.uint64)
-    labels = np.concatenate([np.zeros(0, np.int32), *(u.labels for u in utterances)])
+    frames = np.empty((int(lengths.sum()), width), np.float32)
+    digests = np.zeros(len(utterances), np.uint64)
+    for row, (start, stop) in enumerate(pairwise(offsets_of(lengths).tolist())):
+        if stop > start:
+            # Copied a frame at a time rather than a float at a time, which is several times quicker.
+            frames[start:stop].view(f"V{4 * width}")[:] = utterances[row].frames.view(f"V{4 * width}")
+            digests[row] = hash_bytes(frames[start:stop].data)
+    labels = as_ids([label for utterance in utterances for label in utterance.labels])
     return {
         "feats": Field.from_lengths(frames, lengths, unit="frames", seconds=FRAME_SECONDS, digests=digests),
         "labels": Field.from_lengths(
@@ -149,8 +154,7 @@ def _decode(payload: bytes) -> _Utterance:
     seq_len = context["seq_len"].int64_list.value
     if len(seq_len) != 1 or context["labels"].WhichOneof("kind") not in ("int64_list", None):
         raise DataError("seq_len must be one int64, and labels a list of int64.", code="malformed-row")
-    labels = np.array(context["labels"].int64_list.value[:], np.int64)
-    return _Utterance(frames, labels.clip(-(2**31), 2**31 - 1).astype(np.int32), seq_len[0], context)
+    return _Utterance(frames, context["labels"].int64_list.value[:], seq_len[0], context)
 
 
 def _validated(utterance: _Utterance, width: int) -> _Utterance:
@@ -176,11 +180,7 @@ def _frames(data: bytes) -> Array:
         stride = 2 + data[1] if data[1] < 128 else 3 + (data[1] & 127 | data[2] << 7)
         prefix = _packed_prefix(stride) if data[1] < 128 or data[2] < 128 else b""
         count, rest = divmod(len(data), stride)
-        if (
-            prefix
-            and not rest
-            and all(data[at::stride].count(byte) == count for at, byte in enumerate(prefix))
-        ):
+        if prefix and not rest and _each_begins(data, count, stride, prefix):
             return np.ndarray((count, (stride - len(prefix)) // 4), "<f4", data, len(prefix), (stride, 4))
     frames = [feature.float_list.value[:] for feature in FeatureList.FromString(data).feature]
     widths = sorted({len(frame) for frame in frames})
@@ -190,6 +190,10 @@ def _frames(data: bytes) -> Array:
         )
         raise DataError(cause, code="malformed-row")
     return np.array(frames, np.float32).reshape(len(frames), widths[0] if widths else 0)
+
+
+def _each_begins(data: bytes, count: int, stride: int, prefix: bytes) -> bool:
+    return np.ndarray(count, f"V{len(prefix)}", data, 0, stride).tobytes() == prefix * count
 
 
 @lru_cache(maxsize=64)

@@ -83,7 +83,7 @@ class Parquet:
         except (pa.ArrowException, OSError, ValueError) as error:
             raise self._damaged(error) from error
         if size > (limit := max_inflated_bytes(self.path.stat().st_size)):
-            cause = f"The table inflates to {size_text(size)}, over the limit of {size_text(limit)} for a file of its size."
+            cause = f"The table inflates to {size_text(size)}, over its limit of {size_text(limit)}."
             raise DataError(cause, self.path.name, code="too-large")
         return file
 

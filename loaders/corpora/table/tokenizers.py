@@ -138,7 +138,7 @@ def _load(path: Path, *version: int) -> _HuggingFace | _SentencePiece:
     try:
         return _HuggingFace(path) if is_json else _SentencePiece(path)
     except ImportError as error:
-        cause = "Your own tokenizer needs Batchlens's 'tokenizers' extra: pip install '.[tokenizers]' in a checkout."
+        cause = "To use a tokenizer of your own, install Batchlens with its 'tokenizers' extra."
         raise DataError(cause, path.name) from error
     except Exception as error:  # The tokenizers library raises nothing narrower.
         cause = f"This is neither a tokenizer.json nor a SentencePiece model: {quote(str(error), 200)}"

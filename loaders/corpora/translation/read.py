@@ -24,7 +24,7 @@ from loaders.io.part import Part, Sieve
 from loaders.io.protos import Example
 from loaders.io.text import TextChunk, head
 from loaders.io.tfrecord import RecordChunk, payloads, record_chunks
-from loaders.io.tokens import split_ids
+from loaders.io.tokens import as_ids, split_ids
 
 if TYPE_CHECKING:
     from loaders.corpora.translation.kind import Options
@@ -149,10 +149,8 @@ def _parse_records(chunk: RecordChunk) -> Part:
             ids = features[key].int64_list.value[:]
             values[side] += ids
             lengths[side][row] = len(ids)
-    flat = {
-        side: np.array(values[side], np.int64).clip(-(2**31), 2**31 - 1).astype(np.int32) for side in SIDES
-    }
-    return _without_empty(sieve, {side: Field.from_lengths(flat[side], lengths[side]) for side in SIDES})
+    fields = {side: Field.from_lengths(as_ids(values[side]), lengths[side]) for side in SIDES}
+    return _without_empty(sieve, fields)
 
 
 def _without_empty(sieve: Sieve, fields: dict[str, Field]) -> Part:

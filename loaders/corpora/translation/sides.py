@@ -103,7 +103,7 @@ def _direction(path: Path, groups: Groups, source: str | None, target: str | Non
         names = ", ".join(files[tag].name for tag in sorted(files))
         cause = (
             f"There is parallel text in {len(files)} languages here: {names}. Choose two with source and "
-            f'target, by file name or by tag, as in source="{source or free[0]}", target="{target or free[-1]}".'
+            f'target, by file name or by tag: source="{source or free[0]}", target="{target or free[-1]}".'
         )
         choices = {
             "source": [source] if source else free,
