@@ -35,7 +35,7 @@ class Graded:
     corpus: Corpus
     #: One line for each fault, in the order of `row`.
     faults: pd.DataFrame
-    #: The rows, worst first, and the place in `GRADES` of each one's worst fault.
+    #: The rows, worst first but repeats last within a grade, and the place in `GRADES` of each one's worst.
     order: IntArray
     worst: IntArray
     #: The findings of rows that could not be read at all.
@@ -74,7 +74,8 @@ def grade_split(dataset: Dataset, split: str, progress: Progress | None = None) 
     rows = faults["row"].to_numpy()
     worst = np.full(len(corpus), GRADES.index("fine"))
     np.minimum.at(worst, rows, pd.Index(GRADES).get_indexer(pd.Index(faults["grade"])))
-    order = np.lexsort((-np.bincount(rows, minlength=len(corpus)), worst))
+    repeated = pd.Index(corpus.hashes).duplicated()
+    order = np.lexsort((-np.bincount(rows, minlength=len(corpus)), repeated, worst))
     order = order[~np.isin(order, excluded)]
     unread = (
         f for f in dataset.findings if f.split == split and f.severity == "error" and f.text is not None

@@ -15,7 +15,10 @@ def misread_chart(misread: pd.DataFrame) -> Chart:
     """A bar for each character, labelled with its commonest misreading."""
     characters = list(misread["character"].unique())
     y = alt.Y(
-        "character:N", title="Character", sort=characters, axis=alt.Axis(labelFontSize=16, labelOverlap=False)
+        "character:N",
+        title="Character",
+        sort=characters,
+        axis=alt.Axis(labelFontSize=16, labelOverlap=False, labelFlush=False),
     )
     tops = misread.assign(total=misread.groupby("character")["count"].transform("sum")).drop_duplicates(
         "character"
@@ -67,7 +70,10 @@ def homophones_chart(found: Homophones) -> Chart:
         .encode(
             x=alt.X("size:Q", title="Distinct hanzi", axis=alt.Axis(format=",d", tickMinStep=1)),
             y=alt.Y(
-                "syllable:N", title="Syllable", sort=list(top["syllable"]), axis=alt.Axis(labelOverlap=False)
+                "syllable:N",
+                title="Syllable",
+                sort=list(top["syllable"]),
+                axis=alt.Axis(labelOverlap=False, labelFlush=False),
             ),
             color=alt.Color("part:N", scale=alt.Scale(domain=names, range=[BLUE, TEAL]), legend=legend()),
             order="place:Q",

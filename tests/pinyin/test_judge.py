@@ -99,3 +99,8 @@ def test_held_out_everyday_sentences(script):
     precision, recall = benchmark.rates(benchmark.flagged, items)
     assert precision >= 0.9
     assert recall >= benchmark.rates(benchmark.flagged_by_pypinyin, items)[1] + 0.2
+
+
+def test_a_sentence_longer_than_the_network_takes_is_read_throughout():
+    (spoken,) = read_aloud(["银行的行长睡着了。" * 1000])
+    assert spoken == ["yin", "hang", "de", "hang", "zhang", "shui", "zhao", "le", "。"] * 1000

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 import loaders
@@ -56,3 +59,11 @@ def test_another_kind_is_offered_the_demo():
     app = open_app("pinyin", "demo:lm")
     (button,) = (each for each in app.button if each.label == "Open the pinyin demo")
     assert metrics(run(button.click()))["Broken rows"] == "3"
+
+
+def test_repeats_do_not_fill_the_first_page_and_excluded_rows_are_gone(tmp_path):
+    bank, music = "yinxing\t银__行___\n", "yinle\t音__乐_\n"
+    dataset = loaders.load(write(tmp_path, bank + bank + music + "nihao\t你_好__\n"))
+    assert pinyin.grade_split(dataset, "zh").order.tolist() == [0, 2, 1, 3]
+    graded = pinyin.grade_split(replace(dataset, excluded={"zh": np.array([2])}), "zh")
+    assert (graded.order.tolist(), pinyin.misread(graded)["count"].tolist()) == ([0, 1, 3], [2])

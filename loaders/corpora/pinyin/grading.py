@@ -115,7 +115,7 @@ def _judge(sentence: str, at: int, letters: str, odds: Odds | None) -> Fault | N
     odds = odds or {usual(character): 1.0}
     expected, given = likeliest(odds), canonical(letters)
     possible = fits(character, letters)
-    if possible and (not readings(character) or odds.get(given, 0) >= DOUBT):
+    if possible and (not readings(character) or odds.get(given, 0) >= min(DOUBT, odds[expected])):
         return None
     if {given, expected} <= set(_EITHER.get(character, "").split()):
         return None

@@ -25,8 +25,8 @@ Odds = dict[str, float]
 _USUAL, _STRADDLING, _WORD, _RULE = 0.5, 2.0, 8.0, 20.0
 _FLOOR = 0.002
 _LONGEST_PHRASE = 6
-#: Longer sentences reach the network in pieces, which bounds its steps.
-_WINDOW = 400
+# The network gets pieces of so many characters, and so many polyphones at a time, which bounds its memory.
+_WINDOW, _BATCH = 400, 4096
 
 
 def weigh(sentences: Sequence[str]) -> list[dict[int, Odds]]:
@@ -40,11 +40,10 @@ def weigh(sentences: Sequence[str]) -> list[dict[int, Odds]]:
         wanted = [at for at in found if text[at] in model.polyphones]
         asked += [(len(pieces) + at // _WINDOW, at % _WINDOW, found[at]) for at in wanted]
         pieces += [text[at : at + _WINDOW] for at in range(0, len(text) * bool(wanted), _WINDOW)]
-    if asked:
-        rows, places, scores = zip(*asked, strict=True)
-        for predicted, score in zip(
-            model.predict(pieces, np.array(rows), np.array(places)), scores, strict=True
-        ):
+    for start in range(0, len(asked), _BATCH):
+        rows, places, scores = zip(*asked[start : start + _BATCH], strict=True)
+        batch = model.predict(pieces[rows[0] : rows[-1] + 1], np.array(rows) - rows[0], np.array(places))
+        for predicted, score in zip(batch, scores, strict=True):
             for reading in score:
                 column = model.columns.get(reading)
                 score[reading] += math.log(_FLOOR + (0 if column is None else predicted.item(column)))

@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 _NOT_PLAIN = "[:\u00c0-\u036f\u1e00-\u1eff]"
 _SPACE = "[ \u00a0\u3000]+"
 _SYLLABLES = "^([a-z]{1,6}([0-5] *| +|$))+$"
-_NOTHING = pa.scalar("", TEXT)
 
 
 def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
@@ -118,9 +117,10 @@ def _pair_syllables(
     words, characters = words.take(np.flatnonzero(paired)), split_characters(sentences.filter(paired))
     assert words.symbols is not None
     assert characters.symbols is not None
+    nothing = pa.scalar("", TEXT)
     fillers = pc.binary_repeat(pa.scalar(FILLER, TEXT), _lengths(words.symbols)[words.flat()] - 1)
-    cells = pc.binary_join_element_wise(characters.symbols.take(characters.flat()), fillers, _NOTHING)
-    grids = pc.binary_join(pa.LargeListArray.from_arrays(offsets_of(words.lengths), cells), _NOTHING)
+    cells = pc.binary_join_element_wise(characters.symbols.take(characters.flat()), fillers, nothing)
+    grids = pc.binary_join(pa.LargeListArray.from_arrays(offsets_of(words.lengths), cells), nothing)
     letters = replace(words, style="char").joined(slice(None))
     return _put(pinyin, paired, letters), _put(sentences, paired, grids), paired
 
