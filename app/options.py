@@ -9,7 +9,7 @@ from typing import Any, get_origin
 
 import streamlit as st
 
-from app import controls, sources, state, ui
+from app import controls, sources, state
 from app.values import alternatives, hints
 from loaders.core import DataError, Dataset
 from loaders.corpora.kind import Kind
@@ -99,7 +99,7 @@ def _option(kind: Kind, name: str, default: Any, dataset: Dataset | None) -> Non
 def _pick(name: str, values: list[str], many: bool, blank: str | None = None) -> None:
     value, apply = state.settings().options.get(name), partial(_set, name, None)
     details: dict[str, Any] = {
-        "placeholder": ui.literal(blank or "Automatic"),
+        "placeholder": blank or "Automatic",
         "accept_new_options": True,
         "help": _OPTIONS.get(name, (None, None))[1],
     }

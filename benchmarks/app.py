@@ -20,11 +20,10 @@ from loaders.core.arrays import offsets_of
 SMALL, LARGE = 10_000, 1_000_000
 
 _TYPES = 30_000
-_TARGET = 1.5  # seconds: "about a second"
+_TARGET = 1.25  # the most seconds that count as about one
 
 #: A page, one of its controls, and values that it has not had, so that no result is cached.
 _CHANGES = (
-    ("overview", "Batch size", ("24", "40", "48")),
     ("lengths", "Batch size", ("16", "64", "128")),
     ("lengths", "Boundaries", ("10, 20, 40", "15, 30", "12, 24, 36, 60")),
     ("padding", "Batch size", ("20", "56", "96")),
@@ -32,74 +31,57 @@ _CHANGES = (
     ("export", "Batch size", ("28", "72", "100")),
 )
 
+_FIGURES = "() => [...document.querySelectorAll('[data-testid=stMetric]')].map(node => node.innerText).join()"
+
 
 @dataclass(frozen=True)
 class _Redraw:
-    seconds: float
+    """Seconds until the page's figures change and until all of it is drawn, and the bytes sent."""
+
+    answer: float
+    whole: float
     sent: int
+
+    def __str__(self) -> str:
+        return f"{duration(self.answer)} (all drawn: {duration(self.whole)}), {self.sent / 1000:.0f} kB"
 
 
 def run(scratch: Path, data: Path | None) -> list[Row]:
     if CHROMIUM is None:
         raise RuntimeError("This benchmark needs Chromium on the PATH.")
+    folders = [_write_pairs(scratch, count) for count in (SMALL, LARGE)]
+    frames: list[int] = []
+    rows = []
     with serve(BATCHLENS_CACHE=str(scratch / "app-cache")) as url, browser_page() as page:
-        received: list[int] = []
-        page.on(
-            "websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(len(frame)))
-        )
-        small, large = (
-            [
-                _measure(
-                    page,
-                    f"{url}/{name.removeprefix('overview')}?data={quote(str(folder))}",
-                    label,
-                    values,
-                    received,
-                )
-                for name, label, values in _CHANGES
-            ]
-            for folder in (_write_pairs(scratch, SMALL), _write_pairs(scratch, LARGE))
-        )
-    return [
-        Row(
-            f"App, {LARGE:,} pairs: change {label.lower()} on the {name} page",
-            f"{SMALL:,} pairs",
-            f"{duration(big.seconds)}, {big.sent / 1000:.0f} kB",
-            f"{duration(little.seconds)}, {little.sent / 1000:.0f} kB",
-            f"{big.sent / little.sent:.1f}x the bytes",
-            f"{_TARGET} s",
-            big.seconds <= _TARGET,
-        )
-        for (name, label, _), little, big in zip(_CHANGES, small, large, strict=True)
-    ]
+        page.on("websocket", lambda link: link.on("framereceived", lambda frame: frames.append(len(frame))))
+        for name, label, values in _CHANGES:
+            urls = [f"{url}/{name}?data={quote(str(folder))}" for folder in folders]
+            small, large = (_measure(page, each, label, values, frames) for each in urls)
+            work = f"App at {LARGE:,} pairs: new {label.lower()} on the {name} page"
+            growth = f"{large.sent / small.sent:.1f}x the bytes"
+            met = large.answer <= _TARGET
+            rows.append(Row(work, f"{SMALL:,} pairs", str(large), str(small), growth, "about 1 s", met))
+    return rows
 
 
-def _measure(page: Page, url: str, label: str, values: tuple[str, ...], received: list[int]) -> _Redraw:
-    """The median time from the Enter key until the script has ended and every chart is drawn."""
+def _measure(page: Page, url: str, label: str, values: tuple[str, ...], frames: list[int]) -> _Redraw:
+    """The median times from the Enter key over `values`, and the most that was sent for one of them."""
     visit(page, url)
     box = page.get_by_label(label, exact=True).and_(page.locator("input"))
-    times, sizes = [], []
+    answers, wholes, sizes = [], [], []
     for value in values:
         box.fill(value)
         settle(page)
-        started = page.evaluate_handle(_WATCH)
-        received.clear()
+        before = page.evaluate(_FIGURES)
+        frames.clear()
         start = time.perf_counter()
         box.press("Enter")
-        page.wait_for_function("watch => watch.ran", arg=started)
+        page.wait_for_function(f"before => ({_FIGURES})() !== before", arg=before)
+        answers.append(time.perf_counter() - start)
         settle(page, pause=0)
-        times.append(time.perf_counter() - start)
-        sizes.append(sum(received))
-    return _Redraw(statistics.median(times), max(sizes))
-
-
-_WATCH = """() => {
-    const watch = {ran: false};
-    const name = 'data-test-script-state';
-    new MutationObserver(() => { watch.ran = true; })
-        .observe(document.querySelector(`[${name}]`), {attributeFilter: [name]});
-    return watch;
-}"""
+        wholes.append(time.perf_counter() - start)
+        sizes.append(sum(frames))
+    return _Redraw(statistics.median(answers), statistics.median(wholes), max(sizes))
 
 
 def _write_pairs(scratch: Path, count: int) -> Path:

@@ -59,7 +59,7 @@ with answer:
             "Vocabulary size": len(vocab),
         },
         help={
-            "Tokens covered": "Separators and end marks count as tokens, as the model gets them.",
+            "Tokens covered": "Separators, end marks and alignment underscores count as tokens.",
             "Types covered": "A type is a distinct token.",
             "Examples affected": "Examples with at least one token that the vocabulary lacks.",
             "Marked in the source": "Tokens such as `<unk>` that the files already give as unknown. "

@@ -10,8 +10,6 @@ import pandas as pd
 from loaders.analysis.coverage import TARGETS
 from loaders.charts.theme import BLUE, ERROR, GUIDE, HEIGHT, Chart, legend, series
 
-_DECADES = alt.Axis(format="~s", values=[10**power for power in range(13)])
-
 
 def size_chart(curve: pd.DataFrame, splits: Iterable[str]) -> Chart:
     """Coverage against vocabulary size, with a rule at the first target."""
@@ -19,7 +17,7 @@ def size_chart(curve: pd.DataFrame, splits: Iterable[str]) -> Chart:
         alt.Chart(curve)
         .mark_line(point=alt.OverlayMarkDef(size=60, opacity=0), strokeWidth=2)
         .encode(
-            x=alt.X("size:Q", title="Vocabulary size (types)", scale=_log(), axis=_DECADES),
+            x=alt.X("size:Q", title="Vocabulary size (types)", scale=_log(), axis=_ticks(curve["size"])),
             y=alt.Y(
                 "coverage:Q", title="Tokens covered", scale=alt.Scale(domain=[0, 1]), axis={"format": "%"}
             ),
@@ -49,8 +47,8 @@ def rank_chart(ranks: pd.DataFrame) -> Chart:
         )
         .mark_circle(size=42, opacity=0.9)
         .encode(
-            x=alt.X("rank:Q", title="Rank by frequency", scale=_log(), axis=_DECADES),
-            y=alt.Y("count:Q", title="Occurrences", scale=_log(), axis=_DECADES),
+            x=alt.X("rank:Q", title="Rank by frequency", scale=_log(), axis=_ticks(ranks["rank"])),
+            y=alt.Y("count:Q", title="Occurrences", scale=_log(), axis=_ticks(ranks["count"])),
             color=alt.Color("state:N", scale=alt.Scale(domain=states, range=[BLUE, ERROR]), legend=legend()),
             tooltip=[
                 alt.Tooltip("token:N", title="Token"),
@@ -82,3 +80,9 @@ def pieces_chart(words: pd.DataFrame) -> Chart:
 
 def _log() -> alt.Scale:
     return alt.Scale(type="log", nice=False, padding=6)
+
+
+def _ticks(values: pd.Series[int]) -> alt.Axis:
+    """Powers of ten, with steps between them where the range holds too few."""
+    steps = (1,) if values.max() > 100 * values.min() else (1, 2, 5)
+    return alt.Axis(format="~s", values=[step * 10**power for power in range(13) for step in steps])

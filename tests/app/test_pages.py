@@ -102,6 +102,20 @@ def test_boundaries_edited_on_the_page_reach_the_sidebar_and_the_link(tmp_path):
     assert app.query_params["buckets"] == "3,5"
 
 
+def test_the_suggested_cap_drops_what_the_page_said_it_would(tmp_path):
+    app = open_app("lengths", write(tmp_path, {"train.txt": "a\n" * 199 + "a " * 41 + "\n"}))
+    assert "A cap of 2 drops 1 example and 9.5% of the tokens." in text(app)
+    assert metrics(run(app.button(key="lengths.cap").click()))["Examples dropped"] == "1"
+
+
+def test_unknown_tokens_of_another_split_are_a_click_away_and_lead_to_their_rows(tmp_path):
+    app = open_app("vocabulary", write(tmp_path, {"train.txt": "a <unk>\n", "test.txt": "a\nnew a new\n"}))
+    assert "but only 66.7% of those in test" in text(app)
+    run(next(button for button in app.button if button.label == "See those of test").click())
+    assert table(app, "token").to_numpy().tolist() == [["new", 2]]
+    assert list(table(app, "file:line")["file:line"]) == ["test.txt:2"]
+
+
 def test_search_narrows_the_examples_and_shows_ids(tmp_path):
     app = open_app("examples", write(tmp_path, {"train.txt": "a b\n\nB c\nc\n"}))
     run(app.text_input(key="examples.query").set_value("b"))
