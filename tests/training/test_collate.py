@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -5,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loaders import Batching, Corpus, Field, Ledger, Loader, Vocab, plan
+from loaders import Batching, Corpus, Field, Ledger, Loader, Vocab, load, plan
 from loaders.batching import collate
+from loaders.demo import DEMOS
 from tests.training.helpers import assert_same, corpus_of, indices, mixed_corpus, seen
 
 
@@ -199,3 +201,28 @@ def test_bad_settings_are_refused_at_once(options, message):
 def test_a_dataset_in_place_of_a_split_is_explained():
     with pytest.raises(TypeError, match="one split"):
         Loader({"train": corpus_of([1])}, Batching(batch_size=1))
+
+
+@pytest.mark.parametrize("kind", DEMOS)
+def test_every_kinds_batches_hold_its_examples(kind):
+    corpus = next(iter(load(f"demo:{kind}", on_error="skip").values()))
+    batches = list(Loader(corpus, Batching(batch_size=16, buckets=4)))
+    assert seen(batches) == list(range(len(corpus)))
+    for batch in batches:
+        for row, example in enumerate(batch["index"]):
+            for name, values in corpus[example].items():
+                assert np.array_equal(batch[name][row, : batch[f"{name}_length"][row]], values)
+                assert not batch[name][row, len(values) :].any()
+
+
+def test_mapped_frames_are_never_all_in_memory(tmp_path):
+    frames = np.memmap(tmp_path / "frames", np.float32, "w+", shape=(2_000_000, 13))
+    corpus = Corpus.from_fields({"feats": Field.from_lengths(frames, [1000] * 2000)})
+    tracemalloc.start()
+    try:
+        assert (
+            sum(batch["feats"].nbytes for batch in Loader(corpus, Batching(batch_size=32))) == frames.nbytes
+        )
+        assert tracemalloc.get_traced_memory()[1] < frames.nbytes / 4
+    finally:
+        tracemalloc.stop()
