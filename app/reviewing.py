@@ -60,12 +60,13 @@ def choose_finding(dataset: Dataset, group: Group) -> Finding:
 
 def show_context(dataset: Dataset, finding: Finding) -> None:
     matcher = cached(Matcher, dataset)
+    st.html(f"<style>{rows.STYLE}{ruby.STYLE}</style>")
     ui.facts({finding.place or "All files": finding.message})
     if dataset.kind == "pinyin" and (found := matcher.row(matcher.place(finding))):
         faults = cached(grade_split, dataset, found[0]).faults_of(found[1])
-        st.html(f"<style>{ruby.STYLE}</style>{ruby.row_html(dataset.rows[found[0]], found[1], faults)}")
+        st.html(ruby.row_html(dataset.rows[found[0]], found[1], faults))
     if around := cached(tables.context, dataset, matcher, finding):
-        st.html(f"<style>{rows.STYLE}</style>{rows.context_html(around, finding.line, finding.severity)}")
+        st.html(rows.context_html(around, finding.line, finding.severity))
 
 
 def offer_decisions(dataset: Dataset, group: Group, finding: Finding) -> None:

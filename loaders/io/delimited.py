@@ -130,7 +130,7 @@ def require_columns(lines: Lines, cells: Cells, dialect: Dialect, count: int, la
 def _measure(sample: Sequence[str], delimiter: str) -> Dialect:
     filled = [line for line in sample if line.strip(' \t"' + delimiter)]
     quoted = _uses_quotes(filled, delimiter)
-    rows = [Dialect(delimiter, quoted).split(line) for line in _whole_rows(filled[:500], delimiter, quoted)]
+    rows = [Dialect(delimiter, quoted).split(line) for line in _whole_rows(filled[:200], delimiter, quoted)]
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
     if not widths:
         return Dialect(delimiter, quoted, 1)

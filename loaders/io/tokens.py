@@ -13,6 +13,7 @@ from loaders.core import Field
 from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, to_numpy
 from loaders.core.spelling import Style, quote
 from loaders.io.part import Sieve
+from loaders.io.words import split_words
 
 
 def from_lists(lists: pa.Array, style: Style = "word") -> Field:
@@ -21,16 +22,6 @@ def from_lists(lists: pa.Array, style: Style = "word") -> Field:
     lengths = to_numpy(pc.list_value_length(lists).fill_null(0))
     symbols = encoded.dictionary.cast(TEXT)
     return Field.from_lengths(to_numpy(encoded.indices), lengths, symbols=symbols, style=style)
-
-
-def split_words(texts: pa.Array) -> Field:
-    """Split on ASCII whitespace only: a no-break space stays inside its token."""
-    trimmed = pc.ascii_trim_whitespace(texts)
-    filled = pc.greater(pc.binary_length(trimmed), 0)
-    if not pc.all(filled).as_py():
-        # Arrow would split an empty text into one empty token.
-        trimmed = pc.if_else(filled, trimmed, pa.scalar(None, TEXT))
-    return from_lists(pc.ascii_split_whitespace(trimmed))
 
 
 def split_characters(texts: pa.Array) -> Field:

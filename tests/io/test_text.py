@@ -1,11 +1,15 @@
 import gzip
 import pickle
 
+import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import loaders
 from loaders.io import limits, text
 from loaders.io.lines import Lines, read_lines
+from loaders.io.words import split_words
 from tests.corpora.helpers import lines, only, skip, texts, write
 
 ROWS = ["első sor", "你好 世界", "", "last"]
@@ -101,3 +105,11 @@ def test_another_process_gets_a_byte_range_not_the_bytes(tmp_path):
     sent = [pickle.dumps(chunk) for chunk in text.text_chunks(path, "x", size=9999)]
     assert max(map(len, sent)) < 999
     assert [line for each in sent for line in Lines(pickle.loads(each)).text.to_pylist()] == ["word"] * 5000
+
+
+@given(st.lists(st.text("ab\0é好 \t\r\v\x1c\u00a0", max_size=30), max_size=6))
+def test_words_are_split_as_bytes_split(rows):
+    field = split_words(pa.array(["cut off", *rows], pa.large_string())[1:])
+    expected = [[word.decode() for word in row.encode().split()] for row in rows]
+    assert [field.spell(at) for at in range(len(rows))] == expected
+    assert len(set(field.symbols.to_pylist())) == len(field.symbols)

@@ -32,7 +32,8 @@ from loaders.io.lines import Lines
 from loaders.io.output import Output, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
-from loaders.io.tokens import append_value, last_values, split_words, symbol_index
+from loaders.io.tokens import append_value, last_values, symbol_index
+from loaders.io.words import split_words
 
 _FILES = {"train": "train.txt", "dev": "valid.txt", "test": "test.txt"}
 _VOCAB_FILES = r"(token2id|token2freq|vocab|freq)\.txt"

@@ -22,7 +22,8 @@ from loaders.io.lines import Lines
 from loaders.io.merge import Reading, no_tokens
 from loaders.io.part import Part
 from loaders.io.text import TextChunk
-from loaders.io.tokens import append_value, last_values, split_words, symbol_index
+from loaders.io.tokens import append_value, last_values, symbol_index
+from loaders.io.words import split_words
 
 if TYPE_CHECKING:
     from loaders.corpora.lm.kind import Options

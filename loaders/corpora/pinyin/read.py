@@ -24,7 +24,8 @@ from loaders.io.lines import Lines
 from loaders.io.merge import Reading, no_tokens
 from loaders.io.part import Part
 from loaders.io.text import TextChunk
-from loaders.io.tokens import split_characters, split_words
+from loaders.io.tokens import split_characters
+from loaders.io.words import split_words
 
 if TYPE_CHECKING:
     from loaders.corpora.pinyin.kind import Options

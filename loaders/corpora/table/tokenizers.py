@@ -19,7 +19,8 @@ from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.io.limits import MAX_VOCAB_BYTES, size_text
 from loaders.io.streams import first_bytes
-from loaders.io.tokens import from_lists, split_characters, split_words
+from loaders.io.tokens import from_lists, split_characters
+from loaders.io.words import split_words
 
 BUILT_IN = {"whitespace": split_words, "character": split_characters}
 

@@ -19,8 +19,9 @@ from loaders.corpora.raw import as_lines
 from loaders.corpora.translation.encoding import UNK
 from loaders.corpora.translation.subword import SubwordEncoder, cut_rows
 from loaders.corpora.translation.subword_builder import RESERVED, build_subwords, thinned
-from loaders.io.tokens import append_value, split_words
+from loaders.io.tokens import append_value
 from loaders.io.vocab_files import read_vocab
+from loaders.io.words import split_words
 
 VocabType = Literal["subword", "token"]
 

@@ -16,7 +16,8 @@ from loaders.core.vocab import MISSING
 from loaders.corpora.translation.subword import SubwordEncoder
 from loaders.corpora.vocabs import surround, training_tokens, with_field
 from loaders.io.merge import Reading
-from loaders.io.tokens import append_value, split_characters, split_words, symbol_index
+from loaders.io.tokens import append_value, split_characters, symbol_index
+from loaders.io.words import split_words
 
 PAD, EOS, UNK = "<pad>", "<EOS>", "UNK"
 

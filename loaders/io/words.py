@@ -1,0 +1,54 @@
+"""Split text on whitespace and number its words. This is the hot loop of reading text.
+
+Most words fit in eight bytes, and so in one integer. Numbering integers is several times quicker than
+numbering strings, which is left for the longer words.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.core import Field
+from loaders.core.arrays import TEXT, Array, IntArray, offsets_of, to_numpy
+
+# UTF-8 never holds the bytes FF and FE. FF fills up a short word; FE leads the number of a long one.
+_FILL = np.array([~((1 << 8 * size) - 1) & (1 << 64) - 1 for size in range(9)], np.uint64)
+_LONG = 0xFE
+
+
+def split_words(texts: pa.Array) -> Field:
+    """Split on ASCII whitespace only: a no-break space stays inside its word."""
+    octets, rows = _spaced(texts)
+    filled = (octets != 32) & (octets - np.uint8(9) > 4)
+    edges = np.flatnonzero(filled[1:] != filled[:-1]) + 1
+    starts, sizes = edges[0::2], edges[1::2] - edges[0::2]
+    keys = np.ndarray(len(octets) - 7, "<u8", octets, strides=1)[starts] | _FILL.take(sizes, mode="clip")
+    long = np.flatnonzero(sizes > 8)
+    long_words = pc.dictionary_encode(_texts(octets, edges).take(2 * long))
+    keys[long] = to_numpy(long_words.indices).astype(np.uint64) << np.uint64(8) | np.uint64(_LONG)
+    encoded = pc.dictionary_encode(pa.array(keys))
+    symbols = _spell(to_numpy(encoded.dictionary), long_words.dictionary)
+    return Field.from_lengths(to_numpy(encoded.indices), np.diff(starts.searchsorted(rows)), symbols=symbols)
+
+
+def _spaced(texts: pa.Array) -> tuple[Array, IntArray]:
+    """The texts' bytes with a space before each and eight after the last, and where each text begins."""
+    parts = pa.concat_arrays([pa.array([""], TEXT), texts, pa.array([" " * 7], TEXT)])
+    joined = pc.binary_join(pa.LargeListArray.from_arrays([0, len(parts)], parts), pa.scalar(" ", TEXT))
+    return np.frombuffer(joined[0].as_buffer(), np.uint8), offsets_of(to_numpy(pc.binary_length(texts)) + 1)
+
+
+def _texts(octets: Array, offsets: IntArray) -> pa.Array:
+    offsets = offsets if len(offsets) else np.zeros(1, np.int64)
+    return pa.Array.from_buffers(TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(octets)])
+
+
+def _spell(keys: Array, long_words: pa.Array) -> pa.Array:
+    octets = keys.view(np.uint8).reshape(-1, 8)
+    is_long = octets[:, 0] == _LONG
+    used = (octets != 0xFF) & ~is_long[:, None]
+    short_words = _texts(octets[used], offsets_of(used.sum(axis=1)))
+    order = np.where(is_long, len(keys) + (keys >> np.uint64(8)).astype(np.int64), np.arange(len(keys)))
+    return pa.concat_arrays([short_words, long_words]).take(order)
