@@ -1,6 +1,7 @@
 """Findings: the verdict, what is wrong and where, and the reviewer's decisions."""
 
 import json
+from collections.abc import Callable
 
 import streamlit as st
 
@@ -51,7 +52,7 @@ with ui.card("Decisions", "Source files are never changed."):
 with ui.card("Where the rows went", "Each line or record read is used, rejected, excluded or dropped."):
     ui.table(overview.ledger(dataset))
 
-downloads = {
+downloads: dict[str, tuple[str, Callable[[], str | bytes]]] = {
     "report.html": ("Report", lambda: report_html(result, chosen.batching, chosen.seed, chosen.split)),
     "findings.csv": ("Findings as CSV", lambda: findings_csv(result)),
     "findings.json": ("Findings as JSON", lambda: json.dumps(result_json(result))),

@@ -91,7 +91,7 @@ def _from_files(dataset: Dataset, finding: Finding, lines: range) -> Context | N
 
 
 def _read(dataset: Dataset, file: str, lines: range) -> dict[int, str]:
-    texts = {}
+    texts: dict[int, str] = {}
     for chunk in text_chunks(file_in(dataset.root, file), file, dataset.options.get("encoding")):
         if chunk.first_line >= lines.stop:
             break

@@ -126,7 +126,8 @@ class Collator:
         by_width: Columns = {}
         if field.values is not None:
             starts, edges = field.starts.take(picked), offsets_of(rows).tolist()
-            values, masks = by_width.setdefault(name, []), []
+            values = by_width.setdefault(name, [])
+            masks: list[Array] = []
             for first, last in pairwise([0, *(np.flatnonzero(np.diff(widths)) + 1).tolist(), len(widths)]):
                 base, width = edges[first], int(widths[first])
                 group = slice(base, edges[last])

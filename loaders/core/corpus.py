@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from loaders.core.arrays import TEXT, Array, HashArray, IntArray, mix
+from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, IntArray, mix
 from loaders.core.field import Field, hash_texts
 from loaders.core.finding import Finding, Severity
 from loaders.core.ledger import Ledger
@@ -129,7 +129,7 @@ class Corpus:
             message += f" Utterance {visible(name)}." if name else ""
         return Finding(code, severity, message, self.split, *self.place(row, field), position)
 
-    def take(self, rows: Sequence[int] | IntArray) -> Corpus:
+    def take(self, rows: Sequence[int] | IntArray | BoolArray) -> Corpus:
         """The given examples, in that order, sharing their values. The ledger is carried over as it is."""
         picked = np.asarray(rows)
         picked = np.flatnonzero(picked) if picked.dtype == bool else picked.astype(np.int64)

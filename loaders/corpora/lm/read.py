@@ -47,7 +47,10 @@ def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
             )
             fault = next((finding for finding in reading.findings if finding.file == vocab.file), None)
             raise DataError(
-                f"{fault.message} {cause}" if fault else cause, vocab.file, fault and fault.line, "bad-vocab"
+                f"{fault.message} {cause}" if fault else cause,
+                vocab.file,
+                fault.line if fault else None,
+                "bad-vocab",
             )
         vocab = replace(vocab, eos_id=vocab[options.separator])
     else:

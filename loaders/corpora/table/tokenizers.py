@@ -76,7 +76,7 @@ class _HuggingFace:
             raise ValueError("its ids lie far past the size of its vocabulary")
         self._tokens = [by_id.get(at, "") for at in range(max(by_id, default=0) + 1)]
         self._pad = (settings.get("padding") or {}).get("pad_token") or self._first_of("<pad>", "[PAD]")
-        self._unk = settings["model"].get("unk_token") or by_id.get(settings["model"].get("unk_id"))
+        self._unk: Any = settings["model"].get("unk_token") or by_id.get(settings["model"].get("unk_id"))
 
     def pieces(self, texts: list[str]) -> list[list[str]]:
         rows = [[self._tokens[at] for at in each.ids] for each in self._tokenizer.encode_batch(texts)]

@@ -50,7 +50,7 @@ def _letters(field: Field) -> pa.Array:
 def _size(field: Field) -> IntArray:
     """Each row's characters; its tokens if it is bare ids."""
     if field.spellings is None:
-        return field.lengths - (last_values(field) == _EOS_ID)
+        return np.where(last_values(field) == _EOS_ID, field.lengths - 1, field.lengths)
     return field.row_sums(to_numpy(pc.utf8_length(_letters(field))))
 
 
