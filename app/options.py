@@ -71,8 +71,10 @@ def ask(error: DataError) -> None:
     kind = _likely_kind(error)
     with st.form("choices", width=480):
         for name, values in error.choices.items():
-            widget = st.multiselect if kind and _is_many(kind, name) else partial(st.selectbox, index=None)
-            widget(_label(name), list(values), key=f"choices.{name}")
+            if kind and _is_many(kind, name):
+                st.multiselect(_label(name), list(values), list(values[:1]), key=f"choices.{name}")
+            else:
+                st.selectbox(_label(name), list(values), key=f"choices.{name}")
         st.form_submit_button("Open", type="primary", on_click=_answer, args=(list(error.choices),))
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from app import state, ui
 from app.memo import cached
@@ -16,7 +17,7 @@ from loaders.analysis import findings as tables
 from loaders.analysis.pinyin import grade_split
 from loaders.charts import ruby
 from loaders.checks.summary import Group
-from loaders.core import Dataset, Finding
+from loaders.core import Corpus, Dataset, Finding
 from loaders.core.spelling import count_of
 from loaders.report import rows
 from loaders.review import editing
@@ -83,9 +84,7 @@ def offer_decisions(dataset: Dataset, group: Group, finding: Finding) -> None:
     # A form, so that a note counts even if its field still has the focus.
     with st.form("findings.decide", border=False, clear_on_submit=True, enter_to_submit=False):
         row = st.container(horizontal=True, vertical_alignment="bottom")
-        row.text_input(
-            "Note", key="findings.note", placeholder="Why, for whoever reads the review", max_chars=2000
-        )
+        _note_field(row)
         for at, (label, action, chosen) in enumerate(choices[: 4 if count > 1 else 2]):
             row.form_submit_button(
                 label,
@@ -95,6 +94,22 @@ def offer_decisions(dataset: Dataset, group: Group, finding: Finding) -> None:
                 disabled=action == "exclude" and not any(map(matcher.can_exclude, chosen)),
                 on_click=_decide,
                 args=(dataset, action, chosen),
+            )
+
+
+def offer_exclusion(dataset: Dataset, corpus: Corpus, row: int) -> None:
+    """For a row that no check found, but that the reviewer did."""
+    if state.settings().review is not False:
+        finding = corpus.finding(row, "", "warning", "")
+        with st.form("review.exclude", border=False, clear_on_submit=True, enter_to_submit=False):
+            line = st.container(horizontal=True, vertical_alignment="bottom")
+            _note_field(line)
+            line.form_submit_button(
+                f"Exclude line {finding.line:,}",
+                key="review.exclude.row",
+                icon=":material/block:",
+                on_click=_decide,
+                args=(dataset, "exclude", [finding]),
             )
 
 
@@ -124,6 +139,12 @@ def show_decisions(dataset: Dataset) -> None:
         ui.note("Uploads are not kept. Download the review file, and put it in the data's folder.")
     else:
         ui.note(f"Decisions are saved in {file}. Recipes, the Loader and batchlens check obey them.")
+
+
+def _note_field(place: DeltaGenerator) -> None:
+    place.text_input(
+        "Note", key="findings.note", placeholder="Why, for whoever reads the review", max_chars=2000
+    )
 
 
 def _decisions(dataset: Dataset) -> list[Decision]:

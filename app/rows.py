@@ -7,7 +7,7 @@ from html import escape
 
 import streamlit as st
 
-from app import audio, ui
+from app import audio, reviewing, ui
 from app.state import Selection
 from loaders.analysis import examples
 from loaders.charts.examples import features_chart
@@ -62,6 +62,7 @@ def show(chosen: Selection, row: int) -> None:
                 _tokens(field, row)
             elif field.values is not None and field.lengths[row]:
                 _frames(field, row)
+        reviewing.offer_exclusion(chosen.dataset, corpus, row)
     if "kb" in chosen.dataset.tables:
         _triples(chosen, row)
 

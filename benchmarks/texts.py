@@ -18,7 +18,8 @@ def write_text(path: Path, lines: int, seed: int = 0) -> Path:
     """Lines of about 25 words. The nth commonest word has a frequency of 1/n, and rarer words are longer."""
     random = np.random.default_rng(seed)
     letters = np.array(list("abcdefghijklmnopqrstuvwxyz"))
-    sizes = 1 + (np.log(np.arange(2, _TYPES + 2)) * 0.6).astype(int) + random.integers(0, 2, _TYPES)
+    # As in English news: five letters on average, and one word in eight has over eight.
+    sizes = 1 + random.poisson(0.6 + 0.62 * np.log(np.arange(1, _TYPES + 1)))
     words = pa.array(["".join(random.choice(letters, size)) for size in sizes])
     shares = np.cumsum(1 / np.arange(1, _TYPES + 1))
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -22,6 +22,7 @@ def test_doubt_lists_the_candidates(tmp_path):
     [
         ({}, {}, "no data files"),
         ({"x/y/a.txt": "a\n", "z/w/b.txt": "b\n"}, {}, "It holds x, z"),
+        ({"train.article": "a b\n", "train.title": "a\n"}, {}, "No corpus"),
         ({"dev/1/2/a.flac": b"fLaC"}, {}, "batchlens prepare speech"),
         ({"a.txt": "a\n"}, {"kind": "poetry"}, "The kinds are"),
         ({"a.txt": "a\n"}, {"min_lenght": 3}, "lm kind has no option 'min_lenght'"),

@@ -74,3 +74,10 @@ def test_a_shared_app_does_not_write_through_a_link(delivery, tmp_path_factory, 
     app = open_app("findings", delivery)
     run(app.button("findings.decision.0").click())
     assert ("was not saved" in text(app), outside.exists()) == (True, False)
+
+
+def test_a_row_without_a_finding_can_be_excluded_where_it_is_shown(delivery):
+    app = open_app("examples", delivery)
+    run(app.number_input("examples.line").set_value(7))
+    run(app.button("review.exclude.row").click())
+    assert 7 not in loaders.load(delivery, on_error="skip")["train"].origin.lines

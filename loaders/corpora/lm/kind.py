@@ -44,10 +44,17 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
     if path.is_dir() or not named:
         files = [f for f in files if not _NOT_PROSE.fullmatch(plain_name(f)) and _is_prose(f, options, named)]
     files = [file for file in files if named_split(file.name)] or files
-    if not files:
+    # train.article beside train.title are two sides of something, not one text.
+    stems = [name.stem for name in (Path(plain_name(file)) for file in files) if _is_tag(name.suffix[1:])]
+    paired = len(set(stems)) < len(stems)
+    if not files or (paired and not named):
         return None
     extras = {} if vocab is None else {"vocab": vocab}
     return Layout(group_splits(files, path), extras, sure=marked)
+
+
+def _is_tag(suffix: str) -> bool:
+    return suffix.isalpha() and named_split(suffix) is None
 
 
 def _is_prose(file: Path, options: Options, named: bool) -> bool:

@@ -107,7 +107,7 @@ def _direction(path: Path, groups: Groups, source: str | None, target: str | Non
         )
         choices = {
             "source": [source] if source else free,
-            "target": [target] if target else [*free[1:], free[0]],
+            "target": [target] if target else free if source else [*free[1:], free[0]],
         }
         raise DataError(cause, str(path), code="choose-files", choices=choices)
     return source or free.pop(0), target or free.pop(0)
