@@ -56,5 +56,6 @@ def _nothing_found(path: Path, fitting: list[Kind], encoding: str | None) -> Dat
         advice = "The folder holds no data files."
     else:
         names = list(dict.fromkeys(file.relative_to(path).parts[0] for file in files))
-        advice = f"It holds {', '.join(names[:_LISTED])}{' and more' * (len(names) > _LISTED)}. Open one of those, or name the kind (--kind)."
+        listed = ", ".join(names[:_LISTED]) + " and more" * (len(names) > _LISTED)
+        advice = f"It holds {listed}. Open one of those, or name the kind (--kind)."
     return DataError(f"{what} was recognised here. {advice}", str(path), code="no-corpus")
