@@ -62,8 +62,7 @@ def context(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | N
     if finding.split not in dataset.rows or not matcher.can_exclude(finding):
         return _from_files(dataset, finding, lines)
     corpus = dataset.rows[finding.split or ""]
-    # A language model's inputs are its targets again, one step earlier.
-    names = tuple(name for name in corpus.fields if (dataset.kind, name) != ("lm", "inputs"))
+    names = matcher.shown(corpus)
     rows: dict[int, tuple[str, ...]] = {}
     for at in lines:
         if found := matcher.row((file, at)):

@@ -34,6 +34,7 @@ MEANINGS = {
     "line-count-mismatch": Meaning(
         "Unequal line counts", "Every pair after the drift would be wrong, so these files are not paired."
     ),
+    "unpaired-file": Meaning("Files without a partner", "Their split is missing from the corpus."),
     "empty-side": Meaning("Empty sides", "The model would learn to say nothing, or to invent from nothing."),
     "empty-example": Meaning(
         "Empty examples", "There is nothing to learn from, and a mean over no steps is NaN."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from loaders.core import DataError
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.kinds import KINDS
 from loaders.corpora.options import make_options, option_names
+from loaders.corpora.splits import grouped, named_split, split_of, without_split
 from loaders.io.access import data_files
 from loaders.io.text import require_text
 
@@ -37,7 +39,25 @@ def detect(path: Path, kind: str | None, given: Mapping[str, Any]) -> tuple[Kind
         raise DataError(cause, str(path), code="ambiguous-kind", choices={"kind": names})
     if not found:
         raise _nothing_found(path, fitting, given.get("encoding"))
-    return found[0]
+    chosen, options, layout = found[0]
+    return chosen, options, _with_siblings(path, layout) if path.is_dir() else layout
+
+
+def _with_siblings(path: Path, layout: Layout) -> Layout:
+    """If train.tsv is read then so is dev.tsv, however broken: that is for its findings to say."""
+    known = set(layout.files)
+    patterns = {
+        without_split(file.name) for files in layout.splits.values() for file in files if file.parent == path
+    }
+    strays = [
+        f
+        for f in data_files(path)
+        if f not in known and named_split(f.name) and without_split(f.name) in patterns
+    ]
+    if layout.form == "parallel":
+        return replace(layout, unpaired=tuple(strays))
+    present = ((split, file) for split, files in layout.splits.items() for file in files)
+    return replace(layout, splits=grouped([*present, *((split_of(file, path), file) for file in strays)]))
 
 
 def _nothing_found(path: Path, fitting: list[Kind], encoding: str | None) -> DataError:

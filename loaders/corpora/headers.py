@@ -5,11 +5,25 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-SOURCE_WORDS = frozenset(["source", "src", "lang1", "input", "inputs", "in", "from"])
+SOURCE_WORDS = frozenset(["source", "src", "original", "原文", "lang1", "input", "inputs", "in", "from"])
 TARGET_WORDS = frozenset(
-    ["target", "tgt", "trg", "ref", "reference", "lang2", "output", "targets", "out", "to", "translation"]
+    [
+        "target",
+        "tgt",
+        "trg",
+        "ref",
+        "reference",
+        "lang2",
+        "output",
+        "targets",
+        "out",
+        "to",
+        "translation",
+        "translated",
+        "译文",
+    ]
 )
-ENGLISH = frozenset(["en", "eng", "english"])
+ENGLISH = frozenset(["en", "eng", "english", "英文", "英语"])
 
 _CODES = """
 af am ar az be bg bn bs ca cn cs cy da de el eo es et eu fa fi fr ga gl gu ha he hi hr hu hy id is it ja
@@ -19,15 +33,18 @@ jpn kor nld nob pol por ron rus spa swe swh tam tha tur ukr urd vie yue zho
 """
 _NAMES = """
 arabic chinese czech dutch finnish french german hindi italian japanese korean mandarin polish portuguese
-romanian russian spanish swedish turkish vietnamese 中文 英文
+romanian russian spanish swedish turkish vietnamese
+deutsch español français italiano nederlands português русский 中文 汉语 日本語 日语 德语 法语
 """
 LANGUAGES = ENGLISH | frozenset((_CODES + _NAMES).split())
 
 _HEADINGS = """
 id ids idx index key text sentence label labels tokens title content question answer prompt response
-summary document length duration samples frames transcript path audio name
+summary document length duration samples frames transcript path audio name review
+sentiment utterance intent premise hypothesis category instruction completion context caption 句子 文本 标签
 """
 _COLUMN_WORDS = frozenset(_HEADINGS.split())
+_ASIDES = ("text", "sentence", "language", "simplified", "traditional")
 _IDENTIFIER = re.compile(r"[^\W\d][\w .()/-]{0,40}(?<![. ])")
 _NUMBER = re.compile(r"[-+]?[0-9][0-9.,]*")
 
@@ -38,7 +55,7 @@ def words_of(name: str) -> list[str]:
 
 def side_of(cell: str) -> str | None:
     """The side or language that a header cell names, as in `source`, `en_text` or `zh-CN`."""
-    words = [word for word in words_of(cell) if word not in ("text", "sentence", "language")]
+    words = [word for word in words_of(cell) if word not in _ASIDES]
     known = SOURCE_WORDS | TARGET_WORDS | LANGUAGES
     is_side = 1 <= len(words) <= 2 and set(words) <= known and _IDENTIFIER.fullmatch(cell)
     # As a header, "id" means a row's id far more often than Indonesian.
@@ -56,6 +73,12 @@ def side_columns(header: Sequence[str]) -> tuple[int, int] | None:
     )
 
 
+def is_column_name(cell: str) -> bool:
+    words = re.findall(r"[^\W\d_]+", cell.lower())
+    spelled = bool(words) and set(words) <= _COLUMN_WORDS
+    return bool(_IDENTIFIER.fullmatch(cell)) and (spelled or ("_" in cell and " " not in cell))
+
+
 def is_header(first: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
     """Whether a row names columns, rather than being one of the rows."""
     # pandas leaves the name of its index column empty.
@@ -64,9 +87,10 @@ def is_header(first: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
         return False
     if side_columns(first) is not None:
         return True
-    if any(" " not in n and ("_" in n or n.lower() in _COLUMN_WORDS) for n in names) and len(set(names)) > 1:
-        # In a word list, such names are rows like any other.
-        return sum(set(words_of(n)) & _COLUMN_WORDS != set() for n in names) > 1 or _unlike(first, rest)
+    known = sum(map(is_column_name, names))
+    if known and len(set(names)) > 1:
+        # In a word list, one such name is a row like any other.
+        return known > 1 or _unlike(first, rest)
     return _has_numbers(first, rest)
 
 

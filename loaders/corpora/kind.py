@@ -29,6 +29,8 @@ class Layout:
     form: str = ""
     sure: bool = True
     notes: tuple[str, ...] = ()
+    #: In the form "parallel", whose splits list files in pairs, those that have no partner.
+    unpaired: tuple[Path, ...] = ()
 
     @property
     def digest(self) -> str:

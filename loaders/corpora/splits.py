@@ -35,8 +35,13 @@ def role_of(name: str) -> str | None:
 
 def named_split(name: str) -> str | None:
     """The split that a file or folder name gives. LibriSpeech's splits keep their full names."""
-    match = _LIBRISPEECH.search(name.lower())
+    match = _LIBRISPEECH.search(name.lower().replace("_", "-"))
     return match[0] if match else role_of(name)
+
+
+def without_split(name: str) -> str:
+    """What the file names of one corpus share: ptb.train.txt and ptb.valid.txt both give ptb.*.txt."""
+    return re.sub(r"[a-z]+", lambda word: "*" if word[0] in _WORDS else word[0], name.lower())
 
 
 def split_of(file: Path, opened: Path) -> str:

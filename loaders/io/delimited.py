@@ -19,6 +19,8 @@ from loaders.io.lines import Lines
 DELIMITER_NAMES = {"\t": "TAB", ",": "comma", ";": "semicolon", "|": "'|'", " ": "space"}
 
 _QUOTED = r'"(?:[^"]++|"")*+"'
+#: Unlike a sentence, a title has no full stop. Unlike a token or an id, it begins with a capital or a hanzi.
+_TITLE = re.compile(r"(?![a-z])[^\W\d_].*(?<![.!?。！？])")
 _MAX_TITLE_LINES = 8
 _MAX_JOINED_LINES = 10_000
 
@@ -86,8 +88,8 @@ def sniff(
     has_header = start < len(rows) and is_header(rows[start], [r for r in rows[start + 1 :] if any(r)])
     marked = all(sample[at].startswith(("#", "sep=")) for at in titles)
     plain = has_header or marked or not any(rows[start - 1])
-    # A lone cell beside an empty one is a row with a side missing, unless something else marks it.
-    if not plain and not all(len(rows[at]) == 1 and is_title(sample[at]) for at in titles):
+    # Anything else with one cell is a broken row. A spreadsheet pads its titles with empty cells.
+    if not plain and not all(_TITLE.fullmatch(rows[at][0]) and is_title(sample[at]) for at in titles):
         start, plain = 0, True
     header = tuple(rows[start]) if has_header else None
     return Dialect(
@@ -103,7 +105,7 @@ def split_cells(lines: Lines, dialect: Dialect) -> Cells:
     lines.drop(leading, "title or header")
     for row in titles:
         lines.warn(row, "malformed-row", "This line has a single column. It was taken for a title.")
-    if dialect.quoted and pc.any(pc.match_substring(lines.text, '"')).as_py():
+    if _is_quoted(lines, dialect):
         lists = pa.array(_split_quoted(lines, dialect.delimiter), pa.large_list(TEXT))
     else:
         lists = pc.split_pattern(lines.text, dialect.delimiter)
@@ -125,6 +127,15 @@ def require_columns(lines: Lines, cells: Cells, dialect: Dialect, count: int, la
             f"Expected {layout}, separated by {name}, but found {count_of(cells.counts[row], 'column')}."
         ),
     )
+
+
+def _is_quoted(lines: Lines, dialect: Dialect) -> bool:
+    """A doubled quote shows CSV quoting even where the file's first lines gave no sign of it."""
+    marked = lines.text.filter(pc.match_substring(lines.text, '"'))
+    if dialect.quoted or not pc.any(pc.match_substring(marked, '""')).as_py():
+        return dialect.quoted and len(marked) > 0
+    cells = (cell.strip(" ") for line in marked.to_pylist() for cell in line.split(dialect.delimiter))
+    return all(re.fullmatch(_QUOTED, cell) for cell in cells if '"' in cell)
 
 
 def _measure(sample: Sequence[str], delimiter: str) -> Dialect:
@@ -167,8 +178,10 @@ def _uses_quotes(lines: Sequence[str], delimiter: str) -> bool:
         widths = {len(_parse(row, delimiter) or ()) for row in rows}
         return doubled or len(widths) == 1 < len({line.count(delimiter) for line in lines})
     bare = [cell for cell in cells if cell and '"' not in cell and not re.fullmatch(r"[-+.\d]+", cell)]
-    # All text is quoted, but perhaps for a title.
-    return doubled or (len(bare) * 4 < len(marked) and len(bare) <= _MAX_TITLE_LINES)
+    # Some programs quote all text but perhaps a title. Excel quotes just the cells that hold a comma.
+    everything = len(bare) * 4 < len(marked) and len(bare) <= _MAX_TITLE_LINES
+    commas = bool(marked) and all("," in cell for cell in marked) and not any("," in cell for cell in bare)
+    return doubled or everything or commas
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from pathlib import Path
 
@@ -28,6 +29,7 @@ _INVISIBLE = np.array(
     ]
 )
 _JOINERS = (0x200C, 0x200D)
+_PATTERN = r"[\x00-\x08\x0e-\x1f\x7f" + "".join(chr(c) for c in _INVISIBLE if c not in _JOINERS) + "]"
 _NAMES = {"\r": "carriage return", "\x85": "next line", "\ufeff": "byte order mark"}
 
 
@@ -64,12 +66,25 @@ class Lines(Sieve):
             position = len(data[offsets[row] : at].decode())
             line = self.text[row].as_py()
             if position < len(line):
-                mark = line[position]
-                name = _NAMES.get(mark) or unicodedata.name(mark, "control character").lower()
-                before, after = line[:position][-15:], line[position:][:16]
-                around = quote(before.rpartition("\t")[2] + after.partition("\t")[0])
-                message = f"An invisible U+{ord(mark):04X} ({name}) stands in {around}."
-                self.warn(row, "invisible-character", message, position)
+                _warn(self, row, line, position)
+
+
+def report_invisible(sieve: Sieve, texts: pa.Array) -> None:
+    """For text that a file does not hold as it is, but escaped or in a binary format."""
+    reported = {finding.line for finding in sieve.findings}
+    for row in np.flatnonzero(to_numpy(pc.match_substring_regex(texts, _PATTERN)) & sieve.alive).tolist():
+        text = texts[row].as_py()
+        if sieve.numbers[row] not in reported and (match := re.search(_PATTERN, text)):
+            _warn(sieve, row, text, match.start())
+
+
+def _warn(sieve: Sieve, row: int, text: str, position: int) -> None:
+    mark = text[position]
+    name = _NAMES.get(mark) or unicodedata.name(mark, "control character").lower()
+    around = quote(text[:position][-15:].rpartition("\t")[2] + text[position:][:16].partition("\t")[0])
+    sieve.warn(
+        row, "invisible-character", f"An invisible U+{ord(mark):04X} ({name}) stands in {around}.", position
+    )
 
 
 def read_lines(path: Path, name: str, encoding: str | None = None) -> list[str]:

@@ -32,8 +32,8 @@ Faults = list[tuple[int, str]]
 def load_vocab(path: str | os.PathLike[str], *, encoding: str | None = None) -> Vocab:
     """Read a vocabulary file. A repeated token or a gap in the ids raises `DataError`."""
     vocab, findings = read_vocab(existing(Path(path), "vocabulary file"), os.fspath(path), encoding)
-    if findings:
-        raise DataError(findings[0].message, findings[0].file, findings[0].line, findings[0].code)
+    if fault := next((finding for finding in findings if finding.severity == "error"), None):
+        raise DataError(fault.message, fault.file, fault.line, fault.code)
     return vocab
 
 
@@ -85,6 +85,13 @@ def read_vocab(path: Path, name: str, encoding: str | None = None) -> tuple[Voca
         Finding("bad-vocab", "error", message, file=name, line=line, text=lines[line - 1][:200])
         for line, message in sorted(faults)
     ]
+    message = "A byte order mark is part of this token, so the text will not match it."
+    marked = [
+        at + 1
+        for at, line in enumerate(trimmed)
+        if line.startswith("\ufeff") and len(line.split("\t")[0]) > 1
+    ]
+    findings += [Finding("invisible-character", "warning", message, file=name, line=line) for line in marked]
     return replace(vocab, file=name), findings
 
 
@@ -106,14 +113,13 @@ def _from_columns(lines: Sequence[str], named_ids: bool, faults: Faults) -> list
     ]
     rows = [row for row in rows if row[1] or row[2]]
     numbers = [int(number) for _, _, number in rows if _ID.fullmatch(number)]
-    # Counts fall from line to line and scores are not whole numbers. Ids start at 0 and are distinct.
+    # Ids start at 0, are distinct and stay near the number of lines. Counts and scores do not.
     falling = len(numbers) > 1 and numbers == sorted(numbers, reverse=True) and numbers[0] != len(rows) - 1
-    distinct = 2 * len(set(numbers)) > len(rows) and 0 in numbers and not falling
+    distinct = 2 * len(set(numbers)) > len(rows) and 0 in numbers and max(numbers) <= 1.1 * len(rows) + 2
+    distinct = distinct and not falling
     if not named_ids and not distinct:
         return [(line, token, at) for at, (line, token, _) in enumerate(rows)]
     malformed = "Expected a token, a TAB and its id."
-    if dialect.doubtful:
-        faults += [(at + 1, malformed) for at in range(dialect.skip) if " " not in lines[at].strip()]
     faults += [(line, malformed) for line, _, number in rows if not _ID.fullmatch(number)]
     return [(line, token, int(number)) for line, token, number in rows if _ID.fullmatch(number)]
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import re
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from html import escape
 from importlib.metadata import PackageNotFoundError, version
 from itertools import count
@@ -136,10 +139,27 @@ def _hashes(dataset: Dataset) -> pd.DataFrame:
 
 
 def _svg(chart: Chart, numbers: Iterator[int], width: int = _CHART_WIDTH) -> str:
+    if not _can_draw():
+        return (
+            '<p class="quiet">This chart could not be drawn under the limit on address space (ulimit -v).</p>'
+        )
     spec = chart.properties(width=width).to_dict()
     svg = vl_convert.vegalite_to_svg(spec, config=_CHART_CONFIG, allowed_base_urls=[])
     # Each drawing numbers its clips and gradients from 1, but a page needs its ids to differ.
     return re.sub(r'( id="|="url\(#)', rf"\g<1>c{next(numbers)}-", svg)
+
+
+@cache
+def _can_draw() -> bool:
+    """The JavaScript engine that draws reserves a vast address space, and aborts if it may not."""
+    if sys.platform == "win32":
+        return True
+    import resource
+
+    if resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY:
+        return True
+    trial = "import vl_convert; vl_convert.vegalite_to_svg({'mark': 'point', 'data': {'values': []}})"
+    return not subprocess.run([sys.executable, "-c", trial], capture_output=True, check=False).returncode
 
 
 def _table(frame: pd.DataFrame, percent: tuple[str, ...] = ()) -> str:

@@ -25,8 +25,9 @@ _ACTIONS: tuple[Action, ...] = ("exclude", "accept")
 class Decision:
     """One decision, about the row whose hash is `content`, wherever in `file` that row now stands.
 
-    Among identical rows it is number `copy` of `copies`. `code` is the finding that was accepted, or that
-    led to the exclusion. `text` is only for people who read the file.
+    Among identical rows it is number `copy` of `copies`. `content` hashes tokens, so `letters`, a hash of
+    the bare text, knows the row again under another tokenizer. `code` is the finding that was accepted, or
+    that led to the exclusion. `text` is only for people who read the file.
     """
 
     action: Action
@@ -34,6 +35,7 @@ class Decision:
     line: int = 0
     code: str = ""
     content: str
+    letters: str = ""
     copy: int = 1
     copies: int = 1
     text: str = ""

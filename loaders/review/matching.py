@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from loaders.core import Dataset, Finding
+from loaders.core import Corpus, Dataset, Finding
 from loaders.core.field import hash_bytes
 from loaders.review.decisions import Action, Decision
 
@@ -22,7 +22,7 @@ class Matcher:
     """Looks up the rows of one dataset, those that were rejected too."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self._rows = dataset.rows
+        self._rows, self._kind = dataset.rows, dataset.kind
         self._files: dict[str, tuple[str, int]] = {}
         self._keys = {}
         for split, corpus in dataset.rows.items():
@@ -57,10 +57,14 @@ class Matcher:
         place = self.place(finding)
         return self.row(place) is not None or place in self._rejected
 
+    def shown(self, corpus: Corpus) -> tuple[str, ...]:
+        """The fields that spell a row. A language model's inputs are its targets again, one step earlier."""
+        return tuple(name for name in corpus.fields if (self._kind, name) != ("lm", "inputs"))
+
     def text(self, place: Place) -> str:
         if found := self.row(place):
             corpus = self._rows[found[0]]
-            return " | ".join(column.text(found[1]) for column in corpus.fields.values())
+            return " | ".join(corpus.text(found[1], name) for name in self.shown(corpus))
         return (self._rejected[place].text or "") if place in self._rejected else ""
 
     def decide(self, action: Action, findings: Sequence[Finding], note: str = "") -> list[Decision]:
@@ -76,6 +80,7 @@ class Matcher:
                 line=line,
                 code=finding.code,
                 content=f"{content:016x}",
+                letters=self._letters((file, line)),
                 copy=numbers.get(((file, content), line), 1),
                 copies=len(twins.get((file, content), [line])),
                 text=(self.text((file, line)) or finding.message)[:_PREVIEW],
@@ -95,7 +100,9 @@ class Matcher:
             if len(lines) == decision.copies and 1 <= decision.copy <= len(lines):
                 places.append((decision.file, lines[decision.copy - 1]))
             else:
-                places.append((decision.file, decision.line) if (key, decision.line) in present else None)
+                place = decision.file, decision.line
+                stayed = (key, decision.line) in present or "" != decision.letters == self._letters(place)
+                places.append(place if stayed else None)
         return places
 
     def content(self, finding: Finding) -> int:
@@ -108,6 +115,13 @@ class Matcher:
             return hash_bytes(finding.split.encode(errors="replace"))
         source = self._rejected.get(place, finding)
         return hash_bytes((source.message if source.text is None else source.text).encode(errors="replace"))
+
+    def _letters(self, place: Place) -> str:
+        """Empty unless the place holds a sound row of nothing but text."""
+        found = self.row(place)
+        if found is None or not all(field.is_tokens for field in self._rows[found[0]].fields.values()):
+            return ""
+        return f"{hash_bytes(''.join(self.text(place).split()).encode()):016x}"
 
     def _twins(self, keys: Iterable[tuple[str, int]]) -> dict[tuple[str, int], list[int]]:
         """For each file and content hash, the lines that hold that content."""

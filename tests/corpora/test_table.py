@@ -51,7 +51,7 @@ def test_columns_are_chosen_when_it_is_plain_and_asked_for_when_not(tmp_path):
 
 
 def test_bad_json_rows_are_rejected_at_their_lines(tmp_path):
-    bad = ['{"text": ', "[1]", {"other": 1}, {"text": 5}, "[" * 10**5, '{"text": "\\ud800"}']
+    bad = ['{"text": ', "[1]", {"other": 1}, {"text": [5]}, "[" * 10**5, '{"text": "\\ud800"}']
     good = {"text": "[" * 99}
     dataset = skip(write(tmp_path, {"t.jsonl": jsonl(good, good, *bad, good)}), columns="text")
     assert (lines(dataset.findings, "malformed-row"), len(only(dataset))) == ([3, 4, 5, 6, 7, 8], 3)

@@ -132,3 +132,9 @@ def test_a_review_of_format_1_still_names_the_same_rows(tmp_path):
     result = loaders.check(loaders.load(folder))
     assert only(result.dataset).origin.lines.tolist() == [1, 2, 5, 6]
     assert (result.findings, [note for _, note in result.accepted]) == ((), ["A product name."])
+
+
+def test_an_exclusion_holds_under_another_tokenizer(tmp_path):
+    decide(edit(tmp_path, ROWS), "exclude", "duplicate")
+    dataset = skip(tmp_path, source_tokenizer="character")
+    assert (only(dataset).origin.lines.tolist(), lines(dataset.findings, "stale-review")) == ([1, 2, 5], [])

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import DataError, Dataset
+from loaders.core import DataError, Dataset, Finding
 from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, to_numpy
 from loaders.corpora.kind import Layout
 from loaders.corpora.pinyin.alignment import Break, align, cells_of, columns_of
@@ -69,6 +69,8 @@ def _parse(columns: Columns, chunk: TextChunk) -> Part:
     for name, column in (("pinyin", written), ("hanzi", sentences)):
         lines.reject(_lengths(column) == 0, "empty-side", f"The {name} column is empty.")
 
+    lines.findings[:] = [_in_sentence(finding, lines, sentences) for finding in lines.findings]
+
     pinyin = pc.utf8_lower(written)
     marked = _matches(written, _NOT_PLAIN)
     pinyin = _put(pinyin, marked, [plain(text) for text in written.filter(marked).to_pylist()])
@@ -92,6 +94,15 @@ def _parse(columns: Columns, chunk: TextChunk) -> Part:
     }
     meta = {} if columns.id is None else {"id": cells.column(columns.id)}
     return lines.part(fields, meta | ({"expected": sentences} if columns.form == "typed" else {}))
+
+
+def _in_sentence(finding: Finding, lines: Lines, sentences: pa.Array) -> Finding:
+    """An invisible character is placed in its line, but pinyin counts positions in the sentence."""
+    if finding.code != "invisible-character" or finding.line is None or finding.position is None:
+        return finding
+    row = finding.line - int(lines.numbers[0])
+    at = sentences[row].as_py().replace(FILLER, "").find(lines.text[row].as_py()[finding.position])
+    return replace(finding, position=at if at >= 0 else None)
 
 
 def _mend_commas(cells: Cells, columns: Columns) -> Cells:

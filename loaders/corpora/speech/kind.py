@@ -45,7 +45,7 @@ def _split(file: Path, opened: Path) -> str:
     """A folder names its split, since the recipe's files in train-clean-100 are called train_7."""
     folder, own = named_split(file.parent.name), named_split(plain_name(file))
     if file.parent != opened and file != opened:
-        return file.parent.name if folder is None or "-" in file.parent.name else folder
+        return file.parent.name if folder is None or not file.parent.name.isalpha() else folder
     if folder is not None and "-" in folder and own in (None, folder.split("-")[0]):
         return folder
     if file == opened:

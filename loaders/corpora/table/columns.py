@@ -42,7 +42,7 @@ def fits(value: Any, kind: ColumnType) -> bool:
         return all(type(item) is int and abs(item) <= _MAX_ID for item in value)
     if kind == "number" and type(value) in (int, float):
         return bool(abs(value) < 1e15)
-    return isinstance(value, str)
+    return isinstance(value, str) or (kind == "text" and type(value) in (int, float))
 
 
 def as_text(column: pa.Array) -> pa.Array:

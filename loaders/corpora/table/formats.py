@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from loaders.core import DataError
 from loaders.core.spelling import quote
-from loaders.corpora.headers import is_header, side_columns
+from loaders.corpora.headers import is_column_name, is_header, side_columns
 from loaders.corpora.splits import plain_name
 from loaders.corpora.table.columns import SAMPLE_ROWS, Wanted
 from loaders.corpora.table.json_lines import JsonLines
@@ -44,6 +44,10 @@ def table_format(file: Path, encoding: str | None, named: bool) -> Format | None
     tabular = suffix in (".csv", ".tsv")
     if not sample or not (tabular or named or "\t" in first):
         return None
+    if tabular and is_column_name(first.strip('"')):
+        skip = next(at for at, line in enumerate(sample, 1) if line.strip())
+        # With one column, nothing in a row is a delimiter.
+        return Delimited(file, encoding, Dialect("\t", suffix == ".csv", 1, 1.0, (first.strip('"'),), skip))
     heads = (lambda first, rest: True) if named else is_header
     dialect = sniff(sample, "\t;," if tabular or named else "\t", is_header=heads)
     if dialect.fit < 0.5:

@@ -14,7 +14,7 @@ from loaders.corpora.kind import Layout
 from loaders.corpora.splits import group_splits
 from loaders.corpora.table.columns import ColumnType, column_type
 from loaders.corpora.table.formats import table_format
-from loaders.corpora.table.manifests import length_column
+from loaders.corpora.table.manifests import length_column, rate_column
 from loaders.corpora.table.tokenizers import BUILT_IN
 from loaders.io.access import data_files, option_path
 
@@ -46,6 +46,11 @@ class Choice:
     fields: Mapping[str, ColumnType]
     length: str | None = None
     length_field: str = ""
+    rate: str | None = None
+
+    @property
+    def numbers(self) -> list[str]:
+        return [column for column in (self.length, self.rate) if column is not None]
 
 
 def locate(path: Path, options: Options, named: bool) -> Layout | None:
@@ -98,7 +103,10 @@ def choose(types: Mapping[str, ColumnType], options: Options, name: str) -> Choi
             raise refuse(f"The table has no column {column!r}.")
     known = length_column(types)
     chosen = options.columns
-    length = options.length or next((column for column in chosen or () if types[column] == "number"), None)
+    # Beside other columns, one of numbers is text, such as answers to sums, unless its name says length.
+    numbers = {column: types[column] for column in chosen or () if types[column] == "number"}
+    named = length_column(numbers)
+    length = options.length or (next(iter(numbers), None) if len(chosen or ()) == 1 else named and named.name)
     if length is None and known is not None and (not chosen or known.timed):
         # Beside token ids, a column called length only repeats them.
         length = known.name if known.timed or "ids" not in types.values() else None
@@ -109,12 +117,14 @@ def choose(types: Mapping[str, ColumnType], options: Options, name: str) -> Choi
         chosen = tuple([column for column in content if types[column] == "ids"] or content)
         if not 1 <= len(chosen) <= 2:
             raise refuse("Choose the columns of text or token ids with the option columns.")
-    fields = {column: types[column] for column in chosen or () if column != length}
+    fields: dict[str, ColumnType] = {
+        c: "text" if c in numbers else types[c] for c in chosen or () if c != length
+    }
     for column, kind in fields.items():
         if kind not in ("text", "ids"):
             raise refuse(f"The column {column!r} holds neither text nor token ids.")
     timed = known is not None and known.timed and known.name == length and length not in (chosen or ())
-    choice = Choice(fields, length, "frames" if timed else length or "")
+    choice = Choice(fields, length, "frames" if timed else length or "", rate_column(types, length))
     names = [*fields, *filter(None, [choice.length_field])]
     if clash := [
         n for n in names if n == "index" or (n.endswith("_length") and n.removesuffix("_length") in names)

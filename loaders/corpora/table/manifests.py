@@ -14,7 +14,7 @@ from loaders.corpora.table.columns import ColumnType
 FRAME_SECONDS = 0.01
 
 # The speech recipe's framing of 16 kHz audio.
-_WINDOW, _HOP = 400, 160
+_RATE, _WINDOW, _HOP = 16_000, 400, 160
 
 # In order of preference. Seconds come before samples, which need a rate.
 _UNITS = {
@@ -43,6 +43,12 @@ def length_column(types: Mapping[str, ColumnType]) -> LengthColumn | None:
     return None if known is None else LengthColumn(numbers[known], _UNITS[known] != "tokens")
 
 
+def rate_column(types: Mapping[str, ColumnType], length: str | None) -> str | None:
+    """The column of sample rates, if `length` counts samples."""
+    rates = (name for name in ("sample_rate", "sampling_rate", "rate", "sr") if types.get(name) == "number")
+    return next(rates, None) if length is not None and _unit(length) == "samples" else None
+
+
 def meta_columns(types: Mapping[str, ColumnType]) -> dict[str, str]:
     """The columns that name an utterance, by what we call them."""
     present = {name.lower(): name for name, kind in types.items() if kind != "other"}
@@ -53,13 +59,14 @@ def meta_columns(types: Mapping[str, ColumnType]) -> dict[str, str]:
     return {role: name for role, name in found.items() if name is not None}
 
 
-def length_field(column: str, numbers: Array) -> Field:
+def length_field(column: str, numbers: Array, rates: Array | None) -> Field:
     """A field without values. Seconds and samples become frames of 10 ms."""
     unit = _unit(column)
     if unit == "seconds":
         # Half up, as Lhotse counts; the first rounding undoes the error of a decimal fraction.
         numbers = np.floor(np.round(numbers / FRAME_SECONDS, 6) + 0.5)
     elif unit == "samples":
+        numbers = numbers if rates is None else np.round(numbers * _RATE / rates.clip(1))
         numbers = np.where(numbers > 0, 1 + np.ceil((numbers - _WINDOW).clip(0) / _HOP), 0)
     lengths = np.ceil(numbers).astype(np.int64)
     if unit == "tokens":
@@ -67,10 +74,10 @@ def length_field(column: str, numbers: Array) -> Field:
     return Field.from_lengths(None, lengths, unit="frames", seconds=FRAME_SECONDS)
 
 
-def length_note(column: str) -> str:
+def length_note(column: str, rate: str | None) -> str:
     how = {
         "seconds": ", turned from seconds into frames of 10 ms",
-        "samples": ", turned from samples at 16 kHz into frames of 25 ms every 10 ms",
+        "samples": f", turned from samples at {rate or '16 kHz'} into frames of 25 ms every 10 ms",
     }.get(_unit(column), "")
     return f"Lengths come from the column {column}{how}. Batches carry row indices in place of that data."
 

@@ -20,6 +20,7 @@ from loaders.corpora.table.layout import Choice, choose, column_types
 from loaders.corpora.table.manifests import length_field, length_note, meta_columns
 from loaders.corpora.table.tokenizers import BUILT_IN, OwnTokenizer, with_own_vocab
 from loaders.corpora.vocabs import attach_to_ids, surround, training_tokens, with_field
+from loaders.io.lines import report_invisible
 from loaders.io.merge import Reading
 from loaders.io.part import Part, Sieve
 
@@ -42,7 +43,7 @@ class _Parser:
         assert self.form is not None
         wanted: dict[str, ColumnType] = dict.fromkeys(self.meta.values(), "other")
         wanted |= self.choice.fields
-        wanted |= {} if self.choice.length is None else {self.choice.length: "number"}
+        wanted |= dict.fromkeys(self.choice.numbers, "number")
         sieve, columns = self.form.columns(chunk, wanted)
         meta = {role: columns[name].cast(TEXT) for role, name in self.meta.items()}
         return sieve.part(self.fields(columns, sieve), meta)
@@ -50,18 +51,23 @@ class _Parser:
     def fields(self, columns: Mapping[str, pa.Array], sieve: Sieve) -> dict[str, Field]:
         fields = {}
         if (length := self.choice.length) is not None:
+            rate = self.choice.rate
+            rates = None if rate is None else as_numbers(columns[rate], sieve, rate)
             fields[self.choice.length_field] = length_field(
-                length, as_numbers(columns[length], sieve, length)
+                length, as_numbers(columns[length], sieve, length), rates
             )
         encode = BUILT_IN[self.tokenizer] if isinstance(self.tokenizer, str) else self.tokenizer.encode
         for name, kind in self.choice.fields.items():
-            fields[name] = (
-                as_ids(columns[name], sieve, name) if kind == "ids" else encode(as_text(columns[name]))
-            )
+            if kind == "ids":
+                fields[name] = as_ids(columns[name], sieve, name)
+            else:
+                texts = as_text(columns[name])
+                report_invisible(sieve, texts)
+                fields[name] = encode(texts)
         return fields
 
     def empty(self) -> dict[str, Field]:
-        columns = dict.fromkeys([*self.choice.fields, self.choice.length or ""], pa.array([], TEXT))
+        columns = dict.fromkeys([*self.choice.fields, *self.choice.numbers], pa.array([], TEXT))
         return self.fields(columns, Sieve("", np.zeros(0, np.int64)))
 
 
@@ -77,7 +83,7 @@ def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
         for split, files in layout.splits.items()
     }
     if choice.length is not None:
-        reading.notes.append(length_note(choice.length))
+        reading.notes.append(length_note(choice.length, choice.rate))
     for name, kind in choice.fields.items():
         if kind == "ids":
             reading.notes.append(f"The column {name} holds token ids.")
@@ -99,7 +105,7 @@ def _parts(
         form, name = table_format(file, options.encoding, True), reading.name(file)
         if form is None or not types[file]:
             continue  # An empty file.
-        for column in (*choice.fields, *filter(None, [choice.length])):
+        for column in (*choice.fields, *choice.numbers):
             if column not in types[file] or types[file][column] == "other":
                 raise DataError(
                     f"This file has no usable column {column!r}, as the first has.",

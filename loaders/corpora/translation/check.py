@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -20,20 +21,22 @@ if TYPE_CHECKING:
     from loaders.corpora.translation.kind import Options
 
 _EOS_ID = 1  # Of shards that come without a vocabulary.
-_MIN_PAIRS = 20
+_MIN_PAIRS = 8
 # A ratio is odd when it is this many robust deviations from the corpus's own, and off by this factor too.
 _DEVIATIONS, _FACTOR = 6.0, 2.5
 _SLACK = 0.15  # Of a side's median length: added to both sides, so that short sentences may differ more.
-_COPY_LETTERS = 12  # Names, numbers and "OK" are rightly the same in both languages.
+# A name, a number or "OK" is rightly the same in both languages. A phrase is not.
+_PHRASE = re.compile(r"[^\W\d]{2}[,']? +[^\W\d]|[\u3040-\u9fff]{4}")
+_COPY_SIZE = 9  # in bytes, so that a hanzi counts for more than a letter
 
 
 def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Finding]:
     sizes = {split: {side: _size(f) for side, f in c.fields.items()} for split, c in dataset.rows.items()}
     yield from _ratios(dataset, sizes)
-    for split, corpus in dataset.rows.items():
+    for corpus in dataset.rows.values():
         for side in corpus.fields:
             yield from _endings(corpus, side)
-        yield from _copies(corpus, sizes[split])
+        yield from _copies(corpus)
 
 
 def _eos_id(field: Field) -> int | None:
@@ -114,15 +117,15 @@ def _ratios(dataset: Dataset, sizes: dict[str, dict[str, IntArray]]) -> Iterator
             yield corpus.finding(row, "length-ratio", "warning", message)
 
 
-def _copies(corpus: Corpus, sizes: dict[str, IntArray]) -> Iterator[Finding]:
+def _copies(corpus: Corpus) -> Iterator[Finding]:
     source, target = corpus.fields["source"], corpus.fields["target"]
     if source.spellings is None or target.spellings is None:
         same = (source.hashes == target.hashes) & (source.lengths > 3)
     else:
-        same = (sizes["source"] >= _COPY_LETTERS) & (_letter_sums(source) == _letter_sums(target))
+        same = _letter_sums(source) == _letter_sums(target)
     for row in np.flatnonzero(same).tolist():
         text = target.text(row)
-        worded = target.spellings is None or sum(map(str.isalpha, text)) >= _COPY_LETTERS
+        worded = target.spellings is None or (_PHRASE.search(text) and len(text.encode()) > _COPY_SIZE)
         if worded and text.split() == source.text(row).split():
             yield corpus.finding(
                 row, "untranslated", "warning", f"The target is a copy of the source: {quote(text)}."

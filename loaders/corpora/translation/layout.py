@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,13 +54,26 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
     return Layout(splits, extras, layout.form, layout.sure, layout.notes)
 
 
-def pair_dialect(file: Path, encoding: str | None) -> tuple[Dialect, list[list[str]]]:
-    """How a file of pairs is written, and its first rows."""
+@dataclass(frozen=True)
+class Pairs:
+    """How a file of pairs is written, its first rows, and the columns of its two sides."""
+
+    dialect: Dialect
+    rows: list[list[str]]
+    columns: tuple[int, int]
+
+
+def sniff_pairs(file: Path, encoding: str | None) -> Pairs:
     sample = head(file, encoding)
     # Commas are no sign of columns in a file of prose.
     delimiters = "\t;," if re.search(r"\.[ct]sv$", plain_name(file), re.IGNORECASE) else "\t;"
     dialect = sniff(sample, delimiters, is_header=is_header)
-    return dialect, dialect.rows(sample)
+    rows = dialect.rows(sample)
+    # Without a header, the sides are the first two columns that are not row numbers.
+    cells = ([row[at] for row in rows if at < len(row)] for at in range(min(dialect.columns, 8)))
+    texts = [at for at, column in enumerate(cells) if 10 * sum(map(str.isdigit, column)) < 9 * len(column)]
+    unnamed = (texts[0], texts[1]) if len(texts) > 1 else (0, 1)
+    return Pairs(dialect, rows, side_columns(dialect.header or ()) or unnamed)
 
 
 def _records(path: Path, files: Sequence[Path]) -> Layout | None:
@@ -95,7 +109,8 @@ def _columns(path: Path, files: Sequence[Path], options: Options, named: bool) -
 
 
 def _form(file: Path, options: Options, named: bool) -> str | None:
-    dialect, rows = pair_dialect(file, options.encoding)
+    pairs = sniff_pairs(file, options.encoding)
+    dialect, rows = pairs.dialect, pairs.rows
     if dialect.fit < (0.5 if dialect.delimiter == "\t" or named else 0.9):
         return None
     sides = None if dialect.header is None else side_columns(dialect.header)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,14 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from loaders.core import Corpus, Dataset, Field
-from loaders.corpora.headers import side_columns
+from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.corpora.kind import Layout
 from loaders.corpora.translation.encoding import Encoder, choose_encoder, finish_side
-from loaders.corpora.translation.layout import SIDES, pair_dialect
+from loaders.corpora.translation.layout import SIDES, Pairs, sniff_pairs
 from loaders.corpora.translation.read_parallel import read_parallel
 from loaders.corpora.vocabs import attach_to_ids, open_vocab, reject_unknown
-from loaders.io.delimited import Dialect, require_columns, split_cells
+from loaders.io.delimited import require_columns, split_cells
 from loaders.io.lines import Lines
 from loaders.io.merge import Reading
 from loaders.io.part import Part, Sieve
@@ -56,6 +56,9 @@ def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
         )
         for at, side in enumerate(SIDES)
     }
+    for file in layout.unpaired:
+        message = "No file holds the other side of this one, so it was not read."
+        reading.findings.append(Finding("unpaired-file", "warning", message, file=reading.name(file)))
     read_split = read_parallel if layout.form == "parallel" else _read_pairs
     splits = {
         s: read_split(s, files, encoders, options.encoding, reading) for s, files in layout.splits.items()
@@ -78,13 +81,8 @@ def _sample(layout: Layout, side: int, options: Options) -> list[str]:
     """The first sentences of one side."""
     if layout.form == "parallel":
         return head(next(iter(layout.splits.values()))[side], options.encoding)
-    dialect, rows = pair_dialect(layout.files[0], options.encoding)
-    column = _columns(dialect)[side]
-    return [row[column] for row in rows if column < len(row)]
-
-
-def _columns(dialect: Dialect) -> tuple[int, int]:
-    return side_columns(dialect.header or ()) or (0, 1)
+    pairs = sniff_pairs(layout.files[0], options.encoding)
+    return [row[pairs.columns[side]] for row in pairs.rows if pairs.columns[side] < len(row)]
 
 
 def _read_pairs(
@@ -106,23 +104,25 @@ def _read_ids(form: str, split: str, files: Sequence[Path], options: Options, re
 def _column_parts(
     files: Sequence[Path], encoders: dict[str, Encoder] | None, encoding: str | None, reading: Reading
 ) -> Iterator[Part]:
-    dialects = {path: pair_dialect(path, encoding)[0] for path in files}
-    for path, dialect in dialects.items():
-        if dialect.header is not None:
-            reading.notes.append(f"Line {dialect.skip} of {reading.name(path)} is taken for a header.")
-    parse = partial(_parse_columns, dialects, encoders)
+    forms = {path: sniff_pairs(path, encoding) for path in files}
+    dialects = {path: form.dialect for path, form in forms.items()}
+    for path, form in forms.items():
+        if form.dialect.header is not None:
+            reading.notes.append(f"Line {form.dialect.skip} of {reading.name(path)} is taken for a header.")
+        if form.dialect.columns > 2:
+            source, target = (at + 1 for at in form.columns)
+            reading.notes.append(f"The source is column {source}, and the target column {target}.")
+    parse = partial(_parse_columns, {path: replace(form, rows=[]) for path, form in forms.items()}, encoders)
     slow = any(encoder.subwords for encoder in (encoders or {}).values())
     quoted = any(dialect.quoted for dialect in dialects.values())
     return reading.text_parts(parse, files, encoding, quoted=quoted, processes=slow)
 
 
-def _parse_columns(
-    dialects: dict[Path, Dialect], encoders: dict[str, Encoder] | None, chunk: TextChunk
-) -> Part:
-    dialect = dialects[chunk.path]
+def _parse_columns(forms: dict[Path, Pairs], encoders: dict[str, Encoder] | None, chunk: TextChunk) -> Part:
+    dialect = forms[chunk.path].dialect
     lines = Lines(chunk)
     cells = split_cells(lines, dialect)
-    columns = dict(zip(SIDES, _columns(dialect), strict=True))
+    columns = dict(zip(SIDES, forms[chunk.path].columns, strict=True))
     require_columns(lines, cells, dialect, max(columns.values()) + 1, "a source and a target")
     if encoders is None:
         fields = {side: split_ids(cells.column(at), lines, f"the {side}") for side, at in columns.items()}
