@@ -68,13 +68,10 @@ def ask(error: DataError) -> None:
     """A form for the options that would settle `error`, to be applied together."""
     if not error.choices:
         return
-    kind = _likely_kind(error)
     with st.form("choices", width=480):
         for name, values in error.choices.items():
-            if kind and _is_many(kind, name):
-                st.multiselect(_label(name), list(values), list(values[:1]), key=f"choices.{name}")
-            else:
-                st.selectbox(_label(name), list(values), key=f"choices.{name}")
+            widget = st.multiselect if name == "columns" else st.selectbox
+            widget(_label(name), list(values), key=f"choices.{name}")
         st.form_submit_button("Open", type="primary", on_click=_answer, args=(list(error.choices),))
 
 

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -30,3 +31,9 @@ def _private_folders(tmp_path_factory):
         patch.setenv("BATCHLENS_HOME", str(tmp_path_factory.mktemp("home")))
         patch.delenv("BATCHLENS_DATA_ROOT", raising=False)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _main_module(monkeypatch):
+    """Streamlit makes its script `__main__`, which every process spawned by a later test would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])

@@ -11,26 +11,35 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Field
-from loaders.core.arrays import TEXT, Array, IntArray, offsets_of, to_numpy
+from loaders.core.arrays import TEXT, Array, IntArray, offsets_of, row_blocks, to_numpy
 
 # UTF-8 never holds the bytes FF and FE. FF fills up a short word; FE leads the number of a long one.
 _FILL = np.array([~((1 << 8 * size) - 1) & (1 << 64) - 1 for size in range(9)], np.uint64)
 _LONG = 0xFE
+_BLOCK_BYTES = 1 << 18  # Temporaries of this size stay in the processor's cache.
 
 
 def split_words(texts: pa.Array) -> Field:
     """Split on ASCII whitespace only: a no-break space stays inside its word."""
+    blocks = list(row_blocks(to_numpy(pc.binary_length(texts)), _BLOCK_BYTES)) or [slice(0, 0)]
+    keys, long, lengths = zip(*(_keys(texts[rows]) for rows in blocks), strict=True)
+    words, long_words = np.concatenate(keys), pc.dictionary_encode(pa.concat_arrays(long))
+    words[words == _LONG] |= to_numpy(long_words.indices).astype(np.uint64) << np.uint64(8)
+    encoded = pc.dictionary_encode(pa.array(words))
+    symbols = _spell(to_numpy(encoded.dictionary), long_words.dictionary)
+    return Field.from_lengths(to_numpy(encoded.indices), np.concatenate(lengths), symbols=symbols)
+
+
+def _keys(texts: pa.Array) -> tuple[Array, pa.Array, IntArray]:
+    """Each word as an integer, the words too long for one, and the number of words in each text."""
     octets, rows = _spaced(texts)
     filled = (octets != 32) & (octets - np.uint8(9) > 4)
     edges = np.flatnonzero(filled[1:] != filled[:-1]) + 1
     starts, sizes = edges[0::2], edges[1::2] - edges[0::2]
     keys = np.ndarray(len(octets) - 7, "<u8", octets, strides=1)[starts] | _FILL.take(sizes, mode="clip")
     long = np.flatnonzero(sizes > 8)
-    long_words = pc.dictionary_encode(_texts(octets, edges).take(2 * long))
-    keys[long] = to_numpy(long_words.indices).astype(np.uint64) << np.uint64(8) | np.uint64(_LONG)
-    encoded = pc.dictionary_encode(pa.array(keys))
-    symbols = _spell(to_numpy(encoded.dictionary), long_words.dictionary)
-    return Field.from_lengths(to_numpy(encoded.indices), np.diff(starts.searchsorted(rows)), symbols=symbols)
+    keys[long] = _LONG
+    return keys, _texts(octets, edges).take(2 * long), np.diff(starts.searchsorted(rows))
 
 
 def _spaced(texts: pa.Array) -> tuple[Array, IntArray]:

@@ -6,11 +6,16 @@ python -m tests.app.helpers OUT_DIR [--dark] "padding?data=demo:speech" ...    s
 import html
 import re
 import sys
+from functools import cache
 from pathlib import Path
 
+from streamlit.components.v2 import manifest_scanner
 from streamlit.testing.v1 import AppTest
 
 from benchmarks.browser import browser_page, serve, settle, visit
+
+# Each AppTest would read every installed package's metadata again, which takes longer than the page.
+manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = sorted(path.stem for path in (ROOT / "pages").glob("[a-z]*.py"))

@@ -95,7 +95,7 @@ def test_two_of_three_languages_are_picked_together(tmp_path):
         (tmp_path / f"train.{tag}").write_text(f"{tag} one\n{tag} two\n")
     app = open_app("examples", tmp_path)
     for name, tag in (("source", "fr"), ("target", "en")):
-        picker = app.multiselect(key=f"choices.{name}")
+        picker = app.selectbox(key=f"choices.{name}")
         picker.select(next(option for option in picker.options if option.endswith(tag)))
     assert table(press(app, "Open"), "source").loc[0, ["source", "target"]].tolist() == ["fr one", "en one"]
 
