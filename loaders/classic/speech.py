@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -12,8 +13,9 @@ from loaders.batching.collate import Batch
 from loaders.batching.loader import Loader
 from loaders.batching.settings import Batching
 from loaders.classic.batches import Batches, Source, Sparse, open_dataset, real_cells, vocab_of
-from loaders.core import Corpus, Dataset, Field
+from loaders.core import Corpus, Dataset, Field, Ledger
 from loaders.core.arrays import Array, offsets_of
+from loaders.core.corpus import Origin
 
 _BOUNDARIES = tuple(range(100, 1900, 100))
 _PREFIXES = {"train": "train", "val": "dev", "valid": "dev", "dev": "dev", "test": "test"}
@@ -87,8 +89,27 @@ def _split_names(dataset: Dataset, split: str | Sequence[str]) -> list[str]:
 def _joined(corpora: list[Corpus]) -> Corpus:
     if len(corpora) == 1:
         return corpora[0]
-    return Corpus.from_fields(
-        {name: _chain([c.fields[name] for c in corpora]) for name in ("feats", "labels")}
+    fields = {name: _chain([corpus.fields[name] for corpus in corpora]) for name in ("feats", "labels")}
+    origin = _origins([corpus.origin for corpus in corpora])
+    return Corpus(fields, origin, _total([corpus.ledger for corpus in corpora]))
+
+
+def _origins(origins: list[Origin]) -> Origin:
+    firsts = offsets_of(np.array([len(origin.files) for origin in origins]))[:-1]
+    return Origin(
+        tuple(file for origin in origins for file in origin.files),
+        np.concatenate([origin.file_ids + first for origin, first in zip(origins, firsts, strict=True)]),
+        np.concatenate([origin.lines for origin in origins]),
+    )
+
+
+def _total(ledgers: list[Ledger]) -> Ledger:
+    return Ledger(
+        read=sum(ledger.read for ledger in ledgers),
+        used=sum(ledger.used for ledger in ledgers),
+        rejected=dict(sum((Counter(ledger.rejected) for ledger in ledgers), Counter[str]())),
+        excluded=sum(ledger.excluded for ledger in ledgers),
+        dropped=dict(sum((Counter(ledger.dropped) for ledger in ledgers), Counter[str]())),
     )
 
 

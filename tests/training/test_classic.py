@@ -55,6 +55,16 @@ def test_train_joins_its_splits_and_can_start_shortest_first(speech_folder):
     assert [seq_len.tolist() for _, _, seq_len in resumed] == [[750]]
 
 
+def test_joined_splits_keep_their_ledgers_and_places(speech_folder):
+    for name in ("train-clean-100/train_0", "train-other-500/train_1"):
+        file = speech_folder / f"{name}.tfrecords"
+        file.write_bytes(file.read_bytes()[:-5])
+    loader = classic.speech(speech_folder, "train", on_error="skip").loader
+    assert (loader.ledger.read, loader.ledger.used, loader.ledger.rejected) == (5, 3, {"corrupt-record": 2})
+    file, record = loader.corpus.place(2)
+    assert (file.endswith("train_1.tfrecords"), record) == (True, 1)
+
+
 def test_test_splits_are_joined_only_when_asked(speech_folder):
     with pytest.raises(ValueError, match="test-clean or test-other"):
         classic.speech(speech_folder, "test")
