@@ -36,18 +36,24 @@ class Price:
 
 
 class Costs:
-    """Prices runs of `values`, the distinct padded lengths: (low, high) is the bucket `values[low:high]`."""
+    """Prices runs of `values`, the distinct lengths: (low, high) is the bucket `values[low:high]`.
 
-    def __init__(self, sizes: Sizes, batching: Batching) -> None:
+    Lengths that pad to one width count as one, unless a fixed shape's empty rows could hold some of them
+    and there are at most `exact` lengths to tell apart.
+    """
+
+    def __init__(self, sizes: Sizes, batching: Batching, exact: int) -> None:
         self._batching = batching
         self._power = 2 if batching.cost == "quadratic" else 1
-        self.values, self.counts, places = histogram(round_up(sizes.key, batching.pad_to_multiple))
+        apart = batching.fixed_shapes and len(histogram(sizes.key)[0]) <= exact
+        multiple = batching.pad_to_multiple
+        self.values, self.counts, places = histogram(sizes.key if apart else round_up(sizes.key, multiple))
         self._below = offsets_of(self.counts)
 
         def model(lengths: IntArray) -> _Ranked | _Spread:
-            widths = round_up(lengths, batching.pad_to_multiple)
+            widths = round_up(lengths, multiple)
             if len(self.values) > _LEVELS and np.array_equal(lengths, sizes.key):
-                return _Ranked(self.values, self.counts, self._power, batching.max_tokens)
+                return _Ranked(round_up(self.values, multiple), self.counts, self._power, batching.max_tokens)
             return _Spread(widths, places, len(self.values), self._power, batching.max_tokens)
 
         self._fields = [model(lengths) for lengths in sizes.fields.values()]

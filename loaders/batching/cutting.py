@@ -20,7 +20,7 @@ class Cut:
     order: IntArray
     offsets: IntArray
     buckets: IntArray
-    #: Whether `drop_last` leaves each batch out: it is the last of its bucket, and has room to spare.
+    #: Whether `drop_last` leaves each batch out: it is its bucket's remainder, with room to spare.
     dropped: BoolArray
 
 

@@ -7,7 +7,7 @@ mean distance to the longest, while the tail widens the choice of batch mates.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from loaders.batching.chance import Chance, stable_order
 from loaders.batching.cutting import Cut, cut
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import Sizes, bucket_of, histogram, round_up, row_limit
-from loaders.core.arrays import IntArray
+from loaders.core.arrays import IntArray, offsets_of
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,43 @@ def group(sizes: Sizes, batching: Batching, grouping: Grouping, chance: Chance, 
     else:
         groups = sizes.key if ascending else buckets
         order = chance.order(groups) if batching.shuffle else stable_order(groups)
-    return cut(order, np.bincount(buckets, minlength=len(grouping.boundaries) + 1), sizes, batching)
+    counts = np.bincount(buckets, minlength=len(grouping.boundaries) + 1)
+    batches = cut(order, counts, sizes, batching)
+    if not (batching.shuffle and (grouping.sharpness or ascending) and batches.dropped.any()):
+        return batches
+    # What a sort leaves over for drop_last is its longest examples, the same ones in every epoch.
+    if batching.max_tokens is None or batching.fixed_shapes:
+        return _random_remainders(batches, counts, chance)
+    return _remainder_within(batches, counts, sizes, batching, chance)
+
+
+def _random_remainders(batches: Cut, counts: IntArray, chance: Chance) -> Cut:
+    """Batches of the same rows, of which the dropped ones hold a random choice of their bucket."""
+    buckets = np.repeat(np.arange(len(counts)), counts)
+    dropped = np.empty(len(buckets), np.int64)
+    dropped[chance.order(buckets)] = np.repeat(batches.dropped, np.diff(batches.offsets))
+    return replace(batches, order=batches.order[stable_order(2 * buckets + dropped)])
+
+
+def _remainder_within(
+    batches: Cut, counts: IntArray, sizes: Sizes, batching: Batching, chance: Chance
+) -> Cut:
+    """Each bucket cut from both ends towards a random place, where its remainder then lies.
+
+    Under a budget, taking out a random choice would move every later cut and leave a new remainder.
+    """
+    starts, stops = offsets_of(counts)[:-1], offsets_of(counts)[1:]
+    places = starts + (chance.uniform(len(counts)) * counts).astype(np.int64)
+    meetings = batches.offsets[np.searchsorted(batches.offsets, places, side="right") - 1]
+    turned = np.arange(len(sizes))
+    for meeting, stop in zip(meetings.tolist(), stops.tolist(), strict=True):
+        turned[meeting:stop] = turned[meeting:stop][::-1]
+    halves = np.stack([meetings - starts, stops - meetings], axis=1).ravel()
+    both = cut(batches.order[turned], halves, sizes, batching)
+    firsts = np.minimum.reduceat(turned, both.offsets[:-1])
+    back = np.argsort(firsts)
+    dropped = both.dropped & (both.buckets % 2 == 1)
+    return Cut(batches.order, np.append(firsts[back], len(sizes)), both.buckets[back] // 2, dropped[back])
 
 
 def _loose_order(sizes: Sizes, batching: Batching, sharpness: float, chance: Chance) -> IntArray:

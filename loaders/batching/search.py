@@ -22,7 +22,7 @@ class Search:
     """Bucket searches over one set of lengths, which share their prices."""
 
     def __init__(self, sizes: Sizes, batching: Batching, most: int) -> None:
-        self._costs = costs = Costs(sizes, batching)
+        self._costs = costs = Costs(sizes, batching, _FIXED_GRID)
         parts = _FIXED_GRID if batching.fixed_shapes else min(max(_GRID, _GRID // 2 + 3 * most), _FIXED_GRID)
         self._grid = even_cuts(costs.values, costs.counts, parts)
         self._spans = np.triu_indices(len(self._grid), 1)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from loaders import Batching, plan
 from loaders.batching.plan import plan_quietly
 from loaders.batching.sizes import forget_searches
-from tests.planning.helpers import lists, shaped
+from tests.planning.helpers import SHAPES, lists, recurrence, shaped
 
 
 def test_a_length_on_a_boundary_goes_to_the_upper_bucket():
@@ -20,7 +20,7 @@ def test_one_seed_gives_exactly_this_order():
         return lists(plan(lengths, Batching(**settings), seed=7, epoch=2))
 
     assert order(batch_size=3, buckets=[5]) == [[0, 4], [2, 5, 1], [6, 7, 8], [9, 3]]
-    assert order(max_tokens=18) == [[0, 4], [6, 2], [3], [1, 9, 8], [5, 7]]
+    assert order(max_tokens=18) == [[5, 3, 9, 1], [6, 2], [7, 8], [0, 4]]
     assert order(batch_size=2, pack=10) == [[4, 3, 9, 0], [1, 6, 7, 5], [2, 8]]
 
 
@@ -175,3 +175,46 @@ def test_a_budget_gives_equal_steps_in_all_epochs_and_stays_well_used(more):
     assert len({len(batches) for batches in epochs}) == 1
     assert len({frozenset(map(frozenset, lists(batches))) for batches in epochs}) == 30
     assert np.mean(epochs[0].rows * epochs[0].widths["length"]) > 0.88 * 16_000
+
+
+@pytest.mark.parametrize("count", [17, 33, 97, 1001])
+@pytest.mark.parametrize("more", [{}, {"buckets": 3}, {"max_recurrence": 1}, {"shortest_first": True}])
+def test_equal_lengths_fill_their_budget(count, more):
+    for epoch in range(3):
+        kept, dropping = (
+            plan([4] * count, Batching(max_tokens=64, drop_last=drop, **more), epoch=epoch)
+            for drop in (False, True)
+        )
+        assert sorted(kept.rows) == [count % 16] + [16] * (count // 16)
+        assert dropping.rows.tolist() == [16] * (count // 16)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("buckets", [None, 30])
+def test_shuffling_takes_no_more_steps_than_plain_filling_does(shape, buckets):
+    lengths, size = shaped(shape), {"max_tokens": 16_000, "buckets": buckets}
+    orders = [np.random.default_rng(seed).permutation(lengths) for seed in range(10)]
+    plain = [len(plan(order, Batching(**size, shuffle=False))) for order in orders]
+    assert len(plan(lengths, Batching(**size))) <= max(plain)
+
+
+def test_an_epoch_with_too_many_batches_sorts_only_a_few():
+    lengths, batching = shaped("long-tailed"), Batching(max_tokens=4000)
+    epochs = [plan(lengths, batching, epoch=epoch) for epoch in range(10)]
+    assert max(map(recurrence, epochs, epochs[1:])) < 0.01
+
+
+@pytest.mark.parametrize("size", [{"batch_size": 32}, {"max_tokens": 2000}])
+@pytest.mark.parametrize(
+    "more", [{"max_recurrence": 0.05}, {"max_recurrence": 1}, {"shortest_first": True, "buckets": [30]}]
+)
+def test_drop_last_after_a_sort_does_not_pick_on_the_longest(size, more):
+    lengths = np.random.default_rng(0).lognormal(3, 0.8, 5030).astype(int) + 1
+    batching = Batching(**size, **more, drop_last=True)
+    runs = [(at, 0) if batching.shortest_first else (0, at) for at in range(12)]
+    dropped = np.concatenate(
+        [rows for run in runs for rows in plan(lengths, batching, *run).dropped.values()]
+    )
+    assert len(dropped) > 24
+    assert np.bincount(dropped).max() <= 3
+    assert np.median(lengths[dropped]) < np.quantile(lengths, 0.8)

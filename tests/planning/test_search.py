@@ -45,6 +45,16 @@ def test_with_fixed_shapes_the_search_equals_brute_force(seed, size, cost):
     assert allocated(3) == min(map(allocated, all_boundaries(lengths["a"], 3)))
 
 
+@pytest.mark.parametrize("size", [{"batch_size": 2}, {"batch_size": 3}, {"max_tokens": 24}])
+def test_a_boundary_may_part_lengths_that_pad_alike_to_fill_empty_rows(size):
+    def allocated(lengths, buckets):
+        batches = plan(lengths, Batching(**size, buckets=buckets, fixed_shapes=True, pad_to_multiple=4))
+        return (batches.rows * batches.widths["length"]).sum()
+
+    for lengths in [[1, 1, 2, 5], *np.random.default_rng(0).integers(1, 12, (20, 7))]:
+        assert allocated(lengths, 2) == min(allocated(lengths, each) for each in all_boundaries(lengths, 2))
+
+
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize(("cost", "power"), [("linear", 1), ("quadratic", 2)])
 def test_the_search_finds_the_least_expected_cost_over_all_fields(seed, cost, power):
