@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,9 +14,12 @@ from loaders.batching.cursor import Cursor, Pass, Position
 from loaders.batching.plan import Plan, plan, plan_quietly
 from loaders.batching.prefetch import prefetch
 from loaders.batching.ranks import deal
+from loaders.batching.regrouping import tail_to_sort
 from loaders.batching.settings import Batching
 from loaders.core import Corpus
 from loaders.core.arrays import IntArray
+
+Item = TypeVar("Item")
 
 
 @dataclass(eq=False)
@@ -29,7 +33,7 @@ class Feed:
     prefetch: int
     # The latest of each, since a step, a length and a state all ask for the same epoch.
     _planned: tuple[int, Plan] | None = None
-    _dealt: tuple[tuple[int, int], Plan] | None = field(default=None, init=False)
+    _dealt: tuple[tuple[int, int, int], Plan] | None = field(default=None, init=False)
 
     @property
     def specs(self) -> dict[str, Spec]:
@@ -46,19 +50,22 @@ class Feed:
 
     def dealt(self, position: Position) -> Plan:
         """The batches of all ranks that `position.step` counts through."""
-        key, dealt = (position.epoch, position.skip), self._dealt
+        key, dealt = (position.epoch, position.skip, position.sorted_tail), self._dealt
         if dealt is None or dealt[0] != key:
-            self._dealt = dealt = (key, deal(self.plan(position.epoch), self.world_size, position.skip))
+            self._dealt = dealt = (key, deal(self.plan(position.epoch), self.world_size, *key[1:]))
         return dealt[1]
 
     def steps_left(self, position: Position) -> int:
         return len(self.dealt(position)) // self.world_size - position.step
 
-    def consumed(self, position: Position) -> int:
-        """How many of the epoch's examples all ranks together have had."""
+    def handed_over(self, position: Position) -> Position:
+        """The same place for any number of ranks: after the examples that these together have had."""
         if position.step == 0:
-            return position.skip
-        return position.skip + int(self.dealt(position).offsets[position.step * self.world_size])
+            return position
+        whole = self.plan(position.epoch)
+        skip = position.skip + int(self.dealt(position).offsets[position.step * self.world_size])
+        tail = position.sorted_tail or tail_to_sort(whole, self.world_size, position.skip)
+        return Position(position.epoch, skip, sorted_tail=tail if skip > len(whole.indices) - tail else 0)
 
     def advance(self, position: Position, steps: int) -> Position:
         """`steps` later, in a later epoch if need be. An epoch's last step leaves it at that epoch's end."""
@@ -82,14 +89,24 @@ class Feed:
 
     def counted(self, cursor: Cursor, current: Pass) -> Generator[Batch, None, None]:
         """The rest of the epoch, with each batch counted as it is handed over."""
+        steps = self.steps_left(current.start)
         with closing(self.batches(current.start)) as batches:
-            for batch in batches:
+            for batch in ending(batches, steps, lambda: cursor.finish(current)):
                 current.taken += 1
                 yield batch
-        cursor.finish(current)
 
     def epoch_steps(self, epoch: int) -> int:
         """The steps of a whole epoch, for going on past its end. They are the same in every epoch."""
         if not (steps := self.steps_left(Position(epoch))):
             raise ValueError("This loader has no batches. See its `ledger` for where the examples went.")
         return steps
+
+
+def ending(items: Iterable[Item], count: int, finish: Callable[[], None]) -> Generator[Item, None, None]:
+    """The `count` items. `finish` is called ahead of the last, since a consumer need not ask for more."""
+    if not count:
+        finish()
+    for taken, item in enumerate(items, 1):
+        if taken == count:
+            finish()
+        yield item

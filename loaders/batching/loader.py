@@ -10,7 +10,7 @@ from typing import Any
 from loaders.batching import state as states
 from loaders.batching.collate import Batch, Collator
 from loaders.batching.cursor import Cursor, Position
-from loaders.batching.feed import Feed
+from loaders.batching.feed import Feed, ending
 from loaders.batching.settings import Batching, whole_number
 from loaders.core import Corpus, Ledger
 from loaders.core.arrays import IntArray
@@ -101,7 +101,7 @@ class Loader:
     @property
     def dropped(self) -> Mapping[str, IntArray]:
         """The examples that no rank sees in this epoch, by the setting that left them out."""
-        return self._feed.dealt(self._cursor.origin).dropped
+        return self._feed.dealt(self._cursor.start).dropped
 
     @property
     def ledger(self) -> Ledger:
@@ -120,7 +120,7 @@ class Loader:
         """Choose the epoch. Naming the one that is being resumed keeps the resume point."""
         origin = self._cursor.origin
         epoch = whole_number("epoch", epoch, 0)
-        self._cursor.move(origin if epoch == origin.epoch else Position(epoch))
+        self._cursor.move(origin if epoch == origin.epoch else Position(epoch), chosen=True)
 
     def seek(self, step: int) -> None:
         """Resume a run that has taken `step` steps since epoch 0 began, all on this number of ranks."""
@@ -140,9 +140,8 @@ class Loader:
                 "TensorFlow or a DataLoader reads this loader ahead of the training loop, so only the loop "
                 "knows how far it is. Call state_dict(steps=n) with the steps taken since set_epoch."
             )
-        start = cursor.origin if cursor.read_ahead else cursor.latest.start
         taken = cursor.latest.taken if steps is None else whole_number("steps", steps, 0)
-        return states.save(self._feed, self._feed.advance(start, taken))
+        return states.save(self._feed, self._feed.advance(cursor.start, taken))
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next pass the rest of the saved epoch, on this or any other number of ranks."""
@@ -153,7 +152,8 @@ class Loader:
     def to_tf(self, *, endless: bool = False) -> Any:
         """A `tf.data.Dataset` of the same dicts. Each finished pass over it moves it on by one epoch.
 
-        With `endless`, one pass runs through epoch after epoch.
+        With `endless`, one pass runs through epoch after epoch. A state from the very end of an epoch
+        goes on with the next, unless `set_epoch` has named the saved one since.
         """
         from loaders.frameworks.tensorflow import dataset
 
@@ -179,6 +179,7 @@ class BatchSampler:
         return self._feed.steps_left(self._cursor.origin)
 
     def __iter__(self) -> Iterator[list[int]]:
-        position = self._cursor.begin_uncounted()
-        plan = self._feed.dealt(position)
-        return (plan[step].tolist() for step in self._feed.share(position).tolist())
+        position, moves = self._cursor.begin_uncounted(), self._cursor.moves
+        plan, steps = self._feed.dealt(position), self._feed.share(position).tolist()
+        batches = (plan[step].tolist() for step in steps)
+        return ending(batches, len(steps), lambda: self._cursor.finish_uncounted(moves))

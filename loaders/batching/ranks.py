@@ -1,8 +1,9 @@
 """Dealing one plan to several ranks, so that all take the same number of steps.
 
 Batch i goes to rank `i % world_size`. Where the batches do not come out even, late ones are split:
-for two ranks, [[0], [2], [1, 3]] becomes [[0], [2], [1], [3]]. The order of examples never changes,
-so what has been consumed is always a prefix of it, and the rest can be dealt to any other number of ranks.
+for two ranks, [[0], [2], [1, 3]] becomes [[0], [2], [1], [3]]. That keeps the order of examples,
+so what has been consumed is a prefix of it, and the rest can be dealt to any other number of ranks.
+Where there are too few examples to split, the last ones are regrouped into fewer batches instead.
 """
 
 from __future__ import annotations
@@ -13,15 +14,19 @@ from dataclasses import replace
 import numpy as np
 
 from loaders.batching.plan import Plan
+from loaders.batching.regrouping import regroup, tail_to_sort
 from loaders.core.arrays import IntArray, offsets_of
 from loaders.core.spelling import count_of
 
 
-def deal(plan: Plan, world_size: int, skip: int = 0) -> Plan:
+def deal(plan: Plan, world_size: int, skip: int = 0, sorted_tail: int = 0) -> Plan:
     """`plan` without its first `skip` examples, in a number of batches that `world_size` divides.
 
     With `drop_last`, which promises full batches, an incomplete last step is dropped instead of split.
+    `sorted_tail` counts the last examples that earlier ranks regrouped.
     """
+    if tail := sorted_tail or tail_to_sort(plan, world_size, skip):
+        plan = regroup(plan, tail, skip)
     if skip:
         plan = _recut(plan, np.append(skip, plan.offsets[plan.offsets > skip]))
     spare = len(plan) % world_size

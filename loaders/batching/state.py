@@ -13,7 +13,7 @@ from loaders.batching.feed import Feed
 from loaders.batching.settings import Batching, to_dict
 
 FORMAT = 1
-_COUNTS = ("epoch", "skip", "step", "world_size", "seed", "examples")
+_COUNTS = ("epoch", "skip", "step", "sorted_tail", "world_size", "seed", "examples")
 _TYPES: dict[str, type] = dict.fromkeys(_COUNTS, int) | {
     "batching": Mapping,
     "fields": list,
@@ -40,7 +40,7 @@ def restore(feed: Feed, state: Mapping[str, Any]) -> Position:
             f"This state belongs to another run: {'; '.join(differences)}. "
             f"Restore the data and settings, or start the epoch again with set_epoch({state['epoch']})."
         )
-    position = Position(state["epoch"], state["skip"], state["step"])
+    position = Position(state["epoch"], state["skip"], state["step"], state["sorted_tail"])
     if state["order"] != _order(feed, position.epoch):
         raise ValueError(
             "The data and settings match this state but the order of examples does not, so it was saved "
@@ -50,9 +50,10 @@ def restore(feed: Feed, state: Mapping[str, Any]) -> Position:
     saver = feed
     if state["world_size"] != feed.world_size:
         saver = replace(feed, rank=0, world_size=state["world_size"])
-    if position.skip > len(feed.corpus) or (position.step and saver.steps_left(position) < 0):
+    beyond = max(position.skip, position.sorted_tail) > len(feed.plan(position.epoch).indices)
+    if beyond or (position.step and saver.steps_left(position) < 0):
         raise ValueError("This state is damaged: it points past the end of its epoch.")
-    return position if saver is feed else Position(position.epoch, saver.consumed(position))
+    return position if saver is feed else saver.handed_over(position)
 
 
 def _identity(feed: Feed) -> dict[str, Any]:

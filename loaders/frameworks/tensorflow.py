@@ -7,6 +7,7 @@ position: `from_generator` would change the allocator's settings for the whole p
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from dataclasses import astuple, replace
 from typing import Any
@@ -22,6 +23,12 @@ _READY_BATCHES = 8
 
 
 def dataset(feed: Feed, cursor: Cursor, endless: bool) -> Any:
+    if not endless and _leave_ended_epoch(feed, cursor):
+        warnings.warn(
+            f"This dataset is empty: set_epoch named epoch {cursor.origin.epoch}, and the loaded state is "
+            "from its very end. To train on, choose the next epoch and call to_tf again.",
+            stacklevel=3,
+        )
     passes = _Passes(feed, cursor)
     if endless:
 
@@ -48,10 +55,22 @@ def dataset(feed: Feed, cursor: Cursor, endless: bool) -> Any:
     return batches.apply(tf.data.experimental.assert_cardinality(count)).with_options(options)
 
 
+def _leave_ended_epoch(feed: Feed, cursor: Cursor) -> bool:
+    """Move from a resume point with no steps left to the next epoch. Says if it must stay there instead.
+
+    A loop that named the ended epoch will name the next too, and would train on that one twice.
+    """
+    origin = cursor.origin
+    ended = origin != Position(origin.epoch) and not feed.steps_left(origin)
+    if ended and not cursor.chosen:
+        cursor.move(Position(origin.epoch + 1))
+    return ended and cursor.chosen
+
+
 class _Passes:
     """Which epoch a dataset yields next: the loader's own, then one later for each finished pass.
 
-    In the graph, a position is its three numbers, and a run is a position followed by a count of steps.
+    In the graph, a position is its four numbers, and a run is a position followed by a count of steps.
     """
 
     def __init__(self, feed: Feed, cursor: Cursor) -> None:
@@ -67,6 +86,7 @@ class _Passes:
 
     def begin_epoch(self) -> Array:
         """The runs of the next pass, of which the last is one step."""
+        _leave_ended_epoch(self._feed, self._cursor)
         self.begin()
         position = self._position
         steps = self._feed.steps_left(position)
@@ -81,6 +101,7 @@ class _Passes:
 
     def end(self, run: Array) -> Array:
         self._position = Position(int(run[0]) + 1)
+        self._cursor.finish_uncounted(self._moves)
         return run
 
     def runs_after(self, start: Array, later: Array) -> Array:
@@ -93,8 +114,8 @@ class _Passes:
 
     def _runs(self, position: Position, steps: int) -> Array:
         runs = self._feed.collator.runs(self._feed.dealt(position), self._feed.share(position)[:steps])
-        rows = [(position.epoch, position.skip, position.step + r.start, r.stop - r.start) for r in runs]
-        return np.array(rows, np.int64).reshape(-1, 4)
+        rows = [(*astuple(replace(position, step=position.step + r.start)), r.stop - r.start) for r in runs]
+        return np.array(rows, np.int64).reshape(-1, 5)
 
 
 def _call(function: Callable[..., Array], *inputs: Any) -> Any:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import torch
 from torch.utils.data import IterableDataset, get_worker_info
 
+from loaders.batching.collate import Batch
 from loaders.batching.cursor import Cursor
-from loaders.batching.feed import Feed
+from loaders.batching.feed import Feed, ending
 
 
 class Batches(IterableDataset):  # type: ignore[misc]
@@ -29,11 +31,23 @@ class Batches(IterableDataset):  # type: ignore[misc]
         return self._feed.steps_left(self._cursor.origin)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        worker = get_worker_info()
+        feed, cursor, worker = self._feed, self._cursor, get_worker_info()
         if worker is None:
-            batches = self._feed.counted(self._cursor, self._cursor.begin())
-        else:
-            batches = self._feed.batches(self._cursor.begin_uncounted(), worker.id, worker.num_workers)
-        with closing(batches):
-            for batch in batches:
-                yield {key: torch.from_numpy(values) for key, values in batch.items()}
+            return _tensors(feed.counted(cursor, cursor.begin()))
+        # Read at once: a DataLoader lets all persistent workers get this far before any takes a batch.
+        position = cursor.begin_uncounted(worker.id)
+        mark = (worker.seed - worker.id) | 1  # the DataLoader's base seed, and never 0
+        finish = partial(cursor.finish_uncounted, cursor.moves, worker.id, worker.num_workers, mark)
+
+        def turns() -> Generator[Batch, None, None]:
+            count = len(feed.share(position)[worker.id :: worker.num_workers])
+            with closing(feed.batches(position, worker.id, worker.num_workers)) as batches:
+                yield from ending(batches, count, finish)
+
+        return _tensors(turns())
+
+
+def _tensors(batches: Generator[Batch, None, None]) -> Iterator[dict[str, Any]]:
+    with closing(batches):
+        for batch in batches:
+            yield {key: torch.from_numpy(values) for key, values in batch.items()}

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -82,3 +84,63 @@ def test_too_few_examples_are_said_so_on_every_rank(count, batching, message):
     for rank in range(4):
         with pytest.raises(ValueError, match=message):
             Loader(corpus_of([1] * count), batching, 0, rank, 4)
+
+
+@pytest.mark.parametrize(
+    ("lengths", "budget", "world_size", "steps"),
+    [([4, 4, 4], 8, 2, 1), ([4] * 7, 12, 4, 1), ([8, 8, 2, 2, 2], 8, 2, 2), ([2, 8, 2, 8, 2], 8, 2, 2)],
+)
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_few_examples_still_give_equal_steps(lengths, budget, world_size, steps, shuffle):
+    loaders = on_ranks(corpus_of(lengths), Batching(max_tokens=budget, shuffle=shuffle), world_size)
+    assert [len(indices(loader)) for loader in loaders] == [steps] * world_size
+    assert seen(batch for loader in loaders for batch in loader) == list(range(len(lengths)))
+
+
+def fewest_batches(lengths, budget):
+    """By trying every set of mates for the first example."""
+    if not lengths:
+        return 0
+    first, *rest = lengths
+    return 1 + min(
+        fewest_batches([n for at, n in enumerate(rest) if at not in mates], budget)
+        for count in range(budget // first)
+        for mates in combinations(range(len(rest)), count)
+        if (count + 1) * max([first, *(rest[at] for at in mates)]) <= budget
+    )
+
+
+@pytest.mark.parametrize("more", [{}, {"shuffle": False}, {"buckets": [2, 3, 5]}, {"shortest_first": True}])
+def test_ranks_are_refused_only_where_no_batches_would_do(more):
+    random, batching = np.random.default_rng(0), Batching(max_tokens=8, **more)
+    for _ in range(200):
+        lengths = random.choice([1, 2, 3, 4, 8, 8], random.integers(1, 9)).tolist()
+        corpus, world_size = corpus_of(lengths), int(random.integers(2, 5))
+        alone = Loader(corpus, batching)
+        done = int(random.integers(len(alone)))
+        left = seen(list(alone)[done:])
+        most = len(left) - len(left) % world_size
+        try:
+            loaders = on_ranks(corpus, batching, world_size)
+        except ValueError:
+            assert fewest_batches(lengths, 8) > len(lengths) - len(lengths) % world_size
+            continue
+        if fewest_batches([lengths[at] for at in left], 8) > most:
+            with pytest.raises(ValueError, match="too few examples left"):
+                loaders[0].load_state_dict(alone.state_dict(steps=done))
+            continue
+        for loader in loaders:
+            loader.load_state_dict(alone.state_dict(steps=done))
+        shares = [list(loader) for loader in loaders]
+        assert len(set(map(len, shares))) == 1
+        assert seen(batch for share in shares for batch in share) == left
+        assert all(batch["tokens"].size <= 8 for share in shares for batch in share)
+
+
+def test_regrouping_keeps_fixed_shapes_and_cuts_no_field():
+    batching = Batching(batch_size=2, buckets=[2, 3], by="tokens", fixed_shapes=True, shuffle=False)
+    loaders = on_ranks(corpus_of([1, 2, 3], other=[1, 9, 1]), batching, 2)
+    assert [indices(loader) for loader in loaders] == [[[2]], [[1, 0]]]
+    assert next(iter(loaders[1]))["other"].shape == (2, 9)
+    with pytest.raises(ValueError, match="too few examples"):
+        on_ranks(corpus_of([1, 2, 3], other=[9, 5, 1]), batching, 2)

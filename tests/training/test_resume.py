@@ -113,7 +113,12 @@ def test_a_state_from_the_end_of_an_epoch_has_nothing_left_of_it():
 
 def test_a_resume_point_is_spent_by_one_whole_pass():
     loader, whole = fresh(after(3, fresh())), len(fresh())
-    assert {len(loader) for _ in loader} == {whole - 3}
+    batches = iter(loader)
+    for _ in range(whole - 3):
+        assert len(loader) == whole - 3
+        next(batches)
+    assert list(fresh(loader.state_dict())) == []
+    loader.set_epoch(0)
     assert len(loader) == len(list(loader)) == whole
 
 
@@ -203,6 +208,33 @@ def test_changing_the_ranks_again_and_again_sees_each_example_once(lengths, batc
     assert all(batch["tokens"].size <= (batching.max_tokens or np.inf) for batch in batches)
 
 
+@pytest.mark.parametrize("more", [{}, {"buckets": [3, 5]}, {"buckets": [3, 5], "fixed_shapes": True}])
+def test_ranks_can_change_within_regrouped_batches(more):
+    random, batching, regrouped = np.random.default_rng(0), Batching(max_tokens=8, shuffle=False, **more), 0
+    for _ in range(150):
+        lengths = random.choice([1, 2, 4, 8], random.integers(5, 16), p=[0.1, 0.15, 0.15, 0.6])
+        corpus, batches = corpus_of(lengths), []
+        state = epoch_start(corpus, batching, 0)
+        for world_size in random.integers(2, 6, 4).tolist():
+            if (loaders := start_ranks(corpus, batching, world_size, state)) and len(loaders[0]):
+                batches += [next(iter(loader)) for loader in loaders]
+                state = loaders[0].state_dict()
+        (last,) = start_ranks(corpus, batching, 1, state)
+        regrouped += last.state_dict()["sorted_tail"] > 0
+        batches += last
+        assert seen(batches) == list(range(len(lengths)))
+        assert all(batch["tokens"].size <= 8 for batch in batches)
+    assert regrouped
+
+
+def test_the_drops_of_a_resumed_epoch_are_still_told_after_it():
+    corpus, batching = corpus_of([1] * 8), Batching(batch_size=1, shuffle=False, drop_last=True)
+    loader = Loader(corpus, batching, world_size=2)
+    loader.load_state_dict(after(1, Loader(corpus, batching)))
+    assert seen(loader) == [1, 3, 5]
+    assert loader.dropped["drop_last"].tolist() == [7]
+
+
 def test_too_few_examples_left_for_the_new_ranks_is_explained():
     corpus, batching = corpus_of([1] * 10), Batching(batch_size=4, shuffle=False)
     with pytest.raises(ValueError, match="too few examples left in this epoch for 3 ranks"):
@@ -251,6 +283,7 @@ def test_a_state_from_another_vocabulary_is_refused():
         ({"step": -1}, "damaged: its 'step' is -1"),
         ({"step": 999}, "past the end"),
         ({"skip": 999}, "past the end"),
+        ({"sorted_tail": 999}, "past the end"),
         ({"world_size": 0}, "damaged"),
         ({"batching": None}, "damaged"),
         ({"order": "0"}, "another version"),

@@ -80,9 +80,28 @@ def test_a_job_resumes_from_its_step_count():
     rest = resumed.to_tf()
     assert rest.cardinality() == len(second) - 4
     assert_same(rest, second[4:])
+    assert len(resumed) == len(second)
     # Keras would cut every later epoch to the length of this one.
     with pytest.raises(tf.errors.InvalidArgumentError, match="to_tf again"):
         list(rest)
+
+
+@pytest.mark.parametrize("world_size", [1, 2])
+def test_a_state_from_the_end_of_an_epoch_goes_on_with_the_next(world_size):
+    saver, loader = Loader(mixed_corpus(), BUDGET, world_size=world_size), Loader(mixed_corpus(), BUDGET)
+    state, (_, second, third) = saver.state_dict(steps=len(saver)), epochs(3)
+    loader.load_state_dict(state)
+    dataset = loader.to_tf()
+    assert (dataset.cardinality(), loader.epoch) == (len(second), 1)
+    assert_same(dataset.repeat(2), second + third)
+    loader.load_state_dict(state)
+    assert_same(dataset, second)
+
+    # A loop over epochs names the next one itself, and must not get it twice.
+    loader.load_state_dict(state)
+    loader.set_epoch(0)
+    with pytest.warns(UserWarning, match="dataset is empty"):
+        assert list(loader.to_tf()) == []
 
 
 @pytest.mark.parametrize("count", [0, 1, 2])

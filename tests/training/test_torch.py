@@ -1,4 +1,6 @@
+import sys
 from itertools import islice
+from types import ModuleType
 
 import pytest
 
@@ -33,7 +35,9 @@ def test_without_workers_the_loader_counts_for_itself():
 
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])
-def test_persistent_workers_keep_the_order_and_follow_epochs_and_states(start):
+def test_persistent_workers_keep_the_order_and_follow_epochs_and_states(start, monkeypatch):
+    # Streamlit's AppTest leaves the app as __main__, which a spawned worker would run.
+    monkeypatch.setitem(sys.modules, "__main__", ModuleType("__main__"))
     loader = fresh()
     batches = DataLoader(
         loader.to_torch(),
@@ -53,6 +57,20 @@ def test_persistent_workers_keep_the_order_and_follow_epochs_and_states(start):
     loader.load_state_dict(stored(loader.state_dict(steps=3)))
     loader.set_epoch(1)
     assert_same(batches, list(fresh(1))[3:])
+    assert len(batches) == len(fresh(1))
+    assert_same(batches, fresh(1))
+
+
+@pytest.mark.parametrize("left", [9, 1, 0])
+def test_workers_spend_a_resume_point_as_a_plain_pass_does(left):
+    loader, whole = fresh(), list(fresh())
+    loader.load_state_dict(loader.state_dict(steps=len(whole) - left))
+    batches = DataLoader(loader.to_torch(), batch_size=None, num_workers=2)
+    assert_same(batches, whole[len(whole) - left :])
+    assert loader.state_dict(steps=left) == fresh().state_dict(steps=len(whole))
+    loader.set_epoch(0)
+    assert len(batches) == len(whole)
+    assert_same(batches, whole)
 
 
 def test_a_plan_is_a_batch_sampler():
@@ -69,3 +87,4 @@ def test_the_loaders_batch_sampler_follows_its_rank_epoch_and_state():
     loader.load_state_dict(fresh(2).state_dict(steps=3))
     assert len(batches) == len(fresh(2)) - 3
     assert [batch.tolist() for batch in batches] == indices(fresh(2))[3:]
+    assert [batch.tolist() for batch in batches] == indices(fresh(2))
