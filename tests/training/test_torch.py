@@ -1,6 +1,4 @@
-import sys
 from itertools import islice
-from types import ModuleType
 
 import pytest
 
@@ -35,9 +33,7 @@ def test_without_workers_the_loader_counts_for_itself():
 
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])
-def test_persistent_workers_keep_the_order_and_follow_epochs_and_states(start, monkeypatch):
-    # Streamlit's AppTest leaves the app as __main__, which a spawned worker would run.
-    monkeypatch.setitem(sys.modules, "__main__", ModuleType("__main__"))
+def test_persistent_workers_keep_the_order_and_follow_epochs_and_states(start):
     loader = fresh()
     batches = DataLoader(
         loader.to_torch(),
