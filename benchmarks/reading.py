@@ -14,7 +14,7 @@ from benchmarks.harness import Row, agree, best_time, speed_row
 from benchmarks.texts import write_text
 from loaders.io import cache
 
-_LINES = 770_000
+_LINES = 665_000
 
 
 def run(scratch: Path, data: Path | None) -> list[Row]:

@@ -19,7 +19,7 @@ from loaders.core import DataError
 from loaders.io.limits import MAX_LINE_BYTES, MIB, size_text
 from loaders.io.streams import GZIP_MAGIC, first_bytes, open_stream
 
-CHUNK_BYTES = 4 * MIB
+CHUNK_BYTES = 8 * MIB
 ENCODING_ADVICE = (
     'Name its encoding with the option encoding: encoding="gb18030" for Chinese (GBK), '
     'or "cp1252" for Western European text.'

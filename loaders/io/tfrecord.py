@@ -24,7 +24,7 @@ from loaders.io.part import Sieve
 from loaders.io.protos import RawSequenceExample
 from loaders.io.streams import GZIP_MAGIC, Compression, DamagedStream, first_bytes, open_stream, read_some
 
-CHUNK_BYTES = 4 * MIB
+CHUNK_BYTES = 2 * MIB
 
 _HEADER = struct.Struct("<QI")
 _CRC = struct.Struct("<I")

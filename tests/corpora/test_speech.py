@@ -27,6 +27,12 @@ def test_floats_that_are_not_packed_take_the_general_path(tmp_path):
     assert corpus[0]["feats"].tolist() == [[1.5, -2], [1.5, -2]]
 
 
+@pytest.mark.parametrize("labels", [[], [0], [127] * 127, [5] * 128, [128], [1, 300, 2], [9] * 20_000])
+def test_labels_of_any_size_come_back_exactly(tmp_path, labels):
+    write(tmp_path, {"x.tfrecords": utterance(frames(2), labels) + utterance(frames(2), [999]) * 5})
+    assert only(loaders.load(tmp_path))[0]["labels"].tolist() == labels
+
+
 def test_splits_keep_their_folders_names(tmp_path):
     one = utterance(frames(5))
     names = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -39,12 +39,14 @@ _SAMPLE_BYTES = 1 << 18
 @dataclass(frozen=True)
 class _Utterance:
     frames: Array
-    labels: list[int]
+    labels: Array
     seq_len: int
     context: Any
 
 
 def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
+    # Protobuf and the CRC hold the interpreter's lock, so a second local thread would only fight for it.
+    reading = replace(reading, runner=replace(reading.runner, workers=1))
     width = _usual_width(layout, reading)
     empty = _fields([], width)
     splits = {}
@@ -95,7 +97,7 @@ def _usual_width(layout: Layout, reading: Reading) -> int:
 
 def _parse(width: int, chunk: RecordChunk) -> Part:
     sieve, records = payloads(chunk)
-    nothing = _Utterance(np.zeros((0, width), np.float32), [], 0, {})
+    nothing = _Utterance(np.zeros((0, width), np.float32), np.zeros(0, np.int32), 0, {})
     utterances = [nothing] * len(records)
     for row, payload in enumerate(records):
         if payload is None:
@@ -128,7 +130,7 @@ def _fields(utterances: list[_Utterance], width: int) -> dict[str, Field]:
             # Copied a frame at a time rather than a float at a time, which is several times quicker.
             frames[start:stop].view(f"V{4 * width}")[:] = utterances[row].frames.view(f"V{4 * width}")
             digests[row] = hash_bytes(frames[start:stop].data)
-    labels = as_ids([label for utterance in utterances for label in utterance.labels])
+    labels = np.concatenate([np.zeros(0, np.int32), *(utterance.labels for utterance in utterances)])
     return {
         "feats": Field.from_lengths(frames, lengths, unit="frames", seconds=FRAME_SECONDS, digests=digests),
         "labels": Field.from_lengths(
@@ -154,7 +156,15 @@ def _decode(payload: bytes) -> _Utterance:
     seq_len = context["seq_len"].int64_list.value
     if len(seq_len) != 1 or context["labels"].WhichOneof("kind") not in ("int64_list", None):
         raise DataError("seq_len must be one int64, and labels a list of int64.", code="malformed-row")
-    return _Utterance(frames, context["labels"].int64_list.value[:], seq_len[0], context)
+    return _Utterance(frames, _labels(context["labels"].int64_list), seq_len[0], context)
+
+
+def _labels(stored: Any) -> Array:
+    """Labels under 128 are serialised a byte each, which spares making Python integers of them."""
+    count, data = len(stored.value), stored.SerializeToString()
+    if count and len(data) == 1 + (count.bit_length() + 6) // 7 + count:
+        return np.frombuffer(data, np.uint8)[-count:]
+    return as_ids(stored.value[:])
 
 
 def _validated(utterance: _Utterance, width: int) -> _Utterance:

@@ -106,7 +106,8 @@ def choose(types: Mapping[str, ColumnType], options: Options, name: str) -> Choi
     # Beside other columns, one of numbers is text, such as answers to sums, unless its name says length.
     numbers = {column: types[column] for column in chosen or () if types[column] == "number"}
     named = length_column(numbers)
-    length = options.length or (next(iter(numbers), None) if len(chosen or ()) == 1 else named and named.name)
+    alone = next(iter(numbers), None) if len(chosen or ()) == 1 else None
+    length = options.length or alone or (named.name if named else None)
     if length is None and known is not None and (not chosen or known.timed):
         # Beside token ids, a column called length only repeats them.
         length = known.name if known.timed or "ids" not in types.values() else None
