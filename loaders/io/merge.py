@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
@@ -78,14 +79,17 @@ class Reading:
 
     def merge(self, split: str, parts: Iterable[Part], empty: Mapping[str, Field]) -> Corpus:
         """One corpus from `parts`, in their order. `empty` gives the fields for a split without any."""
-        columns = {name: _Column(self.store) for name in empty}
         kept: list[Part] = []
-        for part in parts:
-            self.findings.extend(replace(finding, split=split) for finding in part.findings)
-            if len(part.lines):
-                for name, column in columns.items():
-                    column.add(part.fields[name])
-            kept.append(replace(part, fields={}, findings=()))
+        with ExitStack() as spools:
+            columns = {name: _Column(spools.enter_context(closing(Spool(self.store)))) for name in empty}
+            for part in parts:
+                self.findings.extend(replace(finding, split=split) for finding in part.findings)
+                if len(part.lines):
+                    for name, column in columns.items():
+                        column.add(part.fields[name])
+                kept.append(replace(part, fields={}, findings=()))
+            filled = any(len(part.lines) for part in kept)
+            fields = {name: column.finish() if filled else empty[name] for name, column in columns.items()}
         files = {name: at for at, name in enumerate(dict.fromkeys(part.file for part in kept))}
         counts = [len(part.lines) for part in kept]
         file_ids = np.repeat(np.array([files[part.file] for part in kept], np.int32), counts)
@@ -96,7 +100,6 @@ class Reading:
             rejected=dict(sum((Counter(part.rejected) for part in kept), Counter())),
             dropped=dict(sum((Counter(part.dropped) for part in kept), Counter())),
         )
-        fields = {name: column.finish() if len(lines) else empty[name] for name, column in columns.items()}
         return Corpus(fields, Origin(tuple(files), file_ids, lines), ledger, _merge_meta(kept), split)
 
     def reject(
@@ -118,8 +121,8 @@ class Reading:
 class _Column:
     """Gathers one field. Frames go to disk at once; tokens wait until all their symbols are known."""
 
-    def __init__(self, store: Store) -> None:
-        self._spool = Spool(store)
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
         self._pieces: list[Field] = []
         self._size = 0
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import mmap
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -121,23 +122,35 @@ class Store:
 
 
 class Spool:
-    """An array that grows on disk, so that it is never all in memory."""
+    """An array that grows on disk, so that it is never all in memory.
+
+    A thread writes each piece while the caller makes the next, so a piece must not change once appended.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._path = store.new_file()
         self._rows = 0
         self._like: Array = np.zeros(0, np.int32)
+        self._writer = ThreadPoolExecutor(1, thread_name_prefix="batchlens-spool")
+        self._writing = self._writer.submit(self._path.touch)
 
     def append(self, values: Array) -> None:
-        with self._path.open("ab") as file:
-            file.write(_octets(values))
+        self._writing.result()
+        self._writing = self._writer.submit(self._write, values)
         self._rows += len(values)
         self._like = values[:0].copy()
 
     def finish(self) -> Array:
-        self._path.touch()
+        self._writing.result()
         return self._store.adopt(self._path, self._like.dtype, (self._rows, *self._like.shape[1:]))
+
+    def close(self) -> None:
+        self._writer.shutdown()
+
+    def _write(self, values: Array) -> None:
+        with self._path.open("ab") as file:
+            file.write(_octets(values))
 
 
 def _send_field(field: Field) -> tuple[Any, ...]:
