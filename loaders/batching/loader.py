@@ -14,6 +14,7 @@ from loaders.batching.feed import Feed, ending
 from loaders.batching.settings import Batching, whole_number
 from loaders.core import Corpus, Ledger
 from loaders.core.arrays import IntArray
+from loaders.frameworks import require
 
 
 class Loader:
@@ -155,12 +156,14 @@ class Loader:
         With `endless`, one pass runs through epoch after epoch. A state from the very end of an epoch
         goes on with the next, unless `set_epoch` has named the saved one since.
         """
+        require("tensorflow")
         from loaders.frameworks.tensorflow import dataset
 
         return dataset(self._feed, self._cursor, endless)
 
     def to_torch(self) -> Any:
         """An `IterableDataset` of the same dicts, for `DataLoader(..., batch_size=None)`."""
+        require("torch")
         from loaders.frameworks.torch import Batches
 
         return Batches(self._feed, self._cursor)

@@ -106,13 +106,6 @@ class Corpus:
         files = self.origin.field_files.get(field or "", self.origin.files)
         return files[self.origin.file_ids[row]], int(self.origin.lines[row])
 
-    def rows_at(self, file: str, line: int) -> IntArray:
-        """The examples that came from one line or record: none if it was left out."""
-        tables = (self.origin.files, *self.origin.field_files.values())
-        ids = [at for files in tables for at, name in enumerate(files) if name == file]
-        rows = np.flatnonzero(self.origin.lines == line)
-        return rows[np.isin(self.origin.file_ids[rows], ids)]
-
     def finding(
         self,
         row: int,
