@@ -70,7 +70,7 @@ def ask(error: DataError) -> None:
         return
     with st.form("choices", width=480):
         for name, values in error.choices.items():
-            widget = st.multiselect if name == "columns" else st.selectbox
+            widget: Any = st.multiselect if name == "columns" else st.selectbox
             widget(_label(name), list(values), key=f"choices.{name}")
         st.form_submit_button("Open", type="primary", on_click=_answer, args=(list(error.choices),))
 

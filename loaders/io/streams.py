@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import io
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Literal
 
 from loaders.core import DataError
 from loaders.io.access import allowed
-from loaders.io.limits import max_inflated_bytes, size_text
+from loaders.io.limits import MAX_INFLATION, MIB, max_inflated_bytes, size_text
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -33,6 +34,19 @@ def open_stream(path: Path, name: str, compression: Compression) -> BinaryIO:
     if compression is None:
         return file
     return io.BufferedReader(_Inflater(file, name, compression, max_inflated_bytes(path.stat().st_size)))
+
+
+def refuse_bomb(path: Path, name: str, compression: Compression) -> None:
+    """Inflate a file without parsing it for as long as it grows suspiciously, so that refusal is quick."""
+    if compression is None:
+        return
+    with open_stream(path, name, None) as file, suppress(DamagedStream):
+        stream = _Inflater(file, name, compression, max_inflated_bytes(path.stat().st_size))
+        block, made = bytearray(MIB), 0
+        while count := stream.readinto(block):
+            made += count
+            if 8 * MIB < made < MAX_INFLATION // 4 * file.tell():
+                return
 
 
 def first_bytes(path: Path, count: int, compression: Compression = None) -> bytes:

@@ -17,7 +17,7 @@ import numpy as np
 
 from loaders.core import DataError
 from loaders.io.limits import MAX_LINE_BYTES, MIB, size_text
-from loaders.io.streams import GZIP_MAGIC, first_bytes, open_stream
+from loaders.io.streams import GZIP_MAGIC, first_bytes, open_stream, refuse_bomb
 
 CHUNK_BYTES = 8 * MIB
 ENCODING_ADVICE = (
@@ -77,6 +77,7 @@ def text_chunks(
     size = size or CHUNK_BYTES
     gzipped = first_bytes(path, 2) == GZIP_MAGIC
     codec, start = _settle_encoding(first_bytes(path, 4096, "gzip" if gzipped else None), name, encoding)
+    refuse_bomb(path, name, "gzip" if gzipped else None)
     offset = start if codec == "utf-8" and not gzipped else None
     line, rest, old_mac = 1, b"", False
     with closing(_utf8_blocks(path, name, gzipped, codec, start, size)) as blocks:  # type: ignore[type-var]

@@ -22,7 +22,15 @@ from loaders.core.arrays import TEXT, offsets_of
 from loaders.io.limits import MAX_RECORD_BYTES, MIB, size_text
 from loaders.io.part import Sieve
 from loaders.io.protos import RawSequenceExample
-from loaders.io.streams import GZIP_MAGIC, Compression, DamagedStream, first_bytes, open_stream, read_some
+from loaders.io.streams import (
+    GZIP_MAGIC,
+    Compression,
+    DamagedStream,
+    first_bytes,
+    open_stream,
+    read_some,
+    refuse_bomb,
+)
 
 CHUNK_BYTES = 2 * MIB
 
@@ -84,6 +92,7 @@ def keys_of(payload: bytes) -> list[str]:
 def record_chunks(path: Path, name: str, size: int | None = None) -> Iterator[RecordChunk]:
     """Walk a file's record headers, and group the records into chunks of about `size` bytes."""
     compression = _compression(path)
+    refuse_bomb(path, name, compression)
     total = path.stat().st_size
 
     def start(record: int, offset: int) -> RecordChunk:

@@ -94,10 +94,11 @@ def test_a_line_past_the_limit_is_refused(tmp_path):
         read(tmp_path, b"ok\n" + b"a" * (limits.MAX_LINE_BYTES + 1) + b"\nok\n")
 
 
-def test_a_decompression_bomb_is_refused(tmp_path, monkeypatch):
+def test_a_decompression_bomb_is_refused_before_any_of_it_is_parsed(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MIN_INFLATED_BYTES", 1 << 20)
+    write(tmp_path, {"x": gzip.compress((b"a" * 999 + b"\n") * 5000)})
     with pytest.raises(loaders.DataError, match="inflates"):
-        read(tmp_path, gzip.compress((b"a" * 999 + b"\n") * 5000))
+        next(text.text_chunks(tmp_path / "x", "x", size=1000))
 
 
 def test_another_process_gets_a_byte_range_not_the_bytes(tmp_path):
