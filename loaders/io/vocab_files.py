@@ -85,7 +85,7 @@ def read_vocab(path: Path, name: str, encoding: str | None = None) -> tuple[Voca
         Finding("bad-vocab", "error", message, file=name, line=line, text=lines[line - 1][:200])
         for line, message in sorted(faults)
     ]
-    message = "A byte order mark is part of this token, so the text will not match it."
+    message = "This token begins with a byte order mark, so text without the mark will not match it."
     marked = [
         at + 1
         for at, line in enumerate(trimmed)

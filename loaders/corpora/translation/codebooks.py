@@ -78,7 +78,8 @@ def build_codebook(type: VocabType, counts: Counts, size: int, report: Callable[
 
 def read_codebook(type: VocabType, path: Path) -> Codebook:
     """A vocabulary that is in the output folder already, if it can serve."""
-    vocab, faults = read_vocab(path, str(path))
+    vocab, findings = read_vocab(path, str(path))
+    faults = [finding for finding in findings if finding.severity == "error"]
     remedy = "Delete it to build a new one, or choose another output folder."
     if faults:
         raise DataError(f"{faults[0].message} {remedy}", str(path), faults[0].line, "bad-vocab")
