@@ -122,5 +122,6 @@ def _layout(pairs: Sequence[tuple[Path, Path]]) -> Layout:
 
     groups = grouped((split(source), (source, target)) for source, target in pairs)
     splits = {name: tuple(file for pair in group for file in pair) for name, group in groups.items()}
-    note = f"This is line-parallel text, from {pairs[0][0].name} to {pairs[0][1].name}."
+    source, target = next(iter(groups.values()))[0]
+    note = f"This is line-parallel text, from {source.name} to {target.name}."
     return Layout(splits, form="parallel", notes=(note,))
