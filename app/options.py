@@ -15,10 +15,10 @@ from loaders.core import DataError, Dataset
 from loaders.corpora.kind import Kind
 from loaders.corpora.kinds import KINDS
 from loaders.corpora.table.layout import describe
+from loaders.corpora.table.tokenizers import BUILT_IN
 from loaders.io.access import fenced, folder_of
 
 _ENCODINGS = ("utf-8", "gb18030", "big5", "shift_jis", "euc-kr", "cp1252", "latin-1", "utf-16")
-_TOKENIZERS = ("whitespace", "character")
 _REVIEWS = {True: "The data's own, if it has one", False: "None"}
 
 #: The label and the help of the options whose names do not say enough.
@@ -124,7 +124,7 @@ def _candidates(kind: Kind, name: str) -> list[str] | None:
         folder = folder_of(sources.locate(state.settings().data))
         files = [path.name for path in sources.entries(folder, state.within()) if path.is_file()]
     if name.endswith("tokenizer"):
-        return [*_TOKENIZERS, *(file for file in files if file.endswith((".json", ".model")))]
+        return [*BUILT_IN, *(file for file in files if file.endswith((".json", ".model")))]
     return files
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -152,8 +151,7 @@ def _decisions(dataset: Dataset) -> list[Decision]:
 
 
 def _page(items: Sequence[Item], key: str) -> Sequence[Item]:
-    pages = math.ceil(len(items) / _PAGE_SIZE)
-    first = _PAGE_SIZE * (st.pagination(pages, key=key) - 1) if pages > 1 else 0
+    first = ui.page_start(len(items), _PAGE_SIZE, key)
     return items[first : first + _PAGE_SIZE]
 
 

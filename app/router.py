@@ -31,9 +31,7 @@ _HERE = Path(__file__).parent
 
 def main() -> None:
     pages = {
-        name: st.Page(state.page_file(name), title=title, url_path=name)
-        for name, (title, _) in PAGES.items()
-        if state.page_file(name).exists()
+        name: st.Page(state.page_file(name), title=title, url_path=name) for name, (title, _) in PAGES.items()
     }
     page = st.navigation(list(pages.values()), position="hidden")
     # A Material icon here, or on a Page, would make the browser fetch it from Google.

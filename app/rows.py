@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from html import escape
 
 import streamlit as st
@@ -13,7 +12,7 @@ from loaders.analysis import examples
 from loaders.charts.examples import features_chart
 from loaders.core import Field
 from loaders.core.arrays import TEXT, IntArray
-from loaders.core.spelling import count_of, visible
+from loaders.core.spelling import count_of, shorten, visible
 
 PAGE_SIZE = 10
 
@@ -28,8 +27,8 @@ def browse(chosen: Selection, rows: IntArray, key: str, *, pick_first: bool = Fa
     # Other rows get other widgets, so that neither the page nor the pick carries over.
     key = f"{key}.{id(chosen.corpus)}.{len(rows)}.{hash(rows[:100].tobytes())}"
     table, footer = st.container(), st.container(horizontal=True, vertical_alignment="center")
-    pages = math.ceil(len(rows) / PAGE_SIZE)
-    first = PAGE_SIZE * (footer.pagination(pages, key=key) - 1) if pages > 1 else 0
+    with footer:
+        first = ui.page_start(len(rows), PAGE_SIZE, key)
     shown = rows[first : first + PAGE_SIZE]
     with table:
         frame = examples.listing(chosen.corpus, shown)
@@ -76,7 +75,7 @@ def _tokens(field: Field, row: int) -> None:
         f"<small>{at if token else ''}</small></div>"
         for token, at, unknown in tokens.itertuples(index=False)
     )
-    sentence = escape(visible(text[:_TEXT_CHARACTERS])) + "…" * (len(text) > _TEXT_CHARACTERS)
+    sentence = escape(shorten(text, _TEXT_CHARACTERS))
     st.html(f'<p class="bl-text">{sentence}</p><div class="bl-tokens">{chips}</div>')
     if len(tokens) < field.lengths[row]:
         ui.note(f"These are the first {len(tokens):,} tokens.")

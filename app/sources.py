@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import stat
 import tempfile
 from collections.abc import Sequence
 from itertools import islice
@@ -19,7 +18,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from app.settings import DEMO, UPLOAD
 from loaders.core.spelling import quote
 from loaders.demo import demo_path
-from loaders.io.access import confine
+from loaders.io.access import confine, is_writable
 
 MOST_UPLOADS = 200
 MOST_UPLOAD_BYTES = 1 << 30
@@ -59,10 +58,8 @@ def local(text: str) -> Path:
 
 def writable(folder: Path) -> Path:
     """Where to suggest writing: `folder`, unless it is read-only or outside the data root."""
-    # Root may write anywhere, but a folder without write bits is meant to stay as it is.
-    is_open = os.access(folder, os.W_OK) and folder.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP)
     root = data_root()
-    return folder if is_open and (root is None or folder.is_relative_to(root)) else local("")
+    return folder if is_writable(folder) and (root is None or folder.is_relative_to(root)) else local("")
 
 
 def name_of(path: Path) -> str:

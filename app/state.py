@@ -104,8 +104,7 @@ def within() -> Path | None:
 
 def link(page: str, label: str, icon: str | None = None) -> None:
     """A link to `pages/<page>.py` that keeps the settings."""
-    if page_file(page).exists():
-        st.page_link(page_file(page), label=label, icon=icon, query_params=to_query(settings()))
+    st.page_link(page_file(page), label=label, icon=icon, query_params=to_query(settings()))
 
 
 def page_file(page: str) -> Path:

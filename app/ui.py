@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -119,6 +120,12 @@ def table(
         **details,
     )
     return next((row for row in event["selection"]["rows"] if row < len(frame)), None)
+
+
+def page_start(count: int, size: int, key: str) -> int:
+    """Page buttons for `count` items, if they need any. Returns where the chosen page begins."""
+    pages = math.ceil(count / size)
+    return size * (st.pagination(pages, key=key) - 1) if pages > 1 else 0
 
 
 def switch(label: str, names: Sequence[str], key: str, default: str | None = None) -> str:

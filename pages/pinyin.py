@@ -1,7 +1,5 @@
 """Pinyin alignment: which rows are broken or misread, and how ambiguous the input is."""
 
-import math
-
 import streamlit as st
 
 from app import state, ui
@@ -93,8 +91,8 @@ with ui.card("Rows, worst first"):
     rejected, rows = cached(pinyin.select, graded, VIEWS[view], query)
     count, listing = len(rejected) + len(rows), st.container()
     footer = st.container(horizontal=True, vertical_alignment="center")
-    pages, key = math.ceil(count / PAGE_SIZE), f"pinyin.page.{id(graded)}.{view}.{query}"
-    first = PAGE_SIZE * (footer.pagination(pages, key=key) - 1) if pages > 1 else 0
+    with footer:
+        first = ui.page_start(count, PAGE_SIZE, f"pinyin.page.{id(graded)}.{view}.{query}")
     last = min(first + PAGE_SIZE, count)
     shown = rows[max(0, first - len(rejected)) : max(0, last - len(rejected))].tolist()
     entries = [ruby.rejected_html(finding) for finding in rejected[first:last]] + [

@@ -121,7 +121,7 @@ def unused_entries(dataset: Dataset, field: str, limit: int = 200) -> tuple[int,
         for name in vocab_fields(corpus):
             column = corpus.fields[name]
             if vocab_of(column).spellings.equals(vocab.spellings):
-                ids = _ids(column)[column.counts > 0]
+                ids = column.spelling_ids[column.counts > 0]
                 used[ids[(ids >= 0) & (ids < len(vocab))]] = True
     unused = np.flatnonzero(~used)
     tokens = [visible(token) for token in vocab.spellings.take(unused[:limit]).to_pylist()]
@@ -138,7 +138,7 @@ def pieces_per_word(field: Field) -> tuple[float, pd.DataFrame] | None:
         return None
     opens, closes = marks
     vocab = vocab_of(field)
-    real = ~np.isin(_ids(field), [at for at in (vocab.pad_id, vocab.eos_id) if at is not None])
+    real = ~np.isin(field.spelling_ids, [at for at in (vocab.pad_id, vocab.eos_id) if at is not None])
     words, pieces = np.zeros(_MOST_PIECES + 1, np.int64), 0
     for rows, values in field.blocks():
         first = np.append(opens[values], True)
@@ -177,18 +177,14 @@ def _spellings(field: Field) -> pa.Array:
     return vocab_of(field).spellings if field.symbols is None else field.symbols
 
 
-def _ids(field: Field) -> IntArray:
-    return np.arange(len(_spellings(field))) if field.lookup is None else field.lookup
-
-
 def _marked(field: Field) -> BoolArray:
     spelled: BoolArray = to_numpy(pc.is_in(_spellings(field), value_set=_UNKNOWN_MARKS))
     unk_id = vocab_of(field).unk_id
-    return spelled if unk_id is None else spelled | (_ids(field) == unk_id)
+    return spelled if unk_id is None else spelled | (field.spelling_ids == unk_id)
 
 
 def _unknown(field: Field) -> BoolArray:
-    return np.asarray((_ids(field) == MISSING) & ~_marked(field))
+    return np.asarray((field.spelling_ids == MISSING) & ~_marked(field))
 
 
 def _by_frequency(counts: IntArray) -> IntArray:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import TEXT, BoolArray, IntArray, row_blocks, to_numpy
-from loaders.core.spelling import is_alphanumeric, visible
+from loaders.core.spelling import is_alphanumeric, shorten, visible
 from loaders.core.vocab import MISSING
 from loaders.io.tasks import Progress
 
@@ -165,4 +165,4 @@ def _matches(texts: pa.Array, pattern: str) -> BoolArray:
 
 
 def _cell(text: str) -> str:
-    return visible(text[:_CELL_CHARACTERS]) + "…" * (len(text) > _CELL_CHARACTERS)
+    return shorten(text, _CELL_CHARACTERS)

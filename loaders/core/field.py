@@ -103,6 +103,13 @@ class Field:
         """The spelling of each stored value, where there is one."""
         return self.vocab.spellings if self.symbols is None and self.vocab is not None else self.symbols
 
+    @property
+    def spelling_ids(self) -> IntArray:
+        """The vocabulary's id of each of `spellings`, or `MISSING`."""
+        if self.lookup is not None:
+            return self.lookup
+        return np.arange(0 if self.spellings is None else len(self.spellings))
+
     def with_vocab(self, vocab: Vocab) -> Field:
         """The same text, mapped to another vocabulary."""
         if self.spellings is None:

@@ -37,9 +37,14 @@ def visible(text: str) -> str:
     )
 
 
+def shorten(text: str, limit: int) -> str:
+    """The `visible` start of `text`, with an ellipsis if there is more."""
+    return visible(text[:limit]) + "…" * (len(text) > limit)
+
+
 def quote(text: str, limit: int = 60) -> str:
     """A user's text as it stands in a message: quoted, visible and short."""
-    return f'"{visible(text[:limit])}{"…" if len(text) > limit else ""}"'
+    return f'"{shorten(text, limit)}"'
 
 
 def count_of(count: int, noun: str, plural: str | None = None) -> str:

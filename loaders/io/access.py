@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -58,6 +59,11 @@ def file_in(root: Path, name: str) -> Path:
     except UnicodeEncodeError:
         name = os.fsdecode(name.encode(errors="surrogateescape"))
     return root / name
+
+
+def is_writable(folder: Path) -> bool:
+    """Root may write anywhere, but a folder without write bits is meant to stay as it is."""
+    return os.access(folder, os.W_OK) and bool(folder.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP))
 
 
 def folder_of(path: Path) -> Path:

@@ -18,6 +18,7 @@ import pandas as pd
 import vl_convert
 
 from loaders.analysis import overview
+from loaders.analysis.coverage import reference_split
 from loaders.analysis.findings import finding_table, group_table
 from loaders.batching.settings import Batching
 from loaders.charts.findings import groups_chart
@@ -50,7 +51,7 @@ _CHART_CONFIG = {
 def report_html(result: CheckResult, batching: Batching, seed: int = 0, split: str | None = None) -> str:
     """The verdict, the findings, the views of `split` (by default the first), settings and file hashes."""
     dataset = result.dataset
-    split = split or next((name for name, corpus in dataset.items() if len(corpus)), next(iter(dataset)))
+    split = split or reference_split(dataset)
     numbers = count()
     body = [
         f"<h1>{_text(dataset.path.name)}</h1>",

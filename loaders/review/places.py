@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import stat
 from pathlib import Path
 
 import platformdirs
 import xxhash
 
 from loaders.demo import DEMOS, demo_path
-from loaders.io.access import allowed, existing, folder_of
+from loaders.io.access import allowed, existing, folder_of, is_writable
 
 NAME = "batchlens-review.toml"
 
@@ -29,9 +28,7 @@ def find_review(path: Path, review: str | os.PathLike[str] | bool) -> Path | Non
 def new_review(path: Path) -> Path:
     """Where the first decision on the corpus at `path` is saved."""
     folder = _beside(path).parent
-    # Root may write anywhere, but a folder without write bits is meant to stay as it is.
-    writable = os.access(folder, os.W_OK) and folder.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP)
-    return _beside(path) if writable and folder not in map(demo_path, DEMOS) else _private(path)
+    return _beside(path) if is_writable(folder) and folder not in map(demo_path, DEMOS) else _private(path)
 
 
 def _beside(path: Path) -> Path:

@@ -46,8 +46,7 @@ def _eos_id(field: Field) -> int | None:
 def _letters(field: Field) -> pa.Array:
     """Each spelling without what depends on the tokenizer: spaces, word ends and EOS."""
     letters = pc.replace_substring_regex(field.spellings, r"[_\s]", "")
-    ids = np.arange(len(letters)) if field.lookup is None else field.lookup
-    return pc.if_else(ids == _eos_id(field), pa.scalar("", TEXT), letters)
+    return pc.if_else(field.spelling_ids == _eos_id(field), pa.scalar("", TEXT), letters)
 
 
 def _size(field: Field) -> IntArray:
