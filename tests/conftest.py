@@ -13,6 +13,11 @@ settings.load_profile("seeded")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keep bytes out of test ids. Gzip's hold the time, and every worker must collect the same ids."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real corpora. They are read in place, and tests that need them skip without."""
