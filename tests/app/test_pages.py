@@ -1,12 +1,14 @@
 """Every page on every kind, on awkward data, and with the real corpora's figures."""
 
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
 
 import loaders
 from app import ui
+from app.settings import DEFAULT_BATCHING
 from tests.app.helpers import PAGES, go, metrics, open_app, run, table, text
 
 KINDS = ["speech", "translation", "pinyin", "kbqa", "lm"]
@@ -31,27 +33,69 @@ def write(folder, files):
     return folder
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_every_page_answers_on_every_demo(kind):
-    app = open_app(data=f"demo:{kind}")
+def unknown_share(field):
+    tokens = [token for row in range(len(field)) for token in field.spell(row)]
+    return sum(token not in field.vocab for token in tokens) / max(len(tokens), 1)
+
+
+def counted(dataset, split):
+    """Figures for each page, from the loader's own batches and plain counting."""
+    corpus = dataset[split]
+    batches = list(loaders.Loader(corpus, DEFAULT_BATCHING))
+    first, found = next(iter(corpus.fields)), loaders.check(dataset).findings
+    real = sum(batch[f"{first}_length"].sum() for batch in batches)
+    cells = sum(len(batch["index"]) * batch[f"{first}_length"].max() for batch in batches)
+    padding = {f"Padding of {first}": ui.percent(1 - real / cells)}
+    codes = Counter(finding.code for finding in found if finding.split == split)
+    # The vocabulary page opens on the field that some split's tokens fit worst.
+    fields = [field for each in dataset.values() for field in each.fields.values() if field.vocab]
+    vocab = max(fields, key=unknown_share).vocab if fields else None
+    figures = {
+        "overview": {"Examples": sum(map(len, dataset.values()))},
+        "examples": {"Examples listed": len(corpus)},
+        "export": {"Steps": len(batches), "Examples": len(corpus)},
+        "findings": {
+            "Errors": sum(finding.severity == "error" for finding in found),
+            "Warnings": sum(finding.severity == "warning" for finding in found),
+        },
+        "lengths": {"Examples dropped": 0, **padding},
+        "padding": {"Steps": len(batches), **padding},
+        "pinyin": {"Doubtful readings": codes["doubtful-reading"]} if dataset.kind == "pinyin" else {},
+        "vocabulary": {"Vocabulary size": len(vocab)} if vocab else {},
+    }
+    return {
+        page: {label: value if isinstance(value, str) else f"{value:,}" for label, value in each.items()}
+        for page, each in figures.items()
+    }
+
+
+def assert_pages_show(app, dataset, split):
+    expected = counted(dataset, split)
     for page in PAGES:
         go(app, page)
         assert not any("cannot be shown" in each.value for each in app.error), text(app)
-        assert app.metric or (page == "pinyin" and kind != "pinyin"), page
+        assert {label: metrics(app).get(label) for label in expected[page]} == expected[page], page
+        assert expected[page] or app.info, page
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_page_gives_the_counted_figures_on_every_demo(kind):
+    dataset = loaders.load(f"demo:{kind}", on_error="skip")
+    assert_pages_show(open_app(data=f"demo:{kind}"), dataset, next(iter(dataset)))
 
 
 @pytest.mark.parametrize("name", AWKWARD)
 def test_every_page_copes_with_awkward_data(tmp_path, name):
     app = open_app(data=write(tmp_path, AWKWARD[name]))
-    dataset = app.session_state["selection"].dataset
-    assert metrics(app)["Examples"] == str(sum(map(len, dataset.values())))
-    for split in dataset:
+    dataset = loaders.load(tmp_path, on_error="skip")
+    for split, corpus in dataset.items():
         if len(dataset) > 1:
             run(app.selectbox(key="split").select(split))
-        for page in PAGES:
-            go(app, page)
-            assert not any("cannot be shown" in each.value for each in app.error), text(app)
-            assert app.metric or app.info, page
+        if len(corpus):
+            assert_pages_show(app, dataset, split)
+        else:
+            for page in ("examples", "export", "lengths", "padding"):
+                assert "no examples" in text(go(app, page)), page
 
 
 def test_a_setting_that_the_data_cannot_meet_is_explained_and_can_be_reset():

@@ -10,7 +10,7 @@ import pytest
 
 import loaders
 from loaders.io.tfrecord import frame
-from tests.corpora.helpers import frames, id_pair, skip, utterance, write
+from tests.corpora.helpers import frames, id_pair, skip, texts, utterance, write
 
 VOCAB = "'<pad>'\n'<EOS>'\n'a_'\n" + "".join(f"'{c}'\n" for c in "_\\u;0123456789ab")
 PARQUET = io.BytesIO()
@@ -68,9 +68,11 @@ def damage(data, rng):
 
 
 @pytest.mark.parametrize("name", CORPORA)
-def test_damage_never_crashes(tmp_path, name):
+def test_damage_costs_only_the_damaged_rows(tmp_path, name):
     kind = name.split()[0]
-    assert loaders.load(write(tmp_path, CORPORA[name])).kind == kind
+    clean = loaders.load(write(tmp_path, CORPORA[name]))
+    assert clean.kind == kind
+    opened = reported = 0
     for seed in range(ROUNDS):
         rng, files = random.Random(seed), dict(CORPORA[name])
         victim = rng.choice(list(files))
@@ -86,8 +88,27 @@ def test_damage_never_crashes(tmp_path, name):
             assert error.file, f"seed {seed}"  # noqa: PT017
             continue
         loaders.check(dataset)
-        for corpus in dataset.values():
-            assert corpus.ledger.used == len(corpus) == len(list(corpus)), f"seed {seed}"
-            assert all(
-                isinstance(corpus.text(row, f), str) for row in range(len(corpus)) for f in corpus.fields
+        opened += any(map(len, dataset.values()))
+        reported += any(finding.severity == "error" for finding in dataset.findings)
+        for split, corpus in dataset.items():
+            assert corpus.ledger.used == len(corpus) == len(list(corpus)) == len(texts(corpus)), (
+                f"seed {seed}"
             )
+            errors = [f for f in dataset.findings if f.split == split and f.severity == "error"]
+            assert bool(errors) == bool(corpus.ledger.rejected), f"seed {seed}"
+            if reframe and victim in corpus.origin.files:
+                assert texts(corpus)[-3:] == texts(clean[split]), f"seed {seed}"
+            if corpus.origin.files == (victim,) and not corpus.origin.field_files and is_text(name):
+                assert corpus.ledger.read == count_lines(files[victim]), f"seed {seed}"
+    # Parquet is read from its footer, so a cut or a shift loses the whole file.
+    assert opened >= (1 if name == "table parquet" else ROUNDS / 4)
+    assert reported >= (0 if name == "table parquet" else ROUNDS / 8)
+
+
+def is_text(name):
+    return all(isinstance(content, str) for content in CORPORA[name].values())
+
+
+def count_lines(data):
+    end = b"\n" if b"\n" in data else b"\r"
+    return len(data.removesuffix(end).split(end))

@@ -51,7 +51,8 @@ def test_lhotse_bins_hold_their_upper_edge_in_its_own_unit():
 
 
 def test_lhotse_makes_our_buckets_from_the_exported_code():
-    lhotse = pytest.importorskip("lhotse")
+    import lhotse.dataset
+
     durations = np.arange(200, 3000, 5) / 1000
     frames = np.array([lhotse.utils.compute_num_frames(each, 0.01, 16_000) for each in durations])
     ours = plan(frames, Batching(max_tokens=9000, buckets=[50, 51, 200]))
