@@ -15,9 +15,9 @@ import numpy as np
 
 from benchmarks.harness import Row, agree, duration
 from benchmarks.texts import write_text
-from loaders.corpora.speech.prepare import serialise
 from loaders.io import cache
 from loaders.io.tfrecord import frame
+from loaders.prepare.speech_files import serialise
 
 _STEPS = {"open": "first open", "epoch": "one epoch", "check": "all checks"}
 _JOB = """

@@ -20,9 +20,9 @@ import loaders
 from benchmarks.epoch import collation_row, epoch_time
 from benchmarks.harness import Row, agree, speed_row
 from loaders.core.arrays import IntArray
-from loaders.corpora.speech.prepare import serialise
 from loaders.corpora.speech.read import ALPHABET
 from loaders.io.tfrecord import frame
+from loaders.prepare.speech_files import serialise
 
 BATCH, WIDTH = 32, 13
 BOUNDARIES = list(range(100, 1900, 100))

@@ -5,13 +5,13 @@ Every other module is private and may change.
 """
 
 from loaders import prepare
-from loaders.batching.loader import Loader
 from loaders.batching.plan import Plan, plan
 from loaders.batching.settings import Batching
 from loaders.checks.result import CheckResult
 from loaders.checks.run import check
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Ledger, Vocab
 from loaders.io.vocab_files import load_vocab, save_vocab
+from loaders.loader import Loader
 from loaders.loading import load
 
 __all__ = [

@@ -20,10 +20,10 @@ from typing import Any
 import numpy as np
 import soundfile
 
-from loaders.corpora.speech.prepare import prepare
 from loaders.demo import demo_path
 from loaders.io.protos import SequenceExample
 from loaders.io.tfrecord import frame
+from loaders.prepare.speech_files import prepare
 
 SIZES = {"train": 88, "dev": 16, "test": 16}
 #: No voice is in two splits, as in real corpora.

@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -34,13 +35,28 @@ def under(name, *packages):
         ("app", ["pages", *FRAMEWORKS], []),
         ("loaders/core", ["loaders"], ["loaders.core"]),
         ("loaders/io", ["loaders"], ["loaders.core", "loaders.io"]),
-        ("loaders/batching", ["loaders.corpora"], []),
+        ("loaders/batching", ["loaders"], ["loaders.core", "loaders.batching"]),
+        ("loaders/corpora", ["loaders.prepare", "loaders.batching", "loaders.review"], []),
         ("loaders/analysis", ["altair", "streamlit"], []),
         *((f"loaders/corpora/{k}", [f"loaders.corpora.{o}" for o in KINDS if o != k], []) for k in KINDS),
     ],
 )
 def test_a_layer_does_not_import_those_above_it(folder, forbidden, but):
     assert [each for each in imports(folder) if under(each[1], *forbidden) and not under(each[1], *but)] == []
+
+
+def test_no_module_imports_itself_through_others():
+    """Imports inside functions and under TYPE_CHECKING count too."""
+
+    def module(path):
+        return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+    found = [each for folder in ("loaders", "app", "pages") for each in imports(folder)]
+    graph = {module(path): set() for path, _ in found}
+    for path, name in found:
+        graph[module(path)].add(name if name in graph else name.rpartition(".")[0])
+    assert "loaders.core.field" in graph["loaders.core.corpus"]
+    TopologicalSorter(graph).prepare()  # Its CycleError lists the modules.
 
 
 def test_only_the_bridges_import_a_framework():

@@ -15,9 +15,9 @@ import pandas as pd
 
 from loaders.analysis.lengths import span
 from loaders.batching.plan import Plan, plan_quietly
-from loaders.batching.ranks import deal
 from loaders.batching.recurrence import batch_numbers, recurrence
 from loaders.batching.settings import Batching
+from loaders.batching.sharding import deal
 from loaders.batching.sizes import bucket_of, key_lengths
 from loaders.core import Corpus
 from loaders.core.arrays import Array, IntArray, offsets_of

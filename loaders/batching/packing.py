@@ -15,7 +15,7 @@ from itertools import chain
 
 import numpy as np
 
-from loaders.batching.chance import Chance, stable_order
+from loaders.batching.rng import Chance, stable_order
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import Sizes, histogram, key_lengths, remembered, row_limit
 from loaders.core.arrays import IntArray, offsets_of, spans

@@ -15,9 +15,10 @@ from typing import overload
 
 import numpy as np
 
-from loaders.batching.chance import Chance
-from loaders.batching.cutting import Cut, cut_evenly, maxima
+from loaders.batching.buckets import Cut, cut_evenly, maxima
 from loaders.batching.packing import pack_rows
+from loaders.batching.recurrence import choose_grouping
+from loaders.batching.rng import Chance
 from loaders.batching.settings import Batching, whole_number
 from loaders.batching.sizes import (
     Lengths,
@@ -30,7 +31,6 @@ from loaders.batching.sizes import (
     row_limit,
 )
 from loaders.batching.steps import arrange
-from loaders.batching.tuning import choose_grouping
 from loaders.core.arrays import IntArray, offsets_of, positions, spans
 
 

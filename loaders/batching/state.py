@@ -9,8 +9,8 @@ from typing import Any
 import xxhash
 
 from loaders.batching.cursor import Position
-from loaders.batching.feed import Feed
 from loaders.batching.settings import Batching, to_dict
+from loaders.batching.stream import Feed
 
 FORMAT = 1
 _COUNTS = ("epoch", "skip", "step", "sorted_tail", "world_size", "seed", "examples")

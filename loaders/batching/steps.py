@@ -13,9 +13,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from loaders.batching.chance import Chance
-from loaders.batching.cutting import Cut, cut
-from loaders.batching.grouping import Grouping, group
+from loaders.batching.buckets import Cut, Grouping, cut, group
+from loaders.batching.rng import Chance
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import Sizes, remembered, row_limit
 from loaders.core.arrays import IntArray, offsets_of, spans

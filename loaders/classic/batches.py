@@ -12,9 +12,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from loaders.batching.collate import Batch
-from loaders.batching.loader import Loader
 from loaders.core import Corpus, Dataset, Vocab
 from loaders.core.arrays import Array, BoolArray
+from loaders.loader import Loader
 from loaders.loading import load
 
 Item = TypeVar("Item")

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from loaders.batching.collate import Batch
-from loaders.batching.loader import Loader
 from loaders.batching.settings import Batching
 from loaders.classic.batches import Batches, Source, open_dataset, split_name, vocab_of
 from loaders.core import Field, Vocab
 from loaders.core.arrays import Array, to_numpy
+from loaders.loader import Loader
 
 _END = "<eos>"
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from loaders.batching.collate import Batch
-from loaders.batching.loader import Loader
 from loaders.batching.settings import Batching
 from loaders.classic.batches import Batches, Source, Sparse, open_dataset, real_cells, split_name, vocab_of
 from loaders.core import Vocab
+from loaders.loader import Loader
 
 _MIN_LENGTH = 40
 

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from loaders.batching.collate import Batch
-from loaders.batching.loader import Loader
 from loaders.batching.settings import Batching
 from loaders.classic.batches import Batches, Source, open_dataset, split_name, vocab_of
 from loaders.core import DataError, Vocab
@@ -21,6 +20,7 @@ from loaders.corpora.pinyin.readings import FILLER, is_han
 from loaders.corpora.pinyin.vocab import encode_typed, read_vocabs
 from loaders.io.access import existing
 from loaders.io.lines import read_lines
+from loaders.loader import Loader
 
 _WIDTH = 50
 _SAMPLES = {"clauses": True, "min_length": 11, "max_length": _WIDTH}

@@ -10,12 +10,12 @@ from typing import Any, cast
 import numpy as np
 
 from loaders.batching.collate import Batch
-from loaders.batching.loader import Loader
 from loaders.batching.settings import Batching
 from loaders.classic.batches import Batches, Source, Sparse, open_dataset, real_cells, vocab_of
 from loaders.core import Corpus, Dataset, Field, Ledger
 from loaders.core.arrays import Array, offsets_of
 from loaders.core.corpus import Origin
+from loaders.loader import Loader
 
 _BOUNDARIES = tuple(range(100, 1900, 100))
 _PREFIXES = {"train": "train", "val": "dev", "valid": "dev", "dev": "dev", "test": "test"}

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from loaders.batching.collate import Batch
-from loaders.batching.loader import Loader
 from loaders.batching.settings import Batching, whole_number
 from loaders.classic.batches import Batches, Source, open_dataset, real_cells, split_name
 from loaders.core.arrays import Array
+from loaders.loader import Loader
 
 _FIRST_BOUNDARY = 8
 

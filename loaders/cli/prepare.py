@@ -15,7 +15,7 @@ from typer.core import TyperCommand
 import loaders.prepare
 from loaders.cli.common import JsonOption, SchedulerOption, WorkersOption, console, literal, progress_bar
 from loaders.core.spelling import count_of
-from loaders.corpora.account import BLANK, PLACES_KEPT, Account
+from loaders.prepare.account import BLANK, PLACES_KEPT, Account
 
 prepare = typer.Typer(help="Turn raw files into a corpus to review and train on.", no_args_is_help=True)
 

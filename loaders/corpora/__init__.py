@@ -1,1 +1,1 @@
-"""One folder per corpus kind. Each finds, reads, checks and prepares its own files."""
+"""One folder per corpus kind. Each finds its files, says which columns become which fields, and checks."""

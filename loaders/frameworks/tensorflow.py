@@ -16,7 +16,7 @@ import numpy as np
 import tensorflow as tf
 
 from loaders.batching.cursor import Cursor, Position
-from loaders.batching.feed import Feed
+from loaders.batching.stream import Feed
 from loaders.core.arrays import Array
 
 _READY_BATCHES = 8

@@ -12,7 +12,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from loaders.batching.collate import Batch
 from loaders.batching.cursor import Cursor
-from loaders.batching.feed import Feed, ending
+from loaders.batching.stream import Feed, ending
 
 
 class Batches(IterableDataset):  # type: ignore[misc]

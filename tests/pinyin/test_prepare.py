@@ -3,8 +3,8 @@ import json
 import pytest
 
 import loaders
-from loaders.corpora.pinyin import prepare as module
-from loaders.corpora.pinyin.prepare import prepare
+from loaders.prepare import pinyin_files as module
+from loaders.prepare.pinyin_files import prepare
 from tests.pinyin.helpers import check, write
 
 SENTENCES = "我去银行。\n真的吗？！\n我有3个。\n\n“绿色”|好\n……\n"

@@ -4,7 +4,7 @@ import pytest
 
 import loaders
 from loaders import DataError
-from loaders.corpora import raw
+from loaders.prepare import raw
 from tests.prepare.helpers import contents, errors_in, lines_of, write_lines
 
 

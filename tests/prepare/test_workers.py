@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 import loaders
-from loaders.corpora import raw
 from loaders.demo import demo_path
+from loaders.prepare import raw
 from tests.prepare.helpers import contents, write_chapter
 
 TEXT = demo_path("translation")

@@ -6,8 +6,8 @@ import pytest
 import loaders
 from loaders import DataError, classic
 from loaders.corpora.pinyin.vocab import vocab_json
-from loaders.corpora.speech.prepare import serialise
 from loaders.io.tfrecord import frame
+from loaders.prepare.speech_files import serialise
 
 
 def write(folder, files):

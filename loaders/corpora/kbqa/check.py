@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +14,9 @@ from loaders.core import Corpus, Dataset, Finding
 from loaders.core.arrays import TEXT, positions, sum_rows, to_numpy
 from loaders.core.spelling import count_of, quote
 from loaders.corpora.kbqa.knowledge import split_title, split_title_message
+from loaders.corpora.kbqa.options import Options
 from loaders.corpora.kbqa.read import PARTIAL_COUNT, PARTIAL_SHARE
 from loaders.io.tasks import Runner
-
-if TYPE_CHECKING:
-    from loaders.corpora.kbqa.kind import Options
 
 _MOST_HOPS = 3
 

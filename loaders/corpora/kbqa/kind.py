@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from loaders.core import DataError
 from loaders.corpora.kbqa.check import check
+from loaders.corpora.kbqa.options import Options
 from loaders.corpora.kbqa.questions import question_dialect
 from loaders.corpora.kbqa.read import per_answer, read
 from loaders.corpora.kind import Kind, Layout
@@ -17,16 +17,6 @@ from loaders.io.access import data_files, folder_of, option_path
 from loaders.io.text import head
 
 _QUESTIONS = re.compile(r"qa_(?!.*qtype)\w+\.(txt|tsv|csv)", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Options:
-    kb: str | None = None
-    entities: str | None = None
-    #: A saved dictionary, which keeps the ids of a checkpoint when the files change.
-    vocab: str | None = None
-    per_answer: bool = False
-    encoding: str | None = None
 
 
 def locate(path: Path, options: Options, named: bool) -> Layout | None:

@@ -6,7 +6,6 @@ import unicodedata
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +22,7 @@ from loaders.corpora.kbqa.knowledge import (
     split_title,
     split_title_message,
 )
+from loaders.corpora.kbqa.options import Options
 from loaders.corpora.kbqa.questions import parse_questions, question_dialect
 from loaders.corpora.kind import Layout
 from loaders.corpora.vocabs import open_vocab, reject_unknown
@@ -30,9 +30,6 @@ from loaders.io.lines import read_lines
 from loaders.io.merge import Reading, no_tokens
 from loaders.io.text import head
 from loaders.io.tokens import first_token
-
-if TYPE_CHECKING:
-    from loaders.corpora.kbqa.kind import Options
 
 #: With this many questions affected, and this share of all, the fault is the knowledge base's.
 PARTIAL_COUNT, PARTIAL_SHARE = 20, 0.2

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from loaders.corpora.kind import Kind, Layout
+from loaders.corpora.lm.options import Options
 from loaders.corpora.lm.read import join_lines, read
 from loaders.corpora.splits import group_splits, named_split, plain_name
 from loaders.io.access import data_files, folder_of, option_path
@@ -15,20 +15,6 @@ from loaders.io.text import head
 
 _BESIDE = re.compile(r"(token2id|token2freq|freq|vocab)(\..*)?", re.IGNORECASE)
 _NOT_PROSE = re.compile(r".*\.(csv|tsv|jsonl?|ndjson|parquet|pkl|tfrecords?|model|trans\.txt)", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Options:
-    vocab: str | None = None
-    separator: str = "<eos>"
-    min_length: int = 1
-    encoding: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.min_length < 1:
-            raise ValueError(f"min_length must be at least 1, not {self.min_length}.")
-        if self.separator.encode().split() != [self.separator.encode()]:
-            raise ValueError(f"separator must be one token, such as <eos>, not {self.separator!r}.")
 
 
 def locate(path: Path, options: Options, named: bool) -> Layout | None:

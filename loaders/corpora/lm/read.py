@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from loaders.core.arrays import offsets_of
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.kind import Layout
+from loaders.corpora.lm.options import Options
 from loaders.corpora.vocabs import open_vocab, reject_unknown, surround, training_tokens, with_field
 from loaders.io.lines import Lines
 from loaders.io.merge import Reading, no_tokens
@@ -24,9 +24,6 @@ from loaders.io.part import Part
 from loaders.io.text import TextChunk
 from loaders.io.tokens import append_value, last_values, symbol_index
 from loaders.io.words import split_words
-
-if TYPE_CHECKING:
-    from loaders.corpora.lm.kind import Options
 
 UNKNOWN = "<unk>"
 

@@ -3,40 +3,20 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.pinyin.check import check
 from loaders.corpora.pinyin.layout import find_columns, other_encoding
+from loaders.corpora.pinyin.options import Keyboard, Options
 from loaders.corpora.pinyin.read import read
 from loaders.corpora.pinyin.shape import shape
-from loaders.corpora.pinyin.vocab import Keyboard
 from loaders.corpora.splits import group_splits, plain_name
 from loaders.io.access import data_files, folder_of, option_path
 
 _NOT_ROWS = re.compile(r".*\.(pkl|jsonl?|ndjson|parquet|tfrecords?|model|wav|flac|trans\.txt)", re.IGNORECASE)
 #: In a folder with more files than this, the first must be pinyin for the others to be looked at.
 _FEW_FILES = 24
-
-
-@dataclass(frozen=True)
-class Options:
-    keyboard: Keyboard = "qwerty"
-    vocab: str | None = None
-    clauses: bool = False
-    min_length: int | None = None
-    max_length: int | None = None
-    encoding: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.keyboard not in ("qwerty", "nine"):
-            raise ValueError(f"keyboard must be 'qwerty' or 'nine', not {self.keyboard!r}.")
-        if self.min_length is not None and self.min_length < 0:
-            raise ValueError(f"min_length cannot be negative, but is {self.min_length}.")
-        least = max(self.min_length or 0, 1)
-        if self.max_length is not None and self.max_length < least:
-            raise ValueError(f"max_length must be at least {least}, not {self.max_length}.")
 
 
 def locate(path: Path, options: Options, named: bool) -> Layout | None:

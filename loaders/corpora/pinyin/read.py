@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +16,7 @@ from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, to_numpy
 from loaders.corpora.kind import Layout
 from loaders.corpora.pinyin.alignment import Break, align, cells_of, columns_of
 from loaders.corpora.pinyin.layout import DESCRIPTIONS, Columns, find_columns, other_encoding
+from loaders.corpora.pinyin.options import Options
 from loaders.corpora.pinyin.readings import FILLER, HAN, is_han, plain
 from loaders.corpora.pinyin.vocab import attach, choose_vocabs
 from loaders.io.delimited import Cells, require_columns, split_cells
@@ -26,9 +26,6 @@ from loaders.io.part import Part
 from loaders.io.text import TextChunk
 from loaders.io.tokens import split_characters
 from loaders.io.words import split_words
-
-if TYPE_CHECKING:
-    from loaders.corpora.pinyin.kind import Options
 
 _NOT_PLAIN = "[:\u00c0-\u036f\u1e00-\u1eff]"
 _SPACE = "[ \u00a0\u3000]+"

@@ -7,7 +7,6 @@ import string
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +16,7 @@ from loaders.core.arrays import TEXT, IntArray
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.counting import Counts
+from loaders.corpora.pinyin.options import Keyboard
 from loaders.corpora.pinyin.pickles import load_plain
 from loaders.corpora.pinyin.readings import FILLER, MARKS, plain
 from loaders.corpora.splits import training_splits
@@ -24,8 +24,6 @@ from loaders.io.limits import MIB, size_text
 from loaders.io.lines import read_lines
 from loaders.io.merge import Reading
 from loaders.io.streams import first_bytes
-
-Keyboard = Literal["qwerty", "nine"]
 
 PAD, UNKNOWN = "E", "U"
 NINE_KEYS = ("abc", "def", "ghi", "jkl", "mno", "pqrs", "tuv", "wxyz")

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import IntArray, positions, sum_rows
+from loaders.corpora.speech.options import Options
 from loaders.corpora.speech.read import FRAME_SECONDS
 from loaders.io.tasks import Runner
-
-if TYPE_CHECKING:
-    from loaders.corpora.speech.kind import Options
 
 # Read English runs at about 14 characters a second. LibriSpeech's dev-clean stays within these.
 _SLOWEST, _FASTEST = 3.0, 30.0

@@ -3,27 +3,17 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.speech.check import check
+from loaders.corpora.speech.options import Options
 from loaders.corpora.speech.read import read
 from loaders.corpora.splits import grouped, named_split, plain_name, split_of
 from loaders.io.access import data_files
 from loaders.io.tfrecord import first_keys, is_tfrecord
 
 _SUFFIX = re.compile(r"\.tfrec(ords?)?\b", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Options:
-    #: What the model divides the frame count by before CTC.
-    stride: int = 1
-
-    def __post_init__(self) -> None:
-        if self.stride < 1:
-            raise ValueError(f"stride must be at least 1, not {self.stride}.")
 
 
 def locate(path: Path, options: Options, named: bool) -> Layout | None:

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,15 +18,13 @@ from loaders.core.arrays import TEXT, Array, offsets_of
 from loaders.core.field import hash_bytes
 from loaders.core.spelling import count_of, visible
 from loaders.corpora.kind import Layout
+from loaders.corpora.speech.options import Options
 from loaders.corpora.vocabs import attach_to_ids
 from loaders.io.merge import Reading
 from loaders.io.part import Part
 from loaders.io.protos import FeatureList, RawSequenceExample
 from loaders.io.tfrecord import RecordChunk, keys_of, payloads, record_chunks
 from loaders.io.tokens import as_ids, rows_outside
-
-if TYPE_CHECKING:
-    from loaders.corpora.speech.kind import Options
 
 #: Label 0 is "A", not padding. The CTC blank is the id after the last.
 ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZ' "

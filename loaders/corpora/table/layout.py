@@ -6,7 +6,6 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from loaders.core import DataError
 from loaders.core.spelling import visible
@@ -15,11 +14,9 @@ from loaders.corpora.splits import group_splits
 from loaders.corpora.table.columns import ColumnType, column_type
 from loaders.corpora.table.formats import table_format
 from loaders.corpora.table.manifests import length_column, rate_column
+from loaders.corpora.table.options import Options
 from loaders.corpora.table.tokenizers import BUILT_IN
 from loaders.io.access import data_files, option_path
-
-if TYPE_CHECKING:
-    from loaders.corpora.table.kind import Options
 
 _NOT_TABLES = ("tokenizer", "vocab", "dataset_info", "special_tokens", "config", "state.json")
 _BOOKKEEPING = {
@@ -75,8 +72,6 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
 
 def describe(path: str | os.PathLike[str], encoding: str | None = None) -> dict[str, ColumnType]:
     """Each column of the first table at `path`, and what it holds, judged by its first rows."""
-    from loaders.corpora.table.kind import Options
-
     layout = locate(Path(path), Options(encoding=encoding), True)
     return {} if layout is None else column_types(layout.files[0], encoding)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,14 +18,12 @@ from loaders.corpora.table.formats import Format, table_format
 from loaders.corpora.table.json_lines import JsonLines
 from loaders.corpora.table.layout import Choice, choose, column_types
 from loaders.corpora.table.manifests import length_field, length_note, meta_columns
+from loaders.corpora.table.options import Options
 from loaders.corpora.table.tokenizers import BUILT_IN, OwnTokenizer, with_own_vocab
 from loaders.corpora.vocabs import attach_to_ids, surround, training_tokens, with_field
 from loaders.io.lines import report_invisible
 from loaders.io.merge import Reading
 from loaders.io.part import Part, Sieve
-
-if TYPE_CHECKING:
-    from loaders.corpora.table.kind import Options
 
 PAD, UNK = "<pad>", "<unk>"
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +13,9 @@ from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, to_numpy
 from loaders.core.field import hash_texts
 from loaders.core.spelling import quote
+from loaders.corpora.translation.options import Options
 from loaders.io.tasks import Runner
 from loaders.io.tokens import last_values, split_characters
-
-if TYPE_CHECKING:
-    from loaders.corpora.translation.kind import Options
 
 _EOS_ID = 1  # Of shards that come without a vocabulary.
 _MIN_PAIRS = 8

@@ -6,20 +6,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from loaders.core import DataError
 from loaders.corpora.headers import is_header, side_columns
 from loaders.corpora.kind import Layout
 from loaders.corpora.splits import group_splits, named_split, plain_name
+from loaders.corpora.translation.options import Options
 from loaders.corpora.translation.sides import parallel_layout
 from loaders.io.access import data_files, folder_of, option_path
 from loaders.io.delimited import Dialect, sniff
 from loaders.io.text import head
 from loaders.io.tfrecord import first_keys, is_tfrecord
-
-if TYPE_CHECKING:
-    from loaders.corpora.translation.kind import Options
 
 SIDES = ("source", "target")
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -15,6 +14,7 @@ from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.corpora.kind import Layout
 from loaders.corpora.translation.encoding import Encoder, choose_encoder, finish_side
 from loaders.corpora.translation.layout import SIDES, Pairs, sniff_pairs
+from loaders.corpora.translation.options import Options
 from loaders.corpora.translation.read_parallel import read_parallel
 from loaders.corpora.vocabs import attach_to_ids, open_vocab, reject_unknown
 from loaders.io.delimited import require_columns, split_cells
@@ -25,9 +25,6 @@ from loaders.io.protos import Example
 from loaders.io.text import TextChunk, head
 from loaders.io.tfrecord import RecordChunk, payloads, record_chunks
 from loaders.io.tokens import as_ids, split_ids
-
-if TYPE_CHECKING:
-    from loaders.corpora.translation.kind import Options
 
 _KEYS = {"source": "inputs", "target": "targets"}
 

@@ -5,16 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from loaders.core import DataError
 from loaders.corpora.headers import ENGLISH, LANGUAGES, SOURCE_WORDS, TARGET_WORDS, words_of
 from loaders.corpora.kind import Layout
 from loaders.corpora.splits import grouped, named_split, plain_name, role_of
+from loaders.corpora.translation.options import Options
 from loaders.io.access import data_files, folder_of, option_path
-
-if TYPE_CHECKING:
-    from loaders.corpora.translation.kind import Options
 
 _SIDE_WORDS = SOURCE_WORDS | TARGET_WORDS | LANGUAGES
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")

@@ -21,10 +21,14 @@ import pyarrow.compute as pc
 from loaders.core import DataError
 from loaders.core.arrays import TEXT, offsets_of
 from loaders.core.spelling import count_of
-from loaders.corpora.account import BLANK, UNDECODABLE, Account, Tally, close_account
 from loaders.corpora.counting import Counted
-from loaders.corpora.raw import as_lines, keyed, map_chunks
-from loaders.corpora.translation.codebooks import (
+from loaders.io.access import existing
+from loaders.io.lines import Lines
+from loaders.io.output import Output, Spool, open_output
+from loaders.io.tasks import Progress, Runner
+from loaders.io.text import TextChunk
+from loaders.prepare.account import BLANK, UNDECODABLE, Account, Tally, close_account
+from loaders.prepare.codebooks import (
     Codebook,
     VocabType,
     build_codebook,
@@ -32,12 +36,8 @@ from loaders.corpora.translation.codebooks import (
     new_counts,
     read_codebook,
 )
-from loaders.corpora.translation.parallel import FilePair, count_pairs, paired_chunks, stripped
-from loaders.io.access import existing
-from loaders.io.lines import Lines
-from loaders.io.output import Output, Spool, open_output
-from loaders.io.tasks import Progress, Runner
-from loaders.io.text import TextChunk
+from loaders.prepare.parallel import FilePair, count_pairs, paired_chunks, stripped
+from loaders.prepare.raw import as_lines, keyed, map_chunks
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from loaders.core import DataError
 from loaders.core.arrays import IntArray, to_numpy
-from loaders.corpora.raw import chunks_of, map_chunks
 from loaders.corpora.translation.drift import mismatch
 from loaders.io.lines import Lines
 from loaders.io.tasks import Runner
 from loaders.io.text import TextChunk
+from loaders.prepare.raw import chunks_of, map_chunks
 
 FilePair = tuple[Path, Path]
 

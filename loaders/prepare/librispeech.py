@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from loaders.core import DataError
 from loaders.core.spelling import quote
-from loaders.corpora.account import UNDECODABLE, Tally
 from loaders.corpora.speech.audio import BadAudio, describe_audio
 from loaders.corpora.speech.read import ALPHABET
 from loaders.corpora.splits import named_split, plain_name
 from loaders.io.access import confine
 from loaders.io.lines import Lines
 from loaders.io.text import text_chunks
+from loaders.prepare.account import UNDECODABLE, Tally
 
 _AUDIO = (".flac", ".wav")
 _OTHER_AUDIO = (".mp3", ".ogg", ".opus", ".m4a", ".aac", ".sph", ".aiff", ".wma")

@@ -20,17 +20,17 @@ import numpy as np
 from loaders.core import DataError
 from loaders.core.arrays import Array
 from loaders.core.spelling import count_of
-from loaders.corpora.account import Account, Tally, close_account
 from loaders.corpora.speech.audio import BadAudio, read_audio
 from loaders.corpora.speech.mfcc import mfcc
 from loaders.corpora.speech.read import ALPHABET
-from loaders.corpora.speech.utterances import Utterance, find_chapters, read_chapter
 from loaders.corpora.splits import in_order
 from loaders.io.access import confine
 from loaders.io.output import Output, Spool, open_output
 from loaders.io.protos import FeatureList, RawSequenceExample
 from loaders.io.tasks import Progress, Runner
 from loaders.io.tfrecord import frame
+from loaders.prepare.account import Account, Tally, close_account
+from loaders.prepare.librispeech import Utterance, find_chapters, read_chapter
 
 #: The recipe stores this split alone as one file for each hundred frames of length.
 _BUCKETED_SPLIT = "train-clean-100"

@@ -10,8 +10,8 @@ from typing import Any
 from loaders.batching import state as states
 from loaders.batching.collate import Batch, Collator
 from loaders.batching.cursor import Cursor, Position
-from loaders.batching.feed import Feed, ending
 from loaders.batching.settings import Batching, whole_number
+from loaders.batching.stream import Feed, ending
 from loaders.core import Corpus, Ledger
 from loaders.core.arrays import IntArray
 from loaders.frameworks import require

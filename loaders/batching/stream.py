@@ -13,9 +13,8 @@ from loaders.batching.collate import Batch, Collator, Spec
 from loaders.batching.cursor import Cursor, Pass, Position
 from loaders.batching.plan import Plan, plan, plan_quietly
 from loaders.batching.prefetch import prefetch
-from loaders.batching.ranks import deal
-from loaders.batching.regrouping import tail_to_sort
 from loaders.batching.settings import Batching
+from loaders.batching.sharding import deal, tail_to_sort
 from loaders.core import Corpus
 from loaders.core.arrays import IntArray
 

@@ -1,8 +1,8 @@
-"""Putting examples of like length together: by buckets, or by a sort that noise has loosened.
+"""Putting examples of like length together, by buckets or by a loose sort, and cutting them into batches.
 
-The noise is one-sided. An example's place is its length plus an exponential delay, so a batch holds
-many examples just below its longest and a thin tail of much shorter ones. Padding depends only on the
-mean distance to the longest, while the tail widens the choice of batch mates.
+A loose sort adds one-sided noise: an example's place is its length plus an exponential delay. So a batch
+holds many examples just below its longest, and a thin tail of much shorter ones. Padding depends only on
+the mean distance to the longest, while the tail widens the choice of batch mates.
 """
 
 from __future__ import annotations
@@ -12,11 +12,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from loaders.batching.chance import Chance, stable_order
-from loaders.batching.cutting import Cut, cut
+from loaders.batching.rng import Chance, stable_order
 from loaders.batching.settings import Batching
-from loaders.batching.sizes import Sizes, bucket_of, histogram, round_up, row_limit
-from loaders.core.arrays import IntArray, offsets_of
+from loaders.batching.sizes import Sizes, bucket_of, fixed_rows, histogram, round_up, row_limit
+from loaders.core.arrays import BoolArray, IntArray, offsets_of, positions
+
+_BLOCK = 1 << 16  # starts tried in one step: its tables stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,17 @@ class Grouping:
     #: For a loose sort, how many mean delays lie between the shortest example and the longest.
     #: 0 is a plain shuffle; the larger, the nearer to a full sort.
     sharpness: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """Batch i is `order[offsets[i] : offsets[i + 1]]`."""
+
+    order: IntArray
+    offsets: IntArray
+    buckets: IntArray
+    #: Whether `drop_last` leaves each batch out: it is its bucket's remainder, with room to spare.
+    dropped: BoolArray
 
 
 def group(sizes: Sizes, batching: Batching, grouping: Grouping, chance: Chance, *, ascending: bool) -> Cut:
@@ -95,3 +107,73 @@ def _warp(values: IntArray, counts: IntArray, batching: Batching) -> NDArray[np.
     between = (counts[1:] + counts[:-1]) / 2
     steps = np.sqrt(gaps * between) / np.minimum(row_limit(values[1:], batching), counts.sum())
     return np.append(0, np.cumsum(steps) / steps.sum())
+
+
+def cut(order: IntArray, counts: IntArray, sizes: Sizes, batching: Batching) -> Cut:
+    """Batches from `order`, which lists `counts[0]` examples of bucket 0, then those of bucket 1, ..."""
+    if batching.max_tokens is None:
+        return cut_evenly(order, counts, row_limit(counts, batching), batching.drop_last)
+    need = sizes.need[order]
+    if batching.fixed_shapes:
+        return cut_evenly(
+            order, counts, fixed_rows(maxima(need, counts), counts, batching), batching.drop_last
+        )
+    edges = offsets_of(counts)
+    offsets = _fill(row_limit(need, batching), edges)
+    buckets = np.searchsorted(edges, offsets[:-1], side="right") - 1
+    rows = np.diff(offsets)
+    short = (offsets[1:] == edges[buckets + 1]) & (rows < row_limit(maxima(need, rows), batching))
+    return Cut(order, offsets, buckets, short & batching.drop_last)
+
+
+def cut_evenly(order: IntArray, counts: IntArray, rows: IntArray, drop_last: bool) -> Cut:
+    """Batches of `rows[k]` in bucket k."""
+    batches = -(-counts // rows)
+    buckets = np.repeat(np.arange(len(counts)), batches)
+    offsets = np.append(offsets_of(counts)[buckets] + positions(batches) * rows[buckets], len(order))
+    return Cut(order, offsets, buckets, (np.diff(offsets) < rows[buckets]) & drop_last)
+
+
+def maxima(values: IntArray, counts: IntArray) -> IntArray:
+    """The largest of each run of `counts` values; 0 for an empty run."""
+    largest = np.zeros(len(counts), np.int64)
+    filled = counts > 0
+    largest[filled] = np.maximum.reduceat(values, offsets_of(counts)[:-1][filled])
+    return largest
+
+
+def _fill(limits: IntArray, edges: IntArray) -> IntArray:
+    """Offsets of batches that each take examples until one's row limit, or a bucket's edge, stops them."""
+    limits = np.minimum(limits, len(limits))
+    reach = int(limits.max(initial=0))
+    limits = limits.astype(np.min_scalar_type(2 * reach))
+    offsets, at = [0], 0
+    rows, base = memoryview(b""), 0
+    for edge in edges[1:].tolist():
+        while at < edge:
+            if at - base >= len(rows):
+                rows, base = _longest_runs(limits[at : at + _BLOCK + reach])[:_BLOCK].data, at
+            at = min(at + rows[at - base], edge)
+            offsets.append(at)
+    return np.array(offsets, np.int64)
+
+
+def _longest_runs(limits: IntArray) -> IntArray:
+    """For each start, the most rows that the limits of all those rows allow, by binary search in step."""
+    count = len(limits)
+    tables = [np.append(limits, limits.dtype.type(0))]  # tables[k][i] is the least of limits[i : i + 2**k]
+    while True:
+        half = 1 << (len(tables) - 1)
+        table = np.zeros_like(tables[0])
+        np.minimum(tables[-1][:-half], tables[-1][half:], out=table[:-half])
+        if int(table.max()) < 2 * half:
+            break
+        tables.append(table)
+    rows, least, starts = np.zeros_like(limits), limits.copy(), np.arange(count)
+    for level in reversed(range(len(tables))):
+        step = limits.dtype.type(1 << level)
+        tried = np.minimum(least, tables[level].take(starts + rows.astype(np.int64)))
+        fits = tried >= rows + step
+        least -= (least - tried) * fits
+        rows += fits * step
+    return rows

@@ -15,13 +15,13 @@ import pyarrow.compute as pc
 from loaders.core import DataError, Field
 from loaders.core.arrays import TEXT, to_numpy
 from loaders.corpora.counting import Counted, Counts, counted
-from loaders.corpora.raw import as_lines
 from loaders.corpora.translation.encoding import UNK
 from loaders.corpora.translation.subword import SubwordEncoder, cut_rows
 from loaders.corpora.translation.subword_builder import RESERVED, build_subwords, thinned
 from loaders.io.tokens import append_value
 from loaders.io.vocab_files import read_vocab
 from loaders.io.words import split_words
+from loaders.prepare.raw import as_lines
 
 VocabType = Literal["subword", "token"]
 

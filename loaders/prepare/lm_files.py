@@ -21,11 +21,9 @@ import pyarrow.compute as pc
 from loaders.core import DataError, Field
 from loaders.core.arrays import TEXT, BoolArray, IntArray, to_numpy
 from loaders.core.spelling import count_of
-from loaders.corpora.account import BLANK, Account, Tally, close_account
 from loaders.corpora.counting import Counted, Counts
-from loaders.corpora.lm.kind import Options
+from loaders.corpora.lm.options import Options
 from loaders.corpora.lm.read import UNKNOWN
-from loaders.corpora.raw import as_lines, keyed, map_chunks
 from loaders.corpora.splits import ROLES, plain_name, role_of
 from loaders.io.access import data_files, existing
 from loaders.io.lines import Lines
@@ -34,6 +32,8 @@ from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
 from loaders.io.tokens import append_value, last_values, symbol_index
 from loaders.io.words import split_words
+from loaders.prepare.account import BLANK, Account, Tally, close_account
+from loaders.prepare.raw import as_lines, keyed, map_chunks
 
 _FILES = {"train": "train.txt", "dev": "valid.txt", "test": "test.txt"}
 _VOCAB_FILES = r"(token2id|token2freq|vocab|freq)\.txt"

@@ -17,18 +17,19 @@ import pyarrow as pa
 from loaders.core import DataError
 from loaders.core.arrays import TEXT
 from loaders.core.spelling import count_of, quote
-from loaders.corpora.account import BLANK, Account, Tally, close_account
 from loaders.corpora.counting import Counts
 from loaders.corpora.pinyin.alignment import columns_of
 from loaders.corpora.pinyin.judge import read_aloud
+from loaders.corpora.pinyin.options import Keyboard
 from loaders.corpora.pinyin.readings import HAN, MARKS, readings
-from loaders.corpora.pinyin.vocab import Keyboard, hanzi_vocab, keyboard_vocab, vocab_json
+from loaders.corpora.pinyin.vocab import hanzi_vocab, keyboard_vocab, vocab_json
 from loaders.io.access import data_files, existing
 from loaders.io.delimited import Dialect, sniff
 from loaders.io.lines import Lines
 from loaders.io.output import open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk, head, text_chunks
+from loaders.prepare.account import BLANK, Account, Tally, close_account
 
 _FILES = r"zh\.tsv|vocab\.(qwerty|nine)\.json"
 _CHUNK_BYTES = 1 << 18

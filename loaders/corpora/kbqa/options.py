@@ -1,0 +1,13 @@
+"""The options of the kbqa kind."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Options:
+    kb: str | None = None
+    entities: str | None = None
+    #: A saved dictionary, which keeps the ids of a checkpoint when the files change.
+    vocab: str | None = None
+    per_answer: bool = False
+    encoding: str | None = None

@@ -1,0 +1,17 @@
+"""The options of the lm kind."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Options:
+    vocab: str | None = None
+    separator: str = "<eos>"
+    min_length: int = 1
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.min_length < 1:
+            raise ValueError(f"min_length must be at least 1, not {self.min_length}.")
+        if self.separator.encode().split() != [self.separator.encode()]:
+            raise ValueError(f"separator must be one token, such as <eos>, not {self.separator!r}.")

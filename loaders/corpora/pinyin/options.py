@@ -1,0 +1,25 @@
+"""The options of the pinyin kind."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Keyboard = Literal["qwerty", "nine"]
+
+
+@dataclass(frozen=True)
+class Options:
+    keyboard: Keyboard = "qwerty"
+    vocab: str | None = None
+    clauses: bool = False
+    min_length: int | None = None
+    max_length: int | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.keyboard not in ("qwerty", "nine"):
+            raise ValueError(f"keyboard must be 'qwerty' or 'nine', not {self.keyboard!r}.")
+        if self.min_length is not None and self.min_length < 0:
+            raise ValueError(f"min_length cannot be negative, but is {self.min_length}.")
+        least = max(self.min_length or 0, 1)
+        if self.max_length is not None and self.max_length < least:
+            raise ValueError(f"max_length must be at least {least}, not {self.max_length}.")

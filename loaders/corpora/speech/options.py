@@ -1,0 +1,13 @@
+"""The options of the speech kind."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Options:
+    #: What the model divides the frame count by before CTC.
+    stride: int = 1
+
+    def __post_init__(self) -> None:
+        if self.stride < 1:
+            raise ValueError(f"stride must be at least 1, not {self.stride}.")
