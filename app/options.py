@@ -16,7 +16,7 @@ from loaders.corpora.kind import Kind
 from loaders.corpora.kinds import KINDS
 from loaders.corpora.table.layout import describe
 from loaders.corpora.table.tokenizers import BUILT_IN
-from loaders.io.access import fenced, folder_of
+from loaders.io.access import folder_of, restrict_to
 
 _ENCODINGS = ("utf-8", "gb18030", "big5", "shift_jis", "euc-kr", "cp1252", "latin-1", "utf-16")
 _REVIEWS = {True: "The data's own, if it has one", False: "None"}
@@ -131,7 +131,7 @@ def _candidates(kind: Kind, name: str) -> list[str] | None:
 def _columns() -> dict[str, str]:
     now = state.settings()
     # If the table cannot be read, opening it has already said why.
-    with suppress(ValueError, OSError), fenced(state.within()):
+    with suppress(ValueError, OSError), restrict_to(state.within()):
         return dict(describe(sources.locate(now.data), now.options.get("encoding")))
     return {}
 

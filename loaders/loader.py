@@ -11,7 +11,7 @@ from loaders.batching import state as states
 from loaders.batching.collate import Batch, Collator
 from loaders.batching.cursor import Cursor, Position
 from loaders.batching.settings import Batching, whole_number
-from loaders.batching.stream import Feed, ending
+from loaders.batching.stream import RankBatches, call_before_last
 from loaders.core import Corpus, Ledger
 from loaders.core.arrays import IntArray
 from loaders.frameworks import require
@@ -51,11 +51,11 @@ class Loader:
             raise ValueError(f"rank counts from 0 and must be below world_size={world_size}, not {rank}.")
         seed, prefetch = whole_number("seed", seed, 0), whole_number("prefetch", prefetch, 0)
         collator = Collator(corpus.fields, masks, time_major)
-        self._feed = Feed(corpus, batching, seed, rank, world_size, collator, prefetch)
+        self._stream = RankBatches(corpus, batching, seed, rank, world_size, collator, prefetch)
         self._cursor = Cursor()
         # Settings that cannot work fail here rather than at the first step.
         collator.specs(batching)
-        self._feed.dealt(Position())
+        self._stream.sharded(Position())
 
     @classmethod
     def from_recipe(
@@ -77,23 +77,23 @@ class Loader:
         return cls(recipe.corpus(split), recipe.batching, recipe.seed, rank, world_size, **options)
 
     def __iter__(self) -> Generator[Batch, None, None]:
-        return self._feed.counted(self._cursor, self._cursor.begin())
+        return self._stream.counted(self._cursor, self._cursor.begin())
 
     def __len__(self) -> int:
         """The steps of the next pass: after a resume, those that are left of the epoch."""
-        return self._feed.steps_left(self._cursor.origin)
+        return self._stream.steps_left(self._cursor.origin)
 
     def __repr__(self) -> str:
-        feed = self._feed
-        return f"Loader({len(self):,} steps in epoch {self.epoch}, rank {feed.rank} of {feed.world_size})"
+        stream = self._stream
+        return f"Loader({len(self):,} steps in epoch {self.epoch}, rank {stream.rank} of {stream.world_size})"
 
     @property
     def corpus(self) -> Corpus:
-        return self._feed.corpus
+        return self._stream.corpus
 
     @property
     def batching(self) -> Batching:
-        return self._feed.batching
+        return self._stream.batching
 
     @property
     def epoch(self) -> int:
@@ -102,7 +102,7 @@ class Loader:
     @property
     def dropped(self) -> Mapping[str, IntArray]:
         """The examples that no rank sees in this epoch, by the setting that left them out."""
-        return self._feed.dealt(self._cursor.start).dropped
+        return self._stream.sharded(self._cursor.start).dropped
 
     @property
     def ledger(self) -> Ledger:
@@ -125,8 +125,8 @@ class Loader:
 
     def seek(self, step: int) -> None:
         """Resume a run that has taken `step` steps since epoch 0 began, all on this number of ranks."""
-        position = self._feed.advance(Position(), whole_number("step", step, 0))
-        ended = step and not self._feed.steps_left(position)
+        position = self._stream.advance(Position(), whole_number("step", step, 0))
+        ended = step and not self._stream.steps_left(position)
         self._cursor.move(Position(position.epoch + 1) if ended else position)
 
     def state_dict(self, *, steps: int | None = None) -> dict[str, Any]:
@@ -142,12 +142,12 @@ class Loader:
                 "knows how far it is. Call state_dict(steps=n) with the steps taken since set_epoch."
             )
         taken = cursor.latest.taken if steps is None else whole_number("steps", steps, 0)
-        return states.save(self._feed, self._feed.advance(cursor.start, taken))
+        return states.save(self._stream, self._stream.advance(cursor.start, taken))
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next pass the rest of the saved epoch, on this or any other number of ranks."""
-        position = states.restore(self._feed, state)
-        self._feed.dealt(position)
+        position = states.restore(self._stream, state)
+        self._stream.sharded(position)
         self._cursor.move(position)
 
     def to_tf(self, *, endless: bool = False) -> Any:
@@ -159,30 +159,30 @@ class Loader:
         require("tensorflow")
         from loaders.frameworks.tensorflow import dataset
 
-        return dataset(self._feed, self._cursor, endless)
+        return dataset(self._stream, self._cursor, endless)
 
     def to_torch(self) -> Any:
         """An `IterableDataset` of the same dicts, for `DataLoader(..., batch_size=None)`."""
         require("torch")
         from loaders.frameworks.torch import Batches
 
-        return Batches(self._feed, self._cursor)
+        return Batches(self._stream, self._cursor)
 
     def batch_sampler(self) -> BatchSampler:
         """This rank's batches as lists of indices, for `DataLoader(own_dataset, batch_sampler=...)`."""
-        return BatchSampler(self._feed, self._cursor)
+        return BatchSampler(self._stream, self._cursor)
 
 
 @dataclass(frozen=True, eq=False)
 class BatchSampler:
-    _feed: Feed
+    _stream: RankBatches
     _cursor: Cursor
 
     def __len__(self) -> int:
-        return self._feed.steps_left(self._cursor.origin)
+        return self._stream.steps_left(self._cursor.origin)
 
     def __iter__(self) -> Iterator[list[int]]:
         position, moves = self._cursor.begin_uncounted(), self._cursor.moves
-        plan, steps = self._feed.dealt(position), self._feed.share(position).tolist()
+        plan, steps = self._stream.sharded(position), self._stream.share(position).tolist()
         batches = (plan[step].tolist() for step in steps)
-        return ending(batches, len(steps), lambda: self._cursor.finish_uncounted(moves))
+        return call_before_last(batches, len(steps), lambda: self._cursor.finish_uncounted(moves))

@@ -16,9 +16,9 @@ from loaders.corpora.detect import detect
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.splits import in_order
 from loaders.demo import demo_path
-from loaders.io.access import allowed, data_files, fenced, folder_of
+from loaders.io.access import allowed, data_files, folder_of, restrict_to
 from loaders.io.cache import cached, stamp_files, uncached
-from loaders.io.merge import Reading
+from loaders.io.merge import ReadContext
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
 from loaders.review.apply import apply_review, sort_findings
@@ -57,12 +57,12 @@ def load(
         raise ValueError(f"on_error must be 'raise' or 'skip', not {on_error!r}.")
     runner = Runner(workers, scheduler, progress)
     path, within = _resolve(path, within)
-    with fenced(within):
+    with restrict_to(within):
         found, settings, layout = _locate(path, kind, options)
         review_file = find_review(path, review)
         read = partial(_read, found, settings, layout, folder_of(path), runner)
         if cache:
-            early = {k: v for k, v in dataclasses.asdict(settings).items() if k not in found.late_options}
+            early = {k: v for k, v in dataclasses.asdict(settings).items() if k not in found.uncached_options}
             key, label = (str(path), found.name, early), f"{found.name}: {path}"
             dataset = cached(label, key, _stamp(layout), read)
         else:
@@ -88,7 +88,7 @@ def stamp(
 ) -> str:
     """A text that changes whenever the files that `load` would read do, the review file included."""
     path, within = _resolve(path, within)
-    with fenced(within):
+    with restrict_to(within):
         found, _, layout = _locate(path, kind, options)
         review_file = find_review(path, review)
         return f"{found.name}-{_stamp(layout)}-{stamp_files([review_file] if review_file else [])}"
@@ -122,17 +122,17 @@ def _stamp(layout: Layout) -> str:
 
 
 def _read(kind: Kind, settings: Any, layout: Layout, root: Path, runner: Runner, store: Store) -> Dataset:
-    reading = Reading(root, runner, store)
-    dataset = kind.read(layout, settings, reading)
-    files = tuple(map(reading.name, layout.files))
+    context = ReadContext(root, runner, store)
+    dataset = kind.read(layout, settings, context)
+    files = tuple(map(context.name, layout.files))
     # A fault in a vocabulary comes first: it is the cause of those in the rows.
     order = {name: at for at, name in enumerate(files)} | dict.fromkeys(
-        map(reading.name, layout.extras.values()), -1
+        map(context.name, layout.extras.values()), -1
     )
     findings = sorted(
-        [*reading.findings, *dataset.findings], key=lambda f: (order.get(f.file or "", 0), f.line or 0)
+        [*context.findings, *dataset.findings], key=lambda f: (order.get(f.file or "", 0), f.line or 0)
     )
-    notes = tuple(dict.fromkeys([*layout.notes, *reading.notes, *dataset.notes]))
+    notes = tuple(dict.fromkeys([*layout.notes, *context.notes, *dataset.notes]))
     return replace(
         dataset,
         splits=in_order(dataset.splits),

@@ -5,7 +5,7 @@ import streamlit as st
 from app import rows, state, ui
 from app.memo import cached
 from loaders.analysis import examples
-from loaders.analysis.lengths import Tally, unit_of
+from loaders.analysis.lengths import LengthCounts, unit_of
 from loaders.core import Corpus
 from loaders.core.arrays import IntArray
 from loaders.core.spelling import count_of, quote
@@ -20,9 +20,9 @@ ORDERS: dict[examples.Order, str] = {
 
 def find(
     corpus: Corpus, query: str, order: examples.Order, line: int | None, progress: Progress
-) -> tuple[IntArray, Tally]:
+) -> tuple[IntArray, LengthCounts]:
     listed = examples.arrange(corpus, cached(examples.search, corpus, query, progress=progress), order, line)
-    return listed, Tally.of(corpus.lengths()[listed])
+    return listed, LengthCounts.of(corpus.lengths()[listed])
 
 
 chosen = state.selection()

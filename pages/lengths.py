@@ -17,7 +17,7 @@ with st.spinner("Planning the batches…"):
 buckets = {name: cached(padding.by_bucket, plan, name) for name in names}
 summary = cached(padding.summarise, plan)
 deciding = cached(lengths.deciding_field, corpus, batching.by)
-tally, unit = cached(lengths.tally_of, corpus, deciding), lengths.unit_of(corpus, deciding)
+tally, unit = cached(lengths.length_counts, corpus, deciding), lengths.unit_of(corpus, deciding)
 dropped = len(corpus) - len(plan.indices)
 
 grouping = f"in {count_of(len(plan.boundaries) + 1, 'bucket')}" if plan.boundaries else "without buckets"

@@ -74,14 +74,14 @@ def size_curve(dataset: Dataset, field: str) -> tuple[pd.DataFrame, pd.DataFrame
     of `TARGETS`, which is missing where even all those types fall short.
     """
     reference = dataset[reference_split(dataset)].fields[field]
-    ranked = _spellings(reference).take(_by_frequency(reference.counts))
+    ranked = reference.token_table.take(_by_frequency(reference.counts))
     sizes = _log_spaced(len(ranked))
     curves, needs = [], []
     for split, corpus in dataset.items():
         column = corpus.fields[field]
         if not (total := int(column.counts.sum())):
             continue
-        ranks = to_numpy(pc.index_in(_spellings(column), value_set=ranked).fill_null(len(ranked)))
+        ranks = to_numpy(pc.index_in(column.token_table, value_set=ranked).fill_null(len(ranked)))
         covered = offsets_of(np.bincount(ranks, column.counts, len(ranked))[: len(ranked)].astype(np.int64))
         least = np.searchsorted(covered / total, TARGETS)
         shown = np.union1d(sizes, least[least <= len(ranked)])
@@ -109,7 +109,7 @@ def unknown_tokens(field: Field, limit: int = 200) -> pd.DataFrame:
 
 def rows_with(field: Field, symbol: int) -> IntArray:
     """The examples that hold a token."""
-    return np.flatnonzero(field.row_sums(np.arange(len(_spellings(field))) == symbol))
+    return np.flatnonzero(field.row_sums(np.arange(len(field.token_table)) == symbol))
 
 
 def unused_entries(dataset: Dataset, field: str, limit: int = 200) -> tuple[int, pd.DataFrame]:
@@ -120,11 +120,11 @@ def unused_entries(dataset: Dataset, field: str, limit: int = 200) -> tuple[int,
     for corpus in dataset.values():
         for name in vocab_fields(corpus):
             column = corpus.fields[name]
-            if vocab_of(column).spellings.equals(vocab.spellings):
-                ids = column.spelling_ids[column.counts > 0]
+            if vocab_of(column).token_table.equals(vocab.token_table):
+                ids = column.table_ids[column.counts > 0]
                 used[ids[(ids >= 0) & (ids < len(vocab))]] = True
     unused = np.flatnonzero(~used)
-    tokens = [visible(token) for token in vocab.spellings.take(unused[:limit]).to_pylist()]
+    tokens = [visible(token) for token in vocab.token_table.take(unused[:limit]).to_pylist()]
     return len(unused), pd.DataFrame({"id": unused[:limit], "token": tokens})
 
 
@@ -138,7 +138,7 @@ def pieces_per_word(field: Field) -> tuple[float, pd.DataFrame] | None:
         return None
     opens, closes = marks
     vocab = vocab_of(field)
-    real = ~np.isin(field.spelling_ids, [at for at in (vocab.pad_id, vocab.eos_id) if at is not None])
+    real = ~np.isin(field.table_ids, [at for at in (vocab.pad_id, vocab.eos_id) if at is not None])
     words, pieces = np.zeros(_MOST_PIECES + 1, np.int64), 0
     for rows, values in field.blocks():
         first = np.append(opens[values], True)
@@ -160,31 +160,27 @@ def vocab_of(field: Field) -> Vocab:
 
 def _word_marks(field: Field) -> tuple[BoolArray, BoolArray] | None:
     """For each symbol, whether it opens a word and whether it closes one."""
-    spellings = _spellings(field)
+    spellings = field.token_table
     never = np.zeros(len(spellings), bool)
     if field.style == "subword":
         return never, to_numpy(pc.ends_with(spellings, "_"))
     # SentencePiece and byte-level BPE mark the first piece of a word, and WordPiece the others.
     for pattern, opening in (("^[▁Ġ].", True), ("^##[^#]", False)):
-        marked = to_numpy(pc.match_substring_regex(vocab_of(field).spellings, pattern))
+        marked = to_numpy(pc.match_substring_regex(vocab_of(field).token_table, pattern))
         if marked.sum() > 0.05 * len(marked):
             found = to_numpy(pc.match_substring_regex(spellings, "^[▁Ġ]" if opening else "^##."))
             return found == opening, never
     return None
 
 
-def _spellings(field: Field) -> pa.Array:
-    return vocab_of(field).spellings if field.symbols is None else field.symbols
-
-
 def _marked(field: Field) -> BoolArray:
-    spelled: BoolArray = to_numpy(pc.is_in(_spellings(field), value_set=_UNKNOWN_MARKS))
+    spelled: BoolArray = to_numpy(pc.is_in(field.token_table, value_set=_UNKNOWN_MARKS))
     unk_id = vocab_of(field).unk_id
-    return spelled if unk_id is None else spelled | (field.spelling_ids == unk_id)
+    return spelled if unk_id is None else spelled | (field.table_ids == unk_id)
 
 
 def _unknown(field: Field) -> BoolArray:
-    return np.asarray((field.spelling_ids == MISSING) & ~_marked(field))
+    return np.asarray((field.table_ids == MISSING) & ~_marked(field))
 
 
 def _by_frequency(counts: IntArray) -> IntArray:
@@ -197,5 +193,5 @@ def _log_spaced(count: int) -> IntArray:
 
 
 def _listed(field: Field, symbols: IntArray) -> pd.DataFrame:
-    tokens = [visible(token[:80]) for token in _spellings(field).take(symbols).to_pylist()]
+    tokens = [visible(token[:80]) for token in field.token_table.take(symbols).to_pylist()]
     return pd.DataFrame({"token": tokens, "count": field.counts[symbols]})

@@ -78,7 +78,7 @@ def listing(corpus: Corpus, rows: Sequence[int] | IntArray) -> pd.DataFrame:
 def tokens(field: Field, row: int, limit: int = 600) -> pd.DataFrame:
     """The first tokens of one example: `token` as spelled, the model's `id`, and whether it is `unknown`."""
     stored = field.stored(row)[:limit]
-    spelled = [""] * len(stored) if field.spellings is None else field.spellings.take(stored).to_pylist()
+    spelled = [""] * len(stored) if field.token_table is None else field.token_table.take(stored).to_pylist()
     return pd.DataFrame(
         {
             "token": [visible(token[:_CELL_CHARACTERS]) for token in spelled],
@@ -124,14 +124,14 @@ def topic_triples(dataset: Dataset, corpus: Corpus, row: int, limit: int = 200) 
     others = np.where(kb["subject"][rows] == topic, kb["object"][rows], kb["subject"][rows])
     answers = np.isin(others, corpus[row]["answers"])
     shown = np.argsort(~answers, kind="stable")[:limit]
-    spelled = {name: vocab.spellings.take(ids[rows[shown]]).to_pylist() for name, ids in kb.items()}
+    spelled = {name: vocab.token_table.take(ids[rows[shown]]).to_pylist() for name, ids in kb.items()}
     return len(rows), pd.DataFrame({**spelled, "gives an answer": answers[shown]})
 
 
 def _candidates(field: Field, query: str) -> tuple[IntArray, str | None]:
     """The rows that may hold `query`, and the pattern that their joined tokens must match, if any."""
     words = query.split()
-    if field.raw is not None or field.spellings is None:
+    if field.raw is not None or field.token_table is None:
         return np.arange(len(field)), r"\s+".join(map(_escape, words))
     if field.style == "subword":
         return np.arange(len(field)), _subword_pattern(query)
@@ -141,7 +141,7 @@ def _candidates(field: Field, query: str) -> tuple[IntArray, str | None]:
     else:
         parts, pattern = words, r"\s+".join(map(_escape, words))
     # Joining is the slow step, so first keep the rows that hold the rarest part in some token.
-    holders = [_matches(field.spellings, _escape(part)) for part in parts[:8]]
+    holders = [_matches(field.token_table, _escape(part)) for part in parts[:8]]
     rarest = min(holders, key=lambda mask: int(field.counts[mask].sum()))
     rows = np.flatnonzero(field.row_sums(rarest)) if rarest.any() else np.zeros(0, np.int64)
     return rows, None if len(parts) == 1 else pattern

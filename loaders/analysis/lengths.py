@@ -20,14 +20,14 @@ _QUANTILES = {"shortest": 0, "median": 0.5, "90%": 0.9, "95%": 0.95, "99%": 0.99
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class LengthCounts:
     """The distinct lengths in rising order, and how many examples have each."""
 
     lengths: IntArray
     counts: IntArray
 
     @classmethod
-    def of(cls, lengths: IntArray) -> Tally:
+    def of(cls, lengths: IntArray) -> LengthCounts:
         if len(lengths) and lengths.max() < len(lengths):
             counts = np.bincount(lengths)
             return cls(np.flatnonzero(counts), counts[counts > 0])
@@ -52,8 +52,8 @@ class Tally:
         return np.diff(offsets_of(self.counts)[np.searchsorted(self.lengths, edges)])
 
 
-def tally_of(corpus: Corpus, field: str | None = None) -> Tally:
-    return Tally.of(corpus.lengths(field))
+def length_counts(corpus: Corpus, field: str | None = None) -> LengthCounts:
+    return LengthCounts.of(corpus.lengths(field))
 
 
 def deciding_field(corpus: Corpus, by: str | None = None) -> str | None:
@@ -93,7 +93,7 @@ def quantiles(corpus: Corpus) -> pd.DataFrame:
     """One row per field: `field`, `unit`, `mean`, and the lengths from `shortest` to `longest`."""
     rows = []
     for name, column in corpus.fields.items():
-        tally = Tally.of(column.lengths)
+        tally = LengthCounts.of(column.lengths)
         points = {label: tally.quantile(share) for label, share in _QUANTILES.items()}
         mean = round(tally.total / max(tally.examples, 1), 1)
         rows.append({"field": name, "unit": column.unit, "mean": mean, **points})
@@ -102,13 +102,13 @@ def quantiles(corpus: Corpus) -> pd.DataFrame:
 
 def histogram(corpus: Corpus, field: str | None = None, bins: int = 70) -> pd.DataFrame:
     """Columns `start`, `stop`, `end` (where its bar ends), `label`, `examples` and `share`."""
-    tally = tally_of(corpus, field)
+    tally = length_counts(corpus, field)
     return _bars(tally, _edges([tally], bins))
 
 
 def split_histograms(dataset: Dataset, field: str | None = None, bins: int = 40) -> pd.DataFrame:
     """`histogram` over the same bins for each split that has examples, with a column `split`."""
-    tallies = {name: tally_of(corpus, field) for name, corpus in dataset.items()}
+    tallies = {name: length_counts(corpus, field) for name, corpus in dataset.items()}
     edges = _edges(list(tallies.values()), bins)
     frames = pd.concat([_bars(tally, edges).assign(split=name) for name, tally in tallies.items()])
     return frames[frames["split"].isin([name for name in dataset if len(dataset[name])])].reset_index(
@@ -120,7 +120,7 @@ def joint_histogram(corpus: Corpus, x: str, y: str, bins: int = 36) -> pd.DataFr
     """The filled cells of one field's length against another's: `x_start`, `x_end`, `x_label`, and so on."""
     axes, places = [], []
     for name in (x, y):
-        tally = tally_of(corpus, name)
+        tally = length_counts(corpus, name)
         edges = _edges([tally], bins)
         axes.append(_bars(tally, edges)[["start", "stop", "end", "label"]])
         places.append(np.minimum((corpus.lengths(name) - edges[0]) // (edges[1] - edges[0]), len(edges) - 2))
@@ -136,7 +136,7 @@ def cap_losses(corpus: Corpus, field: str | None = None, caps: tuple[int, ...] |
 
     By default the caps run from the median to the longest length.
     """
-    tally = tally_of(corpus, field)
+    tally = length_counts(corpus, field)
     if caps is None:
         low, high = max(tally.quantile(0.5), 1), max(tally.quantile(1), 1)
         caps = tuple(np.unique(np.geomspace(low, high, 80).round().astype(np.int64)))
@@ -158,7 +158,7 @@ def rows_between(corpus: Corpus, field: str | None, start: int, stop: int) -> In
     return np.flatnonzero((lengths >= start) & (lengths < stop))
 
 
-def _edges(tallies: list[Tally], bins: int) -> IntArray:
+def _edges(tallies: list[LengthCounts], bins: int) -> IntArray:
     """Bins of one round width. A far tail shares the last bin, so that it cannot squeeze the rest."""
     low = min((tally.quantile(0) for tally in tallies if tally.examples), default=0)
     longest = max(tally.quantile(1) for tally in tallies)
@@ -171,7 +171,7 @@ def _edges(tallies: list[Tally], bins: int) -> IntArray:
     return edges if edges[-1] > longest else np.append(edges, longest + 1)
 
 
-def _bars(tally: Tally, edges: IntArray) -> pd.DataFrame:
+def _bars(tally: LengthCounts, edges: IntArray) -> pd.DataFrame:
     starts, stops, counts = edges[:-1], edges[1:], tally.binned(edges)
     return pd.DataFrame(
         {

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pandas as pd
 
-from loaders.analysis.lengths import Tally
+from loaders.analysis.lengths import LengthCounts
 from loaders.core import Corpus, Dataset, Finding
 from loaders.core.spelling import count_of, visible
 
@@ -16,7 +16,7 @@ def split_sizes(dataset: Dataset) -> pd.DataFrame:
     rows = []
     for split, corpus in dataset.items():
         for name, field in corpus.fields.items():
-            tally = Tally.of(field.lengths)
+            tally = LengthCounts.of(field.lengths)
             points = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95, "longest": 1}
             rows.append(
                 {

@@ -17,7 +17,7 @@ from loaders.analysis.lengths import span
 from loaders.batching.plan import Plan, plan_quietly
 from loaders.batching.recurrence import batch_numbers, recurrence
 from loaders.batching.settings import Batching
-from loaders.batching.sharding import deal
+from loaders.batching.sharding import shard
 from loaders.batching.sizes import bucket_of, key_lengths
 from loaders.core import Corpus
 from loaders.core.arrays import Array, IntArray, offsets_of
@@ -116,12 +116,12 @@ def by_step(plan: Plan, field: str | None = None, most: int = 80) -> pd.DataFram
 
 def by_rank(plan: Plan, world_size: int) -> tuple[pd.DataFrame, float]:
     """Each rank's `steps`, `examples` and cells; and by what share ranks trail a step's fullest."""
-    dealt = deal(plan, world_size)
-    real, allocated = (cells.reshape(-1, world_size) for cells in _cells(dealt, None))
+    sharded = shard(plan, world_size)
+    real, allocated = (cells.reshape(-1, world_size) for cells in _cells(sharded, None))
     table = {
         "rank": np.arange(world_size),
         "steps": len(real),
-        "examples": np.diff(dealt.offsets).reshape(-1, world_size).sum(axis=0),
+        "examples": np.diff(sharded.offsets).reshape(-1, world_size).sum(axis=0),
         "real": real.sum(axis=0),
         "allocated": allocated.sum(axis=0),
     }

@@ -151,7 +151,6 @@ def _ambiguity(pairs: pd.DataFrame, keyboard: str, typed: str) -> tuple[str, int
 def _pairs(corpus: Corpus) -> pd.DataFrame:
     """How often each Han `character` stands under each `syllable`, most frequent first."""
     pinyin, hanzi = corpus.fields["pinyin"], corpus.fields["hanzi"]
-    assert hanzi.symbols is not None
     parts = [_count_block(pinyin, hanzi, rows) for rows in row_blocks(hanzi.lengths, _BLOCK)]
     counts = pd.concat([pd.Series([], dtype=np.int64), *parts]).groupby(level=0).sum()
     counts = counts.sort_values(ascending=False, kind="stable")
@@ -162,7 +161,7 @@ def _pairs(corpus: Corpus) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "syllable": pd.array([letters.rstrip() for letters in spelled], "str"),
-            "character": pd.array(hanzi.symbols.take(symbols).to_pylist(), "str"),
+            "character": pd.array(hanzi.token_table.take(symbols).to_pylist(), "str"),
             "count": counts.to_numpy(),
         }
     )
@@ -171,14 +170,14 @@ def _pairs(corpus: Corpus) -> pd.DataFrame:
 def _count_block(pinyin: Field, hanzi: Field, rows: slice) -> pd.Series[int]:
     """Each cell becomes one integer: five bits for each letter, and above them its character."""
     alphabet = pa.array(list(_LETTERS), TEXT)
-    letters = to_numpy(pc.index_in(pinyin.symbols, value_set=alphabet).fill_null(0))[pinyin.flat(rows)]
+    letters = to_numpy(pc.index_in(pinyin.token_table, value_set=alphabet).fill_null(0))[pinyin.flat(rows)]
     values = hanzi.flat(rows)
-    opens = to_numpy(pc.not_equal(hanzi.symbols, FILLER))[values]
+    opens = to_numpy(pc.not_equal(hanzi.token_table, FILLER))[values]
     opens[offsets_of(hanzi.lengths[rows])[:-1]] = True
     starts = np.flatnonzero(opens)
     widths = np.diff(starts, append=len(values))
     shifts = 5 * np.minimum(positions(widths), _LONGEST_SYLLABLE)
     codes = np.add.reduceat(letters.astype(np.int64) << shifts, starts)
-    is_han = to_numpy(pc.match_substring_regex(hanzi.symbols, f"[{HAN}]"))[values[starts]]
+    is_han = to_numpy(pc.match_substring_regex(hanzi.token_table, f"[{HAN}]"))[values[starts]]
     sound = is_han & (widths <= _LONGEST_SYLLABLE) & (np.minimum.reduceat(letters, starts) > 0)
     return pd.Series((values[starts].astype(np.int64) * 32**_LONGEST_SYLLABLE + codes)[sound]).value_counts()

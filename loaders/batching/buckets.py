@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from loaders.batching.rng import Chance, stable_order
+from loaders.batching.rng import EpochRng, stable_order
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import Sizes, bucket_of, fixed_rows, histogram, round_up, row_limit
 from loaders.core.arrays import BoolArray, IntArray, offsets_of, positions
@@ -27,11 +27,11 @@ class Grouping:
     boundaries: tuple[int, ...] = ()
     #: For a loose sort, how many mean delays lie between the shortest example and the longest.
     #: 0 is a plain shuffle; the larger, the nearer to a full sort.
-    sharpness: float = 0.0
+    inverse_noise: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
-class Cut:
+class BatchSlices:
     """Batch i is `order[offsets[i] : offsets[i + 1]]`."""
 
     order: IntArray
@@ -41,41 +41,43 @@ class Cut:
     dropped: BoolArray
 
 
-def group(sizes: Sizes, batching: Batching, grouping: Grouping, chance: Chance, *, ascending: bool) -> Cut:
+def group(
+    sizes: Sizes, batching: Batching, grouping: Grouping, rng: EpochRng, *, ascending: bool
+) -> BatchSlices:
     """One epoch's batches, bucket by bucket. With `ascending`, they are cut from a full sort."""
     buckets = bucket_of(sizes.key, grouping.boundaries)
-    if grouping.sharpness and not ascending:
-        order = _loose_order(sizes, batching, grouping.sharpness, chance)
+    if grouping.inverse_noise and not ascending:
+        order = _loose_order(sizes, batching, grouping.inverse_noise, rng)
     else:
         groups = sizes.key if ascending else buckets
-        order = chance.order(groups) if batching.shuffle else stable_order(groups)
+        order = rng.order(groups) if batching.shuffle else stable_order(groups)
     counts = np.bincount(buckets, minlength=len(grouping.boundaries) + 1)
     batches = cut(order, counts, sizes, batching)
-    if not (batching.shuffle and (grouping.sharpness or ascending) and batches.dropped.any()):
+    if not (batching.shuffle and (grouping.inverse_noise or ascending) and batches.dropped.any()):
         return batches
     # What a sort leaves over for drop_last is its longest examples, the same ones in every epoch.
     if batching.max_tokens is None or batching.fixed_shapes:
-        return _random_remainders(batches, counts, chance)
-    return _remainder_within(batches, counts, sizes, batching, chance)
+        return _random_remainders(batches, counts, rng)
+    return _remainder_within(batches, counts, sizes, batching, rng)
 
 
-def _random_remainders(batches: Cut, counts: IntArray, chance: Chance) -> Cut:
+def _random_remainders(batches: BatchSlices, counts: IntArray, rng: EpochRng) -> BatchSlices:
     """Batches of the same rows, of which the dropped ones hold a random choice of their bucket."""
     buckets = np.repeat(np.arange(len(counts)), counts)
     dropped = np.empty(len(buckets), np.int64)
-    dropped[chance.order(buckets)] = np.repeat(batches.dropped, np.diff(batches.offsets))
+    dropped[rng.order(buckets)] = np.repeat(batches.dropped, np.diff(batches.offsets))
     return replace(batches, order=batches.order[stable_order(2 * buckets + dropped)])
 
 
 def _remainder_within(
-    batches: Cut, counts: IntArray, sizes: Sizes, batching: Batching, chance: Chance
-) -> Cut:
+    batches: BatchSlices, counts: IntArray, sizes: Sizes, batching: Batching, rng: EpochRng
+) -> BatchSlices:
     """Each bucket cut from both ends towards a random place, where its remainder then lies.
 
     Under a budget, taking out a random choice would move every later cut and leave a new remainder.
     """
     starts, stops = offsets_of(counts)[:-1], offsets_of(counts)[1:]
-    places = starts + (chance.uniform(len(counts)) * counts).astype(np.int64)
+    places = starts + (rng.uniform(len(counts)) * counts).astype(np.int64)
     meetings = batches.offsets[np.searchsorted(batches.offsets, places, side="right") - 1]
     turned = np.arange(len(sizes))
     for meeting, stop in zip(meetings.tolist(), stops.tolist(), strict=True):
@@ -85,13 +87,15 @@ def _remainder_within(
     firsts = np.minimum.reduceat(turned, both.offsets[:-1])
     back = np.argsort(firsts)
     dropped = both.dropped & (both.buckets % 2 == 1)
-    return Cut(batches.order, np.append(firsts[back], len(sizes)), both.buckets[back] // 2, dropped[back])
+    return BatchSlices(
+        batches.order, np.append(firsts[back], len(sizes)), both.buckets[back] // 2, dropped[back]
+    )
 
 
-def _loose_order(sizes: Sizes, batching: Batching, sharpness: float, chance: Chance) -> IntArray:
+def _loose_order(sizes: Sizes, batching: Batching, inverse_noise: float, rng: EpochRng) -> IntArray:
     values, counts, places = histogram(round_up(sizes.key, batching.pad_to_multiple))
-    keys = (sharpness * _warp(values, counts, batching))[places] - np.log1p(-chance.uniform(len(sizes)))
-    scale = 2.0 ** (63 - len(sizes).bit_length()) / (sharpness + 40)  # no delay reaches 40
+    keys = (inverse_noise * _warp(values, counts, batching))[places] - np.log1p(-rng.uniform(len(sizes)))
+    scale = 2.0 ** (63 - len(sizes).bit_length()) / (inverse_noise + 40)  # no delay reaches 40
     return stable_order((keys * scale).astype(np.int64))
 
 
@@ -109,29 +113,29 @@ def _warp(values: IntArray, counts: IntArray, batching: Batching) -> NDArray[np.
     return np.append(0, np.cumsum(steps) / steps.sum())
 
 
-def cut(order: IntArray, counts: IntArray, sizes: Sizes, batching: Batching) -> Cut:
+def cut(order: IntArray, counts: IntArray, sizes: Sizes, batching: Batching) -> BatchSlices:
     """Batches from `order`, which lists `counts[0]` examples of bucket 0, then those of bucket 1, ..."""
     if batching.max_tokens is None:
         return cut_evenly(order, counts, row_limit(counts, batching), batching.drop_last)
-    need = sizes.need[order]
+    padded_length = sizes.padded_length[order]
     if batching.fixed_shapes:
         return cut_evenly(
-            order, counts, fixed_rows(maxima(need, counts), counts, batching), batching.drop_last
+            order, counts, fixed_rows(maxima(padded_length, counts), counts, batching), batching.drop_last
         )
     edges = offsets_of(counts)
-    offsets = _fill(row_limit(need, batching), edges)
+    offsets = _fill(row_limit(padded_length, batching), edges)
     buckets = np.searchsorted(edges, offsets[:-1], side="right") - 1
     rows = np.diff(offsets)
-    short = (offsets[1:] == edges[buckets + 1]) & (rows < row_limit(maxima(need, rows), batching))
-    return Cut(order, offsets, buckets, short & batching.drop_last)
+    short = (offsets[1:] == edges[buckets + 1]) & (rows < row_limit(maxima(padded_length, rows), batching))
+    return BatchSlices(order, offsets, buckets, short & batching.drop_last)
 
 
-def cut_evenly(order: IntArray, counts: IntArray, rows: IntArray, drop_last: bool) -> Cut:
+def cut_evenly(order: IntArray, counts: IntArray, rows: IntArray, drop_last: bool) -> BatchSlices:
     """Batches of `rows[k]` in bucket k."""
     batches = -(-counts // rows)
     buckets = np.repeat(np.arange(len(counts)), batches)
     offsets = np.append(offsets_of(counts)[buckets] + positions(batches) * rows[buckets], len(order))
-    return Cut(order, offsets, buckets, (np.diff(offsets) < rows[buckets]) & drop_last)
+    return BatchSlices(order, offsets, buckets, (np.diff(offsets) < rows[buckets]) & drop_last)
 
 
 def maxima(values: IntArray, counts: IntArray) -> IntArray:

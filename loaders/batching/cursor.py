@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-# Places on the board, after the four numbers of a position. From _DONE on, each worker has one.
-_READ_AHEAD, _MOVES, _SPENT, _DONE = range(4, 8)
+# Indices in the shared state, after a position's four numbers. From _DONE on, each worker has one.
+_READ_AHEAD, _MOVES, _CLEARED, _DONE = range(4, 8)
 _MOST_WORKERS = 1024
 
 
@@ -17,7 +17,7 @@ class Position:
     """`step` steps into an epoch, counted from after the first `skip` examples of its plan.
 
     `skip` is 0 unless the number of ranks changed inside the epoch: then it counts what the earlier
-    ranks consumed, and the rest of the plan is dealt anew. If they had sorted the plan's last examples
+    ranks consumed, and the rest of the plan is sharded again. If they had sorted the plan's last examples
     and begun on those, `sorted_tail` says how many they sorted.
     """
 
@@ -38,73 +38,75 @@ class Pass:
 class Cursor:
     """The only part of a loader that changes. The framework bridges share it with the loader.
 
-    A resume point is spent once a pass from it has given its last batch. Later passes are whole.
+    After a pass gives its last batch, the resume position is cleared, so the next pass is a whole epoch.
     """
 
     def __init__(self) -> None:
         #: All that workers need, as integers. The PyTorch bridge moves them to shared memory, so that
         #: persistent workers see `set_epoch` and the loader sees them finish.
-        self.board: Any = np.zeros(_DONE + _MOST_WORKERS, np.int64)
+        self.shared_state: Any = np.zeros(_DONE + _MOST_WORKERS, np.int64)
         self.latest = Pass(Position())
         #: Whether `set_epoch` made the last move, so that the user's loop counts the epochs.
         self.chosen = False
 
     @property
-    def _posted(self) -> Position:
-        return Position(*self.board[:_READ_AHEAD].tolist())
+    def _stored(self) -> Position:
+        return Position(*self.shared_state[:_READ_AHEAD].tolist())
 
     @property
     def origin(self) -> Position:
         """Where the next pass begins."""
-        return Position(self._posted.epoch) if int(self.board[_SPENT]) == self.moves else self._posted
+        return (
+            Position(self._stored.epoch) if int(self.shared_state[_CLEARED]) == self.moves else self._stored
+        )
 
     @property
     def start(self) -> Position:
         """Where the steps taken so far are counted from."""
-        return self._posted if self.read_ahead else self.latest.start
+        return self._stored if self.read_ahead else self.latest.start
 
     @property
     def moves(self) -> int:
         """Counts the calls of `move`."""
-        return int(self.board[_MOVES])
+        return int(self.shared_state[_MOVES])
 
     @property
     def read_ahead(self) -> bool:
         """Whether a framework holds batches in buffers of its own, so that `latest` says nothing."""
-        return bool(self.board[_READ_AHEAD])
+        return bool(self.shared_state[_READ_AHEAD])
 
     def move(self, position: Position, *, chosen: bool = False) -> None:
-        self.board[_MOVES] += 1
-        self.board[_DONE:] = 0
-        self._post(position)
+        self.shared_state[_MOVES] += 1
+        self.shared_state[_DONE:] = 0
+        self._store(position)
         self.latest, self.chosen = Pass(position), chosen
 
     def begin(self) -> Pass:
         """Start a pass whose batches are counted. An earlier pass that is still open no longer counts."""
-        self._post(self.origin)
+        self._store(self.origin)
         self.latest = Pass(self.origin)
         return self.latest
 
     def finish(self, ended: Pass) -> None:
         if ended is self.latest:
-            self._post(Position(ended.start.epoch))
+            self._store(Position(ended.start.epoch))
 
     def begin_uncounted(self, worker: int = 0) -> Position:
         """Start a pass, or one worker's part in it, for a framework that reads ahead of its consumer."""
-        self.board[_READ_AHEAD] = 1
-        self.board[_DONE + worker] = 0
+        self.shared_state[_READ_AHEAD] = 1
+        self.shared_state[_DONE + worker] = 0
         return self.origin
 
     def finish_uncounted(self, moves: int, worker: int = 0, workers: int = 1, mark: int = 1) -> None:
         """End a worker's part in the pass that began after `moves` moves. A pass's workers share a `mark`.
 
-        Only the last of them spends the resume point: until then, another may have yet to read it.
+        The resume position is cleared when the last worker ends, since a slower one may not have read it yet.
         """
         if moves == self.moves:
-            self.board[_DONE + worker] = mark
-            if (self.board[_DONE : _DONE + workers] == mark).all():
-                self.board[_SPENT] = moves
+            self.shared_state[_DONE + worker] = mark
+            if (self.shared_state[_DONE : _DONE + workers] == mark).all():
+                self.shared_state[_CLEARED] = moves
 
-    def _post(self, position: Position) -> None:
+    def _store(self, position: Position) -> None:
         for at, value in enumerate((*astuple(position), 0)):
-            self.board[at] = value
+            self.shared_state[at] = value

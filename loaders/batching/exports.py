@@ -22,7 +22,7 @@ def tf_data_settings(plan: Plan) -> dict[str, Any]:
     kept = np.concatenate([plan.indices, plan.dropped.get("drop_last", plan.indices[:0])])
     edges = np.array([*plan.boundaries, plan.boundaries[-1] + 1 if plan.boundaries else 1])
     widest = round_up(edges - 1, batching.pad_to_multiple)
-    np.maximum.at(widest, bucket_of(sizes.key[kept], plan.boundaries), sizes.need[kept])
+    np.maximum.at(widest, bucket_of(sizes.key[kept], plan.boundaries), sizes.padded_length[kept])
     return {
         "bucket_boundaries": list(plan.boundaries),
         "bucket_batch_sizes": np.maximum(row_limit(widest, batching), 1).tolist(),

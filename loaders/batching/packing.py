@@ -15,9 +15,9 @@ from itertools import chain
 
 import numpy as np
 
-from loaders.batching.rng import Chance, stable_order
+from loaders.batching.rng import EpochRng, stable_order
 from loaders.batching.settings import Batching
-from loaders.batching.sizes import Sizes, histogram, key_lengths, remembered, row_limit
+from loaders.batching.sizes import Sizes, histogram, key_lengths, memoize, row_limit
 from loaders.core.arrays import IntArray, offsets_of, spans
 
 #: For each round of bundles: which distinct length fills each slot, the slots in each row, the bundle size.
@@ -29,7 +29,7 @@ _DRAWS = 4  # layouts tried before an epoch settles for the reference
 _TRIES = 12  # random examples tried as the last but one of a row
 
 
-def pack_rows(sizes: Sizes, batching: Batching, width: int, chance: Chance) -> tuple[IntArray, IntArray]:
+def pack_rows(sizes: Sizes, batching: Batching, width: int, rng: EpochRng) -> tuple[IntArray, IntArray]:
     """The examples row after row, and how many each row holds. No length may exceed `width`.
 
     An example takes the room of its longest field in every field.
@@ -41,48 +41,48 @@ def pack_rows(sizes: Sizes, batching: Batching, width: int, chance: Chance) -> t
         rows = sum(len(segments) * bundle for _, segments, bundle in layout)
         return rows // limit if batching.drop_last else -(-rows // limit)
 
-    # Every epoch needs the reference's number of steps. Among many examples of each length, dealing them
-    # anew into its slots changes every row; among few, the lengths must be combined anew as well.
+    # Every epoch needs the reference's number of steps. With many examples of each length, shuffling them
+    # over its slots changes every row. With few, new combinations of lengths are needed as well.
     layout = _reference(sizes, width)
     if len(sizes) < _PLENTY * len(values):
-        fresh = (_layout(values, counts, width, chance) for _ in range(_DRAWS))
+        fresh = (_layout(values, counts, width, rng) for _ in range(_DRAWS))
         layout = next((tried for tried in fresh if steps(tried) == steps(layout)), layout)
     empty = np.zeros(0, np.int64)
     slots = np.concatenate([empty, *(np.tile(slots, bundle) for slots, _, bundle in layout)])
     segments = np.concatenate([empty, *(np.tile(segments, bundle) for _, segments, bundle in layout)])
 
     examples = np.empty(len(sizes), np.int64)
-    examples[stable_order(slots)] = chance.order(places)
-    rows = chance.permutation(len(segments))
+    examples[stable_order(slots)] = rng.order(places)
+    rows = rng.permutation(len(segments))
     return examples[spans(offsets_of(segments)[rows], segments[rows])], segments[rows]
 
 
-@remembered
+@memoize
 def _reference(sizes: Sizes, width: int) -> Layout:
     values, counts, _ = histogram(np.maximum(key_lengths(sizes.fields, None), 1))
-    return _layout(values, counts, width, Chance.fixed())
+    return _layout(values, counts, width, EpochRng.fixed())
 
 
-def _layout(values: IntArray, counts: IntArray, width: int, chance: Chance) -> Layout:
+def _layout(values: IntArray, counts: IntArray, width: int, rng: EpochRng) -> Layout:
     layout: Layout = []
     bundle = int(counts.sum())
     while counts.any():
         bundle = max(1, min(bundle // 2, int(counts.sum()) // _BUNDLES))
-        rows = _fill_rows(np.repeat(values, counts // bundle).tolist(), width, chance)
+        rows = _fill_rows(np.repeat(values, counts // bundle).tolist(), width, rng)
         if bundle > 1:
             rows = rows[:-1]  # it is seldom full, so its examples wait for the next round
         taken = np.searchsorted(values, np.fromiter(chain.from_iterable(rows), np.int64))
         sizes = np.array([len(row) for row in rows], np.int64)
         # The longest would otherwise always come first in its row.
-        taken = taken[chance.order(np.repeat(np.arange(len(rows)), sizes))]
+        taken = taken[rng.order(np.repeat(np.arange(len(rows)), sizes))]
         layout.append((taken, sizes, bundle))
         counts = counts - bundle * np.bincount(taken, minlength=len(values))
     return layout
 
 
-def _fill_rows(left: list[int], width: int, chance: Chance) -> list[list[int]]:
+def _fill_rows(left: list[int], width: int, rng: EpochRng) -> list[list[int]]:
     """Rows that use up the sorted lengths in `left`."""
-    draws, rows = _draws(chance), []
+    draws, rows = _draws(rng), []
     while left:
         row = [left.pop()]
         free = width - row[0]
@@ -111,6 +111,6 @@ def _pick(left: list[int], free: int, draws: Iterator[float]) -> int:
     return best
 
 
-def _draws(chance: Chance) -> Iterator[float]:
+def _draws(rng: EpochRng) -> Iterator[float]:
     while True:
-        yield from chance.uniform(1024).tolist()
+        yield from rng.uniform(1024).tolist()

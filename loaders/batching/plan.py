@@ -15,10 +15,10 @@ from typing import overload
 
 import numpy as np
 
-from loaders.batching.buckets import Cut, cut_evenly, maxima
+from loaders.batching.buckets import BatchSlices, cut_evenly, maxima
 from loaders.batching.packing import pack_rows
 from loaders.batching.recurrence import choose_grouping
-from loaders.batching.rng import Chance
+from loaders.batching.rng import EpochRng
 from loaders.batching.settings import Batching, whole_number
 from loaders.batching.sizes import (
     Lengths,
@@ -144,7 +144,11 @@ def _screen(sizes: Sizes, batching: Batching) -> tuple[IntArray | None, dict[str
     """The examples that fit (None for all of them), and the others by the first limit that they break."""
     fits = np.ones(len(sizes), bool)
     dropped: dict[str, IntArray] = {}
-    for reason, lengths in (("max_length", sizes.key), ("pack", sizes.need), ("max_tokens", sizes.need)):
+    for reason, lengths in (
+        ("max_length", sizes.key),
+        ("pack", sizes.padded_length),
+        ("max_tokens", sizes.padded_length),
+    ):
         limit = getattr(batching, reason)
         if limit is not None and len(over := np.flatnonzero(fits & (lengths > limit))):
             dropped[reason] = over
@@ -156,18 +160,18 @@ def _misfits(reason: str, rows: IntArray, sizes: Sizes, batching: Batching) -> s
     which = "1 example does" if len(rows) == 1 else f"{len(rows):,} examples do"
     return (
         f"{which} not fit in {reason}={getattr(batching, reason)} and will be left out. "
-        f"Raise it to {sizes.need[rows].max()} to keep all, or set max_length to drop long ones on purpose."
+        f"Raise it to {sizes.padded_length[rows].max()} to keep all, or set max_length to drop long ones on purpose."
     )
 
 
 def _padded(sizes: Sizes, batching: Batching, seed: int, epoch: int) -> tuple[Plan, list[str]]:
     grouping, unmet = choose_grouping(sizes, batching, seed)
-    chance = Chance(seed, epoch)
-    batches = arrange(sizes, batching, grouping, chance, epoch)
+    rng = EpochRng(seed, epoch)
+    batches = arrange(sizes, batching, grouping, rng, epoch)
     if batching.shortest_first and epoch == 0:
         steps: IntArray = np.arange(len(batches.buckets))
     elif batching.shuffle:
-        steps = chance.permutation(len(batches.buckets))
+        steps = rng.permutation(len(batches.buckets))
     else:
         steps = np.argsort(batches.order[batches.offsets[:-1]])
 
@@ -176,7 +180,7 @@ def _padded(sizes: Sizes, batching: Batching, seed: int, epoch: int) -> tuple[Pl
     if isinstance(batching.buckets, int) and found < batching.buckets and not unmet:
         within = " within max_recurrence" if batching.max_recurrence else ""
         note = f"Using {found} of {batching.buckets} buckets: the search found no gain in more{within}."
-        if grouping.sharpness:
+        if grouping.inverse_noise:
             note = f"Using a loose sort: it pads less than {batching.buckets} buckets{within}."
         result = replace(result, notes=(note,))
     if batching.fixed_shapes:
@@ -197,8 +201,8 @@ def _bucket_shapes(
 
 
 def _packed(sizes: Sizes, batching: Batching, width: int, seed: int, epoch: int) -> Plan:
-    chance = Chance(seed, epoch) if batching.shuffle else Chance.fixed()
-    order, segments = pack_rows(sizes, batching, width, chance)
+    rng = EpochRng(seed, epoch) if batching.shuffle else EpochRng.fixed()
+    order, segments = pack_rows(sizes, batching, width, rng)
     limit = row_limit(np.array([width]), batching)
     rows = cut_evenly(np.arange(len(segments)), np.array([len(segments)]), limit, batching.drop_last)
     batches = replace(rows, order=order, offsets=offsets_of(segments)[rows.offsets])
@@ -207,7 +211,7 @@ def _packed(sizes: Sizes, batching: Batching, width: int, seed: int, epoch: int)
     return replace(result, packed_rows=packed_rows, _fixed=(limit, {}) if batching.fixed_shapes else None)
 
 
-def _in_order(batches: Cut, steps: IntArray, sizes: Sizes, batching: Batching) -> Plan:
+def _in_order(batches: BatchSlices, steps: IntArray, sizes: Sizes, batching: Batching) -> Plan:
     """The plan that takes `batches` in the order of `steps`, less those that `drop_last` leaves out."""
     starts, counts, dropped = batches.offsets[:-1], np.diff(batches.offsets), {}
     if batches.dropped.any():

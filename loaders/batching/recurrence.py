@@ -14,10 +14,10 @@ from math import inf, sqrt
 import numpy as np
 
 from loaders.batching.buckets import Grouping, group, maxima
-from loaders.batching.rng import Chance
+from loaders.batching.rng import EpochRng
 from loaders.batching.search import Search, equal_shares
 from loaders.batching.settings import Batching
-from loaders.batching.sizes import Sizes, histogram, remembered, round_up
+from loaders.batching.sizes import Sizes, histogram, memoize, round_up
 from loaders.batching.steps import arrange
 from loaders.core.arrays import IntArray
 
@@ -25,7 +25,7 @@ _AIM, _LOW, _HIGH = 0.97, 0.93, 0.99  # shares of the limit: where a fit aims, a
 _ROUNDS = 12
 _FEW_ROWS = 16
 _BUCKETS = 32  # the most that are tried against a loose sort, where the user names no count
-_SORTED = 1e9  # a sharpness at which noise only breaks ties
+_SORTED = 1e9  # an inverse noise so high that noise only breaks ties
 _SAMPLE = 1 << 16  # examples that give a large corpus its first guess
 
 
@@ -62,7 +62,7 @@ def choose_grouping(sizes: Sizes, batching: Batching, seed: int) -> tuple[Groupi
     return Grouping(), ""
 
 
-@remembered
+@memoize
 def _searched(sizes: Sizes, batching: Batching, most: int) -> Grouping:
     found = Grouping(Search(sizes, batching, most).boundaries(most))
     filled = batching.max_tokens and not batching.fixed_shapes and not batching.drop_last
@@ -74,7 +74,7 @@ def _searched(sizes: Sizes, batching: Batching, most: int) -> Grouping:
     return min([found, *rules], key=lambda grouping: _cost(sizes, batching, grouping, 0))
 
 
-@remembered
+@memoize
 def _within_recurrence(sizes: Sizes, batching: Batching, seed: int, limit: float) -> tuple[Grouping, str]:
     # Leave room for chance, so that later epochs stay within the limit too.
     recurring = limit * len(sizes) * max(_usual_rows(sizes, batching) - 1, 1) / 2
@@ -115,48 +115,48 @@ def _fit_buckets(
 
 
 def _fit_noise(sizes: Sizes, batching: Batching, seed: int, limit: float) -> Grouping | None:
-    """The sharpest loose sort within `limit`. Recurrence grows about in step with sharpness."""
+    """The loose sort with the least noise within `limit`. Recurrence is about inverse to the noise."""
     if limit == 1:
-        return Grouping(sharpness=_SORTED)
-    sharpness, low, high = _first_guess(sizes, batching, seed, limit), 0.0, inf
+        return Grouping(inverse_noise=_SORTED)
+    inverse_noise, low, high = _first_guess(sizes, batching, seed, limit), 0.0, inf
     last = None
     for _ in range(_ROUNDS):
-        share = _measured(sizes, batching, Grouping(sharpness=sharpness), seed)
+        share = _measured(sizes, batching, Grouping(inverse_noise=inverse_noise), seed)
         if share <= _HIGH * limit:
-            low = sharpness
-            if share >= _LOW * limit or sharpness == _SORTED:
+            low = inverse_noise
+            if share >= _LOW * limit or inverse_noise == _SORTED:
                 break
         else:
-            high = sharpness
+            high = inverse_noise
         # Ties in length and the floor of random batches both flatten the curve: follow its slope.
-        slope = np.log(share / last[1]) / np.log(sharpness / last[0]) if last and last[1] and share else 1
-        last = sharpness, share
+        slope = np.log(share / last[1]) / np.log(inverse_noise / last[0]) if last and last[1] and share else 1
+        last = inverse_noise, share
         step = (_AIM * limit / max(share, limit / 100)) ** (1 / np.clip(slope, 0.02, 1))
-        sharpness = float(f"{min(sharpness * step, _SORTED):.4g}")
-        if not low < sharpness < high:
-            sharpness = float(f"{sqrt(low * high):.4g}") if 0 < low * high < inf else 0
-        if not max(low, 0.01) < sharpness < high:
+        inverse_noise = float(f"{min(inverse_noise * step, _SORTED):.4g}")
+        if not low < inverse_noise < high:
+            inverse_noise = float(f"{sqrt(low * high):.4g}") if 0 < low * high < inf else 0
+        if not max(low, 0.01) < inverse_noise < high:
             break
-    return Grouping(sharpness=low) if low else None
+    return Grouping(inverse_noise=low) if low else None
 
 
 def _first_guess(sizes: Sizes, batching: Batching, seed: int, limit: float) -> float:
     # Under the same noise, a sample of one in k recurs about k times as often.
     thinning = min(len(sizes) // _SAMPLE, int(0.2 / limit))
     if thinning >= 4:
-        sample = sizes.take(np.flatnonzero(Chance.fixed().uniform(len(sizes)) * thinning < 1))
+        sample = sizes.take(np.flatnonzero(EpochRng.fixed().uniform(len(sizes)) * thinning < 1))
         if found := _fit_noise(sample, batching, seed, limit * thinning):
-            return found.sharpness
+            return found.inverse_noise
     return float(f"{min(max(3 * limit * len(sizes) / _usual_rows(sizes, batching), 1), _SORTED):.4g}")
 
 
 def _usual_rows(sizes: Sizes, batching: Batching) -> float:
-    fitting = (batching.max_tokens or inf) / max(float(sizes.need.mean()), 1)
+    fitting = (batching.max_tokens or inf) / max(float(sizes.padded_length.mean()), 1)
     return min(batching.batch_size or inf, fitting, len(sizes))
 
 
 def _cost(sizes: Sizes, batching: Batching, grouping: Grouping, seed: int) -> float:
-    batches = group(sizes, batching, grouping, Chance(seed, 0), ascending=False)
+    batches = group(sizes, batching, grouping, EpochRng(seed, 0), ascending=False)
     rows, total = np.diff(batches.offsets), 0.0
     for lengths in sizes.fields.values():
         widths = round_up(maxima(lengths[batches.order], rows), batching.pad_to_multiple)
@@ -168,7 +168,7 @@ def _measured(sizes: Sizes, batching: Batching, grouping: Grouping, seed: int) -
     """Recurrence of epochs 0 and 1; after a sorted epoch 0, the higher of that and the next two's."""
     epochs = []
     for epoch in range(2 + batching.shortest_first):
-        batches = arrange(sizes, batching, grouping, Chance(seed, epoch), epoch)
+        batches = arrange(sizes, batching, grouping, EpochRng(seed, epoch), epoch)
         numbers = batch_numbers(batches.order, batches.offsets, len(sizes))
         epochs.append(np.where(batches.dropped[numbers], -1, numbers) if batching.drop_last else numbers)
     return max(map(recurrence, epochs, epochs[1:]))

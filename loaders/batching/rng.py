@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from loaders.core.arrays import IntArray
 
 
-class Chance:
+class EpochRng:
     """The random stream of one pair (seed, epoch)."""
 
     def __init__(self, seed: int, epoch: int) -> None:
         self._bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(epoch,)))
 
     @classmethod
-    def fixed(cls) -> Chance:
+    def fixed(cls) -> EpochRng:
         """A stream for choices that hold in all epochs and for all seeds."""
         return cls(0, 1 << 31)
 

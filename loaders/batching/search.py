@@ -156,7 +156,7 @@ class Costs:
         longest = key_lengths(sizes.fields, None)
         always = [np.array_equal(lengths, longest) for lengths in sizes.fields.values()]
         #: Each example's longest field, which decides how many rows a budget allows.
-        self._need = self._fields[always.index(True)] if any(always) else model(longest)
+        self._padded_length = self._fields[always.index(True)] if any(always) else model(longest)
 
     def price(self, cuts: IntArray, low: IntArray, high: IntArray) -> Price:
         """The buckets from `cuts[low]` to `cuts[high]`. `cuts` increases from 0 to `len(values)`."""
@@ -172,7 +172,7 @@ class Costs:
         else:
             rows, known = np.minimum(count, batching.batch_size or count), {}
             if batching.max_tokens is not None:
-                known[self._need] = usual = self._need.longest(cuts, low, high, rows)
+                known[self._padded_length] = usual = self._padded_length.longest(cuts, low, high, rows)
                 widest = np.minimum(np.ceil(usual ** (1 / self._power) - 1e-6).astype(np.int64), widest)
                 rows = np.minimum(row_limit(widest, batching), count)
             rest = count % rows

@@ -24,7 +24,7 @@ from loaders.core.arrays import IntArray, offsets_of
 from loaders.core.spelling import count_of
 
 
-def deal(plan: Plan, world_size: int, skip: int = 0, sorted_tail: int = 0) -> Plan:
+def shard(plan: Plan, world_size: int, skip: int = 0, sorted_tail: int = 0) -> Plan:
     """`plan` without its first `skip` examples, in a number of batches that `world_size` divides.
 
     With `drop_last`, which promises full batches, an incomplete last step is dropped instead of split.
@@ -49,21 +49,21 @@ def deal(plan: Plan, world_size: int, skip: int = 0, sorted_tail: int = 0) -> Pl
     wanted = len(plan) + world_size - spare
     if len(plan.indices) < wanted:
         raise ValueError(_too_few(plan, world_size, wanted, skip))
-    return _recut(plan, _split(plan.offsets, _seams(plan, wanted), wanted - len(plan), world_size))
+    return _recut(plan, _split(plan.offsets, _cut_points(plan, wanted), wanted - len(plan), world_size))
 
 
-def _seams(plan: Plan, wanted: int) -> IntArray:
+def _cut_points(plan: Plan, wanted: int) -> IntArray:
     """Where a batch may be cut: between packed rows if there are enough, or else between any examples."""
     if plan.packed_rows is not None:
-        seams = np.union1d(plan.offsets, np.flatnonzero(np.diff(plan.packed_rows)) + 1)
-        if len(seams) > wanted:
-            return seams
+        cut_points = np.union1d(plan.offsets, np.flatnonzero(np.diff(plan.packed_rows)) + 1)
+        if len(cut_points) > wanted:
+            return cut_points
     return np.arange(len(plan.indices) + 1)
 
 
-def _split(offsets: IntArray, seams: IntArray, extra: int, world_size: int) -> IntArray:
-    """`offsets` and `extra` more of the `seams`. The largest of the last batches give way first."""
-    edges = np.searchsorted(seams, offsets)
+def _split(offsets: IntArray, cut_points: IntArray, extra: int, world_size: int) -> IntArray:
+    """`offsets` and `extra` more of the `cut_points`. The largest of the last batches give way first."""
+    edges = np.searchsorted(cut_points, offsets)
     sizes = np.diff(edges)
     reach = max(world_size, int(np.searchsorted(offsets_of(sizes[::-1] - 1), extra)))
     parts = {batch: 1 for batch in range(len(sizes))[-reach:] if sizes[batch] > 1}
@@ -75,7 +75,7 @@ def _split(offsets: IntArray, seams: IntArray, extra: int, world_size: int) -> I
         if parts[batch] < sizes[batch]:
             heapq.heappush(heap, (-float(sizes[batch] / parts[batch]), -batch))
     cuts = [edges[batch] + np.arange(1, count) * sizes[batch] // count for batch, count in parts.items()]
-    return np.union1d(offsets, seams[np.concatenate(cuts)])
+    return np.union1d(offsets, cut_points[np.concatenate(cuts)])
 
 
 def _recut(plan: Plan, offsets: IntArray) -> Plan:

@@ -29,8 +29,8 @@ class Sizes:
     fields: Mapping[str, IntArray]
     #: The length that buckets and sorts each example.
     key: IntArray
-    #: The padded width of each example's longest field: what it asks of a budget or a packed row.
-    need: IntArray
+    #: The padded width of each example's longest field: the room it takes in a budget or a packed row.
+    padded_length: IntArray
 
     def __len__(self) -> int:
         return len(self.key)
@@ -44,26 +44,26 @@ class Sizes:
 
     def take(self, rows: IntArray) -> Sizes:
         fields = {name: lengths[rows] for name, lengths in self.fields.items()}
-        return Sizes(fields, self.key[rows], self.need[rows])
+        return Sizes(fields, self.key[rows], self.padded_length[rows])
 
 
-def remembered(
+def memoize(
     work: Callable[Concatenate[Sizes, Settings], Result],
 ) -> Callable[Concatenate[Sizes, Settings], Result]:
     """Keep a search's recent results, by a hash of the lengths, so that later epochs skip it."""
 
     @wraps(work)
-    def recall(sizes: Sizes, /, *args: Settings.args, **kwargs: Settings.kwargs) -> Result:
+    def memoized(sizes: Sizes, /, *args: Settings.args, **kwargs: Settings.kwargs) -> Result:
         slot = _slot((work, sizes.digest, args, *kwargs.items()))
         if not slot:
             slot.append(work(sizes, *args, **kwargs))
         return cast(Result, slot[0])
 
-    return recall
+    return memoized
 
 
 def forget_searches() -> None:
-    """Empty what `remembered` has kept, to time or test a search from cold."""
+    """Empty what `memoize` has kept, to time or test a search from cold."""
     _slot.cache_clear()
 
 
@@ -113,7 +113,7 @@ def row_limit(widths: IntArray, batching: Batching) -> IntArray:
 
 
 def fixed_rows(widths: IntArray, counts: IntArray, batching: Batching) -> IntArray:
-    """The rows of a bucket's one shape. A budget alone is no reason for more rows than it has examples."""
+    """The rows of a bucket's one shape. Under a budget alone, at most as many as it has examples."""
     rows = row_limit(widths, batching)
     return rows if batching.batch_size else np.minimum(rows, np.maximum(counts, 1))
 

@@ -10,7 +10,7 @@ import xxhash
 
 from loaders.batching.cursor import Position
 from loaders.batching.settings import Batching, to_dict
-from loaders.batching.stream import Feed
+from loaders.batching.stream import RankBatches
 
 FORMAT = 1
 _COUNTS = ("epoch", "skip", "step", "sorted_tail", "world_size", "seed", "examples")
@@ -22,52 +22,52 @@ _TYPES: dict[str, type] = dict.fromkeys(_COUNTS, int) | {
 }
 
 
-def save(feed: Feed, position: Position) -> dict[str, Any]:
+def save(stream: RankBatches, position: Position) -> dict[str, Any]:
     return {
         "format": FORMAT,
         **asdict(position),
-        "world_size": feed.world_size,
-        **_identity(feed),
-        "order": _order(feed, position.epoch),
+        "world_size": stream.world_size,
+        **_identity(stream),
+        "order": _order(stream, position.epoch),
     }
 
 
-def restore(feed: Feed, state: Mapping[str, Any]) -> Position:
-    """Where `feed` must stand to go on from `state`, which any number of ranks may have saved."""
+def restore(stream: RankBatches, state: Mapping[str, Any]) -> Position:
+    """Where `stream` must stand to go on from `state`, which any number of ranks may have saved."""
     _check_shape(state)
-    if differences := _differences(state, _identity(feed)):
+    if differences := _differences(state, _identity(stream)):
         raise ValueError(
             f"This state belongs to another run: {'; '.join(differences)}. "
             f"Restore the data and settings, or start the epoch again with set_epoch({state['epoch']})."
         )
     position = Position(state["epoch"], state["skip"], state["step"], state["sorted_tail"])
-    if state["order"] != _order(feed, position.epoch):
+    if state["order"] != _order(stream, position.epoch):
         raise ValueError(
             "The data and settings match this state but the order of examples does not, so it was saved "
             "with another version of Batchlens. Resume with that version, or start the epoch "
             f"again with set_epoch({position.epoch})."
         )
-    saver = feed
-    if state["world_size"] != feed.world_size:
-        saver = replace(feed, rank=0, world_size=state["world_size"])
-    beyond = max(position.skip, position.sorted_tail) > len(feed.plan(position.epoch).indices)
+    saver = stream
+    if state["world_size"] != stream.world_size:
+        saver = replace(stream, rank=0, world_size=state["world_size"])
+    beyond = max(position.skip, position.sorted_tail) > len(stream.plan(position.epoch).indices)
     if beyond or (position.step and saver.steps_left(position) < 0):
         raise ValueError("This state is damaged: it points past the end of its epoch.")
-    return position if saver is feed else saver.handed_over(position)
+    return position if saver is stream else saver.portable_position(position)
 
 
-def _identity(feed: Feed) -> dict[str, Any]:
+def _identity(stream: RankBatches) -> dict[str, Any]:
     return {
-        "seed": feed.seed,
-        "batching": to_dict(feed.batching),
-        "examples": len(feed.corpus),
-        "fields": list(feed.corpus.fields),
-        "fingerprint": feed.corpus.fingerprint,
+        "seed": stream.seed,
+        "batching": to_dict(stream.batching),
+        "examples": len(stream.corpus),
+        "fields": list(stream.corpus.fields),
+        "fingerprint": stream.corpus.fingerprint,
     }
 
 
-def _order(feed: Feed, epoch: int) -> str:
-    return xxhash.xxh3_64_hexdigest(feed.plan(epoch).indices.astype("<i8").tobytes())
+def _order(stream: RankBatches, epoch: int) -> str:
+    return xxhash.xxh3_64_hexdigest(stream.plan(epoch).indices.astype("<i8").tobytes())
 
 
 def _check_shape(state: Mapping[str, Any]) -> None:

@@ -14,7 +14,7 @@ from loaders.batching.cursor import Cursor, Pass, Position
 from loaders.batching.plan import Plan, plan, plan_quietly
 from loaders.batching.prefetch import prefetch
 from loaders.batching.settings import Batching
-from loaders.batching.sharding import deal, tail_to_sort
+from loaders.batching.sharding import shard, tail_to_sort
 from loaders.core import Corpus
 from loaders.core.arrays import IntArray
 
@@ -22,7 +22,7 @@ Item = TypeVar("Item")
 
 
 @dataclass(eq=False)
-class Feed:
+class RankBatches:
     corpus: Corpus
     batching: Batching
     seed: int
@@ -32,14 +32,14 @@ class Feed:
     prefetch: int
     # The latest of each, since a step, a length and a state all ask for the same epoch.
     _planned: tuple[int, Plan] | None = None
-    _dealt: tuple[tuple[int, int, int], Plan] | None = field(default=None, init=False)
+    _sharded: tuple[tuple[int, int, int], Plan] | None = field(default=None, init=False)
 
     @property
     def specs(self) -> dict[str, Spec]:
         return self.collator.specs(self.batching)
 
     def plan(self, epoch: int) -> Plan:
-        """An epoch before it is dealt to ranks. Only the first call warns of examples that do not fit."""
+        """An epoch before it is sharded. Only the first call warns of examples that do not fit."""
         planned = self._planned
         if planned is None or planned[0] != epoch:
             lengths = {name: column.lengths for name, column in self.corpus.fields.items()}
@@ -47,22 +47,22 @@ class Feed:
             self._planned = planned = (epoch, make(lengths, self.batching, self.seed, epoch))
         return planned[1]
 
-    def dealt(self, position: Position) -> Plan:
+    def sharded(self, position: Position) -> Plan:
         """The batches of all ranks that `position.step` counts through."""
-        key, dealt = (position.epoch, position.skip, position.sorted_tail), self._dealt
-        if dealt is None or dealt[0] != key:
-            self._dealt = dealt = (key, deal(self.plan(position.epoch), self.world_size, *key[1:]))
-        return dealt[1]
+        key, sharded = (position.epoch, position.skip, position.sorted_tail), self._sharded
+        if sharded is None or sharded[0] != key:
+            self._sharded = sharded = (key, shard(self.plan(position.epoch), self.world_size, *key[1:]))
+        return sharded[1]
 
     def steps_left(self, position: Position) -> int:
-        return len(self.dealt(position)) // self.world_size - position.step
+        return len(self.sharded(position)) // self.world_size - position.step
 
-    def handed_over(self, position: Position) -> Position:
-        """The same place for any number of ranks: after the examples that these together have had."""
+    def portable_position(self, position: Position) -> Position:
+        """The position that another number of ranks resumes from: after all that these ranks have had."""
         if position.step == 0:
             return position
         whole = self.plan(position.epoch)
-        skip = position.skip + int(self.dealt(position).offsets[position.step * self.world_size])
+        skip = position.skip + int(self.sharded(position).offsets[position.step * self.world_size])
         tail = position.sorted_tail or tail_to_sort(whole, self.world_size, position.skip)
         return Position(position.epoch, skip, sorted_tail=tail if skip > len(whole.indices) - tail else 0)
 
@@ -75,13 +75,13 @@ class Feed:
         return Position(position.epoch + 1 + epochs, 0, step + 1)
 
     def share(self, position: Position) -> IntArray:
-        """Which batches of `dealt` this rank has yet to take."""
+        """Which batches of `sharded` this rank has yet to take."""
         first = position.step * self.world_size + self.rank
-        return np.arange(first, len(self.dealt(position)), self.world_size)
+        return np.arange(first, len(self.sharded(position)), self.world_size)
 
     def batches(self, position: Position, worker: int = 0, workers: int = 1) -> Generator[Batch, None, None]:
-        """The rest of the epoch, or one worker's turns in it."""
-        windows = self.collator.windows(self.dealt(position), self.share(position)[worker::workers])
+        """The rest of the epoch, or every `workers`-th batch of it from `worker` on."""
+        windows = self.collator.windows(self.sharded(position), self.share(position)[worker::workers])
         with closing(prefetch(windows, self.prefetch)) as ready:
             for window in ready:
                 yield from window
@@ -90,7 +90,7 @@ class Feed:
         """The rest of the epoch, with each batch counted as it is handed over."""
         steps = self.steps_left(current.start)
         with closing(self.batches(current.start)) as batches:
-            for batch in ending(batches, steps, lambda: cursor.finish(current)):
+            for batch in call_before_last(batches, steps, lambda: cursor.finish(current)):
                 current.taken += 1
                 yield batch
 
@@ -101,7 +101,9 @@ class Feed:
         return steps
 
 
-def ending(items: Iterable[Item], count: int, finish: Callable[[], None]) -> Generator[Item, None, None]:
+def call_before_last(
+    items: Iterable[Item], count: int, finish: Callable[[], None]
+) -> Generator[Item, None, None]:
     """The `count` items. `finish` is called ahead of the last, since a consumer need not ask for more."""
     if not count:
         finish()

@@ -55,10 +55,10 @@ def _conflicts(corpus: Corpus, given: str, label: str) -> Iterator[Finding]:
 
 
 def _label_hashes(field: Field) -> HashArray:
-    if field.style != "list" or field.symbols is None:
+    if field.style != "list" or not field.is_text:
         return field.hashes
     # A list of answers is a set: its order means nothing.
-    return field.row_sums(mix(hash_texts(field.symbols)).view(np.int64)).view(np.uint64)
+    return field.row_sums(mix(hash_texts(field.token_table)).view(np.int64)).view(np.uint64)
 
 
 def _where(corpus: Corpus, row: int, seen_from: Corpus, at: int) -> str:

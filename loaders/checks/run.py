@@ -63,12 +63,12 @@ def _hashed(corpus: Corpus, runner: Runner) -> Corpus:
     """Hashing is the bulk of the shared checks' work, so it runs as tasks over ranges of rows."""
     fields = dict(corpus.fields)
     for name, field in corpus.fields.items():
-        if field.is_tokens and field.digests is None and len(field):
-            table = None if field.symbols is None else hash_texts(field.symbols)
+        if field.is_tokens and field.row_hashes is None and len(field):
+            table = hash_texts(field.token_table) if field.is_text else None
             blocks = list(row_blocks(field.lengths, _TASK_VALUES))
             tasks = ((Field.from_lengths(field.flat(rows), field.lengths[rows]), table) for rows in blocks)
             hashes = runner.map(_hash_block, tasks, f"Comparing the rows of {corpus.split}")
-            fields[name] = replace(field, digests=np.concatenate(list(hashes)))
+            fields[name] = replace(field, row_hashes=np.concatenate(list(hashes)))
     return replace(corpus, fields=fields)
 
 

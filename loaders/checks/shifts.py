@@ -76,5 +76,5 @@ def _unknown_share(field: Field) -> float:
     """The share of tokens that reach the model as its unknown id."""
     if field.vocab is None or field.vocab.unk_id is None or not field.lengths.any():
         return 0.0
-    ids = field.spelling_ids
+    ids = field.table_ids
     return float(field.counts[(ids == MISSING) | (ids == field.vocab.unk_id)].sum() / field.lengths.sum())

@@ -120,7 +120,7 @@ def _chain(fields: list[Field]) -> Field:
         values=cast("Array", values) if values.ndim > 1 else np.concatenate(values.parts),
         starts=np.concatenate([f.starts + at for f, at in zip(fields, values.offsets[:-1], strict=True)]),
         lengths=np.concatenate([field.lengths for field in fields]),
-        digests=np.concatenate([field.hashes for field in fields]),
+        row_hashes=np.concatenate([field.hashes for field in fields]),
     )
 
 

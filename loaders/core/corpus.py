@@ -151,9 +151,9 @@ class Corpus:
         digest = xxhash.xxh3_64(self.hashes.astype("<u8").tobytes())
         for name, column in self.fields.items():
             digest.update(name.encode())
-            if column.symbols is not None and column.model_ids is not None:
-                # A sum, because the order of the symbol table is no part of the data.
-                pairs = mix(hash_texts(column.symbols) + column.model_ids.astype(np.uint64))
+            if column.model_ids is not None:
+                # A sum, because the order of the token table is no part of the data.
+                pairs = mix(hash_texts(column.token_table) + column.model_ids.astype(np.uint64))
                 digest.update(int(pairs[column.counts > 0].sum()).to_bytes(8, "little"))
         return digest.hexdigest()
 

@@ -1,8 +1,8 @@
 """One ragged column.
 
-Text is stored as indices into `symbols`, the table of tokens seen, so an unknown token keeps its
-spelling. With symbols ("a", "zzz"), lookup [7, MISSING] and an unknown id of 2, the values [0, 1]
-spell "a zzz" and reach the model as [7, 2].
+Text is stored as indices into a table of the tokens seen, so an unknown token keeps its spelling.
+With the table ("a", "zzz"), lookup [7, MISSING] and an unknown id of 2, the values [0, 1] spell
+"a zzz" and reach the model as [7, 2].
 """
 
 from __future__ import annotations
@@ -48,17 +48,21 @@ class Field:
     lengths: IntArray
     unit: str = "tokens"
     vocab: Vocab | None = None
-    #: The spellings that `values` index. None where the values are the model's ids already.
-    symbols: pa.Array | None = None
-    #: The model's id of each symbol, or `MISSING`.
+    #: An Arrow array of the tokens that `values` index. For ids it is their vocabulary's, or None without one.
+    token_table: Any = None
+    #: The model's id of each token in the table, or `MISSING`. None where the values are ids already.
     lookup: IntArray | None = None
     style: Style = "word"
     #: Each row's text, kept only where its tokens cannot spell it again.
     raw: pa.Array | None = None
     #: Each row's content hash, kept where working it out would mean reading all frames again.
-    digests: HashArray | None = None
+    row_hashes: HashArray | None = None
     #: How long one unit lasts, for audio.
     seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.token_table is None and self.vocab is not None:
+            object.__setattr__(self, "token_table", self.vocab.token_table)
 
     @classmethod
     def from_lengths(cls, values: Array | None, lengths: IntArray, **details: Any) -> Field:
@@ -99,22 +103,22 @@ class Field:
         return np.where(self.lookup == MISSING, self.vocab.unk_id, self.lookup).astype(np.int32)
 
     @property
-    def spellings(self) -> pa.Array | None:
-        """The spelling of each stored value, where there is one."""
-        return self.vocab.spellings if self.symbols is None and self.vocab is not None else self.symbols
+    def is_text(self) -> bool:
+        """Whether the values stand for tokens of the source's text, and not for ids that it gave."""
+        return self.token_table is not None and (self.vocab is None or self.lookup is not None)
 
     @property
-    def spelling_ids(self) -> IntArray:
-        """The vocabulary's id of each of `spellings`, or `MISSING`."""
+    def table_ids(self) -> IntArray:
+        """The vocabulary's id of each of `token_table`, or `MISSING`."""
         if self.lookup is not None:
             return self.lookup
-        return np.arange(0 if self.spellings is None else len(self.spellings))
+        return np.arange(0 if self.token_table is None else len(self.token_table))
 
     def with_vocab(self, vocab: Vocab) -> Field:
         """The same text, mapped to another vocabulary."""
-        if self.spellings is None:
+        if self.token_table is None:
             return replace(self, vocab=vocab, style=vocab.style)
-        return replace(self, vocab=vocab, symbols=self.spellings, lookup=vocab.lookup(self.spellings))
+        return replace(self, vocab=vocab, lookup=vocab.lookup(self.token_table))
 
     def take(self, rows: IntArray) -> Field:
         """The given rows, without copying values."""
@@ -123,7 +127,7 @@ class Field:
             starts=self.starts[rows],
             lengths=self.lengths[rows],
             raw=None if self.raw is None else self.raw.take(rows),
-            digests=None if self.digests is None else self.digests[rows],
+            row_hashes=None if self.row_hashes is None else self.row_hashes[rows],
         )
 
     def stored(self, row: int) -> Array:
@@ -144,7 +148,7 @@ class Field:
             yield rows, self.flat(rows)
 
     def row_sums(self, weights: Array) -> IntArray:
-        """For each row, the sum of `weights[value]`. With a mask of symbols, how many of them it holds."""
+        """For each row, the sum of `weights[value]`. With a mask of tokens, how many of them it holds."""
         return self.row_totals(weights.take)
 
     def row_totals(self, weigh: Callable[[Array], Array]) -> IntArray:
@@ -156,10 +160,10 @@ class Field:
 
     @cached_property
     def counts(self) -> IntArray:
-        """How often each stored value occurs, aligned with `spellings`. For fields that have spellings."""
-        if self.spellings is None:
+        """How often each stored value occurs, aligned with `token_table`."""
+        if self.token_table is None:
             raise ValueError("This field has no vocabulary, so its tokens cannot be counted by spelling.")
-        counts = np.zeros(len(self.spellings), np.int64)
+        counts = np.zeros(len(self.token_table), np.int64)
         for _, values in self.blocks():
             np.add.at(counts, values, 1)
         return counts
@@ -167,9 +171,9 @@ class Field:
     def spell(self, row: int) -> list[str]:
         """One row's tokens as the source spells them; bare ids as digits."""
         stored = self.stored(row)
-        if self.spellings is None:
+        if self.token_table is None:
             return [str(value) for value in stored.tolist()]
-        return list(self.spellings.take(stored).to_pylist())
+        return list(self.token_table.take(stored).to_pylist())
 
     def text(self, row: int) -> str:
         """One row for a person to read."""
@@ -187,20 +191,20 @@ class Field:
         if self.raw is not None:
             return self.raw.take(np.arange(len(self))[rows])
         values = self.flat(rows)
-        tokens = pa.array(values).cast(TEXT) if self.spellings is None else self.spellings.take(values)
+        tokens = pa.array(values).cast(TEXT) if self.token_table is None else self.token_table.take(values)
         lists = pa.LargeListArray.from_arrays(offsets_of(self.lengths[rows]), tokens)
         return pc.binary_join(lists, pa.scalar(JOINERS[self.style], TEXT))
 
     @cached_property
     def hashes(self) -> HashArray:
         """A 64-bit hash of each row's content, the same in every process and for every vocabulary."""
-        if self.digests is not None:
-            return self.digests
+        if self.row_hashes is not None:
+            return self.row_hashes
         if self.values is None:
             return mix(self.lengths.astype(np.uint64))
         if not self.is_tokens:
             return np.array([hash_bytes(self.stored(row).tobytes()) for row in range(len(self))], np.uint64)
-        return hash_tokens(self, None if self.symbols is None else hash_texts(self.symbols))
+        return hash_tokens(self, hash_texts(self.token_table) if self.is_text else None)
 
     @property
     def _values(self) -> Array:
@@ -210,7 +214,7 @@ class Field:
 
 
 def hash_tokens(field: Field, table: HashArray | None) -> HashArray:
-    """The hash of each row of tokens. `table` holds each symbol's hash; bare ids stand for themselves."""
+    """The hash of each row of tokens. `table` holds each token's hash; bare ids stand for themselves."""
     hashes = np.zeros(len(field), np.uint64)
     for rows, values in field.blocks():
         lengths = field.lengths[rows]

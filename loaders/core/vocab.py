@@ -25,7 +25,7 @@ class Vocab:
     key. `origin` tells a reader where the vocabulary came from, and `file` names its file if any.
     """
 
-    spellings: pa.Array
+    token_table: pa.Array
     pad_id: int | None = None
     unk_id: int | None = None
     eos_id: int | None = None
@@ -55,7 +55,7 @@ class Vocab:
         return cls(spellings, find(pad), find(unk), find(eos), style, origin=origin)
 
     def __len__(self) -> int:
-        return len(self.spellings)
+        return len(self.token_table)
 
     def __contains__(self, token: object) -> bool:
         return token in self._ids
@@ -69,7 +69,7 @@ class Vocab:
 
     @cached_property
     def tokens(self) -> tuple[str, ...]:
-        return tuple(self.spellings.to_pylist())
+        return tuple(self.token_table.to_pylist())
 
     @cached_property
     def _ids(self) -> dict[str, int]:
@@ -78,7 +78,7 @@ class Vocab:
 
     def lookup(self, spellings: pa.Array) -> IntArray:
         """The id of each spelling, or `MISSING`."""
-        known = pa.concat_arrays([pa.array(list(self.aliases), TEXT), self.spellings])
+        known = pa.concat_arrays([pa.array(list(self.aliases), TEXT), self.token_table])
         ids = np.array([*self.aliases.values()], np.int32)
         ids = np.concatenate([ids, np.arange(len(self), dtype=np.int32), np.array([MISSING], np.int32)])
         return ids[to_numpy(pc.index_in(spellings, value_set=known).fill_null(len(known)))]

@@ -32,7 +32,7 @@ def detect(path: Path, kind: str | None, given: Mapping[str, Any]) -> tuple[Kind
         options = make_options(candidate, given)
         if (layout := candidate.locate(path, options, len(fitting) == 1)) is not None:
             found.append((candidate, options, layout))
-    found = [match for match in found if match[2].sure] or found
+    found = [match for match in found if match[2].confident] or found
     if len(found) > 1:
         names = [candidate.name for candidate, _, _ in found]
         cause = f"This could be a corpus of the kinds {' or '.join(names)}. Name one with kind (--kind)."

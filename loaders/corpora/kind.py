@@ -10,7 +10,7 @@ from typing import Any
 import xxhash
 
 from loaders.core import Corpus, Dataset, Finding
-from loaders.io.merge import Reading
+from loaders.io.merge import ReadContext
 from loaders.io.tasks import Runner
 
 
@@ -19,15 +19,15 @@ class Layout:
     """The files that a kind found at a path.
 
     `splits` lists each split's files, and `extras` the files that serve all splits, by role ("vocab").
-    `form` names which of the kind's formats this is. A layout that is not `sure` is plausible but
+    `form` names which of the kind's formats this is. A layout that is not `confident` is plausible but
     bears none of the kind's marks, as any text could be a language-modelling corpus: detection
-    prefers a sure one.
+    prefers a confident one.
     """
 
     splits: Mapping[str, tuple[Path, ...]]
     extras: Mapping[str, Path] = field(default_factory=dict)
     form: str = ""
-    sure: bool = True
+    confident: bool = True
     notes: tuple[str, ...] = ()
     #: In the form "parallel", whose splits list files in pairs, those that have no partner.
     unpaired: tuple[Path, ...] = ()
@@ -52,14 +52,14 @@ class Kind:
     #: Finds the files from names and first bytes, or returns None. The flag says that the user named
     #: this kind, so doubtful files should be taken and their faults reported by reading them.
     locate: Callable[[Path, Any, bool], Layout | None]
-    #: Reads one example per sound row. Findings and notes go on the `Reading`. The result is cached.
-    read: Callable[[Layout, Any, Reading], Dataset]
+    #: Reads one example per sound row. Findings and notes go on the `ReadContext`. The result is cached.
+    read: Callable[[Layout, Any, ReadContext], Dataset]
     #: The checks that only this kind has, over `dataset.rows`.
     check: Callable[[Dataset, Any, Runner], Iterable[Finding]] = lambda dataset, options, runner: ()
     #: Cuts, joins or expands rows into examples, after a review has excluded some. It must be cheap.
     shape: Callable[[Corpus, Any], Corpus] = lambda corpus, options: corpus
     #: Options that `read` ignores, so that changing them keeps the cache.
-    late_options: tuple[str, ...] = ()
+    uncached_options: tuple[str, ...] = ()
     #: Options that name files: a recipe stores them relative to itself, and a shared app confines them.
     path_options: tuple[str, ...] = ()
     #: The input field and its label, where one input should have one label.

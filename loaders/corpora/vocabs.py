@@ -15,16 +15,16 @@ from loaders.core.arrays import TEXT
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.splits import training_splits
-from loaders.io.merge import Reading
+from loaders.io.merge import ReadContext
 from loaders.io.tokens import by_frequency, first_token, rows_outside
 from loaders.io.vocab_files import read_vocab
 
 
-def open_vocab(path: Path, reading: Reading, encoding: str | None) -> Vocab:
+def open_vocab(path: Path, context: ReadContext, encoding: str | None) -> Vocab:
     """Read a vocabulary file, and record its faults."""
-    vocab, findings = read_vocab(path, reading.name(path), encoding)
-    if not set(findings) <= set(reading.findings):  # Both sides may share one file.
-        reading.findings.extend(findings)
+    vocab, findings = read_vocab(path, context.name(path), encoding)
+    if not set(findings) <= set(context.findings):  # Both sides may share one file.
+        context.findings.extend(findings)
     return vocab
 
 
@@ -46,7 +46,7 @@ def with_field(corpus: Corpus, name: str, field: Field) -> Corpus:
     return replace(corpus, fields={**corpus.fields, name: field})
 
 
-def reject_unknown(corpus: Corpus, name: str, reading: Reading) -> Corpus:
+def reject_unknown(corpus: Corpus, name: str, context: ReadContext) -> Corpus:
     """Reject rows with a token that the vocabulary lacks, if it has no id for unknown tokens."""
     field = corpus.fields[name]
     if field.lookup is None or field.vocab is None or field.vocab.unk_id is not None:
@@ -55,7 +55,7 @@ def reject_unknown(corpus: Corpus, name: str, reading: Reading) -> Corpus:
     if not missing.any():
         return corpus
     where = field.vocab.file or "the vocabulary"
-    return reading.reject(
+    return context.reject(
         corpus,
         field.row_sums(missing) > 0,
         "unknown-token",
@@ -66,7 +66,7 @@ def reject_unknown(corpus: Corpus, name: str, reading: Reading) -> Corpus:
     )
 
 
-def attach_to_ids(corpus: Corpus, vocabs: Mapping[str, Vocab | None], reading: Reading) -> Corpus:
+def attach_to_ids(corpus: Corpus, vocabs: Mapping[str, Vocab | None], context: ReadContext) -> Corpus:
     """Give fields of ids their vocabularies, rejecting rows with an id outside."""
     for name, vocab in vocabs.items():
         field = corpus.fields[name]
@@ -83,7 +83,7 @@ def attach_to_ids(corpus: Corpus, vocabs: Mapping[str, Vocab | None], reading: R
             ids = field.stored(row)
             return f"The id {ids[(ids < 0) | (ids >= size)][0]} in {name} is out of range: {known}."
 
-        corpus = reading.reject(corpus, rows_outside(field, size), "id-out-of-range", explain, name)
+        corpus = context.reject(corpus, rows_outside(field, size), "id-out-of-range", explain, name)
     for name, vocab in vocabs.items():
         if vocab is not None:
             corpus = with_field(corpus, name, corpus.fields[name].with_vocab(vocab))

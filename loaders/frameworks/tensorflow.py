@@ -16,25 +16,25 @@ import numpy as np
 import tensorflow as tf
 
 from loaders.batching.cursor import Cursor, Position
-from loaders.batching.stream import Feed
+from loaders.batching.stream import RankBatches
 from loaders.core.arrays import Array
 
 _READY_BATCHES = 8
 
 
-def dataset(feed: Feed, cursor: Cursor, endless: bool) -> Any:
-    if not endless and _leave_ended_epoch(feed, cursor):
+def dataset(stream: RankBatches, cursor: Cursor, endless: bool) -> Any:
+    if not endless and _leave_ended_epoch(stream, cursor):
         warnings.warn(
             f"This dataset is empty: set_epoch named epoch {cursor.origin.epoch}, and the loaded state is "
             "from its very end. To train on, choose the next epoch and call to_tf again.",
             stacklevel=3,
         )
-    passes = _Passes(feed, cursor)
+    passes = _Passes(stream, cursor)
     if endless:
 
         def onwards(start: Any) -> Any:
             epochs = tf.data.Dataset.counter().map(lambda later: _call(passes.runs_after, start, later))
-            return _batches(feed, epochs.unbatch(), feed.prefetch)
+            return _batches(stream, epochs.unbatch(), stream.prefetch)
 
         batches = _once(passes.begin).flat_map(onwards)
     else:
@@ -44,7 +44,7 @@ def dataset(feed: Feed, cursor: Cursor, endless: bool) -> Any:
             # is the last batch that ends a pass, and nothing may fetch that one ahead of time.
             last = tf.data.Dataset.from_tensor_slices(runs[-1:]).map(lambda run: _call(passes.end, run))
             body = tf.data.Dataset.from_tensor_slices(runs[:-1])
-            return _batches(feed, body, feed.prefetch).concatenate(_batches(feed, last, 0))
+            return _batches(stream, body, stream.prefetch).concatenate(_batches(stream, last, 0))
 
         batches = _once(passes.begin_epoch).flat_map(one_epoch)
     options = tf.data.Options()
@@ -55,13 +55,13 @@ def dataset(feed: Feed, cursor: Cursor, endless: bool) -> Any:
     return batches.apply(tf.data.experimental.assert_cardinality(count)).with_options(options)
 
 
-def _leave_ended_epoch(feed: Feed, cursor: Cursor) -> bool:
+def _leave_ended_epoch(stream: RankBatches, cursor: Cursor) -> bool:
     """Move from a resume point with no steps left to the next epoch. Says if it must stay there instead.
 
     A loop that named the ended epoch will name the next too, and would train on that one twice.
     """
     origin = cursor.origin
-    ended = origin != Position(origin.epoch) and not feed.steps_left(origin)
+    ended = origin != Position(origin.epoch) and not stream.steps_left(origin)
     if ended and not cursor.chosen:
         cursor.move(Position(origin.epoch + 1))
     return ended and cursor.chosen
@@ -73,10 +73,10 @@ class _Passes:
     In the graph, a position is its four numbers, and a run is a position followed by a count of steps.
     """
 
-    def __init__(self, feed: Feed, cursor: Cursor) -> None:
-        self._feed, self._cursor = feed, cursor
+    def __init__(self, stream: RankBatches, cursor: Cursor) -> None:
+        self._stream, self._cursor = stream, cursor
         self._position, self._moves = cursor.origin, cursor.moves
-        self.steps = feed.steps_left(self._position)
+        self.steps = stream.steps_left(self._position)
 
     def begin(self) -> Array:
         origin = self._cursor.begin_uncounted()
@@ -86,10 +86,10 @@ class _Passes:
 
     def begin_epoch(self) -> Array:
         """The runs of the next pass, of which the last is one step."""
-        _leave_ended_epoch(self._feed, self._cursor)
+        _leave_ended_epoch(self._stream, self._cursor)
         self.begin()
         position = self._position
-        steps = self._feed.steps_left(position)
+        steps = self._stream.steps_left(position)
         if steps != self.steps:
             raise ValueError(
                 f"This dataset was made for {self.steps:,} steps, but {steps:,} are left in epoch "
@@ -108,12 +108,14 @@ class _Passes:
         """The runs of the epoch that comes `later` epochs after the one of `start`."""
         position = Position(*start.tolist())
         if not later:
-            return self._runs(position, self._feed.steps_left(position))
+            return self._runs(position, self._stream.steps_left(position))
         epoch = position.epoch + int(later)
-        return self._runs(Position(epoch), self._feed.epoch_steps(epoch))
+        return self._runs(Position(epoch), self._stream.epoch_steps(epoch))
 
     def _runs(self, position: Position, steps: int) -> Array:
-        runs = self._feed.collator.runs(self._feed.dealt(position), self._feed.share(position)[:steps])
+        runs = self._stream.collator.runs(
+            self._stream.sharded(position), self._stream.share(position)[:steps]
+        )
         rows = [(*astuple(replace(position, step=position.step + r.start)), r.stop - r.start) for r in runs]
         return np.array(rows, np.int64).reshape(-1, 5)
 
@@ -126,15 +128,15 @@ def _once(function: Callable[[], Array]) -> Any:
     return tf.data.Dataset.range(1).map(lambda _: _call(function))
 
 
-def _batches(feed: Feed, runs: Any, ahead: int) -> Any:
+def _batches(stream: RankBatches, runs: Any, ahead: int) -> Any:
     """The batches of a dataset of runs, with `ahead` windows kept ready."""
-    specs = feed.specs
+    specs = stream.specs
 
     def collate(run: Array) -> list[Array]:
         """For each key in turn, the batches' values end to end, and each batch's shape."""
         *numbers, steps = run.tolist()
         position = Position(*numbers)
-        columns = feed.collator.columns(feed.dealt(position), feed.share(position)[:steps])
+        columns = stream.collator.columns(stream.sharded(position), stream.share(position)[:steps])
         parts = []
         for key in specs:
             shapes = np.array([array.shape for array in columns[key]], np.int64)

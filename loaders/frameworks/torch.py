@@ -12,7 +12,7 @@ from torch.utils.data import IterableDataset, get_worker_info
 
 from loaders.batching.collate import Batch
 from loaders.batching.cursor import Cursor
-from loaders.batching.stream import Feed, ending
+from loaders.batching.stream import RankBatches, call_before_last
 
 
 class Batches(IterableDataset):  # type: ignore[misc]
@@ -22,27 +22,27 @@ class Batches(IterableDataset):  # type: ignore[misc]
     order is the loader's own.
     """
 
-    def __init__(self, feed: Feed, cursor: Cursor) -> None:
-        self._feed, self._cursor = feed, cursor
-        if not torch.is_tensor(cursor.board):
-            cursor.board = torch.tensor(cursor.board).share_memory_()
+    def __init__(self, stream: RankBatches, cursor: Cursor) -> None:
+        self._stream, self._cursor = stream, cursor
+        if not torch.is_tensor(cursor.shared_state):
+            cursor.shared_state = torch.tensor(cursor.shared_state).share_memory_()
 
     def __len__(self) -> int:
-        return self._feed.steps_left(self._cursor.origin)
+        return self._stream.steps_left(self._cursor.origin)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        feed, cursor, worker = self._feed, self._cursor, get_worker_info()
+        stream, cursor, worker = self._stream, self._cursor, get_worker_info()
         if worker is None:
-            return _tensors(feed.counted(cursor, cursor.begin()))
+            return _tensors(stream.counted(cursor, cursor.begin()))
         # Read at once: a DataLoader lets all persistent workers get this far before any takes a batch.
         position = cursor.begin_uncounted(worker.id)
         mark = (worker.seed - worker.id) | 1  # the DataLoader's base seed, and never 0
         finish = partial(cursor.finish_uncounted, cursor.moves, worker.id, worker.num_workers, mark)
 
         def turns() -> Generator[Batch, None, None]:
-            count = len(feed.share(position)[worker.id :: worker.num_workers])
-            with closing(feed.batches(position, worker.id, worker.num_workers)) as batches:
-                yield from ending(batches, count, finish)
+            count = len(stream.share(position)[worker.id :: worker.num_workers])
+            with closing(stream.batches(position, worker.id, worker.num_workers)) as batches:
+                yield from call_before_last(batches, count, finish)
 
         return _tensors(turns())
 

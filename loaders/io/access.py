@@ -15,7 +15,7 @@ from loaders.core import DataError
 _NOT_DATA = re.compile(r"(readme|licen[cs]e|copying|notice|changelog)\b.*|.*\.(md|toml|py|sh|html|log)", re.I)
 _MAX_FILES = 200_000
 
-_fence: ContextVar[Path | None] = ContextVar("fence", default=None)
+_allowed_folder: ContextVar[Path | None] = ContextVar("fence", default=None)
 
 
 def confine(path: str | os.PathLike[str], within: str | os.PathLike[str] | None) -> Path:
@@ -27,17 +27,17 @@ def confine(path: str | os.PathLike[str], within: str | os.PathLike[str] | None)
 
 
 @contextmanager
-def fenced(within: str | os.PathLike[str] | None) -> Iterator[None]:
+def restrict_to(within: str | os.PathLike[str] | None) -> Iterator[None]:
     """Confine `allowed` to one folder, so that detection cannot peek at a file outside it."""
-    token = _fence.set(None if within is None else Path(within))
+    token = _allowed_folder.set(None if within is None else Path(within))
     try:
         yield
     finally:
-        _fence.reset(token)
+        _allowed_folder.reset(token)
 
 
 def allowed(path: Path) -> Path:
-    return confine(path, _fence.get())
+    return confine(path, _allowed_folder.get())
 
 
 def existing(path: Path, what: str) -> Path:

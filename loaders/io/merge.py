@@ -18,7 +18,7 @@ from loaders.core import Corpus, Field, Finding, Ledger, Origin
 from loaders.core.arrays import Array, BoolArray, to_numpy
 from loaders.io.access import portable
 from loaders.io.part import EVIDENCE_CHARACTERS, Message, Part
-from loaders.io.store import Spool, Store
+from loaders.io.store import ArrayWriter, Store
 from loaders.io.tasks import Runner
 from loaders.io.text import TextChunk, text_chunks
 
@@ -26,7 +26,7 @@ Chunk = TypeVar("Chunk")
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadContext:
     """One reading of a dataset: where its tasks run, where its values go, and what it has found."""
 
     root: Path
@@ -80,8 +80,10 @@ class Reading:
     def merge(self, split: str, parts: Iterable[Part], empty: Mapping[str, Field]) -> Corpus:
         """One corpus from `parts`, in their order. `empty` gives the fields for a split without any."""
         kept: list[Part] = []
-        with ExitStack() as spools:
-            columns = {name: _Column(spools.enter_context(closing(Spool(self.store)))) for name in empty}
+        with ExitStack() as writers:
+            columns = {
+                name: _Column(writers.enter_context(closing(ArrayWriter(self.store)))) for name in empty
+            }
             for part in parts:
                 self.findings.extend(replace(finding, split=split) for finding in part.findings)
                 if len(part.lines):
@@ -121,8 +123,8 @@ class Reading:
 class _Column:
     """Gathers one field. Frames go to disk at once; tokens wait until all their symbols are known."""
 
-    def __init__(self, spool: Spool) -> None:
-        self._spool = spool
+    def __init__(self, writer: ArrayWriter) -> None:
+        self._writer = writer
         self._pieces: list[Field] = []
         self._size = 0
 
@@ -130,34 +132,33 @@ class _Column:
         size = int(piece.lengths.sum()) if piece.values is None else len(piece.values)
         piece = replace(piece, starts=piece.starts + self._size)
         self._size += size
-        if piece.values is not None and piece.symbols is None:
-            self._spool.append(piece.values)
+        if piece.values is not None and piece.token_table is None:
+            self._writer.append(piece.values)
             piece = replace(piece, values=piece.values[:0].copy())
         self._pieces.append(piece)
 
     def finish(self) -> Field:
         pieces, self._pieces = self._pieces, []
         first, symbols = pieces[0], None
-        if first.symbols is not None:
-            unified = pc.dictionary_encode(pa.concat_arrays([piece.symbols for piece in pieces]))
+        if first.token_table is not None:
+            unified = pc.dictionary_encode(pa.concat_arrays([piece.token_table for piece in pieces]))
             symbols, ids, at = unified.dictionary, to_numpy(unified.indices), 0
             for piece in pieces:
                 assert piece.values is not None
-                assert piece.symbols is not None
-                self._spool.append(ids[at : at + len(piece.symbols)].take(piece.values))
-                at += len(piece.symbols)
+                self._writer.append(ids[at : at + len(piece.token_table)].take(piece.values))
+                at += len(piece.token_table)
 
         def joined(name: str) -> Array:
             return np.concatenate([getattr(piece, name) for piece in pieces])
 
         return replace(
             first,
-            values=None if first.values is None else self._spool.finish(),
+            values=None if first.values is None else self._writer.finish(),
             starts=joined("starts"),
             lengths=joined("lengths"),
-            symbols=symbols,
+            token_table=symbols,
             raw=None if first.raw is None else pa.concat_arrays([piece.raw for piece in pieces]),
-            digests=None if first.digests is None else joined("digests"),
+            row_hashes=None if first.row_hashes is None else joined("row_hashes"),
         )
 
 
@@ -173,4 +174,4 @@ def _merge_meta(parts: Sequence[Part]) -> dict[str, pa.Array]:
 def no_tokens(**details: object) -> Field:
     """A field of text with no rows, for `Reading.merge`."""
     empty = np.zeros(0, np.int32)
-    return Field.from_lengths(empty, empty, **{"symbols": pa.array([], pa.large_string()), **details})
+    return Field.from_lengths(empty, empty, **{"token_table": pa.array([], pa.large_string()), **details})

@@ -121,7 +121,7 @@ class Store:
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-class Spool:
+class ArrayWriter:
     """An array that grows on disk, so that it is never all in memory.
 
     A thread writes each piece while the caller makes the next, so a piece must not change once appended.

@@ -21,7 +21,7 @@ def from_lists(lists: pa.Array, style: Style = "word") -> Field:
     encoded = pc.dictionary_encode(lists.flatten())
     lengths = to_numpy(pc.list_value_length(lists).fill_null(0))
     symbols = encoded.dictionary.cast(TEXT)
-    return Field.from_lengths(to_numpy(encoded.indices), lengths, symbols=symbols, style=style)
+    return Field.from_lengths(to_numpy(encoded.indices), lengths, token_table=symbols, style=style)
 
 
 def split_characters(texts: pa.Array) -> Field:
@@ -30,14 +30,13 @@ def split_characters(texts: pa.Array) -> Field:
     encoded = pc.dictionary_encode(pa.array(np.frombuffer(whole[0].as_py().encode("utf-32-le"), "<u4")))
     symbols = pa.array(map(chr, encoded.dictionary.to_pylist()), TEXT)
     lengths = to_numpy(pc.utf8_length(texts))
-    return Field.from_lengths(to_numpy(encoded.indices), lengths, symbols=symbols, style="char")
+    return Field.from_lengths(to_numpy(encoded.indices), lengths, token_table=symbols, style="char")
 
 
 def split_ids(texts: pa.Array, sieve: Sieve, what: str, signed: bool = False) -> Field:
     """Ids written as digits between spaces. Rows with anything else are rejected; `what` names the column."""
     words = split_words(texts)
-    assert words.symbols is not None
-    numeric = pc.match_substring_regex(words.symbols, r"^-?[0-9]{1,9}$" if signed else r"^[0-9]{1,9}$")
+    numeric = pc.match_substring_regex(words.token_table, r"^-?[0-9]{1,9}$" if signed else r"^[0-9]{1,9}$")
     wrong = ~to_numpy(numeric)
     if wrong.any():
         sieve.reject(
@@ -45,7 +44,7 @@ def split_ids(texts: pa.Array, sieve: Sieve, what: str, signed: bool = False) ->
             "malformed-row",
             lambda row: f"{quote(first_token(words, row, wrong))} in {what} is not a token id.",
         )
-    ids = to_numpy(pc.if_else(numeric, words.symbols, pa.scalar("0", TEXT)).cast(pa.int32()))
+    ids = to_numpy(pc.if_else(numeric, words.token_table, pa.scalar("0", TEXT)).cast(pa.int32()))
     return Field.from_lengths(ids[words.flat()], words.lengths)
 
 
@@ -61,12 +60,11 @@ def first_token(field: Field, row: int, mask: BoolArray) -> str:
 
 def symbol_index(field: Field, symbol: str) -> tuple[Field, int]:
     """Where `symbol` stands in the field's table, adding it if need be."""
-    assert field.symbols is not None
-    at = int(pc.index(field.symbols, symbol).as_py())
+    at = int(pc.index(field.token_table, symbol).as_py())
     if at >= 0:
         return field, at
-    return replace(field, symbols=pa.concat_arrays([field.symbols, pa.array([symbol], TEXT)])), len(
-        field.symbols
+    return replace(field, token_table=pa.concat_arrays([field.token_table, pa.array([symbol], TEXT)])), len(
+        field.token_table
     )
 
 
@@ -93,7 +91,7 @@ def rows_outside(field: Field, size: int) -> BoolArray:
 
 def by_frequency(fields: Sequence[Field]) -> pa.Array:
     """The tokens that occur in `fields`, most frequent first; ties go in code point order."""
-    tables = [pa.table({"token": field.symbols, "count": field.counts}) for field in fields]
+    tables = [pa.table({"token": field.token_table, "count": field.counts}) for field in fields]
     table = pa.concat_tables(tables).group_by("token", use_threads=False).aggregate([("count", "sum")])
     table = table.filter(pc.field("count_sum") > 0).sort_by(
         [("count_sum", "descending"), ("token", "ascending")]

@@ -27,7 +27,7 @@ def split_words(texts: pa.Array) -> Field:
     words[words == _LONG] |= to_numpy(long_words.indices).astype(np.uint64) << np.uint64(8)
     encoded = pc.dictionary_encode(pa.array(words))
     symbols = _spell(to_numpy(encoded.dictionary), long_words.dictionary)
-    return Field.from_lengths(to_numpy(encoded.indices), np.concatenate(lengths), symbols=symbols)
+    return Field.from_lengths(to_numpy(encoded.indices), np.concatenate(lengths), token_table=symbols)
 
 
 def _keys(texts: pa.Array) -> tuple[Array, pa.Array, IntArray]:

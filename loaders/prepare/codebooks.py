@@ -64,7 +64,7 @@ def count_units(type: VocabType, texts: pa.Array) -> Counted:
     if type == "subword":
         return counted(cut_rows(texts)[0])
     words = split_words(texts)
-    return words.symbols, words.counts
+    return words.token_table, words.counts
 
 
 def build_codebook(type: VocabType, counts: Counts, size: int, report: Callable[[int], None]) -> Codebook:
@@ -91,7 +91,7 @@ def read_codebook(type: VocabType, path: Path) -> Codebook:
     elif type == "token" and UNK not in vocab:
         cause = f"This vocabulary has no {UNK} to stand for other tokens."
     else:
-        return Codebook.of(type, vocab.spellings)
+        return Codebook.of(type, vocab.token_table)
     raise DataError(f"{cause} {remedy}", str(path), code="bad-vocab")
 
 
@@ -109,6 +109,6 @@ def _encode_subwords(encoder: SubwordEncoder, texts: pa.Array) -> Field:
 
 def _encode_tokens(tokens: pa.Array, unknown: int, texts: pa.Array) -> Field:
     words = split_words(texts)
-    ids = to_numpy(pc.index_in(words.symbols, value_set=tokens).fill_null(unknown))
+    ids = to_numpy(pc.index_in(words.token_table, value_set=tokens).fill_null(unknown))
     # A literal <EOS> or <pad> is a word like any other, and must not end or pad its sentence.
     return Field.from_lengths(np.where(ids <= EOS_ID, unknown, ids)[words.flat()], words.lengths)

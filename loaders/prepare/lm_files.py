@@ -152,7 +152,7 @@ def _parse(rules: _Rules, chunk: TextChunk) -> tuple[Field, dict[str, BoolArray]
 def _count(rules: _Rules, chunk: TextChunk) -> dict[str, Counted]:
     words, rows, _ = _parse(rules, chunk)
     return {
-        split: (words.symbols, words.take(np.flatnonzero(mask)).counts)
+        split: (words.token_table, words.take(np.flatnonzero(mask)).counts)
         for split, mask in rows.items()
         if mask.any()
     }
@@ -161,11 +161,10 @@ def _count(rules: _Rules, chunk: TextChunk) -> dict[str, Counted]:
 def _rewrite(rules: _Rules, chunk: TextChunk) -> dict[str, tuple[bytes, Tally, int]]:
     """For each split: its text, its account, and how many tokens became unknown."""
     words, rows, left_out = _parse(rules, chunk)
-    assert words.symbols is not None
-    known = np.ones(len(words.symbols), np.bool_)
+    known = np.ones(len(words.token_table), np.bool_)
     if rules.known is not None:
-        known = to_numpy(pc.is_in(words.symbols, value_set=rules.known))
-        words = replace(words, symbols=pc.if_else(known, words.symbols, pa.scalar(UNKNOWN, TEXT)))
+        known = to_numpy(pc.is_in(words.token_table, value_set=rules.known))
+        words = replace(words, token_table=pc.if_else(known, words.token_table, pa.scalar(UNKNOWN, TEXT)))
     written: dict[str, tuple[bytes, Tally, int]] = {}
     for split, mask in rows.items():
         part = words.take(np.flatnonzero(mask))

@@ -57,13 +57,13 @@ def prepare(
     `encoding` is that of the transcripts. With `within`, every file must really lie in that folder.
     """
     runner = Runner(workers, scheduler, progress)
-    fence = None if within is None else Path(within).resolve()
-    root = confine(Path(source).expanduser(), fence).resolve()
+    within_folder = None if within is None else Path(within).resolve()
+    root = confine(Path(source).expanduser(), within_folder).resolve()
     if not root.is_dir():
         raise DataError("There is no such folder. Check the path.", os.fspath(source), code="not-found")
-    splits = in_order(find_chapters(root, fence))
+    splits = in_order(find_chapters(root, within_folder))
     for split in splits:
-        confine(Path(out).expanduser() / split, fence)
+        confine(Path(out).expanduser() / split, within_folder)
     pattern = rf"({'|'.join(map(re.escape, splits))})/.*\.tfrecords?"
     with open_output(out, "speech", pattern=pattern) as output:
         if list(splits) == [root.name]:
@@ -74,7 +74,7 @@ def prepare(
         tallies = {split: Tally() for split in splits}
         for at, (split, folders) in enumerate(splits.items()):
             waiting, total = Spool(output.scratch / str(at)), 0
-            read = partial(read_chapter, root, fence, encoding)
+            read = partial(read_chapter, root, within_folder, encoding)
             for chapter in runner.map(read, folders, f"Listing {split}"):
                 tallies[split].add(chapter.tally)
                 changes.update(chapter.changes)

@@ -266,7 +266,7 @@ def _vocabularies(dataset: Dataset) -> dict[str, dict[str, Any]]:
 
 
 def _describe(vocab: Vocab) -> dict[str, Any]:
-    digest = xxhash.xxh3_64(hash_texts(vocab.spellings).astype("<u8").tobytes())
+    digest = xxhash.xxh3_64(hash_texts(vocab.token_table).astype("<u8").tobytes())
     digest.update(repr(sorted(vocab.aliases.items())).encode())
     return {"size": len(vocab), "digest": digest.hexdigest()}
 

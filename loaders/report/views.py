@@ -46,7 +46,7 @@ def views(dataset: Dataset, split: str, batching: Batching, seed: int) -> Iterat
 def _lengths(dataset: Dataset, split: str, batching: Batching, plan: Plan) -> View:
     corpus = dataset[split]
     field = lengths.deciding_field(corpus, batching.by)
-    tally, unit = lengths.tally_of(corpus, field), lengths.unit_of(corpus, field)
+    tally, unit = lengths.length_counts(corpus, field), lengths.unit_of(corpus, field)
     title = f"Length of {field or 'the longest field'} ({unit})"
     charts = {
         "Lengths and boundaries": histogram_chart(lengths.histogram(corpus, field), title, plan.boundaries)

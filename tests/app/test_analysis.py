@@ -30,7 +30,7 @@ def text_field(rows, known=None, style="word"):
     vocab = Vocab.from_tokens(symbols if known is None else known, unk="<unk>", eos="<EOS>", style=style)
     values = np.array([symbols.index(token) for row in rows for token in row], np.int32)
     field = Field.from_lengths(
-        values, [len(row) for row in rows], symbols=pa.array(symbols, TEXT), style=style
+        values, [len(row) for row in rows], token_table=pa.array(symbols, TEXT), style=style
     )
     return field.with_vocab(vocab)
 

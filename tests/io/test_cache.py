@@ -28,8 +28,8 @@ def data(tmp_path, monkeypatch):
 
 @pytest.fixture
 def reads(monkeypatch):
-    calls, original = [], merge.Reading.merge
-    monkeypatch.setattr(merge.Reading, "merge", lambda *args: calls.append(1) or original(*args))
+    calls, original = [], merge.ReadContext.merge
+    monkeypatch.setattr(merge.ReadContext, "merge", lambda *args: calls.append(1) or original(*args))
     return calls
 
 

@@ -113,4 +113,4 @@ def test_words_are_split_as_bytes_split(rows):
     field = split_words(pa.array(["cut off", *rows], pa.large_string())[1:])
     expected = [[word.decode() for word in row.encode().split()] for row in rows]
     assert [field.spell(at) for at in range(len(rows))] == expected
-    assert len(set(field.symbols.to_pylist())) == len(field.symbols)
+    assert len(set(field.token_table.to_pylist())) == len(field.token_table)

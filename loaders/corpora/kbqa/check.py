@@ -83,7 +83,7 @@ def _split_titles(corpus: Corpus, titles: set[str]) -> Iterator[Finding]:
     answers = corpus.fields["answers"]
     pieces = [[piece.strip() for piece in title.split(",")] for title in titles]
     starts, seconds = (
-        to_numpy(pc.is_in(answers.symbols, pa.array([p[at] for p in pieces], TEXT))) for at in (0, 1)
+        to_numpy(pc.is_in(answers.token_table, pa.array([p[at] for p in pieces], TEXT))) for at in (0, 1)
     )
     values = answers.flat()
     suspect = seconds[values] & np.roll(starts[values], 1) & (positions(answers.lengths) > 0)

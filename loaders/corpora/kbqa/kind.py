@@ -79,7 +79,7 @@ KIND = Kind(
     read=read,
     check=check,
     shape=lambda corpus, options: per_answer(corpus) if options.per_answer else corpus,
-    late_options=("per_answer",),
+    uncached_options=("per_answer",),
     path_options=("kb", "entities", "vocab"),
     labelled=("question", "answers"),
 )

@@ -13,7 +13,7 @@ from loaders.core.arrays import TEXT, to_numpy
 from loaders.core.spelling import quote
 from loaders.io.delimited import Dialect, require_columns, sniff, split_cells
 from loaders.io.lines import Lines
-from loaders.io.merge import Reading
+from loaders.io.merge import ReadContext
 from loaders.io.part import Part
 from loaders.io.text import TextChunk, head
 
@@ -23,19 +23,19 @@ _HEADINGS = {"subject", "head", "index", "id", "idx"}
 _MAX_PIECES = 4
 
 
-def read_triples(path: Path, encoding: str | None, reading: Reading) -> list[pa.Array]:
+def read_triples(path: Path, encoding: str | None, context: ReadContext) -> list[pa.Array]:
     """The subjects, relations and objects, as text."""
     dialect = sniff(head(path, encoding), "|\t;,", is_header=_is_header)
-    return _read(path, partial(_parse_triples, dialect), COLUMNS, encoding, reading)
+    return _read(path, partial(_parse_triples, dialect), COLUMNS, encoding, context)
 
 
-def read_entities(path: Path, encoding: str | None, reading: Reading) -> pa.Array:
+def read_entities(path: Path, encoding: str | None, context: ReadContext) -> pa.Array:
     """The names in a file of `index TAB name`, or of one name a line."""
     sample = head(path, encoding)
     dialect = sniff(sample, is_header=_is_header)
     rows = dialect.rows(sample)
     numbered = 2 * sum(len(row) > 1 and row[0].isdigit() for row in rows) > len(rows)
-    return _read(path, partial(_parse_entities, dialect if numbered else None), ["name"], encoding, reading)[
+    return _read(path, partial(_parse_entities, dialect if numbered else None), ["name"], encoding, context)[
         0
     ]
 
@@ -59,10 +59,10 @@ def _is_header(first: list[str], rest: list[list[str]]) -> bool:
 
 
 def _read(
-    path: Path, parse: partial[Part], columns: Sequence[str], encoding: str | None, reading: Reading
+    path: Path, parse: partial[Part], columns: Sequence[str], encoding: str | None, context: ReadContext
 ) -> list[pa.Array]:
-    parts = list(reading.text_parts(parse, [path], encoding))
-    reading.findings.extend(finding for part in parts for finding in part.findings)
+    parts = list(context.text_parts(parse, [path], encoding))
+    context.findings.extend(finding for part in parts for finding in part.findings)
     return [pa.concat_arrays([pa.array([], TEXT), *(part.meta[name] for part in parts)]) for name in columns]
 
 

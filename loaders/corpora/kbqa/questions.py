@@ -36,15 +36,15 @@ def parse_questions(dialect: Dialect, chunk: TextChunk) -> Part:
     require_columns(lines, cells, dialect, 2, "a question and its answers")
     marked = pc.replace_substring_regex(pc.ascii_trim_whitespace(cells.column(0)), _TOKEN, "\\1\\2\n")
     question = _filled(from_lists(pc.split_pattern(marked, "\n")))
-    stray = to_numpy(pc.is_in(question.symbols, pa.array(["[", "]"], TEXT)))
+    stray = to_numpy(pc.is_in(question.token_table, pa.array(["[", "]"], TEXT)))
     lines.reject(
         question.row_sums(stray) > 0, "malformed-row", "A square bracket in the question has no partner."
     )
-    is_entity = pc.starts_with(question.symbols, "[")
-    names = pc.ascii_trim_whitespace(pc.utf8_slice_codeunits(question.symbols, 1))
-    question = replace(question, symbols=pc.if_else(is_entity, names, question.symbols))
+    is_entity = pc.starts_with(question.token_table, "[")
+    names = pc.ascii_trim_whitespace(pc.utf8_slice_codeunits(question.token_table, 1))
+    question = replace(question, token_table=pc.if_else(is_entity, names, question.token_table))
     answers = from_lists(pc.split_pattern(cells.column(1), "|"), "list")
-    answers = _filled(replace(answers, symbols=pc.ascii_trim_whitespace(answers.symbols)))
+    answers = _filled(replace(answers, token_table=pc.ascii_trim_whitespace(answers.token_table)))
     lines.reject(question.lengths == 0, "empty-side", "The question is empty.")
     lines.reject(answers.lengths == 0, "empty-side", "The question has no answer.")
     return lines.part(
@@ -53,12 +53,12 @@ def parse_questions(dialect: Dialect, chunk: TextChunk) -> Part:
 
 
 def _filled(field: Field) -> Field:
-    return _only(field, to_numpy(pc.binary_length(field.symbols)) > 0)
+    return _only(field, to_numpy(pc.binary_length(field.token_table)) > 0)
 
 
 def _only(field: Field, symbols: BoolArray) -> Field:
     values = field.flat()
     keep = symbols[values]
     return Field.from_lengths(
-        values[keep], sum_rows(keep, field.lengths), symbols=field.symbols, style=field.style
+        values[keep], sum_rows(keep, field.lengths), token_table=field.token_table, style=field.style
     )

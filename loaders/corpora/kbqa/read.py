@@ -27,7 +27,7 @@ from loaders.corpora.kbqa.questions import parse_questions, question_dialect
 from loaders.corpora.kind import Layout
 from loaders.corpora.vocabs import open_vocab, reject_unknown
 from loaders.io.lines import read_lines
-from loaders.io.merge import Reading, no_tokens
+from loaders.io.merge import ReadContext, no_tokens
 from loaders.io.text import head
 from loaders.io.tokens import first_token
 
@@ -35,22 +35,22 @@ from loaders.io.tokens import first_token
 PARTIAL_COUNT, PARTIAL_SHARE = 20, 0.2
 
 
-def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
-    subjects, relations, objects = triples = read_triples(layout.extras["kb"], options.encoding, reading)
+def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
+    subjects, relations, objects = triples = read_triples(layout.extras["kb"], options.encoding, context)
     listed = (
-        read_entities(layout.extras["entities"], options.encoding, reading)
+        read_entities(layout.extras["entities"], options.encoding, context)
         if "entities" in layout.extras
         else None
     )
     entities = _distinct([*([] if listed is None else [listed]), subjects, objects])
-    splits = {split: _read_split(split, files, options, reading) for split, files in layout.splits.items()}
-    if listed is None and _is_partial(splits, entities, reading.name(layout.extras["kb"]), reading):
+    splits = {split: _read_split(split, files, options, context) for split, files in layout.splits.items()}
+    if listed is None and _is_partial(splits, entities, context.name(layout.extras["kb"]), context):
         entities = _distinct(
             [entities, *(_used(c.fields[name]) for c in splits.values() for name in ("_named", "answers"))]
         )
-    splits = {split: _reject_strangers(corpus, entities, reading) for split, corpus in splits.items()}
+    splits = {split: _reject_strangers(corpus, entities, context) for split, corpus in splits.items()}
     if "vocab" in layout.extras:
-        vocab = open_vocab(layout.extras["vocab"], reading, options.encoding)
+        vocab = open_vocab(layout.extras["vocab"], context, options.encoding)
     else:
         words = [_used(corpus.fields["question"]) for corpus in splits.values()]
         origin = "built from the entities, the relations and the words of every split"
@@ -61,13 +61,13 @@ def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
             first = quote(column[int(lacking.argmax())].as_py())
             cause = f"The knowledge base has {first}, but this vocabulary lacks it."
             raise DataError(cause, vocab.file, code="bad-vocab")
-    reading.notes.append(
+    context.notes.append(
         f"The knowledge base has {len(subjects):,} triples and there are {len(entities):,} entities. "
         f"The dictionary of {len(vocab):,} is {vocab.origin}."
     )
     for split, corpus in splits.items():
-        corpus = _with_types(corpus, layout.extras.get(f"types of {split}"), options, reading)
-        splits[split] = _finish(corpus, vocab, reading)
+        corpus = _with_types(corpus, layout.extras.get(f"types of {split}"), options, context)
+        splits[split] = _finish(corpus, vocab, context)
     return Dataset("kbqa", splits, tables={"kb": pa.table(ids), "entities": pa.table({"name": entities})})
 
 
@@ -80,16 +80,16 @@ def per_answer(corpus: Corpus) -> Corpus:
     return replace(expanded, fields={**expanded.fields, "answers": single})
 
 
-def _read_split(split: str, files: tuple[Path, ...], options: Options, reading: Reading) -> Corpus:
+def _read_split(split: str, files: tuple[Path, ...], options: Options, context: ReadContext) -> Corpus:
     parts = (
         part
         for path in files
-        for part in reading.text_parts(
+        for part in context.text_parts(
             partial(parse_questions, question_dialect(head(path, options.encoding))), [path], options.encoding
         )
     )
     empty = {"question": no_tokens(), "answers": no_tokens(style="list"), "_named": no_tokens()}
-    return reading.merge(split, parts, empty)
+    return context.merge(split, parts, empty)
 
 
 def _distinct(columns: list[pa.Array]) -> pa.Array:
@@ -98,19 +98,18 @@ def _distinct(columns: list[pa.Array]) -> pa.Array:
 
 
 def _used(field: Field) -> pa.Array:
-    assert field.symbols is not None
-    return field.symbols.take(pc.unique(pa.array(field.flat())))
+    return field.token_table.take(pc.unique(pa.array(field.flat())))
 
 
 def _strangers(field: Field, entities: pa.Array) -> BoolArray:
-    return ~to_numpy(pc.is_in(field.symbols, entities))
+    return ~to_numpy(pc.is_in(field.token_table, entities))
 
 
 def _rows_with(field: Field, symbols: BoolArray) -> BoolArray:
     return field.row_sums(symbols) > 0
 
 
-def _is_partial(splits: dict[str, Corpus], entities: pa.Array, kb: str, reading: Reading) -> bool:
+def _is_partial(splits: dict[str, Corpus], entities: pa.Array, kb: str, context: ReadContext) -> bool:
     affected = 0
     for corpus in splits.values():
         named, answers = (
@@ -125,18 +124,18 @@ def _is_partial(splits: dict[str, Corpus], entities: pa.Array, kb: str, reading:
         f"{affected:,} of {total:,} questions name entities that the knowledge base lacks, so it seems "
         "partial. They were added to the dictionary. Give a list with the option entities to check each one."
     )
-    reading.findings.append(Finding("partial-kb", "warning", message, file=kb))
+    context.findings.append(Finding("partial-kb", "warning", message, file=kb))
     return True
 
 
-def _reject_strangers(corpus: Corpus, entities: pa.Array, reading: Reading) -> Corpus:
+def _reject_strangers(corpus: Corpus, entities: pa.Array, context: ReadContext) -> Corpus:
     """An answer must be an entity: that a question has the same word does not make it one."""
     answers = corpus.fields["answers"]
     suspects = np.flatnonzero(_rows_with(answers, _strangers(answers, entities))).tolist()
     names = set(entities.to_pylist()) if suspects else set()
     titles = {row: found[1] for row in suspects if (found := split_title(answers.spell(row), names))}
     cut = np.isin(np.arange(len(corpus)), list(titles))
-    corpus = reading.reject(corpus, cut, "split-answer", lambda row: split_title_message(titles[row]))
+    corpus = context.reject(corpus, cut, "split-answer", lambda row: split_title_message(titles[row]))
     lookalikes = cache(lambda: {_folded(name): name for name in entities.to_pylist()})
     for name, what in (("_named", "The question names"), ("answers", "An answer is")):
         field = corpus.fields[name]
@@ -148,7 +147,7 @@ def _reject_strangers(corpus: Corpus, entities: pa.Array, reading: Reading) -> C
             hint = f" {quote(like)} is one: it differs in case, spacing or Unicode form." if like else ""
             return f"{what} {quote(stranger)}, which is not a known entity.{hint}"
 
-        corpus = reading.reject(corpus, _rows_with(field, unknown), "unknown-entity", explain)
+        corpus = context.reject(corpus, _rows_with(field, unknown), "unknown-entity", explain)
     return corpus
 
 
@@ -156,26 +155,28 @@ def _folded(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _with_types(corpus: Corpus, path: Path | None, options: Options, reading: Reading) -> Corpus:
+def _with_types(corpus: Corpus, path: Path | None, options: Options, context: ReadContext) -> Corpus:
     if path is None or not len(corpus):
         return corpus
-    types = [line.strip() for line in read_lines(path, reading.name(path), options.encoding) if line.strip()]
-    rejected = [f.line for f in reading.findings if f.split == corpus.split and f.severity == "error"]
+    types = [line.strip() for line in read_lines(path, context.name(path), options.encoding) if line.strip()]
+    rejected = [f.line for f in context.findings if f.split == corpus.split and f.severity == "error"]
     lines: IntArray = np.union1d(corpus.origin.lines, np.array(rejected, np.int64))
     if len(types) != len(lines):
         message = f"There are {len(types):,} types for {len(lines):,} questions, so they were not used."
-        reading.findings.append(Finding("line-count-mismatch", "warning", message, file=reading.name(path)))
+        context.findings.append(Finding("line-count-mismatch", "warning", message, file=context.name(path)))
         return corpus
     return replace(corpus, meta={"type": pa.array(types, TEXT).take(lines.searchsorted(corpus.origin.lines))})
 
 
-def _finish(corpus: Corpus, vocab: Vocab, reading: Reading) -> Corpus:
+def _finish(corpus: Corpus, vocab: Vocab, context: ReadContext) -> Corpus:
     named = corpus.fields["_named"]
     topics = np.full(len(corpus), MISSING, np.int32)
     has_topic = named.lengths > 0
-    topics[has_topic] = vocab.lookup(named.symbols)[named.flat()[offsets_of(named.lengths)[:-1][has_topic]]]
+    topics[has_topic] = vocab.lookup(named.token_table)[
+        named.flat()[offsets_of(named.lengths)[:-1][has_topic]]
+    ]
     fields = {name: corpus.fields[name].with_vocab(vocab) for name in ("question", "answers")}
     corpus = replace(corpus, fields=fields, meta={**corpus.meta, "topic": pa.array(topics)})
     for name in fields:
-        corpus = reject_unknown(corpus, name, reading)
+        corpus = reject_unknown(corpus, name, context)
     return replace(corpus, meta={**corpus.meta, "question": pa.array(np.arange(len(corpus)))})

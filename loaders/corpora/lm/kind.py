@@ -36,7 +36,7 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
     if not files or (paired and not named):
         return None
     extras = {} if vocab is None else {"vocab": vocab}
-    return Layout(group_splits(files, path), extras, sure=marked)
+    return Layout(group_splits(files, path), extras, confident=marked)
 
 
 def _is_tag(suffix: str) -> bool:
@@ -54,6 +54,6 @@ KIND = Kind(
     locate=locate,
     read=read,
     shape=lambda corpus, options: join_lines(corpus, options.min_length),
-    late_options=("min_length",),
+    uncached_options=("min_length",),
     path_options=("vocab",),
 )

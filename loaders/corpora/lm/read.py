@@ -19,7 +19,7 @@ from loaders.corpora.kind import Layout
 from loaders.corpora.lm.options import Options
 from loaders.corpora.vocabs import open_vocab, reject_unknown, surround, training_tokens, with_field
 from loaders.io.lines import Lines
-from loaders.io.merge import Reading, no_tokens
+from loaders.io.merge import ReadContext, no_tokens
 from loaders.io.part import Part
 from loaders.io.text import TextChunk
 from loaders.io.tokens import append_value, last_values, symbol_index
@@ -28,21 +28,21 @@ from loaders.io.words import split_words
 UNKNOWN = "<unk>"
 
 
-def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
+def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
     parse = partial(_parse, options.separator)
     splits = {
-        split: reading.merge(
-            split, reading.text_parts(parse, files, options.encoding), {"targets": no_tokens()}
+        split: context.merge(
+            split, context.text_parts(parse, files, options.encoding), {"targets": no_tokens()}
         )
         for split, files in layout.splits.items()
     }
     if "vocab" in layout.extras:
-        vocab = open_vocab(layout.extras["vocab"], reading, options.encoding)
+        vocab = open_vocab(layout.extras["vocab"], context, options.encoding)
         if options.separator not in vocab:
             cause = (
                 f"The vocabulary lacks the separator {quote(options.separator)}. Add it, or set separator."
             )
-            fault = next((finding for finding in reading.findings if finding.file == vocab.file), None)
+            fault = next((finding for finding in context.findings if finding.file == vocab.file), None)
             raise DataError(
                 f"{fault.message} {cause}" if fault else cause,
                 vocab.file,
@@ -52,10 +52,10 @@ def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
         vocab = replace(vocab, eos_id=vocab[options.separator])
     else:
         vocab = _build_vocab(splits, options.separator)
-    reading.notes.append(f"The vocabulary of {len(vocab):,} tokens is {vocab.origin}.")
+    context.notes.append(f"The vocabulary of {len(vocab):,} tokens is {vocab.origin}.")
     for split, corpus in splits.items():
         corpus = with_field(corpus, "targets", corpus.fields["targets"].with_vocab(vocab))
-        corpus = reject_unknown(corpus, "targets", reading)
+        corpus = reject_unknown(corpus, "targets", context)
         splits[split] = replace(corpus, fields=_both(corpus.fields["targets"]))
     return Dataset("lm", splits)
 
@@ -102,9 +102,9 @@ def _build_vocab(splits: dict[str, Corpus], separator: str) -> Vocab:
     )
     fields = [corpus.fields["targets"] for corpus in splits.values()]
     if vocab.unk_id is None and len(fields) > 1:
-        lacking = any(field.counts[vocab.lookup(field.symbols) == MISSING].any() for field in fields)
+        lacking = any(field.counts[vocab.lookup(field.token_table) == MISSING].any() for field in fields)
         if lacking:
             origin += f", with {UNKNOWN} added for tokens that only other splits have"
-            tokens = surround([], vocab.spellings, [UNKNOWN])
+            tokens = surround([], vocab.token_table, [UNKNOWN])
             return Vocab.from_tokens(tokens, unk=UNKNOWN, eos=separator, origin=origin)
     return vocab

@@ -46,7 +46,7 @@ def find_vocab(folder: Path, keyboard: Keyboard) -> Path | None:
 
 
 def _is_pinyin(file: Path, encoding: str | None) -> bool:
-    return find_columns(file, encoding).sure or (encoding is None and other_encoding(file) is not None)
+    return find_columns(file, encoding).confident or (encoding is None and other_encoding(file) is not None)
 
 
 KIND = Kind(
@@ -56,6 +56,6 @@ KIND = Kind(
     read=read,
     check=check,
     shape=lambda corpus, options: shape(corpus, options.clauses, options.min_length, options.max_length),
-    late_options=("clauses", "min_length", "max_length"),
+    uncached_options=("clauses", "min_length", "max_length"),
     path_options=("vocab",),
 )

@@ -31,13 +31,13 @@ _SAMPLE_ROWS, _SAMPLE_COLUMNS, _SAMPLE_CHARACTERS = 60, 12, 200
 
 @dataclass(frozen=True)
 class Columns:
-    """Where the two columns stand. `sure` says that the content bears it out."""
+    """Where the two columns stand. `confident` says that the content bears it out."""
 
     dialect: Dialect
     pinyin: int
     hanzi: int
     form: Form
-    sure: bool
+    confident: bool
 
     @property
     def id(self) -> int | None:
@@ -63,8 +63,8 @@ def find_columns(file: Path, encoding: str | None) -> Columns:
     matching = max(votes.total(), sum(bool(_GRID.search(sentence)) for _, sentence in pairs))
     # Rows with a comma in their text are wider than the rest, and so are rows padded by a spreadsheet.
     width = max(pinyin, hanzi, _last_filled(rows, width)) + 1 if not titled else width
-    sure = titled is not None or (matching > 0 and 2 * matching >= len(rows))
-    return Columns(replace(dialect, columns=width), pinyin, hanzi, form, sure)
+    confident = titled is not None or (matching > 0 and 2 * matching >= len(rows))
+    return Columns(replace(dialect, columns=width), pinyin, hanzi, form, confident)
 
 
 def other_encoding(file: Path) -> str | None:

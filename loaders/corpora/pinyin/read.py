@@ -21,7 +21,7 @@ from loaders.corpora.pinyin.readings import FILLER, HAN, is_han, plain
 from loaders.corpora.pinyin.vocab import attach, choose_vocabs
 from loaders.io.delimited import Cells, require_columns, split_cells
 from loaders.io.lines import Lines
-from loaders.io.merge import Reading, no_tokens
+from loaders.io.merge import ReadContext, no_tokens
 from loaders.io.part import Part
 from loaders.io.text import TextChunk
 from loaders.io.tokens import split_characters
@@ -32,27 +32,27 @@ _SPACE = "[ \u00a0\u3000]+"
 _SYLLABLES = "^([a-z]{1,6}([0-5] *| +|$))+$"
 
 
-def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
+def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
     empty = {name: no_tokens(style="char", unit="letters") for name in ("pinyin", "hanzi")}
     splits = {
-        split: reading.merge(split, (p for file in files for p in _parts(file, options, reading)), empty)
+        split: context.merge(split, (p for file in files for p in _parts(file, options, context)), empty)
         for split, files in layout.splits.items()
     }
-    vocabs = choose_vocabs(layout.extras.get("vocab"), splits, options.keyboard, reading)
+    vocabs = choose_vocabs(layout.extras.get("vocab"), splits, options.keyboard, context)
     for split, corpus in splits.items():
         fields = {name: attach(field, vocabs[name]) for name, field in corpus.fields.items()}
         splits[split] = replace(corpus, fields=fields)
     return Dataset("pinyin", splits)
 
 
-def _parts(file: Path, options: Options, reading: Reading) -> Iterator[Part]:
+def _parts(file: Path, options: Options, context: ReadContext) -> Iterator[Part]:
     if options.encoding is None and (encoding := other_encoding(file)):
         cause = f'The file is not UTF-8. Set the option encoding="{encoding}", with which it reads as pinyin.'
-        raise DataError(cause, reading.name(file), 1, "bad-encoding", {"encoding": [encoding]})
+        raise DataError(cause, context.name(file), 1, "bad-encoding", {"encoding": [encoding]})
     columns = find_columns(file, options.encoding)
-    reading.notes.append(f"{reading.name(file)} {DESCRIPTIONS[columns.form]}.")
+    context.notes.append(f"{context.name(file)} {DESCRIPTIONS[columns.form]}.")
     parse, quoted = partial(_parse, columns), columns.dialect.quoted
-    return reading.text_parts(
+    return context.text_parts(
         parse, [file], options.encoding, quoted=quoted, processes=columns.form == "typed"
     )
 
@@ -124,11 +124,9 @@ def _pair_syllables(
     paired = wanted & _matches(pinyin, _SYLLABLES) & _matches(sentences, f"^[{HAN}]+$")
     paired &= words.lengths == _lengths(sentences)
     words, characters = words.take(np.flatnonzero(paired)), split_characters(sentences.filter(paired))
-    assert words.symbols is not None
-    assert characters.symbols is not None
     nothing = pa.scalar("", TEXT)
-    fillers = pc.binary_repeat(pa.scalar(FILLER, TEXT), _lengths(words.symbols)[words.flat()] - 1)
-    cells = pc.binary_join_element_wise(characters.symbols.take(characters.flat()), fillers, nothing)
+    fillers = pc.binary_repeat(pa.scalar(FILLER, TEXT), _lengths(words.token_table)[words.flat()] - 1)
+    cells = pc.binary_join_element_wise(characters.token_table.take(characters.flat()), fillers, nothing)
     grids = pc.binary_join(pa.LargeListArray.from_arrays(offsets_of(words.lengths), cells), nothing)
     letters = replace(words, style="char").joined(slice(None))
     return _put(pinyin, paired, letters), _put(sentences, paired, grids), paired

@@ -55,6 +55,6 @@ def _clauses(corpus: Corpus) -> tuple[IntArray, IntArray, IntArray]:
 
 
 def _after_marks(field: Field, offsets: IntArray) -> IntArray:
-    is_mark = to_numpy(pc.is_in(field.symbols, value_set=pa.array(list(MARKS), TEXT)))
+    is_mark = to_numpy(pc.is_in(field.token_table, value_set=pa.array(list(MARKS), TEXT)))
     found = (np.flatnonzero(is_mark[values]) + offsets[rows.start] + 1 for rows, values in field.blocks())
     return np.concatenate([offsets[:0], *found])

@@ -22,7 +22,7 @@ from loaders.corpora.pinyin.readings import FILLER, MARKS, plain
 from loaders.corpora.splits import training_splits
 from loaders.io.limits import MIB, size_text
 from loaders.io.lines import read_lines
-from loaders.io.merge import Reading
+from loaders.io.merge import ReadContext
 from loaders.io.streams import first_bytes
 
 PAD, UNKNOWN = "E", "U"
@@ -79,24 +79,24 @@ def encode_typed(text: str, vocab: Vocab) -> IntArray:
 
 
 def choose_vocabs(
-    file: Path | None, splits: Mapping[str, Corpus], keyboard: Keyboard, reading: Reading
+    file: Path | None, splits: Mapping[str, Corpus], keyboard: Keyboard, context: ReadContext
 ) -> dict[str, Vocab]:
     """The vocabulary of each field: from the file if there is one, or else built."""
     if file is None:
         names, counts = training_splits(splits), Counts()
         for name in names:
-            counts.add(splits[name].fields["hanzi"].symbols, splits[name].fields["hanzi"].counts)
+            counts.add(splits[name].fields["hanzi"].token_table, splits[name].fields["hanzi"].counts)
         origin = (
             f"built from the {' and '.join(names)} split: characters seen more than {MIN_COUNT - 1} times"
         )
         pinyin, hanzi = keyboard_vocab(keyboard), hanzi_vocab(counts, origin)
     else:
-        pinyin, hanzi, findings = read_vocabs(file, reading.name(file))
-        reading.findings.extend(findings)
+        pinyin, hanzi, findings = read_vocabs(file, context.name(file))
+        context.findings.extend(findings)
         if keyboard == "nine" and not pinyin.aliases:
             pinyin = keyboard_vocab(keyboard)
-    reading.notes.append(f"Letters get the ids of {pinyin.origin}.")
-    reading.notes.append(f"The hanzi vocabulary of {len(hanzi):,} tokens is {hanzi.origin}.")
+    context.notes.append(f"Letters get the ids of {pinyin.origin}.")
+    context.notes.append(f"The hanzi vocabulary of {len(hanzi):,} tokens is {hanzi.origin}.")
     return {"pinyin": pinyin, "hanzi": hanzi}
 
 

@@ -51,6 +51,6 @@ KIND = Kind(
     locate=locate,
     read=read,
     check=check,
-    late_options=("stride",),
+    uncached_options=("stride",),
     labelled=("feats", "labels"),
 )

@@ -20,7 +20,7 @@ from loaders.core.spelling import count_of, visible
 from loaders.corpora.kind import Layout
 from loaders.corpora.speech.options import Options
 from loaders.corpora.vocabs import attach_to_ids
-from loaders.io.merge import Reading
+from loaders.io.merge import ReadContext
 from loaders.io.part import Part
 from loaders.io.protos import FeatureList, RawSequenceExample
 from loaders.io.tfrecord import RecordChunk, keys_of, payloads, record_chunks
@@ -42,40 +42,40 @@ class _Utterance:
     context: Any
 
 
-def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
+def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
     # Protobuf and the CRC hold the interpreter's lock, so a second local thread would only fight for it.
-    reading = replace(reading, runner=replace(reading.runner, workers=1))
-    width = _usual_width(layout, reading)
+    context = replace(context, runner=replace(context.runner, workers=1))
+    width = _usual_width(layout, context)
     empty = _fields([], width)
     splits = {}
     for split, files in layout.splits.items():
-        chunks = (chunk for path in files for chunk in record_chunks(path, reading.name(path)))
-        splits[split] = reading.merge(split, reading.parts(partial(_parse, width), chunks, files), empty)
-    reading.notes.append(
+        chunks = (chunk for path in files for chunk in record_chunks(path, context.name(path)))
+        splits[split] = context.merge(split, context.parts(partial(_parse, width), chunks, files), empty)
+    context.notes.append(
         f"Frames have {width} features, and are taken to be {FRAME_SECONDS * 1000:g} ms apart."
     )
-    alphabet = _alphabet(splits, reading)
-    return Dataset("speech", {s: attach_to_ids(c, {"labels": alphabet}, reading) for s, c in splits.items()})
+    alphabet = _alphabet(splits, context)
+    return Dataset("speech", {s: attach_to_ids(c, {"labels": alphabet}, context) for s, c in splits.items()})
 
 
-def _alphabet(splits: dict[str, Corpus], reading: Reading) -> Vocab | None:
+def _alphabet(splits: dict[str, Corpus], context: ReadContext) -> Vocab | None:
     """The recipe's alphabet, unless most records plainly use a larger one."""
     beyond = sum(int(rows_outside(c.fields["labels"], len(ALPHABET) + 1).sum()) for c in splits.values())
     if beyond >= 5 and 2 * beyond > sum(map(len, splits.values())):
         message = (
             "Most records have labels past A to Z, apostrophe and space, so labels are shown as bare ids."
         )
-        reading.findings.append(Finding("other-alphabet", "warning", message))
+        context.findings.append(Finding("other-alphabet", "warning", message))
         return None
     return Vocab.from_tokens(ALPHABET, style="char", origin="the LibriSpeech alphabet")
 
 
-def _usual_width(layout: Layout, reading: Reading) -> int:
+def _usual_width(layout: Layout, context: ReadContext) -> int:
     """The commonest frame width among the first records that are speech."""
     foreign = None
     for path in layout.files:
         widths: Counter[int] = Counter()
-        for chunk in record_chunks(path, reading.name(path), _SAMPLE_BYTES):
+        for chunk in record_chunks(path, context.name(path), _SAMPLE_BYTES):
             for number, payload in enumerate(payloads(chunk)[1], chunk.first_record):
                 try:
                     widths.update([] if payload is None else _decode(payload).frames.shape[1:])
@@ -122,15 +122,17 @@ def _parse(width: int, chunk: RecordChunk) -> Part:
 def _fields(utterances: list[_Utterance], width: int) -> dict[str, Field]:
     lengths = np.array([len(u.frames) for u in utterances], np.int64)
     frames = np.empty((int(lengths.sum()), width), np.float32)
-    digests = np.zeros(len(utterances), np.uint64)
+    row_hashes = np.zeros(len(utterances), np.uint64)
     for row, (start, stop) in enumerate(pairwise(offsets_of(lengths).tolist())):
         if stop > start:
             # Copied a frame at a time rather than a float at a time, which is several times quicker.
             frames[start:stop].view(f"V{4 * width}")[:] = utterances[row].frames.view(f"V{4 * width}")
-            digests[row] = hash_bytes(frames[start:stop].data)
+            row_hashes[row] = hash_bytes(frames[start:stop].data)
     labels = np.concatenate([np.zeros(0, np.int32), *(utterance.labels for utterance in utterances)])
     return {
-        "feats": Field.from_lengths(frames, lengths, unit="frames", seconds=FRAME_SECONDS, digests=digests),
+        "feats": Field.from_lengths(
+            frames, lengths, unit="frames", seconds=FRAME_SECONDS, row_hashes=row_hashes
+        ),
         "labels": Field.from_lengths(
             labels, np.array([len(u.labels) for u in utterances]), unit="characters"
         ),

@@ -67,7 +67,7 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
         if options.tokenizer in BUILT_IN
         else {"tokenizer": option_path(path, options.tokenizer, "tokenizer file")}
     )
-    return Layout(group_splits(tables, path), tokenizer, sure=False)
+    return Layout(group_splits(tables, path), tokenizer, confident=False)
 
 
 def describe(path: str | os.PathLike[str], encoding: str | None = None) -> dict[str, ColumnType]:

@@ -22,7 +22,7 @@ from loaders.corpora.table.options import Options
 from loaders.corpora.table.tokenizers import BUILT_IN, OwnTokenizer, with_own_vocab
 from loaders.corpora.vocabs import attach_to_ids, surround, training_tokens, with_field
 from loaders.io.lines import report_invisible
-from loaders.io.merge import Reading
+from loaders.io.merge import ReadContext
 from loaders.io.part import Part, Sieve
 
 PAD, UNK = "<pad>", "<unk>"
@@ -69,25 +69,25 @@ class _Parser:
         return self.fields(columns, Sieve("", np.zeros(0, np.int64)))
 
 
-def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
+def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
     own = OwnTokenizer(layout.extras["tokenizer"]) if "tokenizer" in layout.extras else None
-    vocab = None if own is None else own.vocab(reading.name(own.path))
+    vocab = None if own is None else own.vocab(context.name(own.path))
     types = {file: column_types(file, options.encoding) for files in layout.splits.values() for file in files}
     first = next((file for file in types if types[file]), layout.files[0])
-    choice = choose(types[first], options, reading.name(first))
+    choice = choose(types[first], options, context.name(first))
     parser = _Parser(None, choice, {}, own or options.tokenizer)
     splits = {
-        split: reading.merge(split, _parts(files, types, parser, options, reading), parser.empty())
+        split: context.merge(split, _parts(files, types, parser, options, context), parser.empty())
         for split, files in layout.splits.items()
     }
     if choice.length is not None:
-        reading.notes.append(length_note(choice.length, choice.rate))
+        context.notes.append(length_note(choice.length, choice.rate))
     for name, kind in choice.fields.items():
         if kind == "ids":
-            reading.notes.append(f"The column {name} holds token ids.")
-            splits = {s: _with_ids(corpus, name, vocab, reading) for s, corpus in splits.items()}
+            context.notes.append(f"The column {name} holds token ids.")
+            splits = {s: _with_ids(corpus, name, vocab, context) for s, corpus in splits.items()}
         else:
-            splits = _with_text(splits, name, vocab, options.tokenizer, reading)
+            splits = _with_text(splits, name, vocab, options.tokenizer, context)
     return Dataset("table", splits)
 
 
@@ -96,11 +96,11 @@ def _parts(
     types: Mapping[Path, Mapping[str, ColumnType]],
     parser: _Parser,
     options: Options,
-    reading: Reading,
+    context: ReadContext,
 ) -> Iterator[Part]:
     choice = parser.choice
     for file in files:
-        form, name = table_format(file, options.encoding, True), reading.name(file)
+        form, name = table_format(file, options.encoding, True), context.name(file)
         if form is None or not types[file]:
             continue  # An empty file.
         for column in (*choice.fields, *choice.numbers):
@@ -112,24 +112,24 @@ def _parts(
                 )
         own = replace(parser, form=form, meta={} if choice.length is None else meta_columns(types[file]))
         slow = isinstance(form, JsonLines) or isinstance(parser.tokenizer, OwnTokenizer)
-        yield from reading.parts(own, form.chunks(name), [file], processes=slow)
+        yield from context.parts(own, form.chunks(name), [file], processes=slow)
 
 
-def _with_ids(corpus: Corpus, name: str, vocab: Vocab | None, reading: Reading) -> Corpus:
+def _with_ids(corpus: Corpus, name: str, vocab: Vocab | None, context: ReadContext) -> Corpus:
     """Labels often mark ignored steps with -100. Such a column is no text, and gets no vocabulary."""
     masked = corpus.fields[name].row_totals(lambda values: values == -100).any()
-    return corpus if masked else attach_to_ids(corpus, {name: vocab}, reading)
+    return corpus if masked else attach_to_ids(corpus, {name: vocab}, context)
 
 
 def _with_text(
-    splits: dict[str, Corpus], name: str, vocab: Vocab | None, tokenizer: str, reading: Reading
+    splits: dict[str, Corpus], name: str, vocab: Vocab | None, tokenizer: str, context: ReadContext
 ) -> dict[str, Corpus]:
     if vocab is None:
         tokens, origin = training_tokens(splits, name, without=(PAD, UNK))
         style = next(iter(splits.values())).fields[name].style
         vocab = Vocab.from_tokens(surround([PAD, UNK], tokens), pad=PAD, unk=UNK, style=style, origin=origin)
     how = {"whitespace": "on whitespace", "character": "by character"}.get(tokenizer, "by your tokenizer")
-    reading.notes.append(
+    context.notes.append(
         f"The column {name} is split {how}. Its vocabulary of {len(vocab):,} is {vocab.origin}."
     )
     return {

@@ -54,10 +54,10 @@ class OwnTokenizer:
 
 
 def with_own_vocab(field: Field, vocab: Vocab) -> Field:
-    unknown = pc.starts_with(field.symbols, _UNKNOWN)
-    lookup = np.where(to_numpy(unknown), MISSING, vocab.lookup(field.symbols)).astype(np.int32)
+    unknown = pc.starts_with(field.token_table, _UNKNOWN)
+    lookup = np.where(to_numpy(unknown), MISSING, vocab.lookup(field.token_table)).astype(np.int32)
     return replace(
-        field, vocab=vocab, lookup=lookup, symbols=pc.replace_substring(field.symbols, _UNKNOWN, "")
+        field, vocab=vocab, lookup=lookup, token_table=pc.replace_substring(field.token_table, _UNKNOWN, "")
     )
 
 

@@ -42,13 +42,13 @@ def _eos_id(field: Field) -> int | None:
 
 def _letters(field: Field) -> pa.Array:
     """Each spelling without what depends on the tokenizer: spaces, word ends and EOS."""
-    letters = pc.replace_substring_regex(field.spellings, r"[_\s]", "")
-    return pc.if_else(field.spelling_ids == _eos_id(field), pa.scalar("", TEXT), letters)
+    letters = pc.replace_substring_regex(field.token_table, r"[_\s]", "")
+    return pc.if_else(field.table_ids == _eos_id(field), pa.scalar("", TEXT), letters)
 
 
 def _size(field: Field) -> IntArray:
     """Each row's characters; its tokens if it is bare ids."""
-    if field.spellings is None:
+    if field.token_table is None:
         return np.where(last_values(field) == _EOS_ID, field.lengths - 1, field.lengths)
     return field.row_sums(to_numpy(pc.utf8_length(_letters(field))))
 
@@ -57,17 +57,17 @@ def _letter_sums(field: Field) -> IntArray:
     """A sum over each row's characters. Equal texts have equal sums, however each side cuts them."""
     characters = split_characters(_letters(field))
     return field.row_sums(
-        characters.row_sums((hash_texts(characters.symbols) >> np.uint64(32)).astype(np.int64))
+        characters.row_sums((hash_texts(characters.token_table) >> np.uint64(32)).astype(np.int64))
     )
 
 
 def _endings(corpus: Corpus, side: str) -> Iterator[Finding]:
     field = corpus.fields[side]
     eos = _eos_id(field)
-    if field.symbols is not None:
+    if field.is_text:
         assert field.vocab is not None
-        names = [field.vocab.spellings[at].as_py() for at in (field.vocab.pad_id, eos) if at is not None]
-        literal = to_numpy(pc.is_in(field.symbols, pa.array(names, TEXT))) & (field.lookup != eos)
+        names = [field.vocab.token_table[at].as_py() for at in (field.vocab.pad_id, eos) if at is not None]
+        literal = to_numpy(pc.is_in(field.token_table, pa.array(names, TEXT))) & (field.lookup != eos)
         for row in np.flatnonzero(field.row_sums(literal)).tolist() if literal.any() else ():
             message = f"The {side} spells out {' or '.join(names)}, which is read as an unknown token."
             yield corpus.finding(row, "reserved-token", "warning", message, field=side)
@@ -104,7 +104,7 @@ def _ratios(dataset: Dataset, sizes: dict[str, dict[str, IntArray]]) -> Iterator
     limit = max(_DEVIATIONS * 1.4826 * float(np.median(offset(source, target)[filled])), np.log(_FACTOR))
     for split, corpus in dataset.rows.items():
         source, target = sizes[split]["source"], sizes[split]["target"]
-        unit = "tokens" if corpus.fields["source"].spellings is None else "characters"
+        unit = "tokens" if corpus.fields["source"].token_table is None else "characters"
         for row in np.flatnonzero((offset(source, target) > limit) & (source > 0) & (target > 0)).tolist():
             message = (
                 f"The target has {target[row]:,} {unit} to the source's {source[row]:,}: a ratio of "
@@ -115,13 +115,13 @@ def _ratios(dataset: Dataset, sizes: dict[str, dict[str, IntArray]]) -> Iterator
 
 def _copies(corpus: Corpus) -> Iterator[Finding]:
     source, target = corpus.fields["source"], corpus.fields["target"]
-    if source.spellings is None or target.spellings is None:
+    if source.token_table is None or target.token_table is None:
         same = (source.hashes == target.hashes) & (source.lengths > 3)
     else:
         same = _letter_sums(source) == _letter_sums(target)
     for row in np.flatnonzero(same).tolist():
         text = target.text(row)
-        worded = target.spellings is None or (_PHRASE.search(text) and len(text.encode()) > _COPY_SIZE)
+        worded = target.token_table is None or (_PHRASE.search(text) and len(text.encode()) > _COPY_SIZE)
         if worded and text.split() == source.text(row).split():
             yield corpus.finding(
                 row, "untranslated", "warning", f"The target is a copy of the source: {quote(text)}."

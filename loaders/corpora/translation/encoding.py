@@ -15,7 +15,7 @@ from loaders.core.arrays import TEXT, to_numpy
 from loaders.core.vocab import MISSING
 from loaders.corpora.translation.subword import SubwordEncoder
 from loaders.corpora.vocabs import surround, training_tokens, with_field
-from loaders.io.merge import Reading
+from loaders.io.merge import ReadContext
 from loaders.io.tokens import append_value, split_characters, symbol_index
 from loaders.io.words import split_words
 
@@ -64,7 +64,7 @@ def choose_encoder(vocab: Vocab | None, tokenizer: str | None, sample: Sequence[
 
 
 def finish_side(
-    splits: dict[str, Corpus], side: str, encoder: Encoder, vocab: Vocab | None, reading: Reading
+    splits: dict[str, Corpus], side: str, encoder: Encoder, vocab: Vocab | None, context: ReadContext
 ) -> dict[str, Corpus]:
     """Map one side of every split to `vocab`, or to a vocabulary built from the training text."""
     if vocab is None:
@@ -75,21 +75,21 @@ def finish_side(
         )
     if vocab.eos_id is None:
         message = f"The vocabulary has no {EOS}, so {side} sentences end without one."
-        reading.findings.append(Finding("missing-eos", "warning", message, file=vocab.file))
+        context.findings.append(Finding("missing-eos", "warning", message, file=vocab.file))
     how = "into subwords" if encoder.subwords else "by character" if encoder.characters else "on whitespace"
-    reading.notes.append(f"The {side} is split {how}. Its vocabulary of {len(vocab):,} is {vocab.origin}.")
+    context.notes.append(f"The {side} is split {how}. Its vocabulary of {len(vocab):,} is {vocab.origin}.")
     return {s: with_field(corpus, side, _mapped(corpus.fields[side], vocab)) for s, corpus in splits.items()}
 
 
 def _mapped(field: Field, vocab: Vocab) -> Field:
-    if field.symbols is None:
+    if field.token_table is None:
         return field.with_vocab(vocab)
-    lookup = vocab.lookup(field.symbols)
+    lookup = vocab.lookup(field.token_table)
     # A literal <EOS> or <pad> in the text must not end or pad the sentence.
     lookup[np.isin(lookup, [at for at in (vocab.pad_id, vocab.eos_id) if at is not None])] = MISSING
-    is_end = pc.equal(field.symbols, _END)
+    is_end = pc.equal(field.token_table, _END)
     if vocab.eos_id is None:
         return replace(field, vocab=vocab, lookup=lookup, lengths=(field.lengths - 1).clip(0))
     lookup[to_numpy(is_end)] = vocab.eos_id
-    symbols = pc.if_else(is_end, vocab.spellings[vocab.eos_id], field.symbols)
-    return replace(field, vocab=vocab, symbols=symbols, lookup=lookup)
+    symbols = pc.if_else(is_end, vocab.token_table[vocab.eos_id], field.token_table)
+    return replace(field, vocab=vocab, token_table=symbols, lookup=lookup)

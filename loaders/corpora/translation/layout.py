@@ -35,7 +35,7 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
     if not (options.source or options.target):
         shards = [file for file in files if _SHARD.fullmatch(plain_name(file))]
         layout = _records(path, shards or files) or _columns(path, shards or files, options, named)
-    if layout is None or not layout.sure:
+    if layout is None or not layout.confident:
         layout = parallel_layout(path, options, named) or layout
     if layout is None:
         if named and len(files) > 1:
@@ -48,7 +48,7 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
     extras = {side: vocab for side in SIDES if (vocab := _vocab(path, side, options, layout.files[0]))}
     splits = {s: tuple(f for f in group if f not in extras.values()) for s, group in layout.splits.items()}
     splits = {split: group for split, group in splits.items() if group}
-    return Layout(splits, extras, layout.form, layout.sure, layout.notes)
+    return Layout(splits, extras, layout.form, layout.confident, layout.notes)
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,12 @@ def _columns(path: Path, files: Sequence[Path], options: Options, named: bool) -
     chosen = [file for file in chosen if named_split(file.name)] or chosen
     if not chosen:
         return None
-    sure = any(forms[file] == "named pairs" for file in chosen)
+    confident = any(forms[file] == "named pairs" for file in chosen)
     return Layout(
-        group_splits(chosen, path), form="pairs", sure=sure, notes=("Each row is a pair of sentences.",)
+        group_splits(chosen, path),
+        form="pairs",
+        confident=confident,
+        notes=("Each row is a pair of sentences.",),
     )
 
 

@@ -19,7 +19,7 @@ from loaders.corpora.translation.read_parallel import read_parallel
 from loaders.corpora.vocabs import attach_to_ids, open_vocab, reject_unknown
 from loaders.io.delimited import require_columns, split_cells
 from loaders.io.lines import Lines
-from loaders.io.merge import Reading
+from loaders.io.merge import ReadContext
 from loaders.io.part import Part, Sieve
 from loaders.io.protos import Example
 from loaders.io.text import TextChunk, head
@@ -29,14 +29,14 @@ from loaders.io.tokens import as_ids, split_ids
 _KEYS = {"source": "inputs", "target": "targets"}
 
 
-def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
+def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
     vocabs = {
-        side: open_vocab(layout.extras[side], reading, options.encoding) if side in layout.extras else None
+        side: open_vocab(layout.extras[side], context, options.encoding) if side in layout.extras else None
         for side in SIDES
     }
     if layout.form in ("ids", "records"):
         splits = {
-            split: attach_to_ids(_read_ids(layout.form, split, files, options, reading), vocabs, reading)
+            split: attach_to_ids(_read_ids(layout.form, split, files, options, context), vocabs, context)
             for split, files in layout.splits.items()
         }
         for side, vocab in vocabs.items():
@@ -45,7 +45,7 @@ def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
                 if vocab
                 else f"shown bare. Set {side}_vocab to read them as text"
             )
-            reading.notes.append(f"The {side} ids are {known}.")
+            context.notes.append(f"The {side} ids are {known}.")
         return Dataset("translation", splits)
     encoders = {
         side: choose_encoder(
@@ -55,22 +55,22 @@ def read(layout: Layout, options: Options, reading: Reading) -> Dataset:
     }
     for file in layout.unpaired:
         message = "No file holds the other side of this one, so it was not read."
-        reading.findings.append(Finding("unpaired-file", "warning", message, file=reading.name(file)))
+        context.findings.append(Finding("unpaired-file", "warning", message, file=context.name(file)))
     read_split = read_parallel if layout.form == "parallel" else _read_pairs
     splits = {
-        s: read_split(s, files, encoders, options.encoding, reading) for s, files in layout.splits.items()
+        s: read_split(s, files, encoders, options.encoding, context) for s, files in layout.splits.items()
     }
     for side in SIDES:
-        splits = finish_side(splits, side, encoders[side], vocabs[side], reading)
-    return Dataset("translation", {split: _sound(corpus, reading) for split, corpus in splits.items()})
+        splits = finish_side(splits, side, encoders[side], vocabs[side], context)
+    return Dataset("translation", {split: _sound(corpus, context) for split, corpus in splits.items()})
 
 
-def _sound(corpus: Corpus, reading: Reading) -> Corpus:
+def _sound(corpus: Corpus, context: ReadContext) -> Corpus:
     for side in SIDES:
-        corpus = reading.reject(
+        corpus = context.reject(
             corpus, corpus.lengths(side) == 0, "empty-side", f"The {side} is empty.", side
         )
-        corpus = reject_unknown(corpus, side, reading)
+        corpus = reject_unknown(corpus, side, context)
     return corpus
 
 
@@ -83,36 +83,40 @@ def _sample(layout: Layout, side: int, options: Options) -> list[str]:
 
 
 def _read_pairs(
-    split: str, files: Sequence[Path], encoders: dict[str, Encoder], encoding: str | None, reading: Reading
+    split: str,
+    files: Sequence[Path],
+    encoders: dict[str, Encoder],
+    encoding: str | None,
+    context: ReadContext,
 ) -> Corpus:
     empty = {side: encoder.empty() for side, encoder in encoders.items()}
-    return reading.merge(split, _column_parts(files, encoders, encoding, reading), empty)
+    return context.merge(split, _column_parts(files, encoders, encoding, context), empty)
 
 
-def _read_ids(form: str, split: str, files: Sequence[Path], options: Options, reading: Reading) -> Corpus:
+def _read_ids(form: str, split: str, files: Sequence[Path], options: Options, context: ReadContext) -> Corpus:
     if form == "ids":
-        parts = _column_parts(files, None, options.encoding, reading)
+        parts = _column_parts(files, None, options.encoding, context)
     else:
-        chunks = (chunk for path in files for chunk in record_chunks(path, reading.name(path)))
-        parts = reading.parts(_parse_records, chunks, files)
-    return reading.merge(split, parts, dict.fromkeys(SIDES, Field.from_sequences([])))
+        chunks = (chunk for path in files for chunk in record_chunks(path, context.name(path)))
+        parts = context.parts(_parse_records, chunks, files)
+    return context.merge(split, parts, dict.fromkeys(SIDES, Field.from_sequences([])))
 
 
 def _column_parts(
-    files: Sequence[Path], encoders: dict[str, Encoder] | None, encoding: str | None, reading: Reading
+    files: Sequence[Path], encoders: dict[str, Encoder] | None, encoding: str | None, context: ReadContext
 ) -> Iterator[Part]:
     forms = {path: sniff_pairs(path, encoding) for path in files}
     dialects = {path: form.dialect for path, form in forms.items()}
     for path, form in forms.items():
         if form.dialect.header is not None:
-            reading.notes.append(f"Line {form.dialect.skip} of {reading.name(path)} is taken for a header.")
+            context.notes.append(f"Line {form.dialect.skip} of {context.name(path)} is taken for a header.")
         if form.dialect.columns > 2:
             source, target = (at + 1 for at in form.columns)
-            reading.notes.append(f"The source is column {source}, and the target column {target}.")
+            context.notes.append(f"The source is column {source}, and the target column {target}.")
     parse = partial(_parse_columns, {path: replace(form, rows=[]) for path, form in forms.items()}, encoders)
     slow = any(encoder.subwords for encoder in (encoders or {}).values())
     quoted = any(dialect.quoted for dialect in dialects.values())
-    return reading.text_parts(parse, files, encoding, quoted=quoted, processes=slow)
+    return context.text_parts(parse, files, encoding, quoted=quoted, processes=slow)
 
 
 def _parse_columns(forms: dict[Path, Pairs], encoders: dict[str, Encoder] | None, chunk: TextChunk) -> Part:

@@ -16,7 +16,7 @@ from loaders.core.arrays import IntArray, to_numpy
 from loaders.corpora.translation.drift import mismatch
 from loaders.corpora.translation.encoding import Encoder
 from loaders.io.lines import Lines
-from loaders.io.merge import Reading
+from loaders.io.merge import ReadContext
 from loaders.io.part import Part
 from loaders.io.text import TextChunk
 
@@ -24,12 +24,16 @@ _BAD = -1  # In place of a line's size: it is not valid text.
 
 
 def read_parallel(
-    split: str, files: Sequence[Path], encoders: dict[str, Encoder], encoding: str | None, reading: Reading
+    split: str,
+    files: Sequence[Path],
+    encoders: dict[str, Encoder],
+    encoding: str | None,
+    context: ReadContext,
 ) -> Corpus:
     """`files` lists source and target files in turn. Files of unequal line count are never paired."""
     paths = {"source": files[0::2], "target": files[1::2]}
-    names = {side: tuple(map(reading.name, paths[side])) for side in paths}
-    sides = {side: _read_side(split, paths[side], encoders[side], encoding, reading) for side in paths}
+    names = {side: tuple(map(context.name, paths[side])) for side in paths}
+    sides = {side: _read_side(split, paths[side], encoders[side], encoding, context) for side in paths}
     rows: dict[str, list[IntArray]] = {side: [] for side in paths}
     rejected: Counter[str] = Counter()
     read = 0
@@ -41,7 +45,7 @@ def read_parallel(
         # Blank lines at the end of one file shift nothing.
         if source[count:].any() or target[count:].any():
             line, message = mismatch(source_name, source.clip(0), target_name, target.clip(0))
-            reading.findings.append(
+            context.findings.append(
                 Finding("line-count-mismatch", "error", message, split, source_name, line)
             )
             rejected["line-count-mismatch"] += max(len(source), len(target))
@@ -62,13 +66,13 @@ def read_parallel(
 
 
 def _read_side(
-    split: str, files: Sequence[Path], encoder: Encoder, encoding: str | None, reading: Reading
+    split: str, files: Sequence[Path], encoder: Encoder, encoding: str | None, context: ReadContext
 ) -> Corpus:
     files = list(dict.fromkeys(files))
-    parts = reading.text_parts(
+    parts = context.text_parts(
         partial(_parse, encoder), files, encoding, processes=encoder.subwords is not None
     )
-    return reading.merge(split, parts, {"text": encoder.empty()})
+    return context.merge(split, parts, {"text": encoder.empty()})
 
 
 def _parse(encoder: Encoder, chunk: TextChunk) -> Part:
