@@ -12,7 +12,8 @@ from typing import Any, Literal, get_args, get_origin
 import streamlit as st
 
 from app import state
-from app.values import alternatives, parse, show
+from app.values import parse, show
+from loaders.core.values import alternatives
 
 Apply = Callable[[Any], None]
 

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import Any
-
 import streamlit as st
 
 from app import audio, options, sources, state, ui
 from app.memo import cached
-from app.settings import DEMO, UPLOAD
+from app.settings import UPLOAD
 from loaders.core import DataError, Dataset
-from loaders.io.tasks import Progress
-from loaders.loading import load, stamp
+from loaders.demo import DEMO
+from loaders.io.tasks import Progress, Runner
+from loaders.loading import Located, locate
 
 #: What bad data, bad settings or a missing extra raise. Their messages are written for the user.
 EXPECTED = (ValueError, OSError, ImportError)
@@ -33,11 +31,10 @@ def dataset() -> Dataset | None:
     if not now.data or (uploaded and not any(sources.uploads_folder().iterdir())):
         return None
     review = str(sources.local(now.review)) if isinstance(now.review, str) else now.review
-    given = {**now.options, "review": review, "within": within}
-    version = stamp(path, now.kind, **given)
+    found = locate(path, now.kind, review=review, within=within, **now.options)
     with ui.progress() as progress:
         # Uploads stay out of the cache on disk, which would outlive them.
-        return cached(_load, path, now.kind, version, progress=progress, cache=not uploaded, **given)
+        return cached(_load, found, cache=not uploaded, progress=progress)
 
 
 def explain(error: Exception | None) -> None:
@@ -62,9 +59,8 @@ def explain(error: Exception | None) -> None:
         st.button("Open a demo", on_click=state.open_demo, args=("translation",))
 
 
-def _load(path: str | Path, kind: str | None, version: str, progress: Progress, **given: Any) -> Dataset:
-    """`version` is there to be part of the cache's key."""
-    return load(path, kind, "skip", progress=progress, **given)
+def _load(found: Located, cache: bool, progress: Progress) -> Dataset:
+    return found.load("skip", cache, Runner(progress=progress))
 
 
 def _invite(data: str) -> None:

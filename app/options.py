@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import fields
 from functools import partial
 from typing import Any, get_origin
 
 import streamlit as st
 
 from app import controls, sources, state
-from app.values import alternatives, hints
 from loaders.core import DataError, Dataset
+from loaders.core.values import alternatives, hints
 from loaders.corpora.kind import Kind
 from loaders.corpora.kinds import KINDS
 from loaders.corpora.table.layout import describe
@@ -50,8 +49,8 @@ def reading_controls(dataset: Dataset | None, error: Exception | None) -> None:
     if kind is None:
         _pick("encoding", list(_ENCODINGS), many=False)
     else:
-        for spec in fields(kind.options):
-            _option(kind, spec.name, spec.default, dataset)
+        for name, default in vars(kind.options()).items():
+            _option(kind, name, default, dataset)
     controls.choice(
         "Review file",
         [True, False],

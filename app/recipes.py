@@ -8,10 +8,10 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from app import controls, sources, state, ui
-from app.settings import DEMO, UPLOAD
+from app.settings import UPLOAD
 from loaders.core import DataError, Dataset
 from loaders.corpora.kinds import KINDS
-from loaders.corpora.options import make_options
+from loaders.demo import DEMO
 from loaders.io.access import existing
 from loaders.recipe import Recipe
 from loaders.review.places import find_review
@@ -32,7 +32,7 @@ def adopt(recipe: Recipe) -> None:
     # The recipe's review is named only where the data's own would not give the same.
     own = find_review(sources.locate(data), True)
     review = True if recipe.review == own else str(recipe.review) if recipe.review else False
-    options = make_options(KINDS[recipe.kind], recipe.options)
+    options = KINDS[recipe.kind].make_options(recipe.options)
     state.update(
         data=data,
         kind=recipe.kind,

@@ -10,9 +10,10 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from app import opening, recipes, sidebar, state, ui
-from app.settings import DEFAULT_BATCHING, DEMO, UPLOAD
+from app.settings import DEFAULT_BATCHING, UPLOAD
 from app.state import Selection
 from loaders.core.spelling import count_of
+from loaders.demo import DEMO
 
 #: Each page's title and icon, by the name of its file and its URL.
 PAGES = {

@@ -13,12 +13,13 @@ from dataclasses import dataclass, field, fields
 from functools import cache, reduce
 from typing import Any
 
-from app.values import hints, parse, show
+from app.values import parse, show
 from loaders.batching.settings import Batching, to_dict
 from loaders.core.spelling import quote
+from loaders.core.values import hints
 from loaders.corpora.kinds import KINDS
+from loaders.demo import DEMO
 
-DEMO = "demo:"
 UPLOAD = "upload:"
 DEFAULT_BATCHING = Batching(batch_size=32, buckets=5)
 

@@ -8,10 +8,12 @@ from functools import partial
 import streamlit as st
 
 from app import controls, options, sources, state
-from app.settings import DEMO, UPLOAD, Settings
+from app.settings import UPLOAD, Settings
 from app.state import Selection
-from app.values import hints, show
+from app.values import show
 from loaders.batching.settings import Batching, parse_buckets, whole_number
+from loaders.core.values import hints
+from loaders.demo import DEMO
 
 _DEMOS = {
     "translation": "Translation",

@@ -15,9 +15,9 @@ from pathlib import Path
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from app.settings import DEMO, UPLOAD
+from app.settings import UPLOAD
 from loaders.core.spelling import quote
-from loaders.demo import demo_path
+from loaders.demo import DEMO, data_path
 from loaders.io.access import confine, is_writable
 
 MOST_UPLOADS = 200
@@ -42,7 +42,7 @@ def boundary(data: str) -> Path | None:
 def locate(data: str) -> Path:
     """The file or folder that a setting's `data` stands for."""
     if data.startswith(DEMO):
-        return demo_path(data.removeprefix(DEMO))
+        return data_path(data)
     if data.startswith(UPLOAD):
         return confine(uploads_folder() / data.removeprefix(UPLOAD), uploads_folder())
     return local(data)

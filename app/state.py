@@ -11,11 +11,12 @@ import streamlit as st
 
 from app import sources, ui
 from app.memo import cached
-from app.settings import DEFAULT_BATCHING, DEMO, Settings, from_query, to_query
+from app.settings import DEFAULT_BATCHING, Settings, from_query, to_query
 from loaders.analysis.padding import plan_of
 from loaders.batching.plan import Plan
 from loaders.batching.settings import Batching
 from loaders.core import Corpus, Dataset
+from loaders.demo import DEMO
 
 
 @dataclass(frozen=True)

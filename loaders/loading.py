@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
-from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -15,7 +13,7 @@ from loaders.core.spelling import count_of
 from loaders.corpora.detect import detect
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.splits import in_order
-from loaders.demo import demo_path
+from loaders.demo import DEMO, data_path
 from loaders.io.access import allowed, data_files, folder_of, restrict_to
 from loaders.io.cache import cached, stamp_files, uncached
 from loaders.io.merge import ReadContext
@@ -27,7 +25,6 @@ from loaders.review.places import find_review
 
 PathLike = str | os.PathLike[str]
 
-_DEMO = "demo:"
 _LISTED = 5
 
 
@@ -56,69 +53,73 @@ def load(
     if on_error not in ("raise", "skip"):
         raise ValueError(f"on_error must be 'raise' or 'skip', not {on_error!r}.")
     runner = Runner(workers, scheduler, progress)
-    path, within = _resolve(path, within)
-    with restrict_to(within):
-        found, settings, layout = _locate(path, kind, options)
-        review_file = find_review(path, review)
-        read = partial(_read, found, settings, layout, folder_of(path), runner)
-        if cache:
-            early = {k: v for k, v in dataclasses.asdict(settings).items() if k not in found.uncached_options}
-            key, label = (str(path), found.name, early), f"{found.name}: {path}"
-            dataset = cached(label, key, _stamp(layout), read)
-        else:
-            dataset = uncached(read)
-        notes = (*dataset.notes, *_unread(path, layout))
-    given = {name: getattr(settings, name) for name, value in options.items() if value is not None}
-    dataset = replace(dataset, path=path, options=given, rows=dataset.splits, notes=notes)
-    decisions = Review() if review_file is None else Review.open(review_file)
-    if on_error == "raise":
-        _raise_first_error(dataset, decisions)
-    if review_file is not None:
-        dataset = apply_review(dataset, decisions, review_file)
-    return replace(dataset, splits={name: found.shape(corpus, settings) for name, corpus in dataset.items()})
+    return locate(path, kind, review=review, within=within, **options).load(on_error, cache, runner)
 
 
-def stamp(
+@dataclass(frozen=True)
+class Located:
+    """A corpus that was found but not yet read. Two are equal if loading them would give the same dataset."""
+
+    path: Path
+    kind: Kind
+    options: Any
+    #: The names of the options that the user gave.
+    given: tuple[str, ...]
+    review: Path | None
+    within: PathLike | None
+    #: Each changes whenever the files do.
+    stamp: str
+    review_stamp: str
+    layout: Layout = field(compare=False)
+
+    def load(self, on_error: str, cache: bool, runner: Runner) -> Dataset:
+        kind, path = self.kind, self.path
+        read = partial(_read, kind, self.options, self.layout, folder_of(path), runner)
+        early = {k: v for k, v in vars(self.options).items() if k not in kind.uncached_options}
+        key, label = (str(path), kind.name, early), f"{kind.name}: {path}"
+        with restrict_to(self.within):
+            dataset = cached(label, key, self.stamp, read) if cache else uncached(read)
+            notes = (*dataset.notes, *_unread(path, self.layout))
+        given = {name: getattr(self.options, name) for name in self.given}
+        dataset = replace(dataset, path=path, options=given, rows=dataset.splits, notes=notes)
+        decisions = Review() if self.review is None else Review.open(self.review)
+        if on_error == "raise":
+            _raise_first_error(dataset, decisions)
+        if self.review is not None:
+            dataset = apply_review(dataset, decisions, self.review)
+        splits = {name: kind.shape(corpus, self.options) for name, corpus in dataset.items()}
+        return replace(dataset, splits=splits)
+
+
+def locate(
     path: PathLike,
     kind: str | None = None,
     *,
     review: PathLike | bool = True,
     within: PathLike | None = None,
     **options: Any,
-) -> str:
-    """A text that changes whenever the files that `load` would read do, the review file included."""
-    path, within = _resolve(path, within)
-    with restrict_to(within):
-        found, _, layout = _locate(path, kind, options)
-        review_file = find_review(path, review)
-        return f"{found.name}-{_stamp(layout)}-{stamp_files([review_file] if review_file else [])}"
-
-
-def _resolve(path: PathLike, within: PathLike | None) -> tuple[Path, PathLike | None]:
-    if isinstance(path, str) and path.startswith(_DEMO):
-        folder = demo_path(path.removeprefix(_DEMO))
-        return folder, None if within is None else folder
+) -> Located:
+    """The first half of `load`: detect the kind, and find its files and its review."""
+    if isinstance(path, str) and path.startswith(DEMO):
+        path = data_path(path)
+        within = within and path
     # Links are not followed: a linked file's vocabulary lies beside the link.
-    return Path(os.path.abspath(Path(path).expanduser())), within  # noqa: PTH100
-
-
-def _locate(path: Path, kind: str | None, options: Mapping[str, Any]) -> tuple[Kind, Any, Layout]:
-    try:
-        if not (allowed(path).is_dir() or path.is_file()):
-            raise DataError("There is no such file or folder. Check the path.", str(path), code="not-found")
-        found, settings, layout = detect(path, kind, {k: v for k, v in options.items() if v is not None})
-    except OSError as error:
-        raise DataError(f"This cannot be opened: {error.strerror}.", str(error.filename or path)) from error
-    for file in layout.files:
-        allowed(file)
-    return found, settings, layout
-
-
-def _stamp(layout: Layout) -> str:
-    try:
-        return f"{stamp_files(layout.files)}-{layout.digest}"
-    except OSError as error:
-        raise DataError(f"The file cannot be opened: {error.strerror}.", str(error.filename)) from error
+    path = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
+    given = {name: value for name, value in options.items() if value is not None}
+    with restrict_to(within):
+        try:
+            if not (allowed(path).is_dir() or path.is_file()):
+                raise DataError(
+                    "There is no such file or folder. Check the path.", str(path), code="not-found"
+                )
+            found, settings, layout = detect(path, kind, given)
+            stamp = f"{stamp_files(map(allowed, layout.files))}-{layout.digest}"
+            file = find_review(path, review)
+            review_stamp = stamp_files([file] if file else [])
+        except OSError as error:
+            cause = f"This cannot be opened: {error.strerror}."
+            raise DataError(cause, str(error.filename or path)) from error
+    return Located(path, found, settings, tuple(given), file, within, stamp, review_stamp, layout)
 
 
 def _read(kind: Kind, settings: Any, layout: Layout, root: Path, runner: Runner, store: Store) -> Dataset:

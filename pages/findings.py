@@ -11,7 +11,7 @@ from loaders.analysis import overview
 from loaders.analysis.findings import group_table
 from loaders.charts.findings import groups_chart
 from loaders.checks.run import check
-from loaders.checks.summary import open_groups, verdict_sentence
+from loaders.checks.summary import group_findings, verdict_sentence
 from loaders.report.as_csv import findings_csv
 from loaders.report.as_html import report_html
 from loaders.report.as_json import result_json
@@ -19,7 +19,7 @@ from loaders.report.as_json import result_json
 chosen = state.selection(allow_empty=True)
 with ui.progress() as progress:
     result = cached(check, chosen.dataset, progress=progress)
-dataset, groups = result.dataset, cached(open_groups, result)
+dataset, groups = result.dataset, cached(lambda checked: group_findings(checked.findings), result)
 
 ui.headline(verdict_sentence(result))
 ui.numbers(

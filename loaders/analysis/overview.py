@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
-
 import pandas as pd
 
 from loaders.analysis.lengths import LengthCounts
-from loaders.core import Corpus, Dataset, Finding
+from loaders.checks.summary import group_findings
+from loaders.core import Corpus, Dataset
 from loaders.core.spelling import count_of, visible
 
 
@@ -53,10 +52,16 @@ def ledger(dataset: Dataset) -> pd.DataFrame:
 
 def finding_groups(dataset: Dataset) -> pd.DataFrame:
     """What reading found, errors first: `severity`, `code`, `count`, the `first` place and `message`."""
-    counts = Counter((finding.severity, finding.code) for finding in dataset.findings)
-    first: dict[tuple[str, str], Finding] = {(f.severity, f.code): f for f in reversed(dataset.findings)}
-    order = sorted(counts, key=lambda group: (group[0], -counts[group]))
-    rows = [(*group, counts[group], first[group].place, visible(first[group].message)) for group in order]
+    rows = [
+        (
+            each.severity,
+            each.code,
+            len(each.findings),
+            each.findings[0].place,
+            visible(each.findings[0].message),
+        )
+        for each in group_findings(dataset.findings)
+    ]
     return pd.DataFrame(rows, columns=["severity", "code", "count", "first", "message"])
 
 

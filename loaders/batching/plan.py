@@ -160,7 +160,8 @@ def _misfits(reason: str, rows: IntArray, sizes: Sizes, batching: Batching) -> s
     which = "1 example does" if len(rows) == 1 else f"{len(rows):,} examples do"
     return (
         f"{which} not fit in {reason}={getattr(batching, reason)} and will be left out. "
-        f"Raise it to {sizes.padded_length[rows].max()} to keep all, or set max_length to drop long ones on purpose."
+        f"Raise it to {sizes.padded_length[rows].max()} to keep all, "
+        "or set max_length to drop long ones on purpose."
     )
 
 

@@ -16,7 +16,6 @@ from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import HashArray, row_blocks
 from loaders.core.field import hash_texts, hash_tokens
 from loaders.corpora.kinds import KINDS
-from loaders.corpora.options import make_options
 from loaders.io.tasks import Progress, Runner
 from loaders.review.apply import sort_findings
 from loaders.review.decisions import Review
@@ -39,7 +38,7 @@ def check(
     kept = {split: _without(rows, dataset, split) for split, rows in dataset.rows.items()}
     findings = chain(
         dataset.findings,
-        kind.check(dataset, make_options(kind, dataset.options), runner),
+        kind.check(dataset, kind.make_options(dataset.options), runner),
         check_repeats(kept, kind.labelled),
         check_lengths(dataset.rows),
         check_shifts(kept),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from loaders.checks.codes import meaning
@@ -19,10 +20,10 @@ class Group:
     findings: tuple[Finding, ...]
 
 
-def open_groups(result: CheckResult) -> list[Group]:
-    """The open findings by code and severity: errors first, then the largest."""
+def group_findings(findings: Iterable[Finding]) -> list[Group]:
+    """Findings by code and severity: errors first, then the largest."""
     found: dict[tuple[str, Severity], list[Finding]] = {}
-    for finding in result.findings:
+    for finding in findings:
         found.setdefault((finding.code, finding.severity), []).append(finding)
     groups = [Group(code, severity, *meaning(code), tuple(each)) for (code, severity), each in found.items()]
     return sorted(groups, key=lambda group: (group.severity != "error", -len(group.findings), group.code))

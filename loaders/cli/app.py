@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from loaders.demo import demo_path
+from loaders.demo import DEMO, data_path
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
@@ -43,9 +43,9 @@ def app(
             )
         flags.append("--server.allowedHosts=*")
     if path is not None:
-        if not (demo_path(path.removeprefix("demo:")) if path.startswith("demo:") else Path(path)).exists():
+        if not data_path(path).exists():
             raise ValueError(f"There is no file or folder {path}.")
-        os.environ["BATCHLENS_OPEN"] = path if path.startswith("demo:") else str(Path(path).absolute())
+        os.environ["BATCHLENS_OPEN"] = path if path.startswith(DEMO) else str(Path(path).absolute())
     if data_root is not None:
         os.environ["BATCHLENS_DATA_ROOT"] = str(data_root.absolute())
     # In this process: `python -m streamlit` would import any loaders/ folder of the working directory.

@@ -12,7 +12,7 @@ import typer
 
 from loaders.checks import run
 from loaders.checks.result import CheckResult
-from loaders.checks.summary import open_groups, verdict_sentence
+from loaders.checks.summary import group_findings, verdict_sentence
 from loaders.cli import common
 from loaders.cli.common import console, literal
 from loaders.core import Finding
@@ -79,7 +79,7 @@ def _print_findings(result: CheckResult, show: int) -> None:
         console.print(literal(f"  {visible(note)}", "dim"))
     for split, corpus in dataset.items():
         console.print(literal(f"  {visible(split)}: {count_of(len(corpus), 'example')}. {corpus.ledger}"))
-    for group in open_groups(result):
+    for group in group_findings(result.findings):
         heading = f"\n{count_of(len(group.findings), group.severity)}: {group.title} ({group.code})"
         console.print(literal(heading, _STYLES[group.severity]))
         console.print(literal(f"  {group.effect}", "dim"))

@@ -15,8 +15,8 @@ from rich.text import Text
 
 from loaders.core import Dataset
 from loaders.core.spelling import visible
+from loaders.core.values import hints
 from loaders.corpora.kinds import KINDS
-from loaders.corpora.options import option_names
 from loaders.io.access import file_in
 from loaders.io.tasks import Progress
 from loaders.loading import load
@@ -63,7 +63,7 @@ def open_dataset(
     """Read past bad rows, with a progress bar. `settings` are the values of --set."""
     if review is not None and no_review:
         raise ValueError("Give --review or --no-review, not both.")
-    known = dict.fromkeys(name for each in KINDS.values() for name in option_names(each))
+    known = dict.fromkeys(name for each in KINDS.values() for name in hints(each.options))
     options: dict[str, Any] = {}
     for setting in settings or ():
         name, equals, value = setting.partition("=")

@@ -48,7 +48,7 @@ class Field:
     lengths: IntArray
     unit: str = "tokens"
     vocab: Vocab | None = None
-    #: An Arrow array of the tokens that `values` index. For ids it is their vocabulary's, or None without one.
+    #: An Arrow array of the tokens that `values` index. For ids it is their vocabulary's, if any.
     token_table: Any = None
     #: The model's id of each token in the table, or `MISSING`. None where the values are ids already.
     lookup: IntArray | None = None

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError
+from loaders.core.values import hints
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.kinds import KINDS
-from loaders.corpora.options import make_options, option_names
 from loaders.corpora.splits import grouped, named_split, split_of, without_split
 from loaders.io.access import data_files
 from loaders.io.text import require_text
@@ -23,13 +23,13 @@ def detect(path: Path, kind: str | None, given: Mapping[str, Any]) -> tuple[Kind
     """The kind, its options and its files. Only kinds that take all the `given` options are considered."""
     if kind is not None and kind not in KINDS:
         raise ValueError(f"There is no kind {kind!r}. The kinds are: {', '.join(KINDS)}.")
-    fitting = [KINDS[kind]] if kind else [k for k in KINDS.values() if set(given) <= set(option_names(k))]
+    fitting = [KINDS[kind]] if kind else [k for k in KINDS.values() if set(given) <= set(hints(k.options))]
     if not fitting:
         # Detect without them, so that the error can list the options that this corpus does take.
-        make_options(detect(path, None, {})[0], given)
+        detect(path, None, {})[0].make_options(given)
     found = []
     for candidate in fitting:
-        options = make_options(candidate, given)
+        options = candidate.make_options(given)
         if (layout := candidate.locate(path, options, len(fitting) == 1)) is not None:
             found.append((candidate, options, layout))
     found = [match for match in found if match[2].confident] or found

@@ -10,6 +10,7 @@ from typing import Any
 import xxhash
 
 from loaders.core import Corpus, Dataset, Finding
+from loaders.core.values import convert, hints
 from loaders.io.merge import ReadContext
 from loaders.io.tasks import Runner
 
@@ -48,7 +49,7 @@ class Layout:
 class Kind:
     name: str
     #: A frozen dataclass of the kind's options, with their defaults. Its instance is passed below.
-    options: type[Any]
+    options: Callable[..., Any]
     #: Finds the files from names and first bytes, or returns None. The flag says that the user named
     #: this kind, so doubtful files should be taken and their faults reported by reading them.
     locate: Callable[[Path, Any, bool], Layout | None]
@@ -64,3 +65,17 @@ class Kind:
     path_options: tuple[str, ...] = ()
     #: The input field and its label, where one input should have one label.
     labelled: tuple[str, str] | None = None
+
+    def make_options(self, given: Mapping[str, Any]) -> Any:
+        """An instance of `options`. Text is converted to the type that each option wants."""
+        types = hints(self.options)
+        values: dict[str, Any] = {}
+        for name, value in given.items():
+            if name not in types:
+                known = ", ".join(types)
+                raise ValueError(f"The {self.name} kind has no option {name!r}. Its options are: {known}.")
+            try:
+                values |= {} if value is None else {name: convert(value, types[name])}
+            except ValueError as error:
+                raise ValueError(f"The option {name} {error}.") from None
+        return self.options(**values)

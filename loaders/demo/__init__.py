@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+#: Before a kind, this names its demo wherever a path is taken.
+DEMO = "demo:"
 #: What each demo is, by kind.
 DEMOS = {
     "translation": "Made-up English sentences and their German translations.",
@@ -19,3 +21,8 @@ def demo_path(kind: str) -> Path:
     if kind not in DEMOS:
         raise ValueError(f"There is no demo {kind!r}. The demos are: {', '.join(DEMOS)}.")
     return Path(__file__).resolve().parent / "data" / kind
+
+
+def data_path(path: str) -> Path:
+    """The folder of a demo such as "demo:pinyin", or any other path as it is."""
+    return demo_path(path.removeprefix(DEMO)) if path.startswith(DEMO) else Path(path)

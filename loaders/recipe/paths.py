@@ -16,12 +16,6 @@ from loaders.io.atomic import write_atomic
 from loaders.io.cache import cache_folder
 from loaders.review.places import NAME, find_review
 
-DEMO = "demo:"
-
-
-def data_path(path: str) -> Path:
-    return demo_path(path.removeprefix(DEMO)) if path.startswith(DEMO) else Path(path)
-
 
 def review_file(text: str, data: Path) -> Path:
     """A file that holds the review `text`: the data's own if it says the same, or a copy in the cache."""

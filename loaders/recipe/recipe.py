@@ -23,12 +23,11 @@ from loaders.core import Corpus, DataError, Dataset, Vocab
 from loaders.core.field import hash_texts
 from loaders.core.spelling import quote
 from loaders.corpora.kinds import KINDS
-from loaders.corpora.options import make_options
-from loaders.demo import DEMOS, demo_path
+from loaders.demo import DEMO, DEMOS, data_path, demo_path
 from loaders.io.access import confine, existing, folder_of
 from loaders.io.atomic import write_atomic
 from loaders.loading import load
-from loaders.recipe.paths import DEMO, data_path, relative_path, review_file, stored_option, with_full_paths
+from loaders.recipe.paths import relative_path, review_file, stored_option, with_full_paths
 from loaders.review.places import find_review
 
 FORMAT = 1
@@ -214,7 +213,7 @@ def _from_document(document: dict[str, Any], folder: Path, within: Path | None) 
         raise ValueError("[data] has both review and review_text. Keep one.")
     kind = KINDS[data["kind"]]
     # This also keeps `load`'s own arguments, such as `scheduler`, out of a recipe's reach.
-    settings = make_options(kind, options)
+    settings = kind.make_options(options)
     vocabulary = document.get("vocabulary", {})
     _check_keys(vocabulary, dict.fromkeys(vocabulary, dict), "[vocabulary]")
     for name, entry in vocabulary.items():

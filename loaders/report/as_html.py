@@ -24,7 +24,7 @@ from loaders.batching.settings import Batching
 from loaders.charts.findings import groups_chart
 from loaders.charts.theme import Chart
 from loaders.checks.result import CheckResult
-from loaders.checks.summary import open_groups, verdict_sentence
+from loaders.checks.summary import group_findings, verdict_sentence
 from loaders.core import Dataset
 from loaders.core.spelling import count_of, visible
 from loaders.io.access import file_in
@@ -76,7 +76,7 @@ def report_html(result: CheckResult, batching: Batching, seed: int = 0, split: s
 
 
 def _findings(result: CheckResult, numbers: Iterator[int]) -> Iterator[str]:
-    groups, matcher = open_groups(result), Matcher(result.dataset)
+    groups, matcher = group_findings(result.findings), Matcher(result.dataset)
     yield "<h2>Findings</h2>"
     yield _svg(groups_chart(group_table(groups)), numbers, 720) if groups else "<p>No finding is open.</p>"
     for group in groups:
