@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from loaders.core.arrays import TEXT, IntArray, offsets_of, sum_rows, to_numpy
 from loaders.core.spelling import count_of
+from loaders.io.limits import MAX_LINE_BYTES
 from loaders.io.lines import Lines
 
 DELIMITER_NAMES = {"\t": "TAB", ",": "comma", ";": "semicolon", "|": "'|'", " ": "space"}
@@ -23,6 +24,9 @@ _QUOTED = r'"(?:[^"]++|"")*+"'
 _TITLE = re.compile(r"(?![a-z])[^\W\d_].*(?<![.!?。！？])")
 _MAX_TITLE_LINES = 8
 _MAX_JOINED_LINES = 10_000
+
+# The limit on a cell is process-wide, so it is only ever raised.
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Dialect:
 
     def split(self, line: str) -> list[str]:
         """One line's cells, trimmed."""
-        cells = _parse(line, self.delimiter) if self.quoted else None
+        cells = _parse(line, self.delimiter) if self.quoted and '"' in line else None
         return [cell.strip(" \t") for cell in cells or line.split(self.delimiter)]
 
     def rows(self, sample: Sequence[str]) -> list[list[str]]:
@@ -184,24 +188,19 @@ def _uses_quotes(lines: Sequence[str], delimiter: str) -> bool:
     return doubled or everything or commas
 
 
-@cache
-def _cell_pattern(delimiter: str) -> re.Pattern[str]:
-    mark = re.escape(delimiter)
-    return re.compile(rf'(?: *({_QUOTED}) *|(?! *")([^{mark}]*+))({mark}|\Z)')
-
-
 def _parse(row: str, delimiter: str) -> list[str] | None:
-    """The cells of a CSV row, or None if its quotes do not close.
-
-    The csv module would end a row at a stray CR, and its limit on a cell is process-wide.
-    """
-    cells, at, pattern = [], 0, _cell_pattern(delimiter)
-    while match := pattern.match(row, at):
-        cells.append(match[2] if match[1] is None else match[1][1:-1].replace('""', '"'))
-        if not match[3]:
-            return cells
-        at = match.end()
-    return None
+    """The cells of a CSV row, or None if its quotes do not close."""
+    if '" ' in row:
+        # The csv module skips spaces before a quoted cell, but refuses those after it.
+        mark = re.escape(delimiter)
+        row = re.sub(rf"(?: *({_QUOTED}) *|([^{mark}]*))({mark}|\Z)", r"\1\2\3", row)
+    # It would end a row at a stray CR. No valid text holds the surrogate that stands in for it.
+    rows = csv.reader([row.replace("\r", "\ud800")], delimiter=delimiter, strict=True, skipinitialspace=True)
+    try:
+        cells = next(rows) or [""]
+    except csv.Error:
+        return None
+    return [cell.replace("\ud800", "\r") for cell in cells] if "\r" in row else cells
 
 
 def _row_end(lines: Sequence[str], start: int, delimiter: str) -> int | None:

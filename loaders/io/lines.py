@@ -14,7 +14,7 @@ from loaders.core import DataError
 from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, to_numpy
 from loaders.core.spelling import quote
 from loaders.io.part import Sieve
-from loaders.io.text import ENCODING_ADVICE, TextChunk, text_chunks
+from loaders.io.text import ENCODING_ADVICE, TextChunk, encoding_error, text_chunks
 
 # No-break spaces are left out: good typography is full of them.
 _INVISIBLE = np.array(
@@ -110,8 +110,7 @@ def _as_text(lines: pa.Array, chunk: TextChunk) -> tuple[pa.Array, BoolArray]:
     count, valid = int(bad.sum()), sum(not line.isascii() for line in raw) - int(bad.sum())
     # Some GBK is valid UTF-8 by chance, and would be misread.
     if count >= valid and (count >= 3 or valid or bad.all()):
-        line = chunk.first_line + int(bad.argmax())
-        raise DataError(f"The file is not UTF-8. {ENCODING_ADVICE}", chunk.name, line, "bad-encoding")
+        raise encoding_error("The file is not UTF-8.", chunk.name, chunk.first_line + int(bad.argmax()))
     return pa.array(decoded, TEXT), bad
 
 

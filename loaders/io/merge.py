@@ -82,7 +82,17 @@ class ReadContext:
         kept: list[Part] = []
         with ExitStack() as writers:
             columns = {
-                name: _Column(writers.enter_context(closing(ArrayWriter(self.store)))) for name in empty
+                name: _Column(
+                    writers.enter_context(
+                        closing(
+                            ArrayWriter(
+                                self.store,
+                                np.zeros(0, np.int32) if empty[name].values is None else empty[name].flat(),
+                            )
+                        )
+                    )
+                )
+                for name in empty
             }
             for part in parts:
                 self.findings.extend(replace(finding, split=split) for finding in part.findings)

@@ -1,17 +1,18 @@
-"""Our data model in a folder of plain arrays that can be memory-mapped. Nothing is pickled."""
+"""Our data model in a folder of .npy and Arrow files, which are memory-mapped. Nothing is pickled."""
 
 from __future__ import annotations
 
 import dataclasses
-import mmap
+import os
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.lib import format as npy
 
 from loaders.core import Corpus, Dataset, Field, Finding, Ledger, Origin, Vocab
 from loaders.core.arrays import Array
@@ -19,18 +20,6 @@ from loaders.core.arrays import Array
 _CLASSES = {cls.__name__: cls for cls in (Corpus, Dataset, Field, Ledger, Origin, Vocab)}
 _FINDING_FIELDS = [field.name for field in dataclasses.fields(Finding)]
 _MAPPED_FROM = 1 << 20  # Each map holds a file descriptor, which small arrays are not worth.
-
-
-class _Map(mmap.mmap):
-    """A whole file, mapped for reading, that knows its name."""
-
-    path: str
-
-    @classmethod
-    def of(cls, file: BinaryIO) -> _Map:
-        mapped = cls(file.fileno(), 0, access=mmap.ACCESS_READ)
-        mapped.path = file.name
-        return mapped
 
 
 class Store:
@@ -42,13 +31,13 @@ class Store:
         self._written: dict[int, tuple[object, dict[str, Any]]] = {}
         self._opened: dict[str, Any] = {}
 
-    def new_file(self) -> Path:
+    def new_file(self, suffix: str) -> Path:
         self._count += 1
-        return self.folder / f"{self._count}.bin"
+        return self.folder / f"{self._count}.{suffix}"
 
-    def adopt(self, path: Path, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Array:
-        """Map a file of this store as an array, which `encode` will not write again."""
-        entry = {"$": "array", "file": path.name, "dtype": dtype.str, "shape": list(shape)}
+    def adopt(self, path: Path) -> Array:
+        """Open a .npy file of this store as an array, which `encode` will not write again."""
+        entry = {"$": "file", "name": path.name}
         array: Array = self.decode(entry)
         self._written[id(array)] = array, entry
         return array
@@ -60,7 +49,7 @@ class Store:
             return value.item()
         if isinstance(value, np.ndarray | pa.Array | pa.Table):
             if id(value) not in self._written:
-                self._written[id(value)] = value, self._write(value)
+                self._written[id(value)] = value, {"$": "file", "name": self._write(value).name}
             return self._written[id(value)][1]
         if isinstance(value, Path):
             return {"$": "path", "path": str(value)}
@@ -84,10 +73,10 @@ class Store:
         if not isinstance(entry, dict):
             return entry
         match entry["$"]:
-            case "array" | "arrow" | "table":
-                if entry["file"] not in self._opened:
-                    self._opened[entry["file"]] = self._open(entry)
-                return self._opened[entry["file"]]
+            case "file":
+                if entry["name"] not in self._opened:
+                    self._opened[entry["name"]] = _open(self.folder / Path(entry["name"]).name)
+                return self._opened[entry["name"]]
             case "path":
                 return Path(entry["path"])
             case "finding":
@@ -97,28 +86,25 @@ class Store:
             case name:
                 return _CLASSES[name](**{key: self.decode(item) for key, item in entry["fields"].items()})
 
-    def _write(self, value: Any) -> dict[str, Any]:
-        path = self.new_file()
+    def _write(self, value: Any) -> Path:
         if isinstance(value, np.ndarray):
-            path.write_bytes(_octets(value))
-            return {"$": "array", "file": path.name, "dtype": value.dtype.str, "shape": list(value.shape)}
+            np.save(path := self.new_file("npy"), value, allow_pickle=False)
+            return path
         table = value if isinstance(value, pa.Table) else pa.table({"values": value})
+        path = self.new_file("table" if value is table else "column")
         with path.open("wb") as file, pa.ipc.new_file(file, table.schema) as writer:
             writer.write_table(table)
-        return {"$": "table" if value is table else "arrow", "file": path.name}
+        return path
 
-    def _open(self, entry: dict[str, Any]) -> Any:
-        with (self.folder / Path(entry["file"]).name).open("rb") as file:
-            small = file.seek(0, 2) < _MAPPED_FROM
-            file.seek(0)
-            data = file.read() if small else _Map.of(file)
-        if entry["$"] == "array":
-            return np.frombuffer(data, entry["dtype"]).reshape(entry["shape"])
-        table = pa.ipc.open_file(pa.py_buffer(data)).read_all()
-        if entry["$"] == "table":
-            return table
-        column = table.column(0)
-        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+def _open(path: Path) -> Any:
+    if path.suffix == ".npy":
+        return np.asarray(np.load(path, "r" if path.stat().st_size >= _MAPPED_FROM else None))
+    with pa.memory_map(os.fsencode(path)) as file:
+        table = pa.ipc.open_file(file).read_all()
+    if path.suffix == ".table":
+        return table
+    return table[0].chunk(0) if table[0].num_chunks == 1 else table[0].combine_chunks()
 
 
 class ArrayWriter:
@@ -127,53 +113,49 @@ class ArrayWriter:
     A thread writes each piece while the caller makes the next, so a piece must not change once appended.
     """
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._path = store.new_file()
-        self._rows = 0
-        self._like: Array = np.zeros(0, np.int32)
-        self._writer = ThreadPoolExecutor(1, thread_name_prefix="batchlens-spool")
-        self._writing = self._writer.submit(self._path.touch)
+    def __init__(self, store: Store, like: Array) -> None:
+        self._store, self._path, self._like, self._rows = store, store.new_file("npy"), like[:0].copy(), 0
+        self._file = self._path.open("wb")
+        self._thread = ThreadPoolExecutor(1, "batchlens-writer")
+        self._writing: Future[Any] = self._thread.submit(self._write_header)
 
     def append(self, values: Array) -> None:
         self._writing.result()
-        self._writing = self._writer.submit(self._write, values)
+        self._writing = self._thread.submit(
+            self._file.write, np.ascontiguousarray(values, self._like.dtype).data
+        )
         self._rows += len(values)
-        self._like = values[:0].copy()
 
     def finish(self) -> Array:
         self._writing.result()
-        return self._store.adopt(self._path, self._like.dtype, (self._rows, *self._like.shape[1:]))
+        self._write_header()
+        self.close()
+        return self._store.adopt(self._path)
 
     def close(self) -> None:
-        self._writer.shutdown()
+        self._thread.shutdown()
+        self._file.close()
 
-    def _write(self, values: Array) -> None:
-        with self._path.open("ab") as file:
-            file.write(_octets(values))
+    def _write_header(self) -> None:
+        """NumPy leaves room in a header for the first axis to grow."""
+        header = npy.header_data_from_array_1_0(self._like) | {"shape": (self._rows, *self._like.shape[1:])}
+        self._file.seek(0)
+        npy.write_array_header_1_0(self._file, header)
 
 
 def _send_field(field: Field) -> tuple[Any, ...]:
     """A spawned worker, such as a DataLoader's, maps the file itself rather than getting a copy."""
     state = {each.name: getattr(field, each.name) for each in dataclasses.fields(field)}
-    values: Any = field.values
-    owner = values
-    while isinstance(owner, np.ndarray | memoryview):
-        owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
-    if not isinstance(owner, _Map) or len(owner) != values.nbytes or not Path(owner.path).exists():
-        return _receive_field, (state, None)
-    return _receive_field, (state | {"values": None}, (owner.path, values.dtype, values.shape))
+    mapped = getattr(field.values, "base", None)
+    whole = isinstance(mapped, np.memmap) and mapped.shape == state["values"].shape
+    path = Path(getattr(mapped, "filename", None) or "")
+    if whole and path.suffix == ".npy" and path.exists():
+        state["values"] = path
+    return _receive_field, (state,)
 
 
-def _receive_field(state: dict[str, Any], source: tuple[str, np.dtype[Any], tuple[int, ...]] | None) -> Field:
-    if source is not None:
-        with Path(source[0]).open("rb") as file:
-            state["values"] = np.frombuffer(_Map.of(file), source[1]).reshape(source[2])
-    return Field(**state)
+def _receive_field(state: dict[str, Any]) -> Field:
+    return Field(**state | ({"values": _open(state["values"])} if isinstance(state["values"], Path) else {}))
 
 
 ForkingPickler.register(Field, _send_field)
-
-
-def _octets(array: Array) -> memoryview:
-    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import gzip
 import io
+import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Literal
+from typing import Any, BinaryIO, Literal
 
 from loaders.core import DataError
 from loaders.io.access import allowed
 from loaders.io.limits import MAX_INFLATION, MIB, max_inflated_bytes, size_text
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
 
 Compression = Literal["gzip", "zlib"] | None
 
@@ -25,56 +24,45 @@ class DamagedStream(DataError):
     """Compressed data that is cut short or corrupt. What was read before it is good."""
 
 
-def open_stream(path: Path, name: str, compression: Compression) -> BinaryIO:
-    """Open `path` for reading; errors call it `name`. If compressed, read with `read1` to lose nothing."""
+def open_stream(path: Path, name: str, compression: Compression) -> io.BufferedReader:
+    """Open `path` for reading; errors call it `name`.
+
+    Unlike `read`, `read1` hands over the good bytes of a damaged stream before it raises.
+    """
     try:
         file = allowed(path).open("rb")
     except OSError as error:
         raise DataError(f"The file cannot be opened: {error.strerror}.", name) from error
-    if compression is None:
-        return file
-    return io.BufferedReader(_Inflater(file, name, compression, max_inflated_bytes(path.stat().st_size)))
+    return file if compression is None else io.BufferedReader(_Inflater(file, name, compression))
 
 
 def refuse_bomb(path: Path, name: str, compression: Compression) -> None:
     """Inflate a file without parsing it for as long as it grows suspiciously, so that refusal is quick."""
-    if compression is None:
-        return
-    with open_stream(path, name, None) as file, suppress(DamagedStream):
-        stream = _Inflater(file, name, compression, max_inflated_bytes(path.stat().st_size))
-        block, made = bytearray(MIB), 0
-        while count := stream.readinto(block):
-            made += count
-            if 8 * MIB < made < MAX_INFLATION // 4 * file.tell():
-                return
+    if compression is not None:
+        with open_stream(path, name, None) as file, suppress(DamagedStream):
+            stream = _Inflater(file, name, compression)
+            while stream.read(MIB) and not 8 * MIB < stream.made < MAX_INFLATION // 4 * file.tell():
+                pass
 
 
 def first_bytes(path: Path, count: int, compression: Compression = None) -> bytes:
     """Up to `count` bytes from the start, stopping early at damage."""
     data = b""
-    with open_stream(path, path.name, compression) as stream:
-        try:
-            while len(data) < count and (more := read_some(stream, count - len(data))):
-                data += more
-        except DamagedStream:
-            pass
+    with open_stream(path, path.name, compression) as stream, suppress(DamagedStream):
+        while len(data) < count and (more := stream.read1(count - len(data))):
+            data += more
     return data
 
 
-def read_some(stream: BinaryIO, count: int) -> bytes:
-    """Up to `count` bytes. Unlike `read`, it hands over the good bytes before it raises at damage."""
-    assert isinstance(stream, io.BufferedReader)
-    return stream.read1(count)
-
-
 class _Inflater(io.RawIOBase):
-    """The standard library has no file object for zlib, and its gzip has no bound on growth."""
+    """Counts the bytes that a file inflates to, and turns damage into a `DataError`."""
 
-    def __init__(self, file: BinaryIO, name: str, compression: str, limit: int) -> None:
-        self._file, self._name, self._compression, self._limit = file, name, compression, limit
-        self._bits = zlib.MAX_WBITS + (16 if compression == "gzip" else 0)
-        self._state = zlib.decompressobj(self._bits)
-        self._made = 0
+    def __init__(self, file: BinaryIO, name: str, compression: str) -> None:
+        self._file, self._name, self._compression = file, name, compression
+        self._limit = max_inflated_bytes(os.fstat(file.fileno()).st_size)
+        self._inflate = gzip.GzipFile(fileobj=file).read1 if compression == "gzip" else self._inflate_zlib
+        self._zlib = zlib.decompressobj()
+        self.made = 0
 
     def readable(self) -> bool:
         return True
@@ -83,38 +71,30 @@ class _Inflater(io.RawIOBase):
         self._file.close()
         super().close()
 
-    def readinto(self, buffer: WriteableBuffer) -> int:
-        view = memoryview(buffer)
-        data = self._inflate(len(view))
-        self._made += len(data)
-        if self._made > self._limit:
+    def readinto(self, buffer: Any) -> int:
+        try:
+            data = self._inflate(min(len(buffer), _STEP))
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            how = "cut short" if isinstance(error, EOFError) else "damaged"
+            cause = f"The {self._compression} data is {how} after {self.made:,} bytes. Fetch the file again."
+            raise DamagedStream(cause, self._name, code="corrupt-record") from error
+        self.made += len(data)
+        if self.made > self._limit:
             cause = (
                 f"The file inflates to over {size_text(self._limit)}, the limit for one of its size. "
                 "If it really is a corpus, decompress it first."
             )
             raise DataError(cause, self._name, code="too-large")
-        view[: len(data)] = data
+        buffer[: len(data)] = data
         return len(data)
 
-    def _inflate(self, count: int) -> bytes:
-        while True:
-            if self._state.eof:
-                # Files joined with cat are one stream of several members.
-                source = (self._state.unused_data or self._file.read(_STEP)).lstrip(b"\0")
-                if not source:
-                    return b""
-                self._state = zlib.decompressobj(self._bits)
-            else:
-                source = self._state.unconsumed_tail or self._file.read(_STEP)
-            try:
-                data = self._state.decompress(source, count)
-            except zlib.error as error:
-                raise self._damage("is damaged") from error
-            if data:
+    def _inflate_zlib(self, count: int, /) -> bytes:
+        """TensorFlow writes zlib too, and the standard library has no file object for it."""
+        while source := self._zlib.unconsumed_tail or self._zlib.unused_data or self._file.read(_STEP):
+            if self._zlib.eof:  # Files joined with cat are one stream of several members.
+                self._zlib = zlib.decompressobj()
+            if data := self._zlib.decompress(source, count):
                 return data
-            if not source and not self._state.eof:
-                raise self._damage("is cut short")
-
-    def _damage(self, how: str) -> DamagedStream:
-        cause = f"The {self._compression} data {how} after {self._made:,} bytes. Fetch the file again."
-        return DamagedStream(cause, self._name, code="corrupt-record")
+        if not (data := self._zlib.decompress(b"", count)) and not self._zlib.eof:
+            raise EOFError
+        return data

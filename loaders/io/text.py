@@ -1,15 +1,16 @@
 """Text files as chunks of whole lines in UTF-8, ready to hand to tasks.
 
 Only LF ends a line, and a CR before it is dropped; a file with CRs and no LF at all is split on CR.
-A first BOM is dropped, and settles the encoding. Gzip is known by its first bytes.
+The encoding is the BOM's, else the option's, else UTF-8. Gzip is known by its first bytes.
 """
 
 from __future__ import annotations
 
 import codecs
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,11 @@ import numpy as np
 
 from loaders.core import DataError
 from loaders.io.limits import MAX_LINE_BYTES, MIB, size_text
-from loaders.io.streams import GZIP_MAGIC, first_bytes, open_stream, refuse_bomb
+from loaders.io.streams import GZIP_MAGIC, Compression, first_bytes, open_stream, refuse_bomb
 
 CHUNK_BYTES = 8 * MIB
+#: Those that are offered when a file is not UTF-8. Any that Python knows can be named.
+ENCODINGS = ("gb18030", "big5", "shift_jis", "euc-kr", "cp1252", "latin-1", "utf-16-le")
 ENCODING_ADVICE = (
     'Name its encoding with the option encoding: encoding="gb18030" for Chinese (GBK), '
     'or "cp1252" for Western European text.'
@@ -74,15 +77,17 @@ def text_chunks(
     path: Path, name: str, encoding: str | None = None, *, size: int | None = None, quoted: bool = False
 ) -> Iterator[TextChunk]:
     """Cut a file into chunks of about `size` bytes. With `quoted`, never inside a CSV quotation."""
-    size = size or CHUNK_BYTES
-    gzipped = first_bytes(path, 2) == GZIP_MAGIC
-    codec, start = _settle_encoding(first_bytes(path, 4096, "gzip" if gzipped else None), name, encoding)
-    refuse_bomb(path, name, "gzip" if gzipped else None)
-    offset = start if codec == "utf-8" and not gzipped else None
+    compression = _compression(path)
+    codec, start = _codec(first_bytes(path, 4096, compression), name, encoding)
+    refuse_bomb(path, name, compression)
+    offset = start if codec == "utf-8" and not compression else None
     line, rest, old_mac = 1, b"", False
-    with closing(_utf8_blocks(path, name, gzipped, codec, start, size)) as blocks:  # type: ignore[type-var]
-        for block, last in blocks:
+    with open_stream(path, name, compression) as stream:
+        stream.read(start)
+        blocks = iter(partial(stream.read, size or CHUNK_BYTES), b"")
+        for block in chain(blocks if codec == "utf-8" else _recoded(blocks, name, codec), [b""]):
             data = rest + (block.replace(b"\r", b"\n") if old_mac else block)
+            last = not stream.peek(1)
             undecided = line == 1 and not old_mac and (last or len(data) > MAX_LINE_BYTES)
             if undecided and b"\n" not in data and b"\r" in data:
                 data, old_mac, offset = data.replace(b"\r", b"\n"), True, None
@@ -99,10 +104,9 @@ def text_chunks(
 
 def head(path: Path, encoding: str | None = None, size: int = 1 << 16) -> list[str]:
     """The first lines of a file, for telling its format. Never fails on bad text: reading reports that."""
-    gzipped = first_bytes(path, 2) == GZIP_MAGIC
-    data = first_bytes(path, size, "gzip" if gzipped else None)
+    data = first_bytes(path, size, _compression(path))
     try:
-        codec, start = _settle_encoding(data, path.name, encoding)
+        codec, start = _codec(data, path.name, encoding)
         text = data[start:].decode(codec, "replace")
     except (DataError, UnicodeError):
         return []
@@ -116,53 +120,42 @@ def require_text(path: Path, encoding: str | None = None) -> None:
     next(text_chunks(path, path.name, encoding, size=1 << 16), None)
 
 
-def _settle_encoding(start: bytes, name: str, encoding: str | None) -> tuple[str, int]:
-    """The codec, and the size of the BOM."""
+def encoding_error(cause: str, name: str, line: int) -> DataError:
+    return DataError(f"{cause} {ENCODING_ADVICE}", name, line, "bad-encoding", {"encoding": ENCODINGS})
+
+
+def _compression(path: Path) -> Compression:
+    return "gzip" if first_bytes(path, 2) == GZIP_MAGIC else None
+
+
+def _codec(start: bytes, name: str, encoding: str | None) -> tuple[str, int]:
+    """The codec, and the size of the BOM. A BOM outranks the option, which serves all files of a corpus."""
     for mark, codec in _BOMS.items():
         if start.startswith(mark):
             return codec, len(mark)
     for mark, what in _FOREIGN.items():
         if start.startswith(mark):
             raise DataError(f"The file is {what}.", name)
-    if encoding is not None:
-        try:
-            "".encode(encoding)  # Fails too for codecs that are not for text, such as zlib.
-            b"\0\0\0\0".decode(encoding, "replace")
-        except (LookupError, UnicodeError):
-            raise ValueError(f"There is no text encoding {encoding!r}. Try utf-8 or gb18030.") from None
-        codec = codecs.lookup(encoding).name
-        return "utf-8" if codec == "utf-8-sig" else codec, 0
-    if start.count(0) > max(1, len(start) // 20) or b"\n\0" in start or b"\0\n\0" in start:
-        cause = (
-            'The file holds NUL bytes, so it is not UTF-8 text. If it is UTF-16, set encoding="utf-16-le".'
-        )
-        raise DataError(cause, name, 1, "bad-encoding")
-    return "utf-8", 0
+    if encoding is None and (start.count(0) > max(1, len(start) // 20) or b"\n\0" in start):
+        raise encoding_error("The file holds NUL bytes: it is binary, or text such as utf-16-le.", name, 1)
+    try:
+        b"\0\0\0\0".decode(encoding or "utf-8", "replace")
+    except (LookupError, UnicodeError):
+        raise ValueError(f"There is no text encoding {encoding!r}. Try utf-8 or gb18030.") from None
+    return codecs.lookup(encoding or "utf-8").name.removesuffix("-sig"), 0
 
 
-def _utf8_blocks(
-    path: Path, name: str, gzipped: bool, codec: str, start: int, size: int
-) -> Iterator[tuple[bytes, bool]]:
-    """The file in UTF-8, block by block, each with whether it is the last."""
-    decoder = None if codec == "utf-8" else codecs.getincrementaldecoder(codec)()
+def _recoded(blocks: Iterator[bytes], name: str, codec: str) -> Iterator[bytes]:
+    """Blocks in another encoding as UTF-8."""
     line = 1
-    with open_stream(path, name, "gzip" if gzipped else None) as stream:
-        stream.read(start)
-        while True:
-            block = stream.read(size)
-            last = len(block) < size
-            if decoder is not None:
-                try:
-                    block = decoder.decode(block, last).encode()
-                except UnicodeError as error:
-                    if isinstance(error, UnicodeDecodeError):
-                        line += error.object[: error.start].decode(codec, "replace").count("\n")
-                    cause = f"The text is not valid {codec}. Check the option encoding."
-                    raise DataError(cause, name, line, "bad-encoding") from error
-                line += block.count(b"\n")
-            yield block, last
-            if last:
-                return
+    try:
+        for text in codecs.iterdecode(blocks, codec):
+            line += text.count("\n")
+            yield text.encode()
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object[: error.start].decode(codec, "replace").count("\n")
+        raise encoding_error(f"The text is not valid {codec}.", name, line) from error
 
 
 def _last_break(data: bytes, quoted: bool) -> int:

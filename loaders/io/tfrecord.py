@@ -11,7 +11,6 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
 
 import google_crc32c
 import numpy as np
@@ -28,7 +27,6 @@ from loaders.io.streams import (
     DamagedStream,
     first_bytes,
     open_stream,
-    read_some,
     refuse_bomb,
 )
 
@@ -138,7 +136,7 @@ def payloads(chunk: RecordChunk) -> tuple[Sieve, list[bytes | None]]:
     return sieve, found
 
 
-def _take_record(chunk: RecordChunk, stream: BinaryIO, header: bytes, total: int) -> str | None:
+def _take_record(chunk: RecordChunk, stream: io.BufferedReader, header: bytes, total: int) -> str | None:
     """Add the record that follows `header` to the chunk, or say why that cannot be done."""
     if len(header) < _HEADER.size:
         return "the file is cut short inside the record's header."
@@ -160,9 +158,9 @@ def _take_record(chunk: RecordChunk, stream: BinaryIO, header: bytes, total: int
     return None
 
 
-def _read(stream: BinaryIO, count: int) -> bytes:
+def _read(stream: io.BufferedReader, count: int) -> bytes:
     pieces = []
-    while count and (piece := read_some(stream, min(count, CHUNK_BYTES))):
+    while count and (piece := stream.read1(min(count, CHUNK_BYTES))):
         pieces.append(piece)
         count -= len(piece)
     return b"".join(pieces)

@@ -13,7 +13,7 @@ from tests.training.helpers import mixed_corpus
 
 
 def threads():
-    return [thread for thread in threading.enumerate() if thread.name == "batchlens-prefetch"]
+    return [thread for thread in threading.enumerate() if thread.name.startswith("batchlens-prefetch")]
 
 
 def test_it_runs_ahead_by_its_depth_and_no_further():

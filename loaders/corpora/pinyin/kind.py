@@ -7,7 +7,7 @@ from pathlib import Path
 
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.pinyin.check import check
-from loaders.corpora.pinyin.layout import find_columns, other_encoding
+from loaders.corpora.pinyin.layout import find_columns
 from loaders.corpora.pinyin.options import Keyboard, Options
 from loaders.corpora.pinyin.read import read
 from loaders.corpora.pinyin.shape import shape
@@ -46,7 +46,7 @@ def find_vocab(folder: Path, keyboard: Keyboard) -> Path | None:
 
 
 def _is_pinyin(file: Path, encoding: str | None) -> bool:
-    return find_columns(file, encoding).confident or (encoding is None and other_encoding(file) is not None)
+    return find_columns(file, encoding).confident
 
 
 KIND = Kind(

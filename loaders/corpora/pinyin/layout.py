@@ -24,6 +24,8 @@ DESCRIPTIONS: dict[Form, str] = {
 _HAN = re.compile(f"[{HAN}]")
 _GRID = re.compile(f"[{HAN}]{FILLER}")
 _SYLLABLES = re.compile("[a-z][0-5]|[a-z] +[a-z]")
+_LIKE_PINYIN = re.compile("(?:(?:[zcs]h|[b-z])?[aeiouv]++(?:(?:ng?|r)(?![aeiouv]))?[^a-z]*+)++")
+_OTHER_GRID = re.compile(rf"(?=.*{FILLER})(?:[^\0-\x7f{HAN}]{FILLER}*+)++")
 _PINYIN_TITLE = re.compile("pinyin|拼音", re.IGNORECASE)
 _HANZI_TITLE = re.compile("expected|hanzi|汉字|漢字", re.IGNORECASE)
 _SAMPLE_ROWS, _SAMPLE_COLUMNS, _SAMPLE_CHARACTERS = 60, 12, 200
@@ -38,6 +40,8 @@ class Columns:
     hanzi: int
     form: Form
     confident: bool
+    #: Whether it is pinyin whose hanzi are in another encoding than the one that was used.
+    garbled: bool
 
     @property
     def id(self) -> int | None:
@@ -64,20 +68,16 @@ def find_columns(file: Path, encoding: str | None) -> Columns:
     # Rows with a comma in their text are wider than the rest, and so are rows padded by a spreadsheet.
     width = max(pinyin, hanzi, _last_filled(rows, width)) + 1 if not titled else width
     confident = titled is not None or (matching > 0 and 2 * matching >= len(rows))
-    return Columns(replace(dialect, columns=width), pinyin, hanzi, form, confident)
+    garbled = not votes and 2 * sum(map(_is_garbled, rows)) > len(rows)
+    return Columns(replace(dialect, columns=width), pinyin, hanzi, form, confident or garbled, garbled)
 
 
-def other_encoding(file: Path) -> str | None:
-    """The Chinese encoding in which a file that makes no sense as UTF-8 is a pinyin corpus."""
-    text = "".join(head(file))
-    if text.isascii() or len(_HAN.findall(text)) > text.count("\ufffd"):
-        return None
-    return next((name for name in ("gb18030", "big5") if _reads_in(file, name)), None)
-
-
-def _reads_in(file: Path, encoding: str) -> bool:
-    rows = find_columns(file, encoding).dialect.rows(head(file, encoding)[:_SAMPLE_ROWS])
-    return 2 * sum(_matching_pair(row[:_SAMPLE_COLUMNS]) is not None for row in rows) > len(rows)
+def _is_garbled(row: Sequence[str]) -> bool:
+    """Whether pinyin stands beside what hanzi become in another encoding. Some GBK is valid UTF-8."""
+    widths = {len(cell) for cell in row if _LIKE_PINYIN.fullmatch(cell)}
+    return bool(widths) and any(
+        "\ufffd" in cell or (len(cell) in widths and _OTHER_GRID.fullmatch(cell)) for cell in row
+    )
 
 
 def _is_header(first: list[str], rest: list[list[str]]) -> bool:

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import DataError, Dataset, Finding
+from loaders.core import Dataset, Finding
 from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, to_numpy
 from loaders.corpora.kind import Layout
 from loaders.corpora.pinyin.alignment import Break, align, cells_of, columns_of
-from loaders.corpora.pinyin.layout import DESCRIPTIONS, Columns, find_columns, other_encoding
+from loaders.corpora.pinyin.layout import DESCRIPTIONS, Columns, find_columns
 from loaders.corpora.pinyin.options import Options
 from loaders.corpora.pinyin.readings import FILLER, HAN, is_han, plain
 from loaders.corpora.pinyin.vocab import attach, choose_vocabs
@@ -23,7 +23,7 @@ from loaders.io.delimited import Cells, require_columns, split_cells
 from loaders.io.lines import Lines
 from loaders.io.merge import ReadContext, no_tokens
 from loaders.io.part import Part
-from loaders.io.text import TextChunk
+from loaders.io.text import TextChunk, encoding_error
 from loaders.io.tokens import split_characters
 from loaders.io.words import split_words
 
@@ -46,10 +46,9 @@ def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
 
 
 def _parts(file: Path, options: Options, context: ReadContext) -> Iterator[Part]:
-    if options.encoding is None and (encoding := other_encoding(file)):
-        cause = f'The file is not UTF-8. Set the option encoding="{encoding}", with which it reads as pinyin.'
-        raise DataError(cause, context.name(file), 1, "bad-encoding", {"encoding": [encoding]})
     columns = find_columns(file, options.encoding)
+    if columns.garbled:
+        raise encoding_error("The column beside the pinyin holds no hanzi.", context.name(file), 1)
     context.notes.append(f"{context.name(file)} {DESCRIPTIONS[columns.form]}.")
     parse, quoted = partial(_parse, columns), columns.dialect.quoted
     return context.text_parts(
