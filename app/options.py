@@ -14,8 +14,8 @@ from loaders.core.values import alternatives, hints
 from loaders.corpora.kind import Kind
 from loaders.corpora.kinds import KINDS
 from loaders.corpora.table.layout import describe
-from loaders.corpora.table.tokenizers import BUILT_IN
 from loaders.io.access import folder_of, restrict_to
+from loaders.tokenizers import BUILT_IN
 
 _ENCODINGS = ("utf-8", "gb18030", "big5", "shift_jis", "euc-kr", "cp1252", "latin-1", "utf-16")
 _REVIEWS = {True: "The data's own, if it has one", False: "None"}

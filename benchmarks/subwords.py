@@ -17,8 +17,8 @@ import pyarrow as pa
 
 from benchmarks.harness import Row, agree, best_time, speed_row
 from loaders.core.arrays import TEXT, IntArray
-from loaders.corpora.translation.subword import SubwordEncoder
-from loaders.corpora.translation.subword_builder import build_subwords
+from loaders.tokenizers.subword import SubwordEncoder
+from loaders.tokenizers.subword_builder import build_subwords
 
 _LINES, _WORDS, _PIECES = 100_000, 30_000, 8000
 _CHUNK_LINES = 8000

@@ -10,9 +10,9 @@ from loaders.batching.settings import Batching
 from loaders.checks.result import CheckResult
 from loaders.checks.run import check
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Ledger, Vocab
-from loaders.io.vocab_files import load_vocab, save_vocab
 from loaders.loader import Loader
 from loaders.loading import load
+from loaders.tokenizers.vocab_files import load_vocab, save_vocab
 
 __all__ = [
     "Batching",

@@ -35,6 +35,11 @@ def under(name, *packages):
         ("app", ["pages", *FRAMEWORKS], []),
         ("loaders/core", ["loaders"], ["loaders.core"]),
         ("loaders/io", ["loaders"], ["loaders.core", "loaders.io"]),
+        (
+            "loaders/tokenizers",
+            ["loaders"],
+            ["loaders.core", "loaders.io", "loaders.formats", "loaders.tokenizers"],
+        ),
         ("loaders/batching", ["loaders"], ["loaders.core", "loaders.batching"]),
         ("loaders/corpora", ["loaders.prepare", "loaders.batching", "loaders.review"], []),
         ("loaders/analysis", ["altair", "streamlit"], []),

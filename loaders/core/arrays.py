@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -63,3 +64,10 @@ def mix(hashes: HashArray) -> HashArray:
 def to_numpy(array: pa.Array) -> Array:
     """An Arrow array without nulls as NumPy, copied only where its type needs it."""
     return np.asarray(array.to_numpy(zero_copy_only=False))
+
+
+def as_lines(*columns: pa.Array) -> bytes:
+    """The bytes of a file with a line for each row, and a TAB between columns."""
+    rows = pc.binary_join_element_wise(*columns, pa.scalar("\t", TEXT))
+    whole = pc.binary_join(pa.LargeListArray.from_arrays([0, len(rows)], rows), pa.scalar("\n", TEXT))
+    return bytes(whole[0].as_buffer()) + b"\n" if len(rows) else b""

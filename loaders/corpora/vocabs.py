@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from loaders.core import Corpus, Field, Vocab
-from loaders.core.arrays import TEXT
+from loaders.core import Corpus, Vocab
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.splits import training_splits
 from loaders.io.merge import ReadContext
-from loaders.io.tokens import by_frequency, first_token, rows_outside
-from loaders.io.vocab_files import read_vocab
+from loaders.tokenizers.base import Tokenizer
+from loaders.tokenizers.counting import Counts
+from loaders.tokenizers.fields import first_token, rows_outside
+from loaders.tokenizers.vocab_files import read_vocab
+from loaders.tokenizers.vocabs import Specials, bind, build_vocab
 
 
 def open_vocab(path: Path, context: ReadContext, encoding: str | None) -> Vocab:
@@ -28,22 +28,27 @@ def open_vocab(path: Path, context: ReadContext, encoding: str | None) -> Vocab:
     return vocab
 
 
-def training_tokens(
-    splits: Mapping[str, Corpus], field: str, without: Sequence[str] = ()
-) -> tuple[pa.Array, str]:
-    """A field's tokens in the training splits, most frequent first, and words for where they came from."""
-    names = training_splits(splits)
-    tokens = by_frequency([splits[name].fields[field] for name in names])
-    reserved = pc.is_in(tokens, value_set=pa.array(without, TEXT))
-    return tokens.filter(pc.invert(reserved)), f"built from the {' and '.join(names)} split"
+def training_vocab(splits: Mapping[str, Corpus], name: str, specials: Specials, min_count: int = 1) -> Vocab:
+    """A vocabulary of a field's tokens in the training splits, most frequent first."""
+    names, counts = training_splits(splits), Counts()
+    for field in (splits[split].fields[name] for split in names):
+        counts.add(field.token_table, field.counts)
+    origin = f"built from the {' and '.join(names)} split"
+    return build_vocab(counts.ranked(min_count)[0], specials, style=field.style, origin=origin)
 
 
-def surround(first: Sequence[str], tokens: pa.Array, last: Sequence[str] = ()) -> pa.Array:
-    return pa.concat_arrays([pa.array(first, TEXT), tokens, pa.array(last, TEXT)])
+def with_vocab(
+    splits: Mapping[str, Corpus], name: str, vocab: Vocab, *reserved: int | None
+) -> dict[str, Corpus]:
+    """The splits with one field bound to `vocab`."""
+    return {
+        split: replace(corpus, fields={**corpus.fields, name: bind(corpus.fields[name], vocab, *reserved)})
+        for split, corpus in splits.items()
+    }
 
 
-def with_field(corpus: Corpus, name: str, field: Field) -> Corpus:
-    return replace(corpus, fields={**corpus.fields, name: field})
+def split_note(what: str, tokenizer: Tokenizer, vocab: Vocab) -> str:
+    return f"The {what} is split {tokenizer.how}. Its vocabulary of {len(vocab):,} is {vocab.origin}."
 
 
 def reject_unknown(corpus: Corpus, name: str, context: ReadContext) -> Corpus:
@@ -69,22 +74,21 @@ def reject_unknown(corpus: Corpus, name: str, context: ReadContext) -> Corpus:
 def attach_to_ids(corpus: Corpus, vocabs: Mapping[str, Vocab | None], context: ReadContext) -> Corpus:
     """Give fields of ids their vocabularies, rejecting rows with an id outside."""
     for name, vocab in vocabs.items():
-        field = corpus.fields[name]
-        size = np.iinfo(np.int32).max if vocab is None else len(vocab)
-        known = (
-            "ids count from 0"
-            if vocab is None
-            else f"{vocab.file or 'the vocabulary'} has ids 0 to {size - 1}"
-        )
+        corpus = _reject_outside(corpus, name, vocab, context)
+    bound = {
+        name: corpus.fields[name].with_vocab(vocab) for name, vocab in vocabs.items() if vocab is not None
+    }
+    return replace(corpus, fields={**corpus.fields, **bound})
 
-        def explain(
-            row: int, field: Field = field, size: int = size, name: str = name, known: str = known
-        ) -> str:
-            ids = field.stored(row)
-            return f"The id {ids[(ids < 0) | (ids >= size)][0]} in {name} is out of range: {known}."
 
-        corpus = context.reject(corpus, rows_outside(field, size), "id-out-of-range", explain, name)
-    for name, vocab in vocabs.items():
-        if vocab is not None:
-            corpus = with_field(corpus, name, corpus.fields[name].with_vocab(vocab))
-    return corpus
+def _reject_outside(corpus: Corpus, name: str, vocab: Vocab | None, context: ReadContext) -> Corpus:
+    field, size = corpus.fields[name], np.iinfo(np.int32).max if vocab is None else len(vocab)
+    known = (
+        "ids count from 0" if vocab is None else f"{vocab.file or 'the vocabulary'} has ids 0 to {size - 1}"
+    )
+
+    def explain(row: int) -> str:
+        ids = field.stored(row)
+        return f"The id {ids[(ids < 0) | (ids >= size)][0]} in {name} is out of range: {known}."
+
+    return context.reject(corpus, rows_outside(field, size), "id-out-of-range", explain, name)

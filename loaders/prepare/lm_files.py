@@ -19,9 +19,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import DataError, Field
-from loaders.core.arrays import TEXT, BoolArray, IntArray, to_numpy
+from loaders.core.arrays import TEXT, BoolArray, IntArray, as_lines, to_numpy
 from loaders.core.spelling import count_of
-from loaders.corpora.counting import Counted, Counts
+from loaders.core.vocab import MISSING
 from loaders.corpora.lm.options import Options
 from loaders.corpora.lm.read import UNKNOWN
 from loaders.corpora.splits import ROLES, plain_name, role_of
@@ -30,10 +30,12 @@ from loaders.io.lines import Lines
 from loaders.io.output import Output, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
-from loaders.io.tokens import append_value, last_values, symbol_index
-from loaders.io.words import split_words
 from loaders.prepare.account import BLANK, Account, Tally, close_account
-from loaders.prepare.raw import as_lines, keyed, map_chunks
+from loaders.prepare.raw import keyed, map_chunks
+from loaders.tokenizers.base import Whitespace
+from loaders.tokenizers.counting import Counted, Counts
+from loaders.tokenizers.fields import end_lines
+from loaders.tokenizers.vocabs import Specials, build_vocab
 
 _FILES = {"train": "train.txt", "dev": "valid.txt", "test": "test.txt"}
 _VOCAB_FILES = r"(token2id|token2freq|vocab|freq)\.txt"
@@ -134,9 +136,8 @@ def _parse(rules: _Rules, chunk: TextChunk) -> tuple[Field, dict[str, BoolArray]
     """A chunk's lines with their separators, the rows of each split, and the account of the others."""
     lines, tally = Lines(chunk), Tally()
     tally.leave_out_rejected(lines)
-    words, end = symbol_index(split_words(lines.text), rules.separator)
+    words, _ = end_lines(Whitespace().encode(lines.text), rules.separator)
     tally.leave_out_lines(BLANK, lines, words.lengths == 0)
-    words = append_value(words, end, last_values(words) != end)
     if rules.split is not None:
         return words, {rules.split: lines.alive}, tally
     # By content, so that a repeated line cannot land in two splits.
@@ -177,10 +178,8 @@ def _rewrite(rules: _Rules, chunk: TextChunk) -> dict[str, tuple[bytes, Tally, i
 
 def _capped(tokens: pa.Array, counts: IntArray, separator: str, size: int | None) -> Counted:
     """The most frequent tokens, with the separator, and with room for the unknown token."""
-    if size is None:
-        return tokens, counts
-    special = to_numpy(pc.is_in(tokens, value_set=pa.array([separator, UNKNOWN], TEXT)))
-    kept = special | (np.cumsum(~special) <= size - 2)
+    vocab = build_vocab(tokens, Specials(unk=UNKNOWN, eos=separator), size=size)
+    kept = vocab.lookup(tokens) != MISSING
     return tokens.filter(kept), counts[kept]
 
 

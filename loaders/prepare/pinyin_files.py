@@ -17,12 +17,11 @@ import pyarrow as pa
 from loaders.core import DataError
 from loaders.core.arrays import TEXT
 from loaders.core.spelling import count_of, quote
-from loaders.corpora.counting import Counts
 from loaders.corpora.pinyin.alignment import columns_of
 from loaders.corpora.pinyin.judge import read_aloud
 from loaders.corpora.pinyin.options import Keyboard
 from loaders.corpora.pinyin.readings import HAN, MARKS, readings
-from loaders.corpora.pinyin.vocab import hanzi_vocab, keyboard_vocab, vocab_json
+from loaders.corpora.pinyin.vocab import HANZI, MIN_COUNT, keyboard_vocab, vocab_json
 from loaders.io.access import data_files, existing
 from loaders.io.delimited import Dialect, sniff
 from loaders.io.lines import Lines
@@ -30,6 +29,8 @@ from loaders.io.output import open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk, head, text_chunks
 from loaders.prepare.account import BLANK, Account, Tally, close_account
+from loaders.tokenizers.counting import Counts
+from loaders.tokenizers.vocabs import build_vocab
 
 _FILES = r"zh\.tsv|vocab\.(qwerty|nine)\.json"
 _CHUNK_BYTES = 1 << 18
@@ -84,7 +85,7 @@ def prepare(
             trimmed += part.trimmed
         counts = Counts()
         counts.add(pa.array(list(seen), TEXT), np.array(list(seen.values()), np.int64))
-        hanzi = hanzi_vocab(counts, "built")
+        hanzi = build_vocab(counts.ranked(MIN_COUNT)[0], HANZI)
         for keyboard in get_args(Keyboard):
             output.append(f"vocab.{keyboard}.json", vocab_json(keyboard_vocab(keyboard), hanzi))
         notes = [f"{count_of(trimmed, 'sentence')} lost signs other than Han characters and {MARKS}"] * bool(

@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from loaders.core.arrays import TEXT, HashArray, IntArray, mix
+from loaders.core.arrays import HashArray, IntArray, mix
 from loaders.io.tasks import Runner
 from loaders.io.text import TextChunk, text_chunks
 
@@ -50,10 +48,3 @@ def keyed(values: IntArray, *seeds: int) -> HashArray:
     for seed in seeds:
         key = mix(key + np.uint64((seed + 0x9E3779B97F4A7C15) % 2**64))
     return mix(mix(values.astype(np.uint64)) ^ key)
-
-
-def as_lines(*columns: pa.Array) -> bytes:
-    """The bytes of a file with a line for each row, and a TAB between columns."""
-    rows = pc.binary_join_element_wise(*columns, pa.scalar("\t", TEXT))
-    whole = pc.binary_join(pa.LargeListArray.from_arrays([0, len(rows)], rows), pa.scalar("\n", TEXT))
-    return bytes(whole[0].as_buffer()) + b"\n" if len(rows) else b""

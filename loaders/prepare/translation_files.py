@@ -18,26 +18,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import DataError
-from loaders.core.arrays import TEXT, offsets_of
+from loaders.core import DataError, Vocab
+from loaders.core.arrays import TEXT, as_lines, offsets_of
 from loaders.core.spelling import count_of
-from loaders.corpora.counting import Counted
 from loaders.io.access import existing
 from loaders.io.lines import Lines
 from loaders.io.output import Output, Spool, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
 from loaders.prepare.account import BLANK, UNDECODABLE, Account, Tally, close_account
-from loaders.prepare.codebooks import (
-    Codebook,
-    VocabType,
-    build_codebook,
-    count_units,
-    new_counts,
-    read_codebook,
-)
 from loaders.prepare.parallel import FilePair, count_pairs, paired_chunks, stripped
-from loaders.prepare.raw import as_lines, keyed, map_chunks
+from loaders.prepare.raw import keyed, map_chunks
+from loaders.prepare.translation_vocabs import (
+    VocabType,
+    as_ids,
+    count_units,
+    file_content,
+    new_vocab,
+    reused_vocab,
+)
+from loaders.tokenizers.counting import Counted
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -94,14 +94,12 @@ def prepare(
     with open_output(out, "translation", pattern=_SHARDS, sources=chain(*train, *dev)) as output:
         job = _Job(output, runner, encoding, vocab_type)
         lines = {files: count_pairs(files, encoding, runner) for files in [*train, *dev]}
-        codebooks = _codebooks(job, train, sizes, shared_vocab)
+        vocabs = _vocabs(job, train, sizes, shared_vocab)
         tallies = {}
         for split, pairs, shards in [("train", train, num_shards), ("dev", dev, 1)]:
             if pairs:
                 spool = Spool(output.scratch / split)
-                tallies[split] = _deal(
-                    job, [(files, lines[files]) for files in pairs], codebooks, shards, spool
-                )
+                tallies[split] = _deal(job, [(files, lines[files]) for files in pairs], vocabs, shards, spool)
                 _write_shards(job, split, shards, spool, seed if shuffle else None)
         return close_account(output, tallies, job.notes)
 
@@ -115,38 +113,36 @@ def _pair_files(split: str, source: Files, target: Files) -> list[FilePair]:
     return list(zip(paths[0], paths[1], strict=True))
 
 
-def _codebooks(job: _Job, train: list[FilePair], sizes: tuple[int, int], shared: bool) -> list[Codebook]:
+def _vocabs(job: _Job, train: list[FilePair], sizes: tuple[int, int], shared: bool) -> list[Vocab]:
     """Each side's vocabulary: the one in the output folder, or else a new one, which is written."""
     names = [f"vocab.{side}.{size}" for side, size in zip(_SIDES, sizes, strict=True)]
-    books = {}
+    vocabs = {}
     for name in names:
         if (job.output.folder / name).is_file():
-            books[name] = read_codebook(job.vocab_type, job.output.folder / name)
+            vocabs[name] = reused_vocab(job.vocab_type, job.output.folder / name)
             job.output.keep(name)
             job.notes.append(f"Reused {name}. Delete it to build a new one.")
-    if shared and len(set(books.values())) > 1:
+    if shared and len(set(map(file_content, vocabs.values()))) > 1:
         cause = f"This differs from {names[0]}, so they cannot be shared. Delete both to build a shared one."
         raise DataError(cause, str(job.output.folder / names[1]), code="bad-vocab")
     for side, name in enumerate(names):
-        if name not in books:
+        if name not in vocabs:
             files = list(chain(*train)) if shared else [pair[side] for pair in train]
-            books[name] = (
-                next(iter(books.values())) if shared and books else _build(job, name, files, sizes[side])
+            vocabs[name] = (
+                next(iter(vocabs.values())) if shared and vocabs else _build(job, name, files, sizes[side])
             )
-            job.output.append(name, books[name].file_content)
-    return [books[name] for name in names]
+            job.output.append(name, file_content(vocabs[name]))
+    return [vocabs[name] for name in names]
 
 
-def _build(job: _Job, name: str, files: list[Path], size: int) -> Codebook:
-    counts = new_counts(job.vocab_type)
-    for found in map_chunks(partial(_count, job.vocab_type), files, job.encoding, job.runner, "Counting"):
-        counts.add(*found)
-    book = build_codebook(
-        job.vocab_type, counts, size, lambda tries: job.runner.report(f"Building {name}", tries, 0)
+def _build(job: _Job, name: str, files: list[Path], size: int) -> Vocab:
+    found = map_chunks(partial(_count, job.vocab_type), files, job.encoding, job.runner, "Counting")
+    vocab = new_vocab(
+        job.vocab_type, found, size, lambda tries: job.runner.report(f"Building {name}", tries, 0)
     )
-    if abs(len(book) - size) * 20 > size:
-        job.notes.append(f"{name} has {len(book):,} entries: this text allows nothing nearer to {size:,}.")
-    return book
+    if abs(len(vocab) - size) * 20 > size:
+        job.notes.append(f"{name} has {len(vocab):,} entries: this text allows nothing nearer to {size:,}.")
+    return vocab
 
 
 def _count(vocab_type: VocabType, chunk: TextChunk) -> Counted:
@@ -155,13 +151,13 @@ def _count(vocab_type: VocabType, chunk: TextChunk) -> Counted:
 
 
 def _deal(
-    job: _Job, pairs: list[tuple[FilePair, int]], codebooks: list[Codebook], shards: int, spool: Spool
+    job: _Job, pairs: list[tuple[FilePair, int]], vocabs: list[Vocab], shards: int, spool: Spool
 ) -> Tally:
     """Encode the pairs of files, each given with its line count. Pair i goes to shard i mod `shards`."""
     tally, before = Tally(), 0
     quiet = Runner(job.runner.workers, job.runner.scheduler)
     for files, total in pairs:
-        label, encode = f"Encoding {files[0].name}", partial(_encode, codebooks, shards, before)
+        label, encode = f"Encoding {files[0].name}", partial(_encode, vocabs, shards, before)
         job.runner.report(label, 0, total)
         chunks = paired_chunks(files, job.encoding)
         for dealt, part in quiet.map(encode, chunks, label, processes=job.vocab_type == "subword"):
@@ -174,7 +170,7 @@ def _deal(
 
 
 def _encode(
-    codebooks: list[Codebook], shards: int, before: int, chunks: tuple[TextChunk, TextChunk]
+    vocabs: list[Vocab], shards: int, before: int, chunks: tuple[TextChunk, TextChunk]
 ) -> tuple[dict[int, bytes], Tally]:
     source, target = map(Lines, chunks)
     (source_text, source_lengths), (target_text, target_lengths) = stripped(source), stripped(target)
@@ -194,7 +190,7 @@ def _encode(
     shard_of = (before + source.numbers[rows] - 1) % shards
     rows = rows[np.argsort(shard_of, kind="stable")]
     sides = [
-        book.encode(text.take(rows)) for book, text in zip(codebooks, (source_text, target_text), strict=True)
+        as_ids(vocab, text.take(rows)) for vocab, text in zip(vocabs, (source_text, target_text), strict=True)
     ]
     filled, sizes = np.unique(shard_of, return_counts=True)
     stretches = zip(filled.tolist(), pairwise(offsets_of(sizes).tolist()), strict=True)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import loaders
 from loaders.io import limits, text
 from loaders.io.lines import Lines, read_lines
-from loaders.io.words import split_words
+from loaders.tokenizers.words import split_words
 from tests.corpora.helpers import lines, only, skip, texts, write
 
 ROWS = ["első sor", "你好 世界", "", "last"]

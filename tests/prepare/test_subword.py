@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from loaders.core import DataError
 from loaders.core.spelling import is_alphanumeric, join_tokens
-from loaders.corpora.translation.subword import SubwordEncoder, cut_rows, cut_runs
+from loaders.tokenizers.subword import SubwordEncoder, cut_rows, cut_runs
 
 PIECES = ["<pad>", "<EOS>", "the_", "th", "then_", *"then, <>padEOS\\_u;0123456789"]
 TEXTS = st.text(st.sampled_from("the ,_\\u;1\n\u00a0é中😀") | st.characters(codec="utf-8"), max_size=12)

@@ -13,10 +13,10 @@ import loaders
 from benchmarks.subwords import plain_build, plain_encode, plain_runs
 from loaders import DataError
 from loaders.core.arrays import TEXT
-from loaders.corpora.translation import subword_builder
-from loaders.corpora.translation.subword_builder import LONGEST_PIECE, build_subwords, thinned
 from loaders.demo import demo_path
 from loaders.prepare import raw
+from loaders.tokenizers import subword_builder
+from loaders.tokenizers.subword_builder import LONGEST_PIECE, build_subwords, thinned
 from tests.prepare.helpers import contents, errors_in, lines_of, run_command, write_lines
 
 ENGLISH = lines_of(demo_path("translation") / "test.en")

@@ -14,7 +14,7 @@ from loaders.io.delimited import Dialect, require_columns, sniff, split_cells
 from loaders.io.lines import Lines
 from loaders.io.part import Part
 from loaders.io.text import TextChunk
-from loaders.io.tokens import from_lists
+from loaders.tokenizers.fields import from_lists
 
 # An entity, which may hold one level of brackets itself ([[REC] 2]), or a word, or a stray bracket.
 # An entity keeps its opening bracket as a mark until the tokens are told apart.

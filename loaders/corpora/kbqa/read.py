@@ -29,7 +29,8 @@ from loaders.corpora.vocabs import open_vocab, reject_unknown
 from loaders.io.lines import read_lines
 from loaders.io.merge import ReadContext, no_tokens
 from loaders.io.text import head
-from loaders.io.tokens import first_token
+from loaders.tokenizers.fields import first_token
+from loaders.tokenizers.vocabs import Specials, bind, build_vocab
 
 #: With this many questions affected, and this share of all, the fault is the knowledge base's.
 PARTIAL_COUNT, PARTIAL_SHARE = 20, 0.2
@@ -54,7 +55,7 @@ def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
     else:
         words = [_used(corpus.fields["question"]) for corpus in splits.values()]
         origin = "built from the entities, the relations and the words of every split"
-        vocab = Vocab.from_tokens(_distinct([entities, relations, *words]), origin=origin)
+        vocab = build_vocab(_distinct([entities, relations, *words]), Specials(), origin=origin)
     ids = {name: vocab.lookup(column) for name, column in zip(COLUMNS, triples, strict=True)}
     for name, column in zip(COLUMNS, triples, strict=True):
         if (lacking := ids[name] == MISSING).any():
@@ -175,7 +176,7 @@ def _finish(corpus: Corpus, vocab: Vocab, context: ReadContext) -> Corpus:
     topics[has_topic] = vocab.lookup(named.token_table)[
         named.flat()[offsets_of(named.lengths)[:-1][has_topic]]
     ]
-    fields = {name: corpus.fields[name].with_vocab(vocab) for name in ("question", "answers")}
+    fields = {name: bind(corpus.fields[name], vocab) for name in ("question", "answers")}
     corpus = replace(corpus, fields=fields, meta={**corpus.meta, "topic": pa.array(topics)})
     for name in fields:
         corpus = reject_unknown(corpus, name, context)

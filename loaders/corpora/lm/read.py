@@ -17,13 +17,15 @@ from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.kind import Layout
 from loaders.corpora.lm.options import Options
-from loaders.corpora.vocabs import open_vocab, reject_unknown, surround, training_tokens, with_field
+from loaders.corpora.splits import training_splits
+from loaders.corpora.vocabs import open_vocab, reject_unknown, training_vocab, with_vocab
 from loaders.io.lines import Lines
 from loaders.io.merge import ReadContext, no_tokens
 from loaders.io.part import Part
 from loaders.io.text import TextChunk
-from loaders.io.tokens import append_value, last_values, symbol_index
-from loaders.io.words import split_words
+from loaders.tokenizers.base import Whitespace
+from loaders.tokenizers.fields import end_lines
+from loaders.tokenizers.vocabs import Specials, build_vocab
 
 UNKNOWN = "<unk>"
 
@@ -53,8 +55,7 @@ def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
     else:
         vocab = _build_vocab(splits, options.separator)
     context.notes.append(f"The vocabulary of {len(vocab):,} tokens is {vocab.origin}.")
-    for split, corpus in splits.items():
-        corpus = with_field(corpus, "targets", corpus.fields["targets"].with_vocab(vocab))
+    for split, corpus in with_vocab(splits, "targets", vocab).items():
         corpus = reject_unknown(corpus, "targets", context)
         splits[split] = replace(corpus, fields=_both(corpus.fields["targets"]))
     return Dataset("lm", splits)
@@ -87,24 +88,20 @@ def _both(targets: Field) -> dict[str, Field]:
 
 def _parse(separator: str, chunk: TextChunk) -> Part:
     lines = Lines(chunk)
-    words, end = symbol_index(split_words(lines.text), separator)
+    words, end = end_lines(Whitespace().encode(lines.text), separator)
     lines.drop(words.lengths == 0, "blank line")
-    words = append_value(words, end, (words.lengths > 0) & (last_values(words) != end))
     # Every chunk brings its own first separator, since the chunk before it may hold no row.
     words = replace(words, values=np.insert(words.flat(), 0, end), starts=words.starts + 1)
     return lines.part({"targets": words})
 
 
 def _build_vocab(splits: dict[str, Corpus], separator: str) -> Vocab:
-    tokens, origin = training_tokens(splits, "targets")
-    vocab = Vocab.from_tokens(
-        tokens if len(tokens) else [separator], unk=UNKNOWN, eos=separator, origin=origin
-    )
-    fields = [corpus.fields["targets"] for corpus in splits.values()]
-    if vocab.unk_id is None and len(fields) > 1:
-        lacking = any(field.counts[vocab.lookup(field.token_table) == MISSING].any() for field in fields)
-        if lacking:
-            origin += f", with {UNKNOWN} added for tokens that only other splits have"
-            tokens = surround([], vocab.token_table, [UNKNOWN])
-            return Vocab.from_tokens(tokens, unk=UNKNOWN, eos=separator, origin=origin)
+    specials = Specials(unk=UNKNOWN, eos=separator)
+    vocab = training_vocab(splits, "targets", specials)
+    if not len(vocab):
+        vocab = build_vocab(vocab.token_table, replace(specials, first=(separator,)), origin=vocab.origin)
+    others = [splits[name].fields["targets"] for name in splits if name not in training_splits(splits)]
+    if vocab.unk_id is None and any(f.counts[vocab.lookup(f.token_table) == MISSING].any() for f in others):
+        origin = f"{vocab.origin}, with {UNKNOWN} added for tokens that only other splits have"
+        return build_vocab(vocab.token_table, replace(specials, last=(UNKNOWN,)), origin=origin)
     return vocab

@@ -18,14 +18,15 @@ from loaders.corpora.pinyin.alignment import Break, align, cells_of, columns_of
 from loaders.corpora.pinyin.layout import DESCRIPTIONS, Columns, find_columns
 from loaders.corpora.pinyin.options import Options
 from loaders.corpora.pinyin.readings import FILLER, HAN, is_han, plain
-from loaders.corpora.pinyin.vocab import attach, choose_vocabs
+from loaders.corpora.pinyin.vocab import choose_vocabs
+from loaders.corpora.vocabs import with_vocab
 from loaders.io.delimited import Cells, require_columns, split_cells
 from loaders.io.lines import Lines
 from loaders.io.merge import ReadContext, no_tokens
 from loaders.io.part import Part
 from loaders.io.text import TextChunk, encoding_error
-from loaders.io.tokens import split_characters
-from loaders.io.words import split_words
+from loaders.tokenizers.base import Characters
+from loaders.tokenizers.words import split_words
 
 _NOT_PLAIN = "[:\u00c0-\u036f\u1e00-\u1eff]"
 _SPACE = "[ \u00a0\u3000]+"
@@ -39,9 +40,9 @@ def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
         for split, files in layout.splits.items()
     }
     vocabs = choose_vocabs(layout.extras.get("vocab"), splits, options.keyboard, context)
-    for split, corpus in splits.items():
-        fields = {name: attach(field, vocabs[name]) for name, field in corpus.fields.items()}
-        splits[split] = replace(corpus, fields=fields)
+    for name, vocab in vocabs.items():
+        # A literal E or U in the text is unknown, never padding.
+        splits = with_vocab(splits, name, vocab, vocab.pad_id, vocab.unk_id)
     return Dataset("pinyin", splits)
 
 
@@ -85,7 +86,7 @@ def _parse(columns: Columns, chunk: TextChunk) -> Part:
         for row in np.flatnonzero(rest).tolist()
     ]
     fields = {
-        name: replace(split_characters(_put(column, rest, [pair[side] for pair in done])), unit="letters")
+        name: replace(Characters().encode(_put(column, rest, [pair[side] for pair in done])), unit="letters")
         for side, (name, column) in enumerate((("pinyin", pinyin), ("hanzi", grids)))
     }
     meta = {} if columns.id is None else {"id": cells.column(columns.id)}
@@ -122,7 +123,7 @@ def _pair_syllables(
     words = split_words(pc.replace_substring_regex(pinyin, "[0-5]", " "))
     paired = wanted & _matches(pinyin, _SYLLABLES) & _matches(sentences, f"^[{HAN}]+$")
     paired &= words.lengths == _lengths(sentences)
-    words, characters = words.take(np.flatnonzero(paired)), split_characters(sentences.filter(paired))
+    words, characters = words.take(np.flatnonzero(paired)), Characters().encode(sentences.filter(paired))
     nothing = pa.scalar("", TEXT)
     fillers = pc.binary_repeat(pa.scalar(FILLER, TEXT), _lengths(words.token_table)[words.flat()] - 1)
     cells = pc.binary_join_element_wise(characters.token_table.take(characters.flat()), fillers, nothing)

@@ -4,26 +4,25 @@ from __future__ import annotations
 
 import json
 import string
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from loaders.core import Corpus, DataError, Field, Finding, Vocab
+from loaders.core import Corpus, DataError, Finding, Vocab
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.spelling import quote
-from loaders.core.vocab import MISSING
-from loaders.corpora.counting import Counts
 from loaders.corpora.pinyin.options import Keyboard
 from loaders.corpora.pinyin.pickles import load_plain
 from loaders.corpora.pinyin.readings import FILLER, MARKS, plain
-from loaders.corpora.splits import training_splits
+from loaders.corpora.vocabs import training_vocab
 from loaders.io.limits import MIB, size_text
 from loaders.io.lines import read_lines
 from loaders.io.merge import ReadContext
 from loaders.io.streams import first_bytes
+from loaders.tokenizers.vocabs import Specials
 
 PAD, UNKNOWN = "E", "U"
 NINE_KEYS = ("abc", "def", "ghi", "jkl", "mno", "pqrs", "tuv", "wxyz")
@@ -31,6 +30,8 @@ NINE_KEYS = ("abc", "def", "ghi", "jkl", "mno", "pqrs", "tuv", "wxyz")
 MIN_COUNT = 6
 #: Every Han character there is would fill half of this.
 MAX_BYTES = 16 * MIB
+
+HANZI = Specials(pad=PAD, unk=UNKNOWN, first=(PAD, UNKNOWN, FILLER))
 
 _MAX_GAP = 100_000
 _EXPECTED = "four maps: pinyin to id, id to pinyin, hanzi to id, id to hanzi"
@@ -41,14 +42,8 @@ def keyboard_vocab(keyboard: Keyboard) -> Vocab:
     keys = NINE_KEYS if keyboard == "nine" else tuple(string.ascii_lowercase)
     tokens = [PAD, UNKNOWN, *keys, *string.digits, *MARKS]
     aliases = {letter: at for at, key in enumerate(keys, 2) for letter in key if len(key) > 1}
-    return replace(_vocab(tokens, f"the {keyboard} keyboard"), aliases=aliases)
-
-
-def hanzi_vocab(counts: Counts, origin: str) -> Vocab:
-    """The three reserved tokens, then the common characters, most frequent first."""
-    tokens, seen = counts.ranked()
-    common = tokens.filter(seen >= MIN_COUNT).to_pylist()
-    return _vocab(dict.fromkeys([PAD, UNKNOWN, FILLER, *common]), origin)
+    vocab = Vocab.from_tokens(tokens, pad=PAD, unk=UNKNOWN, style="char", origin=f"the {keyboard} keyboard")
+    return replace(vocab, aliases=aliases)
 
 
 def vocab_json(pinyin: Vocab, hanzi: Vocab) -> bytes:
@@ -64,14 +59,6 @@ def vocab_json(pinyin: Vocab, hanzi: Vocab) -> bytes:
     return json.dumps(maps).encode("ascii") + b"\n"
 
 
-def attach(field: Field, vocab: Vocab) -> Field:
-    """Map a field to a vocabulary. A literal `E` or `U` in the text is unknown, never padding."""
-    mapped = field.with_vocab(vocab)
-    assert mapped.lookup is not None
-    reserved = np.isin(mapped.lookup, [vocab[PAD], vocab[UNKNOWN]])
-    return replace(mapped, lookup=np.where(reserved, MISSING, mapped.lookup).astype(np.int32))
-
-
 def encode_typed(text: str, vocab: Vocab) -> IntArray:
     """The ids of one typed string, as the reader would give them: `Nǐ hǎo` is `nihao`."""
     letters = "".join(plain(text).split()).replace("'", "")
@@ -83,13 +70,8 @@ def choose_vocabs(
 ) -> dict[str, Vocab]:
     """The vocabulary of each field: from the file if there is one, or else built."""
     if file is None:
-        names, counts = training_splits(splits), Counts()
-        for name in names:
-            counts.add(splits[name].fields["hanzi"].token_table, splits[name].fields["hanzi"].counts)
-        origin = (
-            f"built from the {' and '.join(names)} split: characters seen more than {MIN_COUNT - 1} times"
-        )
-        pinyin, hanzi = keyboard_vocab(keyboard), hanzi_vocab(counts, origin)
+        pinyin, hanzi = keyboard_vocab(keyboard), training_vocab(splits, "hanzi", HANZI, MIN_COUNT)
+        hanzi = replace(hanzi, origin=f"{hanzi.origin}: characters seen more than {MIN_COUNT - 1} times")
     else:
         pinyin, hanzi, findings = read_vocabs(file, context.name(file))
         context.findings.extend(findings)
@@ -165,7 +147,3 @@ def _id(value: object, limit: int) -> int:
     if not isinstance(at, int) or not 0 <= at <= limit:
         raise ValueError(f"its ids are not all whole numbers from 0 to {limit:,}")
     return at
-
-
-def _vocab(tokens: Iterable[str], origin: str) -> Vocab:
-    return Vocab.from_tokens(tokens, pad=PAD, unk=UNKNOWN, style="char", origin=origin)

@@ -24,7 +24,7 @@ from loaders.io.merge import ReadContext
 from loaders.io.part import Part
 from loaders.io.protos import FeatureList, RawSequenceExample
 from loaders.io.tfrecord import RecordChunk, keys_of, payloads, record_chunks
-from loaders.io.tokens import as_ids, rows_outside
+from loaders.tokenizers.fields import as_ids, rows_outside
 
 #: Label 0 is "A", not padding. The CTC blank is the id after the last.
 ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZ' "

@@ -15,7 +15,7 @@ from loaders.core import Field
 from loaders.core.arrays import TEXT, Array, sum_rows, to_numpy
 from loaders.core.spelling import quote
 from loaders.io.part import Sieve
-from loaders.io.tokens import split_ids
+from loaders.tokenizers.fields import split_ids
 
 ColumnType = Literal["text", "ids", "number", "other"]
 #: The columns to read. Those typed "other" are optional, and come as text.

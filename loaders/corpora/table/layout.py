@@ -15,8 +15,8 @@ from loaders.corpora.table.columns import ColumnType, column_type
 from loaders.corpora.table.formats import table_format
 from loaders.corpora.table.manifests import length_column, rate_column
 from loaders.corpora.table.options import Options
-from loaders.corpora.table.tokenizers import BUILT_IN
 from loaders.io.access import data_files, option_path
+from loaders.tokenizers import BUILT_IN
 
 _NOT_TABLES = ("tokenizer", "vocab", "dataset_info", "special_tokens", "config", "state.json")
 _BOOKKEEPING = {

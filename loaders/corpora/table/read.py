@@ -19,13 +19,15 @@ from loaders.corpora.table.json_lines import JsonLines
 from loaders.corpora.table.layout import Choice, choose, column_types
 from loaders.corpora.table.manifests import length_field, length_note, meta_columns
 from loaders.corpora.table.options import Options
-from loaders.corpora.table.tokenizers import BUILT_IN, OwnTokenizer, with_own_vocab
-from loaders.corpora.vocabs import attach_to_ids, surround, training_tokens, with_field
+from loaders.corpora.vocabs import attach_to_ids, split_note, training_vocab, with_vocab
 from loaders.io.lines import report_invisible
 from loaders.io.merge import ReadContext
 from loaders.io.part import Part, Sieve
+from loaders.tokenizers import open_tokenizer
+from loaders.tokenizers.base import Tokenizer
+from loaders.tokenizers.vocabs import Specials
 
-PAD, UNK = "<pad>", "<unk>"
+_SPECIALS = Specials(pad="<pad>", unk="<unk>", first=("<pad>", "<unk>"))
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class _Parser:
     form: Format | None
     choice: Choice
     meta: Mapping[str, str]
-    tokenizer: str | OwnTokenizer
+    tokenizer: Tokenizer
 
     def __call__(self, chunk: Any) -> Part:
         assert self.form is not None
@@ -54,14 +56,13 @@ class _Parser:
             fields[self.choice.length_field] = length_field(
                 length, as_numbers(columns[length], sieve, length), rates
             )
-        encode = BUILT_IN[self.tokenizer] if isinstance(self.tokenizer, str) else self.tokenizer.encode
         for name, kind in self.choice.fields.items():
             if kind == "ids":
                 fields[name] = as_ids(columns[name], sieve, name)
             else:
                 texts = as_text(columns[name])
                 report_invisible(sieve, texts)
-                fields[name] = encode(texts)
+                fields[name] = self.tokenizer.encode(texts)
         return fields
 
     def empty(self) -> dict[str, Field]:
@@ -70,12 +71,14 @@ class _Parser:
 
 
 def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
-    own = OwnTokenizer(layout.extras["tokenizer"]) if "tokenizer" in layout.extras else None
-    vocab = None if own is None else own.vocab(context.name(own.path))
+    tokenizer = open_tokenizer(layout.extras.get("tokenizer", options.tokenizer))
+    if (vocab := tokenizer.vocab()) is not None:
+        file = context.name(layout.extras["tokenizer"])
+        vocab = replace(vocab, origin=f"from {file}", file=file)
     types = {file: column_types(file, options.encoding) for files in layout.splits.values() for file in files}
     first = next((file for file in types if types[file]), layout.files[0])
     choice = choose(types[first], options, context.name(first))
-    parser = _Parser(None, choice, {}, own or options.tokenizer)
+    parser = _Parser(None, choice, {}, tokenizer)
     splits = {
         split: context.merge(split, _parts(files, types, parser, options, context), parser.empty())
         for split, files in layout.splits.items()
@@ -87,7 +90,9 @@ def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
             context.notes.append(f"The column {name} holds token ids.")
             splits = {s: _with_ids(corpus, name, vocab, context) for s, corpus in splits.items()}
         else:
-            splits = _with_text(splits, name, vocab, options.tokenizer, context)
+            words = training_vocab(splits, name, _SPECIALS) if vocab is None else vocab
+            context.notes.append(split_note(f"column {name}", tokenizer, words))
+            splits = with_vocab(splits, name, words)
     return Dataset("table", splits)
 
 
@@ -111,7 +116,7 @@ def _parts(
                     code="choose-columns",
                 )
         own = replace(parser, form=form, meta={} if choice.length is None else meta_columns(types[file]))
-        slow = isinstance(form, JsonLines) or isinstance(parser.tokenizer, OwnTokenizer)
+        slow = isinstance(form, JsonLines) or parser.tokenizer.slow
         yield from context.parts(own, form.chunks(name), [file], processes=slow)
 
 
@@ -119,20 +124,3 @@ def _with_ids(corpus: Corpus, name: str, vocab: Vocab | None, context: ReadConte
     """Labels often mark ignored steps with -100. Such a column is no text, and gets no vocabulary."""
     masked = corpus.fields[name].row_totals(lambda values: values == -100).any()
     return corpus if masked else attach_to_ids(corpus, {name: vocab}, context)
-
-
-def _with_text(
-    splits: dict[str, Corpus], name: str, vocab: Vocab | None, tokenizer: str, context: ReadContext
-) -> dict[str, Corpus]:
-    if vocab is None:
-        tokens, origin = training_tokens(splits, name, without=(PAD, UNK))
-        style = next(iter(splits.values())).fields[name].style
-        vocab = Vocab.from_tokens(surround([PAD, UNK], tokens), pad=PAD, unk=UNK, style=style, origin=origin)
-    how = {"whitespace": "on whitespace", "character": "by character"}.get(tokenizer, "by your tokenizer")
-    context.notes.append(
-        f"The column {name} is split {how}. Its vocabulary of {len(vocab):,} is {vocab.origin}."
-    )
-    return {
-        s: with_field(corpus, name, with_own_vocab(corpus.fields[name], vocab))
-        for s, corpus in splits.items()
-    }

@@ -15,7 +15,8 @@ from loaders.core.field import hash_texts
 from loaders.core.spelling import quote
 from loaders.corpora.translation.options import Options
 from loaders.io.tasks import Runner
-from loaders.io.tokens import last_values, split_characters
+from loaders.tokenizers.base import Characters
+from loaders.tokenizers.fields import last_values
 
 _EOS_ID = 1  # Of shards that come without a vocabulary.
 _MIN_PAIRS = 8
@@ -55,7 +56,7 @@ def _size(field: Field) -> IntArray:
 
 def _letter_sums(field: Field) -> IntArray:
     """A sum over each row's characters. Equal texts have equal sums, however each side cuts them."""
-    characters = split_characters(_letters(field))
+    characters = Characters().encode(_letters(field))
     return field.row_sums(
         characters.row_sums((hash_texts(characters.token_table) >> np.uint64(32)).astype(np.int64))
     )

@@ -8,11 +8,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from google.protobuf.message import DecodeError
 
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.corpora.kind import Layout
-from loaders.corpora.translation.encoding import Encoder, choose_encoder, finish_side
+from loaders.corpora.translation.encoding import Side
 from loaders.corpora.translation.layout import SIDES, Pairs, sniff_pairs
 from loaders.corpora.translation.options import Options
 from loaders.corpora.translation.read_parallel import read_parallel
@@ -24,7 +26,7 @@ from loaders.io.part import Part, Sieve
 from loaders.io.protos import Example
 from loaders.io.text import TextChunk, head
 from loaders.io.tfrecord import RecordChunk, payloads, record_chunks
-from loaders.io.tokens import as_ids, split_ids
+from loaders.tokenizers.fields import as_ids, split_ids
 
 _KEYS = {"source": "inputs", "target": "targets"}
 
@@ -48,9 +50,7 @@ def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
             context.notes.append(f"The {side} ids are {known}.")
         return Dataset("translation", splits)
     encoders = {
-        side: choose_encoder(
-            vocabs[side], getattr(options, f"{side}_tokenizer"), _sample(layout, at, options)
-        )
+        side: Side.choose(vocabs[side], getattr(options, f"{side}_tokenizer"), _sample(layout, at, options))
         for at, side in enumerate(SIDES)
     }
     for file in layout.unpaired:
@@ -61,7 +61,7 @@ def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
         s: read_split(s, files, encoders, options.encoding, context) for s, files in layout.splits.items()
     }
     for side in SIDES:
-        splits = finish_side(splits, side, encoders[side], vocabs[side], context)
+        splits = encoders[side].bind(splits, side, context)
     return Dataset("translation", {split: _sound(corpus, context) for split, corpus in splits.items()})
 
 
@@ -85,11 +85,11 @@ def _sample(layout: Layout, side: int, options: Options) -> list[str]:
 def _read_pairs(
     split: str,
     files: Sequence[Path],
-    encoders: dict[str, Encoder],
+    encoders: dict[str, Side],
     encoding: str | None,
     context: ReadContext,
 ) -> Corpus:
-    empty = {side: encoder.empty() for side, encoder in encoders.items()}
+    empty = {side: encoder.encode(pa.array([], pa.large_string())) for side, encoder in encoders.items()}
     return context.merge(split, _column_parts(files, encoders, encoding, context), empty)
 
 
@@ -103,7 +103,7 @@ def _read_ids(form: str, split: str, files: Sequence[Path], options: Options, co
 
 
 def _column_parts(
-    files: Sequence[Path], encoders: dict[str, Encoder] | None, encoding: str | None, context: ReadContext
+    files: Sequence[Path], encoders: dict[str, Side] | None, encoding: str | None, context: ReadContext
 ) -> Iterator[Part]:
     forms = {path: sniff_pairs(path, encoding) for path in files}
     dialects = {path: form.dialect for path, form in forms.items()}
@@ -114,12 +114,12 @@ def _column_parts(
             source, target = (at + 1 for at in form.columns)
             context.notes.append(f"The source is column {source}, and the target column {target}.")
     parse = partial(_parse_columns, {path: replace(form, rows=[]) for path, form in forms.items()}, encoders)
-    slow = any(encoder.subwords for encoder in (encoders or {}).values())
+    slow = any(encoder.tokenizer.slow for encoder in (encoders or {}).values())
     quoted = any(dialect.quoted for dialect in dialects.values())
     return context.text_parts(parse, files, encoding, quoted=quoted, processes=slow)
 
 
-def _parse_columns(forms: dict[Path, Pairs], encoders: dict[str, Encoder] | None, chunk: TextChunk) -> Part:
+def _parse_columns(forms: dict[Path, Pairs], encoders: dict[str, Side] | None, chunk: TextChunk) -> Part:
     dialect = forms[chunk.path].dialect
     lines = Lines(chunk)
     cells = split_cells(lines, dialect)
@@ -128,7 +128,10 @@ def _parse_columns(forms: dict[Path, Pairs], encoders: dict[str, Encoder] | None
     if encoders is None:
         fields = {side: split_ids(cells.column(at), lines, f"the {side}") for side, at in columns.items()}
     else:
-        fields = {side: encoders[side].encode(cells.column(at)) for side, at in columns.items()}
+        fields = {
+            side: encoders[side].encode(pc.ascii_trim_whitespace(cells.column(at)))
+            for side, at in columns.items()
+        }
     return _without_empty(lines, fields)
 
 

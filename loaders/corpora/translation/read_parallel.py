@@ -9,12 +9,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, Finding, Ledger, Origin
 from loaders.core.arrays import IntArray, to_numpy
 from loaders.corpora.translation.drift import mismatch
-from loaders.corpora.translation.encoding import Encoder
+from loaders.corpora.translation.encoding import Side
 from loaders.io.lines import Lines
 from loaders.io.merge import ReadContext
 from loaders.io.part import Part
@@ -26,7 +27,7 @@ _BAD = -1  # In place of a line's size: it is not valid text.
 def read_parallel(
     split: str,
     files: Sequence[Path],
-    encoders: dict[str, Encoder],
+    encoders: dict[str, Side],
     encoding: str | None,
     context: ReadContext,
 ) -> Corpus:
@@ -66,19 +67,17 @@ def read_parallel(
 
 
 def _read_side(
-    split: str, files: Sequence[Path], encoder: Encoder, encoding: str | None, context: ReadContext
+    split: str, files: Sequence[Path], encoder: Side, encoding: str | None, context: ReadContext
 ) -> Corpus:
     files = list(dict.fromkeys(files))
-    parts = context.text_parts(
-        partial(_parse, encoder), files, encoding, processes=encoder.subwords is not None
-    )
-    return context.merge(split, parts, {"text": encoder.empty()})
+    parts = context.text_parts(partial(_parse, encoder), files, encoding, processes=encoder.tokenizer.slow)
+    return context.merge(split, parts, {"text": encoder.encode(pa.array([], pa.large_string()))})
 
 
-def _parse(encoder: Encoder, chunk: TextChunk) -> Part:
+def _parse(encoder: Side, chunk: TextChunk) -> Part:
     """Every line is kept, even a bad one, so that line numbers pair up."""
     lines = Lines(chunk)
-    field = encoder.encode(lines.text)
+    field = encoder.encode(pc.ascii_trim_whitespace(lines.text))
     sizes = pc.if_else(field.lengths > 0, pc.binary_length(lines.text), 0)
     meta = {"size": pc.if_else(lines.alive, sizes, _BAD).cast("int32")}
     part = Part(chunk.name, len(lines), lines.numbers, {"text": field}, meta)

@@ -36,12 +36,12 @@ class Counts:
         if self._waiting > max(_LEAST_WAITING, len(self._parts[0][0])):
             self._merge()
 
-    def ranked(self) -> Counted:
-        """The tokens seen, most frequent first; ties go in code point order."""
+    def ranked(self, least: int = 1) -> Counted:
+        """The tokens seen at `least` so often, most frequent first; ties go in code point order."""
         tokens, counts = self._merge()
         table = pa.table({"token": tokens, "count": counts})
         order = to_numpy(pc.sort_indices(table, [("count", "descending"), ("token", "ascending")]))
-        order = order[counts[order] > 0]
+        order = order[counts[order] >= least]
         return tokens.take(order), counts[order]
 
     def _merge(self) -> Counted:

@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core.arrays import Array, BoolArray, IntArray, offsets_of, to_numpy
-from loaders.corpora.translation.subword import ESCAPE_CHARACTERS, escape
+from loaders.tokenizers.subword import ESCAPE_CHARACTERS, escape
 
 RESERVED = ("<pad>", "<EOS>")
 

@@ -1,4 +1,4 @@
-"""Text columns to tokens: by whitespace, by character, or by the user's own tokenizer."""
+"""The user's own tokenizer: a tokenizer.json or a SentencePiece model."""
 
 from __future__ import annotations
 
@@ -9,39 +9,35 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from loaders.core import DataError, Field, Vocab
-from loaders.core.arrays import TEXT, to_numpy
+from loaders.core.arrays import TEXT
 from loaders.core.spelling import quote
-from loaders.core.vocab import MISSING
 from loaders.io.limits import MAX_VOCAB_BYTES, size_text
 from loaders.io.streams import first_bytes
-from loaders.io.tokens import from_lists, split_characters
-from loaders.io.words import split_words
+from loaders.tokenizers.base import Tokenizer
+from loaders.tokenizers.fields import from_lists
+from loaders.tokenizers.vocabs import UNKNOWN_MARK
 
-BUILT_IN = {"whitespace": split_words, "character": split_characters}
-
-# Goes before the text of an unknown token until ids are looked up, since that text may spell a known one.
-_UNKNOWN = "\0unknown\0"
 _WORD = r"[^\W\u3400-\u9fff]+|\S"
 
 
 @dataclass(frozen=True)
-class OwnTokenizer:
-    """A tokenizer.json or a SentencePiece model. Each process loads it once."""
+class Pretrained(Tokenizer):
+    """Each process loads the file once."""
 
     path: Path
 
-    def encode(self, texts: pa.Array) -> Field:
-        return replace(
-            from_lists(pa.array(self._model.pieces(texts.to_pylist()), pa.large_list(TEXT))), raw=texts
-        )
+    how = "by your tokenizer"
+    slow = True
 
-    def vocab(self, name: str) -> Vocab:
-        return replace(self._model.vocab(), origin=f"from {name}", file=name)
+    def encode(self, texts: pa.Array) -> Field:
+        pieces = pa.array(self._model.pieces(texts.to_pylist()), pa.large_list(TEXT))
+        return replace(from_lists(pieces), raw=texts)
+
+    def vocab(self) -> Vocab:
+        return self._model.vocab()
 
     @property
     def _model(self) -> _HuggingFace | _SentencePiece:
@@ -53,23 +49,17 @@ class OwnTokenizer:
         return _load(self.path, status.st_ctime_ns, status.st_size)
 
 
-def with_own_vocab(field: Field, vocab: Vocab) -> Field:
-    unknown = pc.starts_with(field.token_table, _UNKNOWN)
-    lookup = np.where(to_numpy(unknown), MISSING, vocab.lookup(field.token_table)).astype(np.int32)
-    return replace(
-        field, vocab=vocab, lookup=lookup, token_table=pc.replace_substring(field.token_table, _UNKNOWN, "")
-    )
-
-
 class _HuggingFace:
     """Works with the tokenizers library before 1.0, which Transformers needs, and after."""
 
     def __init__(self, path: Path) -> None:
-        from tokenizers import Tokenizer
+        import tokenizers
 
         settings = json.loads(path.read_bytes())
         # Padding is the batch's business, and truncation would cut rows silently.
-        tokenizer = Tokenizer.from_str(json.dumps(settings | {"padding": None, "truncation": None}))
+        tokenizer = tokenizers.Tokenizer.from_str(
+            json.dumps(settings | {"padding": None, "truncation": None})
+        )
         self._tokenizer: Any = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         by_id = {at: token for token, at in self._tokenizer.get_vocab().items()}
         if max(by_id, default=0) > 2 * len(by_id) + 1000:
@@ -101,7 +91,7 @@ class _HuggingFace:
         if len(causes) != row.count(self._unk):
             # Neighbouring unknown characters were fused into one token.
             causes = ["".join(causes)] * row.count(self._unk)
-        spellings = (word if word == self._unk else _UNKNOWN + word for word in causes)
+        spellings = (word if word == self._unk else UNKNOWN_MARK + word for word in causes)
         return [next(spellings) if token == self._unk else token for token in row]
 
     def _first_of(self, *tokens: str) -> str | None:
@@ -123,7 +113,8 @@ class _SentencePiece:
             else ()
         )
         return [
-            [_UNKNOWN + p if at == unk else p for at, p in zip(ids, row, strict=True)] for ids, row in pairs
+            [UNKNOWN_MARK + p if at == unk else p for at, p in zip(ids, row, strict=True)]
+            for ids, row in pairs
         ]
 
     def vocab(self) -> Vocab:

@@ -1,8 +1,7 @@
-"""Arrays of text to fields of tokens, with no Python work per token."""
+"""Work on whole fields of tokens, with no Python step per token."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +12,7 @@ from loaders.core import Field
 from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, to_numpy
 from loaders.core.spelling import Style, quote
 from loaders.io.part import Sieve
-from loaders.io.words import split_words
+from loaders.tokenizers.words import split_words
 
 
 def from_lists(lists: pa.Array, style: Style = "word") -> Field:
@@ -22,15 +21,6 @@ def from_lists(lists: pa.Array, style: Style = "word") -> Field:
     lengths = to_numpy(pc.list_value_length(lists).fill_null(0))
     symbols = encoded.dictionary.cast(TEXT)
     return Field.from_lengths(to_numpy(encoded.indices), lengths, token_table=symbols, style=style)
-
-
-def split_characters(texts: pa.Array) -> Field:
-    """One token per code point, spaces included."""
-    whole = pc.binary_join(pa.LargeListArray.from_arrays([0, len(texts)], texts), pa.scalar("", TEXT))
-    encoded = pc.dictionary_encode(pa.array(np.frombuffer(whole[0].as_py().encode("utf-32-le"), "<u4")))
-    symbols = pa.array(map(chr, encoded.dictionary.to_pylist()), TEXT)
-    lengths = to_numpy(pc.utf8_length(texts))
-    return Field.from_lengths(to_numpy(encoded.indices), lengths, token_table=symbols, style="char")
 
 
 def split_ids(texts: pa.Array, sieve: Sieve, what: str, signed: bool = False) -> Field:
@@ -54,18 +44,22 @@ def as_ids(values: list[int]) -> IntArray:
 
 
 def first_token(field: Field, row: int, mask: BoolArray) -> str:
-    """The first token of a row whose symbol is in `mask`."""
+    """The first token of a row that `mask` marks in the table."""
     return field.spell(row)[int(mask[field.stored(row)].argmax())]
 
 
-def symbol_index(field: Field, symbol: str) -> tuple[Field, int]:
-    """Where `symbol` stands in the field's table, adding it if need be."""
-    at = int(pc.index(field.token_table, symbol).as_py())
-    if at >= 0:
+def table_index(field: Field, token: str) -> tuple[Field, int]:
+    """Where `token` stands in the field's table, adding it if need be."""
+    table = field.token_table
+    if (at := int(pc.index(table, token).as_py())) >= 0:
         return field, at
-    return replace(field, token_table=pa.concat_arrays([field.token_table, pa.array([symbol], TEXT)])), len(
-        field.token_table
-    )
+    return replace(field, token_table=pa.concat_arrays([table, pa.array([token], TEXT)])), len(table)
+
+
+def end_lines(field: Field, separator: str) -> tuple[Field, int]:
+    """End each row that has tokens in one `separator`, and say where that stands in the table."""
+    field, end = table_index(field, separator)
+    return append_value(field, end, (field.lengths > 0) & (last_values(field) != end)), end
 
 
 def append_value(field: Field, value: int, where: BoolArray) -> Field:
@@ -87,13 +81,3 @@ def last_values(field: Field, empty: int = -1) -> IntArray:
 def rows_outside(field: Field, size: int) -> BoolArray:
     """Which rows hold an id that a vocabulary of `size` lacks."""
     return field.row_totals(lambda values: (values < 0) | (values >= size)) > 0
-
-
-def by_frequency(fields: Sequence[Field]) -> pa.Array:
-    """The tokens that occur in `fields`, most frequent first; ties go in code point order."""
-    tables = [pa.table({"token": field.token_table, "count": field.counts}) for field in fields]
-    table = pa.concat_tables(tables).group_by("token", use_threads=False).aggregate([("count", "sum")])
-    table = table.filter(pc.field("count_sum") > 0).sort_by(
-        [("count_sum", "descending"), ("token", "ascending")]
-    )
-    return table["token"].combine_chunks()

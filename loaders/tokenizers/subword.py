@@ -9,15 +9,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import DataError
-from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, spans, sum_rows, to_numpy
+from loaders.core import DataError, Field, Vocab
+from loaders.core.arrays import TEXT, BoolArray, IntArray, as_lines, offsets_of, spans, sum_rows, to_numpy
 from loaders.core.spelling import is_alphanumeric, quote
+from loaders.tokenizers.base import Tokenizer
 
 #: What escapes are written with. Every alphabet holds these.
 ESCAPE_CHARACTERS = frozenset("\\_u;0123456789")
@@ -26,6 +29,32 @@ _RUN = re.compile(r"[^\W_]+|[\W_]+")
 _PREFIX = -1  # begins a piece, but is not one
 _CACHED_RUNS = 1 << 18
 _CACHED_LENGTH = 32  # longer runs, such as Chinese clauses, seldom come again
+
+
+@dataclass(frozen=True)
+class Subwords(Tokenizer):
+    """Gives the ids of a subword vocabulary. `pieces` holds them one a line."""
+
+    pieces: bytes
+    file: str | None = None
+
+    how = "into subwords"
+    slow = True
+
+    @classmethod
+    def of(cls, vocab: Vocab) -> Subwords:
+        return cls(as_lines(vocab.token_table), vocab.file)
+
+    def encode(self, texts: pa.Array) -> Field:
+        try:
+            return Field.from_lengths(*_encoder(self.pieces).encode_rows(texts))
+        except DataError as error:
+            raise DataError(error.finding.message, self.file, code=error.code) from error
+
+
+@lru_cache(maxsize=2)  # one for each side, so that a worker sets them up once and not for each chunk
+def _encoder(pieces: bytes) -> SubwordEncoder:
+    return SubwordEncoder(pieces.decode().split("\n")[:-1])
 
 
 class SubwordEncoder:
