@@ -15,8 +15,8 @@ import numpy as np
 
 from benchmarks.harness import Row, agree, duration
 from benchmarks.texts import write_text
+from loaders.formats.tfrecord import frame
 from loaders.io import cache
-from loaders.io.tfrecord import frame
 from loaders.prepare.speech_files import serialise
 
 _STEPS = {"open": "first open", "epoch": "one epoch", "check": "all checks"}

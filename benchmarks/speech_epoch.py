@@ -21,7 +21,7 @@ from benchmarks.epoch import collation_row, epoch_time
 from benchmarks.harness import Row, agree, speed_row
 from loaders.core.arrays import IntArray
 from loaders.corpora.speech.read import ALPHABET
-from loaders.io.tfrecord import frame
+from loaders.formats.tfrecord import frame
 from loaders.prepare.speech_files import serialise
 
 BATCH, WIDTH = 32, 13

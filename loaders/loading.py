@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any, Literal
 
 from loaders.core import DataError, Dataset
+from loaders.core.finding import raise_first_error
 from loaders.core.spelling import count_of
+from loaders.corpora.context import ReadContext
 from loaders.corpora.detect import detect
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.splits import in_order
 from loaders.demo import DEMO, data_path
 from loaders.io.access import allowed, data_files, folder_of, restrict_to
 from loaders.io.cache import cached, stamp_files, uncached
-from loaders.io.merge import ReadContext
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
 from loaders.review.apply import apply_review, sort_findings
@@ -84,7 +85,7 @@ class Located:
         dataset = replace(dataset, path=path, options=given, rows=dataset.splits, notes=notes)
         decisions = Review() if self.review is None else Review.open(self.review)
         if on_error == "raise":
-            _raise_first_error(dataset, decisions)
+            _refuse_bad_rows(dataset, decisions)
         if self.review is not None:
             dataset = apply_review(dataset, decisions, self.review)
         splits = {name: kind.shape(corpus, self.options) for name, corpus in dataset.items()}
@@ -124,7 +125,8 @@ def locate(
 
 def _read(kind: Kind, settings: Any, layout: Layout, root: Path, runner: Runner, store: Store) -> Dataset:
     context = ReadContext(root, runner, store)
-    dataset = kind.read(layout, settings, context)
+    sources = {split: list(kind.open(files, layout, settings)) for split, files in layout.splits.items()}
+    dataset = kind.read(sources, layout, settings, context)
     files = tuple(map(context.name, layout.files))
     # A fault in a vocabulary comes first: it is the cause of those in the rows.
     order = {name: at for at, name in enumerate(files)} | dict.fromkeys(
@@ -151,12 +153,8 @@ def _unread(path: Path, layout: Layout) -> list[str]:
     return [f"Not read: {', '.join(names[:_LISTED])}{more}."] if names else []
 
 
-def _raise_first_error(dataset: Dataset, decisions: Review) -> None:
+def _refuse_bad_rows(dataset: Dataset, decisions: Review) -> None:
     errors = sort_findings(dataset, decisions, (f for f in dataset.findings if f.severity == "error")).open
-    if errors:
-        first = errors[0]
-        more = f" {count_of(len(errors) - 1, 'more error follows', 'more errors follow')}." * (
-            len(errors) > 1
-        )
-        advice = ' With on_error="skip", reading goes on and lists each fault in dataset.findings.'
-        raise DataError(first.message + more + advice, first.file, first.line, first.code)
+    more = f" {count_of(len(errors) - 1, 'more error follows', 'more errors follow')}." * (len(errors) > 1)
+    advice = ' With on_error="skip", reading goes on and lists each fault in dataset.findings.'
+    raise_first_error(errors, more + advice)

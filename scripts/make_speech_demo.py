@@ -21,8 +21,8 @@ import numpy as np
 import soundfile
 
 from loaders.demo import demo_path
-from loaders.io.protos import SequenceExample
-from loaders.io.tfrecord import frame
+from loaders.formats.protos import SequenceExample
+from loaders.formats.tfrecord import frame
 from loaders.prepare.speech_files import prepare
 
 SIZES = {"train": 88, "dev": 16, "test": 16}

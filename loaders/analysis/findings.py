@@ -10,8 +10,8 @@ import pandas as pd
 from loaders.checks.summary import Group
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.spelling import visible
+from loaders.formats.lines import split_lines
 from loaders.io.access import file_in
-from loaders.io.lines import Lines
 from loaders.io.text import text_chunks
 from loaders.review.decisions import Decision
 from loaders.review.matching import Matcher
@@ -95,7 +95,7 @@ def _read(dataset: Dataset, file: str, lines: range) -> dict[int, str]:
         if chunk.first_line >= lines.stop:
             break
         if chunk.first_line + chunk.data.count(b"\n") >= lines.start:
-            text = Lines(chunk).text
+            text = split_lines(chunk).text
             texts |= {
                 at: text[at - chunk.first_line].as_py()
                 for at in lines

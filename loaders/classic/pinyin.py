@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,16 +9,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from loaders.batching.collate import Batch
 from loaders.batching.settings import Batching
 from loaders.classic.batches import Batches, Source, open_dataset, split_name, vocab_of
-from loaders.core import DataError, Vocab
+from loaders.core import Vocab
 from loaders.core.arrays import Array
-from loaders.corpora.pinyin.readings import FILLER, is_han
+from loaders.core.finding import raise_first_error
+from loaders.corpora.pinyin.layout import open_evaluation
+from loaders.corpora.pinyin.readings import FILLER
 from loaders.corpora.pinyin.vocab import encode_typed, read_vocabs
 from loaders.io.access import existing
-from loaders.io.lines import read_lines
 from loaders.loader import Loader
 
 _WIDTH = 50
@@ -37,8 +38,7 @@ class PinyinCodec:
     def open(cls, path: str | os.PathLike[str]) -> PinyinCodec:
         """From a `vocab.qwerty` or `vocab.nine` file, `.json` or `.pkl`, where the corpus is not at hand."""
         letters, hanzi, faults = read_vocabs(existing(Path(path), "vocabulary file"), os.fspath(path))
-        if faults:
-            raise DataError(faults[0].message, faults[0].file, code=faults[0].code)
+        raise_first_error(faults)
         return cls(letters, hanzi)
 
     def encode(self, typed: str) -> Array:
@@ -56,12 +56,13 @@ class PinyinCodec:
 
         Rows with slips are kept even where they cannot be aligned: leaving them out would flatter a model.
         """
-        name = os.fspath(path)
-        lines = enumerate(read_lines(existing(Path(path), "evaluation file"), name, encoding), 1)
-        rows = [_evaluation_row(line, name, number) for number, line in lines if line.strip()]
-        if rows and rows[0][0].upper() == "NUM":
-            del rows[0]
-        return [row[0] for row in rows], self._matrix([row[1] for row in rows]), [row[2] for row in rows]
+        form = open_evaluation(existing(Path(path), "evaluation file"), encoding)
+        columns: dict[str, list[str]] = {"id": [], "pinyin": [], "hanzi": []}
+        for rows in map(form.parse, form.chunks(os.fspath)):
+            raise_first_error(rows.findings)
+            for name, column in columns.items():
+                column += pc.utf8_trim_whitespace(rows.columns[name]).filter(rows.alive).to_pylist()
+        return columns["id"], self._matrix(columns["pinyin"]), columns["hanzi"]
 
     def _matrix(self, texts: list[str]) -> Array:
         rows = [encode_typed(text, self.pinyin) for text in texts]
@@ -105,16 +106,3 @@ def pinyin(
     batching = Batching(batch_size=batch_size, shuffle=shuffle, drop_last=drop_last)
     codec = PinyinCodec(vocab_of(corpus, "pinyin"), vocab_of(corpus, "hanzi"))
     return PinyinBatches(Loader(corpus, batching, seed, rank, world_size), codec)
-
-
-def _evaluation_row(line: str, name: str, number: int) -> tuple[str, str, str]:
-    try:
-        num, *cells = next(csv.reader([line]))
-    except csv.Error as error:
-        raise DataError(f"This is no CSV row: {error}.", name, number, "malformed-row") from error
-    if len(cells) < 2:
-        cause = f"Expected NUM, PINYIN and EXPECTED, but the row has {len(cells) + 1} of the three."
-        raise DataError(cause, name, number, "malformed-row")
-    # Unquoted commas cut a sentence apart. The hanzi begin at the first cell that has one.
-    cut = next((at for at, cell in enumerate(cells) if at and any(map(is_han, cell))), len(cells) // 2)
-    return num.strip(), ",".join(cells[:cut]), ",".join(cells[cut:]).strip()

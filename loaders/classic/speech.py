@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -91,7 +90,7 @@ def _joined(corpora: list[Corpus]) -> Corpus:
         return corpora[0]
     fields = {name: _chain([corpus.fields[name] for corpus in corpora]) for name in ("feats", "labels")}
     origin = _origins([corpus.origin for corpus in corpora])
-    return Corpus(fields, origin, _total([corpus.ledger for corpus in corpora]))
+    return Corpus(fields, origin, sum((corpus.ledger for corpus in corpora), Ledger(0, 0)))
 
 
 def _origins(origins: list[Origin]) -> Origin:
@@ -100,16 +99,6 @@ def _origins(origins: list[Origin]) -> Origin:
         tuple(file for origin in origins for file in origin.files),
         np.concatenate([origin.file_ids + first for origin, first in zip(origins, firsts, strict=True)]),
         np.concatenate([origin.lines for origin in origins]),
-    )
-
-
-def _total(ledgers: list[Ledger]) -> Ledger:
-    return Ledger(
-        read=sum(ledger.read for ledger in ledgers),
-        used=sum(ledger.used for ledger in ledgers),
-        rejected=dict(sum((Counter(ledger.rejected) for ledger in ledgers), Counter[str]())),
-        excluded=sum(ledger.excluded for ledger in ledgers),
-        dropped=dict(sum((Counter(ledger.dropped) for ledger in ledgers), Counter[str]())),
     )
 
 

@@ -71,3 +71,12 @@ def as_lines(*columns: pa.Array) -> bytes:
     rows = pc.binary_join_element_wise(*columns, pa.scalar("\t", TEXT))
     whole = pc.binary_join(pa.LargeListArray.from_arrays([0, len(rows)], rows), pa.scalar("\n", TEXT))
     return bytes(whole[0].as_buffer()) + b"\n" if len(rows) else b""
+
+
+def is_empty(texts: pa.Array) -> BoolArray:
+    return np.asarray(to_numpy(pc.binary_length(texts)) == 0)
+
+
+def clipped_ids(values: list[int]) -> IntArray:
+    """As int32. A larger value stays out of any vocabulary's range rather than wrapping into it."""
+    return np.array(values, np.int64).clip(-(2**31), 2**31 - 1).astype(np.int32)

@@ -30,9 +30,12 @@ class Origin:
     file_ids: IntArray
     lines: IntArray
     field_files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: A hash of each row as its source has it, id and all. No tokenizer changes it. None for data in memory.
+    hashes: HashArray | None = None
 
     def take(self, rows: IntArray) -> Origin:
-        return replace(self, file_ids=self.file_ids[rows], lines=self.lines[rows])
+        hashes = None if self.hashes is None else self.hashes[rows]
+        return replace(self, file_ids=self.file_ids[rows], lines=self.lines[rows], hashes=hashes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +138,7 @@ class Corpus:
 
     @cached_property
     def hashes(self) -> HashArray:
-        """A 64-bit hash of each example's content. Review files store it."""
+        """A 64-bit hash of each example's tokens. Fingerprints and review files store it."""
         columns = [column.hashes for column in self.fields.values()]
         if any(column.values is None for column in self.fields.values()):
             # A length alone does not tell two utterances apart; their ids and paths do.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -56,3 +56,9 @@ class DataError(ValueError):
 
     def __str__(self) -> str:
         return str(self.finding)
+
+
+def raise_first_error(findings: Iterable[Finding], advice: str = "") -> None:
+    for finding in findings:
+        if finding.severity == "error":
+            raise DataError(finding.message + advice, finding.file, finding.line, finding.code)

@@ -32,15 +32,24 @@ class Ledger:
             f"{self.excluded:,} excluded + {sum(self.dropped.values()):,} dropped"
         ) + (f" ({reasons})" if reasons else "")
 
+    def __add__(self, other: Ledger) -> Ledger:
+        return Ledger(
+            self.read + other.read,
+            self.used + other.used,
+            _plus(self.rejected, other.rejected),
+            self.excluded + other.excluded,
+            _plus(self.dropped, other.dropped),
+        )
+
     def reject(self, count: int, code: str) -> Ledger:
-        return replace(self, used=self.used - count, rejected=_plus(self.rejected, code, count))
+        return replace(self, used=self.used - count, rejected=_plus(self.rejected, {code: count}))
 
     def exclude(self, count: int) -> Ledger:
         return replace(self, used=self.used - count, excluded=self.excluded + count)
 
     def drop(self, count: int, reason: str) -> Ledger:
-        return replace(self, used=self.used - count, dropped=_plus(self.dropped, reason, count))
+        return replace(self, used=self.used - count, dropped=_plus(self.dropped, {reason: count}))
 
 
-def _plus(counts: Mapping[str, int], key: str, count: int) -> dict[str, int]:
-    return dict(Counter(counts) + Counter({key: count}))
+def _plus(counts: Mapping[str, int], more: Mapping[str, int]) -> dict[str, int]:
+    return dict(Counter(counts) + Counter(more))

@@ -57,7 +57,7 @@ def _with_siblings(path: Path, layout: Layout) -> Layout:
     if layout.form == "parallel":
         return replace(layout, unpaired=tuple(strays))
     present = ((split, file) for split, files in layout.splits.items() for file in files)
-    return replace(layout, splits=grouped([*present, *((split_of(file, path), file) for file in strays)]))
+    return replace(layout, splits=grouped([*present, *((split_of(file), file) for file in strays)]))
 
 
 def _nothing_found(path: Path, fitting: list[Kind], encoding: str | None) -> DataError:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,8 @@ import xxhash
 
 from loaders.core import Corpus, Dataset, Finding
 from loaders.core.values import convert, hints
-from loaders.io.merge import ReadContext
+from loaders.corpora.context import ReadContext, Sources
+from loaders.formats.rows import Format
 from loaders.io.tasks import Runner
 
 
@@ -53,8 +54,10 @@ class Kind:
     #: Finds the files from names and first bytes, or returns None. The flag says that the user named
     #: this kind, so doubtful files should be taken and their faults reported by reading them.
     locate: Callable[[Path, Any, bool], Layout | None]
-    #: Reads one example per sound row. Findings and notes go on the `ReadContext`. The result is cached.
-    read: Callable[[Layout, Any, ReadContext], Dataset]
+    #: Says how the files of one split are written.
+    open: Callable[[Sequence[Path], Layout, Any], Iterable[Format]]
+    #: Encodes one example per sound row. Findings and notes go on the `ReadContext`. The result is cached.
+    read: Callable[[Sources, Layout, Any, ReadContext], Dataset]
     #: The checks that only this kind has, over `dataset.rows`.
     check: Callable[[Dataset, Any, Runner], Iterable[Finding]] = lambda dataset, options, runner: ()
     #: Cuts, joins or expands rows into examples, after a review has excluded some. It must be cheap.

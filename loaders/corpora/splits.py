@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from loaders.io.access import portable
+from loaders.io.access import plain_name, portable
 
 Value = TypeVar("Value")
 
@@ -20,11 +20,6 @@ _WORDS = {
 }
 _LIBRISPEECH = re.compile(r"(?<![a-z])(train-(clean|other)-[0-9]+|(dev|test)-(clean|other)(-2(?![0-9]))?)")
 _SHARD = re.compile(r"[-_.][0-9]+-of-[0-9]+$")
-
-
-def plain_name(path: Path) -> str:
-    """A file's name without the suffix of its compression."""
-    return re.sub(r"\.(gz|gzip|zlib|zz|z)$", "", path.name, flags=re.IGNORECASE)
 
 
 def role_of(name: str) -> str | None:
@@ -44,19 +39,30 @@ def without_split(name: str) -> str:
     return re.sub(r"[a-z]+", lambda word: "*" if word[0] in _WORDS else word[0], name.lower())
 
 
-def split_of(file: Path, opened: Path) -> str:
-    """By the file's name, or else by its folder below the `opened` path, or else its stem."""
+def split_of(file: Path, folders: Sequence[str] = (), stem: str | None = None) -> str:
+    """By the file's name, or else by the nearest of its `folders` that gives one, or else its `stem`."""
+    named = filter(None, map(named_split, (plain_name(file), *reversed(folders))))
+    return next(named, stem or stem_of(file))
+
+
+def stem_of(file: Path) -> str:
+    """The file's name without its suffix and its shard number."""
     name = plain_name(file)
-    folders = file.relative_to(opened).parts[:-1] if file.is_relative_to(opened) else ()
-    for candidate in (name, *reversed(folders)):
-        if split := named_split(candidate):
-            return split
     return _SHARD.sub("", Path(_SHARD.sub("", name)).stem) or name
 
 
+def folder_split(file: Path, opened: Path) -> str | None:
+    """Where each folder is a split, it outranks the file's name: train-clean-100 holds train_7."""
+    name, folder = file.parent.name, named_split(file.parent.name)
+    if opened not in (file, file.parent):
+        return folder if folder and name.isalpha() else name
+    fuller = folder and "-" in folder and named_split(plain_name(file)) in (None, role_of(folder))
+    return folder if fuller else None
+
+
 def group_splits(files: Iterable[Path], opened: Path) -> dict[str, tuple[Path, ...]]:
-    """The files of each split, in split order."""
-    return grouped((split_of(file, opened), file) for file in files)
+    """The files of each split, in split order. Only the folders below the `opened` path count."""
+    return grouped((split_of(file, file.parts[len(opened.parts) : -1]), file) for file in files)
 
 
 def grouped(pairs: Iterable[tuple[str, Value]]) -> dict[str, tuple[Value, ...]]:

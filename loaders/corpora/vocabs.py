@@ -11,8 +11,8 @@ import numpy as np
 from loaders.core import Corpus, Vocab
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
+from loaders.corpora.context import ReadContext
 from loaders.corpora.splits import training_splits
-from loaders.io.merge import ReadContext
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.counting import Counts
 from loaders.tokenizers.fields import first_token, rows_outside

@@ -47,6 +47,11 @@ def existing(path: Path, what: str) -> Path:
     return path
 
 
+def plain_name(path: Path) -> str:
+    """A file's name without the suffix of its compression."""
+    return re.sub(r"\.(gz|gzip|zlib|zz|z)$", "", path.name, flags=re.IGNORECASE)
+
+
 def portable(name: str) -> str:
     """A file's name as it reads on any locale. An ASCII one leaves its UTF-8 bytes undecoded."""
     return name.encode(errors="surrogateescape").decode(errors="surrogateescape")

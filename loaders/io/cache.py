@@ -169,6 +169,8 @@ def _code_stamp() -> str:
     """Another release may read the same files differently."""
     package = Path(__file__).resolve().parents[1]
     sources = sorted(
-        path for part in ("core", "io", "tokenizers", "corpora") for path in (package / part).rglob("*.py")
+        path
+        for part in ("core", "io", "formats", "tokenizers", "corpora")
+        for path in (package / part).rglob("*.py")
     )
     return xxhash.xxh3_64_hexdigest(b"".join(path.read_bytes() for path in sources))

@@ -56,6 +56,8 @@ class TextChunk:
     #: Where the chunk begins in the file, if the file holds these very bytes.
     offset: int | None
     held: bytes | None
+    #: Whether it holds quotes that are CSV quoting.
+    quoted: bool = False
 
     @property
     def data(self) -> bytes:

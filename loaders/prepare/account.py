@@ -10,8 +10,8 @@ from pathlib import Path
 from loaders.core import DataError, Finding, Ledger
 from loaders.core.arrays import BoolArray
 from loaders.core.spelling import count_of
+from loaders.formats.rows import Rows
 from loaders.io.output import Output
-from loaders.io.part import Sieve
 
 #: For each reason, the places of this many rows are remembered. All rows are counted.
 PLACES_KEPT = 1000
@@ -87,18 +87,18 @@ class Tally:
         if self.dropped[reason] <= PLACES_KEPT:
             self.places.append(LeftOut(reason, file, line, detail))
 
-    def leave_out_lines(self, reason: str, lines: Sieve, mask: BoolArray) -> None:
+    def leave_out_lines(self, reason: str, lines: Rows, mask: BoolArray) -> None:
         """Leave out the lines in `mask`, unless they are left out already."""
         for line in lines.numbers[mask & lines.alive].tolist():
             self.leave_out(reason, lines.file, line)
         lines.drop(mask, reason)
 
-    def leave_out_rejected(self, lines: Sieve) -> None:
+    def leave_out_rejected(self, lines: Rows) -> None:
         """Count the lines that could not be decoded."""
         for line in lines.numbers[~lines.alive].tolist():
             self.leave_out(UNDECODABLE, lines.file, line)
 
-    def note_invisible(self, lines: Sieve) -> None:
+    def note_invisible(self, lines: Rows) -> None:
         """Once text is ids, a check can no longer point at such characters, so the account does."""
         found = [finding for finding in lines.findings if finding.code == "invisible-character"]
         self.add(Tally(invisible=len(found), first_invisible=next(iter(found), None)))

@@ -13,9 +13,9 @@ from loaders.core import DataError
 from loaders.core.spelling import quote
 from loaders.corpora.speech.audio import BadAudio, describe_audio
 from loaders.corpora.speech.read import ALPHABET
-from loaders.corpora.splits import named_split, plain_name
-from loaders.io.access import confine
-from loaders.io.lines import Lines
+from loaders.corpora.splits import named_split
+from loaders.formats.lines import split_lines
+from loaders.io.access import confine, plain_name
 from loaders.io.text import text_chunks
 from loaders.prepare.account import UNDECODABLE, Tally
 
@@ -106,7 +106,7 @@ def _admit(chapter: Chapter, file: Path, name: str, labels: str, respelt: bool) 
 
 def _entries(path: Path, name: str, encoding: str | None) -> Iterator[tuple[int, str, str, bool]]:
     """Each line's number, utterance id and text, and whether it could be decoded."""
-    for lines in map(Lines, text_chunks(path, name, encoding)):
+    for lines in map(split_lines, text_chunks(path, name, encoding)):
         for number, line, valid in zip(lines.numbers, lines.text.to_pylist(), lines.alive, strict=True):
             if words := line.split():
                 yield int(number), words[0], " ".join(words[1:]), bool(valid)

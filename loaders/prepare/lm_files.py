@@ -24,9 +24,9 @@ from loaders.core.spelling import count_of
 from loaders.core.vocab import MISSING
 from loaders.corpora.lm.options import Options
 from loaders.corpora.lm.read import UNKNOWN
-from loaders.corpora.splits import ROLES, plain_name, role_of
-from loaders.io.access import data_files, existing
-from loaders.io.lines import Lines
+from loaders.corpora.splits import ROLES, role_of
+from loaders.formats.lines import split_lines
+from loaders.io.access import data_files, existing, plain_name
 from loaders.io.output import Output, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
@@ -134,7 +134,7 @@ def _choose(path: Path, files: list[Path], output: Output) -> tuple[dict[str | N
 
 def _parse(rules: _Rules, chunk: TextChunk) -> tuple[Field, dict[str, BoolArray], Tally]:
     """A chunk's lines with their separators, the rows of each split, and the account of the others."""
-    lines, tally = Lines(chunk), Tally()
+    lines, tally = split_lines(chunk), Tally()
     tally.leave_out_rejected(lines)
     words, _ = end_lines(Whitespace().encode(lines.text), rules.separator)
     tally.leave_out_lines(BLANK, lines, words.lengths == 0)

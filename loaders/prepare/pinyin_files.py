@@ -22,9 +22,10 @@ from loaders.corpora.pinyin.judge import read_aloud
 from loaders.corpora.pinyin.options import Keyboard
 from loaders.corpora.pinyin.readings import HAN, MARKS, readings
 from loaders.corpora.pinyin.vocab import HANZI, MIN_COUNT, keyboard_vocab, vocab_json
+from loaders.formats.dialect import Dialect, sniff
+from loaders.formats.headers import Schema
+from loaders.formats.lines import split_lines
 from loaders.io.access import data_files, existing
-from loaders.io.delimited import Dialect, sniff
-from loaders.io.lines import Lines
 from loaders.io.output import open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk, head, text_chunks
@@ -115,14 +116,14 @@ def _convert_files(
 def _dialect(file: Path, encoding: str | None) -> Dialect:
     """Commas and semicolons separate columns only where ids stand before them: prose has them too."""
     sample = head(file, encoding)
-    dialect = sniff(sample)
+    dialect = sniff(sample, Schema(header=False))
     rows = dialect.rows(sample)
     has_ids = 2 * sum(len(row) > 1 and _ID.fullmatch(row[0]) is not None for row in rows) > len(rows)
     return dialect if has_ids else Dialect()
 
 
 def _convert(dialect: Dialect, chunk: TextChunk) -> _Converted:
-    lines, tally = Lines(chunk), Tally()
+    lines, tally = split_lines(chunk), Tally()
     tally.leave_out_rejected(lines)
     kept: list[tuple[str | None, int, str]] = []
     trimmed = 0

@@ -24,11 +24,11 @@ from loaders.corpora.speech.audio import BadAudio, read_audio
 from loaders.corpora.speech.mfcc import mfcc
 from loaders.corpora.speech.read import ALPHABET
 from loaders.corpora.splits import in_order
+from loaders.formats.protos import FeatureList, RawSequenceExample
+from loaders.formats.tfrecord import frame
 from loaders.io.access import confine
 from loaders.io.output import Output, Spool, open_output
-from loaders.io.protos import FeatureList, RawSequenceExample
 from loaders.io.tasks import Progress, Runner
-from loaders.io.tfrecord import frame
 from loaders.prepare.account import Account, Tally, close_account
 from loaders.prepare.librispeech import Utterance, find_chapters, read_chapter
 

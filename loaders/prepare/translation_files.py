@@ -7,10 +7,11 @@ pairs and deals them to working files, which are then shuffled one at a time.
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, get_args
 
@@ -19,15 +20,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import DataError, Vocab
-from loaders.core.arrays import TEXT, as_lines, offsets_of
+from loaders.core.arrays import TEXT, as_lines, is_empty, offsets_of
 from loaders.core.spelling import count_of
+from loaders.formats.lines import split_lines
+from loaders.formats.parallel import Pair, Parallel
 from loaders.io.access import existing
-from loaders.io.lines import Lines
 from loaders.io.output import Output, Spool, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
+from loaders.prepare import raw
 from loaders.prepare.account import BLANK, UNDECODABLE, Account, Tally, close_account
-from loaders.prepare.parallel import FilePair, count_pairs, paired_chunks, stripped
 from loaders.prepare.raw import keyed, map_chunks
 from loaders.prepare.translation_vocabs import (
     VocabType,
@@ -40,6 +42,8 @@ from loaders.prepare.translation_vocabs import (
 from loaders.tokenizers.counting import Counted
 
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+FilePair = tuple[Path, Path]
 
 _SIDES = ("source", "target")
 _SHARDS = r"translate-(train|dev)-[0-9]+-of(-shuffle|_unshuffle)"
@@ -93,13 +97,15 @@ def prepare(
 
     with open_output(out, "translation", pattern=_SHARDS, sources=chain(*train, *dev)) as output:
         job = _Job(output, runner, encoding, vocab_type)
-        lines = {files: count_pairs(files, encoding, runner) for files in [*train, *dev]}
+        lines = {files: _count_lines(job, files) for files in [*train, *dev]}
         vocabs = _vocabs(job, train, sizes, shared_vocab)
         tallies = {}
         for split, pairs, shards in [("train", train, num_shards), ("dev", dev, 1)]:
             if pairs:
                 spool = Spool(output.scratch / split)
-                tallies[split] = _deal(job, [(files, lines[files]) for files in pairs], vocabs, shards, spool)
+                tallies[split] = _encode_split(
+                    job, [(files, lines[files]) for files in pairs], vocabs, shards, spool
+                )
                 _write_shards(job, split, shards, spool, seed if shuffle else None)
         return close_account(output, tallies, job.notes)
 
@@ -111,6 +117,21 @@ def _pair_files(split: str, source: Files, target: Files) -> list[FilePair]:
         raise ValueError(f"The {split} split has {counts[0]} but {counts[1]}. Give them in pairs.")
     paths = [[existing(Path(file).expanduser().absolute(), "file") for file in files] for files in sides]
     return list(zip(paths[0], paths[1], strict=True))
+
+
+def _chunks(job: _Job, files: FilePair) -> Iterator[Pair]:
+    form = Parallel(files[0], job.encoding, target=files[1], chunk_bytes=raw.CHUNK_BYTES)
+    return form.chunks(attrgetter("name"))
+
+
+def _count_lines(job: _Job, files: FilePair) -> int:
+    """Raises if the files do not line up."""
+    label, count = f"Checking {files[0].name}", 0
+    for pair in _chunks(job, files):
+        job.runner.report(label, count, 0)
+        count += pair.source.data.count(b"\n", 0, -1) + 1
+    job.runner.report(label, max(count, 1), max(count, 1))
+    return count
 
 
 def _vocabs(job: _Job, train: list[FilePair], sizes: tuple[int, int], shared: bool) -> list[Vocab]:
@@ -146,11 +167,11 @@ def _build(job: _Job, name: str, files: list[Path], size: int) -> Vocab:
 
 
 def _count(vocab_type: VocabType, chunk: TextChunk) -> Counted:
-    lines = Lines(chunk)
-    return count_units(vocab_type, stripped(lines)[0].filter(lines.alive))
+    lines = split_lines(chunk)
+    return count_units(vocab_type, pc.ascii_trim_whitespace(lines.text).filter(lines.alive))
 
 
-def _deal(
+def _encode_split(
     job: _Job, pairs: list[tuple[FilePair, int]], vocabs: list[Vocab], shards: int, spool: Spool
 ) -> Tally:
     """Encode the pairs of files, each given with its line count. Pair i goes to shard i mod `shards`."""
@@ -159,9 +180,9 @@ def _deal(
     for files, total in pairs:
         label, encode = f"Encoding {files[0].name}", partial(_encode, vocabs, shards, before)
         job.runner.report(label, 0, total)
-        chunks = paired_chunks(files, job.encoding)
-        for dealt, part in quiet.map(encode, chunks, label, processes=job.vocab_type == "subword"):
-            for shard, rows in dealt.items():
+        chunks = _chunks(job, files)
+        for by_shard, part in quiet.map(encode, chunks, label, processes=job.vocab_type == "subword"):
+            for shard, rows in by_shard.items():
                 spool.add(shard, rows)
             tally.add(part)
             job.runner.report(label, tally.read - before, total)
@@ -169,11 +190,9 @@ def _deal(
     return tally
 
 
-def _encode(
-    vocabs: list[Vocab], shards: int, before: int, chunks: tuple[TextChunk, TextChunk]
-) -> tuple[dict[int, bytes], Tally]:
-    source, target = map(Lines, chunks)
-    (source_text, source_lengths), (target_text, target_lengths) = stripped(source), stripped(target)
+def _encode(vocabs: list[Vocab], shards: int, before: int, chunks: Pair) -> tuple[dict[int, bytes], Tally]:
+    source, target = map(split_lines, chunks)
+    source_text, target_text = (pc.ascii_trim_whitespace(side.text) for side in (source, target))
     tally = Tally()
     tally.note_invisible(source)
     tally.note_invisible(target)
@@ -181,9 +200,9 @@ def _encode(
     # From here on the sides share one mask, so that a pair is left out once.
     target_rejected, target.alive = ~target.alive, source.alive
     tally.leave_out_lines(UNDECODABLE, target, target_rejected)
-    tally.leave_out_lines(BLANK, source, source_lengths + target_lengths == 0)
-    tally.leave_out_lines("empty side", source, source_lengths == 0)
-    tally.leave_out_lines("empty side", target, target_lengths == 0)
+    tally.leave_out_lines(BLANK, source, is_empty(source_text) & is_empty(target_text))
+    tally.leave_out_lines("empty side", source, is_empty(source_text))
+    tally.leave_out_lines("empty side", target, is_empty(target_text))
 
     rows = np.flatnonzero(source.alive)
     tally.used = len(rows)

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from loaders.core import DataError, Field, Vocab
 from loaders.core.arrays import as_lines
+from loaders.core.finding import raise_first_error
 from loaders.corpora.translation.encoding import SPECIALS, Side
 from loaders.tokenizers.base import Whitespace
 from loaders.tokenizers.counting import Counted, Counts, counted
@@ -43,10 +44,8 @@ def new_vocab(type: VocabType, found: Iterable[Counted], size: int, report: Call
 def reused_vocab(type: VocabType, path: Path) -> Vocab:
     """A vocabulary that is in the output folder already, if it can serve."""
     vocab, findings = read_vocab(path, str(path))
-    faults = [finding for finding in findings if finding.severity == "error"]
-    remedy = "Delete it to build a new one, or choose another output folder."
-    if faults:
-        raise DataError(f"{faults[0].message} {remedy}", str(path), faults[0].line, "bad-vocab")
+    remedy = " Delete it to build a new one, or choose another output folder."
+    raise_first_error(findings, remedy)
     found = "subword" if vocab.style == "subword" else "token"
     if found != type:
         cause = f"This is a {found} vocabulary, so it cannot be reused as a {type} one."
@@ -58,7 +57,7 @@ def reused_vocab(type: VocabType, path: Path) -> Vocab:
         return replace(vocab, unk_id=vocab["UNK"])
     else:
         cause = "This vocabulary has no UNK to stand for other tokens."
-    raise DataError(f"{cause} {remedy}", str(path), code="bad-vocab")
+    raise DataError(cause + remedy, str(path), code="bad-vocab")
 
 
 def file_content(vocab: Vocab) -> bytes:

@@ -15,7 +15,8 @@ from loaders.core import DataError
 from loaders.io.atomic import write_atomic
 from loaders.io.limits import MAX_REVIEW_BYTES, size_text
 
-FORMAT = 1
+#: Format 1 lacks `source`, `source_copy` and `source_copies`.
+FORMAT = 2
 
 Action = Literal["exclude", "accept"]
 _ACTIONS: tuple[Action, ...] = ("exclude", "accept")
@@ -23,11 +24,12 @@ _ACTIONS: tuple[Action, ...] = ("exclude", "accept")
 
 @dataclass(frozen=True, order=True, kw_only=True)
 class Decision:
-    """One decision, about the row whose hash is `content`, wherever in `file` that row now stands.
+    """One decision about one row, wherever in `file` that row now stands.
 
-    Among identical rows it is number `copy` of `copies`. `content` hashes tokens, so `letters`, a hash of
-    the bare text, knows the row again under another tokenizer. `code` is the finding that was accepted, or
-    that led to the exclusion. `text` is only for people who read the file.
+    `source` hashes the row as the file has it, id and all. `content` hashes its tokens, and finds it after
+    an edit that the model would not see. By each, it is one numbered copy among identical rows.
+    `letters` hashes its bare text. `code` is the finding that was accepted, or that led to the exclusion.
+    `text` is only for people who read the file.
     """
 
     action: Action
@@ -38,12 +40,16 @@ class Decision:
     letters: str = ""
     copy: int = 1
     copies: int = 1
+    source: str = ""
+    source_copy: int = 1
+    source_copies: int = 1
     text: str = ""
     note: str = ""
 
     @property
     def key(self) -> tuple[object, ...]:
-        return self.action, self.file, self.content, self.copy, self.code if self.action == "accept" else ""
+        row = (self.source, self.source_copy) if self.source else (self.content, self.copy)
+        return self.action, self.file, row, self.code if self.action == "accept" else ""
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ class Review:
             raise _bad(
                 path, f"This review file is not valid TOML: {error}.", line and int(line[1])
             ) from error
-        if document.pop("format", None) != FORMAT:
+        if document.pop("format", None) not in (1, FORMAT):
             raise _bad(
                 path, f"Expected format = {FORMAT}. This is no review file, or needs a newer Batchlens."
             )
@@ -98,11 +104,10 @@ def _decisions(path: Path, action: Action, tables: Any) -> list[Decision]:
     types = {f.name: str if f.default is MISSING else type(f.default) for f in fields(Decision)[1:]}
     for number, table in enumerate(tables, 1):
         wrong = [key for key, value in table.items() if type(value) is not types.get(key)]
-        if wrong or not re.fullmatch(r"[0-9a-f]{16}", table.get("content", "")):
-            key = wrong[0] if wrong else "content"
-            raise _bad(
-                path, f"In [[{action}]] number {number}, {key!r} is unknown, missing or of the wrong type."
-            )
+        hashes = {"content": table.get("content"), "source": table.get("source", "0" * 16)}
+        if wrong := wrong or [k for k, v in hashes.items() if not re.fullmatch("[0-9a-f]{16}", v or "")]:
+            where = f"In [[{action}]] number {number}"
+            raise _bad(path, f"{where}, {wrong[0]!r} is unknown, missing or of the wrong type.")
     return [Decision(action=action, **table) for table in tables]
 
 

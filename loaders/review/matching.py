@@ -1,7 +1,8 @@
-"""Between findings, rows and decisions: name a row by its content, and find it again."""
+"""Between findings, rows and decisions: name a row by its hashes, and find it again."""
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -13,6 +14,8 @@ from loaders.review.decisions import Action, Decision
 
 #: A file and a line. For parallel text the file is the source side's.
 Place = tuple[str, int]
+#: A file and a row's hash.
+Key = tuple[str, int]
 
 _PREVIEW = 80
 _LINE_BITS = 40
@@ -70,40 +73,46 @@ class Matcher:
     def decide(self, action: Action, findings: Sequence[Finding], note: str = "") -> list[Decision]:
         """Decisions on `findings`. Those that are about no row can only be accepted."""
         chosen = [finding for finding in findings if action == "accept" or self.can_exclude(finding)]
-        named = [(self.place(finding), self.content(finding)) for finding in chosen]
-        twins = self._twins((place[0], content) for place, content in named)
-        numbers = {(key, line): at for key, lines in twins.items() for at, line in enumerate(lines, 1)}
+        places = list(map(self.place, chosen))
+        contents = [(place[0], self.content(finding)) for place, finding in zip(places, chosen, strict=True)]
+        sources = [(place[0], self._source(place)) for place in places]
+        by_content, by_source = self._twins(contents), self._twins(sources, by_source=True)
         return [
             Decision(
                 action=action,
                 file=file,
                 line=line,
                 code=finding.code,
-                content=f"{content:016x}",
+                content=f"{content[1]:016x}",
                 letters=self._letters((file, line)),
-                copy=numbers.get(((file, content), line), 1),
-                copies=len(twins.get((file, content), [line])),
+                copy=bisect(by_content[content], line) or 1,
+                copies=len(by_content[content]) or 1,
+                source=f"{source[1]:016x}" if by_source[source] else "",
+                source_copy=bisect(by_source[source], line) or 1,
+                source_copies=len(by_source[source]) or 1,
                 text=(self.text((file, line)) or finding.message)[:_PREVIEW],
                 note=note,
             )
-            for finding, ((file, line), content) in zip(chosen, named, strict=True)
+            for finding, (file, line), content, source in zip(chosen, places, contents, sources, strict=True)
         ]
 
     def locate(self, decisions: Sequence[Decision]) -> list[Place | None]:
         """Where the row of each decision stands now: None if it is gone, or cannot be told from its twins."""
-        keys = [(decision.file, int(decision.content, 16)) for decision in decisions]
-        twins = self._twins(keys)
-        present = {(key, line) for key, lines in twins.items() for line in lines}
-        places: list[Place | None] = []
-        for decision, key in zip(decisions, keys, strict=True):
-            lines = twins.get(key, [])
-            if len(lines) == decision.copies and 1 <= decision.copy <= len(lines):
-                places.append((decision.file, lines[decision.copy - 1]))
-            else:
-                place = decision.file, decision.line
-                stayed = (key, decision.line) in present or "" != decision.letters == self._letters(place)
-                places.append(place if stayed else None)
-        return places
+        by_source = self._twins(((d.file, int(d.source, 16)) for d in decisions if d.source), by_source=True)
+        lines = [
+            _among(by_source[d.file, int(d.source or "0", 16)], d.source_copy, d.source_copies, d.line)
+            for d in decisions
+        ]
+        lost = [at for at, line in enumerate(lines) if line is None]
+        by_content = self._twins((decisions[at].file, int(decisions[at].content, 16)) for at in lost)
+        for at in lost:
+            d = decisions[at]
+            # If its twins had other ids, the one that stands on its line now is not the same row.
+            line = None if d.source and d.source_copies < d.copies else d.line
+            lines[at] = _among(by_content[d.file, int(d.content, 16)], d.copy, d.copies, line)
+            if lines[at] is None and line and "" != d.letters == self._letters((d.file, line)):
+                lines[at] = line
+        return [None if line is None else (d.file, line) for d, line in zip(decisions, lines, strict=True)]
 
     def content(self, finding: Finding) -> int:
         """The hash of the finding's row, or of its own words if it is about no row."""
@@ -123,16 +132,29 @@ class Matcher:
             return ""
         return f"{hash_bytes(''.join(self.text(place).split()).encode()):016x}"
 
-    def _twins(self, keys: Iterable[tuple[str, int]]) -> dict[tuple[str, int], list[int]]:
-        """For each file and content hash, the lines that hold that content."""
+    def _source(self, place: Place) -> int:
+        found = self.row(place)
+        hashes = found and self._rows[found[0]].origin.hashes
+        return 0 if found is None or hashes is None else int(hashes[found[1]])
+
+    def _twins(self, keys: Iterable[Key], by_source: bool = False) -> defaultdict[Key, list[int]]:
+        """For each file and hash, the lines that have that hash, in order."""
         wanted = set(keys)
         splits = {self._files[file][0] for file, _ in wanted if file in self._files}
-        hashes = np.array([content for _, content in wanted], np.uint64)
-        lines: dict[tuple[str, int], list[int]] = defaultdict(list)
+        sought = np.array([value for _, value in wanted], np.uint64)
+        lines: defaultdict[Key, list[int]] = defaultdict(list)
         for corpus in (self._rows[split] for split in splits):
-            for row in np.flatnonzero(np.isin(corpus.hashes, hashes)).tolist():
-                file, line = corpus.place(row)
-                lines[file, int(corpus.hashes[row])].append(line)
-        for (file, line), finding in self._rejected.items() if wanted else ():
+            if (hashes := corpus.origin.hashes if by_source else corpus.hashes) is not None:
+                for row in np.flatnonzero(np.isin(hashes, sought)).tolist():
+                    file, line = corpus.place(row)
+                    lines[file, int(hashes[row])].append(line)
+        for (file, line), finding in self._rejected.items() if wanted and not by_source else ():
             lines[file, self.content(finding)].append(line)
-        return dict(lines)
+        return lines
+
+
+def _among(twins: list[int], copy: int, copies: int, line: int | None) -> int | None:
+    """The line of a numbered copy. If copies have come or gone, only one that has not moved is known."""
+    if 1 <= copy <= copies == len(twins):
+        return twins[copy - 1]
+    return line if line is not None and bisect(twins, line) > bisect(twins, line - 1) else None

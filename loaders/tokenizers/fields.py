@@ -10,9 +10,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Field
 from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, to_numpy
-from loaders.core.spelling import Style, quote
-from loaders.io.part import Sieve
-from loaders.tokenizers.words import split_words
+from loaders.core.spelling import Style
 
 
 def from_lists(lists: pa.Array, style: Style = "word") -> Field:
@@ -21,26 +19,6 @@ def from_lists(lists: pa.Array, style: Style = "word") -> Field:
     lengths = to_numpy(pc.list_value_length(lists).fill_null(0))
     symbols = encoded.dictionary.cast(TEXT)
     return Field.from_lengths(to_numpy(encoded.indices), lengths, token_table=symbols, style=style)
-
-
-def split_ids(texts: pa.Array, sieve: Sieve, what: str, signed: bool = False) -> Field:
-    """Ids written as digits between spaces. Rows with anything else are rejected; `what` names the column."""
-    words = split_words(texts)
-    numeric = pc.match_substring_regex(words.token_table, r"^-?[0-9]{1,9}$" if signed else r"^[0-9]{1,9}$")
-    wrong = ~to_numpy(numeric)
-    if wrong.any():
-        sieve.reject(
-            words.row_sums(wrong) > 0,
-            "malformed-row",
-            lambda row: f"{quote(first_token(words, row, wrong))} in {what} is not a token id.",
-        )
-    ids = to_numpy(pc.if_else(numeric, words.token_table, pa.scalar("0", TEXT)).cast(pa.int32()))
-    return Field.from_lengths(ids[words.flat()], words.lengths)
-
-
-def as_ids(values: list[int]) -> IntArray:
-    """As int32. A larger value stays out of any vocabulary's range rather than wrapping into it."""
-    return np.array(values, np.int64).clip(-(2**31), 2**31 - 1).astype(np.int32)
 
 
 def first_token(field: Field, row: int, mask: BoolArray) -> str:

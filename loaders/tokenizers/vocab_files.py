@@ -9,12 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from loaders.core import DataError, Finding, Vocab
+from loaders.core.finding import raise_first_error
 from loaders.core.spelling import Style, count_of, quote
+from loaders.formats.dialect import Dialect, sniff
+from loaders.formats.headers import Schema
+from loaders.formats.lines import read_lines
 from loaders.io.access import existing
 from loaders.io.atomic import write_atomic
-from loaders.io.delimited import Dialect, sniff
 from loaders.io.limits import MAX_VOCAB_BYTES, size_text
-from loaders.io.lines import read_lines
 
 _PAD = ("<pad>", "<pad>_", "[PAD]", "<PAD>")
 _UNK = ("<unk>", "[UNK]", "<UNK>", "UNK")
@@ -32,8 +34,7 @@ Faults = list[tuple[int, str]]
 def load_vocab(path: str | os.PathLike[str], *, encoding: str | None = None) -> Vocab:
     """Read a vocabulary file. A repeated token or a gap in the ids raises `DataError`."""
     vocab, findings = read_vocab(existing(Path(path), "vocabulary file"), os.fspath(path), encoding)
-    if fault := next((finding for finding in findings if finding.severity == "error"), None):
-        raise DataError(fault.message, fault.file, fault.line, fault.code)
+    raise_first_error(findings)
     return vocab
 
 
@@ -101,11 +102,9 @@ def _is_quoted(cell: str) -> bool:
 
 def _from_columns(lines: Sequence[str], named_ids: bool, faults: Faults) -> list[Entry] | None:
     """Entries of a file with a number after each token; None if it has none."""
-    dialect = sniff(
-        lines[:2000],
-        "\t;, " if named_ids else "\t",
-        is_header=lambda first, rest: bool(rest) and not _NUMBER.fullmatch(first[-1]) and first[-1].isalpha(),
-    )
+    # A header has a word where the rows have their number.
+    schema = Schema("\t;, " if named_ids else "\t", None if lines[1:] else False, r"(\A|\t)[^\W\d_]+\Z")
+    dialect = sniff(lines[:2000], schema)
     if dialect.fit < 0.5:
         return None
     rows = [

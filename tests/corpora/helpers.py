@@ -3,8 +3,8 @@
 import numpy as np
 
 import loaders
-from loaders.io.protos import Example, SequenceExample
-from loaders.io.tfrecord import frame
+from loaders.formats.protos import Example, SequenceExample
+from loaders.formats.tfrecord import frame
 
 ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZ' "
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import loaders
-from loaders.io.tfrecord import frame
+from loaders.formats.tfrecord import frame
 from tests.corpora.helpers import frames, id_pair, skip, texts, utterance, write
 
 VOCAB = "'<pad>'\n'<EOS>'\n'a_'\n" + "".join(f"'{c}'\n" for c in "_\\u;0123456789ab")

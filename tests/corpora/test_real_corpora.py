@@ -5,7 +5,7 @@ import pytest
 
 import loaders
 from loaders.core.vocab import MISSING
-from loaders.io.tfrecord import payloads, record_chunks
+from loaders.formats.tfrecord import payloads, record_chunks
 from tests.corpora.helpers import lines, only, skip, texts
 
 ENGLISH, GERMAN, CHINESE = (f"newstest2019-{name}.txt" for name in ("src.eng", "ref.deu", "ref.zho-CN"))

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import loaders
-from loaders.io.protos import RawSequenceExample
-from loaders.io.tfrecord import frame
+from loaders.formats.protos import RawSequenceExample
+from loaders.formats.tfrecord import frame
 from tests.corpora.helpers import frames, lines, only, places, skip, utterance, write
 
 

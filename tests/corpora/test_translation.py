@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import loaders
-from loaders.corpora.translation.drift import drift_line
+from loaders.formats.drift import drift_line
 from tests.corpora.helpers import id_pair, lines, only, places, skip, texts, write
 
 PAIRS = [("Good day, all.", "Guten Tag; alle."), ('"Yes," he said.', '"Ja."'), ("No", "Nein")]

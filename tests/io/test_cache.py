@@ -7,7 +7,8 @@ from multiprocessing.reduction import ForkingPickler
 import pytest
 
 import loaders
-from loaders.io import cache, merge
+from loaders.corpora.context import ReadContext
+from loaders.io import cache
 from tests.corpora.helpers import only, texts, write
 
 BUILD = """
@@ -28,8 +29,8 @@ def data(tmp_path, monkeypatch):
 
 @pytest.fixture
 def reads(monkeypatch):
-    calls, original = [], merge.ReadContext.merge
-    monkeypatch.setattr(merge.ReadContext, "merge", lambda *args: calls.append(1) or original(*args))
+    calls, original = [], ReadContext.corpus
+    monkeypatch.setattr(ReadContext, "corpus", lambda *args: calls.append(1) or original(*args))
     return calls
 
 

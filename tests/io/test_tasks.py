@@ -10,7 +10,8 @@ import pytest
 
 import loaders
 from loaders.checks import run
-from loaders.io import text, tfrecord
+from loaders.formats import tfrecord
+from loaders.io import text
 from loaders.io.tasks import Runner
 from tests.corpora.helpers import frames, skip, utterance, write
 

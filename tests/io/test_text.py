@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import loaders
+from loaders.formats.lines import read_lines, split_lines
 from loaders.io import limits, text
-from loaders.io.lines import Lines, read_lines
 from loaders.tokenizers.words import split_words
 from tests.corpora.helpers import lines, only, skip, texts, write
 
@@ -105,7 +105,9 @@ def test_another_process_gets_a_byte_range_not_the_bytes(tmp_path):
     path = write(tmp_path, {"x": "\ufeff" + "word\n" * 5000}) / "x"
     sent = [pickle.dumps(chunk) for chunk in text.text_chunks(path, "x", size=9999)]
     assert max(map(len, sent)) < 999
-    assert [line for each in sent for line in Lines(pickle.loads(each)).text.to_pylist()] == ["word"] * 5000
+    assert [line for each in sent for line in split_lines(pickle.loads(each)).text.to_pylist()] == [
+        "word"
+    ] * 5000
 
 
 @given(st.lists(st.text("ab\0é好 \t\r\v\x1c\u00a0", max_size=30), max_size=6))

@@ -4,8 +4,8 @@ import zlib
 
 import pytest
 
-from loaders.io import tfrecord
-from loaders.io.tfrecord import frame, masked_crc, payloads, record_chunks
+from loaders.formats import tfrecord
+from loaders.formats.tfrecord import frame, masked_crc, payloads, record_chunks
 
 RECORDS = [b"first", b"", b"third" * 50, b"fourth"]
 FILE = b"".join(map(frame, RECORDS))
@@ -14,7 +14,7 @@ FILE = b"".join(map(frame, RECORDS))
 def read(tmp_path, data):
     (tmp_path / "x").write_bytes(data)
     parts = [payloads(chunk) for chunk in record_chunks(tmp_path / "x", "x")]
-    return [p for _, found in parts for p in found], [f for sieve, _ in parts for f in sieve.findings]
+    return [p for _, found in parts for p in found], [f for rows, _ in parts for f in rows.findings]
 
 
 @pytest.mark.parametrize("size", [1, 1 << 20])

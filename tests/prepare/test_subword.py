@@ -72,7 +72,7 @@ def test_ids_equal_those_of_tensor2tensor(real_data, name, size):
 
 
 def test_every_pair_of_a_tensor2tensor_shard_decodes_and_encodes_back(real_data):
-    from loaders.io.protos import Example
+    from loaders.formats.protos import Example
 
     folder = real_data / "translation/t2t"
     pieces = pieces_in(folder / "vocab.translate_ende_wmt32k.32768.subwords")

@@ -117,7 +117,8 @@ def test_the_review_of_a_read_only_folder_is_kept_elsewhere(tmp_path):
     ("content", "message"),
     [
         ("format = 1\n<<<<<<< HEAD\n", r"toml:2: .*not valid TOML"),
-        ("format = 2\n", "newer Batchlens"),
+        ("format = 3\n", "newer Batchlens"),
+        (f'format = 2\n[[exclude]]\ncontent = "{"0" * 16}"\nsource = "x"\n', "number 1, 'source'"),
         ('format = 1\n[[exclude]]\nline = "3"\n', "number 1, 'line'"),
         ("format = 1\nexclude = 3\n", "table"),
     ],
@@ -127,8 +128,9 @@ def test_a_bad_review_file_stops_the_load(tmp_path, content, message):
         skip(write(edit(tmp_path, ROWS), {NAME: content}))
 
 
-def test_a_review_of_format_1_still_names_the_same_rows(tmp_path):
-    folder = shutil.copytree(Path(__file__).parents[1] / "formats/review-1", tmp_path / "data")
+@pytest.mark.parametrize("sample", ["review-1", "review-2"])
+def test_a_stored_review_still_names_the_same_rows(tmp_path, sample):
+    folder = shutil.copytree(Path(__file__).parents[1] / "formats" / sample, tmp_path / "data")
     result = loaders.check(loaders.load(folder))
     assert only(result.dataset).origin.lines.tolist() == [1, 2, 5, 6]
     assert (result.findings, [note for _, note in result.accepted]) == ((), ["A product name."])
@@ -138,3 +140,47 @@ def test_an_exclusion_holds_under_another_tokenizer(tmp_path):
     decide(edit(tmp_path, ROWS), "exclude", "duplicate")
     dataset = skip(tmp_path, source_tokenizer="character")
     assert (only(dataset).origin.lines.tolist(), lines(dataset.findings, "stale-review")) == ([1, 2, 5], [])
+
+
+def test_an_exclusion_follows_a_row_that_moves_under_another_tokenizer(tmp_path):
+    decide(edit(tmp_path, ROWS), "exclude", "duplicate")
+    dataset = skip(edit(tmp_path, ["new\tneu", *ROWS]), source_tokenizer="character")
+    assert only(dataset).origin.lines.tolist() == [1, 2, 3, 6]
+
+
+def test_an_exclusion_of_format_1_outlives_a_new_decision(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "formats/review-1", tmp_path / "data")
+    exclude_line(folder, "pairs.tsv", 5)
+    assert only(loaders.load(folder)).origin.lines.tolist() == [1, 2, 6]
+
+
+def recordings(folder, ids):
+    return write(folder, {"p.tsv": "".join(f"{name}\tni3 hao3\t你好\n" for name in ids)})
+
+
+@pytest.mark.parametrize(
+    ("ids", "kept", "stale"),
+    [
+        ("eabcd", "eacd", 0),
+        ("dcba", "dca", 0),
+        ("acd", "acd", 1),  # Its twin has moved up to its line.
+        ("wxyz", "wyz", 0),  # All were renamed.
+    ],
+)
+def test_ids_tell_identical_rows_apart(tmp_path, ids, kept, stale):
+    exclude_line(recordings(tmp_path, "abcd"), "p.tsv", 2)
+    dataset = skip(recordings(tmp_path, ids))
+    assert "".join(only(dataset).meta["id"].to_pylist()) == kept
+    assert len(lines(dataset.findings, "stale-review")) == stale
+
+
+def test_a_decision_on_a_twin_does_not_replace_the_first(tmp_path):
+    exclude_line(recordings(tmp_path, "abcd"), "p.tsv", 2)
+    exclude_line(recordings(tmp_path, "eabcd"), "p.tsv", 2)
+    assert only(skip(tmp_path)).meta["id"].to_pylist() == ["e", "c", "d"]
+
+
+@pytest.mark.parametrize("row", ['"one"\t"say ""hi"""', 'one \tsay  "hi"'])
+def test_an_exclusion_outlives_an_edit_that_the_model_would_not_see(tmp_path, row):
+    exclude_line(edit(tmp_path, ['one\tsay "hi"', "two\tzwei"]), "p.tsv", 1)
+    assert texts(only(skip(edit(tmp_path, ["two\tzwei", row])))) == [("two", "zwei")]

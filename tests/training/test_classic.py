@@ -6,7 +6,7 @@ import pytest
 import loaders
 from loaders import DataError, classic
 from loaders.corpora.pinyin.vocab import vocab_json
-from loaders.io.tfrecord import frame
+from loaders.formats.tfrecord import frame
 from loaders.prepare.speech_files import serialise
 
 

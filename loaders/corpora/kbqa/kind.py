@@ -9,11 +9,11 @@ from pathlib import Path
 from loaders.core import DataError
 from loaders.corpora.kbqa.check import check
 from loaders.corpora.kbqa.options import Options
-from loaders.corpora.kbqa.questions import question_dialect
+from loaders.corpora.kbqa.questions import open_questions
 from loaders.corpora.kbqa.read import per_answer, read
 from loaders.corpora.kind import Kind, Layout
-from loaders.corpora.splits import grouped, plain_name, split_of
-from loaders.io.access import data_files, folder_of, option_path
+from loaders.corpora.splits import grouped, split_of
+from loaders.io.access import data_files, folder_of, option_path, plain_name
 from loaders.io.text import head
 
 _QUESTIONS = re.compile(r"qa_(?!.*qtype)\w+\.(txt|tsv|csv)", re.IGNORECASE)
@@ -43,7 +43,7 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
         extras["entities"] = entities
     if options.vocab:
         extras["vocab"] = option_path(path, options.vocab, "vocabulary file")
-    splits = grouped((_prefix(file, files) + split_of(file, file), file) for file in files)
+    splits = grouped((_prefix(file, files) + split_of(file), file) for file in files)
     for split, (file, *others) in splits.items():
         types = _first(file.parent, file.parent.parent, name=Path(plain_name(file)).stem + "_qtype")
         extras |= {f"types of {split}": types} if types and not others else {}
@@ -58,8 +58,7 @@ def _first(*folders: Path, name: str) -> Path | None:
 
 
 def _has_topics(file: Path, options: Options) -> bool:
-    sample = head(file, options.encoding)
-    rows = question_dialect(sample).rows(sample)
+    rows = open_questions(file, options.encoding).dialect.rows(head(file, options.encoding))
     return 2 * sum(len(row) > 1 and "[" in row[0] and "]" in row[0] for row in rows) > len(rows)
 
 
@@ -76,6 +75,7 @@ KIND = Kind(
     name="kbqa",
     options=Options,
     locate=locate,
+    open=lambda files, layout, options: (open_questions(file, options.encoding) for file in files),
     read=read,
     check=check,
     shape=lambda corpus, options: per_answer(corpus) if options.per_answer else corpus,

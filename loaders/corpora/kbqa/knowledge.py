@@ -9,35 +9,41 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core.arrays import TEXT, to_numpy
+from loaders.core.arrays import is_empty
 from loaders.core.spelling import quote
-from loaders.io.delimited import Dialect, require_columns, sniff, split_cells
-from loaders.io.lines import Lines
-from loaders.io.merge import ReadContext
-from loaders.io.part import Part
-from loaders.io.text import TextChunk, head
+from loaders.corpora.context import Encoded, ReadContext
+from loaders.formats.delimited import Delimited
+from loaders.formats.dialect import sniff
+from loaders.formats.headers import Schema
+from loaders.formats.lines import Lines, drop_blank
+from loaders.formats.rows import Rows, Selected
+from loaders.io.text import head
 
 COLUMNS = ("subject", "relation", "object")
 
-_HEADINGS = {"subject", "head", "index", "id", "idx"}
+_HEADINGS = r"(?i)\A(subject|head|index|id|idx)(\t|\Z)"
 _MAX_PIECES = 4
 
 
 def read_triples(path: Path, encoding: str | None, context: ReadContext) -> list[pa.Array]:
     """The subjects, relations and objects, as text."""
-    dialect = sniff(head(path, encoding), "|\t;,", is_header=_is_header)
-    return _read(path, partial(_parse_triples, dialect), COLUMNS, encoding, context)
+    dialect = sniff(head(path, encoding), Schema("|\t;,", names=_HEADINGS))
+    select = {name: Selected(at) for at, name in enumerate(COLUMNS)}
+    expected = "a subject, a relation and an object"
+    form = Delimited(path, encoding, select, dialect=dialect, expected=expected, least=3, exact=True)
+    return list(context.columns(form, partial(_filled, "triple", COLUMNS)).values())
 
 
 def read_entities(path: Path, encoding: str | None, context: ReadContext) -> pa.Array:
     """The names in a file of `index TAB name`, or of one name a line."""
     sample = head(path, encoding)
-    dialect = sniff(sample, is_header=_is_header)
+    dialect = sniff(sample, Schema(names=_HEADINGS))
     rows = dialect.rows(sample)
-    numbered = 2 * sum(len(row) > 1 and row[0].isdigit() for row in rows) > len(rows)
-    return _read(path, partial(_parse_entities, dialect if numbered else None), ["name"], encoding, context)[
-        0
-    ]
+    if 2 * sum(len(row) > 1 and row[0].isdigit() for row in rows) <= len(rows):
+        return context.columns(Lines(path, encoding), _names)["name"]
+    select = {"index": Selected(0), "name": Selected(1)}
+    form = Delimited(path, encoding, select, dialect=dialect, expected="an index and a name", least=2)
+    return context.columns(form, partial(_filled, "entity", list(select)))["name"]
 
 
 def split_title(answers: Sequence[str], entities: Container[str]) -> tuple[int, str] | None:
@@ -54,36 +60,12 @@ def split_title_message(title: str) -> str:
     return f"Neighbouring answers seem to be the one entity {quote(title)}, cut at its comma."
 
 
-def _is_header(first: list[str], rest: list[list[str]]) -> bool:
-    return first[0].lower() in _HEADINGS
+def _filled(what: str, names: Sequence[str], rows: Rows) -> Encoded:
+    for name in names:
+        rows.reject(is_empty(rows.columns[name]), "malformed-row", f"The {what} has no {name}.")
+    return {}, rows.columns
 
 
-def _read(
-    path: Path, parse: partial[Part], columns: Sequence[str], encoding: str | None, context: ReadContext
-) -> list[pa.Array]:
-    parts = list(context.text_parts(parse, [path], encoding))
-    context.findings.extend(finding for part in parts for finding in part.findings)
-    return [pa.concat_arrays([pa.array([], TEXT), *(part.meta[name] for part in parts)]) for name in columns]
-
-
-def _parse_triples(dialect: Dialect, chunk: TextChunk) -> Part:
-    lines = Lines(chunk)
-    cells = split_cells(lines, dialect)
-    layout = "a subject, a relation and an object"
-    require_columns(lines, cells, dialect, 3, layout)
-    columns = {name: cells.column(at) for at, name in enumerate(COLUMNS)}
-    for name, column in columns.items():
-        lines.reject(to_numpy(pc.binary_length(column)) == 0, "malformed-row", f"The triple has no {name}.")
-    lines.reject(cells.filled > 3, "malformed-row", f"Expected {layout}, but found more columns.")
-    return lines.part({}, columns)
-
-
-def _parse_entities(dialect: Dialect | None, chunk: TextChunk) -> Part:
-    lines = Lines(chunk)
-    if dialect is None:
-        lines.drop_blank()
-        return lines.part({}, {"name": pc.ascii_trim_whitespace(lines.text)})
-    cells = split_cells(lines, dialect)
-    require_columns(lines, cells, dialect, 2, "an index and a name")
-    lines.reject(cells.filled < 2, "malformed-row", "Expected an index and a name, but one is empty.")
-    return lines.part({}, {"name": cells.column(1)})
+def _names(rows: Rows) -> Encoded:
+    drop_blank(rows)
+    return {}, {"name": pc.ascii_trim_whitespace(rows.text)}

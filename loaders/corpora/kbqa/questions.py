@@ -2,63 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Field
-from loaders.core.arrays import TEXT, BoolArray, sum_rows, to_numpy
-from loaders.io.delimited import Dialect, require_columns, sniff, split_cells
-from loaders.io.lines import Lines
-from loaders.io.part import Part
-from loaders.io.text import TextChunk
+from loaders.core.arrays import TEXT, BoolArray, is_empty, sum_rows, to_numpy
+from loaders.corpora.context import Encoded
+from loaders.formats.delimited import Delimited
+from loaders.formats.dialect import sniff
+from loaders.formats.headers import Schema
+from loaders.formats.rows import Rows, Selected
+from loaders.io.text import head
 from loaders.tokenizers.fields import from_lists
 
 # An entity, which may hold one level of brackets itself ([[REC] 2]), or a word, or a stray bracket.
 # An entity keeps its opening bracket as a mark until the tokens are told apart.
 _TOKEN = r"\s*(?:(\[(?:[^\[\]]|\[[^\[\]]*\])+)\],?|([^\s\[\]]+|[\[\]]))"
+_SCHEMA = Schema(names=r"(?i)\A(questions?|query|q)(\t|\Z)", is_data=lambda cells: "[" in cells[0])
 
 
-def question_dialect(sample: Sequence[str]) -> Dialect:
-    return sniff(
-        sample,
-        is_header=lambda first, rest: first[0].lower() in ("question", "questions", "query", "q"),
-        is_title=lambda line: "[" not in line,
-    )
+def open_questions(file: Path, encoding: str | None) -> Delimited:
+    select, dialect = {"question": Selected(0), "answers": Selected(1)}, sniff(head(file, encoding), _SCHEMA)
+    return Delimited(file, encoding, select, dialect=dialect, expected="a question and its answers", least=2)
 
 
-def parse_questions(dialect: Dialect, chunk: TextChunk) -> Part:
+def encode_questions(rows: Rows) -> Encoded:
     """The fields `question` and `answers`, and `_named`: the entities that each question names."""
-    lines = Lines(chunk)
-    cells = split_cells(lines, dialect)
-    require_columns(lines, cells, dialect, 2, "a question and its answers")
-    marked = pc.replace_substring_regex(pc.ascii_trim_whitespace(cells.column(0)), _TOKEN, "\\1\\2\n")
+    marked = pc.replace_substring_regex(
+        pc.ascii_trim_whitespace(rows.columns["question"]), _TOKEN, "\\1\\2\n"
+    )
     question = _filled(from_lists(pc.split_pattern(marked, "\n")))
     stray = to_numpy(pc.is_in(question.token_table, pa.array(["[", "]"], TEXT)))
-    lines.reject(
+    rows.reject(
         question.row_sums(stray) > 0, "malformed-row", "A square bracket in the question has no partner."
     )
     is_entity = pc.starts_with(question.token_table, "[")
     names = pc.ascii_trim_whitespace(pc.utf8_slice_codeunits(question.token_table, 1))
     question = replace(question, token_table=pc.if_else(is_entity, names, question.token_table))
-    answers = from_lists(pc.split_pattern(cells.column(1), "|"), "list")
+    answers = from_lists(pc.split_pattern(rows.columns["answers"], "|"), "list")
     answers = _filled(replace(answers, token_table=pc.ascii_trim_whitespace(answers.token_table)))
-    lines.reject(question.lengths == 0, "empty-side", "The question is empty.")
-    lines.reject(answers.lengths == 0, "empty-side", "The question has no answer.")
-    return lines.part(
-        {"question": question, "answers": answers, "_named": _only(question, to_numpy(is_entity))}
-    )
+    rows.reject(question.lengths == 0, "empty-side", "The question is empty.")
+    rows.reject(answers.lengths == 0, "empty-side", "The question has no answer.")
+    return {"question": question, "answers": answers, "_named": _only(question, to_numpy(is_entity))}, {}
 
 
 def _filled(field: Field) -> Field:
-    return _only(field, to_numpy(pc.binary_length(field.token_table)) > 0)
+    return _only(field, ~is_empty(field.token_table))
 
 
-def _only(field: Field, symbols: BoolArray) -> Field:
+def _only(field: Field, marked: BoolArray) -> Field:
     values = field.flat()
-    keep = symbols[values]
+    keep = marked[values]
     return Field.from_lengths(
         values[keep], sum_rows(keep, field.lengths), token_table=field.token_table, style=field.style
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from loaders.core import Corpus, DataError, Dataset, Field, Finding, Vocab
 from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, spans, to_numpy
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
+from loaders.corpora.context import ReadContext, Sources
 from loaders.corpora.kbqa.knowledge import (
     COLUMNS,
     read_entities,
@@ -23,12 +24,10 @@ from loaders.corpora.kbqa.knowledge import (
     split_title_message,
 )
 from loaders.corpora.kbqa.options import Options
-from loaders.corpora.kbqa.questions import parse_questions, question_dialect
+from loaders.corpora.kbqa.questions import encode_questions
 from loaders.corpora.kind import Layout
 from loaders.corpora.vocabs import open_vocab, reject_unknown
-from loaders.io.lines import read_lines
-from loaders.io.merge import ReadContext, no_tokens
-from loaders.io.text import head
+from loaders.formats.lines import read_lines
 from loaders.tokenizers.fields import first_token
 from loaders.tokenizers.vocabs import Specials, bind, build_vocab
 
@@ -36,7 +35,7 @@ from loaders.tokenizers.vocabs import Specials, bind, build_vocab
 PARTIAL_COUNT, PARTIAL_SHARE = 20, 0.2
 
 
-def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
+def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
     subjects, relations, objects = triples = read_triples(layout.extras["kb"], options.encoding, context)
     listed = (
         read_entities(layout.extras["entities"], options.encoding, context)
@@ -44,7 +43,7 @@ def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
         else None
     )
     entities = _distinct([*([] if listed is None else [listed]), subjects, objects])
-    splits = {split: _read_split(split, files, options, context) for split, files in layout.splits.items()}
+    splits = context.read(sources, encode_questions)
     if listed is None and _is_partial(splits, entities, context.name(layout.extras["kb"]), context):
         entities = _distinct(
             [entities, *(_used(c.fields[name]) for c in splits.values() for name in ("_named", "answers"))]
@@ -81,18 +80,6 @@ def per_answer(corpus: Corpus) -> Corpus:
     return replace(expanded, fields={**expanded.fields, "answers": single})
 
 
-def _read_split(split: str, files: tuple[Path, ...], options: Options, context: ReadContext) -> Corpus:
-    parts = (
-        part
-        for path in files
-        for part in context.text_parts(
-            partial(parse_questions, question_dialect(head(path, options.encoding))), [path], options.encoding
-        )
-    )
-    empty = {"question": no_tokens(), "answers": no_tokens(style="list"), "_named": no_tokens()}
-    return context.merge(split, parts, empty)
-
-
 def _distinct(columns: list[pa.Array]) -> pa.Array:
     """In order of first appearance."""
     return pc.unique(pa.concat_arrays(columns))
@@ -106,8 +93,8 @@ def _strangers(field: Field, entities: pa.Array) -> BoolArray:
     return ~to_numpy(pc.is_in(field.token_table, entities))
 
 
-def _rows_with(field: Field, symbols: BoolArray) -> BoolArray:
-    return field.row_sums(symbols) > 0
+def _rows_with(field: Field, marked: BoolArray) -> BoolArray:
+    return field.row_sums(marked) > 0
 
 
 def _is_partial(splits: dict[str, Corpus], entities: pa.Array, kb: str, context: ReadContext) -> bool:

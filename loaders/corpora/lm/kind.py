@@ -8,9 +8,11 @@ from pathlib import Path
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.lm.options import Options
 from loaders.corpora.lm.read import join_lines, read
-from loaders.corpora.splits import group_splits, named_split, plain_name
-from loaders.io.access import data_files, folder_of, option_path
-from loaders.io.delimited import sniff
+from loaders.corpora.splits import group_splits, named_split
+from loaders.formats.dialect import sniff
+from loaders.formats.headers import Schema
+from loaders.formats.lines import Lines
+from loaders.io.access import data_files, folder_of, option_path, plain_name
 from loaders.io.text import head
 
 _BESIDE = re.compile(r"(token2id|token2freq|freq|vocab)(\..*)?", re.IGNORECASE)
@@ -45,13 +47,16 @@ def _is_tag(suffix: str) -> bool:
 
 def _is_prose(file: Path, options: Options, named: bool) -> bool:
     lines = head(file, options.encoding)
-    return named or (bool(lines) and sniff([line.strip() for line in lines], "\t").fit < 0.5)
+    return named or (
+        bool(lines) and sniff([line.strip() for line in lines], Schema("\t", header=False)).fit < 0.5
+    )
 
 
 KIND = Kind(
     name="lm",
     options=Options,
     locate=locate,
+    open=lambda files, layout, options: (Lines(file, options.encoding) for file in files),
     read=read,
     shape=lambda corpus, options: join_lines(corpus, options.min_length),
     uncached_options=("min_length",),

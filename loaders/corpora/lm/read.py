@@ -15,14 +15,12 @@ from loaders.core import Corpus, DataError, Dataset, Field, Vocab
 from loaders.core.arrays import offsets_of
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
+from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
 from loaders.corpora.lm.options import Options
 from loaders.corpora.splits import training_splits
 from loaders.corpora.vocabs import open_vocab, reject_unknown, training_vocab, with_vocab
-from loaders.io.lines import Lines
-from loaders.io.merge import ReadContext, no_tokens
-from loaders.io.part import Part
-from loaders.io.text import TextChunk
+from loaders.formats.rows import Rows
 from loaders.tokenizers.base import Whitespace
 from loaders.tokenizers.fields import end_lines
 from loaders.tokenizers.vocabs import Specials, build_vocab
@@ -30,14 +28,8 @@ from loaders.tokenizers.vocabs import Specials, build_vocab
 UNKNOWN = "<unk>"
 
 
-def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
-    parse = partial(_parse, options.separator)
-    splits = {
-        split: context.merge(
-            split, context.text_parts(parse, files, options.encoding), {"targets": no_tokens()}
-        )
-        for split, files in layout.splits.items()
-    }
+def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
+    splits = context.read(sources, partial(_encode, options.separator))
     if "vocab" in layout.extras:
         vocab = open_vocab(layout.extras["vocab"], context, options.encoding)
         if options.separator not in vocab:
@@ -86,13 +78,12 @@ def _both(targets: Field) -> dict[str, Field]:
     return {"inputs": replace(targets, starts=targets.starts - 1), "targets": targets}
 
 
-def _parse(separator: str, chunk: TextChunk) -> Part:
-    lines = Lines(chunk)
-    words, end = end_lines(Whitespace().encode(lines.text), separator)
-    lines.drop(words.lengths == 0, "blank line")
+def _encode(separator: str, rows: Rows) -> Encoded:
+    words, end = end_lines(Whitespace().encode(rows.columns["text"]), separator)
+    rows.drop(words.lengths == 0, "blank line")
     # Every chunk brings its own first separator, since the chunk before it may hold no row.
     words = replace(words, values=np.insert(words.flat(), 0, end), starts=words.starts + 1)
-    return lines.part({"targets": words})
+    return {"targets": words}, {}
 
 
 def _build_vocab(splits: dict[str, Corpus], separator: str) -> Vocab:

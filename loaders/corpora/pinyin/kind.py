@@ -7,12 +7,12 @@ from pathlib import Path
 
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.pinyin.check import check
-from loaders.corpora.pinyin.layout import find_columns
+from loaders.corpora.pinyin.layout import open_pinyin
 from loaders.corpora.pinyin.options import Keyboard, Options
 from loaders.corpora.pinyin.read import read
 from loaders.corpora.pinyin.shape import shape
-from loaders.corpora.splits import group_splits, plain_name
-from loaders.io.access import data_files, folder_of, option_path
+from loaders.corpora.splits import group_splits
+from loaders.io.access import data_files, folder_of, option_path, plain_name
 
 _NOT_ROWS = re.compile(r".*\.(pkl|jsonl?|ndjson|parquet|tfrecords?|model|wav|flac|trans\.txt)", re.IGNORECASE)
 #: In a folder with more files than this, the first must be pinyin for the others to be looked at.
@@ -23,9 +23,9 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
     # The original project keeps its corpus under data/ and its evaluation file under eval/.
     places = [path, *(path / name for name in ("data", "eval") if (path / name).is_dir())]
     candidates = [f for place in places for f in data_files(place) if not _NOT_ROWS.fullmatch(plain_name(f))]
-    files = [file for file in candidates[:_FEW_FILES] if _is_pinyin(file, options.encoding)]
+    files = [file for file in candidates[:_FEW_FILES] if open_pinyin(file, options.encoding).confident]
     if files:
-        files += [file for file in candidates[_FEW_FILES:] if _is_pinyin(file, options.encoding)]
+        files += [file for file in candidates[_FEW_FILES:] if open_pinyin(file, options.encoding).confident]
     elif named:
         files = candidates if path.is_dir() else [path]
     if not files:
@@ -45,14 +45,11 @@ def find_vocab(folder: Path, keyboard: Keyboard) -> Path | None:
     return next((file for file in files if file.is_file()), None)
 
 
-def _is_pinyin(file: Path, encoding: str | None) -> bool:
-    return find_columns(file, encoding).confident
-
-
 KIND = Kind(
     name="pinyin",
     options=Options,
     locate=locate,
+    open=lambda files, layout, options: (open_pinyin(file, options.encoding) for file in files),
     read=read,
     check=check,
     shape=lambda corpus, options: shape(corpus, options.clauses, options.min_length, options.max_length),

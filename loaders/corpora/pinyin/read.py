@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -13,18 +12,16 @@ import pyarrow.compute as pc
 
 from loaders.core import Dataset, Finding
 from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, to_numpy
+from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
 from loaders.corpora.pinyin.alignment import Break, align, cells_of, columns_of
-from loaders.corpora.pinyin.layout import DESCRIPTIONS, Columns, find_columns
+from loaders.corpora.pinyin.layout import DESCRIPTIONS, Form, PinyinFile
 from loaders.corpora.pinyin.options import Options
 from loaders.corpora.pinyin.readings import FILLER, HAN, is_han, plain
 from loaders.corpora.pinyin.vocab import choose_vocabs
 from loaders.corpora.vocabs import with_vocab
-from loaders.io.delimited import Cells, require_columns, split_cells
-from loaders.io.lines import Lines
-from loaders.io.merge import ReadContext, no_tokens
-from loaders.io.part import Part
-from loaders.io.text import TextChunk, encoding_error
+from loaders.formats.rows import Format, Rows
+from loaders.io.text import encoding_error
 from loaders.tokenizers.base import Characters
 from loaders.tokenizers.words import split_words
 
@@ -33,12 +30,11 @@ _SPACE = "[ \u00a0\u3000]+"
 _SYLLABLES = "^([a-z]{1,6}([0-5] *| +|$))+$"
 
 
-def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
-    empty = {name: no_tokens(style="char", unit="letters") for name in ("pinyin", "hanzi")}
-    splits = {
-        split: context.merge(split, (p for file in files for p in _parts(file, options, context)), empty)
-        for split, files in layout.splits.items()
-    }
+def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
+    splits = {}
+    for split, formats in sources.items():
+        forms = {context.name(each.path): _form(each, context) for each in formats}
+        splits[split] = context.corpus(split, formats, partial(_encode, forms), "typed" in forms.values())
     vocabs = choose_vocabs(layout.extras.get("vocab"), splits, options.keyboard, context)
     for name, vocab in vocabs.items():
         # A literal E or U in the text is unknown, never padding.
@@ -46,74 +42,54 @@ def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
     return Dataset("pinyin", splits)
 
 
-def _parts(file: Path, options: Options, context: ReadContext) -> Iterator[Part]:
-    columns = find_columns(file, options.encoding)
-    if columns.garbled:
-        raise encoding_error("The column beside the pinyin holds no hanzi.", context.name(file), 1)
-    context.notes.append(f"{context.name(file)} {DESCRIPTIONS[columns.form]}.")
-    parse, quoted = partial(_parse, columns), columns.dialect.quoted
-    return context.text_parts(
-        parse, [file], options.encoding, quoted=quoted, processes=columns.form == "typed"
-    )
+def _form(source: Format, context: ReadContext) -> Form:
+    assert isinstance(source, PinyinFile)
+    if source.garbled:
+        raise encoding_error("The column beside the pinyin holds no hanzi.", context.name(source.path), 1)
+    context.notes.append(f"{context.name(source.path)} {DESCRIPTIONS[source.form]}.")
+    return source.form
 
 
-def _parse(columns: Columns, chunk: TextChunk) -> Part:
-    lines = Lines(chunk)
-    cells = _mend_commas(split_cells(lines, columns.dialect), columns)
-    expected = "pinyin and hanzi" if columns.id is None else "an id, pinyin and hanzi"
-    require_columns(lines, cells, columns.dialect, max(columns.pinyin, columns.hanzi) + 1, expected)
-    written, sentences = (pc.utf8_trim_whitespace(cells.column(at)) for at in (columns.pinyin, columns.hanzi))
+def _encode(forms: Mapping[str, Form], rows: Rows) -> Encoded:
+    form = forms.get(rows.file)
+    written, sentences = (pc.utf8_trim_whitespace(rows.columns[name]) for name in ("pinyin", "hanzi"))
     for name, column in (("pinyin", written), ("hanzi", sentences)):
-        lines.reject(_lengths(column) == 0, "empty-side", f"The {name} column is empty.")
+        rows.reject(_lengths(column) == 0, "empty-side", f"The {name} column is empty.")
 
-    lines.findings[:] = [_in_sentence(finding, lines, sentences) for finding in lines.findings]
+    rows.findings[:] = [_in_sentence(finding, rows, sentences) for finding in rows.findings]
 
     pinyin = pc.utf8_lower(written)
     marked = _matches(written, _NOT_PLAIN)
     pinyin = _put(pinyin, marked, [plain(text) for text in written.filter(marked).to_pylist()])
-    gridded = _matches(sentences, FILLER) | (columns.form == "aligned")
+    gridded = _matches(sentences, FILLER) | (form == "aligned")
     grids = pc.if_else(gridded, sentences, pc.replace_substring_regex(sentences, _SPACE, ""))
     ready = gridded & (_lengths(pinyin) == _lengths(grids)) & ~_matches(pinyin, "[a-z][0-5]")
-    if columns.form == "transcript":
+    if form == "transcript":
         pinyin, grids, paired = _pair_syllables(pinyin, grids, ~gridded)
         ready |= paired
 
-    rest = lines.alive & ~ready
+    rest = rows.alive & ~ready
     done = [
-        _regrid(lines, row, written[row].as_py(), grids[row].as_py())
+        _regrid(rows, row, written[row].as_py(), grids[row].as_py())
         if gridded[row]
-        else _align(lines, row, pinyin[row].as_py(), grids[row].as_py(), columns.form == "transcript")
+        else _align(rows, row, pinyin[row].as_py(), grids[row].as_py(), form == "transcript")
         for row in np.flatnonzero(rest).tolist()
     ]
     fields = {
         name: replace(Characters().encode(_put(column, rest, [pair[side] for pair in done])), unit="letters")
         for side, (name, column) in enumerate((("pinyin", pinyin), ("hanzi", grids)))
     }
-    meta = {} if columns.id is None else {"id": cells.column(columns.id)}
-    return lines.part(fields, meta | ({"expected": sentences} if columns.form == "typed" else {}))
+    meta = {"id": rows.columns["id"]} if "id" in rows.columns else {}
+    return fields, meta | ({"expected": sentences} if form == "typed" else {})
 
 
-def _in_sentence(finding: Finding, lines: Lines, sentences: pa.Array) -> Finding:
+def _in_sentence(finding: Finding, rows: Rows, sentences: pa.Array) -> Finding:
     """An invisible character is placed in its line, but pinyin counts positions in the sentence."""
     if finding.code != "invisible-character" or finding.line is None or finding.position is None:
         return finding
-    row = finding.line - int(lines.numbers[0])
-    at = sentences[row].as_py().replace(FILLER, "").find(lines.text[row].as_py()[finding.position])
+    row = finding.line - int(rows.numbers[0])
+    at = sentences[row].as_py().replace(FILLER, "").find(rows.text[row].as_py()[finding.position])
     return replace(finding, position=at if at >= 0 else None)
-
-
-def _mend_commas(cells: Cells, columns: Columns) -> Cells:
-    """Join cells that an unquoted comma cut apart. The hanzi begin at the first cell with a Han character."""
-    width = columns.dialect.columns
-    last_two = (columns.pinyin, columns.hanzi) == (width - 2, width - 1)
-    if columns.dialect.delimiter != "," or not last_two or not (cells.filled > width).any():
-        return cells
-    rows = pa.LargeListArray.from_arrays(offsets_of(cells.counts), cells.values).to_pylist()
-    for row in (rows[at] for at in np.flatnonzero(cells.filled > width)):
-        cut = next((at for at, cell in enumerate(row) if any(map(is_han, cell))), 0)
-        if cut > columns.pinyin:
-            row[columns.pinyin :] = [",".join(row[columns.pinyin : cut]), ",".join(row[cut:])]
-    return Cells(pa.array([cell for row in rows for cell in row], TEXT), np.array([len(row) for row in rows]))
 
 
 def _pair_syllables(
@@ -132,15 +108,15 @@ def _pair_syllables(
     return _put(pinyin, paired, letters), _put(sentences, paired, grids), paired
 
 
-def _align(lines: Lines, row: int, pinyin: str, sentence: str, spoken: bool) -> tuple[str, str]:
+def _align(rows: Rows, row: int, pinyin: str, sentence: str, spoken: bool) -> tuple[str, str]:
     cells = align(pinyin, sentence, spoken=spoken)
     if isinstance(cells, Break):
-        lines.reject_row(row, "misaligned", cells.message, cells.position)
+        rows.reject_row(row, "misaligned", cells.message, cells.position)
         return "", ""
     return columns_of(cells)
 
 
-def _regrid(lines: Lines, row: int, written: str, grid: str) -> tuple[str, str]:
+def _regrid(rows: Rows, row: int, written: str, grid: str) -> tuple[str, str]:
     """A grid that counts places for tone digits, combining marks or the colon of `lu:`; or a broken one."""
     for pinyin in (plain(written), written):
         if len(pinyin) == len(grid):
@@ -157,7 +133,7 @@ def _regrid(lines: Lines, row: int, written: str, grid: str) -> tuple[str, str]:
         differing = (at for at, cell in enumerate(cells_of(pinyin, grid)) if found[at : at + 1] != [cell])
         position, hint = next(differing, max(len(found) - 1, 0)), " The underscores are miscounted."
     message = f"The pinyin has {len(pinyin):,} places but the hanzi column has {len(grid):,}.{hint}"
-    lines.reject_row(row, "length-mismatch", message, position)
+    rows.reject_row(row, "length-mismatch", message, position)
     return "", ""
 
 

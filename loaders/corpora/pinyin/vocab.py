@@ -14,13 +14,13 @@ import pyarrow as pa
 from loaders.core import Corpus, DataError, Finding, Vocab
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.spelling import quote
+from loaders.corpora.context import ReadContext
 from loaders.corpora.pinyin.options import Keyboard
 from loaders.corpora.pinyin.pickles import load_plain
 from loaders.corpora.pinyin.readings import FILLER, MARKS, plain
 from loaders.corpora.vocabs import training_vocab
+from loaders.formats.lines import read_lines
 from loaders.io.limits import MIB, size_text
-from loaders.io.lines import read_lines
-from loaders.io.merge import ReadContext
 from loaders.io.streams import first_bytes
 from loaders.tokenizers.vocabs import Specials
 

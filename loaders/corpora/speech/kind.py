@@ -9,9 +9,9 @@ from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.speech.check import check
 from loaders.corpora.speech.options import Options
 from loaders.corpora.speech.read import read
-from loaders.corpora.splits import grouped, named_split, plain_name, split_of
-from loaders.io.access import data_files
-from loaders.io.tfrecord import first_keys, is_tfrecord
+from loaders.corpora.splits import folder_split, grouped, split_of, stem_of
+from loaders.formats.tfrecord import Records, first_keys, is_tfrecord
+from loaders.io.access import data_files, plain_name
 
 _SUFFIX = re.compile(r"\.tfrec(ords?)?\b", re.IGNORECASE)
 
@@ -32,23 +32,19 @@ def _is_records(file: Path) -> bool:
 
 
 def _split(file: Path, opened: Path) -> str:
-    """A folder names its split, since the recipe's files in train-clean-100 are called train_7."""
-    folder, own = named_split(file.parent.name), named_split(plain_name(file))
-    if file.parent != opened and file != opened:
-        return file.parent.name if folder is None or not file.parent.name.isalpha() else folder
-    if folder is not None and "-" in folder and own in (None, folder.split("-")[0]):
-        return folder
+    """The numbered files of a folder are one split."""
     if file == opened:
-        return split_of(file, opened)
-    if own is None and file.parent.name.lower() in ("train", "dev", "val", "valid", "test"):
-        return folder or file.parent.name
-    return own or re.sub(r"[-_.]?[0-9]+$", "", split_of(file, opened)) or file.parent.name
+        return folder_split(file, opened) or split_of(file)
+    folders = [name for name in [opened.name] if name.lower() in ("train", "dev", "val", "valid", "test")]
+    stem = re.sub(r"[-_.]?[0-9]+$", "", stem_of(file)) or opened.name
+    return folder_split(file, opened) or split_of(file, folders, stem)
 
 
 KIND = Kind(
     name="speech",
     options=Options,
     locate=locate,
+    open=lambda files, layout, options: map(Records, files),
     read=read,
     check=check,
     uncached_options=("stride",),

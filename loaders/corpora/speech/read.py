@@ -14,17 +14,17 @@ import pyarrow as pa
 from google.protobuf.message import DecodeError
 
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Vocab
-from loaders.core.arrays import TEXT, Array, offsets_of
+from loaders.core.arrays import TEXT, Array, clipped_ids, offsets_of
 from loaders.core.field import hash_bytes
 from loaders.core.spelling import count_of, visible
+from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
 from loaders.corpora.speech.options import Options
 from loaders.corpora.vocabs import attach_to_ids
-from loaders.io.merge import ReadContext
-from loaders.io.part import Part
-from loaders.io.protos import FeatureList, RawSequenceExample
-from loaders.io.tfrecord import RecordChunk, keys_of, payloads, record_chunks
-from loaders.tokenizers.fields import as_ids, rows_outside
+from loaders.formats.protos import FeatureList, RawSequenceExample
+from loaders.formats.rows import Rows
+from loaders.formats.tfrecord import keys_of, payloads, record_chunks
+from loaders.tokenizers.fields import rows_outside
 
 #: Label 0 is "A", not padding. The CTC blank is the id after the last.
 ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZ' "
@@ -42,15 +42,11 @@ class _Utterance:
     context: Any
 
 
-def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
+def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
     # Protobuf and the CRC hold the interpreter's lock, so a second local thread would only fight for it.
     context = replace(context, runner=replace(context.runner, workers=1))
     width = _usual_width(layout, context)
-    empty = _fields([], width)
-    splits = {}
-    for split, files in layout.splits.items():
-        chunks = (chunk for path in files for chunk in record_chunks(path, context.name(path)))
-        splits[split] = context.merge(split, context.parts(partial(_parse, width), chunks, files), empty)
+    splits = context.read(sources, partial(_encode, width))
     context.notes.append(
         f"Frames have {width} features, and are taken to be {FRAME_SECONDS * 1000:g} ms apart."
     )
@@ -93,8 +89,8 @@ def _usual_width(layout: Layout, context: ReadContext) -> int:
     return 0
 
 
-def _parse(width: int, chunk: RecordChunk) -> Part:
-    sieve, records = payloads(chunk)
+def _encode(width: int, rows: Rows) -> Encoded:
+    records = rows.columns["record"]
     nothing = _Utterance(np.zeros((0, width), np.float32), np.zeros(0, np.int32), 0, {})
     utterances = [nothing] * len(records)
     for row, payload in enumerate(records):
@@ -104,19 +100,19 @@ def _parse(width: int, chunk: RecordChunk) -> Part:
             utterances[row] = _validated(_decode(payload), width)
         except DataError as error:
             code = "malformed-row" if error.code == "other-schema" else error.code
-            sieve.reject_row(row, code, error.finding.message)
+            rows.reject_row(row, code, error.finding.message)
     fields = _fields(utterances, width)
     feats = fields["feats"]
     if not np.isfinite(feats.flat()).all():
         for row in range(len(feats)):
             if len(bad := np.flatnonzero(~np.isfinite(feats.stored(row)).all(axis=1))):
                 message = f"NaN or infinity stands in {count_of(len(bad), 'frame')}, from frame {bad[0]} on."
-                sieve.reject_row(row, "non-finite", _named(utterances[row], message), int(bad[0]))
+                rows.reject_row(row, "non-finite", _named(utterances[row], message), int(bad[0]))
     meta = {name: [_text(u.context, key) for u in utterances] for name, key in _META.items()}
     # A record gives its audio relative to its own folder; ours is relative to the dataset's root.
-    folder = posixpath.dirname(chunk.name)
+    folder = posixpath.dirname(rows.file)
     meta["audio"] = [path and posixpath.normpath(posixpath.join(folder, path)) for path in meta["audio"]]
-    return sieve.part(fields, {name: pa.array(column, TEXT) for name, column in meta.items() if any(column)})
+    return fields, {name: pa.array(column, TEXT) for name, column in meta.items() if any(column)}
 
 
 def _fields(utterances: list[_Utterance], width: int) -> dict[str, Field]:
@@ -164,7 +160,7 @@ def _labels(stored: Any) -> Array:
     count, data = len(stored.value), stored.SerializeToString()
     if count and len(data) == 1 + (count.bit_length() + 6) // 7 + count:
         return np.frombuffer(data, np.uint8)[-count:]
-    return as_ids(stored.value[:])
+    return clipped_ids(stored.value[:])
 
 
 def _validated(utterance: _Utterance, width: int) -> _Utterance:

@@ -1,10 +1,12 @@
-"""The table kind and its options."""
+"""The table kind: any columns of text, ids or lengths."""
 
 from __future__ import annotations
 
 from loaders.corpora.kind import Kind
-from loaders.corpora.table.layout import locate
+from loaders.corpora.table.layout import locate, open_files
 from loaders.corpora.table.options import Options
 from loaders.corpora.table.read import read
 
-KIND = Kind(name="table", options=Options, locate=locate, read=read, path_options=("tokenizer",))
+KIND = Kind(
+    name="table", options=Options, locate=locate, open=open_files, read=read, path_options=("tokenizer",)
+)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +11,13 @@ from loaders.core import DataError
 from loaders.core.spelling import visible
 from loaders.corpora.kind import Layout
 from loaders.corpora.splits import group_splits
-from loaders.corpora.table.columns import ColumnType, column_type
-from loaders.corpora.table.formats import table_format
 from loaders.corpora.table.manifests import length_column, rate_column
 from loaders.corpora.table.options import Options
+from loaders.formats import open_table
+from loaders.formats.columns import column_type
+from loaders.formats.delimited import Delimited
+from loaders.formats.headers import side_columns
+from loaders.formats.rows import ColumnType, Format, Table
 from loaders.io.access import data_files, option_path
 from loaders.tokenizers import BUILT_IN
 
@@ -54,10 +57,9 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
     files = data_files(path, depth=0) or data_files(path, depth=1)
     if path.is_dir():
         files = [file for file in files if not file.name.startswith(_NOT_TABLES)]
-    formats = {file: table_format(file, options.encoding, named and file == path) for file in files}
-    if named and not any(formats.values()):
-        formats = {file: table_format(file, options.encoding, True) for file in files}
-    tables = [file for file in files if formats[file] is not None]
+    tables = [file for file in files if _is_table(file, options.encoding, named and file == path)]
+    if named and not tables:
+        tables = [file for file in files if _is_table(file, options.encoding, True)]
     # A Lhotse folder describes the same audio three times over.
     tables = [file for file in tables if "cuts" in file.name] or tables
     if not tables:
@@ -72,13 +74,26 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
 
 def describe(path: str | os.PathLike[str], encoding: str | None = None) -> dict[str, ColumnType]:
     """Each column of the first table at `path`, and what it holds, judged by its first rows."""
-    layout = locate(Path(path), Options(encoding=encoding), True)
-    return {} if layout is None else column_types(layout.files[0], encoding)
+    options = Options(encoding=encoding)
+    layout = locate(Path(path), options, True)
+    return {} if layout is None else column_types(next(open_files(layout.files, layout, options)))
 
 
-def column_types(file: Path, encoding: str | None) -> dict[str, ColumnType]:
-    form = table_format(file, encoding, True)
-    return {} if form is None else {name: column_type(name, values) for name, values in form.sample().items()}
+def open_files(files: Sequence[Path], layout: Layout, options: Options) -> Iterator[Format]:
+    """An empty file is no table."""
+    return filter(None, (open_table(file, options.encoding, True) for file in files))
+
+
+def column_types(table: Format) -> dict[str, ColumnType]:
+    assert isinstance(table, Table)
+    return {name: column_type(name, values) for name, values in table.sample().items()}
+
+
+def _is_table(file: Path, encoding: str | None, named: bool) -> bool:
+    table = open_table(file, encoding, named)
+    # A header that names two sides is the translation kind's.
+    is_pairs = isinstance(table, Delimited) and side_columns(table.dialect.header or ()) is not None
+    return table is not None and (named or not is_pairs)
 
 
 def choose(types: Mapping[str, ColumnType], options: Options, name: str) -> Choice:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from loaders.core import Field
 from loaders.core.arrays import Array
-from loaders.corpora.table.columns import ColumnType
+from loaders.formats.headers import ID_COLUMNS
+from loaders.formats.rows import ColumnType
 
 FRAME_SECONDS = 0.01
 
@@ -24,7 +25,7 @@ _UNITS = {
     **dict.fromkeys(["length", "len", "num_tokens", "n_tokens"], "tokens"),
 }
 _META = {
-    "id": ("id", "utt_id", "utterance_id", "utt", "key"),
+    "id": ID_COLUMNS,
     "audio": ("audio_filepath", "audio", "path", "wav", "recording.sources.source", "sources.source"),
     "text": ("text", "transcript", "transcription", "sentence", "supervisions.text"),
 }
@@ -49,9 +50,9 @@ def rate_column(types: Mapping[str, ColumnType], length: str | None) -> str | No
     return next(rates, None) if length is not None and _unit(length) == "samples" else None
 
 
-def meta_columns(types: Mapping[str, ColumnType]) -> dict[str, str]:
+def meta_columns(columns: Iterable[str]) -> dict[str, str]:
     """The columns that name an utterance, by what we call them."""
-    present = {name.lower(): name for name, kind in types.items() if kind != "other"}
+    present = {name.lower(): name for name in columns}
     found = {
         role: next((present[name] for name in names if name in present), None)
         for role, names in _META.items()

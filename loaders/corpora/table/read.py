@@ -2,87 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from loaders.core import Corpus, DataError, Dataset, Field, Vocab
+from loaders.core import Corpus, DataError, Dataset, Vocab
 from loaders.core.arrays import TEXT
+from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
-from loaders.corpora.table.columns import ColumnType, as_ids, as_numbers, as_text
-from loaders.corpora.table.formats import Format, table_format
-from loaders.corpora.table.json_lines import JsonLines
 from loaders.corpora.table.layout import Choice, choose, column_types
 from loaders.corpora.table.manifests import length_field, length_note, meta_columns
 from loaders.corpora.table.options import Options
 from loaders.corpora.vocabs import attach_to_ids, split_note, training_vocab, with_vocab
-from loaders.io.lines import report_invisible
-from loaders.io.merge import ReadContext
-from loaders.io.part import Part, Sieve
+from loaders.formats.columns import as_numbers, as_text
+from loaders.formats.lines import report_invisible
+from loaders.formats.rows import ColumnType, Format, Rows, Selected
 from loaders.tokenizers import open_tokenizer
 from loaders.tokenizers.base import Tokenizer
+from loaders.tokenizers.ids import as_ids
 from loaders.tokenizers.vocabs import Specials
 
 _SPECIALS = Specials(pad="<pad>", unk="<unk>", first=("<pad>", "<unk>"))
 
 
-@dataclass(frozen=True)
-class _Parser:
-    """Turns one chunk of one file into a part."""
-
-    form: Format | None
-    choice: Choice
-    meta: Mapping[str, str]
-    tokenizer: Tokenizer
-
-    def __call__(self, chunk: Any) -> Part:
-        assert self.form is not None
-        wanted: dict[str, ColumnType] = dict.fromkeys(self.meta.values(), "other")
-        wanted |= self.choice.fields
-        wanted |= dict.fromkeys(self.choice.numbers, "number")
-        sieve, columns = self.form.columns(chunk, wanted)
-        meta = {role: columns[name].cast(TEXT) for role, name in self.meta.items()}
-        return sieve.part(self.fields(columns, sieve), meta)
-
-    def fields(self, columns: Mapping[str, pa.Array], sieve: Sieve) -> dict[str, Field]:
-        fields = {}
-        if (length := self.choice.length) is not None:
-            rate = self.choice.rate
-            rates = None if rate is None else as_numbers(columns[rate], sieve, rate)
-            fields[self.choice.length_field] = length_field(
-                length, as_numbers(columns[length], sieve, length), rates
-            )
-        for name, kind in self.choice.fields.items():
-            if kind == "ids":
-                fields[name] = as_ids(columns[name], sieve, name)
-            else:
-                texts = as_text(columns[name])
-                report_invisible(sieve, texts)
-                fields[name] = self.tokenizer.encode(texts)
-        return fields
-
-    def empty(self) -> dict[str, Field]:
-        columns = dict.fromkeys([*self.choice.fields, *self.choice.numbers], pa.array([], TEXT))
-        return self.fields(columns, Sieve("", np.zeros(0, np.int64)))
-
-
-def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
+def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
     tokenizer = open_tokenizer(layout.extras.get("tokenizer", options.tokenizer))
     if (vocab := tokenizer.vocab()) is not None:
         file = context.name(layout.extras["tokenizer"])
         vocab = replace(vocab, origin=f"from {file}", file=file)
-    types = {file: column_types(file, options.encoding) for files in layout.splits.values() for file in files}
+    types = {form.path: column_types(form) for formats in sources.values() for form in formats}
     first = next((file for file in types if types[file]), layout.files[0])
-    choice = choose(types[first], options, context.name(first))
-    parser = _Parser(None, choice, {}, tokenizer)
-    splits = {
-        split: context.merge(split, _parts(files, types, parser, options, context), parser.empty())
-        for split, files in layout.splits.items()
+    choice = choose(types.get(first, {}), options, context.name(first))
+    selected = {
+        split: [_select(form, types[form.path], choice, context) for form in formats if types[form.path]]
+        for split, formats in sources.items()
     }
+    splits = context.read(selected, partial(_encode, choice, tokenizer), tokenizer.slow)
     if choice.length is not None:
         context.notes.append(length_note(choice.length, choice.rate))
     for name, kind in choice.fields.items():
@@ -96,28 +52,32 @@ def read(layout: Layout, options: Options, context: ReadContext) -> Dataset:
     return Dataset("table", splits)
 
 
-def _parts(
-    files: Sequence[Path],
-    types: Mapping[Path, Mapping[str, ColumnType]],
-    parser: _Parser,
-    options: Options,
-    context: ReadContext,
-) -> Iterator[Part]:
-    choice = parser.choice
-    for file in files:
-        form, name = table_format(file, options.encoding, True), context.name(file)
-        if form is None or not types[file]:
-            continue  # An empty file.
-        for column in (*choice.fields, *choice.numbers):
-            if column not in types[file] or types[file][column] == "other":
-                raise DataError(
-                    f"This file has no usable column {column!r}, as the first has.",
-                    name,
-                    code="choose-columns",
-                )
-        own = replace(parser, form=form, meta={} if choice.length is None else meta_columns(types[file]))
-        slow = isinstance(form, JsonLines) or parser.tokenizer.slow
-        yield from context.parts(own, form.chunks(name), [file], processes=slow)
+def _select(form: Format, types: Mapping[str, ColumnType], choice: Choice, context: ReadContext) -> Format:
+    wanted = {**choice.fields, **dict.fromkeys(choice.numbers, "number")}
+    for column in wanted:
+        if types.get(column, "other") == "other":
+            cause = f"This file has no usable column {column!r}, as the first has."
+            raise DataError(cause, context.name(form.path), code="choose-columns")
+    usable = [name for name in types if types[name] != "other" and choice.length is not None]
+    kinds: dict[str, Any] = dict.fromkeys(meta_columns(usable).values(), "other") | wanted
+    return replace(form, select={name: Selected(name, kind) for name, kind in kinds.items()})
+
+
+def _encode(choice: Choice, tokenizer: Tokenizer, rows: Rows) -> Encoded:
+    columns, fields, meta = rows.columns, {}, {}
+    if choice.length is not None:
+        meta = {role: columns[name].cast(TEXT) for role, name in meta_columns(columns).items()}
+        rates = None if choice.rate is None else as_numbers(columns[choice.rate], rows, choice.rate)
+        numbers = as_numbers(columns[choice.length], rows, choice.length)
+        fields[choice.length_field] = length_field(choice.length, numbers, rates)
+    for name, kind in choice.fields.items():
+        if kind == "ids":
+            fields[name] = as_ids(columns[name], rows, name)
+        else:
+            texts = as_text(columns[name])
+            report_invisible(rows, texts)
+            fields[name] = tokenizer.encode(texts)
+    return fields, meta
 
 
 def _with_ids(corpus: Corpus, name: str, vocab: Vocab | None, context: ReadContext) -> Corpus:

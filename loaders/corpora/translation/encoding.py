@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from loaders.core import Corpus, Field, Finding, Vocab
+from loaders.corpora.context import ReadContext
 from loaders.corpora.vocabs import split_note, training_vocab, with_vocab
-from loaders.io.merge import ReadContext
 from loaders.tokenizers import open_tokenizer
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.vocabs import Specials, with_eos

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from loaders.core import DataError
-from loaders.corpora.headers import is_header, side_columns
 from loaders.corpora.kind import Layout
-from loaders.corpora.splits import group_splits, named_split, plain_name
+from loaders.corpora.splits import group_splits, named_split
 from loaders.corpora.translation.options import Options
 from loaders.corpora.translation.sides import parallel_layout
-from loaders.io.access import data_files, folder_of, option_path
-from loaders.io.delimited import Dialect, sniff
+from loaders.formats.delimited import Delimited
+from loaders.formats.dialect import sniff
+from loaders.formats.headers import Schema, side_columns
+from loaders.formats.parallel import Parallel
+from loaders.formats.rows import Format, Selected
+from loaders.formats.tfrecord import Records, first_keys, is_tfrecord
+from loaders.io.access import data_files, folder_of, option_path, plain_name
 from loaders.io.text import head
-from loaders.io.tfrecord import first_keys, is_tfrecord
 
 SIDES = ("source", "target")
 
@@ -51,26 +53,30 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
     return Layout(splits, extras, layout.form, layout.confident, layout.notes)
 
 
-@dataclass(frozen=True)
-class Pairs:
-    """How a file of pairs is written, its first rows, and the columns of its two sides."""
+def open_files(files: Sequence[Path], layout: Layout, options: Options) -> list[Format]:
+    if layout.form == "parallel":
+        return [Parallel(a, options.encoding, target=b) for a, b in zip(files[::2], files[1::2], strict=True)]
+    if layout.form == "records":
+        select = {"source": Selected("inputs", "ids"), "target": Selected("targets", "ids")}
+        return [Records(file, select=select) for file in files]
+    return [_open_pairs(file, options.encoding)[0] for file in files]
 
-    dialect: Dialect
-    rows: list[list[str]]
-    columns: tuple[int, int]
 
-
-def sniff_pairs(file: Path, encoding: str | None) -> Pairs:
+def _open_pairs(file: Path, encoding: str | None) -> tuple[Delimited, list[list[str]]]:
+    """How a file of pairs is written, and its first rows."""
     sample = head(file, encoding)
     # Commas are no sign of columns in a file of prose.
     delimiters = "\t;," if re.search(r"\.[ct]sv$", plain_name(file), re.IGNORECASE) else "\t;"
-    dialect = sniff(sample, delimiters, is_header=is_header)
+    dialect = sniff(sample, Schema(delimiters))
     rows = dialect.rows(sample)
     # Without a header, the sides are the first two columns that are not row numbers.
     cells = ([row[at] for row in rows if at < len(row)] for at in range(min(dialect.columns, 8)))
     texts = [at for at, column in enumerate(cells) if 10 * sum(map(str.isdigit, column)) < 9 * len(column)]
-    unnamed = (texts[0], texts[1]) if len(texts) > 1 else (0, 1)
-    return Pairs(dialect, rows, side_columns(dialect.header or ()) or unnamed)
+    places = side_columns(dialect.header or ()) or (texts[:2] if len(texts) > 1 else (0, 1))
+    select, least = dict(zip(SIDES, map(Selected, places), strict=True)), max(places) + 1
+    return Delimited(
+        file, encoding, select, dialect=dialect, expected="a source and a target", least=least
+    ), rows
 
 
 def _records(path: Path, files: Sequence[Path]) -> Layout | None:
@@ -109,8 +115,8 @@ def _columns(path: Path, files: Sequence[Path], options: Options, named: bool) -
 
 
 def _form(file: Path, options: Options, named: bool) -> str | None:
-    pairs = sniff_pairs(file, options.encoding)
-    dialect, rows = pairs.dialect, pairs.rows
+    pairs, rows = _open_pairs(file, options.encoding)
+    dialect = pairs.dialect
     if dialect.fit < (0.5 if dialect.delimiter == "\t" or named else 0.9):
         return None
     sides = None if dialect.header is None else side_columns(dialect.header)

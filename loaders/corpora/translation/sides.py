@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from loaders.core import DataError
-from loaders.corpora.headers import ENGLISH, LANGUAGES, SOURCE_WORDS, TARGET_WORDS, words_of
 from loaders.corpora.kind import Layout
-from loaders.corpora.splits import grouped, named_split, plain_name, role_of
+from loaders.corpora.splits import grouped, split_of
 from loaders.corpora.translation.options import Options
-from loaders.io.access import data_files, folder_of, option_path
+from loaders.formats.headers import ENGLISH, LANGUAGES, SOURCE_WORDS, TARGET_WORDS, words_of
+from loaders.io.access import data_files, folder_of, option_path, plain_name
 
 _SIDE_WORDS = SOURCE_WORDS | TARGET_WORDS | LANGUAGES
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
@@ -38,7 +38,7 @@ def parallel_layout(path: Path, options: Options, named: bool) -> Layout | None:
     if path.is_file() and not named:
         return None
     wanted = {side: _tag_in(names, tags) if names else None for side, names in chosen.items()}
-    wanted |= {side: _split_name(given[0])[1] for side, given in listed.items()}
+    wanted |= {side: _key_and_tag(given[0])[1] for side, given in listed.items()}
     anchors = {file for given in listed.values() for file in given} or ({path} if path.is_file() else set())
     groups = {key: group for key, group in groups.items() if not anchors or anchors & set(group.values())}
     if not groups:
@@ -58,7 +58,7 @@ def _tag_in(names: Sequence[str], tags: Sequence[str]) -> str | None:
     return names[0].lower() if len(names) == 1 and names[0].lower() in tags else None
 
 
-def _split_name(file: Path) -> tuple[str, str | None]:
+def _key_and_tag(file: Path) -> tuple[str, str | None]:
     """What a file's name shares with its partner's, and its side's tag."""
     words = words_of(re.sub(r"\.txt$", "", plain_name(file)))
     sides = [at for at, word in enumerate(words) if word in _SIDE_WORDS]
@@ -73,7 +73,7 @@ def _split_name(file: Path) -> tuple[str, str | None]:
 def _groups(files: Sequence[Path]) -> Groups:
     groups: Groups = {}
     for file in files:
-        key, tag = _split_name(file)
+        key, tag = _key_and_tag(file)
         if tag is not None:
             groups.setdefault(key, {})[tag] = file
     return {key: group for key, group in groups.items() if len(group) > 1}
@@ -111,13 +111,10 @@ def _direction(path: Path, groups: Groups, source: str | None, target: str | Non
 
 
 def _layout(pairs: Sequence[tuple[Path, Path]]) -> Layout:
-    def split(file: Path) -> str:
-        name = named_split(plain_name(file)) or (
-            role_of(file.parent.name) if file.parent.name.isalpha() else None
-        )
-        return name or _split_name(pairs[0][0] if len(pairs) == 1 else file)[0] or "train"
-
-    groups = grouped((split(source), (source, target)) for source, target in pairs)
+    groups = grouped(
+        (split_of(a, [*filter(str.isalpha, [a.parent.name])], _key_and_tag(a)[0] or "train"), (a, b))
+        for a, b in pairs
+    )
     splits = {name: tuple(file for pair in group for file in pair) for name, group in groups.items()}
     source, target = next(iter(groups.values()))[0]
     note = f"This is line-parallel text, from {source.name} to {target.name}."

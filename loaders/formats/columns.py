@@ -4,28 +4,20 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import Field
-from loaders.core.arrays import TEXT, Array, sum_rows, to_numpy
+from loaders.core.arrays import TEXT, Array, offsets_of, to_numpy
 from loaders.core.spelling import quote
-from loaders.io.part import Sieve
-from loaders.tokenizers.fields import split_ids
-
-ColumnType = Literal["text", "ids", "number", "other"]
-#: The columns to read. Those typed "other" are optional, and come as text.
-Wanted = Mapping[str, ColumnType]
-
-SAMPLE_ROWS = 200
+from loaders.formats.rows import ColumnType, Rows
 
 _NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
 _ID_LIST = re.compile(r"\[\s*(-?[0-9]+[\s,]*)*+\]|[0-9]+(,? +[0-9]+)+")
-_MAX_ID = 2**31 - 1
+MAX_ID = 2**31 - 1
 
 
 def column_type(name: str, values: Sequence[Any]) -> ColumnType:
@@ -36,10 +28,10 @@ def column_type(name: str, values: Sequence[Any]) -> ColumnType:
     return votes.most_common(1)[0][0] if +votes else "text"
 
 
-def fits(value: Any, kind: ColumnType) -> bool:
+def fits(value: Any, kind: str) -> bool:
     """Whether a JSON value can stand in a column of this type."""
     if kind == "ids" and isinstance(value, list):
-        return all(type(item) is int and abs(item) <= _MAX_ID for item in value)
+        return all(type(item) is int and abs(item) <= MAX_ID for item in value)
     if kind == "number" and type(value) in (int, float):
         return bool(abs(value) < 1e15)
     return isinstance(value, str) or (kind == "text" and type(value) in (int, float))
@@ -49,22 +41,22 @@ def as_text(column: pa.Array) -> pa.Array:
     return column.cast(TEXT).fill_null("")
 
 
-def as_ids(column: pa.Array, sieve: Sieve, name: str) -> Field:
-    """From lists of integers, or from text such as `[1, 2]` or `1 2`."""
-    if not hasattr(column.type, "value_type") or pa.types.is_dictionary(column.type):
-        spaced = pc.replace_substring_regex(as_text(column), r"^\s*\[|\]\s*$|,", " ")
-        return split_ids(spaced, sieve, name, signed=True)
-    lengths = to_numpy(pc.list_value_length(column).fill_null(0))
-    values = to_numpy(column.flatten().cast(pa.int64(), safe=False).fill_null(_MAX_ID + 1))
-    sieve.reject(
-        sum_rows(np.abs(values) > _MAX_ID, lengths) > 0,
-        "malformed-row",
-        f"{name} holds a null or an id past 2^31.",
-    )
-    return Field.from_lengths(values.astype(np.int32), lengths)
+def is_list(column: pa.Array) -> bool:
+    return hasattr(column.type, "value_type") and not pa.types.is_dictionary(column.type)
 
 
-def as_numbers(column: pa.Array, sieve: Sieve, name: str) -> Array:
+def as_bytes(column: pa.Array) -> pa.Array:
+    """Each value in a form that can be hashed. A list of ids is its bytes as int64."""
+    if not pa.types.is_nested(column.type):
+        return column.cast(TEXT)
+    if not (is_list(column) and pa.types.is_integer(column.type.value_type)):
+        return pa.array(map(repr, column.to_pylist()), TEXT)
+    values = to_numpy(column.flatten().cast(pa.int64(), safe=False).fill_null(0))
+    offsets = 8 * offsets_of(to_numpy(pc.list_value_length(column).fill_null(0)))
+    return pa.Array.from_buffers(TEXT, len(column), [None, pa.py_buffer(offsets), pa.py_buffer(values)])
+
+
+def as_numbers(column: pa.Array, rows: Rows, name: str) -> Array:
     """As floats, rejecting rows that hold no length. In text, a comma may stand for the decimal point."""
     text = as_text(column)
     numeric = pc.match_substring_regex(text, f"^{_NUMBER}$")
@@ -72,7 +64,7 @@ def as_numbers(column: pa.Array, sieve: Sieve, name: str) -> Array:
         pc.replace_substring(pc.if_else(numeric, text, pa.scalar("-1", TEXT)), ",", ".").cast(pa.float64())
     )
     wrong = ~((numbers >= 0) & (numbers < 1e12))
-    sieve.reject(
+    rows.reject(
         wrong,
         "malformed-row",
         lambda row: f"{name} must be a number from 0 up, not {quote(text[row].as_py())}.",

@@ -1,19 +1,20 @@
-"""A chunk of text as an Arrow array of lines, with bad bytes and invisible characters reported."""
+"""Text as rows of lines, with bad bytes and invisible characters reported."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import DataError
-from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, to_numpy
+from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, is_empty, to_numpy
+from loaders.core.finding import raise_first_error
 from loaders.core.spelling import quote
-from loaders.io.part import Sieve
+from loaders.formats.rows import Format, Namer, Rows
 from loaders.io.text import ENCODING_ADVICE, TextChunk, encoding_error, text_chunks
 
 # No-break spaces are left out: good typography is full of them.
@@ -33,56 +34,56 @@ _PATTERN = r"[\x00-\x08\x0e-\x1f\x7f" + "".join(chr(c) for c in _INVISIBLE if c 
 _NAMES = {"\r": "carriage return", "\x85": "next line", "\ufeff": "byte order mark"}
 
 
-class Lines(Sieve):
-    """The lines of a chunk in `text`, without their ends, and a `Sieve` over them.
+class Lines(Format):
+    """Plain text: the one column `text` holds each line without its end."""
 
-    A line that is not UTF-8 is already rejected. If many are, the file is in another encoding
-    and the rest cannot be trusted either, so that is an error for the whole file.
-    """
+    def chunks(self, name: Namer) -> Iterator[TextChunk]:
+        return text_chunks(self.path, name(self.path), self.encoding)
 
-    def __init__(self, chunk: TextChunk) -> None:
-        data = chunk.data
-        octets = np.frombuffer(data, np.uint8)
-        controls = np.flatnonzero(octets < 32)
-        ends = controls[octets[controls] == 10] + 1
-        offsets = np.concatenate([[0], ends, [len(data)] * (data[-1:] != b"\n")]).astype(np.int64)
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
-        text, bad = _as_text(pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers), chunk)
-        self.text: pa.Array = pc.ascii_rtrim(text, "\r\n")
-        super().__init__(chunk.name, np.arange(len(text)) + chunk.first_line, self.text)
-        self.reject(bad, "bad-encoding", f"This line is not valid UTF-8. {ENCODING_ADVICE}")
-        self._report_invisible(data, offsets, _invisible_at(data, octets, controls))
+    def parse(self, chunk: TextChunk) -> Rows:
+        return split_lines(chunk)
 
-    def drop_blank(self, padding: str = "") -> None:
-        """Drop lines of nothing but whitespace and the characters of `padding`."""
-        lengths = pc.binary_length(pc.ascii_ltrim(self.text, " \t\v\f\r" + padding))
-        self.drop(to_numpy(lengths) == 0, "blank line")
 
-    def _report_invisible(self, data: bytes, offsets: IntArray, found: IntArray) -> None:
-        rows, firsts = np.unique(np.searchsorted(offsets, found, side="right") - 1, return_index=True)
-        for row, at in zip(rows.tolist(), found[firsts].tolist(), strict=True):
-            if not self.alive[row]:
-                continue
-            position = len(data[offsets[row] : at].decode())
-            line = self.text[row].as_py()
+def split_lines(chunk: TextChunk) -> Rows:
+    """A line that is not UTF-8 is rejected. If many are, the whole file is in another encoding."""
+    data = chunk.data
+    octets = np.frombuffer(data, np.uint8)
+    controls = np.flatnonzero(octets < 32)
+    ends = controls[octets[controls] == 10] + 1
+    offsets = np.concatenate([[0], ends, [len(data)] * (data[-1:] != b"\n")]).astype(np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    text, bad = _as_text(pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers), chunk)
+    rows = Rows(chunk.name, np.arange(len(text)) + chunk.first_line, pc.ascii_rtrim(text, "\r\n"))
+    rows.reject(bad, "bad-encoding", f"This line is not valid UTF-8. {ENCODING_ADVICE}")
+    found = _invisible_at(data, octets, controls)
+    marked, firsts = np.unique(np.searchsorted(offsets, found, side="right") - 1, return_index=True)
+    for row, at in zip(marked.tolist(), found[firsts].tolist(), strict=True):
+        if rows.alive[row]:
+            line, position = rows.text[row].as_py(), len(data[offsets[row] : at].decode())
             if position < len(line):
-                _warn(self, row, line, position)
+                _warn(rows, row, line, position)
+    return rows
 
 
-def report_invisible(sieve: Sieve, texts: pa.Array) -> None:
+def drop_blank(rows: Rows, padding: str = "") -> None:
+    """Drop lines of nothing but whitespace and the characters of `padding`."""
+    rows.drop(is_empty(pc.ascii_ltrim(rows.text, " \t\v\f\r" + padding)), "blank line")
+
+
+def report_invisible(rows: Rows, texts: pa.Array) -> None:
     """For text that a file does not hold as it is, but escaped or in a binary format."""
-    reported = {finding.line for finding in sieve.findings}
-    for row in np.flatnonzero(to_numpy(pc.match_substring_regex(texts, _PATTERN)) & sieve.alive).tolist():
+    reported = {finding.line for finding in rows.findings}
+    for row in np.flatnonzero(to_numpy(pc.match_substring_regex(texts, _PATTERN)) & rows.alive).tolist():
         text = texts[row].as_py()
-        if sieve.numbers[row] not in reported and (match := re.search(_PATTERN, text)):
-            _warn(sieve, row, text, match.start())
+        if rows.numbers[row] not in reported and (match := re.search(_PATTERN, text)):
+            _warn(rows, row, text, match.start())
 
 
-def _warn(sieve: Sieve, row: int, text: str, position: int) -> None:
+def _warn(rows: Rows, row: int, text: str, position: int) -> None:
     mark = text[position]
     name = _NAMES.get(mark) or unicodedata.name(mark, "control character").lower()
     around = quote(text[:position][-15:].rpartition("\t")[2] + text[position:][:16].partition("\t")[0])
-    sieve.warn(
+    rows.warn(
         row, "invisible-character", f"An invisible U+{ord(mark):04X} ({name}) stands in {around}.", position
     )
 
@@ -91,10 +92,8 @@ def read_lines(path: Path, name: str, encoding: str | None = None) -> list[str]:
     """All lines of a small file, such as a vocabulary. A line that is not valid text is an error."""
     texts: list[str] = []
     for chunk in text_chunks(path, name, encoding):
-        lines = Lines(chunk)
-        for finding in lines.findings:
-            if finding.severity == "error":
-                raise DataError(finding.message, name, finding.line, finding.code)
+        lines = split_lines(chunk)
+        raise_first_error(lines.findings)
         texts += lines.text.to_pylist()
     return texts
 

@@ -1,9 +1,10 @@
-"""What a file's first row or name says its columns are. Tells translation pairs from other tables."""
+"""Whether a file's first row is a header, and what a column's or a file's name says that it holds."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 SOURCE_WORDS = frozenset(["source", "src", "original", "原文", "lang1", "input", "inputs", "in", "from"])
 TARGET_WORDS = frozenset(
@@ -23,6 +24,7 @@ TARGET_WORDS = frozenset(
         "译文",
     ]
 )
+ID_COLUMNS = ("id", "utt_id", "utterance_id", "utt", "key")
 ENGLISH = frozenset(["en", "eng", "english", "英文", "英语"])
 
 _CODES = """
@@ -79,8 +81,28 @@ def is_column_name(cell: str) -> bool:
     return bool(_IDENTIFIER.fullmatch(cell)) and (spelled or ("_" in cell and " " not in cell))
 
 
-def is_header(first: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
+@dataclass(frozen=True)
+class Schema:
+    """What a reader knows beforehand about a file of columns."""
+
+    #: Earlier ones are preferred.
+    delimiters: str = "\t;,"
+    #: Whether there is a header. None leaves that to `is_header`.
+    header: bool | None = None
+    #: A pattern that the header holds, with its cells joined by TABs. None stands for common column names.
+    names: str | None = None
+    #: Whether cells are plainly data, and so neither a header nor a title.
+    is_data: Callable[[Sequence[str]], bool] = lambda cells: False
+
+
+def is_header(first: Sequence[str], rest: Sequence[Sequence[str]], schema: Schema) -> bool:
     """Whether a row names columns, rather than being one of the rows."""
+    if schema.header is not None:
+        return schema.header
+    if schema.is_data(first):
+        return False
+    if schema.names is not None:
+        return re.search(schema.names, "\t".join(first)) is not None
     # pandas leaves the name of its index column empty.
     names = [cell for cell in first if cell]
     if not names or not all(_IDENTIFIER.fullmatch(name) for name in names):

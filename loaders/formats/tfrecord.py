@@ -17,10 +17,10 @@ import numpy as np
 import pyarrow as pa
 from google.protobuf.message import DecodeError
 
-from loaders.core.arrays import TEXT, offsets_of
+from loaders.core.arrays import TEXT, clipped_ids, offsets_of
+from loaders.formats.protos import Example, RawSequenceExample
+from loaders.formats.rows import Format, Namer, Rows
 from loaders.io.limits import MAX_RECORD_BYTES, MIB, size_text
-from loaders.io.part import Sieve
-from loaders.io.protos import RawSequenceExample
 from loaders.io.streams import (
     GZIP_MAGIC,
     Compression,
@@ -51,6 +51,38 @@ class RecordChunk:
     size: int = 0
     #: Why the file cannot be read past these records.
     damage: str | None = None
+
+
+class Records(Format):
+    """The column `record` lists each payload. With `select`, the columns are an `Example`'s int64 lists."""
+
+    def chunks(self, name: Namer) -> Iterator[RecordChunk]:
+        return record_chunks(self.path, name(self.path))
+
+    def parse(self, chunk: RecordChunk) -> Rows:
+        rows, records = payloads(chunk)
+        keys = {name: str(each.column) for name, each in (self.select or {}).items()}
+        rows.columns = _int_lists(rows, records, keys) if keys else {"record": records}
+        return rows
+
+
+def _int_lists(rows: Rows, records: list[bytes | None], keys: dict[str, str]) -> dict[str, pa.Array]:
+    values: dict[str, list[int]] = {name: [] for name in keys}
+    lengths = {name: np.zeros(len(records), np.int64) for name in keys}
+    expected = f"Expected an Example with the int64 lists {' and '.join(keys.values())}."
+    for row, payload in enumerate(records):
+        try:
+            features = {} if payload is None else Example.FromString(payload).features.feature
+        except DecodeError:
+            features = {}
+        if not all(key in features and features[key].HasField("int64_list") for key in keys.values()):
+            rows.reject_row(row, "malformed-row", expected)
+            continue
+        for name, key in keys.items():
+            ids = features[key].int64_list.value[:]
+            values[name] += ids
+            lengths[name][row] = len(ids)
+    return {n: pa.LargeListArray.from_arrays(offsets_of(lengths[n]), clipped_ids(values[n])) for n in keys}
 
 
 def masked_crc(data: bytes) -> int:
@@ -110,10 +142,10 @@ def record_chunks(path: Path, name: str, size: int | None = None) -> Iterator[Re
         yield chunk
 
 
-def payloads(chunk: RecordChunk) -> tuple[Sieve, list[bytes | None]]:
-    """Each record's payload, or None where the sieve has rejected it as corrupt."""
+def payloads(chunk: RecordChunk) -> tuple[Rows, list[bytes | None]]:
+    """Each record's payload, or None where it is rejected as corrupt."""
     found: list[bytes | None] = []
-    # What a review can know a rejected record by, in place of its text.
+    # What a review knows a record by, in place of its text.
     marks: list[str] = []
     faults: dict[int, str] = {}
     with open_stream(chunk.path, chunk.name, None) if chunk.held is None else io.BytesIO(chunk.held) as file:
@@ -129,11 +161,11 @@ def payloads(chunk: RecordChunk) -> tuple[Sieve, list[bytes | None]]:
         faults[len(found)] = chunk.damage
         found.append(None)
         marks.append(f"the file from byte {offsets[-1]} on")
-    sieve = Sieve(chunk.name, np.arange(len(found)) + chunk.first_record, pa.array(marks, TEXT))
+    rows = Rows(chunk.name, np.arange(len(found)) + chunk.first_record, pa.array(marks, TEXT))
     for row, cause in faults.items():
         where = f"Record {chunk.first_record + row}, at byte offset {offsets[row]}"
-        sieve.reject_row(row, "corrupt-record", f"{where}: {cause}")
-    return sieve, found
+        rows.reject_row(row, "corrupt-record", f"{where}: {cause}")
+    return rows, found
 
 
 def _take_record(chunk: RecordChunk, stream: io.BufferedReader, header: bytes, total: int) -> str | None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -15,30 +15,34 @@ import pyarrow as pa
 from loaders.core import DataError
 from loaders.core.arrays import TEXT
 from loaders.core.spelling import quote
-from loaders.corpora.table.columns import SAMPLE_ROWS, ColumnType, Wanted, fits
+from loaders.formats.columns import fits
+from loaders.formats.lines import drop_blank, split_lines
+from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows, Selected, Table
+from loaders.io.access import plain_name
 from loaders.io.limits import MAX_NESTING
-from loaders.io.lines import Lines
-from loaders.io.part import Sieve
-from loaders.io.text import TextChunk, text_chunks
+from loaders.io.text import TextChunk, head, text_chunks
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 
-@dataclass(frozen=True)
-class JsonLines:
+class JsonLines(Table):
     """A nested value is the column `outer.inner`; a list of objects goes by its first."""
 
-    path: Path
-    encoding: str | None
+    slow = True
+
+    @classmethod
+    def recognise(cls, path: Path, encoding: str | None, named: bool) -> Self | None:
+        if Path(plain_name(path)).suffix.lower() not in (".jsonl", ".ndjson", ".json"):
+            first = next((line.strip() for line in head(path, encoding) if line.strip()), "")
+            if not first.startswith('{"'):
+                return None
+        return cls(path, encoding)
 
     def sample(self) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {}
         chunk = next(text_chunks(self.path, self.path.name, self.encoding, size=1 << 20), None)
-        texts = (
-            []
-            if chunk is None
-            else [text for text in Lines(chunk).text[:SAMPLE_ROWS].to_pylist() if text.strip()]
-        )
+        lines = [] if chunk is None else split_lines(chunk).text[:SAMPLE_ROWS].to_pylist()
+        texts = list(filter(str.strip, lines))
         problems = []
         for text in texts:
             try:
@@ -53,23 +57,23 @@ class JsonLines:
         most = max(map(len, columns.values()), default=0)
         return {name: values for name, values in columns.items() if 2 * len(values) > most}
 
-    def chunks(self, name: str) -> Iterator[TextChunk]:
-        return text_chunks(self.path, name, self.encoding)
+    def chunks(self, name: Namer) -> Iterator[TextChunk]:
+        return text_chunks(self.path, name(self.path), self.encoding)
 
-    def columns(self, chunk: TextChunk, wanted: Wanted) -> tuple[Sieve, dict[str, pa.Array]]:
-        lines = Lines(chunk)
-        lines.drop_blank()
-        values: dict[str, list[Any]] = {name: [None] * len(lines) for name in wanted}
-        for row, text in zip(
-            np.flatnonzero(lines.alive).tolist(), lines.text.filter(lines.alive).to_pylist(), strict=True
-        ):
+    def parse(self, chunk: TextChunk) -> Rows:
+        rows = split_lines(chunk)
+        drop_blank(rows)
+        values: dict[str, list[Any]] = defaultdict(lambda: [None] * len(rows))
+        alive = np.flatnonzero(rows.alive)
+        for row, text in zip(alive.tolist(), rows.text.take(alive).to_pylist(), strict=True):
             try:
                 found = dict(_flatten(_parse_object(text)))
-                for name, kind in wanted.items():
-                    values[name][row] = _cell(found, name, kind)
+                for name, (key, kind) in (self.select or {k: Selected(k, "other") for k in found}).items():
+                    values[name][row] = _cell(found, str(key), kind)
             except ValueError as error:
-                lines.reject_row(row, "malformed-row", str(error))
-        return lines, {name: pa.array(column, TEXT) for name, column in values.items()}
+                rows.reject_row(row, "malformed-row", str(error))
+        rows.columns = {name: pa.array(values[name], TEXT) for name in self.select or values}
+        return rows
 
 
 def _parse_object(text: str) -> dict[str, Any]:
@@ -98,7 +102,7 @@ def _flatten(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield prefix + key, item
 
 
-def _cell(row: dict[str, Any], name: str, kind: ColumnType) -> str | None:
+def _cell(row: dict[str, Any], name: str, kind: str) -> str | None:
     """One value as text, which is how the other text formats give theirs."""
     value = row.get(name)
     if kind == "other":

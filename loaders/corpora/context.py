@@ -1,0 +1,139 @@
+"""The one way from files to a corpus: parse and encode chunks as tasks, then merge them in order."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from loaders.core import Corpus, Field, Finding, Ledger
+from loaders.core.arrays import TEXT, BoolArray
+from loaders.corpora.merging import FieldWriter, ParsedChunk, merge_meta, merge_origins
+from loaders.formats.rows import EVIDENCE_CHARACTERS, Format, Message, RejectedFile, Rows
+from loaders.io.access import portable
+from loaders.io.limits import MIB
+from loaders.io.store import Store
+from loaders.io.tasks import Runner
+
+#: Each split's files, with how they are written.
+Sources = Mapping[str, Sequence[Format]]
+#: The fields, and the columns of `meta`, for all the rows of a chunk.
+Encoded = tuple[Mapping[str, Field], Mapping[str, pa.Array]]
+#: It runs as a task, and marks bad rows on the `Rows`.
+Encode = Callable[[Rows], Encoded]
+
+#: Starting processes takes longer than parsing this much.
+_BYTES_IN_PROCESS = 2 * MIB
+
+
+@dataclass(frozen=True)
+class ReadContext:
+    """One reading of a dataset: where its tasks run, where its values go, and what it has found."""
+
+    root: Path
+    runner: Runner
+    store: Store
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def name(self, path: Path) -> str:
+        """What findings call a file."""
+        return portable(Path(os.path.relpath(path, self.root)).as_posix())
+
+    def read(self, sources: Sources, encode: Encode, slow: bool = False) -> dict[str, Corpus]:
+        """Each split's corpus. `slow` says that `encode` loops in Python."""
+        return {split: self.corpus(split, formats, encode, slow) for split, formats in sources.items()}
+
+    def corpus(self, split: str, formats: Sequence[Format], encode: Encode, slow: bool = False) -> Corpus:
+        empty = encode(_no_rows())[0]
+        parts: list[ParsedChunk] = []
+        ledgers, failed = defaultdict[int, Ledger](lambda: Ledger(0, 0)), dict[int, Ledger]()
+        with ExitStack() as stack:
+            writers = {n: stack.enter_context(closing(FieldWriter(self.store, f))) for n, f in empty.items()}
+            for part in self._parts(split, formats, encode, slow, failed):
+                for name, writer in writers.items():
+                    writer.add(part.fields[name])
+                ledgers[part.file] += part.ledger
+                parts.append(replace(part, fields={}, findings=()))
+            fields = {name: writer.finish() for name, writer in writers.items()}
+        ledgers |= failed
+        origin = merge_origins(parts, {at: formats[at] for at in sorted(ledgers)}, self.name)
+        corpus = Corpus(fields, origin, sum(ledgers.values(), Ledger(0, 0)), merge_meta(parts), split)
+        return corpus.take(~np.isin(sorted(ledgers), list(failed))[origin.file_ids]) if failed else corpus
+
+    def columns(self, source: Format, encode: Encode) -> dict[str, pa.Array]:
+        """The `meta` that `encode` gives for a file of no split, such as a knowledge base."""
+        return {**encode(_no_rows())[1], **merge_meta(list(self._parts(None, [source], encode, False, {})))}
+
+    def reject(
+        self, corpus: Corpus, mask: BoolArray, code: str, message: Message, field: str | None = None
+    ) -> Corpus:
+        """Leave out rows for a fault that shows only after merging, each with an error and its text.
+
+        A field whose name begins with an underscore is a reader's own, and no part of that text.
+        """
+        rows = np.flatnonzero(mask).tolist()
+        shown = [name for name in corpus.fields if not name.startswith("_")]
+        for row in rows:
+            words = message if isinstance(message, str) else message(row)
+            text = "\t".join(corpus.text(row, name) for name in shown)[:EVIDENCE_CHARACTERS]
+            self.findings.append(replace(corpus.finding(row, code, "error", words, field=field), text=text))
+        return replace(corpus.take(~mask), ledger=corpus.ledger.reject(len(rows), code)) if rows else corpus
+
+    def _parts(
+        self,
+        split: str | None,
+        formats: Sequence[Format],
+        encode: Encode,
+        slow: bool,
+        failed: dict[int, Ledger],
+    ) -> Iterator[ParsedChunk]:
+        """Records the findings, and reports progress by bytes. `failed` gets the files that are rejected."""
+
+        def tasks() -> Iterator[tuple[int, Format, Any]]:
+            for at, form in enumerate(formats):
+                try:
+                    yield from ((at, form, chunk) for chunk in form.chunks(self.name))
+                except RejectedFile as error:
+                    failed[at] = Ledger(error.rows, 0, {error.code: error.rows})
+                    self.findings.append(replace(error.finding, split=split))
+
+        files = [file for form in formats for file in (form.path, *form.column_files.values())]
+        total, done = sum(file.stat().st_size for file in files), 0
+        label = f"Reading {self.name(files[0])}" + " and more" * (len(files) > 1) if files else ""
+        processes = total > _BYTES_IN_PROCESS and (slow or any(form.slow for form in formats))
+        self.runner.report(label, 0, total)
+        quiet = replace(self.runner, progress=None)
+        for part in quiet.map(partial(_parse, encode), tasks(), label, processes=processes):
+            done += part.size
+            self.runner.report(label, min(done, total), total)
+            self.findings.extend(replace(finding, split=split) for finding in part.findings)
+            yield part
+
+
+def _parse(encode: Encode, task: tuple[int, Format, Any]) -> ParsedChunk:
+    at, form, chunk = task
+    rows = form.parse(chunk)
+    hashes, rows.identity = rows.hashes(), ()
+    (fields, meta), sound = encode(rows), np.flatnonzero(rows.alive)
+    if len(sound) < len(rows):
+        fields, meta = (
+            {name: column.take(sound) for name, column in each.items()} for each in (fields, meta)
+        )
+    lines = rows.numbers[sound]
+    return ParsedChunk(at, chunk.size, lines, hashes[sound], fields, meta, rows.ledger, rows.findings)
+
+
+def _no_rows() -> Rows:
+    """Encoding these gives the fields of a split that has no rows."""
+    rows = Rows("", np.zeros(0, np.int64), pa.array([], TEXT))
+    rows.columns = defaultdict(lambda: rows.text)
+    return rows

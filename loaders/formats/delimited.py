@@ -1,0 +1,156 @@
+"""Columns of text, as scripts write them and as spreadsheets save them again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.core import DataError
+from loaders.core.arrays import TEXT, IntArray, is_empty, offsets_of, sum_rows, to_numpy
+from loaders.core.spelling import count_of, quote
+from loaders.formats.dialect import Dialect, row_end, shows_quoting, sniff, split_quoted
+from loaders.formats.headers import Schema, is_column_name
+from loaders.formats.lines import drop_blank, split_lines
+from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows, Table
+from loaders.io.access import plain_name
+from loaders.io.text import TextChunk, head, text_chunks
+
+_DELIMITER_NAMES = {"\t": "TAB", ",": "comma", ";": "semicolon", "|": "'|'", " ": "space"}
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The trimmed cells of every line of a chunk. `counts` says how many each line has."""
+
+    values: pa.Array
+    counts: IntArray
+
+    def column(self, index: int) -> pa.Array:
+        """One column, with an empty text where a line is too short."""
+        at = pa.array(offsets_of(self.counts)[:-1] + index, mask=self.counts <= index)
+        return self.values.take(at).fill_null("")
+
+    @property
+    def filled(self) -> IntArray:
+        """How many cells of each line are not empty."""
+        return sum_rows(~is_empty(self.values), self.counts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delimited(Table):
+    """Without a header, columns are named by their numbers from 1."""
+
+    dialect: Dialect
+    #: The cells that a row needs, in words and in number.
+    expected: str
+    least: int
+    #: Whether a row may have no more than those, even if most rows do.
+    exact: bool = False
+
+    @classmethod
+    def recognise(cls, path: Path, encoding: str | None, named: bool) -> Self | None:
+        suffix, sample = Path(plain_name(path)).suffix.lower(), head(path, encoding)
+        skip, first = next(((at, line.strip()) for at, line in enumerate(sample, 1) if line.strip()), (0, ""))
+        tabular, header = suffix in (".csv", ".tsv"), named or None
+        if not sample or not (tabular or named or "\t" in first):
+            return None
+        if tabular and is_column_name(first.strip('"')):
+            # With one column, nothing in a row is a delimiter.
+            dialect = Dialect("\t", suffix == ".csv", 1, 1.0, (first.strip('"'),), skip)
+        elif (dialect := sniff(sample, Schema("\t;," if tabular or named else "\t", header))).fit < 0.5:
+            # A file of one column has no delimiter to go by, but its name tells whether it quotes.
+            dialect = sniff(sample, Schema("," if suffix == ".csv" else "\t", header))
+        if not (count := len(dialect.header or ())):
+            return None
+        expected = f"the header's {count} columns"
+        return cls(path, encoding, dialect=dialect, expected=expected, least=count, exact=True)
+
+    def sample(self) -> dict[str, list[Any]]:
+        rows = self.dialect.rows(head(self.path, self.encoding))[:SAMPLE_ROWS]
+        return {name: [row[at] for row in rows if at < len(row)] for name, at in self._places().items()}
+
+    def chunks(self, name: Namer) -> Iterator[TextChunk]:
+        """Where the first lines show no quoting, the whole file decides once a quote turns up."""
+        file = name(self.path)
+        quoted: bool | None = self.dialect.quoted or None
+        for chunk in text_chunks(self.path, file, self.encoding, quoted=self.dialect.quoted):
+            if quoted is None and b'"' in chunk.data:
+                lines = (
+                    line
+                    for each in text_chunks(self.path, file, self.encoding)
+                    for line in _with_quotes(each)
+                )
+                quoted = shows_quoting(lines, self.dialect.delimiter)
+            yield replace(chunk, quoted=bool(quoted) and b'"' in chunk.data)
+
+    def parse(self, chunk: TextChunk) -> Rows:
+        rows = split_lines(chunk)
+        cells = self.cells(rows, chunk.quoted)
+        # An extra cell means that a delimiter stands in the text.
+        most = self.least if self.exact else max(self.least, self.dialect.columns)
+        expected = f"Expected {self.expected}, separated by {_DELIMITER_NAMES[self.dialect.delimiter]}"
+        rows.reject(
+            (cells.counts < self.least) | (cells.filled > most),
+            "malformed-row",
+            lambda row: f"{expected}, but found {count_of(cells.counts[row], 'column')}.",
+        )
+        chosen = {name: each.column for name, each in self.select.items()} if self.select else self._places()
+        places = {name: at if isinstance(at, int) else self._places()[at] for name, at in chosen.items()}
+        rows.columns = {name: cells.column(at) for name, at in places.items()}
+        lists = pa.LargeListArray.from_arrays(offsets_of(cells.counts), cells.values)
+        rows.identity = [pc.binary_join(lists, pa.scalar("\t", TEXT))]
+        return rows
+
+    def cells(self, rows: Rows, quoted: bool) -> Cells:
+        """Split each line into cells, and drop titles, the header and blank rows."""
+        dialect, leading = self.dialect, rows.numbers <= self.dialect.skip
+        drop_blank(rows, dialect.delimiter + '"' * dialect.quoted)
+        titles = np.flatnonzero(leading & rows.alive).tolist() if dialect.doubtful else []
+        rows.drop(leading, "title or header")
+        for row in titles:
+            rows.warn(row, "malformed-row", "This line has a single column. It was taken for a title.")
+        if quoted:
+            lists = pa.array(_split_quoted(rows, dialect.delimiter), pa.large_list(TEXT))
+        else:
+            lists = pc.split_pattern(rows.text, dialect.delimiter)
+        counts = to_numpy(pc.list_value_length(lists)).astype(np.int64)
+        return Cells(pc.ascii_trim(lists.flatten(), " \t"), counts)
+
+    def _places(self) -> dict[str, int]:
+        names = self.dialect.header or [str(at + 1) for at in range(self.dialect.columns)]
+        if repeated := [name for name in names if name and names.count(name) > 1]:
+            cause = f"The header names the column {quote(repeated[0])} twice. Rename one."
+            raise DataError(cause, self.path.name, self.dialect.skip, "malformed-row")
+        return {name: at for at, name in enumerate(names) if name}
+
+
+def _with_quotes(chunk: TextChunk) -> Iterator[str]:
+    """The lines that hold a quote. The first often settles the matter, so they are found one by one."""
+    data, stop = chunk.data, 0
+    while (at := data.find(b'"', stop)) >= 0:
+        stop = data.find(b"\n", at) + 1 or len(data)
+        yield data[data.rfind(b"\n", 0, at) + 1 : stop].decode(errors="replace").rstrip("\r\n")
+
+
+def _split_quoted(lines: Rows, delimiter: str) -> list[list[str]]:
+    texts: list[str] = lines.text.to_pylist()
+    rows: list[list[str]] = []
+    continued = np.zeros(len(texts), bool)
+    for at, text in enumerate(texts):
+        cells = text.split(delimiter) if '"' not in text or continued[at] else split_quoted(text, delimiter)
+        if cells is None and lines.alive[at]:
+            if stop := row_end(texts, at, delimiter):
+                cells = split_quoted("\n".join(texts[at:stop]), delimiter)
+                continued[at + 1 : stop] = True
+            else:
+                message = 'A quoted cell does not close where it should. Write a quote inside a cell as "".'
+                lines.reject_row(at, "malformed-row", message)
+        rows.append(cells or [])
+    lines.drop(continued, "rest of a quoted cell")
+    return rows

@@ -1,0 +1,107 @@
+"""Line-parallel text: two files, read side by side in bounded memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.core.arrays import TEXT, IntArray, is_empty, to_numpy
+from loaders.formats.drift import mismatch
+from loaders.formats.lines import split_lines
+from loaders.formats.rows import Format, Namer, RejectedFile, Rows
+from loaders.io.text import TextChunk, text_chunks
+
+
+class Pair(NamedTuple):
+    """The same lines of both files."""
+
+    source: TextChunk
+    target: TextChunk
+
+    @property
+    def size(self) -> int:
+        return self.source.size + self.target.size
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parallel(Format):
+    """The columns `source` and `target`, trimmed. Files of unequal line count are never paired."""
+
+    target: Path
+    chunk_bytes: int | None = None
+
+    @property
+    def column_files(self) -> Mapping[str, Path]:
+        return {"target": self.target}
+
+    def chunks(self, name: Namer) -> Iterator[Pair]:
+        source, target = (_LineReader(self._chunks(path, name)) for path in (self.path, self.target))
+        while count := min(source.ready(), target.ready()):
+            yield Pair(source.take(count), target.take(count))
+        for longer in (source, target):
+            while count := longer.ready():
+                rest = longer.take(count)
+                if rest.data.strip():
+                    raise self._mismatch(name)
+                # Blank lines at the end of one file shift nothing.
+                yield Pair(rest, rest)
+
+    def parse(self, chunk: Pair) -> Rows:
+        rows, target = map(split_lines, chunk)
+        # A bad line of the target costs the pair, but its finding names the target's file.
+        findings = list(dict.fromkeys([*rows.findings, *target.findings]))
+        rows.reject(~target.alive, "bad-encoding", "")
+        rows.findings = findings
+        sides = [pc.ascii_trim_whitespace(side.text) for side in (rows, target)]
+        rows.drop(is_empty(sides[0]) & is_empty(sides[1]), "blank line")
+        rows.columns = dict(zip(Pair._fields, sides, strict=True))
+        rows.identity = [pc.binary_join_element_wise(*sides, pa.scalar("\t", TEXT))]
+        return rows
+
+    def _chunks(self, path: Path, name: Namer) -> Iterator[TextChunk]:
+        return text_chunks(path, name(path), self.encoding, size=self.chunk_bytes)
+
+    def _mismatch(self, name: Namer) -> RejectedFile:
+        source, target = (
+            np.concatenate([np.zeros(0, np.int64), *map(_sizes, self._chunks(path, name))])
+            for path in (self.path, self.target)
+        )
+        line, message = mismatch(name(self.path), source, name(self.target), target)
+        error = RejectedFile(message, name(self.path), line, "line-count-mismatch")
+        error.rows = max(len(source), len(target))
+        return error
+
+
+class _LineReader:
+    """Hands out a file's lines in runs, each within one chunk."""
+
+    def __init__(self, chunks: Iterator[TextChunk]) -> None:
+        self._chunks, self._taken = chunks, 0
+        self._starts: IntArray = np.zeros(1, np.int64)
+
+    def ready(self) -> int:
+        """How many lines the next run may have; 0 at the end of the file."""
+        if self._taken == len(self._starts) - 1 and (chunk := next(self._chunks, None)):
+            breaks = np.flatnonzero(np.frombuffer(chunk.data, np.uint8)[:-1] == ord("\n"))
+            self._chunk, self._starts, self._taken = chunk, np.concatenate([[0], breaks + 1, [chunk.size]]), 0
+        return len(self._starts) - 1 - self._taken
+
+    def take(self, count: int) -> TextChunk:
+        chunk, first = self._chunk, self._taken
+        self._taken += count
+        start, stop = int(self._starts[first]), int(self._starts[self._taken])
+        offset = None if chunk.offset is None else chunk.offset + start
+        return TextChunk(
+            chunk.path, chunk.name, chunk.first_line + first, stop - start, offset, chunk.data[start:stop]
+        )
+
+
+def _sizes(chunk: TextChunk) -> IntArray:
+    rows = split_lines(chunk)
+    return np.asarray(to_numpy(pc.binary_length(pc.ascii_trim_whitespace(rows.text))) * rows.alive)

@@ -1,0 +1,134 @@
+"""What a format is, and what it gives: the rows of a source, before any tokenizer."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from loaders.core import DataError, Finding, Ledger, Severity
+from loaders.core.arrays import BoolArray, HashArray, IntArray, mix
+from loaders.core.field import hash_texts
+
+ColumnType = Literal["text", "ids", "number", "other"]
+#: A message, or a function from a row's index to its message.
+Message = str | Callable[[int], str]
+#: Gives the name that findings call a file by.
+Namer = Callable[[Path], str]
+
+EVIDENCE_CHARACTERS = 2000
+SAMPLE_ROWS = 200
+
+
+class Rows:
+    """The rows of one chunk of a file, and an account of those that are left out.
+
+    A row keeps its index when it is left out, so work is done on whole columns and `alive` says which
+    results count. It is left out once, for the first reason given.
+    """
+
+    def __init__(self, file: str, numbers: IntArray, text: pa.Array) -> None:
+        self.file = file
+        #: Each row's line or record number from 1, and its text as the file has it.
+        self.numbers, self.text = numbers, text
+        self.columns: Mapping[str, Any] = {"text": text}
+        #: The texts that tell a row from others, wherever it moves and however it is tokenised.
+        self.identity: Sequence[pa.Array] = (text,)
+        self.alive: BoolArray = np.ones(len(numbers), bool)
+        self.findings: list[Finding] = []
+        self._rejected: Counter[str] = Counter()
+        self._dropped: Counter[str] = Counter()
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(len(self), int(self.alive.sum()), dict(self._rejected), dropped=dict(+self._dropped))
+
+    def hashes(self) -> HashArray:
+        """A hash of each row's `identity`. Review files store it, so it must never change."""
+        hashes = np.zeros(len(self), np.uint64)
+        for column in self.identity:
+            hashes = mix(hashes * np.uint64(3) + hash_texts(column))
+        return hashes
+
+    def reject(self, mask: BoolArray, code: str, message: Message) -> None:
+        """Leave out rows that cannot be trained on, each with an error."""
+        for row in np.flatnonzero(mask & self.alive).tolist():
+            self.reject_row(row, code, message if isinstance(message, str) else message(row))
+
+    def reject_row(self, row: int, code: str, message: str, position: int | None = None) -> None:
+        if self.alive[row]:
+            self.alive[row] = False
+            self._rejected[code] += 1
+            self._report(row, code, "error", message, position)
+
+    def drop(self, mask: BoolArray, reason: str) -> None:
+        """Leave out rows that hold no example, such as blank lines. The ledger counts them."""
+        self._dropped[reason] += int(np.count_nonzero(mask & self.alive))
+        self.alive &= ~mask
+
+    def warn(self, row: int, code: str, message: str, position: int | None = None) -> None:
+        self._report(row, code, "warning", message, position)
+
+    def _report(self, row: int, code: str, severity: Severity, message: str, position: int | None) -> None:
+        text = None if self.alive[row] else str(self.text[row].as_py())[:EVIDENCE_CHARACTERS]
+        line = int(self.numbers[row])
+        self.findings.append(Finding(code, severity, message, None, self.file, line, position, text))
+
+
+class Selected(NamedTuple):
+    """A source's column, by its name or by its place from 0. A row may lack one of the type "other"."""
+
+    column: str | int
+    type: ColumnType = "text"
+
+
+@dataclass(frozen=True)
+class Format(ABC):
+    """One file, and how it is written. `parse` runs as a task, so it must be pure."""
+
+    path: Path
+    encoding: str | None = None
+    #: The columns to give, by the names that the reader wants. None gives all, by the source's own.
+    select: Mapping[str, Selected] | None = None
+
+    #: Whether parsing loops in Python, and so gains from processes.
+    slow: ClassVar[bool] = False
+
+    @property
+    def column_files(self) -> Mapping[str, Path]:
+        """The columns that lie in files of their own."""
+        return {}
+
+    @abstractmethod
+    def chunks(self, name: Namer) -> Iterator[Any]:
+        """The file in pieces of whole rows, each with its `size` in bytes."""
+
+    @abstractmethod
+    def parse(self, chunk: Any) -> Rows: ...
+
+
+class Table(Format):
+    """A format that names its columns."""
+
+    @classmethod
+    @abstractmethod
+    def recognise(cls, path: Path, encoding: str | None, named: bool) -> Self | None: ...
+
+    @abstractmethod
+    def sample(self) -> dict[str, list[Any]]:
+        """The first `SAMPLE_ROWS` values of each column."""
+
+
+class RejectedFile(DataError):
+    """Raised by `chunks` for a fault that costs all `rows` of one file, but leaves other files sound."""
+
+    rows = 0
