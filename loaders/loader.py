@@ -106,16 +106,8 @@ class Loader:
 
     @property
     def ledger(self) -> Ledger:
-        """Where every row went, from the files to this epoch's batches on all ranks.
-
-        Where rows were cut or joined into examples, it counts the corpus's examples instead.
-        """
-        ledger, count = self.corpus.ledger, len(self.corpus)
-        if ledger.used != count:
-            ledger = Ledger(count, count)
-        for reason, examples in self.dropped.items():
-            ledger = ledger.drop(len(examples), reason)
-        return ledger
+        """Where every row went, from the files to this epoch's batches on all ranks."""
+        return self.corpus.ledger_without(self.dropped)
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the epoch. Naming the one that is being resumed keeps the resume point."""

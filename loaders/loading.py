@@ -1,4 +1,4 @@
-"""`load`: detect, read through the cache, obey the review, then shape rows into examples."""
+"""`load`: detect, read through the cache, obey the review, then transform rows into examples."""
 
 from __future__ import annotations
 
@@ -88,8 +88,9 @@ class Located:
             _refuse_bad_rows(dataset, decisions)
         if self.review is not None:
             dataset = apply_review(dataset, decisions, self.review)
-        splits = {name: kind.shape(corpus, self.options) for name, corpus in dataset.items()}
-        return replace(dataset, splits=splits)
+        for transform in kind.transforms(self.options):
+            dataset = replace(dataset, splits={name: transform(corpus) for name, corpus in dataset.items()})
+        return dataset
 
 
 def locate(

@@ -35,6 +35,7 @@ def under(name, *packages):
         ("app", ["pages", *FRAMEWORKS], []),
         ("loaders/core", ["loaders"], ["loaders.core"]),
         ("loaders/io", ["loaders"], ["loaders.core", "loaders.io"]),
+        ("loaders/formats", ["loaders"], ["loaders.core", "loaders.io", "loaders.formats"]),
         (
             "loaders/tokenizers",
             ["loaders"],

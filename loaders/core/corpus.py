@@ -32,10 +32,20 @@ class Origin:
     field_files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     #: A hash of each row as its source has it, id and all. No tokenizer changes it. None for data in memory.
     hashes: HashArray | None = None
+    #: Where rows were cut or joined: each example's first row, and the one after its last, by their places.
+    spans: IntArray | None = None
 
     def take(self, rows: IntArray) -> Origin:
-        hashes = None if self.hashes is None else self.hashes[rows]
-        return replace(self, file_ids=self.file_ids[rows], lines=self.lines[rows], hashes=hashes)
+        hashes, spans = (None if each is None else each[rows] for each in (self.hashes, self.spans))
+        return replace(self, file_ids=self.file_ids[rows], lines=self.lines[rows], hashes=hashes, spans=spans)
+
+    def row_count(self, kept: BoolArray | None = None) -> int:
+        """How many rows the examples, or the `kept` ones, were made of."""
+        if self.spans is None:
+            return len(self.lines) if kept is None else int(np.count_nonzero(kept))
+        firsts, stops = (self.spans if kept is None else self.spans[kept]).T
+        begun = np.bincount(firsts, minlength=stops.max(initial=0) + 1) - np.bincount(stops, minlength=1)
+        return int(np.count_nonzero(begun.cumsum()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,6 +145,17 @@ class Corpus:
             origin=self.origin.take(picked),
             meta={name: column.take(picked) for name, column in self.meta.items()},
         )
+
+    def ledger_without(self, dropped: Mapping[str, IntArray]) -> Ledger:
+        """The ledger once the examples in `dropped` are left out. A row is used while any part of it is."""
+        ledger, origin, kept = self.ledger, self.origin, np.ones(len(self), bool)
+        if ledger.used != origin.row_count():
+            # The corpus is a selection, so only its own examples can be accounted for.
+            ledger, origin = Ledger(len(self), len(self)), replace(origin, spans=None)
+        for reason, examples in dropped.items():
+            kept[examples] = False
+            ledger = ledger.drop(ledger.used - origin.row_count(kept), reason)
+        return ledger
 
     @cached_property
     def hashes(self) -> HashArray:

@@ -9,9 +9,10 @@ from typing import Any
 
 import xxhash
 
-from loaders.core import Corpus, Dataset, Finding
+from loaders.core import Dataset, Finding
 from loaders.core.values import convert, hints
 from loaders.corpora.context import ReadContext, Sources
+from loaders.corpora.transforms import Transform
 from loaders.formats.rows import Format
 from loaders.io.tasks import Runner
 
@@ -60,8 +61,8 @@ class Kind:
     read: Callable[[Sources, Layout, Any, ReadContext], Dataset]
     #: The checks that only this kind has, over `dataset.rows`.
     check: Callable[[Dataset, Any, Runner], Iterable[Finding]] = lambda dataset, options, runner: ()
-    #: Cuts, joins or expands rows into examples, after a review has excluded some. It must be cheap.
-    shape: Callable[[Corpus, Any], Corpus] = lambda corpus, options: corpus
+    #: What cuts, joins or drops rows under these options, in order.
+    transforms: Callable[[Any], Iterable[Transform]] = lambda options: ()
     #: Options that `read` ignores, so that changing them keeps the cache.
     uncached_options: tuple[str, ...] = ()
     #: Options that name files: a recipe stores them relative to itself, and a shared app confines them.

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Vocab
-from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, spans, to_numpy
+from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, positions, to_numpy
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.context import ReadContext, Sources
@@ -26,6 +26,7 @@ from loaders.corpora.kbqa.knowledge import (
 from loaders.corpora.kbqa.options import Options
 from loaders.corpora.kbqa.questions import encode_questions
 from loaders.corpora.kind import Layout
+from loaders.corpora.transforms import cut
 from loaders.corpora.vocabs import open_vocab, reject_unknown
 from loaders.formats.lines import read_lines
 from loaders.tokenizers.fields import first_token
@@ -73,11 +74,9 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
 
 def per_answer(corpus: Corpus) -> Corpus:
     """One example for each answer. `meta["question"]` still gives its question's place in `dataset.rows`."""
-    answers = corpus.fields["answers"]
-    expanded = corpus.take(np.repeat(np.arange(len(corpus)), answers.lengths))
-    starts = spans(answers.starts, answers.lengths)
-    single = replace(answers, starts=starts, lengths=np.ones_like(starts))
-    return replace(expanded, fields={**expanded.fields, "answers": single})
+    counts = corpus.lengths("answers")
+    rows = np.repeat(np.arange(len(corpus)), counts)
+    return cut(corpus, rows, positions(counts), np.ones_like(rows), ["answers"])
 
 
 def _distinct(columns: list[pa.Array]) -> pa.Array:
@@ -122,8 +121,8 @@ def _reject_strangers(corpus: Corpus, entities: pa.Array, context: ReadContext) 
     suspects = np.flatnonzero(_rows_with(answers, _strangers(answers, entities))).tolist()
     names = set(entities.to_pylist()) if suspects else set()
     titles = {row: found[1] for row in suspects if (found := split_title(answers.spell(row), names))}
-    cut = np.isin(np.arange(len(corpus)), list(titles))
-    corpus = context.reject(corpus, cut, "split-answer", lambda row: split_title_message(titles[row]))
+    broken = np.isin(np.arange(len(corpus)), list(titles))
+    corpus = context.reject(corpus, broken, "split-answer", lambda row: split_title_message(titles[row]))
     lookalikes = cache(lambda: {_folded(name): name for name in entities.to_pylist()})
     for name, what in (("_named", "The question names"), ("answers", "An answer is")):
         field = corpus.fields[name]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from pathlib import Path
 
 from loaders.corpora.kind import Kind, Layout
@@ -58,7 +59,7 @@ KIND = Kind(
     locate=locate,
     open=lambda files, layout, options: (Lines(file, options.encoding) for file in files),
     read=read,
-    shape=lambda corpus, options: join_lines(corpus, options.min_length),
+    transforms=lambda options: [partial(join_lines, min_length=options.min_length)],
     uncached_options=("min_length",),
     path_options=("vocab",),
 )

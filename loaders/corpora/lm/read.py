@@ -19,6 +19,7 @@ from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
 from loaders.corpora.lm.options import Options
 from loaders.corpora.splits import training_splits
+from loaders.corpora.transforms import regroup
 from loaders.corpora.vocabs import open_vocab, reject_unknown, training_vocab, with_vocab
 from loaders.formats.rows import Rows
 from loaders.tokenizers.base import Whitespace
@@ -64,14 +65,15 @@ def join_lines(corpus: Corpus, min_length: int) -> Corpus:
     while row < len(corpus):
         firsts.append(row)
         row = following.item(row)
-    edges = offsets[[*firsts, len(corpus)]]
+    cuts = np.array([*firsts, len(corpus)])
+    edges = offsets[cuts]
     values, start = targets.values, int(targets.starts[0])
     if not np.array_equal(targets.starts, offsets[:-1] + start):
         # Lines were left out, so those that remain are no longer side by side.
         separator = corpus.fields["inputs"].stored(0)[:1]
         values, start = np.concatenate([separator, *(block for _, block in targets.blocks())]), 1
     joined = replace(targets, values=values, starts=edges[:-1] + start, lengths=np.diff(edges))
-    return replace(corpus.take(firsts), fields=_both(joined))
+    return replace(regroup(corpus, cuts[:-1], cuts[1:] - 1), fields=_both(joined))
 
 
 def _both(targets: Field) -> dict[str, Field]:

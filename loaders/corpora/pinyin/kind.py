@@ -10,7 +10,7 @@ from loaders.corpora.pinyin.check import check
 from loaders.corpora.pinyin.layout import open_pinyin
 from loaders.corpora.pinyin.options import Keyboard, Options
 from loaders.corpora.pinyin.read import read
-from loaders.corpora.pinyin.shape import shape
+from loaders.corpora.pinyin.transforms import transforms
 from loaders.corpora.splits import group_splits
 from loaders.io.access import data_files, folder_of, option_path, plain_name
 
@@ -52,7 +52,7 @@ KIND = Kind(
     open=lambda files, layout, options: (open_pinyin(file, options.encoding) for file in files),
     read=read,
     check=check,
-    shape=lambda corpus, options: shape(corpus, options.clauses, options.min_length, options.max_length),
+    transforms=transforms,
     uncached_options=("clauses", "min_length", "max_length"),
     path_options=("vocab",),
 )
