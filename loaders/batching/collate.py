@@ -13,18 +13,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from loaders.batching.padding import model_dtype, pad_rows, pad_value
 from loaders.batching.plan import Plan
 from loaders.batching.settings import Batching
 from loaders.core import Field
 from loaders.core.arrays import Array, IntArray, offsets_of, positions, row_blocks, spans, sum_rows
+from loaders.core.column import NO_EXAMPLE
 
 Batch = dict[str, Array]
 #: By key, one array for each batch of a window.
 Columns = dict[str, list[Array]]
 
-#: The `index` of a row that only fills up a fixed shape.
-NO_EXAMPLE = -1
 _WINDOW_BYTES = 1 << 22
 _WINDOW_ROW_BYTES = 16  # for the index and a length: it also bounds a window that has no values
 
@@ -54,7 +52,7 @@ class Collator:
             specs.append((f"{name}_length", Spec(counts, (rows,))))
             if field.values is None:
                 continue
-            specs.append((name, Spec(model_dtype(field), (*grid, *field.values.shape[1:]))))
+            specs.append((name, Spec(field.blank.dtype, (*grid, *field.blank.shape))))
             if packed:
                 specs += [(f"{name}_{part}", Spec(counts, grid)) for part in ("segment_ids", "positions")]
             if self.masks:
@@ -71,8 +69,7 @@ class Collator:
         row_bytes = np.full(len(steps), _WINDOW_ROW_BYTES)
         for name, field in self.fields.items():
             if field.values is not None:
-                cell = model_dtype(field).itemsize * int(np.prod(field.values.shape[1:]))
-                row_bytes += cell * plan.widths[name][steps]
+                row_bytes += field.blank.nbytes * plan.widths[name][steps]
         return row_blocks(plan.rows[steps] * row_bytes, _WINDOW_BYTES)
 
     def windows(self, plan: Plan, steps: IntArray) -> Iterator[list[Batch]]:
@@ -125,14 +122,14 @@ class Collator:
         lengths[picked == NO_EXAMPLE] = 0
         by_width: Columns = {}
         if field.values is not None:
-            starts, edges = field.starts.take(picked), offsets_of(rows).tolist()
+            edges = offsets_of(rows).tolist()
             values = by_width.setdefault(name, [])
             masks: list[Array] = []
             for first, last in pairwise([0, *(np.flatnonzero(np.diff(widths)) + 1).tolist(), len(widths)]):
                 base, width = edges[first], int(widths[first])
                 group = slice(base, edges[last])
                 parts = [slice(a - base, b - base) for a, b in pairwise(edges[first : last + 1])]
-                values += map(pad_rows(field, starts[group], lengths[group], width).__getitem__, parts)
+                values += map(field.padded(picked[group], width).__getitem__, parts)
                 if self.masks:
                     masks += map((np.arange(width) < lengths[group, None]).__getitem__, parts)
             if self.masks:
@@ -152,12 +149,12 @@ class Collator:
             real = np.arange(width) < filled[:, None]
             stored = field.flat(examples)
             ids = stored if field.model_ids is None else field.model_ids[stored]
-            for key, flat, fill, dtype in (
-                (name, ids, pad_value(field), model_dtype(field)),
-                (f"{name}_segment_ids", np.repeat(positions(segments) + 1, lengths), 0, np.int32),
-                (f"{name}_positions", positions(lengths), 0, np.int32),
+            for key, flat, fill in (
+                (name, ids, field.blank),
+                (f"{name}_segment_ids", np.repeat(positions(segments) + 1, lengths), np.int32(0)),
+                (f"{name}_positions", positions(lengths), np.int32(0)),
             ):
-                arrays[key] = np.full(real.shape + flat.shape[1:], fill, dtype)
+                arrays[key] = np.full(real.shape + fill.shape, fill)
                 arrays[key][real] = flat
             if self.masks:
                 arrays[f"{name}_mask"] = real

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -88,3 +89,11 @@ def vocab_of(corpus: Corpus, field: str) -> Vocab:
 
 def real_cells(batch: Batch, field: str) -> BoolArray:
     return np.arange(batch[field].shape[1]) < batch[f"{field}_length"][:, None]
+
+
+def mapped_in_tf(loader: Loader, endless: bool, recipe: str, *settings: Any) -> Any:
+    """The loader's `tf.data.Dataset`, in the form of the named recipe."""
+    dataset = loader.to_tf(endless=endless)  # It says what to install if TensorFlow is missing.
+    from loaders.frameworks import classic
+
+    return dataset.map(partial(getattr(classic, recipe), *settings))

@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from loaders.batching.collate import Batch
 from loaders.batching.settings import Batching
-from loaders.classic.batches import Batches, Source, Sparse, open_dataset, real_cells, split_name, vocab_of
+from loaders.classic.batches import (
+    Batches,
+    Source,
+    Sparse,
+    mapped_in_tf,
+    open_dataset,
+    real_cells,
+    split_name,
+    vocab_of,
+)
 from loaders.core import Vocab
 from loaders.loader import Loader
 
@@ -25,9 +33,7 @@ class LmBatches(Batches[tuple[Sparse, Sparse, int]]):
 
     def to_tf(self, *, endless: bool = False) -> Any:
         """The same as a `tf.data.Dataset`, with `SparseTensor`s."""
-        from loaders.frameworks import classic
-
-        return self.loader.to_tf(endless=endless).map(partial(classic.lm, len(self.vocab)))
+        return mapped_in_tf(self.loader, endless, "lm", len(self.vocab))
 
     def _convert(self, batch: Batch) -> tuple[Sparse, Sparse, int]:
         real = real_cells(batch, "targets")

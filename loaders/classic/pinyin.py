@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from loaders.batching.collate import Batch
 from loaders.batching.settings import Batching
-from loaders.classic.batches import Batches, Source, open_dataset, split_name, vocab_of
+from loaders.classic.batches import Batches, Source, mapped_in_tf, open_dataset, split_name, vocab_of
 from loaders.core import Vocab
 from loaders.core.arrays import Array
 from loaders.core.finding import raise_first_error
@@ -80,9 +80,7 @@ class PinyinBatches(Batches[tuple[Array, Array]]):
 
     def to_tf(self, *, endless: bool = False) -> Any:
         """The same as a `tf.data.Dataset`."""
-        from loaders.frameworks import classic
-
-        return self.loader.to_tf(endless=endless).map(classic.pinyin)
+        return mapped_in_tf(self.loader, endless, "pinyin")
 
     def _convert(self, batch: Batch) -> tuple[Array, Array]:
         return batch["pinyin"], batch["hanzi"]

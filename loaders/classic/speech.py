@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from loaders.batching.collate import Batch
 from loaders.batching.settings import Batching
-from loaders.classic.batches import Batches, Source, Sparse, open_dataset, real_cells, vocab_of
+from loaders.classic.batches import Batches, Source, Sparse, mapped_in_tf, open_dataset, real_cells, vocab_of
 from loaders.core import Corpus, Dataset, Field, Ledger
 from loaders.core.arrays import Array, offsets_of
+from loaders.core.column import Chain
 from loaders.core.corpus import Origin
 from loaders.loader import Loader
 
@@ -34,9 +35,7 @@ class SpeechBatches(Batches[tuple[Array, Sparse, Array]]):
 
     def to_tf(self, *, endless: bool = False) -> Any:
         """The same as a `tf.data.Dataset`, with the labels as a `SparseTensor`."""
-        from loaders.frameworks import classic
-
-        return self.loader.to_tf(endless=endless).map(classic.speech)
+        return mapped_in_tf(self.loader, endless, "speech")
 
     def _convert(self, batch: Batch) -> tuple[Array, Sparse, Array]:
         labels, real = batch["labels"], real_cells(batch, "labels")
@@ -103,26 +102,10 @@ def _origins(origins: list[Origin]) -> Origin:
 
 
 def _chain(fields: list[Field]) -> Field:
-    values = _Chained([cast("Array", field.values) for field in fields])
+    values, hashes = Chain(fields), np.concatenate([field.hashes for field in fields])
+    if fields[0].is_tokens:
+        flat = np.concatenate([field.flat() for field in fields])
+        return replace(fields[0], values=flat, starts=offsets_of(values.lengths)[:-1], lengths=values.lengths)
     return replace(
-        fields[0],
-        values=cast("Array", values) if values.ndim > 1 else np.concatenate(values.parts),
-        starts=np.concatenate([f.starts + at for f, at in zip(fields, values.offsets[:-1], strict=True)]),
-        lengths=np.concatenate([field.lengths for field in fields]),
-        row_hashes=np.concatenate([field.hashes for field in fields]),
+        fields[0], values=values, starts=np.arange(len(hashes)), lengths=values.lengths, row_hashes=hashes
     )
-
-
-class _Chained:
-    """Memory-mapped frames end to end, without a copy. A slice must lie within one part, as a row does."""
-
-    def __init__(self, parts: list[Array]) -> None:
-        if len({part.shape[1:] for part in parts}) > 1:
-            raise ValueError("These splits have frames of different widths, so they cannot be joined.")
-        self.parts, self.offsets = parts, offsets_of(np.array([len(part) for part in parts]))
-        self.shape = (int(self.offsets[-1]), *parts[0].shape[1:])
-        self.dtype, self.ndim = parts[0].dtype, parts[0].ndim
-
-    def __getitem__(self, rows: slice) -> Array:
-        part = int(np.searchsorted(self.offsets[1:-1], rows.start, side="right"))
-        return self.parts[part][rows.start - self.offsets[part] : rows.stop - self.offsets[part]]

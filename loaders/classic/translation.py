@@ -9,7 +9,7 @@ import numpy as np
 
 from loaders.batching.collate import Batch
 from loaders.batching.settings import Batching, whole_number
-from loaders.classic.batches import Batches, Source, open_dataset, real_cells, split_name
+from loaders.classic.batches import Batches, Source, mapped_in_tf, open_dataset, real_cells, split_name
 from loaders.core.arrays import Array
 from loaders.loader import Loader
 
@@ -22,9 +22,7 @@ class TranslationBatches(Batches[tuple[Array, Array, Array, Array]]):
 
     def to_tf(self, *, endless: bool = False) -> Any:
         """The same as a `tf.data.Dataset`."""
-        from loaders.frameworks import classic
-
-        return self.loader.to_tf(endless=endless).map(classic.translation)
+        return mapped_in_tf(self.loader, endless, "translation")
 
     def _convert(self, batch: Batch) -> tuple[Array, Array, Array, Array]:
         labels, real = batch["target"], real_cells(batch, "target")

@@ -36,7 +36,8 @@ class Origin:
     spans: IntArray | None = None
 
     def take(self, rows: IntArray) -> Origin:
-        hashes, spans = (None if each is None else each[rows] for each in (self.hashes, self.spans))
+        hashes = None if self.hashes is None else self.hashes[rows]
+        spans = None if self.spans is None else self.spans[rows]
         return replace(self, file_ids=self.file_ids[rows], lines=self.lines[rows], hashes=hashes, spans=spans)
 
     def row_count(self, kept: BoolArray | None = None) -> int:

@@ -29,6 +29,8 @@ from loaders.core.arrays import (
     spans,
     sum_rows,
 )
+from loaders.core.column import NO_EXAMPLE, Column
+from loaders.core.padding import pad_rows
 from loaders.core.spelling import JOINERS, Style, join_tokens
 from loaders.core.vocab import MISSING, Vocab
 
@@ -40,10 +42,11 @@ class Field:
     """Row i is `values[starts[i] : starts[i] + lengths[i]]`.
 
     Rows may overlap or come in any order, so a subset or a shifted view shares its values.
+    Where the values are a `Column`, row i is its row `starts[i]`, and is fetched when it is needed.
     """
 
     #: Integers [total], or frames [total, width]. None where only lengths are known, as in a manifest.
-    values: Array | None
+    values: Array | Column | None
     starts: IntArray
     lengths: IntArray
     unit: str = "tokens"
@@ -59,6 +62,8 @@ class Field:
     row_hashes: HashArray | None = None
     #: How long one unit lasts, for audio.
     seconds: float | None = None
+    #: What rows are padded with. By default, the vocabulary's padding id, or 0.
+    pad_value: float | None = None
 
     def __post_init__(self) -> None:
         if self.token_table is None and self.vocab is not None:
@@ -93,7 +98,28 @@ class Field:
 
     @property
     def is_tokens(self) -> bool:
-        return self.values is not None and self.values.ndim == 1 and self.values.dtype.kind in "iu"
+        return (
+            isinstance(self.values, np.ndarray) and self.values.ndim == 1 and self.values.dtype.kind in "iu"
+        )
+
+    @cached_property
+    def blank(self) -> Array:
+        """One step of padding. Ids are int32 unless they are stored wider; features keep their type."""
+        if not isinstance(values := self._values, np.ndarray):
+            return values.blank
+        dtype = (values if self.model_ids is None else self.model_ids).dtype
+        fill = self.vocab.pad_id if self.pad_value is None and self.vocab is not None else self.pad_value
+        return np.full(
+            values.shape[1:], fill or 0, np.promote_types(dtype, np.int32) if self.is_tokens else dtype
+        )
+
+    def padded(self, rows: IntArray, width: int) -> Array:
+        """A new [rows, width, ...] array of the rows as the model gets them."""
+        starts, lengths, absent = self.starts.take(rows), self.lengths.take(rows), rows == NO_EXAMPLE
+        if not isinstance(values := self._values, np.ndarray):
+            return values.padded(np.where(absent, NO_EXAMPLE, starts), width)
+        lengths[absent] = 0
+        return pad_rows(values, self.model_ids, starts, lengths, width, self.blank)
 
     @cached_property
     def model_ids(self) -> IntArray | None:
@@ -132,15 +158,20 @@ class Field:
 
     def stored(self, row: int) -> Array:
         """One row's stored values: a view, not to be written to."""
-        start = self.starts[row]
-        return self._values[start : start + self.lengths[row]]
+        values, start, length = self._values, self.starts[row], int(self.lengths[row])
+        return (
+            values[start : start + length] if isinstance(values, np.ndarray) else self.flat(np.array([row]))
+        )
 
     def flat(self, rows: slice | IntArray = slice(None)) -> Array:
         """The stored values of `rows`, end to end."""
         starts, lengths = self.starts[rows], self.lengths[rows]
+        if not isinstance(values := self._values, np.ndarray):
+            width = int(lengths.max(initial=0))
+            return values.padded(starts, width)[np.arange(width) < lengths[:, None]]
         if len(starts) and np.array_equal(starts[1:], starts[:-1] + lengths[:-1]):
-            return self._values[starts[0] : starts[-1] + lengths[-1]]
-        return self._values[spans(starts, lengths)]
+            return values[starts[0] : starts[-1] + lengths[-1]]
+        return values[spans(starts, lengths)]
 
     def blocks(self) -> Iterator[tuple[slice, Array]]:
         """A pass over all rows in bounded memory: runs of rows, each with its flat values."""
@@ -207,7 +238,7 @@ class Field:
         return hash_tokens(self, hash_texts(self.token_table) if self.is_text else None)
 
     @property
-    def _values(self) -> Array:
+    def _values(self) -> Array | Column:
         if self.values is None:
             raise ValueError("This field has lengths only. Fetch its content yourself, by a batch's 'index'.")
         return self.values

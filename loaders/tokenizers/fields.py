@@ -49,7 +49,7 @@ def append_value(field: Field, value: int, where: BoolArray) -> Field:
 
 def last_values(field: Field, empty: int = -1) -> IntArray:
     """Each row's last stored value."""
-    assert field.values is not None
+    assert isinstance(field.values, np.ndarray)
     last = np.full(len(field), empty, np.int64)
     filled = field.lengths > 0
     last[filled] = field.values[(field.starts + field.lengths - 1)[filled]]

@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 import pytest
 
-from loaders import Batching, Corpus, Loader
+from loaders import Batching, Corpus, Field, Loader
 from loaders.batching import collate
 from loaders.batching.prefetch import prefetch
 from tests.training.helpers import mixed_corpus
@@ -37,14 +37,14 @@ def test_it_runs_ahead_by_its_depth_and_no_further():
 
 @pytest.mark.parametrize("depth", [0, 4])
 def test_the_good_batch_arrives_and_then_the_original_error(monkeypatch, depth):
-    failure, pad_rows = OSError("the disk is gone"), collate.pad_rows
+    failure, padded = OSError("the disk is gone"), Field.padded
 
-    def fail_past_the_first_example(field, starts, *rest):
-        if starts.any():
+    def fail_past_the_first_example(field, rows, width):
+        if rows.any():
             raise failure
-        return pad_rows(field, starts, *rest)
+        return padded(field, rows, width)
 
-    monkeypatch.setattr(collate, "pad_rows", fail_past_the_first_example)
+    monkeypatch.setattr(Field, "padded", fail_past_the_first_example)
     corpus = Corpus.from_sequences(feats=[np.ones((2, 3))] * 5)
     loader = Loader(corpus, Batching(batch_size=1, shuffle=False), prefetch=depth)
     batches = iter(loader)

@@ -146,11 +146,9 @@ def test_a_step_count_resumes_across_epochs():
 def test_no_skipped_example_is_read(monkeypatch):
     corpus, batching, read = corpus_of([1] * 1000), Batching(batch_size=1), []
     state = Loader(corpus, batching).state_dict(steps=900)
-    pad_rows = collate.pad_rows
+    padded = Field.padded
     monkeypatch.setattr(
-        collate,
-        "pad_rows",
-        lambda field, starts, *rest: read.extend(starts) or pad_rows(field, starts, *rest),
+        Field, "padded", lambda field, rows, width: read.extend(rows) or padded(field, rows, width)
     )
     loader = Loader(corpus, batching)
     loader.load_state_dict(state)

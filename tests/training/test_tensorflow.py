@@ -3,7 +3,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from loaders import Batching, Corpus, Loader, classic
+from loaders import Batching, Corpus, Field, Loader, classic
 from loaders.batching import collate
 from tests.training.helpers import assert_same, indices, mixed_corpus, stored
 
@@ -111,12 +111,10 @@ def test_the_shortest_epochs_work_too(count):
 
 
 def test_an_error_reaches_the_consumer_after_the_good_windows(monkeypatch):
-    pad_rows = collate.pad_rows
+    padded = Field.padded
     monkeypatch.setattr(collate, "_WINDOW_BYTES", 1)
     monkeypatch.setattr(
-        collate,
-        "pad_rows",
-        lambda field, starts, *rest: 1 / 0 if starts.any() else pad_rows(field, starts, *rest),
+        Field, "padded", lambda field, rows, width: 1 / 0 if rows.any() else padded(field, rows, width)
     )
     batches = iter(Loader(mixed_corpus(), Batching(batch_size=1, shuffle=False)).to_tf())
     assert indices([next(batches)]) == [[0]]
