@@ -16,7 +16,7 @@ from loaders.corpora.detect import detect
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.splits import in_order
 from loaders.demo import DEMO, data_path
-from loaders.io.access import allowed, data_files, folder_of, restrict_to
+from loaders.io.access import Listing, allowed, folder_of, restrict_to
 from loaders.io.cache import cached, stamp_files, uncached
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
@@ -72,6 +72,8 @@ class Located:
     stamp: str
     review_stamp: str
     layout: Layout = field(compare=False)
+    #: The names of the files beside the corpus that are no part of it.
+    unread: tuple[str, ...]
 
     def load(self, on_error: str, cache: bool, runner: Runner) -> Dataset:
         kind, path = self.kind, self.path
@@ -80,7 +82,8 @@ class Located:
         key, label = (str(path), kind.name, early), f"{kind.name}: {path}"
         with restrict_to(self.within):
             dataset = cached(label, key, self.stamp, read) if cache else uncached(read)
-            notes = (*dataset.notes, *_unread(path, self.layout))
+        more = f" and {len(self.unread) - _LISTED:,} more" * (len(self.unread) > _LISTED)
+        notes = dataset.notes + (f"Not read: {', '.join(self.unread[:_LISTED])}{more}.",) * bool(self.unread)
         given = {name: getattr(self.options, name) for name in self.given}
         dataset = replace(dataset, path=path, options=given, rows=dataset.splits, notes=notes)
         decisions = Review() if self.review is None else Review.open(self.review)
@@ -114,14 +117,16 @@ def locate(
                 raise DataError(
                     "There is no such file or folder. Check the path.", str(path), code="not-found"
                 )
-            found, settings, layout = detect(path, kind, given)
+            found, settings, layout = detect(listing := Listing(path), kind, given)
+            used = set(layout.files)
+            unread = tuple(file.name for file in listing.files() if file != path and file not in used)
             stamp = f"{stamp_files(map(allowed, layout.files))}-{layout.digest}"
             file = find_review(path, review)
             review_stamp = stamp_files([file] if file else [])
         except OSError as error:
             cause = f"This cannot be opened: {error.strerror}."
             raise DataError(cause, str(error.filename or path)) from error
-    return Located(path, found, settings, tuple(given), file, within, stamp, review_stamp, layout)
+    return Located(path, found, settings, tuple(given), file, within, stamp, review_stamp, layout, unread)
 
 
 def _read(kind: Kind, settings: Any, layout: Layout, root: Path, runner: Runner, store: Store) -> Dataset:
@@ -145,13 +150,6 @@ def _read(kind: Kind, settings: Any, layout: Layout, root: Path, runner: Runner,
         root=root,
         files=files,
     )
-
-
-def _unread(path: Path, layout: Layout) -> list[str]:
-    used = set(layout.files)
-    names = [file.name for file in data_files(path) if file not in used] if path.is_dir() else []
-    more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
-    return [f"Not read: {', '.join(names[:_LISTED])}{more}."] if names else []
 
 
 def _refuse_bad_rows(dataset: Dataset, decisions: Review) -> None:

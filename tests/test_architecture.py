@@ -10,6 +10,7 @@ import pytest
 
 import loaders
 from loaders.corpora.kinds import KINDS
+from loaders.io import cache
 
 ROOT = Path(__file__).parents[1]
 FRAMEWORKS = ("tensorflow", "keras", "torch")
@@ -83,3 +84,22 @@ def test_loading_and_batching_import_no_framework_and_no_interface():
 def test_the_manual_lists_the_public_names():
     manual = (ROOT / "docs/api.md").read_text("utf-8")
     assert [name for name in loaders.__all__ if f"`{name}" not in manual] == []
+
+
+def test_the_caches_key_covers_all_that_reading_imports():
+    covered = {path for part in cache.CODE for path in (ROOT / "loaders").glob(part)}
+    found = {name for path, name in imports("loaders") if path in covered and path.name != "loading.py"}
+    assert {name.split(".")[1] for name in found if under(name, "loaders")} <= {
+        p.split("/")[0] for p in cache.CODE
+    }
+    others = {name.split(".")[0].lower() for name in found} - {*sys.stdlib_module_names, "loaders"}
+    # These run tasks, place files, check CRCs or serve only `prepare`. `google` is protobuf.
+    assert others - cache.LIBRARIES == {
+        "distributed",
+        "filelock",
+        "google",
+        "google_crc32c",
+        "loky",
+        "platformdirs",
+        "soundfile",
+    }

@@ -14,6 +14,7 @@ from loaders.core.values import convert, hints
 from loaders.corpora.context import ReadContext, Sources
 from loaders.corpora.transforms import Transform
 from loaders.formats.rows import Format
+from loaders.io.access import Listing
 from loaders.io.tasks import Runner
 
 
@@ -54,7 +55,7 @@ class Kind:
     options: Callable[..., Any]
     #: Finds the files from names and first bytes, or returns None. The flag says that the user named
     #: this kind, so doubtful files should be taken and their faults reported by reading them.
-    locate: Callable[[Path, Any, bool], Layout | None]
+    locate: Callable[[Listing, Any, bool], Layout | None]
     #: Says how the files of one split are written.
     open: Callable[[Sequence[Path], Layout, Any], Iterable[Format]]
     #: Encodes one example per sound row. Findings and notes go on the `ReadContext`. The result is cached.

@@ -82,27 +82,40 @@ def option_path(path: Path, value: str | os.PathLike[str], what: str) -> Path:
     return existing(Path(os.path.abspath(given if given.exists() and not beside.exists() else beside)), what)  # noqa: PTH100
 
 
-def data_files(path: Path, depth: int = 0) -> list[Path]:
-    """The file `path`, or the files in that folder and `depth` levels below it, in natural order.
+class Listing:
+    """The files at the `path` that was opened. Each folder is listed once, however many kinds look at it."""
 
-    Hidden files and those that are plainly not data, such as a README, are left out.
-    """
-    if not path.is_dir():
-        return [path]
-    files: list[Path] = []
-    folders = [path]
-    for _ in range(depth + 1):
-        entries = [entry for folder in folders for entry in _entries(folder)]
-        files += [Path(e.path) for e in entries if e.is_file() and not _NOT_DATA.fullmatch(e.name)]
-        folders = [Path(entry.path) for entry in entries if entry.is_dir()]
-        if len(files) + len(folders) > _MAX_FILES:
-            raise DataError(f"This folder holds over {_MAX_FILES:,} files. Open one corpus in it.", str(path))
-    return sorted(files, key=_natural)
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._listed: dict[Path, tuple[list[Path], list[Path]]] = {}
 
+    def files(self, place: Path | None = None, depth: int = 0) -> list[Path]:
+        """The file at `place`, or the files in that folder and `depth` levels below it, in natural order.
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    with os.scandir(allowed(folder)) as entries:
-        return [entry for entry in entries if not entry.name.startswith((".", "~$", "__"))]
+        Hidden files and those that are plainly not data, such as a README, are left out.
+        """
+        if not (place := place or self.path).is_dir():
+            return [place]
+        files: list[Path] = []
+        folders = [place]
+        for _ in range(depth + 1):
+            found = list(map(self._list, folders))
+            files += [file for own, _ in found for file in own]
+            folders = [folder for _, below in found for folder in below]
+            if len(files) + len(folders) > _MAX_FILES:
+                raise DataError(
+                    f"This folder holds over {_MAX_FILES:,} files. Open one corpus in it.", str(place)
+                )
+        return files if len(files) == len(self._list(place)[0]) else sorted(files, key=_natural)
+
+    def _list(self, folder: Path) -> tuple[list[Path], list[Path]]:
+        """Its files, in order, and its folders."""
+        if folder not in self._listed:
+            with os.scandir(allowed(folder)) as scan:
+                entries = [entry for entry in scan if not entry.name.startswith((".", "~$", "__"))]
+            files = (Path(e.path) for e in entries if e.is_file() and not _NOT_DATA.fullmatch(e.name))
+            self._listed[folder] = sorted(files, key=_natural), [Path(e.path) for e in entries if e.is_dir()]
+        return self._listed[folder]
 
 
 def _natural(path: Path) -> tuple[list[str], str]:

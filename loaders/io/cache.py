@@ -11,7 +11,9 @@ import json
 import os
 import re
 import shutil
+import sys
 import tempfile
+import unicodedata
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,6 +29,11 @@ from filelock import FileLock, Timeout
 from loaders.io.store import Store
 
 Value = TypeVar("Value")
+
+#: What shapes the content of an entry.
+CODE = ("loading.py", *(f"{part}/**/*.py" for part in ("core", "io", "formats", "tokenizers", "corpora")))
+LIBRARIES = {"numpy", "pyarrow", "protobuf", "xxhash", "tokenizers", "sentencepiece"}
+LIBRARIES |= {"pypinyin", "pypinyin_dict", "g2pm", "opencc", "rjieba"}
 
 _MANIFEST = "manifest.json"
 _ENTRY = re.compile(r"entry-[0-9a-f]{32}")
@@ -166,11 +173,13 @@ def _stamp_build(build: Path) -> str:
 
 @cache
 def _code_stamp() -> str:
-    """Another release may read the same files differently."""
+    """Other code may read the same files differently.
+
+    A library's version is in the name of its metadata folder, which is far quicker to list than to parse.
+    """
     package = Path(__file__).resolve().parents[1]
-    sources = sorted(
-        path
-        for part in ("core", "io", "formats", "tokenizers", "corpora")
-        for path in (package / part).rglob("*.py")
-    )
-    return xxhash.xxh3_64_hexdigest(b"".join(path.read_bytes() for path in sources))
+    sources = sorted(path for part in CODE for path in package.glob(part))
+    installed = (path.name.lower() for folder in sys.path for path in Path(folder).glob("*-info"))
+    versions = sorted({name for name in installed if name.partition("-")[0] in LIBRARIES})
+    facts = ascii((versions, unicodedata.unidata_version)).encode()
+    return xxhash.xxh3_64_hexdigest(b"".join([facts, *(path.read_bytes() for path in sources)]))

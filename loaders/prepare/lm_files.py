@@ -26,7 +26,7 @@ from loaders.corpora.lm.options import Options
 from loaders.corpora.lm.read import UNKNOWN
 from loaders.corpora.splits import ROLES, role_of
 from loaders.formats.lines import split_lines
-from loaders.io.access import data_files, existing, plain_name
+from loaders.io.access import Listing, existing, plain_name
 from loaders.io.output import Output, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
@@ -78,7 +78,7 @@ def prepare(
         raise ValueError(f"holdout must be at least 0 and below 0.5, not {holdout}.")
     runner, rules = Runner(workers, scheduler, progress), _Rules(separator, holdout, seed)
     path = Path(source).expanduser().absolute()
-    candidates = data_files(path) if path.is_dir() else [existing(path, "file or folder")]
+    candidates = Listing(path).files() if path.is_dir() else [existing(path, "file or folder")]
     pattern = rf"(train|valid|test)\.txt|{_VOCAB_FILES}"
     with open_output(out, "lm", pattern=pattern) as output:
         sources, notes = _choose(path, candidates, output)

@@ -25,7 +25,7 @@ from loaders.corpora.pinyin.vocab import HANZI, MIN_COUNT, keyboard_vocab, vocab
 from loaders.formats.dialect import Dialect, sniff
 from loaders.formats.headers import Schema
 from loaders.formats.lines import split_lines
-from loaders.io.access import data_files, existing
+from loaders.io.access import Listing, existing
 from loaders.io.output import open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk, head, text_chunks
@@ -70,7 +70,7 @@ def prepare(
     """
     runner = Runner(workers, scheduler, progress)
     path = Path(source).expanduser().absolute()
-    files = data_files(path) if path.is_dir() else [existing(path, "file or folder")]
+    files = Listing(path).files() if path.is_dir() else [existing(path, "file or folder")]
     with open_output(out, "pinyin", pattern=_FILES) as output:
         if path.is_dir():
             files = [file for file in files if not re.fullmatch(_FILES, file.name)]

@@ -106,3 +106,22 @@ def test_a_spawned_worker_maps_the_values_instead_of_copying_them(data):
     sent = ForkingPickler.dumps(field)
     assert len(sent) < field.values.nbytes / 100
     assert ForkingPickler.loads(sent)[499].tolist() == field[499].tolist()
+
+
+@pytest.mark.parametrize(("installed", "builds"), [("pyarrow-99.0.dist-info", 2), ("other-1.0.dist-info", 1)])
+def test_another_version_of_a_library_that_shapes_the_content_is_noticed(
+    data, reads, tmp_path, monkeypatch, installed, builds
+):
+    loaders.load(data)
+    (tmp_path / "site" / installed).mkdir(parents=True)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    monkeypatch.setattr(cache, "_code_stamp", cache._code_stamp.__wrapped__)
+    loaders.load(data)
+    assert len(reads) == builds
+
+
+def test_a_folder_is_listed_once(data, monkeypatch):
+    listed, scandir = [], os.scandir
+    monkeypatch.setattr(os, "scandir", lambda folder: listed.append(folder) or scandir(folder))
+    loaders.load(data)
+    assert listed.count(data) == 1

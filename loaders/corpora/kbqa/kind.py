@@ -13,14 +13,15 @@ from loaders.corpora.kbqa.questions import open_questions
 from loaders.corpora.kbqa.read import per_answer, read
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.splits import grouped, split_of
-from loaders.io.access import data_files, folder_of, option_path, plain_name
+from loaders.io.access import Listing, folder_of, option_path, plain_name
 from loaders.io.text import head
 
 _QUESTIONS = re.compile(r"qa_(?!.*qtype)\w+\.(txt|tsv|csv)", re.IGNORECASE)
 
 
-def locate(path: Path, options: Options, named: bool) -> Layout | None:
-    files = [file for file in data_files(path, depth=2) if _QUESTIONS.fullmatch(plain_name(file))]
+def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
+    path = listing.path
+    files = [file for file in listing.files(depth=2) if _QUESTIONS.fullmatch(plain_name(file))]
     near = files[0].parent if files else folder_of(path)
     kb = (
         option_path(path, options.kb, "knowledge base")
@@ -28,9 +29,7 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
         else _first(near, *near.parents[:2], name="kb")
     )
     if not files and (named or kb is not None):
-        files = [
-            f for f in data_files(path) if f != kb and ((named and f == path) or _has_topics(f, options))
-        ]
+        files = [f for f in listing.files() if f != kb and ((named and f == path) or _has_topics(f, options))]
     if not files:
         return None
     if kb is None:

@@ -13,21 +13,21 @@ from loaders.corpora.splits import group_splits, named_split
 from loaders.formats.dialect import sniff
 from loaders.formats.headers import Schema
 from loaders.formats.lines import Lines
-from loaders.io.access import data_files, folder_of, option_path, plain_name
+from loaders.io.access import Listing, folder_of, option_path, plain_name
 from loaders.io.text import head
 
 _BESIDE = re.compile(r"(token2id|token2freq|freq|vocab)(\..*)?", re.IGNORECASE)
 _NOT_PROSE = re.compile(r".*\.(csv|tsv|jsonl?|ndjson|parquet|pkl|tfrecords?|model|trans\.txt)", re.IGNORECASE)
 
 
-def locate(path: Path, options: Options, named: bool) -> Layout | None:
-    folder = folder_of(path)
+def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
+    path, folder = listing.path, folder_of(listing.path)
     beside = (folder / name for name in ("token2id.txt", "token2id.txt.gz"))
     vocab = next((file for file in beside if file.is_file()), None)
     marked = vocab is not None
     if options.vocab is not None:
         vocab = option_path(path, options.vocab, "vocabulary file")
-    files = data_files(path)
+    files = listing.files()
     if path.is_dir():
         files = [f for f in files if f != vocab and not _BESIDE.fullmatch(f.name)]
     if path.is_dir() or not named:

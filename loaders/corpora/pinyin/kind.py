@@ -12,17 +12,20 @@ from loaders.corpora.pinyin.options import Keyboard, Options
 from loaders.corpora.pinyin.read import read
 from loaders.corpora.pinyin.transforms import transforms
 from loaders.corpora.splits import group_splits
-from loaders.io.access import data_files, folder_of, option_path, plain_name
+from loaders.io.access import Listing, folder_of, option_path, plain_name
 
 _NOT_ROWS = re.compile(r".*\.(pkl|jsonl?|ndjson|parquet|tfrecords?|model|wav|flac|trans\.txt)", re.IGNORECASE)
 #: In a folder with more files than this, the first must be pinyin for the others to be looked at.
 _FEW_FILES = 24
 
 
-def locate(path: Path, options: Options, named: bool) -> Layout | None:
+def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
+    path = listing.path
     # The original project keeps its corpus under data/ and its evaluation file under eval/.
     places = [path, *(path / name for name in ("data", "eval") if (path / name).is_dir())]
-    candidates = [f for place in places for f in data_files(place) if not _NOT_ROWS.fullmatch(plain_name(f))]
+    candidates = [
+        f for place in places for f in listing.files(place) if not _NOT_ROWS.fullmatch(plain_name(f))
+    ]
     files = [file for file in candidates[:_FEW_FILES] if open_pinyin(file, options.encoding).confident]
     if files:
         files += [file for file in candidates[_FEW_FILES:] if open_pinyin(file, options.encoding).confident]

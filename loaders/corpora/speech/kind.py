@@ -11,13 +11,14 @@ from loaders.corpora.speech.options import Options
 from loaders.corpora.speech.read import read
 from loaders.corpora.splits import folder_split, grouped, split_of, stem_of
 from loaders.formats.tfrecord import Records, first_keys, is_tfrecord
-from loaders.io.access import data_files, plain_name
+from loaders.io.access import Listing, plain_name
 
 _SUFFIX = re.compile(r"\.tfrec(ords?)?\b", re.IGNORECASE)
 
 
-def locate(path: Path, options: Options, named: bool) -> Layout | None:
-    files = [file for file in data_files(path, depth=1) if _is_records(file) or (named and file == path)]
+def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
+    path = listing.path
+    files = [file for file in listing.files(depth=1) if _is_records(file) or (named and file == path)]
     if not files or (not named and {"inputs", "targets"} <= first_keys(files[0])):
         return None
     return Layout(grouped((_split(file, path), file) for file in files))

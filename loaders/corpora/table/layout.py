@@ -18,7 +18,7 @@ from loaders.formats.columns import column_type
 from loaders.formats.delimited import Delimited
 from loaders.formats.headers import side_columns
 from loaders.formats.rows import ColumnType, Format, Table
-from loaders.io.access import data_files, option_path
+from loaders.io.access import Listing, option_path
 from loaders.tokenizers import BUILT_IN
 
 _NOT_TABLES = ("tokenizer", "vocab", "dataset_info", "special_tokens", "config", "state.json")
@@ -53,8 +53,8 @@ class Choice:
         return [column for column in (self.length, self.rate) if column is not None]
 
 
-def locate(path: Path, options: Options, named: bool) -> Layout | None:
-    files = data_files(path, depth=0) or data_files(path, depth=1)
+def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
+    path, files = listing.path, listing.files() or listing.files(depth=1)
     if path.is_dir():
         files = [file for file in files if not file.name.startswith(_NOT_TABLES)]
     tables = [file for file in files if _is_table(file, options.encoding, named and file == path)]
@@ -75,7 +75,7 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
 def describe(path: str | os.PathLike[str], encoding: str | None = None) -> dict[str, ColumnType]:
     """Each column of the first table at `path`, and what it holds, judged by its first rows."""
     options = Options(encoding=encoding)
-    layout = locate(Path(path), options, True)
+    layout = locate(Listing(Path(path)), options, True)
     return {} if layout is None else column_types(next(open_files(layout.files, layout, options)))
 
 

@@ -17,7 +17,7 @@ from loaders.formats.headers import Schema, side_columns
 from loaders.formats.parallel import Parallel
 from loaders.formats.rows import Format, Selected
 from loaders.formats.tfrecord import Records, first_keys, is_tfrecord
-from loaders.io.access import data_files, folder_of, option_path, plain_name
+from loaders.io.access import Listing, folder_of, option_path, plain_name
 from loaders.io.text import head
 
 SIDES = ("source", "target")
@@ -29,8 +29,8 @@ _NOT_PAIRS = re.compile(
 )
 
 
-def locate(path: Path, options: Options, named: bool) -> Layout | None:
-    files = data_files(path)
+def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
+    path, files = listing.path, listing.files()
     if path.is_dir() or not named:
         files = [file for file in files if not _NOT_PAIRS.fullmatch(plain_name(file))]
     layout = None
@@ -38,7 +38,7 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
         shards = [file for file in files if _SHARD.fullmatch(plain_name(file))]
         layout = _records(path, shards or files) or _columns(path, shards or files, options, named)
     if layout is None or not layout.confident:
-        layout = parallel_layout(path, options, named) or layout
+        layout = parallel_layout(listing, options, named) or layout
     if layout is None:
         if named and len(files) > 1:
             names = [file.name for file in files]
@@ -47,7 +47,7 @@ def locate(path: Path, options: Options, named: bool) -> Layout | None:
                 cause, str(path), code="choose-files", choices={"source": names, "target": names[::-1]}
             )
         return None
-    extras = {side: vocab for side in SIDES if (vocab := _vocab(path, side, options, layout.files[0]))}
+    extras = {side: vocab for side in SIDES if (vocab := _vocab(listing, side, options, layout.files[0]))}
     splits = {s: tuple(f for f in group if f not in extras.values()) for s, group in layout.splits.items()}
     splits = {split: group for split, group in splits.items() if group}
     return Layout(splits, extras, layout.form, layout.confident, layout.notes)
@@ -127,11 +127,11 @@ def _form(file: Path, options: Options, named: bool) -> str | None:
     return "pairs" if sides is None else "named pairs"
 
 
-def _vocab(path: Path, side: str, options: Options, first: Path) -> Path | None:
-    option = f"{side}_vocab"
+def _vocab(listing: Listing, side: str, options: Options, first: Path) -> Path | None:
+    path, option = listing.path, f"{side}_vocab"
     if (given := getattr(options, option)) is not None:
         return option_path(path, given, "vocabulary file")
-    beside = data_files(folder_of(path))
+    beside = listing.files(folder_of(path))
     found = [file for file in beside if re.fullmatch(rf"vocab\.{side}(\.[0-9]+)?(\.txt)?", plain_name(file))]
     if not found and (shard := _SHARD.fullmatch(plain_name(first))):
         shared = [

@@ -11,7 +11,7 @@ from loaders.corpora.kind import Layout
 from loaders.corpora.splits import grouped, split_of
 from loaders.corpora.translation.options import Options
 from loaders.formats.headers import ENGLISH, LANGUAGES, SOURCE_WORDS, TARGET_WORDS, words_of
-from loaders.io.access import data_files, folder_of, option_path, plain_name
+from loaders.io.access import Listing, folder_of, option_path, plain_name
 
 _SIDE_WORDS = SOURCE_WORDS | TARGET_WORDS | LANGUAGES
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
@@ -20,9 +20,10 @@ _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
 Groups = dict[str, dict[str, Path]]
 
 
-def parallel_layout(path: Path, options: Options, named: bool) -> Layout | None:
+def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout | None:
     """A layout whose splits list source and target files in turn."""
-    files = [file for file in data_files(folder_of(path)) if not file.name.startswith("vocab")]
+    path = listing.path
+    files = [file for file in listing.files(folder_of(path)) if not file.name.startswith("vocab")]
     groups = _groups(files)
     tags = sorted({tag for group in groups.values() for tag in group})
     chosen = {"source": options.source, "target": options.target}
