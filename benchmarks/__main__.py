@@ -24,6 +24,7 @@ NAMES = (
     "app",
     "padding",
     "readings",
+    "release",
 )
 
 

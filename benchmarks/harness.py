@@ -3,12 +3,27 @@
 from __future__ import annotations
 
 import gc
+import json
+import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+
+_JOB = """
+import json, sys, time, loaders
+seconds, start = dict(), time.perf_counter()
+def lap(name):
+    global start
+    seconds[name], start = time.perf_counter() - start, time.perf_counter()
+{}
+print(json.dumps([seconds, result]))
+"""
 
 
 @dataclass(frozen=True)
@@ -33,6 +48,31 @@ def best_time(work: Callable[[], Result], repeats: int = 3) -> tuple[float, Resu
         result = work()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+@dataclass(frozen=True)
+class Job:
+    """`peak` is private memory in bytes: mapped files are shared, and the system can drop their pages."""
+
+    seconds: dict[str, float]
+    peak: int
+    result: Any
+
+
+def run_job(code: str, path: Path, tree: Path | None = None) -> Job:
+    """Run code on `path` in a new process, with the `loaders` of `tree`. Needs Linux.
+
+    The code ends each step with `lap(name)`, and sets `result`.
+    """
+    peak = 0
+    command = [sys.executable, "-c", _JOB.format(code), str(path)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=tree) as job:
+        while job.poll() is None:
+            found = re.search(r"RssAnon:\s*(\d+) kB", Path(f"/proc/{job.pid}/status").read_text())
+            peak = max(peak, 1024 * int(found[1])) if found else peak
+            time.sleep(0.01)
+        seconds, result = json.loads(job.communicate()[0])
+    return Job(seconds, peak, result)
 
 
 def speed_row(work: str, beside: str, ours: float, theirs: float, target: float | None = None) -> Row:

@@ -2,45 +2,33 @@
 
 from __future__ import annotations
 
-import json
-import re
 import shutil
-import subprocess
-import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Row, agree, duration
+from benchmarks.harness import Job, Row, agree, duration, run_job
 from benchmarks.texts import write_text
 from loaders.formats.tfrecord import frame
 from loaders.io import cache
 from loaders.prepare.speech_files import serialise
 
-_STEPS = {"open": "first open", "epoch": "one epoch", "check": "all checks"}
 _JOB = """
-import json, sys, time, loaders
-times, start = {}, time.perf_counter()
-def lap(name):
-    global start
-    times[name], start = time.perf_counter() - start, time.perf_counter()
-dataset = loaders.load(sys.argv[1]); lap("open")
+dataset = loaders.load(sys.argv[1]); lap("first open")
 corpus = dataset["train"]
 loader = loaders.Loader(corpus, loaders.Batching(batch_size=64, buckets=10))
-seen = sum(len(batch["index"]) for batch in loader); lap("epoch")
-loaders.check(dataset); lap("check")
-stored = sum(field.values.nbytes for field in corpus.fields.values())
-print(json.dumps(times | {"whole": seen == len(corpus), "stored": stored}))
+seen = sum(len(batch["index"]) for batch in loader); lap("one epoch")
+loaders.check(dataset); lap("all checks")
+result = dict(whole=seen == len(corpus), stored=sum(field.values.nbytes for field in corpus.fields.values()))
 """
 _OVERHEAD = 300e6
 
 
 def run(scratch: Path, data: Path | None) -> list[Row]:
     return [
-        *_compare(scratch, _write_pairs, 500_000, "sentence pairs", 3),
-        *_compare(scratch, _write_speech, 10, "hours of speech", 0.1),
+        *_compare(scratch, write_pairs, 500_000, "sentence pairs", 3),
+        *_compare(scratch, write_speech, 10, "hours of speech", 0.1),
     ]
 
 
@@ -50,45 +38,38 @@ def _compare(
     small, large = (_measure(scratch / "scale", write, each) for each in (size, 10 * size))
     work, beside = f"{10 * size:,} {unit}", f"{size:,}"
     rows = []
-    for step, name in _STEPS.items():
-        growth = large[step] / small[step]
-        times = duration(large[step]), duration(small[step])
+    for name in large.seconds:
+        growth = large.seconds[name] / small.seconds[name]
+        times = duration(large.seconds[name]), duration(small.seconds[name])
         rows.append(
             Row(f"{work}: {name}", beside, *times, f"{growth:.1f}x the time", "about 10x", growth < 15)
         )
     peaks = (
-        f"{run['peak'] / 1e6:,.0f} MB for {run['stored'] / 1e6:,.0f} MB stored" for run in (large, small)
+        f"{run.peak / 1e6:,.0f} MB for {run.result['stored'] / 1e6:,.0f} MB stored" for run in (large, small)
     )
-    met = all(run["peak"] <= times_stored * run["stored"] + _OVERHEAD for run in (small, large))
+    met = all(run.peak <= times_stored * run.result["stored"] + _OVERHEAD for run in (small, large))
     share, target = (
-        f"{large['peak'] / large['stored']:.2f}x stored",
+        f"{large.peak / large.result['stored']:.2f}x stored",
         f"{times_stored:g}x + {_OVERHEAD / 1e6:.0f} MB",
     )
     return [*rows, Row(f"{work}: peak private memory", beside, next(peaks), next(peaks), share, target, met)]
 
 
-def _measure(folder: Path, write: Callable[[Path, int], None], size: int) -> dict[str, float]:
+def _measure(folder: Path, write: Callable[[Path, int], None], size: int) -> Job:
     write(folder, size)
-    peak = 0
-    with subprocess.Popen([sys.executable, "-c", _JOB, folder], stdout=subprocess.PIPE) as job:
-        while job.poll() is None:
-            # Anonymous memory only: mapped files are shared, and the system can drop their pages.
-            found = re.search(r"RssAnon:\s*(\d+) kB", Path(f"/proc/{job.pid}/status").read_text())
-            peak = max(peak, 1024 * int(found[1])) if found else peak
-            time.sleep(0.01)
-        figures: dict[str, float] = json.loads(job.communicate()[0])
-    agree(bool(figures["whole"]), "examples in the epoch")
+    job = run_job(_JOB, folder)
+    agree(job.result["whole"], "examples in the epoch")
     shutil.rmtree(folder)
     cache.clear()
-    return figures | {"peak": peak}
+    return job
 
 
-def _write_pairs(folder: Path, pairs: int) -> None:
+def write_pairs(folder: Path, pairs: int) -> None:
     for seed, name in enumerate(("train.en", "train.de")):
         write_text(folder / name, pairs, seed)
 
 
-def _write_speech(folder: Path, hours: int) -> None:
+def write_speech(folder: Path, hours: int) -> None:
     random = np.random.default_rng(0)
     folder.mkdir()
     with (folder / "train.tfrecords").open("wb") as file:
