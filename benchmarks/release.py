@@ -33,10 +33,10 @@ for epoch in range(3):
 lap("three epochs")
 if dataset.kind != "pinyin":
     loaders.check(dataset); lap("all checks")
-for _ in range(10):
-    loaders.load(sys.argv[1], on_error="skip")
-lap("ten more opens")
 result = [corpus.fingerprint, steps]
+"""
+_REOPEN = """
+result = len(loaders.load(sys.argv[1], on_error="skip")); lap("open again")
 """
 _TO_TF = """
 import tensorflow
@@ -87,6 +87,8 @@ def _compare(work: str, job: str, path: Path, release: Path) -> list[Row]:
     for tree in (_ROOT, release) * _TURNS:
         cache.clear()
         runs.append(run_job(job, path, tree))
+        if job == _READ:
+            runs[-1].seconds.update(run_job(_REOPEN, path, tree).seconds)
     agree(all(each.result == runs[0].result for each in runs), work)
     rows = []
     for step in filter(None, runs[0].seconds):

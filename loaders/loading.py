@@ -135,21 +135,14 @@ def _read(kind: Kind, settings: Any, layout: Layout, root: Path, runner: Runner,
     dataset = kind.read(sources, layout, settings, context)
     files = tuple(map(context.name, layout.files))
     # A fault in a vocabulary comes first: it is the cause of those in the rows.
-    order = {name: at for at, name in enumerate(files)} | dict.fromkeys(
-        map(context.name, layout.extras.values()), -1
-    )
-    findings = sorted(
-        [*context.findings, *dataset.findings], key=lambda f: (order.get(f.file or "", 0), f.line or 0)
-    )
+    order = {name: at for at, name in enumerate(files)} | {
+        context.name(f): -1 for f in layout.extras.values()
+    }
+    findings = [*context.findings, *dataset.findings]
+    findings.sort(key=lambda finding: (order.get(finding.file or "", 0), finding.line or 0))
     notes = tuple(dict.fromkeys([*layout.notes, *context.notes, *dataset.notes]))
-    return replace(
-        dataset,
-        splits=in_order(dataset.splits),
-        findings=tuple(findings),
-        notes=notes,
-        root=root,
-        files=files,
-    )
+    splits = in_order(dataset.splits)
+    return replace(dataset, splits=splits, findings=tuple(findings), notes=notes, root=root, files=files)
 
 
 def _refuse_bad_rows(dataset: Dataset, decisions: Review) -> None:

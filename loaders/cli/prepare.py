@@ -139,15 +139,7 @@ def speech(
     as_json: JsonOption = False,
 ) -> None:
     """FLAC or WAV with transcripts to TFRecords of MFCC features."""
-    _run(
-        loaders.prepare.speech,
-        as_json,
-        source=source,
-        out=out,
-        encoding=encoding,
-        workers=workers,
-        scheduler=scheduler,
-    )
+    _run(loaders.prepare.speech, **locals())
 
 
 @prepare.command(no_args_is_help=True)
@@ -160,15 +152,7 @@ def pinyin(
     as_json: JsonOption = False,
 ) -> None:
     """Chinese sentences to zh.tsv, read in context, and both keyboards' vocabularies."""
-    _run(
-        loaders.prepare.pinyin,
-        as_json,
-        source=source,
-        out=out,
-        encoding=encoding,
-        workers=workers,
-        scheduler=scheduler,
-    )
+    _run(loaders.prepare.pinyin, **locals())
 
 
 @prepare.command(no_args_is_help=True)
@@ -187,22 +171,11 @@ def lm(
     as_json: JsonOption = False,
 ) -> None:
     """Raw text to split files, token2id.txt and the frequency files."""
-    _run(
-        loaders.prepare.lm,
-        as_json,
-        source=source,
-        out=out,
-        vocab_size=vocab_size,
-        separator=separator,
-        holdout=holdout,
-        seed=seed,
-        encoding=encoding,
-        workers=workers,
-        scheduler=scheduler,
-    )
+    _run(loaders.prepare.lm, **locals())
 
 
 def _run(work: Callable[..., Account], as_json: bool, **arguments: Any) -> None:
+    """A command's options have the names of its function's arguments."""
     with progress_bar() as progress:
         account = work(progress=progress, **arguments)
     if as_json:

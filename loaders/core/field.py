@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -261,5 +262,7 @@ def hash_bytes(data: bytes | memoryview) -> int:
 
 def hash_texts(texts: pa.Array) -> HashArray:
     """A stable 64-bit hash of each text."""
-    encoded = texts.fill_null("").cast(pa.large_binary()).to_pylist()
-    return np.fromiter(map(xxhash.xxh3_64_intdigest, encoded), np.uint64, len(texts))
+    encoded = texts.fill_null("").cast(pa.large_binary())
+    # A slice at a time, so that few are Python objects at once and other threads get their turn.
+    slices = (encoded[at : at + 2048].to_pylist() for at in range(0, len(texts), 2048))
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, chain.from_iterable(slices)), np.uint64, len(texts))

@@ -107,14 +107,11 @@ class ReadContext:
                     self.findings.append(replace(error.finding, split=split))
 
         files = [file for form in formats for file in (form.path, *form.column_files.values())]
-        total, done = sum(file.stat().st_size for file in files), 0
+        total = sum(file.stat().st_size for file in files)
         label = f"Reading {self.name(files[0])}" + " and more" * (len(files) > 1) if files else ""
         processes = total > _BYTES_IN_PROCESS and (slow or any(form.slow for form in formats))
-        self.runner.report(label, 0, total)
-        quiet = replace(self.runner, progress=None)
-        for part in quiet.map(partial(_parse, encode), tasks(), label, processes=processes):
-            done += part.size
-            self.runner.report(label, min(done, total), total)
+        run = partial(self.runner.map, processes=processes, total=total, weigh=lambda task: task[2].size)
+        for part in run(partial(_parse, encode), tasks(), label):
             self.findings.extend(replace(finding, split=split) for finding in part.findings)
             yield part
 
@@ -128,8 +125,7 @@ def _parse(encode: Encode, task: tuple[int, Format, Any]) -> ParsedChunk:
         fields, meta = (
             {name: column.take(sound) for name, column in each.items()} for each in (fields, meta)
         )
-    lines = rows.numbers[sound]
-    return ParsedChunk(at, chunk.size, lines, hashes[sound], fields, meta, rows.ledger, rows.findings)
+    return ParsedChunk(at, rows.numbers[sound], hashes[sound], fields, meta, rows.ledger, rows.findings)
 
 
 def _no_rows() -> Rows:

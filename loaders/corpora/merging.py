@@ -22,9 +22,8 @@ _WAITING_VALUES = 1 << 22
 class ParsedChunk:
     """The sound rows of one chunk. Each field has a token table of its own, which merging unifies."""
 
-    #: Its file's place among those of the split, and its size in bytes.
+    #: Its file's place among those of the split.
     file: int
-    size: int
     lines: IntArray
     hashes: HashArray
     fields: Mapping[str, Field]

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from loaders.formats.headers import Schema, is_header
 from loaders.io.limits import MAX_LINE_BYTES
@@ -47,7 +48,7 @@ class Dialect:
 
 def sniff(sample: Sequence[str], schema: Schema) -> Dialect:
     """Tell the dialect from a file's first lines."""
-    dialects = [_measure(sample, delimiter) for delimiter in schema.delimiters]
+    dialects = [_measure(tuple(sample), delimiter) for delimiter in schema.delimiters]
     found = next((d for d in dialects if d.fit >= 0.5), max(dialects, key=lambda d: d.fit))
     rows = [found.split(line) for line in sample[:200]]
     full = (at for at, cells in enumerate(rows[: _MAX_TITLE_LINES + 1]) if sum(map(bool, cells)) > 1)
@@ -79,10 +80,11 @@ def shows_quoting(lines: Iterable[str], delimiter: str) -> bool:
     return doubled
 
 
-def _measure(sample: Sequence[str], delimiter: str) -> Dialect:
+@lru_cache(maxsize=16)  # Every kind looks at the same first lines.
+def _measure(sample: tuple[str, ...], delimiter: str) -> Dialect:
     filled = [line for line in sample if line.strip(' \t"' + delimiter)]
     quoted = _uses_quotes(filled, delimiter)
-    rows = [Dialect(delimiter, quoted).split(line) for line in _whole_rows(filled[:200], delimiter, quoted)]
+    rows = list(map(Dialect(delimiter, quoted).split, _whole_rows(filled[:200], delimiter, quoted)))
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
     if not widths:
         return Dialect(delimiter, quoted, 1)
@@ -142,7 +144,7 @@ def split_quoted(row: str, delimiter: str) -> list[str] | None:
 
 def row_end(lines: Sequence[str], start: int, delimiter: str) -> int | None:
     """The line after the row that begins at `start`, which a quoted line break can make long."""
-    if split_quoted(lines[start], delimiter) is not None:
+    if '"' not in lines[start] or split_quoted(lines[start], delimiter) is not None:
         return start + 1
     if lines[start].count('"') % 2:
         for stop in range(start + 1, min(len(lines), start + _MAX_JOINED_LINES)):

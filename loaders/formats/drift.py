@@ -34,12 +34,3 @@ def drift_line(source: IntArray, target: IntArray) -> int:
         own = cost_up_to(shift)
         rest = np.minimum.accumulate((own + rest)[::-1])[::-1] - own
     return int(np.argmin(cost_up_to(0) + rest)) + 1
-
-
-def mismatch(source_name: str, source: IntArray, target_name: str, target: IntArray) -> tuple[int, str]:
-    """The line where the drift seems to start, and the message for it."""
-    line = drift_line(source, target)
-    return line, (
-        f"{source_name} has {len(source):,} lines but {target_name} has {len(target):,}. "
-        f"They seem to drift apart near line {line:,}. Fix the files, then run again."
-    )

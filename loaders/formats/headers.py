@@ -6,24 +6,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-SOURCE_WORDS = frozenset(["source", "src", "original", "原文", "lang1", "input", "inputs", "in", "from"])
-TARGET_WORDS = frozenset(
-    [
-        "target",
-        "tgt",
-        "trg",
-        "ref",
-        "reference",
-        "lang2",
-        "output",
-        "targets",
-        "out",
-        "to",
-        "translation",
-        "translated",
-        "译文",
-    ]
-)
+_SOURCES = "source src original 原文 lang1 input inputs in from"
+_TARGETS = "target tgt trg ref reference lang2 output targets out to translation translated 译文"
+SOURCE_WORDS, TARGET_WORDS = frozenset(_SOURCES.split()), frozenset(_TARGETS.split())
 ID_COLUMNS = ("id", "utt_id", "utterance_id", "utt", "key")
 ENGLISH = frozenset(["en", "eng", "english", "英文", "英语"])
 

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core.arrays import TEXT, IntArray, is_empty, to_numpy
-from loaders.formats.drift import mismatch
+from loaders.formats.drift import drift_line
 from loaders.formats.lines import split_lines
 from loaders.formats.rows import Format, Namer, RejectedFile, Rows
-from loaders.io.text import TextChunk, text_chunks
+from loaders.io.text import CHUNK_BYTES, TextChunk, text_chunks
 
 
 class Pair(NamedTuple):
@@ -34,7 +34,8 @@ class Parallel(Format):
     """The columns `source` and `target`, trimmed. Files of unequal line count are never paired."""
 
     target: Path
-    chunk_bytes: int | None = None
+    #: Of each file, so that a pair of chunks is as large as another format's one.
+    chunk_bytes: int = CHUNK_BYTES // 2
 
     @property
     def column_files(self) -> Mapping[str, Path]:
@@ -72,7 +73,11 @@ class Parallel(Format):
             np.concatenate([np.zeros(0, np.int64), *map(_sizes, self._chunks(path, name))])
             for path in (self.path, self.target)
         )
-        line, message = mismatch(name(self.path), source, name(self.target), target)
+        line = drift_line(source, target)
+        message = (
+            f"{name(self.path)} has {len(source):,} lines but {name(self.target)} has {len(target):,}. "
+            f"They seem to drift apart near line {line:,}. Fix the files, then run again."
+        )
         error = RejectedFile(message, name(self.path), line, "line-count-mismatch")
         error.rows = max(len(source), len(target))
         return error

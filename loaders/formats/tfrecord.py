@@ -21,14 +21,7 @@ from loaders.core.arrays import TEXT, clipped_ids, offsets_of
 from loaders.formats.protos import Example, RawSequenceExample
 from loaders.formats.rows import Format, Namer, Rows
 from loaders.io.limits import MAX_RECORD_BYTES, MIB, size_text
-from loaders.io.streams import (
-    GZIP_MAGIC,
-    Compression,
-    DamagedStream,
-    first_bytes,
-    open_stream,
-    refuse_bomb,
-)
+from loaders.io.streams import GZIP_MAGIC, Compression, DamagedStream, first_bytes, open_stream, refuse_bomb
 
 CHUNK_BYTES = 2 * MIB
 

@@ -1,5 +1,9 @@
 """Bounds on input, far above real use. Each is checked before the memory is spent."""
 
+from pathlib import Path
+
+from loaders.core import DataError
+
 MIB = 1 << 20
 
 MAX_LINE_BYTES = 16 * MIB
@@ -19,3 +23,10 @@ def max_inflated_bytes(stored: int) -> int:
 
 def size_text(size: int) -> str:
     return f"{size / MIB:,.0f} MiB" if size >= 10 * MIB else f"{size / MIB:,.1f} MiB"
+
+
+def refuse_large(path: Path, name: str, what: str, limit: int) -> None:
+    """For a file that is read whole."""
+    if path.stat().st_size > limit:
+        cause = f"{what} may be at most {size_text(limit)}. Is this the right file?"
+        raise DataError(cause, name, code="too-large")

@@ -39,17 +39,29 @@ class Runner:
         label: str,
         *,
         processes: bool = False,
+        total: int = 0,
+        weigh: Callable[[Task], int] = lambda task: 1,
     ) -> Iterator[Result]:
         """Yield `function(task)` for each task, in order, with few results in memory at a time.
 
         Local tasks share this process, which suits Arrow and NumPy. Pass `processes` for work that holds
         the interpreter's lock. `function` must be pure and picklable, since a cluster may run it twice.
+        Progress adds up what the tasks `weigh`, toward a `total` that may be an estimate.
         """
-        total = len(tasks) if isinstance(tasks, Sized) else 0
+        total = total or (len(tasks) if isinstance(tasks, Sized) else 0)
+        weights, done = deque[int](), 0
+
+        def weighed(task: Task) -> Task:
+            weights.append(weigh(task))
+            return task
+
         self.report(label, 0, total)
-        for done, result in enumerate(self._results(function, iter(tasks), processes), 1):
-            self.report(label, done, total)
+        for result in self._results(function, map(weighed, tasks), processes):
+            done += weights.popleft()
+            self.report(label, min(done, total or done), total)
             yield result
+        if done < total:
+            self.report(label, total, total)
 
     def report(self, label: str, done: int, total: int) -> None:
         if self.progress is not None:

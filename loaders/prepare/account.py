@@ -112,24 +112,22 @@ class Tally:
         self.dropped += other.dropped - Counter(place.reason for place in other.places)
 
 
-def close_account(output: Output, tallies: Mapping[str, Tally], notes: Iterable[str] = ()) -> Account:
+def close_account(output: Output, tallies: Mapping[str, Tally], remarks: Iterable[str] = ()) -> Account:
     """The account of a finished output. Call it inside `open_output`: an empty set must replace nothing."""
     ledgers = {
         split: Ledger(tally.read, tally.used, dropped=dict(sorted(tally.dropped.items())))
         for split, tally in tallies.items()
     }
     places = tuple(place for tally in tallies.values() for place in tally.places)
-    notes = [*notes] + [
+    notes = [*remarks] + [
         f"Kept invisible characters in {count_of(tally.invisible, 'line')} of {split}. "
         f"{tally.first_invisible}"
         for split, tally in tallies.items()
         if tally.invisible
     ]
     if stale := set(output.earlier) - set(output.names):
-        notes = [
-            *notes,
-            f"Removed {count_of(len(stale), 'file')} that only the earlier run had, such as {min(stale)}.",
-        ]
+        gone = count_of(len(stale), "file")
+        notes.append(f"Removed {gone} that only the earlier run had, such as {min(stale)}.")
     account = Account(output.folder, output.names, ledgers, places, tuple(notes))
     if account.rows_out == 0:
         first = f" The first: {places[0]}" if places else ""

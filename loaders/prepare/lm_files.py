@@ -7,7 +7,6 @@ that its vocabulary lacks, so such tokens are written as `<unk>`.
 from __future__ import annotations
 
 import os
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import DataError, Field
+from loaders.core import Field
 from loaders.core.arrays import TEXT, BoolArray, IntArray, as_lines, to_numpy
 from loaders.core.spelling import count_of
 from loaders.core.vocab import MISSING
@@ -26,12 +25,11 @@ from loaders.corpora.lm.options import Options
 from loaders.corpora.lm.read import UNKNOWN
 from loaders.corpora.splits import ROLES, role_of
 from loaders.formats.lines import split_lines
-from loaders.io.access import Listing, existing, plain_name
 from loaders.io.output import Output, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
 from loaders.prepare.account import BLANK, Account, Tally, close_account
-from loaders.prepare.raw import keyed, map_chunks
+from loaders.prepare.raw import keyed, map_chunks, text_files
 from loaders.tokenizers.base import Whitespace
 from loaders.tokenizers.counting import Counted, Counts
 from loaders.tokenizers.fields import end_lines
@@ -78,7 +76,7 @@ def prepare(
         raise ValueError(f"holdout must be at least 0 and below 0.5, not {holdout}.")
     runner, rules = Runner(workers, scheduler, progress), _Rules(separator, holdout, seed)
     path = Path(source).expanduser().absolute()
-    candidates = Listing(path).files() if path.is_dir() else [existing(path, "file or folder")]
+    candidates = text_files(path, _VOCAB_FILES)
     pattern = rf"(train|valid|test)\.txt|{_VOCAB_FILES}"
     with open_output(out, "lm", pattern=pattern) as output:
         sources, notes = _choose(path, candidates, output)
@@ -118,11 +116,8 @@ def prepare(
 def _choose(path: Path, files: list[Path], output: Output) -> tuple[dict[str | None, list[Path]], list[str]]:
     """The source files by split, and notes on that choice."""
     if path.is_dir():
-        files = [file for file in files if not re.fullmatch(_VOCAB_FILES, plain_name(file))]
         earlier = {output.folder / name for name in output.earlier}
         files = [file for file in files if file.resolve() not in earlier] or files
-    if not files:
-        raise DataError("This folder holds no text file.", str(path), code="not-found")
     named: dict[str | None, list[Path]] = {
         split: found for split in ROLES if (found := [file for file in files if role_of(file.name) == split])
     }
@@ -142,12 +137,9 @@ def _parse(rules: _Rules, chunk: TextChunk) -> tuple[Field, dict[str, BoolArray]
         return words, {rules.split: lines.alive}, tally
     # By content, so that a repeated line cannot land in two splits.
     draw = keyed(words.hashes, rules.seed) / 2.0**64
-    dev, train = draw < rules.holdout, draw >= 2 * rules.holdout
-    return (
-        words,
-        {"train": train & lines.alive, "dev": dev & lines.alive, "test": ~train & ~dev & lines.alive},
-        tally,
-    )
+    places = np.digitize(draw, [rules.holdout, 2 * rules.holdout])
+    rows = {name: (places == at) & lines.alive for name, at in (("train", 2), ("dev", 0), ("test", 1))}
+    return words, rows, tally
 
 
 def _count(rules: _Rules, chunk: TextChunk) -> dict[str, Counted]:
@@ -186,10 +178,7 @@ def _capped(tokens: pa.Array, counts: IntArray, separator: str, size: int | None
 def _write_vocab(
     output: Output, tokens: pa.Array, counts: IntArray, replaced: int, needs_unknown: bool
 ) -> None:
-    total = Counts()
-    total.add(tokens, counts)
-    total.add(pa.array([UNKNOWN], TEXT), np.array([replaced]))
-    tokens, counts = total.ranked()
+    tokens, counts = Counts([(tokens, counts), (pa.array([UNKNOWN], TEXT), np.array([replaced]))]).ranked()
     if needs_unknown and pc.index(tokens, UNKNOWN).as_py() < 0:
         tokens, counts = pa.concat_arrays([tokens, pa.array([UNKNOWN], TEXT)]), np.append(counts, 0)
     ids, frequencies = (pa.array(numbers).cast(TEXT) for numbers in (np.arange(len(tokens)), counts))

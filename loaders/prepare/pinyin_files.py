@@ -6,7 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, get_args
@@ -14,7 +14,6 @@ from typing import Any, get_args
 import numpy as np
 import pyarrow as pa
 
-from loaders.core import DataError
 from loaders.core.arrays import TEXT
 from loaders.core.spelling import count_of, quote
 from loaders.corpora.pinyin.alignment import columns_of
@@ -25,11 +24,11 @@ from loaders.corpora.pinyin.vocab import HANZI, MIN_COUNT, keyboard_vocab, vocab
 from loaders.formats.dialect import Dialect, sniff
 from loaders.formats.headers import Schema
 from loaders.formats.lines import split_lines
-from loaders.io.access import Listing, existing
 from loaders.io.output import open_output
 from loaders.io.tasks import Progress, Runner
-from loaders.io.text import TextChunk, head, text_chunks
+from loaders.io.text import TextChunk, head
 from loaders.prepare.account import BLANK, Account, Tally, close_account
+from loaders.prepare.raw import map_chunks, text_files
 from loaders.tokenizers.counting import Counts
 from loaders.tokenizers.vocabs import build_vocab
 
@@ -69,14 +68,10 @@ def prepare(
     with ASCII letters or digits is left out. Of the others, only Han characters and `。，！？` are kept.
     """
     runner = Runner(workers, scheduler, progress)
-    path = Path(source).expanduser().absolute()
-    files = Listing(path).files() if path.is_dir() else [existing(path, "file or folder")]
-    with open_output(out, "pinyin", pattern=_FILES) as output:
-        if path.is_dir():
-            files = [file for file in files if not re.fullmatch(_FILES, file.name)]
-        if not files:
-            raise DataError("This folder holds no text file.", str(path), code="not-found")
-        output.protect(files)
+    files = text_files(Path(source).expanduser().absolute(), _FILES)
+    if sum(file.stat().st_size for file in files) <= _BYTES_IN_PROCESS:
+        runner = replace(runner, workers=1)
+    with open_output(out, "pinyin", pattern=_FILES, sources=files) as output:
         tally, seen, trimmed = Tally(), Counter[str](), 0
         for before, part in _convert_files(files, encoding, runner):
             lines = (f"{own or before + line}\t{pinyin}\t{grid}\n" for own, line, pinyin, grid in part.rows)
@@ -84,33 +79,24 @@ def prepare(
             seen.update("".join(grid for *_, grid in part.rows))
             tally.add(part.tally)
             trimmed += part.trimmed
-        counts = Counts()
-        counts.add(pa.array(list(seen), TEXT), np.array(list(seen.values()), np.int64))
+        counts = Counts([(pa.array(list(seen), TEXT), np.array(list(seen.values()), np.int64))])
         hanzi = build_vocab(counts.ranked(MIN_COUNT)[0], HANZI)
         for keyboard in get_args(Keyboard):
             output.append(f"vocab.{keyboard}.json", vocab_json(keyboard_vocab(keyboard), hanzi))
-        notes = [f"{count_of(trimmed, 'sentence')} lost signs other than Han characters and {MARKS}"] * bool(
-            trimmed
-        )
-        return close_account(output, {"zh": tally}, notes)
+        note = f"{count_of(trimmed, 'sentence')} lost signs other than Han characters and {MARKS}"
+        return close_account(output, {"zh": tally}, [note] if trimmed else [])
 
 
 def _convert_files(
     files: Sequence[Path], encoding: str | None, runner: Runner
 ) -> Iterator[tuple[int, _Converted]]:
     """Each chunk's rows, with the count of lines in earlier files: a plain line's id is its number in all."""
-    size = sum(file.stat().st_size for file in files)
-    quiet = Runner(runner.workers if size > _BYTES_IN_PROCESS else 1, runner.scheduler)
-    label, total, done, lines = "Reading sentences aloud", size // _CHUNK_BYTES + len(files), 0, 0
-    runner.report(label, 0, total)
+    lines = 0
     for file in files:
-        dialect, before = _dialect(file, encoding), lines
-        chunks = text_chunks(file, file.name, encoding, size=_CHUNK_BYTES)
-        for part in quiet.map(partial(_convert, dialect), chunks, label, processes=True):
-            done, lines = done + 1, lines + part.tally.read
-            runner.report(label, done, max(done, total))
+        convert, before = partial(_convert, _dialect(file, encoding)), lines
+        for part in map_chunks(convert, [file], encoding, runner, "Converting", _CHUNK_BYTES, processes=True):
+            lines += part.tally.read
             yield before, part
-    runner.report(label, done, done)
 
 
 def _dialect(file: Path, encoding: str | None) -> Dialect:

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
+from loaders.core import DataError
 from loaders.core.arrays import HashArray, IntArray, mix
+from loaders.io.access import Listing, existing, plain_name
 from loaders.io.tasks import Runner
 from loaders.io.text import TextChunk, text_chunks
 
@@ -24,22 +29,25 @@ def map_chunks(
     encoding: str | None,
     runner: Runner,
     verb: str,
+    size: int | None = None,
+    processes: bool = False,
 ) -> Iterator[Result]:
     """`function` of every chunk of the files, in order, with progress file by file."""
-    quiet = Runner(runner.workers, runner.scheduler)
     for file in files:
-        label, expected = f"{verb} {file.name}", file.stat().st_size // CHUNK_BYTES + 1
-        runner.report(label, 0, expected)
-        done = 0
-        for done, result in enumerate(quiet.map(function, chunks_of(file, encoding), label), 1):
-            # A compressed file has more chunks than its size suggests.
-            runner.report(label, done, expected if done <= expected else 0)
-            yield result
-        runner.report(label, max(done, 1), max(done, 1))
+        chunks = text_chunks(file, file.name, encoding, size=size or CHUNK_BYTES)
+        run = partial(
+            runner.map, processes=processes, total=file.stat().st_size or 1, weigh=attrgetter("size")
+        )
+        yield from run(function, chunks, f"{verb} {file.name}")
 
 
-def chunks_of(file: Path, encoding: str | None) -> Iterator[TextChunk]:
-    return text_chunks(file, file.name, encoding, size=CHUNK_BYTES)
+def text_files(path: Path, outputs: str) -> list[Path]:
+    """The file `path`, or the files in that folder whose names do not match `outputs`."""
+    if not path.is_dir():
+        return [existing(path, "file or folder")]
+    if files := [file for file in Listing(path).files() if not re.fullmatch(outputs, plain_name(file))]:
+        return files
+    raise DataError("This folder holds no text file.", str(path), code="not-found")
 
 
 def keyed(values: IntArray, *seeds: int) -> HashArray:

@@ -27,7 +27,7 @@ from loaders.corpora.splits import in_order
 from loaders.formats.protos import FeatureList, RawSequenceExample
 from loaders.formats.tfrecord import frame
 from loaders.io.access import confine
-from loaders.io.output import Output, Spool, open_output
+from loaders.io.output import Spool, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.prepare.account import Account, Tally, close_account
 from loaders.prepare.librispeech import Utterance, find_chapters, read_chapter
@@ -81,7 +81,14 @@ def prepare(
                 total += len(chapter.utterances)
                 for utterance in chapter.utterances:
                     waiting.add(utterance.frames // _BUCKET_FRAMES, json.dumps(utterance).encode() + b"\n")
-            tallies[split].add(_write_split(output, root, split, waiting, total, runner))
+            work, label = partial(_records, root, output.folder / split), f"Computing features of {split}"
+            done = runner.map(
+                work, _tasks(split, waiting), label, total=total, weigh=lambda task: len(task[1])
+            )
+            for name, records, part in done:
+                if records:
+                    output.append(name, records)
+                tallies[split].add(part)
         notes = [f"{change}: {count_of(count, 'utterance')}." for change, count in sorted(changes.items())]
         return close_account(output, tallies, notes)
 
@@ -101,19 +108,6 @@ def serialise(features: Array, text: str, utterance_id: str, audio_path: str) ->
     frames[:, -4 * features.shape[1] :] = features.astype("<f4").view(np.uint8)
     example.feature_lists.feature_list.add(key="feats", value=frames.tobytes())
     return bytes(example.SerializeToString(deterministic=True))
-
-
-def _write_split(output: Output, root: Path, split: str, waiting: Spool, total: int, runner: Runner) -> Tally:
-    tally, label = Tally(), f"Computing features of {split}"
-    work = partial(_records, root, output.folder / split)
-    runner.report(label, 0, total)
-    quiet = Runner(runner.workers, runner.scheduler)
-    for name, records, part in quiet.map(work, _tasks(split, waiting), label):
-        if records:
-            output.append(name, records)
-        tally.add(part)
-        runner.report(label, tally.read, total)
-    return tally
 
 
 def _tasks(split: str, waiting: Spool) -> Iterator[_Task]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, pairwise
 from operator import attrgetter
@@ -126,12 +126,13 @@ def _chunks(job: _Job, files: FilePair) -> Iterator[Pair]:
 
 def _count_lines(job: _Job, files: FilePair) -> int:
     """Raises if the files do not line up."""
-    label, count = f"Checking {files[0].name}", 0
-    for pair in _chunks(job, files):
-        job.runner.report(label, count, 0)
-        count += pair.source.data.count(b"\n", 0, -1) + 1
-    job.runner.report(label, max(count, 1), max(count, 1))
-    return count
+    local, size = replace(job.runner, workers=1, scheduler=None), sum(file.stat().st_size for file in files)
+    label = f"Checking {files[0].name}"
+    return sum(local.map(_line_count, _chunks(job, files), label, total=size, weigh=attrgetter("size")))
+
+
+def _line_count(pair: Pair) -> int:
+    return pair.source.data.count(b"\n", 0, -1) + 1
 
 
 def _vocabs(job: _Job, train: list[FilePair], sizes: tuple[int, int], shared: bool) -> list[Vocab]:
@@ -176,16 +177,13 @@ def _encode_split(
 ) -> Tally:
     """Encode the pairs of files, each given with its line count. Pair i goes to shard i mod `shards`."""
     tally, before = Tally(), 0
-    quiet = Runner(job.runner.workers, job.runner.scheduler)
     for files, total in pairs:
-        label, encode = f"Encoding {files[0].name}", partial(_encode, vocabs, shards, before)
-        job.runner.report(label, 0, total)
-        chunks = _chunks(job, files)
-        for by_shard, part in quiet.map(encode, chunks, label, processes=job.vocab_type == "subword"):
+        encode, label = partial(_encode, vocabs, shards, before), f"Encoding {files[0].name}"
+        run = partial(job.runner.map, processes=job.vocab_type == "subword", total=total, weigh=_line_count)
+        for by_shard, part in run(encode, _chunks(job, files), label):
             for shard, rows in by_shard.items():
                 spool.add(shard, rows)
             tally.add(part)
-            job.runner.report(label, tally.read - before, total)
         before += total
     return tally
 

@@ -32,9 +32,7 @@ def count_units(type: VocabType, texts: pa.Array) -> Counted:
 
 
 def new_vocab(type: VocabType, found: Iterable[Counted], size: int, report: Callable[[int], None]) -> Vocab:
-    counts = Counts(thinned if type == "subword" else None)
-    for each in found:
-        counts.add(*each)
+    counts = Counts(found, thinned if type == "subword" else None)
     if type == "token":
         return build_vocab(counts.ranked()[0], SPECIALS, size=size)
     pieces = build_subwords(*counts.ranked(), size, report)

@@ -10,19 +10,7 @@ from loaders.checks.result import CheckResult
 from loaders.core.spelling import visible
 from loaders.review.matching import Matcher
 
-_COLUMNS = (
-    "severity",
-    "code",
-    "split",
-    "file",
-    "line",
-    "position",
-    "message",
-    "effect",
-    "row",
-    "decision",
-    "note",
-)
+_OF_FINDING = ("severity", "code", "split", "file", "line", "position", "message")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _CELL_CHARACTERS = 2000
 
@@ -38,23 +26,11 @@ def findings_csv(result: CheckResult) -> bytes:
     output = io.StringIO()
     # Every text is quoted, so that a semicolon cannot start a cell where that is the locale's separator.
     writer = csv.writer(output, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(_COLUMNS)
+    writer.writerow([*_OF_FINDING, "effect", "row", "decision", "note"])
     for f, decision, note in decided:
         row = (matcher.text(matcher.place(f)) or f.text or "").replace("\t", " | ")
-        cells = (
-            f.severity,
-            f.code,
-            f.split,
-            f.file,
-            f.line,
-            f.position,
-            f.message,
-            meaning(f.code).effect,
-            row,
-        )
-        writer.writerow(
-            [_inert(cell) if isinstance(cell, str) else cell for cell in (*cells, decision, note)]
-        )
+        cells = (*(getattr(f, name) for name in _OF_FINDING), meaning(f.code).effect, row, decision, note)
+        writer.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in cells])
     return output.getvalue().encode("utf-8-sig")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -24,10 +24,11 @@ def counted(tokens: pa.Array) -> Counted:
 class Counts:
     """A running total. `shrink` is applied whenever counts are merged, and may drop tokens to save memory."""
 
-    def __init__(self, shrink: Callable[[pa.Array, IntArray], Counted] | None = None) -> None:
+    def __init__(self, parts: Iterable[Counted] = (), shrink: Callable[..., Counted] | None = None) -> None:
         self._parts: list[Counted] = [(pa.array([], TEXT), np.zeros(0, np.int64))]
-        self._waiting = 0
-        self._shrink = shrink
+        self._waiting, self._shrink = 0, shrink
+        for part in parts:
+            self.add(*part)
 
     def add(self, tokens: pa.Array, counts: IntArray) -> None:
         self._parts.append((tokens, counts))
@@ -48,8 +49,6 @@ class Counts:
         coded = pc.dictionary_encode(pa.concat_arrays([tokens for tokens, _ in self._parts]))
         totals = np.zeros(len(coded.dictionary), np.int64)
         np.add.at(totals, to_numpy(coded.indices), np.concatenate([counts for _, counts in self._parts]))
-        merged = (
-            (coded.dictionary, totals) if self._shrink is None else self._shrink(coded.dictionary, totals)
-        )
+        merged = self._shrink(coded.dictionary, totals) if self._shrink else (coded.dictionary, totals)
         self._parts, self._waiting = [merged], 0
         return merged

@@ -14,7 +14,7 @@ import pyarrow as pa
 from loaders.core import DataError, Field, Vocab
 from loaders.core.arrays import TEXT
 from loaders.core.spelling import quote
-from loaders.io.limits import MAX_VOCAB_BYTES, size_text
+from loaders.io.limits import MAX_VOCAB_BYTES, refuse_large
 from loaders.io.streams import first_bytes
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.fields import from_lists
@@ -41,12 +41,8 @@ class Pretrained(Tokenizer):
 
     @property
     def _model(self) -> _HuggingFace | _SentencePiece:
-        status = self.path.stat()
-        if status.st_size > MAX_VOCAB_BYTES:
-            raise DataError(
-                f"A tokenizer may be at most {size_text(MAX_VOCAB_BYTES)}.", self.path.name, code="too-large"
-            )
-        return _load(self.path, status.st_ctime_ns, status.st_size)
+        refuse_large(self.path, self.path.name, "A tokenizer", MAX_VOCAB_BYTES)
+        return _load(self.path, (status := self.path.stat()).st_ctime_ns, status.st_size)
 
 
 class _HuggingFace:
@@ -82,12 +78,10 @@ class _HuggingFace:
         """Give each unknown token the word that caused it. Encodings do not say, so words are tried alone."""
         words = re.findall(f"{re.escape(self._unk)}|{_WORD}", text)
         alone = self._tokenizer.encode_batch(words, add_special_tokens=False)
-        causes = [
-            w
-            for w, each in zip(words, alone, strict=True)
-            for at in each.ids
-            if self._tokens[at] == self._unk
-        ]
+        tokens = (
+            (word, self._tokens[at]) for word, each in zip(words, alone, strict=True) for at in each.ids
+        )
+        causes = [word for word, token in tokens if token == self._unk]
         if len(causes) != row.count(self._unk):
             # Neighbouring unknown characters were fused into one token.
             causes = ["".join(causes)] * row.count(self._unk)
@@ -106,22 +100,15 @@ class _SentencePiece:
         self._tokens = [self._model.id_to_piece(at) for at in range(self._model.get_piece_size())]
 
     def pieces(self, texts: list[str]) -> list[list[str]]:
+        if not texts:
+            return []
         unk = self._model.unk_id()
-        pairs = (
-            zip(self._model.encode(texts), self._model.encode(texts, out_type=str), strict=True)
-            if texts
-            else ()
-        )
-        return [
-            [UNKNOWN_MARK + p if at == unk else p for at, p in zip(ids, row, strict=True)]
-            for ids, row in pairs
-        ]
+        pairs = map(zip, self._model.encode(texts), self._model.encode(texts, out_type=str))
+        return [[UNKNOWN_MARK + piece if at == unk else piece for at, piece in row] for row in pairs]
 
     def vocab(self) -> Vocab:
         pad = self._model.pad_id()
-        return Vocab(
-            pa.array(self._tokens, TEXT), pad_id=pad if pad >= 0 else None, unk_id=self._model.unk_id()
-        )
+        return Vocab(pa.array(self._tokens, TEXT), pad if pad >= 0 else None, self._model.unk_id())
 
 
 @lru_cache(maxsize=2)

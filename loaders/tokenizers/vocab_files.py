@@ -16,13 +16,12 @@ from loaders.formats.headers import Schema
 from loaders.formats.lines import read_lines
 from loaders.io.access import existing
 from loaders.io.atomic import write_atomic
-from loaders.io.limits import MAX_VOCAB_BYTES, size_text
+from loaders.io.limits import MAX_VOCAB_BYTES, refuse_large
 
 _PAD = ("<pad>", "<pad>_", "[PAD]", "<PAD>")
 _UNK = ("<unk>", "[UNK]", "<UNK>", "UNK")
 _EOS = ("<EOS>", "<EOS>_", "<eos>", "</s>")
 _ID = re.compile(r"[0-9]{1,9}")
-_NUMBER = re.compile(r"[-+]?[0-9]*\.?[0-9]+(e[-+]?[0-9]+)?")
 _SPACE = " \t\r\v\f"
 _MAX_GAP = 1_000_000
 
@@ -56,9 +55,7 @@ def save_vocab(vocab: Vocab, path: str | os.PathLike[str]) -> None:
 
 def read_vocab(path: Path, name: str, encoding: str | None = None) -> tuple[Vocab, list[Finding]]:
     """The vocabulary, and its faults. Every sound entry keeps the id that the file gives it."""
-    if path.stat().st_size > MAX_VOCAB_BYTES:
-        cause = f"A vocabulary file may be at most {size_text(MAX_VOCAB_BYTES)}. Is this the right file?"
-        raise DataError(cause, name, code="too-large")
+    refuse_large(path, name, "A vocabulary file", MAX_VOCAB_BYTES)
     lines = read_lines(path, name, encoding)
     while lines and not lines[-1].strip(_SPACE):
         lines.pop()
@@ -72,9 +69,8 @@ def read_vocab(path: Path, name: str, encoding: str | None = None) -> tuple[Voca
         # Subwords end words with an underscore. Without any, the quotes are a spreadsheet's.
         if any(piece.endswith("_") for piece in pieces) or trimmed[0].startswith("'"):
             style, trimmed = "subword", pieces
-    entries = (
-        None if style == "subword" else _from_columns(lines, path.name.lower().startswith("token2id"), faults)
-    )
+    named_ids = path.name.lower().startswith("token2id")
+    entries = None if style == "subword" else _from_columns(lines, named_ids, faults)
     if entries is None:
         entries = [(at + 1, token, at) for at, token in enumerate(trimmed)]
     tokens = _place(entries, faults, name)
@@ -87,12 +83,9 @@ def read_vocab(path: Path, name: str, encoding: str | None = None) -> tuple[Voca
         for line, message in sorted(faults)
     ]
     message = "This token begins with a byte order mark, so text without the mark will not match it."
-    marked = [
-        at + 1
-        for at, line in enumerate(trimmed)
-        if line.startswith("\ufeff") and len(line.split("\t")[0]) > 1
-    ]
-    findings += [Finding("invisible-character", "warning", message, file=name, line=line) for line in marked]
+    for number, line in enumerate(trimmed, 1):
+        if line.startswith("\ufeff") and len(line.split("\t")[0]) > 1:
+            findings.append(Finding("invisible-character", "warning", message, file=name, line=number))
     return replace(vocab, file=name), findings
 
 

@@ -23,11 +23,8 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     path = listing.path
     files = [file for file in listing.files(depth=2) if _QUESTIONS.fullmatch(plain_name(file))]
     near = files[0].parent if files else folder_of(path)
-    kb = (
-        option_path(path, options.kb, "knowledge base")
-        if options.kb
-        else _first(near, *near.parents[:2], name="kb")
-    )
+    kb = option_path(path, options.kb, "knowledge base") if options.kb else None
+    kb = kb or _first(near, *near.parents[:2], name="kb")
     if not files and (named or kb is not None):
         files = [f for f in listing.files() if f != kb and ((named and f == path) or _has_topics(f, options))]
     if not files:

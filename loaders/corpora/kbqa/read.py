@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Vocab
-from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, positions, to_numpy
+from loaders.core.arrays import TEXT, BoolArray, IntArray, positions, to_numpy
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.context import ReadContext, Sources
@@ -38,17 +38,13 @@ PARTIAL_COUNT, PARTIAL_SHARE = 20, 0.2
 
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
     subjects, relations, objects = triples = read_triples(layout.extras["kb"], options.encoding, context)
-    listed = (
-        read_entities(layout.extras["entities"], options.encoding, context)
-        if "entities" in layout.extras
-        else None
-    )
-    entities = _distinct([*([] if listed is None else [listed]), subjects, objects])
+    file = layout.extras.get("entities")
+    listed = [read_entities(file, options.encoding, context)] if file else []
+    entities = _distinct([*listed, subjects, objects])
     splits = context.read(sources, encode_questions)
-    if listed is None and _is_partial(splits, entities, context.name(layout.extras["kb"]), context):
-        entities = _distinct(
-            [entities, *(_used(c.fields[name]) for c in splits.values() for name in ("_named", "answers"))]
-        )
+    if not listed and _is_partial(splits, entities, context.name(layout.extras["kb"]), context):
+        named = (_used(corpus.fields[name]) for corpus in splits.values() for name in ("_named", "answers"))
+        entities = _distinct([entities, *named])
     splits = {split: _reject_strangers(corpus, entities, context) for split, corpus in splits.items()}
     if "vocab" in layout.extras:
         vocab = open_vocab(layout.extras["vocab"], context, options.encoding)
@@ -97,13 +93,8 @@ def _rows_with(field: Field, marked: BoolArray) -> BoolArray:
 
 
 def _is_partial(splits: dict[str, Corpus], entities: pa.Array, kb: str, context: ReadContext) -> bool:
-    affected = 0
-    for corpus in splits.values():
-        named, answers = (
-            _rows_with(corpus.fields[n], _strangers(corpus.fields[n], entities))
-            for n in ("_named", "answers")
-        )
-        affected += int((named | answers).sum())
+    pairs = ([corpus.fields[name] for name in ("_named", "answers")] for corpus in splits.values())
+    affected = sum(np.count_nonzero(sum(f.row_sums(_strangers(f, entities)) for f in pair)) for pair in pairs)
     total = sum(map(len, splits.values()))
     if affected < max(PARTIAL_COUNT, PARTIAL_SHARE * total):
         return False
@@ -159,9 +150,7 @@ def _finish(corpus: Corpus, vocab: Vocab, context: ReadContext) -> Corpus:
     named = corpus.fields["_named"]
     topics = np.full(len(corpus), MISSING, np.int32)
     has_topic = named.lengths > 0
-    topics[has_topic] = vocab.lookup(named.token_table)[
-        named.flat()[offsets_of(named.lengths)[:-1][has_topic]]
-    ]
+    topics[has_topic] = vocab.lookup(named.token_table)[named.flat()[positions(named.lengths) == 0]]
     fields = {name: bind(corpus.fields[name], vocab) for name in ("question", "answers")}
     corpus = replace(corpus, fields=fields, meta={**corpus.meta, "topic": pa.array(topics)})
     for name in fields:

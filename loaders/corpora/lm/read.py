@@ -13,6 +13,7 @@ import numpy as np
 
 from loaders.core import Corpus, DataError, Dataset, Field, Vocab
 from loaders.core.arrays import offsets_of
+from loaders.core.finding import raise_first_error
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.context import Encoded, ReadContext, Sources
@@ -30,23 +31,17 @@ UNKNOWN = "<unk>"
 
 
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
-    splits = context.read(sources, partial(_encode, options.separator))
+    separator = options.separator
+    splits = context.read(sources, partial(_encode, separator))
     if "vocab" in layout.extras:
         vocab = open_vocab(layout.extras["vocab"], context, options.encoding)
-        if options.separator not in vocab:
-            cause = (
-                f"The vocabulary lacks the separator {quote(options.separator)}. Add it, or set separator."
-            )
-            fault = next((finding for finding in context.findings if finding.file == vocab.file), None)
-            raise DataError(
-                f"{fault.message} {cause}" if fault else cause,
-                vocab.file,
-                fault.line if fault else None,
-                "bad-vocab",
-            )
-        vocab = replace(vocab, eos_id=vocab[options.separator])
+        if separator not in vocab:
+            cause = f"The vocabulary lacks the separator {quote(separator)}. Add it, or set separator."
+            raise_first_error((f for f in context.findings if f.file == vocab.file), f" {cause}")
+            raise DataError(cause, vocab.file, code="bad-vocab")
+        vocab = replace(vocab, eos_id=vocab[separator])
     else:
-        vocab = _build_vocab(splits, options.separator)
+        vocab = _build_vocab(splits, separator)
     context.notes.append(f"The vocabulary of {len(vocab):,} tokens is {vocab.origin}.")
     for split, corpus in with_vocab(splits, "targets", vocab).items():
         corpus = reject_unknown(corpus, "targets", context)

@@ -78,13 +78,9 @@ def _grade_corpus(corpus: Corpus, runner: Runner, _: object) -> pa.Table:
         for block in blocks
     )
     label, many = f"Judging readings in {corpus.split}", len(blocks) > _TASKS_IN_PROCESS
-    quiet = replace(runner, progress=None, workers=runner.workers if many else 1)
-    tables = [_SCHEMA.empty_table()]
-    runner.report(label, 0, len(blocks))
-    for table in quiet.map(_grade_block, tasks, label, processes=True):
-        tables.append(table)
-        runner.report(label, len(tables) - 1, len(blocks))
-    return _for_copies(pa.concat_tables(tables).combine_chunks(), copies)
+    runner = runner if many else replace(runner, workers=1)
+    tables = runner.map(_grade_block, tasks, label, processes=True, total=len(blocks))
+    return _for_copies(pa.concat_tables([_SCHEMA.empty_table(), *tables]).combine_chunks(), copies)
 
 
 def _for_copies(faults: pa.Table, copies: IntArray) -> pa.Table:

@@ -33,11 +33,8 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
         files = candidates if path.is_dir() else [path]
     if not files:
         return None
-    vocab = (
-        find_vocab(folder_of(path), options.keyboard)
-        if options.vocab is None
-        else option_path(path, options.vocab, "vocabulary file")
-    )
+    vocab = None if options.vocab is None else option_path(path, options.vocab, "vocabulary file")
+    vocab = vocab or find_vocab(folder_of(path), options.keyboard)
     return Layout(group_splits(files, path), {} if vocab is None else {"vocab": vocab})
 
 

@@ -20,7 +20,7 @@ from loaders.corpora.pinyin.pickles import load_plain
 from loaders.corpora.pinyin.readings import FILLER, MARKS, plain
 from loaders.corpora.vocabs import training_vocab
 from loaders.formats.lines import read_lines
-from loaders.io.limits import MIB, size_text
+from loaders.io.limits import MIB, refuse_large
 from loaders.io.streams import first_bytes
 from loaders.tokenizers.vocabs import Specials
 
@@ -84,9 +84,7 @@ def choose_vocabs(
 
 def read_vocabs(path: Path, name: str) -> tuple[Vocab, Vocab, list[Finding]]:
     """The pinyin and hanzi vocabularies of a `.pkl` or `.json` file, and their faults."""
-    if path.stat().st_size > MAX_BYTES:
-        cause = f"A pinyin vocabulary may be at most {size_text(MAX_BYTES)}. Is this the right file?"
-        raise DataError(cause, name, code="too-large")
+    refuse_large(path, name, "A pinyin vocabulary", MAX_BYTES)
     is_json = path.suffix.lower() == ".json"
     text = "\n".join(read_lines(path, name)) if is_json else ""
     faults: list[str] = []

@@ -19,8 +19,7 @@ _PAUSE_SECONDS = 2.0
 
 
 def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Finding]:
-    for corpus in dataset.rows.values():
-        yield from _check_split(corpus, options.stride)
+    return (finding for corpus in dataset.rows.values() for finding in _check_split(corpus, options.stride))
 
 
 def min_ctc_frames(labels: Field) -> IntArray:

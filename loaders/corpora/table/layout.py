@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,21 +23,11 @@ from loaders.io.access import Listing, option_path
 from loaders.tokenizers import BUILT_IN
 
 _NOT_TABLES = ("tokenizer", "vocab", "dataset_info", "special_tokens", "config", "state.json")
-_BOOKKEEPING = {
-    "id",
-    "idx",
-    "index",
-    "key",
-    "uid",
-    "url",
-    "path",
-    "name",
-    "label",
-    "split",
-    "lang",
-    "language",
-}
-_MASKS = {"attention_mask", "token_type_ids", "special_tokens_mask"}
+_BOOKKEEPING = re.compile(
+    "idx?|index|key|uid|url|path|name|label|split|lang|language|.*_id|"
+    "attention_mask|token_type_ids|special_tokens_mask",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 @dataclass(frozen=True)
@@ -64,12 +55,9 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     tables = [file for file in tables if "cuts" in file.name] or tables
     if not tables:
         return None
-    tokenizer = (
-        {}
-        if options.tokenizer in BUILT_IN
-        else {"tokenizer": option_path(path, options.tokenizer, "tokenizer file")}
-    )
-    return Layout(group_splits(tables, path), tokenizer, confident=False)
+    own = options.tokenizer not in BUILT_IN
+    extras = {"tokenizer": option_path(path, options.tokenizer, "tokenizer file")} if own else {}
+    return Layout(group_splits(tables, path), extras, confident=False)
 
 
 def describe(path: str | os.PathLike[str], encoding: str | None = None) -> dict[str, ColumnType]:
@@ -122,9 +110,7 @@ def choose(types: Mapping[str, ColumnType], options: Options, name: str) -> Choi
         # Beside token ids, a column called length only repeats them.
         length = known.name if known.timed or "ids" not in types.values() else None
     if chosen is None and length is None:
-        content = [
-            c for c in usable if c.lower() not in _BOOKKEEPING | _MASKS and not c.lower().endswith("_id")
-        ]
+        content = [column for column in usable if not _BOOKKEEPING.fullmatch(column)]
         chosen = tuple([column for column in content if types[column] == "ids"] or content)
         if not 1 <= len(chosen) <= 2:
             raise refuse("Choose the columns of text or token ids with the option columns.")

@@ -51,13 +51,9 @@ def rate_column(types: Mapping[str, ColumnType], length: str | None) -> str | No
 
 
 def meta_columns(columns: Iterable[str]) -> dict[str, str]:
-    """The columns that name an utterance, by what we call them."""
+    """The columns that name an utterance, by what we call them. The earliest name in `_META` wins."""
     present = {name.lower(): name for name in columns}
-    found = {
-        role: next((present[name] for name in names if name in present), None)
-        for role, names in _META.items()
-    }
-    return {role: name for role, name in found.items() if name is not None}
+    return {role: present[name] for role, names in _META.items() for name in names[::-1] if name in present}
 
 
 def length_field(column: str, numbers: Array, rates: Array | None) -> Field:

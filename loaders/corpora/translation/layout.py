@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from loaders.core import DataError
@@ -50,7 +51,7 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     extras = {side: vocab for side in SIDES if (vocab := _vocab(listing, side, options, layout.files[0]))}
     splits = {s: tuple(f for f in group if f not in extras.values()) for s, group in layout.splits.items()}
     splits = {split: group for split, group in splits.items() if group}
-    return Layout(splits, extras, layout.form, layout.confident, layout.notes)
+    return replace(layout, splits=splits, extras=extras)
 
 
 def open_files(files: Sequence[Path], layout: Layout, options: Options) -> list[Format]:
@@ -106,12 +107,8 @@ def _columns(path: Path, files: Sequence[Path], options: Options, named: bool) -
     if not chosen:
         return None
     confident = any(forms[file] == "named pairs" for file in chosen)
-    return Layout(
-        group_splits(chosen, path),
-        form="pairs",
-        confident=confident,
-        notes=("Each row is a pair of sentences.",),
-    )
+    notes = ("Each row is a pair of sentences.",)
+    return Layout(group_splits(chosen, path), form="pairs", confident=confident, notes=notes)
 
 
 def _form(file: Path, options: Options, named: bool) -> str | None:
@@ -134,11 +131,7 @@ def _vocab(listing: Listing, side: str, options: Options, first: Path) -> Path |
     beside = listing.files(folder_of(path))
     found = [file for file in beside if re.fullmatch(rf"vocab\.{side}(\.[0-9]+)?(\.txt)?", plain_name(file))]
     if not found and (shard := _SHARD.fullmatch(plain_name(first))):
-        shared = [
-            file
-            for file in beside
-            if file.name.startswith("vocab.") and not re.search("source|target", file.name)
-        ]
+        shared = [file for file in beside if re.match(r"vocab\.(?!.*(source|target))", file.name)]
         found = [file for file in shared if file.name.startswith(f"vocab.{shard[1]}.")] or shared
     if len(found) > 1:
         names = [file.name for file in found]
