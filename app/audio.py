@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from app import sources, state, ui
+from app import sources, state, ui, wording
 from app.settings import UPLOAD
 from loaders import prepare
 from loaders.io.access import confine, folder_of
@@ -38,10 +38,10 @@ def offer_to_prepare(source: Path) -> None:
                 folder = sources.local(out.strip()) if out.strip() else beside
                 account = prepare.speech(source, folder, within=state.within(), progress=progress)
         except (ValueError, OSError) as error:
-            ui.notice("error", "The audio was not prepared", str(error))
+            ui.notice("error", "The audio was not prepared", wording.of_reading(error))
             return
     state.open_data(sources.name_of(Path(account.folder)))
-    state.announce("success", "The audio is prepared", str(account))
+    state.announce("success", "The audio is prepared", wording.of_reading(account))
     st.rerun()
 
 

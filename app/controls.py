@@ -1,4 +1,4 @@
-"""Widgets that show one setting and report changes to it.
+"""Widgets that show one setting, or one field of the page's view, and report changes to it.
 
 The settings are the only truth. A widget is handed its value at each redraw, so a link, a recipe or a
 button that changes a setting moves its control too, and a change that was refused springs back.
@@ -9,10 +9,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, get_args, get_origin
 
+import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from app import state
+from app import state, ui, wording
 from app.values import parse, show
+from loaders.charts.theme import Chart
 from loaders.core.values import alternatives
 
 Apply = Callable[[Any], None]
@@ -34,9 +37,66 @@ def watch(key: str, apply: Apply) -> dict[str, Any]:
         try:
             apply(st.session_state[key])
         except (ValueError, OSError) as error:
-            state.announce("warning", "That change was not made", str(error))
+            state.announce("warning", "That change was not made", wording.of_batching(error))
 
     return {"key": key, "on_change": changed}
+
+
+def viewing(name: str, value: Any) -> dict[str, Any]:
+    """The arguments that make a widget show `value` for a field of the view, and change that field."""
+    return bind(f"{state.page()}.{name}", value, lambda new: state.look(**{name: new}))
+
+
+def switch(label: str, names: Sequence[str], name: str, default: str | None = None) -> str:
+    """Buttons that set a field of the view to one of a few names. A lone name needs none."""
+    value = str(state.picked(name, names, default or names[0]))
+    if len(names) > 1:
+        st.segmented_control(label, names, required=True, format_func=ui.literal, **viewing(name, value))
+    return value
+
+
+def tabs(card: str, first: str = "Chart", second: str = "Table") -> Sequence[DeltaGenerator]:
+    """Two tabs. The view lists `card` while the second is open."""
+
+    def turn(label: str) -> None:
+        others = [name for name in state.view().tabs if name != card]
+        state.look(tabs=(*others, *[card] * (label == second)))
+
+    return st.tabs(
+        [first, second], **bind(f"tabs.{card}", second if card in state.view().tabs else first, turn)
+    )
+
+
+def table(frame: pd.DataFrame, name: str, value: Any, height: int | None = None) -> None:
+    """A table in which a tick sets the view's field `name` to the row's value in the column of that name."""
+    values = frame[name].tolist()
+
+    def tick(event: Any) -> None:
+        state.look(**{name: next((values[row] for row in event["selection"]["rows"]), None)})
+
+    # The key holds the pick, so that one made elsewhere draws the table anew.
+    watching = watch(f"{state.page()}.{name}s.{hash((value, *values))}", tick)
+    ticked = {"selection": {"rows": [values.index(value)] if value in values else []}}
+    ui.table(
+        frame,
+        height=height,
+        key=watching["key"],
+        on_select=watching["on_change"],
+        selection_mode="single-row",
+        selection_default=ticked,
+    )
+
+
+def chart(figure: Chart, name: str, pick: Callable[[dict[str, Any]], Any]) -> None:
+    """A chart whose selection `name` sets that field of the view, to what `pick` makes of the mark."""
+
+    def click(event: Any) -> None:
+        for mark in event["selection"].get(name, [])[:1]:
+            state.look(**{name: pick(mark)})
+
+    # A chart's selection cannot be set. So the view keeps the pick, and each new one starts a fresh chart.
+    watching = watch(f"{state.page()}.{name}s.{getattr(state.view(), name)}", click)
+    st.altair_chart(figure, width="stretch", key=watching["key"], on_select=watching["on_change"])
 
 
 def choice(label: str, options: Sequence[Any], key: str, value: Any, apply: Apply, **details: Any) -> None:

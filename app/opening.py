@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import streamlit as st
 
-from app import audio, options, sources, state, ui
+from app import audio, options, sources, state, ui, uploads, wording
 from app.memo import cached
 from app.settings import UPLOAD
 from loaders.core import DataError, Dataset
@@ -28,7 +28,7 @@ def dataset() -> Dataset | None:
     now, within = state.settings(), state.within()
     path = now.data if now.data.startswith(DEMO) else sources.locate(now.data)
     uploaded = now.data.startswith(UPLOAD)
-    if not now.data or (uploaded and not any(sources.uploads_folder().iterdir())):
+    if not now.data or (uploaded and not uploads.names()):
         return None
     review = str(sources.local(now.review)) if isinstance(now.review, str) else now.review
     found = locate(path, now.kind, review=review, within=within, **now.options)
@@ -46,16 +46,19 @@ def explain(error: Exception | None) -> None:
     elif code == "raw-audio":
         audio.offer_to_prepare(sources.locate(data))
     elif isinstance(error, DataError) and (error.choices or code in _QUESTIONS):
-        ui.notice("info", _QUESTIONS.get(error.code, "A choice is needed to read this"), str(error))
+        ui.notice(
+            "info", _QUESTIONS.get(error.code, "A choice is needed to read this"), wording.of_reading(error)
+        )
         options.ask(error)
     else:
-        ui.notice("error", "The data could not be opened", str(error))
-        ui.note("Correct the file, or change the path or the reading options in the sidebar.")
+        ui.notice("error", "The data could not be opened", wording.of_reading(error))
+        kept = " The other settings are kept." * state.settings().misplaced
+        ui.note(f"Correct the file, or change the path or the reading options in the sidebar.{kept}")
     if not data.startswith(DEMO) and code not in (None, "outside-data-folder", "not-found", "choose-columns"):
         _offer_entries(data)
     with st.container(horizontal=True):
         if state.settings().options or state.settings().kind:
-            st.button("Reset the reading options", on_click=state.open_data, args=(data,))
+            st.button("Reset the reading options", on_click=options.reset)
         st.button("Open a demo", on_click=state.open_demo, args=("translation",))
 
 
@@ -71,8 +74,9 @@ def _invite(data: str) -> None:
     if data.startswith(UPLOAD):
         advice = (
             "Upload a corpus's files together, with its vocabulary: their names tell the splits apart. "
-            "They stay in a private folder until this tab is closed or reloaded. "
-            f"The limit is {sources.UPLOAD_LIMITS}."
+            "They stay in a private folder until this tab is closed or reloaded, "
+            "and a later file replaces one of the same name. "
+            f"The limit is {uploads.LIMITS}."
         )
         ui.notice("info", "Drop files into the sidebar", f"{advice}\n{formats}")
     else:

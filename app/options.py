@@ -8,7 +8,7 @@ from typing import Any, get_origin
 
 import streamlit as st
 
-from app import controls, sources, state
+from app import controls, sources, state, wording
 from loaders.core import DataError, Dataset
 from loaders.core.values import alternatives, hints
 from loaders.corpora.kind import Kind
@@ -19,26 +19,6 @@ from loaders.tokenizers import BUILT_IN
 
 _ENCODINGS = ("utf-8", "gb18030", "big5", "shift_jis", "euc-kr", "cp1252", "latin-1", "utf-16")
 _REVIEWS = {True: "The data's own, if it has one", False: "None"}
-
-#: The label and the help of the options whose names do not say enough.
-_OPTIONS = {
-    "stride": ("Stride", "The model divides the frames by this before CTC."),
-    "source": ("Source files", None),
-    "target": ("Target files", None),
-    "source_vocab": ("Source vocabulary", None),
-    "target_vocab": ("Target vocabulary", None),
-    "vocab": ("Vocabulary", None),
-    "kb": ("Knowledge base", None),
-    "entities": ("Entity list", None),
-    "per_answer": ("One example per answer", None),
-    "clauses": ("Cut into clauses", "Each clause becomes an example, and so does the whole sentence."),
-    "min_length": ("Least length", None),
-    "max_length": ("Greatest length", None),
-    "separator": ("Line separator", "The token that ends each line."),
-    "length": ("Length column", "For a manifest: the column that gives each example's length."),
-    "tokenizer": ("Tokenizer", "Pick one, or type the path of a `tokenizer.json` or a SentencePiece model."),
-    "encoding": ("Text encoding", "Pick one, or type any name that Python knows. GBK files need `gb18030`."),
-}
 
 
 def reading_controls(dataset: Dataset | None, error: Exception | None) -> None:
@@ -74,6 +54,20 @@ def ask(error: DataError) -> None:
         st.form_submit_button("Open", type="primary", on_click=_answer, args=(list(error.choices),))
 
 
+def keyboard_switch() -> None:
+    """The pinyin kind's `keyboard`, for the page that shows what it changes."""
+    nine = state.settings().options.get("keyboard") == "nine"
+    st.toggle(
+        "Nine keys",
+        help="Letters that share a key of a phone's keypad get one id, on every page and in the recipe.",
+        **controls.bind("pinyin.nine", nine, lambda on: _set("keyboard", None, "nine" if on else None)),
+    )
+
+
+def reset() -> None:
+    state.update(kind=None, options={}, review=True)
+
+
 def _answer(names: list[str]) -> None:
     for name in names:
         if value := st.session_state[f"choices.{name}"]:
@@ -87,7 +81,7 @@ def _option(kind: Kind, name: str, default: Any, dataset: Dataset | None) -> Non
         _pick(name, values, _is_many(kind, name), default if isinstance(default, str) else in_use)
         return
     value = state.settings().options.get(name, default)
-    help = _OPTIONS.get(name, (None, None))[1]
+    help = wording.control(name, wording.OPTIONS)[1]
     apply = partial(_set, name, default)
     controls.typed(
         _label(name), hints(kind.options)[name], f"set.{kind.name}.{name}", value, apply, help, "Not set"
@@ -99,7 +93,7 @@ def _pick(name: str, values: list[str], many: bool, blank: str | None = None) ->
     details: dict[str, Any] = {
         "placeholder": blank or "Automatic",
         "accept_new_options": True,
-        "help": _OPTIONS.get(name, (None, None))[1],
+        "help": wording.control(name, wording.OPTIONS)[1],
     }
     if many:
         held = [value] if isinstance(value, str) else list(value or ())
@@ -148,7 +142,7 @@ def _is_many(kind: Kind, name: str) -> bool:
 
 
 def _label(name: str) -> str:
-    return _OPTIONS[name][0] if name in _OPTIONS else name.replace("_", " ").capitalize()
+    return wording.control(name, wording.OPTIONS)[0]
 
 
 def _set(name: str, default: Any, value: Any) -> None:

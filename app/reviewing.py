@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
+import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from app import state, ui
+from app import controls, listing, state, ui, wording
 from app.memo import cached
 from app.settings import UPLOAD
 from loaders.analysis import findings as tables
+from loaders.analysis.overview import ledger
 from loaders.analysis.pinyin import grade_split
 from loaders.charts import ruby
+from loaders.charts.findings import groups_chart
 from loaders.checks.summary import Group
 from loaders.core import Corpus, Dataset, Finding
 from loaders.core.spelling import count_of
@@ -24,44 +26,37 @@ from loaders.review.decisions import Action, Decision, Review
 from loaders.review.matching import Matcher
 from loaders.review.places import NAME
 
-Item = TypeVar("Item")
-
 _PAGE_SIZE = 8
 
 
-def choose_group(groups: Sequence[Group], clicked: Sequence[dict[str, str]]) -> Group:
-    """The group picked from the list, or by a new click on the chart."""
+def show_groups(groups: Sequence[Group]) -> None:
+    controls.chart(groups_chart(tables.group_table(groups)), "group", "{0[code]}/{0[severity]}".format)
+
+
+def choose_group(groups: Sequence[Group]) -> Group:
     by_name = {f"{group.code}/{group.severity}": group for group in groups}
-    click = "{code}/{severity}".format(**clicked[0]) if clicked else None
-    if click != st.session_state.get("findings.click") and click in by_name:
-        st.session_state["findings.group"] = click
-    st.session_state["findings.click"] = click
-    if st.session_state.get("findings.group") not in by_name:
-        st.session_state["findings.group"] = next(iter(by_name))
+    chosen = state.picked("group", by_name, next(iter(by_name)))
 
     def label(name: str) -> str:
         return f"{by_name[name].title} · {count_of(len(by_name[name].findings), by_name[name].severity)}"
 
-    return by_name[st.selectbox("Group", by_name, format_func=label, key="findings.group", width=460)]
+    st.selectbox("Group", by_name, format_func=label, width=460, **controls.viewing("group", chosen))
+    return by_name[chosen]
 
 
 def choose_finding(dataset: Dataset, group: Group) -> Finding:
-    key = f"findings.{group.code}.{len(group.findings)}"
-    table = st.container()
-    shown = _page(group.findings, key)
-    with table:
-        widths = {
-            "what is wrong": st.column_config.TextColumn(width=480),
-            "row": st.column_config.TextColumn(width=360),
-        }
-        frame = tables.finding_table(shown, cached(Matcher, dataset))
-        return shown[ui.table(frame, key=f"{key}.{shown[0].place}", columns=widths) or 0]
+    def table(shown: slice) -> pd.DataFrame:
+        frame = tables.finding_table(dataset, group.findings[shown], cached(Matcher, dataset))
+        return frame.assign(**{"what is wrong": frame["what is wrong"].map(wording.of_reading)})
+
+    names = cached(lambda group: tables.names_of(group.findings), group)
+    return group.findings[listing.browse(names, table, "finding", size=_PAGE_SIZE, pick_first=True) or 0]
 
 
 def show_context(dataset: Dataset, finding: Finding) -> None:
     matcher = cached(Matcher, dataset)
     st.html(f"<style>{rows.STYLE}{ruby.STYLE}</style>")
-    ui.facts({finding.place or "All files": finding.message})
+    ui.facts({finding.place or "All files": wording.of_reading(finding.message)})
     if dataset.kind == "pinyin" and (found := matcher.row(matcher.place(finding))):
         faults = cached(grade_split, dataset, found[0]).faults_of(found[1])
         st.html(ruby.row_html(dataset.rows[found[0]], found[1], faults))
@@ -119,12 +114,15 @@ def show_decisions(dataset: Dataset) -> None:
         return
     file = editing.review_file(dataset, state.within())
     if decisions:
-        table, buttons = st.container(), st.container(horizontal=True, vertical_alignment="center")
-        with buttons:
-            shown = _page(decisions, key := f"findings.decisions.{len(decisions)}")
-        with table:
-            picked = ui.table(tables.decision_table(shown), key=f"{key}.{shown[0].key}")
-        chosen = [] if picked is None else [shown[picked]]
+        picked = listing.browse(
+            cached(lambda dataset: tables.names_of(cached(_decisions, dataset)), dataset),
+            lambda shown: tables.decision_table(dataset, decisions[shown], cached(Matcher, dataset)),
+            "decision",
+            size=_PAGE_SIZE,
+            pager="decisions_page",
+        )
+        buttons = st.container(horizontal=True, vertical_alignment="center")
+        chosen = [] if picked is None else [decisions[picked]]
         like = [d for d in decisions if chosen and (d.action, d.code) == (chosen[0].action, chosen[0].code)]
         buttons.button(
             "Undo", icon=":material/undo:", disabled=not chosen, on_click=_undo, args=(file, chosen)
@@ -140,6 +138,13 @@ def show_decisions(dataset: Dataset) -> None:
         ui.note(f"Decisions are saved in {file}. Recipes, the Loader and batchlens check obey them.")
 
 
+def show_ledger(dataset: Dataset) -> None:
+    caption = "Each line or record read is used, rejected, excluded by the review or dropped."
+    book = ledger(dataset)
+    with ui.card("Where the rows went", caption):
+        ui.table(book.assign(reasons=book["reasons"].map(wording.of_reading)))
+
+
 def _note_field(place: DeltaGenerator) -> None:
     place.text_input(
         "Note", key="findings.note", placeholder="Why, for whoever reads the review", max_chars=2000
@@ -150,28 +155,25 @@ def _decisions(dataset: Dataset) -> list[Decision]:
     return [] if dataset.review is None else sorted(Review.open(dataset.review).decisions)
 
 
-def _page(items: Sequence[Item], key: str) -> Sequence[Item]:
-    first = ui.page_start(len(items), _PAGE_SIZE, key)
-    return items[first : first + _PAGE_SIZE]
-
-
 def _decide(dataset: Dataset, action: Action, findings: Sequence[Finding]) -> None:
     try:
         file = editing.review_file(dataset, state.within())
         count = editing.record(dataset, file, action, findings, st.session_state["findings.note"])
     except (OSError, ValueError) as error:
-        state.announce("error", "The decision was not saved", str(error))
+        state.announce("error", "The decision was not saved", wording.of_reading(error))
     else:
         done = (
             f"Excluded {count_of(count, 'row')}"
             if action == "exclude"
             else f"Accepted {count_of(count, 'finding')}"
         )
+        state.look(finding=None)
         state.announce("success", done)
 
 
 def _undo(file: Path, decisions: Sequence[Decision]) -> None:
     try:
         editing.undo(file, decisions)
+        state.look(decision=None)
     except (OSError, ValueError) as error:
-        state.announce("error", "The change was not saved", str(error))
+        state.announce("error", "The change was not saved", wording.of_reading(error))

@@ -9,7 +9,7 @@ from pathlib import Path
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from app import opening, recipes, sidebar, state, ui
+from app import opening, recipes, sidebar, state, ui, uploads, wording
 from app.settings import DEFAULT_BATCHING, UPLOAD
 from app.state import Selection
 from loaders.core.spelling import count_of
@@ -43,7 +43,7 @@ def main() -> None:
     heading = st.container(gap="xxsmall")
     heading.title(page.title, anchor=False)
     try:
-        state.read_url()
+        state.read_url(next(name for name, each in pages.items() if each.title == page.title))
         chosen = _open()
         if chosen is not None:
             heading.html(f'<div class="bl-context">{escape(_context(chosen))}</div>')
@@ -72,6 +72,7 @@ def _open() -> Selection | None:
             if problem is None and (dataset := opening.dataset()) is not None:
                 chosen = state.select(dataset)
                 recipes.confirm(dataset)
+                state.write_url()
         except opening.EXPECTED as error:
             problem = error
         state.show_notices()
@@ -85,12 +86,12 @@ def _run(page: StreamlitPage, chosen: Selection) -> None:
     try:
         page.run()
     except opening.EXPECTED as error:
-        ui.notice("error", "This page cannot be shown with these settings", str(error))
+        ui.notice("error", "This page cannot be shown with these settings", wording.of_batching(error))
         if chosen.batching != DEFAULT_BATCHING:
             st.button("Reset the batch settings", on_click=state.adopt, args=(DEFAULT_BATCHING,))
 
 
 def _context(chosen: Selection) -> str:
     data = state.settings().data
-    name = "Made-up demo" if data.startswith(DEMO) else "Uploaded files" if data.startswith(UPLOAD) else data
+    name = "Made-up demo" if data.startswith(DEMO) else uploads.TITLE if data.startswith(UPLOAD) else data
     return " · ".join((name, chosen.dataset.kind, chosen.split, count_of(len(chosen.corpus), "example")))

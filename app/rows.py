@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from html import escape
 
 import streamlit as st
 
-from app import audio, reviewing, ui
+from app import audio, listing, reviewing, ui
 from app.state import Selection
-from loaders.analysis import examples
+from loaders.analysis import examples, search
+from loaders.charts import ruby
 from loaders.charts.examples import features_chart
-from loaders.core import Field
+from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, IntArray
-from loaders.core.spelling import count_of, shorten, visible
+from loaders.core.spelling import count_of, visible
 
 PAGE_SIZE = 10
 
@@ -20,29 +22,24 @@ _TEXT_CHARACTERS = 4000
 _OWN_COLUMNS = ("topic", "question")  # of KB questions: ids that mean nothing to a reader
 
 
-def browse(chosen: Selection, rows: IntArray, key: str, *, pick_first: bool = False) -> int | None:
-    """One page of `rows` at a time. Returns the example that is picked, if any."""
+def browse(chosen: Selection, rows: IntArray, query: str = "", *, pick_first: bool = False) -> int | None:
+    """One page of `rows` at a time, with `query` marked. Returns the example that is picked, if any."""
     if not len(rows):
         return None
-    # Other rows get other widgets, so that neither the page nor the pick carries over.
-    key = f"{key}.{id(chosen.corpus)}.{len(rows)}.{hash(rows[:100].tobytes())}"
-    table, footer = st.container(), st.container(horizontal=True, vertical_alignment="center")
-    with footer:
-        first = ui.page_start(len(rows), PAGE_SIZE, key)
-    shown = rows[first : first + PAGE_SIZE]
-    with table:
-        frame = examples.listing(chosen.corpus, shown)
-        texts = [name for name, field in chosen.corpus.fields.items() if field.is_tokens]
-        columns = {name: st.column_config.TextColumn(width=560 // len(texts)) for name in texts}
-        picked = ui.table(frame, key=f"{key}.{first}", columns=columns)
-    with footer:
-        ui.note(f"{first + 1:,} to {first + len(shown):,} of {len(rows):,}. Tick a row to see it in full.")
-    return int(shown[picked or 0]) if pick_first or picked is not None else None
+    at = listing.browse(
+        rows,
+        lambda shown: examples.listing(chosen.corpus, rows[shown]),
+        "row",
+        size=PAGE_SIZE,
+        pick_first=pick_first,
+        patterns=search.patterns(chosen.corpus, query),
+    )
+    return None if at is None else int(rows[at])
 
 
-def show(chosen: Selection, row: int) -> None:
+def show(chosen: Selection, row: int, query: str = "") -> None:
     """One example: each field's text beside its ids, or its frames, and whatever else is known of it."""
-    corpus = chosen.corpus
+    corpus, patterns = chosen.corpus, search.patterns(chosen.corpus, query)
     with ui.card(f"Example {row:,}", "From {}:{}".format(*corpus.place(row))):
         details = {
             name: column.slice(row, 1).cast(TEXT)[0].as_py() or "" for name, column in corpus.meta.items()
@@ -55,19 +52,28 @@ def show(chosen: Selection, row: int) -> None:
             ui.facts(shown)
         if details.get("audio"):
             audio.play(chosen.dataset.root / details["audio"])
-        for name, field in corpus.fields.items():
-            st.markdown(f"**{ui.literal(name)}** :gray[· {field.lengths[row]:,} {ui.literal(field.unit)}]")
-            if field.is_tokens:
-                _tokens(field, row)
-            elif field.values is not None and field.lengths[row]:
-                _frames(field, row)
+        if examples.is_pinyin(corpus):
+            ui.note(f"{corpus.lengths('pinyin')[row]:,} letters, each with its id and that of its label.")
+            st.html(f"<style>{ruby.STYLE}</style>")
+            st.html(ruby.row_html(corpus, row, patterns=patterns) + ruby.grid_html(corpus, row))
+        else:
+            for name in corpus.fields:
+                _field(corpus, name, row, patterns.get(name))
         reviewing.offer_exclusion(chosen.dataset, corpus, row)
     if "kb" in chosen.dataset.tables:
         _triples(chosen, row)
 
 
-def _tokens(field: Field, row: int) -> None:
-    text = field.text(row)
+def _field(corpus: Corpus, name: str, row: int, pattern: re.Pattern[str] | None) -> None:
+    field = corpus.fields[name]
+    st.markdown(f"**{ui.literal(name)}** :gray[· {field.lengths[row]:,} {ui.literal(field.unit)}]")
+    if field.is_tokens:
+        _tokens(field, row, pattern)
+    elif field.values is not None and field.lengths[row]:
+        _frames(field, row)
+
+
+def _tokens(field: Field, row: int, pattern: re.Pattern[str] | None) -> None:
     tokens = examples.tokens(field, row)
     chips = "".join(
         f'<div class="bl-token{" bl-unknown" * unknown}">'
@@ -75,7 +81,7 @@ def _tokens(field: Field, row: int) -> None:
         f"<small>{at if token else ''}</small></div>"
         for token, at, unknown in tokens.itertuples(index=False)
     )
-    sentence = escape(shorten(text, _TEXT_CHARACTERS))
+    sentence = listing.marked(field.text(row), pattern, _TEXT_CHARACTERS)
     st.html(f'<p class="bl-text">{sentence}</p><div class="bl-tokens">{chips}</div>')
     if len(tokens) < field.lengths[row]:
         ui.note(f"These are the first {len(tokens):,} tokens.")

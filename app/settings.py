@@ -3,6 +3,7 @@
     ?data=/corpora/wmt&set.encoding=gb18030&split=dev&max_tokens=4096&buckets=10,20&seed=3
 
 Each field of `Batching` is a parameter of its own name, and each option of the corpus kind is `set.<name>`.
+The `View` of the page that is open follows them.
 """
 
 from __future__ import annotations
@@ -14,16 +15,19 @@ from functools import cache, reduce
 from typing import Any
 
 from app.values import parse, show
+from app.view import View
 from loaders.batching.settings import Batching, to_dict
 from loaders.core.spelling import quote
 from loaders.core.values import hints
 from loaders.corpora.kinds import KINDS
 from loaders.demo import DEMO
+from loaders.recipe import Recipe
 
 UPLOAD = "upload:"
 DEFAULT_BATCHING = Batching(batch_size=32, buckets=5)
 
 _OPTION = "set."
+_NO_PARAMETERS = ("options", "batching", "views", "misplaced", "unconfirmed")
 
 
 @dataclass(frozen=True)
@@ -39,23 +43,38 @@ class Settings:
     split: str | None = None
     batching: Batching = DEFAULT_BATCHING
     seed: int = 0
+    #: The file that the Export page saves to. None stands for the one that it suggests.
+    recipe: str | None = None
+    #: By page.
+    views: Mapping[str, View] = field(default_factory=dict)
+    #: Whether a link or a recipe named data that was not found. Until some opens, a new path corrects it.
+    misplaced: bool = False
+    #: The recipe that gave these settings, until its data has opened and been compared with it.
+    unconfirmed: Recipe | None = None
 
 
-def to_query(settings: Settings) -> dict[str, str]:
-    """The URL parameters that restore `settings`. Defaults are left out."""
-    values = {
-        f.name: getattr(settings, f.name) for f in fields(settings) if getattr(settings, f.name) != f.default
-    }
-    values = {"data": settings.data, **values}
+def source_of(data: str) -> str:
+    return "Demo" if data.startswith(DEMO) else "Upload" if data.startswith(UPLOAD) else "Path"
+
+
+def sized(given: dict[str, Any]) -> dict[str, Any]:
+    """Batch settings, with the default batch size if they say nothing of how large a batch is."""
+    return given if given.get("max_tokens") else {"batch_size": DEFAULT_BATCHING.batch_size} | given
+
+
+def to_query(settings: Settings, page: str = "") -> dict[str, str]:
+    """The URL parameters that restore `settings` and the view of `page`. Defaults are left out."""
+    values = {"data": settings.data, **_changed(settings)}
     values |= {_OPTION + name: value for name, value in settings.options.items()}
     if settings.batching != DEFAULT_BATCHING:
         values |= {name: getattr(settings.batching, name) for name in to_dict(settings.batching)}
+    values |= _changed(settings.views.get(page, View()))
     types = _parameters()
     return {name: show(value, types[name]) for name, value in values.items() if name in types}
 
 
-def from_query(query: Mapping[str, str], data: str) -> tuple[Settings, list[str]]:
-    """The settings in a URL, and what in it had to be ignored. `data` serves if it names none."""
+def from_query(query: Mapping[str, str], data: str, page: str = "") -> tuple[Settings, list[str]]:
+    """The settings in the URL of `page`, and what had to be ignored. `data` serves if it names none."""
     values: dict[str, Any] = {"data": data}
     ignored = []
     for name, text in query.items():
@@ -70,15 +89,19 @@ def from_query(query: Mapping[str, str], data: str) -> tuple[Settings, list[str]
     if values.get("seed", 0) < 0:
         ignored.append(f"The seed must not be negative, as {values.pop('seed')} is.")
     if given := {name: values.pop(name) for name in hints(Batching) if name in values}:
-        size: dict[str, Any] = {} if "max_tokens" in given else {"batch_size": DEFAULT_BATCHING.batch_size}
         try:
-            values["batching"] = Batching(**size | given)
+            values["batching"] = Batching(**sized(given))
         except ValueError as error:
             ignored.append(str(error))
     options = {
         name.removeprefix(_OPTION): values.pop(name) for name in list(values) if name.startswith(_OPTION)
     }
-    return Settings(**values, options=options), ignored
+    view = {name: values.pop(name) for name in hints(View) if name in values}
+    return Settings(**values, options=options, views={page: View(**view)} if view else {}), ignored
+
+
+def _changed(values: Settings | View) -> dict[str, Any]:
+    return {f.name: getattr(values, f.name) for f in fields(values) if getattr(values, f.name) != f.default}
 
 
 @cache
@@ -88,5 +111,6 @@ def _parameters() -> dict[str, Any]:
     for kind in KINDS.values():
         for name, hint in hints(kind.options).items():
             options.setdefault(_OPTION + name, []).append(hint)
-    own = {name: hint for name, hint in hints(Settings).items() if name not in ("options", "batching")}
-    return own | hints(Batching) | {name: reduce(operator.or_, types) for name, types in options.items()}
+    own = {name: hint for name, hint in hints(Settings).items() if name not in _NO_PARAMETERS}
+    own |= hints(Batching) | hints(View)
+    return own | {name: reduce(operator.or_, types) for name, types in options.items()}

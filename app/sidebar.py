@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from app import controls, options, sources, state
-from app.settings import UPLOAD, Settings
+from app import controls, edits, options, sources, state, uploads, wording
+from app.settings import UPLOAD, Settings, source_of
 from app.state import Selection
-from app.values import show
-from loaders.batching.settings import Batching, parse_buckets, whole_number
+from loaders.batching.settings import Batching, whole_number
 from loaders.core.values import hints
 from loaders.demo import DEMO
+from loaders.review.places import NAME as REVIEW
 
 _DEMOS = {
     "translation": "Translation",
@@ -23,43 +25,16 @@ _DEMOS = {
     "lm": "Language modelling",
 }
 
-#: The label and the help of each batch setting. One that is missing here still gets a control.
-_BATCHING = {
-    "batch_size": ("Batch size", "Rows in a batch. Beside a budget, the most rows."),
-    "max_tokens": ("Budget", "The most tokens or frames in a batch, padding included: rows × width."),
-    "max_length": ("Length cap", "Longer examples are left out. Nothing is truncated."),
-    "pad_to_multiple": ("Pad to a multiple of", "Rounds each batch's width up, as tensor cores like it."),
-    "pack": (
-        "Pack into rows of",
-        "Lays whole examples end to end in rows of this length, in place of buckets.",
-    ),
-    "max_recurrence": (
-        "Most recurrence",
-        "Pad as little as possible while at most this share of batch mates meet again in the next epoch. "
-        "0.01 is 1%.",
-    ),
-    "cost": (
-        "Cost of a batch",
-        "What the search for buckets minimises: cells, or width squared as in attention.",
-    ),
-    "shuffle": ("Shuffle", "A new order in each epoch."),
-    "drop_last": ("Drop short last batches", "Leaves out each bucket's last batch if it has room to spare."),
-    "fixed_shapes": (
-        "Fixed shapes",
-        "One shape for each bucket, rows included, so that XLA compiles once for it.",
-    ),
-    "shortest_first": ("Shortest first", "Runs the first epoch from short examples to long ones."),
-}
+#: What each source opens on the first time.
+_SOURCES = {"Demo": Settings().data, "Path": "", "Upload": UPLOAD}
 
 
 def data_controls() -> None:
     data = state.settings().data
-    mode = "Demo" if data.startswith(DEMO) else "Upload" if data.startswith(UPLOAD) else "Path"
+    mode = source_of(data)
     with st.sidebar.container(gap="xsmall"):
-        modes = ["Demo", "Path", "Upload"]
-        st.segmented_control(
-            "Data", modes, required=True, width="stretch", **controls.bind("mode", mode, _turn_to)
-        )
+        turn = controls.bind("mode", mode, lambda source: state.open_source(source, _SOURCES[source]))
+        st.segmented_control("Data", list(_SOURCES), required=True, width="stretch", **turn)
         if mode == "Demo":
             controls.choice(
                 "Demo",
@@ -75,15 +50,10 @@ def data_controls() -> None:
                 "Path",
                 placeholder="A folder, a file or a recipe",
                 label_visibility="collapsed",
-                **controls.bind("path", data, _open_path),
+                **controls.bind("path", data, lambda text: state.open_data(sources.unquoted(text))),
             )
         else:
-            st.file_uploader(
-                "Files",
-                accept_multiple_files=True,
-                label_visibility="collapsed",
-                **controls.watch("files", lambda files: state.open_data(sources.store_uploads(files))),
-            )
+            _upload_controls()
 
 
 def setting_controls(chosen: Selection | None, error: Exception | None) -> None:
@@ -97,16 +67,14 @@ def setting_controls(chosen: Selection | None, error: Exception | None) -> None:
         if chosen is None:
             return
         if len(chosen.dataset) > 1:
-            controls.choice(
-                "Split", list(chosen.dataset), "split", chosen.split, lambda name: state.update(split=name)
-            )
+            controls.choice("Split", list(chosen.dataset), "split", chosen.split, state.set_split)
         for column, name in zip(st.columns(2, gap="xsmall"), ("batch_size", "max_tokens"), strict=True):
             with column:
                 _batching_control(name)
-        buckets_control("Buckets", "buckets", now.batching.buckets)
+        _buckets_control(chosen)
         with st.expander("More batch settings"):
             controls.choice(
-                "Length to bucket by",
+                wording.BATCHING["by"][0],
                 list(chosen.corpus.fields),
                 "by",
                 now.batching.by,
@@ -123,20 +91,36 @@ def setting_controls(chosen: Selection | None, error: Exception | None) -> None:
             )
 
 
-def buckets_control(label: str, key: str, buckets: int | Sequence[int] | None) -> None:
-    shown = show(buckets, hints(Batching)["buckets"]).replace(",", ", ").strip() if buckets else ""
+def boundaries_control(chosen: Selection) -> None:
+    """The boundaries in use. Unlike in the sidebar, a lone number is a boundary here."""
+    shown = ", ".join(map(str, chosen.plan().boundaries))
     st.text_input(
-        label,
+        "Boundaries",
         placeholder="None",
-        help="A count such as `10` searches for the boundaries with the least padding. "
-        "A list such as `20, 40` gives them, and `20,` gives one. "
-        "A length on a boundary goes to the bucket above.",
-        **controls.bind(key, shown, lambda text: state.set_batching("buckets", parse_buckets(text))),
+        help="Lengths such as `20, 40` or `1,200`. A length on a boundary goes to the bucket above.",
+        **controls.bind("lengths.boundaries", shown, partial(_set_boundaries, chosen)),
     )
 
 
+def _buckets_control(chosen: Selection) -> None:
+    def read(text: str) -> None:
+        _set_boundaries(chosen, text, count=len(text.split()) == 1 and "," not in text)
+
+    buckets = chosen.batching.buckets or ()
+    shown = (
+        str(buckets) if isinstance(buckets, int) else ", ".join(map(str, buckets)) + "," * (len(buckets) == 1)
+    )
+    label, help = wording.BATCHING["buckets"]
+    st.text_input(label, placeholder="None", help=help, **controls.bind("buckets", shown, read))
+
+
+def _set_boundaries(chosen: Selection, text: str, count: bool = False) -> None:
+    numbers = edits.parse_lengths(text, int(chosen.corpus.lengths().max(initial=0)))
+    state.set_batching("buckets", numbers[0] if count else numbers or None)
+
+
 def _batching_control(name: str) -> None:
-    label, help = _BATCHING.get(name, (name, None))
+    label, help = wording.control(name, wording.BATCHING)
     value = getattr(state.settings().batching, name)
     controls.typed(label, hints(Batching)[name], name, value, partial(state.set_batching, name), help, "None")
 
@@ -145,14 +129,26 @@ def _set_seed(seed: int | None) -> None:
     state.update(seed=whole_number("The seed", seed or 0, 0))
 
 
-def _open_path(text: str) -> None:
-    # File managers put quotes around a copied path.
-    st.session_state["last path"] = path = text.strip().strip("\"'")
-    state.open_data(path)
+def _upload_controls() -> None:
+    # An uploader forgets its files once it is off the screen. So it only takes them in, and is then replaced.
+    inbox = controls.watch(f"files.{st.session_state.setdefault('deliveries', 0)}", _take_in)
+    st.file_uploader("Files", accept_multiple_files=True, label_visibility="collapsed", **inbox)
+    if names := uploads.names():
+        st.multiselect(uploads.TITLE, names, **controls.bind("uploaded", names, _keep_uploads))
 
 
-def _turn_to(mode: str) -> None:
-    if mode == "Upload":
-        state.open_data(sources.store_uploads([]))
-    else:
-        state.open_data(st.session_state.get("last path", "") if mode == "Path" else Settings().data)
+def _take_in(files: list[UploadedFile]) -> None:
+    st.session_state["deliveries"] += 1
+    context = get_script_run_ctx()
+    if context and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
+        # Streamlit would hold them in memory until the session ends.
+        for file in files:
+            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
+    added = uploads.add(files)
+    recipes = [name for name in added if name.lower().endswith(sources.RECIPE_SUFFIX) and name != REVIEW]
+    state.update(data=UPLOAD + recipes[0] if recipes else sources.uploaded())
+
+
+def _keep_uploads(names: list[str]) -> None:
+    uploads.keep_only(names)
+    state.update(data=sources.uploaded())

@@ -6,23 +6,15 @@ With BATCHLENS_DATA_ROOT set, local paths are relative to that folder and must r
 from __future__ import annotations
 
 import os
-import shutil
-import tempfile
-from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
-
+from app import uploads
 from app.settings import UPLOAD
-from loaders.core.spelling import quote
 from loaders.demo import DEMO, data_path
 from loaders.io.access import confine, is_writable
 
-MOST_UPLOADS = 200
-MOST_UPLOAD_BYTES = 1 << 30
-UPLOAD_LIMITS = f"{MOST_UPLOADS} files and {MOST_UPLOAD_BYTES >> 30} GB in all"
+RECIPE_SUFFIX = ".toml"
 
 _MOST_ENTRIES = 500
 
@@ -36,7 +28,7 @@ def boundary(data: str) -> Path | None:
     """The folder that all files of `data` must lie in. Only a shared app has one."""
     if data_root() is None or not data.startswith((DEMO, UPLOAD)):
         return data_root()
-    return uploads_folder() if data.startswith(UPLOAD) else locate(data)
+    return uploads.folder() if data.startswith(UPLOAD) else locate(data)
 
 
 def locate(data: str) -> Path:
@@ -44,8 +36,27 @@ def locate(data: str) -> Path:
     if data.startswith(DEMO):
         return data_path(data)
     if data.startswith(UPLOAD):
-        return confine(uploads_folder() / data.removeprefix(UPLOAD), uploads_folder())
+        return confine(uploads.folder() / data.removeprefix(UPLOAD), uploads.folder())
     return local(data)
+
+
+def is_missing(data: str) -> bool:
+    """Whether `data` names nothing that the app may open."""
+    try:
+        return not locate(data).exists()
+    except (ValueError, OSError):
+        return not data.startswith(DEMO)
+
+
+def uploaded() -> str:
+    """The `data` that stands for the uploads: a lone file by its name, reviews and recipes aside."""
+    names = [name for name in uploads.names() if not name.lower().endswith(RECIPE_SUFFIX)]
+    return UPLOAD + (names[0] if len(names) == 1 else "")
+
+
+def unquoted(text: str) -> str:
+    """A path as it was typed. File managers put quotes around one that is copied."""
+    return text.strip().strip("\"'")
 
 
 def local(text: str) -> Path:
@@ -64,8 +75,8 @@ def writable(folder: Path) -> Path:
 
 def name_of(path: Path) -> str:
     """The reverse of `locate`, for a local or an uploaded path."""
-    if "uploads" in st.session_state and path.is_relative_to(uploads_folder()):
-        return UPLOAD + "/".join(path.relative_to(uploads_folder()).parts)
+    if uploads.holds(path):
+        return UPLOAD + "/".join(path.relative_to(uploads.folder()).parts)
     root = data_root()
     return str(path.relative_to(root) if root and path.is_relative_to(root) else path)
 
@@ -77,28 +88,3 @@ def entries(folder: Path, within: Path | None) -> list[Path]:
         return [path for path in found if within is None or path.resolve().is_relative_to(within.resolve())]
     except (OSError, RuntimeError):
         return []
-
-
-def uploads_folder() -> Path:
-    """This browser tab's uploads. Only the app's user can read the folder, and it goes with the session."""
-    if "uploads" not in st.session_state:
-        st.session_state["uploads"] = tempfile.TemporaryDirectory(prefix="batchlens-")
-    folder = Path(st.session_state["uploads"].name).resolve() / "uploads"
-    folder.mkdir(exist_ok=True)
-    return folder
-
-
-def store_uploads(files: Sequence[UploadedFile]) -> str:
-    """Make the uploads folder hold just these files, under their own names. Returns the `data` to open."""
-    names = [file.name.replace("\\", "/").rpartition("/")[2] for file in files]
-    if len(files) > MOST_UPLOADS or sum(file.size for file in files) > MOST_UPLOAD_BYTES:
-        raise ValueError(f"Uploads are limited to {UPLOAD_LIMITS}. Open larger data by its path.")
-    for name in names:
-        if name in ("", ".", "..") or names.count(name) > 1:
-            raise ValueError(
-                f"Each upload needs a file name of its own, and {quote(name)} is not one. Rename it."
-            )
-    shutil.rmtree(uploads_folder())
-    for name, file in zip(names, files, strict=True):
-        (uploads_folder() / name).write_bytes(file.getbuffer())
-    return UPLOAD + (names[0] if len(names) == 1 else "")

@@ -1,22 +1,28 @@
-"""The selection that all pages share. The sidebar edits it, and the URL keeps it."""
+"""The one home of what the user has set, searched and picked. Controls edit it, and the URL mirrors it."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from app import sources, ui
+from app import edits, sources, ui, wording
 from app.memo import cached
-from app.settings import DEFAULT_BATCHING, Settings, from_query, to_query
-from loaders.analysis.padding import plan_of
+from app.settings import DEFAULT_BATCHING, Settings, from_query, source_of, to_query
+from app.view import View
+from loaders.analysis.padding import dropped_sentence, plan_of, summarise
 from loaders.batching.plan import Plan
 from loaders.batching.settings import Batching
 from loaders.core import Corpus, Dataset
+from loaders.core.spelling import quote
 from loaders.demo import DEMO
+
+_IGNORED = "Part of this link was ignored"
 
 
 @dataclass(frozen=True)
@@ -45,11 +51,24 @@ def selection(*, allow_empty: bool = False) -> Selection:
     return chosen
 
 
+def warn_of_no_batch(plan: Plan) -> bool:
+    """Whether the batch settings drop every example. If so, says why."""
+    if not len(plan):
+        why = wording.of_batching(dropped_sentence(summarise(plan).dropped))
+        ui.notice("warning", "These settings leave no batch.", f"{why} {wording.NO_BATCH_ADVICE}")
+    return not len(plan)
+
+
 def select(dataset: Dataset) -> Selection:
     """Make `dataset`, with the current settings, what the pages show."""
+    update(misplaced=False)
+    first, wanted = next(iter(dataset)), settings().split
+    if wanted is not None and wanted not in dataset.splits:
+        detail = f"This is {first} instead. The splits are: {', '.join(dataset)}."
+        announce("warning", "There is no such split", f"The data has no split {quote(wanted)}. {detail}")
+        set_split(None)
     now = settings()
-    split = now.split if now.split is not None and now.split in dataset.splits else next(iter(dataset))
-    st.session_state["selection"] = chosen = Selection(dataset, split, now.batching, now.seed)
+    st.session_state["selection"] = chosen = Selection(dataset, now.split or first, now.batching, now.seed)
     return chosen
 
 
@@ -58,10 +77,37 @@ def settings() -> Settings:
     return current
 
 
+def page() -> str:
+    return str(st.session_state["page"])
+
+
+def view() -> View:
+    """What is searched, picked and paged on this page."""
+    return settings().views.get(page(), View())
+
+
+def picked(name: str, choices: Container[Any], default: Any = None) -> Any:
+    """A field of the view if it is one of `choices`, or else `default`. A link that misses is told so."""
+    value = getattr(view(), name)
+    if value is not None and value in choices:
+        return value
+    if value is not None and st.session_state["from url"]:
+        ui.notice("warning", _IGNORED, f"There is no {name.replace('_', ' ')} {quote(str(value))} here.")
+    return default
+
+
 def update(**changes: Any) -> None:
     """Change some settings. This and the functions below are for callbacks; elsewhere, rerun afterwards."""
     st.session_state["settings"] = replace(settings(), **changes)
-    st.session_state["edited"] = True
+
+
+def look(**changes: Any) -> None:
+    """Change this page's view."""
+    update(views={**settings().views, page(): view().changed(**changes)})
+
+
+def set_split(split: str | None) -> None:
+    update(split=split, views={name: each.unpicked() for name, each in settings().views.items()})
 
 
 def adopt(batching: Batching) -> None:
@@ -70,32 +116,39 @@ def adopt(batching: Batching) -> None:
 
 
 def set_batching(name: str, value: Any) -> None:
-    """Change one batch setting. Those that cannot stand beside it give way, as the newest choice wins."""
+    """Change one batch setting, and say which others gave way to it."""
     before = settings().batching
-    rivals: dict[str, Any] = {}
-    if value and name == "pack":
-        rivals = {"buckets": None, "max_recurrence": None, "shortest_first": False}
-    elif value and name in ("buckets", "max_recurrence", "shortest_first"):
-        rivals = {"pack": None}
-    elif value and name == "max_tokens" and before.max_tokens is None:
-        # Left in place, the batch size would cap the rows and hide what the budget does.
-        rivals = {"batch_size": None}
-    if name == "buckets" and isinstance(value, tuple):
-        rivals["max_recurrence"] = None
-    if value and name == "max_recurrence" and isinstance(before.buckets, tuple):
-        rivals["buckets"] = None
-    adopt(replace(before, **rivals, **{name: value}))
+    adopt(after := edits.with_setting(before, name, value))
+    if others := [key for key, was in vars(before).items() if key != name and getattr(after, key) != was]:
+        st.toast(ui.literal(f"Also changed: {wording.describe(after, others)}"))
 
 
 def open_data(data: str) -> None:
-    """Turn to other data, and drop the settings that made sense only for the data before."""
-    before = settings().batching
-    batching = replace(DEFAULT_BATCHING, batch_size=before.batch_size or DEFAULT_BATCHING.batch_size)
-    update(data=data, kind=None, options={}, review=True, split=None, batching=batching)
+    """Turn to other data, as it was left. Data that is new takes over the batch size and the seed."""
+    now = settings()
+    if now.misplaced and not data.startswith(DEMO):
+        update(data=data)
+        return
+    batching = replace(DEFAULT_BATCHING, batch_size=now.batching.batch_size or DEFAULT_BATCHING.batch_size)
+    turn_to(now if data == now.data else _left().get(data, Settings(data, batching=batching, seed=now.seed)))
 
 
 def open_demo(kind: str) -> None:
     open_data(DEMO + kind)
+
+
+def open_source(source: str, otherwise: str) -> None:
+    """Return to the data that was last open under Demo, Path or Upload."""
+    last = next((left for left in reversed(_left().values()) if source_of(left.data) == source), None)
+    open_data(otherwise) if last is None else turn_to(last)
+
+
+def turn_to(new: Settings) -> None:
+    """Replace all settings, and keep the old ones for when their data is opened again."""
+    if "settings" in st.session_state:
+        _left().pop(settings().data, None)
+        _left()[settings().data] = settings()
+    st.session_state["settings"] = new
 
 
 def within() -> Path | None:
@@ -103,13 +156,13 @@ def within() -> Path | None:
     return sources.boundary(settings().data)
 
 
-def link(page: str, label: str, icon: str | None = None) -> None:
-    """A link to `pages/<page>.py` that keeps the settings."""
-    st.page_link(page_file(page), label=label, icon=icon, query_params=to_query(settings()))
+def link(name: str, label: str, icon: str | None = None, **details: Any) -> None:
+    """A link to `pages/<name>.py` as it was left, with the current settings."""
+    st.page_link(page_file(name), label=label, icon=icon, query_params=to_query(settings(), name), **details)
 
 
-def page_file(page: str) -> Path:
-    return Path(__file__).resolve().parents[1] / "pages" / f"{page}.py"
+def page_file(name: str) -> Path:
+    return Path(__file__).resolve().parents[1] / "pages" / f"{name}.py"
 
 
 def announce(level: ui.Level, title: str, detail: str = "") -> None:
@@ -122,19 +175,32 @@ def show_notices() -> None:
         ui.notice(*notice)
 
 
-def read_url() -> None:
-    """Take the settings from the URL if the user has just come by it."""
-    query = st.query_params.to_dict()
-    edited = st.session_state.pop("edited", False)
-    if "settings" in st.session_state and (edited or not query or query == to_query(settings())):
+def read_url(name: str) -> None:
+    """Begin a redraw of the page `name`. The URL decides only in a new tab, and on Back and Forward.
+
+    At other times it may lag: a click sends the URL of the moment, before the edit just made has reached it.
+    """
+    context, begun = get_script_run_ctx(), "settings" in st.session_state
+    st.session_state["page"] = name
+    st.session_state["from url"] = not begun or bool(context and context.is_history_navigation)
+    if not st.session_state["from url"]:
         return
     start = os.environ.get("BATCHLENS_OPEN") or Settings().data
-    st.session_state["settings"], ignored = from_query(query, start)
+    new, ignored = from_query(st.query_params.to_dict(), start, name)
+    turn_to(new)
+    elsewhere = {other: each for other, each in _left().get(new.data, new).views.items() if other != name}
+    update(views={**elsewhere, **new.views}, misplaced=sources.is_missing(new.data))
     if ignored:
-        announce("warning", "Part of this link was ignored", "\n".join(ignored))
+        announce("warning", _IGNORED, wording.of_batching("\n".join(ignored)))
 
 
 def write_url() -> None:
-    query = to_query(settings())
+    query = to_query(settings(), page())
     if st.query_params.to_dict() != query:
         st.query_params.from_dict(query)
+
+
+def _left() -> dict[str, Settings]:
+    """The settings that each data was left with, the latest last."""
+    left: dict[str, Settings] = st.session_state.setdefault("left", {})
+    return left

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -65,33 +64,34 @@ def notice(level: Level, title: str, detail: str = "") -> None:
             st.html(f'<p class="bl-detail">{escape(detail)}</p>')
 
 
-def card(title: str, caption: str = "", *, fill: bool = True) -> DeltaGenerator:
-    """A titled panel, to use in a `with` block. Cards that `fill` their columns line up."""
+def card(title: str, caption: str = "") -> DeltaGenerator:
+    """A titled panel, to use in a `with` block. Cards side by side line up."""
     plain = caption if _PLAIN.fullmatch(caption) else None
-    panel = st.card(literal(title), caption=plain or None, height="stretch" if fill else "content")
+    panel = st.card(literal(title), caption=plain or None)
     if plain is None:
         with panel:
             note(caption)
     return panel
 
 
-def chart(figure: Chart, *, key: str | None = None) -> Mapping[str, Any]:
-    """Draw a chart at full width. With a `key`, returns what is selected in it, by parameter name."""
-    if key is None:
-        st.altair_chart(figure, width="stretch")
-        return {}
-    return st.altair_chart(figure, width="stretch", key=key, on_select="rerun")["selection"]
+def side_by_side(alike: bool) -> Sequence[DeltaGenerator]:
+    """Places for two cards: side by side if they are about as full, or else one above the other."""
+    return st.columns(2) if alike else (st.container(), st.container())
+
+
+def chart(figure: Chart) -> None:
+    st.altair_chart(figure, width="stretch")
 
 
 def table(
     frame: pd.DataFrame,
     *,
     percent: tuple[str, ...] = (),
-    key: str | None = None,
     columns: Mapping[str, Any] | None = None,
     height: int | None = None,
-) -> int | None:
-    """Show a frame of bounded size. With a `key`, rows can be picked, and the picked one's place is returned.
+    **details: Any,
+) -> None:
+    """Show a frame of bounded size. `details` go to `st.dataframe`.
 
     `percent` names the columns that hold shares, `columns` adds `st.column_config` entries, and a longer
     table scrolls within `height` pixels.
@@ -104,36 +104,10 @@ def table(
         )
         for name in frame.select_dtypes("number")
     }
-    details: dict[str, Any] = {"column_config": config | dict(columns or {}), "height": "auto"}
     if height is not None and len(frame) * _ROW_HEIGHT > height:
         details["height"] = height
-    if key is None:
-        st.dataframe(frame, hide_index=True, placeholder="", **details)
-        return None
-    event = st.dataframe(
-        frame,
-        hide_index=True,
-        placeholder="",
-        key=key,
-        on_select="rerun",
-        selection_mode="single-row",
-        **details,
-    )
-    return next((row for row in event["selection"]["rows"] if row < len(frame)), None)
-
-
-def page_start(count: int, size: int, key: str) -> int:
-    """Page buttons for `count` items, if they need any. Returns where the chosen page begins."""
-    pages = math.ceil(count / size)
-    return size * (st.pagination(pages, key=key) - 1) if pages > 1 else 0
-
-
-def switch(label: str, names: Sequence[str], key: str, default: str | None = None) -> str:
-    """Buttons that choose one of a few names, such as a field. A lone name needs none."""
-    if len(names) == 1:
-        return names[0]
-    return st.segmented_control(
-        label, names, default=default or names[0], required=True, format_func=literal, key=f"{key}.{names}"
+    st.dataframe(
+        frame, hide_index=True, placeholder="", column_config=config | dict(columns or {}), **details
     )
 
 
@@ -146,9 +120,14 @@ def percent(share: float) -> str:
 
 
 @contextmanager
-def progress() -> Iterator[Progress]:
-    """A `progress` callback for slow work. Its bar appears only if the work lasts, and goes when it ends."""
+def progress(waiting: str = "") -> Iterator[Progress]:
+    """A `progress` callback for slow work. Its bar appears only if the work lasts, and goes when it ends.
+
+    `waiting` stands in its place until then, where the page would otherwise show a gap.
+    """
     slot = st.empty()
+    if waiting:
+        slot.caption(literal(waiting + "…"))
     shown = time.monotonic()
 
     def report(label: str, done: int, total: int) -> None:

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from app import rows, state, ui
+from app import controls, rows, state, ui
 from app.memo import cached
-from loaders.analysis import examples
+from loaders.analysis import examples, search
 from loaders.analysis.lengths import LengthCounts, unit_of
 from loaders.core import Corpus
 from loaders.core.arrays import IntArray
@@ -21,7 +21,7 @@ ORDERS: dict[examples.Order, str] = {
 def find(
     corpus: Corpus, query: str, order: examples.Order, line: int | None, progress: Progress
 ) -> tuple[IntArray, LengthCounts]:
-    listed = examples.arrange(corpus, cached(examples.search, corpus, query, progress=progress), order, line)
+    listed = examples.arrange(corpus, cached(search.search, corpus, query, progress=progress), order, line)
     return listed, LengthCounts.of(corpus.lengths()[listed])
 
 
@@ -29,11 +29,15 @@ chosen = state.selection()
 answer = st.container()
 
 wide, middle, narrow = st.columns([3, 1.2, 1])
-query = wide.text_input(
-    "Search", key="examples.query", placeholder="Text or id", icon=":material/search:"
-).strip()
-order = middle.selectbox("Order", list(ORDERS), format_func=ORDERS.__getitem__, key="examples.order")
-line = narrow.number_input("Line or record", 1, value=None, step=1, placeholder="Any", key="examples.line")
+view = state.view()
+query, order, line = view.search.strip(), view.order, state.picked("line", range(1, 2**53))
+wide.text_input(
+    "Search", placeholder="Text or id", icon=":material/search:", **controls.viewing("search", view.search)
+)
+middle.selectbox("Order", list(ORDERS), format_func=ORDERS.__getitem__, **controls.viewing("order", order))
+narrow.number_input(
+    "Line or record", 1, value=None, step=1, placeholder="Any", **controls.viewing("line", line)
+)
 with ui.progress() as progress:
     found, tally = cached(find, chosen.corpus, query, order, line, progress=progress)
 
@@ -52,7 +56,7 @@ with answer:
     }
     ui.numbers({"Examples listed": len(found), **lengths})
 
-row = rows.browse(chosen, found, "examples.rows", pick_first=True)
+row = rows.browse(chosen, found, query, pick_first=True)
 if row is None:
     ui.notice(
         "info",
@@ -60,4 +64,4 @@ if row is None:
         "Try fewer words, or another split. Rejected rows are on the Findings page.",
     )
 else:
-    rows.show(chosen, row)
+    rows.show(chosen, row, query)

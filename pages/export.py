@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from app import recipes, state, ui
+from app import recipes, saving, state, ui, wording
 from app.memo import cached
 from loaders.core.spelling import count_of
 from loaders.recipe import Recipe
@@ -12,30 +12,37 @@ with st.spinner("Fingerprinting the data…"):
     plan = chosen.plan()
     recipe = cached(Recipe.of, chosen.dataset, chosen.batching, chosen.seed, split=chosen.split)
 
-ui.headline(
-    f"With this recipe, training gets the batches shown here: {count_of(len(plan), 'step')} over "
-    f"{count_of(len(plan.indices), 'example')} in the first epoch of {chosen.split}."
-)
-ui.numbers(
-    {
-        "Steps": len(plan),
-        "Examples": len(plan.indices),
-        "Dropped by batching": len(chosen.corpus) - len(plan.indices),
-        "Excluded by the review": chosen.corpus.ledger.excluded,
-        "Rejected in reading": sum(chosen.corpus.ledger.rejected.values()),
-    }
-)
+file = None
+if not state.warn_of_no_batch(plan):
+    ui.headline(
+        f"With this recipe, training gets the batches shown here: {count_of(len(plan), 'step')} over "
+        f"{count_of(len(plan.indices), 'example')} in the first epoch of {chosen.split}."
+    )
+    ui.numbers(
+        {
+            "Steps": len(plan),
+            "Examples": len(plan.indices),
+            "Dropped by batching": len(chosen.corpus) - len(plan.indices),
+            "Excluded by the review": chosen.corpus.ledger.excluded,
+            "Rejected in reading": sum(chosen.corpus.ledger.rejected.values()),
+        }
+    )
+    left, right = st.columns([3, 2])
+    with left:
+        with ui.card("Save the recipe", "Its paths are relative, so it moves along with the data."):
+            file = saving.offer(recipe, chosen.dataset)
+            if review := chosen.dataset.review:
+                ui.note(f"It obeys the review in {wording.of_reading(review)}. Move that file along with it.")
+                st.download_button("Download the review", review.read_bytes(), review.name, on_click="ignore")
+        with ui.card("Train from it", "Each process passes its own rank and the number of GPUs."):
+            saving.show_snippet(recipe, file)
+    with right, ui.card("The recipe"):
+        st.code(
+            recipe.to_toml(file.parent if file else saving.folder(chosen.dataset)),
+            "toml",
+            wrap_lines=True,
+            height=520,
+        )
 
-left, right = st.columns([3, 2])
-with left:
-    with ui.card("Save the recipe", "Its paths are relative, so it moves along with the data.", fill=False):
-        file = recipes.offer_to_save(recipe, chosen.dataset)
-        if review := chosen.dataset.review:
-            ui.note(f"The recipe obeys the review in {review}. That file must move along with it.")
-            st.download_button("Download the review", review.read_bytes(), review.name, on_click="ignore")
-    with ui.card("Train from it", "Each process passes its own rank and the number of GPUs.", fill=False):
-        st.code(recipe.snippet(file.name), "python", wrap_lines=True)
-    with ui.card("Open a recipe", "Type its path in the sidebar, or upload it here.", fill=False):
-        recipes.offer_to_open(file.parent)
-with right, ui.card("The recipe"):
-    st.code(recipe.to_toml(file.parent), "toml", wrap_lines=True)
+with ui.card("Open a recipe", "Type its path in the sidebar, or upload it here."):
+    recipes.offer_to_open(file.parent if file else saving.folder(chosen.dataset))

@@ -7,9 +7,6 @@ import streamlit as st
 
 from app import reviewing, state, ui
 from app.memo import cached
-from loaders.analysis import overview
-from loaders.analysis.findings import group_table
-from loaders.charts.findings import groups_chart
 from loaders.checks.run import check
 from loaders.checks.summary import group_findings, verdict_sentence
 from loaders.report.as_csv import findings_csv
@@ -38,9 +35,9 @@ ui.numbers(
 
 if groups:
     with ui.card("Findings by kind", "Over all splits. Click a bar to review its group."):
-        clicked = ui.chart(groups_chart(group_table(groups)), key="findings.chart").get("group", [])
+        reviewing.show_groups(groups)
     with ui.card("Review"):
-        group = reviewing.choose_group(groups, clicked)
+        group = reviewing.choose_group(groups)
         ui.note(f"In training: {group.effect}")
         finding = reviewing.choose_finding(dataset, group)
         reviewing.show_context(dataset, finding)
@@ -49,8 +46,7 @@ if groups:
 with ui.card("Decisions", "Source files are never changed."):
     reviewing.show_decisions(dataset)
 
-with ui.card("Where the rows went", "Each line or record read is used, rejected, excluded or dropped."):
-    ui.table(overview.ledger(dataset))
+reviewing.show_ledger(dataset)
 
 downloads: dict[str, tuple[str, Callable[[], str | bytes]]] = {
     "report.html": ("Report", lambda: report_html(result, chosen.batching, chosen.seed, chosen.split)),

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from app import rows, sidebar, state, ui
+from app import controls, rows, sidebar, state, ui, wording
 from app.memo import cached
 from loaders.analysis import lengths, padding
 from loaders.charts.lengths import cap_chart, histogram_chart, joint_chart, splits_chart
@@ -21,45 +21,53 @@ tally, unit = cached(lengths.length_counts, corpus, deciding), lengths.unit_of(c
 dropped = len(corpus) - len(plan.indices)
 
 grouping = f"in {count_of(len(plan.boundaries) + 1, 'bucket')}" if plan.boundaries else "without buckets"
-ui.headline(
-    f"Examples run from {tally.quantile(0):,} to {tally.quantile(1):,} {unit}, and make "
-    f"{count_of(len(plan), 'batch', 'batches')} {'when packed' if batching.pack else grouping}"
-    + (f", leaving out {dropped:,}." if dropped else ".")
-)
+if not state.warn_of_no_batch(plan):
+    ui.headline(
+        f"Examples run from {tally.quantile(0):,} to {tally.quantile(1):,} {unit}, and make "
+        f"{count_of(len(plan), 'batch', 'batches')} {'when packed' if batching.pack else grouping}"
+        + (f", leaving out {dropped:,}." if dropped else ".")
+    )
 ui.numbers(
     {
         f"Median ({unit})": tally.quantile(0.5),
         "99th percentile": tally.quantile(0.99),
-        **{f"Padding of {name}": ui.percent(summary.field_padding[name]) for name in names[:2]},
+        **{f"Padding of {name}": ui.percent(summary.field_padding[name]) for name in names[:2] if len(plan)},
         "Examples dropped": dropped,
     }
 )
 if plan.notes:
-    ui.note(" ".join(plan.notes))
+    ui.note(wording.of_batching(" ".join(plan.notes)))
 
 with ui.card("Lengths and boundaries", "Click a bar to list its examples."):
-    left, right = st.columns(2) if len(names) > 1 else (st.container(), st.container())
+    left, right = ui.side_by_side(len(names) > 1)
     with left:
-        name = ui.switch("Field", names if deciding else [LONGEST, *names], "lengths.field", deciding)
+        name = controls.switch("Field", names if deciding else [LONGEST, *names], "field", deciding)
     with right:
-        sidebar.buckets_control("Boundaries", "lengths.boundaries", plan.boundaries)
+        sidebar.boundaries_control(chosen)
     field = name if name in names else None
     title = lengths.axis_title(corpus, field)
     drawn = plan.boundaries if lengths.unit_of(corpus, field) == unit else ()
-    figure = histogram_chart(cached(lengths.histogram, corpus, field), title, drawn)
-    picked = ui.chart(figure, key=f"lengths.bars.{id(corpus)}.{name}").get("bar")
+    bars = cached(lengths.histogram, corpus, field)
+    stops = dict(zip(bars["start"].tolist(), bars["stop"].tolist(), strict=True))
+    start = state.picked("bar", stops)
+    # A second click on a bar lets go of it.
+    controls.chart(
+        histogram_chart(bars, title, drawn, start),
+        "bar",
+        lambda mark: None if mark["start"] == start else int(mark["start"]),
+    )
     if plan.boundaries and field != deciding:
         ui.note(f"The boundaries apply to the length of {deciding or 'the ' + LONGEST}.")
 
-if picked:
-    start, stop = int(picked[0]["start"]), int(picked[0]["stop"])
+if start is not None:
+    stop = stops[start]
     inside = cached(lengths.rows_between, corpus, field, start, stop)
     with ui.card(f"{count_of(len(inside), 'example')} of length {lengths.span(start, stop)}"):
-        row = rows.browse(chosen, inside, "lengths.rows")
+        row = rows.browse(chosen, inside)
     if row is not None:
         rows.show(chosen, row)
 
-left, right = st.columns([4, 3])
+left, right = st.columns([4, 3]) if plan.boundaries else ui.side_by_side(False)
 with left, ui.card("Buckets", "A length on a boundary goes to the bucket above."):
     shares = {f"{name} padding": frame["padding"] for name, frame in buckets.items()}
     counts = buckets[names[0]][["bucket", "examples", "batches", *["dropped"] * bool(dropped)]]
@@ -79,7 +87,7 @@ with right, ui.card("What a length cap would cut", "Longer examples are left out
         st.button(label, key="lengths.cap", on_click=state.set_batching, args=("max_length", change))
 
 several, pair = len(chosen.dataset) > 1, cached(lengths.field_pair, corpus, field)
-left, right = st.columns(2) if several and pair else (st.container(), st.container())
+left, right = ui.side_by_side(bool(several and pair))
 if several:
     with left, ui.card("Splits overlaid", "Splits drawn from one source have the same shape."):
         ui.chart(splits_chart(cached(lengths.split_histograms, chosen.dataset, field), title, chosen.dataset))

@@ -1,66 +1,69 @@
-"""Overview: how much data there is, what was detected, and what reading found."""
+"""Overview: the review in one screen, and below it what was read."""
 
 import streamlit as st
 
-from app import state, ui
+from app import glances, reviewing, state, ui, wording
 from app.memo import cached
 from loaders.analysis import overview
 from loaders.analysis.lengths import deciding_field
 from loaders.charts.overview import examples_chart, spread_chart
-from loaders.core.spelling import count_of
-
-NOUNS = {"lm": "language-modelling", "kbqa": "knowledge-base question", "table": "tabular"}
+from loaders.checks.run import check
+from loaders.checks.summary import verdict_sentence
 
 chosen = state.selection(allow_empty=True)
-dataset = chosen.dataset
-sizes = cached(overview.split_sizes, dataset)
-volumes = cached(overview.volumes, dataset)
-found = cached(overview.finding_groups, dataset)
-ledger = overview.ledger(dataset)
-examples, rejected = sum(map(len, dataset.values())), int(ledger["rejected"].sum())
+dataset, is_pinyin = chosen.dataset, chosen.dataset.kind == "pinyin"
 
-reading = f"{count_of(rejected, 'row')} could not be read" if rejected else "no row was rejected"
-size = f"{count_of(examples, 'example')} in {count_of(len(dataset), 'split')}"
-ui.headline(f"This {NOUNS.get(dataset.kind, dataset.kind)} corpus has {size}, and {reading}.")
+# All is laid out first, and then filled in from the quickest part to the slowest.
+verdict = st.container(key="bl-verdict")
+with st.container(border=True, gap=None, key="bl-glances"):
+    findings = glances.Line("Findings", "findings", picture=False)
+    lengths = glances.Line("Lengths", "lengths")
+    coverage = glances.Line("Coverage", "vocabulary")
+    alignment = glances.Line("Alignment", "pinyin" if is_pinyin else "findings")
+    padding = glances.Line("Padding", "padding")
+state.link("export", "When it looks right, export the recipe", ":material/download:")
+
+st.subheader("What was read", anchor=False)
 ui.numbers(
-    {
-        "Examples": examples,
-        **dict(list(volumes.items())[:3]),
-        "Findings so far": len(dataset.findings),
-    },
-    help={"Findings so far": "What reading the files found. The Findings page runs the full checks."},
+    {"Examples": sum(map(len, dataset.values())), **dict(list(cached(overview.volumes, dataset).items())[:3])}
 )
-
 left, right = st.columns(2)
-with left, ui.card("Examples by split", "What each split gives the model in one epoch."):
-    ui.chart(examples_chart(sizes))
+with left:
+    epoch = ui.card("Examples by split", "What each split gives the model in one epoch.")
 field = cached(deciding_field, chosen.corpus) or next(iter(chosen.corpus.fields))
 with right, ui.card("Lengths by split", f"Median, middle half, and 5% to 95%, for {field}."):
-    ui.chart(spread_chart(sizes, field))
-
-with ui.card("Findings so far"):
-    if len(found):
-        ui.table(found)
-    else:
-        ui.note("Reading the files found nothing wrong. Duplicates, overlap and outliers take a closer look.")
-    state.link("findings", "Run all checks", ":material/arrow_forward:")
+    ui.chart(spread_chart(cached(overview.spreads, dataset, field), chosen.corpus.fields[field].unit))
 
 with ui.card("What was detected"):
     files = ", ".join(dataset.files[:8]) + f" and {len(dataset.files) - 8:,} more" * (len(dataset.files) > 8)
-    vocabularies = overview.vocabularies(chosen.corpus)
     ui.facts(
         {
             "Kind": dataset.kind,
             "Files": files,
-            **{f"Vocabulary of {name}": text for name, text in vocabularies.items()},
-            **({"Review": str(dataset.review)} if dataset.review else {}),
-            **({"Notes": "\n".join(dataset.notes)} if dataset.notes else {}),
+            **({"Review": wording.of_reading(dataset.review)} if dataset.review else {}),
+            **({"Notes": wording.of_reading("\n".join(dataset.notes))} if dataset.notes else {}),
         }
     )
+reviewing.show_ledger(dataset)
 
-with ui.card("Splits"):
-    ui.table(sizes.drop(columns=["5%", "25%", "75%", "95%"]))
-with ui.card(
-    "Where the rows went", "Each line or record read is used, rejected, excluded by the review or dropped."
-):
-    ui.table(ledger)
+if len(chosen.corpus):
+    glances.of_lengths(lengths, chosen)
+    glances.of_padding(padding, chosen)
+else:
+    for line in (lengths, padding):
+        line.say(f"The split {chosen.split} has no examples.")
+        line.advise("See below where its rows went, or choose another split.")
+glances.of_coverage(coverage, chosen)
+with verdict:
+    with ui.progress("Running the checks") as progress:
+        result = cached(check, dataset, progress=progress)
+    ui.headline(verdict_sentence(result))
+glances.of_findings(findings, result)
+if is_pinyin:
+    glances.of_pinyin(alignment, chosen)
+else:
+    glances.of_pairs(alignment, result)
+with epoch:
+    ui.chart(examples_chart(cached(overview.epoch_sizes, dataset, chosen.batching, chosen.seed)))
+if len(chosen.corpus) and len(chosen.plan()):
+    glances.advise_on_padding(padding, chosen)

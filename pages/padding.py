@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from app import state, ui
+from app import controls, state, ui, wording
 from app.memo import cached
 from loaders.analysis import comparison, padding
 from loaders.analysis.lengths import deciding_field
@@ -16,42 +16,41 @@ RECURRENCE = (
     "padding: sorting pads almost nothing, but repeats its batches."
 )
 
+MOST_RANKS = 1024
+FULL_TABLE = 8  # rows that fill a card beside a chart
+
 WAYS = (
     "**equal-count** and **equal-mass** buckets hold equally many examples, or cells. **searched** buckets "
     "pad least. A **loose sort** orders by length plus noise. **packed** rows hold several examples each."
 )
 
 
-@st.fragment
 def show_cells(chosen: state.Selection, plan: Plan) -> None:
     names = list(chosen.corpus.fields)
-    field = ui.switch("Field", names, "padding.field", chosen.batching.by)
+    field = controls.switch("Field", names, "field", chosen.batching.by)
     panels = st.grid(2, min_column_width=400)
     with panels, ui.card("By bucket", "A batch is padded to its own longest example, or to its fixed shape."):
         buckets = cached(padding.by_bucket, plan, field)
-        chart, rows = st.tabs(["Chart", "Table"])
+        chart, rows = controls.tabs("buckets")
         with chart:
             ui.chart(charts.bucket_chart(buckets))
         with rows:
             ui.table(buckets, percent=("padding",), height=320)
     with panels, ui.card("By step", "Epoch 0, in the order that training sees."):
         steps = cached(padding.by_step, plan, field)
-        chart, rows = st.tabs(["Chart", "Table"])
+        chart, rows = controls.tabs("steps")
         with chart:
             ui.chart(charts.step_chart(steps))
         with rows:
             ui.table(steps.round({"real": 0, "allocated": 0}), percent=("padding",), height=320)
 
-    picture, listing = st.columns([3, 2])
+    step, largest = state.picked("step", range(len(plan)), 0), cached(padding.largest_batches, plan)
+    picture, listing = st.columns([3, 2]) if len(largest) >= FULL_TABLE else ui.side_by_side(False)
     with listing, ui.card("Largest batches", "Test memory on these before a long run. Pick one to see it."):
-        largest = cached(padding.largest_batches, plan)
-        picked = ui.table(largest, key=f"padding.largest.{id(plan)}")
+        controls.table(largest, "step", step)
     with picture, ui.card("One batch, cell by cell"):
-        first = 0 if picked is None else int(largest["step"].iloc[picked])
-        key = f"padding.step.{len(plan)}.{first}"
-        step = st.number_input(
-            f"Step, from 0 to {len(plan) - 1:,}", 0, len(plan) - 1, first, key=key, width=220
-        )
+        last = len(plan) - 1
+        st.number_input(f"Step, from 0 to {last:,}", 0, last, width=220, **controls.viewing("step", step))
         runs = padding.batch_cells(plan, step, field)
         if len(runs):
             ui.chart(charts.batch_chart(runs, chosen.corpus.fields[field].unit))
@@ -62,15 +61,15 @@ def show_cells(chosen: state.Selection, plan: Plan) -> None:
         )
 
 
-@st.fragment
 def show_ranks(plan: Plan) -> None:
-    world_size = st.number_input("Ranks (GPUs)", 1, 1024, min(len(plan), 4), key="padding.ranks", width=220)
+    world_size = state.picked("ranks", range(1, MOST_RANKS + 1), min(len(plan), 4))
+    st.number_input("Ranks (GPUs)", 1, MOST_RANKS, width=220, **controls.viewing("ranks", world_size))
     try:
         ranks, idle = cached(padding.by_rank, plan, world_size)
     except ValueError as error:
-        ui.notice("warning", "This many ranks cannot take equal steps.", str(error))
+        ui.notice("warning", "This many ranks cannot take equal steps.", wording.of_batching(error))
         return
-    chart, rows = st.tabs(["Chart", "Table"])
+    chart, rows = controls.tabs("ranks")
     with chart:
         ui.chart(charts.rank_chart(ranks))
     with rows:
@@ -79,7 +78,7 @@ def show_ranks(plan: Plan) -> None:
     ui.note(
         f"Each rank takes {count_of(ranks['steps'].iloc[0], 'step')}. On average a rank holds "
         f"{ui.percent(idle)} fewer cells than the fullest one of its step."
-        + (f" drop_last leaves out {count_of(left_out, 'more example')}." if left_out else "")
+        + (f" “Drop short last batches” leaves out {count_of(left_out, 'more example')}." if left_out else "")
     )
 
 
@@ -90,7 +89,7 @@ def show_exports(chosen: state.Selection, plan: Plan) -> None:
         return
     deciding = cached(deciding_field, chosen.corpus, chosen.batching.by) or next(iter(chosen.corpus.fields))
     seconds = chosen.corpus.fields[deciding].seconds
-    tf_data, lhotse = st.tabs(["tf.data", "Lhotse"])
+    tf_data, lhotse = controls.tabs("lhotse", "tf.data", "Lhotse")
     with tf_data:
         st.code(cached(exports.tf_data_code, plan), "python")
         ui.note("A length on a boundary goes to the bucket above, as it does here.")
@@ -124,7 +123,7 @@ def show_comparison(chosen: state.Selection) -> None:
             st.button(
                 trial.name,
                 f"padding.adopt.{trial.name}",
-                ui.literal(repr(trial.batching)),
+                ui.literal(wording.describe(trial.batching)),
                 on_click=state.adopt,
                 args=(trial.batching,),
                 disabled=trial.batching == chosen.batching,
@@ -152,16 +151,12 @@ chosen = state.selection()
 with st.spinner("Planning the batches…"):
     plan = chosen.plan()
     summary = cached(padding.summarise, plan)
-if not len(plan):
-    advice = "Raise the limits in the sidebar, or keep last batches."
-    ui.notice(
-        "warning", "These settings leave no batch.", f"{padding.dropped_sentence(summary.dropped)} {advice}"
-    )
+if state.warn_of_no_batch(plan):
     st.stop()
 
 ui.headline(
     f"{ui.percent(summary.padding)} of the cells in an epoch are padding, over "
-    f"{count_of(summary.steps, 'step')}. {padding.dropped_sentence(summary.dropped)}"
+    f"{count_of(summary.steps, 'step')}. {wording.of_batching(padding.dropped_sentence(summary.dropped))}"
 )
 ui.numbers(
     {
@@ -177,16 +172,15 @@ ui.numbers(
     },
 )
 if plan.notes:
-    ui.note(" ".join(plan.notes))
+    ui.note(wording.of_batching(" ".join(plan.notes)))
 
 # The comparisons stand near the top but are filled in last, as they plan the corpus many times.
 others = ui.card("Other ways to batch", "The same examples and batch size. Saved padding is not a speed-up.")
 curves_slot = st.container()
 show_cells(chosen, plan)
-lower = st.grid(2, min_column_width=400)
-with lower, ui.card("Rehearse several ranks", "Late batches are split so that all ranks take equal steps."):
+with ui.card("Rehearse several ranks", "Late batches are split so that all ranks take equal steps."):
     show_ranks(plan)
-with lower, ui.card("Export the boundaries"):
+with ui.card("Export the boundaries"):
     show_exports(chosen, plan)
 with others:
     show_comparison(chosen)

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from app import state, ui
+from app import controls, listing, options, state, ui
 from app.memo import cached
-from loaders.analysis import pinyin
+from loaders.analysis import pinyin, search
 from loaders.charts import ruby
 from loaders.charts.pinyin import homophones_chart, misread_chart
 from loaders.core.spelling import count_of
@@ -67,43 +67,40 @@ ui.numbers(
 )
 
 misread, homophones = cached(pinyin.misread, graded), cached(pinyin.homophones, corpus)
-if len(homophones.summary):
-    left, right = st.columns(2)
-    with (
-        left,
-        ui.card("Characters most often misread", "Beside each bar, the reading given and the one expected."),
-    ):
-        if len(misread):
-            ui.chart(misread_chart(misread))
-        else:
-            ui.notice("success", "No character is misread")
-    with right, ui.card("Homophones per syllable", "The syllables that the most hanzi share in this split."):
-        ui.chart(homophones_chart(homophones))
+if len(misread):
+    with ui.card("Characters most often misread", "Above each bar, the reading given and the one expected."):
+        ui.chart(misread_chart(misread))
 
 st.html(f"<style>{ruby.STYLE}</style>")
 with ui.card("Rows, worst first"):
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        view = ui.switch("Show", list(VIEWS), "pinyin.view")
-        query = st.text_input("Search", placeholder="Hanzi or pinyin: 银行, yinhang", key="pinyin.search")
-        as_grid = st.toggle(
-            "Letter grid", key="pinyin.grid", help="Underscores and ids, as the model gets them."
+        view = state.view()
+        grade = VIEWS[controls.switch("Show", list(VIEWS), "show")]
+        st.text_input(
+            "Search", placeholder="Hanzi or pinyin: 银行, yinhang", **controls.viewing("search", view.search)
         )
-    rejected, rows = cached(pinyin.select, graded, VIEWS[view], query)
-    count, listing = len(rejected) + len(rows), st.container()
-    footer = st.container(horizontal=True, vertical_alignment="center")
-    with footer:
-        first = ui.page_start(count, PAGE_SIZE, f"pinyin.page.{id(graded)}.{view}.{query}")
-    last = min(first + PAGE_SIZE, count)
-    shown = rows[max(0, first - len(rejected)) : max(0, last - len(rejected))].tolist()
-    entries = [ruby.rejected_html(finding) for finding in rejected[first:last]] + [
-        ruby.graded_html(corpus, row, graded.faults_of(row), grid=as_grid) for row in shown
+        st.toggle(
+            "Letter grid",
+            help="Underscores and ids, as the model gets them.",
+            **controls.viewing("grid", view.grid),
+        )
+        options.keyboard_switch()
+    rejected, rows = cached(pinyin.select, graded, grade, view.search)
+    body = st.container()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        page = listing.turn(len(rejected) + len(rows), PAGE_SIZE)
+    shown = rows[max(0, page.start - len(rejected)) : max(0, page.stop - len(rejected))].tolist()
+    patterns = search.patterns(corpus, view.search)
+    entries = [ruby.rejected_html(finding) for finding in rejected[page]] + [
+        ruby.graded_html(corpus, row, graded.faults_of(row), grid=view.grid, patterns=patterns)
+        for row in shown
     ]
     if entries:
-        listing.html("".join(entries))
-    with footer:
-        ui.note(f"{first + 1:,} to {last:,} of {count:,}." if count else "No row matches.")
+        body.html("".join(entries))
+    else:
+        ui.note("No row matches.")
 
-if shown and not as_grid:
+if shown and not view.grid:
     place = "{}:{}".format(*corpus.place(shown[0]))
     with ui.card(
         "As the model gets it", f"{place}. Each letter and each hanzi or underscore stands above its id."
@@ -117,6 +114,11 @@ if len(homophones.summary):
         f"Without context, a syllable is as hard as a choice among {qwerty:.1f} equally likely hanzi. "
         f"On nine keys it is {nine:.1f}, or {nine / qwerty:.1f} times as many."
     )
+    left, right = st.columns(2)
+    with left, ui.card("Homophones per syllable", "The syllables that the most hanzi share in this split."):
+        ui.chart(homophones_chart(homophones))
+    with right, ui.card("Every syllable", "Its nine keys, and the hanzi that share it."):
+        ui.table(homophones.syllables.head(1000), height=440)
     with ui.card("What nine keys add", caption):
         titles = {
             "inputs": "distinct inputs",
@@ -127,5 +129,3 @@ if len(homophones.summary):
             homophones.summary.round({"candidates": 1, "perplexity": 1}).rename(columns=titles),
             percent=(titles["best_guess"],),
         )
-        with st.expander("Every syllable"):
-            ui.table(homophones.syllables.head(1000), height=320)

@@ -3,11 +3,13 @@
 import pandas as pd
 import streamlit as st
 
-from app import rows, state, ui
+from app import controls, rows, state, ui
 from app.memo import cached
 from loaders.analysis import coverage
 from loaders.charts.coverage import pieces_chart, rank_chart, size_chart
 from loaders.core.spelling import count_of, quote
+
+FULL_TABLE = 7  # rows that are in view at once
 
 chosen = state.selection()
 dataset, names = chosen.dataset, coverage.vocab_fields(chosen.corpus)
@@ -25,10 +27,10 @@ with st.spinner("Counting tokens…"):
     table = cached(coverage.coverage, dataset)
 here = table[table["split"] == chosen.split].set_index("field", drop=False)
 answer = st.container()
-name = ui.switch(
+name = controls.switch(
     "Field",
     names,
-    "vocabulary.field",
+    "field",
     default=table.sort_values("token_coverage", kind="stable")["field"].iloc[0],
 )
 field, figures = chosen.corpus.fields[name], here.loc[name].to_dict()
@@ -60,6 +62,7 @@ with answer:
         },
         help={
             "Tokens covered": "Separators, end marks and alignment underscores count as tokens.",
+            "Vocabulary size": ui.literal(f"It is {vocab.origin}."),
             "Types covered": "A type is a distinct token.",
             "Examples affected": "Examples with at least one token that the vocabulary lacks.",
             "Marked in the source": "Tokens such as `<unk>` that the files already give as unknown. "
@@ -78,20 +81,19 @@ with (
 ):
     ui.chart(rank_chart(cached(coverage.rank_frequency, field)))
 
-pieces = cached(coverage.pieces_per_word, field)
-left, right = st.columns(2) if pieces else (st.container(), st.container())
-with left, ui.card("Size needed", f"Out of reach means that even all the types of {reference} fall short."):
+with ui.card("Size needed", f"Out of reach means that even all the types of {reference} fall short."):
     sizes = needed.assign(size=[("out of reach" if pd.isna(n) else f"{n:,}") for n in needed["size"]])
     wide = sizes.pivot(index="split", columns="target", values="size").reindex(sizes["split"].unique())
     ui.table(wide.rename(columns=lambda target: f"for {target * 100:g}%").reset_index())
-if pieces:
-    with right, ui.card("Pieces per word", f"A word takes {pieces[0]:.2f} pieces on average."):
+if pieces := cached(coverage.pieces_per_word, field):
+    with ui.card("Pieces per word", f"A word takes {pieces[0]:.2f} pieces on average."):
         ui.chart(pieces_chart(pieces[1]))
 
 unknown = cached(coverage.unknown_tokens, field)
 unused_count, unused = cached(coverage.unused_entries, dataset, name)
-left, right = st.columns(2)
-picked = None
+spellings = unknown["token"].tolist()
+token = state.picked("token", spellings, next(iter(spellings), None))
+left, right = ui.side_by_side(abs(min(len(unknown), FULL_TABLE) - min(unused_count, FULL_TABLE)) < 2)
 with left, ui.card("Unknown tokens"):
     if len(unknown):
         some = (
@@ -100,12 +102,11 @@ with left, ui.card("Unknown tokens"):
             else "All of them"
         )
         ui.note(f"{some}. Tick one to list its examples below.")
-        key = f"vocabulary.unknown.{id(field)}"
-        picked = ui.table(unknown[["token", "count"]], key=key, height=260) or 0
+        controls.table(unknown[["token", "count"]], "token", token, height=260)
     else:
         ui.note(f"There are none in {chosen.split}.")
         for split in table["split"][(table["field"] == name) & (table["unknown_tokens"] > 0)][:3]:
-            st.button(ui.literal(f"See those of {split}"), on_click=state.update, kwargs={"split": split})
+            st.button(ui.literal(f"See those of {split}"), on_click=state.set_split, args=(split,))
 with right, ui.card("Unused entries"):
     if unused_count:
         first = f" These are the first {len(unused):,}." * (len(unused) < unused_count)
@@ -114,11 +115,11 @@ with right, ui.card("Unused entries"):
     else:
         ui.note("Every entry is used, reserved ones aside.")
 
-if picked is not None:
+if token is not None:
     with ui.card("Examples with an unknown token"):
-        ui.headline(quote(unknown["token"][picked]))
-        holders = cached(coverage.rows_with, field, int(unknown["symbol"][picked]))
-        row = rows.browse(chosen, holders, "vocabulary.rows")
+        ui.headline(quote(token))
+        holders = cached(coverage.rows_with, field, int(unknown["symbol"][spellings.index(token)]))
+        row = rows.browse(chosen, holders)
     if row is not None:
         rows.show(chosen, row)
 

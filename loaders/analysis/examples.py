@@ -1,50 +1,56 @@
-"""Single examples: finding them, listing them, and what the model gets for one."""
+"""Single examples: listing them, and what the model gets for one."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Field
-from loaders.core.arrays import TEXT, BoolArray, IntArray, row_blocks, to_numpy
-from loaders.core.spelling import is_alphanumeric, shorten, visible
+from loaders.core.arrays import TEXT, IntArray, to_numpy
+from loaders.core.spelling import visible
 from loaders.core.vocab import MISSING
-from loaders.io.tasks import Progress
+from loaders.corpora.pinyin.alignment import cells_of
+from loaders.corpora.pinyin.readings import FILLER
 
 Order = Literal["file", "longest", "shortest"]
 
-_SEARCH_BLOCK = 1 << 20  # tokens joined at a time
-_CELL_CHARACTERS = 300
+_TOKEN_CHARACTERS = 300
 _HEAT_MAP_CELLS = 4000
 
 
-def search(corpus: Corpus, query: str, progress: Progress | None = None) -> IntArray:
-    """The examples that hold `query` in a field or in a text column such as an id, whatever its case."""
-    if not query.strip():
-        return np.arange(len(corpus))
-    found = np.zeros(len(corpus), bool)
-    for column in corpus.meta.values():
-        if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-            found |= _matches(column, _escape(query.strip()))
-    for name, field in corpus.fields.items():
-        if field.is_tokens:
-            rows, pattern = _candidates(field, query.strip())
-            rows = rows[~found[rows]]
-            if pattern is None:
-                found[rows] = True
-                continue
-            for block in row_blocks(field.lengths[rows], _SEARCH_BLOCK):
-                found[rows[block]] = _matches(field.joined(rows[block]), pattern)
-                if progress is not None:
-                    progress(f"Searching {name}", block.stop, len(rows))
-    return np.flatnonzero(found)
+def is_pinyin(corpus: Corpus) -> bool:
+    """Whether it holds letters over a grid of hanzi, rather than two columns that go by those names."""
+    return "hanzi" in corpus.fields and corpus.fields["hanzi"].unit == "letters"
+
+
+def readable(corpus: Corpus, row: int, name: str) -> str:
+    """One field's text. `nihao` over 你_好__ reads as `ni hao` and 你好."""
+    text = corpus.text(row, name)
+    if not is_pinyin(corpus):
+        return text
+    if name == "hanzi":
+        return text.replace(FILLER, "")
+    return " ".join(letters for _, letters in cells_of(text, corpus.text(row, "hanzi")))
+
+
+def listed_fields(corpus: Corpus) -> list[str]:
+    """The fields of text. A language model's inputs are left out: they are its targets, one step earlier."""
+    fields = corpus.fields
+    repeated = (
+        "inputs" in fields and "targets" in fields and fields["inputs"].values is fields["targets"].values
+    )
+    return [name for name, field in fields.items() if field.is_tokens and not (repeated and name == "inputs")]
+
+
+def listed_columns(corpus: Corpus) -> list[str]:
+    """The columns that name an example: beside text its id or else its audio, and without text all."""
+    if listed_fields(corpus):
+        return [name for name in ("id", "audio") if name in corpus.meta][:1]
+    return list(corpus.meta)
 
 
 def arrange(corpus: Corpus, rows: IntArray, order: Order, line: int | None = None) -> IntArray:
@@ -60,17 +66,14 @@ def arrange(corpus: Corpus, rows: IntArray, order: Order, line: int | None = Non
 def listing(corpus: Corpus, rows: Sequence[int] | IntArray) -> pd.DataFrame:
     """A few examples as a table: the index that batches carry, text, lengths, and the place in the files."""
     picked = np.asarray(rows, np.int64)
-    texts = {
-        name: [_cell(field.text(row)) for row in picked]
-        for name, field in corpus.fields.items()
-        if field.is_tokens
-    }
-    lengths = {f"{name} length": field.lengths[picked] for name, field in corpus.fields.items()}
     details = {
-        name: [_cell(text or "") for text in column.take(picked).cast(TEXT).to_pylist()]
-        for name, column in corpus.meta.items()
-        if not texts and name not in lengths
+        name: corpus.meta[name].take(picked).cast(TEXT).fill_null("").to_pylist()
+        for name in listed_columns(corpus)
     }
+    texts = {name: [readable(corpus, row, name) for row in picked] for name in listed_fields(corpus)}
+    lengths = {f"{name} length": field.lengths[picked] for name, field in corpus.fields.items()}
+    if is_pinyin(corpus):
+        lengths = {"letters": lengths["pinyin length"]}
     places = ["{}:{}".format(*corpus.place(row)) for row in picked]
     return pd.DataFrame({"#": picked, **details, **texts, **lengths, "file:line": places})
 
@@ -81,7 +84,7 @@ def tokens(field: Field, row: int, limit: int = 600) -> pd.DataFrame:
     spelled = [""] * len(stored) if field.token_table is None else field.token_table.take(stored).to_pylist()
     return pd.DataFrame(
         {
-            "token": [visible(token[:_CELL_CHARACTERS]) for token in spelled],
+            "token": [visible(token[:_TOKEN_CHARACTERS]) for token in spelled],
             "id": field[row][:limit],
             "unknown": False if field.lookup is None else field.lookup[stored] == MISSING,
         }
@@ -126,43 +129,3 @@ def topic_triples(dataset: Dataset, corpus: Corpus, row: int, limit: int = 200) 
     shown = np.argsort(~answers, kind="stable")[:limit]
     spelled = {name: vocab.token_table.take(ids[rows[shown]]).to_pylist() for name, ids in kb.items()}
     return len(rows), pd.DataFrame({**spelled, "gives an answer": answers[shown]})
-
-
-def _candidates(field: Field, query: str) -> tuple[IntArray, str | None]:
-    """The rows that may hold `query`, and the pattern that their joined tokens must match, if any."""
-    words = query.split()
-    if field.raw is not None or field.token_table is None:
-        return np.arange(len(field)), r"\s+".join(map(_escape, words))
-    if field.style == "subword":
-        return np.arange(len(field)), _subword_pattern(query)
-    if field.style == "char":
-        # Underscores may stand between the characters, as they do in aligned hanzi.
-        parts, pattern = [c for word in words for c in word], "_*".join(map(_escape, query))
-    else:
-        parts, pattern = words, r"\s+".join(map(_escape, words))
-    # Joining is the slow step, so first keep the rows that hold the rarest part in some token.
-    holders = [_matches(field.token_table, _escape(part)) for part in parts[:8]]
-    rarest = min(holders, key=lambda mask: int(field.counts[mask].sum()))
-    rows = np.flatnonzero(field.row_sums(rarest)) if rarest.any() else np.zeros(0, np.int64)
-    return rows, None if len(parts) == 1 else pattern
-
-
-def _subword_pattern(query: str) -> str:
-    """Subwords end each run of letters or of marks with `_`, and write some characters as escapes."""
-    runs = ["".join(run) for _, run in groupby(query, is_alphanumeric)]
-    forms = {"_": r"\\u", "\\": r"\\\\"}
-    return "_".join(
-        "".join(forms.get(c, rf"(?:{_escape(c)}|\\{ord(c)};)") for c in run) for run in runs if run != " "
-    )
-
-
-def _escape(text: str) -> str:
-    return "".join(rf"\x{{{ord(character):x}}}" for character in text)
-
-
-def _matches(texts: pa.Array, pattern: str) -> BoolArray:
-    return to_numpy(pc.match_substring_regex(texts, pattern, ignore_case=True).fill_null(False))
-
-
-def _cell(text: str) -> str:
-    return shorten(text, _CELL_CHARACTERS)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
+from loaders.analysis.examples import readable
 from loaders.checks.summary import Group
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.spelling import visible
@@ -14,7 +16,7 @@ from loaders.formats.lines import split_lines
 from loaders.io.access import file_in
 from loaders.io.text import text_chunks
 from loaders.review.decisions import Decision
-from loaders.review.matching import Matcher
+from loaders.review.matching import Matcher, Place
 
 _AROUND = 2
 _CHARACTERS = 600
@@ -33,23 +35,33 @@ def group_table(groups: Sequence[Group]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["finding", "severity", "count", "code", "effect"])
 
 
-def finding_table(findings: Sequence[Finding], matcher: Matcher) -> pd.DataFrame:
-    rows = [(visible(f.place), visible(f.message), _short(matcher.text(matcher.place(f)))) for f in findings]
+def names_of(items: Sequence[Finding] | Sequence[Decision]) -> list[str]:
+    """A name for each that outlasts decisions on other rows: its place, numbered if several share it."""
+    seen: Counter[str] = Counter()
+    names = []
+    for place in map(_place, items):
+        seen[place] += 1
+        names.append(place if place and seen[place] == 1 else f"{place}~{seen[place]}")
+    return names
+
+
+def finding_table(dataset: Dataset, findings: Sequence[Finding], matcher: Matcher) -> pd.DataFrame:
+    rows = [
+        (visible(f.place), visible(f.message), _row_text(dataset, matcher, matcher.place(f)))
+        for f in findings
+    ]
     return pd.DataFrame(rows, columns=["place", "what is wrong", "row"])
 
 
-def decision_table(decisions: Sequence[Decision]) -> pd.DataFrame:
+def decision_table(dataset: Dataset, decisions: Sequence[Decision], matcher: Matcher) -> pd.DataFrame:
     done = {"exclude": "excluded", "accept": "accepted"}
-    rows = [
-        (
-            done[d.action],
-            visible(f"{d.file}:{d.line}" if d.line else d.file),
-            d.code,
-            _short(d.text),
-            visible(d.note),
-        )
-        for d in decisions
-    ]
+    rows = []
+    for d in decisions:
+        # A decision stores only the start of its row, which may have moved since.
+        place = (d.file, d.line)
+        there = d.text and matcher.text(place).startswith(d.text)
+        text = _row_text(dataset, matcher, place) if there else _short(d.text)
+        rows.append((done[d.action], _place(d), d.code, text, visible(d.note)))
     return pd.DataFrame(rows, columns=["decision", "place", "finding", "row", "note"])
 
 
@@ -66,10 +78,23 @@ def context(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | N
     rows: dict[int, tuple[str, ...]] = {}
     for at in lines:
         if found := matcher.row((file, at)):
-            rows[at] = tuple(_short(corpus.text(found[1], name)) for name in names)
+            rows[at] = tuple(_short(readable(corpus, found[1], name)) for name in names)
         elif text := matcher.text((file, at)):
             rows[at] = (_short(text),)
     return Context(names, rows)
+
+
+def _place(item: Finding | Decision) -> str:
+    return visible(f"{item.file}:{item.line}" if item.line else item.file or "")
+
+
+def _row_text(dataset: Dataset, matcher: Matcher, place: Place) -> str:
+    if (found := matcher.row(place)) is None:
+        return _short(matcher.text(place))
+    corpus = dataset.rows[found[0]]
+    # Hanzi first: they say the same in a quarter of the room.
+    names = matcher.shown(corpus)[:: -1 if dataset.kind == "pinyin" else 1]
+    return _short(" | ".join(readable(corpus, found[1], name) for name in names))
 
 
 def _from_files(dataset: Dataset, finding: Finding, lines: range) -> Context | None:

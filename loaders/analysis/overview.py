@@ -1,42 +1,51 @@
-"""A dataset at a glance: the size of each split, where its rows went, and what reading found."""
+"""A dataset at a glance: the size of each split, and where its rows went."""
 
 from __future__ import annotations
 
 import pandas as pd
+import pyarrow.compute as pc
 
-from loaders.analysis.lengths import LengthCounts
-from loaders.checks.summary import group_findings
-from loaders.core import Corpus, Dataset
-from loaders.core.spelling import count_of, visible
+from loaders.analysis.examples import is_pinyin
+from loaders.analysis.lengths import length_counts
+from loaders.analysis.padding import plan_of
+from loaders.batching.settings import Batching
+from loaders.checks.result import CheckResult
+from loaders.core import Corpus, Dataset, Field
+from loaders.core.arrays import to_numpy
+from loaders.corpora.pinyin.readings import HAN
+
+#: By kind, the two sides of a row that the checks of `_MISALIGNED` hold against each other.
+SIDES = {"translation": "source and target", "speech": "audio and transcript"}
+
+_MISALIGNED = {"empty-side", "length-ratio", "untranslated", "ctc-infeasible", "speech-rate"}
+_UNPAIRED = "line-count-mismatch"
+_POINTS = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95, "longest": 1}
 
 
-def split_sizes(dataset: Dataset) -> pd.DataFrame:
-    """One row per split and field: `examples`, `total` length, `hours` for audio, and quantiles."""
+def epoch_sizes(dataset: Dataset, batching: Batching, seed: int) -> pd.DataFrame:
+    """One row per `split`: the `examples` in the batches of its first epoch, and those `dropped`."""
     rows = []
     for split, corpus in dataset.items():
-        for name, field in corpus.fields.items():
-            tally = LengthCounts.of(field.lengths)
-            points = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95, "longest": 1}
-            rows.append(
-                {
-                    "split": split,
-                    "field": name,
-                    "unit": field.unit,
-                    "examples": len(corpus),
-                    "total": tally.total,
-                    "hours": None if field.seconds is None else round(tally.total * field.seconds / 3600, 2),
-                    **{label: tally.quantile(share) for label, share in points.items()},
-                }
-            )
-    return pd.DataFrame(rows).dropna(axis="columns", how="all")
+        kept = len(plan_of(corpus, batching, seed).indices) if len(corpus) else 0
+        rows.append((split, kept, len(corpus) - kept))
+    return pd.DataFrame(rows, columns=["split", "examples", "dropped"])
+
+
+def spreads(dataset: Dataset, field: str) -> pd.DataFrame:
+    """One row per `split`, with quantiles of one field's length from `5%` to `longest`."""
+    tallies = {split: length_counts(corpus, field) for split, corpus in dataset.items()}
+    rows = [(split, *map(tally.quantile, _POINTS.values())) for split, tally in tallies.items()]
+    return pd.DataFrame(rows, columns=["split", *_POINTS])
 
 
 def volumes(dataset: Dataset) -> dict[str, str]:
     """How much the fields hold over all splits: `{"Hours of audio": "1.5", "Tokens of text": "900"}`."""
-    amounts = {}
-    for name, field in next(iter(dataset.values())).fields.items():
+    amounts, first = {}, next(iter(dataset.values()))
+    for name, field in first.fields.items():
         total = sum(int(corpus.lengths(name).sum()) for corpus in dataset.values())
-        if field.seconds is None:
+        if name == "hanzi" and is_pinyin(first):
+            amounts["Hanzi"] = f"{sum(_count_hanzi(corpus.fields[name]) for corpus in dataset.values()):,}"
+        elif field.seconds is None:
             amounts[f"{field.unit.capitalize()} of {name}"] = f"{total:,}"
         else:
             minutes = total * field.seconds / 60
@@ -45,34 +54,22 @@ def volumes(dataset: Dataset) -> dict[str, str]:
     return amounts
 
 
+def misaligned_rows(result: CheckResult) -> tuple[int, int]:
+    """How many rows have an open finding that their two sides do not match, and how many were read."""
+    books = [corpus.ledger for corpus in result.dataset.values()]
+    places = {(f.split, f.file, f.line) for f in result.findings if f.code in _MISALIGNED}
+    unpaired = sum(book.rejected.get(_UNPAIRED, 0) for book in books)
+    return len(places) + unpaired, sum(book.read for book in books)
+
+
 def ledger(dataset: Dataset) -> pd.DataFrame:
     """One row per split: `read` = `used` + `rejected` + `excluded` + `dropped`, and the `reasons`."""
     return pd.DataFrame([{"split": split, **_account(corpus)} for split, corpus in dataset.items()])
 
 
-def finding_groups(dataset: Dataset) -> pd.DataFrame:
-    """What reading found, errors first: `severity`, `code`, `count`, the `first` place and `message`."""
-    rows = [
-        (
-            each.severity,
-            each.code,
-            len(each.findings),
-            each.findings[0].place,
-            visible(each.findings[0].message),
-        )
-        for each in group_findings(dataset.findings)
-    ]
-    return pd.DataFrame(rows, columns=["severity", "code", "count", "first", "message"])
-
-
-def vocabularies(corpus: Corpus) -> dict[str, str]:
-    """The size and origin of each vocabulary in words, by the fields that have it."""
-    users: dict[str, list[str]] = {}
-    for name, field in corpus.fields.items():
-        if field.vocab is not None:
-            size = count_of(len(field.vocab), "entry", "entries")
-            users.setdefault(f"{size}, {field.vocab.origin}", []).append(name)
-    return {" and ".join(names): text for text, names in users.items()}
+def _count_hanzi(grid: Field) -> int:
+    """Underscores and punctuation are no hanzi."""
+    return int(grid.counts[to_numpy(pc.match_substring_regex(grid.token_table, f"[{HAN}]"))].sum())
 
 
 def _account(corpus: Corpus) -> dict[str, int | str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from loaders.analysis.search import bare_pinyin, field_holds
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import TEXT, IntArray, offsets_of, positions, row_blocks, to_numpy
 from loaders.corpora.pinyin.grading import Fault, grade_corpus
-from loaders.corpora.pinyin.readings import FILLER, HAN, plain
+from loaders.corpora.pinyin.readings import FILLER, HAN
 from loaders.corpora.pinyin.vocab import NINE_KEYS
 from loaders.io.tasks import Progress, Runner
 from loaders.review.apply import sort_findings
@@ -93,14 +93,10 @@ def select(graded: Graded, grade: str | None, query: str) -> tuple[tuple[Finding
     elif grade is not None:
         rows = rows[np.isin(rows, graded.faults["row"][graded.faults["grade"] == grade])]
     rejected = graded.rejected if grade in (None, "misaligned") else ()
-    if wanted := _searchable(query):
-        field = graded.corpus.fields["hanzi" if re.search(f"[{HAN}]", wanted) else "pinyin"]
-        found = np.zeros(len(field), bool)
-        for block in row_blocks(field.lengths, _BLOCK):
-            texts = pc.replace_substring(field.joined(block), FILLER, "")
-            found[block] = to_numpy(pc.match_substring(texts, wanted, ignore_case=True))
+    if wanted := bare_pinyin(query):
+        found = field_holds(graded.corpus, "pinyin", wanted) | field_holds(graded.corpus, "hanzi", wanted)
         rows = rows[found[rows]]
-        rejected = tuple(finding for finding in rejected if wanted in _searchable(finding.text or ""))
+        rejected = tuple(finding for finding in rejected if wanted in bare_pinyin(finding.text or ""))
     return rejected, rows
 
 
@@ -134,10 +130,6 @@ def homophones(corpus: Corpus) -> Homophones:
         keys.sort_values(["hanzi", "count"], ascending=False, ignore_index=True),
         pd.DataFrame(summary, columns=["keyboard", "inputs", "candidates", "perplexity", "best_guess"]),
     )
-
-
-def _searchable(text: str) -> str:
-    return re.sub(rf"[\s{FILLER}']|(?<=[a-z])[1-5]", "", plain(text))
 
 
 def _ambiguity(pairs: pd.DataFrame, keyboard: str, typed: str) -> tuple[str, int, float, float, float]:

@@ -14,9 +14,12 @@ _FAINT = BLUE + "40"
 _LABELLED_BOUNDARIES = 12
 
 
-def histogram_chart(bars: pd.DataFrame, title: str, boundaries: Sequence[int] = ()) -> Chart:
-    """Bars with the bucket boundaries drawn in. A click selects a `bar`, by its start and stop."""
-    picked = alt.selection_point(name="bar", fields=["start", "stop"], toggle=False)
+def histogram_chart(
+    bars: pd.DataFrame, title: str, boundaries: Sequence[int] = (), picked: int | None = None
+) -> Chart:
+    """Bars with the boundaries drawn in. A click selects a `bar` by its start, and `picked` stands out."""
+    click = alt.selection_point(name="bar", fields=["start"], toggle=False)
+    lit = alt.when(alt.datum.start == picked).then(alt.value(1)).otherwise(alt.value(0.35))
     low, high = int(bars["start"].min()), int(bars["end"].max())
     base = alt.Chart(bars[bars["examples"] > 0]).encode(
         x=alt.X("start:Q", bin="binned", title=_with_tail(title, bars), axis=_WHOLE, scale=_span(low, high)),
@@ -30,10 +33,10 @@ def histogram_chart(bars: pd.DataFrame, title: str, boundaries: Sequence[int] = 
     # The outline keeps a bar of one example visible beside one of a million.
     shown = base.mark_bar(color=BLUE, stroke=BLUE, strokeWidth=1.5).encode(
         y=alt.Y("examples:Q", title="Examples", axis=_WHOLE),
-        opacity=alt.when(picked).then(alt.value(1)).otherwise(alt.value(0.35)),
+        opacity=alt.value(1) if picked is None else lit,
     )
     # Unseen columns of full height take the clicks: the bars of rare lengths are too low to hit.
-    targets = base.mark_rect(opacity=0, cursor="pointer").add_params(picked)
+    targets = base.mark_rect(opacity=0, cursor="pointer").add_params(click)
     inside = pd.DataFrame({"at": [int(edge) for edge in boundaries if low <= edge <= high]}, dtype="int64")
     edges = alt.Chart(inside).encode(x="at:Q")
     layers = [shown, edges.mark_rule(color=PADDING, strokeDash=[5, 3], strokeWidth=1.5)]

@@ -14,28 +14,23 @@ _BARS = 15
 def misread_chart(misread: pd.DataFrame) -> Chart:
     """A bar for each character, labelled with its commonest misreading."""
     characters = list(misread["character"].unique())
-    y = alt.Y(
-        "character:N",
-        title="Character",
-        sort=characters,
-        axis=alt.Axis(labelFontSize=16, labelOverlap=False, labelFlush=False),
-    )
+    x = alt.X("character:N", title=None, sort=characters, axis=alt.Axis(labelFontSize=18, labelAngle=0))
     tops = misread.assign(total=misread.groupby("character")["count"].transform("sum")).drop_duplicates(
         "character"
     )
     most = max(tops["total"], default=1)
     scale, axis = (
-        alt.Scale(domain=[0, 1.3 * most]),
-        alt.Axis(format=",d", tickCount=min(most, 6), tickMinStep=1),
+        alt.Scale(domain=[0, 1.4 * most]),
+        alt.Axis(format=",d", tickCount=min(most, 3), tickMinStep=1),
     )
     grades = alt.Scale(domain=["doubtful", "impossible"], range=[WARNING, ERROR])
     bars = (
         alt.Chart(misread)
-        .mark_bar(size=15)
+        .mark_bar(size=22)
         .encode(
-            x=alt.X("count:Q", title="Syllables misread", scale=scale, axis=axis),
-            y=y,
-            color=alt.Color("grade:N", scale=grades, legend=legend()),
+            x=x,
+            y=alt.Y("count:Q", title="Syllables", scale=scale, axis=axis),
+            color=alt.Color("grade:N", scale=grades, legend=alt.Legend(title=None)),
             tooltip=[
                 alt.Tooltip("character:N", title="Character"),
                 alt.Tooltip("given:N", title="Read as"),
@@ -45,11 +40,11 @@ def misread_chart(misread: pd.DataFrame) -> Chart:
         )
     )
     labels = (
-        alt.Chart(tops.assign(label=tops["given"] + " → " + tops["expected"]))
-        .mark_text(color=GUIDE, align="left", dx=5)
-        .encode(x="total:Q", y=y, text="label:N")
+        alt.Chart(tops.assign(label=tops["given"] + "\n→ " + tops["expected"]))
+        .mark_text(color=GUIDE, baseline="bottom", lineBreak="\n", dy=-16)
+        .encode(x=x, y="total:Q", text="label:N")
     )
-    return alt.layer(bars, labels).properties(height=min(HEIGHT + 120, 110 + 26 * len(characters)))
+    return alt.layer(bars, labels).properties(height=HEIGHT - 130)
 
 
 def homophones_chart(found: Homophones) -> Chart:

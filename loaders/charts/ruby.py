@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 
-from loaders.charts.theme import ERROR, GREY, WARNING
+from loaders.charts.theme import BLUE, ERROR, GREY, WARNING
 from loaders.core import Corpus, Finding
 from loaders.core.spelling import visible
 from loaders.core.vocab import MISSING
@@ -25,6 +25,7 @@ STYLE = f"""
 .py-doubtful {{ background: {WARNING}30; box-shadow: inset 0 -2px {WARNING}; }}
 .py-impossible {{ background: {ERROR}30; box-shadow: inset 0 0 0 2px {ERROR}; }}
 .py-misaligned {{ background: {ERROR}30; box-shadow: inset 3px 0 {ERROR}; border-radius: 0 6px 6px 0; }}
+.py-hit {{ outline: 2px solid {BLUE}; outline-offset: -2px; }}
 .py-unjudged {{ opacity: 0.5; }}
 .py-why {{ font-size: 0.875rem; margin: 0.25rem 0 0; overflow-wrap: anywhere; }}
 .py-why b {{ font-weight: 600; padding: 0 6px; margin-right: 6px; border-radius: 4px; }}
@@ -38,15 +39,19 @@ STYLE = f"""
 
 _MAX_CELLS, _MAX_LETTERS, _MAX_REASONS = 150, 24, 5
 
+#: What was searched for, by field.
+Patterns = Mapping[str, re.Pattern[str]]
 
-def row_html(corpus: Corpus, row: int, faults: Sequence[Fault] = ()) -> str:
+
+def row_html(corpus: Corpus, row: int, faults: Sequence[Fault] = (), patterns: Patterns | None = None) -> str:
     """One row as ruby text, with its faults coloured. Past a break, nothing was judged, so it is dimmed."""
-    cells = _cells(corpus, row)
+    cells, hits = _cells(corpus, row), _hits(corpus, row, patterns or {})
     grades = {fault.position: fault.grade for fault in faults}
     broken = min((at for at, grade in grades.items() if grade == "misaligned"), default=len(cells))
-    first = max(0, min(grades, default=0) - _MAX_CELLS // 2) if len(cells) > _MAX_CELLS else 0
+    first = max(0, min(hits or grades, default=0) - _MAX_CELLS // 2) if len(cells) > _MAX_CELLS else 0
     shown = "".join(
-        f'<span class="py-cell py-{grades.get(at, "unjudged" if at > broken else "plain")}">'
+        f'<span class="py-cell py-{grades.get(at, "unjudged" if at > broken else "plain")}'
+        f'{" py-hit" * (at in hits)}">'
         f"<ruby>{_text(character)}<rt>{_text(letters[:_MAX_LETTERS])}</rt></ruby></span>"
         for at, (character, letters) in enumerate(cells[first : first + _MAX_CELLS], first)
     )
@@ -54,12 +59,14 @@ def row_html(corpus: Corpus, row: int, faults: Sequence[Fault] = ()) -> str:
     return f'<div class="py-ruby" lang="zh">{before}{shown}{after}</div>'
 
 
-def graded_html(corpus: Corpus, row: int, faults: Sequence[Fault], *, grid: bool = False) -> str:
+def graded_html(
+    corpus: Corpus, row: int, faults: Sequence[Fault], *, grid: bool = False, patterns: Patterns | None = None
+) -> str:
     """A row with its place above it, and below it the reason for each fault and perhaps its grid."""
     reasons = "".join(_reason(fault.grade, fault.grade, fault.message) for fault in faults[:_MAX_REASONS])
     return _entry(
         "{}:{}".format(*corpus.place(row)),
-        row_html(corpus, row, faults) + reasons + (grid_html(corpus, row) if grid else ""),
+        row_html(corpus, row, faults, patterns) + reasons + (grid_html(corpus, row) if grid else ""),
     )
 
 
@@ -104,6 +111,13 @@ def grid_html(corpus: Corpus, row: int) -> str:
 
 def _cells(corpus: Corpus, row: int) -> list[Cell]:
     return cells_of(corpus.text(row, "pinyin"), corpus.text(row, "hanzi"))
+
+
+def _hits(corpus: Corpus, row: int, patterns: Patterns) -> set[int]:
+    """The cells that a search touches, by their letters or by their hanzi."""
+    owners = [at for at, (_, letters) in enumerate(_cells(corpus, row)) for _ in letters]
+    found = (patterns[name].finditer(corpus.text(row, name)) for name in patterns if name in corpus.fields)
+    return {at for matches in found for match in matches for at in owners[match.start() : match.end()]}
 
 
 def _entry(place: str, body: str) -> str:

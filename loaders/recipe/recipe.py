@@ -8,10 +8,11 @@ examples bring a warning.
 from __future__ import annotations
 
 import os
+import re
 import tomllib
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -32,12 +33,16 @@ from loaders.review.places import find_review
 
 FORMAT = 1
 _HEADER = "# A Batchlens recipe, for loaders.Loader.from_recipe. Paths are relative to this file.\n"
+_LONGEST_NAME = 100
 _TABLES = dict.fromkeys(("data", "options", "batching", "vocabulary", "fingerprints"), dict)
 _TOP_KEYS: dict[str, type] = {"format": int, "seed": int, **_TABLES}
 _DATA_KEYS: dict[str, type] = dict.fromkeys(
     ("path", "kind", "split", "on_error", "review", "review_text"), str
 )
 _TYPE_NAMES: dict[type, str] = {int: "a whole number", str: "a string", dict: "a table"}
+
+#: The options that choose one of several corpora at a path.
+_CHOOSERS = ("source", "target", "columns")
 
 PathLike = str | os.PathLike[str]
 
@@ -139,6 +144,38 @@ class Recipe:
     def save(self, file: PathLike) -> None:
         write_atomic(file, self.to_toml(Path(file).parent))
 
+    def is_saved_as(self, file: Path) -> bool:
+        """Whether `file` says just what `save` would write there, comments and layout aside."""
+        return tomllib.loads(file.read_text("utf-8-sig")) == tomllib.loads(self.to_toml(file.parent))
+
+    def file_name(self) -> str:
+        """A name that other corpora in the data's folder do not get: `recipe.toml` for the folder itself."""
+        own = [] if Path(self.path).is_dir() else [Path(self.path).name]
+        words = re.findall(r"\w+", " ".join(own + self._chosen()))
+        return ".".join(filter(None, ["-".join(words)[:_LONGEST_NAME], "recipe.toml"]))
+
+    def data_name(self) -> str:
+        """The data's path, and the files or columns that were chosen there."""
+        return self.path + (f" ({', '.join(self._chosen())})" if self._chosen() else "")
+
+    def reads_as(self, other: Recipe) -> bool:
+        """Whether both name the same corpus, however they tokenise and batch it."""
+        mine, theirs = ((data_path(each.path).resolve(), each.kind, each._chosen()) for each in (self, other))
+        return mine == theirs
+
+    def moved(self, path: Path) -> Recipe:
+        """This recipe for data that lies at `path`. Its other files that are missing move along with it."""
+
+        def move(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(move, value))
+            if not isinstance(value, Path) or value.exists():
+                return value
+            return Path(os.path.normpath(path / os.path.relpath(value, self.path)))
+
+        options = {name: move(value) for name, value in self.options.items()}
+        return replace(self, path=str(path), review=move(self.review), options=options)
+
     def load(self, *, within: Path | None = None, **running: Any) -> Dataset:
         """The dataset, refused if its ids have changed. `running` goes to `loaders.load`, as `progress`."""
         # As the corpus's own, a review may lie in the user's folder, which `within` would refuse by name.
@@ -182,17 +219,22 @@ class Recipe:
             )
         return dataset[split]
 
-    def snippet(self, file: str = "recipe.toml") -> str:
-        """Python to paste into a training script."""
+    def snippet(self, file: PathLike) -> str:
+        """Python to paste into a training script in any folder, for this recipe saved as `file`."""
         split = "" if self.split is None else f", split={self.split!r}"
         return (
             "import loaders\n\n"
-            f"loader = loaders.Loader.from_recipe({file!r}{split}, rank=0, world_size=1)\n"
+            f"recipe = {str(Path(file).absolute())!r}\n"
+            f"loader = loaders.Loader.from_recipe(recipe{split}, rank=0, world_size=1)\n"
             "for epoch in range(10):\n"
             "    loader.set_epoch(epoch)\n"
             "    for batch in loader:  # or loader.to_torch(), or loader.to_tf()\n"
             "        ...\n"
         )
+
+    def _chosen(self) -> list[str]:
+        values = (value for name in _CHOOSERS for value in self.options.get(name) or ())
+        return [value.name if isinstance(value, Path) else value for value in values]
 
 
 def _from_document(document: dict[str, Any], folder: Path, within: Path | None) -> Recipe:

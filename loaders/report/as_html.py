@@ -87,7 +87,7 @@ def _findings(result: CheckResult, numbers: Iterator[int]) -> Iterator[str]:
             f'<span class="tag {group.severity}">{count_of(total, group.severity)}</span> '
             f"{_text(group.title)} <code>{_text(group.code)}</code></summary>"
             f'<p class="quiet">{_text(group.effect)}</p>'
-            f"{_table(finding_table(group.findings[:_LISTED], matcher))}{rest}</details>"
+            f"{_table(finding_table(result.dataset, group.findings[:_LISTED], matcher))}{rest}</details>"
         )
 
 

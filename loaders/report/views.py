@@ -97,12 +97,12 @@ def _pinyin(dataset: Dataset, split: str) -> View:
 
 def _padding(corpus: Corpus, batching: Batching, seed: int, plan: Plan) -> View:
     summary = padding.summarise(plan)
-    sentence = (
-        f"Padding takes {summary.padding:.1%} of the cells over {count_of(summary.steps, 'step')}. "
-        f"{padding.dropped_sentence(summary.dropped)}"
-    )
+    dropped = padding.dropped_sentence(summary.dropped)
     if not len(plan):
-        return View("Padding efficiency", sentence, {}, pd.DataFrame())
+        return View("Padding efficiency", f"These settings leave no batch. {dropped}", {}, pd.DataFrame())
+    sentence = (
+        f"Padding takes {summary.padding:.1%} of the cells over {count_of(summary.steps, 'step')}. {dropped}"
+    )
     charts = {
         "Cells by bucket": bucket_chart(padding.by_bucket(plan)),
         "Cells by step": step_chart(padding.by_step(plan)),

@@ -9,6 +9,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
+import pandas as pd
 from streamlit.components.v2 import manifest_scanner
 from streamlit.testing.v1 import AppTest
 
@@ -24,24 +25,26 @@ __all__ = [
     "PAGES",
     "browser_page",
     "go",
+    "listed",
     "metrics",
     "open_app",
+    "press",
     "run",
     "serve",
     "settle",
     "table",
     "text",
+    "upload",
     "visit",
 ]
 
 
-def open_app(page="overview", data="demo:translation", **query):
+def open_app(page="overview", /, data="demo:translation", **query):
     """The app on a page. Keywords are URL parameters; `set_keyboard="nine"` stands for `set.keyboard`."""
     app = AppTest.from_file(str(ROOT / "app" / "streamlit_app.py"), default_timeout=120)
     query = {re.sub("^set_", "set.", name): value for name, value in {"data": data, **query}.items()}
     app.query_params.update({name: str(value) for name, value in query.items() if value is not None})
-    run(app)
-    return app if page == "overview" else go(app, page)
+    return go(app, page)
 
 
 def go(app, page):
@@ -63,6 +66,28 @@ def metrics(app):
 def table(app, column):
     """The first table that has this column."""
     return next(each.value for each in app.dataframe if column in each.value)
+
+
+def listed(app, column):
+    """The list of rows to pick from that has this column. Hits stand in ‹angle marks›."""
+    lists = []
+    for body in (each.proto.body for each in app.get("html") if 'class="bl-item' in each.proto.body):
+        cells = re.findall("<span>(.*?)</span>", body.replace("<mark>", "‹").replace("</mark>", "›"))
+        if "bl-head" in body:
+            lists.append([])
+        lists[-1].append(list(map(html.unescape, cells)))
+    return next(pd.DataFrame(rows, columns=head) for head, *rows in lists if column in head)
+
+
+def press(app, label):
+    return run(next(button for button in app.button if button.label == label).click())
+
+
+def upload(app, files):
+    """Drop pairs of a name and bytes into the sidebar."""
+    for name, content in files:
+        app.sidebar.file_uploader[0].upload(name, content)
+    return run(app)
 
 
 def text(app):

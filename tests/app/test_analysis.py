@@ -2,37 +2,23 @@
 
 import math
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as some
 
 from loaders.analysis import coverage, examples, lengths
-from loaders.core import Corpus, Dataset, Field, Vocab
-from loaders.core.arrays import TEXT
+from loaders.core import Corpus, Dataset, Field
+from tests.app.fields import ROWS, WORDS, text_field
 
 LENGTHS = some.lists(some.one_of(some.integers(0, 40), some.integers(0, 10**9)), min_size=1, max_size=300)
-WORDS = ["a", "b", "ab", "Ba", "c.", "<unk>", "中"]
-ROWS = some.lists(some.lists(some.sampled_from(WORDS), max_size=6), min_size=1, max_size=12)
 
 
 def sized(**fields):
     return Corpus.from_fields(
         {name: Field.from_lengths(None, np.array(each)) for name, each in fields.items()}
     )
-
-
-def text_field(rows, known=None, style="word"):
-    symbols = list(dict.fromkeys(token for row in rows for token in row))
-    vocab = Vocab.from_tokens(symbols if known is None else known, unk="<unk>", eos="<EOS>", style=style)
-    values = np.array([symbols.index(token) for row in rows for token in row], np.int32)
-    field = Field.from_lengths(
-        values, [len(row) for row in rows], token_table=pa.array(symbols, TEXT), style=style
-    )
-    return field.with_vocab(vocab)
 
 
 def text_dataset(known=None, **splits):
@@ -149,33 +135,6 @@ def test_pieces_per_word_follow_each_tokenizers_marks(style, rows):
 
 def test_whole_words_have_no_pieces():
     assert coverage.pieces_per_word(text_field([["a", "b"]])) is None
-
-
-@given(ROWS, some.text("abB c.中(", min_size=1, max_size=4), some.sampled_from(["word", "char"]))
-def test_search_finds_what_a_substring_test_finds(rows, query, style):
-    rows = rows if style == "word" else [list(" ".join(row)) for row in rows]
-    corpus = Corpus.from_fields({"text": text_field(rows, style=style)})
-    wanted = " ".join(query.split()) if style == "word" else query.strip()
-    expected = [row for row in range(len(rows)) if wanted.lower() in corpus.text(row, "text").lower()]
-    assert examples.search(corpus, query).tolist() == expected
-
-
-@pytest.mark.parametrize(
-    ("query", "rows"), [("good day", [0]), ("day, sir", [0]), ("goodday", []), ("中", [1]), ("a_b", [1])]
-)
-def test_search_reads_subwords_as_the_text_they_spell(query, rows):
-    pieces = [["Go", "od_", "day_", ", _", "sir_"], ["\\", "20013", ";_", "a_", "\\u_", "b_"]]
-    assert (
-        examples.search(Corpus.from_fields({"text": text_field(pieces, style="subword")}), query).tolist()
-        == rows
-    )
-
-
-def test_search_looks_past_alignment_underscores_and_into_ids():
-    corpus = Corpus.from_fields({"hanzi": text_field([list("北__京___"), list("北__方___")], style="char")})
-    corpus = replace(corpus, meta={"id": pa.array(["first", "second"], TEXT)})
-    assert examples.search(corpus, "北京").tolist() == [0]
-    assert examples.search(corpus, "SECOND").tolist() == [1]
 
 
 def test_a_long_heat_map_is_averaged_and_keeps_a_bad_value_visible():

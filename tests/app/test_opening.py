@@ -7,24 +7,17 @@ import pytest
 import soundfile
 
 import loaders.prepare
-from app import sources
+from app import uploads
 from loaders.recipe import Recipe
-from tests.app.helpers import go, metrics, open_app, run, table, text
-
-
-def press(app, label):
-    return run(next(button for button in app.button if button.label == label).click())
+from tests.app.helpers import go, listed, metrics, open_app, press, run, text, upload
 
 
 def labelled(widgets, label):
     return next(widget for widget in widgets if widget.label == label)
 
 
-def upload(files):
-    app = open_app(data="upload:")
-    for name, content in files:
-        app.file_uploader(key="files").upload(name, content)
-    return run(app)
+def uploaded(files):
+    return upload(open_app(data="upload:"), files)
 
 
 def record(folder):
@@ -97,11 +90,11 @@ def test_two_of_three_languages_are_picked_together(tmp_path):
     for name, tag in (("source", "fr"), ("target", "en")):
         picker = app.selectbox(key=f"choices.{name}")
         picker.select(next(option for option in picker.options if option.endswith(tag)))
-    assert table(press(app, "Open"), "source").loc[0, ["source", "target"]].tolist() == ["fr one", "en one"]
+    assert listed(press(app, "Open"), "source").loc[0, ["source", "target"]].tolist() == ["fr one", "en one"]
 
 
 def test_uploads_keep_their_names_in_a_private_folder():
-    app = upload(
+    app = uploaded(
         [
             ("train.de", b"ein Hund\n"),
             ("train.en", b"a dog\n"),
@@ -122,9 +115,9 @@ def test_uploads_keep_their_names_in_a_private_folder():
 
 
 def test_uploads_past_the_limit_or_of_one_name_are_refused(monkeypatch):
-    assert "a file name of its own" in text(upload([("train.txt", b"a\n"), ("train.txt", b"b\n")]))
-    monkeypatch.setattr(sources, "MOST_UPLOAD_BYTES", 3)
-    app = upload([("train.txt", b"a\n"), ("test.txt", b"b\n")])
+    assert "a file name of its own" in text(uploaded([("train.txt", b"a\n"), ("train.txt", b"b\n")]))
+    monkeypatch.setattr(uploads, "MOST_BYTES", 3)
+    app = uploaded([("train.txt", b"a\n"), ("test.txt", b"b\n")])
     assert "Uploads are limited" in text(app)
     assert not app.metric
 
@@ -134,14 +127,14 @@ def test_raw_audio_is_prepared_opened_and_played(tmp_path):
     assert "raw audio" in app.info[0].value
     press(app, "Prepare and open")
     assert app.text_input(key="path").value == str(tmp_path / "audio-records")
-    assert list(table(app, "labels")["labels"]) == ["HELLO"]
+    assert list(listed(app, "labels")["labels"]) == ["HELLO"]
     assert len(app.get("audio")) == 1
 
 
 def test_a_shared_app_opens_what_is_inside_its_folder_and_demos_and_uploads(root):
     assert "open words" in text(open_app("examples", "inside"))
     assert open_app("export", "demo:lm").metric
-    assert upload([("train.txt", b"a\n")]).metric
+    assert uploaded([("train.txt", b"a\n")]).metric
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 import loaders
 from app import ui
 from app.settings import DEFAULT_BATCHING
-from tests.app.helpers import PAGES, go, metrics, open_app, run, table, text
+from tests.app.helpers import PAGES, go, listed, metrics, open_app, run, table, text
 
 KINDS = ["speech", "translation", "pinyin", "kbqa", "lm"]
 MARKUP = "![x](http://127.0.0.1:9/x.png) <b>bold</b> $a$ **b**"
@@ -157,14 +157,14 @@ def test_unknown_tokens_of_another_split_are_a_click_away_and_lead_to_their_rows
     assert "but only 66.7% of those in test" in text(app)
     run(next(button for button in app.button if button.label == "See those of test").click())
     assert table(app, "token").to_numpy().tolist() == [["new", 2]]
-    assert list(table(app, "file:line")["file:line"]) == ["test.txt:2"]
+    assert list(listed(app, "file:line")["file:line"]) == ["test.txt:2"]
 
 
 def test_search_narrows_the_examples_and_shows_ids(tmp_path):
     app = open_app("examples", write(tmp_path, {"train.txt": "a b\n\nB c\nc\n"}))
-    run(app.text_input(key="examples.query").set_value("b"))
-    assert list(table(app, "file:line")["file:line"]) == ["train.txt:1", "train.txt:3"]
-    run(app.text_input(key="examples.query").set_value("zzz"))
+    run(app.text_input(key="examples.search").set_value("b"))
+    assert list(listed(app, "file:line")["file:line"]) == ["train.txt:1", "train.txt:3"]
+    run(app.text_input(key="examples.search").set_value("zzz"))
     assert "Nothing matches" in text(app)
 
 

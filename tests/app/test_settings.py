@@ -1,6 +1,6 @@
 """The settings: in the URL, in the sidebar, and through a recipe."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import pytest
 from hypothesis import given
@@ -133,7 +133,7 @@ def test_a_saved_recipe_gives_the_batches_shown_and_opens_with_the_same_settings
     ]
 
     again = open_app(data=tmp_path / "r.toml")
-    assert again.session_state["settings"] == settings
+    assert again.session_state["settings"] == replace(settings, recipe=str(tmp_path / "r.toml"))
     assert again.success[0].value == "The recipe is open"
     assert sidebar(again) == sidebar(app)
 

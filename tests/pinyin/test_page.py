@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -67,3 +68,17 @@ def test_repeats_do_not_fill_the_first_page_and_excluded_rows_are_gone(tmp_path)
     assert pinyin.grade_split(dataset, "zh").order.tolist() == [0, 2, 1, 3]
     graded = pinyin.grade_split(replace(dataset, excluded={"zh": np.array([2])}), "zh")
     assert (graded.order.tolist(), pinyin.misread(graded)["count"].tolist()) == ([0, 1, 3], [2])
+
+
+def test_the_nine_key_switch_gives_the_letters_of_one_key_one_id():
+    app = run(open_app("pinyin", "demo:pinyin", search="nihao").toggle("pinyin.nine").set_value(True))
+    vocab = app.session_state["selection"].corpus.fields["pinyin"].vocab
+    assert vocab["m"] == vocab["n"] == vocab["o"] != vocab["p"]
+    assert app.query_params == {"data": "demo:pinyin", "set.keyboard": "nine", "search": "nihao"}
+    assert "set.keyboard" not in run(app.toggle("pinyin.nine").set_value(False)).query_params
+
+
+@pytest.mark.parametrize("query", ["银行", "yin xing"])
+def test_a_search_marks_its_syllables(query):
+    markup = "".join(each.proto.body for each in open_app("pinyin", "demo:pinyin", search=query).get("html"))
+    assert re.findall('py-hit"><ruby>(.)', markup)[:2] == ["银", "行"]

@@ -45,7 +45,7 @@ def test_ranks_are_rehearsed_and_too_many_are_explained():
 
 
 def test_settings_that_leave_no_batch_say_what_to_do():
-    assert "longer than max_length. Raise the limits" in text(
+    assert "longer than “Length cap”. Raise the limits" in text(
         open_app("padding", "demo:speech", max_length=1)
     )
 

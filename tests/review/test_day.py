@@ -32,8 +32,9 @@ def test_the_day_in_a_browser(delivery):
     with browser_page() as page:
         with serve() as url:
             visit(page, url + query)
-            page.get_by_role("link", name="Run all checks").click()
             page.get_by_text("Not ready to train on: 1 error").wait_for()
+            page.get_by_test_id("stMain").get_by_role("link", name="Findings").click()
+            page.get_by_text("Findings by kind").wait_for()
             settle(page)
             assert "no target" in page.locator("tr.bl-error").inner_text()
             press(page, "Exclude this row", "no errors, and 3 warnings")

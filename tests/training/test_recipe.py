@@ -112,11 +112,13 @@ def test_changed_examples_bring_a_warning(project):
         Loader.from_recipe(project / "recipe.toml", "dev")
 
 
-def test_the_snippet_runs(project, monkeypatch):
+def test_the_snippet_runs_in_another_folder(project, monkeypatch):
     recipe, names = Recipe.of(loaders.load(project / "corpus"), SMALL, split="dev"), {}
     recipe.save(project / "it's.toml")
     monkeypatch.chdir(project)
-    exec(recipe.snippet("it's.toml"), names)
+    snippet = recipe.snippet("it's.toml")
+    monkeypatch.chdir(project / "corpus")
+    exec(snippet, names)
     assert names["batch"]["targets_length"].tolist() == [2]
 
 

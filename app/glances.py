@@ -1,0 +1,148 @@
+"""The lines of the Overview page: each says how things stand and what to do, beside a small picture."""
+
+from __future__ import annotations
+
+from html import escape
+
+import streamlit as st
+
+from app import state, ui, wording
+from app.memo import cached
+from app.state import Selection
+from loaders.analysis import comparison, coverage, lengths, overview, padding, pinyin
+from loaders.charts.overview import lengths_glance, shares_glance
+from loaders.charts.theme import ERROR, GOOD, PADDING, REAL, WARNING, Chart
+from loaders.checks.result import CheckResult
+from loaders.checks.summary import group_findings
+from loaders.core.spelling import count_of
+
+_NAMED_GROUPS = 8
+_LONG_TAIL = 2  # times the 99th percentile
+_LOW_COVERAGE = 0.99
+
+
+class Line:
+    """A row that is laid out at once, and filled when its figures are ready."""
+
+    def __init__(self, title: str, page: str, *, picture: bool = True) -> None:
+        row = st.container(key=f"bl-glance-{title}", horizontal=True, vertical_alignment="center")
+        with row.container(width=125):
+            state.link(page, title, ":material/arrow_forward:", icon_position="right")
+        self.words = row.container(gap=None)
+        self._picture = row.container(width=250) if picture else self.words
+
+    def say(self, sentence: str) -> None:
+        self.words.html(f'<p class="bl-line">{escape(sentence)}</p>')
+
+    def draw(self, picture: Chart) -> None:
+        self._picture.altair_chart(picture, width="stretch")
+
+    def advise(self, advice: str) -> None:
+        with self.words:
+            ui.note(advice)
+
+
+def of_findings(line: Line, result: CheckResult) -> None:
+    groups = cached(lambda checked: group_findings(checked.findings), result)
+    if not groups:
+        line.say("No finding is open in any split.")
+        line.advise("Nothing to do.")
+        return
+    tags = [
+        f'<span class="bl-tag bl-{each.severity}">{escape(each.title)} <b>{len(each.findings):,}</b></span>'
+        for each in groups[:_NAMED_GROUPS]
+    ]
+    more = [f"and {len(groups) - len(tags):,} more"] * (len(groups) > len(tags))
+    line.words.html(f'<p class="bl-tags">{" ".join(tags + more)}</p>')
+    first = "Fix or exclude the errors, in red. Then judge" if result.errors else "Judge"
+    line.advise(
+        f"{first} each warning: exclude its row, or accept it." if result.warnings else "Fix or exclude them."
+    )
+
+
+def of_lengths(line: Line, chosen: Selection) -> None:
+    corpus, plan = chosen.corpus, chosen.plan()
+    field = cached(lengths.deciding_field, corpus, chosen.batching.by)
+    tally, unit = cached(lengths.length_counts, corpus, field), lengths.unit_of(corpus, field)
+    shortest, median, most, longest = map(tally.quantile, (0, 0.5, 0.99, 1))
+    line.say(f"Examples run from {shortest:,} to {longest:,} {unit}, with a median of {median:,}.")
+    line.draw(lengths_glance(cached(lengths.histogram, corpus, field, 40), plan.boundaries))
+    if dropped := cached(padding.summarise, plan).dropped:
+        line.advise(f"{wording.of_batching(padding.dropped_sentence(dropped))} Check that this is meant.")
+    elif longest > _LONG_TAIL * most > 0:
+        loss = cached(lengths.cap_losses, corpus, field, (most,))["examples"][0]
+        line.advise(f"The tail is long. A “Length cap” of {most:,} would drop {count_of(loss, 'example')}.")
+    else:
+        line.advise(f"A cap would save little: 99% have at most {most:,}.")
+
+
+def of_coverage(line: Line, chosen: Selection) -> None:
+    if not coverage.vocab_fields(chosen.corpus):
+        line.say("This data has no vocabulary.")
+        line.advise("If it has one, or a column of text, name that under “Reading options”.")
+        return
+    table = cached(coverage.coverage, chosen.dataset).sort_values("token_coverage", kind="stable")
+    worst = table.to_dict("records")[0]
+    unknown, share = worst["unknown_tokens"], worst["token_coverage"]
+    if unknown:
+        line.say(
+            f"Lowest in {worst['split']}: {ui.percent(share)} of the tokens of {worst['field']} are known."
+        )
+    else:
+        line.say("The vocabulary covers every token of every split.")
+    line.draw(shares_glance({"known": (worst["tokens"] - unknown, GOOD), "unknown": (unknown, ERROR)}))
+    if share < _LOW_COVERAGE:
+        line.advise(
+            f"It lacks {count_of(worst['unknown_types'], 'type')}. See which, and what size would cover them."
+        )
+    else:
+        line.advise("Few are unknown. Look through them for typing errors." if unknown else "Nothing to do.")
+
+
+def of_pinyin(line: Line, chosen: Selection) -> None:
+    with line.words, ui.progress("Judging the readings") as progress:
+        graded = cached(pinyin.grade_split, chosen.dataset, chosen.split, progress=progress)
+    broken, impossible, doubtful, fine = map(graded.rows, pinyin.GRADES)
+    misread = impossible + doubtful
+    total = count_of(broken + misread + fine, "row")
+    line.say(f"Of {total}, {count_of(broken, 'is', 'are')} broken and {misread:,} may be misread.")
+    line.draw(shares_glance({"fine": (fine, GOOD), "misread": (misread, WARNING), "broken": (broken, ERROR)}))
+    steps = ["exclude the broken rows"] * bool(broken) + ["check the readings in doubt"] * bool(misread)
+    line.advise(f"{', then '.join(steps) or 'nothing to do'}.".capitalize())
+
+
+def of_pairs(line: Line, result: CheckResult) -> None:
+    sides = overview.SIDES.get(result.dataset.kind)
+    if sides is None:
+        line.say("This kind of corpus has no two sides that must line up.")
+        line.advise("Nothing to do.")
+        return
+    suspect, total = cached(overview.misaligned_rows, result)
+    rows = count_of(total, "row")
+    verdict = f"may not match in {suspect:,} of {rows}" if suspect else f"seem to match in all {rows}"
+    line.say(f"{sides.capitalize()} {verdict}, over all splits.")
+    line.draw(shares_glance({"matching": (total - suspect, GOOD), "suspect": (suspect, WARNING)}))
+    line.advise("Compare the two sides, and exclude the wrong pairs." if suspect else "Nothing to do.")
+
+
+def of_padding(line: Line, chosen: Selection) -> None:
+    summary = cached(padding.summarise, chosen.plan())
+    if not summary.steps:
+        line.say("These settings leave no batch.")
+        line.advise(wording.NO_BATCH_ADVICE)
+        return
+    real, allocated = sum(summary.real.values()), sum(summary.allocated.values())
+    line.say(
+        f"{ui.percent(summary.padding)} of the cells are padding, over {count_of(summary.steps, 'step')}."
+    )
+    line.draw(shares_glance({"real": (real, REAL), "padding": (allocated - real, PADDING)}))
+
+
+def advise_on_padding(line: Line, chosen: Selection) -> None:
+    """This plans the split many times, so it comes last."""
+    with line.words, ui.progress("Trying other ways to batch") as progress:
+        trials = cached(comparison.compare, chosen.corpus, chosen.batching, chosen.seed, progress=progress)
+    if best := comparison.suggestion(trials):
+        line.advise(f"Adopt the suggestion there: it pads {ui.percent(best.summary.padding)}.")
+    else:
+        line.advise("Keep these settings, or compare the other ways to batch.")

@@ -1,0 +1,50 @@
+"""What is searched, picked and paged on one page. Each field is a URL parameter of its own name."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from loaders.analysis.examples import Order
+
+#: These choose what a page lists, and so move it back to the start of the list.
+_FILTERS = {"search", "order", "line", "field", "bar", "token", "group", "show"}
+
+
+@dataclass(frozen=True)
+class View:
+    search: str = ""
+    order: Order = "file"
+    line: int | None = None
+    field: str | None = None
+    #: A bar of the histogram, by the length that it starts at.
+    bar: int | None = None
+    #: An unknown token.
+    token: str | None = None
+    #: A group of findings, as `code/severity`.
+    group: str | None = None
+    #: A grade of pinyin rows.
+    show: str | None = None
+    page: int | None = None
+    #: An example, by the index that batches carry.
+    row: int | None = None
+    #: A finding and a decision, by their places.
+    finding: str | None = None
+    decision: str | None = None
+    decisions_page: int | None = None
+    grid: bool = False
+    step: int | None = None
+    ranks: int | None = None
+    #: The cards that are turned to their second tab.
+    tabs: tuple[str, ...] = ()
+
+    def changed(self, **changes: Any) -> View:
+        """This view with `changes`, less the picks that they outdate."""
+        stale = ["page", "row", "finding"] * bool(_FILTERS & set(changes))
+        stale += ["bar", "token"] * ("field" in changes)
+        cleared: dict[str, Any] = dict.fromkeys(stale)
+        return replace(self, **cleared | changes)
+
+    def unpicked(self) -> View:
+        """What still applies in another split: the search, but no place in its results."""
+        return self.changed(field=self.field, step=None)

@@ -1,0 +1,127 @@
+"""The label of each control, and the messages of `loaders` put in those words.
+
+"max_tokens=8 cannot hold one row of pack=64" becomes "“Budget” (8) cannot hold one row of “Pack into…".
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from app import uploads
+from loaders.batching.settings import Batching, to_dict
+from loaders.core.values import hints
+from loaders.corpora.kinds import KINDS
+
+#: The label and the help of each batch setting. One that is missing here still gets a control.
+BATCHING = {
+    "batch_size": ("Batch size", "Rows in a batch. Beside a budget, the most rows."),
+    "max_tokens": ("Budget", "The most tokens or frames in a batch, padding included: rows × width."),
+    "buckets": (
+        "Buckets",
+        "A count such as `10` searches for the boundaries with the least padding. "
+        "A list such as `20, 40` gives them, and `20,` gives one. "
+        "A length on a boundary goes to the bucket above.",
+    ),
+    "by": ("Length to bucket by", None),
+    "max_length": ("Length cap", "Longer examples are left out. Nothing is truncated."),
+    "pad_to_multiple": ("Pad to a multiple of", "Rounds each batch's width up, as tensor cores like it."),
+    "pack": (
+        "Pack into rows of",
+        "Lays whole examples end to end in rows of this length, in place of buckets.",
+    ),
+    "max_recurrence": (
+        "Most recurrence",
+        "Pad as little as possible while at most this share of batch mates meet again in the next epoch. "
+        "0.01 is 1%.",
+    ),
+    "cost": (
+        "Cost of a batch",
+        "What the search for buckets minimises: cells, or width squared as in attention.",
+    ),
+    "shuffle": ("Shuffle", "A new order in each epoch."),
+    "drop_last": ("Drop short last batches", "Leaves out each bucket's last batch if it has room to spare."),
+    "fixed_shapes": (
+        "Fixed shapes",
+        "One shape for each bucket, rows included, so that XLA compiles once for it.",
+    ),
+    "shortest_first": ("Shortest first", "Runs the first epoch from short examples to long ones."),
+}
+
+#: The same for the reading options whose names do not say enough.
+OPTIONS = {
+    "stride": ("Stride", "The model divides the frames by this before CTC."),
+    "source": ("Source files", None),
+    "target": ("Target files", None),
+    "source_vocab": ("Source vocabulary", None),
+    "target_vocab": ("Target vocabulary", None),
+    "vocab": ("Vocabulary", None),
+    "kb": ("Knowledge base", None),
+    "entities": ("Entity list", None),
+    "per_answer": ("One example per answer", None),
+    "clauses": ("Cut into clauses", "Each clause becomes an example, and so does the whole sentence."),
+    "min_length": ("Least length", None),
+    "max_length": ("Greatest length", None),
+    "separator": ("Line separator", "The token that ends each line."),
+    "length": ("Length column", "For a manifest: the column that gives each example's length."),
+    "tokenizer": ("Tokenizer", "Pick one, or type the path of a `tokenizer.json` or a SentencePiece model."),
+    "encoding": ("Text encoding", "Pick one, or type any name that Python knows. GBK files need `gb18030`."),
+}
+
+NO_BATCH_ADVICE = "Raise the limits in the sidebar, or keep short last batches."
+
+Controls = Mapping[str, tuple[str, str | None]]
+
+# Quoted text is the user's and a path is no name, so both are passed over.
+_NAME = re.compile(
+    r""""[^"]*"|'[^' ]*'|(?<![\w/.-])(?P<option>[Tt]he option )?(?P<name>[a-z_]+)(?:: (?P=name)(?==))?"""
+    r"""(?P<flag> \(--\w+\))?(?:=(?P<value>"[^"]*"|[\w.+-]*\w))?(?![\w/-]|\.\w)"""
+)
+# Names such as `source` are plain words too. Only these turns of phrase mean the setting.
+_BEFORE = re.compile(r"(\bwith (\w+ and )?|options are: (\w+, )*)$")
+_AFTER = re.compile(r" must be| does not apply")
+_LAST = re.compile(r"( and \w+)?[.,]")
+
+
+def control(name: str, controls: Controls) -> tuple[str, str | None]:
+    """The label and the help of a setting, from `BATCHING` or `OPTIONS`."""
+    return controls.get(name, (name.replace("_", " ").capitalize(), None))
+
+
+def of_batching(message: object) -> str:
+    """A message about the batch settings, as the app says it."""
+    return _relabel(str(message), {name: control(name, BATCHING)[0] for name in hints(Batching)})
+
+
+def of_reading(message: object) -> str:
+    """A message about the data or its reading options, as the app says it."""
+    names = ["kind", *(name for kind in KINDS.values() for name in hints(kind.options))]
+    return _relabel(str(message), {name: control(name, OPTIONS)[0] for name in names})
+
+
+def describe(batching: Batching, names: list[str] | None = None) -> str:
+    """`Batch size: 32; Shuffle: off`. By default, the settings that are not at their defaults."""
+
+    def shown(value: object) -> str:
+        if isinstance(value, tuple):
+            return ", ".join(map(str, value))
+        return ("on" if value else "off") if isinstance(value, bool) else str(value or "none")
+
+    listed = to_dict(batching) if names is None else names
+    return "; ".join(f"{control(name, BATCHING)[0]}: {shown(getattr(batching, name))}" for name in listed)
+
+
+def _relabel(message: str, labels: Mapping[str, str]) -> str:
+    def label(match: re.Match[str]) -> str:
+        name, value, text = match["name"], match["value"], match.string
+        meant = name in labels and (
+            "_" in name
+            or match[0] != name
+            or _AFTER.match(text, match.end())
+            or (_BEFORE.search(text[: match.start()]) and _LAST.match(text, match.end()))
+        )
+        if not meant:
+            return match[0]
+        return f"“{labels[name]}”" + (f" ({value})" if value not in (None, "True") else "")
+
+    return _NAME.sub(label, uploads.without_folder(message))

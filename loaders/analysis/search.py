@@ -1,0 +1,134 @@
+"""Finding text in examples, and cutting a long text around a hit.
+
+A search looks at what `examples.listing` shows and at nothing else. It ignores case, the kind and number
+of spaces, and characters of no width. Its patterns are written so that both `re` and Arrow take them.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.analysis.examples import is_pinyin, listed_columns, listed_fields
+from loaders.core import Corpus, Field
+from loaders.core.arrays import TEXT, BoolArray, IntArray, row_blocks, to_numpy
+from loaders.core.spelling import is_alphanumeric, visible
+from loaders.corpora.pinyin.readings import FILLER, plain
+from loaders.io.tasks import Progress
+
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
+_UNSEEN = "[\u00ad\u200b-\u200f\u2060\ufeff]*"
+_BLOCK = 1 << 20  # tokens joined at a time
+
+
+def search(corpus: Corpus, query: str, progress: Progress | None = None) -> IntArray:
+    """The examples that hold `query`. Of a line pasted with its tabs, they hold every part."""
+    wanted = np.ones(len(corpus), bool)
+    for part in _parts(query):
+        found = np.zeros(len(corpus), bool)
+        for name in listed_columns(corpus):
+            found |= _matches(corpus.meta[name].cast(TEXT), _phrase(part))
+        for name in listed_fields(corpus):
+            found |= field_holds(corpus, name, part, progress)
+        wanted &= found
+    return np.flatnonzero(wanted)
+
+
+def field_holds(corpus: Corpus, name: str, query: str, progress: Progress | None = None) -> BoolArray:
+    """Which examples hold `query` in one field."""
+    field, found = corpus.fields[name], np.zeros(len(corpus), bool)
+    pattern, words = _pattern(corpus, name, query)
+    text, rows = _without_eos(field), np.arange(len(field))
+    if not words:
+        return found
+    if field.raw is None and field.style == "subword":
+        pattern = _subword_pattern(query)
+    elif field.raw is None and field.token_table is not None:
+        # Joining is the slow step, so first keep the rows that hold the rarest part in some token.
+        parts = list("".join(words)) if field.style == "char" else words
+        holders = [_matches(field.token_table, _phrase(part)) for part in parts[:8]]
+        rows = np.flatnonzero(text.row_sums(min(holders, key=lambda mask: int(field.counts[mask].sum()))))
+        if parts == [query]:
+            found[rows] = True
+            return found
+    for block in row_blocks(text.lengths[rows], _BLOCK):
+        found[rows[block]] = _matches(text.joined(rows[block]), pattern)
+        if progress is not None:
+            progress(f"Searching {name}", block.stop, len(rows))
+    return found
+
+
+def patterns(corpus: Corpus, query: str) -> dict[str, re.Pattern[str]]:
+    """What `search` finds, in each column of a listing."""
+    parts = _parts(query)
+    by_column = {name: [_phrase(part) for part in parts] for name in listed_columns(corpus)}
+    by_column |= {name: [_pattern(corpus, name, part)[0] for part in parts] for name in listed_fields(corpus)}
+    return {name: re.compile("|".join(each), re.IGNORECASE) for name, each in by_column.items() if each}
+
+
+def excerpt(text: str, pattern: re.Pattern[str] | None, limit: int) -> list[tuple[str, bool]]:
+    """At most `limit` characters around the first hit, as `visible` pieces, each with whether it is a hit."""
+    hits = (match.span() for match in pattern.finditer(text) if match[0].strip()) if pattern else iter(())
+    first = next(hits, (0, 0))
+    start = max(min(first[0] - max(limit - (first[1] - first[0]), 0) // 2, len(text) - limit), 0)
+    pieces, at, stop = [("…" * (start > 0), False)], start, start + limit
+    while first[0] < stop and first[1]:
+        pieces += [(text[at : first[0]], False), (text[first[0] : min(first[1], stop)], True)]
+        at, first = first[1], next(hits, (0, 0))
+    pieces += [(text[at:stop], False), ("…" * (stop < len(text)), False)]
+    return [(visible(piece), hit) for piece, hit in pieces if piece]
+
+
+def bare_pinyin(text: str) -> str:
+    """Pinyin or hanzi as a corpus stores it, underscores aside: `Yín2 háng` gives `yinhang`."""
+    return re.sub(rf"[\s{FILLER}']|(?<=[a-z])[1-5]", "", plain(text))
+
+
+def _parts(query: str) -> list[str]:
+    # A page writes an unusual space as ⟨U+00A0⟩, and so does text that was copied from one.
+    query = re.sub("⟨U\\+([0-9A-CEF][0-9A-F]{3})⟩", lambda match: chr(int(match[1], 16)), query)
+    return [part.strip() for part in query.split("\t") if part.strip()]
+
+
+def _pattern(corpus: Corpus, name: str, query: str) -> tuple[str, list[str]]:
+    """The pattern of `query` in one field's text, and the words that such a text must hold."""
+    if is_pinyin(corpus):
+        letters = bare_pinyin(query)
+        return f"[ {FILLER}']*".join(map(re.escape, letters)), letters.split()
+    if "topic" in corpus.meta:
+        # The brackets round an entity, with a comma after them, and the bars between answers are not kept.
+        runs = [run.strip() for run in re.split(r"\],|[][|]", query) if run.strip()]
+        return f"[{_SPACES}\\[\\],|]*".join(map(_phrase, runs)), " ".join(runs).split()
+    return _phrase(query), query.split()
+
+
+def _phrase(text: str) -> str:
+    return f"[{_SPACES}]+".join(_UNSEEN.join(map(re.escape, word)) for word in text.split())
+
+
+def _subword_pattern(query: str) -> str:
+    """Subwords end each run of letters or of marks with `_`, and write some characters as escapes."""
+    space = rf"(?:[{_SPACES}]|\\(?:{'|'.join(str(ord(c)) for c in _SPACES)});)+"
+    forms = {"_": r"\\u", "\\": r"\\\\", " ": space}
+    runs = ["".join(run) for _, run in groupby(" ".join(query.split()), is_alphanumeric)]
+    spelled = ["".join(forms.get(c, rf"(?:{re.escape(c)}|\\{ord(c)};)") for c in run) for run in runs]
+    # One plain space between two words is left out.
+    return "".join(f"(?:{run}_)?" if run == space else f"{run}_" for run in spelled).removesuffix("_")
+
+
+def _without_eos(field: Field) -> Field:
+    """Rows as `Field.text` gives them, so that "os" is not found in every end mark."""
+    if field.values is None or field.vocab is None or field.vocab.eos_id is None or not len(field.values):
+        return field
+    last = field.values[np.maximum(field.starts + field.lengths - 1, 0)]
+    ends = (last if field.model_ids is None else field.model_ids[last]) == field.vocab.eos_id
+    return replace(field, lengths=field.lengths - (ends & (field.lengths > 0)))
+
+
+def _matches(texts: pa.Array, pattern: str) -> BoolArray:
+    return to_numpy(pc.match_substring_regex(texts, pattern, ignore_case=True).fill_null(False))
