@@ -36,6 +36,7 @@ def parse_lengths(text: str, longest: int) -> tuple[int, ...]:
 
     A comma before three digits may also part two lengths, as in "100,200". It marks thousands if one digit
     comes before it, if a 0 follows it, or if the whole number is at most the corpus's `longest` length.
+    But lengths increase, so "8,128,256" is three of them.
     """
     if not re.fullmatch(r"[0-9,\s]*", text):
         raise ValueError(f"Type whole numbers, as in 20, 40. {quote(text)} holds something else.")
@@ -46,6 +47,9 @@ def parse_lengths(text: str, longest: int) -> tuple[int, ...]:
             numbers[-1] = joined
         else:
             numbers.append(int(match[0]))
+    apart = [int(digits) for digits in re.findall("[0-9]+", text)]
+    if numbers != sorted(numbers) and apart == sorted(apart):
+        numbers = apart
     if max(numbers, default=0) >= 2**63:
         raise ValueError(f"{quote(text)} holds a number that is too large for a length.")
     return tuple(numbers)

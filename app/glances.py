@@ -6,14 +6,14 @@ from html import escape
 
 import streamlit as st
 
-from app import state, ui, wording
+from app import reviewing, state, ui, wording
 from app.memo import cached
 from app.state import Selection
+from app.view import View
 from loaders.analysis import comparison, coverage, lengths, overview, padding, pinyin
 from loaders.charts.overview import lengths_glance, shares_glance
 from loaders.charts.theme import ERROR, GOOD, PADDING, REAL, WARNING, Chart
 from loaders.checks.result import CheckResult
-from loaders.checks.summary import group_findings
 from loaders.core.spelling import count_of
 
 _NAMED_GROUPS = 8
@@ -26,10 +26,14 @@ class Line:
 
     def __init__(self, title: str, page: str, *, picture: bool = True) -> None:
         row = st.container(key=f"bl-glance-{title}", horizontal=True, vertical_alignment="center")
-        with row.container(width=125):
-            state.link(page, title, ":material/arrow_forward:", icon_position="right")
+        self._link, self._title, self._page = row.container(width=125).empty(), title, page
         self.words = row.container(gap=None)
         self._picture = row.container(width=250) if picture else self.words
+        self.lead_to(None)
+
+    def lead_to(self, view: View | None) -> None:
+        with self._link:
+            state.link(self._page, self._title, ":material/arrow_forward:", view, icon_position="right")
 
     def say(self, sentence: str) -> None:
         self.words.html(f'<p class="bl-line">{escape(sentence)}</p>')
@@ -43,7 +47,7 @@ class Line:
 
 
 def of_findings(line: Line, result: CheckResult) -> None:
-    groups = cached(lambda checked: group_findings(checked.findings), result)
+    groups = reviewing.groups_of(result)
     if not groups:
         line.say("No finding is open in any split.")
         line.advise("Nothing to do.")
@@ -85,9 +89,8 @@ def of_coverage(line: Line, chosen: Selection) -> None:
     worst = table.to_dict("records")[0]
     unknown, share = worst["unknown_tokens"], worst["token_coverage"]
     if unknown:
-        line.say(
-            f"Lowest in {worst['split']}: {ui.percent(share)} of the tokens of {worst['field']} are known."
-        )
+        where = worst["split"] + ", its worst split" * (len(chosen.dataset) > 1)
+        line.say(f"The vocabulary covers {ui.percent(share)} of the {worst['field']} tokens in {where}.")
     else:
         line.say("The vocabulary covers every token of every split.")
     line.draw(shares_glance({"known": (worst["tokens"] - unknown, GOOD), "unknown": (unknown, ERROR)}))
@@ -105,7 +108,8 @@ def of_pinyin(line: Line, chosen: Selection) -> None:
     broken, impossible, doubtful, fine = map(graded.rows, pinyin.GRADES)
     misread = impossible + doubtful
     total = count_of(broken + misread + fine, "row")
-    line.say(f"Of {total}, {count_of(broken, 'is', 'are')} broken and {misread:,} may be misread.")
+    faulty = count_of(broken, "is", "are") if broken else "none is"
+    line.say(f"Of {total}, {faulty} broken" + (f" and {misread:,} may be misread." if misread else "."))
     line.draw(shares_glance({"fine": (fine, GOOD), "misread": (misread, WARNING), "broken": (broken, ERROR)}))
     steps = ["exclude the broken rows"] * bool(broken) + ["check the readings in doubt"] * bool(misread)
     line.advise(f"{', then '.join(steps) or 'nothing to do'}.".capitalize())
@@ -123,6 +127,8 @@ def of_pairs(line: Line, result: CheckResult) -> None:
     line.say(f"{sides.capitalize()} {verdict}, over all splits.")
     line.draw(shares_glance({"matching": (total - suspect, GOOD), "suspect": (suspect, WARNING)}))
     line.advise("Compare the two sides, and exclude the wrong pairs." if suspect else "Nothing to do.")
+    if groups := [group for group in reviewing.groups_of(result) if group.code in overview.MISALIGNED]:
+        line.lead_to(View(group=reviewing.name_of(groups[0])))
 
 
 def of_padding(line: Line, chosen: Selection) -> None:
@@ -143,6 +149,6 @@ def advise_on_padding(line: Line, chosen: Selection) -> None:
     with line.words, ui.progress("Trying other ways to batch") as progress:
         trials = cached(comparison.compare, chosen.corpus, chosen.batching, chosen.seed, progress=progress)
     if best := comparison.suggestion(trials):
-        line.advise(f"Adopt the suggestion there: it pads {ui.percent(best.summary.padding)}.")
+        line.advise(f"Other settings pad {ui.percent(best.summary.padding)}. Compare them, and adopt one.")
     else:
         line.advise("Keep these settings, or compare the other ways to batch.")

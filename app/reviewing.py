@@ -17,7 +17,8 @@ from loaders.analysis.overview import ledger
 from loaders.analysis.pinyin import grade_split
 from loaders.charts import ruby
 from loaders.charts.findings import groups_chart
-from loaders.checks.summary import Group
+from loaders.checks.result import CheckResult
+from loaders.checks.summary import Group, group_findings
 from loaders.core import Corpus, Dataset, Finding
 from loaders.core.spelling import count_of
 from loaders.report import rows
@@ -29,12 +30,21 @@ from loaders.review.places import NAME
 _PAGE_SIZE = 8
 
 
+def groups_of(result: CheckResult) -> list[Group]:
+    return cached(lambda checked: group_findings(checked.findings), result)
+
+
+def name_of(group: Group) -> str:
+    """As a view names it."""
+    return f"{group.code}/{group.severity}"
+
+
 def show_groups(groups: Sequence[Group]) -> None:
     controls.chart(groups_chart(tables.group_table(groups)), "group", "{0[code]}/{0[severity]}".format)
 
 
 def choose_group(groups: Sequence[Group]) -> Group:
-    by_name = {f"{group.code}/{group.severity}": group for group in groups}
+    by_name = {name_of(group): group for group in groups}
     chosen = state.picked("group", by_name, next(iter(by_name)))
 
     def label(name: str) -> str:

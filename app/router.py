@@ -83,12 +83,15 @@ def _open() -> Selection | None:
 
 
 def _run(page: StreamlitPage, chosen: Selection) -> None:
+    # A page may have laid out a screenful before it fails.
+    top = st.container()
     try:
         page.run()
     except opening.EXPECTED as error:
-        ui.notice("error", "This page cannot be shown with these settings", wording.of_batching(error))
-        if chosen.batching != DEFAULT_BATCHING:
-            st.button("Reset the batch settings", on_click=state.adopt, args=(DEFAULT_BATCHING,))
+        with top:
+            ui.notice("error", "This page cannot be shown with these settings", wording.of_batching(error))
+            if chosen.batching != DEFAULT_BATCHING:
+                st.button("Reset the batch settings", on_click=state.adopt, args=(DEFAULT_BATCHING,))
 
 
 def _context(chosen: Selection) -> str:

@@ -16,13 +16,13 @@ from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.spelling import count_of, visible
 
-PAGE_SIZE = 10
-
 _TEXT_CHARACTERS = 4000
 _OWN_COLUMNS = ("topic", "question")  # of KB questions: ids that mean nothing to a reader
 
 
-def browse(chosen: Selection, rows: IntArray, query: str = "", *, pick_first: bool = False) -> int | None:
+def browse(
+    chosen: Selection, rows: IntArray, query: str = "", *, size: int = 10, pick_first: bool = False
+) -> int | None:
     """One page of `rows` at a time, with `query` marked. Returns the example that is picked, if any."""
     if not len(rows):
         return None
@@ -30,7 +30,7 @@ def browse(chosen: Selection, rows: IntArray, query: str = "", *, pick_first: bo
         rows,
         lambda shown: examples.listing(chosen.corpus, rows[shown]),
         "row",
-        size=PAGE_SIZE,
+        size=size,
         pick_first=pick_first,
         patterns=search.patterns(chosen.corpus, query),
     )

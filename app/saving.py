@@ -36,7 +36,7 @@ def folder(dataset: Dataset) -> Path:
 
 def offer(recipe: Recipe, dataset: Dataset) -> Path | None:
     """Controls to save and to download. Returns the file that they stand for, or None if it is refused."""
-    file = folder(dataset) / recipe.file_name()
+    file = folder(dataset) / recipe.file_name(folder(dataset))
     if state.settings().data.startswith(UPLOAD):
         if st.button("Download", "export.download", type="primary", icon=":material/download:"):
             _download(recipe, file)

@@ -156,9 +156,12 @@ def within() -> Path | None:
     return sources.boundary(settings().data)
 
 
-def link(name: str, label: str, icon: str | None = None, **details: Any) -> None:
-    """A link to `pages/<name>.py` as it was left, with the current settings."""
-    st.page_link(page_file(name), label=label, icon=icon, query_params=to_query(settings(), name), **details)
+def link(name: str, label: str, icon: str | None = None, to: View | None = None, **details: Any) -> None:
+    """A link to `pages/<name>.py` with the current settings: `to` a view of it, or else as it was left."""
+    query = to_query(settings() if to is None else replace(settings(), views={name: to}), name)
+    if to is not None:
+        st.session_state["lead"] = (name, query, to)
+    st.page_link(page_file(name), label=label, icon=icon, query_params=query, **details)
 
 
 def page_file(name: str) -> Path:
@@ -183,7 +186,10 @@ def read_url(name: str) -> None:
     context, begun = get_script_run_ctx(), "settings" in st.session_state
     st.session_state["page"] = name
     st.session_state["from url"] = not begun or bool(context and context.is_history_navigation)
+    lead = st.session_state.pop("lead", None)
     if not st.session_state["from url"]:
+        if lead and lead[:2] == (name, st.query_params.to_dict()):
+            update(views={**settings().views, name: lead[2]})
         return
     start = os.environ.get("BATCHLENS_OPEN") or Settings().data
     new, ignored = from_query(st.query_params.to_dict(), start, name)

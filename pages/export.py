@@ -27,7 +27,7 @@ if not state.warn_of_no_batch(plan):
             "Rejected in reading": sum(chosen.corpus.ledger.rejected.values()),
         }
     )
-    left, right = st.columns([3, 2])
+    left, right = st.columns([7, 4])
     with left:
         with ui.card("Save the recipe", "Its paths are relative, so it moves along with the data."):
             file = saving.offer(recipe, chosen.dataset)

@@ -8,7 +8,7 @@ import streamlit as st
 from app import reviewing, state, ui
 from app.memo import cached
 from loaders.checks.run import check
-from loaders.checks.summary import group_findings, verdict_sentence
+from loaders.checks.summary import verdict_sentence
 from loaders.report.as_csv import findings_csv
 from loaders.report.as_html import report_html
 from loaders.report.as_json import result_json
@@ -16,7 +16,7 @@ from loaders.report.as_json import result_json
 chosen = state.selection(allow_empty=True)
 with ui.progress() as progress:
     result = cached(check, chosen.dataset, progress=progress)
-dataset, groups = result.dataset, cached(lambda checked: group_findings(checked.findings), result)
+dataset, groups = result.dataset, reviewing.groups_of(result)
 
 ui.headline(verdict_sentence(result))
 ui.numbers(

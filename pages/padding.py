@@ -45,7 +45,7 @@ def show_cells(chosen: state.Selection, plan: Plan) -> None:
             ui.table(steps.round({"real": 0, "allocated": 0}), percent=("padding",), height=320)
 
     step, largest = state.picked("step", range(len(plan)), 0), cached(padding.largest_batches, plan)
-    picture, listing = st.columns([3, 2]) if len(largest) >= FULL_TABLE else ui.side_by_side(False)
+    picture, listing = ui.side_by_side(len(largest) >= FULL_TABLE)
     with listing, ui.card("Largest batches", "Test memory on these before a long run. Pick one to see it."):
         controls.table(largest, "step", step)
     with picture, ui.card("One batch, cell by cell"):

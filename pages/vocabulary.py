@@ -9,8 +9,6 @@ from loaders.analysis import coverage
 from loaders.charts.coverage import pieces_chart, rank_chart, size_chart
 from loaders.core.spelling import count_of, quote
 
-FULL_TABLE = 7  # rows that are in view at once
-
 chosen = state.selection()
 dataset, names = chosen.dataset, coverage.vocab_fields(chosen.corpus)
 if not names:
@@ -90,38 +88,34 @@ if pieces := cached(coverage.pieces_per_word, field):
         ui.chart(pieces_chart(pieces[1]))
 
 unknown = cached(coverage.unknown_tokens, field)
-unused_count, unused = cached(coverage.unused_entries, dataset, name)
-spellings = unknown["token"].tolist()
+spellings, row = unknown["token"].tolist(), None
 token = state.picked("token", spellings, next(iter(spellings), None))
-left, right = ui.side_by_side(abs(min(len(unknown), FULL_TABLE) - min(unused_count, FULL_TABLE)) < 2)
-with left, ui.card("Unknown tokens"):
-    if len(unknown):
-        some = (
-            f"The {len(unknown):,} most frequent"
-            if len(unknown) < figures["unknown_types"]
-            else "All of them"
-        )
-        ui.note(f"{some}. Tick one to list its examples below.")
-        controls.table(unknown[["token", "count"]], "token", token, height=260)
-    else:
+with ui.card("Unknown tokens"):
+    if token is None:
         ui.note(f"There are none in {chosen.split}.")
         for split in table["split"][(table["field"] == name) & (table["unknown_tokens"] > 0)][:3]:
             st.button(ui.literal(f"See those of {split}"), on_click=state.set_split, args=(split,))
-with right, ui.card("Unused entries"):
+    else:
+        left, right = st.columns([1, 3], gap="medium")
+        with left:
+            partly = len(unknown) < figures["unknown_types"]
+            ui.note(f"The {len(unknown):,} most frequent. " * partly + "Tick one.")
+            controls.table(unknown[["token", "count"]], "token", token, height=420)
+        with right:
+            holders = cached(coverage.rows_with, field, int(unknown["symbol"][spellings.index(token)]))
+            ui.note(f"{quote(token)} is in {count_of(len(holders), 'example')}.")
+            row = rows.browse(chosen, holders, size=5)
+if row is not None:
+    rows.show(chosen, row)
+
+unused_count, unused = cached(coverage.unused_entries, dataset, name)
+with ui.card("Unused entries"):
     if unused_count:
         first = f" These are the first {len(unused):,}." * (len(unused) < unused_count)
         ui.note(f"No split uses {unused_count:,} of the {len(vocab):,} entries, reserved ones aside.{first}")
         ui.table(unused, height=260)
     else:
         ui.note("Every entry is used, reserved ones aside.")
-
-if token is not None:
-    with ui.card("Examples with an unknown token"):
-        ui.headline(quote(token))
-        holders = cached(coverage.rows_with, field, int(unknown["symbol"][spellings.index(token)]))
-        row = rows.browse(chosen, holders)
-    if row is not None:
-        rows.show(chosen, row)
 
 with ui.card("Every split and field"):
     ui.table(table, percent=("token_coverage", "type_coverage", "example_coverage"))

@@ -71,7 +71,8 @@ def listing(corpus: Corpus, rows: Sequence[int] | IntArray) -> pd.DataFrame:
         for name in listed_columns(corpus)
     }
     texts = {name: [readable(corpus, row, name) for row in picked] for name in listed_fields(corpus)}
-    lengths = {f"{name} length": field.lengths[picked] for name, field in corpus.fields.items()}
+    measured = [name for name, field in corpus.fields.items() if name in texts or not field.is_tokens]
+    lengths = {f"{name} length": corpus.lengths(name)[picked] for name in measured}
     if is_pinyin(corpus):
         lengths = {"letters": lengths["pinyin length"]}
     places = ["{}:{}".format(*corpus.place(row)) for row in picked]

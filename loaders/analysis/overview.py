@@ -14,10 +14,10 @@ from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import to_numpy
 from loaders.corpora.pinyin.readings import HAN
 
-#: By kind, the two sides of a row that the checks of `_MISALIGNED` hold against each other.
+#: By kind, the two sides of a row that the checks of `MISALIGNED` hold against each other.
 SIDES = {"translation": "source and target", "speech": "audio and transcript"}
+MISALIGNED = {"empty-side", "length-ratio", "untranslated", "ctc-infeasible", "speech-rate"}
 
-_MISALIGNED = {"empty-side", "length-ratio", "untranslated", "ctc-infeasible", "speech-rate"}
 _UNPAIRED = "line-count-mismatch"
 _POINTS = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95, "longest": 1}
 
@@ -57,7 +57,7 @@ def volumes(dataset: Dataset) -> dict[str, str]:
 def misaligned_rows(result: CheckResult) -> tuple[int, int]:
     """How many rows have an open finding that their two sides do not match, and how many were read."""
     books = [corpus.ledger for corpus in result.dataset.values()]
-    places = {(f.split, f.file, f.line) for f in result.findings if f.code in _MISALIGNED}
+    places = {(f.split, f.file, f.line) for f in result.findings if f.code in MISALIGNED}
     unpaired = sum(book.rejected.get(_UNPAIRED, 0) for book in books)
     return len(places) + unpaired, sum(book.read for book in books)
 

@@ -148,9 +148,9 @@ class Recipe:
         """Whether `file` says just what `save` would write there, comments and layout aside."""
         return tomllib.loads(file.read_text("utf-8-sig")) == tomllib.loads(self.to_toml(file.parent))
 
-    def file_name(self) -> str:
-        """A name that other corpora in the data's folder do not get: `recipe.toml` for the folder itself."""
-        own = [] if Path(self.path).is_dir() else [Path(self.path).name]
+    def file_name(self, folder: Path) -> str:
+        """A name in `folder` that tells its data from other data. Only the folder's own is `recipe.toml`."""
+        own = [] if Path(self.path) == folder else [Path(self.path).name]
         words = re.findall(r"\w+", " ".join(own + self._chosen()))
         return ".".join(filter(None, ["-".join(words)[:_LONGEST_NAME], "recipe.toml"]))
 
@@ -228,7 +228,7 @@ class Recipe:
             f"loader = loaders.Loader.from_recipe(recipe{split}, rank=0, world_size=1)\n"
             "for epoch in range(10):\n"
             "    loader.set_epoch(epoch)\n"
-            "    for batch in loader:  # or loader.to_torch(), or loader.to_tf()\n"
+            "    for batch in loader:  # or its to_torch() or to_tf()\n"
             "        ...\n"
         )
 

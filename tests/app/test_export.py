@@ -6,6 +6,7 @@ import tomllib
 import pytest
 
 import loaders
+from app import sources
 from loaders import Batching
 from loaders.recipe import Recipe
 from tests.app.helpers import go, metrics, open_app, press, run, text, upload
@@ -52,6 +53,15 @@ def test_each_corpus_in_a_folder_gets_a_recipe_of_its_own(tmp_path):
         "en-de.recipe.toml": ".",
         "en-fr.recipe.toml": ".",
     }
+
+
+def test_corpora_that_are_saved_elsewhere_get_names_of_their_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "is_writable", lambda folder: False)
+    monkeypatch.chdir(tmp_path)
+    for data in ("demo:lm", *(write(tmp_path / name, {"train.txt": LINES}) for name in "ab")):
+        press(open_app("export", data), "Save")
+    names = sorted(file.name for file in tmp_path.glob("*.toml"))
+    assert names == ["a.recipe.toml", "b.recipe.toml", "demo-lm.recipe.toml"]
 
 
 @pytest.mark.parametrize("other", [{"data": "demo:lm"}, {"set_source": "en", "set_target": "fr"}])

@@ -30,7 +30,7 @@ def test_it_names_every_finding_and_gives_lengths_and_padding(kind):
 def test_it_gives_the_lowest_coverage_and_a_cap_for_a_long_tail(tmp_path):
     files = {"train.txt": "a b\n" * 199 + "a " * 40 + "\n", "test.txt": "a new b\n"}
     page = said(open_app(data=write(tmp_path, files)))
-    assert "Lowest in test: 75.0% of the tokens" in page
+    assert "covers 75.0% of the inputs tokens in test, its worst split" in page
     assert "A “Length cap” of 3 would drop 1 example." in page
 
 

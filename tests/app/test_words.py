@@ -50,7 +50,6 @@ def test_a_message_names_a_control_by_its_label(query, said):
 @pytest.mark.parametrize(
     ("files", "said"),
     [
-        ({"a.png": b"\0", "b.png": b"\0"}, "“Kind”"),
         ({"a.txt": "我们 的 银行\n".encode("gbk")}, 'with “Text encoding” ("gb18030") for'),
         ({"qa_train.txt": b"who made [Up]\tAnn\n"}, "with “Knowledge base”."),
         ({f"a.{tag}": b"a\n" for tag in ("en", "de", "fr")}, "with “Source files” and “Target files”,"),
@@ -60,6 +59,12 @@ def test_a_message_names_a_control_by_its_label(query, said):
 def test_a_message_about_uploads_names_no_flag_and_no_temporary_folder(files, said):
     app = upload(open_app(data="upload:"), files.items())
     assert said in text(app)
+    assert not CODE.search(text(app))
+
+
+def test_a_message_names_the_kind_control_and_not_its_flag(tmp_path):
+    app = open_app(data=write(tmp_path, {"train.txt": "words\n"}), kind="speech")
+    assert "name the “Kind”" in text(app)
     assert not CODE.search(text(app))
 
 
@@ -105,6 +110,7 @@ def test_fixed_shapes_win_over_an_adopted_loose_sort():
         ("20,000", (20_000,)),
         ("12,500", (12_500,)),
         ("100,200,300", (100, 200, 300)),
+        ("8,128,256", (8, 128, 256)),
         ("10,20 40,", (10, 20, 40)),
         ("1, 200", (1, 200)),
         ("", ()),
