@@ -21,6 +21,7 @@ from loaders.core.arrays import IntArray
 
 _CELL_CHARACTERS = 160
 _NARROW, _WIDE = 22, 60  # characters: a narrower column never wraps, and none counts as wider
+_PLACES = ("place", "file:line")  # columns that wrap rather than take room from the text
 
 
 def browse(
@@ -96,5 +97,5 @@ def _row(style: str, widths: str, cells: Sequence[str]) -> str:
 def _width(title: str, values: pd.Series[Any]) -> str:
     # GB18030 takes two bytes for the characters that are twice as wide.
     texts = (str(value)[:_WIDE].encode("gb18030", "replace") for value in (*title.split(), *values))
-    longest = min(max(map(len, texts), default=0), _WIDE)
+    longest = min(max(map(len, texts), default=0), _NARROW if title in _PLACES else _WIDE)
     return f"{0.5 * longest + 0.6:.1f}rem" if longest <= _NARROW else f"minmax(0, {longest}fr)"

@@ -21,16 +21,19 @@ _OWN_COLUMNS = ("topic", "question")  # of KB questions: ids that mean nothing t
 
 
 def browse(
-    chosen: Selection, rows: IntArray, query: str = "", *, size: int = 10, pick_first: bool = False
+    chosen: Selection, rows: IntArray, query: str = "", *, only: str | None = None, pick_first: bool = False
 ) -> int | None:
-    """One page of `rows` at a time, with `query` marked. Returns the example that is picked, if any."""
+    """One page of `rows` at a time, with `query` marked. Returns the example that is picked, if any.
+
+    For a narrow place, `only` names the one field to list.
+    """
     if not len(rows):
         return None
     at = listing.browse(
         rows,
-        lambda shown: examples.listing(chosen.corpus, rows[shown]),
+        lambda shown: examples.listing(chosen.corpus, rows[shown], only),
         "row",
-        size=size,
+        size=5 if only else 10,
         pick_first=pick_first,
         patterns=search.patterns(chosen.corpus, query),
     )
@@ -66,7 +69,8 @@ def show(chosen: Selection, row: int, query: str = "") -> None:
 
 def _field(corpus: Corpus, name: str, row: int, pattern: re.Pattern[str] | None) -> None:
     field = corpus.fields[name]
-    st.markdown(f"**{ui.literal(name)}** :gray[· {field.lengths[row]:,} {ui.literal(field.unit)}]")
+    length = count_of(field.lengths[row], field.unit.removesuffix("s"), field.unit)
+    st.markdown(f"**{ui.literal(name)}** :gray[· {ui.literal(length)}]")
     if field.is_tokens:
         _tokens(field, row, pattern)
     elif field.values is not None and field.lengths[row]:

@@ -14,7 +14,7 @@ chosen = state.selection(allow_empty=True)
 dataset, is_pinyin = chosen.dataset, chosen.dataset.kind == "pinyin"
 
 # All is laid out first, and then filled in from the quickest part to the slowest.
-verdict = st.container(key="bl-verdict")
+alert, verdict = st.container(), st.container(key="bl-verdict")
 with st.container(border=True, gap=None, key="bl-glances"):
     findings = glances.Line("Findings", "findings", picture=False)
     lengths = glances.Line("Lengths", "lengths")
@@ -49,6 +49,8 @@ reviewing.show_ledger(dataset)
 if len(chosen.corpus):
     glances.of_lengths(lengths, chosen)
     glances.of_padding(padding, chosen)
+    with alert:
+        state.warn_of_no_batch(chosen.plan())
 else:
     for line in (lengths, padding):
         line.say(f"The split {chosen.split} has no examples.")

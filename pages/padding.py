@@ -28,14 +28,15 @@ WAYS = (
 def show_cells(chosen: state.Selection, plan: Plan) -> None:
     names = list(chosen.corpus.fields)
     field = controls.switch("Field", names, "field", chosen.batching.by)
-    panels = st.grid(2, min_column_width=400)
-    with panels, ui.card("By bucket", "A batch is padded to its own longest example, or to its fixed shape."):
-        buckets = cached(padding.by_bucket, plan, field)
-        chart, rows = controls.tabs("buckets")
-        with chart:
-            ui.chart(charts.bucket_chart(buckets))
-        with rows:
-            ui.table(buckets, percent=("padding",), height=320)
+    panels = st.grid(2 if plan.boundaries else 1, min_column_width=400)
+    if plan.boundaries:
+        with panels, ui.card("By bucket", "A batch is padded to its longest example, or to its fixed shape."):
+            buckets = cached(padding.by_bucket, plan, field)
+            chart, rows = controls.tabs("buckets")
+            with chart:
+                ui.chart(charts.bucket_chart(buckets))
+            with rows:
+                ui.table(buckets, percent=("padding",), height=320)
     with panels, ui.card("By step", "Epoch 0, in the order that training sees."):
         steps = cached(padding.by_step, plan, field)
         chart, rows = controls.tabs("steps")

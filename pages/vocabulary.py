@@ -104,7 +104,7 @@ with ui.card("Unknown tokens"):
         with right:
             holders = cached(coverage.rows_with, field, int(unknown["symbol"][spellings.index(token)]))
             ui.note(f"{quote(token)} is in {count_of(len(holders), 'example')}.")
-            row = rows.browse(chosen, holders, size=5)
+            row = rows.browse(chosen, holders, only=name)
 if row is not None:
     rows.show(chosen, row)
 
@@ -118,4 +118,4 @@ with ui.card("Unused entries"):
         ui.note("Every entry is used, reserved ones aside.")
 
 with ui.card("Every split and field"):
-    ui.table(table, percent=("token_coverage", "type_coverage", "example_coverage"))
+    ui.table(table.drop(columns="example_coverage"), percent=("token_coverage", "type_coverage"))

@@ -63,9 +63,12 @@ def arrange(corpus: Corpus, rows: IntArray, order: Order, line: int | None = Non
     return rows[np.argsort(-lengths if order == "longest" else lengths, kind="stable")]
 
 
-def listing(corpus: Corpus, rows: Sequence[int] | IntArray) -> pd.DataFrame:
-    """A few examples as a table: the index that batches carry, text, lengths, and the place in the files."""
+def listing(corpus: Corpus, rows: Sequence[int] | IntArray, only: str | None = None) -> pd.DataFrame:
+    """A few examples: the index that batches carry, text and lengths or `only` one text, and their places."""
     picked = np.asarray(rows, np.int64)
+    places = {"file:line": ["{}:{}".format(*corpus.place(row)) for row in picked]}
+    if only is not None:
+        return pd.DataFrame({"#": picked, only: [readable(corpus, row, only) for row in picked], **places})
     details = {
         name: corpus.meta[name].take(picked).cast(TEXT).fill_null("").to_pylist()
         for name in listed_columns(corpus)
@@ -75,8 +78,7 @@ def listing(corpus: Corpus, rows: Sequence[int] | IntArray) -> pd.DataFrame:
     lengths = {f"{name} length": corpus.lengths(name)[picked] for name in measured}
     if is_pinyin(corpus):
         lengths = {"letters": lengths["pinyin length"]}
-    places = ["{}:{}".format(*corpus.place(row)) for row in picked]
-    return pd.DataFrame({"#": picked, **details, **texts, **lengths, "file:line": places})
+    return pd.DataFrame({"#": picked, **details, **texts, **lengths, **places})
 
 
 def tokens(field: Field, row: int, limit: int = 600) -> pd.DataFrame:

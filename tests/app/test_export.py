@@ -118,7 +118,7 @@ def test_a_recipe_uploaded_with_its_data_applies_to_that(tmp_path):
 @pytest.mark.parametrize("page", ["overview", "lengths", "padding", "export"])
 def test_a_cap_that_drops_everything_is_a_warning_and_no_figure(tmp_path, page):
     app = open_app(page, write(tmp_path, {"train.txt": LINES}), max_length=1)
-    assert "These settings leave no batch" in text(app)
+    assert app.warning[0].value == "These settings leave no batch."
     assert "4 examples dropped: longer than “Length cap”." in text(app)
     assert not [label for label in metrics(app) if label.startswith(("Padding", "Steps"))]
     assert "Save" not in [button.label for button in app.button]
