@@ -43,7 +43,7 @@ def field_holds(corpus: Corpus, name: str, query: str, progress: Progress | None
     """Which examples hold `query` in one field."""
     field, found = corpus.fields[name], np.zeros(len(corpus), bool)
     pattern, words = _pattern(corpus, name, query)
-    text, rows = _without_eos(field), np.arange(len(field))
+    rows = np.arange(len(field))
     if not words:
         return found
     if field.raw is None and field.style == "subword":
@@ -52,12 +52,14 @@ def field_holds(corpus: Corpus, name: str, query: str, progress: Progress | None
         # Joining is the slow step, so first keep the rows that hold the rarest part in some token.
         parts = list("".join(words)) if field.style == "char" else words
         holders = [_matches(field.token_table, _phrase(part)) for part in parts[:8]]
-        rows = np.flatnonzero(text.row_sums(min(holders, key=lambda mask: int(field.counts[mask].sum()))))
+        rarest = min(holders, key=lambda mask: int(field.counts[mask].sum()))
+        rows = np.flatnonzero(field.row_sums(rarest))
         if parts == [query]:
-            found[rows] = True
+            found[rows] = _without_eos(field.take(rows)).row_sums(rarest) > 0
             return found
-    for block in row_blocks(text.lengths[rows], _BLOCK):
-        found[rows[block]] = _matches(text.joined(rows[block]), pattern)
+    text = _without_eos(field.take(rows))
+    for block in row_blocks(text.lengths, _BLOCK):
+        found[rows[block]] = _matches(text.joined(block), pattern)
         if progress is not None:
             progress(f"Searching {name}", block.stop, len(rows))
     return found
