@@ -1,5 +1,6 @@
 """Padding efficiency: how many cells are padding, where they are, and what other batching would give."""
 
+import pandas as pd
 import streamlit as st
 
 from app import controls, state, ui, wording
@@ -9,6 +10,7 @@ from loaders.analysis.lengths import deciding_field
 from loaders.batching import exports
 from loaders.batching.plan import Plan
 from loaders.charts import padding as charts
+from loaders.charts.theme import Chart
 from loaders.core.spelling import count_of
 
 RECURRENCE = (
@@ -25,6 +27,14 @@ WAYS = (
 )
 
 
+def chart_and_table(card: str, figure: Chart, table: pd.DataFrame) -> None:
+    first, second = controls.tabs(card)
+    with first:
+        ui.chart(figure)
+    with second:
+        ui.table(table, percent=("padding",), height=320)
+
+
 def show_cells(chosen: state.Selection, plan: Plan) -> None:
     names = list(chosen.corpus.fields)
     field = controls.switch("Field", names, "field", chosen.batching.by)
@@ -32,18 +42,10 @@ def show_cells(chosen: state.Selection, plan: Plan) -> None:
     if plan.boundaries:
         with panels, ui.card("By bucket", "A batch is padded to its longest example, or to its fixed shape."):
             buckets = cached(padding.by_bucket, plan, field)
-            chart, rows = controls.tabs("buckets")
-            with chart:
-                ui.chart(charts.bucket_chart(buckets))
-            with rows:
-                ui.table(buckets, percent=("padding",), height=320)
+            chart_and_table("buckets", charts.bucket_chart(buckets), buckets)
     with panels, ui.card("By step", "Epoch 0, in the order that training sees."):
         steps = cached(padding.by_step, plan, field)
-        chart, rows = controls.tabs("steps")
-        with chart:
-            ui.chart(charts.step_chart(steps))
-        with rows:
-            ui.table(steps.round({"real": 0, "allocated": 0}), percent=("padding",), height=320)
+        chart_and_table("steps", charts.step_chart(steps), steps.round({"real": 0, "allocated": 0}))
 
     step, largest = state.picked("step", range(len(plan)), 0), cached(padding.largest_batches, plan)
     picture, listing = ui.side_by_side(len(largest) >= FULL_TABLE)
@@ -70,11 +72,7 @@ def show_ranks(plan: Plan) -> None:
     except ValueError as error:
         ui.notice("warning", "This many ranks cannot take equal steps.", wording.of_batching(error))
         return
-    chart, rows = controls.tabs("ranks")
-    with chart:
-        ui.chart(charts.rank_chart(ranks))
-    with rows:
-        ui.table(ranks, percent=("padding",), height=320)
+    chart_and_table("ranks", charts.rank_chart(ranks), ranks)
     left_out = len(plan.indices) - ranks["examples"].sum()
     ui.note(
         f"Each rank takes {count_of(ranks['steps'].iloc[0], 'step')}. On average a rank holds "

@@ -125,10 +125,11 @@ def _subword_pattern(query: str) -> str:
 
 def _without_eos(field: Field) -> Field:
     """Rows as `Field.text` gives them, so that "os" is not found in every end mark."""
-    if field.values is None or field.vocab is None or field.vocab.eos_id is None or not len(field.values):
+    eos = field.vocab.eos_id if field.vocab is not None else None
+    if eos is None or not isinstance(field.values, np.ndarray) or not len(field.values):
         return field
     last = field.values[np.maximum(field.starts + field.lengths - 1, 0)]
-    ends = (last if field.model_ids is None else field.model_ids[last]) == field.vocab.eos_id
+    ends = (last if field.model_ids is None else field.model_ids[last]) == eos
     return replace(field, lengths=field.lengths - (ends & (field.lengths > 0)))
 
 

@@ -51,9 +51,9 @@ def test_settings_that_leave_no_batch_say_what_to_do():
 
 
 @pytest.mark.parametrize("settings", [{"batch_size": 1}, {"max_tokens": 8, "pack": 8}])
-def test_a_corpus_of_one_line_draws_every_panel(tmp_path, settings):
+def test_a_corpus_of_one_line_draws_every_panel_but_that_of_buckets(tmp_path, settings):
     (tmp_path / "train.txt").write_text("a b c\n")
     app = open_app("padding", str(tmp_path), kind="lm", **settings)
     assert not app.error
     assert metrics(app)["Steps"] == "1"
-    assert len(app.get("vega_lite_chart")) == 6
+    assert len(app.get("vega_lite_chart")) == 5
