@@ -125,7 +125,7 @@ def _columns() -> dict[str, str]:
     now = state.settings()
     # If the table cannot be read, opening it has already said why.
     with suppress(ValueError, OSError), restrict_to(state.within()):
-        return dict(describe(sources.locate(now.data), now.options.get("encoding")))
+        return dict(describe(sources.locate(now.data), **now.options))
     return {}
 
 

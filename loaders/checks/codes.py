@@ -13,6 +13,11 @@ class Meaning(NamedTuple):
 _LEFT_OUT = "The row cannot be read, so it is left out."
 
 MEANINGS = {
+    "assumed-format": Meaning(
+        "Guesses about the format",
+        "If a guess is wrong, so is every figure, and the model learns the misreading.",
+    ),
+    "unmatched-rows": Meaning("Utterances without a transcript", "They are missing from the corpus."),
     "malformed-row": Meaning("Malformed rows", _LEFT_OUT),
     "bad-encoding": Meaning("Rows that are not valid text", _LEFT_OUT),
     "corrupt-record": Meaning(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from loaders.checks.codes import meaning
 from loaders.checks.result import CheckResult
 from loaders.core import Finding, Severity
+from loaders.core.finding import ASSUMED
 from loaders.core.spelling import count_of
 
 
@@ -21,12 +22,12 @@ class Group:
 
 
 def group_findings(findings: Iterable[Finding]) -> list[Group]:
-    """Findings by code and severity: errors first, then the largest."""
+    """Findings by code and severity: guesses about the format first, then errors, then the largest."""
     found: dict[tuple[str, Severity], list[Finding]] = {}
     for finding in findings:
         found.setdefault((finding.code, finding.severity), []).append(finding)
     groups = [Group(code, severity, *meaning(code), tuple(each)) for (code, severity), each in found.items()]
-    return sorted(groups, key=lambda group: (group.severity != "error", -len(group.findings), group.code))
+    return sorted(groups, key=lambda g: (g.code != ASSUMED, g.severity != "error", -len(g.findings), g.code))
 
 
 def verdict_sentence(result: CheckResult) -> str:
@@ -34,6 +35,11 @@ def verdict_sentence(result: CheckResult) -> str:
     if result.errors:
         rest = f", and {warnings} to judge" if result.warnings else ""
         return f"Not ready to train on: {count_of(result.errors, 'error')} to fix or exclude{rest}."
+    if guesses := sum(finding.code == ASSUMED for finding in result.findings):
+        rest = f", and {count_of(result.warnings - guesses, 'more warning')} to judge" * (
+            result.warnings > guesses
+        )
+        return f"Not confirmed: {count_of(guesses, 'guess', 'guesses')} about the format to settle{rest}."
     if result.warnings:
         return f"Can be trained on: no errors, and {warnings} to judge."
     settled = result.accepted or result.excluded

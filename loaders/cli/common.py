@@ -54,11 +54,12 @@ def open_dataset(
     path: str,
     kind: str | None = None,
     settings: Sequence[str] | None = None,
-    *,
     review: Path | None = None,
     no_review: bool = False,
+    *,
     workers: int | None = None,
     scheduler: str | None = None,
+    split: str | None = None,
 ) -> Dataset:
     """Read past bad rows, with a progress bar. `settings` are the values of --set."""
     if review is not None and no_review:
@@ -74,7 +75,10 @@ def open_dataset(
         options[name] = value
     with progress_bar() as progress:
         where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress}
-        return load(path, kind, "skip", review=review or not no_review, **where, **options)
+        dataset = load(path, kind, "skip", review=review or not no_review, **where, **options)
+    if split is not None and split not in dataset:
+        raise ValueError(f"There is no split {split!r}. The splits are: {', '.join(dataset)}.")
+    return dataset.holding(split)
 
 
 def refuse_source(output: Path, dataset: Dataset) -> None:

@@ -89,11 +89,9 @@ def plan(
         }
     )
     dataset = common.open_dataset(
-        path, kind, settings, review=review, no_review=no_review, workers=workers, scheduler=scheduler
+        path, kind, settings, review, no_review, workers=workers, scheduler=scheduler, split=split
     )
     split = next(iter(dataset)) if split is None else split
-    if split not in dataset.splits:
-        raise ValueError(f"There is no split {split!r}. The splits are: {', '.join(dataset)}.")
     corpus = dataset[split]
     if not len(corpus):
         raise ValueError(f"The split {split!r} has no examples. `batchlens check` says where its rows went.")

@@ -39,11 +39,9 @@ def report(
     rows = batch_size or (None if max_tokens else 32)
     batching = Batching(batch_size=rows, max_tokens=max_tokens, buckets=parse_buckets(buckets))
     dataset = common.open_dataset(
-        path, kind, settings, review=review, no_review=no_review, workers=workers, scheduler=scheduler
+        path, kind, settings, review, no_review, workers=workers, scheduler=scheduler, split=split
     )
     common.refuse_source(output, dataset)
-    if split is not None and split not in dataset.splits:
-        raise ValueError(f"There is no split {split!r}. The splits are: {', '.join(dataset)}.")
     with common.progress_bar() as progress:
         result = check(dataset, workers=workers, scheduler=scheduler, progress=progress)
     write_atomic(output, report_html(result, batching, seed, split))

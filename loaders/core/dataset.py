@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -38,15 +39,30 @@ class Dataset(Mapping[str, Corpus]):
     #: The review file that was applied, and the indices in `rows` that it excluded.
     review: Path | None = None
     excluded: Mapping[str, IntArray] = field(default_factory=dict)
+    #: Names that single files go by although they are no split, as part-00001 in a split of shards.
+    #: `by_file` reads the dataset in which they are splits, with the ids that they have there.
+    aliases: frozenset[str] = frozenset()
+    by_file: Callable[[], Dataset] | None = None
 
     # Mapping would compare by content, and so be unhashable.
     __eq__ = object.__eq__
     __hash__ = object.__hash__
 
     def __getitem__(self, split: str) -> Corpus:
-        if split not in self.splits:
+        if split not in self:
             raise KeyError(f"There is no split {split!r}. The splits are: {', '.join(self.splits)}.")
-        return self.splits[split]
+        return self.holding(split).splits[split]
+
+    def __contains__(self, split: object) -> bool:
+        return split in self.splits or split in self.aliases
+
+    def holding(self, split: str | None) -> Dataset:
+        """The dataset that has `split` among its splits: this one, unless that name is an alias."""
+        return self._by_file if split in self.aliases else self
+
+    @cached_property
+    def _by_file(self) -> Dataset:
+        return self if self.by_file is None else self.by_file()
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.splits)

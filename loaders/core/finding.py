@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from loaders.core.spelling import quote
+
 Severity = Literal["error", "warning"]
+
+ASSUMED = "assumed-format"
+#: In the message of a guess, this parts what was assumed from how to settle it.
+SETTLE = " To settle this, set "
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +32,8 @@ class Finding:
     line: int | None = None
     position: int | None = None
     text: str | None = None
+    #: For a guess of reading: the sets of options that would settle it, as text. The first is the guess.
+    answers: Sequence[Mapping[str, str]] | None = field(default=None, compare=False, repr=False)
 
     @property
     def place(self) -> str:
@@ -56,6 +64,20 @@ class DataError(ValueError):
 
     def __str__(self) -> str:
         return str(self.finding)
+
+
+def assumed(statement: str, file: str | None, line: int | None, *answers: Mapping[str, str]) -> Finding:
+    """The warning for a guess. Each of `answers` is options that settle it, and the first confirms it."""
+    ways = [
+        " with ".join(f"{name}={_spelled(value)}" for name, value in each.items()) for each in answers[:4]
+    ]
+    ways[0] += " (as assumed)"
+    message = f"{statement}{SETTLE}{' or '.join(ways)}."
+    return Finding(ASSUMED, "warning", message, file=file, line=line, answers=answers)
+
+
+def _spelled(value: str) -> str:
+    return value if value.isalnum() else quote(value, 120)
 
 
 def raise_first_error(findings: Iterable[Finding], advice: str = "") -> None:

@@ -44,8 +44,14 @@ def _as(value: Any, hint: Any) -> Any:
     text = value.strip().lower() if isinstance(value, str) else None
     if get_origin(hint) in (tuple, Sequence):
         items = value if text is None else list(filter(None, map(str.strip, value.split(","))))
+        of_names = get_args(hint)[0] is str
+        if of_names and type(items) is int:
+            items = [items]
         if isinstance(items, list | tuple):
-            return tuple(convert(item, get_args(hint)[0]) for item in items)
+            # A column is named by its number where there is no header.
+            return tuple(
+                str(i) if of_names and type(i) is int else convert(i, get_args(hint)[0]) for i in items
+            )
     elif hint in (int, float):
         if isinstance(value, str | (Integral if hint is int else Real)) and not isinstance(value, bool):
             return hint(value)

@@ -63,7 +63,7 @@ class Store:
             }
         if isinstance(value, Mapping):
             return {"$": "mapping", "items": {key: self.encode(item) for key, item in value.items()}}
-        if isinstance(value, tuple | list):
+        if isinstance(value, tuple | list | frozenset):
             return [self.encode(item) for item in value]
         raise TypeError(f"A {type(value).__name__} cannot be stored.")
 
@@ -80,7 +80,8 @@ class Store:
             case "path":
                 return Path(entry["path"])
             case "finding":
-                return Finding(*entry["fields"])
+                *plain, answers = entry["fields"]
+                return Finding(*[*plain, answers and self.decode(answers)])
             case "mapping":
                 return {key: self.decode(item) for key, item in entry["items"].items()}
             case name:

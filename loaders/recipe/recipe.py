@@ -42,7 +42,7 @@ _DATA_KEYS: dict[str, type] = dict.fromkeys(
 _TYPE_NAMES: dict[type, str] = {int: "a whole number", str: "a string", dict: "a table"}
 
 #: The options that choose one of several corpora at a path.
-_CHOOSERS = ("source", "target", "columns")
+_CHOOSERS = ("source", "target", "columns", "files")
 
 PathLike = str | os.PathLike[str]
 
@@ -189,6 +189,7 @@ class Recipe:
             **running,
             **self.options,
         )
+        dataset = dataset.holding(next((name for name in self.fingerprints if name in dataset.aliases), None))
         found = _vocabularies(dataset)
         for name, recorded in self.vocabulary.items():
             if found.get(name) != recorded:

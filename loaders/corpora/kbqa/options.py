@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from loaders.formats.options import ColumnOptions
+
 
 @dataclass(frozen=True)
-class Options:
+class Options(ColumnOptions):
     kb: str | None = None
     entities: str | None = None
     #: A saved dictionary, which keeps the ids of a checkpoint when the files change.
     vocab: str | None = None
     per_answer: bool = False
-    encoding: str | None = None

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
+from loaders.formats.options import TextOptions
+
 
 @dataclass(frozen=True)
-class Options:
+class Options(TextOptions):
     vocab: str | None = None
     separator: str = "<eos>"
     min_length: int = 1
-    encoding: str | None = None
 
     def __post_init__(self) -> None:
         if self.min_length < 1:

@@ -3,19 +3,21 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from loaders.formats.options import ColumnOptions
+
 Keyboard = Literal["qwerty", "nine"]
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(ColumnOptions):
     keyboard: Keyboard = "qwerty"
     vocab: str | None = None
     clauses: bool = False
     min_length: int | None = None
     max_length: int | None = None
-    encoding: str | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.keyboard not in ("qwerty", "nine"):
             raise ValueError(f"keyboard must be 'qwerty' or 'nine', not {self.keyboard!r}.")
         if self.min_length is not None and self.min_length < 0:

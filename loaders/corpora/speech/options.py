@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from loaders.formats.options import FileOptions
+
 
 @dataclass(frozen=True)
-class Options:
+class Options(FileOptions):
     #: What the model divides the frame count by before CTC.
     stride: int = 1
 

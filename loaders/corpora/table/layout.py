@@ -7,9 +7,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from loaders.core import DataError
 from loaders.core.spelling import visible
+from loaders.core.values import convert, hints
 from loaders.corpora.kind import Layout
 from loaders.corpora.splits import group_splits
 from loaders.corpora.table.manifests import length_column, rate_column
@@ -18,6 +20,7 @@ from loaders.formats import open_table
 from loaders.formats.columns import column_type
 from loaders.formats.delimited import Delimited
 from loaders.formats.headers import side_columns
+from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import ColumnType, Format, Table
 from loaders.io.access import Listing, option_path
 from loaders.tokenizers import BUILT_IN
@@ -60,11 +63,16 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     return Layout(group_splits(tables, path), extras, confident=False)
 
 
-def describe(path: str | os.PathLike[str], encoding: str | None = None) -> dict[str, ColumnType]:
-    """Each column of the first table at `path`, and what it holds, judged by its first rows."""
-    options = Options(encoding=encoding)
+def first_table(path: str | os.PathLike[str], **given: Any) -> Format | None:
+    """How the first table at `path` is written. Of the options `given`, those of every format count."""
+    options = Options(**{name: convert(given.get(name), hint) for name, hint in hints(ColumnOptions).items()})
     layout = locate(Listing(Path(path)), options, True)
-    return {} if layout is None else column_types(next(open_files(layout.files, layout, options)))
+    return layout and next(open_files(next(iter(layout.splits.values())), layout, options), None)
+
+
+def describe(path: str | os.PathLike[str], **given: Any) -> dict[str, ColumnType]:
+    """Each column of the first table at `path`, and what it holds, judged by its first rows."""
+    return {} if (table := first_table(path, **given)) is None else column_types(table)
 
 
 def open_files(files: Sequence[Path], layout: Layout, options: Options) -> Iterator[Format]:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from loaders.formats.options import ColumnOptions
+
 
 @dataclass(frozen=True)
-class Options:
+class Options(ColumnOptions):
     #: Each side's files, or the language tag in their names.
     source: tuple[str, ...] | None = None
     target: tuple[str, ...] | None = None
@@ -14,4 +16,3 @@ class Options:
     #: How text is split where no subword vocabulary does it. By default, by character if it has no spaces.
     source_tokenizer: Literal["whitespace", "character"] | None = None
     target_tokenizer: Literal["whitespace", "character"] | None = None
-    encoding: str | None = None

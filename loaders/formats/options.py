@@ -1,0 +1,33 @@
+"""The options that say which files to read and how they are written. Each kind's own extend these."""
+
+from dataclasses import dataclass
+
+#: Between the sides of a pair, as fast_align and Moses write it. Any other delimiter is one character.
+BARS = "|||"
+
+_NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions:
+    #: Names or globs, relative to the folder that is opened: only these files are data.
+    files: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextOptions(FileOptions):
+    encoding: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnOptions(TextOptions):
+    #: Whether the first row names the columns. Without a header, they are numbered from 1.
+    header: bool | None = None
+    delimiter: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.delimiter is not None:
+            mark = _NAMED.get(self.delimiter.lower(), self.delimiter)
+            if (len(mark) != 1 and mark != BARS) or mark in '"\r\n':
+                raise ValueError(f'delimiter must be one character, such as ";", or tab; not {mark!r}.')
+            object.__setattr__(self, "delimiter", mark)
