@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import os
+import warnings
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from loaders.core import DataError, Dataset
-from loaders.core.finding import raise_first_error
-from loaders.core.spelling import count_of
+from loaders.core.finding import ASSUMED, raise_first_error
+from loaders.core.spelling import count_of, listed
+from loaders.core.values import convert, hints
 from loaders.corpora.context import ReadContext
 from loaders.corpora.detect import detect
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.splits import in_order
 from loaders.demo import DEMO, data_path
-from loaders.io.access import Listing, allowed, folder_of, restrict_to
+from loaders.formats.options import FileOptions
+from loaders.io.access import allowed, folder_of, restrict_to
 from loaders.io.cache import cached, stamp_files, uncached
+from loaders.io.listing import Listing
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
 from loaders.review.apply import apply_review, sort_findings
@@ -25,8 +29,6 @@ from loaders.review.decisions import Review
 from loaders.review.places import find_review
 
 PathLike = str | os.PathLike[str]
-
-_LISTED = 5
 
 
 def load(
@@ -46,6 +48,7 @@ def load(
 
     The kind is detected unless given, and `options` are the kind's own. A row that cannot be read raises
     `DataError`; with `on_error="skip"` it is left out and recorded in the dataset's findings.
+    A guess about the format is a finding too, and unless errors are skipped, also a `UserWarning`.
 
     `review` is a review file to obey, True for the corpus's own if it has one, or False for none.
     `within` is a folder that every file must lie in. Reading runs on `workers` local cores, or on the
@@ -74,18 +77,28 @@ class Located:
     layout: Layout = field(compare=False)
     #: The names of the files beside the corpus that are no part of it.
     unread: tuple[str, ...]
+    #: Whether each file is a split, in place of what they are together.
+    by_file: bool = False
 
     def load(self, on_error: str, cache: bool, runner: Runner) -> Dataset:
-        kind, path = self.kind, self.path
-        read = partial(_read, kind, self.options, self.layout, folder_of(path), runner)
+        kind, path, layout = self.kind, self.path, self.layout
+        read = partial(_read, kind, self.options, layout, folder_of(path), runner)
         early = {k: v for k, v in vars(self.options).items() if k not in kind.uncached_options}
-        key, label = (str(path), kind.name, early), f"{kind.name}: {path}"
+        key, label = (str(path), kind.name, early, self.by_file), f"{kind.name}: {path}"
         with restrict_to(self.within):
             dataset = cached(label, key, self.stamp, read) if cache else uncached(read)
-        more = f" and {len(self.unread) - _LISTED:,} more" * (len(self.unread) > _LISTED)
-        notes = dataset.notes + (f"Not read: {', '.join(self.unread[:_LISTED])}{more}.",) * bool(self.unread)
         given = {name: getattr(self.options, name) for name in self.given}
-        dataset = replace(dataset, path=path, options=given, rows=dataset.splits, notes=notes)
+        reopen = partial(_load_by_file, path, kind.name, given, self.review, self.within, on_error, cache)
+        dataset = replace(
+            dataset,
+            path=path,
+            options=given,
+            rows=dataset.splits,
+            findings=(*layout.doubts, *dataset.findings),
+            notes=dataset.notes + (f"Not read: {listed(self.unread)}.",) * bool(self.unread),
+            aliases=frozenset(layout.by_file.splits if layout.by_file else ()) - set(dataset),
+            by_file=reopen,
+        )
         decisions = Review() if self.review is None else Review.open(self.review)
         if on_error == "raise":
             _refuse_bad_rows(dataset, decisions)
@@ -117,16 +130,37 @@ def locate(
                 raise DataError(
                     "There is no such file or folder. Check the path.", str(path), code="not-found"
                 )
-            found, settings, layout = detect(listing := Listing(path), kind, given)
+            listing = Listing(path, convert(given.get("files"), hints(FileOptions)["files"]))
+            found, settings, layout = detect(listing, kind, given)
             used = set(layout.files)
-            unread = tuple(file.name for file in listing.files() if file != path and file not in used)
-            stamp = f"{stamp_files(map(allowed, layout.files))}-{layout.digest}"
+            unread = tuple(file.name for file in listing.everything() if file not in used)
+            stamp = _stamp(layout)
             file = find_review(path, review)
             review_stamp = stamp_files([file] if file else [])
         except OSError as error:
             cause = f"This cannot be opened: {error.strerror}."
             raise DataError(cause, str(error.filename or path)) from error
     return Located(path, found, settings, tuple(given), file, within, stamp, review_stamp, layout, unread)
+
+
+def _stamp(layout: Layout) -> str:
+    return f"{stamp_files(map(allowed, layout.files))}-{layout.digest}"
+
+
+def _load_by_file(
+    path: Path,
+    kind: str,
+    options: Any,
+    review: Path | None,
+    within: PathLike | None,
+    on_error: str,
+    cache: bool,
+) -> Dataset:
+    found = locate(path, kind, review=False, within=within, **options)
+    layout = found.layout.by_file or found.layout
+    with restrict_to(within):
+        found = replace(found, layout=layout, stamp=_stamp(layout), review=review, unread=(), by_file=True)
+    return found.load(on_error, cache, Runner())
 
 
 def _read(kind: Kind, settings: Any, layout: Layout, root: Path, runner: Runner, store: Store) -> Dataset:
@@ -146,7 +180,11 @@ def _read(kind: Kind, settings: Any, layout: Layout, root: Path, runner: Runner,
 
 
 def _refuse_bad_rows(dataset: Dataset, decisions: Review) -> None:
-    errors = sort_findings(dataset, decisions, (f for f in dataset.findings if f.severity == "error")).open
+    found = (f for f in dataset.findings if f.severity == "error" or f.code == ASSUMED)
+    unsettled = sort_findings(dataset, decisions, found).open
+    for guess in (finding for finding in unsettled if finding.code == ASSUMED):
+        warnings.warn(str(guess), stacklevel=4)
+    errors = [finding for finding in unsettled if finding.severity == "error"]
     more = f" {count_of(len(errors) - 1, 'more error follows', 'more errors follow')}." * (len(errors) > 1)
     advice = ' With on_error="skip", reading goes on and lists each fault in dataset.findings.'
     raise_first_error(errors, more + advice)

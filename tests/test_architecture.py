@@ -87,11 +87,9 @@ def test_the_manual_lists_the_public_names():
 
 
 def test_the_caches_key_covers_all_that_reading_imports():
-    covered = {path for part in cache.CODE for path in (ROOT / "loaders").glob(part)}
+    covered = set(map(Path, cache.code_files()))
     found = {name for path, name in imports("loaders") if path in covered and path.name != "loading.py"}
-    assert {name.split(".")[1] for name in found if under(name, "loaders")} <= {
-        p.split("/")[0] for p in cache.CODE
-    }
+    assert {name.split(".")[1] for name in found if under(name, "loaders")} <= set(cache.CODE)
     others = {name.split(".")[0].lower() for name in found} - {*sys.stdlib_module_names, "loaders"}
     # These run tasks, place files, check CRCs or serve only `prepare`. `google` is protobuf.
     assert others - cache.LIBRARIES == {

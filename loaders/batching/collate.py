@@ -118,18 +118,19 @@ class Collator:
         order = np.argsort(widths, kind="stable")
         picked = index[spans(offsets_of(rows)[order], rows[order])]
         rows, widths = rows[order], widths[order]
-        lengths = field.lengths.take(picked)
-        lengths[picked == NO_EXAMPLE] = 0
         by_width: Columns = {}
-        if field.values is not None:
-            edges = offsets_of(rows).tolist()
+        if field.values is None:
+            lengths = np.where(picked == NO_EXAMPLE, 0, field.lengths.take(picked))
+        else:
+            column = field.pick(picked)
+            lengths, edges = column.lengths, offsets_of(rows).tolist()
             values = by_width.setdefault(name, [])
             masks: list[Array] = []
             for first, last in pairwise([0, *(np.flatnonzero(np.diff(widths)) + 1).tolist(), len(widths)]):
                 base, width = edges[first], int(widths[first])
                 group = slice(base, edges[last])
                 parts = [slice(a - base, b - base) for a, b in pairwise(edges[first : last + 1])]
-                values += map(field.padded(picked[group], width).__getitem__, parts)
+                values += map(column.padded(group, width).__getitem__, parts)
                 if self.masks:
                     masks += map((np.arange(width) < lengths[group, None]).__getitem__, parts)
             if self.masks:

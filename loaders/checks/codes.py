@@ -17,7 +17,9 @@ MEANINGS = {
         "Guesses about the format",
         "If a guess is wrong, so is every figure, and the model learns the misreading.",
     ),
-    "unmatched-rows": Meaning("Utterances without a transcript", "They are missing from the corpus."),
+    "unmatched-rows": Meaning(
+        "Files that list different utterances", "An utterance lacks its text, its length or its audio."
+    ),
     "malformed-row": Meaning("Malformed rows", _LEFT_OUT),
     "bad-encoding": Meaning("Rows that are not valid text", _LEFT_OUT),
     "corrupt-record": Meaning(

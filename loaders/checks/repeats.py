@@ -7,33 +7,44 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from loaders.core import Corpus, Field, Finding
-from loaders.core.arrays import HashArray, IntArray, mix
+from loaders.core.arrays import HashArray, mix, offsets_of
 from loaders.core.field import hash_texts
 from loaders.core.spelling import quote
 
 
 def check_repeats(splits: Mapping[str, Corpus], labelled: tuple[str, str] | None) -> Iterator[Finding]:
     """`splits` come in the order train, dev, test."""
-    earlier: list[tuple[Corpus, HashArray, IntArray]] = []
-    for corpus in splits.values():
-        # A length with no id or path beside it says nothing of the content.
-        if not len(corpus) or (not corpus.meta and all(f.values is None for f in corpus.fields.values())):
-            continue
-        distinct, firsts, groups = np.unique(corpus.hashes, return_index=True, return_inverse=True)
+    # A length with no id or path beside it says nothing of the content.
+    corpora = [
+        c
+        for c in splits.values()
+        if len(c) and (c.meta or any(f.values is not None for f in c.fields.values()))
+    ]
+    found = [np.unique(corpus.hashes, return_index=True, return_inverse=True) for corpus in corpora]
+    # The distinct rows of all splits in turn, and for each of them where it first stands among these.
+    starts = offsets_of(np.array([len(distinct) for distinct, *_ in found], np.int64))
+    origins = np.arange(starts[-1])
+    if len(found) > 1:
+        every = np.concatenate([distinct for distinct, *_ in found])
+        # Sorted runs, which a stable sort merges quickly.
+        order = np.argsort(every, kind="stable")
+        new = np.diff(every[order], prepend=~every[order[:1]]) != 0
+        origins[order] = order[new][new.cumsum() - 1]
+    for corpus, start, (_, firsts, groups) in zip(corpora, starts.tolist(), found, strict=False):
         for row in np.flatnonzero(firsts[groups] != np.arange(len(corpus))).tolist():
             message = f"This row repeats {_where(corpus, firsts[groups[row]], corpus, row)}."
             yield corpus.finding(row, "duplicate", "warning", message)
-        unseen = np.ones(len(corpus), bool)
-        for other, hashes, rows in earlier:
-            at = hashes.searchsorted(distinct).clip(max=len(hashes) - 1)[groups]
-            held = unseen & (hashes[at] == corpus.hashes)
-            unseen &= ~held
-            for row in np.flatnonzero(held).tolist():
-                message = (
-                    f"This row is also in {other.split}, at {_where(other, rows[at[row]], corpus, row)}."
-                )
-                yield corpus.finding(row, "split-overlap", "warning", message)
-        earlier.append((corpus, distinct, firsts))
+        rows = np.flatnonzero((origins[start : start + len(firsts)] < start)[groups])
+        twins = origins[start + groups[rows]]
+        homes = starts.searchsorted(twins, side="right") - 1
+        for row, home, twin in zip(
+            rows.tolist(), homes.tolist(), (twins - starts[homes]).tolist(), strict=True
+        ):
+            other = corpora[home]
+            message = (
+                f"This row is also in {other.split}, at {_where(other, found[home][1][twin], corpus, row)}."
+            )
+            yield corpus.finding(row, "split-overlap", "warning", message)
         if labelled is not None:
             yield from _conflicts(corpus, *labelled)
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 
 import numpy as np
 
 from loaders.core import Corpus, Field, Finding
 from loaders.core.vocab import MISSING
-from loaders.corpora.splits import training_splits
+from loaders.corpora.splits import grouped, training_splits
+
+Share = Callable[[Field], float]
 
 _MIN_ROWS = 20
 _LENGTH_FACTOR = 1.5
@@ -18,36 +21,49 @@ _UNKNOWN_SHARE = 0.2
 
 
 def check_shifts(splits: Mapping[str, Corpus]) -> Iterator[Finding]:
+    # MetaQA's 2-hop/dev is measured against 2-hop/train.
+    families = grouped((name.rpartition("/")[0], name) for name in splits)
+    bases = {
+        name: base for names in families.values() for base in training_splits(names)[:1] for name in names
+    }
+    # What is measured of a training split is measured once, however many are compared with it.
+    comparisons = {
+        "length-shift": partial(_length_shift, cache(_spread)),
+        "unknown-shift": partial(_unknown_shift, cache(_unknown_share), cache(_share_seen_once)),
+    }
     for split, corpus in splits.items():
-        # MetaQA's 2-hop/dev is measured against 2-hop/train.
-        family = [name for name in splits if name.rpartition("/")[0] == split.rpartition("/")[0]]
-        base = splits[training_splits(family)[0]]
+        base = splits[bases[split]]
         if not len(corpus) or not len(base):
             continue
         shared = [name for name in corpus.fields if name in base.fields]
-        for code, compare in (("length-shift", _length_shift), ("unknown-shift", _unknown_shift)):
+        for code, compare in comparisons.items():
             # One finding says it: the fields of a row move together.
             if message := next(filter(None, (compare(corpus, base, name) for name in shared)), None):
                 yield Finding(code, "warning", message, split, corpus.origin.files[0])
 
 
-def _length_shift(corpus: Corpus, base: Corpus, name: str) -> str | None:
+def _spread(field: Field) -> tuple[float, float]:
+    """The mean length, and the variance of that mean."""
+    return float(field.lengths.mean()), float(field.lengths.var() / len(field))
+
+
+def _length_shift(
+    spread: Callable[[Field], tuple[float, float]], corpus: Corpus, base: Corpus, name: str
+) -> str | None:
     if corpus is base or min(len(corpus), len(base)) < _MIN_ROWS:
         return None
-    own, other = corpus.lengths(name), base.lengths(name)
-    noise = np.sqrt(own.var() / len(own) + other.var() / len(other))
-    low, high = sorted((own.mean(), other.mean()))
+    (own, other), variances = zip(*(spread(each.fields[name]) for each in (corpus, base)), strict=True)
+    noise, (low, high) = np.sqrt(sum(variances)), sorted((own, other))
     if high <= _LENGTH_FACTOR * low or high - low <= _SIGMAS * noise:
         return None
     unit = corpus.fields[name].unit
     return (
-        f"The mean length of {name} is {own.mean():,.1f} {unit} in {corpus.split}, "
-        f"but {other.mean():,.1f} in {base.split}."
+        f"The mean length of {name} is {own:,.1f} {unit} in {corpus.split}, but {other:,.1f} in {base.split}."
     )
 
 
-def _unknown_shift(corpus: Corpus, base: Corpus, name: str) -> str | None:
-    own, other = (_unknown_share(each.fields[name]) for each in (corpus, base))
+def _unknown_shift(unknown: Share, seen_once: Share, corpus: Corpus, base: Corpus, name: str) -> str | None:
+    own, other = (unknown(each.fields[name]) for each in (corpus, base))
     if corpus is base:
         vocab = corpus.fields[name].vocab
         wrong = own > _UNKNOWN_SHARE and vocab is not None and vocab.file is not None
@@ -56,7 +72,7 @@ def _unknown_shift(corpus: Corpus, base: Corpus, name: str) -> str | None:
             if wrong
             else None
         )
-    expected = other + _share_seen_once(base.fields[name])
+    expected = other + seen_once(base.fields[name])
     if own - expected <= _UNKNOWN_POINTS or own < _UNKNOWN_FACTOR * expected:
         return None
     return (

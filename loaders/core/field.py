@@ -31,7 +31,7 @@ from loaders.core.arrays import (
     sum_rows,
 )
 from loaders.core.column import NO_EXAMPLE, Column
-from loaders.core.padding import pad_rows
+from loaders.core.padding import Picked
 from loaders.core.spelling import JOINERS, Style, join_tokens
 from loaders.core.vocab import MISSING, Vocab
 
@@ -116,11 +116,15 @@ class Field:
 
     def padded(self, rows: IntArray, width: int) -> Array:
         """A new [rows, width, ...] array of the rows as the model gets them."""
+        return self.pick(rows).padded(slice(None), width)
+
+    def pick(self, rows: IntArray) -> Picked:
+        """The rows, looked up once, to be padded a run at a time."""
         starts, lengths, absent = self.starts.take(rows), self.lengths.take(rows), rows == NO_EXAMPLE
-        if not isinstance(values := self._values, np.ndarray):
-            return values.padded(np.where(absent, NO_EXAMPLE, starts), width)
         lengths[absent] = 0
-        return pad_rows(values, self.model_ids, starts, lengths, width, self.blank)
+        if not isinstance(self.values, np.ndarray):
+            starts[absent] = NO_EXAMPLE
+        return Picked(self._values, self.model_ids, starts, lengths, self.blank)
 
     @cached_property
     def model_ids(self) -> IntArray | None:

@@ -2,35 +2,52 @@
 
 from __future__ import annotations
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from loaders.core.arrays import Array, IntArray
+from loaders.core.column import Column
 
 #: From this many ids a row, a Python step per row costs less than masking the padding afterwards.
 _LONG_ROW = 1024
 
 
-def pad_rows(
-    values: Array, ids: IntArray | None, starts: IntArray, lengths: IntArray, width: int, blank: Array
-) -> Array:
-    """A new [rows, width, ...] array of the values at `starts`, looked up in `ids` if given.
+class Picked(NamedTuple):
+    """Some rows of a field. Their `values` are looked up in `ids`, if given, and filled up with `blank`."""
 
-    It has the type of `blank`, which fills each row.
-    """
-    is_flat = values.ndim == 1 and values.dtype.kind in "iu" and values.flags.c_contiguous
-    if is_flat and len(starts) and 0 < width <= min(len(values), _LONG_ROW):
-        return _gather(values, ids, starts, lengths, width, blank)
-    padded = np.empty((len(starts), width, *values.shape[1:]), blank.dtype)
-    fill = blank.flat[0] if blank.size else 0  # A scalar is far quicker to repeat than a frame.
-    for row, (start, length) in enumerate(zip(starts.tolist(), lengths.tolist(), strict=True)):
-        stored = values[start : start + length]
-        padded[row, :length] = stored if ids is None else ids[stored]
-        padded[row, length:] = fill
-    return padded
+    values: Array | Column
+    ids: IntArray | None
+    starts: IntArray
+    lengths: IntArray
+    blank: Array
+
+    def padded(self, rows: slice, width: int) -> Array:
+        """A new [rows, width, ...] array."""
+        values, ids, starts, lengths, blank = self
+        starts, lengths = starts[rows], lengths[rows]
+        if not isinstance(values, np.ndarray):
+            return values.padded(starts, width)
+        fill = blank.item(0) if blank.size else 0
+        is_flat = values.ndim == 1 and values.dtype.kind in "iu" and values.flags.c_contiguous
+        if is_flat and len(starts) and 0 < width <= min(len(values), _LONG_ROW):
+            return _gather(values, ids, starts, lengths, width, blank.dtype, int(fill))
+        padded = np.empty((len(starts), width, *values.shape[1:]), blank.dtype)
+        for row, (start, length) in enumerate(zip(starts.tolist(), lengths.tolist(), strict=True)):
+            stored = values[start : start + length]
+            padded[row, :length] = stored if ids is None else ids[stored]
+            padded[row, length:] = fill
+        return padded
 
 
 def _gather(
-    values: Array, ids: IntArray | None, starts: IntArray, lengths: IntArray, width: int, blank: Array
+    values: Array,
+    ids: IntArray | None,
+    starts: IntArray,
+    lengths: IntArray,
+    width: int,
+    dtype: Any,
+    fill: int,
 ) -> Array:
     """Copy `width` values from each start whatever the row's length, then blank what lies past its end."""
     last = len(values) - width
@@ -41,14 +58,14 @@ def _gather(
         for row in np.flatnonzero(starts > last).tolist():
             rows[row, : len(values) - starts[row]] = values[starts[row] :]
     # Values past a row's end may belong to another field, hence "clip".
-    rows = (rows if ids is None else ids.take(rows, mode="clip")).astype(blank.dtype, copy=False)
+    rows = (rows if ids is None else ids.take(rows, mode="clip")).astype(dtype, copy=False)
     # Every row's mask is a run of one ramp: for width 3, [1 1 1 0 0 0] from 1 on gives length 2.
-    ramp = np.zeros(2 * width, rows.dtype)
+    ramp = np.zeros(2 * width, dtype)
     ramp[:width] = -1
     keep = _runs(ramp, width - lengths, width)
     rows &= keep
-    if blank:
-        rows |= ~keep & blank
+    if fill:
+        rows |= ~keep & fill
     return rows
 
 

@@ -69,3 +69,9 @@ def _unescape(match: re.Match[str]) -> str:
         return "_" if match[0] == "\\u" else "\\"
     code = int(digits) if len(digits) < 16 else sys.maxunicode + 1
     return chr(code) if code <= sys.maxunicode and not 0xD800 <= code <= 0xDFFF else _UNDEFINED
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """`a and b`, or `a, b, c, d, e and 3 more`."""
+    shown = [*map(visible, names[:most]), *[f"{len(names) - most:,} more"] * (len(names) > most)]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,7 @@ from loaders.io.access import portable
 from loaders.io.limits import MIB
 from loaders.io.store import Store
 from loaders.io.tasks import Runner
+from loaders.io.text import is_joinable, join_chunks
 
 #: Each split's files, with how they are written.
 Sources = Mapping[str, Sequence[Format]]
@@ -32,6 +34,7 @@ Encode = Callable[[Rows], Encoded]
 
 #: Starting processes takes longer than parsing this much.
 _BYTES_IN_PROCESS = 2 * MIB
+_JOINED_BYTES = 4 * MIB
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,10 @@ class ReadContext:
 
     def name(self, path: Path) -> str:
         """What findings call a file."""
-        return portable(Path(os.path.relpath(path, self.root)).as_posix())
+        inside = str(path).removeprefix(f"{self.root}{os.sep}")
+        return portable(
+            (os.path.relpath(path, self.root) if inside == str(path) else inside).replace(os.sep, "/")
+        )
 
     def read(self, sources: Sources, encode: Encode, slow: bool = False) -> dict[str, Corpus]:
         """Each split's corpus. `slow` says that `encode` loops in Python."""
@@ -61,7 +67,8 @@ class ReadContext:
             for part in self._parts(split, formats, encode, slow, failed):
                 for name, writer in writers.items():
                     writer.add(part.fields[name])
-                ledgers[part.file] += part.ledger
+                ledgers |= {at: ledgers[at] for at in part.files}
+                ledgers[part.files[0]] += part.ledger
                 parts.append(replace(part, fields={}, findings=()))
             fields = {name: writer.finish() for name, writer in writers.items()}
         ledgers |= failed
@@ -98,10 +105,10 @@ class ReadContext:
     ) -> Iterator[ParsedChunk]:
         """Records the findings, and reports progress by bytes. `failed` gets the files that are rejected."""
 
-        def tasks() -> Iterator[tuple[int, Format, Any]]:
+        def tasks() -> Iterator[_Task]:
             for at, form in enumerate(formats):
                 try:
-                    yield from ((at, form, chunk) for chunk in form.chunks(self.name))
+                    yield from (_Task((at,), form, chunk) for chunk in form.chunks(self.name))
                 except RejectedFile as error:
                     failed[at] = Ledger(error.rows, 0, {error.code: error.rows})
                     self.findings.append(replace(error.finding, split=split))
@@ -110,14 +117,41 @@ class ReadContext:
         total = sum(file.stat().st_size for file in files)
         label = f"Reading {self.name(files[0])}" + " and more" * (len(files) > 1) if files else ""
         processes = total > _BYTES_IN_PROCESS and (slow or any(form.slow for form in formats))
-        run = partial(self.runner.map, processes=processes, total=total, weigh=lambda task: task[2].size)
-        for part in run(partial(_parse, encode), tasks(), label):
+        run = partial(self.runner.map, processes=processes, total=total, weigh=lambda task: task.chunk.size)
+        for part in run(partial(_parse, encode), _joined(tasks()), label):
             self.findings.extend(replace(finding, split=split) for finding in part.findings)
             yield part
 
 
-def _parse(encode: Encode, task: tuple[int, Format, Any]) -> ParsedChunk:
-    at, form, chunk = task
+class _Task(NamedTuple):
+    """`files` are the places of the chunk's files among those of the split."""
+
+    files: tuple[int, ...]
+    form: Format
+    chunk: Any
+
+
+def _joined(tasks: Iterator[_Task]) -> Iterator[_Task]:
+    """Ten rows cost as much as a thousand, so small files that are written alike share a task."""
+    size = 0
+
+    def run_of(task: _Task) -> object:
+        nonlocal size
+        if not (task.form.joins and is_joinable(task.chunk)):
+            return object()
+        size += task.chunk.size
+        return size // _JOINED_BYTES, task.chunk.quoted, type(task.form), task.form.manner
+
+    for _, run in groupby(tasks, run_of):
+        first, *others = run
+        if others:
+            files, chunks = zip(*((each.files[0], each.chunk) for each in (first, *others)), strict=True)
+            first = _Task(files, first.form, join_chunks(chunks))
+        yield first
+
+
+def _parse(encode: Encode, task: _Task) -> ParsedChunk:
+    files, form, chunk = task
     rows = form.parse(chunk)
     hashes, rows.identity = rows.hashes(), ()
     (fields, meta), sound = encode(rows), np.flatnonzero(rows.alive)
@@ -125,7 +159,8 @@ def _parse(encode: Encode, task: tuple[int, Format, Any]) -> ParsedChunk:
         fields, meta = (
             {name: column.take(sound) for name, column in each.items()} for each in (fields, meta)
         )
-    return ParsedChunk(at, rows.numbers[sound], hashes[sound], fields, meta, rows.ledger, rows.findings)
+    places = rows.file_ids[sound], rows.numbers[sound]
+    return ParsedChunk(files, *places, hashes[sound], fields, meta, rows.ledger, rows.findings)
 
 
 def _no_rows() -> Rows:

@@ -2,23 +2,35 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError
+from loaders.core.finding import assumed
+from loaders.core.spelling import listed
 from loaders.core.values import hints
+from loaders.corpora.grouping import pattern_of, settle_files
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.kinds import KINDS
-from loaders.corpora.splits import grouped, named_split, split_of, without_split
-from loaders.io.access import Listing
+from loaders.corpora.shards import families
+from loaders.corpora.splits import named_split, role_of, without_split
+from loaders.formats.foreign import foreign_text
+from loaders.io.access import plain_name
+from loaders.io.foreign import unsupported
+from loaders.io.listing import Listing
 from loaders.io.text import require_text
 
-_AUDIO = {".flac", ".wav"}
-_LISTED = 8
+_AUDIO = (".flac", ".wav")
+_LOOKED_AT = 50
+
+Match = tuple[Kind, Any, Layout]
 
 
-def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> tuple[Kind, Any, Layout]:
+def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> Match:
     """The kind, its options and its files. Only kinds that take all the `given` options are considered."""
     if kind is not None and kind not in KINDS:
         raise ValueError(f"There is no kind {kind!r}. The kinds are: {', '.join(KINDS)}.")
@@ -26,55 +38,141 @@ def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> tupl
     if not fitting:
         # Detect without them, so that the error can list the options that this corpus does take.
         detect(listing, None, {})[0].make_options(given)
-    found = []
-    for candidate in fitting:
-        options = candidate.make_options(given)
-        if (layout := candidate.locate(listing, options, len(fitting) == 1)) is not None:
-            found.append((candidate, options, layout))
-    found = [match for match in found if match[2].confident] or found
+    found, encoding = _matches(listing, fitting, given), given.get("encoding")
+    if not found:
+        raise _nothing_found(listing, fitting, encoding)
+    chosen, options, layout = found[0]
+    if listing.is_folder and not listing.patterns and len(fitting) > 1:
+        layout = _doubt_the_rest(listing, found, encoding)
     if len(found) > 1:
         names = [candidate.name for candidate, _, _ in found]
         cause = f"This could be a corpus of the kinds {' or '.join(names)}. Name one with kind (--kind)."
         raise DataError(cause, str(listing.path), code="ambiguous-kind", choices={"kind": names})
-    if not found:
-        raise _nothing_found(listing, fitting, given.get("encoding"))
-    chosen, options, layout = found[0]
-    return chosen, options, _with_siblings(listing, layout) if listing.path.is_dir() else layout
+    return chosen, options, settle_files(listing, layout) if listing.is_folder else layout
 
 
-def _with_siblings(listing: Listing, layout: Layout) -> Layout:
-    """If train.tsv is read then so is dev.tsv, however broken: that is for its findings to say."""
-    path, known = listing.path, set(layout.files)
-    patterns = {
-        without_split(file.name) for files in layout.splits.values() for file in files if file.parent == path
-    }
-    strays = [
-        f
-        for f in listing.files()
-        if f not in known and named_split(f.name) and without_split(f.name) in patterns
-    ]
-    if layout.form == "parallel":
-        return replace(layout, unpaired=tuple(strays))
-    present = ((split, file) for split, files in layout.splits.items() for file in files)
-    return replace(layout, splits=grouped([*present, *((split_of(file), file) for file in strays)]))
+def _matches(listing: Listing, kinds: list[Kind], given: Mapping[str, Any]) -> list[Match]:
+    """Those with the best evidence: a kind's own marks, and then files that are named as splits."""
+    found = []
+    for kind in kinds:
+        options = kind.make_options(given)
+        if (layout := kind.locate(listing, options, len(kinds) == 1)) is not None:
+            found.append((kind, options, layout))
+    best = max(map(_evidence, found), default=None)
+    return [match for match in found if _evidence(match) == best]
+
+
+def _evidence(match: Match) -> int:
+    layout = match[2]
+    return 3 if layout.confident else _has_named_split(layout) + ("train" in map(role_of, layout.splits))
+
+
+def _has_named_split(layout: Layout) -> bool:
+    return any(map(named_split, layout.splits))
+
+
+def _doubt_the_rest(listing: Listing, found: list[Match], encoding: str | None) -> Layout:
+    """What was found may be a stray file, in a folder whose real data is something else."""
+    layout, depth = found[0][2], len(listing.path.parts)
+    used = {file.parts[depth] for *_, each in found for file in each.files if len(file.parts) > depth}
+    unread = [file for file in listing.files() if file.name not in used]
+    in_place = (listing.path / name for name in used)
+    if not any(path.is_file() or path.name == "data" or named_split(path.name) for path in in_place):
+        if any(name not in used for name in _corpora(listing)):
+            raise _choose_corpus(listing)
+        return layout
+    if layout.confident:
+        return layout
+    if _has_named_split(layout):
+        missed = [file for file in unread if named_split(file.name) not in (None, *layout.splits)]
+        # Only a split in another format is missed. One in the same format is read, however broken.
+        known = layout.files if missed else []
+        names, stems = {without_split(file.name) for file in known}, set(map(_stem, known))
+        rest = [
+            file.name for file in missed if _stem(file) in stems and without_split(file.name) not in names
+        ]
+    else:
+        if _holds_audio(listing.path, "trans.txt"):
+            raise _raw_audio(listing.path)
+        for file in (file for file in unread if named_split(file.name)):
+            _refuse(file, encoding)
+        size = sum(file.stat().st_size for file in layout.files) if unread else 0
+        rest = [file.name for file in unread[:_LOOKED_AT] if file.stat().st_size > size]
+        rest += [name for name in _corpora(listing) if name not in used]
+    if not rest:
+        return layout
+    read = list(map(pattern_of, families(listing.name(f) for files in layout.splits.values() for f in files)))
+    statement = f"{listed(read)} was taken for the corpus, without {listed(rest)}."
+    return replace(layout, doubts=(*layout.doubts, assumed(statement, None, None, {"files": ",".join(read)})))
+
+
+def _stem(file: Path) -> str:
+    return without_split(Path(plain_name(file)).stem)
+
+
+def _corpora(listing: Listing) -> list[str]:
+    """The subfolders that hold a corpus, or files that need a choice to be one."""
+
+    def is_corpus(folder: Path) -> bool:
+        try:
+            return bool(_matches(Listing(folder), list(KINDS.values()), {}))
+        except DataError as error:
+            return bool(error.choices)
+        except OSError:
+            return False
+
+    return [folder.name for folder in listing.folders()[:_LOOKED_AT] if is_corpus(folder)]
+
+
+def _choose_corpus(listing: Listing) -> DataError:
+    names = [path.name for path in (*listing.folders(), *listing.files())]
+    cause = f"This folder is not one corpus. It holds {listed(names, 12)}. Open one of those."
+    return DataError(cause, str(listing.path), code="choose-corpus", choices={"path": names})
+
+
+def _holds_audio(folder: Path, ending: str | tuple[str, ...] = _AUDIO) -> bool:
+    """A glance down the first subfolders, which need not list a large corpus."""
+    walked = islice(os.walk(folder), 4 * _LOOKED_AT)
+    return any(name.lower().endswith(ending) for _, _, names in walked for name in names)
+
+
+def _raw_audio(path: Path) -> DataError:
+    cause = (
+        "This is raw audio for speech. Turn it into records first: batchlens prepare speech SOURCE --out DIR"
+    )
+    return DataError(cause, str(path), code="raw-audio")
+
+
+def _refuse(file: Path, encoding: str | None) -> None:
+    """Raise if the file is in a format that is not read."""
+    if what := foreign_text(file, encoding):
+        raise unsupported(what, file.name)
+    try:
+        require_text(file, encoding)
+    except DataError as error:
+        if error.code == "unsupported-format":
+            raise
 
 
 def _nothing_found(listing: Listing, fitting: list[Kind], encoding: str | None) -> DataError:
-    path, files = listing.path, listing.files(depth=3)
-    if any(file.suffix.lower() in _AUDIO for file in files):
-        cause = "This is raw audio. Turn it into records first: batchlens prepare speech SOURCE --out DIR"
-        return DataError(cause, str(path), code="raw-audio")
+    path, files = listing.path, listing.files()
+    if len(_corpora(listing)) > 1 and not any(named_split(folder.name) for folder in listing.folders()):
+        return _choose_corpus(listing)
+    if path.suffix.lower() in _AUDIO or _holds_audio(path):
+        return _raw_audio(path)
+    files = files or listing.files(depth=3)
+    for file in files[:_LOOKED_AT]:
+        _refuse(file, encoding)
     if len(files) == 1:
         require_text(files[0], encoding)
     what = f"No {fitting[0].name} corpus" if len(fitting) == 1 else "No corpus"
-    if not path.is_dir() and not path.stat().st_size:
+    if not listing.is_folder and not path.stat().st_size:
         advice = "The file is empty."
-    elif not path.is_dir():
+    elif not listing.is_folder:
         advice = f"If it is one, name its kind (--kind): {', '.join(KINDS)}."
     elif not files:
         advice = "The folder holds no data files."
     else:
-        names = list(dict.fromkeys(file.relative_to(path).parts[0] for file in files))
-        listed = ", ".join(names[:_LISTED]) + " and more" * (len(names) > _LISTED)
-        advice = f"It holds {listed}. Open one of those, or name the kind (--kind)."
+        names = list(dict.fromkeys(file.relative_to(path).parts[0] for file in listing.files(depth=3)))
+        advice = f"It holds {listed(names, 8)}. Open one of those, or name the kind (--kind)."
     return DataError(f"{what} was recognised here. {advice}", str(path), code="no-corpus")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from loaders.core.values import convert, hints
 from loaders.corpora.context import ReadContext, Sources
 from loaders.corpora.transforms import Transform
 from loaders.formats.rows import Format
-from loaders.io.access import Listing
+from loaders.io.listing import Listing
 from loaders.io.tasks import Runner
 
 
@@ -35,13 +36,20 @@ class Layout:
     notes: tuple[str, ...] = ()
     #: In the form "parallel", whose splits list files in pairs, those that have no partner.
     unpaired: tuple[Path, ...] = ()
+    #: What was guessed. Naming the kind settles some guesses, so they are not cached.
+    doubts: tuple[Finding, ...] = field(default=(), repr=False)
+    #: Whether the kind has itself decided which files belong together.
+    grouped: bool = False
+    #: The same corpus with a split for each file, where that differs. Those names stay usable.
+    by_file: Layout | None = field(default=None, repr=False)
 
     @property
     def digest(self) -> str:
         """Changes when a file is added, removed, renamed or given another role."""
-        return xxhash.xxh3_64_hexdigest(ascii(self).encode())
+        listed = {split: list(map(str, files)) for split, files in self.splits.items()}
+        return xxhash.xxh3_64_hexdigest(ascii((listed, replace(self, splits={}))).encode())
 
-    @property
+    @cached_property
     def files(self) -> list[Path]:
         return list(
             dict.fromkeys([*(f for files in self.splits.values() for f in files), *self.extras.values()])

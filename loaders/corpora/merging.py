@@ -22,8 +22,9 @@ _WAITING_VALUES = 1 << 22
 class ParsedChunk:
     """The sound rows of one chunk. Each field has a token table of its own, which merging unifies."""
 
-    #: Its file's place among those of the split.
-    file: int
+    #: The places of its files among those of the split, and each row's index in these.
+    files: tuple[int, ...]
+    file_ids: IntArray
     lines: IntArray
     hashes: HashArray
     fields: Mapping[str, Field]
@@ -88,11 +89,12 @@ class FieldWriter:
 
 def merge_origins(parts: Sequence[ParsedChunk], formats: Mapping[int, Format], name: Namer) -> Origin:
     """`formats` are the files that had rows, by their places."""
-    file_ids = np.searchsorted(list(formats), [part.file for part in parts]).astype(np.int32)
+    places = np.array(list(formats))
+    file_ids = (places.searchsorted(part.files).astype(np.int32)[part.file_ids] for part in parts)
     others = [form.column_files for form in formats.values()]
     return Origin(
         tuple(name(form.path) for form in formats.values()),
-        np.repeat(file_ids, [len(part.lines) for part in parts]),
+        np.concatenate([np.zeros(0, np.int32), *file_ids]),
         np.concatenate([np.zeros(0, np.int64), *(part.lines for part in parts)]),
         {column: tuple(name(files[column]) for files in others) for column in next(iter(others), {})},
         np.concatenate([np.zeros(0, np.uint64), *(part.hashes for part in parts)]),

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from loaders.io.access import plain_name, portable
+from loaders.io.listing import Listing
 
 Value = TypeVar("Value")
 
@@ -63,6 +64,11 @@ def folder_split(file: Path, opened: Path) -> str | None:
 def group_splits(files: Iterable[Path], opened: Path) -> dict[str, tuple[Path, ...]]:
     """The files of each split, in split order. Only the folders below the `opened` path count."""
     return grouped((split_of(file, file.parts[len(opened.parts) : -1]), file) for file in files)
+
+
+def split_files(files: list[Path], listing: Listing) -> list[Path]:
+    """Beside train.txt, notes.txt is no data, unless the user has chosen it."""
+    return files if listing.patterns else [file for file in files if named_split(file.name)] or files
 
 
 def grouped(pairs: Iterable[tuple[str, Value]]) -> dict[str, tuple[Value, ...]]:

@@ -13,6 +13,8 @@ from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.context import ReadContext
 from loaders.corpora.splits import training_splits
+from loaders.io.access import option_path
+from loaders.tokenizers import BUILT_IN, open_tokenizer
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.counting import Counts
 from loaders.tokenizers.fields import first_token, rows_outside
@@ -26,6 +28,20 @@ def open_vocab(path: Path, context: ReadContext, encoding: str | None) -> Vocab:
     if not set(findings) <= set(context.findings):  # Both sides may share one file.
         context.findings.extend(findings)
     return vocab
+
+
+def tokenizer_file(path: Path, tokenizer: str | None) -> dict[str, Path]:
+    """A layout's `extras` for the option `tokenizer` of the corpus at `path`."""
+    if tokenizer is None or tokenizer in BUILT_IN:
+        return {}
+    return {"tokenizer": option_path(path, tokenizer, "tokenizer file")}
+
+
+def own_vocab(tokenizer: Path | None, context: ReadContext) -> Vocab | None:
+    """The vocabulary in a tokenizer's file."""
+    if tokenizer is None or (vocab := open_tokenizer(tokenizer).vocab()) is None:
+        return None
+    return replace(vocab, origin=f"from {context.name(tokenizer)}", file=context.name(tokenizer))
 
 
 def training_vocab(splits: Mapping[str, Corpus], name: str, specials: Specials, min_count: int = 1) -> Vocab:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,17 @@ import pyarrow.compute as pc
 
 from loaders.core.arrays import TEXT, Array, offsets_of, to_numpy
 from loaders.core.spelling import quote
+from loaders.formats.roles import GROUPED, ID_LIST, NUMBER, word_count
 from loaders.formats.rows import ColumnType, Rows
 
-_NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
-_ID_LIST = re.compile(r"\[\s*(-?[0-9]+[\s,]*)*+\]|[0-9]+(,? +[0-9]+)+")
 MAX_ID = 2**31 - 1
+
+_IS_NUMBER, _IS_IDS = re.compile(f"{NUMBER}|{GROUPED}"), re.compile(ID_LIST)
 
 
 def column_type(name: str, values: Sequence[Any]) -> ColumnType:
     """What most of a column's sampled values are."""
-    votes = Counter(_type_of(value) for value in values if value not in (None, "", []))
+    votes = Counter(_type_of(value) for value in values if value not in (None, "", [], "[]"))
     if votes["number"] and (votes["ids"] or name.lower().endswith("ids")):
         votes["ids"] += votes.pop("number")  # A sequence of one id looks like a number.
     return votes.most_common(1)[0][0] if +votes else "text"
@@ -32,13 +33,20 @@ def fits(value: Any, kind: str) -> bool:
     """Whether a JSON value can stand in a column of this type."""
     if kind == "ids" and isinstance(value, list):
         return all(type(item) is int and abs(item) <= MAX_ID for item in value)
+    if kind in ("text", "tokens") and isinstance(value, list):
+        return all(isinstance(item, str) for item in value)
     if kind == "number" and type(value) in (int, float):
         return bool(abs(value) < 1e15)
     return isinstance(value, str) or (kind == "text" and type(value) in (int, float))
 
 
-def as_text(column: pa.Array) -> pa.Array:
-    return column.cast(TEXT).fill_null("")
+def as_text(column: pa.Array, nulls: bool = False, joiner: str = "\n") -> pa.Array:
+    """With the items of a list joined. A null becomes empty unless `nulls` are wanted."""
+    if is_list(column):
+        offsets = offsets_of(to_numpy(pc.list_value_length(column).fill_null(0)))
+        lists = pa.LargeListArray.from_arrays(offsets, as_text(column.flatten()))
+        column = pc.binary_join(lists, pa.scalar(joiner, TEXT))
+    return column.cast(TEXT) if nulls else column.cast(TEXT).fill_null("")
 
 
 def is_list(column: pa.Array) -> bool:
@@ -56,25 +64,38 @@ def as_bytes(column: pa.Array) -> pa.Array:
     return pa.Array.from_buffers(TEXT, len(column), [None, pa.py_buffer(offsets), pa.py_buffer(values)])
 
 
-def as_numbers(column: pa.Array, rows: Rows, name: str) -> Array:
-    """As floats, rejecting rows that hold no length. In text, a comma may stand for the decimal point."""
-    text = as_text(column)
-    numeric = pc.match_substring_regex(text, f"^{_NUMBER}$")
-    numbers = to_numpy(
-        pc.replace_substring(pc.if_else(numeric, text, pa.scalar("-1", TEXT)), ",", ".").cast(pa.float64())
-    )
+def as_numbers(column: pa.Array, rows: Rows, name: str, whole: bool | None = None) -> Array:
+    """As floats, rejecting rows that hold no length.
+
+    93,680 and 93.680 are thousands if the numbers are `whole`, and fractions if not. Where that is not
+    known, a point is a decimal point and the comma is refused.
+    """
+    written = as_text(column)
+    grouped = pc.match_substring_regex(written, f"^{GROUPED}$")
+    either = pc.and_(grouped, pc.match_substring_regex(written, "^[0-9]+[.,][0-9]{3}$"))
+    thousands = grouped if whole else pc.and_not(grouped, either)
+    text = pc.if_else(thousands, pc.replace_substring_regex(written, "[^0-9]", ""), written)
+    text = pc.if_else(pc.match_substring_regex(text, f"^{NUMBER}$"), text, pa.scalar("-1", TEXT))
+    numbers = to_numpy(pc.replace_substring(text, ",", ".").cast(pa.float64()))
     wrong = ~((numbers >= 0) & (numbers < 1e12))
-    rows.reject(
-        wrong,
-        "malformed-row",
-        lambda row: f"{name} must be a number from 0 up, not {quote(text[row].as_py())}.",
-    )
+
+    def said(fault: str) -> Callable[[int], str]:
+        return lambda row: f"{name} {fault}, not {quote(written[row].as_py())}."
+
+    rows.reject(wrong, "malformed-row", said("must be a number from 0 up"))
+    if whole is None:
+        unclear = to_numpy(pc.and_(either, pc.match_substring(written, ",")))
+        rows.reject(
+            unclear, "malformed-row", said("must be written without a comma that could mark thousands")
+        )
     return np.where(wrong, 0, numbers)
 
 
 def _type_of(value: Any) -> ColumnType:
     if isinstance(value, str):
-        return "number" if re.fullmatch(_NUMBER, value) else "ids" if _ID_LIST.fullmatch(value) else "text"
+        return "number" if _IS_NUMBER.fullmatch(value) else "ids" if _IS_IDS.fullmatch(value) else "text"
     if isinstance(value, list):
+        if all(isinstance(item, str) for item in value):
+            return "text" if 2 * sum(word_count(item) > 2 for item in value) >= len(value) else "tokens"
         return "ids" if all(type(item) is int for item in value) else "other"
     return "number" if type(value) in (int, float) else "other"

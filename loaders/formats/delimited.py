@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,17 +12,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import DataError
+from loaders.core import DataError, Finding
 from loaders.core.arrays import TEXT, IntArray, is_empty, offsets_of, sum_rows, to_numpy
+from loaders.core.finding import assumed
 from loaders.core.spelling import count_of, quote
 from loaders.formats.dialect import Dialect, row_end, shows_quoting, sniff, split_quoted
-from loaders.formats.headers import Schema, is_column_name
+from loaders.formats.headers import Schema, could_name, is_column_name
 from loaders.formats.lines import drop_blank, split_lines
-from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows, Table
+from loaders.formats.options import BARS, ColumnOptions
+from loaders.formats.roles import column_roles
+from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows, Table, missing_column
 from loaders.io.access import plain_name
 from loaders.io.text import TextChunk, head, text_chunks
 
-_DELIMITER_NAMES = {"\t": "TAB", ",": "comma", ";": "semicolon", "|": "'|'", " ": "space"}
+_DELIMITER_NAMES = {"\t": "TAB", ",": "comma", ";": "semicolon", " ": "space"}
+_DELIMITERS = ("\t", BARS, "|", ";", ",")
 
 
 @dataclass(frozen=True)
@@ -53,27 +58,67 @@ class Delimited(Table):
     #: Whether a row may have no more than those, even if most rows do.
     exact: bool = False
 
+    joins = True
+
     @classmethod
-    def recognise(cls, path: Path, encoding: str | None, named: bool) -> Self | None:
-        suffix, sample = Path(plain_name(path)).suffix.lower(), head(path, encoding)
-        skip, first = next(((at, line.strip()) for at, line in enumerate(sample, 1) if line.strip()), (0, ""))
-        tabular, header = suffix in (".csv", ".tsv"), named or None
-        if not sample or not (tabular or named or "\t" in first):
+    def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
+        suffix, sample = Path(plain_name(path)).suffix.lower(), head(path, options.encoding)
+        if not sample:
             return None
-        if tabular and is_column_name(first.strip('"')):
+        schema = Schema(_DELIMITERS, csv=suffix == ".csv").under(options)
+        dialect, tabular = sniff(sample, schema), suffix in (".csv", ".tsv")
+        skip, first = next(((at, line.strip()) for at, line in enumerate(sample, 1) if line.strip()), (0, ""))
+        if not (tabular or named or options.delimiter or _is_evident(dialect, sample)):
+            return None
+        if tabular and is_column_name(first.strip('"')) and options.header is not False:
             # With one column, nothing in a row is a delimiter.
             dialect = Dialect("\t", suffix == ".csv", 1, 1.0, (first.strip('"'),), skip)
-        elif (dialect := sniff(sample, Schema("\t;," if tabular or named else "\t", header))).fit < 0.5:
+        elif dialect.fit < 0.5 and not options.delimiter:
             # A file of one column has no delimiter to go by, but its name tells whether it quotes.
-            dialect = sniff(sample, Schema("," if suffix == ".csv" else "\t", header))
-        if not (count := len(dialect.header or ())):
-            return None
-        expected = f"the header's {count} columns"
+            dialect = sniff(sample, replace(schema, delimiters="," if schema.csv else "\t"))
+            dialect = replace(dialect, columns=1)
+        return cls.of(
+            path, options.encoding, replace(dialect, spaced=dialect.spaced and not options.delimiter)
+        )
+
+    @classmethod
+    def of(cls, path: Path, encoding: str | None, dialect: Dialect) -> Self:
+        """With rows that have just the dialect's columns."""
+        count = len(dialect.header or ()) or dialect.columns
+        expected = "the header's " * (dialect.header is not None) + count_of(count, "column")
         return cls(path, encoding, dialect=dialect, expected=expected, least=count, exact=True)
 
+    def like(self, path: Path) -> Self | None:
+        dialect, sample = self.dialect, head(path, self.encoding)
+        first = dialect.split(sample[0]) if sample else []
+        if dialect.header is not None:
+            same = dialect.skip == 1 and tuple(first) == dialect.header
+        else:
+            same = not dialect.skip and len(first) == dialect.columns and not could_name(first)
+        plain = dialect.delimiter in ",;" or not (dialect.quoted or any('"' in line for line in sample))
+        return replace(self, path=path) if same and plain else None
+
+    def doubts(self, name: str) -> Iterator[Finding]:
+        dialect, yes, no = self.dialect, {"header": "true"}, {"header": "false"}
+        if dialect.verdict == "likely header":
+            cells = quote(", ".join(dialect.header or ()))
+            yield assumed(f"{cells} was taken for a header, but could be a row.", name, dialect.skip, yes, no)
+        elif dialect.verdict == "likely row":
+            cells = quote(", ".join(self.first_rows[0]))
+            yield assumed(
+                f"{cells} was taken for a row, but could be a header.", name, dialect.skip + 1, no, yes
+            )
+        if dialect.spaced and dialect.delimiter in ",;|" and dialect.header is None:
+            statement = f"Lines were split at each {quote(dialect.delimiter)}, but could be whole sentences."
+            yield assumed(statement, name, 1, {"delimiter": dialect.delimiter}, {"kind": "lm"})
+
+    @cached_property
+    def first_rows(self) -> list[list[str]]:
+        return self.dialect.rows(head(self.path, self.encoding)[: self.dialect.skip + SAMPLE_ROWS])
+
     def sample(self) -> dict[str, list[Any]]:
-        rows = self.dialect.rows(head(self.path, self.encoding))[:SAMPLE_ROWS]
-        return {name: [row[at] for row in rows if at < len(row)] for name, at in self._places().items()}
+        places = self.places().items()
+        return {name: [row[at] for row in self.first_rows if at < len(row)] for name, at in places}
 
     def chunks(self, name: Namer) -> Iterator[TextChunk]:
         """Where the first lines show no quoting, the whole file decides once a quote turns up."""
@@ -87,22 +132,26 @@ class Delimited(Table):
                     for line in _with_quotes(each)
                 )
                 quoted = shows_quoting(lines, self.dialect.delimiter)
-            yield replace(chunk, quoted=bool(quoted) and b'"' in chunk.data)
+            yield replace(chunk, quoted=bool(quoted))
 
     def parse(self, chunk: TextChunk) -> Rows:
         rows = split_lines(chunk)
-        cells = self.cells(rows, chunk.quoted)
+        cells = self.cells(rows, chunk.quoted and b'"' in chunk.data)
+        mark = self.dialect.delimiter
         # An extra cell means that a delimiter stands in the text.
         most = self.least if self.exact else max(self.least, self.dialect.columns)
-        expected = f"Expected {self.expected}, separated by {_DELIMITER_NAMES[self.dialect.delimiter]}"
+        expected = f"Expected {self.expected}, separated by {_DELIMITER_NAMES.get(mark, repr(mark))}"
         rows.reject(
             (cells.counts < self.least) | (cells.filled > most),
             "malformed-row",
             lambda row: f"{expected}, but found {count_of(cells.counts[row], 'column')}.",
         )
-        chosen = {name: each.column for name, each in self.select.items()} if self.select else self._places()
-        places = {name: at if isinstance(at, int) else self._places()[at] for name, at in chosen.items()}
-        rows.columns = {name: cells.column(at) for name, at in places.items()}
+        places = (
+            {n: self._place(each.column, rows.file) for n, each in self.select.items()}
+            if self.select
+            else None
+        )
+        rows.columns = {name: cells.column(at) for name, at in (places or self.places()).items()}
         lists = pa.LargeListArray.from_arrays(offsets_of(cells.counts), cells.values)
         rows.identity = [pc.binary_join(lists, pa.scalar("\t", TEXT))]
         return rows
@@ -112,6 +161,9 @@ class Delimited(Table):
         dialect, leading = self.dialect, rows.numbers <= self.dialect.skip
         drop_blank(rows, dialect.delimiter + '"' * dialect.quoted)
         titles = np.flatnonzero(leading & rows.alive).tolist() if dialect.doubtful else []
+        if len(dialect.header or ()) > 1 and dialect.skip:
+            # Files that were joined end to end repeat their header.
+            leading |= to_numpy(pc.equal(rows.text, dialect.delimiter.join(dialect.header or ())))
         rows.drop(leading, "title or header")
         for row in titles:
             rows.warn(row, "malformed-row", "This line has a single column. It was taken for a title.")
@@ -122,12 +174,30 @@ class Delimited(Table):
         counts = to_numpy(pc.list_value_length(lists)).astype(np.int64)
         return Cells(pc.ascii_trim(lists.flatten(), " \t"), counts)
 
-    def _places(self) -> dict[str, int]:
+    def _place(self, column: str | int, file: str) -> int:
+        if isinstance(column, str) and column not in self.places():
+            raise missing_column(column, file)
+        return column if isinstance(column, int) else self.places()[column]
+
+    def places(self) -> dict[str, int]:
         names = self.dialect.header or [str(at + 1) for at in range(self.dialect.columns)]
         if repeated := [name for name in names if name and names.count(name) > 1]:
             cause = f"The header names the column {quote(repeated[0])} twice. Rename one."
             raise DataError(cause, self.path.name, self.dialect.skip, "malformed-row")
         return {name: at for at, name in enumerate(names) if name}
+
+
+def _is_evident(dialect: Dialect, sample: Sequence[str]) -> bool:
+    """Whether a file whose name says nothing has columns. Prose has commas, and may be indented by TABs."""
+    if dialect.fit < (0.5 if dialect.delimiter == "\t" else 0.9):
+        return False
+    rows = dialect.rows(sample[: dialect.skip + SAMPLE_ROWS])
+    if dialect.delimiter in ("\t", BARS):
+        return 2 * sum(sum(map(bool, row)) > 1 for row in rows) >= len(rows)
+    if dialect.spaced:
+        return dialect.delimiter == ";" and len(rows) >= 5
+    typed = set(column_roles(rows, dialect.columns)) & {"number", "path", "key", "tag"}
+    return dialect.delimiter != "," or dialect.verdict == "header" or (bool(typed) and len(rows) > 1)
 
 
 def _with_quotes(chunk: TextChunk) -> Iterator[str]:

@@ -6,10 +6,11 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from loaders.formats.headers import Schema, is_header
+from loaders.formats.headers import Schema, Verdict, judge_header
+from loaders.formats.options import BARS
 from loaders.io.limits import MAX_LINE_BYTES
 
 _QUOTED = r'"(?:[^"]++|"")*+"'
@@ -17,6 +18,7 @@ _QUOTED = r'"(?:[^"]++|"")*+"'
 _TITLE = re.compile(r"(?![a-z])[^\W\d_].*(?<![.!?。！？])")
 _MAX_TITLE_LINES = 8
 _MAX_JOINED_LINES = 10_000
+_JUDGED_LINES, _JUDGED_COLUMNS = 100, 200
 
 # The limit on a cell is process-wide, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
@@ -35,6 +37,9 @@ class Dialect:
     skip: int = 0
     #: Whether those lines could as well be broken rows.
     doubtful: bool = False
+    #: Whether a space mostly follows the delimiter, as in prose.
+    spaced: bool = field(default=False, compare=False)
+    verdict: Verdict = field(default="row", compare=False)
 
     def split(self, line: str) -> list[str]:
         """One line's cells, trimmed."""
@@ -42,21 +47,28 @@ class Dialect:
         return [cell.strip(" \t") for cell in cells or line.split(self.delimiter)]
 
     def rows(self, sample: Sequence[str]) -> list[list[str]]:
-        """The cells of the sampled lines that are rows."""
-        return [cells for cells in map(self.split, sample[self.skip :]) if any(cells)]
+        """The cells of the first rows among the sampled lines."""
+        whole = _whole_rows(sample[self.skip :], self.delimiter, self.quoted)
+        return [cells for cells in map(self.split, whole) if any(cells)]
 
 
 def sniff(sample: Sequence[str], schema: Schema) -> Dialect:
     """Tell the dialect from a file's first lines."""
-    dialects = [_measure(tuple(sample), delimiter) for delimiter in schema.delimiters]
-    found = next((d for d in dialects if d.fit >= 0.5), max(dialects, key=lambda d: d.fit))
-    rows = [found.split(line) for line in sample[:200]]
-    full = (at for at, cells in enumerate(rows[: _MAX_TITLE_LINES + 1]) if sum(map(bool, cells)) > 1)
-    start = next(full, 0) if found.fit >= 0.5 else 0
+    return _sniff(tuple(sample), schema)
+
+
+@lru_cache(maxsize=16)  # Every kind looks at the same first lines.
+def _sniff(sample: tuple[str, ...], schema: Schema) -> Dialect:
+    found = _choose(sample, schema)
+    rows = list(map(found.split, sample[: _MAX_TITLE_LINES + 1]))
+    full = (at for at, cells in enumerate(rows) if sum(map(bool, cells)) > (found.fit >= 0.5))
+    start = next(full, 0)
     titles = [at for at in range(start) if any(rows[at])]
-    has_header = start < len(rows) and is_header(
-        rows[start], [r for r in rows[start + 1 :] if any(r)], schema
-    )
+    below = [
+        row[:_JUDGED_COLUMNS] for row in replace(found, skip=start + 1).rows(sample[: start + _JUDGED_LINES])
+    ]
+    verdict = judge_header(rows[start][:_JUDGED_COLUMNS], below, schema) if rows else "row"
+    has_header = verdict in ("header", "likely header")
     marked = all(sample[at].startswith(("#", "sep=")) for at in titles)
     plain = has_header or marked or not any(rows[start - 1])
     # Anything else with one cell is a broken row. A spreadsheet pads its titles with empty cells.
@@ -65,9 +77,23 @@ def sniff(sample: Sequence[str], schema: Schema) -> Dialect:
     ):
         start, plain = 0, True
     header = tuple(rows[start]) if has_header else None
-    return Dialect(
-        found.delimiter, found.quoted, found.columns, found.fit, header, start + has_header, not plain
-    )
+    return replace(found, header=header, skip=start + has_header, doubtful=not plain, verdict=verdict)
+
+
+def _choose(sample: tuple[str, ...], schema: Schema) -> Dialect:
+    """The delimiter that gives the rows the most even shape. Text seldom holds a TAB, so any TABs count."""
+    dialects = [_measure(sample, delimiter) for delimiter in schema.delimiters]
+    if commas := next((d for d in dialects if d.delimiter in ",;" and d.fit >= 0.9), None):
+        rows = _whole_rows(sample[:_JUDGED_LINES], commas.delimiter, True)
+        # Inside its quoted cells, other delimiters are text.
+        bare = [re.sub(_QUOTED, "", row) for row in rows if row.strip()]
+        dialects = [
+            d for d in dialects if 2 * sum(d.delimiter in row for row in bare) >= len(bare)
+        ] or dialects
+    first = dialects[0]
+    if first.fit >= 0.5 and first.delimiter == schema.delimiters[0] and not schema.csv:
+        return first
+    return max(dialects, key=lambda d: (d.fit, not d.spaced or d.delimiter in ("\t", BARS)))
 
 
 def shows_quoting(lines: Iterable[str], delimiter: str) -> bool:
@@ -80,18 +106,20 @@ def shows_quoting(lines: Iterable[str], delimiter: str) -> bool:
     return doubled
 
 
-@lru_cache(maxsize=16)  # Every kind looks at the same first lines.
+@lru_cache(maxsize=32)
 def _measure(sample: tuple[str, ...], delimiter: str) -> Dialect:
     filled = [line for line in sample if line.strip(' \t"' + delimiter)]
-    quoted = _uses_quotes(filled, delimiter)
-    rows = list(map(Dialect(delimiter, quoted).split, _whole_rows(filled[:200], delimiter, quoted)))
-    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    quoted, text = _uses_quotes(filled, delimiter), "\n".join(filled[:200])
+    rows = _whole_rows(filled[:200], delimiter, quoted) if delimiter in text else []
+    widths = Counter(len(cells) for cells in map(Dialect(delimiter, quoted).split, rows) if len(cells) > 1)
     if not widths:
         return Dialect(delimiter, quoted, 1)
     columns = min(widths, key=lambda width: (-widths[width], width))
     # Prose holds commas too, but not the same number on each line. It never holds TABs.
-    fitting = widths.total() if delimiter in "\t|" else widths[columns]
-    return Dialect(delimiter, quoted, columns, fitting / len(rows))
+    fitting = widths.total() if delimiter == "\t" else widths[columns]
+    bare = re.sub(_QUOTED, '""', text) if quoted else text
+    spaced = 2 * bare.count(delimiter + " ") > bare.count(delimiter) + bare.count(delimiter + ' "')
+    return Dialect(delimiter, quoted, columns, fitting / len(rows), spaced=spaced)
 
 
 def _whole_rows(lines: Sequence[str], delimiter: str, quoted: bool) -> list[str]:
@@ -105,8 +133,8 @@ def _whole_rows(lines: Sequence[str], delimiter: str, quoted: bool) -> list[str]
 
 def _uses_quotes(lines: Sequence[str], delimiter: str) -> bool:
     """Commas and semicolons need quoting. Between TABs, a quotation is text unless it shows otherwise."""
-    if delimiter in ",;":
-        return True
+    if delimiter in (",", ";", BARS) or not any('"' in line for line in lines):
+        return delimiter in ",;"
     cells = [cell.strip(" ") for line in lines for cell in line.split(delimiter)]
     marked = [cell for cell in cells if '"' in cell]
     whole = [cell for cell in marked if re.fullmatch(_QUOTED, cell)]
@@ -149,5 +177,16 @@ def row_end(lines: Sequence[str], start: int, delimiter: str) -> int | None:
     if lines[start].count('"') % 2:
         for stop in range(start + 1, min(len(lines), start + _MAX_JOINED_LINES)):
             if lines[stop].count('"') % 2:
-                return stop + 1 if split_quoted("\n".join(lines[start : stop + 1]), delimiter) else None
+                cells = split_quoted("\n".join(lines[start : stop + 1]), delimiter)
+                return (
+                    stop + 1
+                    if cells and not _are_rows(lines[start : stop + 1], delimiter, len(cells))
+                    else None
+                )
     return None
+
+
+def _are_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:
+    """Whether each line has the shape of the whole, so that a stray quote has run over rows."""
+    counts = {len(re.findall(f"{re.escape(delimiter)}(?! )", line)) for line in lines if line.strip()}
+    return width > 1 and min(counts) >= width - 1

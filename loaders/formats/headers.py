@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Literal
+
+from loaders.formats.options import ColumnOptions
+from loaders.formats.roles import Role, cell_role, column_roles, is_sentence
 
 _SOURCES = "source src original 原文 lang1 input inputs in from"
 _TARGETS = "target tgt trg ref reference lang2 output targets out to translation translated 译文"
@@ -25,6 +30,8 @@ deutsch español français italiano nederlands português русский 中文 
 """
 LANGUAGES = ENGLISH | frozenset((_CODES + _NAMES).split())
 
+_SIDE_WORDS = SOURCE_WORDS | TARGET_WORDS | LANGUAGES
+
 _HEADINGS = """
 id ids idx index key text sentence label labels tokens title content question answer prompt response
 summary document length duration samples frames transcript path audio name review
@@ -33,7 +40,20 @@ sentiment utterance intent premise hypothesis category instruction completion co
 _COLUMN_WORDS = frozenset(_HEADINGS.split())
 _ASIDES = ("text", "sentence", "language", "simplified", "traditional")
 _IDENTIFIER = re.compile(r"[^\W\d][\w .()/-]{0,40}(?<![. ])")
-_NUMBER = re.compile(r"[-+]?[0-9][0-9.,]*")
+# These only add to the evidence, since a word list could begin with them.
+_HINTS = """
+article abstract highlights headline body comment message reply speaker topic tweet post query passage story
+word term definition meaning gloss phrase lemma pronunciation description class tag author date score rating
+frage antwort satz wort übersetzung englisch pregunta respuesta texto frase réponse texte anglais inglés
+问题 答案 回答 内容 标题 摘要 评论 类别 質問 вопрос ответ текст
+amharic bengali danish greek hausa hebrew hungarian indonesian luganda nepali norwegian persian swahili
+tagalog tamil telugu thai ukrainian urdu welsh yoruba zulu
+"""
+_HINT_WORDS = frozenset(_HINTS.split()) | _COLUMN_WORDS | {w for w in _SIDE_WORDS if len(w) > 3}
+_SHORT = 60
+
+#: "open" means that the first row could be either, and nothing speaks for a header.
+Verdict = Literal["header", "likely header", "likely row", "open", "row"]
 
 
 def words_of(name: str) -> list[str]:
@@ -43,8 +63,7 @@ def words_of(name: str) -> list[str]:
 def side_of(cell: str) -> str | None:
     """The side or language that a header cell names, as in `source`, `en_text` or `zh-CN`."""
     words = [word for word in words_of(cell) if word not in _ASIDES]
-    known = SOURCE_WORDS | TARGET_WORDS | LANGUAGES
-    is_side = 1 <= len(words) <= 2 and set(words) <= known and _IDENTIFIER.fullmatch(cell)
+    is_side = 1 <= len(words) <= 2 and set(words) <= _SIDE_WORDS and _IDENTIFIER.fullmatch(cell)
     # As a header, "id" means a row's id far more often than Indonesian.
     return words[0] if is_side and words[0] != "id" else None
 
@@ -71,41 +90,105 @@ class Schema:
     """What a reader knows beforehand about a file of columns."""
 
     #: Earlier ones are preferred.
-    delimiters: str = "\t;,"
-    #: Whether there is a header. None leaves that to `is_header`.
+    delimiters: Sequence[str] = "\t;,"
+    #: Whether there is a header. None leaves that to `judge_header`.
     header: bool | None = None
     #: A pattern that the header holds, with its cells joined by TABs. None stands for common column names.
     names: str | None = None
     #: Whether cells are plainly data, and so neither a header nor a title.
     is_data: Callable[[Sequence[str]], bool] = lambda cells: False
+    #: Whether the file calls itself CSV, which mostly has a header and may hold TABs as text.
+    csv: bool = False
+    #: The columns that the user has asked for.
+    wanted: tuple[str, ...] = ()
+
+    def under(self, options: ColumnOptions) -> Schema:
+        """With what the user has said in place of what would be guessed."""
+        delimiters = (options.delimiter,) if options.delimiter else self.delimiters
+        header = self.header if options.header is None else options.header
+        return replace(self, delimiters=delimiters, header=header, wanted=options.column_names)
 
 
-def is_header(first: Sequence[str], rest: Sequence[Sequence[str]], schema: Schema) -> bool:
-    """Whether a row names columns, rather than being one of the rows."""
+def judge_header(first: Sequence[str], rest: Sequence[Sequence[str]], schema: Schema) -> Verdict:
+    """Whether a row names columns, by how each of its cells differs from the column below it."""
     if schema.header is not None:
-        return schema.header
+        return "header" if schema.header else "row"
     if schema.is_data(first):
-        return False
+        return "row"
     if schema.names is not None:
-        return re.search(schema.names, "\t".join(first)) is not None
-    # pandas leaves the name of its index column empty.
+        return "header" if re.search(schema.names, "\t".join(first)) else "row"
+    # pandas leaves the name of its index column empty, and numbers the columns that have no names.
     names = [cell for cell in first if cell]
-    if not names or not all(_IDENTIFIER.fullmatch(name) for name in names):
-        return False
-    if side_columns(first) is not None:
-        return True
-    known = sum(map(is_column_name, names))
-    if known and len(set(names)) > 1:
-        # In a word list, one such name is a row like any other.
-        return known > 1 or _unlike(first, rest)
-    return _has_numbers(first, rest)
+    rest = [row for row in rest if row != first]
+    below = [[row[at] for row in rest if at < len(row)] for at, cell in enumerate(first) if cell]
+    columns = list(zip(names, below, compress(column_roles(rest, len(first)), first), strict=True))
+    if any(name in schema.wanted for name in names if not name.isdigit()):
+        return "header"
+    if names == list(map(str, range(max(2, len(names))))) and all(role == "text" for *_, role in columns):
+        return "header"
+    if not names or any(_is_one_of(*column) for column in columns):
+        return "row"
+    if any(role in ("number", "ids", "path", "key") for *_, role in columns):
+        return "header" if could_name(names) else "row"
+    if not all(map(_IDENTIFIER.fullmatch, names)):
+        return "row"
+    return _judge_words(columns, 2 * sum(map(_is_plain_words, rest)) > len(rest), schema.csv)
 
 
-def _unlike(first: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
-    plain = sum(all(" " not in cell and _IDENTIFIER.fullmatch(cell) for cell in row) for row in rest)
-    return 2 * plain <= len(rest) or _has_numbers(first, rest)
+def could_name(cells: Sequence[str]) -> bool:
+    """False if the cells are too much like data to be the names of columns."""
+    shapes = all(cell_role(cell) in ("text", "key") for cell in cells)
+    return shapes and all(len(cell) <= _SHORT and not cell.endswith((".", "!", "。")) for cell in cells)
 
 
-def _has_numbers(first: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
-    columns = ([row[at] for row in rest if at < len(row)] for at, cell in enumerate(first) if cell)
-    return any(column and all(map(_NUMBER.fullmatch, column)) for column in columns)
+def _judge_words(columns: Sequence[tuple[str, Sequence[str], Role]], word_list: bool, csv: bool) -> Verdict:
+    """For a row of cells that could all be names, above columns of text."""
+    names = [name for name, *_ in columns]
+    known = sum(map(is_column_name, names)) if len(set(names)) > 1 else 0
+    if (places := side_columns(names)) is not None:
+        sides = {side_of(names[at]) or "" for at in places}
+        # In a word list, `it` and `es` may be English and German words.
+        if not word_list or sides & ENGLISH or min(map(len, sides)) > 3 or sides & {"src", "tgt", "trg"}:
+            return "header"
+        return "likely header" if sides <= LANGUAGES or not sides & LANGUAGES else "row"
+    if known > 1:
+        return "header"
+    if any(name in cells for name, cells, role in columns if role == "tag"):
+        return "row"
+    if known and not word_list:
+        return "header"
+    hints = sum(set(words_of(name)) <= _HINT_WORDS for name in names)
+    contrast = sum(_contrast(*column) for column in columns)
+    # One short row among a few sentences means little.
+    several = min(len(cells) for _, cells, _ in columns) >= (1 if csv or hints else 3)
+    points = hints + contrast * several + (csv and len(names) == 1)
+    if points + csv + (contrast > 1 and len(columns[0][1]) >= 5) >= 4:
+        return "header"
+    return "open" if points < 2 - (csv and hints > 0) else "likely header" if csv else "likely row"
+
+
+def _is_one_of(name: str, cells: Sequence[str], role: Role) -> bool:
+    """Whether a first cell has the shape of its column, as a number above numbers does."""
+    own = cell_role(name)
+    if own == "key" and is_column_name(name):
+        return re.sub("[0-9]", "", name) in {re.sub("[0-9]", "", cell) for cell in cells}
+    return own != "text" and (
+        own == role or {own, role} <= {"number", "ids"} or (own, role) == ("number", "key")
+    )
+
+
+def _is_plain_words(row: Sequence[str]) -> bool:
+    return all(" " not in cell and _IDENTIFIER.fullmatch(cell) for cell in row)
+
+
+def _contrast(name: str, cells: Sequence[str], role: Role) -> int:
+    """Points for each way in which a first cell is unlike nine tenths of its column."""
+
+    def unlike(test: Callable[[str], bool]) -> bool:
+        return bool(filled) and 10 * sum(test(cell) != test(name) for cell in filled) >= 9 * len(filled)
+
+    filled = list(filter(None, cells))
+    shorter = not is_sentence(name) and unlike(is_sentence)
+    script = name.isascii() and unlike(lambda cell: ord(max(cell[:8])) < 0x250)
+    case = len(filled) >= 3 and not script and unlike(lambda cell: cell[0].isupper())
+    return shorter + 2 * script + case + (role == "tag")

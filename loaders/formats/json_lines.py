@@ -6,6 +6,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from loaders.core.arrays import TEXT
 from loaders.core.spelling import quote
 from loaders.formats.columns import fits
 from loaders.formats.lines import drop_blank, split_lines
+from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows, Selected, Table
 from loaders.io.access import plain_name
 from loaders.io.limits import MAX_NESTING
@@ -26,21 +28,24 @@ _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 
 class JsonLines(Table):
-    """A nested value is the column `outer.inner`; a list of objects goes by its first."""
+    """A nested value is the column `outer.inner`; of a list of objects, that column holds every item's."""
 
-    slow = True
+    slow = joins = True
 
     @classmethod
-    def recognise(cls, path: Path, encoding: str | None, named: bool) -> Self | None:
+    def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
         if Path(plain_name(path)).suffix.lower() not in (".jsonl", ".ndjson", ".json"):
-            first = next((line.strip() for line in head(path, encoding) if line.strip()), "")
+            first = next((line.strip() for line in head(path, options.encoding) if line.strip()), "")
             if not first.startswith('{"'):
                 return None
-        return cls(path, encoding)
+        return cls(path, options.encoding)
+
+    def like(self, path: Path) -> Self | None:
+        return replace(self, path=path) if plain_name(path).endswith(".jsonl") else None
 
     def sample(self) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {}
-        chunk = next(text_chunks(self.path, self.path.name, self.encoding, size=1 << 20), None)
+        chunk = next(self._chunks(self.path.name, 1 << 20), None)
         lines = [] if chunk is None else split_lines(chunk).text[:SAMPLE_ROWS].to_pylist()
         texts = list(filter(str.strip, lines))
         problems = []
@@ -58,7 +63,10 @@ class JsonLines(Table):
         return {name: values for name, values in columns.items() if 2 * len(values) > most}
 
     def chunks(self, name: Namer) -> Iterator[TextChunk]:
-        return text_chunks(self.path, name(self.path), self.encoding)
+        return self._chunks(name(self.path), None)
+
+    def _chunks(self, name: str, size: int | None) -> Iterator[TextChunk]:
+        return text_chunks(self.path, name, self.encoding, size=size)
 
     def parse(self, chunk: TextChunk) -> Rows:
         rows = split_lines(chunk)
@@ -72,7 +80,11 @@ class JsonLines(Table):
                     values[name][row] = _cell(found, str(key), kind)
             except ValueError as error:
                 rows.reject_row(row, "malformed-row", str(error))
-        rows.columns = {name: pa.array(values[name], TEXT) for name in self.select or values}
+        lists = {name for name, each in (self.select or {}).items() if each.type == "tokens"}
+        rows.columns = {
+            name: pa.array(values[name], pa.large_list(TEXT) if name in lists else TEXT)
+            for name in self.select or values
+        }
         return rows
 
 
@@ -95,15 +107,28 @@ def _parse_object(text: str) -> dict[str, Any]:
 
 def _flatten(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, item in value.items():
-        inner = item[0] if isinstance(item, list) and item and isinstance(item[0], dict) else item
-        if isinstance(inner, dict):
-            yield from _flatten(inner, f"{prefix}{key}.")
+        if isinstance(item, dict):
+            yield from _flatten(item, f"{prefix}{key}.")
+        elif isinstance(item, list) and item and all(isinstance(each, dict) for each in item):
+            gathered: dict[str, list[Any]] = defaultdict(list)
+            for name, inner in (pair for each in item for pair in _flatten(each, f"{prefix}{key}.")):
+                gathered[name] += [] if inner is None else [inner]
+            yield from ((name, _merged(values)) for name, values in gathered.items() if values)
         else:
             yield prefix + key, item
 
 
-def _cell(row: dict[str, Any], name: str, kind: str) -> str | None:
-    """One value as text, which is how the other text formats give theirs."""
+def _merged(values: list[Any]) -> Any:
+    """What the items of a list of objects hold under one key, as one value."""
+    if len(values) == 1:
+        return values[0]
+    if all(isinstance(value, str) for value in values):
+        return "\n".join(values)
+    return [each for value in values for each in (value if isinstance(value, list) else [value])]
+
+
+def _cell(row: dict[str, Any], name: str, kind: str) -> str | list[str] | None:
+    """One value as text, which is how the other text formats give theirs, or as a list of tokens."""
     value = row.get(name)
     if kind == "other":
         return None if value is None else str(value).encode(errors="replace").decode()
@@ -113,9 +138,9 @@ def _cell(row: dict[str, Any], name: str, kind: str) -> str | None:
         raise ValueError(
             f"{name} should hold {'a number' if kind == 'number' else kind}, not {quote(json.dumps(value))}."
         )
-    text = " ".join(map(str, value)) if isinstance(value, list) else str(value)
+    text = (" " if kind == "ids" else "\n").join(map(str, value)) if isinstance(value, list) else str(value)
     try:
         text.encode()
     except UnicodeEncodeError:
         raise ValueError(f"{name} holds half of a surrogate pair, which is no character.") from None
-    return text
+    return text if kind != "tokens" else value if isinstance(value, list) else text.split()

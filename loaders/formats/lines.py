@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, is_empty, to_numpy
+from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, is_empty, positions, to_numpy
 from loaders.core.finding import raise_first_error
 from loaders.core.spelling import quote
 from loaders.formats.rows import Format, Namer, Rows
@@ -37,6 +37,8 @@ _NAMES = {"\r": "carriage return", "\x85": "next line", "\ufeff": "byte order ma
 class Lines(Format):
     """Plain text: the one column `text` holds each line without its end."""
 
+    joins = True
+
     def chunks(self, name: Namer) -> Iterator[TextChunk]:
         return text_chunks(self.path, name(self.path), self.encoding)
 
@@ -54,6 +56,9 @@ def split_lines(chunk: TextChunk) -> Rows:
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     text, bad = _as_text(pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers), chunk)
     rows = Rows(chunk.name, np.arange(len(text)) + chunk.first_line, pc.ascii_rtrim(text, "\r\n"))
+    if chunk.parts:
+        rows.files, counts = list(chunk.parts), np.array(list(chunk.parts.values()))
+        rows.file_ids, rows.numbers = np.repeat(np.arange(len(counts)), counts), positions(counts) + 1
     rows.reject(bad, "bad-encoding", f"This line is not valid UTF-8. {ENCODING_ADVICE}")
     found = _invisible_at(data, octets, controls)
     marked, firsts = np.unique(np.searchsorted(offsets, found, side="right") - 1, return_index=True)
@@ -72,10 +77,10 @@ def drop_blank(rows: Rows, padding: str = "") -> None:
 
 def report_invisible(rows: Rows, texts: pa.Array) -> None:
     """For text that a file does not hold as it is, but escaped or in a binary format."""
-    reported = {finding.line for finding in rows.findings}
+    reported = {(finding.file, finding.line) for finding in rows.findings}
     for row in np.flatnonzero(to_numpy(pc.match_substring_regex(texts, _PATTERN)) & rows.alive).tolist():
         text = texts[row].as_py()
-        if rows.numbers[row] not in reported and (match := re.search(_PATTERN, text)):
+        if rows.place(row) not in reported and (match := re.search(_PATTERN, text)):
             _warn(rows, row, text, match.start())
 
 

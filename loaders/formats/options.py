@@ -31,3 +31,8 @@ class ColumnOptions(TextOptions):
             if (len(mark) != 1 and mark != BARS) or mark in '"\r\n':
                 raise ValueError(f'delimiter must be one character, such as ";", or tab; not {mark!r}.')
             object.__setattr__(self, "delimiter", mark)
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        """The columns that a kind's own options name."""
+        return ()

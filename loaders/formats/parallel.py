@@ -17,6 +17,9 @@ from loaders.formats.lines import split_lines
 from loaders.formats.rows import Format, Namer, RejectedFile, Rows
 from loaders.io.text import CHUNK_BYTES, TextChunk, text_chunks
 
+#: IWSLT's training files describe each talk on lines of their own.
+_ABOUT_TALK = r"^</?(doc|url|keywords|speaker|talkid|title|description|reviewer|translator|transcript)[ >]"
+
 
 class Pair(NamedTuple):
     """The same lines of both files."""
@@ -61,6 +64,9 @@ class Parallel(Format):
         rows.findings = findings
         sides = [pc.ascii_trim_whitespace(side.text) for side in (rows, target)]
         rows.drop(is_empty(sides[0]) & is_empty(sides[1]), "blank line")
+        if chunk.source.data.startswith(b"<") or b"\n<" in chunk.source.data:
+            marked = [to_numpy(pc.match_substring_regex(side, _ABOUT_TALK)) for side in sides]
+            rows.drop(marked[0] & marked[1], "markup")
         rows.columns = dict(zip(Pair._fields, sides, strict=True))
         rows.identity = [pc.binary_join_element_wise(*sides, pa.scalar("\t", TEXT))]
         return rows

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -15,8 +15,9 @@ import pyarrow as pa
 from loaders.core import DataError, Finding, Ledger, Severity
 from loaders.core.arrays import BoolArray, HashArray, IntArray, mix
 from loaders.core.field import hash_texts
+from loaders.formats.options import ColumnOptions
 
-ColumnType = Literal["text", "ids", "number", "other"]
+ColumnType = Literal["text", "tokens", "ids", "number", "other"]
 #: A message, or a function from a row's index to its message.
 Message = str | Callable[[int], str]
 #: Gives the name that findings call a file by.
@@ -34,7 +35,9 @@ class Rows:
     """
 
     def __init__(self, file: str, numbers: IntArray, text: pa.Array) -> None:
-        self.file = file
+        #: Small files are parsed together. Then `file_ids` gives each row's place in `files`.
+        self.files: Sequence[str] = (file,)
+        self.file_ids: IntArray = np.zeros(len(numbers), np.int32)
         #: Each row's line or record number from 1, and its text as the file has it.
         self.numbers, self.text = numbers, text
         self.columns: Mapping[str, Any] = {"text": text}
@@ -47,6 +50,13 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @property
+    def file(self) -> str:
+        return self.files[0]
+
+    def place(self, row: int) -> tuple[str, int]:
+        return self.files[self.file_ids[row]], int(self.numbers[row])
 
     @property
     def ledger(self) -> Ledger:
@@ -80,8 +90,7 @@ class Rows:
 
     def _report(self, row: int, code: str, severity: Severity, message: str, position: int | None) -> None:
         text = None if self.alive[row] else str(self.text[row].as_py())[:EVIDENCE_CHARACTERS]
-        line = int(self.numbers[row])
-        self.findings.append(Finding(code, severity, message, None, self.file, line, position, text))
+        self.findings.append(Finding(code, severity, message, None, *self.place(row), position, text))
 
 
 class Selected(NamedTuple):
@@ -102,6 +111,13 @@ class Format(ABC):
 
     #: Whether parsing loops in Python, and so gains from processes.
     slow: ClassVar[bool] = False
+    #: Whether the `TextChunk`s of small files that are written alike may be parsed as one.
+    joins: ClassVar[bool] = False
+
+    @property
+    def manner(self) -> list[Any]:
+        """All about it but its path."""
+        return [getattr(self, each.name) for each in fields(self)[1:]]
 
     @property
     def column_files(self) -> Mapping[str, Path]:
@@ -120,8 +136,17 @@ class Table(Format):
     """A format that names its columns."""
 
     @classmethod
-    @abstractmethod
-    def recognise(cls, path: Path, encoding: str | None, named: bool) -> Self | None: ...
+    def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
+        """The format, if the file is written so. With `named`, the user has said that it has columns."""
+        return None
+
+    def like(self, path: Path) -> Self | None:
+        """The format of a sibling file, if a glance shows it to be this one."""
+        return None
+
+    def doubts(self, name: str) -> Iterator[Finding]:
+        """What was guessed about the file of this name."""
+        return iter(())
 
     @abstractmethod
     def sample(self) -> dict[str, list[Any]]:
@@ -132,3 +157,8 @@ class RejectedFile(DataError):
     """Raised by `chunks` for a fault that costs all `rows` of one file, but leaves other files sound."""
 
     rows = 0
+
+
+def missing_column(column: str, file: str) -> DataError:
+    cause = f"This file has no usable column {column!r}, as the first has. Choose among the files with files."
+    return DataError(cause, file, code="choose-columns")

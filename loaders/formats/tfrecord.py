@@ -20,6 +20,7 @@ from google.protobuf.message import DecodeError
 from loaders.core.arrays import TEXT, clipped_ids, offsets_of
 from loaders.formats.protos import Example, RawSequenceExample
 from loaders.formats.rows import Format, Namer, Rows
+from loaders.io.foreign import refuse_foreign
 from loaders.io.limits import MAX_RECORD_BYTES, MIB, size_text
 from loaders.io.streams import GZIP_MAGIC, Compression, DamagedStream, first_bytes, open_stream, refuse_bomb
 
@@ -115,6 +116,8 @@ def keys_of(payload: bytes) -> list[str]:
 def record_chunks(path: Path, name: str, size: int | None = None) -> Iterator[RecordChunk]:
     """Walk a file's record headers, and group the records into chunks of about `size` bytes."""
     compression = _compression(path)
+    if not is_tfrecord(path):
+        refuse_foreign(first_bytes(path, 512, compression), name)
     refuse_bomb(path, name, compression)
     total = path.stat().st_size
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,9 +10,6 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from loaders.core import DataError
-
-_NOT_DATA = re.compile(r"(readme|licen[cs]e|copying|notice|changelog)\b.*|.*\.(md|toml|py|sh|html|log)", re.I)
-_MAX_FILES = 200_000
 
 _allowed_folder: ContextVar[Path | None] = ContextVar("fence", default=None)
 
@@ -49,7 +45,8 @@ def existing(path: Path, what: str) -> Path:
 
 def plain_name(path: Path) -> str:
     """A file's name without the suffix of its compression."""
-    return re.sub(r"\.(gz|gzip|zlib|zz|z)$", "", path.name, flags=re.IGNORECASE)
+    stem, dot, suffix = path.name.rpartition(".")
+    return stem if dot and suffix.lower() in ("gz", "gzip", "zlib", "zz", "z") else path.name
 
 
 def portable(name: str) -> str:
@@ -80,44 +77,3 @@ def option_path(path: Path, value: str | os.PathLike[str], what: str) -> Path:
     given = Path(value).expanduser()
     beside = folder_of(path) / given
     return existing(Path(os.path.abspath(given if given.exists() and not beside.exists() else beside)), what)  # noqa: PTH100
-
-
-class Listing:
-    """The files at the `path` that was opened. Each folder is listed once, however many kinds look at it."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._listed: dict[Path, tuple[list[Path], list[Path]]] = {}
-
-    def files(self, place: Path | None = None, depth: int = 0) -> list[Path]:
-        """The file at `place`, or the files in that folder and `depth` levels below it, in natural order.
-
-        Hidden files and those that are plainly not data, such as a README, are left out.
-        """
-        if not (place := place or self.path).is_dir():
-            return [place]
-        files: list[Path] = []
-        folders = [place]
-        for _ in range(depth + 1):
-            found = list(map(self._list, folders))
-            files += [file for own, _ in found for file in own]
-            folders = [folder for _, below in found for folder in below]
-            if len(files) + len(folders) > _MAX_FILES:
-                raise DataError(
-                    f"This folder holds over {_MAX_FILES:,} files. Open one corpus in it.", str(place)
-                )
-        return files if len(files) == len(self._list(place)[0]) else sorted(files, key=_natural)
-
-    def _list(self, folder: Path) -> tuple[list[Path], list[Path]]:
-        """Its files, in order, and its folders."""
-        if folder not in self._listed:
-            with os.scandir(allowed(folder)) as scan:
-                entries = [entry for entry in scan if not entry.name.startswith((".", "~$", "__"))]
-            files = (Path(e.path) for e in entries if e.is_file() and not _NOT_DATA.fullmatch(e.name))
-            self._listed[folder] = sorted(files, key=_natural), [Path(e.path) for e in entries if e.is_dir()]
-        return self._listed[folder]
-
-
-def _natural(path: Path) -> tuple[list[str], str]:
-    """Puts train_2 before train_10."""
-    return [re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), part) for part in path.parts], str(path)

@@ -31,7 +31,7 @@ from loaders.io.store import Store
 Value = TypeVar("Value")
 
 #: What shapes the content of an entry.
-CODE = ("loading.py", *(f"{part}/**/*.py" for part in ("core", "io", "formats", "tokenizers", "corpora")))
+CODE = ("core", "io", "formats", "tokenizers", "corpora")
 LIBRARIES = {"numpy", "pyarrow", "protobuf", "xxhash", "tokenizers", "sentencepiece"}
 LIBRARIES |= {"pypinyin", "pypinyin_dict", "g2pm", "opencc", "rjieba"}
 
@@ -177,9 +177,24 @@ def _code_stamp() -> str:
 
     A library's version is in the name of its metadata folder, which is far quicker to list than to parse.
     """
-    package = Path(__file__).resolve().parents[1]
-    sources = sorted(path for part in CODE for path in package.glob(part))
-    installed = (path.name.lower() for folder in sys.path for path in Path(folder).glob("*-info"))
-    versions = sorted({name for name in installed if name.partition("-")[0] in LIBRARIES})
+    installed = (name.lower() for folder in filter(_can_list, sys.path) for name in os.listdir(folder))  # noqa: PTH208
+    versions = sorted({n for n in installed if n.endswith("-info") and n.partition("-")[0] in LIBRARIES})
     facts = ascii((versions, unicodedata.unidata_version)).encode()
-    return xxhash.xxh3_64_hexdigest(b"".join([facts, *(path.read_bytes() for path in sources)]))
+    digest = xxhash.xxh3_64(facts)
+    for path in code_files():
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - pathlib would double the time of this.
+            digest.update(file.read())
+    return digest.hexdigest()
+
+
+def _can_list(folder: str) -> bool:
+    return Path(folder).is_dir() and os.access(folder, os.R_OK)
+
+
+def code_files() -> list[str]:
+    package = Path(__file__).resolve().parents[1]
+    walked = (each for part in CODE for each in os.walk(package / part))
+    found = [
+        f"{folder}{os.sep}{name}" for folder, _, names in walked for name in names if name.endswith(".py")
+    ]
+    return sorted([*found, str(package / "loading.py")])

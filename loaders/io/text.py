@@ -7,7 +7,7 @@ The encoding is the BOM's, else the option's, else UTF-8. Gzip is known by its f
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from loaders.core import DataError
+from loaders.io.foreign import refuse_foreign
 from loaders.io.limits import MAX_LINE_BYTES, MIB, size_text
 from loaders.io.streams import GZIP_MAGIC, Compression, first_bytes, open_stream, refuse_bomb
 
@@ -36,13 +37,6 @@ _BOMS = {
     codecs.BOM_UTF16_BE: "utf-16-be",
     codecs.BOM_UTF8: "utf-8",
 }
-_FOREIGN = {
-    b"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or save it as CSV",
-    b"\xd0\xcf\x11\xe0": "a spreadsheet. Save it as CSV",
-    b"\xfd7zXZ": "compressed with xz. Decompress it, or use gzip",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard. Decompress it, or use gzip",
-    b"BZh91AY": "compressed with bzip2. Decompress it, or use gzip",
-}
 
 
 @dataclass(frozen=True)
@@ -56,8 +50,10 @@ class TextChunk:
     #: Where the chunk begins in the file, if the file holds these very bytes.
     offset: int | None
     held: bytes | None
-    #: Whether it holds quotes that are CSV quoting.
+    #: Whether quotes in it are CSV quoting.
     quoted: bool = False
+    #: If it is several whole files: the number of lines of each, by name.
+    parts: Mapping[str, int] | None = None
 
     @property
     def data(self) -> bytes:
@@ -87,7 +83,9 @@ def text_chunks(
     with open_stream(path, name, compression) as stream:
         stream.read(start)
         blocks = iter(partial(stream.read, size or CHUNK_BYTES), b"")
-        for block in chain(blocks if codec == "utf-8" else _recoded(blocks, name, codec), [b""]):
+        for block in chain(
+            blocks if codec == "utf-8" else map(str.encode, _decoded(blocks, name, codec)), [b""]
+        ):
             data = rest + (block.replace(b"\r", b"\n") if old_mac else block)
             last = not stream.peek(1)
             undecided = line == 1 and not old_mac and (last or len(data) > MAX_LINE_BYTES)
@@ -102,6 +100,33 @@ def text_chunks(
                 yield TextChunk(path, name, line, cut, offset, data)
                 line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))
                 offset = None if offset is None else offset + cut
+
+
+def text_blocks(path: Path, name: str, encoding: str | None = None) -> Iterator[str]:
+    """A file's text in blocks that end anywhere, for formats in which lines mean nothing."""
+    compression = _compression(path)
+    codec, start = _codec(first_bytes(path, 4096, compression), name, encoding)
+    refuse_bomb(path, name, compression)
+    with open_stream(path, name, compression) as stream:
+        stream.read(start)
+        yield from _decoded(iter(partial(stream.read, CHUNK_BYTES // 8), b""), name, codec)
+
+
+def is_joinable(chunk: TextChunk) -> bool:
+    """Whether the chunk is a small file whose encoding and quotes cannot affect another's lines."""
+    if (
+        chunk.first_line > 1
+        or chunk.size > CHUNK_BYTES // 32
+        or (chunk.quoted and chunk.data.count(b'"') % 2)
+    ):
+        return False
+    return chunk.data.isascii() or "\ufffd" not in chunk.data.decode(errors="replace")
+
+
+def join_chunks(chunks: Sequence[TextChunk]) -> TextChunk:
+    ended = [chunk.data.removesuffix(b"\n") + b"\n" for chunk in chunks]
+    parts, data = {c.name: each.count(b"\n") for c, each in zip(chunks, ended, strict=True)}, b"".join(ended)
+    return replace(chunks[0], size=len(data), offset=None, held=data, parts=parts)
 
 
 def head(path: Path, encoding: str | None = None, size: int = 1 << 16) -> list[str]:
@@ -135,9 +160,7 @@ def _codec(start: bytes, name: str, encoding: str | None) -> tuple[str, int]:
     for mark, codec in _BOMS.items():
         if start.startswith(mark):
             return codec, len(mark)
-    for mark, what in _FOREIGN.items():
-        if start.startswith(mark):
-            raise DataError(f"The file is {what}.", name)
+    refuse_foreign(start, name)
     if encoding is None and (start.count(0) > max(1, len(start) // 20) or b"\n\0" in start):
         raise encoding_error("The file holds NUL bytes: it is binary, or text such as utf-16-le.", name, 1)
     try:
@@ -147,13 +170,12 @@ def _codec(start: bytes, name: str, encoding: str | None) -> tuple[str, int]:
     return codecs.lookup(encoding or "utf-8").name.removesuffix("-sig"), 0
 
 
-def _recoded(blocks: Iterator[bytes], name: str, codec: str) -> Iterator[bytes]:
-    """Blocks in another encoding as UTF-8."""
+def _decoded(blocks: Iterator[bytes], name: str, codec: str) -> Iterator[str]:
     line = 1
     try:
         for text in codecs.iterdecode(blocks, codec):
             line += text.count("\n")
-            yield text.encode()
+            yield text
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object[: error.start].decode(codec, "replace").count("\n")

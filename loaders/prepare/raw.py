@@ -13,7 +13,8 @@ import numpy as np
 
 from loaders.core import DataError
 from loaders.core.arrays import HashArray, IntArray, mix
-from loaders.io.access import Listing, existing, plain_name
+from loaders.io.access import existing, plain_name
+from loaders.io.listing import Listing
 from loaders.io.tasks import Runner
 from loaders.io.text import TextChunk, text_chunks
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Field, Vocab
 from loaders.core.arrays import TEXT, to_numpy
+from loaders.tokenizers.fields import from_lists
 from loaders.tokenizers.words import split_words
 
 
@@ -49,3 +50,12 @@ class Characters(Tokenizer):
         table = pa.array(map(chr, encoded.dictionary.to_pylist()), TEXT)
         lengths = to_numpy(pc.utf8_length(texts))
         return Field.from_lengths(to_numpy(encoded.indices), lengths, token_table=table, style="char")
+
+
+class Listed(Tokenizer):
+    """For a column that holds lists of tokens."""
+
+    how = "as its lists have it"
+
+    def encode(self, texts: pa.Array) -> Field:
+        return from_lists(texts) if hasattr(texts.type, "value_type") else split_words(texts)

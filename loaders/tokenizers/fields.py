@@ -15,7 +15,7 @@ from loaders.core.spelling import Style
 
 def from_lists(lists: pa.Array, style: Style = "word") -> Field:
     """From an Arrow array of lists of tokens. A null is an empty row."""
-    encoded = pc.dictionary_encode(lists.flatten())
+    encoded = pc.dictionary_encode(lists.flatten().cast(TEXT).fill_null(""))
     lengths = to_numpy(pc.list_value_length(lists).fill_null(0))
     symbols = encoded.dictionary.cast(TEXT)
     return Field.from_lengths(to_numpy(encoded.indices), lengths, token_table=symbols, style=style)

@@ -1,6 +1,7 @@
 """Small corpora on disk."""
 
 import numpy as np
+import pytest
 
 import loaders
 from loaders.formats.protos import Example, SequenceExample
@@ -19,6 +20,33 @@ def write(folder, files):
 
 def skip(path, **options):
     return loaders.load(path, on_error="skip", **options)
+
+
+def clean(path, **options):
+    """A dataset that was read without a finding, and that a recipe, which names the kind, reads alike."""
+    dataset = skip(path, **options)
+    assert dataset.findings == ()
+    assert fingerprints(skip(path, **{"kind": dataset.kind} | options)) == fingerprints(dataset)
+    return dataset
+
+
+def guessed(path, **options):
+    """A dataset that was read with one guess. Its first answer confirms that, and every answer settles it."""
+    dataset = skip(path, **options)
+    (guess,) = dataset.findings
+    assert (guess.code, next(iter(guess.answers[0])) in guess.message) == ("assumed-format", True)
+    assert fingerprints(clean(path, **options | guess.answers[0])) == fingerprints(dataset)
+    return dataset, guess
+
+
+def refusal(path, **options):
+    with pytest.raises(loaders.DataError) as raised:
+        skip(path, **options)
+    return raised.value
+
+
+def fingerprints(dataset):
+    return {split: corpus.fingerprint for split, corpus in dataset.items()}
 
 
 def only(dataset):

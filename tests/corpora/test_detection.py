@@ -21,7 +21,7 @@ def test_doubt_lists_the_candidates(tmp_path):
     ("files", "options", "message"),
     [
         ({}, {}, "no data files"),
-        ({"x/y/a.txt": "a\n", "z/w/b.txt": "b\n"}, {}, "It holds x, z"),
+        ({"x/y/a.txt": "a\n", "z/w/b.txt": "b\n"}, {}, "It holds x and z"),
         ({"train.article": "a b\n", "train.title": "a\n"}, {}, "No corpus"),
         ({"dev/1/2/a.flac": b"fLaC"}, {}, "batchlens prepare speech"),
         ({"a.txt": "a\n"}, {"kind": "poetry"}, "The kinds are"),

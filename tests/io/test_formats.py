@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from loaders.formats import open_table
+from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Selected
 from loaders.io import text
 from tests.corpora.helpers import only, skip, texts, write
@@ -24,7 +25,7 @@ def save(folder, suffix):
         path.write_text("".join("\t".join(row) + "\n" for row in [TABLE, *rows]))
     else:
         path.write_text('id,text,speaker\na,"one, two",x\nb,three,y\n')
-    return open_table(path, None, False)
+    return open_table(path, ColumnOptions())
 
 
 def parsed(form):

@@ -37,14 +37,14 @@ def test_it_runs_ahead_by_its_depth_and_no_further():
 
 @pytest.mark.parametrize("depth", [0, 4])
 def test_the_good_batch_arrives_and_then_the_original_error(monkeypatch, depth):
-    failure, padded = OSError("the disk is gone"), Field.padded
+    failure, pick = OSError("the disk is gone"), Field.pick
 
-    def fail_past_the_first_example(field, rows, width):
+    def fail_past_the_first_example(field, rows):
         if rows.any():
             raise failure
-        return padded(field, rows, width)
+        return pick(field, rows)
 
-    monkeypatch.setattr(Field, "padded", fail_past_the_first_example)
+    monkeypatch.setattr(Field, "pick", fail_past_the_first_example)
     corpus = Corpus.from_sequences(feats=[np.ones((2, 3))] * 5)
     loader = Loader(corpus, Batching(batch_size=1, shuffle=False), prefetch=depth)
     batches = iter(loader)

@@ -146,10 +146,8 @@ def test_a_step_count_resumes_across_epochs():
 def test_no_skipped_example_is_read(monkeypatch):
     corpus, batching, read = corpus_of([1] * 1000), Batching(batch_size=1), []
     state = Loader(corpus, batching).state_dict(steps=900)
-    padded = Field.padded
-    monkeypatch.setattr(
-        Field, "padded", lambda field, rows, width: read.extend(rows) or padded(field, rows, width)
-    )
+    pick = Field.pick
+    monkeypatch.setattr(Field, "pick", lambda field, rows: read.extend(rows) or pick(field, rows))
     loader = Loader(corpus, batching)
     loader.load_state_dict(state)
     assert seen(loader) == sorted(read)

@@ -111,11 +111,9 @@ def test_the_shortest_epochs_work_too(count):
 
 
 def test_an_error_reaches_the_consumer_after_the_good_windows(monkeypatch):
-    padded = Field.padded
+    pick = Field.pick
     monkeypatch.setattr(collate, "_WINDOW_BYTES", 1)
-    monkeypatch.setattr(
-        Field, "padded", lambda field, rows, width: 1 / 0 if rows.any() else padded(field, rows, width)
-    )
+    monkeypatch.setattr(Field, "pick", lambda field, rows: 1 / 0 if rows.any() else pick(field, rows))
     batches = iter(Loader(mixed_corpus(), Batching(batch_size=1, shuffle=False)).to_tf())
     assert indices([next(batches)]) == [[0]]
     with pytest.raises(tf.errors.OpError, match="ZeroDivisionError"):

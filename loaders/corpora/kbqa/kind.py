@@ -13,7 +13,8 @@ from loaders.corpora.kbqa.questions import open_questions
 from loaders.corpora.kbqa.read import per_answer, read
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.splits import grouped, split_of
-from loaders.io.access import Listing, folder_of, option_path, plain_name
+from loaders.io.access import folder_of, option_path, plain_name
+from loaders.io.listing import Listing
 from loaders.io.text import head
 
 _QUESTIONS = re.compile(r"qa_(?!.*qtype)\w+\.(txt|tsv|csv)", re.IGNORECASE)
@@ -43,7 +44,7 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     for split, (file, *others) in splits.items():
         types = _first(file.parent, file.parent.parent, name=Path(plain_name(file)).stem + "_qtype")
         extras |= {f"types of {split}": types} if types and not others else {}
-    return Layout(splits, extras)
+    return Layout(splits, extras, grouped=True)
 
 
 def _first(*folders: Path, name: str) -> Path | None:
@@ -54,7 +55,7 @@ def _first(*folders: Path, name: str) -> Path | None:
 
 
 def _has_topics(file: Path, options: Options) -> bool:
-    rows = open_questions(file, options.encoding).dialect.rows(head(file, options.encoding))
+    rows = open_questions(file, options).dialect.rows(head(file, options.encoding))
     return 2 * sum(len(row) > 1 and "[" in row[0] and "]" in row[0] for row in rows) > len(rows)
 
 
@@ -71,7 +72,7 @@ KIND = Kind(
     name="kbqa",
     options=Options,
     locate=locate,
-    open=lambda files, layout, options: (open_questions(file, options.encoding) for file in files),
+    open=lambda files, layout, options: (open_questions(file, options) for file in files),
     read=read,
     check=check,
     transforms=lambda options: [per_answer] if options.per_answer else [],

@@ -14,6 +14,7 @@ from loaders.corpora.context import Encoded
 from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import sniff
 from loaders.formats.headers import Schema
+from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Rows, Selected
 from loaders.io.text import head
 from loaders.tokenizers.fields import from_lists
@@ -24,8 +25,9 @@ _TOKEN = r"\s*(?:(\[(?:[^\[\]]|\[[^\[\]]*\])+)\],?|([^\s\[\]]+|[\[\]]))"
 _SCHEMA = Schema(names=r"(?i)\A(questions?|query|q)(\t|\Z)", is_data=lambda cells: "[" in cells[0])
 
 
-def open_questions(file: Path, encoding: str | None) -> Delimited:
-    select, dialect = {"question": Selected(0), "answers": Selected(1)}, sniff(head(file, encoding), _SCHEMA)
+def open_questions(file: Path, options: ColumnOptions) -> Delimited:
+    select, encoding = {"question": Selected(0), "answers": Selected(1)}, options.encoding
+    dialect = sniff(head(file, encoding), _SCHEMA.under(options))
     return Delimited(file, encoding, select, dialect=dialect, expected="a question and its answers", least=2)
 
 

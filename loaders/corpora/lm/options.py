@@ -10,6 +10,8 @@ class Options(TextOptions):
     vocab: str | None = None
     separator: str = "<eos>"
     min_length: int = 1
+    #: As for tables. A tokenizer's file brings the vocabulary, and `separator` must name one of its tokens.
+    tokenizer: str | None = None
 
     def __post_init__(self) -> None:
         if self.min_length < 1:

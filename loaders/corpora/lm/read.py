@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pyarrow.compute as pc
 
 from loaders.core import Corpus, DataError, Dataset, Field, Vocab
 from loaders.core.arrays import offsets_of
@@ -21,9 +22,12 @@ from loaders.corpora.kind import Layout
 from loaders.corpora.lm.options import Options
 from loaders.corpora.splits import training_splits
 from loaders.corpora.transforms import regroup
-from loaders.corpora.vocabs import open_vocab, reject_unknown, training_vocab, with_vocab
+from loaders.corpora.vocabs import open_vocab, own_vocab, reject_unknown, training_vocab, with_vocab
+from loaders.formats.lines import drop_blank
 from loaders.formats.rows import Rows
-from loaders.tokenizers.base import Whitespace
+from loaders.io.text import head
+from loaders.tokenizers import open_tokenizer, usual_tokenizer
+from loaders.tokenizers.base import Tokenizer, Whitespace
 from loaders.tokenizers.fields import end_lines
 from loaders.tokenizers.vocabs import Specials, build_vocab
 
@@ -32,9 +36,14 @@ UNKNOWN = "<unk>"
 
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
     separator = options.separator
-    splits = context.read(sources, partial(_encode, separator))
-    if "vocab" in layout.extras:
+    given, first = layout.extras.get("tokenizer", options.tokenizer), layout.files[0]
+    sample = head(first, options.encoding) if given is None and "vocab" not in layout.extras else []
+    tokenizer = open_tokenizer(given) if given else usual_tokenizer(sample)
+    splits = context.read(sources, partial(_encode, tokenizer, separator), tokenizer.slow)
+    vocab = own_vocab(layout.extras.get("tokenizer"), context)
+    if vocab is None and "vocab" in layout.extras:
         vocab = open_vocab(layout.extras["vocab"], context, options.encoding)
+    if vocab is not None:
         if separator not in vocab:
             cause = f"The vocabulary lacks the separator {quote(separator)}. Add it, or set separator."
             raise_first_error((f for f in context.findings if f.file == vocab.file), f" {cause}")
@@ -42,6 +51,7 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
         vocab = replace(vocab, eos_id=vocab[separator])
     else:
         vocab = _build_vocab(splits, separator)
+    context.notes.extend([f"The text is split {tokenizer.how}."] * (not isinstance(tokenizer, Whitespace)))
     context.notes.append(f"The vocabulary of {len(vocab):,} tokens is {vocab.origin}.")
     for split, corpus in with_vocab(splits, "targets", vocab).items():
         corpus = reject_unknown(corpus, "targets", context)
@@ -75,8 +85,12 @@ def _both(targets: Field) -> dict[str, Field]:
     return {"inputs": replace(targets, starts=targets.starts - 1), "targets": targets}
 
 
-def _encode(separator: str, rows: Rows) -> Encoded:
-    words, end = end_lines(Whitespace().encode(rows.columns["text"]), separator)
+def _encode(tokenizer: Tokenizer, separator: str, rows: Rows) -> Encoded:
+    texts = rows.text
+    if not isinstance(tokenizer, Whitespace):
+        drop_blank(rows)
+        texts = pc.ascii_trim_whitespace(texts)
+    words, end = end_lines(replace(tokenizer.encode(texts), raw=None), separator)
     rows.drop(words.lengths == 0, "blank line")
     # Every chunk brings its own first separator, since the chunk before it may hold no row.
     words = replace(words, values=np.insert(words.flat(), 0, end), starts=words.starts + 1)
@@ -87,9 +101,13 @@ def _build_vocab(splits: dict[str, Corpus], separator: str) -> Vocab:
     specials = Specials(unk=UNKNOWN, eos=separator)
     vocab = training_vocab(splits, "targets", specials)
     if not len(vocab):
-        vocab = build_vocab(vocab.token_table, replace(specials, first=(separator,)), origin=vocab.origin)
+        vocab = build_vocab(
+            vocab.token_table, replace(specials, first=(separator,)), style=vocab.style, origin=vocab.origin
+        )
     others = [splits[name].fields["targets"] for name in splits if name not in training_splits(splits)]
     if vocab.unk_id is None and any(f.counts[vocab.lookup(f.token_table) == MISSING].any() for f in others):
         origin = f"{vocab.origin}, with {UNKNOWN} added for tokens that only other splits have"
-        return build_vocab(vocab.token_table, replace(specials, last=(UNKNOWN,)), origin=origin)
+        return build_vocab(
+            vocab.token_table, replace(specials, last=(UNKNOWN,)), style=vocab.style, origin=origin
+        )
     return vocab

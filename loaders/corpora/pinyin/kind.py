@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from pathlib import Path
 
 from loaders.corpora.kind import Kind, Layout
@@ -11,26 +12,29 @@ from loaders.corpora.pinyin.layout import open_pinyin
 from loaders.corpora.pinyin.options import Keyboard, Options
 from loaders.corpora.pinyin.read import read
 from loaders.corpora.pinyin.transforms import transforms
+from loaders.corpora.shards import those
 from loaders.corpora.splits import group_splits
-from loaders.io.access import Listing, folder_of, option_path, plain_name
+from loaders.io.access import folder_of, option_path, plain_name
+from loaders.io.listing import Listing
 
 _NOT_ROWS = re.compile(r".*\.(pkl|jsonl?|ndjson|parquet|tfrecords?|model|wav|flac|trans\.txt)", re.IGNORECASE)
+#: The subfolders of the original project, of Baker and of AISHELL-3.
+_FOLDERS = re.compile("data|eval|ProsodyLabeling|train|dev|test")
 #: In a folder with more files than this, the first must be pinyin for the others to be looked at.
 _FEW_FILES = 24
 
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     path = listing.path
-    # The original project keeps its corpus under data/ and its evaluation file under eval/.
-    places = [path, *(path / name for name in ("data", "eval") if (path / name).is_dir())]
+    places = [None, *(folder for folder in listing.folders() if _FOLDERS.fullmatch(folder.name))]
     candidates = [
         f for place in places for f in listing.files(place) if not _NOT_ROWS.fullmatch(plain_name(f))
     ]
-    files = [file for file in candidates[:_FEW_FILES] if open_pinyin(file, options.encoding).confident]
-    if files:
-        files += [file for file in candidates[_FEW_FILES:] if open_pinyin(file, options.encoding).confident]
-    elif named:
-        files = candidates if path.is_dir() else [path]
+    is_pinyin = cache(lambda file: open_pinyin(file, options).confident)
+    files = those(candidates, is_pinyin) if those(candidates[:_FEW_FILES], is_pinyin) else []
+    files = files or ((candidates if listing.is_folder else [path]) if named else [])
+    # AISHELL-3 has its pinyin again, with prosody marks, beside content.txt.
+    files = [file for file in files if file.name == "content.txt"] or files
     if not files:
         return None
     vocab = None if options.vocab is None else option_path(path, options.vocab, "vocabulary file")
@@ -49,7 +53,7 @@ KIND = Kind(
     name="pinyin",
     options=Options,
     locate=locate,
-    open=lambda files, layout, options: (open_pinyin(file, options.encoding) for file in files),
+    open=lambda files, layout, options: (open_pinyin(file, options) for file in files),
     read=read,
     check=check,
     transforms=transforms,

@@ -5,22 +5,15 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
-import numpy as np
-import pyarrow as pa
-
-from loaders.core.arrays import TEXT, offsets_of
+from loaders.corpora.pinyin.files import Alternating, Form, PinyinFile, TwoLines
 from loaders.corpora.pinyin.readings import FILLER, HAN, plain, spellings
-from loaders.formats.delimited import Cells, Delimited
 from loaders.formats.dialect import Dialect, sniff
 from loaders.formats.headers import Schema
-from loaders.formats.rows import Rows, Selected
+from loaders.formats.options import ColumnOptions
 from loaders.io.text import head
-
-Form = Literal["aligned", "transcript", "typed"]
 
 DESCRIPTIONS: dict[Form, str] = {
     "aligned": "is aligned by letter, with underscores",
@@ -38,51 +31,22 @@ _HANZI_TITLE = re.compile("expected|hanzi|汉字|漢字", re.IGNORECASE)
 _SAMPLE_ROWS, _SAMPLE_COLUMNS, _SAMPLE_CHARACTERS = 60, 12, 200
 
 
-@dataclass(frozen=True, kw_only=True)
-class PinyinFile(Delimited):
-    """The columns `pinyin` and `hanzi`, and `id` if the first column is neither."""
-
-    form: Form = "typed"
-    #: Whether the content bears this out, and whether the hanzi are in another encoding than was used.
-    confident: bool = False
-    garbled: bool = False
-    #: Whether a row that commas cut apart is joined even without a sign of where its hanzi begin.
-    join_all: bool = False
-
-    @classmethod
-    def of(cls, file: Path, encoding: str | None, dialect: Dialect, pinyin: int, hanzi: int) -> PinyinFile:
-        select = {"pinyin": Selected(pinyin), "hanzi": Selected(hanzi)}
-        select |= {"id": Selected(0)} if pinyin and hanzi else {}
-        expected = "an id, " * ("id" in select) + "pinyin and hanzi"
-        return cls(file, encoding, select, dialect=dialect, expected=expected, least=max(pinyin, hanzi) + 1)
-
-    def cells(self, rows: Rows, quoted: bool) -> Cells:
-        """Join cells that an unquoted comma cut apart. The hanzi begin at the first with a Han character."""
-        cells, width = super().cells(rows, quoted), self.dialect.columns
-        pinyin, hanzi = (int(each.column) for each in list((self.select or {}).values())[:2])
-        if self.dialect.delimiter != "," or (pinyin, hanzi) != (width - 2, width - 1):
-            return cells
-        if not len(wide := np.flatnonzero((cells.counts if self.join_all else cells.filled) > width)):
-            return cells
-        lists = pa.LargeListArray.from_arrays(offsets_of(cells.counts), cells.values).to_pylist()
-        for row in (lists[at] for at in wide):
-            middle = (pinyin + len(row)) // 2 * self.join_all
-            if (cut := next((at for at, cell in enumerate(row) if _HAN.search(cell)), middle)) > pinyin:
-                row[pinyin:] = [",".join(row[pinyin:cut]), ",".join(row[cut:])]
-        return Cells(pa.array([cell for row in lists for cell in row], TEXT), np.array(list(map(len, lists))))
-
-
 def open_evaluation(file: Path, encoding: str | None) -> PinyinFile:
     """A file that is known to hold a number, typed pinyin and the expected sentence, slips and all."""
     dialect = sniff(head(file, encoding), replace(_SCHEMA, delimiters=",;\t"))
-    form = PinyinFile.of(file, encoding, replace(dialect, columns=3), 1, 2)
+    form = PinyinFile.at(file, encoding, replace(dialect, columns=3), 1, 2)
     return replace(form, expected="NUM, PINYIN and EXPECTED", join_all=True)
 
 
-def open_pinyin(file: Path, encoding: str | None) -> PinyinFile:
+def open_pinyin(file: Path, options: ColumnOptions) -> PinyinFile:
     """What the file seems to be. Without any sign, its last two columns are taken."""
-    sample = head(file, encoding)
-    dialect = sniff(sample, _SCHEMA)
+    sample = head(file, encoding := options.encoding)
+    for special in (Alternating, TwoLines):
+        if special.shows(sample):
+            return replace(
+                special.at(file, encoding, Dialect(columns=3), 1, 2), form="transcript", confident=True
+            )
+    dialect = sniff(sample, _SCHEMA.under(options))
     rows = [row[:_SAMPLE_COLUMNS] for row in dialect.rows(sample[: dialect.skip + _SAMPLE_ROWS])]
     votes = Counter((*pair, len(row)) for row in rows if (pair := _matching_pair(row)))
     titled = _titled(dialect.header or ())
@@ -99,7 +63,7 @@ def open_pinyin(file: Path, encoding: str | None) -> PinyinFile:
     width = max(pinyin, hanzi, _last_filled(rows, width)) + 1 if not titled else width
     confident = titled is not None or (matching > 0 and 2 * matching >= len(rows))
     garbled = not votes and 2 * sum(map(_is_garbled, rows)) > len(rows)
-    found = PinyinFile.of(file, encoding, replace(dialect, columns=width), pinyin, hanzi)
+    found = PinyinFile.at(file, encoding, replace(dialect, columns=width), pinyin, hanzi)
     return replace(found, form=form, confident=confident or garbled, garbled=garbled)
 
 

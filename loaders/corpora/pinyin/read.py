@@ -15,7 +15,8 @@ from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, to_numpy
 from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
 from loaders.corpora.pinyin.alignment import Break, align, cells_of, columns_of
-from loaders.corpora.pinyin.layout import DESCRIPTIONS, Form, PinyinFile
+from loaders.corpora.pinyin.files import Form, PinyinFile
+from loaders.corpora.pinyin.layout import DESCRIPTIONS
 from loaders.corpora.pinyin.options import Options
 from loaders.corpora.pinyin.readings import FILLER, HAN, is_han, plain
 from loaders.corpora.pinyin.vocab import choose_vocabs

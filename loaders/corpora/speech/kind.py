@@ -6,22 +6,24 @@ import re
 from pathlib import Path
 
 from loaders.corpora.kind import Kind, Layout
+from loaders.corpora.shards import those
 from loaders.corpora.speech.check import check
 from loaders.corpora.speech.options import Options
 from loaders.corpora.speech.read import read
 from loaders.corpora.splits import folder_split, grouped, split_of, stem_of
 from loaders.formats.tfrecord import Records, first_keys, is_tfrecord
-from loaders.io.access import Listing, plain_name
+from loaders.io.access import plain_name
+from loaders.io.listing import Listing
 
 _SUFFIX = re.compile(r"\.tfrec(ords?)?\b", re.IGNORECASE)
 
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     path = listing.path
-    files = [file for file in listing.files(depth=1) if _is_records(file) or (named and file == path)]
+    files = those(listing.files(depth=1), lambda file: _is_records(file) or (named and file == path))
     if not files or (not named and {"inputs", "targets"} <= first_keys(files[0])):
         return None
-    return Layout(grouped((_split(file, path), file) for file in files))
+    return Layout(grouped((_split(file, path), file) for file in files), grouped=True)
 
 
 def _is_records(file: Path) -> bool:

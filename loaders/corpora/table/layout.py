@@ -1,73 +1,57 @@
-"""Finding tables, and choosing their columns."""
+"""Finding tables."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from loaders.core import DataError
-from loaders.core.spelling import visible
+from loaders.core.finding import assumed
 from loaders.core.values import convert, hints
 from loaders.corpora.kind import Layout
-from loaders.corpora.splits import group_splits
-from loaders.corpora.table.manifests import length_column, rate_column
+from loaders.corpora.shards import families, judged
+from loaders.corpora.splits import folder_split, group_splits, grouped
+from loaders.corpora.table import transcripts
+from loaders.corpora.table.columns import column_types
 from loaders.corpora.table.options import Options
-from loaders.formats import open_table
-from loaders.formats.columns import column_type
+from loaders.corpora.vocabs import tokenizer_file
+from loaders.formats import open_table, open_tables
 from loaders.formats.delimited import Delimited
-from loaders.formats.headers import side_columns
 from loaders.formats.options import ColumnOptions
+from loaders.formats.pairs import pairing, transcript_names
 from loaders.formats.rows import ColumnType, Format, Table
-from loaders.io.access import Listing, option_path
-from loaders.tokenizers import BUILT_IN
+from loaders.io.listing import Listing
 
-_NOT_TABLES = ("tokenizer", "vocab", "dataset_info", "special_tokens", "config", "state.json")
-_BOOKKEEPING = re.compile(
-    "idx?|index|key|uid|url|path|name|label|split|lang|language|.*_id|"
-    "attention_mask|token_type_ids|special_tokens_mask",
-    re.IGNORECASE | re.DOTALL,
+_NOT_TABLES = re.compile(
+    r"(tokenizer|vocab|dataset_(info|dict)|special_tokens|config|state\.json|cache-[0-9a-f]).*"
 )
 
 
-@dataclass(frozen=True)
-class Choice:
-    """The columns that become fields, by type, and the length column with its field's name."""
-
-    fields: Mapping[str, ColumnType]
-    length: str | None = None
-    length_field: str = ""
-    rate: str | None = None
-
-    @property
-    def numbers(self) -> list[str]:
-        return [column for column in (self.length, self.rate) if column is not None]
-
-
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
-    path, files = listing.path, listing.files() or listing.files(depth=1)
-    if path.is_dir():
-        files = [file for file in files if not file.name.startswith(_NOT_TABLES)]
-    tables = [file for file in files if _is_table(file, options.encoding, named and file == path)]
-    if named and not tables:
-        tables = [file for file in files if _is_table(file, options.encoding, True)]
-    # A Lhotse folder describes the same audio three times over.
-    tables = [file for file in tables if "cuts" in file.name] or tables
-    if not tables:
-        return None
-    own = options.tokenizer not in BUILT_IN
-    extras = {"tokenizer": option_path(path, options.tokenizer, "tokenizer file")} if own else {}
-    return Layout(group_splits(tables, path), extras, confident=False)
+    plain = _locate_tables(listing, options, named)
+    layout = transcripts.locate(listing, options, plain) or plain
+    return layout and replace(
+        layout, extras={**layout.extras, **tokenizer_file(listing.path, options.tokenizer)}
+    )
+
+
+def open_files(files: Sequence[Path], layout: Layout, options: Options) -> Iterator[Format]:
+    if layout.form in transcripts.FORMS:
+        return (transcripts.FORMS[layout.form](file, options) for file in files)
+    return _with_headers(open_tables(files, options), options)
 
 
 def first_table(path: str | os.PathLike[str], **given: Any) -> Format | None:
     """How the first table at `path` is written. Of the options `given`, those of every format count."""
     options = Options(**{name: convert(given.get(name), hint) for name, hint in hints(ColumnOptions).items()})
-    layout = locate(Listing(Path(path)), options, True)
-    return layout and next(open_files(next(iter(layout.splits.values())), layout, options), None)
+    layout = locate(Listing(Path(path), options.files), options, True)
+    if layout is None:
+        return None
+    files = next(iter(layout.splits.values()))
+    return next(open_files(files, layout, options) if layout.form else open_tables(files, options), None)
 
 
 def describe(path: str | os.PathLike[str], **given: Any) -> dict[str, ColumnType]:
@@ -75,64 +59,77 @@ def describe(path: str | os.PathLike[str], **given: Any) -> dict[str, ColumnType
     return {} if (table := first_table(path, **given)) is None else column_types(table)
 
 
-def open_files(files: Sequence[Path], layout: Layout, options: Options) -> Iterator[Format]:
-    """An empty file is no table."""
-    return filter(None, (open_table(file, options.encoding, True) for file in files))
+def _locate_tables(listing: Listing, options: Options, named: bool) -> Layout | None:
+    path = listing.path
+    files = [file for file in listing.files() if file == path or not _NOT_TABLES.match(file.name)]
+    files = files or [file for file in listing.files(depth=1) if not _NOT_TABLES.match(file.name)]
+    tables = _tables(files, options, False)
+    if not tables and listing.is_folder and (path / "data").is_dir():
+        tables = _tables(listing.files(path / "data"), options, False)
+    if not tables and named:
+        tables = _tables(files, options, True)
+    # A Lhotse folder describes the same audio three times over.
+    tables = {file: table for file, table in tables.items() if "cuts" in file.name} or tables
+    if not tables:
+        return None
+    distinct = {table.path: table for table in tables.values()}
+    doubts = [
+        doubt for file, table in distinct.items() for doubt in table.doubts(listing.name(file) or file.name)
+    ]
+    first = next(iter(distinct.values()))
+    if isinstance(first, Delimited) and _is_open(first, options) and not _is_spreadsheet(first):
+        statement, line = "The first line was taken for a header, but could be a row.", first.dialect.skip + 1
+        doubts.append(assumed(statement, first.path.name, line, {"header": "true"}, {"header": "false"}))
+    if (path / "dataset_dict.json").is_file():
+        splits = grouped((folder_split(file, path) or file.stem, file) for file in tables)
+    else:
+        splits = group_splits(tables, path)
+    return Layout(splits, confident=False, doubts=tuple(doubts[:1]))
 
 
-def column_types(table: Format) -> dict[str, ColumnType]:
-    assert isinstance(table, Table)
-    return {name: column_type(name, values) for name, values in table.sample().items()}
-
-
-def _is_table(file: Path, encoding: str | None, named: bool) -> bool:
-    table = open_table(file, encoding, named)
-    # A header that names two sides is the translation kind's.
-    is_pairs = isinstance(table, Delimited) and side_columns(table.dialect.header or ()) is not None
-    return table is not None and (named or not is_pairs)
-
-
-def choose(types: Mapping[str, ColumnType], options: Options, name: str) -> Choice:
-    """Settle the options against the columns of the file called `name`."""
-    usable = [column for column, kind in types.items() if kind in ("text", "ids")]
-
-    def refuse(cause: str) -> DataError:
-        listed = visible(", ".join(f"{column} ({kind})" for column, kind in types.items())[:600]) or "none"
-        return DataError(
-            f"{cause} Its columns are: {listed}.", name, code="choose-columns", choices={"columns": usable}
-        )
-
-    if not types:
-        raise DataError("The table is empty.", name)
-    for column in (*(options.columns or ()), *filter(None, [options.length])):
-        if column not in types:
-            raise refuse(f"The table has no column {column!r}.")
-    known = length_column(types)
-    chosen = options.columns
-    # Beside other columns, one of numbers is text, such as answers to sums, unless its name says length.
-    numbers = {column: types[column] for column in chosen or () if types[column] == "number"}
-    named = length_column(numbers)
-    alone = next(iter(numbers), None) if len(chosen or ()) == 1 else None
-    length = options.length or alone or (named.name if named else None)
-    if length is None and known is not None and (not chosen or known.timed):
-        # Beside token ids, a column called length only repeats them.
-        length = known.name if known.timed or "ids" not in types.values() else None
-    if chosen is None and length is None:
-        content = [column for column in usable if not _BOOKKEEPING.fullmatch(column)]
-        chosen = tuple([column for column in content if types[column] == "ids"] or content)
-        if not 1 <= len(chosen) <= 2:
-            raise refuse("Choose the columns of text or token ids with the option columns.")
-    fields: dict[str, ColumnType] = {
-        c: "text" if c in numbers else types[c] for c in chosen or () if c != length
+def _tables(files: Sequence[Path], options: Options, named: bool) -> dict[Path, Table]:
+    """Beside a table whose columns have names, a file of bare columns is a list of labels or the like."""
+    found = {
+        file: table for file, table in judged(files, lambda f: _table(f, options, named)).items() if table
     }
-    for column, kind in fields.items():
-        if kind not in ("text", "ids"):
-            raise refuse(f"The column {column!r} holds neither text nor token ids.")
-    timed = known is not None and known.timed and known.name == length and length not in (chosen or ())
-    choice = Choice(fields, length, "frames" if timed else length or "", rate_column(types, length))
-    names = [*fields, *filter(None, [choice.length_field])]
-    if clash := [
-        n for n in names if n == "index" or (n.endswith("_length") and n.removesuffix("_length") in names)
-    ]:
-        raise refuse(f"Batches use the name {clash[0]!r} themselves, so that column cannot be a field.")
-    return choice
+    bare = {
+        file for file, table in found.items() if isinstance(table, Delimited) and not table.dialect.header
+    }
+    first = next(iter(found), None)
+    # The shards of a file that was cut up have its header only in the first.
+    kept = set(next((f for f in families(map(str, found)) if str(first) in f and first not in bare), ()))
+    return {file: table for file, table in found.items() if file not in bare or str(file) in kept} or found
+
+
+def _table(file: Path, options: Options, named: bool) -> Table | None:
+    table = open_table(file, options, named)
+    # Pairs are the translation kind's, which has other options for its tokenizers.
+    return table if named or options.tokenizer or not pairing(table) else None
+
+
+def _with_headers(tables: Iterator[Table], options: Options) -> Iterator[Table]:
+    """A file without a header gets that of the first, or else the names of a list of transcripts."""
+    header: tuple[str, ...] | None = None
+    for table in tables:
+        if isinstance(table, Delimited):
+            dialect = table.dialect
+            if dialect.header is None and not any(map(str.isdigit, options.column_names)):
+                fits = header is not None and len(header) == dialect.columns
+                if names := header if fits else transcript_names(table):
+                    dialect = replace(dialect, header=names)
+                elif _is_open(table, options):
+                    dialect = replace(dialect, header=tuple(table.first_rows[0]), skip=dialect.skip + 1)
+                table = Delimited.of(table.path, table.encoding, dialect)
+            header = header or dialect.header
+        yield table
+
+
+def _is_open(table: Delimited, options: Options) -> bool:
+    """Whether the first row could be a header for all that is known. A table is expected to have one."""
+    numbered = any(map(str.isdigit, options.column_names))
+    wide = table.dialect.columns > 1 or _is_spreadsheet(table, 1)
+    return table.dialect.verdict == "open" and wide and not numbered and not transcript_names(table)
+
+
+def _is_spreadsheet(table: Delimited, columns: int = 2) -> bool:
+    return table.dialect.columns >= columns and ".csv" in table.path.name.lower().replace(".tsv", ".csv")

@@ -21,6 +21,7 @@ _RATE, _WINDOW, _HOP = 16_000, 400, 160
 _UNITS = {
     **dict.fromkeys(["frames", "num_frames", "n_frames", "seq_len"], "frames"),
     **dict.fromkeys(["duration", "seconds", "duration_s"], "seconds"),
+    "duration_ms": "milliseconds",
     **dict.fromkeys(["samples", "num_samples", "n_samples"], "samples"),
     **dict.fromkeys(["length", "len", "num_tokens", "n_tokens"], "tokens"),
 }
@@ -59,7 +60,8 @@ def meta_columns(columns: Iterable[str]) -> dict[str, str]:
 def length_field(column: str, numbers: Array, rates: Array | None) -> Field:
     """A field without values. Seconds and samples become frames of 10 ms."""
     unit = _unit(column)
-    if unit == "seconds":
+    if unit in ("seconds", "milliseconds"):
+        numbers = numbers / (1 if unit == "seconds" else 1000)
         # Half up, as Lhotse counts; the first rounding undoes the error of a decimal fraction.
         numbers = np.floor(np.round(numbers / FRAME_SECONDS, 6) + 0.5)
     elif unit == "samples":
@@ -74,9 +76,16 @@ def length_field(column: str, numbers: Array, rates: Array | None) -> Field:
 def length_note(column: str, rate: str | None) -> str:
     how = {
         "seconds": ", turned from seconds into frames of 10 ms",
+        "milliseconds": ", turned from milliseconds into frames of 10 ms",
         "samples": f", turned from samples at {rate or '16 kHz'} into frames of 25 ms every 10 ms",
     }.get(_unit(column), "")
     return f"Lengths come from the column {column}{how}. Batches carry row indices in place of that data."
+
+
+def is_whole(column: str) -> bool | None:
+    """Whether the column counts something, so that 93.680 means thousands. None if its name does not tell."""
+    unit = _UNITS.get(column.lower().rpartition(".")[2])
+    return None if unit in (None, "milliseconds") else unit != "seconds"
 
 
 def _unit(column: str) -> str:

@@ -2,85 +2,165 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from loaders.core import Corpus, DataError, Dataset, Vocab
-from loaders.core.arrays import TEXT
+import numpy as np
+
+from loaders.core import Corpus, Dataset, Field, Finding, Vocab
+from loaders.core.arrays import spans, sum_rows
+from loaders.core.spelling import count_of, listed
 from loaders.corpora.context import Encoded, ReadContext, Sources
+from loaders.corpora.grouping import choose_files, pattern_of
 from loaders.corpora.kind import Layout
-from loaders.corpora.table.layout import Choice, choose, column_types
-from loaders.corpora.table.manifests import length_field, length_note, meta_columns
+from loaders.corpora.shards import families, judged
+from loaders.corpora.table.columns import MASK, Choice, Sample, choose, types_of
+from loaders.corpora.table.manifests import is_whole, length_field, length_note, meta_columns
 from loaders.corpora.table.options import Options
-from loaders.corpora.vocabs import attach_to_ids, split_note, training_vocab, with_vocab
+from loaders.corpora.table.transcripts import TEXT_COLUMNS
+from loaders.corpora.vocabs import attach_to_ids, own_vocab, split_note, training_vocab, with_vocab
 from loaders.formats.columns import as_numbers, as_text
+from loaders.formats.delimited import Delimited
+from loaders.formats.joined import Joined
 from loaders.formats.lines import report_invisible
-from loaders.formats.rows import ColumnType, Format, Rows, Selected
-from loaders.tokenizers import open_tokenizer
-from loaders.tokenizers.base import Tokenizer
+from loaders.formats.rows import Format, Rows, Selected, Table
+from loaders.tokenizers import open_tokenizer, usual_tokenizer
+from loaders.tokenizers.base import Listed, Tokenizer
 from loaders.tokenizers.ids import as_ids
 from loaders.tokenizers.vocabs import Specials
 
 _SPECIALS = Specials(pad="<pad>", unk="<unk>", first=("<pad>", "<unk>"))
+_IGNORED = -100
 
 
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
-    tokenizer = open_tokenizer(layout.extras.get("tokenizer", options.tokenizer))
-    if (vocab := tokenizer.vocab()) is not None:
-        file = context.name(layout.extras["tokenizer"])
-        vocab = replace(vocab, origin=f"from {file}", file=file)
-    types = {form.path: column_types(form) for formats in sources.values() for form in formats}
-    first = next((file for file in types if types[file]), layout.files[0])
-    choice = choose(types.get(first, {}), options, context.name(first))
+    tables = {form.path: form for formats in sources.values() for form in formats if isinstance(form, Table)}
+    samples = judged(list(tables), lambda file: tables[file].sample())
+    first = next((file for file in samples if samples[file]), layout.files[0])
+    sample = samples.get(first, {})
+    listing = (
+        isinstance(form := tables.get(first), Delimited)
+        and form.dialect.verdict != "header"
+        and "text" in sample
+    )
+    usual = tuple(name for name in TEXT_COLUMNS if name in sample)[:1] if layout.form or listing else ()
+    choice = choose(sample, options, context.name(first), usual or None)
+    context.findings.extend(filter(None, [choice.doubt]))
+    selections = {
+        id(each): _selection(each, choice, bool(usual))
+        for each in {id(s): s for s in samples.values()}.values()
+    }
+    if lacking := [file for file, each in samples.items() if each and selections[id(each)] is None]:
+        groups = [[f for f in samples if f not in lacking], lacking]
+        choices = [",".join(map(pattern_of, families(map(context.name, group)))) for group in groups]
+        odd, wanted = context.name(lacking[0]), listed(list(choice.selected))
+        cause = f"{odd} lacks the columns that {context.name(first)} has: {wanted}."
+        raise choose_files(cause, context.root, choices)
     selected = {
-        split: [_select(form, types[form.path], choice, context) for form in formats if types[form.path]]
+        split: [
+            replace(form, select=selections[id(samples[form.path])]) for form in formats if samples[form.path]
+        ]
         for split, formats in sources.items()
     }
-    splits = context.read(selected, partial(_encode, choice, tokenizer), tokenizer.slow)
+    given = layout.extras.get("tokenizer", options.tokenizer)
+    tokenizers = {
+        name: open_tokenizer(given)
+        if given
+        else Listed()
+        if kind == "tokens"
+        else usual_tokenizer(_texts(sample[name]))
+        for name, kind in choice.fields.items()
+        if kind != "ids"
+    }
+    splits = context.read(
+        selected, partial(_encode, choice, tokenizers), any(t.slow for t in tokenizers.values())
+    )
     if choice.length is not None:
         context.notes.append(length_note(choice.length, choice.rate))
-    for name, kind in choice.fields.items():
-        if kind == "ids":
+    context.notes.extend([f"Lengths come from {MASK}, and the padding is left out."] * choice.masked)
+    vocab = own_vocab(layout.extras.get("tokenizer"), context)
+    for name in choice.fields:
+        if name not in tokenizers:
             context.notes.append(f"The column {name} holds token ids.")
             splits = {s: _with_ids(corpus, name, vocab, context) for s, corpus in splits.items()}
         else:
             words = training_vocab(splits, name, _SPECIALS) if vocab is None else vocab
-            context.notes.append(split_note(f"column {name}", tokenizer, words))
+            context.notes.append(split_note(f"column {name}", tokenizers[name], words))
             splits = with_vocab(splits, name, words)
+    context.findings.extend(
+        f for split in splits for f in _untranscribed(selected[split], splits[split], context)
+    )
     return Dataset("table", splits)
 
 
-def _select(form: Format, types: Mapping[str, ColumnType], choice: Choice, context: ReadContext) -> Format:
-    wanted = {**choice.fields, **dict.fromkeys(choice.numbers, "number")}
-    for column in wanted:
-        if types.get(column, "other") == "other":
-            cause = f"This file has no usable column {column!r}, as the first has."
-            raise DataError(cause, context.name(form.path), code="choose-columns")
-    usable = [name for name in types if types[name] != "other" and choice.length is not None]
-    kinds: dict[str, Any] = dict.fromkeys(meta_columns(usable).values(), "other") | wanted
-    return replace(form, select={name: Selected(name, kind) for name, kind in kinds.items()})
+def _texts(values: Sequence[Any]) -> list[str]:
+    return [" ".join(map(str, value)) if isinstance(value, list) else str(value or "") for value in values]
 
 
-def _encode(choice: Choice, tokenizer: Tokenizer, rows: Rows) -> Encoded:
-    columns, fields, meta = rows.columns, {}, {}
+def _selection(sample: Sample, choice: Choice, transcripts: bool) -> dict[str, Selected] | None:
+    """None if the file lacks a chosen column."""
+    usable = [name for name, kind in types_of(sample).items() if kind != "other"]
+    if not set(choice.selected) <= set(usable):
+        return None
+    named = meta_columns(usable).values() if transcripts or choice.length is not None else ()
+    kinds: dict[str, Any] = dict.fromkeys(named, "other") | choice.selected
+    return {name: Selected(name, kind) for name, kind in kinds.items()}
+
+
+def _encode(choice: Choice, tokenizers: Mapping[str, Tokenizer], rows: Rows) -> Encoded:
+    columns, fields = rows.columns, dict[str, Field]()
+    named = choice.length is not None or not set(columns) <= set(choice.selected)
+    meta = (
+        {role: as_text(columns[name], True) for role, name in meta_columns(columns).items()} if named else {}
+    )
     if choice.length is not None:
-        meta = {role: columns[name].cast(TEXT) for role, name in meta_columns(columns).items()}
-        rates = None if choice.rate is None else as_numbers(columns[choice.rate], rows, choice.rate)
-        numbers = as_numbers(columns[choice.length], rows, choice.length)
+        rates = None if choice.rate is None else as_numbers(columns[choice.rate], rows, choice.rate, True)
+        numbers = as_numbers(columns[choice.length], rows, choice.length, is_whole(choice.length))
         fields[choice.length_field] = length_field(choice.length, numbers, rates)
-    for name, kind in choice.fields.items():
-        if kind == "ids":
+    for name in choice.fields:
+        if name not in tokenizers:
             fields[name] = as_ids(columns[name], rows, name)
-        else:
-            texts = as_text(columns[name])
-            report_invisible(rows, texts)
-            fields[name] = tokenizer.encode(texts)
-    return fields, meta
+            continue
+        texts = as_text(columns[name], joiner=" " if choice.fields[name] == "tokens" else "\n")
+        report_invisible(rows, texts)
+        fields[name] = tokenizers[name].encode(
+            columns[name] if isinstance(tokenizers[name], Listed) else texts
+        )
+    return (_unpadded(fields, as_ids(columns[MASK], rows, MASK), rows) if choice.masked else fields), meta
+
+
+def _unpadded(fields: dict[str, Field], mask: Field, rows: Rows) -> dict[str, Field]:
+    """Without the steps that the mask hides. Labels lose them only where they hold nothing else."""
+    inputs = fields["input_ids"]
+    rows.reject(inputs.lengths != mask.lengths, "length-mismatch", f"input_ids and {MASK} differ in length.")
+    for name, field in fields.items():
+        if field.is_tokens and not field.is_text:
+            alike = np.flatnonzero((field.lengths == mask.lengths) & rows.alive)
+            own, counts, hidden = field.flat(alike), mask.lengths[alike], mask.flat(alike) == 0
+            spare = (own == _IGNORED) | (own == 0) | (own == inputs.flat(alike))
+            hidden &= np.repeat(sum_rows(hidden & ~spare, counts) == 0, counts)
+            kept = np.ones(len(field.flat()), bool)
+            kept[spans(field.starts[alike], counts)] = ~hidden
+            fields[name] = Field.from_lengths(field.flat()[kept], sum_rows(kept, field.lengths))
+    return fields
 
 
 def _with_ids(corpus: Corpus, name: str, vocab: Vocab | None, context: ReadContext) -> Corpus:
     """Labels often mark ignored steps with -100. Such a column is no text, and gets no vocabulary."""
-    masked = corpus.fields[name].row_totals(lambda values: values == -100).any()
+    masked = corpus.fields[name].row_totals(lambda values: values == _IGNORED).any()
     return corpus if masked else attach_to_ids(corpus, {name: vocab}, context)
+
+
+def _untranscribed(formats: Sequence[Format], corpus: Corpus, context: ReadContext) -> Iterator[Finding]:
+    """A side file with a line for each utterance may list more than the transcripts do."""
+    read = corpus.ledger.read - sum(corpus.ledger.dropped.values())
+    lookups = [
+        each for form in formats if isinstance(form, Joined) for each in form.lookups if each.by == "id"
+    ]
+    if longer := next((lookup for lookup in lookups if len(lookup.keys) > read), None):
+        message = (
+            f"This lists {count_of(len(longer.keys), 'utterance')}, but only {read:,} have a transcript."
+        )
+        yield Finding("unmatched-rows", "warning", message, corpus.split, context.name(longer.path))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,13 +10,11 @@ import pyarrow as pa
 from loaders.core import Corpus, Field, Finding, Vocab
 from loaders.corpora.context import ReadContext
 from loaders.corpora.vocabs import split_note, training_vocab, with_vocab
-from loaders.tokenizers import open_tokenizer
+from loaders.tokenizers import open_tokenizer, usual_tokenizer
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.vocabs import Specials, with_eos
 
 SPECIALS = Specials(pad="<pad>", unk="UNK", eos="<EOS>", first=("<pad>", "<EOS>"), last=("UNK",))
-
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
 @dataclass(frozen=True)
@@ -29,11 +26,9 @@ class Side:
 
     @classmethod
     def choose(cls, vocab: Vocab | None, tokenizer: str | None, sample: Sequence[str] = ()) -> Side:
-        # Split on whitespace, unsegmented Chinese would be one token a sentence.
-        text = "".join(sample) if vocab is None else ""
-        unspaced = len(_UNSPACED.findall(text))
-        usual = "character" if 2 * unspaced > len(text) and 5 * text.count(" ") < unspaced else "whitespace"
-        return cls(open_tokenizer(tokenizer or usual, vocab), vocab)
+        if tokenizer is None and vocab is None:
+            return cls(usual_tokenizer(sample), None)
+        return cls(open_tokenizer(tokenizer or "whitespace", vocab), vocab)
 
     def encode(self, texts: pa.Array) -> Field:
         """Each sentence's tokens and EOS. An empty sentence stays empty."""

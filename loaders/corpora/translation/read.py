@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import pyarrow.compute as pc
@@ -10,19 +11,22 @@ import pyarrow.compute as pc
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
+from loaders.corpora.translation.columns import SIDES
 from loaders.corpora.translation.encoding import Side
-from loaders.corpora.translation.layout import SIDES
 from loaders.corpora.translation.options import Options
 from loaders.corpora.vocabs import attach_to_ids, open_vocab, reject_unknown
+from loaders.formats.columns import as_text
 from loaders.formats.delimited import Delimited
-from loaders.formats.rows import Format, Rows
+from loaders.formats.rows import Format, RejectedFile, Rows, Table
 from loaders.io.text import head
 from loaders.tokenizers.ids import as_ids, split_ids
+
+_NOTED_FILES = 5
 
 
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
     formats = [form for each in sources.values() for form in each]
-    context.notes.extend(note for form in formats for note in _column_notes(form, context))
+    context.notes.extend(note for form in formats[:_NOTED_FILES] for note in _column_notes(form, context))
     vocabs = {
         side: open_vocab(layout.extras[side], context, options.encoding) if side in layout.extras else None
         for side in SIDES
@@ -37,7 +41,9 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
         message = "No file holds the other side of this one, so it was not read."
         context.findings.append(Finding("unpaired-file", "warning", message, file=context.name(file)))
     sides = {
-        name: Side.choose(vocabs[name], getattr(options, f"{name}_tokenizer"), _sample(formats[0], name))
+        name: Side.choose(
+            vocabs[name], getattr(options, f"{name}_tokenizer"), _sample(formats[0], name) if formats else []
+        )
         for name in SIDES
     }
     encode = partial(_encode_parallel if layout.form == "parallel" else _encode_pairs, sides)
@@ -58,11 +64,14 @@ def _column_notes(form: Format, context: ReadContext) -> Iterator[str]:
 
 def _sample(form: Format, side: str) -> list[str]:
     """The first sentences of one side."""
-    lines = head(form.column_files.get(side, form.path), form.encoding)
-    if not (isinstance(form, Delimited) and form.select):
-        return lines
-    at = int(form.select[side].column)
-    return [row[at] for row in form.dialect.rows(lines) if at < len(row)]
+    if not isinstance(form, Table):
+        return head(form.column_files.get(side, form.path), form.encoding)
+    column = form.select[side].column if form.select else side
+    if isinstance(form, Delimited):
+        return [row[int(column)] for row in form.first_rows if int(column) < len(row)]
+    with suppress(RejectedFile):
+        return list(map(str, form.sample().get(str(column), ())))
+    return []
 
 
 def _encode_parallel(sides: dict[str, Side], rows: Rows) -> Encoded:
@@ -71,7 +80,7 @@ def _encode_parallel(sides: dict[str, Side], rows: Rows) -> Encoded:
 
 
 def _encode_pairs(sides: dict[str, Side], rows: Rows) -> Encoded:
-    texts = {name: pc.ascii_trim_whitespace(rows.columns[name]) for name in sides}
+    texts = {name: pc.ascii_trim_whitespace(as_text(rows.columns[name])) for name in sides}
     return _without_empty(rows, {name: side.encode(texts[name]) for name, side in sides.items()})
 
 

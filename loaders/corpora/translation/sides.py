@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from loaders.core import DataError
+from loaders.core.finding import assumed
+from loaders.corpora.grouping import choose_files
 from loaders.corpora.kind import Layout
 from loaders.corpora.splits import grouped, split_of
 from loaders.corpora.translation.options import Options
+from loaders.formats import open_table
+from loaders.formats.columnar import Columnar
+from loaders.formats.foreign import foreign_text
 from loaders.formats.headers import ENGLISH, LANGUAGES, SOURCE_WORDS, TARGET_WORDS, words_of
-from loaders.io.access import Listing, folder_of, option_path, plain_name
+from loaders.formats.json_lines import JsonLines
+from loaders.formats.markup import has_segments
+from loaders.formats.roles import column_role
+from loaders.io.access import folder_of, option_path, plain_name
+from loaders.io.listing import Listing
+from loaders.io.text import head
 
 _SIDE_WORDS = SOURCE_WORDS | TARGET_WORDS | LANGUAGES
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
@@ -23,8 +34,8 @@ Groups = dict[str, dict[str, Path]]
 def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout | None:
     """A layout whose splits list source and target files in turn."""
     path = listing.path
-    files = [file for file in listing.files(folder_of(path)) if not file.name.startswith("vocab")]
-    groups = _groups(files)
+    files = [file for file in listing.files(folder_of(path)) if not file.name.startswith(("vocab", "dict."))]
+    groups = _groups(files, listing)
     tags = sorted({tag for group in groups.values() for tag in group})
     chosen = {"source": options.source, "target": options.target}
     listed = {
@@ -42,13 +53,14 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     wanted |= {side: _key_and_tag(given[0])[1] for side, given in listed.items()}
     anchors = {file for given in listed.values() for file in given} or ({path} if path.is_file() else set())
     groups = {key: group for key, group in groups.items() if not anchors or anchors & set(group.values())}
+    groups = {key: group for key, group in groups.items() if set(wanted.values()) <= {None, *group}} or groups
     if not groups:
         if listed:
             raise ValueError("Name both sides' files, with source and target.")
         return None
     source, target = _direction(path, groups, wanted["source"], wanted["target"])
     pairs = [(group[source], group[target]) for group in groups.values() if {source, target} <= set(group)]
-    return _layout(pairs) if pairs else None
+    return _checked(_layout(pairs), listing, options, named) if pairs else None
 
 
 def _files(path: Path, names: Sequence[str]) -> list[Path]:
@@ -61,7 +73,7 @@ def _tag_in(names: Sequence[str], tags: Sequence[str]) -> str | None:
 
 def _key_and_tag(file: Path) -> tuple[str, str | None]:
     """What a file's name shares with its partner's, and its side's tag."""
-    words = words_of(re.sub(r"\.txt$", "", plain_name(file)))
+    words = words_of(re.sub(r"\.(txt|xml|sgm)$", "", plain_name(file)))
     sides = [at for at, word in enumerate(words) if word in _SIDE_WORDS]
     if not sides:
         return ".".join(words), None
@@ -71,13 +83,43 @@ def _key_and_tag(file: Path) -> tuple[str, str | None]:
     return ".".join(w for w in words if w not in _SIDE_WORDS and w not in tag.split("-")), tag
 
 
-def _groups(files: Sequence[Path]) -> Groups:
+def _groups(files: Sequence[Path], listing: Listing) -> Groups:
     groups: Groups = {}
+    rivals = []
     for file in files:
         key, tag = _key_and_tag(file)
-        if tag is not None:
-            groups.setdefault(key, {})[tag] = file
+        if tag is None:
+            continue
+        # train.de-en.en is no partner of train.fr-en.fr.
+        pairs = [sorted(found) for found in _DIRECTION.findall(file.name) if set(found) <= LANGUAGES]
+        if groups.setdefault(f"{key} {pairs}", {}).setdefault(tag, file) != file:
+            rivals.append((groups[f"{key} {pairs}"], tag, file))
+    for group, tag, file in (rival for rival in rivals if len(rival[0]) > 1 and listing.is_folder):
+        named = {listing.name(f) for each in groups.values() if len(each) > 1 for f in each.values()}
+        choices = [named, named - {listing.name(group[tag])} | {listing.name(file)}]
+        cause = f"{group[tag].name} and {file.name} seem to be the same side."
+        raise choose_files(cause, listing.path, [",".join(sorted(each)) for each in choices])
     return {key: group for key, group in groups.items() if len(group) > 1}
+
+
+def _checked(layout: Layout, listing: Listing, options: Options, named: bool) -> Layout | None:
+    """Names alone do not make two files the sides of a translation."""
+    for file in layout.files[:2]:
+        if has_segments(file, options.encoding) or named:
+            continue
+        if foreign_text(file, options.encoding) or isinstance(
+            open_table(file, options), JsonLines | Columnar
+        ):
+            return None
+        role = column_role([line.strip() for line in head(file, options.encoding)[:200]])
+        if role in ("path", "number") or Path(plain_name(file)).suffix in (".csv", ".tsv"):
+            what = f"{role}s" if role in ("path", "number") else "a table"
+            statement = f"This was read as one side of a translation, but looks like {what}."
+            doubt = assumed(
+                statement, listing.name(file) or file.name, 1, {"kind": "translation"}, {"kind": "table"}
+            )
+            return replace(layout, doubts=(doubt,))
+    return layout
 
 
 def _direction(path: Path, groups: Groups, source: str | None, target: str | None) -> tuple[str, str]:

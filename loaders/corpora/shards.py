@@ -1,0 +1,72 @@
+"""Numbered files that are the pieces of one whole: part-00000, part-00001 and so on."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from loaders.corpora.splits import role_of
+
+Verdict = TypeVar("Verdict")
+
+# Writers put a UUID or a hash beside the number.
+_NUMBER = re.compile(
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![a-z0-9])(?=[a-f]*[0-9])[0-9a-f]{16,}|[0-9]+"
+)
+_YEAR = re.compile(r"(19|20)[0-9]{2}")
+_PIECE = re.compile(r"(part|shard|chunk|batch|file|block)[-_.]?$", re.IGNORECASE)
+_MANY = 10
+
+
+def families(names: Iterable[str]) -> list[list[str]]:
+    """The names in groups, of which each is one name or the shards of one whole."""
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        alike.setdefault(_NUMBER.sub("#", name), []).append(name)
+    return [
+        each for group in alike.values() for each in ([group] if _are_shards(group) else map(_alone, group))
+    ]
+
+
+def shared_start(names: Sequence[str]) -> str:
+    """What the names have in common before their numbers."""
+    return os.path.commonprefix(list(names)).rstrip("0123456789")  # noqa: RUF071
+
+
+def judged(files: Sequence[Path], judge: Callable[[Path], Verdict]) -> dict[Path, Verdict]:
+    """A verdict on each file. Among many shards, that on the first holds for all: reading checks the rest."""
+    by_name, verdicts = {str(file): file for file in files}, dict[Path, Verdict]()
+    for family in families(by_name):
+        members = [by_name[name] for name in family]
+        if len(members) < _MANY:
+            verdicts |= {file: judge(file) for file in members}
+        else:
+            verdicts |= dict.fromkeys(
+                members, judge(next((f for f in members if f.stat().st_size), members[0]))
+            )
+    return {file: verdicts[file] for file in files}
+
+
+def those(files: Sequence[Path], test: Callable[[Path], object]) -> list[Path]:
+    return [file for file, passed in judged(files, test).items() if passed]
+
+
+def _alone(name: str) -> list[str]:
+    return [name]
+
+
+def _are_shards(names: Sequence[str]) -> bool:
+    """test_2016 and test_2017 are not, and nor are wmt14 and wmt16."""
+    start = shared_start(names)
+    if len(names) < 2 or any("/" in name[len(start) :] for name in names):
+        return len(names) < 2
+    numbers = [digits[0] for name in names if (digits := re.match("[0-9]+", name[len(start) :]))]
+    if len(numbers) < len(names) or _PIECE.search(start):
+        return len(numbers) == len(names) or len(names) >= _MANY
+    if all(map(_YEAR.fullmatch, numbers)):
+        return False
+    counted = min(map(int, numbers)) <= 1 and (not start[-1:].isalpha() or role_of(start) is not None)
+    return counted or len(names) >= _MANY or any(len(number) > 1 and number[0] == "0" for number in numbers)

@@ -1,0 +1,191 @@
+"""Transcripts as speech toolkits keep them, with lengths and audio paths in files beside them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.core import DataError
+from loaders.core.arrays import TEXT
+from loaders.corpora.kind import Layout
+from loaders.corpora.shards import those
+from loaders.corpora.splits import ROLES, group_splits, grouped, named_split, split_of
+from loaders.corpora.table.options import Options
+from loaders.formats import open_table
+from loaders.formats.delimited import Delimited
+from loaders.formats.dialect import Dialect
+from loaders.formats.joined import Joined, Keyed, Lookup, read_whole
+from loaders.formats.json_lines import JsonLines
+from loaders.formats.lines import Lines
+from loaders.formats.roles import AUDIO, NUMBER, column_roles
+from loaders.formats.rows import Selected, Table
+from loaders.io.access import folder_of, plain_name
+from loaders.io.listing import Listing
+from loaders.io.text import head
+
+#: The column that holds the transcript.
+TEXT_COLUMNS = ("text", "sentence")
+
+_KALDI = ("segments", "wav.scp", "utt2spk", "utt2dur", "utt2num_frames", "reco2dur", "feats.scp")
+_LABELS = (".wrd", ".ltr", ".phn")
+_CLIPS = "clip_durations.tsv"
+_AUDIO_ROW = re.compile(rf".+\.({AUDIO})\t[0-9]+\s*", re.IGNORECASE)
+_KEYED = re.compile(r"text|.*\.trans\.txt|.*transcripts?.*\.txt")
+
+
+def locate(listing: Listing, options: Options, plain: Layout | None) -> Layout | None:
+    """`plain` is the layout of the same files as tables that know nothing of each other."""
+    files = listing.files() if listing.files() else listing.files(depth=1)
+    tables = [file for each in (plain.splits.values() if plain else ()) for file in each]
+    if texts := [file for file in listing.files(depth=1) if _is_kaldi(file, listing, options)]:
+        splits = grouped((_kaldi_split(file, listing, texts), file) for file in texts)
+        return _layout("Kaldi", splits, lambda file: [file.with_name(name) for name in _KALDI])
+    manifests = [file for file in files if file.suffix == ".tsv"]
+    if manifests := those(manifests, lambda file: _is_fairseq(file, options)):
+        return _layout(
+            "fairseq", group_splits(manifests, listing.path), lambda f: list(map(f.with_suffix, _LABELS))
+        )
+    if not (plain and listing.is_folder):
+        return None
+    supervisions = [file for file in tables if "supervisions" in file.name and _recordings(file) in tables]
+    if supervisions:
+        splits = grouped(
+            (split_of(file, stem="train") if len(supervisions) == 1 else split_of(file), file)
+            for file in supervisions
+        )
+        return replace(_layout("Lhotse", splits, lambda file: [_recordings(file)]), by_file=plain)
+    clips = [file for file in tables if file.stem in ROLES and _is_common_voice(file, options)]
+    if clips and len({file.parent for file in clips}) == 1:
+        others = [file for file in tables if file.name != _CLIPS]
+        whole, chosen = (
+            _layout("Common Voice", group_splits(each, listing.path), lambda file: [file.with_name(_CLIPS)])
+            for each in (others, clips)
+        )
+        return whole if listing.patterns else replace(chosen, by_file=whole)
+    return None
+
+
+def _layout(
+    form: str, splits: Mapping[str, tuple[Path, ...]], beside: Callable[[Path], list[Path]]
+) -> Layout:
+    sides = (side for files in splits.values() for file in files for side in beside(file) if side.is_file())
+    notes = (f"These are transcripts in the layout of {form}. Their audio is not read.",)
+    return Layout(splits, {str(side): side for side in sides}, form, notes=notes, grouped=form != "fairseq")
+
+
+def _is_kaldi(file: Path, listing: Listing, options: Options) -> bool:
+    if not _KEYED.fullmatch(plain_name(file)):
+        return False
+    if any(file.with_name(name).is_file() for name in _KALDI):
+        return plain_name(file) == "text"
+    rows = [line.split(maxsplit=1) for line in head(file, options.encoding)[:50] if "\t" not in line.strip()]
+    return file.parent == folder_of(listing.path) and column_roles(rows, 2) == ("key", "text")
+
+
+def _kaldi_split(file: Path, listing: Listing, texts: list[Path]) -> str:
+    """Each folder is a split. Those of one role, such as train and train_sp, keep their names."""
+    roles = [named_split(each.parent.name) for each in texts]
+    role = named_split(file.parent.name)
+    if file.parent == folder_of(listing.path):
+        return split_of(file, [file.parent.name], "train")
+    return role if role and roles.count(role) == 1 else file.parent.name
+
+
+def _open_kaldi(text: Path, options: Options) -> Table:
+    def read(name: str, *columns: str) -> tuple[Path, pa.Array, dict[str, pa.Array]] | None:
+        if not (path := text.with_name(name)).is_file():
+            return None
+        keys, *values = read_whole(Keyed.naming(path, options.encoding, "id", *columns), "id", *columns)
+        return path, keys, dict(zip(columns, values, strict=True))
+
+    lookups, recording = [], "id"
+    timed = read("utt2dur", "duration")
+    if segments := read("segments", "recording", "start", "end"):
+        path, keys, columns = segments
+        lookups.append(Lookup(path, "id", keys, columns))
+        timed, recording = (
+            timed or (path, keys, {"duration": _between(columns["start"], columns["end"])}),
+            "recording",
+        )
+    if timed := timed or read("utt2num_frames", "num_frames") or read("reco2dur", "duration"):
+        lookups.insert(0, Lookup(timed[0], "id", *timed[1:], needed=True))
+    for by, found in ((recording, read("wav.scp", "audio")), ("id", read("utt2spk", "speaker"))):
+        lookups += [Lookup(found[0], by, *found[1:])] if found else []
+    return Joined(text, main=Keyed.naming(text, options.encoding, "id", "text"), lookups=lookups)
+
+
+def _between(starts: pa.Array, ends: pa.Array) -> pa.Array:
+    """Seconds as text. What is no number gives none either, so that its row is rejected."""
+    start, end = (
+        pc.if_else(pc.match_substring_regex(each, f"^{NUMBER}$"), pc.replace_substring(each, ",", "."), "nan")
+        for each in (starts, ends)
+    )
+    return pc.round(pc.subtract(end.cast(pa.float64()), start.cast(pa.float64())), 6).cast(TEXT)
+
+
+def _is_fairseq(file: Path, options: Options) -> bool:
+    """The first line is the audio's folder."""
+    root, *rows = [line for line in head(file, options.encoding)[:20] if line.strip()] or [""]
+    return "\t" not in root.strip() and bool(rows) and all(map(_AUDIO_ROW.fullmatch, rows))
+
+
+def _open_fairseq(file: Path, options: Options) -> Table:
+    main = Delimited.of(file, options.encoding, Dialect("\t", columns=2, header=("audio", "samples"), skip=1))
+    labels = next(filter(Path.is_file, map(file.with_suffix, _LABELS)), None)
+    if labels is None:
+        return main
+    rows, texts = (
+        read_whole(Lines(each, options.encoding), "text")[0].to_pylist() for each in (file, labels)
+    )
+    numbers = [number for number, row in enumerate(rows, 1) if number > 1 and row.strip()]
+    if len(texts) < len(numbers) or any(map(str.strip, texts[len(numbers) :])):
+        cause = f"This has {len(texts):,} lines, but {file.name} lists {len(numbers):,}. Fix the files."
+        raise DataError(cause, labels.name, code="line-count-mismatch")
+    columns = {"text": pc.ascii_trim_whitespace(pa.array(texts[: len(numbers)], TEXT))}
+    return Joined(file, main=main, lookups=[Lookup(labels, None, pa.array(np.array(numbers)), columns, True)])
+
+
+def _recordings(supervisions: Path) -> Path:
+    return supervisions.with_name(supervisions.name.replace("supervisions", "recordings"))
+
+
+def _open_lhotse(file: Path, options: Options) -> Table:
+    main, recordings = (
+        open_table(each, options, True) or JsonLines(each) for each in (file, _recordings(file))
+    )
+    select = {"id": Selected("id"), "audio": Selected("sources.source", "other")}
+    keys, audio = read_whole(replace(recordings, select=select), *select)
+    return Joined(file, main=main, lookups=[Lookup(recordings.path, "recording_id", keys, {"audio": audio})])
+
+
+def _is_common_voice(file: Path, options: Options) -> bool:
+    table = open_table(file, options)
+    return isinstance(table, Delimited) and {"client_id", "path", "sentence"} <= set(
+        table.dialect.header or ()
+    )
+
+
+def _open_common_voice(file: Path, options: Options) -> Table:
+    main = open_table(file, options, True) or JsonLines(file)
+    clips = file.with_name(_CLIPS)
+    if not (clips.is_file() and _is_common_voice(file, options)):
+        return main
+    names = ("clip", "duration_ms")
+    keys, times = read_whole(
+        Delimited.of(clips, options.encoding, Dialect("\t", columns=2, header=names, skip=1)), *names
+    )
+    return Joined(file, main=main, lookups=[Lookup(clips, "path", keys, {"duration_ms": times}, True)])
+
+
+FORMS: dict[str, Callable[[Path, Options], Table]] = {
+    "Kaldi": _open_kaldi,
+    "fairseq": _open_fairseq,
+    "Lhotse": _open_lhotse,
+    "Common Voice": _open_common_voice,
+}

@@ -1,0 +1,104 @@
+"""Arrow IPC files and streams, which Feather and Hugging Face's `save_to_disk` write."""
+
+from __future__ import annotations
+
+import os
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import pyarrow as pa
+
+from loaders.formats.columnar import Columnar
+from loaders.formats.options import ColumnOptions
+from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows
+from loaders.io import text
+from loaders.io.access import allowed
+from loaders.io.foreign import refuse_foreign
+from loaders.io.streams import first_bytes
+
+_FILE, _STREAM = b"ARROW1", b"\xff\xff\xff\xff"
+
+
+class Batches(NamedTuple):
+    name: str
+    first_row: int
+    table: pa.Table
+    size: int
+
+
+class Arrow(Columnar):
+    title = "Arrow"
+
+    @classmethod
+    def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
+        marked = first_bytes(path, 6).startswith((_FILE, _STREAM))
+        return cls(path) if marked or path.suffix in (".arrow", ".feather") else None
+
+    def first_rows(self) -> pa.Table:
+        return next(self._tables(0)).slice(0, SAMPLE_ROWS)
+
+    def chunks(self, name: Namer) -> Iterator[Batches]:
+        first_row = 1
+        with self.reading():
+            for table in self._tables(text.CHUNK_BYTES):
+                yield Batches(name(self.path), first_row, table, table.get_total_buffer_size())
+                first_row += len(table)
+
+    def parse(self, chunk: Batches) -> Rows:
+        with self.reading(chunk.first_row):
+            return self.rows_of(chunk.table, chunk.name, chunk.first_row)
+
+    def _tables(self, size: int) -> Iterator[pa.Table]:
+        """At least one table. Each holds whole batches, of about `size` bytes together."""
+        refuse_foreign(start := first_bytes(self.path, 64), self.path.name)
+        with pa.memory_map(os.fsencode(allowed(self.path))) as file:
+            data = file.read_buffer()
+        if start.startswith(_FILE):
+            # After its mark and some padding, a file is a stream. Opening it checks that it is whole.
+            pa.ipc.open_file(data)
+            data = data[data[:128].to_pybytes().index(_STREAM) :]
+        self.refuse_size(sum(map(_inflated_size, pa.ipc.MessageReader.open_stream(data))))
+        reader = pa.ipc.open_stream(data)
+        names, held, filled = self.needed(reader.schema), list[pa.RecordBatch](), 0
+        for batch in reader:
+            if filled > size:
+                yield pa.Table.from_batches(held)
+                held, filled = [], 0
+            held.append(batch.select(names))
+            filled += held[-1].get_total_buffer_size()
+        yield pa.Table.from_batches(held) if held else reader.schema.empty_table().select(names)
+
+
+def _inflated_size(message: pa.ipc.Message) -> int:
+    """The bytes that a message will take. pyarrow tells only by inflating it, so its FlatBuffer is read."""
+    if message.type not in ("record batch", "dictionary"):
+        return 0
+    meta = message.metadata.to_pybytes()
+
+    def number(kind: str, at: int, source: bytes | pa.Buffer = meta) -> int:
+        try:
+            return int(struct.unpack_from(kind, source, at)[0])
+        except struct.error as error:
+            raise ValueError("a message points outside itself") from error
+
+    def field(table: int, index: int) -> int:
+        """Where a table's field lies; 0 if it is absent."""
+        layout, slot = table - number("<i", table), 4 + 2 * index
+        offset = number("<H", layout + slot) if slot < number("<H", layout) else 0
+        return offset and table + offset
+
+    def follow(at: int) -> int:
+        return at + number("<I", at)
+
+    batch = follow(field(follow(0), 2))
+    batch = follow(field(batch, 1)) if message.type == "dictionary" else batch
+    least = 8 * number("<q", rows) if (rows := field(batch, 0)) else 0
+    if not field(batch, 3):
+        return least
+    # Each compressed buffer begins with its size.
+    buffers = follow(field(batch, 2))
+    places = (buffers + 4 + 16 * at for at in range(number("<I", buffers)))
+    sizes = (number("<q", number("<q", at), message.body) for at in places if number("<q", at + 8))
+    return max(least, sum(max(0, size) for size in sizes))

@@ -1,0 +1,77 @@
+"""What a column is, by the look of its cells: text, or numbers, paths, keys or tags that go with text."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+Role = Literal["empty", "number", "ids", "path", "key", "tag", "text"]
+
+AUDIO = "wav|flac|mp3|ogg|opus|m4a|sph|aac|webm"
+#: Scripts that put no spaces between words.
+UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
+#: A whole number with marks between its thousands.
+GROUPED = "[1-9][0-9]{0,2}([.,' \u00a0\u202f][0-9]{3})+"
+ID_LIST = r"\[\s*(-?[0-9]+[\s,]*)*+\]|[0-9]+(,? +[0-9]+)+"
+
+_FILE = rf"\.(?i:{AUDIO}|npy|npz|pt|ark|jpe?g|png|mp4|txt|json|html?|pdf)(:[0-9]+)*"
+_SHAPES: dict[Role, re.Pattern[str]] = {
+    "ids": re.compile(ID_LIST),
+    "number": re.compile(f"{NUMBER}|{GROUPED}"),
+    "path": re.compile(rf"(\S+|\S*[/\\].*){_FILE}|[a-z0-9]+://\S+|\.?/[^\s/]+/\S+"),
+    # Ids, hashes, dates and times.
+    "key": re.compile(r"(?=\D*[0-9])([-A-Za-z0-9_.:#/+]+(?<![.:])|[-0-9:/., >+]+)"),
+    "tag": re.compile(r"((O|[BIESLU]-\S+)( |$)){2,}|[BIESLU]-[A-Za-z_]{3,}"),
+}
+_ENDING = tuple('.!?。！？।؟"”')
+_MOST_TAGS = 30
+_SHARED_START = 20
+_LOOKED_AT = 300
+
+
+def cell_role(cell: str) -> Role:
+    start = cell[:_LOOKED_AT] if len(cell) <= _LOOKED_AT else cell[:_LOOKED_AT].rpartition(" ")[0]
+    start = start.rstrip(",") + "]" if start != cell and start.startswith("[") else start
+    return next((role for role, shape in _SHAPES.items() if shape.fullmatch(start)), "text")
+
+
+def column_roles(rows: Sequence[Sequence[str]], width: int) -> tuple[Role, ...]:
+    distinct = set(map(tuple, rows))
+    return tuple(column_role([row[at] for row in distinct if at < len(row)]) for at in range(width))
+
+
+def column_role(cells: Sequence[str]) -> Role:
+    """`cells` come from rows that differ, so a value that keeps coming back is a tag."""
+    values = set(cells) - {""}
+    if not values:
+        return "empty"
+    roles = Counter(map(cell_role, values))
+    if 5 * roles.pop("text", 0) <= len(values):
+        return max(sorted(roles), key=roles.__getitem__)
+    if 2 * len(values) <= len(cells) and len(values) <= _MOST_TAGS and not any(map(is_sentence, values)):
+        return "tag"
+    return "text"
+
+
+def is_boilerplate(cells: Sequence[str]) -> bool:
+    """Whether the cells are all the same or all begin alike, as a credit or a licence does."""
+    return len(cells) > 1 and len({cell[:_SHARED_START] for cell in cells}) == 1
+
+
+def word_count(text: str) -> float:
+    """Two characters count as a word where a script has no spaces."""
+    return max(len(text.split()), len(UNSPACED.findall(text)) / 2)
+
+
+def is_sentence(cell: str) -> bool:
+    return cell.endswith(_ENDING) or word_count(cell[:_LOOKED_AT]) >= 3
+
+
+def is_unspaced(texts: Sequence[str]) -> bool:
+    """Whether splitting on whitespace would leave whole sentences as tokens, as in Chinese."""
+    text = "".join(texts)
+    unspaced = len(UNSPACED.findall(text))
+    return 2 * unspaced > len(text) and 5 * text.count(" ") < unspaced
