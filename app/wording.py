@@ -56,6 +56,10 @@ OPTIONS = {
     "source_vocab": ("Source vocabulary", None),
     "target_vocab": ("Target vocabulary", None),
     "vocab": ("Vocabulary", None),
+    "vocab_format": (
+        "Vocabulary format",
+        "Whose ids the vocabulary gets: by line, by the number after each token, or as a tool gives them.",
+    ),
     "kb": ("Knowledge base", None),
     "entities": ("Entity list", None),
     "per_answer": ("One example per answer", None),

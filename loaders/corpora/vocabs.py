@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
+import pyarrow.compute as pc
 
-from loaders.core import Corpus, Vocab
+from loaders.core import Corpus, DataError, Field, Vocab
+from loaders.core.arrays import to_numpy
+from loaders.core.finding import raise_first_error
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.context import ReadContext
@@ -19,12 +23,22 @@ from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.counting import Counts
 from loaders.tokenizers.fields import first_token, rows_outside
 from loaders.tokenizers.vocab_files import read_vocab
+from loaders.tokenizers.vocab_formats import VocabFormat, is_byte_level
 from loaders.tokenizers.vocabs import Specials, bind, build_vocab
 
 
-def open_vocab(path: Path, context: ReadContext, encoding: str | None) -> Vocab:
-    """Read a vocabulary file, and record its faults."""
-    vocab, findings = read_vocab(path, context.name(path), encoding)
+class VocabOptions(Protocol):
+    """The options of a kind that takes vocabulary files."""
+
+    @property
+    def encoding(self) -> str | None: ...
+    @property
+    def vocab_format(self) -> VocabFormat | None: ...
+
+
+def open_vocab(path: Path, context: ReadContext, options: VocabOptions) -> Vocab:
+    """Read a vocabulary file, and record its faults and guesses."""
+    vocab, findings = read_vocab(path, context.name(path), options.encoding, options.vocab_format)
     if not set(findings) <= set(context.findings):  # Both sides may share one file.
         context.findings.extend(findings)
     return vocab
@@ -42,6 +56,23 @@ def own_vocab(tokenizer: Path | None, context: ReadContext) -> Vocab | None:
     if tokenizer is None or (vocab := open_tokenizer(tokenizer).vocab()) is None:
         return None
     return replace(vocab, origin=f"from {context.name(tokenizer)}", file=context.name(tokenizer))
+
+
+def with_separator(vocab: Vocab, separator: str, context: ReadContext) -> Vocab:
+    """`vocab` with `separator` as its EOS. If it lacks that token, the error offers its own EOS."""
+    if separator in vocab:
+        # fairseq ends lines in its own </s>, even where the dictionary overwrites that spelling.
+        vocab = replace(
+            vocab, aliases={token: at for token, at in vocab.aliases.items() if token != separator}
+        )
+        return replace(vocab, eos_id=vocab[separator])
+    own = None if vocab.eos_id is None else vocab.tokens[vocab.eos_id]
+    remedy = (
+        f"To end lines in its own EOS, set separator={quote(own)}." if own else "Add it, or set separator."
+    )
+    cause = f"The vocabulary lacks the separator {quote(separator)}. {remedy}"
+    raise_first_error((f for f in context.findings if f.file == vocab.file), f" {cause}")
+    raise DataError(cause, vocab.file, code="bad-vocab", choices={"separator": [own]} if own else None)
 
 
 def training_vocab(splits: Mapping[str, Corpus], name: str, specials: Specials, min_count: int = 1) -> Vocab:
@@ -70,6 +101,7 @@ def split_note(what: str, tokenizer: Tokenizer, vocab: Vocab) -> str:
 def reject_unknown(corpus: Corpus, name: str, context: ReadContext) -> Corpus:
     """Reject rows with a token that the vocabulary lacks, if it has no id for unknown tokens."""
     field = corpus.fields[name]
+    _refuse_unsplit_text(field)
     if field.lookup is None or field.vocab is None or field.vocab.unk_id is not None:
         return corpus
     missing = field.lookup == MISSING
@@ -85,6 +117,21 @@ def reject_unknown(corpus: Corpus, name: str, context: ReadContext) -> Corpus:
         ),
         name,
     )
+
+
+def _refuse_unsplit_text(field: Field) -> None:
+    """Byte-level BPE has "cat" and "Ġcat", so plain words would find ids, but not the model's."""
+    vocab = field.vocab
+    if field.lookup is None or vocab is None or vocab.file is None or not is_byte_level(vocab.token_table):
+        return
+    # These letters stand for the bytes that cannot be printed, the space among them.
+    pieces = to_numpy(pc.match_substring_regex(field.token_table, "[Ā-Ń]")) & (field.lookup != MISSING)
+    if 20 * field.counts[pieces].sum() < field.counts.sum():
+        cause = (
+            "This vocabulary is byte-level BPE, as GPT-2 has, but the text is not split into its pieces, "
+            'such as "Ġthe". Split the text first, or open it as a table with the model\'s tokenizer.json.'
+        )
+        raise DataError(cause, vocab.file, code="bad-vocab")
 
 
 def attach_to_ids(corpus: Corpus, vocabs: Mapping[str, Vocab | None], context: ReadContext) -> Corpus:

@@ -1,132 +1,157 @@
-"""Vocabulary files: a token a line, perhaps with its id, count or score, or quoted subwords."""
+"""Reading a vocabulary file with the ids that its own tool gives, and writing one."""
 
 from __future__ import annotations
 
 import os
-import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from loaders.core import DataError, Finding, Vocab
-from loaders.core.finding import raise_first_error
-from loaders.core.spelling import Style, count_of, quote
-from loaders.formats.dialect import Dialect, sniff
-from loaders.formats.headers import Schema
+from loaders.core.finding import ASSUMED, assumed, raise_first_error
+from loaders.core.spelling import count_of, quote
 from loaders.formats.lines import read_lines
-from loaders.io.access import existing
+from loaders.io.access import existing, plain_name
 from loaders.io.atomic import write_atomic
 from loaders.io.limits import MAX_VOCAB_BYTES, refuse_large
+from loaders.tokenizers.vocab_formats import (
+    BY_NUMBER,
+    FAIRSEQ_SPECIALS,
+    READINGS,
+    Entry,
+    VocabFormat,
+    give_ids,
+    lacks_numbers,
+    likely_formats,
+    special_tokens,
+)
+from loaders.tokenizers.vocab_rows import NUMBER, OVERWRITE, SPACE, VocabRows, is_json, is_quoted, parse_rows
 
-_PAD = ("<pad>", "<pad>_", "[PAD]", "<PAD>")
-_UNK = ("<unk>", "[UNK]", "<UNK>", "UNK")
-_EOS = ("<EOS>", "<EOS>_", "<eos>", "</s>")
-_ID = re.compile(r"[0-9]{1,9}")
-_SPACE = " \t\r\v\f"
 _MAX_GAP = 1_000_000
 
-#: A line number, a token and its id.
-Entry = tuple[int, str, int]
+#: Line numbers, each with what is wrong there.
 Faults = list[tuple[int, str]]
 
 
-def load_vocab(path: str | os.PathLike[str], *, encoding: str | None = None) -> Vocab:
-    """Read a vocabulary file. A repeated token or a gap in the ids raises `DataError`."""
-    vocab, findings = read_vocab(existing(Path(path), "vocabulary file"), os.fspath(path), encoding)
-    raise_first_error(findings)
+def load_vocab(
+    path: str | os.PathLike[str], *, encoding: str | None = None, vocab_format: VocabFormat | None = None
+) -> Vocab:
+    """Read a vocabulary file. A repeated token or a gap in the ids raises `DataError`.
+
+    If tools would give the file different ids and `vocab_format` names none, there is a `UserWarning`.
+    """
+    if vocab_format is not None and vocab_format not in READINGS:
+        raise ValueError(f"vocab_format must be one of {', '.join(READINGS)}; not {vocab_format!r}.")
+    file = existing(Path(path), "vocabulary file")
+    vocab, findings = read_vocab(file, os.fspath(path), encoding, vocab_format)
+    guess = next((finding for finding in findings if finding.code == ASSUMED), None)
+    raise_first_error(findings, f" {guess.message}" if guess else "")
+    if guess:
+        warnings.warn(f"{guess} [{ASSUMED}]", stacklevel=2)
     return vocab
 
 
 def save_vocab(vocab: Vocab, path: str | os.PathLike[str]) -> None:
     """Write `token TAB id` lines, or quoted pieces for subwords, which `load_vocab` reads back unchanged."""
+    tokens = vocab.tokens
     if vocab.style == "subword":
-        lines = [f"'{token}'" for token in vocab.tokens]
+        lines = [f"'{token}'" for token in tokens]
+    elif vocab.aliases and tokens[:4] == FAIRSEQ_SPECIALS:
+        # Only fairseq's own layout can give one spelling two ids.
+        lines = [f"{token} 1" + f" {OVERWRITE}" * (token in vocab.aliases) for token in tokens[4:]]
     else:
         # Quoted throughout if any token needs it, since quoting is told from the whole file.
-        plain = all(
-            token and token == token.strip(_SPACE) and not _is_quoted(token) for token in vocab.tokens
-        )
-        cells = [token if plain else '"' + token.replace('"', '""') + '"' for token in vocab.tokens]
+        plain = all(t and t == t.strip(SPACE) and not is_quoted(t) for t in tokens)
+        plain = plain and not is_json("".join(tokens[:1]))
+        cells = [token if plain else '"' + token.replace('"', '""') + '"' for token in tokens]
         lines = [f"{cell}\t{at}" for at, cell in enumerate(cells)]
     if any("\n" in line for line in lines):
         raise ValueError("A token holds a line break, so this vocabulary cannot be saved a token a line.")
     write_atomic(Path(path), "".join(line + "\n" for line in lines).encode())
 
 
-def read_vocab(path: Path, name: str, encoding: str | None = None) -> tuple[Vocab, list[Finding]]:
-    """The vocabulary, and its faults. Every sound entry keeps the id that the file gives it."""
+def read_vocab(
+    path: Path, name: str, encoding: str | None = None, format: VocabFormat | None = None
+) -> tuple[Vocab, list[Finding]]:
+    """The vocabulary, and its faults and guesses. Every sound entry keeps the id that the file gives it."""
     refuse_large(path, name, "A vocabulary file", MAX_VOCAB_BYTES)
     lines = read_lines(path, name, encoding)
-    while lines and not lines[-1].strip(_SPACE):
+    while lines and not lines[-1].strip(SPACE):
         lines.pop()
     if not lines:
         raise DataError("The vocabulary is empty.", name, code="bad-vocab")
-    faults: Faults = []
-    style: Style = "word"
-    trimmed = [line.strip(_SPACE) for line in lines]
-    if sum(len(line) > 1 and line[0] == line[-1] and line[0] in "'\"" for line in trimmed) > 0.9 * len(lines):
-        pieces = [line[1:-1] if line[:1] in ("'", '"') and line[0] == line[-1] else line for line in trimmed]
-        # Subwords end words with an underscore. Without any, the quotes are a spreadsheet's.
-        if any(piece.endswith("_") for piece in pieces) or trimmed[0].startswith("'"):
-            style, trimmed = "subword", pieces
     named_ids = path.name.lower().startswith("token2id")
-    entries = None if style == "subword" else _from_columns(lines, named_ids, faults)
-    if entries is None:
-        entries = [(at + 1, token, at) for at, token in enumerate(trimmed)]
-    tokens = _place(entries, faults, name)
-    present = set(tokens)
-    pad, unk, eos = (next((t for t in names if t in present), None) for names in (_PAD, _UNK, _EOS))
-    unk = None if style == "subword" else unk
-    vocab = Vocab.from_tokens(tokens, pad=pad, unk=unk, eos=eos, style=style, origin=f"from {name}")
-    findings = [
+    parsed = parse_rows(lines, name, named_ids)
+    if named_ids and parsed.layout == "columns":
+        format = format or "ids"
+    format, findings = _choose_format(parsed, plain_name(path), name, format)
+    faults = _missing_numbers(parsed, format)
+    tokens, aliases = _place(give_ids(parsed.rows, format), faults, name)
+    pad, unk, eos = special_tokens(tokens, format)
+    if parsed.layout == "subwords":
+        vocab = Vocab.from_tokens(tokens, pad=pad, eos=eos, style="subword")
+    else:
+        vocab = Vocab.from_tokens(tokens, pad=pad, unk=unk, eos=eos)
+    findings += [
         Finding("bad-vocab", "error", message, file=name, line=line, text=lines[line - 1][:200])
+        if line
+        else Finding("bad-vocab", "error", message, file=name)
         for line, message in sorted(faults)
     ]
     message = "This token begins with a byte order mark, so text without the mark will not match it."
-    for number, line in enumerate(trimmed, 1):
-        if line.startswith("\ufeff") and len(line.split("\t")[0]) > 1:
-            findings.append(Finding("invisible-character", "warning", message, file=name, line=number))
-    return replace(vocab, file=name), findings
+    for row in parsed.rows:
+        if row.token.startswith("\ufeff") and len(row.token) > 1:
+            findings.append(Finding("invisible-character", "warning", message, file=name, line=row.line))
+    origin = f"from {name}" + ("" if format in ("lines", "ids") else f", read {READINGS[format]}")
+    return replace(vocab, aliases=aliases, origin=origin, file=name), findings
 
 
-def _is_quoted(cell: str) -> bool:
-    return len(cell) > 1 and cell[0] == cell[-1] == '"'
+def _choose_format(
+    parsed: VocabRows, file: str, name: str, given: VocabFormat | None
+) -> tuple[VocabFormat, list[Finding]]:
+    """The format, and a warning if it is a guess. JSON and quoted subwords can be read in one way only."""
+    if parsed.layout == "subwords":
+        return "lines", []
+    if parsed.layout == "json":
+        return "ids", []
+    if given in BY_NUMBER and parsed.layout == "list":
+        cause = f'There are no ids after these tokens, as vocab_format="{given}" needs. Set another one.'
+        others = [format for format in READINGS if format not in BY_NUMBER]
+        raise DataError(cause, name, code="bad-vocab", choices={"vocab_format": others})
+    if given is not None:
+        return given, []
+    formats = likely_formats(parsed, file)
+    if lacks_numbers(parsed):
+        first = quote(parsed.rows[0].token)
+        doubt = f"These lines hold several words and end in no id or count. The first token is {first}."
+    elif len(formats) > 1:
+        doubt = "Tools give a vocabulary like this one different ids."
+    else:
+        return formats[0], []
+    answers = ({"vocab_format": format} for format in formats)
+    return formats[0], [assumed(f"{doubt} It was read {READINGS[formats[0]]}.", name, None, *answers)]
 
 
-def _from_columns(lines: Sequence[str], named_ids: bool, faults: Faults) -> list[Entry] | None:
-    """Entries of a file with a number after each token; None if it has none."""
-    # A header has a word where the rows have their number.
-    schema = Schema("\t;, " if named_ids else "\t", None if lines[1:] else False, r"(\A|\t)[^\W\d_]+\Z")
-    dialect = sniff(lines[:2000], schema)
-    if dialect.fit < 0.5:
-        return None
-    rows = [
-        (at + 1, *_token_and_number(line, dialect)) for at, line in enumerate(lines) if at >= dialect.skip
-    ]
-    rows = [row for row in rows if row[1] or row[2]]
-    numbers = [int(number) for _, _, number in rows if _ID.fullmatch(number)]
-    # Ids start at 0, are distinct and stay near the number of lines. Counts and scores do not.
-    falling = len(numbers) > 1 and numbers == sorted(numbers, reverse=True) and numbers[0] != len(rows) - 1
-    distinct = 2 * len(set(numbers)) > len(rows) and 0 in numbers and max(numbers) <= 1.1 * len(rows) + 2
-    distinct = distinct and not falling
-    if not named_ids and not distinct:
-        return [(line, token, at) for at, (line, token, _) in enumerate(rows)]
-    malformed = "Expected a token, a TAB and its id."
-    faults += [(line, malformed) for line, _, number in rows if not _ID.fullmatch(number)]
-    return [(line, token, int(number)) for line, token, number in rows if _ID.fullmatch(number)]
+def _missing_numbers(parsed: VocabRows, format: VocabFormat) -> Faults:
+    if format in BY_NUMBER:
+        message = f"Expected a token{', a TAB' * (parsed.layout == 'columns')} and its id."
+        return [(row.line, message) for row in parsed.rows if row.integer is None]
+    if parsed.layout == "spaced":
+        message = "Expected a token, a space and its count."
+        return [(row.line, message) for row in parsed.rows if not NUMBER.fullmatch(row.number)]
+    return []
 
 
-def _token_and_number(line: str, dialect: Dialect) -> tuple[str, str]:
-    token, mark, number = line.rstrip(_SPACE + dialect.delimiter).rpartition(dialect.delimiter)
-    token, number = (token if mark else number).strip(_SPACE), number.strip(_SPACE + '"') if mark else ""
-    return token[1:-1].replace('""', '"') if dialect.quoted and _is_quoted(token) else token, number
+def _place(entries: Sequence[Entry], faults: Faults, name: str) -> tuple[list[str], dict[str, int]]:
+    """Tokens by id, and the ids that overwrite earlier ones.
 
-
-def _place(entries: Sequence[Entry], faults: Faults, name: str) -> list[str]:
-    """Tokens by id. An id without a token keeps its place, so that no later id moves."""
+    An id without a token keeps its place, so that no later id moves.
+    """
     tokens: list[str] = []
     seen: dict[str, int] = {}
-    for line, token, at in sorted(entries, key=lambda entry: entry[2]):
+    aliases: dict[str, int] = {}
+    for (line, token, _, overwrites), at in sorted(entries, key=lambda entry: entry[1]):
         if at < len(tokens):
             faults.append((line, f"{quote(token)} has the id {at}, which {quote(tokens[at])} has already."))
             continue
@@ -139,8 +164,11 @@ def _place(entries: Sequence[Entry], faults: Faults, name: str) -> list[str]:
             tokens += [""] * (at - len(tokens))
         if not token:
             faults.append((line, f"The token of id {at} is empty."))
+        elif token in seen and overwrites:
+            aliases[token] = at
         elif token in seen:
-            faults.append((line, f"{quote(token)} repeats line {seen[token]}, so its id {at} is never used."))
+            first = f"line {seen[token]}" if seen[token] else "a special token"
+            faults.append((line, f"{quote(token)} repeats {first}, so its id {at} is never used."))
         seen.setdefault(token, line)
         tokens.append(token)
-    return tokens
+    return tokens, aliases

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from loaders.formats.options import ColumnOptions
+from loaders.tokenizers.vocab_formats import VocabFormat
 
 
 @dataclass(frozen=True)
@@ -11,4 +12,5 @@ class Options(ColumnOptions):
     entities: str | None = None
     #: A saved dictionary, which keeps the ids of a checkpoint when the files change.
     vocab: str | None = None
+    vocab_format: VocabFormat | None = None
     per_answer: bool = False

@@ -47,7 +47,7 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
         entities = _distinct([entities, *named])
     splits = {split: _reject_strangers(corpus, entities, context) for split, corpus in splits.items()}
     if "vocab" in layout.extras:
-        vocab = open_vocab(layout.extras["vocab"], context, options.encoding)
+        vocab = open_vocab(layout.extras["vocab"], context, options)
     else:
         words = [_used(corpus.fields["question"]) for corpus in splits.values()]
         origin = "built from the entities, the relations and the words of every split"

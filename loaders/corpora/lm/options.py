@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from loaders.formats.options import TextOptions
+from loaders.tokenizers.vocab_formats import VocabFormat
 
 
 @dataclass(frozen=True)
 class Options(TextOptions):
     vocab: str | None = None
+    vocab_format: VocabFormat | None = None
     separator: str = "<eos>"
     min_length: int = 1
     #: As for tables. A tokenizer's file brings the vocabulary, and `separator` must name one of its tokens.

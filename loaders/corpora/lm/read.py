@@ -12,17 +12,22 @@ from functools import partial
 import numpy as np
 import pyarrow.compute as pc
 
-from loaders.core import Corpus, DataError, Dataset, Field, Vocab
+from loaders.core import Corpus, Dataset, Field, Vocab
 from loaders.core.arrays import offsets_of
-from loaders.core.finding import raise_first_error
-from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
 from loaders.corpora.lm.options import Options
 from loaders.corpora.splits import training_splits
 from loaders.corpora.transforms import regroup
-from loaders.corpora.vocabs import open_vocab, own_vocab, reject_unknown, training_vocab, with_vocab
+from loaders.corpora.vocabs import (
+    open_vocab,
+    own_vocab,
+    reject_unknown,
+    training_vocab,
+    with_separator,
+    with_vocab,
+)
 from loaders.formats.lines import drop_blank
 from loaders.formats.rows import Rows
 from loaders.io.text import head
@@ -42,13 +47,9 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
     splits = context.read(sources, partial(_encode, tokenizer, separator), tokenizer.slow)
     vocab = own_vocab(layout.extras.get("tokenizer"), context)
     if vocab is None and "vocab" in layout.extras:
-        vocab = open_vocab(layout.extras["vocab"], context, options.encoding)
+        vocab = open_vocab(layout.extras["vocab"], context, options)
     if vocab is not None:
-        if separator not in vocab:
-            cause = f"The vocabulary lacks the separator {quote(separator)}. Add it, or set separator."
-            raise_first_error((f for f in context.findings if f.file == vocab.file), f" {cause}")
-            raise DataError(cause, vocab.file, code="bad-vocab")
-        vocab = replace(vocab, eos_id=vocab[separator])
+        vocab = with_separator(vocab, separator, context)
     else:
         vocab = _build_vocab(splits, separator)
     context.notes.extend([f"The text is split {tokenizer.how}."] * (not isinstance(tokenizer, Whitespace)))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from loaders.formats.options import ColumnOptions
+from loaders.tokenizers.vocab_formats import VocabFormat
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,7 @@ class Options(ColumnOptions):
     target: tuple[str, ...] | None = None
     source_vocab: str | None = None
     target_vocab: str | None = None
+    vocab_format: VocabFormat | None = None
     #: How text is split where no subword vocabulary does it. By default, by character if it has no spaces.
     source_tokenizer: Literal["whitespace", "character"] | None = None
     target_tokenizer: Literal["whitespace", "character"] | None = None

@@ -28,7 +28,7 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
     formats = [form for each in sources.values() for form in each]
     context.notes.extend(note for form in formats[:_NOTED_FILES] for note in _column_notes(form, context))
     vocabs = {
-        side: open_vocab(layout.extras[side], context, options.encoding) if side in layout.extras else None
+        side: open_vocab(layout.extras[side], context, options) if side in layout.extras else None
         for side in SIDES
     }
     if layout.form in ("ids", "records"):
