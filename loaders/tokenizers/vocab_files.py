@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import warnings
 from collections.abc import Sequence
@@ -22,7 +23,7 @@ from loaders.tokenizers.vocab_formats import (
     Entry,
     VocabFormat,
     give_ids,
-    lacks_numbers,
+    has_other_fields,
     likely_formats,
     special_tokens,
 )
@@ -60,6 +61,9 @@ def save_vocab(vocab: Vocab, path: str | os.PathLike[str]) -> None:
     elif vocab.aliases and tokens[:4] == FAIRSEQ_SPECIALS:
         # Only fairseq's own layout can give one spelling two ids.
         lines = [f"{token} 1" + f" {OVERWRITE}" * (token in vocab.aliases) for token in tokens[4:]]
+    elif tokens.count("") == 1 and len(set(tokens)) == len(tokens):
+        # Only JSON can hold an empty token.
+        lines = json.dumps({token: at for at, token in enumerate(tokens)}, indent=0).split("\n")
     else:
         # Quoted throughout if any token needs it, since quoting is told from the whole file.
         plain = all(t and t == t.strip(SPACE) and not is_quoted(t) for t in tokens)
@@ -86,8 +90,10 @@ def read_vocab(
     if named_ids and parsed.layout == "columns":
         format = format or "ids"
     format, findings = _choose_format(parsed, plain_name(path), name, format)
-    faults = _missing_numbers(parsed, format)
-    tokens, aliases = _place(give_ids(parsed.rows, format), faults, name)
+    entries, faults = give_ids(parsed.rows, format), _missing_numbers(parsed, format)
+    if parsed.layout != "json":  # There an empty token is no slip: Whisper has one.
+        faults += [(row.line, f"The token of id {at} is empty.") for row, at in entries if not row.token]
+    tokens, aliases = _place(entries, faults, name)
     pad, unk, eos = special_tokens(tokens, format)
     if parsed.layout == "subwords":
         vocab = Vocab.from_tokens(tokens, pad=pad, eos=eos, style="subword")
@@ -122,15 +128,15 @@ def _choose_format(
     if given is not None:
         return given, []
     formats = likely_formats(parsed, file)
-    if lacks_numbers(parsed):
+    if has_other_fields(parsed):
         first = quote(parsed.rows[0].token)
-        doubt = f"These lines hold several words and end in no id or count. The first token is {first}."
+        doubt = f"These lines hold more than a token and a number, so {first} was taken for a token."
     elif len(formats) > 1:
         doubt = "Tools give a vocabulary like this one different ids."
     else:
         return formats[0], []
     answers = ({"vocab_format": format} for format in formats)
-    return formats[0], [assumed(f"{doubt} It was read {READINGS[formats[0]]}.", name, None, *answers)]
+    return formats[0], [assumed(f"{doubt} The file was read {READINGS[formats[0]]}.", name, None, *answers)]
 
 
 def _missing_numbers(parsed: VocabRows, format: VocabFormat) -> Faults:
@@ -162,11 +168,9 @@ def _place(entries: Sequence[Entry], faults: Faults, name: str) -> tuple[list[st
                 (line, f"{count_of(at - len(tokens), 'id')} before {at} have no token. Ids count from 0.")
             )
             tokens += [""] * (at - len(tokens))
-        if not token:
-            faults.append((line, f"The token of id {at} is empty."))
-        elif token in seen and overwrites:
+        if token in seen and overwrites:
             aliases[token] = at
-        elif token in seen:
+        elif token and token in seen:
             first = f"line {seen[token]}" if seen[token] else "a special token"
             faults.append((line, f"{quote(token)} repeats {first}, so its id {at} is never used."))
         seen.setdefault(token, line)

@@ -20,7 +20,7 @@ VocabFormat = Literal["lines", "ids", "kaldi", "espnet", "fairseq", "opennmt", "
 #: A token's row and its id.
 Entry = tuple[Row, int]
 
-#: Each completes "It was read ...".
+#: Each completes "The file was read ...".
 READINGS: dict[VocabFormat, str] = {
     "lines": "with ids by line, from 0",
     "ids": "with the numbers as ids",
@@ -59,10 +59,13 @@ def likely_formats(parsed: VocabRows, file: str) -> tuple[VocabFormat, ...]:
     return (_of_spaced if parsed.layout == "spaced" else _of_columns)(rows, numbers, file)
 
 
-def lacks_numbers(parsed: VocabRows) -> bool:
-    """Whether nearly every line has several fields and no number last, as a lexicon or a corpus has."""
-    odd = sum(not NUMBER.fullmatch(row.number) if row.number else " " in row.token for row in parsed.rows)
-    return odd > 0.9 * len(parsed.rows) > 1
+def has_other_fields(parsed: VocabRows) -> bool:
+    """Whether nearly every line holds more than a token and a number, as in a lexicon or a corpus."""
+    odd = sum(
+        "\t" in token or not NUMBER.fullmatch(number) if number else " " in token
+        for _, token, number, _ in parsed.rows
+    )
+    return odd > 0.9 * len(parsed.rows)
 
 
 def give_ids(rows: Sequence[Row], format: VocabFormat) -> list[Entry]:

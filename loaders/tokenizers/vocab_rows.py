@@ -50,7 +50,7 @@ def parse_rows(lines: Sequence[str], name: str, named_ids: bool) -> VocabRows:
     """`named_ids` says that the file's name promises a column of ids."""
     if is_json(text := "\n".join(lines)):
         return VocabRows(_json_rows(text, name), "json")
-    if lines[0].startswith("#version:"):
+    if re.match(r"#version: [0-9]", lines[0]):
         cause = (
             "This is a list of BPE merges, not a vocabulary. GPT-2 has that in vocab.json or encoder.json."
         )
@@ -65,7 +65,9 @@ def parse_rows(lines: Sequence[str], name: str, named_ids: bool) -> VocabRows:
         return VocabRows(
             [_spaced_row(at, line) for at, line in enumerate(lines, 1) if trimmed[at - 1]], "spaced"
         )
-    delimiters = "\t;, " if named_ids else "\t;," if _most_match(_SPREADSHEET, trimmed) else "\t"
+    delimiters = (
+        "\t;, " if named_ids else "\t;," if lines[1:] and _most_match(_SPREADSHEET, trimmed) else "\t"
+    )
     # A header has a word where the rows have their number.
     dialect = sniff(lines[:2000], Schema(delimiters, None if lines[1:] else False, r"(\A|\t)[^\W\d_]+\Z"))
     if dialect.fit >= 0.5:
