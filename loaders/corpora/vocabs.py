@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, DataError, Field, Vocab
 from loaders.core.arrays import to_numpy
-from loaders.core.finding import raise_first_error
+from loaders.core.finding import ASSUMED, raise_first_error
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.context import ReadContext
@@ -71,7 +71,9 @@ def with_separator(vocab: Vocab, separator: str, context: ReadContext) -> Vocab:
         f"To end lines in its own EOS, set separator={quote(own)}." if own else "Add it, or set separator."
     )
     cause = f"The vocabulary lacks the separator {quote(separator)}. {remedy}"
-    raise_first_error((f for f in context.findings if f.file == vocab.file), f" {cause}")
+    findings = [finding for finding in context.findings if finding.file == vocab.file]
+    cause = " ".join([cause, *(finding.message for finding in findings if finding.code == ASSUMED)])
+    raise_first_error(findings, f" {cause}")
     raise DataError(cause, vocab.file, code="bad-vocab", choices={"separator": [own]} if own else None)
 
 

@@ -143,8 +143,8 @@ def _missing_numbers(parsed: VocabRows, format: VocabFormat) -> Faults:
     if format in BY_NUMBER:
         message = f"Expected a token{', a TAB' * (parsed.layout == 'columns')} and its id."
         return [(row.line, message) for row in parsed.rows if row.integer is None]
-    if parsed.layout == "spaced":
-        message = "Expected a token, a space and its count."
+    if parsed.layout == "spaced" or (parsed.layout == "columns" and format != "lines"):
+        message = "Expected a token and its count."
         return [(row.line, message) for row in parsed.rows if not NUMBER.fullmatch(row.number)]
     return []
 

@@ -55,7 +55,10 @@ def likely_formats(parsed: VocabRows, file: str) -> tuple[VocabFormat, ...]:
             return ("espnet",)
         return ("kaldi", "espnet", "fairseq", "lines")
     if 2 * len(numbers) <= len(rows) and not _are_ids(numbers, len(rows)):
-        return ("lines",)  # Scores, as in SentencePiece's files.
+        # Scores, as in SentencePiece's files, unless they are counts that were saved as 90.0.
+        whole = all(NUMBER.fullmatch(row.number) and float(row.number).is_integer() for row in rows)
+        counts = whole and not any(row.number.startswith("-") for row in rows)
+        return ("lines", "opennmt", "fairseq") if counts else ("lines",)
     return (_of_spaced if parsed.layout == "spaced" else _of_columns)(rows, numbers, file)
 
 

@@ -17,6 +17,7 @@ SPACE = " \t\r\v\f"
 OVERWRITE = "#fairseq:overwrite"
 NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
+_FLAT = 'A vocabulary in JSON is one flat object of tokens and their ids, as in {"the": 0}.'
 _ID = re.compile(r"[0-9]{1,9}")
 _SPACED = re.compile(rf"[^ \t]+ +{NUMBER.pattern}( +{OVERWRITE})?")
 _SPREADSHEET = re.compile(r'.*[^0-9][;,] *"?[0-9]+"?[;,]*')
@@ -73,6 +74,8 @@ def parse_rows(lines: Sequence[str], name: str, named_ids: bool) -> VocabRows:
     if dialect.fit >= 0.5:
         rows = [_column_row(at, line, dialect) for at, line in enumerate(lines, 1) if at > dialect.skip]
         return VocabRows([row for row in rows if row.token or row.number], "columns")
+    if name.lower().endswith(".json"):
+        raise DataError(f"This is not the JSON that its name says. {_FLAT}", name, code="bad-vocab")
     return VocabRows([Row(at, token) for at, token in enumerate(trimmed, 1)], "list")
 
 
@@ -106,16 +109,15 @@ def _column_row(at: int, line: str, dialect: Dialect) -> Row:
 
 def _json_rows(text: str, name: str) -> list[Row]:
     """Of an object from token to id, or of an array of tokens."""
-    expected = 'A vocabulary in JSON is one flat object of tokens and their ids, as in {"the": 0}.'
     bare = _STRING.sub("", text)
     # Nested JSON is never parsed, so its depth costs nothing.
     if bare.count("{") + bare.count("[") > 1:
+        cause = f"This JSON is nested, or holds several values. {_FLAT}"
         if re.search(r'"model"\s*:\s*\{', text):
-            cause = "This is a tokenizer.json, which splits text its own way, and not a vocabulary file."
-            expected = "A table takes it as the option tokenizer."
-        else:
-            cause = "This JSON is nested, or holds several values."
-        raise DataError(f"{cause} {expected}", name, code="unsupported-format")
+            cause = (
+                "This is a tokenizer.json, not a vocabulary file. A table takes it as the option tokenizer."
+            )
+        raise DataError(cause, name, code="unsupported-format")
     try:
         # Pairs rather than a dict, which would hide a repeated token.
         value = json.loads(text, object_pairs_hook=tuple)
@@ -126,7 +128,7 @@ def _json_rows(text: str, name: str) -> list[Row]:
         raise DataError(cause, name, getattr(error, "lineno", None), "bad-vocab") from None
     pairs = value if isinstance(value, tuple) else [(token, at) for at, token in enumerate(value)]
     if not pairs or any(type(token) is not str or type(number) is not int for token, number in pairs):
-        raise DataError(f"This JSON is no vocabulary. {expected}", name, code="unsupported-format")
+        raise DataError(f"This JSON is no vocabulary. {_FLAT}", name, code="unsupported-format")
     lines = [at for at, line in enumerate(text.split("\n"), 1) for _ in _STRING.finditer(line)]
     rows = [Row(line, token, str(number)) for line, (token, number) in zip(lines, pairs, strict=True)]
     if broken := next((row for row in rows if re.search("[\ud800-\udfff]", row.token)), None):

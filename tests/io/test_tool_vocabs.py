@@ -93,6 +93,7 @@ def test_names_that_end_in_a_number_stay_whole(tmp_path):
     ("name", "content", "guess", "guessed", "other", "tokens"),
     [
         ("v.txt", "a\t9\nb\t2\n", "lines", "a b", "opennmt", f"{OPENNMT} a b"),
+        ("v.txt", "a\t9.0\nb\t2.0\n", "lines", "a b", "opennmt", f"{OPENNMT} a b"),
         ("v.txt", "a 9\nb 2\n", "fairseq", f"{FAIRSEQ} a b", "lines", "a b"),
         ("v.txt", "<unk> 9\nb 5\n", "lines", "<unk> b", "opennmt", "<blank> <s> </s> <unk> b"),
         ("v.txt", "a 2\nb 1\nc 0\n", "ids", "c b a", "fairseq", f"{FAIRSEQ} a b c"),
@@ -129,7 +130,9 @@ def test_lines_of_several_words_are_not_silently_tokens(tmp_path, content):
     [
         ("dict.txt", "a 9\nb 5\na 2\n", 3, "repeats line 1"),
         ("dict.txt", "a 9\n<unk> 5\n", 2, "repeats a special token"),
-        ("dict.txt", "a 9\nb\nc 7\n", 2, "a space and its count"),
+        ("dict.txt", "a 9\nb\nc 7\n", 2, "a token and its count"),
+        ("run.vocab.src", "a\t9\nb\nc\t7\n", 2, "a token and its count"),
+        ("vocab.json", '```json\n{"a":0}\n```', None, "not the JSON"),
         ("words.txt", "<eps> 0\na 1\nb 9\n", 3, "7 ids before 9 have no token"),
         ("words.txt", "<eps> 0\na 1\nb 1\nc 2\n", 3, "already"),
         ("words.txt", "<eps> 0\na 1\nb\nc 2\n", 3, "Expected a token and its id"),
@@ -183,6 +186,12 @@ def test_lm_offers_the_vocabularys_own_eos(tmp_path):
     assert raised.value.choices == {"separator": ["</s>"]}
     dataset = loaders.load(tmp_path, "lm", vocab="dict.txt", separator="</s>")
     assert only(dataset)[0]["targets"].tolist() == [8, 7, 2]
+
+
+def test_a_missing_separator_names_the_guess_that_may_be_its_cause(tmp_path):
+    write(tmp_path, {"train.txt": "the cat\n", "v.txt": "the\t9\ncat\t7\n"})
+    with pytest.raises(DataError, match=r"lacks the separator.*vocab_format=opennmt"):
+        loaders.load(tmp_path, "lm", vocab="v.txt", separator="</s>")
 
 
 def test_byte_level_bpe_takes_pieces_but_not_plain_words(tmp_path):
