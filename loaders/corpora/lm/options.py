@@ -9,11 +9,11 @@ from loaders.tokenizers.vocab_formats import VocabFormat
 @dataclass(frozen=True)
 class Options(TextOptions):
     vocab: str | None = None
-    vocab_format: VocabFormat | None = None
     separator: str = "<eos>"
     min_length: int = 1
     #: As for tables. A tokenizer's file brings the vocabulary, and `separator` must name one of its tokens.
     tokenizer: str | None = None
+    vocab_format: VocabFormat | None = None
 
     def __post_init__(self) -> None:
         if self.min_length < 1:
