@@ -17,6 +17,7 @@ NAMES = (
     "epoch",
     "speech_epoch",
     "reading",
+    "shards",
     "planning",
     "subwords",
     "mfcc",

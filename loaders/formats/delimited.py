@@ -20,7 +20,7 @@ from loaders.formats.dialect import Dialect, row_end, shows_quoting, sniff, spli
 from loaders.formats.headers import Schema, could_name, is_column_name
 from loaders.formats.lines import drop_blank, split_lines
 from loaders.formats.options import BARS, ColumnOptions
-from loaders.formats.roles import column_roles
+from loaders.formats.roles import column_roles, is_unspaced
 from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows, Table, missing_column
 from loaders.io.access import plain_name
 from loaders.io.text import TextChunk, head, text_chunks
@@ -63,7 +63,7 @@ class Delimited(Table):
     @classmethod
     def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
         suffix, sample = Path(plain_name(path)).suffix.lower(), head(path, options.encoding)
-        if not sample:
+        if not any(map(str.strip, sample)):
             return None
         schema = Schema(_DELIMITERS, csv=suffix == ".csv").under(options)
         dialect, tabular = sniff(sample, schema), suffix in (".csv", ".tsv")
@@ -77,9 +77,9 @@ class Delimited(Table):
             # A file of one column has no delimiter to go by, but its name tells whether it quotes.
             dialect = sniff(sample, replace(schema, delimiters="," if schema.csv else "\t"))
             dialect = replace(dialect, columns=1)
-        return cls.of(
-            path, options.encoding, replace(dialect, spaced=dialect.spaced and not options.delimiter)
-        )
+        # Prose has commas, so nothing but the file's name or a header vouches for them.
+        unsure = dialect.spaced or (dialect.delimiter == "," and not tabular)
+        return cls.of(path, options.encoding, replace(dialect, spaced=unsure and not options.delimiter))
 
     @classmethod
     def of(cls, path: Path, encoding: str | None, dialect: Dialect) -> Self:
@@ -197,7 +197,10 @@ def _is_evident(dialect: Dialect, sample: Sequence[str]) -> bool:
     if dialect.spaced:
         return dialect.delimiter == ";" and len(rows) >= 5
     typed = set(column_roles(rows, dialect.columns)) & {"number", "path", "key", "tag"}
-    return dialect.delimiter != "," or dialect.verdict == "header" or (bool(typed) and len(rows) > 1)
+    if dialect.delimiter != "," or dialect.verdict == "header" or (typed and len(rows) > 1):
+        return True
+    # Verse in a script without spaces has as many commas on each line too.
+    return len(rows) >= 5 and not is_unspaced(sample)
 
 
 def _with_quotes(chunk: TextChunk) -> Iterator[str]:

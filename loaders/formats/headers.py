@@ -144,7 +144,9 @@ def could_name(cells: Sequence[str]) -> bool:
 def _judge_words(columns: Sequence[tuple[str, Sequence[str], Role]], word_list: bool, csv: bool) -> Verdict:
     """For a row of cells that could all be names, above columns of text."""
     names = [name for name, *_ in columns]
-    known = sum(map(is_column_name, names)) if len(set(names)) > 1 else 0
+    # A name with an underscore says nothing above others that have one.
+    plain = (name for name, cells, _ in columns if 2 * sum(map(is_column_name, cells)) <= len(cells))
+    known = sum(map(is_column_name, plain)) if len(set(names)) > 1 else 0
     if (places := side_columns(names)) is not None:
         sides = {side_of(names[at]) or "" for at in places}
         # In a word list, `it` and `es` may be English and German words.

@@ -24,9 +24,9 @@ class JsonArray(JsonLines):
 
     @classmethod
     def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
-        is_json = plain_name(path).lower().endswith((".json", ".jsonl"))
+        is_json = plain_name(path).lower().endswith(".json")
         start = "".join(text.head(path, options.encoding, 4096))
-        opening = r'\s*\[\s*([{"]|\]\s*$)' if is_json else r'\s*\[\s*\{\s*"'
+        opening = r'\s*\[\s*([{"\[]|\]\s*$)' if is_json else r'\s*\[\s*\{\s*"'
         return cls(path, options.encoding) if re.match(opening, start) else None
 
     def like(self, path: Path) -> Self | None:

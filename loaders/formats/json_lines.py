@@ -56,7 +56,7 @@ class JsonLines(Table):
             except ValueError as error:
                 problems.append(str(error))
         if len(problems) == len(texts) and texts:
-            cause = f"{problems[0]} JSON Lines has one whole object on each line."
+            cause = f"{problems[0]} Each row must be one whole object: on a line of its own, or in an array."
             raise DataError(cause, self.path.name, 1, "malformed-row")
         # A key that only some rows have is a remark, not a column.
         most = max(map(len, columns.values()), default=0)

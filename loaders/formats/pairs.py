@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from loaders.formats.delimited import Delimited
@@ -12,6 +13,7 @@ from loaders.formats.roles import AUDIO, column_roles, is_boilerplate, word_coun
 from loaders.formats.rows import Table
 
 _FEW_WORDS = 1.5
+_COMMONEST = 10
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,16 @@ def pairing(table: Table | None) -> Pairing | None:
         and (sizes[long] >= 3 * sizes[short] or roles[short] == "tag")
     ):
         odd.setdefault(short, "labels")
-    return Pairing(tuple(texts), odd=next((f"column {at + 1} looks like {o}" for at, o in odd.items()), None))
+    why = next((f"column {at + 1} looks like {what}" for at, what in odd.items()), None)
+    labelled = not places and bool({"tag", "number"} & set(roles))
+    if labelled and len(_commonest(columns[short]) & _commonest(columns[long])) >= _COMMONEST // 2:
+        why = why or "both are in one language, and have labels beside them"
+    return Pairing(tuple(texts), odd=why)
+
+
+def _commonest(texts: list[str]) -> set[str]:
+    counts = Counter(word for text in texts for word in text.lower().split()[:100] if word.isalpha())
+    return {word for word, _ in counts.most_common(_COMMONEST)}
 
 
 def transcript_names(table: Table | None) -> tuple[str, ...] | None:

@@ -28,7 +28,7 @@ _SHAPES: dict[Role, re.Pattern[str]] = {
 }
 _ENDING = tuple('.!?。！？।؟"”')
 _MOST_TAGS = 30
-_SHARED_START = 20
+_SHARED_START = 6
 _LOOKED_AT = 300
 
 
@@ -57,8 +57,9 @@ def column_role(cells: Sequence[str]) -> Role:
 
 
 def is_boilerplate(cells: Sequence[str]) -> bool:
-    """Whether the cells are all the same or all begin alike, as a credit or a licence does."""
-    return len(cells) > 1 and len({cell[:_SHARED_START] for cell in cells}) == 1
+    """Whether nearly all the cells begin alike, as a credit or a licence does."""
+    starts = Counter(cell[:_SHARED_START] for cell in cells)
+    return len(cells) > 1 and 5 * max(starts.values()) >= 4 * len(cells)
 
 
 def word_count(text: str) -> float:

@@ -12,6 +12,7 @@ import re
 import tomllib
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -193,6 +194,11 @@ class Recipe:
         found = _vocabularies(dataset)
         for name, recorded in self.vocabulary.items():
             if found.get(name) != recorded:
+                if _splits_by_character(dataset, name):
+                    # The recipe may have been made with text of any script split on whitespace.
+                    with suppress(DataError):
+                        spaced = replace(self, options={**self.options, "tokenizer": "whitespace"})
+                        return spaced.load(within=within, **running)
                 size = found.get(name, {}).get("size", 0)
                 change = "other tokens or another order" if size == recorded["size"] else f"{size:,} tokens"
                 raise DataError(
@@ -300,6 +306,13 @@ def _check_keys(
     for key in required:
         if key not in table:
             raise ValueError(f"{title} lacks {quote(key)}.")
+
+
+def _splits_by_character(dataset: Dataset, name: str) -> bool:
+    """Whether that was chosen for the field, by a kind whose option `tokenizer` was left open."""
+    field = next(iter(dataset.values())).fields.get(name)
+    chosen = dataset.kind in ("lm", "table") and "tokenizer" not in dataset.options
+    return chosen and field is not None and field.style == "char"
 
 
 def _vocabularies(dataset: Dataset) -> dict[str, dict[str, Any]]:

@@ -216,3 +216,8 @@ def test_leaving_out_what_may_be_the_data_is_a_guess(tmp_path, files):
 def test_files_of_other_columns_are_a_question(tmp_path):
     write(tmp_path, {"train.jsonl": row("a"), "test.jsonl": row("b"), "answers.csv": "id,label\n1,0\n"})
     assert sizes(clean(tmp_path, files=refusal(tmp_path).choices["files"][0])) == {"train": 1, "test": 1}
+
+
+def test_a_recipe_of_chinese_split_on_whitespace_keeps_its_ids():
+    (batch,) = loaders.Loader.from_recipe(Path(__file__).parents[1] / "formats/recipe-1-chinese/recipe.toml")
+    assert batch["text"].tolist() == [[2]]

@@ -49,7 +49,13 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     if not files or (paired and not named):
         return None
     extras = tokenizer_file(path, options.tokenizer) | ({} if vocab is None else {"vocab": vocab})
-    odd = {} if named or marked else judged(files, lambda file: unlike_prose(head(file, options.encoding)))
+    odd = (
+        {}
+        if named or marked
+        else judged(
+            files, lambda file: unlike_prose(file, head(file, options.encoding), not options.tokenizer)
+        )
+    )
     doubts = [
         assumed(f"This was read as running text, but {why}.", listing.name(file) or file.name, 1, *_ANSWERS)
         for file, why in islice(filter(itemgetter(1), odd.items()), 1)

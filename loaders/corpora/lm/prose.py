@@ -1,50 +1,70 @@
-"""Whether lines look like running text. Almost anything can be read as lines, so that needs evidence too."""
+"""Whether lines look like running text. Almost anything can be read as lines, so that needs evidence too.
+
+Prose is mostly words, and its lines have no shape in common.
+"""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
-from loaders.formats.roles import cell_role
+from loaders.corpora.splits import named_split
+from loaders.formats.headers import LANGUAGES
+from loaders.formats.roles import UNSPACED, cell_role, is_unspaced
+from loaders.io.access import plain_name
 
-_LINES = 200
+_LINES, _SEVERAL = 100, 10
 _LETTER = re.compile(r"[^\W\d_]")
-_CODE = re.compile(r"[{}\\=]|\w[/_]\w+[/_.]|\w\(|</\w\w")
-#: What a line may begin or consist of, and how many of the lines must for it to count.
-_SIGNS = (
-    (r"[^\t]*\S\t+\S.*", 0.2, "many lines hold a TAB"),
-    (r".* (\|{1,3}|\+\+\+\$\+\+\+|::|=>|->|<sep>|\[SEP\]) .*", 0.9, "every line has a separator"),
-    (r"__label__\S+ .*", 0.9, "the lines begin with labels"),
+_CODE = re.compile(r"[][(){}|\\=]|\w/\w|\w_\w+_|</\w\w")
+_PLAIN_START = re.compile(r"""<\w+>|["'“‘«„¿¡▁]*[^\W_][\w'’.@-]*[,.:;!?"”]*""")
+_TEXT_SUFFIXES = frozenset(["", "txt", "text", "tokens", "raw", "tok", "bpe"]) | LANGUAGES
+#: A shape, the share of the lines that must have it, and what that says.
+_SHAPES = (
+    (r".*\S\t+\S.*", 0.2, "many lines hold a TAB"),
+    (r".* (\|{1,3}|[-+$#=:>]{2,}|__\w+__|<sep>|\[SEP\]) .*|\S+  +\S.*", 0.9, "every line has a separator"),
+    (r'.*\S,[A-Za-z"].*', 0.9, "every line has a comma without a space"),
+    (r"__\w+__\S+ .*", 0.9, "the lines begin with labels"),
     (r"</?[a-z]{2,}( [^>]*)?>(?<!<unk>)(?<!<eos>)(.*</[a-z]+>)?", 0.05, "some lines are markup"),
     (r"(- )?[\w.-]+ ?[:=]( .*|\S*)", 0.9, "the lines are keys and values"),
-    (
-        r"\[?[0-9]{2,4}[-/:.][0-9]{2}[-/:.][0-9]{2}.*|[0-9]+[.):]? +\D.*",
-        0.9,
-        "the lines begin with numbers or times",
-    ),
+    (r"\[?[0-9]+([-/:.][0-9]+){2}.*|[0-9]+[.):]? +\D.*", 0.9, "the lines begin with numbers or times"),
     (r"\S+ [-+]?[0-9.]+", 0.9, "each line is a word and a number"),
-    (r"[^,\s][^,]*(,[!-+\--~][^,]*)+", 0.9, "every line has commas without a space"),
 )
 
 
-def unlike_prose(sample: Sequence[str]) -> str | None:
-    """Completes "This was read as running text, but ...", or is None."""
-    lines = [line.strip()[:1000] for line in sample[:_LINES] if line.strip()]
-    tokens = [token for line in lines[:50] for token in line.split()[:50]]
+def unlike_prose(file: Path, sample: Sequence[str], by_word: bool) -> str | None:
+    """Completes "This was read as running text, but ...", or is None. `by_word` is how it will be split."""
+    lines = [line.strip()[:500] for line in sample[:_LINES] if line.strip()]
     if len(lines) < 2:
         return None
-    for pattern, share, why in _SIGNS:
-        if sum(re.fullmatch(pattern, line) is not None for line in lines) >= max(2, share * len(lines)):
+
+    def most(count: int, share: float = 0.9) -> bool:
+        return count >= max(2, share * len(lines))
+
+    for shape, share, why in _SHAPES:
+        if most(sum(map(bool, map(re.compile(shape).fullmatch, lines))), share):
             return why
-    if 5 * sum(cell_role(line) == "path" for line in lines) >= 4 * len(lines):
+    if is_unspaced(lines[::2]) != is_unspaced(lines[1::2]) and len(lines) >= 4:
+        return "its lines take turns between two scripts"
+    rows = [line.split() for line in lines if not UNSPACED.match(line)]
+    tokens = [token for row in rows[:30] for token in row]
+    if most(sum(len(row) == 1 and cell_role(row[0]) == "path" for row in rows), 0.8):
         return "the lines are paths"
-    keys = [key for key, _, rest in (line.partition(" ") for line in lines) if rest and _is_key(key)]
-    if len(set(keys)) >= 0.9 * len(lines) and 2 * sum(map(_is_key, tokens)) <= len(tokens):
+    if most(sum(len(row) > 1 and _is_key(row[0]) and not _is_key(row[-1]) for row in rows)):
         return "the lines begin with ids"
-    words = Counter(bool(_LETTER.search(token)) and not _CODE.search(token) for token in tokens)
-    return "few of its tokens are words" if words[True] < 0.4 * len(tokens) else None
+    if sum(bool(_LETTER.search(token)) and not _CODE.search(token) for token in tokens) < 0.4 * len(tokens):
+        return "few of its tokens are words"
+    # Under a name that promises no text, less is enough.
+    suffix = Path(plain_name(file)).suffix[1:].lower()
+    unusual = suffix not in _TEXT_SUFFIXES and suffix[0].isalpha() and named_split(suffix) is None
+    starts = Counter(row[0] for row in rows)
+    marked = sum(count for start, count in starts.items() if not _PLAIN_START.fullmatch(start))
+    if most(marked, 0.4 if unusual else 0.9) or (unusual and len(starts) <= 3 and len(rows) >= 6):
+        return "the lines begin with markers"
+    short = sum(len(row) == len(rows[0]) <= 2 and "".join(row).isalpha() for row in rows)
+    return "it looks like a list of words" if by_word and len(rows) >= _SEVERAL and most(short) else None
 
 
 def _is_key(token: str) -> bool:
-    return cell_role(token) == "path" or (cell_role(token) == "key" and (len(token) > 4 or "-" in token))
+    return (role := cell_role(token)) == "path" or (role == "key" and (len(token) > 4 or "-" in token))

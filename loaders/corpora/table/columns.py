@@ -10,10 +10,10 @@ from typing import Any
 from loaders.core import DataError, Finding
 from loaders.core.finding import assumed
 from loaders.core.spelling import listed, visible
-from loaders.corpora.table.manifests import length_column, rate_column
+from loaders.corpora.table.manifests import length_column, meta_columns, rate_column
 from loaders.corpora.table.options import Options
 from loaders.formats.columns import column_type
-from loaders.formats.roles import cell_role
+from loaders.formats.roles import cell_role, is_sentence
 from loaders.formats.rows import ColumnType, Format, Table
 
 MASK = "attention_mask"
@@ -23,7 +23,7 @@ _BOOKKEEPING = re.compile(
     r".*\.(role|from)|.*\.channel(s|_ids)?",
     re.IGNORECASE | re.DOTALL,
 )
-_TOKEN_IDS = re.compile(r"(?!label_|tag_).*(ids|tokens|inputs?|targets?)", re.IGNORECASE)
+_TOKEN_IDS = re.compile(r"(?!.*(label|tag)).*(ids|token|input|target).*", re.IGNORECASE)
 
 Sample = Mapping[str, Sequence[Any]]
 
@@ -80,8 +80,10 @@ def choose(sample: Sample, options: Options, name: str, usual: tuple[str, ...] |
     if length is None and known is not None and (not chosen or known.timed):
         # Beside token ids, a column called length only repeats them.
         length = known.name if known.timed or "ids" not in types.values() else None
+    if chosen is None and length and not options.length and not {"audio", "text"} & set(meta_columns(types)):
+        doubt = _doubt_length(sample, length, usable, name)
     if chosen is None and length is None:
-        if len(types) > 1 and all(map(str.isdigit, types)):
+        if len(types) > 1 and all(map(str.isdigit, types)) and next(iter(types)) == "1":
             raise refuse("The table has no header. Choose its columns by number, with the option columns.")
         chosen, doubt = _content(sample, {column: types[column] for column in usable}, name)
         if not 1 <= len(chosen) <= 2:
@@ -117,6 +119,15 @@ def _content(
     return tuple(filled), assumed(
         statement, name, None, *({"columns": ",".join(c)} for c in (filled, content))
     )
+
+
+def _doubt_length(sample: Sample, length: str, usable: Sequence[str], name: str) -> Finding | None:
+    """A column called duration does not make a list of films a manifest."""
+    prose = [
+        c for c in usable if _mostly(sample[c], lambda value: is_sentence(str(value)) and not _is_path(value))
+    ]
+    statement = f"Only the lengths in {length} were read, and not the text in {listed(prose)}."
+    return assumed(statement, name, None, {"length": length}, {"columns": ",".join(prose)}) if prose else None
 
 
 def _is_path(value: Any) -> bool:

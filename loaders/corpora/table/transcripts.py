@@ -84,8 +84,11 @@ def _is_kaldi(file: Path, listing: Listing, options: Options) -> bool:
         return False
     if any(file.with_name(name).is_file() for name in _KALDI):
         return plain_name(file) == "text"
-    rows = [line.split(maxsplit=1) for line in head(file, options.encoding)[:50] if "\t" not in line.strip()]
-    return file.parent == folder_of(listing.path) and column_roles(rows, 2) == ("key", "text")
+    rows = [
+        line.split(maxsplit=1) for line in head(file, options.encoding)[:50] if line.strip().count("\t") < 2
+    ]
+    near = file.parent == folder_of(listing.path) or named_split(file.parent.name) is not None
+    return near and column_roles(rows, 2) == ("key", "text")
 
 
 def _kaldi_split(file: Path, listing: Listing, texts: list[Path]) -> str:

@@ -25,6 +25,7 @@ from loaders.io.listing import Listing
 from loaders.io.text import head
 
 _SIDE_WORDS = SOURCE_WORDS | TARGET_WORDS | LANGUAGES
+_VOCAB = re.compile(r"vocab|dict\.|.*\.vocab\b")
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
 
 #: For each name that files share, those files by their side's tag.
@@ -34,7 +35,7 @@ Groups = dict[str, dict[str, Path]]
 def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout | None:
     """A layout whose splits list source and target files in turn."""
     path = listing.path
-    files = [file for file in listing.files(folder_of(path)) if not file.name.startswith(("vocab", "dict."))]
+    files = [file for file in listing.files(folder_of(path)) if not _VOCAB.match(file.name)]
     groups = _groups(files, listing)
     tags = sorted({tag for group in groups.values() for tag in group})
     chosen = {"source": options.source, "target": options.target}
