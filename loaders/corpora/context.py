@@ -62,19 +62,21 @@ class ReadContext:
         empty = encode(_no_rows())[0]
         parts: list[ParsedChunk] = []
         ledgers, failed = defaultdict[int, Ledger](lambda: Ledger(0, 0)), dict[int, Ledger]()
+        places: set[int] = set()
         with ExitStack() as stack:
             writers = {n: stack.enter_context(closing(FieldWriter(self.store, f))) for n, f in empty.items()}
             for part in self._parts(split, formats, encode, slow, failed):
                 for name, writer in writers.items():
                     writer.add(part.fields[name])
-                ledgers |= {at: ledgers[at] for at in part.files}
+                places.update(part.files)
                 ledgers[part.files[0]] += part.ledger
                 parts.append(replace(part, fields={}, findings=()))
             fields = {name: writer.finish() for name, writer in writers.items()}
         ledgers |= failed
-        origin = merge_origins(parts, {at: formats[at] for at in sorted(ledgers)}, self.name)
+        read = sorted({*places, *failed})
+        origin = merge_origins(parts, {at: formats[at] for at in read}, self.name)
         corpus = Corpus(fields, origin, sum(ledgers.values(), Ledger(0, 0)), merge_meta(parts), split)
-        return corpus.take(~np.isin(sorted(ledgers), list(failed))[origin.file_ids]) if failed else corpus
+        return corpus.take(~np.isin(read, list(failed))[origin.file_ids]) if failed else corpus
 
     def columns(self, source: Format, encode: Encode) -> dict[str, pa.Array]:
         """The `meta` that `encode` gives for a file of no split, such as a knowledge base."""

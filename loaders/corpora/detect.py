@@ -58,7 +58,9 @@ def _matches(listing: Listing, kinds: list[Kind], given: Mapping[str, Any]) -> l
         options = kind.make_options(given)
         if (layout := kind.locate(listing, options, len(kinds) == 1)) is not None:
             found.append((kind, options, layout))
-    best = max(map(_evidence, found), default=None)
+    if len(found) < 2:
+        return found
+    best = max(map(_evidence, found))
     return [match for match in found if _evidence(match) == best]
 
 

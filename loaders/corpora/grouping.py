@@ -32,12 +32,9 @@ def settle_files(listing: Listing, layout: Layout) -> Layout:
     if not listing.patterns:
         layout = _doubt_variants(listing, layout)
     names = [name for name in layout.splits if named_split(name) is None]
-    whole = {
-        name: re.sub(r"[-_. ]+$", "", shared_start(family)) or "data"
-        for family in families(names)
-        for name in family
-        if len(family) > 1
-    }
+    whole: dict[str, str] = {}
+    for family in (family for family in families(names) if len(family) > 1):
+        whole |= dict.fromkeys(family, shared_start(family).rstrip("-_. ") or "data")
     if not whole:
         return layout
     splits = grouped(
@@ -75,6 +72,8 @@ def _with_siblings(listing: Listing, layout: Layout) -> Layout:
 
 def _doubt_variants(listing: Listing, layout: Layout) -> Layout:
     sides = 2 if layout.form == "parallel" else 1
+    if all(len(files) == sides for files in layout.splits.values()):
+        return layout
     variants = {
         split: _variants(list(map(listing.name, files)), sides) for split, files in layout.splits.items()
     }

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +18,7 @@ Verdict = TypeVar("Verdict")
 _NUMBER = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![a-z0-9])(?=[a-f]*[0-9])[0-9a-f]{16,}|[0-9]+"
 )
+_DIGITS = re.compile("[0-9]+")
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
 _PIECE = re.compile(r"(part|shard|chunk|batch|file|block)[-_.]?$", re.IGNORECASE)
 _MANY = 10
@@ -23,12 +26,17 @@ _MANY = 10
 
 def families(names: Iterable[str]) -> list[list[str]]:
     """The names in groups, of which each is one name or the shards of one whole."""
+    return list(_families(tuple(names)))
+
+
+@lru_cache(maxsize=8)  # Every kind asks about the same files.
+def _families(names: tuple[str, ...]) -> tuple[list[str], ...]:
     alike: dict[str, list[str]] = {}
     for name in names:
-        alike.setdefault(_NUMBER.sub("#", name), []).append(name)
-    return [
-        each for group in alike.values() for each in ([group] if _are_shards(group) else map(_alone, group))
-    ]
+        folder, _, own = name.rpartition("/")
+        alike.setdefault(f"{folder}/{_NUMBER.sub('#', own)}", []).append(name)
+    groups = ([group] if _are_shards(group) else [[name] for name in group] for group in alike.values())
+    return tuple(chain.from_iterable(groups))
 
 
 def shared_start(names: Sequence[str]) -> str:
@@ -54,16 +62,12 @@ def those(files: Sequence[Path], test: Callable[[Path], object]) -> list[Path]:
     return [file for file, passed in judged(files, test).items() if passed]
 
 
-def _alone(name: str) -> list[str]:
-    return [name]
-
-
 def _are_shards(names: Sequence[str]) -> bool:
     """test_2016 and test_2017 are not, and nor are wmt14 and wmt16."""
+    if len(names) < 2:
+        return True
     start = shared_start(names)
-    if len(names) < 2 or any("/" in name[len(start) :] for name in names):
-        return len(names) < 2
-    numbers = [digits[0] for name in names if (digits := re.match("[0-9]+", name[len(start) :]))]
+    numbers = [digits[0] for name in names if (digits := _DIGITS.match(name, len(start)))]
     if len(numbers) < len(names) or _PIECE.search(start):
         return len(numbers) == len(names) or len(names) >= _MANY
     if all(map(_YEAR.fullmatch, numbers)):

@@ -19,18 +19,24 @@ _WORDS = {
     **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+_ANY_WORD = re.compile("train|dev|val|test", re.IGNORECASE)  # A quick test, for folders of many files.
 _LIBRISPEECH = re.compile(r"(?<![a-z])(train-(clean|other)-[0-9]+|(dev|test)-(clean|other)(-2(?![0-9]))?)")
+_SUFFIX = re.compile(r"(?<=.)\.[^.]+$")
 _SHARD = re.compile(r"[-_.][0-9]+-of-[0-9]+$")
 
 
 def role_of(name: str) -> str | None:
     """train, dev or test, if a word of `name` says so. The last such word counts."""
+    if not _ANY_WORD.search(name):
+        return None
     words = re.findall(r"[a-z]+", name.lower())
     return next((_WORDS[word] for word in reversed(words) if word in _WORDS), None)
 
 
 def named_split(name: str) -> str | None:
     """The split that a file or folder name gives. LibriSpeech's splits keep their full names."""
+    if not _ANY_WORD.search(name):
+        return None
     match = _LIBRISPEECH.search(name.lower().replace("_", "-"))
     return match[0] if match else role_of(name)
 
@@ -43,13 +49,13 @@ def without_split(name: str) -> str:
 def split_of(file: Path, folders: Sequence[str] = (), stem: str | None = None) -> str:
     """By the file's name, or else by the nearest of its `folders` that gives one, or else its `stem`."""
     named = filter(None, map(named_split, (plain_name(file), *reversed(folders))))
-    return next(named, stem or stem_of(file))
+    return next(named, None) or stem or stem_of(file)
 
 
 def stem_of(file: Path) -> str:
     """The file's name without its suffix and its shard number."""
     name = plain_name(file)
-    return _SHARD.sub("", Path(_SHARD.sub("", name)).stem) or name
+    return _SHARD.sub("", _SUFFIX.sub("", _SHARD.sub("", name))) or name
 
 
 def folder_split(file: Path, opened: Path) -> str | None:

@@ -33,7 +33,7 @@ def restrict_to(within: str | os.PathLike[str] | None) -> Iterator[None]:
 
 
 def allowed(path: Path) -> Path:
-    return confine(path, _allowed_folder.get())
+    return path if (within := _allowed_folder.get()) is None else confine(path, within)
 
 
 def existing(path: Path, what: str) -> Path:
@@ -45,8 +45,8 @@ def existing(path: Path, what: str) -> Path:
 
 def plain_name(path: Path) -> str:
     """A file's name without the suffix of its compression."""
-    stem, dot, suffix = path.name.rpartition(".")
-    return stem if dot and suffix.lower() in ("gz", "gzip", "zlib", "zz", "z") else path.name
+    name = path.name
+    return name.rpartition(".")[0] if name.lower().endswith((".gz", ".gzip", ".zlib", ".zz", ".z")) else name
 
 
 def portable(name: str) -> str:

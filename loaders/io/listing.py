@@ -25,6 +25,7 @@ class Listing:
 
     def __init__(self, path: Path, patterns: Sequence[str] | None = None) -> None:
         self.path, self.patterns, self.is_folder = path, patterns, path.is_dir()
+        self._backups: set[Path] = set()
         self._listed: dict[Path, tuple[list[Path], list[Path]]] = {}
         if patterns and not self.is_folder:
             raise ValueError(
@@ -37,7 +38,8 @@ class Listing:
             return list(self._chosen) if place in (None, self.path) else []
         if not self.is_folder and place is None:
             return [self.path]
-        return [file for file in self.everything(place, depth) if not _BACKUP.fullmatch(file.name)]
+        files = self.everything(place, depth)
+        return [file for file in files if file not in self._backups] if self._backups else files
 
     def everything(self, place: Path | None = None, depth: int = 0) -> list[Path]:
         """The files in a folder and `depth` levels below it, in natural order.
@@ -96,6 +98,7 @@ class Listing:
                 entries = [entry for entry in scan if not entry.name.startswith((".", "~$", "__"))]
             entries.sort(key=lambda entry: (_padded(entry.name), entry.name))
             files = [folder / e.name for e in entries if e.is_file() and not _NOT_DATA.fullmatch(e.name)]
+            self._backups.update(folder / entry.name for entry in entries if _BACKUP.fullmatch(entry.name))
             self._listed[folder] = files, [folder / entry.name for entry in entries if entry.is_dir()]
         return self._listed[folder]
 

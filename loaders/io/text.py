@@ -7,6 +7,7 @@ The encoding is the BOM's, else the option's, else UTF-8. Gzip is known by its f
 from __future__ import annotations
 
 import codecs
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -75,14 +76,17 @@ def text_chunks(
     path: Path, name: str, encoding: str | None = None, *, size: int | None = None, quoted: bool = False
 ) -> Iterator[TextChunk]:
     """Cut a file into chunks of about `size` bytes. With `quoted`, never inside a CSV quotation."""
-    compression = _compression(path)
-    codec, start = _codec(first_bytes(path, 4096, compression), name, encoding)
+    compression, first = _beginning(path, 4096)
+    codec, start = _codec(first, name, encoding)
     refuse_bomb(path, name, compression)
     offset = start if codec == "utf-8" and not compression else None
     line, rest, old_mac = 1, b"", False
     with open_stream(path, name, compression) as stream:
         stream.read(start)
-        blocks = iter(partial(stream.read, size or CHUNK_BYTES), b"")
+        # A read takes memory for all that it asks for, which is most of the time that a small file costs.
+        step = size or CHUNK_BYTES
+        step = step if compression else min(step, max(4096, os.fstat(stream.fileno()).st_size))
+        blocks = iter(partial(stream.read, step), b"")
         for block in chain(
             blocks if codec == "utf-8" else map(str.encode, _decoded(blocks, name, codec)), [b""]
         ):
@@ -104,8 +108,8 @@ def text_chunks(
 
 def text_blocks(path: Path, name: str, encoding: str | None = None) -> Iterator[str]:
     """A file's text in blocks that end anywhere, for formats in which lines mean nothing."""
-    compression = _compression(path)
-    codec, start = _codec(first_bytes(path, 4096, compression), name, encoding)
+    compression, first = _beginning(path, 4096)
+    codec, start = _codec(first, name, encoding)
     refuse_bomb(path, name, compression)
     with open_stream(path, name, compression) as stream:
         stream.read(start)
@@ -131,7 +135,7 @@ def join_chunks(chunks: Sequence[TextChunk]) -> TextChunk:
 
 def head(path: Path, encoding: str | None = None, size: int = 1 << 16) -> list[str]:
     """The first lines of a file, for telling its format. Never fails on bad text: reading reports that."""
-    data = first_bytes(path, size, _compression(path))
+    data = _beginning(path, size)[1]
     try:
         codec, start = _codec(data, path.name, encoding)
         text = data[start:].decode(codec, "replace")
@@ -151,8 +155,10 @@ def encoding_error(cause: str, name: str, line: int) -> DataError:
     return DataError(f"{cause} {ENCODING_ADVICE}", name, line, "bad-encoding", {"encoding": ENCODINGS})
 
 
-def _compression(path: Path) -> Compression:
-    return "gzip" if first_bytes(path, 2) == GZIP_MAGIC else None
+def _beginning(path: Path, size: int) -> tuple[Compression, bytes]:
+    """How the file is compressed, and its first bytes once inflated."""
+    first = first_bytes(path, size)
+    return ("gzip", first_bytes(path, size, "gzip")) if first.startswith(GZIP_MAGIC) else (None, first)
 
 
 def _codec(start: bytes, name: str, encoding: str | None) -> tuple[str, int]:

@@ -41,7 +41,7 @@ _KEYED = re.compile(r"text|.*\.trans\.txt|.*transcripts?.*\.txt")
 
 def locate(listing: Listing, options: Options, plain: Layout | None) -> Layout | None:
     """`plain` is the layout of the same files as tables that know nothing of each other."""
-    files = listing.files() if listing.files() else listing.files(depth=1)
+    files = listing.files() or listing.files(depth=1)
     tables = [file for each in (plain.splits.values() if plain else ()) for file in each]
     if texts := [file for file in listing.files(depth=1) if _is_kaldi(file, listing, options)]:
         splits = grouped((_kaldi_split(file, listing, texts), file) for file in texts)

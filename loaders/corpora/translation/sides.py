@@ -11,6 +11,7 @@ from loaders.core import DataError
 from loaders.core.finding import assumed
 from loaders.corpora.grouping import choose_files
 from loaders.corpora.kind import Layout
+from loaders.corpora.shards import those
 from loaders.corpora.splits import grouped, split_of
 from loaders.corpora.translation.options import Options
 from loaders.formats import open_table
@@ -36,6 +37,7 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     """A layout whose splits list source and target files in turn."""
     path = listing.path
     files = [file for file in listing.files(folder_of(path)) if not _VOCAB.match(file.name)]
+    files = those(files, lambda file: _key_and_tag(file)[1])
     groups = _groups(files, listing)
     tags = sorted({tag for group in groups.values() for tag in group})
     chosen = {"source": options.source, "target": options.target}
