@@ -1,1 +1,1 @@
-"""Tables of text, token ids or lengths: JSON Lines, CSV, TSV, Parquet and speech manifests."""
+"""Tables of text, token ids or lengths, in any format that has columns, and speech transcripts."""
