@@ -77,11 +77,12 @@ def transcript_names(table: Table | None) -> tuple[str, ...] | None:
     roles = column_roles(rows, table.dialect.columns)
     texts = [at for at, role in enumerate(roles) if role == "text"]
     is_audio = roles[0] == "path" and re.search(rf"\.({AUDIO})$", rows[0][0], re.IGNORECASE)
-    if not (is_audio or (roles[0] == "key" and table.dialect.delimiter == "|")):
+    is_metadata = table.path.name == "metadata.csv"
+    if not (is_audio or (roles[0] == "key" and (table.dialect.delimiter == "|" or is_metadata))):
         return None
     if len(texts) == 2:
         same = sum(len(row) > texts[1] and row[texts[0]] == row[texts[1]] for row in rows)
-        texts = texts[1:] if 3 * same >= len(rows) or table.path.name == "metadata.csv" else []
+        texts = texts[1:] if 3 * same >= len(rows) or is_metadata else []
     if len(texts) != 1:
         return None
     names = {0: "audio" if is_audio else "id", texts[0]: "text"}

@@ -216,6 +216,11 @@ def test_pinyin_in_the_wrong_encoding_is_no_translation(tmp_path):
         ("L1 +++$+++ u0 +++$+++ Hi\nL2 +++$+++ u2 +++$+++ Bye\n", "separator"),
         ("name: Mira\nage: ten\n", "keys and values"),
         ("the 90\nof 41\n", "a word and a number"),
+        ("The/dt cat/nn\nIt/prp sat/vbd\n", "few of its tokens"),
+        ("HUM:ind Who won ?\nLOC:city Where is it ?\n", "markers"),
+        ("Hi . __eou__ Hello . __eou__\nBye . __eou__ Bye . __eou__\n", "separator"),
+        ("Good morning.\n早上好。\n" * 2, "two scripts"),
+        ("dog Hund\ncat Katze\n" * 5, "list of words"),
     ],
 )
 def test_lines_that_are_unlike_prose_are_a_guess(tmp_path, content, why):
@@ -236,3 +241,20 @@ def test_lines_that_are_unlike_prose_are_a_guess(tmp_path, content, why):
 )
 def test_prose_is_read_without_a_word(tmp_path, content):
     assert clean(write(tmp_path, {"train.txt": content})).kind == "lm"
+
+
+def test_a_manifest_as_a_spreadsheet_has_it(tmp_path):
+    corpus = only(
+        clean(file(tmp_path, "m.csv", [("ID", "Num Samples"), ("a1", 93680), ("Total", 93680)], ","))
+    )
+    assert (corpus.lengths("frames").tolist(), corpus.ledger.dropped["row of totals"]) == ([584], 1)
+
+
+def test_a_duration_does_not_make_a_manifest(tmp_path):
+    path = file(tmp_path, "films.csv", [("plot", "duration"), *((a, 90 + len(b)) for a, b in PAIRS)], ",")
+    assert texts(only(clean(path, **guessed(path)[1].answers[1])))[0][-1] == PAIRS[0][0]
+
+
+def test_labelled_pairs_in_one_language_are_a_guess(tmp_path):
+    rows = [(at % 2, PAIRS[at][0], PAIRS[at - 1][0]) for at in range(3)]
+    assert "one language" in guessed(file(tmp_path, "a.tsv", rows))[1].message

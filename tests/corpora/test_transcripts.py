@@ -174,3 +174,11 @@ def test_the_real_folders_of_corpora_are_listed(real_data, name):
     assert error.choices["path"] == sorted(
         (path.name for path in (real_data / name).iterdir() if path.is_dir()), key=str
     )
+
+
+def test_public_layouts_saved_again_by_a_spreadsheet(tmp_path):
+    write(
+        tmp_path, {"content.txt": '"S1.wav";"你 ni3 好 hao3"\n', "metadata.csv": "A-01;It is 2.;It is two.\n"}
+    )
+    assert texts(only(clean(tmp_path / "content.txt"))) == [("nihao", "你_好__")]
+    assert texts(only(clean(tmp_path / "metadata.csv"))) == [("It is two.",)]

@@ -25,7 +25,7 @@ Form = Literal["aligned", "transcript", "typed"]
 
 _HAN = re.compile(f"[{HAN}]")
 _SYLLABLE = "[A-Za-zü:]+[0-5]?"
-_ALTERNATING = re.compile(rf"\S+(\s+[{HAN}]+ +{_SYLLABLE})+\s*")
+_ALTERNATING = re.compile(rf"([{HAN}]+\s+{_SYLLABLE}\s*)+")
 _TWO_LINES = re.compile(rf"\S+\s.*[{HAN}].*\n(\s+{_SYLLABLE})+\s*")
 _ROW_BYTES = 1 << 14
 
@@ -70,16 +70,21 @@ class Alternating(PinyinFile):
     """AISHELL-3: `a.wav TAB 你 ni3 好 hao3`."""
 
     @staticmethod
-    def shows(sample: Sequence[str]) -> bool:
-        return 2 * sum(_ALTERNATING.fullmatch(line) is not None for line in sample) > sum(map(bool, sample))
+    def shows(rows: Sequence[Sequence[str]]) -> bool:
+        return 2 * sum(len(row) > 1 and _ALTERNATING.fullmatch(row[1]) is not None for row in rows) > len(
+            rows
+        )
 
     def cells(self, rows: Rows, quoted: bool) -> Cells:
-        drop_blank(rows)
-        parts = pc.extract_regex(rows.text, r"^\s*(?P<id>\S*)\s*(?P<rest>(?s:.*))")
-        pinyin, hanzi = (
-            pc.replace_substring_regex(parts.field("rest"), p, " ") for p in (r"[^\x00-\x7fü]+", _SYLLABLE)
+        cells = Delimited.cells(self, rows, quoted)
+        rows.reject(
+            cells.counts < 2, "malformed-row", "Expected a file's name, a TAB, and hanzi with their pinyin."
         )
-        return _three(parts.field("id"), pinyin, hanzi)
+        parts = (
+            pc.replace_substring_regex(cells.column(1), other, " ")
+            for other in (r"[^\x00-\x7fü]+", _SYLLABLE)
+        )
+        return _three(cells.column(0), *parts)
 
 
 class TwoLines(PinyinFile):
@@ -89,7 +94,7 @@ class TwoLines(PinyinFile):
     def shows(sample: Sequence[str]) -> bool:
         lines = [line for line in sample if line.strip()]
         pairs = sum(_TWO_LINES.fullmatch(f"{a}\n{b}") is not None for a, b in pairwise(lines))
-        return 3 * pairs > len(lines)
+        return 4 * pairs >= len(lines) > 0
 
     def chunks(self, name: Namer) -> Iterator[TextChunk]:
         """A row's first line waits for the chunk that holds its second."""

@@ -41,13 +41,14 @@ def open_evaluation(file: Path, encoding: str | None) -> PinyinFile:
 def open_pinyin(file: Path, options: ColumnOptions) -> PinyinFile:
     """What the file seems to be. Without any sign, its last two columns are taken."""
     sample = head(file, encoding := options.encoding)
-    for special in (Alternating, TwoLines):
-        if special.shows(sample):
-            return replace(
-                special.at(file, encoding, Dialect(columns=3), 1, 2), form="transcript", confident=True
-            )
+    if TwoLines.shows(sample):
+        return replace(
+            TwoLines.at(file, encoding, Dialect(columns=3), 1, 2), form="transcript", confident=True
+        )
     dialect = sniff(sample, _SCHEMA.under(options))
     rows = [row[:_SAMPLE_COLUMNS] for row in dialect.rows(sample[: dialect.skip + _SAMPLE_ROWS])]
+    if Alternating.shows(rows):
+        return replace(Alternating.at(file, encoding, dialect, 1, 2), form="transcript", confident=True)
     votes = Counter((*pair, len(row)) for row in rows if (pair := _matching_pair(row)))
     titled = _titled(dialect.header or ())
     width = max(dialect.columns, 2)

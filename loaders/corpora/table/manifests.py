@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -40,7 +41,7 @@ class LengthColumn:
 
 def length_column(types: Mapping[str, ColumnType]) -> LengthColumn | None:
     """The column whose name says that it is a length."""
-    numbers = {name.lower(): name for name, kind in types.items() if kind == "number"}
+    numbers = {_plain(name): name for name, kind in types.items() if kind == "number"}
     known = next((name for name in _UNITS if name in numbers), None)
     return None if known is None else LengthColumn(numbers[known], _UNITS[known] != "tokens")
 
@@ -84,9 +85,14 @@ def length_note(column: str, rate: str | None) -> str:
 
 def is_whole(column: str) -> bool | None:
     """Whether the column counts something, so that 93.680 means thousands. None if its name does not tell."""
-    unit = _UNITS.get(column.lower().rpartition(".")[2])
+    unit = _UNITS.get(_plain(column).rpartition(".")[2])
     return None if unit in (None, "milliseconds") else unit != "seconds"
 
 
 def _unit(column: str) -> str:
-    return _UNITS.get(column.lower().rpartition(".")[2], "tokens")
+    return _UNITS.get(_plain(column).rpartition(".")[2], "tokens")
+
+
+def _plain(column: str) -> str:
+    """Num Samples is num_samples."""
+    return re.sub("[- ]", "_", column.lower())

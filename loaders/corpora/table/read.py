@@ -8,9 +8,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Field, Finding, Vocab
-from loaders.core.arrays import spans, sum_rows
+from loaders.core.arrays import TEXT, spans, sum_rows, to_numpy
 from loaders.core.spelling import count_of, listed
 from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.grouping import choose_files, pattern_of
@@ -33,6 +35,7 @@ from loaders.tokenizers.vocabs import Specials
 
 _SPECIALS = Specials(pad="<pad>", unk="<unk>", first=("<pad>", "<unk>"))
 _IGNORED = -100
+_TOTALS = ("total", "totals", "grand total")
 
 
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
@@ -116,6 +119,10 @@ def _encode(choice: Choice, tokenizers: Mapping[str, Tokenizer], rows: Rows) -> 
         {role: as_text(columns[name], True) for role, name in meta_columns(columns).items()} if named else {}
     )
     if choice.length is not None:
+        if "id" in meta:
+            rows.drop(
+                to_numpy(pc.is_in(pc.ascii_lower(meta["id"]), pa.array(_TOTALS, TEXT))), "row of totals"
+            )
         rates = None if choice.rate is None else as_numbers(columns[choice.rate], rows, choice.rate, True)
         numbers = as_numbers(columns[choice.length], rows, choice.length, is_whole(choice.length))
         fields[choice.length_field] = length_field(choice.length, numbers, rates)
