@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Field, Finding, Vocab
-from loaders.core.arrays import TEXT, spans, sum_rows, to_numpy
+from loaders.core.arrays import spans, sum_rows, to_numpy
 from loaders.core.spelling import count_of, listed
 from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.grouping import choose_files, pattern_of
@@ -21,10 +21,9 @@ from loaders.corpora.shards import families, judged
 from loaders.corpora.table.columns import MASK, Choice, Sample, choose, types_of
 from loaders.corpora.table.manifests import is_whole, length_field, length_note, meta_columns
 from loaders.corpora.table.options import Options
-from loaders.corpora.table.transcripts import TEXT_COLUMNS
+from loaders.corpora.table.transcripts import text_column
 from loaders.corpora.vocabs import attach_to_ids, own_vocab, split_note, training_vocab, with_vocab
 from loaders.formats.columns import as_numbers, as_text
-from loaders.formats.delimited import Delimited
 from loaders.formats.joined import Joined
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Format, Rows, Selected, Table
@@ -35,51 +34,16 @@ from loaders.tokenizers.vocabs import Specials
 
 _SPECIALS = Specials(pad="<pad>", unk="<unk>", first=("<pad>", "<unk>"))
 _IGNORED = -100
-_TOTALS = ("total", "totals", "grand total")
+_TOTAL = "(?i)^(grand )?totals?$"
 
 
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
-    tables = {form.path: form for formats in sources.values() for form in formats if isinstance(form, Table)}
-    samples = judged(list(tables), lambda file: tables[file].sample())
-    first = next((file for file in samples if samples[file]), layout.files[0])
-    sample = samples.get(first, {})
-    listing = (
-        isinstance(form := tables.get(first), Delimited)
-        and form.dialect.verdict != "header"
-        and "text" in sample
-    )
-    usual = tuple(name for name in TEXT_COLUMNS if name in sample)[:1] if layout.form or listing else ()
-    choice = choose(sample, options, context.name(first), usual or None)
-    context.findings.extend(filter(None, [choice.doubt]))
-    selections = {
-        id(each): _selection(each, choice, bool(usual))
-        for each in {id(s): s for s in samples.values()}.values()
-    }
-    if lacking := [file for file, each in samples.items() if each and selections[id(each)] is None]:
-        groups = [[f for f in samples if f not in lacking], lacking]
-        choices = [",".join(map(pattern_of, families(map(context.name, group)))) for group in groups]
-        odd, wanted = context.name(lacking[0]), listed(list(choice.selected))
-        cause = f"{odd} lacks the columns that {context.name(first)} has: {wanted}."
-        raise choose_files(cause, context.root, choices)
-    selected = {
-        split: [
-            replace(form, select=selections[id(samples[form.path])]) for form in formats if samples[form.path]
-        ]
-        for split, formats in sources.items()
-    }
+    selected, choice, sample = _select(sources, layout, options, context)
     given = layout.extras.get("tokenizer", options.tokenizer)
-    tokenizers = {
-        name: open_tokenizer(given)
-        if given
-        else Listed()
-        if kind == "tokens"
-        else usual_tokenizer(_texts(sample[name]))
-        for name, kind in choice.fields.items()
-        if kind != "ids"
-    }
-    splits = context.read(
-        selected, partial(_encode, choice, tokenizers), any(t.slow for t in tokenizers.values())
-    )
+    texts = {name: kind for name, kind in choice.fields.items() if kind != "ids"}
+    tokenizers = {name: _tokenizer(given, kind, sample[name]) for name, kind in texts.items()}
+    slow = any(tokenizer.slow for tokenizer in tokenizers.values())
+    splits = context.read(selected, partial(_encode, choice, tokenizers), slow)
     if choice.length is not None:
         context.notes.append(length_note(choice.length, choice.rate))
     context.notes.extend([f"Lengths come from {MASK}, and the padding is left out."] * choice.masked)
@@ -92,14 +56,42 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
             words = training_vocab(splits, name, _SPECIALS) if vocab is None else vocab
             context.notes.append(split_note(f"column {name}", tokenizers[name], words))
             splits = with_vocab(splits, name, words)
-    context.findings.extend(
-        f for split in splits for f in _untranscribed(selected[split], splits[split], context)
-    )
+    for split, corpus in splits.items():
+        context.findings.extend(_untranscribed(selected[split], corpus, context))
     return Dataset("table", splits)
 
 
-def _texts(values: Sequence[Any]) -> list[str]:
-    return [" ".join(map(str, value)) if isinstance(value, list) else str(value or "") for value in values]
+def _select(
+    sources: Sources, layout: Layout, options: Options, context: ReadContext
+) -> tuple[Sources, Choice, Sample]:
+    """Choose the columns by the first table's sample, and select them in every file that has rows."""
+    tables = {form.path: form for formats in sources.values() for form in formats if isinstance(form, Table)}
+    samples = judged(list(tables), lambda file: tables[file].sample())
+    files = [file for file, sample in samples.items() if sample]
+    first = (files or layout.files)[0]
+    sample, name = samples.get(first, {}), context.name(first)
+    usual = text_column(tables.get(first), layout, sample)
+    choice = choose(sample, options, name, usual)
+    context.findings.extend(filter(None, [choice.doubt]))
+    selections = judged(files, lambda file: _selection(samples[file], choice, usual is not None))
+    if lacking := [file for file in files if not selections[file]]:
+        groups = [file for file in files if selections[file]], lacking
+        choices = [",".join(map(pattern_of, families(map(context.name, group)))) for group in groups]
+        cause = (
+            f"{context.name(lacking[0])} lacks the columns that {name} has: {listed(list(choice.selected))}."
+        )
+        raise choose_files(cause, context.root, choices)
+    selected = {
+        split: [replace(form, select=selections[form.path]) for form in formats if form.path in selections]
+        for split, formats in sources.items()
+    }
+    return selected, choice, sample
+
+
+def _tokenizer(given: str | Path | None, kind: str, values: Sequence[Any]) -> Tokenizer:
+    if given or kind == "tokens":
+        return open_tokenizer(given) if given else Listed()
+    return usual_tokenizer([" ".join(map(str, v)) if isinstance(v, list) else str(v or "") for v in values])
 
 
 def _selection(sample: Sample, choice: Choice, transcripts: bool) -> dict[str, Selected] | None:
@@ -120,9 +112,7 @@ def _encode(choice: Choice, tokenizers: Mapping[str, Tokenizer], rows: Rows) -> 
     )
     if choice.length is not None:
         if "id" in meta:
-            rows.drop(
-                to_numpy(pc.is_in(pc.ascii_lower(meta["id"]), pa.array(_TOTALS, TEXT))), "row of totals"
-            )
+            rows.drop(to_numpy(pc.match_substring_regex(meta["id"].fill_null(""), _TOTAL)), "row of totals")
         rates = None if choice.rate is None else as_numbers(columns[choice.rate], rows, choice.rate, True)
         numbers = as_numbers(columns[choice.length], rows, choice.length, is_whole(choice.length))
         fields[choice.length_field] = length_field(choice.length, numbers, rates)

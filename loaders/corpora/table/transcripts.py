@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,9 +28,6 @@ from loaders.formats.rows import Selected, Table
 from loaders.io.access import folder_of, plain_name
 from loaders.io.listing import Listing
 from loaders.io.text import head
-
-#: The column that holds the transcript.
-TEXT_COLUMNS = ("text", "sentence")
 
 _KALDI = ("segments", "wav.scp", "utt2spk", "utt2dur", "utt2num_frames", "reco2dur", "feats.scp")
 _LABELS = (".wrd", ".ltr", ".phn")
@@ -69,6 +66,13 @@ def locate(listing: Listing, options: Options, plain: Layout | None) -> Layout |
         )
         return whole if listing.patterns else replace(chosen, by_file=whole)
     return None
+
+
+def text_column(table: Table | None, layout: Layout, columns: Container[str]) -> tuple[str] | None:
+    """The transcripts' column, if the table is in one of these layouts, or a list whose columns we named."""
+    is_list = isinstance(table, Delimited) and table.dialect.verdict == "row" and table.dialect.columns > 1
+    names = ("text", "sentence") if layout.form or is_list else ()
+    return next(((name,) for name in names if name in columns), None)
 
 
 def _layout(

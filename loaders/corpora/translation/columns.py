@@ -68,22 +68,16 @@ def columns_layout(
 def open_pairs(files: Sequence[Path], first: Path, options: Options) -> Iterator[Format]:
     """Every file runs in the direction of the `first`, however it orders its columns."""
     lead = open_table(first, options, True)
-    places = _places(lead, options) if lead else [0, 1]
-    sides = [_names(lead)[at] if lead and at < len(_names(lead)) else "" for at in places]
-    last: tuple[list[str], list[int]] | None = None
+    headings, places = (_names(lead), _places(lead, options)) if lead else (["1", "2"], [0, 1])
+    sides = [headings[at] for at in places if not headings[at].isdigit()]
     for table in open_tables(files, options):
         names = _names(table)
-        if last is None or names != last[0]:
-            same = [_place(table, side) for side in sides if not side.isdigit()]
-            own = [at for at in same if at is not None]
-            bare = (
-                isinstance(table, Delimited)
-                and not table.dialect.header
-                and lead
-                and len(names) == len(_names(lead))
-            )
-            last = names, own if len(own) == 2 else places if bare else _places(table, options)
-        yield _selecting(table, names, last[1])
+        bare = len(names) == len(headings) and all(map(str.isdigit, names))
+        if names == headings or bare:
+            yield _selecting(table, names, places)
+        else:
+            own = [at for side in sides if (at := _place(table, side)) is not None]
+            yield _selecting(table, names, own if len(own) == 2 else _places(table, options))
 
 
 def _selecting(table: Table, names: Sequence[str], places: Sequence[int]) -> Format:
