@@ -50,11 +50,12 @@ lengths = numpy.random.default_rng(0).integers(100, 2500, 1_000_000); lap("")
 result = len(loaders.plan(lengths, loaders.Batching(max_tokens=20_000, buckets=10))); lap("search and plan")
 """
 _PREPARE = """
-import pathlib, tempfile
+import pathlib, tempfile, xxhash
 source = pathlib.Path(sys.argv[1])
 with tempfile.TemporaryDirectory() as out:
     loaders.prepare.{}; lap("prepare")
-    result = loaders.load(out, cache=False)["train"].fingerprint
+    files = sorted(file for file in pathlib.Path(out).rglob("[!.]*") if file.is_file())
+    result = [xxhash.xxh3_64_hexdigest(file.read_bytes()) for file in files]
 """
 _SUBWORDS = 'translation(source / "train.en", source / "train.de", out, source_vocab_size=8000)'
 
