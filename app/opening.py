@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import streamlit as st
 
-from app import audio, options, sources, state, ui, uploads, wording
+from app import audio, browsing, options, preview, questions, sources, state, ui, uploads, wording
 from app.memo import cached
 from app.settings import UPLOAD
+from loaders.analysis.preview import Preview
 from loaders.core import DataError, Dataset
 from loaders.demo import DEMO
 from loaders.io.tasks import Progress, Runner
@@ -16,9 +17,11 @@ from loaders.loading import Located, locate
 EXPECTED = (ValueError, OSError, ImportError)
 
 _QUESTIONS = {
-    "choose-columns": "Choose the columns to read",
-    "choose-files": "Choose the files to read",
-    "ambiguous-kind": "Choose the kind of corpus",
+    "choose-columns": "Which columns should be read?",
+    "choose-files": "Which files should be read?",
+    "choose-corpus": "Which corpus should be opened?",
+    "ambiguous-kind": "Which kind of corpus is this?",
+    "bad-encoding": "Which encoding is this text in?",
     "no-corpus": "No corpus was recognised here",
 }
 
@@ -37,7 +40,7 @@ def dataset() -> Dataset | None:
         return cached(_load, found, cache=not uploaded, progress=progress)
 
 
-def explain(error: Exception | None) -> None:
+def explain(error: Exception | None, found: Preview) -> None:
     """What stands in a page's place when no data is open."""
     data = state.settings().data
     code = error.code if isinstance(error, DataError) else None
@@ -49,13 +52,13 @@ def explain(error: Exception | None) -> None:
         ui.notice(
             "info", _QUESTIONS.get(error.code, "A choice is needed to read this"), wording.of_reading(error)
         )
-        options.ask(error)
+        _ask(error, data)
     else:
         ui.notice("error", "The data could not be opened", wording.of_reading(error))
         kept = " The other settings are kept." * state.settings().misplaced
-        ui.note(f"Correct the file, or change the path or the reading options in the sidebar.{kept}")
-    if not data.startswith(DEMO) and code not in (None, "outside-data-folder", "not-found", "choose-columns"):
-        _offer_entries(data)
+        ui.note(f"Correct the file, or change the path or the reading options.{kept}")
+    if found.lines and code not in ("raw-audio", "choose-corpus"):
+        preview.show(found, None, error)
     with st.container(horizontal=True):
         if state.settings().options or state.settings().kind:
             st.button("Reset the reading options", on_click=options.reset)
@@ -81,22 +84,16 @@ def _invite(data: str) -> None:
         ui.notice("info", "Drop files into the sidebar", f"{advice}\n{formats}")
     else:
         where = "in the shared data folder" if sources.data_root() else "on the machine that runs this app"
-        ui.notice(
-            "info", "Type a path in the sidebar", f"Name a folder, a file or a recipe {where}.\n{formats}"
-        )
-        _offer_entries(data)
+        advice = f"Name a folder, a file or a recipe {where}.\n{formats}"
+        ui.notice("info", "Type a path in the sidebar, or browse", advice)
+        browsing.show()
 
 
-def _offer_entries(data: str) -> None:
-    paths = sources.entries(sources.locate(data), state.within())
-    if paths:
-        st.selectbox(
-            "Or open something in this folder",
-            paths,
-            index=None,
-            format_func=lambda path: path.name + "/" * path.is_dir(),
-            placeholder="A file or a folder",
-            key=(key := f"entry.{data}"),
-            on_change=lambda: state.open_data(sources.name_of(st.session_state[key])),
-            width=480,
-        )
+def _ask(error: DataError, data: str) -> None:
+    folder = sources.locate(data)
+    if "path" in error.choices:
+        browsing.offer([folder / name for name in error.choices["path"]], base=folder)
+    elif error.choices:
+        questions.ask(error)
+    elif not data.startswith(DEMO):
+        browsing.offer(sources.entries(folder, state.within()))

@@ -1,7 +1,11 @@
-"""Controls for how the data is read: its kind, that kind's own options, and the review to obey."""
+"""Controls for how the data is read: its kind, that kind's own options, and the review to obey.
+
+The sidebar has all of them, and the preview those that decide what a row is.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, get_origin
@@ -9,33 +13,38 @@ from typing import Any, get_origin
 import streamlit as st
 
 from app import controls, sources, state, wording
-from loaders.core import DataError, Dataset
+from app.settings import option_value
+from loaders.analysis.preview import Preview
+from loaders.core import DataError
+from loaders.core.spelling import shorten
 from loaders.core.values import alternatives, hints
 from loaders.corpora.kind import Kind
 from loaders.corpora.kinds import KINDS
-from loaders.corpora.table.layout import describe
-from loaders.io.access import folder_of, restrict_to
+from loaders.formats.delimited import Delimited
+from loaders.formats.lines import Lines
+from loaders.io.access import folder_of
 from loaders.tokenizers import BUILT_IN
 
 _ENCODINGS = ("utf-8", "gb18030", "big5", "shift_jis", "euc-kr", "cp1252", "latin-1", "utf-16")
 _REVIEWS = {True: "The data's own, if it has one", False: "None"}
+#: Each delimiter as the option takes it by name.
+_DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "|", " ": "space"}
+_SIDES = ("source", "target")
+_PANEL = "preview."
 
 
-def reading_controls(dataset: Dataset | None, error: Exception | None) -> None:
-    now = state.settings()
-    detected = f"Detected: {dataset.kind}" if dataset else "Detect"
-    controls.choice("Kind", list(KINDS), "kind", now.kind, _set_kind, placeholder=detected)
-    kind = KINDS[dataset.kind] if dataset else _likely_kind(error)
-    if kind is None:
-        _pick("encoding", list(_ENCODINGS), many=False)
+def reading_controls(found: Preview, error: Exception | None) -> None:
+    _kind_control(found, "")
+    if (kind := _likely_kind(found, error)) is None:
+        _pick("encoding", found, None, "")
     else:
         for name, default in vars(kind.options()).items():
-            _option(kind, name, default, dataset)
+            _option(kind, name, default, found)
     controls.choice(
         "Review file",
         [True, False],
         "review",
-        now.review,
+        state.settings().review,
         lambda review: state.update(review=review),
         format_func=lambda review: _REVIEWS.get(review, review),
         accept_new_options=True,
@@ -43,15 +52,23 @@ def reading_controls(dataset: Dataset | None, error: Exception | None) -> None:
     )
 
 
-def ask(error: DataError) -> None:
-    """A form for the options that would settle `error`, to be applied together."""
-    if not error.choices:
-        return
-    with st.form("choices", width=480):
-        for name, values in error.choices.items():
-            widget: Any = st.multiselect if name == "columns" else st.selectbox
-            widget(_label(name), list(values), key=f"choices.{name}")
-        st.form_submit_button("Open", type="primary", on_click=_answer, args=(list(error.choices),))
+def format_controls(found: Preview, error: Exception | None) -> None:
+    """Those that can apply to this file, and any that is set."""
+    now, kind = state.settings(), _likely_kind(found, error)
+    # Plain text may be columns that were not recognised.
+    divisible = isinstance(found.form, Delimited | Lines | None) and any(found.lines.values())
+    wanted = {
+        **dict.fromkeys(("header", "delimiter"), divisible),
+        "columns": bool(found.columns) and kind in (None, KINDS["table"]),
+        **dict.fromkeys(_SIDES, kind is KINDS["translation"]),
+        "files": sources.locate(now.data).is_dir(),
+    }
+    known = hints(KINDS[now.kind].options) if now.kind else wanted
+    names = [name for name, fits in wanted.items() if (fits and name in known) or name in now.options]
+    with st.grid(len(names) + 1 if len(names) < 5 else 3, min_column_width=150, gap="xsmall"):
+        _kind_control(found, _PANEL)
+        for name in names:
+            _pick(name, found, kind, _PANEL)
 
 
 def keyboard_switch() -> None:
@@ -64,53 +81,85 @@ def keyboard_switch() -> None:
     )
 
 
+def adopt(answer: Mapping[str, Any]) -> None:
+    """Set several options, and perhaps the kind. Their values may be text, as on a command line."""
+    if "kind" in answer:
+        _set_kind(answer["kind"])
+    for name, value in answer.items():
+        if name != "kind":
+            _set(name, None, option_value(name, value))
+
+
 def reset() -> None:
     state.update(kind=None, options={}, review=True)
 
 
-def _answer(names: list[str]) -> None:
-    for name in names:
-        if value := st.session_state[f"choices.{name}"]:
-            _set_kind(value) if name == "kind" else _set(name, None, value)
+def delimiter_name(delimiter: str) -> str:
+    name = _DELIMITERS.get(delimiter, delimiter)
+    return "TAB" if name == "tab" else name
 
 
-def _option(kind: Kind, name: str, default: Any, dataset: Dataset | None) -> None:
-    values = _candidates(kind, name)
-    if values is not None:
-        in_use = ", ".join(next(iter(dataset.values())).fields) if dataset and name == "columns" else None
-        _pick(name, values, _is_many(kind, name), default if isinstance(default, str) else in_use)
+def _kind_control(found: Preview, place: str) -> None:
+    apply, blank = partial(_change, place, "kind"), _blank("kind", found)
+    controls.choice("Kind", list(KINDS), place + "kind", state.settings().kind, apply, placeholder=blank)
+
+
+def _option(kind: Kind, name: str, default: Any, found: Preview) -> None:
+    if _candidates(name, found, kind) is not None:
+        _pick(name, found, kind, "", default)
         return
     value = state.settings().options.get(name, default)
-    help = wording.control(name, wording.OPTIONS)[1]
+    label, help = wording.control(name, wording.OPTIONS)
     apply = partial(_set, name, default)
-    controls.typed(
-        _label(name), hints(kind.options)[name], f"set.{kind.name}.{name}", value, apply, help, "Not set"
-    )
+    controls.typed(label, hints(kind.options)[name], f"set.{kind.name}.{name}", value, apply, help, "Not set")
 
 
-def _pick(name: str, values: list[str], many: bool, blank: str | None = None) -> None:
-    value, apply = state.settings().options.get(name), partial(_set, name, None)
+def _pick(name: str, found: Preview, kind: Kind | None, place: str, default: Any = None) -> None:
+    values, value = _candidates(name, found, kind) or [], state.settings().options.get(name)
+    label, help = wording.control(name, wording.OPTIONS)
+    key, apply = f"{place}set.{name}", partial(_change, place, name)
     details: dict[str, Any] = {
-        "placeholder": blank or "Automatic",
-        "accept_new_options": True,
-        "help": wording.control(name, wording.OPTIONS)[1],
+        "placeholder": default if isinstance(default, str) else _blank(name, found),
+        "accept_new_options": name != "header",
+        "format_func": partial(_shown, name),
+        "help": help,
     }
-    if many:
+    if _is_many(name):
         held = [value] if isinstance(value, str) else list(value or ())
         listed = list(dict.fromkeys([*values, *held]))
-        st.multiselect(_label(name), listed, **controls.bind(f"set.{name}.many", held, apply), **details)
+        st.multiselect(label, listed, **controls.bind(f"{key}.many", held, apply), **details)
     else:
-        controls.choice(_label(name), values, f"set.{name}", value, apply, **details)
+        value = _DELIMITERS.get(str(value), value) if name == "delimiter" else value
+        controls.choice(label, values, key, value, apply, **details)
 
 
-def _candidates(kind: Kind, name: str) -> list[str] | None:
+def _blank(name: str, found: Preview) -> str:
+    """What a control says while it is left to detection."""
+    value = found.in_use.get(name)
+    return "Automatic" if value is None else f"Auto: {shorten(_shown(name, value), 80)}"
+
+
+def _shown(name: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, tuple):
+        return ", ".join(value[:8])
+    return delimiter_name(value) if name == "delimiter" else str(value)
+
+
+def _candidates(name: str, found: Preview, kind: Kind | None) -> list[Any] | None:
     """The values to offer for an option, or None if it is not one to pick from a list."""
-    if name == "encoding":
-        return list(_ENCODINGS)
-    if name in ("columns", "length"):
-        wanted = ("number",) if name == "length" else ("text", "ids")
-        return [column for column, holds in _columns().items() if holds in wanted]
-    if name not in kind.path_options:
+    fixed: dict[str, list[Any]] = {
+        "encoding": list(_ENCODINGS),
+        "header": [True, False],
+        "delimiter": list(_DELIMITERS.values()),
+    }
+    if name in fixed:
+        return fixed[name]
+    if name in ("columns", "length") or (name in _SIDES and found.columns):
+        unfit = ("text", "ids", "other") if name == "length" else ("number", "other")
+        return [column for column, holds in found.columns.items() if holds not in unfit]
+    if name != "files" and (kind is None or name not in kind.path_options):
         return None
     files: list[str] = []
     with suppress(ValueError, OSError):
@@ -121,28 +170,26 @@ def _candidates(kind: Kind, name: str) -> list[str] | None:
     return files
 
 
-def _columns() -> dict[str, str]:
+def _likely_kind(found: Preview, error: Exception | None) -> Kind | None:
+    """The kind that was read or named, or else the only one that has the options in play."""
     now = state.settings()
-    # If the table cannot be read, opening it has already said why.
-    with suppress(ValueError, OSError), restrict_to(state.within()):
-        return dict(describe(sources.locate(now.data), **now.options))
-    return {}
-
-
-def _likely_kind(error: Exception | None) -> Kind | None:
-    """The kind of data that failed to open: the one named, or the only one that has the options in play."""
-    now = state.settings()
+    if name := found.in_use.get("kind") or now.kind:
+        return KINDS[name]
     names = {*now.options, *(error.choices if isinstance(error, DataError) else ())}
     fitting = [kind for kind in KINDS.values() if names <= set(hints(kind.options))]
-    return KINDS[now.kind] if now.kind else fitting[0] if len(fitting) == 1 else None
+    return fitting[0] if len(fitting) == 1 else None
 
 
-def _is_many(kind: Kind, name: str) -> bool:
-    return any(get_origin(hint) is tuple for hint in alternatives(hints(kind.options).get(name)))
+def _is_many(name: str) -> bool:
+    types = (hint for kind in KINDS.values() for hint in alternatives(hints(kind.options).get(name)))
+    return any(get_origin(hint) is tuple for hint in types)
 
 
-def _label(name: str) -> str:
-    return wording.control(name, wording.OPTIONS)[0]
+def _change(place: str, name: str, value: Any) -> None:
+    _set_kind(value) if name == "kind" else _set(name, None, value)
+    if place == _PANEL:
+        # The panel may be there only because reading failed. It stays, to show what the change did.
+        state.update(preview=True)
 
 
 def _set(name: str, default: Any, value: Any) -> None:
@@ -153,7 +200,7 @@ def _set(name: str, default: Any, value: Any) -> None:
 
 
 def _set_kind(name: str | None) -> None:
-    known = hints(KINDS[name].options) if name else {"encoding": str}
+    known = hints(KINDS[name].options) if name else ("encoding", "files")
     state.update(
         kind=name, options={key: value for key, value in state.settings().options.items() if key in known}
     )

@@ -56,7 +56,9 @@ def confirm(dataset: Dataset) -> None:
     recipe = state.settings().unconfirmed
     if recipe is None:
         return
-    state.update(unconfirmed=None)
+    alias = next((name for name in recipe.fingerprints if name in dataset.aliases), None)
+    dataset = dataset.holding(alias)
+    state.update(unconfirmed=None, by_file=alias is not None)
     changes = [f"the examples of {split}" for split in dataset if recipe.changed(dataset, split)]
     vocabulary = Recipe.of(dataset, recipe.batching).vocabulary
     changes += [

@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from app import controls, listing, state, ui, wording
+from app import controls, listing, questions, state, ui, wording
 from app.memo import cached
 from app.settings import UPLOAD
 from loaders.analysis import findings as tables
@@ -75,6 +75,9 @@ def show_context(dataset: Dataset, finding: Finding) -> None:
 
 
 def offer_decisions(dataset: Dataset, group: Group, finding: Finding) -> None:
+    if finding.answers:
+        questions.offer_answers(finding, "findings.answer")
+        return
     if state.settings().review is False:
         ui.note("The review is switched off in the sidebar, so no decision can be saved.")
         return

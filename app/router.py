@@ -9,7 +9,7 @@ from pathlib import Path
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from app import opening, recipes, sidebar, state, ui, uploads, wording
+from app import browsing, opening, preview, recipes, sidebar, state, ui, uploads, wording
 from app.settings import DEFAULT_BATCHING, UPLOAD
 from app.state import Selection
 from loaders.core.spelling import count_of
@@ -40,13 +40,16 @@ def main() -> None:
     st.logo(str(_HERE / "logo.svg"), size="large")
     st.html(_HERE / "style.css")
 
-    heading = st.container(gap="xxsmall")
+    top = st.container(horizontal=True, vertical_alignment="center")
+    heading = top.container(gap="xxsmall")
     heading.title(page.title, anchor=False)
     try:
         state.read_url(next(name for name, each in pages.items() if each.title == page.title))
         chosen = _open()
         if chosen is not None:
             heading.html(f'<div class="bl-context">{escape(_context(chosen))}</div>')
+            with top:
+                preview.offer()
             _run(page, chosen)
     except Exception as error:
         logging.getLogger("batchlens").exception("The page failed.")
@@ -66,19 +69,26 @@ def _open() -> Selection | None:
         for name, (title, icon) in PAGES.items():
             state.link(name, title, f":material/{icon}:")
     sidebar.data_controls()
+    if state.settings().browse is not None:
+        browsing.show()
+        return None
     # One container, so that a passing notice does not move the page's elements and reset them.
-    with st.container():
+    with (above := st.container()):
         try:
             if problem is None and (dataset := opening.dataset()) is not None:
-                chosen = state.select(dataset)
                 recipes.confirm(dataset)
+                chosen = state.select(dataset)
                 state.write_url()
         except opening.EXPECTED as error:
             problem = error
         state.show_notices()
-    sidebar.setting_controls(chosen, problem)
+    found = preview.of(chosen, problem)
+    sidebar.setting_controls(chosen, problem, found)
     if chosen is None:
-        opening.explain(problem)
+        opening.explain(problem, found)
+    elif state.settings().preview:
+        with above:
+            preview.show(found, chosen)
     return chosen
 
 

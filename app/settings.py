@@ -18,7 +18,7 @@ from app.values import parse, show
 from app.view import View
 from loaders.batching.settings import Batching, to_dict
 from loaders.core.spelling import quote
-from loaders.core.values import hints
+from loaders.core.values import convert, hints
 from loaders.corpora.kinds import KINDS
 from loaders.demo import DEMO
 from loaders.recipe import Recipe
@@ -45,6 +45,12 @@ class Settings:
     seed: int = 0
     #: The file that the Export page saves to. None stands for the one that it suggests.
     recipe: str | None = None
+    #: Whether the panel that shows how the data was read stands above the page.
+    preview: bool = False
+    #: The folder whose entries stand in the page's place, while other data is being chosen.
+    browse: str | None = None
+    #: Whether files that are joined into one split are a split each, as an older link or recipe has them.
+    by_file: bool = False
     #: By page.
     views: Mapping[str, View] = field(default_factory=dict)
     #: Whether a link or a recipe named data that was not found. Until some opens, a new path corrects it.
@@ -60,6 +66,11 @@ def source_of(data: str) -> str:
 def sized(given: dict[str, Any]) -> dict[str, Any]:
     """Batch settings, with the default batch size if they say nothing of how large a batch is."""
     return given if given.get("max_tokens") else {"batch_size": DEFAULT_BATCHING.batch_size} | given
+
+
+def option_value(name: str, value: Any) -> Any:
+    """A reading option's value as the settings hold it."""
+    return convert(value, _parameters()[_OPTION + name])
 
 
 def to_query(settings: Settings, page: str = "") -> dict[str, str]:

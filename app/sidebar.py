@@ -9,9 +9,10 @@ from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileMan
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from app import controls, edits, options, sources, state, uploads, wording
+from app import browsing, controls, edits, options, sources, state, uploads, wording
 from app.settings import UPLOAD, Settings, source_of
 from app.state import Selection
+from loaders.analysis.preview import Preview
 from loaders.batching.settings import Batching, whole_number
 from loaders.core.values import hints
 from loaders.demo import DEMO
@@ -52,22 +53,28 @@ def data_controls() -> None:
                 label_visibility="collapsed",
                 **controls.bind("path", data, lambda text: state.open_data(sources.unquoted(text))),
             )
+            st.button("Browse", icon=":material/folder_open:", width="stretch", on_click=browsing.begin)
         else:
             _upload_controls()
 
 
-def setting_controls(chosen: Selection | None, error: Exception | None) -> None:
-    """The controls that depend on the data. If it failed to open, the reading options are unfolded."""
+def setting_controls(chosen: Selection | None, error: Exception | None, found: Preview) -> None:
+    """The controls that depend on the data."""
     now = state.settings()
     with st.sidebar.container(gap="xsmall"):
         if chosen is None and error is None:
             return
-        with st.expander("Reading options", expanded=error is not None):
-            options.reading_controls(chosen.dataset if chosen else None, error)
+        with st.expander("Reading options"):
+            options.reading_controls(found, error)
         if chosen is None:
             return
         if len(chosen.dataset) > 1:
             controls.choice("Split", list(chosen.dataset), "split", chosen.split, state.set_split)
+        if now.by_file:
+            join = partial(state.update, by_file=False, split=None, views={})
+            st.button(
+                "Join the files", help="Each file is a split, as a link or recipe has it.", on_click=join
+            )
         for column, name in zip(st.columns(2, gap="xsmall"), ("batch_size", "max_tokens"), strict=True):
             with column:
                 _batching_control(name)
@@ -146,7 +153,7 @@ def _take_in(files: list[UploadedFile]) -> None:
             context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
     added = uploads.add(files)
     recipes = [name for name in added if name.lower().endswith(sources.RECIPE_SUFFIX) and name != REVIEW]
-    state.update(data=UPLOAD + recipes[0] if recipes else sources.uploaded())
+    state.update(data=UPLOAD + recipes[0] if recipes else sources.uploaded(), preview=True)
 
 
 def _keep_uploads(names: list[str]) -> None:

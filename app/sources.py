@@ -17,6 +17,7 @@ from loaders.io.access import confine, is_writable
 RECIPE_SUFFIX = ".toml"
 
 _MOST_ENTRIES = 500
+_MOST_SCANNED = 50_000
 
 
 def data_root() -> Path | None:
@@ -82,9 +83,11 @@ def name_of(path: Path) -> str:
 
 
 def entries(folder: Path, within: Path | None) -> list[Path]:
-    """Some of what a folder holds, to choose from. Hidden files and links that lead outside are left out."""
+    """The first of what a folder holds, folders first. Hidden files and links that lead out are left out."""
     try:
-        found = sorted(islice((path for path in folder.iterdir() if path.name[0] != "."), _MOST_ENTRIES))
+        with os.scandir(folder) as scan:
+            names = [(not e.is_dir(), e.name) for e in islice(scan, _MOST_SCANNED) if e.name[0] != "."]
+        found = [folder / name for _, name in sorted(names)[:_MOST_ENTRIES]]
         return [path for path in found if within is None or path.resolve().is_relative_to(within.resolve())]
     except (OSError, RuntimeError):
         return []

@@ -62,7 +62,11 @@ def warn_of_no_batch(plan: Plan) -> bool:
 def select(dataset: Dataset) -> Selection:
     """Make `dataset`, with the current settings, what the pages show."""
     update(misplaced=False)
-    first, wanted = next(iter(dataset)), settings().split
+    wanted = settings().split
+    update(by_file=bool(dataset.aliases) and (settings().by_file or wanted in dataset.aliases))
+    if settings().by_file:
+        dataset = dataset.holding(min(dataset.aliases))
+    first = next(iter(dataset))
     if wanted is not None and wanted not in dataset.splits:
         detail = f"This is {first} instead. The splits are: {', '.join(dataset)}."
         announce("warning", "There is no such split", f"The data has no split {quote(wanted)}. {detail}")
@@ -124,13 +128,15 @@ def set_batching(name: str, value: Any) -> None:
 
 
 def open_data(data: str) -> None:
-    """Turn to other data, as it was left. Data that is new takes over the batch size and the seed."""
+    """Turn to other data, as it was left. New data takes over the batch size and seed, and is previewed."""
+    update(browse=None)
     now = settings()
     if now.misplaced and not data.startswith(DEMO):
-        update(data=data)
+        update(data=data, preview=_is_path(data))
         return
     batching = replace(DEFAULT_BATCHING, batch_size=now.batching.batch_size or DEFAULT_BATCHING.batch_size)
-    turn_to(now if data == now.data else _left().get(data, Settings(data, batching=batching, seed=now.seed)))
+    new = Settings(data, batching=batching, seed=now.seed, preview=_is_path(data))
+    turn_to(now if data == now.data else _left().get(data, new))
 
 
 def open_demo(kind: str) -> None:
@@ -147,7 +153,7 @@ def turn_to(new: Settings) -> None:
     """Replace all settings, and keep the old ones for when their data is opened again."""
     if "settings" in st.session_state:
         _left().pop(settings().data, None)
-        _left()[settings().data] = settings()
+        _left()[settings().data] = replace(settings(), browse=None)
     st.session_state["settings"] = new
 
 
@@ -158,7 +164,8 @@ def within() -> Path | None:
 
 def link(name: str, label: str, icon: str | None = None, to: View | None = None, **details: Any) -> None:
     """A link to `pages/<name>.py` with the current settings: `to` a view of it, or else as it was left."""
-    query = to_query(settings() if to is None else replace(settings(), views={name: to}), name)
+    now = replace(settings(), browse=None, preview=False)
+    query = to_query(now if to is None else replace(now, views={name: to}), name)
     if to is not None:
         st.session_state["lead"] = (name, query, to)
     st.page_link(page_file(name), label=label, icon=icon, query_params=query, **details)
@@ -184,16 +191,18 @@ def read_url(name: str) -> None:
     At other times it may lag: a click sends the URL of the moment, before the edit just made has reached it.
     """
     context, begun = get_script_run_ctx(), "settings" in st.session_state
-    st.session_state["page"] = name
+    turned, st.session_state["page"] = st.session_state.get("page") != name, name
     st.session_state["from url"] = not begun or bool(context and context.is_history_navigation)
     lead = st.session_state.pop("lead", None)
     if not st.session_state["from url"]:
+        if turned:
+            update(browse=None, preview=False)
         if lead and lead[:2] == (name, st.query_params.to_dict()):
             update(views={**settings().views, name: lead[2]})
         return
     start = os.environ.get("BATCHLENS_OPEN") or Settings().data
     new, ignored = from_query(st.query_params.to_dict(), start, name)
-    turn_to(new)
+    turn_to(new if begun or st.query_params else replace(new, preview=_is_path(start)))
     elsewhere = {other: each for other, each in _left().get(new.data, new).views.items() if other != name}
     update(views={**elsewhere, **new.views}, misplaced=sources.is_missing(new.data))
     if ignored:
@@ -204,6 +213,10 @@ def write_url() -> None:
     query = to_query(settings(), page())
     if st.query_params.to_dict() != query:
         st.query_params.from_dict(query)
+
+
+def _is_path(data: str) -> bool:
+    return bool(data) and source_of(data) == "Path"
 
 
 def _left() -> dict[str, Settings]:

@@ -42,6 +42,11 @@ def note(text: str) -> None:
     st.html(f'<p class="bl-note">{escape(text)}</p>')
 
 
+def headed(title: str, text: str) -> None:
+    """A paragraph that opens in bold."""
+    st.html(f'<p class="bl-line"><b>{escape(title)}</b> {escape(text)}</p>')
+
+
 def numbers(figures: Mapping[str, str | int], help: Mapping[str, str] | None = None) -> None:
     """A row of figures by label. `help` explains some of them, in Markdown."""
     with st.grid(len(figures), min_column_width=130):

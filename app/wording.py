@@ -10,6 +10,7 @@ from collections.abc import Mapping
 
 from app import uploads
 from loaders.batching.settings import Batching, to_dict
+from loaders.core.finding import SETTLE
 from loaders.core.values import hints
 from loaders.corpora.kinds import KINDS
 
@@ -50,9 +51,12 @@ BATCHING = {
 
 #: The same for the reading options whose names do not say enough.
 OPTIONS = {
+    "files": ("Files", "Only these are read. Pick some, or type a pattern such as `train*`."),
+    "header": ("Header", "Whether the first row names the columns. Without one, they are numbered from 1."),
+    "delimiter": ("Delimiter", "What stands between columns. Pick one, or type any character."),
     "stride": ("Stride", "The model divides the frames by this before CTC."),
-    "source": ("Source files", None),
-    "target": ("Target files", None),
+    "source": ("Source", "A column, files, or the language tag in their names."),
+    "target": ("Target", None),
     "source_vocab": ("Source vocabulary", None),
     "target_vocab": ("Target vocabulary", None),
     "vocab": ("Vocabulary", None),
@@ -98,9 +102,9 @@ def of_batching(message: object) -> str:
 
 
 def of_reading(message: object) -> str:
-    """A message about the data or its reading options, as the app says it."""
+    """A message about the data or its reading options, as the app says it. Buttons settle a guess."""
     names = ["kind", *(name for kind in KINDS.values() for name in hints(kind.options))]
-    return _relabel(str(message), {name: control(name, OPTIONS)[0] for name in names})
+    return _relabel(str(message).partition(SETTLE)[0], {name: control(name, OPTIONS)[0] for name in names})
 
 
 def describe(batching: Batching, names: list[str] | None = None) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,12 +15,14 @@ from loaders.core import DataError, Dataset, Finding
 from loaders.core.spelling import visible
 from loaders.formats.lines import split_lines
 from loaders.io.access import file_in
-from loaders.io.text import text_chunks
+from loaders.io.text import head, text_chunks
 from loaders.review.decisions import Decision
 from loaders.review.matching import Matcher, Place
 
 _AROUND = 2
 _CHARACTERS = 600
+#: How a JSON array and an XML document begin.
+_OF_RECORDS = re.compile(r"""\s*(\[\s*[{\["]|<(\?xml|!DOCTYPE|tmx|mteval|srcset|refset|tstset)\b)""")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Context:
 
     columns: tuple[str, ...]
     rows: dict[int, tuple[str, ...]]
+    #: What the numbers of `rows` count.
+    unit: str = "line"
 
 
 def group_table(groups: Sequence[Group]) -> pd.DataFrame:
@@ -81,7 +86,16 @@ def context(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | N
             rows[at] = tuple(_short(readable(corpus, found[1], name)) for name in names)
         elif text := matcher.text((file, at)):
             rows[at] = (_short(text),)
-    return Context(names, rows)
+    return Context(names, rows, number_name(dataset, file))
+
+
+def number_name(dataset: Dataset, file: str) -> str:
+    """What a row's number counts in a file: "line", or "record" in binary files, JSON arrays and XML."""
+    try:
+        start = "".join(head(file_in(dataset.root, file), dataset.options.get("encoding"), 4096))
+    except DataError:
+        return "line"
+    return "record" if not start or "\0" in start or _OF_RECORDS.match(start) else "line"
 
 
 def _place(item: Finding | Decision) -> str:
@@ -102,6 +116,8 @@ def _from_files(dataset: Dataset, finding: Finding, lines: range) -> Context | N
     files = [finding.file or ""]
     for origin in (corpus.origin for corpus in dataset.rows.values() if files[0] in corpus.origin.files):
         files += [others[origin.files.index(files[0])] for others in origin.field_files.values()]
+    if files[0] not in dataset.files or number_name(dataset, files[0]) != "line":
+        return None
     try:
         texts = [_read(dataset, file, lines) for file in files if file in dataset.files]
     except DataError:

@@ -59,7 +59,7 @@ def test_a_folder_of_corpora_offers_them(tmp_path):
         (tmp_path / name / "deep").mkdir(parents=True)
         (tmp_path / name / "train.txt").write_text("a\n")
     app = open_app(data=tmp_path)
-    run(labelled(app.selectbox, "Or open something in this folder").select(tmp_path / "second"))
+    press(app, "second")
     assert app.text_input(key="path").value == str(tmp_path / "second")
     assert app.metric
 
@@ -67,15 +67,14 @@ def test_a_folder_of_corpora_offers_them(tmp_path):
 def test_the_encoding_control_opens_a_gbk_file(tmp_path):
     (tmp_path / "train.txt").write_bytes("我们 的 银行\n今天 很 好\n".encode("gbk"))
     app = open_app("examples", tmp_path)
-    assert "gb18030" in text(app)
-    run(app.selectbox(key="set.encoding").select("gb18030"))
-    assert "我们 的 银行" in text(app)
+    assert "我们 的 银行" in text(press(app, "gb18030"))
+    assert "我们 的 银行" not in text(run(app.selectbox(key="set.encoding").select("latin-1")))
 
 
 def test_columns_and_tokenizer_are_picked_from_controls(tmp_path):
     (tmp_path / "train.csv").write_text("alpha,beta,gamma\nred fox,one two,x y\nblue jay,three four,z w\n")
     app = open_app(data=tmp_path, set_columns="delta")
-    app.multiselect(key="choices.columns").select("beta")
+    app.button_group(key="choices.columns").set_value(["beta"])
     press(app, "Open")
     assert metrics(app)["Tokens of beta"] == "4"
     run(app.multiselect(key="set.columns.many").set_value(["alpha"]))
@@ -88,8 +87,7 @@ def test_two_of_three_languages_are_picked_together(tmp_path):
         (tmp_path / f"train.{tag}").write_text(f"{tag} one\n{tag} two\n")
     app = open_app("examples", tmp_path)
     for name, tag in (("source", "fr"), ("target", "en")):
-        picker = app.selectbox(key=f"choices.{name}")
-        picker.select(next(option for option in picker.options if option.endswith(tag)))
+        app.button_group(key=f"choices.{name}").set_value(tag)
     assert listed(press(app, "Open"), "source").loc[0, ["source", "target"]].tolist() == ["fr one", "en one"]
 
 

@@ -52,7 +52,7 @@ def test_a_message_names_a_control_by_its_label(query, said):
     [
         ({"a.txt": "我们 的 银行\n".encode("gbk")}, 'with “Text encoding” ("gb18030") for'),
         ({"qa_train.txt": b"who made [Up]\tAnn\n"}, "with “Knowledge base”."),
-        ({f"a.{tag}": b"a\n" for tag in ("en", "de", "fr")}, "with “Source files” and “Target files”,"),
+        ({f"a.{tag}": b"a\n" for tag in ("en", "de", "fr")}, "with “Source” and “Target”,"),
         ({"a.jsonl": b'{"p": 1, "q": 2}\n'}, "with “Columns”"),
     ],
 )

@@ -1,0 +1,75 @@
+"""Choosing data by clicks: a folder's entries as buttons, and walking from folder to folder."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import streamlit as st
+
+from app import sources, state, ui
+from loaders.core.spelling import shorten
+
+_MOST_BUTTONS = 120
+
+
+def begin() -> None:
+    """Start at the nearest folder above the path that is open."""
+    start = sources.local("")
+    with suppress(ValueError, OSError):
+        path = sources.locate(state.settings().data)
+        start = next(filter(_may_list, path.parents), start) if state.settings().data else start
+    _enter(start)
+
+
+def show() -> None:
+    """The folder that is being browsed, in the page's place."""
+    now = state.settings()
+    folder = sources.local("")
+    with suppress(ValueError, OSError):
+        folder = wanted if (wanted := sources.local(now.browse or "")).is_dir() else folder
+    name = sources.name_of(folder)
+    with ui.card("Browse", "The shared data folder" if folder == sources.data_root() else name):
+        with st.container(horizontal=True, gap="xsmall"):
+            st.button("Open this folder", type="primary", on_click=_open, args=(folder,))
+            top = folder == folder.parent or not _may_list(folder.parent)
+            st.button(
+                "Up", icon=":material/arrow_upward:", disabled=top, on_click=_enter, args=(folder.parent,)
+            )
+            if now.data:
+                st.button("Cancel", on_click=lambda: state.update(browse=None))
+        entries = sources.entries(folder, sources.data_root())
+        offer(entries, lambda path: _enter(path) if path.is_dir() else _open(path))
+        if not entries:
+            ui.note("This folder is empty, or cannot be listed.")
+
+
+def offer(
+    paths: Sequence[Path], pick: Callable[[Path], None] | None = None, base: Path | None = None
+) -> None:
+    """A button for each path, which by default opens it. With `base`, names are relative to that folder."""
+    with st.container(horizontal=True, gap="xsmall"):
+        for at, path in enumerate(paths[:_MOST_BUTTONS]):
+            st.button(
+                ui.literal(shorten(str(path.relative_to(base or path.parent)), 80)),
+                f"entry.{at}",
+                icon=":material/folder:" if path.is_dir() else ":material/description:",
+                on_click=pick or _open,
+                args=(path,),
+            )
+    if len(paths) > _MOST_BUTTONS:
+        ui.note(f"These are the first {_MOST_BUTTONS}. For another, type its path in the sidebar.")
+
+
+def _may_list(folder: Path) -> bool:
+    root = sources.data_root()
+    return (root is None or folder.is_relative_to(root)) and folder.is_dir()
+
+
+def _enter(folder: Path) -> None:
+    state.update(browse=sources.name_of(folder))
+
+
+def _open(path: Path) -> None:
+    state.open_data(sources.name_of(path))

@@ -1,0 +1,166 @@
+"""How data was understood: a file's first lines, the rows made of them, and what was detected."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from loaders.analysis.examples import listing
+from loaders.analysis.findings import Context, number_name
+from loaders.core import Corpus, DataError, Dataset, Finding
+from loaders.core.finding import ASSUMED
+from loaders.core.spelling import shorten, visible
+from loaders.corpora.table.layout import column_types, first_table
+from loaders.formats.delimited import Delimited
+from loaders.formats.rows import ColumnType, Format, Table
+from loaders.io.access import Listing, file_in, folder_of, restrict_to
+from loaders.io.text import head
+from loaders.loading import locate
+from loaders.review.apply import sort_findings
+from loaders.review.decisions import Review
+
+_LINES, _ROWS, _FILES, _COLUMNS = 12, 5, 3, 40
+_CHARACTERS = 400
+_BINARY_MARKS = ("PAR1", "ARROW1")
+
+
+@dataclass(frozen=True)
+class Preview:
+    #: By file: its first lines, cut short and made visible. A binary file has none.
+    lines: Mapping[str, list[str]] = field(default_factory=dict)
+    #: The first rows as they were read or, if reading failed, the cells of the table.
+    rows: Context | None = None
+    #: The lines or records among `rows` that were rejected.
+    rejected: frozenset[int] = frozenset()
+    form: Format | None = None
+    columns: Mapping[str, ColumnType] = field(default_factory=dict)
+    #: The value that each option has in effect, given or detected, as far as it is known.
+    in_use: Mapping[str, Any] = field(default_factory=dict)
+
+
+def open_guesses(dataset: Dataset) -> list[Finding]:
+    """The guesses about the format that no option has settled, and no review has accepted."""
+    guesses = [finding for finding in dataset.findings if finding.code == ASSUMED]
+    review = Review.open(dataset.review) if guesses and dataset.review else Review()
+    return sort_findings(dataset, review, guesses).open
+
+
+def of_dataset(dataset: Dataset, split: str, kind: str | None, within: Path | None) -> Preview:
+    """For the file of the first open guess, or else the split's first. `kind` is the one named, if any."""
+    homes = {file: rows for rows in dataset.rows.values() for file in rows.origin.files}
+    wanted = [*(guess.file for guess in open_guesses(dataset)), *dataset.rows[split].origin.files]
+    file = next((name for name in wanted if name in homes), None)
+    if file is None:
+        return Preview(in_use={"kind": dataset.kind})
+    corpus, path = homes[file], file_in(dataset.root, file)
+    at = corpus.origin.files.index(file)
+    names = dict.fromkeys([file, *(files[at] for files in corpus.origin.field_files.values())])
+    with restrict_to(within):
+        found = _of_format(_format(dataset.path, kind, dataset.options, within, path))
+        lines = _first_lines({name: file_in(dataset.root, name) for name in names}, dataset.options)
+        rows, rejected = _first_rows(dataset, corpus, at)
+    in_use = {"kind": dataset.kind, "columns": tuple(corpus.fields), "files": dataset.files}
+    if dataset.kind == "translation":
+        in_use |= {
+            side: corpus.origin.field_files.get(side, corpus.origin.files)[at] for side in corpus.fields
+        }
+    return replace(found, lines=lines, rows=rows, rejected=rejected, in_use={**in_use, **found.in_use})
+
+
+def of_failure(
+    error: Exception, path: Path, kind: str | None, options: Mapping[str, Any], within: Path | None
+) -> Preview:
+    """As much as can be shown of data that did not open: the file at fault, or else its first."""
+    found = Preview()
+    with suppress(ValueError, OSError), restrict_to(within):
+        blamed = [file_in(folder_of(path), error.file)] if isinstance(error, DataError) and error.file else []
+        file = next(filter(Path.is_file, blamed), None)
+        found = _of_format(_format(path, kind, options, within, file))
+        if file := file or (found.form.path if found.form else None) or _first_file(path):
+            return replace(found, lines=_first_lines({file.name: file}, options))
+    return found
+
+
+def _first_file(path: Path) -> Path | None:
+    return next(filter(Path.is_file, Listing(path).files()), None)
+
+
+def _format(
+    path: Path, kind: str | None, options: Mapping[str, Any], within: Path | None, file: Path | None
+) -> Format | None:
+    """How `file`, or else the first file, is written. If no kind takes it, how it would be as a table."""
+    with suppress(ValueError, OSError):
+        found = locate(path, kind, review=False, within=within, **options)
+        groups = list(found.layout.splits.values())
+        files = next((group for group in groups if file in group), groups[0])
+        forms = found.kind.open(files, found.layout, found.options)
+        return next((form for form in forms if form.path == file or file not in files), None)
+    with suppress(ValueError, OSError):
+        table = first_table(file or path, **options)
+        # Any text is a table of one column.
+        return table if not isinstance(table, Delimited) or table.dialect.columns > 1 else None
+    return None
+
+
+def _of_format(form: Format | None) -> Preview:
+    found = Preview(form=form)
+    if isinstance(form, Delimited):
+        in_use = {"header": form.dialect.header is not None, "delimiter": form.dialect.delimiter}
+        found = replace(found, in_use=in_use)
+    if not isinstance(form, Table):
+        return found
+    with suppress(ValueError, OSError):
+        types, sample = column_types(form), dict(islice(form.sample().items(), _COLUMNS))
+        cells = islice(zip_longest(*sample.values(), fillvalue=""), _ROWS)
+        rows = {at: tuple(shorten(str(c), _CHARACTERS) for c in row) for at, row in enumerate(cells, 1)}
+        names = list(types)
+        sides = {
+            side: names[column] if isinstance(column, int) else column
+            for side, (column, _) in (form.select or {}).items()
+            if side in ("source", "target") and (isinstance(column, str) or column < len(names))
+        }
+        table = Context(tuple(sample), rows, "row") if rows else None
+        return Preview(rows=table, form=form, columns=types, in_use={**found.in_use, **sides})
+    return found
+
+
+def _first_lines(files: Mapping[str, Path], options: Mapping[str, Any]) -> dict[str, list[str]]:
+    shown, count = {}, _LINES // min(len(files), _FILES) - (len(files) > 1)
+    for name, path in islice(files.items(), _FILES):
+        lines: list[str] = []
+        with suppress(ValueError, OSError):
+            lines = head(path, options.get("encoding"))
+        if lines and (lines[0].startswith(_BINARY_MARKS) or any("\0" in line for line in lines[:count])):
+            lines = []
+        shown[name] = [
+            "\t".join(map(visible, line[:_CHARACTERS].split("\t"))) + "…" * (len(line) > _CHARACTERS)
+            for line in lines[:count]
+        ]
+    return shown
+
+
+def _first_rows(dataset: Dataset, corpus: Corpus, at: int) -> tuple[Context | None, frozenset[int]]:
+    """The first rows of the corpus's file number `at`, rejected ones among them."""
+    file, picked = corpus.origin.files[at], np.flatnonzero(corpus.origin.file_ids == at)[:_ROWS]
+    frame = listing(corpus, picked).drop(columns=["#", "file:line"])
+    lengths = list(frame.select_dtypes("number"))
+    texts = frame.drop(columns=lengths).iloc[:, :_COLUMNS]
+    rows = {
+        int(corpus.origin.lines[row]): (
+            *(shorten(text, _CHARACTERS) for text in texts.iloc[place]),
+            ", ".join(map(str, frame[lengths].iloc[place])),
+        )
+        for place, row in enumerate(picked)
+    }
+    faults = (f for f in dataset.findings if f.file == file and f.severity == "error" and f.text is not None)
+    rejected = {f.line: (f"Left out: {f.message}",) for f in islice(faults, _ROWS) if f.line}
+    first = dict(sorted({**rejected, **rows}.items())[:_ROWS])
+    units = ", ".join(dict.fromkeys(column.unit for column in corpus.fields.values()))
+    table = Context((*texts, units), first, number_name(dataset, file)) if first else None
+    return table, frozenset(rejected.keys() - rows.keys())
