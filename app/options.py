@@ -65,7 +65,7 @@ def format_controls(found: Preview, error: Exception | None) -> None:
     }
     known = hints(KINDS[now.kind].options) if now.kind else wanted
     names = [name for name, fits in wanted.items() if (fits and name in known) or name in now.options]
-    with st.grid(len(names) + 1 if len(names) < 5 else 3, min_column_width=150, gap="xsmall"):
+    with st.grid(max(len(names) + 1, 4), min_column_width=135, gap="xsmall"):
         _kind_control(found, _PANEL)
         for name in names:
             _pick(name, found, kind, _PANEL)
@@ -143,7 +143,9 @@ def _shown(name: str, value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, tuple):
-        return ", ".join(value[:8])
+        return f"{len(value):,} files" if name == "files" and len(value) > 1 else ", ".join(value)
+    if name in _SIDES and value.isdigit():
+        return f"column {value}"
     return delimiter_name(value) if name == "delimiter" else str(value)
 
 
