@@ -49,7 +49,7 @@ def offer(
     paths: Sequence[Path], pick: Callable[[Path], None] | None = None, base: Path | None = None
 ) -> None:
     """A button for each path, which by default opens it. With `base`, names are relative to that folder."""
-    with st.grid(min_column_width=210, gap="xsmall", key="bl-entries"):
+    with st.grid(min_column_width=270, gap="xsmall", key="bl-entries"):
         for at, path in enumerate(paths[:_MOST_BUTTONS]):
             st.button(
                 ui.literal(shorten(str(path.relative_to(base or path.parent)), 80)),
@@ -58,6 +58,7 @@ def offer(
                 on_click=pick or _open,
                 args=(path,),
                 width="stretch",
+                wrap=True,
             )
     if len(paths) > _MOST_BUTTONS:
         ui.note(f"These are the first {_MOST_BUTTONS}. For another, type its path in the sidebar.")

@@ -50,7 +50,7 @@ def explain(error: Exception | None, found: Preview) -> None:
         audio.offer_to_prepare(sources.locate(data))
     elif isinstance(error, DataError) and (error.choices or code in _QUESTIONS):
         ui.notice(
-            "info", _QUESTIONS.get(error.code, "A choice is needed to read this"), wording.of_reading(error)
+            "info", _QUESTIONS.get(error.code, "A choice is needed to read this"), wording.of_question(error)
         )
         _ask(error, data)
     else:

@@ -20,7 +20,6 @@ from loaders.core.spelling import shorten
 from loaders.core.values import alternatives, hints
 from loaders.corpora.kind import Kind
 from loaders.corpora.kinds import KINDS
-from loaders.formats.delimited import Delimited
 from loaders.formats.lines import Lines
 from loaders.io.access import folder_of
 from loaders.tokenizers import BUILT_IN
@@ -56,7 +55,9 @@ def format_controls(found: Preview, error: Exception | None) -> None:
     """Those that can apply to this file, and any that is set."""
     now, kind = state.settings(), _likely_kind(found, error)
     # Plain text may be columns that were not recognised.
-    divisible = isinstance(found.form, Delimited | Lines | None) and any(found.lines.values())
+    divisible = "delimiter" in found.in_use or (
+        isinstance(found.form, Lines | None) and any(found.lines.values())
+    )
     wanted = {
         **dict.fromkeys(("header", "delimiter"), divisible),
         "columns": bool(found.columns) and kind in (None, KINDS["table"]),

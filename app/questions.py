@@ -8,23 +8,11 @@ from typing import Any
 import streamlit as st
 
 from app import options, state, ui, wording
+from app.answers import labels, shown
 from loaders.core import DataError, Finding
-from loaders.core.spelling import count_of, shorten
+from loaders.core.spelling import count_of
 
 _MOST_BUTTONS = 12
-_CHARACTERS = 60
-
-_KINDS = {"lm": "It is plain text", "table": "It is a table", "kbqa": "These are knowledge-base questions"}
-#: An answer by its option, with a place for the value.
-_ANSWERS = {
-    "kind": "It is {}",
-    "delimiter": "Split at {}",
-    "columns": "Use {}",
-    "source": "From {}",
-    "target": "Into {}",
-    "files": "Read {}",
-    "vocab_format": "Number it as {}",
-}
 
 
 def of_guesses(guesses: Sequence[Finding]) -> None:
@@ -59,9 +47,9 @@ def _picker(name: str, values: Sequence[str]) -> None:
         widget: Any = st.multiselect if name == "columns" else st.selectbox
         widget(label, values, key=key, width=320)
     elif name == "columns":
-        st.pills(f"{label}: one or more", values, selection_mode="multi", format_func=_shown, key=key)
+        st.pills(f"{label}: one or more", values, selection_mode="multi", format_func=shown, key=key)
     else:
-        st.pills(label, values, default=values[0], required=True, format_func=_shown, key=key)
+        st.pills(label, values, default=values[0], required=True, format_func=shown, key=key)
 
 
 def _submit(names: list[str]) -> None:
@@ -71,10 +59,7 @@ def _submit(names: list[str]) -> None:
 
 def _buttons(answers: Sequence[Mapping[str, str]], key: str, confirming: bool = False) -> None:
     with st.container(horizontal=True, gap="xsmall"):
-        for at, answer in enumerate(answers[:_MOST_BUTTONS]):
-            # What all answers share does not tell them apart.
-            own = {n: v for n, v in answer.items() if any(other.get(n) != v for other in answers)} or answer
-            label = ", ".join(map(_phrase, own, own.values(), range(len(own))))
+        for at, (answer, label) in enumerate(zip(answers[:_MOST_BUTTONS], labels(answers), strict=False)):
             current = confirming and at == 0
             st.button(
                 label + " (as now)" * current,
@@ -91,23 +76,3 @@ def _answer(answer: Mapping[str, Any], show: bool) -> None:
     state.look(group=None)
     if show:
         state.update(preview=True)
-
-
-def _phrase(name: str, value: str, place: int) -> str:
-    """Markdown for the option at `place` in an answer."""
-    if name == "header":
-        phrase = "It is a header" if value.lower() == "true" else "It is a row"
-    elif name == "kind" and value in _KINDS:
-        phrase = _KINDS[value]
-    else:
-        shown = _shown(options.delimiter_name(value) if name == "delimiter" else value.replace(",", ", "))
-        if name in ("columns", "source", "target") and value.replace(",", "").isdigit():
-            shown = f"column{'s' * (',' in value)} {shown}"
-        shown = "all files" if (name, value) == ("files", "*") else shown
-        phrase = _ANSWERS.get(name, wording.control(name, wording.OPTIONS)[0] + ": {}").format(shown)
-        phrase = shown if name == "encoding" else phrase
-    return phrase[0].lower() + phrase[1:] if place else phrase
-
-
-def _shown(value: str) -> str:
-    return ui.literal(shorten(value, _CHARACTERS))

@@ -88,6 +88,7 @@ _NAME = re.compile(
 # Names such as `source` are plain words too. Only these turns of phrase mean the setting.
 _BEFORE = re.compile(r"(\bwith (\w+ and )?|options are: (\w+, )*)$")
 _AFTER = re.compile(r" must be| does not apply")
+_EXAMPLE = re.compile(r' Choose (?:(?! Choose )[^=])*=".*')
 _LAST = re.compile(r"( and \w+)?[.,]")
 
 
@@ -105,6 +106,11 @@ def of_reading(message: object) -> str:
     """A message about the data or its reading options, as the app says it. Buttons settle a guess."""
     names = ["kind", *(name for kind in KINDS.values() for name in hints(kind.options))]
     return _relabel(str(message).partition(SETTLE)[0], {name: control(name, OPTIONS)[0] for name in names})
+
+
+def of_question(message: object) -> str:
+    """`of_reading`, less the closing example of an option: the buttons stand for it."""
+    return of_reading(_EXAMPLE.sub("", str(message)))
 
 
 def describe(batching: Batching, names: list[str] | None = None) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +12,10 @@ from loaders.analysis.examples import readable
 from loaders.checks.summary import Group
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.spelling import visible
+from loaders.formats.json_array import JsonArray
 from loaders.formats.lines import split_lines
+from loaders.formats.markup import Tmx, has_segments
+from loaders.formats.options import ColumnOptions
 from loaders.io.access import file_in
 from loaders.io.text import head, text_chunks
 from loaders.review.decisions import Decision
@@ -21,8 +23,6 @@ from loaders.review.matching import Matcher, Place
 
 _AROUND = 2
 _CHARACTERS = 600
-#: How a JSON array and an XML document begin.
-_OF_RECORDS = re.compile(r"""\s*(\[\s*[{\["]|<(\?xml|!DOCTYPE|tmx|mteval|srcset|refset|tstset)\b)""")
 
 
 @dataclass(frozen=True)
@@ -91,11 +91,14 @@ def context(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | N
 
 def number_name(dataset: Dataset, file: str) -> str:
     """What a row's number counts in a file: "line", or "record" in binary files, JSON arrays and XML."""
+    path, options = file_in(dataset.root, file), ColumnOptions(encoding=dataset.options.get("encoding"))
     try:
-        start = "".join(head(file_in(dataset.root, file), dataset.options.get("encoding"), 4096))
+        start = "".join(head(path, options.encoding, 4096))
+        whole = any(each.recognise(path, options, False) for each in (JsonArray, Tmx))
+        marked = dataset.kind != "lm" and (whole or has_segments(path, options.encoding))
     except DataError:
         return "line"
-    return "record" if not start or "\0" in start or _OF_RECORDS.match(start) else "line"
+    return "record" if marked or not start or "\0" in start else "line"
 
 
 def _place(item: Finding | Decision) -> str:

@@ -16,10 +16,14 @@ from loaders.analysis.findings import Context, number_name
 from loaders.core import Corpus, DataError, Dataset, Finding
 from loaders.core.finding import ASSUMED
 from loaders.core.spelling import shorten, visible
-from loaders.corpora.table.layout import column_types, first_table
+from loaders.corpora.table.columns import column_types
+from loaders.corpora.table.layout import first_table
 from loaders.formats.delimited import Delimited
+from loaders.formats.joined import Joined, Keyed
 from loaders.formats.rows import ColumnType, Format, Table
-from loaders.io.access import Listing, file_in, folder_of, restrict_to
+from loaders.io.access import file_in, folder_of, restrict_to
+from loaders.io.listing import Listing
+from loaders.io.streams import first_bytes
 from loaders.io.text import head
 from loaders.loading import locate
 from loaders.review.apply import sort_findings
@@ -60,16 +64,16 @@ def of_dataset(dataset: Dataset, split: str, kind: str | None, within: Path | No
         return Preview(in_use={"kind": dataset.kind})
     corpus, path = homes[file], file_in(dataset.root, file)
     at = corpus.origin.files.index(file)
-    names = dict.fromkeys([file, *(files[at] for files in corpus.origin.field_files.values())])
+    sides = {side: names[at] for side, names in corpus.origin.field_files.items()}
     with restrict_to(within):
-        found = _of_format(_format(dataset.path, kind, dataset.options, within, path))
-        lines = _first_lines({name: file_in(dataset.root, name) for name in names}, dataset.options)
+        form = _format(dataset.path, kind, dataset.options, within, path)
+        files = {name: file_in(dataset.root, name) for name in (file, *sides.values())}
+        files |= {each.path.name: each.path for each in form.lookups} if isinstance(form, Joined) else {}
+        found, lines = _of_format(form), _first_lines(files, dataset.options)
         rows, rejected = _first_rows(dataset, corpus, at)
-    in_use = {"kind": dataset.kind, "columns": tuple(corpus.fields), "files": dataset.files}
-    if dataset.kind == "translation":
-        in_use |= {
-            side: corpus.origin.field_files.get(side, corpus.origin.files)[at] for side in corpus.fields
-        }
+    columns = tuple(name for name in corpus.fields if name in found.columns) or None
+    in_use = {"kind": dataset.kind, "columns": columns, "files": dataset.files}
+    in_use |= {"source": file, **sides} if sides else {}
     return replace(found, lines=lines, rows=rows, rejected=rejected, in_use={**in_use, **found.in_use})
 
 
@@ -102,17 +106,18 @@ def _format(
         forms = found.kind.open(files, found.layout, found.options)
         return next((form for form in forms if form.path == file or file not in files), None)
     with suppress(ValueError, OSError):
-        table = first_table(file or path, **options)
+        table = first_table(file or path, **options) if kind not in ("lm", "speech") else None
         # Any text is a table of one column.
         return table if not isinstance(table, Delimited) or table.dialect.columns > 1 else None
     return None
 
 
 def _of_format(form: Format | None) -> Preview:
-    found = Preview(form=form)
-    if isinstance(form, Delimited):
-        in_use = {"header": form.dialect.header is not None, "delimiter": form.dialect.delimiter}
-        found = replace(found, in_use=in_use)
+    found, main = Preview(form=form), form.main if isinstance(form, Joined) else form
+    if isinstance(main, Delimited) and not isinstance(main, Keyed):
+        # Some layouts name their columns by convention, in no line of the file.
+        header = bool(main.dialect.header and main.dialect.skip)
+        found = replace(found, in_use={"header": header, "delimiter": main.dialect.delimiter})
     if not isinstance(form, Table):
         return found
     with suppress(ValueError, OSError):
@@ -135,7 +140,8 @@ def _first_lines(files: Mapping[str, Path], options: Mapping[str, Any]) -> dict[
     for name, path in islice(files.items(), _FILES):
         lines: list[str] = []
         with suppress(ValueError, OSError):
-            lines = head(path, options.get("encoding"))
+            # `head` gives nothing for a file that is refused by its first bytes, but that may be text too.
+            lines = head(path, options.get("encoding")) or first_bytes(path, 4096).decode().splitlines()
         if lines and (lines[0].startswith(_BINARY_MARKS) or any("\0" in line for line in lines[:count])):
             lines = []
         shown[name] = [

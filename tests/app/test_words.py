@@ -38,7 +38,7 @@ def batching(app):
         ({"pack": 64, "buckets": 3}, "so “Buckets” does not apply"),
         ({"data": "demo:lm", "set_min_length": 0}, "“Least length” must be at least 1"),
         ({"data": "demo:pinyin", "set_max_length": 0}, "“Greatest length” must be"),
-        ({"data": "demo:lm", "set_stride": 2, "kind": "lm"}, "are: “Vocabulary”, “Line separator”, “Least"),
+        ({"data": "demo:lm", "set_stride": 2, "kind": "lm"}, "“Vocabulary”, “Line separator”, “Least"),
     ],
 )
 def test_a_message_names_a_control_by_its_label(query, said):
@@ -52,7 +52,7 @@ def test_a_message_names_a_control_by_its_label(query, said):
     [
         ({"a.txt": "我们 的 银行\n".encode("gbk")}, 'with “Text encoding” ("gb18030") for'),
         ({"qa_train.txt": b"who made [Up]\tAnn\n"}, "with “Knowledge base”."),
-        ({f"a.{tag}": b"a\n" for tag in ("en", "de", "fr")}, "with “Source” and “Target”,"),
+        ({f"a.{tag}": b"a\n" for tag in ("en", "de", "fr")}, "in 3 languages here"),
         ({"a.jsonl": b'{"p": 1, "q": 2}\n'}, "with “Columns”"),
     ],
 )

@@ -1,0 +1,63 @@
+"""Plain labels for the answers to a doubt: `{"header": "false"}` is "It is a row". Labels are Markdown."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from app import options, ui, wording
+from loaders.core.spelling import shorten
+
+_CHARACTERS = 60
+
+#: By option and value.
+_SENTENCES = {
+    ("header", "true"): "It is a header",
+    ("header", "false"): "It is a row",
+    ("kind", "lm"): "It is plain text",
+    ("kind", "table"): "It is a table",
+    ("kind", "kbqa"): "These are knowledge-base questions",
+}
+#: By option, with a place for the value.
+_PATTERNS = {
+    "kind": "It is {}",
+    "delimiter": "Split at {}",
+    "columns": "Use {}",
+    "source": "From {}",
+    "target": "Into {}",
+    "files": "Read {}",
+    "vocab_format": "Read it as {}",
+    "encoding": "{}",
+}
+
+
+def labels(answers: Sequence[Mapping[str, str]]) -> list[str]:
+    return [_label(answer, [other for other in answers if other is not answer]) for answer in answers]
+
+
+def shown(value: str) -> str:
+    return ui.literal(shorten(value, _CHARACTERS))
+
+
+def _label(answer: Mapping[str, str], others: Sequence[Mapping[str, str]]) -> str:
+    first, *rest = (
+        _phrase(name, value, [other[name] for other in others if name in other])
+        for name, value in answer.items()
+    )
+    return ", ".join([first, *(phrase[0].lower() + phrase[1:] for phrase in rest)])
+
+
+def _phrase(name: str, value: str, rivals: Sequence[str]) -> str:
+    """`rivals` are the values that the other answers give this option."""
+    if (name, value) in _SENTENCES:
+        return _SENTENCES[name, value]
+    items = value.split(",")
+    if name == "files" and rivals:
+        others = [set(rival.split(",")) for rival in rivals]
+        if all(other < set(items) for other in others):
+            return "Read all of them"
+        # The files that every answer reads do not tell them apart.
+        items = [item for item in items if not all(item in other for other in others)] or items
+    text = shown(options.delimiter_name(value) if name == "delimiter" else ", ".join(items))
+    if name in ("columns", "source", "target") and all(map(str.isdigit, items)):
+        text = f"column{'s' * (len(items) > 1)} {text}"
+    return _PATTERNS.get(name, wording.control(name, wording.OPTIONS)[0] + ": {}").format(text)
