@@ -7,6 +7,7 @@ import streamlit as st
 from app import audio, browsing, options, preview, questions, sources, state, ui, uploads, wording
 from app.memo import cached
 from app.settings import UPLOAD
+from app.values import is_sound
 from loaders.analysis.preview import Preview
 from loaders.core import DataError, Dataset
 from loaders.demo import DEMO
@@ -37,7 +38,7 @@ def dataset() -> Dataset | None:
     found = locate(path, now.kind, review=review, within=within, **now.options)
     with ui.progress() as progress:
         # Uploads stay out of the cache on disk, which would outlive them.
-        return cached(_load, found, cache=not uploaded, progress=progress)
+        return cached(_load, found, found.layout.doubts, cache=not uploaded, progress=progress)
 
 
 def explain(error: Exception | None, found: Preview) -> None:
@@ -65,14 +66,15 @@ def explain(error: Exception | None, found: Preview) -> None:
         st.button("Open a demo", on_click=state.open_demo, args=("translation",))
 
 
-def _load(found: Located, cache: bool, progress: Progress) -> Dataset:
+def _load(found: Located, doubts: object, cache: bool, progress: Progress) -> Dataset:
+    """`doubts` is for the key: naming the kind that was guessed changes nothing else."""
     return found.load("skip", cache, Runner(progress=progress))
 
 
 def _invite(data: str) -> None:
     formats = (
-        "Batchlens reads speech TFRecords, parallel text and id shards, pinyin corpora, "
-        "knowledge-base questions, plain text, and JSON Lines, CSV, TSV or Parquet tables."
+        "Batchlens reads speech records and transcripts, parallel text, TMX and id shards, pinyin corpora, "
+        "knowledge-base questions, plain text, and tables in JSON, CSV, TSV, Parquet or Arrow."
     )
     if data.startswith(UPLOAD):
         advice = (
@@ -92,7 +94,7 @@ def _invite(data: str) -> None:
 def _ask(error: DataError, data: str) -> None:
     folder = sources.locate(data)
     if "path" in error.choices:
-        browsing.offer([folder / name for name in error.choices["path"]], base=folder)
+        browsing.offer([folder / name for name in error.choices["path"] if is_sound(name)], base=folder)
     elif error.choices:
         questions.ask(error)
     elif not data.startswith(DEMO):

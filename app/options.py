@@ -59,10 +59,12 @@ def format_controls(found: Preview, error: Exception | None) -> None:
         isinstance(found.form, Lines | None) and any(found.lines.values())
     )
     wanted = {
-        **dict.fromkeys(("header", "delimiter"), divisible),
+        "header": divisible and not isinstance(found.form, Lines),
+        "delimiter": divisible,
         "columns": bool(found.columns) and kind in (None, KINDS["table"]),
         **dict.fromkeys(_SIDES, kind is KINDS["translation"]),
         "files": sources.locate(now.data).is_dir(),
+        "encoding": False,
     }
     known = hints(KINDS[now.kind].options) if now.kind else wanted
     names = [name for name, fits in wanted.items() if (fits and name in known) or name in now.options]
@@ -125,10 +127,15 @@ def _pick(name: str, found: Preview, kind: Kind | None, place: str, default: Any
         "format_func": partial(_shown, name),
         "help": help,
     }
-    if _is_many(name):
-        held = [value] if isinstance(value, str) else list(value or ())
+    held = list(value) if isinstance(value, tuple) else [value] * (value is not None)
+    if name in _SIDES and found.columns and len(held) < 2:
+        # A side is one column, though it may be several files.
+        controls.choice(
+            label, values, key, next(iter(held), None), lambda new: apply([new] if new else []), **details
+        )
+    elif _is_many(name):
         listed = list(dict.fromkeys([*values, *held]))
-        st.multiselect(label, listed, **controls.bind(f"{key}.many", held, apply), **details)
+        st.multiselect(label, listed, wrap=True, **controls.bind(f"{key}.many", held, apply), **details)
     else:
         value = _DELIMITERS.get(str(value), value) if name == "delimiter" else value
         controls.choice(label, values, key, value, apply, **details)
@@ -160,8 +167,8 @@ def _candidates(name: str, found: Preview, kind: Kind | None) -> list[Any] | Non
     if name in fixed:
         return fixed[name]
     if name in ("columns", "length") or (name in _SIDES and found.columns):
-        unfit = ("text", "ids", "other") if name == "length" else ("number", "other")
-        return [column for column, holds in found.columns.items() if holds not in unfit]
+        usable = {column: holds for column, holds in found.columns.items() if holds != "other"}
+        return [column for column, holds in usable.items() if name != "length" or holds == "number"]
     if name != "files" and (kind is None or name not in kind.path_options):
         return None
     files: list[str] = []

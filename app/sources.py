@@ -11,6 +11,7 @@ from pathlib import Path
 
 from app import uploads
 from app.settings import UPLOAD
+from app.values import is_sound
 from loaders.demo import DEMO, data_path
 from loaders.io.access import confine, is_writable
 
@@ -87,7 +88,7 @@ def entries(folder: Path, within: Path | None) -> list[Path]:
     try:
         with os.scandir(folder) as scan:
             names = [(not e.is_dir(), e.name) for e in islice(scan, _MOST_SCANNED) if e.name[0] != "."]
-        found = [folder / name for _, name in sorted(names)[:_MOST_ENTRIES]]
+        found = [folder / name for _, name in sorted(names)[:_MOST_ENTRIES] if is_sound(name)]
         return [path for path in found if within is None or path.resolve().is_relative_to(within.resolve())]
     except (OSError, RuntimeError):
         return []

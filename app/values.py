@@ -14,7 +14,7 @@ def parse(text: str, hint: Any) -> Any:
     """The value of type `hint` that `text` gives as JSON, or else as it stands."""
     for read in (json.loads, str):
         with suppress(ValueError, OverflowError, RecursionError):
-            if _is_sound(value := convert(read(text), hint)):
+            if is_sound(value := convert(read(text), hint)):
                 return value
     raise ValueError(f"{quote(text)} is not a valid value")
 
@@ -31,10 +31,10 @@ def show(value: Any, hint: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _is_sound(value: Any) -> bool:
+def is_sound(value: Any) -> bool:
     """Whether NumPy and the browser can hold it: a number within 64 bits, text with no lone surrogate."""
     if isinstance(value, tuple):
-        return all(map(_is_sound, value))
+        return all(map(is_sound, value))
     if isinstance(value, str):
         return value.encode(errors="ignore").decode() == value
     return value is None or bool(abs(value) < 2**63)

@@ -2,6 +2,7 @@
 
 import html
 import json
+import os
 import re
 
 import pyarrow as pa
@@ -104,6 +105,15 @@ def test_delimiter_columns_and_files_are_set_in_the_panel(tmp_path):
     assert list(app.session_state["selection"].dataset) == ["test"]
 
 
+def test_a_side_is_picked_among_the_columns(tmp_path):
+    app = open_app(data=write(tmp_path, {"train.tsv": "en\tde\na dog\tein Hund\n"}), preview=True)
+    assert app.selectbox(key="preview.set.source").placeholder == "Auto: en"
+    assert understood(run(app.selectbox(key="preview.set.source").select("de")))[1][1:3] == [
+        "ein Hund",
+        "a dog",
+    ]
+
+
 def test_a_table_without_a_header_asks_for_columns_beside_its_lines(tmp_path):
     rows = [f"gj0{n}\t{n % 2}\t*\tOur friends will not buy analysis number {n}." for n in range(4)]
     app = open_app(data=write(tmp_path, {"train.tsv": "\n".join(rows) + "\n"}))
@@ -117,7 +127,9 @@ def test_a_table_without_a_header_asks_for_columns_beside_its_lines(tmp_path):
 
 
 @pytest.mark.parametrize("page", ["overview", "findings"])
-@pytest.mark.parametrize("files", [{"train.tsv": WORDS}, YEARS])
+@pytest.mark.parametrize(
+    "files", [{"train.tsv": WORDS}, YEARS, {"train.txt": "0.5 0.25\n0.1 0.3\n0.9 0.8\n"}]
+)
 def test_each_button_of_a_guess_settles_it(tmp_path, page, files):
     key = "guess." if page == "overview" else "findings.answer."
     app = open_app(page, write(tmp_path, files))
@@ -199,6 +211,14 @@ def test_browsing_walks_down_to_a_file_and_never_above_the_data_folder(tmp_path,
     run(press(app, "news").button(key="entry.0").click())
     assert app.query_params == {"data": "news/train.txt", "preview": "true"}
     assert file_lines(app) == ["open words"]
+
+
+def test_a_name_that_is_no_text_is_not_offered(tmp_path):
+    write(tmp_path, {"train.txt": "a b\n", os.fsdecode(b"caf\xe9.md"): "notes\n"})
+    assert open_app(data=tmp_path, preview=True).multiselect(key="preview.set.files.many").options == [
+        "train.txt"
+    ]
+    assert buttons(open_app(data="", browse=tmp_path), "entry.") == ["` train.txt `"]
 
 
 def test_a_link_or_a_recipe_may_name_a_shard_as_a_split(tmp_path):
