@@ -6,16 +6,18 @@ from collections.abc import Mapping, Sequence
 
 from app import options, ui, wording
 from loaders.core.spelling import shorten
+from loaders.tokenizers.vocab_formats import READINGS
 
 _CHARACTERS = 60
 
 #: By option and value.
-_SENTENCES = {
+_SENTENCES: dict[tuple[str, str], str] = {
     ("header", "true"): "It is a header",
     ("header", "false"): "It is a row",
     ("kind", "lm"): "It is plain text",
     ("kind", "table"): "It is a table",
     ("kind", "kbqa"): "These are knowledge-base questions",
+    **{("vocab_format", name): f"Read it {how.partition(',')[0]}" for name, how in READINGS.items()},
 }
 #: By option, with a place for the value.
 _PATTERNS = {
@@ -25,7 +27,6 @@ _PATTERNS = {
     "source": "From {}",
     "target": "Into {}",
     "files": "Read {}",
-    "vocab_format": "Read it as {}",
     "encoding": "{}",
 }
 

@@ -102,9 +102,14 @@ def test_an_uploaded_recipe_keeps_its_settings_while_its_path_is_corrected(tmp_p
 def test_a_link_keeps_its_settings_while_its_path_is_corrected_and_no_longer(tmp_path):
     app = open_app("export", tmp_path / "gone", max_tokens=8, set_min_length=3)
     run(app.text_input(key="path").set_value(str(write(tmp_path / "a", {"train.txt": LINES}))))
-    assert app.query_params == {"data": str(tmp_path / "a"), "max_tokens": "8", "set.min_length": "3"}
+    assert app.query_params == {
+        "data": str(tmp_path / "a"),
+        "max_tokens": "8",
+        "set.min_length": "3",
+        "preview": "true",
+    }
     run(app.text_input(key="path").set_value(str(write(tmp_path / "b", {"train.txt": LINES}))))
-    assert app.query_params == {"data": str(tmp_path / "b")}
+    assert app.query_params == {"data": str(tmp_path / "b"), "preview": "true"}
 
 
 def test_a_recipe_uploaded_with_its_data_applies_to_that(tmp_path):

@@ -154,6 +154,14 @@ def test_a_button_does_what_its_label_says(tmp_path):
     assert press(app, later).session_state["selection"].dataset.files == ("train.txt", "test_2017.txt")
 
 
+def test_a_doubtful_vocabulary_is_settled_by_its_tool(tmp_path):
+    files = {"train.en": "the dog\n", "train.de": "der Hund\n", "counts.vocab": "the\t90\ndog\t4\nruns\t4\n"}
+    app = open_app(data=write(tmp_path, files), set_source_vocab="counts.vocab")
+    (label,) = (label for label in buttons(app, "guess.") if label.startswith("Read it as OpenNMT-py's"))
+    assert press(app, label).query_params["set.vocab_format"] == "opennmt"
+    assert not buttons(app, "guess.")
+
+
 def test_copies_of_a_file_are_a_question_with_buttons(tmp_path):
     files = {f"train.{name}": "a b\n" for name in ("en", "de", "bpe.en", "bpe.de")}
     app = open_app(data=write(tmp_path, files))
