@@ -38,7 +38,7 @@ def dataset() -> Dataset | None:
     found = locate(path, now.kind, review=review, within=within, **now.options)
     with ui.progress() as progress:
         # Uploads stay out of the cache on disk, which would outlive them.
-        return cached(_load, found, found.layout.doubts, cache=not uploaded, progress=progress)
+        return cached(_load, found, cache=not uploaded, progress=progress)
 
 
 def explain(error: Exception | None, found: Preview) -> None:
@@ -66,8 +66,7 @@ def explain(error: Exception | None, found: Preview) -> None:
         st.button("Open a demo", on_click=state.open_demo, args=("translation",))
 
 
-def _load(found: Located, doubts: object, cache: bool, progress: Progress) -> Dataset:
-    """`doubts` is for the key: naming the kind that was guessed changes nothing else."""
+def _load(found: Located, cache: bool, progress: Progress) -> Dataset:
     return found.load("skip", cache, Runner(progress=progress))
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from loaders.core import DataError, Dataset
+from loaders.core import DataError, Dataset, Finding
 from loaders.core.finding import ASSUMED, raise_first_error
 from loaders.core.spelling import count_of, listed
 from loaders.core.values import convert, hints
@@ -77,6 +77,8 @@ class Located:
     layout: Layout = field(compare=False)
     #: The names of the files beside the corpus that are no part of it.
     unread: tuple[str, ...]
+    #: What was guessed, which differs if the kind is named.
+    doubts: tuple[Finding, ...]
     #: Whether each file is a split, in place of what they are together.
     by_file: bool = False
 
@@ -140,7 +142,9 @@ def locate(
         except OSError as error:
             cause = f"This cannot be opened: {error.strerror}."
             raise DataError(cause, str(error.filename or path)) from error
-    return Located(path, found, settings, tuple(given), file, within, stamp, review_stamp, layout, unread)
+    return Located(
+        path, found, settings, tuple(given), file, within, stamp, review_stamp, layout, unread, layout.doubts
+    )
 
 
 def _stamp(layout: Layout) -> str:

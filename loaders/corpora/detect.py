@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import islice
@@ -25,6 +26,10 @@ from loaders.io.listing import Listing
 from loaders.io.text import require_text
 
 _AUDIO = (".flac", ".wav")
+#: What lies beside a corpus to serve it, and may well be larger.
+_AIDS = re.compile(
+    r"vocab|tokenizer|token2|dict\.|freq|merges|config|.*\.(model|vocab|codes|pt|bin|ckpt|safetensors)$"
+)
 _LOOKED_AT = 50
 
 Match = tuple[Kind, Any, Layout]
@@ -77,7 +82,7 @@ def _doubt_the_rest(listing: Listing, found: list[Match], encoding: str | None) 
     """What was found may be a stray file, in a folder whose real data is something else."""
     layout, depth = found[0][2], len(listing.path.parts)
     used = {file.parts[depth] for *_, each in found for file in each.files if len(file.parts) > depth}
-    unread = [file for file in listing.files() if file.name not in used]
+    unread = [file for file in listing.files() if file.name not in used and not _AIDS.match(file.name)]
     in_place = (listing.path / name for name in used)
     if not any(path.is_file() or path.name == "data" or named_split(path.name) for path in in_place):
         if any(name not in used for name in _corpora(listing)):

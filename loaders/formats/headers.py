@@ -166,7 +166,9 @@ def _judge_words(columns: Sequence[tuple[str, Sequence[str], Role]], word_list: 
     points = hints + contrast * several + (csv and len(names) == 1)
     if points + csv + (contrast > 1 and len(columns[0][1]) >= 5) >= 4:
         return "header"
-    return "open" if points < 2 - (csv and hints > 0) else "likely header" if csv else "likely row"
+    if csv and points >= 2 - bool(hints):
+        return "likely header"
+    return "likely row" if points >= 2 - csv else "open"
 
 
 def _is_one_of(name: str, cells: Sequence[str], role: Role) -> bool:

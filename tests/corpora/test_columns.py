@@ -258,3 +258,12 @@ def test_a_duration_does_not_make_a_manifest(tmp_path):
 def test_labelled_pairs_in_one_language_are_a_guess(tmp_path):
     rows = [(at % 2, PAIRS[at][0], PAIRS[at - 1][0]) for at in range(3)]
     assert "one language" in guessed(file(tmp_path, "a.tsv", rows))[1].message
+
+
+def test_a_word_list_under_unknown_headings_is_a_guess(tmp_path):
+    path = file(tmp_path, "a.csv", [("Stichwort", "Bedeutung"), *WORDS], ",")
+    assert texts(only(clean(path, **guessed(path)[1].answers[1]))) == WORDS
+
+
+def test_a_column_number_past_the_last_is_named(tmp_path):
+    assert 'no column "9"' in str(refusal(file(tmp_path, "a.tsv", PAIRS), source=9))

@@ -111,7 +111,7 @@ def test_a_folder_from_save_to_disk_gives_its_splits(tmp_path):
     for split, shards in {"train": 2, "validation": 1, "unsupervised": 1}.items():
         files |= {f"{split}/data-{at:05}-of-{shards:05}.arrow": stream(ROWS) for at in range(shards)}
         files |= {f"{split}/{name}.json": '{\n "a": 1\n}' for name in ("state", "dataset_info")}
-    dataset = clean(write(tmp_path, files | {"train/cache-0f3a.arrow": stream(CHATS)}))
+    dataset = clean(write(tmp_path, files | {"train/cache-0f3a.arrow": stream(CHATS * 99)}))
     assert {split: len(corpus) for split, corpus in dataset.items()} == {
         "train": 4,
         "dev": 2,

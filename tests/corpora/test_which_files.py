@@ -221,3 +221,8 @@ def test_files_of_other_columns_are_a_question(tmp_path):
 def test_a_recipe_of_chinese_split_on_whitespace_keeps_its_ids():
     (batch,) = loaders.Loader.from_recipe(Path(__file__).parents[1] / "formats/recipe-1-chinese/recipe.toml")
     assert batch["text"].tolist() == [[2]]
+
+
+def test_a_larger_tokenizer_or_vocabulary_raises_no_doubt(tmp_path):
+    aids = {"tokenizer.json": '{\n"model": {}\n}' + " " * 99, "vocab.txt": "word\n" * 99}
+    assert sizes(clean(write(tmp_path, {"data.jsonl": row("a"), **aids}))) == {"data": 1}

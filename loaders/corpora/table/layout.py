@@ -84,7 +84,8 @@ def _locate_tables(listing: Listing, options: Options, named: bool) -> Layout | 
         splits = grouped((folder_split(file, path) or file.stem, file) for file in tables)
     else:
         splits = group_splits(tables, path)
-    return Layout(splits, confident=False, doubts=tuple(doubts[:1]))
+    saved = (first.path.suffix, first.path.with_name("state.json").is_file()) == (".arrow", True)
+    return Layout(splits, confident=saved, doubts=tuple(doubts[:1]))
 
 
 def _tables(files: Sequence[Path], options: Options, named: bool) -> dict[Path, Table]:

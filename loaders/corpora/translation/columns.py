@@ -40,9 +40,10 @@ def columns_layout(
             group_splits(shards or ids, listing.path), form="ids", notes=("These are shards of token ids.",)
         )
     if options.column_names:
-        chosen = [
-            f for f, t in tables.items() if t and all(_place(t, n) is not None for n in options.column_names)
-        ]
+        names = options.column_names
+        chosen = [f for f, t in tables.items() if t and all(_place(t, name) is not None for name in names)]
+        # Numbers can only mean columns, so reading will say which is missing.
+        chosen = chosen or [file for file in pairs if all(map(str.isdecimal, names))]
     else:
         chosen = [file for file, pair in pairs.items() if pair]
         # Told that they are pairs, any two columns serve.
