@@ -20,6 +20,8 @@ _FORMATS = "gz gzip txt text tsv csv json jsonl ndjson parquet arrow feather tmx
 _VERSIONS = "raw tokens tok tokenized bpe sp spm tc lc true clean cleaned norm copy old new orig backup fixed"
 _SAME_DATA = frozenset([*_FORMATS.split(), *_VERSIONS.split()])
 
+_OF = re.compile(r"[0-9]-of-([0-9]+)")
+
 #: One variant of a split: a name or a glob for each of its sides.
 Variant = tuple[str, ...]
 
@@ -30,7 +32,7 @@ def settle_files(listing: Listing, layout: Layout) -> Layout:
         return layout
     layout = _with_siblings(listing, layout)
     if not listing.patterns:
-        layout = _doubt_variants(listing, layout)
+        layout = _doubt_gaps(listing, _doubt_variants(listing, layout))
     names = [name for name in layout.splits if named_split(name) is None]
     whole: dict[str, str] = {}
     for family in (family for family in families(names) if len(family) > 1):
@@ -92,6 +94,17 @@ def _doubt_variants(listing: Listing, layout: Layout) -> Layout:
         doubt = assumed(f"{listed(names)} were joined into the split {split}.", None, None, *answers)
         return replace(layout, doubts=(*layout.doubts, doubt))
     raise choose_files(cause, listing.path, [*choices, everything])
+
+
+def _doubt_gaps(listing: Listing, layout: Layout) -> Layout:
+    """A shard's name may say how many there are. tensor2tensor's are often used a few at a time."""
+    for split, files in layout.splits.items() if layout.form not in ("records", "ids", "parallel") else ():
+        if (total := _OF.search(files[0].name)) and len(files) < int(total[1]):
+            statement = f"{len(files):,} of the {int(total[1]):,} shards were taken for all of {split}."
+            every = families(listing.name(file) for each in layout.splits.values() for file in each)
+            doubt = assumed(statement, None, None, {"files": ",".join(map(pattern_of, every))})
+            return replace(layout, doubts=(*layout.doubts, doubt))
+    return layout
 
 
 def _variants(names: Sequence[str], sides: int) -> list[Variant]:

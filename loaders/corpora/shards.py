@@ -21,6 +21,9 @@ _NUMBER = re.compile(
 _DIGITS = re.compile("[0-9]+")
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
 _PIECE = re.compile(r"(part|shard|chunk|batch|file|block)[-_.]?$", re.IGNORECASE)
+_APART = re.compile(
+    r"(?<![a-z])(fold|hop|level|task|stage|round|run|seed|epoch|version|v)[-_.]?$", re.IGNORECASE
+)
 _MANY = 10
 
 
@@ -70,7 +73,7 @@ def _are_shards(names: Sequence[str]) -> bool:
     numbers = [digits[0] for name in names if (digits := _DIGITS.match(name, len(start)))]
     if len(numbers) < len(names) or _PIECE.search(start):
         return len(numbers) == len(names) or len(names) >= _MANY
-    if all(map(_YEAR.fullmatch, numbers)):
+    if all(map(_YEAR.fullmatch, numbers)) or _APART.search(start):
         return False
     counted = min(map(int, numbers)) <= 1 and (not start[-1:].isalpha() or role_of(start) is not None)
     return counted or len(names) >= _MANY or any(len(number) > 1 and number[0] == "0" for number in numbers)

@@ -18,6 +18,8 @@ from loaders.formats.rows import ColumnType, Rows
 
 MAX_ID = 2**31 - 1
 
+_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_STRING_LIST = re.compile(rf"\[\s*(?:(?:{_STRING})[\s,]*)++\]")
 _IS_NUMBER, _IS_IDS = re.compile(f"{NUMBER}|{GROUPED}"), re.compile(ID_LIST)
 
 
@@ -47,6 +49,21 @@ def as_text(column: pa.Array, nulls: bool = False, joiner: str = "\n") -> pa.Arr
         lists = pa.LargeListArray.from_arrays(offsets, as_text(column.flatten()))
         column = pc.binary_join(lists, pa.scalar(joiner, TEXT))
     return column.cast(TEXT) if nulls else column.cast(TEXT).fill_null("")
+
+
+def as_tokens(column: pa.Array) -> pa.Array:
+    """Lists of strings, also from text such as `['We', 'left']`, which is how pandas saves them as CSV."""
+    return (
+        column
+        if is_list(column)
+        else pa.array(map(tokens_of, as_text(column).to_pylist()), pa.large_list(TEXT))
+    )
+
+
+def tokens_of(text: str) -> list[str]:
+    if not _STRING_LIST.fullmatch(text) and text != "[]":
+        return text.split()
+    return [re.sub(r"""\\(['"\\])""", r"\1", item[1:-1]) for item in re.findall(_STRING, text)]
 
 
 def is_list(column: pa.Array) -> bool:
@@ -92,6 +109,8 @@ def as_numbers(column: pa.Array, rows: Rows, name: str, whole: bool | None = Non
 
 
 def _type_of(value: Any) -> ColumnType:
+    if isinstance(value, str) and _STRING_LIST.fullmatch(value) and _type_of(tokens_of(value)) == "tokens":
+        return "tokens"
     if isinstance(value, str):
         return "number" if _IS_NUMBER.fullmatch(value) else "ids" if _IS_IDS.fullmatch(value) else "text"
     if isinstance(value, list):

@@ -9,7 +9,7 @@ from itertools import compress
 from typing import Literal
 
 from loaders.formats.options import ColumnOptions
-from loaders.formats.roles import Role, cell_role, column_roles, is_sentence
+from loaders.formats.roles import Role, cell_role, column_roles, ends_sentence, is_sentence
 
 _SOURCES = "source src original 原文 lang1 input inputs in from"
 _TARGETS = "target tgt trg ref reference lang2 output targets out to translation translated 译文"
@@ -66,6 +66,12 @@ def side_of(cell: str) -> str | None:
     is_side = 1 <= len(words) <= 2 and set(words) <= _SIDE_WORDS and _IDENTIFIER.fullmatch(cell)
     # As a header, "id" means a row's id far more often than Indonesian.
     return words[0] if is_side and words[0] != "id" else None
+
+
+def direction_of(name: str) -> tuple[str, str] | None:
+    """The languages that a file's name gives, as train.de-en.en does."""
+    found = re.findall(r"(?<![a-z])(?=([a-z]{2,3})-([a-z]{2,3})(?![a-z]))", name)
+    return next((pair for pair in found if set(pair) <= LANGUAGES), None)
 
 
 def side_columns(header: Sequence[str]) -> tuple[int, int] | None:
@@ -155,7 +161,7 @@ def _judge_words(columns: Sequence[tuple[str, Sequence[str], Role]], word_list: 
         return "likely header" if sides <= LANGUAGES or not sides & LANGUAGES else "row"
     if known > 1:
         return "header"
-    if any(name in cells for name, cells, role in columns if role == "tag"):
+    if len(set(names)) == 1 < len(names) or any(n in cells for n, cells, role in columns if role == "tag"):
         return "row"
     if known and not word_list:
         return "header"
@@ -164,11 +170,14 @@ def _judge_words(columns: Sequence[tuple[str, Sequence[str], Role]], word_list: 
     # One short row among a few sentences means little.
     several = min(len(cells) for _, cells, _ in columns) >= (1 if csv or hints else 3)
     points = hints + contrast * several + (csv and len(names) == 1)
-    if points + csv + (contrast > 1 and len(columns[0][1]) >= 5) >= 4:
+    if points + csv + (contrast > 1 and len(columns[0][1]) >= 5) >= 4 and (csv or hints):
         return "header"
-    if csv and points >= 2 - bool(hints):
+    # Longer names, such as "Text in English", differ from sentences only by their lack of a full stop.
+    hinted = all(_HINT_WORDS.intersection(words_of(name)) for name in names)
+    stopped = all(10 * sum(map(ends_sentence, cells)) >= 9 * len(cells) > 0 for _, cells, _ in columns)
+    if csv and (points >= 2 - bool(hints) or (hinted and stopped)):
         return "likely header"
-    return "likely row" if points >= 2 - csv else "open"
+    return "likely row" if points >= 2 - csv or (stopped and (csv or hinted)) else "open"
 
 
 def _is_one_of(name: str, cells: Sequence[str], role: Role) -> bool:

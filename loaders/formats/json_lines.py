@@ -16,7 +16,7 @@ import pyarrow as pa
 from loaders.core import DataError
 from loaders.core.arrays import TEXT
 from loaders.core.spelling import quote
-from loaders.formats.columns import fits
+from loaders.formats.columns import fits, tokens_of
 from loaders.formats.lines import drop_blank, split_lines
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows, Selected, Table
@@ -143,4 +143,4 @@ def _cell(row: dict[str, Any], name: str, kind: str) -> str | list[str] | None:
         text.encode()
     except UnicodeEncodeError:
         raise ValueError(f"{name} holds half of a surrogate pair, which is no character.") from None
-    return text if kind != "tokens" else value if isinstance(value, list) else text.split()
+    return text if kind != "tokens" else value if isinstance(value, list) else tokens_of(text)

@@ -4,14 +4,26 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loaders.formats.delimited import Delimited
 from loaders.formats.headers import side_columns
 from loaders.formats.markup import Markup
-from loaders.formats.roles import AUDIO, column_roles, is_boilerplate, word_count
+from loaders.formats.roles import (
+    AUDIO,
+    Role,
+    column_roles,
+    ends_sentence,
+    is_boilerplate,
+    is_sentence,
+    word_count,
+)
 from loaders.formats.rows import Table
 
+_IS_AUDIO = re.compile(rf"\.({AUDIO})$", re.IGNORECASE)
+_DIGIT = re.compile("[0-9]")
+_TYPED = ("number", "path", "key")
 _FEW_WORDS = 1.5
 _COMMONEST = 10
 
@@ -35,7 +47,7 @@ def pairing(table: Table | None) -> Pairing | None:
     header, rows = table.dialect.header, table.first_rows
     roles = column_roles(rows, max(table.dialect.columns, len(header or ())))
     places = side_columns(header) if header else None
-    if header and places is None:
+    if places is None and (header or (rows and any(map(_IS_AUDIO.search, rows[0])))):
         return None
     if (
         2 * sum(len(row) > 1 and all(map(_is_ids, row[:2])) for row in rows) > len(rows)
@@ -47,22 +59,33 @@ def pairing(table: Table | None) -> Pairing | None:
     texts[2:] = [at for at in texts[2:] if not is_boilerplate(columns[at])]
     if len(texts) < 2 and len(roles) == 2 and (roles[0] == roles[1] or len(rows) < 4) and "path" not in roles:
         texts = [0, 1] if "number" not in roles else texts
+    if len(texts) < 2 == len(roles) and not any(is_sentence(cell) for row in rows for cell in row):
+        texts = [0, 1] if set(roles) <= {"text", "number", "key"} else texts  # Such as 14 and fourteen.
     if len(texts) < 2:
         return None
-    sizes = {at: sum(map(word_count, columns[at])) / max(1, len(columns[at])) for at in texts[:2]}
-    short, long = sorted(sizes, key=sizes.__getitem__)
-    odd = {at: f"{roles[at]}s" for at in texts[:2] if roles[at] in ("number", "path", "key")}
-    if (
-        not places
-        and sizes[short] < _FEW_WORDS
-        and (sizes[long] >= 3 * sizes[short] or roles[short] == "tag")
-    ):
-        odd.setdefault(short, "labels")
-    why = next((f"column {at + 1} looks like {what}" for at, what in odd.items()), None)
-    labelled = not places and bool({"tag", "number"} & set(roles))
-    if labelled and len(_commonest(columns[short]) & _commonest(columns[long])) >= _COMMONEST // 2:
-        why = why or "both are in one language, and have labels beside them"
-    return Pairing(tuple(texts), odd=why)
+    odd = next((f"column {at + 1} looks like {roles[at]}s" for at in texts[:2] if roles[at] in _TYPED), None)
+    if not places and not odd:
+        odd = _oddity({at: columns[at] for at in texts[:2]}, roles, table.dialect.delimiter)
+    return Pairing(tuple(texts), odd=odd)
+
+
+def _oddity(sides: dict[int, list[str]], roles: Sequence[Role], delimiter: str) -> str | None:
+    """Why two columns of text that no header vouches for may be no pair."""
+    words = {at: sum(map(word_count, cells)) / max(1, len(cells)) for at, cells in sides.items()}
+    letters = {at: sum(map(len, cells)) for at, cells in sides.items()}
+    short, long = sorted(words, key=words.__getitem__)
+    lopsided = words[long] >= 3 * words[short] and letters[long] >= 3 * letters[short]
+    if words[short] < _FEW_WORDS and (lopsided or roles[short] == "tag"):
+        return f"column {short + 1} looks like labels"
+    numbered = [at for at, cells in sides.items() if len(cells) > 2 and all(map(_DIGIT.search, cells))]
+    if len(numbered) == 1 and not any(map(ends_sentence, sides[numbered[0]])):
+        return f"column {numbered[0] + 1} looks like ids or dates"
+    if roles[0] == "key" and delimiter == "|":
+        return "it looks like a list of utterances"
+    shared = _commonest(sides[short]) & _commonest(sides[long])
+    if {"tag", "number"} & set(roles) and len(shared) >= _COMMONEST // 2:
+        return "both are in one language, and have labels beside them"
+    return None
 
 
 def _commonest(texts: list[str]) -> set[str]:
@@ -76,13 +99,16 @@ def transcript_names(table: Table | None) -> tuple[str, ...] | None:
         return None
     roles = column_roles(rows, table.dialect.columns)
     texts = [at for at, role in enumerate(roles) if role == "text"]
-    is_audio = roles[0] == "path" and re.search(rf"\.({AUDIO})$", rows[0][0], re.IGNORECASE)
+    is_audio = roles[0] == "path" and _IS_AUDIO.search(rows[0][0])
     is_metadata = table.path.name == "metadata.csv"
     if not (is_audio or (roles[0] == "key" and (table.dialect.delimiter == "|" or is_metadata))):
         return None
     if len(texts) == 2:
-        same = sum(len(row) > texts[1] and row[texts[0]] == row[texts[1]] for row in rows)
-        texts = texts[1:] if 3 * same >= len(rows) or is_metadata else []
+        # A normalised text is its original but for numbers and abbreviations.
+        both = [[row[at].lower().split() for at in texts] for row in rows if len(row) > texts[1]]
+        same = sum(2 * len(set(first) & set(second)) >= len(first) or not second for first, second in both)
+        filled = all(second for _, second in both)
+        texts = [texts[filled]] if 3 * same >= 2 * len(rows) else []
     if len(texts) != 1:
         return None
     names = {0: "audio" if is_audio else "id", texts[0]: "text"}

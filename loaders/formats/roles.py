@@ -21,7 +21,7 @@ _FILE = rf"\.(?i:{AUDIO}|npy|npz|pt|ark|jpe?g|png|mp4|txt|json|html?|pdf)(:[0-9]
 _SHAPES: dict[Role, re.Pattern[str]] = {
     "ids": re.compile(ID_LIST),
     "number": re.compile(f"{NUMBER}|{GROUPED}"),
-    "path": re.compile(rf"(\S+|\S*[/\\].*){_FILE}|[a-z0-9]+://\S+|\.?/[^\s/]+/\S+"),
+    "path": re.compile(rf"(\S+|[^/\\]*[/\\].*){_FILE}|.*\.(?i:{AUDIO})|[a-z0-9]+://\S+|\.?/[^\s/]+/\S+"),
     # Ids, hashes, dates and times.
     "key": re.compile(r"(?=\D*[0-9])([-A-Za-z0-9_.:#/+]+(?<![.:])|[-0-9:/., >+]+)"),
     "tag": re.compile(r"((O|[BIESLU]-\S+)( |$)){2,}|[BIESLU]-[A-Za-z_]{3,}"),
@@ -67,8 +67,12 @@ def word_count(text: str) -> float:
     return max(len(text.split()), len(UNSPACED.findall(text)) / 2)
 
 
+def ends_sentence(cell: str) -> bool:
+    return cell.endswith(_ENDING)
+
+
 def is_sentence(cell: str) -> bool:
-    return cell.endswith(_ENDING) or word_count(cell[:_LOOKED_AT]) >= 3
+    return ends_sentence(cell) or word_count(cell[:_LOOKED_AT]) >= 3
 
 
 def is_unspaced(texts: Sequence[str]) -> bool:

@@ -13,7 +13,11 @@ from loaders.core import DataError
 from loaders.core.spelling import quote
 from loaders.io.access import allowed
 
-_NOT_DATA = re.compile(r"(readme|licen[cs]e|copying|notice|changelog)\b.*|.*\.(md|toml|py|sh|html|log)", re.I)
+_NOT_DATA = re.compile(
+    r"(readme|licen[cs]e|copying|notice|changelog)\b.*|.*\.(md|toml|py|sh|html|log)|"
+    r"_(success|committed_.*|started_.*|(common_)?metadata)",
+    re.I,
+)
 _BACKUP = re.compile(r".*(~|\.(bak|backup|old|orig|save|swp|tmp|lock|md5|sha1|sha256)[0-9]*)|#.*#", re.I)
 _DIGITS = re.compile(r"[0-9]+")
 _MAX_FILES = 200_000

@@ -58,4 +58,4 @@ class Listed(Tokenizer):
     how = "as its lists have it"
 
     def encode(self, texts: pa.Array) -> Field:
-        return from_lists(texts) if hasattr(texts.type, "value_type") else split_words(texts)
+        return from_lists(texts)

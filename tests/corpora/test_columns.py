@@ -220,6 +220,7 @@ def test_pinyin_in_the_wrong_encoding_is_no_translation(tmp_path):
         ("HUM:ind Who won ?\nLOC:city Where is it ?\n", "markers"),
         ("Hi . __eou__ Hello . __eou__\nBye . __eou__ Bye . __eou__\n", "separator"),
         ("Good morning.\n早上好。\n" * 2, "two scripts"),
+        ("It is fine.@neutral\nIt is good.@positive\n", "end in labels"),
         ("dog Hund\ncat Katze\n" * 5, "list of words"),
     ],
 )
@@ -267,3 +268,65 @@ def test_a_word_list_under_unknown_headings_is_a_guess(tmp_path):
 
 def test_a_column_number_past_the_last_is_named(tmp_path):
     assert 'no column "9"' in str(refusal(file(tmp_path, "a.tsv", PAIRS), source=9))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("m.jsonl", '{"num_frames": 312.625}\n{"num_frames": 7}\n'),
+        ("m.csv", "id,num_frames\na,312.625\nb,6.5\n"),
+    ],
+)
+def test_a_fraction_in_a_count_is_no_thousands(tmp_path, name, content):
+    assert only(clean(write(tmp_path, {name: content}))).lengths().tolist() == [313, 7]
+
+
+def test_each_file_without_a_header_shows_where_its_texts_are(tmp_path):
+    file(tmp_path, "train.tsv", [(at, *pair) for at, pair in enumerate(PAIRS)])
+    file(tmp_path, "dev.tsv", [(*pair, at) for at, pair in enumerate(PAIRS)])
+    assert [texts(corpus) for corpus in clean(tmp_path).values()] == [PAIRS, PAIRS]
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "count"),
+    [
+        ("a.tsv", [("Thanks", "Danke"), *((a.lower(), b.lower()) for a, b in PAIRS * 4)], 13),
+        ("a.csv", [("Text in English", "Text in German"), *PAIRS], 3),
+        (
+            "a.csv",
+            [
+                ("singular", "plural"),
+                *((w, w + "s") for w in ["cat", "dog", "hat", "cup", "pen", "map", "bag"]),
+            ],
+            8,
+        ),
+        ("a.tsv", [(f"Genesis 1:{at}", a) for at, (a, _) in enumerate(PAIRS)], 3),
+        ("a.tsv", [(1, "one"), (2, "two"), (14, "fourteen"), (7, "seven")], 4),
+    ],
+)
+def test_more_that_could_be_otherwise(tmp_path, name, rows, count):
+    assert len(only(guessed(file(tmp_path, name, rows, "," if "csv" in name else "\t"))[0])) == count
+
+
+def test_a_pronouncing_dictionary_is_pairs(tmp_path):
+    rows = [("cat", "K AE T"), ("dog", "D AO G"), ("house", "HH AW S"), ("bird", "B ER D")]
+    assert texts(only(clean(file(tmp_path, "a.tsv", rows)))) == rows
+
+
+def test_files_of_other_languages_or_directions_are_not_mixed_in_silence(tmp_path):
+    file(tmp_path / "a", "train.csv", [("en", "de"), *PAIRS], ",")
+    file(tmp_path / "a", "test.csv", [("en", "fr"), *PAIRS], ",")
+    assert "holds en and fr" in str(refusal(tmp_path / "a"))
+    file(tmp_path / "b", "train.de-en.tsv", [pair[::-1] for pair in PAIRS])
+    file(tmp_path / "b", "test.en-de.tsv", PAIRS)
+    assert "de-en and en-de" in guessed(tmp_path / "b")[1].message
+
+
+def test_lists_as_pandas_saves_them(tmp_path):
+    write(tmp_path, {"a.csv": """tokens,ner_tags\n"['Anna', ""'s"", 'a b']","[1, 0, 0]"\n['Go'],[0]\n"""})
+    assert only(clean(tmp_path)).fields["tokens"].spell(0) == ["Anna", "'s", "a b"]
+
+
+def test_a_split_of_pairs_beside_prose_is_a_guess(tmp_path):
+    file(tmp_path, "train.txt", [pair[:1] for pair in PAIRS])
+    assert guessed(file(tmp_path, "test.txt", PAIRS).parent)[1].file == "test.txt"

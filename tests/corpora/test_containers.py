@@ -344,3 +344,17 @@ def test_a_recipe_is_no_data(tmp_path):
 )
 def test_a_refused_file_does_not_hide_among_others(tmp_path, files):
     assert refusal(write(tmp_path, files)).code == "unsupported-format"
+
+
+@pytest.mark.parametrize("mask", [[True, False], [1.0, 0.0]])
+@pytest.mark.parametrize("prefix", ["", "chosen_"])
+def test_masks_of_other_types_and_names(saved, mask, prefix):
+    corpus = saved([{f"{prefix}input_ids": [5, 0], f"{prefix}attention_mask": mask}])
+    assert texts(corpus) == [("5",)]
+
+
+def test_tags_and_tool_calls_are_no_fields(saved):
+    assert texts(saved([{"text": "Some words.", "tags": ["news", "sport"]}])) == [("Some words.",)]
+    assert texts(saved([{"messages": [{"content": "Let me look.", "tool_calls": [{"id": "c"}]}]}])) == [
+        ("Let me look.",)
+    ]

@@ -182,3 +182,17 @@ def test_public_layouts_saved_again_by_a_spreadsheet(tmp_path):
     )
     assert texts(only(clean(tmp_path / "content.txt"))) == [("nihao", "你_好__")]
     assert texts(only(clean(tmp_path / "metadata.csv"))) == [("It is two.",)]
+
+
+@pytest.mark.parametrize(
+    "content", ["a.wav|yes|anna\nb.wav|no|bob\nc.wav|stop|anna\n", "My Audio/take 1.wav|Come in.|K AH M\n"]
+)
+def test_audio_with_two_texts_is_asked_about(tmp_path, content):
+    assert refusal(write(tmp_path, {"train.txt": content})).code == "choose-columns"
+
+
+def test_only_a_normalised_text_stands_for_the_transcript(tmp_path):
+    write(tmp_path, {"metadata.csv": "u01|Come in now.|\nu02|We left early.|We left early.\n"})
+    assert said(only(clean(tmp_path))) == ["Come in now.", "We left early."]
+    write(tmp_path, {"metadata.csv": "u01|Come in now.|Anna Berg\nu02|We left early.|Bob Meyer\n"})
+    assert "assumed-format" in {finding.code for finding in skip(tmp_path).findings}

@@ -59,7 +59,7 @@ def test_file_names_tell_the_sides_and_the_split(tmp_path, source, target, split
 
 def test_sides_can_be_chosen_by_tag_or_by_file(tmp_path):
     write(tmp_path, {"a.en": "one\n", "a.de": "eins\n", "a.fr": "un\n", "x": "1\n", "y": "2\n"})
-    with pytest.raises(loaders.DataError, match=r"a\.de, a\.en, a\.fr") as raised:
+    with pytest.raises(loaders.DataError, match=r"a\.de, a\.en and a\.fr") as raised:
         loaders.load(tmp_path)
     assert raised.value.choices["source"][0] == "en"
     assert texts(only(loaders.load(tmp_path, source="fr", target="de"))) == [("un", "eins")]

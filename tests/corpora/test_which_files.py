@@ -226,3 +226,14 @@ def test_a_recipe_of_chinese_split_on_whitespace_keeps_its_ids():
 def test_a_larger_tokenizer_or_vocabulary_raises_no_doubt(tmp_path):
     aids = {"tokenizer.json": '{\n"model": {}\n}' + " " * 99, "vocab.txt": "word\n" * 99}
     assert sizes(clean(write(tmp_path, {"data.jsonl": row("a"), **aids}))) == {"data": 1}
+
+
+def test_spark_output_is_one_split_but_folds_are_not(tmp_path):
+    write(tmp_path, {f"{name}{at}.jsonl": row("a") for name in ("s/part-0000", "f/fold_") for at in (0, 1)})
+    write(tmp_path, {"s/_SUCCESS": ""})
+    assert [list(clean(tmp_path / name)) for name in "sf"] == [["part"], ["fold_0", "fold_1"]]
+
+
+def test_a_missing_shard_is_said(tmp_path):
+    write(tmp_path, {f"train-0000{at}-of-00003.jsonl": row("a") for at in (0, 2)})
+    assert "2 of the 3 shards" in guessed(tmp_path)[1].message

@@ -14,7 +14,7 @@ from loaders.corpora.lm.options import Options
 from loaders.corpora.lm.prose import unlike_prose
 from loaders.corpora.lm.read import join_lines, read
 from loaders.corpora.shards import judged, those
-from loaders.corpora.splits import group_splits, named_split, split_files
+from loaders.corpora.splits import group_splits, named_split, split_files, without_split
 from loaders.corpora.vocabs import tokenizer_file
 from loaders.formats import open_table
 from loaders.formats.foreign import foreign_text
@@ -49,13 +49,11 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     if not files or (paired and not named):
         return None
     extras = tokenizer_file(path, options.tokenizer) | ({} if vocab is None else {"vocab": vocab})
-    odd = (
-        {}
-        if named or marked
-        else judged(
-            files, lambda file: unlike_prose(file, head(file, options.encoding), not options.tokenizer)
-        )
-    )
+    # A split's sibling is read with it, whatever it holds.
+    patterns = {without_split(file.name) for file in files if named_split(file.name)}
+    siblings = [file for file in listing.files() if patterns and without_split(file.name) in patterns]
+    unsure = [] if named or marked else [*files, *siblings]
+    odd = judged(unsure, lambda file: unlike_prose(file, head(file, options.encoding), not options.tokenizer))
     doubts = [
         assumed(f"This was read as running text, but {why}.", listing.name(file) or file.name, 1, *_ANSWERS)
         for file, why in islice(filter(itemgetter(1), odd.items()), 1)

@@ -23,7 +23,9 @@ _TEXT_SUFFIXES = frozenset(["", "txt", "text", "tokens", "raw", "tok", "bpe"]) |
 #: A shape, the share of the lines that must have it, and what that says.
 _SHAPES = (
     (r".*\S\t+\S.*", 0.2, "many lines hold a TAB"),
-    (r".* (\|{1,3}|[-+$#=:>]{2,}|__\w+__|<sep>|\[SEP\]) .*|\S+  +\S.*", 0.9, "every line has a separator"),
+    (r".* (\|{1,3}|[-+$#=:>]{2,}|__\w+__|<sep>|\[SEP\]) .*", 0.9, "every line has a separator"),
+    (r"\S+  +\S.*|.*\S   +\S.*|[^-]+ - [^-]+", 0.9, "every line has a separator"),
+    (r"\S+ .*[.!?]( | ?[@#;:] ?)\w+", 0.9, "the lines end in labels"),
     (r'.*\S,[A-Za-z"].*', 0.9, "every line has a comma without a space"),
     (r"__\w+__\S+ .*", 0.9, "the lines begin with labels"),
     (r"</?[a-z]{2,}( [^>]*)?>(?<!<unk>)(?<!<eos>)(.*</[a-z]+>)?", 0.05, "some lines are markup"),

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from loaders.core import DataError, Finding
 from loaders.core.finding import assumed
 from loaders.core.spelling import listed, visible
-from loaders.corpora.table.manifests import length_column, meta_columns, rate_column
+from loaders.corpora.table.manifests import is_whole, length_column, meta_columns, rate_column
 from loaders.corpora.table.options import Options
 from loaders.formats.columns import column_type
 from loaders.formats.roles import cell_role, is_sentence
@@ -19,10 +19,12 @@ from loaders.formats.rows import ColumnType, Format, Table
 MASK = "attention_mask"
 
 _BOOKKEEPING = re.compile(
-    rf"idx?|index|key|uid|url|path|name|label|split|lang|language|.*_id|{MASK}|token_type_ids|special_tokens_mask|"
-    r".*\.(role|from)|.*\.channel(s|_ids)?",
+    r"idx?|index|key|uid|url|path|name|label|split|lang|language|.*[._]id|.*\.(role|from|tool_calls\..*)|"
+    rf".*({MASK}|token_type_ids|special_tokens_mask)|.*\.channel(s|_ids)?",
     re.IGNORECASE | re.DOTALL,
 )
+_WORDS = re.compile(r".*(tokens|words)", re.IGNORECASE)
+_FRACTION = re.compile(r"[0-9]*\.([0-9]{1,2}|[0-9]{4,})|([0-9]{4,}|0)\.[0-9]+")
 _TOKEN_IDS = re.compile(r"(?!.*(label|tag)).*(ids|token|input|target).*", re.IGNORECASE)
 
 Sample = Mapping[str, Sequence[Any]]
@@ -36,15 +38,16 @@ class Choice:
     length: str | None = None
     length_field: str = ""
     rate: str | None = None
-    #: Whether the ids are padded already, beside an attention mask.
-    masked: bool = False
+    #: Whether 93.680 means thousands in the length column. None where that cannot be told.
+    whole: bool | None = None
+    #: For each field of ids that are padded already, the column of its attention mask.
+    masks: Mapping[str, str] = field(default_factory=dict)
     doubt: Finding | None = None
 
     @property
     def selected(self) -> dict[str, ColumnType]:
         numbers: dict[str, ColumnType] = {name: "number" for name in (self.length, self.rate) if name}
-        masks: dict[str, ColumnType] = {MASK: "ids"} if self.masked else {}
-        return {**self.fields, **numbers, **masks}
+        return {**self.fields, **numbers}
 
 
 def column_types(table: Format) -> dict[str, ColumnType]:
@@ -101,8 +104,12 @@ def choose(sample: Sample, options: Options, name: str, usual: tuple[str, ...] |
         n for n in names if n == "index" or (n.endswith("_length") and n.removesuffix("_length") in names)
     ]:
         raise refuse(f"Batches use the name {clash[0]!r} themselves, so that column cannot be a field.")
-    masked = types.get(MASK) == fields.get("input_ids") == "ids"
-    return Choice(fields, length, length_field, rate_column(types, length), masked, doubt)
+    masks = {c: mask for c in fields if (mask := c.replace("input_ids", MASK)) != c and mask in types}
+    whole = None if length is None else is_whole(length)
+    # A number that JSON or Parquet holds has no marks for thousands, and nor has a column with fractions.
+    if whole and any(not isinstance(v, str) or _FRACTION.fullmatch(v) for v in sample[length or ""]):
+        whole = None
+    return Choice(fields, length, length_field, rate_column(types, length), whole, masks, doubt)
 
 
 def _content(
@@ -110,6 +117,11 @@ def _content(
 ) -> tuple[tuple[str, ...], Finding | None]:
     """The columns that hold the examples. Token ids stand for the text that they were made from."""
     content = [c for c in usable if not _BOOKKEEPING.fullmatch(c) and not _mostly(sample[c], _is_path)]
+    # Beside a text, a list of strings holds its tags or authors, unless its name says tokens.
+    texts = [
+        c for c in content if usable[c] != "ids" and (_WORDS.fullmatch(c) or not _mostly(sample[c], _is_list))
+    ]
+    content = [c for c in content if c in texts or usable[c] == "ids" or not texts]
     ids = [column for column in content if usable[column] == "ids"]
     content = ids if any(map(_TOKEN_IDS.fullmatch, ids)) else content
     filled = [column for column in content if not _mostly(sample[column], lambda value: not value, 0.3)]
@@ -128,6 +140,10 @@ def _doubt_length(sample: Sample, length: str, usable: Sequence[str], name: str)
     ]
     statement = f"Only the lengths in {length} were read, and not the text in {listed(prose)}."
     return assumed(statement, name, None, {"length": length}, {"columns": ",".join(prose)}) if prose else None
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list) or column_type("", [value]) == "tokens"
 
 
 def _is_path(value: Any) -> bool:

@@ -8,22 +8,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Field, Finding, Vocab
-from loaders.core.arrays import spans, sum_rows, to_numpy
+from loaders.core.arrays import to_numpy
 from loaders.core.spelling import count_of, listed
 from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.grouping import choose_files, pattern_of
 from loaders.corpora.kind import Layout
 from loaders.corpora.shards import families, judged
-from loaders.corpora.table.columns import MASK, Choice, Sample, choose, types_of
-from loaders.corpora.table.manifests import is_whole, length_field, length_note, meta_columns
+from loaders.corpora.table.columns import Choice, Sample, choose, types_of
+from loaders.corpora.table.manifests import length_field, length_note, meta_columns
+from loaders.corpora.table.masks import IGNORED, unpadded
 from loaders.corpora.table.options import Options
 from loaders.corpora.table.transcripts import text_column
 from loaders.corpora.vocabs import attach_to_ids, own_vocab, split_note, training_vocab, with_vocab
-from loaders.formats.columns import as_numbers, as_text
+from loaders.formats.columns import as_numbers, as_text, as_tokens
 from loaders.formats.joined import Joined
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Format, Rows, Selected, Table
@@ -33,7 +33,6 @@ from loaders.tokenizers.ids import as_ids
 from loaders.tokenizers.vocabs import Specials
 
 _SPECIALS = Specials(pad="<pad>", unk="<unk>", first=("<pad>", "<unk>"))
-_IGNORED = -100
 _TOTAL = "(?i)^(grand )?totals?$"
 
 
@@ -46,7 +45,9 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
     splits = context.read(selected, partial(_encode, choice, tokenizers), slow)
     if choice.length is not None:
         context.notes.append(length_note(choice.length, choice.rate))
-    context.notes.extend([f"Lengths come from {MASK}, and the padding is left out."] * choice.masked)
+    context.notes.extend(
+        f"Lengths come from {m}, and the padding is left out." for m in choice.masks.values()
+    )
     vocab = own_vocab(layout.extras.get("tokenizer"), context)
     for name in choice.fields:
         if name not in tokenizers:
@@ -97,56 +98,43 @@ def _tokenizer(given: str | Path | None, kind: str, values: Sequence[Any]) -> To
 def _selection(sample: Sample, choice: Choice, transcripts: bool) -> dict[str, Selected] | None:
     """None if the file lacks a chosen column."""
     usable = [name for name, kind in types_of(sample).items() if kind != "other"]
-    if not set(choice.selected) <= set(usable):
+    if not set(choice.selected) <= set(usable) or not set(choice.masks.values()) <= set(sample):
         return None
     named = meta_columns(usable).values() if transcripts or choice.length is not None else ()
-    kinds: dict[str, Any] = dict.fromkeys(named, "other") | choice.selected
+    kinds: dict[str, Any] = dict.fromkeys([*named, *choice.masks.values()], "other") | choice.selected
     return {name: Selected(name, kind) for name, kind in kinds.items()}
 
 
 def _encode(choice: Choice, tokenizers: Mapping[str, Tokenizer], rows: Rows) -> Encoded:
     columns, fields = rows.columns, dict[str, Field]()
-    named = choice.length is not None or not set(columns) <= set(choice.selected)
+    named = choice.length is not None or not set(columns) <= {*choice.selected, *choice.masks.values()}
     meta = (
         {role: as_text(columns[name], True) for role, name in meta_columns(columns).items()} if named else {}
     )
     if choice.length is not None:
         if "id" in meta:
             rows.drop(to_numpy(pc.match_substring_regex(meta["id"].fill_null(""), _TOTAL)), "row of totals")
-        rates = None if choice.rate is None else as_numbers(columns[choice.rate], rows, choice.rate, True)
-        numbers = as_numbers(columns[choice.length], rows, choice.length, is_whole(choice.length))
+        rates = (
+            None if choice.rate is None else as_numbers(columns[choice.rate], rows, choice.rate, choice.whole)
+        )
+        numbers = as_numbers(columns[choice.length], rows, choice.length, choice.whole)
         fields[choice.length_field] = length_field(choice.length, numbers, rates)
     for name in choice.fields:
         if name not in tokenizers:
             fields[name] = as_ids(columns[name], rows, name)
             continue
-        texts = as_text(columns[name], joiner=" " if choice.fields[name] == "tokens" else "\n")
+        tokens = as_tokens(columns[name]) if choice.fields[name] == "tokens" else None
+        texts = as_text(columns[name]) if tokens is None else as_text(tokens, joiner=" ")
         report_invisible(rows, texts)
-        fields[name] = tokenizers[name].encode(
-            columns[name] if isinstance(tokenizers[name], Listed) else texts
-        )
-    return (_unpadded(fields, as_ids(columns[MASK], rows, MASK), rows) if choice.masked else fields), meta
-
-
-def _unpadded(fields: dict[str, Field], mask: Field, rows: Rows) -> dict[str, Field]:
-    """Without the steps that the mask hides. Labels lose them only where they hold nothing else."""
-    inputs = fields["input_ids"]
-    rows.reject(inputs.lengths != mask.lengths, "length-mismatch", f"input_ids and {MASK} differ in length.")
-    for name, field in fields.items():
-        if field.is_tokens and not field.is_text:
-            alike = np.flatnonzero((field.lengths == mask.lengths) & rows.alive)
-            own, counts, hidden = field.flat(alike), mask.lengths[alike], mask.flat(alike) == 0
-            spare = (own == _IGNORED) | (own == 0) | (own == inputs.flat(alike))
-            hidden &= np.repeat(sum_rows(hidden & ~spare, counts) == 0, counts)
-            kept = np.ones(len(field.flat()), bool)
-            kept[spans(field.starts[alike], counts)] = ~hidden
-            fields[name] = Field.from_lengths(field.flat()[kept], sum_rows(kept, field.lengths))
-    return fields
+        fields[name] = tokenizers[name].encode(tokens if isinstance(tokenizers[name], Listed) else texts)
+    for name, mask in choice.masks.items():
+        fields |= unpadded(fields, name, columns[mask], rows)
+    return fields, meta
 
 
 def _with_ids(corpus: Corpus, name: str, vocab: Vocab | None, context: ReadContext) -> Corpus:
     """Labels often mark ignored steps with -100. Such a column is no text, and gets no vocabulary."""
-    masked = corpus.fields[name].row_totals(lambda values: values == _IGNORED).any()
+    masked = corpus.fields[name].row_totals(lambda values: values == IGNORED).any()
     return corpus if masked else attach_to_ids(corpus, {name: vocab}, context)
 
 

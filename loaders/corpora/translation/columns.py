@@ -17,13 +17,16 @@ from loaders.corpora.translation.options import Options
 from loaders.formats import open_table, open_tables
 from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import Dialect
-from loaders.formats.headers import side_of
+from loaders.formats.headers import LANGUAGES, direction_of, side_of
 from loaders.formats.markup import Markup
 from loaders.formats.pairs import pairing
 from loaders.formats.rows import Format, Selected, Table
 from loaders.io.listing import Listing
 
 SIDES = ("source", "target")
+
+_JUDGED_FILES = 10
+_WORD_LIST_ROWS = 8
 
 
 def columns_layout(
@@ -53,6 +56,11 @@ def columns_layout(
         return None
     judges = [table for file in chosen if (table := distinct.get(file))]
     doubts = [d for t in judges for d in _doubts(t, listing.name(t.path) or t.path.name, options, named)]
+    ways = [way for t in judges if all(map(str.isdigit, _names(t))) and (way := direction_of(t.path.name))]
+    if len(set(ways)) > 1 and not options.column_names:
+        named_ways = listed(sorted(set(map("-".join, ways))))
+        statement = f"The files are named {named_ways}, but each one's first text was taken for the source."
+        doubts.append(assumed(statement, None, None, {"source": "1", "target": "2"}))
     confident = bool(options.column_names) or any(
         not isinstance(t, Delimited) or t.dialect.header for t in judges
     )
@@ -71,14 +79,31 @@ def open_pairs(files: Sequence[Path], first: Path, options: Options) -> Iterator
     lead = open_table(first, options, True)
     headings, places = (_names(lead), _places(lead, options)) if lead else (["1", "2"], [0, 1])
     sides = [headings[at] for at in places if not headings[at].isdigit()]
-    for table in open_tables(files, options):
+    for number, table in enumerate(open_tables(files, options)):
         names = _names(table)
-        bare = len(names) == len(headings) and all(map(str.isdigit, names))
-        if names == headings or bare:
-            yield _selecting(table, names, places)
-        else:
-            own = [at for side in sides if (at := _place(table, side)) is not None]
-            yield _selecting(table, names, own if len(own) == 2 else _places(table, options))
+        if len(names) == len(headings) and all(map(str.isdigit, names)):
+            # Without a header, its own cells say where its texts are, and the first file which is the source.
+            pair = None if options.column_names or number >= _JUDGED_FILES else pairing(table)
+            own = (
+                list(pair.texts)
+                if pair and len(pair.texts) == 2 and set(pair.texts) != set(places)
+                else places
+            )
+        elif names == headings:
+            own = places
+        elif len(own := [at for side in sides if (at := _place(table, side)) is not None]) < 2:
+            own = _places(table, options)
+            theirs, ours = ([_language(name) for name in each] for each in (sides, [names[at] for at in own]))
+            if (
+                len(theirs) == 2
+                and {*theirs, *ours} <= LANGUAGES
+                and {len(n) for n in (*theirs, *ours)} == {2}
+            ):
+                cause = (
+                    f"This holds {listed(ours)}, but {first.name} holds {listed(theirs)}. Choose with files."
+                )
+                raise DataError(cause, table.path.name, code="choose-files")
+        yield _selecting(table, names, own)
 
 
 def _selecting(table: Table, names: Sequence[str], places: Sequence[int]) -> Format:
@@ -146,6 +171,15 @@ def _doubts(table: Table, name: str, options: Options, named: bool) -> Iterator[
     pair, names = pairing(table), _names(table)
     if (options.source and options.target) or not isinstance(table, Delimited):
         return
+    rows, dialect = table.first_rows, table.dialect
+    if (
+        dialect.verdict == "open"
+        and ".csv" in name.lower()
+        and len(rows) >= _WORD_LIST_ROWS
+        and not any(" " in c for r in rows for c in r)
+    ):
+        # Nothing can tell the heading of a word list from a word.
+        yield from replace(table, dialect=replace(dialect, verdict="likely row")).doubts(name)
     if pair and pair.odd and not named:
         statement = f"This was read as pairs of sentences, but {pair.odd}."
         yield assumed(statement, name, table.dialect.skip + 1, {"kind": "translation"}, {"kind": "table"})

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from loaders.core import DataError
+from loaders.core import DataError, spelling
 from loaders.core.finding import assumed
 from loaders.corpora.grouping import choose_files
 from loaders.corpora.kind import Layout
@@ -17,7 +17,7 @@ from loaders.corpora.translation.options import Options
 from loaders.formats import open_table
 from loaders.formats.columnar import Columnar
 from loaders.formats.foreign import foreign_text
-from loaders.formats.headers import ENGLISH, LANGUAGES, SOURCE_WORDS, TARGET_WORDS, words_of
+from loaders.formats.headers import ENGLISH, LANGUAGES, SOURCE_WORDS, TARGET_WORDS, direction_of, words_of
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.markup import has_segments
 from loaders.formats.roles import column_role
@@ -94,7 +94,7 @@ def _groups(files: Sequence[Path], listing: Listing) -> Groups:
         if tag is None:
             continue
         # train.de-en.en is no partner of train.fr-en.fr.
-        pairs = [sorted(found) for found in _DIRECTION.findall(file.name) if set(found) <= LANGUAGES]
+        pairs = sorted(direction_of(file.name) or ())
         if groups.setdefault(f"{key} {pairs}", {}).setdefault(tag, file) != file:
             rivals.append((groups[f"{key} {pairs}"], tag, file))
     for group, tag, file in (rival for rival in rivals if len(rival[0]) > 1 and listing.is_folder):
@@ -143,7 +143,7 @@ def _direction(path: Path, groups: Groups, source: str | None, target: str | Non
         source = marked[0]
         free.remove(source)
     if len(free) > (source is None) + (target is None) and None in (source, target):
-        names = ", ".join(files[tag].name for tag in sorted(files))
+        names = spelling.listed(sorted(file.name for group in groups.values() for file in group.values()), 8)
         cause = (
             f"There is parallel text in {len(files)} languages here: {names}. Choose two with source and "
             f'target, by file name or by tag: source="{source or free[0]}", target="{target or free[-1]}".'
