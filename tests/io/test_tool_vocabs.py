@@ -172,7 +172,8 @@ def test_translation_gets_fairseqs_ids(tmp_path):
 def test_a_guess_is_a_finding_with_its_answers(tmp_path):
     write(tmp_path, {"train.txt": "cat the\n", "vocab.txt": "the 90\ncat 7\n"})
     options = {"kind": "lm", "vocab": "vocab.txt", "separator": "</s>"}
-    guessed = loaders.load(tmp_path, **options)
+    with pytest.warns(UserWarning, match="vocab_format=fairseq"):
+        guessed = loaders.load(tmp_path, **options)
     assert places(guessed.findings) == [("assumed-format", "vocab.txt", None)]
     assert only(guessed)[0]["targets"].tolist() == [5, 4, 2]
     settled = loaders.load(tmp_path, **options, **guessed.findings[0].answers[1])
