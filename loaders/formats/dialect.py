@@ -18,7 +18,7 @@ _QUOTED = r'"(?:[^"]++|"")*+"'
 _TITLE = re.compile(r"(?![a-z])[^\W\d_].*(?<![.!?。！？])")
 _MAX_TITLE_LINES = 8
 _MAX_JOINED_LINES = 10_000
-_JUDGED_LINES, _JUDGED_COLUMNS = 100, 200
+_JUDGED_LINES, _JUDGED_COLUMNS = 50, 200
 
 # The limit on a cell is process-wide, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
@@ -108,6 +108,8 @@ def shows_quoting(lines: Iterable[str], delimiter: str) -> bool:
 
 @lru_cache(maxsize=32)
 def _measure(sample: tuple[str, ...], delimiter: str) -> Dialect:
+    if not any(delimiter in line for line in sample) and delimiter not in "\t,":
+        return Dialect(delimiter, delimiter == ";", 1)
     filled = [line for line in sample if line.strip(' \t"' + delimiter)]
     quoted, text = _uses_quotes(filled, delimiter), "\n".join(filled[:200])
     rows = _whole_rows(filled[:200], delimiter, quoted) if delimiter in text else []

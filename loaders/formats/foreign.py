@@ -21,7 +21,7 @@ def foreign_text(path: Path, encoding: str | None) -> str | None:
     """What the file is and what to do, to complete "The file is ...". None if it may be a corpus."""
     suffix, lines = (
         Path(plain_name(path)).suffix.lower(),
-        [line.strip() for line in head(path, encoding)[:300]],
+        [line.strip() for line in head(path, encoding)[:100]],
     )
     first = next(filter(None, lines), "")
     if suffix == ".toml" or first.startswith("# A Batchlens recipe"):

@@ -35,7 +35,7 @@ class JsonLines(Table):
     @classmethod
     def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
         if Path(plain_name(path)).suffix.lower() not in (".jsonl", ".ndjson", ".json"):
-            first = next((line.strip() for line in head(path, options.encoding) if line.strip()), "")
+            first = next((line.strip() for line in head(path, options.encoding, 4096) if line.strip()), "")
             if not first.startswith('{"'):
                 return None
         return cls(path, options.encoding)

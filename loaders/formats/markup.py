@@ -240,8 +240,8 @@ def _feed_sgml(collector: _Collector) -> Any:
 
 def _start(path: Path, encoding: str | None) -> str:
     """The beginning of a file, if that is markup."""
-    lines = head(path, encoding)
-    return " ".join(lines) if next(filter(str.strip, lines), "").lstrip().startswith("<") else ""
+    marked = "".join(head(path, encoding, 1024)).lstrip().startswith("<")
+    return " ".join(head(path, encoding)) if marked else ""
 
 
 def _blocks(path: Path, name: Namer, encoding: str | None) -> Iterator[str]:

@@ -13,6 +13,7 @@ from loaders.formats.markup import Markup
 from loaders.formats.roles import (
     AUDIO,
     Role,
+    cell_role,
     column_roles,
     ends_sentence,
     is_boilerplate,
@@ -24,6 +25,7 @@ from loaders.formats.rows import Table
 _IS_AUDIO = re.compile(rf"\.({AUDIO})$", re.IGNORECASE)
 _DIGIT = re.compile("[0-9]")
 _TYPED = ("number", "path", "key")
+_JUDGED_ROWS = 50
 _FEW_WORDS = 1.5
 _COMMONEST = 10
 
@@ -44,7 +46,7 @@ def pairing(table: Table | None) -> Pairing | None:
         return Pairing((0, 1))
     if not isinstance(table, Delimited) or table.dialect.columns < 2 or transcript_names(table):
         return None
-    header, rows = table.dialect.header, table.first_rows
+    header, rows = table.dialect.header, table.first_rows[:_JUDGED_ROWS]
     roles = column_roles(rows, max(table.dialect.columns, len(header or ())))
     places = side_columns(header) if header else None
     if places is None and (header or (rows and any(map(_IS_AUDIO.search, rows[0])))):
@@ -82,8 +84,8 @@ def _oddity(sides: dict[int, list[str]], roles: Sequence[Role], delimiter: str) 
         return f"column {numbered[0] + 1} looks like ids or dates"
     if roles[0] == "key" and delimiter == "|":
         return "it looks like a list of utterances"
-    shared = _commonest(sides[short]) & _commonest(sides[long])
-    if {"tag", "number"} & set(roles) and len(shared) >= _COMMONEST // 2:
+    labelled = {"tag", "number"} & set(roles)
+    if labelled and len(_commonest(sides[short]) & _commonest(sides[long])) >= _COMMONEST // 2:
         return "both are in one language, and have labels beside them"
     return None
 
@@ -95,7 +97,13 @@ def _commonest(texts: list[str]) -> set[str]:
 
 def transcript_names(table: Table | None) -> tuple[str, ...] | None:
     """Names for the columns of `path|text`, or of LJSpeech's `id|text|normalised text`."""
-    if not isinstance(table, Delimited) or table.dialect.header or not (rows := table.first_rows):
+    if (
+        not isinstance(table, Delimited)
+        or table.dialect.header
+        or not (rows := table.first_rows[:_JUDGED_ROWS])
+    ):
+        return None
+    if cell_role(rows[0][0]) not in ("path", "key"):
         return None
     roles = column_roles(rows, table.dialect.columns)
     texts = [at for at, role in enumerate(roles) if role == "text"]

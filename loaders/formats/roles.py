@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 Role = Literal["empty", "number", "ids", "path", "key", "tag", "text"]
@@ -32,10 +33,16 @@ _SHARED_START = 6
 _LOOKED_AT = 300
 
 
+@lru_cache(maxsize=1024)  # Several kinds judge the same cells.
+def _role_of_start(start: str) -> Role:
+    return next((role for role, shape in _SHAPES.items() if shape.fullmatch(start)), "text")
+
+
 def cell_role(cell: str) -> Role:
     start = cell[:_LOOKED_AT] if len(cell) <= _LOOKED_AT else cell[:_LOOKED_AT].rpartition(" ")[0]
     start = start.rstrip(",") + "]" if start != cell and start.startswith("[") else start
-    return next((role for role, shape in _SHAPES.items() if shape.fullmatch(start)), "text")
+    # Plain words, as most cells are, need no closer look.
+    return "text" if start.replace(" ", "").isalpha() and start[:2] != "O " else _role_of_start(start)
 
 
 def column_roles(rows: Sequence[Sequence[str]], width: int) -> tuple[Role, ...]:
@@ -64,7 +71,7 @@ def is_boilerplate(cells: Sequence[str]) -> bool:
 
 def word_count(text: str) -> float:
     """Two characters count as a word where a script has no spaces."""
-    return max(len(text.split()), len(UNSPACED.findall(text)) / 2)
+    return max(len(text.split()), 0 if text.isascii() else len(UNSPACED.findall(text)) / 2)
 
 
 def ends_sentence(cell: str) -> bool:
@@ -77,6 +84,7 @@ def is_sentence(cell: str) -> bool:
 
 def is_unspaced(texts: Sequence[str]) -> bool:
     """Whether splitting on whitespace would leave whole sentences as tokens, as in Chinese."""
-    text = "".join(texts)
+    if (text := "".join(texts)).isascii():
+        return False
     unspaced = len(UNSPACED.findall(text))
     return 2 * unspaced > len(text) and 5 * text.count(" ") < unspaced

@@ -15,7 +15,7 @@ from loaders.formats.headers import LANGUAGES
 from loaders.formats.roles import UNSPACED, cell_role, is_unspaced
 from loaders.io.access import plain_name
 
-_LINES, _SEVERAL = 100, 10
+_LINES, _SEVERAL = 40, 10
 _LETTER = re.compile(r"[^\W\d_]")
 _CODE = re.compile(r"[][(){}|\\=]|\w/\w|\w_\w+_|</\w\w")
 _PLAIN_START = re.compile(r"""<\w+>|["'“‘«„¿¡▁]*[^\W_][\w'’.@-]*[,.:;!?"”]*""")

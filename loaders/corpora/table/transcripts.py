@@ -138,7 +138,7 @@ def _between(starts: pa.Array, ends: pa.Array) -> pa.Array:
 
 def _is_fairseq(file: Path, options: Options) -> bool:
     """The first line is the audio's folder."""
-    root, *rows = [line for line in head(file, options.encoding)[:20] if line.strip()] or [""]
+    root, *rows = [line for line in head(file, options.encoding, 4096)[:20] if line.strip()] or [""]
     return "\t" not in root.strip() and bool(rows) and all(map(_AUDIO_ROW.fullmatch, rows))
 
 
