@@ -55,11 +55,12 @@ def volumes(dataset: Dataset) -> dict[str, str]:
 
 
 def misaligned_rows(result: CheckResult) -> tuple[int, int]:
-    """How many rows have an open finding that their two sides do not match, and how many were read."""
+    """How many rows have an open finding that their two sides do not match, and how many have sides."""
     books = [corpus.ledger for corpus in result.dataset.values()]
     places = {(f.split, f.file, f.line) for f in result.findings if f.code in MISALIGNED}
     unpaired = sum(book.rejected.get(_UNPAIRED, 0) for book in books)
-    return len(places) + unpaired, sum(book.read for book in books)
+    # Blank lines and headers are read too, but are no pairs.
+    return len(places) + unpaired, sum(book.read - sum(book.dropped.values()) for book in books)
 
 
 def ledger(dataset: Dataset) -> pd.DataFrame:

@@ -4,6 +4,8 @@ import pytest
 
 import loaders
 from app.settings import DEFAULT_BATCHING
+from loaders import check, load
+from loaders.analysis.overview import misaligned_rows
 from loaders.checks.codes import meaning
 from tests.app.helpers import open_app, text
 from tests.corpora.helpers import write
@@ -52,3 +54,8 @@ def test_it_counts_the_rows_whose_sides_do_not_line_up(tmp_path, files, line):
 def test_it_gives_a_vocabularys_size_once():
     size = len(loaders.load("demo:translation")["train"].fields["source"].vocab)
     assert text(open_app()).count(f"{size:,}") == 1
+
+
+def test_blank_lines_and_headers_are_not_counted_as_pairs(tmp_path):
+    (tmp_path / "p.tsv").write_text("en\tde\nGood morning.\tGuten Morgen.\n\nIt rains.\t\n")
+    assert misaligned_rows(check(load(tmp_path, on_error="skip"))) == (1, 2)
