@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Field, Vocab
-from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, to_numpy
+from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, offsets_of, to_numpy
 from loaders.core.spelling import visible
 from loaders.core.vocab import MISSING
 
@@ -166,9 +166,9 @@ def _word_marks(field: Field) -> tuple[BoolArray, BoolArray] | None:
         return never, to_numpy(pc.ends_with(spellings, "_"))
     # SentencePiece and byte-level BPE mark the first piece of a word, and WordPiece the others.
     for pattern, opening in (("^[▁Ġ].", True), ("^##[^#]", False)):
-        marked = to_numpy(pc.match_substring_regex(vocab_of(field).token_table, pattern))
+        marked = matches(vocab_of(field).token_table, pattern)
         if marked.sum() > 0.05 * len(marked):
-            found = to_numpy(pc.match_substring_regex(spellings, "^[▁Ġ]" if opening else "^##."))
+            found = matches(spellings, "^[▁Ġ]" if opening else "^##.")
             return found == opening, never
     return None
 

@@ -14,7 +14,7 @@ from loaders.core import DataError, Dataset, Finding
 from loaders.core.spelling import visible
 from loaders.formats.json_array import JsonArray
 from loaders.formats.lines import split_lines
-from loaders.formats.markup import Tmx, has_segments
+from loaders.formats.markup import Xml, has_segments
 from loaders.formats.options import ColumnOptions
 from loaders.io.access import file_in
 from loaders.io.text import head, text_chunks
@@ -94,7 +94,7 @@ def number_name(dataset: Dataset, file: str) -> str:
     path, options = file_in(dataset.root, file), ColumnOptions(encoding=dataset.options.get("encoding"))
     try:
         start = "".join(head(path, options.encoding, 4096))
-        whole = any(each.recognise(path, options, False) for each in (JsonArray, Tmx))
+        whole = any(each.recognise(path, options, False) for each in (JsonArray, Xml))
         marked = dataset.kind != "lm" and (whole or has_segments(path, options.encoding))
     except DataError:
         return "line"

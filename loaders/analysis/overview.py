@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import pandas as pd
-import pyarrow.compute as pc
 
 from loaders.analysis.examples import is_pinyin
 from loaders.analysis.lengths import length_counts
@@ -11,7 +10,7 @@ from loaders.analysis.padding import plan_of
 from loaders.batching.settings import Batching
 from loaders.checks.result import CheckResult
 from loaders.core import Corpus, Dataset, Field
-from loaders.core.arrays import to_numpy
+from loaders.core.arrays import matches
 from loaders.corpora.pinyin.readings import HAN
 
 #: By kind, the two sides of a row that the checks of `MISALIGNED` hold against each other.
@@ -70,7 +69,7 @@ def ledger(dataset: Dataset) -> pd.DataFrame:
 
 def _count_hanzi(grid: Field) -> int:
     """Underscores and punctuation are no hanzi."""
-    return int(grid.counts[to_numpy(pc.match_substring_regex(grid.token_table, f"[{HAN}]"))].sum())
+    return int(grid.counts[matches(grid.token_table, f"[{HAN}]")].sum())
 
 
 def _account(corpus: Corpus) -> dict[str, int | str]:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from loaders.analysis.search import bare_pinyin, field_holds
 from loaders.core import Corpus, Dataset, Field, Finding
-from loaders.core.arrays import TEXT, IntArray, offsets_of, positions, row_blocks, to_numpy
+from loaders.core.arrays import TEXT, IntArray, matches, offsets_of, positions, row_blocks, to_numpy
 from loaders.corpora.pinyin.grading import Fault, grade_corpus
 from loaders.corpora.pinyin.readings import FILLER, HAN
 from loaders.corpora.pinyin.vocab import NINE_KEYS
@@ -170,6 +170,6 @@ def _count_block(pinyin: Field, hanzi: Field, rows: slice) -> pd.Series[int]:
     widths = np.diff(starts, append=len(values))
     shifts = 5 * np.minimum(positions(widths), _LONGEST_SYLLABLE)
     codes = np.add.reduceat(letters.astype(np.int64) << shifts, starts)
-    is_han = to_numpy(pc.match_substring_regex(hanzi.token_table, f"[{HAN}]"))[values[starts]]
+    is_han = matches(hanzi.token_table, f"[{HAN}]")[values[starts]]
     sound = is_han & (widths <= _LONGEST_SYLLABLE) & (np.minimum.reduceat(letters, starts) > 0)
     return pd.Series((values[starts].astype(np.int64) * 32**_LONGEST_SYLLABLE + codes)[sound]).value_counts()

@@ -11,12 +11,10 @@ from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from loaders.analysis.examples import is_pinyin, listed_columns, listed_fields
 from loaders.core import Corpus, Field
-from loaders.core.arrays import TEXT, BoolArray, IntArray, row_blocks, to_numpy
+from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, row_blocks
 from loaders.core.spelling import is_alphanumeric, visible
 from loaders.corpora.pinyin.readings import FILLER, plain
 from loaders.io.tasks import Progress
@@ -32,7 +30,7 @@ def search(corpus: Corpus, query: str, progress: Progress | None = None) -> IntA
     for part in _parts(query):
         found = np.zeros(len(corpus), bool)
         for name in listed_columns(corpus):
-            found |= _matches(corpus.meta[name].cast(TEXT), _phrase(part))
+            found |= matches(corpus.meta[name].cast(TEXT), _phrase(part), ignore_case=True)
         for name in listed_fields(corpus):
             found |= field_holds(corpus, name, part, progress)
         wanted &= found
@@ -51,7 +49,7 @@ def field_holds(corpus: Corpus, name: str, query: str, progress: Progress | None
     elif field.raw is None and field.token_table is not None:
         # Joining is the slow step, so first keep the rows that hold the rarest part in some token.
         parts = list("".join(words)) if field.style == "char" else words
-        holders = [_matches(field.token_table, _phrase(part)) for part in parts[:8]]
+        holders = [matches(field.token_table, _phrase(part), ignore_case=True) for part in parts[:8]]
         rarest = min(holders, key=lambda mask: int(field.counts[mask].sum()))
         rows = np.flatnonzero(field.row_sums(rarest))
         if parts == [query]:
@@ -59,7 +57,7 @@ def field_holds(corpus: Corpus, name: str, query: str, progress: Progress | None
             return found
     text = _without_eos(field.take(rows))
     for block in row_blocks(text.lengths, _BLOCK):
-        found[rows[block]] = _matches(text.joined(block), pattern)
+        found[rows[block]] = matches(text.joined(block), pattern, ignore_case=True)
         if progress is not None:
             progress(f"Searching {name}", block.stop, len(rows))
     return found
@@ -131,7 +129,3 @@ def _without_eos(field: Field) -> Field:
     last = field.values[np.maximum(field.starts + field.lengths - 1, 0)]
     ends = (last if field.model_ids is None else field.model_ids[last]) == eos
     return replace(field, lengths=field.lengths - (ends & (field.lengths > 0)))
-
-
-def _matches(texts: pa.Array, pattern: str) -> BoolArray:
-    return to_numpy(pc.match_substring_regex(texts, pattern, ignore_case=True).fill_null(False))

@@ -77,6 +77,11 @@ def is_empty(texts: pa.Array) -> BoolArray:
     return np.asarray(to_numpy(pc.binary_length(texts)) == 0)
 
 
+def matches(texts: pa.Array, pattern: str, ignore_case: bool = False) -> BoolArray:
+    """Which texts hold the regular expression. A null holds none."""
+    return to_numpy(pc.match_substring_regex(texts, pattern, ignore_case=ignore_case).fill_null(False))
+
+
 def clipped_ids(values: list[int]) -> IntArray:
     """As int32. A larger value stays out of any vocabulary's range rather than wrapping into it."""
     return np.array(values, np.int64).clip(-(2**31), 2**31 - 1).astype(np.int32)

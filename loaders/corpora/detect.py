@@ -14,10 +14,9 @@ from loaders.core import DataError
 from loaders.core.finding import assumed
 from loaders.core.spelling import listed
 from loaders.core.values import hints
-from loaders.corpora.grouping import pattern_of, settle_files
+from loaders.corpora.grouping import patterns_of, settle_files
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.kinds import KINDS
-from loaders.corpora.shards import families
 from loaders.corpora.splits import named_split, role_of, without_split
 from loaders.formats.foreign import foreign_text
 from loaders.io.access import plain_name
@@ -108,7 +107,7 @@ def _doubt_the_rest(listing: Listing, found: list[Match], encoding: str | None) 
         rest += [name for name in _corpora(listing) if name not in used]
     if not rest:
         return layout
-    read = list(map(pattern_of, families(listing.name(f) for files in layout.splits.values() for f in files)))
+    read = patterns_of(listing.name(file) for files in layout.splits.values() for file in files)
     statement = f"{listed(read)} was taken for the corpus, without {listed(rest)}."
     return replace(layout, doubts=(*layout.doubts, assumed(statement, None, None, {"files": ",".join(read)})))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,7 +50,12 @@ def choose_files(cause: str, folder: Path, choices: Sequence[str]) -> DataError:
     return DataError(cause, str(folder), code="choose-files", choices={"files": choices})
 
 
-def pattern_of(names: Sequence[str]) -> str:
+def patterns_of(names: Iterable[str]) -> list[str]:
+    """The files as the option `files` takes them."""
+    return list(map(_pattern, families(names)))
+
+
+def _pattern(names: Sequence[str]) -> str:
     """One file's name, or a glob for shards."""
     if len(names) == 1:
         return names[0]
@@ -101,8 +106,8 @@ def _doubt_gaps(listing: Listing, layout: Layout) -> Layout:
     for split, files in layout.splits.items() if layout.form not in ("records", "ids", "parallel") else ():
         if (total := _OF.search(files[0].name)) and len(files) < int(total[1]):
             statement = f"{len(files):,} of the {int(total[1]):,} shards were taken for all of {split}."
-            every = families(listing.name(file) for each in layout.splits.values() for file in each)
-            doubt = assumed(statement, None, None, {"files": ",".join(map(pattern_of, every))})
+            every = patterns_of(listing.name(file) for each in layout.splits.values() for file in each)
+            doubt = assumed(statement, None, None, {"files": ",".join(every)})
             return replace(layout, doubts=(*layout.doubts, doubt))
     return layout
 
@@ -111,9 +116,7 @@ def _variants(names: Sequence[str], sides: int) -> list[Variant]:
     units = dict(
         zip(names[::sides], zip(*(names[at::sides] for at in range(sides)), strict=True), strict=True)
     )
-    return [
-        tuple(map(pattern_of, zip(*(units[n] for n in family), strict=True))) for family in families(units)
-    ]
+    return [tuple(map(_pattern, zip(*(units[n] for n in family), strict=True))) for family in families(units)]
 
 
 def _choice(variants: Mapping[str, Sequence[Variant]], chosen: Variant) -> str:

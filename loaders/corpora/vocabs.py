@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-import pyarrow.compute as pc
 
 from loaders.core import Corpus, DataError, Field, Vocab
-from loaders.core.arrays import to_numpy
+from loaders.core.arrays import matches
 from loaders.core.finding import ASSUMED, raise_first_error
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
@@ -127,7 +126,7 @@ def _refuse_unsplit_text(field: Field) -> None:
     if field.lookup is None or vocab is None or vocab.file is None or not is_byte_level(vocab.token_table):
         return
     # These letters stand for the bytes that cannot be printed, the space among them.
-    pieces = to_numpy(pc.match_substring_regex(field.token_table, "[Ā-Ń]")) & (field.lookup != MISSING)
+    pieces = matches(field.token_table, "[Ā-Ń]") & (field.lookup != MISSING)
     if 20 * field.counts[pieces].sum() < field.counts.sum():
         cause = (
             "This vocabulary is byte-level BPE, as GPT-2 has, but the text is not split into its pieces, "

@@ -10,13 +10,13 @@ from loaders.formats.delimited import Delimited
 from loaders.formats.foreign import foreign_text
 from loaders.formats.json_array import JsonArray
 from loaders.formats.json_lines import JsonLines
-from loaders.formats.markup import Tmx, WmtXml
+from loaders.formats.markup import Xml
 from loaders.formats.options import ColumnOptions
 from loaders.formats.parquet import Parquet
 from loaders.formats.rows import Table
 
 #: The formats whose columns have names, in the order in which they are asked.
-TABLES: tuple[type[Table], ...] = (Parquet, Arrow, Tmx, WmtXml, JsonArray, JsonLines, Delimited)
+TABLES: tuple[type[Table], ...] = (Parquet, Arrow, Xml, JsonArray, JsonLines, Delimited)
 
 
 def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table | None:

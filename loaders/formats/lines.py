@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, is_empty, positions, to_numpy
+from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, is_empty, matches, positions
 from loaders.core.finding import raise_first_error
 from loaders.core.spelling import quote
 from loaders.formats.rows import Format, Namer, Rows
@@ -78,7 +78,7 @@ def drop_blank(rows: Rows, padding: str = "") -> None:
 def report_invisible(rows: Rows, texts: pa.Array) -> None:
     """For text that a file does not hold as it is, but escaped or in a binary format."""
     reported = {(finding.file, finding.line) for finding in rows.findings}
-    for row in np.flatnonzero(to_numpy(pc.match_substring_regex(texts, _PATTERN)) & rows.alive).tolist():
+    for row in np.flatnonzero(matches(texts, _PATTERN) & rows.alive).tolist():
         text = texts[row].as_py()
         if rows.place(row) not in reported and (match := re.search(_PATTERN, text)):
             _warn(rows, row, text, match.start())

@@ -67,24 +67,15 @@ class Markup(Table):
         return rows
 
 
-class Tmx(Markup):
-    """A column for each language, with the header's `srclang` first."""
+class Xml(Markup):
+    """A column for each language, from one file.
+
+    In TMX the header's `srclang` comes first. In WMT's `<src>` and `<ref>`, the first reference counts.
+    """
 
     @classmethod
     def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
-        start = _start(path, options.encoding)
-        return cls(path, options.encoding) if re.search(r"<tmx[\s>]", start) else None
-
-    def units(self, name: Namer) -> Iterator[Unit]:
-        return _Collector(name(self.path)).units(_blocks(self.path, name, self.encoding), _feed_xml)
-
-
-class WmtXml(Markup):
-    """Both sides in one file, under `<src>` and `<ref>`. The first reference of each language counts."""
-
-    @classmethod
-    def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
-        found = re.search(r"<src\s.*<seg[\s>]", _start(path, options.encoding))
+        found = re.search(r"<tmx[\s>]|<src\s.*<seg[\s>]", _start(path, options.encoding))
         return cls(path, options.encoding) if found else None
 
     def units(self, name: Namer) -> Iterator[Unit]:

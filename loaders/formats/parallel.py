@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core.arrays import TEXT, IntArray, is_empty, to_numpy
+from loaders.core.arrays import TEXT, IntArray, is_empty, matches, to_numpy
 from loaders.formats.drift import drift_line
 from loaders.formats.lines import split_lines
 from loaders.formats.rows import Format, Namer, RejectedFile, Rows
@@ -65,7 +65,7 @@ class Parallel(Format):
         sides = [pc.ascii_trim_whitespace(side.text) for side in (rows, target)]
         rows.drop(is_empty(sides[0]) & is_empty(sides[1]), "blank line")
         if chunk.source.data.startswith(b"<") or b"\n<" in chunk.source.data:
-            marked = [to_numpy(pc.match_substring_regex(side, _ABOUT_TALK)) for side in sides]
+            marked = [matches(side, _ABOUT_TALK) for side in sides]
             rows.drop(marked[0] & marked[1], "markup")
         rows.columns = dict(zip(Pair._fields, sides, strict=True))
         rows.identity = [pc.binary_join_element_wise(*sides, pa.scalar("\t", TEXT))]

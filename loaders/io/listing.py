@@ -67,8 +67,8 @@ class Listing:
         return self._list(place or self.path)[1] if self.is_folder else []
 
     def name(self, file: Path) -> str:
-        """What a pattern calls a file."""
-        return "/".join(file.parts[len(self.path.parts) :])
+        """What a pattern or a finding calls a file."""
+        return "/".join(file.parts[len(self.path.parts) :]) or file.name
 
     @cached_property
     def _chosen(self) -> list[Path]:

@@ -19,7 +19,7 @@ from loaders.core.spelling import count_of, quote
 from loaders.corpora.pinyin.alignment import columns_of
 from loaders.corpora.pinyin.judge import read_aloud
 from loaders.corpora.pinyin.options import Keyboard
-from loaders.corpora.pinyin.readings import HAN, MARKS, readings
+from loaders.corpora.pinyin.readings import ANY_HAN, HAN, MARKS, readings
 from loaders.corpora.pinyin.vocab import HANZI, MIN_COUNT, keyboard_vocab, vocab_json
 from loaders.formats.dialect import Dialect, sniff
 from loaders.formats.headers import Schema
@@ -37,7 +37,6 @@ _CHUNK_BYTES = 1 << 18
 #: Each process loads the dictionaries anew, which only pays beyond this much text.
 _BYTES_IN_PROCESS = 1 << 21
 
-_HAN = re.compile(f"[{HAN}]")
 _DROPPED = re.compile(f"[^{HAN}{MARKS}]")
 _ASCII = re.compile("[A-Za-z0-9]")
 _ID = re.compile(r"[!-~]+")
@@ -138,7 +137,7 @@ def _reason_to_leave_out(text: str, sentence: str) -> str | None:
         return BLANK
     if _ASCII.search(text):
         return "has ASCII letters or digits"
-    characters = _HAN.findall(sentence)
+    characters = ANY_HAN.findall(sentence)
     if not characters:
         return "has no Han character"
     return None if all(map(readings, characters)) else "has a character with no known reading"

@@ -55,7 +55,7 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     unsure = [] if named or marked else [*files, *siblings]
     odd = judged(unsure, lambda file: unlike_prose(file, head(file, options.encoding), not options.tokenizer))
     doubts = [
-        assumed(f"This was read as running text, but {why}.", listing.name(file) or file.name, 1, *_ANSWERS)
+        assumed(f"This was read as running text, but {why}.", listing.name(file), 1, *_ANSWERS)
         for file, why in islice(filter(itemgetter(1), odd.items()), 1)
     ]
     return Layout(group_splits(files, path), extras, confident=marked, doubts=tuple(doubts))

@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core.arrays import TEXT, BoolArray, offsets_of, to_numpy
-from loaders.corpora.pinyin.readings import HAN
+from loaders.core.arrays import TEXT, matches, offsets_of
+from loaders.corpora.pinyin.readings import ANY_HAN, HAN
 from loaders.formats.delimited import Cells, Delimited
 from loaders.formats.dialect import Dialect
 from loaders.formats.lines import drop_blank
@@ -23,7 +23,6 @@ from loaders.io.text import TextChunk, text_chunks
 
 Form = Literal["aligned", "transcript", "typed"]
 
-_HAN = re.compile(f"[{HAN}]")
 _SYLLABLE = "[A-Za-zü:]+[0-5]?"
 _ALTERNATING = re.compile(rf"([{HAN}]+\s+{_SYLLABLE}\s*)+")
 _TWO_LINES = re.compile(rf"\S+\s.*[{HAN}].*\n(\s+{_SYLLABLE})+\s*")
@@ -61,7 +60,7 @@ class PinyinFile(Delimited):
         lists = pa.LargeListArray.from_arrays(offsets_of(cells.counts), cells.values).to_pylist()
         for row in (lists[at] for at in wide):
             middle = (pinyin + len(row)) // 2 * self.join_all
-            if (cut := next((at for at, cell in enumerate(row) if _HAN.search(cell)), middle)) > pinyin:
+            if (cut := next((at for at, cell in enumerate(row) if ANY_HAN.search(cell)), middle)) > pinyin:
                 row[pinyin:] = [",".join(row[pinyin:cut]), ",".join(row[cut:])]
         return Cells(pa.array([cell for row in lists for cell in row], TEXT), np.array(list(map(len, lists))))
 
@@ -115,7 +114,7 @@ class TwoLines(PinyinFile):
     def cells(self, rows: Rows, quoted: bool) -> Cells:
         drop_blank(rows)
         filled = np.flatnonzero(rows.alive)
-        second = _matches(rows.text, r"^\s")[filled]
+        second = matches(rows.text, r"^\s")[filled]
         follows = np.flatnonzero(second[1:] & ~second[:-1])
         below = np.full(len(rows), -1)
         below[filled[follows]] = filled[follows + 1]
@@ -137,7 +136,3 @@ def _three(*columns: pa.Array) -> Cells:
         np.arange(3 * count).reshape(3, -1).T.ravel()
     )
     return Cells(pc.ascii_trim_whitespace(pc.replace_substring_regex(values, r"\s+", " ")), np.full(count, 3))
-
-
-def _matches(texts: pa.Array, pattern: str) -> BoolArray:
-    return to_numpy(pc.match_substring_regex(texts, pattern))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from loaders.corpora.pinyin.files import Alternating, Form, PinyinFile, TwoLines
-from loaders.corpora.pinyin.readings import FILLER, HAN, plain, spellings
+from loaders.corpora.pinyin.readings import ANY_HAN, FILLER, HAN, plain, spellings
 from loaders.formats.dialect import Dialect, sniff
 from loaders.formats.headers import Schema
 from loaders.formats.options import ColumnOptions
@@ -21,7 +21,6 @@ DESCRIPTIONS: dict[Form, str] = {
     "typed": "holds pinyin as typed, which was aligned through each character's readings",
 }
 
-_HAN = re.compile(f"[{HAN}]")
 _GRID = re.compile(f"[{HAN}]{FILLER}")
 _SYLLABLES = re.compile("[a-z][0-5]|[a-z] +[a-z]")
 _LIKE_PINYIN = re.compile("(?:(?:[zcs]h|[b-z])?[aeiouv]++(?:(?:ng?|r)(?![aeiouv]))?[^a-z]*+)++")
@@ -100,7 +99,7 @@ def _last_filled(rows: Sequence[Sequence[str]], width: int) -> int:
 
 def _matching_pair(row: Sequence[str]) -> tuple[int, int] | None:
     """The two cells of which one best spells the other, if it spells most of it."""
-    found = [_HAN.findall(cell[:_SAMPLE_CHARACTERS]) for cell in row]
+    found = [ANY_HAN.findall(cell[:_SAMPLE_CHARACTERS]) for cell in row]
     fits = {
         (pinyin, hanzi): _fit(re.sub("[^a-z]", "", plain(cell[: 4 * _SAMPLE_CHARACTERS])), characters)
         for hanzi, characters in enumerate(found)

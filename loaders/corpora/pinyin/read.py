@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Dataset, Finding
-from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, to_numpy
+from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, offsets_of, to_numpy
 from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
 from loaders.corpora.pinyin.alignment import Break, align, cells_of, columns_of
@@ -60,11 +60,11 @@ def _encode(forms: Mapping[str, Form], rows: Rows) -> Encoded:
     rows.findings[:] = [_in_sentence(finding, rows, sentences) for finding in rows.findings]
 
     pinyin = pc.utf8_lower(written)
-    marked = _matches(written, _NOT_PLAIN)
+    marked = matches(written, _NOT_PLAIN)
     pinyin = _put(pinyin, marked, [plain(text) for text in written.filter(marked).to_pylist()])
-    gridded = _matches(sentences, FILLER) | (form == "aligned")
+    gridded = matches(sentences, FILLER) | (form == "aligned")
     grids = pc.if_else(gridded, sentences, pc.replace_substring_regex(sentences, _SPACE, ""))
-    ready = gridded & (_lengths(pinyin) == _lengths(grids)) & ~_matches(pinyin, "[a-z][0-5]")
+    ready = gridded & (_lengths(pinyin) == _lengths(grids)) & ~matches(pinyin, "[a-z][0-5]")
     if form == "transcript":
         pinyin, grids, paired = _pair_syllables(pinyin, grids, ~gridded)
         ready |= paired
@@ -98,7 +98,7 @@ def _pair_syllables(
 ) -> tuple[pa.Array, pa.Array, BoolArray]:
     """Lay out, all at once, the rows that have just one syllable for each character."""
     words = split_words(pc.replace_substring_regex(pinyin, "[0-5]", " "))
-    paired = wanted & _matches(pinyin, _SYLLABLES) & _matches(sentences, f"^[{HAN}]+$")
+    paired = wanted & matches(pinyin, _SYLLABLES) & matches(sentences, f"^[{HAN}]+$")
     paired &= words.lengths == _lengths(sentences)
     words, characters = words.take(np.flatnonzero(paired)), Characters().encode(sentences.filter(paired))
     nothing = pa.scalar("", TEXT)
@@ -146,10 +146,6 @@ def _toneless(character: str, letters: str) -> str:
 
 def _lengths(texts: pa.Array) -> IntArray:
     return to_numpy(pc.utf8_length(texts))
-
-
-def _matches(texts: pa.Array, pattern: str) -> BoolArray:
-    return to_numpy(pc.match_substring_regex(texts, pattern))
 
 
 def _put(texts: pa.Array, mask: BoolArray, others: pa.Array | list[str]) -> pa.Array:

@@ -16,7 +16,7 @@ FILLER = "_"
 #: The Han characters, as the inside of a character class for both `re` and Arrow.
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 
-_IS_HAN = re.compile(f"[{HAN}]")
+ANY_HAN = re.compile(f"[{HAN}]")
 _UMLAUT = re.compile("u[\u0300-\u030c]?\u0308|(?<=[ln])u:")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _DECOMPOSE = {
@@ -47,7 +47,7 @@ def canonical(letters: str) -> str:
 
 
 def is_han(character: str) -> bool:
-    return _IS_HAN.match(character) is not None
+    return ANY_HAN.match(character) is not None
 
 
 @cache

@@ -73,9 +73,7 @@ def _locate_tables(listing: Listing, options: Options, named: bool) -> Layout | 
     if not tables:
         return None
     distinct = {table.path: table for table in tables.values()}
-    doubts = [
-        doubt for file, table in distinct.items() for doubt in table.doubts(listing.name(file) or file.name)
-    ]
+    doubts = [doubt for file, table in distinct.items() for doubt in table.doubts(listing.name(file))]
     first = next(iter(distinct.values()))
     if isinstance(first, Delimited) and _is_open(first, options) and not _is_spreadsheet(first):
         statement, line = "The first line was taken for a header, but could be a row.", first.dialect.skip + 1

@@ -8,15 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pyarrow.compute as pc
-
 from loaders.core import Corpus, Dataset, Field, Finding, Vocab
-from loaders.core.arrays import to_numpy
+from loaders.core.arrays import matches
 from loaders.core.spelling import count_of, listed
 from loaders.corpora.context import Encoded, ReadContext, Sources
-from loaders.corpora.grouping import choose_files, pattern_of
+from loaders.corpora.grouping import choose_files, patterns_of
 from loaders.corpora.kind import Layout
-from loaders.corpora.shards import families, judged
+from loaders.corpora.shards import judged
 from loaders.corpora.table.columns import Choice, Sample, choose, types_of
 from loaders.corpora.table.manifests import length_field, length_note, meta_columns
 from loaders.corpora.table.masks import IGNORED, unpadded
@@ -77,7 +75,7 @@ def _select(
     selections = judged(files, lambda file: _selection(samples[file], choice, usual is not None))
     if lacking := [file for file in files if not selections[file]]:
         groups = [file for file in files if selections[file]], lacking
-        choices = [",".join(map(pattern_of, families(map(context.name, group)))) for group in groups]
+        choices = [",".join(patterns_of(map(context.name, group))) for group in groups]
         cause = (
             f"{context.name(lacking[0])} lacks the columns that {name} has: {listed(list(choice.selected))}."
         )
@@ -113,7 +111,7 @@ def _encode(choice: Choice, tokenizers: Mapping[str, Tokenizer], rows: Rows) -> 
     )
     if choice.length is not None:
         if "id" in meta:
-            rows.drop(to_numpy(pc.match_substring_regex(meta["id"].fill_null(""), _TOTAL)), "row of totals")
+            rows.drop(matches(meta["id"], _TOTAL), "row of totals")
         rates = (
             None if choice.rate is None else as_numbers(columns[choice.rate], rows, choice.rate, choice.whole)
         )

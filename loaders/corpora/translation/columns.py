@@ -55,7 +55,7 @@ def columns_layout(
     if not (chosen := split_files(chosen, listing)):
         return None
     judges = [table for file in chosen if (table := distinct.get(file))]
-    doubts = [d for t in judges for d in _doubts(t, listing.name(t.path) or t.path.name, options, named)]
+    doubts = [d for t in judges for d in _doubts(t, listing.name(t.path), options, named)]
     ways = [way for t in judges if all(map(str.isdigit, _names(t))) and (way := direction_of(t.path.name))]
     if len(set(ways)) > 1 and not options.column_names:
         named_ways = listed(sorted(set(map("-".join, ways))))

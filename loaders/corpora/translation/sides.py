@@ -118,9 +118,7 @@ def _checked(layout: Layout, listing: Listing, options: Options, named: bool) ->
         if role in ("path", "number") or Path(plain_name(file)).suffix in (".csv", ".tsv"):
             what = f"{role}s" if role in ("path", "number") else "a table"
             statement = f"This was read as one side of a translation, but looks like {what}."
-            doubt = assumed(
-                statement, listing.name(file) or file.name, 1, {"kind": "translation"}, {"kind": "table"}
-            )
+            doubt = assumed(statement, listing.name(file), 1, {"kind": "translation"}, {"kind": "table"})
             return replace(layout, doubts=(doubt,))
     return layout
 
