@@ -32,6 +32,7 @@ from loaders.batching.sizes import (
 )
 from loaders.batching.steps import arrange
 from loaders.core.arrays import IntArray, offsets_of, positions, spans
+from loaders.core.spelling import count_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,7 +108,8 @@ def plan(lengths: Lengths, batching: Batching, seed: int = 0, epoch: int = 0) ->
     """The batches of one epoch: a pure function of its arguments.
 
     `lengths` has one length per example, or maps each padded field's name to such lengths.
-    Warns of examples that cannot fit and of a `max_recurrence` that cannot be met.
+    Warns of examples that cannot fit, of a `max_recurrence` that cannot be met, and of a `drop_last`
+    that leaves no batch.
     """
     result, problems = _plan(lengths, batching, seed, epoch)
     for problem in problems:
@@ -134,6 +136,11 @@ def _plan(lengths: Lengths, batching: Batching, seed: int, epoch: int) -> tuple[
     else:
         result, unmet = _padded(sizes, batching, seed, epoch)
         problems += unmet
+    if not len(result) and "drop_last" in result.dropped:
+        problems.append(
+            f"With drop_last there are no steps: {count_of(len(sizes), 'example')} cannot fill one batch. "
+            "Use smaller batches, or turn drop_last off."
+        )
     if kept is not None:
         dropped |= {reason: kept[rows] for reason, rows in result.dropped.items()}
         result = replace(result, lengths=fields, indices=kept[result.indices], dropped=dropped)

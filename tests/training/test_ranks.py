@@ -68,6 +68,13 @@ def test_drop_last_keeps_batches_full_and_counts_the_incomplete_step():
     assert loaders[0].ledger.dropped == {"drop_last": 3}
 
 
+@pytest.mark.parametrize("world_size", [1, 8])
+def test_drop_last_warns_if_it_leaves_no_steps(world_size):
+    with pytest.warns(UserWarning, match="With drop_last there are no steps: 40 examples"):
+        loader = Loader(corpus_of([1] * 40), Batching(batch_size=64, drop_last=True), 0, 0, world_size)
+    assert (len(loader), loader.ledger.dropped) == (0, {"drop_last": 40})
+
+
 @pytest.mark.parametrize(
     ("count", "batching", "message"),
     [
