@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from loaders.batching.collate import Batch
-from loaders.batching.settings import Batching
+from loaders.batching.settings import Batching, whole_number
 from loaders.classic.batches import Batches, Source, open_dataset, split_name, vocab_of
-from loaders.core import Field, Vocab
+from loaders.core import Dataset, Field, Vocab
 from loaders.core.arrays import Array, to_numpy
 from loaders.loader import Loader
 
@@ -26,7 +26,7 @@ class KbqaBatches(Batches[dict[str, Any]]):
     vocab: Vocab
     #: The knowledge base: int32 [triples, 3] of subject, relation and object.
     kb: Array
-    #: The length of the longest question in any split, which every batch is padded to.
+    #: What every batch is padded to. By default, the length of the longest question in any split.
     t_encoder: int
     _layout: Array
     #: Each sample's question, and each question's answers.
@@ -55,7 +55,9 @@ def kbqa(
     shuffle: bool = True,
     modules: Sequence[str] = ("_key_find", "_key_filter", "_val_desc", _END),
     layout: Sequence[str] = ("_key_find", "_key_filter", "_val_desc"),
+    t_encoder: int | None = None,
     t_decoder: int = 5,
+    prefetch_num: int = 2,
     seed: int = 0,
     rank: int = 0,
     world_size: int = 1,
@@ -64,21 +66,36 @@ def kbqa(
     """One sample for each answer of each question. Iterate for one pass, or call `endless()`.
 
     With `per_answer=False` a question is one sample, labelled with its first answer. Other `options`
-    go to `loaders.load` too.
+    go to `loaders.load` too. `prefetch_num` is the loader's `prefetch`. The original's spellings,
+    `T_encoder` and `T_decoder`, are taken as well.
     """
+    t_encoder, t_decoder = options.pop("T_encoder", t_encoder), options.pop("T_decoder", t_decoder)
+    prefetch = whole_number("prefetch_num", prefetch_num, 0)
     layout_ids = _layout_ids(list(modules), list(layout), t_decoder)
     dataset = open_dataset(data, "kbqa", {"per_answer": True}, options)
     name = split_name(dataset, split)
     corpus, table = dataset[name], dataset.tables["kb"]
+    batching = Batching(batch_size=batch_size, shuffle=shuffle)
     return KbqaBatches(
-        Loader(corpus, Batching(batch_size=batch_size, shuffle=shuffle), seed, rank, world_size),
+        Loader(corpus, batching, seed, rank, world_size, prefetch=prefetch),
         vocab_of(corpus, "question"),
         np.column_stack([table[column].to_numpy() for column in ("subject", "relation", "object")]),
-        max(int(other.lengths("question").max(initial=0)) for other in dataset.values()),
+        _encoder_steps(dataset, name, t_encoder),
         layout_ids,
         to_numpy(corpus.meta["question"]),
         dataset.rows[name].fields["answers"],
     )
+
+
+def _encoder_steps(dataset: Dataset, split: str, t_encoder: int | None) -> int:
+    if t_encoder is None:
+        return max(int(corpus.lengths("question").max(initial=0)) for corpus in dataset.values())
+    longest = int(dataset[split].lengths("question").max(initial=0))
+    if whole_number("t_encoder", t_encoder) < longest:
+        raise ValueError(
+            f"No question is cut, so the longest in {split} needs a t_encoder of {longest}, not {t_encoder}."
+        )
+    return int(t_encoder)
 
 
 def _layout_ids(modules: list[str], layout: list[str], t_decoder: int) -> Array:

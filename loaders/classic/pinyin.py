@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from loaders.batching.collate import Batch
-from loaders.batching.settings import Batching
+from loaders.batching.settings import Batching, whole_number
 from loaders.classic.batches import Batches, Source, mapped_in_tf, open_dataset, split_name, vocab_of
 from loaders.core import Vocab
 from loaders.core.arrays import Array
@@ -29,20 +29,21 @@ _SAMPLES = {"clauses": True, "min_length": 11, "max_length": _WIDTH}
 
 @dataclass(frozen=True, eq=False)
 class PinyinCodec:
-    """Typed pinyin to ids, and predicted ids to hanzi. Matrices are 50 wide, or wider rather than cut."""
+    """Typed pinyin to ids, and predicted ids to hanzi. A matrix grows past `width` rather than cut."""
 
     pinyin: Vocab
     hanzi: Vocab
+    width: int = _WIDTH
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> PinyinCodec:
+    def open(cls, path: str | os.PathLike[str], *, max_length: int = _WIDTH) -> PinyinCodec:
         """From a `vocab.qwerty` or `vocab.nine` file, `.json` or `.pkl`, where the corpus is not at hand."""
         letters, hanzi, faults = read_vocabs(existing(Path(path), "vocabulary file"), os.fspath(path))
         raise_first_error(faults)
-        return cls(letters, hanzi)
+        return cls(letters, hanzi, whole_number("max_length", max_length))
 
     def encode(self, typed: str) -> Array:
-        """One string as int32 [1, 50]."""
+        """One string as int32 [1, width]."""
         return self._matrix([typed])
 
     def decode(self, ids: Iterable[int]) -> str:
@@ -52,7 +53,7 @@ class PinyinCodec:
     def evaluation(
         self, path: str | os.PathLike[str], *, encoding: str | None = None
     ) -> tuple[list[str], Array, list[str]]:
-        """A `NUM,PINYIN,EXPECTED` file as its NUM values, int32 [rows, 50] and the expected sentences.
+        """A `NUM,PINYIN,EXPECTED` file as its NUM values, int32 [rows, width] and the expected sentences.
 
         Rows with slips are kept even where they cannot be aligned: leaving them out would flatter a model.
         """
@@ -66,7 +67,7 @@ class PinyinCodec:
 
     def _matrix(self, texts: list[str]) -> Array:
         rows = [encode_typed(text, self.pinyin) for text in texts]
-        matrix = np.full((len(rows), max([_WIDTH, *map(len, rows)])), self.pinyin.pad_id, np.int32)
+        matrix = np.full((len(rows), max([self.width, *map(len, rows)])), self.pinyin.pad_id, np.int32)
         for at, ids in enumerate(rows):
             matrix[at, : len(ids)] = ids
         return matrix
@@ -102,5 +103,6 @@ def pinyin(
     dataset = open_dataset(data, "pinyin", _SAMPLES, options)
     corpus = dataset[split_name(dataset, split)]
     batching = Batching(batch_size=batch_size, shuffle=shuffle, drop_last=drop_last)
-    codec = PinyinCodec(vocab_of(corpus, "pinyin"), vocab_of(corpus, "hanzi"))
+    width = int(dataset.options.get("max_length") or _WIDTH)
+    codec = PinyinCodec(vocab_of(corpus, "pinyin"), vocab_of(corpus, "hanzi"), width)
     return PinyinBatches(Loader(corpus, batching, seed, rank, world_size), codec)

@@ -1,3 +1,4 @@
+import threading
 from itertools import islice
 
 import numpy as np
@@ -166,6 +167,22 @@ def test_users_bring_their_own_layout(kbqa_folder):
         classic.kbqa(kbqa_folder, layout=["hop"])
 
 
+@pytest.mark.parametrize("name", ["t_encoder", "T_encoder"])
+def test_kbqa_pads_to_a_given_t_encoder_and_cuts_no_question(kbqa_folder, name):
+    (usual,), (wide,) = classic.kbqa(kbqa_folder), classic.kbqa(kbqa_folder, **{name: 9})
+    assert wide["input_seq_batch"].tolist() == usual["input_seq_batch"].tolist() + [[0, 0, 0]] * 3
+    with pytest.raises(ValueError, match="needs a t_encoder of 4, not 3"):
+        classic.kbqa(kbqa_folder, **{name: 3})
+
+
+@pytest.mark.parametrize(("prefetch_num", "threads"), [(0, 0), (10, 1)])
+def test_kbqa_prefetches_as_asked(kbqa_folder, prefetch_num, threads):
+    batches = iter(classic.kbqa(kbqa_folder, batch_size=1, prefetch_num=prefetch_num))
+    before = set(threading.enumerate())
+    next(batches)
+    assert len(set(threading.enumerate()) - before) == threads
+
+
 def test_real_questions_give_one_sample_an_answer(real_data):
     batches = classic.kbqa(real_data / "kbqa/MetaQA/1-hop", "dev", on_error="skip")
     assert batches.t_encoder == 11
@@ -201,6 +218,13 @@ def test_a_typed_e_is_a_letter_on_both_keyboards(pinyin_folder, keyboard, ids):
     write(pinyin_folder, {"saved.json": vocab_json(codec.pinyin, codec.hanzi)})
     for one in (codec, classic.PinyinCodec.open(pinyin_folder / "saved.json")):
         assert one.encode("En|。").tolist() == [ids + [0] * 46]
+
+
+def test_the_codec_is_as_wide_as_max_length(pinyin_folder):
+    codec = classic.pinyin(pinyin_folder, batch_size=4, max_length=80).codec
+    write(pinyin_folder, {"saved.json": vocab_json(codec.pinyin, codec.hanzi)})
+    for one in (codec, classic.PinyinCodec.open(pinyin_folder / "saved.json", max_length=80)):
+        assert one.encode("nihao").shape == (1, 80)
 
 
 def test_the_evaluation_file_keeps_commas_slips_and_long_rows(pinyin_folder, tmp_path_factory):
