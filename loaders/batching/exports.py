@@ -42,11 +42,22 @@ def lhotse_settings(plan: Plan, seconds: float | None) -> dict[str, Any]:
         bins: list[float] = [edge - 1 for edge in plan.boundaries]
         limits = {"max_tokens": batching.max_tokens, "max_examples": batching.batch_size}
     else:
-        bins = [round((edge - _HALF_FRAME) * seconds, 8) for edge in plan.boundaries]
+        bins = [_just_below(edge, seconds) for edge in plan.boundaries]
         duration = batching.max_tokens and round(batching.max_tokens * seconds, 8)
         limits = {"max_duration": duration, "max_cuts": batching.batch_size}
     given = {name: limit for name, limit in limits.items() if limit is not None}
     return {"duration_bins": bins, **given, "shuffle": batching.shuffle, "drop_last": batching.drop_last}
+
+
+def lhotse_max_length(plan: Plan, seconds: float | None) -> float | None:
+    """The longest cut to keep, in seconds or tokens, if there is a cap. The sampler has no such argument."""
+    batching = plan.batching
+    caps = [batching.max_length] if batching.max_length else []
+    if batching.max_tokens and "max_tokens" in plan.dropped:
+        caps.append(batching.max_tokens // batching.pad_to_multiple * batching.pad_to_multiple)
+    if not caps:
+        return None
+    return min(caps) if seconds is None else _just_below(min(caps) + 1, seconds)
 
 
 def tf_data_code(plan: Plan) -> str:
@@ -71,11 +82,16 @@ def lhotse_code(plan: Plan, seconds: float | None) -> str:
     arguments = [f"{name}={value!r}" for name, value in settings.items()]
     if limits:
         arguments.append(f"constraint=TokenConstraint({', '.join(limits)})")
-    return (
-        "sampler = DynamicBucketingSampler(\n    cuts,\n"
-        + "".join(f"    {each},\n" for each in arguments)
-        + ")"
-    )
+    lines = ["sampler = DynamicBucketingSampler(", "    cuts,", *(f"    {each}," for each in arguments), ")"]
+    if (cap := lhotse_max_length(plan, seconds)) is not None:
+        length = "num_tokens" if seconds is None else "duration"
+        lines.insert(0, f"cuts = cuts.filter(lambda cut: cut.{length} <= {cap})")
+    return "\n".join(lines)
+
+
+def _just_below(frames: int, seconds: float) -> float:
+    """The longest duration that has fewer `frames`."""
+    return round((frames - _HALF_FRAME) * seconds, 8)
 
 
 def _longest(names: list[str]) -> str:

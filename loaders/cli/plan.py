@@ -119,6 +119,7 @@ def plan(
             "suggestion": best and best.name,
             "tf_data": exports.tf_data_settings(planned) if planned.boundaries else None,
             "lhotse": exports.lhotse_settings(planned, seconds) if planned.boundaries else None,
+            "lhotse_max_length": exports.lhotse_max_length(planned, seconds),
         }
         print(json.dumps(document))
         return

@@ -1,7 +1,10 @@
+import json
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from loaders import Batching, plan
+from loaders import Batching, load, plan
 from loaders.batching import exports
 from loaders.batching.plan import plan_quietly
 
@@ -50,16 +53,44 @@ def test_lhotse_bins_hold_their_upper_edge_in_its_own_unit():
     assert in_seconds["max_duration"] == 200
 
 
-def test_lhotse_makes_our_buckets_from_the_exported_code():
+@pytest.mark.filterwarnings("ignore:.*eagerly read")
+@pytest.mark.parametrize("shift", [0.01, 0.02])
+@pytest.mark.parametrize("limits", [{}, {"max_length": 120}, {"max_tokens": 130}], ids=str)
+def test_lhotse_makes_our_buckets_of_our_examples_from_the_exported_code(tmp_path, shift, limits):
     import lhotse.dataset
 
     durations = np.arange(200, 3000, 5) / 1000
-    frames = np.array([lhotse.utils.compute_num_frames(each, 0.01, 16_000) for each in durations])
-    ours = plan(frames, Batching(max_tokens=9000, buckets=[50, 51, 200]))
+    frames = np.array([lhotse.utils.compute_num_frames(each, shift, 16_000) for each in durations])
+    manifest = [{"id": f"u{row}", "num_frames": int(n), "frame_shift": shift} for row, n in enumerate(frames)]
+    (tmp_path / "train.jsonl").write_text("\n".join(map(json.dumps, manifest)))
+    (field,) = load(tmp_path)["train"].fields.values()
+    ours = plan_quietly(field.lengths, Batching(**{"max_tokens": 9000, **limits}, buckets=[50, 51, 100]))
     cuts = lhotse.CutSet([lhotse.MonoCut(str(row), 0, each, 0) for row, each in enumerate(durations)])
     scope = {"cuts": cuts, "DynamicBucketingSampler": lhotse.dataset.DynamicBucketingSampler}
-    with pytest.warns(UserWarning, match="eagerly read"):
-        exec(exports.lhotse_code(ours, 0.01), scope)
+    exec(exports.lhotse_code(ours, field.seconds), scope)
     rows = [[int(cut.id) for cut in batch] for batch in scope["sampler"]]
-    assert sorted(np.concatenate(rows)) == list(range(len(frames)))
+    assert sorted(np.concatenate(rows)) == np.flatnonzero(frames <= min([9000, *limits.values()])).tolist()
     assert all(len(inside) == 1 for inside in buckets_of(rows, ours.boundaries, frames))
+
+
+def test_the_lhotse_code_caps_text_by_its_tokens():
+    code = exports.lhotse_code(plan([3, 8, 9], Batching(batch_size=2, buckets=[5], max_length=8)), None)
+    scope = {"cuts": SimpleNamespace(filter=lambda keep: keep)}
+    exec(code.splitlines()[0], scope)
+    assert [scope["cuts"](SimpleNamespace(num_tokens=n)) for n in (8, 9)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "seconds"),
+    [
+        ({"num_frames": 150, "frame_shift": 20}, {}, 3),
+        ({"num_frames": 150}, {}, 1.5),
+        ({"duration": 3.0, "frame_shift": 0.02}, {}, 3),
+        ({"features": {"num_frames": 150, "frame_shift": 0.02}}, {"length": "features.num_frames"}, 3),
+    ],
+)
+def test_a_manifests_frame_shift_gives_its_seconds(tmp_path, row, options, seconds):
+    (tmp_path / "train.jsonl").write_text(json.dumps({"id": "a", **row}))
+    for _ in ("read", "cached"):
+        (field,) = load(tmp_path, **options)["train"].fields.values()
+        assert field.lengths[0] * field.seconds == pytest.approx(seconds)

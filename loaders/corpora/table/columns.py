@@ -10,7 +10,14 @@ from typing import Any
 from loaders.core import DataError, Finding
 from loaders.core.finding import assumed
 from loaders.core.spelling import listed, visible
-from loaders.corpora.table.manifests import is_whole, length_column, meta_columns, rate_column
+from loaders.corpora.table.manifests import (
+    FRAME_SECONDS,
+    frame_seconds,
+    is_whole,
+    length_column,
+    meta_columns,
+    rate_column,
+)
 from loaders.corpora.table.options import Options
 from loaders.formats.columns import column_type
 from loaders.formats.roles import cell_role, is_sentence
@@ -43,6 +50,8 @@ class Choice:
     #: For each field of ids that are padded already, the column of its attention mask.
     masks: Mapping[str, str] = field(default_factory=dict)
     doubt: Finding | None = None
+    #: How long a frame of the length column lasts.
+    seconds: float = FRAME_SECONDS
 
     @property
     def selected(self) -> dict[str, ColumnType]:
@@ -109,7 +118,8 @@ def choose(sample: Sample, options: Options, name: str, usual: tuple[str, ...] |
     # A number that JSON or Parquet holds has no marks for thousands, and nor has a column with fractions.
     if whole and any(not isinstance(v, str) or _FRACTION.fullmatch(v) for v in sample[length or ""]):
         whole = None
-    return Choice(fields, length, length_field, rate_column(types, length), whole, masks, doubt)
+    rate, seconds = rate_column(types, length), frame_seconds(sample, length)
+    return Choice(fields, length, length_field, rate, whole, masks, doubt, seconds)
 
 
 def _content(

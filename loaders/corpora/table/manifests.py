@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +28,7 @@ _UNITS = {
     **dict.fromkeys(["samples", "num_samples", "n_samples"], "samples"),
     **dict.fromkeys(["length", "len", "num_tokens", "n_tokens"], "tokens"),
 }
+_SHIFTS, _LONGEST_SHIFT_MS = ("frame_shift", "frame_shift_ms"), 100
 _META = {
     "id": ID_COLUMNS,
     "audio": ("audio_filepath", "audio", "path", "wav", "recording.sources.source", "sources.source"),
@@ -52,13 +55,27 @@ def rate_column(types: Mapping[str, ColumnType], length: str | None) -> str | No
     return next(rates, None) if length is not None and _unit(length) == "samples" else None
 
 
+def frame_seconds(sample: Mapping[str, Sequence[Any]], length: str | None) -> float:
+    """How long a frame lasts: the `frame_shift` beside a count of frames, if all rows agree, or 10 ms."""
+    if length is None or _unit(length) != "frames":
+        return FRAME_SECONDS
+    parent = length[: length.rfind(".") + 1]
+    names = [name for name in sample if _plain(name.removeprefix(parent)) in _SHIFTS]
+    with suppress(TypeError, ValueError):
+        (shift,) = {float(value) for name in names for value in sample[name] if value not in (None, "")}
+        # Lhotse gives seconds, and Kaldi milliseconds.
+        if 0 < shift <= _LONGEST_SHIFT_MS:
+            return shift if shift < 1 else shift / 1000
+    return FRAME_SECONDS
+
+
 def meta_columns(columns: Iterable[str]) -> dict[str, str]:
     """The columns that name an utterance, by what we call them. The earliest name in `_META` wins."""
     present = {name.lower(): name for name in columns}
     return {role: present[name] for role, names in _META.items() for name in names[::-1] if name in present}
 
 
-def length_field(column: str, numbers: Array, rates: Array | None) -> Field:
+def length_field(column: str, numbers: Array, rates: Array | None, seconds: float) -> Field:
     """A field without values. Seconds and samples become frames of 10 ms."""
     unit = _unit(column)
     if unit in ("seconds", "milliseconds"):
@@ -71,11 +88,12 @@ def length_field(column: str, numbers: Array, rates: Array | None) -> Field:
     lengths = np.ceil(numbers).astype(np.int64)
     if unit == "tokens":
         return Field.from_lengths(None, lengths)
-    return Field.from_lengths(None, lengths, unit="frames", seconds=FRAME_SECONDS)
+    return Field.from_lengths(None, lengths, unit="frames", seconds=seconds)
 
 
-def length_note(column: str, rate: str | None) -> str:
+def length_note(column: str, rate: str | None, seconds: float) -> str:
     how = {
+        "frames": f", in frames of {seconds * 1000:g} ms",
         "seconds": ", turned from seconds into frames of 10 ms",
         "milliseconds": ", turned from milliseconds into frames of 10 ms",
         "samples": f", turned from samples at {rate or '16 kHz'} into frames of 25 ms every 10 ms",

@@ -42,7 +42,7 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
     slow = any(tokenizer.slow for tokenizer in tokenizers.values())
     splits = context.read(selected, partial(_encode, choice, tokenizers), slow)
     if choice.length is not None:
-        context.notes.append(length_note(choice.length, choice.rate))
+        context.notes.append(length_note(choice.length, choice.rate, choice.seconds))
     context.notes.extend(
         f"Lengths come from {m}, and the padding is left out." for m in choice.masks.values()
     )
@@ -116,7 +116,7 @@ def _encode(choice: Choice, tokenizers: Mapping[str, Tokenizer], rows: Rows) -> 
             None if choice.rate is None else as_numbers(columns[choice.rate], rows, choice.rate, choice.whole)
         )
         numbers = as_numbers(columns[choice.length], rows, choice.length, choice.whole)
-        fields[choice.length_field] = length_field(choice.length, numbers, rates)
+        fields[choice.length_field] = length_field(choice.length, numbers, rates, choice.seconds)
     for name in choice.fields:
         if name not in tokenizers:
             fields[name] = as_ids(columns[name], rows, name)
