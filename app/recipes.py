@@ -60,10 +60,7 @@ def confirm(dataset: Dataset) -> None:
     dataset = dataset.holding(alias)
     state.update(unconfirmed=None, by_file=alias is not None)
     changes = [f"the examples of {split}" for split in dataset if recipe.changed(dataset, split)]
-    vocabulary = Recipe.of(dataset, recipe.batching).vocabulary
-    changes += [
-        f"the vocabulary of {name}" for name, was in recipe.vocabulary.items() if vocabulary.get(name) != was
-    ]
+    changes += [f"the vocabulary or tokenizer of {name}" for name in recipe.changed_vocabularies(dataset)]
     if changes:
         detail = f"These differ: {', '.join(changes)}. Review the data, then export the recipe again."
         state.announce("warning", "The data has changed since this recipe was made", detail)

@@ -24,6 +24,7 @@ _DEMOS = {
     "pinyin": "Pinyin to hanzi",
     "kbqa": "Knowledge-base questions",
     "lm": "Language modelling",
+    "chat": "Chat",
 }
 
 #: What each source opens on the first time.

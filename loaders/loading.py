@@ -17,6 +17,8 @@ from loaders.corpora.context import ReadContext
 from loaders.corpora.detect import detect
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.splits import in_order
+from loaders.corpora.tokenizing import open_tokenizers, tokenizer_places, with_tokenizers
+from loaders.corpora.truncation import truncated
 from loaders.demo import DEMO, data_path
 from loaders.formats.options import FileOptions
 from loaders.io.access import allowed, folder_of, restrict_to
@@ -85,7 +87,7 @@ class Located:
     def load(self, on_error: str, cache: bool, runner: Runner) -> Dataset:
         kind, path, layout = self.kind, self.path, self.layout
         read = partial(_read, kind, self.options, layout, folder_of(path), runner)
-        early = {k: v for k, v in vars(self.options).items() if k not in kind.uncached_options}
+        early = {k: v for k, v in vars(self.options).items() if k not in (*kind.uncached_options, "truncate")}
         key, label = (str(path), kind.name, early, self.by_file), f"{kind.name}: {path}"
         with restrict_to(self.within):
             dataset = cached(label, key, self.stamp, read) if cache else uncached(read)
@@ -108,7 +110,7 @@ class Located:
             dataset = apply_review(dataset, decisions, self.review)
         for transform in kind.transforms(self.options):
             dataset = replace(dataset, splits={name: transform(corpus) for name, corpus in dataset.items()})
-        return dataset
+        return truncated(dataset, getattr(self.options, "truncate", None))
 
 
 def locate(
@@ -132,8 +134,11 @@ def locate(
                 raise DataError(
                     "There is no such file or folder. Check the path.", str(path), code="not-found"
                 )
-            listing = Listing(path, convert(given.get("files"), hints(FileOptions)["files"]))
+            tokenizers = open_tokenizers(path, given)
+            patterns = convert(given.get("files"), hints(FileOptions)["files"])
+            listing = Listing(path, patterns, tokenizer_places(path, tokenizers))
             found, settings, layout = detect(listing, kind, given)
+            layout = with_tokenizers(layout, tokenizers)
             used = set(layout.files)
             unread = tuple(file.name for file in listing.everything() if file not in used)
             stamp = _stamp(layout)
@@ -148,7 +153,9 @@ def locate(
 
 
 def _stamp(layout: Layout) -> str:
-    return f"{stamp_files(map(allowed, layout.files))}-{layout.digest}"
+    # A tokenizer's files were confined when it was opened, unless they lie in the Hub's cache.
+    others = [file for each in layout.tokenizers.values() for file in each.files]
+    return f"{stamp_files([*map(allowed, layout.files), *others])}-{layout.digest}"
 
 
 def _load_by_file(

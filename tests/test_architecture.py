@@ -91,12 +91,13 @@ def test_the_caches_key_covers_all_that_reading_imports():
     found = {name for path, name in imports("loaders") if path in covered and path.name != "loading.py"}
     assert {name.split(".")[1] for name in found if under(name, "loaders")} <= set(cache.CODE)
     others = {name.split(".")[0].lower() for name in found} - {*sys.stdlib_module_names, "loaders"}
-    # These run tasks, place files, check CRCs or serve only `prepare`. `google` is protobuf.
+    # These run tasks, place or fetch files, check CRCs or serve only `prepare`. `google` is protobuf.
     assert others - cache.LIBRARIES == {
         "distributed",
         "filelock",
         "google",
         "google_crc32c",
+        "huggingface_hub",
         "loky",
         "platformdirs",
         "soundfile",

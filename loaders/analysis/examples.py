@@ -121,7 +121,7 @@ def feature_cells(field: Field, row: int) -> tuple[pd.DataFrame, int]:
 
 def topic_triples(dataset: Dataset, corpus: Corpus, row: int, limit: int = 200) -> tuple[int, pd.DataFrame]:
     """How many triples hold a question's topic entity, and the first of them, those with an answer on top."""
-    vocab = corpus.fields["question"].vocab
+    vocab = corpus.fields["answers"].vocab
     if vocab is None:
         raise ValueError("These questions have no vocabulary to spell their triples with.")
     kb = {name: to_numpy(dataset.tables["kb"][name]) for name in ("subject", "relation", "object")}

@@ -15,7 +15,7 @@ import numpy as np
 from loaders.analysis.examples import is_pinyin, listed_columns, listed_fields
 from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, row_blocks
-from loaders.core.spelling import is_alphanumeric, visible
+from loaders.core.spelling import PIECES, is_alphanumeric, visible
 from loaders.corpora.pinyin.readings import FILLER, plain
 from loaders.io.tasks import Progress
 
@@ -46,7 +46,7 @@ def field_holds(corpus: Corpus, name: str, query: str, progress: Progress | None
         return found
     if field.raw is None and field.style == "subword":
         pattern = _subword_pattern(query)
-    elif field.raw is None and field.token_table is not None:
+    elif field.raw is None and field.token_table is not None and field.style not in PIECES:
         # Joining is the slow step, so first keep the rows that hold the rarest part in some token.
         parts = list("".join(words)) if field.style == "char" else words
         holders = [matches(field.token_table, _phrase(part), ignore_case=True) for part in parts[:8]]

@@ -57,6 +57,26 @@ MEANINGS = {
     "reserved-token": Meaning(
         "Reserved tokens in the text", "The model sees an end, padding or an unknown token in mid-sentence."
     ),
+    "doubled-special-token": Meaning(
+        "Special tokens in the text", "The model sees a start or an end twice, or in the middle of a text."
+    ),
+    "no-loss-tokens": Meaning(
+        "Rows without loss",
+        "The row costs time and teaches nothing. A batch of only such rows has a NaN loss.",
+    ),
+    "empty-answer": Meaning("Empty answers", "The model learns to end its turn without a word."),
+    "empty-prompt": Meaning("Empty prompts", "The model learns to answer a question that nobody asked."),
+    "role-order": Meaning(
+        "Roles out of order", "The model learns an order of turns that it will never meet."
+    ),
+    "template-error": Meaning("Chats that the template refuses", _LEFT_OUT),
+    "unrendered-turn": Meaning(
+        "Turns that the template leaves out", "An answer rests on text that the model never sees."
+    ),
+    "unrendered-tools": Meaning(
+        "Tools that the template leaves out", "The model learns to call tools that it was never shown."
+    ),
+    "dated-template": Meaning("A template that writes the date", "Another machine may train on other ids."),
     "misaligned": Meaning(
         "Broken alignments", "From the break on, letters are trained against the wrong characters."
     ),

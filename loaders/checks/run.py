@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from loaders.checks.lengths import check_lengths
+from loaders.checks.loss import check_loss
 from loaders.checks.repeats import check_repeats
 from loaders.checks.result import CheckResult
 from loaders.checks.shifts import check_shifts
@@ -41,6 +42,7 @@ def check(
         kind.check(dataset, kind.make_options(dataset.options), runner),
         check_repeats(kept, kind.labelled),
         check_lengths(dataset.rows),
+        check_loss(dataset.rows, dataset.options.get("truncate")),
         check_shifts(kept),
     )
     files = {name: at for at, name in enumerate(dataset.files)}

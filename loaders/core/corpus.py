@@ -62,6 +62,8 @@ class Corpus:
     ledger: Ledger
     meta: Mapping[str, pa.Array] = field(default_factory=dict)
     split: str | None = None
+    #: For each field that the option `truncate` has cut, how many tokens each example lost.
+    truncated: Mapping[str, IntArray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         counts = {name: len(column) for name, column in self.fields.items()}
@@ -145,7 +147,13 @@ class Corpus:
             fields={name: column.take(picked) for name, column in self.fields.items()},
             origin=self.origin.take(picked),
             meta={name: column.take(picked) for name, column in self.meta.items()},
+            truncated={name: lost[picked] for name, lost in self.truncated.items()},
         )
+
+    @property
+    def truncated_count(self) -> int:
+        """How many examples have lost tokens."""
+        return int(np.count_nonzero(sum(self.truncated.values())))
 
     def ledger_without(self, dropped: Mapping[str, IntArray]) -> Ledger:
         """The ledger once the examples in `dropped` are left out. A row is used while any part of it is."""

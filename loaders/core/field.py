@@ -29,11 +29,15 @@ from loaders.core.arrays import (
     row_blocks,
     spans,
     sum_rows,
+    to_numpy,
 )
 from loaders.core.column import NO_EXAMPLE, Column
 from loaders.core.padding import Picked
-from loaders.core.spelling import JOINERS, Style, join_tokens
+from loaders.core.spelling import JOINERS, PIECES, Style, join_tokens
 from loaders.core.vocab import MISSING, Vocab
+
+#: The label of a step that has no loss. A field of such labels is padded with it too.
+IGNORED = -100
 
 _BLOCK = 1 << 18  # values in one step of a pass: its temporaries stay in the processor's cache
 
@@ -57,7 +61,7 @@ class Field:
     #: The model's id of each token in the table, or `MISSING`. None where the values are ids already.
     lookup: IntArray | None = None
     style: Style = "word"
-    #: Each row's text, kept only where its tokens cannot spell it again.
+    #: Each row's text, kept only where its tokens cannot spell it again. It is null for a truncated row.
     raw: pa.Array | None = None
     #: Each row's content hash, kept where working it out would mean reading all frames again.
     row_hashes: HashArray | None = None
@@ -65,6 +69,8 @@ class Field:
     seconds: float | None = None
     #: What rows are padded with. By default, the vocabulary's padding id, or 0.
     pad_value: float | None = None
+    #: How many marks, such as EOS, were put at the end of each row. Truncation keeps them.
+    end_marks: int = 0
 
     def __post_init__(self) -> None:
         if self.token_table is None and self.vocab is not None:
@@ -204,6 +210,16 @@ class Field:
             np.add.at(counts, values, 1)
         return counts
 
+    @property
+    def ignores(self) -> bool:
+        """Whether these are labels, of which some may be `IGNORED`."""
+        return self.pad_value == IGNORED
+
+    @cached_property
+    def loss_counts(self) -> IntArray:
+        """How many steps of each row carry loss, if these are labels."""
+        return self.row_totals(lambda values: values != IGNORED) if self.ignores else self.lengths
+
     def spell(self, row: int) -> list[str]:
         """One row's tokens as the source spells them; bare ids as digits."""
         stored = self.stored(row)
@@ -213,7 +229,7 @@ class Field:
 
     def text(self, row: int) -> str:
         """One row for a person to read."""
-        if self.raw is not None:
+        if self.raw is not None and self.raw[row].is_valid:
             return str(self.raw[row].as_py())
         if not self.is_tokens:
             return f"{self.lengths[row]:,} {self.unit}"
@@ -224,8 +240,11 @@ class Field:
 
     def joined(self, rows: slice | IntArray) -> pa.Array:
         """The tokens of many rows, joined in Arrow for searching. Subwords stay escaped."""
-        if self.raw is not None:
-            return self.raw.take(np.arange(len(self))[rows])
+        if self.raw is not None or self.style in PIECES:
+            picked = np.arange(len(self))[rows]
+            texts = pa.nulls(len(picked), TEXT) if self.raw is None else self.raw.take(picked)
+            spelled = pa.array(map(self.text, picked[to_numpy(texts.is_null())]), TEXT)
+            return pc.replace_with_mask(texts, texts.is_null(), spelled) if len(spelled) else texts
         values = self.flat(rows)
         tokens = pa.array(values).cast(TEXT) if self.token_table is None else self.token_table.take(values)
         lists = pa.LargeListArray.from_arrays(offsets_of(self.lengths[rows]), tokens)

@@ -8,10 +8,22 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Literal
 
-#: How tokens join: with spaces, with nothing, as a list of names, or as tensor2tensor subwords.
-Style = Literal["word", "char", "list", "subword"]
+#: How tokens join: with spaces, with nothing, as a list of names, as tensor2tensor subwords, or as
+#: the pieces of byte-level BPE ("Ġthe"), of SentencePiece ("▁the") or of WordPiece ("##ing").
+Style = Literal["word", "char", "list", "subword", "bytes", "sentencepiece", "wordpiece"]
 
+PIECES: tuple[Style, ...] = ("bytes", "sentencepiece", "wordpiece")
 JOINERS: dict[Style, str] = {"word": " ", "char": "", "list": " | ", "subword": ""}
+JOINERS |= {"bytes": "", "sentencepiece": "", "wordpiece": " "}
+
+# Byte-level BPE writes a printable byte as itself, and numbers the others from U+0100 on.
+_PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
+_OTHERS = sorted(set(range(256)) - set(_PRINTABLE))
+_BYTES = {
+    letter: bytes([byte]).decode(errors="surrogateescape")
+    for letter, byte in [*zip(_PRINTABLE, _PRINTABLE, strict=True), *enumerate(_OTHERS, 256)]
+}
+_BYTE_PIECE = re.compile("<0x([0-9A-F]{2})>")
 
 _ESCAPE = re.compile(r"\\u|\\\\|\\([0-9]+);")
 _UNDEFINED = "\u3013"
@@ -21,7 +33,22 @@ _UNSEEN_CATEGORIES = {"Cc", "Cf", "Cs", "Zl", "Zp", "Zs"}
 def join_tokens(tokens: Sequence[str], style: Style) -> str:
     """The text that `tokens` spell."""
     joined = JOINERS[style].join(tokens)
+    if style in PIECES:
+        text = piece_bytes(joined, style).decode(errors="replace")
+        return text.removeprefix(" ") if style == "sentencepiece" else text
     return _join_runs(joined) if style == "subword" else joined
+
+
+def piece_bytes(piece: str, style: Style) -> bytes:
+    """The UTF-8 that a token stands for. It may be only a part of a character."""
+    if style == "bytes":
+        piece = piece.translate(_BYTES)
+    elif style == "sentencepiece":
+        piece = _BYTE_PIECE.sub(lambda m: bytes.fromhex(m[1]).decode(errors="surrogateescape"), piece)
+        piece = piece.replace("▁", " ")
+    elif style == "wordpiece":
+        piece = piece.replace(" ##", "")
+    return piece.encode(errors="surrogateescape")
 
 
 def is_alphanumeric(character: str) -> bool:

@@ -33,6 +33,8 @@ class Vocab:
     aliases: Mapping[str, int] = field(default_factory=dict)
     origin: str = "given"
     file: str | None = None
+    #: A digest of all else that decides the ids: a tokenizer's rules and special tokens, and a chat template.
+    rules: str | None = None
 
     @classmethod
     def from_tokens(

@@ -30,6 +30,8 @@ _AIDS = re.compile(
     r"vocab|tokenizer|token2|dict\.|freq|merges|config|.*\.(model|vocab|codes|pt|bin|ckpt|safetensors)$"
 )
 _LOOKED_AT = 50
+#: Several kinds take these, so they say nothing of which one this is.
+_AFTER_READING = {"truncate", "vocab_size"}
 
 Match = tuple[Kind, Any, Layout]
 
@@ -38,6 +40,9 @@ def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> Matc
     """The kind, its options and its files. Only kinds that take all the `given` options are considered."""
     if kind is not None and kind not in KINDS:
         raise ValueError(f"There is no kind {kind!r}. The kinds are: {', '.join(KINDS)}.")
+    if kind is None and _AFTER_READING & set(given):
+        chosen, _, layout = detect(listing, None, {n: v for n, v in given.items() if n not in _AFTER_READING})
+        return chosen, chosen.make_options(given), layout
     fitting = [KINDS[kind]] if kind else [k for k in KINDS.values() if set(given) <= set(hints(k.options))]
     if not fitting:
         # Detect without them, so that the error can list the options that this corpus does take.

@@ -17,6 +17,7 @@ from loaders.corpora.transforms import Transform
 from loaders.formats.rows import Format
 from loaders.io.listing import Listing
 from loaders.io.tasks import Runner
+from loaders.tokenizers.base import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Layout:
     grouped: bool = False
     #: The same corpus with a split for each file, where that differs. Those names stay usable.
     by_file: Layout | None = field(default=None, repr=False)
+    #: Those that the options name, by option. A kind need not look for them.
+    tokenizers: Mapping[str, Tokenizer] = field(default_factory=dict, repr=False)
 
     @property
     def digest(self) -> str:

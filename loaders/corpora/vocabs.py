@@ -16,14 +16,15 @@ from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.context import ReadContext
 from loaders.corpora.splits import training_splits
-from loaders.io.access import option_path
-from loaders.tokenizers import BUILT_IN, open_tokenizer
+from loaders.corpora.tokenizing import doubled_specials, own_vocab
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.counting import Counts
 from loaders.tokenizers.fields import first_token, rows_outside
 from loaders.tokenizers.vocab_files import read_vocab
 from loaders.tokenizers.vocab_formats import VocabFormat, is_byte_level
 from loaders.tokenizers.vocabs import Specials, bind, build_vocab
+
+_SPECIALS = Specials(pad="<pad>", unk="<unk>", first=("<pad>", "<unk>"))
 
 
 class VocabOptions(Protocol):
@@ -43,18 +44,15 @@ def open_vocab(path: Path, context: ReadContext, options: VocabOptions) -> Vocab
     return vocab
 
 
-def tokenizer_file(path: Path, tokenizer: str | None) -> dict[str, Path]:
-    """A layout's `extras` for the option `tokenizer` of the corpus at `path`."""
-    if tokenizer is None or tokenizer in BUILT_IN:
-        return {}
-    return {"tokenizer": option_path(path, tokenizer, "tokenizer file")}
-
-
-def own_vocab(tokenizer: Path | None, context: ReadContext) -> Vocab | None:
-    """The vocabulary in a tokenizer's file."""
-    if tokenizer is None or (vocab := open_tokenizer(tokenizer).vocab()) is None:
-        return None
-    return replace(vocab, origin=f"from {context.name(tokenizer)}", file=context.name(tokenizer))
+def refuse_cap(size: int | None, *vocabs: Vocab | None, built: bool = False) -> None:
+    """`vocab_size` must not be ignored in silence, where no vocabulary is `built`."""
+    if size is not None and not built:
+        origin = next(
+            (f"this one is {vocab.origin}" for vocab in vocabs if vocab is not None), "there is no text"
+        )
+        raise ValueError(
+            f"vocab_size does not apply: it caps a vocabulary that is built from text, and {origin}."
+        )
 
 
 def with_separator(vocab: Vocab, separator: str, context: ReadContext) -> Vocab:
@@ -76,13 +74,41 @@ def with_separator(vocab: Vocab, separator: str, context: ReadContext) -> Vocab:
     raise DataError(cause, vocab.file, code="bad-vocab", choices={"separator": [own]} if own else None)
 
 
-def training_vocab(splits: Mapping[str, Corpus], name: str, specials: Specials, min_count: int = 1) -> Vocab:
+def training_vocab(
+    splits: Mapping[str, Corpus], name: str, specials: Specials, size: int | None = None, min_count: int = 1
+) -> Vocab:
     """A vocabulary of a field's tokens in the training splits, most frequent first."""
+    if size is not None and size <= len(specials.tokens):
+        raise ValueError(
+            f"vocab_size must be more than the {len(specials.tokens)} special tokens, not {size}."
+        )
     names, counts = training_splits(splits), Counts()
     for field in (splits[split].fields[name] for split in names):
         counts.add(field.token_table, field.counts)
-    origin = f"built from the {' and '.join(names)} split"
-    return build_vocab(counts.ranked(min_count)[0], specials, style=field.style, origin=origin)
+    origin = f"built from the {' and '.join(names)} split" + f", with at most {size or 0:,} entries" * bool(
+        size
+    )
+    return build_vocab(counts.ranked(min_count)[0], specials, size=size, style=field.style, origin=origin)
+
+
+def text_vocab(
+    splits: Mapping[str, Corpus],
+    name: str,
+    tokenizer: Tokenizer,
+    size: int | None,
+    context: ReadContext,
+    what: str,
+    specials: Specials = _SPECIALS,
+) -> Vocab:
+    """The tokenizer's own vocabulary, or else one that is built. Notes call the field `what`."""
+    own = own_vocab(tokenizer, context)
+    refuse_cap(size, own, built=own is None)
+    vocab = own or training_vocab(splits, name, specials, size)
+    context.notes.append(split_note(what, tokenizer, vocab))
+    context.findings.extend(
+        f for corpus in splits.values() for f in doubled_specials(corpus, name, tokenizer)
+    )
+    return vocab
 
 
 def with_vocab(
@@ -123,14 +149,16 @@ def reject_unknown(corpus: Corpus, name: str, context: ReadContext) -> Corpus:
 def _refuse_unsplit_text(field: Field) -> None:
     """Byte-level BPE has "cat" and "Ġcat", so plain words would find ids, but not the model's."""
     vocab = field.vocab
-    if field.lookup is None or vocab is None or vocab.file is None or not is_byte_level(vocab.token_table):
+    if field.lookup is None or vocab is None or vocab.file is None or vocab.rules is not None:
+        return
+    if not is_byte_level(vocab.token_table):
         return
     # These letters stand for the bytes that cannot be printed, the space among them.
     pieces = matches(field.token_table, "[Ā-Ń]") & (field.lookup != MISSING)
     if 20 * field.counts[pieces].sum() < field.counts.sum():
         cause = (
             "This vocabulary is byte-level BPE, as GPT-2 has, but the text is not split into its pieces, "
-            'such as "Ġthe". Split the text first, or open it as a table with the model\'s tokenizer.json.'
+            'such as "Ġthe". Split the text first, or give the model\'s own tokenizer with tokenizer.'
         )
         raise DataError(cause, vocab.file, code="bad-vocab")
 

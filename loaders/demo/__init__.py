@@ -13,6 +13,7 @@ DEMOS = {
     "pinyin": "Made-up Chinese sentences, aligned with their pinyin.",
     "kbqa": "Questions about made-up films, with their knowledge base.",
     "lm": "A made-up island guide and everyday sentences, for word language modelling.",
+    "chat": "Made-up questions at an island's visitors' desk, and requests to translate.",
 }
 
 

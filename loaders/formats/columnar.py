@@ -50,6 +50,7 @@ class Columnar(Table):
         if lacking := [str(each.column) for each in select.values() if each.column not in columns]:
             raise missing_column(lacking[0], name)
         rows.columns = {key: columns[str(each.column)] for key, each in select.items()}
+        rows.objects = table.to_pylist() if self.nested else None
         rows.identity = list(map(as_bytes, columns.values()))
         for key in (key for key, each in select.items() if each.type != "other"):
             rows.reject(

@@ -72,14 +72,18 @@ class JsonLines(Table):
         rows = split_lines(chunk)
         drop_blank(rows)
         values: dict[str, list[Any]] = defaultdict(lambda: [None] * len(rows))
-        alive = np.flatnonzero(rows.alive)
+        alive, objects = np.flatnonzero(rows.alive), dict[int, dict[str, Any]]()
         for row, text in zip(alive.tolist(), rows.text.take(alive).to_pylist(), strict=True):
             try:
+                if self.nested:
+                    objects[row] = _parse_object(text)
+                    continue
                 found = dict(_flatten(_parse_object(text)))
                 for name, (key, kind) in (self.select or {k: Selected(k, "other") for k in found}).items():
                     values[name][row] = _cell(found, str(key), kind)
             except ValueError as error:
                 rows.reject_row(row, "malformed-row", str(error))
+        rows.objects = list(map(objects.get, range(len(rows)))) if self.nested else None
         lists = {name for name, each in (self.select or {}).items() if each.type == "tokens"}
         rows.columns = {
             name: pa.array(values[name], pa.large_list(TEXT) if name in lists else TEXT)

@@ -13,6 +13,9 @@ class FileOptions:
     #: Names or globs, relative to the folder that is opened: only these files are data.
     files: tuple[str, ...] | None = None
 
+    def __post_init__(self) -> None:
+        """Each subclass checks its own options, and calls this for the others."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class TextOptions(FileOptions):
@@ -26,6 +29,7 @@ class ColumnOptions(TextOptions):
     delimiter: str | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.delimiter is not None:
             mark = _NAMED.get(self.delimiter.lower(), self.delimiter)
             if (len(mark) != 1 and mark != BARS) or mark in '"\r\n':

@@ -71,6 +71,11 @@ def pairing(table: Table | None) -> Pairing | None:
     return Pairing(tuple(texts), odd=odd)
 
 
+def stays_table(table: Table | None, tokenizer: str | None) -> bool:
+    """With `tokenizer` and no kind, pairs under a header are a table: programs rely on its fields' names."""
+    return bool(tokenizer and isinstance(table, Delimited) and table.dialect.header)
+
+
 def _oddity(sides: dict[int, list[str]], roles: Sequence[Role], delimiter: str) -> str | None:
     """Why two columns of text that no header vouches for may be no pair."""
     words = {at: sum(map(word_count, cells)) / max(1, len(cells)) for at, cells in sides.items()}

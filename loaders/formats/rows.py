@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -41,6 +41,8 @@ class Rows:
         #: Each row's line or record number from 1, and its text as the file has it.
         self.numbers, self.text = numbers, text
         self.columns: Mapping[str, Any] = {"text": text}
+        #: For a `nested` format: each row as JSON would give it, or None if it was left out.
+        self.objects: Sequence[dict[str, Any] | None] | None = None
         #: The texts that tell a row from others, wherever it moves and however it is tokenised.
         self.identity: Sequence[pa.Array] = (text,)
         self.alive: BoolArray = np.ones(len(numbers), bool)
@@ -108,6 +110,8 @@ class Format(ABC):
     encoding: str | None = None
     #: The columns to give, by the names that the reader wants. None gives all, by the source's own.
     select: Mapping[str, Selected] | None = None
+    #: Give `Rows.objects` in place of flat columns, if the format can hold lists of objects.
+    nested: bool = field(default=False, kw_only=True)
 
     #: Whether parsing loops in Python, and so gains from processes.
     slow: ClassVar[bool] = False

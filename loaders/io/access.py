@@ -72,8 +72,13 @@ def folder_of(path: Path) -> Path:
     return path if path.is_dir() else path.parent
 
 
-def option_path(path: Path, value: str | os.PathLike[str], what: str) -> Path:
-    """The file that an option names: relative to the corpus's folder, or else to the working directory."""
+def option_place(path: Path, value: str | os.PathLike[str]) -> Path:
+    """Where an option points: relative to the corpus's folder, or else to the working directory."""
     given = Path(value).expanduser()
     beside = folder_of(path) / given
-    return existing(Path(os.path.abspath(given if given.exists() and not beside.exists() else beside)), what)  # noqa: PTH100
+    return Path(os.path.abspath(given if given.exists() and not beside.exists() else beside))  # noqa: PTH100
+
+
+def option_path(path: Path, value: str | os.PathLike[str], what: str) -> Path:
+    """The file that an option names."""
+    return existing(option_place(path, value), what)

@@ -32,7 +32,7 @@ Value = TypeVar("Value")
 
 #: What shapes the content of an entry.
 CODE = ("core", "io", "formats", "tokenizers", "corpora")
-LIBRARIES = {"numpy", "pyarrow", "protobuf", "xxhash", "tokenizers", "sentencepiece"}
+LIBRARIES = {"numpy", "pyarrow", "protobuf", "xxhash", "tokenizers", "sentencepiece", "jinja2"}
 LIBRARIES |= {"pypinyin", "pypinyin_dict", "g2pm", "opencc", "rjieba"}
 
 _MANIFEST = "manifest.json"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -25,10 +25,15 @@ _ANY_DEPTH = 4
 
 
 class Listing:
-    """`path` is the file or folder that was opened, and `patterns` are the user's choice among its files."""
+    """`path` is the file or folder that was opened, and `patterns` are the user's choice among its files.
 
-    def __init__(self, path: Path, patterns: Sequence[str] | None = None) -> None:
-        self.path, self.patterns, self.is_folder = path, patterns, path.is_dir()
+    The files and folders in `aids`, such as a tokenizer's, are not listed.
+    """
+
+    def __init__(
+        self, path: Path, patterns: Sequence[str] | None = None, aids: Collection[Path] = ()
+    ) -> None:
+        self.path, self.patterns, self.is_folder, self._aids = path, patterns, path.is_dir(), aids
         self._backups: set[Path] = set()
         self._listed: dict[Path, tuple[list[Path], list[Path]]] = {}
         if patterns and not self.is_folder:
@@ -100,6 +105,8 @@ class Listing:
         if folder not in self._listed:
             with os.scandir(allowed(folder)) as scan:
                 entries = [entry for entry in scan if not entry.name.startswith((".", "~$", "__"))]
+            aids = {aid.name for aid in self._aids if aid.parent == folder}
+            entries = [entry for entry in entries if entry.name not in aids]
             entries.sort(key=lambda entry: (_padded(entry.name), entry.name))
             files = [folder / e.name for e in entries if e.is_file() and not _NOT_DATA.fullmatch(e.name)]
             self._backups.update(folder / entry.name for entry in entries if _BACKUP.fullmatch(entry.name))

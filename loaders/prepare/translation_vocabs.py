@@ -65,6 +65,6 @@ def file_content(vocab: Vocab) -> bytes:
 
 def as_ids(vocab: Vocab, texts: pa.Array) -> pa.Array:
     """Each text as the ids that reading it would give, joined by spaces."""
-    field = bind(Side.choose(vocab, "whitespace").encode(texts), vocab, vocab.pad_id, vocab.eos_id)
+    field = bind(Side.choose(vocab, None).encode(texts), vocab, vocab.pad_id, vocab.eos_id)
     ids = field.flat() if field.model_ids is None else field.model_ids[field.flat()]
     return Field.from_lengths(ids, field.lengths).joined(slice(None))

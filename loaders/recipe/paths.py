@@ -8,13 +8,17 @@ from typing import Any
 
 import xxhash
 
-from loaders.core import DataError, Dataset
+from loaders.core import Dataset
+from loaders.corpora.chat.options import is_inline
 from loaders.corpora.kinds import KINDS
+from loaders.corpora.tokenizing import TOKENIZER_OPTIONS
 from loaders.demo import DEMOS, demo_path
-from loaders.io.access import option_path
+from loaders.io.access import option_place
 from loaders.io.atomic import write_atomic
 from loaders.io.cache import cache_folder
 from loaders.review.places import NAME, find_review
+from loaders.tokenizers import BUILT_IN
+from loaders.tokenizers.hub import is_hub_name
 
 
 def review_file(text: str, data: Path) -> Path:
@@ -30,19 +34,21 @@ def review_file(text: str, data: Path) -> Path:
 def with_full_paths(dataset: Dataset) -> dict[str, Any]:
     """The dataset's options, with a `Path` for each file that they name."""
 
-    def find(value: Any) -> Any:
+    def find(name: str, value: Any) -> Any:
         if isinstance(value, tuple):
-            return tuple(map(find, value))
-        try:
-            file = option_path(dataset.path, value, "file")
-        except DataError:
+            return tuple(find(name, each) for each in value)
+        if _is_text(name, value):
+            return value
+        file = option_place(dataset.path, value)
+        if not (file.exists() if name in TOKENIZER_OPTIONS else file.is_file()):
             return value
         # Where a demo lies depends on the installation, so its files go by their bare names.
         return file.name if file.parent in map(demo_path, DEMOS) else file
 
     names = KINDS[dataset.kind].path_options
     return {
-        name: find(value) if name in names and value else value for name, value in dataset.options.items()
+        name: find(name, value) if name in names and value else value
+        for name, value in dataset.options.items()
     }
 
 
@@ -52,7 +58,21 @@ def stored_option(value: Any, folder: Path) -> Any:
     if not isinstance(value, Path):
         return value
     relative = relative_path(value, folder)
-    return relative if "/" in relative else f"./{relative}"
+    # A folder such as models/small must not be taken for a name on the Hub.
+    return relative if "/" in relative and not (value.is_dir() and is_hub_name(relative)) else f"./{relative}"
+
+
+def is_stored_path(name: str, value: str, folder: Path) -> bool:
+    """A value that names no file in `folder` may be a language tag, or a model on the Hub."""
+    if _is_text(name, value):
+        return False
+    if name in TOKENIZER_OPTIONS and is_hub_name(value):
+        return (folder / value).exists()
+    return "/" in value or (folder / value).is_file()
+
+
+def _is_text(name: str, value: str) -> bool:
+    return value in BUILT_IN if name in TOKENIZER_OPTIONS else name == "template" and is_inline(value)
 
 
 def relative_path(path: Path, folder: Path) -> str:

@@ -29,7 +29,7 @@ from loaders.demo import DEMO, DEMOS, data_path, demo_path
 from loaders.io.access import confine, existing, folder_of
 from loaders.io.atomic import write_atomic
 from loaders.loading import load
-from loaders.recipe.paths import relative_path, review_file, stored_option, with_full_paths
+from loaders.recipe.paths import is_stored_path, relative_path, review_file, stored_option, with_full_paths
 from loaders.review.places import find_review
 
 FORMAT = 1
@@ -62,7 +62,7 @@ class Recipe:
     options: Mapping[str, Any]
     batching: Batching
     seed: int
-    #: By field: the vocabulary's size and a digest of its tokens in id order.
+    #: By field: the vocabulary's size and a digest of its tokens in id order, and one of its tokenizer.
     vocabulary: Mapping[str, Any]
     #: `Corpus.fingerprint` by split.
     fingerprints: Mapping[str, str]
@@ -192,22 +192,36 @@ class Recipe:
         )
         dataset = dataset.holding(next((name for name in self.fingerprints if name in dataset.aliases), None))
         found = _vocabularies(dataset)
-        for name, recorded in self.vocabulary.items():
-            if found.get(name) != recorded:
-                if _splits_by_character(dataset, name):
-                    # The recipe may have been made with text of any script split on whitespace.
-                    with suppress(DataError):
-                        spaced = replace(self, options={**self.options, "tokenizer": "whitespace"})
-                        return spaced.load(within=within, **running)
-                size = found.get(name, {}).get("size", 0)
-                change = "other tokens or another order" if size == recorded["size"] else f"{size:,} tokens"
-                raise DataError(
-                    f"The vocabulary of {quote(name)} had {recorded['size']:,} tokens in the recipe, "
-                    f"and now has {change}, so ids would change their meaning. Restore the data or its "
-                    "vocabulary file, or export the recipe again.",
-                    code="vocabulary-changed",
+        for name in self.changed_vocabularies(dataset):
+            recorded = self.vocabulary[name]
+            if found.get(name, {}).get("digest") == recorded["digest"]:
+                cause = (
+                    f"The tokenizer of {quote(name)} has the tokens that the recipe recorded, but other "
+                    "rules, special tokens or another chat template. Restore its files, or export the "
+                    "recipe again."
                 )
+                raise DataError(cause, code="vocabulary-changed")
+            if _splits_by_character(dataset, name):
+                # The recipe may have been made with text of any script split on whitespace.
+                with suppress(DataError):
+                    spaced = replace(self, options={**self.options, "tokenizer": "whitespace"})
+                    return spaced.load(within=within, **running)
+            size = found.get(name, {}).get("size", 0)
+            change = "other tokens or another order" if size == recorded["size"] else f"{size:,} tokens"
+            raise DataError(
+                f"The vocabulary of {quote(name)} had {recorded['size']:,} tokens in the recipe, "
+                f"and now has {change}, so ids would change their meaning. Restore the data or its "
+                "vocabulary file, or export the recipe again.",
+                code="vocabulary-changed",
+            )
         return dataset
+
+    def changed_vocabularies(self, dataset: Dataset) -> list[str]:
+        """The fields whose ids have changed their meaning. An older recipe does not record the tokenizer."""
+        found = _vocabularies(dataset)
+        return [
+            name for name, was in self.vocabulary.items() if not was.items() <= found.get(name, {}).items()
+        ]
 
     def changed(self, dataset: Dataset, split: str) -> bool:
         """Whether a split holds other examples than when the recipe was made."""
@@ -266,16 +280,20 @@ def _from_document(document: dict[str, Any], folder: Path, within: Path | None) 
     vocabulary = document.get("vocabulary", {})
     _check_keys(vocabulary, dict.fromkeys(vocabulary, dict), "[vocabulary]")
     for name, entry in vocabulary.items():
-        _check_keys(entry, {"size": int, "digest": str}, f"[vocabulary.{name}]", required=("size", "digest"))
+        _check_keys(
+            entry,
+            {"size": int, "digest": str, "tokenizer": str},
+            f"[vocabulary.{name}]",
+            required=("size", "digest"),
+        )
 
     def locate(value: str) -> Path:
         return confine(os.path.normpath(folder / value), within)
 
-    def locate_option(value: Any) -> Any:
-        """A bare word that names no file here is not a path, but a language tag or a tokenizer."""
+    def locate_option(name: str, value: Any) -> Any:
         if isinstance(value, tuple):
-            return tuple(map(locate_option, value))
-        return locate(value) if "/" in value or (folder / value).is_file() else value
+            return tuple(locate_option(name, each) for each in value)
+        return locate(value) if is_stored_path(name, value, folder) else value
 
     is_demo = data["path"].startswith(DEMO)
     place = data_path(data["path"]) if is_demo else locate(data["path"])
@@ -287,7 +305,7 @@ def _from_document(document: dict[str, Any], folder: Path, within: Path | None) 
         split=data.get("split"),
         on_error=data.get("on_error", "raise"),
         review=review_file(data["review_text"], place) if "review_text" in data else review,
-        options={n: locate_option(v) if n in kind.path_options else v for n, v in converted.items()},
+        options={n: locate_option(n, v) if n in kind.path_options else v for n, v in converted.items()},
         batching=from_dict(document["batching"]),
         seed=whole_number("seed", seed, 0),
         vocabulary=vocabulary,
@@ -323,7 +341,9 @@ def _vocabularies(dataset: Dataset) -> dict[str, dict[str, Any]]:
 def _describe(vocab: Vocab) -> dict[str, Any]:
     digest = xxhash.xxh3_64(hash_texts(vocab.token_table).astype("<u8").tobytes())
     digest.update(repr(sorted(vocab.aliases.items())).encode())
-    return {"size": len(vocab), "digest": digest.hexdigest()}
+    return {"size": len(vocab), "digest": digest.hexdigest()} | (
+        {"tokenizer": vocab.rules} if vocab.rules else {}
+    )
 
 
 def _bad(cause: str, file: str) -> DataError:

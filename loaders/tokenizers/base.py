@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -30,6 +32,19 @@ class Tokenizer(ABC):
     def vocab(self) -> Vocab | None:
         """Its own vocabulary. Without one, the kind reads a file or builds one."""
         return None
+
+    def verbatim(self) -> Tokenizer:
+        """This tokenizer for text that spells out its special tokens, as a chat template's does."""
+        return self
+
+    @property
+    def added(self) -> tuple[Sequence[str], Sequence[str]]:
+        """The tokens that it puts before and after each text."""
+        return (), ()
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return ()
 
 
 class Whitespace(Tokenizer):

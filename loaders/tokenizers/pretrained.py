@@ -1,124 +1,133 @@
-"""The user's own tokenizer: a tokenizer.json or a SentencePiece model."""
+"""The user's own tokenizer: a tokenizer.json or a SentencePiece model, with the configuration beside it."""
 
 from __future__ import annotations
 
-import json
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from loaders.core import DataError, Field, Vocab
-from loaders.core.arrays import TEXT
+from loaders.core.arrays import TEXT, sum_rows, to_numpy
+from loaders.core.field import hash_bytes
 from loaders.core.spelling import quote
 from loaders.io.limits import MAX_VOCAB_BYTES, refuse_large
 from loaders.io.streams import first_bytes
 from loaders.tokenizers.base import Tokenizer
-from loaders.tokenizers.fields import from_lists
-from loaders.tokenizers.vocabs import UNKNOWN_MARK
+from loaders.tokenizers.config import Config, read_config
+from loaders.tokenizers.hub import missing_extra
+from loaders.tokenizers.models import HuggingFace, Model, SentencePiece
 
-_WORD = r"[^\W\u3400-\u9fff]+|\S"
+#: For a tokenizer whose files do not say.
+_USUAL = {
+    "pad_token": ("<pad>", "[PAD]", "<|pad|>", "<|padding|>", "<PAD>", "<|finetune_right_pad_id|>"),
+    "eos_token": ("</s>", "<|endoftext|>", "<|end_of_text|>", "<eos>", "[EOS]", "<|eos|>", "<EOS>"),
+}
+_BATCH = 256  # texts at a time: an encoding takes far more memory than its ids
+
+
+class _Loaded(NamedTuple):
+    model: Model
+    config: Config
+    vocab: Vocab
 
 
 @dataclass(frozen=True)
 class Pretrained(Tokenizer):
-    """Each process loads the file once."""
+    """Each process loads the files once."""
 
     path: Path
+    configs: tuple[Path, ...] = ()
+    #: Its name on the Hugging Face Hub, if it comes from there.
+    repository: str | None = None
+    is_verbatim: bool = False
 
     how = "by your tokenizer"
     slow = True
 
     def encode(self, texts: pa.Array) -> Field:
-        pieces = pa.array(self._model.pieces(texts.to_pylist()), pa.large_list(TEXT))
-        return replace(from_lists(pieces), raw=texts)
+        model, _, vocab = self._loaded
+        parts, sizes = [np.zeros(0, np.int32)], list[int]()
+        for start in range(0, len(texts), _BATCH):
+            rows = model.encode(texts[start : start + _BATCH].to_pylist(), self.is_verbatim)
+            parts.append(np.fromiter(chain.from_iterable(rows), np.int32))
+            sizes += map(len, rows)
+        ids, lengths = np.concatenate(parts), np.array(sizes, np.int64)
+        table = vocab.token_table
+        if model.unk_id is not None and (unknown := ids == model.unk_id).any():
+            counts = sum_rows(unknown, lengths)
+            rows_with = np.flatnonzero(counts).tolist()
+            causes = (model.unknowns(texts[row].as_py(), counts[row], self.is_verbatim) for row in rows_with)
+            spelled = pc.dictionary_encode(pa.array(chain.from_iterable(causes), TEXT))
+            ids[unknown] = len(table) + to_numpy(spelled.indices)
+            table = pa.concat_arrays([table, spelled.dictionary])
+        used = pc.dictionary_encode(pa.array(ids))
+        details = {"style": model.style, "raw": texts, "end_marks": len(self.added[1])}
+        return Field.from_lengths(
+            to_numpy(used.indices), lengths, token_table=table.take(used.dictionary), **details
+        )
 
     def vocab(self) -> Vocab:
-        return self._model.vocab()
+        return self._loaded.vocab
+
+    def verbatim(self) -> Pretrained:
+        return replace(self, is_verbatim=True)
 
     @property
-    def _model(self) -> _HuggingFace | _SentencePiece:
-        refuse_large(self.path, self.path.name, "A tokenizer", MAX_VOCAB_BYTES)
-        return _load(self.path, (status := self.path.stat()).st_ctime_ns, status.st_size)
+    def added(self) -> tuple[Sequence[str], Sequence[str]]:
+        model = self._loaded.model
+        return ((), ()) if self.is_verbatim else (model.before, model.after)
+
+    @property
+    def config(self) -> Config:
+        return self._loaded.config
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return (self.path, *self.configs)
+
+    @property
+    def _loaded(self) -> _Loaded:
+        return _load(self.files, *((each.st_ctime_ns, each.st_size) for each in map(Path.stat, self.files)))
 
 
-class _HuggingFace:
-    """Works with the tokenizers library before 1.0, which Transformers needs, and after."""
+@lru_cache(maxsize=2)  # one for each side of a pair
+def _load(files: tuple[Path, ...], *versions: object) -> _Loaded:
+    path, model, config = files[0], _open(files[0]), read_config(files[1:])
+    ids = {token: at for at, token in enumerate(model.tokens) if token}
+    if isinstance(model, SentencePiece) and any(
+        ids.get(token, at) != at for at, token in config.added.items()
+    ):
+        cause = "Its configuration gives these pieces other ids. Use the model's tokenizer.json."
+        raise DataError(cause, path.name, code="bad-vocab")
 
-    def __init__(self, path: Path) -> None:
-        import tokenizers
+    def special(name: str, *others: str) -> str | None:
+        numbered = model.tokens[config.ids[name] :][:1] if config.ids.get(name, -1) >= 0 else []
+        ranked = [config.tokens.get(name), model.named.get(name), *numbered, *_USUAL[name], *others]
+        return next((token for token in ranked if token in ids), None)
 
-        settings = json.loads(path.read_bytes())
-        # Padding is the batch's business, and truncation would cut rows silently.
-        tokenizer = tokenizers.Tokenizer.from_str(
-            json.dumps(settings | {"padding": None, "truncation": None})
-        )
-        self._tokenizer: Any = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
-        by_id = {at: token for token, at in self._tokenizer.get_vocab().items()}
-        if max(by_id, default=0) > 2 * len(by_id) + 1000:
-            raise ValueError("its ids lie far past the size of its vocabulary")
-        self._tokens = [by_id.get(at, "") for at in range(max(by_id, default=0) + 1)]
-        self._pad = (settings.get("padding") or {}).get("pad_token") or self._first_of("<pad>", "[PAD]")
-        self._unk: Any = settings["model"].get("unk_token") or by_id.get(settings["model"].get("unk_id"))
-
-    def pieces(self, texts: list[str]) -> list[list[str]]:
-        rows = [[self._tokens[at] for at in each.ids] for each in self._tokenizer.encode_batch(texts)]
-        return [
-            self._respell(row, text) if self._unk in row else row
-            for row, text in zip(rows, texts, strict=True)
-        ]
-
-    def vocab(self) -> Vocab:
-        return Vocab.from_tokens(self._tokens, pad=self._pad, unk=self._unk)
-
-    def _respell(self, row: list[str], text: str) -> list[str]:
-        """Give each unknown token the word that caused it. Encodings do not say, so words are tried alone."""
-        words = re.findall(f"{re.escape(self._unk)}|{_WORD}", text)
-        alone = self._tokenizer.encode_batch(words, add_special_tokens=False)
-        tokens = (
-            (word, self._tokens[at]) for word, each in zip(words, alone, strict=True) for at in each.ids
-        )
-        causes = [word for word, token in tokens if token == self._unk]
-        if len(causes) != row.count(self._unk):
-            # Neighbouring unknown characters were fused into one token.
-            causes = ["".join(causes)] * row.count(self._unk)
-        spellings = (word if word == self._unk else UNKNOWN_MARK + word for word in causes)
-        return [next(spellings) if token == self._unk else token for token in row]
-
-    def _first_of(self, *tokens: str) -> str | None:
-        return next((token for token in tokens if self._tokenizer.token_to_id(token) is not None), None)
+    # BERT has no EOS, but ends each text in [SEP].
+    pad, eos = special("pad_token"), special("eos_token", *model.after[-1:])
+    vocab = Vocab.from_tokens(model.tokens, pad=pad, eos=eos, style=model.style)
+    rules = f"{hash_bytes(ascii((model.digest, pad, eos)).encode()):016x}"
+    tokens = {**model.named, **({"eos_token": eos} if eos else {}), **config.tokens}
+    return _Loaded(model, replace(config, tokens=tokens), replace(vocab, unk_id=model.unk_id, rules=rules))
 
 
-class _SentencePiece:
-    def __init__(self, path: Path) -> None:
-        from sentencepiece import SentencePieceProcessor
-
-        self._model: Any = SentencePieceProcessor(model_proto=path.read_bytes())
-        self._tokens = [self._model.id_to_piece(at) for at in range(self._model.get_piece_size())]
-
-    def pieces(self, texts: list[str]) -> list[list[str]]:
-        if not texts:
-            return []
-        unk = self._model.unk_id()
-        pairs = map(zip, self._model.encode(texts), self._model.encode(texts, out_type=str))
-        return [[UNKNOWN_MARK + piece if at == unk else piece for at, piece in row] for row in pairs]
-
-    def vocab(self) -> Vocab:
-        pad = self._model.pad_id()
-        return Vocab(pa.array(self._tokens, TEXT), pad if pad >= 0 else None, self._model.unk_id())
-
-
-@lru_cache(maxsize=2)
-def _load(path: Path, *version: int) -> _HuggingFace | _SentencePiece:
-    is_json = path.suffix == ".json" or first_bytes(path, 1) == b"{"
+def _open(path: Path) -> Model:
+    refuse_large(path, path.name, "A tokenizer", MAX_VOCAB_BYTES)
     try:
-        return _HuggingFace(path) if is_json else _SentencePiece(path)
+        return (HuggingFace if path.suffix == ".json" or first_bytes(path, 1) == b"{" else SentencePiece)(
+            path
+        )
     except ImportError as error:
-        cause = "To use a tokenizer of your own, install Batchlens with its 'tokenizers' extra."
-        raise DataError(cause, path.name) from error
+        raise missing_extra(path.name) from error
     except Exception as error:  # The tokenizers library raises nothing narrower.
         cause = f"This is neither a tokenizer.json nor a SentencePiece model: {quote(str(error), 200)}"
         raise DataError(cause, path.name, code="bad-vocab") from error

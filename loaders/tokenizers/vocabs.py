@@ -30,6 +30,10 @@ class Specials:
     first: tuple[str, ...] = ()
     last: tuple[str, ...] = ()
 
+    @property
+    def tokens(self) -> set[str]:
+        return set(filter(None, [self.pad, self.unk, self.eos, *self.first, *self.last]))
+
 
 def build_vocab(
     tokens: pa.Array,
@@ -40,8 +44,7 @@ def build_vocab(
     origin: str = "built",
 ) -> Vocab:
     """A vocabulary of distinct `tokens` in their order. `size` caps it, with room for every special token."""
-    placed = {*specials.first, *specials.last}
-    named = placed | {specials.pad, specials.unk, specials.eos} - {None}
+    placed, named = {*specials.first, *specials.last}, specials.tokens
     tokens = tokens.filter(pc.invert(pc.is_in(tokens, pa.array([*placed, _END], TEXT))))
     if size is not None:
         special = to_numpy(pc.is_in(tokens, pa.array(named, TEXT)))
@@ -57,7 +60,7 @@ def with_eos(field: Field, vocab: Vocab | None) -> Field:
     if vocab is not None and vocab.eos_id is None:
         return field
     field, end = table_index(field, _END) if field.is_text or vocab is None else (field, vocab.eos_id or 0)
-    return append_value(field, end, field.lengths > 0)
+    return replace(append_value(field, end, field.lengths > 0), end_marks=field.end_marks + 1)
 
 
 def bind(field: Field, vocab: Vocab, *reserved: int | None) -> Field:

@@ -81,7 +81,7 @@ def test_every_container_gives_the_same_rows(saved):
 
 
 def test_every_item_of_a_list_of_objects_is_kept(saved):
-    assert texts(saved(CHATS)) == [("Two plus two? It is four.",), ("Hello?",), ("A B",)]
+    assert texts(saved(CHATS, kind="table")) == [("Two plus two? It is four.",), ("Hello?",), ("A B",)]
 
 
 def test_lists_of_words_are_tokens_and_lists_of_sentences_are_text(saved):

@@ -77,6 +77,6 @@ KIND = Kind(
     check=check,
     transforms=lambda options: [per_answer] if options.per_answer else [],
     uncached_options=("per_answer",),
-    path_options=("kb", "entities", "vocab"),
+    path_options=("kb", "entities", "vocab", "tokenizer"),
     labelled=("question", "answers"),
 )

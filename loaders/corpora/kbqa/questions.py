@@ -17,11 +17,13 @@ from loaders.formats.headers import Schema
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Rows, Selected
 from loaders.io.text import head
+from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.fields import from_lists
 
 # An entity, which may hold one level of brackets itself ([[REC] 2]), or a word, or a stray bracket.
 # An entity keeps its opening bracket as a mark until the tokens are told apart.
 _TOKEN = r"\s*(?:(\[(?:[^\[\]]|\[[^\[\]]*\])+)\],?|([^\s\[\]]+|[\[\]]))"
+_ENTITY = r"\[((?:[^\[\]]|\[[^\[\]]*\])+)\]"
 _SCHEMA = Schema(names=r"(?i)\A(questions?|query|q)(\t|\Z)", is_data=lambda cells: "[" in cells[0])
 
 
@@ -31,8 +33,11 @@ def open_questions(file: Path, options: ColumnOptions) -> Delimited:
     return Delimited(file, encoding, select, dialect=dialect, expected="a question and its answers", least=2)
 
 
-def encode_questions(rows: Rows) -> Encoded:
-    """The fields `question` and `answers`, and `_named`: the entities that each question names."""
+def encode_questions(tokenizer: Tokenizer | None, rows: Rows) -> Encoded:
+    """The fields `question` and `answers`, and `_named`: the entities that each question names.
+
+    With a `tokenizer`, `_split` holds its tokens of the question without the brackets.
+    """
     marked = pc.replace_substring_regex(
         pc.ascii_trim_whitespace(rows.columns["question"]), _TOKEN, "\\1\\2\n"
     )
@@ -48,7 +53,12 @@ def encode_questions(rows: Rows) -> Encoded:
     answers = _filled(replace(answers, token_table=pc.ascii_trim_whitespace(answers.token_table)))
     rows.reject(question.lengths == 0, "empty-side", "The question is empty.")
     rows.reject(answers.lengths == 0, "empty-side", "The question has no answer.")
-    return {"question": question, "answers": answers, "_named": _only(question, to_numpy(is_entity))}, {}
+    fields = {"question": question, "answers": answers, "_named": _only(question, to_numpy(is_entity))}
+    if tokenizer is not None:
+        fields["_split"] = tokenizer.encode(
+            pc.replace_substring_regex(rows.columns["question"], _ENTITY, "\\1")
+        )
+    return fields, {}
 
 
 def _filled(field: Field) -> Field:

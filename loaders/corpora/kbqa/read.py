@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import unicodedata
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,7 @@ from loaders.corpora.kbqa.options import Options
 from loaders.corpora.kbqa.questions import encode_questions
 from loaders.corpora.kind import Layout
 from loaders.corpora.transforms import cut
-from loaders.corpora.vocabs import open_vocab, reject_unknown
+from loaders.corpora.vocabs import open_vocab, refuse_cap, reject_unknown, text_vocab, training_vocab
 from loaders.formats.lines import read_lines
 from loaders.tokenizers.fields import first_token
 from loaders.tokenizers.vocabs import Specials, bind, build_vocab
@@ -41,13 +41,18 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
     file = layout.extras.get("entities")
     listed = [read_entities(file, options.encoding, context)] if file else []
     entities = _distinct([*listed, subjects, objects])
-    splits = context.read(sources, encode_questions)
+    tokenizer = None if options.tokenizer == "whitespace" else layout.tokenizers.get("tokenizer")
+    splits = context.read(sources, partial(encode_questions, tokenizer), bool(tokenizer and tokenizer.slow))
     if not listed and _is_partial(splits, entities, context.name(layout.extras["kb"]), context):
         named = (_used(corpus.fields[name]) for corpus in splits.values() for name in ("_named", "answers"))
         entities = _distinct([entities, *named])
     splits = {split: _reject_strangers(corpus, entities, context) for split, corpus in splits.items()}
+    size = None if tokenizer else options.vocab_size
     if "vocab" in layout.extras:
         vocab = open_vocab(layout.extras["vocab"], context, options)
+        refuse_cap(size, vocab)
+    elif size is not None:
+        vocab = _capped(splits, _distinct([entities, relations]), size)
     else:
         words = [_used(corpus.fields["question"]) for corpus in splits.values()]
         origin = "built from the entities, the relations and the words of every split"
@@ -62,9 +67,15 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
         f"The knowledge base has {len(subjects):,} triples and there are {len(entities):,} entities. "
         f"The dictionary of {len(vocab):,} is {vocab.origin}."
     )
+    asked = vocab
+    if tokenizer is not None:
+        splits = {
+            s: replace(c, fields={**c.fields, "question": c.fields["_split"]}) for s, c in splits.items()
+        }
+        asked = text_vocab(splits, "question", tokenizer, options.vocab_size, context, "question")
     for split, corpus in splits.items():
         corpus = _with_types(corpus, layout.extras.get(f"types of {split}"), options, context)
-        splits[split] = _finish(corpus, vocab, context)
+        splits[split] = _finish(corpus, asked, vocab, context)
     return Dataset("kbqa", splits, tables={"kb": pa.table(ids), "entities": pa.table({"name": entities})})
 
 
@@ -73,6 +84,21 @@ def per_answer(corpus: Corpus) -> Corpus:
     counts = corpus.lengths("answers")
     rows = np.repeat(np.arange(len(corpus)), counts)
     return cut(corpus, rows, positions(counts), np.ones_like(rows), ["answers"])
+
+
+def _capped(splits: dict[str, Corpus], names: pa.Array, size: int) -> Vocab:
+    """The `names` of the knowledge base, and as many of the most frequent words as there is room for."""
+    if size <= len(names):
+        raise ValueError(
+            f"vocab_size must be more than the {len(names):,} entities and relations, not {size}."
+        )
+    words = training_vocab(splits, "question", Specials()).token_table
+    origin = (
+        f"built from the entities, the relations and the most frequent words, with at most {size:,} entries"
+    )
+    return build_vocab(
+        _distinct([names, words]), Specials(unk="<unk>", last=("<unk>",)), size=size, origin=origin
+    )
 
 
 def _distinct(columns: list[pa.Array]) -> pa.Array:
@@ -146,12 +172,12 @@ def _with_types(corpus: Corpus, path: Path | None, options: Options, context: Re
     return replace(corpus, meta={"type": pa.array(types, TEXT).take(lines.searchsorted(corpus.origin.lines))})
 
 
-def _finish(corpus: Corpus, vocab: Vocab, context: ReadContext) -> Corpus:
+def _finish(corpus: Corpus, asked: Vocab, vocab: Vocab, context: ReadContext) -> Corpus:
     named = corpus.fields["_named"]
     topics = np.full(len(corpus), MISSING, np.int32)
     has_topic = named.lengths > 0
     topics[has_topic] = vocab.lookup(named.token_table)[named.flat()[positions(named.lengths) == 0]]
-    fields = {name: bind(corpus.fields[name], vocab) for name in ("question", "answers")}
+    fields = {name: bind(corpus.fields[name], v) for name, v in (("question", asked), ("answers", vocab))}
     corpus = replace(corpus, fields=fields, meta={**corpus.meta, "topic": pa.array(topics)})
     for name in fields:
         corpus = reject_unknown(corpus, name, context)

@@ -15,7 +15,6 @@ from loaders.corpora.lm.prose import unlike_prose
 from loaders.corpora.lm.read import join_lines, read
 from loaders.corpora.shards import judged, those
 from loaders.corpora.splits import group_splits, named_split, split_files, without_split
-from loaders.corpora.vocabs import tokenizer_file
 from loaders.formats import open_table
 from loaders.formats.foreign import foreign_text
 from loaders.formats.lines import Lines
@@ -48,7 +47,7 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     paired = len(set(stems)) < len(stems)
     if not files or (paired and not named):
         return None
-    extras = tokenizer_file(path, options.tokenizer) | ({} if vocab is None else {"vocab": vocab})
+    extras = {} if vocab is None else {"vocab": vocab}
     # A split's sibling is read with it, whatever it holds.
     patterns = {without_split(file.name) for file in files if named_split(file.name)}
     siblings = [file for file in listing.files() if patterns and without_split(file.name) in patterns]

@@ -2,21 +2,23 @@
 
 from dataclasses import dataclass
 
-from loaders.formats.options import TextOptions
+from loaders.corpora.tokenizing import refuse_two_vocabs
+from loaders.tokenizers.options import SequenceOptions
 from loaders.tokenizers.vocab_formats import VocabFormat
 
 
 @dataclass(frozen=True)
-class Options(TextOptions):
+class Options(SequenceOptions):
     vocab: str | None = None
-    separator: str = "<eos>"
+    #: The token that ends each line. By default a tokenizer's own EOS, or else <eos>.
+    separator: str | None = None
     min_length: int = 1
-    #: As for tables. A tokenizer's file brings the vocabulary, and `separator` must name one of its tokens.
-    tokenizer: str | None = None
     vocab_format: VocabFormat | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        refuse_two_vocabs("vocab", self.vocab, self.tokenizer)
         if self.min_length < 1:
             raise ValueError(f"min_length must be at least 1, not {self.min_length}.")
-        if self.separator.encode().split() != [self.separator.encode()]:
+        if self.separator is not None and self.separator.encode().split() != [self.separator.encode()]:
             raise ValueError(f"separator must be one token, such as <eos>, not {self.separator!r}.")

@@ -19,10 +19,11 @@ from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
 from loaders.corpora.lm.options import Options
 from loaders.corpora.splits import training_splits
+from loaders.corpora.tokenizing import doubled_specials, own_vocab
 from loaders.corpora.transforms import regroup
 from loaders.corpora.vocabs import (
     open_vocab,
-    own_vocab,
+    refuse_cap,
     reject_unknown,
     training_vocab,
     with_separator,
@@ -31,30 +32,33 @@ from loaders.corpora.vocabs import (
 from loaders.formats.lines import drop_blank
 from loaders.formats.rows import Rows
 from loaders.io.text import head
-from loaders.tokenizers import open_tokenizer, usual_tokenizer
+from loaders.tokenizers import usual_tokenizer
 from loaders.tokenizers.base import Tokenizer, Whitespace
 from loaders.tokenizers.fields import end_lines
 from loaders.tokenizers.vocabs import Specials, build_vocab
 
-UNKNOWN = "<unk>"
+UNKNOWN, SEPARATOR = "<unk>", "<eos>"
 
 
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
-    separator = options.separator
-    given, first = layout.extras.get("tokenizer", options.tokenizer), layout.files[0]
-    sample = head(first, options.encoding) if given is None and "vocab" not in layout.extras else []
-    tokenizer = open_tokenizer(given) if given else usual_tokenizer(sample)
-    splits = context.read(sources, partial(_encode, tokenizer, separator), tokenizer.slow)
-    vocab = own_vocab(layout.extras.get("tokenizer"), context)
-    if vocab is None and "vocab" in layout.extras:
+    given = layout.tokenizers.get("tokenizer")
+    vocab = own_vocab(given, context)
+    # A file that only lies beside the text gives way to the user's own choice.
+    if vocab is None and "vocab" in layout.extras and (options.vocab or options.vocab_size is None):
         vocab = open_vocab(layout.extras["vocab"], context, options)
-    if vocab is not None:
-        vocab = with_separator(vocab, separator, context)
+    refuse_cap(options.vocab_size, vocab, built=vocab is None)
+    own = vocab.tokens[vocab.eos_id] if vocab and vocab.rules and vocab.eos_id is not None else None
+    separator = options.separator or own or SEPARATOR
+    tokenizer = given or usual_tokenizer(head(layout.files[0], options.encoding) if vocab is None else [])
+    splits = context.read(sources, partial(_encode, tokenizer, separator), tokenizer.slow)
+    if vocab is None:
+        vocab = _build_vocab(splits, separator, options.vocab_size)
     else:
-        vocab = _build_vocab(splits, separator)
+        vocab = with_separator(vocab, separator, context)
     context.notes.extend([f"The text is split {tokenizer.how}."] * (not isinstance(tokenizer, Whitespace)))
     context.notes.append(f"The vocabulary of {len(vocab):,} tokens is {vocab.origin}.")
     for split, corpus in with_vocab(splits, "targets", vocab).items():
+        context.findings.extend(doubled_specials(corpus, "targets", tokenizer, eos=separator == own))
         corpus = reject_unknown(corpus, "targets", context)
         splits[split] = replace(corpus, fields=_both(corpus.fields["targets"]))
     return Dataset("lm", splits)
@@ -78,12 +82,12 @@ def join_lines(corpus: Corpus, min_length: int) -> Corpus:
         # Lines were left out, so those that remain are no longer side by side.
         separator = corpus.fields["inputs"].stored(0)[:1]
         values, start = np.concatenate([separator, *(block for _, block in targets.blocks())]), 1
-    joined = replace(targets, values=values, starts=edges[:-1] + start, lengths=np.diff(edges))
+    joined = replace(targets, values=values, starts=edges[:-1] + start, lengths=np.diff(edges), raw=None)
     return replace(regroup(corpus, cuts[:-1], cuts[1:] - 1), fields=_both(joined))
 
 
 def _both(targets: Field) -> dict[str, Field]:
-    return {"inputs": replace(targets, starts=targets.starts - 1), "targets": targets}
+    return {"inputs": replace(targets, starts=targets.starts - 1, raw=None), "targets": targets}
 
 
 def _encode(tokenizer: Tokenizer, separator: str, rows: Rows) -> Encoded:
@@ -91,23 +95,25 @@ def _encode(tokenizer: Tokenizer, separator: str, rows: Rows) -> Encoded:
     if not isinstance(tokenizer, Whitespace):
         drop_blank(rows)
         texts = pc.ascii_trim_whitespace(texts)
-    words, end = end_lines(replace(tokenizer.encode(texts), raw=None), separator)
+    words, end = end_lines(replace(tokenizer.encode(texts), end_marks=0), separator)
     rows.drop(words.lengths == 0, "blank line")
     # Every chunk brings its own first separator, since the chunk before it may hold no row.
     words = replace(words, values=np.insert(words.flat(), 0, end), starts=words.starts + 1)
     return {"targets": words}, {}
 
 
-def _build_vocab(splits: dict[str, Corpus], separator: str) -> Vocab:
+def _build_vocab(splits: dict[str, Corpus], separator: str, size: int | None) -> Vocab:
     specials = Specials(unk=UNKNOWN, eos=separator)
-    vocab = training_vocab(splits, "targets", specials)
+    vocab = training_vocab(splits, "targets", specials, size)
     if not len(vocab):
         vocab = build_vocab(
             vocab.token_table, replace(specials, first=(separator,)), style=vocab.style, origin=vocab.origin
         )
-    others = [splits[name].fields["targets"] for name in splits if name not in training_splits(splits)]
+    others = [
+        splits[name].fields["targets"] for name in splits if size or name not in training_splits(splits)
+    ]
     if vocab.unk_id is None and any(f.counts[vocab.lookup(f.token_table) == MISSING].any() for f in others):
-        origin = f"{vocab.origin}, with {UNKNOWN} added for tokens that only other splits have"
+        origin = vocab.origin + f", with {UNKNOWN} added for tokens that only other splits have" * (not size)
         return build_vocab(
             vocab.token_table, replace(specials, last=(UNKNOWN,)), style=vocab.style, origin=origin
         )

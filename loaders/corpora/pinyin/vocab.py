@@ -70,7 +70,7 @@ def choose_vocabs(
 ) -> dict[str, Vocab]:
     """The vocabulary of each field: from the file if there is one, or else built."""
     if file is None:
-        pinyin, hanzi = keyboard_vocab(keyboard), training_vocab(splits, "hanzi", HANZI, MIN_COUNT)
+        pinyin, hanzi = keyboard_vocab(keyboard), training_vocab(splits, "hanzi", HANZI, min_count=MIN_COUNT)
         hanzi = replace(hanzi, origin=f"{hanzi.origin}: characters seen more than {MIN_COUNT - 1} times")
     else:
         pinyin, hanzi, findings = read_vocabs(file, context.name(file))

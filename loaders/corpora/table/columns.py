@@ -19,17 +19,11 @@ from loaders.corpora.table.manifests import (
     rate_column,
 )
 from loaders.corpora.table.options import Options
+from loaders.corpora.tables import BOOKKEEPING, MASK
 from loaders.formats.columns import column_type
 from loaders.formats.roles import cell_role, is_sentence
 from loaders.formats.rows import ColumnType, Format, Table
 
-MASK = "attention_mask"
-
-_BOOKKEEPING = re.compile(
-    r"idx?|index|key|uid|url|path|name|label|split|lang|language|.*[._]id|.*\.(role|from|tool_calls\..*)|"
-    rf".*({MASK}|token_type_ids|special_tokens_mask)|.*\.channel(s|_ids)?",
-    re.IGNORECASE | re.DOTALL,
-)
 _WORDS = re.compile(r".*(tokens|words)", re.IGNORECASE)
 _FRACTION = re.compile(r"[0-9]*\.([0-9]{1,2}|[0-9]{4,})|([0-9]{4,}|0)\.[0-9]+")
 _TOKEN_IDS = re.compile(r"(?!.*(label|tag)).*(ids|token|input|target).*", re.IGNORECASE)
@@ -126,7 +120,7 @@ def _content(
     sample: Sample, usable: Mapping[str, ColumnType], name: str
 ) -> tuple[tuple[str, ...], Finding | None]:
     """The columns that hold the examples. Token ids stand for the text that they were made from."""
-    content = [c for c in usable if not _BOOKKEEPING.fullmatch(c) and not _mostly(sample[c], _is_path)]
+    content = [c for c in usable if not BOOKKEEPING.fullmatch(c) and not _mostly(sample[c], _is_path)]
     # Beside a text, a list of strings holds its tags or authors, unless its name says tokens.
     texts = [
         c for c in content if usable[c] != "ids" and (_WORDS.fullmatch(c) or not _mostly(sample[c], _is_list))

@@ -10,12 +10,10 @@ import pyarrow.compute as pc
 
 from loaders.core import Field
 from loaders.core.arrays import spans, sum_rows
+from loaders.core.field import IGNORED
 from loaders.formats.columns import as_text, is_list
 from loaders.formats.rows import Rows
 from loaders.tokenizers.ids import as_ids
-
-#: The label of a step that has no loss.
-IGNORED = -100
 
 
 def unpadded(fields: Mapping[str, Field], name: str, column: pa.Array, rows: Rows) -> dict[str, Field]:

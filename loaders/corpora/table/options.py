@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 
 from loaders.formats.options import ColumnOptions
+from loaders.tokenizers.options import SequenceOptions
 
 
 @dataclass(frozen=True)
-class Options(ColumnOptions):
+class Options(SequenceOptions, ColumnOptions):
     #: The columns of text or token ids that become fields.
     columns: tuple[str, ...] | None = None
-    #: "whitespace", "character", or the path of a tokenizer.json or a SentencePiece model.
-    #: By default, text is split by character if it has no spaces.
-    tokenizer: str | None = None
     #: A column of lengths, for data that lies elsewhere.
     length: str | None = None
 

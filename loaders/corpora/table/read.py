@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from loaders.core import Corpus, Dataset, Field, Finding, Vocab
 from loaders.core.arrays import matches
+from loaders.core.field import IGNORED
 from loaders.core.spelling import count_of, listed
 from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.grouping import choose_files, patterns_of
@@ -17,26 +17,25 @@ from loaders.corpora.kind import Layout
 from loaders.corpora.shards import judged
 from loaders.corpora.table.columns import Choice, Sample, choose, types_of
 from loaders.corpora.table.manifests import length_field, length_note, meta_columns
-from loaders.corpora.table.masks import IGNORED, unpadded
+from loaders.corpora.table.masks import unpadded
 from loaders.corpora.table.options import Options
 from loaders.corpora.table.transcripts import text_column
-from loaders.corpora.vocabs import attach_to_ids, own_vocab, split_note, training_vocab, with_vocab
+from loaders.corpora.tokenizing import own_vocab
+from loaders.corpora.vocabs import attach_to_ids, refuse_cap, text_vocab, with_vocab
 from loaders.formats.columns import as_numbers, as_text, as_tokens
 from loaders.formats.joined import Joined
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Format, Rows, Selected, Table
-from loaders.tokenizers import open_tokenizer, usual_tokenizer
+from loaders.tokenizers import usual_tokenizer
 from loaders.tokenizers.base import Listed, Tokenizer
 from loaders.tokenizers.ids import as_ids
-from loaders.tokenizers.vocabs import Specials
 
-_SPECIALS = Specials(pad="<pad>", unk="<unk>", first=("<pad>", "<unk>"))
 _TOTAL = "(?i)^(grand )?totals?$"
 
 
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
     selected, choice, sample = _select(sources, layout, options, context)
-    given = layout.extras.get("tokenizer", options.tokenizer)
+    given = layout.tokenizers.get("tokenizer")
     texts = {name: kind for name, kind in choice.fields.items() if kind != "ids"}
     tokenizers = {name: _tokenizer(given, kind, sample[name]) for name, kind in texts.items()}
     slow = any(tokenizer.slow for tokenizer in tokenizers.values())
@@ -46,14 +45,14 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
     context.notes.extend(
         f"Lengths come from {m}, and the padding is left out." for m in choice.masks.values()
     )
-    vocab = own_vocab(layout.extras.get("tokenizer"), context)
+    vocab = own_vocab(given, context)
+    refuse_cap(options.vocab_size, vocab, built=bool(texts))
     for name in choice.fields:
         if name not in tokenizers:
             context.notes.append(f"The column {name} holds token ids.")
-            splits = {s: _with_ids(corpus, name, vocab, context) for s, corpus in splits.items()}
+            splits = _with_ids(splits, name, vocab, context)
         else:
-            words = training_vocab(splits, name, _SPECIALS) if vocab is None else vocab
-            context.notes.append(split_note(f"column {name}", tokenizers[name], words))
+            words = text_vocab(splits, name, tokenizers[name], options.vocab_size, context, f"column {name}")
             splits = with_vocab(splits, name, words)
     for split, corpus in splits.items():
         context.findings.extend(_untranscribed(selected[split], corpus, context))
@@ -87,9 +86,9 @@ def _select(
     return selected, choice, sample
 
 
-def _tokenizer(given: str | Path | None, kind: str, values: Sequence[Any]) -> Tokenizer:
+def _tokenizer(given: Tokenizer | None, kind: str, values: Sequence[Any]) -> Tokenizer:
     if given or kind == "tokens":
-        return open_tokenizer(given) if given else Listed()
+        return given or Listed()
     return usual_tokenizer([" ".join(map(str, v)) if isinstance(v, list) else str(v or "") for v in values])
 
 
@@ -130,10 +129,20 @@ def _encode(choice: Choice, tokenizers: Mapping[str, Tokenizer], rows: Rows) -> 
     return fields, meta
 
 
-def _with_ids(corpus: Corpus, name: str, vocab: Vocab | None, context: ReadContext) -> Corpus:
+def _with_ids(
+    splits: dict[str, Corpus], name: str, vocab: Vocab | None, context: ReadContext
+) -> dict[str, Corpus]:
     """Labels often mark ignored steps with -100. Such a column is no text, and gets no vocabulary."""
-    masked = corpus.fields[name].row_totals(lambda values: values == IGNORED).any()
-    return corpus if masked else attach_to_ids(corpus, {name: vocab}, context)
+    if not any(
+        (values == IGNORED).any() for corpus in splits.values() for _, values in corpus.fields[name].blocks()
+    ):
+        return {split: attach_to_ids(corpus, {name: vocab}, context) for split, corpus in splits.items()}
+    return {
+        split: replace(
+            corpus, fields={**corpus.fields, name: replace(corpus.fields[name], pad_value=IGNORED)}
+        )
+        for split, corpus in splits.items()
+    }
 
 
 def _untranscribed(formats: Sequence[Format], corpus: Corpus, context: ReadContext) -> Iterator[Finding]:

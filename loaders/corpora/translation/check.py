@@ -13,6 +13,7 @@ from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, to_numpy
 from loaders.core.field import hash_texts
 from loaders.core.spelling import quote
+from loaders.core.vocab import MISSING
 from loaders.corpora.translation.options import Options
 from loaders.io.tasks import Runner
 from loaders.tokenizers.base import Characters
@@ -43,12 +44,17 @@ def _eos_id(field: Field) -> int | None:
 
 def _letters(field: Field) -> pa.Array:
     """Each spelling without what depends on the tokenizer: spaces, word ends and EOS."""
-    letters = pc.replace_substring_regex(field.token_table, r"[_\s]", "")
-    return pc.if_else(field.table_ids == _eos_id(field), pa.scalar("", TEXT), letters)
+    return pc.if_else(field.table_ids == _eos_id(field), pa.scalar("", TEXT), _bare(field.token_table))
+
+
+def _bare(texts: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(texts, r"[_\s]", "")
 
 
 def _size(field: Field) -> IntArray:
     """Each row's characters; its tokens if it is bare ids."""
+    if field.raw is not None:
+        return to_numpy(pc.utf8_length(_bare(field.raw)))
     if field.token_table is None:
         return np.where(last_values(field) == _EOS_ID, field.lengths - 1, field.lengths)
     return field.row_sums(to_numpy(pc.utf8_length(_letters(field))))
@@ -56,10 +62,14 @@ def _size(field: Field) -> IntArray:
 
 def _letter_sums(field: Field) -> IntArray:
     """A sum over each row's characters. Equal texts have equal sums, however each side cuts them."""
-    characters = Characters().encode(_letters(field))
-    return field.row_sums(
-        characters.row_sums((hash_texts(characters.token_table) >> np.uint64(32)).astype(np.int64))
-    )
+    if field.raw is None:
+        return field.row_sums(_sums(_letters(field)))
+    return np.concatenate([field.lengths[:0], *(_sums(_bare(field.raw[rows])) for rows, _ in field.blocks())])
+
+
+def _sums(texts: pa.Array) -> IntArray:
+    characters = Characters().encode(texts)
+    return characters.row_sums((hash_texts(characters.token_table) >> np.uint64(32)).astype(np.int64))
 
 
 def _endings(corpus: Corpus, side: str) -> Iterator[Finding]:
@@ -68,7 +78,7 @@ def _endings(corpus: Corpus, side: str) -> Iterator[Finding]:
     if field.is_text:
         assert field.vocab is not None
         names = [field.vocab.token_table[at].as_py() for at in (field.vocab.pad_id, eos) if at is not None]
-        literal = to_numpy(pc.is_in(field.token_table, pa.array(names, TEXT))) & (field.lookup != eos)
+        literal = to_numpy(pc.is_in(field.token_table, pa.array(names, TEXT))) & (field.lookup == MISSING)
         for row in np.flatnonzero(field.row_sums(literal)).tolist() if literal.any() else ():
             message = f"The {side} spells out {' or '.join(names)}, which is read as an unknown token."
             yield corpus.finding(row, "reserved-token", "warning", message, field=side)

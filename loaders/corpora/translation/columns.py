@@ -19,7 +19,7 @@ from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import Dialect
 from loaders.formats.headers import LANGUAGES, direction_of, side_of
 from loaders.formats.markup import Markup
-from loaders.formats.pairs import pairing
+from loaders.formats.pairs import pairing, stays_table
 from loaders.formats.rows import Format, Selected, Table
 from loaders.io.listing import Listing
 
@@ -35,7 +35,9 @@ def columns_layout(
     """Id shards, or pairs of sentences."""
     tables = judged(files, lambda file: open_table(file, options, named and file == listing.path))
     distinct = {table.path: table for table in tables.values() if table}
-    found = {file: pairing(table) for file, table in distinct.items()}
+    found = {
+        f: pairing(t) if named or not stays_table(t, options.tokenizer) else None for f, t in distinct.items()
+    }
     pairs = {file: found[table.path] for file, table in tables.items() if table}
     ids = [file for file, pair in pairs.items() if pair and pair.ids]
     if not options.column_names and (ids or (shards and not any(pairs.values()))):

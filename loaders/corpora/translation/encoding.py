@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from loaders.core import Corpus, Field, Finding, Vocab
+from loaders.core.arrays import matches
 from loaders.corpora.context import ReadContext
+from loaders.corpora.tokenizing import doubled_specials
 from loaders.corpora.vocabs import split_note, training_vocab, with_vocab
-from loaders.tokenizers import open_tokenizer, usual_tokenizer
+from loaders.tokenizers import usual_tokenizer
 from loaders.tokenizers.base import Tokenizer
+from loaders.tokenizers.subword import Subwords
 from loaders.tokenizers.vocabs import Specials, with_eos
 
 SPECIALS = Specials(pad="<pad>", unk="UNK", eos="<EOS>", first=("<pad>", "<EOS>"), last=("UNK",))
@@ -25,20 +30,36 @@ class Side:
     vocab: Vocab | None
 
     @classmethod
-    def choose(cls, vocab: Vocab | None, tokenizer: str | None, sample: Sequence[str] = ()) -> Side:
-        if tokenizer is None and vocab is None:
-            return cls(usual_tokenizer(sample), None)
-        return cls(open_tokenizer(tokenizer or "whitespace", vocab), vocab)
+    def choose(cls, vocab: Vocab | None, tokenizer: Tokenizer | None, sample: Sequence[str] = ()) -> Side:
+        if vocab is not None and vocab.style == "subword":
+            return cls(Subwords.of(vocab), vocab)
+        return cls(tokenizer or usual_tokenizer(sample if vocab is None else ()), vocab)
 
     def encode(self, texts: pa.Array) -> Field:
-        """Each sentence's tokens and EOS. An empty sentence stays empty."""
-        return with_eos(self.tokenizer.encode(texts), self.vocab)
+        """Each sentence's tokens, and EOS once. An empty sentence stays empty."""
+        if (own := self.tokenizer.vocab()) is None:
+            return with_eos(self.tokenizer.encode(texts), self.vocab)
+        eos = "" if own.eos_id is None else own.token_table[own.eos_id].as_py()
+        bare = pc.replace_substring_regex(texts, rf"(\s*{re.escape(eos)})+\s*$", "") if eos else texts
+        field = self.tokenizer.encode(bare)
+        field = replace(field, lengths=field.lengths * matches(bare, r"\S"), raw=texts)
+        return field if eos in self.tokenizer.added[1] else with_eos(field, own)
 
-    def bind(self, splits: dict[str, Corpus], name: str, context: ReadContext) -> dict[str, Corpus]:
-        vocab = training_vocab(splits, name, SPECIALS) if self.vocab is None else self.vocab
+    def bind(
+        self, splits: dict[str, Corpus], name: str, size: int | None, context: ReadContext
+    ) -> dict[str, Corpus]:
+        vocab = training_vocab(splits, name, SPECIALS, size) if self.vocab is None else self.vocab
         if vocab.eos_id is None:
-            message = f"The vocabulary has no {SPECIALS.eos}, so {name} sentences end without one."
+            lacks = (
+                f"The vocabulary has no {SPECIALS.eos}"
+                if vocab.rules is None
+                else "The tokenizer names no EOS"
+            )
+            message = f"{lacks}, so {name} sentences end without one."
             context.findings.append(Finding("missing-eos", "warning", message, file=vocab.file))
         context.notes.append(split_note(name, self.tokenizer, vocab))
+        for corpus in splits.values():
+            context.findings.extend(doubled_specials(corpus, name, self.tokenizer, eos=True))
         # A literal <EOS> or <pad> in the text must not end or pad the sentence.
-        return with_vocab(splits, name, vocab, vocab.pad_id, vocab.eos_id)
+        # A user's tokenizer decides that itself.
+        return with_vocab(splits, name, vocab, *([] if vocab.rules else [vocab.pad_id, vocab.eos_id]))

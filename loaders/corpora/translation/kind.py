@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from loaders.corpora.kind import Kind
+from loaders.corpora.tokenizing import TOKENIZER_OPTIONS
 from loaders.corpora.translation.check import check
 from loaders.corpora.translation.layout import locate, open_files
 from loaders.corpora.translation.options import Options
@@ -15,5 +16,5 @@ KIND = Kind(
     open=open_files,
     read=read,
     check=check,
-    path_options=("source", "target", "source_vocab", "target_vocab"),
+    path_options=("source", "target", "source_vocab", "target_vocab", *TOKENIZER_OPTIONS),
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import pyarrow.compute as pc
@@ -11,10 +12,11 @@ import pyarrow.compute as pc
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
+from loaders.corpora.tokenizing import own_vocab
 from loaders.corpora.translation.columns import SIDES
 from loaders.corpora.translation.encoding import Side
 from loaders.corpora.translation.options import Options
-from loaders.corpora.vocabs import attach_to_ids, open_vocab, reject_unknown
+from loaders.corpora.vocabs import attach_to_ids, open_vocab, refuse_cap, reject_unknown
 from loaders.formats.columns import as_text
 from loaders.formats.delimited import Delimited
 from loaders.formats.rows import Format, RejectedFile, Rows, Table
@@ -27,11 +29,17 @@ _NOTED_FILES = 5
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
     formats = [form for each in sources.values() for form in each]
     context.notes.extend(note for form in formats[:_NOTED_FILES] for note in _column_notes(form, context))
-    vocabs = {
-        side: open_vocab(layout.extras[side], context, options) if side in layout.extras else None
-        for side in SIDES
+    given = {
+        side: layout.tokenizers.get(f"{side}_tokenizer", layout.tokenizers.get("tokenizer")) for side in SIDES
     }
-    if layout.form in ("ids", "records"):
+    has_text = layout.form not in ("ids", "records")
+    vocabs = {side: own_vocab(given[side], context) for side in SIDES}
+    for side in (side for side in SIDES if vocabs[side] is None and side in layout.extras):
+        # A file that only lies beside the text gives way to the user's own choice.
+        if options.vocab_size is None or getattr(options, f"{side}_vocab") or not has_text:
+            vocabs[side] = open_vocab(layout.extras[side], context, options)
+    refuse_cap(options.vocab_size, *vocabs.values(), built=has_text and None in vocabs.values())
+    if not has_text:
         splits = context.read(sources, partial(_encode_ids, layout.form == "records"))
         for side, vocab in vocabs.items():
             bare = f"shown bare. Set {side}_vocab to read them as text"
@@ -41,15 +49,13 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
         message = "No file holds the other side of this one, so it was not read."
         context.findings.append(Finding("unpaired-file", "warning", message, file=context.name(file)))
     sides = {
-        name: Side.choose(
-            vocabs[name], getattr(options, f"{name}_tokenizer"), _sample(formats[0], name) if formats else []
-        )
+        name: Side.choose(vocabs[name], given[name], _sample(formats[0], name) if formats else [])
         for name in SIDES
     }
     encode = partial(_encode_parallel if layout.form == "parallel" else _encode_pairs, sides)
     splits = context.read(sources, encode, any(side.tokenizer.slow for side in sides.values()))
     for name in SIDES:
-        splits = sides[name].bind(splits, name, context)
+        splits = sides[name].bind(splits, name, options.vocab_size, context)
     return Dataset("translation", {split: _sound(corpus, context) for split, corpus in splits.items()})
 
 
@@ -86,7 +92,8 @@ def _encode_pairs(sides: dict[str, Side], rows: Rows) -> Encoded:
 
 def _encode_ids(listed: bool, rows: Rows) -> Encoded:
     convert = as_ids if listed else split_ids
-    return _without_empty(rows, {name: convert(rows.columns[name], rows, f"the {name}") for name in SIDES})
+    fields = {name: convert(rows.columns[name], rows, f"the {name}") for name in SIDES}
+    return _without_empty(rows, {name: replace(field, end_marks=1) for name, field in fields.items()})
 
 
 def _without_empty(rows: Rows, fields: dict[str, Field]) -> Encoded:

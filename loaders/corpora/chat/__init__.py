@@ -1,0 +1,1 @@
+"""Chats and instructions, rendered by a chat template, with loss on the assistant's turns."""

@@ -1,0 +1,159 @@
+"""A row of any chat format to the messages that a template takes, and what is wrong with them."""
+
+from __future__ import annotations
+
+import ast
+import json
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from loaders.core.spelling import quote
+
+Message = dict[str, Any]
+
+#: The columns that hold a whole conversation.
+LISTS = ("messages", "conversations", "conversation")
+#: The columns of a question and of its answer.
+PAIRS = (
+    ("instruction", "output"),
+    ("instruction", "response"),
+    ("prompt", "completion"),
+    ("prompt", "response"),
+)
+#: These could as well be any table, so they count only if the user says that it is chat.
+LOOSE_PAIRS = (("question", "answer"), ("query", "response"), ("input", "output"), ("user", "assistant"))
+
+_ROLES = dict.fromkeys(("assistant", "gpt", "chatgpt", "bot", "model", "function_call"), "assistant")
+_ROLES |= {"human": "user", "observation": "tool"}
+_SYSTEM, _TOOLS = ("system", "developer"), ("tool", "function", "ipython")
+_SPELLINGS = ("role", "from", "content", "value")
+
+
+class Chat(NamedTuple):
+    messages: list[Message]
+    tools: list[Any] | None = None
+
+    @property
+    def answers(self) -> list[int]:
+        """The places of the assistant's turns."""
+        return [at for at, message in enumerate(self.messages) if message["role"] == "assistant"]
+
+
+def pair_of(names: Collection[str], loose: bool = True) -> tuple[str, str] | None:
+    return next((pair for pair in PAIRS + LOOSE_PAIRS * loose if pair[0] in names and pair[1] in names), None)
+
+
+def to_chat(source: Mapping[str, Any]) -> Chat:
+    """A ValueError says why the row is none."""
+    row = {name.strip().lower(): value for name, value in source.items() if value is not None}
+    if name := next((name for name in LISTS if row.get(name, "") != ""), None):
+        turns = as_list(row[name], name)
+    elif pair := pair_of(row):
+        asked, answer = (row[name] for name in pair)
+        history = as_list(row.get("history") or [], "history")
+        if not all(isinstance(each, list | tuple) and len(each) == 2 for each in history):
+            raise ValueError("history should hold pairs of a question and its answer.")
+        if pair[0] == "instruction":
+            asked = "\n\n".join(
+                filter(None, (_text(row.get(n, ""), n) for n in (pair[0], "input", "context")))
+            )
+        turns = [
+            turn
+            for exchange in (*history, (asked, answer))
+            for role, said in zip(("user", "assistant"), exchange, strict=True)
+            for turn in (said if isinstance(said, list) else [{"role": role, "content": said}])
+        ]
+    else:
+        raise ValueError(
+            "The row has no messages, no instruction with an output and no prompt with a completion."
+        )
+    if not turns:
+        raise ValueError("The conversation has no turns.")
+    messages = [_message(turn, number) for number, turn in enumerate(turns, 1)]
+    if (system := row.get("system") or row.get("system_prompt")) and messages[0]["role"] not in _SYSTEM:
+        messages.insert(0, {"role": "system", "content": _text(system, "system")})
+    return Chat(messages, as_list(row.get("tools") or [], "tools") or None)
+
+
+def as_list(value: Any, name: str) -> list[Any]:
+    """Also from a cell of JSON, or of Python's own spelling, which is how pandas saves lists as CSV."""
+    if isinstance(value, str):
+        # NumPy leaves out the commas between the items of an array.
+        for parse in (json.loads, lambda text: ast.literal_eval(text.replace("}\n {", "}, {"))):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                value = parse(value)
+                break
+    if not isinstance(value, list):
+        raise ValueError(f"{name} should hold a list, not {quote(str(value))}.")
+    return value
+
+
+def faults(chat: Chat) -> Iterator[tuple[str, str]]:
+    """The code and the message of the first fault of each sort."""
+    if disorder := out_of_order(chat):
+        yield "role-order", disorder
+    for code, roles in (("empty-answer", ("assistant",)), ("empty-prompt", ("user",))):
+        for number, message in enumerate(chat.messages, 1):
+            calls = message.get("tool_calls") or message.get("function_call")
+            if message["role"] in roles and not message.get("content", "").strip() and not calls:
+                yield code, f"Turn {number}, the {message['role']}'s, is empty."
+                break
+
+
+def out_of_order(chat: Chat) -> str | None:
+    """System turns come first. Then the user and the assistant take turns, and tools answer the assistant."""
+    last = "system"
+    for number, message in enumerate(chat.messages, 1):
+        own = message["role"]
+        role = "system" if own in _SYSTEM else "tool" if own in _TOOLS else own
+        follows = {"system": ["system"], "user": ["system", "assistant"], "assistant": ["user", "tool"]}
+        follows["tool"] = ["assistant", "tool"]
+        if role not in follows:
+            return (
+                f"Turn {number} has the role {quote(own)}, which is none of system, user, assistant and tool."
+            )
+        if last not in follows[role]:
+            where = "opens the conversation" if last == "system" else f"follows the {last}'s"
+            return f"Turn {number}, the {role}'s, {where}."
+        last = role
+    return f"The last turn, the {last}'s, has no answer." if last != "assistant" and chat.answers else None
+
+
+def _message(turn: Any, number: int) -> Message:
+    if not isinstance(turn, dict):
+        raise ValueError(
+            f"Turn {number} should be an object with a role and content, not {quote(str(turn))}."
+        )
+    given = {
+        key.lower() if str(key).lower() in _SPELLINGS else key: v for key, v in turn.items() if v is not None
+    }
+    message = {key: value for key, value in given.items() if key not in _SPELLINGS}
+    role, content = given.get("role", given.get("from")), given.get("content", given.get("value"))
+    if not isinstance(role, str):
+        raise ValueError(f"Turn {number} has no role.")
+    role = role.strip().lower()
+    message["role"] = _ROLES.get(role, role)
+    if (
+        content is None
+        and not (message["role"] == "assistant" and {"content", "value"} & set(turn))
+        and not ("tool_calls" in message or "function_call" in message)
+    ):
+        raise ValueError(f"Turn {number} has no content.")
+    if content is not None or "tool_calls" not in message:
+        message["content"] = _text(content if content is not None else "", f"Turn {number}")
+    if thought := message.get("reasoning_content") or message.get("thinking") or message.get("reasoning"):
+        # Templates differ in which name they read.
+        message = {"thinking": thought, **message, "reasoning_content": thought}
+    return message
+
+
+def _text(content: Any, what: str) -> str:
+    """A list of parts is joined, if they are all text."""
+    if isinstance(content, str) or type(content) in (int, float):
+        return str(content)
+    if isinstance(content, list) and all(
+        isinstance(p, dict) and isinstance(p.get("text"), str) for p in content
+    ):
+        return "".join(part["text"] for part in content)
+    raise ValueError(f"{what} should hold nothing but text, not {quote(str(content))}.")

@@ -1,0 +1,116 @@
+"""The two libraries that run a user's tokenizer, behind one interface."""
+
+from __future__ import annotations
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from loaders.core.field import hash_bytes
+from loaders.core.spelling import Style
+from loaders.tokenizers.vocabs import UNKNOWN_MARK
+
+_WORD = r"[^\W\u3400-\u9fff]+|\S"
+
+
+class Model(ABC):
+    #: By id.
+    tokens: list[str]
+    unk_id: int | None
+    style: Style
+    #: The special tokens that the file itself names, as a configuration would.
+    named: dict[str, str]
+    #: The tokens that it puts before and after each text.
+    before: Sequence[str] = ()
+    after: Sequence[str] = ()
+    digest: int
+
+    @abstractmethod
+    def encode(self, texts: list[str], verbatim: bool) -> Sequence[Sequence[int]]:
+        """The ids of each text. A `verbatim` one spells out its special tokens, and gets none added."""
+
+    @abstractmethod
+    def unknowns(self, text: str, count: int, verbatim: bool) -> list[str]:
+        """A spelling for each of the `count` unknown tokens of a text."""
+
+
+class HuggingFace(Model):
+    """Works with the tokenizers library before 1.0, which Transformers needs, and after."""
+
+    def __init__(self, path: Path) -> None:
+        import tokenizers
+
+        settings = json.loads(path.read_bytes())
+        # Padding is the batch's business, and truncation would cut rows silently.
+        text = json.dumps(settings | {"padding": None, "truncation": None})
+        tokenizer, self.digest = tokenizers.Tokenizer.from_str(text), hash_bytes(text.encode())
+        self._tokenizer: Any = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        self._batch = getattr(self._tokenizer, "encode_batch_fast", self._tokenizer.encode_batch)
+        ids = self._tokenizer.get_vocab()
+        by_id = {at: token for token, at in ids.items()}
+        if max(by_id, default=0) > 2 * len(by_id) + 1000:
+            raise ValueError("its ids lie far past the size of its vocabulary")
+        self.tokens = [by_id.get(at, "") for at in range(max(by_id, default=0) + 1)]
+        model = settings["model"]
+        self.unk_id = ids.get(model.get("unk_token"), model.get("unk_id"))
+        self.named = {"pad_token": (settings.get("padding") or {}).get("pad_token", "")}
+        steps = str([settings.get(step) for step in ("normalizer", "pre_tokenizer", "decoder")])
+        self.style = "bytes" if "ByteLevel" in steps else "sentencepiece" if "▁" in steps else "word"
+        self.style = "wordpiece" if model.get("continuing_subword_prefix") == "##" else self.style
+        marks = self.encode([""], False)[0]
+        if len(marks):
+            sample = [max(self.tokens[-100:], key=str.isalpha)]
+            whole = self.encode(sample, False)[0]
+            first = next((at for at, mark in enumerate(marks) if whole[at] != mark), len(marks))
+            self.before, self.after = (
+                [self.tokens[at] for at in each] for each in (marks[:first], marks[first:])
+            )
+
+    def encode(self, texts: list[str], verbatim: bool) -> Sequence[Sequence[int]]:
+        return [each.ids for each in self._batch(texts, add_special_tokens=not verbatim)]
+
+    def unknowns(self, text: str, count: int, verbatim: bool) -> list[str]:
+        """Encodings do not say which word caused one, so the words are tried alone."""
+        unk = self.tokens[self.unk_id or 0]
+        words = re.findall(f"{re.escape(unk)}|{_WORD}", text)
+        alone = zip(words, self.encode(words, True), strict=True)
+        causes = [word for word, ids in alone for at in ids if at == self.unk_id]
+        if len(causes) != count:
+            # Neighbouring unknown characters were fused into one token.
+            causes = ["".join(causes)] * count
+        return [word if word == unk else UNKNOWN_MARK + word for word in causes]
+
+
+class SentencePiece(Model):
+    style = "sentencepiece"
+
+    def __init__(self, path: Path) -> None:
+        from sentencepiece import SentencePieceProcessor
+
+        content = path.read_bytes()
+        model: Any = SentencePieceProcessor(model_proto=content)
+        self._model, self.unk_id, self.digest = model, model.unk_id(), hash_bytes(content)
+        self.tokens = [model.id_to_piece(at) for at in range(model.get_piece_size())]
+        specials = {"pad_token": model.pad_id(), "bos_token": model.bos_id(), "eos_token": model.eos_id()}
+        self.named = {name: self.tokens[at] for name, at in specials.items() if at >= 0}
+        self._controls = {token: at for at, token in enumerate(self.tokens) if model.is_control(at)}
+        self._control = re.compile(f"({'|'.join(map(re.escape, self._controls)) or '(?!)'})")
+
+    def encode(self, texts: list[str], verbatim: bool) -> Sequence[Sequence[int]]:
+        if not verbatim:
+            return list(self._model.encode(texts)) if texts else []
+        # SentencePiece itself would spell "</s>" letter by letter.
+        return [[at for part in self._control.split(text) for at in self._ids(part)] for text in texts]
+
+    def unknowns(self, text: str, count: int, verbatim: bool) -> list[str]:
+        parts = (
+            [part for part in self._control.split(text) if part not in self._controls] if verbatim else [text]
+        )
+        rows = map(zip, self._model.encode(parts), self._model.encode(parts, out_type=str))
+        return [UNKNOWN_MARK + piece for row in rows for at, piece in row if at == self.unk_id]
+
+    def _ids(self, part: str) -> list[int]:
+        return [self._controls[part]] if part in self._controls else list(self._model.encode(part))
