@@ -6,15 +6,16 @@ BIN := .venv/bin
 run: .venv/.app
 	$(BIN)/streamlit run app
 
-test: .venv/.dev
+test: .venv/.dev .venv/tokenizers-1
 	$(BIN)/pytest -n 2 --dist loadfile
+	PYTHONPATH=.venv/tokenizers-1 $(BIN)/pytest -n 2 --dist loadfile -m tokenizers tests/corpora
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/.bench
+bench: .venv/.bench .venv/tokenizers-1 .venv/peers
 	$(BIN)/python -m benchmarks $(NAMES)
 
 $(BIN)/python:
@@ -28,6 +29,15 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml requirements.txt | $(BIN)/python
 	$(BIN)/pip install --quiet -r requirements.txt -e '.[dask,tokenizers,dev]' torch==2.13.0
 	touch $@ .venv/.app
+
+# Transformers holds tokenizers below 1.0, so 1.0 lies beside the environment.
+.venv/tokenizers-1: | .venv/.dev
+	$(BIN)/pip install --quiet --no-deps --target $@ 'tokenizers>=1,<2'
+
+# Hugging Face's datasets and TRL, in an environment of their own. They need no PyTorch for data.
+.venv/peers: | $(BIN)/python
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet datasets transformers jinja2 && $@/bin/pip install --quiet --no-deps trl
 
 .venv/.bench: .venv/.dev
 	$(BIN)/pip install --quiet -e '.[bench]' torch==2.13.0

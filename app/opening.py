@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 import streamlit as st
 
 from app import audio, browsing, options, preview, questions, sources, state, ui, uploads, wording
@@ -29,16 +32,25 @@ _QUESTIONS = {
 
 def dataset() -> Dataset | None:
     """The data that the settings name, read again only if its files changed. None if they name none yet."""
-    now, within = state.settings(), state.within()
-    path = now.data if now.data.startswith(DEMO) else sources.locate(now.data)
-    uploaded = now.data.startswith(UPLOAD)
-    if not now.data or (uploaded and not uploads.names()):
+    now = state.settings()
+    if not now.data or (now.data.startswith(UPLOAD) and not uploads.names()):
         return None
-    review = str(sources.local(now.review)) if isinstance(now.review, str) else now.review
-    found = locate(path, now.kind, review=review, within=within, **now.options)
+    return with_options(now.kind, now.options)
+
+
+def with_options(kind: str | None, given: Mapping[str, Any]) -> Dataset:
+    found = find(kind, given)
     with ui.progress() as progress:
         # Uploads stay out of the cache on disk, which would outlive them.
-        return cached(_load, found, cache=not uploaded, progress=progress)
+        return cached(_load, found, cache=not state.settings().data.startswith(UPLOAD), progress=progress)
+
+
+def find(kind: str | None, given: Mapping[str, Any]) -> Located:
+    """The current data and review, under these options."""
+    now = state.settings()
+    path = now.data if now.data.startswith(DEMO) else sources.locate(now.data)
+    review = str(sources.local(now.review)) if isinstance(now.review, str) else now.review
+    return locate(path, kind, review=review, within=state.within(), **given)
 
 
 def explain(error: Exception | None, found: Preview) -> None:
@@ -73,7 +85,7 @@ def _load(found: Located, cache: bool, progress: Progress) -> Dataset:
 def _invite(data: str) -> None:
     formats = (
         "Batchlens reads speech records and transcripts, parallel text, TMX and id shards, pinyin corpora, "
-        "knowledge-base questions, plain text, and tables in JSON, CSV, TSV, Parquet or Arrow."
+        "knowledge-base questions, plain text, chats, and tables in JSON, CSV, TSV, Parquet or Arrow."
     )
     if data.startswith(UPLOAD):
         advice = (

@@ -5,9 +5,12 @@ The sidebar has all of them, and the preview those that decide what a row is.
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, get_origin
 
 import streamlit as st
@@ -30,6 +33,13 @@ _REVIEWS = {True: "The data's own, if it has one", False: "None"}
 _DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "|", " ": "space"}
 _SIDES = ("source", "target")
 _PANEL = "preview."
+_TOKENIZER = re.compile(r".*\.model|(?!.*(config|_map)).*tok.*\.json")
+_MODELS = (
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "openai-community/gpt2",
+    "google-t5/t5-small",
+    "FacebookAI/xlm-roberta-base",
+)
 
 
 def reading_controls(found: Preview, error: Exception | None) -> None:
@@ -91,6 +101,20 @@ def adopt(answer: Mapping[str, Any]) -> None:
     for name, value in answer.items():
         if name != "kind":
             _set(name, None, option_value(name, value))
+
+
+def tokenizers() -> list[str]:
+    """Those to offer: the built-in ones, those beside the data, and a well-known model of each sort."""
+    own = [p.name for p in _beside() if _TOKENIZER.fullmatch(p.name) or os.path.isfile(p / "tokenizer.json")]  # noqa: PTH113 - It never raises.
+    return [*BUILT_IN, *own, *_MODELS]
+
+
+def replace_all(new: Mapping[str, Any]) -> None:
+    """With a tokenizer and no kind, pairs under a header would open as a table. So the kind is named then."""
+    kind, shown = state.settings().kind, st.session_state.get("selection")
+    if kind is None and "tokenizer" in new and shown and shown.dataset.kind == "translation":
+        kind = "translation"
+    state.update(kind=kind, options=dict(new))
 
 
 def reset() -> None:
@@ -171,13 +195,16 @@ def _candidates(name: str, found: Preview, kind: Kind | None) -> list[Any] | Non
         return [column for column, holds in usable.items() if name != "length" or holds == "number"]
     if name != "files" and (kind is None or name not in kind.path_options):
         return None
-    files: list[str] = []
-    with suppress(ValueError, OSError):
-        folder = folder_of(sources.locate(state.settings().data))
-        files = [path.name for path in sources.entries(folder, state.within()) if path.is_file()]
     if name.endswith("tokenizer"):
-        return [*BUILT_IN, *(file for file in files if file.endswith((".json", ".model")))]
-    return files
+        return tokenizers()
+    files = [path.name for path in _beside() if path.is_file()]
+    return [file for file in files if file.endswith((".jinja", ".j2"))] if name == "template" else files
+
+
+def _beside() -> list[Path]:
+    with suppress(ValueError, OSError):
+        return sources.entries(folder_of(sources.locate(state.settings().data)), state.within())
+    return []
 
 
 def _likely_kind(found: Preview, error: Exception | None) -> Kind | None:
@@ -206,7 +233,7 @@ def _set(name: str, default: Any, value: Any) -> None:
     options = {**state.settings().options, name: tuple(value) if isinstance(value, list) else value}
     if value in (None, [], default):
         del options[name]
-    state.update(options=options)
+    replace_all(options)
 
 
 def _set_kind(name: str | None) -> None:

@@ -7,23 +7,30 @@ from html import escape
 
 import streamlit as st
 
-from app import audio, listing, reviewing, ui
+from app import audio, chats, listing, reviewing, ui
 from app.state import Selection
-from loaders.analysis import examples, search
+from loaders.analysis import examples
+from loaders.analysis.search import Patterns
 from loaders.charts import ruby
 from loaders.charts.examples import features_chart
 from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.spelling import count_of, visible
+from loaders.corpora.chat.transcript import is_chat
 
 _TEXT_CHARACTERS = 4000
-_OWN_COLUMNS = ("topic", "question")  # of KB questions: ids that mean nothing to a reader
+_OWN_COLUMNS = ("topic", "question", "messages")  # of KB questions and chats, which show them their own way
 
 
 def browse(
-    chosen: Selection, rows: IntArray, query: str = "", *, only: str | None = None, pick_first: bool = False
+    chosen: Selection,
+    rows: IntArray,
+    patterns: Patterns | None = None,
+    *,
+    only: str | None = None,
+    pick_first: bool = False,
 ) -> int | None:
-    """One page of `rows` at a time, with `query` marked. Returns the example that is picked, if any.
+    """One page of `rows` at a time, with `patterns` marked. Returns the example that is picked, if any.
 
     For a narrow place, `only` names the one field to list.
     """
@@ -35,14 +42,14 @@ def browse(
         "row",
         size=5 if only else 10,
         pick_first=pick_first,
-        patterns=search.patterns(chosen.corpus, query),
+        patterns=patterns,
     )
     return None if at is None else int(rows[at])
 
 
-def show(chosen: Selection, row: int, query: str = "") -> None:
+def show(chosen: Selection, row: int, patterns: Patterns | None = None) -> None:
     """One example: each field's text beside its ids, or its frames, and whatever else is known of it."""
-    corpus, patterns = chosen.corpus, search.patterns(chosen.corpus, query)
+    corpus, patterns = chosen.corpus, patterns or {}
     with ui.card(f"Example {row:,}", "From {}:{}".format(*corpus.place(row))):
         details = {
             name: column.slice(row, 1).cast(TEXT)[0].as_py() or "" for name, column in corpus.meta.items()
@@ -59,9 +66,13 @@ def show(chosen: Selection, row: int, query: str = "") -> None:
             ui.note(f"{corpus.lengths('pinyin')[row]:,} letters, each with its id and that of its label.")
             st.html(f"<style>{ruby.STYLE}</style>")
             st.html(ruby.row_html(corpus, row, patterns=patterns) + ruby.grid_html(corpus, row))
+        elif is_chat(corpus):
+            chats.show(corpus, row, patterns.get("input_ids"))
         else:
             for name in corpus.fields:
                 _field(corpus, name, row, patterns.get(name))
+        if lost := max((int(counts[row]) for counts in corpus.truncated.values()), default=0):
+            ui.note(f"“Truncate to” has cut {count_of(lost, 'token')} off this example.")
         reviewing.offer_exclusion(chosen.dataset, corpus, row)
     if "kb" in chosen.dataset.tables:
         _triples(chosen, row)
@@ -71,7 +82,9 @@ def _field(corpus: Corpus, name: str, row: int, pattern: re.Pattern[str] | None)
     field = corpus.fields[name]
     length = count_of(field.lengths[row], field.unit.removesuffix("s"), field.unit)
     st.markdown(f"**{ui.literal(name)}** :gray[· {ui.literal(length)}]")
-    if field.is_tokens:
+    if field.is_tokens and (labels := examples.loss_labels(corpus, row, name)):
+        chats.show_loss(field, labels, row)
+    elif field.is_tokens:
         _tokens(field, row, pattern)
     elif field.values is not None and field.lengths[row]:
         _frames(field, row)

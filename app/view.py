@@ -21,6 +21,10 @@ class View:
     bar: int | None = None
     #: An unknown token.
     token: str | None = None
+    #: The tokenizers and vocabulary sizes that stand beside the one in use.
+    compare: tuple[str, ...] = ()
+    #: The length at which dropping and truncating are compared.
+    cap: int | None = None
     #: A group of findings, as `code/severity`.
     group: str | None = None
     #: A grade of pinyin rows.

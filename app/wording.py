@@ -25,7 +25,10 @@ BATCHING = {
         "A length on a boundary goes to the bucket above.",
     ),
     "by": ("Length to bucket by", None),
-    "max_length": ("Length cap", "Longer examples are left out. Nothing is truncated."),
+    "max_length": (
+        "Length cap",
+        "Longer examples are left out. To cut them short instead, set “Truncate to”.",
+    ),
     "pad_to_multiple": ("Pad to a multiple of", "Rounds each batch's width up, as tensor cores like it."),
     "pack": (
         "Pack into rows of",
@@ -48,6 +51,11 @@ BATCHING = {
     ),
     "shortest_first": ("Shortest first", "Runs the first epoch from short examples to long ones."),
 }
+
+TOKENIZER_HELP = (
+    "Pick one, or type a Hugging Face name, or the path of a model's folder, a `tokenizer.json` or a "
+    "SentencePiece model."
+)
 
 #: The same for the reading options whose names do not say enough.
 OPTIONS = {
@@ -72,7 +80,22 @@ OPTIONS = {
     "max_length": ("Greatest length", None),
     "separator": ("Line separator", "The token that ends each line."),
     "length": ("Length column", "For a manifest: the column that gives each example's length."),
-    "tokenizer": ("Tokenizer", "Pick one, or type the path of a `tokenizer.json` or a SentencePiece model."),
+    "tokenizer": ("Tokenizer", TOKENIZER_HELP),
+    "source_tokenizer": ("Source tokenizer", "In place of “Tokenizer”, for this side."),
+    "target_tokenizer": ("Target tokenizer", "In place of “Tokenizer”, for this side."),
+    "vocab_size": (
+        "Vocabulary size",
+        "Keeps the most frequent tokens of the training split. Special ones count.",
+    ),
+    "truncate": (
+        "Truncate to",
+        "Cuts longer examples to this many tokens. An end mark that was added is kept.",
+    ),
+    "template": (
+        "Chat template",
+        "A file, or Jinja itself. By default the tokenizer's own, or else a plain one.",
+    ),
+    "loss": ("Loss on", "The assistant's turns with their end marks, or all tokens."),
     "encoding": ("Text encoding", "Pick one, or type any name that Python knows. GBK files need `gb18030`."),
 }
 

@@ -56,7 +56,8 @@ with answer:
     }
     ui.numbers({"Examples listed": len(found), **lengths})
 
-row = rows.browse(chosen, found, query, pick_first=True)
+patterns = search.patterns(chosen.corpus, query)
+row = rows.browse(chosen, found, patterns, pick_first=True)
 if row is None:
     ui.notice(
         "info",
@@ -64,4 +65,4 @@ if row is None:
         "Try fewer words, or another split. Rejected rows are on the Findings page.",
     )
 else:
-    rows.show(chosen, row, query)
+    rows.show(chosen, row, patterns)

@@ -2,16 +2,19 @@
 
 import streamlit as st
 
-from app import controls, rows, sidebar, state, ui, wording
+from app import caps, controls, rows, sidebar, state, ui, wording
 from app.memo import cached
-from loaders.analysis import lengths, padding
-from loaders.charts.lengths import cap_chart, histogram_chart, joint_chart, splits_chart
+from loaders.analysis import capping, lengths, padding
+from loaders.charts.lengths import histogram_chart, joint_chart, splits_chart
 from loaders.core.spelling import count_of
+from loaders.corpora.chat.transcript import is_chat
 
 LONGEST = "longest field"
 
 chosen = state.selection()
 corpus, batching, names = chosen.corpus, chosen.batching, list(chosen.corpus.fields)
+if is_chat(corpus) and batching.by != "labels":
+    names.remove("labels")  # They are as long as the inputs.
 with st.spinner("Planning the batches…"):
     plan = chosen.plan()
 buckets = {name: cached(padding.by_bucket, plan, name) for name in names}
@@ -67,24 +70,20 @@ if start is not None:
     if row is not None:
         rows.show(chosen, row)
 
-left, right = st.columns([4, 3]) if plan.boundaries else ui.side_by_side(False)
+if truncatable := capping.can_truncate(chosen.dataset, corpus):
+    with ui.card("Drop or truncate?", "What each way to cap the length would cost this split."):
+        caps.of_both(chosen)
+
+left, right = st.columns([4, 3]) if plan.boundaries and not truncatable else ui.side_by_side(False)
 with left, ui.card("Buckets", "A length on a boundary goes to the bucket above."):
     shares = {f"{name} padding": frame["padding"] for name, frame in buckets.items()}
     counts = buckets[names[0]][["bucket", "examples", "batches", *["dropped"] * bool(dropped)]]
     ui.table(counts.assign(**shares), percent=tuple(shares), height=280)
 with left, ui.card("Quantiles by field"):
     ui.table(cached(lengths.quantiles, corpus))
-with right, ui.card("What a length cap would cut", "Longer examples are left out, never truncated."):
-    ui.chart(cap_chart(cached(lengths.cap_losses, corpus, deciding), unit, batching.max_length))
-    cap = batching.max_length or max(tally.quantile(0.99), 1)
-    loss = cached(lengths.cap_losses, corpus, deciding, (cap,)).to_dict("records")[0]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        ui.note(
-            f"A cap of {cap:,} drops {count_of(loss['examples'], 'example')} "
-            f"and {ui.percent(loss['length_share'])} of the {unit}."
-        )
-        label, change = ("Remove the cap", None) if batching.max_length else ("Use this cap", cap)
-        st.button(label, key="lengths.cap", on_click=state.set_batching, args=("max_length", change))
+if not truncatable:
+    with right, ui.card("What a length cap would cut", "Longer examples are left out."):
+        caps.of_dropping(chosen, deciding)
 
 several, pair = len(chosen.dataset) > 1, cached(lengths.field_pair, corpus, field)
 left, right = ui.side_by_side(bool(several and pair))

@@ -1,11 +1,12 @@
-"""Vocabulary coverage: what the vocabulary lacks, and what size would do."""
+"""Vocabulary coverage: what the vocabulary lacks, and which tokenizer or size would do better."""
 
 import pandas as pd
 import streamlit as st
 
-from app import controls, rows, state, ui
+from app import controls, rows, state, ui, vocabularies
 from app.memo import cached
-from loaders.analysis import coverage
+from loaders.analysis import coverage, search
+from loaders.analysis.vocabularies import can_cap, can_compare
 from loaders.charts.coverage import pieces_chart, rank_chart, size_chart
 from loaders.core.spelling import count_of, quote
 
@@ -25,14 +26,13 @@ with st.spinner("Counting tokens…"):
     table = cached(coverage.coverage, dataset)
 here = table[table["split"] == chosen.split].set_index("field", drop=False)
 answer = st.container()
-name = controls.switch(
-    "Field",
-    names,
-    "field",
-    default=table.sort_values("token_coverage", kind="stable")["field"].iloc[0],
-)
-field, figures = chosen.corpus.fields[name], here.loc[name].to_dict()
-vocab = coverage.vocab_of(field)
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    name = controls.switch(
+        "Field", names, "field", default=table.sort_values("token_coverage", kind="stable")["field"].iloc[0]
+    )
+    field, figures = chosen.corpus.fields[name], here.loc[name].to_dict()
+    vocab = coverage.vocab_of(field)
+    vocabularies.offer_download(vocab, name)
 
 with answer:
     tokens = f"{count_of(figures['tokens'], 'token')} of {name} in {chosen.split}"
@@ -68,6 +68,12 @@ with answer:
         },
     )
 
+if can_compare(dataset, name):
+    with ui.card(
+        "Which vocabulary should I use?", f"Try other tokenizers and sizes on {name} in {chosen.split}."
+    ):
+        vocabularies.compare(chosen, name)
+
 curve, needed = cached(coverage.size_curve, dataset, name)
 reference = coverage.reference_split(dataset)
 left, right = st.columns(2)
@@ -83,6 +89,8 @@ with ui.card("Size needed", f"Out of reach means that even all the types of {ref
     sizes = needed.assign(size=[("out of reach" if pd.isna(n) else f"{n:,}") for n in needed["size"]])
     wide = sizes.pivot(index="split", columns="target", values="size").reindex(sizes["split"].unique())
     ui.table(wide.rename(columns=lambda target: f"for {target * 100:g}%").reset_index())
+    if can_cap(dataset, name):
+        vocabularies.offer_sizes(chosen, name, needed)
 if pieces := cached(coverage.pieces_per_word, field):
     with ui.card("Pieces per word", f"A word takes {pieces[0]:.2f} pieces on average."):
         ui.chart(pieces_chart(pieces[1]))
@@ -102,11 +110,15 @@ with ui.card("Unknown tokens"):
             ui.note(f"The {len(unknown):,} most frequent. " * partly + "Tick one.")
             controls.table(unknown[["token", "count"]], "token", token, height=420)
         with right:
-            holders = cached(coverage.rows_with, field, int(unknown["symbol"][spellings.index(token)]))
+            symbol = int(unknown["symbol"][spellings.index(token)])
+            holders, marks = (
+                cached(coverage.rows_with, field, symbol),
+                search.token_pattern(chosen.corpus, name, symbol),
+            )
             ui.note(f"{quote(token)} is in {count_of(len(holders), 'example')}.")
-            row = rows.browse(chosen, holders, only=name)
+            row = rows.browse(chosen, holders, marks, only=name)
 if row is not None:
-    rows.show(chosen, row)
+    rows.show(chosen, row, marks)
 
 unused_count, unused = cached(coverage.unused_entries, dataset, name)
 with ui.card("Unused entries"):

@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from loaders import DataError
+from loaders.tokenizers import open_tokenizer
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -42,3 +45,17 @@ def _private_folders(tmp_path_factory):
 def _main_module(monkeypatch):
     """Streamlit makes its script `__main__`, which every process spawned by a later test would run."""
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+
+
+@pytest.fixture(scope="session")
+def hub():
+    """Gives back a model's name once its tokenizer is fetched. The test is skipped if that cannot be done."""
+
+    def fetched(name):
+        try:
+            open_tokenizer(name, Path(__file__))
+        except DataError as error:
+            pytest.skip(str(error))
+        return name
+
+    return fetched

@@ -16,6 +16,7 @@ from loaders.core import Corpus, Dataset, Field, Vocab
 from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, offsets_of, to_numpy
 from loaders.core.spelling import visible
 from loaders.core.vocab import MISSING
+from loaders.tokenizers.counting import Counts
 
 TARGETS = (0.95, 0.99, 0.999)
 
@@ -74,7 +75,7 @@ def size_curve(dataset: Dataset, field: str) -> tuple[pd.DataFrame, pd.DataFrame
     of `TARGETS`, which is missing where even all those types fall short.
     """
     reference = dataset[reference_split(dataset)].fields[field]
-    ranked = reference.token_table.take(_by_frequency(reference.counts))
+    ranked = Counts([(reference.token_table, reference.counts)]).ranked()[0]  # as `vocab_size` ranks them
     sizes = _log_spaced(len(ranked))
     curves, needs = [], []
     for split, corpus in dataset.items():

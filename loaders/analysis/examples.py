@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import math
 from collections.abc import Sequence
 from typing import Literal
@@ -11,8 +12,11 @@ import pandas as pd
 
 from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import TEXT, IntArray, to_numpy
-from loaders.core.spelling import visible
+from loaders.core.field import IGNORED
+from loaders.core.spelling import JOINERS, piece_bytes, visible
 from loaders.core.vocab import MISSING
+from loaders.corpora.chat.transcript import is_chat, one_line
+from loaders.corpora.fields import spelled_fields
 from loaders.corpora.pinyin.alignment import cells_of
 from loaders.corpora.pinyin.readings import FILLER
 
@@ -29,7 +33,7 @@ def is_pinyin(corpus: Corpus) -> bool:
 
 def readable(corpus: Corpus, row: int, name: str) -> str:
     """One field's text. `nihao` over 你_好__ reads as `ni hao` and 你好."""
-    text = corpus.text(row, name)
+    text = one_line(corpus, row) if is_chat(corpus) else corpus.text(row, name)
     if not is_pinyin(corpus):
         return text
     if name == "hanzi":
@@ -38,12 +42,8 @@ def readable(corpus: Corpus, row: int, name: str) -> str:
 
 
 def listed_fields(corpus: Corpus) -> list[str]:
-    """The fields of text. A language model's inputs are left out: they are its targets, one step earlier."""
-    fields = corpus.fields
-    repeated = (
-        "inputs" in fields and "targets" in fields and fields["inputs"].values is fields["targets"].values
-    )
-    return [name for name, field in fields.items() if field.is_tokens and not (repeated and name == "inputs")]
+    """The fields of text."""
+    return [name for name in spelled_fields(corpus) if corpus.fields[name].is_tokens]
 
 
 def listed_columns(corpus: Corpus) -> list[str]:
@@ -78,6 +78,9 @@ def listing(corpus: Corpus, rows: Sequence[int] | IntArray, only: str | None = N
     lengths = {f"{name} length": corpus.lengths(name)[picked] for name in measured}
     if is_pinyin(corpus):
         lengths = {"letters": lengths["pinyin length"]}
+    elif is_chat(corpus):
+        losses = corpus.fields["labels"].take(picked).loss_counts
+        lengths = {"tokens": lengths["input_ids length"], "with loss": losses}
     return pd.DataFrame({"#": picked, **details, **texts, **lengths, **places})
 
 
@@ -92,6 +95,25 @@ def tokens(field: Field, row: int, limit: int = 600) -> pd.DataFrame:
             "unknown": False if field.lookup is None else field.lookup[stored] == MISSING,
         }
     )
+
+
+def loss_labels(corpus: Corpus, row: int, name: str) -> Field | None:
+    """The labels that say which tokens of a field carry loss, if there is one for each of them."""
+    field = corpus.fields[name]
+    found = (f for f in corpus.fields.values() if f.ignores and f.lengths[row] == field.lengths[row])
+    return None if field.ignores or field.token_table is None else next(found, None)
+
+
+def stream(field: Field, labels: Field, row: int, limit: int = 4000) -> pd.DataFrame:
+    """`tokens`, with the `text` that each adds and whether it carries `loss`.
+
+    A character that is spread over several tokens goes to the last of them.
+    """
+    frame = tokens(field, row, limit)
+    spelled = field.token_table.take(field.stored(row)[:limit]).to_pylist()
+    decoder = codecs.getincrementaldecoder("utf-8")("replace")
+    texts = [decoder.decode(piece_bytes(JOINERS[field.style] + token, field.style)) for token in spelled]
+    return frame.assign(text=texts, loss=labels[row][:limit] != IGNORED)
 
 
 def feature_cells(field: Field, row: int) -> tuple[pd.DataFrame, int]:

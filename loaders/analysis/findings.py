@@ -12,6 +12,7 @@ from loaders.analysis.examples import readable
 from loaders.checks.summary import Group
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.spelling import visible
+from loaders.corpora.fields import spelled_fields
 from loaders.formats.json_array import JsonArray
 from loaders.formats.lines import split_lines
 from loaders.formats.markup import Xml, has_segments
@@ -79,7 +80,7 @@ def context(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | N
     if finding.split not in dataset.rows or not matcher.can_exclude(finding):
         return _from_files(dataset, finding, lines)
     corpus = dataset.rows[finding.split or ""]
-    names = matcher.shown(corpus)
+    names = tuple(spelled_fields(corpus))
     rows: dict[int, tuple[str, ...]] = {}
     for at in lines:
         if found := matcher.row((file, at)):
@@ -110,7 +111,7 @@ def _row_text(dataset: Dataset, matcher: Matcher, place: Place) -> str:
         return _short(matcher.text(place))
     corpus = dataset.rows[found[0]]
     # Hanzi first: they say the same in a quarter of the room.
-    names = matcher.shown(corpus)[:: -1 if dataset.kind == "pinyin" else 1]
+    names = spelled_fields(corpus)[:: -1 if dataset.kind == "pinyin" else 1]
     return _short(" | ".join(readable(corpus, found[1], name) for name in names))
 
 

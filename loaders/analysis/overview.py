@@ -44,6 +44,9 @@ def volumes(dataset: Dataset) -> dict[str, str]:
         total = sum(int(corpus.lengths(name).sum()) for corpus in dataset.values())
         if name == "hanzi" and is_pinyin(first):
             amounts["Hanzi"] = f"{sum(_count_hanzi(corpus.fields[name]) for corpus in dataset.values()):,}"
+        elif field.ignores:
+            counts = (int(corpus.fields[name].loss_counts.sum()) for corpus in dataset.values())
+            amounts["Tokens with loss"] = f"{sum(counts):,}"
         elif field.seconds is None:
             amounts[f"{field.unit.capitalize()} of {name}"] = f"{total:,}"
         else:
@@ -75,6 +78,7 @@ def _count_hanzi(grid: Field) -> int:
 def _account(corpus: Corpus) -> dict[str, int | str]:
     book = corpus.ledger
     reasons = [*book.rejected.items(), *book.dropped.items()]
+    reasons += [("used, but truncated", corpus.truncated_count)] * bool(corpus.truncated)
     return {
         "read": book.read,
         "used": book.used,

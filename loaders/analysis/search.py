@@ -16,12 +16,16 @@ from loaders.analysis.examples import is_pinyin, listed_columns, listed_fields
 from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, row_blocks
 from loaders.core.spelling import PIECES, is_alphanumeric, visible
+from loaders.corpora.chat.transcript import is_chat
 from loaders.corpora.pinyin.readings import FILLER, plain
 from loaders.io.tasks import Progress
 
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _UNSEEN = "[\u00ad\u200b-\u200f\u2060\ufeff]*"
 _BLOCK = 1 << 20  # tokens joined at a time
+
+#: What to mark, by column.
+Patterns = dict[str, re.Pattern[str]]
 
 
 def search(corpus: Corpus, query: str, progress: Progress | None = None) -> IntArray:
@@ -53,9 +57,9 @@ def field_holds(corpus: Corpus, name: str, query: str, progress: Progress | None
         rarest = min(holders, key=lambda mask: int(field.counts[mask].sum()))
         rows = np.flatnonzero(field.row_sums(rarest))
         if parts == [query]:
-            found[rows] = _without_eos(field.take(rows)).row_sums(rarest) > 0
+            found[rows] = without_eos(field.take(rows)).row_sums(rarest) > 0
             return found
-    text = _without_eos(field.take(rows))
+    text = without_eos(field.take(rows))
     for block in row_blocks(text.lengths, _BLOCK):
         found[rows[block]] = matches(text.joined(block), pattern, ignore_case=True)
         if progress is not None:
@@ -63,12 +67,20 @@ def field_holds(corpus: Corpus, name: str, query: str, progress: Progress | None
     return found
 
 
-def patterns(corpus: Corpus, query: str) -> dict[str, re.Pattern[str]]:
+def patterns(corpus: Corpus, query: str) -> Patterns:
     """What `search` finds, in each column of a listing."""
     parts = _parts(query)
     by_column = {name: [_phrase(part) for part in parts] for name in listed_columns(corpus)}
     by_column |= {name: [_pattern(corpus, name, part)[0] for part in parts] for name in listed_fields(corpus)}
     return {name: re.compile("|".join(each), re.IGNORECASE) for name, each in by_column.items() if each}
+
+
+def token_pattern(corpus: Corpus, name: str, symbol: int) -> Patterns:
+    """What marks one token of a field's table in its text: a word only where it stands whole."""
+    field = corpus.fields[name]
+    token = re.escape(field.token_table[symbol].as_py())
+    whole = field.style == "word" and (field.raw is None or is_chat(corpus))
+    return {name: re.compile(rf"(?<![^ \t\n]){token}(?![^ \t\n])" if whole else token)}
 
 
 def excerpt(text: str, pattern: re.Pattern[str] | None, limit: int) -> list[tuple[str, bool]]:
@@ -121,7 +133,7 @@ def _subword_pattern(query: str) -> str:
     return "".join(f"(?:{run}_)?" if run == space else f"{run}_" for run in spelled).removesuffix("_")
 
 
-def _without_eos(field: Field) -> Field:
+def without_eos(field: Field) -> Field:
     """Rows as `Field.text` gives them, so that "os" is not found in every end mark."""
     eos = field.vocab.eos_id if field.vocab is not None else None
     if eos is None or not isinstance(field.values, np.ndarray) or not len(field.values):

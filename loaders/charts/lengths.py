@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import altair as alt
 import pandas as pd
@@ -100,10 +100,11 @@ def joint_chart(cells: pd.DataFrame, x_title: str, y_title: str) -> Chart:
     return chart
 
 
-def cap_chart(losses: pd.DataFrame, unit: str, cap: int | None = None) -> Chart:
-    """What each length cap would drop, with a rule at the chosen one."""
-    names = {"example_share": "examples", "length_share": unit}
-    long = losses.melt(["cap", "examples"], list(names), "lost", "share").replace({"lost": names})
+def cap_chart(
+    losses: pd.DataFrame, names: Mapping[str, str], unit: str, title: str, cap: int | None
+) -> Chart:
+    """What each length cap would lose, with a rule at the chosen one. `names` label the columns of shares."""
+    long = losses.melt(["cap"], list(names), "lost", "share").replace({"lost": dict(names)})
     wide = losses["cap"].max() > 12 * losses["cap"].min()
     scale = alt.Scale(type="log" if wide else "linear", zero=False, nice=False)
     axis = alt.Axis(format=",d", values=[n * 10**p for p in range(12) for n in (1, 2, 5)]) if wide else _WHOLE
@@ -112,13 +113,12 @@ def cap_chart(losses: pd.DataFrame, unit: str, cap: int | None = None) -> Chart:
         .mark_line(point=alt.OverlayMarkDef(size=12))
         .encode(
             x=alt.X("cap:Q", title=f"Length cap ({unit})", axis=axis, scale=scale),
-            y=alt.Y("share:Q", title="Share dropped", axis=alt.Axis(format="~%")),
+            y=alt.Y("share:Q", title=title, axis=alt.Axis(format="~%")),
             color=alt.Color("lost:N", scale=series(names.values()), legend=legend()),
             tooltip=[
                 alt.Tooltip("cap:Q", title="Cap", format=","),
-                alt.Tooltip("examples:Q", title="Examples dropped", format=","),
-                alt.Tooltip("lost:N", title="Share of"),
-                alt.Tooltip("share:Q", title="Dropped", format=".2%"),
+                alt.Tooltip("lost:N", title="Line"),
+                alt.Tooltip("share:Q", title=title, format=".2%"),
             ],
         )
     )

@@ -8,8 +8,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from loaders.core import Corpus, Dataset, Finding
+from loaders.core import Dataset, Finding
 from loaders.core.field import hash_bytes
+from loaders.corpora.chat.transcript import is_chat, one_line
+from loaders.corpora.fields import spelled_fields
 from loaders.review.decisions import Action, Decision
 
 #: A file and a line. For parallel text the file is the source side's.
@@ -25,7 +27,7 @@ class Matcher:
     """Looks up the rows of one dataset, those that were rejected too."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self._rows, self._kind = dataset.rows, dataset.kind
+        self._rows = dataset.rows
         self._files: dict[str, tuple[str, int]] = {}
         self._keys = {}
         for split, corpus in dataset.rows.items():
@@ -60,14 +62,12 @@ class Matcher:
         place = self.place(finding)
         return self.row(place) is not None or place in self._rejected
 
-    def shown(self, corpus: Corpus) -> tuple[str, ...]:
-        """The fields that spell a row. A language model's inputs are its targets again, one step earlier."""
-        return tuple(name for name in corpus.fields if (self._kind, name) != ("lm", "inputs"))
-
     def text(self, place: Place) -> str:
         if found := self.row(place):
             corpus = self._rows[found[0]]
-            return " | ".join(corpus.text(found[1], name) for name in self.shown(corpus))
+            if is_chat(corpus):
+                return one_line(corpus, found[1])
+            return " | ".join(corpus.text(found[1], name) for name in spelled_fields(corpus))
         return (self._rejected[place].text or "") if place in self._rejected else ""
 
     def decide(self, action: Action, findings: Sequence[Finding], note: str = "") -> list[Decision]:

@@ -55,14 +55,20 @@ def load_vocab(
 
 def save_vocab(vocab: Vocab, path: str | os.PathLike[str]) -> None:
     """Write `token TAB id` lines, or quoted pieces for subwords, which `load_vocab` reads back unchanged."""
+    write_atomic(Path(path), vocab_bytes(vocab))
+
+
+def vocab_bytes(vocab: Vocab) -> bytes:
     tokens = vocab.tokens
     if vocab.style == "subword":
         lines = [f"'{token}'" for token in tokens]
     elif vocab.aliases and tokens[:4] == FAIRSEQ_SPECIALS:
         # Only fairseq's own layout can give one spelling two ids.
         lines = [f"{token} 1" + f" {OVERWRITE}" * (token in vocab.aliases) for token in tokens[4:]]
-    elif tokens.count("") == 1 and len(set(tokens)) == len(tokens):
-        # Only JSON can hold an empty token.
+    elif any(not token or "\n" in token or "\r" in token for token in tokens) and len(set(tokens)) == len(
+        tokens
+    ):
+        # Only JSON can hold an empty token, or a line break.
         lines = json.dumps({token: at for at, token in enumerate(tokens)}, indent=0).split("\n")
     else:
         # Quoted throughout if any token needs it, since quoting is told from the whole file.
@@ -72,7 +78,7 @@ def save_vocab(vocab: Vocab, path: str | os.PathLike[str]) -> None:
         lines = [f"{cell}\t{at}" for at, cell in enumerate(cells)]
     if any("\n" in line for line in lines):
         raise ValueError("A token holds a line break, so this vocabulary cannot be saved a token a line.")
-    write_atomic(Path(path), "".join(line + "\n" for line in lines).encode())
+    return "".join(line + "\n" for line in lines).encode()
 
 
 def read_vocab(

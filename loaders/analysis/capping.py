@@ -1,0 +1,77 @@
+"""What a length cap costs: dropping the longer examples, beside truncating them.
+
+*Loss tokens* are those that the model learns to write: labels but -100, or else the targets.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from loaders.analysis.examples import listed_fields
+from loaders.analysis.lengths import LengthCounts, cap_losses
+from loaders.core import Corpus, Dataset, Field
+from loaders.core.arrays import IntArray, offsets_of, positions
+from loaders.core.field import IGNORED
+from loaders.core.values import hints
+from loaders.corpora.fields import loss_field
+from loaders.corpora.kinds import KINDS
+
+
+def can_truncate(dataset: Dataset, corpus: Corpus) -> bool:
+    return "truncate" in hints(KINDS[dataset.kind].options) and all(
+        f.is_tokens for f in corpus.fields.values()
+    )
+
+
+def costs(corpus: Corpus, by: str | None, cap: int) -> pd.DataFrame:
+    """Rows of `what` there is a `total` of, and how much of it is lost by `drop` and by `truncate`."""
+    dropped, texts = corpus.lengths(by) > cap, [corpus.lengths(name) for name in listed_fields(corpus)]
+    rows = [
+        ("Examples lost", len(corpus), dropped.sum(), 0),
+        ("Examples cut short", len(corpus), 0, (corpus.lengths() > cap).sum()),
+        (
+            "Tokens lost",
+            sum(lengths.sum() for lengths in texts),
+            sum(lengths[dropped].sum() for lengths in texts),
+            sum(np.maximum(lengths - cap, 0).sum() for lengths in texts),
+        ),
+    ]
+    if name := loss_field(corpus):
+        labels = corpus.fields[name]
+        whole, kept = labels.loss_counts, replace(labels, lengths=np.minimum(labels.lengths, cap)).loss_counts
+        rows.append(("Loss tokens lost", whole.sum(), whole[dropped].sum(), (whole - kept).sum()))
+        rows += [
+            ("Examples left with no answer", len(corpus), 0, ((kept == 0) & (whole > 0)).sum())
+        ] * labels.ignores
+    return pd.DataFrame(rows, columns=["what", "total", "drop", "truncate"])
+
+
+def curves(corpus: Corpus, by: str | None) -> tuple[pd.DataFrame, str]:
+    """For each `cap`, the shares that `drop` and `truncate` lose; and of what."""
+    name = loss_field(corpus)
+    fields = [corpus.fields[each] for each in ([name] if name else listed_fields(corpus))]
+    lengths, caps = corpus.lengths(by), cap_losses(corpus, by)["cap"].to_numpy()
+    weights, order = (
+        np.sum([field.loss_counts for field in fields], axis=0),
+        np.argsort(lengths, kind="stable"),
+    )
+    total = max(int(weights.sum()), 1)
+    after_drop = offsets_of(weights[order])[lengths[order].searchsorted(caps, side="right")]
+    after_cut = sum(_kept(field, caps) for field in fields)
+    shares = {"drop": (weights.sum() - after_drop) / total, "truncate": (weights.sum() - after_cut) / total}
+    return pd.DataFrame({"cap": caps, **shares}), "loss tokens" if name else "tokens"
+
+
+def _kept(field: Field, caps: IntArray) -> IntArray:
+    """How many loss tokens stand before each cap."""
+    if not field.ignores:
+        tally = LengthCounts.of(field.lengths)
+        return np.asarray(np.minimum.outer(caps, tally.lengths) @ tally.counts)
+    counts = np.zeros(len(caps) + 1, np.int64)
+    for rows, values in field.blocks():
+        places = positions(field.lengths[rows])[values != IGNORED]
+        counts += np.bincount(caps.searchsorted(places, side="right"), minlength=len(counts))
+    return counts.cumsum()[:-1]
