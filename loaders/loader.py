@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from loaders.batching import state as states
+from loaders.batching import resume
 from loaders.batching.collate import Batch, Collator
 from loaders.batching.cursor import Cursor, Position
 from loaders.batching.settings import Batching, whole_number
@@ -15,6 +15,7 @@ from loaders.batching.stream import RankBatches, call_before_last
 from loaders.core import Corpus, Ledger
 from loaders.core.arrays import IntArray
 from loaders.frameworks import require
+from loaders.frameworks.callers import warn_if_wrapped
 
 
 class Loader:
@@ -77,6 +78,7 @@ class Loader:
         return cls(recipe.corpus(split), recipe.batching, recipe.seed, rank, world_size, **options)
 
     def __iter__(self) -> Generator[Batch, None, None]:
+        warn_if_wrapped("a Loader")
         return self._stream.counted(self._cursor, self._cursor.begin())
 
     def __len__(self) -> int:
@@ -111,15 +113,11 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the epoch. Naming the one that is being resumed keeps the resume point."""
-        origin = self._cursor.origin
-        epoch = whole_number("epoch", epoch, 0)
-        self._cursor.move(origin if epoch == origin.epoch else Position(epoch), chosen=True)
+        resume.set_epoch(self._cursor, epoch)
 
     def seek(self, step: int) -> None:
         """Resume a run that has taken `step` steps since epoch 0 began, all on this number of ranks."""
-        position = self._stream.advance(Position(), whole_number("step", step, 0))
-        ended = step and not self._stream.steps_left(position)
-        self._cursor.move(Position(position.epoch + 1) if ended else position)
+        resume.seek(self._stream, self._cursor, step)
 
     def state_dict(self, *, steps: int | None = None) -> dict[str, Any]:
         """The position after the batches consumed so far, as JSON-able data that is the same on every rank.
@@ -127,20 +125,11 @@ class Loader:
         tf.data and DataLoader workers read ahead, so with them pass `steps`: how many the job has
         taken since the last `set_epoch`, `load_state_dict` or `seek`.
         """
-        cursor = self._cursor
-        if steps is None and cursor.read_ahead:
-            raise ValueError(
-                "TensorFlow or a DataLoader reads this loader ahead of the training loop, so only the loop "
-                "knows how far it is. Call state_dict(steps=n) with the steps taken since set_epoch."
-            )
-        taken = cursor.latest.taken if steps is None else whole_number("steps", steps, 0)
-        return states.save(self._stream, self._stream.advance(cursor.start, taken))
+        return resume.save(self._stream, self._cursor, steps)
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next pass the rest of the saved epoch, on this or any other number of ranks."""
-        position = states.restore(self._stream, state)
-        self._stream.sharded(position)
-        self._cursor.move(position)
+        resume.load(self._stream, self._cursor, state)
 
     def to_tf(self, *, endless: bool = False) -> Any:
         """A `tf.data.Dataset` of the same dicts. Each finished pass over it moves it on by one epoch.
@@ -160,6 +149,17 @@ class Loader:
 
         return Batches(self._stream, self._cursor)
 
+    def to_dataloader(self, **kwargs: Any) -> Any:
+        """A PyTorch `DataLoader` of the same dicts, for Accelerate's `prepare` and Lightning's `fit`.
+
+        Each pass is the next epoch. A loader without a rank takes that of its process. `kwargs`, such as
+        `num_workers`, go to the `DataLoader`.
+        """
+        require("torch")
+        from loaders.frameworks.dataloader import dataloader
+
+        return dataloader(self._stream, self._cursor, kwargs)
+
     def batch_sampler(self) -> BatchSampler:
         """This rank's batches as lists of indices, for `DataLoader(own_dataset, batch_sampler=...)`."""
         return BatchSampler(self._stream, self._cursor)
@@ -174,6 +174,7 @@ class BatchSampler:
         return self._stream.steps_left(self._cursor.origin)
 
     def __iter__(self) -> Iterator[list[int]]:
+        warn_if_wrapped("batch_sampler()")
         position, moves = self._cursor.begin_uncounted(), self._cursor.moves
         plan, steps = self._stream.sharded(position), self._stream.share(position).tolist()
         batches = (plan[step].tolist() for step in steps)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import astuple, dataclass
 from typing import Any
 
@@ -33,6 +34,10 @@ class Pass:
 
     start: Position
     taken: int = 0
+    #: How many of those a framework still holds back from the training loop.
+    held: int = 0
+    #: Whether a DataLoader made it, and so goes on with the next epoch after it.
+    is_epoch: bool = False
 
 
 class Cursor:
@@ -48,6 +53,8 @@ class Cursor:
         self.latest = Pass(Position())
         #: Whether `set_epoch` made the last move, so that the user's loop counts the epochs.
         self.chosen = False
+        #: Finds the resume position for a rank's batches, which a framework may yet give another rank.
+        self.locate: Callable[[Any], Position] | None = None
 
     @property
     def _stored(self) -> Position:
@@ -75,11 +82,13 @@ class Cursor:
         """Whether a framework holds batches in buffers of its own, so that `latest` says nothing."""
         return bool(self.shared_state[_READ_AHEAD])
 
-    def move(self, position: Position, *, chosen: bool = False) -> None:
+    def move(
+        self, position: Position, *, chosen: bool = False, locate: Callable[[Any], Position] | None = None
+    ) -> None:
         self.shared_state[_MOVES] += 1
         self.shared_state[_DONE:] = 0
         self._store(position)
-        self.latest, self.chosen = Pass(position), chosen
+        self.latest, self.chosen, self.locate = Pass(position), chosen, locate
 
     def begin(self) -> Pass:
         """Start a pass whose batches are counted. An earlier pass that is still open no longer counts."""
@@ -90,6 +99,7 @@ class Cursor:
     def finish(self, ended: Pass) -> None:
         if ended is self.latest:
             self._store(Position(ended.start.epoch))
+            self.locate = None
 
     def begin_uncounted(self, worker: int = 0) -> Position:
         """Start a pass, or one worker's part in it, for a framework that reads ahead of its consumer."""

@@ -38,6 +38,12 @@ class RankBatches:
     def specs(self) -> dict[str, Spec]:
         return self.collator.specs(self.batching)
 
+    def assign(self, rank: int, world_size: int) -> None:
+        """Become another rank. A position inside an epoch holds only for the `world_size` that made it."""
+        if world_size != self.world_size:
+            self._sharded = None
+        self.rank, self.world_size = rank, world_size
+
     def plan(self, epoch: int) -> Plan:
         """An epoch before it is sharded. Only the first call warns of examples that do not fit."""
         planned = self._planned
@@ -86,19 +92,30 @@ class RankBatches:
             for window in ready:
                 yield from window
 
+    def batch(self, position: Position) -> Batch:
+        """The next batch alone."""
+        step = np.array([position.step * self.world_size + self.rank])
+        return next(self.collator.windows(self.sharded(position), step))[0]
+
     def counted(self, cursor: Cursor, current: Pass) -> Generator[Batch, None, None]:
         """The rest of the epoch, with each batch counted as it is handed over."""
-        steps = self.steps_left(current.start)
-        with closing(self.batches(current.start)) as batches:
-            for batch in call_before_last(batches, steps, lambda: cursor.finish(current)):
-                current.taken += 1
-                yield batch
+        return count_taken(self.batches(current.start), self.steps_left(current.start), cursor, current)
 
     def epoch_steps(self, epoch: int) -> int:
         """The steps of a whole epoch, for going on past its end. They are the same in every epoch."""
         if not (steps := self.steps_left(Position(epoch))):
             raise ValueError("This loader has no batches. See its `ledger` for where the examples went.")
         return steps
+
+
+def count_taken(
+    batches: Generator[Item, None, None], steps: int, cursor: Cursor, current: Pass
+) -> Generator[Item, None, None]:
+    """The `steps` batches of the pass `current`, each counted as it is handed over."""
+    with closing(batches):
+        for batch in call_before_last(batches, steps, lambda: cursor.finish(current)):
+            current.taken += 1
+            yield batch
 
 
 def call_before_last(

@@ -16,6 +16,7 @@ import numpy as np
 import tensorflow as tf
 
 from loaders.batching.cursor import Cursor, Position
+from loaders.batching.resume import leave_ended_epoch
 from loaders.batching.stream import RankBatches
 from loaders.core.arrays import Array
 
@@ -23,7 +24,7 @@ _READY_BATCHES = 8
 
 
 def dataset(stream: RankBatches, cursor: Cursor, endless: bool) -> Any:
-    if not endless and _leave_ended_epoch(stream, cursor):
+    if not endless and leave_ended_epoch(stream, cursor):
         warnings.warn(
             f"This dataset is empty: set_epoch named epoch {cursor.origin.epoch}, and the loaded state is "
             "from its very end. To train on, choose the next epoch and call to_tf again.",
@@ -55,18 +56,6 @@ def dataset(stream: RankBatches, cursor: Cursor, endless: bool) -> Any:
     return batches.apply(tf.data.experimental.assert_cardinality(count)).with_options(options)
 
 
-def _leave_ended_epoch(stream: RankBatches, cursor: Cursor) -> bool:
-    """Move from a resume point with no steps left to the next epoch. Says if it must stay there instead.
-
-    A loop that named the ended epoch will name the next too, and would train on that one twice.
-    """
-    origin = cursor.origin
-    ended = origin != Position(origin.epoch) and not stream.steps_left(origin)
-    if ended and not cursor.chosen:
-        cursor.move(Position(origin.epoch + 1))
-    return ended and cursor.chosen
-
-
 class _Passes:
     """Which epoch a dataset yields next: the loader's own, then one later for each finished pass.
 
@@ -86,7 +75,7 @@ class _Passes:
 
     def begin_epoch(self) -> Array:
         """The runs of the next pass, of which the last is one step."""
-        _leave_ended_epoch(self._stream, self._cursor)
+        leave_ended_epoch(self._stream, self._cursor)
         self.begin()
         position = self._position
         steps = self._stream.steps_left(position)

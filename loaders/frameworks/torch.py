@@ -11,8 +11,9 @@ import torch
 from torch.utils.data import IterableDataset, get_worker_info
 
 from loaders.batching.collate import Batch
-from loaders.batching.cursor import Cursor
+from loaders.batching.cursor import Cursor, Pass
 from loaders.batching.stream import RankBatches, call_before_last
+from loaders.frameworks import callers
 
 
 class Batches(IterableDataset):  # type: ignore[misc]
@@ -28,12 +29,19 @@ class Batches(IterableDataset):  # type: ignore[misc]
             cursor.shared_state = torch.tensor(cursor.shared_state).share_memory_()
 
     def __len__(self) -> int:
+        callers.warn_if_wrapped("to_torch()")
         return self._stream.steps_left(self._cursor.origin)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         stream, cursor, worker = self._stream, self._cursor, get_worker_info()
-        if worker is None:
+        wrapper = callers.warn_if_wrapped("to_torch()")
+        if worker is None and wrapper != "Accelerate":
             return _tensors(stream.counted(cursor, cursor.begin()))
+        if worker is None:
+            current = cursor.begin()
+            if callers.accelerate_processes() > 1:
+                cursor.begin_uncounted()
+            return _tensors(_one_ahead(stream.counted(cursor, current), current))
         # Read at once: a DataLoader lets all persistent workers get this far before any takes a batch.
         position = cursor.begin_uncounted(worker.id)
         mark = (worker.seed - worker.id) | 1  # the DataLoader's base seed, and never 0
@@ -47,7 +55,19 @@ class Batches(IterableDataset):  # type: ignore[misc]
         return _tensors(turns())
 
 
-def _tensors(batches: Generator[Batch, None, None]) -> Iterator[dict[str, Any]]:
+def tensors(batch: Batch) -> dict[str, Any]:
+    return {key: torch.from_numpy(values) for key, values in batch.items()}
+
+
+def _one_ahead(batches: Generator[Batch, None, None], current: Pass) -> Generator[Batch, None, None]:
+    """Accelerate hands a batch to the loop only once it has the next, or knows that there is none."""
     with closing(batches):
         for batch in batches:
-            yield {key: torch.from_numpy(values) for key, values in batch.items()}
+            current.held = 1
+            yield batch
+    current.held = 0
+
+
+def _tensors(batches: Generator[Batch, None, None]) -> Iterator[dict[str, Any]]:
+    with closing(batches):
+        yield from map(tensors, batches)

@@ -1,0 +1,73 @@
+"""Which training framework is calling, read from the stack.
+
+Accelerate and Lightning tell a DataLoader neither its rank nor its device: they rebuild it, or leave it
+alone. Rebuilding deals out batches that a loader has dealt already, so a loader asks the caller instead.
+"""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+_LIGHTNING = ("lightning.pytorch", "pytorch_lightning")
+
+#: The modules and functions through which each framework reads a DataLoader.
+_READERS = {
+    "accelerate.data_loader": "Accelerate",
+    "transformers.trainer:get_batch_samples": "Transformers' Trainer",
+    "transformers.trainer_utils:has_length": "Transformers' Trainer",
+    **{f"{package}.utilities.combined_loader": "Lightning" for package in _LIGHTNING},
+}
+
+
+def accelerator() -> Any:
+    """The `Accelerator` whose method is running, or None."""
+    return _running("accelerate.accelerator")
+
+
+def lightning_trainer() -> Any:
+    """Lightning's `Trainer` whose method is running, or None."""
+    return _running(*(f"{package}.trainer.trainer" for package in _LIGHTNING))
+
+
+def accelerate_processes() -> int:
+    """The number of processes once an `Accelerator` has been made, and 0 before."""
+    state = getattr(sys.modules.get("accelerate.state"), "AcceleratorState", None)
+    return int(state().num_processes) if state is not None and state._shared_state else 0
+
+
+def is_setting_sampler_epoch() -> bool:
+    """Whether Lightning or Fabric is handing its own count of epochs to a sampler."""
+    return any(frame.f_code.co_name == "_set_sampler_epoch" for frame in _frames())
+
+
+def warn_if_wrapped(route: str) -> str | None:
+    """Warn if a framework that counts ranks and epochs itself is reading `route`, and give its name."""
+    for frame in _frames():
+        module = frame.f_globals.get("__name__", "")
+        if name := _READERS.get(module) or _READERS.get(f"{module}:{frame.f_code.co_name}"):
+            warnings.warn(
+                f"{name} is reading {route}, which follows only the loader's own rank and set_epoch. "
+                "Ranks may miss or repeat examples, and every epoch may repeat the first. Use "
+                "loader.to_dataloader(), or loaders.hf.Trainer with Transformers.",
+                stacklevel=2,
+            )
+            return name
+    return None
+
+
+def _running(*modules: str) -> Any:
+    for frame in _frames():
+        if frame.f_globals.get("__name__") in modules and "self" in frame.f_code.co_varnames:
+            return frame.f_locals["self"]
+    return None
+
+
+def _frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
