@@ -1,8 +1,11 @@
 """Batchlens: the batches you review are the batches you train on.
 
-The names in `__all__` are the public interface, with those of `loaders.classic` and `loaders.prepare`.
-Every other module is private and may change.
+The names in `__all__` are the public interface, with those of `loaders.classic`, `loaders.hf` and
+`loaders.prepare`. Every other module is private and may change.
 """
+
+from importlib import import_module
+from types import ModuleType
 
 from loaders import prepare
 from loaders.batching.plan import Plan, plan
@@ -33,3 +36,10 @@ __all__ = [
     "prepare",
     "save_vocab",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`loaders.hf` is imported at its first use, since it loads Transformers."""
+    if name == "hf":
+        return import_module("loaders.hf")
+    raise AttributeError(f"module 'loaders' has no attribute {name!r}")

@@ -16,6 +16,13 @@ def test_the_loss_of_each_keras_example_falls(kind):
     assert last < 0.95 * first
 
 
+def test_the_loss_of_the_transformers_example_falls(tmp_path, monkeypatch):
+    pytest.importorskip("transformers")
+    monkeypatch.chdir(tmp_path)
+    first, _, last = runpy.run_path(str(EXAMPLES / "transformers_chat.py"))["main"](epochs=3)
+    assert last < 0.95 * first
+
+
 def test_the_ddp_example_learns_and_resumes_on_fewer_processes(tmp_path):
     pytest.importorskip("torch")
     command = [EXAMPLES / "torch_ddp.py", "--checkpoint", tmp_path / "model.pt", "--epochs"]

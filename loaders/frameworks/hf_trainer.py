@@ -1,0 +1,252 @@
+"""Transformers' `Trainer` and `Seq2SeqTrainer`, fed by loaders."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from loaders.frameworks import hf_probes
+from loaders.frameworks.hf_evaluation import Evaluation, unsharded
+from loaders.frameworks.hf_inputs import IGNORED, Architecture, ModelInputs, Tensors, is_packed
+from loaders.io.atomic import write_atomic
+from loaders.loader import Loader
+
+_STATE_FILE = "loader_state.json"
+_LABELS = ("labels", "shift_labels")
+
+#: Training arguments that cannot hold with a loader: the value that each must keep, and what to do instead.
+_SETTLED = {
+    "auto_find_batch_size": (False, "Set batch_size or max_tokens in the Batching"),
+    "dataloader_drop_last": (False, "Set drop_last in the Batching"),
+    "dataloader_in_order": (True, "Leave it out"),
+    "train_sampling_strategy": ("random", "Set buckets or shuffle in the Batching"),
+}
+
+
+class Trainer(transformers.Trainer):  # type: ignore[misc]
+    """`transformers.Trainer` with `train_loader` and `eval_loader` in place of datasets and a collator.
+
+    `eval_loader` may be a dict of loaders, and `evaluate` and `predict` take a loader. The loss is the mean
+    over the labelled tokens of a whole optimizer step, on all ranks.
+    """
+
+    def __init__(
+        self,
+        model: Any = None,
+        args: Any = None,
+        *,
+        train_loader: Loader | None = None,
+        eval_loader: Loader | Mapping[str, Loader] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        for name in ("train_dataset", "eval_dataset", "data_collator"):
+            if kwargs.pop(name, None) is not None:
+                raise TypeError(
+                    f"Loaders make the batches, so give train_loader and eval_loader, not {name}."
+                )
+        evaluated = dict(eval_loader) if isinstance(eval_loader, Mapping) else eval_loader
+        super().__init__(model, args, eval_dataset=evaluated, **kwargs)
+        self.train_loader, self.loss_is_scaled_for_ga = train_loader, True
+        self._architecture = Architecture.of(self.model)
+        self._evaluation: Evaluation | None = None
+        self._packs = False
+        self._shifts: bool | None = None
+        self._check_arguments()
+        for loader in (train_loader, *(evaluated.values() if isinstance(evaluated, dict) else [evaluated])):
+            if loader is not None:
+                self._options(loader)
+
+    def get_train_dataloader(self) -> Any:
+        loader, persistent = self._loader(), self.args.dataloader_persistent_workers
+        batches = loader.to_dataloader(persistent_workers=persistent, **self._options(loader))
+        if self.is_in_train:
+            loader.seek(0)
+        return self.accelerator.prepare_data_loader(batches)
+
+    def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> Any:
+        """The loader is at the checkpoint's step already, so no batch is made only to be skipped."""
+        return dataloader
+
+    def get_total_train_batch_size(self, args: Any) -> int:
+        """The examples of an optimizer step, on average. Only logs and speeds use it."""
+        batches = self._loader().to_dataloader()
+        return round(len(batches.dataset) * int(args.gradient_accumulation_steps) / max(len(batches), 1))
+
+    def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
+        if isinstance(eval_dataset, str):
+            eval_dataset = self.eval_dataset[eval_dataset]
+        if (loader := self.eval_dataset if eval_dataset is None else eval_dataset) is None:
+            raise ValueError("Evaluation needs batches. Give the Trainer an eval_loader, or pass one here.")
+        return self._evaluation_of(loader, in_order=self.compute_metrics is not None)
+
+    def get_test_dataloader(self, test_dataset: Any) -> Any:
+        return self._evaluation_of(test_dataset, in_order=True)
+
+    def get_batch_samples(self, epoch_iterator: Iterator[Any], num_batches: int, device: Any) -> Any:
+        """The batches of one optimizer step, and its labelled tokens a rank: DDP averages over ranks."""
+        batches = [batch for _, batch in zip(range(num_batches), epoch_iterator, strict=False)]
+        tokens = sum((self._tokens(batch).to(device) for batch in batches), torch.zeros((), device=device))
+        if self.args.average_tokens_across_devices:
+            tokens = self.accelerator.reduce(tokens, "mean")
+        return batches, tokens
+
+    def compute_loss(
+        self, model: Any, inputs: Tensors, return_outputs: bool = False, num_items_in_batch: Any = None
+    ) -> Any:
+        """The batch's mean loss. In training, its share of the step's `num_items_in_batch` tokens."""
+        self._probe(inputs)
+        tokens = self._tokens(inputs)
+        loss, outputs = self._mean_loss(model, inputs, tokens)
+        if not tokens:
+            # A mean of nothing is NaN. Other ranks still wait for this one's gradients, so give zeros.
+            loss = outputs["logits"][..., :0].sum().float()
+        elif model.training and num_items_in_batch is not None:
+            loss = loss * (tokens / num_items_in_batch)
+        return (loss, outputs) if return_outputs else loss
+
+    def prediction_step(self, model: Any, inputs: Tensors, *args: Any, **kwargs: Any) -> Any:
+        loss, logits, labels = super().prediction_step(model, inputs, *args, **kwargs)
+        if self._evaluation is not None and loss is not None:
+            self._evaluation.add(loss, self._tokens(inputs))
+            loss = loss.expand(len(inputs["labels"]))
+        return loss, logits, labels
+
+    def evaluation_loop(
+        self,
+        dataloader: Any,
+        description: str,
+        prediction_loss_only: bool | None = None,
+        ignore_keys: list[str] | None = None,
+        metric_key_prefix: str = "eval",
+    ) -> Any:
+        self._evaluation, self.gather_function = dataloader, dataloader.gather
+        try:
+            output = super().evaluation_loop(
+                dataloader, description, prediction_loss_only, ignore_keys, metric_key_prefix
+            )
+        finally:
+            self._evaluation = None
+        output.metrics[f"{metric_key_prefix}_loss"] = dataloader.loss()
+        return output
+
+    def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
+        super()._save_optimizer_and_scheduler(output_dir)
+        if self.args.should_save and self.train_loader is not None:
+            saved = {**self._step_size(), "loader": self.train_loader.state_dict()}
+            write_atomic(Path(output_dir, _STATE_FILE), json.dumps(saved))
+
+    def _load_optimizer_and_scheduler(self, checkpoint: str | None) -> None:
+        super()._load_optimizer_and_scheduler(checkpoint)
+        if checkpoint is None or self.train_loader is None or self.args.ignore_data_skip:
+            return
+        remedy = "or set ignore_data_skip=True to begin at the start of an epoch."
+        if not (file := Path(checkpoint, _STATE_FILE)).exists():
+            raise ValueError(
+                f"{checkpoint} has no {_STATE_FILE}, so the batches that it was trained on are unknown. "
+                f"Resume from a full checkpoint of this Trainer, {remedy}"
+            )
+        saved = json.loads(file.read_text("utf-8"))
+        for name, value in self._step_size().items():
+            if saved[name] != value:
+                raise ValueError(
+                    f"The Trainer finds its place by counting steps, so {name} must stay {saved[name]} as in "
+                    f"{checkpoint}, not {value}. Restore it, {remedy}"
+                )
+        # Loading refuses other data or settings. The position must be the one that the Trainer works out.
+        self.train_loader.load_state_dict(saved["loader"])
+        steps, accumulated = len(self.train_loader.to_dataloader()), self.args.gradient_accumulation_steps
+        epoch, updates = divmod(self.state.global_step, -(-steps // accumulated))
+        self.train_loader.seek(epoch * steps + updates * accumulated)
+
+    def _loader(self) -> Loader:
+        if self.train_loader is None:
+            raise ValueError("Training needs batches. Give the Trainer a train_loader.")
+        return self.train_loader
+
+    def _step_size(self) -> dict[str, int]:
+        return {name: getattr(self.args, name) for name in ("world_size", "gradient_accumulation_steps")}
+
+    def _tokens(self, inputs: Tensors) -> Any:
+        return (self._architecture.scored(inputs) != IGNORED).sum()
+
+    def _mean_loss(self, model: Any, inputs: Tensors, tokens: Any) -> tuple[Any, Any]:
+        """The model's own where that is right, since it may be fused or have further terms."""
+        smoothing = self.args.label_smoothing_factor
+        if not (self.compute_loss_func or smoothing or ("shift_labels" in inputs and not self._shifts)):
+            outputs = model(**inputs)
+            return outputs["loss"], outputs
+        # An encoder-decoder makes its decoder's inputs from the labels.
+        unused = ("shift_labels",) if self._architecture.shape == "encoder-decoder" else _LABELS
+        outputs = model(**{key: values for key, values in inputs.items() if key not in unused})
+        if self.compute_loss_func is not None:
+            return self.compute_loss_func(outputs, inputs["labels"], num_items_in_batch=tokens), outputs
+        logits, labels = outputs["logits"].flatten(0, 1).float(), self._architecture.scored(inputs).flatten()
+        return torch.nn.functional.cross_entropy(logits, labels, label_smoothing=smoothing), outputs
+
+    def _probe(self, inputs: Tensors) -> None:
+        if is_packed(inputs) and not self._packs:
+            hf_probes.check_packing(self.model, self._architecture, inputs["input_ids"])
+            self._packs = True
+        if "shift_labels" in inputs and self._shifts is None:
+            self._shifts = hf_probes.heeds_shift_labels(self.model, inputs["input_ids"])
+
+    def _evaluation_of(self, loader: Loader, in_order: bool) -> Evaluation:
+        options = self._options(loader)
+        return Evaluation(unsharded(loader._stream, in_order), self.accelerator, **options)
+
+    def _options(self, loader: Loader) -> dict[str, Any]:
+        """The arguments of a DataLoader that gives this loader's batches to the model."""
+        if not isinstance(loader, Loader):
+            raise TypeError(f"This Trainer takes a loaders.Loader, not a {type(loader).__name__}.")
+        args, inputs = self.args, ModelInputs.of(loader.corpus, self._architecture)
+        if loader._stream.collator.time_major:
+            raise ValueError("Transformers takes rows first. Make the Loader without time_major=True.")
+        if self.compute_loss_func is not None and inputs.learns == "targets" != inputs.reads:
+            raise ValueError(
+                "compute_loss_func is given labels that are not shifted, which lack each line's last target "
+                "in a corpus of the kind lm. Override compute_loss and score inputs['shift_labels'] instead."
+            )
+        if loader.batching.pack is not None and args.include_num_input_tokens_seen == "non_padding":
+            raise ValueError(
+                'include_num_input_tokens_seen="non_padding" counts from a mask that packed rows lack. '
+                'Use "all": they have next to no padding.'
+            )
+        return {
+            "collate_fn": inputs,
+            "num_workers": args.dataloader_num_workers,
+            "prefetch_factor": args.dataloader_prefetch_factor,
+            "multiprocessing_context": args.dataloader_multiprocessing_context,
+            "pin_memory": args.dataloader_pin_memory and args.device.type not in ("cpu", "mps"),
+        }
+
+    def _check_arguments(self) -> None:
+        args = self.args
+        for name, (value, remedy) in _SETTLED.items():
+            if (given := getattr(args, name)) != value:
+                raise ValueError(f"The loader decides the batches, so {name} cannot be {given!r}. {remedy}.")
+        if args.n_gpu > 1:
+            raise ValueError(
+                f"One process sees {args.n_gpu} GPUs, so DataParallel would cut up each batch. Start one "
+                "process for each with torchrun, or choose one with CUDA_VISIBLE_DEVICES."
+            )
+        sizes = {"tp_size": self.get_tp_size(), "cp_size": self.get_cp_size(), "sp_size": self.get_sp_size()}
+        for name, size in sizes.items():
+            if size > 1:
+                raise ValueError(
+                    f"This Trainer gives each process batches of its own, so {name} must be 1, not {size}. "
+                    "Use to_dataloader() in a loop of your own."
+                )
+        if getattr(args, "predict_with_generate", False) and self._architecture.shape != "encoder-decoder":
+            raise ValueError(
+                f"predict_with_generate needs an encoder-decoder: the input_ids of {self._architecture.name} "
+                "hold the answers already. Leave it out."
+            )
+
+
+class Seq2SeqTrainer(Trainer, transformers.Seq2SeqTrainer):  # type: ignore[misc]
+    """`transformers.Seq2SeqTrainer`, fed as `Trainer` is. It generates from rows that are not packed."""
