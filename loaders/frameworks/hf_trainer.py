@@ -16,6 +16,13 @@ from loaders.frameworks.hf_inputs import IGNORED, Architecture, ModelInputs, Ten
 from loaders.io.atomic import write_atomic
 from loaders.loader import Loader
 
+# Without these, a Trainer would divide an accumulated loss twice, and could not resume inside an epoch.
+if not {"loss_is_scaled_for_ga", "get_resumed_dataloader"} <= set(dir(transformers.Trainer)):
+    raise ImportError(
+        f"Transformers {transformers.__version__} is too old for loaders.hf. Install Batchlens with its "
+        "'transformers' extra."
+    )
+
 _STATE_FILE = "loader_state.json"
 _LABELS = ("labels", "shift_labels")
 
