@@ -1,5 +1,7 @@
 """Tiny Transformers models, brute-force answers, and jobs that run on any number of ranks."""
 
+import json
+
 import numpy as np
 import torch
 import transformers
@@ -7,6 +9,9 @@ from torch.nn.functional import cross_entropy
 
 import loaders
 from loaders import Batching, Corpus, Loader
+
+# On models this small, threads only wait for each other: several times as long when the cores are busy.
+torch.set_num_threads(1)
 
 WORDS, START = 40, 0
 PADDED, PACKED = Batching(max_tokens=48, buckets=2), Batching(batch_size=2, pack=24)
@@ -17,7 +22,7 @@ def model_of(name, attention="sdpa", dropout=0.0, words=WORDS):
     ends = {"bos_token_id": 1, "eos_token_id": 1}
     gpt2 = dict.fromkeys(["resid_pdrop", "embd_pdrop", "attn_pdrop"], dropout)
     bert = {"intermediate_size": 16, "hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
-    t5 = {"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 2, "num_heads": 2, "dropout_rate": 0.0}
+    t5 = {"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 2, "num_heads": 2, "dropout_rate": dropout}
     bart = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1, "vocab_size": words}
     causal, pairs = transformers.AutoModelForCausalLM, transformers.AutoModelForSeq2SeqLM
     maker, options = {
@@ -129,27 +134,36 @@ TRAININGS = {
 }
 
 
-def resumes(folder):
+RESUMED = {
+    "Trainer": ("gpt2", "chat", PACKED),
+    "Seq2SeqTrainer": ("t5", "translation", Batching(batch_size=8)),
+}
+
+
+def resumes(folder, name, kind, batching):
     """With dropout and evaluations: the batches and weights of a run, whole and from its checkpoints."""
 
     def run(checkpoint=None, **options):
-        model, seen, corpus = model_of("gpt2", dropout=0.2), [], corpus_of("chat", 60)
+        model, seen = model_of(name, dropout=0.2), []
         model.register_forward_pre_hook(
             lambda _, __, inputs: seen.append(inputs["input_ids"].tolist()) if model.training else None,
             with_kwargs=True,
         )
         options |= {"num_train_epochs": 3, "gradient_accumulation_steps": 2}
         options |= {"eval_strategy": "steps", "eval_steps": 4}
-        trainer = trainer_of(
-            folder, model, Loader(corpus, PACKED), Loader(corpus_of("chat"), PACKED), **options
-        )
+        train, valid = (Loader(corpus_of(kind, count), batching) for count in (70, 23))
+        trainer = trainer_of(folder, model, train, valid, **options)
         trainer.train(checkpoint and str(folder / f"checkpoint-{checkpoint}"))
         trainer.accelerator.wait_for_everyone()
         return {"batches": seen, "weights": weights(model), "updates": trainer.state.global_step}
 
     whole = run(save_strategy="steps", save_steps=1)
     updates = whole["updates"] // 3
-    return {"whole": whole, "resumed": [(step, run(step)) for step in (1, updates, updates + 2)]}
+    return {
+        "whole": whole,
+        "resumed": [(step, run(step)) for step in (1, updates, updates + 2)],
+        "state": json.loads((folder / "checkpoint-2/loader_state.json").read_text())["loader"],
+    }
 
 
 def predictions(folder):
@@ -175,4 +189,5 @@ def predictions(folder):
 
 def hf_jobs(folder):
     log = {name: against_brute_force(folder, *job) for name, job in TRAININGS.items()}
-    return log | {"resumes": resumes(folder / "resumes"), "predictions": predictions(folder)}
+    log |= {trainer: resumes(folder / trainer, *job) for trainer, job in RESUMED.items()}
+    return log | {"predictions": predictions(folder)}

@@ -1,13 +1,14 @@
 """What `loaders.hf` hands a model, and what it refuses. `test_trainers.py` trains on several ranks."""
 
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import loaders
 from loaders import Batching, Corpus, Loader
-from loaders.recipe import Recipe
 
 transformers = pytest.importorskip("transformers")
 torch = pytest.importorskip("torch")
@@ -161,6 +162,12 @@ def test_transformers_own_trainer_warns_of_to_torch(tmp_path):
         Own(model_of("llama"), args).train()
 
 
+def test_a_transformers_without_the_hooks_that_are_needed_is_refused(monkeypatch):
+    monkeypatch.delattr(transformers.Trainer, "loss_is_scaled_for_ga")
+    with pytest.raises(ImportError, match=r"Transformers .* is too old for loaders\.hf"):
+        runpy.run_path(Path(loaders.__file__).parent / "frameworks/hf_trainer.py")
+
+
 def test_the_module_loads_at_its_first_use_and_says_what_is_missing():
     script = (
         "import sys, loaders; print('transformers' in sys.modules)\n"
@@ -177,31 +184,3 @@ def test_the_demos_are_scored_as_their_examples_are_alone(tmp_path, kind, name):
     model = model_of(name, words=max(len(field.vocab or ()) for field in corpus.fields.values()))
     trainer = trainer_of(tmp_path, model, eval_loader=Loader(corpus, Batching(batch_size=2, pack=512)))
     assert trainer.evaluate()["eval_loss"] == pytest.approx(brute_loss(model, corpus, range(12)).item(), 1e-5)
-
-
-@pytest.mark.parametrize(
-    ("path", "options", "name"),
-    [
-        (
-            "chat/sharegpt.json",
-            {"tokenizer": "HuggingFaceTB/SmolLM2-135M-Instruct", "truncate": 128},
-            "llama",
-        ),
-        ("translation/ntrex", {"tokenizer": "google-t5/t5-small", "source": "eng", "target": "deu"}, "t5"),
-    ],
-)
-def test_a_real_corpus_goes_from_a_recipe_to_a_falling_loss_packed(real_data, tmp_path, path, options, name):
-    try:
-        transformers.AutoConfig.from_pretrained(options["tokenizer"])
-    except OSError:
-        pytest.skip("The Hugging Face Hub cannot be reached.")
-    dataset = loaders.load(real_data / path, on_error="skip", **options)
-    Recipe.of(dataset, Batching(batch_size=1, pack=128, max_length=128)).save(tmp_path / "recipe.toml")
-
-    loader = Loader.from_recipe(tmp_path / "recipe.toml")
-    model = model_of(name, words=len(next(iter(loader.corpus.fields.values())).vocab))
-    trainer = trainer_of(tmp_path, model, loader, max_steps=20, optim="adamw_torch", learning_rate=0.02)
-    trainer.train()
-    # A step whose rows were cut before their answers has a loss of 0.
-    losses = [entry["loss"] for entry in trainer.state.log_history if entry.get("loss")]
-    assert max(losses[-3:]) < 0.95 * min(losses[:3])

@@ -57,10 +57,10 @@ def flat(batches):
     return [at for batch in batches for at in batch]
 
 
-def assert_three_orders_of_every_example(runs):
+def assert_three_orders_of_every_example(runs, count=200):
     steps = len(runs[0]) // EPOCHS
     epochs = [flat(flat(run[at : at + steps] for run in runs)) for at in range(0, EPOCHS * steps, steps)]
-    assert [sorted(epoch) for epoch in epochs] == [list(range(200))] * EPOCHS
+    assert [sorted(epoch) for epoch in epochs] == [list(range(count))] * EPOCHS
     assert len(set(map(tuple, epochs))) == EPOCHS
 
 
@@ -108,6 +108,13 @@ def test_a_resume_point_set_before_prepare_holds_for_the_ranks_after_it(logs):
     assert sorted(flat(before + flat(log["accelerate"]["other ranks"] for log in logs))) == list(range(200))
 
 
+def test_accelerate_goes_on_inside_an_epoch_on_fewer_ranks(two_ranks):
+    before = flat(flat(unbroken(rank, 2)[:5] for rank in range(2)))
+    after = flat(wrapped_jobs.accelerated(two_ranks / "accelerate", load=5)["batches"])
+    assert sorted(before + after[: 200 - len(before)]) == list(range(200))
+    assert after[200 - len(before) :] == flat(unbroken(0, 1))[200:]
+
+
 def test_lightning_gives_each_example_once_in_a_new_order_each_epoch(logs):
     assert_three_orders_of_every_example([log["lightning"]["whole"] for log in logs])
     for log, expected in ranks_of(logs, "lightning"):
@@ -120,6 +127,11 @@ def test_lightning_gives_each_example_once_in_a_new_order_each_epoch(logs):
 def test_lightning_resumes_from_its_own_checkpoints(logs):
     for log, expected in ranks_of(logs, "lightning"):
         assert [(name, step) for name, step, batches in log["resumed"] if batches != expected[step:]] == []
+
+
+def test_lightnings_checkpoint_after_5_steps_says_5(two_ranks):
+    saved = wrapped_jobs.torch.load(two_ranks / "lightning/step5.ckpt")
+    assert [state["step"] for state in saved["loops"]["fit_loop"]["state_dict"]["combined_loader"]] == [5]
 
 
 def test_lightning_changes_its_number_of_ranks_between_epochs_only(two_ranks):
@@ -168,9 +180,26 @@ def test_the_trainers_losses_and_weights_equal_those_of_one_example_at_a_time(lo
         np.testing.assert_allclose(*log["hf"][name], atol=2e-5, equal_nan=False)
 
 
-def test_the_trainer_resumes_from_its_own_checkpoint(logs):
+@pytest.mark.parametrize("trainer", hf_jobs.RESUMED)
+def test_the_model_is_given_the_loaders_rows_in_a_new_order_each_epoch(logs, trainer):
+    _, kind, batching = hf_jobs.RESUMED[trainer]
+    corpus, runs = hf_jobs.corpus_of(kind, 70), []
+    for rank, log in enumerate(logs):
+        loader, batches = hf_jobs.Loader(corpus, batching, 0, rank, len(logs)), []
+        for epoch in range(EPOCHS):
+            loader.set_epoch(epoch)
+            batches += loader
+        reads = next(iter(corpus.fields))
+        assert log["hf"][trainer]["whole"]["batches"] == [batch[reads].tolist() for batch in batches]
+        runs.append([batch["index"][batch["index"] >= 0].tolist() for batch in batches])
+    assert_three_orders_of_every_example(runs, 70)
+
+
+@pytest.mark.parametrize("trainer", hf_jobs.RESUMED)
+def test_the_trainer_resumes_from_its_own_checkpoint(logs, trainer):
     for log in logs:
-        whole, resumed = log["hf"]["resumes"].values()
+        whole, resumed, state = log["hf"][trainer].values()
+        assert state["step"] == 4, "Two optimizer steps of two batches."
         steps, updates = len(whole["batches"]) // 3, whole["updates"] // 3
         for update, run in resumed:
             assert run["batches"] == whole["batches"][update // updates * steps + update % updates * 2 :]
@@ -178,10 +207,10 @@ def test_the_trainer_resumes_from_its_own_checkpoint(logs):
 
 
 def test_the_trainer_refuses_a_checkpoint_that_it_cannot_go_on_from(two_ranks, tmp_path):
-    loader = hf_jobs.Loader(hf_jobs.corpus_of("chat", 60), hf_jobs.PACKED)
+    loader = hf_jobs.Loader(hf_jobs.corpus_of("chat", 70), hf_jobs.PACKED)
     trainer = hf_jobs.trainer_of(tmp_path, hf_jobs.model_of("gpt2"), loader, gradient_accumulation_steps=2)
     with pytest.raises(ValueError, match=r"world_size must stay 2 as in .*, not 1"):
-        trainer.train(str(two_ranks / "hf/resumes/checkpoint-1"))
+        trainer.train(str(two_ranks / "hf/Trainer/checkpoint-1"))
 
 
 def test_predictions_have_a_row_for_each_example_in_the_corpus_order(logs):

@@ -198,8 +198,8 @@ def lightning_jobs(folder, world_size):
                 failing.fit(Recorder(fails_at=step), loader_of().to_dataloader())
             log["resumed"].append(("failed", step, resumed(f"failed{step}")))
 
-    def fit(batches):
-        lightning_trainer(world_size, max_steps=1).fit(Recorder(), batches)
+    def fit(batches, **options):
+        lightning_trainer(world_size, max_steps=1, **options).fit(Recorder(), batches)
 
     log["wrong rank"] = refusal(fit, loader_of(0, 3).to_dataloader())
     log["advice"] = {
@@ -207,4 +207,7 @@ def lightning_jobs(folder, world_size):
         "a Loader": advice(lambda: fit(loader_of())),
         "to_dataloader()": advice(lambda: fit(loader_of().to_dataloader())),
     }
+    examples = [{"index": at} for at in range(200)]
+    sampled = DataLoader(examples, batch_sampler=loader_of().batch_sampler())
+    log["advice"]["batch_sampler()"] = advice(lambda: fit(sampled, use_distributed_sampler=False))
     return log
