@@ -33,7 +33,10 @@ _QUESTIONS = {
 def dataset() -> Dataset | None:
     """The data that the settings name, read again only if its files changed. None if they name none yet."""
     now = state.settings()
-    if not now.data or (now.data.startswith(UPLOAD) and not uploads.names()):
+    if not now.data:
+        return None
+    if now.data.startswith(UPLOAD) and not uploads.names():
+        sources.locate(now.data)  # It refuses a name that leads out of the uploads.
         return None
     return with_options(now.kind, now.options)
 

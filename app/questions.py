@@ -9,8 +9,9 @@ import streamlit as st
 
 from app import options, state, ui, wording
 from app.answers import labels, shown
-from loaders.core import DataError, Finding
+from loaders.core import DataError, Dataset, Finding
 from loaders.core.spelling import count_of
+from loaders.corpora.offers import offer_for
 
 _MOST_BUTTONS = 12
 
@@ -23,6 +24,15 @@ def of_guesses(guesses: Sequence[Finding]) -> None:
     with st.container(key="bl-guess", gap="xsmall"):
         ui.headed(f"Is this guess right?{more}", wording.of_reading(guesses[0]))
         offer_answers(guesses[0], "guess")
+
+
+def of_another_kind(dataset: Dataset) -> None:
+    """Offer the kind that would make more of a table, unless the user has named one."""
+    if (offer := offer_for(dataset)) and not state.settings().kind:
+        change = {"kind": offer.kind, "options": offer.options(state.settings().options), "preview": True}
+        with st.container(horizontal=True, vertical_alignment="center"):
+            ui.note(f"This was read as a table. {offer.gain}")
+            st.button(f"Read as {offer.kind}", "offer", on_click=state.update, kwargs=change)
 
 
 def offer_answers(guess: Finding, key: str) -> None:

@@ -15,6 +15,7 @@ from loaders.core import DataError, Dataset
 from loaders.demo import DEMO
 from loaders.io.access import existing
 from loaders.recipe import Recipe
+from loaders.recipe.snippets import OWN_LOOP, ways_to_train
 
 #: Where the user keeps the files that they uploaded is unknown, so their snippet has a blank to fill.
 _OWN_COPY = Path("/path/to/your/data")
@@ -62,17 +63,23 @@ def offer(recipe: Recipe, dataset: Dataset) -> Path | None:
 
 def show_snippet(recipe: Recipe, file: Path | None) -> None:
     """The code that trains from `file`, from any folder, and a warning if that gives other batches."""
+    way = controls.switch("With", ways_to_train(recipe.kind), "trainer")
+    ui.note(
+        "Each process passes its own rank and the number of GPUs."
+        if way == OWN_LOOP
+        else "The framework gives each process its rank, and its checkpoints hold the loader's place."
+    )
     if file is None:
         ui.note("Correct “File” first.")
     elif state.settings().data.startswith(UPLOAD):
-        st.code(recipe.snippet(_OWN_COPY / file.name), "python", wrap_lines=True)
+        st.code(recipe.snippet(_OWN_COPY / file.name, way), "python", wrap_lines=True)
         ui.note(f"In place of {_OWN_COPY}, name the folder that you put the download in.")
     else:
         if not file.exists():
             ui.note("This file does not exist yet. Save the recipe before you run the code.")
         elif not recipe.is_saved_as(file):
             ui.notice("warning", "The file holds an older recipe. Save to train on the batches shown here.")
-        st.code(recipe.snippet(file), "python", wrap_lines=True)
+        st.code(recipe.snippet(file, way), "python", wrap_lines=True)
 
 
 def _set_file(text: str) -> None:

@@ -39,6 +39,8 @@ class View:
     grid: bool = False
     step: int | None = None
     ranks: int | None = None
+    #: The framework that the code on the Export page is for.
+    trainer: str | None = None
     #: The cards that are turned to their second tab.
     tabs: tuple[str, ...] = ()
 

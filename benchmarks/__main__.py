@@ -17,6 +17,7 @@ NAMES = (
     "epoch",
     "speech_epoch",
     "reading",
+    "chat",
     "shards",
     "planning",
     "subwords",

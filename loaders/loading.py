@@ -16,6 +16,7 @@ from loaders.core.values import convert, hints
 from loaders.corpora.context import ReadContext
 from loaders.corpora.detect import detect
 from loaders.corpora.kind import Kind, Layout
+from loaders.corpora.offers import offer_for
 from loaders.corpora.splits import in_order
 from loaders.corpora.tokenizing import open_tokenizers, tokenizer_places, with_tokenizers
 from loaders.corpora.truncation import truncated
@@ -103,6 +104,8 @@ class Located:
             aliases=frozenset(layout.by_file.splits if layout.by_file else ()) - set(dataset),
             by_file=reopen,
         )
+        if offer := offer_for(dataset):
+            dataset = replace(dataset, notes=(*dataset.notes, offer.note))
         decisions = Review() if self.review is None else Review.open(self.review)
         if on_error == "raise":
             _refuse_bad_rows(dataset, decisions)

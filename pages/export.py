@@ -34,7 +34,7 @@ if not state.warn_of_no_batch(plan):
             if review := chosen.dataset.review:
                 ui.note(f"It obeys the review in {wording.of_reading(review)}. Move that file along with it.")
                 st.download_button("Download the review", review.read_bytes(), review.name, on_click="ignore")
-        with ui.card("Train from it", "Each process passes its own rank and the number of GPUs."):
+        with ui.card("Train from it"):
             saving.show_snippet(recipe, file)
     with right, ui.card("The recipe"):
         st.code(

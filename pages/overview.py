@@ -19,6 +19,8 @@ alert, verdict = st.container(), st.container(key="bl-verdict")
 if not state.settings().preview:
     with alert:
         questions.of_guesses(cached(open_guesses, dataset))
+with alert:
+    questions.of_another_kind(dataset)
 with st.container(border=True, gap=None, key="bl-glances"):
     findings = glances.Line("Findings", "findings", picture=False)
     lengths = glances.Line("Lengths", "lengths")

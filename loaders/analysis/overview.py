@@ -14,8 +14,9 @@ from loaders.core.arrays import matches
 from loaders.corpora.pinyin.readings import HAN
 
 #: By kind, the two sides of a row that the checks of `MISALIGNED` hold against each other.
-SIDES = {"translation": "source and target", "speech": "audio and transcript"}
+SIDES = {"translation": "source and target", "speech": "audio and transcript", "chat": "prompts and answers"}
 MISALIGNED = {"empty-side", "length-ratio", "untranslated", "ctc-infeasible", "speech-rate"}
+MISALIGNED |= {"role-order", "empty-answer", "empty-prompt"}
 
 _UNPAIRED = "line-count-mismatch"
 _POINTS = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95, "longest": 1}

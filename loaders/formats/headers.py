@@ -130,6 +130,8 @@ def judge_header(first: Sequence[str], rest: Sequence[Sequence[str]], schema: Sc
     columns = list(zip(names, below, compress(column_roles(rest, len(first)), first), strict=True))
     if any(name in schema.wanted for name in names if not name.isdigit()):
         return "header"
+    if all(map(_IDENTIFIER.fullmatch, names)) and any(_holds_objects(cells) for _, cells, _ in columns):
+        return "header"
     if names == list(map(str, range(max(2, len(names))))) and all(role == "text" for *_, role in columns):
         return "header"
     if not names or any(_is_one_of(*column) for column in columns):
@@ -188,6 +190,11 @@ def _is_one_of(name: str, cells: Sequence[str], role: Role) -> bool:
     return own != "text" and (
         own == role or {own, role} <= {"number", "ids"} or (own, role) == ("number", "key")
     )
+
+
+def _holds_objects(cells: Sequence[str]) -> bool:
+    """Whether they are lists of objects, as the turns of a chat are."""
+    return bool(cells) and all(re.match(r"""\[\s*\{\s*["']""", cell) for cell in cells)
 
 
 def _is_plain_words(row: Sequence[str]) -> bool:

@@ -20,6 +20,7 @@ from loaders.formats.columns import fits, tokens_of
 from loaders.formats.lines import drop_blank, split_lines
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows, Selected, Table
+from loaders.io import text as io_text
 from loaders.io.access import plain_name
 from loaders.io.limits import MAX_NESTING
 from loaders.io.text import TextChunk, head, text_chunks
@@ -63,7 +64,8 @@ class JsonLines(Table):
         return {name: values for name, values in columns.items() if 2 * len(values) > most}
 
     def chunks(self, name: Namer) -> Iterator[TextChunk]:
-        return self._chunks(name(self.path), None)
+        # Whole objects are slow to work on, and smaller tasks keep the cores level.
+        return self._chunks(name(self.path), io_text.CHUNK_BYTES // 4 if self.nested else None)
 
     def _chunks(self, name: str, size: int | None) -> Iterator[TextChunk]:
         return text_chunks(self.path, name, self.encoding, size=size)

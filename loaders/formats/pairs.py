@@ -49,6 +49,8 @@ def pairing(table: Table | None) -> Pairing | None:
     header, rows = table.dialect.header, table.first_rows[:_JUDGED_ROWS]
     roles = column_roles(rows, max(table.dialect.columns, len(header or ())))
     places = side_columns(header) if header else None
+    if header and {"instruction", "input", "output"} <= {name.strip().lower() for name in header}:
+        return None  # Alpaca's input is only a part of its question.
     if places is None and (header or (rows and any(map(_IS_AUDIO.search, rows[0])))):
         return None
     if (

@@ -30,6 +30,7 @@ from loaders.io.access import confine, existing, folder_of
 from loaders.io.atomic import write_atomic
 from loaders.loading import load
 from loaders.recipe.paths import is_stored_path, relative_path, review_file, stored_option, with_full_paths
+from loaders.recipe.snippets import OWN_LOOP, snippet
 from loaders.review.places import find_review
 
 FORMAT = 1
@@ -240,18 +241,9 @@ class Recipe:
             )
         return dataset[split]
 
-    def snippet(self, file: PathLike) -> str:
+    def snippet(self, file: PathLike, way: str = OWN_LOOP) -> str:
         """Python to paste into a training script in any folder, for this recipe saved as `file`."""
-        split = "" if self.split is None else f", split={self.split!r}"
-        return (
-            "import loaders\n\n"
-            f"recipe = {str(Path(file).absolute())!r}\n"
-            f"loader = loaders.Loader.from_recipe(recipe{split}, rank=0, world_size=1)\n"
-            "for epoch in range(10):\n"
-            "    loader.set_epoch(epoch)\n"
-            "    for batch in loader:  # or its to_torch() or to_tf()\n"
-            "        ...\n"
-        )
+        return snippet(way, str(Path(file).absolute()), self.kind, self.split)
 
     def _chosen(self) -> list[str]:
         values = (value for name in _CHOOSERS for value in self.options.get(name) or ())

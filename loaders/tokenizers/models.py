@@ -6,6 +6,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,8 @@ class Model(ABC):
         """The ids of each text. A `verbatim` one spells out its special tokens, and gets none added."""
 
     @abstractmethod
-    def unknowns(self, text: str, count: int, verbatim: bool) -> list[str]:
-        """A spelling for each of the `count` unknown tokens of a text."""
+    def unknowns(self, text: str, count: int, verbatim: bool, pooled: bool) -> list[str]:
+        """A spelling for each of the `count` unknown tokens of a text. See `Pretrained.pools_unknowns`."""
 
 
 class HuggingFace(Model):
@@ -72,15 +73,18 @@ class HuggingFace(Model):
     def encode(self, texts: list[str], verbatim: bool) -> Sequence[Sequence[int]]:
         return [each.ids for each in self._batch(texts, add_special_tokens=not verbatim)]
 
-    def unknowns(self, text: str, count: int, verbatim: bool) -> list[str]:
+    def unknowns(self, text: str, count: int, verbatim: bool, pooled: bool) -> list[str]:
         """Encodings do not say which word caused one, so the words are tried alone."""
         unk = self.tokens[self.unk_id or 0]
-        words = re.findall(f"{re.escape(unk)}|{_WORD}", text)
-        alone = zip(words, self.encode(words, True), strict=True)
-        causes = [word for word, ids in alone for at in ids if at == self.unk_id]
+        words = list(re.finditer(f"{re.escape(unk)}|{_WORD}", text))
+        alone = zip(words, self.encode([word[0] for word in words], True), strict=True)
+        found = [word for word, ids in alone for at in ids if at == self.unk_id]
+        causes = [word[0] for word in found]
         if len(causes) != count:
             # Neighbouring unknown characters were fused into one token.
-            causes = ["".join(causes)] * count
+            firsts = [at for at, word in enumerate(found) if not at or found[at - 1].end() != word.start()]
+            fused = ["".join(causes[first:stop]) for first, stop in pairwise([*firsts, len(causes)])]
+            causes = fused if len(fused) == count and not pooled else ["".join(causes)] * count
         return [word if word == unk else UNKNOWN_MARK + word for word in causes]
 
 
@@ -105,7 +109,7 @@ class SentencePiece(Model):
         # SentencePiece itself would spell "</s>" letter by letter.
         return [[at for part in self._control.split(text) for at in self._ids(part)] for text in texts]
 
-    def unknowns(self, text: str, count: int, verbatim: bool) -> list[str]:
+    def unknowns(self, text: str, count: int, verbatim: bool, pooled: bool) -> list[str]:
         parts = (
             [part for part in self._control.split(text) if part not in self._controls] if verbatim else [text]
         )

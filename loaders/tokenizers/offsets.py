@@ -6,9 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from loaders.core import Field
+from loaders.core import Field, Vocab
 from loaders.core.arrays import (
     TEXT,
     BoolArray,
@@ -18,7 +17,6 @@ from loaders.core.arrays import (
     row_blocks,
     spans,
     sum_rows,
-    to_numpy,
 )
 from loaders.core.spelling import piece_bytes
 from loaders.tokenizers.base import Tokenizer
@@ -71,12 +69,13 @@ def _by_prefix(
     pairs = zip(rows.tolist(), places.tolist(), strict=True)
     begun = tokenizer.encode(pa.array((texts[row][:at] for row, at in pairs), TEXT))
     lengths = np.minimum(begun.lengths, field.lengths[rows])
-    same = to_numpy(pc.index_in(begun.token_table, field.token_table).fill_null(-1))
+    # Compared by id, since the spelling of an unknown token may depend on what follows it.
+    vocab = tokenizer.vocab() or Vocab(field.token_table)
     own, whole = (
-        Field(each.values, starts, lengths).flat()
+        vocab.lookup(each.token_table)[Field(each.values, starts, lengths).flat()]
         for each, starts in ((begun, begun.starts), (field, field.starts[rows]))
     )
-    shared, differs = lengths.copy(), same[own] != whole
+    shared, differs = lengths.copy(), own != whole
     np.minimum.at(
         shared, np.repeat(np.arange(len(rows)), sum_rows(differs, lengths)), positions(lengths)[differs]
     )

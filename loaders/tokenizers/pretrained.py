@@ -47,6 +47,9 @@ class Pretrained(Tokenizer):
     #: Its name on the Hugging Face Hub, if it comes from there.
     repository: str | None = None
     is_verbatim: bool = False
+    #: Where unknown characters were fused, spell each unknown token of the row as all of them together.
+    #: Tables do: spellings are part of the fingerprints that their stored loader states hold.
+    pools_unknowns: bool = False
 
     how = "by your tokenizer"
     slow = True
@@ -63,7 +66,8 @@ class Pretrained(Tokenizer):
         if model.unk_id is not None and (unknown := ids == model.unk_id).any():
             counts = sum_rows(unknown, lengths)
             rows_with = np.flatnonzero(counts).tolist()
-            causes = (model.unknowns(texts[row].as_py(), counts[row], self.is_verbatim) for row in rows_with)
+            manner = self.is_verbatim, self.pools_unknowns
+            causes = (model.unknowns(texts[row].as_py(), counts[row], *manner) for row in rows_with)
             spelled = pc.dictionary_encode(pa.array(chain.from_iterable(causes), TEXT))
             ids[unknown] = len(table) + to_numpy(spelled.indices)
             table = pa.concat_arrays([table, spelled.dictionary])

@@ -1,6 +1,7 @@
 """Every page on every kind, on awkward data, and with the real corpora's figures."""
 
 import json
+import re
 from collections import Counter
 
 import numpy as np
@@ -148,8 +149,14 @@ def test_boundaries_edited_on_the_page_reach_the_sidebar_and_the_link(tmp_path):
 
 def test_the_suggested_cap_drops_what_the_page_said_it_would(tmp_path):
     app = open_app("lengths", write(tmp_path, {"train.txt": "a\n" * 199 + "a " * 41 + "\n"}))
-    assert "A cap of 2 drops 1 example and 9.5% of the tokens." in text(app)
-    assert metrics(run(app.button(key="lengths.cap").click()))["Examples dropped"] == "1"
+    assert table(app, "Dropping")["Dropping"].tolist()[:3] == ["1 (0.5%)", "0", "42 (9.5%)"]
+    assert metrics(run(app.button(key="lengths.drop").click()))["Examples dropped"] == "1"
+
+
+def test_audio_can_only_be_dropped():
+    app = open_app("lengths", "demo:speech")
+    (said,) = re.findall(r"A cap of [\d,]+ drops (\d+) example", text(app))
+    assert metrics(run(app.button(key="lengths.cap").click()))["Examples dropped"] == said
 
 
 def test_unknown_tokens_of_another_split_are_a_click_away_and_lead_to_their_rows(tmp_path):

@@ -89,7 +89,8 @@ def test_every_shape_in_every_container_is_the_same_chat(tmp_path, shape, contai
 def test_two_texts_stay_a_table_unless_the_kind_is_named(tmp_path, container, names):
     rows = [{"id": "a1", **dict(zip(names, ("How do you do?", "Very well."), strict=True))}]
     CONTAINERS[container](tmp_path / container, rows)
-    assert skip(tmp_path / container, tokenizer="whitespace").kind == "table"
+    table = skip(tmp_path / container, tokenizer="whitespace")
+    assert (table.kind, "set kind=chat" in table.notes[-1]) == ("table", True)
     assert losses(only(clean(tmp_path / container, kind="chat")), 0) == ["Very well. <eos>"]
 
 
@@ -120,7 +121,8 @@ TEMPLATES = {
     ),
     "no generation prompt": (
         looped(
-            "{% if m.role == 'user' %}[INST] {{ m.content }} [/INST]{% else %}{{ ' ' + m.content + eos_token }}{% endif %}"
+            "{% if m.role == 'user' %}[INST] {{ m.content }} [/INST]"
+            "{% else %}{{ ' ' + m.content + eos_token }}{% endif %}"
         ),
         " {}<|im_end|>",
     ),
@@ -136,7 +138,8 @@ TEMPLATES = {
     ),
     "thinks in the last turn only": (
         looped(
-            "<|im_start|>{{ m.role }}\n{{ '<think>\\n</think>\\n' if loop.last and m.role == 'assistant' }}{{ m.content }}<|im_end|>\n",
+            "<|im_start|>{{ m.role }}\n{{ '<think>\\n</think>\\n' if loop.last and m.role == 'assistant' }}"
+            "{{ m.content }}<|im_end|>\n",
             "<|im_start|>assistant\n",
         ),
         "{}<|im_end|>",
@@ -151,7 +154,8 @@ TEMPLATES = {
     ),
     "generation tags": (
         looped(
-            "{{ m.role }}:\n{% if m.role == 'assistant' %}{% generation %}{{ m.content }}<|im_end|>\n{% endgeneration %}{% else %}{{ m.content }}\n{% endif %}"
+            "{{ m.role }}:\n{% if m.role == 'assistant' %}{% generation %}{{ m.content }}<|im_end|>\n"
+            "{% endgeneration %}{% else %}{{ m.content }}\n{% endif %}"
         ),
         "{}<|im_end|>\n",
     ),
@@ -197,7 +201,8 @@ def test_real_chats_have_the_ids_and_the_masks_that_transformers_gives_with_tags
     end = tokenizer.eos_token or "[SEP]"
     said = "{{ m.content | trim }}" + end
     tagged = looped(
-        "<{{ m.role }}>\n{% if m.role == 'assistant' %}{% generation %}SAID{% endgeneration %}{% else %}SAID{% endif %}{{ '\\n' }}"
+        "<{{ m.role }}>\n{% if m.role == 'assistant' %}{% generation %}SAID{% endgeneration %}"
+        "{% else %}SAID{% endif %}{{ '\\n' }}"
     ).replace("SAID", said)
     bare = tagged.replace("{% generation %}", "").replace("{% endgeneration %}", "")
     roles = {"human": "user", "gpt": "assistant", "function_call": "assistant", "observation": "tool"}
@@ -216,7 +221,10 @@ CALL = {
     "tool_calls": [{"function": {"name": "add", "arguments": {"a": 1}}}],
 }
 CALLED = [*chat("Add"), CALL, {"role": "tool", "content": "three"}, *chat("", "It is three")[1:]]
-CALLS = "<|im_start|>{{ m.role }}\n{{ m.tool_calls[0].function | tojson if m.tool_calls else m.content }}<|im_end|>\n"
+CALLS = (
+    "<|im_start|>{{ m.role }}\n"
+    "{{ m.tool_calls[0].function | tojson if m.tool_calls else m.content }}<|im_end|>\n"
+)
 STRICT = "{{ raise_exception('No call') if m.role == 'tool' and not loop.previtem.tool_calls }}"
 
 
@@ -279,6 +287,7 @@ def test_padding_carries_no_loss(tmp_path, pack):
     [
         (chat("a", " "), "empty-answer", "Turn 2"),
         (chat("", "b"), "empty-prompt", "Turn 1"),
+        ({"instruction": None, "input": "a", "output": "b"}, "empty-prompt", "instruction is empty"),
         (chat("a", "b")[1:], "role-order", "opens the conversation"),
         (chat("a") + chat("b", "c"), "role-order", "Turn 2, the user's, follows the user's"),
         (chat("a", "b") + chat("c", "d", system="s"), "role-order", "Turn 3, the system's"),
@@ -387,8 +396,7 @@ def test_the_costs_of_a_cap_are_what_the_settings_lose(real_data, hub):
         ]
         return np.sum(counts, axis=0)
 
-    with pytest.warns(UserWarning, match="max_length"):
-        lost = {"drop": totals(corpus) - totals(corpus, max_length=512)}
+    lost = {"drop": totals(corpus) - totals(corpus, max_length=512)}
     lost["truncate"] = totals(corpus) - totals(only(short))
     table = costs(corpus, None, 512).set_index("what")
     for way, counts in lost.items():

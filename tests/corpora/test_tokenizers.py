@@ -244,7 +244,7 @@ def test_vocab_size_keeps_the_most_frequent_tokens(path, name, specials):
         sorted(counts, key=lambda t: (-counts[t], t))[: 50 - len(specials)]
     )
     for token, at in zip(field.spell(3), field[3], strict=True):
-        assert at == (field.vocab[token] if token in field.vocab else field.vocab.unk_id)
+        assert field.vocab.tokens[at] == token or (token not in field.vocab and at == field.vocab.unk_id)
 
 
 def test_vocab_size_keeps_every_entity(tmp_path):
@@ -286,3 +286,10 @@ def test_ignored_labels_are_padded_with_minus_100_and_a_row_of_them_is_reported(
     assert batch(dataset["dev"])["labels"][0].tolist() == [1, -100]
     assert places(loaders.check(dataset).findings) == [("no-loss-tokens", "train.jsonl", 3)]
     assert [f.line for f in loaders.check(clean(tmp_path, truncate=2)).findings] == [1, 3]
+
+
+def test_unknown_characters_that_are_fused_keep_their_own_spelling(tmp_path, hub):
+    field = clean(write(tmp_path, {"train.txt": "In 北京 and 上海\n"}), tokenizer=hub(T5))["train"].fields[
+        "targets"
+    ]
+    assert [token for token, at in zip(field.spell(0), field[0], strict=True) if at == 2] == ["北京", "上海"]

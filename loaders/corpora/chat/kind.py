@@ -10,7 +10,7 @@ from pathlib import Path
 from loaders.core import DataError, Dataset
 from loaders.core.spelling import listed
 from loaders.corpora.chat.options import Options, is_inline
-from loaders.corpora.chat.turns import LISTS, pair_of
+from loaders.corpora.chat.turns import LISTS, WRITTEN_TURNS, pair_of
 from loaders.corpora.context import ReadContext, Sources
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.shards import judged
@@ -25,7 +25,6 @@ from loaders.io.access import option_path
 from loaders.io.listing import Listing
 
 _TURNS = re.compile(rf"({'|'.join(LISTS)}|prompt)\.(role|from)")
-_WRITTEN_TURNS = re.compile(r"""\[\s*\{.*["'](role|from)["']\s*:""", re.DOTALL | re.IGNORECASE)
 
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
@@ -60,8 +59,8 @@ def _is_chat(table: Table, named: bool) -> bool:
         return False  # The table kind says what is wrong with it.
     if not named and "input_ids" in sample:
         return False
-    cells = (str(cell) for name in LISTS for cell in sample.get(name, ())[:5])
-    if any(map(_TURNS.fullmatch, sample)) or any(map(_WRITTEN_TURNS.match, cells)):
+    cells = (str(cell) for name in (*LISTS, "prompt") for cell in sample.get(name, ())[:5])
+    if any(map(_TURNS.fullmatch, sample)) or any(map(WRITTEN_TURNS.match, cells)):
         return True
     if named:
         return pair_of(sample) is not None or any(name in LISTS for name in sample)

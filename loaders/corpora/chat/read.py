@@ -37,6 +37,7 @@ from loaders.tokenizers.vocabs import Specials
 
 _EOS = "<eos>"
 _SPECIALS = Specials(pad="<pad>", unk="<unk>", eos=_EOS, first=("<pad>", "<unk>", _EOS))
+_as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 _BRACKETED = re.compile(r"<[^<>\s]+>|\[[^][\s]+\]")
 
 
@@ -114,8 +115,8 @@ def _encode(encoder: _Encoder, rows: Rows) -> Encoded:
     for row in np.flatnonzero(rows.alive).tolist():
         try:
             chat = to_chat(objects[row] or {})
-            written = json.dumps(chat.messages, ensure_ascii=False, default=str)
-            (written + json.dumps(chat.tools, ensure_ascii=False, default=str)).encode()
+            written = _as_json(chat.messages)
+            (written + _as_json(chat.tools) if chat.tools else written).encode()
         except UnicodeEncodeError:
             rows.reject_row(
                 row, "malformed-row", "A turn holds half of a surrogate pair, which is no character."
@@ -163,7 +164,7 @@ def _faults_of_rendering(encoder: _Encoder, chat: Chat, text: str) -> Iterator[t
         # Templates trim turns, drop the reasoning at their start, and write a tool's as JSON.
         end = content.rstrip().rpartition("\n")[2].lstrip()[-20:].rpartition(">")[2].lstrip()
         parts = [end, *filter(None, map(_called, message.get("tool_calls") or ()))]
-        if any(part not in text and json.dumps(part, ensure_ascii=False)[1:-1] not in text for part in parts):
+        if any(part not in text and _as_json(part)[1:-1] not in text for part in parts):
             what = "the tool call of turn" if end in text else "turn"
             yield (
                 "unrendered-turn",

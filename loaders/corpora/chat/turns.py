@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import json
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -23,16 +24,26 @@ PAIRS = (
 )
 #: These could as well be any table, so they count only if the user says that it is chat.
 LOOSE_PAIRS = (("question", "answer"), ("query", "response"), ("input", "output"), ("user", "assistant"))
+#: A list of turns in a cell of text.
+WRITTEN_TURNS = re.compile(r"""\[\s*\{.*["'](role|from)["']\s*:""", re.DOTALL | re.IGNORECASE)
 
 _ROLES = dict.fromkeys(("assistant", "gpt", "chatgpt", "bot", "model", "function_call"), "assistant")
 _ROLES |= {"human": "user", "observation": "tool"}
 _SYSTEM, _TOOLS = ("system", "developer"), ("tool", "function", "ipython")
+_FOLLOWS = {
+    "system": ["system"],
+    "user": ["system", "assistant"],
+    "assistant": ["user", "tool"],
+    "tool": ["assistant", "tool"],
+}
 _SPELLINGS = ("role", "from", "content", "value")
 
 
 class Chat(NamedTuple):
     messages: list[Message]
     tools: list[Any] | None = None
+    #: Whether an Alpaca row has only its input to ask with.
+    lacks_instruction: bool = False
 
     @property
     def answers(self) -> list[int]:
@@ -58,12 +69,7 @@ def to_chat(source: Mapping[str, Any]) -> Chat:
             asked = "\n\n".join(
                 filter(None, (_text(row.get(n, ""), n) for n in (pair[0], "input", "context")))
             )
-        turns = [
-            turn
-            for exchange in (*history, (asked, answer))
-            for role, said in zip(("user", "assistant"), exchange, strict=True)
-            for turn in (said if isinstance(said, list) else [{"role": role, "content": said}])
-        ]
+        turns = [turn for exchange in (*history, (asked, answer)) for turn in _turns(*exchange)]
     else:
         raise ValueError(
             "The row has no messages, no instruction with an output and no prompt with a completion."
@@ -73,7 +79,20 @@ def to_chat(source: Mapping[str, Any]) -> Chat:
     messages = [_message(turn, number) for number, turn in enumerate(turns, 1)]
     if (system := row.get("system") or row.get("system_prompt")) and messages[0]["role"] not in _SYSTEM:
         messages.insert(0, {"role": "system", "content": _text(system, "system")})
-    return Chat(messages, as_list(row.get("tools") or [], "tools") or None)
+    bare = not name and "instruction" in source and not str(source["instruction"] or "").strip()
+    return Chat(messages, as_list(row.get("tools") or [], "tools") or None, bare and bool(row.get("input")))
+
+
+def _turns(asked: Any, answer: Any) -> list[Any]:
+    """Text is taken for a list of turns only if both sides are written so: an answer may well be JSON."""
+    if all(isinstance(said, str) and WRITTEN_TURNS.match(said) for said in (asked, answer)):
+        with suppress(ValueError):
+            return as_list(asked, "prompt") + as_list(answer, "completion")
+    return [
+        turn
+        for role, said in (("user", asked), ("assistant", answer))
+        for turn in (said if isinstance(said, list) else [{"role": role, "content": said}])
+    ]
 
 
 def as_list(value: Any, name: str) -> list[Any]:
@@ -93,6 +112,8 @@ def faults(chat: Chat) -> Iterator[tuple[str, str]]:
     """The code and the message of the first fault of each sort."""
     if disorder := out_of_order(chat):
         yield "role-order", disorder
+    if chat.lacks_instruction:
+        yield "empty-prompt", "The instruction is empty, so the user's turn is only the input."
     for code, roles in (("empty-answer", ("assistant",)), ("empty-prompt", ("user",))):
         for number, message in enumerate(chat.messages, 1):
             calls = message.get("tool_calls") or message.get("function_call")
@@ -107,13 +128,11 @@ def out_of_order(chat: Chat) -> str | None:
     for number, message in enumerate(chat.messages, 1):
         own = message["role"]
         role = "system" if own in _SYSTEM else "tool" if own in _TOOLS else own
-        follows = {"system": ["system"], "user": ["system", "assistant"], "assistant": ["user", "tool"]}
-        follows["tool"] = ["assistant", "tool"]
-        if role not in follows:
+        if role not in _FOLLOWS:
             return (
                 f"Turn {number} has the role {quote(own)}, which is none of system, user, assistant and tool."
             )
-        if last not in follows[role]:
+        if last not in _FOLLOWS[role]:
             where = "opens the conversation" if last == "system" else f"follows the {last}'s"
             return f"Turn {number}, the {role}'s, {where}."
         last = role

@@ -29,6 +29,7 @@ from loaders.formats.rows import Format, Rows, Selected, Table
 from loaders.tokenizers import usual_tokenizer
 from loaders.tokenizers.base import Listed, Tokenizer
 from loaders.tokenizers.ids import as_ids
+from loaders.tokenizers.pretrained import Pretrained
 
 _TOTAL = "(?i)^(grand )?totals?$"
 
@@ -87,6 +88,8 @@ def _select(
 
 
 def _tokenizer(given: Tokenizer | None, kind: str, values: Sequence[Any]) -> Tokenizer:
+    if isinstance(given, Pretrained):
+        return replace(given, pools_unknowns=True)
     if given or kind == "tokens":
         return given or Listed()
     return usual_tokenizer([" ".join(map(str, v)) if isinstance(v, list) else str(v or "") for v in values])

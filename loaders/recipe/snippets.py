@@ -1,0 +1,44 @@
+"""Code that trains from a recipe, for each way to train."""
+
+from __future__ import annotations
+
+OWN_LOOP = "Your own loop"
+
+#: Each goes on from `import loaders` and a variable `recipe`.
+_BODIES = {
+    OWN_LOOP: """\
+loader = loaders.Loader.from_recipe(recipe{split}, rank=0, world_size=1)
+for epoch in range(10):
+    loader.set_epoch(epoch)
+    for batch in loader:  # or its to_torch() or to_tf()
+        ...
+""",
+    "Accelerate": """\
+loader = loaders.Loader.from_recipe(recipe{split})
+model, optimizer, batches = accelerator.prepare(model, optimizer, loader.to_dataloader())
+for epoch in range(10):
+    for batch in batches:
+        ...
+""",
+    "Lightning": """\
+loader = loaders.Loader.from_recipe(recipe{split})
+trainer.fit(module, loader.to_dataloader())
+""",
+    "Transformers": """\
+loader = loaders.Loader.from_recipe(recipe{split})
+loaders.hf.{trainer}(model, args, train_loader=loader).train()
+""",
+}
+#: The kinds that `loaders.hf` can hand to a model.
+_HF_TRAINERS = {"chat": "Trainer", "lm": "Trainer", "table": "Trainer", "translation": "Seq2SeqTrainer"}
+
+
+def ways_to_train(kind: str) -> list[str]:
+    return [way for way in _BODIES if way != "Transformers" or kind in _HF_TRAINERS]
+
+
+def snippet(way: str, file: str, kind: str, split: str | None) -> str:
+    body = _BODIES[way].format(
+        split="" if split is None else f", split={split!r}", trainer=_HF_TRAINERS.get(kind)
+    )
+    return f"import loaders\n\nrecipe = {file!r}\n{body}"
