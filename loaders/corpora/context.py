@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
@@ -154,15 +155,29 @@ def _joined(tasks: Iterator[_Task]) -> Iterator[_Task]:
 
 def _parse(encode: Encode, task: _Task) -> ParsedChunk:
     files, form, chunk = task
-    rows = form.parse(chunk)
-    hashes, rows.identity = rows.hashes(), ()
-    (fields, meta), sound = encode(rows), np.flatnonzero(rows.alive)
+    with _collector_paused():
+        rows = form.parse(chunk)
+        hashes, rows.identity = rows.hashes(), ()
+        (fields, meta), sound = encode(rows), np.flatnonzero(rows.alive)
+        rows.objects = None
     if len(sound) < len(rows):
         fields, meta = (
             {name: column.take(sound) for name, column in each.items()} for each in (fields, meta)
         )
     places = rows.file_ids[sound], rows.numbers[sound]
     return ParsedChunk(files, *places, hashes[sound], fields, meta, rows.ledger, rows.findings)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A chunk's objects all live until its end, so looking for cycles among them is wasted."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
 
 
 def _no_rows() -> Rows:

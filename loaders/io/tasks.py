@@ -19,6 +19,9 @@ Result = TypeVar("Result")
 #: Called with what is being done, the steps done, and the steps in all (0 if unknown).
 Progress = Callable[[str, int, int], None]
 
+_FEW_CORES = 4
+_AHEAD = 6  # results that this process may hold while it waits for an earlier one
+
 
 @dataclass(frozen=True)
 class Runner:
@@ -75,11 +78,16 @@ class Runner:
             yield from map(function, chain(first, tasks))
             return
         pending: deque[Future[Result]] = deque()
-        with self._executor(processes) as (executor, width):
+        # A process takes a second to start. On a few cores, this one stands in for one of them.
+        helps = processes and self.scheduler is None and self._cores <= _FEW_CORES
+        with self._executor(processes, self._cores - helps) as (executor, width):
             try:
                 for task in chain(first, tasks):
-                    pending.append(executor.submit(function, task))
-                    if len(pending) > width:
+                    if helps and sum(not future.done() for future in pending) >= width:
+                        pending.append(_run_now(function, task))
+                    else:
+                        pending.append(executor.submit(function, task))
+                    while pending and (pending[0].done() or len(pending) > width + helps * _AHEAD):
                         yield pending.popleft().result()
                 while pending:
                     yield pending.popleft().result()
@@ -94,7 +102,7 @@ class Runner:
         return self.workers or min(usable or 1, 16)
 
     @contextmanager
-    def _executor(self, processes: bool) -> Iterator[tuple[Executor, int]]:
+    def _executor(self, processes: bool, count: int) -> Iterator[tuple[Executor, int]]:
         if self.scheduler is not None:
             with _dask_client(self.scheduler) as client:
                 yield client.get_executor(pure=False), 2 * max(1, sum(client.nthreads().values()))
@@ -102,11 +110,21 @@ class Runner:
             # Unlike multiprocessing, loky does not run the user's script again in each worker.
             from loky import get_reusable_executor
 
-            pool = get_reusable_executor(self._cores, initializer=_exit_with, initargs=(os.getpid(),))
-            yield pool, 2 * self._cores
+            pool = get_reusable_executor(count, initializer=_exit_with, initargs=(os.getpid(),))
+            yield pool, 2 * count
         else:
-            with ThreadPoolExecutor(self._cores, thread_name_prefix="batchlens") as pool:
-                yield pool, self._cores
+            with ThreadPoolExecutor(count, thread_name_prefix="batchlens") as pool:
+                yield pool, count
+
+
+def _run_now(function: Callable[[Task], Result], task: Task) -> Future[Result]:
+    """An error waits its turn, as a worker's does."""
+    future = Future[Result]()
+    try:
+        future.set_result(function(task))
+    except Exception as error:
+        future.set_exception(error)
+    return future
 
 
 def _exit_with(parent: int) -> None:

@@ -10,9 +10,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from loaders.core.arrays import Array
 from loaders.core.field import hash_bytes
 from loaders.core.spelling import Style
 from loaders.tokenizers.vocabs import UNKNOWN_MARK
+
+Ids = Sequence[int] | Array
 
 _WORD = r"[^\W\u3400-\u9fff]+|\S"
 
@@ -30,7 +35,7 @@ class Model(ABC):
     digest: int
 
     @abstractmethod
-    def encode(self, texts: list[str], verbatim: bool) -> Sequence[Sequence[int]]:
+    def encode(self, texts: list[str], verbatim: bool) -> Sequence[Ids]:
         """The ids of each text. A `verbatim` one spells out its special tokens, and gets none added."""
 
     @abstractmethod
@@ -70,8 +75,12 @@ class HuggingFace(Model):
                 [self.tokens[at] for at in each] for each in (marks[:first], marks[first:])
             )
 
-    def encode(self, texts: list[str], verbatim: bool) -> Sequence[Sequence[int]]:
-        return [each.ids for each in self._batch(texts, add_special_tokens=not verbatim)]
+    def encode(self, texts: list[str], verbatim: bool) -> Sequence[Ids]:
+        found = self._batch(texts, add_special_tokens=not verbatim)
+        # From 1.0 on, the ids can be had without a Python object for each.
+        return [
+            np.from_dlpack(each.ids_dlpack) if hasattr(each, "ids_dlpack") else each.ids for each in found
+        ]
 
     def unknowns(self, text: str, count: int, verbatim: bool, pooled: bool) -> list[str]:
         """Encodings do not say which word caused one, so the words are tried alone."""
@@ -103,7 +112,7 @@ class SentencePiece(Model):
         self._controls = {token: at for at, token in enumerate(self.tokens) if model.is_control(at)}
         self._control = re.compile(f"({'|'.join(map(re.escape, self._controls)) or '(?!)'})")
 
-    def encode(self, texts: list[str], verbatim: bool) -> Sequence[Sequence[int]]:
+    def encode(self, texts: list[str], verbatim: bool) -> Sequence[Ids]:
         if not verbatim:
             return list(self._model.encode(texts)) if texts else []
         # SentencePiece itself would spell "</s>" letter by letter.

@@ -59,7 +59,7 @@ class Pretrained(Tokenizer):
         parts, sizes = [np.zeros(0, np.int32)], list[int]()
         for start in range(0, len(texts), _BATCH):
             rows = model.encode(texts[start : start + _BATCH].to_pylist(), self.is_verbatim)
-            parts.append(np.fromiter(chain.from_iterable(rows), np.int32))
+            parts.append(np.concatenate(rows, dtype=np.int32, casting="unsafe"))
             sizes += map(len, rows)
         ids, lengths = np.concatenate(parts), np.array(sizes, np.int64)
         table = vocab.token_table

@@ -11,7 +11,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, takewhile
 from os.path import commonprefix
 
@@ -35,6 +35,8 @@ class Marks:
     last_end: str = ""
     #: The whole of that conversation.
     sample: str = ""
+    #: For each order of roles met so far, the text around the contents of its turns.
+    frames: dict[tuple[str, ...], list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, template: Template) -> Marks:
@@ -71,7 +73,8 @@ def render_with_answers(template: Template, marks: Marks, chat: Chat) -> tuple[s
         edges = list(accumulate(map(len, parts)))
         text, spans = "".join(parts), list(zip(edges[::2], edges[1::2], strict=False))
     else:
-        bodies = _all_at_once(template, chat, text) or [_one(template, chat, text, at) for at in answers]
+        bodies = _as_given(template, marks, chat, text) or _all_at_once(template, chat, text)
+        bodies = bodies or [_one(template, chat, text, at) for at in answers]
         spans, done = [], 0
         for at, (start, stop) in zip(answers, bodies, strict=True):
             if marks.prompt and (found := text.rfind(marks.prompt, done, start)) >= 0:
@@ -84,6 +87,24 @@ def render_with_answers(template: Template, marks: Marks, chat: Chat) -> tuple[s
             span for at, span in zip(answers, spans, strict=True) if chat.messages[at].get("weight") != 0
         ]
     return text, [(start, stop) for start, stop in spans if start < stop]
+
+
+def _as_given(template: Template, marks: Marks, chat: Chat, text: str) -> list[Span]:
+    """Empty unless the text is the turns as they are, in a frame that their roles decide. Most texts are."""
+    roles = tuple([message["role"] for message in chat.messages])
+    if roles not in marks.frames:
+        marks.frames[roles] = []
+        with suppress(TemplateError):
+            blanks = Chat([{"role": role, "content": _ANSWER} for role in roles])
+            marks.frames[roles] = template.render(blanks).split(_ANSWER)
+    if len(frame := marks.frames[roles]) != len(roles) + 1:
+        return []
+    pieces = [""] * (2 * len(roles) + 1)
+    pieces[::2], pieces[1::2] = frame, [message.get("content", "") for message in chat.messages]
+    if "".join(pieces) != text:
+        return []
+    edges = list(accumulate(map(len, pieces)))
+    return [(edges[2 * at], edges[2 * at + 1]) for at, role in enumerate(roles) if role == "assistant"]
 
 
 def _all_at_once(template: Template, chat: Chat, text: str) -> list[Span]:

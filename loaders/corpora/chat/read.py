@@ -161,6 +161,8 @@ def _faults_of_rendering(encoder: _Encoder, chat: Chat, text: str) -> Iterator[t
             )
             break
     for (number, content), message in zip(contents, chat.messages, strict=True):
+        if content in text and "tool_calls" not in message:
+            continue
         # Templates trim turns, drop the reasoning at their start, and write a tool's as JSON.
         end = content.rstrip().rpartition("\n")[2].lstrip()[-20:].rpartition(">")[2].lstrip()
         parts = [end, *filter(None, map(_called, message.get("tool_calls") or ()))]

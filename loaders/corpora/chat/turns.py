@@ -140,6 +140,13 @@ def out_of_order(chat: Chat) -> str | None:
 
 
 def _message(turn: Any, number: int) -> Message:
+    if (
+        isinstance(turn, dict)
+        and len(turn) == 2
+        and turn.get("role") in ("system", "user", "assistant")
+        and type(turn.get("content")) is str
+    ):
+        return turn  # Most turns need nothing done to them.
     if not isinstance(turn, dict):
         raise ValueError(
             f"Turn {number} should be an object with a role and content, not {quote(str(turn))}."
