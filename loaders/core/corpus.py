@@ -131,12 +131,15 @@ class Corpus:
         *,
         field: str | None = None,
         position: int | None = None,
+        **more: Any,
     ) -> Finding:
         """A finding placed at an example. Audio is named by its id too: a record number says little."""
         if "id" in self.meta and any(column.seconds for column in self.fields.values()):
             name = self.meta["id"][row].as_py()
             message += f" Utterance {visible(name)}." if name else ""
-        return Finding(code, severity, message, self.split, *self.place(row, field), position)
+        return Finding(
+            code, severity, message, self.split, *self.place(row, field), position, field=field, **more
+        )
 
     def take(self, rows: Sequence[int] | IntArray | BoolArray) -> Corpus:
         """The given examples, in that order, sharing their values. The ledger is carried over as it is."""

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from loaders.core.arrays import IntArray
 from loaders.core.corpus import Corpus
-from loaders.core.finding import Finding
+from loaders.core.finding import Finding, Place, Texts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +39,9 @@ class Dataset(Mapping[str, Corpus]):
     #: The review file that was applied, and the indices in `rows` that it excluded.
     review: Path | None = None
     excluded: Mapping[str, IntArray] = field(default_factory=dict)
+    #: The corrections that `rows` and `splits` obey; and if there are any, the dataset without them.
+    corrections: Mapping[Place, Texts] = field(default_factory=dict)
+    uncorrected: Dataset | None = None
     #: Names that single files go by although they are no split, as part-00001 in a split of shards.
     #: `by_file` reads the dataset in which they are splits, with the ids that they have there.
     aliases: frozenset[str] = frozenset()

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from loaders.core.spelling import quote
 
 Severity = Literal["error", "warning"]
+#: A file, and a line or record number. For parallel text the file is the source side's.
+Place = tuple[str, int]
+#: A row's texts by column, or those that a correction gives it. `WHOLE_ROW` is the row as its file spells it.
+Texts = Mapping[str, str]
+WHOLE_ROW = ""
 
 ASSUMED = "assumed-format"
 #: In the message of a guess, this parts what was assumed from how to settle it.
 SETTLE = " To settle this, set "
+
+
+def _aside() -> Any:
+    return dataclasses.field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +43,19 @@ class Finding:
     position: int | None = None
     text: str | None = None
     #: For a guess of reading: the sets of options that would settle it, as text. The first is the guess.
-    answers: Sequence[Mapping[str, str]] | None = field(default=None, compare=False, repr=False)
+    answers: Sequence[Mapping[str, str]] | None = _aside()
+    #: The remedy, if there is one: the text, or the reading, that should stand there.
+    suggested: str | None = _aside()
+    #: For a doubt: the chance that the row is wrong.
+    confidence: float | None = _aside()
+    #: The field that it is about, if it is one.
+    field: str | None = _aside()
+    #: In a few words, what it shares with the findings of its code that can be settled along with it.
+    pattern: str | None = _aside()
+    #: The rows that it repeats. For a leak: all its copies in the first split that has any.
+    twins: Sequence[Place] | None = _aside()
+    #: For a rejected row: its hash as the source has it.
+    row_hash: int | None = _aside()
 
     @property
     def place(self) -> str:
@@ -42,6 +64,10 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}" if self.place else self.message
+
+
+#: Gives the texts that change when a finding's `suggested` is applied to its row's present texts.
+Remedy = Callable[[Texts, Finding], Texts]
 
 
 class DataError(ValueError):

@@ -11,6 +11,7 @@ from typing import Any
 import xxhash
 
 from loaders.core import Dataset, Finding
+from loaders.core.finding import Remedy
 from loaders.core.values import convert, hints
 from loaders.corpora.context import ReadContext, Sources
 from loaders.corpora.transforms import Transform
@@ -73,6 +74,8 @@ class Kind:
     read: Callable[[Sources, Layout, Any, ReadContext], Dataset]
     #: The checks that only this kind has, over `dataset.rows`.
     check: Callable[[Dataset, Any, Runner], Iterable[Finding]] = lambda dataset, options, runner: ()
+    #: How the suggestions of those checks are applied, by code.
+    remedies: Mapping[str, Remedy] = field(default_factory=dict)
     #: What cuts, joins or drops rows under these options, in order.
     transforms: Callable[[Any], Iterable[Transform]] = lambda options: ()
     #: Options that `read` ignores, so that changing them keeps the cache.

@@ -80,8 +80,7 @@ class Store:
             case "path":
                 return Path(entry["path"])
             case "finding":
-                *plain, answers = entry["fields"]
-                return Finding(*[*plain, answers and self.decode(answers)])
+                return Finding(*[self.decode(v) if type(v) is list else v for v in entry["fields"]])
             case "mapping":
                 return {key: self.decode(item) for key, item in entry["items"].items()}
             case name:

@@ -26,7 +26,7 @@ trainer.fit(module, loader.to_dataloader())
 """,
     "Transformers": """\
 loader = loaders.Loader.from_recipe(recipe{split})
-loaders.hf.{trainer}(model, args, train_loader=loader).train()
+loaders.hf.{trainer}(model, args, train_loader=loader).train()  # args: {arguments}
 """,
 }
 #: The kinds that `loaders.hf` can hand to a model.
@@ -38,7 +38,10 @@ def ways_to_train(kind: str) -> list[str]:
 
 
 def snippet(way: str, file: str, kind: str, split: str | None) -> str:
+    trainer = _HF_TRAINERS.get(kind, "")
     body = _BODIES[way].format(
-        split="" if split is None else f", split={split!r}", trainer=_HF_TRAINERS.get(kind)
+        split="" if split is None else f", split={split!r}",
+        trainer=trainer,
+        arguments=trainer.replace("Trainer", "TrainingArguments"),
     )
     return f"import loaders\n\nrecipe = {file!r}\n{body}"

@@ -12,8 +12,8 @@ import numpy as np
 from loaders.core import Dataset, Finding
 from loaders.core.spelling import count_of, quote
 from loaders.io.access import file_in
-from loaders.review.decisions import Review
-from loaders.review.matching import Matcher
+from loaders.review.decisions import Decision, Review
+from loaders.review.matching import Matcher, Place
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,12 @@ def apply_review(dataset: Dataset, review: Review, file: Path) -> Dataset:
     note = f"The review in {file} excludes {count_of(sum(map(len, excluded.values())), 'row')}."
     findings, notes = (*dataset.findings, *stale), (*dataset.notes, note)
     return replace(dataset, splits=splits, excluded=excluded, findings=findings, notes=notes, review=file)
+
+
+def placed(dataset: Dataset) -> list[tuple[Decision, Place | None]]:
+    """Each decision on this dataset, with the place where its row stands today, if it is found."""
+    decisions = () if dataset.review is None else Review.open(dataset.review).decisions
+    return list(zip(decisions, Matcher(dataset).locate(decisions), strict=True))
 
 
 def sort_findings(dataset: Dataset, review: Review, findings: Iterable[Finding]) -> Sorted:
