@@ -15,15 +15,23 @@ _MIN_ROWS = 10
 _FACTOR, _MARGIN = 4, 50
 
 
+def check_empty(splits: Mapping[str, Corpus], kept: Mapping[str, Corpus]) -> Iterator[Finding]:
+    """`kept` is what the review leaves of `splits`."""
+    for split, corpus in splits.items():
+        severity: Severity = "error" if split in training_splits(splits) else "warning"
+        if len(corpus) and not len(kept[split]):
+            message = f"The split {split} has no examples left: the review excludes them all."
+            yield Finding("empty-split", severity, message, split)
+        elif not len(corpus) and not corpus.ledger.rejected:
+            yield Finding("empty-split", severity, f"The split {split} has no examples.", split)
+
+
 def check_lengths(splits: Mapping[str, Corpus]) -> Iterator[Finding]:
     usual = {
         name: _usual(np.concatenate([c.lengths(name) for c in splits.values() if name in c.fields]))
         for name in dict.fromkeys(name for corpus in splits.values() for name in corpus.fields)
     }
     for corpus in splits.values():
-        if not len(corpus) and not corpus.ledger.rejected:
-            severity: Severity = "error" if corpus.split in training_splits(splits) else "warning"
-            yield Finding("empty-split", severity, f"The split {corpus.split} has no examples.", corpus.split)
         reported = np.zeros(len(corpus), bool)
         for name, field in corpus.fields.items():
             for row in np.flatnonzero((field.lengths == 0) & ~reported).tolist():

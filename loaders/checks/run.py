@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from loaders.checks.lengths import check_lengths
+from loaders.checks.characters import suggest_visible
+from loaders.checks.lengths import check_empty, check_lengths
 from loaders.checks.loss import check_loss
 from loaders.checks.repeats import check_repeats
 from loaders.checks.result import CheckResult
@@ -38,9 +39,10 @@ def check(
     # Rows are compared without the excluded ones: once the first of two copies is out, the second is fine.
     kept = {split: _without(rows, dataset, split) for split, rows in dataset.rows.items()}
     findings = chain(
-        dataset.findings,
+        suggest_visible(dataset.findings, dataset.rows),
         kind.check(dataset, kind.make_options(dataset.options), runner),
         check_repeats(kept, kind.labelled),
+        check_empty(dataset.rows, kept),
         check_lengths(dataset.rows),
         check_loss(dataset.rows, dataset.options.get("truncate")),
         check_shifts(kept),
