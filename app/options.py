@@ -190,7 +190,7 @@ def _candidates(name: str, found: Preview, kind: Kind | None) -> list[Any] | Non
     }
     if name in fixed:
         return fixed[name]
-    if name in ("columns", "length") or (name in _SIDES and found.columns):
+    if name in ("columns", "length", "pair") or (name in _SIDES and found.columns):
         usable = {column: holds for column, holds in found.columns.items() if holds != "other"}
         return [column for column, holds in usable.items() if name != "length" or holds == "number"]
     if name != "files" and (kind is None or name not in kind.path_options):

@@ -63,6 +63,11 @@ OPTIONS = {
     "header": ("Header", "Whether the first row names the columns. Without one, they are numbered from 1."),
     "delimiter": ("Delimiter", "What stands between columns. Pick one, or type any character."),
     "stride": ("Stride", "The model divides the frames by this before CTC."),
+    "subsampling": (
+        "Subsampling",
+        "A formula for the frames that the model leaves of T before CTC, such as `((T - 1) // 2 - 1) // 2`.",
+    ),
+    "pair": ("Translation pair", "The source's column and the target's, to check them as a translation."),
     "source": ("Source", "A column, files, or the language tag in their names."),
     "target": ("Target", None),
     "source_vocab": ("Source vocabulary", None),

@@ -104,6 +104,22 @@ MEANINGS = {
     "split-overlap": Meaning(
         "Overlap between splits", "A score on rows that the model has seen is too good."
     ),
+    "near-duplicate": Meaning(
+        "Near duplicates", "The row weighs more in training and in a score, as an exact copy would."
+    ),
+    "near-overlap": Meaning(
+        "Near overlap between splits", "The model has seen much of the row, so a score on it is too good."
+    ),
+    "recurring-lines": Meaning(
+        "Short lines that recur",
+        "They are easy to predict, and lower the perplexity. Mostly that is intended.",
+    ),
+    "repeated-id": Meaning(
+        "Repeated ids", "Tools that look rows up by id get the wrong one, or refuse the manifest."
+    ),
+    "wrong-language": Meaning("Wrong language", "The model learns to read or to write the wrong language."),
+    "mojibake": Meaning("Garbled characters", "The model learns to write the garbling, and not the letter."),
+    "missing-answer": Meaning("Missing answers", "A right answer is trained against, and scored as wrong."),
     "invisible-character": Meaning("Invisible characters", "Text that looks the same gets different tokens."),
     "length-outlier": Meaning(
         "Length outliers", "One such row pads its whole batch, and can exhaust memory."

@@ -33,6 +33,10 @@ class Copies:
         split = self.splits.item(number)
         return self.corpora[split], number - self.starts.item(split)
 
+    def by_split(self, chosen: BoolArray) -> list[BoolArray]:
+        """A view for each corpus."""
+        return np.split(chosen, self.starts[1:-1])
+
     def repeats(self, chosen: BoolArray) -> Iterator[tuple[Corpus, int, Twins]]:
         """The `chosen` rows, each with the first of its copies in its split."""
         twins = cache(lambda first: (self._place(first),))

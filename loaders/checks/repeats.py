@@ -1,36 +1,149 @@
-"""Rows that are the same: within a split, across splits, and the same but for their label."""
+"""Rows that are the same or nearly so: within a split, across splits, and but for their label or their id."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+import pyarrow as pa
 
-from loaders.checks.copies import Copies, where
+from loaders.checks.copies import Copies, first_equal, where
+from loaders.checks.folding import near_keys
+from loaders.checks.recurring import recurring_lines
+from loaders.checks.texts import as_field, content
 from loaders.core import Corpus, Field, Finding
-from loaders.core.arrays import HashArray, mix
+from loaders.core.arrays import TEXT, BoolArray, HashArray, is_empty, mix
 from loaders.core.field import hash_texts
-from loaders.core.spelling import quote
+from loaders.core.spelling import count_of, quote
+from loaders.corpora.chat.transcript import is_chat, turns
+from loaders.corpora.kind import Kind
+from loaders.corpora.utterances import transcript
+from loaders.io.tasks import Runner
+
+_BUT_FOR = "but for case, spacing or punctuation"
+# What touches this share of a split is how the corpus was made, if it touches this many rows too.
+_DESIGN_SHARE, _DESIGN_ROWS, _DESIGN_TRANSCRIPTS = 1 / 3, 20, 5
+# Anybody may say "Yes" or "Thank you". In bytes, so that a hanzi counts for more than a letter.
+_STOCK_PHRASE = 15
 
 
-def check_repeats(splits: Mapping[str, Corpus], labelled: tuple[str, str] | None) -> Iterator[Finding]:
-    """`splits` come in the order train, dev, test."""
+def check_repeats(
+    splits: Mapping[str, Corpus], kind: Kind, sides: Sequence[str], runner: Runner
+) -> Iterator[Finding]:
+    """`splits` come in the order train, dev, test. A row is reported by the closest match that it has."""
     # A length with no id or path beside it says nothing of the content.
     corpora = [
         c
         for c in splits.values()
         if len(c) and (c.meta or any(f.values is not None for f in c.fields.values()))
     ]
+    if not corpora:
+        return
     same = Copies(corpora, [corpus.hashes for corpus in corpora])
-    for corpus, row, twins in same.repeats(same.repeated):
+    contents = [content(corpus, kind.name) for corpus in corpora]
+    recurring, remarks = recurring_lines(same, contents)
+    yield from remarks
+    for corpus, row, twins in same.repeats(same.repeated & ~recurring):
         message = f"This row repeats {where(twins[0], corpus, row)}."
         yield corpus.finding(row, "duplicate", "warning", message, twins=twins)
-    for corpus, row, home, twins in same.leaks(same.leaked):
+    for corpus, row, home, twins in same.leaks(same.leaked & ~recurring):
         message = f"This row is also in {home}, at {where(twins[0], corpus, row)}."
         yield corpus.finding(row, "split-overlap", "warning", message, twins=twins)
-    if labelled is not None:
-        for corpus in corpora:
-            yield from _conflicts(corpus, *labelled)
+    yield from _near(contents, same, recurring, sides, runner)
+    for corpus, repeated in zip(corpora, same.by_split(same.repeated), strict=True):
+        yield from _conflicts(corpus, *kind.labelled) if kind.labelled else ()
+        yield from _repeated_ids(corpus, repeated) if "id" in corpus.meta else ()
+
+
+def _near(
+    corpora: Sequence[Corpus], same: Copies, recurring: BoolArray, sides: Sequence[str], runner: Runner
+) -> Iterator[Finding]:
+    names = [name for name in corpora[0].fields if all(name in corpus.fields for corpus in corpora)]
+    said, reported = transcript(corpora[0]), same.leaked | recurring
+
+    def keys_of(name: str) -> list[HashArray]:
+        return near_keys([corpus.fields[name] for corpus in corpora], runner)
+
+    if said in names:
+        if len(corpora) > 1:
+            yield from _shared_parts(Copies(corpora, keys_of(said)), reported, "transcript", said)
+        return
+    if not all(corpora[0].fields[name].is_tokens for name in names):
+        return
+    keys, whole = {name: keys_of(name) for name in names}, [np.zeros(len(c), np.uint64) for c in corpora]
+    for column in keys.values():
+        whole = [mix(before * np.uint64(3) + own) for before, own in zip(whole, column, strict=True)]
+    near = Copies(corpora, whole)
+    for corpus, row, twins in near.repeats(near.repeated & ~same.repeated & ~recurring):
+        message = f"This row repeats {where(twins[0], corpus, row)}, {_BUT_FOR}."
+        yield corpus.finding(row, "near-duplicate", "warning", message, twins=twins)
+    for corpus, row, home, twins in near.leaks(near.leaked & ~reported):
+        message = f"This row is also in {home}, at {where(twins[0], corpus, row)}, {_BUT_FOR}."
+        yield corpus.finding(
+            row, "near-overlap", "warning", message, twins=twins, pattern="nearly the same row"
+        )
+    if len(corpora) > 1 and is_chat(corpora[0]):
+        prompts = near_keys([_prompts(corpus) for corpus in corpora], runner)
+        yield from _shared_parts(Copies(corpora, prompts), reported | near.leaked, "prompt")
+    elif len(corpora) > 1 and len(names) > 1:
+        given = sides[0] if sides else _input(keys)
+        yield from _shared_parts(Copies(corpora, keys[given]), reported | near.leaked, given)
+
+
+def _input(keys: Mapping[str, Sequence[HashArray]]) -> str:
+    """The first field, unless it has so few values that it must be a label."""
+    counts = {name: len(pa.array(column[0]).unique()) for name, column in keys.items()}
+    return next(name for name, count in counts.items() if 2 * count >= max(counts.values()))
+
+
+def _prompts(corpus: Corpus) -> Field:
+    said = ([text for role, text in turns(corpus, row) if role != "assistant"] for row in range(len(corpus)))
+    return as_field(pa.array(map("\n".join, said), TEXT))
+
+
+def _shared_parts(
+    copies: Copies, reported: BoolArray, part: str, said: str | None = None
+) -> Iterator[Finding]:
+    """Rows of which one part is in an earlier split. `said` names the field, if it is a transcript."""
+    chosen = copies.leaked & ~reported
+    for corpus, own in zip(copies.corpora, copies.by_split(chosen), strict=True):
+        field = corpus.fields.get(said or part)
+        if field is not None:
+            own &= field.lengths > 0
+        if own.sum() >= max(_DESIGN_TRANSCRIPTS if said else _DESIGN_ROWS, _DESIGN_SHARE * len(corpus)):
+            first = corpus.place(int(own.argmax()))
+            message = (
+                f"For {own.sum():,} rows of {corpus.split}, the first at line {first[1]}, an earlier split "
+                f"has the same {part}. That seems to be the corpus's design, but a score on these rows says "
+                f"little about a new {part}."
+            )
+            yield Finding("near-overlap", "warning", message, corpus.split, first[0])
+            own[:] = False
+    for corpus, row, home, twins in copies.leaks(chosen):
+        if said is None or len(corpus.text(row, said).encode()) > _STOCK_PHRASE:
+            other = "other audio" if said else "another target" if part == "source" else "another answer"
+            message = f"The {part} is also in {home}, at {where(twins[0], corpus, row)}, with {other}."
+            yield corpus.finding(
+                row, "near-overlap", "warning", message, twins=twins, pattern=f"the same {part}"
+            )
+
+
+def _repeated_ids(corpus: Corpus, duplicates: BoolArray) -> Iterator[Finding]:
+    ids = corpus.meta["id"].cast(TEXT).fill_null("")
+    firsts = first_equal(hash_texts(ids))
+    rows = np.flatnonzero((firsts != np.arange(len(ids))) & ~is_empty(ids) & ~duplicates).tolist()
+    if len(rows) >= max(_DESIGN_ROWS, _DESIGN_SHARE * len(corpus)):
+        file, line = corpus.place(rows[0])
+        message = (
+            f"{count_of(len(rows), 'row')} of {corpus.split} repeat an id, such as "
+            f"{quote(ids[rows[0]].as_py())} at line {line}. These ids do not tell rows apart."
+        )
+        yield Finding("repeated-id", "warning", message, corpus.split, file)
+        return
+    for row in rows:
+        twin = corpus.place(firsts[row])
+        message = f"Another row has the same id, {quote(ids[row].as_py())}, at {where(twin, corpus, row)}."
+        yield Finding("repeated-id", "warning", message, corpus.split, *corpus.place(row), twins=(twin,))
 
 
 def _conflicts(corpus: Corpus, given: str, label: str) -> Iterator[Finding]:

@@ -8,21 +8,25 @@ from typing import Any
 
 import numpy as np
 
-from loaders.checks.characters import suggest_visible
+from loaders.checks.characters import check_mojibake, suggest_visible
+from loaders.checks.languages import check_languages
 from loaders.checks.lengths import check_empty, check_lengths
 from loaders.checks.loss import check_loss
 from loaders.checks.repeats import check_repeats
 from loaders.checks.result import CheckResult
 from loaders.checks.shifts import check_shifts
+from loaders.checks.texts import content
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import HashArray, row_blocks
 from loaders.core.field import hash_texts, hash_tokens
 from loaders.corpora.kinds import KINDS
+from loaders.corpora.pairs import sides_of
 from loaders.io.tasks import Progress, Runner
 from loaders.review.apply import sort_findings
-from loaders.review.decisions import Review
 
 _TASK_VALUES = 1 << 22
+#: The kinds whose text could be in any language.
+_PROSE = ("translation", "lm", "table", "chat", "kbqa")
 
 
 def check(
@@ -38,10 +42,14 @@ def check(
     dataset = replace(dataset, rows={split: _hashed(rows, runner) for split, rows in dataset.rows.items()})
     # Rows are compared without the excluded ones: once the first of two copies is out, the second is fine.
     kept = {split: _without(rows, dataset, split) for split, rows in dataset.rows.items()}
+    texts = {split: content(rows, kind.name) for split, rows in dataset.rows.items()}
+    sides = sides_of(dataset)
     findings = chain(
-        suggest_visible(dataset.findings, dataset.rows),
+        suggest_visible(dataset.findings, texts),
         kind.check(dataset, kind.make_options(dataset.options), runner),
-        check_repeats(kept, kind.labelled),
+        check_mojibake(texts, runner),
+        check_languages(texts if kind.name in _PROSE else {}, sides, dataset.options, runner),
+        check_repeats(kept, kind, sides, runner),
         check_empty(dataset.rows, kept),
         check_lengths(dataset.rows),
         check_loss(dataset.rows, dataset.options.get("truncate")),
@@ -52,8 +60,7 @@ def check(
     def place(finding: Finding) -> tuple[int, int, int]:
         return files.get(finding.file or "", -1), finding.line or 0, finding.position or 0
 
-    review = Review() if dataset.review is None else Review.open(dataset.review)
-    found = sort_findings(dataset, review, sorted(findings, key=place))
+    found = sort_findings(dataset, sorted(findings, key=place))
     return CheckResult(dataset, tuple(found.open), tuple(found.accepted), tuple(found.excluded))
 
 

@@ -1,23 +1,62 @@
-"""The text that a corpus's rows hold, whatever its kind."""
+"""The text that rows hold, whatever their kind, and quick passes over all of it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from loaders.core import Corpus, Field
+from loaders.core.arrays import IntArray, row_blocks, to_numpy
+from loaders.core.field import hash_texts
 from loaders.corpora.chat.transcript import is_chat, turns
+from loaders.corpora.utterances import transcript
+from loaders.io.tasks import Runner
+
+_TASK_VALUES = 1 << 18
 
 
-def text_fields(corpus: Corpus) -> dict[str, Field]:
-    """Those that can be spelled. A language model's inputs only repeat its targets."""
-    fields = {name: f for name, f in corpus.fields.items() if f.is_tokens and f.token_table is not None}
-    if {"inputs", "targets"} <= set(fields) and fields["inputs"].values is fields["targets"].values:
-        del fields["inputs"]
-    return fields
+def content(corpus: Corpus, kind: str) -> Corpus:
+    """The corpus with each thing that a row says in one field.
+
+    A language model's inputs and a chat's labels only repeat another field. A manifest's transcript is added.
+    """
+    echo = {"lm": "inputs", "chat": "labels"}.get(kind)
+    fields = {name: field for name, field in corpus.fields.items() if name != echo}
+    if (said := transcript(corpus)) is not None and said not in fields:
+        fields[said] = as_field(corpus.meta[said])
+    return replace(corpus, fields=fields)
+
+
+def as_field(texts: pa.Array) -> Field:
+    """Text that no tokenizer has split."""
+    texts = texts.fill_null("")
+    return Field.from_lengths(None, to_numpy(pc.utf8_length(texts)), raw=texts, row_hashes=hash_texts(texts))
+
+
+def has_text(field: Field) -> bool:
+    return field.raw is not None or (field.is_tokens and field.token_table is not None)
 
 
 def texts_of(corpus: Corpus, row: int) -> Iterator[tuple[str, str]]:
     """A row's texts, each with its field. A chat has one for each turn, without the template's marks."""
     if is_chat(corpus):
         return (("input_ids", text) for _, text in turns(corpus, row))
-    return ((name, field.text(row)) for name, field in text_fields(corpus).items())
+    return ((name, field.text(row)) for name, field in corpus.fields.items() if has_text(field))
+
+
+def text_sums(field: Field, weigh: Callable[[pa.Array], IntArray], runner: Runner, label: str) -> IntArray:
+    """What `weigh` makes of each row. It must give a text the sum of what it gives the text's words.
+
+    So each distinct word is weighed only once, which is many times quicker.
+    """
+    words = field.token_table
+    if field.raw is None and field.style in ("word", "list") and len(words) < field.lengths.sum():
+        tasks = (words[rows] for rows in row_blocks(to_numpy(pc.binary_length(words)), _TASK_VALUES))
+        return field.row_sums(np.concatenate([np.zeros(0, np.int64), *runner.map(weigh, tasks, label)]))
+    blocks = list(row_blocks(field.lengths, _TASK_VALUES))
+    sums = runner.map(weigh, map(field.joined, blocks), label, total=len(blocks))
+    return np.concatenate([np.zeros(0, np.int64), *sums])

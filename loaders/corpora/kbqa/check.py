@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import starmap
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +13,9 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Finding
 from loaders.core.arrays import TEXT, positions, sum_rows, to_numpy
-from loaders.core.spelling import count_of, quote
+from loaders.core.spelling import count_of, listed, quote, visible
 from loaders.corpora.kbqa.knowledge import split_title, split_title_message
+from loaders.corpora.kbqa.missing import Question, Routes
 from loaders.corpora.kbqa.options import Options
 from loaders.corpora.kbqa.read import PARTIAL_COUNT, PARTIAL_SHARE
 from loaders.io.tasks import Runner
@@ -45,6 +47,7 @@ def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Findin
     titles = set(names.filter(pc.match_substring(names, ",")).to_pylist())
     graph = _Graph(dataset.tables["kb"])
     unreached: list[tuple[Corpus, int, int, int]] = []
+    reached: list[tuple[Corpus, int, range]] = []
     for corpus in dataset.rows.values():
         yield from _split_titles(corpus, titles)
         topics = to_numpy(corpus.meta["topic"])
@@ -55,10 +58,17 @@ def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Findin
         hops = [_hops(dataset, file) for file in corpus.origin.files]
         for row in np.flatnonzero(topics >= 0).tolist():
             steps = hops[corpus.origin.file_ids[row]]
-            at = graph.first_unreached(int(topics[row]), corpus.fields["answers"][row].tolist(), steps)
-            unreached += [] if at is None else [(corpus, row, at, steps)]
+            at = graph.first_unreached(int(topics[row]), corpus.fields["answers"][row].tolist(), steps[-1])
+            if at is None:
+                reached.append((corpus, row, steps))
+            else:
+                unreached.append((corpus, row, at, steps[-1]))
     total = sum(map(len, dataset.rows.values()))
-    if len(unreached) < max(PARTIAL_COUNT, PARTIAL_SHARE * total):
+    whole = len(unreached) < max(PARTIAL_COUNT, PARTIAL_SHARE * total)
+    # Where a question's true route may be absent, a longer one reaches its answers by chance.
+    judged = reached if whole else [(c, row, range(1, 2)) for c, row, steps in reached if 1 in steps]
+    yield from _missing_answers(dataset.tables["kb"], judged)
+    if whole:
         for corpus, row, at, steps in unreached:
             answer = quote(corpus.fields["answers"].spell(row)[at])
             message = (
@@ -73,10 +83,34 @@ def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Findin
         yield Finding("partial-kb", "warning", message)
 
 
-def _hops(dataset: Dataset, file: str) -> int:
-    """The number in the nearest folder that is called like 2-hop."""
+def _missing_answers(kb: pa.Table, rows: list[tuple[Corpus, int, range]]) -> Iterator[Finding]:
+    def question(corpus: Corpus, row: int, hops: range) -> Question:
+        topic, example = corpus.meta["topic"][row].as_py(), corpus[row]
+        wording = tuple(token for token in example["question"].tolist() if token != topic)
+        return Question(topic, frozenset(example["answers"].tolist()), hops, wording)
+
+    found = list(Routes(kb).missing(starmap(question, rows)))
+    if len(found) >= max(PARTIAL_COUNT, PARTIAL_SHARE * len(rows)):
+        message = (
+            f"For {len(found):,} questions, the knowledge base gives more answers than are listed. Either "
+            "the lists are samples, or the questions ask for more than a chain of relations."
+        )
+        yield Finding("missing-answer", "warning", message)
+        return
+    for number, route, others in found:
+        corpus, row, _ = rows[number]
+        vocab = corpus.fields["answers"].vocab
+        assert vocab is not None
+        names = listed(sorted(quote(vocab.tokens[entity]) for entity in others), 3)
+        way = visible(", then ".join(vocab.tokens[max(relation, ~relation)] for relation in route))
+        message = f"The answers lack {names}, which the topic leads to in the same way: by {way}."
+        yield corpus.finding(row, "missing-answer", "warning", message, field="answers")
+
+
+def _hops(dataset: Dataset, file: str) -> range:
+    """How many steps may lead to an answer: the number in the nearest folder that is called like 2-hop."""
     found = re.findall(r"(?<![0-9])([1-9])[-_ ]?hop", (dataset.root / file).as_posix(), re.IGNORECASE)
-    return int(found[-1]) if found else _MOST_HOPS
+    return range(int(found[-1]), int(found[-1]) + 1) if found else range(1, _MOST_HOPS + 1)
 
 
 def _split_titles(corpus: Corpus, titles: set[str]) -> Iterator[Finding]:

@@ -50,6 +50,6 @@ KIND = Kind(
     open=lambda files, layout, options: map(Records, files),
     read=read,
     check=check,
-    uncached_options=("stride",),
+    uncached_options=("stride", "subsampling"),
     labelled=("feats", "labels"),
 )

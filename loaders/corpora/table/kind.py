@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 from loaders.corpora.kind import Kind
+from loaders.corpora.table.check import check
 from loaders.corpora.table.layout import locate, open_files
 from loaders.corpora.table.options import Options
 from loaders.corpora.table.read import read
 
 KIND = Kind(
-    name="table", options=Options, locate=locate, open=open_files, read=read, path_options=("tokenizer",)
+    name="table",
+    options=Options,
+    locate=locate,
+    open=open_files,
+    read=read,
+    check=check,
+    uncached_options=("subsampling",),
+    path_options=("tokenizer",),
 )

@@ -1,0 +1,69 @@
+"""Keys that are equal for rows that differ only in case, spacing or punctuation."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+
+from loaders.checks.copies import first_equal
+from loaders.checks.texts import has_text, text_sums
+from loaders.core import Field
+from loaders.core.arrays import HashArray, IntArray, offsets_of
+from loaders.core.field import hash_bytes
+from loaders.io.tasks import Runner
+from loaders.tokenizers.base import Characters
+
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)[\W_]+(?=\d)")
+
+
+def folded(text: str) -> str:
+    """Letters, digits, accents and signs such as + and =, without case: "Don't go!" gives "dontgo".
+
+    Numbers stay apart, so that "1 23", "12 3" and "12 * 3" differ. Text that is mostly numbers is not folded.
+    """
+    if 2 * sum(map(str.isdigit, text)) >= sum(map(str.isalnum, text)):
+        return text
+    gaps = (
+        "".join(c for c in gap if c in "*/") + " " * (" " in gap) for gap in _BETWEEN_DIGITS.findall(text)
+    )
+    return "".join(map(_folded, text)) + "|".join(filter(None, gaps))
+
+
+def near_keys(fields: Sequence[Field], runner: Runner) -> list[HashArray]:
+    """For one field of each split: a key for each row, equal where the `folded` texts are."""
+    keys = np.concatenate([field.hashes for field in fields])
+    starts = offsets_of(np.array([len(field) for field in fields]))
+    if all(map(has_text, fields)):
+        # Folding is slow. Only rows that have the same letters as a different row, in any order, need it.
+        bags = np.concatenate([text_sums(f, _letter_bags, runner, "Comparing wording") for f in fields])
+        groups = first_equal(bags)
+        rows = np.flatnonzero(np.isin(groups, groups[keys != keys[groups]], kind="table"))
+        firsts = rows[first_equal(keys[rows])]
+        distinct = np.unique(firsts)
+        for number, split in zip(
+            distinct.tolist(), (starts.searchsorted(distinct, "right") - 1).tolist(), strict=True
+        ):
+            keys[number] = hash_bytes(folded(fields[split].text(number - starts.item(split))).encode())
+        keys[rows] = keys[firsts]
+    return np.split(keys, starts[1:-1])
+
+
+@cache
+def _folded(character: str) -> str:
+    plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+    return "".join(c for c in plain if (sort := unicodedata.category(c))[0] in "LMN" or sort in ("Sm", "So"))
+
+
+@cache
+def _weight(character: str) -> int:
+    return sum(hash_bytes(each.encode()) >> 20 for each in _folded(character))
+
+
+def _letter_bags(texts: pa.Array) -> IntArray:
+    characters = Characters().encode(texts)
+    return characters.row_sums(np.array([*map(_weight, characters.token_table.to_pylist())], np.int64))

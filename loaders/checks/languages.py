@@ -1,0 +1,254 @@
+"""Rows, and whole files, in another language than the rest of their field."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from loaders.checks.identifying import chances, prose, spelling_model, surprise
+from loaders.checks.language_names import claimed_language, language_name
+from loaders.checks.texts import has_text, text_sums
+from loaders.core import Corpus, Finding
+from loaders.core.arrays import IntArray, offsets_of
+from loaders.core.spelling import listed, quote
+from loaders.corpora.chat.transcript import is_chat, turns
+from loaders.io.tasks import Runner
+
+CODE = "wrong-language"
+
+# The rows of all files that tell a field's language, and the least and the most of one file.
+_SAMPLE, _FILE_SAMPLE = 2000, (6, 200)
+_LEAST_ROWS, _MODEL_ROWS = 3, 2000
+# The share of its sample that gives a file its language. Without a second side, more is asked.
+_SIDE_SHARE, _ALONE_SHARE = 0.5, 0.8
+# The most unusual rows are identified a batch at a time, until a batch holds no fault, or up to the limit.
+_BATCH, _LIMIT = 400, 20_000
+_SURE, _LIKELY, _UNLIKELY = 0.9, 0.5, 0.02
+# Names and titles are capitalised, and rightly foreign. Other words, or hanzi and kana, make a sentence.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{2}|[^\s\u0e00-\u0eff\u3040-\u9fff]{2,}")
+_LEAST_WORDS, _MANY_WORDS = 2, 100
+
+
+@dataclass(frozen=True)
+class _File:
+    corpus: Corpus
+    rows: IntArray
+    sample: list[int]
+    #: By field. None where the sample shows no one language.
+    languages: tuple[str | None, ...]
+
+    def name(self, field: str) -> str:
+        return self.corpus.place(self.rows[0], field)[0]
+
+
+def check_languages(
+    splits: Mapping[str, Corpus], sides: Sequence[str], options: Mapping[str, Any], runner: Runner
+) -> Iterator[Finding]:
+    """`sides` are the fields of a translation pair. Two fields in two languages are taken for one."""
+    corpora = [corpus for corpus in splits.values() if len(corpus)]
+    fields = [n for n, f in corpora[0].fields.items() if has_text(f) and f.style != "list"] if corpora else []
+    fields = [name for name in fields if all(name in corpus.fields for corpus in corpora)]
+    if not fields or sum(map(len, corpora)) < _LEAST_ROWS:
+        return
+    files = _files(corpora, fields, sides)
+    votes = Counter[tuple[str | None, ...]]()
+    for file in (file for file in files if any(file.languages)):
+        votes[file.languages] += len(file.rows)
+    if not votes:
+        return
+    usual = dict(zip(fields, votes.most_common(1)[0][0], strict=True))
+    pair = [name for name in sides or fields if name in usual]
+    partners = dict(zip(pair, pair[::-1], strict=True)) if len(pair) == 2 else {}
+    # A file with another language throughout is a fault in a pair. Elsewhere it is a part of a mixture.
+    alike = [
+        f for f in files if all(own in (None, usual[n]) for n, own in zip(fields, f.languages, strict=True))
+    ]
+    if partners:
+        yield from _whole_files(files, fields, pair, usual, options)
+    alike = [f for f in alike if partners or any(f.languages) or len(f.sample) < _FILE_SAMPLE[1]]
+    found = {
+        (finding.split, finding.file, finding.line, finding.field): finding
+        for name in fields
+        if usual[name] is not None
+        for finding in _rows(alike, name, partners.get(name), usual, runner)
+    }
+    yield from found.values()
+
+
+def _files(corpora: Sequence[Corpus], fields: Sequence[str], sides: Sequence[str]) -> list[_File]:
+    runs = [
+        (corpus, rows)
+        for corpus in corpora
+        for rows in np.split(np.arange(len(corpus)), np.flatnonzero(np.diff(corpus.origin.file_ids)) + 1)
+    ]
+    files, size = [], int(np.clip(_SAMPLE // len(runs), *_FILE_SAMPLE))
+    for corpus, rows in runs:
+        sample = _spread(rows, size)
+        languages = (
+            _language(
+                [_text(corpus, row, name) for row in sample], _SIDE_SHARE if name in sides else _ALONE_SHARE
+            )
+            for name in fields
+        )
+        files.append(_File(corpus, rows, sample, tuple(languages)))
+    return files
+
+
+def _spread(rows: IntArray, count: int) -> list[int]:
+    """Some of the rows, the same each time. Even steps could fall in with a pattern in the file."""
+    return list(np.sort(np.random.default_rng(0).choice(rows, min(count, len(rows)), replace=False)).tolist())
+
+
+def _text(corpus: Corpus, row: int, field: str) -> str:
+    if is_chat(corpus):
+        return prose("\n".join(text for role, text in turns(corpus, row) if role in ("user", "assistant")))
+    return prose(corpus.text(row, field))
+
+
+def _language(texts: Sequence[str], share: float) -> str | None:
+    worded = [text for text in texts if _words(text.lower()) >= _LEAST_WORDS]
+    if len(worded) < max(_LEAST_ROWS, len(texts) / 4):
+        return None
+    language, count = Counter(next(iter(chances(text))) for text in worded).most_common(1)[0]
+    sure = chances(prose(" ".join(t for t in worded if next(iter(chances(t))) == language))).get(language, 0)
+    return language if count >= share * len(worded) and sure >= _SURE and language != "zxx" else None
+
+
+def _words(text: str) -> int:
+    letters = (
+        "".join(filter(str.isalpha, word)) for word in _WORD.findall(text) if not re.search(r"\d", word)
+    )
+    return sum(bool(word) and word == word.lower() for word in letters)
+
+
+def _whole_files(
+    files: Sequence[_File],
+    fields: Sequence[str],
+    pair: Sequence[str],
+    usual: Mapping[str, str | None],
+    options: Mapping[str, Any],
+) -> Iterator[Finding]:
+    """Each side should be in the language that its name gives, or else in that of most other files."""
+    faults = defaultdict[str, list[tuple[_File, str]]](list)
+    for file in files:
+        found = [file.languages[fields.index(name)] for name in pair]
+        claimed = [
+            claimed_language(
+                file.name(n) if file.name(pair[0]) != file.name(pair[1]) else str(options.get(n) or n)
+            )
+            for n in pair
+        ]
+        named = None not in claimed and claimed[0] != claimed[1]
+        wanted = claimed if named else [usual[name] for name in pair]
+        wrong = [at for at in (0, 1) if wanted[at] and found[at] not in (None, wanted[at])]
+        names = [language_name(language or "") for language in (*found, *wanted)]
+        reason = "its name says" if named else "other files have"
+        if len(wrong) == 2 and found == wanted[::-1]:
+            fault = f"The sides are swapped: the {pair[0]} is {names[0]}, where {reason} {names[2]}."
+            faults[fault].append((file, pair[0]))
+        # Files may rightly hold different pairs of languages, but not one language on both sides.
+        for at in wrong if len(wrong) == 1 and found[0] == found[1] else ():
+            words = {
+                word
+                for row in file.sample
+                for word in _WORD.findall(_text(file.corpus, row, pair[at]))
+                if word.isalpha()
+            }
+            if len(words) >= _MANY_WORDS:
+                faults[f"The {pair[at]} is {names[at]}, where {reason} {names[2 + at]}."].append(
+                    (file, pair[at])
+                )
+    for fault, each in faults.items():
+        paths, sampled = [file.name(name) for file, name in each], sum(len(file.sample) for file, _ in each)
+        message = f"{fault} This holds throughout {listed(paths)}, judged by a sample of {sampled:,} rows."
+        yield Finding(CODE, "warning", message, each[0][0].corpus.split, paths[0])
+
+
+def _rows(
+    files: Sequence[_File], name: str, partner: str | None, usual: Mapping[str, str | None], runner: Runner
+) -> Iterator[Finding]:
+    starts = offsets_of(np.array([len(file.rows) for file in files]))
+    order = _most_unusual(files, name, usual[name], runner) if starts[-1] > _BATCH else np.arange(starts[-1])
+    for start in range(0, len(order), _BATCH):
+        runner.report(f"Identifying the language of {name}", start, 0)
+        batch, found = order[start : start + _BATCH], []
+        for number, at in zip(
+            batch.tolist(), (starts.searchsorted(batch, "right") - 1).tolist(), strict=True
+        ):
+            row = files[at].rows.item(number - starts.item(at))
+            found += filter(None, [_judge(files[at].corpus, row, name, partner, usual)])
+        yield from found
+        if not found:
+            return
+    if len(order) < starts[-1]:
+        message = (
+            f"Only the {len(order):,} most unusual rows of {name} were identified, of {starts[-1]:,}. The "
+            "last of them still held other languages, so the rest may too."
+        )
+        yield Finding(CODE, "warning", message, field=name)
+
+
+def _most_unusual(files: Sequence[_File], name: str, language: str | None, runner: Runner) -> IntArray:
+    """Rows by their number in the files laid end to end."""
+    texts = [_text(file.corpus, row, name) for file in files for row in file.sample][:_MODEL_ROWS]
+    weigh = partial(
+        surprise, spelling_model([text for text in texts if next(iter(chances(text))) == language])
+    )
+    scores = {}
+    for corpus in dict.fromkeys(file.corpus for file in files):
+        field = corpus.fields[name]
+        sums = text_sums(field, weigh, runner, f"Comparing the spelling of {name} in {corpus.split}")
+        scores[corpus] = sums / (field.lengths + 1) ** 0.75
+    every = -np.concatenate([scores[file.corpus][file.rows] for file in files])
+    top = np.argpartition(every, min(_LIMIT, len(every) - 1))[:_LIMIT]
+    return top[np.argsort(every[top], kind="stable")]
+
+
+def _judge(
+    corpus: Corpus, row: int, name: str, partner: str | None, usual: Mapping[str, str | None]
+) -> Finding | None:
+    text, own, theirs = _text(corpus, row, name), usual[name] or "", usual.get(partner or "") or ""
+    language, chance = next(iter(chances(text).items()))
+    if language in (own, "zxx"):
+        return None
+    if partner is not None:
+        other = _text(corpus, row, partner)
+        if text.split() == other.split():
+            return None  # That is `untranslated`.
+        if theirs != own and _leans(text, theirs, own) and _leans(other, own, theirs):
+            first, second = (n for n in corpus.fields if n in (name, partner))
+            message = (
+                f"The sides are swapped: the {first} is {language_name(usual[second] or '')}, and the "
+                f"{second} {language_name(usual[first] or '')}."
+            )
+            return corpus.finding(
+                row,
+                CODE,
+                "warning",
+                message,
+                field=first,
+                suggested=corpus.text(row, second),
+                pattern="sides swapped",
+            )
+    if chance < (_LIKELY if language == theirs else _SURE) or chances(text).get(own, 0) > _UNLIKELY:
+        return None
+    if _words(text) < _LEAST_WORDS:
+        return None
+    what = "chat" if is_chat(corpus) else "line" if len(corpus.fields) == 1 else name
+    found, wanted = language_name(language), language_name(own)
+    pattern = f"{found} in place of {wanted}"
+    message = f"This {what} is in {found}, where most are in {wanted}: {quote(text)}."
+    return corpus.finding(
+        row, CODE, "warning", message, field=name, confidence=min(chance, 1), pattern=pattern
+    )
+
+
+def _leans(text: str, toward: str, against: str) -> bool:
+    found = chances(text)
+    return found.get(toward, 0) > 5 * found.get(against, 0)
