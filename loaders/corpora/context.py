@@ -16,10 +16,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from loaders.core import Corpus, Field, Finding, Ledger
-from loaders.core.arrays import TEXT, BoolArray
+from loaders.core import Corpus, Dataset, Field, Finding, Ledger
+from loaders.core.arrays import TEXT, BoolArray, HashArray
+from loaders.core.finding import Place
 from loaders.corpora.merging import FieldWriter, ParsedChunk, merge_meta, merge_origins
-from loaders.formats.rows import EVIDENCE_CHARACTERS, Format, Message, RejectedFile, Rows
+from loaders.formats.rows import EVIDENCE_CHARACTERS, Corrections, Format, Message, RejectedFile, Rows, Value
 from loaders.io.access import portable
 from loaders.io.limits import MIB
 from loaders.io.store import Store
@@ -47,13 +48,12 @@ class ReadContext:
     store: Store
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    #: By file: the rows to read with other texts. Then `uncorrected` is the dataset whose ids must hold.
+    corrections: Mapping[str, Corrections] = field(default_factory=dict)
+    uncorrected: Dataset | None = None
 
     def name(self, path: Path) -> str:
-        """What findings call a file."""
-        inside = str(path).removeprefix(f"{self.root}{os.sep}")
-        return portable(
-            (os.path.relpath(path, self.root) if inside == str(path) else inside).replace(os.sep, "/")
-        )
+        return file_name(self.root, path)
 
     def read(self, sources: Sources, encode: Encode, slow: bool = False) -> dict[str, Corpus]:
         """Each split's corpus. `slow` says that `encode` loops in Python."""
@@ -95,7 +95,9 @@ class ReadContext:
         for row in rows:
             words = message if isinstance(message, str) else message(row)
             text = "\t".join(corpus.text(row, name) for name in shown)[:EVIDENCE_CHARACTERS]
-            self.findings.append(replace(corpus.finding(row, code, "error", words, field=field), text=text))
+            row_hash = None if corpus.origin.hashes is None else int(corpus.origin.hashes[row])
+            error = corpus.finding(row, code, "error", words, field=field, row_hash=row_hash)
+            self.findings.append(replace(error, text=text))
         return replace(corpus.take(~mask), ledger=corpus.ledger.reject(len(rows), code)) if rows else corpus
 
     def _parts(
@@ -111,7 +113,10 @@ class ReadContext:
         def tasks() -> Iterator[_Task]:
             for at, form in enumerate(formats):
                 try:
-                    yield from (_Task((at,), form, chunk) for chunk in form.chunks(self.name))
+                    for chunk, own in form.by_chunk(
+                        self.name, self.corrections.get(self.name(form.path), {})
+                    ):
+                        yield _Task((at,), form, form.corrected(chunk, own) if own else chunk)
                 except RejectedFile as error:
                     failed[at] = Ledger(error.rows, 0, {error.code: error.rows})
                     self.findings.append(replace(error.finding, split=split))
@@ -124,6 +129,19 @@ class ReadContext:
         for part in run(partial(_parse, encode), _joined(tasks()), label):
             self.findings.extend(replace(finding, split=split) for finding in part.findings)
             yield part
+
+
+def file_name(root: Path, path: Path) -> str:
+    """What findings call a file."""
+    inside = str(path).removeprefix(f"{root}{os.sep}")
+    return portable((os.path.relpath(path, root) if inside == str(path) else inside).replace(os.sep, "/"))
+
+
+def by_file(rows: Mapping[Place, Value]) -> dict[str, dict[int, Value]]:
+    files: dict[str, dict[int, Value]] = {}
+    for (file, number), value in rows.items():
+        files.setdefault(file, {})[number] = value
+    return files
 
 
 class _Task(NamedTuple):
@@ -165,7 +183,21 @@ def _parse(encode: Encode, task: _Task) -> ParsedChunk:
             {name: column.take(sound) for name, column in each.items()} for each in (fields, meta)
         )
     places = rows.file_ids[sound], rows.numbers[sound]
-    return ParsedChunk(files, *places, hashes[sound], fields, meta, rows.ledger, rows.findings)
+    return ParsedChunk(files, *places, hashes[sound], fields, meta, rows.ledger, _with_hashes(rows, hashes))
+
+
+def _with_hashes(rows: Rows, hashes: HashArray) -> list[Finding]:
+    """The findings, with each rejected row's hash on its error. That may name the file of a column."""
+    if not any(finding.severity == "error" for finding in rows.findings):
+        return rows.findings
+    # Reversed, since the lines that a corrected row has gained follow it under the same number.
+    left_out = {rows.place(row): int(hashes[row]) for row in np.flatnonzero(~rows.alive)[::-1].tolist()}
+    return [
+        replace(f, row_hash=left_out.get((f.file or "", f.line), left_out.get((rows.file, f.line))))
+        if f.severity == "error" and f.line is not None
+        else f
+        for f in rows.findings
+    ]
 
 
 @contextmanager

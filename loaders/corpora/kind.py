@@ -16,6 +16,8 @@ from loaders.core.values import convert, hints
 from loaders.corpora.context import ReadContext, Sources
 from loaders.corpora.transforms import Transform
 from loaders.formats.rows import Format
+from loaders.io.access import allowed
+from loaders.io.cache import stamp_files
 from loaders.io.listing import Listing
 from loaders.io.tasks import Runner
 from loaders.tokenizers.base import Tokenizer
@@ -53,11 +55,21 @@ class Layout:
         listed = {split: list(map(str, files)) for split, files in self.splits.items()}
         return xxhash.xxh3_64_hexdigest(ascii((listed, replace(self, splits={}))).encode())
 
+    def stamp(self) -> str:
+        """Changes whenever the files do."""
+        # A tokenizer's files were confined when it was opened, unless they lie in the Hub's cache.
+        others = [file for each in self.tokenizers.values() for file in each.files]
+        return f"{stamp_files([*map(allowed, self.files), *others])}-{self.digest}"
+
     @cached_property
     def files(self) -> list[Path]:
         return list(
             dict.fromkeys([*(f for files in self.splits.values() for f in files), *self.extras.values()])
         )
+
+
+def as_opened(sources: Sources, layout: Layout, options: Any, root: Path) -> Iterable[Format]:
+    return (form for formats in sources.values() for form in formats)
 
 
 @dataclass(frozen=True)
@@ -72,6 +84,8 @@ class Kind:
     open: Callable[[Sequence[Path], Layout, Any], Iterable[Format]]
     #: Encodes one example per sound row. Findings and notes go on the `ReadContext`. The result is cached.
     read: Callable[[Sources, Layout, Any, ReadContext], Dataset]
+    #: Every file of rows as `read` parses it, if that selects columns or reads files of no split.
+    formats: Callable[[Sources, Layout, Any, Path], Iterable[Format]] = as_opened
     #: The checks that only this kind has, over `dataset.rows`.
     check: Callable[[Dataset, Any, Runner], Iterable[Finding]] = lambda dataset, options, runner: ()
     #: How the suggestions of those checks are applied, by code.

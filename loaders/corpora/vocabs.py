@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+import pyarrow as pa
 
 from loaders.core import Corpus, DataError, Field, Vocab
-from loaders.core.arrays import matches
+from loaders.core.arrays import TEXT, matches
 from loaders.core.finding import ASSUMED, raise_first_error
-from loaders.core.spelling import quote
+from loaders.core.spelling import count_of, quote
 from loaders.core.vocab import MISSING
 from loaders.corpora.context import ReadContext
 from loaders.corpora.splits import training_splits
@@ -91,6 +92,28 @@ def training_vocab(
     return build_vocab(counts.ranked(min_count)[0], specials, size=size, style=field.style, origin=origin)
 
 
+def keep_ids(built: Vocab, name: str, size: int | None, context: ReadContext) -> Vocab:
+    """Every built vocabulary passes through this, so that a correction moves no id.
+
+    Under corrections it is that of the uncorrected field `name`, and after it the tokens that only `built`
+    has, as far as `size` leaves room.
+    """
+    earlier = (corpus.fields[name].vocab for corpus in (context.uncorrected or {}).values())
+    if (old := next(earlier, None)) is None:
+        return built
+    added = built.token_table.filter(old.lookup(built.token_table) == MISSING)
+    unk = None if built.unk_id is None else built.token_table[built.unk_id].as_py()
+    if size is not None and len(old) + len(added) > size:
+        # A capped vocabulary without <unk> has kept room for it.
+        last = pa.array([unk := unk or "<unk>"] * (old.unk_id is None), TEXT)
+        added = pa.concat_arrays([added[: max(0, size - len(old) - len(last))], last])
+    if not len(added):
+        return old
+    origin = f"{built.origin}, and ends in {count_of(len(added), 'token')} from corrections"
+    new = replace(old, token_table=pa.concat_arrays([old.token_table, added]), origin=origin)
+    return replace(new, unk_id=new[unk]) if old.unk_id is None and unk else new
+
+
 def text_vocab(
     splits: Mapping[str, Corpus],
     name: str,
@@ -103,7 +126,7 @@ def text_vocab(
     """The tokenizer's own vocabulary, or else one that is built. Notes call the field `what`."""
     own = own_vocab(tokenizer, context)
     refuse_cap(size, own, built=own is None)
-    vocab = own or training_vocab(splits, name, specials, size)
+    vocab = own or keep_ids(training_vocab(splits, name, specials, size), name, size, context)
     context.notes.append(split_note(what, tokenizer, vocab))
     context.findings.extend(
         f for corpus in splits.values() for f in doubled_specials(corpus, name, tokenizer)

@@ -6,26 +6,19 @@ import os
 import struct
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import pyarrow as pa
 
-from loaders.formats.columnar import Columnar
+from loaders.formats.columnar import Batches, Columnar
 from loaders.formats.options import ColumnOptions
-from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows
+from loaders.formats.rows import SAMPLE_ROWS, Edits, Namer, Targets
 from loaders.io import text
 from loaders.io.access import allowed
 from loaders.io.foreign import refuse_foreign
 from loaders.io.streams import first_bytes
 
 _FILE, _STREAM = b"ARROW1", b"\xff\xff\xff\xff"
-
-
-class Batches(NamedTuple):
-    name: str
-    first_row: int
-    table: pa.Table
-    size: int
 
 
 class Arrow(Columnar):
@@ -46,12 +39,29 @@ class Arrow(Columnar):
                 yield Batches(name(self.path), first_row, table, table.get_total_buffer_size())
                 first_row += len(table)
 
-    def parse(self, chunk: Batches) -> Rows:
-        with self.reading(chunk.first_row):
-            return self.rows_of(chunk.table, chunk.name, chunk.first_row)
+    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+        """As a file or a stream, as the source is. Compressed batches get LZ4, as in Feather."""
+        is_file = first_bytes(self.path, 6) == _FILE
+        with self.reading():
+            data = self._stream()
+            packed = any(_batch_size(message)[1] for message in pa.ipc.MessageReader.open_stream(data))
+            reader, first_row = pa.ipc.open_stream(data), 1
+        options = pa.ipc.IpcWriteOptions(
+            compression="lz4" if packed else None, emit_dictionary_deltas=is_file
+        )
+        new = pa.ipc.new_file if is_file else pa.ipc.new_stream
+        with targets(self.path).open("xb") as file, new(file, reader.schema, options=options) as writer:
+            last = reader.schema.empty_table()
+            for batch in reader:
+                table = self.edited(pa.Table.from_batches([batch]), name(self.path), first_row, edits)
+                if is_file:
+                    # In a file, a batch's dictionary may only add to the one before.
+                    table = pa.concat_tables([last[:1], table]).unify_dictionaries()[len(last[:1]) :]
+                    last = table if len(table) else last
+                writer.write_table(table)
+                first_row += len(batch)
 
-    def _tables(self, size: int) -> Iterator[pa.Table]:
-        """At least one table. Each holds whole batches, of about `size` bytes together."""
+    def _stream(self) -> pa.Buffer:
         refuse_foreign(start := first_bytes(self.path, 64), self.path.name)
         with pa.memory_map(os.fsencode(allowed(self.path))) as file:
             data = file.read_buffer()
@@ -59,8 +69,12 @@ class Arrow(Columnar):
             # After its mark and some padding, a file is a stream. Opening it checks that it is whole.
             pa.ipc.open_file(data)
             data = data[data[:128].to_pybytes().index(_STREAM) :]
-        self.refuse_size(sum(map(_inflated_size, pa.ipc.MessageReader.open_stream(data))))
-        reader = pa.ipc.open_stream(data)
+        self.refuse_size(sum(_batch_size(message)[0] for message in pa.ipc.MessageReader.open_stream(data)))
+        return data
+
+    def _tables(self, size: int) -> Iterator[pa.Table]:
+        """At least one table. Each holds whole batches, of about `size` bytes together."""
+        reader = pa.ipc.open_stream(self._stream())
         names, held, filled = self.needed(reader.schema), list[pa.RecordBatch](), 0
         for batch in reader:
             if filled > size:
@@ -71,10 +85,13 @@ class Arrow(Columnar):
         yield pa.Table.from_batches(held) if held else reader.schema.empty_table().select(names)
 
 
-def _inflated_size(message: pa.ipc.Message) -> int:
-    """The bytes that a message will take. pyarrow tells only by inflating it, so its FlatBuffer is read."""
+def _batch_size(message: pa.ipc.Message) -> tuple[int, bool]:
+    """The bytes that a message will take, and whether it is compressed.
+
+    pyarrow tells only by inflating it, so its FlatBuffer is read.
+    """
     if message.type not in ("record batch", "dictionary"):
-        return 0
+        return 0, False
     meta = message.metadata.to_pybytes()
 
     def number(kind: str, at: int, source: bytes | pa.Buffer = meta) -> int:
@@ -96,9 +113,9 @@ def _inflated_size(message: pa.ipc.Message) -> int:
     batch = follow(field(batch, 1)) if message.type == "dictionary" else batch
     least = 8 * number("<q", rows) if (rows := field(batch, 0)) else 0
     if not field(batch, 3):
-        return least
+        return least, False
     # Each compressed buffer begins with its size.
     buffers = follow(field(batch, 2))
     places = (buffers + 4 + 16 * at for at in range(number("<I", buffers)))
     sizes = (number("<q", number("<q", at), message.body) for at in places if number("<q", at + 8))
-    return max(least, sum(max(0, size) for size in sizes))
+    return max(least, sum(max(0, size) for size in sizes)), True

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, ClassVar
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +13,20 @@ import pyarrow.compute as pc
 
 from loaders.core import DataError
 from loaders.core.arrays import TEXT, offsets_of, sum_rows, to_numpy
+from loaders.core.finding import Texts
 from loaders.core.spelling import quote
 from loaders.formats.columns import as_bytes, as_text, is_list
 from loaders.formats.headers import ID_COLUMNS
-from loaders.formats.rows import Rows, Selected, Table, missing_column
+from loaders.formats.objects import object_texts, with_texts
+from loaders.formats.rows import Corrections, Edits, Rows, Selected, Table, missing_column, refusing
 from loaders.io.limits import MAX_NESTING, max_inflated_bytes, size_text
+
+
+class Batches(NamedTuple):
+    name: str
+    first_row: int
+    table: pa.Table
+    size: int
 
 
 class Columnar(Table):
@@ -28,6 +37,45 @@ class Columnar(Table):
     @abstractmethod
     def first_rows(self) -> pa.Table:
         """Up to `SAMPLE_ROWS`, of the columns that `needed` names."""
+
+    def table_of(self, chunk: Any) -> pa.Table:
+        """The chunk's columns that `needed` names."""
+        return chunk.table
+
+    def parse(self, chunk: Any) -> Rows:
+        with self.reading(chunk.first_row):
+            return self.rows_of(self.table_of(chunk), chunk.name, chunk.first_row)
+
+    def numbers(self, chunk: Any) -> range:
+        return range(chunk.first_row, chunk.first_row + len(chunk.table))
+
+    def texts(self, chunk: Any, numbers: Iterable[int]) -> dict[int, Texts]:
+        numbers = list(numbers)
+        rows = self.table_of(chunk).take(np.array(numbers, np.int64) - chunk.first_row).to_pylist()
+        return {number: object_texts(row, self.select) for number, row in zip(numbers, rows, strict=True)}
+
+    def corrected(self, chunk: Any, corrections: Corrections) -> Batches:
+        table = self.edited(self.table_of(chunk), chunk.name, chunk.first_row, corrections)
+        return Batches(chunk.name, chunk.first_row, table, chunk.size)
+
+    def edited(self, table: pa.Table, name: str, first_row: int, edits: Edits) -> pa.Table:
+        """The table with those `edits` that fall in it. Only the values that change pass through Python."""
+        own = {row: edits[first_row + row] for row in range(len(table)) if first_row + row in edits}
+        rows = [row for row, texts in own.items() if texts]
+        olds = table.select(self.needed(table.schema)).take(np.array(rows, np.int64)).to_pylist()
+        changed: dict[str, dict[int, pa.Array]] = {}
+        for row, old in zip(rows, olds, strict=True):
+            with refusing(name, first_row + row):
+                for column, value in with_texts(old, self.select, own[row] or {}).items():
+                    if repr(value) != repr(old.get(column)):
+                        changed.setdefault(column, {})[row] = _typed(value, table.schema, column)
+        for column, values in changed.items():
+            at, order = table.schema.get_field_index(column), np.arange(len(table))
+            order[list(values)] = len(table) + np.arange(len(values))
+            both = pa.chunked_array([*table[at].chunks, *values.values()])
+            table = table.set_column(at, table.field(at), both.take(order))
+        removed = [row for row, texts in own.items() if texts is None]
+        return table.take(np.delete(np.arange(len(table)), removed)) if removed else table
 
     def sample(self) -> dict[str, list[Any]]:
         with self.reading():
@@ -72,6 +120,17 @@ class Columnar(Table):
         except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
             cause = f"The {self.title} file is damaged: {quote(str(error), 200)}"
             raise DataError(cause, self.path.name, row, "corrupt-record") from error
+
+
+def _typed(value: Any, schema: pa.Schema, column: str) -> pa.Array:
+    if column not in schema.names:
+        raise ValueError(f"The file has no column {quote(column)}.")
+    kind = schema.field(column).type
+    with suppress(pa.ArrowException, OverflowError):
+        # Arrow would cut 1.5 to an integer.
+        if (typed := pa.array([value], kind)).to_pylist() == [value] or "int" not in str(kind):
+            return typed
+    raise ValueError(f"The column {column} holds {kind}, which {quote(str(value))} is not.")
 
 
 def _flat(table: pa.Table) -> dict[str, pa.Array]:

@@ -14,14 +14,24 @@ import pyarrow.compute as pc
 
 from loaders.core import DataError, Finding
 from loaders.core.arrays import TEXT, IntArray, is_empty, offsets_of, sum_rows, to_numpy
-from loaders.core.finding import assumed
+from loaders.core.finding import WHOLE_ROW, Texts, assumed
 from loaders.core.spelling import count_of, quote
-from loaders.formats.dialect import Dialect, row_end, shows_quoting, sniff, split_quoted
+from loaders.formats.dialect import (
+    Dialect,
+    cell_text,
+    row_end,
+    shows_quoting,
+    sniff,
+    spelled_cells,
+    split_quoted,
+    with_text,
+)
 from loaders.formats.headers import Schema, could_name, is_column_name
+from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import drop_blank, split_lines
 from loaders.formats.options import BARS, ColumnOptions
 from loaders.formats.roles import column_roles, is_unspaced
-from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows, Table, missing_column
+from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows, Table, missing_column, require_columns
 from loaders.io.access import plain_name
 from loaders.io.text import TextChunk, head, text_chunks
 
@@ -48,7 +58,7 @@ class Cells:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Delimited(Table):
+class Delimited(LineFormat, Table):
     """Without a header, columns are named by their numbers from 1."""
 
     dialect: Dialect
@@ -138,20 +148,13 @@ class Delimited(Table):
         rows = split_lines(chunk)
         cells = self.cells(rows, chunk.quoted and b'"' in chunk.data)
         mark = self.dialect.delimiter
-        # An extra cell means that a delimiter stands in the text.
-        most = self.least if self.exact else max(self.least, self.dialect.columns)
         expected = f"Expected {self.expected}, separated by {_DELIMITER_NAMES.get(mark, repr(mark))}"
         rows.reject(
-            (cells.counts < self.least) | (cells.filled > most),
+            (cells.counts < self.least) | (cells.filled > self._most),
             "malformed-row",
             lambda row: f"{expected}, but found {count_of(cells.counts[row], 'column')}.",
         )
-        places = (
-            {n: self._place(each.column, rows.file) for n, each in self.select.items()}
-            if self.select
-            else None
-        )
-        rows.columns = {name: cells.column(at) for name, at in (places or self.places()).items()}
+        rows.columns = {name: cells.column(at) for name, at in self._selected(rows.file).items()}
         lists = pa.LargeListArray.from_arrays(offsets_of(cells.counts), cells.values)
         rows.identity = [pc.binary_join(lists, pa.scalar("\t", TEXT))]
         return rows
@@ -173,6 +176,47 @@ class Delimited(Table):
             lists = pc.split_pattern(rows.text, dialect.delimiter)
         counts = to_numpy(pc.list_value_length(lists)).astype(np.int64)
         return Cells(pc.ascii_trim(lists.flatten(), " \t"), counts)
+
+    def row_end(self, lines: Sequence[str], start: int, quoted: bool) -> int:
+        return (row_end(lines, start, self.dialect.delimiter) if quoted else None) or start + 1
+
+    def read_row(self, row: str, quoted: bool) -> Texts:
+        cells = [cell_text(cell, quoted) for cell in self.split_row(row, quoted) or ()]
+        if len(cells) < self.least or sum(map(bool, cells)) > self._most:
+            return {WHOLE_ROW: row}
+        return {name: "".join(cells[at : at + 1]) for name, at in self._selected(self.path.name).items()}
+
+    def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
+        require_columns(texts, old := self.read_row(row, quoted))
+        cells, places = self.split_row(row, quoted) or [], self._selected(self.path.name)
+        for name, text in texts.items():
+            cells += [""] * (places[name] + 1 - len(cells))
+            if text != old[name]:
+                cells[places[name]] = with_text(cells[places[name]], text, self.dialect.delimiter, quoted)
+        written = self.join_row(row, cells)
+        new = self.read_row(written, quoted)
+        if any("".join(new.get(n, "").split()) != "".join(t.split()) for n, t in {**old, **texts}.items()):
+            mark = self.dialect.delimiter
+            if any(mark in text for text in texts.values()):
+                name = _DELIMITER_NAMES.get(mark, repr(mark))
+                raise ValueError(f"The text holds a {name}, which would end its cell in this file.")
+            raise ValueError("The text would be read back as another, the way that this file is laid out.")
+        return written
+
+    def split_row(self, row: str, quoted: bool) -> list[str] | None:
+        """As `cells` splits one row, but each cell keeps its quotes and spaces."""
+        return spelled_cells(row, self.dialect.delimiter, quoted)
+
+    def join_row(self, old: str, cells: Sequence[str]) -> str:
+        return self.dialect.delimiter.join(cells)
+
+    @property
+    def _most(self) -> int:
+        """An extra cell means that a delimiter stands in the text."""
+        return self.least if self.exact else max(self.least, self.dialect.columns)
+
+    def _selected(self, file: str) -> dict[str, int]:
+        return {n: self._place(each.column, file) for n, each in (self.select or {}).items()} or self.places()
 
     def _place(self, column: str | int, file: str) -> int:
         if isinstance(column, str) and column not in self.places():

@@ -172,6 +172,29 @@ def split_quoted(row: str, delimiter: str) -> list[str] | None:
     return [cell.replace("\ud800", "\r") for cell in cells] if "\r" in row else cells
 
 
+def spelled_cells(row: str, delimiter: str, quoted: bool) -> list[str] | None:
+    """The cells with their quotes and spaces, or None if a quote does not close."""
+    if not (quoted and '"' in row):
+        return row.split(delimiter)
+    mark = re.escape(delimiter)
+    cells = re.findall(rf"( *{_QUOTED} *|[^{mark}]*){mark}", row + delimiter)
+    return None if split_quoted(row, delimiter) is None else cells
+
+
+def cell_text(cell: str, quoted: bool) -> str:
+    if quoted and re.fullmatch(f" *{_QUOTED} *", cell):
+        cell = cell.strip(" ")[1:-1].replace('""', '"')
+    return cell.strip(" \t")
+
+
+def with_text(cell: str, text: str, delimiter: str, quoted: bool) -> str:
+    """The cell with another text, between the same spaces. It is quoted if it was, or has to be."""
+    before, bare, after = cell.partition(cell.strip(" ")) if cell.strip(" ") else ("", "", cell)
+    if quoted and (bare.startswith('"') or any(mark in text for mark in (delimiter, '"', "\n", "\r"))):
+        text = '"' + text.replace('"', '""') + '"'
+    return before + text + after
+
+
 def row_end(lines: Sequence[str], start: int, delimiter: str) -> int | None:
     """The line after the row that begins at `start`, which a quoted line break can make long."""
     if '"' not in lines[start] or split_quoted(lines[start], delimiter) is not None:

@@ -3,24 +3,35 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core.arrays import TEXT, to_numpy
-from loaders.core.finding import raise_first_error
+from loaders.core.finding import Texts, raise_first_error
 from loaders.core.spelling import quote
 from loaders.formats.delimited import Cells, Delimited
 from loaders.formats.dialect import Dialect
-from loaders.formats.lines import drop_blank
-from loaders.formats.rows import SAMPLE_ROWS, Format, Namer, Rows, Selected, Table
-from loaders.io.text import head
+from loaders.formats.lines import Lines, drop_blank
+from loaders.formats.rows import (
+    SAMPLE_ROWS,
+    Corrections,
+    Edits,
+    Format,
+    Namer,
+    Rows,
+    Selected,
+    Table,
+    Targets,
+    refusing,
+)
+from loaders.io.text import TextChunk, head, text_chunks, text_form
 
 
 class Keyed(Delimited):
@@ -37,6 +48,16 @@ class Keyed(Delimited):
             re.split("[ \t]+", line.strip(), maxsplit=self.least) for line in head(self.path, self.encoding)
         ]
         return {name: [row[at] for row in rows if at < len(row)] for name, at in self.places().items()}
+
+    def chunks(self, name: Namer) -> Iterator[TextChunk]:
+        """Quotes are never quoting."""
+        return text_chunks(self.path, name(self.path), self.encoding)
+
+    def split_row(self, row: str, quoted: bool) -> list[str]:
+        return re.split("[ \t]+", row.strip(" \t"), maxsplit=self.least)
+
+    def join_row(self, old: str, cells: Sequence[str]) -> str:
+        return ("\t" if re.match(r"\S+\t", old) else " ").join(cells)
 
     def cells(self, rows: Rows, quoted: bool) -> Cells:
         drop_blank(rows)
@@ -59,6 +80,14 @@ class Lookup:
     needed: bool = False
 
 
+class _Corrected(NamedTuple):
+    """A chunk of the main file, and the corrections of the column that is paired with it by line."""
+
+    chunk: Any
+    paired: Mapping[int, str]
+    size: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Joined(Table):
     """The columns of `main`, and those that each of the `lookups` adds in turn."""
@@ -74,12 +103,9 @@ class Joined(Table):
         return self.main.chunks(name)
 
     def parse(self, chunk: Any) -> Rows:
-        added = {name for lookup in self.lookups for name in lookup.columns}
-        keys = {lookup.by: Selected(lookup.by) for lookup in self.lookups if lookup.by}
-        own = self.select and {n: each for n, each in {**keys, **self.select}.items() if n not in added}
-        rows = replace(self.main, select=own).parse(chunk)
+        rows = self._main.parse(chunk.chunk if isinstance(chunk, _Corrected) else chunk)
         columns = dict(rows.columns)
-        for lookup in self.lookups:
+        for lookup in self._lookups(chunk):
             sought = pa.array(rows.numbers) if lookup.by is None else columns[lookup.by]
             places = pc.index_in(sought, lookup.keys)
             for row in np.flatnonzero(to_numpy(places.is_null()) & rows.alive).tolist():
@@ -88,6 +114,71 @@ class Joined(Table):
             columns |= {name: column.take(places).fill_null("") for name, column in lookup.columns.items()}
         rows.columns = {name: columns[name] for name in self.select or columns}
         return rows
+
+    def numbers(self, chunk: Any) -> range:
+        return self.main.numbers(chunk)
+
+    def texts(self, chunk: Any, numbers: Iterable[int]) -> dict[int, Texts]:
+        """Those of the main file, and of one that is paired with it by line. A key may serve many rows."""
+        texts = self._main.texts(chunk.chunk if isinstance(chunk, _Corrected) else chunk, numbers)
+        for lookup in (each for each in self._lookups(chunk) if each.by is None):
+            for number, at in _places(lookup, texts).items():
+                texts[number] = {**texts[number], **{n: c[at].as_py() for n, c in lookup.columns.items()}}
+        return texts
+
+    def corrected(self, chunk: Any, corrections: Corrections) -> _Corrected:
+        own, paired = self._parted(corrections)
+        if side := self._paired:
+            codec = text_form(side.path, self.main.encoding).codec
+            for number, text in paired.items():
+                with refusing(chunk.name, number):
+                    Lines(side.path).rewritten("", {"text": text}, False).encode(codec)
+        changed = {number: texts for number, texts in own.items() if texts}
+        return _Corrected(self._main.corrected(chunk, changed), paired, chunk.size)
+
+    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+        own, paired = self._parted(edits)
+        self._main.copy(name, own, targets)
+        if side := self._paired:
+            lines: dict[int, Texts | None] = {n: None for n, texts in edits.items() if texts is None}
+            lines |= {number: {"text": text} for number, text in paired.items()}
+            by_line = {at + 1: lines[number] for number, at in _places(side, lines).items()}
+            Lines(side.path, self.main.encoding).copy(name, by_line, targets)
+
+    @property
+    def _main(self) -> Table:
+        added = {name for lookup in self.lookups for name in lookup.columns}
+        keys = {lookup.by: Selected(lookup.by) for lookup in self.lookups if lookup.by}
+        own = self.select and {n: each for n, each in {**keys, **self.select}.items() if n not in added}
+        return replace(self.main, select=own)
+
+    @property
+    def _paired(self) -> Lookup | None:
+        return next((lookup for lookup in self.lookups if lookup.by is None), None)
+
+    def _parted(self, edits: Edits) -> tuple[Edits, dict[int, str]]:
+        """The edits of the main file, and the texts for the paired one."""
+        column = next(iter(self._paired.columns)) if self._paired else None
+        own = {n: texts and {k: t for k, t in texts.items() if k != column} for n, texts in edits.items()}
+        paired = {n: text for n, texts in edits.items() for k, text in (texts or {}).items() if k == column}
+        return {number: texts for number, texts in own.items() if texts != {}}, paired
+
+    def _lookups(self, chunk: Any) -> Iterator[Lookup]:
+        """Corrected texts go before the side file's own, and so are found first."""
+        for lookup in self.lookups:
+            if lookup.by is None and isinstance(chunk, _Corrected):
+                keys = pa.concat_arrays([pa.array(list(chunk.paired), lookup.keys.type), lookup.keys])
+                texts = pc.ascii_trim_whitespace(pa.array(chunk.paired.values(), TEXT))
+                columns = {name: pa.concat_arrays([texts, old]) for name, old in lookup.columns.items()}
+                lookup = replace(lookup, keys=keys, columns=columns)
+            yield lookup
+
+
+def _places(lookup: Lookup, numbers: Iterable[int]) -> dict[int, int]:
+    """Where a file that is paired by line lists these rows, from 0."""
+    numbers = list(numbers)
+    places = pc.index_in(pa.array(numbers, lookup.keys.type), lookup.keys).to_pylist()
+    return {number: at for number, at in zip(numbers, places, strict=True) if at is not None}
 
 
 def read_whole(form: Format, *names: str) -> list[pa.Array]:

@@ -9,13 +9,17 @@ from pathlib import Path
 from typing import Self
 
 from loaders.core import DataError
+from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.options import ColumnOptions
+from loaders.formats.rows import Edits, Namer, Targets
 from loaders.io import text
 from loaders.io.access import plain_name
 from loaders.io.limits import MAX_LINE_BYTES, MAX_NESTING, size_text
+from loaders.io.rewriting import write_like
 
 _FILLED = re.compile(r"[^ \t\r\n]")
+_BARE = '{"text": '
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 
 
@@ -35,13 +39,45 @@ class JsonArray(JsonLines):
     def _chunks(self, name: str, size: int | None) -> Iterator[text.TextChunk]:
         lines, first, count = bytearray(), 1, 0
         for count, item in enumerate(_Scanner(text.text_blocks(self.path, name, self.encoding), name), 1):
-            row = f'{{"text": {item}}}' if item.startswith('"') else item
-            lines += row.replace("\n", " ").replace("\r", " ").encode() + b"\n"
+            lines += _as_row(item).replace("\n", " ").replace("\r", " ").encode() + b"\n"
             if len(lines) >= (size or text.CHUNK_BYTES):
                 yield text.TextChunk(self.path, name, first, len(lines), None, bytes(lines))
                 lines, first = bytearray(), count + 1
         if lines:
             yield text.TextChunk(self.path, name, first, len(lines), None, bytes(lines))
+
+    def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
+        """A line holds any text, but an array only JSON."""
+        whole = re.sub("[\r\n]", " ", texts.get(WHOLE_ROW, "")).strip()
+        if WHOLE_ROW in texts and not isinstance(json.loads(whole), dict):
+            raise ValueError("The row is not a JSON object.")
+        return super().rewritten(old, {**texts, WHOLE_ROW: whole} if whole else texts, quoted)
+
+    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+        write_like(self.path, self.encoding, targets(self.path), self._pieces(name(self.path), edits))
+
+    def _pieces(self, name: str, edits: Edits) -> Iterator[str]:
+        """The first item that stays takes the place of the first."""
+        scanner, opening = _Scanner(text.text_blocks(self.path, name, self.encoding), name), None
+        for number, item in enumerate(scanner, 1):
+            opening = scanner.passed if number == 1 else opening
+            if (texts := edits.get(number, {})) is None:
+                continue
+            if WHOLE_ROW in texts:
+                item = self.rewritten("", texts, False)
+            elif texts:
+                row = self.write_row(
+                    _as_row(item), {k: t.replace("\r\n", "\n") for k, t in texts.items()}, False
+                )
+                bare = item.startswith('"') and list(json.loads(row)) == ["text"]
+                item = row.removeprefix(_BARE)[:-1] if bare else row
+            yield (opening or scanner.passed) + item
+            opening = None
+        yield (opening or "").rstrip() + scanner.passed
+
+
+def _as_row(item: str) -> str:
+    return f"{_BARE}{item}}}" if item.startswith('"') else item
 
 
 class _Scanner:
@@ -50,26 +86,33 @@ class _Scanner:
     def __init__(self, blocks: Iterator[str], name: str) -> None:
         self._blocks, self._name = blocks, name
         self._text, self._at, self._lines_before = "", 0, 0
+        #: What stands before the item that was last given; at the end, what follows the last.
+        self.passed = ""
 
     def __iter__(self) -> Iterator[str]:
         self._peek()
-        self._at += 1
+        self._pass(self._at + 1)
         while self._peek() != "]":
             yield self._item()
+            self.passed = ""
             if (mark := self._peek()) not in (",", "]"):
                 raise self._error(
                     "A comma or the closing bracket is missing." if mark else "It is cut short."
                 )
-            self._at += mark == ","
-        self._at += 1
+            self._pass(self._at + (mark == ","))
+        self._pass(self._at + 1)
         if self._peek():
             raise self._error("More follows after the array has closed.")
+
+    def _pass(self, stop: int) -> None:
+        self.passed += self._text[self._at : stop]
+        self._at = stop
 
     def _peek(self) -> str:
         """The next character that is no space; empty at the end."""
         while True:
             found = _FILLED.search(self._text, self._at)
-            self._at = found.start() if found else len(self._text)
+            self._pass(found.start() if found else len(self._text))
             if found or not self._more():
                 return found[0] if found else ""
 

@@ -15,9 +15,12 @@ import pyarrow as pa
 
 from loaders.core import DataError
 from loaders.core.arrays import TEXT
+from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import quote
 from loaders.formats.columns import fits, tokens_of
+from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import drop_blank, split_lines
+from loaders.formats.objects import object_texts, respelled, with_texts
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows, Selected, Table
 from loaders.io import text as io_text
@@ -28,7 +31,7 @@ from loaders.io.text import TextChunk, head, text_chunks
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 
-class JsonLines(Table):
+class JsonLines(LineFormat, Table):
     """A nested value is the column `outer.inner`; of a list of objects, that column holds every item's."""
 
     slow = joins = True
@@ -92,6 +95,15 @@ class JsonLines(Table):
             for name in self.select or values
         }
         return rows
+
+    def read_row(self, row: str, quoted: bool) -> Texts:
+        try:
+            return object_texts(_parse_object(row), self.select) or {WHOLE_ROW: row}
+        except ValueError:
+            return {WHOLE_ROW: row}
+
+    def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
+        return respelled(row, with_texts(_parse_object(row), self.select, texts))
 
 
 def _parse_object(text: str) -> dict[str, Any]:

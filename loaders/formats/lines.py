@@ -12,9 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, is_empty, matches, positions
-from loaders.core.finding import raise_first_error
+from loaders.core.finding import Texts, raise_first_error
 from loaders.core.spelling import quote
-from loaders.formats.rows import Format, Namer, Rows
+from loaders.formats.line_rows import LineFormat
+from loaders.formats.rows import Namer, Rows, require_columns
 from loaders.io.text import ENCODING_ADVICE, TextChunk, encoding_error, text_chunks
 
 # No-break spaces are left out: good typography is full of them.
@@ -34,7 +35,7 @@ _PATTERN = r"[\x00-\x08\x0e-\x1f\x7f" + "".join(chr(c) for c in _INVISIBLE if c 
 _NAMES = {"\r": "carriage return", "\x85": "next line", "\ufeff": "byte order mark"}
 
 
-class Lines(Format):
+class Lines(LineFormat):
     """Plain text: the one column `text` holds each line without its end."""
 
     joins = True
@@ -44,6 +45,13 @@ class Lines(Format):
 
     def parse(self, chunk: TextChunk) -> Rows:
         return split_lines(chunk)
+
+    def read_row(self, row: str, quoted: bool) -> Texts:
+        return {"text": row}
+
+    def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
+        require_columns(texts, ["text"])
+        return texts["text"]
 
 
 def split_lines(chunk: TextChunk) -> Rows:
@@ -55,7 +63,8 @@ def split_lines(chunk: TextChunk) -> Rows:
     offsets = np.concatenate([[0], ends, [len(data)] * (data[-1:] != b"\n")]).astype(np.int64)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     text, bad = _as_text(pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers), chunk)
-    rows = Rows(chunk.name, np.arange(len(text)) + chunk.first_line, pc.ascii_rtrim(text, "\r\n"))
+    numbers = np.arange(len(text)) + chunk.first_line if chunk.numbers is None else np.array(chunk.numbers)
+    rows = Rows(chunk.name, numbers, pc.ascii_rtrim(text, "\r\n"))
     if chunk.parts:
         rows.files, counts = list(chunk.parts), np.array(list(chunk.parts.values()))
         rows.file_ids, rows.numbers = np.repeat(np.arange(len(counts)), counts), positions(counts) + 1
@@ -113,7 +122,7 @@ def _as_text(lines: pa.Array, chunk: TextChunk) -> tuple[pa.Array, BoolArray]:
     bad = np.array([text.encode() != line for text, line in zip(decoded, raw, strict=True)])
     count, valid = int(bad.sum()), sum(not line.isascii() for line in raw) - int(bad.sum())
     # Some GBK is valid UTF-8 by chance, and would be misread.
-    if count >= valid and (count >= 3 or valid or bad.all()):
+    if count >= valid and (count >= 3 or valid or bad.all()) and chunk.numbers is None:
         raise encoding_error("The file is not UTF-8.", chunk.name, chunk.first_line + int(bad.argmax()))
     return pa.array(decoded, TEXT), bad
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from html.parser import HTMLParser
 from itertools import islice, zip_longest
@@ -20,8 +20,18 @@ import pyarrow as pa
 
 from loaders.core import DataError
 from loaders.core.arrays import TEXT
+from loaders.core.finding import Texts
 from loaders.formats.options import ColumnOptions
-from loaders.formats.rows import SAMPLE_ROWS, Namer, RejectedFile, Rows, Table
+from loaders.formats.rows import (
+    SAMPLE_ROWS,
+    Corrections,
+    Namer,
+    RejectedFile,
+    Rows,
+    Table,
+    refusing,
+    require_columns,
+)
 from loaders.io.foreign import unsupported
 from loaders.io.limits import MAX_LINE_BYTES, MAX_NESTING, size_text
 from loaders.io.text import head, text_blocks
@@ -32,6 +42,7 @@ Unit = dict[str, str]
 _CHUNK_ROWS = 20_000
 # In TMX these hold the original document's formatting codes.
 _CODES = {"bpt", "ept", "ph", "it", "ut"}
+_NOT_IN_SEGMENT = re.compile("[\0-\x08\n-\x1f\ud800-\udfff\ufffe\uffff]")
 _ENTITIES = "XML that declares entities, which are never expanded. Write their text out"
 
 
@@ -65,6 +76,31 @@ class Markup(Table):
         keys = keys or {key: key for unit in chunk.units for key in unit}
         rows.columns = {n: pa.array([u.get(key, "") for u in chunk.units], TEXT) for n, key in keys.items()}
         return rows
+
+    def numbers(self, chunk: Units) -> range:
+        return range(chunk.first_row, chunk.first_row + len(chunk.units))
+
+    def texts(self, chunk: Units, numbers: Iterable[int]) -> dict[int, Texts]:
+        units = {number: chunk.units[number - chunk.first_row] for number in numbers}
+        return {n: {name: unit[key] for name, key in self._keys(unit).items()} for n, unit in units.items()}
+
+    def corrected(self, chunk: Units, corrections: Corrections) -> Units:
+        units = list(chunk.units)
+        for number, texts in corrections.items():
+            keys = self._keys(unit := units[number - chunk.first_row])
+            with refusing(chunk.name, number):
+                require_columns(texts, keys)
+                if found := _NOT_IN_SEGMENT.search("".join(texts.values())):
+                    raise ValueError(
+                        f"A segment cannot hold a line break or control character: U+{ord(found[0]):04X}."
+                    )
+            units[number - chunk.first_row] = unit | {keys[n]: text.strip() for n, text in texts.items()}
+        return chunk._replace(units=units)
+
+    def _keys(self, unit: Unit) -> dict[str, str]:
+        """The unit's key for each column that it has."""
+        wanted = {name: str(each.column) for name, each in (self.select or {}).items()}
+        return {name: key for name, key in (wanted or {key: key for key in unit}).items() if key in unit}
 
 
 class Xml(Markup):

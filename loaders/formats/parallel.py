@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +12,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core.arrays import TEXT, IntArray, is_empty, matches, to_numpy
+from loaders.core.finding import Texts
 from loaders.formats.drift import drift_line
-from loaders.formats.lines import split_lines
-from loaders.formats.rows import Format, Namer, RejectedFile, Rows
+from loaders.formats.lines import Lines, split_lines
+from loaders.formats.rows import (
+    Corrections,
+    Edits,
+    Format,
+    Namer,
+    RejectedFile,
+    Rows,
+    Targets,
+    refusing,
+    require_columns,
+)
 from loaders.io.text import CHUNK_BYTES, TextChunk, text_chunks
 
 #: IWSLT's training files describe each talk on lines of their own.
@@ -70,6 +81,34 @@ class Parallel(Format):
         rows.columns = dict(zip(Pair._fields, sides, strict=True))
         rows.identity = [pc.binary_join_element_wise(*sides, pa.scalar("\t", TEXT))]
         return rows
+
+    def numbers(self, chunk: Pair) -> range:
+        return self._sides["source"].numbers(chunk.source)
+
+    def texts(self, chunk: Pair, numbers: Iterable[int]) -> dict[int, Texts]:
+        numbers = list(numbers)
+        sides = {side: lines.texts(getattr(chunk, side), numbers) for side, lines in self._sides.items()}
+        return {n: {side: texts[n]["text"] for side, texts in sides.items()} for n in numbers}
+
+    def corrected(self, chunk: Pair, corrections: Corrections) -> Pair:
+        for number, texts in corrections.items():
+            with refusing(chunk.source.name, number):
+                require_columns(texts, Pair._fields)
+        return Pair(
+            *(
+                lines.corrected(own, {n: {"text": t[side]} for n, t in corrections.items() if side in t})
+                for (side, lines), own in zip(self._sides.items(), chunk, strict=True)
+            )
+        )
+
+    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+        for side, lines in self._sides.items():
+            own = {n: t and {"text": t[side]} for n, t in edits.items() if t is None or side in t}
+            lines.copy(name, own, targets)
+
+    @property
+    def _sides(self) -> dict[str, Lines]:
+        return {"source": Lines(self.path, self.encoding), "target": Lines(self.target, self.encoding)}
 
     def _chunks(self, path: Path, name: Namer) -> Iterator[TextChunk]:
         return text_chunks(path, name(path), self.encoding, size=self.chunk_bytes)

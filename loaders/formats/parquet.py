@@ -9,9 +9,9 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from loaders.formats.columnar import Columnar
+from loaders.formats.columnar import Batches, Columnar
 from loaders.formats.options import ColumnOptions
-from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows
+from loaders.formats.rows import SAMPLE_ROWS, Edits, Namer, Targets
 from loaders.io.access import allowed
 from loaders.io.foreign import refuse_foreign
 from loaders.io.limits import MAX_LINE_BYTES
@@ -23,6 +23,7 @@ class RowGroup:
     name: str
     index: int
     first_row: int
+    count: int
     size: int
 
 
@@ -42,14 +43,37 @@ class Parquet(Columnar):
         metadata, first_row = self._open().metadata, 1
         share = self.path.stat().st_size // max(1, metadata.num_row_groups)
         for index in range(metadata.num_row_groups):
-            yield RowGroup(name(self.path), index, first_row, share)
-            first_row += metadata.row_group(index).num_rows
+            yield RowGroup(
+                name(self.path), index, first_row, count := metadata.row_group(index).num_rows, share
+            )
+            first_row += count
 
-    def parse(self, chunk: RowGroup) -> Rows:
+    def table_of(self, chunk: RowGroup | Batches) -> pa.Table:
+        if isinstance(chunk, Batches):
+            return chunk.table
         file = self._open()
         with self.reading(chunk.first_row):
-            table = file.read_row_group(chunk.index, self.needed(file.schema_arrow), use_threads=False)
-            return self.rows_of(table, chunk.name, chunk.first_row)
+            return file.read_row_group(chunk.index, self.needed(file.schema_arrow), use_threads=False)
+
+    def numbers(self, chunk: RowGroup) -> range:
+        return range(chunk.first_row, chunk.first_row + chunk.count)
+
+    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+        """With the same schema, row groups and codec."""
+        import pyarrow.parquet as pq
+
+        file = self._open()
+        codec = file.metadata.row_group(0).column(0).compression if file.num_row_groups else "snappy"
+        codec = {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(codec, codec)
+        with (
+            targets(self.path).open("xb") as out,
+            pq.ParquetWriter(out, file.schema_arrow, compression=codec) as writer,
+        ):
+            for chunk in self.chunks(name):
+                with self.reading(chunk.first_row):
+                    table = file.read_row_group(chunk.index)
+                if len(table := self.edited(table, chunk.name, chunk.first_row, edits)):
+                    writer.write_table(table, len(table))
 
     def _open(self) -> Any:
         import pyarrow.parquet as pq

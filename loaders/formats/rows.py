@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +17,8 @@ import pyarrow as pa
 from loaders.core import DataError, Finding, Ledger, Severity
 from loaders.core.arrays import BoolArray, HashArray, IntArray, mix
 from loaders.core.field import hash_texts
+from loaders.core.finding import WHOLE_ROW, Texts
+from loaders.core.spelling import listed, quote
 from loaders.formats.options import ColumnOptions
 
 ColumnType = Literal["text", "tokens", "ids", "number", "other"]
@@ -22,6 +26,12 @@ ColumnType = Literal["text", "tokens", "ids", "number", "other"]
 Message = str | Callable[[int], str]
 #: Gives the name that findings call a file by.
 Namer = Callable[[Path], str]
+#: By row number: the texts that change. Among `Edits`, None removes the row.
+Corrections = Mapping[int, Texts]
+Edits = Mapping[int, Texts | None]
+#: Gives the path to which a file's copy is written.
+Targets = Callable[[Path], Path]
+Value = TypeVar("Value")
 
 EVIDENCE_CHARACTERS = 2000
 SAMPLE_ROWS = 200
@@ -135,6 +145,41 @@ class Format(ABC):
     @abstractmethod
     def parse(self, chunk: Any) -> Rows: ...
 
+    def numbers(self, chunk: Any) -> range:
+        """The numbers of a chunk's rows."""
+        raise self._only_read()
+
+    def texts(self, chunk: Any, numbers: Iterable[int]) -> dict[int, Texts]:
+        """Some rows' texts as the file spells them, by the names of `select`."""
+        raise self._only_read()
+
+    def corrected(self, chunk: Any, corrections: Corrections) -> Any:
+        """The chunk as a copy of the file would give it, but that every row keeps its number."""
+        raise self._only_read()
+
+    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+        """Write the file again with `edits`, and those that hold its other columns."""
+        raise self._only_read()
+
+    def by_chunk(self, name: Namer, rows: Mapping[int, Value]) -> Iterator[tuple[Any, dict[int, Value]]]:
+        """Each chunk, with those of `rows` that lie in it."""
+        order = sorted(rows)
+        for chunk in self.chunks(name):
+            own = self.numbers(chunk) if order else range(0)
+            inside = order[bisect_left(order, own.start) : bisect_left(order, own.stop)]
+            yield chunk, {number: rows[number] for number in inside}
+
+    def chunks_with(self, name: Namer, rows: Mapping[int, Value]) -> Iterator[tuple[Any, dict[int, Value]]]:
+        """Just the chunks that hold some of `rows`. The file is read no further than the last."""
+        left, chunks = len(rows), self.by_chunk(name, rows)
+        while left and (found := next(chunks, None)):
+            left -= len(found[1])
+            if found[1]:
+                yield found
+
+    def _only_read(self) -> DataError:
+        return DataError("This format can be read, but not written.", self.path.name, code="unwritable")
+
 
 class Table(Format):
     """A format that names its columns."""
@@ -166,3 +211,24 @@ class RejectedFile(DataError):
 def missing_column(column: str, file: str) -> DataError:
     cause = f"This file has no usable column {column!r}, as the first has. Choose among the files with files."
     return DataError(cause, file, code="choose-columns")
+
+
+def require_columns(texts: Texts, columns: Collection[str]) -> None:
+    for name in texts:
+        if name not in columns:
+            what = "cannot be given whole" if name == WHOLE_ROW else f"has no column {quote(name)}"
+            own = listed([each for each in columns if each != WHOLE_ROW], 12)
+            raise ValueError(f"The row {what}. " + (f"It has {own}." if own else "It is not in columns."))
+
+
+@contextmanager
+def refusing(file: str, number: int) -> Iterator[None]:
+    """Place the reason why a row cannot be written."""
+    try:
+        yield
+    except UnicodeEncodeError as error:
+        mark = f"U+{ord(error.object[error.start]):04X}"
+        cause = f"The text holds the character {mark}, which the file's encoding lacks."
+        raise DataError(cause, file, number, "unwritable") from None
+    except ValueError as error:
+        raise DataError(str(error), file, number, "unwritable") from None

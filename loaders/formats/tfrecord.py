@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import io
 import struct
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import BinaryIO
 
 import google_crc32c
 import numpy as np
@@ -18,10 +20,13 @@ import pyarrow as pa
 from google.protobuf.message import DecodeError
 
 from loaders.core.arrays import TEXT, clipped_ids, offsets_of
+from loaders.core.finding import Texts
+from loaders.core.spelling import quote
 from loaders.formats.protos import Example, RawSequenceExample
-from loaders.formats.rows import Format, Namer, Rows
+from loaders.formats.rows import Corrections, Edits, Format, Namer, Rows, Targets, refusing, require_columns
 from loaders.io.foreign import refuse_foreign
 from loaders.io.limits import MAX_RECORD_BYTES, MIB, size_text
+from loaders.io.rewriting import byte_writer
 from loaders.io.streams import GZIP_MAGIC, Compression, DamagedStream, first_bytes, open_stream, refuse_bomb
 
 CHUNK_BYTES = 2 * MIB
@@ -58,6 +63,72 @@ class Records(Format):
         keys = {name: str(each.column) for name, each in (self.select or {}).items()}
         rows.columns = _int_lists(rows, records, keys) if keys else {"record": records}
         return rows
+
+    @property
+    def id_lists(self) -> Mapping[str, str]:
+        """The key of each int64 list that can be corrected, by its column's name."""
+        return {name: str(each.column) for name, each in (self.select or {}).items()}
+
+    def spell(self, ids: Sequence[int]) -> str:
+        return " ".join(map(str, ids))
+
+    def ids_of(self, text: str) -> list[int]:
+        if other := next((word for word in text.split() if not word.isdecimal()), None):
+            raise ValueError(f"This record holds ids, and {quote(other)} is none.")
+        return list(map(int, text.split()))
+
+    def numbers(self, chunk: RecordChunk) -> range:
+        return range(chunk.first_record, chunk.first_record + len(chunk.lengths) + bool(chunk.damage))
+
+    def texts(self, chunk: RecordChunk, numbers: Iterable[int]) -> dict[int, Texts]:
+        records = payloads(chunk)[1]
+        return {number: self._texts(records[number - chunk.first_record]) for number in numbers}
+
+    def corrected(self, chunk: RecordChunk, corrections: Corrections) -> RecordChunk:
+        records = self._edited(chunk, corrections)
+        held = bytearray().join(records)
+        return replace(chunk, lengths=[len(each) - _FRAMING for each in records], held=held, size=len(held))
+
+    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+        with byte_writer(targets(self.path), _compression(self.path)) as write:
+            for chunk, own in self.by_chunk(name, edits):
+                write(b"".join(self._edited(chunk, own)))
+
+    def _texts(self, payload: bytes | None) -> Texts:
+        with suppress(DecodeError):
+            # An Example's features lie where a SequenceExample has its context.
+            features = RawSequenceExample.FromString(payload or b"").context.feature
+            own = {name: features[key] for name, key in self.id_lists.items() if key in features}
+            return {name: self.spell(feature.int64_list.value) for name, feature in own.items()}
+        return {}
+
+    def _edited(self, chunk: RecordChunk, edits: Edits) -> list[bytes]:
+        """The records that stay, with their framing."""
+        with _opened(chunk) as file:
+            records = {
+                n: file.read(size + _FRAMING) for n, size in enumerate(chunk.lengths, chunk.first_record)
+            }
+        sound = payloads(chunk)[1] if any(edits.values()) else []
+        for number, texts in edits.items():
+            if texts is None:
+                records.pop(number, None)
+                continue
+            with refusing(chunk.name, number):
+                require_columns(texts, self._texts(payload := sound[number - chunk.first_record]))
+                record = RawSequenceExample.FromString(payload)
+                for name, text in texts.items():
+                    record.context.feature[self.id_lists[name]].int64_list.value[:] = self.ids_of(text)
+                records[number] = frame(record.SerializeToString(deterministic=True))
+        return list(records.values())
+
+
+def _opened(chunk: RecordChunk) -> BinaryIO:
+    """At the chunk's first record."""
+    if chunk.held is not None:
+        return io.BytesIO(chunk.held)
+    file = open_stream(chunk.path, chunk.name, None)
+    file.seek(chunk.offset)
+    return file
 
 
 def _int_lists(rows: Rows, records: list[bytes | None], keys: dict[str, str]) -> dict[str, pa.Array]:
@@ -144,8 +215,7 @@ def payloads(chunk: RecordChunk) -> tuple[Rows, list[bytes | None]]:
     # What a review knows a record by, in place of its text.
     marks: list[str] = []
     faults: dict[int, str] = {}
-    with open_stream(chunk.path, chunk.name, None) if chunk.held is None else io.BytesIO(chunk.held) as file:
-        file.seek(chunk.offset if chunk.held is None else 0)
+    with _opened(chunk) as file:
         for row, length in enumerate(chunk.lengths):
             _, payload, crc = file.read(_HEADER.size), file.read(length), file.read(_CRC.size)
             if crc != _CRC.pack(masked_crc(payload)):

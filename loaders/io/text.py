@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,6 +55,8 @@ class TextChunk:
     quoted: bool = False
     #: If it is several whole files: the number of lines of each, by name.
     parts: Mapping[str, int] | None = None
+    #: If rows were corrected: the number of each line.
+    numbers: Sequence[int] | None = None
 
     @property
     def data(self) -> bytes:
@@ -70,6 +72,19 @@ class TextChunk:
     def __getstate__(self) -> dict[str, Any]:
         # Another process gets the byte range and reads it itself.
         return vars(self if self.offset is None else replace(self, held=None))
+
+
+class TextForm(NamedTuple):
+    compression: Compression
+    bom: bytes
+    codec: str
+
+
+def text_form(path: Path, encoding: str | None) -> TextForm:
+    """How a file's text is stored."""
+    compression, first = _beginning(path, 4096)
+    codec, start = _codec(first, path.name, encoding)
+    return TextForm(compression, first[:start], codec)
 
 
 def text_chunks(
@@ -120,6 +135,7 @@ def is_joinable(chunk: TextChunk) -> bool:
     """Whether the chunk is a small file whose encoding and quotes cannot affect another's lines."""
     if (
         chunk.first_line > 1
+        or chunk.numbers is not None
         or chunk.size > CHUNK_BYTES // 32
         or (chunk.quoted and chunk.data.count(b'"') % 2)
     ):

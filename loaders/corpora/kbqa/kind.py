@@ -10,7 +10,7 @@ from loaders.core import DataError
 from loaders.corpora.kbqa.check import check
 from loaders.corpora.kbqa.options import Options
 from loaders.corpora.kbqa.questions import open_questions
-from loaders.corpora.kbqa.read import per_answer, read
+from loaders.corpora.kbqa.read import formats, per_answer, read
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.splits import grouped, split_of
 from loaders.io.access import folder_of, option_path, plain_name
@@ -74,6 +74,7 @@ KIND = Kind(
     locate=locate,
     open=lambda files, layout, options: (open_questions(file, options) for file in files),
     read=read,
+    formats=formats,
     check=check,
     transforms=lambda options: [per_answer] if options.per_answer else [],
     uncached_options=("per_answer",),

@@ -16,7 +16,7 @@ from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import sniff
 from loaders.formats.headers import Schema
 from loaders.formats.lines import Lines, drop_blank
-from loaders.formats.rows import Rows, Selected
+from loaders.formats.rows import Format, Rows, Selected
 from loaders.io.text import head
 
 COLUMNS = ("subject", "relation", "object")
@@ -25,25 +25,34 @@ _HEADINGS = r"(?i)\A(subject|head|index|id|idx)(\t|\Z)"
 _MAX_PIECES = 4
 
 
-def read_triples(path: Path, encoding: str | None, context: ReadContext) -> list[pa.Array]:
-    """The subjects, relations and objects, as text."""
+def open_triples(path: Path, encoding: str | None) -> Format:
     dialect = sniff(head(path, encoding), Schema("|\t;,", names=_HEADINGS))
     select = {name: Selected(at) for at, name in enumerate(COLUMNS)}
     expected = "a subject, a relation and an object"
-    form = Delimited(path, encoding, select, dialect=dialect, expected=expected, least=3, exact=True)
-    return list(context.columns(form, partial(_filled, "triple", COLUMNS)).values())
+    return Delimited(path, encoding, select, dialect=dialect, expected=expected, least=3, exact=True)
 
 
-def read_entities(path: Path, encoding: str | None, context: ReadContext) -> pa.Array:
-    """The names in a file of `index TAB name`, or of one name a line."""
+def read_triples(path: Path, encoding: str | None, context: ReadContext) -> list[pa.Array]:
+    """The subjects, relations and objects, as text."""
+    return list(context.columns(open_triples(path, encoding), partial(_filled, "triple", COLUMNS)).values())
+
+
+def open_entities(path: Path, encoding: str | None) -> Format:
+    """A file of `index TAB name`, or of one name a line."""
     sample = head(path, encoding)
     dialect = sniff(sample, Schema(names=_HEADINGS))
     rows = dialect.rows(sample)
     if 2 * sum(len(row) > 1 and row[0].isdigit() for row in rows) <= len(rows):
-        return context.columns(Lines(path, encoding), _names)["name"]
+        return Lines(path, encoding)
     select = {"index": Selected(0), "name": Selected(1)}
-    form = Delimited(path, encoding, select, dialect=dialect, expected="an index and a name", least=2)
-    return context.columns(form, partial(_filled, "entity", list(select)))["name"]
+    return Delimited(path, encoding, select, dialect=dialect, expected="an index and a name", least=2)
+
+
+def read_entities(path: Path, encoding: str | None, context: ReadContext) -> pa.Array:
+    form = open_entities(path, encoding)
+    return context.columns(form, partial(_filled, "entity", list(form.select)) if form.select else _names)[
+        "name"
+    ]
 
 
 def split_title(answers: Sequence[str], entities: Container[str]) -> tuple[int, str] | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -18,6 +19,8 @@ from loaders.core.vocab import MISSING
 from loaders.corpora.context import ReadContext, Sources
 from loaders.corpora.kbqa.knowledge import (
     COLUMNS,
+    open_entities,
+    open_triples,
     read_entities,
     read_triples,
     split_title,
@@ -25,10 +28,18 @@ from loaders.corpora.kbqa.knowledge import (
 )
 from loaders.corpora.kbqa.options import Options
 from loaders.corpora.kbqa.questions import encode_questions
-from loaders.corpora.kind import Layout
+from loaders.corpora.kind import Layout, as_opened
 from loaders.corpora.transforms import cut
-from loaders.corpora.vocabs import open_vocab, refuse_cap, reject_unknown, text_vocab, training_vocab
+from loaders.corpora.vocabs import (
+    keep_ids,
+    open_vocab,
+    refuse_cap,
+    reject_unknown,
+    text_vocab,
+    training_vocab,
+)
 from loaders.formats.lines import read_lines
+from loaders.formats.rows import Format
 from loaders.tokenizers.fields import first_token
 from loaders.tokenizers.vocabs import Specials, bind, build_vocab
 
@@ -52,11 +63,12 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
         vocab = open_vocab(layout.extras["vocab"], context, options)
         refuse_cap(size, vocab)
     elif size is not None:
-        vocab = _capped(splits, _distinct([entities, relations]), size)
+        vocab = keep_ids(_capped(splits, _distinct([entities, relations]), size), "answers", size, context)
     else:
         words = [_used(corpus.fields["question"]) for corpus in splits.values()]
         origin = "built from the entities, the relations and the words of every split"
-        vocab = build_vocab(_distinct([entities, relations, *words]), Specials(), origin=origin)
+        built = build_vocab(_distinct([entities, relations, *words]), Specials(), origin=origin)
+        vocab = keep_ids(built, "answers", None, context)
     ids = {name: vocab.lookup(column) for name, column in zip(COLUMNS, triples, strict=True)}
     for name, column in zip(COLUMNS, triples, strict=True):
         if (lacking := ids[name] == MISSING).any():
@@ -77,6 +89,13 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
         corpus = _with_types(corpus, layout.extras.get(f"types of {split}"), options, context)
         splits[split] = _finish(corpus, asked, vocab, context)
     return Dataset("kbqa", splits, tables={"kb": pa.table(ids), "entities": pa.table({"name": entities})})
+
+
+def formats(sources: Sources, layout: Layout, options: Options, root: Path) -> Iterator[Format]:
+    yield from as_opened(sources, layout, options, root)
+    yield open_triples(layout.extras["kb"], options.encoding)
+    if file := layout.extras.get("entities"):
+        yield open_entities(file, options.encoding)
 
 
 def per_answer(corpus: Corpus) -> Corpus:

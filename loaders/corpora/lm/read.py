@@ -22,6 +22,7 @@ from loaders.corpora.splits import training_splits
 from loaders.corpora.tokenizing import doubled_specials, own_vocab
 from loaders.corpora.transforms import regroup
 from loaders.corpora.vocabs import (
+    keep_ids,
     open_vocab,
     refuse_cap,
     reject_unknown,
@@ -52,7 +53,8 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
     tokenizer = given or usual_tokenizer(head(layout.files[0], options.encoding) if vocab is None else [])
     splits = context.read(sources, partial(_encode, tokenizer, separator), tokenizer.slow)
     if vocab is None:
-        vocab = _build_vocab(splits, separator, options.vocab_size)
+        built = _build_vocab(splits, separator, options.vocab_size)
+        vocab = keep_ids(built, "targets", options.vocab_size, context)
     else:
         vocab = with_separator(vocab, separator, context)
     context.notes.extend([f"The text is split {tokenizer.how}."] * (not isinstance(tokenizer, Whitespace)))

@@ -18,7 +18,7 @@ from loaders.corpora.context import ReadContext
 from loaders.corpora.pinyin.options import Keyboard
 from loaders.corpora.pinyin.pickles import load_plain
 from loaders.corpora.pinyin.readings import FILLER, MARKS, plain
-from loaders.corpora.vocabs import training_vocab
+from loaders.corpora.vocabs import keep_ids, training_vocab
 from loaders.formats.lines import read_lines
 from loaders.io.limits import MIB, refuse_large
 from loaders.io.streams import first_bytes
@@ -72,6 +72,7 @@ def choose_vocabs(
     if file is None:
         pinyin, hanzi = keyboard_vocab(keyboard), training_vocab(splits, "hanzi", HANZI, min_count=MIN_COUNT)
         hanzi = replace(hanzi, origin=f"{hanzi.origin}: characters seen more than {MIN_COUNT - 1} times")
+        hanzi = keep_ids(hanzi, "hanzi", None, context)
     else:
         pinyin, hanzi, findings = read_vocabs(file, context.name(file))
         context.findings.extend(findings)

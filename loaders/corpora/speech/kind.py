@@ -10,8 +10,9 @@ from loaders.corpora.shards import those
 from loaders.corpora.speech.check import check
 from loaders.corpora.speech.options import Options
 from loaders.corpora.speech.read import read
+from loaders.corpora.speech.records import Utterances
 from loaders.corpora.splits import folder_split, grouped, split_of, stem_of
-from loaders.formats.tfrecord import Records, first_keys, is_tfrecord
+from loaders.formats.tfrecord import first_keys, is_tfrecord
 from loaders.io.access import plain_name
 from loaders.io.listing import Listing
 
@@ -47,7 +48,7 @@ KIND = Kind(
     name="speech",
     options=Options,
     locate=locate,
-    open=lambda files, layout, options: map(Records, files),
+    open=lambda files, layout, options: map(Utterances, files),
     read=read,
     check=check,
     uncached_options=("stride", "subsampling"),

@@ -6,7 +6,7 @@ from loaders.corpora.kind import Kind
 from loaders.corpora.table.check import check
 from loaders.corpora.table.layout import locate, open_files
 from loaders.corpora.table.options import Options
-from loaders.corpora.table.read import read
+from loaders.corpora.table.read import formats, read
 
 KIND = Kind(
     name="table",
@@ -14,6 +14,7 @@ KIND = Kind(
     locate=locate,
     open=open_files,
     read=read,
+    formats=formats,
     check=check,
     uncached_options=("subsampling",),
     path_options=("tokenizer",),

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from loaders.core import Corpus, Dataset, Field, Finding, Vocab
 from loaders.core.arrays import matches
 from loaders.core.field import IGNORED
 from loaders.core.spelling import count_of, listed
-from loaders.corpora.context import Encoded, ReadContext, Sources
+from loaders.corpora.context import Encoded, ReadContext, Sources, file_name
 from loaders.corpora.grouping import choose_files, patterns_of
-from loaders.corpora.kind import Layout
+from loaders.corpora.kind import Layout, as_opened
 from loaders.corpora.shards import judged
 from loaders.corpora.table.columns import Choice, Sample, choose, types_of
 from loaders.corpora.table.manifests import length_field, length_note, meta_columns
@@ -35,7 +36,8 @@ _TOTAL = "(?i)^(grand )?totals?$"
 
 
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
-    selected, choice, sample = _select(sources, layout, options, context)
+    selected, choice, sample = _select(sources, layout, options, context.root)
+    context.findings.extend(filter(None, [choice.doubt]))
     given = layout.tokenizers.get("tokenizer")
     texts = {name: kind for name, kind in choice.fields.items() if kind != "ids"}
     tokenizers = {name: _tokenizer(given, kind, sample[name]) for name, kind in texts.items()}
@@ -60,26 +62,26 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
     return Dataset("table", splits)
 
 
-def _select(
-    sources: Sources, layout: Layout, options: Options, context: ReadContext
-) -> tuple[Sources, Choice, Sample]:
+def formats(sources: Sources, layout: Layout, options: Options, root: Path) -> Iterable[Format]:
+    return as_opened(_select(sources, layout, options, root)[0], layout, options, root)
+
+
+def _select(sources: Sources, layout: Layout, options: Options, root: Path) -> tuple[Sources, Choice, Sample]:
     """Choose the columns by the first table's sample, and select them in every file that has rows."""
     tables = {form.path: form for formats in sources.values() for form in formats if isinstance(form, Table)}
     samples = judged(list(tables), lambda file: tables[file].sample())
     files = [file for file, sample in samples.items() if sample]
     first = (files or layout.files)[0]
-    sample, name = samples.get(first, {}), context.name(first)
+    sample, name = samples.get(first, {}), file_name(root, first)
     usual = text_column(tables.get(first), layout, sample)
     choice = choose(sample, options, name, usual)
-    context.findings.extend(filter(None, [choice.doubt]))
     selections = judged(files, lambda file: _selection(samples[file], choice, usual is not None))
     if lacking := [file for file in files if not selections[file]]:
         groups = [file for file in files if selections[file]], lacking
-        choices = [",".join(patterns_of(map(context.name, group))) for group in groups]
-        cause = (
-            f"{context.name(lacking[0])} lacks the columns that {name} has: {listed(list(choice.selected))}."
-        )
-        raise choose_files(cause, context.root, choices)
+        choices = [",".join(patterns_of(file_name(root, file) for file in group)) for group in groups]
+        other = file_name(root, lacking[0])
+        cause = f"{other} lacks the columns that {name} has: {listed(list(choice.selected))}."
+        raise choose_files(cause, root, choices)
     selected = {
         split: [replace(form, select=selections[form.path]) for form in formats if form.path in selections]
         for split, formats in sources.items()

@@ -13,7 +13,7 @@ from loaders.core import Corpus, Field, Finding, Vocab
 from loaders.core.arrays import matches
 from loaders.corpora.context import ReadContext
 from loaders.corpora.tokenizing import doubled_specials
-from loaders.corpora.vocabs import split_note, training_vocab, with_vocab
+from loaders.corpora.vocabs import keep_ids, split_note, training_vocab, with_vocab
 from loaders.tokenizers import usual_tokenizer
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.subword import Subwords
@@ -48,7 +48,8 @@ class Side:
     def bind(
         self, splits: dict[str, Corpus], name: str, size: int | None, context: ReadContext
     ) -> dict[str, Corpus]:
-        vocab = training_vocab(splits, name, SPECIALS, size) if self.vocab is None else self.vocab
+        if (vocab := self.vocab) is None:
+            vocab = keep_ids(training_vocab(splits, name, SPECIALS, size), name, size, context)
         if vocab.eos_id is None:
             lacks = (
                 f"The vocabulary has no {SPECIALS.eos}"

@@ -1,0 +1,111 @@
+"""A dataset's rows as their files spell them. The cache keeps no source text, so the files are read again."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from loaders.core import DataError, Dataset
+from loaders.core.finding import WHOLE_ROW, Place, Texts
+from loaders.corpora.context import by_file, file_name
+from loaders.corpora.kind import Layout
+from loaders.corpora.kinds import KINDS
+from loaders.formats.rows import Format, Namer, RejectedFile
+from loaders.io.access import restrict_to
+
+
+@dataclass(frozen=True)
+class Source:
+    """The files that a dataset was read from, and their `stamp` at that time."""
+
+    kind: str
+    options: Any
+    layout: Layout
+    root: Path
+    within: str | os.PathLike[str] | None
+    stamp: str
+
+    @property
+    def name(self) -> Namer:
+        return partial(file_name, self.root)
+
+    @contextmanager
+    def formats(self) -> Iterator[dict[str, Format]]:
+        """Each file of rows by name, as reading parses it."""
+        kind, layout = KINDS[self.kind], self.layout
+        with restrict_to(self.within):
+            self.require_unchanged()
+            sources = {s: list(kind.open(files, layout, self.options)) for s, files in layout.splits.items()}
+            yield {
+                self.name(form.path): form for form in kind.formats(sources, layout, self.options, self.root)
+            }
+
+    def require_unchanged(self) -> None:
+        """Rows go by their numbers, which mean nothing in a file that has changed."""
+        with suppress(FileNotFoundError):
+            if self.layout.stamp() == self.stamp:
+                return
+        cause = "The files have changed since they were opened. Open them again."
+        raise DataError(cause, str(self.root), code="changed-files")
+
+
+def source_of(dataset: Dataset) -> Source:
+    if not isinstance(dataset.source, Source):
+        raise ValueError("This dataset was not read from files. Open one with load.")
+    return dataset.source
+
+
+def row_texts(dataset: Dataset, places: Iterable[Place]) -> dict[Place, dict[str, str]]:
+    """Each row's texts by column, with the dataset's corrections. A place that holds no text is left out."""
+    source, found = source_of(dataset), dict[Place, dict[str, str]]()
+    wanted = by_file({place: dataset.corrections.get(place) for place in places})
+    with source.formats() as formats:
+        for file in filter(formats.__contains__, wanted):
+            form = formats[file]
+            with suppress(RejectedFile):
+                for chunk, own in form.chunks_with(source.name, wanted[file]):
+                    corrections = {number: texts for number, texts in own.items() if texts}
+                    texts = form.texts(form.corrected(chunk, corrections) if corrections else chunk, own)
+                    found |= {(file, number): dict(each) for number, each in texts.items() if each}
+    return found
+
+
+def refuse_unwritable(dataset: Dataset, corrections: Mapping[Place, Texts]) -> None:
+    """Raise a `DataError` that names the row and the cause, unless the files' formats can hold these texts.
+
+    They are taken together with the dataset's own corrections of the same rows.
+    """
+    source = source_of(dataset)
+    wanted = by_file({p: merged(dataset.corrections.get(p, {}), texts) for p, texts in corrections.items()})
+    with source.formats() as formats:
+        for file, rows in wanted.items():
+            unseen, form = set(rows), formats.get(file)
+            for chunk, own in form.chunks_with(source.name, rows) if form else ():
+                assert form is not None
+                for number, texts in form.texts(form.corrected(chunk, own), own).items():
+                    if not any(map(str.strip, texts.values())):
+                        raise DataError(
+                            "The row would be blank. Exclude it instead.", file, number, "unwritable"
+                        )
+                unseen -= set(own)
+            if unseen:
+                raise DataError(
+                    "There is no row here that can be corrected.", file, min(unseen), "unwritable"
+                )
+
+
+def merged(earlier: Texts, later: Texts) -> dict[str, str]:
+    """Two corrections of one row as one. A whole row replaces all that went before."""
+    return {**later} if WHOLE_ROW in later else {**earlier, **later}
+
+
+def corrections_stamp(corrections: Mapping[Place, Texts]) -> str:
+    listed = sorted((place, sorted(texts.items())) for place, texts in corrections.items())
+    return xxhash.xxh3_128_hexdigest(ascii(listed).encode())

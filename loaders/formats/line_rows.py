@@ -1,0 +1,83 @@
+"""Correcting and copying the formats whose rows are whole lines of text."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from loaders.core.finding import WHOLE_ROW, Texts
+from loaders.formats.rows import Corrections, Edits, Format, Namer, Targets, refusing
+from loaders.io.rewriting import Splice, copy_lines
+from loaders.io.text import TextChunk, text_form
+
+
+class LineFormat(Format):
+    """A subclass says how one row, given as text without its last line end, is read and written."""
+
+    def row_end(self, lines: Sequence[str], start: int, quoted: bool) -> int:
+        """The line after the row that begins at `start`."""
+        return start + 1
+
+    @abstractmethod
+    def read_row(self, row: str, quoted: bool) -> Texts: ...
+
+    @abstractmethod
+    def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
+        """The row with `texts`, which are among those of `read_row`, in place of its own."""
+
+    def numbers(self, chunk: TextChunk) -> range:
+        data = chunk.data
+        return range(chunk.first_line, chunk.first_line + data.count(b"\n") + (data[-1:] != b"\n"))
+
+    def texts(self, chunk: TextChunk, numbers: Iterable[int]) -> dict[int, Texts]:
+        return {n: self.read_row("\n".join(row), chunk.quoted) for n, row in self._rows(chunk, numbers)}
+
+    def corrected(self, chunk: TextChunk, corrections: Corrections) -> TextChunk:
+        """The lines that a row gains bear its own number, so no other row's number changes."""
+        old, done = chunk.data.removesuffix(b"\n").split(b"\n"), 0
+        lines, numbers, own = list[bytes](), list[int](), self.numbers(chunk)
+        for first, length, text in self.splices(chunk, corrections):
+            at, new = first - chunk.first_line, (text or "").encode().split(b"\n")
+            lines += old[done:at] + new
+            numbers += [*own[done:at], *[first] * len(new)]
+            done = at + length
+        data = b"\n".join([*lines, *old[done:], b""])
+        return replace(chunk, size=len(data), offset=None, held=data, numbers=[*numbers, *own[done:]])
+
+    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+        splices = (s for chunk, own in self.chunks_with(name, edits) for s in self.splices(chunk, own))
+        copy_lines(self.path, self.encoding, targets(self.path), splices)
+
+    def splices(self, chunk: TextChunk, edits: Edits) -> Iterator[Splice]:
+        codec, stop = text_form(self.path, self.encoding).codec, 0
+        for number, lines in self._rows(chunk, edits):
+            with refusing(chunk.name, number):
+                if number < stop:
+                    raise ValueError(
+                        "This line is a part of the row above. Correct or exclude just that row."
+                    )
+                texts, stop = edits[number], number + len(lines)
+                row = None if texts is None else self.rewritten("\n".join(lines), texts, chunk.quoted)
+                (row or "").encode(codec)
+            yield Splice(number, len(lines), row)
+
+    def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
+        """A correction may give the whole row, and then columns of that."""
+        columns = {key: text.replace("\r\n", "\n") for key, text in texts.items()}
+        row = columns.pop(WHOLE_ROW, old)
+        row = self.write_row(row, columns, quoted) if columns else row
+        lines = row.split("\n")
+        if self.row_end(lines, 0, quoted) != len(lines) or row.count("\r") > old.count("\r"):
+            raise ValueError("The text holds a line break, which would end the row in this file.")
+        return row
+
+    def _rows(self, chunk: TextChunk, numbers: Iterable[int]) -> Iterator[tuple[int, list[str]]]:
+        """The lines of each row, in order. A bad byte becomes U+FFFD."""
+        text = chunk.data.removesuffix(b"\n").decode(errors="replace")
+        lines = [line.rstrip("\r") for line in text.split("\n")] if "\r" in text else text.split("\n")
+        own = chunk.numbers or self.numbers(chunk)
+        for number in sorted(numbers):
+            start = min(bisect_left(own, number), len(lines) - 1)
+            yield number, lines[start : self.row_end(lines, start, chunk.quoted)]

@@ -1,0 +1,85 @@
+"""Writing a file again as its source is written: with the same compression, BOM, encoding and line ends."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from loaders.io.limits import MAX_LINE_BYTES
+from loaders.io.streams import Compression, open_stream
+from loaders.io.text import text_form
+
+_BATCH_LINES = 4096
+
+
+class Splice(NamedTuple):
+    """`length` lines, from the line `first` on, become `text`, or are removed."""
+
+    first: int
+    length: int = 1
+    text: str | None = None
+
+
+@contextmanager
+def byte_writer(path: Path, compression: Compression) -> Iterator[Callable[[bytes], object]]:
+    """Writes a new file. Equal data gives equal bytes."""
+    with path.open("xb") as file:
+        if compression == "gzip":
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+                yield packed.write
+        elif compression == "zlib":
+            packer = zlib.compressobj()
+            yield lambda data: file.write(packer.compress(data))
+            file.write(packer.flush())
+        else:
+            yield file.write
+
+
+def write_like(source: Path, encoding: str | None, target: Path, pieces: Iterable[str]) -> None:
+    compression, bom, codec = text_form(source, encoding)
+    with byte_writer(target, compression) as write:
+        write(bom)
+        for piece in pieces:
+            write(piece.encode(codec))
+
+
+def copy_lines(source: Path, encoding: str | None, target: Path, splices: Iterable[Splice]) -> None:
+    """Copy a text file with `splices`, which are in order. Every other line keeps its bytes."""
+    compression, bom, codec = text_form(source, encoding)
+    # Latin-1 carries any bytes through: a bad one, or either of two spellings of a character.
+    carrier = codec if codec.startswith(("utf-16", "utf-32")) else "latin-1"
+
+    def opened(newline: str) -> io.TextIOWrapper:
+        stream = open_stream(source, source.name, compression)
+        stream.read(len(bom))
+        return io.TextIOWrapper(stream, carrier, newline=newline)
+
+    with opened("\n") as lines:
+        top = lines.readline(MAX_LINE_BYTES)
+    usual = _end_of(top, "\r" if "\r" in top else "\n")
+    with opened(usual[-1]) as lines, byte_writer(target, compression) as write:
+
+        def keep(kept: Iterator[str]) -> None:
+            while batch := "".join(islice(kept, _BATCH_LINES)):
+                write(batch.encode(carrier))
+
+        write(bom)
+        line = 1
+        for first, length, text in splices:
+            keep(islice(lines, first - line))
+            *_, last = islice(lines, length)
+            line = first + length
+            if text is not None:
+                end = last[len(last.rstrip("\r\n")) :]
+                write((text.replace("\n", _end_of(last, usual)) + end).encode(codec))
+        keep(lines)
+
+
+def _end_of(line: str, otherwise: str) -> str:
+    return "\r\n" if line.endswith("\r\n") else "\n" if line.endswith("\n") else otherwise
