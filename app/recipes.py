@@ -34,7 +34,7 @@ def adopt(recipe: Recipe, file: str | None = None) -> None:
         recipe = recipe.moved(sources.locate(sources.uploaded()))
     data = _data_of(recipe)
     # The recipe's review is named only where the data's own would not give the same.
-    own = find_review(sources.locate(data), True)
+    own = find_review(sources.locate(data))
     options = KINDS[recipe.kind].make_options(recipe.options)
     settings = Settings(
         data=data,

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
+from itertools import islice
 
 import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from app import controls, listing, questions, state, ui, wording
+from app import controls, deciding, editing, listing, questions, state, ui, wording
 from app.memo import cached
 from app.settings import UPLOAD
 from loaders.analysis import findings as tables
+from loaders.analysis.choices import Choice, choices
 from loaders.analysis.overview import ledger
 from loaders.analysis.pinyin import grade_split
 from loaders.charts import ruby
@@ -20,14 +22,17 @@ from loaders.charts.findings import groups_chart
 from loaders.checks.result import CheckResult
 from loaders.checks.summary import Group, group_findings
 from loaders.core import Corpus, Dataset, Finding
-from loaders.core.spelling import count_of
+from loaders.core.spelling import count_of, visible
 from loaders.report import rows
-from loaders.review import editing
-from loaders.review.decisions import Action, Decision, Review
+from loaders.review.editing import review_file
 from loaders.review.matching import Matcher
 from loaders.review.places import NAME
+from loaders.review.storage import review_text
 
-_PAGE_SIZE = 8
+_PAGE_SIZE, _PATTERNS, _SUGGESTED_CHARACTERS = 8, 500, 600
+_ICONS = {"exclude": ":material/block:", "accept": ":material/check:", "correct": ":material/edit:"}
+
+decide = deciding.decide
 
 
 def groups_of(result: CheckResult) -> list[Group]:
@@ -44,23 +49,46 @@ def show_groups(groups: Sequence[Group]) -> None:
 
 
 def choose_group(groups: Sequence[Group]) -> Group:
+    """A group, or the part of it that has one pattern."""
     by_name = {name_of(group): group for group in groups}
     chosen = state.picked("group", by_name, next(iter(by_name)))
+    if state.view().group not in (None, chosen):
+        state.look(group=chosen)
 
     def label(name: str) -> str:
         return f"{by_name[name].title} · {count_of(len(by_name[name].findings), by_name[name].severity)}"
 
-    st.selectbox("Group", by_name, format_func=label, width=460, **controls.viewing("group", chosen))
-    return by_name[chosen]
+    row, group = st.container(horizontal=True), by_name[chosen]
+    row.selectbox("Group", by_name, format_func=label, width=460, **controls.viewing("group", chosen))
+    patterns = cached(lambda group: tables.patterns_of(group.findings), group)
+    if (pattern := state.picked("pattern", patterns)) or len(patterns) > 1:
+        row.selectbox(
+            "Pattern",
+            list(dict.fromkeys([*islice(patterns, _PATTERNS), *filter(None, [pattern])])),
+            None,
+            format_func=lambda name: f"{name} · {patterns.get(name, 0):,}",
+            placeholder=f"All {len(patterns):,}",
+            width=320,
+            **controls.viewing("pattern", pattern),
+        )
+    return cached(_narrowed, group, pattern) if pattern else group
 
 
 def choose_finding(dataset: Dataset, group: Group) -> Finding:
+    """Where the picked finding has been settled, by whomever, the next one takes its place."""
+
     def table(shown: slice) -> pd.DataFrame:
         frame = tables.finding_table(dataset, group.findings[shown], cached(Matcher, dataset))
         return frame.assign(**{"what is wrong": frame["what is wrong"].map(wording.of_reading)})
 
-    names = cached(lambda group: tables.names_of(group.findings), group)
-    return group.findings[listing.browse(names, table, "finding", size=_PAGE_SIZE, pick_first=True) or 0]
+    names = cached(lambda group: tables.names_of((f.file or "", f.line or 0) for f in group.findings), group)
+    if (last := state.view().finding) and last not in names:
+        state.look(finding=tables.next_after(last, names, dataset.files))
+    at = listing.browse(names, table, "finding", size=_PAGE_SIZE, pick_first=True) or 0
+    # What is on show counts as picked, so that it stays when the groups or their findings change.
+    page = at // _PAGE_SIZE + 1 if at >= _PAGE_SIZE else None
+    state.look(group=name_of(group), pattern=state.view().pattern, finding=names[at], page=page)
+    return group.findings[at]
 
 
 def show_context(dataset: Dataset, finding: Finding) -> None:
@@ -70,7 +98,11 @@ def show_context(dataset: Dataset, finding: Finding) -> None:
     if dataset.kind == "pinyin" and (found := matcher.row(matcher.place(finding))):
         faults = cached(grade_split, dataset, found[0]).faults_of(found[1])
         st.html(ruby.row_html(dataset.rows[found[0]], found[1], faults))
-    if around := cached(tables.context, dataset, matcher, finding):
+    if finding.suggested is not None:
+        ui.facts({"Suggested": visible(finding.suggested[:_SUGGESTED_CHARACTERS].replace("\t", " ⇥ "))})
+    if around := tables.with_twins(dataset, matcher, finding) or cached(
+        tables.context, dataset, matcher, finding
+    ):
         st.html(rows.context_html(around, finding.line, finding.severity))
 
 
@@ -81,74 +113,64 @@ def offer_decisions(dataset: Dataset, group: Group, finding: Finding) -> None:
     if state.settings().review is False:
         ui.note("The review is switched off in the sidebar, so no decision can be saved.")
         return
-    matcher, count = cached(Matcher, dataset), len(group.findings)
-    choices: list[tuple[str, Action, Sequence[Finding]]] = [
-        ("Exclude this row", "exclude", [finding]),
-        ("Accept this finding", "accept", [finding]),
-        (f"Exclude all {count:,}", "exclude", group.findings),
-        (f"Accept all {count:,}", "accept", group.findings),
-    ]
+    editing.offer(dataset, finding)
     # A form, so that a note counts even if its field still has the focus.
-    with st.form("findings.decide", border=False, clear_on_submit=True, enter_to_submit=False):
-        row = st.container(horizontal=True, vertical_alignment="bottom")
-        _note_field(row)
-        for at, (label, action, chosen) in enumerate(choices[: 4 if count > 1 else 2]):
-            row.form_submit_button(
-                label,
-                key=f"findings.decision.{at}",
-                icon=":material/block:" if action == "exclude" else ":material/check:",
-                type="primary" if at == 0 else "secondary",
-                disabled=action == "exclude" and not any(map(matcher.can_exclude, chosen)),
-                on_click=_decide,
-                args=(dataset, action, chosen),
+    with st.form("findings.decide", border=False, enter_to_submit=False):
+        editing.show(dataset, finding)
+        _note_field(st.container())
+        _buttons(dataset, [finding], choices(dataset, cached(Matcher, dataset), [finding]), "one")
+        if len(group.findings) > 1:
+            ways = cached(
+                lambda data, group: choices(data, cached(Matcher, data), group.findings), dataset, group
             )
+            _buttons(dataset, group.findings, ways, "all")
 
 
 def offer_exclusion(dataset: Dataset, corpus: Corpus, row: int) -> None:
     """For a row that no check found, but that the reviewer did."""
     if state.settings().review is not False:
         finding = corpus.finding(row, "", "warning", "")
-        with st.form("review.exclude", border=False, clear_on_submit=True, enter_to_submit=False):
+        editing.offer(dataset, finding)
+        with st.form("review.exclude", border=False, enter_to_submit=False):
+            editing.show(dataset, finding)
             line = st.container(horizontal=True, vertical_alignment="bottom")
             _note_field(line)
             line.form_submit_button(
                 f"Exclude line {finding.line:,}",
                 key="review.exclude.row",
-                icon=":material/block:",
-                on_click=_decide,
+                icon=_ICONS["exclude"],
+                on_click=decide,
                 args=(dataset, "exclude", [finding]),
             )
+        deciding.confirm(dataset)
 
 
 def show_decisions(dataset: Dataset) -> None:
-    decisions = cached(_decisions, dataset)
     if state.settings().review is False:
         ui.note("The review is switched off in the sidebar.")
         return
-    file = editing.review_file(dataset, state.within())
-    if decisions:
-        picked = listing.browse(
-            cached(lambda dataset: tables.names_of(cached(_decisions, dataset)), dataset),
-            lambda shown: tables.decision_table(dataset, decisions[shown], cached(Matcher, dataset)),
-            "decision",
-            size=_PAGE_SIZE,
-            pager="decisions_page",
+    if dataset.decisions:
+        query = state.view().decided
+        st.text_input(
+            "Search the decisions",
+            placeholder="Text, note, code or file",
+            icon=":material/search:",
+            width=460,
+            **controls.viewing("decided", query),
         )
-        buttons = st.container(horizontal=True, vertical_alignment="center")
-        chosen = [] if picked is None else [decisions[picked]]
-        like = [d for d in decisions if chosen and (d.action, d.code) == (chosen[0].action, chosen[0].code)]
-        buttons.button(
-            "Undo", icon=":material/undo:", disabled=not chosen, on_click=_undo, args=(file, chosen)
-        )
-        if len(like) > 1:
-            buttons.button(f"Undo all {len(like):,} like it", on_click=_undo, args=(file, like))
-        buttons.download_button(
-            "Review file", file.read_bytes, NAME, icon=":material/download:", on_click="ignore"
-        )
+        _list_decisions(dataset, query.strip())
     if state.settings().data.startswith(UPLOAD):
         ui.note("Uploads are not kept. Download the review file, and put it in the data's folder.")
     else:
+        file = review_file(dataset)
         ui.note(f"Decisions are saved in {file}. Recipes, the Loader and batchlens check obey them.")
+
+
+def offer_review_file(dataset: Dataset, label: str) -> None:
+    def text() -> str:
+        return review_text(d for d, _ in dataset.decisions)
+
+    st.download_button(label, text, NAME, icon=":material/download:", on_click="ignore")
 
 
 def show_ledger(dataset: Dataset) -> None:
@@ -158,35 +180,61 @@ def show_ledger(dataset: Dataset) -> None:
         ui.table(book.assign(reasons=book["reasons"].map(wording.of_reading)))
 
 
+def _narrowed(group: Group, pattern: str) -> Group:
+    return replace(group, findings=tuple(finding for finding in group.findings if finding.pattern == pattern))
+
+
 def _note_field(place: DeltaGenerator) -> None:
     place.text_input(
-        "Note", key="findings.note", placeholder="Why, for whoever reads the review", max_chars=2000
+        "Note", key=deciding.NOTE, placeholder="Why, for whoever reads the review", max_chars=2000
     )
 
 
-def _decisions(dataset: Dataset) -> list[Decision]:
-    return [] if dataset.review is None else sorted(Review.open(dataset.review).decisions)
+def _buttons(dataset: Dataset, findings: Sequence[Finding], choices: Sequence[Choice], key: str) -> None:
+    with st.container(horizontal=True, gap="xsmall"):
+        for at, (label, action, leaks, possible) in enumerate(choices):
+            st.form_submit_button(
+                ui.literal(label),
+                key=f"findings.{key}.{action}" + ".later" * (leaks == "later"),
+                icon=_ICONS[action],
+                type="primary" if (key, at) == ("one", 0) and not state.view().edit else "secondary",
+                disabled=not possible,
+                on_click=decide,
+                args=(dataset, action, findings, None, None, leaks),
+            )
 
 
-def _decide(dataset: Dataset, action: Action, findings: Sequence[Finding]) -> None:
-    try:
-        file = editing.review_file(dataset, state.within())
-        count = editing.record(dataset, file, action, findings, st.session_state["findings.note"])
-    except (OSError, ValueError) as error:
-        state.announce("error", "The decision was not saved", wording.of_reading(error))
-    else:
-        done = (
-            f"Excluded {count_of(count, 'row')}"
-            if action == "exclude"
-            else f"Accepted {count_of(count, 'finding')}"
+def _list_decisions(dataset: Dataset, query: str) -> None:
+    found, picked = cached(tables.find_decisions, dataset, query), None
+    if found:
+        picked = listing.browse(
+            cached(
+                lambda *key: tables.names_of(map(tables.today, cached(tables.find_decisions, *key))),
+                dataset,
+                query,
+            ),
+            lambda shown: tables.decision_table(dataset, found[shown], cached(Matcher, dataset)),
+            "decision",
+            size=_PAGE_SIZE,
+            pager="decisions_page",
         )
-        state.look(finding=None)
-        state.announce("success", done)
-
-
-def _undo(file: Path, decisions: Sequence[Decision]) -> None:
-    try:
-        editing.undo(file, decisions)
-        state.look(decision=None)
-    except (OSError, ValueError) as error:
-        state.announce("error", "The change was not saved", wording.of_reading(error))
+    else:
+        ui.note(f"None of the {count_of(len(dataset.decisions), 'decision')} matches.")
+    chosen = [] if picked is None else [found[picked][0]]
+    if chosen and chosen[0].changes:
+        ui.facts(
+            {"It began": visible(chosen[0].text)}
+            | {f"New {c or 'row'}": visible(t) for c, t in chosen[0].changes}
+        )
+    like = [d for d, _ in found if chosen and (d.action, d.code) == (chosen[0].action, chosen[0].code)]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(
+            "Undo",
+            icon=":material/undo:",
+            disabled=not chosen,
+            on_click=deciding.undo,
+            args=(dataset, chosen),
+        )
+        if len(like) > 1:
+            st.button(f"Undo all {len(like):,} like it", on_click=deciding.undo, args=(dataset, like))
+        offer_review_file(dataset, "Review file")

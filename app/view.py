@@ -8,7 +8,7 @@ from typing import Any
 from loaders.analysis.examples import Order
 
 #: These choose what a page lists, and so move it back to the start of the list.
-_FILTERS = {"search", "order", "line", "field", "bar", "token", "group", "show"}
+_FILTERS = {"pattern", "search", "order", "line", "field", "bar", "token", "group", "show"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,13 @@ class View:
     finding: str | None = None
     decision: str | None = None
     decisions_page: int | None = None
+    #: What the decisions are searched for.
+    decided: str = ""
+    #: Whether the picked row's text is being edited.
+    edit: bool = False
+    #: What the findings on show have in common.
+    pattern: str | None = None
+    patterns_page: int | None = None
     grid: bool = False
     step: int | None = None
     ranks: int | None = None
@@ -48,6 +55,7 @@ class View:
         """This view with `changes`, less the picks that they outdate."""
         stale = ["page", "row", "finding"] * bool(_FILTERS & set(changes))
         stale += ["bar", "token"] * ("field" in changes)
+        stale += ["pattern"] * ("group" in changes) + ["decision", "decisions_page"] * ("decided" in changes)
         cleared: dict[str, Any] = dict.fromkeys(stale)
         return replace(self, **cleared | changes)
 

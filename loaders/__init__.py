@@ -15,6 +15,7 @@ from loaders.checks.run import check
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Ledger, Vocab
 from loaders.loader import Loader
 from loaders.loading import load
+from loaders.review.deciding import decide
 from loaders.tokenizers.vocab_files import load_vocab, save_vocab
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "Plan",
     "Vocab",
     "check",
+    "decide",
     "load",
     "load_vocab",
     "plan",

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from loaders.core import DataError, Dataset, Finding
-from loaders.core.finding import ASSUMED, raise_first_error
+from loaders.core.finding import ASSUMED, Place, Texts, raise_first_error
 from loaders.core.spelling import count_of, listed
 from loaders.core.values import convert, hints
-from loaders.corpora.context import ReadContext
+from loaders.corpora.context import ReadContext, by_file
+from loaders.corpora.correcting import Source, corrections_stamp
 from loaders.corpora.detect import detect
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.offers import offer_for
@@ -27,9 +29,8 @@ from loaders.io.cache import cached, stamp_files, uncached
 from loaders.io.listing import Listing
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
-from loaders.review.apply import apply_review, sort_findings
-from loaders.review.decisions import Review
-from loaders.review.places import find_review
+from loaders.review.apply import STALE, corrections_of, sort_findings, with_decisions, without_excluded
+from loaders.review.places import ReviewFile, find_reviews
 
 PathLike = str | os.PathLike[str]
 
@@ -54,13 +55,20 @@ def load(
     A guess about the format is a finding too, and unless errors are skipped, also a `UserWarning`.
 
     `review` is a review file to obey, True for the corpus's own if it has one, or False for none.
+    An exclusion or a correction whose row is not found gives a `UserWarning`.
     `within` is a folder that every file must lie in. Reading runs on `workers` local cores, or on the
     Dask cluster that `scheduler` (an address or a client) leads to.
     """
     if on_error not in ("raise", "skip"):
         raise ValueError(f"on_error must be 'raise' or 'skip', not {on_error!r}.")
     runner = Runner(workers, scheduler, progress)
-    return locate(path, kind, review=review, within=within, **options).load(on_error, cache, runner)
+    dataset = locate(path, kind, review=review, within=within, **options).load(on_error, cache, runner)
+    if stale := sort_findings(dataset, (f for f in dataset.findings if f.code == STALE)).open:
+        more = f" {count_of(len(stale) - 1, 'more follows', 'more follow')} in dataset.findings." * (
+            len(stale) > 1
+        )
+        warnings.warn(f"{stale[0]}{more}", stacklevel=2)
+    return dataset
 
 
 @dataclass(frozen=True)
@@ -72,7 +80,7 @@ class Located:
     options: Any
     #: The names of the options that the user gave.
     given: tuple[str, ...]
-    review: Path | None
+    reviews: tuple[ReviewFile, ...]
     within: PathLike | None
     #: Each changes whenever the files do.
     stamp: str
@@ -84,16 +92,14 @@ class Located:
     doubts: tuple[Finding, ...]
     #: Whether each file is a split, in place of what they are together.
     by_file: bool = False
+    #: Whether the user named the review.
+    named_review: bool = False
 
     def load(self, on_error: str, cache: bool, runner: Runner) -> Dataset:
         kind, path, layout = self.kind, self.path, self.layout
-        read = partial(_read, kind, self.options, layout, folder_of(path), runner)
-        early = {k: v for k, v in vars(self.options).items() if k not in (*kind.uncached_options, "truncate")}
-        key, label = (str(path), kind.name, early, self.by_file), f"{kind.name}: {path}"
-        with restrict_to(self.within):
-            dataset = cached(label, key, self.stamp, read) if cache else uncached(read)
+        dataset = self._cached(cache, runner)
         given = {name: getattr(self.options, name) for name in self.given}
-        reopen = partial(_load_by_file, path, kind.name, given, self.review, self.within, on_error, cache)
+        reopen = partial(_load_by_file, path, kind.name, given, self.reviews, self.within, on_error, cache)
         dataset = replace(
             dataset,
             path=path,
@@ -103,17 +109,66 @@ class Located:
             notes=dataset.notes + (f"Not read: {listed(self.unread)}.",) * bool(self.unread),
             aliases=frozenset(layout.by_file.splits if layout.by_file else ()) - set(dataset),
             by_file=reopen,
+            source=Source(kind.name, self.options, layout, folder_of(path), self.within, self.stamp),
         )
         if offer := offer_for(dataset):
             dataset = replace(dataset, notes=(*dataset.notes, offer.note))
-        decisions = Review() if self.review is None else Review.open(self.review)
+        dataset = with_decisions(dataset, self.reviews, self.named_review)
+        if corrections := corrections_of(dataset):
+            dataset = self.corrected(dataset, corrections, cache, runner)
         if on_error == "raise":
-            _refuse_bad_rows(dataset, decisions)
-        if self.review is not None:
-            dataset = apply_review(dataset, decisions, self.review)
+            _refuse_bad_rows(dataset)
+        dataset = without_excluded(dataset)
         for transform in kind.transforms(self.options):
             dataset = replace(dataset, splits={name: transform(corpus) for name, corpus in dataset.items()})
         return truncated(dataset, getattr(self.options, "truncate", None))
+
+    def corrected(
+        self, dataset: Dataset, corrections: Mapping[Place, Texts], cache: bool, runner: Runner
+    ) -> Dataset:
+        """The dataset, before any exclusion or transform, read again with other texts in some rows.
+
+        It holds what a corrected copy of the files would, but with the same line numbers and ids as before.
+        """
+        plain = dataset.uncorrected or dataset
+        if not corrections:
+            return plain
+        new, old = self._cached(cache, runner, corrections, plain), plain.notes
+        # Reading gives as many notes as before, and those that `load` has added follow them.
+        return replace(
+            plain,
+            splits=new.splits,
+            rows=new.splits,
+            tables=new.tables,
+            findings=(*self.layout.doubts, *new.findings),
+            notes=new.notes + old[len(new.notes) :],
+            corrections=corrections,
+            uncorrected=plain,
+        )
+
+    def _cached(
+        self,
+        cache: bool,
+        runner: Runner,
+        corrections: Mapping[Place, Texts] | None = None,
+        uncorrected: Dataset | None = None,
+    ) -> Dataset:
+        """A corpus has one entry in the cache, and one more for its latest corrections."""
+        kind, path = self.kind, self.path
+
+        def read(store: Store) -> Dataset:
+            context = ReadContext(
+                folder_of(path), runner, store, [], [], by_file(corrections or {}), uncorrected
+            )
+            return _read(kind, self.options, self.layout, context)
+
+        early = {k: v for k, v in vars(self.options).items() if k not in (*kind.uncached_options, "truncate")}
+        key, label = (str(path), kind.name, early, self.by_file), f"{kind.name}: {path}"
+        with restrict_to(self.within):
+            if cache and corrections:
+                stamp = f"{self.stamp}-{corrections_stamp(corrections)}"
+                return cached(f"{label} (corrected)", (*key, "corrected"), stamp, read)
+            return cached(label, key, self.stamp, read) if cache else uncached(read)
 
 
 def locate(
@@ -144,28 +199,21 @@ def locate(
             layout = with_tokenizers(layout, tokenizers)
             used = set(layout.files)
             unread = tuple(file.name for file in listing.everything() if file not in used)
-            stamp = _stamp(layout)
-            file = find_review(path, review)
-            review_stamp = stamp_files([file] if file else [])
+            stamp = layout.stamp()
+            reviews = find_reviews(path, review, layout.files)
+            review_stamp = stamp_files(each.path for each in reviews)
         except OSError as error:
             cause = f"This cannot be opened: {error.strerror}."
             raise DataError(cause, str(error.filename or path)) from error
-    return Located(
-        path, found, settings, tuple(given), file, within, stamp, review_stamp, layout, unread, layout.doubts
-    )
-
-
-def _stamp(layout: Layout) -> str:
-    # A tokenizer's files were confined when it was opened, unless they lie in the Hub's cache.
-    others = [file for each in layout.tokenizers.values() for file in each.files]
-    return f"{stamp_files([*map(allowed, layout.files), *others])}-{layout.digest}"
+    parts = (path, found, settings, tuple(given), reviews, within, stamp, review_stamp, layout, unread)
+    return Located(*parts, layout.doubts, named_review=not isinstance(review, bool))
 
 
 def _load_by_file(
     path: Path,
     kind: str,
     options: Any,
-    review: Path | None,
+    reviews: tuple[ReviewFile, ...],
     within: PathLike | None,
     on_error: str,
     cache: bool,
@@ -173,12 +221,11 @@ def _load_by_file(
     found = locate(path, kind, review=False, within=within, **options)
     layout = found.layout.by_file or found.layout
     with restrict_to(within):
-        found = replace(found, layout=layout, stamp=_stamp(layout), review=review, unread=(), by_file=True)
+        found = replace(found, layout=layout, stamp=layout.stamp(), reviews=reviews, unread=(), by_file=True)
     return found.load(on_error, cache, Runner())
 
 
-def _read(kind: Kind, settings: Any, layout: Layout, root: Path, runner: Runner, store: Store) -> Dataset:
-    context = ReadContext(root, runner, store)
+def _read(kind: Kind, settings: Any, layout: Layout, context: ReadContext) -> Dataset:
     sources = {split: list(kind.open(files, layout, settings)) for split, files in layout.splits.items()}
     dataset = kind.read(sources, layout, settings, context)
     files = tuple(map(context.name, layout.files))
@@ -190,12 +237,14 @@ def _read(kind: Kind, settings: Any, layout: Layout, root: Path, runner: Runner,
     findings.sort(key=lambda finding: (order.get(finding.file or "", 0), finding.line or 0))
     notes = tuple(dict.fromkeys([*layout.notes, *context.notes, *dataset.notes]))
     splits = in_order(dataset.splits)
-    return replace(dataset, splits=splits, findings=tuple(findings), notes=notes, root=root, files=files)
+    return replace(
+        dataset, splits=splits, findings=tuple(findings), notes=notes, root=context.root, files=files
+    )
 
 
-def _refuse_bad_rows(dataset: Dataset, decisions: Review) -> None:
+def _refuse_bad_rows(dataset: Dataset) -> None:
     found = (f for f in dataset.findings if f.severity == "error" or f.code == ASSUMED)
-    unsettled = sort_findings(dataset, decisions, found).open
+    unsettled = sort_findings(dataset, found).open
     for guess in (finding for finding in unsettled if finding.code == ASSUMED):
         warnings.warn(str(guess), stacklevel=4)
     errors = [finding for finding in unsettled if finding.severity == "error"]

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from app import recipes, saving, state, ui, wording
+from app import recipes, reviewing, saving, state, ui, wording
 from app.memo import cached
 from loaders.core.spelling import count_of
 from loaders.recipe import Recipe
@@ -33,7 +33,7 @@ if not state.warn_of_no_batch(plan):
             file = saving.offer(recipe, chosen.dataset)
             if review := chosen.dataset.review:
                 ui.note(f"It obeys the review in {wording.of_reading(review)}. Move that file along with it.")
-                st.download_button("Download the review", review.read_bytes(), review.name, on_click="ignore")
+                reviewing.offer_review_file(chosen.dataset, "Download the review")
         with ui.card("Train from it"):
             saving.show_snippet(recipe, file)
     with right, ui.card("The recipe"):

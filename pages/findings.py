@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from app import reviewing, state, ui
+from app import deciding, reviewing, state, ui
 from app.memo import cached
 from loaders.checks.run import check
-from loaders.checks.summary import verdict_sentence
+from loaders.checks.summary import figures, verdict_sentence
 from loaders.report.as_csv import findings_csv
 from loaders.report.as_html import report_html
 from loaders.report.as_json import result_json
@@ -20,13 +20,7 @@ dataset, groups = result.dataset, reviewing.groups_of(result)
 
 ui.headline(verdict_sentence(result))
 ui.numbers(
-    {
-        "Errors": result.errors,
-        "Warnings": result.warnings,
-        "Accepted": len(result.accepted),
-        "Rows excluded": sum(corpus.ledger.excluded for corpus in dataset.values()),
-        "Examples left": sum(map(len, dataset.values())),
-    },
+    figures(result),
     help={
         "Errors": "The row cannot be trained on as it is.",
         "Warnings": "A judgement call. Exclude the row, or accept the finding with a note.",
@@ -42,6 +36,9 @@ if groups:
         finding = reviewing.choose_finding(dataset, group)
         reviewing.show_context(dataset, finding)
         reviewing.offer_decisions(dataset, group, finding)
+        deciding.confirm(dataset)
+else:
+    deciding.confirm(dataset)
 
 with ui.card("Decisions", "Source files are never changed."):
     reviewing.show_decisions(dataset)

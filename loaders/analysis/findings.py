@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from loaders.analysis.examples import readable
 from loaders.checks.summary import Group
 from loaders.core import DataError, Dataset, Finding
+from loaders.core.finding import Place
 from loaders.core.spelling import visible
 from loaders.corpora.fields import spelled_fields
 from loaders.formats.json_array import JsonArray
@@ -19,10 +23,10 @@ from loaders.formats.markup import Xml, has_segments
 from loaders.formats.options import ColumnOptions
 from loaders.io.access import file_in
 from loaders.io.text import head, text_chunks
-from loaders.review.decisions import Decision
-from loaders.review.matching import Matcher, Place
+from loaders.review.decisions import DONE, Placed
+from loaders.review.matching import Matcher
 
-_AROUND = 2
+_AROUND, _TWINS = 2, 3
 _CHARACTERS = 600
 
 
@@ -31,7 +35,7 @@ class Context:
     """The lines around a finding. Each row has a text for every column, or one for a rejected line."""
 
     columns: tuple[str, ...]
-    rows: dict[int, tuple[str, ...]]
+    rows: Mapping[Any, tuple[str, ...]]
     #: What the numbers of `rows` count.
     unit: str = "line"
 
@@ -41,14 +45,30 @@ def group_table(groups: Sequence[Group]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["finding", "severity", "count", "code", "effect"])
 
 
-def names_of(items: Sequence[Finding] | Sequence[Decision]) -> list[str]:
+def names_of(places: Iterable[Place]) -> list[str]:
     """A name for each that outlasts decisions on other rows: its place, numbered if several share it."""
     seen: Counter[str] = Counter()
     names = []
-    for place in map(_place, items):
+    for place in map(_place, places):
         seen[place] += 1
         names.append(place if place and seen[place] == 1 else f"{place}~{seen[place]}")
     return names
+
+
+def next_after(name: str, names: Sequence[str], files: Sequence[str]) -> str:
+    """The first of `names` that stands at or after a name which may be gone, or else the last."""
+    order = {visible(file): at for at, file in enumerate(files)}
+
+    def key(name: str) -> tuple[int, int]:
+        found = re.match(r"(.*):([0-9]{1,12})(~[0-9]+)?$", name)
+        return (order.get(found[1], -1), int(found[2])) if found else (order.get(name, -1), 0)
+
+    return names[min(bisect_left(names, key(name), key=key), len(names) - 1)]
+
+
+def patterns_of(findings: Iterable[Finding]) -> dict[str, int]:
+    """The commonest first."""
+    return dict(Counter(finding.pattern for finding in findings if finding.pattern).most_common())
 
 
 def finding_table(dataset: Dataset, findings: Sequence[Finding], matcher: Matcher) -> pd.DataFrame:
@@ -59,16 +79,48 @@ def finding_table(dataset: Dataset, findings: Sequence[Finding], matcher: Matche
     return pd.DataFrame(rows, columns=["place", "what is wrong", "row"])
 
 
-def decision_table(dataset: Dataset, decisions: Sequence[Decision], matcher: Matcher) -> pd.DataFrame:
-    done = {"exclude": "excluded", "accept": "accepted"}
+def find_decisions(dataset: Dataset, query: str = "") -> list[Placed]:
+    """Those that hold every word of `query`, in the order of today's places."""
+    found = sorted(dataset.decisions, key=today)
+    if not (words := query.casefold().split()):
+        return found
+    rows = Matcher(dataset).texts([place or ("", 0) for _, place in found])
+    texts = (
+        " ".join(
+            (DONE[d.action], _place(today((d, place))), d.code, d.pattern, d.note, d.text, row)
+        ).casefold()
+        for (d, place), row in zip(found, rows, strict=True)
+    )
+    return [each for each, text in zip(found, texts, strict=True) if all(word in text for word in words)]
+
+
+def today(placed: Placed) -> Place:
+    """Where a decision's row stands, or else where it stood."""
+    return placed[1] or (placed[0].file, placed[0].line)
+
+
+def decision_table(dataset: Dataset, decisions: Sequence[Placed], matcher: Matcher) -> pd.DataFrame:
     rows = []
-    for d in decisions:
-        # A decision stores only the start of its row, which may have moved since.
-        place = (d.file, d.line)
-        there = d.text and matcher.text(place).startswith(d.text)
-        text = _row_text(dataset, matcher, place) if there else _short(d.text)
-        rows.append((done[d.action], _place(d), d.code, text, visible(d.note)))
+    for d, place in decisions:
+        gone = place is None and (d.action != "accept" or d.row.source)
+        where = f"gone; was {_place((d.file, d.line))}" if gone else _place(today((d, place)))
+        text = _row_text(dataset, matcher, place) if place else _short(d.text)
+        rows.append((DONE[d.action], where, visible(f"{d.code} {d.pattern}".strip()), text, visible(d.note)))
     return pd.DataFrame(rows, columns=["decision", "place", "finding", "row", "note"])
+
+
+def with_twins(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | None:
+    """A repeated row, and the first few that it repeats."""
+    places = [matcher.place(finding), *((matcher.main_file(f), n) for f, n in (finding.twins or ())[:_TWINS])]
+    found = {_place(place): row for place in places if (row := matcher.row(place))}
+    if len(found) < 2:
+        return None
+    names = tuple(spelled_fields(dataset.rows[next(iter(found.values()))[0]]))
+    rows = {
+        place: tuple(_short(readable(dataset.rows[split], row, name)) for name in names)
+        for place, (split, row) in found.items()
+    }
+    return Context(names, rows, "place")
 
 
 def context(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | None:
@@ -102,8 +154,8 @@ def number_name(dataset: Dataset, file: str) -> str:
     return "record" if marked or not start or "\0" in start else "line"
 
 
-def _place(item: Finding | Decision) -> str:
-    return visible(f"{item.file}:{item.line}" if item.line else item.file or "")
+def _place(place: Place) -> str:
+    return visible(f"{place[0]}:{place[1]}" if place[1] else place[0])
 
 
 def _row_text(dataset: Dataset, matcher: Matcher, place: Place) -> str:

@@ -27,7 +27,6 @@ from loaders.io.streams import first_bytes
 from loaders.io.text import head
 from loaders.loading import locate
 from loaders.review.apply import sort_findings
-from loaders.review.decisions import Review
 
 _LINES, _ROWS, _FILES, _COLUMNS = 12, 5, 3, 40
 _CHARACTERS = 400
@@ -51,8 +50,7 @@ class Preview:
 def open_guesses(dataset: Dataset) -> list[Finding]:
     """The guesses about the format that no option has settled, and no review has accepted."""
     guesses = [finding for finding in dataset.findings if finding.code == ASSUMED]
-    review = Review.open(dataset.review) if guesses and dataset.review else Review()
-    return sort_findings(dataset, review, guesses).open
+    return sort_findings(dataset, guesses).open
 
 
 def of_dataset(dataset: Dataset, split: str, kind: str | None, within: Path | None) -> Preview:

@@ -7,16 +7,16 @@ of spaces, and characters of no width. Its patterns are written so that both `re
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
 from loaders.analysis.examples import is_pinyin, listed_columns, listed_fields
-from loaders.core import Corpus, Field
+from loaders.core import Corpus
 from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, row_blocks
 from loaders.core.spelling import PIECES, is_alphanumeric, visible
 from loaders.corpora.chat.transcript import is_chat
+from loaders.corpora.fields import without_eos
 from loaders.corpora.pinyin.readings import FILLER, plain
 from loaders.io.tasks import Progress
 
@@ -131,13 +131,3 @@ def _subword_pattern(query: str) -> str:
     spelled = ["".join(forms.get(c, rf"(?:{re.escape(c)}|\\{ord(c)};)") for c in run) for run in runs]
     # One plain space between two words is left out.
     return "".join(f"(?:{run}_)?" if run == space else f"{run}_" for run in spelled).removesuffix("_")
-
-
-def without_eos(field: Field) -> Field:
-    """Rows as `Field.text` gives them, so that "os" is not found in every end mark."""
-    eos = field.vocab.eos_id if field.vocab is not None else None
-    if eos is None or not isinstance(field.values, np.ndarray) or not len(field.values):
-        return field
-    last = field.values[np.maximum(field.starts + field.lengths - 1, 0)]
-    ends = (last if field.model_ids is None else field.model_ids[last]) == eos
-    return replace(field, lengths=field.lengths - (ends & (field.lengths > 0)))

@@ -16,11 +16,11 @@ import pyarrow.compute as pc
 from loaders.analysis.coverage import coverage, reference_split, vocab_of
 from loaders.analysis.lengths import length_counts
 from loaders.analysis.padding import plan_of, summarise
-from loaders.analysis.search import without_eos
 from loaders.batching.settings import Batching
 from loaders.core import Dataset, Field
 from loaders.core.arrays import TEXT, to_numpy
 from loaders.core.values import hints
+from loaders.corpora.fields import without_eos
 from loaders.corpora.kinds import KINDS
 from loaders.corpora.tokenizing import TOKENIZER_OPTIONS
 from loaders.io.tasks import Progress, Runner

@@ -42,5 +42,17 @@ def verdict_sentence(result: CheckResult) -> str:
         return f"Not confirmed: {count_of(guesses, 'guess', 'guesses')} about the format to settle{rest}."
     if result.warnings:
         return f"Can be trained on: no errors, and {warnings} to judge."
-    settled = result.accepted or result.excluded
+    settled = result.accepted or result.excluded or result.dataset.decisions
     return f"Ready to train on: {'every finding is settled' if settled else 'no errors and no warnings'}."
+
+
+def figures(result: CheckResult) -> dict[str, int]:
+    dataset = result.dataset
+    return {
+        "Errors": result.errors,
+        "Warnings": result.warnings,
+        "Accepted": len(result.accepted),
+        "Rows excluded": len({place for d, place in dataset.decisions if place and d.action == "exclude"}),
+        "Rows corrected": len(dataset.corrections),
+        "Examples left": sum(map(len, dataset.values())),
+    }

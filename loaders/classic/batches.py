@@ -69,8 +69,9 @@ def open_dataset(
     wanted = {**defaults, **source.options, **options}
     if wanted == source.options:
         return source
+    review = (source.review if source.named_review else bool(source.review)) or False
     # Its bad rows were skipped when it was first loaded, or it had none.
-    return load(source.path, kind, **{"on_error": "skip", "review": source.review or False, **wanted})
+    return load(source.path, kind, **{"on_error": "skip", "review": review, **wanted})
 
 
 def split_name(dataset: Dataset, split: str | None) -> str:

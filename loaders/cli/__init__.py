@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 
 import typer
@@ -15,6 +16,7 @@ from loaders.cli.common import errors, literal
 from loaders.cli.plan import plan
 from loaders.cli.prepare import prepare
 from loaders.cli.report import report
+from loaders.cli.review import review
 
 cli = typer.Typer(
     help="Review a sequence dataset, then train on exactly the batches you reviewed.",
@@ -24,6 +26,7 @@ cli = typer.Typer(
 )
 cli.command()(app)
 cli.command()(check)
+cli.command()(review)
 cli.command()(plan)
 cli.command()(report)
 cli.add_typer(prepare, name="prepare")
@@ -36,7 +39,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
             # Hanzi must not crash a terminal whose locale lacks them.
             stream.reconfigure(errors="backslashreplace")
     try:
-        cli(arguments, prog_name="batchlens")
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: errors.print(
+                literal(f"Warning: {message}", "yellow")
+            )
+            cli(arguments, prog_name="batchlens")
     except (ValueError, OSError, ImportError) as error:
         errors.print(literal("Error: ", "bold red") + literal(str(error)))
         sys.exit(2)

@@ -12,14 +12,15 @@ import typer
 
 from loaders.checks import run
 from loaders.checks.result import CheckResult
-from loaders.checks.summary import group_findings, verdict_sentence
+from loaders.checks.summary import figures, group_findings, verdict_sentence
 from loaders.cli import common
 from loaders.cli.common import console, literal
 from loaders.core import Finding
 from loaders.core.spelling import count_of, visible
 from loaders.io.atomic import write_atomic
 from loaders.report.as_csv import findings_csv
-from loaders.report.as_json import Entry, changes, read_baseline, result_json
+from loaders.report.as_json import result_json
+from loaders.report.baseline import Entry, changes, read_baseline
 
 _STYLES = {"error": "bold red", "warning": "bold yellow"}
 _VERDICT_STYLES = {"errors": "bold red", "warnings": "bold yellow", "ready": "bold green"}
@@ -39,7 +40,7 @@ def check(
         FailOn, typer.Option(help="The lowest severity that gives exit status 1.")
     ] = FailOn.error,
     baseline: Annotated[
-        Path | None, typer.Option(help="An earlier --json result: show what is new and fixed.")
+        Path | None, typer.Option(help="An earlier --json result: show what is new, fixed and removed.")
     ] = None,
     csv: Annotated[Path | None, typer.Option(help="Also write every finding to this CSV file.")] = None,
     show: Annotated[int, typer.Option(min=0, help="How many findings of each group to print.")] = 3,
@@ -60,12 +61,12 @@ def check(
         write_atomic(csv, findings_csv(result))
     document = result_json(result) if as_json or earlier is not None else {}
     if earlier is not None:
-        document["new"], document["fixed"] = changes(earlier, document["findings"])
+        document |= changes(earlier, document, result.dataset)
     if as_json:
         print(json.dumps(document))
     else:
         _print_findings(result, show)
-        for change in ("new", "fixed") if earlier is not None else ():
+        for change in ("new", "fixed", "removed") if earlier is not None else ():
             _print_changes(change, document[change], show)
         console.print(literal(f"\n{verdict_sentence(result)}", _VERDICT_STYLES[result.verdict]))
     if result.errors or (fail_on is FailOn.warning and result.warnings):
@@ -84,11 +85,11 @@ def _print_findings(result: CheckResult, show: int) -> None:
         console.print(literal(heading, _STYLES[group.severity]))
         console.print(literal(f"  {group.effect}", "dim"))
         _print_some([str(finding) for finding in group.findings[:show]], len(group.findings))
-    if result.accepted or result.excluded:
-        settled = (
-            f"{count_of(len(result.accepted), 'finding')} accepted, {len(result.excluded):,} on excluded rows"
-        )
-        console.print(literal(f"\nSettled by the review: {settled}."))
+    if dataset.decisions:
+        count = figures(result)
+        accepted, excluded = count_of(count["Accepted"], "finding"), count_of(count["Rows excluded"], "row")
+        settled = f"{accepted} accepted, {excluded} excluded"
+        console.print(literal(f"\nSettled by the review: {settled}, {count['Rows corrected']:,} corrected."))
 
 
 def _print_changes(change: str, entries: Sequence[Entry], show: int) -> None:

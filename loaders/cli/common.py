@@ -83,7 +83,10 @@ def open_dataset(
 
 def refuse_source(output: Path, dataset: Dataset) -> None:
     """Stop an output path from replacing a file that was read."""
-    sources = [*(file_in(dataset.root, name) for name in dataset.files), *filter(None, [dataset.review])]
+    sources = [
+        *(file_in(dataset.root, name) for name in dataset.files),
+        *(each.path for each in dataset.reviews),
+    ]
     if output.exists() and any(output.samefile(source) for source in sources):
         raise ValueError(f"{output} is one of the corpus's own files. Choose another path to write to.")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -39,9 +39,16 @@ class Dataset(Mapping[str, Corpus]):
     #: The review file that was applied, and the indices in `rows` that it excluded.
     review: Path | None = None
     excluded: Mapping[str, IntArray] = field(default_factory=dict)
+    #: All the review files that speak of this data, and whether the user named that one.
+    reviews: tuple[Any, ...] = ()
+    named_review: bool = False
+    #: Their decisions, each with the place where its row stands today.
+    decisions: Sequence[tuple[Any, Place | None]] = ()
     #: The corrections that `rows` and `splits` obey; and if there are any, the dataset without them.
     corrections: Mapping[Place, Texts] = field(default_factory=dict)
     uncorrected: Dataset | None = None
+    #: What it takes to read the rows' own text again: a `Source` of `loaders.corpora.correcting`.
+    source: object = None
     #: Names that single files go by although they are no split, as part-00001 in a split of shards.
     #: `by_file` reads the dataset in which they are splits, with the ids that they have there.
     aliases: frozenset[str] = frozenset()

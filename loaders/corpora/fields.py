@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from loaders.core import Corpus
+from dataclasses import replace
+
+import numpy as np
+
+from loaders.core import Corpus, Field
 from loaders.corpora.chat.transcript import is_chat
 
 
@@ -19,3 +23,13 @@ def loss_field(corpus: Corpus) -> str | None:
     tokens = {name: field for name, field in corpus.fields.items() if field.is_tokens}
     named = (name for name in ("labels", "targets", "target") if name in tokens)
     return next((name for name, field in tokens.items() if field.ignores), next(named, None))
+
+
+def without_eos(field: Field) -> Field:
+    """Rows as `Field.text` gives them, so that "os" is not found in every end mark."""
+    eos = field.vocab.eos_id if field.vocab is not None else None
+    if eos is None or not isinstance(field.values, np.ndarray) or not len(field.values):
+        return field
+    last = field.values[np.maximum(field.starts + field.lengths - 1, 0)]
+    ends = (last if field.model_ids is None else field.model_ids[last]) == eos
+    return replace(field, lengths=field.lengths - (ends & (field.lengths > 0)))

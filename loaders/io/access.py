@@ -45,7 +45,10 @@ def existing(path: Path, what: str) -> Path:
 
 def plain_name(path: Path) -> str:
     """A file's name without the suffix of its compression."""
-    name = path.name
+    return without_compression(path.name)
+
+
+def without_compression(name: str) -> str:
     return name.rpartition(".")[0] if name.lower().endswith((".gz", ".gzip", ".zlib", ".zz", ".z")) else name
 
 

@@ -15,20 +15,27 @@ from loaders.corpora.tokenizing import TOKENIZER_OPTIONS
 from loaders.demo import DEMOS, demo_path
 from loaders.io.access import option_place
 from loaders.io.atomic import write_atomic
-from loaders.io.cache import cache_folder
-from loaders.review.places import NAME, find_review
+from loaders.review.places import NAME, copies_folder, find_review
+from loaders.review.storage import review_text
 from loaders.tokenizers import BUILT_IN
 from loaders.tokenizers.hub import is_hub_name
 
 
 def review_file(text: str, data: Path) -> Path:
     """A file that holds the review `text`: the data's own if it says the same, or a copy in the cache."""
-    copy = cache_folder() / "reviews" / xxhash.xxh3_128_hexdigest(text.encode()) / NAME
-    for file in (find_review(data, True), copy):
+    copy = copies_folder() / xxhash.xxh3_128_hexdigest(text.encode()) / NAME
+    for file in (find_review(data), copy):
         if file is not None and file.is_file() and file.read_text("utf-8-sig") == text:
             return file
     write_atomic(copy, text)
     return copy
+
+
+def single_review(dataset: Dataset) -> Path | None:
+    """One file that says all that the dataset's reviews do, under its own names for its files."""
+    if [review.folder for review in dataset.reviews] in ([], [dataset.root]):
+        return dataset.review
+    return review_file(review_text(d for d, _ in dataset.decisions), dataset.path)
 
 
 def with_full_paths(dataset: Dataset) -> dict[str, Any]:

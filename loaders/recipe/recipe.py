@@ -29,7 +29,14 @@ from loaders.demo import DEMO, DEMOS, data_path, demo_path
 from loaders.io.access import confine, existing, folder_of
 from loaders.io.atomic import write_atomic
 from loaders.loading import load
-from loaders.recipe.paths import is_stored_path, relative_path, review_file, stored_option, with_full_paths
+from loaders.recipe.paths import (
+    is_stored_path,
+    relative_path,
+    review_file,
+    single_review,
+    stored_option,
+    with_full_paths,
+)
 from loaders.recipe.snippets import OWN_LOOP, snippet
 from loaders.review.places import find_review
 
@@ -78,7 +85,7 @@ class Recipe:
             kind=dataset.kind,
             split=split,
             on_error="skip" if skipped else "raise",
-            review=dataset.review,
+            review=single_review(dataset),
             options=with_full_paths(dataset),
             batching=batching,
             seed=int(seed),
@@ -181,7 +188,7 @@ class Recipe:
     def load(self, *, within: Path | None = None, **running: Any) -> Dataset:
         """The dataset, refused if its ids have changed. `running` goes to `loaders.load`, as `progress`."""
         # As the corpus's own, a review may lie in the user's folder, which `within` would refuse by name.
-        own = self.review is not None and self.review == find_review(data_path(self.path), True)
+        own = self.review is not None and self.review == find_review(data_path(self.path))
         dataset = load(
             self.path,
             self.kind,

@@ -19,20 +19,20 @@ import vl_convert
 
 from loaders.analysis import overview
 from loaders.analysis.coverage import reference_split
-from loaders.analysis.findings import finding_table, group_table
+from loaders.analysis.findings import decision_table, find_decisions, finding_table, group_table
 from loaders.batching.settings import Batching
 from loaders.charts.findings import groups_chart
 from loaders.charts.theme import Chart
 from loaders.checks.result import CheckResult
-from loaders.checks.summary import group_findings, verdict_sentence
+from loaders.checks.summary import figures, group_findings, verdict_sentence
 from loaders.core import Dataset
 from loaders.core.spelling import count_of, visible
 from loaders.io.access import file_in
 from loaders.report.views import View, views
-from loaders.review.decisions import Review
+from loaders.review.decisions import DONE
 from loaders.review.matching import Matcher
 
-_LISTED = 200
+_LISTED, _DECIDED = 200, 5000
 _CHART_WIDTH = 440
 _STYLE = Path(__file__).with_name("report.css")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -57,9 +57,10 @@ def report_html(result: CheckResult, batching: Batching, seed: int = 0, split: s
         f"<h1>{_text(dataset.path.name)}</h1>",
         f'<p class="quiet">Kind: {dataset.kind}. Checked {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC.</p>',
         f'<p class="verdict {result.verdict}">{_text(verdict_sentence(result))}</p>',
+        _table(pd.DataFrame([figures(result)])),
         _table(overview.ledger(dataset)),
         *_findings(result, numbers),
-        *_decisions(dataset),
+        *_decisions(result),
         *(_view(view, numbers) for view in views(dataset, split, batching, seed)),
         "<h2>Settings</h2>",
         _facts(_settings(dataset, split, batching, seed)),
@@ -91,23 +92,30 @@ def _findings(result: CheckResult, numbers: Iterator[int]) -> Iterator[str]:
         )
 
 
-def _decisions(dataset: Dataset) -> Iterator[str]:
-    decisions = () if dataset.review is None else Review.open(dataset.review).decisions
-    if decisions:
-        frame = pd.DataFrame(
-            [(d.action, d.code, d.note) for d in decisions], columns=["decision", "finding", "note"]
-        )
-        yield "<h2>Decisions</h2>" + _table(frame.value_counts().head(_LISTED).reset_index())
+def _decisions(result: CheckResult) -> Iterator[str]:
+    dataset, matcher = result.dataset, Matcher(result.dataset)
+    yield "<h2>Decisions</h2>" * bool(dataset.decisions)
+    if result.accepted:
+        frame = pd.DataFrame([(f.code, note) for f, note in result.accepted], columns=["accepted", "note"])
+        yield _table(frame.value_counts().reset_index(name="findings"))
+    for action in ("exclude", "correct"):
+        if rows := [(d, place) for d, place in find_decisions(dataset) if place and d.action == action]:
+            rest = f"<p>These are the first {_DECIDED:,}. The CSV export has all.</p>" * (
+                len(rows) > _DECIDED
+            )
+            table = decision_table(dataset, rows[:_DECIDED], matcher).drop(columns="decision")
+            title = f"{count_of(len({place for _, place in rows}), 'row')} {DONE[rows[0][0].action]}"
+            yield f"<details><summary>{title}</summary>{_table(table)}{rest}</details>"
 
 
 def _view(view: View, numbers: Iterator[int]) -> str:
-    figures = "".join(
+    drawn = "".join(
         f"<figure><figcaption>{_text(title)}</figcaption>{_svg(chart, numbers)}</figure>"
         for title, chart in view.charts.items()
     )
     return (
         f"<h2>{_text(view.title)}</h2><p>{_text(view.sentence)}</p>"
-        f'<div class="figures">{figures}</div>{_table(view.table, view.percent)}'
+        f'<div class="figures">{drawn}</div>{_table(view.table, view.percent)}'
     )
 
 
@@ -131,7 +139,7 @@ def _settings(dataset: Dataset, split: str, batching: Batching, seed: int) -> di
 
 def _hashes(dataset: Dataset) -> pd.DataFrame:
     files = {name: file_in(dataset.root, name) for name in dataset.files}
-    files |= {} if dataset.review is None else {dataset.review.name: dataset.review}
+    files |= {str(each.path).removeprefix(f"{dataset.root}/"): each.path for each in dataset.reviews}
     rows = []
     for name, path in files.items():
         with path.open("rb") as file:

@@ -13,6 +13,8 @@ STYLE = """
   overflow-wrap: anywhere; }
 .bl-rows th { font-weight: 400; font-size: 0.85rem; opacity: 0.7; }
 .bl-rows th:first-child { width: 5.5rem; }
+.bl-rows.bl-by-place th:first-child { width: 13rem; }
+.bl-rows.bl-by-place td { opacity: 1; }
 .bl-rows td { opacity: 0.6; font-variant-numeric: tabular-nums; }
 .bl-rows .bl-error td, .bl-rows .bl-warning td { opacity: 1; }
 .bl-rows .bl-error { background: #e0565b26; box-shadow: inset 3px 0 #e0565b; }
@@ -27,6 +29,8 @@ def context_html(context: Context, line: int | None, severity: str) -> str:
     for at, texts in context.rows.items():
         span = len(context.columns) if len(texts) == 1 else 1
         cells = "".join(f'<td colspan="{span}">{escape(text)}</td>' for text in texts)
-        mark = f"bl-{severity}" if at == line else ""
-        body.append(f'<tr class="{mark}"><td>{at:,}</td>{cells}</tr>')
-    return f'<table class="bl-rows"><tr>{head}</tr>{"".join(body)}</table>'
+        # Twins are listed by their places, after the row itself.
+        mark = f"bl-{severity}" if at == line or (isinstance(at, str) and not body) else ""
+        label = escape(at) if isinstance(at, str) else f"{at:,}"
+        body.append(f'<tr class="{mark}"><td>{label}</td>{cells}</tr>')
+    return f'<table class="bl-rows bl-by-{context.unit}"><tr>{head}</tr>{"".join(body)}</table>'

@@ -1,35 +1,144 @@
-"""Record and undo decisions in a review file."""
+"""Change a review file. Each change starts from the file as it is now, under a lock that processes share."""
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from loaders.core import Dataset, Finding
-from loaders.io.access import confine
-from loaders.review.decisions import Action, Decision, Review
-from loaders.review.matching import Matcher
-from loaders.review.places import is_private, new_review
+import numpy as np
+from filelock import FileLock, Timeout
 
-# Each change starts from the file as it is now, so that two browser tabs keep each other's decisions.
-_lock = threading.Lock()
+from loaders.core import DataError, Dataset
+from loaders.core.finding import Place
+from loaders.io.access import confine, is_writable
+from loaders.io.atomic import write_atomic
+from loaders.io.limits import MAX_REVIEW_BYTES, size_text
+from loaders.review.apply import concerning
+from loaders.review.decisions import Decision, Placed
+from loaders.review.matching import Matcher
+from loaders.review.places import NAME, ReviewFile, is_private, writable_review
+from loaders.review.storage import review_text
+
+_LOCK_SECONDS = 120
 
 
 def review_file(dataset: Dataset, within: Path | None = None) -> Path:
     """Where decisions on this dataset go."""
-    file = dataset.review or new_review(dataset.path)
-    return file if is_private(file, dataset.path) else confine(file, within)
+    file = dataset.review if dataset.named_review and dataset.review else writable_review(dataset.path)
+    return file if is_private(file) else confine(file, within)
 
 
-def record(dataset: Dataset, file: Path, action: Action, findings: Sequence[Finding], note: str = "") -> int:
-    """Exclude the rows of `findings`, or accept the findings. Returns how many decisions that made."""
-    decisions = Review().plus(Matcher(dataset).decide(action, findings, note.strip())).decisions
-    with _lock:
-        Review.open(file).plus(decisions).save(file)
-    return len(decisions)
+def record(dataset: Dataset, decisions: Sequence[Decision], within: Path | None = None) -> int:
+    """Save decisions that name their rows as they stand today. Returns how many there are, repeats aside.
+
+    A second decision on the same thing replaces the first, but keeps its note if it has none.
+    """
+    new, matcher = {_subject(d, (d.file, d.line)): d for d in decisions}, Matcher(dataset)
+    sources = {d.row.source for d in decisions} - {0}
+
+    def add(stored: list[Placed]) -> list[Decision]:
+        kept, twins = [], []
+        for old, place in stored:
+            if (key := _subject(old, place or (old.file, old.line))) in new and (place or not old.row.source):
+                _refuse_lost_update(dataset, old, place)
+                new[key] = new[key]._replace(note=new[key].note or old.note)
+            elif place and old.row.source in sources:
+                twins.append((old, place))  # The copies may be numbered anew.
+            else:
+                kept.append(old)
+        return [*kept, *renamed(matcher, twins), *new.values()]
+
+    notes = {_subject(d, place): d.note for d, place in dataset.decisions if d.note and place}
+    new = {key: d._replace(note=notes[key]) if not d.note and key in notes else d for key, d in new.items()}
+    if new:
+        _change(dataset, ReviewFile(review_file(dataset, within), dataset.root, dataset.root), add)
+    return len(new)
 
 
-def undo(file: Path, decisions: Sequence[Decision]) -> None:
-    with _lock:
-        Review.open(file).minus(decisions).save(file)
+def undo(dataset: Dataset, decisions: Iterable[Decision], within: Path | None = None) -> int:
+    """Take some of `dataset.decisions` out of whichever files hold them. Returns how many."""
+    unwanted = set(decisions)
+    holders = [review for review in dataset.reviews if not unwanted.isdisjoint(review.read())]
+    for review in holders:
+        if not is_private(review.path):
+            _refuse_read_only(confine(review.path, within))
+    for review in holders:
+        _change(dataset, review, lambda stored: [d for d, _ in stored if d not in unwanted])
+    return len(unwanted)
+
+
+def carry_over(old: Dataset, new: Dataset, within: Path | None = None) -> int:
+    """Save in the review of `new` the decisions on `old` that find their row there. Returns how many."""
+    matcher, decisions = Matcher(new), [d for d, _ in old.decisions]
+    made = {_subject(d, place) for d, place in new.decisions if place}
+    found = zip(decisions, matcher.locate(decisions), strict=True)
+    return record(
+        new, renamed(matcher, [(d, at) for d, at in found if at and _subject(d, at) not in made]), within
+    )
+
+
+def carry_acceptances(dataset: Dataset, folder: Path) -> None:
+    """Give a clean copy in `folder` a review of what was accepted, by the names that its rows have there."""
+    rows = {
+        split: corpus.take(np.delete(np.arange(len(corpus)), dataset.excluded.get(split, [])))
+        for split, corpus in dataset.rows.items()
+    }
+    matcher = Matcher(replace(dataset, rows=rows, findings=(), uncorrected=None))
+    accepted = [(d, place) for d, place in dataset.decisions if d.action == "accept"]
+    decisions = renamed(matcher, [(d, place) for d, place in accepted if place and matcher.row(place)])
+    if decisions := decisions + [d for d, place in accepted if not place and not d.row.source]:
+        write_atomic(folder / NAME, review_text(decisions))
+
+
+def renamed(matcher: Matcher, decisions: Sequence[tuple[Decision, Place]]) -> list[Decision]:
+    """The decisions, each with the name of the row at its place."""
+    names = matcher.identify([place for _, place in decisions])
+    return [
+        d._replace(file=file, line=line, row=row, text=text, partner=matcher.partner(file))
+        for (d, (file, line)), (row, text) in zip(decisions, names, strict=True)
+    ]
+
+
+def _subject(d: Decision, place: Place) -> tuple[object, ...]:
+    if d.action != "accept":
+        return d.action, place
+    return d.code, place, d.position, 0 if d.row.source else d.row.content
+
+
+def _refuse_lost_update(dataset: Dataset, old: Decision, place: Place | None) -> None:
+    if old.action == "correct" and place and dict(old.changes) != dataset.corrections.get(place):
+        cause = "This row has been corrected since the data was opened. Open it again, and then decide."
+        raise DataError(cause, *place, code="bad-review")
+
+
+def _refuse_read_only(file: Path) -> None:
+    if not is_writable(file.resolve().parent):
+        cause = "This review lies in a read-only folder. Change a copy of it, and name that with review."
+        raise DataError(cause, str(file), code="bad-review")
+
+
+def _change(dataset: Dataset, review: ReviewFile, edit: Callable[[list[Placed]], list[Decision]]) -> None:
+    review.path.parent.mkdir(parents=True, exist_ok=True)
+    _refuse_read_only(review.path)
+    real = review.path.resolve()
+    lock = FileLock(real.with_name(f".{real.name}.lock"), timeout=_LOCK_SECONDS)
+    try:
+        lock.acquire()
+    except (Timeout, NotImplementedError, OSError) as error:
+        why = "Another process holds it" if isinstance(error, Timeout) else "The file system refuses it"
+        raise DataError(
+            f"The review cannot be locked. {why}. Nothing was saved.", lock.lock_file, code="bad-review"
+        ) from error
+    try:
+        stored = review.read()
+        ours = concerning(dataset, stored, review.folder == review.root)
+        others = list(set(stored).difference(ours)) if len(ours) < len(stored) else []
+        decisions = edit(list(zip(ours, Matcher(dataset).locate(ours), strict=True)))
+        content = review_text(review.stored(others + decisions)).encode()
+        if len(content) > MAX_REVIEW_BYTES:
+            cause = f"The review would pass its limit of {size_text(MAX_REVIEW_BYTES)}. Export a clean copy."
+            raise DataError(cause, str(review.path), code="too-large")
+        write_atomic(review.path, content)
+    finally:
+        lock.release()

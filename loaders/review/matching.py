@@ -1,160 +1,215 @@
-"""Between findings, rows and decisions: name a row by its hashes, and find it again."""
+"""Name a row by its hashes, and find it again after the files have changed."""
 
 from __future__ import annotations
 
-from bisect import bisect
+from bisect import bisect, insort
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from loaders.core import Dataset, Finding
+from loaders.core import Corpus, Dataset, Finding
+from loaders.core.arrays import HashArray, to_numpy
 from loaders.core.field import hash_bytes
-from loaders.corpora.chat.transcript import is_chat, one_line
-from loaders.corpora.fields import spelled_fields
-from loaders.review.decisions import Action, Decision
+from loaders.core.finding import Place
+from loaders.corpora.splits import named_split
+from loaders.io.access import without_compression
+from loaders.review.decisions import Decision, RowId
+from loaders.review.rows import RowIndex
 
-#: A file and a line. For parallel text the file is the source side's.
-Place = tuple[str, int]
-#: A file and a row's hash.
-Key = tuple[str, int]
+__all__ = ["Matcher", "Place", "role_of"]
+
+Hash = Literal["source", "content"]
+#: The lines that have a hash, in order, by the hash and then by file.
+Twins = dict[int, dict[str, list[int]]]
 
 _PREVIEW = 80
-_LINE_BITS = 40
 
 
-class Matcher:
-    """Looks up the rows of one dataset, those that were rejected too."""
+class Matcher(RowIndex):
+    """Rows are known by what their files say, so a correction leaves a row's name as it was."""
 
     def __init__(self, dataset: Dataset) -> None:
-        self._rows = dataset.rows
-        self._files: dict[str, tuple[str, int]] = {}
-        self._keys = {}
-        for split, corpus in dataset.rows.items():
-            origin = corpus.origin
-            for files in (*origin.field_files.values(), origin.files):
-                self._files.update({name: (split, at) for at, name in enumerate(files)})
-            self._keys[split] = origin.file_ids.astype(np.int64) << _LINE_BITS | origin.lines
-        self._rejected = {
-            self.place(finding): finding
-            for finding in dataset.findings
-            if finding.severity == "error" and finding.text is not None and finding.split is not None
-        }
+        super().__init__(dataset)
+        self._original = self if dataset.uncorrected is None else RowIndex(dataset.uncorrected)
 
-    def place(self, finding: Finding) -> Place:
-        file = finding.file or ""
-        if file in self._files:
-            split, at = self._files[file]
-            file = self._rows[split].origin.files[at]
-        return file, finding.line or 0
+    def identify(self, places: Sequence[Place]) -> list[tuple[RowId, str]]:
+        """The name and the first words of the row at each place."""
+        sources, contents, texts = (
+            self._hashes(places, "source"),
+            self._hashes(places, "content"),
+            self._original.texts(places),
+        )
+        by_source, by_content = self.twins(sources, "source"), self.twins(contents, "content")
 
-    def row(self, place: Place) -> tuple[str, int] | None:
-        """The split, and the index in `dataset.rows[split]`, of the sound row at a place."""
-        if place[0] not in self._files:
-            return None
-        split, at = self._files[place[0]]
-        keys, key = self._keys[split], at << _LINE_BITS | place[1]
-        row = int(keys.searchsorted(key))
-        return (split, row) if row < len(keys) and keys[row] == key else None
+        @cache
+        def in_split(source: int, role: str | None) -> int:
+            return sum(len(lines) for file, lines in by_source[source].items() if role_of(file) == role)
 
-    def can_exclude(self, finding: Finding) -> bool:
-        """Whether the finding is about one row, rather than a file, a vocabulary or a split."""
-        place = self.place(finding)
-        return self.row(place) is not None or place in self._rejected
-
-    def text(self, place: Place) -> str:
-        if found := self.row(place):
-            corpus = self._rows[found[0]]
-            if is_chat(corpus):
-                return one_line(corpus, found[1])
-            return " | ".join(corpus.text(found[1], name) for name in spelled_fields(corpus))
-        return (self._rejected[place].text or "") if place in self._rejected else ""
-
-    def decide(self, action: Action, findings: Sequence[Finding], note: str = "") -> list[Decision]:
-        """Decisions on `findings`. Those that are about no row can only be accepted."""
-        chosen = [finding for finding in findings if action == "accept" or self.can_exclude(finding)]
-        places = list(map(self.place, chosen))
-        contents = [(place[0], self.content(finding)) for place, finding in zip(places, chosen, strict=True)]
-        sources = [(place[0], self._source(place)) for place in places]
-        by_content, by_source = self._twins(contents), self._twins(sources, by_source=True)
-        return [
-            Decision(
-                action=action,
-                file=file,
-                line=line,
-                code=finding.code,
-                content=f"{content[1]:016x}",
-                letters=self._letters((file, line)),
-                copy=bisect(by_content[content], line) or 1,
-                copies=len(by_content[content]) or 1,
-                source=f"{source[1]:016x}" if by_source[source] else "",
-                source_copy=bisect(by_source[source], line) or 1,
-                source_copies=len(by_source[source]) or 1,
-                text=(self.text((file, line)) or finding.message)[:_PREVIEW],
-                note=note,
+        named = []
+        for (file, line), source, content, text, letters in zip(
+            places, sources, contents, texts, self._letters(places, texts), strict=True
+        ):
+            same, alike = by_source[source][file] if source else [line], by_content[content][file]
+            kin = in_split(source, role_of(file)) if source and len(by_source[source]) > 1 else len(same)
+            row = RowId(
+                source, bisect(same, line), len(same), kin, content, bisect(alike, line), len(alike), letters
             )
-            for finding, (file, line), content, source in zip(chosen, places, contents, sources, strict=True)
-        ]
-
-    def locate(self, decisions: Sequence[Decision]) -> list[Place | None]:
-        """Where the row of each decision stands now: None if it is gone, or cannot be told from its twins."""
-        by_source = self._twins(((d.file, int(d.source, 16)) for d in decisions if d.source), by_source=True)
-        lines = [
-            _among(by_source[d.file, int(d.source or "0", 16)], d.source_copy, d.source_copies, d.line)
-            for d in decisions
-        ]
-        lost = [at for at, line in enumerate(lines) if line is None]
-        by_content = self._twins((decisions[at].file, int(decisions[at].content, 16)) for at in lost)
-        for at in lost:
-            d = decisions[at]
-            # If its twins had other ids, the one that stands on its line now is not the same row.
-            line = None if d.source and d.source_copies < d.copies else d.line
-            lines[at] = _among(by_content[d.file, int(d.content, 16)], d.copy, d.copies, line)
-            if lines[at] is None and line and "" != d.letters == self._letters((d.file, line)):
-                lines[at] = line
-        return [None if line is None else (d.file, line) for d, line in zip(decisions, lines, strict=True)]
+            named.append((row, text[:_PREVIEW]))
+        return named
 
     def content(self, finding: Finding) -> int:
         """The hash of the finding's row, or of its own words if it is about no row."""
-        place = self.place(finding)
-        if found := self.row(place):
-            return int(self._rows[found[0]].hashes[found[1]])
+        index, place = self._original, self.place(finding)
+        if found := index.row(place):
+            return int(index.rows[found[0]].hashes[found[1]])
         if finding.line is None and finding.split is not None:
             # It is about a whole split, and its figures change with every exclusion.
             return hash_bytes(finding.split.encode(errors="replace"))
-        source = self._rejected.get(place, finding)
-        return hash_bytes((source.message if source.text is None else source.text).encode(errors="replace"))
+        return _rejected_hash(index.rejected.get(place, finding), "content")
 
-    def _letters(self, place: Place) -> str:
-        """Empty unless the place holds a sound row of nothing but text."""
-        found = self.row(place)
-        if found is None or not all(field.is_tokens for field in self._rows[found[0]].fields.values()):
-            return ""
-        return f"{hash_bytes(''.join(self.text(place).split()).encode()):016x}"
+    def locate(self, decisions: Sequence[Decision]) -> list[Place | None]:
+        """Where the row of each decision stands now: None if it is gone, or cannot be told from its twins."""
+        files = {d.file: d.file for d in decisions} | self.successors({d.file for d in decisions if d.line})
+        by_source, none = self.twins((d.row.source for d in decisions), "source"), dict[str, list[int]]()
+        places, edited = list[Place | None](), []
+        for at, d in enumerate(decisions):
+            lines = by_source.get(d.row.source, none).get(file := files[d.file])
+            line = lines and _among(lines, d.row.source_copy, d.row.source_copies, d.line)
+            places.append((file, line) if line else None)
+            if not lines:
+                edited.append(at)
+        moved = [at for at, d in enumerate(decisions) if places[at] is None and d.row.source in by_source]
+        self._follow_to_other_files(decisions, moved, by_source, places)
+        self._follow_edits(decisions, [at for at in edited if places[at] is None], files, places)
+        return places
 
-    def _source(self, place: Place) -> int:
-        found = self.row(place)
-        hashes = found and self._rows[found[0]].origin.hashes
-        return 0 if found is None or hashes is None else int(hashes[found[1]])
+    def successors(self, names: set[str]) -> dict[str, str]:
+        """For each file that a review names, the one that stands for it: compressed, converted or renamed."""
+        found = {name: self.main_file(name) for name in names}
+        gone = sorted(names - set(self.files) - {""})
+        fresh = set(map(self.main_file, self.files)) - set(found.values()) if gone else set()
+        for trait in (
+            without_compression,
+            lambda name: without_compression(name).rpartition(".")[0],
+            role_of,
+        ):
+            heirs, claims = defaultdict(list), defaultdict(list)
+            for group, members in ((heirs, fresh), (claims, gone)):
+                for name in members:
+                    group[trait(name)].append(name)
+            for value, (name, *rivals) in claims.items():
+                if len(heirs[value]) == 1 and not rivals:
+                    found[name] = heirs[value][0]
+                    gone.remove(name)
+                    fresh.remove(found[name])
+        # A review may know one file by two names, from before and after it was compressed.
+        plain = {without_compression(name): self.main_file(name) for name in self.files}
+        return found | {name: plain.get(without_compression(name), name) for name in gone}
 
-    def _twins(self, keys: Iterable[Key], by_source: bool = False) -> defaultdict[Key, list[int]]:
-        """For each file and hash, the lines that have that hash, in order."""
-        wanted = set(keys)
-        splits = {self._files[file][0] for file, _ in wanted if file in self._files}
-        sought = np.array([value for _, value in wanted], np.uint64)
-        lines: defaultdict[Key, list[int]] = defaultdict(list)
-        for corpus in (self._rows[split] for split in splits):
-            if (hashes := corpus.origin.hashes if by_source else corpus.hashes) is not None:
-                for row in np.flatnonzero(np.isin(hashes, sought)).tolist():
-                    file, line = corpus.place(row)
-                    lines[file, int(hashes[row])].append(line)
-        for (file, line), finding in self._rejected.items() if wanted and not by_source else ():
-            lines[file, self.content(finding)].append(line)
-        return lines
+    def _follow_to_other_files(
+        self, decisions: Sequence[Decision], lost: list[int], by_source: Twins, places: list[Place | None]
+    ) -> None:
+        """A split may have been sharded anew. If it has lost a copy, that may be the one that was meant."""
+        taken = (
+            {(d.action, d.code, d.position, place) for d, place in zip(decisions, places, strict=True)}
+            if lost
+            else set()
+        )
+        for at in lost:
+            d = decisions[at]
+            homes = (each for each in by_source[d.row.source].items() if role_of(each[0]) == role_of(d.file))
+            copies = [(file, line) for file, lines in homes for line in lines]
+            free = (place for place in reversed(copies) if (d.action, d.code, d.position, place) not in taken)
+            places[at] = next(free, None) if len(copies) >= d.row.split_copies else None
+            taken.add((d.action, d.code, d.position, places[at]))
+
+    def _follow_edits(
+        self,
+        decisions: Sequence[Decision],
+        lost: list[int],
+        files: dict[str, str],
+        places: list[Place | None],
+    ) -> None:
+        by_content = self.twins((decisions[at].row.content for at in lost), "content")
+        olds = [(files[decisions[at].file], decisions[at].line) for at in lost]
+        for at, (file, old), letters in zip(
+            lost, olds, self._letters(olds, self._original.texts(olds)), strict=True
+        ):
+            row, lines = decisions[at].row, by_content.get(decisions[at].row.content, {}).get(file, [])
+            if row.source and row.source_copies < row.copies:
+                # Its twins had other ids. They can only be counted off if none has come, gone or moved.
+                line = (
+                    old
+                    if len(lines) == row.copies and bisect(lines, old) == row.copy and old in lines
+                    else None
+                )
+            else:
+                line = _among(lines, row.copy, row.copies, old) or (
+                    old if 0 != row.letters == letters else None
+                )
+            places[at] = (file, line) if line else None
+
+    def _letters(self, places: Sequence[Place], texts: Sequence[str]) -> list[int]:
+        """0 unless the place holds a sound row of nothing but text."""
+        hashes = [0] * len(places)
+        for split, which, _ in self._original.sound_rows(places):
+            if all(field.is_tokens for field in self._original.rows[split].fields.values()):
+                for at in which:
+                    hashes[at] = hash_bytes("".join(texts[at].split()).encode())
+        return hashes
+
+    def _hashes(self, places: Sequence[Place], kind: Hash) -> list[int]:
+        rejected = self._original.rejected
+        hashes = [_rejected_hash(rejected[place], kind) if place in rejected else 0 for place in places]
+        for split, which, rows in self._original.sound_rows(places):
+            for at, value in zip(
+                which, _row_hashes(self._original.rows[split], kind)[rows].tolist(), strict=True
+            ):
+                hashes[at] = value
+        return hashes
+
+    def twins(self, hashes: Iterable[int], kind: Hash) -> Twins:
+        """Where the rows with these hashes stand."""
+        wanted = set(hashes) - ({0} if kind == "source" else set())
+        sought, twins = (
+            pa.array(np.fromiter(wanted, np.uint64, len(wanted))),
+            dict[int, dict[str, list[int]]](),
+        )
+        for corpus in self._original.rows.values() if wanted else ():
+            values, origin = _row_hashes(corpus, kind), corpus.origin
+            rows = np.flatnonzero(to_numpy(pc.is_in(pa.array(values), sought)))
+            columns = (column[rows].tolist() for column in (values, origin.file_ids, origin.lines))
+            for value, file, line in zip(*columns, strict=True):
+                twins.setdefault(value, {}).setdefault(origin.files[file], []).append(line)
+        for (file, line), finding in self._original.rejected.items() if wanted else ():
+            if (value := _rejected_hash(finding, kind)) in wanted:
+                insort(twins.setdefault(value, {}).setdefault(file, []), line)
+        return twins
 
 
-def _among(twins: list[int], copy: int, copies: int, line: int | None) -> int | None:
-    """The line of a numbered copy. If copies have come or gone, only one that has not moved is known."""
-    if 1 <= copy <= copies == len(twins):
-        return twins[copy - 1]
-    return line if line is not None and bisect(twins, line) > bisect(twins, line - 1) else None
+@cache
+def role_of(file: str) -> str | None:
+    """The split that a file's name or its folder's gives. Rows are never followed from one into another."""
+    return next(filter(None, map(named_split, reversed(file.split("/")))), None)
+
+
+def _row_hashes(corpus: Corpus, kind: Hash) -> HashArray:
+    return corpus.origin.hashes if kind == "source" and corpus.origin.hashes is not None else corpus.hashes
+
+
+def _rejected_hash(finding: Finding, kind: Hash) -> int:
+    if kind == "source":
+        return finding.row_hash or 0
+    return hash_bytes((finding.message if finding.text is None else finding.text).encode(errors="replace"))
+
+
+def _among(twins: list[int], copy: int, copies: int, line: int) -> int | None:
+    """The line of a numbered copy. If copies have gone, only one that has not moved is known."""
+    if len(twins) != copies and bisect(twins, line) > bisect(twins, line - 1):
+        return line
+    return twins[copy - 1] if 1 <= copy <= copies <= len(twins) else None

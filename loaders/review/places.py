@@ -1,46 +1,113 @@
-"""Where a corpus's review file is kept: beside the data, or in the user's folder if that is read-only."""
+"""Where reviews are kept: beside the data, or in the user's folder if that is read-only.
+
+A corpus obeys all that speak of its files: its own folder's, and those of the folders below and just above.
+"""
 
 from __future__ import annotations
 
 import os
+import posixpath
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import platformdirs
 import xxhash
 
+from loaders.core import DataError
 from loaders.demo import DEMOS, demo_path
-from loaders.io.access import allowed, existing, folder_of, is_writable
+from loaders.io.access import allowed, existing, folder_of, is_writable, portable
+from loaders.io.cache import cache_folder
+from loaders.review.decisions import Decision
+from loaders.review.storage import read_review
 
 NAME = "batchlens-review.toml"
 
+_LEVELS_ABOVE = 3
 
-def find_review(path: Path, review: str | os.PathLike[str] | bool) -> Path | None:
-    """The review file that `load` obeys for the corpus at `path`, if any."""
+
+class ReviewFile(NamedTuple):
+    path: Path
+    #: The folder that its file names are relative to, and the same for the dataset's.
+    folder: Path
+    root: Path
+
+    def read(self) -> list[Decision]:
+        """Its decisions, under the dataset's names for their files."""
+        return _renamed(read_review(self.path), self.folder, self.root)
+
+    def stored(self, decisions: list[Decision]) -> list[Decision]:
+        """The reverse."""
+        return _renamed(decisions, self.root, self.folder)
+
+
+def find_reviews(
+    path: Path, review: str | os.PathLike[str] | bool, files: Iterable[Path] = ()
+) -> tuple[ReviewFile, ...]:
+    """The reviews of the corpus at `path` that has these `files`, its own folder's first."""
+    root = folder_of(path)
     if not isinstance(review, bool):
-        return existing(Path(review).expanduser().absolute(), "review file")
+        named = Path(review).expanduser().absolute()
+        is_copy = named.parent.parent == copies_folder() and named.name == NAME and named.is_file()
+        return (ReviewFile(named if is_copy else existing(named, "review file"), root, root),)
     if not review:
-        return None
-    if _beside(path).is_file():
-        return allowed(_beside(path))
-    return _private(path) if _private(path).is_file() else None
+        return ()
+    below = {above for folder in {file.parent for file in files} for above in (folder, *folder.parents)}
+    folders = [root, *sorted(folder for folder in below if root in folder.parents)]
+    with suppress(DataError):
+        folders.extend(map(allowed, root.parents[:_LEVELS_ABOVE]))
+    return tuple(
+        ReviewFile(file if private else allowed(file), folder, root)
+        for folder in folders
+        for private, file in enumerate((folder / NAME, _private(folder)))
+        if os.path.isfile(file)  # noqa: PTH113 - It never raises.
+    )
 
 
-def new_review(path: Path) -> Path:
-    """Where the first decision on the corpus at `path` is saved."""
-    folder = _beside(path).parent
-    return _beside(path) if is_writable(folder) and folder not in map(demo_path, DEMOS) else _private(path)
+def find_review(path: Path) -> Path | None:
+    """The first review of the corpus's own folder."""
+    return next((each.path for each in find_reviews(path, True) if each.folder == each.root), None)
 
 
-def _beside(path: Path) -> Path:
-    """One review serves a folder and each file in it, since both name files relative to that folder."""
-    return folder_of(path) / NAME
+def writable_review(path: Path) -> Path:
+    """Where decisions on the corpus at `path` are saved, unless another review is named."""
+    folder = folder_of(path)
+    beside = is_writable(folder) and folder not in map(demo_path, DEMOS)
+    # Decisions that began in the user's folder go on there, until a review appears beside the data.
+    begun_elsewhere = _private(folder).is_file() and not os.path.lexists(folder / NAME)
+    return folder / NAME if beside and not begun_elsewhere else _private(folder)
 
 
-def _private(path: Path) -> Path:
-    home = Path(os.environ.get("BATCHLENS_HOME") or platformdirs.user_data_dir("batchlens")).expanduser()
-    return home / "reviews" / xxhash.xxh3_64_hexdigest(os.fsencode(folder_of(path).resolve())) / NAME
+def is_private(file: Path) -> bool:
+    """Whether it lies in the user's own folder."""
+    return file.parent.parent == _home()
 
 
-def is_private(file: Path, path: Path) -> bool:
-    """Whether `file` is the review that the user's own folder holds for the corpus at `path`."""
-    return file == _private(path)
+def copies_folder() -> Path:
+    """Where the reviews that recipes hold are laid out as files."""
+    return cache_folder() / "reviews"
+
+
+def _home() -> Path:
+    return (
+        Path(os.environ.get("BATCHLENS_HOME") or platformdirs.user_data_dir("batchlens")).expanduser()
+        / "reviews"
+    )
+
+
+def _private(folder: Path) -> Path:
+    return _home() / xxhash.xxh3_64_hexdigest(os.fsencode(folder.resolve())) / NAME
+
+
+def _renamed(decisions: list[Decision], old: Path, new: Path) -> list[Decision]:
+    @cache
+    def rename(name: str) -> str:
+        return name and posixpath.relpath(f"{portable(old.as_posix())}/{name}", portable(new.as_posix()))
+
+    return (
+        decisions
+        if old == new
+        else [d._replace(file=rename(d.file), partner=rename(d.partner)) for d in decisions]
+    )

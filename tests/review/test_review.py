@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 import loaders
-from loaders.review import editing
-from loaders.review.decisions import Review
 from loaders.review.places import NAME
 from tests.corpora.helpers import lines, only, skip, texts, write
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*The review")
 
 ROWS = ["one\teins", "two\tzwei", "one\teins", "broken", "three\tdrei"]
 
@@ -17,16 +17,11 @@ def edit(folder, rows):
 
 
 def decide(folder, action, code, note=""):
-    dataset = skip(folder)
-    findings = [finding for finding in loaders.check(dataset).findings if finding.code == code]
-    return editing.record(dataset, editing.review_file(dataset), action, findings, note)
+    return loaders.decide(skip(folder), action, code, note)
 
 
-def exclude_line(folder, file, line):
-    dataset = skip(folder)
-    editing.record(
-        dataset, folder / NAME, "exclude", [loaders.Finding("x", "warning", "", file=file, line=line)]
-    )
+def exclude_line(folder, file, line, note=""):
+    loaders.decide(skip(folder), "exclude", [(file, line)], note)
 
 
 def test_an_excluded_row_is_gone_from_the_loader_and_the_check(tmp_path):
@@ -99,10 +94,10 @@ def test_lines_are_excluded_before_they_are_joined(tmp_path):
 
 def test_a_decision_adds_only_its_own_lines_and_undoing_takes_them_out(tmp_path):
     decide(edit(tmp_path, ROWS), "exclude", "malformed-row")
-    before, first = (tmp_path / NAME).read_text(), Review.open(tmp_path / NAME).decisions
+    before = (tmp_path / NAME).read_text()
     decide(tmp_path, "exclude", "duplicate")
     assert all(block in (tmp_path / NAME).read_text() for block in before.split("\n\n"))
-    editing.undo(tmp_path / NAME, [d for d in Review.open(tmp_path / NAME).decisions if d not in first])
+    assert decide(tmp_path, "undo", "duplicate") == 1
     assert (tmp_path / NAME).read_text() == before
 
 
@@ -117,7 +112,9 @@ def test_the_review_of_a_read_only_folder_is_kept_elsewhere(tmp_path):
     ("content", "message"),
     [
         ("format = 1\n<<<<<<< HEAD\n", r"toml:2: .*not valid TOML"),
-        ("format = 3\n", "newer Batchlens"),
+        ("format = 4\n", "newer Batchlens"),
+        ("format = 3\n[[exclude]]\nrows = '''\n1 a b c\n=======\n'''\n", "toml:5: .*three hashes"),
+        ("format = 3\n[[correct]]\nrows = ''\n", "number 1, 'text'"),
         (f'format = 2\n[[exclude]]\ncontent = "{"0" * 16}"\nsource = "x"\n', "number 1, 'source'"),
         ('format = 1\n[[exclude]]\nline = "3"\n', "number 1, 'line'"),
         ("format = 1\nexclude = 3\n", "table"),
@@ -128,7 +125,7 @@ def test_a_bad_review_file_stops_the_load(tmp_path, content, message):
         skip(write(edit(tmp_path, ROWS), {NAME: content}))
 
 
-@pytest.mark.parametrize("sample", ["review-1", "review-2"])
+@pytest.mark.parametrize("sample", ["review-1", "review-2", "review-3"])
 def test_a_stored_review_still_names_the_same_rows(tmp_path, sample):
     folder = shutil.copytree(Path(__file__).parents[1] / "formats" / sample, tmp_path / "data")
     result = loaders.check(loaders.load(folder))

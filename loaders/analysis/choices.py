@@ -1,0 +1,49 @@
+"""What a reviewer can do about some findings of one code, each way with its count."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from loaders.core import Dataset, Finding
+from loaders.core.finding import Place
+from loaders.core.spelling import count_of, listed
+from loaders.review.deciding import LEAKS, Side, remedy_for, rows_to_exclude
+from loaders.review.decisions import Action
+from loaders.review.matching import Matcher
+
+
+class Choice(NamedTuple):
+    label: str
+    action: Action
+    leaks: Side = "earlier"
+    possible: bool = True
+
+
+def choices(dataset: Dataset, matcher: Matcher, findings: Sequence[Finding]) -> list[Choice]:
+    """The usual one comes first."""
+    one, found = len(findings) == 1, []
+    if mendable := sum(remedy_for(dataset, finding) is not None for finding in findings):
+        found.append(
+            Choice("Apply the suggestion" if one else f"Apply {_all(mendable, 'suggestion')}", "correct")
+        )
+    own = rows_to_exclude(matcher, findings, "later")
+    if findings[0].code in LEAKS and (copies := rows_to_exclude(matcher, findings)) != own:
+        count = count_of(len(copies), "copy", "copies")
+        found.append(
+            Choice(f"Exclude {'its' if one else 'all'} {count} in {_splits(matcher, copies)}", "exclude")
+        )
+        rows = "this row" if one else _all(len(own), "row")
+        found += [Choice(f"Exclude {rows} from {_splits(matcher, own)}", "exclude", "later")] * bool(own)
+    else:
+        label = "Exclude this row" if one else f"Exclude {_all(len(own), 'row')}"
+        found.append(Choice(label, "exclude", possible=bool(own)))
+    return [*found, Choice("Accept this finding" if one else f"Accept all {len(findings):,}", "accept")]
+
+
+def _all(count: int, noun: str) -> str:
+    return "all " * (count > 1) + count_of(count, noun)
+
+
+def _splits(matcher: Matcher, places: Collection[Place]) -> str:
+    return listed(list(dict.fromkeys(matcher.files[file][0] for file, _ in places)), 3)

@@ -1,0 +1,113 @@
+"""`batchlens review`: decide on whole groups of findings, or on single rows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import typer
+
+from loaders.checks.codes import MEANINGS
+from loaders.checks.result import CheckResult
+from loaders.checks.run import check
+from loaders.checks.summary import verdict_sentence
+from loaders.cli import common
+from loaders.cli.common import console, literal
+from loaders.core.finding import Place
+from loaders.io.atomic import write_atomic
+from loaders.review.deciding import decide, done_sentence
+from loaders.review.decisions import Action
+from loaders.review.editing import review_file
+from loaders.review.matching import Matcher
+from loaders.review.storage import review_text
+
+
+def _choices(help: str, metavar: str = "CODE|FILE:LINE") -> Any:
+    return typer.Option(metavar=metavar, help=f"{help} Repeatable.")
+
+
+def review(
+    path: common.DataPath,
+    exclude: Annotated[list[str] | None, _choices("Exclude the rows of these findings, or this row.")] = None,
+    accept: Annotated[list[str] | None, _choices("Accept these findings, or those on this row.")] = None,
+    correct: Annotated[list[str] | None, _choices("Apply what these findings suggest.")] = None,
+    undo: Annotated[
+        list[str] | None, _choices("Take back the decisions of this code, or on this row.")
+    ] = None,
+    text: Annotated[
+        list[str] | None, _choices("With --correct FILE:LINE: a new text.", "COLUMN=TEXT")
+    ] = None,
+    note: Annotated[str, typer.Option(help="Why, for whoever reads the review.")] = "",
+    leaks: Annotated[
+        Literal["earlier", "later"],
+        typer.Option(help="Which split loses its copies when a leak is excluded."),
+    ] = "earlier",
+    kind: common.KindOption = None,
+    settings: common.SetOption = None,
+    review: common.ReviewOption = None,
+    workers: common.WorkersOption = None,
+    scheduler: common.SchedulerOption = None,
+) -> None:
+    """Record decisions in the review. It undoes, corrects, excludes and accepts, in that order."""
+    wanted: dict[Action | Literal["undo"], list[str] | None] = {
+        "undo": undo,
+        "correct": correct,
+        "exclude": exclude,
+        "accept": accept,
+    }
+    steps = [(action, _target(each)) for action, given in wanted.items() for each in given or ()]
+    texts = _texts(text, [target for action, target in steps if action == "correct"])
+
+    def reopen() -> CheckResult:
+        dataset = common.open_dataset(path, kind, settings, review, workers=workers, scheduler=scheduler)
+        with common.progress_bar() as progress:
+            return check(dataset, workers=workers, scheduler=scheduler, progress=progress)
+
+    if steps and review is not None and not review.exists():
+        write_atomic(review, review_text([]))
+    result = reopen()
+    for action, target in steps:
+        dataset, matcher = result.dataset, Matcher(result.dataset)
+        what: Any = target if isinstance(target, str) else [target]
+        own = texts if action == "correct" else None
+        if action != "undo" and isinstance(target, str):
+            what = [finding for finding in result.findings if finding.code == target]
+        elif action == "accept" or (action == "correct" and own is None):
+            place = (matcher.main_file(target[0]), target[1])
+            what = [finding for finding in result.findings if matcher.place(finding) == place]
+        count = decide(dataset, action, what, note, own, leaks=leaks)
+        name = target if isinstance(target, str) else "{}:{}".format(*target)
+        why = (
+            "" if count or action == "undo" else " No such finding is open." if not what else _NOTHING[action]
+        )
+        console.print(literal(f"{name}: {done_sentence(action, count)}.{why}"))
+        result = reopen() if count else result
+    if result.dataset.decisions:
+        console.print(literal(f"Decisions are saved in {review_file(result.dataset)}."))
+    console.print(literal(verdict_sentence(result), "bold"))
+
+
+_NOTHING = {
+    "correct": " Nothing is suggested that would change a row.",
+    "exclude": " It is about no single row.",
+    "accept": "",
+}
+
+
+def _target(text: str) -> str | Place:
+    if found := re.fullmatch(r"(.+):([0-9]{1,12})", text, re.DOTALL):
+        return found[1], int(found[2])
+    if text not in MEANINGS:
+        raise ValueError(
+            f"{text!r} is neither FILE:LINE nor a code. The codes are: {', '.join(sorted(MEANINGS))}."
+        )
+    return text
+
+
+def _texts(given: Sequence[str] | None, targets: Sequence[str | Place]) -> dict[str, str] | None:
+    if not given:
+        return None
+    if len(targets) != 1 or isinstance(targets[0], str) or not all("=" in each for each in given):
+        raise ValueError("--text takes COLUMN=TEXT, and needs just one --correct FILE:LINE.")
+    return {column: text for column, _, text in (each.partition("=") for each in given)}
