@@ -89,7 +89,7 @@ class Kind:
     #: The checks that only this kind has, over `dataset.rows`.
     check: Callable[[Dataset, Any, Runner], Iterable[Finding]] = lambda dataset, options, runner: ()
     #: How the suggestions of those checks are applied, by code.
-    remedies: Mapping[str, Remedy] = field(default_factory=dict)
+    remedies: Mapping[str, Remedy] = field(default_factory=dict, hash=False)
     #: What cuts, joins or drops rows under these options, in order.
     transforms: Callable[[Any], Iterable[Transform]] = lambda options: ()
     #: Options that `read` ignores, so that changing them keeps the cache.

@@ -212,7 +212,7 @@ def test_every_kinds_batches_hold_its_examples(kind):
         for row, example in enumerate(batch["index"]):
             for name, values in corpus[example].items():
                 assert np.array_equal(batch[name][row, : batch[f"{name}_length"][row]], values)
-                assert not batch[name][row, len(values) :].any()
+                assert (batch[name][row, len(values) :] == -100 * ((kind, name) == ("chat", "labels"))).all()
 
 
 def test_mapped_frames_are_never_all_in_memory(tmp_path):
