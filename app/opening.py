@@ -42,10 +42,13 @@ def dataset() -> Dataset | None:
 
 
 def with_options(kind: str | None, given: Mapping[str, Any]) -> Dataset:
-    found = find(kind, given)
+    return load(find(kind, given), state.settings().data)
+
+
+def load(found: Located, data: str) -> Dataset:
     with ui.progress() as progress:
         # Uploads stay out of the cache on disk, which would outlive them.
-        return cached(_load, found, cache=not state.settings().data.startswith(UPLOAD), progress=progress)
+        return cached(_load, found, cache=not data.startswith(UPLOAD), progress=progress)
 
 
 def find(kind: str | None, given: Mapping[str, Any]) -> Located:

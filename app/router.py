@@ -24,6 +24,7 @@ PAGES = {
     "pinyin": ("Pinyin alignment", "translate"),
     "padding": ("Padding efficiency", "grid_on"),
     "examples": ("Examples", "search"),
+    "changes": ("What changed", "difference"),
     "export": ("Export", "download"),
 }
 

@@ -43,6 +43,13 @@ class View:
     #: What the findings on show have in common.
     pattern: str | None = None
     patterns_page: int | None = None
+    #: The delivery that the data is compared with, whether that is the newer, and where one is being picked.
+    other: str = ""
+    swapped: bool = False
+    folder: str | None = None
+    #: What became of the decisions that are listed.
+    fate: str | None = None
+    findings_page: int | None = None
     grid: bool = False
     step: int | None = None
     ranks: int | None = None
@@ -56,6 +63,7 @@ class View:
         stale = ["page", "row", "finding"] * bool(_FILTERS & set(changes))
         stale += ["bar", "token"] * ("field" in changes)
         stale += ["pattern"] * ("group" in changes) + ["decision", "decisions_page"] * ("decided" in changes)
+        stale += ["findings_page"] * ("group" in changes) + ["decisions_page"] * ("fate" in changes)
         cleared: dict[str, Any] = dict.fromkeys(stale)
         return replace(self, **cleared | changes)
 

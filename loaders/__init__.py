@@ -13,6 +13,8 @@ from loaders.batching.settings import Batching
 from loaders.checks.result import CheckResult
 from loaders.checks.run import check
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Ledger, Vocab
+from loaders.diff.run import diff
+from loaders.export.copying import export
 from loaders.loader import Loader
 from loaders.loading import load
 from loaders.review.deciding import decide
@@ -32,6 +34,8 @@ __all__ = [
     "Vocab",
     "check",
     "decide",
+    "diff",
+    "export",
     "load",
     "load_vocab",
     "plan",

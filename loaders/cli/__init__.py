@@ -13,6 +13,8 @@ from loaders.cli.app import app
 from loaders.cli.cache import cache
 from loaders.cli.check import check
 from loaders.cli.common import errors, literal
+from loaders.cli.diff import diff
+from loaders.cli.export import export
 from loaders.cli.plan import plan
 from loaders.cli.prepare import prepare
 from loaders.cli.report import report
@@ -27,6 +29,8 @@ cli = typer.Typer(
 cli.command()(app)
 cli.command()(check)
 cli.command()(review)
+cli.command()(diff)
+cli.command()(export)
 cli.command()(plan)
 cli.command()(report)
 cli.add_typer(prepare, name="prepare")

@@ -53,6 +53,7 @@ def counted(dataset, split):
     vocab = max(fields, key=unknown_share).vocab if fields else None
     figures = {
         "overview": {"Examples": sum(map(len, dataset.values()))},
+        "changes": {},
         "examples": {"Examples listed": len(corpus)},
         "export": {"Steps": len(batches), "Examples": len(corpus)},
         "findings": {

@@ -1,0 +1,1 @@
+"""What changed between two deliveries of a corpus: rows, lengths, vocabulary, findings and decisions."""

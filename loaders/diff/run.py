@@ -1,0 +1,119 @@
+"""`diff`: open two deliveries alike, and pair their rows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from loaders.core import Dataset
+from loaders.core.arrays import IntArray
+from loaders.core.spelling import count_of, visible
+from loaders.diff.columns import sides_of, split_names, with_shared_columns
+from loaders.diff.delivery import ID, Delivery, read_delivery, without_source
+from loaders.diff.pairing import NONE, Pairing, Side
+from loaders.diff.result import SORTS, Changes, Diff
+from loaders.io.tasks import Progress, Runner
+from loaders.loading import load
+
+Given = Dataset | str | os.PathLike[str]
+#: Opens a delivery as the given kind, or as whichever it is.
+Opener = Callable[[str | None], Dataset]
+
+
+def diff(
+    old: Given,
+    new: Given,
+    kind: str | None = None,
+    *,
+    cache: bool = True,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Diff:
+    """What changed between two deliveries of a corpus, each a `Dataset` or a path.
+
+    Their own rows are compared, rejected ones too, and not what their reviews leave. A path is opened with
+    `kind` and `options`. The other keywords are as for `load`.
+    """
+    where: dict[str, Any] = {"cache": cache, "workers": workers, "scheduler": scheduler, "progress": progress}
+
+    def opened(given: Given, other: str | None) -> Dataset:
+        return given if isinstance(given, Dataset) else load(given, kind or other, "skip", **where, **options)
+
+    old, new = open_alike(partial(opened, old), partial(opened, new))
+    runner = Runner(workers, scheduler, progress)
+    before, now = (read_delivery(dataset, runner) for dataset in (old, new))
+    notes = [*_unread("old", before), *_unread("new", now)]
+    if before.stale or now.stale or bool(before.encoded) != bool(now.encoded):
+        before, now = without_source(before), without_source(now)
+        notes.append("Rows are compared by their tokens, so spacing and other columns do not count.")
+    before, now, more = with_shared_columns(before, now)
+
+    renamed = split_names(before.split_names, now.split_names)
+    old_names: dict[str, str | None] = dict.fromkeys(now.split_names)
+    old_names.update({name: was for was, name in renamed.items()})
+    numbers = np.array([list(old_names).index(name) for name in renamed.values()], np.int64)
+    sides = sides_of(before, now, (numbers[before.splits], now.splits))
+    partners = Pairing(sides[0], sides[1], runner).run()
+    rows = _changes(before, now, sides, partners)
+    return Diff(old, new, rows, ID in now.columns, (*notes, *more), old_names, partners, runner)
+
+
+def open_alike(old: Opener, new: Opener) -> tuple[Dataset, Dataset]:
+    """Both as one kind, if they can be: pairs are translation in a TSV, but a table in Parquet."""
+    first, second = old(None), new(None)
+    if first.kind != second.kind:
+        for again in (lambda: (first, new(first.kind)), lambda: (old(second.kind), second)):
+            with suppress(ValueError):
+                pair: tuple[Dataset, Dataset] = again()
+                if len({(each.kind, *next(iter(each.values())).fields) for each in pair}) == 1:
+                    return pair
+    return first, second
+
+
+def _unread(word: str, delivery: Delivery) -> Iterator[str]:
+    if delivery.stale:
+        yield f"The files of the {word} delivery have changed since it was loaded."
+    for at, (split, corpus) in enumerate(delivery.dataset.rows.items()):
+        known = np.count_nonzero((delivery.splits == at) & (delivery.indices < 0))
+        if (lost := sum(corpus.ledger.rejected.values()) - int(known)) > 0:
+            rows = f"{count_of(lost, 'row')} of {visible(split)}"
+            yield f"In the {word} delivery, {rows} cannot be read at all, and so count as absent. Check it."
+
+
+def _changes(before: Delivery, now: Delivery, sides: list[Side], partners: IntArray) -> Changes:
+    added = np.flatnonzero(~np.isin(np.arange(len(now)), partners))
+    old = np.concatenate([np.arange(len(before)), np.full(len(added), NONE)])
+    new = np.concatenate([partners, added])
+    paired = np.flatnonzero((old != NONE) & (new != NONE))
+    differing = {name: np.zeros(len(old), np.int8) for name in sides[0].hashes}
+    for name, differs in differing.items():
+        differs[paired] = sides[0].hashes[name][paired] != sides[1].hashes[name][new[paired]]
+    sorts = np.where(old == NONE, SORTS.index("added"), np.where(new == NONE, SORTS.index("removed"), NONE))
+    sorts[sum(differing.values()) > 0] = SORTS.index("changed")
+    sorts[paired[sides[0].splits[paired] != sides[1].splits[new[paired]]]] = SORTS.index("moved")
+
+    # A removed row stands after the last row before it that stayed.
+    stayed = np.maximum.accumulate(np.where((new != NONE) & (sorts != SORTS.index("moved")), old, NONE))
+    places = np.where(new == NONE, np.append(partners, NONE)[stayed], new)
+    splits = np.where(new == NONE, np.append(sides[0].splits, NONE)[old], np.append(now.splits, NONE)[new])
+    listed = np.flatnonzero(sorts != NONE)
+    listed = listed[np.lexsort((new[listed] == NONE, places[listed], splits[listed]))]
+    deliveries = _keeping(before, old[listed]), _keeping(now, new[listed])
+    return Changes(deliveries, np.column_stack([old, new]), sorts, differing).take(listed)
+
+
+def _keeping(delivery: Delivery, rows: IntArray) -> Delivery:
+    """Without the text of all other rows, which is most of its memory."""
+    kept = np.zeros(len(delivery) + 1, bool)
+    kept[rows] = True
+    picked = pa.array(np.arange(len(delivery)), mask=~kept[:-1])
+    return replace(delivery, columns={name: each.take(picked) for name, each in delivery.columns.items()})
