@@ -1,8 +1,8 @@
-"""Export: a recipe that makes training iterate the batches shown here, and opening one again."""
+"""Export: a recipe that makes training iterate the batches shown here, and a clean copy of the data."""
 
 import streamlit as st
 
-from app import recipes, reviewing, saving, state, ui, wording
+from app import copies, recipes, reviewing, saving, state, ui, wording
 from app.memo import cached
 from loaders.core.spelling import count_of
 from loaders.recipe import Recipe
@@ -43,6 +43,9 @@ if not state.warn_of_no_batch(plan):
             wrap_lines=True,
             height=520,
         )
+
+with ui.card("A clean copy", "The reviewed data in its own format and file names, to hand on."):
+    copies.offer(chosen.dataset)
 
 with ui.card("Open a recipe", "Type its path in the sidebar, or upload it here."):
     recipes.offer_to_open(file.parent if file else saving.folder(chosen.dataset))

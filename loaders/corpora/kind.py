@@ -15,6 +15,7 @@ from loaders.core.finding import Remedy
 from loaders.core.values import convert, hints
 from loaders.corpora.context import ReadContext, Sources
 from loaders.corpora.transforms import Transform
+from loaders.formats.joined import SideFile
 from loaders.formats.rows import Format
 from loaders.io.access import allowed
 from loaders.io.cache import stamp_files
@@ -86,6 +87,8 @@ class Kind:
     read: Callable[[Sources, Layout, Any, ReadContext], Dataset]
     #: Every file of rows as `read` parses it, if that selects columns or reads files of no split.
     formats: Callable[[Sources, Layout, Any, Path], Iterable[Format]] = as_opened
+    #: The files that a clean copy keeps in step with one file of rows.
+    side_files: Callable[[Path, Layout, Any], Iterable[SideFile]] = lambda file, layout, options: ()
     #: The checks that only this kind has, over `dataset.rows`.
     check: Callable[[Dataset, Any, Runner], Iterable[Finding]] = lambda dataset, options, runner: ()
     #: How the suggestions of those checks are applied, by code.

@@ -261,8 +261,10 @@ def _split_quoted(lines: Rows, delimiter: str) -> list[list[str]]:
     continued = np.zeros(len(texts), bool)
     for at, text in enumerate(texts):
         cells = text.split(delimiter) if '"' not in text or continued[at] else split_quoted(text, delimiter)
-        if cells is None and lines.alive[at]:
+        if cells is None:
             if stop := row_end(texts, at, delimiter):
+                if not lines.alive[at + 1 : stop].all() and "\ufffd" in "".join(texts[at + 1 : stop]):
+                    lines.reject_row(at, "bad-encoding", "A later line of this row is not valid UTF-8.")
                 cells = split_quoted("\n".join(texts[at:stop]), delimiter)
                 continued[at + 1 : stop] = True
             else:

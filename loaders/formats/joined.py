@@ -80,6 +80,22 @@ class Lookup:
     needed: bool = False
 
 
+@dataclass(frozen=True)
+class SideFile:
+    """A file whose rows belong to those of a main file, and leave a copy along with them.
+
+    Its column `key` holds values of the main file's column `by`. Without `by`, its lines pair with the
+    main file's rows in order, and blank ones count only with `blanks`.
+    """
+
+    form: Format
+    by: str | None = None
+    key: str = "id"
+    blanks: bool = False
+    #: Whether `key` lists several values between spaces, as Kaldi's spk2utt does.
+    lists: bool = False
+
+
 class _Corrected(NamedTuple):
     """A chunk of the main file, and the corrections of the column that is paired with it by line."""
 

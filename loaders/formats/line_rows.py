@@ -53,6 +53,8 @@ class LineFormat(Format):
     def splices(self, chunk: TextChunk, edits: Edits) -> Iterator[Splice]:
         codec, stop = text_form(self.path, self.encoding).codec, 0
         for number, lines in self._rows(chunk, edits):
+            if number < stop and edits[number] is None:
+                continue  # A rejected line inside a quoted cell goes with its row.
             with refusing(chunk.name, number):
                 if number < stop:
                     raise ValueError(

@@ -49,9 +49,9 @@ class Output:
         return tuple(sorted({*files_under(self._new), *self._kept}))
 
     def path(self, name: str) -> Path:
-        """Where to write the file that will be `name` in the folder. `name` may have one subfolder."""
+        """Where to write the file that will be `name` in the folder. `name` may have subfolders."""
         path = self._new / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         return path
 
     def append(self, name: str, data: bytes | memoryview) -> None:

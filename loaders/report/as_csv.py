@@ -45,10 +45,11 @@ def findings_csv(result: CheckResult) -> bytes:
         row, found = (text or f.text or "").replace("\t", " | "), bool(f.message)
         own = (getattr(f, name) if found or name != "severity" else "" for name in _OF_FINDING)
         cells = (*own, meaning(f.code).effect, row, decision, note, f.suggested or "")
-        writer.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in cells])
+        writer.writerow([inert(cell[:_CELL_CHARACTERS]) if isinstance(cell, str) else cell for cell in cells])
     return output.getvalue().encode("utf-8-sig")
 
 
-def _inert(text: str) -> str:
-    text = visible(text[:_CELL_CHARACTERS])
+def inert(text: str) -> str:
+    """A cell that no spreadsheet runs."""
+    text = visible(text)
     return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text

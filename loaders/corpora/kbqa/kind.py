@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from loaders.core import DataError
@@ -13,6 +13,8 @@ from loaders.corpora.kbqa.questions import open_questions
 from loaders.corpora.kbqa.read import formats, per_answer, read
 from loaders.corpora.kind import Kind, Layout
 from loaders.corpora.splits import grouped, split_of
+from loaders.formats.joined import SideFile
+from loaders.formats.lines import Lines
 from loaders.io.access import folder_of, option_path, plain_name
 from loaders.io.listing import Listing
 from loaders.io.text import head
@@ -47,6 +49,12 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     return Layout(splits, extras, grouped=True)
 
 
+def _side_files(file: Path, layout: Layout, options: Options) -> Iterator[SideFile]:
+    for split, files in layout.splits.items():
+        if file in files and (types := layout.extras.get(f"types of {split}")):
+            yield SideFile(Lines(types, options.encoding))
+
+
 def _first(*folders: Path, name: str) -> Path | None:
     paths = (
         folder / f"{name}{suffix}" for folder in folders for suffix in (".txt", ".txt.gz", ".tsv", ".csv")
@@ -75,6 +83,7 @@ KIND = Kind(
     open=lambda files, layout, options: (open_questions(file, options) for file in files),
     read=read,
     formats=formats,
+    side_files=_side_files,
     check=check,
     transforms=lambda options: [per_answer] if options.per_answer else [],
     uncached_options=("per_answer",),

@@ -113,7 +113,7 @@ class Alternating(PinyinFile):
         if len(hanzi) != len(syllables):
             raise ValueError("In this file, each hanzi needs one syllable.")
         words = " ".join(word for pair in zip(hanzi, syllables, strict=True) for word in pair)
-        _, _, *others = Delimited.split_row(self, old, self.dialect.quoted) or ()
+        others = (Delimited.split_row(self, old, self.dialect.quoted) or [])[2:]
         return super().join_row(old, [cells[0], words, *others])
 
 

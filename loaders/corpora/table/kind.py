@@ -7,6 +7,7 @@ from loaders.corpora.table.check import check
 from loaders.corpora.table.layout import locate, open_files
 from loaders.corpora.table.options import Options
 from loaders.corpora.table.read import formats, read
+from loaders.corpora.table.transcripts import side_files
 
 KIND = Kind(
     name="table",
@@ -15,6 +16,7 @@ KIND = Kind(
     open=open_files,
     read=read,
     formats=formats,
+    side_files=side_files,
     check=check,
     uncached_options=("subsampling",),
     path_options=("tokenizer",),

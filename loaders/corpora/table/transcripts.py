@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from loaders.corpora.table.options import Options
 from loaders.formats import open_table
 from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import Dialect
-from loaders.formats.joined import Joined, Keyed, Lookup, read_whole
+from loaders.formats.joined import Joined, Keyed, Lookup, SideFile, read_whole
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.lines import Lines
 from loaders.formats.roles import AUDIO, NUMBER, column_roles
@@ -73,6 +73,35 @@ def text_column(table: Table | None, layout: Layout, columns: Container[str]) ->
     is_list = isinstance(table, Delimited) and table.dialect.verdict == "row" and table.dialect.columns > 1
     names = ("text", "sentence") if layout.form or is_list else ()
     return next(((name,) for name in names if name in columns), None)
+
+
+def side_files(file: Path, layout: Layout, options: Options) -> Iterator[SideFile]:
+    """Also those that are not read, but that the toolkit needs."""
+    encoding = options.encoding
+    if layout.form == "Kaldi" and plain_name(file) == "text":
+        has = {each.name for each in file.parent.iterdir() if each.is_file()}
+        columns = {"id": "utt2[a-z_]+|segments|feats.scp|vad.scp"}
+        columns |= {"speaker": "spk2(?!utt)[a-z_]+|cmvn.scp"} if "utt2spk" in has else {}
+        for by, names in (
+            *columns.items(),
+            ("recording" if "segments" in has else "id", "reco2[a-z_]+|wav.scp"),
+        ):
+            for name in sorted(filter(re.compile(names).fullmatch, has)):
+                yield SideFile(Keyed.naming(file.with_name(name), encoding, "id", "rest"), by)
+        if "spk2utt" in has:
+            yield SideFile(
+                Keyed.naming(file.with_name("spk2utt"), encoding, "speaker", "id"), "id", lists=True
+            )
+    elif layout.form == "fairseq":
+        # The first is read as the column text.
+        for labels in list(filter(Path.is_file, map(file.with_suffix, _LABELS)))[1:]:
+            yield SideFile(Lines(labels, encoding), blanks=True)
+    elif layout.form == "Lhotse" and (recordings := open_table(_recordings(file), options, True)):
+        yield SideFile(recordings, "recording_id")
+    elif (
+        layout.form == "Common Voice" and file.with_name(_CLIPS).is_file() and _is_common_voice(file, options)
+    ):
+        yield SideFile(_open_clips(file, options), "path", "clip")
 
 
 def _layout(
@@ -178,15 +207,17 @@ def _is_common_voice(file: Path, options: Options) -> bool:
     )
 
 
+def _open_clips(file: Path, options: Options) -> Table:
+    dialect = Dialect("\t", columns=2, header=("clip", "duration_ms"), skip=1)
+    return Delimited.of(file.with_name(_CLIPS), options.encoding, dialect)
+
+
 def _open_common_voice(file: Path, options: Options) -> Table:
     main = open_table(file, options, True) or JsonLines(file)
     clips = file.with_name(_CLIPS)
     if not (clips.is_file() and _is_common_voice(file, options)):
         return main
-    names = ("clip", "duration_ms")
-    keys, times = read_whole(
-        Delimited.of(clips, options.encoding, Dialect("\t", columns=2, header=names, skip=1)), *names
-    )
+    keys, times = read_whole(_open_clips(file, options), "clip", "duration_ms")
     return Joined(file, main=main, lookups=[Lookup(clips, "path", keys, {"duration_ms": times}, True)])
 
 

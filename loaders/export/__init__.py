@@ -1,0 +1,1 @@
+"""A clean copy of a reviewed dataset."""

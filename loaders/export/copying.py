@@ -1,0 +1,202 @@
+"""`export`: the reviewed data in its source's format and names, all or nothing."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from loaders.core import DataError, Dataset
+from loaders.core.spelling import listed
+from loaders.corpora.context import by_file
+from loaders.corpora.correcting import Source, source_of
+from loaders.corpora.kinds import KINDS
+from loaders.export.changes import CHANGELOG, Change, RowCounts, changes_of, row_counts, write_changelog
+from loaders.export.comparing import differences
+from loaders.export.sides import keyed_edits, paired_edits
+from loaders.formats.joined import SideFile
+from loaders.formats.rows import Edits, Format
+from loaders.formats.tfrecord import Records
+from loaders.io.access import allowed, file_in, option_place
+from loaders.io.listing import Listing
+from loaders.io.output import Output, open_output
+from loaders.io.switch import STAGING
+from loaders.io.tasks import Progress, Runner
+from loaders.review.apply import STALE, sort_findings
+from loaders.review.editing import carry_acceptances
+
+#: Never read as rows, but needed by whoever gets the data, or by the tool that wrote it.
+_COMPANIONS = re.compile(
+    r"(dataset_dict|dataset_info|state)\.json|dict\..*|(readme|licen[cs]e|copying|notice)\b.*", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What `export` wrote. `files` are relative to `folder`."""
+
+    folder: Path
+    files: tuple[str, ...]
+    rows: RowCounts
+    #: The files beside the corpus that were not read, and so not copied.
+    left_behind: tuple[str, ...]
+    #: Where the copy may not be what was reviewed, in sentences.
+    warnings: tuple[str, ...]
+
+
+def export(
+    dataset: Dataset,
+    out: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
+) -> Exported:
+    """Write the dataset's files into the new or empty folder `out`, as its review has them.
+
+    Excluded and rejected rows are removed, corrections are made, and `changelog.csv` lists each. The copy is
+    then opened, and any way in which it reads differently gives a `UserWarning`.
+    """
+    result = write_copy(dataset, out, Runner(workers, scheduler, progress))
+    for message in result.warnings:
+        warnings.warn(message, stacklevel=2)
+    return result
+
+
+def write_copy(dataset: Dataset, out: str | os.PathLike[str], runner: Runner) -> Exported:
+    source, folder, changes = source_of(dataset), Path(out).expanduser().resolve(), changes_of(dataset)
+    _refuse_folder(folder, dataset)
+    with open_output(folder, "export", pattern="[^.].*") as output:
+        copy = _Copy(dataset, source, output, by_file(changes))
+        with source.formats() as formats:
+            copy.write_rows(formats, runner)
+            write_changelog(output.path(CHANGELOG), formats, copy.changes, source.name)
+            copy.carry_others()
+            source.require_unchanged()
+            unread = tuple(
+                source.name(f) for f in Listing(dataset.path).everything() if f not in copy.written
+            )
+        carry_acceptances(dataset, output.path(CHANGELOG).parent)
+        files = output.names
+    found = [str(f) for f in sort_findings(dataset, (f for f in dataset.findings if f.code == STALE)).open]
+    # Nothing is guessed about records, and their frames would take as much room again.
+    if not all(isinstance(form, Records) for form in formats.values()):
+        opened = folder / source.name(dataset.path) if dataset.path != dataset.root else folder
+        found += differences(dataset, opened, copy.options(), runner)
+    return Exported(folder, files, row_counts(dataset, changes), unread, (*copy.warnings, *found))
+
+
+def _refuse_folder(folder: Path, dataset: Dataset) -> None:
+    # Beside a single file there is room. Inside a folder, the copy could be taken for more of its data.
+    if folder.is_relative_to(dataset.path.resolve()):
+        cause = "A copy is never written over or inside its source. Choose a folder outside it."
+        raise DataError(cause, str(folder), code="output-in-the-way")
+    if folder.is_dir() and (names := sorted(each.name for each in folder.iterdir() if each.name != STAGING)):
+        cause = f"This folder holds {listed(names, 3)}. Choose a new or an empty one."
+        raise DataError(cause, str(folder), code="output-in-the-way")
+
+
+class _Copy:
+    """The files of one copy, while they are being written."""
+
+    def __init__(
+        self, dataset: Dataset, source: Source, output: Output, changes: Mapping[str, Mapping[int, Change]]
+    ) -> None:
+        self.dataset, self.source, self.output, self.changes = dataset, source, output, changes
+        self.kind = KINDS[dataset.kind]
+        #: Each source file's name in the copy.
+        self.written: dict[Path, str] = {}
+        self.warnings: list[str] = []
+        #: The files and folders that options name. A template may be given as its text.
+        self.named: dict[str, Path] = {}
+        for option in filter(dataset.options.get, self.kind.path_options):
+            with suppress(OSError):
+                place = option_place(dataset.path, dataset.options[option])
+                self.named |= {option: place} if place.exists() else {}
+
+    def target(self, file: Path) -> Path:
+        """A file that was found above the opened folder, as a knowledge base may be, moves down into it."""
+        self.written[file] = re.sub(r"^(\.\./)+", "", self.source.name(file))
+        return self.output.path(str(file_in(Path(), self.written[file])))
+
+    def write_rows(self, formats: Mapping[str, Format], runner: Runner) -> None:
+        source, name = self.source, self.source.name
+        sides = defaultdict[Path, list[tuple[SideFile, Format, Edits]]](list)
+        for at, (file, form) in enumerate(formats.items()):
+            runner.report(f"Writing {file}", at, len(formats))
+            edits = {number: change.texts for number, change in self.changes.get(file, {}).items()}
+            if edits:
+                form.copy(name, edits, self.target)
+            for side in self.kind.side_files(form.path, source.layout, source.options):
+                sides[side.form.path].append((side, form, edits))
+        for path, served in sides.items():
+            side, form, own = served[0]
+            if side.by is None:
+                kept_in_step = paired_edits(side, self.dataset, name(form.path), own, name)
+                self.warnings += _out_of_step(side, name(path), own, kept_in_step)
+            else:
+                kept_in_step = keyed_edits(side, [each[1:] for each in served], name)
+            if kept_in_step:
+                side.form.copy(name, kept_in_step, self.target)
+            else:
+                self._carry(path)
+        runner.report("Writing", len(formats), len(formats))
+
+    def carry_others(self) -> None:
+        """Files that have not changed. One that an option names outside the folder stays where it is."""
+        layout, root = self.source.layout, self.source.root
+        tokenizers = [f for each in layout.tokenizers.values() for f in each.files if f.is_relative_to(root)]
+        files = [file for file in (*layout.files, *tokenizers) if not self._is_named_outside(file)]
+        folders = {root, *(file.parent for file in files if file.is_relative_to(root))}
+        beside = (
+            (file for folder in folders for file in folder.iterdir()) if self.dataset.path == root else ()
+        )
+        companions = [f for f in beside if _COMPANIONS.fullmatch(f.name) and f.is_file()]
+        for file in (*files, *filter(_may_read, companions)):
+            self._carry(file)
+
+    def options(self) -> dict[str, Any]:
+        """The dataset's, with those that name a file leading to its copy, if it has one."""
+        copied = {
+            *self.written,
+            *(file.parent for file in self.written if file.is_relative_to(self.source.root)),
+        }
+        moved = {
+            name: self.output.folder / self.written.get(place, self.source.name(place))
+            if place in copied
+            else place
+            for name, place in self.named.items()
+        }
+        return {**self.dataset.options, **{name: str(place) for name, place in moved.items()}}
+
+    def _is_named_outside(self, file: Path) -> bool:
+        return not file.is_relative_to(self.source.root) and any(
+            map(file.is_relative_to, self.named.values())
+        )
+
+    def _carry(self, file: Path) -> None:
+        if file not in self.written:
+            with allowed(file).open("rb") as old, self.target(file).open("xb") as new:
+                shutil.copyfileobj(old, new)
+
+
+def _may_read(file: Path) -> bool:
+    """A link may lead out of the folder that reading is confined to."""
+    try:
+        return bool(allowed(file))
+    except DataError:
+        return False
+
+
+def _out_of_step(side: SideFile, name: str, main: Edits, own: Edits | None) -> Iterator[str]:
+    if own is None and None in main.values():
+        yield f"{name} has not one line for each row, so it was copied with the lines of the removed rows."
+    if side.blanks and any("text" in texts for texts in main.values() if texts):
+        yield f"{name} spells the transcripts as they were before their correction. Make it again."

@@ -1,0 +1,66 @@
+"""Keeping side files in step with the rows that a copy has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from loaders.core import Dataset
+from loaders.core.arrays import to_numpy
+from loaders.core.finding import Texts
+from loaders.formats.joined import SideFile
+from loaders.formats.rows import Edits, Format, Namer, Selected
+
+
+def keyed_edits(side: SideFile, mains: Sequence[tuple[Format, Edits]], name: Namer) -> Edits:
+    """A key goes if a removed row had it and no row that stays has, as a recording may serve several."""
+    column = side.by or ""
+    gone = {
+        key
+        for form, edits in mains
+        if None in edits.values()
+        for number, key in _column(form, column, {}, name)
+        if edits.get(number, {}) is None
+    }
+    for form, edits in mains if gone else ():
+        gone.difference_update(
+            k for n, k in _column(form, column, edits, name) if edits.get(n, {}) is not None
+        )
+    own: dict[int, Texts | None] = {}
+    for number, cell in _column(side.form, side.key, {}, name) if gone else ():
+        keys = cell.split() if side.lists else [cell]
+        if len(left := [key for key in keys if key not in gone]) < len(keys):
+            own[number] = {side.key: " ".join(left)} if left else None
+    return own
+
+
+def paired_edits(side: SideFile, dataset: Dataset, main: str, edits: Edits, name: Namer) -> Edits | None:
+    """None if the file has not one line for each row, so that they cannot be paired."""
+    origins = [corpus.origin for corpus in dataset.rows.values() if main in corpus.origin.files]
+    rows = np.union1d(
+        np.concatenate([[], *(o.lines[o.file_ids == o.files.index(main)] for o in origins)]), list(edits)
+    ).astype(np.int64)
+    lines = [np.zeros(0, np.int64)]
+    for chunk in map(side.form.parse, side.form.chunks(name)):
+        lines.append(
+            chunk.numbers[side.blanks | (to_numpy(pc.utf8_length(pc.utf8_trim_whitespace(chunk.text))) > 0)]
+        )
+    paired = np.concatenate(lines)
+    if len(paired) < len(rows) or (len(paired) > len(rows) and not side.blanks):
+        return None
+    removed = [number for number, texts in edits.items() if texts is None]
+    return dict.fromkeys(paired[rows.searchsorted(removed)].tolist())
+
+
+def _column(
+    form: Format, column: str, edits: Mapping[int, Texts | None], name: Namer
+) -> Iterator[tuple[int, str]]:
+    """Each line's number and key, as corrected."""
+    keyed = replace(form, select={**(form.select or {}), column: Selected(column, "other")})
+    for chunk, own in keyed.by_chunk(name, {number: texts for number, texts in edits.items() if texts}):
+        rows = keyed.parse(keyed.corrected(chunk, own) if own else chunk)
+        keys = zip(rows.numbers.tolist(), rows.columns[column].to_pylist(), strict=True)
+        yield from ((number, key) for number, key in keys if key)
