@@ -18,7 +18,7 @@ from loaders.core.field import hash_bytes
 from loaders.io.tasks import Runner
 from loaders.tokenizers.base import Characters
 
-_BETWEEN_DIGITS = re.compile(r"(?<=\d)[\W_]+(?=\d)")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)([\W_]+)(?=\d)")
 
 
 def folded(text: str) -> str:
@@ -28,10 +28,12 @@ def folded(text: str) -> str:
     """
     if 2 * sum(map(str.isdigit, text)) >= sum(map(str.isalnum, text)):
         return text
-    gaps = (
-        "".join(c for c in gap if c in "*/") + " " * (" " in gap) for gap in _BETWEEN_DIGITS.findall(text)
-    )
-    return "".join(map(_folded, text)) + "|".join(filter(None, gaps))
+    parts = _BETWEEN_DIGITS.split(text)
+    return "".join(_gap(part) if at % 2 else "".join(map(_folded, part)) for at, part in enumerate(parts))
+
+
+def _gap(text: str) -> str:
+    return "".join(c if c in "*/" else _folded(c) for c in text) or " " * any(map(str.isspace, text))
 
 
 def near_keys(fields: Sequence[Field], runner: Runner) -> list[HashArray]:

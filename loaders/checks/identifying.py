@@ -20,7 +20,7 @@ from loaders.core.arrays import TEXT, Array, IntArray, sum_rows, to_numpy
 #: The chance of each of the likeliest languages, by ISO 639 code and in falling order.
 Chances = Mapping[str, float]
 
-_KEPT, _CHARACTERS = 5, 600
+_KEPT, _CHARACTERS = 10, 600
 # The model cannot tell these apart in a sentence, or has more of one than a user would expect.
 _FAMILIES = {
     member: family.split()[0]
@@ -53,7 +53,7 @@ def prose(text: str) -> str:
     return _NO_PROSE.sub("", text[: 4 * _CHARACTERS])[:_CHARACTERS]
 
 
-@lru_cache(1 << 16)
+@lru_cache(1 << 15)
 def chances(text: str) -> Chances:
     """Remembered, since the checks run again after each decision."""
     found: dict[str, float] = {}

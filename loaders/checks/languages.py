@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from loaders.checks.identifying import chances, prose, spelling_model, surprise
 from loaders.checks.language_names import claimed_language, language_name
 from loaders.checks.texts import has_text, text_sums
 from loaders.core import Corpus, Finding
-from loaders.core.arrays import IntArray, offsets_of
+from loaders.core.arrays import Array, IntArray, offsets_of
 from loaders.core.spelling import listed, quote
 from loaders.corpora.chat.transcript import is_chat, turns
 from loaders.io.tasks import Runner
@@ -24,12 +25,14 @@ CODE = "wrong-language"
 
 # The rows of all files that tell a field's language, and the least and the most of one file.
 _SAMPLE, _FILE_SAMPLE = 2000, (6, 200)
-_LEAST_ROWS, _MODEL_ROWS = 3, 2000
+_LEAST_ROWS = 3
 # The share of its sample that gives a file its language. Without a second side, more is asked.
 _SIDE_SHARE, _ALONE_SHARE = 0.5, 0.8
 # The most unusual rows are identified a batch at a time, until a batch holds no fault, or up to the limit.
-_BATCH, _LIMIT = 400, 20_000
-_SURE, _LIKELY, _UNLIKELY = 0.9, 0.5, 0.02
+_BATCH, _BATCH_SHARE, _LIMIT = 400, 0.005, 20_000
+_SURE, _POSSIBLE = 0.9, 0.15
+# How much likelier than its own a row's language must be: any other, the other side's, or that on both sides.
+_ODDS, _SIDE_ODDS, _SWAP_ODDS = 50, 10, 5
 # Names and titles are capitalised, and rightly foreign. Other words, or hanzi and kana, make a sentence.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{2}|[^\s\u0e00-\u0eff\u3040-\u9fff]{2,}")
 _LEAST_WORDS, _MANY_WORDS = 2, 100
@@ -160,7 +163,8 @@ def _whole_files(
                 for word in _WORD.findall(_text(file.corpus, row, pair[at]))
                 if word.isalpha()
             }
-            if len(words) >= _MANY_WORDS:
+            # Made-up text of a few words is often in one language, whatever its files are called.
+            if found[at] != usual[pair[at]] or len(words) >= _MANY_WORDS:
                 faults[f"The {pair[at]} is {names[at]}, where {reason} {names[2 + at]}."].append(
                     (file, pair[at])
                 )
@@ -174,40 +178,53 @@ def _rows(
     files: Sequence[_File], name: str, partner: str | None, usual: Mapping[str, str | None], runner: Runner
 ) -> Iterator[Finding]:
     starts = offsets_of(np.array([len(file.rows) for file in files]))
-    order = _most_unusual(files, name, usual[name], runner) if starts[-1] > _BATCH else np.arange(starts[-1])
-    for start in range(0, len(order), _BATCH):
-        runner.report(f"Identifying the language of {name}", start, 0)
-        batch, found = order[start : start + _BATCH], []
-        for number, at in zip(
-            batch.tolist(), (starts.searchsorted(batch, "right") - 1).tolist(), strict=True
-        ):
-            row = files[at].rows.item(number - starts.item(at))
-            found += filter(None, [_judge(files[at].corpus, row, name, partner, usual)])
-        yield from found
-        if not found:
-            return
-    if len(order) < starts[-1]:
+    total, cut_short = int(starts[-1]), False
+    for order in _rankings(files, name, partner, usual, runner) if total > _BATCH else [np.arange(total)]:
+        size = min(max(_BATCH, int(total * _BATCH_SHARE)), _LIMIT // 4)
+        for start in range(0, len(order), size):
+            runner.report(f"Identifying the language of {name}", start, 0)
+            batch, found = order[start : start + size], []
+            for number, at in zip(batch, starts.searchsorted(batch, "right") - 1, strict=True):
+                row = files[at].rows.item(number - starts[at])
+                found += filter(None, [_judge(files[at].corpus, row, name, partner, usual)])
+            yield from found
+            if not found:
+                break
+        else:
+            # A fault or two in the last batch only shows the thin end of the ranking.
+            cut_short |= len(order) < total and len(found) > len(batch) * _BATCH_SHARE
+    if cut_short:
         message = (
-            f"Only the {len(order):,} most unusual rows of {name} were identified, of {starts[-1]:,}. The "
-            "last of them still held other languages, so the rest may too."
+            f"Only the {_LIMIT:,} most unusual rows of {name} were identified, of {total:,}. The last of "
+            "them still held other languages, so the rest may too."
         )
         yield Finding(CODE, "warning", message, field=name)
 
 
-def _most_unusual(files: Sequence[_File], name: str, language: str | None, runner: Runner) -> IntArray:
-    """Rows by their number in the files laid end to end."""
-    texts = [_text(file.corpus, row, name) for file in files for row in file.sample][:_MODEL_ROWS]
-    weigh = partial(
-        surprise, spelling_model([text for text in texts if next(iter(chances(text))) == language])
-    )
-    scores = {}
-    for corpus in dict.fromkeys(file.corpus for file in files):
-        field = corpus.fields[name]
-        sums = text_sums(field, weigh, runner, f"Comparing the spelling of {name} in {corpus.split}")
-        scores[corpus] = sums / (field.lengths + 1) ** 0.75
-    every = -np.concatenate([scores[file.corpus][file.rows] for file in files])
-    top = np.argpartition(every, min(_LIMIT, len(every) - 1))[:_LIMIT]
-    return top[np.argsort(every[top], kind="stable")]
+def _rankings(
+    files: Sequence[_File], name: str, partner: str | None, usual: Mapping[str, str | None], runner: Runner
+) -> Iterator[IntArray]:
+    """The rows that are least like their field, and then those most like the other side.
+
+    A row is given by its number in the files laid end to end.
+    """
+    own = _model(files, name, usual[name])
+    differs = partner is not None and usual[partner] not in (None, usual[name])
+    for model in [own, own - _model(files, partner, usual[partner])] if partner and differs else [own]:
+        scores = {}
+        for corpus in dict.fromkeys(file.corpus for file in files):
+            field, label = corpus.fields[name], f"Comparing the spelling of {name} in {corpus.split}"
+            scores[corpus] = (
+                text_sums(field, partial(surprise, model), runner, label) / (field.lengths + 1) ** 0.75
+            )
+        every = -np.concatenate([scores[file.corpus][file.rows] for file in files])
+        top = np.argpartition(every, min(_LIMIT, len(every) - 1))[:_LIMIT]
+        yield top[np.argsort(every[top], kind="stable")]
+
+
+def _model(files: Sequence[_File], name: str, language: str | None) -> Array:
+    sample = (_text(file.corpus, row, name) for file in files for row in file.sample)
+    return spelling_model([text for text in islice(sample, _SAMPLE) if next(iter(chances(text))) == language])
 
 
 def _judge(
@@ -217,38 +234,34 @@ def _judge(
     language, chance = next(iter(chances(text).items()))
     if language in (own, "zxx"):
         return None
-    if partner is not None:
-        other = _text(corpus, row, partner)
-        if text.split() == other.split():
-            return None  # That is `untranslated`.
-        if theirs != own and _leans(text, theirs, own) and _leans(other, own, theirs):
-            first, second = (n for n in corpus.fields if n in (name, partner))
-            message = (
-                f"The sides are swapped: the {first} is {language_name(usual[second] or '')}, and the "
-                f"{second} {language_name(usual[first] or '')}."
-            )
-            return corpus.finding(
-                row,
-                CODE,
-                "warning",
-                message,
-                field=first,
-                suggested=corpus.text(row, second),
-                pattern="sides swapped",
-            )
-    if chance < (_LIKELY if language == theirs else _SURE) or chances(text).get(own, 0) > _UNLIKELY:
-        return None
-    if _words(text) < _LEAST_WORDS:
+    other = "" if partner is None else _text(corpus, row, partner)
+    if text.split() == other.split():
+        return None  # That is `untranslated`.
+    if (
+        partner is not None
+        and _leans(text, theirs, own, _SWAP_ODDS)
+        and _leans(other, own, theirs, _SWAP_ODDS)
+    ):
+        first, second = (each for each in corpus.fields if each in (name, partner))
+        names = [language_name(usual[each] or "") for each in (second, first)]
+        message = f"The sides are swapped: the {first} is {names[0]}, and the {second} {names[1]}."
+        suggested = corpus.text(row, second)
+        return corpus.finding(
+            row, CODE, "warning", message, field=first, suggested=suggested, pattern="sides swapped"
+        )
+    # The other side's language is the likeliest fault, so it needs less proof. A name would be on both sides.
+    unshared = set(_WORD.findall(text.lower())) - set(_WORD.findall(other.lower()))
+    is_phrase = _words(text) > _LEAST_WORDS or _words(" ".join(unshared)) > _LEAST_WORDS
+    if is_phrase and chances(text).get(theirs, 0) >= _POSSIBLE and _leans(text, theirs, own, _SIDE_ODDS):
+        language = theirs
+    elif chance < _SURE or not _leans(text, language, own, _ODDS) or _words(text) < _LEAST_WORDS:
         return None
     what = "chat" if is_chat(corpus) else "line" if len(corpus.fields) == 1 else name
     found, wanted = language_name(language), language_name(own)
-    pattern = f"{found} in place of {wanted}"
     message = f"This {what} is in {found}, where most are in {wanted}: {quote(text)}."
-    return corpus.finding(
-        row, CODE, "warning", message, field=name, confidence=min(chance, 1), pattern=pattern
-    )
+    return corpus.finding(row, CODE, "warning", message, field=name, pattern=f"{found} in place of {wanted}")
 
 
-def _leans(text: str, toward: str, against: str) -> bool:
+def _leans(text: str, toward: str, against: str, odds: int) -> bool:
     found = chances(text)
-    return found.get(toward, 0) > 5 * found.get(against, 0)
+    return found.get(toward, 0) > odds * found.get(against, 0)

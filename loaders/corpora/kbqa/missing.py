@@ -35,24 +35,23 @@ class Routes:
     def missing(self, questions: Iterable[Question]) -> Iterator[tuple[int, Route, Set[int]]]:
         """Each question's number, its route and what that reaches besides its answers.
 
-        A question is sound if any route gives just its answers. Otherwise its route is the one that
-        questions of its wording mostly have, or else the one that reaches the least.
+        Its route is the one that most often gives just the answers to questions of its wording. If no
+        route ever does, it is the one that reaches the least.
         """
-        usual, doubts = defaultdict[Hashable, Counter[Route]](Counter), []
-        for number, question in enumerate(questions):
-            known = usual[question.wording]
-            if route := next((r for r in known if self._follow(question.topic, r) == question.answers), None):
-                known[route] += 1
-                continue
-            found = self._covering(question)
-            exact = [route for route, reached in found.items() if reached == question.answers]
+        votes, seen = defaultdict[Hashable, Counter[Route]](Counter), []
+        for question in questions:
+            known = votes[question.wording]
+            exact = [route for route in known if self._follow(question.topic, route) == question.answers]
+            found = {} if exact else self._covering(question)
+            exact += [route for route, reached in found.items() if reached == question.answers]
             known.update(exact)
-            doubts += [(number, question, found)] if found and not exact else []
-        for number, question, found in doubts:
-            known = usual[question.wording]
-            route = known.most_common(1)[0][0] if known else min(found, key=lambda route: len(found[route]))
-            if route in found:
-                yield number, route, found[route] - question.answers
+            seen.append((question, exact, min(found, key=lambda route: len(found[route]), default=())))
+        for number, (question, exact, narrowest) in enumerate(seen):
+            known = votes[question.wording]
+            route, count = known.most_common(1)[0] if known else (narrowest, 0)
+            sound = any(known[own] == count for own in exact)
+            if route and not sound and (reached := self._follow(question.topic, route)) > question.answers:
+                yield number, route, reached - question.answers
 
     def _follow(self, topic: int, route: Route) -> Set[int]:
         reached: Set[int] = {topic}
