@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import gc
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
@@ -24,7 +23,7 @@ from loaders.formats.rows import EVIDENCE_CHARACTERS, Corrections, Format, Messa
 from loaders.io.access import portable
 from loaders.io.limits import MIB
 from loaders.io.store import Store
-from loaders.io.tasks import Runner
+from loaders.io.tasks import Runner, collector_paused
 from loaders.io.text import is_joinable, join_chunks
 
 #: Each split's files, with how they are written.
@@ -173,7 +172,7 @@ def _joined(tasks: Iterator[_Task]) -> Iterator[_Task]:
 
 def _parse(encode: Encode, task: _Task) -> ParsedChunk:
     files, form, chunk = task
-    with _collector_paused():
+    with collector_paused():
         rows = form.parse(chunk)
         hashes, rows.identity = rows.hashes(), ()
         (fields, meta), sound = encode(rows), np.flatnonzero(rows.alive)
@@ -198,18 +197,6 @@ def _with_hashes(rows: Rows, hashes: HashArray) -> list[Finding]:
         else f
         for f in rows.findings
     ]
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A chunk's objects all live until its end, so looking for cycles among them is wasted."""
-    running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if running:
-            gc.enable()
 
 
 def _no_rows() -> Rows:

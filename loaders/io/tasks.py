@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import threading
 import time
@@ -115,6 +116,18 @@ class Runner:
         else:
             with ThreadPoolExecutor(count, thread_name_prefix="batchlens") as pool:
                 yield pool, count
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that makes many objects which all live to its end: looking for cycles among them is wasted."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
 
 
 def _run_now(function: Callable[[Task], Result], task: Task) -> Future[Result]:

@@ -14,6 +14,7 @@ from loaders.core import Dataset, Finding
 from loaders.core.finding import Place, Texts
 from loaders.core.spelling import count_of, quote
 from loaders.io.access import file_in, without_compression
+from loaders.io.tasks import collector_paused
 from loaders.review.decisions import DONE, Decision, Placed
 from loaders.review.matching import Matcher, role_of
 from loaders.review.places import ReviewFile
@@ -37,6 +38,7 @@ def placed(dataset: Dataset) -> Sequence[Placed]:
     return dataset.decisions
 
 
+@collector_paused()
 def with_decisions(dataset: Dataset, reviews: Sequence[ReviewFile], named: bool) -> Dataset:
     """The dataset with its decisions placed, but not yet obeyed. `named`: the user chose the review."""
     read = {review: concerning(dataset, review.read(), review.folder == review.root) for review in reviews}
@@ -80,6 +82,7 @@ def corrections_of(dataset: Dataset) -> dict[Place, Texts]:
     return {place: dict(d.changes) for d, place in dataset.decisions if d.action == "correct" and place}
 
 
+@collector_paused()
 def without_excluded(dataset: Dataset) -> Dataset:
     """A decision whose row is gone changes nothing, and is reported."""
     if dataset.review is None:
@@ -150,6 +153,7 @@ def _returned(dataset: Dataset, matcher: Matcher) -> Iterator[Finding]:
                 yield Finding(STALE, "warning", message, matcher.files[file][0], file, line)
 
 
+@collector_paused()
 def sort_findings(dataset: Dataset, findings: Iterable[Finding]) -> Sorted:
     if not dataset.decisions or not (findings := list(findings)):
         return Sorted(list(findings), [], [])

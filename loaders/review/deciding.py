@@ -14,7 +14,9 @@ from loaders.checks.run import check
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.finding import Place, Remedy, Texts
 from loaders.core.spelling import count_of, listed
+from loaders.corpora.correcting import merged, refuse_unwritable, row_texts
 from loaders.corpora.kinds import KINDS
+from loaders.io.tasks import collector_paused
 from loaders.review import editing
 from loaders.review.apply import accepts
 from loaders.review.decisions import ACTIONS, DONE, Action, Decision, RowId
@@ -72,6 +74,7 @@ def done_sentence(action: Action | Literal["undo"], count: int) -> str:
     return f"{DONE[action].capitalize()} {count_of(count, 'finding' if action == 'accept' else 'row')}"
 
 
+@collector_paused()
 def rows_to_exclude(
     matcher: Matcher, findings: Iterable[Finding], leaks: Side = "earlier"
 ) -> dict[Place, str]:
@@ -116,6 +119,7 @@ def _findings(
     return findings
 
 
+@collector_paused()
 def _named(
     matcher: Matcher, action: Action, places: list[Place], codes: list[str], note: str
 ) -> list[Decision]:
@@ -176,8 +180,6 @@ def _correct(
     text: Texts | None,
     within: Path | None,
 ) -> int:
-    from loaders.corpora.correcting import refuse_unwritable, row_texts
-
     if text is not None and not (
         isinstance(text, Mapping) and all(isinstance(each, str) for each in text.values())
     ):
@@ -191,6 +193,8 @@ def _correct(
     present = row_texts(dataset, list(by_row))
     original = present if dataset.uncorrected is None else row_texts(dataset.uncorrected, list(by_row))
     corrections: dict[Place, Texts] = {}
+    if textless := set(by_row) - set(present):
+        raise DataError("This row holds no text that can be corrected.", *min(textless), "unwritable")
     for place, own in by_row.items():
         texts = {**present[place], **(text or {})}
         for finding in own if text is None else ():
@@ -201,9 +205,9 @@ def _correct(
                     raise DataError(str(error), *place) from error
         if texts != present[place]:
             changed = {column: new for column, new in texts.items() if new != present[place].get(column)}
-            merged = {**dataset.corrections.get(place, {}), **changed}
+            together = merged(dataset.corrections.get(place, {}), changed)
             corrections[place] = {
-                column: new for column, new in merged.items() if new != original[place].get(column)
+                column: new for column, new in together.items() if new != original.get(place, {}).get(column)
             }
     # A row that is given its own text back needs no correction any more.
     restored = {place for place, changes in corrections.items() if not changes}

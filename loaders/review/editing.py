@@ -14,6 +14,7 @@ from loaders.core.finding import Place
 from loaders.io.access import confine, is_writable
 from loaders.io.atomic import write_atomic
 from loaders.io.limits import MAX_REVIEW_BYTES, size_text
+from loaders.io.tasks import collector_paused
 from loaders.review.apply import concerning
 from loaders.review.decisions import Decision, Placed
 from loaders.review.matching import Matcher
@@ -29,6 +30,7 @@ def review_file(dataset: Dataset, within: Path | None = None) -> Path:
     return file if is_private(file) else confine(file, within)
 
 
+@collector_paused()
 def record(dataset: Dataset, decisions: Sequence[Decision], within: Path | None = None) -> int:
     """Save decisions that name their rows as they stand today. Returns how many there are, repeats aside.
 
@@ -118,6 +120,7 @@ def _refuse_read_only(file: Path) -> None:
         raise DataError(cause, str(file), code="bad-review")
 
 
+@collector_paused()
 def _change(dataset: Dataset, review: ReviewFile, edit: Callable[[list[Placed]], list[Decision]]) -> None:
     review.path.parent.mkdir(parents=True, exist_ok=True)
     _refuse_read_only(review.path)

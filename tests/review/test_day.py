@@ -1,5 +1,6 @@
 """A reviewer's day in the app: open, find, exclude, restart, export, and train without those rows."""
 
+import re
 from urllib.parse import quote
 
 import pytest
@@ -7,8 +8,8 @@ import pytest
 import loaders
 from benchmarks.browser import CHROMIUM
 from loaders.review.places import NAME
-from tests.app.helpers import browser_page, metrics, open_app, run, serve, settle, text, visit
-from tests.corpora.helpers import write
+from tests.app.helpers import browser_page, listed, metrics, open_app, run, serve, settle, text, visit
+from tests.corpora.helpers import skip, write
 
 
 @pytest.fixture
@@ -58,14 +59,14 @@ def test_a_group_is_chosen_from_the_list_and_decided(delivery):
     app = open_app("findings", delivery)
     run(app.selectbox("findings.group").select("untranslated/warning"))
     assert "this one was never translated" in text(app)
-    run(app.button("findings.decision.0").click())
+    run(app.button("findings.one.exclude").click())
     assert [metrics(app)[name] for name in ("Errors", "Warnings", "Rows excluded")] == ["1", "2", "1"]
 
 
 def test_files_that_drift_are_shown_side_by_side(tmp_path):
     app = open_app("findings", write(tmp_path, {"train.en": "one\ntwo\n", "train.de": "eins\n\nzwei\n"}))
     assert all(word in text(app) for word in ("two", "zwei", "drift apart near line 2"))
-    assert app.button("findings.decision.0").disabled
+    assert app.button("findings.one.exclude").disabled
 
 
 def test_a_shared_app_does_not_write_through_a_link(delivery, tmp_path_factory, monkeypatch):
@@ -73,7 +74,7 @@ def test_a_shared_app_does_not_write_through_a_link(delivery, tmp_path_factory, 
     (delivery / NAME).symlink_to(outside)
     monkeypatch.setenv("BATCHLENS_DATA_ROOT", str(delivery))
     app = open_app("findings", delivery)
-    run(app.button("findings.decision.0").click())
+    run(app.button("findings.one.exclude").click())
     assert ("was not saved" in text(app), outside.exists()) == (True, False)
 
 
@@ -82,3 +83,72 @@ def test_a_row_without_a_finding_can_be_excluded_where_it_is_shown(delivery):
     run(app.number_input("examples.line").set_value(7))
     run(app.button("review.exclude.row").click())
     assert 7 not in loaders.load(delivery, on_error="skip")["train"].origin.lines
+
+
+@pytest.fixture
+def repeats(tmp_path):
+    """Lines 21 to 40 repeat the first twenty, and line 41 is an error."""
+    return write(
+        tmp_path, {"train.tsv": "".join(f"{n} cats\t{n} Katzen\n" for n in [*range(20)] * 2) + "no target\t"}
+    )
+
+
+def picked(app):
+    (row,) = (each.proto.body for each in app.get("html") if "bl-item bl-picked" in each.proto.body)
+    return re.search("<span>(.*?)</span>", row)[1]
+
+
+def test_the_reviewer_keeps_their_place_after_a_decision_and_can_take_it_back(repeats):
+    app = open_app("findings", repeats, group="duplicate/warning", finding="train.tsv:32")
+    run(app.button("findings.one.exclude").click())
+    assert (picked(app), "Excluded 1 row, at train.tsv:32." in text(app)) == ("train.tsv:33", True)
+    run(app.button("findings.undo").click())
+    assert (picked(app), metrics(app)["Rows excluded"]) == ("train.tsv:33", "0")
+
+
+def test_a_colleague_s_decisions_do_not_move_the_reviewer(repeats):
+    loaders.decide(skip(repeats), "exclude", "empty-side")
+    app = open_app("findings", repeats, page=2)
+    assert picked(app) == "train.tsv:29"
+    loaders.decide(skip(repeats), "undo", "empty-side")
+    loaders.decide(skip(repeats), "exclude", [("train.tsv", line) for line in (21, 22)])
+    assert picked(run(app)) == "train.tsv:29"
+    loaders.decide(skip(repeats), "exclude", [("train.tsv", 29)])
+    assert picked(run(app)) == "train.tsv:30"
+
+
+def test_decisions_are_searched_and_show_today_s_line(repeats):
+    loaders.decide(skip(repeats), "exclude", [("train.tsv", 3)], "Rude")
+    loaders.decide(skip(repeats), "exclude", [("train.tsv", 5)], "Dull")
+    write(repeats, {"train.tsv": "new cats\tneue Katzen\n" + (repeats / "train.tsv").read_text()})
+    for query in ("RUDE", "2 Katzen excluded Rud", "tsv:4"):
+        assert listed(open_app("findings", repeats, decided=query), "note")["place"].tolist() == [
+            "train.tsv:4"
+        ]
+
+
+def test_a_leak_stands_beside_its_twins_with_both_ways_out(tmp_path):
+    leak = "a leak\tein Leck\n"
+    app = open_app(
+        "findings",
+        write(tmp_path, {"train.tsv": f"{leak}b\tc\n{leak}", "test.tsv": f"d\te\n{leak}"}),
+        group="split-overlap/warning",
+    )
+    assert re.search("test.tsv:2 +a leak +ein Leck +train.tsv:1 +a leak +ein Leck +train.tsv:3", text(app))
+    labels = [app.button(f"findings.one.exclude{side}").label for side in ("", ".later")]
+    assert labels == ["Exclude its 2 copies in train", "Exclude this row from test"]
+
+
+def test_any_row_can_be_edited_and_a_refused_edit_is_kept(delivery):
+    app = open_app("findings", delivery, edit="true")
+    assert [area.value for area in app.text_area] == ["no target", ""]
+    app.text_area[1].set_value("kein\nZiel")
+    run(app.button("edit.save").click())
+    assert ("was not saved" in text(app), app.text_area[1].value) == (True, "kein\nZiel")
+    app.text_area[1].set_value("kein Ziel")
+    run(app.button("edit.save").click())
+    assert [metrics(app)[name] for name in ("Errors", "Rows corrected")] == ["0", "1"]
+    app = open_app("examples", delivery, line=7, edit="true")
+    app.text_area[0].set_value("seven")
+    run(app.button("edit.save").click())
+    assert loaders.load(delivery)["train"].text(6, "source") == "seven"

@@ -13,6 +13,7 @@ import loaders
 from loaders.recipe import Recipe
 from loaders.review.places import NAME
 from tests.corpora.helpers import only, skip, texts, write
+from tests.corpora.models import jsonl
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -82,15 +83,21 @@ def test_a_further_copy_of_an_excluded_row_is_reported_and_can_be_excluded(revie
 
 @pytest.mark.parametrize(("reviewed", "opened"), [("data/train", "data"), ("data", "data/train")])
 def test_a_review_holds_from_the_folder_above_and_below(tmp_path, reviewed, opened):
-    write(tmp_path, {"data/train/a.tsv": "".join(PAIRS[:3]), "data/test/a.tsv": "".join(PAIRS[3:])})
-    dataset = skip(tmp_path / reviewed)
-    loaders.decide(dataset, "exclude", [dataset["train"].place(1)])
-    dataset = skip(tmp_path / opened)
-    assert (numbers(tmp_path / opened), skip(tmp_path / "data/test").review) == ([0, 2], None)
+    rows = [{"text": pair} for pair in PAIRS]
+    write(tmp_path, {"data/train/a.jsonl": jsonl(*rows[:3]), "data/test/a.jsonl": jsonl(*rows[3:])})
+
+    def train(folder):
+        dataset = skip(tmp_path / folder)
+        return dataset, next(iter(dataset))
+
+    dataset, split = train(reviewed)
+    loaders.decide(dataset, "exclude", [dataset[split].place(1)])
+    dataset, split = train(opened)
+    assert (dataset[split].origin.lines.tolist(), skip(tmp_path / "data/test").review) == ([1, 3], None)
     Recipe.of(dataset, loaders.Batching(batch_size=2)).save(tmp_path / "recipe.toml")
-    assert len(Recipe.open(tmp_path / "recipe.toml").load(within=tmp_path)["train"]) == 2
-    assert loaders.decide(dataset, "undo", [dataset.rows["train"].place(1)]) == 1
-    assert numbers(tmp_path / reviewed) == [0, 1, 2]
+    assert len(Recipe.open(tmp_path / "recipe.toml").load(within=tmp_path)[split]) == 2
+    assert loaders.decide(dataset, "undo", [dataset.rows[split].place(1)]) == 1
+    assert not train(reviewed)[0].decisions
 
 
 def test_decisions_on_a_read_only_folder_hold_when_a_review_appears_in_it(reviewed):
