@@ -15,7 +15,7 @@ from loaders.checks.codes import meaning
 from loaders.core.spelling import count_of, shorten, visible
 from loaders.diff.decisions import save_carried
 from loaders.diff.marking import Pieces, compared
-from loaders.diff.result import SORTS, Change, Diff, Row
+from loaders.diff.result import SORTS, Change, Changes, Diff, Row
 from loaders.diff.shifts import Profile
 from loaders.diff.summary import decisions_sentence, findings_sentence
 
@@ -24,7 +24,7 @@ _TEXT_CHARACTERS = 240
 
 
 def show_rows(result: Diff) -> None:
-    lists = {"all": result.rows, **{sort: result.rows.only(sort) for sort in SORTS}}
+    lists: dict[str, Changes] = {"all": result.rows, **{sort: result.rows.only(sort) for sort in SORTS}}
     rows = lists[_switch("Rows to show", lists, "show")]
     body = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):

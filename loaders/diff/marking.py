@@ -13,8 +13,6 @@ from loaders.formats.roles import UNSPACED
 Pieces = list[tuple[str, bool]]
 
 _UNIT = re.compile(rf"{UNSPACED.pattern}|(?:(?!{UNSPACED.pattern})\w)+|.", re.DOTALL)
-#: A longer run of letters is no word, as in pinyin without spaces.
-_LONGEST_WORD = 24
 _MOST_UNITS, _CONTEXT = 20_000, 120
 
 
@@ -37,14 +35,17 @@ def differences(old: str, new: str, context: int = _CONTEXT) -> tuple[Pieces, Pi
     """Both texts in pieces. Far from any difference, what they share is cut down to `context` characters."""
     from rapidfuzz.distance import Indel
 
-    found = [_UNIT.findall(text) for text in (old, new)]
-    spelled = any(len(unit) > _LONGEST_WORD for units in found for unit in units) or " " not in old + new
-    first, second = (list(old), list(new)) if spelled else found
+    # Without spaces, as in typed pinyin, a run of letters is no word.
+    first, second = (_UNIT.findall(text) if " " in old + new else list(text) for text in (old, new))
     runs = [(False, old, new)] if old == new else [(True, old, new)]
     if min(len(first), len(second)) <= _MOST_UNITS:
         runs = [
-            (tag != "equal", "".join(first[a:b]), "".join(second[c:d]))
-            for tag, a, b, c, d in Indel.opcodes(first, second)
+            (
+                op.tag != "equal",
+                "".join(first[op.src_start : op.src_end]),
+                "".join(second[op.dest_start : op.dest_end]),
+            )
+            for op in Indel.opcodes(first, second)
         ]
     joined: list[tuple[bool, str, str]] = []
     for at, (differs, one, other) in enumerate(runs):

@@ -129,7 +129,7 @@ class Pairing:
         before, after = self._neighbours()
         keys = [_clues(self.sides[at], rows[at], before[at], after[at]) for at in (0, 1)]
         reach, width = min(max(_CANDIDATES // len(rows[0]), 1), _MOST_REACH), len(self.partners[1])
-        found = (_candidates(*each, reach) for each in zip(*keys, strict=True))
+        found = (_candidates(first, second, reach) for first, second in zip(*keys, strict=True))
         pairs = np.concatenate([rows[0][old] * width + rows[1][new] for old, new in found])
         pairs.sort()
         old, new = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], width)

@@ -71,9 +71,9 @@ def open_alike(old: Opener, new: Opener) -> tuple[Dataset, Dataset]:
     """Both as one kind, if they can be: pairs are translation in a TSV, but a table in Parquet."""
     first, second = old(None), new(None)
     if first.kind != second.kind:
-        for again in (lambda: (first, new(first.kind)), lambda: (old(second.kind), second)):
+        for kind in (first.kind, second.kind):
             with suppress(ValueError):
-                pair: tuple[Dataset, Dataset] = again()
+                pair = (first, new(kind)) if kind == first.kind else (old(kind), second)
                 if len({(each.kind, *next(iter(each.values())).fields) for each in pair}) == 1:
                     return pair
     return first, second
