@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
@@ -12,12 +15,14 @@ import pyarrow.compute as pc
 from loaders.analysis.search import bare_pinyin, field_holds
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import TEXT, IntArray, matches, offsets_of, positions, row_blocks, to_numpy
-from loaders.corpora.pinyin.grading import Fault, grade_corpus
+from loaders.corpora.pinyin.alignment import cells_of
+from loaders.corpora.pinyin.check import findings_of
+from loaders.corpora.pinyin.grading import Fault, grade_dataset
+from loaders.corpora.pinyin.kind import KIND
 from loaders.corpora.pinyin.readings import FILLER, HAN
 from loaders.corpora.pinyin.vocab import NINE_KEYS
 from loaders.io.tasks import Progress, Runner
 from loaders.review.apply import sort_findings
-from loaders.review.decisions import Review
 
 #: Worst first.
 GRADES = ("misaligned", "impossible", "doubtful", "fine")
@@ -26,24 +31,30 @@ _LETTERS = " abcdefghijklmnopqrstuvwxyz"
 _KEY_OF = str.maketrans({letter: str(key) for key, letters in enumerate(NINE_KEYS, 2) for letter in letters})
 _LONGEST_SYLLABLE = 6
 _BLOCK = 1 << 20
+_COLUMNS = ["grade", "character", "given", "expected", "pattern"]
 
 
 @dataclass(frozen=True, eq=False)
 class Graded:
-    """The rows of a split as the checks see them, less those that a review excluded."""
+    """The rows of a split as the checks see them: corrected, and less what the review has settled."""
 
     corpus: Corpus
-    #: One line for each fault, in the order of `row`.
+    #: One line for each open fault, in the order of `row`, and the same as faults and as findings.
     faults: pd.DataFrame
-    #: The rows, worst first but repeats last within a grade, and the place in `GRADES` of each one's worst.
+    open: Sequence[tuple[Fault, Finding]]
+    #: The rows, worst first, and the place in `GRADES` of each one's worst. Within a grade, those that the
+    #: reviewer has begun on come first and repeats come last.
     order: IntArray
     worst: IntArray
     #: The findings of rows that could not be read at all.
     rejected: tuple[Finding, ...]
 
     def faults_of(self, row: int) -> list[Fault]:
+        return [fault for fault, _ in self.open_in(row)]
+
+    def open_in(self, row: int) -> Sequence[tuple[Fault, Finding]]:
         start, stop = np.searchsorted(self.faults["row"].to_numpy(), [row, row + 1])
-        return [Fault(*values[1:]) for values in self.faults.iloc[start:stop].itertuples(index=False)]
+        return self.open[start:stop]
 
     def rows(self, grade: str) -> int:
         """How many rows have this as their worst grade. Rejected rows count as misaligned."""
@@ -52,6 +63,20 @@ class Graded:
 
     def syllables(self, grade: str) -> int:
         return int((self.faults["grade"] == grade).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """The open findings on one character that have the same reading and the same suggestion."""
+
+    #: The first of them, as an example.
+    fault: Fault
+    findings: Sequence[Finding]
+
+    @property
+    def confidence(self) -> float:
+        """Their mean. An impossible reading is certain."""
+        return sum(finding.confidence or 1 for finding in self.findings) / len(self.findings)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,31 +93,64 @@ class Homophones:
 
 def grade_split(dataset: Dataset, split: str, progress: Progress | None = None) -> Graded:
     corpus = dataset.rows[split]
-    faults = grade_corpus(corpus, Runner(progress=progress)).to_pandas()
-    excluded = dataset.excluded.get(split, np.zeros(0, np.int64))
-    faults = faults[~faults["row"].isin(excluded)].reset_index(drop=True)
-    rows = faults["row"].to_numpy()
+    faults = grade_dataset(dataset, Runner(progress=progress))[split]
+    findings = list(findings_of(dataset, split, faults, KIND.make_options(dataset.options)))
+    # By identity, since a finding does not know its row.
+    still_open = set(map(id, sort_findings(dataset, findings).open))
+    found = [
+        (*pair, finding) for pair, finding in zip(faults, findings, strict=True) if id(finding) in still_open
+    ]
+    rows = np.array([row for row, _, _ in found], np.int64)
+    table = pd.DataFrame([attrgetter(*_COLUMNS)(fault) for _, fault, _ in found], columns=_COLUMNS).assign(
+        row=rows
+    )
     worst = np.full(len(corpus), GRADES.index("fine"))
-    np.minimum.at(worst, rows, pd.Index(GRADES).get_indexer(pd.Index(faults["grade"])))
+    np.minimum.at(worst, rows, pd.Index(GRADES).get_indexer(pd.Index(table["grade"])))
+    decided, untouched = {place for _, place in dataset.decisions}, np.ones(len(corpus), bool)
+    untouched[[row for row, _, finding in found if (finding.file, finding.line) in decided]] = False
     repeated = pd.Index(corpus.hashes).duplicated()
-    order = np.lexsort((-np.bincount(rows, minlength=len(corpus)), repeated, worst))
-    order = order[~np.isin(order, excluded)]
+    order = np.lexsort((-np.bincount(rows, minlength=len(corpus)), repeated, untouched, worst))
+    order = order[~np.isin(order, dataset.excluded.get(split, []))]
     unread = (
         f for f in dataset.findings if f.split == split and f.severity == "error" and f.text is not None
     )
-    review = Review() if dataset.review is None else Review.open(dataset.review)
-    rejected = sort_findings(dataset, review, unread).open
-    return Graded(corpus, faults, order, worst[order], tuple(rejected))
+    rejected = tuple(sort_findings(dataset, unread).open)
+    return Graded(corpus, table, [each[1:] for each in found], order, worst[order], rejected)
 
 
-def select(graded: Graded, grade: str | None, query: str) -> tuple[tuple[Finding, ...], IntArray]:
-    """The rejected and the loaded rows that have a grade and hold `query`, as hanzi or as pinyin."""
+def patterns_of(graded: Graded) -> dict[str, Pattern]:
+    """By name, those with the most slips to be expected first."""
+    groups = defaultdict[str, list[tuple[Fault, Finding]]](list)
+    for fault, finding in graded.open:
+        if finding.pattern:
+            groups[finding.pattern].append((fault, finding))
+    found = {name: Pattern(own[0][0], [finding for _, finding in own]) for name, own in groups.items()}
+    return dict(sorted(found.items(), key=lambda item: -item[1].confidence * len(item[1].findings)))
+
+
+def finding_at(dataset: Dataset, graded: Graded, row: int, position: int) -> Finding:
+    """The open finding on a syllable. One that has none gets a doubt, so that it can be corrected too."""
+    for fault, finding in graded.open_in(row):
+        if fault.position == position:
+            return finding
+    corpus, options = graded.corpus, KIND.make_options(dataset.options)
+    character, letters = cells_of(corpus.text(row, "pinyin"), corpus.text(row, "hanzi"))[position]
+    fault = Fault(position, "doubtful", character, letters, "", "")
+    return next(findings_of(dataset, str(corpus.split), [(row, fault)], options))
+
+
+def select(
+    graded: Graded, grade: str | None, query: str, pattern: str | None = None
+) -> tuple[tuple[Finding, ...], IntArray]:
+    """The rejected and the loaded rows that have a grade and a pattern, and hold `query` in either column."""
     rows = graded.order
     if grade == "fine":
         rows = rows[graded.worst == GRADES.index(grade)]
     elif grade is not None:
         rows = rows[np.isin(rows, graded.faults["row"][graded.faults["grade"] == grade])]
     rejected = graded.rejected if grade in (None, "misaligned") else ()
+    if pattern is not None:
+        rejected, rows = (), rows[np.isin(rows, graded.faults["row"][graded.faults["pattern"] == pattern])]
     if wanted := bare_pinyin(query):
         found = field_holds(graded.corpus, "pinyin", wanted) | field_holds(graded.corpus, "hanzi", wanted)
         rows = rows[found[rows]]

@@ -86,6 +86,9 @@ MEANINGS = {
     "doubtful-reading": Meaning(
         "Doubtful readings", "The model learns a reading that is wrong in this context."
     ),
+    "mixed-umlaut": Meaning(
+        "Two spellings of ü", "The model has to learn both lv and lyu, and sees each of them less often."
+    ),
     "unknown-entity": Meaning(
         "Unknown entities", "The name is no entity of the knowledge base, so the row is left out."
     ),

@@ -54,6 +54,8 @@ class Finding:
     pattern: str | None = _aside()
     #: The rows that it repeats. For a leak: all its copies in the first split that has any.
     twins: Sequence[Place] | None = _aside()
+    #: For a suggested reading: how its file spells pinyin, which one row may not show.
+    style: Mapping[str, str] | None = _aside()
     #: For a rejected row: its hash as the source has it.
     row_hash: int | None = _aside()
 

@@ -7,7 +7,7 @@ from loaders.corpora.pinyin import grading
 from loaders.corpora.pinyin.judge import read_aloud
 from loaders.corpora.pinyin.network import network
 from loaders.io.tasks import Runner
-from tests.pinyin.helpers import check, only, places, rows, write
+from tests.pinyin.helpers import check, places, rows, write
 
 
 @pytest.mark.parametrize(
@@ -26,6 +26,9 @@ from tests.pinyin.helpers import check, only, places, rows, write
         ("hu lve", "忽略", []),
         ("hu lüe", "忽略", []),
         ("hu lue", "忽略", []),
+        ("hu lyue", "忽略", []),
+        ("nyu3 hai2", "女孩", []),
+        ("zou lyu", "走路", [("impossible-reading", 1, 1)]),
         ("zher4 ne5", "这儿呢", []),
         ("er2 zi5", "儿子", []),
         ("shei2 a", "谁啊", []),
@@ -74,13 +77,13 @@ def test_the_batched_network_agrees_with_its_package():
 
 def test_every_copy_of_a_row_gets_its_fault_and_a_second_call_judges_nothing(tmp_path, monkeypatch):
     wrong, right = "yinxing\t银__行___\n", "yinhang\t银__行___\n"
-    corpus = only(loaders.load(write(tmp_path, wrong + right + wrong + right + wrong)))
+    dataset = loaders.load(write(tmp_path, wrong + right + wrong + right + wrong))
     steps = []
     runner = Runner(progress=lambda label, done, total: steps.append((done, total)))
-    assert grading.grade_corpus(corpus, runner)["row"].to_pylist() == [0, 2, 4]
+    assert [row for row, _ in grading.grade_dataset(dataset, runner)["zh"]] == [0, 2, 4]
     assert steps == [(0, 1), (1, 1)]
     monkeypatch.delattr(grading, "weigh")
-    assert grading.grade_corpus(corpus, runner)["row"].to_pylist() == [0, 2, 4]
+    assert [row for row, _ in grading.grade_dataset(dataset, runner)["zh"]] == [0, 2, 4]
 
 
 def test_the_demo_has_just_its_planted_faults():
@@ -104,3 +107,20 @@ def test_held_out_everyday_sentences(script):
 def test_a_sentence_longer_than_the_network_takes_is_read_throughout():
     (spoken,) = read_aloud(["银行的行长睡着了。" * 1000])
     assert spoken == ["yin", "hang", "de", "hang", "zhang", "shui", "zhao", "le", "。"] * 1000
+
+
+def test_lyu_is_lv_and_the_mix_is_one_finding(tmp_path):
+    lines = [
+        "a.wav\tlv4 se4\t绿色",
+        "b.wav\tlü4 cha2\t绿茶",
+        "c.wav\tlu:4 ye4\t绿叶",
+        "d.wav\tlyu4 dou4\t绿豆",
+    ]
+    path = write(tmp_path, "\n".join(lines), "mixed.txt")
+    assert places(check(path)) == [("mixed-umlaut", 4, 0)]
+    # The release gave these letters, and ids follow from them.
+    assert rows(loaders.load(path))[2:] == [("lvye", "绿_叶_"), ("lyudou", "绿__豆__")]
+    assert check(write(tmp_path, "\n".join(lines[:3]), "alike.txt")) == []
+    assert check(write(tmp_path, lines[3], "yu.txt")) == []
+    loaders.decide(loaders.load(path), "exclude", "mixed-umlaut")
+    assert check(path) == []

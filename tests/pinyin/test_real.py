@@ -61,3 +61,12 @@ def test_doubtful_readings_on_the_held_out_half_of_cpp(real_data):
     assert len(items) == 9_893
     assert precision >= 0.85
     assert recall >= 0.80
+
+
+def test_true_readings_draw_few_doubts_and_planted_ones_are_found(real_data):
+    items = benchmark.cpp_items(real_data / "pinyin/cpp")[1::2]
+    true = benchmark.true_rows(items, benchmark.first_readings)
+    raised, alone = benchmark.false_alarms(items, true)
+    found, _, planted = benchmark.planted_found(items, true, seed=0)
+    assert raised <= 0.4 * alone
+    assert found >= 0.85 * planted > 0

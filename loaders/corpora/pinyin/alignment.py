@@ -15,14 +15,16 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from loaders.core.spelling import quote
-from loaders.corpora.pinyin.readings import FILLER, is_han, same_sign, spellings, syllables
+from loaders.corpora.pinyin.readings import FILLER, MARKS, is_han, same_sign, spellings, syllables
 
 Cell = tuple[str, str]
 
 _CELL = re.compile(f"[^{FILLER}]{FILLER}*|{FILLER}+")
 _LETTERS = re.compile("[a-z]{1,7}")
+_SURPLUS = re.compile(f"(?<=[{MARKS}])[{MARKS}]+")
 _SEPARATORS = "'’-"
 _TONES = "012345"
+_TONE = re.compile(f"(?<=[a-z])[{_TONES}]")
 #: So many impossible readings in a row are no longer slips: the columns have drifted apart.
 _DRIFT = 3
 
@@ -99,6 +101,28 @@ def find_break(cells: Sequence[Cell]) -> Break | None:
         if len(run) > 1 and _is_shifted(run):
             return _covering(start, run[0])
     return _drift(cells)
+
+
+def certain_grid(pinyin: str, grid: str) -> str | None:
+    """The right grid, if every letter spells its character and only underscores or marks are at fault."""
+    sentence = grid.replace(FILLER, "")
+    pinyin = without_surplus_marks(pinyin, sentence)
+    cells = align(pinyin, sentence)
+    if isinstance(cells, Break) or not all(fits(*cell) for cell in cells):
+        return None
+    letters, laid = columns_of(cells)
+    return laid if letters in (pinyin, _TONE.sub("", pinyin)) and laid != grid else None
+
+
+def without_surplus_marks(pinyin: str, sentence: str) -> str:
+    """Of each run of marks just the first, unless the sentence has runs too."""
+    return pinyin if _SURPLUS.search(sentence) else _SURPLUS.sub("", pinyin)
+
+
+def toneless(character: str, letters: str) -> str:
+    """The letters of a cell in a grid that counts a place for the tone's digit."""
+    toned = is_han(character) and letters[:-1].isalpha() and letters[-1] in _TONES
+    return letters[:-1] if toned else letters
 
 
 def _covering(position: int, cell: Cell) -> Break:

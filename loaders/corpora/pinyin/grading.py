@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Literal
+from itertools import chain
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 
-from loaders.core import Corpus
-from loaders.core.arrays import TEXT, IntArray, row_blocks, spans, to_numpy
+from loaders.core import Corpus, Dataset
+from loaders.core.arrays import TEXT, HashArray, row_blocks, spans
 from loaders.core.field import hash_bytes
 from loaders.core.spelling import quote
-from loaders.corpora.pinyin.alignment import Cell, cells_of, find_break, fits
+from loaders.corpora.pinyin.alignment import Cell, cells_of, certain_grid, columns_of, find_break, fits
 from loaders.corpora.pinyin.judge import Odds, likeliest, usual, weigh
 from loaders.corpora.pinyin.readings import canonical, readings
+from loaders.corpora.pinyin.reliability import LEAST_CONFIDENCE, Doubt, Reliability
 from loaders.io.cache import cached
 from loaders.io.tasks import Runner
 
 Grade = Literal["misaligned", "impossible", "doubtful"]
 
-#: A reading less likely than this is doubtful. It is below a half, so that a close call raises no alarm.
+#: A reading less likely than this is in doubt. It is below a half, so that a close call raises no alarm.
 DOUBT = 0.35
 
 # Either reading is right wherever the other is: they differ by region or by register.
@@ -35,9 +37,13 @@ _EITHER = {
     "喔": "o wo",
 }  # fmt: skip
 _SCHEMA = pa.schema(
-    {"row": pa.int64(), "position": pa.int64()}
-    | dict.fromkeys(("grade", "character", "given", "expected", "message"), TEXT)
+    {"hash": pa.uint64(), "position": pa.int64()}
+    | dict.fromkeys(("grade", "character", "given", "expected", "message", "context"), TEXT)
+    | dict.fromkeys(("odds", "confidence"), pa.float64())
 )
+_WRITTEN = pa.schema({"character": TEXT, "reading": TEXT, "count": pa.int64()})
+#: The odds of `nu` for 女, which is typed for want of an ü but is no reading of it.
+_NEVER = 1e-12
 _TASK_LETTERS = 100_000
 #: Each process loads the dictionaries anew, which only pays beyond this many tasks.
 _TASKS_IN_PROCESS = 12
@@ -45,7 +51,11 @@ _TASKS_IN_PROCESS = 12
 
 @dataclass(frozen=True)
 class Fault:
-    """A syllable that is not fine, or the place where a row breaks."""
+    """A syllable that is not fine, or the place where a row breaks.
+
+    At a break, `expected` is the row's right grid if that is certain. A doubt has the judge's `odds` for
+    the reading given, and the `confidence` that it is wrong.
+    """
 
     position: int
     grade: Grade
@@ -53,55 +63,137 @@ class Fault:
     given: str
     expected: str
     message: str
+    context: str = ""
+    odds: float | None = None
+    confidence: float | None = None
+
+    @property
+    def pattern(self) -> str | None:
+        if self.grade == "misaligned":
+            return None
+        return f"{self.character} as {self.given}" + f", not {self.expected}" * bool(self.expected)
 
 
-def grade_rows(rows: Sequence[Sequence[Cell]]) -> list[list[Fault]]:
-    """The faults of each row. A broken row has just its break: beyond it, no syllable can be judged."""
+def judge_rows(rows: Sequence[Sequence[Cell]]) -> list[list[Fault]]:
+    """The faults of each row by itself. A broken row has just its break: beyond it, nothing can be judged."""
     sentences = ["".join(character for character, _ in cells) for cells in rows]
     distinct = list(dict.fromkeys(sentences))
     odds = dict(zip(distinct, weigh(distinct), strict=True))
     return [_grade(cells, sentence, odds[sentence]) for cells, sentence in zip(rows, sentences, strict=True)]
 
 
-def grade_corpus(corpus: Corpus, runner: Runner) -> pa.Table:
-    """One row for each `Fault`, with its example's `row`, in order. The result is kept in the cache."""
+def grade_rows(rows: Sequence[Sequence[Cell]]) -> list[list[Fault]]:
+    """The faults that `check` would report, if these rows were a whole corpus."""
+    keys = {row: key for key, row in enumerate(dict.fromkeys(map(tuple, rows)))}
+    faults, written = _tables(list(keys.values()), list(keys))
+    found = defaultdict[int, list[Fault]](list)
+    for key, *values in _tuples(_raised(faults, _reliability(faults, written))):
+        found[key].append(Fault(*values))
+    return [found[keys[tuple(row)]] for row in rows]
 
-    key = ("readings", hash_bytes(corpus.hashes.tobytes()))
-    return cached(f"pinyin readings: {corpus.split}", key, "", partial(_grade_corpus, corpus, runner))
+
+def grade_dataset(dataset: Dataset, runner: Runner) -> dict[str, list[tuple[int, Fault]]]:
+    """For each split, every fault with its row, in order.
+
+    Reliability is measured on the data as it was delivered, so that no decision changes the doubts on
+    other rows. The judge's work is cached, and only corrected rows are judged again.
+    """
+    delivered = (dataset.uncorrected or dataset).rows.values()
+    known = _distinct_hashes(delivered)
+    key = "readings", hash_bytes(known.tobytes())
+    label = f"pinyin readings: {', '.join(dataset.rows)}"
+    faults, written = cached(label, key, "", lambda _: _judge_corpora(delivered, known[:0], runner))
+    reliability, rows = _reliability(faults, written), dataset.rows.values()
+    if dataset.corrections and len(new := np.setdiff1d(_distinct_hashes(rows), known, assume_unique=True)):
+        stamp = str(hash_bytes(new.tobytes()))
+        more, _ = cached(label, (*key, "corrected"), stamp, lambda _: _judge_corpora(rows, known, runner))
+        faults = pa.concat_tables([faults, more])
+    raised = _raised(faults, reliability).sort_by([("hash", "ascending"), ("position", "ascending")])
+    hashes, found = raised["hash"].to_numpy(), [Fault(*values) for _, *values in _tuples(raised)]
+    return {split: _for_copies(hashes, found, corpus) for split, corpus in dataset.rows.items()}
 
 
-def _grade_corpus(corpus: Corpus, runner: Runner, _: object) -> pa.Table:
-    _, firsts, copies = np.unique(corpus.hashes, return_index=True, return_inverse=True)
-    blocks = list(row_blocks(corpus.lengths("pinyin")[firsts], _TASK_LETTERS))
+def _distinct_hashes(corpora: Iterable[Corpus]) -> HashArray:
+    return np.unique(np.concatenate([np.zeros(0, np.uint64), *(corpus.hashes for corpus in corpora)]))
+
+
+def _judge_corpora(corpora: Iterable[Corpus], known: HashArray, runner: Runner) -> tuple[pa.Table, pa.Table]:
+    """The `_tables` of the distinct rows that are not `known`."""
+    blocks = []
+    for corpus in corpora:
+        hashes, firsts = np.unique(corpus.hashes, return_index=True)
+        firsts, known = firsts[~np.isin(hashes, known)], np.union1d(known, hashes)
+        blocks += [(corpus, firsts[at]) for at in row_blocks(corpus.lengths("pinyin")[firsts], _TASK_LETTERS)]
     tasks = (
-        (block.start, *(corpus.fields[name].joined(firsts[block]) for name in ("pinyin", "hanzi")))
-        for block in blocks
+        (corpus.hashes[rows], *(corpus.fields[name].joined(rows) for name in ("pinyin", "hanzi")))
+        for corpus, rows in blocks
     )
-    label, many = f"Judging readings in {corpus.split}", len(blocks) > _TASKS_IN_PROCESS
-    runner = runner if many else replace(runner, workers=1)
-    tables = runner.map(_grade_block, tasks, label, processes=True, total=len(blocks))
-    return _for_copies(pa.concat_tables([_SCHEMA.empty_table(), *tables]).combine_chunks(), copies)
+    runner = runner if len(blocks) > _TASKS_IN_PROCESS else replace(runner, workers=1)
+    done = runner.map(_judge_block, tasks, "Judging readings", processes=True, total=len(blocks))
+    faults, written = map(
+        pa.concat_tables, zip((_SCHEMA.empty_table(), _WRITTEN.empty_table()), *done, strict=True)
+    )
+    written = written.group_by(["character", "reading"], use_threads=False).aggregate([("count", "sum")])
+    return faults.combine_chunks(), written
 
 
-def _for_copies(faults: pa.Table, copies: IntArray) -> pa.Table:
-    """From the faults of distinct rows to those of all rows."""
-    judged = to_numpy(faults["row"].combine_chunks())
-    starts, stops = (np.searchsorted(judged, copies, side=side) for side in ("left", "right"))
-    rows = np.repeat(np.arange(len(copies)), stops - starts)
-    return faults.take(spans(starts, stops - starts)).set_column(0, "row", pa.array(rows, pa.int64()))
+def _judge_block(task: tuple[HashArray, pa.Array, pa.Array]) -> tuple[pa.Table, pa.Table]:
+    hashes, pinyin, grids = task
+    return _tables(hashes.tolist(), list(map(cells_of, pinyin.to_pylist(), grids.to_pylist())))
 
 
-def _grade_block(task: tuple[int, pa.Array, pa.Array]) -> pa.Table:
-    first, pinyin, grids = task
-    graded = grade_rows(list(map(cells_of, pinyin.to_pylist(), grids.to_pylist())))
-    faults = [{"row": row, **vars(fault)} for row, found in enumerate(graded, first) for fault in found]
-    return pa.Table.from_pylist(faults, _SCHEMA)
+def _tables(hashes: Sequence[int], rows: Sequence[Sequence[Cell]]) -> tuple[pa.Table, pa.Table]:
+    """The faults by their row's hash, and how often each character has each of its readings."""
+    judged = zip(hashes, judge_rows(rows), strict=True)
+    faults = [{"hash": key, **vars(fault)} for key, found in judged for fault in found]
+    written = [
+        {"character": character, "reading": canonical(letters), "count": count}
+        for (character, letters), count in Counter(chain.from_iterable(rows)).items()
+        if canonical(letters) in readings(character)
+    ]
+    return pa.Table.from_pylist(faults, _SCHEMA), pa.Table.from_pylist(written, _WRITTEN)
+
+
+def _reliability(faults: pa.Table, written: pa.Table) -> Reliability:
+    counts = Counter[Cell]()
+    for character, reading, count in _tuples(written):
+        counts[character, reading] += count
+    return Reliability.of(_doubts(faults), counts)
+
+
+def _raised(faults: pa.Table, reliability: Reliability) -> pa.Table:
+    """The faults with their confidence, less the doubts that have too little."""
+    confidence = np.full(len(faults), np.nan)
+    confidence[faults["odds"].is_valid().to_numpy()] = reliability.confidence(_doubts(faults))
+    column = pa.array(confidence.round(3), from_pandas=True)
+    return (
+        faults.drop_columns("confidence")
+        .append_column("confidence", column)
+        .filter(~(confidence < LEAST_CONFIDENCE))
+    )
+
+
+def _doubts(faults: pa.Table) -> list[Doubt]:
+    found = _tuples(faults.select(Doubt._fields).drop_null())
+    return [Doubt(character, canonical(given), expected, odds) for character, given, expected, odds in found]
+
+
+def _tuples(table: pa.Table) -> Iterator[tuple[Any, ...]]:
+    return zip(*table.to_pydict().values(), strict=True)
+
+
+def _for_copies(hashes: HashArray, faults: Sequence[Fault], corpus: Corpus) -> list[tuple[int, Fault]]:
+    """From the faults of distinct rows, in the order of their `hashes`, to those of all rows."""
+    starts, stops = (np.searchsorted(hashes, corpus.hashes, side=side) for side in ("left", "right"))
+    rows = np.repeat(np.arange(len(corpus)), stops - starts).tolist()
+    return [(row, faults[at]) for row, at in zip(rows, spans(starts, stops - starts).tolist(), strict=True)]
 
 
 def _grade(cells: Sequence[Cell], sentence: str, odds: dict[int, Odds]) -> list[Fault]:
     unusual = [at for at, (character, letters) in enumerate(cells) if letters != usual(character)]
     if any(not fits(*cells[at]) for at in unusual) and (broken := find_break(cells)):
-        return [Fault(broken.position, "misaligned", *cells[broken.position], "", broken.message)]
+        grid = certain_grid(*columns_of(cells)) or ""
+        return [Fault(broken.position, "misaligned", *cells[broken.position], grid, broken.message)]
     faults = (_judge(sentence, at, cells[at][1], odds.get(at)) for at in sorted({*unusual, *odds}))
     return [fault for fault in faults if fault is not None]
 
@@ -115,15 +207,18 @@ def _judge(sentence: str, at: int, letters: str, odds: Odds | None) -> Fault | N
         return None
     if {given, expected} <= set(_EITHER.get(character, "").split()):
         return None
-    where = f"{character} in {quote(sentence[max(0, at - 4) : at + 5])}"
+    context = sentence[max(0, at - 4) : at + 5]
+    where = f"{character} in {quote(context)}"
     if not possible:
-        advice = f"Expected {expected}. " if readings(character) else ""
+        expected = expected if readings(character) else ""
+        advice = f"Expected {expected}. " * bool(expected)
         message = f"{where} is never read {quote(letters)}. {advice}A model would learn a wrong spelling."
-        return Fault(at, "impossible", character, letters, expected, message)
+        return Fault(at, "impossible", character, letters, expected, message, context)
     if letters == expected.replace("v", "u"):
         message = f"{where} is written {letters}, without its ü. Expected {expected}, which is another key."
     else:
         message = (
             f"{where} is read {letters}, but here it is probably {expected}, which is what people will type."
         )
-    return Fault(at, "doubtful", character, letters, expected, message)
+    chance = odds.get(given, 0.0) if given in readings(character) else _NEVER
+    return Fault(at, "doubtful", character, letters, expected, message, context, chance)

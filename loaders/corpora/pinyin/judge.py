@@ -13,7 +13,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from loaders.corpora.pinyin.grammar import by_grammar
-from loaders.corpora.pinyin.lexicon import phrases, simplify, tagged_words
+from loaders.corpora.pinyin.lexicon import LONGEST_PHRASE, phrases, simplify, tagged_words
 from loaders.corpora.pinyin.network import network
 from loaders.corpora.pinyin.readings import readings
 
@@ -24,7 +24,6 @@ Odds = dict[str, float]
 # while a phrase that runs across two words only tips a close call.
 _USUAL, _STRADDLING, _WORD, _RULE = 0.5, 2.0, 8.0, 20.0
 _FLOOR = 0.002
-_LONGEST_PHRASE = 6
 # The network gets pieces of so many characters, and so many polyphones at a time, which bounds its memory.
 _WINDOW, _BATCH = 400, 4096
 
@@ -103,7 +102,7 @@ def _open_places(word: str) -> tuple[tuple[int, tuple[str, ...]], ...]:
 def _longest_phrase(text: str, at: int) -> tuple[int, tuple[str, ...]]:
     """The size of the longest known phrase over a place, and its readings there."""
     table = phrases()
-    for size in range(min(_LONGEST_PHRASE, len(text)), 1, -1):
+    for size in range(min(LONGEST_PHRASE, len(text)), 1, -1):
         starts = range(max(0, at - size + 1), min(at, len(text) - size) + 1)
         # A long word is mostly made of pairs: 价格调整 holds 调整, not 格调.
         for start in sorted(starts, key=lambda start: start % 2):

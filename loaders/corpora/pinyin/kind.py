@@ -11,6 +11,7 @@ from loaders.corpora.pinyin.check import check
 from loaders.corpora.pinyin.layout import open_pinyin
 from loaders.corpora.pinyin.options import Keyboard, Options
 from loaders.corpora.pinyin.read import read
+from loaders.corpora.pinyin.remedies import REMEDIES
 from loaders.corpora.pinyin.transforms import transforms
 from loaders.corpora.shards import those
 from loaders.corpora.splits import group_splits
@@ -56,6 +57,7 @@ KIND = Kind(
     open=lambda files, layout, options: (open_pinyin(file, options) for file in files),
     read=read,
     check=check,
+    remedies=REMEDIES,
     transforms=transforms,
     uncached_options=("clauses", "min_length", "max_length"),
     path_options=("vocab",),

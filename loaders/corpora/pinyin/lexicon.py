@@ -11,6 +11,8 @@ from loaders.corpora.pinyin.readings import plain
 
 #: For each character of a phrase, its readings with `/` between them.
 Phrase = tuple[str, ...]
+#: No longer phrase is looked up.
+LONGEST_PHRASE = 6
 
 # OpenCC leaves these as they are, since each is also a simplified character in its own right.
 _PARTICLE = re.compile("(?<![所显名原巨专论编土卓昭拙译遗合撰新旧])著(?![名作称述者录书]|有[《〈]|于世)")
@@ -33,16 +35,22 @@ def tagged_words(sentence: str) -> list[tuple[str, str]]:
 
 @cache
 def phrases() -> Mapping[str, Phrase]:
-    """CC-CEDICT's words, and pypinyin's where the two differ."""
-    from pypinyin.phrases_dict import phrases_dict
-    from pypinyin_dict.phrase_pinyin_data import cc_cedict
-
+    """The `toned_phrases` without their tones."""
     toneless = cache(lambda toned: "/".join(dict.fromkeys(map(plain, toned.split()))))
     return {
         phrase: tuple([toneless(" ".join(choices)) for choices in toned])
-        for phrase, toned in (cc_cedict.phrases_dict | phrases_dict).items()
-        if len(phrase) == len(toned)
+        for phrase, toned in toned_phrases().items()
     }
+
+
+@cache
+def toned_phrases() -> Mapping[str, list[list[str]]]:
+    """CC-CEDICT's words, and pypinyin's where the two differ. Each character has a list of readings."""
+    from pypinyin.phrases_dict import phrases_dict
+    from pypinyin_dict.phrase_pinyin_data import cc_cedict
+
+    listed = cc_cedict.phrases_dict | phrases_dict
+    return {phrase: toned for phrase, toned in listed.items() if len(phrase) == len(toned)}
 
 
 @cache

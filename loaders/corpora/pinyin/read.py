@@ -14,11 +14,11 @@ from loaders.core import Dataset, Finding
 from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, offsets_of, to_numpy
 from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
-from loaders.corpora.pinyin.alignment import Break, align, cells_of, columns_of
+from loaders.corpora.pinyin.alignment import Break, align, cells_of, certain_grid, columns_of, toneless
 from loaders.corpora.pinyin.files import Form, PinyinFile
 from loaders.corpora.pinyin.layout import DESCRIPTIONS
 from loaders.corpora.pinyin.options import Options
-from loaders.corpora.pinyin.readings import FILLER, HAN, is_han, plain
+from loaders.corpora.pinyin.readings import FILLER, HAN, plain
 from loaders.corpora.pinyin.vocab import choose_vocabs
 from loaders.corpora.vocabs import with_vocab
 from loaders.formats.rows import Format, Rows
@@ -88,7 +88,7 @@ def _in_sentence(finding: Finding, rows: Rows, sentences: pa.Array) -> Finding:
     """An invisible character is placed in its line, but pinyin counts positions in the sentence."""
     if finding.code != "invisible-character" or finding.line is None or finding.position is None:
         return finding
-    row = finding.line - int(rows.numbers[0])
+    row = int(rows.numbers.searchsorted(finding.line))
     at = sentences[row].as_py().replace(FILLER, "").find(rows.text[row].as_py()[finding.position])
     return replace(finding, position=at if at >= 0 else None)
 
@@ -122,7 +122,7 @@ def _regrid(rows: Rows, row: int, written: str, grid: str) -> tuple[str, str]:
     for pinyin in (plain(written), written):
         if len(pinyin) == len(grid):
             cells = [
-                (character, _toneless(character, plain(own))) for character, own in cells_of(pinyin, grid)
+                (character, toneless(character, plain(own))) for character, own in cells_of(pinyin, grid)
             ]
             if all(letters for _, letters in cells):
                 return columns_of(cells)
@@ -135,13 +135,8 @@ def _regrid(rows: Rows, row: int, written: str, grid: str) -> tuple[str, str]:
         position, hint = next(differing, max(len(found) - 1, 0)), " The underscores are miscounted."
     message = f"The pinyin has {len(pinyin):,} places but the hanzi column has {len(grid):,}.{hint}"
     rows.reject_row(row, "length-mismatch", message, position)
+    rows.findings[-1] = replace(rows.findings[-1], suggested=certain_grid(pinyin, grid))
     return "", ""
-
-
-def _toneless(character: str, letters: str) -> str:
-    return (
-        letters[:-1] if is_han(character) and letters[:-1].isalpha() and letters[-1] in "012345" else letters
-    )
 
 
 def _lengths(texts: pa.Array) -> IntArray:

@@ -22,7 +22,9 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _DECOMPOSE = {
     code: unicodedata.normalize("NFD", chr(code)) for code in (*range(0xC0, 0x250), *range(0x1E00, 0x1F00))
 } | {ord("ɑ"): "a", ord("ɡ"): "g"}
-_SAME_READING = {"lue": "lve", "nue": "nve"} | {
+#: Passports, and some converters, write ü as `yu`. The letters stay as they are, since ids depend on them.
+YU_SPELLINGS = {"lyu": "lv", "nyu": "nv", "lyue": "lve", "nyue": "nve"}
+_SAME_READING = {"lue": "lve", "nue": "nve", **YU_SPELLINGS} | {
     initial + "v" + final: initial + "u" + final for initial in "jqxy" for final in ("", "e", "an", "n")
 }
 
@@ -42,7 +44,7 @@ def plain(pinyin: str) -> str:
 
 
 def canonical(letters: str) -> str:
-    """One spelling for each reading: `lue` and `lve` are the same, and so are `jv` and `ju`."""
+    """One spelling for each reading: `lue`, `lyue` and `lve` are the same, and so are `jv` and `ju`."""
     return _SAME_READING.get(letters, letters)
 
 
