@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from app import controls, listing, options, state, ui
+from app import controls, deciding, listing, options, readings, state, ui
 from app.memo import cached
 from loaders.analysis import pinyin, search
 from loaders.charts import ruby
@@ -38,7 +38,7 @@ total, impossible, doubtful = (
     graded.syllables("doubtful"),
 )
 aligned = f"{broken:,} {'is' if broken == 1 else 'are'} broken" if broken else "none is broken"
-readings = [
+faulty = [
     count_of(n, f"{grade} reading")
     for grade, n in {"impossible": impossible, "doubtful": doubtful}.items()
     if n
@@ -46,8 +46,8 @@ readings = [
 ui.headline(
     f"Of {count_of(total, 'row')} in {chosen.split}, {aligned}, and "
     + (
-        f"the {'rest' if broken else 'syllables'} hold {' and '.join(readings)}."
-        if readings
+        f"the {'rest' if broken else 'syllables'} hold {' and '.join(faulty)}."
+        if faulty
         else "no reading is in doubt."
     )
 )
@@ -62,7 +62,7 @@ ui.numbers(
         "Broken rows": "The letters and the hanzi do not line up, or the row could not be read at all.",
         "Impossible readings": "The character is never read that way, as with 行 as `mao`.",
         "Doubtful readings": "The character can be read that way, but probably not here, as with 银行 as "
-        "`yinxing`. This is a judgement, and is sometimes wrong.",
+        "`yinxing`. This is a judgement, and is sometimes wrong. What the review has settled is not counted.",
     },
 )
 
@@ -71,8 +71,20 @@ if len(misread):
     with ui.card("Characters most often misread", "Above each bar, the reading given and the one expected."):
         ui.chart(misread_chart(misread))
 
+groups, pattern = cached(pinyin.patterns_of, graded), None
+if groups:
+    caption = (
+        "The same character with the same reading. Pick one to see its rows, and to settle them at once."
+    )
+    with ui.card("Patterns", caption):
+        if pattern := readings.choose_pattern(groups):
+            readings.offer_pattern(chosen.dataset, groups[pattern])
+
 st.html(f"<style>{ruby.STYLE}</style>")
-with ui.card("Rows, worst first"):
+picks = readings.may_decide()
+hint = "Click a syllable to give it another reading. It is saved in the review, not in the file."
+with ui.card(f"Rows with {pattern}" if pattern else "Rows, worst first", hint * picks):
+    deciding.confirm(chosen.dataset)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = state.view()
         grade = VIEWS[controls.switch("Show", list(VIEWS), "show")]
@@ -85,20 +97,30 @@ with ui.card("Rows, worst first"):
             **controls.viewing("grid", view.grid),
         )
         options.keyboard_switch()
-    rejected, rows = cached(pinyin.select, graded, grade, view.search)
+    rejected, rows = cached(pinyin.select, graded, grade, view.search, pattern)
     body = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
         page = listing.turn(len(rejected) + len(rows), PAGE_SIZE)
     shown = rows[max(0, page.start - len(rejected)) : max(0, page.stop - len(rejected))].tolist()
     patterns = search.patterns(corpus, view.search)
     entries = [ruby.rejected_html(finding) for finding in rejected[page]] + [
-        ruby.graded_html(corpus, row, graded.faults_of(row), grid=view.grid, patterns=patterns)
+        ruby.graded_html(
+            corpus,
+            row,
+            graded.faults_of(row),
+            grid=view.grid,
+            patterns=patterns,
+            picks=picks,
+            corrected=corpus.place(row) in chosen.dataset.corrections,
+        )
         for row in shown
     ]
     if entries:
         body.html("".join(entries))
     else:
         ui.note("No row matches.")
+if picks:
+    readings.obey_picks(chosen.dataset, graded)
 
 if shown and not view.grid:
     place = "{}:{}".format(*corpus.place(shown[0]))

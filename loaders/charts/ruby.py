@@ -12,7 +12,7 @@ from loaders.core.spelling import visible
 from loaders.core.vocab import MISSING
 from loaders.corpora.pinyin.alignment import Cell, cells_of
 from loaders.corpora.pinyin.grading import Fault
-from loaders.corpora.pinyin.readings import FILLER, HAN
+from loaders.corpora.pinyin.readings import FILLER, HAN, canonical, readings
 
 #: The style sheet of the markup below. Its colours are translucent, for light and dark pages alike.
 STYLE = f"""
@@ -29,6 +29,15 @@ STYLE = f"""
 .py-unjudged {{ opacity: 0.5; }}
 .py-why {{ font-size: 0.875rem; margin: 0.25rem 0 0; overflow-wrap: anywhere; }}
 .py-why b {{ font-weight: 600; padding: 0 6px; margin-right: 6px; border-radius: 4px; }}
+.py-menu {{ position: relative; }}
+.py-menu summary {{ cursor: pointer; list-style: none; }}
+.py-menu summary:hover, .py-menu[open] summary {{ outline: 2px solid {BLUE}; outline-offset: -2px; }}
+.py-menu div {{ position: absolute; z-index: 9; display: grid; padding: 4px; border-radius: 8px; }}
+.py-menu div {{ background: Canvas; color: CanvasText; box-shadow: 0 0 0 1px {GREY}66, 0 4px 14px #0003; }}
+.py-pick {{ font-size: 0.95rem; padding: 5px 10px; border: 0; border-radius: 5px; background: none; }}
+.py-pick {{ color: inherit; text-align: left; white-space: nowrap; }}
+.py-pick small {{ opacity: 0.7; }}
+.py-pick:enabled:hover, .py-row > .py-pick {{ background: {BLUE}30; }}
 .py-text {{ font-size: 1.1rem; white-space: pre-wrap; overflow-wrap: anywhere; tab-size: 3; }}
 .py-grid {{ display: flex; flex-wrap: wrap; gap: 10px 5px; margin: 0.4rem 0; }}
 .py-grid table {{ border-collapse: collapse; background: {GREY}1c; width: auto; margin: 0; }}
@@ -39,34 +48,61 @@ STYLE = f"""
 
 _MAX_CELLS, _MAX_LETTERS, _MAX_REASONS = 150, 24, 5
 
+#: The `data-pick` of a button is a row, a position, and a reading or this.
+ACCEPT = "="
 #: What was searched for, by field.
 Patterns = Mapping[str, re.Pattern[str]]
 
 
-def row_html(corpus: Corpus, row: int, faults: Sequence[Fault] = (), patterns: Patterns | None = None) -> str:
-    """One row as ruby text, with its faults coloured. Past a break, nothing was judged, so it is dimmed."""
+def row_html(
+    corpus: Corpus,
+    row: int,
+    faults: Sequence[Fault] = (),
+    patterns: Patterns | None = None,
+    picks: bool = False,
+) -> str:
+    """One row as ruby text, with its faults coloured. Past a break, nothing was judged, so it is dimmed.
+
+    With `picks`, each syllable of a sound row that could be read otherwise opens a menu of its readings.
+    """
     cells, hits = _cells(corpus, row), _hits(corpus, row, patterns or {})
     grades = {fault.position: fault.grade for fault in faults}
     broken = min((at for at, grade in grades.items() if grade == "misaligned"), default=len(cells))
     first = max(0, min(hits or grades, default=0) - _MAX_CELLS // 2) if len(cells) > _MAX_CELLS else 0
-    shown = "".join(
-        f'<span class="py-cell py-{grades.get(at, "unjudged" if at > broken else "plain")}'
-        f'{" py-hit" * (at in hits)}">'
-        f"<ruby>{_text(character)}<rt>{_text(letters[:_MAX_LETTERS])}</rt></ruby></span>"
-        for at, (character, letters) in enumerate(cells[first : first + _MAX_CELLS], first)
-    )
+    by_place, shown = {fault.position: fault for fault in faults}, ""
+    for at, (character, letters) in enumerate(cells[first : first + _MAX_CELLS], first):
+        style = (
+            f"py-cell py-{grades.get(at, 'unjudged' if at > broken else 'plain')}{' py-hit' * (at in hits)}"
+        )
+        cell = f'class="{style}"><ruby>{_text(character)}<rt>{_text(letters[:_MAX_LETTERS])}</rt></ruby>'
+        if picks and broken == len(cells) and (menu := _menu(f"{row} {at}", cells[at], by_place.get(at))):
+            shown += f'<details class="py-menu"><summary {cell}</summary><div>{menu}</div></details>'
+        else:
+            shown += f"<span {cell}</span>"
     before, after = "…" * (first > 0), "…" * (len(cells) > first + _MAX_CELLS)
     return f'<div class="py-ruby" lang="zh">{before}{shown}{after}</div>'
 
 
 def graded_html(
-    corpus: Corpus, row: int, faults: Sequence[Fault], *, grid: bool = False, patterns: Patterns | None = None
+    corpus: Corpus,
+    row: int,
+    faults: Sequence[Fault],
+    *,
+    grid: bool = False,
+    patterns: Patterns | None = None,
+    picks: bool = False,
+    corrected: bool = False,
 ) -> str:
     """A row with its place above it, and below it the reason for each fault and perhaps its grid."""
-    reasons = "".join(_reason(fault.grade, fault.grade, fault.message) for fault in faults[:_MAX_REASONS])
+    reasons = "".join(_reason(fault.grade, _label(fault), fault.message) for fault in faults[:_MAX_REASONS])
+    for fault in faults:
+        if picks and fault.grade == "misaligned" and fault.expected:
+            reasons += _button(
+                f"{row} {fault.position} grid", f"Lay it out as {_text(fault.expected[:_MAX_CELLS])}"
+            )
     return _entry(
-        "{}:{}".format(*corpus.place(row)),
-        row_html(corpus, row, faults, patterns) + reasons + (grid_html(corpus, row) if grid else ""),
+        "{}:{}".format(*corpus.place(row)) + " · corrected" * corrected,
+        row_html(corpus, row, faults, patterns, picks) + reasons + (grid_html(corpus, row) if grid else ""),
     )
 
 
@@ -107,6 +143,27 @@ def grid_html(corpus: Corpus, row: int) -> str:
         tables.append(f"<table>{rows}</table>")
         start += len(letters)
     return f'<div class="py-grid" lang="zh">{"".join(tables)}{"…" * (len(cells) > _MAX_CELLS)}</div>'
+
+
+def _menu(place: str, cell: Cell, fault: Fault | None) -> str:
+    """The other readings, the suggested one first, and then the one written if it has a fault."""
+    expected, (character, letters) = fault and fault.expected, cell
+    others = [reading for reading in readings(character) if reading != canonical(letters)]
+    buttons = [
+        _button(f"{place} {reading}", reading + " <small>suggested</small>" * (reading == expected))
+        for reading in sorted(others, key=lambda reading: reading != expected)
+    ]
+    if fault:
+        buttons.append(_button(f"{place} {ACCEPT}", f"{_text(letters)} <small>accept as written</small>"))
+    return "".join(buttons)
+
+
+def _button(pick: str, markup: str) -> str:
+    return f'<button class="py-pick" data-pick="{escape(pick)}">{markup}</button>'
+
+
+def _label(fault: Fault) -> str:
+    return fault.grade if fault.confidence is None else f"{fault.grade} · {min(fault.confidence, 0.99):.0%}"
 
 
 def _cells(corpus: Corpus, row: int) -> list[Cell]:

@@ -1,14 +1,21 @@
 import re
-from dataclasses import replace
 
-import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 import loaders
+from benchmarks.browser import CHROMIUM
 from loaders.analysis import pinyin
 from loaders.charts import ruby
-from tests.app.helpers import metrics, open_app, run, text
-from tests.pinyin.helpers import ALIGNED, only, write
+from tests.app.helpers import browser_page, go, listed, metrics, open_app, press, run, serve, text, visit
+from tests.pinyin.helpers import ALIGNED, check, only, write
+
+MISREAD = (
+    "a.wav\tqu4 yin2 xing2\t去银行\n"
+    "b.wav\tyin2 xing2 de5 yin1 le4\t银行的音乐\n"
+    "c.wav\tzhong4 xin1 kai1 shi3\t重新开始\n"
+    "d.wav\tzhang3 da4\t长大\n"
+)
 
 
 def test_homophones_by_hand(tmp_path):
@@ -66,7 +73,8 @@ def test_repeats_do_not_fill_the_first_page_and_excluded_rows_are_gone(tmp_path)
     bank, music = "yinxing\t银__行___\n", "yinle\t音__乐_\n"
     dataset = loaders.load(write(tmp_path, bank + bank + music + "nihao\t你_好__\n"))
     assert pinyin.grade_split(dataset, "zh").order.tolist() == [0, 2, 1, 3]
-    graded = pinyin.grade_split(replace(dataset, excluded={"zh": np.array([2])}), "zh")
+    loaders.decide(dataset, "exclude", [("zh.tsv", 3)])
+    graded = pinyin.grade_split(loaders.load(dataset.path), "zh")
     assert (graded.order.tolist(), pinyin.misread(graded)["count"].tolist()) == ([0, 1, 3], [2])
 
 
@@ -82,3 +90,53 @@ def test_the_nine_key_switch_gives_the_letters_of_one_key_one_id():
 def test_a_search_marks_its_syllables(query):
     markup = "".join(each.proto.body for each in open_app("pinyin", "demo:pinyin", search=query).get("html"))
     assert re.findall('py-hit"><ruby>(.)', markup)[:2] == ["银", "行"]
+
+
+def test_a_pattern_is_settled_at_once_and_every_page_counts_alike(tmp_path):
+    path = write(tmp_path, MISREAD, "rows.txt")
+    app = open_app("pinyin", path, pattern="行 as xing, not hang")
+    assert listed(app, "written").iloc[0].tolist()[:4] == ["行", "xing", "hang", "2"]
+    assert "rows.txt:3" not in text(app)
+    assert metrics(press(app, "Correct all 2 to hang"))["Doubtful readings"] == "2"
+    assert loaders.load(path).corrections["rows.txt", 1] == {"pinyin": "qu4 yin2 hang2"}
+    app = press(open_app("pinyin", path, pattern="重 as zhong, not chong"), "Accept it as zhong")
+    assert metrics(app)["Doubtful readings"] == "1"
+    assert [(each.line, each.suggested) for each in check(path)] == [(2, "yue")]
+    assert "1 may be misread" in text(go(app, "overview"))
+
+
+def test_a_row_that_was_begun_on_stays_first(tmp_path):
+    path = write(tmp_path, MISREAD, "rows.txt")
+    assert pinyin.grade_split(loaders.load(path), "rows").order.tolist() == [1, 0, 2, 3]
+    loaders.decide(loaders.load(path), "accept", check(path)[1])
+    graded = pinyin.grade_split(loaders.load(path), "rows")
+    assert (graded.order.tolist(), graded.syllables("doubtful")) == ([1, 0, 2, 3], 3)
+
+
+def test_without_a_review_nothing_can_be_picked(tmp_path):
+    app = open_app("pinyin", write(tmp_path, MISREAD, "rows.txt"), review="off", pattern="乐 as le, not yue")
+    assert not any("data-pick" in each.proto.body for each in app.get("html"))
+    assert not any(each.label.startswith(("Correct", "Accept")) for each in app.button)
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed.")
+def test_a_reading_is_picked_on_its_syllable(tmp_path):
+    path = write(tmp_path, MISREAD, "rows.txt")
+    with serve() as url, browser_page() as page:
+        page.set_default_timeout(60_000)
+        visit(page, f"{url}/pinyin?data={path}")
+        for line, character, choice, saved in [
+            (2, "乐", "yue suggested", "Corrected"),
+            (2, "行", "xing accept as written", "Accepted"),
+            (4, "长", "chang", "Corrected"),
+        ]:
+            row = page.locator(".py-row", has_text=f"rows.txt:{line}")
+            row.locator("summary", has_text=character).click()
+            row.get_by_role("button", name=choice, exact=True).click()
+            confirmation = page.locator(".st-key-bl-decided")
+            expect(confirmation).to_contain_text(re.compile(f"{saved}.*:{line}"), timeout=60_000)
+    assert loaders.load(path).corrections == {
+        ("rows.txt", 2): {"pinyin": "yin2 xing2 de5 yin1 yue4"},
+        ("rows.txt", 4): {"pinyin": "chang2 da4"},
+    }
+    assert [each.line for each in check(path)] == [1, 3, 4]
