@@ -114,12 +114,13 @@ class _Copy:
         #: Each source file's name in the copy.
         self.written: dict[Path, str] = {}
         self.warnings: list[str] = []
-        #: The files and folders that options name. A template may be given as its text.
+        given = filter(None, map(dataset.options.get, self.kind.path_options))
+        values = (each for value in given for each in (value if isinstance(value, tuple) else [value]))
+        #: The files and folders that options name, by the option's text. Others name columns.
         self.named: dict[str, Path] = {}
-        for option in filter(dataset.options.get, self.kind.path_options):
+        for value in values:
             with suppress(OSError):
-                place = option_place(dataset.path, dataset.options[option])
-                self.named |= {option: place} if place.exists() else {}
+                self.named |= {value: place} if (place := option_place(dataset.path, value)).exists() else {}
 
     def target(self, file: Path) -> Path:
         """A file that was found above the opened folder, as a knowledge base may be, moves down into it."""
@@ -153,7 +154,9 @@ class _Copy:
         """Files that have not changed. One that an option names outside the folder stays where it is."""
         layout, root = self.source.layout, self.source.root
         tokenizers = [f for each in layout.tokenizers.values() for f in each.files if f.is_relative_to(root)]
-        files = [file for file in (*layout.files, *tokenizers) if not self._is_named_outside(file)]
+        outside = {f for f in layout.extras.values() if not f.is_relative_to(root)}
+        stay = {f for f in outside if any(map(f.is_relative_to, self.named.values()))}
+        files = [file for file in (*layout.files, *tokenizers) if file not in stay]
         folders = {root, *(file.parent for file in files if file.is_relative_to(root))}
         beside = (
             (file for folder in folders for file in folder.iterdir()) if self.dataset.path == root else ()
@@ -164,22 +167,17 @@ class _Copy:
 
     def options(self) -> dict[str, Any]:
         """The dataset's, with those that name a file leading to its copy, if it has one."""
-        copied = {
-            *self.written,
-            *(file.parent for file in self.written if file.is_relative_to(self.source.root)),
-        }
-        moved = {
-            name: self.output.folder / self.written.get(place, self.source.name(place))
-            if place in copied
-            else place
-            for name, place in self.named.items()
-        }
-        return {**self.dataset.options, **{name: str(place) for name, place in moved.items()}}
+        inside = (file.parent for file in self.written if file.is_relative_to(self.source.root))
+        names = {folder: self.source.name(folder) for folder in inside} | self.written
 
-    def _is_named_outside(self, file: Path) -> bool:
-        return not file.is_relative_to(self.source.root) and any(
-            map(file.is_relative_to, self.named.values())
-        )
+        def moved(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(moved, value))
+            if (place := self.named.get(value)) is None:
+                return value
+            return str(file_in(self.output.folder, names[place]) if place in names else place)
+
+        return {n: moved(v) if n in self.kind.path_options else v for n, v in self.dataset.options.items()}
 
     def _carry(self, file: Path) -> None:
         if file not in self.written:

@@ -10,7 +10,7 @@ from typing import Self
 
 from loaders.core import DataError
 from loaders.core.finding import WHOLE_ROW, Texts
-from loaders.formats.json_lines import JsonLines
+from loaders.formats.json_lines import JsonLines, parse_object
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Edits, Namer, Targets
 from loaders.io import text
@@ -49,8 +49,8 @@ class JsonArray(JsonLines):
     def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
         """A line holds any text, but an array only JSON."""
         whole = re.sub("[\r\n]", " ", texts.get(WHOLE_ROW, "")).strip()
-        if WHOLE_ROW in texts and not isinstance(json.loads(whole), dict):
-            raise ValueError("The row is not a JSON object.")
+        if WHOLE_ROW in texts:
+            parse_object(whole)
         return super().rewritten(old, {**texts, WHOLE_ROW: whole} if whole else texts, quoted)
 
     def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:

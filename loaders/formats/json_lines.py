@@ -55,7 +55,7 @@ class JsonLines(LineFormat, Table):
         problems = []
         for text in texts:
             try:
-                for name, value in _flatten(_parse_object(text)):
+                for name, value in _flatten(parse_object(text)):
                     columns.setdefault(name, []).append(value)
             except ValueError as error:
                 problems.append(str(error))
@@ -81,9 +81,9 @@ class JsonLines(LineFormat, Table):
         for row, text in zip(alive.tolist(), rows.text.take(alive).to_pylist(), strict=True):
             try:
                 if self.nested:
-                    objects[row] = _parse_object(text)
+                    objects[row] = parse_object(text)
                     continue
-                found = dict(_flatten(_parse_object(text)))
+                found = dict(_flatten(parse_object(text)))
                 for name, (key, kind) in (self.select or {k: Selected(k, "other") for k in found}).items():
                     values[name][row] = _cell(found, str(key), kind)
             except ValueError as error:
@@ -98,15 +98,15 @@ class JsonLines(LineFormat, Table):
 
     def read_row(self, row: str, quoted: bool) -> Texts:
         try:
-            return object_texts(_parse_object(row), self.select) or {WHOLE_ROW: row}
+            return object_texts(parse_object(row), self.select) or {WHOLE_ROW: row}
         except ValueError:
             return {WHOLE_ROW: row}
 
     def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
-        return respelled(row, with_texts(_parse_object(row), self.select, texts))
+        return respelled(row, with_texts(parse_object(row), self.select, texts))
 
 
-def _parse_object(text: str) -> dict[str, Any]:
+def parse_object(text: str) -> dict[str, Any]:
     if text.count("[") + text.count("{") > MAX_NESTING:
         bare = np.frombuffer(_STRING.sub("", text).encode(), np.uint8)
         steps = np.isin(bare, list(b"[{")).astype(np.int32) - np.isin(bare, list(b"]}"))
