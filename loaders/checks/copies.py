@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from loaders.core import Corpus
 from loaders.core.arrays import BoolArray, HashArray, IntArray, offsets_of, to_numpy
@@ -60,9 +61,9 @@ class Copies:
         return corpus.place(row)
 
 
-def first_equal(keys: IntArray) -> IntArray:
+def first_equal(keys: IntArray | pa.Array) -> IntArray:
     """For each key, where it first stands: [7, 5, 7] gives [0, 1, 0]."""
-    groups = to_numpy(pa.array(keys).dictionary_encode().indices)
+    groups = to_numpy(pc.dictionary_encode(keys).indices)
     # Groups are numbered as they first appear.
     return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))[groups]
 

@@ -42,7 +42,9 @@ def near_keys(fields: Sequence[Field], runner: Runner) -> list[HashArray]:
     starts = offsets_of(np.array([len(field) for field in fields]))
     if all(map(has_text, fields)):
         # Folding is slow. Only rows that have the same letters as a different row, in any order, need it.
-        bags = np.concatenate([text_sums(f, _letter_bags, runner, "Comparing wording") for f in fields])
+        bags = np.concatenate(
+            [text_sums(f, _letter_bags, runner, "Comparing wording", by_letter=True) for f in fields]
+        )
         groups = first_equal(bags)
         rows = np.flatnonzero(np.isin(groups, groups[keys != keys[groups]], kind="table"))
         firsts = rows[first_equal(keys[rows])]

@@ -23,13 +23,14 @@ from loaders.io.tasks import Runner
 
 CODE = "wrong-language"
 
-# The rows of all files that tell a field's language, and the least and the most of one file.
-_SAMPLE, _FILE_SAMPLE = 2000, (6, 200)
-_LEAST_ROWS = 3
+# The rows of all files that tell a field's language: a share of them, within bounds. And the least of a file.
+_SAMPLE_SHARE, _SAMPLE, _FILE_SAMPLE = 0.001, (200, 2000), 6
+# With fewer rows a file has no language. With a few more, one odd row can cost it its language.
+_LEAST_ROWS, _FEW_ROWS = 3, 20
 # The share of its sample that gives a file its language. Without a second side, more is asked.
 _SIDE_SHARE, _ALONE_SHARE = 0.5, 0.8
-# The most unusual rows are identified a batch at a time, until a batch holds no fault, or up to the limit.
-_BATCH, _BATCH_SHARE, _LIMIT = 400, 0.005, 20_000
+# The most unusual rows are identified in batches: this share, then until one is clean, or up to the limit.
+_BATCH, _LEAST_SHARE, _LIMIT = 400, 0.002, 20_000
 _SURE, _POSSIBLE = 0.9, 0.15
 # How much likelier than its own a row's language must be: any other, the other side's, or that on both sides.
 _ODDS, _SIDE_ODDS, _SWAP_ODDS = 50, 10, 5
@@ -74,7 +75,7 @@ def check_languages(
     ]
     if partners:
         yield from _whole_files(files, fields, pair, usual, options)
-    alike = [f for f in alike if partners or any(f.languages) or len(f.sample) < _FILE_SAMPLE[1]]
+    alike = [f for f in alike if partners or any(f.languages) or len(f.sample) < _FEW_ROWS]
     found = {
         (finding.split, finding.file, finding.line, finding.field): finding
         for name in fields
@@ -90,7 +91,8 @@ def _files(corpora: Sequence[Corpus], fields: Sequence[str], sides: Sequence[str
         for corpus in corpora
         for rows in np.split(np.arange(len(corpus)), np.flatnonzero(np.diff(corpus.origin.file_ids)) + 1)
     ]
-    files, size = [], int(np.clip(_SAMPLE // len(runs), *_FILE_SAMPLE))
+    wanted = np.clip(_SAMPLE_SHARE * sum(map(len, corpora)), *_SAMPLE)
+    files, size = [], int(np.clip(_SAMPLE[1] // len(runs), _FILE_SAMPLE, wanted))
     for corpus, rows in runs:
         sample = _spread(rows, size)
         languages = (
@@ -178,53 +180,56 @@ def _rows(
     files: Sequence[_File], name: str, partner: str | None, usual: Mapping[str, str | None], runner: Runner
 ) -> Iterator[Finding]:
     starts = offsets_of(np.array([len(file.rows) for file in files]))
-    total, cut_short = int(starts[-1]), False
+    total, seen = int(starts[-1]), set[int]()
     for order in _rankings(files, name, partner, usual, runner) if total > _BATCH else [np.arange(total)]:
-        size = min(max(_BATCH, int(total * _BATCH_SHARE)), _LIMIT // 4)
-        for start in range(0, len(order), size):
-            runner.report(f"Identifying the language of {name}", start, 0)
-            batch, found = order[start : start + size], []
+        fresh = [number for number in order.tolist() if number not in seen]
+        for start in range(0, len(fresh), _BATCH):
+            if len(seen) >= _LIMIT:
+                message = (
+                    f"Only the {len(seen):,} most unusual rows of {name} were identified, of {total:,}. So "
+                    "many were in other languages that the rest may hold more."
+                )
+                yield Finding(CODE, "warning", message, field=name)
+                return
+            runner.report(f"Identifying the language of {name}", len(seen), 0)
+            batch, found = fresh[start : start + _BATCH], list[Finding]()
+            seen.update(batch)
             for number, at in zip(batch, starts.searchsorted(batch, "right") - 1, strict=True):
                 row = files[at].rows.item(number - starts[at])
                 found += filter(None, [_judge(files[at].corpus, row, name, partner, usual)])
             yield from found
-            if not found:
+            if not found and start + _BATCH >= min(_LEAST_SHARE * total, _LIMIT / 4):
                 break
-        else:
-            # A fault or two in the last batch only shows the thin end of the ranking.
-            cut_short |= len(order) < total and len(found) > len(batch) * _BATCH_SHARE
-    if cut_short:
-        message = (
-            f"Only the {_LIMIT:,} most unusual rows of {name} were identified, of {total:,}. The last of "
-            "them still held other languages, so the rest may too."
-        )
-        yield Finding(CODE, "warning", message, field=name)
 
 
 def _rankings(
     files: Sequence[_File], name: str, partner: str | None, usual: Mapping[str, str | None], runner: Runner
 ) -> Iterator[IntArray]:
-    """The rows that are least like their field, and then those most like the other side.
+    """The rows that are most like the other side, and then those that are least like their own.
 
     A row is given by its number in the files laid end to end.
     """
-    own = _model(files, name, usual[name])
-    differs = partner is not None and usual[partner] not in (None, usual[name])
-    for model in [own, own - _model(files, partner, usual[partner])] if partner and differs else [own]:
+    models = [_model(files, name, usual[name])]
+    if partner is not None and usual[partner] not in (None, usual[name]):
+        models.insert(0, models[0] - _model(files, partner, usual[partner]))
+    for model in models:
         scores = {}
         for corpus in dict.fromkeys(file.corpus for file in files):
             field, label = corpus.fields[name], f"Comparing the spelling of {name} in {corpus.split}"
+            # Between the sum and the mean: a short row is often odd by chance, and a long one by its names.
             scores[corpus] = (
                 text_sums(field, partial(surprise, model), runner, label) / (field.lengths + 1) ** 0.75
             )
         every = -np.concatenate([scores[file.corpus][file.rows] for file in files])
-        top = np.argpartition(every, min(_LIMIT, len(every) - 1))[:_LIMIT]
+        top = np.argpartition(every, min(2 * _LIMIT, len(every) - 1))[: 2 * _LIMIT]
         yield top[np.argsort(every[top], kind="stable")]
 
 
 def _model(files: Sequence[_File], name: str, language: str | None) -> Array:
     sample = (_text(file.corpus, row, name) for file in files for row in file.sample)
-    return spelling_model([text for text in islice(sample, _SAMPLE) if next(iter(chances(text))) == language])
+    return spelling_model(
+        [text for text in islice(sample, _SAMPLE[1]) if next(iter(chances(text))) == language]
+    )
 
 
 def _judge(

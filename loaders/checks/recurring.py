@@ -27,7 +27,7 @@ def recurring_lines(same: Copies, contents: Sequence[Corpus]) -> tuple[BoolArray
         return none, []
 
     def text(number: int) -> str:
-        return contents[same.splits[number]].text(same.row(number)[1], name)
+        return contents[int(same.splits[number])].text(same.row(number)[1], name)
 
     short = np.array([n for n in np.flatnonzero(copies > 1).tolist() if _is_short(text(n))], np.int64)
     frequent = short[copies[short] >= _COPIES]

@@ -27,7 +27,7 @@ def _swap(texts: Texts, finding: Finding) -> Texts:
     if len(others) > 1:
         wanted = "".join((finding.suggested or "").split())
         others = [column for column in others if "".join(texts[column].split()) == wanted]
-    if finding.suggested is None or finding.field not in texts or not others:
+    if finding.suggested is None or finding.field is None or finding.field not in texts or not others:
         raise ValueError(f"{finding.place}: This row has no two sides to swap. Edit it, or exclude it.")
     return {finding.field: texts[others[0]], others[0]: texts[finding.field]}
 

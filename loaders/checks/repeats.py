@@ -1,4 +1,4 @@
-"""Rows that are the same or nearly so: within a split, across splits, and but for their label or their id."""
+"""Rows that are the same or nearly so: within a split, across splits, and but for their label."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from loaders.checks.copies import Copies, first_equal, where
+from loaders.checks.copies import Copies, where
 from loaders.checks.folding import near_keys
 from loaders.checks.recurring import recurring_lines
 from loaders.checks.texts import as_field, content
 from loaders.core import Corpus, Field, Finding
-from loaders.core.arrays import TEXT, BoolArray, HashArray, is_empty, mix
+from loaders.core.arrays import TEXT, BoolArray, HashArray, mix
 from loaders.core.field import hash_texts
-from loaders.core.spelling import count_of, quote
+from loaders.core.spelling import quote
 from loaders.corpora.chat.transcript import is_chat, turns
 from loaders.corpora.kind import Kind
 from loaders.corpora.utterances import transcript
@@ -50,9 +50,8 @@ def check_repeats(
         message = f"This row is also in {home}, at {where(twins[0], corpus, row)}."
         yield corpus.finding(row, "split-overlap", "warning", message, twins=twins)
     yield from _near(contents, same, recurring, sides, runner)
-    for corpus, repeated in zip(corpora, same.by_split(same.repeated), strict=True):
+    for corpus in corpora:
         yield from _conflicts(corpus, *kind.labelled) if kind.labelled else ()
-        yield from _repeated_ids(corpus, repeated) if "id" in corpus.meta else ()
 
 
 def _near(
@@ -126,24 +125,6 @@ def _shared_parts(
             yield corpus.finding(
                 row, "near-overlap", "warning", message, twins=twins, pattern=f"the same {part}"
             )
-
-
-def _repeated_ids(corpus: Corpus, duplicates: BoolArray) -> Iterator[Finding]:
-    ids = corpus.meta["id"].cast(TEXT).fill_null("")
-    firsts = first_equal(hash_texts(ids))
-    rows = np.flatnonzero((firsts != np.arange(len(ids))) & ~is_empty(ids) & ~duplicates).tolist()
-    if len(rows) >= max(_DESIGN_ROWS, _DESIGN_SHARE * len(corpus)):
-        file, line = corpus.place(rows[0])
-        message = (
-            f"{count_of(len(rows), 'row')} of {corpus.split} repeat an id, such as "
-            f"{quote(ids[rows[0]].as_py())} at line {line}. These ids do not tell rows apart."
-        )
-        yield Finding("repeated-id", "warning", message, corpus.split, file)
-        return
-    for row in rows:
-        twin = corpus.place(firsts[row])
-        message = f"Another row has the same id, {quote(ids[row].as_py())}, at {where(twin, corpus, row)}."
-        yield Finding("repeated-id", "warning", message, corpus.split, *corpus.place(row), twins=(twin,))
 
 
 def _conflicts(corpus: Corpus, given: str, label: str) -> Iterator[Finding]:

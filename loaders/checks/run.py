@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from loaders.checks.characters import check_mojibake, suggest_visible
+from loaders.checks.ids import check_ids
 from loaders.checks.languages import check_languages
 from loaders.checks.lengths import check_empty, check_lengths
 from loaders.checks.loss import check_loss
@@ -50,6 +51,7 @@ def check(
         check_mojibake(texts, runner),
         check_languages(texts if kind.name in _PROSE else {}, sides, dataset.options, runner),
         check_repeats(kept, kind, sides, runner),
+        check_ids(dataset, kept, runner),
         check_empty(dataset.rows, kept),
         check_lengths(dataset.rows),
         check_loss(dataset.rows, dataset.options.get("truncate")),

@@ -48,13 +48,21 @@ def texts_of(corpus: Corpus, row: int) -> Iterator[tuple[str, str]]:
     return ((name, field.text(row)) for name, field in corpus.fields.items() if has_text(field))
 
 
-def text_sums(field: Field, weigh: Callable[[pa.Array], IntArray], runner: Runner, label: str) -> IntArray:
+def text_sums(
+    field: Field,
+    weigh: Callable[[pa.Array], IntArray],
+    runner: Runner,
+    label: str,
+    *,
+    by_letter: bool = False,
+) -> IntArray:
     """What `weigh` makes of each row. It must give a text the sum of what it gives the text's words.
 
-    So each distinct word is weighed only once, which is many times quicker.
+    So each distinct word is weighed only once, which is many times quicker. If that holds `by_letter` too,
+    the same goes for tokens that are parts of words.
     """
-    words = field.token_table
-    if field.raw is None and field.style in ("word", "list") and len(words) < field.lengths.sum():
+    words, styles = field.token_table, ("word", "list", *(("char", "subword") if by_letter else ()))
+    if field.raw is None and field.style in styles and len(words) < field.lengths.sum():
         tasks = (words[rows] for rows in row_blocks(to_numpy(pc.binary_length(words)), _TASK_VALUES))
         return field.row_sums(np.concatenate([np.zeros(0, np.int64), *runner.map(weigh, tasks, label)]))
     blocks = list(row_blocks(field.lengths, _TASK_VALUES))

@@ -1,7 +1,11 @@
+from functools import partial
+
 import pytest
 
+import loaders
 from loaders.checks.remedies import REMEDIES
 from tests.checks.helpers import PAIRS, SENTENCES, as_json, as_lines, chats, found, parallel
+from tests.corpora.helpers import skip, texts
 
 
 def garbled(text, codec="cp1252"):
@@ -97,3 +101,30 @@ def test_an_invisible_character_is_suggested_away(tmp_path, text, mended):
 def test_an_invisible_character_outside_the_fields_has_no_suggestion(tmp_path):
     files = {"train.tsv": "source\ttarget\tnote\nGood day.\tGuten Tag.\tby\u200b me\n"}
     assert [(f.code, f.suggested) for f in found(tmp_path, files)] == [("invisible-character", None)]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        partial(parallel, "train"),
+        lambda pairs: {"train.jsonl": as_json({"en": a, "de": b} for a, b in pairs)},
+    ],
+)
+def test_a_corpus_is_clean_once_its_suggestions_are_applied(tmp_path, form):
+    good = PAIRS[:20]
+    bad = [
+        good[0][::-1],
+        (good[1][0], garbled(good[1][1] + " Schön.")),
+        ("\u200e".join(good[2][0]), good[2][1]),
+        *good[3:],
+    ]
+    findings = found(tmp_path, form(bad))
+    assert {f.line: f.code for f in findings} == {
+        1: "wrong-language",
+        2: "mojibake",
+        3: "invisible-character",
+    }
+    loaders.decide(skip(tmp_path), "correct", findings)
+    mended = skip(tmp_path)
+    assert texts(mended["train"]) == [good[0], (good[1][0], good[1][1] + " Schön."), *good[2:]]
+    assert not loaders.check(mended).findings

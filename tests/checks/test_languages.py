@@ -118,6 +118,7 @@ def test_a_mixture_of_languages_is_not_judged(tmp_path):
 
 def test_a_search_that_stops_early_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(languages, "_LIMIT", 50)
+    monkeypatch.setattr(languages, "_BATCH", 25)
     pairs = [(pair[0], ENGLISH[at - 1]) if at % 10 == 0 else pair for at, pair in enumerate(PAIRS)]
     remark, *rows = (f for f in found(tmp_path, parallel("train", pairs)) if f.code == CODE)
     assert "Only the 50 most unusual rows of target" in remark.message

@@ -162,6 +162,28 @@ def test_a_repeated_id(tmp_path):
     assert [(f.code, f.line, f.twins[0][1]) for f in findings] == [("repeated-id", 3, 1), ("duplicate", 4, 2)]
 
 
+@pytest.mark.parametrize(
+    ("name", "head", "row"),
+    [
+        ("train.jsonl", "", '{{"id": {}, "text": "{}"}}'),
+        ("train.csv", "id,text", "{},{}"),
+        ("train.tsv", "id\ten\tde", "r{}\t{}\t{}"),
+        (
+            "train.jsonl",
+            "",
+            '{{"id": "c{}", "messages": [{{"role": "user", "content": "{}"}}, '
+            '{{"role": "assistant", "content": "{}"}}]}}',
+        ),
+    ],
+)
+def test_a_repeated_id_in_any_kind_of_text(tmp_path, name, head, row):
+    rows = [row.format(number, *pair) for number, pair in zip([1, 2, 3, 2, 4], PAIRS, strict=False)]
+    (finding,) = found(tmp_path, {name: as_lines([head, *rows])})
+    assert (finding.code, finding.line, finding.twins) == ("repeated-id", 5, ((name, 3),))
+    loaders.decide(skip(tmp_path), "exclude", finding.twins)
+    assert not loaders.check(skip(tmp_path)).findings
+
+
 def test_ids_that_tell_no_rows_apart_are_one_finding(tmp_path):
     rows = ({"id": f"speaker{at % 3}", "duration": 3.0, "text": text} for at, text in enumerate(ENGLISH[:40]))
     assert summary(found(tmp_path, {"train.jsonl": as_json(rows)})) == [("repeated-id", "train.jsonl", None)]
