@@ -29,10 +29,9 @@ def choices(dataset: Dataset, matcher: Matcher, findings: Sequence[Finding]) -> 
         )
     own = rows_to_exclude(matcher, findings, "later")
     if findings[0].code in LEAKS and (copies := rows_to_exclude(matcher, findings)) != own:
-        count = count_of(len(copies), "copy", "copies")
-        found.append(
-            Choice(f"Exclude {'its' if one else 'all'} {count} in {_splits(matcher, copies)}", "exclude")
-        )
+        whose = "its" if one else "all" if len(copies) > 1 else "their"
+        count = count_of(len(copies), "copy", "copies").removeprefix("1 ")
+        found.append(Choice(f"Exclude {whose} {count} in {_splits(matcher, copies)}", "exclude"))
         rows = "this row" if one else _all(len(own), "row")
         found += [Choice(f"Exclude {rows} from {_splits(matcher, own)}", "exclude", "later")] * bool(own)
     else:

@@ -140,7 +140,7 @@ MEANINGS = {
     ),
     "bad-vocab": Meaning("Faults in the vocabulary", "Some ids are never used, or mean two things."),
     "stale-review": Meaning(
-        "Exclusions that match no row", "If the row was only edited, it is trained on again."
+        "Decisions that match no row", "If the row was only edited, it is trained on again."
     ),
 }
 

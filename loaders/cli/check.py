@@ -84,7 +84,7 @@ def _print_findings(result: CheckResult, show: int) -> None:
         heading = f"\n{count_of(len(group.findings), group.severity)}: {group.title} ({group.code})"
         console.print(literal(heading, _STYLES[group.severity]))
         console.print(literal(f"  {group.effect}", "dim"))
-        _print_some([str(finding) for finding in group.findings[:show]], len(group.findings))
+        common.print_some([str(finding) for finding in group.findings[:show]], len(group.findings))
     if dataset.decisions:
         count = figures(result)
         accepted, excluded = count_of(count["Accepted"], "finding"), count_of(count["Rows excluded"], "row")
@@ -98,11 +98,4 @@ def _print_changes(change: str, entries: Sequence[Entry], show: int) -> None:
         Finding(e["code"], "warning", f"{e['message']} ({e['code']})", None, e["file"], e["line"])
         for e in entries
     )
-    _print_some([str(finding) for finding in findings][: max(show, 10)], len(entries))
-
-
-def _print_some(lines: Sequence[str], total: int) -> None:
-    for line in lines:
-        console.print(literal(f"  {visible(line)}"))
-    if total > len(lines):
-        console.print(literal(f"  and {total - len(lines):,} more", "dim"))
+    common.print_some([str(finding) for finding in findings][: max(show, 10)], len(entries))

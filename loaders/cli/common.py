@@ -62,8 +62,6 @@ def open_dataset(
     split: str | None = None,
 ) -> Dataset:
     """Read past bad rows, with a progress bar. `settings` are the values of --set."""
-    if review is not None and no_review:
-        raise ValueError("Give --review or --no-review, not both.")
     known = dict.fromkeys(name for each in KINDS.values() for name in hints(each.options))
     options: dict[str, Any] = {}
     for setting in settings or ():
@@ -75,10 +73,23 @@ def open_dataset(
         options[name] = value
     with progress_bar() as progress:
         where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress}
-        dataset = load(path, kind, "skip", review=review or not no_review, **where, **options)
+        dataset = load(path, kind, "skip", review=chosen_review(review, no_review), **where, **options)
     if split is not None and split not in dataset:
         raise ValueError(f"There is no split {split!r}. The splits are: {', '.join(dataset)}.")
     return dataset.holding(split)
+
+
+def chosen_review(review: Path | None, no_review: bool) -> Path | bool:
+    if review is not None and no_review:
+        raise ValueError("Give --review or --no-review, not both.")
+    return review or not no_review
+
+
+def print_some(lines: Sequence[str], total: int) -> None:
+    for line in lines:
+        console.print(literal(f"  {visible(line)}"))
+    if total > len(lines):
+        console.print(literal(f"  and {total - len(lines):,} more", "dim"))
 
 
 def refuse_source(output: Path, dataset: Dataset) -> None:

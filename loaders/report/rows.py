@@ -25,7 +25,7 @@ STYLE = """
 def context_html(context: Context, line: int | None, severity: str) -> str:
     """A table of the lines, with `line` marked in the colour of its severity."""
     head = "".join(f"<th>{escape(visible(name))}</th>" for name in (context.unit, *context.columns))
-    body = []
+    body: list[str] = []
     for at, texts in context.rows.items():
         span = len(context.columns) if len(texts) == 1 else 1
         cells = "".join(f'<td colspan="{span}">{escape(text)}</td>' for text in texts)

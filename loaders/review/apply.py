@@ -159,7 +159,8 @@ def sort_findings(dataset: Dataset, findings: Iterable[Finding]) -> Sorted:
         return Sorted(list(findings), [], [])
     matcher = Matcher(dataset)
     excluded = {place for d, place in dataset.decisions if d.action == "exclude"}
-    of_rows, of_words = defaultdict[tuple[str, Place | None], list[Decision]](list), {}
+    of_rows = defaultdict[tuple[str, Place | None], list[Decision]](list)
+    of_words: dict[tuple[str, str, int], str] = {}
     for d, place in dataset.decisions:
         if d.action == "accept":
             of_rows[d.code, place].append(d)

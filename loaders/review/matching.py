@@ -98,7 +98,7 @@ class Matcher(RowIndex):
             lambda name: without_compression(name).rpartition(".")[0],
             role_of,
         ):
-            heirs, claims = defaultdict(list), defaultdict(list)
+            heirs, claims = defaultdict[object, list[str]](list), defaultdict[object, list[str]](list)
             for group, members in ((heirs, fresh), (claims, gone)):
                 for name in members:
                     group[trait(name)].append(name)

@@ -1,9 +1,11 @@
 """A reviewer's day in the app: open, find, exclude, restart, export, and train without those rows."""
 
 import re
+import shutil
 from urllib.parse import quote
 
 import pytest
+from playwright.sync_api import expect
 
 import loaders
 from benchmarks.browser import CHROMIUM
@@ -55,6 +57,39 @@ def test_the_day_in_a_browser(delivery):
     assert (delivery / "train.tsv").read_bytes() == source
 
 
+@pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed.")
+def test_the_longer_day_in_a_browser(tmp_path):
+    """Correct, exclude a leak, export, open the copy and find it clean, and compare it with the original."""
+    rows = [f"I see {n} green doors.\tIch sehe {n} grüne Türen.\r\n" for n in range(30)]
+    train = [*rows[:26], "no target\t\r\n"]
+    train[3] = train[3].encode().decode("cp1252")
+    data = write(tmp_path / "data", {"train.tsv": "".join(train), "test.tsv": "".join(rows[25:])})
+    with browser_page() as page, serve() as url:
+        page.set_viewport_size({"width": 1440, "height": 700})
+        visit(page, f"{url}/findings?data={quote(str(data))}")
+        page.get_by_text("Edit the row's text").click()
+        page.get_by_role("textbox", name="target").fill("kein Ziel")
+        press(page, "Save the correction", "no errors, and 2 warnings")
+        expect(page.get_by_test_id("stToast").first).to_be_in_viewport()
+        press(page, "Apply the suggestion", "no errors, and 1 warning")
+        page.get_by_role("textbox", name="Note").fill("Also in test")
+        press(page, "Exclude its copy in train", "every finding is settled")
+        page.get_by_role("link", name="Export").click()
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download the clean copy").click()
+        shutil.unpack_archive(download.value.path(), tmp_path / "clean", "zip")
+        copy = tmp_path / "clean/data"
+        visit(page, f"{url}/findings?data={quote(str(copy))}")
+        page.get_by_text("Ready to train on: no errors and no warnings").wait_for()
+        page.get_by_role("link", name="What changed").click()
+        page.get_by_role("textbox", name="The old delivery").fill(str(data))
+        page.keyboard.press("Enter")
+        page.get_by_text("1 row removed and 2 changed. 29 rows are the same.").wait_for()
+    assert (copy / "train.tsv").read_bytes() == "".join([*rows[:25], "no target\tkein Ziel\r\n"]).encode()
+    assert (copy / "test.tsv").read_bytes() == (data / "test.tsv").read_bytes()
+    assert (data / "train.tsv").read_bytes() == "".join(train).encode()
+
+
 def test_a_group_is_chosen_from_the_list_and_decided(delivery):
     app = open_app("findings", delivery)
     run(app.selectbox("findings.group").select("untranslated/warning"))
@@ -89,7 +124,11 @@ def test_a_row_without_a_finding_can_be_excluded_where_it_is_shown(delivery):
 def repeats(tmp_path):
     """Lines 21 to 40 repeat the first twenty, and line 41 is an error."""
     return write(
-        tmp_path, {"train.tsv": "".join(f"{n} cats\t{n} Katzen\n" for n in [*range(20)] * 2) + "no target\t"}
+        tmp_path,
+        {
+            "train.tsv": "".join(f"I see {n} cats.\tIch sehe {n} Katzen.\n" for n in [*range(20)] * 2)
+            + "no target\t"
+        },
     )
 
 
