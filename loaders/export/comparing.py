@@ -35,7 +35,7 @@ def differences(dataset: Dataset, copy: Path, options: Mapping[str, Any], runner
         yield f"The copy opens with the splits {listed(list(theirs)) or 'empty'}, not {listed(list(ours))}."
     for old, new in zip(ours.values(), theirs.values(), strict=True) if len(ours) == len(theirs) else ():
         shared = min(len(old), len(new))
-        row = next(iter(np.flatnonzero(_hashes(old)[:shared] != _hashes(new)[:shared])), shared)
+        row = int(np.append(_hashes(old)[:shared] != _hashes(new)[:shared], True).argmax())
         if row < max(len(old), len(new)):
             yield (
                 "Opened with the same options, the copy is read differently from {}:{} on, since what is "

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from loaders.core import Dataset
-from loaders.core.arrays import to_numpy
+from loaders.core.arrays import matches
 from loaders.core.finding import Texts
 from loaders.formats.joined import SideFile
 from loaders.formats.rows import Edits, Format, Namer, Selected
@@ -43,12 +42,9 @@ def paired_edits(side: SideFile, dataset: Dataset, main: str, edits: Edits, name
     rows = np.union1d(
         np.concatenate([[], *(o.lines[o.file_ids == o.files.index(main)] for o in origins)]), list(edits)
     ).astype(np.int64)
-    lines = [np.zeros(0, np.int64)]
-    for chunk in map(side.form.parse, side.form.chunks(name)):
-        lines.append(
-            chunk.numbers[side.blanks | (to_numpy(pc.utf8_length(pc.utf8_trim_whitespace(chunk.text))) > 0)]
-        )
-    paired = np.concatenate(lines)
+    chunks = map(side.form.parse, side.form.chunks(name))
+    lines = (each.numbers[side.blanks | matches(each.text, r"\S")] for each in chunks)
+    paired = np.concatenate([np.zeros(0, np.int64), *lines])
     if len(paired) < len(rows) or (len(paired) > len(rows) and not side.blanks):
         return None
     removed = [number for number, texts in edits.items() if texts is None]

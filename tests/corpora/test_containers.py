@@ -273,7 +273,7 @@ def test_no_entity_is_expanded(tmp_path, value):
     ids=range(3),
 )
 def test_broken_or_outsized_markup_is_refused(tmp_path, monkeypatch, content, cause):
-    monkeypatch.setattr("loaders.formats.markup.MAX_LINE_BYTES", 2000)
+    monkeypatch.setattr("loaders.formats.segments.MAX_LINE_BYTES", 2000)
     monkeypatch.setattr(text, "CHUNK_BYTES", 1 << 12)
     assert cause in str(refusal(write(tmp_path, {"m.tmx": content})))
 

@@ -39,13 +39,16 @@ def numbers(rng):
     return tuple(" ".join(str(rng.randrange(2, 99)) for _ in range(rng.randint(2, 5))) + " 1" for _ in "ab")
 
 
+PLAIN = prose()
+
+
 @dataclass(frozen=True)
 class Container:
     #: From rows to files by name.
     files: Callable
     #: What the product calls the two texts. None is one that cannot be corrected.
     columns: tuple = ("source", "target")
-    texts: Callable = prose()
+    texts: Callable = PLAIN
     options: dict = field(default_factory=dict)
     #: Whether the two texts must change together.
     together: bool = False
@@ -107,7 +110,8 @@ def escaped(rows):
 
 
 def tmx(rows):
-    unit = '  <tu tuid="{}">\n    <tuv xml:lang="en"><seg>{}</seg></tuv>\n    <tuv xml:lang="de"><seg>{}</seg></tuv>\n  </tu>\n'
+    sides = "".join(f'    <tuv xml:lang="{name}"><seg>{{}}</seg></tuv>\n' for name in ("en", "de"))
+    unit = '  <tu tuid="{}">\n' + sides + "  </tu>\n"
     start = '<?xml version="1.0"?>\n<tmx><header srclang="en"/><!-- <tu><seg>ü --><body>\n'
     return start + each(unit, escaped(rows)) + "</body></tmx>\n"
 
@@ -118,7 +122,7 @@ def segments(rows, side):
 
 def wmt(rows):
     docs = (
-        f'<doc>\n<src lang="en">\n{segments(own, 1)}</src>\n<ref lang="de">\n{segments(own, 2)}</ref>\n</doc>\n'
+        f'<doc><src lang="en">\n{segments(own, 1)}</src><ref lang="de">\n{segments(own, 2)}</ref></doc>\n'
         for own in ([row for row in rows if row[0] < "u010"], [row for row in rows if row[0] >= "u010"])
     )
     return f"<dataset>\n{''.join(docs)}</dataset>\n"
