@@ -9,7 +9,6 @@ import typer
 from rich.text import Text
 
 from loaders.cli import common
-from loaders.cli.check import _print_some
 from loaders.cli.common import console, literal
 from loaders.core.spelling import visible
 from loaders.diff import run
@@ -46,11 +45,11 @@ def diff(
     _print_shifts(result)
     console.print(literal(f"\n{findings_sentence(result)}", "bold"))
     for word, findings in (("new", result.findings.new), ("fixed", result.findings.fixed)):
-        _print_some([f"{word}: {each} ({each.code})" for each in findings[:show]], len(findings))
+        common.print_some([f"{word}: {each} ({each.code})" for each in findings[:show]], len(findings))
     if result.old.decisions:
         console.print(literal(f"\n{decisions_sentence(result)}", "bold"))
         lapsed = result.decisions.lapsed
-        _print_some([f"{o.decision.action} {o.place}: {o.reason}" for o in lapsed[:show]], len(lapsed))
+        common.print_some([f"{o.decision.action} {o.place}: {o.reason}" for o in lapsed[:show]], len(lapsed))
     console.print(literal(f"\n{rows_sentence(result)}", "bold"))
 
 
@@ -66,7 +65,7 @@ def _print_rows(result: Diff, show: int) -> None:
         console.print(literal(f"\n{result.counts[sort]:,} {sort}", "bold"))
         for change in result.rows.only(sort)[:show]:
             _print_change(change)
-        _print_some([], max(result.counts[sort] - show, 0))
+        common.print_some([], max(result.counts[sort] - show, 0))
 
 
 def _print_change(change: Change) -> None:

@@ -13,7 +13,17 @@ import typer
 from typer.core import TyperCommand
 
 import loaders.prepare
-from loaders.cli.common import JsonOption, SchedulerOption, WorkersOption, console, literal, progress_bar
+from loaders.cli.common import (
+    JsonOption,
+    NoReviewOption,
+    ReviewOption,
+    SchedulerOption,
+    WorkersOption,
+    chosen_review,
+    console,
+    literal,
+    progress_bar,
+)
 from loaders.core.spelling import count_of
 from loaders.prepare.account import BLANK, PLACES_KEPT, Account
 
@@ -86,6 +96,8 @@ def translation(
     shuffle: Annotated[bool, typer.Option(help="Shuffle each shard.")] = True,
     seed: Seed = 0,
     encoding: Encoding = None,
+    review: ReviewOption = None,
+    no_review: NoReviewOption = False,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
@@ -122,6 +134,8 @@ def translation(
         shuffle=shuffle,
         seed=seed,
         encoding=encoding,
+        review=review,
+        no_review=no_review,
         workers=workers,
         scheduler=scheduler,
     )
@@ -134,6 +148,8 @@ def speech(
     ],
     out: Out,
     encoding: Encoding = None,
+    review: ReviewOption = None,
+    no_review: NoReviewOption = False,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
@@ -147,6 +163,8 @@ def pinyin(
     source: TextSource,
     out: Out,
     encoding: Encoding = None,
+    review: ReviewOption = None,
+    no_review: NoReviewOption = False,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
@@ -166,6 +184,8 @@ def lm(
     ] = 0.05,
     seed: Seed = 0,
     encoding: Encoding = None,
+    review: ReviewOption = None,
+    no_review: NoReviewOption = False,
     workers: WorkersOption = None,
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
@@ -174,10 +194,12 @@ def lm(
     _run(loaders.prepare.lm, **locals())
 
 
-def _run(work: Callable[..., Account], as_json: bool, **arguments: Any) -> None:
+def _run(
+    work: Callable[..., Account], as_json: bool, review: Path | None, no_review: bool, **arguments: Any
+) -> None:
     """A command's options have the names of its function's arguments."""
     with progress_bar() as progress:
-        account = work(progress=progress, **arguments)
+        account = work(progress=progress, review=chosen_review(review, no_review), **arguments)
     if as_json:
         print(json.dumps(_as_json(account), indent=1))
     else:
@@ -195,7 +217,7 @@ def _as_json(account: Account) -> dict[str, Any]:
         },
         "places": [asdict(place) for place in account.places],
         "notes": account.notes,
-    }
+    } | ({"corrected": account.corrected} if account.corrected else {})
 
 
 def _as_lines(account: Account) -> list[str]:

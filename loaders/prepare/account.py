@@ -17,6 +17,7 @@ from loaders.io.output import Output
 PLACES_KEPT = 1000
 
 BLANK = "blank line"
+EXCLUDED = "excluded by the review"
 UNDECODABLE = "not valid UTF-8"
 
 
@@ -47,6 +48,8 @@ class Account:
     places: tuple[LeftOut, ...] = ()
     #: What was assumed, reused or converted, in sentences.
     notes: tuple[str, ...] = ()
+    #: How many rows the review corrects.
+    corrected: int = 0
 
     @property
     def rows_in(self) -> int:
@@ -112,7 +115,9 @@ class Tally:
         self.dropped += other.dropped - Counter(place.reason for place in other.places)
 
 
-def close_account(output: Output, tallies: Mapping[str, Tally], remarks: Iterable[str] = ()) -> Account:
+def close_account(
+    output: Output, tallies: Mapping[str, Tally], remarks: Iterable[str] = (), corrected: int = 0
+) -> Account:
     """The account of a finished output. Call it inside `open_output`: an empty set must replace nothing."""
     ledgers = {
         split: Ledger(tally.read, tally.used, dropped=dict(sorted(tally.dropped.items())))
@@ -128,7 +133,7 @@ def close_account(output: Output, tallies: Mapping[str, Tally], remarks: Iterabl
     if stale := set(output.earlier) - set(output.names):
         gone = count_of(len(stale), "file")
         notes.append(f"Removed {gone} that only the earlier run had, such as {min(stale)}.")
-    account = Account(output.folder, output.names, ledgers, places, tuple(notes))
+    account = Account(output.folder, output.names, ledgers, places, tuple(notes), corrected)
     if account.rows_out == 0:
         first = f" The first: {places[0]}" if places else ""
         raise DataError(f"There is nothing to write: {account}{first}", code="nothing-to-prepare")

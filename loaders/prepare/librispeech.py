@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +16,8 @@ from loaders.corpora.speech.read import ALPHABET
 from loaders.corpora.splits import named_split
 from loaders.formats.lines import split_lines
 from loaders.io.access import confine, plain_name
-from loaders.io.text import text_chunks
-from loaders.prepare.account import UNDECODABLE, Tally
+from loaders.prepare.account import EXCLUDED, UNDECODABLE, Tally
+from loaders.prepare.raw import RawFile
 
 _AUDIO = (".flac", ".wav")
 _OTHER_AUDIO = (".mp3", ".ogg", ".opus", ".m4a", ".aac", ".sph", ".aiff", ".wma")
@@ -55,7 +55,9 @@ def find_chapters(source: Path, within: Path | None) -> dict[str, list[Path]]:
     return splits
 
 
-def read_chapter(source: Path, within: Path | None, encoding: str | None, folder: Path) -> Chapter:
+def read_chapter(
+    source: Path, within: Path | None, encoding: str | None, edited: Mapping[Path, RawFile], folder: Path
+) -> Chapter:
     """Pair the audio of one folder with its transcripts, and measure it by its headers."""
     chapter, files = Chapter([], Tally(), []), _files(folder)
     names = {file: file.relative_to(source).as_posix() for file in files}
@@ -65,11 +67,15 @@ def read_chapter(source: Path, within: Path | None, encoding: str | None, folder
             if audio.setdefault(file.stem, confine(file, within)) != file:
                 chapter.tally.leave_out("second audio file of an utterance", names[file])
 
-    listed: set[str] = set()
+    listed, excluded = set[str](), set[str]()
     for transcript in filter(_is_transcript, files):
-        name = names[transcript]
-        for line, id_, text, valid in _entries(confine(transcript, within), name, encoding):
+        name, raw = names[transcript], edited.get(confine(transcript, within), RawFile(transcript))
+        for line, id_, text, valid in _entries(raw, name, encoding):
             labels = text.translate(_RESPELT)
+            if raw.edits.get(line, "") is None:
+                chapter.tally.leave_out(EXCLUDED, name, line, quote(id_))
+                excluded.add(id_)
+                continue
             if id_ in listed:
                 chapter.tally.leave_out("second transcript of an utterance", name, line, quote(id_))
             elif not valid:
@@ -86,9 +92,13 @@ def read_chapter(source: Path, within: Path | None, encoding: str | None, folder
             else:
                 _admit(chapter, audio[id_], names[audio[id_]], labels, respelt=labels != text)
             listed.add(id_)
-    for id_ in sorted(audio.keys() - listed):
+    for id_ in sorted(audio.keys() - listed - excluded):
         chapter.tally.leave_out("audio without transcript", names[audio[id_]])
     return chapter
+
+
+def transcripts(folder: Path) -> list[Path]:
+    return list(filter(_is_transcript, _files(folder)))
 
 
 def _admit(chapter: Chapter, file: Path, name: str, labels: str, respelt: bool) -> None:
@@ -104,9 +114,11 @@ def _admit(chapter: Chapter, file: Path, name: str, labels: str, respelt: bool) 
     chapter.changes.extend([*changes, *["Changed to capitals and plain apostrophes"] * respelt])
 
 
-def _entries(path: Path, name: str, encoding: str | None) -> Iterator[tuple[int, str, str, bool]]:
+def _entries(raw: RawFile, name: str, encoding: str | None) -> Iterator[tuple[int, str, str, bool]]:
     """Each line's number, utterance id and text, and whether it could be decoded."""
-    for lines in map(split_lines, text_chunks(path, name, encoding)):
+    # An excluded line keeps its id, by which its audio is accounted for.
+    corrected = RawFile(raw.path, {line: text for line, text in raw.edits.items() if text is not None})
+    for lines in map(split_lines, corrected.chunks(name, encoding)):
         for number, line, valid in zip(lines.numbers, lines.text.to_pylist(), lines.alive, strict=True):
             if words := line.split():
                 yield int(number), words[0], " ".join(words[1:]), bool(valid)

@@ -28,8 +28,9 @@ from loaders.formats.lines import split_lines
 from loaders.io.output import Output, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
-from loaders.prepare.account import BLANK, Account, Tally, close_account
-from loaders.prepare.raw import keyed, map_chunks, text_files
+from loaders.prepare.account import BLANK, EXCLUDED, Account, Tally, close_account
+from loaders.prepare.raw import excluded_lines, keyed, map_chunks, text_files
+from loaders.prepare.reviewed import Review, Reviews
 from loaders.tokenizers.base import Whitespace
 from loaders.tokenizers.counting import Counted, Counts
 from loaders.tokenizers.fields import end_lines
@@ -59,6 +60,7 @@ def prepare(
     holdout: float = 0.05,
     seed: int = 0,
     encoding: str | None = None,
+    review: Review = True,
     workers: int | None = None,
     scheduler: Any = None,
     progress: Progress | None = None,
@@ -68,6 +70,7 @@ def prepare(
     `source` is a text file or a folder of them. Files whose names say train, valid or test keep their
     splits. Otherwise dev and test each get the share `holdout` of the lines, chosen by content and `seed`.
     `vocab_size` keeps only that many tokens, the separator and `<unk>` among them.
+    `review` is as for `load`.
     """
     Options(separator=separator)
     if vocab_size is not None and vocab_size < 3:
@@ -79,8 +82,12 @@ def prepare(
     candidates = text_files(path, _VOCAB_FILES)
     pattern = rf"(train|valid|test)\.txt|{_VOCAB_FILES}"
     with open_output(out, "lm", pattern=pattern) as output:
-        sources, notes = _choose(path, candidates, output)
-        output.protect(file for files in sources.values() for file in files)
+        chosen, notes = _choose(path, candidates, output)
+        output.protect(read := [file for files in chosen.values() for file in files])
+        reviews = Reviews(review, encoding, runner)
+        raw = dict(zip(read, reviews.texts(path, read), strict=True))
+        sources = {split: [raw[file] for file in files] for split, files in chosen.items()}
+        notes += reviews.close()
 
         counts: defaultdict[str, Counts] = defaultdict(Counts)
         for split, files in sources.items():
@@ -110,7 +117,9 @@ def prepare(
             for split, file in _FILES.items()
             if unknown[split]
         ]
-        return close_account(output, {split: tallies[split] for split in ROLES if split in tallies}, notes)
+        return close_account(
+            output, {split: tallies[split] for split in ROLES if split in tallies}, notes, reviews.corrected
+        )
 
 
 def _choose(path: Path, files: list[Path], output: Output) -> tuple[dict[str | None, list[Path]], list[str]]:
@@ -131,6 +140,7 @@ def _parse(rules: _Rules, chunk: TextChunk) -> tuple[Field, dict[str, BoolArray]
     """A chunk's lines with their separators, the rows of each split, and the account of the others."""
     lines, tally = split_lines(chunk), Tally()
     tally.leave_out_rejected(lines)
+    tally.leave_out_lines(EXCLUDED, lines, excluded_lines(chunk, lines))
     words, _ = end_lines(Whitespace().encode(lines.text), rules.separator)
     tally.leave_out_lines(BLANK, lines, words.lengths == 0)
     if rules.split is not None:

@@ -27,8 +27,9 @@ from loaders.formats.lines import split_lines
 from loaders.io.output import open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk, head
-from loaders.prepare.account import BLANK, Account, Tally, close_account
-from loaders.prepare.raw import map_chunks, text_files
+from loaders.prepare.account import BLANK, EXCLUDED, Account, Tally, close_account
+from loaders.prepare.raw import RawFile, excluded_lines, map_chunks, text_files
+from loaders.prepare.reviewed import Review, Reviews
 from loaders.tokenizers.counting import Counts
 from loaders.tokenizers.vocabs import build_vocab
 
@@ -57,6 +58,7 @@ def prepare(
     out: str | os.PathLike[str],
     *,
     encoding: str | None = None,
+    review: Review = True,
     workers: int | None = None,
     scheduler: Any = None,
     progress: Progress | None = None,
@@ -65,14 +67,18 @@ def prepare(
 
     `source` is a text file or a folder of them, with a sentence or `id TAB sentence` on each line. A sentence
     with ASCII letters or digits is left out. Of the others, only Han characters and `。，！？` are kept.
+    `review` is as for `load`.
     """
     runner = Runner(workers, scheduler, progress)
-    files = text_files(Path(source).expanduser().absolute(), _FILES)
+    path = Path(source).expanduser().absolute()
+    files = text_files(path, _FILES)
     if sum(file.stat().st_size for file in files) <= _BYTES_IN_PROCESS:
         runner = replace(runner, workers=1)
     with open_output(out, "pinyin", pattern=_FILES, sources=files) as output:
+        reviews = Reviews(review, encoding, runner)
+        raw, notes = reviews.texts(path, files), reviews.close()
         tally, seen, trimmed = Tally(), Counter[str](), 0
-        for before, part in _convert_files(files, encoding, runner):
+        for before, part in _convert_files(raw, encoding, runner):
             lines = (f"{own or before + line}\t{pinyin}\t{grid}\n" for own, line, pinyin, grid in part.rows)
             output.append("zh.tsv", "".join(lines).encode())
             seen.update("".join(grid for *_, grid in part.rows))
@@ -83,16 +89,16 @@ def prepare(
         for keyboard in get_args(Keyboard):
             output.append(f"vocab.{keyboard}.json", vocab_json(keyboard_vocab(keyboard), hanzi))
         note = f"{count_of(trimmed, 'sentence')} lost signs other than Han characters and {MARKS}"
-        return close_account(output, {"zh": tally}, [note] if trimmed else [])
+        return close_account(output, {"zh": tally}, notes + [note] * bool(trimmed), reviews.corrected)
 
 
 def _convert_files(
-    files: Sequence[Path], encoding: str | None, runner: Runner
+    files: Sequence[RawFile], encoding: str | None, runner: Runner
 ) -> Iterator[tuple[int, _Converted]]:
     """Each chunk's rows, with the count of lines in earlier files: a plain line's id is its number in all."""
     lines = 0
     for file in files:
-        convert, before = partial(_convert, _dialect(file, encoding)), lines
+        convert, before = partial(_convert, _dialect(file.path, encoding)), lines
         for part in map_chunks(convert, [file], encoding, runner, "Converting", _CHUNK_BYTES, processes=True):
             lines += part.tally.read
             yield before, part
@@ -110,6 +116,7 @@ def _dialect(file: Path, encoding: str | None) -> Dialect:
 def _convert(dialect: Dialect, chunk: TextChunk) -> _Converted:
     lines, tally = split_lines(chunk), Tally()
     tally.leave_out_rejected(lines)
+    tally.leave_out_lines(EXCLUDED, lines, excluded_lines(chunk, lines))
     kept: list[tuple[str | None, int, str]] = []
     trimmed = 0
     for number, line in zip(

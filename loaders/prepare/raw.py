@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
@@ -12,7 +14,8 @@ from typing import TypeVar
 import numpy as np
 
 from loaders.core import DataError
-from loaders.core.arrays import HashArray, IntArray, mix
+from loaders.core.arrays import BoolArray, HashArray, IntArray, mix
+from loaders.formats.rows import Rows
 from loaders.io.access import existing, plain_name
 from loaders.io.listing import Listing
 from loaders.io.tasks import Runner
@@ -24,9 +27,45 @@ Result = TypeVar("Result")
 CHUNK_BYTES = 1 << 20
 
 
+@dataclass(frozen=True)
+class ReviewedChunk(TextChunk):
+    """Its corrected lines have their new text, and the `excluded` ones are blank."""
+
+    excluded: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class RawFile:
+    path: Path
+    #: By line: the text that a review gives it, or None if it is excluded.
+    edits: Mapping[int, str | None] = field(default_factory=dict)
+
+    @cached_property
+    def _lines(self) -> list[int]:
+        return sorted(self.edits)
+
+    def chunks(self, name: str, encoding: str | None, size: int | None = None) -> Iterator[TextChunk]:
+        return map(self.edited, text_chunks(self.path, name, encoding, size=size))
+
+    def edited(self, chunk: TextChunk) -> TextChunk:
+        """Every line keeps its number."""
+        if not self.edits:
+            return chunk
+        lines, first = chunk.data.removesuffix(b"\n").split(b"\n"), chunk.first_line
+        own = self._lines[bisect_left(self._lines, first) : bisect_left(self._lines, first + len(lines))]
+        for line in own:
+            lines[line - first] = (self.edits[line] or "").encode()
+        held, excluded = b"\n".join([*lines, b""]), [line for line in own if self.edits[line] is None]
+        return ReviewedChunk(chunk.path, chunk.name, first, chunk.size, None, held, excluded=excluded)
+
+
+def excluded_lines(chunk: TextChunk, lines: Rows) -> BoolArray:
+    return np.isin(lines.numbers, chunk.excluded if isinstance(chunk, ReviewedChunk) else ())
+
+
 def map_chunks(
     function: Callable[[TextChunk], Result],
-    files: Sequence[Path],
+    files: Sequence[RawFile],
     encoding: str | None,
     runner: Runner,
     verb: str,
@@ -35,11 +74,11 @@ def map_chunks(
 ) -> Iterator[Result]:
     """`function` of every chunk of the files, in order, with progress file by file."""
     for file in files:
-        chunks = text_chunks(file, file.name, encoding, size=size or CHUNK_BYTES)
+        chunks = file.chunks(file.path.name, encoding, size or CHUNK_BYTES)
         run = partial(
-            runner.map, processes=processes, total=file.stat().st_size or 1, weigh=attrgetter("size")
+            runner.map, processes=processes, total=file.path.stat().st_size or 1, weigh=attrgetter("size")
         )
-        yield from run(function, chunks, f"{verb} {file.name}")
+        yield from run(function, chunks, f"{verb} {file.path.name}")
 
 
 def text_files(path: Path, outputs: str) -> list[Path]:

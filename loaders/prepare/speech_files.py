@@ -30,7 +30,8 @@ from loaders.io.access import confine
 from loaders.io.output import Spool, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.prepare.account import Account, Tally, close_account
-from loaders.prepare.librispeech import Utterance, find_chapters, read_chapter
+from loaders.prepare.librispeech import Utterance, find_chapters, read_chapter, transcripts
+from loaders.prepare.reviewed import Review, Reviews
 
 #: The recipe stores this split alone as one file for each hundred frames of length.
 _BUCKETED_SPLIT = "train-clean-100"
@@ -46,6 +47,7 @@ def prepare(
     out: str | os.PathLike[str],
     *,
     encoding: str | None = None,
+    review: Review = True,
     within: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     scheduler: Any = None,
@@ -55,6 +57,7 @@ def prepare(
 
     `source` holds splits, or is one; preparing one split leaves the others in `out` as they are.
     `encoding` is that of the transcripts. With `within`, every file must really lie in that folder.
+    `review` is as for `load`.
     """
     runner = Runner(workers, scheduler, progress)
     within_folder = None if within is None else Path(within).resolve()
@@ -70,11 +73,15 @@ def prepare(
             for name in output.earlier:
                 if Path(name).parent.name != root.name:
                     output.keep(name)
+        reviews = Reviews(review, encoding, runner, within_folder)
+        found = (file for folders in splits.values() for folder in folders for file in transcripts(folder))
+        edited = {raw.path: raw for file in found for raw in reviews.texts(file, [file]) if raw.edits}
+        notes = reviews.close()
         changes: Counter[str] = Counter()
         tallies = {split: Tally() for split in splits}
         for at, (split, folders) in enumerate(splits.items()):
             waiting, total = Spool(output.scratch / str(at)), 0
-            read = partial(read_chapter, root, within_folder, encoding)
+            read = partial(read_chapter, root, within_folder, encoding, edited)
             for chapter in runner.map(read, folders, f"Listing {split}"):
                 tallies[split].add(chapter.tally)
                 changes.update(chapter.changes)
@@ -89,8 +96,8 @@ def prepare(
                 if records:
                     output.append(name, records)
                 tallies[split].add(part)
-        notes = [f"{change}: {count_of(count, 'utterance')}." for change, count in sorted(changes.items())]
-        return close_account(output, tallies, notes)
+        notes += [f"{change}: {count_of(count, 'utterance')}." for change, count in sorted(changes.items())]
+        return close_account(output, tallies, notes, reviews.corrected)
 
 
 def serialise(features: Array, text: str, utterance_id: str, audio_path: str) -> bytes:

@@ -29,8 +29,9 @@ from loaders.io.output import Output, Spool, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
 from loaders.prepare import raw
-from loaders.prepare.account import BLANK, UNDECODABLE, Account, Tally, close_account
-from loaders.prepare.raw import keyed, map_chunks
+from loaders.prepare.account import BLANK, EXCLUDED, UNDECODABLE, Account, Tally, close_account
+from loaders.prepare.raw import RawFile, excluded_lines, keyed, map_chunks
+from loaders.prepare.reviewed import Review, Reviews
 from loaders.prepare.translation_vocabs import (
     VocabType,
     as_ids,
@@ -44,6 +45,7 @@ from loaders.tokenizers.counting import Counted
 Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 FilePair = tuple[Path, Path]
+RawPair = tuple[RawFile, RawFile]
 
 _SIDES = ("source", "target")
 _SHARDS = r"translate-(train|dev)-[0-9]+-of(-shuffle|_unshuffle)"
@@ -74,6 +76,7 @@ def prepare(
     shuffle: bool = True,
     seed: int = 0,
     encoding: str | None = None,
+    review: Review = True,
     workers: int | None = None,
     scheduler: Any = None,
     progress: Progress | None = None,
@@ -82,6 +85,7 @@ def prepare(
 
     A vocabulary of the requested size that is in `out` already is reused. `target_vocab_size` defaults
     to the source's. With `shared_vocab`, one is built from both sides at the source's size.
+    `review` is as for `load`.
     """
     sizes = (source_vocab_size, source_vocab_size if target_vocab_size is None else target_vocab_size)
     if vocab_type not in get_args(VocabType):
@@ -98,16 +102,19 @@ def prepare(
     with open_output(out, "translation", pattern=_SHARDS, sources=chain(*train, *dev)) as output:
         job = _Job(output, runner, encoding, vocab_type)
         lines = {files: _count_lines(job, files) for files in [*train, *dev]}
-        vocabs = _vocabs(job, train, sizes, shared_vocab)
+        reviews = Reviews(review, encoding, runner)
+        reviewed = {files: reviews.pair(*files) for files in lines}
+        job.notes.extend(reviews.close())
+        vocabs = _vocabs(job, [reviewed[files] for files in train], sizes, shared_vocab)
         tallies = {}
         for split, pairs, shards in [("train", train, num_shards), ("dev", dev, 1)]:
             if pairs:
                 spool = Spool(output.scratch / split)
                 tallies[split] = _encode_split(
-                    job, [(files, lines[files]) for files in pairs], vocabs, shards, spool
+                    job, [(reviewed[files], lines[files]) for files in pairs], vocabs, shards, spool
                 )
                 _write_shards(job, split, shards, spool, seed if shuffle else None)
-        return close_account(output, tallies, job.notes)
+        return close_account(output, tallies, job.notes, reviews.corrected)
 
 
 def _pair_files(split: str, source: Files, target: Files) -> list[FilePair]:
@@ -135,7 +142,7 @@ def _line_count(pair: Pair) -> int:
     return pair.source.data.count(b"\n", 0, -1) + 1
 
 
-def _vocabs(job: _Job, train: list[FilePair], sizes: tuple[int, int], shared: bool) -> list[Vocab]:
+def _vocabs(job: _Job, train: list[RawPair], sizes: tuple[int, int], shared: bool) -> list[Vocab]:
     """Each side's vocabulary: the one in the output folder, or else a new one, which is written."""
     names = [f"vocab.{side}.{size}" for side, size in zip(_SIDES, sizes, strict=True)]
     vocabs = {}
@@ -157,7 +164,7 @@ def _vocabs(job: _Job, train: list[FilePair], sizes: tuple[int, int], shared: bo
     return [vocabs[name] for name in names]
 
 
-def _build(job: _Job, name: str, files: list[Path], size: int) -> Vocab:
+def _build(job: _Job, name: str, files: list[RawFile], size: int) -> Vocab:
     found = map_chunks(partial(_count, job.vocab_type), files, job.encoding, job.runner, "Counting")
     vocab = new_vocab(
         job.vocab_type, found, size, lambda tries: job.runner.report(f"Building {name}", tries, 0)
@@ -173,14 +180,16 @@ def _count(vocab_type: VocabType, chunk: TextChunk) -> Counted:
 
 
 def _encode_split(
-    job: _Job, pairs: list[tuple[FilePair, int]], vocabs: list[Vocab], shards: int, spool: Spool
+    job: _Job, pairs: list[tuple[RawPair, int]], vocabs: list[Vocab], shards: int, spool: Spool
 ) -> Tally:
     """Encode the pairs of files, each given with its line count. Pair i goes to shard i mod `shards`."""
     tally, before = Tally(), 0
     for files, total in pairs:
-        encode, label = partial(_encode, vocabs, shards, before), f"Encoding {files[0].name}"
+        encode, label = partial(_encode, vocabs, shards, before), f"Encoding {files[0].path.name}"
         run = partial(job.runner.map, processes=job.vocab_type == "subword", total=total, weigh=_line_count)
-        for by_shard, part in run(encode, _chunks(job, files), label):
+        chunks = _chunks(job, (files[0].path, files[1].path))
+        edited = (Pair(*map(RawFile.edited, files, pair)) for pair in chunks)
+        for by_shard, part in run(encode, edited, label):
             for shard, rows in by_shard.items():
                 spool.add(shard, rows)
             tally.add(part)
@@ -194,10 +203,12 @@ def _encode(vocabs: list[Vocab], shards: int, before: int, chunks: Pair) -> tupl
     tally = Tally()
     tally.note_invisible(source)
     tally.note_invisible(target)
+    excluded = excluded_lines(chunks.source, source) | excluded_lines(chunks.target, target)
     tally.leave_out_rejected(source)
     # From here on the sides share one mask, so that a pair is left out once.
     target_rejected, target.alive = ~target.alive, source.alive
     tally.leave_out_lines(UNDECODABLE, target, target_rejected)
+    tally.leave_out_lines(EXCLUDED, source, excluded)
     tally.leave_out_lines(BLANK, source, is_empty(source_text) & is_empty(target_text))
     tally.leave_out_lines("empty side", source, is_empty(source_text))
     tally.leave_out_lines("empty side", target, is_empty(target_text))
