@@ -25,6 +25,7 @@ NAMES = (
     "mfcc",
     "scale",
     "review",
+    "diff",
     "app",
     "padding",
     "readings",

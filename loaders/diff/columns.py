@@ -80,8 +80,15 @@ def sides_of(old: Delivery, new: Delivery, splits: tuple[IntArray, IntArray]) ->
                     each[name] = plain if name in new.main else pc.ascii_lower(plain)
     ids = [each.pop(ID, None) for each in columns]
     return [
-        Side(split, own, {name: hash_texts(column) for name, column in own.items()}, new.main, named)
-        for split, own, named in zip(splits, columns, ids, strict=True)
+        Side(
+            split,
+            own,
+            {name: hash_texts(column) for name, column in own.items()},
+            new.main,
+            named,
+            each.decided,
+        )
+        for each, split, own, named in zip((old, new), splits, columns, ids, strict=True)
     ]
 
 

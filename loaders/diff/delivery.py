@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, DataError, Dataset, Field, Finding
-from loaders.core.arrays import TEXT, IntArray, matches
+from loaders.core.arrays import TEXT, BoolArray, IntArray, matches
 from loaders.core.finding import WHOLE_ROW, Place
 from loaders.corpora.chat.transcript import is_chat, turns
 from loaders.corpora.chat.turns import LISTS, LOOSE_PAIRS, PAIRS
@@ -57,6 +57,12 @@ class Delivery:
     @cached_property
     def split_names(self) -> list[str]:
         return list(self.dataset.rows)
+
+    @property
+    def decided(self) -> BoolArray:
+        """Which rows its review excludes or corrects."""
+        rows = self.find([place for made, place in self.dataset.decisions if made.action != "accept"])
+        return np.isin(np.arange(len(self)), rows)
 
     def place(self, row: int) -> Place:
         file, line = divmod(int(self.keys[row]), 1 << LINE_BITS)
@@ -130,8 +136,9 @@ def _with_columns(rows: Delivery, rejected: Sequence[Finding], source: Columns |
     first = max(corpora, key=len)
     renamed = {"lm": "text", "chat": "messages"}.get(rows.dataset.kind)
     fields = {renamed or name: name for name in spelled_fields(first)}
-    meta = [name for name in (ID, "audio", "text") if name in first.meta and name not in fields]
-    meta = [name for name in meta if name != "audio" or rows.dataset.kind != "speech"]
+    # A record names its audio relative to itself, so that changes with where the records lie.
+    known = {*fields, *meta_columns(fields), *["audio"] * (rows.dataset.kind == "speech")}
+    meta = [n for n in (ID, "audio", "text") if n not in known and any(n in each.meta for each in corpora)]
     whole = pa.array([finding.text or finding.message for finding in rejected], TEXT)
     whole = whole.take(pa.array(np.cumsum(~sound) - 1, mask=sound))
 

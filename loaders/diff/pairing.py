@@ -34,7 +34,9 @@ class Side:
     columns: Mapping[str, pa.Array]
     hashes: Mapping[str, HashArray]
     main: Sequence[str]
-    ids: pa.Array | None = None
+    ids: pa.Array | None
+    #: The rows that a review excludes or corrects. Of rows that nothing tells apart, these are left over.
+    decided: BoolArray
 
     def content(self) -> HashArray:
         return combined(*self.hashes.values())
@@ -88,6 +90,9 @@ class Pairing:
         """Pair the free rows of each key in order; with `lone`, only where each side has one."""
         rows = [
             self._free(at) if among is None else self._free(at)[among[at][self._free(at)]] for at in (0, 1)
+        ]
+        rows = [
+            own[np.argsort(s.decided[own], kind="stable")] for s, own in zip(self.sides, rows, strict=True)
         ]
         old, new = (_Groups(key[own]) for key, own in zip(keys, rows, strict=True))
         starts, counts = new.find(old.keys)

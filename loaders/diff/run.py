@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -14,11 +15,12 @@ import pyarrow as pa
 
 from loaders.core import Dataset
 from loaders.core.arrays import IntArray
-from loaders.core.spelling import count_of, visible
+from loaders.core.spelling import count_of, listed, visible
 from loaders.diff.columns import sides_of, split_names, with_shared_columns
 from loaders.diff.delivery import ID, Delivery, read_delivery, without_source
 from loaders.diff.pairing import NONE, Pairing, Side
 from loaders.diff.result import SORTS, Changes, Diff
+from loaders.io.access import file_in
 from loaders.io.tasks import Progress, Runner
 from loaders.loading import load
 
@@ -51,7 +53,7 @@ def diff(
     old, new = open_alike(partial(opened, old), partial(opened, new))
     runner = Runner(workers, scheduler, progress)
     before, now = (read_delivery(dataset, runner) for dataset in (old, new))
-    notes = [*_unread("old", before), *_unread("new", now)]
+    notes = [*_unread("old", before), *_unread("new", now), *_other_files(before, now)]
     if before.stale or now.stale or bool(before.encoded) != bool(now.encoded):
         before, now = without_source(before), without_source(now)
         notes.append("Rows are compared by their tokens, so spacing and other columns do not count.")
@@ -89,6 +91,15 @@ def _unread(word: str, delivery: Delivery) -> Iterator[str]:
             yield f"In the {word} delivery, {rows} cannot be read at all, and so count as absent. Check it."
 
 
+def _other_files(old: Delivery, new: Delivery) -> Iterator[str]:
+    """Such as a vocabulary or a knowledge base."""
+    names = sorted(set(old.dataset.files) & set(new.dataset.files) - {*old.files, *new.files})
+    with suppress(OSError):
+        paths = {name: [file_in(each.dataset.root, name) for each in (old, new)] for name in names}
+        if differing := [name for name, (a, b) in paths.items() if not filecmp.cmp(a, b, shallow=False)]:
+            yield f"Beside the files of rows, these differ too: {listed(differing)}."
+
+
 def _changes(before: Delivery, now: Delivery, sides: list[Side], partners: IntArray) -> Changes:
     added = np.flatnonzero(~np.isin(np.arange(len(now)), partners))
     old = np.concatenate([np.arange(len(before)), np.full(len(added), NONE)])
@@ -105,10 +116,10 @@ def _changes(before: Delivery, now: Delivery, sides: list[Side], partners: IntAr
     stayed = np.maximum.accumulate(np.where((new != NONE) & (sorts != SORTS.index("moved")), old, NONE))
     places = np.where(new == NONE, np.append(partners, NONE)[stayed], new)
     splits = np.where(new == NONE, np.append(sides[0].splits, NONE)[old], np.append(now.splits, NONE)[new])
-    listed = np.flatnonzero(sorts != NONE)
-    listed = listed[np.lexsort((new[listed] == NONE, places[listed], splits[listed]))]
-    deliveries = _keeping(before, old[listed]), _keeping(now, new[listed])
-    return Changes(deliveries, np.column_stack([old, new]), sorts, differing).take(listed)
+    shown = np.flatnonzero(sorts != NONE)
+    shown = shown[np.lexsort((new[shown] == NONE, places[shown], splits[shown]))]
+    deliveries = _keeping(before, old[shown]), _keeping(now, new[shown])
+    return Changes(deliveries, np.column_stack([old, new]), sorts, differing).take(shown)
 
 
 def _keeping(delivery: Delivery, rows: IntArray) -> Delivery:

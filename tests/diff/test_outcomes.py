@@ -70,9 +70,10 @@ def test_a_clean_copy_shows_what_the_review_did(reviewed, tmp_path):
     assert len(result.decisions.built_in) == 5
 
 
-def test_an_excluded_copy_that_is_gone_does_not_take_its_twin(tmp_path):
-    old = lines(tmp_path / "old" / "train.tsv", [A, B, C, B, D])
-    loaders.decide(opened(old), "exclude", [("train.tsv", 4)])
+@pytest.mark.parametrize(("rows", "line"), [([A, B, C, B, D], 4), ([E, F, A, B, B, C, D], 4)])
+def test_an_excluded_copy_that_is_gone_does_not_take_its_twin(tmp_path, rows, line):
+    old = lines(tmp_path / "old" / "train.tsv", rows)
+    loaders.decide(opened(old), "exclude", [("train.tsv", line)])
     made = loaders.diff(old, lines(tmp_path / "new" / "train.tsv", [E, F, A, B, C, D])).decisions
     assert (len(made.built_in), made.carried) == (1, [])
 

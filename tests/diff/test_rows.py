@@ -10,6 +10,7 @@ import pytest
 import loaders
 from loaders.demo import DEMOS, demo_path
 from loaders.diff.marking import differences
+from loaders.diff.summary import diff_json
 from loaders.formats.tfrecord import frame, payloads, record_chunks
 from tests.diff.helpers import OTHER, PAIRS, between, found, lines
 
@@ -133,6 +134,21 @@ def test_a_dataset_is_compared_as_it_was_loaded(tmp_path):
     assert found(result) == [("removed", 2, None), ("changed", 3, 2)]
     assert tuple(result.rows[1].old.text.values()) == C
     assert "have changed since" in result.notes[0]
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+def test_a_delivery_may_have_no_rows(tmp_path, backwards):
+    result = between(
+        tmp_path, *[PAIRS, []][:: -1 if backwards else 1], header=("en", "de"), kind="translation"
+    )
+    assert result.counts["added" if backwards else "removed"] == len(result.rows) == 8
+    assert [split["new_rows"] for split in diff_json(result)["splits"].values()] == [8 * backwards]
+
+
+def test_a_knowledge_base_that_differs_is_a_note(tmp_path):
+    folder = shutil.copytree(demo_path("kbqa"), tmp_path / "kbqa")
+    lines(folder / "kb.txt", (folder / "kb.txt").read_text("utf-8").splitlines()[1:])
+    assert loaders.diff("demo:kbqa", folder).notes == ("Beside the files of rows, these differ too: kb.txt.",)
 
 
 def test_corpora_with_nothing_in_common_are_refused():
