@@ -79,6 +79,8 @@ if groups:
     with ui.card("Patterns", caption):
         if pattern := readings.choose_pattern(groups):
             readings.offer_pattern(chosen.dataset, groups[pattern])
+if state.view().pattern != pattern:
+    state.look(pattern=None)  # It has been settled.
 
 st.html(f"<style>{ruby.STYLE}</style>")
 picks = readings.may_decide()

@@ -61,3 +61,10 @@ def test_a_decision_changes_no_other_doubt_and_judges_no_other_row(tmp_path, mon
     after = [(each, each.confidence) for each in check(path) if each.code == "doubtful-reading"]
     assert after == [(each, each.confidence) for each in before if each.line not in lines] != []
     assert len(judged) == len(lines) * (action == "correct")
+
+
+def test_a_weak_doubt_is_worded_as_one(monkeypatch):
+    row = [("音", "yin"), ("乐", "le")]
+    assert "it is probably yue" in grading.grade_rows([row])[0][0].message
+    monkeypatch.setattr(Reliability, "confidence", lambda self, doubts: [0.2])
+    assert "it may be yue" in grading.grade_rows([row])[0][0].message

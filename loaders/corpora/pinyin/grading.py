@@ -88,7 +88,7 @@ def grade_rows(rows: Sequence[Sequence[Cell]]) -> list[list[Fault]]:
     faults, written = _tables(list(keys.values()), list(keys))
     found = defaultdict[int, list[Fault]](list)
     for key, *values in _tuples(_raised(faults, _reliability(faults, written))):
-        found[key].append(Fault(*values))
+        found[key].append(_worded(Fault(*values)))
     return [found[keys[tuple(row)]] for row in rows]
 
 
@@ -109,7 +109,7 @@ def grade_dataset(dataset: Dataset, runner: Runner) -> dict[str, list[tuple[int,
         more, _ = cached(label, (*key, "corrected"), stamp, lambda _: _judge_corpora(rows, known, runner))
         faults = pa.concat_tables([faults, more])
     raised = _raised(faults, reliability).sort_by([("hash", "ascending"), ("position", "ascending")])
-    hashes, found = raised["hash"].to_numpy(), [Fault(*values) for _, *values in _tuples(raised)]
+    hashes, found = raised["hash"].to_numpy(), [_worded(Fault(*values)) for _, *values in _tuples(raised)]
     return {split: _for_copies(hashes, found, corpus) for split, corpus in dataset.rows.items()}
 
 
@@ -125,7 +125,7 @@ def _judge_corpora(corpora: Iterable[Corpus], known: HashArray, runner: Runner) 
         firsts, known = firsts[~np.isin(hashes, known)], np.union1d(known, hashes)
         blocks += [(corpus, firsts[at]) for at in row_blocks(corpus.lengths("pinyin")[firsts], _TASK_LETTERS)]
     tasks = (
-        (corpus.hashes[rows], *(corpus.fields[name].joined(rows) for name in ("pinyin", "hanzi")))
+        (corpus.hashes[rows], corpus.fields["pinyin"].joined(rows), corpus.fields["hanzi"].joined(rows))
         for corpus, rows in blocks
     )
     runner = runner if len(blocks) > _TASKS_IN_PROCESS else replace(runner, workers=1)
@@ -171,6 +171,13 @@ def _raised(faults: pa.Table, reliability: Reliability) -> pa.Table:
         .append_column("confidence", column)
         .filter(~(confidence < LEAST_CONFIDENCE))
     )
+
+
+def _worded(fault: Fault) -> Fault:
+    """A message claims no more than its confidence."""
+    if fault.confidence is None or fault.confidence >= 0.5:
+        return fault
+    return replace(fault, message=fault.message.replace("it is probably", "it may be"))
 
 
 def _doubts(faults: pa.Table) -> list[Doubt]:

@@ -24,6 +24,8 @@ Odds = dict[str, float]
 # while a phrase that runs across two words only tips a close call.
 _USUAL, _STRADDLING, _WORD, _RULE = 0.5, 2.0, 8.0, 20.0
 _FLOOR = 0.002
+# A rule can overrule a network that is firm, but the network's reading keeps these odds: rules err too.
+_FIRM, _OVERRULED = 0.99, 0.01
 # The network gets pieces of so many characters, and so many polyphones at a time, which bounds its memory.
 _WINDOW, _BATCH = 400, 4096
 
@@ -43,9 +45,7 @@ def weigh(sentences: Sequence[str]) -> list[dict[int, Odds]]:
         rows, places, scores = zip(*asked[start : start + _BATCH], strict=True)
         batch = model.predict(pieces[rows[0] : rows[-1] + 1], np.array(rows) - rows[0], np.array(places))
         for predicted, score in zip(batch, scores, strict=True):
-            for reading in score:
-                column = model.columns.get(reading)
-                score[reading] += math.log(_FLOOR + (0 if column is None else predicted.item(column)))
+            _add_network(score, {r: predicted.item(model.columns[r]) for r in score if r in model.columns})
     return [_settle(*parts) for parts in zip(sentences, texts, votes, strict=True)]
 
 
@@ -67,6 +67,14 @@ def usual(character: str) -> str:
     known = readings(character)
     current = network().current.get(simplify(character), ())
     return next((reading for reading in known if reading in current), known[0] if known else character)
+
+
+def _add_network(score: Odds, predicted: Odds) -> None:
+    for reading in score:
+        score[reading] += math.log(_FLOOR + predicted.get(reading, 0))
+    winner, own = likeliest(score), likeliest(predicted or score)
+    if predicted.get(own, 0) > _FIRM:
+        score[own] = max(score[own], score[winner] + math.log(_OVERRULED))
 
 
 def _votes(text: str) -> dict[int, Odds]:

@@ -142,7 +142,8 @@ def _spans(pinyin: str, cells: Sequence[Cell]) -> list[_Span]:
 
 
 def _is_erhua(cells: Sequence[Cell], spans: Sequence[_Span], at: int) -> bool:
-    return 0 < at < len(cells) and cells[at][1] == "r" and spans[at].start == spans[at - 1].stop
+    follows_hanzi = 0 < at < len(cells) and is_han(cells[at - 1][0])
+    return follows_hanzi and cells[at][1] == "r" and spans[at].start == spans[at - 1].stop
 
 
 def _style_of_row(pinyin: str, cells: Sequence[Cell], spans: Sequence[_Span]) -> Style:
