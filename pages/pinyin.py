@@ -81,6 +81,7 @@ if groups:
             readings.offer_pattern(chosen.dataset, groups[pattern])
 if state.view().pattern != pattern:
     state.look(pattern=None)  # It has been settled.
+    state.write_url()
 
 st.html(f"<style>{ruby.STYLE}</style>")
 picks = readings.may_decide()
