@@ -157,9 +157,9 @@ class Located:
         kind, path = self.kind, self.path
 
         def read(store: Store) -> Dataset:
-            context = ReadContext(
-                folder_of(path), runner, store, [], [], by_file(corrections or {}), uncorrected
-            )
+            rows = corrections or {}
+            texts = [text for each in rows.values() for _, text in sorted(each.items())]
+            context = ReadContext(folder_of(path), runner, store, [], [], by_file(rows), uncorrected, texts)
             return _read(kind, self.options, self.layout, context)
 
         early = {k: v for k, v in vars(self.options).items() if k not in (*kind.uncached_options, "truncate")}

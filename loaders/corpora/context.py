@@ -50,6 +50,8 @@ class ReadContext:
     #: By file: the rows to read with other texts. Then `uncorrected` is the dataset whose ids must hold.
     corrections: Mapping[str, Corrections] = field(default_factory=dict)
     uncorrected: Dataset | None = None
+    #: The texts of those corrections, in the order in which they were made.
+    new_texts: Sequence[str] = ()
 
     def name(self, path: Path) -> str:
         return file_name(self.root, path)

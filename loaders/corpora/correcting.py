@@ -107,5 +107,5 @@ def merged(earlier: Texts, later: Texts) -> dict[str, str]:
 
 
 def corrections_stamp(corrections: Mapping[Place, Texts]) -> str:
-    listed = sorted((place, sorted(texts.items())) for place, texts in corrections.items())
+    listed = [(place, sorted(texts.items())) for place, texts in corrections.items()]
     return xxhash.xxh3_128_hexdigest(ascii(listed).encode())

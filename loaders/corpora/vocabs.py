@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
@@ -102,6 +102,7 @@ def keep_ids(built: Vocab, name: str, size: int | None, context: ReadContext) ->
     if (old := next(earlier, None)) is None:
         return built
     added = built.token_table.filter(old.lookup(built.token_table) == MISSING)
+    added = _as_they_came(added, context.new_texts)
     unk = None if built.unk_id is None else built.token_table[built.unk_id].as_py()
     if size is not None and len(old) + len(added) > size:
         # A capped vocabulary without <unk> has kept room for it.
@@ -112,6 +113,14 @@ def keep_ids(built: Vocab, name: str, size: int | None, context: ReadContext) ->
     origin = f"{built.origin}, and ends in {count_of(len(added), 'token')} from corrections"
     new = replace(old, token_table=pa.concat_arrays([old.token_table, added]), origin=origin)
     return replace(new, unk_id=new[unk]) if old.unk_id is None and unk else new
+
+
+def _as_they_came(tokens: pa.Array, texts: Sequence[str]) -> pa.Array:
+    """By the first text that holds each as a word or a character, so that a later one adds to the end."""
+    firsts = {piece: at for at, text in reversed(list(enumerate(texts))) for piece in {*text.split(), *text}}
+    return pa.array(
+        sorted(tokens.to_pylist(), key=lambda token: (firsts.get(token, len(texts)), token)), TEXT
+    )
 
 
 def text_vocab(

@@ -79,7 +79,9 @@ def concerning(dataset: Dataset, decisions: list[Decision], own: bool = True) ->
 
 
 def corrections_of(dataset: Dataset) -> dict[Place, Texts]:
-    return {place: dict(d.changes) for d, place in dataset.decisions if d.action == "correct" and place}
+    """In the order in which they were made."""
+    made = [(d.number, place, d.changes) for d, place in dataset.decisions if d.action == "correct" and place]
+    return {place: dict(changes) for _, place, changes in sorted(made)}
 
 
 @collector_paused()
@@ -182,7 +184,6 @@ def sort_findings(dataset: Dataset, findings: Iterable[Finding]) -> Sorted:
 
 
 def accepts(decision: Decision, finding: Finding, corrected: bool) -> bool:
-    """Whether an acceptance of this code and row means this finding. A correction may move positions."""
-    if corrected and decision.pattern:
-        return decision.pattern == finding.pattern
-    return decision.position in (None, finding.position)
+    """Whether an acceptance of this code and row means this finding. A correction may put another there."""
+    is_other = corrected and decision.pattern not in ("", finding.pattern)
+    return decision.position in (None, finding.position) and not is_other

@@ -48,6 +48,8 @@ class Decision(NamedTuple):
     pattern: str = ""
     #: A correction's columns, each with its new text.
     changes: tuple[tuple[str, str], ...] = ()
+    #: Corrections are numbered as they are made, and their new tokens get ids in that order.
+    number: int = 0
 
 
 #: A decision, and where its row stands today if that is known.

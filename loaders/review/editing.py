@@ -40,11 +40,12 @@ def record(dataset: Dataset, decisions: Sequence[Decision], within: Path | None 
     sources = {d.row.source for d in decisions} - {0}
 
     def add(stored: list[Placed]) -> list[Decision]:
-        kept, twins = [], []
+        kept, twins, number = [], [], 1 + max((old.number for old, _ in stored), default=0)
+        new.update({key: d._replace(number=number) for key, d in new.items() if d.changes and not d.number})
         for old, place in stored:
             if (key := _subject(old, place or (old.file, old.line))) in new and (place or not old.row.source):
                 _refuse_lost_update(dataset, old, place)
-                new[key] = new[key]._replace(note=new[key].note or old.note)
+                new[key] = new[key]._replace(note=new[key].note or old.note, number=old.number)
             elif place and old.row.source in sources:
                 twins.append((old, place))  # The copies may be numbered anew.
             else:

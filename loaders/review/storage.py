@@ -70,13 +70,16 @@ def review_text(decisions: Iterable[Decision]) -> str:
     """Groups and their rows stand in a fixed order, so that a change is a small diff."""
     groups = defaultdict[tuple[Any, ...], list[Decision]](list)
     for d in decisions:
-        groups[ACTIONS.index(d.action), d.file, d.partner, d.code, d.pattern, d.note, d.changes].append(d)
+        groups[
+            ACTIONS.index(d.action), d.file, d.partner, d.code, d.pattern, d.note, d.number, d.changes
+        ].append(d)
     blocks = [f"{_HEADER}format = {FORMAT}\n"]
-    for (number, *shared, changes), group in sorted(groups.items()):
+    for (action, *shared, number, changes), group in sorted(groups.items()):
         table = tomli_w.dumps({key: value for key, value in zip(_SHARED, shared, strict=True) if value})
+        table += f"number = {number}\n" * bool(number)
         rows = "".join(map(_line, sorted(group, key=lambda d: (d.line, d.position or 0, d.row))))
         texts = f"[correct.text]\n{tomli_w.dumps(dict(changes))}" if changes else ""
-        blocks.append(f"[[{ACTIONS[number]}]]\n{table}rows = '''\n{rows}'''\n{texts}")
+        blocks.append(f"[[{ACTIONS[action]}]]\n{table}rows = '''\n{rows}'''\n{texts}")
     return "\n".join(blocks)
 
 
@@ -91,7 +94,7 @@ def _line(d: Decision) -> str:
 
 def _group(path: Path, action: Action, table: dict[str, Any]) -> Iterator[Decision]:
     file, partner, code, pattern, note = (table.get(key, "") for key in _SHARED)
-    changes = tuple(sorted(table.get("text", {}).items()))
+    changes, number = tuple(sorted(table.get("text", {}).items())), table.get("number", 0)
     for written in filter(str.strip, table["rows"].split("\n")):
         if (match := _ROW.fullmatch(written)) is None:
             before = path.read_text("utf-8-sig").partition(f"\n{written}\n")
@@ -103,7 +106,7 @@ def _group(path: Path, action: Action, table: dict[str, Any]) -> Iterator[Decisi
         row = RowId(int(source, 16), *by_source, int(content, 16), *by_content, int(letters, 16))
         position = int(at) if at else None
         yield Decision(
-            action, file, int(line), row, text or "", code, note, partner, position, pattern, changes
+            action, file, int(line), row, text or "", code, note, partner, position, pattern, changes, number
         )
 
 
@@ -119,7 +122,11 @@ def _old(action: Action, table: dict[str, Any]) -> Decision:
 
 
 def _wrong_keys(action: Action, table: dict[str, Any], version: int) -> list[str]:
-    types = _OLD_KEYS if version < FORMAT else _KEYS | ({"text": dict} if action == "correct" else {})
+    types = (
+        _OLD_KEYS
+        if version < FORMAT
+        else _KEYS | ({"text": dict, "number": int} if action == "correct" else {})
+    )
     if wrong := [key for key, value in table.items() if type(value) is not types.get(key)]:
         return wrong
     if version < FORMAT:

@@ -84,7 +84,7 @@ def test_the_longer_day_in_a_browser(tmp_path):
         page.get_by_role("link", name="What changed").click()
         page.get_by_role("textbox", name="The old delivery").fill(str(data))
         page.keyboard.press("Enter")
-        page.get_by_text("1 row removed and 2 changed. 29 rows are the same.").wait_for()
+        page.get_by_text("2 rows changed and 1 removed. 29 rows are the same.").wait_for()
     assert (copy / "train.tsv").read_bytes() == "".join([*rows[:25], "no target\tkein Ziel\r\n"]).encode()
     assert (copy / "test.tsv").read_bytes() == (data / "test.tsv").read_bytes()
     assert (data / "train.tsv").read_bytes() == "".join(train).encode()

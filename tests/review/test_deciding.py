@@ -104,6 +104,13 @@ def test_a_correction_follows_its_row_moves_no_id_and_reaches_a_recipe(tmp_path)
         skip(deliver(tmp_path, train="dog cat"))
 
 
+def test_a_later_correction_keeps_the_ids_of_an_earlier_one(tmp_path):
+    deliver(tmp_path, train="cat dog")
+    for line, text in ((2, "Zebra"), (1, "Affe Affe")):
+        loaders.decide(skip(tmp_path), "correct", [("train.tsv", line)], text={"target": text})
+    assert only(skip(tmp_path)).fields["target"].vocab.tokens[-3:] == ("UNK", "Zebra", "Affe")
+
+
 def test_a_rejected_row_is_corrected_whole_and_then_by_its_cells(tmp_path):
     place, folder = [("train.tsv", 2)], deliver(tmp_path, train="cat broken dog")
     loaders.decide(skip(folder), "correct", place, "Found it", {"": "a row\teine Zeile"})
@@ -144,7 +151,6 @@ def test_accepting_one_of_a_row_s_readings_leaves_the_others_open(tmp_path):
     assert len(others) == 2
     loaders.decide(skip(tmp_path), "accept", first)
     assert list(loaders.check(skip(tmp_path)).findings) == others
-    # The correction moves the positions of the readings after it.
     loaders.decide(skip(tmp_path), "accept", others[1])
     loaders.decide(skip(tmp_path), "correct", replace(others[0], suggested="qu4"))
     result = loaders.check(skip(tmp_path))
