@@ -19,6 +19,7 @@ from loaders.core import Dataset
 from loaders.core.finding import Texts
 from loaders.core.spelling import count_of, quote
 from loaders.corpora.correcting import source_of
+from loaders.formats.joined import Joined
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import Lines
 from loaders.formats.parallel import Parallel
@@ -148,6 +149,8 @@ def _splices(form: Format, rows: Mapping[int, Texts | None]) -> Iterator[tuple[P
         for side, path in (("source", form.path), ("target", form.target)):
             own = {n: t and {"text": t[side]} for n, t in rows.items() if t is None or side in t}
             yield from _splices(Lines(path, form.encoding), own)
+    elif isinstance(form, Joined):
+        yield from _splices(form.main, rows)
     elif isinstance(form, LineFormat):
         path = Path(os.path.normpath(form.path))
         for chunk, own in form.chunks_with(lambda file: file.name, rows):
