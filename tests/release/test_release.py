@@ -10,9 +10,9 @@ from tests.release.snapshot import CASES, snapshot
 EXPECTED = json.loads(Path(__file__).with_name("expected.json").read_text("utf-8"))
 #: Faults in a case that the release had no check for. All that it did find must still be found.
 NEW_CHECKS = {
-    "demo kbqa": "missing-answer",
-    "demo kbqa, per answer": "missing-answer",
-    "manifest": "speech-rate",
+    "read: demo kbqa": "missing-answer",
+    "read: demo kbqa, per answer": "missing-answer",
+    "read: manifest": "speech-rate",
 }
 
 
