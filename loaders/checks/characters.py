@@ -97,12 +97,18 @@ def without_invisible(text: str) -> str:
 
 
 def suggest_visible(findings: Iterable[Finding], splits: Mapping[str, Corpus]) -> Iterator[Finding]:
-    """The findings of reading, with a suggestion on each invisible character that stands in a field."""
+    """The findings of reading, with a suggestion on each invisible character in a field or a rejected row."""
     findings = list(findings)
     rows = _rows_at({(f.file or "", f.line or 0) for f in findings if f.code == INVISIBLE}, splits)
+    rejected = {(f.file, f.line): f.text for f in findings if f.text}
     for finding in findings:
-        found = rows.get((finding.file or "", finding.line or 0)) if finding.code == INVISIBLE else None
-        yield finding if found is None else _suggested(finding, *found)
+        place = finding.file or "", finding.line or 0
+        if finding.code == INVISIBLE and place in rows:
+            yield _suggested(finding, *rows[place])
+        elif finding.code == INVISIBLE and place in rejected:
+            yield replace(finding, suggested=without_invisible(rejected[place]))
+        else:
+            yield finding
 
 
 def _suggested(finding: Finding, corpus: Corpus, row: int) -> Finding:

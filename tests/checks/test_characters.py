@@ -128,3 +128,10 @@ def test_a_corpus_is_clean_once_its_suggestions_are_applied(tmp_path, form):
     mended = skip(tmp_path)
     assert texts(mended["train"]) == [good[0], (good[1][0], good[1][1] + " Schön."), *good[2:]]
     assert not loaders.check(mended).findings
+
+
+def test_an_invisible_character_that_gets_its_row_rejected_can_be_removed(tmp_path):
+    findings = found(tmp_path, {"train.txt": "a.wav\tni3 hao3\t你\u200b好\nb.wav\tlv4 se4\t绿色\n"})
+    assert {f.code for f in findings} == {"invisible-character", "misaligned"}
+    loaders.decide(skip(tmp_path), "correct", "invisible-character")
+    assert len(loaders.load(tmp_path)["train"]) == 2

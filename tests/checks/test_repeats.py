@@ -5,7 +5,7 @@ import pytest
 
 import loaders
 from tests.checks.helpers import ENGLISH, PAIRS, as_json, as_lines, chats, found, parallel, summary
-from tests.corpora.helpers import frames, lines, skip, utterance, write
+from tests.corpora.helpers import frames, skip, utterance, write
 
 NEAR = ("near-duplicate", "near-overlap")
 
@@ -197,9 +197,3 @@ def test_a_split_whose_rows_are_all_excluded_is_empty(tmp_path):
         [("empty-split", "train")],
         "errors",
     )
-
-
-def test_the_published_counts_of_wikitext(real_data):
-    findings = loaders.check(skip(real_data / "lm/wikitext-2", review=False)).findings
-    assert Counter(f.split for f in findings if f.code == "duplicate") == {"dev": 143, "test": 222}
-    assert len(lines(findings, "split-overlap")) == 189

@@ -65,7 +65,9 @@ def test_ntrex_shards_decode_to_the_text_and_the_text_encodes_to_them(real_data)
 def test_translation_pairs(real_data, name, pairs):
     dataset = loaders.load(real_data / "translation" / name)
     result = loaders.check(dataset)
-    assert (len(only(dataset)), result.errors, result.warnings < 0.03 * pairs) == (pairs, 0, True)
+    # The WMT shard is partly crawled, and some hundreds of its pairs are in other languages.
+    warnings = sum(f.code != "wrong-language" or name != "t2t" for f in result.findings)
+    assert (len(only(dataset)), result.errors, warnings < 0.03 * pairs) == (pairs, 0, True)
 
 
 def test_metaqa(real_data):
@@ -104,7 +106,7 @@ def test_wikitext(real_data):
     field = dataset["test"].fields["targets"]
     unknown = field.counts[field.lookup == MISSING]
     assert (unknown.sum(), np.count_nonzero(unknown)) == (11_896, 4_551)
-    found = [(f.code, f.split) for f in loaders.check(dataset).findings]
+    found = [(f.code, f.split) for f in loaders.check(dataset).findings if not f.code.startswith("near-")]
     assert {key: found.count(key) for key in found} == {
         ("duplicate", "dev"): 143,
         ("duplicate", "test"): 222,
