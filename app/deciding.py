@@ -48,11 +48,11 @@ def decide(
         if not count:
             return "Nothing was changed"
         where = ", at {}:{}".format(*min(places)) if len(places) == 1 and min(places)[1] else ""
-        sentence = deciding.done_sentence(action, count) + where
+        sentence = deciding.done_sentence(action, count)
         # Undoing a second correction of a row would take the first with it.
         undoable = set() if action == "correct" and places & set(dataset.corrections) else places
         earlier = {d for d, _ in dataset.decisions if d.action == action}
-        st.session_state["decided"] = _Last(sentence, action, undoable, earlier)
+        st.session_state["decided"] = _Last(sentence + where, action, undoable, earlier)
         st.session_state[NOTE] = ""
         state.look(edit=False)
         return sentence
