@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Row, agree, best_time, speed_row
+from loaders.audio.mfcc import RATE, mfcc
 from loaders.core.arrays import Array
-from loaders.corpora.speech.mfcc import RATE, mfcc
 
 _SECONDS = 1800
 

@@ -167,8 +167,10 @@ class Located:
         with restrict_to(self.within):
             if cache and corrections:
                 stamp = f"{self.stamp}-{corrections_stamp(corrections)}"
-                return cached(f"{label} (corrected)", (*key, "corrected"), stamp, read)
-            return cached(label, key, self.stamp, read) if cache else uncached(read)
+                dataset = cached(f"{label} (corrected)", (*key, "corrected"), stamp, read)
+            else:
+                dataset = cached(label, key, self.stamp, read) if cache else uncached(read)
+            return replace(dataset, splits=kind.attach(dataset, self.options, self.layout, self.within))
 
 
 def locate(

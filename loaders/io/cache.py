@@ -31,7 +31,7 @@ from loaders.io.store import Store
 Value = TypeVar("Value")
 
 #: What shapes the content of an entry.
-CODE = ("core", "io", "formats", "tokenizers", "corpora")
+CODE = ("audio", "core", "io", "formats", "tokenizers", "corpora")
 LIBRARIES = {"numpy", "pyarrow", "protobuf", "xxhash", "tokenizers", "sentencepiece", "jinja2"}
 LIBRARIES |= {"pypinyin", "pypinyin_dict", "g2pm", "opencc", "rjieba"}
 

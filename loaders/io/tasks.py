@@ -98,9 +98,8 @@ class Runner:
 
     @property
     def _cores(self) -> int:
-        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         # Beyond this, merging results is the limit and more tasks in flight only cost memory.
-        return self.workers or min(usable or 1, 16)
+        return self.workers or min(usable_cores(), 16)
 
     @contextmanager
     def _executor(self, processes: bool, count: int) -> Iterator[tuple[Executor, int]]:
@@ -116,6 +115,10 @@ class Runner:
         else:
             with ThreadPoolExecutor(count, thread_name_prefix="batchlens") as pool:
                 yield pool, count
+
+
+def usable_cores() -> int:
+    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
 
 
 @contextmanager

@@ -17,11 +17,11 @@ from typing import Any
 
 import numpy as np
 
+from loaders.audio.mfcc import mfcc
 from loaders.core import DataError
 from loaders.core.arrays import Array
 from loaders.core.spelling import count_of
 from loaders.corpora.speech.audio import BadAudio, read_audio
-from loaders.corpora.speech.mfcc import mfcc
 from loaders.corpora.speech.read import ALPHABET
 from loaders.corpora.splits import in_order
 from loaders.formats.protos import FeatureList, RawSequenceExample

@@ -7,8 +7,8 @@ import soundfile
 
 import loaders
 from loaders import DataError
+from loaders.audio.mfcc import mfcc
 from loaders.corpora.speech import audio
-from loaders.corpora.speech.mfcc import mfcc
 from tests.prepare.helpers import contents, errors_in, write_audio, write_chapter, write_lines
 
 

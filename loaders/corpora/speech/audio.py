@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from loaders.audio.mfcc import RATE, frame_count
 from loaders.core.arrays import Array
-from loaders.corpora.speech.mfcc import RATE, frame_count
 
 #: An hour at 16 kHz in one channel. A header can claim any length, so this is checked before decoding.
 MAX_SAMPLES = 3600 * RATE
@@ -33,7 +33,7 @@ def describe_audio(path: Path) -> tuple[int, list[str]]:
     with _opened(path) as file:
         changes = [f"Resampled from {file.samplerate:,} Hz to {RATE:,} Hz"] * (file.samplerate != RATE)
         changes += [f"Mixed from {file.channels} channels to one"] * (file.channels > 1)
-        return frame_count(_resampled_length(file)), changes
+        return int(frame_count(_resampled_length(file))), changes
 
 
 def read_audio(path: Path) -> Array:

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+from loaders.core import Corpus, Dataset
 from loaders.core.spelling import quote
+from loaders.corpora.kind import Layout
+from loaders.corpora.speech.options import Options
 from loaders.corpora.speech.read import ALPHABET
 from loaders.formats.tfrecord import Records
 
@@ -28,3 +32,7 @@ class Utterances(Records):
                 f"Labels hold only A to Z in capitals, apostrophe and space, not {quote(other)}."
             )
         return list(map(ALPHABET.index, text))
+
+
+def attach(dataset: Dataset, options: Options, layout: Layout, within: Any) -> Mapping[str, Corpus]:
+    return dataset.splits

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -20,9 +21,9 @@ _TINY = 2.0**-52
 _BLOCK = 32
 
 
-def frame_count(samples: int) -> int:
+def frame_count(samples: Any) -> Any:
     """How many frames cover that many samples. The last is padded with zeros."""
-    return 1 + max(0, -((_WINDOW - samples) // _STEP))
+    return 1 + np.maximum(0, -((_WINDOW - samples) // _STEP))
 
 
 def mfcc(samples: Array) -> Array:
@@ -32,7 +33,7 @@ def mfcc(samples: Array) -> Array:
     if (peak := signal.max()) > 0:
         signal /= peak
 
-    frames = frame_count(len(signal))
+    frames = int(frame_count(len(signal)))
     padded = np.zeros((frames - 1) * _STEP + _WINDOW)
     np.multiply(signal[:-1], -_PRE_EMPHASIS, out=padded[1 : len(signal)])
     padded[: len(signal)] += signal

@@ -1,0 +1,122 @@
+"""Audio on disk as a column of features. Lengths come from durations, so nothing is decoded to plan."""
+
+from __future__ import annotations
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from loaders.audio.features import Features
+from loaders.audio.files import MISSING, BadAudio, read_exactly
+from loaders.core import DataError, Field
+from loaders.core.arrays import Array, HashArray, IntArray
+from loaders.core.column import NO_EXAMPLE
+from loaders.io.access import confine, file_in
+from loaders.io.tasks import usable_cores
+
+_MOST_THREADS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Clips:
+    """Row i is `seconds[i]` of channel `channels[i]` of `paths[i]`, from `offsets[i]` seconds on."""
+
+    #: What the paths are relative to, and the folder that they must all lie in, if any.
+    root: Path
+    within: str | os.PathLike[str] | None
+    paths: pa.Array
+    offsets: Array
+    seconds: Array
+    channels: IntArray
+
+    def path(self, row: int) -> Path:
+        """Raises `BadAudio` for a command, a web address or no path, and `DataError` outside `within`."""
+        name = self.paths[row].as_py() or ""
+        if why := not_a_file(name):
+            raise BadAudio(MISSING, why)
+        return confine(file_in(self.root, name), self.within)
+
+    def read(self, row: int, rate: int) -> Array:
+        offset, seconds, channel = float(self.offsets[row]), float(self.seconds[row]), int(self.channels[row])
+        return read_exactly(self.path(row), offset, seconds, channel, rate)
+
+
+def not_a_file(name: str) -> str | None:
+    """Why a manifest's audio is no file that could be opened."""
+    if name.rstrip().endswith("|"):
+        return "it is a command, and commands are never run"
+    if "://" in name:
+        return "it is an address, and nothing is fetched"
+    return "no file is named" if not name or "\0" in name else None
+
+
+@dataclass(frozen=True, eq=False)
+class AudioColumn:
+    clips: Clips
+    features: Features
+
+    @cached_property
+    def lengths(self) -> IntArray:
+        return self.features.lengths(self.clips.seconds)
+
+    @property
+    def blank(self) -> Array:
+        return np.zeros(self.features.step_shape, np.float32)
+
+    def padded(self, rows: IntArray, width: int) -> Array:
+        """Each thread holds one utterance's samples at a time, and writes its features in place."""
+        batch = np.zeros((len(rows), width, *self.features.step_shape), np.float32)
+        # The longest first, so that the threads end together.
+        places = sorted(np.flatnonzero(rows != NO_EXAMPLE).tolist(), key=lambda at: -self.lengths[rows[at]])
+
+        def fill(at: int) -> None:
+            row = int(rows[at])
+            try:
+                samples = self.clips.read(row, self.features.sample_rate)
+            except BadAudio as error:
+                name = self.clips.paths[row].as_py() or ""
+                file = name if not_a_file(name) else str(file_in(self.clips.root, name))
+                code = "missing-audio" if error.reason == MISSING else "bad-audio"
+                raise DataError(
+                    f"{str(error).capitalize()}. batchlens check lists such files.", file, code=code
+                ) from error
+            self.features.compute(samples, batch[at, : self.lengths[row]])
+
+        # A pool for each batch costs little, and none is left to break a fork.
+        with ThreadPoolExecutor(_threads(), "batchlens-audio") as pool:
+            list(pool.map(fill, places))
+        return batch
+
+
+def _threads() -> int:
+    """The ranks on one machine share its cores."""
+    ranks = os.environ.get("LOCAL_WORLD_SIZE", "")
+    return min(
+        max(usable_cores() // (int(ranks) if ranks.isdecimal() and int(ranks) else 1), 1), _MOST_THREADS
+    )
+
+
+def audio_field(clips: Clips, features: Features, row_hashes: HashArray) -> Field:
+    """`row_hashes` tell clips apart without reading them, wherever the corpus lies."""
+    column = AudioColumn(clips, features)
+    details: dict[str, Any] = {
+        "unit": features.unit,
+        "seconds": features.step_seconds,
+        "row_hashes": row_hashes,
+    }
+    return Field(column, np.arange(len(column.lengths)), column.lengths, **details)
+
+
+def clips_of(field: Field) -> Clips | None:
+    """The field's rows as stretches of audio, in its own order. None if it does not come from audio."""
+    if not isinstance(field.values, AudioColumn):
+        return None
+    every, rows = field.values.clips, field.starts
+    columns = (every.offsets[rows], every.seconds[rows], every.channels[rows])
+    return Clips(every.root, every.within, every.paths.take(rows), *columns)
