@@ -23,6 +23,7 @@ NAMES = (
     "planning",
     "subwords",
     "mfcc",
+    "fbank",
     "scale",
     "review",
     "diff",

@@ -12,6 +12,7 @@ from loaders.batching.collate import Batch, Collator
 from loaders.batching.cursor import Cursor, Position
 from loaders.batching.settings import Batching, whole_number
 from loaders.batching.stream import RankBatches, call_before_last
+from loaders.batching.transform import Transform
 from loaders.core import Corpus, Ledger
 from loaders.core.arrays import IntArray
 from loaders.frameworks import require
@@ -26,6 +27,7 @@ class Loader:
 
     `masks` adds a boolean `<field>_mask`, and `time_major` puts time before rows. A thread keeps
     `prefetch` runs of batches ready, each of about 4 MB or one larger batch; 0 starts no thread.
+    `transform(batch, rng)` returns the batch to use. Its `rng` depends only on seed, epoch and batch.
     """
 
     def __init__(
@@ -39,6 +41,7 @@ class Loader:
         masks: bool = False,
         time_major: bool = False,
         prefetch: int = 2,
+        transform: Transform | None = None,
     ) -> None:
         if not isinstance(corpus, Corpus):
             raise TypeError(
@@ -51,8 +54,10 @@ class Loader:
         if rank >= world_size:
             raise ValueError(f"rank counts from 0 and must be below world_size={world_size}, not {rank}.")
         seed, prefetch = whole_number("seed", seed, 0), whole_number("prefetch", prefetch, 0)
+        if transform is not None and not callable(transform):
+            raise TypeError(f"transform must be a function of a batch and an rng, not {transform!r}.")
         collator = Collator(corpus.fields, masks, time_major)
-        self._stream = RankBatches(corpus, batching, seed, rank, world_size, collator, prefetch)
+        self._stream = RankBatches(corpus, batching, seed, rank, world_size, collator, prefetch, transform)
         self._cursor = Cursor()
         # Settings that cannot work fail here rather than at the first step.
         collator.specs(batching)
@@ -69,13 +74,22 @@ class Loader:
         masks: bool = False,
         time_major: bool = False,
         prefetch: int = 2,
+        transform: Transform | None = None,
     ) -> Loader:
         """The batches that the app showed for this recipe. `split` defaults to "train" if there is one."""
         from loaders.recipe import Recipe
 
         recipe = Recipe.open(path)
         options: dict[str, Any] = {"masks": masks, "time_major": time_major, "prefetch": prefetch}
-        return cls(recipe.corpus(split), recipe.batching, recipe.seed, rank, world_size, **options)
+        return cls(
+            recipe.corpus(split),
+            recipe.batching,
+            recipe.seed,
+            rank,
+            world_size,
+            transform=transform,
+            **options,
+        )
 
     def __iter__(self) -> Generator[Batch, None, None]:
         warn_if_wrapped("a Loader")

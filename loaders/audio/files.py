@@ -24,6 +24,7 @@ MISSING, UNREADABLE, CUT_SHORT = "missing audio", "unreadable audio", "the file 
 # libsndfile reads what is left of a cut WAV file, and mentions the loss only in its log.
 _CUT_WAV = re.compile(r"^data : ([0-9]+) \(should be", re.MULTILINE)
 _STREAMED_WAV = 0x7FFF0000  # a writer that cannot seek back puts at least this in place of the size
+_MP3_LEAD = 32 * 1152  # samples: an MP3 frame borrows bits from earlier ones, and is wrong without them
 _NO_LENGTH = 1 << 62  # libsndfile gives more than this for a header that has none
 
 
@@ -66,11 +67,11 @@ def read_stretch(
         if channel >= file.channels:
             raise BadAudio(UNREADABLE, f"it has no channel {channel}, but only 0 to {file.channels - 1}")
         # GSM cannot seek, so it is read from its start.
-        skipped = 0 if file.seekable() else start
+        skipped = min(start, _MP3_LEAD * (file.format == "MP3")) if file.seekable() else start
         if (skipped + count) * file.channels > MAX_SAMPLES:
             raise BadAudio("audio too long", f"over {MAX_SAMPLES:,} samples; cut it into utterances")
         if start > skipped:
-            file.seek(start)
+            file.seek(start - skipped)
         samples = file.read(skipped + count, dtype)[skipped:]
         # An MP3's length may be an estimate.
         if len(samples) < count - (file.format == "MP3") * TOLERANCE_SECONDS * rate:

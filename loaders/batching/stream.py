@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -15,8 +15,9 @@ from loaders.batching.plan import Plan, plan, plan_quietly
 from loaders.batching.prefetch import prefetch
 from loaders.batching.settings import Batching
 from loaders.batching.sharding import shard, tail_to_sort
+from loaders.batching.transform import Transform, specs_of, transformed
 from loaders.core import Corpus
-from loaders.core.arrays import IntArray
+from loaders.core.arrays import Array, IntArray
 
 Item = TypeVar("Item")
 
@@ -30,13 +31,20 @@ class RankBatches:
     world_size: int
     collator: Collator
     prefetch: int
+    transform: Transform | None = None
     # The latest of each, since a step, a length and a state all ask for the same epoch.
     _planned: tuple[int, Plan] | None = None
     _sharded: tuple[tuple[int, int, int], Plan] | None = field(default=None, init=False)
 
     @property
     def specs(self) -> dict[str, Spec]:
-        return self.collator.specs(self.batching)
+        """With a `transform`, this makes the first batch to find out."""
+        specs = self.collator.specs(self.batching)
+        return (
+            specs_of(self.batch(Position()), specs)
+            if self.transform and self.steps_left(Position())
+            else specs
+        )
 
     def assign(self, rank: int, world_size: int) -> None:
         """Become another rank. A position inside an epoch holds only for the `world_size` that made it."""
@@ -87,7 +95,7 @@ class RankBatches:
 
     def batches(self, position: Position, worker: int = 0, workers: int = 1) -> Generator[Batch, None, None]:
         """The rest of the epoch, or every `workers`-th batch of it from `worker` on."""
-        windows = self.collator.windows(self.sharded(position), self.share(position)[worker::workers])
+        windows = self._windows(position, self.share(position)[worker::workers])
         with closing(prefetch(windows, self.prefetch)) as ready:
             for window in ready:
                 yield from window
@@ -95,7 +103,24 @@ class RankBatches:
     def batch(self, position: Position) -> Batch:
         """The next batch alone."""
         step = np.array([position.step * self.world_size + self.rank])
-        return next(self.collator.windows(self.sharded(position), step))[0]
+        return next(self._windows(position, step))[0]
+
+    def columns(self, position: Position, count: int) -> Mapping[str, list[Array]]:
+        """The next `count` batches, by key."""
+        steps = self.share(position)[:count]
+        if self.transform is None:
+            return self.collator.columns(self.sharded(position), steps)
+        batches = [batch for window in self._windows(position, steps) for batch in window]
+        return {key: [batch[key] for batch in batches] for key in batches[0]}
+
+    def _windows(self, position: Position, steps: IntArray) -> Iterator[list[Batch]]:
+        windows, transform = self.collator.windows(self.sharded(position), steps), self.transform
+        if transform is None:
+            return windows
+        # One at a time, so that the batches before a failing one still arrive.
+        return (
+            [transformed(transform, batch, self.seed, position.epoch)] for each in windows for batch in each
+        )
 
     def counted(self, cursor: Cursor, current: Pass) -> Generator[Batch, None, None]:
         """The rest of the epoch, with each batch counted as it is handed over."""

@@ -124,8 +124,7 @@ def _batches(stream: RankBatches, runs: Any, ahead: int) -> Any:
     def collate(run: Array) -> list[Array]:
         """For each key in turn, the batches' values end to end, and each batch's shape."""
         *numbers, steps = run.tolist()
-        position = Position(*numbers)
-        columns = stream.collator.columns(stream.sharded(position), stream.share(position)[:steps])
+        columns = stream.columns(Position(*numbers), steps)
         parts = []
         for key in specs:
             shapes = np.array([array.shape for array in columns[key]], np.int64)
@@ -143,7 +142,7 @@ def _batches(stream: RankBatches, runs: Any, ahead: int) -> Any:
             batch = {}
             for key, (begin, size, shape) in place.items():
                 flat = tf.slice(values[key], begin, size)
-                batch[key] = tf.reshape(flat, shape) if len(specs[key].shape) > 1 else flat
+                batch[key] = tf.reshape(flat, shape) if len(specs[key].shape) != 1 else flat
                 batch[key].set_shape(specs[key].shape)
             return batch
 
