@@ -22,7 +22,7 @@ class Copies:
     def __init__(self, corpora: Sequence[Corpus], keys: Sequence[HashArray]) -> None:
         self.corpora = corpora
         sizes = np.array([len(corpus) for corpus in corpora], np.int64)
-        self.starts, self.splits = offsets_of(sizes), np.repeat(np.arange(len(sizes)), sizes)
+        self.starts, self.splits = offsets_of(sizes), np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
         #: For each row, the first row with its key: in any split, and in its own.
         self.origins = first_equal(np.concatenate([np.zeros(0, np.uint64), *keys]))
         self.leaked: BoolArray = self.splits[self.origins] != self.splits
@@ -61,11 +61,14 @@ class Copies:
         return corpus.place(row)
 
 
-def first_equal(keys: IntArray | pa.Array) -> IntArray:
+def first_equal(keys: IntArray) -> IntArray:
     """For each key, where it first stands: [7, 5, 7] gives [0, 1, 0]."""
-    groups = to_numpy(pc.dictionary_encode(keys).indices)
-    # Groups are numbered as they first appear.
-    return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))[groups]
+    # Most keys are unique. Sorting shows which are not, in far less memory than a hash table of them all.
+    ordered, firsts = np.sort(keys), np.arange(len(keys))
+    rows = np.flatnonzero(to_numpy(pc.is_in(keys, pa.array(ordered[1:][ordered[1:] == ordered[:-1]]))))
+    _, earliest, groups = np.unique(keys[rows], return_index=True, return_inverse=True)
+    firsts[rows] = rows[earliest[groups]]
+    return firsts
 
 
 def where(place: Place, corpus: Corpus, row: int) -> str:

@@ -13,6 +13,7 @@ import pyarrow as pa
 from loaders.checks.copies import first_equal, where
 from loaders.core import Corpus, DataError, Dataset, Finding
 from loaders.core.arrays import TEXT, IntArray, is_empty
+from loaders.core.field import hash_texts
 from loaders.core.spelling import count_of, quote
 from loaders.corpora.correcting import source_of
 from loaders.formats.columns import as_text
@@ -40,7 +41,7 @@ def check_ids(dataset: Dataset, splits: Mapping[str, Corpus], runner: Runner) ->
 
 
 def _repeats(corpus: Corpus, ids: pa.Array) -> Iterator[Finding]:
-    firsts, numbers = first_equal(ids), np.arange(len(ids))
+    firsts, numbers = first_equal(hash_texts(ids)), np.arange(len(ids))
     # A row that repeats another whole is a `duplicate`.
     rows = np.flatnonzero((firsts != numbers) & ~is_empty(ids) & (first_equal(corpus.hashes) == numbers))
     if len(rows) >= max(_MANY_ROWS, _MANY_SHARE * len(corpus)):

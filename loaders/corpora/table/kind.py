@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from loaders.corpora.kind import Kind
 from loaders.corpora.table.check import check
-from loaders.corpora.table.layout import locate, open_files
+from loaders.corpora.table.layout import locate
 from loaders.corpora.table.options import Options
 from loaders.corpora.table.read import formats, read
-from loaders.corpora.table.transcripts import side_files
+from loaders.corpora.transcripts import open_files, side_files
 
 KIND = Kind(
     name="table",
