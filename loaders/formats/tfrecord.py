@@ -11,15 +11,16 @@ import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import google_crc32c
 import numpy as np
 import pyarrow as pa
 from google.protobuf.message import DecodeError
 
-from loaders.core.arrays import TEXT, clipped_ids, offsets_of
+from loaders.core.arrays import TEXT, Array, clipped_ids, offsets_of
 from loaders.core.finding import Texts
 from loaders.core.spelling import quote
 from loaders.formats.protos import Example, RawSequenceExample
@@ -30,6 +31,9 @@ from loaders.io.rewriting import byte_writer
 from loaders.io.streams import GZIP_MAGIC, Compression, DamagedStream, first_bytes, open_stream, refuse_bomb
 
 CHUNK_BYTES = 2 * MIB
+
+#: In place of an offset: the bytes do not lie in the file as they are, being compressed or corrected.
+NOT_IN_FILE = -1
 
 _HEADER = struct.Struct("<QI")
 _CRC = struct.Struct("<I")
@@ -45,6 +49,8 @@ class RecordChunk:
     first_record: int
     offset: int
     lengths: list[int] = field(default_factory=list)
+    #: Where each payload begins in the file, or `NOT_IN_FILE`.
+    starts: list[int] = field(default_factory=list)
     #: The records' bytes, if the file is compressed. Otherwise the task reads its own byte range.
     held: bytearray | None = None
     size: int = 0
@@ -53,7 +59,10 @@ class RecordChunk:
 
 
 class Records(Format):
-    """The column `record` lists each payload. With `select`, the columns are an `Example`'s int64 lists."""
+    """The columns `record` and `start` list each payload and its offset in the file.
+
+    With `select`, the columns are an `Example`'s int64 lists instead.
+    """
 
     def chunks(self, name: Namer) -> Iterator[RecordChunk]:
         return record_chunks(self.path, name(self.path))
@@ -61,7 +70,7 @@ class Records(Format):
     def parse(self, chunk: RecordChunk) -> Rows:
         rows, records = payloads(chunk)
         keys = {name: str(each.column) for name, each in (self.select or {}).items()}
-        rows.columns = _int_lists(rows, records, keys) if keys else {"record": records}
+        rows.columns = _int_lists(rows, records, keys) if keys else {"record": records, "start": chunk.starts}
         return rows
 
     @property
@@ -87,14 +96,18 @@ class Records(Format):
     def corrected(self, chunk: RecordChunk, corrections: Corrections) -> RecordChunk:
         records = self._edited(chunk, corrections)
         held = bytearray().join(records)
-        return replace(chunk, lengths=[len(each) - _FRAMING for each in records], held=held, size=len(held))
+        starts = [
+            NOT_IN_FILE if n in corrections else at for n, at in enumerate(chunk.starts, chunk.first_record)
+        ]
+        lengths = [len(each) - _FRAMING for each in records]
+        return replace(chunk, lengths=lengths, starts=starts, held=held, size=len(held))
 
     def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
         with byte_writer(targets(self.path), _compression(self.path)) as write:
             for chunk, own in self.by_chunk(name, edits):
                 write(b"".join(self._edited(chunk, own)))
 
-    def _texts(self, payload: bytes | None) -> Texts:
+    def _texts(self, payload: memoryview | None) -> Texts:
         with suppress(DecodeError):
             # An Example's features lie where a SequenceExample has its context.
             features = RawSequenceExample.FromString(payload or b"").context.feature
@@ -131,7 +144,7 @@ def _opened(chunk: RecordChunk) -> BinaryIO:
     return file
 
 
-def _int_lists(rows: Rows, records: list[bytes | None], keys: dict[str, str]) -> dict[str, pa.Array]:
+def _int_lists(rows: Rows, records: list[memoryview | None], keys: dict[str, str]) -> dict[str, pa.Array]:
     values: dict[str, list[int]] = {name: [] for name in keys}
     lengths = {name: np.zeros(len(records), np.int64) for name in keys}
     expected = f"Expected an Example with the int64 lists {' and '.join(keys.values())}."
@@ -150,7 +163,7 @@ def _int_lists(rows: Rows, records: list[bytes | None], keys: dict[str, str]) ->
     return {n: pa.LargeListArray.from_arrays(offsets_of(lengths[n]), clipped_ids(values[n])) for n in keys}
 
 
-def masked_crc(data: bytes) -> int:
+def masked_crc(data: bytes | Array) -> int:
     crc: int = google_crc32c.value(data)
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
@@ -175,7 +188,7 @@ def first_keys(path: Path) -> set[str]:
     return set()
 
 
-def keys_of(payload: bytes) -> list[str]:
+def keys_of(payload: bytes | memoryview) -> list[str]:
     """The feature names of an `Example` or a `SequenceExample`; none if the payload is neither."""
     try:
         record = RawSequenceExample.FromString(payload)
@@ -197,8 +210,10 @@ def record_chunks(path: Path, name: str, size: int | None = None) -> Iterator[Re
 
     chunk = start(1, 0)
     with open_stream(path, name, compression) as stream:
+        # Only the headers of a plain file are wanted, and a buffer would fetch pages of each payload too.
+        read: Any = partial(_read, stream) if compression else stream.raw.read
         try:
-            while chunk.damage is None and (header := _read(stream, _HEADER.size)):
+            while chunk.damage is None and (header := read(_HEADER.size)):
                 if chunk.size >= (size or CHUNK_BYTES):
                     yield chunk
                     chunk = start(chunk.first_record + len(chunk.lengths), chunk.offset + chunk.size)
@@ -209,19 +224,24 @@ def record_chunks(path: Path, name: str, size: int | None = None) -> Iterator[Re
         yield chunk
 
 
-def payloads(chunk: RecordChunk) -> tuple[Rows, list[bytes | None]]:
+def payloads(chunk: RecordChunk) -> tuple[Rows, list[memoryview | None]]:
     """Each record's payload, or None where it is rejected as corrupt."""
-    found: list[bytes | None] = []
+    found: list[memoryview | None] = []
     # What a review knows a record by, in place of its text.
     marks: list[str] = []
     faults: dict[int, str] = {}
     with _opened(chunk) as file:
-        for row, length in enumerate(chunk.lengths):
-            _, payload, crc = file.read(_HEADER.size), file.read(length), file.read(_CRC.size)
-            if crc != _CRC.pack(masked_crc(payload)):
-                faults[row] = "the payload fails its CRC, so it is damaged."
-            found.append(None if row in faults else payload)
-            marks.append(f"{length + _FRAMING} bytes, CRC {crc.hex()}")
+        data = file.read(chunk.size)
+    # The CRC library takes part of an array without a copy, but not part of a memoryview.
+    view, array, start = memoryview(data), np.frombuffer(data, np.uint8), _HEADER.size
+    for row, length in enumerate(chunk.lengths):
+        stop = start + length
+        crc = data[stop : stop + _CRC.size]
+        if crc != _CRC.pack(masked_crc(array[start:stop])):
+            faults[row] = "the payload fails its CRC, so it is damaged."
+        found.append(None if row in faults else view[start:stop])
+        marks.append(f"{length + _FRAMING} bytes, CRC {crc.hex()}")
+        start = stop + _FRAMING
     offsets = offsets_of(np.array(chunk.lengths, np.int64) + _FRAMING) + chunk.offset
     if chunk.damage is not None:
         faults[len(found)] = chunk.damage
@@ -244,7 +264,7 @@ def _take_record(chunk: RecordChunk, stream: io.BufferedReader, header: bytes, t
     if length > MAX_RECORD_BYTES:
         return f"the record claims {length:,} bytes, over the limit of {size_text(MAX_RECORD_BYTES)}."
     if chunk.held is None:
-        whole = stream.seek(length + _CRC.size, 1) <= total
+        whole = stream.raw.seek(length + _CRC.size, 1) <= total
     else:
         body = _read(stream, length + _CRC.size)
         whole = len(body) == length + _CRC.size
@@ -252,6 +272,7 @@ def _take_record(chunk: RecordChunk, stream: io.BufferedReader, header: bytes, t
     if not whole:
         return f"the file is cut short inside this record of {length:,} bytes."
     chunk.lengths.append(length)
+    chunk.starts.append(chunk.offset + chunk.size + _HEADER.size if chunk.held is None else NOT_IN_FILE)
     chunk.size += length + _FRAMING
     return None
 

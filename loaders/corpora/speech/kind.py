@@ -10,7 +10,7 @@ from loaders.corpora.shards import those
 from loaders.corpora.speech.check import check
 from loaders.corpora.speech.options import Options
 from loaders.corpora.speech.read import read
-from loaders.corpora.speech.records import Utterances
+from loaders.corpora.speech.records import Utterances, attach
 from loaders.corpora.splits import folder_split, grouped, split_of, stem_of
 from loaders.formats.tfrecord import first_keys, is_tfrecord
 from loaders.io.access import plain_name
@@ -50,6 +50,7 @@ KIND = Kind(
     locate=locate,
     open=lambda files, layout, options: map(Utterances, files),
     read=read,
+    attach=attach,
     check=check,
     uncached_options=("stride", "subsampling"),
     labelled=("feats", "labels"),

@@ -4,42 +4,51 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter
-from dataclasses import dataclass, replace
-from functools import lru_cache, partial
-from itertools import pairwise
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from google.protobuf.message import DecodeError
 
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Vocab
-from loaders.core.arrays import TEXT, Array, clipped_ids, offsets_of
+from loaders.core.arrays import TEXT, Array, clipped_ids, offsets_of, row_blocks
 from loaders.core.field import hash_bytes
 from loaders.core.spelling import count_of, visible
 from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
+from loaders.corpora.speech.frames import lead_in, stride_of, unpack
 from loaders.corpora.speech.options import Options
 from loaders.corpora.vocabs import attach_to_ids
 from loaders.formats.protos import FeatureList, RawSequenceExample
 from loaders.formats.rows import Rows
-from loaders.formats.tfrecord import keys_of, payloads, record_chunks
+from loaders.formats.tfrecord import NOT_IN_FILE, keys_of, payloads, record_chunks
 from loaders.tokenizers.fields import rows_outside
 
 #: Label 0 is "A", not padding. The CTC blank is the id after the last.
 ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZ' "
 FRAME_SECONDS = 0.01
 
-_META = {"id": "utterance_id", "audio": "audio_path"}
+#: The column of `meta` that holds each row's offset in its file, until `attach` makes a column of it.
+OFFSET = "_offset"
+
+_NO_EXAMPLE = "The record is intact, but it is not a SequenceExample."
 _SAMPLE_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 19  # checked at a time, so that the copies stay in the processor's cache
 
 
-@dataclass(frozen=True)
-class _Utterance:
-    frames: Array
+class _Utterance(NamedTuple):
+    #: The feature list, still serialised, and where it begins in the record.
+    packed: bytes | memoryview
+    at: int
     labels: Array
-    seq_len: int
-    context: Any
+    #: None if it or the labels are of another type.
+    seq_len: int | None
+    id: str | None
+    audio: str | None
 
 
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
@@ -74,7 +83,7 @@ def _usual_width(layout: Layout, context: ReadContext) -> int:
         for chunk in record_chunks(path, context.name(path), _SAMPLE_BYTES):
             for number, payload in enumerate(payloads(chunk)[1], chunk.first_record):
                 try:
-                    widths.update([] if payload is None else _decode(payload).frames.shape[1:])
+                    widths.update([] if payload is None else _frames(_decode(payload, 0))[0].shape[1:])
                 except DataError as error:
                     if error.code == "other-schema" and foreign is None:
                         foreign = DataError(error.finding.message, chunk.name, number, "malformed-row")
@@ -90,69 +99,98 @@ def _usual_width(layout: Layout, context: ReadContext) -> int:
 
 
 def _encode(width: int, rows: Rows) -> Encoded:
-    records = rows.columns["record"]
-    nothing = _Utterance(np.zeros((0, width), np.float32), np.zeros(0, np.int32), 0, {})
-    utterances = [nothing] * len(records)
-    for row, payload in enumerate(records):
-        if payload is None:
-            continue
+    """Every frame is checked and hashed, but only those that cannot be read in place are kept."""
+    records, starts, stride = rows.columns["record"], rows.columns["start"], stride_of(width)
+    utterances = [_Utterance(b"", 0, np.zeros(0, np.int32), 0, None, None)] * len(rows)
+    for row in np.flatnonzero(rows.alive).tolist():
         try:
-            utterances[row] = _validated(_decode(payload), width)
+            utterances[row] = _decode(records[row], stride)
         except DataError as error:
-            code = "malformed-row" if error.code == "other-schema" else error.code
-            rows.reject_row(row, code, error.finding.message)
-    fields = _fields(utterances, width)
-    feats = fields["feats"]
-    if not np.isfinite(feats.flat()).all():
-        for row in range(len(feats)):
-            if len(bad := np.flatnonzero(~np.isfinite(feats.stored(row)).all(axis=1))):
+            _reject(rows, row, error)
+    lengths, hashes, offsets = np.zeros(len(rows), np.int64), [0] * len(rows), np.full(len(rows), NOT_IN_FILE)
+    kept = [np.zeros((0, width), np.float32)]
+    for row, frames, packed in _sound_frames(utterances, width, rows):
+        lengths[row], hashes[row] = len(frames), hash_bytes(frames.data)
+        if packed and starts[row] != NOT_IN_FILE:
+            offsets[row] = starts[row] + utterances[row].at
+        else:
+            kept.append(frames)
+    firsts = offsets_of(lengths * (offsets == NOT_IN_FILE))[:-1]
+    details: dict[str, Any] = {"seconds": FRAME_SECONDS, "row_hashes": np.array(hashes, np.uint64)}
+    feats = Field(np.concatenate(kept), firsts, lengths, "frames", **details)
+    ids = np.concatenate([np.zeros(0, np.int32), *(u.labels for u in utterances)])
+    labels = Field.from_lengths(ids, np.array([len(u.labels) for u in utterances]), unit="characters")
+    return {"feats": feats, "labels": labels}, {**_meta(utterances, rows.file), OFFSET: pa.array(offsets)}
+
+
+def _sound_frames(utterances: list[_Utterance], width: int, rows: Rows) -> Iterator[tuple[int, Array, bool]]:
+    """Each sound row, its frames, and whether they are packed. Other rows are rejected."""
+    stride = stride_of(width)
+    for block in row_blocks(np.array([len(u.packed) for u in utterances], np.int64), _BLOCK_BYTES):
+        own = {row: utterances[row] for row in range(block.start, block.stop) if rows.alive[row]}
+        # As a rule nothing is amiss, and one pass over many records shows it.
+        if all(u.seq_len and len(u.packed) == u.seq_len * stride for u in own.values()):
+            frames, stop = unpack(b"".join([u.packed for u in own.values()]), width), 0
+            if frames is not None and np.isfinite(frames).all():
+                for row, utterance in own.items():
+                    yield row, frames[stop : (stop := stop + len(utterance.packed) // stride)], True
+                continue
+        for row, utterance in own.items():
+            try:
+                frames, packed = _frames(utterance)
+                _validate(utterance, frames, width)
+            except DataError as error:
+                _reject(rows, row, error)
+                continue
+            if len(bad := np.flatnonzero(~np.isfinite(frames).all(axis=1))):
                 message = f"NaN or infinity stands in {count_of(len(bad), 'frame')}, from frame {bad[0]} on."
-                rows.reject_row(row, "non-finite", _named(utterances[row], message), int(bad[0]))
-    meta = {name: [_text(u.context, key) for u in utterances] for name, key in _META.items()}
+                rows.reject_row(row, "non-finite", _named(utterance, message), int(bad[0]))
+            else:
+                yield row, frames, packed
+
+
+def _meta(utterances: list[_Utterance], file: str) -> dict[str, pa.Array]:
     # A record gives its audio relative to its own folder; ours is relative to the dataset's root.
-    folder = posixpath.dirname(rows.file)
-    meta["audio"] = [path and posixpath.normpath(posixpath.join(folder, path)) for path in meta["audio"]]
-    return fields, {name: pa.array(column, TEXT) for name, column in meta.items() if any(column)}
+    folder = posixpath.dirname(file)
+    audio = [u.audio and posixpath.normpath(posixpath.join(folder, u.audio)) for u in utterances]
+    meta = {"id": [u.id for u in utterances], "audio": audio}
+    return {name: pa.array(column, TEXT) for name, column in meta.items() if any(column)}
 
 
-def _fields(utterances: list[_Utterance], width: int) -> dict[str, Field]:
-    lengths = np.array([len(u.frames) for u in utterances], np.int64)
-    frames = np.empty((int(lengths.sum()), width), np.float32)
-    row_hashes = np.zeros(len(utterances), np.uint64)
-    for row, (start, stop) in enumerate(pairwise(offsets_of(lengths).tolist())):
-        if stop > start:
-            # Copied a frame at a time rather than a float at a time, which is several times quicker.
-            frames[start:stop].view(f"V{4 * width}")[:] = utterances[row].frames.view(f"V{4 * width}")
-            row_hashes[row] = hash_bytes(frames[start:stop].data)
-    labels = np.concatenate([np.zeros(0, np.int32), *(utterance.labels for utterance in utterances)])
-    return {
-        "feats": Field.from_lengths(
-            frames, lengths, unit="frames", seconds=FRAME_SECONDS, row_hashes=row_hashes
-        ),
-        "labels": Field.from_lengths(
-            labels, np.array([len(u.labels) for u in utterances]), unit="characters"
-        ),
-    }
+def _reject(rows: Rows, row: int, error: DataError) -> None:
+    rows.reject_row(
+        row, "malformed-row" if error.code == "other-schema" else error.code, error.finding.message
+    )
 
 
-def _decode(payload: bytes) -> _Utterance:
+def _decode(payload: memoryview, stride: int) -> _Utterance:
+    """Most records are a context and then just the frames, which protobuf need not see and copy."""
+    with suppress(DecodeError, IndexError):
+        end = 2 + payload[1] if payload[1] < 128 else 3 + (payload[1] & 127 | payload[2] << 7)
+        head = RawSequenceExample.FromString(payload[:end]).context.feature
+        size = stride * head["seq_len"].int64_list.value[0]
+        if 0 < size < len(payload) and "labels" in head:
+            at = len(payload) - size
+            if payload[end:at] == lead_in(size, b"\x12", b"\x0a", b"\x0a\x05feats\x12"):
+                return _utterance(head, payload[at:], at)
     try:
         record = RawSequenceExample.FromString(payload)
-        context = record.context.feature
-        lists = {entry.key: entry.value for entry in record.feature_lists.feature_list}
-        if "feats" not in lists or "seq_len" not in context or "labels" not in context:
-            found = visible(", ".join(keys_of(payload))[:300]) or "none"
-            cause = f"A speech record has the keys feats, labels and seq_len, but this one has: {found}."
-            raise DataError(cause, code="other-schema")
-        frames = _frames(lists["feats"])
     except DecodeError as error:
-        raise DataError(
-            "The record is intact, but it is not a SequenceExample.", code="other-schema"
-        ) from error
-    seq_len = context["seq_len"].int64_list.value
-    if len(seq_len) != 1 or context["labels"].WhichOneof("kind") not in ("int64_list", None):
-        raise DataError("seq_len must be one int64, and labels a list of int64.", code="malformed-row")
-    return _Utterance(frames, _labels(context["labels"].int64_list), seq_len[0], context)
+        raise DataError(_NO_EXAMPLE, code="other-schema") from error
+    context = record.context.feature
+    lists = {entry.key: entry.value for entry in record.feature_lists.feature_list}
+    if "feats" not in lists or "seq_len" not in context or "labels" not in context:
+        found = visible(", ".join(keys_of(payload))[:300]) or "none"
+        cause = f"A speech record has the keys feats, labels and seq_len, but this one has: {found}."
+        raise DataError(cause, code="other-schema")
+    return _utterance(context, lists["feats"], bytes(payload).index(lists["feats"]))
+
+
+def _utterance(context: Any, packed: bytes | memoryview, at: int) -> _Utterance:
+    seq_len, labels = context["seq_len"].int64_list.value, context["labels"]
+    count = seq_len[0] if len(seq_len) == 1 and labels.WhichOneof("kind") in ("int64_list", None) else None
+    names = _text(context, "utterance_id"), _text(context, "audio_path")
+    return _Utterance(packed, at, _labels(labels.int64_list), count, *names)
 
 
 def _labels(stored: Any) -> Array:
@@ -163,8 +201,8 @@ def _labels(stored: Any) -> Array:
     return clipped_ids(stored.value[:])
 
 
-def _validated(utterance: _Utterance, width: int) -> _Utterance:
-    count, own_width = utterance.frames.shape
+def _validate(utterance: _Utterance, frames: Array, width: int) -> None:
+    count, own_width = frames.shape
     if utterance.seq_len != count:
         code, cause = "length-mismatch", f"seq_len is {utterance.seq_len}, but {count} frames are stored."
     elif not count:
@@ -175,42 +213,31 @@ def _validated(utterance: _Utterance, width: int) -> _Utterance:
             f"Its frames have {own_width} features, but those of others have {width}.",
         )
     else:
-        return utterance
+        return
     raise DataError(_named(utterance, cause), code=code)
 
 
-def _frames(data: bytes) -> Array:
-    """A serialised feature list as [frames, width]: a strided view if it is packed as TensorFlow packs it."""
-    if len(data) > 3:
-        # A frame's size follows its tag, as a varint. Sizes past two bytes take the general path.
-        stride = 2 + data[1] if data[1] < 128 else 3 + (data[1] & 127 | data[2] << 7)
-        prefix = _packed_prefix(stride) if data[1] < 128 or data[2] < 128 else b""
-        count, rest = divmod(len(data), stride)
-        if prefix and not rest and _each_begins(data, count, stride, prefix):
-            return np.ndarray((count, (stride - len(prefix)) // 4), "<f4", data, len(prefix), (stride, 4))
-    frames = [feature.float_list.value[:] for feature in FeatureList.FromString(data).feature]
-    widths = sorted({len(frame) for frame in frames})
-    if len(widths) > 1 or widths == [0]:
+def _frames(utterance: _Utterance) -> tuple[Array, bool]:
+    """[frames, width], whatever the width, and whether they are packed as TensorFlow packs them."""
+    data, count = utterance.packed, utterance.seq_len
+    stride = len(data) // count if count else 0
+    # A prefix takes from 6 to 15 bytes, by the width.
+    for width in range(max(1, (stride - 15) // 4), stride // 4):
+        if stride_of(width) == stride and (frames := unpack(data, width)) is not None:
+            return frames, True
+    try:
+        lists = [feature.float_list.value[:] for feature in FeatureList.FromString(data).feature]
+    except DecodeError as error:
+        raise DataError(_NO_EXAMPLE, code="other-schema") from error
+    found = sorted(set(map(len, lists)))
+    if len(found) > 1 or found == [0]:
         cause = (
-            f"Each frame must hold equally many floats, but these hold {' or '.join(map(str, widths[:5]))}."
+            f"Each frame must hold equally many floats, but these hold {' or '.join(map(str, found[:5]))}."
         )
         raise DataError(cause, code="malformed-row")
-    return np.array(frames, np.float32).reshape(len(frames), widths[0] if widths else 0)
-
-
-def _each_begins(data: bytes, count: int, stride: int, prefix: bytes) -> bool:
-    return np.ndarray(count, f"V{len(prefix)}", data, 0, stride).tobytes() == prefix * count
-
-
-@lru_cache(maxsize=64)
-def _packed_prefix(stride: int) -> bytes:
-    """The bytes before the floats of a packed frame that takes `stride` bytes; none if no width fits."""
-    for width in range(max(1, (stride - 12) // 4), stride // 4 + 1):
-        one = FeatureList()
-        one.feature.add().float_list.value.extend([0.0] * width)
-        if len(packed := one.SerializeToString()) == stride:
-            return bytes(packed[: -4 * width])
-    return b""
+    if count is None:
+        raise DataError("seq_len must be one int64, and labels a list of int64.", code="malformed-row")
+    return np.array(lists, np.float32).reshape(len(lists), found[0] if found else 0), False
 
 
 def _text(context: Any, key: str) -> str | None:
@@ -219,5 +246,4 @@ def _text(context: Any, key: str) -> str | None:
 
 
 def _named(utterance: _Utterance, message: str) -> str:
-    name = _text(utterance.context, _META["id"])
-    return f"{message} Utterance {visible(name)}." if name else message
+    return f"{message} Utterance {visible(utterance.id)}." if utterance.id else message

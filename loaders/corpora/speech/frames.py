@@ -1,0 +1,126 @@
+"""Frames as they lie in a TFRecord, and the column that reads them there.
+
+TensorFlow packs every frame of a feature list alike: a few bytes that depend only on the width, then the
+floats. So an utterance is an offset and a count, and its frames follow at a fixed stride.
+"""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from loaders.core import DataError, Field, Origin
+from loaders.core.arrays import Array, IntArray
+from loaders.core.column import NO_EXAMPLE
+from loaders.core.field import hash_bytes
+from loaders.formats.tfrecord import NOT_IN_FILE
+from loaders.io.access import file_in
+
+
+@lru_cache(maxsize=1 << 13)
+def lead_in(size: int, *tags: bytes) -> bytes:
+    """The tags and sizes that precede `size` bytes at the end of nested fields, the outermost first."""
+    lead = b""
+    for tag in reversed(tags):
+        total = len(lead) + size
+        varint = bytes(
+            total >> at & 127 | 128 * (total >> at > 127) for at in range(0, total.bit_length(), 7)
+        )
+        lead = tag + varint + lead
+    return lead
+
+
+def prefix_of(width: int) -> bytes:
+    """The bytes before the floats of each frame, which lie in a `FloatList` in a `Feature`."""
+    return lead_in(4 * width, b"\x0a", b"\x12", b"\x0a")
+
+
+def stride_of(width: int) -> int:
+    return len(prefix_of(width)) + 4 * width
+
+
+def pack(frames: Array) -> bytes:
+    """[frames, width] as a serialised feature list."""
+    prefix = np.frombuffer(prefix_of(frames.shape[1]), np.uint8)
+    return np.hstack([np.tile(prefix, (len(frames), 1)), frames.astype("<f4", "C").view(np.uint8)]).tobytes()
+
+
+def unpack(data: bytes | memoryview, width: int) -> Array | None:
+    """The reverse of `pack`. None unless all of `data` is packed frames of this width."""
+    prefix, stride = prefix_of(width), stride_of(width)
+    count, rest = divmod(len(data), stride)
+    if rest or not count or not width:
+        return None
+    for at in {*range(0, len(prefix) - 4, 4), len(prefix) - 4}:
+        if (
+            np.ndarray(count, "<u4", data, at, stride) != int.from_bytes(prefix[at : at + 4], "little")
+        ).any():
+            return None
+    # Copied a frame at a time rather than a float at a time, which is several times quicker.
+    return np.ndarray((count, 1), f"V{4 * width}", data, len(prefix), (stride, 0)).copy().view("<f4")
+
+
+@dataclass(frozen=True, eq=False)
+class RecordFrames:
+    """Row i begins at byte `offsets[i]` of its file. One that is `NOT_IN_FILE` comes from `cached`.
+
+    Files are read, not mapped: touching a mapped file that was cut would kill the process. None stays open
+    between batches. Each row must still have the hash that it had when it was indexed.
+    """
+
+    #: The field as the cache holds it: every row's length and hash, but the values of only some.
+    cached: Field
+    offsets: IntArray
+    root: Path
+    origin: Origin
+
+    @property
+    def lengths(self) -> IntArray:
+        return self.cached.lengths
+
+    @property
+    def blank(self) -> Array:
+        return self.cached.blank
+
+    def padded(self, rows: IntArray, width: int) -> Array:
+        batch = np.empty((len(rows), width, *self.blank.shape), np.float32)
+        elsewhere = rows == NO_EXAMPLE
+        batch[elsewhere] = 0
+        for at in np.flatnonzero(~elsewhere & (self.offsets[rows] == NOT_IN_FILE)).tolist():
+            batch[at], elsewhere[at] = self.cached.padded(rows[at : at + 1], width)[0], True
+        places = np.flatnonzero(~elsewhere)
+        files = self.origin.file_ids[rows[places]]
+        for file in set(files.tolist()):
+            self._read(file_in(self.root, self.origin.files[file]), rows, places[files == file], batch)
+        return batch
+
+    def _read(self, path: Path, rows: IntArray, places: IntArray, batch: Array) -> None:
+        """Fill those `places` of the batch, whose rows all lie in one file."""
+        size, rows = self.blank.size, rows[places]
+        stride, steps = stride_of(size), batch.reshape(*batch.shape[:2], size)
+        buffer = memoryview(np.empty(batch.shape[1] * stride, np.uint8))
+        source = np.ndarray(batch.shape[1], f"V{4 * size}", buffer, stride - 4 * size, stride)
+        targets = steps.view(source.dtype)[..., 0]
+        columns = (places, rows, self.offsets[rows], self.lengths[rows], self.cached.hashes[rows])
+        try:
+            with open(path, "rb", buffering=0, opener=_without_waiting) as file:
+                for at, row, offset, length, expected in zip(*(c.tolist() for c in columns), strict=True):
+                    file.seek(offset)
+                    whole = file.readinto(buffer[: length * stride]) == length * stride
+                    targets[at, :length] = source[:length]
+                    steps[at, length:] = 0
+                    if not whole or hash_bytes(steps[at, :length].data) != expected:
+                        cause = "The file has changed since it was opened. Open it again."
+                        raise DataError(cause, str(path), int(self.origin.lines[row]), "changed-files")
+        except OSError as error:
+            cause = f"The file can no longer be read: {error.strerror}. Its frames are not in the cache."
+            raise DataError(cause, str(path), code="changed-files") from error
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    """A pipe that has taken the file's place would never open."""
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
