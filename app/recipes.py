@@ -40,7 +40,11 @@ def adopt(recipe: Recipe, file: str | None = None) -> None:
         data=data,
         kind=recipe.kind,
         options={name: getattr(options, name) for name in recipe.options},
-        review=True if recipe.review == own else str(recipe.review) if recipe.review else False,
+        review=True
+        if recipe.review in (True, own or True)
+        else str(recipe.review)
+        if recipe.review
+        else False,
         split=recipe.split,
         batching=recipe.batching,
         seed=recipe.seed,

@@ -29,8 +29,9 @@ from loaders.io.cache import cached, stamp_files, uncached
 from loaders.io.listing import Listing
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
-from loaders.review.apply import STALE, corrections_of, sort_findings, with_decisions, without_excluded
+from loaders.review.apply import STALE, sort_findings, without_excluded
 from loaders.review.places import ReviewFile, find_reviews
+from loaders.review.placing import corrections_of, with_decisions
 
 PathLike = str | os.PathLike[str]
 
@@ -109,19 +110,33 @@ class Located:
             notes=dataset.notes + (f"Not read: {listed(self.unread)}.",) * bool(self.unread),
             aliases=frozenset(layout.by_file.splits if layout.by_file else ()) - set(dataset),
             by_file=reopen,
-            source=Source(kind.name, self.options, layout, folder_of(path), self.within, self.stamp),
+            source=Source(kind.name, self.options, layout, folder_of(path), self.within, self.stamp, cache),
         )
         if offer := offer_for(dataset):
             dataset = replace(dataset, notes=(*dataset.notes, offer.note))
         dataset = with_decisions(dataset, self.reviews, self.named_review)
-        if corrections := corrections_of(dataset):
-            dataset = self.corrected(dataset, corrections, cache, runner)
+        dataset = self._obeying(dataset, corrections_of(dataset), cache, runner)
         if on_error == "raise":
             _refuse_bad_rows(dataset)
         dataset = without_excluded(dataset)
         for transform in kind.transforms(self.options):
             dataset = replace(dataset, splits={name: transform(corpus) for name, corpus in dataset.items()})
         return truncated(dataset, getattr(self.options, "truncate", None))
+
+    def _obeying(
+        self, dataset: Dataset, corrections: dict[Place, Texts], cache: bool, runner: Runner
+    ) -> Dataset:
+        """A correction that was made under another kind may name columns that this one lacks."""
+        try:
+            return self.corrected(dataset, corrections, cache, runner)
+        except DataError as error:
+            if error.code != "unwritable" or not (
+                unfit := corrections.get((error.file or "", error.line or 0))
+            ):
+                raise
+            file = error.file
+        others = {at: texts for at, texts in corrections.items() if (at[0], set(texts)) != (file, set(unfit))}
+        return self._obeying(dataset, others, cache, runner)
 
     def corrected(
         self, dataset: Dataset, corrections: Mapping[Place, Texts], cache: bool, runner: Runner
@@ -140,7 +155,7 @@ class Located:
             splits=new.splits,
             rows=new.splits,
             tables=new.tables,
-            findings=(*self.layout.doubts, *new.findings),
+            findings=(*self.layout.doubts, *(_of_correction(f, corrections) for f in new.findings)),
             notes=new.notes + old[len(new.notes) :],
             corrections=corrections,
             uncorrected=plain,
@@ -242,6 +257,12 @@ def _read(kind: Kind, settings: Any, layout: Layout, context: ReadContext) -> Da
     return replace(
         dataset, splits=splits, findings=tuple(findings), notes=notes, root=context.root, files=files
     )
+
+
+def _of_correction(finding: Finding, corrections: Mapping[Place, Texts]) -> Finding:
+    if finding.severity != "error" or (finding.file, finding.line) not in corrections:
+        return finding
+    return replace(finding, message=f"{finding.message} This is the row as the review corrects it.")
 
 
 def _refuse_bad_rows(dataset: Dataset) -> None:

@@ -17,6 +17,7 @@ from loaders.core.finding import WHOLE_ROW, Place, Texts
 from loaders.corpora.context import by_file, file_name
 from loaders.corpora.kind import Layout
 from loaders.corpora.kinds import KINDS
+from loaders.formats.delimited import Delimited
 from loaders.formats.rows import Format, Namer, RejectedFile
 from loaders.io.access import restrict_to
 
@@ -31,6 +32,8 @@ class Source:
     root: Path
     within: str | os.PathLike[str] | None
     stamp: str
+    #: Whether what is learned of the files may be kept on disk.
+    cache: bool = True
 
     @property
     def name(self) -> Namer:
@@ -109,3 +112,20 @@ def merged(earlier: Texts, later: Texts) -> dict[str, str]:
 def corrections_stamp(corrections: Mapping[Place, Texts]) -> str:
     listed = [(place, sorted(texts.items())) for place, texts in corrections.items()]
     return xxhash.xxh3_128_hexdigest(ascii(listed).encode())
+
+
+def column_names(dataset: Dataset, files: Iterable[str]) -> dict[str, dict[str, str]]:
+    """Where the reader chooses columns: its name for each, such as target, and the file's own."""
+    with source_of(dataset).formats() as formats:
+        chosen = {file: formats[file] for file in files if file in formats and formats[file].select}
+    return {
+        file: {key: _own_name(form, each.column) for key, each in (form.select or {}).items()}
+        for file, form in chosen.items()
+    }
+
+
+def _own_name(form: Format, column: str | int) -> str:
+    if isinstance(column, str):
+        return column
+    header = form.dialect.header if isinstance(form, Delimited) else None
+    return header[column] if header and column < len(header) and header[column] else str(column + 1)

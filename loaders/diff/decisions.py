@@ -13,10 +13,11 @@ from loaders.core import Dataset
 from loaders.core.arrays import IntArray
 from loaders.core.finding import WHOLE_ROW, Place, Texts
 from loaders.corpora.correcting import row_texts
-from loaders.diff.delivery import Delivery
+from loaders.diff.delivery import ID, Delivery
 from loaders.diff.pairing import NONE
 from loaders.review.decisions import Decision
 from loaders.review.editing import carry_over
+from loaders.review.locating import locate
 from loaders.review.matching import Matcher
 
 SAVED = "The new review has it already."
@@ -57,7 +58,7 @@ def compare_decisions(
         return result
     rows = before.find([place for _, place in old.decisions])
     followed = [None if row == NONE else now.place(row) for row in np.append(partners, NONE)[rows].tolist()]
-    found = Matcher(new).locate([decision for decision, _ in old.decisions])
+    found = locate(Matcher(new), [decision for decision, _ in old.decisions])
     corrected = (at for (d, _), *at in zip(old.decisions, followed, found, strict=True) if d.changes)
     texts: dict[Place, dict[str, str]] = {}
     with suppress(ValueError):  # Its files have changed, which a note says.
@@ -71,11 +72,19 @@ def compare_decisions(
                 result.built_in if decision.action == "exclude" else result.lapsed,
                 "Its row is gone.",
             )
-        elif decision.changes and partner and _has(texts.get(partner, {}), dict(decision.changes)):
+        elif (
+            decision.changes
+            and place in old.corrections
+            and partner
+            and _has(texts.get(partner, {}), old.corrections[place])
+        ):
             fate, reason = result.built_in, "The row has the corrected text."
-        elif heir is None:
+        elif heir is None or (ID in now.columns and partner not in (None, heir)):
             fate, reason = result.lapsed, "Its row has changed, or is in another split."
-        elif not {name for name, _ in decision.changes} <= {WHOLE_ROW, *texts.get(heir, ())}:
+        elif not set(old.corrections.get(place, ()) if decision.changes else ()) <= {
+            WHOLE_ROW,
+            *texts.get(heir, ()),
+        }:
             fate, reason = result.lapsed, "The row has other columns now."
         else:
             fate, partner = result.carried, heir

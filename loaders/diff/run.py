@@ -23,6 +23,7 @@ from loaders.diff.result import SORTS, Changes, Diff
 from loaders.io.access import file_in
 from loaders.io.tasks import Progress, Runner
 from loaders.loading import load
+from loaders.review.matching import Matcher
 
 Given = Dataset | str | os.PathLike[str]
 #: Opens a delivery as the given kind, or as whichever it is.
@@ -65,6 +66,7 @@ def diff(
     numbers = np.array([list(old_names).index(name) for name in renamed.values()], np.int64)
     sides = sides_of(before, now, (numbers[before.splits], now.splits))
     partners = Pairing(sides[0], sides[1], runner).run()
+    _pair_corrected(old, new, before, now, partners)
     rows = _changes(before, now, sides, partners)
     return Diff(old, new, rows, ID in now.columns, (*notes, *more), old_names, partners, runner)
 
@@ -79,6 +81,19 @@ def open_alike(old: Opener, new: Opener) -> tuple[Dataset, Dataset]:
                 if len({(each.kind, *next(iter(each.values())).fields) for each in pair}) == 1:
                     return pair
     return first, second
+
+
+def _pair_corrected(old: Dataset, new: Dataset, before: Delivery, now: Delivery, partners: IntArray) -> None:
+    """A row that now has its correction's text is the same row, however unlike it has become."""
+    rows = before.find(places := list(old.corrections))
+    if not (lone := [at for at, row in enumerate(rows) if row != NONE and partners[row] == NONE]):
+        return
+    hashes = Matcher(replace(old, uncorrected=None)).sources([places[at] for at in lone])
+    twins, taken = Matcher(new).twins(hashes, "source"), set(partners.tolist())
+    for row, value in zip(rows[lone], hashes, strict=True):
+        copies = [(file, line) for file, lines in twins.get(value, {}).items() for line in lines]
+        partners[row] = next((each for each in now.find(copies).tolist() if each not in taken), NONE)
+        taken.add(partners[row])
 
 
 def _unread(word: str, delivery: Delivery) -> Iterator[str]:

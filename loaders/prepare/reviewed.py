@@ -29,9 +29,10 @@ from loaders.io.rewriting import Splice
 from loaders.io.tasks import Runner
 from loaders.loading import locate
 from loaders.prepare.raw import RawFile
-from loaders.review.apply import STALE, with_decisions, without_excluded
+from loaders.review.apply import STALE, without_excluded
 from loaders.review.decisions import DONE, Decision
 from loaders.review.places import ReviewFile, find_reviews
+from loaders.review.placing import corrections_of, with_decisions
 
 #: A review file, True for the source's own, or False for none.
 Review = str | os.PathLike[str] | bool
@@ -120,10 +121,11 @@ class Reviews:
         """Add to `edits`, and return the decisions that speak of this dataset."""
         made = {(d.action, d.line, d.row): (d, at) for d, at in dataset.decisions if d.action != "accept"}
         rows = defaultdict[str, dict[int, Texts | None]](dict)
+        corrections = corrections_of(dataset)
         # An exclusion outranks a correction of the same row.
         for decision, place in sorted(made.values(), key=lambda each: each[0].action == "exclude"):
-            if place:
-                rows[place[0]][place[1]] = dict(decision.changes) or None
+            if place and (not decision.changes or place in corrections):
+                rows[place[0]][place[1]] = corrections.get(place) if decision.changes else None
         with source_of(dataset).formats() as formats:
             splices = [each for file, own in rows.items() for each in _splices(formats[file], own)]
         for file, (first, length, text) in splices:

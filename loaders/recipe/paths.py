@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import xxhash
 
@@ -15,7 +15,7 @@ from loaders.corpora.tokenizing import TOKENIZER_OPTIONS
 from loaders.demo import DEMOS, demo_path
 from loaders.io.access import option_place
 from loaders.io.atomic import write_atomic
-from loaders.review.places import NAME, copies_folder, find_review
+from loaders.review.places import NAME, copies_folder, find_review, is_private
 from loaders.review.storage import review_text
 from loaders.tokenizers import BUILT_IN
 from loaders.tokenizers.hub import is_hub_name
@@ -31,10 +31,12 @@ def review_file(text: str, data: Path) -> Path:
     return copy
 
 
-def single_review(dataset: Dataset) -> Path | None:
-    """One file that says all that the dataset's reviews do, under its own names for its files."""
+def single_review(dataset: Dataset) -> Path | Literal[True] | None:
+    """What a recipe names: the one review, or True for several that lie with the data, or a merged copy."""
     if [review.folder for review in dataset.reviews] in ([], [dataset.root]):
         return dataset.review
+    if not any(is_private(review.path) for review in dataset.reviews):
+        return True
     return review_file(review_text(d for d, _ in dataset.decisions), dataset.path)
 
 

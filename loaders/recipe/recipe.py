@@ -66,7 +66,8 @@ class Recipe:
     #: The split that was on show. The recipe serves all of them.
     split: str | None
     on_error: Literal["raise", "skip"]
-    review: Path | None
+    #: True stands for all the data's own reviews, where they lie in several folders.
+    review: Path | Literal[True] | None
     options: Mapping[str, Any]
     batching: Batching
     seed: int
@@ -121,13 +122,15 @@ class Recipe:
     def to_toml(self, folder: PathLike) -> str:
         """The text of this recipe for a file in `folder`."""
         base = Path(folder).resolve()
-        data = {
+        data: dict[str, Any] = {
             "path": self.path if self.path.startswith(DEMO) else relative_path(Path(self.path), base),
             "kind": self.kind,
             "split": self.split,
             "on_error": self.on_error,
         }
-        if self.review is not None:
+        if self.review is True:
+            data["review"] = True
+        elif self.review is not None:
             # A review that lies anywhere else, as in the user's own folder, would be left behind.
             data_folder = folder_of(data_path(self.path))
             if self.review.parent.resolve() == base or self.review.is_relative_to(data_folder):
@@ -266,6 +269,8 @@ def _from_document(document: dict[str, Any], folder: Path, within: Path | None) 
         )
     _check_keys(document, _TOP_KEYS, "The recipe", required=("data", "batching"))
     data, options, seed = document["data"], document.get("options", {}), document.get("seed", 0)
+    own: Literal[True] | None = True if data.get("review") is True else None
+    data = {key: value for key, value in data.items() if not (own and key == "review")}
     _check_keys(data, _DATA_KEYS, "[data]", required=("path", "kind"))
     if data["kind"] not in KINDS:
         raise ValueError(f"There is no kind {quote(data['kind'])}. The kinds are: {', '.join(KINDS)}.")
@@ -296,7 +301,7 @@ def _from_document(document: dict[str, Any], folder: Path, within: Path | None) 
 
     is_demo = data["path"].startswith(DEMO)
     place = data_path(data["path"]) if is_demo else locate(data["path"])
-    review = locate(data["review"]) if "review" in data else None
+    review: Path | Literal[True] | None = locate(data["review"]) if "review" in data else own
     converted = {name: getattr(settings, name) for name in options}
     return Recipe(
         path=data["path"] if is_demo else str(place),

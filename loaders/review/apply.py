@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from loaders.core import Dataset, Finding
-from loaders.core.finding import Place, Texts
-from loaders.core.spelling import count_of, quote
-from loaders.io.access import file_in, without_compression
+from loaders.core.finding import Place
+from loaders.core.spelling import count_of, listed, quote
+from loaders.io.access import without_compression
 from loaders.io.tasks import collector_paused
 from loaders.review.decisions import DONE, Decision, Placed
-from loaders.review.matching import Matcher, role_of
-from loaders.review.places import ReviewFile
+from loaders.review.locating import in_split, successors
+from loaders.review.matching import Matcher
 
 STALE = "stale-review"
 
@@ -36,52 +35,6 @@ class Sorted:
 def placed(dataset: Dataset) -> Sequence[Placed]:
     """Each decision on this dataset, with the place where its row stands today, if it is found."""
     return dataset.decisions
-
-
-@collector_paused()
-def with_decisions(dataset: Dataset, reviews: Sequence[ReviewFile], named: bool) -> Dataset:
-    """The dataset with its decisions placed, but not yet obeyed. `named`: the user chose the review."""
-    read = {review: concerning(dataset, review.read(), review.folder == review.root) for review in reviews}
-    reviews = [review for review, found in read.items() if found or review.folder == review.root]
-    decisions = (
-        list(dict.fromkeys(d for found in read.values() for d in found))
-        if len(read) > 1
-        else next(iter(read.values()), [])
-    )
-    places = Matcher(dataset).locate(decisions) if decisions else []
-    return replace(
-        dataset,
-        review=reviews[0].path if reviews else None,
-        reviews=tuple(reviews),
-        named_review=named,
-        decisions=list(zip(decisions, places, strict=True)),
-    )
-
-
-def concerning(dataset: Dataset, decisions: list[Decision], own: bool = True) -> list[Decision]:
-    """The review of a folder may also speak of files that were not opened. It may not be their `own`."""
-    opened = set(map(without_compression, dataset.files))
-
-    def is_other(name: str) -> bool:
-        if not name or without_compression(name) in opened:
-            return False
-        forms = (file_in(dataset.root, each) for each in (name, without_compression(name), f"{name}.gz"))
-        return (name.startswith("../") and not own) or any(map(os.path.isfile, forms))
-
-    others = set(filter(is_other, {name for d in decisions for name in (d.file, d.partner)}))
-    others |= set() if own else {""}
-    return [
-        d
-        for d in decisions
-        if (d.file not in others or (own and d.code == STALE and not d.line))
-        and not (d.partner and d.partner in others)
-    ]
-
-
-def corrections_of(dataset: Dataset) -> dict[Place, Texts]:
-    """In the order in which they were made."""
-    made = [(d.number, place, d.changes) for d, place in dataset.decisions if d.action == "correct" and place]
-    return {place: dict(changes) for _, place, changes in sorted(made)}
 
 
 @collector_paused()
@@ -108,6 +61,7 @@ def without_excluded(dataset: Dataset) -> Dataset:
     corrects = f" and corrects {len(dataset.corrections):,}" if dataset.corrections else ""
     note = f"The review in {files} excludes {count_of(sum(map(len, excluded.values())), 'row')}{corrects}."
     findings = (*dataset.findings, *_lost(dataset, matcher, dataset.review), *_returned(dataset, matcher))
+    findings += (*_unsure(dataset, matcher, dataset.review), *_unread(dataset, dataset.review))
     return replace(dataset, splits=splits, excluded=excluded, findings=findings, notes=(*dataset.notes, note))
 
 
@@ -116,10 +70,10 @@ def _lost(dataset: Dataset, matcher: Matcher, review: Path) -> Iterator[Finding]
     for d in (d for d, place in dataset.decisions if place is None and d.action != "accept"):
         lost[d.file].append(d)
     known = {d.file for d, _ in dataset.decisions} if lost else set()
-    heirs = {role_of(file) for file in matcher.files if matcher.main_file(file) not in known}
-    files = matcher.successors(known)
+    heirs = {matcher.role(file) for file in matcher.files if matcher.main_file(file) not in known}
+    files = successors(matcher, known)
     for file, group in lost.items():
-        if files[file] not in matcher.files and role_of(file) in heirs:
+        if files[file] not in matcher.files and matcher.role(file) in heirs:
             message = (
                 f"The review has {count_of(len(group), 'decision')} on {file}, which is gone. The "
                 "rows were not found in the files that took its place. They may be trained on as they are."
@@ -142,17 +96,47 @@ def _lost(dataset: Dataset, matcher: Matcher, review: Path) -> Iterator[Finding]
 def _returned(dataset: Dataset, matcher: Matcher) -> Iterator[Finding]:
     """Further copies of a row whose every copy was excluded."""
     out = {place: d.row for d, place in dataset.decisions if place and d.action == "exclude"}
-    counts = Counter((row.source, place[0]) for place, row in out.items() if row.source_copies > 1)
-    banned = {
-        row.source: place[0]
-        for place, row in out.items()
-        if row.source_copies in (1, counts.get((row.source, place[0])))
-    }
-    for source, files in matcher.twins(banned, "source").items():
-        for line in files.get(file := banned[source], ()):
-            if (file, line) not in out:
-                message = "The review excludes this row, but the file has gained this further copy of it."
-                yield Finding(STALE, "warning", message, matcher.files[file][0], file, line)
+    counts = Counter(row.source for row in out.values())
+    banned = {row.source: file for (file, _), row in out.items() if counts[row.source] >= row.split_copies}
+    for source, files in (twins := matcher.twins(banned, "source")).items():
+        if sum(map(len, files.values())) > counts[source]:
+            for file, line in in_split(matcher, twins, source, banned[source]):
+                if (file, line) not in out:
+                    message = (
+                        "The review excludes this row, but the split has gained this further copy of it."
+                    )
+                    yield Finding(STALE, "warning", message, matcher.files[file][0], file, line)
+
+
+def _unsure(dataset: Dataset, matcher: Matcher, review: Path) -> Iterator[Finding]:
+    """Exclusions that were placed by their tokens, where that may have been another row's."""
+    out = [(d, place) for d, place in dataset.decisions if place and d.action == "exclude"]
+    sources = matcher.sources([place for _, place in out])
+    out = [each for each, source in zip(out, sources, strict=True) if each[0].row.source != source]
+    neighbours = matcher.twins((d.row.neighbour for d, _ in out), "source")
+    twins = matcher.twins((d.row.content for d, _ in out), "content")
+    for d, (file, line) in out:
+        lines = twins.get(d.row.content, {}).get(file, [])
+        if d.row.neighbour in neighbours or (
+            len(lines) > d.row.copies and len(set(matcher.sources([(file, each) for each in lines]))) > 1
+        ):
+            message = (
+                f"The review excludes {quote(d.text)}, once at {d.file}:{d.line}. {file}:{line} has the same "
+                "tokens and is excluded in its place, but it may be another row."
+            )
+            yield Finding(STALE, "warning", message, file=review.name)
+
+
+def _unread(dataset: Dataset, review: Path) -> Iterator[Finding]:
+    """Corrections of columns that these options do not read."""
+    made = ((d, place) for d, place in dataset.decisions if place and d.action == "correct")
+    if unread := [(d, at) for d, at in made if len(dataset.corrections.get(at, ())) < len(d.changes)]:
+        (first, (file, line)), count = unread[0], count_of(len(unread), "row")
+        message = (
+            f"The review corrects {count} in columns that are not read with these options, as "
+            f"{listed([quote(column) for column, _ in first.changes])} at {file}:{line}."
+        )
+        yield Finding(STALE, "warning", message, file=review.name)
 
 
 @collector_paused()

@@ -12,9 +12,9 @@ from loaders.checks.codes import MEANINGS
 from loaders.checks.remedies import REMEDIES
 from loaders.checks.run import check
 from loaders.core import DataError, Dataset, Finding
-from loaders.core.finding import Place, Remedy, Texts
+from loaders.core.finding import WHOLE_ROW, Place, Remedy, Texts
 from loaders.core.spelling import count_of, listed
-from loaders.corpora.correcting import merged, refuse_unwritable, row_texts
+from loaders.corpora.correcting import column_names, merged, refuse_unwritable, row_texts
 from loaders.corpora.kinds import KINDS
 from loaders.io.tasks import collector_paused
 from loaders.review import editing
@@ -52,7 +52,7 @@ def decide(
         raise ValueError(f"There is no finding code {what!r}. The codes are: {', '.join(sorted(MEANINGS))}.")
     matcher, limit, note = Matcher(dataset), None if within is None else Path(within), note.strip()
     if action == "undo" and isinstance(what, str):
-        return editing.undo(dataset, (d for d, _ in dataset.decisions if d.code == what), limit)
+        return editing.undo(dataset, (d for d, _ in dataset.decisions if what in d.code.split()), limit)
     findings = _findings(dataset, matcher, what)
     if action == "undo":
         return editing.undo(dataset, _decisions_on(dataset, matcher, findings), limit)
@@ -214,11 +214,20 @@ def _correct(
     places = [place for place in corrections if place not in restored]
     refuse_unwritable(dataset.uncorrected or dataset, {place: corrections[place] for place in places})
     named = _named(matcher, "correct", places, [by_row[place][0].code for place in places], note)
-    editing.record(
-        dataset,
-        [d._replace(changes=tuple(sorted(corrections[d.file, d.line].items()))) for d in named],
-        within,
-    )
+    columns = column_names(dataset, {file for file, _ in places})
+    earlier = {place: d for d, place in dataset.decisions if d.action == "correct"}
+
+    def stored(d: Decision) -> Decision:
+        """By the file's own names for the columns, and with what was corrected in those that are not read."""
+        old, own = earlier.get((d.file, d.line)), columns.get(d.file, {})
+        changes = {
+            c: t for c, t in (old.changes if old and own else ()) if c not in (WHOLE_ROW, *own.values())
+        }
+        changes |= {own.get(key, key): new for key, new in corrections[d.file, d.line].items()}
+        codes = dict.fromkeys(f"{old.code if old else ''} {d.code}".split())
+        return d._replace(changes=tuple(sorted(changes.items())), code=" ".join(codes))
+
+    editing.record(dataset, list(map(stored, named)), within)
     if restored:
         editing.undo(
             dataset,

@@ -28,6 +28,8 @@ class RowId(NamedTuple):
     copy: int
     copies: int
     letters: int
+    #: The `source` of the row beside it. If that is gone too, the whole file was written anew.
+    neighbour: int = 0
 
 
 class Decision(NamedTuple):
@@ -46,7 +48,7 @@ class Decision(NamedTuple):
     #: Which of the row's findings of that code was accepted. With no position, all of them are.
     position: int | None = None
     pattern: str = ""
-    #: A correction's columns, each with its new text.
+    #: A correction's columns, as the file names or numbers them, each with its new text.
     changes: tuple[tuple[str, str], ...] = ()
     #: Corrections are numbered as they are made, and their new tokens get ids in that order.
     number: int = 0

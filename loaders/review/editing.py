@@ -15,10 +15,11 @@ from loaders.io.access import confine, is_writable
 from loaders.io.atomic import write_atomic
 from loaders.io.limits import MAX_REVIEW_BYTES, size_text
 from loaders.io.tasks import collector_paused
-from loaders.review.apply import concerning
 from loaders.review.decisions import Decision, Placed
+from loaders.review.locating import locate
 from loaders.review.matching import Matcher
 from loaders.review.places import NAME, ReviewFile, is_private, writable_review
+from loaders.review.placing import place_in
 from loaders.review.storage import review_text
 
 _LOCK_SECONDS = 120
@@ -38,16 +39,17 @@ def record(dataset: Dataset, decisions: Sequence[Decision], within: Path | None 
     """
     new, matcher = {_subject(d, (d.file, d.line)): d for d in decisions}, Matcher(dataset)
     sources = {d.row.source for d in decisions} - {0}
+    seen = {(d.changes, place) for d, place in dataset.decisions if d.changes}
 
     def add(stored: list[Placed]) -> list[Decision]:
         kept, twins, number = [], [], 1 + max((old.number for old, _ in stored), default=0)
         new.update({key: d._replace(number=number) for key, d in new.items() if d.changes and not d.number})
         for old, place in stored:
             if (key := _subject(old, place or (old.file, old.line))) in new and (place or not old.row.source):
-                _refuse_lost_update(dataset, old, place)
+                _refuse_lost_update(seen, old, place)
                 new[key] = new[key]._replace(note=new[key].note or old.note, number=old.number)
-            elif place and old.row.source in sources:
-                twins.append((old, place))  # The copies may be numbered anew.
+            elif place and (old.row.source in sources or not old.row.source):
+                twins.append((old, place))  # The copies may be numbered anew, and format 1 lacks a hash.
             else:
                 kept.append(old)
         return [*kept, *renamed(matcher, twins), *new.values()]
@@ -62,20 +64,21 @@ def record(dataset: Dataset, decisions: Sequence[Decision], within: Path | None 
 def undo(dataset: Dataset, decisions: Iterable[Decision], within: Path | None = None) -> int:
     """Take some of `dataset.decisions` out of whichever files hold them. Returns how many."""
     unwanted = set(decisions)
-    holders = [review for review in dataset.reviews if not unwanted.isdisjoint(review.read())]
+    held = {review: unwanted.intersection(review.read()) for review in dataset.reviews}
+    holders = [review for review, found in held.items() if found]
     for review in holders:
         if not is_private(review.path):
             _refuse_read_only(confine(review.path, within))
     for review in holders:
         _change(dataset, review, lambda stored: [d for d, _ in stored if d not in unwanted])
-    return len(unwanted)
+    return len(set().union(*held.values()))
 
 
 def carry_over(old: Dataset, new: Dataset, within: Path | None = None) -> int:
     """Save in the review of `new` the decisions on `old` that find their row there. Returns how many."""
     matcher, decisions = Matcher(new), [d for d, _ in old.decisions]
     made = {_subject(d, place) for d, place in new.decisions if place}
-    found = zip(decisions, matcher.locate(decisions), strict=True)
+    found = zip(decisions, locate(matcher, decisions), strict=True)
     return record(
         new, renamed(matcher, [(d, at) for d, at in found if at and _subject(d, at) not in made]), within
     )
@@ -109,8 +112,8 @@ def _subject(d: Decision, place: Place) -> tuple[object, ...]:
     return d.code, place, d.position, 0 if d.row.source else d.row.content
 
 
-def _refuse_lost_update(dataset: Dataset, old: Decision, place: Place | None) -> None:
-    if old.action == "correct" and place and dict(old.changes) != dataset.corrections.get(place):
+def _refuse_lost_update(seen: set[tuple[object, Place | None]], old: Decision, place: Place | None) -> None:
+    if old.action == "correct" and place and (old.changes, place) not in seen:
         cause = "This row has been corrected since the data was opened. Open it again, and then decide."
         raise DataError(cause, *place, code="bad-review")
 
@@ -136,9 +139,9 @@ def _change(dataset: Dataset, review: ReviewFile, edit: Callable[[list[Placed]],
         ) from error
     try:
         stored = review.read()
-        ours = concerning(dataset, stored, review.folder == review.root)
-        others = list(set(stored).difference(ours)) if len(ours) < len(stored) else []
-        decisions = edit(list(zip(ours, Matcher(dataset).locate(ours), strict=True)))
+        ours = place_in(dataset, review, stored)
+        others = list(set(stored).difference(d for d, _ in ours)) if len(ours) < len(stored) else []
+        decisions = edit(ours)
         content = review_text(review.stored(others + decisions)).encode()
         if len(content) > MAX_REVIEW_BYTES:
             cause = f"The review would pass its limit of {size_text(MAX_REVIEW_BYTES)}. Export a clean copy."

@@ -29,7 +29,7 @@ _OLD_KEYS: dict[str, type] = dict.fromkeys(
 )
 _OLD_KEYS |= dict.fromkeys(("line", "copy", "copies", "source_copy", "source_copies"), int)
 _ROW = re.compile(
-    r"[ \t]*N(?:@N)? H(?::N/N/N)? H(?::N/N)? H(?: (.*))?".replace("N", "([0-9]{1,12})").replace(
+    r"[ \t]*N(?:@N)? H(?::N/N/N)? H(?::N/N)? H(?::H)?(?: (.*))?".replace("N", "([0-9]{1,12})").replace(
         "H", "([0-9a-f]{1,16})"
     )
 )
@@ -84,12 +84,13 @@ def review_text(decisions: Iterable[Decision]) -> str:
 
 
 def _line(d: Decision) -> str:
-    source, source_copy, source_copies, split_copies, content, copy, copies, letters = d.row
+    source, source_copy, source_copies, split_copies, content, copy, copies, letters, neighbour = d.row
     position = "" if d.position is None else f"@{d.position}"
     by_source = f":{source_copy}/{source_copies}/{split_copies}" if split_copies > 1 else ""
     by_content = f":{copy}/{copies}" if copies > 1 else ""
     text = _UNWRITABLE.sub(" ", d.text) if "'" in d.text or not d.text.isprintable() else d.text
-    return f"{d.line}{position} {source:016x}{by_source} {content:016x}{by_content} {letters:016x} {text}\n"
+    hashes = f"{source:016x}{by_source} {content:016x}{by_content} {letters:016x}:{neighbour:016x}"
+    return f"{d.line}{position} {hashes} {text}\n"
 
 
 def _group(path: Path, action: Action, table: dict[str, Any]) -> Iterator[Decision]:
@@ -98,12 +99,19 @@ def _group(path: Path, action: Action, table: dict[str, Any]) -> Iterator[Decisi
     for written in filter(str.strip, table["rows"].split("\n")):
         if (match := _ROW.fullmatch(written)) is None:
             before = path.read_text("utf-8-sig").partition(f"\n{written}\n")
-            cause = f"{quote(written)} is not a row's line, its three hashes and its text."
+            cause = f"{quote(written)} is not a row's line, its hashes and its text."
             raise _bad(path, cause, before[0].count("\n") + 2 if before[1] else None)
-        line, at, source, one, of, kin, content, copy, copies, letters, text = match.groups()
+        line, at, source, one, of, kin, content, copy, copies, letters, beside, text = match.groups()
         by_source = (int(one), int(of), int(kin)) if one else (1, 1, 1)
         by_content = (int(copy), int(copies)) if copy else (1, 1)
-        row = RowId(int(source, 16), *by_source, int(content, 16), *by_content, int(letters, 16))
+        row = RowId(
+            int(source, 16),
+            *by_source,
+            int(content, 16),
+            *by_content,
+            int(letters, 16),
+            int(beside or "0", 16),
+        )
         position = int(at) if at else None
         yield Decision(
             action, file, int(line), row, text or "", code, note, partner, position, pattern, changes, number

@@ -209,3 +209,11 @@ def test_the_baseline_tells_a_deleted_row_from_a_fixed_one(tmp_path, command, ol
         fixed,
         removed,
     ]
+
+
+def test_a_row_that_is_rewritten_whole_shows_as_changed_in_its_clean_copy(tmp_path):
+    data = deliver(tmp_path / "data", train="cat dog rain")
+    loaders.decide(skip(data), "correct", [("train.tsv", 2)], text={"source": "Yes.", "target": "Ja."})
+    loaders.export(skip(data), tmp_path / "copy")
+    result = loaders.diff(data, tmp_path / "copy")
+    assert (result.counts["changed"], result.counts["added"], len(result.decisions.built_in)) == (1, 0, 1)

@@ -5,6 +5,7 @@ import json
 import random
 import subprocess
 import sys
+import warnings
 
 import pandas as pd
 import pytest
@@ -15,8 +16,6 @@ from loaders.review.places import NAME
 from tests.corpora.helpers import only, skip, texts, write
 from tests.corpora.models import jsonl
 
-pytestmark = pytest.mark.filterwarnings("error")
-
 PAIRS = [f"sentence number {n} here\tSatz Nummer {n} hier\n" for n in range(8)]
 
 
@@ -26,6 +25,14 @@ def exclude(path, *places, note="", **options):
 
 def numbers(path, split="train", **options):
     return [int(source.split()[2]) for source, _ in texts(skip(path, **options)[split])]
+
+
+@pytest.fixture(autouse=True)
+def _no_other_warning(request):
+    with warnings.catch_warnings():
+        if not request.node.get_closest_marker("filterwarnings"):
+            warnings.simplefilter("error")
+        yield
 
 
 @pytest.fixture
@@ -96,6 +103,10 @@ def test_a_review_holds_from_the_folder_above_and_below(tmp_path, reviewed, open
     assert (dataset[split].origin.lines.tolist(), skip(tmp_path / "data/test").review) == ([1, 3], None)
     Recipe.of(dataset, loaders.Batching(batch_size=2)).save(tmp_path / "recipe.toml")
     assert len(Recipe.open(tmp_path / "recipe.toml").load(within=tmp_path)[split]) == 2
+    loaders.decide(dataset, "exclude", [dataset[split].place(0)])
+    with pytest.warns(UserWarning, match="not the batches that were reviewed"):
+        assert len(loaders.Loader.from_recipe(tmp_path / "recipe.toml", split).corpus) == 1
+    loaders.decide(train(opened)[0], "undo", [dataset[split].place(0)])
     assert loaders.decide(dataset, "undo", [dataset.rows[split].place(1)]) == 1
     assert not train(reviewed)[0].decisions
 
@@ -193,3 +204,90 @@ def test_a_lock_that_is_refused_is_named_and_nothing_is_lost(reviewed, monkeypat
     with pytest.raises(loaders.DataError, match=r"toml\.lock: The review cannot be locked"):
         loaders.decide(dataset, "exclude", [("train.tsv", 1)])
     assert numbers(reviewed) == [0, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "opened"),
+    [
+        ("train.tsv", "v1/train.tsv", "v1"),
+        ("dev-clean/a.tsv", "dev/a.tsv", "dev"),
+        ("train/a.tsv", "train.tsv", ""),
+    ],
+)
+def test_an_exclusion_follows_its_file_into_another_folder(tmp_path, old, new, opened):
+    write(tmp_path, {old: "".join(PAIRS[:4])})
+    exclude(
+        tmp_path if opened else tmp_path / "train",
+        (old if opened else "a.tsv", 2),
+        files="*" if not opened else old,
+    )
+    (tmp_path / new).parent.mkdir(exist_ok=True)
+    (tmp_path / old).rename(tmp_path / new)
+    assert only(skip(tmp_path / opened)).origin.lines.tolist() == [1, 3, 4]
+
+
+def test_a_row_that_moves_to_a_shard_which_is_opened_alone_stays_out(tmp_path):
+    exclude(
+        write(tmp_path, {"train-00000.tsv": PAIRS[0] + PAIRS[1], "train-00001.tsv": PAIRS[2]}),
+        ("train-00000.tsv", 2),
+    )
+    assert numbers(tmp_path / "train-00001.tsv") == [2]
+    write(tmp_path, {"train-00000.tsv": PAIRS[0], "train-00001.tsv": PAIRS[2] + PAIRS[1]})
+    assert numbers(tmp_path / "train-00001.tsv") == [2]
+    with pytest.warns(UserWarning, match="train-00001.tsv:2: .*further copy"):
+        skip(write(tmp_path, {"train-00000.tsv": PAIRS[0] + PAIRS[1]}))
+
+
+@pytest.mark.filterwarnings("ignore:.*The review")
+@pytest.mark.parametrize(
+    ("old", "new", "left"), [("0112", "3012", "3012"), ("10121", "111021", "1102"), ("0111", "011", "01")]
+)
+def test_as_many_copies_stay_as_the_reviewer_kept(tmp_path, old, new, left):
+    loaders.decide(
+        skip(write(tmp_path, {"train.tsv": "".join(PAIRS[int(n)] for n in old)})), "exclude", "duplicate"
+    )
+    assert sorted(numbers(write(tmp_path, {"train.tsv": "".join(PAIRS[int(n)] for n in new)}))) == sorted(
+        map(int, left)
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "words", "left"),
+    [
+        (["u9,bad row,a", "u1,good row,a", "u3,bad row,b"], "has changed", 3),
+        (["u1,good row,a", "u9,bad row,b"], "may be another row", 1),
+    ],
+)
+def test_a_row_with_the_same_text_and_another_id_is_never_taken_in_silence(tmp_path, rows, words, left):
+    exclude(write(tmp_path, {"train.csv": "id,text,label\nu1,good row,a\nu3,bad row,a\n"}), ("train.csv", 3))
+    with pytest.warns(UserWarning, match=words):
+        assert len(only(skip(write(tmp_path, {"train.csv": "\n".join(["id,text,label", *rows])})))) == left
+
+
+@pytest.mark.parametrize(
+    ("action", "row"), [("exclude", "z\tmai4 cai4\t买菜"), ("correct", "b\tmai3 cai4\t买菜")]
+)
+def test_a_decision_passes_neither_to_another_recording_nor_over_the_supplier_s_fix(tmp_path, action, row):
+    write(tmp_path, {"p.tsv": "a\tni3 hao3\t你好\nb\tmai4 cai4\t买菜\n"})
+    loaders.decide(
+        skip(tmp_path), action, [("p.tsv", 2)], text={"pinyin": "mai2 cai4"} if action == "correct" else None
+    )
+    with pytest.warns(UserWarning, match="has changed or is gone"):
+        dataset = skip(write(tmp_path, {"p.tsv": f"a\tni3 hao3\t你好\n{row}\n"}))
+    assert (len(only(dataset)), dataset.corrections) == (2, {})
+
+
+def test_a_correction_stays_in_its_column_however_the_file_is_read(tmp_path):
+    write(tmp_path, {"train.tsv": "en\tde\tfr\nA cat.\tEin Katz.\tUn chat.\n"})
+    loaders.decide(
+        skip(tmp_path, source="en", target="de"),
+        "correct",
+        [("train.tsv", 2)],
+        text={"target": "Eine Katze."},
+    )
+    assert texts(only(skip(tmp_path, source="de", target="en"))) == [("Eine Katze.", "A cat.")]
+    assert texts(only(skip(tmp_path, columns="de"))) == [("Eine Katze.",)]
+    for options, row in (({"source": "en", "target": "fr"}, ("A cat.", "Un chat.")), ({"kind": "lm"}, None)):
+        with pytest.warns(UserWarning, match="not read with these options"):
+            dataset = skip(tmp_path / "train.tsv", **options)
+        assert row is None or texts(only(dataset)) == [row]

@@ -113,7 +113,7 @@ def test_the_review_of_a_read_only_folder_is_kept_elsewhere(tmp_path):
     [
         ("format = 1\n<<<<<<< HEAD\n", r"toml:2: .*not valid TOML"),
         ("format = 4\n", "newer Batchlens"),
-        ("format = 3\n[[exclude]]\nrows = '''\n1 a b c\n=======\n'''\n", "toml:5: .*three hashes"),
+        ("format = 3\n[[exclude]]\nrows = '''\n1 a b c\n=======\n'''\n", "toml:5: .*its hashes"),
         ("format = 3\n[[correct]]\nrows = ''\n", "number 1, 'text'"),
         (f'format = 2\n[[exclude]]\ncontent = "{"0" * 16}"\nsource = "x"\n', "number 1, 'source'"),
         ('format = 1\n[[exclude]]\nline = "3"\n', "number 1, 'line'"),
@@ -131,6 +131,7 @@ def test_a_stored_review_still_names_the_same_rows(tmp_path, sample):
     result = loaders.check(loaders.load(folder))
     assert only(result.dataset).origin.lines.tolist() == [1, 2, 5, 6]
     assert (result.findings, [note for _, note in result.accepted]) == ((), ["A product name."])
+    assert (only(result.dataset).text(1, "target") == "Berichtigt.") == (sample == "review-3")
 
 
 def test_an_exclusion_holds_under_another_tokenizer(tmp_path):
@@ -149,6 +150,8 @@ def test_an_exclusion_of_format_1_outlives_a_new_decision(tmp_path):
     folder = shutil.copytree(Path(__file__).parents[1] / "formats/review-1", tmp_path / "data")
     exclude_line(folder, "pairs.tsv", 5)
     assert only(loaders.load(folder)).origin.lines.tolist() == [1, 2, 6]
+    write(folder, {"pairs.tsv": "new\tneu\n" + (folder / "pairs.tsv").read_text()})
+    assert only(skip(folder, tokenizer="character")).origin.lines.tolist() == [1, 2, 3, 7]
 
 
 def recordings(folder, ids):
