@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+_LARGEST = 2**63 - 1
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Batching:
@@ -46,7 +48,7 @@ class Batching:
     def __post_init__(self) -> None:
         for name in ("batch_size", "max_tokens", "max_length", "pad_to_multiple", "pack"):
             if getattr(self, name) is not None or name == "pad_to_multiple":
-                object.__setattr__(self, name, whole_number(name, getattr(self, name)))
+                object.__setattr__(self, name, _size(name, getattr(self, name)))
         for name in ("shuffle", "drop_last", "fixed_shapes", "shortest_first"):
             if getattr(self, name) not in (True, False):
                 raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}.")
@@ -122,12 +124,19 @@ def whole_number(name: str, value: object, least: int = 1) -> int:
     return int(value)
 
 
+def _size(name: str, value: object) -> int:
+    """Plans count in 64 bits."""
+    if (size := whole_number(name, value)) > _LARGEST:
+        raise ValueError(f"{name} must be at most {_LARGEST:,}, not {size:,}.")
+    return size
+
+
 def _buckets(value: object) -> int | tuple[int, ...] | None:
     if value is None:
         return None
     if isinstance(value, str) or not isinstance(value, Sequence | np.ndarray):
-        return whole_number("A count of buckets", value)
-    boundaries = tuple(whole_number("A bucket boundary", edge) for edge in value)
+        return _size("A count of buckets", value)
+    boundaries = tuple(_size("A bucket boundary", edge) for edge in value)
     if any(low >= high for low, high in pairwise(boundaries)):
         raise ValueError(f"Bucket boundaries must strictly increase, but they are {list(boundaries)}.")
     return boundaries or None

@@ -36,6 +36,9 @@ def app(
     flags += ["--server.headless=true"] if headless else []
     if host is not None:
         flags.append(f"--server.address={host}")
+    if host == "::1":
+        # Streamlit would print, and open, the address without the brackets that a URL needs.
+        flags.append("--browser.serverAddress=[::1]")
     if host is not None and host not in _LOOPBACK:
         if data_root is None:
             raise ValueError(

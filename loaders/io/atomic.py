@@ -1,12 +1,18 @@
-"""Write one file so that a reader, or a crash, never meets half of it."""
+"""Write one file so that a reader, or a crash, never meets half of it; and say why a disk refuses."""
 
 from __future__ import annotations
 
+import errno
 import os
 import secrets
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def write_atomic(path: str | os.PathLike[str], data: bytes | str) -> None:
@@ -37,6 +43,33 @@ def write_atomic(path: str | os.PathLike[str], data: bytes | str) -> None:
         with suppress(OSError):
             draft.unlink()
     sync_folder(target.parent)
+
+
+@contextmanager
+def filling(folder: Path, otherwise: str) -> Iterator[None]:
+    """A write that finds no room fails without saying where. `otherwise` is how to write elsewhere."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        cause = f"{os.strerror(error.errno)}, while writing to {folder}. Make room there, or {otherwise}."
+        raise OSError(error.errno, cause) from error
+
+
+def try_lock(path: Path, advice: str) -> BaseFileLock | None:
+    """The lock, or None if another holds it. `advice` is for a file system that has no locks."""
+    lock = FileLock(path, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        return None
+    except (OSError, NotImplementedError) as error:
+        if getattr(error, "errno", None) in (*_NO_ROOM, errno.EACCES, errno.EROFS):
+            raise
+        why = f" ({error.strerror})" if isinstance(error, OSError) else ""
+        raise OSError(f"The file system refuses a lock in {path.parent}{why}. {advice}") from error
+    return lock
 
 
 def sync_folder(folder: Path) -> None:

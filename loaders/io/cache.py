@@ -24,8 +24,9 @@ from typing import Any, TypeVar, cast
 import platformdirs
 import pyarrow as pa
 import xxhash
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
+from loaders.io.atomic import filling, try_lock
 from loaders.io.store import Store
 
 Value = TypeVar("Value")
@@ -74,8 +75,7 @@ def cached(label: str, key: object, stamp: str, build: Callable[[Store], Value])
     The value may be made of arrays, Arrow data, the core classes, mappings and tuples. `label` is what
     `batchlens cache list` shows. If the cache cannot be written, the value is built without it.
     """
-    folder = cache_folder() / f"entry-{xxhash.xxh3_128_hexdigest(ascii(key).encode())}"
-    stamp = f"{stamp}-{_code_stamp()}"
+    folder, stamp = _folder(key), f"{stamp}-{_code_stamp()}"
     if (found := _open(folder, stamp)) is not None:
         return cast("Value", found[0])
     lock = FileLock(folder / "lock")
@@ -89,7 +89,8 @@ def cached(label: str, key: object, stamp: str, build: Callable[[Store], Value])
             return cast("Value", found[0])
         _empty(folder)
         try:
-            return _build(folder, label, stamp, build)
+            with filling(cache_folder(), "name another folder in BATCHLENS_CACHE"):
+                return _build(folder, label, stamp, build)
         except BaseException:
             _empty(folder)
             raise
@@ -97,9 +98,21 @@ def cached(label: str, key: object, stamp: str, build: Callable[[Store], Value])
         lock.release()
 
 
+def latest(key: object) -> Any:
+    """What this code last stored under `key`, at whatever stamp, or None."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        stamp = str(json.loads((_folder(key) / _MANIFEST).read_bytes())["stamp"])
+        if stamp.endswith(_code_stamp()) and (found := _open(_folder(key), stamp)):
+            return found[0]
+    return None
+
+
 def uncached(build: Callable[[Store], Value]) -> Value:
     """Build in a temporary folder. Mapped files outlive their names."""
-    with tempfile.TemporaryDirectory(prefix="batchlens-", ignore_cleanup_errors=True) as scratch:
+    with (
+        filling(Path(tempfile.gettempdir()), "name another folder in TMPDIR"),
+        tempfile.TemporaryDirectory(prefix="batchlens-", ignore_cleanup_errors=True) as scratch,
+    ):
         return build(Store(Path(scratch)))
 
 
@@ -121,10 +134,15 @@ def clear() -> list[Entry]:
     """Remove every entry that is not being built, and return those removed. Open corpora keep working."""
     removed = []
     for entry in entries():
-        with suppress(Timeout), FileLock(entry.folder / "lock", timeout=0):
+        if lock := try_lock(entry.folder / "lock", "Delete the folder yourself when nothing is being read."):
             _empty(entry.folder)
+            lock.release()
             removed.append(entry)
     return removed
+
+
+def _folder(key: object) -> Path:
+    return cache_folder() / f"entry-{xxhash.xxh3_128_hexdigest(ascii(key).encode())}"
 
 
 def _entry_folders() -> list[Path]:

@@ -16,10 +16,9 @@ from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path, PurePosixPath
 
-from filelock import FileLock, Timeout
-
 from loaders.core import DataError
 from loaders.core.spelling import count_of
+from loaders.io.atomic import filling, try_lock
 from loaders.io.switch import LOCK, STAGING, files_under, settle, switch
 
 FORMAT = 1
@@ -136,18 +135,29 @@ def open_output(
     if root.exists() and not root.is_dir():
         raise ValueError(f"The output must be a folder, but {root} is a file.")
     fresh = not root.exists()
-    (root / STAGING).mkdir(parents=True, exist_ok=True)
-    lock = FileLock(root / STAGING / LOCK, timeout=0)
     try:
-        lock.acquire()
-    except Timeout:
-        raise OSError(f"Another run is writing to {root}. Wait for it, or choose another folder.") from None
+        with filling(root, "choose another folder"), _staging(root):
+            output = Output(root, kind, pattern)
+            output.protect(sources)
+            yield output
+            output._commit()
+    finally:
+        with suppress(OSError):
+            (root / STAGING).rmdir()
+            if fresh:
+                root.rmdir()
+
+
+@contextmanager
+def _staging(root: Path) -> Iterator[None]:
+    """The staging folder, locked, and empty before and after."""
+    (root / STAGING).mkdir(parents=True, exist_ok=True)
+    lock = try_lock(root / STAGING / LOCK, "Write to another disk, and move the files from there.")
+    if lock is None:
+        raise OSError(f"Another run is writing to {root}. Wait for it, or choose another folder.")
     try:
         settle(root)
-        output = Output(root, kind, pattern)
-        output.protect(sources)
-        yield output
-        output._commit()
+        yield
     finally:
         try:
             settle(root)
@@ -155,10 +165,6 @@ def open_output(
             with suppress(OSError):
                 (root / STAGING / LOCK).unlink()
             lock.release()
-        with suppress(OSError):
-            (root / STAGING).rmdir()
-            if fresh:
-                root.rmdir()
 
 
 class Spool:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,9 @@ class Store:
 
     def _write(self, value: Any) -> Path:
         if isinstance(value, np.ndarray):
-            np.save(path := self.new_file("npy"), value, allow_pickle=False)
+            with (path := self.new_file("npy")).open("wb") as file:
+                # Given the file itself, NumPy would write past Python and lose the cause of a failure.
+                np.save(SimpleNamespace(write=file.write), value, allow_pickle=False)
             return path
         table = value if isinstance(value, pa.Table) else pa.table({"values": value})
         path = self.new_file("table" if value is table else "column")

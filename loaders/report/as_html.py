@@ -13,6 +13,7 @@ from html import escape
 from importlib.metadata import PackageNotFoundError, version
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import vl_convert
@@ -36,6 +37,7 @@ _LISTED, _DECIDED = 200, 5000
 _CHART_WIDTH = 440
 _STYLE = Path(__file__).with_name("report.css")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _CHART_CONFIG = {
     "font": "sans-serif",
     "view": {"stroke": None},
@@ -152,10 +154,19 @@ def _svg(chart: Chart, numbers: Iterator[int], width: int = _CHART_WIDTH) -> str
         return (
             '<p class="quiet">This chart could not be drawn under the limit on address space (ulimit -v).</p>'
         )
-    spec = chart.properties(width=width).to_dict()
+    spec = _drawable(chart.properties(width=width).to_dict())
     svg = vl_convert.vegalite_to_svg(spec, config=_CHART_CONFIG, allowed_base_urls=[])
     # Each drawing numbers its clips and gradients from 1, but a page needs its ids to differ.
     return re.sub(r'( id="|="url\(#)', rf"\g<1>c{next(numbers)}-", svg)
+
+
+def _drawable(spec: Any) -> Any:
+    """The drawing library aborts the process on a character that XML forbids, as a split's name may hold."""
+    if isinstance(spec, dict):
+        return {_drawable(key): _drawable(value) for key, value in spec.items()}
+    if isinstance(spec, list):
+        return list(map(_drawable, spec))
+    return _NOT_XML.sub(lambda m: f"⟨U+{ord(m[0]):04X}⟩", spec) if isinstance(spec, str) else spec
 
 
 @cache
