@@ -42,6 +42,10 @@ class Clips:
             raise BadAudio(MISSING, why)
         return confine(file_in(self.root, name), self.within)
 
+    def take(self, rows: IntArray) -> Clips:
+        columns = (self.offsets[rows], self.seconds[rows], self.channels[rows])
+        return Clips(self.root, self.within, self.paths.take(rows), *columns)
+
     def read(self, row: int, rate: int) -> Array:
         offset, seconds, channel = float(self.offsets[row]), float(self.seconds[row]), int(self.channels[row])
         return read_exactly(self.path(row), offset, seconds, channel, rate)
@@ -115,8 +119,4 @@ def audio_field(clips: Clips, features: Features, row_hashes: HashArray) -> Fiel
 
 def clips_of(field: Field) -> Clips | None:
     """The field's rows as stretches of audio, in its own order. None if it does not come from audio."""
-    if not isinstance(field.values, AudioColumn):
-        return None
-    every, rows = field.values.clips, field.starts
-    columns = (every.offsets[rows], every.seconds[rows], every.channels[rows])
-    return Clips(every.root, every.within, every.paths.take(rows), *columns)
+    return field.values.clips.take(field.starts) if isinstance(field.values, AudioColumn) else None

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,22 +63,43 @@ def read_stretch(
 ) -> tuple[Array, int]:
     """The samples of one channel from `offset` seconds on, and their rate. Fewer if the file ends sooner."""
     with _opened(path) as file:
-        rate, start = int(file.samplerate), min(round(offset * file.samplerate), file.frames)
-        count = min(file.frames - start, file.frames if seconds is None else round(seconds * rate))
-        if channel >= file.channels:
-            raise BadAudio(UNREADABLE, f"it has no channel {channel}, but only 0 to {file.channels - 1}")
-        # GSM cannot seek, so it is read from its start.
-        skipped = min(start, _MP3_LEAD * (file.format == "MP3")) if file.seekable() else start
-        if (skipped + count) * file.channels > MAX_SAMPLES:
-            raise BadAudio("audio too long", f"over {MAX_SAMPLES:,} samples; cut it into utterances")
-        if start > skipped:
-            file.seek(start - skipped)
-        samples = file.read(skipped + count, dtype)[skipped:]
-        # An MP3's length may be an estimate.
-        if len(samples) < count - (file.format == "MP3") * TOLERANCE_SECONDS * rate:
-            raise BadAudio(UNREADABLE, CUT_SHORT)
-        if file.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(samples).all():
-            raise BadAudio(UNREADABLE, "it holds NaN or infinite samples")
+        return _stretch(file, offset, seconds, channel, dtype)
+
+
+def read_stretches(path: Path, stretches: Iterable[tuple[float, float, int]]) -> Iterator[Array | BadAudio]:
+    """The samples of each offset, length and channel, or its fault. The file stays open between them."""
+    left = deque(stretches)
+    while left:
+        try:
+            with _opened(path) as file:
+                while left:
+                    yield _stretch(file, *left[0], "float32")[0]
+                    left.popleft()
+                    if not file.seekable():
+                        break
+        except BadAudio as error:
+            # A decoder does not recover from a fault, so the next stretch opens the file again.
+            left.popleft()
+            yield error
+
+
+def _stretch(file: Any, offset: float, seconds: float | None, channel: int, dtype: str) -> tuple[Array, int]:
+    rate, start = int(file.samplerate), min(round(offset * file.samplerate), file.frames)
+    count = min(file.frames - start, file.frames if seconds is None else round(seconds * rate))
+    if channel >= file.channels:
+        raise BadAudio(UNREADABLE, f"it has no channel {channel}, but only 0 to {file.channels - 1}")
+    # GSM cannot seek, so it is read from its start.
+    skipped = min(start, _MP3_LEAD * (file.format == "MP3")) if file.seekable() else start
+    if (skipped + count) * file.channels > MAX_SAMPLES:
+        raise BadAudio("audio too long", f"over {MAX_SAMPLES:,} samples; cut it into utterances")
+    if file.seekable() and start - skipped != file.tell():
+        file.seek(start - skipped)
+    samples = file.read(skipped + count, dtype)[skipped:]
+    # An MP3's length may be an estimate.
+    if len(samples) < count - (file.format == "MP3") * TOLERANCE_SECONDS * rate:
+        raise BadAudio(UNREADABLE, CUT_SHORT)
+    if file.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(samples).all():
+        raise BadAudio(UNREADABLE, "it holds NaN or infinite samples")
     if samples.ndim > 1:
         samples = samples.mean(axis=1) if channel == MIXED else np.ascontiguousarray(samples[:, channel])
     return samples, rate
