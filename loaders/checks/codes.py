@@ -37,6 +37,17 @@ MEANINGS = {
     "speech-rate": Meaning(
         "Implausible speaking rate", "A transcript of other audio gives large, wrong gradients."
     ),
+    "missing-audio": Meaning("Missing audio", "Training stops at the first batch that needs it."),
+    "bad-audio": Meaning("Cut or undecodable audio", "Training stops at the first batch that needs it."),
+    "duration-mismatch": Meaning(
+        "Durations that disagree",
+        "The transcript has words that the model does not hear. If much audio is lacking, training stops.",
+    ),
+    "mixed-sample-rates": Meaning(
+        "Mixed sample rates", "All is resampled to one rate, but audio from a lower one lacks its high tones."
+    ),
+    "silent-audio": Meaning("Silent audio", "The model learns to invent words from silence."),
+    "clipped-audio": Meaning("Clipped audio", "The model hears distortion that clean recordings lack."),
     "other-alphabet": Meaning("Another alphabet", "The model needs more than the recipe's 29 classes."),
     "line-count-mismatch": Meaning(
         "Unequal line counts", "Every pair after the drift would be wrong, so these files are not paired."

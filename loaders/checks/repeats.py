@@ -10,6 +10,7 @@ import pyarrow as pa
 from loaders.checks.copies import Copies, where
 from loaders.checks.folding import near_keys
 from loaders.checks.recurring import recurring_lines
+from loaders.checks.stretches import AUDIO, Stretches, row_keys
 from loaders.checks.texts import as_field, content
 from loaders.core import Corpus, Field, Finding
 from loaders.core.arrays import TEXT, BoolArray, HashArray, mix
@@ -17,7 +18,7 @@ from loaders.core.field import hash_texts
 from loaders.core.spelling import quote
 from loaders.corpora.chat.transcript import is_chat, turns
 from loaders.corpora.kind import Kind
-from loaders.corpora.utterances import transcript
+from loaders.corpora.utterances import audio, transcript
 from loaders.io.tasks import Runner
 
 _BUT_FOR = "but for case, spacing or punctuation"
@@ -28,9 +29,12 @@ _STOCK_PHRASE = 15
 
 
 def check_repeats(
-    splits: Mapping[str, Corpus], kind: Kind, sides: Sequence[str], runner: Runner
+    splits: Mapping[str, Corpus], kind: Kind, sides: Sequence[str], heard: Stretches | None, runner: Runner
 ) -> Iterator[Finding]:
-    """`splits` come in the order train, dev, test. A row is reported by the closest match that it has."""
+    """`splits` come in the order train, dev, test. A row is reported by the closest match that it has.
+
+    `heard` is the audio of all their rows, if they have any.
+    """
     # A length with no id or path beside it says nothing of the content.
     corpora = [
         c
@@ -39,8 +43,14 @@ def check_repeats(
     ]
     if not corpora:
         return
-    same = Copies(corpora, [corpus.hashes for corpus in corpora])
     contents = [content(corpus, kind.name) for corpus in corpora]
+    labelled, keys = kind.labelled, [corpus.hashes for corpus in corpora]
+    if heard is not None:
+        corpora = heard.added_to(contents)
+        labelled = next(((AUDIO, name) for name, f in contents[0].fields.items() if not f.seconds), None)
+        # A table without lengths gives the model only its text, and so is compared by that.
+        keys = list(map(row_keys, corpora)) if audio(corpora[0]) else keys
+    same = Copies(corpora, keys)
     recurring, remarks = recurring_lines(same, contents)
     yield from remarks
     for corpus, row, twins in same.repeats(same.repeated & ~recurring):
@@ -49,16 +59,26 @@ def check_repeats(
     for corpus, row, home, twins in same.leaks(same.leaked & ~recurring):
         message = f"This row is also in {home}, at {where(twins[0], corpus, row)}."
         yield corpus.finding(row, "split-overlap", "warning", message, twins=twins)
-    yield from _near(contents, same, recurring, sides, runner)
+    reported = same.leaked | recurring
+    for number, other, how, twins in heard.leaks(same) if heard else ():
+        (corpus, row), reported[number] = same.row(number), True
+        message = f"{how} also in {same.row(other)[0].split}, at {where(twins[0], corpus, row)}."
+        yield corpus.finding(row, "split-overlap", "warning", message, twins=twins)
+    yield from _near(contents, same, recurring, reported, sides, runner)
     for corpus in corpora:
-        yield from _conflicts(corpus, *kind.labelled) if kind.labelled else ()
+        yield from _conflicts(corpus, *labelled) if labelled else ()
 
 
 def _near(
-    corpora: Sequence[Corpus], same: Copies, recurring: BoolArray, sides: Sequence[str], runner: Runner
+    corpora: Sequence[Corpus],
+    same: Copies,
+    recurring: BoolArray,
+    reported: BoolArray,
+    sides: Sequence[str],
+    runner: Runner,
 ) -> Iterator[Finding]:
     names = [name for name in corpora[0].fields if all(name in corpus.fields for corpus in corpora)]
-    said, reported = transcript(corpora[0]), same.leaked | recurring
+    said = transcript(corpora[0])
 
     def keys_of(name: str) -> list[HashArray]:
         return near_keys([corpus.fields[name] for corpus in corpora], runner)
@@ -137,8 +157,9 @@ def _conflicts(corpus: Corpus, given: str, label: str) -> Iterator[Finding]:
     for row in np.flatnonzero(rivals[groups] >= 0).tolist():
         other = (firsts if differs[row] else rivals)[groups[row]]
         twin = corpus.place(other)
+        what = "audio has the transcript" if given == AUDIO else f"input has the {label}"
         message = (
-            f"The same input has the {label} {quote(corpus.text(row, label))} here, but "
+            f"The same {what} {quote(corpus.text(row, label))} here, but "
             f"{quote(corpus.text(other, label))} at {where(twin, corpus, row)}."
         )
         yield corpus.finding(row, "conflicting-labels", "warning", message, twins=(twin,))

@@ -19,6 +19,8 @@ class CheckResult:
     accepted: tuple[tuple[Finding, str], ...] = ()
     #: Findings on rows that a reviewer excluded.
     excluded: tuple[Finding, ...] = ()
+    #: What was not checked. These end the dataset's notes too.
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def errors(self) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from loaders.checks.audio import check_audio
 from loaders.checks.characters import check_mojibake, suggest_visible
 from loaders.checks.ids import check_ids
 from loaders.checks.languages import check_languages
@@ -45,12 +46,15 @@ def check(
     kept = {split: _without(rows, dataset, split) for split, rows in dataset.rows.items()}
     texts = {split: content(rows, kind.name) for split, rows in dataset.rows.items()}
     sides = sides_of(dataset)
+    heard = check_audio(dataset, runner)
+    dataset = replace(dataset, notes=(*dataset.notes, *heard.notes))
     findings = chain(
         suggest_visible(dataset.findings, texts),
         kind.check(dataset, kind.make_options(dataset.options), runner),
+        heard.findings,
         check_mojibake(texts, runner),
         check_languages(texts if kind.name in _PROSE else {}, sides, dataset.options, runner),
-        check_repeats(kept, kind, sides, runner),
+        check_repeats(kept, kind, sides, heard.stretches, runner),
         check_ids(dataset, kept, runner),
         check_empty(dataset.rows, kept),
         check_lengths(dataset.rows),
@@ -63,7 +67,7 @@ def check(
         return files.get(finding.file or "", -1), finding.line or 0, finding.position or 0
 
     found = sort_findings(dataset, sorted(findings, key=place))
-    return CheckResult(dataset, tuple(found.open), tuple(found.accepted), tuple(found.excluded))
+    return CheckResult(dataset, tuple(found.open), tuple(found.accepted), tuple(found.excluded), heard.notes)
 
 
 def _without(rows: Corpus, dataset: Dataset, split: str) -> Corpus:

@@ -1,0 +1,189 @@
+"""Whether a manifest's audio is there, can be decoded, lasts as long as it says, and is worth hearing."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from loaders.audio.column import not_a_file
+from loaders.audio.files import MISSING, MIXED, TOLERANCE_SECONDS, BadAudio
+from loaders.checks.copies import first_equal
+from loaders.checks.manifests import Manifest, manifest_of
+from loaders.checks.stretches import TICKS, Stretches
+from loaders.core import Dataset, Finding, Severity
+from loaders.core.arrays import Array, BoolArray, HashArray, matches, mix
+from loaders.core.spelling import count_of, listed, quote
+from loaders.corpora.correcting import Source
+from loaders.corpora.speech.measuring import DECODED, DIGESTED, find_files, measure
+from loaders.corpora.speech.options import Options
+from loaders.io.tasks import Runner
+
+# In seconds. Manifests round their durations, and MP3 decoders differ by a few frames.
+_ROUNDING, _MP3_ROUNDING, _OVERRUN = 0.1, 0.2, 0.015
+_SILENT, _CLIPPED = 10 ** (-66 / 20), 0.01
+_NAME_CHARACTERS = 200
+# Only decoding shows whether a longer clip is too long to be decoded.
+_LONG_SECONDS = 600
+
+
+class Heard(NamedTuple):
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    #: Of the rows that the review keeps.
+    stretches: Stretches | None = None
+
+
+def check_audio(dataset: Dataset, runner: Runner) -> Heard:
+    if (manifest := manifest_of(dataset, runner)) is None:
+        return Heard()
+    stamps, absent = find_files(manifest.recordings, runner)
+    files, seconds = manifest.recordings.files, manifest.recordings.clips.seconds
+    present, hours = stamps[files] != 0, dataset.options.get("decode_hours", Options.decode_hours)
+    decoded = present & _sample(seconds * present, hours)
+    heard = _Measured(manifest, *_measure(dataset, manifest, stamps, decoded, runner), decoded)
+    findings, notes, table = list(heard.overruns()), [], dataset.kind != "speech"
+    if present.any():
+        for row in np.flatnonzero(~present & (manifest.named | (not table))).tolist():
+            heard.faults[row] = BadAudio(MISSING, absent[files[row]])
+        findings += [*manifest.rejected, *heard.broken(), *heard.durations(), *heard.rates(), *heard.levels()]
+    elif not table:
+        findings.append(Finding("missing-audio", "error", _all_absent(manifest, absent, table)))
+    elif manifest.named.any():
+        notes.append(f"The audio was not checked. {_all_absent(manifest, absent, table)}")
+    if (decoded != present).any():
+        needed = f"decode_hours={seconds[present].sum() // 3600 + 1:.0f}{' with features=fbank' * table}"
+        notes.append(
+            f"Of {count_of(present.sum(), 'utterance')}, a sample of {decoded.sum():,} was decoded whole. "
+            "The rest were checked by their headers and ends, and so not for silence, clipping or damage in "
+            f"between. To decode all, set {needed}."
+        )
+    kept = [~np.isin(np.arange(len(c)), dataset.excluded.get(s, ())) for s, c in dataset.rows.items()]
+    return Heard(tuple(findings), tuple(notes), heard.stretches().take(np.concatenate(kept)))
+
+
+def _sample(seconds: Array, hours: float) -> BoolArray:
+    """Rows from all over the corpus that last about so long, and the same at every call."""
+    order, chosen = np.argsort(mix(np.arange(1, len(seconds) + 1, dtype=np.uint64))), seconds > _LONG_SECONDS
+    chosen[order[np.cumsum(np.where(chosen, 0, seconds)[order]) <= hours * 3600]] = True
+    return chosen
+
+
+def _measure(
+    dataset: Dataset, manifest: Manifest, stamps: HashArray, decoded: BoolArray, runner: Runner
+) -> tuple[Array, dict[int, BadAudio]]:
+    """Files with equal marks may be copies, and only those are hashed whole."""
+    recordings, depths = manifest.recordings, decoded * np.uint8(DECODED)
+    corpus = dataset.path if isinstance(dataset.source, Source) and dataset.source.cache else None
+    measures, faults = measure(recordings, stamps, depths, corpus, runner)
+    marks = measures["mark"][recordings.rows]
+    firsts = first_equal(marks)
+    alike = recordings.rows[(np.bincount(firsts)[firsts] > 1) & (marks != 0)]
+    depths[alike] |= DIGESTED
+    return measure(recordings, stamps, depths, corpus, runner) if len(alike) else (measures, faults)
+
+
+def _all_absent(manifest: Manifest, absent: Mapping[int, str], table: bool) -> str:
+    why, recordings = Counter(absent.values()).most_common(1)[0][0], manifest.recordings
+    row = recordings.rows[next(file for file, cause in absent.items() if cause == why)]
+    name = recordings.clips.paths[row].as_py()
+    if not name:
+        return "No row names its audio file."
+    start = f"None of the audio files can be read. For {quote(name, _NAME_CHARACTERS)}, {why}."
+    if not_a_file(name):
+        return f"{start} Store the audio as files, and name those."
+    return f"{start} If they lie in another folder, set audio_root{' with features' * table}."
+
+
+@dataclass(frozen=True, eq=False)
+class _Measured:
+    manifest: Manifest
+    measures: Array
+    faults: dict[int, BadAudio]
+    decoded: BoolArray
+
+    def overruns(self) -> Iterator[Finding]:
+        overrun = self.manifest.overrun
+        for row in np.flatnonzero(overrun > _OVERRUN).tolist():
+            message = f"The supervision runs {overrun[row]:.2f} s past the end of its cut or recording."
+            yield self._finding(row, "duration-mismatch", "warning", message, "past its cut")
+
+    def broken(self) -> Iterator[Finding]:
+        for row, fault in self.faults.items():
+            code, why = "missing-audio" if fault.reason == MISSING else "bad-audio", fault.detail
+            message = f"{self._name(row)} cannot be read: {(why or fault.reason).rstrip('.')}."
+            yield self._finding(row, code, "error", message)
+
+    def durations(self) -> Iterator[Finding]:
+        manifest, clips = self.manifest, self.manifest.recordings.clips
+        left = (self.measures["seconds"] - clips.offsets).clip(0)
+        lacking = clips.seconds - left
+        rounding = np.where(matches(clips.paths, r"\.mp3$", True), _MP3_ROUNDING, _ROUNDING)
+        fatal = (lacking > TOLERANCE_SECONDS) | (left == 0)
+        odd = (lacking > rounding) | (manifest.whole & (-lacking > rounding))
+        for row in np.flatnonzero(self._sound() & (fatal | odd)).tolist():
+            since = f" from {clips.offsets[row]:,.2f} s on" * bool(clips.offsets[row])
+            severity: Severity = "error" if fatal[row] else "warning"
+            effect = "The rest is not heard" if lacking[row] < 0 else "The rest is filled with silence"
+            message = (
+                f"{clips.seconds[row]:,.2f} s are listed, but {self._name(row)} has {left[row]:,.2f} s"
+                f"{since}. {'Training would stop at it' if fatal[row] else effect}."
+            )
+            pattern = "longer than listed" if lacking[row] < 0 else "shorter than listed"
+            yield self._finding(row, "duration-mismatch", severity, message, pattern)
+
+    def rates(self) -> Iterator[Finding]:
+        rows, paths = self.manifest.recordings.rows, self.manifest.recordings.clips.paths
+        rates = self.measures["rate"][rows]
+        found = Counter(rates[rates > 0].tolist()).most_common()
+        if len(found) < 2:
+            return
+        (usual, count), odd = found[0], []
+        for rate, _ in found[1:6]:
+            odd.append(f"{rate:,} Hz: {listed(paths.take(rows[rates == rate]).to_pylist(), 8)}")
+        others = count_of(sum(each for _, each in found[1:]), "has", "have")
+        message = f"{count_of(count, 'file has', 'files have')} {usual:,} Hz, but {others} another rate."
+        corpus, row = self.manifest.row(rows[rates == found[1][0]].item(0))
+        message = f"{message} {'; '.join(odd)}."
+        yield Finding("mixed-sample-rates", "warning", message, corpus.split, corpus.place(row)[0])
+
+    def levels(self) -> Iterator[Finding]:
+        level, clipped = self.measures["level"], self.measures["clipped"]
+        heard = self._sound() & self.decoded
+        heard &= self.measures["seconds"] > self.manifest.recordings.clips.offsets
+        for row in np.flatnonzero(heard & (level < _SILENT)).tolist():
+            how = f"nearly silent, at {20 * np.log10(level[row]):.0f} dBFS" if level[row] else "silent"
+            yield self._finding(row, "silent-audio", "warning", f"Its audio in {self._name(row)} is {how}.")
+        for row in np.flatnonzero(heard & (level >= _SILENT) & (clipped > _CLIPPED)).tolist():
+            message = f"{clipped[row]:.1%} of its samples in {self._name(row)} are clipped."
+            yield self._finding(row, "clipped-audio", "warning", message)
+
+    def stretches(self) -> Stretches:
+        manifest, recordings = self.manifest, self.manifest.recordings
+        clips, files, digests = recordings.clips, recordings.files, self.measures["digest"][recordings.rows]
+        sounds = np.where(digests != 0, first_equal(digests), np.arange(len(digests)))[files]
+        ends = clips.offsets + clips.seconds
+        # Two rows that each claim a whole file are the same audio, whatever durations they list.
+        longest = np.zeros(len(digests))
+        np.maximum.at(longest, sounds[manifest.whole], ends[manifest.whole])
+        starts, ends = (
+            np.round(each * TICKS).astype(np.int64)
+            for each in (clips.offsets, np.where(manifest.whole, longest[sounds], ends))
+        )
+        channels = np.where(self.measures["channels"] == 1, MIXED, clips.channels)
+        return Stretches(manifest.named, files, sounds, starts, ends, channels)
+
+    def _sound(self) -> BoolArray:
+        return np.asarray(self.measures["key"] != 0)
+
+    def _name(self, row: int) -> str:
+        return quote(self.manifest.recordings.clips.paths[row].as_py(), _NAME_CHARACTERS)
+
+    def _finding(
+        self, number: int, code: str, severity: Severity, message: str, pattern: str | None = None
+    ) -> Finding:
+        corpus, row = self.manifest.row(number)
+        return corpus.finding(row, code, severity, message, pattern=pattern)

@@ -1,0 +1,111 @@
+"""The stretch of audio that each row stands for, whether its manifest was opened as speech or as a table."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.audio.column import Clips, clips_of
+from loaders.core import Corpus, Dataset, Finding
+from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, is_empty, to_numpy
+from loaders.corpora.correcting import Source
+from loaders.corpora.offers import offer_for
+from loaders.corpora.speech.measuring import Recordings
+from loaders.corpora.utterances import audio
+from loaders.io.tasks import Runner
+from loaders.loading import locate
+
+_CLAIMS = {"listed": True, "whole": False, "overrun": 0.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Manifest:
+    """All rows of `corpora`, numbered end to end."""
+
+    corpora: list[Corpus]
+    recordings: Recordings
+    #: Whether a row names any audio, and whether its duration is the manifest's and not the file's own.
+    named: BoolArray
+    listed: BoolArray
+    #: Whether it claims to be all of its file, and the seconds by which its supervision runs past its cut.
+    whole: BoolArray
+    overrun: Array
+    #: For a table: its rows that would be rejected as speech, for the sake of their audio.
+    rejected: tuple[Finding, ...]
+
+    def row(self, number: int) -> tuple[Corpus, int]:
+        for corpus in self.corpora:
+            if number < len(corpus):
+                break
+            number -= len(corpus)
+        return corpus, number
+
+
+def manifest_of(dataset: Dataset, runner: Runner) -> Manifest | None:
+    """None unless the rows are stretches of audio files."""
+    speech = as_speech(dataset, runner)
+    heard = [corpus for corpus in (speech.rows.values() if speech else ()) if len(corpus)]
+    parts = [clips for corpus in heard if (clips := clips_of(corpus.fields["feats"]))]
+    if speech is None or not parts:
+        return None
+    corpora = list(dataset.rows.values())
+    paths = pa.concat_arrays([part.paths.cast(TEXT) for part in parts])
+    rows = np.arange(len(paths)) if speech is dataset else _counterparts(corpora, heard)
+    columns = zip(*((part.offsets, part.seconds, part.channels) for part in parts), strict=True)
+    clips = Clips(parts[0].root, parts[0].within, paths, *map(np.concatenate, columns)).take(rows.clip(0))
+    clips = replace(clips, paths=paths.take(pa.array(rows, mask=rows < 0)).fill_null(""))
+    listed, whole, overrun = (
+        np.concatenate([_claim(corpus, name, usual) for corpus in heard])[rows]
+        for name, usual in _CLAIMS.items()
+    )
+    named = ~is_empty(clips.paths)
+    faults = () if speech is dataset else speech.findings
+    rejected = tuple(finding for finding in faults if finding.code in ("missing-audio", "bad-audio"))
+    return Manifest(corpora, _numbered(clips), named, listed, whole, overrun * (rows >= 0), rejected)
+
+
+def as_speech(dataset: Dataset, runner: Runner) -> Dataset | None:
+    """A table keeps no offsets or channels, so its files are read again by the kind that does."""
+    source, offer = dataset.source, offer_for(dataset)
+    if offer is None or offer.kind != "speech" or not isinstance(source, Source):
+        first = next(iter(dataset.rows.values()), None)
+        return dataset if first is not None and (field := audio(first)) and clips_of(field) else None
+    names = ("files", "encoding", "header", "delimiter")
+    options: dict[str, Any] = {name: dataset.options.get(name) for name in names}
+    # What the speech kind refuses, such as tarred audio, is still a sound table.
+    with suppress(ValueError):
+        review = (dataset.review or False) if dataset.named_review else bool(dataset.corrections)
+        found = locate(dataset.path, "speech", review=review, within=source.within, **options)
+        return found.load("skip", source.cache, runner)
+    return None
+
+
+def _counterparts(corpora: list[Corpus], heard: list[Corpus]) -> IntArray:
+    """For each row of `corpora`, the row of `heard` from the same line, or -1."""
+    files: dict[str, int] = {}
+
+    def places(corpus: Corpus) -> IntArray:
+        numbers = np.array([files.setdefault(name, len(files)) for name in corpus.origin.files], np.int64)
+        return (numbers[corpus.origin.file_ids] << 40) + corpus.origin.lines
+
+    own, others = (np.concatenate(list(map(places, each))) for each in (corpora, heard))
+    return to_numpy(pc.index_in(own, pa.array(others)).fill_null(-1))
+
+
+def _claim(corpus: Corpus, name: str, usual: float) -> Array:
+    column = corpus.meta.get(name)
+    return np.full(len(corpus), usual) if column is None else to_numpy(column.fill_null(usual))
+
+
+def _numbered(clips: Clips) -> Recordings:
+    """a.wav, ./a.wav and its full path are one file."""
+    names, root = clips.paths.dictionary_encode(), os.fspath(clips.root)
+    full = (os.path.normpath(os.path.join(root, name)) for name in names.dictionary.to_pylist())  # noqa: PTH118 - It is many times quicker.
+    files = to_numpy(pa.array(full, TEXT).dictionary_encode().indices.take(names.indices))
+    return Recordings(clips, files, np.unique(files, return_index=True)[1])
