@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from loaders.core.values import convert, hints
 from loaders.corpora.context import ReadContext, by_file
 from loaders.corpora.correcting import Source, corrections_stamp
 from loaders.corpora.detect import detect
-from loaders.corpora.kind import Kind, Layout
+from loaders.corpora.kind import Kind, Layout, Reopening
 from loaders.corpora.offers import offer_for
 from loaders.corpora.splits import in_order
 from loaders.corpora.tokenizing import open_tokenizers, tokenizer_places, with_tokenizers
@@ -179,13 +179,18 @@ class Located:
 
         early = {k: v for k, v in vars(self.options).items() if k not in (*kind.uncached_options, "truncate")}
         key, label = (str(path), kind.name, early, self.by_file), f"{kind.name}: {path}"
+
+        def beside(name: str, stamp: str, build: Callable[[Store], Any]) -> Any:
+            own = (*key, name, bool(corrections))
+            return cached(f"{label} ({name})", own, stamp, build) if cache else uncached(build)
+
         with restrict_to(self.within):
             if cache and corrections:
                 stamp = f"{self.stamp}-{corrections_stamp(corrections)}"
                 dataset = cached(f"{label} (corrected)", (*key, "corrected"), stamp, read)
             else:
                 dataset = cached(label, key, self.stamp, read) if cache else uncached(read)
-            return replace(dataset, splits=kind.attach(dataset, self.options, self.layout, self.within))
+            return kind.attach(dataset, self.options, self.layout, Reopening(self.within, runner, beside))
 
 
 def locate(

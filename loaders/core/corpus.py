@@ -186,7 +186,7 @@ class Corpus:
         """Changes with the examples, their order or their ids, but not with where the files lie."""
         digest = xxhash.xxh3_64(self.hashes.astype("<u8").tobytes())
         for name, column in self.fields.items():
-            digest.update(name.encode())
+            digest.update((name + column.settings).encode())
             if column.model_ids is not None:
                 # A sum, because the order of the token table is no part of the data.
                 pairs = mix(hash_texts(column.token_table) + column.model_ids.astype(np.uint64))

@@ -71,6 +71,8 @@ class Field:
     pad_value: float | None = None
     #: How many marks, such as EOS, were put at the end of each row. Truncation keeps them.
     end_marks: int = 0
+    #: What else decides the values, such as how features are computed. The fingerprint covers it.
+    settings: str = ""
 
     def __post_init__(self) -> None:
         if self.token_table is None and self.vocab is not None:

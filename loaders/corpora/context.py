@@ -87,19 +87,12 @@ class ReadContext:
     def reject(
         self, corpus: Corpus, mask: BoolArray, code: str, message: Message, field: str | None = None
     ) -> Corpus:
-        """Leave out rows for a fault that shows only after merging, each with an error and its text.
-
-        A field whose name begins with an underscore is a reader's own, and no part of that text.
-        """
-        rows = np.flatnonzero(mask).tolist()
-        shown = [name for name in corpus.fields if not name.startswith("_")]
-        for row in rows:
-            words = message if isinstance(message, str) else message(row)
-            text = "\t".join(corpus.text(row, name) for name in shown)[:EVIDENCE_CHARACTERS]
-            row_hash = None if corpus.origin.hashes is None else int(corpus.origin.hashes[row])
-            error = corpus.finding(row, code, "error", words, field=field, row_hash=row_hash)
-            self.findings.append(replace(error, text=text))
-        return replace(corpus.take(~mask), ledger=corpus.ledger.reject(len(rows), code)) if rows else corpus
+        """Leave out rows for a fault that shows only after merging."""
+        errors = rejected(corpus, mask, code, message, field)
+        self.findings.extend(errors)
+        return (
+            replace(corpus.take(~mask), ledger=corpus.ledger.reject(len(errors), code)) if errors else corpus
+        )
 
     def _parts(
         self,
@@ -130,6 +123,23 @@ class ReadContext:
         for part in run(partial(_parse, encode), _joined(tasks()), label):
             self.findings.extend(replace(finding, split=split) for finding in part.findings)
             yield part
+
+
+def rejected(
+    corpus: Corpus, mask: BoolArray, code: str, message: Message, field: str | None = None
+) -> list[Finding]:
+    """An error for each row that is to be left out, with its text.
+
+    A field whose name begins with an underscore is a reader's own, and no part of that text.
+    """
+    shown, errors = [name for name in corpus.fields if not name.startswith("_")], []
+    for row in np.flatnonzero(mask).tolist():
+        words = message if isinstance(message, str) else message(row)
+        text = "\t".join(corpus.text(row, name) for name in shown)[:EVIDENCE_CHARACTERS]
+        row_hash = None if corpus.origin.hashes is None else int(corpus.origin.hashes[row])
+        error = corpus.finding(row, code, "error", words, field=field, row_hash=row_hash)
+        errors.append(replace(error, text=text))
+    return errors
 
 
 def file_name(root: Path, path: Path) -> str:

@@ -24,7 +24,7 @@ from loaders.io.foreign import unsupported
 from loaders.io.listing import Listing
 from loaders.io.text import require_text
 
-_AUDIO = (".flac", ".wav")
+_AUDIO, _CHAPTER, _SPEECH = (".flac", ".wav"), "trans.txt", KINDS["speech"]
 #: What lies beside a corpus to serve it, and may well be larger.
 _AIDS = re.compile(
     r"vocab|tokenizer|token2|dict\.|freq|merges|config|.*\.(model|vocab|codes|pt|bin|ckpt|safetensors)$"
@@ -47,7 +47,22 @@ def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> Matc
     if not fitting:
         # Detect without them, so that the error can list the options that this corpus does take.
         detect(listing, None, {})[0].make_options(given)
-    found, encoding = _matches(listing, fitting, given), given.get("encoding")
+    if len(fitting) == 2 and _SPEECH in fitting and not _matches(listing, [_SPEECH], given, False):
+        # Speech takes the options of most kinds. Where one other takes them too, they still name that one.
+        rivals = [each for each in fitting if each is not _SPEECH]
+    else:
+        rivals = fitting
+    try:
+        return _choose(listing, rivals, given)
+    except DataError as error:
+        # Audio with its transcripts beside it is speech, if it is nothing else.
+        if error.code != "raw-audio" or _SPEECH not in fitting or not _holds_audio(listing.path, _CHAPTER):
+            raise
+    return _choose(listing, [_SPEECH], given)
+
+
+def _choose(listing: Listing, fitting: list[Kind], given: Mapping[str, Any]) -> Match:
+    found, encoding = _matches(listing, fitting, given, len(fitting) == 1), given.get("encoding")
     if not found:
         raise _nothing_found(listing, fitting, encoding)
     chosen, options, layout = found[0]
@@ -60,12 +75,12 @@ def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> Matc
     return chosen, options, settle_files(listing, layout) if listing.is_folder else layout
 
 
-def _matches(listing: Listing, kinds: list[Kind], given: Mapping[str, Any]) -> list[Match]:
+def _matches(listing: Listing, kinds: list[Kind], given: Mapping[str, Any], named: bool) -> list[Match]:
     """Those with the best evidence: a kind's own marks, and then files that are named as splits."""
     found = []
     for kind in kinds:
         options = kind.make_options(given)
-        if (layout := kind.locate(listing, options, len(kinds) == 1)) is not None:
+        if (layout := kind.locate(listing, options, named)) is not None:
             found.append((kind, options, layout))
     if len(found) < 2:
         return found
@@ -92,6 +107,8 @@ def _doubt_the_rest(listing: Listing, found: list[Match], encoding: str | None) 
         if any(name not in used for name in _corpora(listing)):
             raise _choose_corpus(listing)
         return layout
+    if layout.files[0].name.endswith(_CHAPTER) and _holds_audio(listing.path):
+        raise _raw_audio(listing.path)
     if layout.confident:
         return layout
     if _has_named_split(layout):
@@ -103,7 +120,7 @@ def _doubt_the_rest(listing: Listing, found: list[Match], encoding: str | None) 
             file.name for file in missed if _stem(file) in stems and without_split(file.name) not in names
         ]
     else:
-        if _holds_audio(listing.path, "trans.txt"):
+        if _holds_audio(listing.path, _CHAPTER):
             raise _raw_audio(listing.path)
         for file in (file for file in unread if named_split(file.name)):
             _refuse(file, encoding)
@@ -126,7 +143,7 @@ def _corpora(listing: Listing) -> list[str]:
 
     def is_corpus(folder: Path) -> bool:
         try:
-            return bool(_matches(Listing(folder), list(KINDS.values()), {}))
+            return bool(_matches(Listing(folder), list(KINDS.values()), {}, False))
         except DataError as error:
             return bool(error.choices)
         except OSError:
@@ -149,7 +166,7 @@ def _holds_audio(folder: Path, ending: str | tuple[str, ...] = _AUDIO) -> bool:
 
 def _raw_audio(path: Path) -> DataError:
     cause = (
-        "This is raw audio for speech. Turn it into records first: batchlens prepare speech SOURCE --out DIR"
+        "This is raw audio for speech, but no transcripts were found. Open its manifest, with features=fbank."
     )
     return DataError(cause, str(path), code="raw-audio")
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import xxhash
 
-from loaders.core import Corpus, Dataset, Finding
+from loaders.core import Dataset, Finding
 from loaders.core.finding import Remedy
 from loaders.core.values import convert, hints
 from loaders.corpora.context import ReadContext, Sources
@@ -69,6 +69,17 @@ class Layout:
         )
 
 
+@dataclass(frozen=True)
+class Reopening:
+    """What `Kind.attach` may use."""
+
+    #: The folder that files must lie in.
+    within: Any
+    runner: Runner
+    #: `cached(name, stamp, build)` keeps a value beside the corpus's own entry, until its stamp changes.
+    cached: Callable[[str, str, Callable[[Any], Any]], Any]
+
+
 def as_opened(sources: Sources, layout: Layout, options: Any, root: Path) -> Iterable[Format]:
     return (form for formats in sources.values() for form in formats)
 
@@ -90,8 +101,7 @@ class Kind:
     #: The files that a clean copy keeps in step with one file of rows.
     side_files: Callable[[Path, Layout, Any], Iterable[SideFile]] = lambda file, layout, options: ()
     #: After the cache: gives fields the `Column`s that fetch their values from the corpus's own files.
-    #: It takes the dataset, the options, the layout and the folder that files must lie in, and gives the splits.
-    attach: Callable[[Dataset, Any, Layout, Any], Mapping[str, Corpus]] = lambda dataset, *_: dataset.splits
+    attach: Callable[[Dataset, Any, Layout, Reopening], Dataset] = lambda dataset, *_: dataset
     #: The checks that only this kind has, over `dataset.rows`.
     check: Callable[[Dataset, Any, Runner], Iterable[Finding]] = lambda dataset, options, runner: ()
     #: How the suggestions of those checks are applied, by code.

@@ -17,7 +17,7 @@ from loaders.core.finding import WHOLE_ROW, Place
 from loaders.corpora.chat.transcript import is_chat, turns
 from loaders.corpora.chat.turns import LISTS, LOOSE_PAIRS, PAIRS
 from loaders.corpora.fields import spelled_fields
-from loaders.corpora.table.manifests import meta_columns
+from loaders.corpora.manifests import meta_columns
 from loaders.diff.sources import LINE_BITS, Columns, read_columns
 from loaders.formats.headers import ID_COLUMNS
 from loaders.io.tasks import Runner

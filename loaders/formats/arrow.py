@@ -29,6 +29,9 @@ class Arrow(Columnar):
         marked = first_bytes(path, 6).startswith((_FILE, _STREAM))
         return cls(path) if marked or path.suffix in (".arrow", ".feather") else None
 
+    def schema(self) -> pa.Schema:
+        return pa.ipc.open_stream(self._stream()).schema
+
     def first_rows(self) -> pa.Table:
         return next(self._tables(0)).slice(0, SAMPLE_ROWS)
 

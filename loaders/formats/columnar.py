@@ -38,6 +38,13 @@ class Columnar(Table):
     def first_rows(self) -> pa.Table:
         """Up to `SAMPLE_ROWS`, of the columns that `needed` names."""
 
+    @abstractmethod
+    def schema(self) -> pa.Schema: ...
+
+    def binary_columns(self) -> list[str]:
+        with self.reading():
+            return [field.name for field in self.schema() if "binary" in str(field.type)]
+
     def table_of(self, chunk: Any) -> pa.Table:
         """The chunk's columns that `needed` names."""
         return chunk.table

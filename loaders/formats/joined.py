@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core.arrays import TEXT, to_numpy
-from loaders.core.finding import Texts, raise_first_error
+from loaders.core.finding import WHOLE_ROW, Texts, raise_first_error
 from loaders.core.spelling import quote
 from loaders.formats.delimited import Cells, Delimited
 from loaders.formats.dialect import Dialect
@@ -201,5 +201,6 @@ def read_whole(form: Format, *names: str) -> list[pa.Array]:
     """The named columns of a side file. It serves every row, so a fault in it stops the reading."""
     chunks = list(map(form.parse, form.chunks(attrgetter("name"))))
     raise_first_error(finding for rows in chunks for finding in rows.findings)
-    pieces = ([rows.columns[name].filter(rows.alive) for rows in chunks] for name in names)
+    columns = [({WHOLE_ROW: rows.text, **rows.columns}, rows.alive) for rows in chunks]
+    pieces = ([each[name].filter(alive) for each, alive in columns] for name in names)
     return [pa.concat_arrays([pa.array([], TEXT), *each]) for each in pieces]

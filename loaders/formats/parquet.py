@@ -34,6 +34,9 @@ class Parquet(Columnar):
     def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
         return cls(path) if first_bytes(path, 4) == b"PAR1" or path.suffix == ".parquet" else None
 
+    def schema(self) -> pa.Schema:
+        return self._open().schema_arrow
+
     def first_rows(self) -> pa.Table:
         file = self._open()
         first = next(file.iter_batches(SAMPLE_ROWS, columns=self.needed(file.schema_arrow)), None)

@@ -2,21 +2,46 @@
 
 from dataclasses import dataclass
 
+from loaders.audio.features import FeatureName, Features
 from loaders.corpora.subsampling import check_subsampling
-from loaders.formats.options import FileOptions
+from loaders.corpora.tokenizing import refuse_two_vocabs
+from loaders.formats.options import ColumnOptions
+from loaders.tokenizers.options import TokenOptions
+from loaders.tokenizers.vocab_formats import VocabFormat
+
+#: Those that apply to TFRecords. The others are for audio and its transcripts.
+OF_RECORDS = ("files", "stride", "subsampling")
 
 
 @dataclass(frozen=True)
-class Options(FileOptions):
+class Options(TokenOptions, ColumnOptions):
     #: What the model divides the frame count by before CTC.
     stride: int = 1
     #: In place of `stride`, a formula for the frames that are left of T: ((T - 1) // 2 - 1) // 2.
     subsampling: str | None = None
+    #: What batches carry of the audio. By default, fbank.
+    features: FeatureName | None = None
+    num_mels: int = Features.num_mels
+    #: The rate that audio is resampled to.
+    sample_rate: int = Features.sample_rate
+    #: The folder that a manifest's relative paths start from.
+    audio_root: str | None = None
+    #: The column of transcripts, where its name does not tell.
+    transcript: str | None = None
+    #: A file that fixes the labels' ids.
+    vocab: str | None = None
+    vocab_format: VocabFormat | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        self.audio_features()
+        refuse_two_vocabs("vocab", self.vocab, self.tokenizer)
         if self.stride < 1:
             raise ValueError(f"stride must be at least 1, not {self.stride}.")
         if self.subsampling:
             check_subsampling(self.subsampling)
             if self.stride > 1:
                 raise ValueError("subsampling takes the place of stride. Remove one.")
+
+    def audio_features(self) -> Features:
+        return Features(self.features or Features.name, self.num_mels, self.sample_rate)

@@ -10,7 +10,7 @@ from typing import Any
 from loaders.core import DataError, Finding
 from loaders.core.finding import assumed
 from loaders.core.spelling import listed, visible
-from loaders.corpora.table.manifests import (
+from loaders.corpora.manifests import (
     FRAME_SECONDS,
     frame_seconds,
     is_whole,

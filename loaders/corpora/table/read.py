@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from loaders.core import Corpus, Dataset, Field, Finding, Vocab
+from loaders.core import Corpus, Dataset, Field, Vocab
 from loaders.core.arrays import matches
 from loaders.core.field import IGNORED
-from loaders.core.spelling import count_of, listed
+from loaders.core.spelling import listed
 from loaders.corpora.context import Encoded, ReadContext, Sources, file_name
 from loaders.corpora.grouping import choose_files, patterns_of
 from loaders.corpora.kind import Layout, as_opened
+from loaders.corpora.manifests import length_field, length_note, meta_columns
 from loaders.corpora.shards import judged
 from loaders.corpora.table.columns import Choice, Sample, choose, types_of
-from loaders.corpora.table.manifests import length_field, length_note, meta_columns
 from loaders.corpora.table.masks import unpadded
 from loaders.corpora.table.options import Options
-from loaders.corpora.table.transcripts import text_column
 from loaders.corpora.tokenizing import own_vocab
+from loaders.corpora.transcripts import text_column, untranscribed
 from loaders.corpora.vocabs import attach_to_ids, refuse_cap, text_vocab, with_vocab
 from loaders.formats.columns import as_numbers, as_text, as_tokens
-from loaders.formats.joined import Joined
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Format, Rows, Selected, Table
 from loaders.tokenizers import usual_tokenizer
@@ -58,7 +57,7 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
             words = text_vocab(splits, name, tokenizers[name], options.vocab_size, context, f"column {name}")
             splits = with_vocab(splits, name, words)
     for split, corpus in splits.items():
-        context.findings.extend(_untranscribed(selected[split], corpus, context))
+        context.findings.extend(untranscribed(selected[split], corpus, context))
     return Dataset("table", splits)
 
 
@@ -148,16 +147,3 @@ def _with_ids(
         )
         for split, corpus in splits.items()
     }
-
-
-def _untranscribed(formats: Sequence[Format], corpus: Corpus, context: ReadContext) -> Iterator[Finding]:
-    """A side file with a line for each utterance may list more than the transcripts do."""
-    read = corpus.ledger.read - sum(corpus.ledger.dropped.values())
-    lookups = [
-        each for form in formats if isinstance(form, Joined) for each in form.lookups if each.by == "id"
-    ]
-    if longer := next((lookup for lookup in lookups if len(lookup.keys) > read), None):
-        message = (
-            f"This lists {count_of(len(longer.keys), 'utterance')}, but only {read:,} have a transcript."
-        )
-        yield Finding("unmatched-rows", "warning", message, corpus.split, context.name(longer.path))

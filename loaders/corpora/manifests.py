@@ -13,6 +13,7 @@ import numpy as np
 from loaders.core import Field
 from loaders.core.arrays import Array
 from loaders.formats.headers import ID_COLUMNS
+from loaders.formats.roles import AUDIO
 from loaders.formats.rows import ColumnType
 
 FRAME_SECONDS = 0.01
@@ -29,6 +30,7 @@ _UNITS = {
     **dict.fromkeys(["length", "len", "num_tokens", "n_tokens"], "tokens"),
 }
 _SHIFTS, _LONGEST_SHIFT_MS = ("frame_shift", "frame_shift_ms"), 100
+_AUDIO_PATH = re.compile(rf"\.({AUDIO})$", re.IGNORECASE)
 _META = {
     "id": ID_COLUMNS,
     "audio": ("audio_filepath", "audio", "path", "wav", "recording.sources.source", "sources.source"),
@@ -44,7 +46,7 @@ class LengthColumn:
 
 def length_column(types: Mapping[str, ColumnType]) -> LengthColumn | None:
     """The column whose name says that it is a length."""
-    numbers = {_plain(name): name for name, kind in types.items() if kind == "number"}
+    numbers = {plain_column(name): name for name, kind in types.items() if kind == "number"}
     known = next((name for name in _UNITS if name in numbers), None)
     return None if known is None else LengthColumn(numbers[known], _UNITS[known] != "tokens")
 
@@ -52,15 +54,15 @@ def length_column(types: Mapping[str, ColumnType]) -> LengthColumn | None:
 def rate_column(types: Mapping[str, ColumnType], length: str | None) -> str | None:
     """The column of sample rates, if `length` counts samples."""
     rates = (name for name in ("sample_rate", "sampling_rate", "rate", "sr") if types.get(name) == "number")
-    return next(rates, None) if length is not None and _unit(length) == "samples" else None
+    return next(rates, None) if length is not None and unit_of(length) == "samples" else None
 
 
 def frame_seconds(sample: Mapping[str, Sequence[Any]], length: str | None) -> float:
     """How long a frame lasts: the `frame_shift` beside a count of frames, if all rows agree, or 10 ms."""
-    if length is None or _unit(length) != "frames":
+    if length is None or unit_of(length) != "frames":
         return FRAME_SECONDS
     parent = length[: length.rfind(".") + 1]
-    names = [name for name in sample if _plain(name.removeprefix(parent)) in _SHIFTS]
+    names = [name for name in sample if plain_column(name.removeprefix(parent)) in _SHIFTS]
     with suppress(TypeError, ValueError):
         (shift,) = {float(value) for name in names for value in sample[name] if value not in (None, "")}
         # Lhotse gives seconds, and Kaldi milliseconds.
@@ -75,9 +77,21 @@ def meta_columns(columns: Iterable[str]) -> dict[str, str]:
     return {role: present[name] for role, names in _META.items() for name in names[::-1] if name in present}
 
 
+def audio_column(sample: Mapping[str, Sequence[Any]]) -> str | None:
+    """The column of audio paths: the one whose cells look so, or else the one that is named so."""
+    named = meta_columns(sample).get("audio")
+    alike = [
+        name
+        for name, values in sample.items()
+        if 2 * sum(isinstance(value, str) and bool(_AUDIO_PATH.search(value)) for value in values)
+        > len(values)
+    ]
+    return alike[0] if alike and named not in alike and named != "audio_filepath" else named
+
+
 def length_field(column: str, numbers: Array, rates: Array | None, seconds: float) -> Field:
     """A field without values. Seconds and samples become frames of 10 ms."""
-    unit = _unit(column)
+    unit = unit_of(column)
     if unit in ("seconds", "milliseconds"):
         numbers = numbers / (1 if unit == "seconds" else 1000)
         # Half up, as Lhotse counts; the first rounding undoes the error of a decimal fraction.
@@ -97,20 +111,20 @@ def length_note(column: str, rate: str | None, seconds: float) -> str:
         "seconds": ", turned from seconds into frames of 10 ms",
         "milliseconds": ", turned from milliseconds into frames of 10 ms",
         "samples": f", turned from samples at {rate or '16 kHz'} into frames of 25 ms every 10 ms",
-    }.get(_unit(column), "")
+    }.get(unit_of(column), "")
     return f"Lengths come from the column {column}{how}. Batches carry row indices in place of that data."
 
 
 def is_whole(column: str) -> bool | None:
     """Whether the column counts something, so that 93.680 means thousands. None if its name does not tell."""
-    unit = _UNITS.get(_plain(column).rpartition(".")[2])
+    unit = _UNITS.get(plain_column(column).rpartition(".")[2])
     return None if unit in (None, "milliseconds") else unit != "seconds"
 
 
-def _unit(column: str) -> str:
-    return _UNITS.get(_plain(column).rpartition(".")[2], "tokens")
+def unit_of(column: str) -> str:
+    return _UNITS.get(plain_column(column).rpartition(".")[2], "tokens")
 
 
-def _plain(column: str) -> str:
+def plain_column(column: str) -> str:
     """Num Samples is num_samples."""
     return re.sub("[- ]", "_", column.lower())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,20 +11,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import DataError
+from loaders.core import Corpus, DataError, Finding
 from loaders.core.arrays import TEXT
+from loaders.core.finding import WHOLE_ROW
+from loaders.core.spelling import count_of
+from loaders.corpora.context import ReadContext
 from loaders.corpora.kind import Layout
 from loaders.corpora.shards import those
 from loaders.corpora.splits import ROLES, group_splits, grouped, named_split, split_of
-from loaders.corpora.table.options import Options
-from loaders.formats import open_table
+from loaders.corpora.tables import find_tables, is_open, layout_of
+from loaders.formats import open_table, open_tables
 from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import Dialect
 from loaders.formats.joined import Joined, Keyed, Lookup, SideFile, read_whole
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.lines import Lines
+from loaders.formats.options import ColumnOptions
+from loaders.formats.pairs import pairing, stays_table, transcript_names
 from loaders.formats.roles import AUDIO, NUMBER, column_roles
-from loaders.formats.rows import Selected, Table
+from loaders.formats.rows import Format, Selected, Table
 from loaders.io.access import folder_of, plain_name
 from loaders.io.listing import Listing
 from loaders.io.text import head
@@ -36,7 +41,35 @@ _AUDIO_ROW = re.compile(rf".+\.({AUDIO})\t[0-9]+\s*", re.IGNORECASE)
 _KEYED = re.compile(r"text|.*\.trans\.txt|.*transcripts?.*\.txt")
 
 
-def locate(listing: Listing, options: Options, plain: Layout | None) -> Layout | None:
+def locate_tables(
+    listing: Listing, options: ColumnOptions, named: bool, tokenizer: str | None
+) -> Layout | None:
+    """In a toolkit's layout, if they are in one."""
+    tables = find_tables(listing, options, named, lambda t: not pairing(t) or stays_table(t, tokenizer))
+    plain = layout_of(listing, tables, options) if tables else None
+    return _locate(listing, options, plain) or plain
+
+
+def with_sides(layout: Layout, options: ColumnOptions) -> Layout:
+    """Plain tables in their toolkit's layout. A file that is opened alone needs its sides to find audio."""
+    first = layout.files[0]
+    if "supervisions" in first.name and _recordings(first).is_file():
+        return _layout("Lhotse", layout.splits, lambda file: [_recordings(file)])
+    if _is_common_voice(first, options):
+        return _layout("Common Voice", layout.splits, lambda file: [file.with_name(_CLIPS)])
+    return layout
+
+
+def open_files(
+    files: Sequence[Path], layout: Layout, options: ColumnOptions, audio: bool = False
+) -> Iterator[Table]:
+    """With `audio`, the side files give all that it takes to find each row's stretch of it."""
+    if layout.form in _FORMS:
+        return (_FORMS[layout.form](file, options, audio) for file in files)
+    return _with_headers(open_tables(files, options), options)
+
+
+def _locate(listing: Listing, options: ColumnOptions, plain: Layout | None) -> Layout | None:
     """`plain` is the layout of the same files as tables that know nothing of each other."""
     files = listing.files() or listing.files(depth=1)
     tables = [file for each in (plain.splits.values() if plain else ()) for file in each]
@@ -75,7 +108,7 @@ def text_column(table: Table | None, layout: Layout, columns: Container[str]) ->
     return next(((name,) for name in names if name in columns), None)
 
 
-def side_files(file: Path, layout: Layout, options: Options) -> Iterator[SideFile]:
+def side_files(file: Path, layout: Layout, options: ColumnOptions) -> Iterator[SideFile]:
     """Also those that are not read, but that the toolkit needs."""
     encoding = options.encoding
     if layout.form == "Kaldi" and plain_name(file) == "text":
@@ -104,6 +137,36 @@ def side_files(file: Path, layout: Layout, options: Options) -> Iterator[SideFil
         yield SideFile(_open_clips(file, options), "path", "clip")
 
 
+def untranscribed(formats: Sequence[Format], corpus: Corpus, context: ReadContext) -> Iterator[Finding]:
+    """A side file with a line for each utterance may list more than the transcripts do."""
+    read = corpus.ledger.read - sum(corpus.ledger.dropped.values())
+    lookups = [
+        each for form in formats if isinstance(form, Joined) for each in form.lookups if each.by == "id"
+    ]
+    if longer := next((lookup for lookup in lookups if len(lookup.keys) > read), None):
+        message = (
+            f"This lists {count_of(len(longer.keys), 'utterance')}, but only {read:,} have a transcript."
+        )
+        yield Finding("unmatched-rows", "warning", message, corpus.split, context.name(longer.path))
+
+
+def _with_headers(tables: Iterator[Table], options: ColumnOptions) -> Iterator[Table]:
+    """A file without a header gets that of the first, or else the names of a list of transcripts."""
+    header: tuple[str, ...] | None = None
+    for table in tables:
+        if isinstance(table, Delimited):
+            dialect = table.dialect
+            if dialect.header is None and not any(map(str.isdigit, options.column_names)):
+                fits = header is not None and len(header) == dialect.columns
+                if names := header if fits else transcript_names(table):
+                    dialect = replace(dialect, header=names)
+                elif is_open(table, options):
+                    dialect = replace(dialect, header=tuple(table.first_rows[0]), skip=dialect.skip + 1)
+                table = Delimited.of(table.path, table.encoding, dialect)
+            header = header or dialect.header
+        yield table
+
+
 def _layout(
     form: str, splits: Mapping[str, tuple[Path, ...]], beside: Callable[[Path], list[Path]]
 ) -> Layout:
@@ -112,7 +175,7 @@ def _layout(
     return Layout(splits, {str(side): side for side in sides}, form, notes=notes, grouped=form != "fairseq")
 
 
-def _is_kaldi(file: Path, listing: Listing, options: Options) -> bool:
+def _is_kaldi(file: Path, listing: Listing, options: ColumnOptions) -> bool:
     if not _KEYED.fullmatch(plain_name(file)):
         return False
     if any(file.with_name(name).is_file() for name in _KALDI):
@@ -133,7 +196,7 @@ def _kaldi_split(file: Path, listing: Listing, texts: list[Path]) -> str:
     return role if role and roles.count(role) == 1 else file.parent.name
 
 
-def _open_kaldi(text: Path, options: Options) -> Table:
+def _open_kaldi(text: Path, options: ColumnOptions, audio: bool) -> Table:
     def read(name: str, *columns: str) -> tuple[Path, pa.Array, dict[str, pa.Array]] | None:
         if not (path := text.with_name(name)).is_file():
             return None
@@ -141,18 +204,24 @@ def _open_kaldi(text: Path, options: Options) -> Table:
         return path, keys, dict(zip(columns, values, strict=True))
 
     lookups, recording = [], "id"
-    timed = read("utt2dur", "duration")
     if segments := read("segments", "recording", "start", "end"):
-        path, keys, columns = segments
-        lookups.append(Lookup(path, "id", keys, columns))
-        timed, recording = (
-            timed or (path, keys, {"duration": _between(columns["start"], columns["end"])}),
-            "recording",
-        )
-    if timed := timed or read("utt2num_frames", "num_frames") or read("reco2dur", "duration"):
-        lookups.insert(0, Lookup(timed[0], "id", *timed[1:], needed=True))
-    for by, found in ((recording, read("wav.scp", "audio")), ("id", read("utt2spk", "speaker"))):
-        lookups += [Lookup(found[0], by, *found[1:])] if found else []
+        lookups, recording = [Lookup(segments[0], "id", *segments[1:], needed=audio)], "recording"
+    if segments and audio:
+        if whole := read("reco2dur", "recording_duration"):
+            lookups.append(Lookup(whole[0], recording, *whole[1:]))
+    else:
+        timed = read("utt2dur", "duration")
+        if segments and not timed:
+            path, keys, columns = segments
+            timed = path, keys, {"duration": _between(columns["start"], columns["end"])}
+        # A count of frames leaves out the last part of a window, so audio is measured instead.
+        timed = timed or (None if audio else read("utt2num_frames", "num_frames"))
+        if timed := timed or read("reco2dur", "duration"):
+            lookups.insert(0, Lookup(timed[0], "id", *timed[1:], needed=not audio))
+    if files := read("wav.scp", "audio"):
+        lookups.append(Lookup(files[0], recording, *files[1:], needed=audio))
+    if speakers := read("utt2spk", "speaker"):
+        lookups.append(Lookup(speakers[0], "id", *speakers[1:]))
     return Joined(text, main=Keyed.naming(text, options.encoding, "id", "text"), lookups=lookups)
 
 
@@ -165,13 +234,13 @@ def _between(starts: pa.Array, ends: pa.Array) -> pa.Array:
     return pc.round(pc.subtract(end.cast(pa.float64()), start.cast(pa.float64())), 6).cast(TEXT)
 
 
-def _is_fairseq(file: Path, options: Options) -> bool:
+def _is_fairseq(file: Path, options: ColumnOptions) -> bool:
     """The first line is the audio's folder."""
     root, *rows = [line for line in head(file, options.encoding, 4096)[:20] if line.strip()] or [""]
     return "\t" not in root.strip() and bool(rows) and all(map(_AUDIO_ROW.fullmatch, rows))
 
 
-def _open_fairseq(file: Path, options: Options) -> Table:
+def _open_fairseq(file: Path, options: ColumnOptions, audio: bool) -> Table:
     main = Delimited.of(file, options.encoding, Dialect("\t", columns=2, header=("audio", "samples"), skip=1))
     labels = next(filter(Path.is_file, map(file.with_suffix, _LABELS)), None)
     if labels is None:
@@ -191,37 +260,40 @@ def _recordings(supervisions: Path) -> Path:
     return supervisions.with_name(supervisions.name.replace("supervisions", "recordings"))
 
 
-def _open_lhotse(file: Path, options: Options) -> Table:
+def _open_lhotse(file: Path, options: ColumnOptions, audio: bool) -> Table:
     main, recordings = (
         open_table(each, options, True) or JsonLines(each) for each in (file, _recordings(file))
     )
     select = {"id": Selected("id"), "audio": Selected("sources.source", "other")}
-    keys, audio = read_whole(replace(recordings, select=select), *select)
-    return Joined(file, main=main, lookups=[Lookup(recordings.path, "recording_id", keys, {"audio": audio})])
+    # Which file to read depends on the supervision's channel, so each is given its whole recording.
+    keys, values = read_whole(replace(recordings, select=select), "id", WHOLE_ROW if audio else "audio")
+    lookup = Lookup(recordings.path, "recording_id", keys, {"recording" if audio else "audio": values}, audio)
+    return Joined(file, main=main, lookups=[lookup])
 
 
-def _is_common_voice(file: Path, options: Options) -> bool:
+def _is_common_voice(file: Path, options: ColumnOptions) -> bool:
     table = open_table(file, options)
     return isinstance(table, Delimited) and {"client_id", "path", "sentence"} <= set(
         table.dialect.header or ()
     )
 
 
-def _open_clips(file: Path, options: Options) -> Table:
+def _open_clips(file: Path, options: ColumnOptions) -> Table:
     dialect = Dialect("\t", columns=2, header=("clip", "duration_ms"), skip=1)
     return Delimited.of(file.with_name(_CLIPS), options.encoding, dialect)
 
 
-def _open_common_voice(file: Path, options: Options) -> Table:
+def _open_common_voice(file: Path, options: ColumnOptions, audio: bool) -> Table:
     main = open_table(file, options, True) or JsonLines(file)
     clips = file.with_name(_CLIPS)
     if not (clips.is_file() and _is_common_voice(file, options)):
         return main
     keys, times = read_whole(_open_clips(file, options), "clip", "duration_ms")
-    return Joined(file, main=main, lookups=[Lookup(clips, "path", keys, {"duration_ms": times}, True)])
+    return Joined(file, main=main, lookups=[Lookup(clips, "path", keys, {"duration_ms": times}, not audio)])
 
 
-FORMS: dict[str, Callable[[Path, Options], Table]] = {
+_FORMS: dict[str, Callable[[Path, ColumnOptions, bool], Table]] = {
+    "LibriSpeech": lambda file, options, audio: Keyed.naming(file, options.encoding, "id", "text"),
     "Kaldi": _open_kaldi,
     "fairseq": _open_fairseq,
     "Lhotse": _open_lhotse,

@@ -1,0 +1,156 @@
+"""Transcripts to labels, and what they say of their audio to columns for the cache. No audio is touched."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from loaders.core import Corpus, DataError, Dataset
+from loaders.core.arrays import is_empty
+from loaders.core.spelling import listed
+from loaders.corpora.context import Encoded, ReadContext, Sources, file_name
+from loaders.corpora.grouping import choose_files, patterns_of
+from loaders.corpora.kind import Layout, as_opened
+from loaders.corpora.shards import judged
+from loaders.corpora.speech import lhotse
+from loaders.corpora.speech.layout import LIBRISPEECH
+from loaders.corpora.speech.options import Options
+from loaders.corpora.speech.stretches import Sample, Stretches, choose_columns, from_columns, unsupported
+from loaders.corpora.transcripts import untranscribed
+from loaders.corpora.vocabs import (
+    open_vocab,
+    refuse_cap,
+    reject_unknown,
+    split_note,
+    text_vocab,
+    with_vocab,
+)
+from loaders.formats.columnar import Columnar
+from loaders.formats.json_lines import JsonLines
+from loaders.formats.lines import report_invisible
+from loaders.formats.rows import Format, Rows, Selected, Table
+from loaders.tokenizers.base import Characters, Tokenizer
+
+#: An utterance is decoded whole, so it must fit in memory.
+MAX_SECONDS = 3600
+
+Reader = Callable[[Rows], Stretches]
+
+
+def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
+    """The corpora have only `labels` yet. Their `meta` holds the stretches, for `clips.attach`."""
+    selected, reader = _select(sources, layout, options, context.root)
+    tokenizer = layout.tokenizers.get("tokenizer", Characters()).verbatim()
+    splits = context.read(selected, partial(_encode, reader, tokenizer), tokenizer.slow)
+    for split, corpus in splits.items():
+        context.findings.extend(untranscribed(selected[split], corpus, context))
+    return Dataset("speech", _labelled(splits, tokenizer, layout, options, context))
+
+
+def formats(sources: Sources, layout: Layout, options: Options, root: Path) -> Iterable[Format]:
+    return as_opened(_select(sources, layout, options, root)[0], layout, options, root)
+
+
+def too_long(seconds: float) -> str:
+    return f"It lasts {seconds:,.0f} s, but the limit is {MAX_SECONDS:,} s. Cut it, or list seconds."
+
+
+def _labelled(
+    splits: dict[str, Corpus], tokenizer: Tokenizer, layout: Layout, options: Options, context: ReadContext
+) -> dict[str, Corpus]:
+    if options.vocab:
+        vocab = open_vocab(layout.extras["vocab"], context, options)
+        vocab = replace(vocab, style=next(iter(splits.values())).fields["labels"].style)
+        refuse_cap(options.vocab_size, vocab)
+        context.notes.append(split_note("transcript", tokenizer, vocab))
+    else:
+        vocab = text_vocab(splits, "labels", tokenizer, options.vocab_size, context, "transcript")
+    context.notes.append(f"The CTC blank is {len(vocab):,}, the id after the last.")
+    return {s: reject_unknown(c, "labels", context) for s, c in with_vocab(splits, "labels", vocab).items()}
+
+
+def _select(sources: Sources, layout: Layout, options: Options, root: Path) -> tuple[Sources, Reader]:
+    """Choose the columns by the first table's sample, and select them in every file that has rows."""
+    tables = {form.path: form for formats in sources.values() for form in formats if isinstance(form, Table)}
+    if layout.form == LIBRISPEECH:
+        select = {name: Selected(name) for name in ("id", "text")}
+        return _with(sources, tables, select=select), partial(
+            from_columns, {n: n for n in select}, _suffix(tables)
+        )
+    samples = {f: s for f, s in judged(list(tables), lambda file: _sample(tables[file], root)).items() if s}
+    if not samples:
+        raise DataError("The table is empty.", file_name(root, layout.files[0]))
+    tables = {file: tables[file] for file in samples}
+    (first, sample), name = next(iter(samples.items())), file_name(root, next(iter(samples)))
+    if layout.form == "Lhotse":
+        select = {
+            column: Selected(column, "text" if column == "text" else "other") for column in lhotse.SUPERVISION
+        }
+        return _with(sources, tables, select=select), lhotse.from_supervisions
+    if _are_cuts(sample) and isinstance(tables[first], JsonLines):
+        select = {column: Selected(column, "other") for column in ("id", "supervisions.text")}
+        return _with(sources, tables, select=select, nested=True), lhotse.from_cuts
+    sparse = all(isinstance(table, JsonLines) for table in tables.values())
+    every = {column: values for each in reversed(samples.values()) for column, values in each.items()}
+    columns = choose_columns(every if sparse else sample, options.transcript, name, sparse)
+    if "audio" not in columns and (layout.form == "Kaldi" or "id" not in columns):
+        what = "There is no wav.scp beside this" if layout.form == "Kaldi" else "No column holds audio paths"
+        raise DataError(
+            f"{what}, so it cannot be read as speech. Open it as kind=table.", name, None, "no-corpus"
+        )
+    needed = [columns.get("audio") or columns["id"], columns["text"]] if sparse else list(columns.values())
+    if lacking := [file for file in samples if not set(needed) <= set(samples[file])]:
+        groups = [file for file in samples if file not in lacking], lacking
+        choices = [
+            ",".join(patterns_of(file_name(root, file) for file in group)) for group in groups if group
+        ]
+        raise choose_files(f"{file_name(root, lacking[0])} lacks one of {listed(needed)}.", root, choices)
+    select = {c: Selected(c, "text" if role in ("audio", "text") else "other") for role, c in columns.items()}
+    return _with(sources, tables, select=select), partial(from_columns, columns, ".wav")
+
+
+def _with(sources: Sources, tables: dict[Path, Table], **changes: object) -> Sources:
+    return {
+        split: [replace(form, **changes) for form in formats if form.path in tables]  # type: ignore[arg-type]
+        for split, formats in sources.items()
+    }
+
+
+def _sample(table: Table, root: Path) -> Sample:
+    if isinstance(table, Columnar) and (embedded := table.binary_columns()):
+        what = f"Audio bytes inside a {table.title} file, as in the column {embedded[0]},"
+        raise unsupported(what, "Write them to files, and list their paths.", file_name(root, table.path))
+    return table.sample()
+
+
+def _are_cuts(sample: Sample) -> bool:
+    return any(str(kind).endswith("Cut") for kind in sample.get("type", ())) or "supervisions.text" in sample
+
+
+def _suffix(chapters: Iterable[Path]) -> str:
+    """LibriSpeech comes as FLAC, but is often converted where it lies."""
+    found = {file.suffix for file in next(iter(chapters)).parent.iterdir()}
+    return next((suffix for suffix in (".flac", ".wav", ".ogg", ".opus", ".mp3") if suffix in found), ".flac")
+
+
+def _encode(reader: Reader, tokenizer: Tokenizer, rows: Rows) -> Encoded:
+    found = reader(rows)
+    rows.reject(is_empty(found.paths), "missing-audio", "The row names no audio.")
+    rows.reject(found.seconds > MAX_SECONDS, "malformed-row", lambda row: too_long(found.seconds[row]))
+    rows.reject(found.seconds <= 0, "empty-example", "The utterance lasts no time.")
+    report_invisible(rows, found.texts)
+    labels = tokenizer.encode(found.texts)
+    meta = {
+        "audio": found.paths,
+        "offset": pa.array(found.offsets),
+        "seconds": pa.array(found.seconds),
+        "channel": pa.array(np.asarray(found.channels, np.int32)),
+        "whole": pa.array(found.whole),
+    }
+    unit = "characters" if isinstance(tokenizer, Characters) else labels.unit
+    return {"labels": replace(labels, unit=unit)}, {**found.more, **meta}

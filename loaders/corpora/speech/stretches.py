@@ -1,0 +1,161 @@
+"""What a manifest's rows say of their audio: which file, from when, for how long and on which channel."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.audio.files import MIXED
+from loaders.core import DataError
+from loaders.core.arrays import TEXT, Array, is_empty, matches, to_numpy
+from loaders.core.spelling import listed, quote, visible
+from loaders.corpora.manifests import audio_column, meta_columns, plain_column, rate_column, unit_of
+from loaders.corpora.tables import BOOKKEEPING
+from loaders.formats.columns import as_numbers, as_text, column_type
+from loaders.formats.roles import column_role
+from loaders.formats.rows import Rows
+
+Sample = Mapping[str, Sequence[Any]]
+
+#: The first name of each is NeMo's. A JSON row may have it although the first rows do not.
+_NAMES = {
+    "offset": ("offset", "start", "start_time", "begin_time"),
+    "end": ("end_time", "end", "stop"),
+    "channel": ("channel_selector", "channel"),
+    "speaker": ("speaker", "speaker_id", "spk_id", "spk", "client_id"),
+}
+_TEXTS = ("normalized_text", "normalised_text", "wrd", "words", "txt")
+_CHANNELS = {"": MIXED, "average": MIXED, "A": 0, "B": 1}
+_CHANNEL = "|".join([*_CHANNELS, "[0-9]{1,4}"])
+_PACKED = r"\.(ark|tar|zip):[0-9]+(:[0-9]+)?$"
+_ROUNDING = 0.02  # of two times that are given in hundredths
+
+
+@dataclass(frozen=True)
+class Stretches:
+    """One of each for every row of a chunk. What is not stated is NaN."""
+
+    texts: pa.Array
+    paths: pa.Array
+    offsets: Array
+    seconds: Array
+    channels: Array
+    whole: Array
+    #: Any of `id`, `speaker`, `overrun`, and `samples` where their rate is not stated.
+    more: Mapping[str, pa.Array]
+
+
+def unsupported(what: str, remedy: str, file: str, line: int | None = None) -> DataError:
+    return DataError(f"{what} is not supported. {remedy}", file, line, "unsupported-format")
+
+
+def choose_columns(sample: Sample, transcript: str | None, file: str, sparse: bool) -> dict[str, str]:
+    """The source's column for each role. Rows that are `sparse` may have columns that the sample lacks."""
+    if "shard_id" in sample:
+        raise unsupported("NeMo's tarred audio", "Open the manifest that it was made from.", file)
+    shown = f"Its columns are: {visible(', '.join(sample)[:600]) or 'none'}."
+    types = {name: column_type(name, values) for name, values in sample.items()}
+    plain, named = {plain_column(name): name for name in sample}, meta_columns(sample)
+    columns = {
+        role: found
+        for role, names in _NAMES.items()
+        if (found := next((plain[n] for n in names if n in plain), names[0] if sparse else None))
+    }
+    if not all(re.fullmatch(_CHANNEL, str(v or "")) for v in sample.get("channel", ())):
+        columns = {role: name for role, name in columns.items() if name != "channel"}  # A broadcaster's name.
+    lengths = (n for unit in ("seconds", "milliseconds", "samples") for n in sample if unit_of(n) == unit)
+    length = next((name for name in lengths if "." not in name), "duration" if sparse else None)
+    found = {"id": named.get("id"), "audio": audio_column(sample), "length": length}
+    columns |= {role: name for role, name in (found | {"rate": rate_column(types, length)}).items() if name}
+    if "recording_duration" in sample:
+        columns["limit"] = "recording_duration"
+    texts = [name for name in sample if types[name] in ("text", "number") and name not in columns.values()]
+    prose = [n for n in texts if not BOOKKEEPING.fullmatch(n) and column_role(_cells(sample[n])) == "text"]
+    text = transcript or named.get("text") or next((plain[n] for n in _TEXTS if n in plain), None)
+    if text is None and len(prose) == 1:
+        text = prose[0]
+    if text not in sample:
+        cause = f"The table has no column {text!r}." if text else "No column is plainly the transcript."
+        remedy = "Name one with the option transcript." if texts else "As kind=table, it gives lengths alone."
+        raise DataError(f"{cause} {remedy} {shown}", file, None, "choose-columns", {"transcript": texts})
+    return columns | {"text": text}
+
+
+def _cells(values: Sequence[Any]) -> list[str]:
+    return [value for value in values if isinstance(value, str)]
+
+
+def from_columns(columns: Mapping[str, str], suffix: str, rows: Rows) -> Stretches:
+    """Without a column of audio, a row's file is its id and the `suffix`."""
+    absent = pa.array([""] * len(rows), TEXT)
+    cells = {role: as_text(rows.columns[name]) for role, name in columns.items()}
+
+    def numbers(role: str, whole: bool | None = False) -> Array:
+        if role not in cells or (empty := is_empty(cells[role])).all():
+            return np.full(len(rows), np.nan)
+        return np.where(
+            empty, np.nan, as_numbers(pc.if_else(empty, "0", cells[role]), rows, columns[role], whole)
+        )
+
+    paths = cells["audio"] if "audio" in cells else joined(cells["id"], suffix)
+    for row in np.flatnonzero(matches(paths, _PACKED) & rows.alive)[:1].tolist():
+        raise unsupported("Audio inside an archive", "Unpack it, and list the files.", *rows.place(row))
+    if "limit" in columns or columns.get("end") == "end":
+        # Kaldi's segments may end in a channel, and an end of -1 is the recording's.
+        parts = pc.extract_regex(
+            cells.get("end", absent), r"^(?:-1(?:\.0*)?\b|(?P<end>\S*))\s*(?P<channel>.*)"
+        )
+        cells["end"] = as_text(parts.field("end"))
+        cells.setdefault("channel", as_text(parts.field("channel")))
+    unit = unit_of(columns.get("length", ""))
+    offsets, ends, limits = numbers("offset"), numbers("end"), numbers("limit")
+    lengths, starts = (
+        numbers("length", unit == "samples" or (unit != "seconds" and None)),
+        np.nan_to_num(offsets),
+    )
+    more = {role: cells[role] for role in ("id", "speaker") if not is_empty(cells.get(role, absent)).all()}
+    if unit == "samples" and "rate" not in columns:
+        more["samples"] = pa.array(lengths)
+    rates = numbers("rate", True).clip(1) if unit == "samples" else 1000 if unit == "milliseconds" else 1
+    seconds, between = lengths / rates, np.round(ends - starts, 8)
+    rows.reject(between < 0, "malformed-row", "The utterance ends before it starts.")
+    rows.reject(
+        abs(seconds - between) > _ROUNDING,
+        "malformed-row",
+        lambda row: (
+            f"It lasts {seconds[row]:g} s, but runs from {starts[row]:g} to {ends[row]:g}. "
+            f"{listed([columns[r] for r in ('offset', 'end') if r in columns])} must be in seconds."
+        ),
+    )
+    seconds = np.where(np.isnan(seconds), between, seconds)
+    if "limit" in columns:
+        more["overrun"] = pa.array(np.nan_to_num(ends - limits).clip(0))
+        seconds = np.where(np.isnan(seconds), limits - starts, seconds)
+    channels = _channels(cells.get("channel", absent), rows)
+    return Stretches(
+        cells["text"], paths, starts, seconds, channels, np.isnan(offsets) & np.isnan(ends), more
+    )
+
+
+def joined(*parts: pa.Array | str) -> pa.Array:
+    return pc.binary_join_element_wise(
+        *(pa.scalar(p, TEXT) if isinstance(p, str) else p for p in (*parts, ""))
+    )
+
+
+def _channels(cells: pa.Array, rows: Rows) -> Array:
+    wrong = ~matches(cells, f"^({_CHANNEL})$")
+    rows.reject(
+        wrong,
+        "malformed-row",
+        lambda row: f"A channel is one number from 0, not {quote(cells[row].as_py())}.",
+    )
+    encoded = pc.dictionary_encode(pc.if_else(wrong, "", cells))
+    numbers = [_CHANNELS[each] if each in _CHANNELS else int(each) for each in encoded.dictionary.to_pylist()]
+    return np.array(numbers, np.int32)[to_numpy(encoded.indices)]
