@@ -8,7 +8,7 @@ from typing import Any
 from loaders.checks.codes import meaning
 from loaders.checks.result import CheckResult
 from loaders.core import Finding
-from loaders.report.baseline import FORMAT, KEYS, Entry, slots
+from loaders.report.baseline import FORMAT, KEYS, Entry, beginning, slots
 from loaders.review.matching import Matcher
 
 _MORE = ("suggested", "confidence")
@@ -17,12 +17,20 @@ _TWINS = 10
 
 def result_json(result: CheckResult) -> dict[str, Any]:
     dataset, matcher = result.dataset, Matcher(result.dataset)
-    around = slots(dataset, list(map(matcher.place, result.findings)))
+    places = list(map(matcher.place, result.findings))
+    around, begun = (
+        slots(dataset, places),
+        dict(zip(places, map(beginning, matcher.texts(places)), strict=True)),
+    )
 
     def entry(finding: Finding) -> Entry:
         row = {"content": f"{matcher.content(finding):016x}", "slot": around.get(matcher.place(finding))}
         twins = [{"file": file, "line": line} for file, line in (finding.twins or ())[:_TWINS]]
-        return {key: getattr(finding, key) for key in (*KEYS, *_MORE)} | row | {"twins": twins}
+        return (
+            {key: getattr(finding, key) for key in (*KEYS, *_MORE)}
+            | row
+            | {"begins": begun.get(matcher.place(finding)) or None, "twins": twins}
+        )
 
     return {
         "format": FORMAT,

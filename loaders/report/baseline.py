@@ -1,12 +1,14 @@
 """What has become of the findings of an earlier `check --json`: new, fixed, or removed with their rows.
 
 An edited row and a deleted one both lose their hash. So each finding records its *slot*: the hashes of
-the nearest rows without a finding before and after it, and how many lines apart those stand.
+the nearest rows without a finding before and after it, and how many lines apart those stand. A row that was
+both edited and moved is known by how it *begins*.
 """
 
 from __future__ import annotations
 
 import json
+import re
 from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
@@ -16,13 +18,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from loaders.core import DataError, Dataset
 from loaders.core.finding import Place
+from loaders.corpora.fields import spelled_fields, without_eos
 from loaders.review.matching import Matcher, Twins
 
 FORMAT = 1
 KEYS = ("code", "severity", "split", "file", "line", "position", "message")
+
+_BEGINNING = 60  # characters
 
 Entry = dict[str, Any]
 
@@ -37,7 +43,8 @@ def read_baseline(path: Path) -> Baseline:
     try:
         document = json.loads(path.read_bytes())
         entries = [
-            {key: entry.get(key) for key in (*KEYS, "content", "slot")} for entry in document["findings"]
+            {key: entry.get(key) for key in (*KEYS, "content", "slot", "begins")}
+            for entry in document["findings"]
         ]
         read = {split: int(ledger["read"]) for split, ledger in document.get("ledger", {}).items()}
         sound = document["format"] == FORMAT and all(
@@ -89,11 +96,27 @@ def changes(before: Baseline, document: dict[str, Any], dataset: Dataset) -> dic
         if document["ledger"].get(split, {"read": 0})["read"] < count
     }
     removed = [_is_removed(entry, matcher, twins, excluded, entry["split"] in shrunk) for entry in gone]
+    lost = [e for e, out in zip(gone, removed, strict=True) if out and _hashes(e)[0] not in twins]
+    moved = _still_begun(dataset, {e["begins"] for e in lost if e["begins"] and e["split"] not in shrunk})
+    removed = [out and entry["begins"] not in moved for entry, out in zip(gone, removed, strict=True)]
     return {
         "new": new,
         "fixed": [entry for entry, is_removed in zip(gone, removed, strict=True) if not is_removed],
         "removed": list(compress(gone, removed)),
     }
+
+
+def beginning(text: str) -> str:
+    """Of a row's first column."""
+    return re.split(r"\t| \| ", text, maxsplit=1)[0].strip()[:_BEGINNING]
+
+
+def _still_begun(dataset: Dataset, wanted: set[str]) -> set[str]:
+    firsts = (corpus.fields[spelled_fields(corpus)[0]] for corpus in dataset.rows.values() if wanted)
+    texts = (without_eos(field).joined(slice(None)) for field in firsts if field.is_tokens)
+    return wanted.intersection(
+        each for own in texts for each in pc.utf8_slice_codeunits(own, 0, _BEGINNING).to_pylist()
+    )
 
 
 def _is_removed(

@@ -133,6 +133,7 @@ VISITS = {
     "pinyin": ("pinyin?data=demo:pinyin", on_pinyin, {"search", "grid", "set.keyboard", "page"}),
     "padding": ("padding", on_padding, {"ranks", "step", "tabs"}),
     "examples": ("examples", on_examples, {"search", "page", "row"}),
+    "changes": ("changes", lambda page: enter(page, "The old delivery", "demo:translation"), {"other"}),
     "export": ("export", on_export, {"recipe"}),
 }
 
@@ -210,7 +211,7 @@ def test_the_snippet_gives_the_batches_shown_from_another_folder(url, page, tmp_
     # Neither name is confirmed with Enter.
     box.fill(str(tmp_path / "far.toml"))
     with page.expect_download() as download:
-        page.get_by_role("button", name="Download").click()
+        page.get_by_role("button", name="Download").first.click()
     assert download.value.suggested_filename == "far.toml"
     assert tomllib.loads(download.value.path().read_text("utf-8"))["data"]["path"] == "data"
     box.fill(str(data / "near.toml"))
