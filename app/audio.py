@@ -1,58 +1,114 @@
-"""Raw audio in the app: preparing a folder of it, and playing one utterance."""
+"""Audio in the app: one utterance to hear and to see, and the hours of all."""
 
 from __future__ import annotations
 
-from pathlib import Path
+from contextlib import suppress
 
 import streamlit as st
 
-from app import sources, state, ui, wording
-from app.settings import UPLOAD
-from loaders import prepare
-from loaders.io.access import confine, folder_of
+from app import state, ui
+from app.memo import cached
+from loaders.analysis import examples, listening
+from loaders.audio.column import AudioColumn
+from loaders.audio.files import MIXED, BadAudio
+from loaders.charts.examples import features_chart, waveform_chart
+from loaders.charts.overview import hours_chart
+from loaders.checks.manifests import as_speech
+from loaders.core import Corpus, DataError, Dataset, Field, Finding
+from loaders.core.spelling import count_of
+from loaders.corpora.utterances import audio
+from loaders.io.tasks import Progress, Runner
+from loaders.review.matching import Matcher
 
-_TYPES = {".flac": "audio/flac", ".wav": "audio/wav", ".mp3": "audio/mpeg", ".ogg": "audio/ogg"}
-_LARGEST = 50 << 20  # bytes
-
-
-def offer_to_prepare(source: Path) -> None:
-    """Turn a folder of audio and transcripts into records at the user's word, and open those."""
-    ui.notice(
-        "info",
-        "This is raw audio",
-        "Batchlens can turn it into MFCC records and open those. Your own files are only read.",
-    )
-    source = folder_of(source)
-    uploaded = state.settings().data.startswith(UPLOAD)
-    beside = (source if uploaded else sources.writable(source.parent)) / f"{source.name}-records"
-    with st.container(border=True, width=640):
-        out = (
-            ""
-            if uploaded
-            else st.text_input("Write the records to", sources.name_of(beside), key=f"out.{source}")
-        )
-        if not st.button("Prepare and open", type="primary"):
-            return
-        try:
-            with ui.progress() as progress:
-                folder = sources.local(out.strip()) if out.strip() else beside
-                account = prepare.speech(source, folder, within=state.within(), progress=progress)
-        except (ValueError, OSError) as error:
-            ui.notice("error", "The audio was not prepared", wording.of_reading(error))
-            return
-    state.open_data(sources.name_of(Path(account.folder)))
-    state.announce("success", "The audio is prepared", wording.of_reading(account))
-    st.rerun()
+_SPEAKERS = 12
 
 
-def play(path: Path) -> None:
-    """A player for the audio file that a record or a manifest names."""
+def show(dataset: Dataset, corpus: Corpus, row: int, *, pictures: bool = True) -> None:
+    """A player for just this row's segment and channel, over its waveform and its features."""
+    speech = _speech(dataset)
+    if speech is not dataset and (found := cached(Matcher, speech).row(corpus.place(row))):
+        corpus, row = speech.rows[found[0]], found[1]
+    clip, field, sound = listening.clip_of(dataset, corpus, row, state.within()), audio(corpus), None
     try:
-        playable = confine(path, state.within()).suffix.lower() in _TYPES and path.is_file()
-        content = path.read_bytes() if playable and path.stat().st_size <= _LARGEST else None
-    except (ValueError, OSError):
-        content = None
-    if content:
-        st.audio(content, _TYPES[path.suffix.lower()])
-    else:
-        ui.note("The audio cannot be played: it is missing, too large, or outside the data folder.")
+        sound = clip and listening.sound_of(clip)
+    except BadAudio as error:
+        ui.note(f"The audio cannot be played: {(error.detail or error.reason).rstrip('.')}.")
+    except DataError:
+        ui.note("The audio cannot be played: it lies outside the data folder.")
+    if sound:
+        st.audio(sound.wav(), "audio/wav")
+    if not pictures:
+        return
+    drawn = field is not None and field.values is not None and field.blank.ndim and field.lengths[row]
+    if field is not None and isinstance(field.values, AudioColumn):
+        drawn = drawn and sound and sound.seconds < listening.LONGEST_SECONDS
+    left, right = ui.side_by_side(True) if sound and drawn else (st.container(),) * 2
+    if sound:
+        with left:
+            _waveform(sound)
+    if field is not None and drawn:
+        with right:
+            frames(field, row)
+            if speech is not dataset:
+                ui.note("These are its fbank features. As a table, its batches carry none.")
+
+
+def frames(field: Field, row: int) -> None:
+    try:
+        cells, step = examples.feature_cells(field, row)
+    except DataError as error:
+        ui.note(f"It has no features. {error.finding.message.partition(' batchlens check')[0]}")
+        return
+    ui.chart(features_chart(cells))
+    averaged = f" Each cell is the mean of {step:,} frames." if step > 1 else ""
+    broken = " Red cells are not finite." if cells["value"].isna().any() else ""
+    ui.note(f"Colours are standardised within each feature.{averaged}{broken}")
+
+
+def of_finding(dataset: Dataset, finding: Finding) -> None:
+    """Its row, and the first row that it repeats."""
+    matcher = cached(Matcher, dataset)
+    for at, place in enumerate([matcher.place(finding), *(finding.twins or ())[:1]]):
+        found = matcher.row(place)
+        if found and (audio(corpus := dataset.rows[found[0]]) or (not at and "audio" in corpus.meta)):
+            if at:
+                ui.note("The other row, at {}:{}:".format(*place))
+            show(dataset, corpus, found[1], pictures=not at)
+
+
+def show_hours(dataset: Dataset) -> None:
+    """A table keeps no speakers, and may have no lengths. Read as speech, it does."""
+    both = (dataset, _speech(dataset))
+    splits, speakers = (
+        next((found for each in both if len(found := cached(listening.hours, each, by))), None)
+        for by in (None, "speaker")
+    )
+    if splits is None:
+        return
+    left, right = ui.side_by_side(speakers is not None)
+    with left, ui.card("Hours by split", "The audio that the review leaves."):
+        ui.chart(hours_chart(splits, list(dataset)))
+    if speakers is not None:
+        count, shared = speakers["name"].nunique(), speakers["name"][speakers["name"].duplicated()].nunique()
+        caption = f"{count_of(count, 'speaker')}, {shared or 'none'} of them in more than one split."
+        caption += f" These {_SPEAKERS} have the most." * (count > _SPEAKERS)
+        with right, ui.card("Hours by speaker", caption):
+            ui.chart(hours_chart(listening.most_heard(speakers, _SPEAKERS), list(dataset)))
+
+
+def _waveform(sound: listening.Sound) -> None:
+    ui.chart(waveform_chart(sound.outline()))
+    start = "The first " * (sound.seconds >= listening.LONGEST_SECONDS)
+    since = f", from {sound.offset:,.2f} s into the file" * bool(sound.offset)
+    channel = f", channel {sound.channel}" * (sound.channel != MIXED)
+    ui.note(f"{start}{sound.seconds:,.2f} s at {sound.rate:,} Hz{since}{channel}.")
+
+
+def _speech(dataset: Dataset) -> Dataset:
+    def read(dataset: Dataset, progress: Progress) -> Dataset:
+        with suppress(DataError):
+            return as_speech(dataset, Runner(progress=progress)) or dataset
+        return dataset
+
+    with ui.progress() as progress:
+        return cached(read, dataset, progress=progress)

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from app import audio, browsing, options, preview, questions, sources, state, ui, uploads, wording
+from app import browsing, options, preview, questions, sources, state, ui, uploads, wording
 from app.memo import cached
 from app.settings import UPLOAD
 from app.values import is_sound
@@ -26,6 +26,7 @@ _QUESTIONS = {
     "choose-corpus": "Which corpus should be opened?",
     "ambiguous-kind": "Which kind of corpus is this?",
     "bad-encoding": "Which encoding is this text in?",
+    "raw-audio": "Where are the transcripts of this audio?",
     "no-corpus": "No corpus was recognised here",
 }
 
@@ -65,8 +66,6 @@ def explain(error: Exception | None, found: Preview) -> None:
     code = error.code if isinstance(error, DataError) else None
     if error is None:
         _invite(data)
-    elif code == "raw-audio":
-        audio.offer_to_prepare(sources.locate(data))
     elif isinstance(error, DataError) and (error.choices or code in _QUESTIONS):
         ui.notice(
             "info", _QUESTIONS.get(error.code, "A choice is needed to read this"), wording.of_question(error)
@@ -90,8 +89,9 @@ def _load(found: Located, cache: bool, progress: Progress) -> Dataset:
 
 def _invite(data: str) -> None:
     formats = (
-        "Batchlens reads speech records and transcripts, parallel text, TMX and id shards, pinyin corpora, "
-        "knowledge-base questions, plain text, chats, and tables in JSON, CSV, TSV, Parquet or Arrow."
+        "Batchlens reads speech as audio, manifests or records, parallel text, TMX and id shards, pinyin "
+        "corpora, knowledge-base questions, plain text, chats, and tables in JSON, CSV, TSV, Parquet or "
+        "Arrow."
     )
     if data.startswith(UPLOAD):
         advice = (

@@ -190,13 +190,15 @@ def _candidates(name: str, found: Preview, kind: Kind | None) -> list[Any] | Non
     }
     if name in fixed:
         return fixed[name]
-    if name in ("columns", "length", "pair") or (name in _SIDES and found.columns):
+    if name in ("columns", "length", "pair", "transcript") or (name in _SIDES and found.columns):
         usable = {column: holds for column, holds in found.columns.items() if holds != "other"}
         return [column for column, holds in usable.items() if name != "length" or holds == "number"]
     if name != "files" and (kind is None or name not in kind.path_options):
         return None
     if name.endswith("tokenizer"):
         return tokenizers()
+    if name == "audio_root":
+        return [path.name for path in _beside() if path.is_dir()]
     files = [path.name for path in _beside() if path.is_file()]
     return [file for file in files if file.endswith((".jinja", ".j2"))] if name == "template" else files
 

@@ -10,7 +10,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from app import controls, deciding, editing, listing, questions, state, ui, wording
+from app import audio, controls, deciding, editing, listing, questions, state, ui, wording
 from app.memo import cached
 from app.settings import UPLOAD
 from loaders.analysis import findings as tables
@@ -20,7 +20,7 @@ from loaders.analysis.pinyin import grade_split
 from loaders.charts import ruby
 from loaders.charts.findings import groups_chart
 from loaders.checks.result import CheckResult
-from loaders.checks.summary import Group, group_findings
+from loaders.checks.summary import Group, group_findings, verdict_sentence
 from loaders.core import Corpus, Dataset, Finding
 from loaders.core.spelling import count_of, visible
 from loaders.report import rows
@@ -33,6 +33,12 @@ _PAGE_SIZE, _PATTERNS, _SUGGESTED_CHARACTERS = 8, 500, 600
 _ICONS = {"exclude": ":material/block:", "accept": ":material/check:", "correct": ":material/edit:"}
 
 decide = deciding.decide
+
+
+def show_verdict(result: CheckResult) -> None:
+    ui.headline(verdict_sentence(result))
+    for note in result.notes:
+        ui.note(wording.of_reading(note))
 
 
 def groups_of(result: CheckResult) -> list[Group]:
@@ -82,7 +88,7 @@ def choose_finding(dataset: Dataset, group: Group) -> Finding:
         return frame.assign(**{"what is wrong": frame["what is wrong"].map(wording.of_reading)})
 
     names = cached(lambda group: tables.names_of((f.file or "", f.line or 0) for f in group.findings), group)
-    if (last := state.view().finding) and last not in names:
+    if (last := state.view().finding) and state.picked("finding", names) is None:
         state.look(finding=tables.next_after(last, names, dataset.files))
     at = listing.browse(names, table, "finding", size=_PAGE_SIZE, pick_first=True) or 0
     # What is on show counts as picked, so that it stays when the groups or their findings change.
@@ -104,6 +110,7 @@ def show_context(dataset: Dataset, finding: Finding) -> None:
         tables.context, dataset, matcher, finding
     ):
         st.html(rows.context_html(around, finding.line, finding.severity))
+    audio.of_finding(dataset, finding)
 
 
 def offer_decisions(dataset: Dataset, group: Group, finding: Finding) -> None:

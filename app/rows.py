@@ -12,7 +12,6 @@ from app.state import Selection
 from loaders.analysis import examples
 from loaders.analysis.search import Patterns
 from loaders.charts import ruby
-from loaders.charts.examples import features_chart
 from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.spelling import count_of, visible
@@ -20,6 +19,7 @@ from loaders.corpora.chat.transcript import is_chat
 
 _TEXT_CHARACTERS = 4000
 _OWN_COLUMNS = ("topic", "question", "messages")  # of KB questions and chats, which show them their own way
+_FOR_CHECKS = ("listed", "whole", "overrun")
 
 
 def browse(
@@ -57,11 +57,11 @@ def show(chosen: Selection, row: int, patterns: Patterns | None = None) -> None:
         if shown := {
             name: visible(text[:_TEXT_CHARACTERS])
             for name, text in details.items()
-            if text and name not in _OWN_COLUMNS
+            if text and name not in (*_OWN_COLUMNS, *_FOR_CHECKS)
         }:
             ui.facts(shown)
-        if details.get("audio"):
-            audio.play(chosen.dataset.root / details["audio"])
+        if details.get("audio") or any(field.seconds for field in corpus.fields.values()):
+            audio.show(chosen.dataset, corpus, row)
         if examples.is_pinyin(corpus):
             ui.note(f"{corpus.lengths('pinyin')[row]:,} letters, each with its id and that of its label.")
             st.html(f"<style>{ruby.STYLE}</style>")
@@ -86,8 +86,8 @@ def _field(corpus: Corpus, name: str, row: int, pattern: re.Pattern[str] | None)
         chats.show_loss(field, labels, row)
     elif field.is_tokens:
         _tokens(field, row, pattern)
-    elif field.values is not None and field.lengths[row]:
-        _frames(field, row)
+    elif field.values is not None and field.lengths[row] and not field.seconds:
+        audio.frames(field, row)
 
 
 def _tokens(field: Field, row: int, pattern: re.Pattern[str] | None) -> None:
@@ -104,14 +104,6 @@ def _tokens(field: Field, row: int, pattern: re.Pattern[str] | None) -> None:
         ui.note(f"These are the first {len(tokens):,} tokens.")
     if tokens["unknown"].any():
         ui.note("The vocabulary lacks the tokens marked red. The id beneath is what the model gets instead.")
-
-
-def _frames(field: Field, row: int) -> None:
-    cells, step = examples.feature_cells(field, row)
-    ui.chart(features_chart(cells))
-    averaged = f" Each cell is the mean of {step:,} frames." if step > 1 else ""
-    broken = " Red cells are not finite." if cells["value"].isna().any() else ""
-    ui.note(f"Colours are standardised within each feature.{averaged}{broken}")
 
 
 def _triples(chosen: Selection, row: int) -> None:

@@ -62,6 +62,18 @@ OPTIONS = {
     "files": ("Files", "Only these are read. Pick some, or type a pattern such as `train*`."),
     "header": ("Header", "Whether the first row names the columns. Without one, they are numbered from 1."),
     "delimiter": ("Delimiter", "What stands between columns. Pick one, or type any character."),
+    "features": (
+        "Features",
+        "What batches carry of the audio: log mel filter banks, the original recipe's MFCCs, or samples.",
+    ),
+    "num_mels": ("Mel bins", "The width of an fbank frame."),
+    "sample_rate": ("Sample rate", "In Hz. Audio at any other rate is resampled."),
+    "audio_root": ("Audio folder", "The folder that the manifest's paths start from."),
+    "transcript": ("Transcript column", "The column of what is said, where its name does not tell."),
+    "decode_hours": (
+        "Hours to decode",
+        "The checks decode a sample of this much audio. Of the rest, they read each header and each end.",
+    ),
     "stride": ("Stride", "The model divides the frames by this before CTC."),
     "subsampling": (
         "Subsampling",

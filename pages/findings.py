@@ -8,7 +8,7 @@ import streamlit as st
 from app import deciding, reviewing, state, ui
 from app.memo import cached
 from loaders.checks.run import check
-from loaders.checks.summary import figures, verdict_sentence
+from loaders.checks.summary import figures
 from loaders.report.as_csv import findings_csv
 from loaders.report.as_html import report_html
 from loaders.report.as_json import result_json
@@ -18,7 +18,7 @@ with ui.progress() as progress:
     result = cached(check, chosen.dataset, progress=progress)
 dataset, groups = result.dataset, reviewing.groups_of(result)
 
-ui.headline(verdict_sentence(result))
+reviewing.show_verdict(result)
 ui.numbers(
     figures(result),
     help={

@@ -2,14 +2,13 @@
 
 import streamlit as st
 
-from app import glances, questions, reviewing, state, ui, wording
+from app import audio, glances, questions, reviewing, state, ui, wording
 from app.memo import cached
 from loaders.analysis import overview
 from loaders.analysis.lengths import deciding_field
 from loaders.analysis.preview import open_guesses
 from loaders.charts.overview import examples_chart, spread_chart
 from loaders.checks.run import check
-from loaders.checks.summary import verdict_sentence
 
 chosen = state.selection(allow_empty=True)
 dataset, is_pinyin = chosen.dataset, chosen.dataset.kind == "pinyin"
@@ -39,6 +38,7 @@ with left:
 field = cached(deciding_field, chosen.corpus) or next(iter(chosen.corpus.fields))
 with right, ui.card("Lengths by split", f"Median, middle half, and 5% to 95%, for {field}."):
     ui.chart(spread_chart(cached(overview.spreads, dataset, field), chosen.corpus.fields[field].unit))
+hours = st.container()
 
 with ui.card("What was detected"):
     files = ", ".join(dataset.files[:8]) + f" and {len(dataset.files) - 8:,} more" * (len(dataset.files) > 8)
@@ -62,10 +62,12 @@ else:
         line.say(f"The split {chosen.split} has no examples.")
         line.advise("See below where its rows went, or choose another split.")
 glances.of_coverage(coverage, chosen)
+with hours:
+    audio.show_hours(dataset)
 with verdict:
     with ui.progress("Running the checks") as progress:
         result = cached(check, dataset, progress=progress)
-    ui.headline(verdict_sentence(result))
+    reviewing.show_verdict(result)
 glances.of_findings(findings, result)
 if is_pinyin:
     glances.of_pinyin(alignment, chosen)

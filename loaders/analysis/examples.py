@@ -23,7 +23,8 @@ from loaders.corpora.pinyin.readings import FILLER
 Order = Literal["file", "longest", "shortest"]
 
 _TOKEN_CHARACTERS = 300
-_HEAT_MAP_CELLS = 4000
+# Wide frames get more cells, so that time is not blurred.
+_HEAT_MAP_CELLS, _HEAT_MAP_STEPS, _MOST_CELLS = 4000, 150, 12_000
 
 
 def is_pinyin(corpus: Corpus) -> bool:
@@ -124,7 +125,7 @@ def feature_cells(field: Field, row: int) -> tuple[pd.DataFrame, int]:
     """
     frames = field.stored(row).astype(np.float64)
     width = math.prod(frames.shape[1:])
-    step = max(math.ceil(frames.size / _HEAT_MAP_CELLS), 1)
+    step = max(math.ceil(frames.size / np.clip(_HEAT_MAP_STEPS * width, _HEAT_MAP_CELLS, _MOST_CELLS)), 1)
     starts = np.arange(0, len(frames), step)
     stops = np.minimum(starts + step, len(frames))
     with np.errstate(invalid="ignore"):

@@ -16,6 +16,7 @@ from loaders.corpora.pinyin.readings import HAN
 #: By kind, the two sides of a row that the checks of `MISALIGNED` hold against each other.
 SIDES = {"translation": "source and target", "speech": "audio and transcript", "chat": "prompts and answers"}
 MISALIGNED = {"empty-side", "length-ratio", "untranslated", "ctc-infeasible", "speech-rate"}
+MISALIGNED |= {"duration-mismatch", "silent-audio"}
 MISALIGNED |= {"role-order", "empty-answer", "empty-prompt"}
 
 _UNPAIRED = "line-count-mismatch"

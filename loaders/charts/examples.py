@@ -5,7 +5,22 @@ from __future__ import annotations
 import altair as alt
 import pandas as pd
 
-from loaders.charts.theme import ERROR, HEIGHT, Chart
+from loaders.charts.theme import BLUE, ERROR, HEIGHT, Chart
+
+
+def waveform_chart(outline: pd.DataFrame) -> Chart:
+    """Against full scale, so that quiet and clipped audio look it."""
+    scale = alt.Scale(domain=[-1, 1], clamp=True)
+    chart: Chart = (
+        alt.Chart(outline, height=HEIGHT)
+        .mark_area(color=BLUE, stroke=BLUE, strokeWidth=0.6, opacity=1)
+        .encode(
+            x=alt.X("time:Q", title="Time (seconds)", scale=alt.Scale(nice=False)),
+            y=alt.Y("low:Q", title="Amplitude", scale=scale, axis=alt.Axis(tickCount=5)),
+            y2="high:Q",
+        )
+    )
+    return chart
 
 
 def features_chart(cells: pd.DataFrame) -> Chart:

@@ -72,6 +72,35 @@ def examples_chart(splits: pd.DataFrame) -> Chart:
     return alt.layer(base.mark_bar(size=20, cornerRadiusEnd=3), counts).properties(height=_height(splits))
 
 
+def hours_chart(hours: pd.DataFrame, splits: Sequence[str]) -> Chart:
+    """A bar for each name in `listening.hours`, coloured by split. Under an hour, they count minutes."""
+    totals = hours.groupby("name", sort=False)["hours"].sum()
+    unit, factor = ("Hours", 1) if totals.max() >= 1 else ("Minutes", 60)
+    y = alt.Y("name:N", title=None, sort=list(totals.index), axis=alt.Axis(labelOverlap=False))
+    room = alt.Scale(domain=[0, totals.max() * factor * 1.2 or 1], nice=False)
+    x = alt.X("amount:Q", title=unit, scale=room, axis=alt.Axis(tickCount=5))
+    bars = (
+        alt.Chart(hours.assign(amount=hours["hours"] * factor))
+        .mark_bar(size=16)
+        .encode(
+            x=x,
+            y=y,
+            color=alt.Color("split:N", scale=series(dict.fromkeys([*splits, *hours["split"]])), legend=None),
+            tooltip=[
+                alt.Tooltip("split:N", title="Split"),
+                alt.Tooltip("amount:Q", title=unit, format=",.2f"),
+                alt.Tooltip("utterances:Q", title="Utterances", format=","),
+            ],
+        )
+    )
+    figures = (
+        alt.Chart((totals * factor).reset_index(name="amount"))
+        .mark_text(align="left", dx=5, color=GUIDE)
+        .encode(x=x, y=y, text=alt.Text("amount:Q", format=",.2f"))
+    )
+    return alt.layer(bars, figures).properties(height=70 + 24 * len(totals))
+
+
 def spread_chart(boxes: pd.DataFrame, unit: str) -> Chart:
     """A box plot of the `spreads`: 5%, the quartiles and 95%."""
     points = boxes.columns.drop("split")

@@ -120,11 +120,8 @@ def test_uploads_past_the_limit_or_of_one_name_are_refused(monkeypatch):
     assert not app.metric
 
 
-def test_raw_audio_is_prepared_opened_and_played(tmp_path):
+def test_a_folder_of_audio_is_opened_and_played_as_it_lies(tmp_path):
     app = open_app("examples", record(tmp_path / "audio"))
-    assert "raw audio" in app.info[0].value
-    press(app, "Prepare and open")
-    assert app.text_input(key="path").value == str(tmp_path / "audio-records")
     assert list(listed(app, "labels")["labels"]) == ["HELLO"]
     assert len(app.get("audio")) == 1
 
@@ -166,10 +163,6 @@ def test_a_shared_app_writes_nothing_outside_its_folder(root):
     app = open_app("export", "inside")
     labelled(app.text_input, "File").set_value("link/recipe.toml")
     assert "outside the data folder" in text(run(app.button(key="export.save").click()))
-
-    app = open_app(data=record(root / "audio"))
-    labelled(app.text_input, "Write the records to").set_value("link/records")
-    assert "outside the data folder" in text(press(app, "Prepare and open"))
     assert [path.name for path in outside.iterdir()] == ["train.txt"]
 
 
