@@ -13,8 +13,8 @@ from loaders.audio.column import not_a_file
 from loaders.audio.files import MISSING, MIXED, TOLERANCE_SECONDS, BadAudio
 from loaders.checks.copies import first_equal
 from loaders.checks.manifests import Manifest, manifest_of
-from loaders.checks.stretches import TICKS, Stretches
-from loaders.core import Dataset, Finding, Severity
+from loaders.checks.timeline import TICKS, Timeline
+from loaders.core import DataError, Dataset, Finding, Severity
 from loaders.core.arrays import Array, BoolArray, HashArray, matches, mix
 from loaders.core.spelling import count_of, listed, quote
 from loaders.corpora.correcting import Source
@@ -34,11 +34,15 @@ class Heard(NamedTuple):
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     #: Of the rows that the review keeps.
-    stretches: Stretches | None = None
+    timeline: Timeline | None = None
 
 
 def check_audio(dataset: Dataset, runner: Runner) -> Heard:
-    if (manifest := manifest_of(dataset, runner)) is None:
+    try:
+        manifest = manifest_of(dataset, runner)
+    except DataError as error:
+        return Heard(notes=(f"The audio was not checked, as this cannot be read as speech. {error}",))
+    if manifest is None:
         return Heard()
     stamps, absent = find_files(manifest.recordings, runner)
     files, seconds = manifest.recordings.files, manifest.recordings.clips.seconds
@@ -47,13 +51,15 @@ def check_audio(dataset: Dataset, runner: Runner) -> Heard:
     heard = _Measured(manifest, *_measure(dataset, manifest, stamps, decoded, runner), decoded)
     findings, notes, table = list(heard.overruns()), [], dataset.kind != "speech"
     if present.any():
-        for row in np.flatnonzero(~present & (manifest.named | (not table))).tolist():
+        for row in np.flatnonzero(~present & manifest.named).tolist():
             heard.faults[row] = BadAudio(MISSING, absent[files[row]])
         findings += [*manifest.rejected, *heard.broken(), *heard.durations(), *heard.rates(), *heard.levels()]
     elif not table:
         findings.append(Finding("missing-audio", "error", _all_absent(manifest, absent, table)))
-    elif manifest.named.any():
+    else:
         notes.append(f"The audio was not checked. {_all_absent(manifest, absent, table)}")
+    if (unread := np.count_nonzero(~manifest.named) - len(manifest.rejected)) > 0:
+        notes.append(f"The audio of {count_of(unread, 'row')} was not checked. To see why, set kind=speech.")
     if (decoded != present).any():
         needed = f"decode_hours={seconds[present].sum() // 3600 + 1:.0f}{' with features=fbank' * table}"
         notes.append(
@@ -62,7 +68,7 @@ def check_audio(dataset: Dataset, runner: Runner) -> Heard:
             f"between. To decode all, set {needed}."
         )
     kept = [~np.isin(np.arange(len(c)), dataset.excluded.get(s, ())) for s, c in dataset.rows.items()]
-    return Heard(tuple(findings), tuple(notes), heard.stretches().take(np.concatenate(kept)))
+    return Heard(tuple(findings), tuple(notes), heard.timeline().take(np.concatenate(kept)))
 
 
 def _sample(seconds: Array, hours: float) -> BoolArray:
@@ -87,11 +93,8 @@ def _measure(
 
 
 def _all_absent(manifest: Manifest, absent: Mapping[int, str], table: bool) -> str:
-    why, recordings = Counter(absent.values()).most_common(1)[0][0], manifest.recordings
-    row = recordings.rows[next(file for file, cause in absent.items() if cause == why)]
-    name = recordings.clips.paths[row].as_py()
-    if not name:
-        return "No row names its audio file."
+    row = int(manifest.named.argmax())
+    name, why = manifest.recordings.clips.paths[row].as_py(), absent[manifest.recordings.files[row]]
     start = f"None of the audio files can be read. For {quote(name, _NAME_CHARACTERS)}, {why}."
     if not_a_file(name):
         return f"{start} Store the audio as files, and name those."
@@ -161,7 +164,7 @@ class _Measured:
             message = f"{clipped[row]:.1%} of its samples in {self._name(row)} are clipped."
             yield self._finding(row, "clipped-audio", "warning", message)
 
-    def stretches(self) -> Stretches:
+    def timeline(self) -> Timeline:
         manifest, recordings = self.manifest, self.manifest.recordings
         clips, files, digests = recordings.clips, recordings.files, self.measures["digest"][recordings.rows]
         sounds = np.where(digests != 0, first_equal(digests), np.arange(len(digests)))[files]
@@ -174,7 +177,9 @@ class _Measured:
             for each in (clips.offsets, np.where(manifest.whole, longest[sounds], ends))
         )
         channels = np.where(self.measures["channels"] == 1, MIXED, clips.channels)
-        return Stretches(manifest.named, files, sounds, starts, ends, channels)
+        # A command that names no file, such as one that synthesises a tone, stands for no recording.
+        recorded = manifest.named & ~matches(clips.paths, r"^[^./]*\|\s*$")
+        return Timeline(recorded, files, sounds, starts, ends, channels)
 
     def _sound(self) -> BoolArray:
         return np.asarray(self.measures["key"] != 0)

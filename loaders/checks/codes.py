@@ -48,6 +48,9 @@ MEANINGS = {
     ),
     "silent-audio": Meaning("Silent audio", "The model learns to invent words from silence."),
     "clipped-audio": Meaning("Clipped audio", "The model hears distortion that clean recordings lack."),
+    "partial-transcript": Meaning(
+        "Cuts that are transcribed in part", "The model learns to skip speech, or to write it out of order."
+    ),
     "other-alphabet": Meaning("Another alphabet", "The model needs more than the recipe's 29 classes."),
     "line-count-mismatch": Meaning(
         "Unequal line counts", "Every pair after the drift would be wrong, so these files are not paired."

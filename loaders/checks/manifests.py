@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,10 +17,12 @@ from loaders.corpora.correcting import Source
 from loaders.corpora.offers import offer_for
 from loaders.corpora.speech.measuring import Recordings
 from loaders.corpora.utterances import audio
+from loaders.formats.options import ColumnOptions
 from loaders.io.tasks import Runner
 from loaders.loading import locate
 
-_CLAIMS = {"listed": True, "whole": False, "overrun": 0.0}
+_CLAIMS = {"whole": False, "overrun": 0.0}
+_OF_AUDIO = ("missing-audio", "bad-audio", "outside-data-folder")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +31,8 @@ class Manifest:
 
     corpora: list[Corpus]
     recordings: Recordings
-    #: Whether a row names any audio, and whether its duration is the manifest's and not the file's own.
+    #: False for a table's row that cannot be read as speech.
     named: BoolArray
-    listed: BoolArray
     #: Whether it claims to be all of its file, and the seconds by which its supervision runs past its cut.
     whole: BoolArray
     overrun: Array
@@ -60,30 +60,31 @@ def manifest_of(dataset: Dataset, runner: Runner) -> Manifest | None:
     columns = zip(*((part.offsets, part.seconds, part.channels) for part in parts), strict=True)
     clips = Clips(parts[0].root, parts[0].within, paths, *map(np.concatenate, columns)).take(rows.clip(0))
     clips = replace(clips, paths=paths.take(pa.array(rows, mask=rows < 0)).fill_null(""))
-    listed, whole, overrun = (
+    whole, overrun = (
         np.concatenate([_claim(corpus, name, usual) for corpus in heard])[rows]
         for name, usual in _CLAIMS.items()
     )
     named = ~is_empty(clips.paths)
     faults = () if speech is dataset else speech.findings
-    rejected = tuple(finding for finding in faults if finding.code in ("missing-audio", "bad-audio"))
-    return Manifest(corpora, _numbered(clips), named, listed, whole, overrun * (rows >= 0), rejected)
+    rejected = tuple(finding for finding in faults if finding.code in _OF_AUDIO)
+    return Manifest(corpora, _numbered(clips), named, whole & named, overrun * named, rejected)
 
 
 def as_speech(dataset: Dataset, runner: Runner) -> Dataset | None:
-    """A table keeps no offsets or channels, so its files are read again by the kind that does."""
+    """A table keeps no offsets or channels, so its files are read again by the kind that does.
+
+    Raises `DataError` for what that kind refuses, such as tarred audio.
+    """
     source, offer = dataset.source, offer_for(dataset)
-    if offer is None or offer.kind != "speech" or not isinstance(source, Source):
-        first = next(iter(dataset.rows.values()), None)
-        return dataset if first is not None and (field := audio(first)) and clips_of(field) else None
-    names = ("files", "encoding", "header", "delimiter")
-    options: dict[str, Any] = {name: dataset.options.get(name) for name in names}
-    # What the speech kind refuses, such as tarred audio, is still a sound table.
-    with suppress(ValueError):
-        review = (dataset.review or False) if dataset.named_review else bool(dataset.corrections)
-        found = locate(dataset.path, "speech", review=review, within=source.within, **options)
-        return found.load("skip", source.cache, runner)
-    return None
+    first = next(iter(dataset.rows.values()), None)
+    if dataset.kind != "table" or first is None or not isinstance(source, Source):
+        return dataset if dataset.kind == "speech" else None
+    if not (offer and offer.kind == "speech") and not (audio(first) and "audio" in first.meta):
+        return None
+    options: dict[str, Any] = {name: dataset.options.get(name) for name in vars(ColumnOptions())}
+    review = (dataset.review or False) if dataset.named_review else True
+    found = locate(dataset.path, "speech", review=review, within=source.within, **options)
+    return found.load("skip", source.cache, runner)
 
 
 def _counterparts(corpora: list[Corpus], heard: list[Corpus]) -> IntArray:

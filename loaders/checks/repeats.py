@@ -10,8 +10,8 @@ import pyarrow as pa
 from loaders.checks.copies import Copies, where
 from loaders.checks.folding import near_keys
 from loaders.checks.recurring import recurring_lines
-from loaders.checks.stretches import AUDIO, Stretches, row_keys
 from loaders.checks.texts import as_field, content
+from loaders.checks.timeline import AUDIO, Timeline, row_keys
 from loaders.core import Corpus, Field, Finding
 from loaders.core.arrays import TEXT, BoolArray, HashArray, mix
 from loaders.core.field import hash_texts
@@ -29,7 +29,7 @@ _STOCK_PHRASE = 15
 
 
 def check_repeats(
-    splits: Mapping[str, Corpus], kind: Kind, sides: Sequence[str], heard: Stretches | None, runner: Runner
+    splits: Mapping[str, Corpus], kind: Kind, sides: Sequence[str], heard: Timeline | None, runner: Runner
 ) -> Iterator[Finding]:
     """`splits` come in the order train, dev, test. A row is reported by the closest match that it has.
 

@@ -54,7 +54,7 @@ def check(
         heard.findings,
         check_mojibake(texts, runner),
         check_languages(texts if kind.name in _PROSE else {}, sides, dataset.options, runner),
-        check_repeats(kept, kind, sides, heard.stretches, runner),
+        check_repeats(kept, kind, sides, heard.timeline, runner),
         check_ids(dataset, kept, runner),
         check_empty(dataset.rows, kept),
         check_lengths(dataset.rows),

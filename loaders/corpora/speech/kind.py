@@ -91,7 +91,15 @@ KIND = Kind(
     side_files=side_files,
     attach=_attach,
     check=check,
-    uncached_options=("stride", "subsampling", "features", "num_mels", "sample_rate", "audio_root"),
+    uncached_options=(
+        "stride",
+        "subsampling",
+        "features",
+        "num_mels",
+        "sample_rate",
+        "audio_root",
+        "decode_hours",
+    ),
     path_options=("tokenizer", "vocab", "audio_root"),
     labelled=("feats", "labels"),
 )

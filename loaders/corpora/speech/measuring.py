@@ -14,7 +14,7 @@ import numpy as np
 import xxhash
 
 from loaders.audio.column import Clips
-from loaders.audio.files import MIXED, BadAudio, Header, read_header, read_stretches
+from loaders.audio.files import MIXED, TOLERANCE_SECONDS, BadAudio, Header, read_header, read_stretches
 from loaders.core import DataError
 from loaders.core.arrays import Array, BoolArray, HashArray, IntArray, mix, row_blocks
 from loaders.core.field import hash_bytes
@@ -42,6 +42,8 @@ MEASURE = np.dtype(
 )
 
 _MOMENT, _BLOCK_SECONDS, _TASK_SECONDS, _TASK_FILES = 0.1, 30, 1000, 5000
+# An MP3 may end early by the tolerance, so only a longer end shows that it is cut.
+_END = TOLERANCE_SECONDS + _MOMENT
 _FULL_SCALE = 0.9999
 
 _latest: dict[None, Array] = {}
@@ -168,7 +170,7 @@ def _measure_file(job: _Job) -> tuple[Array, dict[int, BadAudio]]:
     stretches = [
         (offset, seconds, channel)
         if depth & DECODED
-        else (max(offset, min(offset + seconds, header.seconds) - _MOMENT), min(seconds, _MOMENT), channel)
+        else (max(offset, min(offset + seconds, header.seconds) - _END), min(seconds, _END), channel)
         for (offset, seconds, channel), depth in zip(job.stretches, job.depths, strict=True)
     ]
     decoded = read_stretches(job.path, [(header.seconds / 2, _MOMENT, MIXED), *stretches])
@@ -176,7 +178,13 @@ def _measure_file(job: _Job) -> tuple[Array, dict[int, BadAudio]]:
         own["mark"] = hash_bytes(ascii(header).encode() + moment.tobytes())
     for at, samples in enumerate(decoded):
         if isinstance(samples, BadAudio):
-            faults[int(job.rows[at])] = BadAudio(samples.reason, samples.detail)
+            # The decoder's own words, such as "lost sync", say little alone.
+            damage = (
+                f"the file is cut short or damaged ({samples.detail.removeprefix('Error : ').rstrip('.')})"
+            )
+            faults[int(job.rows[at])] = BadAudio(
+                samples.reason, damage if samples.__cause__ else samples.detail
+            )
         elif job.depths[at] & DECODED and len(samples):
             own["level"][at], own["clipped"][at] = samples.std(), _clipped_share(samples)
     if any(depth & DIGESTED for depth in job.depths):

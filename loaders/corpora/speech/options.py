@@ -31,6 +31,8 @@ class Options(TokenOptions, ColumnOptions):
     #: A file that fixes the labels' ids.
     vocab: str | None = None
     vocab_format: VocabFormat | None = None
+    #: How much of the audio the checks decode whole.
+    decode_hours: int = 10
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -38,6 +40,8 @@ class Options(TokenOptions, ColumnOptions):
         refuse_two_vocabs("vocab", self.vocab, self.tokenizer)
         if self.stride < 1:
             raise ValueError(f"stride must be at least 1, not {self.stride}.")
+        if self.decode_hours < 0:
+            raise ValueError(f"decode_hours must be at least 0, not {self.decode_hours}.")
         if self.subsampling:
             check_subsampling(self.subsampling)
             if self.stride > 1:

@@ -22,7 +22,7 @@ _ROUNDING = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Stretches:
+class Timeline:
     """Row i is channel `channels[i]` of recording `sounds[i]`, from `starts[i]` to `ends[i]`.
 
     Copies of a file are one recording, and `files` tell them apart.
@@ -35,8 +35,8 @@ class Stretches:
     ends: IntArray
     channels: IntArray
 
-    def take(self, rows: BoolArray) -> Stretches:
-        return Stretches(*(column[rows] for column in vars(self).values()))
+    def take(self, rows: BoolArray) -> Timeline:
+        return Timeline(*(column[rows] for column in vars(self).values()))
 
     def added_to(self, corpora: Sequence[Corpus]) -> list[Corpus]:
         """Each corpus with a field whose hashes are equal just where the audio is."""
