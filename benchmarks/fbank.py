@@ -32,7 +32,7 @@ def run(scratch: Path, data: Path | None) -> list[Row]:
     (scratch / "train.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     corpus = loaders.load(scratch / "train.jsonl", features="fbank")["train"]
     batching = loaders.Batching(max_tokens=20_000, buckets=10)
-    batches = [CutSet(cuts[row] for row in batch) for batch in loaders.plan(corpus.lengths(), batching)]
+    batches = [CutSet([cuts[row] for row in batch]) for batch in loaders.plan(corpus.lengths(), batching)]
 
     def ours() -> int:
         return sum(int(batch["feats_length"].sum()) for batch in loaders.Loader(corpus, batching))
@@ -47,7 +47,8 @@ def run(scratch: Path, data: Path | None) -> list[Row]:
 
     feats, lengths = next(iter(peer(0)))
     first = corpus[int(next(iter(batches[0])).id)]["feats"]
-    agree(np.abs(feats[0, : lengths[0]].numpy() - first).max() < 3e-3, "features")
+    # In a batch, Lhotse pads the samples with zeros and does not mirror them, which changes the last frames.
+    agree(np.abs(feats[0, : lengths[0]].numpy() - first)[:-2].max() < 3e-3, "features")
     # By turns, so that a busy spell of the machine weighs on all.
     works = [ours, *(lambda n=n: sum(int(counts.sum()) for _, counts in peer(n)) for n in (0, 2)), decode]
     timed = [[best_time(work, 1) for work in works] for _ in range(_RUNS)]

@@ -44,19 +44,18 @@ def fbank(samples: Array, rate: int, out: Array) -> None:
     means = np.einsum("ij->i", plain[:count]) * np.float32((1 - _PRE_EMPHASIS) / size)
 
     length = 1 << (size - 1).bit_length()
-    block = np.zeros((_BLOCK, length), np.float32)
-    spectra = np.zeros((_BLOCK, length // 2 + 1), np.complex64)
+    # NumPy's transform runs in float64 in any case, and would otherwise allocate copies at each call.
+    block, spectra = np.zeros((_BLOCK, length)), np.empty((_BLOCK, length // 2 + 1), np.complex128)
+    centred, parts = np.empty((_BLOCK, size), np.float32), np.zeros((_BLOCK, length + 2), np.float32)
     energies = np.empty((_BLOCK, out.shape[1]), np.float32)
     for start in range(0, count, _BLOCK):
         rows = min(_BLOCK, count - start)
-        own, runs = block[:rows, :size], -(-rows // _ROWS)
-        np.subtract(frames[start : start + rows], means[start : start + rows, None], out=own)
+        own = np.subtract(frames[start : start + rows], means[start : start + rows, None], out=centred[:rows])
         own *= window
-        parts = np.fft.rfft(block[:rows], out=spectra[:rows]).view(np.float32)
-        np.square(parts, out=parts)
-        squares, sums = (
-            each.reshape(-1, _ROWS, each.shape[1])[:runs] for each in (spectra.view(np.float32), energies)
-        )
+        block[:rows, :size] = own
+        parts[:rows] = np.fft.rfft(block[:rows], out=spectra[:rows]).view(np.float64)
+        np.square(parts[:rows], out=parts[:rows])
+        squares, sums = (each.reshape(-1, _ROWS, each.shape[1])[: -(-rows // _ROWS)] for each in (parts, energies))
         for bins, mels, weights in _bands(rate, length, out.shape[1]):
             np.matmul(squares[..., bins], weights, out=sums[..., mels])
         np.log(np.maximum(energies[:rows], _FLOOR, out=energies[:rows]), out=out[start : start + rows])
