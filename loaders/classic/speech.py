@@ -25,7 +25,7 @@ _PREFIXES = {"train": "train", "val": "dev", "valid": "dev", "dev": "dev", "test
 class SpeechBatches(Batches[tuple[Array, Sparse, Array]]):
     """`(feats, labels, seq_len)`: float32 [B, T, width], sparse int32 [B, L] and int32 [B]."""
 
-    #: The character of each label.
+    #: The character of each label. U+FFFD stands for a longer token, such as <unk>.
     alphabet: str
 
     @property
@@ -62,11 +62,16 @@ def speech(
     """
     dataset = open_dataset(data, "speech", {}, options)
     corpora = [dataset[name] for name in _split_names(dataset, split)]
+    if corpora[0].fields["feats"].unit != "frames":
+        raise ValueError(
+            "The recipe's buckets count frames. Choose features='mfcc' or 'fbank', or use Loader."
+        )
     batching = Batching(
         batch_size=batch_size, buckets=_BOUNDARIES, by="feats", shuffle=shuffle, shortest_first=shortest_first
     )
     loader = Loader(_joined(corpora), batching, seed, rank, world_size)
-    return SpeechBatches(loader, "".join(vocab_of(corpora[0], "labels").tokens))
+    tokens = vocab_of(corpora[0], "labels").tokens
+    return SpeechBatches(loader, "".join(token if len(token) == 1 else "\ufffd" for token in tokens))
 
 
 def _split_names(dataset: Dataset, split: str | Sequence[str]) -> list[str]:
@@ -104,8 +109,10 @@ def _origins(origins: list[Origin]) -> Origin:
 def _chain(fields: list[Field]) -> Field:
     values, hashes = Chain(fields), np.concatenate([field.hashes for field in fields])
     if fields[0].is_tokens:
-        flat = np.concatenate([field.flat() for field in fields])
-        return replace(fields[0], values=flat, starts=offsets_of(values.lengths)[:-1], lengths=values.lengths)
+        # Each split numbers the tokens of its own text, so the ids are joined in their place.
+        flat = np.concatenate([f.flat() if f.model_ids is None else f.model_ids[f.flat()] for f in fields])
+        first = replace(fields[0], token_table=None, lookup=None, raw=None)
+        return replace(first, values=flat, starts=offsets_of(values.lengths)[:-1], lengths=values.lengths)
     return replace(
         fields[0], values=values, starts=np.arange(len(hashes)), lengths=values.lengths, row_hashes=hashes
     )

@@ -21,10 +21,10 @@ from loaders.corpora.splits import named_split, role_of, without_split
 from loaders.formats.foreign import foreign_text
 from loaders.io.access import plain_name
 from loaders.io.foreign import unsupported
-from loaders.io.listing import Listing
+from loaders.io.listing import AUDIO_ENDINGS, Listing
 from loaders.io.text import require_text
 
-_AUDIO, _CHAPTER, _SPEECH = (".flac", ".wav"), "trans.txt", KINDS["speech"]
+_CHAPTER, _SPEECH = "trans.txt", KINDS["speech"]
 #: What lies beside a corpus to serve it, and may well be larger.
 _AIDS = re.compile(
     r"vocab|tokenizer|token2|dict\.|freq|merges|config|.*\.(model|vocab|codes|pt|bin|ckpt|safetensors)$"
@@ -158,7 +158,7 @@ def _choose_corpus(listing: Listing) -> DataError:
     return DataError(cause, str(listing.path), code="choose-corpus", choices={"path": names})
 
 
-def _holds_audio(folder: Path, ending: str | tuple[str, ...] = _AUDIO) -> bool:
+def _holds_audio(folder: Path, ending: str | tuple[str, ...] = AUDIO_ENDINGS) -> bool:
     """A glance down the first subfolders, which need not list a large corpus."""
     walked = islice(os.walk(folder), 4 * _LOOKED_AT)
     return any(name.lower().endswith(ending) for _, _, names in walked for name in names)
@@ -186,7 +186,7 @@ def _nothing_found(listing: Listing, fitting: list[Kind], encoding: str | None) 
     path, files = listing.path, listing.files()
     if len(_corpora(listing)) > 1 and not any(named_split(folder.name) for folder in listing.folders()):
         return _choose_corpus(listing)
-    if path.suffix.lower() in _AUDIO or _holds_audio(path):
+    if path.suffix.lower() in AUDIO_ENDINGS or _holds_audio(path, (*AUDIO_ENDINGS, _CHAPTER)):
         return _raw_audio(path)
     files = files or listing.files(depth=3)
     for file in files[:_LOOKED_AT]:

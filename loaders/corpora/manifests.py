@@ -12,9 +12,10 @@ import numpy as np
 
 from loaders.core import Field
 from loaders.core.arrays import Array
+from loaders.formats.columns import MAX_ID
 from loaders.formats.headers import ID_COLUMNS
-from loaders.formats.roles import AUDIO
 from loaders.formats.rows import ColumnType
+from loaders.io.listing import AUDIO
 
 FRAME_SECONDS = 0.01
 
@@ -33,8 +34,23 @@ _SHIFTS, _LONGEST_SHIFT_MS = ("frame_shift", "frame_shift_ms"), 100
 _AUDIO_PATH = re.compile(rf"\.({AUDIO})$", re.IGNORECASE)
 _META = {
     "id": ID_COLUMNS,
-    "audio": ("audio_filepath", "audio", "path", "wav", "recording.sources.source", "sources.source"),
-    "text": ("text", "transcript", "transcription", "sentence", "supervisions.text"),
+    "audio": (
+        "audio_filepath",
+        "audio",
+        "path",
+        "wav",
+        "recording.sources.source",
+        "sources.source",
+        "tracks.cut.recording.sources.source",
+    ),
+    "text": (
+        "text",
+        "transcript",
+        "transcription",
+        "sentence",
+        "supervisions.text",
+        "tracks.cut.supervisions.text",
+    ),
 }
 
 
@@ -103,6 +119,11 @@ def length_field(column: str, numbers: Array, rates: Array | None, seconds: floa
     if unit == "tokens":
         return Field.from_lengths(None, lengths)
     return Field.from_lengths(None, lengths, unit="frames", seconds=seconds)
+
+
+def longest(column: str) -> int:
+    """Batches give lengths as int32."""
+    return {"seconds": int(MAX_ID * FRAME_SECONDS), "samples": MAX_ID * _HOP}.get(unit_of(column), MAX_ID)
 
 
 def length_note(column: str, rate: str | None, seconds: float) -> str:

@@ -28,10 +28,10 @@ from loaders.formats.json_lines import JsonLines
 from loaders.formats.lines import Lines
 from loaders.formats.options import ColumnOptions
 from loaders.formats.pairs import pairing, stays_table, transcript_names
-from loaders.formats.roles import AUDIO, NUMBER, column_roles
+from loaders.formats.roles import NUMBER, column_roles
 from loaders.formats.rows import Format, Selected, Table
 from loaders.io.access import folder_of, plain_name
-from loaders.io.listing import Listing
+from loaders.io.listing import AUDIO, Listing
 from loaders.io.text import head
 
 _KALDI = ("segments", "wav.scp", "utt2spk", "utt2dur", "utt2num_frames", "reco2dur", "feats.scp")

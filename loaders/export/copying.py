@@ -18,6 +18,7 @@ from loaders.core.spelling import listed
 from loaders.corpora.context import by_file
 from loaders.corpora.correcting import Source, source_of
 from loaders.corpora.kinds import KINDS
+from loaders.corpora.speech.folders import root_for_copy
 from loaders.export.changes import CHANGELOG, Change, RowCounts, changes_of, row_counts, write_changelog
 from loaders.export.comparing import differences
 from loaders.export.sides import keyed_edits, paired_edits
@@ -89,7 +90,11 @@ def write_copy(dataset: Dataset, out: str | os.PathLike[str], runner: Runner) ->
     # Nothing is guessed about records, and their frames would take as much room again.
     if not all(isinstance(form, Records) for form in formats.values()):
         opened = folder / source.name(dataset.path) if dataset.path != dataset.root else folder
-        found += differences(dataset, opened, copy.options(), runner)
+        options = copy.options()
+        if dataset.kind == "speech" and (audio := root_for_copy(dataset, source.options, source.layout)):
+            options["audio_root"] = str(audio)
+            found.append(f"The audio was not copied. Open the copy with audio_root={audio}")
+        found += differences(dataset, opened, options, runner)
     return Exported(folder, files, row_counts(dataset, changes), unread, (*copy.warnings, *found))
 
 

@@ -38,7 +38,7 @@ def fits(value: Any, kind: str) -> bool:
     if kind in ("text", "tokens") and isinstance(value, list):
         return all(isinstance(item, str) for item in value)
     if kind == "number" and type(value) in (int, float):
-        return bool(abs(value) < 1e15)
+        return True
     return isinstance(value, str) or (kind == "text" and type(value) in (int, float))
 
 
@@ -81,7 +81,9 @@ def as_bytes(column: pa.Array) -> pa.Array:
     return pa.Array.from_buffers(TEXT, len(column), [None, pa.py_buffer(offsets), pa.py_buffer(values)])
 
 
-def as_numbers(column: pa.Array, rows: Rows, name: str, whole: bool | None = None) -> Array:
+def as_numbers(
+    column: pa.Array, rows: Rows, name: str, whole: bool | None = None, most: int = MAX_ID
+) -> Array:
     """As floats, rejecting rows that hold no length.
 
     93,680 and 93.680 are thousands if the numbers are `whole`, and fractions if not. Where that is not
@@ -94,12 +96,12 @@ def as_numbers(column: pa.Array, rows: Rows, name: str, whole: bool | None = Non
     text = pc.if_else(thousands, pc.replace_substring_regex(written, "[^0-9]", ""), written)
     text = pc.if_else(pc.match_substring_regex(text, f"^{NUMBER}$"), text, pa.scalar("-1", TEXT))
     numbers = to_numpy(pc.replace_substring(text, ",", ".").cast(pa.float64()))
-    wrong = ~((numbers >= 0) & (numbers < 1e12))
+    wrong = ~((numbers >= 0) & (numbers <= most))
 
     def said(fault: str) -> Callable[[int], str]:
         return lambda row: f"{name} {fault}, not {quote(written[row].as_py())}."
 
-    rows.reject(wrong, "malformed-row", said("must be a number from 0 up"))
+    rows.reject(wrong, "malformed-row", said(f"must be a number from 0 up to the limit of {most:,}"))
     if whole is None:
         unclear = to_numpy(pc.and_(either, pc.match_substring(written, ",")))
         rows.reject(

@@ -124,6 +124,8 @@ def parse_object(text: str) -> dict[str, Any]:
 
 
 def _flatten(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    if value.get("type") == "MixedCut" and "duration" not in value:
+        yield f"{prefix}duration", _cut_seconds(value)
     for key, item in value.items():
         if isinstance(item, dict):
             yield from _flatten(item, f"{prefix}{key}.")
@@ -134,6 +136,16 @@ def _flatten(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield from ((name, _merged(values)) for name, values in gathered.items() if values)
         else:
             yield prefix + key, item
+
+
+def _cut_seconds(cut: Any) -> Any:
+    """Lhotse stores no duration for a mix: it is the latest end of its tracks."""
+    try:
+        if "duration" in cut:
+            return cut["duration"]
+        return round(max(track.get("offset", 0) + _cut_seconds(track["cut"]) for track in cut["tracks"]), 8)
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        return None
 
 
 def _merged(values: list[Any]) -> Any:

@@ -11,7 +11,6 @@ from loaders.formats.delimited import Delimited
 from loaders.formats.headers import side_columns
 from loaders.formats.markup import Markup
 from loaders.formats.roles import (
-    AUDIO,
     Role,
     cell_role,
     column_roles,
@@ -21,6 +20,7 @@ from loaders.formats.roles import (
     word_count,
 )
 from loaders.formats.rows import Table
+from loaders.io.listing import AUDIO
 
 _IS_AUDIO = re.compile(rf"\.({AUDIO})$", re.IGNORECASE)
 _DIGIT = re.compile("[0-9]")

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
+from loaders.io.listing import AUDIO
+
 Role = Literal["empty", "number", "ids", "path", "key", "tag", "text"]
 
-AUDIO = "wav|flac|mp3|ogg|opus|m4a|sph|aac|webm"
 #: Scripts that put no spaces between words.
 UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"

@@ -13,6 +13,10 @@ from loaders.core import DataError
 from loaders.core.spelling import quote
 from loaders.io.access import allowed
 
+AUDIO = "wav|flac|mp3|ogg|opus|m4a|sph|aac|webm"
+#: A manifest leads to these. There may be millions, so they are neither sorted nor looked into.
+AUDIO_ENDINGS = tuple(f".{suffix}" for suffix in AUDIO.split("|"))
+
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e|copying|notice|changelog)\b.*|.*\.(md|toml|py|sh|html|log)|"
     r"_(success|committed_.*|started_.*|(common_)?metadata)",
@@ -105,6 +109,7 @@ class Listing:
         if folder not in self._listed:
             with os.scandir(allowed(folder)) as scan:
                 entries = [entry for entry in scan if not entry.name.startswith((".", "~$", "__"))]
+            entries = [e for e in entries if not (e.name.lower().endswith(AUDIO_ENDINGS) and e.is_file())]
             aids = {aid.name for aid in self._aids if aid.parent == folder}
             entries = [entry for entry in entries if entry.name not in aids]
             entries.sort(key=lambda entry: (_padded(entry.name), entry.name))

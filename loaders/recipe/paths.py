@@ -49,7 +49,7 @@ def with_full_paths(dataset: Dataset) -> dict[str, Any]:
         if _is_text(name, value):
             return value
         file = option_place(dataset.path, value)
-        if not (file.exists() if name in TOKENIZER_OPTIONS else file.is_file()):
+        if not (file.exists() if name in (*TOKENIZER_OPTIONS, "audio_root") else file.is_file()):
             return value
         # Where a demo lies depends on the installation, so its files go by their bare names.
         return file.name if file.parent in map(demo_path, DEMOS) else file
@@ -77,7 +77,7 @@ def is_stored_path(name: str, value: str, folder: Path) -> bool:
         return False
     if name in TOKENIZER_OPTIONS and is_hub_name(value):
         return (folder / value).exists()
-    return "/" in value or (folder / value).is_file()
+    return "/" in value or name == "audio_root" or (folder / value).is_file()
 
 
 def _is_text(name: str, value: str) -> bool:

@@ -191,7 +191,7 @@ def test_a_librispeech_download_is_speech(tmp_path):
     write(
         tmp_path, notes | {"dev-clean/1/2/1-2.trans.txt": "1-2-0 HI\n", "dev-clean/1/2/1-2-0.flac": b"fLaC"}
     )
-    assert refusal(tmp_path).code == "raw-audio"
+    assert (refusal(tmp_path).code, refusal(tmp_path).file) == ("bad-audio", "dev-clean/1/2/1-2.trans.txt")
 
 
 @pytest.mark.parametrize("second", [{"b/x.jsonl": row("a")}, {"b/x.txt": "Some words.\n"}])

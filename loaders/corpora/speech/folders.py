@@ -5,19 +5,23 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from loaders.audio.column import clips_of
 from loaders.core import Corpus, DataError, Dataset
 from loaders.core.arrays import TEXT, BoolArray, matches
+from loaders.corpora.context import file_name
 from loaders.corpora.kind import Layout
 from loaders.corpora.speech.layout import LIBRISPEECH
 from loaders.corpora.speech.options import Options
 from loaders.corpora.speech.stretches import joined
 from loaders.io.access import allowed, file_in, option_place
+from loaders.io.listing import AUDIO_ENDINGS
 from loaders.io.text import head
 
 #: Absolute paths, addresses and commands.
@@ -26,44 +30,66 @@ _USUAL = {"Common Voice": "clips"}
 _ABOVE = 2  # A recipe runs in its own folder, and keeps manifests in data/train or data/manifests.
 
 
-def audio_paths(dataset: Dataset, options: Options, layout: Layout) -> tuple[Path, dict[str, pa.Array]]:
-    """One folder, and each split's paths from there. Only folders are looked at, and no file.
+def with_paths(dataset: Dataset, options: Options, layout: Layout) -> tuple[Path, dict[str, Corpus]]:
+    """One folder, and the splits with each row's `path` from there. Only folders are looked at, and no file.
 
     Paths start beside their manifest, or else in the opened folder, or else a little above it. The first of
     these that holds the folders which they name is taken.
     """
-    folders = {file: _folder(dataset.root, file, options, layout) for file in _files(dataset)}
+    folders = _folders(dataset.root, options, layout)
     common = _common(list(folders.values()))
-    own = {
-        file: folder.removeprefix(common).lstrip("/") if common else folder
-        for file, folder in folders.items()
-    }
+    own = {file: f.removeprefix(common).lstrip("/") if common else f for file, f in folders.items()}
     base = _audio_root(dataset.path, options.audio_root) if options.audio_root else dataset.root
     ways = [(file_in(base, common), own), (base, own), (base, {})]
     if options.audio_root:
         ways = ways[posixpath.isabs(common) :]
     elif layout.form != LIBRISPEECH:
         ways += [(above, {}) for above in base.parents[:_ABOVE]]
-    firsts = [c.take(np.flatnonzero(_is_relative(c))[:1]) for c in dataset.values() if len(c)]
+    filled = {split: corpus for split, corpus in dataset.items() if len(corpus)}
+    firsts = [c.take(np.flatnonzero(_is_relative(c.meta["audio"]))[:1]) for c in filled.values()]
 
-    def fit(way: tuple[Path, Mapping[str, str]]) -> int:
-        return sum(
-            _is_folder(file_in(way[0], p).parent) for c in firsts for p in _paths(c, way[1]).to_pylist()
-        )
+    def named(way: tuple[Path, Mapping[str, str]]) -> list[Path]:
+        paths = (path for corpus in firsts for path in _paths(corpus, way[1]).to_pylist())
+        return list(filter(_is_folder, (file_in(way[0], path).parent for path in paths)))
 
-    root, starts = max(ways, key=fit)
-    return root, {split: _paths(corpus, starts) for split, corpus in dataset.items() if len(corpus)}
+    root, starts = best = max(ways, key=lambda way: len(named(way)))
+    suffix = _suffix(named(best)) if layout.form == LIBRISPEECH else None
+    for split, corpus in filled.items():
+        if suffix:
+            corpus = with_meta(corpus, audio=joined(corpus.meta["id"], suffix))
+        filled[split] = with_meta(corpus, path=_paths(corpus, starts))
+    return root, {**dataset.splits, **filled}
 
 
-def _files(dataset: Dataset) -> set[str]:
-    return {file for corpus in dataset.values() for file in corpus.origin.files}
+def root_for_copy(dataset: Dataset, options: Options, layout: Layout) -> Path | None:
+    """The `audio_root` that a copy of the manifests needs, if their paths depend on where they lie."""
+    folders = _folders(dataset.root, options, layout).values()
+    if not options.audio_root and all(map(posixpath.isabs, folders)):
+        return None
+    every = filter(None, (clips_of(corpus.fields["feats"]) for corpus in dataset.rows.values()))
+    return next((clips.root for clips in every if _is_relative(clips.paths).any()), None)
+
+
+def with_meta(corpus: Corpus, **columns: pa.Array) -> Corpus:
+    return replace(corpus, meta={**corpus.meta, **columns})
+
+
+def _folders(root: Path, options: Options, layout: Layout) -> dict[str, str]:
+    files = (file_name(root, file) for files in layout.splits.values() for file in files)
+    return {file: _folder(root, file, options, layout) for file in files}
+
+
+def _suffix(chapters: list[Path]) -> str | None:
+    """LibriSpeech comes as FLAC, but is often converted where it lies."""
+    found = {file.suffix for chapter in chapters[:1] for file in chapter.iterdir()}
+    return None if ".flac" in found else next(filter(found.__contains__, AUDIO_ENDINGS), None)
 
 
 def _folder(root: Path, file: str, options: Options, layout: Layout) -> str:
     """Where the layout keeps the audio of one file of transcripts."""
     inside = _USUAL.get(layout.form, "")
     if layout.form == "fairseq":
-        inside = next(filter(None, map(str.strip, head(file_in(root, file), options.encoding, 4096))))
+        inside = next(filter(None, map(str.strip, head(file_in(root, file), options.encoding, 4096))), "")
     elif posixpath.basename(file) == "metadata.csv" and file_in(root, file).with_name("wavs").is_dir():
         inside = "wavs"
     folder = posixpath.normpath(posixpath.join(posixpath.dirname(file), inside))
@@ -92,8 +118,8 @@ def _is_folder(path: Path) -> bool:
         return False
 
 
-def _is_relative(corpus: Corpus) -> BoolArray:
-    return ~matches(corpus.meta["audio"], _NOT_RELATIVE)
+def _is_relative(paths: pa.Array) -> BoolArray:
+    return ~matches(paths, _NOT_RELATIVE)
 
 
 def _paths(corpus: Corpus, starts: Mapping[str, str]) -> pa.Array:
@@ -101,4 +127,4 @@ def _paths(corpus: Corpus, starts: Mapping[str, str]) -> pa.Array:
         return corpus.meta["audio"]
     before = pa.array([starts[file] and f"{starts[file]}/" for file in corpus.origin.files], TEXT)
     paths = joined(before.take(corpus.origin.file_ids), corpus.meta["audio"])
-    return pc.if_else(_is_relative(corpus), paths, corpus.meta["audio"])
+    return pc.if_else(_is_relative(corpus.meta["audio"]), paths, corpus.meta["audio"])

@@ -14,8 +14,8 @@ from loaders.audio.files import MIXED
 from loaders.core import DataError
 from loaders.core.arrays import TEXT
 from loaders.core.spelling import quote
-from loaders.corpora.speech.stretches import Stretches, unsupported
-from loaders.formats.columns import as_text
+from loaders.corpora.speech.stretches import MAX_SECONDS, Stretches, unsupported
+from loaders.formats.columns import MAX_ID, as_text
 from loaders.formats.json_lines import parse_object
 from loaders.formats.rows import Rows
 
@@ -55,7 +55,7 @@ def from_cuts(rows: Rows) -> Stretches:
             raise unsupported(*_REFUSED[cut["type"]], *rows.place(row))
         if "recording" not in cut:
             raise DataError("The cut has no recording. Stored features are not read.", code="missing-audio")
-        seconds = _seconds(cut, "duration")
+        seconds = _seconds(cut, "duration", MAX_SECONDS)
         stretch = _stretch(cut["recording"], cut.get("channel", 0), _seconds(cut, "start"), seconds)
         said = [each for each in cut.get("supervisions", ()) if each.get("text") is not None]
         if not said:
@@ -83,7 +83,7 @@ def from_supervisions(rows: Rows) -> Stretches:
         recording, start, seconds = (
             parsed(own["recording"]),
             _seconds(own, "start"),
-            _seconds(own, "duration"),
+            _seconds(own, "duration", MAX_SECONDS),
         )
         channels = [int(each) for each in own["channel"].strip("[]").split(",") if each] or 0
         overrun = max(0.0, start + seconds - _seconds(recording, "duration"))
@@ -123,14 +123,14 @@ def _gathered(rows: Rows, read: Callable[[int], _Row]) -> Stretches:
     )
 
 
-def _seconds(holder: dict[str, Any], key: str) -> float:
+def _seconds(holder: dict[str, Any], key: str, most: int = MAX_ID) -> float:
     value = holder[key]
     try:
-        if 0 <= (seconds := float(value)) < float("inf"):
+        if 0 <= (seconds := float(value)) <= most:
             return seconds
     except (ValueError, OverflowError):
         pass
-    raise ValueError(f"{key} must be a number from 0 up, not {quote(str(value))}.")
+    raise ValueError(f"{key} must be a number from 0 up to the limit of {most:,}, not {quote(str(value))}.")
 
 
 def _stretch(recording: dict[str, Any], channel: int | list[int], start: float, seconds: float) -> _Row:
@@ -149,7 +149,7 @@ def _stretch(recording: dict[str, Any], channel: int | list[int], start: float, 
         what = "Lhotse's mixing of several files, or of only some of a file's channels,"
         raise unsupported(what, "Choose one channel, as with to_mono.", "")
     return _Row(
-        path=source["source"] + " |" * (source["type"] == "command"),
+        path=source["source"].strip() + " |" * (source["type"] == "command"),
         channel=channels.index(*wanted) if len(wanted) < len(channels) else MIXED,
         offset=start,
         seconds=seconds,

@@ -20,7 +20,14 @@ from loaders.corpora.shards import judged
 from loaders.corpora.speech import lhotse
 from loaders.corpora.speech.layout import LIBRISPEECH
 from loaders.corpora.speech.options import Options
-from loaders.corpora.speech.stretches import Sample, Stretches, choose_columns, from_columns, unsupported
+from loaders.corpora.speech.stretches import (
+    MAX_SECONDS,
+    Sample,
+    Stretches,
+    choose_columns,
+    from_columns,
+    unsupported,
+)
 from loaders.corpora.transcripts import untranscribed
 from loaders.corpora.vocabs import (
     open_vocab,
@@ -34,10 +41,7 @@ from loaders.formats.columnar import Columnar
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Format, Rows, Selected, Table
-from loaders.tokenizers.base import Characters, Tokenizer
-
-#: An utterance is decoded whole, so it must fit in memory.
-MAX_SECONDS = 3600
+from loaders.tokenizers.base import Characters, Tokenizer, Whitespace
 
 Reader = Callable[[Rows], Stretches]
 
@@ -45,7 +49,9 @@ Reader = Callable[[Rows], Stretches]
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
     """The corpora have only `labels` yet. Their `meta` holds the stretches, for `clips.attach`."""
     selected, reader = _select(sources, layout, options, context.root)
-    tokenizer = layout.tokenizers.get("tokenizer", Characters()).verbatim()
+    # fairseq's letters and phones stand between spaces.
+    is_spaced = layout.form == "fairseq" and not any(file.suffix == ".wrd" for file in layout.extras.values())
+    tokenizer = layout.tokenizers.get("tokenizer", Whitespace() if is_spaced else Characters()).verbatim()
     splits = context.read(selected, partial(_encode, reader, tokenizer), tokenizer.slow)
     for split, corpus in splits.items():
         context.findings.extend(untranscribed(selected[split], corpus, context))
@@ -79,9 +85,7 @@ def _select(sources: Sources, layout: Layout, options: Options, root: Path) -> t
     tables = {form.path: form for formats in sources.values() for form in formats if isinstance(form, Table)}
     if layout.form == LIBRISPEECH:
         select = {name: Selected(name) for name in ("id", "text")}
-        return _with(sources, tables, select=select), partial(
-            from_columns, {n: n for n in select}, _suffix(tables)
-        )
+        return _with(sources, tables, select=select), partial(from_columns, {n: n for n in select}, ".flac")
     samples = {f: s for f, s in judged(list(tables), lambda file: _sample(tables[file], root)).items() if s}
     if not samples:
         raise DataError("The table is empty.", file_name(root, layout.files[0]))
@@ -130,12 +134,6 @@ def _sample(table: Table, root: Path) -> Sample:
 
 def _are_cuts(sample: Sample) -> bool:
     return any(str(kind).endswith("Cut") for kind in sample.get("type", ())) or "supervisions.text" in sample
-
-
-def _suffix(chapters: Iterable[Path]) -> str:
-    """LibriSpeech comes as FLAC, but is often converted where it lies."""
-    found = {file.suffix for file in next(iter(chapters)).parent.iterdir()}
-    return next((suffix for suffix in (".flac", ".wav", ".ogg", ".opus", ".mp3") if suffix in found), ".flac")
 
 
 def _encode(reader: Reader, tokenizer: Tokenizer, rows: Rows) -> Encoded:

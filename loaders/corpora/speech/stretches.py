@@ -15,13 +15,16 @@ from loaders.audio.files import MIXED
 from loaders.core import DataError
 from loaders.core.arrays import TEXT, Array, is_empty, matches, to_numpy
 from loaders.core.spelling import listed, quote, visible
-from loaders.corpora.manifests import audio_column, meta_columns, plain_column, rate_column, unit_of
+from loaders.corpora.manifests import audio_column, is_whole, meta_columns, plain_column, rate_column, unit_of
 from loaders.corpora.tables import BOOKKEEPING
-from loaders.formats.columns import as_numbers, as_text, column_type
+from loaders.formats.columns import MAX_ID, as_numbers, as_text, column_type
 from loaders.formats.roles import column_role
 from loaders.formats.rows import Rows
 
 Sample = Mapping[str, Sequence[Any]]
+
+#: An utterance is decoded whole, so it must fit in memory.
+MAX_SECONDS = 3600
 
 #: The first name of each is NeMo's. A JSON row may have it although the first rows do not.
 _NAMES = {
@@ -71,8 +74,13 @@ def choose_columns(sample: Sample, transcript: str | None, file: str, sparse: bo
         columns = {role: name for role, name in columns.items() if name != "channel"}  # A broadcaster's name.
     lengths = (n for unit in ("seconds", "milliseconds", "samples") for n in sample if unit_of(n) == unit)
     length = next((name for name in lengths if "." not in name), "duration" if sparse else None)
-    found = {"id": named.get("id"), "audio": audio_column(sample), "length": length}
-    columns |= {role: name for role, name in (found | {"rate": rate_column(types, length)}).items() if name}
+    others = {
+        "id": named.get("id"),
+        "audio": audio_column(sample),
+        "length": length,
+        "rate": rate_column(types, length),
+    }
+    columns |= {role: name for role, name in others.items() if name}
     if "recording_duration" in sample:
         columns["limit"] = "recording_duration"
     texts = [name for name in sample if types[name] in ("text", "number") and name not in columns.values()]
@@ -80,7 +88,7 @@ def choose_columns(sample: Sample, transcript: str | None, file: str, sparse: bo
     text = transcript or named.get("text") or next((plain[n] for n in _TEXTS if n in plain), None)
     if text is None and len(prose) == 1:
         text = prose[0]
-    if text not in sample:
+    if text is None or text not in sample:
         cause = f"The table has no column {text!r}." if text else "No column is plainly the transcript."
         remedy = "Name one with the option transcript." if texts else "As kind=table, it gives lengths alone."
         raise DataError(f"{cause} {remedy} {shown}", file, None, "choose-columns", {"transcript": texts})
@@ -96,12 +104,11 @@ def from_columns(columns: Mapping[str, str], suffix: str, rows: Rows) -> Stretch
     absent = pa.array([""] * len(rows), TEXT)
     cells = {role: as_text(rows.columns[name]) for role, name in columns.items()}
 
-    def numbers(role: str, whole: bool | None = False) -> Array:
+    def numbers(role: str, whole: bool | None = False, most: int = MAX_ID) -> Array:
         if role not in cells or (empty := is_empty(cells[role])).all():
             return np.full(len(rows), np.nan)
-        return np.where(
-            empty, np.nan, as_numbers(pc.if_else(empty, "0", cells[role]), rows, columns[role], whole)
-        )
+        stated = as_numbers(pc.if_else(empty, "0", cells[role]), rows, columns[role], whole, most)
+        return np.where(empty, np.nan, stated)
 
     paths = cells["audio"] if "audio" in cells else joined(cells["id"], suffix)
     for row in np.flatnonzero(matches(paths, _PACKED) & rows.alive)[:1].tolist():
@@ -115,9 +122,9 @@ def from_columns(columns: Mapping[str, str], suffix: str, rows: Rows) -> Stretch
         cells.setdefault("channel", as_text(parts.field("channel")))
     unit = unit_of(columns.get("length", ""))
     offsets, ends, limits = numbers("offset"), numbers("end"), numbers("limit")
-    lengths, starts = (
-        numbers("length", unit == "samples" or (unit != "seconds" and None)),
-        np.nan_to_num(offsets),
+    starts = np.nan_to_num(offsets)
+    lengths = numbers(
+        "length", is_whole(columns.get("length", "")), MAX_SECONDS if unit == "seconds" else MAX_ID
     )
     more = {role: cells[role] for role in ("id", "speaker") if not is_empty(cells.get(role, absent)).all()}
     if unit == "samples" and "rate" not in columns:

@@ -15,7 +15,7 @@ from loaders.core.spelling import listed
 from loaders.corpora.context import Encoded, ReadContext, Sources, file_name
 from loaders.corpora.grouping import choose_files, patterns_of
 from loaders.corpora.kind import Layout, as_opened
-from loaders.corpora.manifests import length_field, length_note, meta_columns
+from loaders.corpora.manifests import length_field, length_note, longest, meta_columns
 from loaders.corpora.shards import judged
 from loaders.corpora.table.columns import Choice, Sample, choose, types_of
 from loaders.corpora.table.masks import unpadded
@@ -23,7 +23,7 @@ from loaders.corpora.table.options import Options
 from loaders.corpora.tokenizing import own_vocab
 from loaders.corpora.transcripts import text_column, untranscribed
 from loaders.corpora.vocabs import attach_to_ids, refuse_cap, text_vocab, with_vocab
-from loaders.formats.columns import as_numbers, as_text, as_tokens
+from loaders.formats.columns import MAX_ID, as_numbers, as_text, as_tokens
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Format, Rows, Selected, Table
 from loaders.tokenizers import usual_tokenizer
@@ -118,8 +118,11 @@ def _encode(choice: Choice, tokenizers: Mapping[str, Tokenizer], rows: Rows) -> 
         rates = (
             None if choice.rate is None else as_numbers(columns[choice.rate], rows, choice.rate, choice.whole)
         )
-        numbers = as_numbers(columns[choice.length], rows, choice.length, choice.whole)
-        fields[choice.length_field] = length_field(choice.length, numbers, rates, choice.seconds)
+        numbers = as_numbers(
+            columns[choice.length], rows, choice.length, choice.whole, longest(choice.length)
+        )
+        fields[choice.length_field] = lengths = length_field(choice.length, numbers, rates, choice.seconds)
+        rows.reject(lengths.lengths > MAX_ID, "malformed-row", f"The length is over the limit of {MAX_ID:,}.")
     for name in choice.fields:
         if name not in tokenizers:
             fields[name] = as_ids(columns[name], rows, name)
