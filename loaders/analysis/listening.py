@@ -52,12 +52,17 @@ class Sound:
 def clip_of(
     dataset: Dataset, corpus: Corpus, row: int, within: str | os.PathLike[str] | None
 ) -> Clips | None:
-    """The one clip of a row. A record that names its audio stands for that whole file."""
+    """The one clip of a row. A record that names its audio stands for the stretch it gives, or for all."""
     if (field := audio(corpus)) and (clips := clips_of(field.take(np.array([row])))):
         return clips
     if "audio" not in corpus.meta or not (name := corpus.meta["audio"].slice(row, 1).cast(TEXT))[0].as_py():
         return None
-    return Clips(dataset.root, within, name, np.zeros(1), np.array([np.inf]), np.array([MIXED]))
+    offset, seconds, channel = (
+        corpus.meta[key][row].as_py() if key in corpus.meta else None
+        for key in ("offset", "seconds", "channel")
+    )
+    numbers = offset or 0.0, seconds or np.inf, MIXED if channel is None else channel
+    return Clips(dataset.root, within, name, *(np.array([each]) for each in numbers))
 
 
 def sound_of(clip: Clips) -> Sound:

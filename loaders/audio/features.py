@@ -38,6 +38,10 @@ class Features:
         return (1 if self.name == "waveform" else fbank.frame_step(self.sample_rate)) / self.sample_rate
 
     @property
+    def title(self) -> str:
+        return f"{self.num_mels}-bin fbank" if self.name == "fbank" else self.name
+
+    @property
     def unit(self) -> str:
         return "samples" if self.name == "waveform" else "frames"
 

@@ -30,6 +30,7 @@ from loaders.prepare.account import BLANK, PLACES_KEPT, Account
 prepare = typer.Typer(help="Turn raw files into a corpus to review and train on.", no_args_is_help=True)
 
 _PLACES_SHOWN = 3
+_TOKENIZERS = "character (the default), whitespace, a tokenizer.json, SentencePiece or a model's name."
 
 TextSource = Annotated[Path, typer.Argument(metavar="SOURCE", help="A text file, or a folder of them.")]
 Out = Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="The folder to write to.")]
@@ -73,6 +74,10 @@ class _OriginalFlags(TyperCommand):
 
 def _files(help: str) -> Any:
     return typer.Option(metavar="FILES", help=f"{help} Separate several by commas.")
+
+
+def _option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help)
 
 
 def _switch(help: str) -> Any:
@@ -143,10 +148,20 @@ def translation(
 
 @prepare.command(no_args_is_help=True)
 def speech(
-    source: Annotated[
-        Path, typer.Argument(metavar="SOURCE", help="A LibriSpeech folder, or one split of it.")
-    ],
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A corpus's folder, or a manifest.")],
     out: Out,
+    features: Annotated[str | None, _option("NAME", "fbank (the default), mfcc or waveform.")] = None,
+    num_mels: Annotated[int | None, _option("N", "The bins of fbank. 80 by default.")] = None,
+    sample_rate: Annotated[int | None, _option("HZ", "Resample to this rate. 16000 by default.")] = None,
+    audio_root: Annotated[str | None, _option("DIR", "Where the manifest's paths start from.")] = None,
+    tokenizer: Annotated[str | None, _option("NAME", _TOKENIZERS)] = None,
+    vocab_size: Annotated[int | None, _option("N", "Cap the vocabulary that is built.")] = None,
+    vocab: Annotated[str | None, _option("FILE", "A vocabulary that fixes the labels' ids.")] = None,
+    vocab_format: Annotated[str | None, _option("NAME", "How that file gives its ids.")] = None,
+    transcript: Annotated[str | None, _option("COLUMN", "The column of transcripts.")] = None,
+    files: Annotated[str | None, _files("Read only these names or globs of the folder.")] = None,
+    header: Annotated[bool | None, typer.Option(help="Whether the first row names the columns.")] = None,
+    delimiter: Annotated[str | None, _option("MARK", "What stands between the columns.")] = None,
     encoding: Encoding = None,
     review: ReviewOption = None,
     no_review: NoReviewOption = False,
@@ -154,7 +169,12 @@ def speech(
     scheduler: SchedulerOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """FLAC or WAV with transcripts to TFRecords of MFCC features."""
+    """Audio with transcripts to TFRecords of features and labels.
+
+    Takes LibriSpeech, NeMo, Lhotse, Kaldi, fairseq, Common Voice and LJSpeech.
+
+    LibriSpeech with no option from --features to --delimiter gives the original recipe's 13 MFCCs and A to Z.
+    """
     _run(loaders.prepare.speech, **locals())
 
 

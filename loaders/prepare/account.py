@@ -116,15 +116,22 @@ class Tally:
 
 
 def close_account(
-    output: Output, tallies: Mapping[str, Tally], remarks: Iterable[str] = (), corrected: int = 0
+    output: Output,
+    tallies: Mapping[str, Tally],
+    remarks: Iterable[str] = (),
+    corrected: int = 0,
+    advice: str = "",
 ) -> Account:
-    """The account of a finished output. Call it inside `open_output`: an empty set must replace nothing."""
+    """The account of a finished output. Call it inside `open_output`: an empty set must replace nothing.
+
+    `advice` says how to keep rows that were left out.
+    """
     ledgers = {
         split: Ledger(tally.read, tally.used, dropped=dict(sorted(tally.dropped.items())))
         for split, tally in tallies.items()
     }
     places = tuple(place for tally in tallies.values() for place in tally.places)
-    notes = [*remarks] + [
+    notes = [*remarks, *filter(None, [advice])] + [
         f"Kept invisible characters in {count_of(tally.invisible, 'line')} of {split}. "
         f"{tally.first_invisible}"
         for split, tally in tallies.items()
@@ -136,5 +143,8 @@ def close_account(
     account = Account(output.folder, output.names, ledgers, places, tuple(notes), corrected)
     if account.rows_out == 0:
         first = f" The first: {places[0]}" if places else ""
-        raise DataError(f"There is nothing to write: {account}{first}", code="nothing-to-prepare")
+        raise DataError(
+            f"There is nothing to write: {account}{first}" + f". {advice}" * bool(advice),
+            code="nothing-to-prepare",
+        )
     return account

@@ -1,4 +1,4 @@
-"""Finding the utterances of a LibriSpeech folder: audio files paired with their transcript lines."""
+"""A LibriSpeech folder as the original recipe takes it: files at 16 kHz, paired with lines of A to Z."""
 
 from __future__ import annotations
 
@@ -9,15 +9,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from loaders.core import DataError
+import numpy as np
+
+from loaders.audio.files import MAX_SAMPLES, BadAudio, read_header, read_stretch
+from loaders.audio.mfcc import RATE, frame_count
+from loaders.core.arrays import Array
 from loaders.core.spelling import quote
-from loaders.corpora.speech.audio import BadAudio, describe_audio
 from loaders.corpora.speech.read import ALPHABET
 from loaders.corpora.splits import named_split
 from loaders.formats.lines import split_lines
 from loaders.io.access import confine, plain_name
 from loaders.prepare.account import EXCLUDED, UNDECODABLE, Tally
 from loaders.prepare.raw import RawFile
+
+OTHER_CHARACTER = "character other than A to Z, apostrophe and space"
 
 _AUDIO = (".flac", ".wav")
 _OTHER_AUDIO = (".mp3", ".ogg", ".opus", ".m4a", ".aac", ".sph", ".aiff", ".wma")
@@ -43,15 +48,22 @@ class Chapter:
     changes: list[str]
 
 
+def has_chapters(source: Path, within: Path | None) -> bool:
+    """Whether some folder holds both a transcript and FLAC or WAV."""
+
+    def is_chapter(folder: Path) -> bool:
+        files = _files(folder, r"(?i)trans\.txt")
+        return any(map(_is_transcript, files)) and bool(_files(folder, r"(?i)\.(flac|wav)$"))
+
+    return any(map(is_chapter, _folders(source, within, frozenset())))
+
+
 def find_chapters(source: Path, within: Path | None) -> dict[str, list[Path]]:
     """The folders that hold audio or transcripts, by split."""
     splits: dict[str, list[Path]] = {}
     for folder in _folders(source, within, frozenset()):
         if any(_is_transcript(file) or file.suffix.lower() in _AUDIO for file in _files(folder)):
             splits.setdefault(_split_of(folder.relative_to(source).parts, source.name), []).append(folder)
-    if not splits:
-        cause = "No FLAC or WAV file is here. Expected <split>/<speaker>/<chapter>/ with a .trans.txt."
-        raise DataError(cause, str(source), code="not-found")
     return splits
 
 
@@ -86,9 +98,7 @@ def read_chapter(
                 chapter.tally.leave_out("empty transcript", name, line, quote(id_))
             elif outside := _OUTSIDE.search(labels):
                 detail = f"{quote(id_)} has {quote(outside[0])}"
-                chapter.tally.leave_out(
-                    "character other than A to Z, apostrophe and space", name, line, detail
-                )
+                chapter.tally.leave_out(OTHER_CHARACTER, name, line, detail)
             else:
                 _admit(chapter, audio[id_], names[audio[id_]], labels, respelt=labels != text)
             listed.add(id_)
@@ -101,12 +111,35 @@ def transcripts(folder: Path) -> list[Path]:
     return list(filter(_is_transcript, _files(folder)))
 
 
+def read_audio(file: Path) -> Array:
+    """One channel at 16 kHz, in float64."""
+    samples, rate = read_stretch(file, dtype="float64")
+    if (length := _resampled_length(len(samples), rate)) == len(samples):
+        return samples
+    # Cutting or extending the spectrum is an ideal low-pass filter. `load` uses soxr, whose samples differ
+    # a little, but the same call must keep writing the same records.
+    return np.asarray(np.fft.irfft(np.fft.rfft(samples), length) * (length / len(samples)))
+
+
+def _describe(file: Path) -> tuple[int, list[str]]:
+    """From the header alone: the number of feature frames, and how the audio will be converted."""
+    samples, rate, channels = read_header(file)
+    if max(samples * channels, length := _resampled_length(samples, rate)) > MAX_SAMPLES:
+        raise BadAudio("audio too long", f"over {MAX_SAMPLES:,} samples; cut it into utterances")
+    changes = [f"Resampled from {rate:,} Hz to {RATE:,} Hz"] * (rate != RATE)
+    return int(frame_count(length)), changes + [f"Mixed from {channels} channels to one"] * (channels > 1)
+
+
+def _resampled_length(samples: int, rate: int) -> int:
+    return max(1, round(samples * RATE / rate))
+
+
 def _admit(chapter: Chapter, file: Path, name: str, labels: str, respelt: bool) -> None:
     if file.suffix.lower() not in _AUDIO:
         chapter.tally.leave_out("audio is not FLAC or WAV", name)
         return
     try:
-        frames, changes = describe_audio(file)
+        frames, changes = _describe(file)
     except BadAudio as error:
         chapter.tally.leave_out(error.reason, name, detail=error.detail)
         return
@@ -143,9 +176,10 @@ def _folders(folder: Path, within: Path | None, above: frozenset[Path]) -> Itera
             yield from _folders(folder / name, within, above | {real})
 
 
-def _files(folder: Path) -> list[Path]:
+def _files(folder: Path, pattern: str = "") -> list[Path]:
     with os.scandir(folder) as entries:
-        return sorted(folder / e.name for e in entries if e.is_file() and not e.name.startswith("."))
+        matching = (e for e in entries if re.search(pattern, e.name))
+        return sorted(folder / e.name for e in matching if e.is_file() and not e.name.startswith("."))
 
 
 def _is_transcript(file: Path) -> bool:

@@ -1,42 +1,47 @@
-"""A LibriSpeech folder to TFRecords of MFCC features.
-
-Records are sorted by frame count. Audio headers give that count, so utterances are sorted first and
-their features go straight to the output.
-"""
+"""`prepare speech`, and the records of the original recipe: a LibriSpeech folder as MFCC features."""
 
 from __future__ import annotations
 
 import json
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from loaders.audio.files import BadAudio
 from loaders.audio.mfcc import mfcc
-from loaders.core import DataError
 from loaders.core.arrays import Array
 from loaders.core.spelling import count_of
-from loaders.corpora.speech.audio import BadAudio, read_audio
 from loaders.corpora.speech.read import ALPHABET
 from loaders.corpora.splits import in_order
-from loaders.formats.protos import FeatureList, RawSequenceExample
 from loaders.formats.tfrecord import frame
 from loaders.io.access import confine
-from loaders.io.output import Spool, open_output
+from loaders.io.output import Spool
 from loaders.io.tasks import Progress, Runner
 from loaders.prepare.account import Account, Tally, close_account
-from loaders.prepare.librispeech import Utterance, find_chapters, read_chapter, transcripts
+from loaders.prepare.librispeech import (
+    OTHER_CHARACTER,
+    Utterance,
+    find_chapters,
+    has_chapters,
+    read_audio,
+    read_chapter,
+    transcripts,
+)
 from loaders.prepare.reviewed import Review, Reviews
+from loaders.prepare.speech_loaded import open_speech, store
+from loaders.prepare.speech_output import example_bytes, open_splits
 
 #: The recipe stores this split alone as one file for each hundred frames of length.
 _BUCKETED_SPLIT = "train-clean-100"
 _BUCKET_FRAMES = 100
 _TASK_FRAMES = 30_000
+_OTHER_ALPHABET = (
+    "To keep transcripts with other characters, give features=mfcc (--features mfcc) or a tokenizer. "
+    "The labels then have other ids than the recipe's A to Z."
+)
 
 #: The file that some utterances go to, and those utterances.
 _Task = tuple[str, Sequence[Utterance]]
@@ -52,28 +57,39 @@ def prepare(
     workers: int | None = None,
     scheduler: Any = None,
     progress: Progress | None = None,
+    **options: Any,
 ) -> Account:
-    """Write MFCC TFRecords for a LibriSpeech folder of FLAC or WAV, each split in a folder of its name.
+    """Write TFRecords of features and labels for a speech corpus, each split in a folder of its name.
 
-    `source` holds splits, or is one; preparing one split leaves the others in `out` as they are.
-    `encoding` is that of the transcripts. With `within`, every file must really lie in that folder.
-    `review` is as for `load`.
+    `source` and `options` are those of `load(source, "speech", **options)`, whose corpus the output equals.
+    But a LibriSpeech folder with no option other than `encoding` gives the original recipe's records:
+    13 MFCCs, and the letters A to Z.
+
+    Preparing one split leaves the others in `out` as they are. With `within`, every file must really lie in
+    that folder. `review` is as for `load`.
     """
     runner = Runner(workers, scheduler, progress)
     within_folder = None if within is None else Path(within).resolve()
     root = confine(Path(source).expanduser(), within_folder).resolve()
-    if not root.is_dir():
-        raise DataError("There is no such folder. Check the path.", os.fspath(source), code="not-found")
-    splits = in_order(find_chapters(root, within_folder))
-    for split in splits:
-        confine(Path(out).expanduser() / split, within_folder)
-    pattern = rf"({'|'.join(map(re.escape, splits))})/.*\.tfrecords?"
-    with open_output(out, "speech", pattern=pattern) as output:
-        if list(splits) == [root.name]:
-            for name in output.earlier:
-                if Path(name).parent.name != root.name:
-                    output.keep(name)
-        reviews = Reviews(review, encoding, runner, within_folder)
+    given = {name: value for name, value in options.items() if value is not None}
+    if not given and root.is_dir() and has_chapters(root, within_folder):
+        return _as_the_recipe(root, out, encoding, review, within_folder, runner)
+    dataset = open_speech(source, {**given, "encoding": encoding}, review, within_folder, runner)
+    return store(dataset, out, within_folder, runner)
+
+
+def _as_the_recipe(
+    root: Path,
+    out: str | os.PathLike[str],
+    encoding: str | None,
+    review: Review,
+    within: Path | None,
+    runner: Runner,
+) -> Account:
+    """Records are sorted by frame count. Headers give that, so features still go straight to the output."""
+    splits = in_order(find_chapters(root, within))
+    with open_splits(out, splits, within, None, alone=list(splits) == [root.name]) as output:
+        reviews = Reviews(review, encoding, runner, within)
         found = (file for folders in splits.values() for folder in folders for file in transcripts(folder))
         edited = {raw.path: raw for file in found for raw in reviews.texts(file, [file]) if raw.edits}
         notes = reviews.close()
@@ -81,7 +97,7 @@ def prepare(
         tallies = {split: Tally() for split in splits}
         for at, (split, folders) in enumerate(splits.items()):
             waiting, total = Spool(output.scratch / str(at)), 0
-            read = partial(read_chapter, root, within_folder, encoding, edited)
+            read = partial(read_chapter, root, within, encoding, edited)
             for chapter in runner.map(read, folders, f"Listing {split}"):
                 tallies[split].add(chapter.tally)
                 changes.update(chapter.changes)
@@ -97,24 +113,14 @@ def prepare(
                     output.append(name, records)
                 tallies[split].add(part)
         notes += [f"{change}: {count_of(count, 'utterance')}." for change, count in sorted(changes.items())]
-        return close_account(output, tallies, notes, reviews.corrected)
+        advice = _OTHER_ALPHABET * any(tally.dropped[OTHER_CHARACTER] for tally in tallies.values())
+        return close_account(output, tallies, notes, reviews.corrected, advice)
 
 
 def serialise(features: Array, text: str, utterance_id: str, audio_path: str) -> bytes:
     """One `SequenceExample`, always the same bytes."""
-    example = RawSequenceExample()
-    context = example.context.feature
-    context["seq_len"].int64_list.value.append(len(features))
-    context["labels"].int64_list.value.extend(map(ALPHABET.index, text))
-    context["utterance_id"].bytes_list.value.append(os.fsencode(utterance_id))
-    context["audio_path"].bytes_list.value.append(os.fsencode(audio_path))
-    # Every frame is the same header and then its floats, so protobuf need only make one.
-    one = FeatureList()
-    one.feature.add().float_list.value.extend(features[0])
-    frames = np.tile(np.frombuffer(one.SerializeToString(), np.uint8), (len(features), 1))
-    frames[:, -4 * features.shape[1] :] = features.astype("<f4").view(np.uint8)
-    example.feature_lists.feature_list.add(key="feats", value=frames.tobytes())
-    return bytes(example.SerializeToString(deterministic=True))
+    names = {"utterance_id": os.fsencode(utterance_id), "audio_path": os.fsencode(audio_path)}
+    return example_bytes(features, map(ALPHABET.index, text), names)
 
 
 def _tasks(split: str, waiting: Spool) -> Iterator[_Task]:

@@ -8,7 +8,7 @@ import soundfile
 import loaders
 from loaders import DataError
 from loaders.audio.mfcc import mfcc
-from loaders.corpora.speech import audio
+from loaders.prepare import librispeech
 from tests.prepare.helpers import contents, errors_in, write_audio, write_chapter, write_lines
 
 
@@ -87,7 +87,7 @@ def test_train_clean_100_has_a_file_for_each_hundred_frames_however_few_it_holds
 
 
 def test_no_utterance_is_lost_without_a_reason(tmp_path, monkeypatch):
-    monkeypatch.setattr(audio, "MAX_SAMPLES", 40_000)
+    monkeypatch.setattr(librispeech, "MAX_SAMPLES", 40_000)
     folder = tmp_path / "raw/dev/1/2"
     for name in ("fine.flac", "fine.wav", "orphan.flac", "digit.flac", "mute.flac"):
         write_audio(folder / name)

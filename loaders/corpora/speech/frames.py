@@ -2,6 +2,7 @@
 
 TensorFlow packs every frame of a feature list alike: a few bytes that depend only on the width, then the
 floats. So an utterance is an offset and a count, and its frames follow at a fixed stride.
+A waveform is packed as one frame that holds all its samples.
 """
 
 from __future__ import annotations
@@ -101,7 +102,7 @@ class RecordFrames:
     def _read(self, path: Path, rows: IntArray, places: IntArray, batch: Array) -> None:
         """Fill those `places` of the batch, whose rows all lie in one file."""
         size, rows = self.blank.size, rows[places]
-        stride, steps = stride_of(size), batch.reshape(*batch.shape[:2], size)
+        stride, steps = stride_of(size) if self.blank.ndim else 4, batch.reshape(*batch.shape[:2], size)
         buffer = memoryview(np.empty(batch.shape[1] * stride, np.uint8))
         source = np.ndarray(batch.shape[1], f"V{4 * size}", buffer, stride - 4 * size, stride)
         targets = steps.view(source.dtype)[..., 0]

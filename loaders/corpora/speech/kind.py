@@ -13,6 +13,7 @@ from loaders.corpora.kind import Kind, Layout, Reopening, as_opened
 from loaders.corpora.shards import those
 from loaders.corpora.speech import clips, manifest
 from loaders.corpora.speech.check import check
+from loaders.corpora.speech.description import descriptions_beside
 from loaders.corpora.speech.layout import locate_transcripts
 from loaders.corpora.speech.options import OF_RECORDS, Options
 from loaders.corpora.speech.read import read
@@ -36,7 +37,8 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
         files = those(listing.files(depth=1), lambda file: file == listing.path or _is_records(file))
     if not files or (not named and {"inputs", "targets"} <= first_keys(files[0])):
         return None
-    return Layout(grouped((_split(file, listing.path), file) for file in files), grouped=True)
+    extras = {listing.name(path): path for path in descriptions_beside(files)}
+    return Layout(grouped((_split(file, listing.path), file) for file in files), extras, grouped=True)
 
 
 def _is_records(file: Path) -> bool:

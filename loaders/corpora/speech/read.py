@@ -20,12 +20,13 @@ from loaders.core.field import hash_bytes
 from loaders.core.spelling import count_of, visible
 from loaders.corpora.context import Encoded, ReadContext, Sources
 from loaders.corpora.kind import Layout
-from loaders.corpora.speech.frames import lead_in, stride_of, unpack
+from loaders.corpora.speech.description import NAME, Description, read_description
+from loaders.corpora.speech.frames import lead_in, prefix_of, stride_of, unpack
 from loaders.corpora.speech.options import Options
 from loaders.corpora.vocabs import attach_to_ids
 from loaders.formats.protos import FeatureList, RawSequenceExample
 from loaders.formats.rows import Rows
-from loaders.formats.tfrecord import NOT_IN_FILE, keys_of, payloads, record_chunks
+from loaders.formats.tfrecord import NOT_IN_FILE, first_keys, keys_of, payloads, record_chunks
 from loaders.tokenizers.fields import rows_outside
 
 #: Label 0 is "A", not padding. The CTC blank is the id after the last.
@@ -34,6 +35,8 @@ FRAME_SECONDS = 0.01
 
 #: The column of `meta` that holds each row's offset in its file, until `attach` makes a column of it.
 OFFSET = "_offset"
+#: Described records say which stretch of their audio they are, in microseconds, and which channel.
+STRETCH = ("audio_start_us", "audio_duration_us", "audio_channel")
 
 _NO_EXAMPLE = "The record is intact, but it is not a SequenceExample."
 _SAMPLE_BYTES = 1 << 18
@@ -49,18 +52,51 @@ class _Utterance(NamedTuple):
     seq_len: int | None
     id: str | None
     audio: str | None
+    speaker: str | None = None
+    stretch: tuple[int, ...] | None = None
 
 
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
     # Protobuf and the CRC hold the interpreter's lock, so a second local thread would only fight for it.
     context = replace(context, runner=replace(context.runner, workers=1))
-    width = _usual_width(layout, context)
-    splits = context.read(sources, partial(_encode, width))
-    context.notes.append(
-        f"Frames have {width} features, and are taken to be {FRAME_SECONDS * 1000:g} ms apart."
-    )
-    alphabet = _alphabet(splits, context)
-    return Dataset("speech", {s: attach_to_ids(c, {"labels": alphabet}, context) for s, c in splits.items()})
+    vocab: Vocab | None
+    if described := _described(layout, context):
+        features, vocab = described.features, described.vocab
+        encode = partial(_encode, features.step_shape, features.step_seconds, described.unit)
+        splits = context.read(sources, encode)
+        context.notes.append(
+            f"The records hold {features.title} of audio at {features.sample_rate:,} Hz, and labels of the "
+            f"{len(vocab):,} tokens in {NAME}. The CTC blank is {len(vocab):,}, the id after the last."
+        )
+    else:
+        width = _usual_width(layout, context)
+        splits = context.read(sources, partial(_encode, (width,), FRAME_SECONDS, "characters"))
+        context.notes.append(
+            f"Frames have {width} features, and are taken to be {FRAME_SECONDS * 1000:g} ms apart."
+        )
+        vocab = _alphabet(splits, context)
+    return Dataset("speech", {s: attach_to_ids(c, {"labels": vocab}, context) for s, c in splits.items()})
+
+
+def _described(layout: Layout, context: ReadContext) -> Description | None:
+    """The one description of all the records. None if they are the recipe's, which need none."""
+    paths = {path.parent: path for path in layout.extras.values()}
+    for file in (file for files in layout.splits.values() for file in files):
+        # Under another's description, or none, the ids would spell other text and nothing would show it.
+        is_described = STRETCH[0] in (keys := first_keys(file))
+        if is_described and file.parent not in paths:
+            cause = f"These records need the {NAME} that was written beside them. Put it back."
+            raise DataError(cause, context.name(file), code="not-found")
+        if paths and keys and not is_described:
+            other = context.name(next(iter(paths.values())))
+            cause = f"{other} does not describe these records. Open them from a folder of their own."
+            raise DataError(cause, context.name(file), code="mixed-records")
+    found = {context.name(path): read_description(path, context.name(path)) for path in paths.values()}
+    distinct = list({each.to_bytes(): name for name, each in found.items()}.values())
+    if distinct[1:]:
+        cause = f"Its features or tokens differ from those of {distinct[0]}. Prepare all splits in one run."
+        raise DataError(cause, distinct[1], code="mixed-records")
+    return next(iter(found.values()), None)
 
 
 def _alphabet(splits: dict[str, Corpus], context: ReadContext) -> Vocab | None:
@@ -98,9 +134,9 @@ def _usual_width(layout: Layout, context: ReadContext) -> int:
     return 0
 
 
-def _encode(width: int, rows: Rows) -> Encoded:
-    """Every frame is checked and hashed, but only those that cannot be read in place are kept."""
-    records, starts, stride = rows.columns["record"], rows.columns["start"], stride_of(width)
+def _encode(shape: tuple[int, ...], seconds: float, unit: str, rows: Rows) -> Encoded:
+    """Every step is checked and hashed, but only those that cannot be read in place are kept."""
+    records, starts, stride = rows.columns["record"], rows.columns["start"], stride_of(*shape or [1])
     utterances = [_Utterance(b"", 0, np.zeros(0, np.int32), 0, None, None)] * len(rows)
     for row in np.flatnonzero(rows.alive).tolist():
         try:
@@ -108,18 +144,19 @@ def _encode(width: int, rows: Rows) -> Encoded:
         except DataError as error:
             _reject(rows, row, error)
     lengths, hashes, offsets = np.zeros(len(rows), np.int64), [0] * len(rows), np.full(len(rows), NOT_IN_FILE)
-    kept = [np.zeros((0, width), np.float32)]
-    for row, frames, packed in _sound_frames(utterances, width, rows):
+    kept = [np.zeros((0, *shape), np.float32)]
+    sound = _sound_frames(utterances, shape[0], rows) if shape else _sound_samples(utterances, rows)
+    for row, frames, packed in sound:
         lengths[row], hashes[row] = len(frames), hash_bytes(frames.data)
         if packed and starts[row] != NOT_IN_FILE:
-            offsets[row] = starts[row] + utterances[row].at
+            offsets[row] = starts[row] + utterances[row].at + (0 if shape else len(prefix_of(len(frames))))
         else:
             kept.append(frames)
     firsts = offsets_of(lengths * (offsets == NOT_IN_FILE))[:-1]
-    details: dict[str, Any] = {"seconds": FRAME_SECONDS, "row_hashes": np.array(hashes, np.uint64)}
-    feats = Field(np.concatenate(kept), firsts, lengths, "frames", **details)
+    details: dict[str, Any] = {"seconds": seconds, "row_hashes": np.array(hashes, np.uint64)}
+    feats = Field(np.concatenate(kept), firsts, lengths, "frames" if shape else "samples", **details)
     ids = np.concatenate([np.zeros(0, np.int32), *(u.labels for u in utterances)])
-    labels = Field.from_lengths(ids, np.array([len(u.labels) for u in utterances]), unit="characters")
+    labels = Field.from_lengths(ids, np.array([len(u.labels) for u in utterances]), unit=unit)
     return {"feats": feats, "labels": labels}, {**_meta(utterances, rows.file), OFFSET: pa.array(offsets)}
 
 
@@ -149,12 +186,31 @@ def _sound_frames(utterances: list[_Utterance], width: int, rows: Rows) -> Itera
                 yield row, frames, packed
 
 
+def _sound_samples(utterances: list[_Utterance], rows: Rows) -> Iterator[tuple[int, Array, bool]]:
+    """The same for waveforms."""
+    for row in np.flatnonzero(rows.alive).tolist():
+        utterance = utterances[row]
+        frames = unpack(utterance.packed, max(utterance.seq_len or 0, 0))
+        if frames is None or len(frames) > 1:
+            message = f"A waveform is one list of seq_len floats, but this is no list of {utterance.seq_len}."
+            rows.reject_row(row, "length-mismatch", _named(utterance, message))
+        elif not np.isfinite(frames).all():
+            rows.reject_row(row, "non-finite", _named(utterance, "NaN or infinity stands among its samples."))
+        else:
+            yield row, frames[0], True
+
+
 def _meta(utterances: list[_Utterance], file: str) -> dict[str, pa.Array]:
     # A record gives its audio relative to its own folder; ours is relative to the dataset's root.
     folder = posixpath.dirname(file)
     audio = [u.audio and posixpath.normpath(posixpath.join(folder, u.audio)) for u in utterances]
-    meta = {"id": [u.id for u in utterances], "audio": audio}
-    return {name: pa.array(column, TEXT) for name, column in meta.items() if any(column)}
+    texts = {"id": [u.id for u in utterances], "audio": audio, "speaker": [u.speaker for u in utterances]}
+    meta = {name: pa.array(column, TEXT) for name, column in texts.items() if any(column)}
+    if any(u.stretch for u in utterances):
+        starts, durations, channels = np.array([u.stretch or (0, 0, 0) for u in utterances]).T
+        numbers = {"offset": starts / 1e6, "seconds": durations / 1e6, "channel": channels}
+        meta |= {name: pa.array(column) for name, column in numbers.items()}
+    return meta
 
 
 def _reject(rows: Rows, row: int, error: DataError) -> None:
@@ -190,7 +246,12 @@ def _utterance(context: Any, packed: bytes | memoryview, at: int) -> _Utterance:
     seq_len, labels = context["seq_len"].int64_list.value, context["labels"]
     count = seq_len[0] if len(seq_len) == 1 and labels.WhichOneof("kind") in ("int64_list", None) else None
     names = _text(context, "utterance_id"), _text(context, "audio_path")
-    return _Utterance(packed, at, _labels(labels.int64_list), count, *names)
+    if STRETCH[0] not in context:
+        return _Utterance(packed, at, _labels(labels.int64_list), count, *names)
+    stretch = tuple(next(iter(context[key].int64_list.value), 0) for key in STRETCH)
+    return _Utterance(
+        packed, at, _labels(labels.int64_list), count, *names, _text(context, "speaker"), stretch
+    )
 
 
 def _labels(stored: Any) -> Array:

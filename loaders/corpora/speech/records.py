@@ -1,19 +1,22 @@
-"""Speech records, whose labels are shown and corrected as the letters that they stand for."""
+"""Speech records, whose labels are shown and corrected as the tokens that they stand for."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from loaders.core import Corpus, Dataset
+from loaders.core import Corpus, Dataset, Vocab
 from loaders.core.arrays import to_numpy
 from loaders.core.spelling import quote
 from loaders.corpora.kind import Layout
+from loaders.corpora.speech.description import NAME, descriptions_beside, read_description
 from loaders.corpora.speech.frames import RecordFrames
 from loaders.corpora.speech.options import Options
 from loaders.corpora.speech.read import ALPHABET, OFFSET
@@ -21,17 +24,27 @@ from loaders.formats.tfrecord import NOT_IN_FILE, Records
 
 
 class Utterances(Records):
-    """Labels past the alphabet are spelled as numbers."""
+    """Labels past the vocabulary are spelled as numbers. Words and pieces stand between spaces."""
+
+    @cached_property
+    def _vocab(self) -> Vocab | None:
+        return next((read_description(path, NAME).vocab for path in descriptions_beside([self.path])), None)
 
     @property
     def id_lists(self) -> Mapping[str, str]:
         return {"labels": "labels"}
 
     def spell(self, ids: Sequence[int]) -> str:
-        known = all(0 <= each < len(ALPHABET) for each in ids)
-        return "".join(ALPHABET[each] for each in ids) if known else super().spell(ids)
+        tokens = ALPHABET if self._vocab is None else self._vocab.tokens
+        if not all(0 <= each < len(tokens) for each in ids):
+            return super().spell(ids)
+        return ("" if self._vocab is None or self._vocab.style == "char" else " ").join(
+            tokens[at] for at in ids
+        )
 
     def ids_of(self, text: str) -> list[int]:
+        if self._vocab is not None:
+            return _ids_in(self._vocab, text)
         if text.split() and all(map(str.isdecimal, text.split())):
             return super().ids_of(text)
         if other := next((letter for letter in text if letter not in ALPHABET), None):
@@ -39,6 +52,17 @@ class Utterances(Records):
                 f"Labels hold only A to Z in capitals, apostrophe and space, not {quote(other)}."
             )
         return list(map(ALPHABET.index, text))
+
+
+def _ids_in(vocab: Vocab, text: str) -> list[int]:
+    if vocab.style == "char":
+        marks = sorted((token for token in vocab.tokens if len(token) > 1), key=len, reverse=True)
+        tokens, how = re.findall("|".join([*map(re.escape, marks), "."]), text, re.DOTALL), ""
+    else:
+        tokens, how = list(filter(None, text.split(" "))), " Write its tokens with spaces between them."
+    if other := next((token for token in tokens if token not in vocab), None):
+        raise ValueError(f"{quote(other)} is not in the vocabulary of {NAME}.{how}")
+    return [vocab[token] for token in tokens]
 
 
 def attach(dataset: Dataset, options: Options, layout: Layout, within: Any) -> Mapping[str, Corpus]:
