@@ -12,9 +12,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from loaders.batching.cells import Cuts, cell_of
 from loaders.batching.rng import EpochRng, stable_order
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import Sizes, bucket_of, fixed_rows, histogram, round_up, row_limit
+from loaders.batching.strips import sort_in_strips
 from loaders.core.arrays import BoolArray, IntArray, offsets_of, positions
 
 _BLOCK = 1 << 16  # starts tried in one step: its tables stay in the processor's cache
@@ -27,7 +29,23 @@ class Grouping:
     boundaries: tuple[int, ...] = ()
     #: For a loose sort, how many mean delays lie between the shortest example and the longest.
     #: 0 is a plain shuffle; the larger, the nearer to a full sort.
+    #: By two lengths, it scales the delays instead.
     inverse_noise: float = 0.0
+    #: By two lengths, what parts the buckets between the boundaries further.
+    cuts: Cuts = ()
+    #: By two lengths, the most steps that a loose sort under a budget may take.
+    steps: int | None = None
+
+    @property
+    def count(self) -> int:
+        return len(self.boundaries) + 1 + sum(map(len, self.cuts))
+
+    def buckets(self, sizes: Sizes) -> IntArray:
+        """Each example's bucket."""
+        if not any(self.cuts):
+            return bucket_of(sizes.key, self.boundaries)
+        first, second = sizes.named_pair()
+        return cell_of(first, second, self.boundaries, self.cuts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +63,20 @@ def group(
     sizes: Sizes, batching: Batching, grouping: Grouping, rng: EpochRng, *, ascending: bool
 ) -> BatchSlices:
     """One epoch's batches, bucket by bucket. With `ascending`, they are cut from a full sort."""
-    buckets = bucket_of(sizes.key, grouping.boundaries)
+    if sizes.pair and grouping.inverse_noise and not ascending:
+        order, rows = sort_in_strips(sizes, batching, grouping.inverse_noise, rng, grouping.steps)
+        offsets = np.union1d(offsets_of(rows), len(order))
+        steps = np.arange(len(offsets) - 1)
+        return BatchSlices(order, offsets, np.zeros_like(steps), steps >= len(rows))
+    buckets = grouping.buckets(sizes)
     if grouping.inverse_noise and not ascending:
         order = _loose_order(sizes, batching, grouping.inverse_noise, rng)
     else:
         groups = sizes.key if ascending else buckets
         order = rng.order(groups) if batching.shuffle else stable_order(groups)
-    counts = np.bincount(buckets, minlength=len(grouping.boundaries) + 1)
+        if ascending and any(grouping.cuts):
+            order = order[stable_order(buckets[order])]
+    counts = np.bincount(buckets, minlength=grouping.count)
     batches = cut(order, counts, sizes, batching)
     if not (batching.shuffle and (grouping.inverse_noise or ascending) and batches.dropped.any()):
         return batches
@@ -59,6 +84,19 @@ def group(
     if batching.max_tokens is None or batching.fixed_shapes:
         return _random_remainders(batches, counts, rng)
     return _remainder_within(batches, counts, sizes, batching, rng)
+
+
+def bucket_shapes(
+    sizes: Sizes, batching: Batching, grouping: Grouping
+) -> tuple[IntArray, dict[str, IntArray]]:
+    """Each bucket's fixed shape: its rows, and its width by field."""
+    buckets, widths = grouping.buckets(sizes), {}
+    for name, lengths in sizes.fields.items():
+        longest = np.zeros(grouping.count, np.int64)
+        np.maximum.at(longest, buckets, lengths)
+        widths[name] = round_up(longest, batching.pad_to_multiple)
+    counts = np.bincount(buckets, minlength=grouping.count)
+    return fixed_rows(np.max(list(widths.values()), axis=0), counts, batching), widths
 
 
 def _random_remainders(batches: BatchSlices, counts: IntArray, rng: EpochRng) -> BatchSlices:

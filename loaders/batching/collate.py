@@ -15,6 +15,7 @@ import numpy as np
 
 from loaders.batching.plan import Plan
 from loaders.batching.settings import Batching
+from loaders.batching.sizes import key_lengths
 from loaders.core import Field
 from loaders.core.arrays import Array, IntArray, offsets_of, positions, row_blocks, spans, sum_rows
 from loaders.core.column import NO_EXAMPLE
@@ -100,7 +101,7 @@ class Collator:
         else:
             slots = counts
             if plan.batching.fixed_shapes:
-                slots = np.full(len(steps), self._most_examples(int(rows[0] * (plan.batching.pack or 0))))
+                slots = np.full(len(steps), self._most_examples(int(rows[0]), plan.batching))
             index = _fill_up(examples, counts, slots)
             homes = plan.packed_rows[places] + np.repeat(offsets_of(rows)[:-1], counts)
             for name in self.fields:
@@ -162,14 +163,17 @@ class Collator:
         arrays[f"{name}_length"] = filled.astype(np.int32)
         return {key: _cut(array, rows) for key, array in arrays.items()}
 
-    def _most_examples(self, cells: int) -> int:
-        """A bound on the examples packed into `cells`, which gives `index` one shape in every epoch."""
-        return int(np.searchsorted(self._shortest_totals, cells, side="right"))
+    def _most_examples(self, rows: int, batching: Batching) -> int:
+        """A bound on the examples packed into `rows`, which gives `index` one shape in every epoch."""
+        cells = rows * (batching.pack or 0)
+        limiting = batching.by if isinstance(batching.by, tuple) else (None,)
+        return min(int(np.searchsorted(self._shortest_totals[by], cells, side="right")) for by in limiting)
 
     @cached_property
-    def _shortest_totals(self) -> IntArray:
-        longest = np.max([field.lengths for field in self.fields.values()], axis=0)
-        return np.cumsum(np.sort(np.maximum(longest, 1)))
+    def _shortest_totals(self) -> dict[str | None, IntArray]:
+        """The room that the shortest 1, 2, ... examples take: in each field, and by their longest."""
+        fields = {name: field.lengths for name, field in self.fields.items()}
+        return {by: np.cumsum(np.sort(np.maximum(key_lengths(fields, by), 1))) for by in (None, *fields)}
 
 
 def _as_batches(columns: Columns) -> list[Batch]:

@@ -3,6 +3,8 @@
 A row starts with the longest example left, which is the hardest to place, takes others at random, and
 ends with one or two that fill it exactly. Lengths [5, 4, 3, 2, 2] fill rows of 8 as [5, 3] and [4, 2, 2].
 
+By two lengths, each field has a row of its own to fill, and examples are taken so that both fill up alike.
+
 Only lengths are packed, and in bundles: many examples of one length count as one, and a row of bundles
 stands for as many real rows. So the work in Python hardly grows with the corpus.
 """
@@ -15,6 +17,7 @@ from itertools import chain
 
 import numpy as np
 
+from loaders.batching.paired_rows import fill_paired_rows, pair_histogram
 from loaders.batching.rng import EpochRng, stable_order
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import Sizes, histogram, key_lengths, memoize, row_limit
@@ -32,10 +35,13 @@ _TRIES = 12  # random examples tried as the last but one of a row
 def pack_rows(sizes: Sizes, batching: Batching, width: int, rng: EpochRng) -> tuple[IntArray, IntArray]:
     """The examples row after row, and how many each row holds. No length may exceed `width`.
 
-    An example takes the room of its longest field in every field.
+    By one length, an example takes the room of its longest field in every field.
     """
-    values, counts, places = histogram(np.maximum(key_lengths(sizes.fields, None), 1))
     limit = int(row_limit(np.array(width), batching))
+    if sizes.pair:
+        # A wider row holds no more, and would not fit in the digits of a pair.
+        width = min(width, 2 * (int(sizes.padded_length.sum()) + len(sizes)))
+    values, counts, places = _rooms(sizes, width)
 
     def steps(layout: Layout) -> int:
         rows = sum(len(segments) * bundle for _, segments, bundle in layout)
@@ -45,7 +51,7 @@ def pack_rows(sizes: Sizes, batching: Batching, width: int, rng: EpochRng) -> tu
     # over its slots changes every row. With few, new combinations of lengths are needed as well.
     layout = _reference(sizes, width)
     if len(sizes) < _PLENTY * len(values):
-        fresh = (_layout(values, counts, width, rng) for _ in range(_DRAWS))
+        fresh = (_layout(values, counts, width, rng, bool(sizes.pair)) for _ in range(_DRAWS))
         layout = next((tried for tried in fresh if steps(tried) == steps(layout)), layout)
     empty = np.zeros(0, np.int64)
     slots = np.concatenate([empty, *(np.tile(slots, bundle) for slots, _, bundle in layout)])
@@ -59,16 +65,24 @@ def pack_rows(sizes: Sizes, batching: Batching, width: int, rng: EpochRng) -> tu
 
 @memoize
 def _reference(sizes: Sizes, width: int) -> Layout:
-    values, counts, _ = histogram(np.maximum(key_lengths(sizes.fields, None), 1))
-    return _layout(values, counts, width, EpochRng.fixed())
+    values, counts, _ = _rooms(sizes, width)
+    return _layout(values, counts, width, EpochRng.fixed(), bool(sizes.pair))
 
 
-def _layout(values: IntArray, counts: IntArray, width: int, rng: EpochRng) -> Layout:
+def _rooms(sizes: Sizes, width: int) -> tuple[IntArray, IntArray, IntArray]:
+    """The `histogram` of the room that examples take in a row."""
+    if sizes.pair:
+        return pair_histogram([np.maximum(side, 1) for side in sizes.covering_pair()], width)
+    return histogram(np.maximum(key_lengths(sizes.fields, None), 1))
+
+
+def _layout(values: IntArray, counts: IntArray, width: int, rng: EpochRng, paired: bool) -> Layout:
     layout: Layout = []
+    fill = fill_paired_rows if paired else _fill_rows
     bundle = int(counts.sum())
     while counts.any():
         bundle = max(1, min(bundle // 2, int(counts.sum()) // _BUNDLES))
-        rows = _fill_rows(np.repeat(values, counts // bundle).tolist(), width, rng)
+        rows = fill(np.repeat(values, counts // bundle).tolist(), width, rng)
         if bundle > 1:
             rows = rows[:-1]  # it is seldom full, so its examples wait for the next round
         taken = np.searchsorted(values, np.fromiter(chain.from_iterable(rows), np.int64))
@@ -82,7 +96,7 @@ def _layout(values: IntArray, counts: IntArray, width: int, rng: EpochRng) -> La
 
 def _fill_rows(left: list[int], width: int, rng: EpochRng) -> list[list[int]]:
     """Rows that use up the sorted lengths in `left`."""
-    draws, rows = _draws(rng), []
+    draws, rows = rng.draws(), []
     while left:
         row = [left.pop()]
         free = width - row[0]
@@ -109,8 +123,3 @@ def _pick(left: list[int], free: int, draws: Iterator[float]) -> int:
         if partner >= 0 and free - left[tried] - left[partner] < spare:
             best, spare = tried, free - left[tried] - left[partner]
     return best
-
-
-def _draws(rng: EpochRng) -> Iterator[float]:
-    while True:
-        yield from rng.uniform(1024).tolist()

@@ -15,7 +15,8 @@ from typing import overload
 
 import numpy as np
 
-from loaders.batching.buckets import BatchSlices, cut_evenly, maxima
+from loaders.batching.buckets import BatchSlices, Grouping, bucket_shapes, cut_evenly, maxima
+from loaders.batching.cells import Cuts
 from loaders.batching.packing import pack_rows
 from loaders.batching.recurrence import choose_grouping
 from loaders.batching.rng import EpochRng
@@ -23,9 +24,7 @@ from loaders.batching.settings import Batching, whole_number
 from loaders.batching.sizes import (
     Lengths,
     Sizes,
-    bucket_of,
     by_field,
-    fixed_rows,
     measure,
     round_up,
     row_limit,
@@ -49,6 +48,7 @@ class Plan(Sequence[IntArray]):
     indices: IntArray
     offsets: IntArray
     #: Each batch's bucket, and the boundaries between buckets: the given ones, or those found.
+    #: By two lengths, the boundaries are of the longer, and several buckets may lie between two of them.
     buckets: IntArray
     boundaries: tuple[int, ...] = ()
     #: The examples left out, by the setting that did it: max_length, max_tokens, pack or drop_last.
@@ -59,6 +59,7 @@ class Plan(Sequence[IntArray]):
     packed_rows: IntArray | None = None
     #: With fixed shapes, each bucket's rows, and its width by field.
     _fixed: tuple[IntArray, Mapping[str, IntArray]] | None = None
+    _cuts: Cuts = ()
 
     def __len__(self) -> int:
         return len(self.buckets)
@@ -102,6 +103,11 @@ class Plan(Sequence[IntArray]):
             name: round_up(maxima(lengths[self.indices], counts), self.batching.pad_to_multiple)
             for name, lengths in self.lengths.items()
         }
+
+
+def grouping_of(plan: Plan) -> Grouping:
+    """The buckets of `plan`."""
+    return Grouping(plan.boundaries, cuts=plan._cuts)
 
 
 def plan(lengths: Lengths, batching: Batching, seed: int = 0, epoch: int = 0) -> Plan:
@@ -178,13 +184,15 @@ def _padded(sizes: Sizes, batching: Batching, seed: int, epoch: int) -> tuple[Pl
     batches = arrange(sizes, batching, grouping, rng, epoch)
     if batching.shortest_first and epoch == 0:
         steps: IntArray = np.arange(len(batches.buckets))
+        if any(grouping.cuts):
+            steps = np.argsort(maxima(sizes.key[batches.order], np.diff(batches.offsets)), kind="stable")
     elif batching.shuffle:
         steps = rng.permutation(len(batches.buckets))
     else:
         steps = np.argsort(batches.order[batches.offsets[:-1]])
 
-    result = replace(_in_order(batches, steps, sizes, batching), boundaries=grouping.boundaries)
-    found = len(grouping.boundaries) + 1
+    result = _in_order(batches, steps, sizes, batching)
+    result, found = replace(result, boundaries=grouping.boundaries, _cuts=grouping.cuts), grouping.count
     if isinstance(batching.buckets, int) and found < batching.buckets and not unmet:
         within = " within max_recurrence" if batching.max_recurrence else ""
         note = f"Using {found} of {batching.buckets} buckets: the search found no gain in more{within}."
@@ -192,20 +200,8 @@ def _padded(sizes: Sizes, batching: Batching, seed: int, epoch: int) -> tuple[Pl
             note = f"Using a loose sort: it pads less than {batching.buckets} buckets{within}."
         result = replace(result, notes=(note,))
     if batching.fixed_shapes:
-        result = replace(result, _fixed=_bucket_shapes(sizes, batching, grouping.boundaries))
+        result = replace(result, _fixed=bucket_shapes(sizes, batching, grouping))
     return result, [unmet] if unmet else []
-
-
-def _bucket_shapes(
-    sizes: Sizes, batching: Batching, boundaries: tuple[int, ...]
-) -> tuple[IntArray, dict[str, IntArray]]:
-    buckets, widths = bucket_of(sizes.key, boundaries), {}
-    for name, lengths in sizes.fields.items():
-        longest = np.zeros(len(boundaries) + 1, np.int64)
-        np.maximum.at(longest, buckets, lengths)
-        widths[name] = round_up(longest, batching.pad_to_multiple)
-    counts = np.bincount(buckets, minlength=len(boundaries) + 1)
-    return fixed_rows(np.max(list(widths.values()), axis=0), counts, batching), widths
 
 
 def _packed(sizes: Sizes, batching: Batching, width: int, seed: int, epoch: int) -> Plan:

@@ -13,19 +13,20 @@ from math import inf, sqrt
 
 import numpy as np
 
-from loaders.batching.buckets import Grouping, group, maxima
+from loaders.batching.buckets import Grouping, bucket_shapes, group, maxima
+from loaders.batching.cells import grid, search_cells
 from loaders.batching.rng import EpochRng
 from loaders.batching.search import Search, equal_shares
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import Sizes, histogram, memoize, round_up
 from loaders.batching.steps import arrange
+from loaders.batching.strips import SORTED
 from loaders.core.arrays import IntArray
 
 _AIM, _LOW, _HIGH = 0.97, 0.93, 0.99  # shares of the limit: where a fit aims, and where it may stop
 _ROUNDS = 12
 _FEW_ROWS = 16
 _BUCKETS = 32  # the most that are tried against a loose sort, where the user names no count
-_SORTED = 1e9  # an inverse noise so high that noise only breaks ties
 _SAMPLE = 1 << 16  # examples that give a large corpus its first guess
 
 
@@ -54,7 +55,7 @@ def _pairs(counts: IntArray) -> int:
 def choose_grouping(sizes: Sizes, batching: Batching, seed: int) -> tuple[Grouping, str]:
     """The grouping, and a sentence if it cannot meet `max_recurrence`."""
     if isinstance(batching.buckets, tuple):
-        return Grouping(batching.buckets), ""
+        return Grouping(batching.buckets, cuts=grid(batching.buckets) if sizes.pair else ()), ""
     if len(sizes) and batching.max_recurrence is not None:
         return _within_recurrence(sizes, batching, seed, batching.max_recurrence)
     if len(sizes) and isinstance(batching.buckets, int):
@@ -64,14 +65,27 @@ def choose_grouping(sizes: Sizes, batching: Batching, seed: int) -> tuple[Groupi
 
 @memoize
 def _searched(sizes: Sizes, batching: Batching, most: int) -> Grouping:
+    if sizes.pair:
+        return _searched_cells(sizes, batching, most)
     found = Grouping(Search(sizes, batching, most).boundaries(most))
     filled = batching.max_tokens and not batching.fixed_shapes and not batching.drop_last
     if not filled or _usual_rows(sizes, batching) >= _FEW_ROWS:
         return found
     # The estimate is rough where a budget holds only a few rows, so there it must beat two rules of thumb.
+    return min([found, *_rules(sizes, most)], key=lambda grouping: _cost(sizes, batching, grouping, 0))
+
+
+def _rules(sizes: Sizes, most: int) -> list[Grouping]:
     values, counts, _ = histogram(sizes.key)
-    rules = [Grouping(equal_shares(values, weights, most)) for weights in (counts, counts * values)]
-    return min([found, *rules], key=lambda grouping: _cost(sizes, batching, grouping, 0))
+    return [Grouping(equal_shares(values, weights, most)) for weights in (counts, counts * values)]
+
+
+def _searched_cells(sizes: Sizes, batching: Batching, most: int) -> Grouping:
+    found = [Grouping(boundaries, cuts=cuts) for boundaries, cuts in search_cells(sizes, batching, most)]
+    if batching.fixed_shapes or batching.drop_last or len(sizes) > _SAMPLE:
+        return found[0]
+    # With few batches a cell, the estimate is rough and a trial is cheap.
+    return min([*found, *_rules(sizes, most)], key=lambda grouping: _cost(sizes, batching, grouping, 0))
 
 
 @memoize
@@ -80,7 +94,10 @@ def _within_recurrence(sizes: Sizes, batching: Batching, seed: int, limit: float
     recurring = limit * len(sizes) * max(_usual_rows(sizes, batching) - 1, 1) / 2
     safe = limit if limit == 1 else limit * max(1 - 3 / sqrt(recurring), 0.7)
     loose = None if batching.fixed_shapes else _fit_noise(sizes, batching, seed, safe)
-    if found := _fit_buckets(sizes, batching, seed, safe, loose) or loose:
+    found = _fit_buckets(sizes, batching, seed, safe, loose) or loose
+    if sizes.pair and isinstance(batching.buckets, int):
+        found = _fit_cells(sizes, batching, seed, safe, found) or found
+    if found:
         return found, ""
     floor = _measured(sizes, batching, Grouping(), seed)
     unmet = (
@@ -114,17 +131,33 @@ def _fit_buckets(
     return None
 
 
+def _fit_cells(
+    sizes: Sizes, batching: Batching, seed: int, limit: float, rival: Grouping | None
+) -> Grouping | None:
+    """The most cells within `limit`, if they cost less than `rival`. Each adds about as much recurrence."""
+    most = batching.buckets if isinstance(batching.buckets, int) else 0
+    to_beat = inf if rival is None else _cost(sizes, batching, rival, seed)
+    while most > 1:
+        grouping = _searched(sizes, batching, most)
+        if _cost(sizes, batching, grouping, seed) >= to_beat:
+            break
+        if (share := _measured(sizes, batching, grouping, seed)) <= limit:
+            return grouping
+        most = int(grouping.count * limit / share)
+    return None
+
+
 def _fit_noise(sizes: Sizes, batching: Batching, seed: int, limit: float) -> Grouping | None:
     """The loose sort with the least noise within `limit`. Recurrence is about inverse to the noise."""
     if limit == 1:
-        return Grouping(inverse_noise=_SORTED)
+        return Grouping(inverse_noise=SORTED)
     inverse_noise, low, high = _first_guess(sizes, batching, seed, limit), 0.0, inf
     last = None
     for _ in range(_ROUNDS):
         share = _measured(sizes, batching, Grouping(inverse_noise=inverse_noise), seed)
         if share <= _HIGH * limit:
             low = inverse_noise
-            if share >= _LOW * limit or inverse_noise == _SORTED:
+            if share >= _LOW * limit or inverse_noise == SORTED:
                 break
         else:
             high = inverse_noise
@@ -132,7 +165,7 @@ def _fit_noise(sizes: Sizes, batching: Batching, seed: int, limit: float) -> Gro
         slope = np.log(share / last[1]) / np.log(inverse_noise / last[0]) if last and last[1] and share else 1
         last = inverse_noise, share
         step = (_AIM * limit / max(share, limit / 100)) ** (1 / np.clip(slope, 0.02, 1))
-        inverse_noise = float(f"{min(inverse_noise * step, _SORTED):.4g}")
+        inverse_noise = float(f"{min(inverse_noise * step, SORTED):.4g}")
         if not low < inverse_noise < high:
             inverse_noise = float(f"{sqrt(low * high):.4g}") if 0 < low * high < inf else 0
         if not max(low, 0.01) < inverse_noise < high:
@@ -147,7 +180,7 @@ def _first_guess(sizes: Sizes, batching: Batching, seed: int, limit: float) -> f
         sample = sizes.take(np.flatnonzero(EpochRng.fixed().uniform(len(sizes)) * thinning < 1))
         if found := _fit_noise(sample, batching, seed, limit * thinning):
             return found.inverse_noise
-    return float(f"{min(max(3 * limit * len(sizes) / _usual_rows(sizes, batching), 1), _SORTED):.4g}")
+    return float(f"{min(max(3 * limit * len(sizes) / _usual_rows(sizes, batching), 1), SORTED):.4g}")
 
 
 def _usual_rows(sizes: Sizes, batching: Batching) -> float:
@@ -157,6 +190,10 @@ def _usual_rows(sizes: Sizes, batching: Batching) -> float:
 
 def _cost(sizes: Sizes, batching: Batching, grouping: Grouping, seed: int) -> float:
     batches = group(sizes, batching, grouping, EpochRng(seed, 0), ascending=False)
+    if sizes.pair and batching.fixed_shapes:
+        shapes, widest = bucket_shapes(sizes, batching, grouping)
+        power = 2.0 if batching.cost == "quadratic" else 1.0
+        return float(sum(shapes * each**power for each in widest.values())[batches.buckets].sum())
     rows, total = np.diff(batches.offsets), 0.0
     for lengths in sizes.fields.values():
         widths = round_up(maxima(lengths[batches.order], rows), batching.pad_to_multiple)

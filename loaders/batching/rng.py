@@ -6,6 +6,8 @@ promise for `permutation` and its kin. A run can so be resumed after an upgrade.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,6 +28,11 @@ class EpochRng:
     def uniform(self, count: int) -> NDArray[np.float64]:
         """Numbers from 0 up to, but never, 1."""
         return np.asarray((self._bits.random_raw(count) >> np.uint64(11)).view(np.int64) * 2.0**-53)
+
+    def draws(self) -> Iterator[float]:
+        """Such numbers without end."""
+        while True:
+            yield from self.uniform(1024).tolist()
 
     def permutation(self, count: int) -> IntArray:
         return _argsort_high_bits(self._bits.random_raw(count))

@@ -34,16 +34,23 @@ _STRATA = np.array([0, 0.02, 0.08, 0.2, 0.4, 0.65, 0.95, 1.35, 1.9, 2.6, 3.6, 5,
 class Search:
     """Bucket searches over one set of lengths, which share their prices."""
 
-    def __init__(self, sizes: Sizes, batching: Batching, most: int) -> None:
+    def __init__(self, sizes: Sizes, batching: Batching, most: int, parts: int | None = None) -> None:
         self._costs = costs = Costs(sizes, batching, _FIXED_GRID)
-        parts = _FIXED_GRID if batching.fixed_shapes else min(max(_GRID, _GRID // 2 + 3 * most), _FIXED_GRID)
-        self._grid = even_cuts(costs.values, costs.counts, parts)
+        usual = _FIXED_GRID if batching.fixed_shapes else min(max(_GRID, _GRID // 2 + 3 * most), _FIXED_GRID)
+        self._grid = even_cuts(costs.values, costs.counts, parts or usual)
         self._spans = np.triu_indices(len(self._grid), 1)
         self._price = costs.price(self._grid, *self._spans)
 
     def boundaries(self, buckets: int) -> tuple[int, ...]:
         """The best boundaries of at most `buckets` buckets."""
         return self._edges(self._refined(self._coarse(buckets, 0), 0))
+
+    def options(self, most: int) -> list[tuple[float, tuple[int, ...]]]:
+        """The cost and the boundaries of the best 1, 2, ... `most` buckets on the coarse grid."""
+        prices = np.zeros((len(self._grid), len(self._grid)))
+        prices[self._spans] = self._price.cost
+        paths = (self._coarse(buckets, 0) for buckets in range(1, most + 1))
+        return [(round(prices[at[:-1], at[1:]].sum()), self._edges(self._grid[at])) for at in paths]
 
     def within(self, buckets: int, recurrence: float) -> tuple[int, ...]:
         """The best boundaries whose expected recurrence is at most that; none if there are none such.

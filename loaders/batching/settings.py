@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
 from numbers import Integral, Real
@@ -35,7 +35,8 @@ class Batching:
     #: Give all batches of a bucket one shape, rows included, so that a compiler sees few shapes.
     fixed_shapes: bool = False
     #: The field whose length buckets, sorts and caps an example. By default, its longest.
-    by: str | None = None
+    #: With two, examples are grouped and packed by both lengths, and the longer is capped.
+    by: str | Sequence[str] | None = None
     #: Run epoch 0 from the shortest example to the longest.
     shortest_first: bool = False
     #: What a search minimises: cells, or rows x width squared as in attention.
@@ -58,8 +59,7 @@ class Batching:
             raise ValueError("Say how large a batch is: give batch_size or max_tokens.")
         if self.cost not in ("linear", "quadratic"):
             raise ValueError(f"cost must be 'linear' or 'quadratic', not {self.cost!r}.")
-        if not isinstance(self.by, str | None):
-            raise ValueError(f"by must be the name of a field, not {self.by!r}.")
+        object.__setattr__(self, "by", _by(self.by))
         if self.pack is not None:
             self._check_packing(self.pack)
         if self.max_recurrence is not None:
@@ -117,6 +117,11 @@ def parse_buckets(text: str) -> int | tuple[int, ...] | None:
     return numbers[0] if len(numbers) == 1 and "," not in text else numbers or None
 
 
+def parse_by(text: str | None, names: Collection[str]) -> str | tuple[str, ...] | None:
+    """`by` as a person types it: "source,target" is two fields, unless one of `names` is spelt so."""
+    return text if text is None or text in names else _by([part.strip() for part in text.split(",")])
+
+
 def whole_number(name: str, value: object, least: int = 1) -> int:
     """`value` as a plain int, or an error that names the setting."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
@@ -129,6 +134,15 @@ def _size(name: str, value: object) -> int:
     if (size := whole_number(name, value)) > _LARGEST:
         raise ValueError(f"{name} must be at most {_LARGEST:,}, not {size:,}.")
     return size
+
+
+def _by(value: object) -> str | tuple[str, ...] | None:
+    if isinstance(value, str | None):
+        return value
+    names = tuple(value) if isinstance(value, Sequence) else ()
+    if not all(isinstance(name, str) for name in names) or not 0 < len(set(names)) == len(names) <= 2:
+        raise ValueError(f"by must be the name of a field, or a list of two different names, not {value!r}.")
+    return names if len(names) == 2 else names[0]
 
 
 def _buckets(value: object) -> int | tuple[int, ...] | None:

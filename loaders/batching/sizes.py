@@ -10,6 +10,7 @@ from typing import Concatenate, ParamSpec, TypeVar, cast
 import numpy as np
 import xxhash
 
+from loaders.batching.rng import EpochRng
 from loaders.batching.settings import Batching
 from loaders.core.arrays import IntArray
 
@@ -31,20 +32,51 @@ class Sizes:
     key: IntArray
     #: The padded width of each example's longest field: the room it takes in a budget or a packed row.
     padded_length: IntArray
+    #: The two fields to group by, if two are named and their lengths ever differ.
+    pair: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.key)
 
     @cached_property
     def digest(self) -> int:
-        digest = xxhash.xxh3_128(seed=len(self))
+        digest = xxhash.xxh3_128(ascii((list(self.fields), self.pair)).encode(), seed=len(self))
         for lengths in (self.key, *self.fields.values()):
             digest.update(lengths.data)
         return digest.intdigest()
 
     def take(self, rows: IntArray) -> Sizes:
         fields = {name: lengths[rows] for name, lengths in self.fields.items()}
-        return Sizes(fields, self.key[rows], self.padded_length[rows])
+        return Sizes(fields, self.key[rows], self.padded_length[rows], self.pair)
+
+    def sample(self, most: int) -> Sizes:
+        """All examples if they are few, or else always the same `most` of them."""
+        return self if len(self) <= most else self.take(sample_rows(len(self), most))
+
+    def named_pair(self) -> list[IntArray]:
+        return [self.fields[name] for name in self.pair]
+
+    def covering_pair(self) -> list[IntArray]:
+        """The pair, lengthened so that what has room for it has room for every other field."""
+        sides = self.named_pair()
+        for other in (lengths for name, lengths in self.fields.items() if name not in self.pair):
+            nearer = int(np.argmin([(np.maximum(side, other) - side).sum() for side in sides]))
+            sides[nearer] = np.maximum(sides[nearer], other)
+        return sides
+
+
+def sample_rows(count: int, most: int) -> IntArray:
+    """One row, always the same, from each of `most` equal runs of `count` rows."""
+    edges = np.arange(most + 1) * count // most
+    return edges[:-1] + (EpochRng.fixed().uniform(most) * np.diff(edges)).astype(np.int64)
+
+
+def along(first: IntArray, second: IntArray, top: int) -> IntArray:
+    """Each pair's place along an L: up the arm where `first` is longer, then out along the other.
+
+    With a `top` of 9, (9, 2), (9, 9), (8, 9) and (1, 9) lie at 2, 9, 11 and 18.
+    """
+    return np.where(first >= second, second, 2 * top + 1 - first)
 
 
 def memoize(
@@ -82,8 +114,12 @@ def by_field(lengths: Lengths) -> dict[str, IntArray]:
     return fields
 
 
-def key_lengths(fields: Mapping[str, IntArray], by: str | None) -> IntArray:
-    """Each example's length in the field `by`, or in whichever of its fields is longest."""
+def key_lengths(fields: Mapping[str, IntArray], by: str | Sequence[str] | None) -> IntArray:
+    """Each example's length in the field `by`, or in whichever is longest of two fields, or of all."""
+    if not isinstance(by, str | None):
+        if list(fields) == ["length"]:
+            raise ValueError(f"To batch by {' and '.join(by)}, give the lengths as a dict by field.")
+        return np.asarray(np.maximum(*(key_lengths(fields, name) for name in by)))
     if by is None:
         first, *others = fields.values()
         return np.asarray(np.maximum.reduce([first, *others])) if others else first
@@ -97,7 +133,9 @@ def key_lengths(fields: Mapping[str, IntArray], by: str | None) -> IntArray:
 def measure(fields: Mapping[str, IntArray], batching: Batching) -> Sizes:
     longest = key_lengths(fields, None)
     key = longest if batching.by is None else key_lengths(fields, batching.by)
-    return Sizes(fields, key, round_up(longest, batching.pad_to_multiple))
+    pair = batching.by if isinstance(batching.by, tuple) else ()
+    differ = pair and not np.array_equal(*(fields[name] for name in pair))
+    return Sizes(fields, key, round_up(longest, batching.pad_to_multiple), pair if differ else ())
 
 
 def round_up(lengths: IntArray, multiple: int) -> IntArray:

@@ -34,17 +34,18 @@ def arrange(sizes: Sizes, batching: Batching, grouping: Grouping, rng: EpochRng,
     steps = _steps(sizes, batching, grouping)
 
     def draw() -> BatchSlices:
-        return group(sizes, batching, grouping, rng, ascending=ascending)
+        return group(sizes, batching, replace(grouping, steps=steps), rng, ascending=ascending)
 
     batches = draw()
     if batching.shuffle and not ascending:
         # Sorting part of a narrow bucket makes its batches recur, so there a new draw is worth its time.
-        redraws = _MOST_REDRAWN // max(len(sizes), 1) if grouping.boundaries else 0
-        for drawn in range(_DRAWS):
+        redraws = _MOST_REDRAWN // max(len(sizes), 1) if grouping.count > 1 else 0
+        # Strips are laid out for this number of steps, so another draw would come no nearer.
+        for drawn in range(0 if sizes.pair and grouping.inverse_noise else _DRAWS):
             surplus = len(_kept_rows(batches)) - steps
             if surplus == 0 or (surplus > 0 and drawn >= redraws):
                 break
-            batches = _nearer(batches, draw(), surplus, len(grouping.boundaries) + 1)
+            batches = _nearer(batches, draw(), surplus, grouping.count)
         if (surplus := len(_kept_rows(batches)) - steps) > 0:
             batches = _tightened(batches, surplus, sizes, batching)
     rows = _kept_rows(batches)

@@ -118,6 +118,9 @@ def test_lengths_may_be_counted_in_samples():
     assert all(len(batch) * lengths[batch].max() <= 10**10 for batch in batches)
 
 
+BY = [None, "b", ("a", "b"), ("b", "a")]
+
+
 @st.composite
 def batchings(draw):
     def maybe(strategy):
@@ -125,7 +128,7 @@ def batchings(draw):
 
     chosen = {name: draw(st.booleans()) for name in ("shuffle", "drop_last", "fixed_shapes")}
     chosen |= {"max_length": maybe(st.integers(1, 40)), "pad_to_multiple": draw(st.sampled_from([1, 4]))}
-    chosen |= {"max_tokens": maybe(st.integers(32, 150)), "by": maybe(st.just("b"))}
+    chosen |= {"max_tokens": maybe(st.integers(32, 150)), "by": draw(st.sampled_from(BY))}
     chosen["batch_size"] = maybe(st.integers(1, 9)) or (None if chosen["max_tokens"] else 4)
     way = draw(st.sampled_from(["plain", "given", "searched", "recurrence", "packed"]))
     if way == "packed":
@@ -137,11 +140,12 @@ def batchings(draw):
     return Batching(**chosen, buckets={"given": [5, 6, 20, 99], "searched": 4}.get(way))
 
 
-@settings(max_examples=400)
+@settings(max_examples=600)
 @given(st.integers(0, 120), st.sampled_from([1, 3, 45]), batchings(), st.integers(0, 99))
 def test_every_plan_keeps_its_promises(count, top, batching, seed):
-    lengths = dict(zip("ab", np.random.default_rng(seed).integers(0, top, (2, count)), strict=True))
-    key = lengths["b"] if batching.by else np.maximum(*lengths.values())
+    names = "abc" if seed % 4 == 0 else "ab"
+    lengths = dict(zip(names, np.random.default_rng(seed).integers(0, top, (len(names), count)), strict=True))
+    key = np.max([lengths[name] for name in batching.by or names], axis=0)
     epochs = [plan_quietly(lengths, batching, seed, epoch) for epoch in range(3)]
     assert len({len(batches) for batches in epochs}) == 1
     shapes = set()
@@ -154,7 +158,8 @@ def test_every_plan_keeps_its_promises(count, top, batching, seed):
             assert rows <= (batching.batch_size or rows)
             assert rows * max(widths) <= (batching.max_tokens or np.inf)
             assert key[batch].max() <= (batching.max_length or np.inf)
-            assert set(np.searchsorted(batches.boundaries, key[batch], "right")) == {batches.buckets[step]}
+            (band,) = set(np.searchsorted(batches.boundaries, key[batch], "right"))
+            assert band == batches.buckets[step] or isinstance(batching.by, tuple)
             shapes.add((batches.buckets[step], rows, *widths))
             homes = np.arange(len(batch))
             if batching.pack:
@@ -165,7 +170,9 @@ def test_every_plan_keeps_its_promises(count, top, batching, seed):
                 assert width % batching.pad_to_multiple == 0
                 assert fullest <= width
                 assert batching.pack or batching.fixed_shapes or width - fullest < batching.pad_to_multiple
-    assert not batching.fixed_shapes or len(shapes) <= len(epochs[0].boundaries) + 1
+    given = len(batching.buckets) + 1 if isinstance(batching.buckets, tuple) else None
+    most = given ** len(batching.by or "a") if given else batching.buckets or 1
+    assert not batching.fixed_shapes or len(shapes) == len({shape[0] for shape in shapes}) <= most
 
 
 @pytest.mark.parametrize("more", [{}, {"buckets": 6}, {"max_recurrence": 0.05}])

@@ -14,6 +14,11 @@ def corpus_of(lengths, **other_lengths):
     )
 
 
+def corpus_for(lengths, batching):
+    """With a second field, of the same lengths backwards, if the settings are by two."""
+    return corpus_of(lengths, **({"other": lengths[::-1]} if batching.by else {}))
+
+
 def mixed_corpus(count=200, seed=0):
     return corpus_of(np.random.default_rng(seed).integers(1, 30, count))
 
@@ -51,17 +56,17 @@ def batchings(draw, drop_last=True):
             [{"batch_size": 3}, {"batch_size": 8}, {"max_tokens": 48}, {"max_tokens": 100, "batch_size": 6}]
         )
     )
-    style = draw(
-        st.sampled_from(
-            [{}, {"buckets": 3}, {"buckets": [5, 12]}, {"buckets": 2, "shortest_first": True}, {"pack": 24}]
-        )
-    )
+    styles = [{}, {"buckets": 3}, {"buckets": [5, 12]}, {"buckets": 2, "shortest_first": True}, {"pack": 24}]
+    styles += [{"max_recurrence": 1}, {"max_recurrence": 0.9, "buckets": 3}]
+    style = draw(st.sampled_from(styles))
+    by_recurrence = "max_recurrence" in style
     return Batching(
         **size,
         **style,
-        shuffle=draw(st.sampled_from([True, True, False])),
+        by=draw(st.sampled_from([None, ["tokens", "other"]])),
+        shuffle=by_recurrence or draw(st.sampled_from([True, True, False])),
         drop_last=draw(st.sampled_from([False, False, drop_last])),
         max_length=draw(st.sampled_from([None, 20])),
         pad_to_multiple=draw(st.sampled_from([1, 4])),
-        fixed_shapes=draw(st.booleans()),
+        fixed_shapes=draw(st.booleans()) and ("buckets" in style or not by_recurrence),
     )

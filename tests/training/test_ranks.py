@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loaders import Batching, Loader, plan
-from tests.training.helpers import batchings, corpus_of, indices, lengths_lists, seen
+from tests.training.helpers import batchings, corpus_for, corpus_of, indices, lengths_lists, seen
 
 
 def on_ranks(corpus, batching, world_size):
@@ -33,7 +33,8 @@ def test_splitting_halves_large_batches_rather_than_crumbling_the_last():
 
 @given(lengths_lists, batchings(), st.integers(1, 9), st.integers(0, 2))
 def test_ranks_take_equal_steps_and_see_each_example_once(lengths, batching, world_size, epoch):
-    corpus = corpus_of(lengths)
+    corpus = corpus_for(lengths, batching)
+    fields, lengths = {name: corpus.lengths(name) for name in corpus.fields}, corpus.lengths()
     try:
         loaders = on_ranks(corpus, batching, world_size)
         for loader in loaders:
@@ -42,7 +43,7 @@ def test_ranks_take_equal_steps_and_see_each_example_once(lengths, batching, wor
     except ValueError as error:
         if "too few examples" not in str(error):
             raise
-        plans = [plan(lengths, batching, epoch=at) for at in (0, epoch)]
+        plans = [plan(fields, batching, epoch=at) for at in (0, epoch)]
         if batching.drop_last:
             assert any(len(planned) < world_size for planned in plans)
         else:
@@ -58,7 +59,7 @@ def test_ranks_take_equal_steps_and_see_each_example_once(lengths, batching, wor
         assert sorted(left_out) == [at for at, n in enumerate(lengths) if n > (batching.max_length or 99)]
     assert all(indices(everything))
     for batch in everything:
-        assert batch["tokens"].size <= (batching.max_tokens or np.inf)
+        assert all(batch[name].size <= (batching.max_tokens or np.inf) for name in fields)
         assert len(batch["tokens"]) <= (batching.batch_size or np.inf)
 
 

@@ -15,6 +15,7 @@ from loaders.batching import collate
 from tests.training.helpers import (
     assert_same,
     batchings,
+    corpus_for,
     corpus_of,
     indices,
     lengths_lists,
@@ -175,7 +176,7 @@ def epoch_start(corpus, batching, epoch):
 
 @given(lengths_lists, batchings(), st.integers(1, 5), st.integers(0, 2), st.data())
 def test_the_rest_equals_an_unbroken_run(lengths, batching, world_size, epoch, data):
-    corpus = corpus_of(lengths)
+    corpus = corpus_for(lengths, batching)
     loaders = start_ranks(corpus, batching, world_size, epoch_start(corpus, batching, epoch))
     assume(loaders)
     unbroken = [list(loader) for loader in loaders]
@@ -189,7 +190,7 @@ def test_the_rest_equals_an_unbroken_run(lengths, batching, world_size, epoch, d
 
 @given(lengths_lists, batchings(), st.lists(st.integers(1, 6), min_size=2, max_size=5), st.data())
 def test_changing_the_ranks_again_and_again_sees_each_example_once(lengths, batching, world_sizes, data):
-    corpus, batches = corpus_of(lengths), []
+    corpus, batches = corpus_for(lengths, batching), []
     state = epoch_start(corpus, batching, 1)
     for world_size in world_sizes:
         if loaders := start_ranks(corpus, batching, world_size, state):
@@ -201,7 +202,9 @@ def test_changing_the_ranks_again_and_again_sees_each_example_once(lengths, batc
     left_out = [at for examples in last.dropped.values() for at in examples.tolist()]
     batches += last
     assert sorted(seen(batches) + left_out) == list(range(len(lengths)))
-    assert all(batch["tokens"].size <= (batching.max_tokens or np.inf) for batch in batches)
+    assert all(
+        each[name].size <= (batching.max_tokens or np.inf) for each in batches for name in corpus.fields
+    )
 
 
 @pytest.mark.parametrize("more", [{}, {"buckets": [3, 5]}, {"buckets": [3, 5], "fixed_shapes": True}])
