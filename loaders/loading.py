@@ -112,7 +112,7 @@ class Located:
             by_file=reopen,
             source=Source(kind.name, self.options, layout, folder_of(path), self.within, self.stamp, cache),
         )
-        if offer := offer_for(dataset):
+        if (offer := offer_for(dataset)) and offer.note not in dataset.notes:
             dataset = replace(dataset, notes=(*dataset.notes, offer.note))
         dataset = with_decisions(dataset, self.reviews, self.named_review)
         dataset = self._obeying(dataset, corrections_of(dataset), cache, runner)

@@ -91,7 +91,7 @@ def test_the_caches_key_covers_all_that_reading_imports():
     found = {name for path, name in imports("loaders") if path in covered and path.name != "loading.py"}
     assert {name.split(".")[1] for name in found if under(name, "loaders")} <= set(cache.CODE)
     others = {name.split(".")[0].lower() for name in found} - {*sys.stdlib_module_names, "loaders"}
-    # These run tasks, place or fetch files, check CRCs or serve only `prepare`. `google` is protobuf.
+    # These run tasks, place or fetch files, check CRCs or decode audio for batches. `google` is protobuf.
     assert others - cache.LIBRARIES == {
         "distributed",
         "filelock",
@@ -101,4 +101,5 @@ def test_the_caches_key_covers_all_that_reading_imports():
         "loky",
         "platformdirs",
         "soundfile",
+        "soxr",
     }

@@ -58,7 +58,7 @@ def check_audio(dataset: Dataset, runner: Runner) -> Heard:
         findings.append(Finding("missing-audio", "error", _all_absent(manifest, absent, table)))
     else:
         notes.append(f"The audio was not checked. {_all_absent(manifest, absent, table)}")
-    if (unread := np.count_nonzero(~manifest.named) - len(manifest.rejected)) > 0:
+    if (unread := int(np.count_nonzero(~manifest.named)) - len(manifest.rejected)) > 0:
         notes.append(f"The audio of {count_of(unread, 'row')} was not checked. To see why, set kind=speech.")
     if (decoded != present).any():
         needed = f"decode_hours={seconds[present].sum() // 3600 + 1:.0f}{' with features=fbank' * table}"

@@ -46,7 +46,7 @@ def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> Matc
     fitting = [KINDS[kind]] if kind else [k for k in KINDS.values() if set(given) <= set(hints(k.options))]
     if not fitting:
         # Detect without them, so that the error can list the options that this corpus does take.
-        detect(listing, None, {})[0].make_options(given)
+        (_SPEECH if "features" in given else detect(listing, None, {})[0]).make_options(given)
     if len(fitting) == 2 and _SPEECH in fitting and not _matches(listing, [_SPEECH], given, False):
         # Speech takes the options of most kinds. Where one other takes them too, they still name that one.
         rivals = [each for each in fitting if each is not _SPEECH]

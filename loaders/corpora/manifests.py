@@ -31,7 +31,8 @@ _UNITS = {
     **dict.fromkeys(["length", "len", "num_tokens", "n_tokens"], "tokens"),
 }
 _SHIFTS, _LONGEST_SHIFT_MS = ("frame_shift", "frame_shift_ms"), 100
-_AUDIO_PATH = re.compile(rf"\.({AUDIO})$", re.IGNORECASE)
+#: fairseq may add the first sample and how many: talk.wav:16000:8000.
+AUDIO_PATH = re.compile(rf"\.({AUDIO})(:[0-9]+:[0-9]+)?$", re.IGNORECASE)
 _META = {
     "id": ID_COLUMNS,
     "audio": (
@@ -99,7 +100,7 @@ def audio_column(sample: Mapping[str, Sequence[Any]]) -> str | None:
     alike = [
         name
         for name, values in sample.items()
-        if 2 * sum(isinstance(value, str) and bool(_AUDIO_PATH.search(value)) for value in values)
+        if 2 * sum(isinstance(value, str) and bool(AUDIO_PATH.search(value)) for value in values)
         > len(values)
     ]
     return alike[0] if alike and named not in alike and named != "audio_filepath" else named

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from loaders.core import Corpus, Dataset
+from loaders.core import Dataset
 from loaders.corpora.chat.turns import pair_of
-from loaders.io.listing import AUDIO_ENDINGS
+from loaders.corpora.manifests import AUDIO_PATH, audio_column, meta_columns
+from loaders.formats.roles import column_role
 
 
 class Offer(NamedTuple):
@@ -24,13 +25,16 @@ class Offer(NamedTuple):
         return {name: value for name, value in given.items() if name not in own}
 
 
+#: A table keeps too few columns to tell, so its reader leaves this one's note.
+SPEECH = Offer("As speech, batches would carry features of the audio, and labels.", "speech")
+
+
 def offer_for(dataset: Dataset) -> Offer | None:
     if dataset.kind != "table" or not dataset.rows:
         return None
-    corpus = next(iter(dataset.rows.values()))
-    fields = corpus.fields
-    if _is_transcribed_audio(corpus):
-        return Offer("As speech, batches would carry features of the audio, and labels.", "speech")
+    if SPEECH.note in dataset.notes:
+        return SPEECH
+    fields = next(iter(dataset.rows.values())).fields
     texts = [name.strip().lower() for name, field in fields.items() if field.is_text]
     if pair_of(texts):
         return Offer("As chat, each row would be one sequence with loss on its answer alone.", "chat")
@@ -41,10 +45,12 @@ def offer_for(dataset: Dataset) -> Offer | None:
     return None
 
 
-def _is_transcribed_audio(corpus: Corpus) -> bool:
-    """LJSpeech names its audio by ids alone."""
-    if not len(corpus) or not ("text" in corpus.meta or any(f.is_text for f in corpus.fields.values())):
+def is_transcribed_audio(sample: Mapping[str, Sequence[Any]], file: str) -> bool:
+    """LJSpeech names its audio by ids alone, and Kaldi may give commands."""
+    cells = {name: [value for value in values if isinstance(value, str)] for name, values in sample.items()}
+    named, audio = meta_columns(sample), audio_column(sample)
+    if audio is None:
+        return {"id", "text"} <= set(named) and file.endswith("metadata.csv")
+    if not any(AUDIO_PATH.search(cell) or cell.endswith("|") for cell in cells.pop(audio)):
         return False
-    if "audio" not in corpus.meta:
-        return "id" in corpus.meta and corpus.origin.files[0].endswith("metadata.csv")
-    return (corpus.meta["audio"][0].as_py() or "").lower().rstrip().endswith((*AUDIO_ENDINGS, "|"))
+    return "text" in named or "text" in map(column_role, cells.values())

@@ -127,7 +127,7 @@ def side_files(file: Path, layout: Layout, options: ColumnOptions) -> Iterator[S
             )
     elif layout.form == "fairseq":
         # The first is read as the column text.
-        for labels in list(filter(Path.is_file, map(file.with_suffix, _LABELS)))[1:]:
+        for labels in label_files(file, options)[1:]:
             yield SideFile(Lines(labels, encoding), blanks=True)
     elif layout.form == "Lhotse" and (recordings := open_table(_recordings(file), options, True)):
         yield SideFile(recordings, "recording_id")
@@ -135,6 +135,12 @@ def side_files(file: Path, layout: Layout, options: ColumnOptions) -> Iterator[S
         layout.form == "Common Voice" and file.with_name(_CLIPS).is_file() and _is_common_voice(file, options)
     ):
         yield SideFile(_open_clips(file, options), "path", "clip")
+
+
+def label_files(manifest: Path, options: ColumnOptions) -> list[Path]:
+    """Those beside one of fairseq's manifests. Speech's option `transcript` may put another first."""
+    chosen = f".{getattr(options, 'transcript', None)}"
+    return sorted(filter(Path.is_file, map(manifest.with_suffix, _LABELS)), key=lambda f: f.suffix != chosen)
 
 
 def untranscribed(formats: Sequence[Format], corpus: Corpus, context: ReadContext) -> Iterator[Finding]:
@@ -205,7 +211,10 @@ def _open_kaldi(text: Path, options: ColumnOptions, audio: bool) -> Table:
 
     lookups, recording = [], "id"
     if segments := read("segments", "recording", "start", "end"):
-        lookups, recording = [Lookup(segments[0], "id", *segments[1:], needed=audio)], "recording"
+        lookups, recording = (
+            [Lookup(segments[0], "id", *segments[1:], needed=audio, unique=audio)],
+            "recording",
+        )
     if segments and audio:
         if whole := read("reco2dur", "recording_duration"):
             lookups.append(Lookup(whole[0], recording, *whole[1:]))
@@ -219,7 +228,7 @@ def _open_kaldi(text: Path, options: ColumnOptions, audio: bool) -> Table:
         if timed := timed or read("reco2dur", "duration"):
             lookups.insert(0, Lookup(timed[0], "id", *timed[1:], needed=not audio))
     if files := read("wav.scp", "audio"):
-        lookups.append(Lookup(files[0], recording, *files[1:], needed=audio))
+        lookups.append(Lookup(files[0], recording, *files[1:], needed=audio, unique=audio))
     if speakers := read("utt2spk", "speaker"):
         lookups.append(Lookup(speakers[0], "id", *speakers[1:]))
     return Joined(text, main=Keyed.naming(text, options.encoding, "id", "text"), lookups=lookups)
@@ -242,7 +251,7 @@ def _is_fairseq(file: Path, options: ColumnOptions) -> bool:
 
 def _open_fairseq(file: Path, options: ColumnOptions, audio: bool) -> Table:
     main = Delimited.of(file, options.encoding, Dialect("\t", columns=2, header=("audio", "samples"), skip=1))
-    labels = next(filter(Path.is_file, map(file.with_suffix, _LABELS)), None)
+    labels = next(iter(label_files(file, options)), None)
     if labels is None:
         return main
     rows, texts = (
@@ -267,7 +276,8 @@ def _open_lhotse(file: Path, options: ColumnOptions, audio: bool) -> Table:
     select = {"id": Selected("id"), "audio": Selected("sources.source", "other")}
     # Which file to read depends on the supervision's channel, so each is given its whole recording.
     keys, values = read_whole(replace(recordings, select=select), "id", WHOLE_ROW if audio else "audio")
-    lookup = Lookup(recordings.path, "recording_id", keys, {"recording" if audio else "audio": values}, audio)
+    columns = {"recording" if audio else "audio": values}
+    lookup = Lookup(recordings.path, "recording_id", keys, columns, needed=audio, unique=audio)
     return Joined(file, main=main, lookups=[lookup])
 
 

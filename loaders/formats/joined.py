@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -13,7 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core.arrays import TEXT, to_numpy
+from loaders.core.arrays import TEXT, Array, BoolArray, to_numpy
+from loaders.core.field import hash_texts
 from loaders.core.finding import WHOLE_ROW, Texts, raise_first_error
 from loaders.core.spelling import quote
 from loaders.formats.delimited import Cells, Delimited
@@ -70,7 +72,8 @@ class Lookup:
     """A side file's `columns`, for the rows whose column `by` holds one of its `keys`.
 
     Without `by`, the keys are the rows' line numbers. A row that is not listed is rejected if the columns
-    are `needed`, and otherwise gets a warning.
+    are `needed`, and otherwise gets a warning. A key that is listed twice gives its first values; but if keys
+    must be `unique` and the values differ, the row is rejected.
     """
 
     path: Path
@@ -78,6 +81,31 @@ class Lookup:
     keys: pa.Array
     columns: Mapping[str, pa.Array]
     needed: bool = False
+    unique: bool = False
+
+    def find(self, sought: pa.Array) -> tuple[pa.Array, BoolArray]:
+        """Where each key is first listed, or null, and whether it is listed again with other values."""
+        (known, firsts, disputed), hashes = self._index, _hashes(sought)
+        if not len(known):
+            return pa.nulls(len(sought), pa.int64()), np.zeros(len(sought), bool)
+        at = np.searchsorted(known, hashes).clip(max=len(known) - 1)
+        found = known[at] == hashes
+        return pa.array(firsts[at], mask=~found), disputed[at] & found
+
+    @cached_property
+    def _index(self) -> tuple[Array, Array, BoolArray]:
+        """Made once. Arrow's `index_in` would go through all the keys again for every chunk."""
+        known, firsts, groups = np.unique(_hashes(self.keys), return_index=True, return_inverse=True)
+        disputed = np.zeros(len(known), bool)
+        for column in self.columns.values() if self.unique and len(known) < len(groups) else ():
+            disputed[groups[to_numpy(pc.not_equal(column, column.take(firsts[groups])).fill_null(True))]] = (
+                True
+            )
+        return known, firsts, disputed
+
+
+def _hashes(keys: pa.Array) -> Array:
+    return to_numpy(keys) if pa.types.is_integer(keys.type) else hash_texts(keys)
 
 
 @dataclass(frozen=True)
@@ -123,7 +151,12 @@ class Joined(Table):
         columns = dict(rows.columns)
         for lookup in self._lookups(chunk):
             sought = pa.array(rows.numbers) if lookup.by is None else columns[lookup.by]
-            places = pc.index_in(sought, lookup.keys)
+            places, disputed = lookup.find(sought)
+            for row in np.flatnonzero(disputed).tolist():
+                message = (
+                    f"{lookup.path.name} lists {quote(sought[row].as_py())} twice, with different values."
+                )
+                rows.reject_row(row, "unmatched-rows", message)
             for row in np.flatnonzero(to_numpy(places.is_null()) & rows.alive).tolist():
                 message = f"{lookup.path.name} does not list {quote(str(sought[row].as_py()))}."
                 (rows.reject_row if lookup.needed else rows.warn)(row, "unmatched-rows", message)
@@ -193,7 +226,7 @@ class Joined(Table):
 def _places(lookup: Lookup, numbers: Iterable[int]) -> dict[int, int]:
     """Where a file that is paired by line lists these rows, from 0."""
     numbers = list(numbers)
-    places = pc.index_in(pa.array(numbers, lookup.keys.type), lookup.keys).to_pylist()
+    places = lookup.find(pa.array(numbers, lookup.keys.type))[0].to_pylist()
     return {number: at for number, at in zip(numbers, places, strict=True) if at is not None}
 
 

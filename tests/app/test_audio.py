@@ -43,6 +43,15 @@ def test_just_the_segment_and_channel_are_played(tmp_path, played, features):
     np.testing.assert_allclose(played[-1], noise(4, seed=1)[24000:56000], atol=1e-4)
 
 
+@pytest.mark.parametrize("features", ["fbank", "waveform"])
+def test_a_stored_record_plays_its_segment_and_channel(tmp_path, played, features):
+    soundfile.write(tmp_path / "call.wav", np.column_stack([noise(4), noise(4, seed=1)]), 16000)
+    write(tmp_path, {"train.jsonl": as_json([cut("a", channel=1, start=1.5)])})
+    loaders.prepare.speech(tmp_path / "train.jsonl", tmp_path / "out", features=features)
+    assert "from 1.50 s into the file, channel 1" in text(open_app("examples", tmp_path / "out"))
+    np.testing.assert_allclose(played[-1], noise(4, seed=1)[24000:56000], atol=1e-4)
+
+
 @pytest.mark.parametrize(("line", "why"), [(2, None), (3, "not recognised"), (4, "no such file")])
 def test_a_broken_file_gives_a_note(manifest, line, why):
     app = open_app("examples", manifest, set_features="fbank", line=line)

@@ -23,7 +23,7 @@ def test_doubt_lists_the_candidates(tmp_path):
         ({}, {}, "no data files"),
         ({"x/y/a.txt": "a\n", "z/w/b.txt": "b\n"}, {}, "It holds x and z"),
         ({"train.article": "a b\n", "train.title": "a\n"}, {}, "No corpus"),
-        ({"dev/1/2/a.flac": b"fLaC"}, {}, "batchlens prepare speech"),
+        ({"dev/1/2/a.flac": b"fLaC"}, {}, "no transcripts were found"),
         ({"a.txt": "a\n"}, {"kind": "poetry"}, "The kinds are"),
         ({"a.txt": "a\n"}, {"min_lenght": 3}, "lm kind has no option 'min_lenght'"),
         ({"a.txt": "a\n"}, {"kind": "lm", "min_length": "many"}, "must be a whole number"),

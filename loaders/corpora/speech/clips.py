@@ -26,7 +26,7 @@ from loaders.corpora.speech.options import Options
 from loaders.corpora.speech.stretches import MAX_SECONDS, joined
 
 _TYPES = {"audio": TEXT, "path": TEXT, "channel": pa.int32(), "whole": pa.bool_()}
-_OWN = ("offset", "seconds", "channel", "samples", "path")
+_OWN = ("offset", "seconds", "channel", "first", "samples", "path")
 _USUAL_RATE = 16_000
 
 
@@ -46,11 +46,11 @@ def attach(dataset: Dataset, options: Options, layout: Layout, reopening: Reopen
         feats = replace(audio_field(clips, features, _hashes(names, clips)), settings=repr(features))
         meta = _named(corpus.meta, clips, layout) | {n: c for n, c in corpus.meta.items() if n not in _OWN}
         splits[split] = replace(corpus, fields={"feats": feats, **corpus.fields}, meta=meta)
-    what = f"{features.num_mels}-bin fbank" if features.name == "fbank" else features.name
     is_listed = all(to_numpy(corpus.meta["listed"]).all() for corpus in splits.values())
     note = (
-        f"Batches carry {what} of audio at {features.sample_rate:,} Hz. Lengths come from "
-        f"{'the manifest' if is_listed else 'the headers of the audio'}, and relative paths start from {root}."
+        f"Batches carry {features.title} of audio at {features.sample_rate:,} Hz. "
+        f"Lengths come from {'the manifest' if is_listed else 'the headers of the audio'}, "
+        f"and relative paths start from {root}."
     )
     return replace(dataset, splits=splits, findings=tuple(findings), notes=(*dataset.notes, note))
 
@@ -90,10 +90,10 @@ def _without_audio(corpora: list[Corpus], headers: Headers, root: Path) -> list[
     first, remedy = corpora[0], "If the audio lies elsewhere, name its folder with audio_root."
     if not any(to_numpy(corpus.meta["listed"]).any() for corpus in corpora):
         name = first.meta["path"][0].as_py()
-        where = "" if not_a_file(name) else f" Relative paths start from {root}."
+        remedy = "Store the audio as files." if not_a_file(name) else f"Paths start from {root}. {remedy}"
         cause = (
             f"No durations are listed, and no audio can be read ({count_of(len(headers.rates), 'row')}). "
-            f"The first is {quote(name, 200)}: {headers.faults[0].as_py()}{where} {remedy}"
+            f"The first is {quote(name, 200)}: {headers.faults[0].as_py()} {remedy}"
         )
         raise DataError(cause, *first.place(0), headers.codes[0].as_py())
     message = f"No audio can be read, so the samples were taken to be at {_USUAL_RATE:,} Hz. {remedy}"
@@ -105,11 +105,9 @@ def _measured(
 ) -> Corpus:
     """With the seconds of its `unlisted` rows, and without those that have none."""
     samples, offsets = _numbers(corpus, "samples"), _numbers(corpus, "offset")
-    found = np.where(
-        np.isnan(samples),
-        headers.frames / headers.rates - offsets,
-        samples / np.nan_to_num(headers.rates, nan=rate),
-    )
+    rates = np.nan_to_num(headers.rates, nan=rate)
+    offsets = offsets + np.nan_to_num(_numbers(corpus, "first")) / rates
+    found = np.where(np.isnan(samples), headers.frames / rates - offsets, samples / rates)
     seconds = np.where(unlisted, found, _numbers(corpus, "seconds"))
     codes = pc.if_else(np.isnan(seconds), headers.codes, "bad-audio")
     bad, paths = ~((seconds > 0) & (seconds <= MAX_SECONDS)), corpus.meta["path"]
@@ -128,7 +126,7 @@ def _measured(
         errors = rejected(corpus, bad & to_numpy(pc.equal(codes, code).fill_null(False)), code, explain)
         findings += errors
         ledger = ledger.reject(len(errors), code)
-    corpus = replace(with_meta(corpus, seconds=pa.array(seconds)), ledger=ledger)
+    corpus = replace(with_meta(corpus, offset=pa.array(offsets), seconds=pa.array(seconds)), ledger=ledger)
     return corpus.take(~bad) if bad.any() else corpus
 
 

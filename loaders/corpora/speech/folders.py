@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -24,40 +25,42 @@ from loaders.io.access import allowed, file_in, option_place
 from loaders.io.listing import AUDIO_ENDINGS
 from loaders.io.text import head
 
-#: Absolute paths, addresses and commands.
-_NOT_RELATIVE = r"^([A-Za-z]:)?[/\\]|://|\|\s*$"
+_ABSOLUTE = r"^([A-Za-z]:)?/"
+#: Those, addresses and commands.
+_NOT_RELATIVE = rf"{_ABSOLUTE}|://|\|\s*$"
 _USUAL = {"Common Voice": "clips"}
 _ABOVE = 2  # A recipe runs in its own folder, and keeps manifests in data/train or data/manifests.
 
 
 def with_paths(dataset: Dataset, options: Options, layout: Layout) -> tuple[Path, dict[str, Corpus]]:
-    """One folder, and the splits with each row's `path` from there. Only folders are looked at, and no file.
+    """One folder, and the splits with each row's `path` from there. No file is opened.
 
     Paths start beside their manifest, or else in the opened folder, or else a little above it. The first of
-    these that holds the folders which they name is taken.
+    these that holds each split's first file, or failing that its folder, is taken.
     """
     folders = _folders(dataset.root, options, layout)
     common = _common(list(folders.values()))
     own = {file: f.removeprefix(common).lstrip("/") if common else f for file, f in folders.items()}
-    base = _audio_root(dataset.path, options.audio_root) if options.audio_root else dataset.root
+    base = _audio_root(dataset.root, options.audio_root) if options.audio_root else dataset.root
     ways = [(file_in(base, common), own), (base, own), (base, {})]
     if options.audio_root:
         ways = ways[posixpath.isabs(common) :]
     elif layout.form != LIBRISPEECH:
         ways += [(above, {}) for above in base.parents[:_ABOVE]]
-    filled = {split: corpus for split, corpus in dataset.items() if len(corpus)}
+    filled = {split: _with_slashes(corpus) for split, corpus in dataset.items() if len(corpus)}
     firsts = [c.take(np.flatnonzero(_is_relative(c.meta["audio"]))[:1]) for c in filled.values()]
 
     def named(way: tuple[Path, Mapping[str, str]]) -> list[Path]:
-        paths = (path for corpus in firsts for path in _paths(corpus, way[1]).to_pylist())
-        return list(filter(_is_folder, (file_in(way[0], path).parent for path in paths)))
+        files = (file_in(way[0], path) for corpus in firsts for path in _paths(corpus, way[1]).to_pylist())
+        return [file for file in files if _exists(file.parent)]
 
-    root, starts = best = max(ways, key=lambda way: len(named(way)))
-    suffix = _suffix(named(best)) if layout.form == LIBRISPEECH else None
+    root, starts = best = max(ways, key=lambda way: (len(named(way)), sum(map(_exists, named(way)))))
+    suffix = _suffix([file.parent for file in named(best)]) if layout.form == LIBRISPEECH else None
     for split, corpus in filled.items():
         if suffix:
             corpus = with_meta(corpus, audio=joined(corpus.meta["id"], suffix))
-        filled[split] = with_meta(corpus, path=_paths(corpus, starts))
+        paths = _paths(corpus, starts)
+        filled[split] = with_meta(corpus, path=_moved(paths, base, root) if options.audio_root else paths)
     return root, {**dataset.splits, **filled}
 
 
@@ -111,9 +114,24 @@ def _audio_root(corpus: Path, given: str) -> Path:
     return place
 
 
-def _is_folder(path: Path) -> bool:
+def _with_slashes(corpus: Corpus) -> Corpus:
+    """A manifest may have been written on Windows."""
+    return with_meta(corpus, audio=pc.replace_substring(corpus.meta["audio"], "\\", "/"))
+
+
+def _moved(paths: pa.Array, folder: Path, root: Path) -> pa.Array:
+    """Absolute paths that lead nowhere, from `root`. Their longest end that lies in `folder` is kept."""
+    first = paths.filter(matches(paths, _ABSOLUTE))[:1].to_pylist()
+    if not first or folder != root or _exists(file_in(Path(), first[0])):
+        return paths
+    cuts = (slash.end() for slash in re.finditer("/+", first[0]))
+    cut = next((at for at in cuts if _exists(file_in(root, first[0][at:]))), 0)
+    return pc.if_else(pc.starts_with(paths, first[0][:cut]), pc.utf8_slice_codeunits(paths, cut), paths)
+
+
+def _exists(path: Path) -> bool:
     try:
-        return os.path.isdir(allowed(path))  # noqa: PTH112 - Path.is_dir raises for a name that is too long.
+        return os.path.exists(allowed(path))  # noqa: PTH110 - Path.exists raises for a name that is too long.
     except (DataError, ValueError):
         return False
 

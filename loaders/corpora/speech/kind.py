@@ -32,7 +32,7 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     """The form of records is "". Transcripts are taken only when asked for, since they are tables too."""
     files = those(listing.files(depth=1), _is_records) if not named or options.features is None else []
     if named and not files:
-        if layout := locate_transcripts(listing, options):
+        if (layout := locate_transcripts(listing, options)) and not _is_records(layout.files[0]):
             return layout
         files = those(listing.files(depth=1), lambda file: file == listing.path or _is_records(file))
     if not files or (not named and {"inputs", "targets"} <= first_keys(files[0])):

@@ -135,8 +135,8 @@ def _seconds(holder: dict[str, Any], key: str, most: int = MAX_ID) -> float:
 
 def _stretch(recording: dict[str, Any], channel: int | list[int], start: float, seconds: float) -> _Row:
     """Lhotse numbers channels across a recording's files, and we within one."""
-    if transforms := recording.get("transforms"):
-        names = ", ".join(str(each.get("name")) for each in transforms)
+    names = ", ".join(str(each.get("name")) for each in recording.get("transforms") or ())
+    if names not in ("", "Resample"):  # Every file is resampled anyway, to `sample_rate`.
         raise unsupported(f"A recording with Lhotse's transforms ({quote(names)})", _PLAIN_CUTS, "")
     wanted = set(channel) if isinstance(channel, list) else {channel}
     sources = [source for source in recording["sources"] if wanted & set(source["channels"])]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,13 +22,14 @@ from loaders.corpora.speech.layout import LIBRISPEECH
 from loaders.corpora.speech.options import Options
 from loaders.corpora.speech.stretches import (
     MAX_SECONDS,
+    TIMING,
     Sample,
     Stretches,
     choose_columns,
     from_columns,
     unsupported,
 )
-from loaders.corpora.transcripts import untranscribed
+from loaders.corpora.transcripts import label_files, untranscribed
 from loaders.corpora.vocabs import (
     open_vocab,
     refuse_cap,
@@ -45,12 +46,15 @@ from loaders.tokenizers.base import Characters, Tokenizer, Whitespace
 
 Reader = Callable[[Rows], Stretches]
 
+#: How the alphabets of ESPnet, WeNet and wav2vec spell a space.
+_SPACES = ("<space>", "▁", "|")
+
 
 def read(sources: Sources, layout: Layout, options: Options, context: ReadContext) -> Dataset:
     """The corpora have only `labels` yet. Their `meta` holds the stretches, for `clips.attach`."""
     selected, reader = _select(sources, layout, options, context.root)
     # fairseq's letters and phones stand between spaces.
-    is_spaced = layout.form == "fairseq" and not any(file.suffix == ".wrd" for file in layout.extras.values())
+    is_spaced = _label_suffix(layout, options) not in (None, ".wrd")
     tokenizer = layout.tokenizers.get("tokenizer", Whitespace() if is_spaced else Characters()).verbatim()
     splits = context.read(selected, partial(_encode, reader, tokenizer), tokenizer.slow)
     for split, corpus in splits.items():
@@ -73,6 +77,8 @@ def _labelled(
         vocab = open_vocab(layout.extras["vocab"], context, options)
         vocab = replace(vocab, style=next(iter(splits.values())).fields["labels"].style)
         refuse_cap(options.vocab_size, vocab)
+        if " " not in vocab and (space := next((token for token in _SPACES if token in vocab), None)):
+            vocab = replace(vocab, aliases={**vocab.aliases, " ": vocab[space]})
         context.notes.append(split_note("transcript", tokenizer, vocab))
     else:
         vocab = text_vocab(splits, "labels", tokenizer, options.vocab_size, context, "transcript")
@@ -81,7 +87,7 @@ def _labelled(
 
 
 def _select(sources: Sources, layout: Layout, options: Options, root: Path) -> tuple[Sources, Reader]:
-    """Choose the columns by the first table's sample, and select them in every file that has rows."""
+    """Choose the columns by the tables' samples, and select them in every file that has rows."""
     tables = {form.path: form for formats in sources.values() for form in formats if isinstance(form, Table)}
     if layout.form == LIBRISPEECH:
         select = {name: Selected(name) for name in ("id", "text")}
@@ -101,21 +107,45 @@ def _select(sources: Sources, layout: Layout, options: Options, root: Path) -> t
         return _with(sources, tables, select=select, nested=True), lhotse.from_cuts
     sparse = all(isinstance(table, JsonLines) for table in tables.values())
     every = {column: values for each in reversed(samples.values()) for column, values in each.items()}
-    columns = choose_columns(every if sparse else sample, options.transcript, name, sparse)
+    transcript = None if _label_suffix(layout, options) == f".{options.transcript}" else options.transcript
+    columns = choose_columns(every, transcript, name, sparse)
     if "audio" not in columns and (layout.form == "Kaldi" or "id" not in columns):
         what = "There is no wav.scp beside this" if layout.form == "Kaldi" else "No column holds audio paths"
         raise DataError(
             f"{what}, so it cannot be read as speech. Open it as kind=table.", name, None, "no-corpus"
         )
-    needed = [columns.get("audio") or columns["id"], columns["text"]] if sparse else list(columns.values())
-    if lacking := [file for file in samples if not set(needed) <= set(samples[file])]:
-        groups = [file for file in samples if file not in lacking], lacking
-        choices = [
-            ",".join(patterns_of(file_name(root, file) for file in group)) for group in groups if group
-        ]
-        raise choose_files(f"{file_name(root, lacking[0])} lacks one of {listed(needed)}.", root, choices)
+    _refuse_unlike(samples, columns, root)
     select = {c: Selected(c, "text" if role in ("audio", "text") else "other") for role, c in columns.items()}
-    return _with(sources, tables, select=select), partial(from_columns, columns, ".wav")
+    own = {file: {c: s for c, s in select.items() if sparse or c in each} for file, each in samples.items()}
+    selected = {
+        split: [replace(form, select=own[form.path]) for form in formats if form.path in own]
+        for split, formats in sources.items()
+    }
+    return selected, partial(from_columns, columns, ".wav")
+
+
+def _refuse_unlike(samples: Mapping[Path, Sample], columns: Mapping[str, str], root: Path) -> None:
+    """A file may lack a column such as offset, but must not have it under another name."""
+    needed = [columns.get("audio") or columns["id"], columns["text"]]
+
+    def fault(file: Path) -> str | None:
+        if not set(needed) <= set(samples[file]):
+            return f"lacks one of {listed(needed)}"
+        own = choose_columns(samples[file], columns["text"], file_name(root, file), False)
+        unlike = (role for role in TIMING if role in own and own[role] != columns.get(role))
+        return next((f"has {own[role]} where another file has {columns.get(role)}" for role in unlike), None)
+
+    faults = judged(list(samples), fault)
+    if unlike := [file for file in samples if faults[file]]:
+        groups = filter(None, ([file for file in samples if not faults[file]], unlike))
+        choices = [",".join(patterns_of(file_name(root, file) for file in group)) for group in groups]
+        raise choose_files(f"{file_name(root, unlike[0])} {faults[unlike[0]]}.", root, choices)
+
+
+def _label_suffix(layout: Layout, options: Options) -> str | None:
+    """Which of fairseq's files of labels is read."""
+    files = label_files(layout.files[0], options) if layout.form == "fairseq" else []
+    return files[0].suffix if files else None
 
 
 def _with(sources: Sources, tables: dict[Path, Table], **changes: object) -> Sources:

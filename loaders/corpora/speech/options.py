@@ -24,9 +24,9 @@ class Options(TokenOptions, ColumnOptions):
     num_mels: int = Features.num_mels
     #: The rate that audio is resampled to.
     sample_rate: int = Features.sample_rate
-    #: The folder that a manifest's relative paths start from.
+    #: The folder that a manifest's relative paths start from, or that its absolute ones have moved to.
     audio_root: str | None = None
-    #: The column of transcripts, where its name does not tell.
+    #: The column of transcripts, where its name does not tell. For fairseq: wrd, ltr or phn.
     transcript: str | None = None
     #: A file that fixes the labels' ids.
     vocab: str | None = None

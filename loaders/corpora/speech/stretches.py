@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,15 +20,19 @@ from loaders.corpora.tables import BOOKKEEPING
 from loaders.formats.columns import MAX_ID, as_numbers, as_text, column_type
 from loaders.formats.roles import column_role
 from loaders.formats.rows import Rows
+from loaders.io.listing import AUDIO
 
 Sample = Mapping[str, Sequence[Any]]
 
 #: An utterance is decoded whole, so it must fit in memory.
 MAX_SECONDS = 3600
 
+#: The roles of the columns that say which stretch of a file a row is.
+TIMING = ("offset", "end", "length", "rate", "channel")
+
 #: The first name of each is NeMo's. A JSON row may have it although the first rows do not.
 _NAMES = {
-    "offset": ("offset", "start", "start_time", "begin_time"),
+    "offset": ("offset", "start", "start_time", "begin", "begin_time"),
     "end": ("end_time", "end", "stop"),
     "channel": ("channel_selector", "channel"),
     "speaker": ("speaker", "speaker_id", "spk_id", "spk", "client_id"),
@@ -36,7 +40,14 @@ _NAMES = {
 _TEXTS = ("normalized_text", "normalised_text", "wrd", "words", "txt")
 _CHANNELS = {"": MIXED, "average": MIXED, "A": 0, "B": 1}
 _CHANNEL = "|".join([*_CHANNELS, "[0-9]{1,4}"])
-_PACKED = r"\.(ark|tar|zip):[0-9]+(:[0-9]+)?$"
+_IN_SECONDS = re.compile(r"_(s|secs?|seconds)$")
+_OTHER_START = re.compile(r"(offset|start|begin)(_time)?_?(ms|millis|milliseconds|samples?|frames?)")
+_SLICE = rf"(?i)^(?P<path>.*\.(?:{AUDIO})):(?P<first>[0-9]{{1,15}}):(?P<samples>[0-9]{{1,15}})$"
+_REFUSED = {
+    r"\.(ark|tar|zip):[0-9]+(:[0-9]+)?$": ("Audio inside an archive", "Unpack it, and list the files."),
+    r"\.npy$": ("A file of stored features", "List the audio that it was made from."),
+    rf"\.({AUDIO})\n": ("Several files for one utterance", "List one file, or join them first."),
+}
 _ROUNDING = 0.02  # of two times that are given in hundredths
 
 
@@ -50,7 +61,7 @@ class Stretches:
     seconds: Array
     channels: Array
     whole: Array
-    #: Any of `id`, `speaker`, `overrun`, and `samples` where their rate is not stated.
+    #: Any of `id`, `speaker`, `overrun`, and `samples` from the `first` on where their rate is not stated.
     more: Mapping[str, pa.Array]
 
 
@@ -64,7 +75,9 @@ def choose_columns(sample: Sample, transcript: str | None, file: str, sparse: bo
         raise unsupported("NeMo's tarred audio", "Open the manifest that it was made from.", file)
     shown = f"Its columns are: {visible(', '.join(sample)[:600]) or 'none'}."
     types = {name: column_type(name, values) for name, values in sample.items()}
-    plain, named = {plain_column(name): name for name in sample}, meta_columns(sample)
+    plain, named = {_IN_SECONDS.sub("", plain_column(name)): name for name in sample}, meta_columns(sample)
+    if not set(_NAMES["offset"]) & set(plain) and (other := list(filter(_OTHER_START.fullmatch, plain))):
+        raise unsupported(f"A start in the column {plain[other[0]]}", "List offset, in seconds.", file)
     columns = {
         role: found
         for role, names in _NAMES.items()
@@ -100,9 +113,9 @@ def _cells(values: Sequence[Any]) -> list[str]:
 
 
 def from_columns(columns: Mapping[str, str], suffix: str, rows: Rows) -> Stretches:
-    """Without a column of audio, a row's file is its id and the `suffix`."""
+    """Without a column of audio, a row's file is its id and the `suffix`. An absent column is empty."""
     absent = pa.array([""] * len(rows), TEXT)
-    cells = {role: as_text(rows.columns[name]) for role, name in columns.items()}
+    cells = {role: as_text(rows.columns.get(name, absent)) for role, name in columns.items()}
 
     def numbers(role: str, whole: bool | None = False, most: int = MAX_ID) -> Array:
         if role not in cells or (empty := is_empty(cells[role])).all():
@@ -111,8 +124,9 @@ def from_columns(columns: Mapping[str, str], suffix: str, rows: Rows) -> Stretch
         return np.where(empty, np.nan, stated)
 
     paths = cells["audio"] if "audio" in cells else joined(cells["id"], suffix)
-    for row in np.flatnonzero(matches(paths, _PACKED) & rows.alive)[:1].tolist():
-        raise unsupported("Audio inside an archive", "Unpack it, and list the files.", *rows.place(row))
+    for pattern, words in _REFUSED.items():
+        for row in np.flatnonzero(matches(paths, pattern) & rows.alive)[:1].tolist():
+            raise unsupported(*words, *rows.place(row))
     if "limit" in columns or columns.get("end") == "end":
         # Kaldi's segments may end in a channel, and an end of -1 is the recording's.
         parts = pc.extract_regex(
@@ -145,8 +159,24 @@ def from_columns(columns: Mapping[str, str], suffix: str, rows: Rows) -> Stretch
         more["overrun"] = pa.array(np.nan_to_num(ends - limits).clip(0))
         seconds = np.where(np.isnan(seconds), limits - starts, seconds)
     channels = _channels(cells.get("channel", absent), rows)
-    return Stretches(
-        cells["text"], paths, starts, seconds, channels, np.isnan(offsets) & np.isnan(ends), more
+    whole = np.isnan(offsets) & np.isnan(ends)
+    return _sliced(Stretches(cells["text"], paths, starts, seconds, channels, whole, more))
+
+
+def _sliced(found: Stretches) -> Stretches:
+    """fairseq's talk.wav:16000:8000 says all there is to say of the stretch, in samples."""
+    if not (sliced := matches(found.paths, _SLICE)).any():
+        return found
+    parts = pc.extract_regex(found.paths, _SLICE)
+    path, first, samples = (pc.struct_field(parts, at) for at in range(3))
+    samples = pc.coalesce(samples.cast(pa.float64()), found.more.get("samples", np.nan))
+    return replace(
+        found,
+        paths=pc.coalesce(path, found.paths),
+        offsets=np.where(sliced, 0, found.offsets),
+        seconds=np.where(sliced, np.nan, found.seconds),
+        whole=found.whole & ~sliced,
+        more={**found.more, "first": first.cast(pa.float64()), "samples": samples},
     )
 
 

@@ -16,6 +16,7 @@ from loaders.corpora.context import Encoded, ReadContext, Sources, file_name
 from loaders.corpora.grouping import choose_files, patterns_of
 from loaders.corpora.kind import Layout, as_opened
 from loaders.corpora.manifests import length_field, length_note, longest, meta_columns
+from loaders.corpora.offers import SPEECH, is_transcribed_audio
 from loaders.corpora.shards import judged
 from loaders.corpora.table.columns import Choice, Sample, choose, types_of
 from loaders.corpora.table.masks import unpadded
@@ -58,6 +59,8 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
             splits = with_vocab(splits, name, words)
     for split, corpus in splits.items():
         context.findings.extend(untranscribed(selected[split], corpus, context))
+    if is_transcribed_audio(sample, layout.files[0].name):
+        context.notes.append(SPEECH.note)
     return Dataset("table", splits)
 
 
