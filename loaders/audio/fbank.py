@@ -55,7 +55,9 @@ def fbank(samples: Array, rate: int, out: Array) -> None:
         block[:rows, :size] = own
         parts[:rows] = np.fft.rfft(block[:rows], out=spectra[:rows]).view(np.float64)
         np.square(parts[:rows], out=parts[:rows])
-        squares, sums = (each.reshape(-1, _ROWS, each.shape[1])[: -(-rows // _ROWS)] for each in (parts, energies))
+        squares, sums = (
+            each.reshape(-1, _ROWS, each.shape[1])[: -(-rows // _ROWS)] for each in (parts, energies)
+        )
         for bins, mels, weights in _bands(rate, length, out.shape[1]):
             np.matmul(squares[..., bins], weights, out=sums[..., mels])
         np.log(np.maximum(energies[:rows], _FLOOR, out=energies[:rows]), out=out[start : start + rows])

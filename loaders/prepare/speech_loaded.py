@@ -105,10 +105,9 @@ def store(dataset: Dataset, out: PathLike, within: Path | None, runner: Runner) 
 def _doubts(dataset: Dataset) -> list[str]:
     """The first finding of each code that cost no row. An error that is not one row's stops the run."""
     by_code = defaultdict[str, list[Finding]](list)
+    rejected = {(split, code) for split, corpus in dataset.items() for code in corpus.ledger.rejected}
     for f in sort_findings(dataset, dataset.findings).open:
-        is_counted = (
-            f.split in dataset and f.code in dataset[f.split].ledger.rejected and f.severity == "error"
-        )
+        is_counted = f.severity == "error" and (f.split, f.code) in rejected
         if not is_counted or f.code == "outside-data-folder":
             by_code[f.code].append(f)
     raise_first_error(f for code, group in by_code.items() if code != STALE for f in group)

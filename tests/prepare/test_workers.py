@@ -8,7 +8,7 @@ import pytest
 
 import loaders
 from loaders.demo import demo_path
-from loaders.prepare import raw
+from loaders.prepare import raw, speech_loaded
 from tests.prepare.helpers import contents, write_chapter
 
 TEXT = demo_path("translation")
@@ -28,14 +28,16 @@ def client():
 @pytest.fixture
 def prepare(tmp_path, monkeypatch):
     monkeypatch.setattr(raw, "CHUNK_BYTES", 2000)
+    monkeypatch.setattr(speech_loaded, "_TASK_BYTES", 50_000)
 
     def run(kind, name, **where):
         out = tmp_path / name
-        if kind == "speech":
+        if kind in ("speech", "fbank"):
             if not (tmp_path / "raw").exists():
                 for speaker in range(3):
                     write_chapter(tmp_path / f"raw/train-clean-100/{speaker}/2", [0.3, 1.1 + speaker])
-            account = loaders.prepare.speech(tmp_path / "raw", out, **where)
+            features = kind if kind == "fbank" else None
+            account = loaders.prepare.speech(tmp_path / "raw", out, features=features, **where)
         elif kind == "lm":
             account = loaders.prepare.lm(demo_path("lm"), out, vocab_size=500, **where)
         else:
@@ -48,7 +50,7 @@ def prepare(tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("kind", ["subword", "token", "speech", "lm"])
+@pytest.mark.parametrize("kind", ["subword", "token", "speech", "fbank", "lm"])
 def test_one_core_two_cores_and_a_cluster_agree(prepare, client, kind):
     alone = prepare(kind, "one", workers=1)
     assert prepare(kind, "two", workers=2) == alone
@@ -67,7 +69,7 @@ def test_a_worker_killed_midway_changes_nothing(prepare, client):
     assert on_cluster == prepare("subword", "one", workers=1)
 
 
-@pytest.mark.parametrize("kind", ["token", "speech", "lm"])
+@pytest.mark.parametrize("kind", ["token", "speech", "fbank", "lm"])
 def test_every_stage_reports_progress_to_its_end(prepare, kind):
     last = {}
     prepare(kind, "out", progress=lambda label, done, total: last.update({label: (done, total)}))

@@ -103,7 +103,7 @@ class RecordFrames:
         """Fill those `places` of the batch, whose rows all lie in one file."""
         size, rows = self.blank.size, rows[places]
         stride, steps = stride_of(size) if self.blank.ndim else 4, batch.reshape(*batch.shape[:2], size)
-        buffer = memoryview(np.empty(batch.shape[1] * stride, np.uint8))
+        buffer = np.empty(batch.shape[1] * stride, np.uint8).data
         source = np.ndarray(batch.shape[1], f"V{4 * size}", buffer, stride - 4 * size, stride)
         targets = steps.view(source.dtype)[..., 0]
         columns = (places, rows, self.offsets[rows], self.lengths[rows], self.cached.hashes[rows])

@@ -82,8 +82,12 @@ def _described(layout: Layout, context: ReadContext) -> Description | None:
     """The one description of all the records. None if they are the recipe's, which need none."""
     paths = {path.parent: path for path in layout.extras.values()}
     for file in (file for files in layout.splits.values() for file in files):
+        try:
+            keys = first_keys(file)
+        except DataError:  # Reading raises it again, with the file's full name.
+            continue
         # Under another's description, or none, the ids would spell other text and nothing would show it.
-        is_described = STRETCH[0] in (keys := first_keys(file))
+        is_described = STRETCH[0] in keys
         if is_described and file.parent not in paths:
             cause = f"These records need the {NAME} that was written beside them. Put it back."
             raise DataError(cause, context.name(file), code="not-found")
