@@ -6,7 +6,7 @@ Both sides are counted by the code below from their batches of indices alone, an
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import comb
@@ -39,8 +39,8 @@ def run(scratch: Path, data: Path | None) -> list[Row]:
         return []
     train, dev = frames_of(data, "train-clean-100"), frames_of(data, "dev-clean")
     cuts = lhotse_cuts(train)
-    lhotse = {count: _measure(train, partial(lhotse_epoch, cuts, _BUDGET, count)) for count in (10, 30)}
-    grouped = _measure(train, partial(transformers_epoch, train, 32))
+    lhotse = {count: measure([train], partial(lhotse_epoch, cuts, _BUDGET, count)) for count in (10, 30)}
+    grouped = measure([train], partial(transformers_epoch, train, 32))
     searched, picked = Batching(batch_size=32, buckets=19), "Boundaries 100, 200 .. 1800"
     return [
         _row(
@@ -90,19 +90,20 @@ def _row(work: str, frames: IntArray, batching: Batching, beside: str, theirs: F
 
 
 def _ours(frames: IntArray, batching: Batching) -> Figures:
-    return _measure(frames, lambda seed, epoch: list(plan(frames, batching, seed, epoch)))
+    return measure([frames], lambda seed, epoch: list(plan(frames, batching, seed, epoch)))
 
 
-def _measure(frames: IntArray, epoch_of: Callable[[int, int], Batches]) -> Figures:
-    runs = []
+def measure(fields: Sequence[IntArray], epoch_of: Callable[[int, int], Batches]) -> Figures:
+    """The figures of `epoch_of(seed, epoch)`, with the padding of all fields together."""
+    runs, count = [], len(fields[0])
     for seed in _SEEDS:
         first, second = epoch_of(seed, 0), epoch_of(seed, 1)
-        agree(each_once(first, len(frames)) and each_once(second, len(frames)), "examples planned")
-        allocated = sum(len(batch) * int(frames[batch].max()) for batch in first)
+        agree(each_once(first, count) and each_once(second, count), "examples planned")
+        allocated = sum(len(batch) * int(lengths[batch].max()) for batch in first for lengths in fields)
         later = {row: step for step, batch in enumerate(second) for row in batch.tolist()}
         meetings = Counter((step, later[row]) for step, batch in enumerate(first) for row in batch.tolist())
-        recurring = sum(comb(count, 2) for count in meetings.values())
+        recurring = sum(comb(met, 2) for met in meetings.values())
         pairs = sum(comb(len(batch), 2) for batch in first)
-        runs.append((1 - frames.sum() / allocated, recurring / pairs, len(first)))
+        runs.append((1 - np.sum(fields) / allocated, recurring / pairs, len(first)))
     padding, recurrence, steps = np.mean(runs, axis=0).tolist()
     return Figures(padding, recurrence, round(steps))

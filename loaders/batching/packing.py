@@ -17,7 +17,7 @@ from itertools import chain
 
 import numpy as np
 
-from loaders.batching.paired_rows import fill_paired_rows, pair_histogram
+from loaders.batching.paired_rows import FEW_PAIRS, fill_paired_rows, pair_histogram
 from loaders.batching.rng import EpochRng, stable_order
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import Sizes, histogram, key_lengths, memoize, row_limit
@@ -50,7 +50,7 @@ def pack_rows(sizes: Sizes, batching: Batching, width: int, rng: EpochRng) -> tu
     # Every epoch needs the reference's number of steps. With many examples of each length, shuffling them
     # over its slots changes every row. With few, new combinations of lengths are needed as well.
     layout = _reference(sizes, width)
-    if len(sizes) < _PLENTY * len(values):
+    if len(sizes) < _PLENTY * len(values) and not (sizes.pair and len(sizes) > FEW_PAIRS):
         fresh = (_layout(values, counts, width, rng, bool(sizes.pair)) for _ in range(_DRAWS))
         layout = next((tried for tried in fresh if steps(tried) == steps(layout)), layout)
     empty = np.zeros(0, np.int64)

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import islice
+from math import inf
 
 import numpy as np
 
@@ -15,8 +17,8 @@ from loaders.batching.search import even_cuts
 from loaders.batching.sizes import histogram, sample_rows
 from loaders.core.arrays import IntArray
 
-_EXACT = 1 << 16  # the most examples whose lengths are never rounded
-_LEVELS, _DISTINCT = 512, 8192  # beyond that: the most lengths of a side, and pairs among as many examples
+FEW_PAIRS = 1 << 16  # the most examples whose lengths are never rounded
+_LEVELS, _DISTINCT = 512, 6000  # beyond that: the most lengths of a side, and pairs among as many examples
 _CHOICES = 4  # random pairs, of which the one that keeps the row most level is taken
 _TRIES = 16  # random pairs tried as the last but one of a row
 
@@ -28,7 +30,6 @@ def pair_histogram(sides: list[IntArray], width: int) -> tuple[IntArray, IntArra
     seldom repeat, lengths are rounded up until they do, so that they can be packed in bundles.
     """
     tallies = [histogram(side) for side in sorted(sides, key=lambda side: -side.sum())]
-    exact = len(sides[0]) <= _EXACT
 
     def rounded(levels: int, rows: IntArray | slice) -> tuple[list[IntArray], IntArray]:
         tops, ranks = [], []
@@ -38,9 +39,11 @@ def pair_histogram(sides: list[IntArray], width: int) -> tuple[IntArray, IntArra
             ranks.append(np.repeat(np.arange(len(cuts) - 1), np.diff(cuts))[places[rows]])
         return tops, ranks[0] * len(tops[1]) + ranks[1]
 
-    levels = _EXACT if exact else _LEVELS
-    while not exact and len(histogram(rounded(levels, sample_rows(len(sides[0]), _EXACT))[1])[0]) > _DISTINCT:
-        levels = levels * 4 // 5
+    levels = FEW_PAIRS
+    if len(sides[0]) > FEW_PAIRS:
+        levels, sample = _LEVELS, sample_rows(len(sides[0]), FEW_PAIRS)
+        while len(np.unique(rounded(levels, sample)[1])) > _DISTINCT:
+            levels = levels * 4 // 5
     (heavier, lighter), squares = rounded(levels, slice(None))
     filled, counts, places = histogram(squares)
     return heavier[filled // len(lighter)] * (width + 1) + lighter[filled % len(lighter)], counts, places
@@ -69,13 +72,13 @@ def _pick(left: list[int], base: int, free: int, other: int, ratio: float, draws
     fitting = bisect_right(left, free * base + other)
     if free > 2 * (left[-1] // base):
         # A level row has used both sides in that ratio, and so leaves the same mix for the next.
-        lag, best = ratio * (base - 1 - free) - (base - 1 - other), (float("inf"), -1)
-        for _ in range(_CHOICES):
-            first, second = divmod(left[at := int(next(draws) * fitting)], base)
-            if second <= other:
-                best = min(best, (abs(lag + ratio * first - second), at))
-        if best[1] >= 0:
-            return best[1]
+        lag, best, least = ratio * (base - 1 - free) - (base - 1 - other), -1, inf
+        for draw in islice(draws, _CHOICES):
+            first, second = divmod(left[at := int(draw * fitting)], base)
+            if second <= other and (gap := abs(lag + ratio * first - second)) < least:
+                best, least = at, gap
+        if best >= 0:
+            return best
     chosen, spare = _closest(left, base, free, other, -1)
     for _ in range(_TRIES if chosen >= 0 else 0):
         if not spare:

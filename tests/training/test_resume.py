@@ -202,9 +202,8 @@ def test_changing_the_ranks_again_and_again_sees_each_example_once(lengths, batc
     left_out = [at for examples in last.dropped.values() for at in examples.tolist()]
     batches += last
     assert sorted(seen(batches) + left_out) == list(range(len(lengths)))
-    assert all(
-        each[name].size <= (batching.max_tokens or np.inf) for each in batches for name in corpus.fields
-    )
+    for name in corpus.fields:
+        assert all(batch[name].size <= (batching.max_tokens or np.inf) for batch in batches)
 
 
 @pytest.mark.parametrize("more", [{}, {"buckets": [3, 5]}, {"buckets": [3, 5], "fixed_shapes": True}])
