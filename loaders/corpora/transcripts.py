@@ -13,12 +13,13 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, DataError, Finding
 from loaders.core.arrays import TEXT
-from loaders.core.finding import WHOLE_ROW
-from loaders.core.spelling import count_of
+from loaders.core.finding import WHOLE_ROW, assumed
+from loaders.core.spelling import count_of, listed
 from loaders.corpora.context import ReadContext
+from loaders.corpora.grouping import patterns_of
 from loaders.corpora.kind import Layout
 from loaders.corpora.shards import those
-from loaders.corpora.splits import ROLES, group_splits, grouped, named_split, split_of
+from loaders.corpora.splits import ROLES, group_splits, grouped, named_split, role_of, split_of, without_split
 from loaders.corpora.tables import find_tables, is_open, layout_of
 from loaders.formats import open_table, open_tables
 from loaders.formats.delimited import Delimited
@@ -47,7 +48,23 @@ def locate_tables(
     """In a toolkit's layout, if they are in one."""
     tables = find_tables(listing, options, named, lambda t: not pairing(t) or stays_table(t, tokenizer))
     plain = layout_of(listing, tables, options) if tables else None
-    return _locate(listing, options, plain) or plain
+    layout = _locate(listing, options, plain)
+    return _doubt_lost_splits(listing, layout) if layout else plain
+
+
+def _doubt_lost_splits(listing: Listing, layout: Layout) -> Layout:
+    """A split's file may be too broken to be known for the toolkit's, or lack the file that goes with it."""
+    if not layout.grouped or listing.patterns or not listing.is_folder:
+        return layout
+    first, read = layout.files[0], (None, *map(role_of, layout.splits))
+    alike = (file for file in listing.files() if without_split(file.name) == without_split(first.name))
+    if not (lost := [file.name for file in alike if role_of(file.name) not in read]):
+        return layout
+    statement = (
+        f"Reading left out {listed(lost)}, as not in the layout of {layout.form} or without its side file."
+    )
+    doubt = assumed(statement, None, None, {"files": ",".join(patterns_of(map(listing.name, layout.files)))})
+    return replace(layout, doubts=(doubt,))
 
 
 def with_sides(layout: Layout, options: ColumnOptions) -> Layout:

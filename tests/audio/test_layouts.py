@@ -15,7 +15,7 @@ from tests.audio import layouts
 from tests.audio.layouts import EXPECTED, LAYOUTS, SAID, heard
 from tests.corpora.helpers import clean, fingerprints, skip
 from tests.prepare.helpers import run_command
-from tests.training.helpers import assert_same
+from tests.training.helpers import assert_same, seen
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -92,6 +92,34 @@ def test_a_recipe_moves_with_the_data(data, tmp_path):
     Recipe.of(dataset, Batching(batch_size=2)).save(data.parent / "recipe.toml")
     batches = list(first_batches(dataset))
     assert_same(Loader.from_recipe(data.parent.rename(tmp_path / "moved") / "recipe.toml"), batches)
+
+
+@pytest.mark.parametrize("layout", [layouts.librispeech, layouts.lhotse_pairs, layouts.kaldi_segments])
+def test_ranks_share_an_epoch_and_a_job_resumes_where_the_data_has_moved(tmp_path, layout):
+    layout(tmp_path / "a")
+    corpus, batching = skip(tmp_path / "a", features="fbank")["train"], Batching(batch_size=1)
+    assert seen(b for rank in range(3) for b in Loader(corpus, batching, rank=rank, world_size=3)) == [
+        0,
+        1,
+        2,
+    ]
+    whole, loader = list(Loader(corpus, batching)), Loader(corpus, batching)
+    next(iter(loader))
+    state = loader.state_dict()
+    moved = skip((tmp_path / "a").rename(tmp_path / "b"), features="fbank")["train"]
+    (resumed := Loader(moved, batching)).load_state_dict(state)
+    assert_same(resumed, whole[1:])
+
+
+@pytest.mark.parametrize("library", ["tensorflow", "torch"])
+def test_a_framework_gets_each_segment_s_own_channel(tmp_path, library):
+    pytest.importorskip(library)
+    layouts.lhotse_cuts(tmp_path)
+    loader = Loader(skip(tmp_path, features="waveform")["dev"], Batching(batch_size=1, shuffle=False))
+    for batch, said in zip(
+        loader.to_torch() if library == "torch" else loader.to_tf(), SAID[3:], strict=True
+    ):
+        assert np.array_equal(batch["feats"][0].numpy(), said.samples)
 
 
 def test_the_audio_moves_away_from_its_transcripts(data, tmp_path):

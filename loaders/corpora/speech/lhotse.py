@@ -85,7 +85,9 @@ def from_supervisions(rows: Rows) -> Stretches:
             _seconds(own, "start"),
             _seconds(own, "duration", MAX_SECONDS),
         )
-        channels = [int(each) for each in own["channel"].strip("[]").split(",") if each] or 0
+        channels = [
+            int(each.removesuffix(".0")) for each in own["channel"].strip("[]").split(",") if each
+        ] or 0
         overrun = max(0.0, start + seconds - _seconds(recording, "duration"))
         stretch = _stretch(recording, channels, start, seconds)
         return stretch._replace(id=own["id"], text=own["text"], speaker=own["speaker"], overrun=overrun)
@@ -128,7 +130,7 @@ def _seconds(holder: dict[str, Any], key: str, most: int = MAX_ID) -> float:
     try:
         if 0 <= (seconds := float(value)) <= most:
             return seconds
-    except (ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError):
         pass
     raise ValueError(f"{key} must be a number from 0 up to the limit of {most:,}, not {quote(str(value))}.")
 

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from loaders.core import Corpus, DataError, Dataset
 from loaders.core.arrays import is_empty
-from loaders.core.spelling import listed
 from loaders.corpora.context import Encoded, ReadContext, Sources, file_name
 from loaders.corpora.grouping import choose_files, patterns_of
 from loaders.corpora.kind import Layout, as_opened
@@ -106,14 +107,13 @@ def _select(sources: Sources, layout: Layout, options: Options, root: Path) -> t
         select = {column: Selected(column, "other") for column in ("id", "supervisions.text")}
         return _with(sources, tables, select=select, nested=True), lhotse.from_cuts
     sparse = all(isinstance(table, JsonLines) for table in tables.values())
-    every = {column: values for each in reversed(samples.values()) for column, values in each.items()}
+    every = _together(samples.values())
     transcript = None if _label_suffix(layout, options) == f".{options.transcript}" else options.transcript
     columns = choose_columns(every, transcript, name, sparse)
-    if "audio" not in columns and (layout.form == "Kaldi" or "id" not in columns):
-        what = "There is no wav.scp beside this" if layout.form == "Kaldi" else "No column holds audio paths"
-        raise DataError(
-            f"{what}, so it cannot be read as speech. Open it as kind=table.", name, None, "no-corpus"
-        )
+    if layout.form == "Kaldi" and (mute := [file for file in samples if "audio" not in samples[file]]):
+        raise _no_audio("There is no wav.scp beside this", file_name(root, mute[0]))
+    if not {"audio", "id"} & set(columns):
+        raise _no_audio("No column holds audio paths", name)
     _refuse_unlike(samples, columns, root)
     select = {c: Selected(c, "text" if role in ("audio", "text") else "other") for role, c in columns.items()}
     own = {file: {c: s for c, s in select.items() if sparse or c in each} for file, each in samples.items()}
@@ -124,13 +124,26 @@ def _select(sources: Sources, layout: Layout, options: Options, root: Path) -> t
     return selected, partial(from_columns, columns, ".wav")
 
 
+def _together(samples: Iterable[Sample]) -> Sample:
+    """Each column's values in the first file that has any."""
+    every: dict[str, Sequence[Any]] = {}
+    for sample in samples:
+        every |= {column: values for column, values in sample.items() if not any(every.get(column, ()))}
+    return every
+
+
+def _no_audio(cause: str, file: str) -> DataError:
+    message = f"{cause}, so it cannot be read as speech. Open it as kind=table."
+    return DataError(message, file, None, "no-corpus")
+
+
 def _refuse_unlike(samples: Mapping[Path, Sample], columns: Mapping[str, str], root: Path) -> None:
     """A file may lack a column such as offset, but must not have it under another name."""
     needed = [columns.get("audio") or columns["id"], columns["text"]]
 
     def fault(file: Path) -> str | None:
-        if not set(needed) <= set(samples[file]):
-            return f"lacks one of {listed(needed)}"
+        if lacking := [column for column in needed if column not in samples[file]]:
+            return f"has no column {lacking[0]}, as another file has"
         own = choose_columns(samples[file], columns["text"], file_name(root, file), False)
         unlike = (role for role in TIMING if role in own and own[role] != columns.get(role))
         return next((f"has {own[role]} where another file has {columns.get(role)}" for role in unlike), None)
@@ -172,7 +185,9 @@ def _encode(reader: Reader, tokenizer: Tokenizer, rows: Rows) -> Encoded:
     rows.reject(found.seconds > MAX_SECONDS, "malformed-row", lambda row: too_long(found.seconds[row]))
     rows.reject(found.seconds <= 0, "empty-example", "The utterance lasts no time.")
     report_invisible(rows, found.texts)
-    labels = tokenizer.encode(found.texts)
+    by_character = isinstance(tokenizer, Characters)
+    # JSON keeps the spaces around a text, which other layouts lose. CTC would have to emit them.
+    labels = tokenizer.encode(pc.ascii_trim_whitespace(found.texts) if by_character else found.texts)
     meta = {
         "audio": found.paths,
         "offset": pa.array(found.offsets),
@@ -180,5 +195,5 @@ def _encode(reader: Reader, tokenizer: Tokenizer, rows: Rows) -> Encoded:
         "channel": pa.array(np.asarray(found.channels, np.int32)),
         "whole": pa.array(found.whole),
     }
-    unit = "characters" if isinstance(tokenizer, Characters) else labels.unit
+    unit = "characters" if by_character else labels.unit
     return {"labels": replace(labels, unit=unit)}, {**found.more, **meta}

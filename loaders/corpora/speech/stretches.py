@@ -39,7 +39,7 @@ _NAMES = {
 }
 _TEXTS = ("normalized_text", "normalised_text", "wrd", "words", "txt")
 _CHANNELS = {"": MIXED, "average": MIXED, "A": 0, "B": 1}
-_CHANNEL = "|".join([*_CHANNELS, "[0-9]{1,4}"])
+_CHANNEL = "|".join([*_CHANNELS, r"[0-9]{1,4}(\.0)?"])
 _IN_SECONDS = re.compile(r"_(s|secs?|seconds)$")
 _OTHER_START = re.compile(r"(offset|start|begin)(_time)?_?(ms|millis|milliseconds|samples?|frames?)")
 _SLICE = rf"(?i)^(?P<path>.*\.(?:{AUDIO})):(?P<first>[0-9]{{1,15}}):(?P<samples>[0-9]{{1,15}})$"
@@ -99,6 +99,8 @@ def choose_columns(sample: Sample, transcript: str | None, file: str, sparse: bo
     texts = [name for name in sample if types[name] in ("text", "number") and name not in columns.values()]
     prose = [n for n in texts if not BOOKKEEPING.fullmatch(n) and column_role(_cells(sample[n])) == "text"]
     text = transcript or named.get("text") or next((plain[n] for n in _TEXTS if n in plain), None)
+    if text is None and "src_text" not in plain:
+        text = plain.get("tgt_text")  # With both, fairseq's manifest is one of speech translation.
     if text is None and len(prose) == 1:
         text = prose[0]
     if text is None or text not in sample:
@@ -194,5 +196,7 @@ def _channels(cells: pa.Array, rows: Rows) -> Array:
         lambda row: f"A channel is one number from 0, not {quote(cells[row].as_py())}.",
     )
     encoded = pc.dictionary_encode(pc.if_else(wrong, "", cells))
-    numbers = [_CHANNELS[each] if each in _CHANNELS else int(each) for each in encoded.dictionary.to_pylist()]
+    numbers = [
+        _CHANNELS[each] if each in _CHANNELS else int(float(each)) for each in encoded.dictionary.to_pylist()
+    ]
     return np.array(numbers, np.int32)[to_numpy(encoded.indices)]
