@@ -15,19 +15,25 @@ from loaders.charts.examples import features_chart, waveform_chart
 from loaders.charts.overview import hours_chart
 from loaders.checks.manifests import as_speech
 from loaders.core import Corpus, DataError, Dataset, Field, Finding
-from loaders.core.spelling import count_of
+from loaders.core.spelling import count_of, shorten, visible
 from loaders.corpora.utterances import audio
 from loaders.io.tasks import Progress, Runner
 from loaders.review.matching import Matcher
 
-_SPEAKERS = 12
+_SPEAKERS, _TEXT_CHARACTERS = 12, 1000
 
 
-def show(dataset: Dataset, corpus: Corpus, row: int, *, pictures: bool = True) -> None:
-    """A player for just this row's segment and channel, over its waveform and its features."""
+def show(dataset: Dataset, corpus: Corpus, row: int, *, pictures: bool = True, said: bool = False) -> None:
+    """A player for just this row's segment and channel, over its waveform and its features.
+
+    With `said`, a table's transcript is given too, if it is none of its fields.
+    """
+    said = said and not any(field.is_text for field in corpus.fields.values())
     speech = _speech(dataset)
     if speech is not dataset and (found := cached(Matcher, speech).row(corpus.place(row))):
         corpus, row = speech.rows[found[0]], found[1]
+        if said:
+            ui.facts({"transcript": visible(shorten(corpus.text(row, "labels"), _TEXT_CHARACTERS))})
     clip, field, sound = listening.clip_of(dataset, corpus, row, state.within()), audio(corpus), None
     try:
         sound = clip and listening.sound_of(clip)
@@ -73,7 +79,7 @@ def of_finding(dataset: Dataset, finding: Finding) -> None:
         if found and (audio(corpus := dataset.rows[found[0]]) or (not at and "audio" in corpus.meta)):
             if at:
                 ui.note("The other row, at {}:{}:".format(*place))
-            show(dataset, corpus, found[1], pictures=not at)
+            show(dataset, corpus, found[1], pictures=not at, said=True)
 
 
 def show_hours(dataset: Dataset) -> None:
@@ -92,6 +98,7 @@ def show_hours(dataset: Dataset) -> None:
         count, shared = speakers["name"].nunique(), speakers["name"][speakers["name"].duplicated()].nunique()
         caption = f"{count_of(count, 'speaker')}, {shared or 'none'} of them in more than one split."
         caption += f" These {_SPEAKERS} have the most." * (count > _SPEAKERS)
+        caption += " Colours are splits." * (len(dataset) > 1)
         with right, ui.card("Hours by speaker", caption):
             ui.chart(hours_chart(listening.most_heard(speakers, _SPEAKERS), list(dataset)))
 

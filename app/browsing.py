@@ -9,7 +9,9 @@ from pathlib import Path
 import streamlit as st
 
 from app import sources, state, ui
+from app.settings import UPLOAD
 from loaders.core.spelling import shorten
+from loaders.io.listing import AUDIO_ENDINGS
 
 _MOST_BUTTONS = 120
 
@@ -62,6 +64,19 @@ def offer(
             )
     if len(paths) > _MOST_BUTTONS:
         ui.note(f"These are the first {_MOST_BUTTONS}. For another, type its path in the sidebar.")
+
+
+def offer_near_audio(path: Path) -> None:
+    """Where its transcripts may be: in the folder's other entries, or else above it."""
+    others = [
+        each for each in sources.entries(path, state.within()) if each.suffix.lower() not in AUDIO_ENDINGS
+    ]
+    if others:
+        offer(others)
+    elif not state.settings().data.startswith(UPLOAD) and _may_list(path.parent):
+        st.button(
+            "Open the folder above", icon=":material/arrow_upward:", on_click=_open, args=(path.parent,)
+        )
 
 
 def _may_list(folder: Path) -> bool:

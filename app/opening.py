@@ -114,5 +114,7 @@ def _ask(error: DataError, data: str) -> None:
         browsing.offer([folder / name for name in error.choices["path"] if is_sound(name)], base=folder)
     elif error.choices:
         questions.ask(error)
+    elif error.code == "raw-audio":
+        browsing.offer_near_audio(folder)
     elif not data.startswith(DEMO):
         browsing.offer(sources.entries(folder, state.within()))

@@ -136,7 +136,7 @@ class Corpus:
         """A finding placed at an example. Audio is named by its id too: a record number says little."""
         if "id" in self.meta and any(column.seconds for column in self.fields.values()):
             name = self.meta["id"][row].as_py()
-            message += f" Utterance {visible(name)}." if name else ""
+            message += f" Utterance {visible(name)}." if name and f'"{name}"' not in message else ""
         return Finding(
             code, severity, message, self.split, *self.place(row, field), position, field=field, **more
         )

@@ -10,7 +10,8 @@ import loaders
 from loaders.analysis import listening
 from loaders.audio.column import AudioColumn
 from loaders.report.as_html import report_html
-from tests.app.helpers import PAGES, go, open_app, text
+from tests.app.helpers import PAGES, go, open_app, press, text
+from tests.audio import layouts
 from tests.checks.helpers import as_json
 from tests.checks.test_audio import cut, noise, record, row
 from tests.corpora.helpers import skip, write
@@ -61,8 +62,15 @@ def test_a_broken_file_gives_a_note(manifest, line, why):
 
 
 def test_a_leak_plays_both_its_rows(manifest, played):
-    open_app("findings", manifest, group="split-overlap/warning")
+    assert "今天天气很好0" in text(open_app("findings", manifest, group="split-overlap/warning"))
     assert list(map(len, played[-2:])) == [16000, 32000]
+
+
+def test_a_folder_of_audio_alone_leads_to_the_one_above(tmp_path):
+    layouts.nemo(tmp_path)
+    app = open_app("examples", tmp_path / "wavs")
+    assert not any(button.label.endswith("wav") for button in app.button)
+    assert "3 examples" in text(press(app, "Open the folder above"))
 
 
 def test_hours_by_split_and_by_speaker(manifest):

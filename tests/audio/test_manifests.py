@@ -209,3 +209,11 @@ def test_a_column_that_only_late_rows_have_is_read(tmp_path):
     rows = [nemo("a.wav", duration=1)] * 300 + [nemo("a.wav", duration=0.75, offset=1)]
     corpus = only(skip(write(tmp_path, {"a.json": json.dumps(rows)}), features="waveform"))
     assert np.array_equal(corpus[300]["feats"], SAID[1].samples)
+
+
+def test_the_two_sides_of_a_call_are_two_utterances(tmp_path):
+    record(tmp_path / "a.wav", np.stack([SAID[0].samples, SAID[2].samples[:RATE]], 1))
+    sides = (nemo("a.wav", text=SAID[side].text, channel_selector=side) for side in (0, 1))
+    dataset = clean(write(tmp_path, {"a.jsonl": lines(*sides)}), features="fbank")
+    assert only(dataset).meta["id"].to_pylist() == ["a.wav#0", "a.wav#1"]
+    assert list(loaders.check(dataset).findings) == []

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.audio.column import Clips, audio_field, not_a_file
+from loaders.audio.files import MIXED
 from loaders.core import Corpus, DataError, Dataset, Finding
 from loaders.core.arrays import TEXT, Array, HashArray, mix, to_numpy
 from loaders.core.field import hash_texts
@@ -138,11 +139,16 @@ def _hashes(names: pa.Array, clips: Clips) -> HashArray:
 
 
 def _named(meta: Mapping[str, pa.Array], clips: Clips, layout: Layout) -> dict[str, pa.Array]:
-    """The ids and speakers that a layout leaves to be understood."""
+    """The ids and speakers that a layout leaves to be understood: call.wav@1.5#0 is a start and a channel."""
     if "id" in meta:
         is_named = layout.form == LIBRISPEECH
         return {"speaker": pc.replace_substring_regex(meta["id"], "-.*", "")} if is_named else {}
-    if not len(parts := np.flatnonzero(~to_numpy(meta["whole"]))):
-        return {"id": clips.paths}
-    starts = joined(clips.paths.take(parts), "@", pa.array(clips.offsets[parts]).cast(TEXT))
-    return {"id": pc.replace_with_mask(clips.paths, pc.invert(meta["whole"]), starts)}
+    ids = _marked(clips.paths, ~to_numpy(meta["whole"]), "@", clips.offsets)
+    return {"id": _marked(ids, clips.channels != MIXED, "#", clips.channels)}
+
+
+def _marked(names: pa.Array, mask: Array, mark: str, numbers: Array) -> pa.Array:
+    if not mask.any():
+        return names
+    longer = joined(names.filter(mask), mark, pa.array(numbers[mask]).cast(TEXT))
+    return pc.replace_with_mask(names, mask, longer)

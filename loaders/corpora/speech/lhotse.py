@@ -140,6 +140,8 @@ def _stretch(recording: dict[str, Any], channel: int | list[int], start: float, 
     names = ", ".join(str(each.get("name")) for each in recording.get("transforms") or ())
     if names not in ("", "Resample"):  # Every file is resampled anyway, to `sample_rate`.
         raise unsupported(f"A recording with Lhotse's transforms ({quote(names)})", _PLAIN_CUTS, "")
+    if not recording.get("sources"):
+        raise DataError("Its recording lists no sources of audio.", code="missing-audio")
     wanted = set(channel) if isinstance(channel, list) else {channel}
     sources = [source for source in recording["sources"] if wanted & set(source["channels"])]
     if not sources or not wanted <= {each for source in sources for each in source["channels"]}:
