@@ -11,7 +11,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from loaders.core.arrays import Array
 
@@ -36,15 +35,17 @@ def fbank(samples: Array, rate: int, out: Array) -> None:
     window, step, count = _window(rate), frame_step(rate), len(out)
     size, before = len(window), (len(window) - step) // 2
     after = max(0, (count - 1) * step + size - len(samples) - before)
-    signal = np.pad(samples, (before, after), "symmetric")
+    signal = np.pad(samples.astype(np.float32, copy=False), (before, after), "symmetric")
     # The window is 0 at a frame's first sample, so the whole signal can be pre-emphasised at once.
-    emphasised = signal.copy()
-    emphasised[1:] -= np.float32(_PRE_EMPHASIS) * signal[:-1]
-    plain, frames = (sliding_window_view(each, size)[::step] for each in (signal, emphasised))
-    means = np.einsum("ij->i", plain[:count]) * np.float32((1 - _PRE_EMPHASIS) / size)
+    emphasised = np.empty_like(signal)
+    emphasised[0] = 0
+    np.multiply(signal[:-1], np.float32(-_PRE_EMPHASIS), out=emphasised[1:])
+    emphasised += signal
+    plain, frames = (np.ndarray((count, size), np.float32, x, 0, (4 * step, 4)) for x in (signal, emphasised))
+    means = np.einsum("ij->i", plain) * np.float32((1 - _PRE_EMPHASIS) / size)
 
     length = 1 << (size - 1).bit_length()
-    # NumPy's transform runs in float64 in any case, and would otherwise allocate copies at each call.
+    # In float32, the transform would save a fifth of the time but double the error of the quietest bins.
     block, spectra = np.zeros((_BLOCK, length)), np.empty((_BLOCK, length // 2 + 1), np.complex128)
     centred, parts = np.empty((_BLOCK, size), np.float32), np.zeros((_BLOCK, length + 2), np.float32)
     energies = np.empty((_BLOCK, out.shape[1]), np.float32)
