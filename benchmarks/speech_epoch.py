@@ -46,7 +46,7 @@ def run(scratch: Path, data: Path | None) -> list[Row]:
     theirs, theirs_cached = epoch_time(lambda: parsed, 3), epoch_time(lambda: cached, 3)
     work = f"Speech, {len(frames):,} utterances: first open with CRCs, and one epoch"
     return [
-        speed_row(work, "TFRecordDataset, parse, bucket", first, theirs, 4),
+        speed_row(work, "TFRecordDataset, parse, bucket", first, theirs, 3),
         speed_row("Speech, a later epoch", "the same", later, theirs, 8),
         speed_row("The same", "the same with all features in cache()", later, theirs_cached),
         collation_row("Collating those frames", corpus, batching),

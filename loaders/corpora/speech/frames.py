@@ -101,20 +101,22 @@ class RecordFrames:
 
     def _read(self, path: Path, rows: IntArray, places: IntArray, batch: Array) -> None:
         """Fill those `places` of the batch, whose rows all lie in one file."""
-        size, rows = self.blank.size, rows[places]
-        stride, steps = stride_of(size) if self.blank.ndim else 4, batch.reshape(*batch.shape[:2], size)
-        buffer = np.empty(batch.shape[1] * stride, np.uint8).data
-        source = np.ndarray(batch.shape[1], f"V{4 * size}", buffer, stride - 4 * size, stride)
-        targets = steps.view(source.dtype)[..., 0]
-        columns = (places, rows, self.offsets[rows], self.lengths[rows], self.cached.hashes[rows])
+        rows, width, size = rows[places], batch.shape[1], self.blank.nbytes
+        stride = stride_of(self.blank.size) if self.blank.ndim else size
+        buffer, lengths = np.empty(width * stride, np.uint8).data, self.lengths[rows]
+        source = np.ndarray(width, f"V{size}", buffer, stride - size, stride)
+        # The batch as one run of steps, and of bytes: a row is so short that slicing costs more than copying.
+        steps = batch.reshape(-1).view(source.dtype)
+        data, zeros = steps.view(np.uint8).data, memoryview(bytes((width - int(lengths.min())) * size))
+        columns = (places * width, rows, self.offsets[rows], lengths, self.cached.hashes[rows])
         try:
             with open(path, "rb", buffering=0, opener=_without_waiting) as file:
                 for at, row, offset, length, expected in zip(*(c.tolist() for c in columns), strict=True):
                     file.seek(offset)
-                    whole = file.readinto(buffer[: length * stride]) == length * stride
-                    targets[at, :length] = source[:length]
-                    steps[at, length:] = 0
-                    if not whole or hash_bytes(steps[at, :length].data) != expected:
+                    whole, end = file.readinto(buffer[: length * stride]) == length * stride, at + length
+                    steps[at:end] = source[:length]
+                    data[end * size : (at + width) * size] = zeros[: (width - length) * size]
+                    if not whole or hash_bytes(data[at * size : end * size]) != expected:
                         cause = "The file has changed since it was opened. Open it again."
                         raise DataError(cause, str(path), int(self.origin.lines[row]), "changed-files")
         except OSError as error:

@@ -40,7 +40,7 @@ STRETCH = ("audio_start_us", "audio_duration_us", "audio_channel")
 
 _NO_EXAMPLE = "The record is intact, but it is not a SequenceExample."
 _SAMPLE_BYTES = 1 << 18
-_BLOCK_BYTES = 1 << 19  # checked at a time, so that the copies stay in the processor's cache
+_BLOCK_BYTES = 1 << 20  # checked at a time, so that the copies stay in the processor's cache
 
 
 class _Utterance(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -20,11 +20,17 @@ from loaders.corpora.speech.description import NAME, descriptions_beside, read_d
 from loaders.corpora.speech.frames import RecordFrames
 from loaders.corpora.speech.options import Options
 from loaders.corpora.speech.read import ALPHABET, OFFSET
-from loaders.formats.tfrecord import NOT_IN_FILE, Records
+from loaders.formats import tfrecord
+from loaders.formats.rows import Namer
+from loaders.formats.tfrecord import NOT_IN_FILE, RecordChunk, Records
 
 
 class Utterances(Records):
     """Labels past the vocabulary are spelled as numbers. Words and pieces stand between spaces."""
+
+    def chunks(self, name: Namer) -> Iterator[RecordChunk]:
+        """Each chunk has a fixed cost, and one of the usual size holds only a few dozen utterances."""
+        return tfrecord.record_chunks(self.path, name(self.path), 4 * tfrecord.CHUNK_BYTES)
 
     @cached_property
     def _vocab(self) -> Vocab | None:
