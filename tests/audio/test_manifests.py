@@ -11,6 +11,7 @@ from loaders import Batching, DataError, Loader
 from tests.audio import layouts
 from tests.audio.layouts import EXPECTED, LAYOUTS, RATE, SAID, heard, lines, record
 from tests.corpora.helpers import clean, guessed, only, places, refusal, skip, write
+from tests.corpora.models import sentencepiece_model
 
 
 def nemo(name, **more):
@@ -31,7 +32,7 @@ def in_lhotse(tmp_path):
         lhotse.AudioSource(
             "file", channels, str(record(tmp_path / name, noise[:, : len(channels)] * by, 8000))
         )
-        for name, channels, by in (("a.flac", [0, 1], 1), ("b.wav", [2], -1))
+        for name, channels, by in (("a.flac", [0, 1], 1), ("b.flac", [2], -1))
     ]
     recording = lhotse.Recording("call", sources, 8000, 24_000, 3.0)
     said = [
@@ -87,6 +88,20 @@ def test_lhotse_s_mixing_is_refused_by_name_but_a_table_has_its_lengths(in_lhots
         assert list(only(skip(file)).lengths()) == [round(cut.duration * 100)]
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_whole_cut_joins_its_texts_and_lhotse_s_archives_are_refused(in_lhotse, tmp_path):
+    lhotse, recordings, supervisions = in_lhotse
+    cut = recordings[0].to_cut().with_channels(0)
+    cut.supervisions = [each.with_offset(0.05 - each.start) for each in supervisions if each.id != "u1"]
+    lhotse.CutSet([cut]).to_file(tmp_path / "cuts.jsonl")
+    dataset = skip(tmp_path / "cuts.jsonl", features="fbank")
+    assert places(dataset.findings) == [("partial-transcript", "cuts.jsonl", 1)]
+    assert (only(dataset).text(0, "labels"), list(only(dataset).lengths())) == ("喂，你好 да", [300])
+    (tmp_path / "shar").mkdir()
+    lhotse.CutSet([cut]).to_shar(tmp_path / "shar", {"recording": "wav"})
+    assert "Shar's tarred audio" in str(refusal(tmp_path / "shar", features="fbank"))
+
+
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
@@ -95,6 +110,7 @@ def test_lhotse_s_mixing_is_refused_by_name_but_a_table_has_its_lengths(in_lhots
         ("a.tsv", lines("id\taudio\ttgt_text", "u\tfbank80.zip:53:912\tCOME IN"), "inside an archive"),
         ("a.tsv", lines("id\taudio\ttgt_text", "u\tu.npy\tCOME IN"), "stored features"),
         ("a.csv", lines("audio,start_ms,text", "a.wav,250,COME IN"), "start_ms"),
+        ("cuts.yaml", lines("- id: u1", "  start: 0"), "YAML"),
     ],
 )
 def test_what_is_not_supported_is_refused_by_name(tmp_path, name, content, words):
@@ -202,6 +218,22 @@ def test_fairseq_s_letters_get_the_ids_of_its_dictionary(tmp_path):
     )
     # The dictionary begins C O M E | I N W, after fairseq's four special tokens.
     assert letters == [*words, 8] == [4, 5, 6, 7, 8, 9, 10, 8, 10, 5, 11, 8]
+
+
+def test_labels_are_those_of_a_tokenizer(tmp_path):
+    layouts.nemo(tmp_path / "data")
+    sentencepiece_model(model := tmp_path / "bpe.model", [each.text for each in SAID])
+    theirs = pytest.importorskip("sentencepiece").SentencePieceProcessor(str(model))
+    corpus = clean(tmp_path / "data", features="fbank", tokenizer=str(model))["dev"]
+    assert [row["labels"].tolist() for row in corpus] == theirs.encode([each.text for each in SAID[3:]])
+
+
+def test_a_kaldi_segment_may_name_its_channel(tmp_path):
+    layouts.kaldi_segments(tmp_path)
+    layouts.sessions(tmp_path / "audio", stereo=True)
+    edit(tmp_path / "train/segments", "\n", " B\n")
+    edit(tmp_path / "dev/segments", "\n", " 1\n")
+    assert heard(clean(tmp_path, features="waveform")) == EXPECTED
 
 
 def test_a_column_that_only_late_rows_have_is_read(tmp_path):

@@ -28,7 +28,7 @@ _REFUSED = {
     "PaddingCut": ("Lhotse's padding (PaddingCut)", _PLAIN_CUTS),
     "shar": ("Lhotse Shar's tarred audio", "Open the cuts that it was made from."),
     "shar_ptr": ("Lhotse Shar's tarred audio", "Open the cuts that it was made from."),
-    "memory": ("Audio bytes inside a Lhotse manifest", "Write them to files with save_audios."),
+    "memory": ("Audio inside a Lhotse manifest", "Write it to files with save_audios."),
 }
 _ROUNDING = 0.01
 _PAUSE_SECONDS = 2.0

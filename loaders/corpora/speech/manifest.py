@@ -43,6 +43,7 @@ from loaders.formats.columnar import Columnar
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Format, Rows, Selected, Table
+from loaders.io.access import plain_name
 from loaders.tokenizers.base import Characters, Tokenizer, Whitespace
 
 Reader = Callable[[Rows], Stretches]
@@ -169,9 +170,11 @@ def _with(sources: Sources, tables: dict[Path, Table], **changes: object) -> Sou
 
 
 def _sample(table: Table, root: Path) -> Sample:
+    if plain_name(table.path).endswith((".yaml", ".yml")):
+        raise unsupported("A manifest in YAML", "Save it as JSON Lines.", file_name(root, table.path))
     if isinstance(table, Columnar) and (embedded := table.binary_columns()):
-        what = f"Audio bytes inside a {table.title} file, as in the column {embedded[0]},"
-        raise unsupported(what, "Write them to files, and list their paths.", file_name(root, table.path))
+        what = f"Audio inside a {table.title} file, as in the column {embedded[0]},"
+        raise unsupported(what, "Write it to files, and list their paths.", file_name(root, table.path))
     return table.sample()
 
 
