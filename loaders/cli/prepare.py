@@ -150,7 +150,7 @@ def translation(
 def speech(
     source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A corpus's folder, or a manifest.")],
     out: Out,
-    features: Annotated[str | None, _option("NAME", "fbank (the default), mfcc or waveform.")] = None,
+    features: Annotated[str | None, _option("NAME", "fbank, mfcc or waveform.")] = None,
     num_mels: Annotated[int | None, _option("N", "The bins of fbank. 80 by default.")] = None,
     sample_rate: Annotated[int | None, _option("HZ", "Resample to this rate. 16000 by default.")] = None,
     audio_root: Annotated[str | None, _option("DIR", "Where the manifest's paths start from.")] = None,
@@ -171,9 +171,9 @@ def speech(
 ) -> None:
     """Audio with transcripts to TFRecords of features and labels.
 
-    Takes LibriSpeech, NeMo, Lhotse, Kaldi, fairseq, Common Voice and LJSpeech.
+    Takes LibriSpeech, NeMo, Lhotse, Kaldi, fairseq, Common Voice and LJSpeech. Stores fbank by default.
 
-    LibriSpeech with no option from --features to --delimiter gives the original recipe's 13 MFCCs and A to Z.
+    But LibriSpeech with no option from --features to --delimiter gives the recipe's 13 MFCCs and A to Z.
     """
     _run(loaders.prepare.speech, **locals())
 

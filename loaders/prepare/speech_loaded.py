@@ -128,7 +128,10 @@ def _unknowns(dataset: Dataset) -> Iterator[str]:
         counts = labels.counts * (labels.table_ids == MISSING)
         if counts.any():
             first = quote(labels.token_table[int(counts.argmax())].as_py())
-            yield f"Stored as unknown in {split}: {count_of(int(counts.sum()), 'token')}, most often {first}."
+            yield (
+                f"Stored as unknown in {split}: {count_of(int(counts.sum()), 'token')}, most often {first}. "
+                "To keep them, give a vocab or a tokenizer that has them."
+            )
 
 
 def _left_out(dataset: Dataset, split: str) -> Tally:

@@ -140,7 +140,7 @@ def test_a_lost_decision_warns_and_a_bad_vocabulary_stops_the_run(raw, out):
 
 def test_unknown_tokens_are_noted(raw, out):
     account = loaders.prepare.speech(manifest(manifest(raw, ["好"]), ["好坏坏"], "dev"), out)
-    assert 'Stored as unknown in dev: 2 tokens, most often "坏".' in account.notes
+    assert account.notes[-1].startswith('Stored as unknown in dev: 2 tokens, most often "坏". To keep')
 
 
 @pytest.mark.parametrize("options", [{}, {"features": "mfcc"}])
