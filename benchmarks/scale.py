@@ -20,7 +20,8 @@ corpus = dataset["train"]
 loader = loaders.Loader(corpus, loaders.Batching(batch_size=64, buckets=10))
 seen = sum(len(batch["index"]) for batch in loader); lap("one epoch")
 loaders.check(dataset); lap("all checks")
-result = dict(whole=seen == len(corpus), stored=sum(field.values.nbytes for field in corpus.fields.values()))
+stored = sum(int(field.lengths.sum()) * field.blank.nbytes for field in corpus.fields.values())
+result = dict(whole=seen == len(corpus), stored=stored)
 """
 _OVERHEAD = 300e6
 
