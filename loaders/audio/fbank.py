@@ -75,7 +75,8 @@ def _window(rate: int) -> Array:
 def _bands(rate: int, length: int, count: int) -> list[tuple[slice, slice, Array]]:
     """Runs of filters, each with the bins that it covers. A bin is its real and imaginary square in turn."""
     mels = np.log1p(np.arange(length // 2 + 1) * rate / length / 700)
-    edges = np.linspace(*np.log1p(np.array([_LOW_HZ, rate / 2 - _BELOW_NYQUIST_HZ]) / 700), count + 2)
+    low, high = np.log1p(np.array([_LOW_HZ, rate / 2 - _BELOW_NYQUIST_HZ]) / 700)
+    edges = np.linspace(low, high, count + 2)
     filters = np.column_stack([np.interp(mels, edges[at : at + 3], [0, 1, 0]) for at in range(count)])
     filters = np.repeat(filters, 2, axis=0).astype(np.float32)
     lows, highs = (2 * mels.searchsorted(each) for each in (edges[:-2], edges[2:]))
