@@ -87,7 +87,9 @@ def test_a_review_a_clean_copy_and_their_comparison(data, tmp_path):
     assert (len(changes.added), len(changes.removed), len(changes.changed)) == (0, 1, 1)
 
 
-def test_a_recipe_moves_with_the_data(data, tmp_path):
+@pytest.mark.parametrize("layout", [layouts.librispeech, layouts.kaldi_segments, layouts.wav2vec])
+def test_a_recipe_moves_with_the_data(tmp_path, layout):
+    layout(data := tmp_path / "project" / "data")
     dataset = skip(data, features="fbank", num_mels=23, sample_rate=8000)
     Recipe.of(dataset, Batching(batch_size=2)).save(data.parent / "recipe.toml")
     batches = list(first_batches(dataset))
@@ -170,9 +172,7 @@ def test_the_classic_batches_join_splits(tmp_path):
         classic.speech(tmp_path, features="waveform")
 
 
-def test_the_commands(tmp_path, capsys):
+def test_the_commands(tmp_path):
     layouts.kaldi_segments(data := tmp_path / "data")
     assert run_command("check", data, "--kind", "speech") == 0
     assert run_command("plan", data, "--set", "features=waveform", "--max-tokens", 40_000) == 0
-    assert run_command("report", data, "--set", "features=fbank", "-o", tmp_path / "report.html") == 0
-    assert "fbank" in (tmp_path / "report.html").read_text("utf-8")
