@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from loaders.core.finding import Place
 from loaders.io.access import without_compression
@@ -48,7 +48,12 @@ def successors(matcher: Matcher, names: set[str]) -> dict[str, str]:
     found |= {name: plain.get(without_compression(name), name) for name in gone}
     gone = [name for name in gone if found[name] not in matcher.files]
     fresh = set(plain.values()) - set(found.values()) if gone else set()
-    for trait in (lambda name: _stem(name), lambda name: posixpath.basename(_stem(name)), lambda name: ""):
+    traits: list[Callable[[str], str]] = [
+        _stem,
+        lambda name: posixpath.basename(_stem(name)),
+        lambda name: "",
+    ]
+    for trait in traits:
         heirs, claims = defaultdict[object, list[str]](list), defaultdict[object, list[str]](list)
         for group, members in ((heirs, fresh), (claims, gone)):
             for name in members:
@@ -75,11 +80,12 @@ def _share_out(decisions: list[Decision], lines: list[int]) -> list[int | None]:
     undecided = max(d.row.source_copies for d in decisions) - len(decisions)
     quota, free = len(lines) - max(undecided, 0), dict.fromkeys(lines)
     chosen: list[int | None] = [None] * len(decisions)
-    for wish in (
+    wishes: tuple[Callable[[Decision], int], ...] = (
         lambda d: d.line,
         lambda d: lines[min(d.row.source_copy, len(lines)) - 1],
         lambda d: next(reversed(free), 0),
-    ):
+    )
+    for wish in wishes:
         for at, d in enumerate(decisions):
             if chosen[at] is None and len(lines) - len(free) < quota and (line := wish(d)) in free:
                 chosen[at] = line
