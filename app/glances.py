@@ -6,11 +6,13 @@ from html import escape
 
 import streamlit as st
 
-from app import reviewing, state, ui, wording
+from app import reviewing, state, ui, ways, wording
 from app.memo import cached
 from app.state import Selection
 from app.view import View
-from loaders.analysis import comparison, coverage, lengths, overview, padding, pinyin
+from loaders.analysis import coverage, lengths, overview, padding, pinyin
+from loaders.analysis.suggestion import suggestion
+from loaders.analysis.trials import Trials
 from loaders.charts.overview import lengths_glance, shares_glance
 from loaders.charts.theme import ERROR, GOOD, PADDING, REAL, WARNING, Chart
 from loaders.checks.result import CheckResult
@@ -151,8 +153,9 @@ def of_padding(line: Line, chosen: Selection) -> None:
 def advise_on_padding(line: Line, chosen: Selection) -> None:
     """This plans the split many times, so it comes last."""
     with line.words, ui.progress("Trying other ways to batch") as progress:
-        trials = cached(comparison.compare, chosen.corpus, chosen.batching, chosen.seed, progress=progress)
-    if best := comparison.suggestion(trials):
-        line.advise(f"Other settings pad {ui.percent(best.summary.padding)}. Compare them, and adopt one.")
+        trials = ways.compared(Trials(chosen.corpus, chosen.seed, quick=True), chosen.batching, progress)
+    if best := suggestion(trials):
+        share = "about " * bool(best.sample) + ui.percent(best.summary.padding)
+        line.advise(f"Other settings pad {share}. Compare them, and adopt one.")
     else:
         line.advise("Keep these settings, or compare the other ways to batch.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import combinations
 
 import streamlit as st
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
@@ -83,11 +84,13 @@ def setting_controls(chosen: Selection | None, error: Exception | None, found: P
         with st.expander("More batch settings"):
             controls.choice(
                 wording.BATCHING["by"][0],
-                list(chosen.corpus.fields),
+                [*chosen.corpus.fields, *combinations(chosen.corpus.fields, 2)],
                 "by",
                 now.batching.by,
                 partial(state.set_batching, "by"),
                 placeholder="The longest field",
+                format_func=lambda by: by if isinstance(by, str) else " and ".join(by),
+                help=wording.BATCHING["by"][1],
             )
             rest = [
                 name for name in hints(Batching) if name not in ("batch_size", "max_tokens", "buckets", "by")

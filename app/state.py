@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from app.settings import DEFAULT_BATCHING, Settings, from_query, source_of, to_q
 from app.view import View
 from loaders.analysis.padding import dropped_sentence, plan_of, summarise
 from loaders.batching.plan import Plan
-from loaders.batching.settings import Batching
+from loaders.batching.settings import Batching, parse_by
 from loaders.core import Corpus, Dataset
 from loaders.core.spelling import quote
 from loaders.demo import DEMO
@@ -71,6 +72,9 @@ def select(dataset: Dataset) -> Selection:
         detail = f"This is {first} instead. The splits are: {', '.join(dataset)}."
         announce("warning", "There is no such split", f"The data has no split {quote(wanted)}. {detail}")
         set_split(None)
+    if isinstance(by := settings().batching.by, str) and "," in by:
+        with suppress(ValueError):
+            adopt(replace(settings().batching, by=parse_by(by, dataset[first].fields)))
     now = settings()
     st.session_state["selection"] = chosen = Selection(dataset, now.split or first, now.batching, now.seed)
     return chosen

@@ -93,13 +93,13 @@ def table(
     *,
     percent: tuple[str, ...] = (),
     columns: Mapping[str, Any] | None = None,
-    height: int | None = None,
+    height: int | Literal["content"] | None = None,
     **details: Any,
 ) -> None:
     """Show a frame of bounded size. `details` go to `st.dataframe`.
 
     `percent` names the columns that hold shares, `columns` adds `st.column_config` entries, and a longer
-    table scrolls within `height` pixels.
+    table scrolls within `height` pixels, unless that is "content".
     """
     config: dict[str, Any] = {
         str(name): st.column_config.NumberColumn(
@@ -109,7 +109,7 @@ def table(
         )
         for name in frame.select_dtypes("number")
     }
-    if height is not None and len(frame) * _ROW_HEIGHT > height:
+    if height == "content" or (height and len(frame) * _ROW_HEIGHT > height):
         details["height"] = height
     st.dataframe(
         frame, hide_index=True, placeholder="", column_config=config | dict(columns or {}), **details

@@ -8,7 +8,7 @@ from typing import Any
 from loaders.analysis.examples import Order
 
 #: These choose what a page lists, and so move it back to the start of the list.
-_FILTERS = {"pattern", "search", "order", "line", "field", "bar", "token", "group", "show"}
+_FILTERS = {"pattern", "search", "order", "line", "field", "bar", "dropped", "token", "group", "show"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class View:
     field: str | None = None
     #: A bar of the histogram, by the length that it starts at.
     bar: int | None = None
+    #: The setting whose dropped examples are listed.
+    dropped: str | None = None
     #: An unknown token.
     token: str | None = None
     #: The tokenizers and vocabulary sizes that stand beside the one in use.
@@ -53,6 +55,9 @@ class View:
     grid: bool = False
     step: int | None = None
     ranks: int | None = None
+    #: The path of a saved profile, and whether every way to batch is counted in full however long it takes.
+    profile: str = ""
+    exact: bool = False
     #: The framework that the code on the Export page is for.
     trainer: str | None = None
     #: The cards that are turned to their second tab.
@@ -62,6 +67,7 @@ class View:
         """This view with `changes`, less the picks that they outdate."""
         stale = ["page", "row", "finding"] * bool(_FILTERS & set(changes))
         stale += ["bar", "token"] * ("field" in changes)
+        stale += ["bar", "dropped"] * bool({"bar", "dropped"} & set(changes))
         stale += ["pattern"] * ("group" in changes) + ["decision", "decisions_page"] * ("decided" in changes)
         stale += ["findings_page"] * ("group" in changes) + ["decisions_page"] * ("fate" in changes)
         cleared: dict[str, Any] = dict.fromkeys(stale)

@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping
 
 from app import uploads
+from loaders.analysis.padding import REASONS
 from loaders.batching.settings import Batching, to_dict
 from loaders.core.finding import SETTLE
 from loaders.core.values import hints
@@ -24,7 +25,7 @@ BATCHING = {
         "A list such as `20, 40` gives them, and `20,` gives one. "
         "A length on a boundary goes to the bucket above.",
     ),
-    "by": ("Length to bucket by", None),
+    "by": ("Length to bucket by", "With two fields, examples are grouped and packed by both lengths."),
     "max_length": (
         "Length cap",
         "Longer examples are left out. To cut them short instead, set “Truncate to”.",
@@ -140,6 +141,10 @@ def control(name: str, controls: Controls) -> tuple[str, str | None]:
 def of_batching(message: object) -> str:
     """A message about the batch settings, as the app says it."""
     return _relabel(str(message), {name: control(name, BATCHING)[0] for name in hints(Batching)})
+
+
+def dropped_label(reason: str, count: int) -> str:
+    return of_batching(f"{count:,} {REASONS[reason]}")
 
 
 def of_reading(message: object) -> str:

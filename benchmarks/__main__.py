@@ -21,6 +21,7 @@ NAMES = (
     "checks",
     "shards",
     "planning",
+    "manifest",
     "subwords",
     "mfcc",
     "fbank",
@@ -29,6 +30,8 @@ NAMES = (
     "diff",
     "app",
     "padding",
+    "pairs",
+    "profile",
     "readings",
     "release",
 )

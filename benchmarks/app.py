@@ -21,6 +21,7 @@ SMALL, LARGE = 10_000, 1_000_000
 
 _TYPES = 30_000
 _TARGET = 1.25  # the most seconds that count as about one
+_WHOLE_TARGET = 3
 
 #: A page, one of its controls, and values that it has not had, so that no result is cached.
 _CHANGES = (
@@ -59,8 +60,9 @@ def run(scratch: Path, data: Path | None) -> list[Row]:
             small, large = (_measure(page, each, label, values, frames) for each in urls)
             work = f"App at {LARGE:,} pairs: new {label.lower()} on the {name} page"
             growth = f"{large.sent / small.sent:.1f}x the bytes"
-            met = large.answer <= _TARGET
-            rows.append(Row(work, f"{SMALL:,} pairs", str(large), str(small), growth, "about 1 s", met))
+            met = large.answer <= _TARGET and large.whole <= _WHOLE_TARGET
+            goal = f"about 1 s (all drawn: {_WHOLE_TARGET} s)"
+            rows.append(Row(work, f"{SMALL:,} pairs", str(large), str(small), growth, goal, met))
     return rows
 
 

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -59,8 +60,8 @@ def run(scratch: Path, data: Path | None) -> list[Row]:
 
 
 def _corpora(folder: Path) -> dict[str, Pairs]:
-    ntrex = {"source": "newstest2019-src.eng.txt", "target": "newstest2019-ref.deu.txt"}
-    found = {}
+    ntrex: dict[str, Any] = {"source": "newstest2019-src.eng.txt", "target": "newstest2019-ref.deu.txt"}
+    found: dict[str, Pairs] = {}
     for name, options in (("tatoeba", {}), ("t2t", {}), ("ntrex", ntrex)):
         (corpus,) = loaders.load(folder / name, "translation", **options).values()
         found[name] = {field: corpus.lengths(field) for field in _BOTH}

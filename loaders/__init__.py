@@ -17,6 +17,8 @@ from loaders.diff.run import diff
 from loaders.export.copying import export
 from loaders.loader import Loader
 from loaders.loading import load
+from loaders.profiling.result import Profile
+from loaders.profiling.run import profile
 from loaders.review.deciding import decide
 from loaders.tokenizers.vocab_files import load_vocab, save_vocab
 
@@ -31,6 +33,7 @@ __all__ = [
     "Ledger",
     "Loader",
     "Plan",
+    "Profile",
     "Vocab",
     "check",
     "decide",
@@ -40,6 +43,7 @@ __all__ = [
     "load_vocab",
     "plan",
     "prepare",
+    "profile",
     "save_vocab",
 ]
 

@@ -5,11 +5,25 @@ import streamlit as st
 from app import caps, controls, rows, sidebar, state, ui, wording
 from app.memo import cached
 from loaders.analysis import capping, lengths, padding
+from loaders.batching.plan import grouping_of
 from loaders.charts.lengths import histogram_chart, joint_chart, splits_chart
 from loaders.core.spelling import count_of
 from loaders.corpora.chat.transcript import is_chat
 
 LONGEST = "longest field"
+
+
+def show_joint(chosen: state.Selection, x: str, y: str) -> None:
+    plan, by_both = chosen.plan(), isinstance(chosen.batching.by, tuple)
+    squares = cached(lengths.joint_histogram, chosen.corpus, x, y)
+    lines = padding.bucket_outlines(plan, x, y, int(max(squares["x_end"].max(), squares["y_end"].max())))
+    sorted_by_both = by_both and chosen.batching.max_recurrence and not len(lines)
+    dots = padding.batch_widths(plan, x, y) if sorted_by_both else None
+    marks = " Lines part the buckets." * bool(len(lines)) + " A dot is a batch's widths." * (dots is not None)
+    with ui.card("One field against the other", "Squares far from the rest hold suspect examples." + marks):
+        across, up = (lengths.axis_title(chosen.corpus, each) for each in (x, y))
+        ui.chart(joint_chart(squares, across, up, lines, dots, tall=by_both))
+
 
 chosen = state.selection()
 corpus, batching, names = chosen.corpus, chosen.batching, list(chosen.corpus.fields)
@@ -23,7 +37,8 @@ deciding = cached(lengths.deciding_field, corpus, batching.by)
 tally, unit = cached(lengths.length_counts, corpus, deciding), lengths.unit_of(corpus, deciding)
 dropped = len(corpus) - len(plan.indices)
 
-grouping = f"in {count_of(len(plan.boundaries) + 1, 'bucket')}" if plan.boundaries else "without buckets"
+count, in_cells = len(buckets[names[0]]), any(grouping_of(plan).cuts)
+grouping = f"in {count_of(count, 'bucket')}" if plan.boundaries or in_cells else "without buckets"
 if not state.warn_of_no_batch(plan):
     ui.headline(
         f"Examples run from {tally.quantile(0):,} to {tally.quantile(1):,} {unit}, and make "
@@ -41,6 +56,20 @@ ui.numbers(
 if plan.notes:
     ui.note(wording.of_batching(" ".join(plan.notes)))
 
+if plan.dropped:
+    reasons = {why: wording.dropped_label(why, len(left_out)) for why, left_out in plan.dropped.items()}
+    why = state.picked("dropped", reasons)
+    picking = controls.viewing("dropped", why)
+    st.segmented_control(
+        "List the dropped examples", list(reasons), format_func=reasons.__getitem__, **picking
+    )
+    if why is not None:
+        varies = " Other epochs drop others." * (why == "drop_last" and batching.shuffle)
+        with ui.card("Dropped examples", "Those that epoch 0 leaves out." + varies):
+            row = rows.browse(chosen, plan.dropped[why])
+        if row is not None:
+            rows.show(chosen, row)
+
 with ui.card("Lengths and boundaries", "Click a bar to list its examples."):
     left, right = ui.side_by_side(len(names) > 1)
     with left:
@@ -52,14 +81,18 @@ with ui.card("Lengths and boundaries", "Click a bar to list its examples."):
     drawn = plan.boundaries if lengths.unit_of(corpus, field) == unit else ()
     bars = cached(lengths.histogram, corpus, field)
     stops = dict(zip(bars["start"].tolist(), bars["stop"].tolist(), strict=True))
-    start = state.picked("bar", stops)
+    start = None if state.view().dropped else state.picked("bar", stops)
     # A second click on a bar lets go of it.
     controls.chart(
         histogram_chart(bars, title, drawn, start),
         "bar",
         lambda mark: None if mark["start"] == start else int(mark["start"]),
     )
-    if plan.boundaries and field != deciding:
+    if in_cells:
+        ui.note(
+            "The boundaries apply to the longer side. Buckets part further by the shorter: see the next plot."
+        )
+    elif plan.boundaries and field != deciding:
         ui.note(f"The boundaries apply to the length of {deciding or 'the ' + LONGEST}.")
 
 if start is not None:
@@ -70,12 +103,20 @@ if start is not None:
     if row is not None:
         rows.show(chosen, row)
 
+if by_both := batching.by if isinstance(batching.by, tuple) else ():
+    show_joint(chosen, *by_both)
+
 if truncatable := capping.can_truncate(chosen.dataset, corpus):
     with ui.card("Drop or truncate?", "What each way to cap the length would cost this split."):
         caps.of_both(chosen)
 
 left, right = st.columns([4, 3]) if plan.boundaries and not truncatable else ui.side_by_side(False)
-with left, ui.card("Buckets", "A length on a boundary goes to the bucket above."):
+named = (
+    f"Lengths of {' × '.join(batching.by or ())}."
+    if in_cells
+    else "A length on a boundary goes to the bucket above."
+)
+with left, ui.card("Buckets", named):
     shares = {f"{name} padding": frame["padding"] for name, frame in buckets.items()}
     counts = buckets[names[0]][["bucket", "examples", "batches", *["dropped"] * bool(dropped)]]
     ui.table(counts.assign(**shares), percent=tuple(shares), height=280)
@@ -85,12 +126,11 @@ if not truncatable:
     with right, ui.card("What a length cap would cut", "Longer examples are left out."):
         caps.of_dropping(chosen, deciding)
 
-several, pair = len(chosen.dataset) > 1, cached(lengths.field_pair, corpus, field)
+several, pair = len(chosen.dataset) > 1, None if by_both else cached(lengths.field_pair, corpus, field)
 left, right = ui.side_by_side(bool(several and pair))
 if several:
     with left, ui.card("Splits overlaid", "Splits drawn from one source have the same shape."):
         ui.chart(splits_chart(cached(lengths.split_histograms, chosen.dataset, field), title, chosen.dataset))
 if pair:
-    with right, ui.card("One field against the other", "Cells far from the rest hold suspect examples."):
-        titles = [lengths.axis_title(corpus, each) for each in pair]
-        ui.chart(joint_chart(cached(lengths.joint_histogram, corpus, *pair), *titles))
+    with right:
+        show_joint(chosen, *pair)

@@ -3,12 +3,13 @@
 import pandas as pd
 import streamlit as st
 
-from app import controls, state, ui, wording
+from app import controls, state, ui, ways, wording
 from app.memo import cached
-from loaders.analysis import comparison, padding
+from app.view import View
+from loaders.analysis import padding
 from loaders.analysis.lengths import deciding_field
 from loaders.batching import exports
-from loaders.batching.plan import Plan
+from loaders.batching.plan import Plan, grouping_of
 from loaders.charts import padding as charts
 from loaders.charts.theme import Chart
 from loaders.core.spelling import count_of
@@ -21,11 +22,6 @@ RECURRENCE = (
 MOST_RANKS = 1024
 FULL_TABLE = 8  # rows that fill a card beside a chart
 
-WAYS = (
-    "**equal-count** and **equal-mass** buckets hold equally many examples, or cells. **searched** buckets "
-    "pad least. A **loose sort** orders by length plus noise. **packed** rows hold several examples each."
-)
-
 
 def chart_and_table(card: str, figure: Chart, table: pd.DataFrame) -> None:
     first, second = controls.tabs(card)
@@ -37,9 +33,10 @@ def chart_and_table(card: str, figure: Chart, table: pd.DataFrame) -> None:
 
 def show_cells(chosen: state.Selection, plan: Plan) -> None:
     names = list(chosen.corpus.fields)
-    field = controls.switch("Field", names, "field", chosen.batching.by)
-    panels = st.grid(2 if plan.boundaries else 1, min_column_width=400)
-    if plan.boundaries:
+    by, bucketed = chosen.batching.by, grouping_of(plan).count > 1
+    field = controls.switch("Field", names, "field", by if isinstance(by, str) else None)
+    panels = st.grid(2 if bucketed else 1, min_column_width=400)
+    if bucketed:
         with panels, ui.card("By bucket", "A batch is padded to its longest example, or to its fixed shape."):
             buckets = cached(padding.by_bucket, plan, field)
             chart_and_table("buckets", charts.bucket_chart(buckets), buckets)
@@ -50,7 +47,9 @@ def show_cells(chosen: state.Selection, plan: Plan) -> None:
     step, largest = state.picked("step", range(len(plan)), 0), cached(padding.largest_batches, plan)
     picture, listing = ui.side_by_side(len(largest) >= FULL_TABLE)
     with listing, ui.card("Largest batches", "Test memory on these before a long run. Pick one to see it."):
-        controls.table(largest, "step", step)
+        controls.table(
+            largest.sort_values("worst for", key=lambda each: each == "", kind="stable"), "step", step
+        )
     with picture, ui.card("One batch, cell by cell"):
         last = len(plan) - 1
         st.number_input(f"Step, from 0 to {last:,}", 0, last, width=220, **controls.viewing("step", step))
@@ -83,8 +82,10 @@ def show_ranks(plan: Plan) -> None:
 
 def show_exports(chosen: state.Selection, plan: Plan) -> None:
     state.link("export", "Save these settings as a recipe", ":material/download:")
-    if not plan.boundaries:
-        ui.note("With buckets, their boundaries are also given here for tf.data and for Lhotse.")
+    if not exports.is_exportable(plan):
+        ui.note(
+            "With buckets by one length, their boundaries are also given here for tf.data and for Lhotse."
+        )
         return
     deciding = cached(deciding_field, chosen.corpus, chosen.batching.by) or next(iter(chosen.corpus.fields))
     seconds = chosen.corpus.fields[deciding].seconds
@@ -95,55 +96,6 @@ def show_exports(chosen: state.Selection, plan: Plan) -> None:
     with lhotse:
         st.code(exports.lhotse_code(plan, seconds), "python")
         ui.note(f"Bins are in {'seconds' if seconds else 'tokens'}, and hold the length on their upper edge.")
-
-
-def show_comparison(chosen: state.Selection) -> None:
-    with ui.progress() as progress:
-        trials = cached(comparison.compare, chosen.corpus, chosen.batching, chosen.seed, progress=progress)
-    yours, best = trials[0], comparison.suggestion(trials)
-    if best is not None:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.button(
-                "Adopt the suggestion",
-                "padding.suggestion",
-                on_click=state.adopt,
-                args=(best.batching,),
-                type="primary",
-            )
-            ui.note(comparison.suggestion_sentence(yours, best))
-    table = comparison.comparison_table(trials)
-    shares = tuple(name for name in table.columns if name.endswith(("padding", "recurrence")))
-    ways = st.column_config.TextColumn(help=WAYS)
-    largest = st.column_config.TextColumn(help="Rows × padded width.")
-    ui.table(table, percent=shares, columns={"batching": ways, "largest batch": largest})
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        st.caption("Use on every page:", width="content")
-        for trial in trials[1:]:
-            st.button(
-                trial.name,
-                f"padding.adopt.{trial.name}",
-                ui.literal(wording.describe(trial.batching)),
-                on_click=state.adopt,
-                args=(trial.batching,),
-                disabled=trial.batching == chosen.batching,
-            )
-
-
-def show_curves(chosen: state.Selection) -> None:
-    corpus, batching, seed = chosen.corpus, chosen.batching, chosen.seed
-    trials = cached(comparison.compare, corpus, batching, seed)
-    panels = st.grid(2, min_column_width=400)
-    best = "The line is the best found without packing or smaller batches."
-    with panels, ui.card("Padding against recurrence", best):
-        with ui.progress() as progress:
-            plain = comparison.plain_settings(batching)
-            curve = cached(comparison.best_curve, corpus, plain, seed, progress=progress)
-        ui.chart(charts.tradeoff_chart(comparison.comparison_table(trials), curve))
-    with panels, ui.card("Padding against the number of buckets", "More buckets also mean more recurrence."):
-        with ui.progress() as progress:
-            shaped = comparison.plain_settings(batching, keep_shapes=True)
-            curves = cached(comparison.bucket_curves, corpus, shaped, seed, progress=progress)
-        ui.chart(charts.bucket_count_chart(curves, trials[0]))
 
 
 chosen = state.selection()
@@ -172,9 +124,15 @@ ui.numbers(
 )
 if plan.notes:
     ui.note(wording.of_batching(" ".join(plan.notes)))
+if plan.dropped:
+    state.link(
+        "lengths", "List the dropped examples", ":material/list:", View(dropped=next(iter(plan.dropped)))
+    )
 
 # The comparisons stand near the top but are filled in last, as they plan the corpus many times.
-others = ui.card("Other ways to batch", "The same examples and batch size. Saved padding is not a speed-up.")
+others = ui.card(
+    "Other ways to batch", "The same examples and size limit. Smaller batches pad less, so mind the steps."
+)
 curves_slot = st.container()
 show_cells(chosen, plan)
 with ui.card("Rehearse several ranks", "Late batches are split so that all ranks take equal steps."):
@@ -182,6 +140,7 @@ with ui.card("Rehearse several ranks", "Late batches are split so that all ranks
 with ui.card("Export the boundaries"):
     show_exports(chosen, plan)
 with others:
-    show_comparison(chosen)
+    trials = ways.trials_of(chosen)
+    ways.show_table(trials, chosen.batching)
 with curves_slot:
-    show_curves(chosen)
+    ways.show_curves(trials, chosen.batching)

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from loaders.analysis.examples import listed_fields
-from loaders.analysis.lengths import LengthCounts, cap_losses
+from loaders.analysis.lengths import LengthCounts, cap_losses, lengths_by
+from loaders.batching.settings import By
 from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import IntArray, offsets_of, positions
 from loaders.core.field import IGNORED
@@ -26,9 +27,9 @@ def can_truncate(dataset: Dataset, corpus: Corpus) -> bool:
     )
 
 
-def costs(corpus: Corpus, by: str | None, cap: int) -> pd.DataFrame:
+def costs(corpus: Corpus, by: By, cap: int) -> pd.DataFrame:
     """Rows of `what` there is a `total` of, and how much of it is lost by `drop` and by `truncate`."""
-    dropped, texts = corpus.lengths(by) > cap, [corpus.lengths(name) for name in listed_fields(corpus)]
+    dropped, texts = lengths_by(corpus, by) > cap, [corpus.lengths(name) for name in listed_fields(corpus)]
     rows = [
         ("Examples lost", len(corpus), dropped.sum(), 0),
         ("Examples cut short", len(corpus), 0, (corpus.lengths() > cap).sum()),
@@ -49,11 +50,11 @@ def costs(corpus: Corpus, by: str | None, cap: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["what", "total", "drop", "truncate"])
 
 
-def curves(corpus: Corpus, by: str | None) -> tuple[pd.DataFrame, str]:
+def curves(corpus: Corpus, by: By) -> tuple[pd.DataFrame, str]:
     """For each `cap`, the shares that `drop` and `truncate` lose; and of what."""
     name = loss_field(corpus)
     fields = [corpus.fields[each] for each in ([name] if name else listed_fields(corpus))]
-    lengths, caps = corpus.lengths(by), cap_losses(corpus, by)["cap"].to_numpy()
+    lengths, caps = lengths_by(corpus, by), cap_losses(corpus, by)["cap"].to_numpy()
     weights, order = (
         np.sum([field.loss_counts for field in fields], axis=0),
         np.argsort(lengths, kind="stable"),

@@ -1,17 +1,20 @@
 """A user's batch settings beside other ways to batch the same examples at the same size.
 
-Every figure is counted in a real plan, and every way is a `Batching` that can be adopted as it is.
+Every way is a `Batching` that can be adopted as it is. Where two fields differ in length, the ways that can
+go by both lengths are tried so too.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from loaders.analysis.padding import Summary, plan_of, recurrence_between, summarise
+from loaders.analysis.lengths import batching_pair, lengths_by
+from loaders.analysis.trials import Trial, Trials
 from loaders.batching.search import equal_shares
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import histogram
@@ -19,141 +22,149 @@ from loaders.core import Corpus
 from loaders.core.arrays import IntArray
 from loaders.io.tasks import Progress
 
-YOURS, RANDOM, SORTED, LOOSE, PACKED = "yours", "random", "sorted", "loose sort", "packed"
+RANDOM, SORTED, LOOSE, PACKED = "random", "sorted", "loose sort", "packed"
 EQUAL_COUNT, EQUAL_MASS, SEARCHED = "equal-count", "equal-mass", "searched"
+#: What the name of a way ends in when it goes by two lengths.
+BOTH = " by both"
 
 _BUCKETS = 10  # compared where the user has none
 _COUNTS = (1, 2, 4, 8, 16, 32, 64)
+_CELL_COUNTS = (1, 4, 16, 64)  # fewer, since a search by two lengths takes longer
 _CURVE_POINTS, _LARGE = 7, 200_000  # a corpus of more examples gets half the points
-_WORTHWHILE = 0.005  # the least saving in padding share that is suggested
 _SHORTEST_PACK = 128
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One way to batch, with the figures of epoch 0 and its recurrence in epoch 1."""
-
-    name: str
-    batching: Batching
-    boundaries: tuple[int, ...]
-    summary: Summary
-    recurrence: float
-
-
-def try_out(corpus: Corpus, batching: Batching, seed: int = 0, name: str = YOURS) -> Trial:
-    first, second = (plan_of(corpus, batching, seed, epoch) for epoch in (0, 1))
-    return Trial(name, batching, first.boundaries, summarise(first), recurrence_between(first, second))
+_GIB = 1 << 30
 
 
 def compare(
-    corpus: Corpus, batching: Batching, seed: int = 0, *, progress: Progress | None = None
-) -> list[Trial]:
-    """The user's settings first, then random, sorted, three kinds of buckets, a loose sort and packing."""
-    yours, plain = try_out(corpus, batching, seed), plain_settings(batching)
-    count = batching.buckets if isinstance(batching.buckets, int) else len(batching.buckets or ()) + 1
-    shaped = plain_settings(batching, keep_shapes=True)
-    random = try_out(corpus, plain, seed, RANDOM)
+    trials: Trials, batching: Batching, yours: Trial | None = None, *, progress: Progress | None = None
+) -> tuple[Trial, ...]:
+    """The user's settings first, then random, sorted, three kinds of buckets, a loose sort and packing.
+
+    Pass `yours` if it has been counted already.
+    """
+    corpus, plain = trials.corpus, plain_settings(batching)
+    yours = yours or replace(trials, quick=False).run(batching)
+    count = batching.buckets if isinstance(batching.buckets, int) else yours.buckets
+    random = trials.run(plain, RANDOM)
     # As much recurrence as the user has now, but enough above that of random batches to gain something.
     allowed = max(min(yours.recurrence, 0.25) if batching.shuffle else 0, 3 * random.recurrence, 0.001)
     ways = {
         SORTED: replace(plain, max_recurrence=1),
-        **_bucketings(corpus, shaped, count if count > 1 else _BUCKETS),
+        **_bucketings(corpus, plain_settings(batching, keep_shapes=True), count if count > 1 else _BUCKETS),
         LOOSE: replace(plain, max_recurrence=batching.max_recurrence or _rounded(min(allowed, 0.9))),
         **_packing(corpus, batching, plain),
     }
-    trials = [yours, random]
-    for done, (name, way) in enumerate(ways.items()):
-        if progress:
-            progress(f"Trying {name} batching", done, len(ways))
-        trials.append(try_out(corpus, way, seed, name))
-    return trials
+    if pair := batching_pair(corpus, batching.by):
+        ways |= {
+            name + BOTH: replace(ways[name], by=pair)
+            for name in (SORTED, SEARCHED, LOOSE, PACKED)
+            if name in ways
+        }
+
+    def run(name: str) -> Trial:
+        return replace(yours, name=name) if ways[name] == batching else trials.run(ways[name], name)
+
+    found = {}
+    # Full sorts are NumPy's work on whole arrays, which can run beside the searches' work in Python.
+    with ThreadPoolExecutor(1) as pool:
+        sorts = {name: pool.submit(run, name) for name in ways if name.startswith(SORTED)}
+        for done, name in enumerate(sorted(ways, key=sorts.__contains__)):
+            if progress:
+                progress(f"Trying {name} batching", done, len(ways))
+            found[name] = sorts[name].result() if name in sorts else run(name)
+    return (yours, random, *map(_best_searched(found).__getitem__, ways))
 
 
-def suggestion(trials: Sequence[Trial]) -> Trial | None:
-    """The way of `compare` that pads clearly less than the user's, for little or no more recurrence.
-
-    A model that expects fixed shapes or packed rows is never steered to anything else.
-    """
-    yours, named = trials[0], {trial.name: trial for trial in trials}
-    if yours.batching.pack:
-        return None
-    loose = named[LOOSE]
-    fair = [
-        trial
-        for trial in ([named[SEARCHED]] if yours.batching.fixed_shapes else [loose, named[SEARCHED]])
-        if trial.summary.padding <= yours.summary.padding - _WORTHWHILE
-        and (yours.batching.fixed_shapes or trial.recurrence <= max(yours.recurrence, loose.recurrence))
-    ]
-    return min(fair, key=lambda trial: trial.summary.padding, default=None)
-
-
-def suggestion_sentence(yours: Trial, best: Trial) -> str:
-    way = "Searched buckets" if best.name == SEARCHED else "A loose sort"
-    return (
-        f"{way} would cut padding from {yours.summary.padding:.1%} to {best.summary.padding:.1%}, "
-        f"with a recurrence of {best.recurrence:.2%} against your {yours.recurrence:.2%}."
-    )
+def _best_searched(found: dict[str, Trial]) -> dict[str, Trial]:
+    """A search goes by expected costs. Where a rule of thumb turns out better, its boundaries are taken."""
+    best = min(found[EQUAL_MASS], found[EQUAL_COUNT], key=lambda trial: trial.summary.padding)
+    for name in filter(found.__contains__, (SEARCHED, SEARCHED + BOTH)):
+        best = min(found[name], best, key=lambda trial: trial.summary.padding)
+        found = found | {name: replace(best, name=name)}
+    return found
 
 
 def comparison_table(trials: Sequence[Trial]) -> pd.DataFrame:
-    """One row a trial. `padding` is over all fields; with several, each has `<field> padding` too."""
-    rows = []
+    """One row a trial. `padding` is over all fields; with several, each has `<field> padding` too.
+
+    A sample lacks the rarest shapes, so with one they are left out.
+    """
+    rows, whole = [], not any(trial.sample for trial in trials)
     for trial in trials:
-        summary = trial.summary
+        summary, cost = trial.summary, trial.estimate
         fields = {f"{name} padding": share for name, share in summary.field_padding.items()}
+        shapes = {"shapes": summary.shapes, "largest batch": "{:,} × {:,}".format(*summary.largest)}
         rows.append(
             {
                 "batching": trial.name,
+                **({"minutes": _figures(cost.seconds / 60)} if cost else {}),
+                **({"peak GiB": _figures(cost.memory / _GIB)} if cost and cost.memory else {}),
+                **({"fits": "yes" if cost.fits else "no"} if cost else {}),
                 "padding": summary.padding,
                 **(fields if len(fields) > 1 else {}),
                 "recurrence": trial.recurrence,
                 "steps": summary.steps,
-                "shapes": summary.shapes,
-                "largest batch": "{:,} × {:,}".format(*summary.largest),
+                **(shapes if whole else {}),
                 "dropped": sum(summary.dropped.values()),
             }
         )
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows)
+    return table.drop(columns="fits") if set(table.get("fits", ())) == {"yes"} else table
+
+
+def sample_sentence(trials: Sequence[Trial], examples: int) -> str:
+    """Which figures are estimates, or nothing if none is."""
+    if not (sizes := [trial.sample for trial in trials if trial.sample]):
+        return ""
+    return (
+        f"Estimated from a sample of up to {max(sizes):,} of the {examples:,} examples. "
+        "Your settings and the full sorts are counted in full."
+    )
 
 
 def best_curve(
-    corpus: Corpus, plain: Batching, seed: int = 0, *, progress: Progress | None = None
+    trials: Trials, compared: Sequence[Trial], *, progress: Progress | None = None
 ) -> pd.DataFrame:
-    """The least `padding` found at each `recurrence`, from random batches to sorted ones."""
-    ends = [try_out(corpus, plain, seed), try_out(corpus, replace(plain, max_recurrence=1), seed)]
-    low, high = (max(end.recurrence, 1e-6) for end in ends)
-    inner = _CURVE_POINTS // 2 if len(corpus) > _LARGE else _CURVE_POINTS
-    limits = np.geomspace(low, high, inner + 2)[1:-1].tolist() if high > 2 * low else []
-    trials = list(ends)
-    for done, limit in enumerate(limits):
-        if progress:
-            progress("Tracing the best curve", done, len(limits))
-        trials.append(try_out(corpus, replace(plain, max_recurrence=_rounded(limit)), seed))
-    points = sorted({(trial.recurrence, trial.summary.padding) for trial in trials})
-    curve = pd.DataFrame(points, columns=["recurrence", "padding"])
-    return curve[curve["padding"] <= curve["padding"].cummin()]
+    """The least `padding` found at each `recurrence`, from random batches to sorted ones, by `batching`."""
+    named, curves = {trial.name: trial for trial in compared}, []
+    inner = _CURVE_POINTS // 2 if len(trials.corpus) > _LARGE else _CURVE_POINTS
+    for ending in ("", BOTH) if SORTED + BOTH in named else ("",):
+        found = [named[RANDOM], top := named[SORTED + ending], named[LOOSE + ending]]
+        low, high = (max(end.recurrence, 1e-6) for end in found[:2])
+        limits = np.geomspace(low, high, inner + 2)[1:-1].tolist() if high > 2 * low else []
+        for done, limit in enumerate(limits):
+            if progress:
+                progress("Tracing the best curve", done, len(limits))
+            found.append(trials.run(replace(top.batching, max_recurrence=_rounded(limit))))
+        points = sorted({(trial.recurrence, trial.summary.padding) for trial in found})
+        curve = pd.DataFrame(points, columns=["recurrence", "padding"]).assign(batching=LOOSE + ending)
+        curves.append(curve[curve["padding"] <= curve["padding"].cummin()])
+    return pd.concat(curves, ignore_index=True)
 
 
-def bucket_curves(
-    corpus: Corpus, plain: Batching, seed: int = 0, *, progress: Progress | None = None
-) -> pd.DataFrame:
-    """The `padding` of each kind of `batching` with buckets, by the number of `buckets` asked for."""
-    rows = []
+def bucket_curves(trials: Trials, batching: Batching, *, progress: Progress | None = None) -> pd.DataFrame:
+    """The `padding` and `steps` of each kind of `batching` with buckets, by the `buckets` asked for."""
+    corpus, rows = trials.corpus, []
+    plain, pair = plain_settings(batching, keep_shapes=True), batching_pair(corpus, batching.by)
     counts = [count for count in _COUNTS if count <= max(len(corpus) // 4, 2)]
     for done, count in enumerate(counts):
         if progress:
             progress("Trying numbers of buckets", done, len(counts))
         ways = _bucketings(corpus, plain, count)
-        shares = {way: summarise(plan_of(corpus, way, seed)).padding for way in set(ways.values())}
-        rows += [{"batching": name, "buckets": count, "padding": shares[way]} for name, way in ways.items()]
-    return pd.DataFrame(rows)
+        if pair and count in _CELL_COUNTS:
+            ways[SEARCHED + BOTH] = replace(ways[SEARCHED], by=pair)
+        tried = {way: trials.run(way, recurrence=False) for way in set(ways.values())}
+        for name, trial in _best_searched({name: tried[way] for name, way in ways.items()}).items():
+            rows.append((name, count, trial.summary.padding, trial.summary.steps))
+    return pd.DataFrame(rows, columns=["batching", "buckets", "padding", "steps"])
 
 
 def plain_settings(batching: Batching, *, keep_shapes: bool = False) -> Batching:
-    """Random batches of the same size and limits. For packed ones, that is a budget of as many cells."""
+    """Random batches of the same size and limits, by one length. For packed ones, that is a budget."""
     plain = replace(
         batching,
         buckets=None,
+        by=batching.by if isinstance(batching.by, str) else None,
         shuffle=True,
         fixed_shapes=batching.fixed_shapes and keep_shapes,
         shortest_first=False,
@@ -178,11 +189,11 @@ def _bucketings(corpus: Corpus, plain: Batching, count: int) -> dict[str, Batchi
 def _packing(corpus: Corpus, batching: Batching, plain: Batching) -> dict[str, Batching]:
     """Rows that hold the longest example, and about as many real cells a step as the user has."""
     if batching.pack is not None:
-        return {PACKED: batching}
+        return {PACKED: replace(batching, by=plain.by)}
     values, counts = _kept_histogram(corpus, plain)
     if not len(values) or not all(field.is_tokens for field in corpus.fields.values()):
         return {}
-    longest = int(corpus.lengths()[corpus.lengths(plain.by) <= values[-1]].max())
+    longest = int(corpus.lengths()[lengths_by(corpus, plain.by) <= values[-1]].max())
     multiple = plain.pad_to_multiple
     width = -(-max(1 << (longest - 1).bit_length(), _SHORTEST_PACK) // multiple) * multiple
     if plain.max_tokens is not None:
@@ -193,10 +204,14 @@ def _packing(corpus: Corpus, batching: Batching, plain: Batching) -> dict[str, B
 
 
 def _kept_histogram(corpus: Corpus, batching: Batching) -> tuple[IntArray, IntArray]:
-    values, counts, _ = histogram(corpus.lengths(batching.by))
+    values, counts, _ = histogram(lengths_by(corpus, batching.by))
     kept = values <= min(filter(None, (batching.max_length, batching.max_tokens)), default=np.inf)
     return values[kept], counts[kept]
 
 
 def _rounded(share: float) -> float:
     return float(f"{share:.2g}")
+
+
+def _figures(amount: float) -> float:
+    return float(f"{amount:.3g}")

@@ -13,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from loaders.batching.settings import By
 from loaders.core import Corpus, Dataset
 from loaders.core.arrays import IntArray, offsets_of
 
@@ -52,16 +53,33 @@ class LengthCounts:
         return np.diff(offsets_of(self.counts)[np.searchsorted(self.lengths, edges)])
 
 
-def length_counts(corpus: Corpus, field: str | None = None) -> LengthCounts:
-    return LengthCounts.of(corpus.lengths(field))
+def lengths_by(corpus: Corpus, by: By) -> IntArray:
+    """Each example's length in one field, or in the longest of two, or of all."""
+    return corpus.lengths(by) if isinstance(by, str | None) else np.maximum(*map(corpus.lengths, by))
 
 
-def deciding_field(corpus: Corpus, by: str | None = None) -> str | None:
+def length_counts(corpus: Corpus, field: By = None) -> LengthCounts:
+    return LengthCounts.of(lengths_by(corpus, field))
+
+
+def deciding_field(corpus: Corpus, by: By = None) -> str | None:
     """The field whose length sets an example's bucket: `by`, or one that is always the longest, else None."""
-    if by is not None:
+    if isinstance(by, str):
         return by
-    longest = corpus.lengths()
-    return next((name for name in corpus.fields if np.array_equal(corpus.lengths(name), longest)), None)
+    longest = lengths_by(corpus, by)
+    return next((name for name in by or corpus.fields if np.array_equal(corpus.lengths(name), longest)), None)
+
+
+def batching_pair(corpus: Corpus, by: By) -> tuple[str, ...]:
+    """The two fields to batch by: those named, or the two whose lengths vary most, if they ever differ."""
+    if isinstance(by, tuple):
+        return by
+    spreads = {name: float(corpus.lengths(name).std()) for name in corpus.fields if len(corpus)}
+    varied = sorted(filter(spreads.__getitem__, spreads), key=spreads.__getitem__, reverse=True)
+    for other in varied[1:]:
+        if not np.array_equal(corpus.lengths(varied[0]), corpus.lengths(other)):
+            return tuple(name for name in corpus.fields if name in (varied[0], other))
+    return ()
 
 
 def field_pair(corpus: Corpus, field: str | None) -> tuple[str, str] | None:
@@ -131,7 +149,7 @@ def joint_histogram(corpus: Corpus, x: str, y: str, bins: int = 36) -> pd.DataFr
     return pd.concat(cells, axis=1).assign(examples=counts[filled])
 
 
-def cap_losses(corpus: Corpus, field: str | None = None, caps: tuple[int, ...] | None = None) -> pd.DataFrame:
+def cap_losses(corpus: Corpus, field: By = None, caps: tuple[int, ...] | None = None) -> pd.DataFrame:
     """What dropping the examples longer than each `cap` loses: `examples`, `example_share`, `length_share`.
 
     By default the caps run from the median to the longest length.

@@ -6,24 +6,28 @@ Where a function takes a `field`, None adds up all fields.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from loaders.analysis.lengths import span
-from loaders.batching.plan import Plan, plan_quietly
+from loaders.batching.buckets import Grouping
+from loaders.batching.cells import outlines
+from loaders.batching.plan import Plan, grouping_of, plan_quietly
 from loaders.batching.recurrence import batch_numbers, recurrence
 from loaders.batching.settings import Batching
+from loaders.batching.shapes import shapes_of, worst_steps
 from loaders.batching.sharding import shard
-from loaders.batching.sizes import bucket_of, key_lengths
+from loaders.batching.sizes import Sizes, measure
 from loaders.core import Corpus
 from loaders.core.arrays import Array, IntArray, offsets_of
 from loaders.core.spelling import count_of
 
-_REASONS = {
+REASONS = {
     "max_length": "longer than max_length",
     "max_tokens": "too long for the budget",
     "pack": "too long for a packed row",
@@ -65,7 +69,7 @@ def summarise(plan: Plan) -> Summary:
         real={name: int(lengths[plan.indices].sum()) for name, lengths in plan.lengths.items()},
         allocated={name: int((plan.rows * widths).sum()) for name, widths in plan.widths.items()},
         steps=len(plan),
-        shapes=len(pd.DataFrame(np.stack([plan.rows, *plan.widths.values()], axis=1)).drop_duplicates()),
+        shapes=len(pd.DataFrame(shapes_of(plan)).drop_duplicates()),
         largest=(0, 0) if top is None else (int(plan.rows[top]), int(widest[top])),
         dropped={reason: len(rows) for reason, rows in plan.dropped.items()},
     )
@@ -80,29 +84,74 @@ def recurrence_between(first: Plan, second: Plan) -> float:
 def dropped_sentence(dropped: Mapping[str, int]) -> str:
     if not dropped:
         return "No example is dropped."
-    counted = (f"{count:,} " * (len(dropped) > 1) + _REASONS[reason] for reason, count in dropped.items())
+    counted = (f"{count:,} " * (len(dropped) > 1) + REASONS[reason] for reason, count in dropped.items())
     reasons = "; ".join(counted)
     return f"{count_of(sum(dropped.values()), 'example')} dropped: {reasons}."
 
 
 def by_bucket(plan: Plan, field: str | None = None) -> pd.DataFrame:
-    """`bucket` in words, `examples`, `batches`, `dropped`, `real`, `allocated` and `padding`."""
-    edges = plan.boundaries
+    """`bucket` in words, `examples`, `batches`, `dropped`, `real`, `allocated` and `padding`.
+
+    By two lengths a bucket is named by the lengths that it holds, and one that holds none is left out.
+    """
+    grouping, sizes, edges = grouping_of(plan), measure(plan.lengths, plan.batching), plan.boundaries
     inner = [span(start, stop) for start, stop in pairwise(edges)]
     labels = [f"under {edges[0]:,}", *inner, f"{edges[-1]:,} and over"] if edges else ["all"]
+    if any(grouping.cuts):
+        labels = _cell_labels(sizes, grouping)
     real, allocated = _cells(plan, field)
-    dropped = key_lengths(plan.lengths, plan.batching.by)[
-        np.concatenate([plan.indices[:0], *plan.dropped.values()])
-    ]
+    dropped = grouping.buckets(sizes.take(np.concatenate([plan.indices[:0], *plan.dropped.values()])))
     table = {
         "bucket": labels,
         "examples": _totals(plan.buckets, np.diff(plan.offsets), len(labels)),
         "batches": _totals(plan.buckets, None, len(labels)),
-        "dropped": _totals(bucket_of(dropped, edges), None, len(labels)),
+        "dropped": _totals(dropped, None, len(labels)),
         "real": _totals(plan.buckets, real, len(labels)),
         "allocated": _totals(plan.buckets, allocated, len(labels)),
     }
-    return _with_padding(pd.DataFrame(table))
+    return _with_padding(pd.DataFrame(table).query("bucket != ''").reset_index(drop=True))
+
+
+def _cell_labels(sizes: Sizes, grouping: Grouping) -> list[str]:
+    """Each cell as its ranges, such as `12–15 × 4–9`, and with its number too if another has the same."""
+    ranges = (
+        pd.DataFrame(dict(enumerate(sizes.named_pair()))).groupby(grouping.buckets(sizes)).agg(["min", "max"])
+    )
+    labels = [""] * grouping.count
+    for cell, low, high, bottom, top in ranges.itertuples():
+        label = f"{span(low, high + 1)} × {span(bottom, top + 1)}".replace(" to ", "–")
+        labels[cell] = f"{label} ({cell})" if label in labels else label
+    return labels
+
+
+def bucket_outlines(plan: Plan, x: str, y: str, far: int) -> pd.DataFrame:
+    """The edges of the buckets on a plot of two fields' lengths, from (`x`, `y`) to (`x2`, `y2`).
+
+    Open ends stop at `far`. None are given if other fields decide.
+    """
+    by, grouping = plan.batching.by or tuple(plan.lengths), grouping_of(plan)
+    lines: list[tuple[int, int, int, int]] = []
+    first = by if isinstance(by, str) else by[0]
+    if by in (x, y):
+        lines = [(edge, 0, edge, far) for edge in plan.boundaries]
+    elif not isinstance(by, str) and set(by) == {x, y}:
+        lines = outlines(plan.boundaries, grouping.cuts, far)
+    return pd.DataFrame(lines, columns=["x", "y", "x2", "y2"] if first == x else ["y", "x", "y2", "x2"])
+
+
+def batch_widths(plan: Plan, x: str, y: str, most: int = 600) -> pd.DataFrame:
+    """Two fields' padded widths, as `x` and `y`, in up to `most` different batches."""
+    widths = pd.DataFrame({"x": plan.widths[x], "y": plan.widths[y]}).drop_duplicates()
+    return widths.iloc[:: -(-len(widths) // most) or 1]
+
+
+def dropped_examples(corpus: Corpus, plan: Plan) -> Iterator[dict[str, Any]]:
+    """Each dropped example's `index`, the `reason`, its `file` and `line`, and its `lengths` by field."""
+    for reason, rows in plan.dropped.items():
+        for row in rows.tolist():
+            file, line = corpus.place(row)
+            lengths = {name: int(each[row]) for name, each in plan.lengths.items()}
+            yield {"index": row, "reason": reason, "file": file, "line": line, "lengths": lengths}
 
 
 def by_step(plan: Plan, field: str | None = None, most: int = 80) -> pd.DataFrame:
@@ -130,12 +179,18 @@ def by_rank(plan: Plan, world_size: int) -> tuple[pd.DataFrame, float]:
 
 
 def largest_batches(plan: Plan, count: int = 10) -> pd.DataFrame:
-    """The first batch of each of the shapes with the most cells: `step`, `rows`, widths and `cells`."""
+    """The first batch of each of the shapes with the most cells, and the worst for attention.
+
+    Columns: `step`, what it is the `worst for`, `rows`, widths and `cells`.
+    """
     cells = np.sum([plan.rows * widths for widths in plan.widths.values()], axis=0)
-    steps = np.lexsort((-_widest(plan), -cells))
+    steps, worst = np.lexsort((-_widest(plan), -cells)), worst_steps(plan)
     widths = {f"{name} width": widths[steps] for name, widths in plan.widths.items()}
     table = pd.DataFrame({"step": steps, "rows": plan.rows[steps], **widths, "cells": cells[steps]})
-    return table.drop_duplicates(["rows", *widths]).head(count)
+    table = table.drop_duplicates(["rows", *widths]).reset_index(drop=True)
+    table = table[(table.index < count) | table["step"].isin(worst.values())]
+    named = [", ".join(what for what, at in worst.items() if at == step) for step in table["step"]]
+    return table.assign(**{"worst for": named})[["step", "worst for", "rows", *widths, "cells"]]
 
 
 def batch_cells(plan: Plan, step: int, field: str, most: int = 2000) -> pd.DataFrame:

@@ -50,6 +50,20 @@ def grid(boundaries: Sequence[int]) -> Cuts:
     return tuple((*own, *(2 * TOP + 2 - edge for edge in reversed(own))) for own in lower)
 
 
+def outlines(boundaries: Sequence[int], cuts: Cuts, far: int) -> list[tuple[int, int, int, int]]:
+    """The lines between cells, each from one (first, second) to another. The last band ends at `far`."""
+    lines = [line for edge in boundaries for line in ((edge, 0, edge, edge), (0, edge, edge, edge))]
+    for low, high, band in zip((0, *boundaries), (*boundaries, far), cuts, strict=False):
+        levels = [cut if cut <= TOP else 2 * TOP + 2 - cut for cut in band]
+        for cut, level in zip(band, levels, strict=True):
+            start = max(low, level)
+            lines.append((start, level, high, level) if cut <= TOP else (level, start, level, high))
+        # Up to its highest cut, a band's two arms are in different cells.
+        if (corner := min(max(levels, default=0), high)) > low:
+            lines.append((low, low, corner, corner))
+    return lines
+
+
 def search_cells(sizes: Sizes, batching: Batching, most: int) -> list[tuple[tuple[int, ...], Cuts]]:
     """Boundaries and cuts of at most `most` cells for several numbers of bands, by their expected cost.
 

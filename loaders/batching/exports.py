@@ -6,11 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from loaders.batching.plan import Plan
+from loaders.batching.plan import Plan, grouping_of
 from loaders.batching.sizes import bucket_of, key_lengths, measure, round_up, row_limit
 
 #: Lhotse rounds durations to frames half up, so n frames begin half a frame early: a bin ends just before.
 _HALF_FRAME = 0.501
+
+
+def is_exportable(plan: Plan) -> bool:
+    """Whether there are buckets, and one length tells them apart."""
+    return bool(plan.boundaries) and not any(grouping_of(plan).cuts)
 
 
 def tf_data_settings(plan: Plan) -> dict[str, Any]:
@@ -64,7 +69,8 @@ def tf_data_code(plan: Plan) -> str:
     """Python that buckets `dataset`, a `tf.data.Dataset` of dicts by field."""
     names, batching = list(plan.lengths), plan.batching
     longest = key_lengths(plan.lengths, batching.by)
-    deciding = [name for name in names if np.array_equal(plan.lengths[name], longest)][:1] or names
+    named = list(batching.by) if isinstance(batching.by, tuple) else names
+    deciding = [name for name in names if np.array_equal(plan.lengths[name], longest)][:1] or named
     lines = [f"def length(example):\n    return {_longest(deciding)}\n"]
     if "max_length" in plan.dropped:
         lines.append(f"dataset = dataset.filter(lambda example: length(example) <= {batching.max_length})")

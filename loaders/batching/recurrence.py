@@ -193,7 +193,7 @@ def _cost(sizes: Sizes, batching: Batching, grouping: Grouping, seed: int) -> fl
     if sizes.pair and batching.fixed_shapes:
         shapes, widest = bucket_shapes(sizes, batching, grouping)
         power = 2.0 if batching.cost == "quadratic" else 1.0
-        return float(sum(shapes * each**power for each in widest.values())[batches.buckets].sum())
+        return float(sum((shapes * each**power)[batches.buckets].sum() for each in widest.values()))
     rows, total = np.diff(batches.offsets), 0.0
     for lengths in sizes.fields.values():
         widths = round_up(maxima(lengths[batches.order], rows), batching.pad_to_multiple)

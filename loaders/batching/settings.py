@@ -12,6 +12,9 @@ import numpy as np
 
 _LARGEST = 2**63 - 1
 
+#: One field, two, or None for each example's longest.
+By = str | Sequence[str] | None
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Batching:

@@ -11,7 +11,7 @@ import numpy as np
 import xxhash
 
 from loaders.batching.rng import EpochRng
-from loaders.batching.settings import Batching
+from loaders.batching.settings import Batching, By
 from loaders.core.arrays import IntArray
 
 #: One length per example, or that for each of several fields.
@@ -114,7 +114,7 @@ def by_field(lengths: Lengths) -> dict[str, IntArray]:
     return fields
 
 
-def key_lengths(fields: Mapping[str, IntArray], by: str | Sequence[str] | None) -> IntArray:
+def key_lengths(fields: Mapping[str, IntArray], by: By) -> IntArray:
     """Each example's length in the field `by`, or in whichever is longest of two fields, or of all."""
     if not isinstance(by, str | None):
         if list(fields) == ["length"]:
@@ -134,7 +134,7 @@ def measure(fields: Mapping[str, IntArray], batching: Batching) -> Sizes:
     longest = key_lengths(fields, None)
     key = longest if batching.by is None else key_lengths(fields, batching.by)
     pair = batching.by if isinstance(batching.by, tuple) else ()
-    differ = pair and not np.array_equal(*(fields[name] for name in pair))
+    differ = pair and not np.array_equal(fields[pair[0]], fields[pair[1]])
     return Sizes(fields, key, round_up(longest, batching.pad_to_multiple), pair if differ else ())
 
 

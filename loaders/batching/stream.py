@@ -102,8 +102,14 @@ class RankBatches:
 
     def batch(self, position: Position) -> Batch:
         """The next batch alone."""
-        step = np.array([position.step * self.world_size + self.rank])
-        return next(self._windows(position, step))[0]
+        return self.batch_of(
+            self.sharded(position), position.step * self.world_size + self.rank, position.epoch
+        )
+
+    def batch_of(self, plan: Plan, step: int, epoch: int) -> Batch:
+        """One batch of any plan of this corpus."""
+        (batch,) = next(self.collator.windows(plan, np.array([step])))
+        return transformed(self.transform, batch, self.seed, epoch) if self.transform else batch
 
     def columns(self, position: Position, count: int) -> Mapping[str, list[Array]]:
         """The next `count` batches, by key."""

@@ -120,7 +120,7 @@ class _Strips:
         return row_limit(starts if self.widths is None else self.widths[starts], self.batching)
 
     def _cost(self, lengths: IntArray) -> Floats:
-        return lengths ** (2.0 if self.batching.cost == "quadratic" else 1.0)
+        return np.asarray(lengths ** (2.0 if self.batching.cost == "quadratic" else 1.0), np.float64)
 
     def _candidates(self) -> IntArray:
         """Edges where the longer side changes, and at the first whole batch after that."""

@@ -67,23 +67,24 @@ def splits_chart(bars: pd.DataFrame, title: str, splits: Iterable[str]) -> Chart
     return chart
 
 
-def joint_chart(cells: pd.DataFrame, x_title: str, y_title: str) -> Chart:
-    """One field's length against another's. A cell far from the others holds suspect pairs."""
+def joint_chart(
+    cells: pd.DataFrame,
+    x_title: str,
+    y_title: str,
+    lines: pd.DataFrame | None = None,
+    dots: pd.DataFrame | None = None,
+    tall: bool = False,
+) -> Chart:
+    """One field's length against another's, under the `bucket_outlines` and the `batch_widths`."""
     most = max(int(cells["examples"].max()), 2)
-    chart: Chart = (
-        alt.Chart(cells, height=HEIGHT)
+    across, up = (_span(int(cells[f"{axis}_start"].min()), int(cells[f"{axis}_end"].max())) for axis in "xy")
+    squares = (
+        alt.Chart(cells)
         .mark_rect()
         .encode(
-            x=alt.X(
-                "x_start:Q", title=_with_tail(x_title, cells, "x_"), axis=_WHOLE, scale=alt.Scale(zero=False)
-            ),
+            x=alt.X("x_start:Q", title=_with_tail(x_title, cells, "x_"), axis=_WHOLE, scale=across),
             x2="x_end:Q",
-            y=alt.Y(
-                "y_start:Q",
-                title=_with_tail(y_title, cells, "y_").split("; "),
-                axis=_WHOLE,
-                scale=alt.Scale(zero=False),
-            ),
+            y=alt.Y("y_start:Q", title=_with_tail(y_title, cells, "y_").split("; "), axis=_WHOLE, scale=up),
             y2="y_end:Q",
             color=alt.Color(
                 "examples:Q",
@@ -97,7 +98,15 @@ def joint_chart(cells: pd.DataFrame, x_title: str, y_title: str) -> Chart:
             ],
         )
     )
-    return chart
+    layers = [squares]
+    if lines is not None and len(lines):
+        rules = alt.Chart(lines).mark_rule(color=PADDING, strokeWidth=1.5, clip=True)
+        layers.append(rules.encode(x="x:Q", y="y:Q", x2="x2:Q", y2="y2:Q"))
+    if dots is not None:
+        # A length fills the square from itself up to the next.
+        circles = alt.Chart(dots + 0.5).mark_circle(color=PADDING, size=24, opacity=1, clip=True)
+        layers.append(circles.encode(x="x:Q", y="y:Q"))
+    return alt.layer(*layers).properties(height=2 * HEIGHT if tall else HEIGHT)
 
 
 def cap_chart(

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from loaders.analysis import comparison
+from loaders.analysis.trials import YOURS, Trial
 from loaders.charts.theme import BLUE, GOOD, GREY, HEIGHT, PADDING, REAL, RED, VIOLET, Chart, legend
 
 _WHOLE = alt.Axis(format=",d", tickMinStep=1)
@@ -29,6 +30,13 @@ _WAYS = {
     comparison.LOOSE: GOOD,
     comparison.PACKED: "#b3a738",
 }
+_LENGTHS = ["by one length", "by both"]
+_BATCHING, _STEPS = (
+    alt.Tooltip("batching:N", title="Batching"),
+    alt.Tooltip("steps:Q", title="Steps", format=","),
+)
+_SHAPES = alt.Shape("lengths:N", scale=alt.Scale(domain=_LENGTHS, range=["circle", "diamond"]), legend=None)
+_DASHES = alt.StrokeDash("lengths:N", scale=alt.Scale(domain=_LENGTHS, range=[[1, 0], [5, 3]]), legend=None)
 _RULED = 128  # the widest batch whose cells are drawn apart
 
 
@@ -127,21 +135,22 @@ def tradeoff_chart(table: pd.DataFrame, curve: pd.DataFrame) -> Chart:
     ]
     # A logarithmic axis has no place for 0, so that is drawn at its left end.
     table, curve = (each.assign(at=each["recurrence"].clip(lower=least / 1.4)) for each in (table, curve))
-    points = table[["batching", "padding", "recurrence", "at"]]
-    best = alt.Chart(curve).mark_line(color=GOOD, strokeWidth=2, opacity=0.6).encode(x=x, y=y, tooltip=tips)
-    others = points[points["batching"] != comparison.YOURS]
+    points = _by_lengths(table[["batching", "padding", "recurrence", "steps", "at"]])
+    line = alt.Chart(_by_lengths(curve)).mark_line(color=GOOD, strokeWidth=2, opacity=0.6)
+    best = line.encode(x=x, y=y, strokeDash=_DASHES, tooltip=tips)
+    others, tips = points[points["batching"] != YOURS], [*tips, _STEPS]
     dots = (
         alt.Chart(others)
-        .mark_circle(size=110, opacity=1)
-        .encode(x=x, y=y, color=_ways(others), tooltip=[alt.Tooltip("batching:N", title="Batching"), *tips])
+        .mark_point(size=130, opacity=1, filled=True)
+        .encode(x=x, y=y, color=_ways(others), shape=_SHAPES, tooltip=[_BATCHING, *tips])
     )
     return alt.layer(best, dots, _yours(points.iloc[:1], x, y, tips)).properties(height=HEIGHT + 60)
 
 
-def bucket_count_chart(curves: pd.DataFrame, yours: comparison.Trial) -> Chart:
+def bucket_count_chart(curves: pd.DataFrame, yours: Trial) -> Chart:
     """The `bucket_curves`, and the user's own point unless that comes of packing or a loose sort."""
-    buckets = len(yours.boundaries) + 1
-    bucketed = yours.boundaries or not (yours.batching.pack or yours.batching.max_recurrence)
+    buckets, curves = yours.buckets, _by_lengths(curves)
+    bucketed = buckets > 1 or not (yours.batching.pack or yours.batching.max_recurrence)
     counts = sorted(set(curves["buckets"].tolist()))
     scale = alt.Scale(type="log", base=2, domain=[1 / 1.2, max(*counts, buckets) * 1.2], nice=False)
     x = alt.X("buckets:Q", title="Number of buckets", scale=scale, axis=alt.Axis(values=counts, format="d"))
@@ -149,14 +158,17 @@ def bucket_count_chart(curves: pd.DataFrame, yours: comparison.Trial) -> Chart:
     tips = [
         alt.Tooltip("buckets:Q", title="Buckets"),
         alt.Tooltip("padding:Q", title="Padding", format=".2%"),
+        _STEPS,
     ]
-    lines = (
-        alt.Chart(curves)
-        .mark_line(point=True, strokeWidth=2)
-        .encode(x=x, y=y, color=_ways(curves), tooltip=[alt.Tooltip("batching:N", title="Batching"), *tips])
+    base = alt.Chart(curves).encode(x=x, y=y, color=_ways(curves), tooltip=[_BATCHING, *tips])
+    layers: list[Chart] = [
+        base.mark_line(strokeWidth=2).encode(strokeDash=_DASHES),
+        base.mark_point(size=50, opacity=1, filled=True).encode(shape=_SHAPES),
+    ]
+    point = pd.DataFrame(
+        [{"buckets": buckets, "padding": yours.summary.padding, "steps": yours.summary.steps}]
     )
-    point = pd.DataFrame({"buckets": [buckets], "padding": [yours.summary.padding]})
-    return alt.layer(lines, *([_yours(point, x, y, tips)] if bucketed else [])).properties(height=HEIGHT + 60)
+    return alt.layer(*layers, *[_yours(point, x, y, tips)] * bucketed).properties(height=HEIGHT + 60)
 
 
 def _stacked(table: pd.DataFrame, mark: alt.MarkDef) -> alt.Chart:
@@ -169,14 +181,21 @@ def _stacked(table: pd.DataFrame, mark: alt.MarkDef) -> alt.Chart:
     return chart.encode(color=_PARTS)
 
 
+def _by_lengths(table: pd.DataFrame) -> pd.DataFrame:
+    """With each `batching` parted into its `way`, which has a colour, and the `lengths` that it goes by."""
+    names = table["batching"]
+    lengths = np.where(names.str.endswith(comparison.BOTH), _LENGTHS[1], _LENGTHS[0])
+    return table.assign(way=names.str.removesuffix(comparison.BOTH), lengths=lengths)
+
+
 def _ways(table: pd.DataFrame) -> alt.Color:
-    names = table["batching"].unique().tolist()
+    names = table["way"].unique().tolist()
     scale = alt.Scale(domain=names, range=[_WAYS[name] for name in names])
-    return alt.Color("batching:N", scale=scale, legend=alt.Legend(orient="top", title=None, columns=4))
+    return alt.Color("way:N", scale=scale, legend=alt.Legend(orient="top", title=None, columns=4))
 
 
 def _yours(point: pd.DataFrame, x: alt.X, y: alt.Y, tips: list[alt.Tooltip]) -> Chart:
     base = alt.Chart(point).encode(x=x, y=y, tooltip=tips)
     ring = base.mark_point(size=300, strokeWidth=2.5, color=RED, opacity=1)
-    label = base.mark_text(text=comparison.YOURS, color=RED, fontWeight=600, align="left", dx=13, dy=-9)
+    label = base.mark_text(text=YOURS, color=RED, fontWeight=600, align="left", dx=13, dy=-9)
     return alt.layer(ring, label)

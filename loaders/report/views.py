@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from loaders.analysis import comparison, coverage, lengths, padding, pinyin
+from loaders.analysis.trials import Trials
 from loaders.batching.plan import Plan
 from loaders.batching.settings import Batching
 from loaders.charts.coverage import rank_chart, size_chart
@@ -107,6 +108,6 @@ def _padding(corpus: Corpus, batching: Batching, seed: int, plan: Plan) -> View:
         "Cells by bucket": bucket_chart(padding.by_bucket(plan)),
         "Cells by step": step_chart(padding.by_step(plan)),
     }
-    table = comparison.comparison_table(comparison.compare(corpus, batching, seed))
+    table = comparison.comparison_table(comparison.compare(Trials(corpus, seed), batching))
     shares = tuple(str(name) for name in table if str(name).endswith(("padding", "recurrence")))
     return View("Padding efficiency", sentence, charts, table, shares)

@@ -4,6 +4,8 @@ import pytest
 import loaders
 from loaders import Batching, Corpus, Loader, plan
 from loaders.analysis import comparison, padding
+from loaders.analysis.suggestion import suggestion
+from loaders.analysis.trials import Trials
 from tests.planning.helpers import lists, recurrence, shaped
 
 KINDS = ["speech", "translation", "pinyin", "kbqa", "lm"]
@@ -96,9 +98,10 @@ def test_frames_for_the_browser_do_not_grow_with_the_corpus():
 @pytest.mark.parametrize("batching", SETTINGS, ids=repr)
 def test_adopting_any_row_of_the_comparison_gives_its_figures(batching):
     corpus = demo("translation")
-    trials = comparison.compare(corpus, batching, 2)
+    trials = comparison.compare(Trials(corpus, 2), batching)
     names = ["yours", "random", "sorted", "equal-count", "equal-mass", "searched", "loose sort", "packed"]
-    assert [trial.name for trial in trials] == names
+    both = ["sorted by both", "searched by both", "loose sort by both", "packed by both"]
+    assert [trial.name for trial in trials] == names + both
     for trial in trials:
         batches = list(Loader(corpus, trial.batching, seed=2))
         real, allocated = np.sum([cells(batch, name) for batch in batches for name in corpus.fields], axis=0)
@@ -109,18 +112,20 @@ def test_adopting_any_row_of_the_comparison_gives_its_figures(batching):
 
 def test_equal_count_and_equal_mass_boundaries():
     corpus = Corpus.from_sequences(tokens=[[0] * length for length in (1, 2, 3, 4, 5, 15)])
-    trials = {trial.name: trial for trial in comparison.compare(corpus, Batching(batch_size=2, buckets=2))}
+    trials = {
+        trial.name: trial for trial in comparison.compare(Trials(corpus), Batching(batch_size=2, buckets=2))
+    }
     assert (trials["equal-count"].boundaries, trials["equal-mass"].boundaries) == ((4,), (6,))
 
 
 def test_a_suggestion_pads_less_and_keeps_fixed_shapes():
     corpus = demo("lm")
     for batching in (Batching(batch_size=8), Batching(batch_size=8, fixed_shapes=True)):
-        trials = comparison.compare(corpus, batching)
-        best = comparison.suggestion(trials)
+        trials = comparison.compare(Trials(corpus), batching)
+        best = suggestion(trials)
         assert best.summary.padding < trials[0].summary.padding
         assert best.batching.fixed_shapes == batching.fixed_shapes
-        assert comparison.suggestion(comparison.compare(corpus, best.batching)) is None
+        assert suggestion(comparison.compare(Trials(corpus), best.batching)) is None
 
 
 @pytest.mark.parametrize("rows", [[[1]], [[], []], [[1] * 9] * 3])
@@ -129,8 +134,10 @@ def test_a_suggestion_pads_less_and_keeps_fixed_shapes():
 )
 def test_tiny_corpora_can_be_compared(rows, batching):
     corpus = Corpus.from_sequences(tokens=rows)
-    assert {trial.summary.padding for trial in comparison.compare(corpus, batching)[:7]} == {0}
-    assert set(comparison.best_curve(corpus, batching)["padding"]) == {0}
-    assert set(comparison.bucket_curves(corpus, batching)["padding"]) == {0}
+    assert {trial.summary.padding for trial in comparison.compare(Trials(corpus), batching)[:7]} == {0}
+    assert set(
+        comparison.best_curve(Trials(corpus), comparison.compare(Trials(corpus), batching))["padding"]
+    ) == {0}
+    assert set(comparison.bucket_curves(Trials(corpus), batching)["padding"]) == {0}
     planned = padding.plan_of(corpus, batching)
     assert padding.by_bucket(planned)["batches"].sum() == len(lists(planned))

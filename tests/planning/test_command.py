@@ -25,7 +25,7 @@ def test_json_and_recipe_describe_the_loaders_batches(capsys, tmp_path):
         1 - real / sum(b["source"].size for b in batches)
     )
     assert result["tf_data"]["bucket_boundaries"] == result["boundaries"]
-    assert len(result["comparison"]) == 8
+    assert len(result["comparison"]) == 12
     largest = result["largest_batches"][0]
     assert batches[largest["step"]]["target"].shape == (largest["rows"], largest["widths"]["target"])
     corpus = loaders.load("demo:translation", on_error="skip")["train"]

@@ -1,0 +1,136 @@
+"""The user's batch settings beside other ways to batch, with minutes and memory if there is a profile."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import pandas as pd
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from app import controls, sources, state, ui, wording
+from app.memo import cached
+from app.state import Selection
+from loaders.analysis import comparison, padding
+from loaders.analysis.suggestion import suggestion, suggestion_sentence
+from loaders.analysis.trials import Trial, Trials
+from loaders.batching.settings import Batching
+from loaders.charts import padding as charts
+from loaders.io.tasks import Progress
+from loaders.profiling import result
+from loaders.profiling.result import Profile
+
+_WAYS = (
+    "**equal-count** and **equal-mass** buckets hold equally many examples, or cells. **searched** buckets "
+    "pad least. A **loose sort** orders by length plus noise. **packed** rows hold several examples each. "
+    "**By both** goes by two fields' lengths, and the others by one."
+)
+_UPLOADED = "uploaded profiles"
+
+
+def trials_of(chosen: Selection) -> Trials:
+    """As the view asks. A profile that cannot be used is explained, and passed over."""
+    view = state.view()
+    profile: Profile | None = st.session_state.get(_UPLOADED, {}).get(state.settings().data)
+    try:
+        profile = Profile.load(sources.local(view.profile)) if view.profile else profile
+        if profile:
+            result.estimate(profile, chosen.plan())
+    except (ValueError, OSError) as error:
+        profile = None
+        ui.notice("warning", "The profile cannot be used", str(error))
+    return Trials(chosen.corpus, chosen.seed, not view.exact, profile)
+
+
+def compared(trials: Trials, batching: Batching, progress: Progress | None = None) -> tuple[Trial, ...]:
+    return cached(_compare, trials, batching, progress=progress)
+
+
+def _compare(trials: Trials, batching: Batching, progress: Progress | None) -> tuple[Trial, ...]:
+    first, second = (cached(padding.plan_of, trials.corpus, batching, trials.seed, epoch) for epoch in (0, 1))
+    yours = trials.of(first, cached(padding.recurrence_between, first, second))
+    return comparison.compare(trials, batching, yours, progress=progress)
+
+
+def _curve(trials: Trials, batching: Batching, progress: Progress) -> pd.DataFrame:
+    return comparison.best_curve(trials, compared(trials, batching), progress=progress)
+
+
+def show_table(trials: Trials, batching: Batching) -> None:
+    with ui.progress("Trying other ways to batch") as progress:
+        ways = compared(trials, batching, progress)
+    if best := suggestion(ways):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            label, key = "Adopt the suggestion", "padding.suggestion"
+            st.button(label, key, on_click=state.adopt, args=(best.batching,), type="primary")
+            ui.note(suggestion_sentence(ways[0], best))
+    table = comparison.comparison_table(ways)
+    columns = {
+        "batching": st.column_config.TextColumn(help=_WAYS),
+        "largest batch": st.column_config.TextColumn(help="Rows × padded width."),
+    }
+    for name, label in (("minutes", "est. minutes an epoch"), ("peak GiB", "est. peak GiB")):
+        columns[name] = st.column_config.NumberColumn(label, format="plain", alignment="left")
+    shares = tuple(name for name in table.columns if name.endswith(("padding", "recurrence")))
+    ui.table(table, percent=shares, columns=columns, height="content")
+    if sampled := comparison.sample_sentence(ways, len(trials.corpus)):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button("Count all", "padding.exact", on_click=state.look, kwargs={"exact": True})
+            ui.note(sampled)
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.caption("Use on every page:", width="content")
+        for way in ways[1:]:
+            st.button(
+                way.name,
+                f"padding.adopt.{way.name}",
+                ui.literal(wording.describe(way.batching)),
+                on_click=state.adopt,
+                args=(way.batching,),
+                disabled=way.batching == batching,
+            )
+    _profile_controls(trials.profile)
+
+
+def _profile_controls(profile: Profile | None) -> None:
+    if profile:
+        ui.note(result.describe(profile))
+    with st.expander("Change the profile" if profile else "Estimate minutes and memory"):
+        ui.note("Time your own training step where it will run, and give the file here.")
+        st.code('loaders.profile(loader, step).save("profile.json")', "python")
+        typed, uploaded = st.columns(2)
+        path = controls.bind("padding.profile", state.view().profile, _use_path)
+        typed.text_input("Profile", placeholder="The path of profile.json", **path)
+        uploaded.file_uploader(
+            "Or upload it", max_upload_size=1, **controls.watch("profile file", _use_upload)
+        )
+
+
+def _use_path(text: str) -> None:
+    st.session_state.setdefault(_UPLOADED, {}).pop(state.settings().data, None)
+    state.look(profile=sources.unquoted(text))
+
+
+def _use_upload(file: UploadedFile | None) -> None:
+    _use_path("")
+    if file:
+        st.session_state[_UPLOADED][state.settings().data] = result.parse(file.getvalue(), file.name)
+
+
+def show_curves(trials: Trials, batching: Batching) -> None:
+    ways, panels = compared(trials, batching), st.grid(2, min_column_width=400)
+    also = " Dashes and diamonds go by both lengths." * ways[-1].name.endswith(comparison.BOTH)
+    also += " Estimated from a sample." * any(way.sample for way in ways)
+    best = "A line is the best found without packing or a smaller size."
+    with panels, ui.card("Padding against recurrence", best + also):
+        with ui.progress() as progress:
+            curve = cached(_curve, trials, batching, progress=progress)
+        ui.chart(charts.tradeoff_chart(comparison.comparison_table(ways), curve))
+    more = "More buckets also mean more recurrence and more steps."
+    with panels, ui.card("Padding against the number of buckets", more + also):
+        with ui.progress() as progress:
+            # Of the settings, only the size, the limits and the fields matter here.
+            shaped = comparison.plain_settings(batching, keep_shapes=True)
+            curves = cached(
+                comparison.bucket_curves, trials, replace(shaped, by=batching.by), progress=progress
+            )
+        ui.chart(charts.bucket_count_chart(curves, ways[0]))

@@ -1,0 +1,93 @@
+"""One way to batch a corpus, in figures: counted in a plan of all of it, or estimated from a sample."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from loaders.analysis.padding import Summary, plan_of, recurrence_between, summarise
+from loaders.batching.plan import Plan, grouping_of, plan_quietly
+from loaders.batching.settings import Batching
+from loaders.batching.sizes import sample_rows
+from loaders.core import Corpus
+from loaders.profiling.result import Estimate, Profile, estimate
+
+YOURS = "yours"
+#: The most examples for which the app counts every way to batch in full before it is asked to.
+LARGE = 100_000
+
+_SAMPLE, _PACKED_SAMPLE = 1 << 15, 1 << 12  # examples, at least: how well rows fill hardly depends on it
+_BATCHES, _PACKED_BATCHES = 256, 16  # in a sample, at least
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The figures of epoch 0, and its recurrence in epoch 1."""
+
+    name: str
+    batching: Batching
+    boundaries: tuple[int, ...]
+    buckets: int
+    summary: Summary
+    recurrence: float
+    #: The examples that the figures were scaled up from, or None if all were counted.
+    sample: int | None = None
+    estimate: Estimate | None = None
+
+
+@dataclass(frozen=True)
+class Trials:
+    """What the trials of one comparison share."""
+
+    corpus: Corpus
+    seed: int = 0
+    #: Whether a sample may stand for a large corpus. A profile needs the worst batch, and so all of it.
+    quick: bool = False
+    profile: Profile | None = None
+
+    def run(self, batching: Batching, name: str = YOURS, *, recurrence: bool = True) -> Trial:
+        """Without `recurrence`, epoch 1 is not planned and the recurrence is given as 0."""
+        count = self._sample_size(batching)
+        first = self._plan(batching, count, 0)
+        share = recurrence_between(first, self._plan(batching, count, 1)) if recurrence else 0.0
+        return self.of(first, share, name) if count is None else self._scaled(first, share, name, batching)
+
+    def of(self, plan: Plan, recurrence: float, name: str = YOURS) -> Trial:
+        """The trial of a plan that is at hand."""
+        cost = estimate(self.profile, plan) if self.profile else None
+        buckets = grouping_of(plan).count
+        return Trial(name, plan.batching, plan.boundaries, buckets, summarise(plan), recurrence, None, cost)
+
+    def _sample_size(self, batching: Batching) -> int | None:
+        # A full sort gains from every further example, so no sample can stand for it.
+        if not self.quick or self.profile or len(self.corpus) <= LARGE or batching.max_recurrence == 1:
+            return None
+        usual = max(max(float(field.lengths[::97].mean()) for field in self.corpus.fields.values()), 1)
+        rows = batching.batch_size and batching.batch_size * (batching.pack or usual) / usual
+        rows = min(filter(None, (rows, batching.max_tokens and batching.max_tokens / usual)))
+        least, batches = (_PACKED_SAMPLE, _PACKED_BATCHES) if batching.pack else (_SAMPLE, _BATCHES)
+        count = max(least, int(batches * rows))
+        return count if 2 * count < len(self.corpus) else None
+
+    def _plan(self, batching: Batching, count: int | None, epoch: int) -> Plan:
+        if count is None:
+            return plan_of(self.corpus, batching, self.seed, epoch)
+        # Batched alike, a sample of one example in k recurs k times as often.
+        limit = batching.max_recurrence and min(batching.max_recurrence * len(self.corpus) / count, 1)
+        rows = sample_rows(len(self.corpus), count)
+        lengths = {name: field.lengths[rows] for name, field in self.corpus.fields.items()}
+        return plan_quietly(lengths, replace(batching, max_recurrence=limit), self.seed, epoch)
+
+    def _scaled(self, plan: Plan, recurrence: float, name: str, batching: Batching) -> Trial:
+        trial, count = self.of(plan, recurrence, name), len(next(iter(plan.lengths.values())))
+        scale = len(self.corpus) / count
+        # Each bucket has one remainder, of half a batch on average, however large the corpus is.
+        spare = trial.buckets * (-0.5 if batching.drop_last else 0.5)
+        summary = replace(
+            trial.summary,
+            steps=round((len(plan) - spare) * scale + spare),
+            dropped={
+                reason: examples if reason == "drop_last" else round(examples * scale)
+                for reason, examples in trial.summary.dropped.items()
+            },
+        )
+        return replace(trial, batching=batching, summary=summary, recurrence=recurrence / scale, sample=count)
