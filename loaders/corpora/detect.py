@@ -107,7 +107,7 @@ def _doubt_the_rest(listing: Listing, found: list[Match], encoding: str | None) 
         if any(name not in used for name in _corpora(listing)):
             raise _choose_corpus(listing)
         return layout
-    if layout.files[0].name.endswith(_CHAPTER) and _holds_audio(listing.path):
+    if layout.files[0].name.lower().endswith(_CHAPTER) and _holds_audio(listing.path):
         raise _raw_audio(listing.path)
     if layout.confident:
         return layout

@@ -36,7 +36,7 @@ from loaders.io.listing import AUDIO, Listing
 from loaders.io.text import head
 
 _KALDI = ("segments", "wav.scp", "utt2spk", "utt2dur", "utt2num_frames", "reco2dur", "feats.scp")
-_LABELS = (".wrd", ".ltr", ".phn")
+_LABELS = (".wrd", ".WRD", ".ltr", ".LTR", ".phn", ".PHN")
 _CLIPS = "clip_durations.tsv"
 _AUDIO_ROW = re.compile(rf".+\.({AUDIO})\t[0-9]+\s*", re.IGNORECASE)
 _KEYED = re.compile(r"text|.*\.trans\.txt|.*transcripts?.*\.txt")
@@ -157,7 +157,7 @@ def side_files(file: Path, layout: Layout, options: ColumnOptions) -> Iterator[S
 def label_files(manifest: Path, options: ColumnOptions) -> list[Path]:
     """Those beside one of fairseq's manifests. Speech's option `transcript` may put another first."""
     chosen = f".{getattr(options, 'transcript', None)}"
-    return sorted(filter(Path.is_file, map(manifest.with_suffix, _LABELS)), key=lambda f: f.suffix != chosen)
+    return sorted(filter(Path.is_file, map(manifest.with_suffix, _LABELS)), key=lambda f: f.suffix.lower() != chosen)
 
 
 def untranscribed(formats: Sequence[Format], corpus: Corpus, context: ReadContext) -> Iterator[Finding]:

@@ -45,6 +45,14 @@ def test_a_manifest_stays_a_table_and_offers_speech(data, request):
     assert fingerprints(dataset) == fingerprints(skip(data, features="fbank"))
 
 
+@pytest.mark.parametrize(("write", "ending"), [(layouts.librispeech, ".txt"), (layouts.wav2vec, ".wrd")])
+def test_transcripts_are_found_under_an_ending_in_capitals(tmp_path, write, ending):
+    write(tmp_path)
+    for file in list(tmp_path.rglob(f"*{ending}")):
+        file.rename(file.with_suffix(ending.upper()))
+    assert heard(clean(tmp_path, features="waveform")) == EXPECTED
+
+
 def test_the_app_offers_speech(tmp_path):
     layouts.kaldi_segments(tmp_path)
     assert "Read as speech" not in text(app := press(open_app("overview", tmp_path), "Read as speech"))

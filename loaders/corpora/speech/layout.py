@@ -46,7 +46,7 @@ def _for_speech(layout: Layout, listing: Listing, options: Options) -> Layout:
 
 def _names_audio(layout: Layout, options: Options) -> bool:
     if layout.form:
-        return not layout.files[0].name.endswith(_ENDING)
+        return not layout.files[0].name.lower().endswith(_ENDING)
     with suppress(DataError):
         return any(audio_column(table.sample()) for table in open_files(layout.files[:1], layout, options))
     return False
@@ -54,7 +54,7 @@ def _names_audio(layout: Layout, options: Options) -> bool:
 
 def _librispeech(listing: Listing) -> Layout | None:
     chosen = listing.patterns or not listing.is_folder
-    files = [f for f in listing.files() if f.name.endswith(_ENDING)] if chosen else _chapters(listing.path)
+    files = [f for f in listing.files() if f.name.lower().endswith(_ENDING)] if chosen else _chapters(listing.path)
     splits = grouped((_split(file, folder_of(listing.path)), file) for file in files)
     return Layout(splits, form=LIBRISPEECH, grouped=True) if splits else None
 
@@ -67,7 +67,7 @@ def _chapters(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
     with os.scandir(allowed(folder)) as scan:
         entries = sorted((e for e in scan if not e.name.startswith((".", "__"))), key=lambda e: e.name)
     for entry in entries:
-        if entry.name.endswith(_ENDING) and entry.is_file():
+        if entry.name.lower().endswith(_ENDING) and entry.is_file():
             yield folder / entry.name
         elif depth and entry.is_dir():
             yield from _chapters(folder / entry.name, depth - 1)

@@ -159,7 +159,7 @@ def _refuse_unlike(samples: Mapping[Path, Sample], columns: Mapping[str, str], r
 def _label_suffix(layout: Layout, options: Options) -> str | None:
     """Which of fairseq's files of labels is read."""
     files = label_files(layout.files[0], options) if layout.form == "fairseq" else []
-    return files[0].suffix if files else None
+    return files[0].suffix.lower() if files else None
 
 
 def _with(sources: Sources, tables: dict[Path, Table], **changes: object) -> Sources:
