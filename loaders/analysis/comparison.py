@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from loaders.analysis.lengths import batching_pair, lengths_by
-from loaders.analysis.trials import Trial, Trials
+from loaders.analysis.trials import LARGE, Trial, Trials
 from loaders.batching.search import equal_shares
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import histogram
@@ -29,8 +29,8 @@ BOTH = " by both"
 
 _BUCKETS = 10  # compared where the user has none
 _COUNTS = (1, 2, 4, 8, 16, 32, 64)
-_CELL_COUNTS = (1, 4, 16, 64)  # fewer, since a search by two lengths takes longer
-_CURVE_POINTS, _LARGE = 7, 200_000  # a corpus of more examples gets half the points
+_CELL_COUNTS = (8, 32)  # fewer, since a search by two lengths takes longer
+_CURVE_POINTS = 6  # of all curves together, and a third fewer for a large corpus
 _SHORTEST_PACK = 128
 _GIB = 1 << 30
 
@@ -45,12 +45,12 @@ def compare(
     corpus, plain = trials.corpus, plain_settings(batching)
     yours = yours or replace(trials, quick=False).run(batching)
     count = batching.buckets if isinstance(batching.buckets, int) else yours.buckets
-    random = trials.run(plain, RANDOM)
+    random, kept = trials.run(plain, RANDOM), _kept_histogram(corpus, plain)
     # As much recurrence as the user has now, but enough above that of random batches to gain something.
     allowed = max(min(yours.recurrence, 0.25) if batching.shuffle else 0, 3 * random.recurrence, 0.001)
     ways = {
         SORTED: replace(plain, max_recurrence=1),
-        **_bucketings(corpus, plain_settings(batching, keep_shapes=True), count if count > 1 else _BUCKETS),
+        **_bucketings(kept, plain_settings(batching, keep_shapes=True), count if count > 1 else _BUCKETS),
         LOOSE: replace(plain, max_recurrence=batching.max_recurrence or _rounded(min(allowed, 0.9))),
         **_packing(corpus, batching, plain),
     }
@@ -127,8 +127,9 @@ def best_curve(
 ) -> pd.DataFrame:
     """The least `padding` found at each `recurrence`, from random batches to sorted ones, by `batching`."""
     named, curves = {trial.name: trial for trial in compared}, []
-    inner = _CURVE_POINTS // 2 if len(trials.corpus) > _LARGE else _CURVE_POINTS
-    for ending in ("", BOTH) if SORTED + BOTH in named else ("",):
+    endings = ("", BOTH) if SORTED + BOTH in named else ("",)
+    inner = (_CURVE_POINTS - 2 * (len(trials.corpus) > LARGE)) // len(endings)
+    for ending in endings:
         found = [named[RANDOM], top := named[SORTED + ending], named[LOOSE + ending]]
         low, high = (max(end.recurrence, 1e-6) for end in found[:2])
         limits = np.geomspace(low, high, inner + 2)[1:-1].tolist() if high > 2 * low else []
@@ -144,13 +145,13 @@ def best_curve(
 
 def bucket_curves(trials: Trials, batching: Batching, *, progress: Progress | None = None) -> pd.DataFrame:
     """The `padding` and `steps` of each kind of `batching` with buckets, by the `buckets` asked for."""
-    corpus, rows = trials.corpus, []
+    corpus, rows, kept = trials.corpus, [], _kept_histogram(trials.corpus, plain_settings(batching))
     plain, pair = plain_settings(batching, keep_shapes=True), batching_pair(corpus, batching.by)
     counts = [count for count in _COUNTS if count <= max(len(corpus) // 4, 2)]
     for done, count in enumerate(counts):
         if progress:
             progress("Trying numbers of buckets", done, len(counts))
-        ways = _bucketings(corpus, plain, count)
+        ways = _bucketings(kept, plain, count)
         if pair and count in _CELL_COUNTS:
             ways[SEARCHED + BOTH] = replace(ways[SEARCHED], by=pair)
         tried = {way: trials.run(way, recurrence=False) for way in set(ways.values())}
@@ -177,8 +178,8 @@ def plain_settings(batching: Batching, *, keep_shapes: bool = False) -> Batching
     return replace(plain, batch_size=None, max_tokens=min(filter(None, limits)))
 
 
-def _bucketings(corpus: Corpus, plain: Batching, count: int) -> dict[str, Batching]:
-    values, counts = _kept_histogram(corpus, plain)
+def _bucketings(kept: tuple[IntArray, IntArray], plain: Batching, count: int) -> dict[str, Batching]:
+    values, counts = kept
     return {
         EQUAL_COUNT: replace(plain, buckets=equal_shares(values, counts, count)),
         EQUAL_MASS: replace(plain, buckets=equal_shares(values, counts * values, count)),

@@ -22,9 +22,9 @@ from loaders.core.arrays import IntArray, offsets_of
 Cuts = tuple[tuple[int, ...], ...]
 TOP = 1 << 40
 
-_CELLS_A_BAND = (1, 1.3, 1.7, 2.3, 3, 4.5)  # the averages that are tried
+_CELLS_A_BAND = (4.5, 3, 2, 1.4, 1)  # the averages that are tried, for as long as the cost falls
 _MOST_CELLS = 12  # in one band
-_GRID = 32  # candidate cuts of a band
+_GRID = 24  # candidate cuts of a band
 _SAMPLE = 1 << 16
 
 
@@ -73,15 +73,14 @@ def search_cells(sizes: Sizes, batching: Batching, most: int) -> list[tuple[tupl
     first, second = (round_up(side, batching.pad_to_multiple) for side in sample.named_pair())
     top = int(max(first.max(), second.max()))
     turned = replace(sample, key=along(first, second, top))
-    found = []
+    found: list[tuple[int, tuple[int, ...], Cuts]] = []
     for boundaries in dict.fromkeys(outer.boundaries(max(round(most / each), 1)) for each in _CELLS_A_BAND):
         bands = bucket_of(sample.key, boundaries)
         ends = np.cumsum(np.bincount(bands, minlength=len(boundaries) + 1))[:-1]
         spare = most - len(boundaries) - 1
+        cells = min(spare + 1, 3 * most // (len(boundaries) + 1), _MOST_CELLS)
         options = [
-            Search(turned.take(rows), batching, 1, _GRID).options(min(spare + 1, _MOST_CELLS))
-            if len(rows)
-            else [(0.0, ())]
+            Search(turned.take(rows), batching, 1, _GRID).options(cells) if len(rows) else [(0.0, ())]
             for rows in np.split(stable_order(bands), ends)
         ]
         for _ in range(spare):
@@ -90,4 +89,6 @@ def search_cells(sizes: Sizes, batching: Batching, most: int) -> list[tuple[tupl
                 del best[0]
         cuts = [tuple(cut if cut <= top else cut + 2 * (TOP - top) for cut in own[0][1]) for own in options]
         found.append((round(sum(own[0][0] for own in options)), boundaries, tuple(cuts)))
+        if found[-1][0] > min(found)[0]:
+            break
     return [each[1:] for each in sorted(found)]
