@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, Field, Finding
 from loaders.core.arrays import Array, BoolArray, IntArray, matches, positions, row_blocks, sum_rows, to_numpy
+from loaders.core.spelling import count_of
 
 # Read English runs at about 14 characters a second. LibriSpeech's dev-clean stays within these.
 SLOWEST, FASTEST = 3.0, 30.0
@@ -83,8 +84,9 @@ def rate_findings(
     corpus: Corpus, odd: BoolArray, seconds: Array, characters: IntArray, letters: Array
 ) -> Iterator[Finding]:
     for row in np.flatnonzero(odd).tolist():
+        time = f"{seconds[row]:.1f}" if seconds[row] >= 0.1 else f"{seconds[row]:.3f}"
         message = (
-            f"{characters[row]} characters in {seconds[row]:.1f} s is {characters[row] / seconds[row]:.1f} "
+            f"{count_of(characters[row], 'character')} in {time} s is {characters[row] / seconds[row]:.1f} "
             f"a second; speech {_usual(characters[row], letters[row])}. "
             "The transcript may belong to other audio."
         )

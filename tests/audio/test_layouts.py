@@ -53,6 +53,14 @@ def test_transcripts_are_found_under_an_ending_in_capitals(tmp_path, write, endi
     assert heard(clean(tmp_path, features="waveform")) == EXPECTED
 
 
+def test_librispeech_may_be_converted_in_part(tmp_path):
+    layouts.librispeech(tmp_path)
+    for flac in sorted(tmp_path.rglob("*.flac"))[1::2]:
+        soundfile.write(flac.with_suffix(".wav"), *soundfile.read(flac, dtype="int16"))
+        flac.unlink()
+    assert heard(clean(tmp_path, features="waveform")) == EXPECTED
+
+
 def test_the_app_offers_speech(tmp_path):
     layouts.kaldi_segments(tmp_path)
     assert "Read as speech" not in text(app := press(open_app("overview", tmp_path), "Read as speech"))

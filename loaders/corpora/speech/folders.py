@@ -7,6 +7,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -54,11 +55,10 @@ def with_paths(dataset: Dataset, options: Options, layout: Layout) -> tuple[Path
         files = (file_in(way[0], path) for corpus in firsts for path in _paths(corpus, way[1]).to_pylist())
         return [file for file in files if _exists(file.parent)]
 
-    root, starts = best = max(ways, key=lambda way: (len(named(way)), sum(map(_exists, named(way)))))
-    suffix = _suffix([file.parent for file in named(best)]) if layout.form == LIBRISPEECH else None
+    root, starts = max(ways, key=lambda way: (len(named(way)), sum(map(_exists, named(way)))))
     for split, corpus in filled.items():
-        if suffix:
-            corpus = with_meta(corpus, audio=joined(corpus.meta["id"], suffix))
+        if layout.form == LIBRISPEECH:
+            corpus = with_meta(corpus, audio=_as_converted(corpus, root, starts))
         paths = _paths(corpus, starts)
         filled[split] = with_meta(corpus, path=_moved(paths, base, root) if options.audio_root else paths)
     return root, {**dataset.splits, **filled}
@@ -82,10 +82,20 @@ def _folders(root: Path, options: Options, layout: Layout) -> dict[str, str]:
     return {file: _folder(root, file, options, layout) for file in files}
 
 
-def _suffix(chapters: list[Path]) -> str | None:
-    """LibriSpeech comes as FLAC, but is often converted where it lies."""
-    found = {file.suffix for chapter in chapters[:1] for file in chapter.iterdir()}
-    return None if ".flac" in found else next(filter(found.__contains__, AUDIO_ENDINGS), None)
+def _as_converted(corpus: Corpus, root: Path, starts: Mapping[str, str]) -> pa.Array:
+    """Each utterance's file name. LibriSpeech comes as FLAC, but is often converted, wholly or in part."""
+
+    @cache
+    def names_in(chapter: str) -> set[str]:
+        folder = file_in(root, starts.get(chapter, ""))
+        return {file.name for file in folder.iterdir()} if _exists(folder) else set()
+
+    def found(name: str | None, file: int) -> str | None:
+        if name is None or name in (there := names_in(corpus.origin.files[file])):
+            return name
+        return next(filter(there.__contains__, map(name.removesuffix(".flac").__add__, AUDIO_ENDINGS)), name)
+
+    return pa.array(map(found, corpus.meta["audio"].to_pylist(), corpus.origin.file_ids.tolist()), TEXT)
 
 
 def _folder(root: Path, file: str, options: Options, layout: Layout) -> str:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -88,40 +88,57 @@ class RecordFrames:
         return self.cached.blank
 
     def padded(self, rows: IntArray, width: int) -> Array:
+        # In lists: with a few dozen rows, NumPy's calls would cost as much as the reading does.
         batch = np.empty((len(rows), width, *self.blank.shape), np.float32)
-        elsewhere = rows == NO_EXAMPLE
-        batch[elsewhere] = 0
-        for at in np.flatnonzero(~elsewhere & (self.offsets[rows] == NOT_IN_FILE)).tolist():
-            batch[at], elsewhere[at] = self.cached.padded(rows[at : at + 1], width)[0], True
-        places = np.flatnonzero(~elsewhere)
-        files = self.origin.file_ids[rows[places]]
-        for file in set(files.tolist()):
-            self._read(file_in(self.root, self.origin.files[file]), rows, places[files == file], batch)
+        columns = (rows, self.offsets[rows], self.lengths[rows], self.cached.hashes[rows])
+        by_file: dict[int, list[tuple[int, ...]]] = {}
+        for at, (file, row, offset, *rest) in enumerate(
+            zip(*(each.tolist() for each in (self.origin.file_ids[rows], *columns)), strict=True)
+        ):
+            if row == NO_EXAMPLE:
+                batch[at] = 0
+            elif offset == NOT_IN_FILE:
+                batch[at] = self.cached.padded(rows[at : at + 1], width)[0]
+            else:
+                by_file.setdefault(file, []).append((at * width, row, offset, *rest))
+        for file, wanted in by_file.items():
+            self._read(self._paths[file], wanted, batch)
         return batch
 
-    def _read(self, path: Path, rows: IntArray, places: IntArray, batch: Array) -> None:
-        """Fill those `places` of the batch, whose rows all lie in one file."""
-        rows, width, size = rows[places], batch.shape[1], self.blank.nbytes
-        stride = stride_of(self.blank.size) if self.blank.ndim else size
-        buffer, lengths = np.empty(width * stride, np.uint8).data, self.lengths[rows]
-        source = np.ndarray(width, f"V{size}", buffer, stride - size, stride)
+    @cached_property
+    def _paths(self) -> list[str]:
+        return [str(file_in(self.root, name)) for name in self.origin.files]
+
+    @cached_property
+    def _step(self) -> tuple[np.dtype[np.void], int]:
+        """One step as an opaque item, and the bytes from one to the next in a file."""
+        size = self.blank.nbytes
+        return np.dtype(f"V{size}"), stride_of(self.blank.size) if self.blank.ndim else size
+
+    def _read(self, path: str, wanted: list[tuple[int, ...]], batch: Array) -> None:
+        """Fill the batch from one file: each row's first step in it, number, offset, length and hash."""
+        (item, stride), width = self._step, batch.shape[1]
+        size, buffer = item.itemsize, np.empty(width * stride, np.uint8).data
+        source = np.ndarray(width, item, buffer, stride - size, stride)
         # The batch as one run of steps, and of bytes: a row is so short that slicing costs more than copying.
-        steps = batch.reshape(-1).view(source.dtype)
-        data, zeros = steps.view(np.uint8).data, memoryview(bytes((width - int(lengths.min())) * size))
-        columns = (places * width, rows, self.offsets[rows], lengths, self.cached.hashes[rows])
+        data = batch.data.cast("B")
+        steps, zeros = (
+            np.frombuffer(data, item),
+            memoryview(bytes((width - min(w[3] for w in wanted)) * size)),
+        )
         try:
             with open(path, "rb", buffering=0, opener=_without_waiting) as file:
-                for at, row, offset, length, expected in zip(*(c.tolist() for c in columns), strict=True):
+                for at, row, offset, length, expected in wanted:
                     file.seek(offset)
                     whole, end = file.readinto(buffer[: length * stride]) == length * stride, at + length
                     steps[at:end] = source[:length]
                     data[end * size : (at + width) * size] = zeros[: (width - length) * size]
                     if not whole or hash_bytes(data[at * size : end * size]) != expected:
                         cause = "The file has changed since it was opened. Open it again."
-                        raise DataError(cause, str(path), int(self.origin.lines[row]), "changed-files")
+                        raise DataError(cause, path, int(self.origin.lines[row]), "changed-files")
         except OSError as error:
             cause = f"The file can no longer be read: {error.strerror}. Its frames are not in the cache."
-            raise DataError(cause, str(path), code="changed-files") from error
+            raise DataError(cause, path, code="changed-files") from error
 
 
 def _without_waiting(path: str, flags: int) -> int:

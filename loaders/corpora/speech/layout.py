@@ -54,7 +54,11 @@ def _names_audio(layout: Layout, options: Options) -> bool:
 
 def _librispeech(listing: Listing) -> Layout | None:
     chosen = listing.patterns or not listing.is_folder
-    files = [f for f in listing.files() if f.name.lower().endswith(_ENDING)] if chosen else _chapters(listing.path)
+    files = (
+        [f for f in listing.files() if f.name.lower().endswith(_ENDING)]
+        if chosen
+        else _chapters(listing.path)
+    )
     splits = grouped((_split(file, folder_of(listing.path)), file) for file in files)
     return Layout(splits, form=LIBRISPEECH, grouped=True) if splits else None
 
