@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import pandas as pd
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -117,20 +115,20 @@ def _use_upload(file: UploadedFile | None) -> None:
 
 
 def show_curves(trials: Trials, batching: Batching) -> None:
-    ways, panels = compared(trials, batching), st.grid(2, min_column_width=400)
-    also = " Dashes and diamonds go by both lengths." * ways[-1].name.endswith(comparison.BOTH)
-    also += " Estimated from a sample." * any(way.sample for way in ways)
-    best = "A line is the best found without packing or a smaller size."
-    with panels, ui.card("Padding against recurrence", best + also):
+    """Only the open tab is worked out: each plans the examples dozens of times."""
+    ways = compared(trials, batching)
+    first, second = controls.tabs("curves", "Against recurrence", "Against the number of buckets")
+    by_buckets = "curves" in state.view().tabs
+    with second if by_buckets else first:
         with ui.progress() as progress:
-            curve = cached(_curve, trials, batching, progress=progress)
-        ui.chart(charts.tradeoff_chart(comparison.comparison_table(ways), curve))
-    more = "More buckets also mean more recurrence and more steps."
-    with panels, ui.card("Padding against the number of buckets", more + also):
-        with ui.progress() as progress:
-            # Of the settings, only the size, the limits and the fields matter here.
-            shaped = comparison.plain_settings(batching, keep_shapes=True)
-            curves = cached(
-                comparison.bucket_curves, trials, replace(shaped, by=batching.by), progress=progress
-            )
-        ui.chart(charts.bucket_count_chart(curves, ways[0]))
+            if by_buckets:
+                curves = cached(comparison.bucket_curves, trials, batching, progress=progress)
+                chart = charts.bucket_count_chart(curves, ways[0])
+                caption = "More buckets also mean more recurrence and more steps."
+            else:
+                curves = cached(_curve, trials, batching, progress=progress)
+                chart = charts.tradeoff_chart(comparison.comparison_table(ways), curves)
+                caption = "A line is the best found without packing or a smaller size limit."
+        ui.chart(chart)
+        caption += " Dashes and diamonds go by both lengths." * ways[-1].name.endswith(comparison.BOTH)
+        ui.note(caption + " Estimated from a sample." * any(way.sample for way in ways))

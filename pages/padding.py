@@ -133,7 +133,7 @@ if plan.dropped:
 others = ui.card(
     "Other ways to batch", "The same examples and size limit. Smaller batches pad less, so mind the steps."
 )
-curves_slot = st.container()
+curves = ui.card("What less padding costs")
 show_cells(chosen, plan)
 with ui.card("Rehearse several ranks", "Late batches are split so that all ranks take equal steps."):
     show_ranks(plan)
@@ -142,5 +142,5 @@ with ui.card("Export the boundaries"):
 with others:
     trials = ways.trials_of(chosen)
     ways.show_table(trials, chosen.batching)
-with curves_slot:
+with curves:
     ways.show_curves(trials, chosen.batching)

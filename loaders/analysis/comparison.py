@@ -29,7 +29,6 @@ BOTH = " by both"
 
 _BUCKETS = 10  # compared where the user has none
 _COUNTS = (1, 2, 4, 8, 16, 32, 64)
-_CELL_COUNTS = (8, 32)  # fewer, since a search by two lengths takes longer
 _CURVE_POINTS = 6  # of all curves together, and a third fewer for a large corpus
 _SHORTEST_PACK = 128
 _GIB = 1 << 30
@@ -152,7 +151,7 @@ def bucket_curves(trials: Trials, batching: Batching, *, progress: Progress | No
         if progress:
             progress("Trying numbers of buckets", done, len(counts))
         ways = _bucketings(kept, plain, count)
-        if pair and count in _CELL_COUNTS:
+        if pair:
             ways[SEARCHED + BOTH] = replace(ways[SEARCHED], by=pair)
         tried = {way: trials.run(way, recurrence=False) for way in set(ways.values())}
         for name, trial in _best_searched({name: tried[way] for name, way in ways.items()}).items():

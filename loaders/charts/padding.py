@@ -191,7 +191,7 @@ def _by_lengths(table: pd.DataFrame) -> pd.DataFrame:
 def _ways(table: pd.DataFrame) -> alt.Color:
     names = table["way"].unique().tolist()
     scale = alt.Scale(domain=names, range=[_WAYS[name] for name in names])
-    return alt.Color("way:N", scale=scale, legend=alt.Legend(orient="top", title=None, columns=4))
+    return alt.Color("way:N", scale=scale, legend=legend())
 
 
 def _yours(point: pd.DataFrame, x: alt.X, y: alt.Y, tips: list[alt.Tooltip]) -> Chart:

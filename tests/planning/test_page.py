@@ -56,4 +56,5 @@ def test_a_corpus_of_one_line_draws_every_panel_but_that_of_buckets(tmp_path, se
     app = open_app("padding", str(tmp_path), kind="lm", **settings)
     assert not app.error
     assert metrics(app)["Steps"] == "1"
-    assert len(app.get("vega_lite_chart")) == 5
+    assert len(app.get("vega_lite_chart")) == 4
+    assert "More buckets" in text(open_app("padding", str(tmp_path), kind="lm", tabs="curves,", **settings))

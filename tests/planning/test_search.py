@@ -8,6 +8,7 @@ import loaders
 from loaders import Batching, plan
 from loaders.analysis.comparison import compare
 from loaders.analysis.padding import recurrence_between
+from loaders.analysis.trials import Trials
 from tests.planning.helpers import SHAPES, padding, recurrence, shaped
 
 
@@ -95,11 +96,11 @@ def test_searched_buckets_pad_less_than_equal_counts(shape, size):
 @pytest.mark.parametrize("count", [2, 4, 8])
 def test_outliers_under_a_budget_do_not_mislead_the_search(real_data, budget, count):
     corpus = loaders.load(real_data / "translation" / "t2t")["train"]
-    trials = {
-        each.name: each.summary.padding
-        for each in compare(corpus, Batching(max_tokens=budget, buckets=count))
-    }
-    assert trials["searched"] <= min(trials["equal-count"], trials["equal-mass"]) + 0.005
+    trials, batching = Trials(corpus), Batching(max_tokens=budget, buckets=count)
+    ways = {each.name: each.summary.padding for each in compare(trials, batching)}
+    rule = min(ways["equal-count"], ways["equal-mass"])
+    assert trials.run(batching).summary.padding <= rule + 0.005
+    assert ways["searched"] <= rule
 
 
 def test_the_search_does_not_save_padding_by_dropping_examples():
