@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from itertools import islice
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -217,3 +218,13 @@ def test_a_damaged_file_is_refused_by_name(saved, tmp_path, change, cause):
     (path := tmp_path / "bad.json").write_text(json.dumps(json.loads(saved[1].read_text()) | change))
     with pytest.raises(ValueError, match=f"bad.json is not a profile: .*{cause}"):
         Profile.load(path)
+
+
+def test_a_profile_of_format_1_gives_the_costs_of_the_step_that_it_measured(corpus):
+    profile, loader = (
+        Profile.load(Path(__file__).parents[1] / "formats/profile-1.json"),
+        Loader(corpus, WAYS[1]),
+    )
+    assert profile.epoch_seconds(loader) == pytest.approx(sum(map(Machine.seconds, loader)), rel=0.01)
+    assert profile.peak_memory(loader) == pytest.approx(max(map(Machine.bytes, loader)), rel=0.01)
+    assert (profile.device, profile.safe_max_tokens > 0) == ("a made-up GPU", True)
