@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import torch
@@ -12,10 +14,11 @@ from torch import nn
 
 import loaders
 from benchmarks.harness import Row, duration
-from loaders import Batching, Corpus, Loader
+from loaders import Batching, Corpus, Loader, Profile
 from loaders.batching.collate import Batch
 
-_WIDTH, _TYPES, _THINNING = 128, 4000, 4
+_WIDTH, _TYPES, _THINNING = 128, 4000, 8
+_ROUNDS = 3  # profiles and epochs by turns, since a shared machine's speed drifts
 _TARGET = 0.2
 _WAYS = {
     "random": Batching(batch_size=64),
@@ -35,20 +38,22 @@ def run(scratch: Path, data: Path | None) -> list[Row]:
     }
     corpus, step = Corpus.from_sequences(**ids), _training_step()
     each = {name: Loader(corpus, batching, masks=True) for name, batching in _WAYS.items()}
-    profiles = {name: loaders.profile(loader, step) for name, loader in each.items()}
-    rows = []
-    for name, loader in each.items():
+    profiles: dict[str, list[Profile]] = {name: [] for name in each}
+    epochs: dict[str, list[float]] = {name: [] for name in each}
+    for _, (name, loader) in product(range(_ROUNDS), each.items()):
+        profiles[name].append(loaders.profile(loader, step))
         start = time.perf_counter()
         for batch in loader:
             step(batch)
-        measured = time.perf_counter() - start
-        for profiled, profile in profiles.items():
-            miss = (estimate := profile.epoch_seconds(loader)) / measured - 1
-            work = f"An epoch of {name} batches, from a profile of {profiled} ones"
-            times = duration(estimate), duration(measured)
-            rows.append(
-                Row(work, "The epoch", *times, f"{miss:+.0%}", f"{_TARGET:.0%}", abs(miss) <= _TARGET)
-            )
+        epochs[name].append(time.perf_counter() - start)
+    rows = []
+    for name, profiled in product(each, each):
+        estimates = [profile.epoch_seconds(each[name]) for profile in profiles[profiled]]
+        miss, misses = median(estimates) / median(epochs[name]) - 1, np.divide(estimates, epochs[name]) - 1
+        work = f"An epoch of {name} batches, from a profile of {profiled} ones"
+        times = duration(median(estimates)), duration(median(epochs[name]))
+        result = f"{miss:+.0%} (rounds: {misses.min():+.0%} to {misses.max():+.0%})"
+        rows.append(Row(work, "The epoch", *times, result, f"{_TARGET:.0%}", abs(miss) <= _TARGET))
     return rows
 
 
