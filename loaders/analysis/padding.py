@@ -65,8 +65,11 @@ def plan_of(corpus: Corpus, batching: Batching, seed: int = 0, epoch: int = 0) -
 def summarise(plan: Plan) -> Summary:
     widest = _widest(plan)
     top = int(np.argmax(plan.rows * widest)) if len(plan) else None
+    # Summing in the plan's order would jump about in memory.
+    whole = all(len(lengths) == len(plan.indices) for lengths in plan.lengths.values())
+    rows = slice(None) if whole else plan.indices
     return Summary(
-        real={name: int(lengths[plan.indices].sum()) for name, lengths in plan.lengths.items()},
+        real={name: int(lengths[rows].sum()) for name, lengths in plan.lengths.items()},
         allocated={name: int((plan.rows * widths).sum()) for name, widths in plan.widths.items()},
         steps=len(plan),
         shapes=len(pd.DataFrame(shapes_of(plan)).drop_duplicates()),

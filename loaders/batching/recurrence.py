@@ -9,6 +9,7 @@ their recurring pairs counted. A loose sort and buckets are both fitted, and the
 
 from __future__ import annotations
 
+from dataclasses import replace
 from math import inf, sqrt
 
 import numpy as np
@@ -116,7 +117,9 @@ def _fit_buckets(
     most = batching.buckets if isinstance(batching.buckets, int) else max(roomy, 1)
     if rival is not None and (limit == 1 or most < 2):
         return None
-    search, aim = Search(sizes, batching, most), _HIGH * limit
+    # Prices do not depend on the limit, so a comparison's many limits share them. A large table is not kept.
+    make = _shared_search if len(sizes) <= _SAMPLE else Search
+    search, aim = make(sizes, replace(batching, max_recurrence=None), most), _HIGH * limit
     to_beat = inf if rival is None else _cost(sizes, batching, rival, seed)
     for _ in range(_ROUNDS):
         grouping = Grouping(search.within(most, aim))
@@ -129,6 +132,11 @@ def _fit_buckets(
             break
         aim *= _AIM * limit / share
     return None
+
+
+@memoize
+def _shared_search(sizes: Sizes, batching: Batching, most: int) -> Search:
+    return Search(sizes, batching, most)
 
 
 def _fit_cells(

@@ -40,10 +40,11 @@ class Search:
         self._grid = even_cuts(costs.values, costs.counts, parts or usual)
         self._spans = np.triu_indices(len(self._grid), 1)
         self._price = costs.price(self._grid, *self._spans)
+        self._found: dict[int, IntArray] = {}
 
     def boundaries(self, buckets: int) -> tuple[int, ...]:
         """The best boundaries of at most `buckets` buckets."""
-        return self._edges(self._refined(self._coarse(buckets, 0), 0))
+        return self._edges(self._best(buckets))
 
     def options(self, most: int) -> list[tuple[float, tuple[int, ...]]]:
         """The cost and the boundaries of the best 1, 2, ... `most` buckets on the coarse grid."""
@@ -57,7 +58,7 @@ class Search:
 
         Each recurring pair is charged a penalty, and the least penalty that suffices is found by bisection.
         """
-        best = self._refined(self._coarse(buckets, 0), 0)
+        best = self._best(buckets)
         if self._recurrence(best) <= recurrence:
             return self._edges(best)
         low, high = np.log1p(self._price.cost.max()) + np.array([-30, 5])
@@ -68,6 +69,11 @@ class Search:
         path = self._coarse(buckets, np.exp(high))
         options = (self._refined(path, np.exp(high)), self._grid[path])
         return next((self._edges(cuts) for cuts in options if self._recurrence(cuts) <= recurrence), ())
+
+    def _best(self, buckets: int) -> IntArray:
+        if buckets not in self._found:
+            self._found[buckets] = self._refined(self._coarse(buckets, 0), 0)
+        return self._found[buckets]
 
     def _edges(self, cuts: IntArray) -> tuple[int, ...]:
         return tuple((self._costs.values[cuts[1:-1] - 1] + 1).tolist())

@@ -39,9 +39,10 @@ def positions(lengths: IntArray) -> IntArray:
 
 def sum_rows(values: Array, lengths: IntArray) -> Array:
     """The sum of each row of flat integer or boolean `values`; 0 for an empty row."""
-    totals = np.zeros(len(values) + 1, np.uint64 if values.dtype == np.uint64 else np.int64)
-    np.cumsum(values, out=totals[1:])
-    return np.diff(totals[offsets_of(lengths)])
+    sums, filled = np.zeros(len(lengths), np.uint64 if values.dtype == np.uint64 else np.int64), lengths > 0
+    offsets = offsets_of(lengths)
+    sums[filled] = np.add.reduceat(values[: offsets[-1]], offsets[:-1][filled], dtype=sums.dtype)
+    return sums
 
 
 def row_blocks(lengths: IntArray, size: int) -> Iterator[slice]:
