@@ -67,7 +67,7 @@ def tabs(card: str, first: str = "Chart", second: str = "Table") -> Sequence[Del
     )
 
 
-def table(frame: pd.DataFrame, name: str, value: Any, height: int | None = None) -> None:
+def table(frame: pd.DataFrame, name: str, value: Any, height: int | None = None, **details: Any) -> None:
     """A table in which a tick sets the view's field `name` to the row's value in the column of that name."""
     values = frame[name].tolist()
 
@@ -84,6 +84,7 @@ def table(frame: pd.DataFrame, name: str, value: Any, height: int | None = None)
         on_select=watching["on_change"],
         selection_mode="single-row",
         selection_default=ticked,
+        **details,
     )
 
 

@@ -128,7 +128,7 @@ def show_curves(trials: Trials, batching: Batching) -> None:
             else:
                 curves = cached(_curve, trials, batching, progress=progress)
                 chart = charts.tradeoff_chart(comparison.comparison_table(ways), curves)
-                caption = "A line is the best found without packing or a smaller size limit."
+                caption = "A line is the least padding that a limit on recurrence gives."
         ui.chart(chart)
         caption += " Dashes and diamonds go by both lengths." * ways[-1].name.endswith(comparison.BOTH)
         ui.note(caption + " Estimated from a sample." * any(way.sample for way in ways))

@@ -47,9 +47,13 @@ def show_cells(chosen: state.Selection, plan: Plan) -> None:
     step, largest = state.picked("step", range(len(plan)), 0), cached(padding.largest_batches, plan)
     picture, listing = ui.side_by_side(len(largest) >= FULL_TABLE)
     with listing, ui.card("Largest batches", "Test memory on these before a long run. Pick one to see it."):
-        controls.table(
-            largest.sort_values("worst for", key=lambda each: each == "", kind="stable"), "step", step
-        )
+        worst_first = largest.sort_values("worst for", key=lambda each: each == "", kind="stable")
+        columns = {
+            f"{name} width": st.column_config.NumberColumn(name, help="Padded width.", alignment="left")
+            for name in names
+        }
+        columns["worst for"] = st.column_config.TextColumn(width=110)
+        controls.table(worst_first, "step", step, columns=columns)
     with picture, ui.card("One batch, cell by cell"):
         last = len(plan) - 1
         st.number_input(f"Step, from 0 to {last:,}", 0, last, width=220, **controls.viewing("step", step))

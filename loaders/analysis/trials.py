@@ -82,9 +82,12 @@ class Trials:
         scale = len(self.corpus) / count
         # Each bucket has one remainder, of half a batch on average, however large the corpus is.
         spare = trial.buckets * (-0.5 if batching.drop_last else 0.5)
+        full = len(plan) - spare
+        if batching.batch_size and not (batching.max_tokens or batching.pack):
+            full = (len(plan.indices) + len(plan.dropped.get("drop_last", ()))) / batching.batch_size
         summary = replace(
             trial.summary,
-            steps=round((len(plan) - spare) * scale + spare),
+            steps=round(full * scale + spare),
             dropped={
                 reason: examples if reason == "drop_last" else round(examples * scale)
                 for reason, examples in trial.summary.dropped.items()

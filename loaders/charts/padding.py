@@ -197,5 +197,5 @@ def _ways(table: pd.DataFrame) -> alt.Color:
 def _yours(point: pd.DataFrame, x: alt.X, y: alt.Y, tips: list[alt.Tooltip]) -> Chart:
     base = alt.Chart(point).encode(x=x, y=y, tooltip=tips)
     ring = base.mark_point(size=300, strokeWidth=2.5, color=RED, opacity=1)
-    label = base.mark_text(text=YOURS, color=RED, fontWeight=600, align="left", dx=13, dy=-9)
+    label = base.mark_text(text=YOURS, color=RED, fontWeight=600, align="left", dx=14, baseline="middle")
     return alt.layer(ring, label)

@@ -198,6 +198,8 @@ def test_a_sample_gives_about_the_figures_of_the_whole(size):
     for ours, exact in zip(quick, whole, strict=True):
         assert ours.summary.padding == pytest.approx(exact.summary.padding, abs=0.012)
         assert ours.summary.steps == pytest.approx(exact.summary.steps, rel=0.03)
+        if ours.batching.batch_size and not ours.batching.pack:
+            assert ours.summary.steps >= len(corpus) / ours.batching.batch_size
         assert ours.recurrence == pytest.approx(
             exact.recurrence, rel=0.2, abs=0.005 * bool(ours.batching.pack)
         )
