@@ -157,7 +157,9 @@ def side_files(file: Path, layout: Layout, options: ColumnOptions) -> Iterator[S
 def label_files(manifest: Path, options: ColumnOptions) -> list[Path]:
     """Those beside one of fairseq's manifests. Speech's option `transcript` may put another first."""
     chosen = f".{getattr(options, 'transcript', None)}"
-    return sorted(filter(Path.is_file, map(manifest.with_suffix, _LABELS)), key=lambda f: f.suffix.lower() != chosen)
+    return sorted(
+        filter(Path.is_file, map(manifest.with_suffix, _LABELS)), key=lambda f: f.suffix.lower() != chosen
+    )
 
 
 def untranscribed(formats: Sequence[Format], corpus: Corpus, context: ReadContext) -> Iterator[Finding]:
