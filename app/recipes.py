@@ -14,7 +14,7 @@ from loaders.corpora.kinds import KINDS
 from loaders.demo import DEMO
 from loaders.io.access import existing
 from loaders.recipe import Recipe
-from loaders.review.places import find_review
+from loaders.review.places import find_review, find_reviews
 
 
 def follow() -> None:
@@ -33,18 +33,12 @@ def adopt(recipe: Recipe, file: str | None = None) -> None:
         # Uploads lie side by side, in whatever folders the recipe knew them.
         recipe = recipe.moved(sources.locate(sources.uploaded()))
     data = _data_of(recipe)
-    # The recipe's review is named only where the data's own would not give the same.
-    own = find_review(sources.locate(data))
     options = KINDS[recipe.kind].make_options(recipe.options)
     settings = Settings(
         data=data,
         kind=recipe.kind,
         options={name: getattr(options, name) for name in recipe.options},
-        review=True
-        if recipe.review in (True, own or True)
-        else str(recipe.review)
-        if recipe.review
-        else False,
+        review=_review_of(recipe, sources.locate(data)),
         split=recipe.split,
         batching=recipe.batching,
         seed=recipe.seed,
@@ -84,6 +78,13 @@ def offer_to_open(folder: Path) -> None:
     st.file_uploader("Recipe", "toml", max_upload_size=1, label_visibility="collapsed", **watching)
     if not state.settings().data.startswith(UPLOAD):
         ui.note(f"Its paths are taken as relative to {folder}.")
+
+
+def _review_of(recipe: Recipe, data: Path) -> str | bool:
+    """The recipe's review is named, or turned off, only where the data's own would not give the same."""
+    if recipe.review is None:
+        return not find_reviews(data, True)
+    return recipe.review in (True, find_review(data)) or str(recipe.review)
 
 
 def _data_of(recipe: Recipe) -> str:

@@ -222,7 +222,7 @@ def locate(
             used = set(layout.files)
             unread = tuple(file.name for file in listing.everything() if file not in used)
             stamp = layout.stamp()
-            reviews = find_reviews(path, review, layout.files)
+            reviews = find_reviews(path, review, layout.files, listing.folders())
             review_stamp = stamp_files(each.path for each in reviews)
         except OSError as error:
             cause = f"This cannot be opened: {error.strerror}."

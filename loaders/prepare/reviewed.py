@@ -25,6 +25,7 @@ from loaders.formats.lines import Lines
 from loaders.formats.parallel import Parallel
 from loaders.formats.rows import Format
 from loaders.io.access import file_in, folder_of, restrict_to
+from loaders.io.listing import Listing
 from loaders.io.rewriting import Splice
 from loaders.io.tasks import Runner
 from loaders.loading import locate
@@ -102,7 +103,8 @@ class Reviews:
             if folder_of(path) in folders and heard <= set(self._placed):
                 continue
             with restrict_to(self.within):
-                reviews = [r for r in find_reviews(path, self.review, plain) if _speaks_of(r, plain)]
+                found = find_reviews(path, self.review, plain, Listing(path).folders())
+                reviews = [review for review in found if _speaks_of(review, plain)]
             try:
                 heard |= self._obey(self._open(path, kind, options, reviews), edits) if reviews else set()
                 folders.add(folder_of(path))

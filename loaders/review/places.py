@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -44,9 +44,12 @@ class ReviewFile(NamedTuple):
 
 
 def find_reviews(
-    path: Path, review: str | os.PathLike[str] | bool, files: Collection[Path] = ()
+    path: Path,
+    review: str | os.PathLike[str] | bool,
+    files: Collection[Path] = (),
+    inner: Iterable[Path] = (),
 ) -> tuple[ReviewFile, ...]:
-    """The reviews of the corpus at `path` that has these `files`, its own folder's first."""
+    """The reviews of the corpus at `path` with these `files` and `inner` folders, its own folder's first."""
     root = folder_of(path)
     if not isinstance(review, bool):
         named = Path(review).expanduser().absolute()
@@ -56,7 +59,7 @@ def find_reviews(
         return ()
     below = {above for folder in {file.parent for file in files} for above in (folder, *folder.parents)}
     # A file may have been moved up from a folder that now holds only its review.
-    below |= {file.parent for file in root.glob(f"*/{NAME}")} if files and path == root else set()
+    below |= {folder for folder in inner if os.path.isfile(folder / NAME)}  # noqa: PTH113
     folders = [root, *sorted(folder for folder in below if root in folder.parents)]
     with suppress(DataError):
         folders.extend(map(allowed, root.parents[:_LEVELS_ABOVE]))

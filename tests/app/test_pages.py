@@ -182,9 +182,9 @@ def test_a_question_shows_the_triples_of_its_topic(tmp_path):
     assert triples.to_numpy().tolist() == [["Up", "by", "Ann", True], ["Up", "year", "2009", False]]
 
 
-def test_an_utterance_has_a_heat_map_and_its_audio():
+def test_an_utterance_has_a_waveform_a_heat_map_and_its_audio():
     app = open_app("examples", "demo:speech")
-    assert len(app.get("vega_lite_chart")) == 1
+    assert len(app.get("vega_lite_chart")) == 2
     assert len(app.get("audio")) == 1
 
 

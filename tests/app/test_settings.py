@@ -138,6 +138,16 @@ def test_a_saved_recipe_gives_the_batches_shown_and_opens_with_the_same_settings
     assert sidebar(again) == sidebar(app)
 
 
+@pytest.mark.parametrize("place", [".", "data"])
+def test_a_recipe_without_a_review_obeys_none_that_came_later(tmp_path, place):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/train.txt").write_text("a b\nb\n")
+    Recipe.of(loaders.load(tmp_path / "data"), DEFAULT_BATCHING).save(tmp_path / "r.toml")
+    assert open_app(data=tmp_path / "r.toml").session_state["settings"].review is True
+    (tmp_path / place / "batchlens-review.toml").write_text("format = 1\n")
+    assert open_app(data=tmp_path / "r.toml").session_state["settings"].review is False
+
+
 def test_an_uploaded_recipe_opens_and_tells_of_changed_data(tmp_path):
     (tmp_path / "train.txt").write_text("a b\nb\n")
     recipe = Recipe.of(loaders.load(tmp_path, min_length=2), Batching(max_tokens=64), 3)
