@@ -18,11 +18,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 import tomli_w
-import xxhash
 
 from loaders.batching.settings import Batching, from_dict, to_dict, whole_number
-from loaders.core import Corpus, DataError, Dataset, Vocab
-from loaders.core.field import hash_texts
+from loaders.core import Corpus, DataError, Dataset
 from loaders.core.spelling import quote
 from loaders.corpora.kinds import KINDS
 from loaders.demo import DEMO, DEMOS, data_path, demo_path
@@ -37,18 +35,13 @@ from loaders.recipe.paths import (
     stored_option,
     with_full_paths,
 )
+from loaders.recipe.schema import FORMAT, check_vocabulary, checked_data
 from loaders.recipe.snippets import OWN_LOOP, snippet
+from loaders.recipe.vocabularies import vocabularies_of
 from loaders.review.places import find_review
 
-FORMAT = 1
 _HEADER = "# A Batchlens recipe, for loaders.Loader.from_recipe. Paths are relative to this file.\n"
 _LONGEST_NAME = 100
-_TABLES = dict.fromkeys(("data", "options", "batching", "vocabulary", "fingerprints"), dict)
-_TOP_KEYS: dict[str, type] = {"format": int, "seed": int, **_TABLES}
-_DATA_KEYS: dict[str, type] = dict.fromkeys(
-    ("path", "kind", "split", "on_error", "review", "review_text"), str
-)
-_TYPE_NAMES: dict[type, str] = {int: "a whole number", str: "a string", dict: "a table"}
 
 #: The options that choose one of several corpora at a path.
 _CHOOSERS = ("source", "target", "columns", "files")
@@ -90,7 +83,7 @@ class Recipe:
             options=with_full_paths(dataset),
             batching=batching,
             seed=int(seed),
-            vocabulary=_vocabularies(dataset),
+            vocabulary=vocabularies_of(dataset),
             fingerprints={name: corpus.fingerprint for name, corpus in dataset.items()},
         )
 
@@ -202,7 +195,7 @@ class Recipe:
             **self.options,
         )
         dataset = dataset.holding(next((name for name in self.fingerprints if name in dataset.aliases), None))
-        found = _vocabularies(dataset)
+        found = vocabularies_of(dataset)
         for name in self.changed_vocabularies(dataset):
             recorded = self.vocabulary[name]
             if found.get(name, {}).get("digest") == recorded["digest"]:
@@ -229,7 +222,7 @@ class Recipe:
 
     def changed_vocabularies(self, dataset: Dataset) -> list[str]:
         """The fields whose ids have changed their meaning. An older recipe does not record the tokenizer."""
-        found = _vocabularies(dataset)
+        found = vocabularies_of(dataset)
         return [
             name for name, was in self.vocabulary.items() if not was.items() <= found.get(name, {}).items()
         ]
@@ -261,35 +254,13 @@ class Recipe:
 
 
 def _from_document(document: dict[str, Any], folder: Path, within: Path | None) -> Recipe:
-    if "format" not in document:
-        raise ValueError("This is not a recipe: it has no line `format = 1`.")
-    if document["format"] != FORMAT:
-        raise ValueError(
-            f"This recipe has format {document['format']!r}, and this Batchlens reads format {FORMAT}."
-        )
-    _check_keys(document, _TOP_KEYS, "The recipe", required=("data", "batching"))
-    data, options, seed = document["data"], document.get("options", {}), document.get("seed", 0)
-    own: Literal[True] | None = True if data.get("review") is True else None
-    data = {key: value for key, value in data.items() if not (own and key == "review")}
-    _check_keys(data, _DATA_KEYS, "[data]", required=("path", "kind"))
-    if data["kind"] not in KINDS:
-        raise ValueError(f"There is no kind {quote(data['kind'])}. The kinds are: {', '.join(KINDS)}.")
-    if data.get("on_error", "raise") not in ("raise", "skip"):
-        raise ValueError(f'on_error must be "raise" or "skip", not {quote(data["on_error"])}.')
-    if "review" in data and "review_text" in data:
-        raise ValueError("[data] has both review and review_text. Keep one.")
+    data = checked_data(document)
+    options, seed = document.get("options", {}), document.get("seed", 0)
     kind = KINDS[data["kind"]]
     # This also keeps `load`'s own arguments, such as `scheduler`, out of a recipe's reach.
     settings = kind.make_options(options)
     vocabulary = document.get("vocabulary", {})
-    _check_keys(vocabulary, dict.fromkeys(vocabulary, dict), "[vocabulary]")
-    for name, entry in vocabulary.items():
-        _check_keys(
-            entry,
-            {"size": int, "digest": str, "tokenizer": str},
-            f"[vocabulary.{name}]",
-            required=("size", "digest"),
-        )
+    check_vocabulary(vocabulary)
 
     def locate(value: str) -> Path:
         return confine(os.path.normpath(folder / value), within)
@@ -301,6 +272,7 @@ def _from_document(document: dict[str, Any], folder: Path, within: Path | None) 
 
     is_demo = data["path"].startswith(DEMO)
     place = data_path(data["path"]) if is_demo else locate(data["path"])
+    own: Literal[True] | None = True if document["data"].get("review") is True else None
     review: Path | Literal[True] | None = locate(data["review"]) if "review" in data else own
     converted = {name: getattr(settings, name) for name in options}
     return Recipe(
@@ -317,37 +289,11 @@ def _from_document(document: dict[str, Any], folder: Path, within: Path | None) 
     )
 
 
-def _check_keys(
-    table: Mapping[str, Any], types: Mapping[str, type], title: str, required: tuple[str, ...] = ()
-) -> None:
-    for key, value in table.items():
-        if key not in types:
-            raise ValueError(f"{title} has an unknown key {quote(key)}. The keys are: {', '.join(types)}.")
-        if not isinstance(value, types[key]):
-            raise ValueError(f"{title} needs {_TYPE_NAMES[types[key]]} for {quote(key)}, not {value!r}.")
-    for key in required:
-        if key not in table:
-            raise ValueError(f"{title} lacks {quote(key)}.")
-
-
 def _splits_by_character(dataset: Dataset, name: str) -> bool:
     """Whether that was chosen for the field, by a kind whose option `tokenizer` was left open."""
     field = next(iter(dataset.values())).fields.get(name)
     chosen = dataset.kind in ("lm", "table") and "tokenizer" not in dataset.options
     return chosen and field is not None and field.style == "char"
-
-
-def _vocabularies(dataset: Dataset) -> dict[str, dict[str, Any]]:
-    columns = next(iter(dataset.values())).fields
-    return {name: _describe(column.vocab) for name, column in columns.items() if column.vocab is not None}
-
-
-def _describe(vocab: Vocab) -> dict[str, Any]:
-    digest = xxhash.xxh3_64(hash_texts(vocab.token_table).astype("<u8").tobytes())
-    digest.update(repr(sorted(vocab.aliases.items())).encode())
-    return {"size": len(vocab), "digest": digest.hexdigest()} | (
-        {"tokenizer": vocab.rules} if vocab.rules else {}
-    )
 
 
 def _bad(cause: str, file: str) -> DataError:
