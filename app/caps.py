@@ -44,7 +44,8 @@ def of_both(chosen: Selection) -> None:
         shares, what = cached(capping.curves, corpus, by)
         ui.chart(cap_chart(shares, _WAYS, "tokens", f"Share of {what} lost", cap))
     with left:
-        st.number_input("At a length of", 1, _LONGEST, width=220, **controls.viewing("cap", cap))
+        box = controls.viewing("cap", cap)
+        st.number_input("At a length of", 1, _LONGEST, width=220, **box)
         costs = cached(capping.costs, corpus, by, cap)
         cells = {
             label.capitalize(): [_amount(*each) for each in zip(costs[way], costs["total"], strict=True)]
@@ -53,9 +54,9 @@ def of_both(chosen: Selection) -> None:
         ui.table(costs[["what"]].assign(**cells), columns={"what": ""})
         with st.container(horizontal=True, gap="xsmall"):
             for way, label in (("drop", f"Drop above {cap:,}"), ("truncate", f"Truncate to {cap:,}")):
-                st.button(label, f"lengths.{way}", on_click=_use, args=(way, cap), disabled=now[way] == cap)
+                st.button(label, f"lengths.{way}", on_click=_use, args=(way, box["key"]))
             if any(now.values()):
-                st.button("Remove the cap", "lengths.remove", on_click=_use, args=(None, cap))
+                st.button("Remove the cap", "lengths.remove", on_click=_use, args=(None, box["key"]))
 
 
 def _amount(count: int, total: int) -> str:
@@ -66,6 +67,8 @@ def _without_truncation() -> dict[str, object]:
     return {name: value for name, value in state.settings().options.items() if name != "truncate"}
 
 
-def _use(way: str | None, cap: int) -> None:
+def _use(way: str | None, box: str) -> None:
+    # A number that was typed without Enter arrives with the click, after the button was drawn.
+    cap = st.session_state[box]
     state.set_batching("max_length", cap if way == "drop" else None)
     options.replace_all(_without_truncation() | ({"truncate": cap} if way == "truncate" else {}))

@@ -111,13 +111,9 @@ def _switch(label: str, lists: Mapping[str, Sized], name: str) -> str:
     """Buttons for those of the lists that are not empty, each with its count."""
     names = [each for each in lists if len(lists[each])]
     value = str(state.picked(name, names, names[0]))
+    labels = {each: f"{each.capitalize()} · {len(lists[each]):,}" for each in names}
     st.segmented_control(
-        label,
-        names,
-        required=True,
-        label_visibility="collapsed",
-        format_func=lambda each: f"{each.capitalize()} · {len(lists[each]):,}",
-        **controls.viewing(name, value),
+        label, required=True, label_visibility="collapsed", **controls.labelled(name, value, labels)
     )
     return value
 

@@ -6,7 +6,7 @@ button that changes a setting moves its control too, and a change that was refus
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, get_args, get_origin
 
 import pandas as pd
@@ -24,10 +24,22 @@ _LARGEST_NUMBER = 2**53 - 1  # that a browser holds exactly
 
 
 def bind(key: str, value: Any, apply: Apply) -> dict[str, Any]:
-    """The arguments that make any widget show `value`, and pass a new one to `apply`."""
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
-    return watch(key, apply)
+    """The arguments that make any widget show `value`, and pass a new one to `apply`.
+
+    If the labels of its options can change, as when they hold counts, use `labelled`.
+    """
+    # At every redraw: a widget whose script is still loading misses a value that is sent only once,
+    # and then reports its default as a change.
+    st.session_state[key] = value
+
+    def report(new: Any) -> None:
+        nonlocal value
+        # A browser that lags behind also reports widgets that are gone, and Streamlit takes those as changed.
+        if new != value:
+            value = new
+            apply(new)
+
+    return watch(key, report)
 
 
 def watch(key: str, apply: Apply) -> dict[str, Any]:
@@ -45,6 +57,14 @@ def watch(key: str, apply: Apply) -> dict[str, Any]:
 def viewing(name: str, value: Any) -> dict[str, Any]:
     """The arguments that make a widget show `value` for a field of the view, and change that field."""
     return bind(f"{state.page()}.{name}", value, lambda new: state.look(**{name: new}))
+
+
+def labelled(name: str, value: str | None, labels: Mapping[str, str]) -> dict[str, Any]:
+    """As `viewing`, with the options too, for a widget whose labels change with the data."""
+    # The browser reports a choice by its label. So other labels make another widget.
+    key = f"{state.page()}.{name}@{hash((value, *labels.items()))}"
+    bound = bind(key, value, lambda new: state.look(**{name: new}))
+    return {"options": list(labels), "format_func": labels.__getitem__, **bound}
 
 
 def switch(label: str, names: Sequence[str], name: str, default: str | None = None) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -54,10 +55,19 @@ def load(found: Located, data: str) -> Dataset:
 
 def find(kind: str | None, given: Mapping[str, Any]) -> Located:
     """The current data and review, under these options."""
+    return _finder(kind, given)()
+
+
+def reopener() -> Callable[[], Dataset]:
+    """A function that gives the open data as its files and its review are by then. It needs no redraw."""
     now = state.settings()
-    path = now.data if now.data.startswith(DEMO) else sources.locate(now.data)
-    review = str(sources.local(now.review)) if isinstance(now.review, str) else now.review
-    return locate(path, kind, review=review, within=state.within(), **given)
+    finder, cache = _finder(now.kind, now.options), not now.data.startswith(UPLOAD)
+
+    def reopen() -> Dataset:
+        dataset = cached(_load, finder(), cache=cache, progress=None)
+        return dataset.holding(min(dataset.aliases)) if now.by_file and dataset.aliases else dataset
+
+    return reopen
 
 
 def explain(error: Exception | None, found: Preview) -> None:
@@ -83,7 +93,14 @@ def explain(error: Exception | None, found: Preview) -> None:
         st.button("Open a demo", on_click=state.open_demo, args=("translation",))
 
 
-def _load(found: Located, cache: bool, progress: Progress) -> Dataset:
+def _finder(kind: str | None, given: Mapping[str, Any]) -> Callable[[], Located]:
+    now = state.settings()
+    path = now.data if now.data.startswith(DEMO) else sources.locate(now.data)
+    review = str(sources.local(now.review)) if isinstance(now.review, str) else now.review
+    return partial(locate, path, kind, review=review, within=state.within(), **given)
+
+
+def _load(found: Located, cache: bool, progress: Progress | None) -> Dataset:
     return found.load("skip", cache, Runner(progress=progress))
 
 

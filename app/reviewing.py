@@ -10,7 +10,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from app import audio, controls, deciding, editing, listing, questions, state, ui, wording
+from app import audio, controls, deciding, downloads, editing, listing, questions, state, ui, wording
 from app.memo import cached
 from app.settings import UPLOAD
 from loaders.analysis import findings as tables
@@ -61,21 +61,20 @@ def choose_group(groups: Sequence[Group]) -> Group:
     if state.view().group not in (None, chosen):
         state.look(group=chosen)
 
-    def label(name: str) -> str:
-        return f"{by_name[name].title} · {count_of(len(by_name[name].findings), by_name[name].severity)}"
-
+    labels = {name: f"{g.title} · {count_of(len(g.findings), g.severity)}" for name, g in by_name.items()}
     row, group = st.container(horizontal=True), by_name[chosen]
-    row.selectbox("Group", by_name, format_func=label, width=460, **controls.viewing("group", chosen))
+    row.selectbox("Group", width=460, **controls.labelled("group", chosen, labels))
     patterns = cached(lambda group: tables.patterns_of(group.findings), group)
     if (pattern := state.picked("pattern", patterns)) or len(patterns) > 1:
+        listed = [*islice(patterns, _PATTERNS), *filter(None, [pattern])]
         row.selectbox(
             "Pattern",
-            list(dict.fromkeys([*islice(patterns, _PATTERNS), *filter(None, [pattern])])),
-            None,
-            format_func=lambda name: f"{name} · {patterns.get(name, 0):,}",
+            index=None,
             placeholder=f"All {len(patterns):,}",
             width=320,
-            **controls.viewing("pattern", pattern),
+            **controls.labelled(
+                "pattern", pattern, {name: f"{name} · {patterns[name]:,}" for name in listed}
+            ),
         )
     return cached(_narrowed, group, pattern) if pattern else group
 
@@ -174,10 +173,7 @@ def show_decisions(dataset: Dataset) -> None:
 
 
 def offer_review_file(dataset: Dataset, label: str) -> None:
-    def text() -> str:
-        return review_text(d for d, _ in dataset.decisions)
-
-    st.download_button(label, text, NAME, icon=":material/download:", on_click="ignore")
+    downloads.offer(label, NAME, lambda today: review_text(d for d, _ in today.decisions))
 
 
 def show_ledger(dataset: Dataset) -> None:

@@ -7,7 +7,6 @@ from html import escape
 from pathlib import Path
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
 from app import browsing, opening, preview, recipes, sidebar, state, ui, uploads, wording
 from app.settings import DEFAULT_BATCHING, UPLOAD
@@ -93,7 +92,7 @@ def _open() -> Selection | None:
     return chosen
 
 
-def _run(page: StreamlitPage, chosen: Selection) -> None:
+def _run(page: st.Page, chosen: Selection) -> None:
     # A page may have laid out a screenful before it fails.
     top = st.container()
     try:

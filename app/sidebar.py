@@ -6,11 +6,9 @@ from functools import partial
 from itertools import combinations
 
 import streamlit as st
-from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
-from streamlit.runtime.scriptrunner import get_script_run_ctx
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
-from app import browsing, controls, edits, options, sources, state, uploads, wording
+from app import browsing, controls, edits, internals, options, sources, state, uploads, wording
 from app.settings import UPLOAD, Settings, source_of
 from app.state import Selection
 from loaders.analysis.preview import Preview
@@ -150,16 +148,25 @@ def _upload_controls() -> None:
 
 def _take_in(files: list[UploadedFile]) -> None:
     st.session_state["deliveries"] += 1
-    context = get_script_run_ctx()
-    if context and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
-        # Streamlit would hold them in memory until the session ends.
-        for file in files:
-            context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
+    internals.release_uploads(file.file_id for file in files)
     added = uploads.add(files)
+    if not (state.settings().kind or state.settings().options) or not _set_for():
+        _set_for().update(uploads.data_names())
     recipes = [name for name in added if name.lower().endswith(sources.RECIPE_SUFFIX) and name != REVIEW]
     state.update(data=UPLOAD + recipes[0] if recipes else sources.uploaded(), preview=True)
 
 
 def _keep_uploads(names: list[str]) -> None:
     uploads.keep_only(names)
-    state.update(data=sources.uploaded())
+    if _set_for() and _set_for().isdisjoint(names):
+        if not uploads.data_names():
+            uploads.keep_only([])  # Their review goes with them.
+        state.forget_uploads(sources.uploaded())
+        _set_for().update(uploads.data_names())
+    else:
+        state.update(data=sources.uploaded())
+
+
+def _set_for() -> set[str]:
+    """The uploads that the reading options were set for. Later ones only take those options over."""
+    return state.kept("uploads", set)

@@ -52,7 +52,7 @@ def is_missing(data: str) -> bool:
 
 def uploaded() -> str:
     """The `data` that stands for the uploads: a lone file by its name, reviews and recipes aside."""
-    names = [name for name in uploads.names() if not name.lower().endswith(RECIPE_SUFFIX)]
+    names = uploads.data_names()
     return UPLOAD + (names[0] if len(names) == 1 else "")
 
 

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Container
+from collections.abc import Callable, Container
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from app import edits, sources, ui, wording
+from app import edits, internals, sources, ui, wording
 from app.memo import cached
-from app.settings import DEFAULT_BATCHING, Settings, from_query, source_of, to_query
+from app.settings import DEFAULT_BATCHING, UPLOAD, Settings, from_query, source_of, to_query
 from app.view import View
 from loaders.analysis.padding import dropped_sentence, plan_of, summarise
 from loaders.batching.plan import Plan
@@ -22,6 +21,8 @@ from loaders.batching.settings import Batching, parse_by
 from loaders.core import Corpus, Dataset
 from loaders.core.spelling import quote
 from loaders.demo import DEMO
+
+Kept = TypeVar("Kept")
 
 _IGNORED = "Part of this link was ignored"
 
@@ -138,9 +139,24 @@ def open_data(data: str) -> None:
     if now.misplaced and not data.startswith(DEMO):
         update(data=data, preview=_is_path(data))
         return
-    batching = replace(DEFAULT_BATCHING, batch_size=now.batching.batch_size or DEFAULT_BATCHING.batch_size)
-    new = Settings(data, batching=batching, seed=now.seed, preview=_is_path(data))
-    turn_to(now if data == now.data else _left().get(data, new))
+    turn_to(now if data == now.data else _left().get(data, _afresh(data, now)))
+
+
+def forget_uploads(data: str) -> None:
+    """The uploads that the settings were made for are gone. Turn to `data` as to any that is new."""
+    for store in (_left(), st.session_state.get("kept", {})):
+        for name in [name for name in store if name.startswith(UPLOAD)]:
+            del store[name]
+    st.session_state["settings"] = _afresh(data, settings())
+
+
+def kept(name: str, make: Callable[[], Kept]) -> Kept:
+    """What this tab holds for the open data that has no place in a link. It goes when the data does."""
+    data = settings().data
+    own = st.session_state.setdefault("kept", {}).setdefault(UPLOAD if data.startswith(UPLOAD) else data, {})
+    if name not in own:
+        own[name] = make()
+    return cast(Kept, own[name])
 
 
 def open_demo(kind: str) -> None:
@@ -194,9 +210,9 @@ def read_url(name: str) -> None:
 
     At other times it may lag: a click sends the URL of the moment, before the edit just made has reached it.
     """
-    context, begun = get_script_run_ctx(), "settings" in st.session_state
+    begun = "settings" in st.session_state
     turned, st.session_state["page"] = st.session_state.get("page") != name, name
-    st.session_state["from url"] = not begun or bool(context and context.is_history_navigation)
+    st.session_state["from url"] = not begun or internals.is_back_or_forward()
     lead = st.session_state.pop("lead", None)
     if not st.session_state["from url"]:
         if turned:
@@ -206,9 +222,12 @@ def read_url(name: str) -> None:
         return
     start = os.environ.get("BATCHLENS_OPEN") or Settings().data
     new, ignored = from_query(st.query_params.to_dict(), start, name)
+    if not begun and new.data.startswith(UPLOAD) and "/" not in new.data:
+        # A reload ends the uploads, and so what was set for them.
+        new = _afresh(UPLOAD, new)
     turn_to(new if begun or st.query_params else replace(new, preview=_is_path(start)))
     elsewhere = {other: each for other, each in _left().get(new.data, new).views.items() if other != name}
-    update(views={**elsewhere, **new.views}, misplaced=sources.is_missing(new.data))
+    update(views={**elsewhere, **new.views}, misplaced=_is_path(new.data) and sources.is_missing(new.data))
     if ignored:
         announce("warning", _IGNORED, wording.of_batching("\n".join(ignored)))
 
@@ -217,6 +236,12 @@ def write_url() -> None:
     query = to_query(settings(), page())
     if st.query_params.to_dict() != query:
         st.query_params.from_dict(query)
+
+
+def _afresh(data: str, before: Settings) -> Settings:
+    batch_size = before.batching.batch_size or DEFAULT_BATCHING.batch_size
+    batching = replace(DEFAULT_BATCHING, batch_size=batch_size)
+    return Settings(data, batching=batching, seed=before.seed, preview=_is_path(data))
 
 
 def _is_path(data: str) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from loaders.core.spelling import quote
 
@@ -41,6 +41,11 @@ def without_folder(message: str) -> str:
 
 def names() -> list[str]:
     return sorted(path.name for path in folder().iterdir())
+
+
+def data_names() -> list[str]:
+    """Reviews, their locks and recipes aside."""
+    return [name for name in names() if not name.lower().endswith((".toml", ".toml.lock"))]
 
 
 def add(files: Sequence[UploadedFile]) -> list[str]:

@@ -2,16 +2,24 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
-from app import deciding, reviewing, state, ui
+from app import deciding, downloads, reviewing, state, ui
 from app.memo import cached
+from loaders.checks.result import CheckResult
 from loaders.checks.run import check
 from loaders.checks.summary import figures
+from loaders.core import Dataset
 from loaders.report.as_csv import findings_csv
 from loaders.report.as_html import report_html
 from loaders.report.as_json import result_json
+
+
+def checked(write: Callable[[CheckResult], str | bytes], dataset: Dataset) -> str | bytes:
+    return write(cached(check, dataset))
+
 
 chosen = state.selection(allow_empty=True)
 with ui.progress() as progress:
@@ -45,11 +53,11 @@ with ui.card("Decisions", "Source files are never changed."):
 
 reviewing.show_ledger(dataset)
 
-downloads: dict[str, tuple[str, Callable[[], str | bytes]]] = {
-    "report.html": ("Report", lambda: report_html(result, chosen.batching, chosen.seed, chosen.split)),
-    "findings.csv": ("Findings as CSV", lambda: findings_csv(result)),
-    "findings.json": ("Findings as JSON", lambda: json.dumps(result_json(result))),
+files: dict[str, tuple[str, Callable[[CheckResult], str | bytes]]] = {
+    "report.html": ("Report", lambda today: report_html(today, chosen.batching, chosen.seed, chosen.split)),
+    "findings.csv": ("Findings as CSV", findings_csv),
+    "findings.json": ("Findings as JSON", lambda today: json.dumps(result_json(today))),
 }
 with ui.card("Share", "The report is one file that opens offline."), st.container(horizontal=True):
-    for name, (label, make) in downloads.items():
-        st.download_button(label, make, name, icon=":material/download:", on_click="ignore")
+    for name, (label, write) in files.items():
+        downloads.offer(label, name, partial(checked, write))

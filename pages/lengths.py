@@ -59,10 +59,7 @@ if plan.notes:
 if plan.dropped:
     reasons = {why: wording.dropped_label(why, len(left_out)) for why, left_out in plan.dropped.items()}
     why = state.picked("dropped", reasons)
-    picking = controls.viewing("dropped", why)
-    st.segmented_control(
-        "List the dropped examples", list(reasons), format_func=reasons.__getitem__, **picking
-    )
+    st.segmented_control("List the dropped examples", **controls.labelled("dropped", why, reasons))
     if why is not None:
         varies = " Other epochs drop others." * (why == "drop_last" and batching.shuffle)
         with ui.card("Dropped examples", "Those that epoch 0 leaves out." + varies):

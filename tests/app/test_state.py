@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as some
 
-from app import uploads
+from app import internals, uploads
 from app.settings import Settings, from_query, to_query
 from app.view import View
 from tests.app.helpers import go, listed, metrics, open_app, press, run, text, upload
@@ -100,7 +100,8 @@ def test_each_source_is_found_as_it_was_left(numbered):
 
 
 def test_a_further_upload_keeps_the_columns_and_the_review():
-    app = upload(open_app("examples", "upload:", kind="table"), [("train.csv", TABLE)])
+    app = upload(open_app("examples", "upload:"), [("train.csv", TABLE)])
+    run(app.selectbox(key="kind").select("table"))
     run(app.multiselect(key="set.columns.many").select("beta"))
     press(app, "Exclude line 2")
     upload(app, [("test.csv", TABLE)])
@@ -119,3 +120,37 @@ def test_the_limit_counts_earlier_uploads_but_not_a_replaced_one(monkeypatch):
     app = upload(open_app(data="upload:"), [("train.txt", b"a\nb\n")])
     assert "Uploads are limited" in text(upload(app, [("test.txt", b"c\n")]))
     assert metrics(upload(app, [("train.txt", b"abcd\n")]))["Examples"] == "1"
+
+
+@pytest.mark.parametrize("removed_first", [True, False])
+def test_what_was_set_for_an_upload_goes_with_it(removed_first):
+    app = upload(open_app("examples", "upload:"), [("old.txt", "café\n".encode("cp1252"))])
+    run(app.selectbox(key="set.encoding").select("cp1252"))
+    if not removed_first:
+        upload(app, [("new.txt", "größer\n".encode())])
+    run(app.multiselect(key="uploaded").unselect("old.txt"))
+    if removed_first:
+        upload(app, [("new.txt", "größer\n".encode())])
+    assert "set.encoding" not in app.query_params
+    assert list(listed(app, "targets")["targets"]) == ["größer"]
+
+
+@pytest.mark.parametrize("data", ["upload:", "upload:old.txt"])
+def test_a_reload_ends_what_was_set_for_the_uploads(tmp_path, data):
+    app = open_app("examples", data, set_encoding="cp1252", batch_size=3)
+    assert app.query_params == {"data": "upload:", "batch_size": "3", "buckets": "5"}
+    run(
+        turn_to(app, "Path").text_input(key="path").set_value(str(write(tmp_path, {"train.txt": "größer\n"})))
+    )
+    assert list(listed(app, "targets")["targets"]) == ["größer"]
+
+
+def test_a_number_that_arrives_with_the_click_is_the_one_that_is_used():
+    app = open_app("lengths")
+    app.number_input(key="lengths.cap").set_value(12)
+    assert run(app.button(key="lengths.truncate").click()).query_params["set.truncate"] == "12"
+
+
+def test_a_streamlit_that_lacks_a_private_part_is_refused_with_advice():
+    with pytest.raises(ImportError, match=r"does not work with Streamlit .* lacks is_new\. Run `pip install"):
+        internals._private("scriptrunner", "ScriptRunContext", "is_new")

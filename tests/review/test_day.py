@@ -92,7 +92,7 @@ def test_the_longer_day_in_a_browser(tmp_path):
 
 def test_a_group_is_chosen_from_the_list_and_decided(delivery):
     app = open_app("findings", delivery)
-    run(app.selectbox("findings.group").select("untranslated/warning"))
+    run(app.main.selectbox[0].select("untranslated/warning"))
     assert "this one was never translated" in text(app)
     run(app.button("findings.one.exclude").click())
     assert [metrics(app)[name] for name in ("Errors", "Warnings", "Rows excluded")] == ["1", "2", "1"]
