@@ -15,12 +15,14 @@ from loaders.cli.check import check
 from loaders.cli.common import errors, literal
 from loaders.cli.diff import diff
 from loaders.cli.export import export
+from loaders.cli.help import Commands
 from loaders.cli.plan import plan
 from loaders.cli.prepare import prepare
 from loaders.cli.report import report
 from loaders.cli.review import review
 
 cli = typer.Typer(
+    cls=Commands,
     help="Review a sequence dataset, then train on exactly the batches you reviewed.",
     no_args_is_help=True,
     add_completion=False,

@@ -9,8 +9,9 @@ import sys
 from html.parser import HTMLParser
 
 import pytest
+import typer
 
-from loaders.cli import main
+from loaders.cli import cli, main
 from loaders.demo import DEMOS
 from tests.corpora.helpers import write
 
@@ -126,3 +127,16 @@ def test_hanzi_in_paths_and_rows_on_an_ascii_locale(tmp_path):
     assert b"1 warning" in subprocess.check_output(command, env=ascii_locale)
     (finding,) = json.loads(subprocess.check_output([*command, "--json"], env=ascii_locale))["findings"]
     assert ("你好" in finding["message"], finding["file"], finding["split"]) == (True, "对.tsv", "对")
+
+
+def command_paths(command, *above):
+    yield above
+    for name, each in getattr(command, "commands", {}).items():
+        yield from command_paths(each, *above, name)
+
+
+@pytest.mark.parametrize("words", list(command_paths(typer.main.get_command(cli))), ids=" ".join)
+def test_the_help_shows_no_type_after_a_flag(run, words):
+    code, output = run(*words, "--help")
+    assert (code, "bool" in output.lower()) == (0, False)
+    assert re.search(r"--help +Show this message", output)
