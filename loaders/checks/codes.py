@@ -39,6 +39,7 @@ MEANINGS = {
     ),
     "missing-audio": Meaning("Missing audio", "Training stops at the first batch that needs it."),
     "bad-audio": Meaning("Cut or undecodable audio", "Training stops at the first batch that needs it."),
+    "missing-offset": Meaning("Segments without a start", "Read from second 0, they would hold other words."),
     "duration-mismatch": Meaning(
         "Durations that disagree",
         "The transcript has words that the model does not hear. If much audio is lacking, training stops.",

@@ -22,7 +22,7 @@ from loaders.io.tasks import Runner
 from loaders.loading import locate
 
 _CLAIMS = {"whole": False, "overrun": 0.0}
-_OF_AUDIO = ("missing-audio", "bad-audio", "outside-data-folder")
+_OF_AUDIO = ("missing-audio", "bad-audio", "missing-offset", "outside-data-folder")
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,10 +24,11 @@ from loaders.corpora.speech.headers import Headers, read_headers
 from loaders.corpora.speech.layout import LIBRISPEECH
 from loaders.corpora.speech.manifest import too_long
 from loaders.corpora.speech.options import Options
+from loaders.corpora.speech.starts import without_unplaced
 from loaders.corpora.speech.stretches import MAX_SECONDS, joined
 
 _TYPES = {"audio": TEXT, "path": TEXT, "channel": pa.int32(), "whole": pa.bool_()}
-_OWN = ("offset", "seconds", "channel", "first", "samples", "path")
+_OWN = ("offset", "seconds", "channel", "first", "samples", "path", "start_cell")
 _USUAL_RATE = 16_000
 
 
@@ -38,7 +39,7 @@ def attach(dataset: Dataset, options: Options, layout: Layout, reopening: Reopen
         split: corpus if len(corpus) else with_meta(corpus, **no_rows) for split, corpus in splits.items()
     }
     features, findings = options.audio_features(), list(dataset.findings)
-    splits = _with_seconds(splits, root, reopening, findings)
+    splits = _with_seconds(without_unplaced(splits, root, findings), root, reopening, findings)
     for split, corpus in splits.items():
         columns = (_numbers(corpus, "offset"), _numbers(corpus, "seconds"), to_numpy(corpus.meta["channel"]))
         clips = Clips(root, reopening.within, corpus.meta["path"], *columns)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from loaders.audio.files import MIXED
 from loaders.core import DataError
-from loaders.core.arrays import TEXT, Array, is_empty, matches, to_numpy
+from loaders.core.arrays import TEXT, Array, BoolArray, is_empty, matches, to_numpy
 from loaders.core.spelling import listed, quote, visible
 from loaders.corpora.manifests import audio_column, is_whole, meta_columns, plain_column, rate_column, unit_of
 from loaders.corpora.tables import BOOKKEEPING
@@ -29,6 +29,9 @@ MAX_SECONDS = 3600
 
 #: The roles of the columns that say which stretch of a file a row is.
 TIMING = ("offset", "end", "length", "rate", "channel")
+
+#: What a row says of its start. `OMITTED` is a row without the key, or a file without the column.
+STATED, OMITTED, BLANK = range(3)
 
 #: The first name of each is NeMo's. A JSON row may have it although the first rows do not.
 _NAMES = {
@@ -61,7 +64,8 @@ class Stretches:
     seconds: Array
     channels: Array
     whole: Array
-    #: Any of `id`, `speaker`, `overrun`, and `samples` from the `first` on where their rate is not stated.
+    #: Any of `id`, `speaker`, `overrun`, `start_cell`, and `samples` from the `first` on where their rate
+    #: is not stated.
     more: Mapping[str, pa.Array]
 
 
@@ -160,9 +164,22 @@ def from_columns(columns: Mapping[str, str], suffix: str, rows: Rows) -> Stretch
     if "limit" in columns:
         more["overrun"] = pa.array(np.nan_to_num(ends - limits).clip(0))
         seconds = np.where(np.isnan(seconds), limits - starts, seconds)
+    if "offset" in columns:
+        more["start_cell"] = _start_cells(rows, columns["offset"], np.isnan(offsets))
     channels = _channels(cells.get("channel", absent), rows)
     whole = np.isnan(offsets) & np.isnan(ends)
     return _sliced(Stretches(cells["text"], paths, starts, seconds, channels, whole, more))
+
+
+def _start_cells(rows: Rows, name: str, lacking: BoolArray) -> pa.Array:
+    cells = np.where(lacking, OMITTED, STATED).astype(np.int8)
+    if name in rows.columns and lacking.any():
+        # JSON gives a null for a key that is absent too, so the row's text decides.
+        key = re.escape(name.rpartition(".")[2])
+        is_absent = to_numpy(rows.columns[name].is_null()) & matches(rows.text, r"^\s*\{")
+        is_absent &= ~matches(rows.text, rf'"{key}"\s*:\s*null')
+        cells[lacking & ~is_absent] = BLANK
+    return pa.array(cells)
 
 
 def _sliced(found: Stretches) -> Stretches:
