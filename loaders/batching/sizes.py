@@ -13,6 +13,7 @@ import xxhash
 from loaders.batching.rng import EpochRng
 from loaders.batching.settings import Batching, By
 from loaders.core.arrays import IntArray
+from loaders.core.spelling import visible
 
 #: One length per example, or that for each of several fields.
 Lengths = Sequence[int] | IntArray | Mapping[str, Sequence[int] | IntArray]
@@ -126,7 +127,9 @@ def key_lengths(fields: Mapping[str, IntArray], by: By) -> IntArray:
     if list(fields) == ["length"]:
         return fields["length"]
     if by not in fields:
-        raise ValueError(f"There is no field {by!r} to batch by. The fields are: {', '.join(fields)}.")
+        raise ValueError(
+            f"There is no field {by!r} to batch by. The fields are: {visible(', '.join(fields))}."
+        )
     return fields[by]
 
 

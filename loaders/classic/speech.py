@@ -15,6 +15,7 @@ from loaders.core import Corpus, Dataset, Field, Ledger
 from loaders.core.arrays import Array, offsets_of
 from loaders.core.column import Chain
 from loaders.core.corpus import Origin
+from loaders.core.spelling import visible
 from loaders.loader import Loader
 
 _BOUNDARIES = tuple(range(100, 1900, 100))
@@ -77,14 +78,14 @@ def speech(
 def _split_names(dataset: Dataset, split: str | Sequence[str]) -> list[str]:
     if not isinstance(split, str):
         if not split:
-            raise ValueError(f"Name at least one split of: {', '.join(dataset)}.")
+            raise ValueError(f"Name at least one split of: {visible(', '.join(dataset))}.")
         return list(dict.fromkeys(split))
     if split in dataset or split not in _PREFIXES:
         return [split]
     names = [name for name in dataset if name.startswith(_PREFIXES[split])]
     if len(names) > 1 and split != "train":
         raise ValueError(
-            f"{split!r} could mean {' or '.join(names)}. Name one, or pass {names} to join them."
+            f"{split!r} could mean {visible(' or '.join(names))}. Name one, or pass {names} to join them."
         )
     return names or [split]
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from loaders.core.spelling import quote
+from loaders.core.spelling import quote, visible
 
 Severity = Literal["error", "warning"]
 #: A file, and a line or record number. For parallel text the file is the source side's.
@@ -61,11 +61,12 @@ class Finding:
 
     @property
     def place(self) -> str:
-        """`file:line`, or as much of it as is known."""
-        return ":".join(str(part) for part in (self.file, self.line) if part is not None)
+        """`file:line`, or as much of it as is known, to be shown."""
+        return visible(":".join(str(part) for part in (self.file, self.line) if part is not None))
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.message}" if self.place else self.message
+        """Control characters are written out: warnings and exceptions take this text to a terminal."""
+        return f"{self.place}: {visible(self.message)}" if self.place else visible(self.message)
 
 
 #: Gives the texts that change when a finding's `suggested` is applied to its row's present texts.

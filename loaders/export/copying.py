@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError, Dataset
-from loaders.core.spelling import listed
+from loaders.core.spelling import listed, visible
 from loaders.corpora.context import by_file
 from loaders.corpora.correcting import Source, source_of
 from loaders.corpora.kinds import KINDS
@@ -67,7 +67,7 @@ def export(
     """
     result = write_copy(dataset, out, Runner(workers, scheduler, progress))
     for message in result.warnings:
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(visible(message), stacklevel=2)
     return result
 
 

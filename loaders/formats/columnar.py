@@ -126,7 +126,7 @@ class Columnar(Table):
             raise
         except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
             cause = f"The {self.title} file is damaged: {quote(str(error), 200)}"
-            raise DataError(cause, self.path.name, row, "corrupt-record") from error
+            raise DataError(cause, self.path.name, row, "corrupt-record") from None
 
 
 def _typed(value: Any, schema: pa.Schema, column: str) -> pa.Array:

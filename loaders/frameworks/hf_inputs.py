@@ -21,6 +21,7 @@ import numpy as np
 import torch
 
 from loaders.core import Corpus
+from loaders.core.spelling import visible
 
 Tensors = dict[str, Any]
 
@@ -74,23 +75,23 @@ class ModelInputs:
         if (pair := next((pair for pair in _PAIRS if set(pair) <= set(names)), alone)) is None:
             raise ValueError(
                 "A Trainer takes token ids in one field, or in input_ids and labels, inputs and targets, or "
-                f"source and target. This corpus has {', '.join(corpus.fields)}. Choose with the option "
-                "columns, or use to_dataloader() in a loop of your own."
+                f"source and target. This corpus has {visible(', '.join(corpus.fields))}. Choose with the "
+                "option columns, or use to_dataloader() in a loop of your own."
             )
         shapes = {"targets": "decoder", "target": "encoder-decoder", "labels": model.shape}
         needed = "decoder" if pair == alone else shapes[pair[1]]
         if model.shape != needed:
             raise ValueError(
-                f"A corpus of {' and '.join(dict.fromkeys(pair))} trains a model of the shape {needed}, "
-                f"but {model.name} is of the shape {model.shape}. Use another model, or a table of "
-                "input_ids and labels."
+                f"A corpus of {visible(' and '.join(dict.fromkeys(pair)))} trains a model of the shape "
+                f"{needed}, but {model.name} is of the shape {model.shape}. Use another model, or a "
+                "table of input_ids and labels."
             )
         uneven = np.flatnonzero(corpus.lengths(pair[0]) != corpus.lengths(pair[1]))
         if model.shape != "encoder-decoder" and len(uneven):
             file, line = corpus.place(int(uneven[0]))
             raise ValueError(
                 f"{model.name} needs a label for each token, but {pair[0]} and {pair[1]} differ in length at "
-                f"{file}:{line}. Give the tokens that have no loss the label {IGNORED}."
+                f"{visible(file)}:{line}. Give the tokens that have no loss the label {IGNORED}."
             )
         return cls(model, *pair)
 

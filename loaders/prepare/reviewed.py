@@ -17,7 +17,7 @@ from typing import Any
 
 from loaders.core import Dataset
 from loaders.core.finding import Texts
-from loaders.core.spelling import count_of, quote
+from loaders.core.spelling import count_of, quote, visible
 from loaders.corpora.correcting import source_of
 from loaders.formats.joined import Joined
 from loaders.formats.line_rows import LineFormat
@@ -84,7 +84,7 @@ class Reviews:
             problems.append(f"The same goes for {count_of(len(lost) - _LISTED, 'more decision')}.")
         problems += list(self._remarks)[:_LISTED]
         if problems:
-            warnings.warn(" ".join(problems), stacklevel=3)
+            warnings.warn(visible(" ".join(problems)), stacklevel=3)
         excluded = count_of(len(self._placed) - self.corrected, "row")
         obeyed = f"The review in {' and '.join(map(str, self._files))} excludes {excluded}"
         return [f"{obeyed} and corrects {self.corrected:,}."] * bool(self._placed) + problems
@@ -160,4 +160,4 @@ def _splices(form: Format, rows: Mapping[int, Texts | None]) -> Iterator[tuple[P
         for chunk, own in form.chunks_with(lambda file: file.name, rows):
             yield from ((path, splice) for splice in form.splices(chunk, own))
     else:
-        raise ValueError(f"The rows of {form.path.name} are no lines of text.")
+        raise ValueError(f"The rows of {visible(form.path.name)} are no lines of text.")

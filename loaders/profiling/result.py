@@ -17,7 +17,7 @@ from loaders.batching.plan import Plan
 from loaders.batching.settings import whole_number
 from loaders.batching.shapes import shapes_of
 from loaders.core.arrays import IntArray
-from loaders.core.spelling import count_of
+from loaders.core.spelling import count_of, visible
 from loaders.io.atomic import write_atomic
 from loaders.loader import Loader
 from loaders.profiling.fit import Fit
@@ -134,8 +134,8 @@ def whole_epoch(loader: Loader) -> tuple[Plan, int]:
 def estimate(profile: Profile, plan: Plan, world_size: int = 1) -> Estimate:
     if set(plan.lengths) != set(profile._fields):
         raise ValueError(
-            f"The profile was measured on the fields {', '.join(profile._fields)}, and this data has "
-            f"{', '.join(plan.lengths)}. Profile the step on this data."
+            f"The profile was measured on the fields {visible(', '.join(profile._fields))}, and this data "
+            f"has {visible(', '.join(plan.lengths))}. Profile the step on this data."
         )
     shapes = shapes_of(plan)[:, [0, *(1 + list(plan.lengths).index(name) for name in profile._fields)]]
     seconds = float(profile._time(shapes).reshape(-1, world_size).max(axis=1, initial=0).sum())

@@ -58,7 +58,7 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
         marks = Marks.of(template)
     except TemplateError as error:
         cause = f"The chat template fails on a plain conversation: {quote(str(error), 200)}"
-        raise DataError(cause, template.name, code="bad-template") from error
+        raise DataError(cause, template.name, code="bad-template") from None
     own, named = tokenizer.vocab(), [token for token in template.tokens.values() if token in marks.sample]
     specials = any_of(t for t in (*_BRACKETED.findall(marks.sample), *named) if own is not None and t in own)
     encoder = _Encoder(tokenizer, template, marks, specials, options.loss == "all")
