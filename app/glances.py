@@ -71,7 +71,7 @@ def of_findings(line: Line, result: CheckResult) -> None:
 
 
 def of_lengths(line: Line, chosen: Selection) -> None:
-    corpus, plan = chosen.corpus, chosen.plan()
+    corpus, plan = chosen.corpus, chosen.ordinary_plan()
     field = cached(lengths.deciding_field, corpus, chosen.batching.by)
     tally, unit = cached(lengths.length_counts, corpus, field), lengths.unit_of(corpus, field)
     shortest, median, most, longest = map(tally.quantile, (0, 0.5, 0.99, 1))
@@ -138,7 +138,7 @@ def of_pairs(line: Line, result: CheckResult) -> None:
 
 
 def of_padding(line: Line, chosen: Selection) -> None:
-    summary = cached(padding.summarise, chosen.plan())
+    summary = cached(padding.summarise, chosen.ordinary_plan())
     if not summary.steps:
         line.say("These settings leave no batch.")
         line.advise(wording.NO_BATCH_ADVICE)
@@ -146,6 +146,7 @@ def of_padding(line: Line, chosen: Selection) -> None:
     real, allocated = sum(summary.real.values()), sum(summary.allocated.values())
     line.say(
         f"{ui.percent(summary.padding)} of the cells are padding, over {count_of(summary.steps, 'step')}."
+        + padding.first_epoch_sentence(ways.first_epoch_padding(chosen))
     )
     line.draw(shares_glance({"real": (real, REAL), "padding": (allocated - real, PADDING)}))
 

@@ -102,7 +102,7 @@ def setting_controls(chosen: Selection | None, error: Exception | None, found: P
 
 def boundaries_control(chosen: Selection) -> None:
     """The boundaries in use. Unlike in the sidebar, a lone number is a boundary here."""
-    shown = ", ".join(map(str, chosen.plan().boundaries))
+    shown = ", ".join(map(str, chosen.ordinary_plan().boundaries))
     st.text_input(
         "Boundaries",
         placeholder="None",

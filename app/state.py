@@ -16,7 +16,7 @@ from app.memo import cached
 from app.settings import DEFAULT_BATCHING, UPLOAD, Settings, from_query, source_of, to_query
 from app.view import View
 from loaders.analysis.padding import dropped_sentence, plan_of, summarise
-from loaders.batching.plan import Plan
+from loaders.batching.plan import Plan, ordinary_epoch
 from loaders.batching.settings import Batching, parse_by
 from loaders.core import Corpus, Dataset
 from loaders.core.spelling import quote
@@ -41,6 +41,10 @@ class Selection:
     def plan(self, epoch: int = 0) -> Plan:
         """The batches that a `Loader` with these settings gives."""
         return cached(plan_of, self.corpus, self.batching, self.seed, epoch)
+
+    def ordinary_plan(self) -> Plan:
+        """The epoch that stands for the run: a sorted first one does not."""
+        return self.plan(ordinary_epoch(self.batching))
 
 
 def selection(*, allow_empty: bool = False) -> Selection:

@@ -54,6 +54,8 @@ class View:
     findings_page: int | None = None
     grid: bool = False
     step: int | None = None
+    #: One of the largest batches, by its place in their list.
+    largest: int | None = None
     ranks: int | None = None
     #: The path of a saved profile, and whether every way to batch is counted in full however long it takes.
     profile: str = ""
@@ -68,6 +70,8 @@ class View:
         stale = ["page", "row", "finding"] * bool(_FILTERS & set(changes))
         stale += ["bar", "token"] * ("field" in changes)
         stale += ["bar", "dropped"] * bool({"bar", "dropped"} & set(changes))
+        if {"step", "largest"} & set(changes):
+            stale += ["step", "largest"]
         stale += ["pattern"] * ("group" in changes) + ["decision", "decisions_page"] * ("decided" in changes)
         stale += ["findings_page"] * ("group" in changes) + ["decisions_page"] * ("fate" in changes)
         cleared: dict[str, Any] = dict.fromkeys(stale)

@@ -12,6 +12,7 @@ from app.state import Selection
 from loaders.analysis import comparison, padding
 from loaders.analysis.suggestion import suggestion, suggestion_sentence
 from loaders.analysis.trials import Trial, Trials
+from loaders.batching.plan import Plan, ordinary_epoch
 from loaders.batching.settings import Batching
 from loaders.charts import padding as charts
 from loaders.io.tasks import Progress
@@ -33,7 +34,7 @@ def trials_of(chosen: Selection) -> Trials:
     try:
         profile = Profile.load(sources.local(view.profile)) if view.profile else profile
         if profile:
-            result.estimate(profile, chosen.plan())
+            result.check_fields(profile, chosen.corpus.fields)
     except (ValueError, OSError) as error:
         profile = None
         ui.notice("warning", "The profile cannot be used", str(error))
@@ -45,9 +46,21 @@ def compared(trials: Trials, batching: Batching, progress: Progress | None = Non
 
 
 def _compare(trials: Trials, batching: Batching, progress: Progress | None) -> tuple[Trial, ...]:
-    first, second = (cached(padding.plan_of, trials.corpus, batching, trials.seed, epoch) for epoch in (0, 1))
-    yours = trials.of(first, cached(padding.recurrence_between, first, second))
-    return comparison.compare(trials, batching, yours, progress=progress)
+    return comparison.compare(trials, batching, cached(yours, trials, batching), progress=progress)
+
+
+def yours(trials: Trials, batching: Batching) -> Trial:
+    """The user's settings, counted in the plans that the other pages share."""
+
+    def plan_epoch(epoch: int) -> Plan:
+        return cached(padding.plan_of, trials.corpus, batching, trials.seed, epoch)
+
+    return trials.of(plan_epoch(ordinary_epoch(batching)), plan_epoch)
+
+
+def first_epoch_padding(chosen: Selection) -> float | None:
+    """The padding of epoch 0, where that is sorted and so unlike the rest."""
+    return cached(padding.summarise, chosen.plan(0)).padding if chosen.batching.shortest_first else None
 
 
 def _curve(trials: Trials, batching: Batching, progress: Progress) -> pd.DataFrame:
@@ -65,7 +78,7 @@ def show_table(trials: Trials, batching: Batching) -> None:
     table = comparison.comparison_table(ways)
     columns = {
         "batching": st.column_config.TextColumn(help=_WAYS),
-        "largest batch": st.column_config.TextColumn(help="Rows × padded width."),
+        "largest batch": st.column_config.TextColumn(help="Rows × padded width, in any epoch."),
     }
     for name, label in (("minutes", "est. minutes an epoch"), ("peak GiB", "est. peak GiB")):
         columns[name] = st.column_config.NumberColumn(label, format="plain", alignment="left")

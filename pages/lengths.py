@@ -5,7 +5,7 @@ import streamlit as st
 from app import caps, controls, rows, sidebar, state, ui, wording
 from app.memo import cached
 from loaders.analysis import capping, lengths, padding
-from loaders.batching.plan import grouping_of
+from loaders.batching.plan import grouping_of, ordinary_epoch
 from loaders.charts.lengths import histogram_chart, joint_chart, splits_chart
 from loaders.core.spelling import count_of
 from loaders.corpora.chat.transcript import is_chat
@@ -14,7 +14,7 @@ LONGEST = "longest field"
 
 
 def show_joint(chosen: state.Selection, x: str, y: str) -> None:
-    plan, by_both = chosen.plan(), isinstance(chosen.batching.by, tuple)
+    plan, by_both = chosen.ordinary_plan(), isinstance(chosen.batching.by, tuple)
     squares = cached(lengths.joint_histogram, chosen.corpus, x, y)
     lines = padding.bucket_outlines(plan, x, y, int(max(squares["x_end"].max(), squares["y_end"].max())))
     sorted_by_both = by_both and chosen.batching.max_recurrence and not len(lines)
@@ -30,7 +30,7 @@ corpus, batching, names = chosen.corpus, chosen.batching, list(chosen.corpus.fie
 if is_chat(corpus) and batching.by != "labels":
     names.remove("labels")  # They are as long as the inputs.
 with st.spinner("Planning the batches…"):
-    plan = chosen.plan()
+    plan = chosen.ordinary_plan()
 buckets = {name: cached(padding.by_bucket, plan, name) for name in names}
 summary = cached(padding.summarise, plan)
 deciding = cached(lengths.deciding_field, corpus, batching.by)
@@ -62,7 +62,7 @@ if plan.dropped:
     st.segmented_control("List the dropped examples", **controls.labelled("dropped", why, reasons))
     if why is not None:
         varies = " Other epochs drop others." * (why == "drop_last" and batching.shuffle)
-        with ui.card("Dropped examples", "Those that epoch 0 leaves out." + varies):
+        with ui.card("Dropped examples", f"Those that epoch {ordinary_epoch(batching)} leaves out." + varies):
             row = rows.browse(chosen, plan.dropped[why])
         if row is not None:
             rows.show(chosen, row)

@@ -56,7 +56,7 @@ if len(chosen.corpus):
     glances.of_lengths(lengths, chosen)
     glances.of_padding(padding, chosen)
     with alert:
-        state.warn_of_no_batch(chosen.plan())
+        state.warn_of_no_batch(chosen.ordinary_plan())
 else:
     for line in (lengths, padding):
         line.say(f"The split {chosen.split} has no examples.")
@@ -75,5 +75,5 @@ else:
     glances.of_pairs(alignment, result)
 with epoch:
     ui.chart(examples_chart(cached(overview.epoch_sizes, dataset, chosen.batching, chosen.seed)))
-if len(chosen.corpus) and len(chosen.plan()):
+if len(chosen.corpus) and len(chosen.ordinary_plan()):
     glances.advise_on_padding(padding, chosen)

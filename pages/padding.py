@@ -9,13 +9,13 @@ from app.view import View
 from loaders.analysis import padding
 from loaders.analysis.lengths import deciding_field
 from loaders.batching import exports
-from loaders.batching.plan import Plan, grouping_of
+from loaders.batching.plan import Plan, grouping_of, ordinary_epoch
 from loaders.charts import padding as charts
 from loaders.charts.theme import Chart
 from loaders.core.spelling import count_of
 
 RECURRENCE = (
-    "The share of pairs that sit in one batch in epoch 0 and again in epoch 1. It is the price of low "
+    "The share of pairs that sit in one batch in one epoch and again in the next. It is the price of low "
     "padding: sorting pads almost nothing, but repeats its batches."
 )
 
@@ -40,23 +40,31 @@ def show_cells(chosen: state.Selection, plan: Plan) -> None:
         with panels, ui.card("By bucket", "A batch is padded to its longest example, or to its fixed shape."):
             buckets = cached(padding.by_bucket, plan, field)
             chart_and_table("buckets", charts.bucket_chart(buckets), buckets)
-    with panels, ui.card("By step", "Epoch 0, in the order that training sees."):
+    with (
+        panels,
+        ui.card("By step", f"Epoch {ordinary_epoch(plan.batching)}, in the order that training sees."),
+    ):
         steps = cached(padding.by_step, plan, field)
         chart_and_table("steps", charts.step_chart(steps), steps.round({"real": 0, "allocated": 0}))
 
     step, largest = state.picked("step", range(len(plan)), 0), cached(padding.largest_batches, plan)
+    place = state.picked("largest", range(len(largest)))
     picture, listing = ui.side_by_side(len(largest) >= FULL_TABLE)
-    with listing, ui.card("Largest batches", "Test memory on these before a long run. Pick one to see it."):
-        worst_first = largest.sort_values("worst for", key=lambda each: each == "", kind="stable")
+    with listing, ui.card("Largest batches", "The worst that any epoch can hold. Pick one to see it."):
+        worst_first = largest.assign(largest=largest.index).sort_values(
+            "worst for", key=lambda each: each == "", kind="stable"
+        )
         columns = {
             f"{name} width": st.column_config.NumberColumn(name, help="Padded width.", alignment="left")
             for name in names
         }
         columns["worst for"] = st.column_config.TextColumn(width=110)
-        controls.table(worst_first, "step", step, columns=columns)
+        controls.table(worst_first, "largest", place, columns={**columns, "largest": None})
     with picture, ui.card("One batch, cell by cell"):
         last = len(plan) - 1
         st.number_input(f"Step, from 0 to {last:,}", 0, last, width=220, **controls.viewing("step", step))
+        if place is not None:
+            plan, step = padding.batch_like(plan, largest, place)
         runs = padding.batch_cells(plan, step, field)
         if len(runs):
             ui.chart(charts.batch_chart(runs, chosen.corpus.fields[field].unit))
@@ -104,26 +112,29 @@ def show_exports(chosen: state.Selection, plan: Plan) -> None:
 
 chosen = state.selection()
 with st.spinner("Planning the batches…"):
-    plan = chosen.plan()
+    plan = chosen.ordinary_plan()
     summary = cached(padding.summarise, plan)
 if state.warn_of_no_batch(plan):
     st.stop()
 
+trials = ways.trials_of(chosen)
 ui.headline(
     f"{ui.percent(summary.padding)} of the cells in an epoch are padding, over "
-    f"{count_of(summary.steps, 'step')}. {wording.of_batching(padding.dropped_sentence(summary.dropped))}"
+    f"{count_of(summary.steps, 'step')}.{padding.first_epoch_sentence(ways.first_epoch_padding(chosen))} "
+    f"{wording.of_batching(padding.dropped_sentence(summary.dropped))}"
 )
 ui.numbers(
     {
         **{f"Padding of {name}": ui.percent(share) for name, share in summary.field_padding.items()},
-        "Recurrence": ui.percent(cached(padding.recurrence_between, plan, chosen.plan(1))),
+        "Recurrence": ui.percent(cached(ways.yours, trials, chosen.batching).recurrence),
         "Steps": summary.steps,
         "Distinct shapes": summary.shapes,
         "Examples dropped": sum(summary.dropped.values()),
     },
     help={
         "Recurrence": RECURRENCE,
-        "Distinct shapes": "XLA compiles once for each. Fixed shapes make them few.",
+        "Distinct shapes": "In one epoch; later ones may bring more. XLA compiles once for each. "
+        "Fixed shapes make them few, and the same in every epoch.",
     },
 )
 if plan.notes:
@@ -144,7 +155,6 @@ with ui.card("Rehearse several ranks", "Late batches are split so that all ranks
 with ui.card("Export the boundaries"):
     show_exports(chosen, plan)
 with others:
-    trials = ways.trials_of(chosen)
     ways.show_table(trials, chosen.batching)
 with curves:
     ways.show_curves(trials, chosen.batching)

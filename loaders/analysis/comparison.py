@@ -89,10 +89,12 @@ def comparison_table(trials: Sequence[Trial]) -> pd.DataFrame:
     A sample lacks the rarest shapes, so with one they are left out.
     """
     rows, whole = [], not any(trial.sample for trial in trials)
+    sorts_first = any(trial.first_padding is not None for trial in trials)
     for trial in trials:
         summary, cost = trial.summary, trial.estimate
+        first = summary.padding if trial.first_padding is None else trial.first_padding
         fields = {f"{name} padding": share for name, share in summary.field_padding.items()}
-        shapes = {"shapes": summary.shapes, "largest batch": "{:,} × {:,}".format(*summary.largest)}
+        shapes = {"shapes": summary.shapes, "largest batch": "{:,} × {:,}".format(*trial.largest)}
         rows.append(
             {
                 "batching": trial.name,
@@ -100,6 +102,7 @@ def comparison_table(trials: Sequence[Trial]) -> pd.DataFrame:
                 **({"peak GiB": _figures(cost.memory / _GIB)} if cost and cost.memory else {}),
                 **({"fits": "yes" if cost.fits else "no"} if cost else {}),
                 "padding": summary.padding,
+                **({"first-epoch padding": first} if sorts_first else {}),
                 **(fields if len(fields) > 1 else {}),
                 "recurrence": trial.recurrence,
                 "steps": summary.steps,
@@ -167,7 +170,6 @@ def plain_settings(batching: Batching, *, keep_shapes: bool = False) -> Batching
         by=batching.by if isinstance(batching.by, str) else None,
         shuffle=True,
         fixed_shapes=batching.fixed_shapes and keep_shapes,
-        shortest_first=False,
         max_recurrence=None,
         pack=None,
     )
@@ -199,7 +201,9 @@ def _packing(corpus: Corpus, batching: Batching, plain: Batching) -> dict[str, B
     if plain.max_tokens is not None:
         width = min(width, plain.max_tokens // multiple * multiple)
     rows = plain.batch_size and max(round(plain.batch_size * np.average(values, weights=counts) / width), 1)
-    packed = replace(plain, batch_size=rows, fixed_shapes=batching.fixed_shapes, pack=width or None)
+    packed = replace(
+        plain, batch_size=rows, fixed_shapes=batching.fixed_shapes, shortest_first=False, pack=width or None
+    )
     return {PACKED: packed} if width else {}
 
 

@@ -15,12 +15,13 @@ import numpy as np
 import pandas as pd
 
 from loaders.analysis.lengths import span
+from loaders.batching.bounds import batch_of_shape, largest_shapes, step_of_shape
 from loaders.batching.buckets import Grouping
 from loaders.batching.cells import outlines
-from loaders.batching.plan import Plan, grouping_of, plan_quietly
+from loaders.batching.plan import Plan, grouping_of, ordinary_epoch, plan_quietly
 from loaders.batching.recurrence import batch_numbers, recurrence
 from loaders.batching.settings import Batching
-from loaders.batching.shapes import shapes_of, worst_steps
+from loaders.batching.shapes import shapes_of, worst_of
 from loaders.batching.sharding import shard
 from loaders.batching.sizes import Sizes, measure
 from loaders.core import Corpus
@@ -43,8 +44,6 @@ class Summary:
     allocated: Mapping[str, int]
     steps: int
     shapes: int
-    #: The rows and width of the most cells that any field of any batch takes.
-    largest: tuple[int, int]
     dropped: Mapping[str, int]
 
     @property
@@ -57,14 +56,13 @@ class Summary:
         return {name: 1 - self.real[name] / cells if cells else 0.0 for name, cells in self.allocated.items()}
 
 
-def plan_of(corpus: Corpus, batching: Batching, seed: int = 0, epoch: int = 0) -> Plan:
-    """The plan that a loader of `corpus` follows."""
+def plan_of(corpus: Corpus, batching: Batching, seed: int = 0, epoch: int | None = None) -> Plan:
+    """The plan that a loader of `corpus` follows: by default, in an ordinary epoch."""
+    epoch = ordinary_epoch(batching) if epoch is None else epoch
     return plan_quietly({name: field.lengths for name, field in corpus.fields.items()}, batching, seed, epoch)
 
 
 def summarise(plan: Plan) -> Summary:
-    widest = _widest(plan)
-    top = int(np.argmax(plan.rows * widest)) if len(plan) else None
     # Summing in the plan's order would jump about in memory.
     whole = all(len(lengths) == len(plan.indices) for lengths in plan.lengths.values())
     rows = slice(None) if whole else plan.indices
@@ -73,7 +71,6 @@ def summarise(plan: Plan) -> Summary:
         allocated={name: int((plan.rows * widths).sum()) for name, widths in plan.widths.items()},
         steps=len(plan),
         shapes=len(pd.DataFrame(shapes_of(plan)).drop_duplicates()),
-        largest=(0, 0) if top is None else (int(plan.rows[top]), int(widest[top])),
         dropped={reason: len(rows) for reason, rows in plan.dropped.items()},
     )
 
@@ -82,6 +79,11 @@ def recurrence_between(first: Plan, second: Plan) -> float:
     """The share of the pairs of batch mates in `first` that are batch mates in `second` too."""
     count = len(next(iter(first.lengths.values())))
     return recurrence(*(batch_numbers(each.indices, each.offsets, count) for each in (first, second)))
+
+
+def first_epoch_sentence(share: float | None) -> str:
+    """What goes after an ordinary epoch's padding, with a space before it; nothing if no epoch is sorted."""
+    return "" if share is None else f" The first epoch is sorted, and pads {share:.1%}."
 
 
 def dropped_sentence(dropped: Mapping[str, int]) -> str:
@@ -181,19 +183,32 @@ def by_rank(plan: Plan, world_size: int) -> tuple[pd.DataFrame, float]:
     return _with_padding(pd.DataFrame(table)), 1 - int(allocated.sum()) / paced if paced else 0.0
 
 
-def largest_batches(plan: Plan, count: int = 10) -> pd.DataFrame:
-    """The first batch of each of the shapes with the most cells, and the worst for attention.
+def largest_batch(plan: Plan) -> tuple[int, int]:
+    """The rows and width of the most cells that any field of a batch can take, in any epoch."""
+    shapes = largest_shapes(plan)
+    sizes = zip(shapes[:, 0].tolist(), shapes[:, 1:].max(axis=1).tolist(), strict=True)
+    return max(sizes, key=lambda size: (size[0] * size[1], size[1]), default=(0, 0))
 
-    Columns: `step`, what it is the `worst for`, `rows`, widths and `cells`.
+
+def largest_batches(plan: Plan, count: int = 10) -> pd.DataFrame:
+    """Of the shapes that any epoch can hold, those with the most cells, and the worst for attention.
+
+    Columns: what it is the `worst for`, `rows`, widths, `cells`, and a `step` of `plan` that has it, or NA.
     """
-    cells = np.sum([plan.rows * widths for widths in plan.widths.values()], axis=0)
-    steps, worst = np.lexsort((-_widest(plan), -cells)), worst_steps(plan)
-    widths = {f"{name} width": widths[steps] for name, widths in plan.widths.items()}
-    table = pd.DataFrame({"step": steps, "rows": plan.rows[steps], **widths, "cells": cells[steps]})
-    table = table.drop_duplicates(["rows", *widths]).reset_index(drop=True)
-    table = table[(table.index < count) | table["step"].isin(worst.values())]
-    named = [", ".join(what for what, at in worst.items() if at == step) for step in table["step"]]
-    return table.assign(**{"worst for": named})[["step", "worst for", "rows", *widths, "cells"]]
+    shapes = largest_shapes(plan)
+    cells = shapes[:, 0] * shapes[:, 1:].sum(axis=1)
+    order = np.lexsort((-shapes[:, 1:].max(axis=1), -cells))
+    worst = worst_of(shapes, plan.lengths)
+    listed = [at for place, at in enumerate(order.tolist()) if place < count or at in worst.values()]
+    table = pd.DataFrame(shapes[listed], columns=["rows", *(f"{name} width" for name in plan.lengths)])
+    table.insert(0, "worst for", [", ".join(what for what in worst if worst[what] == at) for at in listed])
+    steps = pd.array([step_of_shape(plan, shapes[at]) for at in listed], dtype="Int64")
+    return table.assign(cells=cells[listed], step=steps)
+
+
+def batch_like(plan: Plan, largest: pd.DataFrame, place: int) -> tuple[Plan, int]:
+    """A batch in the shape of one row of `largest_batches`, as a plan and its step."""
+    return batch_of_shape(plan, largest.drop(columns=["worst for", "cells", "step"]).to_numpy()[place])
 
 
 def batch_cells(plan: Plan, step: int, field: str, most: int = 2000) -> pd.DataFrame:
@@ -229,10 +244,6 @@ def _cells(plan: Plan, field: str | None) -> tuple[IntArray, IntArray]:
     names = list(plan.lengths) if field is None else [field]
     real = [np.add.reduceat(plan.lengths[name][plan.indices], plan.offsets[:-1]) for name in names]
     return np.sum(real, axis=0), np.sum([plan.rows * plan.widths[name] for name in names], axis=0)
-
-
-def _widest(plan: Plan) -> IntArray:
-    return np.asarray(np.max(list(plan.widths.values()), axis=0))
 
 
 def _totals(groups: IntArray, weights: Array | None, count: int) -> IntArray:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
-from loaders.analysis.padding import Summary, plan_of, recurrence_between, summarise
-from loaders.batching.plan import Plan, grouping_of, plan_quietly
+from loaders.analysis.padding import Summary, largest_batch, plan_of, recurrence_between, summarise
+from loaders.batching.plan import Plan, grouping_of, ordinary_epoch, plan_quietly
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import sample_rows
 from loaders.core import Corpus
@@ -21,7 +23,7 @@ _BATCHES, _PACKED_BATCHES = 256, 16  # in a sample, at least
 
 @dataclass(frozen=True)
 class Trial:
-    """The figures of epoch 0, and its recurrence in epoch 1."""
+    """The figures of an ordinary epoch, and its recurrence in the next."""
 
     name: str
     batching: Batching
@@ -29,6 +31,10 @@ class Trial:
     buckets: int
     summary: Summary
     recurrence: float
+    #: The rows and width of the most cells that any field of a batch can take, in any epoch.
+    largest: tuple[int, int]
+    #: The padding of epoch 0, where that is sorted and so unlike the rest.
+    first_padding: float | None = None
     #: The examples that the figures were scaled up from, or None if all were counted.
     sample: int | None = None
     estimate: Estimate | None = None
@@ -45,17 +51,30 @@ class Trials:
     profile: Profile | None = None
 
     def run(self, batching: Batching, name: str = YOURS, *, recurrence: bool = True) -> Trial:
-        """Without `recurrence`, epoch 1 is not planned and the recurrence is given as 0."""
+        """Without `recurrence`, only one epoch is planned and the recurrence is given as 0."""
         count = self._sample_size(batching)
-        first = self._plan(batching, count, 0)
-        share = recurrence_between(first, self._plan(batching, count, 1)) if recurrence else 0.0
-        return self.of(first, share, name) if count is None else self._scaled(first, share, name, batching)
+        plan_epoch = partial(self._plan, batching, count)
+        plan = plan_epoch(ordinary_epoch(batching))
+        trial = self.of(plan, plan_epoch if recurrence else None, name)
+        return trial if count is None else self._scaled(trial, plan, batching)
 
-    def of(self, plan: Plan, recurrence: float, name: str = YOURS) -> Trial:
-        """The trial of a plan that is at hand."""
-        cost = estimate(self.profile, plan) if self.profile else None
-        buckets = grouping_of(plan).count
-        return Trial(name, plan.batching, plan.boundaries, buckets, summarise(plan), recurrence, None, cost)
+    def of(self, plan: Plan, plan_epoch: Callable[[int], Plan] | None, name: str = YOURS) -> Trial:
+        """The trial of an ordinary epoch that is at hand. `plan_epoch` gives the epochs around it."""
+        batching, recurrence, first = plan.batching, 0.0, None
+        if plan_epoch:
+            recurrence = recurrence_between(plan, plan_epoch(ordinary_epoch(batching) + 1))
+            first = summarise(plan_epoch(0)).padding if batching.shortest_first else None
+        return Trial(
+            name,
+            batching,
+            plan.boundaries,
+            grouping_of(plan).count,
+            summarise(plan),
+            recurrence,
+            largest_batch(plan),
+            first,
+            estimate=estimate(self.profile, plan) if self.profile else None,
+        )
 
     def _sample_size(self, batching: Batching) -> int | None:
         # A full sort gains from every further example, so no sample can stand for it.
@@ -77,8 +96,8 @@ class Trials:
         lengths = {name: field.lengths[rows] for name, field in self.corpus.fields.items()}
         return plan_quietly(lengths, replace(batching, max_recurrence=limit), self.seed, epoch)
 
-    def _scaled(self, plan: Plan, recurrence: float, name: str, batching: Batching) -> Trial:
-        trial, count = self.of(plan, recurrence, name), len(next(iter(plan.lengths.values())))
+    def _scaled(self, trial: Trial, plan: Plan, batching: Batching) -> Trial:
+        count = len(next(iter(plan.lengths.values())))
         scale = len(self.corpus) / count
         # Each bucket has one remainder, of half a batch on average, however large the corpus is.
         spare = trial.buckets * (-0.5 if batching.drop_last else 0.5)
@@ -93,4 +112,5 @@ class Trials:
                 for reason, examples in trial.summary.dropped.items()
             },
         )
-        return replace(trial, batching=batching, summary=summary, recurrence=recurrence / scale, sample=count)
+        recurrence = trial.recurrence / scale
+        return replace(trial, batching=batching, summary=summary, recurrence=recurrence, sample=count)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loaders.batching.cells import Cuts, cell_of
-from loaders.batching.rng import EpochRng, stable_order
+from loaders.batching.rng import LONGEST_DELAY, EpochRng, stable_order
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import Sizes, bucket_of, fixed_rows, histogram, round_up, row_limit
 from loaders.batching.strips import sort_in_strips
@@ -132,9 +132,16 @@ def _remainder_within(
 
 def _loose_order(sizes: Sizes, batching: Batching, inverse_noise: float, rng: EpochRng) -> IntArray:
     values, counts, places = histogram(round_up(sizes.key, batching.pad_to_multiple))
-    keys = (inverse_noise * _warp(values, counts, batching))[places] - np.log1p(-rng.uniform(len(sizes)))
-    scale = 2.0 ** (63 - len(sizes).bit_length()) / (inverse_noise + 40)  # no delay reaches 40
+    keys = sort_keys(values, counts, batching, inverse_noise)[places] - np.log1p(-rng.uniform(len(sizes)))
+    scale = 2.0 ** (63 - len(sizes).bit_length()) / (inverse_noise + LONGEST_DELAY)
     return stable_order((keys * scale).astype(np.int64))
+
+
+def sort_keys(
+    values: IntArray, counts: IntArray, batching: Batching, inverse_noise: float
+) -> NDArray[np.float64]:
+    """Where each distinct length stands in a loose sort before it is delayed, counted in mean delays."""
+    return inverse_noise * _warp(values, counts, batching)
 
 
 def _warp(values: IntArray, counts: IntArray, batching: Batching) -> NDArray[np.float64]:

@@ -60,6 +60,7 @@ class Plan(Sequence[IntArray]):
     #: With fixed shapes, each bucket's rows, and its width by field.
     _fixed: tuple[IntArray, Mapping[str, IntArray]] | None = None
     _cuts: Cuts = ()
+    _inverse_noise: float = 0.0
 
     def __len__(self) -> int:
         return len(self.buckets)
@@ -106,8 +107,13 @@ class Plan(Sequence[IntArray]):
 
 
 def grouping_of(plan: Plan) -> Grouping:
-    """The buckets of `plan`."""
-    return Grouping(plan.boundaries, cuts=plan._cuts)
+    """The buckets of `plan`, or its loose sort."""
+    return Grouping(plan.boundaries, plan._inverse_noise, plan._cuts)
+
+
+def ordinary_epoch(batching: Batching) -> int:
+    """The first epoch that is like all later ones, and so stands for the run."""
+    return 1 if batching.shortest_first else 0
 
 
 def plan(lengths: Lengths, batching: Batching, seed: int = 0, epoch: int = 0) -> Plan:
@@ -192,7 +198,10 @@ def _padded(sizes: Sizes, batching: Batching, seed: int, epoch: int) -> tuple[Pl
         steps = np.argsort(batches.order[batches.offsets[:-1]])
 
     result = _in_order(batches, steps, sizes, batching)
-    result, found = replace(result, boundaries=grouping.boundaries, _cuts=grouping.cuts), grouping.count
+    result = replace(
+        result, boundaries=grouping.boundaries, _cuts=grouping.cuts, _inverse_noise=grouping.inverse_noise
+    )
+    found = grouping.count
     if isinstance(batching.buckets, int) and found < batching.buckets and not unmet:
         within = " within max_recurrence" if batching.max_recurrence else ""
         note = f"Using {found} of {batching.buckets} buckets: the search found no gain in more{within}."

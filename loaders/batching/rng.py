@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 
 from loaders.core.arrays import IntArray
 
+#: No exponential delay made of `uniform` reaches this many means: its 53 bits give at most 36.7.
+LONGEST_DELAY = 40
+
 
 class EpochRng:
     """The random stream of one pair (seed, epoch)."""

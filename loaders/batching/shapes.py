@@ -5,6 +5,8 @@ A shape is a row of numbers: the batch's rows, and then each field's width.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,15 +24,15 @@ def terms_of(shapes: IntArray) -> NDArray[np.float64]:
     return np.hstack([cells, cells * shapes[:, 1:]])
 
 
-def worst_steps(plan: Plan) -> dict[str, int]:
-    """The batch with the most `cells`, and the worst for `attention`: over all fields, and in each alone."""
-    if not len(plan):
+def worst_of(shapes: IntArray, fields: Iterable[str]) -> dict[str, int]:
+    """Which shape has the most `cells`, and is the worst for `attention`: over all fields, and in each."""
+    if not len(shapes):
         return {}
-    cells, attention = np.hsplit(terms_of(shapes_of(plan)), 2)
-    # Of batches with equally many cells, the widest.
-    most = np.lexsort((-np.max(list(plan.widths.values()), axis=0), -cells.sum(axis=1)))[0]
+    cells, attention = np.hsplit(terms_of(shapes), 2)
+    # Of shapes with equally many cells, the widest.
+    most = np.lexsort((-shapes[:, 1:].max(axis=1), -cells.sum(axis=1)))[0]
     worst = {"cells": int(most), "attention": int(attention.sum(axis=1).argmax())}
-    for name, own in zip(plan.widths, attention.T, strict=True):
+    for name, own in zip(fields, attention.T, strict=True):
         if own[list(worst.values())].max() < own.max():
             worst[f"attention in {name}"] = int(own.argmax())
     return worst

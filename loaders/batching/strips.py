@@ -16,7 +16,7 @@ from math import sqrt
 
 import numpy as np
 
-from loaders.batching.rng import EpochRng, stable_order
+from loaders.batching.rng import LONGEST_DELAY, EpochRng, stable_order
 from loaders.batching.search import Floats, even_cuts
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import Sizes, along, histogram, round_up, row_limit
@@ -59,6 +59,13 @@ def sort_in_strips(
     places += np.repeat(np.arange(len(counts)) * (2 * top + 2), counts)
     rows = (np.repeat(counts, batches) + positions(batches)) // np.repeat(batches, batches)
     return np.append(order[stable_order(places)], left_out), rows
+
+
+def longest_delays(widths: IntArray, counts: IntArray, batching: Batching, inverse_noise: float) -> Floats:
+    """What no delay exceeds, in units of `pad_to_multiple`, for each padded width of the longer side."""
+    if inverse_noise >= SORTED:
+        return np.zeros(len(widths))
+    return LONGEST_DELAY * _noise(widths // batching.pad_to_multiple, counts, batching) / sqrt(inverse_noise)
 
 
 def _delayed(sizes: Sizes, batching: Batching, inverse_noise: float, rng: EpochRng) -> list[IntArray]:

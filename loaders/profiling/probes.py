@@ -1,7 +1,7 @@
-"""Which batches to time: the loader's worst, some usual ones, and others that are unlike them all.
+"""Which batches to time: the worst that any epoch can hold, some usual ones, and others unlike them all.
 
 One loader's batches are often too alike to tell rows from width, or cells from attention. So the others come
-from plans with other orders and fewer rows. None asks more of the device than the loader's own do.
+from plans with other orders and fewer rows. None asks more of the device than the loader's own can.
 """
 
 from __future__ import annotations
@@ -11,9 +11,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from loaders.batching.bounds import batch_of_shape, largest_shapes
 from loaders.batching.plan import Plan, plan_quietly
 from loaders.batching.settings import Batching
-from loaders.batching.shapes import shapes_of, terms_of, worst_steps
+from loaders.batching.shapes import shapes_of, terms_of, worst_of
 from loaders.batching.sizes import sample_rows
 
 #: A batch, as a plan and a step in it.
@@ -23,29 +24,33 @@ _PROBES, _USUAL = 16, 4
 _SAMPLE = 1 << 14  # examples that the other plans are made of
 
 
-def choose(own: Plan) -> list[Probe]:
-    """Batches of different shapes, the smallest first."""
+def choose(own: Plan, world_size: int) -> list[Probe]:
+    """Batches of different shapes, the smallest first. `own` is an epoch before it is sharded."""
+    largest = largest_shapes(own, world_size)
     plans = [own, *_others(own)]
-    shapes = np.concatenate([shapes_of(plan) for plan in plans])
+    shapes = np.concatenate([*map(shapes_of, plans), largest])
+    starts = np.cumsum([0, *map(len, plans)])
     terms = terms_of(shapes)
     costs = np.column_stack([terms, *(half.sum(axis=1) for half in np.hsplit(terms, 2))])
-    allowed = (costs <= costs[: len(own)].max(axis=0)).all(axis=1)
+    allowed = (costs <= costs[starts[-1] :].max(axis=0)).all(axis=1)
     by_cells = np.argsort(costs[: len(own), -2], kind="stable")
     usual = by_cells[(2 * np.arange(_USUAL) + 1) * len(own) // (2 * _USUAL)]
-    wanted = [*worst_steps(own).values(), *usual.tolist()]
+    wanted = [*(int(starts[-1]) + at for at in worst_of(largest, own.lengths).values()), *usual.tolist()]
     chosen: list[int] = []
     # On a root scale, neither the smallest shapes nor the largest take all the probes.
-    places = np.sqrt(terms / terms[: len(own)].max(axis=0).clip(1))
+    places = np.sqrt(terms / terms[starts[-1] :].max(axis=0).clip(1))
     distances = np.where(allowed, np.inf, 0)
     while len(chosen) < _PROBES and distances.any():
         at = wanted.pop(0) if wanted else int(distances.argmax())
         if distances[at]:
             chosen.append(at)
             distances = np.minimum(distances, np.abs(places - places[at]).sum(axis=1))
-    starts = np.cumsum([0, *map(len, plans)])
     chosen.sort(key=lambda at: costs[at, -2])
     homes = np.searchsorted(starts, chosen, side="right") - 1
-    return [(plans[home], at - int(starts[home])) for home, at in zip(homes, chosen, strict=True)]
+    return [
+        (plans[home], at - int(starts[home])) if home < len(plans) else batch_of_shape(own, shapes[at])
+        for home, at in zip(homes, chosen, strict=True)
+    ]
 
 
 def halved(probe: Probe) -> Probe | None:

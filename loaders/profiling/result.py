@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from math import inf
@@ -12,10 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
-from loaders.batching.cursor import Position
-from loaders.batching.plan import Plan
+from loaders.batching.bounds import largest_shapes
+from loaders.batching.plan import Plan, ordinary_epoch
 from loaders.batching.settings import whole_number
 from loaders.batching.shapes import shapes_of
+from loaders.batching.sharding import shard
 from loaders.core.arrays import IntArray
 from loaders.core.spelling import count_of, visible
 from loaders.io.atomic import write_atomic
@@ -39,7 +40,7 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Estimate:
-    """One epoch's `seconds`, the `memory` of its worst batch in bytes, and whether that `fits`."""
+    """One epoch's `seconds`, the `memory` in bytes of the worst batch of any epoch, and whether it `fits`."""
 
     seconds: float
     memory: int | None
@@ -70,11 +71,11 @@ class Profile:
         return self._memory.error if self._memory else None
 
     def epoch_seconds(self, loader: Loader) -> float:
-        """The estimated time of a whole epoch of `loader`. Each step waits for its slowest rank."""
+        """The estimated time of an ordinary epoch of `loader`. Each step waits for its slowest rank."""
         return estimate(self, *whole_epoch(loader)).seconds
 
     def peak_memory(self, loader: Loader) -> int | None:
-        """The estimated bytes of the worst batch of `loader`; None if the device did not report memory."""
+        """The estimated bytes of the worst batch in any epoch; None if the device did not report memory."""
         return estimate(self, *whole_epoch(loader)).memory
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -127,20 +128,28 @@ class Profile:
 
 
 def whole_epoch(loader: Loader) -> tuple[Plan, int]:
-    """The batches of all ranks in the loader's epoch, and the number of ranks."""
-    return loader._stream.sharded(Position(loader.epoch)), loader._stream.world_size
+    """The loader's epoch before it is sharded, or the next if that one is sorted; and the number of ranks."""
+    epoch = max(loader.epoch, ordinary_epoch(loader.batching))
+    return loader._stream.plan(epoch), loader._stream.world_size
+
+
+def check_fields(profile: Profile, fields: Collection[str]) -> None:
+    if set(fields) != set(profile._fields):
+        raise ValueError(
+            f"The profile was measured on the fields {visible(', '.join(profile._fields))}, and this data "
+            f"has {visible(', '.join(fields))}. Profile the step on this data."
+        )
 
 
 def estimate(profile: Profile, plan: Plan, world_size: int = 1) -> Estimate:
-    if set(plan.lengths) != set(profile._fields):
-        raise ValueError(
-            f"The profile was measured on the fields {visible(', '.join(profile._fields))}, and this data "
-            f"has {visible(', '.join(plan.lengths))}. Profile the step on this data."
-        )
-    shapes = shapes_of(plan)[:, [0, *(1 + list(plan.lengths).index(name) for name in profile._fields)]]
+    """`plan` is an epoch before it is sharded."""
+    check_fields(profile, plan.lengths)
+    columns = [0, *(1 + list(plan.lengths).index(name) for name in profile._fields)]
+    shapes = shapes_of(shard(plan, world_size))[:, columns]
+    largest = largest_shapes(plan, world_size)[:, columns]
     seconds = float(profile._time(shapes).reshape(-1, world_size).max(axis=1, initial=0).sum())
-    memory = round(profile._memory(shapes).max(initial=0)) if profile._memory else None
-    fails = any((shapes >= failed).all(axis=1).any() for failed in profile._failed)
+    memory = round(profile._memory(largest).max(initial=0)) if profile._memory else None
+    fails = any((largest >= failed).all(axis=1).any() for failed in profile._failed)
     return Estimate(seconds, memory, not fails and (memory or 0) <= profile._limit)
 
 

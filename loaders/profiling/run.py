@@ -8,6 +8,7 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
+from loaders.batching.bounds import eligible_examples
 from loaders.batching.collate import Batch
 from loaders.batching.settings import whole_number
 from loaders.batching.shapes import shapes_of
@@ -30,10 +31,10 @@ def profile(loader: Loader, step: Callable[[Batch], Any], *, memory: int | None 
     if not isinstance(loader, Loader) or not callable(step):
         raise TypeError("profile takes a Loader, and a function that trains on one of its batches.")
     capacity = None if memory is None else whole_number("memory", memory)
-    own, _ = whole_epoch(loader)
+    own, world_size = whole_epoch(loader)
     if not len(own):
         raise ValueError("This loader has no batches. See its `ledger` for where the examples went.")
-    queue, device = probes.choose(own), None
+    queue, device = probes.choose(own, world_size), None
     runs: dict[tuple[int, ...], list[tuple[float, int] | None]] = {}
     for _ in range(_PASSES):
         for probe in queue:
@@ -50,7 +51,8 @@ def profile(loader: Loader, step: Callable[[Batch], Any], *, memory: int | None 
     if device is None or all(each.seconds is None for each in measured):
         raise MemoryError("Every batch that was tried ran out of memory. Profile smaller batches.")
     found = Profile(device.name, tuple(own.lengths), measured, capacity or device.capacity())
-    lengths = {name: each[own.indices] for name, each in own.lengths.items()}
+    examples = eligible_examples(own)
+    lengths = {name: each[examples] for name, each in own.lengths.items()}
     return replace(found, safe_max_tokens=safe_budget(found, lengths, own.batching.pad_to_multiple))
 
 

@@ -101,13 +101,15 @@ def _padding(corpus: Corpus, batching: Batching, seed: int, plan: Plan) -> View:
     dropped = padding.dropped_sentence(summary.dropped)
     if not len(plan):
         return View("Padding efficiency", f"These settings leave no batch. {dropped}", {}, pd.DataFrame())
+    trials = comparison.compare(Trials(corpus, seed), batching)
     sentence = (
-        f"Padding takes {summary.padding:.1%} of the cells over {count_of(summary.steps, 'step')}. {dropped}"
+        f"Padding takes {summary.padding:.1%} of the cells over {count_of(summary.steps, 'step')}."
+        f"{padding.first_epoch_sentence(trials[0].first_padding)} {dropped}"
     )
     charts = {
         "Cells by bucket": bucket_chart(padding.by_bucket(plan)),
         "Cells by step": step_chart(padding.by_step(plan)),
     }
-    table = comparison.comparison_table(comparison.compare(Trials(corpus, seed), batching))
+    table = comparison.comparison_table(trials)
     shares = tuple(str(name) for name in table if str(name).endswith(("padding", "recurrence")))
     return View("Padding efficiency", sentence, charts, table, shares)

@@ -53,12 +53,10 @@ def test_the_figures_are_those_of_the_loaders_batches(kind, batching):
             assert np.array_equal(batches[0][name][row, start:stop], corpus[example][name], equal_nan=True)
         totals += counted[:, 1]
     largest = padding.largest_batches(planned)
-    assert (
-        largest["cells"].tolist()
-        == totals[largest["step"]].tolist()
-        == sorted(largest["cells"], reverse=True)
-    )
-    assert set(totals[totals >= largest["cells"].min()]) == set(largest["cells"])
+    assert largest["cells"].tolist() == sorted(largest["cells"], reverse=True)
+    assert largest["cells"][0] >= totals.max()
+    met = largest.dropna()
+    assert met["cells"].tolist() == totals[met["step"].tolist()].tolist()
 
 
 @pytest.mark.parametrize("batching", SETTINGS[:3], ids=repr)

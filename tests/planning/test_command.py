@@ -26,9 +26,11 @@ def test_json_and_recipe_describe_the_loaders_batches(capsys, tmp_path):
     )
     assert result["tf_data"]["bucket_boundaries"] == result["boundaries"]
     assert len(result["comparison"]) == 12
-    largest = result["largest_batches"][0]
-    assert batches[largest["step"]]["target"].shape == (largest["rows"], largest["widths"]["target"])
     corpus = loaders.load("demo:translation", on_error="skip")["train"]
+    for largest in result["largest_batches"]:
+        shape = (largest["rows"], largest["widths"]["target"])
+        assert (len(largest["examples"]), corpus.lengths("target")[largest["examples"]].max()) == shape
+        assert largest["step"] is None or batches[largest["step"]]["target"].shape == shape
     direct = Loader(corpus, Batching(max_tokens=400, buckets=4), seed=5)
     assert [batch["index"].tolist() for batch in batches] == [batch["index"].tolist() for batch in direct]
 

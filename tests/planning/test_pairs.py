@@ -214,10 +214,13 @@ def test_the_largest_batches_include_the_worst_for_attention(real_data):
     ].lengths()
     planned = plan(frames, Batching(max_tokens=20_000, buckets=10))
     listed = padding.largest_batches(planned)
+    epochs = [plan(frames, planned.batching, epoch=epoch) for epoch in range(5)]
     for worst, power in (("cells", 1), ("attention", 2)):
-        costs = [len(batch) * int(frames[batch].max()) ** power for batch in planned]
-        (step,) = listed["step"][listed["worst for"].str.contains(worst)]
-        assert costs[step] == max(costs)
+        most = max(len(batch) * int(frames[batch].max()) ** power for each in epochs for batch in each)
+        ((rows, width),) = listed.loc[
+            listed["worst for"].str.contains(worst), ["rows", "length width"]
+        ].values
+        assert most <= rows * width**power <= 1.01 * most
 
 
 def test_the_app_takes_two_lengths_from_a_link_and_carries_them_into_a_recipe():

@@ -82,25 +82,43 @@ class Machine:
             return loaders.profile(loader, self.step, **options)
 
 
+def shapes_in_epochs(corpus, batching, epochs=20):
+    lengths = {name: corpus.lengths(name) for name in BOTH}
+    plans = [loaders.plan(lengths, batching, epoch=epoch) for epoch in range(epochs)]
+    return {shape for plan in plans for shape in zip(plan.rows, *plan.widths.values(), strict=True)}
+
+
+def peak_in_epochs(corpus, batching):
+    return max(
+        Machine.bytes({"source": np.empty((rows, source)), "target": np.empty((rows, target))})
+        for rows, source, target in shapes_in_epochs(corpus, batching)
+    )
+
+
+@pytest.fixture(scope="module")
+def peaks(corpus):
+    return {way: peak_in_epochs(corpus, way) for way in WAYS}
+
+
 @pytest.fixture(scope="module")
 def corpus():
     return corpus_of({name: each.clip(max=256) for name, each in made_up("alike", 3000).items()})
 
 
 @pytest.mark.parametrize("profiled", WAYS, ids=repr)
-def test_one_profile_estimates_every_way_to_batch(corpus, profiled):
+def test_one_profile_estimates_every_way_to_batch(corpus, peaks, profiled):
     machine = Machine(noise=0.03)
     profile, seen = machine.profile(Loader(corpus, profiled)), set(machine.shapes)
     assert len(seen) <= 24
     assert 0 < profile.time_error < 0.1
-    own = list(Loader(corpus, profiled))
+    own = shapes_in_epochs(corpus, profiled)
     for power in (1, 2):
-        costs = [sum(len(batch[name]) * batch[name].shape[1] ** power for name in BOTH) for batch in own]
-        assert max(rows * (source**power + target**power) for rows, source, target in seen) == max(costs)
+        probed, met = (max(rows * (a**power + b**power) for rows, a, b in shapes) for shapes in (seen, own))
+        assert met <= probed <= 1.4 * met
     for way in WAYS:
         loader = Loader(corpus, way)
         assert profile.epoch_seconds(loader) == pytest.approx(sum(map(machine.seconds, loader)), rel=0.06)
-        assert profile.peak_memory(loader) == pytest.approx(max(map(machine.bytes, loader)), rel=0.1)
+        assert 0.97 * peaks[way] <= profile.peak_memory(loader) <= 1.2 * peaks[way]
 
 
 def test_a_step_waits_for_its_slowest_rank(corpus):
@@ -187,7 +205,8 @@ def test_the_command_gives_minutes_for_every_way_and_suggests_the_quickest(saved
     for way in result["comparison"]:
         batches = list(Loader(demo, Batching(**way["batching"])))
         assert 60 * way["minutes"] == pytest.approx(sum(map(Machine.seconds, batches)), rel=0.01)
-        assert way["peak_memory"] == pytest.approx(max(map(Machine.bytes, batches)), rel=0.01)
+        peak = peak_in_epochs(demo, Batching(**way["batching"]))
+        assert 0.99 * peak <= way["peak_memory"] <= 1.15 * peak
     assert result["suggestion"] == min(result["comparison"], key=lambda way: way["minutes"])["name"]
     printed = " ".join(subprocess.check_output([*command, "--profile", path], text=True).split())
     assert "Estimates from 16 batches on a made-up GPU. The fit's error" in printed
