@@ -3,13 +3,14 @@
     ?data=/corpora/wmt&set.encoding=gb18030&split=dev&max_tokens=4096&buckets=10,20&seed=3
 
 Each field of `Batching` is a parameter of its own name, and each option of the corpus kind is `set.<name>`.
-The `View` of the page that is open follows them.
+The `View` of the page that is open follows them. A chat template's text is a program, so no URL holds one:
+`incomplete=true` stands in its place.
 """
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache, reduce
 from typing import Any
@@ -19,6 +20,7 @@ from app.view import View
 from loaders.batching.settings import Batching, to_dict
 from loaders.core.spelling import quote
 from loaders.core.values import convert, hints
+from loaders.corpora.chat.options import is_inline
 from loaders.corpora.kinds import KINDS
 from loaders.demo import DEMO
 from loaders.recipe import Recipe
@@ -27,6 +29,8 @@ UPLOAD = "upload:"
 DEFAULT_BATCHING = Batching(batch_size=32, buckets=5)
 
 _OPTION = "set."
+_TEMPLATE, _INCOMPLETE = _OPTION + "template", "incomplete"
+_NO_TEXT = "A link cannot carry a chat template's text. Type it under Chat template, or name its file."
 _NO_PARAMETERS = ("options", "batching", "views", "misplaced", "unconfirmed")
 
 
@@ -80,12 +84,20 @@ def to_query(settings: Settings, page: str = "") -> dict[str, str]:
     if settings.batching != DEFAULT_BATCHING:
         values |= {name: getattr(settings.batching, name) for name in to_dict(settings.batching)}
     values |= _changed(settings.views.get(page, View()))
+    if _typed_template(settings):
+        del values[_TEMPLATE]
+        values[_INCOMPLETE] = True
     types = _parameters()
     return {name: show(value, types[name]) for name, value in values.items() if name in types}
 
 
-def from_query(query: Mapping[str, str], data: str, page: str = "") -> tuple[Settings, list[str]]:
-    """The settings in the URL of `page`, and what had to be ignored. `data` serves if it names none."""
+def from_query(
+    query: Mapping[str, str], data: str, page: str = "", earlier: Iterable[Settings] = ()
+) -> tuple[Settings, list[str]]:
+    """The settings in the URL of `page`, and what had to be ignored. `data` serves if it names none.
+
+    The tab's `earlier` settings give back a template that was typed for the same data.
+    """
     values: dict[str, Any] = {"data": data}
     ignored = []
     for name, text in query.items():
@@ -95,6 +107,15 @@ def from_query(query: Mapping[str, str], data: str, page: str = "") -> tuple[Set
             ignored.append(f"There is no setting {quote(name)}.")
         except ValueError as error:
             ignored.append(f"{error} for {name}.")
+    if is_inline(values.get(_TEMPLATE) or ""):
+        del values[_TEMPLATE]
+        ignored.append(_NO_TEXT)
+    if values.pop(_INCOMPLETE, False):
+        typed = (_typed_template(each) for each in earlier if each.data == values["data"])
+        if template := next(filter(None, typed), None):
+            values[_TEMPLATE] = template
+        else:
+            ignored.append(_NO_TEXT)
     if values.get("kind") not in (None, *KINDS):
         ignored.append(f"There is no kind {quote(values.pop('kind'))}. The kinds are: {', '.join(KINDS)}.")
     if values.get("seed", 0) < 0:
@@ -111,6 +132,11 @@ def from_query(query: Mapping[str, str], data: str, page: str = "") -> tuple[Set
     return Settings(**values, options=options, views={page: View(**view)} if view else {}), ignored
 
 
+def _typed_template(settings: Settings) -> str | None:
+    template = settings.options.get("template")
+    return template if template and is_inline(template) else None
+
+
 def _changed(values: Settings | View) -> dict[str, Any]:
     return {f.name: getattr(values, f.name) for f in fields(values) if getattr(values, f.name) != f.default}
 
@@ -123,5 +149,5 @@ def _parameters() -> dict[str, Any]:
         for name, hint in hints(kind.options).items():
             options.setdefault(_OPTION + name, []).append(hint)
     own = {name: hint for name, hint in hints(Settings).items() if name not in _NO_PARAMETERS}
-    own |= hints(Batching) | hints(View)
+    own |= hints(Batching) | hints(View) | {_INCOMPLETE: bool}
     return own | {name: reduce(operator.or_, types) for name, types in options.items()}

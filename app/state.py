@@ -225,7 +225,8 @@ def read_url(name: str) -> None:
             update(views={**settings().views, name: lead[2]})
         return
     start = os.environ.get("BATCHLENS_OPEN") or Settings().data
-    new, ignored = from_query(st.query_params.to_dict(), start, name)
+    earlier = [settings(), *_left().values()] if begun else []
+    new, ignored = from_query(st.query_params.to_dict(), start, name, earlier)
     if not begun and new.data.startswith(UPLOAD) and "/" not in new.data:
         # A reload ends the uploads, and so what was set for them.
         new = _afresh(UPLOAD, new)

@@ -111,7 +111,7 @@ OPTIONS = {
     ),
     "template": (
         "Chat template",
-        "A file, or Jinja itself. By default the tokenizer's own, or else a plain one.",
+        "A file, or Jinja itself, which links leave out. By default the tokenizer's own, or a plain one.",
     ),
     "loss": ("Loss on", "The assistant's turns with their end marks, or all tokens."),
     "encoding": ("Text encoding", "Pick one, or type any name that Python knows. GBK files need `gb18030`."),

@@ -167,3 +167,29 @@ def test_saving_never_replaces_a_file_that_is_not_a_recipe(tmp_path):
     run(app.button(key="export.save").click())
     assert "is not a recipe" in text(app)
     assert (tmp_path / "recipe.toml").read_text() == "flour = 500\n"
+
+
+TEMPLATE = "{% for m in messages %}{{ m.content }} typed {% endfor %}"
+
+
+@pytest.mark.parametrize("given", [TEMPLATE, '"\\u007b\\u007b 1 }}"'])
+def test_a_link_cannot_carry_a_templates_text(given):
+    app = open_app(data="demo:chat", set_template=given)
+    assert app.session_state["settings"].options == {}
+    assert "A link cannot carry a chat template's text" in text(app)
+    assert "set.template" not in app.query_params
+
+
+def test_a_link_may_name_a_templates_file():
+    named = Settings("chats", options={"template": "own.jinja"})
+    assert to_query(named) == {"data": "chats", "set.template": "own.jinja"}
+    assert from_query(to_query(named), "") == (named, [])
+
+
+def test_a_typed_template_stays_in_its_tab_and_a_link_says_that_it_is_missing():
+    typed = Settings("chats", options={"template": TEMPLATE})
+    query = to_query(typed)
+    assert query == {"data": "chats", "incomplete": "true"}
+    assert from_query(query, "", earlier=[Settings(), typed]) == (typed, [])
+    opened, (ignored,) = from_query(query, "", earlier=[replace(typed, data="others")])
+    assert (opened, "chat template" in ignored) == (Settings("chats"), True)
