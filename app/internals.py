@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 import streamlit as st
+from streamlit.config import set_option
 
 
 def _private(module: str, name: str, attribute: str | None = None) -> Any:
@@ -40,3 +41,8 @@ def release_uploads(file_ids: Iterable[str]) -> None:
     if context is not None and isinstance(context.uploaded_file_mgr, _MemoryFiles):
         for file_id in file_ids:
             context.uploaded_file_mgr.remove_file(context.session_id, file_id)
+
+
+def allow_any_host() -> None:
+    """Accept the websocket under any name of this machine. `st.set_option` refuses the server's options."""
+    set_option("server.allowedHosts", ["*"])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from app import browsing, opening, preview, recipes, sidebar, state, ui, uploads, wording
+from app import browsing, opening, preview, recipes, serving, sidebar, state, ui, uploads, wording
 from app.settings import DEFAULT_BATCHING, UPLOAD
 from app.state import Selection
 from loaders.core.spelling import count_of
@@ -31,6 +31,7 @@ _HERE = Path(__file__).parent
 
 
 def main() -> None:
+    serving.require_guard()
     pages = {
         name: st.Page(state.page_file(name), title=title, url_path=name) for name, (title, _) in PAGES.items()
     }

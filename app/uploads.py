@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from weakref import WeakSet
 
 import streamlit as st
 from streamlit.typing import UploadedFile
@@ -18,14 +19,23 @@ MOST_BYTES = 1 << 30
 LIMITS = f"{MOST_FILES} files and {MOST_BYTES >> 30} GB in all"
 TITLE = "Uploaded files"
 
+_folders: WeakSet[tempfile.TemporaryDirectory[str]] = WeakSet()
+
 
 def folder() -> Path:
     """Only the app's user can read it."""
     if "uploads" not in st.session_state:
         st.session_state["uploads"] = tempfile.TemporaryDirectory(prefix="batchlens-")
+        _folders.add(st.session_state["uploads"])
     path = Path(st.session_state["uploads"].name).resolve() / "uploads"
     path.mkdir(exist_ok=True)
     return path
+
+
+def remove_all() -> None:
+    """Every tab's folder, when the app ends."""
+    for each in list(_folders):
+        each.cleanup()
 
 
 def holds(path: Path) -> bool:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
+import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from loaders.demo import DEMO, data_path
-
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+from loaders.io.access import LOOPBACK
 
 
 def app(
@@ -20,7 +21,9 @@ def app(
     port: Annotated[
         int | None, typer.Option(help="The port to listen on. 8501, or the next free one.")
     ] = None,
-    host: Annotated[str | None, typer.Option(help="The address to listen on. Loopback by default.")] = None,
+    host: Annotated[
+        str | None, typer.Option(help="The address to listen on. Beyond loopback, the app wants a token.")
+    ] = None,
     data_root: Annotated[
         Path | None,
         typer.Option(
@@ -36,21 +39,19 @@ def app(
     flags += ["--server.headless=true"] if headless else []
     if host is not None:
         flags.append(f"--server.address={host}")
-    if host == "::1":
-        # Streamlit would print, and open, the address without the brackets that a URL needs.
-        flags.append("--browser.serverAddress=[::1]")
-    if host is not None and host not in _LOOPBACK:
-        if data_root is None:
+        if host not in LOOPBACK and data_root is None:
             raise ValueError(
                 "Others could read any of your files through the app. Confine it with --data-root."
             )
-        flags.append("--server.allowedHosts=*")
     if path is not None:
         if not data_path(path).exists():
             raise ValueError(f"There is no file or folder {path}.")
         os.environ["BATCHLENS_OPEN"] = path if path.startswith(DEMO) else str(Path(path).absolute())
     if data_root is not None:
         os.environ["BATCHLENS_DATA_ROOT"] = str(data_root.absolute())
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        # The server stops, and then raises the signal again. That is the app's ordinary end.
+        signal.signal(stop, lambda *_: sys.exit(0))
     # In this process: `python -m streamlit` would import any loaders/ folder of the working directory.
     cli.main(["run", str(_script()), *flags], prog_name="streamlit")
 

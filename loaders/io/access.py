@@ -1,4 +1,4 @@
-"""Which files there are, and which may be touched."""
+"""Which files there are, which may be touched, and from where."""
 
 from __future__ import annotations
 
@@ -10,6 +10,9 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from loaders.core import DataError
+
+#: The addresses on which the app is private. On any other, it is shared.
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 _allowed_folder: ContextVar[Path | None] = ContextVar("fence", default=None)
 
