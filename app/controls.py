@@ -87,6 +87,16 @@ def tabs(card: str, first: str = "Chart", second: str = "Table") -> Sequence[Del
     )
 
 
+def fold(label: str, name: str) -> DeltaGenerator:
+    """A panel that is closed at first. The view lists `name` while it is open."""
+
+    def turn(opened: bool) -> None:
+        others = tuple(each for each in state.view().tabs if each != name)
+        state.look(tabs=(*others, name) if opened else others)
+
+    return st.expander(label, **bind(f"fold.{name}", name in state.view().tabs, turn))
+
+
 def table(frame: pd.DataFrame, name: str, value: Any, height: int | None = None, **details: Any) -> None:
     """A table in which a tick sets the view's field `name` to the row's value in the column of that name."""
     values = frame[name].tolist()

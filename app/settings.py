@@ -49,6 +49,8 @@ class Settings:
     seed: int = 0
     #: The file that the Export page saves to. None stands for the one that it suggests.
     recipe: str | None = None
+    #: The path of a training step's profile, or an uploaded one as `app/profiles.py` packs it.
+    profile: str = ""
     #: Whether the panel that shows how the data was read stands above the page.
     preview: bool = False
     #: The folder whose entries stand in the page's place, while other data is being chosen.

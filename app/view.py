@@ -57,12 +57,11 @@ class View:
     #: One of the largest batches, by its place in their list.
     largest: int | None = None
     ranks: int | None = None
-    #: The path of a saved profile, and whether every way to batch is counted in full however long it takes.
-    profile: str = ""
+    #: Whether every way to batch is counted in full, however long it takes.
     exact: bool = False
     #: The framework that the code on the Export page is for.
     trainer: str | None = None
-    #: The cards that are turned to their second tab.
+    #: The cards that are turned to their second tab, and the folds that are open.
     tabs: tuple[str, ...] = ()
 
     def changed(self, **changes: Any) -> View:
@@ -70,8 +69,6 @@ class View:
         stale = ["page", "row", "finding"] * bool(_FILTERS & set(changes))
         stale += ["bar", "token"] * ("field" in changes)
         stale += ["bar", "dropped"] * bool({"bar", "dropped"} & set(changes))
-        if {"step", "largest"} & set(changes):
-            stale += ["step", "largest"]
         stale += ["pattern"] * ("group" in changes) + ["decision", "decisions_page"] * ("decided" in changes)
         stale += ["findings_page"] * ("group" in changes) + ["decisions_page"] * ("fate" in changes)
         cleared: dict[str, Any] = dict.fromkeys(stale)
@@ -79,4 +76,4 @@ class View:
 
     def unpicked(self) -> View:
         """What still applies in another split: the search, but no place in its results."""
-        return self.changed(field=self.field, step=None)
+        return self.changed(field=self.field, step=None, largest=None)

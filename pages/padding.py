@@ -4,23 +4,20 @@ import pandas as pd
 import streamlit as st
 
 from app import controls, state, ui, ways, wording
+from app.batch_pictures import BatchPictures, choose_batch
 from app.memo import cached
 from app.view import View
 from loaders.analysis import padding
 from loaders.analysis.lengths import deciding_field
+from loaders.analysis.suggestion import RECURRENCE
 from loaders.batching import exports
 from loaders.batching.plan import Plan, grouping_of, ordinary_epoch
 from loaders.charts import padding as charts
+from loaders.charts.batches import batch_chart
 from loaders.charts.theme import Chart
 from loaders.core.spelling import count_of
 
-RECURRENCE = (
-    "The share of pairs that sit in one batch in one epoch and again in the next. It is the price of low "
-    "padding: sorting pads almost nothing, but repeats its batches."
-)
-
 MOST_RANKS = 1024
-FULL_TABLE = 8  # rows that fill a card beside a chart
 
 
 def chart_and_table(card: str, figure: Chart, table: pd.DataFrame) -> None:
@@ -31,48 +28,36 @@ def chart_and_table(card: str, figure: Chart, table: pd.DataFrame) -> None:
         ui.table(table, percent=("padding",), height=320)
 
 
-def show_cells(chosen: state.Selection, plan: Plan) -> None:
-    names = list(chosen.corpus.fields)
-    by, bucketed = chosen.batching.by, grouping_of(plan).count > 1
-    field = controls.switch("Field", names, "field", by if isinstance(by, str) else None)
+def show_cells(plan: Plan, field: str) -> None:
+    bucketed = grouping_of(plan).count > 1
     panels = st.grid(2 if bucketed else 1, min_column_width=400)
     if bucketed:
-        with panels, ui.card("By bucket", "A batch is padded to its longest example, or to its fixed shape."):
+        with panels, ui.card("By bucket", f"The cells of {field} in each bucket."):
             buckets = cached(padding.by_bucket, plan, field)
             chart_and_table("buckets", charts.bucket_chart(buckets), buckets)
-    with (
-        panels,
-        ui.card("By step", f"Epoch {ordinary_epoch(plan.batching)}, in the order that training sees."),
-    ):
+    caption = f"The cells of {field} in epoch {ordinary_epoch(plan.batching)}, in the order of training."
+    with panels, ui.card("By step", caption):
         steps = cached(padding.by_step, plan, field)
         chart_and_table("steps", charts.step_chart(steps), steps.round({"real": 0, "allocated": 0}))
 
-    step, largest = state.picked("step", range(len(plan)), 0), cached(padding.largest_batches, plan)
+
+def show_largest(plan: Plan, field: str, unit: str) -> None:
+    largest = cached(padding.largest_batches, plan)
     place = state.picked("largest", range(len(largest)))
-    picture, listing = ui.side_by_side(len(largest) >= FULL_TABLE)
-    with listing, ui.card("Largest batches", "The worst that any epoch can hold. Pick one to see it."):
-        worst_first = largest.assign(largest=largest.index).sort_values(
-            "worst for", key=lambda each: each == "", kind="stable"
-        )
-        columns = {
-            f"{name} width": st.column_config.NumberColumn(name, help="Padded width.", alignment="left")
-            for name in names
-        }
-        columns["worst for"] = st.column_config.TextColumn(width=110)
-        controls.table(worst_first, "largest", place, columns={**columns, "largest": None})
-    with picture, ui.card("One batch, cell by cell"):
-        last = len(plan) - 1
-        st.number_input(f"Step, from 0 to {last:,}", 0, last, width=220, **controls.viewing("step", step))
-        if place is not None:
-            plan, step = padding.batch_like(plan, largest, place)
-        runs = padding.batch_cells(plan, step, field)
-        if len(runs):
-            ui.chart(charts.batch_chart(runs, chosen.corpus.fields[field].unit))
-        cut = len(runs) and (shown := runs["row"].max() + 1) < plan.rows[step]
-        ui.note(
-            padding.batch_sentence(plan, step, field)
-            + (f" The first {shown:,} rows are drawn." if cut else "")
-        )
+    listed = largest.assign(largest=largest.index)
+    listed = listed.sort_values("worst for", key=lambda each: each == "", kind="stable")
+    step = st.column_config.NumberColumn(
+        help="Blank if no batch of this epoch has the shape.", format="localized", alignment="left"
+    )
+    controls.table(listed, "largest", place, columns={"step": step, "largest": None})
+    if place is not None:
+        home, at = cached(batch_like_largest, plan, place)
+        ui.chart(batch_chart(padding.batch_cells(home, at, field), unit, int(home.widths[field][at])))
+        ui.note(padding.batch_sentence(home, at, field))
+
+
+def batch_like_largest(plan: Plan, place: int) -> tuple[Plan, int]:
+    return padding.batch_like(plan, cached(padding.largest_batches, plan), place)
 
 
 def show_ranks(plan: Plan) -> None:
@@ -118,11 +103,28 @@ if state.warn_of_no_batch(plan):
     st.stop()
 
 trials = ways.trials_of(chosen)
-ui.headline(
-    f"{ui.percent(summary.padding)} of the cells in an epoch are padding, over "
-    f"{count_of(summary.steps, 'step')}.{padding.first_epoch_sentence(ways.first_epoch_padding(chosen))} "
-    f"{wording.of_batching(padding.dropped_sentence(summary.dropped))}"
-)
+with st.container(horizontal=True, vertical_alignment="bottom", key="bl-padding-top"):
+    ui.headline(
+        f"{ui.percent(summary.padding)} of the cells in an epoch are padding, over "
+        f"{count_of(summary.steps, 'step')}.{padding.first_epoch_sentence(ways.first_epoch_padding(chosen))} "
+        f"{wording.of_batching(padding.dropped_sentence(summary.dropped))}"
+    )
+    with st.container(horizontal=True, width="content"):
+        field, step = choose_batch(chosen, plan)
+if plan.notes:
+    ui.note(wording.of_batching(" ".join(plan.notes)))
+if plan.dropped:
+    state.link(
+        "lengths", "List the dropped examples", ":material/list:", View(dropped=next(iter(plan.dropped)))
+    )
+
+unit = chosen.corpus.fields[field].unit
+pictures = BatchPictures(plan, step, field, unit)
+# The comparisons stand near the top but are filled in last, as they plan the corpus many times.
+chart = ui.card("Ways to batch", "The same examples at the same batch size. Click a row to adopt it.")
+folds = st.container(gap="xsmall")
+
+st.subheader("Your settings in detail", anchor=False)
 ui.numbers(
     {
         **{f"Padding of {name}": ui.percent(share) for name, share in summary.field_padding.items()},
@@ -137,24 +139,18 @@ ui.numbers(
         "Fixed shapes make them few, and the same in every epoch.",
     },
 )
-if plan.notes:
-    ui.note(wording.of_batching(" ".join(plan.notes)))
-if plan.dropped:
-    state.link(
-        "lengths", "List the dropped examples", ":material/list:", View(dropped=next(iter(plan.dropped)))
-    )
-
-# The comparisons stand near the top but are filled in last, as they plan the corpus many times.
-others = ui.card(
-    "Other ways to batch", "The same examples and size limit. Smaller batches pad less, so mind the steps."
-)
-curves = ui.card("What less padding costs")
-show_cells(chosen, plan)
+show_cells(plan, field)
+with ui.card("Largest batches", "The worst that any epoch can hold, to test memory on. Pick one to see it."):
+    show_largest(plan, field, unit)
 with ui.card("Rehearse several ranks", "Late batches are split so that all ranks take equal steps."):
     show_ranks(plan)
 with ui.card("Export the boundaries"):
     show_exports(chosen, plan)
-with others:
-    ways.show_table(trials, chosen.batching)
-with curves:
-    ways.show_curves(trials, chosen.batching)
+
+with pictures.other, ui.progress("Trying other ways to batch") as progress:
+    compared = ways.compared(trials, chosen.batching, progress)
+with chart:
+    ways.show_chart(trials, compared)
+pictures.draw_other(trials, compared)
+with folds:
+    ways.show_folds(trials, compared)

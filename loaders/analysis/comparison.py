@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from loaders.analysis.lengths import batching_pair, lengths_by
-from loaders.analysis.trials import LARGE, Trial, Trials
+from loaders.analysis.trials import LARGE, YOURS, Trial, Trials
 from loaders.batching.search import equal_shares
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import histogram
@@ -26,12 +26,42 @@ RANDOM, SORTED, LOOSE, PACKED = "random", "sorted", "loose sort", "packed"
 EQUAL_COUNT, EQUAL_MASS, SEARCHED = "equal-count", "equal-mass", "searched"
 #: What the name of a way ends in when it goes by two lengths.
 BOTH = " by both"
+#: Each way's title and what it does, by its name. The names are part of `batchlens plan --json`.
+WAYS = {
+    YOURS: ("Your settings", "As they are set now."),
+    RANDOM: ("Random batches", "Any examples may share a batch."),
+    LOOSE: (
+        "Roughly sorted",
+        "Sorted by length with some noise, so that batches differ from epoch to epoch.",
+    ),
+    SORTED: ("Fully sorted", "Sorted by length. Much the same batches return in every epoch."),
+    EQUAL_COUNT: ("Buckets of equal count", "Ranges of length that each hold equally many examples."),
+    EQUAL_MASS: ("Buckets of equal total length", "Ranges of length that each hold equally much data."),
+    SEARCHED: ("Best buckets", "The ranges of length that pad least on this data."),
+    PACKED: ("Packed rows", "Several examples end to end in each row. The model must mask by segment."),
+}
 
 _BUCKETS = 10  # compared where the user has none
 _COUNTS = (1, 2, 4, 8, 16, 32, 64)
 _CURVE_POINTS = 6  # of all curves together, and a third fewer for a large corpus
 _SHORTEST_PACK = 128
 _GIB = 1 << 30
+
+
+def title_of(name: str) -> str:
+    """What a way is called for people."""
+    title = WAYS[name.removesuffix(BOTH)][0]
+    return f"{title} by both lengths" if name.endswith(BOTH) else title
+
+
+def explanation_of(name: str) -> str:
+    explanation = WAYS[name.removesuffix(BOTH)][1]
+    return f"{explanation} The lengths of two fields count." if name.endswith(BOTH) else explanation
+
+
+def in_reading_order(trials: Sequence[Trial]) -> list[Trial]:
+    """Like ways together. The order does not depend on their figures, so none moves when one is adopted."""
+    return sorted(trials, key=lambda trial: list(WAYS).index(trial.name.removesuffix(BOTH)))
 
 
 def compare(
@@ -69,7 +99,7 @@ def compare(
         sorts = {name: pool.submit(run, name) for name in ways if name.startswith(SORTED)}
         for done, name in enumerate(sorted(ways, key=sorts.__contains__)):
             if progress:
-                progress(f"Trying {name} batching", done, len(ways))
+                progress(f"Trying {title_of(name).lower()}", done, len(ways))
             found[name] = sorts[name].result() if name in sorts else run(name)
     return (yours, random, *map(_best_searched(found).__getitem__, ways))
 
@@ -90,14 +120,14 @@ def comparison_table(trials: Sequence[Trial]) -> pd.DataFrame:
     """
     rows, whole = [], not any(trial.sample for trial in trials)
     sorts_first = any(trial.first_padding is not None for trial in trials)
-    for trial in trials:
+    for trial in in_reading_order(trials):
         summary, cost = trial.summary, trial.estimate
         first = summary.padding if trial.first_padding is None else trial.first_padding
         fields = {f"{name} padding": share for name, share in summary.field_padding.items()}
         shapes = {"shapes": summary.shapes, "largest batch": "{:,} × {:,}".format(*trial.largest)}
         rows.append(
             {
-                "batching": trial.name,
+                "batching": title_of(trial.name),
                 **({"minutes": _figures(cost.seconds / 60)} if cost else {}),
                 **({"peak GiB": _figures(cost.memory / _GIB)} if cost and cost.memory else {}),
                 **({"fits": "yes" if cost.fits else "no"} if cost else {}),

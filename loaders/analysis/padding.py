@@ -28,6 +28,9 @@ from loaders.core import Corpus
 from loaders.core.arrays import Array, IntArray, offsets_of
 from loaders.core.spelling import count_of
 
+#: The most examples, and rows, in the picture of a batch.
+MOST_DRAWN = 2000
+
 REASONS = {
     "max_length": "longer than max_length",
     "max_tokens": "too long for the budget",
@@ -83,7 +86,9 @@ def recurrence_between(first: Plan, second: Plan) -> float:
 
 def first_epoch_sentence(share: float | None) -> str:
     """What goes after an ordinary epoch's padding, with a space before it; nothing if no epoch is sorted."""
-    return "" if share is None else f" The first epoch is sorted, and pads {share:.1%}."
+    if share is None:
+        return ""
+    return f" The first epoch is sorted, and pads {share:.{1 if share >= 0.001 else 2}%}."
 
 
 def dropped_sentence(dropped: Mapping[str, int]) -> str:
@@ -104,7 +109,7 @@ def by_bucket(plan: Plan, field: str | None = None) -> pd.DataFrame:
     labels = [f"under {edges[0]:,}", *inner, f"{edges[-1]:,} and over"] if edges else ["all"]
     if any(grouping.cuts):
         labels = _cell_labels(sizes, grouping)
-    real, allocated = _cells(plan, field)
+    real, allocated = cells_by_batch(plan, field)
     dropped = grouping.buckets(sizes.take(np.concatenate([plan.indices[:0], *plan.dropped.values()])))
     table = {
         "bucket": labels,
@@ -164,14 +169,16 @@ def by_step(plan: Plan, field: str | None = None, most: int = 80) -> pd.DataFram
     run = max(-(-len(plan) // most), 1)
     starts = np.arange(0, len(plan), run)
     stops = np.minimum(starts + run, len(plan))
-    real, allocated = (np.add.reduceat(cells, starts) / (stops - starts) for cells in _cells(plan, field))
+    real, allocated = (
+        np.add.reduceat(cells, starts) / (stops - starts) for cells in cells_by_batch(plan, field)
+    )
     return _with_padding(pd.DataFrame({"start": starts, "stop": stops, "real": real, "allocated": allocated}))
 
 
 def by_rank(plan: Plan, world_size: int) -> tuple[pd.DataFrame, float]:
     """Each rank's `steps`, `examples` and cells; and by what share ranks trail a step's fullest."""
     sharded = shard(plan, world_size)
-    real, allocated = (cells.reshape(-1, world_size) for cells in _cells(sharded, None))
+    real, allocated = (cells.reshape(-1, world_size) for cells in cells_by_batch(sharded, None))
     table = {
         "rank": np.arange(world_size),
         "steps": len(real),
@@ -211,23 +218,29 @@ def batch_like(plan: Plan, largest: pd.DataFrame, place: int) -> tuple[Plan, int
     return batch_of_shape(plan, largest.drop(columns=["worst for", "cells", "step"]).to_numpy()[place])
 
 
-def batch_cells(plan: Plan, step: int, field: str, most: int = 2000) -> pd.DataFrame:
+def batch_cells(plan: Plan, step: int, field: str, most: int = MOST_DRAWN) -> pd.DataFrame:
     """One batch as runs of cells: `row`, `start`, `stop`, and the `example` there, or NA for padding.
 
     Holds the first rows only, if there are more than `most` examples or rows.
     """
     examples = plan[step]
-    lengths = plan.lengths[field][examples]
     homes: IntArray = np.arange(len(examples))
     if plan.packed_rows is not None:
         homes = plan.packed_rows[plan.offsets[step] : plan.offsets[step + 1]]
     rows = min(int(plan.rows[step]), most if len(examples) <= most else max(int(homes[most]), 1))
-    used = _totals(homes, lengths, rows)
+    widths = np.full(rows, plan.widths[field][step])
+    return row_cells(examples[homes < rows], plan.lengths[field], homes[homes < rows], widths)
+
+
+def row_cells(examples: IntArray, lengths: IntArray, homes: IntArray, widths: IntArray) -> pd.DataFrame:
+    """The runs of `batch_cells` for rows of these `widths`. `homes` gives each example's row."""
+    lengths = lengths[examples]
+    used = _totals(homes, lengths, len(widths))
     stops = np.cumsum(lengths) - offsets_of(used)[homes]
     real = pd.DataFrame({"row": homes, "start": stops - lengths, "stop": stops, "example": examples})
-    padded = pd.DataFrame({"row": np.arange(rows), "start": used[:rows], "stop": plan.widths[field][step]})
+    padded = pd.DataFrame({"row": np.arange(len(widths)), "start": used, "stop": widths})
     runs = pd.concat([real.astype({"example": "Int64"}), padded], ignore_index=True)
-    return runs[(runs["row"] < rows) & (runs["stop"] > runs["start"])]
+    return runs[runs["stop"] > runs["start"]]
 
 
 def batch_sentence(plan: Plan, step: int, field: str) -> str:
@@ -236,10 +249,10 @@ def batch_sentence(plan: Plan, step: int, field: str) -> str:
     return (
         f"{count_of(len(plan[step]), 'example')} in {rows:,} × {width:,} cells, "
         f"of which {padded:,} ({padded / max(rows * width, 1):.1%}) are padding."
-    )
+    ) + (" Only the first rows are drawn." if max(rows, len(plan[step])) > MOST_DRAWN else "")
 
 
-def _cells(plan: Plan, field: str | None) -> tuple[IntArray, IntArray]:
+def cells_by_batch(plan: Plan, field: str | None) -> tuple[IntArray, IntArray]:
     """Each batch's real and allocated cells."""
     names = list(plan.lengths) if field is None else [field]
     real = [np.add.reduceat(plan.lengths[name][plan.indices], plan.offsets[:-1]) for name in names]

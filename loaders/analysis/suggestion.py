@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from loaders.analysis.comparison import BOTH, EQUAL_COUNT, EQUAL_MASS, LOOSE, PACKED, RANDOM, SEARCHED, SORTED
+from loaders.analysis.comparison import LOOSE, PACKED, RANDOM, SEARCHED, title_of
 from loaders.analysis.trials import Trial
 
 _WORTHWHILE = 0.005  # the least saving that is suggested, as a share of the cells or of the time
-_WORDS = {
-    RANDOM: "Random batches",
-    SORTED: "A full sort",
-    EQUAL_COUNT: "Equal-count buckets",
-    EQUAL_MASS: "Equal-mass buckets",
-    SEARCHED: "Searched buckets",
-    LOOSE: "A loose sort",
-    PACKED: "Packing",
-}
+#: What every page and report says where it first gives a recurrence.
+RECURRENCE = (
+    "Recurrence is the share of batch mates that meet again in the next epoch: "
+    "the lower, the more random the batches."
+)
 
 
 def suggestion(trials: Sequence[Trial]) -> Trial | None:
@@ -47,18 +43,37 @@ def suggestion(trials: Sequence[Trial]) -> Trial | None:
     return min(fair, key=lambda trial: trial.summary.padding, default=None)
 
 
+def contrast(trials: Sequence[Trial]) -> Trial:
+    """What to show beside settings that get no suggestion: what they save, or else what could be saved."""
+    random = next(trial for trial in trials if trial.name == RANDOM)
+    if random.summary.padding > trials[0].summary.padding + _WORTHWHILE:
+        return random
+    return min(trials[1:], key=lambda trial: trial.summary.padding)
+
+
 def suggestion_sentence(yours: Trial, best: Trial) -> str:
-    way = _WORDS[best.name.removesuffix(BOTH)] + " by both lengths" * isinstance(best.batching.by, tuple)
     gain = f"would cut padding from {yours.summary.padding:.1%} to {best.summary.padding:.1%}"
     if yours.estimate:
         theirs = _time(yours) if yours.estimate.fits else "settings, which may run out of memory"
         gain = f"would take about {_time(best)} an epoch against your {theirs}"
-    return (
-        f"{way} {gain}, in {best.summary.steps:,} steps against {yours.summary.steps:,}, "
+    sentence = (
+        f"“{title_of(best.name)}” {gain}, in {best.summary.steps:,} steps against {yours.summary.steps:,}, "
         f"with a recurrence of {best.recurrence:.2%} against {yours.recurrence:.2%}."
-        + " The model must mask by segment."
-        * bool(best.batching.pack and not yours.batching.pack)
     )
+    if best.batching.pack and not yours.batching.pack:
+        sentence += " The model must mask by segment."
+    return sentence
+
+
+def no_suggestion_sentence(yours: Trial) -> str:
+    if yours.estimate is None:
+        return (
+            "Nothing is suggested: other ways save little, need a change to the model, "
+            f"or raise your recurrence of {yours.recurrence:.2%}."
+        )
+    if yours.estimate.fits:
+        return "Nothing is suggested: no other way is quicker and fits in memory."
+    return "Your settings may run out of memory, and so may the other ways. Make batches smaller."
 
 
 def _same_cap(trial: Trial, yours: Trial) -> bool:

@@ -6,11 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from loaders.analysis.padding import Summary, largest_batch, plan_of, recurrence_between, summarise
 from loaders.batching.plan import Plan, grouping_of, ordinary_epoch, plan_quietly
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import sample_rows
 from loaders.core import Corpus
+from loaders.core.arrays import IntArray
 from loaders.profiling.result import Estimate, Profile, estimate
 
 YOURS = "yours"
@@ -53,7 +56,8 @@ class Trials:
     def run(self, batching: Batching, name: str = YOURS, *, recurrence: bool = True) -> Trial:
         """Without `recurrence`, only one epoch is planned and the recurrence is given as 0."""
         count = self._sample_size(batching)
-        plan_epoch = partial(self._plan, batching, count)
+        rows = None if count is None else sample_rows(len(self.corpus), count)
+        plan_epoch = partial(self._plan, batching, rows)
         plan = plan_epoch(ordinary_epoch(batching))
         trial = self.of(plan, plan_epoch if recurrence else None, name)
         return trial if count is None else self._scaled(trial, plan, batching)
@@ -76,6 +80,17 @@ class Trials:
             estimate=estimate(self.profile, plan) if self.profile else None,
         )
 
+    def plan_holding(self, batching: Batching, examples: IntArray) -> Plan:
+        """An ordinary epoch. Where a sample stands for the corpus, it is of that sample and of `examples`."""
+        count = self._sample_size(batching)
+        if count is None:
+            return plan_of(self.corpus, batching, self.seed)
+        rows = np.union1d(sample_rows(len(self.corpus), count), examples)
+        plan = self._plan(batching, rows, ordinary_epoch(batching))
+        lengths = {name: field.lengths for name, field in self.corpus.fields.items()}
+        dropped = {reason: rows[left_out] for reason, left_out in plan.dropped.items()}
+        return replace(plan, lengths=lengths, indices=rows[plan.indices], dropped=dropped)
+
     def _sample_size(self, batching: Batching) -> int | None:
         # A full sort gains from every further example, so no sample can stand for it.
         if not self.quick or self.profile or len(self.corpus) <= LARGE or batching.max_recurrence == 1:
@@ -87,12 +102,11 @@ class Trials:
         count = max(least, int(batches * rows))
         return count if 2 * count < len(self.corpus) else None
 
-    def _plan(self, batching: Batching, count: int | None, epoch: int) -> Plan:
-        if count is None:
+    def _plan(self, batching: Batching, rows: IntArray | None, epoch: int) -> Plan:
+        if rows is None:
             return plan_of(self.corpus, batching, self.seed, epoch)
         # Batched alike, a sample of one example in k recurs k times as often.
-        limit = batching.max_recurrence and min(batching.max_recurrence * len(self.corpus) / count, 1)
-        rows = sample_rows(len(self.corpus), count)
+        limit = batching.max_recurrence and min(batching.max_recurrence * len(self.corpus) / len(rows), 1)
         lengths = {name: field.lengths[rows] for name, field in self.corpus.fields.items()}
         return plan_quietly(lengths, replace(batching, max_recurrence=limit), self.seed, epoch)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import altair as alt
 import numpy as np
 import pandas as pd
@@ -32,12 +34,11 @@ _WAYS = {
 }
 _LENGTHS = ["by one length", "by both"]
 _BATCHING, _STEPS = (
-    alt.Tooltip("batching:N", title="Batching"),
+    alt.Tooltip("title:N", title="Batching"),
     alt.Tooltip("steps:Q", title="Steps", format=","),
 )
 _SHAPES = alt.Shape("lengths:N", scale=alt.Scale(domain=_LENGTHS, range=["circle", "diamond"]), legend=None)
 _DASHES = alt.StrokeDash("lengths:N", scale=alt.Scale(domain=_LENGTHS, range=[[1, 0], [5, 3]]), legend=None)
-_RULED = 128  # the widest batch whose cells are drawn apart
 
 
 def bucket_chart(buckets: pd.DataFrame) -> Chart:
@@ -82,46 +83,12 @@ def rank_chart(ranks: pd.DataFrame) -> Chart:
     return _stacked(ranks, alt.MarkDef("bar")).encode(x=x, y=y, y2="low:Q", tooltip=tips + _CELL_TIPS)
 
 
-def batch_chart(runs: pd.DataFrame, unit: str) -> Chart:
-    """One batch from `batch_cells`, ruled into cells where they are large enough to see."""
-    rows, width = int(runs["row"].max()) + 1, int(runs["stop"].max())
-    gap = 0.08 if rows <= _RULED else 0
-    cells = runs.assign(
-        part=np.where(runs["example"].isna(), "padding", "real"),
-        holds=[("padding" if pd.isna(each) else f"example {each:,}") for each in runs["example"]],
-        top=runs["row"] - 0.5 + gap,
-        bottom=runs["row"] + 0.5 - gap,
-        cells=runs["stop"] - runs["start"],
-        # Neighbours in a packed row differ in shade.
-        shade=1 - 0.35 * (runs.groupby("row").cumcount() % 2) * runs["example"].notna(),
-    ).drop(columns="example")
-    across = alt.Scale(domain=[0, width], nice=False)
-    down = alt.Scale(domain=[-0.5, rows - 0.5], nice=False, reverse=True, zero=False)
-    bare = alt.Axis(format=",d", tickMinStep=1, grid=False)
-    picture = (
-        alt.Chart(cells)
-        .mark_rect()
-        .encode(
-            x=alt.X("start:Q", title=f"Position ({unit})", scale=across, axis=bare),
-            x2="stop:Q",
-            y=alt.Y("top:Q", title="Row", scale=down, axis=bare),
-            y2="bottom:Q",
-            color=_PARTS,
-            opacity=alt.Opacity("shade:Q", scale=None),
-            tooltip=[
-                alt.Tooltip("row:Q", title="Row"),
-                alt.Tooltip("holds:N", title="Holds"),
-                alt.Tooltip("cells:Q", title="Cells", format=","),
-            ],
-        )
+def tradeoff_chart(trials: Sequence[Trial], curve: pd.DataFrame) -> Chart:
+    """Each way of a comparison as a point, beside the `best_curve`."""
+    table = pd.DataFrame(
+        [(way.name, way.summary.padding, way.recurrence, way.summary.steps) for way in trials],
+        columns=["batching", "padding", "recurrence", "steps"],
     )
-    lines = pd.DataFrame({"start": np.arange(1, width if width <= _RULED else 1)})
-    rules = alt.Chart(lines).mark_rule(color="white", opacity=0.35).encode(x="start:Q")
-    return alt.layer(picture, rules).properties(height=min(max(14 * rows + 110, HEIGHT - 20), HEIGHT + 100))
-
-
-def tradeoff_chart(table: pd.DataFrame, curve: pd.DataFrame) -> Chart:
-    """Each row of `comparison_table` as a point, beside the `best_curve`."""
     shares = pd.concat([table["recurrence"], curve["recurrence"]])
     least = shares[shares > 0].min() if shares.max() > 0 else 0.01
     scale = alt.Scale(type="log", domain=[least / 1.5, max(shares.max(), least) * 1.5], nice=False)
@@ -135,7 +102,7 @@ def tradeoff_chart(table: pd.DataFrame, curve: pd.DataFrame) -> Chart:
     ]
     # A logarithmic axis has no place for 0, so that is drawn at its left end.
     table, curve = (each.assign(at=each["recurrence"].clip(lower=least / 1.4)) for each in (table, curve))
-    points = _by_lengths(table[["batching", "padding", "recurrence", "steps", "at"]])
+    points = _by_lengths(table)
     line = alt.Chart(_by_lengths(curve)).mark_line(color=GOOD, strokeWidth=2, opacity=0.6)
     best = line.encode(x=x, y=y, strokeDash=_DASHES, tooltip=tips)
     others, tips = points[points["batching"] != YOURS], [*tips, _STEPS]
@@ -185,13 +152,20 @@ def _by_lengths(table: pd.DataFrame) -> pd.DataFrame:
     """With each `batching` parted into its `way`, which has a colour, and the `lengths` that it goes by."""
     names = table["batching"]
     lengths = np.where(names.str.endswith(comparison.BOTH), _LENGTHS[1], _LENGTHS[0])
-    return table.assign(way=names.str.removesuffix(comparison.BOTH), lengths=lengths)
+    way = names.str.removesuffix(comparison.BOTH).map(comparison.title_of)
+    return table.assign(way=way, lengths=lengths, title=names.map(comparison.title_of))
 
 
 def _ways(table: pd.DataFrame) -> alt.Color:
-    names = table["way"].unique().tolist()
-    scale = alt.Scale(domain=names, range=[_WAYS[name] for name in names])
-    return alt.Color("way:N", scale=scale, legend=legend())
+    names = table["batching"].str.removesuffix(comparison.BOTH).unique().tolist()
+    scale = alt.Scale(domain=list(map(comparison.title_of, names)), range=[_WAYS[name] for name in names])
+    return alt.Color(
+        "way:N",
+        scale=scale,
+        legend=alt.Legend(
+            orient="top", title=None, labelLimit=240, columns=alt.ExprRef("width < 600 ? 2 : 4")
+        ),
+    )
 
 
 def _yours(point: pd.DataFrame, x: alt.X, y: alt.Y, tips: list[alt.Tooltip]) -> Chart:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from loaders.analysis import comparison, lengths, padding
-from loaders.analysis.suggestion import suggestion, suggestion_sentence
+from loaders.analysis.suggestion import RECURRENCE, suggestion, suggestion_sentence
 from loaders.analysis.trials import Trial, Trials
 from loaders.batching import exports
 from loaders.batching.plan import Plan, ordinary_epoch
@@ -57,7 +57,10 @@ def as_json(figures: Figures, list_dropped: bool) -> dict[str, Any]:
         "notes": list(plan.notes),
         "buckets": json.loads(padding.by_bucket(plan).to_json(orient="records")),
         "largest_batches": list(_largest_batches(plan)),
-        "comparison": [{"name": trial.name, **_of_trial(trial)} for trial in trials],
+        "comparison": [
+            {"name": trial.name, "title": comparison.title_of(trial.name), **_of_trial(trial)}
+            for trial in trials
+        ],
         "suggestion": best and best.name,
         "tf_data": exports.tf_data_settings(plan) if exportable else None,
         "lhotse": exports.lhotse_settings(plan, seconds) if exportable else None,
@@ -85,6 +88,7 @@ def print_text(figures: Figures, list_dropped: bool) -> None:
     for line in (*lines, *plan.notes, f"Plan: {padding.dropped_sentence(yours.summary.dropped)}"):
         console.print(literal(f"  {visible(line)}"))
     _print_table(comparison.comparison_table(figures.trials).to_dict("records"))
+    console.print(literal(RECURRENCE))
     if figures.profile:
         console.print(literal(visible(describe(figures.profile))))
     if best := suggestion(figures.trials):

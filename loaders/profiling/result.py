@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from math import inf
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,8 @@ from loaders.profiling.fit import Fit
 FORMAT = 1
 
 _HEADROOM = 0.9  # the share of memory that is counted on: an allocator cannot use every gap
+_MOST_BYTES = 1 << 20
+_HOW = "Save a profile with loaders.profile(...).save."
 
 
 @dataclass(frozen=True)
@@ -80,20 +83,19 @@ class Profile:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the measurements as JSON, for `batchlens plan --profile` and the padding page."""
-        document = {
-            "format": FORMAT,
-            "device": self.device,
-            "fields": self._fields,
-            "capacity": self._capacity,
-            "safe_max_tokens": self.safe_max_tokens,
-            "batches": list(map(asdict, self._measured)),
-        }
-        write_atomic(path, json.dumps(document, indent=1) + "\n")
+        write_atomic(path, to_json(self))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Profile:
         """Read what `save` wrote."""
-        return parse(Path(path).read_bytes(), os.fspath(path))
+        file, name = Path(path), os.fspath(path)
+        if not file.exists():
+            raise FileNotFoundError(f"There is no file {visible(name)}. {_HOW}")
+        if not file.is_file():
+            raise _no_profile(name, "it is a folder" if file.is_dir() else "it is not a file")
+        if file.stat().st_size > _MOST_BYTES:
+            raise _no_profile(name, "it is far too large")
+        return parse(file.read_bytes(), name)
 
     @cached_property
     def _time(self) -> Fit:
@@ -182,34 +184,72 @@ def describe(profile: Profile) -> str:
     return " ".join(f"{part}." for part in parts if part)
 
 
+def to_json(profile: Profile) -> str:
+    document = {
+        "format": FORMAT,
+        "device": profile.device,
+        "fields": profile._fields,
+        "capacity": profile._capacity,
+        "safe_max_tokens": profile.safe_max_tokens,
+        "batches": list(map(asdict, profile._measured)),
+    }
+    return json.dumps(document, indent=1) + "\n"
+
+
 def parse(data: bytes, name: str) -> Profile:
     """The profile in a file's bytes."""
     try:
         document = json.loads(data)
-        if (found := document["format"]) != FORMAT:
-            raise ValueError(f"it has format {found!r}, and this version of Batchlens reads format {FORMAT}")
-        fields = tuple(map(str, document["fields"]))
-        measured = tuple(
-            Measurement(
-                tuple(whole_number("a shape", each, 0) for each in batch["shape"]),
-                None if batch["seconds"] is None else float(batch["seconds"]),
-                _count("memory", batch["memory"]),
-            )
-            for batch in document["batches"]
+    except (ValueError, RecursionError):
+        raise _no_profile(name, "it is not JSON") from None
+    if not isinstance(document, dict) or not {"format", "batches"} <= document.keys():
+        raise _no_profile(name, "it holds other JSON")
+    try:
+        return _profile_of(document)
+    except KeyError as error:
+        raise _no_profile(name, f"it lacks {error}") from None
+    except (TypeError, OverflowError):
+        raise _no_profile(name, "it is damaged") from None
+    except ValueError as error:
+        raise _no_profile(name, str(error).rstrip(".")) from None
+
+
+def _profile_of(document: Mapping[str, Any]) -> Profile:
+    if (found := document["format"]) != FORMAT:
+        raise ValueError(f"it has format {found!r}, and this version of Batchlens reads format {FORMAT}")
+    fields = tuple(map(str, document["fields"]))
+    measured = tuple(
+        Measurement(
+            tuple(_count("a shape", each, 0) for each in batch["shape"]),
+            _seconds(batch["seconds"]),
+            None if batch["memory"] is None else _count("memory", batch["memory"]),
         )
-        times = [each.seconds for each in measured if each.seconds is not None]
-        if not times or not all(0 < each < inf for each in times):
-            raise ValueError("its batches have no times above 0")
-        if any(len(each.shape) != len(fields) + 1 for each in measured):
-            raise ValueError("a shape does not give rows and a width for each field")
-        limits = (_count(key, document[key]) for key in ("capacity", "safe_max_tokens"))
-        return Profile(str(document["device"]), fields, measured, *limits)
-    except (KeyError, TypeError, ValueError, RecursionError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise ValueError(
-            f"{name} is not a profile: {cause}. Save one with loaders.profile(...).save."
-        ) from None
+        for batch in document["batches"]
+    )
+    if not any(each.seconds for each in measured):
+        raise ValueError("its batches have no times")
+    if any(len(each.shape) != len(fields) + 1 for each in measured):
+        raise ValueError("a shape does not give rows and a width for each field")
+    limits = (
+        None if document[key] is None else _count(key, document[key])
+        for key in ("capacity", "safe_max_tokens")
+    )
+    return Profile(str(document["device"]), fields, measured, *limits)
 
 
-def _count(name: str, value: object) -> int | None:
-    return None if value is None else whole_number(name, value)
+def _seconds(value: object) -> float | None:
+    if value is None:
+        return None
+    if not isinstance(value, int | float) or not 0 < value < inf:
+        raise ValueError("a batch's time is not a number above 0")
+    return float(value)
+
+
+def _no_profile(name: str, cause: str) -> ValueError:
+    return ValueError(visible(f"{name} is not a profile: {cause}. {_HOW}"))
+
+
+def _count(name: str, value: object, least: int = 1) -> int:
+    if (count := whole_number(name, value, least)) >= 2**63:
+        raise ValueError(f"{name} is too large")
+    return count

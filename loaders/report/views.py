@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from loaders.analysis import comparison, coverage, lengths, padding, pinyin
+from loaders.analysis.suggestion import RECURRENCE
 from loaders.analysis.trials import Trials
 from loaders.batching.plan import Plan
 from loaders.batching.settings import Batching
@@ -104,7 +105,7 @@ def _padding(corpus: Corpus, batching: Batching, seed: int, plan: Plan) -> View:
     trials = comparison.compare(Trials(corpus, seed), batching)
     sentence = (
         f"Padding takes {summary.padding:.1%} of the cells over {count_of(summary.steps, 'step')}."
-        f"{padding.first_epoch_sentence(trials[0].first_padding)} {dropped}"
+        f"{padding.first_epoch_sentence(trials[0].first_padding)} {dropped} {RECURRENCE}"
     )
     charts = {
         "Cells by bucket": bucket_chart(padding.by_bucket(plan)),

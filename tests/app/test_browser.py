@@ -277,3 +277,25 @@ def test_a_bar_lists_its_examples_and_their_text_stays_literal(url, page, tmp_pa
     settle(page)
     assert MARKUP in page.locator(".bl-text").first.inner_text()
     assert not [each for each in requests if "fetched" in each or not each.startswith(url)]
+
+
+def test_padding_opens_on_two_pictures_and_a_click_in_the_chart_adopts_a_way(url, page):
+    page.set_viewport_size({"width": 1366, "height": 768})
+    visit(page, f"{url}/padding?data=demo:lm&batch_size=8")
+    charts = page.get_by_test_id("stVegaLiteChart")
+    now, suggested = (charts.nth(at).bounding_box() for at in range(2))
+    assert now["y"] == suggested["y"] < 768 - now["height"]
+    assert not page.get_by_test_id("stExpander").get_by_test_id("stDataFrame").is_visible()
+
+    ways = [("Fully sorted", "max_recurrence"), ("Packed rows", "pack"), ("Best buckets", "buckets")]
+    for title, parameter in ways:
+        # A whole row takes the click, from a mark that lies above its text.
+        charts.nth(2).locator(f".mark-rect [aria-label*='Way: {title};']").click()
+        page.wait_for_url(lambda _, parameter=parameter: parameter in query(page))
+        settle(page)
+    assert {"max_recurrence", "pack"}.isdisjoint(query(page))
+
+    main(page).get_by_text("Padding against recurrence").click()
+    page.wait_for_url("**tabs=tradeoff*")
+    page.reload()
+    expect(main(page).get_by_text("A line is the least padding")).to_be_visible()

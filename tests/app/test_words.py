@@ -94,7 +94,7 @@ def test_clearing_the_budget_brings_back_a_batch_size():
 
 
 def test_fixed_shapes_win_over_an_adopted_loose_sort():
-    app = press(open_app("padding", "demo:lm", batch_size=8, max_length=50), "loose sort")
+    app = press(open_app("padding", "demo:lm", batch_size=8, max_length=50), "Roughly sorted")
     assert batching(app).max_recurrence
     run(app.toggle(key="fixed_shapes").set_value(True))
     assert batching(app) == Batching(batch_size=8, max_length=50, fixed_shapes=True)

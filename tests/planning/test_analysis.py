@@ -3,10 +3,11 @@ import pytest
 
 import loaders
 from loaders import Batching, Corpus, Loader, plan
-from loaders.analysis import comparison, padding
+from loaders.analysis import comparison, padding, regrouping
 from loaders.analysis.suggestion import suggestion
 from loaders.analysis.trials import Trials
 from tests.planning.helpers import lists, recurrence, shaped
+from tests.planning.test_pairs import corpus_of
 
 KINDS = ["speech", "translation", "pinyin", "kbqa", "lm"]
 SETTINGS = [
@@ -139,3 +140,32 @@ def test_tiny_corpora_can_be_compared(rows, batching):
     assert set(comparison.bucket_curves(Trials(corpus), batching)["padding"]) == {0}
     planned = padding.plan_of(corpus, batching)
     assert padding.by_bucket(planned)["batches"].sum() == len(lists(planned))
+
+
+@pytest.mark.parametrize("batching", SETTINGS, ids=repr)
+def test_examples_are_followed_to_the_rows_that_a_loader_gives_them(batching):
+    corpus, examples = demo("translation"), np.arange(0, 250, 9)
+    found = regrouping.regrouped(padding.plan_of(corpus, batching), examples, "target")
+    rows = []
+    for batch in Loader(corpus, batching):
+        members = iter(batch["index"].tolist())
+        for row, filled in enumerate(batch["target_length"]):
+            count = batch["target_segment_ids"][row].max() if batching.pack else 1
+            if set(examples.tolist()) & {next(members) for _ in range(count)}:
+                rows.append((filled, batch["target"].shape[1]))
+    runs = found.runs
+    drawn = zip(runs.dropna().groupby("row")["stop"].max(), runs.groupby("row")["stop"].max(), strict=True)
+    assert sorted(drawn) == sorted(rows)
+    assert set(runs["example"][~runs["mate"]].dropna()) <= set(examples)
+    real, allocated = np.sum(rows, axis=0)
+    assert f"{allocated - real:,} of {allocated:,} cells" in found.sentence
+
+
+def test_a_large_corpus_places_the_examples_among_a_sample():
+    lengths = shaped("long-tailed", 120_000)
+    corpus, examples = corpus_of({"source": lengths, "target": lengths}), np.arange(5000, 5032)
+    batching = Batching(batch_size=32, buckets=[50, 100])
+    planned = Trials(corpus, quick=True).plan_holding(batching, examples)
+    assert set(examples) < set(planned.indices)
+    assert len(planned.indices) < 40_000
+    assert all(len(set(np.digitize(lengths[batch], [50, 100]))) == 1 for batch in planned)

@@ -25,7 +25,8 @@ def test_json_and_recipe_describe_the_loaders_batches(capsys, tmp_path):
         1 - real / sum(b["source"].size for b in batches)
     )
     assert result["tf_data"]["bucket_boundaries"] == result["boundaries"]
-    assert len(result["comparison"]) == 12
+    titles = {way["name"]: way["title"] for way in result["comparison"]}
+    assert (len(set(titles.values())), titles["loose sort by both"]) == (12, "Roughly sorted by both lengths")
     corpus = loaders.load("demo:translation", on_error="skip")["train"]
     for largest in result["largest_batches"]:
         shape = (largest["rows"], largest["widths"]["target"])
@@ -38,7 +39,7 @@ def test_json_and_recipe_describe_the_loaders_batches(capsys, tmp_path):
 def test_the_text_names_every_way_and_what_is_dropped(capsys):
     status, out, _ = run(capsys, "demo:lm", "--batch-size", 8, "--buckets", "10,20", "--max-length", 25)
     assert status == 0
-    for expected in ("Boundaries: 10,20", "longer than max_length", "\nequal-mass ", "\npacked "):
+    for expected in ("Boundaries: 10,20", "longer than max_length", "\nBest buckets ", "\nPacked rows "):
         assert expected in out
 
 

@@ -2,6 +2,7 @@ import pytest
 
 import loaders
 from loaders import Batching, Loader
+from loaders.analysis.comparison import title_of
 from tests.app.helpers import go, metrics, open_app, run, table, text
 
 
@@ -23,9 +24,9 @@ def test_the_page_shows_the_padding_of_the_loaders_batches(kind):
 @pytest.mark.parametrize("way", ["equal-mass", "loose sort", "packed"])
 def test_one_click_adopts_a_way_on_every_page(way):
     app = open_app("padding", "demo:lm", batch_size=8)
-    promised = table(app, "recurrence").set_index("batching").loc[way]
+    promised = table(app, "recurrence").set_index("batching").loc[title_of(way)]
     run(app.button(f"padding.adopt.{way}").click())
-    assert table(app, "recurrence").set_index("batching").loc["yours"].equals(promised)
+    assert table(app, "recurrence").set_index("batching").loc["Your settings"].equals(promised)
     assert metrics(go(app, "export"))["Steps"] == f"{promised['steps']:,}"
 
 
@@ -56,5 +57,37 @@ def test_a_corpus_of_one_line_draws_every_panel_but_that_of_buckets(tmp_path, se
     app = open_app("padding", str(tmp_path), kind="lm", **settings)
     assert not app.error
     assert metrics(app)["Steps"] == "1"
-    assert len(app.get("vega_lite_chart")) == 4
+    assert len(app.get("vega_lite_chart")) == 5
     assert "More buckets" in text(open_app("padding", str(tmp_path), kind="lm", tabs="curves,", **settings))
+
+
+def test_the_page_opens_on_a_real_batch_and_explains_recurrence_where_it_first_appears():
+    app = open_app("padding", "demo:lm", batch_size=8, field="inputs")
+    corpus = loaders.load("demo:lm", on_error="skip")["train"]
+    batch = list(Loader(corpus, Batching(batch_size=8)))[app.number_input("padding.step").value]
+    padded = batch["inputs"].size - batch["inputs_length"].sum()
+    assert f"8 examples in 8 × {batch['inputs'].shape[1]} cells, of which {padded} (" in text(app)
+    first = next(line for line in text(app).splitlines() if "recurrence" in line.lower())
+    assert "Recurrence is the share of batch mates" in first
+
+    run(app.button("padding.suggestion").click())
+    adopted = Loader(corpus, app.session_state["settings"].batching)
+    widths = {index: each["inputs"].shape[1] for each in adopted for index in each["index"]}
+    cells = sum(widths[index] for index in batch["index"])
+    before = open_app("padding", "demo:lm", batch_size=8, field="inputs")
+    assert f"its new batch: {cells - batch['inputs_length'].sum()} of {cells} cells" in text(before)
+
+
+@pytest.mark.parametrize(
+    ("settings", "way", "said"),
+    [
+        ({"shuffle": "false"}, "searched", "Adopted: Best buckets. Also changed: Shuffle: on"),
+        ({"fixed_shapes": "true"}, "sorted", "Adopted: Fully sorted. Also changed: Fixed shapes: off"),
+        ({"shortest_first": "true"}, "searched", "Adopted: Best buckets."),
+        ({"buckets": 3}, "loose sort", "Adopted: Roughly sorted."),
+    ],
+)
+def test_adopting_a_way_says_what_else_changed(settings, way, said):
+    app = open_app("padding", "demo:lm", batch_size=8, **settings)
+    assert ("It also sets Shuffle: on." in text(app)) == ("shuffle" in settings)
+    assert [toast.value for toast in run(app.button(f"padding.adopt.{way}").click()).toast] == [said]

@@ -14,7 +14,8 @@ import pytest
 import loaders
 from loaders import Batching, Loader, Profile
 from loaders.profiling import run as running
-from tests.app.helpers import open_app, run, table, text
+from tests.app.helpers import go, open_app, press, run, table, text
+from tests.planning.test_command import run as run_plan
 from tests.planning.test_pairs import BOTH, corpus_of, made_up
 from tests.training.helpers import assert_same
 
@@ -247,3 +248,41 @@ def test_a_profile_of_format_1_gives_the_costs_of_the_step_that_it_measured(corp
     assert profile.epoch_seconds(loader) == pytest.approx(sum(map(Machine.seconds, loader)), rel=0.01)
     assert profile.peak_memory(loader) == pytest.approx(max(map(Machine.bytes, loader)), rel=0.01)
     assert (profile.device, profile.safe_max_tokens > 0) == ("a made-up GPU", True)
+
+
+def test_an_uploaded_profile_outlasts_a_reload_on_any_page(saved):
+    app = open_app("padding", "demo:translation", batch_size=32)
+    run(app.main.file_uploader[0].upload("step.json", saved[1].read_bytes()))
+    before = table(app, "minutes")
+    link = dict(go(app, "lengths").query_params)
+    assert table(go(open_app("lengths", **link), "padding"), "minutes").equals(before)
+    assert "cut short. Upload it again" in text(
+        open_app("padding", **link | {"profile": link["profile"][:90]})
+    )
+    assert "profile" not in press(go(app, "padding"), "Remove the profile").query_params
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (None, "is not a profile: it is a folder"),
+        (b"[1, 2]", "is not a profile: it holds other JSON"),
+        (b'{"model_type": "t5"}', "is not a profile: it holds other JSON"),
+        (b'{"format": 1, "kind": "lm"}', "is not a profile: it holds other JSON"),
+        (b'{"format": 1, "fields": 3, "batches": [4]}', "is not a profile: it is damaged"),
+        (b"\xff\xfe\x00", "is not a profile: it is not JSON"),
+        (b"", "is not a profile: it is not JSON"),
+        (b" " * 2_000_000, "is not a profile: it is far too large"),
+    ],
+)
+def test_anything_else_gets_a_plain_message(capsys, tmp_path, content, cause):
+    path = tmp_path / "given"
+    path.mkdir() if content is None else path.write_bytes(content)
+    status, _, said = run_plan(capsys, "demo:lm", "--batch-size", 8, "--profile", path)
+    assert status == 2
+    assert cause in " ".join(said.split())
+    assert cause in text(open_app("padding", "demo:lm", profile=path))
+
+
+def test_a_missing_profile_is_named(tmp_path):
+    assert f"There is no file {tmp_path / 'none'}." in text(open_app("padding", profile=tmp_path / "none"))
