@@ -10,6 +10,7 @@ MAX_LINE_BYTES = 16 * MIB
 MAX_RECORD_BYTES = 256 * MIB
 MAX_VOCAB_BYTES = 256 * MIB
 MAX_REVIEW_BYTES = 256 * MIB
+MAX_TEMPLATE_CHARACTERS = 250_000
 MAX_NESTING = 64
 #: A compressed file may grow to this many times its size, or to `MIN_INFLATED_BYTES` if that is more.
 #: Text grows about fourfold, and a decompression bomb a thousandfold.

@@ -18,6 +18,7 @@ from loaders.core.arrays import TEXT
 from loaders.core.field import IGNORED, hash_bytes
 from loaders.core.spelling import quote
 from loaders.corpora.chat.answers import Marks, Span, render_with_answers
+from loaders.corpora.chat.budget import Budget
 from loaders.corpora.chat.options import Options
 from loaders.corpora.chat.template import PLAIN, Template, TemplateError
 from loaders.corpora.chat.turns import Chat, faults, out_of_order, to_chat
@@ -112,6 +113,7 @@ def _encode(encoder: _Encoder, rows: Rows) -> Encoded:
     objects = pa.table(dict(rows.columns)).to_pylist() if rows.objects is None else rows.objects
     texts, turns, has_tools = [""] * len(rows), [""] * len(rows), np.zeros(len(rows), bool)
     answers: list[list[Span]] = [[] for _ in texts]
+    template = replace(encoder.template, budget=Budget())
     for row in np.flatnonzero(rows.alive).tolist():
         try:
             chat = to_chat(objects[row] or {})
@@ -126,7 +128,10 @@ def _encode(encoder: _Encoder, rows: Rows) -> Encoded:
             rows.reject_row(row, "malformed-row", str(error))
             continue
         try:
-            texts[row], answers[row] = render_with_answers(encoder.template, encoder.marks, chat)
+            texts[row], answers[row] = render_with_answers(template, encoder.marks, chat)
+        except DataError as error:
+            cause = "{} It stopped at {}:{}.".format(error.finding.message, *rows.place(row))
+            raise DataError(cause, error.file, error.line, error.code) from None
         except TemplateError as error:
             refusal, disorder = (
                 f"The chat template refuses this: {quote(str(error), 200)}",

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, MutableMapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, ClassVar, NoReturn
+from typing import Any, NoReturn
 
 import jinja2
 from jinja2 import nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from loaders.core import DataError
+from loaders.corpora.chat.budget import Budget, OverBudget
+from loaders.corpora.chat.sandbox import BUDGET, Sandbox
 from loaders.corpora.chat.turns import Chat
+from loaders.io.limits import MAX_TEMPLATE_CHARACTERS
 
 #: Stands at both ends of what a template puts in generation tags. No text holds half a surrogate pair.
 TAG = "\ud800"
@@ -45,9 +47,14 @@ class Template:
     tokens: Mapping[str, str]
     #: What messages call it.
     name: str
+    #: Its renderings share this, so each task needs one of its own.
+    budget: Budget = field(default_factory=Budget, compare=False)
 
     def render(self, chat: Chat, prompt: bool = False) -> str:
-        """With `prompt`, the text ends where the model's next answer would begin."""
+        """With `prompt`, the text ends where the model's next answer would begin.
+
+        A template that goes over its budget is a `DataError`: it is the corpus that is refused, not the row.
+        """
         source = self.sources.get("tool_use" if chat.tools else "default") or self.sources["default"]
         template = _compile(source, self.name)
         given = {
@@ -56,10 +63,20 @@ class Template:
             "documents": None,
             "add_generation_prompt": prompt,
         }
+        self.budget.begin(chat)
+        outer = BUDGET.set(self.budget)
         try:
-            return template.render({**self.tokens, **given})
+            text = template.render({**self.tokens, **given})
+            self.budget.end(text)
+            return text
+        except (OverBudget, RecursionError) as error:
+            what = error if isinstance(error, OverBudget) else "calls itself too deeply"
+            cause = f"The chat template {what}. Correct it, or name another with template."
+            raise DataError(cause, self.name, code="bad-template") from None
         except Exception as error:  # A template is a program, and may fail in any way.
             raise TemplateError(str(error) or type(error).__name__) from error
+        finally:
+            BUDGET.reset(outer)
 
 
 class _Generation(Extension):
@@ -74,32 +91,21 @@ class _Generation(Extension):
         return TAG + caller() + TAG
 
 
-class _Sandbox(ImmutableSandboxedEnvironment):
-    """The same sandbox, less two costs that each chat would pay again."""
-
-    _verdicts: ClassVar[dict[tuple[type, str], bool]] = {}
-
-    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
-        """Jinja's verdict depends only on the type and the name."""
-        if (key := (type(obj), attr)) not in self._verdicts:
-            self._verdicts[key] = super().is_safe_attribute(obj, attr, value)
-        return self._verdicts[key]
-
-    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
-        """Each rendering copies them, which is slow for Jinja's ChainMap."""
-        return {**self.globals, **(d or {})}
-
-
 @lru_cache(maxsize=8)
 def _compile(source: str, name: str) -> jinja2.Template:
-    sandbox = _Sandbox(trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols])
+    if len(source) > MAX_TEMPLATE_CHARACTERS:
+        cause = f"A chat template may have at most {MAX_TEMPLATE_CHARACTERS:,} characters. Choose another."
+        raise DataError(cause, name, code="too-large")
+    sandbox = Sandbox(
+        trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols], optimized=False
+    )
     sandbox.filters["tojson"] = _to_json
     sandbox.globals |= {
         "raise_exception": _refuse,
-        "strftime_now": lambda form: datetime.now().strftime(form),
+        "strftime_now": _now,
     }
     try:
-        return sandbox.from_string(source)
+        return sandbox.metered(source)
     except (jinja2.TemplateSyntaxError, SyntaxError, RecursionError) as error:
         cause = f"The chat template is not valid Jinja: {error}"
         raise DataError(cause, name, getattr(error, "lineno", None), "bad-template") from error
@@ -108,6 +114,12 @@ def _compile(source: str, name: str) -> jinja2.Template:
 def _to_json(value: Any, ensure_ascii: bool = False, indent: Any = None, **details: Any) -> str:
     """Jinja's own filter escapes for HTML."""
     return json.dumps(value, ensure_ascii=ensure_ascii, indent=indent, **details)
+
+
+def _now(form: str) -> str:
+    # A directive may have a width. Python stops at 256 characters for each of the format's.
+    BUDGET.get().spend(256 * len(form))
+    return datetime.now().strftime(form)
 
 
 def _refuse(message: str) -> NoReturn:
