@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
 import pyarrow as pa
 
+from loaders.formats.arrow_sizes import total_bytes
 from loaders.formats.columnar import Batches, Columnar
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import SAMPLE_ROWS, Edits, Namer, Targets
@@ -35,9 +36,18 @@ class Arrow(Columnar):
     def first_rows(self) -> pa.Table:
         return next(self._tables(0)).slice(0, SAMPLE_ROWS)
 
+    def sizes(self, names: Sequence[str], rows: int | None) -> Iterator[float]:
+        for batch in pa.ipc.open_stream(self._stream()):
+            batch.validate()
+            named = zip(batch.schema.names, batch.columns, strict=True)
+            yield sum(total_bytes(column) for name, column in named if name in names)
+            if rows is not None and len(batch):
+                return
+
     def chunks(self, name: Namer) -> Iterator[Batches]:
         first_row = 1
         with self.reading():
+            self.refuse_expansion(self.needed(self.schema()))
             for table in self._tables(text.CHUNK_BYTES):
                 yield Batches(name(self.path), first_row, table, table.get_total_buffer_size())
                 first_row += len(table)
@@ -46,6 +56,7 @@ class Arrow(Columnar):
         """As a file or a stream, as the source is. Compressed batches get LZ4, as in Feather."""
         is_file = first_bytes(self.path, 6) == _FILE
         with self.reading():
+            self.refuse_expansion(self.schema().names)
             data = self._stream()
             packed = any(_batch_size(message)[1] for message in pa.ipc.MessageReader.open_stream(data))
             reader, first_row = pa.ipc.open_stream(data), 1

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -15,11 +17,21 @@ from loaders.core import DataError
 from loaders.core.arrays import TEXT, offsets_of, sum_rows, to_numpy
 from loaders.core.finding import Texts
 from loaders.core.spelling import quote
+from loaders.formats.arrow_sizes import row_bytes, total_bytes
 from loaders.formats.columns import as_bytes, as_text, is_list
 from loaders.formats.headers import ID_COLUMNS
 from loaders.formats.objects import object_texts, with_texts
-from loaders.formats.rows import Corrections, Edits, Rows, Selected, Table, missing_column, refusing
-from loaders.io.limits import MAX_NESTING, max_inflated_bytes, size_text
+from loaders.formats.rows import (
+    SAMPLE_ROWS,
+    Corrections,
+    Edits,
+    Rows,
+    Selected,
+    Table,
+    missing_column,
+    refusing,
+)
+from loaders.io.limits import MAX_LINE_BYTES, MAX_NESTING, max_inflated_bytes, size_text
 
 
 class Batches(NamedTuple):
@@ -37,6 +49,13 @@ class Columnar(Table):
     @abstractmethod
     def first_rows(self) -> pa.Table:
         """Up to `SAMPLE_ROWS`, of the columns that `needed` names."""
+
+    @abstractmethod
+    def sizes(self, names: Sequence[str], rows: int | None) -> Iterator[float]:
+        """In parts, the bytes of these columns with every value written out, and without doing that.
+
+        With `rows`, those that are read to get so many.
+        """
 
     @abstractmethod
     def schema(self) -> pa.Schema: ...
@@ -86,7 +105,15 @@ class Columnar(Table):
 
     def sample(self) -> dict[str, list[Any]]:
         with self.reading():
-            columns = _flat(self.first_rows())
+            self.refuse_expansion(names := self.needed(self.schema()), SAMPLE_ROWS)
+            table = self.first_rows()
+            if (
+                sum(total_bytes(part) for column in table for part in column.chunks)
+                > self.path.stat().st_size
+            ):
+                # Guessing from such rows is slow, and in vain if the rest are like them.
+                self.refuse_expansion(names)
+            columns = _flat(table, self.path.name, 1)
             return {n: [b""] if pa.types.is_temporal(c.type) else c.to_pylist() for n, c in columns.items()}
 
     def needed(self, schema: pa.Schema) -> list[str]:
@@ -99,7 +126,7 @@ class Columnar(Table):
         return [top for top in schema.names if any(name.startswith(f"{top}.") for name in wanted)]
 
     def rows_of(self, table: pa.Table, name: str, first_row: int) -> Rows:
-        columns = _flat(table)
+        columns = _flat(table, name, first_row)
         rows = Rows(name, np.arange(len(table)) + first_row, pa.array([""] * len(table), TEXT))
         select = self.select or {column: Selected(column, "other") for column in columns}
         if lacking := [str(each.column) for each in select.values() if each.column not in columns]:
@@ -113,9 +140,22 @@ class Columnar(Table):
             )
         return rows
 
-    def refuse_size(self, size: int) -> None:
+    def refuse_expansion(self, names: Sequence[str], rows: int | None = None) -> None:
+        """Call this before the columns are read."""
+        status = self.path.stat()
+        version, limit = (
+            (status.st_size, status.st_mtime_ns, status.st_ctime_ns),
+            max_inflated_bytes(status.st_size),
+        )
+        with self.reading():
+            self.refuse_size(_expanded(type(self), self.path, version, tuple(names), rows, limit))
+
+    def refuse_size(self, size: float) -> None:
         if size > (limit := max_inflated_bytes(self.path.stat().st_size)):
-            cause = f"The table inflates to {size_text(size)}, over its limit of {size_text(limit)}."
+            cause = (
+                f"The table inflates to {size_text(int(size))} or more, over its limit of "
+                f"{size_text(limit)}. If it is meant to, save it without compression and dictionaries."
+            )
             raise DataError(cause, self.path.name, code="too-large")
 
     @contextmanager
@@ -129,6 +169,30 @@ class Columnar(Table):
             raise DataError(cause, self.path.name, row, "corrupt-record") from None
 
 
+@lru_cache(maxsize=1024)
+def _expanded(
+    form: type[Columnar], path: Path, version: object, names: tuple[str, ...], rows: int | None, limit: int
+) -> float:
+    """The sum of a file's `sizes`, counted no further than past the limit."""
+    total = 0.0
+    for size in form(path).sizes(names, rows):
+        total += size
+        if total > limit:
+            break
+    return total
+
+
+def _refuse_large_cells(table: pa.Table, file: str, first_row: int) -> None:
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        start = first_row
+        for part in column.chunks:
+            if total_bytes(part) > MAX_LINE_BYTES and (large := row_bytes(part) > MAX_LINE_BYTES).any():
+                limit = size_text(MAX_LINE_BYTES)
+                cause = f"The cell of {quote(name)} is over the limit of {limit}. Break it up."
+                raise DataError(cause, file, start + int(large.argmax()), "too-large")
+            start += len(part)
+
+
 def _typed(value: Any, schema: pa.Schema, column: str) -> pa.Array:
     if column not in schema.names:
         raise ValueError(f"The file has no column {quote(column)}.")
@@ -140,8 +204,9 @@ def _typed(value: Any, schema: pa.Schema, column: str) -> pa.Array:
     raise ValueError(f"The column {column} holds {kind}, which {quote(str(value))} is not.")
 
 
-def _flat(table: pa.Table) -> dict[str, pa.Array]:
+def _flat(table: pa.Table, file: str, first_row: int) -> dict[str, pa.Array]:
     table.validate(full=True)
+    _refuse_large_cells(table, file, first_row)
     named = zip(table.column_names, table.columns, strict=True)
     return dict(leaf for name, column in named for leaf in _leaves(name, column.combine_chunks()))
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from loaders.formats.columnar import Batches, Columnar
 from loaders.formats.options import ColumnOptions
+from loaders.formats.parquet_sizes import column_bytes
 from loaders.formats.rows import SAMPLE_ROWS, Edits, Namer, Targets
 from loaders.io.access import allowed
 from loaders.io.foreign import refuse_foreign
@@ -42,8 +44,20 @@ class Parquet(Columnar):
         first = next(file.iter_batches(SAMPLE_ROWS, columns=self.needed(file.schema_arrow)), None)
         return file.schema_arrow.empty_table() if first is None else pa.Table.from_batches([first])
 
+    def sizes(self, names: Sequence[str], rows: int | None) -> Iterator[float]:
+        file = self._open()
+        with pa.memory_map(os.fsencode(allowed(self.path))) as mapped:
+            data = memoryview(mapped.read_buffer()).cast("B")
+        starts = tuple(f"{name}." for name in names)
+        leaves = {at: leaf for at, leaf in enumerate(file.schema) if f"{leaf.path}.".startswith(starts)}
+        # A row has its number, and a list of fixed size takes its room even where it is null.
+        least = 8 + sum(_fixed_items(field.type) for field in file.schema_arrow if field.name in names)
+        return column_bytes(data, leaves, least, rows)
+
     def chunks(self, name: Namer) -> Iterator[RowGroup]:
-        metadata, first_row = self._open().metadata, 1
+        file = self._open()
+        self.refuse_expansion(self.needed(file.schema_arrow))
+        metadata, first_row = file.metadata, 1
         share = self.path.stat().st_size // max(1, metadata.num_row_groups)
         for index in range(metadata.num_row_groups):
             yield RowGroup(
@@ -66,6 +80,7 @@ class Parquet(Columnar):
         import pyarrow.parquet as pq
 
         file = self._open()
+        self.refuse_expansion(file.schema_arrow.names)
         codec = file.metadata.row_group(0).column(0).compression if file.num_row_groups else "snappy"
         codec = {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(codec, codec)
         with (
@@ -84,7 +99,13 @@ class Parquet(Columnar):
         refuse_foreign(first_bytes(self.path, 64), self.path.name)
         with self.reading():
             file = pq.ParquetFile(allowed(self.path), thrift_string_size_limit=MAX_LINE_BYTES * 8)
-            groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
-            self.refuse_size(sum(max(group.total_byte_size, 8 * group.num_rows) for group in groups))
             file.schema_arrow.names  # noqa: B018 - Damaged names fail here.
         return file
+
+
+def _fixed_items(kind: pa.DataType) -> int:
+    """How many items the lists of fixed size hold in each row."""
+    kind = getattr(kind, "storage_type", kind)
+    if pa.types.is_fixed_size_list(kind):
+        return int(kind.list_size) * max(1, _fixed_items(kind.value_type))
+    return sum(_fixed_items(field.type) for field in kind) if pa.types.is_struct(kind) else 0
