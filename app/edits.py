@@ -34,17 +34,17 @@ def with_setting(before: Batching, name: str, value: Any) -> Batching:
 def parse_lengths(text: str, longest: int) -> tuple[int, ...]:
     """Lengths as they are typed, or copied from a page: "800, 1,200" gives 800 and 1200.
 
-    A comma before three digits may also part two lengths, as in "100,200". It marks thousands if one digit
-    comes before it, if a 0 follows it, or if the whole number is at most the corpus's `longest` length.
-    But lengths increase, so "8,128,256" is three of them.
+    A comma before three digits may also part two lengths, as in "100,200". It marks thousands if a 0
+    follows it, or if the whole number is at most the corpus's `longest` length. After one digit it does so
+    too, unless only the parts would be of use: "8,128" is two lengths where the longest is 430.
+    Lengths increase, so "8,128,256" is three of them.
     """
     if not re.fullmatch(r"[0-9,\s]*", text):
         raise ValueError(f"Type whole numbers, as in 20, 40. {quote(text)} holds something else.")
     numbers: list[int] = []
     for match in re.finditer(r"(?<=[0-9],)([0-9]{3})(?![0-9])|[0-9]+", text):
-        joined = numbers[-1] * 1000 + int(match[1]) if match[1] else None
-        if joined is not None and (numbers[-1] < 10 or match[1][0] == "0" or joined <= longest):
-            numbers[-1] = joined
+        if match[1] and _marks_thousands(numbers, match[1], longest):
+            numbers[-1] = numbers[-1] * 1000 + int(match[1])
         else:
             numbers.append(int(match[0]))
     apart = [int(digits) for digits in re.findall("[0-9]+", text)]
@@ -53,3 +53,11 @@ def parse_lengths(text: str, longest: int) -> tuple[int, ...]:
     if max(numbers, default=0) >= 2**63:
         raise ValueError(f"{quote(text)} holds a number that is too large for a length.")
     return tuple(numbers)
+
+
+def _marks_thousands(before: list[int], digits: str, longest: int) -> bool:
+    lead, rest = before[-1], int(digits)
+    if digits[0] == "0" or lead * 1000 + rest <= longest:
+        return True
+    useful_apart = max(before[:-1], default=1) < lead and rest <= longest
+    return lead < 10 and not useful_apart

@@ -34,9 +34,11 @@ class Line:
         self._picture = row.container(width=250) if picture else self.words
         self.lead_to(None)
 
-    def lead_to(self, view: View | None) -> None:
+    def lead_to(self, view: View | None, split: str | None = None) -> None:
         with self._link:
-            state.link(self._page, self._title, ":material/arrow_forward:", view, icon_position="right")
+            state.link(
+                self._page, self._title, ":material/arrow_forward:", view, split, icon_position="right"
+            )
 
     def say(self, sentence: str) -> None:
         self.words.html(f'<p class="bl-line">{escape(sentence)}</p>')
@@ -97,6 +99,7 @@ def of_coverage(line: Line, chosen: Selection) -> None:
     if unknown:
         where = worst["split"] + ", its worst split" * (len(chosen.dataset) > 1)
         line.say(f"The vocabulary covers {ui.percent(share)} of the {worst['field']} tokens in {where}.")
+        line.lead_to(View(field=worst["field"]), worst["split"])
     else:
         line.say("The vocabulary covers every token of every split.")
     line.draw(shares_glance({"known": (worst["tokens"] - unknown, GOOD), "unknown": (unknown, ERROR)}))

@@ -44,11 +44,17 @@ _MODELS = (
 
 def reading_controls(found: Preview, error: Exception | None) -> None:
     _kind_control(found, "")
-    if (kind := _likely_kind(found, error)) is None:
+    kind = _likely_kind(found, error)
+    defaults = vars(kind.options()) if kind else {"encoding": None}
+    if kind is None:
         _pick("encoding", found, None, "")
     else:
-        for name, default in vars(kind.options()).items():
+        for name, default in defaults.items():
             _option(kind, name, default, found)
+    # Whatever is set may be why the data did not open, so it keeps its control.
+    for name in [name for name in state.settings().options if name not in defaults]:
+        if owner := next((each for each in KINDS.values() if name in hints(each.options)), None):
+            _option(owner, name, getattr(owner.options(), name), found)
     controls.choice(
         "Review file",
         [True, False],

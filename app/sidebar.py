@@ -8,11 +8,11 @@ from itertools import combinations
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from app import browsing, controls, edits, internals, options, sources, state, uploads, wording
+from app import browsing, controls, edits, internals, options, sources, state, ui, uploads, wording
 from app.settings import UPLOAD, Settings, source_of
 from app.state import Selection
 from loaders.analysis.preview import Preview
-from loaders.batching.settings import Batching, whole_number
+from loaders.batching.settings import Batching, parse_share, whole_number
 from loaders.core.values import hints
 from loaders.demo import DEMO
 from loaders.review.places import NAME as REVIEW
@@ -103,12 +103,21 @@ def setting_controls(chosen: Selection | None, error: Exception | None, found: P
 def boundaries_control(chosen: Selection) -> None:
     """The boundaries in use. Unlike in the sidebar, a lone number is a boundary here."""
     shown = ", ".join(map(str, chosen.ordinary_plan().boundaries))
+    batching = chosen.batching
+    # Typed boundaries would make a grid over both lengths, which is another way to batch altogether.
+    searched = isinstance(batching.by, tuple) and (
+        isinstance(batching.buckets, int) or bool(batching.max_recurrence)
+    )
     st.text_input(
         "Boundaries",
         placeholder="None",
         help="Lengths such as `20, 40` or `1,200`. A length on a boundary goes to the bucket above.",
+        disabled=searched,
         **controls.bind("lengths.boundaries", shown, partial(_set_boundaries, chosen)),
     )
+    if searched:
+        control = "Buckets" if batching.buckets else "Most recurrence"
+        ui.note(f"By two lengths, the groups are found for you. Change “{control}” for more or fewer.")
 
 
 def _buckets_control(chosen: Selection) -> None:
@@ -126,12 +135,26 @@ def _buckets_control(chosen: Selection) -> None:
 def _set_boundaries(chosen: Selection, text: str, count: bool = False) -> None:
     numbers = edits.parse_lengths(text, int(chosen.corpus.lengths().max(initial=0)))
     state.set_batching("buckets", numbers[0] if count else numbers or None)
+    if numbers and not count and isinstance(chosen.batching.by, tuple):
+        cells = (len(numbers) + 1) ** 2
+        st.toast(f"The boundaries apply to both lengths, which makes up to {cells:,} buckets.")
 
 
 def _batching_control(name: str) -> None:
     label, help = wording.control(name, wording.BATCHING)
     value = getattr(state.settings().batching, name)
-    controls.typed(label, hints(Batching)[name], name, value, partial(state.set_batching, name), help, "None")
+    if name != "max_recurrence":
+        controls.typed(
+            label, hints(Batching)[name], name, value, partial(state.set_batching, name), help, "None"
+        )
+        return
+
+    def read(text: str) -> None:
+        state.set_batching(name, parse_share(text) if text.strip() else None)
+
+    st.text_input(
+        label, placeholder="None", help=help, **controls.bind(f"{name}.text", str(value or ""), read)
+    )
 
 
 def _set_seed(seed: int | None) -> None:

@@ -186,12 +186,19 @@ def within() -> Path | None:
     return sources.boundary(settings().data)
 
 
-def link(name: str, label: str, icon: str | None = None, to: View | None = None, **details: Any) -> None:
-    """A link to `pages/<name>.py` with the current settings: `to` a view of it, or else as it was left."""
-    now = replace(settings(), browse=None, preview=False)
+def link(
+    name: str,
+    label: str,
+    icon: str | None = None,
+    to: View | None = None,
+    split: str | None = None,
+    **details: Any,
+) -> None:
+    """A link to `pages/<name>.py` with the current settings: as it was left, or `to` a view of a `split`."""
+    now = replace(settings(), browse=None, preview=False, split=split or settings().split)
     query = to_query(now if to is None else replace(now, views={name: to}), name)
     if to is not None:
-        st.session_state["lead"] = (name, query, to)
+        st.session_state.setdefault("leads", []).append((name, query, to, now.split))
     st.page_link(page_file(name), label=label, icon=icon, query_params=query, **details)
 
 
@@ -217,12 +224,15 @@ def read_url(name: str) -> None:
     begun = "settings" in st.session_state
     turned, st.session_state["page"] = st.session_state.get("page") != name, name
     st.session_state["from url"] = not begun or internals.is_back_or_forward()
-    lead = st.session_state.pop("lead", None)
+    leads = st.session_state.pop("leads", [])
     if not st.session_state["from url"]:
         if turned:
             update(browse=None, preview=False)
-        if lead and lead[:2] == (name, st.query_params.to_dict()):
-            update(views={**settings().views, name: lead[2]})
+        for target, query, to, split in leads:
+            if (target, query) == (name, st.query_params.to_dict()):
+                if split != settings().split:
+                    set_split(split)
+                update(views={**settings().views, name: to})
         return
     start = os.environ.get("BATCHLENS_OPEN") or Settings().data
     earlier = [settings(), *_left().values()] if begun else []

@@ -38,7 +38,7 @@ BATCHING = {
     "max_recurrence": (
         "Most recurrence",
         "Pad as little as possible while at most this share of batch mates meet again in the next epoch. "
-        "0.01 is 1%.",
+        "Type `0.01` or `1%`.",
     ),
     "cost": (
         "Cost of a batch",

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from app import controls, rows, state, ui
+from app import controls, elsewhere, rows, state, ui
 from app.memo import cached
 from loaders.analysis import examples, search
 from loaders.analysis.lengths import LengthCounts, unit_of
@@ -64,5 +64,6 @@ if row is None:
         "Nothing matches",
         "Try fewer words, or another split. Rejected rows are on the Findings page.",
     )
+    elsewhere.offer_other_splits(chosen, "" if line else query)
 else:
     rows.show(chosen, row, patterns)

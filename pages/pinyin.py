@@ -2,12 +2,11 @@
 
 import streamlit as st
 
-from app import controls, deciding, listing, options, readings, state, ui
+from app import controls, deciding, elsewhere, listing, options, readings, state, ui
 from app.memo import cached
 from loaders.analysis import pinyin, search
 from loaders.charts import ruby
 from loaders.charts.pinyin import homophones_chart, misread_chart
-from loaders.core.spelling import count_of
 
 PAGE_SIZE = 8
 VIEWS = {
@@ -37,20 +36,7 @@ total, impossible, doubtful = (
     graded.syllables("impossible"),
     graded.syllables("doubtful"),
 )
-aligned = f"{broken:,} {'is' if broken == 1 else 'are'} broken" if broken else "none is broken"
-faulty = [
-    count_of(n, f"{grade} reading")
-    for grade, n in {"impossible": impossible, "doubtful": doubtful}.items()
-    if n
-]
-ui.headline(
-    f"Of {count_of(total, 'row')} in {chosen.split}, {aligned}, and "
-    + (
-        f"the {'rest' if broken else 'syllables'} hold {' and '.join(faulty)}."
-        if faulty
-        else "no reading is in doubt."
-    )
-)
+ui.headline(pinyin.graded_sentence(graded, chosen.split))
 ui.numbers(
     {
         "Rows without a fault": ui.percent(graded.rows("fine") / total) if total else "–",
@@ -122,6 +108,7 @@ with ui.card(f"Rows with {pattern}" if pattern else "Rows, worst first", hint * 
         body.html("".join(entries))
     else:
         ui.note("No row matches.")
+        elsewhere.offer_other_splits(chosen, "" if grade or pattern else view.search)
 if picks:
     readings.obey_picks(chosen.dataset, graded)
 

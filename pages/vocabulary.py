@@ -61,7 +61,7 @@ with answer:
         help={
             "Tokens covered": "Separators, end marks and alignment underscores count as tokens.",
             "Vocabulary size": ui.literal(f"It is {vocab.origin}."),
-            "Types covered": "A type is a distinct token.",
+            "Types covered": "A type is a distinct token. A vocabulary of pieces lacks characters.",
             "Examples affected": "Examples with at least one token that the vocabulary lacks.",
             "Marked in the source": "Tokens such as `<unk>` that the files already give as unknown. "
             "No vocabulary could bring them back, so they do not count against it.",
@@ -110,11 +110,9 @@ with ui.card("Unknown tokens"):
             ui.note(f"The {len(unknown):,} most frequent. " * partly + "Tick one.")
             controls.table(unknown[["token", "count"]], "token", token, height=420)
         with right:
-            symbol = int(unknown["symbol"][spellings.index(token)])
-            holders, marks = (
-                cached(coverage.rows_with, field, symbol),
-                search.token_pattern(chosen.corpus, name, symbol),
-            )
+            picked = unknown.iloc[spellings.index(token)]
+            holders = cached(coverage.rows_with, field, int(picked["symbol"]))
+            marks = search.token_pattern(chosen.corpus, name, picked["spelling"])
             ui.note(f"{quote(token)} is in {count_of(len(holders), 'example')}.")
             row = rows.browse(chosen, holders, marks, only=name)
 if row is not None:

@@ -2,7 +2,8 @@
 
 A token is *unknown* if the vocabulary lacks it. A *marked* token is one that the source itself already
 gives as unknown, as WikiText does with `<unk>`: no vocabulary could bring it back, so it is counted
-apart. A *type* is a distinct token. Counts include separators and end marks, as the model gets them.
+apart. A *type* is a distinct token, but what a vocabulary of pieces lacks is counted in characters.
+Counts include separators and end marks, as the model gets them.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from loaders.analysis.lacking import Lacking, lacking
 from loaders.core import Corpus, Dataset, Field, Vocab
 from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, offsets_of, to_numpy
 from loaders.core.spelling import visible
@@ -41,19 +43,20 @@ def coverage(dataset: Dataset) -> pd.DataFrame:
         for name in vocab_fields(corpus):
             field = corpus.fields[name]
             counts, unknown = field.counts, _unknown(field)
-            tokens, types = int(counts.sum()), int(np.count_nonzero(counts))
-            lacking = counts[unknown]
-            affected = np.count_nonzero(field.row_sums(unknown)) if lacking.any() else 0
+            tokens, unknown_tokens = int(counts.sum()), int(counts[unknown].sum())
+            unknown_types = len(_lacking(field).counts)
+            types = int(np.count_nonzero(counts[~unknown])) + unknown_types
+            affected = np.count_nonzero(field.row_sums(unknown)) if unknown_tokens else 0
             rows.append(
                 {
                     "split": split,
                     "field": name,
                     "tokens": tokens,
-                    "unknown_tokens": int(lacking.sum()),
-                    "token_coverage": 1 - lacking.sum() / max(tokens, 1),
+                    "unknown_tokens": unknown_tokens,
+                    "token_coverage": 1 - unknown_tokens / max(tokens, 1),
                     "types": types,
-                    "unknown_types": np.count_nonzero(lacking),
-                    "type_coverage": 1 - np.count_nonzero(lacking) / max(types, 1),
+                    "unknown_types": unknown_types,
+                    "type_coverage": 1 - unknown_types / max(types, 1),
                     "examples": len(corpus),
                     "affected_examples": affected,
                     "example_coverage": 1 - affected / max(len(corpus), 1),
@@ -103,14 +106,21 @@ def rank_frequency(field: Field) -> pd.DataFrame:
 
 
 def unknown_tokens(field: Field, limit: int = 200) -> pd.DataFrame:
-    """The most frequent unknown tokens: `token`, `count`, and the `symbol` that `rows_with` takes."""
-    symbols = _by_frequency(field.counts * _unknown(field))[:limit]
-    return _listed(field, symbols).assign(symbol=symbols)
+    """The most frequent unknown types: `token`, `count`, exact `spelling`, and `symbol` for `rows_with`."""
+    found = _lacking(field)
+    symbols = _by_frequency(found.counts)[:limit]
+    spellings = found.spellings.take(symbols).to_pylist()
+    tokens = [visible(token[:80]) for token in spellings]
+    return pd.DataFrame(
+        {"token": tokens, "count": found.counts[symbols], "spelling": spellings, "symbol": symbols}
+    )
 
 
 def rows_with(field: Field, symbol: int) -> IntArray:
-    """The examples that hold a token."""
-    return np.flatnonzero(field.row_sums(np.arange(len(field.token_table)) == symbol))
+    """The examples that hold one of the `unknown_tokens`."""
+    found, wanted = _lacking(field), np.zeros(len(field.token_table), bool)
+    wanted[found.symbols[found.types == symbol]] = True
+    return np.flatnonzero(field.row_sums(wanted))
 
 
 def unused_entries(dataset: Dataset, field: str, limit: int = 200) -> tuple[int, pd.DataFrame]:
@@ -182,6 +192,10 @@ def _marked(field: Field) -> BoolArray:
 
 def _unknown(field: Field) -> BoolArray:
     return np.asarray((field.table_ids == MISSING) & ~_marked(field))
+
+
+def _lacking(field: Field) -> Lacking:
+    return lacking(field, vocab_of(field), np.flatnonzero(_unknown(field) & (field.counts > 0)))
 
 
 def _by_frequency(counts: IntArray) -> IntArray:

@@ -67,7 +67,7 @@ def arrange(corpus: Corpus, rows: IntArray, order: Order, line: int | None = Non
 def listing(corpus: Corpus, rows: Sequence[int] | IntArray, only: str | None = None) -> pd.DataFrame:
     """A few examples: the index that batches carry, text and lengths or `only` one text, and their places."""
     picked = np.asarray(rows, np.int64)
-    places = {"file:line": ["{}:{}".format(*corpus.place(row)) for row in picked]}
+    places = {"file:line": ["{}:{}".format(*corpus.place(row, only)) for row in picked]}
     if only is not None:
         return pd.DataFrame({"#": picked, only: [readable(corpus, row, only) for row in picked], **places})
     details = {

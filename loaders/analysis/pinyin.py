@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from loaders.analysis.search import bare_pinyin, field_holds
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import TEXT, IntArray, matches, offsets_of, positions, row_blocks, to_numpy
+from loaders.core.spelling import count_of
 from loaders.corpora.pinyin.alignment import cells_of
 from loaders.corpora.pinyin.check import findings_of
 from loaders.corpora.pinyin.grading import Fault, grade_dataset
@@ -116,6 +117,18 @@ def grade_split(dataset: Dataset, split: str, progress: Progress | None = None) 
     )
     rejected = tuple(sort_findings(dataset, unread).open)
     return Graded(corpus, table, [each[1:] for each in found], order, worst[order], rejected)
+
+
+def graded_sentence(graded: Graded, split: str) -> str:
+    """Rows that could not be read count too, as broken ones."""
+    broken, total = graded.rows("misaligned"), len(graded.order) + len(graded.rejected)
+    aligned = f"{count_of(broken, 'is', 'are')} broken" if broken else "none is broken"
+    counts = {grade: graded.syllables(grade) for grade in ("impossible", "doubtful")}
+    faulty = " and ".join(count_of(count, f"{grade} reading") for grade, count in counts.items() if count)
+    readings = (
+        f"the {'rest' if broken else 'syllables'} hold {faulty}" if faulty else "no reading is in doubt"
+    )
+    return f"Of {count_of(total, 'row')} in {split}, {aligned}, and {readings}."
 
 
 def patterns_of(graded: Graded) -> dict[str, Pattern]:

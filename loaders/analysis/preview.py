@@ -79,6 +79,19 @@ def of_failure(
     error: Exception, path: Path, kind: str | None, options: Mapping[str, Any], within: Path | None
 ) -> Preview:
     """As much as can be shown of data that did not open: the file at fault, or else its first."""
+    found = _of_fault(error, path, kind, options, within)
+    # The files may be recognised although an option cannot be used, as with a mistyped tokenizer.
+    for fault in options:
+        with suppress(ValueError, OSError):
+            others = {name: value for name, value in options.items() if name != fault}
+            recognised = locate(path, kind, review=False, within=within, **others).kind.name
+            return replace(found, in_use={"kind": recognised, **found.in_use})
+    return found
+
+
+def _of_fault(
+    error: Exception, path: Path, kind: str | None, options: Mapping[str, Any], within: Path | None
+) -> Preview:
     found = Preview()
     with suppress(ValueError, OSError), restrict_to(within):
         blamed = [file_in(folder_of(path), error.file)] if isinstance(error, DataError) and error.file else []

@@ -1,21 +1,23 @@
 """Finding text in examples, and cutting a long text around a hit.
 
-A search looks at what `examples.listing` shows and at nothing else. It ignores case, the kind and number
-of spaces, and characters of no width. Its patterns are written so that both `re` and Arrow take them.
+A search looks at what `examples.listing` shows and at nothing else: in a chat, the turns without the
+template. It ignores case, the kind and number of spaces, and characters of no width.
+Its patterns are written so that both `re` and Arrow take them.
 """
 
 from __future__ import annotations
 
+import json
 import re
 from itertools import groupby
 
 import numpy as np
 
 from loaders.analysis.examples import is_pinyin, listed_columns, listed_fields
-from loaders.core import Corpus
+from loaders.core import Corpus, Dataset
 from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, row_blocks
 from loaders.core.spelling import PIECES, is_alphanumeric, visible
-from loaders.corpora.chat.transcript import is_chat
+from loaders.corpora.chat.transcript import is_chat, turns
 from loaders.corpora.fields import without_eos
 from loaders.corpora.pinyin.readings import FILLER, plain
 from loaders.io.tasks import Progress
@@ -36,9 +38,17 @@ def search(corpus: Corpus, query: str, progress: Progress | None = None) -> IntA
         for name in listed_columns(corpus):
             found |= matches(corpus.meta[name].cast(TEXT), _phrase(part), ignore_case=True)
         for name in listed_fields(corpus):
-            found |= field_holds(corpus, name, part, progress)
+            found |= _said(corpus, part) if is_chat(corpus) else field_holds(corpus, name, part, progress)
         wanted &= found
     return np.flatnonzero(wanted)
+
+
+def hits_by_split(dataset: Dataset, query: str, but: str, progress: Progress | None = None) -> dict[str, int]:
+    """How many examples hold `query`, in each other split that has any."""
+    counts = {
+        split: len(search(corpus, query, progress)) for split, corpus in dataset.items() if split != but
+    }
+    return {split: count for split, count in counts.items() if count}
 
 
 def field_holds(corpus: Corpus, name: str, query: str, progress: Progress | None = None) -> BoolArray:
@@ -75,10 +85,10 @@ def patterns(corpus: Corpus, query: str) -> Patterns:
     return {name: re.compile("|".join(each), re.IGNORECASE) for name, each in by_column.items() if each}
 
 
-def token_pattern(corpus: Corpus, name: str, symbol: int) -> Patterns:
-    """What marks one token of a field's table in its text: a word only where it stands whole."""
+def token_pattern(corpus: Corpus, name: str, spelling: str) -> Patterns:
+    """What marks one token in a field's text: a word only where it stands whole."""
     field = corpus.fields[name]
-    token = re.escape(field.token_table[symbol].as_py())
+    token = re.escape(spelling)
     whole = field.style == "word" and (field.raw is None or is_chat(corpus))
     return {name: re.compile(rf"(?<![^ \t\n]){token}(?![^ \t\n])" if whole else token)}
 
@@ -99,6 +109,25 @@ def excerpt(text: str, pattern: re.Pattern[str] | None, limit: int) -> list[tupl
 def bare_pinyin(text: str) -> str:
     """Pinyin or hanzi as a corpus stores it, underscores aside: `Yín2 háng` gives `yinhang`."""
     return re.sub(rf"[\s{FILLER}']|(?<=[a-z])[1-5]", "", plain(text))
+
+
+def _said(corpus: Corpus, query: str) -> BoolArray:
+    """Which chats hold `query` in a turn. Turns are kept as JSON, which is searched as it is spelled."""
+    messages = corpus.meta["messages"]
+    escaped = [re.escape(_in_json(space)) for space in _SPACES if _in_json(space) != space]
+    words = (_UNSEEN.join(re.escape(_in_json(letter)) for letter in word) for word in query.split())
+    phrase = f"(?:[{_SPACES}]|{'|'.join(escaped)})+".join(words)
+    before = r'"(?:reasoning_)?content": ?"(?:[^"\\]|\\[^u]|\\u....)*'
+    found = matches(messages, before + phrase, ignore_case=True).copy()
+    # A call may hold any JSON, so those few are read.
+    pattern = re.compile(_phrase(query), re.IGNORECASE)
+    for row in np.flatnonzero(~found & matches(messages, '"(?:tool_calls|function_call)":')).tolist():
+        found[row] = any(pattern.search(text) for _, text in turns(corpus, row))
+    return found
+
+
+def _in_json(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
 
 
 def _parts(query: str) -> list[str]:

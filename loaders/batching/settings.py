@@ -120,6 +120,16 @@ def parse_buckets(text: str) -> int | tuple[int, ...] | None:
     return numbers[0] if len(numbers) == 1 and "," not in text else numbers or None
 
 
+def parse_share(text: str) -> float:
+    """A share as a person types it: "0.05" or "5%"."""
+    number = text.strip().removesuffix("%").strip()
+    try:
+        # By its exponent, as dividing by 100 would make 0.07% into 0.0007000000000000001.
+        return float(f"{number}e-2" if text.strip().endswith("%") else number)
+    except ValueError:
+        raise ValueError(f"A share is a number like 0.05 or 5%, not {text!r}.") from None
+
+
 def parse_by(text: str | None, names: Collection[str]) -> str | tuple[str, ...] | None:
     """`by` as a person types it: "source,target" is two fields, unless one of `names` is spelt so."""
     return text if text is None or text in names else _by([part.strip() for part in text.split(",")])

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from loaders.batching.settings import from_dict, parse_buckets, parse_by
+from loaders.batching.settings import from_dict, parse_buckets, parse_by, parse_share
 from loaders.cli import common
 from loaders.cli.common import console, literal
 from loaders.core.spelling import visible
@@ -33,7 +33,7 @@ def plan(
         str, typer.Option(metavar="K|A,B,C", help="A count to search for, or boundaries.", show_default=False)
     ] = "",
     max_recurrence: Annotated[
-        float | None, typer.Option(help="Pad least within this recurrence: 0.01 is 1%.")
+        str | None, typer.Option(metavar="SHARE", help="Pad least within this recurrence: 0.01 or 1%.")
     ] = None,
     pack: Annotated[int | None, typer.Option(help="Pack whole examples into rows of this length.")] = None,
     max_length: Annotated[int | None, typer.Option(help="Leave out longer examples.")] = None,
@@ -89,7 +89,7 @@ def plan(
             "fixed_shapes": fixed_shapes,
             "shortest_first": shortest_first,
             "cost": cost.value,
-            "max_recurrence": max_recurrence,
+            "max_recurrence": None if max_recurrence is None else parse_share(max_recurrence),
             "pack": pack,
         }
     )

@@ -100,14 +100,20 @@ def _decisions(result: CheckResult) -> Iterator[str]:
     if result.accepted:
         frame = pd.DataFrame([(f.code, note) for f, note in result.accepted], columns=["accepted", "note"])
         yield _table(frame.value_counts().reset_index(name="findings"))
+        findings, notes = zip(*result.accepted[:_DECIDED], strict=True)
+        table = finding_table(dataset, findings, matcher).assign(note=notes)
+        table.insert(1, "finding", [finding.code for finding in findings])
+        yield _folded(f"{count_of(len(result.accepted), 'finding')} accepted", table, len(result.accepted))
     for action in ("exclude", "correct"):
         if rows := [(d, place) for d, place in find_decisions(dataset) if place and d.action == action]:
-            rest = f"<p>These are the first {_DECIDED:,}. The CSV export has all.</p>" * (
-                len(rows) > _DECIDED
-            )
             table = decision_table(dataset, rows[:_DECIDED], matcher).drop(columns="decision")
             title = f"{count_of(len({place for _, place in rows}), 'row')} {DONE[rows[0][0].action]}"
-            yield f"<details><summary>{title}</summary>{_table(table)}{rest}</details>"
+            yield _folded(title, table, len(rows))
+
+
+def _folded(title: str, table: pd.DataFrame, total: int) -> str:
+    rest = f"<p>These are the first {len(table):,}. The CSV export has all.</p>" if total > len(table) else ""
+    return f"<details><summary>{title}</summary>{_table(table)}{rest}</details>"
 
 
 def _view(view: View, numbers: Iterator[int]) -> str:

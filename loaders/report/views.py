@@ -90,10 +90,7 @@ def _pinyin(dataset: Dataset, split: str) -> View:
     misread = pinyin.misread(graded)
     charts = {"Characters most often misread": misread_chart(misread)} if len(misread) else {}
     charts |= {"Homophones": homophones_chart(found)} if len(found.summary) else {}
-    faulty = graded.faults["row"].nunique()
-    sentence = (
-        f"In {split}, {faulty:,} of {count_of(len(graded.order), 'row')} have a break or a reading in doubt."
-    )
+    sentence = pinyin.graded_sentence(graded, split)
     return View("Pinyin alignment", sentence, charts, found.summary, ("best_guess",))
 
 

@@ -299,3 +299,21 @@ def test_padding_opens_on_two_pictures_and_a_click_in_the_chart_adopts_a_way(url
     page.wait_for_url("**tabs=tradeoff*")
     page.reload()
     expect(main(page).get_by_text("A line is the least padding")).to_be_visible()
+
+
+def test_overviews_lines_lead_to_the_split_and_the_group_that_they_speak_of(url, page):
+    visit(page, f"{url}/?data=demo:translation")
+    said = main(page).get_by_text("its worst split").inner_text()
+    main(page).get_by_role("link", name="Coverage").click()
+    page.wait_for_url("**/vocabulary?*")
+    settle(page)
+    now = query(page)
+    assert now["split"] != "train"
+    assert f"{now['field']} tokens in {now['split']}," in said
+    expect(main(page).get_by_text(f"tokens of {now['field']} in {now['split']}:")).to_be_visible()
+
+    visit(page, f"{url}/?data=demo:translation")
+    main(page).get_by_role("link", name="Alignment").click()
+    page.wait_for_url("**/findings?*")
+    settle(page)
+    assert "group" in query(page)

@@ -13,8 +13,9 @@ from loaders.analysis import examples
 from loaders.analysis.search import excerpt, patterns, search
 from loaders.core import Corpus
 from tests.app.fields import ROWS, text_field
-from tests.app.helpers import listed, open_app
+from tests.app.helpers import listed, open_app, press
 from tests.corpora.helpers import write
+from tests.corpora.models import jsonl
 
 QUESTIONS = {
     "kb.txt": "Up Hill|by|Ann\nUp Hill|by|Bo\nDown|by|Bo\n",
@@ -142,3 +143,56 @@ def test_metaqa_is_searched_as_its_file_reads(real_data):
     ]
     for row in range(0, len(kept), 250):
         assert row in search(corpus, kept[row].split("\t")[0])
+
+
+def chat(question, **answer):
+    return {"messages": [{"role": "user", "content": question}, {"role": "assistant", **answer}]}
+
+
+@pytest.fixture(scope="module")
+def chats(tmp_path_factory):
+    call = {"type": "function", "function": {"name": "forecast", "arguments": {"city": "Zürich"}}}
+    rows = [
+        chat("Was I Helpful?", content="Yes."),
+        chat('Say "hi"\n\tnow', content="C:\\new 中文"),
+        chat("Weather?", content="", tool_calls=[call]),
+        chat("Why?", content="So.", reasoning_content="Let me ponder."),
+    ]
+    template = "You are helpful. {% for m in messages %}<{{ m.role }}> {{ m.content }} {% endfor %}"
+    folder = write(tmp_path_factory.mktemp("chats"), {"train.jsonl": jsonl(*rows), "t.jinja": template})
+    return first(folder / "train.jsonl", template=str(folder / "t.jinja"), loss="all")
+
+
+@pytest.mark.parametrize(
+    ("query", "rows"),
+    [
+        ("helpful", [0]),
+        ("assistant", []),
+        ("content", []),
+        ('"hi" now', [1]),
+        ("tnow", []),
+        ("c:\\new 中", [1]),
+        ("zürich", [2]),
+        ("ponder", [3]),
+        ("Why?\tSo.", [3]),
+    ],
+)
+def test_a_chat_is_searched_in_its_turns_and_not_in_its_template(chats, query, rows):
+    assert search(chats, query).tolist() == rows
+
+
+def test_a_search_without_hits_points_to_the_splits_that_have_some(tmp_path):
+    write(tmp_path, {"train.txt": "a b\n", "dev.txt": "a needle\nb\nneedle b\n", "test.txt": "a\n"})
+    app = open_app("examples", tmp_path, search="needle")
+    assert [button.label for button in app.button if "hit" in button.label] == ["Show 2 hits in dev"]
+    assert list(listed(press(app, "Show 2 hits in dev"), "targets")["targets"]) == [
+        "a ‹needle›",
+        "‹needle› b",
+    ]
+
+
+def test_the_pinyin_page_does_so_too(tmp_path):
+    write(tmp_path, {"train.tsv": "1\tbeijing\t北__京___\n", "dev.tsv": "2\tbeifang\t北__方___\n"})
+    assert (
+        press(open_app("pinyin", tmp_path, search="fang"), "Show 1 hit in dev").query_params["split"] == "dev"
+    )

@@ -6,7 +6,7 @@ import pytest
 
 from tests.app.helpers import go, listed, metrics, open_app, press, run, table, text
 from tests.corpora.helpers import skip, write
-from tests.corpora.models import jsonl, model_folder
+from tests.corpora.models import T5, jsonl, model_folder
 
 PAIRS = {
     "train.en": "the cat sat .\nthe cat\nthe dog\n",
@@ -108,3 +108,59 @@ def test_a_table_of_prompts_is_offered_as_chat(tmp_path):
 def test_the_snippet_names_the_trainer_for_the_kind(kind, trainer):
     app = open_app("export", f"demo:{kind}", trainer="Transformers")
     assert trainer in next(code.value for code in app.code if code.language == "python")
+
+
+@pytest.mark.parametrize("demo", ["translation", "lm", "chat"])
+def test_a_mistyped_tokenizer_keeps_its_control(demo):
+    app = open_app("overview", f"demo:{demo}")
+    controls = [each.key for each in app.sidebar.selectbox if each.key.startswith("set.")]
+    app = open_app("overview", f"demo:{demo}", set_tokenizer="./tokenizr.json")
+    assert app.error
+    assert [each.key for each in app.sidebar.selectbox if each.key.startswith("set.")] == controls
+    assert not run(app.sidebar.selectbox("set.tokenizer").select("character")).error
+
+
+def test_an_option_keeps_its_control_where_no_kind_is_recognised(tmp_path):
+    app = open_app("overview", tmp_path, set_tokenizer="character", set_truncate=5)
+    assert app.sidebar.selectbox("set.tokenizer").value == "character"
+    assert [each.value for each in app.sidebar.number_input] == [5]
+
+
+GERMAN = {
+    "train.en": "The change\nThe doctors\nHalf of Austria\n",
+    "train.de": "Die Änderung\nÄrzte für Änderungen\n14½ in Österreich und Østerrøy\n",
+}
+
+
+def test_t5_lacks_characters_and_they_are_shown_in_the_german_file(tmp_path, hub):
+    app = open_app("vocabulary", write(tmp_path, GERMAN), set_tokenizer=hub(T5))
+    unknown = table(app, "token")
+    assert dict(zip(unknown["token"], unknown["count"], strict=True)) == {
+        "Ä": 3,
+        "½": 1,
+        "Ö": 1,
+        "Ø": 1,
+        "ø": 1,
+    }
+    assert "it lacks 7, of 5 types, in 3 examples" in text(app)
+    rows = listed(app, "target")
+    assert list(rows["target"]) == ["Die ‹Ä›nderung", "‹Ä›rzte für ‹Ä›nderungen"]
+    assert list(rows["file:line"]) == ["train.de:1", "train.de:2"]
+
+
+def test_an_uncased_wordpiece_vocabulary_lacks_only_what_it_cannot_fold(tmp_path):
+    ids = {piece: at for at, piece in enumerate(["[UNK]", "[PAD]", "[EOS]", "a", "b", "##a", "##b"])}
+    model = {"type": "WordPiece", "vocab": ids, "unk_token": "[UNK]", "continuing_subword_prefix": "##"}
+    normalizer = {
+        "type": "BertNormalizer",
+        "clean_text": True,
+        "handle_chinese_chars": True,
+        "lowercase": True,
+    }
+    model_folder(
+        tmp_path / "m", added_tokens=[], model=model | {"max_input_chars_per_word": 6}, normalizer=normalizer
+    )
+    write(tmp_path / "data", {"train.txt": "Äb Äøb\nbøaø abababab\n"})
+    app = open_app("vocabulary", tmp_path / "data", set_tokenizer=tmp_path / "m")
+    unknown = table(app, "token")
+    assert dict(zip(unknown["token"], unknown["count"], strict=True)) == {"ø": 3, "abababab": 1}

@@ -121,6 +121,26 @@ def test_lengths_are_read_as_they_are_printed(typed, lengths):
 
 
 @pytest.mark.parametrize(
+    ("typed", "lengths"),
+    [
+        ("8,128", (8, 128)),
+        ("4,8,128", (4, 8, 128)),
+        ("1,200", (1200,)),
+        ("2,500", (2500,)),
+        ("90, 2,100", (90, 2100)),
+    ],
+)
+def test_a_comma_parts_two_lengths_where_only_those_are_of_use(typed, lengths):
+    assert edits.parse_lengths(typed, longest=430) == lengths
+
+
+@pytest.mark.parametrize(("typed", "share"), [("5%", 0.05), (" 0.07 % ", 0.0007), ("0.05", 0.05), ("", None)])
+def test_a_recurrence_may_be_typed_as_a_percentage(typed, share):
+    app = open_app("export", batch_size=8, max_recurrence=0.5)
+    assert batching(run(app.text_input("max_recurrence.text").set_value(typed))).max_recurrence == share
+
+
+@pytest.mark.parametrize(
     ("box", "typed", "parameter"),
     [
         ("lengths.boundaries", "1,200", "1200,"),

@@ -50,6 +50,8 @@ def test_the_text_names_every_way_and_what_is_dropped(capsys):
         (["--batch-size", 2, "--max-tokens", 9], "either --batch-size"),
         (["--batch-size", 2, "--max-rows", 9], "goes with --max-tokens"),
         (["--batch-size", 0], "at least 1"),
+        (["--batch-size", 2, "--max-recurrence", "low"], "like 0.05 or 5%"),
+        (["--batch-size", 2, "--max-recurrence", "150%"], "at most 1 (0.01 is 1%), not 1.5"),
         (["--batch-size", 2, "--buckets", "9,3"], "strictly increase"),
         (["--batch-size", 2, "--split", "nope"], "The splits are: train"),
         (["--batch-size", 2, "--by", "nope"], "The fields are: inputs, targets"),

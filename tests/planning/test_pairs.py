@@ -242,8 +242,9 @@ def test_the_app_takes_two_lengths_from_a_link_and_carries_them_into_a_recipe():
 def test_the_app_lists_what_a_setting_drops():
     app = open_app("lengths", "demo:translation", batch_size=8, max_length=17)
     lengths = loaders.load("demo:translation", on_error="skip")["train"].lengths()
-    run(app.button_group("lengths.dropped").set_value("max_length"))
-    assert app.button_group("lengths.dropped").options == [f"{(lengths > 17).sum()} longer than “Length cap”"]
+    (reasons,) = (each for each in app.button_group if each.label == "List the dropped examples")
+    run(reasons.set_value("max_length"))
+    assert reasons.options == [f"{(lengths > 17).sum()} longer than “Length cap”"]
     assert f"1 to 10 of {(lengths > 17).sum()}." in text(app)
 
 
@@ -267,3 +268,13 @@ def test_the_command_lists_what_a_setting_drops(tmp_path):
         (1, 3, "max_length")
     ]
     assert "train.tsv:3: longer than max_length (source " in subprocess.check_output(command, text=True)
+
+
+@pytest.mark.parametrize("settings", [{"buckets": 12}, {"max_recurrence": 0.5}])
+def test_groups_that_are_found_by_two_lengths_cannot_be_typed_into_a_grid(settings):
+    app = open_app("lengths", "demo:translation", batch_size=8, by="source,target", **settings)
+    assert app.text_input("lengths.boundaries").disabled
+    assert "the groups are found for you" in text(app)
+    run(app.text_input("buckets").set_value("10, 20"))
+    assert "apply to both lengths, which makes up to 9 buckets" in app.toast[-1].value
+    assert not app.text_input("lengths.boundaries").disabled
