@@ -44,7 +44,7 @@ def note(text: str) -> None:
 
 def headed(title: str, text: str) -> None:
     """A paragraph that opens in bold."""
-    st.html(f'<p class="bl-line"><b>{escape(title)}</b> {escape(text)}</p>')
+    st.html(f'<p class="bl-line"><strong>{escape(title)}</strong> {escape(text)}</p>')
 
 
 def numbers(figures: Mapping[str, str | int], help: Mapping[str, str] | None = None) -> None:
