@@ -39,7 +39,7 @@ class Arrow(Columnar):
     def sizes(self, names: Sequence[str], rows: int | None) -> Iterator[float]:
         for batch in pa.ipc.open_stream(self._stream()):
             batch.validate()
-            named = zip(batch.schema.names, batch.columns, strict=True)
+            named = zip(batch.schema.names, batch.slice(0, rows).columns, strict=True)
             yield sum(total_bytes(column) for name, column in named if name in names)
             if rows is not None and len(batch):
                 return

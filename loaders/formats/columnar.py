@@ -31,7 +31,9 @@ from loaders.formats.rows import (
     missing_column,
     refusing,
 )
-from loaders.io.limits import MAX_LINE_BYTES, MAX_NESTING, max_inflated_bytes, size_text
+from loaders.io.limits import MAX_LINE_BYTES, MAX_NESTING, MIB, max_inflated_bytes, size_text
+
+_LARGE_SAMPLE_BYTES = 4 * MIB
 
 
 class Batches(NamedTuple):
@@ -107,10 +109,7 @@ class Columnar(Table):
         with self.reading():
             self.refuse_expansion(names := self.needed(self.schema()), SAMPLE_ROWS)
             table = self.first_rows()
-            if (
-                sum(total_bytes(part) for column in table for part in column.chunks)
-                > self.path.stat().st_size
-            ):
+            if sum(total_bytes(part) for column in table for part in column.chunks) > _LARGE_SAMPLE_BYTES:
                 # Guessing from such rows is slow, and in vain if the rest are like them.
                 self.refuse_expansion(names)
             columns = _flat(table, self.path.name, 1)

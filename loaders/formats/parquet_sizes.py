@@ -69,7 +69,8 @@ def _chunk(metadata: Struct) -> _Chunk:
 
 def _page_bytes(file: memoryview, chunk: _Chunk, column: Any, rows: int | None) -> Iterator[float]:
     is_text, width = column.physical_type == "BYTE_ARRAY", _WIDTHS.get(column.physical_type, column.length)
-    left = chunk.values if rows is None or column.max_repetition_level else min(rows, chunk.values)
+    is_cut = rows is not None and not column.max_repetition_level
+    left = min(rows or 0, chunk.values) if is_cut else chunk.values
     pages, entries = _pages(file, chunk), np.zeros(1)
     while left > 0 and (page := next(pages, None)):
         count = max(0, page.details.get(1, 0))
@@ -78,7 +79,7 @@ def _page_bytes(file: memoryview, chunk: _Chunk, column: Any, rows: int | None) 
             entries = _entry_lengths(_inflated(page.body, page.size, chunk.codec), count)
         if page.kind not in (_DATA, _DATA_V2):
             continue
-        left -= count
+        count, left = min(count, left) if is_cut else count, left - count
         encoding = page.details[2 if page.kind == _DATA else 4]
         if is_text and encoding in _FROM_DICTIONARY:
             yield _looked_up(_values(page, column, chunk.codec), count, entries)

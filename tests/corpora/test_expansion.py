@@ -199,3 +199,11 @@ def test_measuring_a_damaged_file_ends_in_a_size_or_an_error(tmp_path, options):
         )
     endings = {said.partition(":")[0] for said in capped(programs)[0].values()}
     assert {"done", "corrupt-record"} <= endings <= {"done", "corrupt-record", "too-large"}
+
+
+@pytest.mark.parametrize("form", ["parquet", "arrow"])
+def test_a_repeated_note_that_is_not_read_refuses_nothing(tmp_path, form):
+    texts = [f"row number {at}" for at in range(20_000)]
+    file = save(tmp_path / f"a.{form}", {"text": texts, "licence": repeated("word " * 3000, len(texts))})
+    assert len(only(skip(file, columns="text"))) == 20_000
+    assert refusal(file, columns="text,licence").code == "too-large"
