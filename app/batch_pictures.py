@@ -52,9 +52,9 @@ class BatchPictures:
         best = suggestion(compared)
         other = best or contrast(compared)
         found = cached(_regrouped, trials, other.batching, *self._batch)
-        # Both are drawn to one scale.
+        # Both are drawn to one scale, unless long packed rows would leave the user's batch a sliver.
         width = max(self._width, found.width)
-        if width > self._width:
+        if width > self._width and not other.batching.pack:
             self._picture.altair_chart(batch_chart(self._runs, self._unit, width), width="stretch")
         with self._title:
             ui.headed("Suggested:" if best else "For comparison:", comparison.title_of(other.name).lower())

@@ -8,7 +8,7 @@ import pandas as pd
 
 from loaders.charts.theme import GREY, PADDING, REAL, Chart
 
-_PARTS = {"real": REAL, "padding": PADDING, "other examples": GREY}
+_PARTS = {"real": REAL, "padding": PADDING, "others": GREY}
 _HEIGHT = 250
 _RULED = 64  # the most rows that are drawn apart
 
@@ -27,14 +27,14 @@ def batch_chart(runs: pd.DataFrame, unit: str, width: int) -> Chart:
             "stop": runs["stop"],
             "top": places + gap,
             "bottom": places + 1 - gap,
-            "part": np.where(runs.get("mate", False), "other examples", np.where(real, "real", "padding")),
+            "part": np.where(runs.get("mate", False), "others", np.where(real, "real", "padding")),
             "holds": ["padding" if pd.isna(each) else f"example {each:,}" for each in runs["example"]],
             "cells": runs["stop"] - runs["start"],
             # Neighbours in a packed row differ in shade.
             "shade": 1 - 0.25 * (runs.groupby("row").cumcount() % 2) * real,
         }
     )
-    parts = [part for part in _PARTS if part != "other examples" or (cells["part"] == part).any()]
+    parts = [part for part in _PARTS if part != "others" or (cells["part"] == part).any()]
     across = alt.Scale(domain=[0, max(width, 1)], nice=False)
     down = alt.Scale(domain=[0, max(len(order), 1)], nice=False, reverse=True)
     axis = alt.Axis(format=",d", tickMinStep=1, tickCount=6, grid=False, titlePadding=4)

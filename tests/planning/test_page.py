@@ -91,3 +91,21 @@ def test_adopting_a_way_says_what_else_changed(settings, way, said):
     app = open_app("padding", "demo:lm", batch_size=8, **settings)
     assert ("It also sets Shuffle: on." in text(app)) == ("shuffle" in settings)
     assert [toast.value for toast in run(app.button(f"padding.adopt.{way}").click()).toast] == [said]
+
+
+@pytest.mark.parametrize("rows", [[[1]], [[], []], [[1], [2, 3, 4], [5, 6]]])
+@pytest.mark.parametrize(
+    "settings", [{"batch_size": 1}, {"max_tokens": 64, "pack": 8, "fixed_shapes": "true"}]
+)
+def test_the_pictures_bear_tiny_and_empty_examples(tmp_path, rows, settings):
+    (tmp_path / "train.jsonl").write_text("".join(f'{{"input_ids": {row}}}\n' for row in [*rows, [7]]))
+    app = open_app("padding", tmp_path, largest=0, **settings)
+    assert not app.error
+    assert "The same examples, each in its new batch" in text(app)
+
+
+def test_examples_that_the_other_way_leaves_out_are_counted(tmp_path):
+    (tmp_path / "train.txt").write_text("a\nb\nc d\ne f\n")
+    app = open_app("padding", tmp_path, kind="lm", batch_size=1, pack=16, drop_last="true")
+    assert not app.error
+    assert "4 are left out of this epoch" in text(app)
