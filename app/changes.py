@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Callable, Mapping, Sequence, Sized
+from functools import partial
 from html import escape
 
 import streamlit as st
 
-from app import comparing, controls, listing, sources, state, ui, wording
+from app import actions, comparing, controls, listing, sources, state, ui
 from app.memo import cached
 from loaders.analysis.changes import length_shares, shifts_table, splits_table
+from loaders.analysis.findings import today
 from loaders.charts.changes import lengths_chart
 from loaders.checks.codes import meaning
+from loaders.core import Dataset
 from loaders.core.spelling import count_of, shorten, visible
 from loaders.diff.decisions import save_carried
 from loaders.diff.marking import Pieces, compared
 from loaders.diff.result import SORTS, Change, Changes, Diff, Row
 from loaders.diff.shifts import Profile
 from loaders.diff.summary import decisions_sentence, findings_sentence
+from loaders.review import receipts
 
 _ROWS, _LINES = 10, 8  # on a page
 _TEXT_CHARACTERS = 240
@@ -94,17 +98,20 @@ def show_decisions(result: Diff) -> None:
     body.html(_table(("Decision", "Place", "Row", "Why"), lines))
     if made.unsaved:
         label = f"Save {count_of(len(made.unsaved), 'decision')} in the new delivery's review"
-        st.button(label, type="primary", icon=":material/move_down:", on_click=_carry, args=(result,))
-    if problem := st.session_state.pop("uncarried", None):
-        ui.notice("error", "The decisions were not saved", problem)
+        carry = partial(_carry, result, comparing.reopeners(result)[1])
+        actions.button(
+            label, "changes.carry", result.new, result.old, carry, type="primary", icon=":material/move_down:"
+        )
 
 
-def _carry(result: Diff) -> None:
-    try:
-        count = save_carried(result.old, result.new, result.decisions, sources.boundary(comparing.names()[1]))
-        st.toast(f"Saved {count_of(count, 'decision')}", icon=":material/check:")
-    except (OSError, ValueError) as error:
-        st.session_state["uncarried"] = wording.of_reading(error)
+def _carry(result: Diff, reopen_new: Callable[[], Dataset]) -> actions.Done:
+    made, within = result.decisions, sources.boundary(comparing.names()[1])
+    receipts.require_as_seen(result.old, {today((each.decision, each.old)) for each in made.unsaved})
+    places = {each.new for each in made.unsaved if each.new}
+    save = partial(save_carried, result.old, result.new, made, within)
+    receipt = receipts.change_as_seen(result.new, places, save, within)
+    sentence = f"Carried {count_of(receipt.count, 'decision')} over"
+    return actions.Done(sentence, receipt, lambda _: receipts.take_back(reopen_new(), receipt, within))
 
 
 def _switch(label: str, lists: Mapping[str, Sized], name: str) -> str:

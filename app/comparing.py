@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import streamlit as st
 
 from app import browsing, controls, opening, sources, state, ui
 from app.memo import cached
-from app.settings import source_of
+from app.settings import Settings, source_of
 from loaders.core import Dataset
 from loaders.demo import DEMO
 from loaders.diff.result import Diff
@@ -59,6 +60,17 @@ def names() -> tuple[str, str]:
     """The old delivery and the new, as the user named them."""
     own, other = state.settings().data, state.view().other
     return (own, other) if state.view().swapped else (other, own)
+
+
+def reopeners(result: Diff) -> tuple[Callable[[], Dataset], Callable[[], Dataset]]:
+    """Functions that give the old and the new delivery as they are by then, read as in `result`."""
+    old, new = names()
+    return _reopener(result.old, old), _reopener(result.new, new)
+
+
+def _reopener(dataset: Dataset, data: str) -> Callable[[], Dataset]:
+    review = state.settings().review if data == state.settings().data else True
+    return opening.reopener(Settings(data, dataset.kind, dataset.options, review))
 
 
 def _other(kind: str | None) -> Dataset:

@@ -59,11 +59,14 @@ def viewing(name: str, value: Any) -> dict[str, Any]:
     return bind(f"{state.page()}.{name}", value, lambda new: state.look(**{name: new}))
 
 
-def labelled(name: str, value: str | None, labels: Mapping[str, str]) -> dict[str, Any]:
-    """As `viewing`, with the options too, for a widget whose labels change with the data."""
+def labelled(name: str, value: str | None, labels: Mapping[str, str], **also: Any) -> dict[str, Any]:
+    """As `viewing`, with the options too, for a widget whose labels change with the data.
+
+    A choice also sets the fields in `also`.
+    """
     # The browser reports a choice by its label. So other labels make another widget.
-    key = f"{state.page()}.{name}@{hash((value, *labels.items()))}"
-    bound = bind(key, value, lambda new: state.look(**{name: new}))
+    key = f"{state.page()}.{name}@{hash((value, *labels.items(), *also.items()))}"
+    bound = bind(key, value, lambda new: state.look(**also, **{name: new}))
     return {"options": list(labels), "format_func": labels.__getitem__, **bound}
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 
 import streamlit as st
 
-from app import controls, deciding, state, ui, wording
+from app import actions, deciding, state, ui, wording
 from app.memo import cached
+from app.view import View
 from loaders.core import Dataset, Finding
 from loaders.core.finding import WHOLE_ROW, Place, Texts
 from loaders.corpora.correcting import row_texts
@@ -15,16 +17,22 @@ from loaders.review.deciding import remedy_for
 from loaders.review.matching import Matcher
 
 
-def offer(dataset: Dataset, finding: Finding) -> None:
-    """The switch that opens the editor. It stays outside forms, so that it acts at once."""
-    if cached(Matcher, dataset).can_exclude(finding):
-        st.toggle("Edit the row's text", **controls.viewing("edit", state.view().edit))
+def offer(at: View, possible: bool = True) -> None:
+    """The button that opens the editor on the row that `at` shows, or closes it."""
+    st.button(
+        "Cancel" if at.edit and possible else "Edit",
+        "edit.open",
+        icon=":material/close:" if at.edit and possible else ":material/edit:",
+        disabled=not possible,
+        width="stretch",
+        on_click=partial(state.show, at.changed(edit=not at.edit)),
+    )
 
 
-def show(dataset: Dataset, finding: Finding) -> None:
-    """Inside a form: a field for each text, with any suggestion in place, and the button to save."""
+def show(dataset: Dataset, finding: Finding, at: View) -> None:
+    """A field for each text, with any suggestion in place, and the button to save."""
     matcher = cached(Matcher, dataset)
-    if not state.view().edit or not matcher.can_exclude(finding):
+    if not at.edit or not matcher.can_exclude(finding):
         return
     try:
         present = cached(_texts, dataset, matcher.place(finding))
@@ -39,9 +47,9 @@ def show(dataset: Dataset, finding: Finding) -> None:
     keys = {column: f"edit.{column}.{hash((finding.place, text))}" for column, text in texts.items()}
     for column, text in texts.items():
         label = "The row, as its file spells it" if column == WHOLE_ROW else ui.literal(column)
-        st.text_area(label, text, key=keys[column], height="content")
+        st.text_area(label, text, key=keys[column], height="content", on_change="ignore")
 
-    def save() -> None:
+    def save() -> actions.Done:
         # A browser hands back every line end as LF.
         typed = {column: st.session_state[key] for column, key in keys.items()}
         edits = {
@@ -49,16 +57,13 @@ def show(dataset: Dataset, finding: Finding) -> None:
             for c, new in typed.items()
             if new not in (present.get(c), present.get(c, "").replace("\r\n", "\n"))
         }
-        deciding.decide(dataset, "correct", [finding], text=edits)
+        return deciding.decide(dataset, "correct", [finding], edits)
 
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.form_submit_button(
-            "Save the correction", key="edit.save", icon=":material/edit:", type="primary", on_click=save
-        )
-        ui.note(
-            "The suggestion is filled in. " * (texts != present)
-            + "It is saved in the review, not in the file."
-        )
+    with st.container(key="bl-save", horizontal=True, vertical_alignment="center"):
+        about = tuple(keys.values())
+        actions.button("Save the correction", "edit.save", dataset, about, save, at=at, type="primary")
+        filled = "The suggestion is filled in. " if texts != present else ""
+        ui.note(f"{filled}It is saved in the review, not in the file.")
 
 
 def _texts(dataset: Dataset, place: Place) -> Texts:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ import streamlit as st
 
 from app import browsing, options, preview, questions, sources, state, ui, uploads, wording
 from app.memo import cached
-from app.settings import UPLOAD
+from app.settings import UPLOAD, Settings
 from app.values import is_sound
 from loaders.analysis.preview import Preview
 from loaders.core import DataError, Dataset
@@ -55,13 +56,16 @@ def load(found: Located, data: str) -> Dataset:
 
 def find(kind: str | None, given: Mapping[str, Any]) -> Located:
     """The current data and review, under these options."""
-    return _finder(kind, given)()
+    return _finder(replace(state.settings(), kind=kind, options=given))()
 
 
-def reopener() -> Callable[[], Dataset]:
-    """A function that gives the open data as its files and its review are by then. It needs no redraw."""
-    now = state.settings()
-    finder, cache = _finder(now.kind, now.options), not now.data.startswith(UPLOAD)
+def reopener(of: Settings | None = None) -> Callable[[], Dataset]:
+    """A function that gives the open data as its files and its review are by then. It needs no redraw.
+
+    With settings, it gives the data `of` those instead.
+    """
+    now = of or state.settings()
+    finder, cache = _finder(now), not now.data.startswith(UPLOAD)
 
     def reopen() -> Dataset:
         dataset = cached(_load, finder(), cache=cache, progress=None)
@@ -93,11 +97,10 @@ def explain(error: Exception | None, found: Preview) -> None:
         st.button("Open a demo", on_click=state.open_demo, args=("translation",))
 
 
-def _finder(kind: str | None, given: Mapping[str, Any]) -> Callable[[], Located]:
-    now = state.settings()
+def _finder(now: Settings) -> Callable[[], Located]:
     path = now.data if now.data.startswith(DEMO) else sources.locate(now.data)
     review = str(sources.local(now.review)) if isinstance(now.review, str) else now.review
-    return partial(locate, path, kind, review=review, within=state.within(), **given)
+    return partial(locate, path, now.kind, review=review, within=sources.boundary(now.data), **now.options)
 
 
 def _load(found: Located, cache: bool, progress: Progress | None) -> Dataset:

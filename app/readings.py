@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
-from app import deciding, listing, state, ui
+from app import actions, deciding, listing, state
 from loaders.analysis.pinyin import Graded, Pattern, finding_at
 from loaders.charts.ruby import ACCEPT
 from loaders.core import Dataset
+from loaders.review.decisions import Action
 
 _PAGE_SIZE, _KEY = 6, "pinyin.pick"
 # The menus are plain markup, since a widget for each syllable would take seconds to draw.
@@ -22,7 +24,7 @@ export default function ({ setTriggerValue }) {
         for (const menu of document.querySelectorAll(".py-menu[open]")) {
             if (pick || !menu.contains(target)) menu.open = false;
         }
-        if (pick) setTriggerValue("pick", pick);
+        if (pick) setTriggerValue("pick", `${target.closest("[data-drawn]").dataset.drawn} ${pick}`);
     };
     document.addEventListener("click", click);
     return () => document.removeEventListener("click", click);
@@ -30,23 +32,23 @@ export default function ({ setTriggerValue }) {
 """
 
 
-def may_decide() -> bool:
-    return state.settings().review is not False
+def offer_picks(dataset: Dataset, graded: Graded) -> str:
+    """Save what is picked in the menus of `graded_html`. Returns the `data-drawn` to put around those."""
 
-
-def obey_picks(dataset: Dataset, graded: Graded) -> None:
-    """Save what is picked in the menus of `graded_html`."""
-
-    def save() -> None:
-        row, position, choice = st.session_state[_KEY]["pick"].split()
+    def save() -> actions.Done:
+        _, row, position, choice = st.session_state[_KEY]["pick"].split()
         finding = finding_at(dataset, graded, int(row), int(position))
         if choice == ACCEPT:
-            deciding.decide(dataset, "accept", [finding], "")
-        else:
-            chosen = finding if finding.code == "misaligned" else replace(finding, suggested=choice)
-            deciding.decide(dataset, "correct", [chosen], "")
+            return deciding.decide(dataset, "accept", [finding])
+        chosen = finding if finding.code == "misaligned" else replace(finding, suggested=choice)
+        return deciding.decide(dataset, "correct", [chosen])
 
-    st.components.v2.component("reading_picks", js=_LISTENER)(key=_KEY, on_pick_change=save, height=0)
+    st.components.v2.component("reading_picks", js=_LISTENER)(key=_KEY, on_pick_change=_picked, height=0)
+    return actions.offer(_KEY, dataset, graded.corpus.split, save)
+
+
+def _picked() -> None:
+    actions.fire(_KEY, st.session_state[_KEY]["pick"].split()[0])
 
 
 def choose_pattern(patterns: Mapping[str, Pattern]) -> str | None:
@@ -74,22 +76,23 @@ def choose_pattern(patterns: Mapping[str, Pattern]) -> str | None:
 def offer_pattern(dataset: Dataset, pattern: Pattern) -> None:
     fault, findings = pattern.fault, pattern.findings
     which = f"all {len(findings):,}" if len(findings) > 1 else "it"
+    ways: dict[Action, str] = {"accept": f"Accept {which} as {fault.given}"}
+    if fault.expected:
+        ways = {"correct": f"Correct {which} to {fault.expected}", **ways}
+    if not deciding.is_on():
+        ways = {}
+    question = f"This is for every {fault.character} with this pattern, seen or not. Undo takes it back."
     with st.container(horizontal=True, vertical_alignment="center"):
-        if may_decide() and fault.expected:
-            st.button(
-                f"Correct {which} to {fault.expected}",
-                "pinyin.correct",
-                icon=":material/edit:",
-                type="primary",
-                on_click=deciding.decide,
-                args=(dataset, "correct", findings, ""),
-            )
-        if may_decide():
-            st.button(
-                ui.literal(f"Accept {which} as {fault.given}"),
-                "pinyin.accept",
-                icon=":material/check:",
-                on_click=deciding.decide,
-                args=(dataset, "accept", findings, ""),
+        for action, label in ways.items():
+            actions.button(
+                label,
+                f"pinyin.{action}",
+                dataset,
+                (findings[0].split, state.view().pattern),
+                partial(deciding.decide, dataset, action, findings),
+                then=state.view().changed(pattern=None),
+                ask=question if len(findings) > 1 else None,
+                icon=deciding.ICONS[action],
+                type="primary" if action == "correct" else "secondary",
             )
         st.button("Show every row", type="tertiary", on_click=lambda: state.look(pattern=None))

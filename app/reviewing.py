@@ -1,42 +1,36 @@
-"""The controls of a review: choosing a finding, deciding on it, and undoing a decision."""
+"""A review as a whole: its verdict, its groups of findings, its decisions and its ledger."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import islice
+from functools import partial
 
-import pandas as pd
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
-from app import audio, controls, deciding, downloads, editing, listing, questions, state, ui, wording
+from app import actions, controls, deciding, downloads, listing, state, ui, wording
 from app.memo import cached
 from app.settings import UPLOAD
 from loaders.analysis import findings as tables
-from loaders.analysis.choices import Choice, choices
 from loaders.analysis.overview import ledger
-from loaders.analysis.pinyin import grade_split
-from loaders.charts import ruby
 from loaders.charts.findings import groups_chart
 from loaders.checks.result import CheckResult
 from loaders.checks.summary import Group, group_findings, verdict_sentence
-from loaders.core import Corpus, Dataset, Finding
+from loaders.core import Dataset
 from loaders.core.spelling import count_of, visible
-from loaders.report import rows
 from loaders.review.editing import review_file
 from loaders.review.matching import Matcher
 from loaders.review.places import NAME
 from loaders.review.storage import review_text
 
-_PAGE_SIZE, _PATTERNS, _SUGGESTED_CHARACTERS = 8, 500, 600
-_ICONS = {"exclude": ":material/block:", "accept": ":material/check:", "correct": ":material/edit:"}
-
-decide = deciding.decide
+_PAGE_SIZE = 8
 
 
 def show_verdict(result: CheckResult) -> None:
     ui.headline(verdict_sentence(result))
+    show_notes(result)
+
+
+def show_notes(result: CheckResult) -> None:
     for note in result.notes:
         ui.note(wording.of_reading(note))
 
@@ -52,103 +46,6 @@ def name_of(group: Group) -> str:
 
 def show_groups(groups: Sequence[Group]) -> None:
     controls.chart(groups_chart(tables.group_table(groups)), "group", "{0[code]}/{0[severity]}".format)
-
-
-def choose_group(groups: Sequence[Group]) -> Group:
-    """A group, or the part of it that has one pattern."""
-    by_name = {name_of(group): group for group in groups}
-    chosen = state.picked("group", by_name, next(iter(by_name)))
-    if state.view().group not in (None, chosen):
-        state.look(group=chosen)
-
-    labels = {name: f"{g.title} · {count_of(len(g.findings), g.severity)}" for name, g in by_name.items()}
-    row, group = st.container(horizontal=True), by_name[chosen]
-    row.selectbox("Group", width=460, **controls.labelled("group", chosen, labels))
-    patterns = cached(lambda group: tables.patterns_of(group.findings), group)
-    if (pattern := state.picked("pattern", patterns)) or len(patterns) > 1:
-        listed = [*islice(patterns, _PATTERNS), *filter(None, [pattern])]
-        row.selectbox(
-            "Pattern",
-            index=None,
-            placeholder=f"All {len(patterns):,}",
-            width=320,
-            **controls.labelled(
-                "pattern", pattern, {name: f"{name} · {patterns[name]:,}" for name in listed}
-            ),
-        )
-    return cached(_narrowed, group, pattern) if pattern else group
-
-
-def choose_finding(dataset: Dataset, group: Group) -> Finding:
-    """Where the picked finding has been settled, by whomever, the next one takes its place."""
-
-    def table(shown: slice) -> pd.DataFrame:
-        frame = tables.finding_table(dataset, group.findings[shown], cached(Matcher, dataset))
-        return frame.assign(**{"what is wrong": frame["what is wrong"].map(wording.of_reading)})
-
-    names = cached(lambda group: tables.names_of((f.file or "", f.line or 0) for f in group.findings), group)
-    if (last := state.view().finding) and state.picked("finding", names) is None:
-        state.look(finding=tables.next_after(last, names, dataset.files))
-    at = listing.browse(names, table, "finding", size=_PAGE_SIZE, pick_first=True) or 0
-    # What is on show counts as picked, so that it stays when the groups or their findings change.
-    page = at // _PAGE_SIZE + 1 if at >= _PAGE_SIZE else None
-    state.look(group=name_of(group), pattern=state.view().pattern, finding=names[at], page=page)
-    return group.findings[at]
-
-
-def show_context(dataset: Dataset, finding: Finding) -> None:
-    matcher = cached(Matcher, dataset)
-    st.html(f"<style>{rows.STYLE}{ruby.STYLE}</style>")
-    ui.facts({finding.place or "All files": wording.of_reading(finding.message)})
-    if dataset.kind == "pinyin" and (found := matcher.row(matcher.place(finding))):
-        faults = cached(grade_split, dataset, found[0]).faults_of(found[1])
-        st.html(ruby.row_html(dataset.rows[found[0]], found[1], faults))
-    if finding.suggested is not None:
-        ui.facts({"Suggested": visible(finding.suggested[:_SUGGESTED_CHARACTERS].replace("\t", " ⇥ "))})
-    if around := tables.with_twins(dataset, matcher, finding) or cached(
-        tables.context, dataset, matcher, finding
-    ):
-        st.html(rows.context_html(around, finding.line, finding.severity))
-    audio.of_finding(dataset, finding)
-
-
-def offer_decisions(dataset: Dataset, group: Group, finding: Finding) -> None:
-    if finding.answers:
-        questions.offer_answers(finding, "findings.answer")
-        return
-    if state.settings().review is False:
-        ui.note("The review is switched off in the sidebar, so no decision can be saved.")
-        return
-    editing.offer(dataset, finding)
-    # A form, so that a note counts even if its field still has the focus.
-    with st.form("findings.decide", border=False, enter_to_submit=False):
-        editing.show(dataset, finding)
-        _note_field(st.container())
-        _buttons(dataset, [finding], choices(dataset, cached(Matcher, dataset), [finding]), "one")
-        if len(group.findings) > 1:
-            ways = cached(
-                lambda data, group: choices(data, cached(Matcher, data), group.findings), dataset, group
-            )
-            _buttons(dataset, group.findings, ways, "all")
-
-
-def offer_exclusion(dataset: Dataset, corpus: Corpus, row: int) -> None:
-    """For a row that no check found, but that the reviewer did."""
-    if state.settings().review is not False:
-        finding = corpus.finding(row, "", "warning", "")
-        editing.offer(dataset, finding)
-        with st.form("review.exclude", border=False, enter_to_submit=False):
-            editing.show(dataset, finding)
-            line = st.container(horizontal=True, vertical_alignment="bottom")
-            _note_field(line)
-            line.form_submit_button(
-                f"Exclude line {finding.line:,}",
-                key="review.exclude.row",
-                icon=_ICONS["exclude"],
-                on_click=decide,
-                args=(dataset, "exclude", [finding]),
-            )
-        deciding.confirm(dataset)
 
 
 def show_decisions(dataset: Dataset) -> None:
@@ -183,30 +80,6 @@ def show_ledger(dataset: Dataset) -> None:
         ui.table(book.assign(reasons=book["reasons"].map(wording.of_reading)))
 
 
-def _narrowed(group: Group, pattern: str) -> Group:
-    return replace(group, findings=tuple(finding for finding in group.findings if finding.pattern == pattern))
-
-
-def _note_field(place: DeltaGenerator) -> None:
-    place.text_input(
-        "Note", key=deciding.NOTE, placeholder="Why, for whoever reads the review", max_chars=2000
-    )
-
-
-def _buttons(dataset: Dataset, findings: Sequence[Finding], choices: Sequence[Choice], key: str) -> None:
-    with st.container(horizontal=True, gap="xsmall"):
-        for at, (label, action, leaks, possible) in enumerate(choices):
-            st.form_submit_button(
-                ui.literal(label),
-                key=f"findings.{key}.{action}" + ".later" * (leaks == "later"),
-                icon=_ICONS[action],
-                type="primary" if (key, at) == ("one", 0) and not state.view().edit else "secondary",
-                disabled=not possible,
-                on_click=decide,
-                args=(dataset, action, findings, None, None, leaks),
-            )
-
-
 def _list_decisions(dataset: Dataset, query: str) -> None:
     found, picked = cached(tables.find_decisions, dataset, query), None
     if found:
@@ -223,21 +96,33 @@ def _list_decisions(dataset: Dataset, query: str) -> None:
         )
     else:
         ui.note(f"None of the {count_of(len(dataset.decisions), 'decision')} matches.")
-    chosen = [] if picked is None else [found[picked][0]]
-    if chosen and chosen[0].changes:
-        ui.facts(
-            {"It began": visible(chosen[0].text)}
-            | {f"New {c or 'row'}": visible(t) for c, t in chosen[0].changes}
-        )
-    like = [d for d, _ in found if chosen and (d.action, d.code) == (chosen[0].action, chosen[0].code)]
+    chosen = [] if picked is None else [found[picked]]
+    like = []
+    for decision, _ in chosen:
+        like = [each for each in found if (each[0].action, each[0].code) == (decision.action, decision.code)]
+        if decision.changes:
+            texts = {f"New {column or 'row'}": visible(text) for column, text in decision.changes}
+            ui.facts({"It began": visible(decision.text)} | texts)
+    then = state.view().changed(decision=None)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button(
-            "Undo",
+        actions.button(
+            "Undo the picked decision",
+            "decisions.one",
+            dataset,
+            tuple(chosen),
+            partial(deciding.undo, dataset, chosen),
+            then=then,
             icon=":material/undo:",
             disabled=not chosen,
-            on_click=deciding.undo,
-            args=(dataset, chosen),
         )
         if len(like) > 1:
-            st.button(f"Undo all {len(like):,} like it", on_click=deciding.undo, args=(dataset, like))
+            actions.button(
+                f"Undo all {len(like):,} like it",
+                "decisions.all",
+                dataset,
+                (query, *chosen),
+                partial(deciding.undo, dataset, like),
+                then=then,
+                ask="They are the listed decisions with the same action and finding, whoever made them.",
+            )
         offer_review_file(dataset, "Review file")

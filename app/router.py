@@ -8,7 +8,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from app import browsing, opening, preview, recipes, serving, sidebar, state, ui, uploads, wording
+from app import actions, browsing, opening, preview, recipes, serving, sidebar, state, ui, uploads, wording
 from app.settings import DEFAULT_BATCHING, UPLOAD
 from app.state import Selection
 from loaders.core.spelling import count_of
@@ -46,6 +46,7 @@ def main() -> None:
     heading.title(page.title, anchor=False)
     try:
         state.read_url(next(name for name, each in pages.items() if each.title == page.title))
+        actions.wait()
         chosen = _open()
         if chosen is not None:
             heading.html(f'<div class="bl-context">{escape(_context(chosen))}</div>')
@@ -96,8 +97,11 @@ def _open() -> Selection | None:
 def _run(page: st.Page, chosen: Selection) -> None:
     # A page may have laid out a screenful before it fails.
     top = st.container()
+    with st.container(key="bl-foot"):
+        actions.show_bar(chosen.dataset)
     try:
-        page.run()
+        with state.drawing():
+            page.run()
     except opening.EXPECTED as error:
         with top:
             ui.notice("error", "This page cannot be shown with these settings", wording.of_batching(error))

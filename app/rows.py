@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
+from functools import partial
 from html import escape
 
+import numpy as np
 import streamlit as st
 
-from app import audio, chats, listing, reviewing, ui
+from app import actions, audio, chats, deciding, editing, listing, state, ui
+from app.memo import cached
 from app.state import Selection
 from loaders.analysis import examples
 from loaders.analysis.search import Patterns
@@ -16,6 +20,7 @@ from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.spelling import count_of, visible
 from loaders.corpora.chat.transcript import is_chat
+from loaders.review.matching import Matcher
 
 _TEXT_CHARACTERS = 4000
 _OWN_COLUMNS = ("topic", "question", "messages")  # of KB questions and chats, which show them their own way
@@ -28,29 +33,36 @@ def browse(
     patterns: Patterns | None = None,
     *,
     only: str | None = None,
-    pick_first: bool = False,
+    beside: bool = False,
 ) -> int | None:
     """One page of `rows` at a time, with `patterns` marked. Returns the example that is picked, if any.
 
-    For a narrow place, `only` names the one field to list.
+    For a narrow place, `only` names the one field to list. A list `beside` its example always has one picked.
     """
     if not len(rows):
         return None
+    texts = [*examples.listed_columns(chosen.corpus), *examples.listed_fields(chosen.corpus)]
     at = listing.browse(
         rows,
         lambda shown: examples.listing(chosen.corpus, rows[shown], only),
         "row",
         size=5 if only else 10,
-        pick_first=pick_first,
+        beside=texts if beside else None,
         patterns=patterns,
     )
     return None if at is None else int(rows[at])
 
 
-def show(chosen: Selection, row: int, patterns: Patterns | None = None) -> None:
-    """One example: each field's text beside its ids, or its frames, and whatever else is known of it."""
+def show(
+    chosen: Selection, row: int, patterns: Patterns | None = None, among: IntArray | None = None
+) -> None:
+    """One example: each field's text beside its ids, or its frames, and whatever else is known of it.
+
+    Next and Previous go through the rows that it is `among`.
+    """
     corpus, patterns = chosen.corpus, patterns or {}
     with ui.card(f"Example {row:,}", "From {}:{}".format(*corpus.place(row))):
+        _offer_decisions(chosen, row, among)
         details = {
             name: column.slice(row, 1).cast(TEXT)[0].as_py() or "" for name, column in corpus.meta.items()
         }
@@ -73,9 +85,36 @@ def show(chosen: Selection, row: int, patterns: Patterns | None = None) -> None:
                 _field(corpus, name, row, patterns.get(name))
         if lost := max((int(counts[row]) for counts in corpus.truncated.values()), default=0):
             ui.note(f"“Truncate to” has cut {count_of(lost, 'token')} off this example.")
-        reviewing.offer_exclusion(chosen.dataset, corpus, row)
     if "kb" in chosen.dataset.tables:
         _triples(chosen, row)
+
+
+def _offer_decisions(chosen: Selection, row: int, among: IntArray | None) -> None:
+    """For a row that no check found, but that the reviewer did. They stand above it, and so stay put."""
+    dataset, finding = chosen.dataset, chosen.corpus.finding(row, "", "warning", "")
+    at = replace(state.view(), row=row)
+    following = None if among is None else examples.after_excluding(chosen.corpus, among, row)
+    with st.container(key="bl-row-buttons", horizontal=True, gap="xsmall"):
+        if deciding.is_on():
+            actions.button(
+                f"Exclude line {finding.line:,}",
+                "review.exclude.row",
+                dataset,
+                finding.place,
+                partial(deciding.decide, dataset, "exclude", [finding]),
+                at=at,
+                then=at.changed(row=following, edit=False),
+                icon=deciding.ICONS["exclude"],
+                shortcut=None if at.edit else "E",
+                width="stretch",
+            )
+            editing.offer(at, cached(Matcher, dataset).can_exclude(finding))
+        if among is not None:
+            listing.steps(among, int(np.argmax(among == row)), "row", at)
+        if deciding.is_on():
+            deciding.note_field()
+    if deciding.is_on():
+        editing.show(dataset, finding, at)
 
 
 def _field(corpus: Corpus, name: str, row: int, pattern: re.Pattern[str] | None) -> None:

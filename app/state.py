@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Container
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -23,6 +24,8 @@ from loaders.core.spelling import quote
 from loaders.demo import DEMO
 
 Kept = TypeVar("Kept")
+
+_drawing = ContextVar("drawing", default=False)
 
 _IGNORED = "Part of this link was ignored"
 
@@ -110,13 +113,18 @@ def picked(name: str, choices: Container[Any], default: Any = None) -> Any:
 
 
 def update(**changes: Any) -> None:
-    """Change some settings. This and the functions below are for callbacks; elsewhere, rerun afterwards."""
-    st.session_state["settings"] = replace(settings(), **changes)
+    """Change some settings. This and the functions below are for callbacks: a page cannot call them."""
+    _store(replace(settings(), **changes))
 
 
 def look(**changes: Any) -> None:
     """Change this page's view."""
-    update(views={**settings().views, page(): view().changed(**changes)})
+    show(view().changed(**changes))
+
+
+def show(new: View) -> None:
+    """Replace this page's view."""
+    update(views={**settings().views, page(): new})
 
 
 def set_split(split: str | None) -> None:
@@ -151,7 +159,7 @@ def forget_uploads(data: str) -> None:
     for store in (_left(), st.session_state.get("kept", {})):
         for name in [name for name in store if name.startswith(UPLOAD)]:
             del store[name]
-    st.session_state["settings"] = _afresh(data, settings())
+    _store(_afresh(data, settings()))
 
 
 def kept(name: str, make: Callable[[], Kept]) -> Kept:
@@ -178,7 +186,7 @@ def turn_to(new: Settings) -> None:
     if "settings" in st.session_state:
         _left().pop(settings().data, None)
         _left()[settings().data] = replace(settings(), browse=None)
-    st.session_state["settings"] = new
+    _store(new)
 
 
 def within() -> Path | None:
@@ -251,6 +259,22 @@ def write_url() -> None:
     query = to_query(settings(), page())
     if st.query_params.to_dict() != query:
         st.query_params.from_dict(query)
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    """While a page is drawn. What it shows then follows from the settings, and never the reverse."""
+    token = _drawing.set(True)
+    try:
+        yield
+    finally:
+        _drawing.reset(token)
+
+
+def _store(new: Settings) -> None:
+    if _drawing.get():
+        raise RuntimeError("Drawing a page must not change the settings. Change them in a callback.")
+    st.session_state["settings"] = new
 
 
 def _afresh(data: str, before: Settings) -> Settings:

@@ -34,6 +34,9 @@ class View:
     page: int | None = None
     #: An example, by the index that batches carry.
     row: int | None = None
+    #: The pages of a long example: of a chat's turns, and of its tokens.
+    turns_page: int | None = None
+    tokens_page: int | None = None
     #: A finding and a decision, by their places.
     finding: str | None = None
     decision: str | None = None
@@ -71,6 +74,8 @@ class View:
         stale += ["bar", "dropped"] * bool({"bar", "dropped"} & set(changes))
         stale += ["pattern"] * ("group" in changes) + ["decision", "decisions_page"] * ("decided" in changes)
         stale += ["findings_page"] * ("group" in changes) + ["decisions_page"] * ("fate" in changes)
+        if "row" in (*stale, *changes):
+            stale += ["turns_page", "tokens_page"]
         cleared: dict[str, Any] = dict.fromkeys(stale)
         return replace(self, **cleared | changes)
 

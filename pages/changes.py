@@ -4,7 +4,9 @@ import json
 
 import streamlit as st
 
-from app import changes, comparing, opening, state, ui, wording
+from app import changes, comparing, downloads, opening, state, ui, wording
+from app.memo import cached
+from loaders.diff.run import diff
 from loaders.diff.summary import diff_json, rows_sentence
 
 chosen = state.selection(allow_empty=True)
@@ -41,10 +43,7 @@ with ui.card("Findings", "As if neither delivery had a review."):
 with ui.card("Decisions"):
     changes.show_decisions(result)
 
-st.download_button(
-    "All of this as JSON",
-    lambda: json.dumps(diff_json(result)),
-    "changes.json",
-    icon=":material/download:",
-    on_click="ignore",
+old, new = comparing.reopeners(result)
+downloads.offer(
+    "All of this as JSON", "changes.json", lambda _: json.dumps(diff_json(cached(diff, old(), new())))
 )

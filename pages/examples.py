@@ -48,22 +48,26 @@ with answer:
         ui.headline(f"The search {wanted} finds {len(found):,} of the {total} in {chosen.split}.")
     else:
         ui.headline(f"The split {chosen.split} has {total}. Pick one to see what the model gets for it.")
-    unit = unit_of(chosen.corpus, None)
-    lengths = {
-        f"Shortest ({unit})": tally.quantile(0),
-        f"Median ({unit})": tally.quantile(0.5),
-        f"Longest ({unit})": tally.quantile(1),
-    }
-    ui.numbers({"Examples listed": len(found), **lengths})
 
 patterns = search.patterns(chosen.corpus, query)
-row = rows.browse(chosen, found, patterns, pick_first=True)
-if row is None:
+if len(found):
+    with st.container(key="bl-beside", horizontal=True):
+        with st.container(key="bl-list", gap=None):
+            row = rows.browse(chosen, found, patterns, beside=True)
+        with st.container(key="bl-example"):
+            rows.show(chosen, row or 0, patterns, among=found)
+else:
     ui.notice(
         "info",
         "Nothing matches",
         "Try fewer words, or another split. Rejected rows are on the Findings page.",
     )
     elsewhere.offer_other_splits(chosen, "" if line else query)
-else:
-    rows.show(chosen, row, patterns)
+
+unit = unit_of(chosen.corpus, None)
+lengths = {
+    f"Shortest ({unit})": tally.quantile(0),
+    f"Median ({unit})": tally.quantile(0.5),
+    f"Longest ({unit})": tally.quantile(1),
+}
+ui.numbers({"Examples listed": len(found), **lengths})

@@ -6,11 +6,11 @@ from functools import partial
 
 import streamlit as st
 
-from app import deciding, downloads, reviewing, state, ui
+from app import desk, downloads, reviewing, state, ui
 from app.memo import cached
 from loaders.checks.result import CheckResult
 from loaders.checks.run import check
-from loaders.checks.summary import figures
+from loaders.checks.summary import figures, verdict_sentence
 from loaders.core import Dataset
 from loaders.report.as_csv import findings_csv
 from loaders.report.as_html import report_html
@@ -26,7 +26,10 @@ with ui.progress() as progress:
     result = cached(check, chosen.dataset, progress=progress)
 dataset, groups = result.dataset, reviewing.groups_of(result)
 
-reviewing.show_verdict(result)
+ui.headline(verdict_sentence(result))
+if groups:
+    desk.show(dataset, groups)
+
 ui.numbers(
     figures(result),
     help={
@@ -34,19 +37,11 @@ ui.numbers(
         "Warnings": "A judgement call. Exclude the row, or accept the finding with a note.",
     },
 )
+reviewing.show_notes(result)
 
 if groups:
     with ui.card("Findings by kind", "Over all splits. Click a bar to review its group."):
         reviewing.show_groups(groups)
-    with ui.card("Review"):
-        group = reviewing.choose_group(groups)
-        ui.note(f"In training: {group.effect}")
-        finding = reviewing.choose_finding(dataset, group)
-        reviewing.show_context(dataset, finding)
-        reviewing.offer_decisions(dataset, group, finding)
-        deciding.confirm(dataset)
-else:
-    deciding.confirm(dataset)
 
 with ui.card("Decisions", "Source files are never changed."):
     reviewing.show_decisions(dataset)

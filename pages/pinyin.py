@@ -65,15 +65,12 @@ if groups:
     with ui.card("Patterns", caption):
         if pattern := readings.choose_pattern(groups):
             readings.offer_pattern(chosen.dataset, groups[pattern])
-if state.view().pattern != pattern:
-    state.look(pattern=None)  # It has been settled.
-    state.write_url()
 
 st.html(f"<style>{ruby.STYLE}</style>")
-picks = readings.may_decide()
+picks = deciding.is_on()
+drawn = readings.offer_picks(chosen.dataset, graded) if picks else ""
 hint = "Click a syllable to give it another reading. It is saved in the review, not in the file."
 with ui.card(f"Rows with {pattern}" if pattern else "Rows, worst first", hint * picks):
-    deciding.confirm(chosen.dataset)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = state.view()
         grade = VIEWS[controls.switch("Show", list(VIEWS), "show")]
@@ -105,12 +102,10 @@ with ui.card(f"Rows with {pattern}" if pattern else "Rows, worst first", hint * 
         for row in shown
     ]
     if entries:
-        body.html("".join(entries))
+        body.html(f'<div data-drawn="{drawn}">{"".join(entries)}</div>')
     else:
         ui.note("No row matches.")
         elsewhere.offer_other_splits(chosen, "" if grade or pattern else view.search)
-if picks:
-    readings.obey_picks(chosen.dataset, graded)
 
 if shown and not view.grid:
     place = "{}:{}".format(*corpus.place(shown[0]))

@@ -23,6 +23,7 @@ from loaders.corpora.pinyin.readings import FILLER
 Order = Literal["file", "longest", "shortest"]
 
 _TOKEN_CHARACTERS = 300
+_SHORTEST_TURN = 200  # characters whose room any turn takes on a page
 # Wide frames get more cells, so that time is not blurred.
 _HEAT_MAP_CELLS, _HEAT_MAP_STEPS, _MOST_CELLS = 4000, 150, 12_000
 
@@ -64,6 +65,15 @@ def arrange(corpus: Corpus, rows: IntArray, order: Order, line: int | None = Non
     return rows[np.argsort(-lengths if order == "longest" else lengths, kind="stable")]
 
 
+def after_excluding(corpus: Corpus, rows: IntArray, row: int) -> int | None:
+    """The example after `row` among `rows`, by the index that it has once the line of `row` is excluded."""
+    place = corpus.place(row)
+    gone = [each for each in np.flatnonzero(corpus.origin.lines == place[1]) if corpus.place(each) == place]
+    later = rows[int(np.argmax(rows == row)) :]
+    left = later[~np.isin(later, gone)]
+    return int(left[0] - np.searchsorted(gone, left[0])) if len(left) else None
+
+
 def listing(corpus: Corpus, rows: Sequence[int] | IntArray, only: str | None = None) -> pd.DataFrame:
     """A few examples: the index that batches carry, text and lengths or `only` one text, and their places."""
     picked = np.asarray(rows, np.int64)
@@ -85,14 +95,14 @@ def listing(corpus: Corpus, rows: Sequence[int] | IntArray, only: str | None = N
     return pd.DataFrame({"#": picked, **details, **texts, **lengths, **places})
 
 
-def tokens(field: Field, row: int, limit: int = 600) -> pd.DataFrame:
-    """The first tokens of one example: `token` as spelled, the model's `id`, and whether it is `unknown`."""
-    stored = field.stored(row)[:limit]
+def tokens(field: Field, row: int, part: slice = slice(600)) -> pd.DataFrame:
+    """Some tokens of one example: `token` as spelled, the model's `id`, and whether it is `unknown`."""
+    stored = field.stored(row)[part]
     spelled = [""] * len(stored) if field.token_table is None else field.token_table.take(stored).to_pylist()
     return pd.DataFrame(
         {
             "token": [visible(token[:_TOKEN_CHARACTERS]) for token in spelled],
-            "id": field[row][:limit],
+            "id": field[row][part],
             "unknown": False if field.lookup is None else field.lookup[stored] == MISSING,
         }
     )
@@ -105,16 +115,30 @@ def loss_labels(corpus: Corpus, row: int, name: str) -> Field | None:
     return None if field.ignores or field.token_table is None else next(found, None)
 
 
-def stream(field: Field, labels: Field, row: int, limit: int = 4000) -> pd.DataFrame:
+def stream(field: Field, labels: Field, row: int, part: slice = slice(4000)) -> pd.DataFrame:
     """`tokens`, with the `text` that each adds and whether it carries `loss`.
 
     A character that is spread over several tokens goes to the last of them.
     """
-    frame = tokens(field, row, limit)
-    spelled = field.token_table.take(field.stored(row)[:limit]).to_pylist()
+    frame = tokens(field, row, part)
+    spelled = field.token_table.take(field.stored(row)[part]).to_pylist()
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
     texts = [decoder.decode(piece_bytes(JOINERS[field.style] + token, field.style)) for token in spelled]
-    return frame.assign(text=texts, loss=labels[row][:limit] != IGNORED)
+    return frame.assign(text=texts, loss=labels[row][part] != IGNORED)
+
+
+def turn_pages(said: Sequence[tuple[str, str]], characters: int = 20_000) -> list[list[tuple[str, str]]]:
+    """A chat's roles and texts in pages of about so many characters. A longer turn goes on under its role."""
+    pages: list[list[tuple[str, str]]] = [[]]
+    room = characters
+    for role, text in said:
+        for start in range(0, max(len(text), 1), characters):
+            if room <= 0:
+                pages.append([])
+                room = characters
+            pages[-1].append((role, text[start : start + characters]))
+            room -= max(len(pages[-1][-1][1]), _SHORTEST_TURN)
+    return pages
 
 
 def feature_cells(field: Field, row: int) -> tuple[pd.DataFrame, int]:

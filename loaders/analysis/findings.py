@@ -59,11 +59,19 @@ def next_after(name: str, names: Sequence[str], files: Sequence[str]) -> str:
     """The first of `names` that stands at or after a name which may be gone, or else the last."""
     order = {visible(file): at for at, file in enumerate(files)}
 
-    def key(name: str) -> tuple[int, int]:
-        found = re.match(r"(.*):([0-9]{1,12})(~[0-9]+)?$", name)
-        return (order.get(found[1], -1), int(found[2])) if found else (order.get(name, -1), 0)
+    def key(name: str) -> tuple[int, int, int]:
+        if found := re.match(r"(.*):([0-9]{1,12})(?:~([0-9]{1,12}))?$", name):
+            return order.get(found[1], -1), int(found[2]), int(found[3] or 1)
+        return order.get(name, -1), 0, 1
 
     return names[min(bisect_left(names, key(name), key=key), len(names) - 1)]
+
+
+def after_settling(names: Sequence[str], at: int) -> str:
+    """The name of the finding to go on to. A further one on the same row moves up to this one's name."""
+    if at + 1 == len(names):
+        return names[max(at - 1, 0)]
+    return names[at] if re.search("~[0-9]+$", names[at + 1]) else names[at + 1]
 
 
 def patterns_of(findings: Iterable[Finding]) -> dict[str, int]:

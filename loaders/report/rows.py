@@ -28,7 +28,7 @@ def context_html(context: Context, line: int | None, severity: str) -> str:
     body: list[str] = []
     for at, texts in context.rows.items():
         span = len(context.columns) if len(texts) == 1 else 1
-        cells = "".join(f'<td colspan="{span}">{escape(text)}</td>' for text in texts)
+        cells = "".join(f'<td colspan="{span}"><div>{escape(text)}</div></td>' for text in texts)
         # Twins are listed by their places, after the row itself.
         mark = f"bl-{severity}" if at == line or (isinstance(at, str) and not body) else ""
         label = escape(at) if isinstance(at, str) else f"{at:,}"

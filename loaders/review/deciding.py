@@ -13,7 +13,7 @@ from loaders.checks.remedies import REMEDIES
 from loaders.checks.run import check
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.finding import WHOLE_ROW, Place, Remedy, Texts
-from loaders.core.spelling import count_of, listed
+from loaders.core.spelling import count_of, listed, quote
 from loaders.corpora.correcting import column_names, merged, refuse_unwritable, row_texts
 from loaders.corpora.kinds import KINDS
 from loaders.io.tasks import collector_paused
@@ -24,12 +24,13 @@ from loaders.review.matching import Matcher
 
 #: What excluding a leak removes: the copies in the earlier split, such as train, or the row itself.
 Side = Literal["earlier", "later"]
+Verb = Action | Literal["undo"]
 LEAKS = ("split-overlap", "near-overlap")
 
 
 def decide(
     dataset: Dataset,
-    action: Action | Literal["undo"],
+    action: Verb,
     what: str | Finding | Iterable[Finding | Place],
     note: str = "",
     text: Texts | None = None,
@@ -68,7 +69,7 @@ def decide(
     return editing.record(dataset, _acceptances(matcher, findings, note), limit)
 
 
-def done_sentence(action: Action | Literal["undo"], count: int) -> str:
+def done_sentence(action: Verb, count: int) -> str:
     if action == "undo":
         return f"Undid {count_of(count, 'decision')}"
     return f"{DONE[action].capitalize()} {count_of(count, 'finding' if action == 'accept' else 'row')}"
@@ -209,6 +210,11 @@ def _correct(
             corrections[place] = {
                 column: new for column, new in together.items() if new != original.get(place, {}).get(column)
             }
+    for place, changes in corrections.items():
+        if blank := [column for column in text or () if column in changes and not changes[column].strip()]:
+            what = "the row" if blank[0] == WHOLE_ROW else quote(blank[0])
+            cause = f"A correction cannot leave {what} blank. Give it a text, or exclude the row."
+            raise DataError(cause, *place, "unwritable")
     # A row that is given its own text back needs no correction any more.
     restored = {place for place, changes in corrections.items() if not changes}
     places = [place for place in corrections if place not in restored]

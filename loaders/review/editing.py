@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +23,9 @@ from loaders.review.places import NAME, ReviewFile, is_private, writable_review
 from loaders.review.placing import place_in
 from loaders.review.storage import review_text
 
+#: What a decision is about. A review holds one decision for each.
+Subject = tuple[object, ...]
+
 _LOCK_SECONDS = 120
 
 
@@ -37,7 +41,7 @@ def record(dataset: Dataset, decisions: Sequence[Decision], within: Path | None 
 
     A second decision on the same thing replaces the first, but keeps its note if it has none.
     """
-    new, matcher = {_subject(d, (d.file, d.line)): d for d in decisions}, Matcher(dataset)
+    new, matcher = {subject(d, (d.file, d.line)): d for d in decisions}, Matcher(dataset)
     sources = {d.row.source for d in decisions} - {0}
     seen = {(d.changes, place) for d, place in dataset.decisions if d.changes}
 
@@ -45,7 +49,7 @@ def record(dataset: Dataset, decisions: Sequence[Decision], within: Path | None 
         kept, twins, number = [], [], 1 + max((old.number for old, _ in stored), default=0)
         new.update({key: d._replace(number=number) for key, d in new.items() if d.changes and not d.number})
         for old, place in stored:
-            if (key := _subject(old, place or (old.file, old.line))) in new and (place or not old.row.source):
+            if (key := subject(old, place or (old.file, old.line))) in new and (place or not old.row.source):
                 _refuse_lost_update(seen, old, place)
                 new[key] = new[key]._replace(note=new[key].note or old.note, number=old.number)
             elif place and (old.row.source in sources or not old.row.source):
@@ -54,7 +58,7 @@ def record(dataset: Dataset, decisions: Sequence[Decision], within: Path | None 
                 kept.append(old)
         return [*kept, *renamed(matcher, twins), *new.values()]
 
-    notes = {_subject(d, place): d.note for d, place in dataset.decisions if d.note and place}
+    notes = {subject(d, place): d.note for d, place in dataset.decisions if d.note and place}
     new = {key: d._replace(note=notes[key]) if not d.note and key in notes else d for key, d in new.items()}
     if new:
         _change(dataset, ReviewFile(review_file(dataset, within), dataset.root, dataset.root), add)
@@ -70,17 +74,50 @@ def undo(dataset: Dataset, decisions: Iterable[Decision], within: Path | None = 
         if not is_private(review.path):
             _refuse_read_only(confine(review.path, within))
     for review in holders:
-        _change(dataset, review, lambda stored: [d for d, _ in stored if d not in unwanted])
+        exchange(dataset, review, unwanted, [], within)
     return len(set().union(*held.values()))
+
+
+def exchange(
+    dataset: Dataset,
+    review: ReviewFile,
+    going: Collection[Decision],
+    coming: Sequence[Decision],
+    within: Path | None = None,
+) -> None:
+    """Take some decisions out of one review, and put others in as they are."""
+    if not is_private(review.path):
+        confine(review.path, within)
+    _change(dataset, review, lambda stored: [*(d for d, _ in stored if d not in going), *coming])
+
+
+@contextmanager
+def locked(file: Path) -> Iterator[None]:
+    """Keep other processes and threads from changing a review. The thread that holds it may nest it."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    _refuse_read_only(file)
+    real = file.resolve()
+    lock = FileLock(real.with_name(f".{real.name}.lock"), timeout=_LOCK_SECONDS, is_singleton=True)
+    try:
+        lock.acquire()
+    except (Timeout, NotImplementedError, OSError) as error:
+        why = "Another process holds it" if isinstance(error, Timeout) else "The file system refuses it"
+        raise DataError(
+            f"The review cannot be locked. {why}. Nothing was saved.", lock.lock_file, code="bad-review"
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def carry_over(old: Dataset, new: Dataset, within: Path | None = None) -> int:
     """Save in the review of `new` the decisions on `old` that find their row there. Returns how many."""
     matcher, decisions = Matcher(new), [d for d, _ in old.decisions]
-    made = {_subject(d, place) for d, place in new.decisions if place}
+    made = {subject(d, place) for d, place in new.decisions if place}
     found = zip(decisions, locate(matcher, decisions), strict=True)
     return record(
-        new, renamed(matcher, [(d, at) for d, at in found if at and _subject(d, at) not in made]), within
+        new, renamed(matcher, [(d, at) for d, at in found if at and subject(d, at) not in made]), within
     )
 
 
@@ -106,7 +143,7 @@ def renamed(matcher: Matcher, decisions: Sequence[tuple[Decision, Place]]) -> li
     ]
 
 
-def _subject(d: Decision, place: Place) -> tuple[object, ...]:
+def subject(d: Decision, place: Place) -> Subject:
     if d.action != "accept":
         return d.action, place
     return d.code, place, d.position, 0 if d.row.source else d.row.content
@@ -126,18 +163,7 @@ def _refuse_read_only(file: Path) -> None:
 
 @collector_paused()
 def _change(dataset: Dataset, review: ReviewFile, edit: Callable[[list[Placed]], list[Decision]]) -> None:
-    review.path.parent.mkdir(parents=True, exist_ok=True)
-    _refuse_read_only(review.path)
-    real = review.path.resolve()
-    lock = FileLock(real.with_name(f".{real.name}.lock"), timeout=_LOCK_SECONDS)
-    try:
-        lock.acquire()
-    except (Timeout, NotImplementedError, OSError) as error:
-        why = "Another process holds it" if isinstance(error, Timeout) else "The file system refuses it"
-        raise DataError(
-            f"The review cannot be locked. {why}. Nothing was saved.", lock.lock_file, code="bad-review"
-        ) from error
-    try:
+    with locked(review.path):
         stored = review.read()
         ours = place_in(dataset, review, stored)
         others = list(set(stored).difference(d for d, _ in ours)) if len(ours) < len(stored) else []
@@ -147,5 +173,3 @@ def _change(dataset: Dataset, review: ReviewFile, edit: Callable[[list[Placed]],
             cause = f"The review would pass its limit of {size_text(MAX_REVIEW_BYTES)}. Export a clean copy."
             raise DataError(cause, str(review.path), code="too-large")
         write_atomic(review.path, content)
-    finally:
-        lock.release()

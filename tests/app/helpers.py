@@ -23,6 +23,7 @@ PAGES = sorted(path.stem for path in (ROOT / "pages").glob("[a-z]*.py"))
 
 __all__ = [
     "PAGES",
+    "action",
     "browser_page",
     "go",
     "listed",
@@ -72,11 +73,16 @@ def listed(app, column):
     """The list of rows to pick from that has this column. Hits stand in ‹angle marks›."""
     lists = []
     for body in (each.proto.body for each in app.get("html") if 'class="bl-item' in each.proto.body):
-        cells = re.findall("<span>(.*?)</span>", body.replace("<mark>", "‹").replace("</mark>", "›"))
+        cells = re.findall("<span[^>]*>(.*?)</span>", body.replace("<mark>", "‹").replace("</mark>", "›"))
         if "bl-head" in body:
             lists.append([])
         lists[-1].append(list(map(html.unescape, cells)))
     return next(pd.DataFrame(rows, columns=head) for head, *rows in lists if column in head)
+
+
+def action(app, name):
+    """The button of an action. Its key also says what it was drawn for."""
+    return next(button for button in app.button if (button.key or "").partition("@")[0] == name)
 
 
 def press(app, label):

@@ -10,32 +10,12 @@ from playwright.sync_api import expect
 
 import loaders
 from benchmarks.browser import CHROMIUM
-from tests.app.helpers import PAGES, browser_page, serve, settle, visit
+from tests.app.helpers import PAGES, settle, visit
 from tests.corpora.helpers import write
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed.")
 
 MARKUP = "![x](/fetched.png) <img src=/fetched.png> $a$ **b**"
-
-
-@pytest.fixture(scope="module")
-def url():
-    with serve() as address:
-        yield address
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with browser_page() as tab:
-        expect.set_options(timeout=60_000)
-        yield tab.context.browser
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
-        context.set_default_timeout(60_000)
-        yield context.new_page()
 
 
 def query(page):
@@ -276,7 +256,7 @@ def test_a_bar_lists_its_examples_and_their_text_stays_literal(url, page, tmp_pa
     page.get_by_text("finds 1 of").wait_for()
     settle(page)
     assert MARKUP in page.locator(".bl-text").first.inner_text()
-    assert not [each for each in requests if "fetched" in each or not each.startswith(url)]
+    assert not [each for each in requests if "fetched" in each or not each.startswith((url, f"blob:{url}"))]
 
 
 def test_padding_opens_on_two_pictures_and_a_click_in_the_chart_adopts_a_way(url, page):

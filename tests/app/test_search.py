@@ -122,7 +122,7 @@ def test_an_excerpt_is_a_stretch_of_the_text_that_holds_its_first_hit(text, limi
 def test_a_long_cell_is_cut_around_its_marked_hit(tmp_path):
     write(tmp_path, {"train.txt": "hay " * 300 + "<Needle> " + "hay " * 300 + "\nhay\n"})
     (cell,) = listed(open_app("examples", tmp_path, search="<needle>"), "targets")["targets"]
-    assert re.fullmatch("…[hay ]{76}‹<Needle>›[hay ]{76}…", cell)
+    assert re.fullmatch("…[hay ]{46}‹<Needle>›[hay ]{46}…", cell)
 
 
 def test_ntrex_has_its_48_hours(real_data):

@@ -97,7 +97,7 @@ def test_a_pattern_is_settled_at_once_and_every_page_counts_alike(tmp_path):
     app = open_app("pinyin", path, pattern="行 as xing, not hang")
     assert listed(app, "written").iloc[0].tolist()[:4] == ["行", "xing", "hang", "2"]
     assert "rows.txt:3" not in text(app)
-    assert metrics(press(app, "Correct all 2 to hang"))["Doubtful readings"] == "2"
+    assert metrics(press(app, "Yes, correct all 2 to hang"))["Doubtful readings"] == "2"
     assert loaders.load(path).corrections["rows.txt", 1] == {"pinyin": "qu4 yin2 hang2"}
     app = press(open_app("pinyin", path, pattern="重 as zhong, not chong"), "Accept it as zhong")
     assert metrics(app)["Doubtful readings"] == "1"

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import loaders
 from benchmarks.browser import CHROMIUM
 from loaders.review.places import NAME
-from tests.app.helpers import browser_page, listed, metrics, open_app, run, serve, settle, text, visit
+from tests.app.helpers import action, browser_page, listed, metrics, open_app, run, serve, settle, text, visit
 from tests.corpora.helpers import skip, write
 
 
@@ -25,7 +25,7 @@ def delivery(tmp_path):
 
 def press(page, name, then):
     page.get_by_role("button", name=name).click()
-    page.get_by_text(then).wait_for()
+    page.get_by_text(then).first.wait_for()
     settle(page)
 
 
@@ -41,8 +41,10 @@ def test_the_day_in_a_browser(delivery):
             settle(page)
             assert "no target" in page.locator("tr.bl-error").inner_text()
             press(page, "Exclude this row", "no errors, and 3 warnings")
+            press(page, "Next Shortcut N", "This row repeats")
             page.get_by_role("textbox", name="Note").fill("Pasted twice")
-            press(page, "Exclude all 2", "no errors, and 1 warning")
+            page.get_by_role("button", name="Exclude all 2").click()
+            press(page, "Yes, exclude all 2", "no errors, and 1 warning")
         with serve() as url:
             visit(page, f"{url}/findings{query}")
             press(page, "Accept this finding", "every finding is settled")
@@ -67,11 +69,13 @@ def test_the_longer_day_in_a_browser(tmp_path):
     with browser_page() as page, serve() as url:
         page.set_viewport_size({"width": 1440, "height": 700})
         visit(page, f"{url}/findings?data={quote(str(data))}")
-        page.get_by_text("Edit the row's text").click()
+        page.get_by_role("button", name="Edit").click()
         page.get_by_role("textbox", name="target").fill("kein Ziel")
         press(page, "Save the correction", "no errors, and 2 warnings")
-        expect(page.get_by_test_id("stToast").first).to_be_in_viewport()
+        expect(page.locator(".bl-said")).to_be_in_viewport()
+        press(page, "Next Shortcut N", "Suggested")
         press(page, "Apply the suggestion", "no errors, and 1 warning")
+        press(page, "Next Shortcut N", "Exclude its copy")
         page.get_by_role("textbox", name="Note").fill("Also in test")
         press(page, "Exclude its copy in train", "every finding is settled")
         page.get_by_role("link", name="Export").click()
@@ -94,14 +98,14 @@ def test_a_group_is_chosen_from_the_list_and_decided(delivery):
     app = open_app("findings", delivery)
     run(app.main.selectbox[0].select("untranslated/warning"))
     assert "this one was never translated" in text(app)
-    run(app.button("findings.one.exclude").click())
+    run(action(app, "findings.one.exclude").click())
     assert [metrics(app)[name] for name in ("Errors", "Warnings", "Rows excluded")] == ["1", "2", "1"]
 
 
 def test_files_that_drift_are_shown_side_by_side(tmp_path):
     app = open_app("findings", write(tmp_path, {"train.en": "one\ntwo\n", "train.de": "eins\n\nzwei\n"}))
     assert all(word in text(app) for word in ("two", "zwei", "drift apart near line 2"))
-    assert app.button("findings.one.exclude").disabled
+    assert action(app, "findings.one.exclude").disabled
 
 
 def test_a_shared_app_does_not_write_through_a_link(delivery, tmp_path_factory, monkeypatch):
@@ -109,14 +113,14 @@ def test_a_shared_app_does_not_write_through_a_link(delivery, tmp_path_factory, 
     (delivery / NAME).symlink_to(outside)
     monkeypatch.setenv("BATCHLENS_DATA_ROOT", str(delivery))
     app = open_app("findings", delivery)
-    run(app.button("findings.one.exclude").click())
+    run(action(app, "findings.one.exclude").click())
     assert ("was not saved" in text(app), outside.exists()) == (True, False)
 
 
 def test_a_row_without_a_finding_can_be_excluded_where_it_is_shown(delivery):
     app = open_app("examples", delivery)
     run(app.number_input("examples.line").set_value(7))
-    run(app.button("review.exclude.row").click())
+    run(action(app, "review.exclude.row").click())
     assert 7 not in loaders.load(delivery, on_error="skip")["train"].origin.lines
 
 
@@ -139,15 +143,15 @@ def picked(app):
 
 def test_the_reviewer_keeps_their_place_after_a_decision_and_can_take_it_back(repeats):
     app = open_app("findings", repeats, group="duplicate/warning", finding="train.tsv:32")
-    run(app.button("findings.one.exclude").click())
+    run(action(app, "findings.one.exclude").click())
     assert (picked(app), "Excluded 1 row, at train.tsv:32." in text(app)) == ("train.tsv:33", True)
-    run(app.button("findings.undo").click())
-    assert (picked(app), metrics(app)["Rows excluded"]) == ("train.tsv:33", "0")
+    run(action(app, "undo").click())
+    assert (picked(app), metrics(app)["Rows excluded"]) == ("train.tsv:32", "0")
 
 
 def test_a_colleague_s_decisions_do_not_move_the_reviewer(repeats):
     loaders.decide(skip(repeats), "exclude", "empty-side")
-    app = open_app("findings", repeats, page=2)
+    app = open_app("findings", repeats, group="duplicate/warning", finding="train.tsv:29")
     assert picked(app) == "train.tsv:29"
     loaders.decide(skip(repeats), "undo", "empty-side")
     loaders.decide(skip(repeats), "exclude", [("train.tsv", line) for line in (21, 22)])
@@ -174,7 +178,7 @@ def test_a_leak_stands_beside_its_twins_with_both_ways_out(tmp_path):
         group="split-overlap/warning",
     )
     assert re.search("test.tsv:2 +a leak +ein Leck +train.tsv:1 +a leak +ein Leck +train.tsv:3", text(app))
-    labels = [app.button(f"findings.one.exclude{side}").label for side in ("", ".later")]
+    labels = [action(app, f"findings.one.exclude{side}").label for side in ("", ".later")]
     assert labels == ["Exclude its 2 copies in train", "Exclude this row from test"]
 
 
@@ -182,12 +186,12 @@ def test_any_row_can_be_edited_and_a_refused_edit_is_kept(delivery):
     app = open_app("findings", delivery, edit="true")
     assert [area.value for area in app.text_area] == ["no target", ""]
     app.text_area[1].set_value("kein\nZiel")
-    run(app.button("edit.save").click())
+    run(action(app, "edit.save").click())
     assert ("was not saved" in text(app), app.text_area[1].value) == (True, "kein\nZiel")
     app.text_area[1].set_value("kein Ziel")
-    run(app.button("edit.save").click())
+    run(action(app, "edit.save").click())
     assert [metrics(app)[name] for name in ("Errors", "Rows corrected")] == ["0", "1"]
     app = open_app("examples", delivery, line=7, edit="true")
     app.text_area[0].set_value("seven")
-    run(app.button("edit.save").click())
+    run(action(app, "edit.save").click())
     assert loaders.load(delivery)["train"].text(6, "source") == "seven"
