@@ -39,7 +39,6 @@ def main(data: str = "demo:lm", epochs: int = 3, checkpoint: Path | None = None)
     shared = nn.parallel.DistributedDataParallel(model)
 
     for epoch in range(loader.epoch, epochs):
-        loader.set_epoch(epoch)
         seen = torch.zeros(2, device=device)
         for step, batch in enumerate(batches, 1):
             batch = {key: values.to(device, non_blocking=True) for key, values in batch.items()}

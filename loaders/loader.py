@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from loaders.batching import resume
+from loaders.batching.caps import refuse_misfits
 from loaders.batching.collate import Batch, Collator
 from loaders.batching.cursor import Cursor, Position
 from loaders.batching.settings import Batching, whole_number
@@ -16,14 +17,15 @@ from loaders.batching.transform import Transform
 from loaders.core import Corpus, Ledger
 from loaders.core.arrays import IntArray
 from loaders.frameworks import require
-from loaders.frameworks.callers import warn_if_wrapped
+from loaders.frameworks.callers import check_reader
 
 
 class Loader:
     """Iterating gives one epoch of dicts of NumPy arrays: `<field>`, `<field>_length` and `index`.
 
-    Every pass gives the same epoch until `set_epoch` chooses another. All ranks take equally many
-    steps, and together they see each example once.
+    After a finished pass, the next one is the next epoch, unless `set_epoch` chooses another. All ranks
+    take equally many steps, and together they see each example once. In a job of several processes,
+    iterating needs `rank` and `world_size`. Examples that fit no row or budget need `max_length`.
 
     `masks` adds a boolean `<field>_mask`, and `time_major` puts time before rows. A thread keeps
     `prefetch` runs of batches ready, each of about 4 MB or one larger batch; 0 starts no thread.
@@ -35,8 +37,8 @@ class Loader:
         corpus: Corpus,
         batching: Batching,
         seed: int = 0,
-        rank: int = 0,
-        world_size: int = 1,
+        rank: int | None = None,
+        world_size: int | None = None,
         *,
         masks: bool = False,
         time_major: bool = False,
@@ -50,17 +52,22 @@ class Loader:
             )
         if not isinstance(batching, Batching):
             raise TypeError(f"A Loader takes settings such as Batching(batch_size=32), not {batching!r}.")
-        rank, world_size = whole_number("rank", rank, 0), whole_number("world_size", world_size)
+        has_rank = rank is not None and world_size is not None
+        rank = 0 if rank is None else whole_number("rank", rank, 0)
+        world_size = 1 if world_size is None else whole_number("world_size", world_size)
         if rank >= world_size:
             raise ValueError(f"rank counts from 0 and must be below world_size={world_size}, not {rank}.")
         seed, prefetch = whole_number("seed", seed, 0), whole_number("prefetch", prefetch, 0)
         if transform is not None and not callable(transform):
             raise TypeError(f"transform must be a function of a batch and an rng, not {transform!r}.")
         collator = Collator(corpus.fields, masks, time_major)
-        self._stream = RankBatches(corpus, batching, seed, rank, world_size, collator, prefetch, transform)
+        self._stream = RankBatches(
+            corpus, batching, seed, rank, world_size, collator, prefetch, transform, has_rank
+        )
         self._cursor = Cursor()
         # Settings that cannot work fail here rather than at the first step.
         collator.specs(batching)
+        refuse_misfits(corpus, batching)
         self._stream.sharded(Position())
 
     @classmethod
@@ -68,8 +75,8 @@ class Loader:
         cls,
         path: str | os.PathLike[str],
         split: str | None = None,
-        rank: int = 0,
-        world_size: int = 1,
+        rank: int | None = None,
+        world_size: int | None = None,
         *,
         masks: bool = False,
         time_major: bool = False,
@@ -92,7 +99,7 @@ class Loader:
         )
 
     def __iter__(self) -> Generator[Batch, None, None]:
-        warn_if_wrapped("a Loader")
+        check_reader("a Loader", self._stream)
         return self._stream.counted(self._cursor, self._cursor.begin())
 
     def __len__(self) -> int:
@@ -113,6 +120,7 @@ class Loader:
 
     @property
     def epoch(self) -> int:
+        """That of the latest pass, until the next begins."""
         return self._cursor.origin.epoch
 
     @property
@@ -130,14 +138,17 @@ class Loader:
         resume.set_epoch(self._cursor, epoch)
 
     def seek(self, step: int) -> None:
-        """Resume a run that has taken `step` steps since epoch 0 began, all on this number of ranks."""
+        """Resume a run in which each rank has had `step` batches since epoch 0, on this number of ranks.
+
+        With gradient accumulation that is more than the optimizer's count of steps.
+        """
         resume.seek(self._stream, self._cursor, step)
 
     def state_dict(self, *, steps: int | None = None) -> dict[str, Any]:
         """The position after the batches consumed so far, as JSON-able data that is the same on every rank.
 
-        tf.data and DataLoader workers read ahead, so with them pass `steps`: how many the job has
-        taken since the last `set_epoch`, `load_state_dict` or `seek`.
+        tf.data and DataLoader workers read ahead, so with them pass `steps`: how many batches the job
+        has taken since the last `set_epoch`, `load_state_dict` or `seek`.
         """
         return resume.save(self._stream, self._cursor, steps)
 
@@ -146,12 +157,13 @@ class Loader:
         resume.load(self._stream, self._cursor, state)
 
     def to_tf(self, *, endless: bool = False) -> Any:
-        """A `tf.data.Dataset` of the same dicts. Each finished pass over it moves it on by one epoch.
+        """A `tf.data.Dataset` of the same dicts. After a finished pass comes the next epoch.
 
         With `endless`, one pass runs through epoch after epoch. A state from the very end of an epoch
         goes on with the next, unless `set_epoch` has named the saved one since.
         """
         require("tensorflow")
+        self._stream.require_rank()
         from loaders.frameworks.tensorflow import dataset
 
         return dataset(self._stream, self._cursor, endless)
@@ -188,8 +200,8 @@ class BatchSampler:
         return self._stream.steps_left(self._cursor.origin)
 
     def __iter__(self) -> Iterator[list[int]]:
-        warn_if_wrapped("batch_sampler()")
-        position, moves = self._cursor.begin_uncounted(), self._cursor.moves
+        check_reader("batch_sampler()", self._stream)
+        position, finish = self._cursor.begin_uncounted()
         plan, steps = self._stream.sharded(position), self._stream.share(position).tolist()
         batches = (plan[step].tolist() for step in steps)
-        return call_before_last(batches, len(steps), lambda: self._cursor.finish_uncounted(moves))
+        return call_before_last(batches, len(steps), finish)

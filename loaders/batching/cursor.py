@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 # Indices in the shared state, after a position's four numbers. From _DONE on, each worker has one.
-_READ_AHEAD, _MOVES, _CLEARED, _DONE = range(4, 8)
+_READ_AHEAD, _MOVES, _PASS, _FINISHED, _DONE = range(4, 9)
 _MOST_WORKERS = 1024
 
 
@@ -36,14 +36,15 @@ class Pass:
     taken: int = 0
     #: How many of those a framework still holds back from the training loop.
     held: int = 0
-    #: Whether a DataLoader made it, and so goes on with the next epoch after it.
+    #: Whether a DataLoader made it, and so goes on with the next epoch even if it was left early.
     is_epoch: bool = False
 
 
 class Cursor:
     """The only part of a loader that changes. The framework bridges share it with the loader.
 
-    After a pass gives its last batch, the resume position is cleared, so the next pass is a whole epoch.
+    Passes are numbered from the last move. The first begins where that led, and each later one is the next
+    whole epoch. A pass is finished when it gives its last batch; one that was left before that begins again.
     """
 
     def __init__(self) -> None:
@@ -57,20 +58,24 @@ class Cursor:
         self.locate: Callable[[Any], Position] | None = None
 
     @property
-    def _stored(self) -> Position:
+    def moved_to(self) -> Position:
+        """Where the last move led."""
         return Position(*self.shared_state[:_READ_AHEAD].tolist())
 
     @property
-    def origin(self) -> Position:
-        """Where the next pass begins."""
-        return (
-            Position(self._stored.epoch) if int(self.shared_state[_CLEARED]) == self.moves else self._stored
-        )
+    def start(self) -> Position:
+        """Where the latest pass began, or before any, where the first will."""
+        return self._start_of(int(self.shared_state[_PASS]))
 
     @property
-    def start(self) -> Position:
-        """Where the steps taken so far are counted from."""
-        return self._stored if self.read_ahead else self.latest.start
+    def origin(self) -> Position:
+        """As `start`, but a resume point is spent once its pass has finished."""
+        return self.start if self.upcoming == self.start else Position(self.start.epoch)
+
+    @property
+    def upcoming(self) -> Position:
+        """Where the next pass begins."""
+        return self._start_of(int(self.shared_state[_FINISHED]))
 
     @property
     def moves(self) -> int:
@@ -85,38 +90,48 @@ class Cursor:
     def move(
         self, position: Position, *, chosen: bool = False, locate: Callable[[Any], Position] | None = None
     ) -> None:
-        self.shared_state[_MOVES] += 1
-        self.shared_state[_DONE:] = 0
-        self._store(position)
+        for at, value in enumerate((*astuple(position), 0, self.moves + 1)):
+            self.shared_state[at] = value
+        self.shared_state[_PASS:] = 0
         self.latest, self.chosen, self.locate = Pass(position), chosen, locate
 
     def begin(self) -> Pass:
         """Start a pass whose batches are counted. An earlier pass that is still open no longer counts."""
-        self._store(self.origin)
-        self.latest = Pass(self.origin)
+        self.shared_state[_READ_AHEAD] = 0
+        self.shared_state[_PASS] = self.shared_state[_FINISHED]
+        self.latest = Pass(self.start)
         return self.latest
 
     def finish(self, ended: Pass) -> None:
         if ended is self.latest:
-            self._store(Position(ended.start.epoch))
+            self.shared_state[_FINISHED] = self.shared_state[_PASS] + 1
             self.locate = None
 
-    def begin_uncounted(self, worker: int = 0) -> Position:
-        """Start a pass, or one worker's part in it, for a framework that reads ahead of its consumer."""
-        self.shared_state[_READ_AHEAD] = 1
-        self.shared_state[_DONE + worker] = 0
-        return self.origin
+    def begin_uncounted(
+        self, worker: int = 0, workers: int = 1, group: int = 0
+    ) -> tuple[Position, Callable[[], None]]:
+        """Start a pass, or one worker's part in it, for a framework that reads ahead of its consumer.
 
-    def finish_uncounted(self, moves: int, worker: int = 0, workers: int = 1, mark: int = 1) -> None:
-        """End a worker's part in the pass that began after `moves` moves. A pass's workers share a `mark`.
-
-        The resume position is cleared when the last worker ends, since a slower one may not have read it yet.
+        Gives its position, and the function that ends that part. A pass's workers share a `group`.
         """
-        if moves == self.moves:
-            self.shared_state[_DONE + worker] = mark
-            if (self.shared_state[_DONE : _DONE + workers] == mark).all():
-                self.shared_state[_CLEARED] = moves
+        number, moves = int(self.shared_state[_FINISHED]), self.moves
+        self.shared_state[_READ_AHEAD], self.shared_state[_PASS] = 1, number
+        self.shared_state[_DONE + worker] = 0
+        self.latest = Pass(self._start_of(number))
+        mark = hash((group, number)) or 1
 
-    def _store(self, position: Position) -> None:
-        for at, value in enumerate((*astuple(position), 0)):
-            self.shared_state[at] = value
+        def finish() -> None:
+            # Only the last worker ends the pass, since a slower one may not have read its position yet.
+            if (moves, number) == (self.moves, int(self.shared_state[_PASS])):
+                self.shared_state[_DONE + worker] = mark
+                if (self.shared_state[_DONE : _DONE + workers] == mark).all():
+                    self.shared_state[_FINISHED] = number + 1
+
+        return self.latest.start, finish
+
+    def count_no_more(self) -> None:
+        """Say that a framework holds back an unknown number of the latest pass's batches."""
+        self.shared_state[_READ_AHEAD] = 1
+
+    def _start_of(self, number: int) -> Position:
+        return Position(self.moved_to.epoch + number) if number else self.moved_to

@@ -177,10 +177,10 @@ def _screen(sizes: Sizes, batching: Batching) -> tuple[IntArray | None, dict[str
 
 def _misfits(reason: str, rows: IntArray, sizes: Sizes, batching: Batching) -> str:
     which = "1 example does" if len(rows) == 1 else f"{len(rows):,} examples do"
+    advice = "" if batching.max_length else ", or set max_length to drop long ones on purpose"
     return (
         f"{which} not fit in {reason}={getattr(batching, reason)} and will be left out. "
-        f"Raise it to {sizes.padded_length[rows].max()} to keep all, "
-        "or set max_length to drop long ones on purpose."
+        f"Raise it to {sizes.padded_length[rows].max()} to keep all{advice}."
     )
 
 

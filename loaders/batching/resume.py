@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -9,7 +10,9 @@ from typing import Any
 from loaders.batching import state as states
 from loaders.batching.cursor import Cursor, Position
 from loaders.batching.settings import whole_number
+from loaders.batching.sharding import RESUME
 from loaders.batching.stream import RankBatches
+from loaders.core.spelling import count_of
 
 
 def set_epoch(cursor: Cursor, epoch: int) -> None:
@@ -26,7 +29,7 @@ def seek(stream: RankBatches, cursor: Cursor, step: int) -> None:
 
 def load(stream: RankBatches, cursor: Cursor, state: Mapping[str, Any]) -> None:
     position = states.restore(stream, state)
-    stream.sharded(position)
+    _prepare(stream, position)
     cursor.move(position, locate=partial(states.restore, state=dict(state)))
 
 
@@ -36,8 +39,9 @@ def save(stream: RankBatches, cursor: Cursor, steps: int | None = None) -> dict[
             "TensorFlow or a DataLoader reads this loader ahead of the training loop, so only the loop "
             "knows how far it is. Call state_dict(steps=n) with the steps taken since set_epoch."
         )
-    taken = cursor.latest.taken - cursor.latest.held if steps is None else whole_number("steps", steps, 0)
-    return states.save(stream, stream.advance(cursor.start, taken))
+    if steps is None:
+        return states.save(stream, stream.advance(cursor.start, cursor.latest.taken - cursor.latest.held))
+    return states.save(stream, stream.advance(cursor.moved_to, whole_number("steps", steps, 0)))
 
 
 def has_ended(stream: RankBatches, position: Position) -> bool:
@@ -58,11 +62,24 @@ def leave_ended_epoch(stream: RankBatches, cursor: Cursor) -> bool:
 
 def join(stream: RankBatches, cursor: Cursor, rank: int, world_size: int) -> None:
     """Take the rank that a framework gives this process. A resume point is found again for these ranks."""
+    stream.has_rank = True
     if (rank, world_size) != (stream.rank, stream.world_size):
         stream.assign(rank, world_size)
-        position = cursor.locate(stream) if cursor.locate else Position(cursor.origin.epoch)
-        stream.sharded(position)
-        cursor.move(position, chosen=cursor.chosen, locate=cursor.locate)
+        resuming = cursor.upcoming == cursor.moved_to
+        locate = cursor.locate if resuming else None
+        position = locate(stream) if locate else Position(cursor.upcoming.epoch)
+        _prepare(stream, position)
+        cursor.move(position, chosen=cursor.chosen, locate=locate)
+
+
+def _prepare(stream: RankBatches, position: Position) -> None:
+    """Plan from a resume point now, so that what goes amiss is told before the first step."""
+    if len(left_out := stream.sharded(position).dropped.get(RESUME, ())):
+        warnings.warn(
+            f"The rest of epoch {position.epoch} cannot give {stream.world_size} ranks equal steps, so it "
+            f"goes without {count_of(len(left_out), 'example')}. Later epochs have all examples again.",
+            stacklevel=4,
+        )
 
 
 def _after(stream: RankBatches, step: int) -> Position:

@@ -23,11 +23,15 @@ from loaders.batching.steps import fewest
 from loaders.core.arrays import IntArray, offsets_of
 from loaders.core.spelling import count_of
 
+#: Why examples were dropped, if too few were left of a resumed epoch to give every rank a batch.
+RESUME = "resume"
+
 
 def shard(plan: Plan, world_size: int, skip: int = 0, sorted_tail: int = 0) -> Plan:
     """`plan` without its first `skip` examples, in a number of batches that `world_size` divides.
 
     With `drop_last`, which promises full batches, an incomplete last step is dropped instead of split.
+    So is one that cannot be split in the rest of a resumed epoch, since the job must go on.
     `sorted_tail` counts the last examples that earlier ranks regrouped.
     """
     if tail := sorted_tail or tail_to_sort(plan, world_size, skip):
@@ -43,13 +47,23 @@ def shard(plan: Plan, world_size: int, skip: int = 0, sorted_tail: int = 0) -> P
                 f"There are too few examples for {world_size} ranks: with drop_last they make only "
                 f"{count_of(spare, 'full batch', 'full batches')}. Use fewer ranks or smaller batches."
             )
-        left_out = [plan.dropped.get("drop_last", plan.indices[:0]), plan.indices[plan.offsets[-1 - spare] :]]
-        dropped = {**plan.dropped, "drop_last": np.sort(np.concatenate(left_out))}
-        return replace(_recut(plan, plan.offsets[:-spare]), dropped=dropped)
+        return _without_last(plan, spare, "drop_last")
     wanted = len(plan) + world_size - spare
+    if len(plan.indices) < wanted and skip:
+        return _without_last(plan, spare, RESUME)
     if len(plan.indices) < wanted:
-        raise ValueError(_too_few(plan, world_size, wanted, skip))
+        raise ValueError(
+            f"There are too few examples for {world_size} ranks: equal steps take {wanted:,} batches, and "
+            f"{count_of(len(plan.indices), 'example')} cannot fill them without repeats. Use fewer ranks or "
+            "larger batches, or set drop_last=True."
+        )
     return _recut(plan, _split(plan.offsets, _cut_points(plan, wanted), wanted - len(plan), world_size))
+
+
+def _without_last(plan: Plan, batches: int, reason: str) -> Plan:
+    left_out = [plan.dropped.get(reason, plan.indices[:0]), plan.indices[plan.offsets[-1 - batches] :]]
+    dropped = {**plan.dropped, reason: np.sort(np.concatenate(left_out))}
+    return replace(_recut(plan, plan.offsets[:-batches]), dropped=dropped)
 
 
 def _cut_points(plan: Plan, wanted: int) -> IntArray:
@@ -88,19 +102,6 @@ def _recut(plan: Plan, offsets: IntArray) -> Plan:
         offsets=offsets - offsets[0],
         buckets=plan.buckets[np.searchsorted(plan.offsets, starts, side="right") - 1],
         packed_rows=None if rows is None else rows[kept] - np.repeat(rows[starts], np.diff(offsets)),
-    )
-
-
-def _too_few(plan: Plan, world_size: int, wanted: int, skip: int) -> str:
-    remedy = (
-        "Finish this epoch on fewer ranks, or go on with the next epoch."
-        if skip
-        else "Use fewer ranks or larger batches, or set drop_last=True."
-    )
-    return (
-        f"There are too few examples{' left in this epoch' if skip else ''} for {world_size} ranks: "
-        f"equal steps take {wanted:,} batches, and {count_of(len(plan.indices), 'example')} cannot fill "
-        f"them without repeats. {remedy}"
     )
 
 

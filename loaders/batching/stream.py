@@ -11,6 +11,7 @@ import numpy as np
 
 from loaders.batching.collate import Batch, Collator, Spec
 from loaders.batching.cursor import Cursor, Pass, Position
+from loaders.batching.launch import require_single_process
 from loaders.batching.plan import Plan, plan, plan_quietly
 from loaders.batching.prefetch import prefetch
 from loaders.batching.settings import Batching
@@ -32,6 +33,8 @@ class RankBatches:
     collator: Collator
     prefetch: int
     transform: Transform | None = None
+    #: Whether the user or a framework chose `rank` and `world_size`.
+    has_rank: bool = True
     # The latest of each, since a step, a length and a state all ask for the same epoch.
     _planned: tuple[int, Plan] | None = None
     _sharded: tuple[tuple[int, int, int], Plan] | None = field(default=None, init=False)
@@ -51,6 +54,11 @@ class RankBatches:
         if world_size != self.world_size:
             self._sharded = None
         self.rank, self.world_size = rank, world_size
+
+    def require_rank(self) -> None:
+        """For whatever is about to hand out this rank's batches."""
+        if not self.has_rank:
+            require_single_process()
 
     def plan(self, epoch: int) -> Plan:
         """An epoch before it is sharded. Only the first call warns of examples that do not fit."""

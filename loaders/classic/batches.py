@@ -50,7 +50,6 @@ class Batches(ABC, Generic[Item]):
         """Epoch after epoch, each in a new order if shuffled."""
         while True:
             yield from self
-            self.set_epoch(self.loader.epoch + 1)
             if not len(self):
                 raise ValueError("There are no batches. See loader.ledger for where the examples went.")
 

@@ -59,8 +59,8 @@ def kbqa(
     t_decoder: int = 5,
     prefetch_num: int = 2,
     seed: int = 0,
-    rank: int = 0,
-    world_size: int = 1,
+    rank: int | None = None,
+    world_size: int | None = None,
     **options: Any,
 ) -> KbqaBatches:
     """One sample for each answer of each question. Iterate for one pass, or call `endless()`.

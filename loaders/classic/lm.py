@@ -52,8 +52,8 @@ def lm(
     batch_size: int = 10,
     shuffle: bool = False,
     seed: int = 0,
-    rank: int = 0,
-    world_size: int = 1,
+    rank: int | None = None,
+    world_size: int | None = None,
     **options: Any,
 ) -> LmBatches:
     """Lines joined into sequences, in file order. `options` go to `loaders.load`; `min_length` is 40 here."""

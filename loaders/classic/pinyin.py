@@ -95,8 +95,8 @@ def pinyin(
     shuffle: bool = True,
     drop_last: bool = True,
     seed: int = 0,
-    rank: int = 0,
-    world_size: int = 1,
+    rank: int | None = None,
+    world_size: int | None = None,
     **options: Any,
 ) -> PinyinBatches:
     """Clauses and whole sentences of 11 to 50 letters. `options`, as `keyboard`, go to `loaders.load`."""

@@ -52,8 +52,8 @@ def speech(
     shuffle: bool = True,
     shortest_first: bool = False,
     seed: int = 0,
-    rank: int = 0,
-    world_size: int = 1,
+    rank: int | None = None,
+    world_size: int | None = None,
     **options: Any,
 ) -> SpeechBatches:
     """Utterances in 19 buckets. `shortest_first` runs epoch 0 by rising length (SortaGrad).

@@ -39,8 +39,8 @@ def translation(
     max_length: int = 256,
     shuffle: bool = True,
     seed: int = 0,
-    rank: int = 0,
-    world_size: int = 1,
+    rank: int | None = None,
+    world_size: int | None = None,
     **options: Any,
 ) -> TranslationBatches:
     """Pairs under a token budget, bucketed by their longer side. `options` go to `loaders.load`."""

@@ -12,7 +12,7 @@ import pyarrow as pa
 import xxhash
 
 from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, IntArray, mix
-from loaders.core.field import Field, hash_texts
+from loaders.core.field import Field, hash_texts, with_label_padding
 from loaders.core.finding import Finding, Severity
 from loaders.core.ledger import Ledger
 from loaders.core.spelling import visible
@@ -88,7 +88,7 @@ class Corpus:
                 raise ValueError(f"Batches use the name {name!r} themselves. Give the field another.")
         count = len(next(iter(fields.values())))
         origin = Origin(("<memory>",), np.zeros(count, np.int32), np.arange(1, count + 1))
-        return cls(dict(fields), origin, Ledger(count, count))
+        return cls(with_label_padding(fields), origin, Ledger(count, count))
 
     def __len__(self) -> int:
         return len(self.origin.lines)

@@ -7,7 +7,7 @@ With the table ("a", "zzz"), lookup [7, MISSING] and an unknown id of 2, the val
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -95,7 +95,10 @@ class Field:
         if values.dtype.kind not in "iub":
             raise TypeError(f"A sequence must hold ids or numbers, not {values.dtype}. Encode text first.")
         narrow = values.astype(np.int32)
-        return cls.from_lengths(narrow if np.array_equal(narrow, values) else values, lengths)
+        pad_value = IGNORED if (narrow == IGNORED).any() else None
+        return cls.from_lengths(
+            narrow if np.array_equal(narrow, values) else values, lengths, pad_value=pad_value
+        )
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -268,6 +271,19 @@ class Field:
         if self.values is None:
             raise ValueError("This field has lengths only. Fetch its content yourself, by a batch's 'index'.")
         return self.values
+
+
+def with_label_padding(fields: Mapping[str, Field]) -> dict[str, Field]:
+    """`labels` beside `input_ids` are padded with `IGNORED`, as models expect: 0 would be learned."""
+    padded = dict(fields)
+    for name, field in fields.items():
+        if (
+            name.endswith("labels")
+            and f"{name.removesuffix('labels')}input_ids" in fields
+            and field.is_tokens
+        ):
+            padded[name] = replace(field, pad_value=IGNORED)
+    return padded
 
 
 def hash_tokens(field: Field, table: HashArray | None) -> HashArray:

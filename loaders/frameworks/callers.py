@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
+from loaders.batching.stream import RankBatches
+
 _LIGHTNING = ("lightning.pytorch", "pytorch_lightning")
 
 #: The modules and functions through which each framework reads a DataLoader.
@@ -44,17 +46,31 @@ def is_setting_sampler_epoch() -> bool:
     return any(frame.f_code.co_name == "_set_sampler_epoch" for frame in _frames())
 
 
-def warn_if_wrapped(route: str) -> str | None:
-    """Warn if a framework that counts ranks and epochs itself is reading `route`, and give its name."""
+def check_reader(route: str, stream: RankBatches) -> str | None:
+    """Before `route` hands out batches: stop if ranks would miss or repeat examples.
+
+    Gives the name of the framework that is reading, if one is that counts ranks and epochs itself.
+    """
+    advice = "Use loader.to_dataloader(), or loaders.hf.Trainer with Transformers."
+    name = _reader()
+    if name not in (None, "Lightning") and accelerate_processes() > 1 and stream.world_size > 1:
+        raise ValueError(
+            f"{name} deals the batches of {route} out again, although they are one rank's share already, "
+            f"so most examples would never be seen. {advice}"
+        )
+    if name is not None:
+        warnings.warn(
+            f"{name} is reading {route}, which knows nothing of its ranks and checkpoints. {advice}",
+            stacklevel=2,
+        )
+    stream.require_rank()
+    return name
+
+
+def _reader() -> str | None:
     for frame in _frames():
         module = frame.f_globals.get("__name__", "")
         if name := _READERS.get(module) or _READERS.get(f"{module}:{frame.f_code.co_name}"):
-            warnings.warn(
-                f"{name} is reading {route}, which follows only the loader's own rank and set_epoch. "
-                "Ranks may miss or repeat examples, and every epoch may repeat the first. Use "
-                "loader.to_dataloader(), or loaders.hf.Trainer with Transformers.",
-                stacklevel=2,
-            )
             return name
     return None
 

@@ -12,10 +12,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-import torch.distributed as dist
 from torch.utils.data import BatchSampler, DataLoader, DistributedSampler
 
-from loaders.batching import resume
+from loaders.batching import launch, resume
 from loaders.batching.collate import Batch
 from loaders.batching.cursor import Cursor, Position
 from loaders.batching.stream import RankBatches, count_taken
@@ -133,13 +132,17 @@ class LoaderBatches(DataLoader):  # type: ignore[misc]
     def __iter__(self) -> Generator[Any, None, None]:
         # A generator, because Lightning calls `iter` before it has restored its own counts.
         stream, cursor, trainer = self._stream, self._cursor, self._find_rank()
+        if trainer is None and self._is_free() and (launched := launch.torchrun_rank()):
+            # Not sooner: an `Accelerator` may yet be made.
+            resume.join(stream, cursor, *launched)
+        stream.require_rank()
         if trainer is not None and not trainer.training:
             yield from self._batches(Position(cursor.origin.epoch))
             return
         if trainer is not None:
             self._lightning.begin(trainer, stream, cursor)
         elif cursor.latest.is_epoch:
-            cursor.move(Position(cursor.origin.epoch + 1))
+            cursor.finish(cursor.latest)
         else:
             resume.leave_ended_epoch(stream, cursor)
         current = cursor.begin()
@@ -193,10 +196,13 @@ class LoaderBatches(DataLoader):  # type: ignore[misc]
         """Take this process's rank. Gives Lightning's `Trainer`, if that is the caller."""
         if (trainer := callers.lightning_trainer()) is not None:
             self._join("Lightning", *lightning.data_rank(trainer))
-        # Under Accelerate the rank waits for `prepare`: its schedulers expect the length of all ranks before.
-        elif not callers.accelerate_processes() and self._stream.world_size == 1 and _is_distributed():
-            resume.join(self._stream, self._cursor, dist.get_rank(), dist.get_world_size())
+        elif self._is_free() and (joined := launch.torch_rank()):
+            resume.join(self._stream, self._cursor, *joined)
         return trainer
+
+    def _is_free(self) -> bool:
+        """Under Accelerate the rank waits for `prepare`: its schedulers expect all ranks' length before."""
+        return self._stream.world_size == 1 and not callers.accelerate_processes()
 
     def _join(self, framework: str, rank: int, world_size: int) -> None:
         stream = self._stream
@@ -206,7 +212,3 @@ class LoaderBatches(DataLoader):  # type: ignore[misc]
                 f"runs this process as rank {rank} of {world_size}. Make the Loader without a rank."
             )
         resume.join(stream, self._cursor, rank, world_size)
-
-
-def _is_distributed() -> bool:
-    return bool(dist.is_available() and dist.is_initialized())

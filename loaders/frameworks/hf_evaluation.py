@@ -6,7 +6,7 @@ that all ranks make the same collective calls, and nothing of it is kept.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +18,8 @@ from torch.utils.data import DataLoader
 from loaders.batching.cursor import Position
 from loaders.batching.settings import Batching
 from loaders.batching.stream import RankBatches
+from loaders.core.arrays import IntArray, offsets_of
+from loaders.core.field import IGNORED
 from loaders.frameworks.accelerate import delivered
 from loaders.frameworks.torch import tensors
 
@@ -41,6 +43,36 @@ def unsharded(stream: RankBatches, in_order: bool) -> RankBatches:
     )
     collator = replace(stream.collator, fields=corpus.fields)
     return replace(whole, corpus=corpus, batching=plain, collator=collator, _planned=None)
+
+
+def gaps_of(stream: RankBatches) -> IntArray:
+    """For each example that a cap leaves out, how many are evaluated before it."""
+    kept = np.sort(unsharded(stream, in_order=False).plan(0).indices)
+    return np.searchsorted(kept, np.setdiff1d(np.arange(len(stream.corpus)), kept))
+
+
+def with_gaps(values: Any, gaps: IntArray) -> Any:
+    """Predictions or labels, with a row of NaN or -100 put in before each of the rows `gaps`.
+
+    Transformers gives an array, a list of each batch's array, or several such results in a tuple or a dict.
+    """
+    if isinstance(values, np.ndarray):
+        return np.insert(values, gaps, np.nan if values.dtype.kind == "f" else IGNORED, axis=0)
+    if isinstance(values, Mapping):
+        return {key: with_gaps(each, gaps) for key, each in values.items()}
+    if isinstance(values, tuple):
+        return tuple(with_gaps(each, gaps) for each in values)
+    if isinstance(values, list):
+        starts = offsets_of(np.array([_row_count(batch) for batch in values]))[:-1]
+        homes = np.searchsorted(starts, gaps, side="right") - 1
+        return [with_gaps(batch, gaps[homes == at] - starts[at]) for at, batch in enumerate(values)]
+    return values
+
+
+def _row_count(batch: Any) -> int:
+    if isinstance(batch, np.ndarray):
+        return len(batch)
+    return _row_count(next(iter(batch.values() if isinstance(batch, Mapping) else batch)))
 
 
 @dataclass(eq=False)

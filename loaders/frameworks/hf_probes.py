@@ -33,7 +33,7 @@ def check_packing(model: Any, architecture: Architecture, ids: Any) -> None:
 
     def inputs_of(batching: Batching) -> tuple[Tensors, Any]:
         corpus = Corpus.from_sequences(input_ids=list(examples), labels=list(examples))
-        (batch,) = Loader(corpus, batching, prefetch=0)
+        (batch,) = Loader(corpus, batching, rank=0, world_size=1, prefetch=0)
         inputs = {key: values.to(ids.device) for key, values in convert(tensors(batch)).items()}
         if architecture.shape != "encoder-decoder":
             del inputs["labels"]

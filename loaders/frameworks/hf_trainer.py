@@ -11,7 +11,7 @@ import torch
 import transformers
 
 from loaders.frameworks import hf_probes
-from loaders.frameworks.hf_evaluation import Evaluation, unsharded
+from loaders.frameworks.hf_evaluation import Evaluation, gaps_of, unsharded, with_gaps
 from loaders.frameworks.hf_inputs import IGNORED, Architecture, ModelInputs, Tensors, is_packed
 from loaders.io.atomic import write_atomic
 from loaders.loader import Loader
@@ -93,6 +93,15 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
 
     def get_test_dataloader(self, test_dataset: Any) -> Any:
         return self._evaluation_of(test_dataset, in_order=True)
+
+    def predict(self, test_dataset: Any, *args: Any, **kwargs: Any) -> Any:
+        """Row i is that of example i. One that `max_length` leaves out is not run, and holds NaN or -100."""
+        output = super().predict(test_dataset, *args, **kwargs)
+        if not len(gaps := gaps_of(test_dataset._stream)):
+            return output
+        return output._replace(
+            predictions=with_gaps(output.predictions, gaps), label_ids=with_gaps(output.label_ids, gaps)
+        )
 
     def get_batch_samples(self, epoch_iterator: Iterator[Any], num_batches: int, device: Any) -> Any:
         """The batches of one optimizer step, and its labelled tokens a rank: DDP averages over ranks."""

@@ -57,27 +57,24 @@ def dataset(stream: RankBatches, cursor: Cursor, endless: bool) -> Any:
 
 
 class _Passes:
-    """Which epoch a dataset yields next: the loader's own, then one later for each finished pass.
+    """The loader's passes, as the graph asks for them.
 
     In the graph, a position is its four numbers, and a run is a position followed by a count of steps.
     """
 
     def __init__(self, stream: RankBatches, cursor: Cursor) -> None:
         self._stream, self._cursor = stream, cursor
-        self._position, self._moves = cursor.origin, cursor.moves
-        self.steps = stream.steps_left(self._position)
+        self._finish: Callable[[], None] = lambda: None
+        self.steps = stream.steps_left(cursor.origin)
 
     def begin(self) -> Array:
-        origin = self._cursor.begin_uncounted()
-        if self._moves != self._cursor.moves:
-            self._position, self._moves = origin, self._cursor.moves
-        return np.array(astuple(self._position), np.int64)
+        position, self._finish = self._cursor.begin_uncounted()
+        return np.array(astuple(position), np.int64)
 
     def begin_epoch(self) -> Array:
         """The runs of the next pass, of which the last is one step."""
         leave_ended_epoch(self._stream, self._cursor)
-        self.begin()
-        position = self._position
+        position = Position(*self.begin().tolist())
         steps = self._stream.steps_left(position)
         if steps != self.steps:
             raise ValueError(
@@ -89,8 +86,7 @@ class _Passes:
         return np.concatenate([self._runs(position, max(steps - 1, 0)), self._runs(last, min(steps, 1))])
 
     def end(self, run: Array) -> Array:
-        self._position = Position(int(run[0]) + 1)
-        self._cursor.finish_uncounted(self._moves)
+        self._finish()
         return run
 
     def runs_after(self, start: Array, later: Array) -> Array:

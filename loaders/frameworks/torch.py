@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from functools import partial
 from typing import Any
 
 import torch
@@ -29,23 +28,27 @@ class Batches(IterableDataset):  # type: ignore[misc]
             cursor.shared_state = torch.tensor(cursor.shared_state).share_memory_()
 
     def __len__(self) -> int:
-        callers.warn_if_wrapped("to_torch()")
+        callers.check_reader("to_torch()", self._stream)
         return self._stream.steps_left(self._cursor.origin)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A spawned worker cannot see the `torch.distributed` of the process that sends it this.
+        self._stream.require_rank()
+        return self.__dict__
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         stream, cursor, worker = self._stream, self._cursor, get_worker_info()
-        wrapper = callers.warn_if_wrapped("to_torch()")
+        wrapper = callers.check_reader("to_torch()", stream)
         if worker is None and wrapper != "Accelerate":
             return _tensors(stream.counted(cursor, cursor.begin()))
         if worker is None:
             current = cursor.begin()
             if callers.accelerate_processes() > 1:
-                cursor.begin_uncounted()
+                cursor.count_no_more()
             return _tensors(_one_ahead(stream.counted(cursor, current), current))
         # Read at once: a DataLoader lets all persistent workers get this far before any takes a batch.
-        position = cursor.begin_uncounted(worker.id)
-        mark = (worker.seed - worker.id) | 1  # the DataLoader's base seed, and never 0
-        finish = partial(cursor.finish_uncounted, cursor.moves, worker.id, worker.num_workers, mark)
+        base_seed = worker.seed - worker.id
+        position, finish = cursor.begin_uncounted(worker.id, worker.num_workers, base_seed)
 
         def turns() -> Generator[Batch, None, None]:
             count = len(stream.share(position)[worker.id :: worker.num_workers])

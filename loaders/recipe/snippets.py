@@ -7,9 +7,8 @@ OWN_LOOP = "Your own loop"
 #: Each goes on from `import loaders` and a variable `recipe`.
 _BODIES = {
     OWN_LOOP: """\
-loader = loaders.Loader.from_recipe(recipe{split}, rank=0, world_size=1)
+loader = loaders.Loader.from_recipe(recipe{split})  # on several GPUs, add rank and world_size
 for epoch in range(10):
-    loader.set_epoch(epoch)
     for batch in loader:  # or its to_torch() or to_tf()
         ...
 """,

@@ -207,6 +207,7 @@ def ranks(corpus, batching, before, steps, after):
     """Whole batches on `before` ranks, their state after `steps`, and the rest on `after` ranks."""
     first = [Loader(corpus, batching, 3, rank, before, masks=True) for rank in range(before)]
     whole = [[sorted(batch.items()) for batch in loader] for loader in first]
+    first[0].set_epoch(0)
     list(islice(first[0], steps))
     state, rest = first[0].state_dict(), []
     for rank in range(after):
@@ -218,7 +219,8 @@ def ranks(corpus, batching, before, steps, after):
 
 
 def sharded(settings):
-    return ranks(corpus_of(lengths(500)), Batching(**settings), 3, 4, 2)
+    batching = Batching(**{"max_length": settings.get("pack")} | settings)
+    return ranks(corpus_of(lengths(500)), batching, 3, 4, 2)
 
 
 def regrouped(sizes, world_size, **settings):

@@ -48,6 +48,7 @@ def test_sparse_speech_labels_keep_the_letter_a(speech_folder):
 def test_train_joins_its_splits_and_can_start_shortest_first(speech_folder):
     batches = classic.speech(speech_folder, "train", shortest_first=True)
     assert [seq_len.tolist() for _, _, seq_len in batches] == [[20, 25, 30], [150], [750]]
+    batches.set_epoch(0)
     assert [labels.values.tolist() for _, labels, _ in batches] == [[1, 0, 0, 1, 0], [3], [2]]
     for feats, _, seq_len in batches:
         assert feats.sum(axis=(1, 2)).tolist() == (13 * seq_len**2).tolist()

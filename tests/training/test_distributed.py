@@ -26,9 +26,11 @@ def gloo_rank():
     import torch.distributed as dist
 
     dist.init_process_group("gloo")
+    del os.environ["WORLD_SIZE"]
+    with pytest.raises(ValueError, match=r"torch\.distributed says that this job has 2 processes"):
+        iter(Loader(mixed_corpus(COUNT), BATCHING))
     loader, log = loader_of(dist.get_rank(), 2), []
-    for epoch in range(2):
-        loader.set_epoch(epoch)
+    for _ in range(2):
         for batch in torch.utils.data.DataLoader(loader.to_torch(), batch_size=None):
             rows = torch.tensor(len(batch["index"]))
             dist.all_reduce(rows)

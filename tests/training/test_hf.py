@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import loaders
@@ -184,3 +185,16 @@ def test_the_demos_are_scored_as_their_examples_are_alone(tmp_path, kind, name):
     model = model_of(name, words=max(len(field.vocab or ()) for field in corpus.fields.values()))
     trainer = trainer_of(tmp_path, model, eval_loader=Loader(corpus, Batching(batch_size=2, pack=512)))
     assert trainer.evaluate()["eval_loss"] == pytest.approx(brute_loss(model, corpus, range(12)).item(), 1e-5)
+
+
+@pytest.mark.parametrize("joined", [True, False])
+@pytest.mark.parametrize("long", [[0], [3, 4], [7]])
+def test_prediction_i_is_of_example_i_where_a_cap_leaves_some_out(tmp_path, long, joined):
+    corpus = Corpus.from_sequences(text=[[2 + at] * (9 if at in long else 3) for at in range(8)])
+    model, loader = model_of("llama").eval(), Loader(corpus, Batching(batch_size=3, max_length=5))
+    output = trainer_of(tmp_path, model, None, eval_do_concat_batches=joined).predict(loader)
+    logits, labels = (each if joined else np.concatenate(each) for each in output[:2])
+    assert labels[:, 0].tolist() == [-100 if at in long else 2 + at for at in range(8)]
+    for at, example in enumerate(corpus):
+        expected = np.nan if at in long else alone(model, example)[0].detach().numpy()
+        np.testing.assert_allclose(logits[at], expected, atol=1e-5)

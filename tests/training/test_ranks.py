@@ -1,3 +1,5 @@
+import json
+import warnings
 from itertools import combinations
 
 import numpy as np
@@ -5,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loaders import Batching, Loader, plan
+from loaders import Batching, Loader, classic, plan
 from tests.training.helpers import batchings, corpus_for, corpus_of, indices, lengths_lists, seen
 
 
@@ -119,7 +121,7 @@ def fewest_batches(lengths, budget):
 
 
 @pytest.mark.parametrize("more", [{}, {"shuffle": False}, {"buckets": [2, 3, 5]}, {"shortest_first": True}])
-def test_ranks_are_refused_only_where_no_batches_would_do(more):
+def test_ranks_are_refused_or_go_without_examples_only_where_no_batches_would_do(more):
     random, batching = np.random.default_rng(0), Batching(max_tokens=8, **more)
     for _ in range(200):
         lengths = random.choice([1, 2, 3, 4, 8, 8], random.integers(1, 9)).tolist()
@@ -133,15 +135,14 @@ def test_ranks_are_refused_only_where_no_batches_would_do(more):
         except ValueError:
             assert fewest_batches(lengths, 8) > len(lengths) - len(lengths) % world_size
             continue
-        if fewest_batches([lengths[at] for at in left], 8) > most:
-            with pytest.raises(ValueError, match="too few examples left"):
-                loaders[0].load_state_dict(alone.state_dict(steps=done))
-            continue
         for loader in loaders:
-            loader.load_state_dict(alone.state_dict(steps=done))
+            with warnings.catch_warnings(action="ignore"):
+                loader.load_state_dict(alone.state_dict(steps=done))
         shares = [list(loader) for loader in loaders]
+        left_out = list(loaders[0].dropped.get("resume", ()))
+        assert bool(left_out) == (fewest_batches([lengths[at] for at in left], 8) > most)
         assert len(set(map(len, shares))) == 1
-        assert seen(batch for share in shares for batch in share) == left
+        assert sorted(seen(batch for share in shares for batch in share) + left_out) == left
         assert all(batch["tokens"].size <= 8 for share in shares for batch in share)
 
 
@@ -152,3 +153,31 @@ def test_regrouping_keeps_fixed_shapes_and_cuts_no_field():
     assert next(iter(loaders[1]))["other"].shape == (2, 9)
     with pytest.raises(ValueError, match="too few examples"):
         on_ranks(corpus_of([1, 2, 3], other=[9, 5, 1]), batching, 2)
+
+
+LAUNCHES = [
+    {"RANK": "1", "WORLD_SIZE": "2"},
+    {"RANK": "0", "WORLD_SIZE": "2"},
+    {"SLURM_STEP_NUM_TASKS": "2"},
+    {"OMPI_COMM_WORLD_SIZE": "2"},
+    {"TF_CONFIG": json.dumps({"cluster": {"chief": ["127.0.0.1:1"], "worker": ["127.0.0.1:2"]}})},
+]
+
+
+@pytest.mark.parametrize("launch", LAUNCHES, ids=lambda launch: str(next(iter(launch))))
+def test_one_of_several_processes_must_say_its_rank(monkeypatch, launch):
+    for name, value in launch.items():
+        monkeypatch.setenv(name, value)
+    corpus, batching = corpus_of([1] * 6), Batching(batch_size=2)
+    unranked = Loader(corpus, batching)
+    halves = [Loader(corpus, batching, world_size=2), Loader(corpus, batching, rank=0)]
+    for batches in (unranked, unranked.batch_sampler(), classic.lm("demo:lm"), *halves):
+        with pytest.raises(ValueError, match=r"has 2 processes.* Pass this process's rank and world_size"):
+            next(iter(batches))
+    assert seen(Loader(corpus, batching, rank=0, world_size=1)) == list(range(6))
+
+
+def test_a_job_of_one_process_needs_no_rank(monkeypatch):
+    for name, value in {"RANK": "0", "WORLD_SIZE": "1", "SLURM_NTASKS": "8"}.items():
+        monkeypatch.setenv(name, value)
+    assert seen(Loader(corpus_of([1] * 6), Batching(batch_size=2))) == list(range(6))

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import warnings
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -42,14 +43,32 @@ def after(steps, loader):
     return loader.state_dict()
 
 
-def test_a_pass_repeats_until_set_epoch_chooses_another():
+@pytest.mark.parametrize(
+    "route", [lambda loader: indices(loader), lambda loader: list(loader.batch_sampler())]
+)
+def test_a_finished_pass_is_followed_by_the_next_epoch(route):
     loader = fresh()
-    first = indices(loader)
-    assert indices(loader) == first
-    loader.set_epoch(1)
-    assert indices(loader) != first
-    loader.set_epoch(0)
-    assert indices(loader) == first
+    assert [route(loader) for _ in range(5)] == [indices(fresh(epoch=epoch)) for epoch in range(5)]
+    assert loader.state_dict(steps=4 * len(loader) + 1) == after(1, fresh(epoch=4))
+    loader.set_epoch(4)
+    assert [route(loader) for _ in range(2)] == [indices(fresh(epoch=epoch)) for epoch in (4, 5)]
+
+
+def test_drop_last_leaves_out_other_rows_in_each_pass_and_tells_those_of_the_finished_one():
+    loader, ever = Loader(mixed_corpus(10), Batching(batch_size=4, drop_last=True)), set()
+    for epoch in range(5):
+        had = seen(loader)
+        assert (loader.epoch, loader.state_dict()["epoch"], loader.state_dict()["step"]) == (epoch, epoch, 2)
+        assert sorted(had + loader.dropped["drop_last"].tolist()) == list(range(10))
+        ever.update(had)
+    assert ever == set(range(10))
+
+
+def test_a_pass_that_takes_just_its_steps_is_finished_and_a_shorter_one_is_not():
+    loader = fresh()
+    list(islice(loader, len(loader) - 1))
+    assert_same(islice(loader, len(loader)), fresh())
+    assert_same(loader, fresh(epoch=1))
 
 
 def test_a_look_at_the_first_batch_costs_the_next_pass_nothing():
@@ -92,10 +111,12 @@ def test_prefetched_batches_do_not_count(monkeypatch):
 
 
 @pytest.mark.parametrize("left", [5, 1, 0])
-def test_the_usual_epoch_loop_keeps_the_resume_point(left):
+@pytest.mark.parametrize("named", [True, False])
+def test_the_usual_epoch_loop_keeps_the_resume_point(left, named):
     def run(loader):
         for epoch in range(loader.epoch, 3):
-            loader.set_epoch(epoch)
+            if named:
+                loader.set_epoch(epoch)
             yield from loader
 
     loader = fresh(epoch=1)
@@ -156,15 +177,19 @@ def test_no_skipped_example_is_read(monkeypatch):
 
 
 def start_ranks(corpus, batching, world_size, state):
-    """None where there are too few examples for that many ranks."""
+    """None where a whole epoch has too few examples for that many ranks. A resume never fails."""
     try:
         loaders = [Loader(corpus, batching, 1, rank, world_size) for rank in range(world_size)]
         for loader in loaders:
-            loader.load_state_dict(stored(state))
+            loader.set_epoch(state["epoch"])
+            len(loader)
     except ValueError as error:
         if "too few examples" not in str(error):
             raise
         return None
+    for loader in loaders:
+        with warnings.catch_warnings(action="ignore"):
+            loader.load_state_dict(stored(state))
     return loaders
 
 
@@ -181,6 +206,8 @@ def test_the_rest_equals_an_unbroken_run(lengths, batching, world_size, epoch, d
     assume(loaders)
     unbroken = [list(loader) for loader in loaders]
     stop = data.draw(st.integers(0, len(unbroken[0])))
+    for loader in loaders:
+        loader.set_epoch(epoch)
     states = [after(stop, loader) for loader in loaders]
     assert all(state == states[0] for state in states)
     for loader, whole in zip(start_ranks(corpus, batching, world_size, states[0]), unbroken, strict=True):
@@ -233,10 +260,45 @@ def test_the_drops_of_a_resumed_epoch_are_still_told_after_it():
     assert loader.dropped["drop_last"].tolist() == [7]
 
 
-def test_too_few_examples_left_for_the_new_ranks_is_explained():
+def test_a_job_goes_on_where_too_few_examples_are_left_for_its_ranks():
     corpus, batching = corpus_of([1] * 10), Batching(batch_size=4, shuffle=False)
-    with pytest.raises(ValueError, match="too few examples left in this epoch for 3 ranks"):
-        Loader(corpus, batching, world_size=3).load_state_dict(after(2, Loader(corpus, batching)))
+    state, next_epoch = after(2, Loader(corpus, batching)), []
+    for rank in range(4):
+        loader = Loader(corpus, batching, rank=rank, world_size=4)
+        with pytest.warns(
+            UserWarning, match="cannot give 4 ranks equal steps, so it goes without 2 examples"
+        ):
+            loader.load_state_dict(state)
+        assert list(loader) == []
+        assert loader.dropped["resume"].tolist() == [8, 9]
+        assert (loader.ledger.used, loader.ledger.dropped) == (8, {"resume": 2})
+        next_epoch += loader
+        assert (loader.epoch, loader.ledger.dropped) == (1, {})
+    assert seen(next_epoch) == list(range(10))
+
+
+def test_under_drop_last_too_the_ledger_has_what_a_resume_left_over():
+    corpus, batching = corpus_of([1] * 10), Batching(batch_size=2, shuffle=False, drop_last=True)
+    loader = Loader(corpus, batching, rank=3, world_size=4)
+    loader.load_state_dict(after(4, Loader(corpus, batching)))
+    assert (list(loader), loader.dropped["drop_last"].tolist()) == ([], [8, 9])
+    assert indices(loader) == [[6, 7]]
+
+
+def test_a_state_needs_no_cap_that_changes_no_batch():
+    capped = Loader(mixed_corpus(), replace(BUDGET, max_length=120), seed=5)
+    capped.load_state_dict(after(3, fresh()))
+    assert_same(capped, list(fresh())[3:])
+    with pytest.raises(ValueError, match="max_length was None and is now 20"):
+        Loader(mixed_corpus(), replace(BUDGET, max_length=20), seed=5).load_state_dict(after(3, fresh()))
+
+
+def test_seek_counts_batches_and_not_an_optimizers_steps():
+    loader, updates, accumulated = fresh(), 3, 2
+    loader.seek(updates * accumulated)
+    assert_same(loader, list(fresh())[6:])
+    manual = (ROOT / "docs/training.md").read_text("utf-8")
+    assert "`loader.seek(batches)`" in manual
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_tensors_equal_the_numpy_batches(batching, options, shape):
     dataset = loader.to_tf()
     assert dataset.element_spec["feats"] == tf.TensorSpec(shape, tf.float32)
     assert dataset.cardinality() == len(loader)
-    assert_same(dataset, loader)
+    assert_same(dataset, Loader(speech_like(), batching, **options))
 
 
 @pytest.mark.parametrize("batching", [BUDGET, Batching(batch_size=2, pack=40)])
@@ -50,6 +50,13 @@ def test_each_finished_pass_is_the_next_epoch(batching):
         assert_same(dataset, epoch)
     loader.set_epoch(1)
     assert_same(dataset, expected[1])
+
+
+def test_a_dataset_that_is_made_anew_for_each_epoch_moves_on_too():
+    loader = Loader(mixed_corpus(), BUDGET)
+    for epoch, expected in enumerate(epochs(3)):
+        assert_same(loader.to_tf(), expected)
+        assert loader.epoch == epoch
 
 
 def test_fit_sees_the_loaders_epochs_one_after_another():
@@ -107,7 +114,7 @@ def test_a_state_from_the_end_of_an_epoch_goes_on_with_the_next(world_size):
 @pytest.mark.parametrize("count", [0, 1, 2])
 def test_the_shortest_epochs_work_too(count):
     loader = Loader(mixed_corpus(count), Batching(batch_size=1))
-    assert_same(loader.to_tf(), loader)
+    assert_same(loader.to_tf(), Loader(mixed_corpus(count), Batching(batch_size=1)))
 
 
 def test_an_error_reaches_the_consumer_after_the_good_windows(monkeypatch):
@@ -128,9 +135,9 @@ def flat(batch):
 
 @pytest.mark.parametrize("kind", ["speech", "translation", "pinyin", "lm"])
 def test_classic_tensors_equal_their_numpy_batches(kind):
-    batches = getattr(classic, kind)(f"demo:{kind}", on_error="skip")
+    batches, twin = (getattr(classic, kind)(f"demo:{kind}", on_error="skip") for _ in range(2))
     assert len(batches) > 1
-    assert list(map(flat, batches.to_tf())) == list(map(flat, batches))
+    assert list(map(flat, batches.to_tf())) == list(map(flat, twin))
 
 
 @pytest.mark.parametrize(("split", "count"), [("dev-clean", 5), ("test-clean", 6)])

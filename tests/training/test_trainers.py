@@ -158,6 +158,11 @@ def test_the_released_routes_warn_and_name_to_dataloader(logs):
                 assert message.startswith(f"{name} is reading {route}")
 
 
+def test_a_ranks_share_is_not_dealt_out_again(logs):
+    for log in logs:
+        assert ("one rank's share already" in str(log["accelerate"]["dealt twice"])) == (len(logs) > 1)
+
+
 @pytest.mark.filterwarnings("ignore:Accelerate is reading")
 def test_to_torch_under_accelerate_counts_no_batch_that_is_held_back():
     loader = loader_of()

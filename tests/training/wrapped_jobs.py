@@ -43,9 +43,9 @@ def advice(call):
     return sorted({str(each.message) for each in caught if "to_dataloader" in str(each.message)})
 
 
-def released_routes(accelerator):
-    loader = loader_of(accelerator.process_index, accelerator.num_processes)
-    fixed = Loader(loader.corpus, Batching(batch_size=10, fixed_shapes=True))
+def released_routes():
+    loader = loader_of()
+    fixed = Loader(loader.corpus, Batching(batch_size=10, fixed_shapes=True), rank=0, world_size=1)
     return {
         "to_torch()": DataLoader(fixed.to_torch(), batch_size=None),
         "batch_sampler()": DataLoader(range(200), batch_sampler=loader.batch_sampler()),
@@ -106,8 +106,11 @@ def accelerate_jobs(folder):
     ]
     log["advice"] = {
         name: advice(lambda batches=batches: list(islice(accelerator.prepare(batches), 2)))
-        for name, batches in released_routes(accelerator).items()
+        for name, batches in released_routes().items()
     }
+    share = DataLoader(range(200), batch_sampler=loader_of(rank, world_size).batch_sampler())
+    with warnings.catch_warnings(action="ignore"):
+        log["dealt twice"] = refusal(lambda: list(accelerator.prepare(share)))
     return log
 
 

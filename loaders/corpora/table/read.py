@@ -10,7 +10,7 @@ from typing import Any
 
 from loaders.core import Corpus, Dataset, Field, Vocab
 from loaders.core.arrays import matches
-from loaders.core.field import IGNORED
+from loaders.core.field import IGNORED, with_label_padding
 from loaders.core.spelling import listed
 from loaders.corpora.context import Encoded, ReadContext, Sources, file_name
 from loaders.corpora.grouping import choose_files, patterns_of
@@ -57,6 +57,7 @@ def read(sources: Sources, layout: Layout, options: Options, context: ReadContex
         else:
             words = text_vocab(splits, name, tokenizers[name], options.vocab_size, context, f"column {name}")
             splits = with_vocab(splits, name, words)
+    splits = {split: replace(each, fields=with_label_padding(each.fields)) for split, each in splits.items()}
     for split, corpus in splits.items():
         context.findings.extend(untranscribed(selected[split], corpus, context))
     if is_transcribed_audio(sample, layout.files[0].name):

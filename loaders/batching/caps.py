@@ -1,0 +1,64 @@
+"""Examples that fit no row and no budget, and the `max_length` that leaves them out on purpose."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from loaders.batching.settings import Batching
+from loaders.core import Corpus
+from loaders.core.arrays import IntArray
+from loaders.core.spelling import count_of, visible
+
+
+def room(batching: Batching) -> int | None:
+    """The longest example that fits a packed row or the budget, if there is either."""
+    limit = batching.pack or batching.max_tokens
+    return None if limit is None else limit - limit % batching.pad_to_multiple
+
+
+def misfits(corpus: Corpus, batching: Batching) -> IntArray:
+    """The examples that would be left out although no `max_length` asks for that."""
+    if batching.max_length is not None or (longest := room(batching)) is None:
+        return np.zeros(0, np.int64)
+    return np.flatnonzero(corpus.lengths() > longest)
+
+
+def capped(batching: Batching, splits: Mapping[str, Corpus]) -> Batching:
+    """Settings with the same batches, and with a `max_length` if any of the splits needs one."""
+    if any(len(misfits(corpus, batching)) for corpus in splits.values()):
+        return replace(batching, max_length=room(batching) or 1)
+    return batching
+
+
+def without_idle_cap(batching: Batching) -> Batching:
+    """The reverse: no `max_length` if it leaves out only what would not fit anyway."""
+    if (longest := room(batching)) is not None and (batching.max_length or 0) >= longest:
+        return replace(batching, max_length=None)
+    return batching
+
+
+def at_stake(corpus: Corpus, rows: IntArray) -> str:
+    """`2 of 90 examples, with 300 of 1,000 tokens (30.0%)`, each by its longest field."""
+    lengths = corpus.lengths()
+    unit = max(corpus.fields.values(), key=lambda field: field.lengths.sum()).unit
+    lost, total = int(lengths[rows].sum()), int(lengths.sum())
+    return (
+        f"{len(rows):,} of {count_of(len(corpus), 'example')}, "
+        f"with {lost:,} of {total:,} {unit} ({lost / total:.1%})"
+    )
+
+
+def refuse_misfits(corpus: Corpus, batching: Batching) -> None:
+    if not len(rows := misfits(corpus, batching)):
+        return
+    setting, multiple = "pack" if batching.pack else "max_tokens", batching.pad_to_multiple
+    needed = -(-int(corpus.lengths()[rows].max()) // multiple) * multiple
+    file, line = corpus.place(int(rows[0]))
+    raise ValueError(
+        f"{setting}={getattr(batching, setting)} is too small for {at_stake(corpus, rows)}. The first is at "
+        f"{visible(file)}:{line}. Raise {setting} to {needed} to keep them, set max_length="
+        f"{room(batching) or 1} to leave them out, or cut text with the option truncate."
+    )
