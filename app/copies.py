@@ -6,12 +6,13 @@ from functools import partial
 
 import streamlit as st
 
-from app import state, ui, wording
+from app import downloads, state, ui, wording
 from app.memo import cached
 from app.settings import UPLOAD
 from loaders.core import DataError, Dataset
 from loaders.export.archive import copy_zip
-from loaders.export.changes import CHANGELOG, row_counts
+from loaders.export.changes import CHANGELOG, changelog_bytes, row_counts
+from loaders.export.copying import lapsed_decisions
 from loaders.io.access import file_in
 from loaders.io.limits import MIB, size_text
 
@@ -26,18 +27,15 @@ def offer(dataset: Dataset) -> None:
     except DataError as error:
         ui.notice("error", "A copy cannot be made", wording.of_reading(error))
         return
-    ui.note(f"{counts} {CHANGELOG} in it lists each change, and why.")
+    ui.note(f"{counts} The list of changes holds the old texts, so it is a download of its own.")
+    if lapsed := cached(lapsed_decisions, dataset):
+        ui.notice("warning", "Some decisions are not in the copy", "\n".join(lapsed))
     if sum(file_in(dataset.root, name).stat().st_size for name in dataset.files) > _MAX_BYTES:
         ui.note(f"The data is over {size_text(_MAX_BYTES)}, too much for a download. Use batchlens export.")
         return
     # A folder's name can say which split it holds.
     name = "data" if state.settings().data.startswith(UPLOAD) else dataset.root.name or "data"
-    make = partial(copy_zip, dataset, name)
-    st.download_button(
-        "Download the clean copy",
-        make,
-        f"{name}-clean.zip",
-        "application/zip",
-        icon=":material/download:",
-        on_click="ignore",
-    )
+    with st.container(horizontal=True):
+        make = partial(copy_zip, name=name)
+        downloads.offer("Download the clean copy", f"{name}-clean.zip", make, mime="application/zip")
+        downloads.offer("Download the list of changes", f"{name}-clean{CHANGELOG}", changelog_bytes)

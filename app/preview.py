@@ -14,6 +14,7 @@ from loaders.analysis import preview
 from loaders.analysis.findings import Context
 from loaders.analysis.preview import Preview
 from loaders.core.spelling import shorten
+from loaders.recipe.recipe import is_recipe
 
 _NAME_CHARACTERS = 60
 
@@ -23,7 +24,7 @@ def of(chosen: Selection | None, error: Exception | None) -> Preview:
     now = state.settings()
     if chosen is not None:
         return cached(preview.of_dataset, chosen.dataset, chosen.split, now.kind, state.within())
-    if error is None or sources.is_missing(now.data) or now.data.lower().endswith(sources.RECIPE_SUFFIX):
+    if error is None or sources.is_missing(now.data) or is_recipe(now.data):
         return Preview()
     try:
         return preview.of_failure(error, sources.locate(now.data), now.kind, now.options, state.within())

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
+from uuid import uuid4
 
 import streamlit as st
 from streamlit.typing import UploadedFile
@@ -13,14 +15,13 @@ from loaders.core import Dataset
 from loaders.corpora.kinds import KINDS
 from loaders.demo import DEMO
 from loaders.io.access import existing
-from loaders.recipe import Recipe
-from loaders.review.places import find_review, find_reviews
+from loaders.recipe.recipe import Recipe, is_recipe
 
 
 def follow() -> None:
     """Put a recipe's settings in the place of its path. They follow a correction of its data's path."""
     now = state.settings()
-    if now.data.lower().endswith(sources.RECIPE_SUFFIX):
+    if is_recipe(now.data):
         recipe = Recipe.open(existing(sources.locate(now.data), "recipe"), within=state.within())
         adopt(recipe, None if now.data.startswith(UPLOAD) else now.data)
     elif now.unconfirmed and now.data and now.data != _data_of(now.unconfirmed):
@@ -33,12 +34,13 @@ def adopt(recipe: Recipe, file: str | None = None) -> None:
         # Uploads lie side by side, in whatever folders the recipe knew them.
         recipe = recipe.moved(sources.locate(sources.uploaded()))
     data = _data_of(recipe)
+    review = recipe.review.for_load(sources.locate(data))
     options = KINDS[recipe.kind].make_options(recipe.options)
     settings = Settings(
         data=data,
         kind=recipe.kind,
         options={name: getattr(options, name) for name in recipe.options},
-        review=_review_of(recipe, sources.locate(data)),
+        review=review if isinstance(review, bool) else str(review),
         split=recipe.split,
         batching=recipe.batching,
         seed=recipe.seed,
@@ -54,37 +56,49 @@ def confirm(dataset: Dataset) -> None:
     recipe = state.settings().unconfirmed
     if recipe is None:
         return
-    alias = next((name for name in recipe.fingerprints if name in dataset.aliases), None)
-    dataset = dataset.holding(alias)
+    alias = next((name for name in recipe.lock.fingerprints if name in dataset.aliases), None)
     state.update(unconfirmed=None, by_file=alias is not None)
-    changes = [f"the examples of {split}" for split in dataset if recipe.changed(dataset, split)]
-    changes += [f"the vocabulary or tokenizer of {name}" for name in recipe.changed_vocabularies(dataset)]
-    if changes:
-        detail = f"These differ: {', '.join(changes)}. Review the data, then export the recipe again."
-        state.announce("warning", "The data has changed since this recipe was made", detail)
+    if changes := recipe.lock.changes(dataset.holding(alias)):
+        advice = "Training stops on this. Look at the data, and then renew the recipe on the Export page."
+        state.announce(
+            "warning", "The data has changed since this recipe was made", "\n".join([*changes, advice])
+        )
     else:
         state.announce("success", "The recipe is open")
 
 
 def offer_to_open(folder: Path) -> None:
-    """An uploader for a recipe, whose paths are taken as relative to `folder`."""
+    """An uploader for a recipe, whose paths are first tried from `folder`."""
 
     def read(upload: UploadedFile | None) -> None:
-        if upload is not None:
-            within = sources.data_root() if state.settings().data.startswith(DEMO) else state.within()
-            adopt(Recipe.parse(upload.getvalue(), folder, within=within, name=upload.name))
+        if upload is None:
+            return
+        within = sources.data_root() if state.settings().data.startswith(DEMO) else state.within()
+        parse = partial(Recipe.parse, upload.getvalue(), within=within, name=upload.name)
+        if _finds_its_data(recipe := parse(folder), within):
+            adopt(recipe)
+            return
+        # In a folder that does not exist, every file that it names moves along with the corrected path.
+        recipe = parse(folder / uuid4().hex)
+        adopt(recipe)
+        state.update(data="", misplaced=True)
+        detail = "Type its path in the sidebar, or browse. The recipe's settings are kept."
+        state.announce("info", "Where is this recipe's data?", detail)
 
     watching = controls.watch("export.upload", read)
     st.file_uploader("Recipe", "toml", max_upload_size=1, label_visibility="collapsed", **watching)
     if not state.settings().data.startswith(UPLOAD):
-        ui.note(f"Its paths are taken as relative to {folder}.")
+        ui.note(f"Its data is looked for from {folder}. If it is not there, you are asked for its path.")
 
 
-def _review_of(recipe: Recipe, data: Path) -> str | bool:
-    """The recipe's review is named, or turned off, only where the data's own would not give the same."""
-    if recipe.review is None:
-        return not find_reviews(data, True)
-    return recipe.review in (True, find_review(data)) or str(recipe.review)
+def _finds_its_data(recipe: Recipe, within: Path | None) -> bool:
+    """An upload does not say where it lay. So what its path leads to counts only if the lock holds."""
+    if recipe.path.startswith(DEMO) or state.settings().data.startswith(UPLOAD):
+        return True
+    try:
+        return bool(recipe.lock.fingerprints) and not recipe.lock.changes(recipe.read(within=within))
+    except (ValueError, OSError):
+        return False
 
 
 def _data_of(recipe: Recipe) -> str:

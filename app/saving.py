@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from base64 import b64encode
 from pathlib import Path
+from typing import Any, cast
 from uuid import uuid4
 
 import streamlit as st
@@ -14,11 +15,14 @@ from app.settings import UPLOAD
 from loaders.core import DataError, Dataset
 from loaders.demo import DEMO
 from loaders.io.access import existing
-from loaders.recipe import Recipe
+from loaders.recipe.recipe import SUFFIX, Recipe, refuse_reserved
+from loaders.recipe.renewing import differences, renewed
 from loaders.recipe.snippets import OWN_LOOP, ways_to_train
 
 #: Where the user keeps the files that they uploaded is unknown, so their snippet has a blank to fill.
 _OWN_COPY = Path("/path/to/your/data")
+
+_ASKED = "export.asked"
 
 _DOWNLOAD = """<script>{{
 const [name, text] = JSON.parse(atob("{payload}"));
@@ -38,23 +42,26 @@ def folder(dataset: Dataset) -> Path:
 def offer(recipe: Recipe, dataset: Dataset) -> Path | None:
     """Controls to save and to download. Returns the file that they stand for, or None if it is refused."""
     file = folder(dataset) / recipe.file_name(folder(dataset))
+    asked = _asked(dataset)
     if state.settings().data.startswith(UPLOAD):
-        if st.button("Download", "export.download", type="primary", icon=":material/download:"):
+        _button("Download", "download", dataset, type="primary", icon=":material/download:")
+        if asked == "download":
             _download(recipe, file)
         ui.note("Put it in the folder that holds your own copy of the uploaded files.")
         return file
     typed = state.settings().recipe or sources.name_of(file)
     st.text_input("File", **controls.bind("export.file", typed, _set_file))
     with st.container(horizontal=True):
-        save = st.button("Save", "export.save", type="primary", icon=":material/save:")
-        download = st.button("Download", "export.download", icon=":material/download:")
+        _button("Save", "save", dataset, type="primary", icon=":material/save:")
+        _button("Download", "download", dataset, icon=":material/download:")
     try:
         file = sources.local(typed)
-        if file.suffix != sources.RECIPE_SUFFIX:
-            raise ValueError(f"The file's name must end in {sources.RECIPE_SUFFIX}.")
-        if download:
+        if file.suffix != SUFFIX:
+            raise ValueError(f"The file's name must end in {SUFFIX}.")
+        refuse_reserved(file)
+        if asked == "download":
             _download(recipe, file)
-        _save(recipe, file, save)
+        _save(recipe, dataset, file, asked)
     except (ValueError, OSError) as error:
         ui.notice("error", "The recipe cannot be saved there", wording.of_reading(error))
         return None
@@ -62,10 +69,10 @@ def offer(recipe: Recipe, dataset: Dataset) -> Path | None:
 
 
 def show_snippet(recipe: Recipe, file: Path | None) -> None:
-    """The code that trains from `file`, from any folder, and a warning if that gives other batches."""
+    """The code that trains from `file`, from any folder."""
     way = controls.switch("With", ways_to_train(recipe.kind), "trainer")
     ui.note(
-        "Each process passes its own rank and the number of GPUs."
+        "On several GPUs, each process must also pass its own rank and their number."
         if way == OWN_LOOP
         else "The framework gives each process its rank, and its checkpoints hold the loader's place."
     )
@@ -77,8 +84,6 @@ def show_snippet(recipe: Recipe, file: Path | None) -> None:
     else:
         if not file.exists():
             ui.note("This file does not exist yet. Save the recipe before you run the code.")
-        elif not recipe.is_saved_as(file):
-            ui.notice("warning", "The file holds an older recipe. Save to train on the batches shown here.")
         st.code(recipe.snippet(file, way), "python", wrap_lines=True)
 
 
@@ -86,7 +91,26 @@ def _set_file(text: str) -> None:
     state.update(recipe=sources.unquoted(text) or None)
 
 
-def _save(recipe: Recipe, file: Path, pressed: bool) -> None:
+def _button(label: str, name: str, dataset: Dataset, **details: Any) -> None:
+    """Its click is acted on in the redraw, which knows a file's name that was typed without Enter."""
+
+    def ask(drawn_for: int) -> None:
+        st.session_state[_ASKED] = (name, drawn_for)
+
+    st.button(label, f"export.{name}", on_click=ask, args=(hash(dataset),), **details)
+
+
+def _asked(dataset: Dataset) -> str | None:
+    """The name of the button that was pressed, if the data and the review are those it was drawn for."""
+    name, drawn_for = st.session_state.pop(_ASKED, (None, None))
+    if name is None or drawn_for == hash(dataset):
+        return cast("str | None", name)
+    detail = "The data or its review had changed since this page was drawn. Look again, and then press again."
+    ui.notice("warning", "Nothing was saved", detail)
+    return None
+
+
+def _save(recipe: Recipe, dataset: Dataset, file: Path, asked: str | None) -> None:
     """Nothing but an earlier recipe is ever replaced, and one of other data only on a second word."""
     if not file.parent.is_dir():
         raise ValueError(f"There is no folder {file.parent}. Make it, or choose another.")
@@ -94,20 +118,35 @@ def _save(recipe: Recipe, file: Path, pressed: bool) -> None:
         earlier = Recipe.open(existing(file, "recipe")) if file.exists() else None
     except DataError:
         raise ValueError(f"{file} exists and is not a recipe. Choose another name.") from None
-    # The key names the file, so that a yes cannot pass to another.
-    replace = f"export.replace.{file}"
-    if earlier is not None and not earlier.reads_as(recipe) and not st.session_state.get(replace):
-        if pressed:
-            detail = f"It reads {earlier.data_name()}. Replace it, or type another name under “File”."
-            ui.notice("warning", "This file is a recipe of other data", detail)
-            st.button("Replace it", replace)
-        else:
-            ui.note("That file is a recipe of other data. Save asks before it replaces it.")
-    elif pressed or st.session_state.get(replace):
+    # These name the file, so that a yes cannot pass to another.
+    replace, renew = f"replace.{file}", f"renew.{file}"
+    is_same = earlier is not None and earlier.reads_as(recipe)
+    if asked == replace or (asked == "save" and (earlier is None or is_same)):
+        changes = _differences(earlier, recipe, dataset, file) if earlier and is_same else []
         recipe.save(file)
-        ui.notice("success", "The recipe is saved", str(file))
-    else:
+        ui.notice("success", "The recipe is saved", "\n".join([str(file), *changes]))
+    elif earlier is None:
         ui.note("A download is written for the same folder: put it there.")
+    elif not is_same and asked == "save":
+        detail = f"It reads {earlier.data_name()}. Replace it, or type another name under “File”."
+        ui.notice("warning", "This file is a recipe of other data", detail)
+        _button("Replace it", replace, dataset)
+    elif not is_same:
+        ui.note("That file is a recipe of other data. Save asks before it replaces it.")
+    elif asked == renew:
+        new, changes = renewed(earlier, earlier.read(within=state.within()))
+        new.save(file)
+        ui.notice("success", "The recipe is renewed", "\n".join(changes) or "Nothing has changed.")
+    elif changes := _differences(earlier, recipe, dataset, file):
+        advice = "Save replaces it with the settings on show."
+        ui.notice("warning", "The file holds an older recipe", "\n".join([*changes, advice]))
+        if earlier.lock.changes(dataset):
+            _button("Renew it with its own settings", renew, dataset, icon=":material/autorenew:")
+
+
+def _differences(earlier: Recipe, recipe: Recipe, dataset: Dataset, file: Path) -> list[str]:
+    """Against `recipe` as it would be read from `file`, so that paths are spelled alike."""
+    return differences(earlier, Recipe.parse(recipe.to_toml(file.parent), file.parent), dataset)
 
 
 def _download(recipe: Recipe, file: Path) -> None:

@@ -15,6 +15,7 @@ from loaders.analysis.preview import Preview
 from loaders.batching.settings import Batching, parse_share, whole_number
 from loaders.core.values import hints
 from loaders.demo import DEMO
+from loaders.recipe.recipe import is_recipe
 from loaders.review.places import NAME as REVIEW
 
 _DEMOS = {
@@ -175,7 +176,7 @@ def _take_in(files: list[UploadedFile]) -> None:
     added = uploads.add(files)
     if not (state.settings().kind or state.settings().options) or not _set_for():
         _set_for().update(uploads.data_names())
-    recipes = [name for name in added if name.lower().endswith(sources.RECIPE_SUFFIX) and name != REVIEW]
+    recipes = [name for name in added if is_recipe(name) and name != REVIEW]
     state.update(data=UPLOAD + recipes[0] if recipes else sources.uploaded(), preview=True)
 
 

@@ -15,8 +15,6 @@ from app.values import is_sound
 from loaders.demo import DEMO, data_path
 from loaders.io.access import confine, is_writable
 
-RECIPE_SUFFIX = ".toml"
-
 _MOST_ENTRIES = 500
 _MOST_SCANNED = 50_000
 

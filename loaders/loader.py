@@ -83,20 +83,16 @@ class Loader:
         prefetch: int = 2,
         transform: Transform | None = None,
     ) -> Loader:
-        """The batches that the app showed for this recipe. `split` defaults to "train" if there is one."""
+        """The batches that the app showed for this recipe. `split` defaults to "train" if there is one.
+
+        Raises `DataError` if the data or its review would now give other batches than the recipe recorded.
+        """
         from loaders.recipe import Recipe
 
         recipe = Recipe.open(path)
+        corpus, batching = recipe.training_data(split)
         options: dict[str, Any] = {"masks": masks, "time_major": time_major, "prefetch": prefetch}
-        return cls(
-            recipe.corpus(split),
-            recipe.batching,
-            recipe.seed,
-            rank,
-            world_size,
-            transform=transform,
-            **options,
-        )
+        return cls(corpus, batching, recipe.seed, rank, world_size, transform=transform, **options)
 
     def __iter__(self) -> Generator[Batch, None, None]:
         check_reader("a Loader", self._stream)

@@ -27,13 +27,17 @@ from loaders.formats.options import FileOptions
 from loaders.io.access import allowed, folder_of, restrict_to
 from loaders.io.cache import cached, stamp_files, uncached
 from loaders.io.listing import Listing
+from loaders.io.permissions import Readers
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
 from loaders.review.apply import STALE, sort_findings, without_excluded
-from loaders.review.places import ReviewFile, find_reviews
+from loaders.review.places import ReviewFile, find_reviews, is_named
 from loaders.review.placing import corrections_of, with_decisions
+from loaders.review.rejected import open_errors
 
 PathLike = str | os.PathLike[str]
+
+_SKIP_ADVICE = 'With on_error="skip", reading goes on and lists each fault in dataset.findings.'
 
 
 def load(
@@ -95,12 +99,14 @@ class Located:
     by_file: bool = False
     #: Whether the user named the review.
     named_review: bool = False
+    ignores_review: bool = False
 
     def load(self, on_error: str, cache: bool, runner: Runner) -> Dataset:
         kind, path, layout = self.kind, self.path, self.layout
         dataset = self._cached(cache, runner)
         given = {name: getattr(self.options, name) for name in self.given}
-        reopen = partial(_load_by_file, path, kind.name, given, self.reviews, self.within, on_error, cache)
+        review = {name: getattr(self, name) for name in ("reviews", "named_review", "ignores_review")}
+        reopen = partial(_load_by_file, path, kind.name, given, review, self.within, on_error, cache)
         dataset = replace(
             dataset,
             path=path,
@@ -110,6 +116,7 @@ class Located:
             notes=dataset.notes + (f"Not read: {listed(self.unread)}.",) * bool(self.unread),
             aliases=frozenset(layout.by_file.splits if layout.by_file else ()) - set(dataset),
             by_file=reopen,
+            ignores_review=self.ignores_review,
             source=Source(kind.name, self.options, layout, folder_of(path), self.within, self.stamp, cache),
         )
         if (offer := offer_for(dataset)) and offer.note not in dataset.notes:
@@ -117,7 +124,7 @@ class Located:
         dataset = with_decisions(dataset, self.reviews, self.named_review)
         dataset = self._obeying(dataset, corrections_of(dataset), cache, runner)
         if on_error == "raise":
-            _refuse_bad_rows(dataset)
+            refuse_bad_rows(dataset, _SKIP_ADVICE)
         dataset = without_excluded(dataset)
         for transform in kind.transforms(self.options):
             dataset = replace(dataset, splits={name: transform(corpus) for name, corpus in dataset.items()})
@@ -180,16 +187,18 @@ class Located:
         early = {k: v for k, v in vars(self.options).items() if k not in (*kind.uncached_options, "truncate")}
         key, label = (str(path), kind.name, early, self.by_file), f"{kind.name}: {path}"
 
+        keep = partial(cached, readers=Readers.of([folder_of(path), *self.layout.files]))
+
         def beside(name: str, stamp: str, build: Callable[[Store], Any]) -> Any:
             own = (*key, name, bool(corrections))
-            return cached(f"{label} ({name})", own, stamp, build) if cache else uncached(build)
+            return keep(f"{label} ({name})", own, stamp, build) if cache else uncached(build)
 
         with restrict_to(self.within):
             if cache and corrections:
                 stamp = f"{self.stamp}-{corrections_stamp(corrections)}"
-                dataset = cached(f"{label} (corrected)", (*key, "corrected"), stamp, read)
+                dataset = keep(f"{label} (corrected)", (*key, "corrected"), stamp, read)
             else:
-                dataset = cached(label, key, self.stamp, read) if cache else uncached(read)
+                dataset = keep(label, key, self.stamp, read) if cache else uncached(read)
             return kind.attach(dataset, self.options, self.layout, Reopening(self.within, runner, beside))
 
 
@@ -228,22 +237,16 @@ def locate(
             cause = f"This cannot be opened: {error.strerror}."
             raise DataError(cause, str(error.filename or path)) from error
     parts = (path, found, settings, tuple(given), reviews, within, stamp, review_stamp, layout, unread)
-    return Located(*parts, layout.doubts, named_review=not isinstance(review, bool))
+    return Located(*parts, layout.doubts, named_review=is_named(review), ignores_review=review is False)
 
 
 def _load_by_file(
-    path: Path,
-    kind: str,
-    options: Any,
-    reviews: tuple[ReviewFile, ...],
-    within: PathLike | None,
-    on_error: str,
-    cache: bool,
+    path: Path, kind: str, options: Any, review: Any, within: PathLike | None, on_error: str, cache: bool
 ) -> Dataset:
     found = locate(path, kind, review=False, within=within, **options)
     layout = found.layout.by_file or found.layout
     with restrict_to(within):
-        found = replace(found, layout=layout, stamp=layout.stamp(), reviews=reviews, unread=(), by_file=True)
+        found = replace(found, layout=layout, stamp=layout.stamp(), unread=(), by_file=True, **review)
     return found.load(on_error, cache, Runner())
 
 
@@ -270,12 +273,10 @@ def _of_correction(finding: Finding, corrections: Mapping[Place, Texts]) -> Find
     return replace(finding, message=f"{finding.message} This is the row as the review corrects it.")
 
 
-def _refuse_bad_rows(dataset: Dataset) -> None:
-    found = (f for f in dataset.findings if f.severity == "error" or f.code == ASSUMED)
-    unsettled = sort_findings(dataset, found).open
-    for guess in (finding for finding in unsettled if finding.code == ASSUMED):
+def refuse_bad_rows(dataset: Dataset, advice: str) -> None:
+    """Raise the first error of reading that the review has not settled, and warn of each such guess."""
+    for guess in sort_findings(dataset, (f for f in dataset.findings if f.code == ASSUMED)).open:
         warnings.warn(str(guess), stacklevel=4)
-    errors = [finding for finding in unsettled if finding.severity == "error"]
-    more = f" {count_of(len(errors) - 1, 'more error follows', 'more errors follow')}." * (len(errors) > 1)
-    advice = ' With on_error="skip", reading goes on and lists each fault in dataset.findings.'
-    raise_first_error(errors, more + advice)
+    if len(errors := open_errors(dataset)) > 1:
+        advice = f"{count_of(len(errors) - 1, 'more error follows', 'more errors follow')}. {advice}"
+    raise_first_error(errors, f" {advice}")

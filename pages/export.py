@@ -1,19 +1,24 @@
 """Export: a recipe that makes training iterate the batches shown here, and a clean copy of the data."""
 
+from pathlib import Path
+
 import streamlit as st
 
-from app import copies, recipes, reviewing, saving, state, ui, wording
+from app import actions, copies, recipes, reviewing, saving, state, ui, undecided, wording
 from app.memo import cached
 from loaders.core.spelling import count_of
+from loaders.corpora.splits import is_held_out
 from loaders.recipe import Recipe
+from loaders.recipe.renewing import cap_sentences
 
-chosen = state.selection()
-with st.spinner("Fingerprinting the data…"):
-    plan = chosen.plan()
-    recipe = cached(Recipe.of, chosen.dataset, chosen.batching, chosen.seed, split=chosen.split)
 
-file = None
-if not state.warn_of_no_batch(plan):
+def show_recipe(chosen: state.Selection) -> Path | None:
+    """Gives the file that it is for."""
+    with st.spinner("Fingerprinting the data…"):
+        plan = chosen.plan()
+        recipe = cached(Recipe.of, chosen.dataset, chosen.batching, chosen.seed, split=chosen.split)
+    if state.warn_of_no_batch(plan):
+        return None
     ui.headline(
         f"With this recipe, training gets the batches shown here: {count_of(len(plan), 'step')} over "
         f"{count_of(len(plan.indices), 'example')} in the first epoch of {chosen.split}."
@@ -27,25 +32,34 @@ if not state.warn_of_no_batch(plan):
             "Rejected in reading": sum(chosen.corpus.ledger.rejected.values()),
         }
     )
+    if capping := list(cap_sentences(chosen.dataset, chosen.batching, recipe.batching)):
+        ui.notice("warning", "Some examples are left out", "\n".join(capping))
+    if is_held_out(chosen.split):
+        advice = "The code below trains on it. Choose another split in the sidebar, unless you mean that."
+        ui.notice("warning", "This split is for evaluation", advice)
     left, right = st.columns([7, 4])
     with left:
         with ui.card("Save the recipe", "Its paths are relative, so it moves along with the data."):
             file = saving.offer(recipe, chosen.dataset)
-            if review := chosen.dataset.review:
+            if recipe.review.text is not None:
+                ui.note("It obeys the review, and holds a copy for machines that lack that.")
+            elif review := chosen.dataset.review:
                 ui.note(f"It obeys the review in {wording.of_reading(review)}. Move that file along with it.")
                 reviewing.offer_review_file(chosen.dataset, "Download the review")
         with ui.card("Train from it"):
             saving.show_snippet(recipe, file)
     with right, ui.card("The recipe"):
-        st.code(
-            recipe.to_toml(file.parent if file else saving.folder(chosen.dataset)),
-            "toml",
-            wrap_lines=True,
-            height=520,
-        )
+        text = recipe.to_toml(file.parent if file else saving.folder(chosen.dataset))
+        st.code(text, "toml", wrap_lines=True, height=520)
+    return file
 
-with ui.card("A clean copy", "The reviewed data in its own format and file names, to hand on."):
-    copies.offer(chosen.dataset)
+
+chosen, file = state.selection(), None
+if undecided.settled(chosen.dataset):
+    file = show_recipe(chosen)
+    with ui.card("A clean copy", "The reviewed data in its own format and file names, to hand on."):
+        copies.offer(chosen.dataset)
 
 with ui.card("Open a recipe", "Type its path in the sidebar, or upload it here."):
     recipes.offer_to_open(file.parent if file else saving.folder(chosen.dataset))
+actions.show_bar(chosen.dataset)

@@ -17,6 +17,7 @@ from loaders.cli import common
 from loaders.cli.common import console, literal
 from loaders.core import Finding
 from loaders.core.spelling import count_of, visible
+from loaders.corpora.correcting import source_of
 from loaders.io.atomic import write_atomic
 from loaders.report.as_csv import findings_csv
 from loaders.report.as_json import result_json
@@ -58,7 +59,7 @@ def check(
         result = run.check(dataset, workers=workers, scheduler=scheduler, progress=progress)
     if csv is not None:
         common.refuse_source(csv, dataset)
-        write_atomic(csv, findings_csv(result))
+        write_atomic(csv, findings_csv(result), source_of(dataset).readers)
     document = result_json(result) if as_json or earlier is not None else {}
     if earlier is not None:
         document |= changes(earlier, document, result.dataset)

@@ -62,6 +62,14 @@ def open_dataset(
     split: str | None = None,
 ) -> Dataset:
     """Read past bad rows, with a progress bar. `settings` are the values of --set."""
+    options = parse_settings(settings)
+    with progress_bar() as progress:
+        where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress}
+        dataset = load(path, kind, "skip", review=chosen_review(review, no_review), **where, **options)
+    return with_split(dataset, split)
+
+
+def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:
     known = dict.fromkeys(name for each in KINDS.values() for name in hints(each.options))
     options: dict[str, Any] = {}
     for setting in settings or ():
@@ -71,9 +79,10 @@ def open_dataset(
                 f"--set takes OPTION=VALUE, not {setting!r}. The options are: {', '.join(known)}."
             )
         options[name] = value
-    with progress_bar() as progress:
-        where: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress}
-        dataset = load(path, kind, "skip", review=chosen_review(review, no_review), **where, **options)
+    return options
+
+
+def with_split(dataset: Dataset, split: str | None) -> Dataset:
     if split is not None and split not in dataset:
         raise ValueError(f"There is no split {split!r}. The splits are: {', '.join(dataset)}.")
     return dataset.holding(split)

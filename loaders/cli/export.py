@@ -9,7 +9,6 @@ import typer
 
 from loaders.cli import common
 from loaders.core.spelling import count_of, listed
-from loaders.export.changes import CHANGELOG
 from loaders.export.copying import write_copy
 from loaders.io.tasks import Runner
 
@@ -24,17 +23,17 @@ def export(
     workers: common.WorkersOption = None,
     scheduler: common.SchedulerOption = None,
 ) -> None:
-    """Write the data again in its own format, corrected, and without excluded or rejected rows."""
+    """Write the data again in its own format, corrected, and without excluded rows."""
     dataset = common.open_dataset(
         path, kind, settings, review, no_review, workers=workers, scheduler=scheduler
     )
     with common.progress_bar() as progress:
         copy = write_copy(dataset, output, Runner(workers, scheduler, progress))
-    lines = [
-        str(copy.rows),
-        *[f"Not read, and so not copied: {listed(copy.left_behind)}."] * bool(copy.left_behind),
-        f"Wrote {count_of(len(copy.files), 'file')} to {output}. {CHANGELOG} lists each change.",
-    ]
+    lines = [str(copy.rows)]
+    if copy.left_behind:
+        lines.append(f"Not copied: {listed(copy.left_behind)}.")
+    lines.append(f"Wrote {count_of(len(copy.files), 'file')} to {output}.")
+    lines.append(f"{copy.changelog} lists each change. It holds the old texts, so do not hand it on.")
     common.console.print(common.literal("\n".join(lines)))
     for message in copy.warnings:
         common.errors.print(common.literal(f"Warning: {message}", "yellow"))

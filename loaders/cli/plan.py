@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import json
+import shlex
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from loaders.batching.settings import from_dict, parse_buckets, parse_by, parse_share
+from loaders.batching.settings import from_dict, parse_buckets, parse_by, parse_share, to_dict
 from loaders.cli import common
 from loaders.cli.common import console, literal
-from loaders.core.spelling import visible
+from loaders.core import Dataset
+from loaders.core.spelling import listed, visible
+from loaders.corpora.splits import is_held_out
 from loaders.profiling.result import Profile
-from loaders.recipe import Recipe
+from loaders.recipe.recipe import Recipe, is_recipe, refuse_reserved
+from loaders.recipe.renewing import cap_sentences, differences
+from loaders.recipe.reviews import ObeyedReview
 
 
 class Cost(StrEnum):
@@ -24,7 +29,12 @@ class Cost(StrEnum):
 
 
 def plan(
-    path: common.DataPath,
+    path: Annotated[
+        str,
+        typer.Argument(
+            metavar="PATH", help="A folder, a file, a demo, or a recipe, whose settings flags then replace."
+        ),
+    ],
     split: Annotated[str | None, typer.Option(help="The split to plan. The first by default.")] = None,
     batch_size: Annotated[int | None, typer.Option(help="Rows in a batch.")] = None,
     max_tokens: Annotated[int | None, typer.Option(help="The most rows x padded width in a batch.")] = None,
@@ -37,7 +47,9 @@ def plan(
     ] = None,
     pack: Annotated[int | None, typer.Option(help="Pack whole examples into rows of this length.")] = None,
     max_length: Annotated[int | None, typer.Option(help="Leave out longer examples.")] = None,
-    pad_to_multiple: Annotated[int, typer.Option(help="Round widths up to a multiple of this.")] = 1,
+    pad_to_multiple: Annotated[
+        int | None, typer.Option(help="Round widths up to a multiple of this.")
+    ] = None,
     fixed_shapes: Annotated[bool, typer.Option("--fixed-shapes", help="One shape for each bucket.")] = False,
     drop_last: Annotated[
         bool, typer.Option("--drop-last", help="Leave out incomplete last batches.")
@@ -48,8 +60,8 @@ def plan(
         str | None,
         typer.Option(help="The field to bucket by, or two, as in source,target. The longest by default."),
     ] = None,
-    cost: Annotated[Cost, typer.Option(help="What a search minimises.")] = Cost.linear,
-    seed: Annotated[int, typer.Option(min=0, help="Seeds the shuffle.")] = 0,
+    cost: Annotated[Cost | None, typer.Option(help="What a search minimises. Linear by default.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Seeds the shuffle. 0 by default.")] = None,
     profile: Annotated[
         Path | None, typer.Option(help="Estimate minutes and memory from a file that loaders.profile saved.")
     ] = None,
@@ -58,7 +70,10 @@ def plan(
     ] = False,
     as_json: common.JsonOption = False,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="Write a recipe to this file.")
+        Path | None,
+        typer.Option(
+            "-o", "--output", help="Write a recipe to this file. With a recipe as PATH, this renews it."
+        ),
     ] = None,
     kind: common.KindOption = None,
     settings: common.SetOption = None,
@@ -71,45 +86,92 @@ def plan(
     # Imported here, since pandas would slow every other command.
     from loaders.cli import plan_figures
 
+    old = Recipe.open(path) if is_recipe(path) else None
+    flags = {
+        "buckets": parse_buckets(buckets),
+        "shuffle": False if no_shuffle else None,
+        "drop_last": drop_last or None,
+        "max_length": max_length,
+        "pad_to_multiple": pad_to_multiple,
+        "fixed_shapes": fixed_shapes or None,
+        "shortest_first": shortest_first or None,
+        "cost": cost and cost.value,
+        "max_recurrence": None if max_recurrence is None else parse_share(max_recurrence),
+        "pack": pack,
+    }
+    given = {name: value for name, value in flags.items() if value is not None}
+    if old is None or (batch_size, max_tokens, max_rows) != (None, None, None):
+        given |= _size(batch_size, max_tokens, max_rows)
+    batching = from_dict((to_dict(old.batching) if old else {}) | given)
+    measured = Profile.load(profile) if profile else None
+    if old is None:
+        dataset = common.open_dataset(
+            path, kind, settings, review, no_review, workers=workers, scheduler=scheduler, split=split
+        )
+    else:
+        with common.progress_bar() as progress:
+            wanted = _overridden(old, kind, settings, review, no_review)
+            dataset = wanted.read(workers=workers, scheduler=scheduler, progress=progress)
+        split, seed = split or old.split, old.seed if seed is None else seed
+        dataset = common.with_split(dataset, split)
+    split = split or _default_split(dataset, writes=output is not None)
+    corpus, seed = dataset[split], seed or 0
+    if not len(corpus):
+        raise ValueError(f"The split {split!r} has no examples. `batchlens check` says where its rows went.")
+    if by is not None:
+        batching = replace(batching, by=parse_by(by, corpus.fields))
+    changes = old.lock.changes(dataset) if old else []
+    if output is not None:
+        common.refuse_source(output, dataset)
+        refuse_reserved(output)
+        new = Recipe.of(dataset, batching, seed, split=split)
+        changes = differences(old, new, dataset) if old else []
+        changes += cap_sentences(dataset, batching, new.batching)
+    figures = plan_figures.measure(dataset, split, batching, seed, measured)
+    if output is not None:
+        new.save(output)
+
+    if as_json:
+        print(json.dumps(plan_figures.as_json(figures, list_dropped) | {"changes": changes}))
+        return
+    plan_figures.print_text(figures, list_dropped)
+    if old is not None:
+        changes = changes or ["Nothing has changed since the recipe was made."]
+    if output is not None:
+        changes.append(f"Wrote {'the renewed recipe' if old else 'your settings'} to {output}.")
+    for line in changes:
+        console.print(literal(visible(line)))
+
+
+def _size(batch_size: int | None, max_tokens: int | None, max_rows: int | None) -> dict[str, Any]:
     if (batch_size is None) == (max_tokens is None):
         raise ValueError(
             "Give either --batch-size N or --max-tokens N. --max-rows caps the rows of a budget."
         )
     if max_rows is not None and max_tokens is None:
         raise ValueError("--max-rows goes with --max-tokens. With --batch-size, leave it out.")
-    batching = from_dict(
-        {
-            "batch_size": max_rows if batch_size is None else batch_size,
-            "max_tokens": max_tokens,
-            "buckets": parse_buckets(buckets),
-            "shuffle": not no_shuffle,
-            "drop_last": drop_last,
-            "max_length": max_length,
-            "pad_to_multiple": pad_to_multiple,
-            "fixed_shapes": fixed_shapes,
-            "shortest_first": shortest_first,
-            "cost": cost.value,
-            "max_recurrence": None if max_recurrence is None else parse_share(max_recurrence),
-            "pack": pack,
-        }
-    )
-    measured = Profile.load(profile) if profile else None
-    dataset = common.open_dataset(
-        path, kind, settings, review, no_review, workers=workers, scheduler=scheduler, split=split
-    )
-    split = next(iter(dataset)) if split is None else split
-    corpus = dataset[split]
-    if not len(corpus):
-        raise ValueError(f"The split {split!r} has no examples. `batchlens check` says where its rows went.")
-    batching = replace(batching, by=parse_by(by, corpus.fields))
-    figures = plan_figures.measure(dataset, split, batching, seed, measured)
-    if output is not None:
-        common.refuse_source(output, dataset)
-        Recipe.of(dataset, batching, seed, split=split).save(output)
+    return {"batch_size": max_rows if batch_size is None else batch_size, "max_tokens": max_tokens}
 
-    if as_json:
-        print(json.dumps(plan_figures.as_json(figures, list_dropped)))
-        return
-    plan_figures.print_text(figures, list_dropped)
-    if output is not None:
-        console.print(literal(visible(f"Wrote your settings to {output}.")))
+
+def _overridden(
+    recipe: Recipe, kind: str | None, settings: list[str] | None, review: Path | None, no_review: bool
+) -> Recipe:
+    """The recipe, with what the flags say of reading."""
+    chosen = common.chosen_review(review and review.absolute(), no_review)
+    return replace(
+        recipe,
+        kind=kind or recipe.kind,
+        options={**recipe.options, **common.parse_settings(settings)},
+        review=recipe.review if chosen is True else ObeyedReview(chosen),
+    )
+
+
+def _default_split(dataset: Dataset, writes: bool) -> str:
+    """A file that was opened by its own name is the user's choice, whatever it is called."""
+    first = next(iter(dataset))
+    if writes and is_held_out(first) and not dataset.path.is_file():
+        raise ValueError(
+            f"The data has no training split, only {listed(list(dataset))}. To train on one all the same, "
+            f"name it: --split {shlex.quote(first)}"
+        )
+    return first

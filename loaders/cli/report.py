@@ -11,6 +11,7 @@ from loaders.batching.settings import Batching, parse_buckets
 from loaders.checks.run import check
 from loaders.checks.summary import verdict_sentence
 from loaders.cli import common
+from loaders.corpora.correcting import source_of
 from loaders.io.atomic import write_atomic
 
 
@@ -44,5 +45,5 @@ def report(
     common.refuse_source(output, dataset)
     with common.progress_bar() as progress:
         result = check(dataset, workers=workers, scheduler=scheduler, progress=progress)
-    write_atomic(output, report_html(result, batching, seed, split))
+    write_atomic(output, report_html(result, batching, seed, split), source_of(dataset).readers)
     common.console.print(common.literal(f"{verdict_sentence(result)}\nWrote {output}"))

@@ -20,6 +20,7 @@ from loaders.review.deciding import decide, done_sentence
 from loaders.review.decisions import Action
 from loaders.review.editing import review_file
 from loaders.review.matching import Matcher
+from loaders.review.rejected import REJECTED, undecided_rows
 from loaders.review.storage import review_text
 
 
@@ -29,7 +30,10 @@ def _choices(help: str, metavar: str = "CODE|FILE:LINE") -> Any:
 
 def review(
     path: common.DataPath,
-    exclude: Annotated[list[str] | None, _choices("Exclude the rows of these findings, or this row.")] = None,
+    exclude: Annotated[
+        list[str] | None,
+        _choices("Exclude the rows of these findings, this row, or all rejected rows with `rejected`."),
+    ] = None,
     accept: Annotated[list[str] | None, _choices("Accept these findings, or those on this row.")] = None,
     correct: Annotated[list[str] | None, _choices("Apply what these findings suggest.")] = None,
     undo: Annotated[
@@ -71,7 +75,9 @@ def review(
         dataset, matcher = result.dataset, Matcher(result.dataset)
         what: Any = target if isinstance(target, str) else [target]
         own = texts if action == "correct" else None
-        if action != "undo" and isinstance(target, str):
+        if action != "undo" and target == REJECTED:
+            what = undecided_rows(dataset)
+        elif action != "undo" and isinstance(target, str):
             what = [finding for finding in result.findings if finding.code == target]
         elif action == "accept" or (action == "correct" and own is None):
             place = (matcher.main_file(target[0]), target[1])
@@ -98,7 +104,7 @@ _NOTHING = {
 def _target(text: str) -> str | Place:
     if found := re.fullmatch(r"(.+):([0-9]{1,12})", text, re.DOTALL):
         return found[1], int(found[2])
-    if text not in MEANINGS:
+    if text not in (*MEANINGS, REJECTED):
         raise ValueError(
             f"{text!r} is neither FILE:LINE nor a code. The codes are: {', '.join(sorted(MEANINGS))}."
         )

@@ -17,7 +17,7 @@ from loaders.core.finding import Finding, Place, Texts
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset(Mapping[str, Corpus]):
-    """A read-only mapping of split name to `Corpus`: train splits first, then dev, then test."""
+    """A read-only mapping of split name to `Corpus`: train splits first, and dev and test last."""
 
     kind: str
     splits: Mapping[str, Corpus]
@@ -42,6 +42,8 @@ class Dataset(Mapping[str, Corpus]):
     #: All the review files that speak of this data, and whether the user named that one.
     reviews: tuple[Any, ...] = ()
     named_review: bool = False
+    #: Whether the user said that no review is to be obeyed.
+    ignores_review: bool = False
     #: Their decisions, each with the place where its row stands today.
     decisions: Sequence[tuple[Any, Place | None]] = ()
     #: The corrections that `rows` and `splits` obey; and if there are any, the dataset without them.

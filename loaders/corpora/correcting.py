@@ -20,6 +20,7 @@ from loaders.corpora.kinds import KINDS
 from loaders.formats.delimited import Delimited
 from loaders.formats.rows import Format, Namer, RejectedFile
 from loaders.io.access import restrict_to
+from loaders.io.permissions import Readers
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class Source:
     @property
     def name(self) -> Namer:
         return partial(file_name, self.root)
+
+    @property
+    def readers(self) -> Readers:
+        """Who may read all the files."""
+        return Readers.of(self.layout.files)
 
     @contextmanager
     def formats(self) -> Iterator[dict[str, Format]]:

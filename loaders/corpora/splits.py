@@ -20,6 +20,9 @@ _WORDS = {
     **dict.fromkeys(["test", "testing"], "test"),
 }
 _ANY_WORD = re.compile("train|dev|val|test", re.IGNORECASE)  # A quick test, for folders of many files.
+_EVALUATION = re.compile(
+    r"(?<![a-z])(eval(uation)?|benchmark|held[-_]?out|hold[-_]?out)(?![a-z])", re.IGNORECASE
+)
 _LIBRISPEECH = re.compile(r"(?<![a-z])(train-(clean|other)-[0-9]+|(dev|test)-(clean|other)(-2(?![0-9]))?)")
 _SUFFIX = re.compile(r"(?<=.)\.[^.]+$")
 _SHARD = re.compile(r"[-_.][0-9]+-of-[0-9]+$")
@@ -84,9 +87,19 @@ def grouped(pairs: Iterable[tuple[str, Value]]) -> dict[str, tuple[Value, ...]]:
     return in_order({split: tuple(values) for split, values in groups.items()})
 
 
+def is_held_out(split: str) -> bool:
+    """Whether its name says that a split is for evaluation."""
+    role = role_of(split)
+    return role in ("dev", "test") or (role is None and bool(_EVALUATION.search(split)))
+
+
 def in_order(splits: Mapping[str, Value]) -> dict[str, Value]:
-    """Train splits, then dev, then test, then the others."""
-    return dict(sorted(splits.items(), key=lambda item: (*ROLES, None).index(role_of(item[0]))))
+    """Train splits, then those whose names say nothing, then dev, test and any other that is held out."""
+
+    def rank(split: str) -> tuple[bool, int]:
+        return is_held_out(split), (*ROLES, None).index(role_of(split))
+
+    return {split: splits[split] for split in sorted(splits, key=rank)}
 
 
 def training_splits(splits: Iterable[str]) -> list[str]:

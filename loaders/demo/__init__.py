@@ -27,3 +27,8 @@ def demo_path(kind: str) -> Path:
 def data_path(path: str) -> Path:
     """The folder of a demo such as "demo:pinyin", or any other path as it is."""
     return demo_path(path.removeprefix(DEMO)) if path.startswith(DEMO) else Path(path)
+
+
+def demo_name(path: Path) -> str:
+    """The reverse of `data_path`."""
+    return next((DEMO + kind for kind in DEMOS if demo_path(kind) == path), str(path))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,11 +12,14 @@ from typing import Literal, NamedTuple
 from loaders.core import DataError, Dataset
 from loaders.core.finding import Place, Texts
 from loaders.core.spelling import count_of
+from loaders.corpora.context import by_file
+from loaders.corpora.correcting import source_of
 from loaders.formats.rows import Format, Namer
 from loaders.report.as_csv import inert
+from loaders.review.rejected import refuse_undecided
 
-#: Opening a folder never takes a changelog for data.
-CHANGELOG = "changelog.csv"
+#: After a copy's name, that of its list of changes. Opening a folder never takes such a file for data.
+CHANGELOG = ".changelog.csv"
 
 _HEADER = ("file", "line", "change", "code", "note", "column", "old", "new")
 
@@ -38,9 +42,10 @@ class RowCounts(NamedTuple):
     rejected: int
 
     def __str__(self) -> str:
+        rejected = f" and {self.rejected:,} rejected" if self.rejected else ""
         return (
             f"The copy has {count_of(self.kept, 'row')}, with {self.corrected:,} corrected. "
-            f"It leaves out {self.excluded:,} excluded and {self.rejected:,} rejected."
+            f"It leaves out {self.excluded:,} excluded{rejected}."
         )
 
 
@@ -51,8 +56,9 @@ def row_counts(dataset: Dataset, changes: Mapping[Place, Change] | None = None) 
 
 
 def changes_of(dataset: Dataset) -> dict[Place, Change]:
-    """A rejected row is removed with or without a decision, since `load` never serves it."""
+    """A rejected row is removed also if its error was only accepted, since `load` never serves it."""
     _refuse_rejected_files(dataset)
+    refuse_undecided(dataset, "no copy is made")
     mains = {
         side: main
         for corpus in dataset.rows.values()
@@ -80,16 +86,24 @@ def _refuse_rejected_files(dataset: Dataset) -> None:
             raise DataError(cause, f.file, f.line, f.code)
 
 
-def write_changelog(
-    path: Path, formats: Mapping[str, Format], changes: Mapping[str, Mapping[int, Change]], name: Namer
-) -> None:
+def changelog_bytes(dataset: Dataset) -> bytes:
     """UTF-8 with a BOM, and every text quoted, as in the findings' CSV. Lines are those of the source."""
-    with path.open("x", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(_HEADER)
-        for source, form in formats.items():
-            for number, cells in _entries(form, changes.get(source, {}), name):
-                writer.writerow([inert(source), number, *map(inert, cells)])
+    source, changes, text = source_of(dataset), by_file(changes_of(dataset)), io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(_HEADER)
+    with source.formats() as formats:
+        for file, form in formats.items():
+            for number, cells in _entries(form, changes.get(file, {}), source.name):
+                writer.writerow([inert(file), number, *map(inert, cells)])
+    return text.getvalue().encode("utf-8-sig", errors="backslashreplace")
+
+
+def is_changelog(path: Path) -> bool:
+    """Whether the file begins as `changelog_bytes` does."""
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.readline(200).strip() == ",".join(f'"{name}"' for name in _HEADER)
 
 
 def _entries(form: Format, changes: Mapping[int, Change], name: Namer) -> Iterator[tuple[int, list[str]]]:

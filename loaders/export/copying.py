@@ -7,7 +7,7 @@ import re
 import shutil
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,19 +19,31 @@ from loaders.corpora.context import by_file
 from loaders.corpora.correcting import Source, source_of
 from loaders.corpora.kinds import KINDS
 from loaders.corpora.speech.folders import root_for_copy
-from loaders.export.changes import CHANGELOG, Change, RowCounts, changes_of, row_counts, write_changelog
+from loaders.export.changes import (
+    CHANGELOG,
+    Change,
+    RowCounts,
+    changelog_bytes,
+    changes_of,
+    is_changelog,
+    row_counts,
+)
 from loaders.export.comparing import differences
 from loaders.export.sides import keyed_edits, paired_edits
 from loaders.formats.joined import SideFile
 from loaders.formats.rows import Edits, Format
 from loaders.formats.tfrecord import Records
 from loaders.io.access import allowed, file_in, option_place
+from loaders.io.atomic import write_atomic
 from loaders.io.listing import Listing
 from loaders.io.output import Output, open_output
+from loaders.io.permissions import Readers
 from loaders.io.switch import STAGING
 from loaders.io.tasks import Progress, Runner
 from loaders.review.apply import STALE, sort_findings
-from loaders.review.editing import carry_acceptances
+from loaders.review.editing import acceptances_for_copy
+from loaders.review.places import NAME
+from loaders.review.storage import review_text
 
 #: Never read as rows, but needed by whoever gets the data, or by the tool that wrote it.
 _COMPANIONS = re.compile(
@@ -45,8 +57,10 @@ class Exported:
 
     folder: Path
     files: tuple[str, ...]
+    #: The list of changes. It holds the old texts, and so lies beside the folder.
+    changelog: Path
     rows: RowCounts
-    #: The files beside the corpus that were not read, and so not copied.
+    #: The files beside the corpus that were not copied.
     left_behind: tuple[str, ...]
     #: Where the copy may not be what was reviewed, in sentences.
     warnings: tuple[str, ...]
@@ -62,8 +76,9 @@ def export(
 ) -> Exported:
     """Write the dataset's files into the new or empty folder `out`, as its review has them.
 
-    Excluded and rejected rows are removed, corrections are made, and `changelog.csv` lists each. The copy is
-    then opened, and any way in which it reads differently gives a `UserWarning`.
+    Excluded rows are removed and corrections are made. `<out>.changelog.csv`, beside the folder, lists each.
+    Rejected rows that nobody has decided on raise `DataError`. The copy is then opened, and any way in which
+    it reads differently gives a `UserWarning`.
     """
     result = write_copy(dataset, out, Runner(workers, scheduler, progress))
     for message in result.warnings:
@@ -73,20 +88,25 @@ def export(
 
 def write_copy(dataset: Dataset, out: str | os.PathLike[str], runner: Runner) -> Exported:
     source, folder, changes = source_of(dataset), Path(out).expanduser().resolve(), changes_of(dataset)
-    _refuse_folder(folder, dataset)
-    with open_output(folder, "export", pattern="[^.].*") as output:
+    changelog = folder.parent / f"{folder.name}{CHANGELOG}"
+    _refuse_folder(folder, changelog, dataset)
+    with open_output(folder, "export", pattern="[^.].*", sources=source.layout.files) as output:
         copy = _Copy(dataset, source, output, by_file(changes))
         with source.formats() as formats:
             copy.write_rows(formats, runner)
-            write_changelog(output.path(CHANGELOG), formats, copy.changes, source.name)
             copy.carry_others()
             source.require_unchanged()
             unread = tuple(
                 source.name(f) for f in Listing(dataset.path).everything() if f not in copy.written
             )
-        carry_acceptances(dataset, output.path(CHANGELOG).parent)
+        if accepted := acceptances_for_copy(dataset):
+            output.append(NAME, review_text(accepted).encode())
+        inner = [each for file in copy.written for each in file.parents if each.is_relative_to(source.root)]
+        folders = dict.fromkeys([source.root, *inner])
+        Readers.of(folders).restrict(folder)
+        write_atomic(changelog, changelog_bytes(dataset), Readers.of([*folders, *source.layout.files]))
         files = output.names
-    found = [str(f) for f in sort_findings(dataset, (f for f in dataset.findings if f.code == STALE)).open]
+    found = lapsed_decisions(dataset)
     # Nothing is guessed about records, and their frames would take as much room again.
     if not all(isinstance(form, Records) for form in formats.values()):
         opened = folder / source.name(dataset.path) if dataset.path != dataset.root else folder
@@ -95,10 +115,15 @@ def write_copy(dataset: Dataset, out: str | os.PathLike[str], runner: Runner) ->
             options["audio_root"] = str(audio)
             found.append(f"The audio was not copied. Open the copy with audio_root={audio}")
         found += differences(dataset, opened, options, runner)
-    return Exported(folder, files, row_counts(dataset, changes), unread, (*copy.warnings, *found))
+    return Exported(folder, files, changelog, row_counts(dataset, changes), unread, (*copy.warnings, *found))
 
 
-def _refuse_folder(folder: Path, dataset: Dataset) -> None:
+def lapsed_decisions(dataset: Dataset) -> list[str]:
+    """The warnings of decisions that found no row. They quote that row."""
+    return [str(f) for f in sort_findings(dataset, (f for f in dataset.findings if f.code == STALE)).open]
+
+
+def _refuse_folder(folder: Path, changelog: Path, dataset: Dataset) -> None:
     # Beside a single file there is room. Inside a folder, the copy could be taken for more of its data.
     if folder.is_relative_to(dataset.path.resolve()):
         cause = "A copy is never written over or inside its source. Choose a folder outside it."
@@ -106,6 +131,9 @@ def _refuse_folder(folder: Path, dataset: Dataset) -> None:
     if folder.is_dir() and (names := sorted(each.name for each in folder.iterdir() if each.name != STAGING)):
         cause = f"This folder holds {listed(names, 3)}. Choose a new or an empty one."
         raise DataError(cause, str(folder), code="output-in-the-way")
+    if os.path.lexists(changelog) and not is_changelog(changelog):
+        cause = "The list of changes would replace this. Move it away, or choose another name for the copy."
+        raise DataError(cause, str(changelog), code="output-in-the-way")
 
 
 class _Copy:
@@ -118,6 +146,8 @@ class _Copy:
         self.kind = KINDS[dataset.kind]
         #: Each source file's name in the copy.
         self.written: dict[Path, str] = {}
+        #: Side files that would bring back text which the review took out.
+        self.withheld: set[Path] = set()
         self.warnings: list[str] = []
         given = filter(None, map(dataset.options.get, self.kind.path_options))
         values = (each for value in given for each in (value if isinstance(value, tuple) else [value]))
@@ -130,7 +160,7 @@ class _Copy:
     def target(self, file: Path) -> Path:
         """A file that was found above the opened folder, as a knowledge base may be, moves down into it."""
         self.written[file] = re.sub(r"^(\.\./)+", "", self.source.name(file))
-        return self.output.path(str(file_in(Path(), self.written[file])))
+        return self.output.path(file_in(Path(), self.written[file]).as_posix(), file)
 
     def write_rows(self, formats: Mapping[str, Format], runner: Runner) -> None:
         source, name = self.source, self.source.name
@@ -146,7 +176,10 @@ class _Copy:
             side, form, own = served[0]
             if side.by is None:
                 kept_in_step = paired_edits(side, self.dataset, name(form.path), own, name)
-                self.warnings += _out_of_step(side, name(path), own, kept_in_step)
+                if why := _out_of_step(side, own, kept_in_step):
+                    self.withheld.add(path)
+                    self.warnings.append(f"{name(path)} was not copied, since it {why}. Make it again.")
+                    continue
             else:
                 kept_in_step = keyed_edits(side, [each[1:] for each in served], name)
             if kept_in_step:
@@ -185,7 +218,7 @@ class _Copy:
         return {n: moved(v) if n in self.kind.path_options else v for n, v in self.dataset.options.items()}
 
     def _carry(self, file: Path) -> None:
-        if file not in self.written:
+        if file not in self.written and file not in self.withheld:
             with allowed(file).open("rb") as old, self.target(file).open("xb") as new:
                 shutil.copyfileobj(old, new)
 
@@ -198,8 +231,9 @@ def _may_read(file: Path) -> bool:
         return False
 
 
-def _out_of_step(side: SideFile, name: str, main: Edits, own: Edits | None) -> Iterator[str]:
+def _out_of_step(side: SideFile, main: Edits, own: Edits | None) -> str | None:
     if own is None and None in main.values():
-        yield f"{name} has not one line for each row, so it was copied with the lines of the removed rows."
+        return "has not one line for each row, and would keep those of the removed rows"
     if side.blanks and any("text" in texts for texts in main.values() if texts):
-        yield f"{name} spells the transcripts as they were before their correction. Make it again."
+        return "spells the transcripts as they were before their correction"
+    return None

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from loaders.formats.arrow_sizes import total_bytes
 from loaders.formats.columnar import Batches, Columnar
+from loaders.formats.leftovers import without_leftovers
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import SAMPLE_ROWS, Edits, Namer, Targets
 from loaders.io import text
@@ -59,21 +60,26 @@ class Arrow(Columnar):
             self.refuse_expansion(self.schema().names)
             data = self._stream()
             packed = any(_batch_size(message)[1] for message in pa.ipc.MessageReader.open_stream(data))
-            reader, first_row = pa.ipc.open_stream(data), 1
+            schema = pa.ipc.open_stream(data).schema
         options = pa.ipc.IpcWriteOptions(
             compression="lz4" if packed else None, emit_dictionary_deltas=is_file
         )
         new = pa.ipc.new_file if is_file else pa.ipc.new_stream
-        with targets(self.path).open("xb") as file, new(file, reader.schema, options=options) as writer:
-            last = reader.schema.empty_table()
-            for batch in reader:
-                table = self.edited(pa.Table.from_batches([batch]), name(self.path), first_row, edits)
+
+        def tables() -> Iterator[pa.Table]:
+            first_row = 1
+            for batch in pa.ipc.open_stream(data):
+                yield self.edited(pa.Table.from_batches([batch]), name(self.path), first_row, edits)
+                first_row += len(batch)
+
+        with targets(self.path).open("xb") as file, new(file, schema, options=options) as writer:
+            last = schema.empty_table()
+            for table in without_leftovers(tables, schema):
                 if is_file:
                     # In a file, a batch's dictionary may only add to the one before.
                     table = pa.concat_tables([last[:1], table]).unify_dictionaries()[len(last[:1]) :]
                     last = table if len(table) else last
                 writer.write_table(table)
-                first_row += len(batch)
 
     def _stream(self) -> pa.Buffer:
         refuse_foreign(start := first_bytes(self.path, 64), self.path.name)

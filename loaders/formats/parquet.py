@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
 
 from loaders.formats.columnar import Batches, Columnar
+from loaders.formats.leftovers import without_leftovers
 from loaders.formats.options import ColumnOptions
 from loaders.formats.parquet_sizes import column_bytes
 from loaders.formats.rows import SAMPLE_ROWS, Edits, Namer, Targets
@@ -40,9 +42,13 @@ class Parquet(Columnar):
         return self._open().schema_arrow
 
     def first_rows(self) -> pa.Table:
-        file = self._open()
-        first = next(file.iter_batches(SAMPLE_ROWS, columns=self.needed(file.schema_arrow)), None)
-        return file.schema_arrow.empty_table() if first is None else pa.Table.from_batches([first])
+        """A row group at a time, since Arrow cannot read nested dictionaries across several."""
+        file, batches, wanted = self._open(), list[pa.RecordBatch](), SAMPLE_ROWS
+        for group in range(file.num_row_groups):
+            batches += islice(file.iter_batches(wanted, [group], self.needed(file.schema_arrow)), 1)
+            if not (wanted := SAMPLE_ROWS - sum(map(len, batches))):
+                break
+        return pa.Table.from_batches(batches) if batches else file.schema_arrow.empty_table()
 
     def sizes(self, names: Sequence[str], rows: int | None) -> Iterator[float]:
         file = self._open()
@@ -83,15 +89,19 @@ class Parquet(Columnar):
         self.refuse_expansion(file.schema_arrow.names)
         codec = file.metadata.row_group(0).column(0).compression if file.num_row_groups else "snappy"
         codec = {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(codec, codec)
+
+        def tables() -> Iterator[pa.Table]:
+            for chunk in self.chunks(name):
+                with self.reading(chunk.first_row):
+                    table = file.read_row_group(chunk.index)
+                yield self.edited(table, chunk.name, chunk.first_row, edits)
+
         with (
             targets(self.path).open("xb") as out,
             pq.ParquetWriter(out, file.schema_arrow, compression=codec) as writer,
         ):
-            for chunk in self.chunks(name):
-                with self.reading(chunk.first_row):
-                    table = file.read_row_group(chunk.index)
-                if len(table := self.edited(table, chunk.name, chunk.first_row, edits)):
-                    writer.write_table(table, len(table))
+            for table in filter(len, without_leftovers(tables, file.schema_arrow)):
+                writer.write_table(table, len(table))
 
     def _open(self) -> Any:
         import pyarrow.parquet as pq

@@ -12,13 +12,16 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from loaders.io.permissions import EVERYONE, Readers
+
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-def write_atomic(path: str | os.PathLike[str], data: bytes | str) -> None:
+def write_atomic(path: str | os.PathLike[str], data: bytes | str, readers: Readers = EVERYONE) -> None:
     """Replace the file at `path` with `data`, or leave it as it was. Text is written as UTF-8.
 
     Missing folders are made. A file that exists keeps its permissions, and a link stays a link.
+    A new one is open to none but the `readers` of what it is made from.
     """
     target = Path(path)
     content = data.encode() if isinstance(data, str) else data
@@ -31,6 +34,7 @@ def write_atomic(path: str | os.PathLike[str], data: bytes | str) -> None:
     draft = target.with_name(f".batchlens-{secrets.token_hex(6)}.tmp")
     try:
         with draft.open("xb") as file:
+            readers.restrict(draft)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -27,6 +27,7 @@ import xxhash
 from filelock import FileLock
 
 from loaders.io.atomic import filling, try_lock
+from loaders.io.permissions import EVERYONE, PRIVATE_FOLDER, Readers
 from loaders.io.store import Store
 
 Value = TypeVar("Value")
@@ -53,6 +54,14 @@ def cache_folder() -> Path:
     return Path(os.environ.get("BATCHLENS_CACHE") or platformdirs.user_cache_dir("batchlens")).expanduser()
 
 
+def make_cache_folder() -> None:
+    """The cache spells out its corpora, so it is private. A folder that someone else made keeps its mode."""
+    folder = cache_folder()
+    folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+    if not os.environ.get("BATCHLENS_CACHE"):
+        folder.chmod(PRIVATE_FOLDER)
+
+
 def stamp_files(files: Iterable[Path]) -> str:
     """Changes when any of the files does, without reading them through.
 
@@ -69,18 +78,23 @@ def stamp_files(files: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
-def cached(label: str, key: object, stamp: str, build: Callable[[Store], Value]) -> Value:
+def cached(
+    label: str, key: object, stamp: str, build: Callable[[Store], Value], readers: Readers = EVERYONE
+) -> Value:
     """The value stored under `key` if it was built at this `stamp`; otherwise build it, and replace the old.
 
     The value may be made of arrays, Arrow data, the core classes, mappings and tuples. `label` is what
     `batchlens cache list` shows. If the cache cannot be written, the value is built without it.
+    In a cache that a team shares, only the `readers` of the data may open the entry.
     """
     folder, stamp = _folder(key), f"{stamp}-{_code_stamp()}"
     if (found := _open(folder, stamp)) is not None:
         return cast("Value", found[0])
     lock = FileLock(folder / "lock")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_cache_folder()
+        folder.mkdir(exist_ok=True)
+        readers.restrict(folder)
         lock.acquire()
     except (OSError, NotImplementedError):
         return uncached(build)

@@ -18,7 +18,7 @@ AUDIO = "wav|flac|mp3|ogg|opus|m4a|sph|aac|webm"
 AUDIO_ENDINGS = tuple(f".{suffix}" for suffix in AUDIO.split("|"))
 
 _NOT_DATA = re.compile(
-    r"(readme|licen[cs]e|copying|notice|changelog)\b.*|.*\.(md|toml|py|sh|html|log)|"
+    r"(readme|licen[cs]e|copying|notice|changelog)\b.*|.*\.(md|toml|py|sh|html|log|changelog\.csv)|"
     r"_(success|committed_.*|started_.*|(common_)?metadata)",
     re.I,
 )

@@ -10,6 +10,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,7 @@ from pathlib import Path, PurePosixPath
 from loaders.core import DataError
 from loaders.core.spelling import count_of
 from loaders.io.atomic import filling, try_lock
+from loaders.io.permissions import PRIVATE_FOLDER, Readers, copy_permissions
 from loaders.io.switch import LOCK, STAGING, files_under, settle, switch
 
 FORMAT = 1
@@ -35,8 +37,10 @@ class Output:
         self._kind, self._pattern = kind, re.compile(pattern)
         self._manifest = f".batchlens-{kind}.json"
         self._kept: set[str] = set()
-        self.scratch.mkdir()
-        self._new.mkdir()
+        self._sources: list[Path] = []
+        self._originals: dict[str, Path] = {}
+        self.scratch.mkdir(PRIVATE_FOLDER)
+        self._new.mkdir(PRIVATE_FOLDER)
         ours = self._ours()
         self._check_way(ours, new=())
         #: The files that the last run wrote and nobody has changed. They go, unless they are kept.
@@ -47,8 +51,13 @@ class Output:
         """The files of the new set so far, relative to the folder."""
         return tuple(sorted({*files_under(self._new), *self._kept}))
 
-    def path(self, name: str) -> Path:
-        """Where to write the file that will be `name` in the folder. `name` may have subfolders."""
+    def path(self, name: str, original: Path | None = None) -> Path:
+        """Where to write the file that will be `name` in the folder. `name` may have subfolders.
+
+        A copy gets the permissions of its `original`. Any other file is open to the sources' readers alone.
+        """
+        if original is not None:
+            self._originals[name] = original
         path = self._new / name
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
@@ -63,9 +72,10 @@ class Output:
         self._kept.add(name)
 
     def protect(self, sources: Iterable[Path]) -> None:
-        """Stop if one of the files being read is earlier output, which would be replaced."""
+        """Name files that are read. Stops if one is earlier output, which would be replaced."""
         earlier = {self.folder / name for name in self.earlier}
         for source in sources:
+            self._sources.append(source)
             if source.resolve() in earlier:
                 cause = (
                     "This file is a source, and the output would replace it. Choose another output folder."
@@ -80,8 +90,20 @@ class Output:
         manifest = {"format": FORMAT, "kind": self._kind, "sha256": dict(sorted(files.items()))}
         self.append(self._manifest, json.dumps(manifest, indent=1).encode() + b"\n")
         _flush_and_hash(self.path(self._manifest))
+        self._set_permissions()
         old = [name for name in [*ours, self._manifest] if (self.folder / name).exists()]
         switch(self.folder, set(old) - self._kept, [*new, self._manifest])
+
+    def _set_permissions(self) -> None:
+        readers = Readers.of(self._sources)
+        for name in files_under(self._new):
+            if name in self._originals:
+                copy_permissions(self._originals[name], self._new / name)
+            else:
+                readers.restrict(self._new / name)
+        # During a switch, the folder's names may lead here.
+        with suppress(OSError):
+            shutil.copymode(self._new.parent, self._new)
 
     def _listed(self) -> dict[str, str]:
         path = self.folder / self._manifest

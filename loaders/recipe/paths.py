@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, Literal
-
-import xxhash
+from typing import Any
 
 from loaders.core import Dataset
 from loaders.corpora.chat.options import is_inline
@@ -14,30 +12,8 @@ from loaders.corpora.kinds import KINDS
 from loaders.corpora.tokenizing import TOKENIZER_OPTIONS
 from loaders.demo import DEMOS, demo_path
 from loaders.io.access import option_place
-from loaders.io.atomic import write_atomic
-from loaders.review.places import NAME, copies_folder, find_review, is_private
-from loaders.review.storage import review_text
 from loaders.tokenizers import BUILT_IN
 from loaders.tokenizers.hub import is_hub_name
-
-
-def review_file(text: str, data: Path) -> Path:
-    """A file that holds the review `text`: the data's own if it says the same, or a copy in the cache."""
-    copy = copies_folder() / xxhash.xxh3_128_hexdigest(text.encode()) / NAME
-    for file in (find_review(data), copy):
-        if file is not None and file.is_file() and file.read_text("utf-8-sig") == text:
-            return file
-    write_atomic(copy, text)
-    return copy
-
-
-def single_review(dataset: Dataset) -> Path | Literal[True] | None:
-    """What a recipe names: the one review, or True for several that lie with the data, or a merged copy."""
-    if [review.folder for review in dataset.reviews] in ([], [dataset.root]):
-        return dataset.review
-    if not any(is_private(review.path) for review in dataset.reviews):
-        return True
-    return review_file(review_text(d for d, _ in dataset.decisions), dataset.path)
 
 
 def with_full_paths(dataset: Dataset) -> dict[str, Any]:

@@ -1,44 +1,43 @@
 """A recipe: a TOML file that names the data, its options, the batching and the seed.
 
 Paths in the file are relative to the file, so that it moves to a cluster along with the data. It
-also records each vocabulary and each split as they were reviewed: other ids are refused, and other
-examples bring a warning.
+also records each vocabulary and each split as they were reviewed, and refuses to give other batches.
 """
 
 from __future__ import annotations
 
 import os
 import re
+import shlex
 import tomllib
-import warnings
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import tomli_w
 
+from loaders.batching.caps import capped
 from loaders.batching.settings import Batching, from_dict, to_dict, whole_number
 from loaders.core import Corpus, DataError, Dataset
-from loaders.core.spelling import quote
 from loaders.corpora.kinds import KINDS
-from loaders.demo import DEMO, DEMOS, data_path, demo_path
-from loaders.io.access import confine, existing, folder_of
+from loaders.corpora.speech import description
+from loaders.corpora.splits import is_held_out
+from loaders.demo import DEMO, data_path, demo_name
+from loaders.io.access import confine, existing
 from loaders.io.atomic import write_atomic
-from loaders.loading import load
-from loaders.recipe.paths import (
-    is_stored_path,
-    relative_path,
-    review_file,
-    single_review,
-    stored_option,
-    with_full_paths,
-)
-from loaders.recipe.schema import FORMAT, check_vocabulary, checked_data
+from loaders.loading import load, refuse_bad_rows
+from loaders.recipe import upgrade
+from loaders.recipe.lock import Lock
+from loaders.recipe.paths import is_stored_path, relative_path, stored_option, with_full_paths
+from loaders.recipe.reviews import ObeyedReview
+from loaders.recipe.schema import FORMAT, checked_data, checked_lock
 from loaders.recipe.snippets import OWN_LOOP, snippet
-from loaders.recipe.vocabularies import vocabularies_of
-from loaders.review.places import find_review
+from loaders.review.places import NAME
+from loaders.review.rejected import refuse_undecided
+
+SUFFIX = ".toml"
 
 _HEADER = "# A Batchlens recipe, for loaders.Loader.from_recipe. Paths are relative to this file.\n"
 _LONGEST_NAME = 100
@@ -58,33 +57,29 @@ class Recipe:
     kind: str
     #: The split that was on show. The recipe serves all of them.
     split: str | None
-    on_error: Literal["raise", "skip"]
-    #: True stands for all the data's own reviews, where they lie in several folders.
-    review: Path | Literal[True] | None
+    #: Only a recipe that was written by hand, or by Batchlens 0.1, skips rows.
+    on_error: Literal["raise", "skip"] = "raise"
+    review: ObeyedReview
     options: Mapping[str, Any]
     batching: Batching
     seed: int
-    #: By field: the vocabulary's size and a digest of its tokens in id order, and one of its tokenizer.
-    vocabulary: Mapping[str, Any]
-    #: `Corpus.fingerprint` by split.
-    fingerprints: Mapping[str, str]
+    lock: Lock
+    #: The file that it was read from, for messages.
+    name: str = field(default="recipe.toml", compare=False)
 
     @classmethod
     def of(cls, dataset: Dataset, batching: Batching, seed: int = 0, *, split: str | None = None) -> Recipe:
-        """The recipe that gives this dataset again. Bad rows are skipped only if it has some now."""
-        demos = {demo_path(name): DEMO + name for name in DEMOS}
-        skipped = any(finding.severity == "error" for finding in dataset.findings)
+        """The recipe that gives this dataset again, with a `max_length` if some examples do not fit."""
+        refuse_undecided(dataset, "no recipe is written")
         return cls(
-            path=demos.get(dataset.path, str(dataset.path)),
+            path=demo_name(dataset.path),
             kind=dataset.kind,
             split=split,
-            on_error="skip" if skipped else "raise",
-            review=single_review(dataset),
+            review=ObeyedReview.of(dataset),
             options=with_full_paths(dataset),
-            batching=batching,
+            batching=capped(batching, dataset),
             seed=int(seed),
-            vocabulary=vocabularies_of(dataset),
-            fingerprints={name: corpus.fingerprint for name, corpus in dataset.items()},
+            lock=Lock.of(dataset),
         )
 
     @classmethod
@@ -104,7 +99,7 @@ class Recipe:
         """A recipe's text, as if it lay in `folder`. Errors call it `name`."""
         try:
             text = content if isinstance(content, str) else content.decode("utf-8-sig")
-            return _from_document(tomllib.loads(text), Path(folder).resolve(), within)
+            return replace(_from_document(tomllib.loads(text), Path(folder).resolve(), within), name=name)
         except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
             raise _bad(f"This is not a TOML file: {error}.", name) from error
         except DataError:
@@ -120,22 +115,13 @@ class Recipe:
             "kind": self.kind,
             "split": self.split,
             "on_error": self.on_error,
+            **self.review.keys(data_path(self.path), base),
         }
-        if self.review is True:
-            data["review"] = True
-        elif self.review is not None:
-            # A review that lies anywhere else, as in the user's own folder, would be left behind.
-            data_folder = folder_of(data_path(self.path))
-            if self.review.parent.resolve() == base or self.review.is_relative_to(data_folder):
-                data["review"] = relative_path(self.review, base)
-            else:
-                data["review_text"] = self.review.read_text("utf-8-sig")
         tables = {
             "data": data,
             "options": {name: stored_option(value, base) for name, value in self.options.items()},
             "batching": to_dict(self.batching),
-            "vocabulary": self.vocabulary,
-            "fingerprints": self.fingerprints,
+            **asdict(self.lock),
         }
         filled = {
             title: {key: value for key, value in table.items() if value is not None}
@@ -147,11 +133,8 @@ class Recipe:
         )
 
     def save(self, file: PathLike) -> None:
+        refuse_reserved(Path(file))
         write_atomic(file, self.to_toml(Path(file).parent))
-
-    def is_saved_as(self, file: Path) -> bool:
-        """Whether `file` says just what `save` would write there, comments and layout aside."""
-        return tomllib.loads(file.read_text("utf-8-sig")) == tomllib.loads(self.to_toml(file.parent))
 
     def file_name(self, folder: Path) -> str:
         """A name in `folder` that tells its data from other data. Only the folder's own is `recipe.toml`."""
@@ -179,74 +162,58 @@ class Recipe:
             return Path(os.path.normpath(path / os.path.relpath(value, self.path)))
 
         options = {name: move(value) for name, value in self.options.items()}
-        return replace(self, path=str(path), review=move(self.review), options=options)
+        review = replace(self.review, review=move(self.review.review))
+        return replace(self, path=str(path), review=review, options=options)
 
-    def load(self, *, within: Path | None = None, **running: Any) -> Dataset:
-        """The dataset, refused if its ids have changed. `running` goes to `loaders.load`, as `progress`."""
-        # As the corpus's own, a review may lie in the user's folder, which `within` would refuse by name.
-        own = self.review is not None and self.review == find_review(data_path(self.path))
-        dataset = load(
-            self.path,
-            self.kind,
-            self.on_error,
-            review=own or self.review or False,
-            within=within,
-            **running,
-            **self.options,
-        )
-        dataset = dataset.holding(next((name for name in self.fingerprints if name in dataset.aliases), None))
-        found = vocabularies_of(dataset)
-        for name in self.changed_vocabularies(dataset):
-            recorded = self.vocabulary[name]
-            if found.get(name, {}).get("digest") == recorded["digest"]:
-                cause = (
-                    f"The tokenizer of {quote(name)} has the tokens that the recipe recorded, but other "
-                    "rules, special tokens or another chat template. Restore its files, or export the "
-                    "recipe again."
-                )
-                raise DataError(cause, code="vocabulary-changed")
-            if _splits_by_character(dataset, name):
-                # The recipe may have been made with text of any script split on whitespace.
+    def read(self, split: str | None = None, *, within: Path | None = None, **running: Any) -> Dataset:
+        """Today's data and review, whatever has changed. `running` goes to `loaders.load`, as `progress`."""
+        review = self.review.for_load(data_path(self.path))
+
+        def read_with(options: Mapping[str, Any]) -> Dataset:
+            dataset = load(self.path, self.kind, "skip", review=review, within=within, **running, **options)
+            return dataset.holding(next((n for n in self.lock.fingerprints if n in dataset.aliases), None))
+
+        dataset = read_with(self.options)
+        if any(self.lock.vocabulary_changes(dataset)):
+            for options in upgrade.former_readings(self.lock, dataset, split):
                 with suppress(DataError):
-                    spaced = replace(self, options={**self.options, "tokenizer": "whitespace"})
-                    return spaced.load(within=within, **running)
-            size = found.get(name, {}).get("size", 0)
-            change = "other tokens or another order" if size == recorded["size"] else f"{size:,} tokens"
-            raise DataError(
-                f"The vocabulary of {quote(name)} had {recorded['size']:,} tokens in the recipe, "
-                f"and now has {change}, so ids would change their meaning. Restore the data or its "
-                "vocabulary file, or export the recipe again.",
-                code="vocabulary-changed",
-            )
+                    if not any(
+                        self.lock.vocabulary_changes(former := read_with({**self.options, **options}))
+                    ):
+                        return former
         return dataset
 
-    def changed_vocabularies(self, dataset: Dataset) -> list[str]:
-        """The fields whose ids have changed their meaning. An older recipe does not record the tokenizer."""
-        found = vocabularies_of(dataset)
-        return [
-            name for name, was in self.vocabulary.items() if not was.items() <= found.get(name, {}).items()
-        ]
+    def load(self, split: str | None = None, *, within: Path | None = None, **running: Any) -> Dataset:
+        """As `read`, but refused if `split`, or without one any split, is not as the recipe recorded it."""
+        dataset = self.read(split, within=within, **running)
+        self._refuse_changes(dataset, split)
+        return dataset
 
-    def changed(self, dataset: Dataset, split: str) -> bool:
-        """Whether a split holds other examples than when the recipe was made."""
-        return bool(self.fingerprints) and self.fingerprints.get(split) != dataset[split].fingerprint
-
-    def corpus(self, split: str | None = None) -> Corpus:
+    def training_data(self, split: str | None = None) -> tuple[Corpus, Batching]:
         """One split: by default `train`, or without one the split that was on show, or else the first."""
-        dataset = self.load()
+        shown = None if "train" in self.lock.fingerprints else self.split
+        dataset = self.read(split or shown)
         if split is None:
-            split = "train" if "train" in dataset else self.split or next(iter(dataset))
-        if self.changed(dataset, split):
-            warnings.warn(
-                f"The examples of split {quote(split)} have changed since the recipe was made, so these "
-                "are not the batches that were reviewed. Export the recipe again.",
-                stacklevel=3,
-            )
-        return dataset[split]
+            split = "train" if "train" in dataset else self.split or _first_split(dataset, self.name)
+        if split in dataset or split in self.lock.fingerprints:
+            self._refuse_changes(dataset, None if split in dataset.aliases else split)
+        return dataset[split], upgrade.upgraded_batching(self.lock, self.batching, dataset, split)
 
     def snippet(self, file: PathLike, way: str = OWN_LOOP) -> str:
         """Python to paste into a training script in any folder, for this recipe saved as `file`."""
         return snippet(way, str(Path(file).absolute()), self.kind, self.split)
+
+    def _refuse_changes(self, dataset: Dataset, split: str | None) -> None:
+        renewal = shlex.join(["batchlens", "plan", self.name, "-o", self.name])
+        if changes := self.lock.changes(dataset, split):
+            cause = (
+                f"These would not be the batches that were reviewed. {' '.join(changes)} Restore the data "
+                f"and its review, or look at what changed and then renew the recipe: {renewal}"
+            )
+            code = "vocabulary-changed" if any(self.lock.vocabulary_changes(dataset)) else "data-changed"
+            raise DataError(cause, self.name, code=code)
+        if self.on_error == "raise":
+            refuse_bad_rows(dataset, f"Correct or exclude what is wrong, and renew the recipe: {renewal}")
 
     def _chosen(self) -> list[str]:
         values = (value for name in _CHOOSERS for value in self.options.get(name) or ())
@@ -259,8 +226,6 @@ def _from_document(document: dict[str, Any], folder: Path, within: Path | None) 
     kind = KINDS[data["kind"]]
     # This also keeps `load`'s own arguments, such as `scheduler`, out of a recipe's reach.
     settings = kind.make_options(options)
-    vocabulary = document.get("vocabulary", {})
-    check_vocabulary(vocabulary)
 
     def locate(value: str) -> Path:
         return confine(os.path.normpath(folder / value), within)
@@ -272,28 +237,42 @@ def _from_document(document: dict[str, Any], folder: Path, within: Path | None) 
 
     is_demo = data["path"].startswith(DEMO)
     place = data_path(data["path"]) if is_demo else locate(data["path"])
-    own: Literal[True] | None = True if document["data"].get("review") is True else None
-    review: Path | Literal[True] | None = locate(data["review"]) if "review" in data else own
+    review: Path | bool = document["data"].get("review", True)
+    try:
+        review = locate(data["review"]) if "review" in data else review
+    except DataError:
+        if "review_text" not in data:
+            raise
+        review = False
     converted = {name: getattr(settings, name) for name in options}
     return Recipe(
         path=data["path"] if is_demo else str(place),
         kind=kind.name,
         split=data.get("split"),
         on_error=data.get("on_error", "raise"),
-        review=review_file(data["review_text"], place) if "review_text" in data else review,
+        review=ObeyedReview(review, data.get("review_text"), data.get("review_origin")),
         options={n: locate_option(n, v) if n in kind.path_options else v for n, v in converted.items()},
         batching=from_dict(document["batching"]),
         seed=whole_number("seed", seed, 0),
-        vocabulary=vocabulary,
-        fingerprints=document.get("fingerprints", {}),
+        lock=checked_lock(document),
     )
 
 
-def _splits_by_character(dataset: Dataset, name: str) -> bool:
-    """Whether that was chosen for the field, by a kind whose option `tokenizer` was left open."""
-    field = next(iter(dataset.values())).fields.get(name)
-    chosen = dataset.kind in ("lm", "table") and "tokenizer" not in dataset.options
-    return chosen and field is not None and field.style == "char"
+def is_recipe(path: str) -> bool:
+    return path.lower().endswith(SUFFIX)
+
+
+def refuse_reserved(file: Path) -> None:
+    """A recipe under one of these names would be taken for that file, and the data would no longer open."""
+    for name, what in {NAME: "the review", description.NAME: "the description of stored speech"}.items():
+        if file.name.lower() == name:
+            raise ValueError(f"{name} is the name of {what}. Give the recipe another, such as recipe.toml.")
+
+
+def _first_split(dataset: Dataset, name: str) -> str:
+    if is_held_out(first := next(iter(dataset))) and len(dataset) > 1:
+        raise _bad(f"The data has no training split. Name one of {', '.join(dataset)} as split.", name)
+    return first
 
 
 def _bad(cause: str, file: str) -> DataError:

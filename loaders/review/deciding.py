@@ -21,6 +21,7 @@ from loaders.review import editing
 from loaders.review.apply import accepts
 from loaders.review.decisions import ACTIONS, DONE, Action, Decision, RowId
 from loaders.review.matching import Matcher
+from loaders.review.rejected import REJECTED, undecided_rows
 
 #: What excluding a leak removes: the copies in the earlier split, such as train, or the row itself.
 Side = Literal["earlier", "later"]
@@ -40,7 +41,8 @@ def decide(
 ) -> int:
     """Save decisions in the dataset's review, and return how many. `load` again to see them obeyed.
 
-    `what` is a code, for all its open findings; or findings; or places, each a file and a line.
+    `what` is a code, for all its open findings; or findings; or places, each a file and a line;
+    or "rejected", for all rows that cannot be read and are undecided.
     "correct" applies what each finding has `suggested`, or else gives the rows `text`, by column.
     Excluding a leak removes its copies from the earlier split, unless `leaks` is "later".
     "undo" takes back the decisions of a code, or those on the rows.
@@ -49,6 +51,8 @@ def decide(
         raise ValueError(f"action must be one of {listed([*ACTIONS, 'undo'])}, and leaks earlier or later.")
     if text is not None and action != "correct":
         raise ValueError(f"text is for the action correct, not for {action}.")
+    if what == REJECTED:
+        what = list(Matcher(dataset).rejected) if action == "undo" else undecided_rows(dataset)
     if isinstance(what, str) and what not in MEANINGS:
         raise ValueError(f"There is no finding code {what!r}. The codes are: {', '.join(sorted(MEANINGS))}.")
     matcher, limit, note = Matcher(dataset), None if within is None else Path(within), note.strip()

@@ -12,14 +12,17 @@ from filelock import FileLock, Timeout
 
 from loaders.core import DataError, Dataset
 from loaders.core.finding import Place
+from loaders.corpora.correcting import source_of
 from loaders.io.access import confine, is_writable
 from loaders.io.atomic import write_atomic
 from loaders.io.limits import MAX_REVIEW_BYTES, size_text
+from loaders.io.permissions import Readers
 from loaders.io.tasks import collector_paused
+from loaders.review.apply import STALE
 from loaders.review.decisions import Decision, Placed
 from loaders.review.locating import locate
 from loaders.review.matching import Matcher
-from loaders.review.places import NAME, ReviewFile, is_private, writable_review
+from loaders.review.places import ReviewFile, is_private, writable_review
 from loaders.review.placing import place_in
 from loaders.review.storage import review_text
 
@@ -121,8 +124,8 @@ def carry_over(old: Dataset, new: Dataset, within: Path | None = None) -> int:
     )
 
 
-def carry_acceptances(dataset: Dataset, folder: Path) -> None:
-    """Give a clean copy in `folder` a review of what was accepted, by the names that its rows have there."""
+def acceptances_for_copy(dataset: Dataset) -> list[Decision]:
+    """What was accepted, by the names that its rows have in a clean copy. They quote only what that holds."""
     rows = {
         split: corpus.take(np.delete(np.arange(len(corpus)), dataset.excluded.get(split, [])))
         for split, corpus in dataset.rows.items()
@@ -130,8 +133,10 @@ def carry_acceptances(dataset: Dataset, folder: Path) -> None:
     matcher = Matcher(replace(dataset, rows=rows, findings=(), uncorrected=None))
     accepted = [(d, place) for d, place in dataset.decisions if d.action == "accept"]
     decisions = renamed(matcher, [(d, place) for d, place in accepted if place and matcher.row(place)])
-    if decisions := decisions + [d for d, place in accepted if not place and not d.row.source]:
-        write_atomic(folder / NAME, review_text(decisions))
+    decisions += [
+        d._replace(text="") for d, at in accepted if not at and not d.row.source and d.code != STALE
+    ]
+    return [d._replace(pattern="") for d in decisions]
 
 
 def renamed(matcher: Matcher, decisions: Sequence[tuple[Decision, Place]]) -> list[Decision]:
@@ -172,4 +177,6 @@ def _change(dataset: Dataset, review: ReviewFile, edit: Callable[[list[Placed]],
         if len(content) > MAX_REVIEW_BYTES:
             cause = f"The review would pass its limit of {size_text(MAX_REVIEW_BYTES)}. Export a clean copy."
             raise DataError(cause, str(review.path), code="too-large")
-        write_atomic(review.path, content)
+        # Beside the data, the folder guards it as it guards them.
+        guards = [dataset.root] if is_private(review.path) else []
+        write_atomic(review.path, content, Readers.of([*guards, *source_of(dataset).layout.files]))

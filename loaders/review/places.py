@@ -19,12 +19,14 @@ import xxhash
 from loaders.core import DataError
 from loaders.demo import DEMOS, demo_path
 from loaders.io.access import allowed, existing, folder_of, is_writable, portable
-from loaders.io.cache import cache_folder
+from loaders.io.atomic import write_atomic
+from loaders.io.cache import cache_folder, make_cache_folder
 from loaders.review.decisions import Decision
 from loaders.review.storage import read_review
 
 NAME = "batchlens-review.toml"
 
+_SOLE_NAME = "named-review.toml"
 _LEVELS_ABOVE = 3
 
 
@@ -52,9 +54,11 @@ def find_reviews(
     """The reviews of the corpus at `path` with these `files` and `inner` folders, its own folder's first."""
     root = folder_of(path)
     if not isinstance(review, bool):
-        named = Path(review).expanduser().absolute()
-        is_copy = named.parent.parent == copies_folder() and named.name == NAME and named.is_file()
-        return (ReviewFile(named if is_copy else existing(named, "review file"), root, root),)
+        file = Path(review).expanduser().absolute()
+        given = ReviewFile(
+            file if is_copy(file) and file.is_file() else existing(file, "review file"), root, root
+        )
+        return (given,) if is_named(review) else (*find_reviews(path, True, files, inner), given)
     if not review:
         return ()
     below = {above for folder in {file.parent for file in files} for above in (folder, *folder.parents)}
@@ -71,9 +75,9 @@ def find_reviews(
     )
 
 
-def find_review(path: Path) -> Path | None:
-    """The first review of the corpus's own folder."""
-    return next((each.path for each in find_reviews(path, True) if each.folder == each.root), None)
+def is_named(review: str | os.PathLike[str] | bool) -> bool:
+    """Whether this value of `load`'s argument puts one file in the place of the data's own reviews."""
+    return not isinstance(review, bool) and not (is_copy(Path(review)) and Path(review).name == NAME)
 
 
 def writable_review(path: Path) -> Path:
@@ -90,8 +94,26 @@ def is_private(file: Path) -> bool:
     return file.parent.parent == _home()
 
 
-def copies_folder() -> Path:
-    """Where the reviews that recipes hold are laid out as files."""
+def private_mark(path: Path) -> str:
+    """Tells this user's own place for a review of the corpus at `path` from any other user's."""
+    return xxhash.xxh3_64_hexdigest(os.fsencode(_private(folder_of(path))))
+
+
+def laid_out(text: str, *, joins_own: bool) -> Path:
+    """A file in the cache with the review that a recipe holds. It may apply along with the data's own."""
+    file = _copies() / xxhash.xxh3_128_hexdigest(text.encode()) / (NAME if joins_own else _SOLE_NAME)
+    if not (file.is_file() and file.read_text("utf-8-sig") == text):
+        make_cache_folder()
+        write_atomic(file, text)
+    return file
+
+
+def is_copy(file: Path) -> bool:
+    """Whether `laid_out` made it."""
+    return file.parent.parent == _copies() and file.name in (NAME, _SOLE_NAME)
+
+
+def _copies() -> Path:
     return cache_folder() / "reviews"
 
 

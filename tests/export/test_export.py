@@ -26,18 +26,24 @@ def without(path, *places, **options):
     return skip(path, **options)
 
 
+def without_rejected(path):
+    loaders.decide(skip(path), "exclude", "rejected")
+    return skip(path)
+
+
 def test_the_changelog_says_what_went_and_why_and_runs_no_formula(tmp_path):
     source = write(tmp_path / "in", {"train.tsv": PAIRS + "=1+1\n" + "Thank you.\tDanke sehr.\n"})
     loaders.decide(skip(source), "exclude", "duplicate", "@twice")
     loaders.decide(skip(source), "correct", [("train.tsv", 1)], "Shorter", {"target": "Morgen."})
+    loaders.decide(skip(source), "accept", "malformed-row")
     copy = loaders.export(skip(source), tmp_path / "out")
     error = "Expected a source and a target, separated by TAB, but found 1 column."
-    assert list(csv.reader(io.StringIO((copy.folder / "changelog.csv").read_text("utf-8-sig"))))[1:] == [
+    assert list(csv.reader(io.StringIO((tmp_path / "out.changelog.csv").read_text("utf-8-sig"))))[1:] == [
         ["train.tsv", "1", "corrected", "", "Shorter", "target", "Guten Morgen.", "Morgen."],
         ["train.tsv", "4", "rejected", "malformed-row", error, "", "'=1+1", ""],
         ["train.tsv", "5", "excluded", "duplicate", "'@twice", "", "Thank you. | Danke sehr.", ""],
     ]
-    assert loaders.load(copy.folder).files == ("train.tsv",)
+    assert (copy.changelog, copy.files) == (tmp_path / "out.changelog.csv", ("train.tsv",))
 
 
 def test_a_finished_review_opens_as_ready(tmp_path):
@@ -57,22 +63,21 @@ def test_untouched_lines_keep_their_bytes(tmp_path):
 @pytest.mark.parametrize("cell", [b'"Up\xe9\nand down."', b'"Up\nand d\xe9wn."'])
 def test_a_bad_byte_in_a_cell_of_two_lines_costs_just_that_row(tmp_path, cell):
     start, end = b"en,de\nGo on.,Geh weiter.\n", b"Last one.,Der letzte.\n"
-    dataset = skip(write(tmp_path / "in", {"train.csv": start + cell + b",Auf und ab.\n" + end}))
+    dataset = without_rejected(write(tmp_path / "in", {"train.csv": start + cell + b",Auf und ab.\n" + end}))
     assert len(only(dataset)) == 2
     assert tree(loaders.export(dataset, tmp_path / "out").folder)["train.csv"] == start + end
 
 
 def test_a_bad_line_of_the_target_takes_its_source_along(tmp_path):
     source = write(tmp_path / "in", {"train.en": "A b.\nC d.\nE f.\n", "train.de": b"G h.\nI \xff.\nK l.\n"})
-    files = tree(loaders.export(skip(source), tmp_path / "out").folder)
+    files = tree(loaders.export(without_rejected(source), tmp_path / "out").folder)
     assert (files["train.en"], files["train.de"]) == (b"A b.\nE f.\n", b"G h.\nK l.\n")
 
 
 def test_vocabularies_and_licences_come_along_but_unread_data_does_not(tmp_path):
     carried = {"train.txt": b"a b\n", "token2id.txt": b"<eos>\na\nb\n", "LICENSE": b"Free."}
     copy = loaders.export(skip(write(tmp_path / "in", carried | {"train.txt.bak": "a\n"})), tmp_path / "out")
-    assert tree(copy.folder).items() > carried.items()
-    assert (len(copy.files), copy.left_behind) == (4, ("train.txt.bak",))
+    assert (tree(copy.folder), copy.left_behind) == (carried, ("train.txt.bak",))
 
 
 def test_files_found_above_the_folder_move_into_the_copy(tmp_path):
@@ -83,17 +88,19 @@ def test_files_found_above_the_folder_move_into_the_copy(tmp_path):
     assert only(loaders.load(copy.folder)).meta["type"].to_pylist() == ["second"]
 
 
-def test_other_spellings_of_fairseq_labels_lose_their_lines_and_warn_of_corrections(tmp_path):
+def test_other_spellings_of_fairseq_labels_lose_their_lines_and_are_withheld_after_a_correction(tmp_path):
     files = {
         "train.tsv": "/audio\n1.flac\t9000\n2.flac\t9000\n",
         "train.wrd": "NO\nSO\n",
         "train.ltr": "N O |\nS O |\n",
     }
     source = write(tmp_path / "in", files)
-    loaders.decide(without(source, ("train.tsv", 2)), "correct", [("train.tsv", 3)], text={"text": "GO"})
-    with pytest.warns(UserWarning, match="train.ltr spells the transcripts as they were"):
-        copy = tree(loaders.export(skip(source), tmp_path / "out").folder)
-    assert (copy["train.wrd"], copy["train.ltr"]) == (b"GO\n", b"S O |\n")
+    copy = loaders.export(without(source, ("train.tsv", 2)), tmp_path / "first")
+    assert tree(copy.folder)["train.ltr"] == b"S O |\n"
+    loaders.decide(skip(source), "correct", [("train.tsv", 3)], text={"text": "GO"})
+    with pytest.warns(UserWarning, match="train.ltr was not copied, since it spells the transcripts as they"):
+        copy = loaders.export(skip(source), tmp_path / "out")
+    assert (tree(copy.folder)["train.wrd"], copy.left_behind) == (b"GO\n", ("train.ltr",))
 
 
 def test_a_copy_that_would_be_read_another_way_says_so(tmp_path):
@@ -163,6 +170,6 @@ def test_the_command_copies_a_single_file_to_a_folder_beside_it(tmp_path, capsys
 def test_the_download_holds_the_copy(tmp_path):
     source = write(tmp_path / "in", {"train.tsv": PAIRS})
     archive = zipfile.ZipFile(io.BytesIO(copy_zip(without(source, ("train.tsv", 1)), "in")))
-    assert archive.namelist() == ["in/changelog.csv", "in/train.tsv"]
+    assert archive.namelist() == ["in/train.tsv"]
     assert archive.read("in/train.tsv").decode() == PAIRS.partition("\n")[2]
-    assert "It leaves out 1 excluded and 0 rejected." in text(open_app("export", source))
+    assert "It leaves out 1 excluded." in text(open_app("export", source))

@@ -84,7 +84,7 @@ def test_the_copy_is_the_files_as_they_would_be_written_with_the_edits(
             assert only(reviewed).fields[field].vocab.tokens[: len(old.vocab)] == old.vocab.tokens
 
     copy = loaders.export(reviewed, tmp_path / "copy")
-    assert sorted(copy.files) == sorted([*files, "changelog.csv"])
+    assert sorted(copy.files) == sorted(files)
     assert {file: content(copy.folder / file) for file in files} == {f: content(expected / f) for f in files}
     assert examples(skip(copy.folder, **options)) == examples(reviewed)
     assert tuple(copy.rows) == (len(kept), len(changed - removed), len(removed), 0)

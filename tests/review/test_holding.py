@@ -104,8 +104,8 @@ def test_a_review_holds_from_the_folder_above_and_below(tmp_path, reviewed, open
     Recipe.of(dataset, loaders.Batching(batch_size=2)).save(tmp_path / "recipe.toml")
     assert len(Recipe.open(tmp_path / "recipe.toml").load(within=tmp_path)[split]) == 2
     loaders.decide(dataset, "exclude", [dataset[split].place(0)])
-    with pytest.warns(UserWarning, match="not the batches that were reviewed"):
-        assert len(loaders.Loader.from_recipe(tmp_path / "recipe.toml", split).corpus) == 1
+    with pytest.raises(loaders.DataError, match="had 2 examples and now has 1"):
+        loaders.Loader.from_recipe(tmp_path / "recipe.toml", split)
     loaders.decide(train(opened)[0], "undo", [dataset[split].place(0)])
     assert loaders.decide(dataset, "undo", [dataset.rows[split].place(1)]) == 1
     assert not train(reviewed)[0].decisions

@@ -35,8 +35,10 @@ def review_without(dataset, line):
 
 
 @pytest.mark.parametrize("kind", DEMOS)
-def test_a_recipe_gives_the_reviewed_batches_of_every_demo(tmp_path, kind):
-    dataset, batching = loaders.load(f"demo:{kind}", on_error="skip"), Batching(batch_size=8, buckets=3)
+def test_a_recipe_gives_the_reviewed_batches_of_every_demo(tmp_path, monkeypatch, kind):
+    monkeypatch.setenv("BATCHLENS_HOME", str(tmp_path / "home"))
+    loaders.decide(loaders.load(f"demo:{kind}", on_error="skip"), "exclude", "rejected")
+    dataset, batching = loaders.load(f"demo:{kind}"), Batching(batch_size=8, buckets=3)
     Recipe.of(dataset, batching, 7).save(tmp_path / "recipe.toml")
     assert tomllib.loads((tmp_path / "recipe.toml").read_text())["data"]["path"] == f"demo:{kind}"
     for split, corpus in dataset.items():
@@ -56,6 +58,7 @@ def test_a_recipe_moves_with_its_data_vocabulary_and_state(project, monkeypatch)
     loader = Loader.from_recipe(moved(project) / "recipes/lm.toml")
     assert_same(loader, reviewed)
     loader.load_state_dict(reviewed.state_dict(steps=1))
+    reviewed.set_epoch(0)
     assert_same(loader, list(reviewed)[1:])
 
 
@@ -88,14 +91,6 @@ def test_a_review_travels_wherever_it_lay(project, place):
     assert_same(loader, Loader(dataset["train"], SMALL))
 
 
-def test_a_review_that_the_recipe_does_not_name_is_ignored(project):
-    dataset = loaders.load(project / "corpus")
-    Recipe.of(dataset, SMALL).save(project / "recipe.toml")
-    (project / "corpus/batchlens-review.toml").write_text(review_without(dataset, 2))
-    assert len(loaders.load(project / "corpus")["train"]) == 3
-    assert len(Loader.from_recipe(project / "recipe.toml").corpus) == 4
-
-
 @pytest.mark.parametrize(("added", "change"), [("d\n", "now has 5 tokens"), ("c c c c\n", "another order")])
 def test_changed_ids_are_refused(project, added, change):
     Recipe.of(loaders.load(project / "corpus"), SMALL).save(project / "recipe.toml")
@@ -103,13 +98,6 @@ def test_changed_ids_are_refused(project, added, change):
     train.write_text(train.read_text() + added)
     with pytest.raises(DataError, match=f"vocabulary of .inputs. had 4 tokens.*{change}"):
         Loader.from_recipe(project / "recipe.toml")
-
-
-def test_changed_examples_bring_a_warning(project):
-    Recipe.of(loaders.load(project / "corpus"), SMALL).save(project / "recipe.toml")
-    (project / "corpus/valid.txt").write_text("c\n")
-    with pytest.warns(UserWarning, match='split "dev" have changed'):
-        Loader.from_recipe(project / "recipe.toml", "dev")
 
 
 def test_the_snippet_runs_in_another_folder(project, monkeypatch):

@@ -1,0 +1,56 @@
+"""Rows that reading rejects. Nothing that goes without them is written until someone has decided on them."""
+
+from __future__ import annotations
+
+import shlex
+
+from loaders.core import DataError, Dataset, Finding
+from loaders.core.spelling import count_of
+from loaders.demo import demo_name
+from loaders.review.apply import STALE, sort_findings
+from loaders.review.matching import Matcher
+
+#: Stands for all such rows where a decision takes a code.
+REJECTED = "rejected"
+UNDECIDED = "undecided-rows"
+
+
+def open_errors(dataset: Dataset) -> list[Finding]:
+    """The errors of reading that the review has not settled."""
+    errors = (f for f in dataset.findings if f.severity == "error" and f.code != STALE)
+    return sort_findings(dataset, errors).open
+
+
+def undecided_rows(dataset: Dataset) -> list[Finding]:
+    """Those of `open_errors` that an exclusion would settle, one for each row."""
+    if not (errors := open_errors(dataset)):
+        return []
+    matcher = Matcher(dataset)
+    return list({matcher.place(error): error for error in errors if matcher.can_exclude(error)}.values())
+
+
+def refuse_undecided(dataset: Dataset, outcome: str) -> None:
+    """`outcome` is what follows, such as "no recipe is written"."""
+    if not (errors := open_errors(dataset)):
+        return
+    rows = undecided_rows(dataset)
+    first = (rows or errors)[0]
+    if rows:
+        state = f"{count_of(len(rows), 'row is', 'rows are')} rejected and undecided, so {outcome}."
+        remedy = f"Correct what is wrong, or exclude all such rows: {_command(dataset)} --exclude {REJECTED}"
+    else:
+        state = f"This error is undecided, so {outcome}."
+        remedy = f"Correct the files, or accept it: {_command(dataset)} --accept {first.code}"
+    if dataset.ignores_review:
+        remedy = "Correct the files, or decide on this in a review and let that apply."
+    raise DataError(f"{first.message} {state} {remedy}", first.file, first.line, UNDECIDED)
+
+
+def _command(dataset: Dataset) -> str:
+    """The start of a command that opens this dataset."""
+    words = ["batchlens", "review", demo_name(dataset.path), "--kind", dataset.kind]
+    for name, value in dataset.options.items():
+        words += ["--set", f"{name}={','.join(value) if isinstance(value, tuple) else value}"]
+    if dataset.named_review:
+        words += ["--review", str(dataset.review)]
+    return shlex.join(words)
