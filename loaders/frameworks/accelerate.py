@@ -9,6 +9,10 @@ from typing import Any
 
 from accelerate.utils import send_to_device
 
+from loaders.frameworks import internals
+
+internals.require_parts("accelerate", internals.ACCELERATE)
+
 
 def data_rank(accelerator: Any) -> tuple[int, int]:
     """This process's rank and the number of ranks. Processes that split one model's work share a rank."""

@@ -13,15 +13,14 @@ from types import FrameType
 from typing import Any
 
 from loaders.batching.stream import RankBatches
-
-_LIGHTNING = ("lightning.pytorch", "pytorch_lightning")
+from loaders.frameworks.internals import LIGHTNING, require_lightning_parts
 
 #: The modules and functions through which each framework reads a DataLoader.
 _READERS = {
     "accelerate.data_loader": "Accelerate",
     "transformers.trainer:get_batch_samples": "Transformers' Trainer",
     "transformers.trainer_utils:has_length": "Transformers' Trainer",
-    **{f"{package}.utilities.combined_loader": "Lightning" for package in _LIGHTNING},
+    **{f"{package}.utilities.combined_loader": "Lightning" for package in LIGHTNING},
 }
 
 
@@ -32,13 +31,19 @@ def accelerator() -> Any:
 
 def lightning_trainer() -> Any:
     """Lightning's `Trainer` whose method is running, or None."""
-    return _running(*(f"{package}.trainer.trainer" for package in _LIGHTNING))
+    require_lightning_parts()
+    return _running(*(f"{package}.trainer.trainer" for package in LIGHTNING))
 
 
 def accelerate_processes() -> int:
     """The number of processes once an `Accelerator` has been made, and 0 before."""
-    state = getattr(sys.modules.get("accelerate.state"), "AcceleratorState", None)
-    return int(state().num_processes) if state is not None and state._shared_state else 0
+    state = sys.modules.get("accelerate.state")
+    if state is None or not state.is_initialized():
+        return 0
+    # The import checks the version, also of one that would call no hook of ours.
+    import loaders.frameworks.accelerate  # noqa: F401
+
+    return int(state.AcceleratorState().num_processes)
 
 
 def is_setting_sampler_epoch() -> bool:

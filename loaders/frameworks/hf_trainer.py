@@ -2,28 +2,20 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from transformers.trainer_utils import get_last_checkpoint
 
-from loaders.frameworks import hf_probes
+from loaders.frameworks import hf_checkpoints, hf_probes, internals
 from loaders.frameworks.hf_evaluation import Evaluation, gaps_of, unsharded, with_gaps
 from loaders.frameworks.hf_inputs import IGNORED, Architecture, ModelInputs, Tensors, is_packed
-from loaders.io.atomic import write_atomic
 from loaders.loader import Loader
 
-# Without these, a Trainer would divide an accumulated loss twice, and could not resume inside an epoch.
-if not {"loss_is_scaled_for_ga", "get_resumed_dataloader"} <= set(dir(transformers.Trainer)):
-    raise ImportError(
-        f"Transformers {transformers.__version__} is too old for loaders.hf. Install Batchlens with its "
-        "'transformers' extra."
-    )
+internals.require_parts("transformers", internals.TRANSFORMERS)
 
-_STATE_FILE = "loader_state.json"
 _LABELS = ("labels", "shift_labels")
 
 #: Training arguments that cannot hold with a loader: the value that each must keep, and what to do instead.
@@ -61,6 +53,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         self.train_loader, self.loss_is_scaled_for_ga = train_loader, True
         self._architecture = Architecture.of(self.model)
         self._evaluation: Evaluation | None = None
+        self._checkpoint: Any = None
         self._packs = False
         self._shifts: bool | None = None
         self._check_arguments()
@@ -68,12 +61,21 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
             if loader is not None:
                 self._options(loader)
 
+    def train(self, resume_from_checkpoint: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if resume_from_checkpoint is True:
+            resume_from_checkpoint = get_last_checkpoint(self.args.output_dir) or True
+        self._checkpoint = resume_from_checkpoint
+        return super().train(resume_from_checkpoint, *args, **kwargs)
+
     def get_train_dataloader(self) -> Any:
         loader, persistent = self._loader(), self.args.dataloader_persistent_workers
         batches = loader.to_dataloader(persistent_workers=persistent, **self._options(loader))
         if self.is_in_train:
             loader.seek(0)
-        return self.accelerator.prepare_data_loader(batches)
+        batches = self.accelerator.prepare_data_loader(batches)
+        if self.is_in_train and self._checkpoint and not self.args.ignore_data_skip:
+            hf_checkpoints.restore(loader, self.args, self._checkpoint, len(batches))
+        return batches
 
     def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> Any:
         """The loader is at the checkpoint's step already, so no batch is made only to be skipped."""
@@ -150,42 +152,17 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         output.metrics[f"{metric_key_prefix}_loss"] = dataloader.loss()
         return output
 
-    def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
-        super()._save_optimizer_and_scheduler(output_dir)
-        if self.args.should_save and self.train_loader is not None:
-            saved = {**self._step_size(), "loader": self.train_loader.state_dict()}
-            write_atomic(Path(output_dir, _STATE_FILE), json.dumps(saved))
-
-    def _load_optimizer_and_scheduler(self, checkpoint: str | None) -> None:
-        super()._load_optimizer_and_scheduler(checkpoint)
-        if checkpoint is None or self.train_loader is None or self.args.ignore_data_skip:
-            return
-        remedy = "or set ignore_data_skip=True to begin at the start of an epoch."
-        if not (file := Path(checkpoint, _STATE_FILE)).exists():
-            raise ValueError(
-                f"{checkpoint} has no {_STATE_FILE}, so the batches that it was trained on are unknown. "
-                f"Resume from a full checkpoint of this Trainer, {remedy}"
-            )
-        saved = json.loads(file.read_text("utf-8"))
-        for name, value in self._step_size().items():
-            if saved[name] != value:
-                raise ValueError(
-                    f"The Trainer finds its place by counting steps, so {name} must stay {saved[name]} as in "
-                    f"{checkpoint}, not {value}. Restore it, {remedy}"
-                )
-        # Loading refuses other data or settings. The position must be the one that the Trainer works out.
-        self.train_loader.load_state_dict(saved["loader"])
-        steps, accumulated = len(self.train_loader.to_dataloader()), self.args.gradient_accumulation_steps
-        epoch, updates = divmod(self.state.global_step, -(-steps // accumulated))
-        self.train_loader.seek(epoch * steps + updates * accumulated)
+    def save_model(self, output_dir: str | None = None, *args: Any, **kwargs: Any) -> None:
+        """Every checkpoint begins with this. A callback would not hear of one that a signal asks for."""
+        super().save_model(output_dir, *args, **kwargs)
+        is_checkpoint = self.is_in_train and not self.args.save_only_model
+        if is_checkpoint and output_dir and self.args.should_save and self.train_loader is not None:
+            hf_checkpoints.save(self.train_loader, self.args, output_dir)
 
     def _loader(self) -> Loader:
         if self.train_loader is None:
             raise ValueError("Training needs batches. Give the Trainer a train_loader.")
         return self.train_loader
-
-    def _step_size(self) -> dict[str, int]:
-        return {name: getattr(self.args, name) for name in ("world_size", "gradient_accumulation_steps")}
 
     def _tokens(self, inputs: Tensors) -> Any:
         return (self._architecture.scored(inputs) != IGNORED).sum()

@@ -10,6 +10,7 @@ import pytest
 
 import loaders
 from loaders import Batching, Corpus, Loader
+from loaders.frameworks import internals
 
 transformers = pytest.importorskip("transformers")
 torch = pytest.importorskip("torch")
@@ -163,10 +164,30 @@ def test_transformers_own_trainer_warns_of_to_torch(tmp_path):
         Own(model_of("llama"), args).train()
 
 
-def test_a_transformers_without_the_hooks_that_are_needed_is_refused(monkeypatch):
-    monkeypatch.delattr(transformers.Trainer, "loss_is_scaled_for_ga")
-    with pytest.raises(ImportError, match=r"Transformers .* is too old for loaders\.hf"):
-        runpy.run_path(Path(loaders.__file__).parent / "frameworks/hf_trainer.py")
+@pytest.mark.parametrize(
+    ("owner", "name", "bridge", "lacks"),
+    [
+        (
+            "transformers.Trainer",
+            "training_step",
+            "hf_trainer",
+            "transformers .* lacks loss_is_scaled_for_ga",
+        ),
+        ("accelerate.Accelerator", "prepare_data_loader", "accelerate", "lacks _is_accelerate_prepared"),
+    ],
+)
+def test_a_version_without_the_hooks_that_are_needed_is_refused(monkeypatch, owner, name, bridge, lacks):
+    monkeypatch.setattr(f"{owner}.{name}", lambda *arguments: None)
+    with pytest.raises(ImportError, match=lacks):
+        runpy.run_path(Path(loaders.__file__).parent / f"frameworks/{bridge}.py")
+
+
+def test_a_lightning_without_them_is_refused_too(monkeypatch):
+    pytest.importorskip("lightning")
+    internals._require_trainer_parts.cache_clear()
+    monkeypatch.delattr("lightning.pytorch.loops.fit_loop._set_sampler_epoch")
+    with pytest.raises(ImportError, match=r"lightning .* lacks _set_sampler_epoch"):
+        len(Loader(corpus_of("text"), PADDED).to_dataloader())
 
 
 def test_the_module_loads_at_its_first_use_and_says_what_is_missing():
