@@ -88,7 +88,7 @@ def test_an_uploaded_recipe_keeps_its_settings_while_its_path_is_corrected(tmp_p
 
     app = open_app("export", new)
     run(app.file_uploader(key="export.upload").upload("recipe.toml", content))
-    assert "could not be opened" in text(app)
+    assert "Where is this recipe's data?" in text(app)
     for path in (tmp_path / "typo", tmp_path / "old", new):
         run(app.text_input(key="path").set_value(str(path)))
     assert app.success[0].value == "The recipe is open"
@@ -97,6 +97,68 @@ def test_an_uploaded_recipe_keeps_its_settings_while_its_path_is_corrected(tmp_p
     assert [
         batch["targets"].tolist() for batch in loaders.Loader.from_recipe(new / "recipe.toml")
     ] == expected
+
+
+@pytest.mark.parametrize("other", ["demo:lm", "folder"])
+def test_an_uploaded_recipe_of_its_own_folder_does_not_open_the_data_on_show(tmp_path, monkeypatch, other):
+    monkeypatch.chdir(write(tmp_path / "folder", {"train.txt": "x y\nz\n"}))
+    own = write(tmp_path / "own", {"train.txt": LINES})
+    Recipe.of(loaders.load(own, min_length=3), Batching(max_tokens=8, shuffle=False), 5).save(
+        own / "recipe.toml"
+    )
+    before = saved(own / "recipe.toml")
+    app = open_app("export", other if other.startswith("demo") else tmp_path / other)
+    run(app.file_uploader(key="export.upload").upload("recipe.toml", (own / "recipe.toml").read_bytes()))
+    assert "Where is this recipe's data?" in text(app)
+    press(run(app.text_input(key="path").set_value(str(own))), "Save")
+    after = saved(own / "recipe.toml")
+    assert (after["data"].pop("split"), after) == ("train", before)
+
+
+def test_rejected_rows_are_excluded_in_one_click_before_anything_is_handed_on(tmp_path, monkeypatch):
+    monkeypatch.setenv("BATCHLENS_HOME", str(tmp_path / "home"))
+    app = open_app("export", "demo:pinyin", recipe=tmp_path / "recipe.toml")
+    assert "zh.tsv:231" in text(app)
+    assert "Save" not in [button.label for button in app.button]
+    assert not app.get("download_button")
+    press(press(app, "Exclude 2 rejected rows"), "Save")
+    assert saved(tmp_path / "recipe.toml")["data"]["on_error"] == "raise"
+    assert len(loaders.Loader.from_recipe(tmp_path / "recipe.toml").corpus) == 264
+
+
+def test_a_button_renews_a_recipe_with_its_own_settings_and_says_what_changed(tmp_path):
+    file = write(tmp_path, {"train.txt": LINES}) / "recipe.toml"
+    Recipe.of(loaders.load(tmp_path), Batching(batch_size=3, shuffle=False), 5).save(file)
+    loaders.decide(loaders.load(tmp_path), "exclude", [("train.txt", 2)])
+    assert "had 4 examples and now has 3" in text(open_app("overview", file))
+    app = press(open_app("export", tmp_path), "Renew it with its own settings")
+    assert app.success[0].value == "The recipe is renewed"
+    assert "had 4 examples and now has 3 (excluded rows: 0, now 1)" in text(app)
+    assert (saved(file)["batching"], saved(file)["seed"]) == ({"batch_size": 3, "shuffle": False}, 5)
+    assert len(loaders.Loader.from_recipe(file).corpus) == 3
+
+
+def test_save_does_nothing_if_the_review_has_changed_since_it_was_drawn(tmp_path):
+    app = open_app("export", write(tmp_path, {"train.txt": LINES}))
+    loaders.decide(loaders.load(tmp_path), "exclude", [("train.txt", 2)])
+    assert "Nothing was saved" in text(press(app, "Save"))
+    assert not (tmp_path / "recipe.toml").exists()
+    press(app, "Save")
+    assert saved(tmp_path / "recipe.toml")["counts"] == {"train": {"examples": 3, "excluded": 1}}
+
+
+def test_a_recipe_is_not_saved_as_the_review(tmp_path):
+    file = write(tmp_path, {"train.txt": LINES}) / "batchlens-review.toml"
+    assert "is the name of the review" in text(press(open_app("export", tmp_path, recipe=file), "Save"))
+    assert not file.exists()
+
+
+def test_examples_that_do_not_fit_are_shown_and_capped_in_the_recipe(tmp_path):
+    app = press(open_app("export", write(tmp_path, {"train.txt": LINES}), batch_size=2, pack=3), "Save")
+    assert 'In "train" that leaves out 1 of 4 examples, with 4 of 12 tokens' in text(app)
+    assert "rank=0" not in app.code[0].value
+    assert loaders.Loader.from_recipe(tmp_path / "recipe.toml").ledger.dropped == {"max_length": 1}
+    assert "older recipe" not in text(run(app))
 
 
 def test_a_link_keeps_its_settings_while_its_path_is_corrected_and_no_longer(tmp_path):
