@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from app import actions, copies, recipes, reviewing, saving, state, ui, undecided, wording
+from app import copies, recipes, reviewing, saving, state, ui, undecided, wording
 from app.memo import cached
 from loaders.core.spelling import count_of
 from loaders.corpora.splits import is_held_out
@@ -62,4 +62,3 @@ if undecided.settled(chosen.dataset):
 
 with ui.card("Open a recipe", "Type its path in the sidebar, or upload it here."):
     recipes.offer_to_open(file.parent if file else saving.folder(chosen.dataset))
-actions.show_bar(chosen.dataset)

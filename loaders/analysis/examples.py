@@ -68,7 +68,11 @@ def arrange(corpus: Corpus, rows: IntArray, order: Order, line: int | None = Non
 def after_excluding(corpus: Corpus, rows: IntArray, row: int) -> int | None:
     """The example after `row` among `rows`, by the index that it has once the line of `row` is excluded."""
     place = corpus.place(row)
-    gone = [each for each in np.flatnonzero(corpus.origin.lines == place[1]) if corpus.place(each) == place]
+    gone = [
+        each
+        for each in np.flatnonzero(corpus.origin.lines == place[1]).tolist()
+        if corpus.place(each) == place
+    ]
     later = rows[int(np.argmax(rows == row)) :]
     left = later[~np.isin(later, gone)]
     return int(left[0] - np.searchsorted(gone, left[0])) if len(left) else None

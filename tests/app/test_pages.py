@@ -51,11 +51,12 @@ def counted(dataset, split):
     # The vocabulary page opens on the field that some split's tokens fit worst.
     fields = [field for each in dataset.values() for field in each.fields.values() if field.vocab]
     vocab = max(fields, key=unknown_share).vocab if fields else None
+    undecided = any(finding.severity == "error" for finding in dataset.findings)
     figures = {
         "overview": {"Examples": sum(map(len, dataset.values()))},
         "changes": {},
         "examples": {"Examples listed": len(corpus)},
-        "export": {"Steps": len(batches), "Examples": len(corpus)},
+        "export": {} if undecided else {"Steps": len(batches), "Examples": len(corpus)},
         "findings": {
             "Errors": sum(finding.severity == "error" for finding in found),
             "Warnings": sum(finding.severity == "warning" for finding in found),
@@ -77,7 +78,7 @@ def assert_pages_show(app, dataset, split):
         go(app, page)
         assert not any("cannot be shown" in each.value for each in app.error), text(app)
         assert {label: metrics(app).get(label) for label in expected[page]} == expected[page], page
-        assert expected[page] or app.info, page
+        assert expected[page] or app.info or "Decide on" in text(app), page
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -133,19 +133,21 @@ def test_a_saved_recipe_gives_the_batches_shown_and_opens_with_the_same_settings
     ]
 
     again = open_app(data=tmp_path / "r.toml")
-    assert again.session_state["settings"] == replace(settings, recipe=str(tmp_path / "r.toml"))
+    # The recipe spells out the cap that a budget or a packed row sets.
+    capped = replace(batching, max_length=loader.batching.max_length)
+    saved = replace(settings, batching=capped, recipe=str(tmp_path / "r.toml"))
+    assert again.session_state["settings"] == saved
     assert again.success[0].value == "The recipe is open"
-    assert sidebar(again) == sidebar(app)
+    assert sidebar(again) == sidebar(open_app("export", **to_query(saved)))
 
 
-@pytest.mark.parametrize("place", [".", "data"])
-def test_a_recipe_without_a_review_obeys_none_that_came_later(tmp_path, place):
+@pytest.mark.parametrize("review", [True, False])
+def test_a_recipe_obeys_a_review_that_came_later_unless_it_says_not_to(tmp_path, review):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/train.txt").write_text("a b\nb\n")
-    Recipe.of(loaders.load(tmp_path / "data"), DEFAULT_BATCHING).save(tmp_path / "r.toml")
-    assert open_app(data=tmp_path / "r.toml").session_state["settings"].review is True
-    (tmp_path / place / "batchlens-review.toml").write_text("format = 1\n")
-    assert open_app(data=tmp_path / "r.toml").session_state["settings"].review is False
+    Recipe.of(loaders.load(tmp_path / "data", review=review), DEFAULT_BATCHING).save(tmp_path / "r.toml")
+    (tmp_path / "data/batchlens-review.toml").write_text("format = 1\n")
+    assert open_app(data=tmp_path / "r.toml").session_state["settings"].review is review
 
 
 def test_an_uploaded_recipe_opens_and_tells_of_changed_data(tmp_path):
@@ -154,10 +156,12 @@ def test_an_uploaded_recipe_opens_and_tells_of_changed_data(tmp_path):
     (tmp_path / "train.txt").write_text("a b\nb c\n")
     app = open_app("export", tmp_path)
     run(app.file_uploader(key="export.upload").upload("recipe.toml", recipe.to_toml(tmp_path).encode()))
+    assert "Where is this recipe's data?" in text(app)
+    run(next(each for each in app.sidebar.text_input if "path" in each.key).set_value(str(tmp_path)))
     assert app.session_state["settings"] == Settings(
         str(tmp_path), "lm", {"min_length": 2}, batching=recipe.batching, seed=3
     )
-    assert "the examples of train" in text(app)
+    assert 'The split "train" had' in text(app)
 
 
 def test_saving_never_replaces_a_file_that_is_not_a_recipe(tmp_path):
