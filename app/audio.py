@@ -16,8 +16,8 @@ from loaders.charts.overview import hours_chart
 from loaders.checks.manifests import as_speech
 from loaders.core import Corpus, DataError, Dataset, Field, Finding
 from loaders.core.spelling import count_of, shorten, visible
-from loaders.corpora.utterances import audio
 from loaders.io.tasks import Progress, Runner
+from loaders.kinds.utterances import audio
 from loaders.review.matching import Matcher
 
 _SPEAKERS, _TEXT_CHARACTERS = 12, 1000
@@ -76,7 +76,7 @@ def of_finding(dataset: Dataset, finding: Finding) -> None:
     matcher = cached(Matcher, dataset)
     for at, place in enumerate([matcher.place(finding), *(finding.twins or ())[:1]]):
         found = matcher.row(place)
-        if found and (audio(corpus := dataset.rows[found[0]]) or (not at and "audio" in corpus.meta)):
+        if found and (audio(corpus := dataset.rows[found[0]]) or (not at and "audio" in corpus.attributes)):
             if at:
                 ui.note("The other row, at {}:{}:".format(*place))
             show(dataset, corpus, found[1], pictures=not at, said=True)

@@ -15,7 +15,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from app import actions, audio, controls, deciding, editing, listing, questions, reviewing, state, ui, wording
+from app import actions, audio, controls, deciding, editing, listing, reviewing, state, ui, wording
 from app.memo import cached
 from app.view import View
 from loaders.analysis import findings as tables
@@ -67,7 +67,7 @@ def show(dataset: Dataset, groups: Sequence[Group]) -> None:
         with st.container(key="bl-extras", horizontal=True, gap="xsmall", vertical_alignment="center"):
             if not deciding.is_on():
                 ui.note("The review is switched off in the sidebar, so no decision can be saved.")
-            elif not finding.answers:
+            else:
                 deciding.note_field()
                 _offer_all(dataset, group, at)
 
@@ -116,8 +116,6 @@ def _show_finding(dataset: Dataset, group: Group, finding: Finding, editable_at:
     st.html(f"<style>{rows.STYLE}{ruby.STYLE}</style>")
     place, message = visible(finding.place) or "All files", wording.of_reading(finding.message)
     st.html(f'<p class="bl-what"><small>{escape(place)}</small>{escape(message)}</p>')
-    if finding.answers:
-        questions.offer_answers(finding, "findings.answer")
     if editable_at is not None:
         editing.show(dataset, finding, editable_at)
     if dataset.kind == "pinyin" and (found := matcher.row(matcher.place(finding))):
@@ -149,7 +147,7 @@ def _show_settled(panes: DeltaGenerator, buttons: DeltaGenerator, following: Gro
 
 def _offer_one(dataset: Dataset, finding: Finding, at: View, then: View) -> None:
     ways = choices(dataset, cached(Matcher, dataset), [finding])
-    if finding.answers or not deciding.is_on():
+    if not deciding.is_on():
         ways = []
     # A leak has no suggestion, so its second way to exclude takes that place.
     placed = {"correct" if way.leaks == "later" else way.action: way for way in ways}

@@ -9,7 +9,7 @@ import streamlit as st
 
 from app import opening
 from loaders.core import Dataset
-from loaders.corpora.correcting import source_of
+from loaders.kinds.source import source_of
 
 
 def offer(label: str, file_name: str, make: Callable[[Dataset], str | bytes], **details: Any) -> None:

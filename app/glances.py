@@ -16,7 +16,6 @@ from loaders.analysis.trials import Trials
 from loaders.charts.overview import lengths_glance, shares_glance
 from loaders.charts.theme import ERROR, GOOD, PADDING, REAL, WARNING, Chart
 from loaders.checks.result import CheckResult
-from loaders.core.finding import ASSUMED
 from loaders.core.spelling import count_of
 
 _NAMED_GROUPS = 8
@@ -63,9 +62,6 @@ def of_findings(line: Line, result: CheckResult) -> None:
     ]
     more = [f"and {len(groups) - len(tags):,} more"] * (len(groups) > len(tags))
     line.words.html(f'<p class="bl-tags">{" ".join(tags + more)}</p>')
-    if groups[0].code == ASSUMED:
-        line.advise("Settle the guess first: every other figure depends on it.")
-        return
     first = "Fix or exclude the errors, in red. Then judge" if result.errors else "Judge"
     line.advise(
         f"{first} each warning: exclude its row, or accept it." if result.warnings else "Fix or exclude them."

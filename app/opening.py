@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -17,7 +17,7 @@ from loaders.analysis.preview import Preview
 from loaders.core import DataError, Dataset
 from loaders.demo import DEMO
 from loaders.io.tasks import Progress, Runner
-from loaders.loading import Located, locate
+from loaders.loading import Located, locate, reopen
 
 #: What bad data, bad settings or a missing extra raise. Their messages are written for the user.
 EXPECTED = (ValueError, OSError, ImportError)
@@ -67,11 +67,7 @@ def reopener(of: Settings | None = None) -> Callable[[], Dataset]:
     now = of or state.settings()
     finder, cache = _finder(now), not now.data.startswith(UPLOAD)
 
-    def reopen() -> Dataset:
-        dataset = cached(_load, finder(), cache=cache, progress=None)
-        return dataset.holding(min(dataset.aliases)) if now.by_file and dataset.aliases else dataset
-
-    return reopen
+    return lambda: cached(_load, finder(), cache=cache, progress=None)
 
 
 def explain(error: Exception | None, found: Preview) -> None:
@@ -100,7 +96,17 @@ def explain(error: Exception | None, found: Preview) -> None:
 def _finder(now: Settings) -> Callable[[], Located]:
     path = now.data if now.data.startswith(DEMO) else sources.locate(now.data)
     review = str(sources.local(now.review)) if isinstance(now.review, str) else now.review
-    return partial(locate, path, now.kind, review=review, within=sources.boundary(now.data), **now.options)
+    where: dict[str, Any] = {"review": review, "within": sources.boundary(now.data), **now.options}
+    recipe = now.followed
+    reading = recipe and recipe.reading_for(path, now.kind, now.options)
+
+    def find() -> Located:
+        if recipe and reading:
+            with suppress(DataError):
+                return reopen(path, recipe.kind, reading, **where)
+        return locate(path, now.kind, **where)
+
+    return find
 
 
 def _load(found: Located, cache: bool, progress: Progress | None) -> Dataset:

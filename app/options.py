@@ -21,10 +21,10 @@ from loaders.analysis.preview import Preview
 from loaders.core import DataError
 from loaders.core.spelling import shorten
 from loaders.core.values import alternatives, hints
-from loaders.corpora.kind import Kind
-from loaders.corpora.kinds import KINDS
 from loaders.formats.lines import Lines
 from loaders.io.access import folder_of
+from loaders.kinds.kind import Kind
+from loaders.kinds.registry import KINDS
 from loaders.tokenizers import BUILT_IN
 
 _ENCODINGS = ("utf-8", "gb18030", "big5", "shift_jis", "euc-kr", "cp1252", "latin-1", "utf-16")
@@ -116,11 +116,7 @@ def tokenizers() -> list[str]:
 
 
 def replace_all(new: Mapping[str, Any]) -> None:
-    """With a tokenizer and no kind, pairs under a header would open as a table. So the kind is named then."""
-    kind, shown = state.settings().kind, st.session_state.get("selection")
-    if kind is None and "tokenizer" in new and shown and shown.dataset.kind == "translation":
-        kind = "translation"
-    state.update(kind=kind, options=dict(new))
+    state.update(options=dict(new))
 
 
 def reset() -> None:

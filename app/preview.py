@@ -7,7 +7,7 @@ from html import escape
 
 import streamlit as st
 
-from app import options, questions, sources, state, ui, wording
+from app import options, sources, state, ui, wording
 from app.memo import cached
 from app.state import Selection
 from loaders.analysis import preview
@@ -39,18 +39,16 @@ def offer() -> None:
 
 
 def show(found: Preview, chosen: Selection | None, error: Exception | None = None) -> None:
-    guesses = cached(preview.open_guesses, chosen.dataset) if chosen else []
     with st.container(border=True, key="bl-preview"):
         if chosen:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.subheader("Is this how your data should be read?", anchor=False, width="stretch")
                 st.button(
-                    "Close" if guesses else "Looks right",
-                    type="secondary" if guesses else "primary",
+                    "Looks right",
+                    type="primary",
                     on_click=_turn,
                     args=(False,),
                 )
-        questions.of_guesses(guesses)
         options.format_controls(found, error)
         texts = {name: lines for name, lines in found.lines.items() if lines}
         places = st.columns([4, 5]) if texts and found.rows else (st.container(), st.container())

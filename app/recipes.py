@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
@@ -12,9 +13,9 @@ from streamlit.typing import UploadedFile
 from app import controls, sources, state, ui
 from app.settings import UPLOAD, Settings
 from loaders.core import Dataset
-from loaders.corpora.kinds import KINDS
 from loaders.demo import DEMO
 from loaders.io.access import existing
+from loaders.kinds.registry import KINDS
 from loaders.recipe.recipe import Recipe, is_recipe
 
 
@@ -34,6 +35,9 @@ def adopt(recipe: Recipe, file: str | None = None) -> None:
         # Uploads lie side by side, in whatever folders the recipe knew them.
         recipe = recipe.moved(sources.locate(sources.uploaded()))
     data = _data_of(recipe)
+    with suppress(ValueError, OSError), ui.progress() as progress:  # Opening the data says what is wrong.
+        within = sources.boundary(data)
+        recipe = recipe.following(recipe.read(within=within, progress=progress))
     review = recipe.review.for_load(sources.locate(data))
     options = KINDS[recipe.kind].make_options(recipe.options)
     settings = Settings(
@@ -46,6 +50,7 @@ def adopt(recipe: Recipe, file: str | None = None) -> None:
         seed=recipe.seed,
         recipe=file,
         unconfirmed=recipe,
+        followed=recipe,
         misplaced=state.settings().misplaced or sources.is_missing(data),
     )
     state.turn_to(settings)
@@ -56,9 +61,8 @@ def confirm(dataset: Dataset) -> None:
     recipe = state.settings().unconfirmed
     if recipe is None:
         return
-    alias = next((name for name in recipe.lock.fingerprints if name in dataset.aliases), None)
-    state.update(unconfirmed=None, by_file=alias is not None)
-    if changes := recipe.lock.changes(dataset.holding(alias)):
+    state.update(unconfirmed=None)
+    if changes := recipe.lock.changes(dataset):
         advice = "Training stops on this. Look at the data, and then renew the recipe on the Export page."
         state.announce(
             "warning", "The data has changed since this recipe was made", "\n".join([*changes, advice])

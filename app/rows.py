@@ -19,7 +19,7 @@ from loaders.charts import ruby
 from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.spelling import count_of, visible
-from loaders.corpora.chat.transcript import is_chat
+from loaders.kinds.chat.transcript import is_chat
 from loaders.review.matching import Matcher
 
 _TEXT_CHARACTERS = 4000
@@ -64,7 +64,8 @@ def show(
     with ui.card(f"Example {row:,}", "From {}:{}".format(*corpus.place(row))):
         _offer_decisions(chosen, row, among)
         details = {
-            name: column.slice(row, 1).cast(TEXT)[0].as_py() or "" for name, column in corpus.meta.items()
+            name: column.slice(row, 1).cast(TEXT)[0].as_py() or ""
+            for name, column in corpus.attributes.items()
         }
         if shown := {
             name: visible(text[:_TEXT_CHARACTERS])

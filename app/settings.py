@@ -20,9 +20,9 @@ from app.view import View
 from loaders.batching.settings import Batching, to_dict
 from loaders.core.spelling import quote
 from loaders.core.values import convert, hints
-from loaders.corpora.chat.options import is_inline
-from loaders.corpora.kinds import KINDS
 from loaders.demo import DEMO
+from loaders.kinds.chat.options import is_inline
+from loaders.kinds.registry import KINDS
 from loaders.recipe import Recipe
 
 UPLOAD = "upload:"
@@ -31,7 +31,7 @@ DEFAULT_BATCHING = Batching(batch_size=32, buckets=5)
 _OPTION = "set."
 _TEMPLATE, _INCOMPLETE = _OPTION + "template", "incomplete"
 _NO_TEXT = "A link cannot carry a chat template's text. Type it under Chat template, or name its file."
-_NO_PARAMETERS = ("options", "batching", "views", "misplaced", "unconfirmed")
+_NO_PARAMETERS = ("options", "batching", "views", "misplaced", "unconfirmed", "followed")
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class Settings:
     preview: bool = False
     #: The folder whose entries stand in the page's place, while other data is being chosen.
     browse: str | None = None
-    #: Whether files that are joined into one split are a split each, as an older link or recipe has them.
-    by_file: bool = False
+    #: The recipe whose reading is followed, for as long as the data, the kind and the options are its own.
+    followed: Recipe | None = None
     #: By page.
     views: Mapping[str, View] = field(default_factory=dict)
     #: Whether a link or a recipe named data that was not found. Until some opens, a new path corrects it.

@@ -71,11 +71,6 @@ def setting_controls(chosen: Selection | None, error: Exception | None, found: P
             return
         if len(chosen.dataset) > 1:
             controls.choice("Split", list(chosen.dataset), "split", chosen.split, state.set_split)
-        if now.by_file:
-            join = partial(state.update, by_file=False, split=None, views={})
-            st.button(
-                "Join the files", help="Each file is a split, as a link or recipe has it.", on_click=join
-            )
         for column, name in zip(st.columns(2, gap="xsmall"), ("batch_size", "max_tokens"), strict=True):
             with column:
                 _batching_control(name)

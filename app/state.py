@@ -72,9 +72,6 @@ def select(dataset: Dataset) -> Selection:
     """Make `dataset`, with the current settings, what the pages show."""
     update(misplaced=False)
     wanted = settings().split
-    update(by_file=bool(dataset.aliases) and (settings().by_file or wanted in dataset.aliases))
-    if settings().by_file:
-        dataset = dataset.holding(min(dataset.aliases))
     first = next(iter(dataset))
     if wanted is not None and wanted not in dataset.splits:
         detail = f"This is {first} instead. The splits are: {', '.join(dataset)}."

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from app import uploads
 from loaders.analysis.padding import REASONS
 from loaders.batching.settings import Batching, to_dict
-from loaders.core.finding import SETTLE
+from loaders.core import DataError
 from loaders.core.values import hints
-from loaders.corpora.kinds import KINDS
+from loaders.kinds.registry import KINDS
 
 #: The label and the help of each batch setting. One that is missing here still gets a control.
 BATCHING = {
@@ -148,13 +149,15 @@ def dropped_label(reason: str, count: int) -> str:
 
 
 def of_reading(message: object) -> str:
-    """A message about the data or its reading options, as the app says it. Buttons settle a guess."""
+    """A message about the data or its reading options, as the app says it."""
     names = ["kind", *(name for kind in KINDS.values() for name in hints(kind.options))]
-    return _relabel(str(message).partition(SETTLE)[0], {name: control(name, OPTIONS)[0] for name in names})
+    return _relabel(str(message), {name: control(name, OPTIONS)[0] for name in names})
 
 
 def of_question(message: object) -> str:
     """`of_reading`, less the closing example of an option: the buttons stand for it."""
+    if isinstance(message, DataError) and message.question:
+        message = replace(message.finding, message=message.question.text)
     return of_reading(_EXAMPLE.sub("", str(message)))
 
 

@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import loaders
 from benchmarks.harness import Row, agree, best_time, duration, run_job, speed_row
-from loaders.corpora.chat.turns import to_chat
+from loaders.kinds.chat.turns import to_chat
 
 _MODEL, _CHATS, _WIDTH, _RUNS = "HuggingFaceTB/SmolLM2-135M-Instruct", 30_000, 1024, 3
 

@@ -20,8 +20,8 @@ import loaders
 from benchmarks.epoch import collation_row, epoch_time
 from benchmarks.harness import Row, agree, speed_row
 from loaders.core.arrays import IntArray
-from loaders.corpora.speech.read import ALPHABET
 from loaders.formats.tfrecord import frame
+from loaders.kinds.speech.read import ALPHABET
 from loaders.prepare.speech_files import serialise
 
 BATCH, WIDTH = 32, 13

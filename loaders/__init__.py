@@ -16,11 +16,11 @@ from loaders.core import Corpus, DataError, Dataset, Field, Finding, Ledger, Voc
 from loaders.diff.run import diff
 from loaders.export.copying import export
 from loaders.loader import Loader
-from loaders.loading import load
+from loaders.loading import load, load_vocab
 from loaders.profiling.result import Profile
 from loaders.profiling.run import profile
 from loaders.review.deciding import decide
-from loaders.tokenizers.vocab_files import load_vocab, save_vocab
+from loaders.tokenizers.vocab_files import save_vocab
 
 __all__ = [
     "Batching",

@@ -1,39 +1,49 @@
-"""`load`: detect, read through the cache, obey the review, then transform rows into examples."""
+"""`load`: resolve, read through the cache, obey the review, then transform rows into examples."""
 
 from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from loaders.core import DataError, Dataset, Finding
-from loaders.core.finding import ASSUMED, Place, Texts, raise_first_error
+import xxhash
+
+from loaders.core import DataError, Dataset, Finding, Question, Vocab
+from loaders.core.finding import Place, Texts, raise_first_error
 from loaders.core.spelling import count_of, listed
-from loaders.core.values import convert, hints
-from loaders.corpora.context import ReadContext, by_file
-from loaders.corpora.correcting import Source, corrections_stamp
-from loaders.corpora.detect import detect
-from loaders.corpora.kind import Kind, Layout, Reopening
-from loaders.corpora.offers import offer_for
-from loaders.corpora.splits import in_order
-from loaders.corpora.tokenizing import open_tokenizers, tokenizer_places, with_tokenizers
-from loaders.corpora.truncation import truncated
 from loaders.demo import DEMO, data_path
-from loaders.formats.options import FileOptions
-from loaders.io.access import allowed, folder_of, restrict_to
+from loaders.formats.rows import LATER
+from loaders.io.access import allowed, existing, folder_of, restrict_to
 from loaders.io.cache import cached, stamp_files, uncached
+from loaders.io.files import LocalFile
 from loaders.io.listing import Listing
 from loaders.io.permissions import Readers
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
+from loaders.kinds.context import ReadContext, by_file
+from loaders.kinds.correcting import corrections_stamp
+from loaders.kinds.kind import Kind, Reopening
+from loaders.kinds.meta import with_meta
+from loaders.kinds.plain import from_plain, to_plain
+from loaders.kinds.reading import read_spec, refuse_other_files, with_later_columns, with_option_files
+from loaders.kinds.registry import KINDS
+from loaders.kinds.source import Source
+from loaders.kinds.spec import UNREAD, Spec
+from loaders.kinds.tokenizing import open_tokenizers, tokenizer_places
+from loaders.kinds.truncation import truncated
+from loaders.review.answers import accepted_answer, with_stored_answers
 from loaders.review.apply import STALE, sort_findings, without_excluded
 from loaders.review.places import ReviewFile, find_reviews, is_named
 from loaders.review.placing import corrections_of, with_decisions
 from loaders.review.rejected import open_errors
+from loaders.tokenizers.base import Tokenizer
+from loaders.tokenizers.vocab_files import read_vocab
+from loaders.tokenizers.vocab_formats import READINGS, VocabFormat
 
 PathLike = str | os.PathLike[str]
 
@@ -57,7 +67,7 @@ def load(
 
     The kind is detected unless given, and `options` are the kind's own. A row that cannot be read raises
     `DataError`; with `on_error="skip"` it is left out and recorded in the dataset's findings.
-    A guess about the format is a finding too, and unless errors are skipped, also a `UserWarning`.
+    Where it is not sure how the data is to be read, it raises a `DataError` with `choices` either way.
 
     `review` is a review file to obey, True for the corpus's own if it has one, or False for none.
     An exclusion or a correction whose row is not found gives a `UserWarning`.
@@ -66,14 +76,35 @@ def load(
     """
     if on_error not in ("raise", "skip"):
         raise ValueError(f"on_error must be 'raise' or 'skip', not {on_error!r}.")
-    runner = Runner(workers, scheduler, progress)
-    dataset = locate(path, kind, review=review, within=within, **options).load(on_error, cache, runner)
+    found = locate(path, kind, review=review, within=within, **options)
+    return warn_of_stale(found.load(on_error, cache, Runner(workers, scheduler, progress)))
+
+
+def warn_of_stale(dataset: Dataset) -> Dataset:
     if stale := sort_findings(dataset, (f for f in dataset.findings if f.code == STALE)).open:
-        more = f" {count_of(len(stale) - 1, 'more follows', 'more follow')} in dataset.findings." * (
-            len(stale) > 1
-        )
-        warnings.warn(f"{stale[0]}{more}", stacklevel=2)
+        more = count_of(len(stale) - 1, "more follows", "more follow")
+        warnings.warn(f"{stale[0]} {more} in dataset.findings." if stale[1:] else str(stale[0]), stacklevel=3)
     return dataset
+
+
+def load_vocab(
+    path: PathLike, *, encoding: str | None = None, vocab_format: VocabFormat | None = None
+) -> Vocab:
+    """Read a vocabulary file. A repeated token or a gap in the ids raises `DataError`.
+
+    So does a file that tools would give different ids, unless `vocab_format` names one.
+    """
+    from loaders.detect.vocabs import find_vocab
+
+    if vocab_format is not None and vocab_format not in READINGS:
+        raise ValueError(f"vocab_format must be one of {', '.join(READINGS)}; not {vocab_format!r}.")
+    file = LocalFile(existing(Path(path), "vocabulary file"), os.fspath(path))
+    found, questions = find_vocab(file, encoding, vocab_format)
+    if questions:
+        raise questions[0].error()
+    vocab, findings = read_vocab(found)
+    raise_first_error(findings)
+    return vocab
 
 
 @dataclass(frozen=True)
@@ -81,56 +112,58 @@ class Located:
     """A corpus that was found but not yet read. Two are equal if loading them would give the same dataset."""
 
     path: Path
-    kind: Kind
-    options: Any
-    #: The names of the options that the user gave.
-    given: tuple[str, ...]
+    spec: Spec = field(compare=False)
+    #: Those that the options name, by option.
+    tokenizers: Mapping[str, Tokenizer] = field(compare=False)
+    #: The options that the user gave, or answered with before.
+    given: tuple[tuple[str, Any], ...]
+    #: `load` raises the first.
+    questions: Sequence[Question] = field(compare=False)
     reviews: tuple[ReviewFile, ...]
     within: PathLike | None
-    #: Each changes whenever the files do.
+    #: The first changes whenever the files or their reading do, and the second with all else.
     stamp: str
     review_stamp: str
-    layout: Layout = field(compare=False)
-    #: The names of the files beside the corpus that are no part of it.
-    unread: tuple[str, ...]
-    #: What was guessed, which differs if the kind is named.
-    doubts: tuple[Finding, ...]
-    #: Whether each file is a split, in place of what they are together.
-    by_file: bool = False
     #: Whether the user named the review.
     named_review: bool = False
     ignores_review: bool = False
 
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.spec.kind]
+
+    @property
+    def options(self) -> Any:
+        return self.spec.options
+
     def load(self, on_error: str, cache: bool, runner: Runner) -> Dataset:
-        kind, path, layout = self.kind, self.path, self.layout
+        if self.questions:
+            raise self.questions[0].error()
         dataset = self._cached(cache, runner)
-        given = {name: getattr(self.options, name) for name in self.given}
-        review = {name: getattr(self, name) for name in ("reviews", "named_review", "ignores_review")}
-        reopen = partial(_load_by_file, path, kind.name, given, review, self.within, on_error, cache)
+        spec, findings = with_later_columns(self.spec, dataset.findings)
+        source = Source(spec, folder_of(self.path), self.tokenizers, self.within, self.stamp, cache)
         dataset = replace(
             dataset,
-            path=path,
-            options=given,
+            path=self.path,
+            options=dict(self.given),
             rows=dataset.splits,
-            findings=(*layout.doubts, *dataset.findings),
-            notes=dataset.notes + (f"Not read: {listed(self.unread)}.",) * bool(self.unread),
-            aliases=frozenset(layout.by_file.splits if layout.by_file else ()) - set(dataset),
-            by_file=reopen,
+            findings=findings,
             ignores_review=self.ignores_review,
-            source=Source(kind.name, self.options, layout, folder_of(path), self.within, self.stamp, cache),
+            source=source,
         )
-        if (offer := offer_for(dataset)) and offer.note not in dataset.notes:
-            dataset = replace(dataset, notes=(*dataset.notes, offer.note))
         dataset = with_decisions(dataset, self.reviews, self.named_review)
-        dataset = self._obeying(dataset, corrections_of(dataset), cache, runner)
+        dataset = self._apply_corrections(dataset, corrections_of(dataset), cache, runner)
         if on_error == "raise":
             refuse_bad_rows(dataset, _SKIP_ADVICE)
-        dataset = without_excluded(dataset)
-        for transform in kind.transforms(self.options):
+        dataset = without_excluded(with_meta(dataset, source))
+        for transform in self.kind.transforms(self.options):
             dataset = replace(dataset, splits={name: transform(corpus) for name, corpus in dataset.items()})
-        return truncated(dataset, getattr(self.options, "truncate", None))
+        dataset = truncated(dataset, getattr(self.options, "truncate", None))
+        if unread := [name for name, why in spec.ignored.items() if why == UNREAD]:
+            dataset = replace(dataset, notes=(*dataset.notes, f"Not read: {listed(unread)}."))
+        return dataset
 
-    def _obeying(
+    def _apply_corrections(
         self, dataset: Dataset, corrections: dict[Place, Texts], cache: bool, runner: Runner
     ) -> Dataset:
         """A correction that was made under another kind may name columns that this one lacks."""
@@ -143,7 +176,7 @@ class Located:
                 raise
             file = error.file
         others = {at: texts for at, texts in corrections.items() if (at[0], set(texts)) != (file, set(unfit))}
-        return self._obeying(dataset, others, cache, runner)
+        return self._apply_corrections(dataset, others, cache, runner)
 
     def corrected(
         self, dataset: Dataset, corrections: Mapping[Place, Texts], cache: bool, runner: Runner
@@ -162,7 +195,7 @@ class Located:
             splits=new.splits,
             rows=new.splits,
             tables=new.tables,
-            findings=(*self.layout.doubts, *(_of_correction(f, corrections) for f in new.findings)),
+            findings=tuple(_of_correction(f, corrections) for f in new.findings if f.code != LATER),
             notes=new.notes + old[len(new.notes) :],
             corrections=corrections,
             uncorrected=plain,
@@ -177,17 +210,20 @@ class Located:
     ) -> Dataset:
         """A corpus has one entry in the cache, and one more for its latest corrections."""
         kind, path = self.kind, self.path
+        source = Source(self.spec, folder_of(path), self.tokenizers, self.within)
 
         def read(store: Store) -> Dataset:
             rows = corrections or {}
             texts = [text for each in rows.values() for _, text in sorted(each.items())]
-            context = ReadContext(folder_of(path), runner, store, [], [], by_file(rows), uncorrected, texts)
-            return _read(kind, self.options, self.layout, context)
+            context = ReadContext(
+                source.root, runner, store, self.tokenizers, [], [], by_file(rows), uncorrected, texts
+            )
+            return read_spec(source, context)
 
         early = {k: v for k, v in vars(self.options).items() if k not in (*kind.uncached_options, "truncate")}
-        key, label = (str(path), kind.name, early, self.by_file), f"{kind.name}: {path}"
+        key, label = (str(path), kind.name, early), f"{kind.name}: {path}"
 
-        keep = partial(cached, readers=Readers.of([folder_of(path), *self.layout.files]))
+        keep = partial(cached, readers=Readers.of([source.root, *source.paths]))
 
         def beside(name: str, stamp: str, build: Callable[[Store], Any]) -> Any:
             own = (*key, name, bool(corrections))
@@ -199,7 +235,7 @@ class Located:
                 dataset = keep(f"{label} (corrected)", (*key, "corrected"), stamp, read)
             else:
                 dataset = keep(label, key, self.stamp, read) if cache else uncached(read)
-            return kind.attach(dataset, self.options, self.layout, Reopening(self.within, runner, beside))
+            return kind.attach(dataset, self.spec, Reopening(self.within, runner, beside))
 
 
 def locate(
@@ -210,61 +246,84 @@ def locate(
     within: PathLike | None = None,
     **options: Any,
 ) -> Located:
-    """The first half of `load`: detect the kind, and find its files and its review."""
+    """The first half of `load`: find the spec and the review. Answers that the review holds are obeyed."""
+    # Imported here, since a job that opens a recipe guesses nothing.
+    from loaders.detect.resolving import resolve
+
+    explicit = {name: value for name, value in {"kind": kind, **options}.items() if value is not None}
+    with _at(path, within) as (path, within):
+        own = find_reviews(path, review)
+        given = with_stored_answers(explicit, path, own)
+        while True:
+            rest = {name: value for name, value in given.items() if name != "kind"}
+            tokenizers = open_tokenizers(path, rest)
+            spec, questions = resolve(
+                path, given.get("kind"), aside=tokenizer_places(path, tokenizers), **rest
+            )
+            found = _located(path, spec, tokenizers, rest, review, within)
+            accepted = accepted_answer(questions, found.reviews)
+            if accepted.items() <= given.items() or not accepted.keys() - explicit.keys():
+                return replace(found, questions=questions)
+            given = {**given, **accepted, **explicit}
+
+
+def reopen(
+    path: PathLike,
+    kind: str,
+    reading: Mapping[str, Any],
+    *,
+    review: PathLike | bool = True,
+    within: PathLike | None = None,
+    **options: Any,
+) -> Located:
+    """As `locate`, with the spec that `to_plain` once gave. Raises if its files are no longer all there is."""
+    with _at(path, within) as (path, within):
+        try:
+            spec = from_plain(reading, kind, KINDS[kind].make_options(options), folder_of(path))
+        except ValueError as error:
+            raise DataError(f"The stored reading is damaged: {error}.", code="bad-recipe") from None
+        spec = with_option_files(spec, path)
+        refuse_other_files(spec, path)
+        return _located(path, spec, open_tokenizers(path, options), options, review, within)
+
+
+@contextmanager
+def _at(path: PathLike, within: PathLike | None) -> Iterator[tuple[Path, PathLike | None]]:
+    """The path in full, and the folder that reading is confined to meanwhile."""
     if isinstance(path, str) and path.startswith(DEMO):
         path = data_path(path)
         within = within and path
     # Links are not followed: a linked file's vocabulary lies beside the link.
     path = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
-    given = {name: value for name, value in options.items() if value is not None}
     with restrict_to(within):
         try:
             if not (allowed(path).is_dir() or path.is_file()):
                 raise DataError(
                     "There is no such file or folder. Check the path.", str(path), code="not-found"
                 )
-            tokenizers = open_tokenizers(path, given)
-            patterns = convert(given.get("files"), hints(FileOptions)["files"])
-            listing = Listing(path, patterns, tokenizer_places(path, tokenizers))
-            found, settings, layout = detect(listing, kind, given)
-            layout = with_tokenizers(layout, tokenizers)
-            used = set(layout.files)
-            unread = tuple(file.name for file in listing.everything() if file not in used)
-            stamp = layout.stamp()
-            reviews = find_reviews(path, review, layout.files, listing.folders())
-            review_stamp = stamp_files(each.path for each in reviews)
+            yield path, within
         except OSError as error:
             cause = f"This cannot be opened: {error.strerror}."
             raise DataError(cause, str(error.filename or path)) from error
-    parts = (path, found, settings, tuple(given), reviews, within, stamp, review_stamp, layout, unread)
-    return Located(*parts, layout.doubts, named_review=is_named(review), ignores_review=review is False)
 
 
-def _load_by_file(
-    path: Path, kind: str, options: Any, review: Any, within: PathLike | None, on_error: str, cache: bool
-) -> Dataset:
-    found = locate(path, kind, review=False, within=within, **options)
-    layout = found.layout.by_file or found.layout
-    with restrict_to(within):
-        found = replace(found, layout=layout, stamp=layout.stamp(), unread=(), by_file=True, **review)
-    return found.load(on_error, cache, Runner())
-
-
-def _read(kind: Kind, settings: Any, layout: Layout, context: ReadContext) -> Dataset:
-    sources = {split: list(kind.open(files, layout, settings)) for split, files in layout.splits.items()}
-    dataset = kind.read(sources, layout, settings, context)
-    files = tuple(map(context.name, layout.files))
-    # A fault in a vocabulary comes first: it is the cause of those in the rows.
-    order = {name: at for at, name in enumerate(files)} | {
-        context.name(f): -1 for f in layout.extras.values()
-    }
-    findings = [*context.findings, *dataset.findings]
-    findings.sort(key=lambda finding: (order.get(finding.file or "", 0), finding.line or 0))
-    notes = tuple(dict.fromkeys([*layout.notes, *context.notes, *dataset.notes]))
-    splits = in_order(dataset.splits)
-    return replace(
-        dataset, splits=splits, findings=tuple(findings), notes=notes, root=context.root, files=files
-    )
+def _located(
+    path: Path,
+    spec: Spec,
+    tokenizers: Mapping[str, Tokenizer],
+    given: Iterable[str],
+    review: PathLike | bool,
+    within: PathLike | None,
+) -> Located:
+    source = Source(spec, folder_of(path), tokenizers, within)
+    plain = to_plain(spec)
+    unread = [name for name, why in plain.pop("ignored", {}).items() if why == UNREAD]
+    stamp = f"{source.versions()}-{xxhash.xxh3_64_hexdigest(ascii((spec.kind, plain)).encode())}"
+    reviews = find_reviews(path, review, source.paths, Listing(path).folders())
+    others = ascii((stamp_files(each.path for each in reviews), unread))
+    options = tuple((name, getattr(spec.options, name)) for name in given)
+    parts = (path, spec, tokenizers, options, (), reviews, within, stamp, others)
+    return Located(*parts, named_review=is_named(review), ignores_review=review is False)
 
 
 def _of_correction(finding: Finding, corrections: Mapping[Place, Texts]) -> Finding:
@@ -274,9 +333,7 @@ def _of_correction(finding: Finding, corrections: Mapping[Place, Texts]) -> Find
 
 
 def refuse_bad_rows(dataset: Dataset, advice: str) -> None:
-    """Raise the first error of reading that the review has not settled, and warn of each such guess."""
-    for guess in sort_findings(dataset, (f for f in dataset.findings if f.code == ASSUMED)).open:
-        warnings.warn(str(guess), stacklevel=4)
+    """Raise the first error of reading that the review has not settled."""
     if len(errors := open_errors(dataset)) > 1:
         advice = f"{count_of(len(errors) - 1, 'more error follows', 'more errors follow')}. {advice}"
     raise_first_error(errors, f" {advice}")

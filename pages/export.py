@@ -7,7 +7,7 @@ import streamlit as st
 from app import copies, recipes, reviewing, saving, state, ui, undecided, wording
 from app.memo import cached
 from loaders.core.spelling import count_of
-from loaders.corpora.splits import is_held_out
+from loaders.core.splits import is_held_out
 from loaders.recipe import Recipe
 from loaders.recipe.renewing import cap_sentences
 

@@ -2,11 +2,10 @@
 
 import streamlit as st
 
-from app import audio, glances, questions, reviewing, state, ui, wording
+from app import audio, glances, reviewing, state, ui, wording
 from app.memo import cached
 from loaders.analysis import overview
 from loaders.analysis.lengths import deciding_field
-from loaders.analysis.preview import open_guesses
 from loaders.charts.overview import examples_chart, spread_chart
 from loaders.checks.run import check
 
@@ -15,11 +14,6 @@ dataset, is_pinyin = chosen.dataset, chosen.dataset.kind == "pinyin"
 
 # All is laid out first, and then filled in from the quickest part to the slowest.
 alert, verdict = st.container(), st.container(key="bl-verdict")
-if not state.settings().preview:
-    with alert:
-        questions.of_guesses(cached(open_guesses, dataset))
-with alert:
-    questions.of_another_kind(dataset)
 with st.container(border=True, gap=None, key="bl-glances"):
     findings = glances.Line("Findings", "findings", picture=False)
     lengths = glances.Line("Lengths", "lengths")

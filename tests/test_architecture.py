@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import loaders
-from loaders.corpora.kinds import KINDS
 from loaders.io import cache
+from loaders.kinds.registry import KINDS
 
 ROOT = Path(__file__).parents[1]
 FRAMEWORKS = ("tensorflow", "keras", "torch")
@@ -43,9 +43,9 @@ def under(name, *packages):
             ["loaders.core", "loaders.io", "loaders.formats", "loaders.tokenizers"],
         ),
         ("loaders/batching", ["loaders"], ["loaders.core", "loaders.batching"]),
-        ("loaders/corpora", ["loaders.prepare", "loaders.batching", "loaders.review"], []),
+        ("loaders/kinds", ["loaders.prepare", "loaders.batching", "loaders.review"], []),
         ("loaders/analysis", ["altair", "streamlit"], []),
-        *((f"loaders/corpora/{k}", [f"loaders.corpora.{o}" for o in KINDS if o != k], []) for k in KINDS),
+        *((f"loaders/kinds/{k}", [f"loaders.kinds.{o}" for o in KINDS if o != k], []) for k in KINDS),
     ],
 )
 def test_a_layer_does_not_import_those_above_it(folder, forbidden, but):

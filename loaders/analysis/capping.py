@@ -17,8 +17,8 @@ from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import IntArray, offsets_of, positions
 from loaders.core.field import IGNORED
 from loaders.core.values import hints
-from loaders.corpora.fields import loss_field
-from loaders.corpora.kinds import KINDS
+from loaders.kinds.fields import loss_field
+from loaders.kinds.registry import KINDS
 
 
 def can_truncate(dataset: Dataset, corpus: Corpus) -> bool:

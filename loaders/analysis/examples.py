@@ -15,10 +15,10 @@ from loaders.core.arrays import TEXT, IntArray, to_numpy
 from loaders.core.field import IGNORED
 from loaders.core.spelling import JOINERS, piece_bytes, visible
 from loaders.core.vocab import MISSING
-from loaders.corpora.chat.transcript import is_chat, one_line
-from loaders.corpora.fields import spelled_fields
-from loaders.corpora.pinyin.alignment import cells_of
-from loaders.corpora.pinyin.readings import FILLER
+from loaders.kinds.chat.transcript import is_chat, one_line
+from loaders.kinds.fields import spelled_fields
+from loaders.kinds.pinyin.alignment import cells_of
+from loaders.kinds.pinyin.readings import FILLER
 
 Order = Literal["file", "longest", "shortest"]
 
@@ -51,8 +51,8 @@ def listed_fields(corpus: Corpus) -> list[str]:
 def listed_columns(corpus: Corpus) -> list[str]:
     """The columns that name an example: beside text its id or else its audio, and without text all."""
     if listed_fields(corpus):
-        return [name for name in ("id", "audio") if name in corpus.meta][:1]
-    return list(corpus.meta)
+        return [name for name in ("id", "audio") if name in corpus.attributes][:1]
+    return list(corpus.attributes)
 
 
 def arrange(corpus: Corpus, rows: IntArray, order: Order, line: int | None = None) -> IntArray:
@@ -85,7 +85,7 @@ def listing(corpus: Corpus, rows: Sequence[int] | IntArray, only: str | None = N
     if only is not None:
         return pd.DataFrame({"#": picked, only: [readable(corpus, row, only) for row in picked], **places})
     details = {
-        name: corpus.meta[name].take(picked).cast(TEXT).fill_null("").to_pylist()
+        name: corpus.attributes[name].take(picked).cast(TEXT).fill_null("").to_pylist()
         for name in listed_columns(corpus)
     }
     texts = {name: [readable(corpus, row, name) for row in picked] for name in listed_fields(corpus)}
@@ -176,7 +176,7 @@ def topic_triples(dataset: Dataset, corpus: Corpus, row: int, limit: int = 200) 
     if vocab is None:
         raise ValueError("These questions have no vocabulary to spell their triples with.")
     kb = {name: to_numpy(dataset.tables["kb"][name]) for name in ("subject", "relation", "object")}
-    topic = corpus.meta["topic"][row].as_py()
+    topic = corpus.attributes["topic"][row].as_py()
     rows = np.flatnonzero((kb["subject"] == topic) | (kb["object"] == topic))
     others = np.where(kb["subject"][rows] == topic, kb["object"][rows], kb["subject"][rows])
     answers = np.isin(others, corpus[row]["answers"])

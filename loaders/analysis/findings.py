@@ -16,13 +16,15 @@ from loaders.checks.summary import Group
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.finding import Place
 from loaders.core.spelling import visible
-from loaders.corpora.fields import spelled_fields
+from loaders.formats.columnar import Columnar
 from loaders.formats.json_array import JsonArray
 from loaders.formats.lines import split_lines
-from loaders.formats.markup import Xml, has_segments
-from loaders.formats.options import ColumnOptions
-from loaders.io.access import file_in
-from loaders.io.text import head, text_chunks
+from loaders.formats.markup import Markup
+from loaders.formats.tfrecord import Records
+from loaders.io.files import LocalFile
+from loaders.io.text import text_chunks
+from loaders.kinds.fields import spelled_fields
+from loaders.kinds.source import Source
 from loaders.review.decisions import DONE, Placed
 from loaders.review.matching import Matcher
 
@@ -152,14 +154,11 @@ def context(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | N
 
 def number_name(dataset: Dataset, file: str) -> str:
     """What a row's number counts in a file: "line", or "record" in binary files, JSON arrays and XML."""
-    path, options = file_in(dataset.root, file), ColumnOptions(encoding=dataset.options.get("encoding"))
-    try:
-        start = "".join(head(path, options.encoding, 4096))
-        whole = any(each.recognise(path, options, False) for each in (JsonArray, Xml))
-        marked = dataset.kind != "lm" and (whole or has_segments(path, options.encoding))
-    except DataError:
-        return "line"
-    return "record" if marked or not start or "\0" in start else "line"
+    spec = dataset.source.spec if isinstance(dataset.source, Source) else None
+    form = next(
+        (form for form in (spec.formats if spec else ()) if file in [f.name for f in form.files]), None
+    )
+    return "record" if isinstance(form, JsonArray | Markup | Columnar | Records) else "line"
 
 
 def _place(place: Place) -> str:
@@ -196,7 +195,7 @@ def _from_files(dataset: Dataset, finding: Finding, lines: range) -> Context | N
 
 def _read(dataset: Dataset, file: str, lines: range) -> dict[int, str]:
     texts: dict[int, str] = {}
-    for chunk in text_chunks(file_in(dataset.root, file), file, dataset.options.get("encoding")):
+    for chunk in text_chunks(LocalFile.named(dataset.root, file), dataset.options.get("encoding")):
         if chunk.first_line >= lines.stop:
             break
         if chunk.first_line + chunk.data.count(b"\n") >= lines.start:

@@ -14,7 +14,7 @@ from loaders.audio.files import MIXED, BadAudio, read_stretch
 from loaders.core import Corpus, Dataset
 from loaders.core.arrays import TEXT, Array, to_numpy
 from loaders.core.spelling import shorten
-from loaders.corpora.utterances import audio
+from loaders.kinds.utterances import audio
 
 #: No more than this is played and drawn.
 LONGEST_SECONDS = 300
@@ -55,10 +55,13 @@ def clip_of(
     """The one clip of a row. A record that names its audio stands for the stretch it gives, or for all."""
     if (field := audio(corpus)) and (clips := clips_of(field.take(np.array([row])))):
         return clips
-    if "audio" not in corpus.meta or not (name := corpus.meta["audio"].slice(row, 1).cast(TEXT))[0].as_py():
+    if (
+        "audio" not in corpus.attributes
+        or not (name := corpus.attributes["audio"].slice(row, 1).cast(TEXT))[0].as_py()
+    ):
         return None
     offset, seconds, channel = (
-        corpus.meta[key][row].as_py() if key in corpus.meta else None
+        corpus.attributes[key][row].as_py() if key in corpus.attributes else None
         for key in ("offset", "seconds", "channel")
     )
     numbers = offset or 0.0, seconds or np.inf, MIXED if channel is None else channel
@@ -79,8 +82,8 @@ def hours(dataset: Dataset, column: str | None = None) -> pd.DataFrame:
     frames = []
     for split, corpus in dataset.items():
         field = audio(corpus)
-        if field and field.seconds and (column is None or column in corpus.meta):
-            names = corpus.meta[column].cast(TEXT).fill_null("").dictionary_encode() if column else None
+        if field and field.seconds and (column is None or column in corpus.attributes):
+            names = corpus.attributes[column].cast(TEXT).fill_null("").dictionary_encode() if column else None
             groups = np.zeros(len(corpus), int) if names is None else to_numpy(names.indices)
             sums = {
                 "name": split if names is None else names.dictionary.to_pylist(),

@@ -16,13 +16,13 @@ from loaders.analysis.search import bare_pinyin, field_holds
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import TEXT, IntArray, matches, offsets_of, positions, row_blocks, to_numpy
 from loaders.core.spelling import count_of
-from loaders.corpora.pinyin.alignment import cells_of
-from loaders.corpora.pinyin.check import findings_of
-from loaders.corpora.pinyin.grading import Fault, grade_dataset
-from loaders.corpora.pinyin.kind import KIND
-from loaders.corpora.pinyin.readings import FILLER, HAN
-from loaders.corpora.pinyin.vocab import NINE_KEYS
 from loaders.io.tasks import Progress, Runner
+from loaders.kinds.pinyin.alignment import cells_of
+from loaders.kinds.pinyin.check import findings_of
+from loaders.kinds.pinyin.grading import Fault, grade_dataset
+from loaders.kinds.pinyin.kind import KIND
+from loaders.kinds.pinyin.readings import FILLER, HAN
+from loaders.kinds.pinyin.vocab import NINE_KEYS
 from loaders.review.apply import sort_findings
 
 #: Worst first.

@@ -13,20 +13,24 @@ import numpy as np
 
 from loaders.analysis.examples import listing
 from loaders.analysis.findings import Context, number_name
-from loaders.core import Corpus, DataError, Dataset, Finding
-from loaders.core.finding import ASSUMED
+from loaders.core import Corpus, DataError, Dataset
 from loaders.core.spelling import shorten, visible
-from loaders.corpora.table.columns import column_types
-from loaders.corpora.table.layout import first_table
+from loaders.core.values import convert, hints
+from loaders.detect.table import first_table
+from loaders.detect.table_columns import types_of
 from loaders.formats.delimited import Delimited
-from loaders.formats.joined import Joined, Keyed
+from loaders.formats.joined import Joined
+from loaders.formats.keyed import Keyed
+from loaders.formats.lines import Lines
+from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import ColumnType, Format, Table
 from loaders.io.access import file_in, folder_of, restrict_to
+from loaders.io.files import LocalFile, local_path
 from loaders.io.listing import Listing
 from loaders.io.streams import first_bytes
 from loaders.io.text import head
+from loaders.kinds.source import source_of
 from loaders.loading import locate
-from loaders.review.apply import sort_findings
 
 _LINES, _ROWS, _FILES, _COLUMNS = 12, 5, 3, 40
 _CHARACTERS = 400
@@ -47,26 +51,16 @@ class Preview:
     in_use: Mapping[str, Any] = field(default_factory=dict)
 
 
-def open_guesses(dataset: Dataset) -> list[Finding]:
-    """The guesses about the format that no option has settled, and no review has accepted."""
-    guesses = [finding for finding in dataset.findings if finding.code == ASSUMED]
-    return sort_findings(dataset, guesses).open
-
-
 def of_dataset(dataset: Dataset, split: str, kind: str | None, within: Path | None) -> Preview:
-    """For the file of the first open guess, or else the split's first. `kind` is the one named, if any."""
-    homes = {file: rows for rows in dataset.rows.values() for file in rows.origin.files}
-    wanted = [*(guess.file for guess in open_guesses(dataset)), *dataset.rows[split].origin.files]
-    file = next((name for name in wanted if name in homes), None)
-    if file is None:
+    """For the split's first file. `kind` is the one named, if any."""
+    corpus = dataset.rows[split]
+    if (file := next(iter(corpus.origin.files), None)) is None:
         return Preview(in_use={"kind": dataset.kind})
-    corpus, path = homes[file], file_in(dataset.root, file)
     at = corpus.origin.files.index(file)
     sides = {side: names[at] for side, names in corpus.origin.field_files.items()}
     with restrict_to(within):
-        form = _format(dataset.path, kind, dataset.options, within, path)
-        files = {name: file_in(dataset.root, name) for name in (file, *sides.values())}
-        files |= {each.path.name: each.path for each in form.lookups} if isinstance(form, Joined) else {}
+        form = next(form for form in source_of(dataset).spec.formats if form.file.name == file)
+        files = {each.name: local_path(each) for each in form.files}
         found, lines = _of_format(form), _first_lines(files, dataset.options)
         rows, rejected = _first_rows(dataset, corpus, at)
     columns = tuple(name for name in corpus.fields if name in found.columns) or None
@@ -97,7 +91,7 @@ def _of_fault(
         blamed = [file_in(folder_of(path), error.file)] if isinstance(error, DataError) and error.file else []
         file = next(filter(Path.is_file, blamed), None)
         found = _of_format(_format(path, kind, options, within, file))
-        if file := file or (found.form.path if found.form else None) or _first_file(path):
+        if file := file or (local_path(found.form.file) if found.form else None) or _first_file(path):
             return replace(found, lines=_first_lines({file.name: file}, options))
     return found
 
@@ -111,13 +105,11 @@ def _format(
 ) -> Format | None:
     """How `file`, or else the first file, is written. If no kind takes it, how it would be as a table."""
     with suppress(ValueError, OSError):
-        found = locate(path, kind, review=False, within=within, **options)
-        groups = list(found.layout.splits.values())
-        files = next((group for group in groups if file in group), groups[0])
-        forms = found.kind.open(files, found.layout, found.options)
-        return next((form for form in forms if form.path == file or file not in files), None)
+        formats = locate(path, kind, review=False, within=within, **options).spec.formats
+        return next((form for form in formats if local_path(form.file) == file), next(iter(formats), None))
     with suppress(ValueError, OSError):
-        table = first_table(file or path, **options) if kind not in ("lm", "speech") else None
+        own = ColumnOptions(**{n: convert(options.get(n), hint) for n, hint in hints(ColumnOptions).items()})
+        table = first_table(file or path, own) if kind not in ("lm", "speech") else None
         # Any text is a table of one column.
         return table if not isinstance(table, Delimited) or table.dialect.columns > 1 else None
     return None
@@ -129,16 +121,16 @@ def _of_format(form: Format | None) -> Preview:
         # Some layouts name their columns by convention, in no line of the file.
         header = bool(main.dialect.header and main.dialect.skip)
         found = replace(found, in_use={"header": header, "delimiter": main.dialect.delimiter})
-    if not isinstance(form, Table):
+    if not isinstance(form, Table) or isinstance(form, Lines):
         return found
     with suppress(ValueError, OSError):
-        types, sample = column_types(form), dict(islice(form.sample().items(), _COLUMNS))
+        types, sample = types_of(form.sample()), dict(islice(form.sample().items(), _COLUMNS))
         cells = islice(zip_longest(*sample.values(), fillvalue=""), _ROWS)
         rows = {at: tuple(shorten(str(c), _CHARACTERS) for c in row) for at, row in enumerate(cells, 1)}
         names = list(types)
         sides = {
             side: names[column] if isinstance(column, int) else column
-            for side, (column, _) in (form.select or {}).items()
+            for side, (column, *_) in (form.select or {}).items()
             if side in ("source", "target") and (isinstance(column, str) or column < len(names))
         }
         table = Context(tuple(sample), rows, "row") if rows else None
@@ -152,7 +144,10 @@ def _first_lines(files: Mapping[str, Path], options: Mapping[str, Any]) -> dict[
         lines: list[str] = []
         with suppress(ValueError, OSError):
             # `head` gives nothing for a file that is refused by its first bytes, but that may be text too.
-            lines = head(path, options.get("encoding")) or first_bytes(path, 4096).decode().splitlines()
+            lines = (
+                head(file := LocalFile.at(path), options.get("encoding"))
+                or first_bytes(file, 4096).decode().splitlines()
+            )
         if lines and (lines[0].startswith(_BINARY_MARKS) or any("\0" in line for line in lines[:count])):
             lines = []
         shown[name] = [

@@ -17,10 +17,10 @@ from loaders.analysis.examples import is_pinyin, listed_columns, listed_fields
 from loaders.core import Corpus, Dataset
 from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, row_blocks
 from loaders.core.spelling import PIECES, is_alphanumeric, visible
-from loaders.corpora.chat.transcript import is_chat, turns
-from loaders.corpora.fields import without_eos
-from loaders.corpora.pinyin.readings import FILLER, plain
 from loaders.io.tasks import Progress
+from loaders.kinds.chat.transcript import is_chat, turns
+from loaders.kinds.fields import without_eos
+from loaders.kinds.pinyin.readings import FILLER, plain
 
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _UNSEEN = "[\u00ad\u200b-\u200f\u2060\ufeff]*"
@@ -36,7 +36,7 @@ def search(corpus: Corpus, query: str, progress: Progress | None = None) -> IntA
     for part in _parts(query):
         found = np.zeros(len(corpus), bool)
         for name in listed_columns(corpus):
-            found |= matches(corpus.meta[name].cast(TEXT), _phrase(part), ignore_case=True)
+            found |= matches(corpus.attributes[name].cast(TEXT), _phrase(part), ignore_case=True)
         for name in listed_fields(corpus):
             found |= _said(corpus, part) if is_chat(corpus) else field_holds(corpus, name, part, progress)
         wanted &= found
@@ -113,7 +113,7 @@ def bare_pinyin(text: str) -> str:
 
 def _said(corpus: Corpus, query: str) -> BoolArray:
     """Which chats hold `query` in a turn. Turns are kept as JSON, which is searched as it is spelled."""
-    messages = corpus.meta["messages"]
+    messages = corpus.attributes["messages"]
     escaped = [re.escape(_in_json(space)) for space in _SPACES if _in_json(space) != space]
     words = (_UNSEEN.join(re.escape(_in_json(letter)) for letter in word) for word in query.split())
     phrase = f"(?:[{_SPACES}]|{'|'.join(escaped)})+".join(words)
@@ -141,7 +141,7 @@ def _pattern(corpus: Corpus, name: str, query: str) -> tuple[str, list[str]]:
     if is_pinyin(corpus):
         letters = bare_pinyin(query)
         return f"[ {FILLER}']*".join(map(re.escape, letters)), letters.split()
-    if "topic" in corpus.meta:
+    if "topic" in corpus.attributes:
         # The brackets round an entity, with a comma after them, and the bars between answers are not kept.
         runs = [run.strip() for run in re.split(r"\],|[][|]", query) if run.strip()]
         return f"[{_SPACES}\\[\\],|]*".join(map(_phrase, runs)), " ".join(runs).split()

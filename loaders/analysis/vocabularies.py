@@ -20,10 +20,10 @@ from loaders.batching.settings import Batching
 from loaders.core import Dataset, Field
 from loaders.core.arrays import TEXT, to_numpy
 from loaders.core.values import hints
-from loaders.corpora.fields import without_eos
-from loaders.corpora.kinds import KINDS
-from loaders.corpora.tokenizing import TOKENIZER_OPTIONS
 from loaders.io.tasks import Progress, Runner
+from loaders.kinds.fields import without_eos
+from loaders.kinds.registry import KINDS
+from loaders.kinds.tokenizing import TOKENIZER_OPTIONS
 from loaders.loading import Located
 from loaders.tokenizers import BUILT_IN
 from loaders.tokenizers.words import split_words
@@ -90,9 +90,7 @@ def measure_candidate(
     found: Located, split: str, name: str, batching: Batching, seed: int, progress: Progress | None = None
 ) -> Figures:
     """It is read past the cache, which would otherwise keep a copy of the corpus for each candidate."""
-    return measure(
-        found.load("skip", False, Runner(progress=progress)).holding(split), split, name, batching, seed
-    )
+    return measure(found.load("skip", False, Runner(progress=progress)), split, name, batching, seed)
 
 
 def measure(dataset: Dataset, split: str, name: str, batching: Batching, seed: int) -> Figures:

@@ -29,7 +29,7 @@ _WINDOW_ROW_BYTES = 16  # for the index and a length: it also bounds a window th
 
 
 @dataclass(frozen=True)
-class Spec:
+class ArraySpec:
     """One key of a batch. None marks an axis that differs between batches."""
 
     dtype: np.dtype[np.generic]
@@ -42,7 +42,7 @@ class Collator:
     masks: bool = False
     time_major: bool = False
 
-    def specs(self, batching: Batching) -> dict[str, Spec]:
+    def specs(self, batching: Batching) -> dict[str, ArraySpec]:
         """The keys of every batch."""
         packed = batching.pack is not None
         rows = batching.batch_size if batching.fixed_shapes and not batching.max_tokens else None
@@ -50,15 +50,17 @@ class Collator:
         counts = np.dtype(np.int32)
         specs = []
         for name, field in self.fields.items():
-            specs.append((f"{name}_length", Spec(counts, (rows,))))
+            specs.append((f"{name}_length", ArraySpec(counts, (rows,))))
             if field.values is None:
                 continue
-            specs.append((name, Spec(field.blank.dtype, (*grid, *field.blank.shape))))
+            specs.append((name, ArraySpec(field.blank.dtype, (*grid, *field.blank.shape))))
             if packed:
-                specs += [(f"{name}_{part}", Spec(counts, grid)) for part in ("segment_ids", "positions")]
+                specs += [
+                    (f"{name}_{part}", ArraySpec(counts, grid)) for part in ("segment_ids", "positions")
+                ]
             if self.masks:
-                specs.append((f"{name}_mask", Spec(np.dtype(bool), grid)))
-        specs.append(("index", Spec(np.dtype(np.int64), (None if packed else rows,))))
+                specs.append((f"{name}_mask", ArraySpec(np.dtype(bool), grid)))
+        specs.append(("index", ArraySpec(np.dtype(np.int64), (None if packed else rows,))))
         keys = [key for key, _ in specs]
         for key in keys:
             if keys.count(key) > 1:

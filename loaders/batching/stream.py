@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from loaders.batching.collate import Batch, Collator, Spec
+from loaders.batching.collate import ArraySpec, Batch, Collator
 from loaders.batching.cursor import Cursor, Pass, Position
 from loaders.batching.launch import require_single_process
 from loaders.batching.plan import Plan, plan, plan_quietly
@@ -40,7 +40,7 @@ class RankBatches:
     _sharded: tuple[tuple[int, int, int], Plan] | None = field(default=None, init=False)
 
     @property
-    def specs(self) -> dict[str, Spec]:
+    def specs(self) -> dict[str, ArraySpec]:
         """With a `transform`, this makes the first batch to find out."""
         specs = self.collator.specs(self.batching)
         return (

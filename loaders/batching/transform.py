@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from loaders.batching.collate import Batch, Spec
+from loaders.batching.collate import ArraySpec, Batch
 from loaders.core.field import hash_bytes
 
 Transform = Callable[[Batch, np.random.Generator], Mapping[str, Any]]
@@ -24,11 +24,11 @@ def transformed(transform: Transform, batch: Batch, seed: int, epoch: int) -> Ba
     return {key: np.asarray(values, order="C") for key, values in result.items()}
 
 
-def specs_of(batch: Batch, before: Mapping[str, Spec]) -> dict[str, Spec]:
+def specs_of(batch: Batch, before: Mapping[str, ArraySpec]) -> dict[str, ArraySpec]:
     """By one transformed batch. Its rows and width are taken to vary, unless they are fixed and as before."""
 
     def shape(key: str, sizes: tuple[int, ...]) -> tuple[int | None, ...]:
         fixed = dict(enumerate(before[key].shape)) if key in before else {}
         return tuple(size if axis > 1 or fixed.get(axis) == size else None for axis, size in enumerate(sizes))
 
-    return {key: Spec(values.dtype, shape(key, values.shape)) for key, values in batch.items()}
+    return {key: ArraySpec(values.dtype, shape(key, values.shape)) for key, values in batch.items()}

@@ -17,10 +17,10 @@ from loaders.checks.timeline import TICKS, Timeline
 from loaders.core import DataError, Dataset, Finding, Severity
 from loaders.core.arrays import Array, BoolArray, HashArray, matches, mix
 from loaders.core.spelling import count_of, listed, quote
-from loaders.corpora.correcting import Source
-from loaders.corpora.speech.measuring import DECODED, DIGESTED, find_files, measure
-from loaders.corpora.speech.options import Options
 from loaders.io.tasks import Runner
+from loaders.kinds.source import Source
+from loaders.kinds.speech.measuring import DECODED, DIGESTED, find_files, measure
+from loaders.kinds.speech.options import Options
 
 # In seconds. Manifests round their durations, and MP3 decoders differ by a few frames.
 _ROUNDING, _MP3_ROUNDING, _OVERRUN = 0.1, 0.2, 0.015

@@ -13,10 +13,7 @@ class Meaning(NamedTuple):
 _LEFT_OUT = "The row cannot be read, so it is left out."
 
 MEANINGS = {
-    "assumed-format": Meaning(
-        "Guesses about the format",
-        "If a guess is wrong, so is every figure, and the model learns the misreading.",
-    ),
+    "unknown-rate": Meaning("Lengths at an assumed rate", "At another rate, every length is wrong."),
     "unmatched-rows": Meaning(
         "Files that list different utterances", "An utterance lacks its text, its length or its audio."
     ),
@@ -56,7 +53,6 @@ MEANINGS = {
     "line-count-mismatch": Meaning(
         "Unequal line counts", "Every pair after the drift would be wrong, so these files are not paired."
     ),
-    "unpaired-file": Meaning("Files without a partner", "Their split is missing from the corpus."),
     "empty-side": Meaning("Empty sides", "The model would learn to say nothing, or to invent from nothing."),
     "empty-example": Meaning(
         "Empty examples", "There is nothing to learn from, and a mean over no steps is NaN."

@@ -15,11 +15,10 @@ from loaders.core import Corpus, DataError, Dataset, Finding
 from loaders.core.arrays import TEXT, IntArray, is_empty
 from loaders.core.field import hash_texts
 from loaders.core.spelling import count_of, quote
-from loaders.corpora.correcting import source_of
-from loaders.formats.columns import as_text
-from loaders.formats.headers import ID_COLUMNS
+from loaders.formats.columns import ID_COLUMNS, as_text
 from loaders.formats.rows import Format, Selected, Table
 from loaders.io.tasks import Runner
+from loaders.kinds.source import source_of
 
 #: Each file's line numbers, and the id at each.
 FileIds = Mapping[str, tuple[IntArray, pa.Array]]
@@ -33,11 +32,13 @@ _latest: dict[str, FileIds] = {}
 
 def check_ids(dataset: Dataset, splits: Mapping[str, Corpus], runner: Runner) -> Iterator[Finding]:
     """Within each of `splits`: many corpora number each split from the start."""
-    in_meta = any("id" in corpus.meta for corpus in splits.values())
+    in_meta = any("id" in corpus.attributes for corpus in splits.values())
     read = {} if in_meta or dataset.source is None else _read_ids(dataset, runner)
     for corpus in filter(len, splits.values()):
-        if read or "id" in corpus.meta:
-            yield from _repeats(corpus, (_ids_of(corpus, read) if read else corpus.meta["id"]).fill_null(""))
+        if read or "id" in corpus.attributes:
+            yield from _repeats(
+                corpus, (_ids_of(corpus, read) if read else corpus.attributes["id"]).fill_null("")
+            )
 
 
 def _repeats(corpus: Corpus, ids: pa.Array) -> Iterator[Finding]:
@@ -70,7 +71,7 @@ def _ids_of(corpus: Corpus, read: FileIds) -> pa.Array:
 def _read_ids(dataset: Dataset, runner: Runner) -> FileIds:
     """A corpus of text keeps no ids, so its files are read again, if the first has such a column."""
     source = source_of(dataset)
-    key = ascii((source.root, source.stamp, source.kind, source.options))
+    key = ascii((source.root, source.stamp, source.spec.kind, source.options))
     if (found := _latest.get(key)) is not None:
         return found
     found = {}
@@ -78,12 +79,12 @@ def _read_ids(dataset: Dataset, runner: Runner) -> FileIds:
     with suppress(DataError), source.formats() as formats:
         if column := next(map(_id_column, formats.values()), None):
             select = {"id": Selected(column, "other")}
-            narrow = {name: replace(form, select=select, nested=False) for name, form in formats.items()}
-            size = sum(form.path.stat().st_size for form in narrow.values())
+            narrow = {
+                name: replace(form, select=select, nested=False, known=None) for name, form in formats.items()
+            }
+            size = sum(form.file.size for form in narrow.values())
             slow = size > _BYTES_IN_PROCESS and any(form.slow for form in narrow.values())
-            tasks = (
-                (name, form, chunk) for name, form in narrow.items() for chunk in form.chunks(source.name)
-            )
+            tasks = ((name, form, chunk) for name, form in narrow.items() for chunk in form.chunks())
             parts: dict[str, list[tuple[IntArray, pa.Array]]] = {}
             for name, lines, texts in runner.map(
                 _parse, tasks, "Reading ids", processes=slow, total=size, weigh=lambda task: task[2].size

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from loaders.formats.headers import words_of
+from loaders.core.languages import words_of
 
 # The identifier's code, the English name, and the other tags in use.
 _TABLE = """

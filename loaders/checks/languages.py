@@ -18,8 +18,8 @@ from loaders.checks.texts import has_text, text_sums
 from loaders.core import Corpus, Finding
 from loaders.core.arrays import Array, IntArray, offsets_of
 from loaders.core.spelling import listed, quote
-from loaders.corpora.chat.transcript import is_chat, turns
 from loaders.io.tasks import Runner
+from loaders.kinds.chat.transcript import is_chat, turns
 
 CODE = "wrong-language"
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
 from loaders.core import Corpus, Finding, Severity
 from loaders.core.arrays import IntArray
-from loaders.corpora.splits import training_splits
+from loaders.core.splits import training_splits
 
 _MIN_ROWS = 10
 # An outlier is this many times as long as nine tenths of the rows, and at least this much longer.
@@ -26,7 +26,8 @@ def check_empty(splits: Mapping[str, Corpus], kept: Mapping[str, Corpus]) -> Ite
             yield Finding("empty-split", severity, f"The split {split} has no examples.", split)
 
 
-def check_lengths(splits: Mapping[str, Corpus]) -> Iterator[Finding]:
+def check_lengths(splits: Mapping[str, Corpus], optional: Collection[str] = ()) -> Iterator[Finding]:
+    """The `optional` fields may be empty."""
     usual = {
         name: _usual(np.concatenate([c.lengths(name) for c in splits.values() if name in c.fields]))
         for name in dict.fromkeys(name for corpus in splits.values() for name in corpus.fields)
@@ -34,9 +35,10 @@ def check_lengths(splits: Mapping[str, Corpus]) -> Iterator[Finding]:
     for corpus in splits.values():
         reported = np.zeros(len(corpus), bool)
         for name, field in corpus.fields.items():
-            for row in np.flatnonzero((field.lengths == 0) & ~reported).tolist():
+            empty = (field.lengths == 0) & (name not in optional)
+            for row in np.flatnonzero(empty & ~reported).tolist():
                 yield corpus.finding(row, "empty-example", "error", f"The field {name} is empty.", field=name)
-            reported |= field.lengths == 0
+            reported |= empty
             # A question may rightly have hundreds of answers.
             if (most := usual[name]) is None or field.style == "list":
                 continue

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from loaders.core import Corpus, Finding
-from loaders.corpora.truncation import truncate
+from loaders.kinds.truncation import truncate
 
 
 def check_loss(splits: Mapping[str, Corpus], limit: int | None) -> Iterator[Finding]:

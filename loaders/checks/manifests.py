@@ -13,12 +13,11 @@ import pyarrow.compute as pc
 from loaders.audio.column import Clips, clips_of
 from loaders.core import Corpus, Dataset, Finding
 from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, is_empty, to_numpy
-from loaders.corpora.correcting import Source
-from loaders.corpora.offers import offer_for
-from loaders.corpora.speech.measuring import Recordings
-from loaders.corpora.utterances import audio
 from loaders.formats.options import ColumnOptions
 from loaders.io.tasks import Runner
+from loaders.kinds.source import Source
+from loaders.kinds.speech.measuring import Recordings
+from loaders.kinds.utterances import audio
 from loaders.loading import locate
 
 _CLAIMS = {"whole": False, "overrun": 0.0}
@@ -75,11 +74,11 @@ def as_speech(dataset: Dataset, runner: Runner) -> Dataset | None:
 
     Raises `DataError` for what that kind refuses, such as tarred audio.
     """
-    source, offer = dataset.source, offer_for(dataset)
+    source = dataset.source
     first = next(iter(dataset.rows.values()), None)
     if dataset.kind != "table" or first is None or not isinstance(source, Source):
         return dataset if dataset.kind == "speech" else None
-    if not (offer and offer.kind == "speech") and not (audio(first) and "audio" in first.meta):
+    if not ((audio(first) or source.spec.toolkit) and "audio" in first.attributes):
         return None
     options: dict[str, Any] = {name: dataset.options.get(name) for name in vars(ColumnOptions())}
     review = (dataset.review or False) if dataset.named_review else True
@@ -100,7 +99,7 @@ def _counterparts(corpora: list[Corpus], heard: list[Corpus]) -> IntArray:
 
 
 def _claim(corpus: Corpus, name: str, usual: float) -> Array:
-    column = corpus.meta.get(name)
+    column = corpus.attributes.get(name)
     return np.full(len(corpus), usual) if column is None else to_numpy(column.fill_null(usual))
 
 

@@ -16,10 +16,10 @@ from loaders.core import Corpus, Field, Finding
 from loaders.core.arrays import TEXT, BoolArray, HashArray, mix
 from loaders.core.field import hash_texts
 from loaders.core.spelling import quote
-from loaders.corpora.chat.transcript import is_chat, turns
-from loaders.corpora.kind import Kind
-from loaders.corpora.utterances import audio, transcript
 from loaders.io.tasks import Runner
+from loaders.kinds.chat.transcript import is_chat, turns
+from loaders.kinds.kind import Kind
+from loaders.kinds.utterances import audio, transcript
 
 _BUT_FOR = "but for case, spacing or punctuation"
 # What touches this share of a split is how the corpus was made, if it touches this many rows too.
@@ -39,7 +39,7 @@ def check_repeats(
     corpora = [
         c
         for c in splits.values()
-        if len(c) and (c.meta or any(f.values is not None for f in c.fields.values()))
+        if len(c) and (c.attributes or any(f.values is not None for f in c.fields.values()))
     ]
     if not corpora:
         return

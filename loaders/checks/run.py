@@ -21,9 +21,10 @@ from loaders.checks.texts import content
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import HashArray, row_blocks
 from loaders.core.field import hash_texts, hash_tokens
-from loaders.corpora.kinds import KINDS
-from loaders.corpora.pairs import sides_of
 from loaders.io.tasks import Progress, Runner
+from loaders.kinds.pairs import sides_of
+from loaders.kinds.registry import KINDS
+from loaders.kinds.source import Source
 from loaders.review.apply import sort_findings
 
 _TASK_VALUES = 1 << 22
@@ -57,7 +58,7 @@ def check(
         check_repeats(kept, kind, sides, heard.timeline, runner),
         check_ids(dataset, kept, runner),
         check_empty(dataset.rows, kept),
-        check_lengths(dataset.rows),
+        check_lengths(dataset.rows, _optional_fields(dataset)),
         check_loss(dataset.rows, dataset.options.get("truncate")),
         check_shifts(kept),
     )
@@ -90,3 +91,8 @@ def _hashed(corpus: Corpus, runner: Runner) -> Corpus:
 
 def _hash_block(task: tuple[Field, HashArray | None]) -> HashArray:
     return hash_tokens(*task)
+
+
+def _optional_fields(dataset: Dataset) -> list[str]:
+    formats = dataset.source.spec.formats[:1] if isinstance(dataset.source, Source) else ()
+    return [name for form in formats for name, each in (form.select or {}).items() if each.optional]

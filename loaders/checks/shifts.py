@@ -8,8 +8,9 @@ from functools import cache, partial
 import numpy as np
 
 from loaders.core import Corpus, Field, Finding
+from loaders.core.splits import training_splits
 from loaders.core.vocab import MISSING
-from loaders.corpora.splits import grouped, training_splits
+from loaders.detect.splits import grouped
 
 Share = Callable[[Field], float]
 

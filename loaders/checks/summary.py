@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from loaders.checks.codes import meaning
 from loaders.checks.result import CheckResult
-from loaders.core import Finding, Severity
-from loaders.core.finding import ASSUMED
+from loaders.core import Dataset, Finding, Severity
 from loaders.core.spelling import count_of
+from loaders.kinds.reading import model_gets
+from loaders.kinds.source import Source
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +23,12 @@ class Group:
 
 
 def group_findings(findings: Iterable[Finding]) -> list[Group]:
-    """Findings by code and severity: guesses about the format first, then errors, then the largest."""
+    """Findings by code and severity: errors first, then the largest."""
     found: dict[tuple[str, Severity], list[Finding]] = {}
     for finding in findings:
         found.setdefault((finding.code, finding.severity), []).append(finding)
     groups = [Group(code, severity, *meaning(code), tuple(each)) for (code, severity), each in found.items()]
-    return sorted(groups, key=lambda g: (g.code != ASSUMED, g.severity != "error", -len(g.findings), g.code))
+    return sorted(groups, key=lambda g: (g.severity != "error", -len(g.findings), g.code))
 
 
 def verdict_sentence(result: CheckResult) -> str:
@@ -35,15 +36,17 @@ def verdict_sentence(result: CheckResult) -> str:
     if result.errors:
         rest = f", and {warnings} to judge" if result.warnings else ""
         return f"Not ready to train on: {count_of(result.errors, 'error')} to fix or exclude{rest}."
-    if guesses := sum(finding.code == ASSUMED for finding in result.findings):
-        rest = f", and {count_of(result.warnings - guesses, 'more warning')} to judge" * (
-            result.warnings > guesses
-        )
-        return f"Not confirmed: {count_of(guesses, 'guess', 'guesses')} about the format to settle{rest}."
     if result.warnings:
         return f"Can be trained on: no errors, and {warnings} to judge."
     settled = result.accepted or result.excluded or result.dataset.decisions
     return f"Ready to train on: {'every finding is settled' if settled else 'no errors and no warnings'}."
+
+
+def reading_sentence(dataset: Dataset) -> str:
+    """What the model gets and what it does not. It goes with the verdict."""
+    if not isinstance(dataset.source, Source):
+        return ""
+    return model_gets(dataset.source.spec, next((corpus.fields for corpus in dataset.values()), ()))
 
 
 def figures(result: CheckResult) -> dict[str, int]:

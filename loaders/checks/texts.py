@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from loaders.core import Corpus, Field
 from loaders.core.arrays import IntArray, row_blocks, to_numpy
 from loaders.core.field import hash_texts
-from loaders.corpora.chat.transcript import is_chat, turns
-from loaders.corpora.utterances import transcript
 from loaders.io.tasks import Runner
+from loaders.kinds.chat.transcript import is_chat, turns
+from loaders.kinds.utterances import transcript
 
 _TASK_VALUES = 1 << 18
 
@@ -27,7 +27,7 @@ def content(corpus: Corpus, kind: str) -> Corpus:
     echo = {"lm": "inputs", "chat": "labels"}.get(kind)
     fields = {name: field for name, field in corpus.fields.items() if name != echo}
     if (said := transcript(corpus)) is not None and said not in fields:
-        fields[said] = as_field(corpus.meta[said])
+        fields[said] = as_field(corpus.attributes[said])
     return replace(corpus, fields=fields)
 
 

@@ -82,7 +82,7 @@ def kbqa(
         np.column_stack([table[column].to_numpy() for column in ("subject", "relation", "object")]),
         _encoder_steps(dataset, name, t_encoder),
         layout_ids,
-        to_numpy(corpus.meta["question"]),
+        to_numpy(corpus.attributes["question"]),
         dataset.rows[name].fields["answers"],
     )
 

@@ -17,10 +17,11 @@ from loaders.classic.batches import Batches, Source, mapped_in_tf, open_dataset,
 from loaders.core import Vocab
 from loaders.core.arrays import Array
 from loaders.core.finding import raise_first_error
-from loaders.corpora.pinyin.layout import open_evaluation
-from loaders.corpora.pinyin.readings import FILLER
-from loaders.corpora.pinyin.vocab import encode_typed, read_vocabs
+from loaders.detect.pinyin import open_evaluation
 from loaders.io.access import existing
+from loaders.io.files import LocalFile
+from loaders.kinds.pinyin.readings import FILLER
+from loaders.kinds.pinyin.vocab import encode_typed, read_vocabs
 from loaders.loader import Loader
 
 _WIDTH = 50
@@ -38,7 +39,9 @@ class PinyinCodec:
     @classmethod
     def open(cls, path: str | os.PathLike[str], *, max_length: int = _WIDTH) -> PinyinCodec:
         """From a `vocab.qwerty` or `vocab.nine` file, `.json` or `.pkl`, where the corpus is not at hand."""
-        letters, hanzi, faults = read_vocabs(existing(Path(path), "vocabulary file"), os.fspath(path))
+        letters, hanzi, faults = read_vocabs(
+            LocalFile(existing(Path(path), "vocabulary file"), os.fspath(path))
+        )
         raise_first_error(faults)
         return cls(letters, hanzi, whole_number("max_length", max_length))
 
@@ -59,7 +62,7 @@ class PinyinCodec:
         """
         form = open_evaluation(existing(Path(path), "evaluation file"), encoding)
         columns: dict[str, list[str]] = {"id": [], "pinyin": [], "hanzi": []}
-        for rows in map(form.parse, form.chunks(os.fspath)):
+        for rows in map(form.parse, form.chunks()):
             raise_first_error(rows.findings)
             for name, column in columns.items():
                 column += pc.utf8_trim_whitespace(rows.columns[name]).filter(rows.alive).to_pylist()

@@ -12,13 +12,13 @@ import typer
 
 from loaders.checks import run
 from loaders.checks.result import CheckResult
-from loaders.checks.summary import figures, group_findings, verdict_sentence
+from loaders.checks.summary import figures, group_findings, reading_sentence, verdict_sentence
 from loaders.cli import common
 from loaders.cli.common import console, literal
 from loaders.core import Finding
 from loaders.core.spelling import count_of, visible
-from loaders.corpora.correcting import source_of
 from loaders.io.atomic import write_atomic
+from loaders.kinds.source import source_of
 from loaders.report.as_csv import findings_csv
 from loaders.report.as_json import result_json
 from loaders.report.baseline import Entry, changes, read_baseline
@@ -70,6 +70,7 @@ def check(
         for change in ("new", "fixed", "removed") if earlier is not None else ():
             _print_changes(change, document[change], show)
         console.print(literal(f"\n{verdict_sentence(result)}", _VERDICT_STYLES[result.verdict]))
+        console.print(literal(reading_sentence(result.dataset)))
     if result.errors or (fail_on is FailOn.warning and result.warnings):
         raise typer.Exit(1)
 

@@ -16,9 +16,9 @@ from rich.text import Text
 from loaders.core import Dataset
 from loaders.core.spelling import visible
 from loaders.core.values import hints
-from loaders.corpora.kinds import KINDS
 from loaders.io.access import file_in
 from loaders.io.tasks import Progress
+from loaders.kinds.registry import KINDS
 from loaders.loading import load
 
 console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -85,7 +85,7 @@ def parse_settings(settings: Sequence[str] | None) -> dict[str, Any]:
 def with_split(dataset: Dataset, split: str | None) -> Dataset:
     if split is not None and split not in dataset:
         raise ValueError(f"There is no split {split!r}. The splits are: {', '.join(dataset)}.")
-    return dataset.holding(split)
+    return dataset
 
 
 def chosen_review(review: Path | None, no_review: bool) -> Path | bool:

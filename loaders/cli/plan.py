@@ -16,7 +16,7 @@ from loaders.cli import common
 from loaders.cli.common import console, literal
 from loaders.core import Dataset
 from loaders.core.spelling import listed, visible
-from loaders.corpora.splits import is_held_out
+from loaders.core.splits import is_held_out
 from loaders.profiling.result import Profile
 from loaders.recipe.recipe import Recipe, is_recipe, refuse_reserved
 from loaders.recipe.renewing import cap_sentences, differences
@@ -161,6 +161,7 @@ def _overridden(
     return replace(
         recipe,
         kind=kind or recipe.kind,
+        reading=None if kind or settings else recipe.reading,
         options={**recipe.options, **common.parse_settings(settings)},
         review=recipe.review if chosen is True else ObeyedReview(chosen),
     )

@@ -11,8 +11,8 @@ from loaders.batching.settings import Batching, parse_buckets
 from loaders.checks.run import check
 from loaders.checks.summary import verdict_sentence
 from loaders.cli import common
-from loaders.corpora.correcting import source_of
 from loaders.io.atomic import write_atomic
+from loaders.kinds.source import source_of
 
 
 def report(

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -14,14 +15,17 @@ from loaders.checks.run import check
 from loaders.checks.summary import verdict_sentence
 from loaders.cli import common
 from loaders.cli.common import console, literal
+from loaders.core import DataError, Dataset
 from loaders.core.finding import Place
 from loaders.io.atomic import write_atomic
+from loaders.loading import load
+from loaders.review.answers import answering
 from loaders.review.deciding import decide, done_sentence
 from loaders.review.decisions import Action
-from loaders.review.editing import review_file
+from loaders.review.editing import record_answer, review_file
 from loaders.review.matching import Matcher
 from loaders.review.rejected import REJECTED, undecided_rows
-from loaders.review.storage import review_text
+from loaders.review.storage import ANSWERABLE, review_text
 
 
 def _choices(help: str, metavar: str = "CODE|FILE:LINE") -> Any:
@@ -53,7 +57,10 @@ def review(
     workers: common.WorkersOption = None,
     scheduler: common.SchedulerOption = None,
 ) -> None:
-    """Record decisions in the review. It undoes, corrects, excludes and accepts, in that order."""
+    """Record decisions in the review. It undoes, corrects, excludes and accepts, in that order.
+
+    Options that answer a question about reading are stored too.
+    """
     wanted: dict[Action | Literal["undo"], list[str] | None] = {
         "undo": undo,
         "correct": correct,
@@ -68,9 +75,12 @@ def review(
         with common.progress_bar() as progress:
             return check(dataset, workers=workers, scheduler=scheduler, progress=progress)
 
-    if steps and review is not None and not review.exists():
+    if (steps or settings or kind) and review is not None and not review.exists():
         write_atomic(review, review_text([]))
     result = reopen()
+    _store_answers(
+        result.dataset, {"kind": kind, **common.parse_settings(settings)}, review, workers, scheduler
+    )
     for action, target in steps:
         dataset, matcher = result.dataset, Matcher(result.dataset)
         what: Any = target if isinstance(target, str) else [target]
@@ -92,6 +102,28 @@ def review(
     if result.dataset.decisions:
         console.print(literal(f"Decisions are saved in {review_file(result.dataset)}."))
     console.print(literal(verdict_sentence(result), "bold"))
+
+
+def _store_answers(
+    dataset: Dataset,
+    given: Mapping[str, Any],
+    review: Path | None,
+    workers: int | None,
+    scheduler: str | None,
+) -> None:
+    """Open the data as the next reader will, and store each of the `given` options that it asks for."""
+    given = {name: value for name, value in given.items() if value is not None and name in ANSWERABLE}
+    while given:
+        try:
+            load(dataset.path, None, "skip", review=review or True, workers=workers, scheduler=scheduler)
+            return
+        except ValueError as error:
+            if not isinstance(error, DataError) or not (answer := answering(error, given)):
+                return
+        file = record_answer(dataset.path, answer, review)
+        shown = ", ".join(f"{name}={value}" for name, value in answer.items())
+        console.print(literal(f"The answer {shown} is saved in {file}."))
+        given = {name: value for name, value in given.items() if name not in answer}
 
 
 _NOTHING = {

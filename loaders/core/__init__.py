@@ -3,8 +3,19 @@
 from loaders.core.corpus import Corpus, Origin
 from loaders.core.dataset import Dataset
 from loaders.core.field import Field
-from loaders.core.finding import DataError, Finding, Severity
+from loaders.core.finding import DataError, Finding, Question, Severity
 from loaders.core.ledger import Ledger
 from loaders.core.vocab import Vocab
 
-__all__ = ["Corpus", "DataError", "Dataset", "Field", "Finding", "Ledger", "Origin", "Severity", "Vocab"]
+__all__ = [
+    "Corpus",
+    "DataError",
+    "Dataset",
+    "Field",
+    "Finding",
+    "Ledger",
+    "Origin",
+    "Question",
+    "Severity",
+    "Vocab",
+]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -49,21 +49,30 @@ class Origin:
         return int(np.count_nonzero(begun.cumsum()))
 
 
+class OtherColumns(Protocol):
+    @property
+    def names(self) -> Sequence[str]: ...
+
+    def read(self, name: str, origin: Origin) -> pa.Array: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Corpus:
     """Named fields of equal count, with each example's origin.
 
-    `meta` holds per-example columns that the model is not fed, such as an utterance id.
+    `attributes` are what reading notes of each example and the model is not fed, such as an utterance id.
     `ledger` accounts for the rows of the source files.
     """
 
     fields: Mapping[str, Field]
     origin: Origin
     ledger: Ledger
-    meta: Mapping[str, pa.Array] = field(default_factory=dict)
+    attributes: Mapping[str, pa.Array] = field(default_factory=dict)
     split: str | None = None
     #: For each field that the option `truncate` has cut, how many tokens each example lost.
     truncated: Mapping[str, IntArray] = field(default_factory=dict)
+    #: The source's other columns.
+    other_columns: OtherColumns | None = None
 
     def __post_init__(self) -> None:
         counts = {name: len(column) for name, column in self.fields.items()}
@@ -105,6 +114,11 @@ class Corpus:
     def __repr__(self) -> str:
         return f"Corpus({len(self):,} examples of {', '.join(self.fields)})"
 
+    @property
+    def meta(self) -> Mapping[str, pa.Array]:
+        """The `attributes`, and every column that is no field. Such a column is read when it is asked for."""
+        return _Meta(self)
+
     def lengths(self, field: str | None = None) -> IntArray:
         """Each example's length in one field, or by default in whichever of its fields is longest."""
         if field is None:
@@ -134,8 +148,8 @@ class Corpus:
         **more: Any,
     ) -> Finding:
         """A finding placed at an example. Audio is named by its id too: a record number says little."""
-        if "id" in self.meta and any(column.seconds for column in self.fields.values()):
-            name = self.meta["id"][row].as_py()
+        if "id" in self.attributes and any(column.seconds for column in self.fields.values()):
+            name = self.attributes["id"][row].as_py()
             message += f" Utterance {visible(name)}." if name and f'"{name}"' not in message else ""
         return Finding(
             code, severity, message, self.split, *self.place(row, field), position, field=field, **more
@@ -149,7 +163,7 @@ class Corpus:
             self,
             fields={name: column.take(picked) for name, column in self.fields.items()},
             origin=self.origin.take(picked),
-            meta={name: column.take(picked) for name, column in self.meta.items()},
+            attributes={name: column.take(picked) for name, column in self.attributes.items()},
             truncated={name: lost[picked] for name, lost in self.truncated.items()},
         )
 
@@ -175,7 +189,7 @@ class Corpus:
         columns = [column.hashes for column in self.fields.values()]
         if any(column.values is None for column in self.fields.values()):
             # A length alone does not tell two utterances apart; their ids and paths do.
-            columns += [hash_texts(column.cast(TEXT)) for column in self.meta.values()]
+            columns += [hash_texts(column.cast(TEXT)) for column in self.attributes.values()]
         hashes = np.zeros(len(self), np.uint64)
         for column in columns:
             hashes = mix(hashes * np.uint64(3) + column)
@@ -197,3 +211,29 @@ class Corpus:
         if name not in self.fields:
             raise KeyError(f"There is no field {name!r}. The fields are: {', '.join(self.fields)}.")
         return self.fields[name]
+
+
+class _Meta(Mapping[str, pa.Array]):
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus, others = corpus, corpus.other_columns
+        self._names = list(dict.fromkeys([*corpus.attributes, *(others.names if others else ())]))
+
+    def __getitem__(self, name: str) -> pa.Array:
+        corpus = self._corpus
+        if name not in self._names:
+            raise KeyError(f"There is no meta {name!r}. There is: {', '.join(self._names) or 'none'}.")
+        if name in corpus.attributes or corpus.other_columns is None:
+            return corpus.attributes[name]
+        return corpus.other_columns.read(name, corpus.origin)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        return f"Meta({', '.join(self._names)})"

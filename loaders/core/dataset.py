@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +22,7 @@ class Dataset(Mapping[str, Corpus]):
     splits: Mapping[str, Corpus]
     #: What reading found. `loaders.check` looks deeper.
     findings: tuple[Finding, ...] = ()
-    #: What was detected or assumed, in sentences.
+    #: What was detected, in sentences.
     notes: tuple[str, ...] = ()
     #: Data that belongs to no split, such as a knowledge base.
     tables: Mapping[str, pa.Table] = field(default_factory=dict)
@@ -49,32 +48,17 @@ class Dataset(Mapping[str, Corpus]):
     #: The corrections that `rows` and `splits` obey; and if there are any, the dataset without them.
     corrections: Mapping[Place, Texts] = field(default_factory=dict)
     uncorrected: Dataset | None = None
-    #: What it takes to read the rows' own text again: a `Source` of `loaders.corpora.correcting`.
+    #: What it takes to read the rows' own text again: a `Source` of `loaders.kinds.source`.
     source: object = None
-    #: Names that single files go by although they are no split, as part-00001 in a split of shards.
-    #: `by_file` reads the dataset in which they are splits, with the ids that they have there.
-    aliases: frozenset[str] = frozenset()
-    by_file: Callable[[], Dataset] | None = None
 
     # Mapping would compare by content, and so be unhashable.
     __eq__ = object.__eq__
     __hash__ = object.__hash__
 
     def __getitem__(self, split: str) -> Corpus:
-        if split not in self:
+        if split not in self.splits:
             raise KeyError(f"There is no split {split!r}. The splits are: {', '.join(self.splits)}.")
-        return self.holding(split).splits[split]
-
-    def __contains__(self, split: object) -> bool:
-        return split in self.splits or split in self.aliases
-
-    def holding(self, split: str | None) -> Dataset:
-        """The dataset that has `split` among its splits: this one, unless that name is an alias."""
-        return self._by_file if split in self.aliases else self
-
-    @cached_property
-    def _by_file(self) -> Dataset:
-        return self if self.by_file is None else self.by_file()
+        return self.splits[split]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.splits)

@@ -16,9 +16,7 @@ Place = tuple[str, int]
 Texts = Mapping[str, str]
 WHOLE_ROW = ""
 
-ASSUMED = "assumed-format"
-#: In the message of a guess, this parts what was assumed from how to settle it.
-SETTLE = " To settle this, set "
+_SPELLED_ANSWERS = 4
 
 
 def _aside() -> Any:
@@ -42,8 +40,6 @@ class Finding:
     line: int | None = None
     position: int | None = None
     text: str | None = None
-    #: For a guess of reading: the sets of options that would settle it, as text. The first is the guess.
-    answers: Sequence[Mapping[str, str]] | None = _aside()
     #: The remedy, if there is one: the text, or the reading, that should stand there.
     suggested: str | None = _aside()
     #: For a doubt: the chance that the row is wrong.
@@ -73,6 +69,31 @@ class Finding:
 Remedy = Callable[[Texts, Finding], Texts]
 
 
+@dataclass(frozen=True)
+class Question:
+    """What reading will not guess. Each of `answers` is the options that settle it, as text."""
+
+    text: str
+    answers: Sequence[Mapping[str, str]]
+    code: str = "choose-format"
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def choices(self) -> dict[str, list[str]]:
+        """The same by option."""
+        names = dict.fromkeys(name for answer in self.answers for name in answer)
+        return {name: [answer[name] for answer in self.answers if name in answer] for name in names}
+
+    def error(self) -> DataError:
+        ways = (
+            " with ".join(f"{name}={_spelled(value)}" for name, value in answer.items())
+            for answer in self.answers[:_SPELLED_ANSWERS]
+        )
+        cause = f"{self.text} Set {' or '.join(ways)}."
+        return DataError(cause, self.file, self.line, self.code, self.choices, self)
+
+
 class DataError(ValueError):
     """Data that cannot be read or used. The message names the file, the line and the cause.
 
@@ -86,27 +107,19 @@ class DataError(ValueError):
         line: int | None = None,
         code: str = "unreadable",
         choices: Mapping[str, Sequence[str]] | None = None,
+        question: Question | None = None,
     ) -> None:
-        super().__init__(cause, file, line, code, choices)
+        super().__init__(cause, file, line, code, choices, question)
         self.finding = Finding(code, "error", cause, file=file, line=line)
         self.file, self.line, self.code, self.choices = file, line, code, choices or {}
+        self.question = question
 
     def __str__(self) -> str:
         return str(self.finding)
 
 
-def assumed(statement: str, file: str | None, line: int | None, *answers: Mapping[str, str]) -> Finding:
-    """The warning for a guess. Each of `answers` is options that settle it, and the first confirms it."""
-    ways = [
-        " with ".join(f"{name}={_spelled(value)}" for name, value in each.items()) for each in answers[:4]
-    ]
-    ways[0] += " (as assumed)"
-    message = f"{statement}{SETTLE}{' or '.join(ways)}."
-    return Finding(ASSUMED, "warning", message, file=file, line=line, answers=answers)
-
-
 def _spelled(value: str) -> str:
-    return value if value.isalnum() else quote(value, 120)
+    return value if value.isalnum() else quote(value, 400)
 
 
 def raise_first_error(findings: Iterable[Finding], advice: str = "") -> None:

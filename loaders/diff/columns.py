@@ -12,7 +12,7 @@ from loaders.core.arrays import IntArray, is_empty, matches, to_numpy
 from loaders.core.field import hash_texts
 from loaders.core.finding import WHOLE_ROW
 from loaders.core.spelling import listed
-from loaders.corpora.splits import role_of
+from loaders.core.splits import role_of
 from loaders.diff.delivery import ID, Delivery
 from loaders.diff.pairing import Side, combined
 

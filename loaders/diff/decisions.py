@@ -12,9 +12,9 @@ import numpy as np
 from loaders.core import Dataset
 from loaders.core.arrays import IntArray
 from loaders.core.finding import WHOLE_ROW, Place, Texts
-from loaders.corpora.correcting import row_texts
 from loaders.diff.delivery import ID, Delivery
 from loaders.diff.pairing import NONE
+from loaders.kinds.correcting import row_texts
 from loaders.review.decisions import Decision
 from loaders.review.editing import carry_over
 from loaders.review.locating import locate

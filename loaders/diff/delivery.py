@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 from loaders.core import Corpus, DataError, Dataset, Field, Finding
 from loaders.core.arrays import TEXT, BoolArray, IntArray, matches
 from loaders.core.finding import WHOLE_ROW, Place
-from loaders.corpora.chat.transcript import is_chat, turns
-from loaders.corpora.chat.turns import LISTS, LOOSE_PAIRS, PAIRS
-from loaders.corpora.fields import spelled_fields
-from loaders.corpora.manifests import meta_columns
 from loaders.diff.sources import LINE_BITS, Columns, read_columns
-from loaders.formats.headers import ID_COLUMNS
+from loaders.formats.columns import ID_COLUMNS
 from loaders.io.tasks import Runner
+from loaders.kinds.chat.transcript import is_chat, turns
+from loaders.kinds.chat.turns import LISTS, LOOSE_PAIRS, PAIRS
+from loaders.kinds.fields import spelled_fields
+from loaders.kinds.manifests import meta_columns
 
 ID = "id"
 
@@ -138,7 +138,9 @@ def _with_columns(rows: Delivery, rejected: Sequence[Finding], source: Columns |
     fields = {renamed or name: name for name in spelled_fields(first)}
     # A record names its audio relative to itself, so that changes with where the records lie.
     known = {*fields, *meta_columns(fields), *["audio"] * (rows.dataset.kind == "speech")}
-    meta = [n for n in (ID, "audio", "text") if n not in known and any(n in each.meta for each in corpora)]
+    meta = [
+        n for n in (ID, "audio", "text") if n not in known and any(n in each.attributes for each in corpora)
+    ]
     whole = pa.array([finding.text or finding.message for finding in rejected], TEXT)
     whole = whole.take(pa.array(np.cumsum(~sound) - 1, mask=sound))
 
@@ -181,9 +183,11 @@ def _with_columns(rows: Delivery, rejected: Sequence[Finding], source: Columns |
 
 def _stored(corpus: Corpus, name: str) -> pa.Array:
     if is_chat(corpus):
-        return corpus.meta["messages"]
+        return corpus.attributes["messages"]
     if name not in corpus.fields:
-        return corpus.meta[name].cast(TEXT) if name in corpus.meta else pa.nulls(len(corpus), TEXT)
+        return (
+            corpus.attributes[name].cast(TEXT) if name in corpus.attributes else pa.nulls(len(corpus), TEXT)
+        )
     own = corpus.fields[name]
     return own.joined(slice(None)) if own.is_tokens else _described(own)
 

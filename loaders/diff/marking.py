@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from loaders.core.finding import WHOLE_ROW
+from loaders.core.languages import UNSPACED
 from loaders.diff.result import Change
-from loaders.formats.roles import UNSPACED
 
 #: Stretches of a text, each with whether it differs.
 Pieces = list[tuple[str, bool]]

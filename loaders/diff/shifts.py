@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, Field
 from loaders.core.arrays import IntArray, to_numpy
-from loaders.corpora.fields import spelled_fields
+from loaders.kinds.fields import spelled_fields
 
 _TOKENS_LISTED = 20
 

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,13 +17,13 @@ import pyarrow.compute as pc
 
 from loaders.core import Dataset
 from loaders.core.arrays import TEXT, BoolArray, IntArray
-from loaders.corpora.correcting import source_of
 from loaders.formats.columns import as_bytes, as_text
 from loaders.formats.delimited import Delimited
 from loaders.formats.lines import Lines
 from loaders.formats.parallel import Parallel
 from loaders.formats.rows import Format, RejectedFile, Selected, Table
 from loaders.io.tasks import Runner
+from loaders.kinds.source import source_of
 
 #: A row's key is the number of its file, shifted by this much, plus its line.
 LINE_BITS = 40
@@ -57,9 +56,9 @@ def read_columns(
         def tasks() -> Iterator[tuple[int, Format, Any]]:
             for at, form in formats:
                 with suppress(RejectedFile):
-                    yield from ((at, form, chunk) for chunk in form.chunks(attrgetter("name")))
+                    yield from ((at, form, chunk) for chunk in form.chunks())
 
-        size = sum(f.stat().st_size for _, form in formats for f in (form.path, *form.column_files.values()))
+        size = sum(f.size for _, form in formats for f in (form.file, *form.column_files.values()))
         slow = formats[0][1].slow and size > _BYTES_IN_PROCESS
         run = partial(runner.map, processes=slow, total=size, weigh=lambda task: task[2].size)
         parts = list(run(partial(_parse, rejected), tasks(), f"Reading {dataset.path.name}"))

@@ -12,9 +12,9 @@ from typing import Literal, NamedTuple
 from loaders.core import DataError, Dataset
 from loaders.core.finding import Place, Texts
 from loaders.core.spelling import count_of
-from loaders.corpora.context import by_file
-from loaders.corpora.correcting import source_of
-from loaders.formats.rows import Format, Namer
+from loaders.formats.rows import Format
+from loaders.kinds.context import by_file
+from loaders.kinds.source import source_of
 from loaders.report.as_csv import inert
 from loaders.review.rejected import refuse_undecided
 
@@ -93,7 +93,7 @@ def changelog_bytes(dataset: Dataset) -> bytes:
     writer.writerow(_HEADER)
     with source.formats() as formats:
         for file, form in formats.items():
-            for number, cells in _entries(form, changes.get(file, {}), source.name):
+            for number, cells in _entries(form, changes.get(file, {})):
                 writer.writerow([inert(file), number, *map(inert, cells)])
     return text.getvalue().encode("utf-8-sig", errors="backslashreplace")
 
@@ -106,9 +106,9 @@ def is_changelog(path: Path) -> bool:
         return file.readline(200).strip() == ",".join(f'"{name}"' for name in _HEADER)
 
 
-def _entries(form: Format, changes: Mapping[int, Change], name: Namer) -> Iterator[tuple[int, list[str]]]:
+def _entries(form: Format, changes: Mapping[int, Change]) -> Iterator[tuple[int, list[str]]]:
     """One for each removed row, and one for each changed text."""
-    for chunk, own in form.chunks_with(name, changes):
+    for chunk, own in form.chunks_with(changes):
         olds = form.texts(chunk, own)
         for number, (*why, texts) in own.items():
             old = olds[number]

@@ -14,8 +14,8 @@ import numpy as np
 from loaders.core import Corpus, Dataset
 from loaders.core.arrays import HashArray, mix
 from loaders.core.spelling import listed
-from loaders.corpora.fields import spelled_fields
 from loaders.io.tasks import Runner
+from loaders.kinds.fields import spelled_fields
 from loaders.loading import locate
 
 

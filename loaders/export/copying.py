@@ -15,10 +15,7 @@ from typing import Any
 
 from loaders.core import DataError, Dataset
 from loaders.core.spelling import listed, visible
-from loaders.corpora.context import by_file
-from loaders.corpora.correcting import Source, source_of
-from loaders.corpora.kinds import KINDS
-from loaders.corpora.speech.folders import root_for_copy
+from loaders.detect.side_files import side_files
 from loaders.export.changes import (
     CHANGELOG,
     Change,
@@ -35,15 +32,21 @@ from loaders.formats.rows import Edits, Format
 from loaders.formats.tfrecord import Records
 from loaders.io.access import allowed, file_in, option_place
 from loaders.io.atomic import write_atomic
+from loaders.io.files import File, file_name, local_path
 from loaders.io.listing import Listing
 from loaders.io.output import Output, open_output
 from loaders.io.permissions import Readers
 from loaders.io.switch import STAGING
 from loaders.io.tasks import Progress, Runner
+from loaders.kinds.context import by_file
+from loaders.kinds.registry import KINDS
+from loaders.kinds.source import Source, source_of
+from loaders.kinds.speech.folders import root_for_copy
+from loaders.review.answers import answer_path, stored_answers
 from loaders.review.apply import STALE, sort_findings
 from loaders.review.editing import acceptances_for_copy
 from loaders.review.places import NAME
-from loaders.review.storage import review_text
+from loaders.review.storage import Answer, review_text
 
 #: Never read as rows, but needed by whoever gets the data, or by the tool that wrote it.
 _COMPANIONS = re.compile(
@@ -90,28 +93,31 @@ def write_copy(dataset: Dataset, out: str | os.PathLike[str], runner: Runner) ->
     source, folder, changes = source_of(dataset), Path(out).expanduser().resolve(), changes_of(dataset)
     changelog = folder.parent / f"{folder.name}{CHANGELOG}"
     _refuse_folder(folder, changelog, dataset)
-    with open_output(folder, "export", pattern="[^.].*", sources=source.layout.files) as output:
+    with open_output(folder, "export", pattern="[^.].*", sources=source.paths) as output:
         copy = _Copy(dataset, source, output, by_file(changes))
         with source.formats() as formats:
             copy.write_rows(formats, runner)
             copy.carry_others()
             source.require_unchanged()
             unread = tuple(
-                source.name(f) for f in Listing(dataset.path).everything() if f not in copy.written
+                file_name(source.root, f) for f in Listing(dataset.path).everything() if f not in copy.written
             )
-        if accepted := acceptances_for_copy(dataset):
-            output.append(NAME, review_text(accepted).encode())
+        answers = [
+            Answer(answer_path(dataset.path), own) for own in stored_answers(dataset.path, dataset.reviews)
+        ]
+        if (accepted := acceptances_for_copy(dataset)) or answers:
+            output.append(NAME, review_text(accepted, answers).encode())
         inner = [each for file in copy.written for each in file.parents if each.is_relative_to(source.root)]
         folders = dict.fromkeys([source.root, *inner])
         Readers.of(folders).restrict(folder)
-        write_atomic(changelog, changelog_bytes(dataset), Readers.of([*folders, *source.layout.files]))
+        write_atomic(changelog, changelog_bytes(dataset), Readers.of([*folders, *source.paths]))
         files = output.names
     found = lapsed_decisions(dataset)
     # Nothing is guessed about records, and their frames would take as much room again.
     if not all(isinstance(form, Records) for form in formats.values()):
-        opened = folder / source.name(dataset.path) if dataset.path != dataset.root else folder
+        opened = folder / file_name(source.root, dataset.path) if dataset.path != dataset.root else folder
         options = copy.options()
-        if dataset.kind == "speech" and (audio := root_for_copy(dataset, source.options, source.layout)):
+        if dataset.kind == "speech" and (audio := root_for_copy(dataset, source.spec)):
             options["audio_root"] = str(audio)
             found.append(f"The audio was not copied. Open the copy with audio_root={audio}")
         found += differences(dataset, opened, options, runner)
@@ -157,44 +163,49 @@ class _Copy:
             with suppress(OSError):
                 self.named |= {value: place} if (place := option_place(dataset.path, value)).exists() else {}
 
-    def target(self, file: Path) -> Path:
+    def target(self, file: File) -> Path:
+        return self._target(local_path(file))
+
+    def _target(self, file: Path) -> Path:
         """A file that was found above the opened folder, as a knowledge base may be, moves down into it."""
-        self.written[file] = re.sub(r"^(\.\./)+", "", self.source.name(file))
+        self.written[file] = re.sub(r"^(\.\./)+", "", file_name(self.source.root, file))
         return self.output.path(file_in(Path(), self.written[file]).as_posix(), file)
 
     def write_rows(self, formats: Mapping[str, Format], runner: Runner) -> None:
-        source, name = self.source, self.source.name
         sides = defaultdict[Path, list[tuple[SideFile, Format, Edits]]](list)
         for at, (file, form) in enumerate(formats.items()):
             runner.report(f"Writing {file}", at, len(formats))
             edits = {number: change.texts for number, change in self.changes.get(file, {}).items()}
             if edits:
-                form.copy(name, edits, self.target)
-            for side in self.kind.side_files(form.path, source.layout, source.options):
-                sides[side.form.path].append((side, form, edits))
+                form.copy(edits, self.target)
+            for side in side_files(form, self.source.spec):
+                sides[local_path(side.form.file)].append((side, form, edits))
         for path, served in sides.items():
             side, form, own = served[0]
             if side.by is None:
-                kept_in_step = paired_edits(side, self.dataset, name(form.path), own, name)
+                kept_in_step = paired_edits(side, self.dataset, form.file.name, own)
                 if why := _out_of_step(side, own, kept_in_step):
                     self.withheld.add(path)
-                    self.warnings.append(f"{name(path)} was not copied, since it {why}. Make it again.")
+                    self.warnings.append(
+                        f"{file_name(self.source.root, path)} was not copied, since it {why}. Make it again."
+                    )
                     continue
             else:
-                kept_in_step = keyed_edits(side, [each[1:] for each in served], name)
+                kept_in_step = keyed_edits(side, [each[1:] for each in served])
             if kept_in_step:
-                side.form.copy(name, kept_in_step, self.target)
+                side.form.copy(kept_in_step, self.target)
             else:
                 self._carry(path)
         runner.report("Writing", len(formats), len(formats))
 
     def carry_others(self) -> None:
         """Files that have not changed. One that an option names outside the folder stays where it is."""
-        layout, root = self.source.layout, self.source.root
-        tokenizers = [f for each in layout.tokenizers.values() for f in each.files if f.is_relative_to(root)]
-        outside = {f for f in layout.extras.values() if not f.is_relative_to(root)}
+        source, root = self.source, self.source.root
+        tokenizers = [f for each in source.tokenizers.values() for f in each.files if f.is_relative_to(root)]
+        rows = {local_path(file) for form in source.spec.formats for file in form.files}
+        outside = {f for f in source.paths if f not in rows and not f.is_relative_to(root)}
         stay = {f for f in outside if any(map(f.is_relative_to, self.named.values()))}
-        files = [file for file in (*layout.files, *tokenizers) if file not in stay]
+        files = [file for file in (*source.paths, *tokenizers) if file not in stay]
         folders = {root, *(file.parent for file in files if file.is_relative_to(root))}
         beside = (
             (file for folder in folders for file in folder.iterdir()) if self.dataset.path == root else ()
@@ -206,7 +217,7 @@ class _Copy:
     def options(self) -> dict[str, Any]:
         """The dataset's, with those that name a file leading to its copy, if it has one."""
         inside = (file.parent for file in self.written if file.is_relative_to(self.source.root))
-        names = {folder: self.source.name(folder) for folder in inside} | self.written
+        names = {folder: file_name(self.source.root, folder) for folder in inside} | self.written
 
         def moved(value: Any) -> Any:
             if isinstance(value, tuple):
@@ -219,7 +230,7 @@ class _Copy:
 
     def _carry(self, file: Path) -> None:
         if file not in self.written and file not in self.withheld:
-            with allowed(file).open("rb") as old, self.target(file).open("xb") as new:
+            with allowed(file).open("rb") as old, self._target(file).open("xb") as new:
                 shutil.copyfileobj(old, new)
 
 

@@ -2,34 +2,24 @@
 
 from __future__ import annotations
 
-import os
 import struct
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Self
 
 import pyarrow as pa
 
 from loaders.formats.arrow_sizes import total_bytes
 from loaders.formats.columnar import Batches, Columnar
 from loaders.formats.leftovers import without_leftovers
-from loaders.formats.options import ColumnOptions
-from loaders.formats.rows import SAMPLE_ROWS, Edits, Namer, Targets
+from loaders.formats.rows import SAMPLE_ROWS, Edits, Targets
 from loaders.io import text
-from loaders.io.access import allowed
 from loaders.io.foreign import refuse_foreign
 from loaders.io.streams import first_bytes
 
-_FILE, _STREAM = b"ARROW1", b"\xff\xff\xff\xff"
+FILE_MARK, STREAM_MARK = b"ARROW1", b"\xff\xff\xff\xff"
 
 
 class Arrow(Columnar):
     title = "Arrow"
-
-    @classmethod
-    def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
-        marked = first_bytes(path, 6).startswith((_FILE, _STREAM))
-        return cls(path) if marked or path.suffix in (".arrow", ".feather") else None
 
     def schema(self) -> pa.Schema:
         return pa.ipc.open_stream(self._stream()).schema
@@ -45,17 +35,17 @@ class Arrow(Columnar):
             if rows is not None and len(batch):
                 return
 
-    def chunks(self, name: Namer) -> Iterator[Batches]:
+    def chunks(self) -> Iterator[Batches]:
         first_row = 1
         with self.reading():
             self.refuse_expansion(self.needed(self.schema()))
             for table in self._tables(text.CHUNK_BYTES):
-                yield Batches(name(self.path), first_row, table, table.get_total_buffer_size())
+                yield Batches(self.file.name, first_row, table, table.get_total_buffer_size())
                 first_row += len(table)
 
-    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+    def copy(self, edits: Edits, targets: Targets) -> None:
         """As a file or a stream, as the source is. Compressed batches get LZ4, as in Feather."""
-        is_file = first_bytes(self.path, 6) == _FILE
+        is_file = first_bytes(self.file, 6) == FILE_MARK
         with self.reading():
             self.refuse_expansion(self.schema().names)
             data = self._stream()
@@ -69,10 +59,10 @@ class Arrow(Columnar):
         def tables() -> Iterator[pa.Table]:
             first_row = 1
             for batch in pa.ipc.open_stream(data):
-                yield self.edited(pa.Table.from_batches([batch]), name(self.path), first_row, edits)
+                yield self.edited(pa.Table.from_batches([batch]), self.file.name, first_row, edits)
                 first_row += len(batch)
 
-        with targets(self.path).open("xb") as file, new(file, schema, options=options) as writer:
+        with targets(self.file).open("xb") as file, new(file, schema, options=options) as writer:
             last = schema.empty_table()
             for table in without_leftovers(tables, schema):
                 if is_file:
@@ -82,13 +72,13 @@ class Arrow(Columnar):
                 writer.write_table(table)
 
     def _stream(self) -> pa.Buffer:
-        refuse_foreign(start := first_bytes(self.path, 64), self.path.name)
-        with pa.memory_map(os.fsencode(allowed(self.path))) as file:
+        refuse_foreign(start := first_bytes(self.file, 64), self.file.name)
+        with self.file.open_arrow(mapped=True) as file:
             data = file.read_buffer()
-        if start.startswith(_FILE):
+        if start.startswith(FILE_MARK):
             # After its mark and some padding, a file is a stream. Opening it checks that it is whole.
             pa.ipc.open_file(data)
-            data = data[data[:128].to_pybytes().index(_STREAM) :]
+            data = data[data[:128].to_pybytes().index(STREAM_MARK) :]
         self.refuse_size(sum(_batch_size(message)[0] for message in pa.ipc.MessageReader.open_stream(data)))
         return data
 

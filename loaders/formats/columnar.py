@@ -5,8 +5,8 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -14,12 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import DataError
-from loaders.core.arrays import TEXT, offsets_of, sum_rows, to_numpy
+from loaders.core.arrays import TEXT, IntArray, offsets_of, sum_rows, to_numpy
 from loaders.core.finding import Texts
 from loaders.core.spelling import quote
 from loaders.formats.arrow_sizes import row_bytes, total_bytes
-from loaders.formats.columns import as_bytes, as_text, is_list
-from loaders.formats.headers import ID_COLUMNS
+from loaders.formats.columns import ID_COLUMNS, as_bytes, as_text, is_list
 from loaders.formats.objects import object_texts, with_texts
 from loaders.formats.rows import (
     SAMPLE_ROWS,
@@ -31,6 +30,7 @@ from loaders.formats.rows import (
     missing_column,
     refusing,
 )
+from loaders.io.files import File
 from loaders.io.limits import MAX_LINE_BYTES, MAX_NESTING, MIB, max_inflated_bytes, size_text
 
 _LARGE_SAMPLE_BYTES = 4 * MIB
@@ -64,7 +64,7 @@ class Columnar(Table):
 
     def binary_columns(self) -> list[str]:
         with self.reading():
-            return [field.name for field in self.schema() if "binary" in str(field.type)]
+            return [field.name for field in self.schema() if _holds_bytes(field.type)]
 
     def table_of(self, chunk: Any) -> pa.Table:
         """The chunk's columns that `needed` names."""
@@ -73,6 +73,17 @@ class Columnar(Table):
     def parse(self, chunk: Any) -> Rows:
         with self.reading(chunk.first_row):
             return self.rows_of(self.table_of(chunk), chunk.name, chunk.first_row)
+
+    def column(self, name: str, corrections: Corrections) -> Iterator[tuple[IntArray, pa.Array]]:
+        """Only selected columns can be corrected, so this one is as the file has it."""
+        own = replace(self, select={name: Selected(name, "other")})
+        for chunk in own.chunks():
+            with own.reading(chunk.first_row):
+                table = own.table_of(chunk)
+                leaves = _flat(table, chunk.name, chunk.first_row)
+            values = table[name].combine_chunks() if name in table.column_names else leaves.get(name)
+            if values is not None:
+                yield np.arange(len(table)) + chunk.first_row, values
 
     def numbers(self, chunk: Any) -> range:
         return range(chunk.first_row, chunk.first_row + len(chunk.table))
@@ -112,12 +123,12 @@ class Columnar(Table):
             if sum(total_bytes(part) for column in table for part in column.chunks) > _LARGE_SAMPLE_BYTES:
                 # Guessing from such rows is slow, and in vain if the rest are like them.
                 self.refuse_expansion(names)
-            columns = _flat(table, self.path.name, 1)
+            columns = _flat(table, self.file.name, 1)
             return {n: [b""] if pa.types.is_temporal(c.type) else c.to_pylist() for n, c in columns.items()}
 
     def needed(self, schema: pa.Schema) -> list[str]:
         """The columns to read. A row is known by its id too, whichever are selected."""
-        light = [field.name for field in schema if "binary" not in str(field.type)]
+        light = [field.name for field in schema if not _holds_bytes(field.type)]
         if not self.select:
             return light
         ids = [name for name in light if name.lower() in ID_COLUMNS]
@@ -133,7 +144,7 @@ class Columnar(Table):
         rows.columns = {key: columns[str(each.column)] for key, each in select.items()}
         rows.objects = table.to_pylist() if self.nested else None
         rows.identity = list(map(as_bytes, columns.values()))
-        for key in (key for key, each in select.items() if each.type != "other"):
+        for key in (key for key, each in select.items() if each.type != "other" and not each.optional):
             rows.reject(
                 np.asarray(rows.columns[key].is_null()), "malformed-row", f"The column {key} is null."
             )
@@ -141,21 +152,17 @@ class Columnar(Table):
 
     def refuse_expansion(self, names: Sequence[str], rows: int | None = None) -> None:
         """Call this before the columns are read."""
-        status = self.path.stat()
-        version, limit = (
-            (status.st_size, status.st_mtime_ns, status.st_ctime_ns),
-            max_inflated_bytes(status.st_size),
-        )
+        version, limit = self.file.version, max_inflated_bytes(self.file.size)
         with self.reading():
-            self.refuse_size(_expanded(type(self), self.path, version, tuple(names), rows, limit))
+            self.refuse_size(_expanded(type(self), self.file, version, tuple(names), rows, limit))
 
     def refuse_size(self, size: float) -> None:
-        if size > (limit := max_inflated_bytes(self.path.stat().st_size)):
+        if size > (limit := max_inflated_bytes(self.file.size)):
             cause = (
                 f"The table inflates to {size_text(int(size))} or more, over its limit of "
                 f"{size_text(limit)}. If it is meant to, save it without compression and dictionaries."
             )
-            raise DataError(cause, self.path.name, code="too-large")
+            raise DataError(cause, self.file.name, code="too-large")
 
     @contextmanager
     def reading(self, row: int | None = None) -> Iterator[None]:
@@ -165,20 +172,30 @@ class Columnar(Table):
             raise
         except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
             cause = f"The {self.title} file is damaged: {quote(str(error), 200)}"
-            raise DataError(cause, self.path.name, row, "corrupt-record") from None
+            raise DataError(cause, self.file.name, row, "corrupt-record") from None
 
 
 @lru_cache(maxsize=1024)
 def _expanded(
-    form: type[Columnar], path: Path, version: object, names: tuple[str, ...], rows: int | None, limit: int
+    form: type[Columnar], file: File, version: str, names: tuple[str, ...], rows: int | None, limit: int
 ) -> float:
     """The sum of a file's `sizes`, counted no further than past the limit."""
     total = 0.0
-    for size in form(path).sizes(names, rows):
+    for size in form(file).sizes(names, rows):
         total += size
         if total > limit:
             break
     return total
+
+
+def _holds_bytes(kind: pa.DataType) -> bool:
+    """By its types alone, whatever its fields are called."""
+    kind = getattr(kind, "storage_type", kind)
+    if pa.types.is_dictionary(kind):
+        return _holds_bytes(kind.value_type)
+    if kind.num_fields:
+        return any(_holds_bytes(kind.field(at).type) for at in range(kind.num_fields))
+    return "binary" in str(kind)
 
 
 def _refuse_large_cells(table: pa.Table, file: str, first_row: int) -> None:

@@ -1,9 +1,9 @@
-"""What a column holds, and its values as arrays."""
+"""A column's values as arrays."""
 
 from __future__ import annotations
 
+import json
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,23 +12,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core.arrays import TEXT, Array, offsets_of, to_numpy
+from loaders.core.languages import UNSPACED
 from loaders.core.spelling import quote
-from loaders.formats.roles import GROUPED, ID_LIST, NUMBER, word_count
-from loaders.formats.rows import ColumnType, Rows
+from loaders.formats.rows import Rows
 
 MAX_ID = 2**31 - 1
+ID_COLUMNS = ("id", "utt_id", "utterance_id", "utt", "key")
+NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
+#: A whole number with marks between its thousands.
+GROUPED = "[1-9][0-9]{0,2}([.,' \u00a0\u202f][0-9]{3})+"
+#: Three words, or six characters of a script without spaces.
+PROSE = rf"\S\s+\S+\s+\S|{UNSPACED.pattern}{{6}}"
 
 _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_STRING_LIST = re.compile(rf"\[\s*(?:(?:{_STRING})[\s,]*)++\]")
-_IS_NUMBER, _IS_IDS = re.compile(f"{NUMBER}|{GROUPED}"), re.compile(ID_LIST)
+STRING_LIST = re.compile(rf"\[\s*(?:(?:{_STRING})[\s,]*)++\]")
 
 
-def column_type(name: str, values: Sequence[Any]) -> ColumnType:
-    """What most of a column's sampled values are."""
-    votes = Counter(_type_of(value) for value in values if value not in (None, "", [], "[]"))
-    if votes["number"] and (votes["ids"] or name.lower().endswith("ids")):
-        votes["ids"] += votes.pop("number")  # A sequence of one id looks like a number.
-    return votes.most_common(1)[0][0] if +votes else "text"
+def is_prose(value: Any) -> bool:
+    """Whether a value is, or holds, a text of several words."""
+    if isinstance(value, dict | list):
+        return any(map(is_prose, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and re.search(PROSE, value) is not None
 
 
 def fits(value: Any, kind: str) -> bool:
@@ -40,6 +44,18 @@ def fits(value: Any, kind: str) -> bool:
     if kind == "number" and type(value) in (int, float):
         return True
     return isinstance(value, str) or (kind == "text" and type(value) in (int, float))
+
+
+def as_array(values: Sequence[Any]) -> pa.Array:
+    """JSON values under their own type. If they have several, each is text, or JSON if it is no string."""
+    try:
+        return pa.array(values)
+    except (pa.ArrowException, OverflowError, UnicodeEncodeError):
+        texts = (
+            v if v is None or isinstance(v, str) else json.dumps(v, ensure_ascii=False, default=str)
+            for v in values
+        )
+        return pa.array((text and text.encode(errors="replace").decode() for text in texts), TEXT)
 
 
 def as_text(column: pa.Array, nulls: bool = False, joiner: str = "\n") -> pa.Array:
@@ -61,7 +77,7 @@ def as_tokens(column: pa.Array) -> pa.Array:
 
 
 def tokens_of(text: str) -> list[str]:
-    if not _STRING_LIST.fullmatch(text) and text != "[]":
+    if not STRING_LIST.fullmatch(text) and text != "[]":
         return text.split()
     return [re.sub(r"""\\(['"\\])""", r"\1", item[1:-1]) for item in re.findall(_STRING, text)]
 
@@ -108,15 +124,3 @@ def as_numbers(
             unclear, "malformed-row", said("must be written without a comma that could mark thousands")
         )
     return np.where(wrong, 0, numbers)
-
-
-def _type_of(value: Any) -> ColumnType:
-    if isinstance(value, str) and _STRING_LIST.fullmatch(value) and _type_of(tokens_of(value)) == "tokens":
-        return "tokens"
-    if isinstance(value, str):
-        return "number" if _IS_NUMBER.fullmatch(value) else "ids" if _IS_IDS.fullmatch(value) else "text"
-    if isinstance(value, list):
-        if all(isinstance(item, str) for item in value):
-            return "text" if 2 * sum(word_count(item) > 2 for item in value) >= len(value) else "tokens"
-        return "ids" if all(type(item) is int for item in value) else "other"
-    return "number" if type(value) in (int, float) else "other"

@@ -5,38 +5,33 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import DataError, Finding
-from loaders.core.arrays import TEXT, IntArray, is_empty, offsets_of, sum_rows, to_numpy
-from loaders.core.finding import WHOLE_ROW, Texts, assumed
+from loaders.core import DataError
+from loaders.core.arrays import TEXT, IntArray, is_empty, matches, offsets_of, sum_rows, to_numpy
+from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import count_of, quote
+from loaders.formats.columns import PROSE
 from loaders.formats.dialect import (
     Dialect,
     cell_text,
     row_end,
     shows_quoting,
-    sniff,
     spelled_cells,
     split_quoted,
     with_text,
 )
-from loaders.formats.headers import Schema, could_name, is_column_name
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import drop_blank, split_lines
-from loaders.formats.options import BARS, ColumnOptions
-from loaders.formats.roles import column_roles, is_unspaced
-from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows, Table, missing_column, require_columns
-from loaders.io.access import plain_name
+from loaders.formats.rows import SAMPLE_ROWS, Rows, Table, missing_column, require_columns
+from loaders.io.files import File
 from loaders.io.text import TextChunk, head, text_chunks
 
 _DELIMITER_NAMES = {"\t": "TAB", ",": "comma", ";": "semicolon", " ": "space"}
-_DELIMITERS = ("\t", BARS, "|", ";", ",")
 
 
 @dataclass(frozen=True)
@@ -71,75 +66,27 @@ class Delimited(LineFormat, Table):
     joins = True
 
     @classmethod
-    def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
-        suffix, sample = Path(plain_name(path)).suffix.lower(), head(path, options.encoding)
-        if not any(map(str.strip, sample)):
-            return None
-        schema = Schema(_DELIMITERS, csv=suffix == ".csv").under(options)
-        dialect, tabular = sniff(sample, schema), suffix in (".csv", ".tsv")
-        skip, first = next(((at, line.strip()) for at, line in enumerate(sample, 1) if line.strip()), (0, ""))
-        if not (tabular or named or options.delimiter or _is_evident(dialect, sample)):
-            return None
-        if tabular and is_column_name(first.strip('"')) and options.header is not False:
-            # With one column, nothing in a row is a delimiter.
-            dialect = Dialect("\t", suffix == ".csv", 1, 1.0, (first.strip('"'),), skip)
-        elif dialect.fit < 0.5 and not options.delimiter:
-            # A file of one column has no delimiter to go by, but its name tells whether it quotes.
-            dialect = sniff(sample, replace(schema, delimiters="," if schema.csv else "\t"))
-            dialect = replace(dialect, columns=1)
-        # Prose has commas, so nothing but the file's name or a header vouches for them.
-        unsure = dialect.spaced or (dialect.delimiter == "," and not tabular)
-        return cls.of(path, options.encoding, replace(dialect, spaced=unsure and not options.delimiter))
-
-    @classmethod
-    def of(cls, path: Path, encoding: str | None, dialect: Dialect) -> Self:
+    def of(cls, file: File, encoding: str | None, dialect: Dialect) -> Self:
         """With rows that have just the dialect's columns."""
         count = len(dialect.header or ()) or dialect.columns
         expected = "the header's " * (dialect.header is not None) + count_of(count, "column")
-        return cls(path, encoding, dialect=dialect, expected=expected, least=count, exact=True)
-
-    def like(self, path: Path) -> Self | None:
-        dialect, sample = self.dialect, head(path, self.encoding)
-        first = dialect.split(sample[0]) if sample else []
-        if dialect.header is not None:
-            same = dialect.skip == 1 and tuple(first) == dialect.header
-        else:
-            same = not dialect.skip and len(first) == dialect.columns and not could_name(first)
-        plain = dialect.delimiter in ",;" or not (dialect.quoted or any('"' in line for line in sample))
-        return replace(self, path=path) if same and plain else None
-
-    def doubts(self, name: str) -> Iterator[Finding]:
-        dialect, yes, no = self.dialect, {"header": "true"}, {"header": "false"}
-        if dialect.verdict == "likely header":
-            cells = quote(", ".join(dialect.header or ()))
-            yield assumed(f"{cells} was taken for a header, but could be a row.", name, dialect.skip, yes, no)
-        elif dialect.verdict == "likely row":
-            cells = quote(", ".join(self.first_rows[0]))
-            yield assumed(
-                f"{cells} was taken for a row, but could be a header.", name, dialect.skip + 1, no, yes
-            )
-        if dialect.spaced and dialect.delimiter in ",;|" and dialect.header is None:
-            statement = f"Lines were split at each {quote(dialect.delimiter)}, but could be whole sentences."
-            yield assumed(statement, name, 1, {"delimiter": dialect.delimiter}, {"kind": "lm"})
+        return cls(file, encoding, dialect=dialect, expected=expected, least=count, exact=True)
 
     @cached_property
     def first_rows(self) -> list[list[str]]:
-        return self.dialect.rows(head(self.path, self.encoding)[: self.dialect.skip + SAMPLE_ROWS])
+        return self.dialect.rows(head(self.file, self.encoding)[: self.dialect.skip + SAMPLE_ROWS])
 
     def sample(self) -> dict[str, list[Any]]:
         places = self.places().items()
         return {name: [row[at] for row in self.first_rows if at < len(row)] for name, at in places}
 
-    def chunks(self, name: Namer) -> Iterator[TextChunk]:
+    def chunks(self) -> Iterator[TextChunk]:
         """Where the first lines show no quoting, the whole file decides once a quote turns up."""
-        file = name(self.path)
         quoted: bool | None = self.dialect.quoted or None
-        for chunk in text_chunks(self.path, file, self.encoding, quoted=self.dialect.quoted):
+        for chunk in text_chunks(self.file, self.encoding, quoted=self.dialect.quoted):
             if quoted is None and b'"' in chunk.data:
                 lines = (
-                    line
-                    for each in text_chunks(self.path, file, self.encoding)
-                    for line in _with_quotes(each)
+                    line for each in text_chunks(self.file, self.encoding) for line in _with_quotes(each)
                 )
                 quoted = shows_quoting(lines, self.dialect.delimiter)
             yield replace(chunk, quoted=bool(quoted))
@@ -155,9 +102,18 @@ class Delimited(LineFormat, Table):
             lambda row: f"{expected}, but found {count_of(cells.counts[row], 'column')}.",
         )
         rows.columns = {name: cells.column(at) for name, at in self._selected(rows.file).items()}
+        self._report_later(rows, cells)
         lists = pa.LargeListArray.from_arrays(offsets_of(cells.counts), cells.values)
         rows.identity = [pc.binary_join(lists, pa.scalar("\t", TEXT))]
         return rows
+
+    def _report_later(self, rows: Rows, cells: Cells) -> None:
+        if self.known is None:
+            return
+        for name, at in self.places().items():
+            if name not in self.known and at not in self._selected(rows.file).values():
+                for row in np.flatnonzero(matches(cells.column(at), PROSE) & rows.alive)[:1].tolist():
+                    rows.report_later(row, name, True)
 
     def cells(self, rows: Rows, quoted: bool) -> Cells:
         """Split each line into cells, and drop titles, the header and blank rows."""
@@ -184,11 +140,11 @@ class Delimited(LineFormat, Table):
         cells = [cell_text(cell, quoted) for cell in self.split_row(row, quoted) or ()]
         if len(cells) < self.least or sum(map(bool, cells)) > self._most:
             return {WHOLE_ROW: row}
-        return {name: "".join(cells[at : at + 1]) for name, at in self._selected(self.path.name).items()}
+        return {name: "".join(cells[at : at + 1]) for name, at in self._selected(self.file.name).items()}
 
     def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
         require_columns(texts, old := self.read_row(row, quoted))
-        cells, places = self.split_row(row, quoted) or [], self._selected(self.path.name)
+        cells, places = self.split_row(row, quoted) or [], self._selected(self.file.name)
         for name, text in texts.items():
             cells += [""] * (places[name] + 1 - len(cells))
             if text != old[name]:
@@ -227,24 +183,8 @@ class Delimited(LineFormat, Table):
         names = self.dialect.header or [str(at + 1) for at in range(self.dialect.columns)]
         if repeated := [name for name in names if name and names.count(name) > 1]:
             cause = f"The header names the column {quote(repeated[0])} twice. Rename one."
-            raise DataError(cause, self.path.name, self.dialect.skip, "malformed-row")
+            raise DataError(cause, self.file.name, self.dialect.skip, "malformed-row")
         return {name: at for at, name in enumerate(names) if name}
-
-
-def _is_evident(dialect: Dialect, sample: Sequence[str]) -> bool:
-    """Whether a file whose name says nothing has columns. Prose has commas, and may be indented by TABs."""
-    if dialect.fit < (0.5 if dialect.delimiter == "\t" else 0.9):
-        return False
-    rows = dialect.rows(sample[: dialect.skip + SAMPLE_ROWS])
-    if dialect.delimiter in ("\t", BARS):
-        return 2 * sum(sum(map(bool, row)) > 1 for row in rows) >= len(rows)
-    if dialect.spaced:
-        return dialect.delimiter == ";" and len(rows) >= 5
-    typed = set(column_roles(rows, dialect.columns)) & {"number", "path", "key", "tag"}
-    if dialect.delimiter != "," or dialect.verdict == "header" or (typed and len(rows) > 1):
-        return True
-    # Verse in a script without spaces has as many commas on each line too.
-    return len(rows) >= 5 and not is_unspaced(sample)
 
 
 def _with_quotes(chunk: TextChunk) -> Iterator[str]:

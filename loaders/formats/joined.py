@@ -1,70 +1,36 @@
-"""Tables whose columns lie in several files, as Kaldi's, Lhotse's and fairseq's do."""
+"""Tables whose columns lie in several files, as those of speech toolkits do."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import attrgetter
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core.arrays import TEXT, Array, BoolArray, to_numpy
+from loaders.core import DataError
+from loaders.core.arrays import TEXT, Array, BoolArray, matches, to_numpy
 from loaders.core.field import hash_texts
 from loaders.core.finding import WHOLE_ROW, Texts, raise_first_error
 from loaders.core.spelling import quote
-from loaders.formats.delimited import Cells, Delimited
-from loaders.formats.dialect import Dialect
-from loaders.formats.lines import Lines, drop_blank
+from loaders.formats.columns import NUMBER
+from loaders.formats.delimited import Delimited
+from loaders.formats.lines import Lines
 from loaders.formats.rows import (
-    SAMPLE_ROWS,
     Corrections,
     Edits,
     Format,
-    Namer,
     Rows,
     Selected,
     Table,
     Targets,
     refusing,
 )
-from loaders.io.text import TextChunk, head, text_chunks, text_form
-
-
-class Keyed(Delimited):
-    """Cells between spaces, of which the last takes the rest of the line: `u1 COME IN`."""
-
-    @classmethod
-    def naming(cls, path: Path, encoding: str | None, *names: str) -> Self:
-        """The last cell may be absent."""
-        dialect = Dialect(" ", columns=len(names), header=names)
-        return cls(path, encoding, dialect=dialect, expected=" and ".join(names), least=len(names) - 1)
-
-    def sample(self) -> dict[str, list[Any]]:
-        rows = [
-            re.split("[ \t]+", line.strip(), maxsplit=self.least) for line in head(self.path, self.encoding)
-        ]
-        return {name: [row[at] for row in rows if at < len(row)] for name, at in self.places().items()}
-
-    def chunks(self, name: Namer) -> Iterator[TextChunk]:
-        """Quotes are never quoting."""
-        return text_chunks(self.path, name(self.path), self.encoding)
-
-    def split_row(self, row: str, quoted: bool) -> list[str]:
-        return re.split("[ \t]+", row.strip(" \t"), maxsplit=self.least)
-
-    def join_row(self, old: str, cells: Sequence[str]) -> str:
-        return ("\t" if re.match(r"\S+\t", old) else " ").join(cells)
-
-    def cells(self, rows: Rows, quoted: bool) -> Cells:
-        drop_blank(rows)
-        lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(rows.text), max_splits=self.least)
-        return Cells(lists.flatten(), to_numpy(pc.list_value_length(lists)).astype(np.int64))
+from loaders.io.files import File
+from loaders.io.text import text_form
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +42,7 @@ class Lookup:
     must be `unique` and the values differ, the row is rejected.
     """
 
-    path: Path
+    file: File
     by: str | None
     keys: pa.Array
     columns: Mapping[str, pa.Array]
@@ -104,6 +70,69 @@ class Lookup:
         return known, firsts, disputed
 
 
+@dataclass(frozen=True)
+class Join:
+    """Columns that `table` adds to each row: where its `key` holds the row's `by`, or else line by line."""
+
+    table: Table
+    #: The table's own name for each. `WHOLE_ROW` gives its line.
+    columns: Mapping[str, str]
+    by: str | None = None
+    key: str = "id"
+    #: As in `Lookup`.
+    needed: bool = False
+    unique: bool = False
+    #: The name of a further column: the table's `end` less its `start`.
+    span: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.columns, *filter(None, [self.span])]
+
+    def sample(self) -> dict[str, list[Any]]:
+        own, sources = self.table.sample(), {self.span or "": "end", **self.columns}
+        return {name: own.get(sources[name], []) for name in self.names}
+
+    def lookup(self, main: Table) -> Lookup:
+        """The table is read once, and goes to the tasks along with this."""
+        if "_lookup" not in vars(self):
+            keys, columns = self._by_line(main) if self.by is None else self._by_key()
+            vars(self)["_lookup"] = Lookup(self.table.file, self.by, keys, columns, self.needed, self.unique)
+        return cast("Lookup", vars(self)["_lookup"])
+
+    def _by_key(self) -> tuple[pa.Array, dict[str, pa.Array]]:
+        names = [*self.columns.values(), *(("start", "end") if self.span else ())]
+        select = {name: Selected(name, "other") for name in names if name != WHOLE_ROW}
+        table = replace(self.table, select={**select, self.key: Selected(self.key)})
+        keys, *values = read_whole(table, self.key, *names)
+        columns = dict(zip(self.columns, values, strict=False))
+        return keys, columns | ({self.span: _between(*values[-2:])} if self.span else {})
+
+    def _by_line(self, main: Table) -> tuple[pa.Array, dict[str, pa.Array]]:
+        """Among columns a blank line is no row, and has no partner. In plain text it has."""
+        rows, texts = (read_whole(Lines(each.file, main.encoding), "text")[0] for each in (main, self.table))
+        numbers = np.arange(1, len(rows) + 1)
+        if isinstance(main, Delimited):
+            numbers = numbers[matches(rows, r"\S") & (numbers > main.dialect.skip)]
+        filled = np.flatnonzero(matches(rows, r"\S")[numbers - 1]).max(initial=-1) + 1
+        if len(texts) < filled or matches(texts[len(numbers) :], r"\S").any():
+            cause = (
+                f"This has {len(texts):,} lines, but {main.file.name} lists {len(numbers):,}. Fix the files."
+            )
+            raise DataError(cause, self.table.file.name, code="line-count-mismatch")
+        texts = pc.ascii_trim_whitespace(texts[: len(numbers)])
+        return pa.array(numbers[: len(texts)]), dict.fromkeys(self.columns, texts)
+
+
+def _between(starts: pa.Array, ends: pa.Array) -> pa.Array:
+    """As text. What is no number gives none either, so that its row is rejected."""
+    start, end = (
+        pc.if_else(pc.match_substring_regex(each, f"^{NUMBER}$"), pc.replace_substring(each, ",", "."), "nan")
+        for each in (starts, ends)
+    )
+    return pc.round(pc.subtract(end.cast(pa.float64()), start.cast(pa.float64())), 6).cast(TEXT)
+
+
 def _hashes(keys: pa.Array) -> Array:
     return to_numpy(keys) if pa.types.is_integer(keys.type) else hash_texts(keys)
 
@@ -120,7 +149,7 @@ class SideFile:
     by: str | None = None
     key: str = "id"
     blanks: bool = False
-    #: Whether `key` lists several values between spaces, as Kaldi's spk2utt does.
+    #: Whether `key` lists several values between spaces.
     lists: bool = False
 
 
@@ -134,17 +163,27 @@ class _Corrected(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Joined(Table):
-    """The columns of `main`, and those that each of the `lookups` adds in turn."""
+    """The columns of `main`, and those that each of the `sides` adds in turn."""
 
     main: Table
-    lookups: Sequence[Lookup]
+    sides: tuple[Join, ...]
+
+    @property
+    def files(self) -> tuple[File, ...]:
+        return (self.file, *(side.table.file for side in self.sides))
+
+    @property
+    def lookups(self) -> list[Lookup]:
+        return [side.lookup(self.main) for side in self.sides]
 
     def sample(self) -> dict[str, list[Any]]:
-        added = {name: column for lookup in self.lookups for name, column in lookup.columns.items()}
-        return self.main.sample() | {name: column[:SAMPLE_ROWS].to_pylist() for name, column in added.items()}
+        return self.main.sample() | {
+            name: each for side in self.sides for name, each in side.sample().items()
+        }
 
-    def chunks(self, name: Namer) -> Iterator[Any]:
-        return self.main.chunks(name)
+    def chunks(self) -> Iterator[Any]:
+        self.lookups  # noqa: B018 - Read here, and not by every task.
+        return self.main.chunks()
 
     def parse(self, chunk: Any) -> Rows:
         rows = self._main.parse(chunk.chunk if isinstance(chunk, _Corrected) else chunk)
@@ -154,11 +193,11 @@ class Joined(Table):
             places, disputed = lookup.find(sought)
             for row in np.flatnonzero(disputed).tolist():
                 message = (
-                    f"{lookup.path.name} lists {quote(sought[row].as_py())} twice, with different values."
+                    f"{lookup.file.name} lists {quote(sought[row].as_py())} twice, with different values."
                 )
                 rows.reject_row(row, "unmatched-rows", message)
             for row in np.flatnonzero(to_numpy(places.is_null()) & rows.alive).tolist():
-                message = f"{lookup.path.name} does not list {quote(str(sought[row].as_py()))}."
+                message = f"{lookup.file.name} does not list {quote(str(sought[row].as_py()))}."
                 (rows.reject_row if lookup.needed else rows.warn)(row, "unmatched-rows", message)
             columns |= {name: column.take(places).fill_null("") for name, column in lookup.columns.items()}
         rows.columns = {name: columns[name] for name in self.select or columns}
@@ -178,28 +217,28 @@ class Joined(Table):
     def corrected(self, chunk: Any, corrections: Corrections) -> _Corrected:
         own, paired = self._parted(corrections)
         if side := self._paired:
-            codec = text_form(side.path, self.main.encoding).codec
+            codec = text_form(side.file, self.main.encoding).codec
             for number, text in paired.items():
                 with refusing(chunk.name, number):
-                    Lines(side.path).rewritten("", {"text": text}, False).encode(codec)
+                    Lines(side.file).rewritten("", {"text": text}, False).encode(codec)
         changed = {number: texts for number, texts in own.items() if texts}
         return _Corrected(self._main.corrected(chunk, changed), paired, chunk.size)
 
-    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+    def copy(self, edits: Edits, targets: Targets) -> None:
         own, paired = self._parted(edits)
-        self._main.copy(name, own, targets)
+        self._main.copy(own, targets)
         if side := self._paired:
             lines: dict[int, Texts | None] = {n: None for n, texts in edits.items() if texts is None}
             lines |= {number: {"text": text} for number, text in paired.items()}
             by_line = {at + 1: lines[number] for number, at in _places(side, lines).items()}
-            Lines(side.path, self.main.encoding).copy(name, by_line, targets)
+            Lines(side.file, self.main.encoding).copy(by_line, targets)
 
     @property
     def _main(self) -> Table:
-        added = {name for lookup in self.lookups for name in lookup.columns}
-        keys = {lookup.by: Selected(lookup.by) for lookup in self.lookups if lookup.by}
+        added = {name for side in self.sides for name in side.names}
+        keys = {side.by: Selected(side.by) for side in self.sides if side.by}
         own = self.select and {n: each for n, each in {**keys, **self.select}.items() if n not in added}
-        return replace(self.main, select=own)
+        return replace(self.main, select=own, known=self.known)
 
     @property
     def _paired(self) -> Lookup | None:
@@ -232,7 +271,7 @@ def _places(lookup: Lookup, numbers: Iterable[int]) -> dict[int, int]:
 
 def read_whole(form: Format, *names: str) -> list[pa.Array]:
     """The named columns of a side file. It serves every row, so a fault in it stops the reading."""
-    chunks = list(map(form.parse, form.chunks(attrgetter("name"))))
+    chunks = list(map(form.parse, form.chunks()))
     raise_first_error(finding for rows in chunks for finding in rows.findings)
     columns = [({WHOLE_ROW: rows.text, **rows.columns}, rows.alive) for rows in chunks]
     pieces = ([each[name].filter(alive) for each, alive in columns] for name in names)

@@ -5,16 +5,12 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Self
 
 from loaders.core import DataError
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.formats.json_lines import JsonLines, parse_object
-from loaders.formats.options import ColumnOptions
-from loaders.formats.rows import Edits, Namer, Targets
+from loaders.formats.rows import Edits, Targets
 from loaders.io import text
-from loaders.io.access import plain_name
 from loaders.io.limits import MAX_LINE_BYTES, MAX_NESTING, size_text
 from loaders.io.rewriting import write_like
 
@@ -26,25 +22,15 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 class JsonArray(JsonLines):
     """An item that is a string is the column `text`."""
 
-    @classmethod
-    def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
-        is_json = plain_name(path).lower().endswith(".json")
-        start = "".join(text.head(path, options.encoding, 4096))
-        opening = r'\s*\[\s*([{"\[]|\]\s*$)' if is_json else r'\s*\[\s*\{\s*"'
-        return cls(path, options.encoding) if re.match(opening, start) else None
-
-    def like(self, path: Path) -> Self | None:
-        return None
-
-    def _chunks(self, name: str, size: int | None) -> Iterator[text.TextChunk]:
+    def _chunks(self, size: int | None) -> Iterator[text.TextChunk]:
         lines, first, count = bytearray(), 1, 0
-        for count, item in enumerate(_Scanner(text.text_blocks(self.path, name, self.encoding), name), 1):
+        for count, item in enumerate(_Scanner(text.text_blocks(self.file, self.encoding), self.file.name), 1):
             lines += _as_row(item).replace("\n", " ").replace("\r", " ").encode() + b"\n"
             if len(lines) >= (size or text.CHUNK_BYTES):
-                yield text.TextChunk(self.path, name, first, len(lines), None, bytes(lines))
+                yield text.TextChunk(self.file, first, len(lines), None, bytes(lines))
                 lines, first = bytearray(), count + 1
         if lines:
-            yield text.TextChunk(self.path, name, first, len(lines), None, bytes(lines))
+            yield text.TextChunk(self.file, first, len(lines), None, bytes(lines))
 
     def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
         """A line holds any text, but an array only JSON."""
@@ -53,12 +39,12 @@ class JsonArray(JsonLines):
             parse_object(whole)
         return super().rewritten(old, {**texts, WHOLE_ROW: whole} if whole else texts, quoted)
 
-    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
-        write_like(self.path, self.encoding, targets(self.path), self._pieces(name(self.path), edits))
+    def copy(self, edits: Edits, targets: Targets) -> None:
+        write_like(self.file, self.encoding, targets(self.file), self._pieces(edits))
 
-    def _pieces(self, name: str, edits: Edits) -> Iterator[str]:
+    def _pieces(self, edits: Edits) -> Iterator[str]:
         """The first item that stays takes the place of the first."""
-        scanner, opening = _Scanner(text.text_blocks(self.path, name, self.encoding), name), None
+        scanner, opening = _Scanner(text.text_blocks(self.file, self.encoding), self.file.name), None
         for number, item in enumerate(scanner, 1):
             opening = scanner.passed if number == 1 else opening
             if (texts := edits.get(number, {})) is None:

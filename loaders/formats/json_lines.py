@@ -5,28 +5,26 @@ from __future__ import annotations
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from loaders.core import DataError
-from loaders.core.arrays import TEXT
+from loaders.core.arrays import TEXT, IntArray
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import quote
-from loaders.formats.columns import fits, tokens_of
+from loaders.formats.columns import as_array, fits, is_prose, tokens_of
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import drop_blank, split_lines
 from loaders.formats.objects import object_texts, respelled, with_texts
-from loaders.formats.options import ColumnOptions
-from loaders.formats.rows import SAMPLE_ROWS, Namer, Rows, Selected, Table
+from loaders.formats.rows import SAMPLE_ROWS, Corrections, Rows, Selected, Table
 from loaders.io import text as io_text
-from loaders.io.access import plain_name
 from loaders.io.limits import MAX_NESTING
-from loaders.io.text import TextChunk, head, text_chunks
+from loaders.io.text import TextChunk, text_chunks
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
@@ -36,20 +34,9 @@ class JsonLines(LineFormat, Table):
 
     slow = joins = True
 
-    @classmethod
-    def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
-        if Path(plain_name(path)).suffix.lower() not in (".jsonl", ".ndjson", ".json"):
-            first = next((line.strip() for line in head(path, options.encoding, 4096) if line.strip()), "")
-            if not first.startswith('{"'):
-                return None
-        return cls(path, options.encoding)
-
-    def like(self, path: Path) -> Self | None:
-        return replace(self, path=path) if plain_name(path).endswith(".jsonl") else None
-
     def sample(self) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {}
-        chunk = next(self._chunks(self.path.name, 1 << 20), None)
+        chunk = next(self._chunks(1 << 20), None)
         lines = [] if chunk is None else split_lines(chunk).text[:SAMPLE_ROWS].to_pylist()
         texts = list(filter(str.strip, lines))
         problems = []
@@ -61,31 +48,44 @@ class JsonLines(LineFormat, Table):
                 problems.append(str(error))
         if len(problems) == len(texts) and texts:
             cause = f"{problems[0]} Each row must be one whole object: on a line of its own, or in an array."
-            raise DataError(cause, self.path.name, 1, "malformed-row")
-        # A key that only some rows have is a remark, not a column.
-        most = max(map(len, columns.values()), default=0)
-        return {name: values for name, values in columns.items() if 2 * len(values) > most}
+            raise DataError(cause, self.file.name, 1, "malformed-row")
+        return columns
 
-    def chunks(self, name: Namer) -> Iterator[TextChunk]:
+    def later_values(self, column: str) -> list[Any]:
+        """The first values of a key that the sample lacks, from the first chunk that has any."""
+        key = column.rpartition(".")[2]
+        spellings = {json.dumps(key, ensure_ascii=escaped) for escaped in (True, False)}
+        for chunk in self.chunks():
+            values: list[Any] = []
+            for line in chunk.data.decode(errors="replace").split("\n"):
+                if len(values) < SAMPLE_ROWS and any(spelling in line for spelling in spellings):
+                    with suppress(ValueError):
+                        values += [value for name, value in _flatten(parse_object(line)) if name == column]
+            if values:
+                return values
+        return []
+
+    def chunks(self) -> Iterator[TextChunk]:
         # Whole objects are slow to work on, and smaller tasks keep the cores level.
-        return self._chunks(name(self.path), io_text.CHUNK_BYTES // 4 if self.nested else None)
+        return self._chunks(io_text.CHUNK_BYTES // 4 if self.nested else None)
 
-    def _chunks(self, name: str, size: int | None) -> Iterator[TextChunk]:
-        return text_chunks(self.path, name, self.encoding, size=size)
+    def _chunks(self, size: int | None) -> Iterator[TextChunk]:
+        return text_chunks(self.file, self.encoding, size=size)
 
     def parse(self, chunk: TextChunk) -> Rows:
         rows = split_lines(chunk)
         drop_blank(rows)
         values: dict[str, list[Any]] = defaultdict(lambda: [None] * len(rows))
         alive, objects = np.flatnonzero(rows.alive), dict[int, dict[str, Any]]()
+        later = _LaterKeys(rows, self.known, self.select)
         for row, text in zip(alive.tolist(), rows.text.take(alive).to_pylist(), strict=True):
             try:
                 if self.nested:
-                    objects[row] = parse_object(text)
+                    objects[row] = later.seen(row, parse_object(text))
                     continue
-                found = dict(_flatten(parse_object(text)))
-                for name, (key, kind) in (self.select or {k: Selected(k, "other") for k in found}).items():
-                    values[name][row] = _cell(found, str(key), kind)
+                found = later.seen(row, dict(_flatten(parse_object(text))))
+                for name, selected in (self.select or {k: Selected(k, "other") for k in found}).items():
+                    values[name][row] = _cell(found, selected)
             except ValueError as error:
                 rows.reject_row(row, "malformed-row", str(error))
         rows.objects = list(map(objects.get, range(len(rows)))) if self.nested else None
@@ -96,6 +96,13 @@ class JsonLines(LineFormat, Table):
         }
         return rows
 
+    def column(self, name: str, corrections: Corrections) -> Iterator[tuple[IntArray, pa.Array]]:
+        whole = replace(self, nested=True, select=None, known=None)
+        for rows in map(whole.parse, self.corrected_chunks(corrections)):
+            objects = (row for row in rows.objects or () if row is not None)
+            values = [row[name] if name in row else dict(_flatten(row)).get(name) for row in objects]
+            yield rows.numbers[rows.alive], as_array(values)
+
     def read_row(self, row: str, quoted: bool) -> Texts:
         try:
             return object_texts(parse_object(row), self.select) or {WHOLE_ROW: row}
@@ -104,6 +111,29 @@ class JsonLines(LineFormat, Table):
 
     def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
         return respelled(row, with_texts(parse_object(row), self.select, texts))
+
+
+class _LaterKeys:
+    """Reports the first value of each key that is neither known nor selected, and its first prose."""
+
+    def __init__(
+        self, rows: Rows, known: Sequence[str] | None, select: Mapping[str, Selected] | None
+    ) -> None:
+        self._rows, self._reported = rows, set[str]()
+        self._settled = (
+            None if known is None else {*known, *(each.column for each in (select or {}).values())}
+        )
+
+    def seen(self, row: int, values: dict[str, Any]) -> dict[str, Any]:
+        if self._settled is None or self._settled.issuperset(values):
+            return values
+        for key in (key for key in values if key not in self._settled):
+            if prose := is_prose(values[key]):
+                self._settled.add(key)
+            if prose or key not in self._reported:
+                self._reported.add(key)
+                self._rows.report_later(row, key, prose)
+        return values
 
 
 def parse_object(text: str) -> dict[str, Any]:
@@ -157,11 +187,14 @@ def _merged(values: list[Any]) -> Any:
     return [each for value in values for each in (value if isinstance(value, list) else [value])]
 
 
-def _cell(row: dict[str, Any], name: str, kind: str) -> str | list[str] | None:
+def _cell(row: dict[str, Any], selected: Selected) -> str | list[str] | None:
     """One value as text, which is how the other text formats give theirs, or as a list of tokens."""
+    name, kind = str(selected.column), selected.type
     value = row.get(name)
     if kind == "other":
         return None if value is None else str(value).encode(errors="replace").decode()
+    if value is None and selected.optional:
+        return [] if kind == "tokens" else ""
     if value is None:
         raise ValueError(f"The row has no {name}.")
     if not fits(value, kind):

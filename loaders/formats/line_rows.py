@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from loaders.core.finding import WHOLE_ROW, Texts
-from loaders.formats.rows import Corrections, Edits, Format, Namer, Targets, refusing
+from loaders.formats.rows import Corrections, Edits, Format, Targets, refusing
 from loaders.io.rewriting import Splice, copy_lines
 from loaders.io.text import TextChunk, text_form
 
@@ -46,12 +46,12 @@ class LineFormat(Format):
         data = b"\n".join([*lines, *old[done:], b""])
         return replace(chunk, size=len(data), offset=None, held=data, numbers=[*numbers, *own[done:]])
 
-    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
-        splices = (s for chunk, own in self.chunks_with(name, edits) for s in self.splices(chunk, own))
-        copy_lines(self.path, self.encoding, targets(self.path), splices)
+    def copy(self, edits: Edits, targets: Targets) -> None:
+        splices = (s for chunk, own in self.chunks_with(edits) for s in self.splices(chunk, own))
+        copy_lines(self.file, self.encoding, targets(self.file), splices)
 
     def splices(self, chunk: TextChunk, edits: Edits) -> Iterator[Splice]:
-        codec, stop = text_form(self.path, self.encoding).codec, 0
+        codec, stop = text_form(self.file, self.encoding).codec, 0
         for number, lines in self._rows(chunk, edits):
             if number < stop and edits[number] is None:
                 continue  # A rejected line inside a quoted cell goes with its row.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,8 +15,9 @@ from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, is_empty, matc
 from loaders.core.finding import Texts, raise_first_error
 from loaders.core.spelling import quote
 from loaders.formats.line_rows import LineFormat
-from loaders.formats.rows import Namer, Rows, require_columns
-from loaders.io.text import ENCODING_ADVICE, TextChunk, encoding_error, text_chunks
+from loaders.formats.rows import SAMPLE_ROWS, Rows, Table, require_columns
+from loaders.io.files import File
+from loaders.io.text import ENCODING_ADVICE, TextChunk, encoding_error, head, text_chunks
 
 # No-break spaces are left out: good typography is full of them.
 _INVISIBLE = np.array(
@@ -35,13 +36,16 @@ _PATTERN = r"[\x00-\x08\x0e-\x1f\x7f" + "".join(chr(c) for c in _INVISIBLE if c 
 _NAMES = {"\r": "carriage return", "\x85": "next line", "\ufeff": "byte order mark"}
 
 
-class Lines(LineFormat):
+class Lines(LineFormat, Table):
     """Plain text: the one column `text` holds each line without its end."""
 
     joins = True
 
-    def chunks(self, name: Namer) -> Iterator[TextChunk]:
-        return text_chunks(self.path, name(self.path), self.encoding)
+    def sample(self) -> dict[str, list[Any]]:
+        return {"text": head(self.file, self.encoding)[:SAMPLE_ROWS]}
+
+    def chunks(self) -> Iterator[TextChunk]:
+        return text_chunks(self.file, self.encoding)
 
     def parse(self, chunk: TextChunk) -> Rows:
         return split_lines(chunk)
@@ -102,10 +106,10 @@ def _warn(rows: Rows, row: int, text: str, position: int) -> None:
     )
 
 
-def read_lines(path: Path, name: str, encoding: str | None = None) -> list[str]:
+def read_lines(file: File, encoding: str | None = None) -> list[str]:
     """All lines of a small file, such as a vocabulary. A line that is not valid text is an error."""
     texts: list[str] = []
-    for chunk in text_chunks(path, name, encoding):
+    for chunk in text_chunks(file, encoding):
         lines = split_lines(chunk)
         raise_first_error(lines.findings)
         texts += lines.text.to_pylist()

@@ -7,8 +7,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, zip_longest
-from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +15,10 @@ import pyarrow as pa
 from loaders.core.arrays import TEXT
 from loaders.core.finding import Texts
 from loaders.formats.markup_copy import copy_markup
-from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import (
     SAMPLE_ROWS,
     Corrections,
     Edits,
-    Namer,
     RejectedFile,
     Rows,
     Table,
@@ -30,7 +27,8 @@ from loaders.formats.rows import (
     require_columns,
 )
 from loaders.formats.segments import Collector, Unit, feed_sgml, feed_xml
-from loaders.io.text import head, text_blocks
+from loaders.io.files import File
+from loaders.io.text import text_blocks
 
 _CHUNK_ROWS = 20_000
 _NOT_IN_SEGMENT = re.compile("[\0-\x08\n-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -47,16 +45,16 @@ class Markup(Table):
     """The first two columns are the source and the target."""
 
     @abstractmethod
-    def units(self, name: Namer) -> Iterator[Unit]: ...
+    def units(self) -> Iterator[Unit]: ...
 
     def sample(self) -> dict[str, list[Any]]:
-        units = list(islice(self.units(lambda path: path.name), SAMPLE_ROWS))
+        units = list(islice(self.units(), SAMPLE_ROWS))
         return {key: [unit.get(key, "") for unit in units] for each in units for key in each}
 
-    def chunks(self, name: Namer) -> Iterator[Units]:
-        units, first_row = self.units(name), 1
+    def chunks(self) -> Iterator[Units]:
+        units, first_row = self.units(), 1
         while some := list(islice(units, _CHUNK_ROWS)):
-            yield Units(name(self.path), first_row, some, sum(len(text) for u in some for text in u.values()))
+            yield Units(self.file.name, first_row, some, sum(len(text) for u in some for text in u.values()))
             first_row += len(some)
 
     def parse(self, chunk: Units) -> Rows:
@@ -99,34 +97,29 @@ class Xml(Markup):
     In TMX the header's `srclang` comes first. In WMT's `<src>` and `<ref>`, the first reference counts.
     """
 
-    @classmethod
-    def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
-        found = re.search(r"<tmx[\s>]|<src\s.*<seg[\s>]", _start(path, options.encoding))
-        return cls(path, options.encoding) if found else None
+    def units(self) -> Iterator[Unit]:
+        return Collector(self.file.name).units(text_blocks(self.file, self.encoding), feed_xml)
 
-    def units(self, name: Namer) -> Iterator[Unit]:
-        return Collector(name(self.path)).units(_blocks(self.path, name, self.encoding), feed_xml)
-
-    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+    def copy(self, edits: Edits, targets: Targets) -> None:
         keys = {column: str(each.column) for column, each in (self.select or {}).items()}
         own = {n: texts and {keys.get(c, c): text for c, text in texts.items()} for n, texts in edits.items()}
-        copy_markup(self.path, _encoding(self.path, self.encoding), targets(self.path), own, sgml=False)
+        copy_markup(self.file, self.encoding, targets(self.file), own, sgml=False)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Segments(Markup):
     """A file for each side. WMT's are SGML, with bare `&` and `<`, so HTML's parser reads them."""
 
-    target: Path
+    target: File
 
     @property
-    def column_files(self) -> Mapping[str, Path]:
+    def column_files(self) -> Mapping[str, File]:
         return {"target": self.target}
 
-    def units(self, name: Namer) -> Iterator[Unit]:
+    def units(self) -> Iterator[Unit]:
         sides = (
-            Collector(name(path)).units(_blocks(path, name, self.encoding), feed_sgml)
-            for path in (self.path, self.target)
+            Collector(file.name).units(text_blocks(file, self.encoding), feed_sgml)
+            for file in (self.file, self.target)
         )
         pairs = enumerate(zip_longest(*sides, fillvalue=Unit()), 1)
         for number, (source, target) in pairs:
@@ -135,35 +128,13 @@ class Segments(Markup):
                     f"the id {key!r}" if (key := next(iter(u), None)) is not None else "none"
                     for u in (source, target)
                 )
-                cause = f"Segment {number:,} has {own} here, but {other} in {name(self.target)}."
-                error = RejectedFile(
-                    f"{cause} Fix the files.", name(self.path), number, "line-count-mismatch"
-                )
+                cause = f"Segment {number:,} has {own} here, but {other} in {self.target.name}."
+                error = RejectedFile(f"{cause} Fix the files.", self.file.name, number, "line-count-mismatch")
                 error.rows = max((last for last, _ in pairs), default=number)
                 raise error
             yield dict(zip(("source", "target"), (*source.values(), *target.values()), strict=True))
 
-    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
-        for side, path in (("source", self.path), ("target", self.target)):
+    def copy(self, edits: Edits, targets: Targets) -> None:
+        for side, file in (("source", self.file), ("target", self.target)):
             own = {n: t and {"": t[side]} for n, t in edits.items() if t is None or side in t}
-            copy_markup(path, _encoding(path, self.encoding), targets(path), own, sgml=True)
-
-
-def has_segments(path: Path, encoding: str | None) -> bool:
-    """Whether the file is one side of `Segments`."""
-    return re.search(r"<seg[\s>]", _start(path, encoding), re.IGNORECASE) is not None
-
-
-def _start(path: Path, encoding: str | None) -> str:
-    """The beginning of a file, if that is markup."""
-    marked = "".join(head(path, encoding, 1024)).lstrip().startswith("<")
-    return " ".join(head(path, encoding)) if marked else ""
-
-
-def _blocks(path: Path, name: Namer, encoding: str | None) -> Iterator[str]:
-    return text_blocks(path, name(path), _encoding(path, encoding))
-
-
-def _encoding(path: Path, encoding: str | None) -> str | None:
-    declared = re.match(r"""<\?xml[^>]*encoding=["']([\w-]+)""", _start(path, encoding))
-    return encoding or (declared[1] if declared else None)
+            copy_markup(file, self.encoding, targets(file), own, sgml=True)

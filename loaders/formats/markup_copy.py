@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from loaders.formats.rows import Edits
 from loaders.formats.segments import Collector, feed_sgml, feed_xml
+from loaders.io.files import File
 from loaders.io.rewriting import write_like
 from loaders.io.text import text_blocks, text_form
 
@@ -29,12 +30,12 @@ class _Patch(NamedTuple):
     content: str | None = None
 
 
-def copy_markup(source: Path, encoding: str | None, target: Path, edits: Edits, *, sgml: bool) -> None:
+def copy_markup(source: File, encoding: str | None, target: Path, edits: Edits, *, sgml: bool) -> None:
     """`edits` go by language. A file of one side has the one key "". A corrected segment loses its tags."""
     finder, codec = _Finder(source.name, edits), text_form(source, encoding).codec
-    blocks = text_blocks(source, source.name, encoding)
+    blocks = text_blocks(source, encoding)
     deque(finder.units(finder.by_bytes(blocks), feed_sgml) if sgml else finder.units(blocks, feed_xml), 0)
-    pieces = _patched(map(str.encode, text_blocks(source, source.name, encoding)), sorted(finder.patches))
+    pieces = _patched(map(str.encode, text_blocks(source, encoding)), sorted(finder.patches))
     # A character that the encoding lacks is written as a reference.
     write_like(
         source,

@@ -83,7 +83,7 @@ def _slots(row: dict[str, Any], select: Select) -> dict[str, tuple[Keys, Any, st
     if not select:
         return {_path(keys): (keys, v, "text") for keys, v in leaves if v is None or isinstance(v, str)}
     slots: dict[str, tuple[Keys, Any, str]] = {}
-    for name, (column, kind) in select.items():
+    for name, (column, kind, _) in select.items():
         own = [leaf for leaf in leaves if ".".join(k for k in leaf[0] if isinstance(k, str)) == column]
         own = own or [(tuple(str(column).split(".")), None)] * (kind != "other")
         slots |= {name if len(own) == 1 else _path(keys): (keys, value, kind) for keys, value in own}

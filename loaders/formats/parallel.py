@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +18,13 @@ from loaders.formats.rows import (
     Corrections,
     Edits,
     Format,
-    Namer,
     RejectedFile,
     Rows,
     Targets,
     refusing,
     require_columns,
 )
+from loaders.io.files import File
 from loaders.io.text import CHUNK_BYTES, TextChunk, text_chunks
 
 #: IWSLT's training files describe each talk on lines of their own.
@@ -47,23 +46,23 @@ class Pair(NamedTuple):
 class Parallel(Format):
     """The columns `source` and `target`, trimmed. Files of unequal line count are never paired."""
 
-    target: Path
+    target: File
     #: Of each file, so that a pair of chunks is as large as another format's one.
     chunk_bytes: int = CHUNK_BYTES // 2
 
     @property
-    def column_files(self) -> Mapping[str, Path]:
+    def column_files(self) -> Mapping[str, File]:
         return {"target": self.target}
 
-    def chunks(self, name: Namer) -> Iterator[Pair]:
-        source, target = (_LineReader(self._chunks(path, name)) for path in (self.path, self.target))
+    def chunks(self) -> Iterator[Pair]:
+        source, target = (_LineReader(self._chunks(file)) for file in (self.file, self.target))
         while count := min(source.ready(), target.ready()):
             yield Pair(source.take(count), target.take(count))
         for longer in (source, target):
             while count := longer.ready():
                 rest = longer.take(count)
                 if rest.data.strip():
-                    raise self._mismatch(name)
+                    raise self._mismatch()
                 # Blank lines at the end of one file shift nothing.
                 yield Pair(rest, rest)
 
@@ -101,29 +100,29 @@ class Parallel(Format):
             )
         )
 
-    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+    def copy(self, edits: Edits, targets: Targets) -> None:
         for side, lines in self._sides.items():
             own = {n: t and {"text": t[side]} for n, t in edits.items() if t is None or side in t}
-            lines.copy(name, own, targets)
+            lines.copy(own, targets)
 
     @property
     def _sides(self) -> dict[str, Lines]:
-        return {"source": Lines(self.path, self.encoding), "target": Lines(self.target, self.encoding)}
+        return {"source": Lines(self.file, self.encoding), "target": Lines(self.target, self.encoding)}
 
-    def _chunks(self, path: Path, name: Namer) -> Iterator[TextChunk]:
-        return text_chunks(path, name(path), self.encoding, size=self.chunk_bytes)
+    def _chunks(self, file: File) -> Iterator[TextChunk]:
+        return text_chunks(file, self.encoding, size=self.chunk_bytes)
 
-    def _mismatch(self, name: Namer) -> RejectedFile:
+    def _mismatch(self) -> RejectedFile:
         source, target = (
-            np.concatenate([np.zeros(0, np.int64), *map(_sizes, self._chunks(path, name))])
-            for path in (self.path, self.target)
+            np.concatenate([np.zeros(0, np.int64), *map(_sizes, self._chunks(file))])
+            for file in (self.file, self.target)
         )
         line = drift_line(source, target)
         message = (
-            f"{name(self.path)} has {len(source):,} lines but {name(self.target)} has {len(target):,}. "
+            f"{self.file.name} has {len(source):,} lines but {self.target.name} has {len(target):,}. "
             f"They seem to drift apart near line {line:,}. Fix the files, then run again."
         )
-        error = RejectedFile(message, name(self.path), line, "line-count-mismatch")
+        error = RejectedFile(message, self.file.name, line, "line-count-mismatch")
         error.rows = max(len(source), len(target))
         return error
 
@@ -147,9 +146,7 @@ class _LineReader:
         self._taken += count
         start, stop = int(self._starts[first]), int(self._starts[self._taken])
         offset = None if chunk.offset is None else chunk.offset + start
-        return TextChunk(
-            chunk.path, chunk.name, chunk.first_line + first, stop - start, offset, chunk.data[start:stop]
-        )
+        return TextChunk(chunk.file, chunk.first_line + first, stop - start, offset, chunk.data[start:stop])
 
 
 def _sizes(chunk: TextChunk) -> IntArray:

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import pyarrow as pa
 
 from loaders.formats.columnar import Batches, Columnar
 from loaders.formats.leftovers import without_leftovers
-from loaders.formats.options import ColumnOptions
 from loaders.formats.parquet_sizes import column_bytes
-from loaders.formats.rows import SAMPLE_ROWS, Edits, Namer, Targets
-from loaders.io.access import allowed
+from loaders.formats.rows import SAMPLE_ROWS, Edits, Targets
 from loaders.io.foreign import refuse_foreign
 from loaders.io.limits import MAX_LINE_BYTES
 from loaders.io.streams import first_bytes
@@ -34,10 +30,6 @@ class RowGroup:
 class Parquet(Columnar):
     title = "Parquet"
 
-    @classmethod
-    def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
-        return cls(path) if first_bytes(path, 4) == b"PAR1" or path.suffix == ".parquet" else None
-
     def schema(self) -> pa.Schema:
         return self._open().schema_arrow
 
@@ -52,7 +44,7 @@ class Parquet(Columnar):
 
     def sizes(self, names: Sequence[str], rows: int | None) -> Iterator[float]:
         file = self._open()
-        with pa.memory_map(os.fsencode(allowed(self.path))) as mapped:
+        with self.file.open_arrow(mapped=True) as mapped:
             data = memoryview(mapped.read_buffer()).cast("B")
         starts = tuple(f"{name}." for name in names)
         leaves = {at: leaf for at, leaf in enumerate(file.schema) if f"{leaf.path}.".startswith(starts)}
@@ -60,14 +52,14 @@ class Parquet(Columnar):
         least = 8 + sum(_fixed_items(field.type) for field in file.schema_arrow if field.name in names)
         return column_bytes(data, leaves, least, rows)
 
-    def chunks(self, name: Namer) -> Iterator[RowGroup]:
+    def chunks(self) -> Iterator[RowGroup]:
         file = self._open()
         self.refuse_expansion(self.needed(file.schema_arrow))
         metadata, first_row = file.metadata, 1
-        share = self.path.stat().st_size // max(1, metadata.num_row_groups)
+        share = self.file.size // max(1, metadata.num_row_groups)
         for index in range(metadata.num_row_groups):
             yield RowGroup(
-                name(self.path), index, first_row, count := metadata.row_group(index).num_rows, share
+                self.file.name, index, first_row, count := metadata.row_group(index).num_rows, share
             )
             first_row += count
 
@@ -81,7 +73,7 @@ class Parquet(Columnar):
     def numbers(self, chunk: RowGroup) -> range:
         return range(chunk.first_row, chunk.first_row + chunk.count)
 
-    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+    def copy(self, edits: Edits, targets: Targets) -> None:
         """With the same schema, row groups and codec."""
         import pyarrow.parquet as pq
 
@@ -91,13 +83,13 @@ class Parquet(Columnar):
         codec = {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(codec, codec)
 
         def tables() -> Iterator[pa.Table]:
-            for chunk in self.chunks(name):
+            for chunk in self.chunks():
                 with self.reading(chunk.first_row):
                     table = file.read_row_group(chunk.index)
                 yield self.edited(table, chunk.name, chunk.first_row, edits)
 
         with (
-            targets(self.path).open("xb") as out,
+            targets(self.file).open("xb") as out,
             pq.ParquetWriter(out, file.schema_arrow, compression=codec) as writer,
         ):
             for table in filter(len, without_leftovers(tables, file.schema_arrow)):
@@ -106,9 +98,9 @@ class Parquet(Columnar):
     def _open(self) -> Any:
         import pyarrow.parquet as pq
 
-        refuse_foreign(first_bytes(self.path, 64), self.path.name)
+        refuse_foreign(first_bytes(self.file, 64), self.file.name)
         with self.reading():
-            file = pq.ParquetFile(allowed(self.path), thrift_string_size_limit=MAX_LINE_BYTES * 8)
+            file = pq.ParquetFile(self.file.open_arrow(), thrift_string_size_limit=MAX_LINE_BYTES * 8)
             file.schema_arrow.names  # noqa: B018 - Damaged names fail here.
         return file
 

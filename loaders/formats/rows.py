@@ -7,9 +7,9 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,22 +19,24 @@ from loaders.core.arrays import BoolArray, HashArray, IntArray, mix
 from loaders.core.field import hash_texts
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import listed, quote
-from loaders.formats.options import ColumnOptions
+from loaders.io.files import File
 
 ColumnType = Literal["text", "tokens", "ids", "number", "other"]
 #: A message, or a function from a row's index to its message.
 Message = str | Callable[[int], str]
-#: Gives the name that findings call a file by.
-Namer = Callable[[Path], str]
 #: By row number: the texts that change. Among `Edits`, None removes the row.
 Corrections = Mapping[int, Texts]
 Edits = Mapping[int, Texts | None]
 #: Gives the path to which a file's copy is written.
-Targets = Callable[[Path], Path]
+Targets = Callable[[File], Path]
+#: The first values of each column. A JSON key has only those of the rows that hold it.
+Sample = Mapping[str, Sequence[Any]]
 Value = TypeVar("Value")
 
 EVIDENCE_CHARACTERS = 2000
 SAMPLE_ROWS = 200
+#: The code of `Rows.report_later`'s findings. They never reach a user as such.
+LATER = "later-column"
 
 
 class Rows:
@@ -100,6 +102,11 @@ class Rows:
     def warn(self, row: int, code: str, message: str, position: int | None = None) -> None:
         self._report(row, code, "warning", message, position)
 
+    def report_later(self, row: int, column: str, prose: bool) -> None:
+        """A column that is not `known` has a value. It is an error if that is prose."""
+        severity: Severity = "error" if prose else "warning"
+        self.findings.append(Finding(LATER, severity, "", None, *self.place(row), field=column))
+
     def _report(self, row: int, code: str, severity: Severity, message: str, position: int | None) -> None:
         text = None if self.alive[row] else str(self.text[row].as_py())[:EVIDENCE_CHARACTERS]
         self.findings.append(Finding(code, severity, message, None, *self.place(row), position, text))
@@ -110,18 +117,22 @@ class Selected(NamedTuple):
 
     column: str | int
     type: ColumnType = "text"
+    #: Whether a row without it has an empty text there, and is sound.
+    optional: bool = False
 
 
 @dataclass(frozen=True)
 class Format(ABC):
     """One file, and how it is written. `parse` runs as a task, so it must be pure."""
 
-    path: Path
+    file: File
     encoding: str | None = None
     #: The columns to give, by the names that the reader wants. None gives all, by the source's own.
     select: Mapping[str, Selected] | None = None
     #: Give `Rows.objects` in place of flat columns, if the format can hold lists of objects.
     nested: bool = field(default=False, kw_only=True)
+    #: The columns that were judged by their first values. `parse` reports any other that is not selected.
+    known: tuple[str, ...] | None = field(default=None, kw_only=True)
 
     #: Whether parsing loops in Python, and so gains from processes.
     slow: ClassVar[bool] = False
@@ -130,16 +141,21 @@ class Format(ABC):
 
     @property
     def manner(self) -> list[Any]:
-        """All about it but its path."""
+        """All about it but its file."""
         return [getattr(self, each.name) for each in fields(self)[1:]]
 
     @property
-    def column_files(self) -> Mapping[str, Path]:
+    def column_files(self) -> Mapping[str, File]:
         """The columns that lie in files of their own."""
         return {}
 
+    @property
+    def files(self) -> tuple[File, ...]:
+        """All that it reads."""
+        return (self.file, *self.column_files.values())
+
     @abstractmethod
-    def chunks(self, name: Namer) -> Iterator[Any]:
+    def chunks(self) -> Iterator[Any]:
         """The file in pieces of whole rows, each with its `size` in bytes."""
 
     @abstractmethod
@@ -157,49 +173,46 @@ class Format(ABC):
         """The chunk as a copy of the file would give it, but that every row keeps its number."""
         raise self._only_read()
 
-    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
+    def copy(self, edits: Edits, targets: Targets) -> None:
         """Write the file again with `edits`, and those that hold its other columns."""
         raise self._only_read()
 
-    def by_chunk(self, name: Namer, rows: Mapping[int, Value]) -> Iterator[tuple[Any, dict[int, Value]]]:
+    def by_chunk(self, rows: Mapping[int, Value]) -> Iterator[tuple[Any, dict[int, Value]]]:
         """Each chunk, with those of `rows` that lie in it."""
         order = sorted(rows)
-        for chunk in self.chunks(name):
+        for chunk in self.chunks():
             own = self.numbers(chunk) if order else range(0)
             inside = order[bisect_left(order, own.start) : bisect_left(order, own.stop)]
             yield chunk, {number: rows[number] for number in inside}
 
-    def chunks_with(self, name: Namer, rows: Mapping[int, Value]) -> Iterator[tuple[Any, dict[int, Value]]]:
+    def corrected_chunks(self, corrections: Corrections) -> Iterator[Any]:
+        return (self.corrected(chunk, own) if own else chunk for chunk, own in self.by_chunk(corrections))
+
+    def chunks_with(self, rows: Mapping[int, Value]) -> Iterator[tuple[Any, dict[int, Value]]]:
         """Just the chunks that hold some of `rows`. The file is read no further than the last."""
-        left, chunks = len(rows), self.by_chunk(name, rows)
+        left, chunks = len(rows), self.by_chunk(rows)
         while left and (found := next(chunks, None)):
             left -= len(found[1])
             if found[1]:
                 yield found
 
     def _only_read(self) -> DataError:
-        return DataError("This format can be read, but not written.", self.path.name, code="unwritable")
+        return DataError("This format can be read, but not written.", self.file.name, code="unwritable")
 
 
 class Table(Format):
     """A format that names its columns."""
 
-    @classmethod
-    def recognise(cls, path: Path, options: ColumnOptions, named: bool) -> Self | None:
-        """The format, if the file is written so. With `named`, the user has said that it has columns."""
-        return None
-
-    def like(self, path: Path) -> Self | None:
-        """The format of a sibling file, if a glance shows it to be this one."""
-        return None
-
-    def doubts(self, name: str) -> Iterator[Finding]:
-        """What was guessed about the file of this name."""
-        return iter(())
-
     @abstractmethod
     def sample(self) -> dict[str, list[Any]]:
         """The first `SAMPLE_ROWS` values of each column."""
+
+    def column(self, name: str, corrections: Corrections) -> Iterator[tuple[IntArray, pa.Array]]:
+        """In parts: the numbers of the sound rows, and their values in a column that is not selected."""
+        if name in self.sample():
+            wide = replace(self, select={**(self.select or {}), name: Selected(name, "other")}, known=None)
+            for rows in map(wide.parse, self.corrected_chunks(corrections)):
+                yield rows.numbers[rows.alive], rows.columns[name].filter(rows.alive)
 
 
 class RejectedFile(DataError):

@@ -12,7 +12,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import google_crc32c
@@ -24,7 +23,8 @@ from loaders.core.arrays import TEXT, Array, clipped_ids, offsets_of
 from loaders.core.finding import Texts
 from loaders.core.spelling import quote
 from loaders.formats.protos import Example, RawSequenceExample
-from loaders.formats.rows import Corrections, Edits, Format, Namer, Rows, Targets, refusing, require_columns
+from loaders.formats.rows import Corrections, Edits, Format, Rows, Targets, refusing, require_columns
+from loaders.io.files import File
 from loaders.io.foreign import refuse_foreign
 from loaders.io.limits import MAX_RECORD_BYTES, MIB, size_text
 from loaders.io.rewriting import byte_writer
@@ -44,8 +44,7 @@ _FRAMING = _HEADER.size + _CRC.size
 class RecordChunk:
     """Whole records of one file, whose lengths have been checked but not yet their payloads."""
 
-    path: Path
-    name: str
+    file: File
     first_record: int
     offset: int
     lengths: list[int] = field(default_factory=list)
@@ -57,6 +56,10 @@ class RecordChunk:
     #: Why the file cannot be read past these records.
     damage: str | None = None
 
+    @property
+    def name(self) -> str:
+        return self.file.name
+
 
 class Records(Format):
     """The columns `record` and `start` list each payload and its offset in the file.
@@ -64,8 +67,8 @@ class Records(Format):
     With `select`, the columns are an `Example`'s int64 lists instead.
     """
 
-    def chunks(self, name: Namer) -> Iterator[RecordChunk]:
-        return record_chunks(self.path, name(self.path))
+    def chunks(self) -> Iterator[RecordChunk]:
+        return record_chunks(self.file)
 
     def parse(self, chunk: RecordChunk) -> Rows:
         rows, records = payloads(chunk)
@@ -102,9 +105,9 @@ class Records(Format):
         lengths = [len(each) - _FRAMING for each in records]
         return replace(chunk, lengths=lengths, starts=starts, held=held, size=len(held))
 
-    def copy(self, name: Namer, edits: Edits, targets: Targets) -> None:
-        with byte_writer(targets(self.path), _compression(self.path)) as write:
-            for chunk, own in self.by_chunk(name, edits):
+    def copy(self, edits: Edits, targets: Targets) -> None:
+        with byte_writer(targets(self.file), _compression(self.file)) as write:
+            for chunk, own in self.by_chunk(edits):
                 write(b"".join(self._edited(chunk, own)))
 
     def _texts(self, payload: memoryview | None) -> Texts:
@@ -139,7 +142,7 @@ def _opened(chunk: RecordChunk) -> BinaryIO:
     """At the chunk's first record."""
     if chunk.held is not None:
         return io.BytesIO(chunk.held)
-    file = open_stream(chunk.path, chunk.name, None)
+    file = chunk.file.open()
     file.seek(chunk.offset)
     return file
 
@@ -174,14 +177,14 @@ def frame(payload: bytes) -> bytes:
     return b"".join([length, _CRC.pack(masked_crc(length)), payload, _CRC.pack(masked_crc(payload))])
 
 
-def is_tfrecord(path: Path) -> bool:
+def is_tfrecord(file: File) -> bool:
     """Whether the file begins with a sound record header, compressed or not."""
-    return _sound(first_bytes(path, _HEADER.size, _compression(path)))
+    return _sound(first_bytes(file, _HEADER.size, _compression(file)))
 
 
-def first_keys(path: Path) -> set[str]:
+def first_keys(file: File) -> set[str]:
     """The feature names in the first records that are intact."""
-    chunk = next(record_chunks(path, path.name, size=1 << 15), None)
+    chunk = next(record_chunks(file, size=1 << 15), None)
     for payload in [] if chunk is None else payloads(chunk)[1]:
         if payload is not None and (found := keys_of(payload)):
             return set(found)
@@ -197,19 +200,19 @@ def keys_of(payload: bytes | memoryview) -> list[str]:
     return sorted([*record.context.feature, *(entry.key for entry in record.feature_lists.feature_list)])
 
 
-def record_chunks(path: Path, name: str, size: int | None = None) -> Iterator[RecordChunk]:
+def record_chunks(file: File, size: int | None = None) -> Iterator[RecordChunk]:
     """Walk a file's record headers, and group the records into chunks of about `size` bytes."""
-    compression = _compression(path)
-    if not is_tfrecord(path):
-        refuse_foreign(first_bytes(path, 512, compression), name)
-    refuse_bomb(path, name, compression)
-    total = path.stat().st_size
+    compression = _compression(file)
+    if not is_tfrecord(file):
+        refuse_foreign(first_bytes(file, 512, compression), file.name)
+    refuse_bomb(file, compression)
+    total = file.size
 
     def start(record: int, offset: int) -> RecordChunk:
-        return RecordChunk(path, name, record, offset, held=bytearray() if compression else None)
+        return RecordChunk(file, record, offset, held=bytearray() if compression else None)
 
     chunk = start(1, 0)
-    with open_stream(path, name, compression) as stream:
+    with open_stream(file, compression) as stream:
         # Only the headers of a plain file are wanted, and a buffer would fetch pages of each payload too.
         read: Any = partial(_read, stream) if compression else stream.raw.read
         try:
@@ -289,12 +292,12 @@ def _sound(header: bytes) -> bool:
     return len(header) == _HEADER.size and _HEADER.unpack(header)[1] == masked_crc(header[:8])
 
 
-def _compression(path: Path) -> Compression:
+def _compression(file: File) -> Compression:
     """The raw header is tried first: a first record of 35,615 bytes begins like gzip."""
-    start = first_bytes(path, _HEADER.size)
+    start = first_bytes(file, _HEADER.size)
     if _sound(start) or len(start) < 2:
         return None
     if start.startswith(GZIP_MAGIC):
         return "gzip"
     is_zlib = start[0] & 0x0F == 8 and int.from_bytes(start[:2]) % 31 == 0
-    return "zlib" if is_zlib and (len(start) < _HEADER.size or first_bytes(path, 1, "zlib")) else None
+    return "zlib" if is_zlib and (len(start) < _HEADER.size or first_bytes(file, 1, "zlib")) else None

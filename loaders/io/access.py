@@ -46,9 +46,9 @@ def existing(path: Path, what: str) -> Path:
     return path
 
 
-def plain_name(path: Path) -> str:
-    """A file's name without the suffix of its compression."""
-    return without_compression(path.name)
+def plain_name(path: Path | str) -> str:
+    """A file's name without its folders and the suffix of its compression."""
+    return without_compression(path.rpartition("/")[2] if isinstance(path, str) else path.name)
 
 
 def without_compression(name: str) -> str:

@@ -27,19 +27,19 @@ import xxhash
 from filelock import FileLock
 
 from loaders.io.atomic import filling, try_lock
+from loaders.io.files import version_of
 from loaders.io.permissions import EVERYONE, PRIVATE_FOLDER, Readers
 from loaders.io.store import Store
 
 Value = TypeVar("Value")
 
 #: What shapes the content of an entry.
-CODE = ("audio", "core", "io", "formats", "tokenizers", "corpora")
+CODE = ("audio", "core", "io", "formats", "tokenizers", "kinds")
 LIBRARIES = {"numpy", "pyarrow", "protobuf", "xxhash", "tokenizers", "sentencepiece", "jinja2"}
 LIBRARIES |= {"pypinyin", "pypinyin_dict", "g2pm", "opencc", "rjieba"}
 
 _MANIFEST = "manifest.json"
 _ENTRY = re.compile(r"entry-[0-9a-f]{32}")
-_SAMPLES, _SAMPLE_BYTES = 8, 1 << 14
 
 
 @dataclass(frozen=True)
@@ -63,19 +63,8 @@ def make_cache_folder() -> None:
 
 
 def stamp_files(files: Iterable[Path]) -> str:
-    """Changes when any of the files does, without reading them through.
-
-    Samples of the content catch a rewrite within one tick of a coarse file system clock.
-    """
-    digest = xxhash.xxh3_128()
-    for path in files:
-        with path.open("rb", buffering=0) as file:
-            status = os.fstat(file.fileno())
-            digest.update(ascii((path.name, status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode())
-            for start in range(0, status.st_size, max(_SAMPLE_BYTES, status.st_size // _SAMPLES)):
-                file.seek(start)
-                digest.update(file.read(_SAMPLE_BYTES))
-    return digest.hexdigest()
+    """Changes when any of the files does, without reading them through."""
+    return xxhash.xxh3_128_hexdigest(ascii([(path.name, version_of(path)) for path in files]).encode())
 
 
 def cached(

@@ -1,8 +1,7 @@
 """Bounds on input, far above real use. Each is checked before the memory is spent."""
 
-from pathlib import Path
-
 from loaders.core import DataError
+from loaders.io.files import File
 
 MIB = 1 << 20
 
@@ -26,8 +25,8 @@ def size_text(size: int) -> str:
     return f"{size / MIB:,.0f} MiB" if size >= 10 * MIB else f"{size / MIB:,.1f} MiB"
 
 
-def refuse_large(path: Path, name: str, what: str, limit: int) -> None:
+def refuse_large(file: File, what: str, limit: int) -> None:
     """For a file that is read whole."""
-    if path.stat().st_size > limit:
+    if file.size > limit:
         cause = f"{what} may be at most {size_text(limit)}. Is this the right file?"
-        raise DataError(cause, name, code="too-large")
+        raise DataError(cause, file.name, code="too-large")

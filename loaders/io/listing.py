@@ -12,6 +12,7 @@ from pathlib import Path
 from loaders.core import DataError
 from loaders.core.spelling import quote
 from loaders.io.access import allowed
+from loaders.io.files import file_name
 
 AUDIO = "wav|flac|mp3|ogg|opus|m4a|sph|aac|webm"
 #: A manifest leads to these. There may be millions, so they are neither sorted nor looked into.
@@ -38,6 +39,7 @@ class Listing:
         self, path: Path, patterns: Sequence[str] | None = None, aids: Collection[Path] = ()
     ) -> None:
         self.path, self.patterns, self.is_folder, self._aids = path, patterns, path.is_dir(), aids
+        self._passed_over: dict[Path, list[Path]] = {}
         self._backups: set[Path] = set()
         self._listed: dict[Path, tuple[list[Path], list[Path]]] = {}
         if patterns and not self.is_folder:
@@ -75,9 +77,17 @@ class Listing:
     def folders(self, place: Path | None = None) -> list[Path]:
         return self._list(place or self.path)[1] if self.is_folder else []
 
+    def passed_over(self, folder: Path) -> list[Path]:
+        """The files of a folder that are plainly not data."""
+        self._list(folder)
+        return self._passed_over[folder]
+
+    def is_backup(self, file: Path) -> bool:
+        return file in self._backups
+
     def name(self, file: Path) -> str:
         """What a pattern or a finding calls a file."""
-        return "/".join(file.parts[len(self.path.parts) :]) or file.name
+        return file_name(self.path if self.is_folder else self.path.parent, file)
 
     @cached_property
     def _chosen(self) -> list[Path]:
@@ -114,6 +124,9 @@ class Listing:
             entries = [entry for entry in entries if entry.name not in aids]
             entries.sort(key=lambda entry: (_padded(entry.name), entry.name))
             files = [folder / e.name for e in entries if e.is_file() and not _NOT_DATA.fullmatch(e.name)]
+            self._passed_over[folder] = [
+                folder / e.name for e in entries if _NOT_DATA.fullmatch(e.name) and e.is_file()
+            ]
             self._backups.update(folder / entry.name for entry in entries if _BACKUP.fullmatch(entry.name))
             self._listed[folder] = files, [folder / entry.name for entry in entries if entry.is_dir()]
         return self._listed[folder]

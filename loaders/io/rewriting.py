@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from loaders.io.files import File
 from loaders.io.limits import MAX_LINE_BYTES
 from loaders.io.streams import Compression, open_stream
 from loaders.io.text import text_form
@@ -41,7 +42,7 @@ def byte_writer(path: Path, compression: Compression) -> Iterator[Callable[[byte
             yield file.write
 
 
-def write_like(source: Path, encoding: str | None, target: Path, pieces: Iterable[str]) -> None:
+def write_like(source: File, encoding: str | None, target: Path, pieces: Iterable[str]) -> None:
     compression, bom, codec = text_form(source, encoding)
     with byte_writer(target, compression) as write:
         write(bom)
@@ -49,14 +50,14 @@ def write_like(source: Path, encoding: str | None, target: Path, pieces: Iterabl
             write(piece.encode(codec))
 
 
-def copy_lines(source: Path, encoding: str | None, target: Path, splices: Iterable[Splice]) -> None:
+def copy_lines(source: File, encoding: str | None, target: Path, splices: Iterable[Splice]) -> None:
     """Copy a text file with `splices`, which are in order. Every other line keeps its bytes."""
     compression, bom, codec = text_form(source, encoding)
     # Latin-1 carries any bytes through: a bad one, or either of two spellings of a character.
     carrier = codec if codec.startswith(("utf-16", "utf-32")) else "latin-1"
 
     def opened(newline: str) -> io.TextIOWrapper:
-        stream = open_stream(source, source.name, compression)
+        stream = open_stream(source, compression)
         stream.read(len(bom))
         return io.TextIOWrapper(stream, carrier, newline=newline)
 

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import gzip
 import io
-import os
 import zlib
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 from loaders.core import DataError
-from loaders.io.access import allowed
+from loaders.io.files import File
 from loaders.io.limits import MAX_INFLATION, MIB, max_inflated_bytes, size_text
 
 Compression = Literal["gzip", "zlib"] | None
@@ -24,31 +22,25 @@ class DamagedStream(DataError):
     """Compressed data that is cut short or corrupt. What was read before it is good."""
 
 
-def open_stream(path: Path, name: str, compression: Compression) -> io.BufferedReader:
-    """Open `path` for reading; errors call it `name`.
-
-    Unlike `read`, `read1` hands over the good bytes of a damaged stream before it raises.
-    """
-    try:
-        file = allowed(path).open("rb")
-    except OSError as error:
-        raise DataError(f"The file cannot be opened: {error.strerror}.", name) from error
-    return file if compression is None else io.BufferedReader(_Inflater(file, name, compression))
+def open_stream(file: File, compression: Compression) -> io.BufferedReader:
+    """Unlike `read`, `read1` hands over the good bytes of a damaged stream before it raises."""
+    stream = file.open()
+    return stream if compression is None else io.BufferedReader(_Inflater(stream, file, compression))
 
 
-def refuse_bomb(path: Path, name: str, compression: Compression) -> None:
+def refuse_bomb(file: File, compression: Compression) -> None:
     """Inflate a file without parsing it for as long as it grows suspiciously, so that refusal is quick."""
     if compression is not None:
-        with open_stream(path, name, None) as file, suppress(DamagedStream):
-            stream = _Inflater(file, name, compression)
-            while stream.read(MIB) and not 8 * MIB < stream.made < MAX_INFLATION // 4 * file.tell():
+        with file.open() as stored, suppress(DamagedStream):
+            stream = _Inflater(stored, file, compression)
+            while stream.read(MIB) and not 8 * MIB < stream.made < MAX_INFLATION // 4 * stored.tell():
                 pass
 
 
-def first_bytes(path: Path, count: int, compression: Compression = None) -> bytes:
+def first_bytes(file: File, count: int, compression: Compression = None) -> bytes:
     """Up to `count` bytes from the start, stopping early at damage."""
     data = b""
-    with open_stream(path, path.name, compression) as stream, suppress(DamagedStream):
+    with open_stream(file, compression) as stream, suppress(DamagedStream):
         while len(data) < count and (more := stream.read1(count - len(data))):
             data += more
     return data
@@ -57,10 +49,10 @@ def first_bytes(path: Path, count: int, compression: Compression = None) -> byte
 class _Inflater(io.RawIOBase):
     """Counts the bytes that a file inflates to, and turns damage into a `DataError`."""
 
-    def __init__(self, file: BinaryIO, name: str, compression: str) -> None:
-        self._file, self._name, self._compression = file, name, compression
-        self._limit = max_inflated_bytes(os.fstat(file.fileno()).st_size)
-        self._inflate = gzip.GzipFile(fileobj=file).read1 if compression == "gzip" else self._inflate_zlib
+    def __init__(self, stored: BinaryIO, file: File, compression: str) -> None:
+        self._file, self._name, self._compression = stored, file.name, compression
+        self._limit = max_inflated_bytes(file.size)
+        self._inflate = gzip.GzipFile(fileobj=stored).read1 if compression == "gzip" else self._inflate_zlib
         self._zlib = zlib.decompressobj()
         self.made = 0
 

@@ -7,17 +7,16 @@ The encoding is the BOM's, else the option's, else UTF-8. Gzip is known by its f
 from __future__ import annotations
 
 import codecs
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from loaders.core import DataError
+from loaders.io.files import File
 from loaders.io.foreign import refuse_foreign
 from loaders.io.limits import MAX_LINE_BYTES, MIB, size_text
 from loaders.io.streams import GZIP_MAGIC, Compression, first_bytes, open_stream, refuse_bomb
@@ -42,10 +41,9 @@ _BOMS = {
 
 @dataclass(frozen=True)
 class TextChunk:
-    """Whole lines of one file. `name` is what findings call the file."""
+    """Whole lines of one file."""
 
-    path: Path
-    name: str
+    file: File
     first_line: int
     size: int
     #: Where the chunk begins in the file, if the file holds these very bytes.
@@ -59,12 +57,16 @@ class TextChunk:
     numbers: Sequence[int] | None = None
 
     @property
+    def name(self) -> str:
+        return self.file.name
+
+    @property
     def data(self) -> bytes:
         if self.held is not None:
             return self.held
-        with open_stream(self.path, self.name, None) as file:
-            file.seek(self.offset or 0)
-            data = file.read(self.size)
+        with self.file.open() as stream:
+            stream.seek(self.offset or 0)
+            data = stream.read(self.size)
         if len(data) != self.size:
             raise DataError("The file changed while it was being read. Run again.", self.name)
         return data
@@ -80,30 +82,30 @@ class TextForm(NamedTuple):
     codec: str
 
 
-def text_form(path: Path, encoding: str | None) -> TextForm:
+def text_form(file: File, encoding: str | None) -> TextForm:
     """How a file's text is stored."""
-    compression, first = _beginning(path, 4096)
-    codec, start = _codec(first, path.name, encoding)
+    compression, first = _beginning(file, 4096)
+    codec, start = _codec(first, file.name, encoding)
     return TextForm(compression, first[:start], codec)
 
 
 def text_chunks(
-    path: Path, name: str, encoding: str | None = None, *, size: int | None = None, quoted: bool = False
+    file: File, encoding: str | None = None, *, size: int | None = None, quoted: bool = False
 ) -> Iterator[TextChunk]:
     """Cut a file into chunks of about `size` bytes. With `quoted`, never inside a CSV quotation."""
-    compression, first = _beginning(path, 4096)
-    codec, start = _codec(first, name, encoding)
-    refuse_bomb(path, name, compression)
+    compression, bom, codec = text_form(file, encoding)
+    start = len(bom)
+    refuse_bomb(file, compression)
     offset = start if codec == "utf-8" and not compression else None
     line, rest, old_mac = 1, b"", False
-    with open_stream(path, name, compression) as stream:
+    with open_stream(file, compression) as stream:
         stream.read(start)
         # A read takes memory for all that it asks for, which is most of the time that a small file costs.
         step = size or CHUNK_BYTES
-        step = step if compression else min(step, max(4096, os.fstat(stream.fileno()).st_size))
+        step = step if compression else min(step, max(4096, file.size))
         blocks = iter(partial(stream.read, step), b"")
         for block in chain(
-            blocks if codec == "utf-8" else map(str.encode, _decoded(blocks, name, codec)), [b""]
+            blocks if codec == "utf-8" else map(str.encode, _decoded(blocks, file.name, codec)), [b""]
         ):
             data = rest + (block.replace(b"\r", b"\n") if old_mac else block)
             last = not stream.peek(1)
@@ -112,23 +114,23 @@ def text_chunks(
                 data, old_mac, offset = data.replace(b"\r", b"\n"), True, None
             if len(data) > MAX_LINE_BYTES and not 0 <= data.find(b"\n") <= MAX_LINE_BYTES:
                 cause = f"This line is longer than the limit of {size_text(MAX_LINE_BYTES)}. Break it up."
-                raise DataError(cause, name, line, "too-large")
+                raise DataError(cause, file.name, line, "too-large")
             cut = len(data) if last else _last_break(data, quoted)
             data, rest = data[:cut], data[cut:]
             if data:
-                yield TextChunk(path, name, line, cut, offset, data)
+                yield TextChunk(file, line, cut, offset, data)
                 line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == 10))
                 offset = None if offset is None else offset + cut
 
 
-def text_blocks(path: Path, name: str, encoding: str | None = None) -> Iterator[str]:
+def text_blocks(file: File, encoding: str | None = None) -> Iterator[str]:
     """A file's text in blocks that end anywhere, for formats in which lines mean nothing."""
-    compression, first = _beginning(path, 4096)
-    codec, start = _codec(first, name, encoding)
-    refuse_bomb(path, name, compression)
-    with open_stream(path, name, compression) as stream:
+    compression, bom, codec = text_form(file, encoding)
+    start = len(bom)
+    refuse_bomb(file, compression)
+    with open_stream(file, compression) as stream:
         stream.read(start)
-        yield from _decoded(iter(partial(stream.read, CHUNK_BYTES // 8), b""), name, codec)
+        yield from _decoded(iter(partial(stream.read, CHUNK_BYTES // 8), b""), file.name, codec)
 
 
 def is_joinable(chunk: TextChunk) -> bool:
@@ -149,11 +151,11 @@ def join_chunks(chunks: Sequence[TextChunk]) -> TextChunk:
     return replace(chunks[0], size=len(data), offset=None, held=data, parts=parts)
 
 
-def head(path: Path, encoding: str | None = None, size: int = 1 << 16) -> list[str]:
+def head(file: File, encoding: str | None = None, size: int = 1 << 16) -> list[str]:
     """The first lines of a file, for telling its format. Never fails on bad text: reading reports that."""
-    data = _beginning(path, size)[1]
+    data = _beginning(file, size)[1]
     try:
-        codec, start = _codec(data, path.name, encoding)
+        codec, start = _codec(data, file.name, encoding)
         text = data[start:].decode(codec, "replace")
     except (DataError, UnicodeError):
         return []
@@ -162,19 +164,19 @@ def head(path: Path, encoding: str | None = None, size: int = 1 << 16) -> list[s
     return [line.rstrip("\r") for line in whole]
 
 
-def require_text(path: Path, encoding: str | None = None) -> None:
+def require_text(file: File, encoding: str | None = None) -> None:
     """Raise the reason why a file cannot be read as text, if there is one at its start."""
-    next(text_chunks(path, path.name, encoding, size=1 << 16), None)
+    next(text_chunks(file, encoding, size=1 << 16), None)
 
 
 def encoding_error(cause: str, name: str, line: int) -> DataError:
     return DataError(f"{cause} {ENCODING_ADVICE}", name, line, "bad-encoding", {"encoding": ENCODINGS})
 
 
-def _beginning(path: Path, size: int) -> tuple[Compression, bytes]:
+def _beginning(file: File, size: int) -> tuple[Compression, bytes]:
     """How the file is compressed, and its first bytes once inflated."""
-    first = first_bytes(path, size)
-    return ("gzip", first_bytes(path, size, "gzip")) if first.startswith(GZIP_MAGIC) else (None, first)
+    first = first_bytes(file, size)
+    return ("gzip", first_bytes(file, size, "gzip")) if first.startswith(GZIP_MAGIC) else (None, first)
 
 
 def _codec(start: bytes, name: str, encoding: str | None) -> tuple[str, int]:

@@ -15,10 +15,10 @@ from loaders.audio.files import MAX_SAMPLES, BadAudio, read_header, read_stretch
 from loaders.audio.mfcc import RATE, frame_count
 from loaders.core.arrays import Array
 from loaders.core.spelling import quote
-from loaders.corpora.speech.read import ALPHABET
-from loaders.corpora.splits import named_split
+from loaders.detect.splits import named_split
 from loaders.formats.lines import split_lines
 from loaders.io.access import confine, plain_name
+from loaders.kinds.speech.read import ALPHABET
 from loaders.prepare.account import EXCLUDED, UNDECODABLE, Tally
 from loaders.prepare.raw import RawFile
 

@@ -20,14 +20,14 @@ import pyarrow.compute as pc
 from loaders.core import Field
 from loaders.core.arrays import TEXT, BoolArray, IntArray, as_lines, to_numpy
 from loaders.core.spelling import count_of
+from loaders.core.splits import ROLES, role_of
 from loaders.core.vocab import MISSING
-from loaders.corpora.lm.options import Options
-from loaders.corpora.lm.read import UNKNOWN
-from loaders.corpora.splits import ROLES, role_of
 from loaders.formats.lines import split_lines
 from loaders.io.output import Output, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
+from loaders.kinds.lm.options import Options
+from loaders.kinds.lm.read import UNKNOWN
 from loaders.prepare.account import BLANK, EXCLUDED, Account, Tally, close_account
 from loaders.prepare.raw import excluded_lines, keyed, map_chunks, text_files
 from loaders.prepare.reviewed import Review, Reviews

@@ -16,17 +16,19 @@ import pyarrow as pa
 
 from loaders.core.arrays import TEXT
 from loaders.core.spelling import count_of, quote
-from loaders.corpora.pinyin.alignment import columns_of
-from loaders.corpora.pinyin.judge import read_aloud
-from loaders.corpora.pinyin.options import Keyboard
-from loaders.corpora.pinyin.readings import ANY_HAN, HAN, MARKS, readings
-from loaders.corpora.pinyin.vocab import HANZI, MIN_COUNT, keyboard_vocab, vocab_json
-from loaders.formats.dialect import Dialect, sniff
-from loaders.formats.headers import Schema
+from loaders.detect.headers import Schema
+from loaders.detect.sniffing import sniff
+from loaders.formats.dialect import Dialect
 from loaders.formats.lines import split_lines
+from loaders.io.files import LocalFile
 from loaders.io.output import open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk, head
+from loaders.kinds.pinyin.alignment import columns_of
+from loaders.kinds.pinyin.judge import read_aloud
+from loaders.kinds.pinyin.options import Keyboard
+from loaders.kinds.pinyin.readings import ANY_HAN, HAN, MARKS, readings
+from loaders.kinds.pinyin.vocab import HANZI, MIN_COUNT, keyboard_vocab, vocab_json
 from loaders.prepare.account import BLANK, EXCLUDED, Account, Tally, close_account
 from loaders.prepare.raw import RawFile, excluded_lines, map_chunks, text_files
 from loaders.prepare.reviewed import Review, Reviews
@@ -106,7 +108,7 @@ def _convert_files(
 
 def _dialect(file: Path, encoding: str | None) -> Dialect:
     """Commas and semicolons separate columns only where ids stand before them: prose has them too."""
-    sample = head(file, encoding)
+    sample = head(LocalFile.at(file), encoding)
     dialect = sniff(sample, Schema(header=False))
     rows = dialect.rows(sample)
     has_ids = 2 * sum(len(row) > 1 and _ID.fullmatch(row[0]) is not None for row in rows) > len(rows)

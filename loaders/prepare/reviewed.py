@@ -11,23 +11,24 @@ import os
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from loaders.core import Dataset
 from loaders.core.finding import Texts
 from loaders.core.spelling import count_of, quote, visible
-from loaders.corpora.correcting import source_of
 from loaders.formats.joined import Joined
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import Lines
 from loaders.formats.parallel import Parallel
 from loaders.formats.rows import Format
 from loaders.io.access import file_in, folder_of, restrict_to
+from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.io.rewriting import Splice
 from loaders.io.tasks import Runner
+from loaders.kinds.source import source_of
 from loaders.loading import locate
 from loaders.prepare.raw import RawFile
 from loaders.review.apply import STALE, without_excluded
@@ -116,7 +117,8 @@ class Reviews:
 
     def _open(self, path: Path, kind: str | None, options: Any, reviews: Sequence[ReviewFile]) -> Dataset:
         found = locate(path, kind, review=False, within=self.within, encoding=self.encoding, **options)
-        dataset = found.load("skip", False, self.runner)
+        # Only its rows are wanted here, to place the decisions.
+        dataset = replace(found, questions=()).load("skip", False, self.runner)
         return with_decisions(dataset, reviews, not isinstance(self.review, bool))
 
     def _obey(self, dataset: Dataset, edits: _Edits) -> set[object]:
@@ -150,14 +152,14 @@ def _speaks_of(review: ReviewFile, files: Sequence[Path]) -> bool:
 
 def _splices(form: Format, rows: Mapping[int, Texts | None]) -> Iterator[tuple[Path, Splice]]:
     if isinstance(form, Parallel):
-        for side, path in (("source", form.path), ("target", form.target)):
+        for side, file in (("source", form.file), ("target", form.target)):
             own = {n: t and {"text": t[side]} for n, t in rows.items() if t is None or side in t}
-            yield from _splices(Lines(path, form.encoding), own)
+            yield from _splices(Lines(file, form.encoding), own)
     elif isinstance(form, Joined):
         yield from _splices(form.main, rows)
     elif isinstance(form, LineFormat):
-        path = Path(os.path.normpath(form.path))
-        for chunk, own in form.chunks_with(lambda file: file.name, rows):
+        path = Path(os.path.normpath(local_path(form.file)))
+        for chunk, own in form.chunks_with(rows):
             yield from ((path, splice) for splice in form.splices(chunk, own))
     else:
-        raise ValueError(f"The rows of {visible(form.path.name)} are no lines of text.")
+        raise ValueError(f"The rows of {visible(form.file.name)} are no lines of text.")

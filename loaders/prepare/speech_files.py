@@ -14,12 +14,12 @@ from loaders.audio.files import BadAudio
 from loaders.audio.mfcc import mfcc
 from loaders.core.arrays import Array
 from loaders.core.spelling import count_of
-from loaders.corpora.speech.read import ALPHABET
-from loaders.corpora.splits import in_order
+from loaders.core.splits import in_order
 from loaders.formats.tfrecord import frame
 from loaders.io.access import confine
 from loaders.io.output import Spool
 from loaders.io.tasks import Progress, Runner
+from loaders.kinds.speech.read import ALPHABET
 from loaders.prepare.account import Account, Tally, close_account
 from loaders.prepare.librispeech import (
     OTHER_CHARACTER,

@@ -18,17 +18,17 @@ from loaders.audio.features import Features
 from loaders.audio.files import BadAudio
 from loaders.core import Corpus, DataError, Dataset, Finding
 from loaders.core.arrays import Array, row_blocks
-from loaders.core.finding import ASSUMED, Place, raise_first_error
+from loaders.core.finding import Place, raise_first_error
 from loaders.core.spelling import count_of, quote
 from loaders.core.vocab import MISSING
-from loaders.corpora.correcting import source_of
-from loaders.corpora.speech.description import NAME, Description
-from loaders.corpora.speech.read import STRETCH
-from loaders.corpora.splits import named_split
+from loaders.detect.splits import named_split
 from loaders.formats.tfrecord import frame
 from loaders.io.access import file_in
 from loaders.io.limits import MAX_RECORD_BYTES, MIB, size_text
 from loaders.io.tasks import Runner
+from loaders.kinds.source import source_of
+from loaders.kinds.speech.description import NAME, Description
+from loaders.kinds.speech.read import STRETCH
 from loaders.loading import PathLike, locate
 from loaders.prepare.account import EXCLUDED, PLACES_KEPT, Account, LeftOut, Tally, close_account
 from loaders.prepare.reviewed import Review
@@ -68,7 +68,7 @@ def open_speech(
             "Common Voice or LJSpeech."
         )
         raise DataError(cause, os.fspath(source), code="not-found") from error
-    if not found.layout.form:
+    if found.spec.choices.rows == "records":
         cause = "These are records, which hold their features already. Name the audio's manifest or folder."
         raise DataError(cause, os.fspath(source), code="nothing-to-prepare")
     return found.load("skip", False, runner)
@@ -83,9 +83,7 @@ def store(dataset: Dataset, out: PathLike, within: Path | None, runner: Runner) 
     tallies = {split: _left_out(dataset, split) for split in dataset}
     names = dataset.path.name, named_split(dataset.path.name)
     alone = len(dataset) == 1 and (dataset.path.is_file() or next(iter(dataset)) in names)
-    with open_splits(
-        out, list(dataset), within, description, alone=alone, sources=source.layout.files
-    ) as output:
+    with open_splits(out, list(dataset), within, description, alone=alone, sources=source.paths) as output:
         for split, corpus in dataset.items():
             folder = file_in(Path(), split)
             work, label = (
@@ -116,7 +114,7 @@ def _doubts(dataset: Dataset) -> list[str]:
         + f" {count_of(len(more), 'more finding is', 'more findings are')} like it." * bool(more)
         for code, (first, *more) in by_code.items()
     }
-    for code in sorted(notes.keys() & {ASSUMED, STALE}):
+    for code in sorted(notes.keys() & {"unknown-rate", STALE}):
         warnings.warn(notes[code], stacklevel=4)
     return list(notes.values())
 
@@ -143,7 +141,7 @@ def _left_out(dataset: Dataset, split: str) -> Tally:
         places = [LeftOut(reason, f.file or "", f.line, f.message) for f in own[:count]]
         tally.add(Tally(0, Counter({reason: count}), places))
     for row in dataset.excluded.get(split, np.zeros(0, np.int64))[:PLACES_KEPT].tolist():
-        tally.leave_out(EXCLUDED, *rows.place(row), quote(rows.meta["id"][row].as_py() or ""))
+        tally.leave_out(EXCLUDED, *rows.place(row), quote(rows.attributes["id"][row].as_py() or ""))
     tally.dropped += Counter({**ledger.dropped, EXCLUDED: ledger.excluded - tally.dropped[EXCLUDED]})
     return tally
 
@@ -156,7 +154,7 @@ def _tasks(corpus: Corpus) -> Iterator[_Task]:
         part = corpus.take(np.arange(block.start, block.stop))
         clips, rows = clips_of(part.fields["feats"]), range(len(part))
         assert clips is not None
-        keys = {"utterance_id": part.meta.get("id"), "speaker": part.meta.get("speaker")}
+        keys = {"utterance_id": part.attributes.get("id"), "speaker": part.attributes.get("speaker")}
         columns = {key: column.to_pylist() for key, column in keys.items() if column is not None}
         names = [{key: column[row] for key, column in columns.items() if column[row]} for row in rows]
         yield _Task(clips, [part.fields["labels"][row] for row in rows], names, list(map(part.place, rows)))

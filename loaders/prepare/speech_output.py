@@ -10,11 +10,11 @@ from pathlib import Path
 
 from loaders.core import DataError
 from loaders.core.arrays import Array
-from loaders.corpora.speech.description import NAME
-from loaders.corpora.speech.frames import pack
 from loaders.formats.protos import RawSequenceExample
 from loaders.io.access import confine, file_in
 from loaders.io.output import Output, open_output
+from loaders.kinds.speech.description import NAME
+from loaders.kinds.speech.frames import pack
 
 
 def example_bytes(features: Array, labels: Iterable[int], more: Mapping[str, bytes | int]) -> bytes:

@@ -12,7 +12,9 @@ import pyarrow as pa
 from loaders.core import DataError, Field, Vocab
 from loaders.core.arrays import as_lines
 from loaders.core.finding import raise_first_error
-from loaders.corpora.translation.encoding import SPECIALS, Side
+from loaders.detect.vocabs import find_vocab
+from loaders.io.files import LocalFile
+from loaders.kinds.translation.encoding import SPECIALS, Side
 from loaders.tokenizers.base import Whitespace
 from loaders.tokenizers.counting import Counted, Counts, counted
 from loaders.tokenizers.subword import cut_rows
@@ -41,7 +43,7 @@ def new_vocab(type: VocabType, found: Iterable[Counted], size: int, report: Call
 
 def reused_vocab(type: VocabType, path: Path) -> Vocab:
     """A vocabulary that is in the output folder already, if it can serve."""
-    vocab, findings = read_vocab(path, str(path))
+    vocab, findings = read_vocab(find_vocab(LocalFile(path, str(path)), None, None)[0])
     remedy = " Delete it to build a new one, or choose another output folder."
     raise_first_error(findings, remedy)
     found = "subword" if vocab.style == "subword" else "token"
@@ -65,6 +67,6 @@ def file_content(vocab: Vocab) -> bytes:
 
 def as_ids(vocab: Vocab, texts: pa.Array) -> pa.Array:
     """Each text as the ids that reading it would give, joined by spaces."""
-    field = bind(Side.choose(vocab, None).encode(texts), vocab, vocab.pad_id, vocab.eos_id)
+    field = bind(Side.of(vocab, Whitespace()).encode(texts), vocab, vocab.pad_id, vocab.eos_id)
     ids = field.flat() if field.model_ids is None else field.model_ids[field.flat()]
     return Field.from_lengths(ids, field.lengths).joined(slice(None))

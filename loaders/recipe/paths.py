@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import Dataset
-from loaders.corpora.chat.options import is_inline
-from loaders.corpora.kinds import KINDS
-from loaders.corpora.tokenizing import TOKENIZER_OPTIONS
 from loaders.demo import DEMOS, demo_path
 from loaders.io.access import option_place
+from loaders.kinds.chat.options import is_inline
+from loaders.kinds.registry import KINDS
+from loaders.kinds.tokenizing import TOKENIZER_OPTIONS
 from loaders.tokenizers import BUILT_IN
 from loaders.tokenizers.hub import is_hub_name
 

@@ -1,7 +1,8 @@
 """A recipe: a TOML file that names the data, its options, the batching and the seed.
 
 Paths in the file are relative to the file, so that it moves to a cluster along with the data. It
-also records each vocabulary and each split as they were reviewed, and refuses to give other batches.
+also records how the data was read, and each vocabulary and split as they were reviewed. It guesses nothing
+when it is opened, and refuses to give other batches.
 """
 
 from __future__ import annotations
@@ -10,29 +11,33 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import tomli_w
+import xxhash
 
 from loaders.batching.caps import capped
 from loaders.batching.settings import Batching, from_dict, to_dict, whole_number
 from loaders.core import Corpus, DataError, Dataset
-from loaders.corpora.kinds import KINDS
-from loaders.corpora.speech import description
-from loaders.corpora.splits import is_held_out
+from loaders.core.splits import is_held_out
 from loaders.demo import DEMO, data_path, demo_name
 from loaders.io.access import confine, existing
 from loaders.io.atomic import write_atomic
-from loaders.loading import load, refuse_bad_rows
+from loaders.io.tasks import Runner
+from loaders.kinds.plain import to_plain
+from loaders.kinds.registry import KINDS
+from loaders.kinds.source import source_of
+from loaders.kinds.speech import description
+from loaders.loading import Located, locate, refuse_bad_rows, reopen, warn_of_stale
 from loaders.recipe import upgrade
 from loaders.recipe.lock import Lock
 from loaders.recipe.paths import is_stored_path, relative_path, stored_option, with_full_paths
 from loaders.recipe.reviews import ObeyedReview
-from loaders.recipe.schema import FORMAT, checked_data, checked_lock
+from loaders.recipe.schema import FORMAT, checked_lock, checked_source
 from loaders.recipe.snippets import OWN_LOOP, snippet
 from loaders.review.places import NAME
 from loaders.review.rejected import refuse_undecided
@@ -64,6 +69,9 @@ class Recipe:
     batching: Batching
     seed: int
     lock: Lock
+    #: The spec as plain data. A recipe of format 1, or one that was written or changed by hand, has none.
+    reading: Mapping[str, Any] | None = None
+    is_former: bool = False
     #: The file that it was read from, for messages.
     name: str = field(default="recipe.toml", compare=False)
 
@@ -80,6 +88,7 @@ class Recipe:
             batching=capped(batching, dataset),
             seed=int(seed),
             lock=Lock.of(dataset),
+            reading=to_plain(source_of(dataset).spec),
         )
 
     @classmethod
@@ -110,27 +119,22 @@ class Recipe:
     def to_toml(self, folder: PathLike) -> str:
         """The text of this recipe for a file in `folder`."""
         base = Path(folder).resolve()
-        data: dict[str, Any] = {
+        source = {
             "path": self.path if self.path.startswith(DEMO) else relative_path(Path(self.path), base),
             "kind": self.kind,
-            "split": self.split,
-            "on_error": self.on_error,
+            "on_error": None if self.on_error == "raise" else self.on_error,
             **self.review.keys(data_path(self.path), base),
-        }
-        tables = {
-            "data": data,
-            "options": {name: stored_option(value, base) for name, value in self.options.items()},
-            "batching": to_dict(self.batching),
+            "options": _filled({name: stored_option(value, base) for name, value in self.options.items()}),
             **asdict(self.lock),
+            "reading": self.reading and {"for": _digest(self.kind, self.options), **self.reading},
         }
-        filled = {
-            title: {key: value for key, value in table.items() if value is not None}
-            for title, table in tables.items()
-            if table
-        }
-        return _HEADER + tomli_w.dumps(
-            {"format": FORMAT, "seed": self.seed, **filled}, multiline_strings=True
+        top = {"format": FORMAT, "seed": self.seed, "split": self.split}
+        document = _filled({**top, "batching": _filled(to_dict(self.batching))})
+        # Written apart, since a short source would become an inline table.
+        own = tomli_w.dumps({"source": _filled(source)}, multiline_strings=True).replace(
+            "[source]", "[[source]]", 1
         )
+        return f"{_HEADER}{tomli_w.dumps({'batching': {}, **document})}\n{own}"
 
     def save(self, file: PathLike) -> None:
         refuse_reserved(Path(file))
@@ -165,55 +169,102 @@ class Recipe:
         review = replace(self.review, review=move(self.review.review))
         return replace(self, path=str(path), review=review, options=options)
 
+    def following(self, dataset: Dataset) -> Recipe:
+        """With the options and the reading of a dataset that `read` gave. The lock stays as it is."""
+        return replace(self, options=with_full_paths(dataset), reading=to_plain(source_of(dataset).spec))
+
+    def reading_for(
+        self, path: PathLike, kind: str | None, options: Mapping[str, Any]
+    ) -> Mapping[str, Any] | None:
+        """The stored reading, if it is of this data under these options."""
+        is_own = data_path(os.fspath(path)).resolve() == data_path(self.path).resolve() and kind == self.kind
+        return (
+            self.reading
+            if is_own and _digest(self.kind, options) == _digest(self.kind, self.options)
+            else None
+        )
+
     def read(self, split: str | None = None, *, within: Path | None = None, **running: Any) -> Dataset:
-        """Today's data and review, whatever has changed. `running` goes to `loaders.load`, as `progress`."""
-        review = self.review.for_load(data_path(self.path))
+        """Today's data and review, whatever has changed. `running` goes to the `Runner`, as `progress`.
 
-        def read_with(options: Mapping[str, Any]) -> Dataset:
-            dataset = load(self.path, self.kind, "skip", review=review, within=within, **running, **options)
-            return dataset.holding(next((n for n in self.lock.fingerprints if n in dataset.aliases), None))
-
-        dataset = read_with(self.options)
-        if any(self.lock.vocabulary_changes(dataset)):
-            for options in upgrade.former_readings(self.lock, dataset, split):
-                with suppress(DataError):
-                    if not any(
-                        self.lock.vocabulary_changes(former := read_with({**self.options, **options}))
-                    ):
-                        return former
-        return dataset
+        It is read as the recipe says for as long as that gives the recorded batches, and otherwise afresh.
+        """
+        with suppress(DataError):
+            if not self.lock.changes(dataset := self._read(split, within, running), split):
+                return dataset
+        return replace(self, reading=None, is_former=False)._read(split, within, running)
 
     def load(self, split: str | None = None, *, within: Path | None = None, **running: Any) -> Dataset:
-        """As `read`, but refused if `split`, or without one any split, is not as the recipe recorded it."""
-        dataset = self.read(split, within=within, **running)
+        """The data, refused if `split`, or without one any split, is not as the recipe recorded it."""
+        dataset = self._read(split, within, running)
         self._refuse_changes(dataset, split)
         return dataset
 
     def training_data(self, split: str | None = None) -> tuple[Corpus, Batching]:
         """One split: by default `train`, or without one the split that was on show, or else the first."""
-        shown = None if "train" in self.lock.fingerprints else self.split
-        dataset = self.read(split or shown)
+        shown = "train" if "train" in self.lock.fingerprints else self.split
+        dataset = self._read(split or shown, None, {})
         if split is None:
             split = "train" if "train" in dataset else self.split or _first_split(dataset, self.name)
         if split in dataset or split in self.lock.fingerprints:
-            self._refuse_changes(dataset, None if split in dataset.aliases else split)
+            self._refuse_changes(dataset, split)
         return dataset[split], upgrade.upgraded_batching(self.lock, self.batching, dataset, split)
 
     def snippet(self, file: PathLike, way: str = OWN_LOOP) -> str:
         """Python to paste into a training script in any folder, for this recipe saved as `file`."""
         return snippet(way, str(Path(file).absolute()), self.kind, self.split)
 
-    def _refuse_changes(self, dataset: Dataset, split: str | None) -> None:
-        renewal = shlex.join(["batchlens", "plan", self.name, "-o", self.name])
-        if changes := self.lock.changes(dataset, split):
+    def _read(self, split: str | None, within: Path | None, running: Mapping[str, Any]) -> Dataset:
+        where: dict[str, Any] = {"review": self.review.for_load(data_path(self.path)), "within": within}
+
+        def find(more: Mapping[str, Any]) -> Located:
+            return locate(self.path, **{**self.options, **more, "kind": self.kind}, **where)
+
+        def read(found: Located) -> Dataset:
+            return found.load("skip", True, Runner(**running))
+
+        try:
+            if self.reading is not None:
+                dataset = read(reopen(self.path, self.kind, self.reading, **where, **self.options))
+            elif self.is_former:
+                dataset = upgrade.read_as_then(self.lock, split, self.split, find, read)
+            else:
+                dataset = read(find({}))
+        except DataError as error:
+            if error.code == "data-changed":
+                raise self._changed([error.finding.message], error.code) from None
+            if error.code == "bad-recipe":
+                raise _bad(f"{error.finding.message} Renew the recipe: {self._renewal}", self.name) from None
+            if error.question is None:
+                raise
             cause = (
-                f"These would not be the batches that were reviewed. {' '.join(changes)} Restore the data "
-                f"and its review, or look at what changed and then renew the recipe: {renewal}"
+                f"{error.finding.message} To renew the recipe with that: {self._renewal} --set OPTION=VALUE"
             )
-            code = "vocabulary-changed" if any(self.lock.vocabulary_changes(dataset)) else "data-changed"
-            raise DataError(cause, self.name, code=code)
+            raise DataError(
+                cause, error.file, error.line, error.code, error.choices, error.question
+            ) from None
+        return warn_of_stale(dataset)
+
+    @property
+    def _renewal(self) -> str:
+        return shlex.join(["batchlens", "plan", self.name, "-o", self.name])
+
+    def _changed(self, changes: Sequence[str], code: str) -> DataError:
+        cause = (
+            f"These would not be the batches that were reviewed. {' '.join(changes)} Restore the data "
+            f"and its review, or look at what changed and then renew the recipe: {self._renewal}"
+        )
+        return DataError(cause, self.name, code=code)
+
+    def _refuse_changes(self, dataset: Dataset, split: str | None) -> None:
+        if changes := self.lock.changes(dataset, split):
+            changes += [upgrade.MISREAD] if self.is_former else []
+            has_new_ids = any(self.lock.vocabulary_changes(dataset))
+            raise self._changed(changes, "vocabulary-changed" if has_new_ids else "data-changed")
         if self.on_error == "raise":
-            refuse_bad_rows(dataset, f"Correct or exclude what is wrong, and renew the recipe: {renewal}")
+            refuse_bad_rows(
+                dataset, f"Correct or exclude what is wrong, and renew the recipe: {self._renewal}"
+            )
 
     def _chosen(self) -> list[str]:
         values = (value for name in _CHOOSERS for value in self.options.get(name) or ())
@@ -221,41 +272,63 @@ class Recipe:
 
 
 def _from_document(document: dict[str, Any], folder: Path, within: Path | None) -> Recipe:
-    data = checked_data(document)
-    options, seed = document.get("options", {}), document.get("seed", 0)
+    is_former = upgrade.is_former(document)
+    document = upgrade.as_current(document) if is_former else document
+    data = checked_source(document, "[data]" if is_former else "[[source]]")
+    options, seed = data.get("options", {}), document.get("seed", 0)
     kind = KINDS[data["kind"]]
     # This also keeps `load`'s own arguments, such as `scheduler`, out of a recipe's reach.
     settings = kind.make_options(options)
 
-    def locate(value: str) -> Path:
+    def in_full(value: str) -> Path:
         return confine(os.path.normpath(folder / value), within)
 
     def locate_option(name: str, value: Any) -> Any:
         if isinstance(value, tuple):
             return tuple(locate_option(name, each) for each in value)
-        return locate(value) if is_stored_path(name, value, folder) else value
+        return in_full(value) if is_stored_path(name, value, folder) else value
 
     is_demo = data["path"].startswith(DEMO)
-    place = data_path(data["path"]) if is_demo else locate(data["path"])
-    review: Path | bool = document["data"].get("review", True)
+    place = data_path(data["path"]) if is_demo else in_full(data["path"])
+    review = data.get("review", True)
     try:
-        review = locate(data["review"]) if "review" in data else review
+        review = in_full(review) if isinstance(review, str) else review
     except DataError:
         if "review_text" not in data:
             raise
         review = False
     converted = {name: getattr(settings, name) for name in options}
+    located = {n: locate_option(n, v) if n in kind.path_options else v for n, v in converted.items()}
+    reading = dict(data.get("reading", {}))
     return Recipe(
         path=data["path"] if is_demo else str(place),
         kind=kind.name,
-        split=data.get("split"),
+        split=document.get("split"),
         on_error=data.get("on_error", "raise"),
         review=ObeyedReview(review, data.get("review_text"), data.get("review_origin")),
-        options={n: locate_option(n, v) if n in kind.path_options else v for n, v in converted.items()},
+        options=located,
         batching=from_dict(document["batching"]),
         seed=whole_number("seed", seed, 0),
-        lock=checked_lock(document),
+        lock=checked_lock(data),
+        reading=reading if reading.pop("for", None) == _digest(kind.name, located) else None,
+        is_former=is_former,
     )
+
+
+def _digest(kind: str, options: Mapping[str, Any]) -> str:
+    """Ties a reading to what it was resolved from, so that an option which is edited takes effect.
+
+    A file counts by its own name, since it may be moved.
+    """
+    values = {name: value if isinstance(value, tuple) else (value,) for name, value in options.items()}
+    named = sorted(
+        (name, [Path(str(each)).name for each in own]) for name, own in values.items() if own != (None,)
+    )
+    return xxhash.xxh3_64_hexdigest(ascii((kind, named)).encode())
+
+
+def _filled(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if value not in (None, {})}
 
 
 def is_recipe(path: str) -> bool:

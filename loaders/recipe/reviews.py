@@ -55,7 +55,7 @@ class ObeyedReview:
         return laid_out(self.text, joins_own=True)
 
     def keys(self, data: Path, folder: Path) -> dict[str, Any]:
-        """Its keys in [data], for a recipe in `folder`."""
+        """Its keys in [[source]], for a recipe in `folder`."""
         if not isinstance(self.review, Path):
             return {"review": self.review, "review_origin": self.origin, "review_text": self.text}
         keys = {"review": relative_path(self.review, folder)}

@@ -6,41 +6,43 @@ from collections.abc import Mapping
 from typing import Any
 
 from loaders.core.spelling import quote
-from loaders.corpora.kinds import KINDS
+from loaders.kinds.registry import KINDS
 from loaders.recipe.lock import CAUSES, Lock
 
-FORMAT = 1
-_TABLES = dict.fromkeys(("data", "options", "batching", "vocabulary", "fingerprints", "counts"), dict)
-_TOP_KEYS: dict[str, type] = {"format": int, "seed": int, **_TABLES}
-_DATA_KEYS: dict[str, type] = dict.fromkeys(
-    ("path", "kind", "split", "on_error", "review", "review_origin", "review_text"), str
-)
-_TYPE_NAMES: dict[type, str] = {int: "a whole number", str: "a string", dict: "a table"}
+FORMAT = 2
+LOCK_TABLES = ("vocabulary", "fingerprints", "counts")
+
+_TOP_KEYS: dict[str, type] = {"format": int, "seed": int, "split": str, "batching": dict, "source": list}
+_SOURCE_KEYS: dict[str, type] = {
+    **dict.fromkeys(("path", "kind", "on_error", "review", "review_origin", "review_text"), str),
+    **dict.fromkeys(("options", *LOCK_TABLES, "reading"), dict),
+}
+_TYPE_NAMES = {int: "a whole number", str: "a string", dict: "a table", list: "tables in double brackets"}
 
 
-def checked_data(document: Mapping[str, Any]) -> dict[str, Any]:
-    """The strings of [data], once it and the top level are checked. A `review` of true or false is not."""
+def checked_source(document: Mapping[str, Any], title: str = "[[source]]") -> dict[str, Any]:
+    """The one source, once it and the top level are checked."""
     if "format" not in document:
-        raise ValueError("This is not a recipe: it has no line `format = 1`.")
+        raise ValueError(f"This is not a recipe: it has no line `format = {FORMAT}`.")
     if document["format"] != FORMAT:
         raise ValueError(
-            f"This recipe has format {document['format']!r}, and this Batchlens reads format {FORMAT}."
+            f"This recipe has format {document['format']!r}, and this Batchlens reads formats up to {FORMAT}."
         )
-    _check_keys(document, _TOP_KEYS, "The recipe", required=("data", "batching"))
-    data = dict(document["data"])
-    if isinstance(data.get("review"), bool):
-        del data["review"]
-    _check_keys(data, _DATA_KEYS, "[data]", required=("path", "kind"))
-    if data["kind"] not in KINDS:
-        raise ValueError(f"There is no kind {quote(data['kind'])}. The kinds are: {', '.join(KINDS)}.")
-    if data.get("on_error", "raise") not in ("raise", "skip"):
-        raise ValueError(f'on_error must be "raise" or "skip", not {quote(data["on_error"])}.')
-    return data
+    check_keys(document, _TOP_KEYS, "The recipe", required=("source", "batching"))
+    if len(document["source"]) != 1 or not isinstance(source := document["source"][0], dict):
+        raise ValueError("This Batchlens reads a recipe with one [[source]].")
+    named = {key: value for key, value in source.items() if key != "review" or not isinstance(value, bool)}
+    check_keys(named, _SOURCE_KEYS, title, required=("path", "kind"))
+    if source["kind"] not in KINDS:
+        raise ValueError(f"There is no kind {quote(source['kind'])}. The kinds are: {', '.join(KINDS)}.")
+    if source.get("on_error", "raise") not in ("raise", "skip"):
+        raise ValueError(f'on_error must be "raise" or "skip", not {quote(source["on_error"])}.')
+    return source
 
 
-def checked_lock(document: Mapping[str, Any]) -> Lock:
-    lock = Lock(*(document.get(table, {}) for table in ("vocabulary", "fingerprints", "counts")))
-    _check_keys(lock.fingerprints, dict.fromkeys(lock.fingerprints, str), "[fingerprints]")
+def checked_lock(source: Mapping[str, Any]) -> Lock:
+    lock = Lock(*(source.get(table, {}) for table in LOCK_TABLES))
+    check_keys(lock.fingerprints, dict.fromkeys(lock.fingerprints, str), "[fingerprints]")
     _check_entries(
         lock.vocabulary, "vocabulary", {"size": int, "digest": str, "tokenizer": str}, ("size", "digest")
     )
@@ -51,12 +53,12 @@ def checked_lock(document: Mapping[str, Any]) -> Lock:
 def _check_entries(
     table: Mapping[str, Any], title: str, types: Mapping[str, type], required: tuple[str, ...]
 ) -> None:
-    _check_keys(table, dict.fromkeys(table, dict), f"[{title}]")
+    check_keys(table, dict.fromkeys(table, dict), f"[{title}]")
     for name, entry in table.items():
-        _check_keys(entry, types, f"[{title}.{name}]", required)
+        check_keys(entry, types, f"[{title}.{name}]", required)
 
 
-def _check_keys(
+def check_keys(
     table: Mapping[str, Any], types: Mapping[str, type], title: str, required: tuple[str, ...] = ()
 ) -> None:
     for key, value in table.items():

@@ -1,36 +1,116 @@
-"""Recipes of Batchlens 0.1, which are known by recording fingerprints but no counts."""
+"""Recipes of format 1, which store what the user typed and not how the data was read."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from loaders.batching.caps import capped
 from loaders.batching.settings import Batching
-from loaders.core import Dataset
-from loaders.corpora.splits import is_held_out
+from loaders.core import DataError, Dataset
+from loaders.core.splits import is_held_out
+from loaders.loading import Located
 from loaders.recipe.lock import Lock
+from loaders.recipe.schema import FORMAT, LOCK_TABLES, check_keys
+
+MISREAD = "If the data is as it was, Batchlens 0.1 misread it."
+
+_TABLES = ("options", *LOCK_TABLES)
+_TOP_KEYS: dict[str, type] = {
+    "format": int,
+    "seed": int,
+    **dict.fromkeys(("data", "batching", *_TABLES), dict),
+}
+_DATA_KEYS: dict[str, type] = {
+    **dict.fromkeys(("path", "kind", "split", "on_error", "review_origin", "review_text"), str),
+    "review": object,
+}
+_MOST_QUESTIONS = 8
+
+#: Finds the data with further options, and reads what was found.
+Find = Callable[[Mapping[str, Any]], Located]
+Read = Callable[[Located], Dataset]
+
+
+def is_former(document: Mapping[str, Any]) -> bool:
+    return type(document.get("format")) is int and document["format"] == 1
+
+
+def as_current(document: Mapping[str, Any]) -> dict[str, Any]:
+    """The same keys where today's format has them. It has no reading yet."""
+    check_keys(document, _TOP_KEYS, "The recipe", required=("data", "batching"))
+    check_keys(document["data"], _DATA_KEYS, "[data]", required=("path", "kind"))
+    source = {**document["data"], **{name: document[name] for name in _TABLES if name in document}}
+    top = {"split": source.pop("split")} if "split" in source else {}
+    top |= {name: document[name] for name in ("seed", "batching") if name in document}
+    return {"format": FORMAT, **top, "source": [source]}
 
 
 def upgraded_batching(lock: Lock, batching: Batching, dataset: Dataset, split: str) -> Batching:
-    """Such a recipe left out what fits no row or budget, and showed that. It goes on doing so."""
-    return capped(batching, {split: dataset[split]}) if _is_old(lock) else batching
+    """One without counts left out what fits no row or budget, and showed that. It goes on doing so."""
+    return capped(batching, {split: dataset[split]}) if lock.fingerprints and not lock.counts else batching
 
 
-def former_readings(lock: Lock, dataset: Dataset, split: str | None) -> Iterator[Mapping[str, Any]]:
-    """Options that read the data as it may have been read then, for a recipe whose ids differ today."""
-    if lock.counts:
+def read_as_then(lock: Lock, split: str | None, shown: str | None, find: Find, read: Read) -> Dataset:
+    """The reading that gives the recorded `split`, or all splits. If there is none, it is today's.
+
+    What 0.1 guessed is today's first answer to a question, so a recipe that holds needs no other.
+    """
+    wanted = {*lock.fingerprints, *filter(None, (split, shown))}
+
+    def attempt(options: Mapping[str, Any], answering: bool) -> Dataset:
+        for _ in range(_MOST_QUESTIONS):
+            try:
+                return read(_with_shards_apart(find(options), wanted))
+            except DataError as error:
+                if not (answering and error.question):
+                    raise
+                options = {**options, **error.question.answers[0]}
+        return read(find(options))
+
+    if lock.fingerprints or lock.vocabulary:
+        for options in _former_options(lock, split, find):
+            with suppress(ValueError):
+                if not lock.changes(dataset := attempt(options, bool(lock.fingerprints)), split):
+                    return dataset
+    return attempt({}, False)
+
+
+def _former_options(lock: Lock, split: str | None, find: Find) -> Iterator[Mapping[str, Any]]:
+    yield {}
+    try:
+        spec = find({}).spec
+    except ValueError:
         return
-    fields = next(iter(dataset.values())).fields.values()
-    chosen = dataset.kind in ("lm", "table") and "tokenizer" not in dataset.options
-    if chosen and any(field.style == "char" for field in fields):
+    # Text without spaces was split on whitespace.
+    if "character" in spec.splitting.values() and spec.kind != "speech" and spec.options.tokenizer is None:
         yield {"tokenizer": "whitespace"}
-    # Beside a split with no role, a dev or test split came first, and so gave the vocabulary.
-    first = next(iter(lock.fingerprints), None)
-    if split is not None and split == first and split in dataset and is_held_out(split) and len(dataset) > 1:
-        origin = dataset[split].origin
-        yield {"files": (*origin.files, *(file for side in origin.field_files.values() for file in side))}
+    if split is None or spec.options.files:
+        return
+    if split not in spec.splits:
+        # Any file of a toolkit's folder went by its name.
+        yield {"files": f"*{Path(spec.formats[0].file.name).suffix}"}
+        yield {"files": f"{split}.*"}
+    elif split == next(iter(lock.fingerprints), None) and is_held_out(split) and len(spec.splits) > 1:
+        # Beside a split with no role, a dev or test split came first, and so gave the vocabulary.
+        yield {"files": tuple(file.name for form in spec.splits[split] for file in form.files)}
 
 
-def _is_old(lock: Lock) -> bool:
-    return bool(lock.fingerprints) and not lock.counts
+def _with_shards_apart(found: Located, wanted: Collection[str]) -> Located:
+    """A shard's name, such as part-00001, was a split of a reading in which each shard was one."""
+    if set(wanted) <= set(found.spec.splits):
+        return found
+    from loaders.detect.splits import grouped, stem_of
+
+    named = []
+    for split, formats in found.spec.splits.items():
+        stems = [stem_of(Path(form.file.name)) for form in formats]
+        apart = split not in wanted and not set(stems).isdisjoint(wanted)
+        named += [(stem if apart else split, form) for stem, form in zip(stems, formats, strict=True)]
+    splits = grouped(named)
+    if splits.keys() <= found.spec.splits.keys():
+        return found
+    return replace(found, spec=replace(found.spec, splits=splits), stamp=f"{found.stamp}-apart")

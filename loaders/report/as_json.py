@@ -7,7 +7,9 @@ from typing import Any
 
 from loaders.checks.codes import meaning
 from loaders.checks.result import CheckResult
-from loaders.core import Finding
+from loaders.checks.summary import reading_sentence
+from loaders.core import Dataset, Finding
+from loaders.kinds.source import Source
 from loaders.report.baseline import FORMAT, KEYS, Entry, beginning, slots
 from loaders.review.matching import Matcher
 
@@ -35,6 +37,8 @@ def result_json(result: CheckResult) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "kind": dataset.kind,
+        "notes": list(dataset.notes),
+        "reading": _reading(dataset),
         "splits": {split: {"examples": len(corpus)} for split, corpus in dataset.items()},
         "findings": [entry(finding) for finding in result.findings],
         "verdict": result.verdict,
@@ -42,3 +46,11 @@ def result_json(result: CheckResult) -> dict[str, Any]:
         "ledger": {split: asdict(corpus.ledger) for split, corpus in dataset.items()},
         "accepted": [entry(finding) | {"note": note} for finding, note in result.accepted],
     }
+
+
+def _reading(dataset: Dataset) -> dict[str, Any]:
+    """Each file and each column with its role."""
+    if not isinstance(source := dataset.source, Source):
+        return {"summary": "", "files": {}, "columns": {}}
+    files = {file.name: role for file, role in source.files.items()} | dict(source.spec.ignored)
+    return {"summary": reading_sentence(dataset), "files": files, "columns": dict(source.spec.columns)}

@@ -22,7 +22,7 @@ import pyarrow.compute as pc
 
 from loaders.core import DataError, Dataset
 from loaders.core.finding import Place
-from loaders.corpora.fields import spelled_fields, without_eos
+from loaders.kinds.fields import spelled_fields, without_eos
 from loaders.review.matching import Matcher, Twins
 
 FORMAT = 1

@@ -14,9 +14,9 @@ from loaders.checks.run import check
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.finding import WHOLE_ROW, Place, Remedy, Texts
 from loaders.core.spelling import count_of, listed, quote
-from loaders.corpora.correcting import column_names, merged, refuse_unwritable, row_texts
-from loaders.corpora.kinds import KINDS
 from loaders.io.tasks import collector_paused
+from loaders.kinds.correcting import column_names, merged, refuse_unwritable, row_texts
+from loaders.kinds.registry import KINDS
 from loaders.review import editing
 from loaders.review.apply import accepts
 from loaders.review.decisions import ACTIONS, DONE, Action, Decision, RowId

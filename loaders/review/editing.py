@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,19 +12,21 @@ from filelock import FileLock, Timeout
 
 from loaders.core import DataError, Dataset
 from loaders.core.finding import Place
-from loaders.corpora.correcting import source_of
-from loaders.io.access import confine, is_writable
+from loaders.io.access import confine, folder_of, is_writable
 from loaders.io.atomic import write_atomic
 from loaders.io.limits import MAX_REVIEW_BYTES, size_text
+from loaders.io.listing import Listing
 from loaders.io.permissions import Readers
 from loaders.io.tasks import collector_paused
+from loaders.kinds.source import source_of
+from loaders.review.answers import answer_path, with_answer
 from loaders.review.apply import STALE
 from loaders.review.decisions import Decision, Placed
 from loaders.review.locating import locate
 from loaders.review.matching import Matcher
 from loaders.review.places import ReviewFile, is_private, writable_review
 from loaders.review.placing import place_in
-from loaders.review.storage import review_text
+from loaders.review.storage import Answer, read_answers, read_review, review_text
 
 #: What a decision is about. A review holds one decision for each.
 Subject = tuple[object, ...]
@@ -114,6 +116,20 @@ def locked(file: Path) -> Iterator[None]:
         lock.release()
 
 
+def record_answer(
+    path: Path, options: Mapping[str, str], review: Path | None = None, within: Path | None = None
+) -> Path:
+    """Save an answer about the data at `path` in its review, or in the named one. Returns that file."""
+    file = review or writable_review(path)
+    file = file if is_private(file) else confine(file, within)
+    with locked(file):
+        answers = with_answer(read_answers(file), Answer(answer_path(path), options))
+        guards = [folder_of(path)] if is_private(file) else []
+        readers = Readers.of([*guards, *([file] if file.exists() else Listing(path).files()[:1])])
+        write_atomic(file, review_text(read_review(file), answers), readers)
+    return file
+
+
 def carry_over(old: Dataset, new: Dataset, within: Path | None = None) -> int:
     """Save in the review of `new` the decisions on `old` that find their row there. Returns how many."""
     matcher, decisions = Matcher(new), [d for d, _ in old.decisions]
@@ -173,10 +189,10 @@ def _change(dataset: Dataset, review: ReviewFile, edit: Callable[[list[Placed]],
         ours = place_in(dataset, review, stored)
         others = list(set(stored).difference(d for d, _ in ours)) if len(ours) < len(stored) else []
         decisions = edit(ours)
-        content = review_text(review.stored(others + decisions)).encode()
+        content = review_text(review.stored(others + decisions), read_answers(review.path)).encode()
         if len(content) > MAX_REVIEW_BYTES:
             cause = f"The review would pass its limit of {size_text(MAX_REVIEW_BYTES)}. Export a clean copy."
             raise DataError(cause, str(review.path), code="too-large")
         # Beside the data, the folder guards it as it guards them.
         guards = [dataset.root] if is_private(review.path) else []
-        write_atomic(review.path, content, Readers.of([*guards, *source_of(dataset).layout.files]))
+        write_atomic(review.path, content, Readers.of([*guards, *source_of(dataset).paths]))

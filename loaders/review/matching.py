@@ -16,7 +16,7 @@ from loaders.core import Corpus, Dataset, Finding
 from loaders.core.arrays import HashArray, to_numpy
 from loaders.core.field import hash_bytes
 from loaders.core.finding import Place
-from loaders.corpora.splits import role_of
+from loaders.core.splits import role_of
 from loaders.review.decisions import RowId
 from loaders.review.rows import RowIndex
 
@@ -91,7 +91,7 @@ class Matcher(RowIndex):
         return _role(self._folder, file)
 
     def has_ids(self, file: str) -> bool:
-        return file in self.files and "id" in self.rows[self.files[file][0]].meta
+        return file in self.files and "id" in self.rows[self.files[file][0]].attributes
 
     def letters(self, places: Sequence[Place]) -> list[int]:
         return self._letters(places, self._original.texts(places))

@@ -9,10 +9,10 @@ from functools import cache
 
 from loaders.core import Dataset
 from loaders.core.finding import WHOLE_ROW, Place, Texts
-from loaders.corpora.correcting import column_names
-from loaders.corpora.shards import families
 from loaders.io.access import file_in, without_compression
+from loaders.io.shards import families
 from loaders.io.tasks import collector_paused
+from loaders.kinds.correcting import column_names
 from loaders.review.decisions import Decision, Placed
 from loaders.review.locating import locate
 from loaders.review.matching import Matcher

@@ -12,7 +12,7 @@ from pathlib import Path
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.finding import Place
 from loaders.core.spelling import quote
-from loaders.corpora.correcting import source_of
+from loaders.kinds.source import source_of
 from loaders.review import editing
 from loaders.review.decisions import DONE, Decision, Placed
 from loaders.review.matching import Matcher

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 from loaders.core import Corpus, Dataset, Finding
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.finding import Place
-from loaders.corpora.chat.transcript import is_chat, one_line
-from loaders.corpora.fields import spelled_fields, without_eos
+from loaders.kinds.chat.transcript import is_chat, one_line
+from loaders.kinds.fields import spelled_fields, without_eos
 
 _LINE_BITS = 40
 

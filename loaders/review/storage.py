@@ -8,9 +8,9 @@ from __future__ import annotations
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomli_w
 
@@ -20,6 +20,11 @@ from loaders.io.limits import MAX_REVIEW_BYTES, size_text
 from loaders.review.decisions import ACTIONS, Action, Decision, RowId
 
 FORMAT = 3
+#: The options that an answer may set. A review comes with its data, so it names no tokenizer or template.
+ANSWERABLE = (
+    *("kind", "files", "columns", "source", "target", "length", "label", "transcript", "header", "delimiter"),
+    *("encoding", "separator", "source_vocab", "target_vocab", "vocab_format"),
+)
 
 _HEADER = "# Batchlens review decisions. Each row is given by its line, its hashes and its first words.\n"
 _SHARED = ("file", "partner", "code", "pattern", "note")
@@ -33,13 +38,37 @@ _ROW = re.compile(
         "H", "([0-9a-f]{1,16})"
     )
 )
+_ANSWER = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*(?:\[+[ \t]*)?answer\b")
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f]|(?<='')'")
 
 
-def read_review(path: Path) -> list[Decision]:
-    """The decisions of a file of any format. One that does not exist yet has none."""
-    if not path.exists():
+class Answer(NamedTuple):
+    """The options that settle a question about the file at `path`, or with "." about the review's folder."""
+
+    path: str
+    options: Mapping[str, str]
+
+
+def read_answers(path: Path) -> list[Answer]:
+    # Most reviews hold none, and a large one is slow to parse.
+    if not path.exists() or (
+        path.stat().st_size <= MAX_REVIEW_BYTES and not _ANSWER.search(path.read_bytes())
+    ):
         return []
+    tables = _document(path)[1].get("answer", [])
+    for table in tables if isinstance(tables, list) else [{}]:
+        types = {key: type(value) for key, value in table.items()} if isinstance(table, dict) else {}
+        if types != {"path": str, "options": dict}:
+            raise _bad(path, "Write each answer as a table [[answer]], with a path and its options.")
+        if wrong := [
+            key for key, value in table["options"].items() if key not in ANSWERABLE or type(value) is not str
+        ]:
+            raise _bad(path, f"An answer holds {', '.join(ANSWERABLE)} as text, and not this {wrong[0]!r}.")
+    return [Answer(table["path"], table["options"]) for table in tables]
+
+
+def _document(path: Path) -> tuple[int, dict[str, Any]]:
+    """Its format, and its tables."""
     if path.stat().st_size > MAX_REVIEW_BYTES:
         raise _bad(path, f"A review file may be at most {size_text(MAX_REVIEW_BYTES)}.")
     try:
@@ -49,10 +78,17 @@ def read_review(path: Path) -> list[Decision]:
         raise _bad(path, f"This review file is not valid TOML: {error}.", line and int(line[1])) from error
     if (version := document.pop("format", None)) not in (1, 2, FORMAT):
         raise _bad(path, f"Expected format = {FORMAT}. This is no review file, or needs a newer Batchlens.")
-    if unknown := set(document) - set(ACTIONS[: 3 if version == FORMAT else 2]):
-        raise _bad(
-            path, f"A review has [[exclude]], [[accept]] and [[correct]] tables, not {min(unknown)!r}."
-        )
+    if unknown := set(document) - {"answer", *ACTIONS[: 3 if version == FORMAT else 2]}:
+        tables = "[[exclude]], [[accept]], [[correct]] and [[answer]]"
+        raise _bad(path, f"A review has {tables} tables, not {min(unknown)!r}.")
+    return version, document
+
+
+def read_review(path: Path) -> list[Decision]:
+    """The decisions of a file of any format. One that does not exist yet has none."""
+    if not path.exists():
+        return []
+    version, document = _document(path)
     decisions: list[Decision] = []
     for action in ACTIONS:
         tables = document.get(action, [])
@@ -66,7 +102,7 @@ def read_review(path: Path) -> list[Decision]:
     return decisions
 
 
-def review_text(decisions: Iterable[Decision]) -> str:
+def review_text(decisions: Iterable[Decision], answers: Iterable[Answer] = ()) -> str:
     """Groups and their rows stand in a fixed order, so that a change is a small diff."""
     groups = defaultdict[tuple[Any, ...], list[Decision]](list)
     for d in decisions:
@@ -74,6 +110,10 @@ def review_text(decisions: Iterable[Decision]) -> str:
             ACTIONS.index(d.action), d.file, d.partner, d.code, d.pattern, d.note, d.number, d.changes
         ].append(d)
     blocks = [f"{_HEADER}format = {FORMAT}\n"]
+    for path, options in answers:
+        blocks.append(
+            f"[[answer]]\n{tomli_w.dumps({'path': path})}[answer.options]\n{tomli_w.dumps(options)}"
+        )
     for (action, *shared, number, changes), group in sorted(groups.items()):
         table = tomli_w.dumps({key: value for key, value in zip(_SHARED, shared, strict=True) if value})
         table += f"number = {number}\n" * bool(number)

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
 from loaders.core import DataError
-from loaders.formats.roles import is_unspaced
 from loaders.io.access import allowed, existing, option_place
 from loaders.tokenizers.base import Characters, Tokenizer, Whitespace
 from loaders.tokenizers.config import CONFIGS
@@ -36,8 +34,3 @@ def open_tokenizer(choice: str, corpus: Path) -> Tokenizer:
     # Any project may have a config.json, so that counts only in a model's folder.
     beside = (path.with_name(name) for name in CONFIGS[path.name not in _MODELS :])
     return Pretrained(existing(path, "tokenizer file"), tuple(allowed(f) for f in beside if f.is_file()))
-
-
-def usual_tokenizer(sample: Sequence[str]) -> Tokenizer:
-    """For text such as `sample`. Split on whitespace, unsegmented Chinese would be one token a sentence."""
-    return BUILT_IN["character" if is_unspaced(sample) else "whitespace"]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError
+from loaders.io.files import LocalFile
 from loaders.io.limits import MAX_VOCAB_BYTES, refuse_large
 
 #: As Transformers saves them. A later one overrides an earlier one.
@@ -32,7 +33,7 @@ def read_config(files: Sequence[Path]) -> Config:
     settings: dict[str, Any] = {}
     try:
         for file in files:
-            refuse_large(file, file.name, "A tokenizer's configuration", MAX_VOCAB_BYTES)
+            refuse_large(LocalFile.at(file), "A tokenizer's configuration", MAX_VOCAB_BYTES)
             text = file.read_text("utf-8-sig")
             given = json.loads(text) if file.suffix == ".json" else {"chat_template": text}
             settings |= {name: value for name, value in given.items() if value is not None}

@@ -17,6 +17,7 @@ from loaders.core import DataError, Field, Vocab
 from loaders.core.arrays import TEXT, sum_rows, to_numpy
 from loaders.core.field import hash_bytes
 from loaders.core.spelling import quote
+from loaders.io.files import LocalFile
 from loaders.io.limits import MAX_VOCAB_BYTES, refuse_large
 from loaders.io.streams import first_bytes
 from loaders.tokenizers.base import Tokenizer
@@ -125,11 +126,13 @@ def _load(files: tuple[Path, ...], *versions: object) -> _Loaded:
 
 
 def _open(path: Path) -> Model:
-    refuse_large(path, path.name, "A tokenizer", MAX_VOCAB_BYTES)
+    refuse_large(LocalFile.at(path), "A tokenizer", MAX_VOCAB_BYTES)
     try:
-        return (HuggingFace if path.suffix == ".json" or first_bytes(path, 1) == b"{" else SentencePiece)(
-            path
-        )
+        return (
+            HuggingFace
+            if path.suffix == ".json" or first_bytes(LocalFile.at(path), 1) == b"{"
+            else SentencePiece
+        )(path)
     except ImportError as error:
         raise missing_extra(path.name) from error
     except Exception as error:  # The tokenizers library raises nothing narrower.

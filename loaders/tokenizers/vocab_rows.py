@@ -5,27 +5,26 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from loaders.core import DataError
-from loaders.formats.dialect import Dialect, sniff
-from loaders.formats.headers import Schema
+from loaders.formats.dialect import Dialect
 
 SPACE = " \t\r\v\f"
 #: After a count, this lets a token of fairseq's take over the spelling of an earlier one.
 OVERWRITE = "#fairseq:overwrite"
 NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 
-_FLAT = 'A vocabulary in JSON is one flat object of tokens and their ids, as in {"the": 0}.'
+FLAT_JSON = 'A vocabulary in JSON is one flat object of tokens and their ids, as in {"the": 0}.'
 _ID = re.compile(r"[0-9]{1,9}")
-_SPACED = re.compile(rf"[^ \t]+ +{NUMBER.pattern}( +{OVERWRITE})?")
-_SPREADSHEET = re.compile(r'.*[^0-9][;,] *"?[0-9]+"?[;,]*')
 _STRING = re.compile(r'"(?:[^"\\\n]++|\\.)*+"')
 # A bracket alone is no sign of JSON: lists begin with tokens such as [PAD].
 _JSON = re.compile(
     rf"\s*(\{{\s*{_STRING.pattern}\s*:|\[\s*({_STRING.pattern}\s*[,\]]|[\[{{]\s*\"\w)|\{{\}}\Z)"
 )
+
+#: `spaced` has a space before each number, and `columns` a TAB or a spreadsheet's delimiter.
+VocabShape = Literal["list", "subwords", "spaced", "columns", "json"]
 
 
 class Row(NamedTuple):
@@ -40,43 +39,20 @@ class Row(NamedTuple):
         return int(self.number) if _ID.fullmatch(self.number) else None
 
 
-@dataclass(frozen=True)
-class VocabRows:
-    rows: list[Row]
-    #: `spaced` has a space before each number, and `columns` a TAB or a spreadsheet's delimiter.
-    layout: Literal["list", "subwords", "spaced", "columns", "json"]
-
-
-def parse_rows(lines: Sequence[str], name: str, named_ids: bool) -> VocabRows:
-    """`named_ids` says that the file's name promises a column of ids."""
-    if is_json(text := "\n".join(lines)):
-        return VocabRows(_json_rows(text, name), "json")
-    if re.match(r"#version: [0-9]", lines[0]):
-        cause = (
-            "This is a list of BPE merges, not a vocabulary. GPT-2 has that in vocab.json or encoder.json."
-        )
-        raise DataError(cause, name, code="unsupported-format")
-    trimmed = [line.strip(SPACE) for line in lines]
-    if sum(len(line) > 1 and line[0] == line[-1] and line[0] in "'\"" for line in trimmed) > 0.9 * len(lines):
-        pieces = [line[1:-1] if line[:1] in ("'", '"') and line[0] == line[-1] else line for line in trimmed]
-        # Subwords end words with an underscore. Without any, the quotes are a spreadsheet's.
-        if any(piece.endswith("_") for piece in pieces) or trimmed[0].startswith("'"):
-            return VocabRows([Row(at, piece) for at, piece in enumerate(pieces, 1)], "subwords")
-    if not named_ids and _most_match(_SPACED, trimmed):
-        return VocabRows(
-            [_spaced_row(at, line) for at, line in enumerate(lines, 1) if trimmed[at - 1]], "spaced"
-        )
-    delimiters = (
-        "\t;, " if named_ids else "\t;," if lines[1:] and _most_match(_SPREADSHEET, trimmed) else "\t"
-    )
-    # A header has a word where the rows have their number.
-    dialect = sniff(lines[:2000], Schema(delimiters, None if lines[1:] else False, r"(\A|\t)[^\W\d_]+\Z"))
-    if dialect.fit >= 0.5:
+def parse_rows(lines: Sequence[str], name: str, shape: VocabShape, dialect: Dialect) -> list[Row]:
+    if shape == "json":
+        return _json_rows("\n".join(lines), name)
+    if shape == "spaced":
+        return [_spaced_row(at, line) for at, line in enumerate(lines, 1) if line.strip(SPACE)]
+    if shape == "columns":
         rows = [_column_row(at, line, dialect) for at, line in enumerate(lines, 1) if at > dialect.skip]
-        return VocabRows([row for row in rows if row.token or row.number], "columns")
-    if name.lower().endswith(".json"):
-        raise DataError(f"This is not the JSON that its name says. {_FLAT}", name, code="bad-vocab")
-    return VocabRows([Row(at, token) for at, token in enumerate(trimmed, 1)], "list")
+        return [row for row in rows if row.token or row.number]
+    tokens = [line.strip(SPACE) for line in lines]
+    return [Row(at, unquoted(token) if shape == "subwords" else token) for at, token in enumerate(tokens, 1)]
+
+
+def unquoted(piece: str) -> str:
+    return piece[1:-1] if piece[:1] in ("'", '"') and piece[0] == piece[-1] else piece
 
 
 def is_json(text: str) -> bool:
@@ -85,11 +61,6 @@ def is_json(text: str) -> bool:
 
 def is_quoted(cell: str) -> bool:
     return len(cell) > 1 and cell[0] == cell[-1] == '"'
-
-
-def _most_match(pattern: re.Pattern[str], lines: Sequence[str]) -> bool:
-    sample = [line for line in lines[:2000] if line]
-    return 2 * sum(pattern.fullmatch(line) is not None for line in sample) > len(sample)
 
 
 def _spaced_row(at: int, line: str) -> Row:
@@ -112,7 +83,7 @@ def _json_rows(text: str, name: str) -> list[Row]:
     bare = _STRING.sub("", text)
     # Nested JSON is never parsed, so its depth costs nothing.
     if bare.count("{") + bare.count("[") > 1:
-        cause = f"This JSON is nested, or holds several values. {_FLAT}"
+        cause = f"This JSON is nested, or holds several values. {FLAT_JSON}"
         if re.search(r'"model"\s*:\s*\{', text):
             cause = (
                 "This is a tokenizer.json, not a vocabulary file. A table takes it as the option tokenizer."
@@ -128,7 +99,7 @@ def _json_rows(text: str, name: str) -> list[Row]:
         raise DataError(cause, name, getattr(error, "lineno", None), "bad-vocab") from None
     pairs = value if isinstance(value, tuple) else [(token, at) for at, token in enumerate(value)]
     if not pairs or any(type(token) is not str or type(number) is not int for token, number in pairs):
-        raise DataError(f"This JSON is no vocabulary. {_FLAT}", name, code="unsupported-format")
+        raise DataError(f"This JSON is no vocabulary. {FLAT_JSON}", name, code="unsupported-format")
     lines = [at for at, line in enumerate(text.split("\n"), 1) for _ in _STRING.finditer(line)]
     rows = [Row(line, token, str(number)) for line, (token, number) in zip(lines, pairs, strict=True)]
     if broken := next((row for row in rows if re.search("[\ud800-\udfff]", row.token)), None):

@@ -9,7 +9,7 @@ from hypothesis import strategies as some
 import loaders
 from app.settings import DEFAULT_BATCHING, Settings, from_query, to_query
 from loaders import Batching
-from loaders.corpora.kinds import KINDS
+from loaders.kinds.registry import KINDS
 from loaders.recipe import Recipe
 from tests.app.helpers import go, metrics, open_app, run, text
 

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from loaders.corpora.subsampling import subsampled
+from loaders.kinds.subsampling import subsampled
 from tests.checks.helpers import ENGLISH, SENTENCES, as_json, found, summary
 from tests.corpora.helpers import frames, lines, utterance
 

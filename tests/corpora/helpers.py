@@ -1,11 +1,15 @@
 """Small corpora on disk."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import loaders
 from loaders.formats.protos import Example, SequenceExample
 from loaders.formats.tfrecord import frame
+from loaders.io.tasks import Runner
+from loaders.loading import locate
 
 ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZ' "
 
@@ -30,13 +34,15 @@ def clean(path, **options):
     return dataset
 
 
-def guessed(path, **options):
-    """A dataset that was read with one guess. Its first answer confirms that, and every answer settles it."""
-    dataset = skip(path, **options)
-    (guess,) = dataset.findings
-    assert (guess.code, next(iter(guess.answers[0])) in guess.message) == ("assumed-format", True)
-    assert fingerprints(clean(path, **options | guess.answers[0])) == fingerprints(dataset)
-    return dataset, guess
+def asked(path, **options):
+    """Data that gives one question, and the dataset under its first answer. The spec follows that one."""
+    error = refusal(path, **options)
+    question = error.question
+    assert next(iter(question.answers[0])) in str(error)
+    dataset = clean(path, **options | question.answers[0])
+    unanswered = replace(locate(path, **options), questions=()).load("skip", False, Runner())
+    assert fingerprints(unanswered) == fingerprints(dataset)
+    return dataset, question
 
 
 def refusal(path, **options):

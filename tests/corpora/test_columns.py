@@ -4,7 +4,7 @@ import pytest
 
 import loaders
 from loaders.checks.summary import verdict_sentence
-from tests.corpora.helpers import clean, guessed, lines, only, refusal, skip, texts, write
+from tests.corpora.helpers import asked, clean, lines, only, refusal, skip, texts, write
 
 PAIRS = [
     ("The kettle is on the stove.", "Der Kessel steht auf dem Herd."),
@@ -37,7 +37,7 @@ def test_a_header_of_unknown_words_shows_by_contrast(tmp_path):
 @pytest.mark.parametrize(("name", "mark", "first"), [("a.csv", ",", []), ("a.tsv", "\t", [("Yes", "Ja")])])
 def test_a_short_first_row_is_a_guess_either_way(tmp_path, name, mark, first):
     path = file(tmp_path, name, [("Yes", "Ja"), *PAIRS], mark)
-    dataset, guess = guessed(path)
+    dataset, guess = asked(path)
     assert (texts(only(dataset)), guess.line) == ([*first, *PAIRS], 1)
     assert [len(only(clean(path, header=header))) for header in (True, False)] == [3, 4]
 
@@ -64,7 +64,7 @@ def test_several_columns_of_text_are_asked_about(tmp_path):
 def test_a_word_list_keeps_its_first_row_or_says_so(tmp_path):
     assert texts(only(clean(file(tmp_path, "a.tsv", [("to", "zu"), *WORDS])))) == [("to", "zu"), *WORDS]
     path = file(tmp_path, "b.tsv", [("it", "es"), *WORDS])
-    assert texts(only(clean(path, **guessed(path)[1].answers[1]))) == [("it", "es"), *WORDS]
+    assert texts(only(clean(path, **asked(path)[1].answers[1]))) == [("it", "es"), *WORDS]
     assert texts(only(clean(file(tmp_path, "c.tsv", [("en", "de"), *WORDS])))) == WORDS
 
 
@@ -80,7 +80,7 @@ def test_the_sides_are_the_columns_of_text(tmp_path, extra, at):
 
 def test_three_columns_of_text_are_a_guess(tmp_path):
     path = file(tmp_path, "a.tsv", [(a, b, a.upper()) for a, b in PAIRS])
-    dataset, guess = guessed(path)
+    dataset, guess = asked(path)
     assert texts(only(dataset)) == PAIRS
     assert texts(only(clean(path, **guess.answers[2]))) == [(b, a.upper()) for a, b in PAIRS]
 
@@ -107,10 +107,10 @@ def test_labels_scores_and_paths_are_no_translation(tmp_path, labels):
 
 
 def test_single_words_beside_sentences_are_a_guess(tmp_path):
-    _, guess = guessed(
+    _, guess = asked(
         file(tmp_path, "a.tsv", zip([a for a, _ in PAIRS], ["joy", "fear", "anger"], strict=True))
     )
-    assert "column 2 looks like labels" in guess.message
+    assert "column 2 looks like labels" in guess.text
 
 
 def test_all_files_run_in_one_direction(tmp_path):
@@ -225,8 +225,8 @@ def test_pinyin_in_the_wrong_encoding_is_no_translation(tmp_path):
     ],
 )
 def test_lines_that_are_unlike_prose_are_a_guess(tmp_path, content, why):
-    dataset, guess = guessed(write(tmp_path, {"train.txt": content}))
-    assert (dataset.kind, why in guess.message) == ("lm", True)
+    dataset, guess = asked(write(tmp_path, {"train.txt": content}))
+    assert (dataset.kind, why in guess.text) == ("lm", True)
 
 
 @pytest.mark.parametrize(
@@ -253,17 +253,17 @@ def test_a_manifest_as_a_spreadsheet_has_it(tmp_path):
 
 def test_a_duration_does_not_make_a_manifest(tmp_path):
     path = file(tmp_path, "films.csv", [("plot", "duration"), *((a, 90 + len(b)) for a, b in PAIRS)], ",")
-    assert texts(only(clean(path, **guessed(path)[1].answers[1])))[0][-1] == PAIRS[0][0]
+    assert texts(only(clean(path, **asked(path)[1].answers[1])))[0][-1] == PAIRS[0][0]
 
 
 def test_labelled_pairs_in_one_language_are_a_guess(tmp_path):
     rows = [(at % 2, PAIRS[at][0], PAIRS[at - 1][0]) for at in range(3)]
-    assert "one language" in guessed(file(tmp_path, "a.tsv", rows))[1].message
+    assert "one language" in asked(file(tmp_path, "a.tsv", rows))[1].message
 
 
 def test_a_word_list_under_unknown_headings_is_a_guess(tmp_path):
     path = file(tmp_path, "a.csv", [("Stichwort", "Bedeutung"), *WORDS], ",")
-    assert texts(only(clean(path, **guessed(path)[1].answers[1]))) == WORDS
+    assert texts(only(clean(path, **asked(path)[1].answers[1]))) == WORDS
 
 
 def test_a_column_number_past_the_last_is_named(tmp_path):
@@ -305,7 +305,7 @@ def test_each_file_without_a_header_shows_where_its_texts_are(tmp_path):
     ],
 )
 def test_more_that_could_be_otherwise(tmp_path, name, rows, count):
-    assert len(only(guessed(file(tmp_path, name, rows, "," if "csv" in name else "\t"))[0])) == count
+    assert len(only(asked(file(tmp_path, name, rows, "," if "csv" in name else "\t"))[0])) == count
 
 
 def test_a_pronouncing_dictionary_is_pairs(tmp_path):
@@ -319,7 +319,7 @@ def test_files_of_other_languages_or_directions_are_not_mixed_in_silence(tmp_pat
     assert "holds en and fr" in str(refusal(tmp_path / "a"))
     file(tmp_path / "b", "train.de-en.tsv", [pair[::-1] for pair in PAIRS])
     file(tmp_path / "b", "test.en-de.tsv", PAIRS)
-    assert "de-en and en-de" in guessed(tmp_path / "b")[1].message
+    assert "de-en and en-de" in asked(tmp_path / "b")[1].message
 
 
 def test_lists_as_pandas_saves_them(tmp_path):
@@ -329,4 +329,4 @@ def test_lists_as_pandas_saves_them(tmp_path):
 
 def test_a_split_of_pairs_beside_prose_is_a_guess(tmp_path):
     file(tmp_path, "train.txt", [pair[:1] for pair in PAIRS])
-    assert guessed(file(tmp_path, "test.txt", PAIRS).parent)[1].file == "test.txt"
+    assert asked(file(tmp_path, "test.txt", PAIRS).parent)[1].file == "test.txt"

@@ -14,7 +14,7 @@ import pytest
 
 import loaders
 import loaders.recipe
-from loaders.formats import open_table
+from loaders.detect.containers import open_table
 from loaders.formats.options import ColumnOptions
 from loaders.io import limits, text
 from tests.corpora.helpers import clean, lines, only, places, refusal, skip, texts, write

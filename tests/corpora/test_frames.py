@@ -9,10 +9,10 @@ import pytest
 
 import loaders
 from loaders import Batching, DataError, Loader, classic
-from loaders.corpora.speech.frames import pack
 from loaders.formats.protos import FeatureList, RawSequenceExample
 from loaders.formats.tfrecord import frame
 from loaders.io.cache import entries
+from loaders.kinds.speech.frames import pack
 from tests.corpora.helpers import frames, only, skip, utterance, write
 from tests.training.helpers import assert_same
 

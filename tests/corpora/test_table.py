@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import loaders
-from loaders.corpora.table.layout import describe
 from loaders.io import text
+from loaders.profiling.result import describe
 from tests.corpora.helpers import lines, only, skip, write
 
 FRAME = pd.DataFrame(

@@ -6,8 +6,8 @@ import jinja2
 import pytest
 
 from loaders import DataError
-from loaders.corpora.chat.template import Template
-from loaders.corpora.chat.turns import Chat
+from loaders.kinds.chat.template import Template
+from loaders.kinds.chat.turns import Chat
 from tests.corpora.capped import capped, needs_caps
 from tests.corpora.helpers import clean, only, refusal, write
 from tests.corpora.models import jsonl

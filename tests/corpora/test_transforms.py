@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from loaders import Batching, Corpus, Ledger, Loader, load
-from loaders.corpora.transforms import cut, drop, regroup
+from loaders.kinds.transforms import cut, drop, regroup
 from tests.corpora.helpers import only, write
 
 

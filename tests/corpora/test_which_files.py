@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import loaders
-from loaders.corpora.shards import families
-from tests.corpora.helpers import clean, guessed, id_pair, only, places, refusal, skip, texts, write
+from loaders.io.shards import families
+from tests.corpora.helpers import asked, clean, id_pair, only, places, refusal, skip, texts, write
 
 PAIR = "Good morning.\tGuten Morgen.\n"
 
@@ -89,7 +89,7 @@ def test_two_problems_are_a_question(tmp_path):
     ],
 )
 def test_variants_of_a_split_are_joined_with_a_guess(tmp_path, names):
-    dataset, guess = guessed(write(tmp_path, {f"{name}.jsonl": row(name) for name in names}))
+    dataset, guess = asked(write(tmp_path, {f"{name}.jsonl": row(name) for name in names}))
     assert sizes(dataset) == {"train": 1, "test": 2}
     picked = [clean(tmp_path, **answer) for answer in guess.answers[1:]]
     assert [(len(each["train"]), *texts(each["test"])) for each in picked] == [
@@ -210,7 +210,7 @@ def test_a_folder_of_corpora_lists_them(tmp_path, second):
     ids=range(3),
 )
 def test_leaving_out_what_may_be_the_data_is_a_guess(tmp_path, files):
-    assert list(files)[1].partition("/")[0] in guessed(write(tmp_path, files))[1].message
+    assert list(files)[1].partition("/")[0] in asked(write(tmp_path, files))[1].message
 
 
 def test_files_of_other_columns_are_a_question(tmp_path):
@@ -236,4 +236,4 @@ def test_spark_output_is_one_split_but_folds_are_not(tmp_path):
 
 def test_a_missing_shard_is_said(tmp_path):
     write(tmp_path, {f"train-0000{at}-of-00003.jsonl": row("a") for at in (0, 2)})
-    assert "2 of the 3 shards" in guessed(tmp_path)[1].message
+    assert "2 of the 3 shards" in asked(tmp_path)[1].message

@@ -5,9 +5,9 @@ import json
 import pytest
 
 import loaders
-from loaders.corpora.correcting import refuse_unwritable, row_texts
 from loaders.io import cache
 from loaders.io.tasks import Runner
+from loaders.kinds.correcting import refuse_unwritable, row_texts
 from loaders.loading import locate
 from tests.corpora.helpers import frames, only, places, skip, texts, utterance, write
 from tests.export.containers import parquet

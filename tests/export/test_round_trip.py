@@ -9,11 +9,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import loaders
-from loaders.corpora.correcting import row_texts
-from loaders.corpora.fields import spelled_fields
 from loaders.formats import markup, tfrecord
 from loaders.formats.protos import SequenceExample
 from loaders.io import text
+from loaders.kinds.correcting import row_texts
+from loaders.kinds.fields import spelled_fields
 from tests.corpora.helpers import only, skip, write
 from tests.export.containers import CONTAINERS
 

@@ -7,8 +7,8 @@ from multiprocessing.reduction import ForkingPickler
 import pytest
 
 import loaders
-from loaders.corpora.context import ReadContext
 from loaders.io import cache
+from loaders.kinds.context import ReadContext
 from tests.corpora.helpers import only, texts, write
 
 BUILD = """

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from loaders.formats import open_table
+from loaders.detect.containers import open_table
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Selected
 from loaders.io import text

@@ -112,7 +112,7 @@ def test_names_that_end_in_a_number_stay_whole(tmp_path):
         ),
     ],
 )
-def test_a_guess_warns_and_the_option_settles_it(tmp_path, name, content, guess, guessed, other, tokens):
+def test_a_guess_warns_and_the_option_settles_it(tmp_path, name, content, guess, asked, other, tokens):
     with pytest.warns(UserWarning, match=rf"vocab_format={guess} \(as assumed\).*{other}"):
         assert described(load(tmp_path, name, content))[0] == guessed
     assert described(load(tmp_path, name, content, vocab_format=guess))[0] == guessed

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loaders.corpora.pinyin.alignment import Break, align, cells_of, columns_of, find_break
-from loaders.corpora.pinyin.readings import plain, readings
+from loaders.kinds.pinyin.alignment import Break, align, cells_of, columns_of, find_break
+from loaders.kinds.pinyin.readings import plain, readings
 
 
 @pytest.mark.parametrize("written", ["lv", "lü", "lu:", "LÜ", "lǜ", unicodedata.normalize("NFD", "lǜ")])

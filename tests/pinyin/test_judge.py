@@ -3,10 +3,10 @@ import pytest
 
 import loaders
 from benchmarks import readings as benchmark
-from loaders.corpora.pinyin import grading
-from loaders.corpora.pinyin.judge import read_aloud
-from loaders.corpora.pinyin.network import network
 from loaders.io.tasks import Runner
+from loaders.kinds.pinyin import grading
+from loaders.kinds.pinyin.judge import read_aloud
+from loaders.kinds.pinyin.network import network
 from tests.pinyin.helpers import check, places, rows, write
 
 

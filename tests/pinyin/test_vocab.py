@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import loaders
-from loaders.corpora.pinyin.vocab import encode_typed, keyboard_vocab, read_vocabs
+from loaders.kinds.pinyin.vocab import encode_typed, keyboard_vocab, read_vocabs
 from tests.pinyin.helpers import only, write
 
 ROW = "1\tnihao\t你_好__\n"

@@ -10,7 +10,7 @@ import pytest
 import loaders
 from loaders import Batching, DataError, Loader
 from loaders.analysis import listening
-from loaders.corpora.correcting import row_texts
+from loaders.kinds.correcting import row_texts
 from loaders.prepare import speech_loaded
 from tests.audio import layouts
 from tests.audio.layouts import LAYOUTS, SAID, lines, record

@@ -6,8 +6,8 @@ import pytest
 
 import loaders
 from loaders import DataError, classic
-from loaders.corpora.pinyin.vocab import vocab_json
 from loaders.formats.tfrecord import frame
+from loaders.kinds.pinyin.vocab import vocab_json
 from loaders.prepare.speech_files import serialise
 
 

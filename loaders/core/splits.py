@@ -1,0 +1,50 @@
+"""What the names of splits say: which are for training, and their order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+Value = TypeVar("Value")
+
+ROLES = ("train", "dev", "test")
+
+SPLIT_WORDS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+ANY_SPLIT_WORD = re.compile("train|dev|val|test", re.IGNORECASE)  # A quick test, for folders of many files.
+_EVALUATION = re.compile(
+    r"(?<![a-z])(eval(uation)?|benchmark|held[-_]?out|hold[-_]?out)(?![a-z])", re.IGNORECASE
+)
+
+
+def role_of(name: str) -> str | None:
+    """train, dev or test, if a word of `name` says so. The last such word counts."""
+    if not ANY_SPLIT_WORD.search(name):
+        return None
+    words = re.findall(r"[a-z]+", name.lower())
+    return next((SPLIT_WORDS[word] for word in reversed(words) if word in SPLIT_WORDS), None)
+
+
+def is_held_out(split: str) -> bool:
+    """Whether its name says that a split is for evaluation."""
+    role = role_of(split)
+    return role in ("dev", "test") or (role is None and bool(_EVALUATION.search(split)))
+
+
+def in_order(splits: Mapping[str, Value]) -> dict[str, Value]:
+    """Train splits, then those whose names say nothing, then dev, test and any other that is held out."""
+
+    def rank(split: str) -> tuple[bool, int]:
+        return is_held_out(split), (*ROLES, None).index(role_of(split))
+
+    return {split: splits[split] for split in sorted(splits, key=rank)}
+
+
+def training_splits(splits: Iterable[str]) -> list[str]:
+    """The splits that a vocabulary is built from: the train splits, or else the first."""
+    names = list(splits)
+    return [name for name in names if role_of(name) == "train"] or names[:1]

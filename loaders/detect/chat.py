@@ -1,0 +1,130 @@
+"""Conversations, in any container."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from loaders.core import DataError
+from loaders.core.spelling import listed
+from loaders.detect.columns import (
+    as_cell,
+    common,
+    judged_columns,
+    leftover_question,
+    leftovers,
+    roles_of,
+    splitting_for,
+    with_named,
+)
+from loaders.detect.containers import open_tables
+from loaders.detect.layout import Layout, Resolved
+from loaders.detect.samples import judge_shards, sampled
+from loaders.detect.splits import named_split
+from loaders.detect.tables import find_tables, layout_of
+from loaders.formats.delimited import Delimited
+from loaders.formats.rows import Sample, Table
+from loaders.io.access import option_path
+from loaders.io.listing import Listing
+from loaders.kinds.chat.options import Options, is_inline
+from loaders.kinds.chat.turns import LISTS, SETTINGS, WRITTEN_TURNS, chat_columns, pair_of
+from loaders.kinds.spec import Spec
+
+_TURNS = re.compile(rf"({'|'.join(LISTS)}|prompt)\.(role|from)")
+
+
+def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
+    tables = find_tables(listing, options, named, lambda table: True)
+    chats = judge_shards(list(tables), lambda file: _is_chat(tables[file], options, named))
+    if not any(chats.values()):
+        if named and tables:
+            file, table = next(iter(tables.items()))
+            needs = (
+                f"There is no column {listed(options.columns)}."
+                if options.columns
+                else "A chat needs the column messages or conversations, instruction and output, or prompt "
+                "and completion. Name others with columns."
+            )
+            cause = f"{needs} This has {listed(list(table.sample()), 12) or 'none'}."
+            raise DataError(cause, listing.name(file), code="no-corpus")
+        return None
+    if not named and not chats[max(tables, key=lambda file: file.stat().st_size)]:
+        return None
+    # A split is read whatever it holds, so that its faults are reported.
+    layout = layout_of(listing, {f: t for f, t in tables.items() if chats[f] or named_split(f.name)}, options)
+    given = options.template
+    is_file = given and not is_inline(given)
+    extras = {"template": option_path(listing.path, given or "", "template file")} if is_file else {}
+    return replace(layout, extras=extras, confident=True)
+
+
+def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
+    tables = {split: list(open_tables(files, options)) for split, files in layout.splits.items()}
+    first, sample = next(
+        (t, sample) for each in tables.values() for t in each if (sample := _sample(t, options))
+    )
+    tops = {name: name.partition(".")[0] if not isinstance(first, Delimited) else name for name in sample}
+    names = list(dict.fromkeys(tops.values()))
+    wanted = {name.lower() for name in options.columns or ()}
+    read = [name for name in names if name.strip().lower() in wanted] or _usual_columns(sample, tops)
+    inner = [name for name in sample if tops[name] in read]
+    rest = [] if wanted else list(dict.fromkeys(tops[name] for name in leftovers(sample, inner)))
+    # A later row may be in any other form that is read.
+    forms = (*LISTS, *SETTINGS, "history", *chat_columns([*read, "input", "context"]))
+    known = tuple(dict.fromkeys([*map(tops.__getitem__, judged_columns(sample)), *read, *forms]))
+    splits = {s: tuple(replace(t, nested=True, known=known) for t in each) for s, each in tables.items()}
+    said = [name for name in inner if tops[name].lower() not in SETTINGS]
+    texts = (max(map(as_cell, row), key=len)[:500] for row in zip(*(sample[n] for n in said), strict=False))
+    confirming = {"kind": "chat", "columns": ",".join(read)}
+    spec = Spec(
+        "chat",
+        options,
+        splits,
+        roles_of(names, dict.fromkeys(read, "field")),
+        splitting={"input_ids": splitting_for(texts)},
+        aids={role: sampled(file) for role, file in layout.extras.items()},
+        confirming={} if wanted else confirming,
+    )
+    if not rest:
+        return spec, []
+    every = ",".join(name for name in names if name in (*read, *rest))
+    if any(name.strip().lower() in LISTS for name in read):
+        return spec, [leftover_question(rest, first.file.name, confirming)]
+    answers = confirming, {"kind": "chat", "columns": every}, {"kind": "table", "columns": every}
+    return spec, [leftover_question(rest, first.file.name, *answers)]
+
+
+def _usual_columns(sample: Sample, tops: Mapping[str, str]) -> list[str]:
+    """Rows that hold no list of turns are read by their other columns."""
+    names = list(dict.fromkeys(tops.values()))
+    read = chat_columns(names)
+    rows = max(map(len, sample.values()))
+    lists = [name for name in sample if tops[name] in read and tops[name].strip().lower() in LISTS]
+    if lists and max(sum(map(bool, sample[name])) for name in lists) < rows:
+        read += chat_columns([name for name in names if name not in read])
+    return read
+
+
+def _sample(table: Table, options: Options) -> Sample:
+    try:
+        sample = table.sample()
+        tops = {name.partition(".")[0].strip().lower() for name in sample}
+        later = [name for name in options.columns or () if name.lower() not in tops]
+        return with_named(table, sample, later)[0]
+    except DataError:
+        return {}  # Reading, or the table kind, says what is wrong with it.
+
+
+def _is_chat(table: Table, options: Options, named: bool) -> bool:
+    found = _sample(table, options)
+    if options.columns:
+        tops = {part.strip().lower() for name in found for part in (name, name.partition(".")[0])}
+        return {name.lower() for name in options.columns} <= tops
+    sample = {name.strip().lower(): values for name, values in common(found).items()}
+    if not named and "input_ids" in sample:
+        return False
+    cells = (str(cell) for name in (*LISTS, "prompt") for cell in sample.get(name, ())[:5])
+    if any(map(_TURNS.fullmatch, sample)) or any(map(WRITTEN_TURNS.match, cells)):
+        return True
+    return pair_of(sample, named) is not None or (named and any(name in LISTS for name in sample))

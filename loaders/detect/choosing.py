@@ -1,0 +1,199 @@
+"""Which kind of corpus a path holds."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from loaders.core import DataError, Question
+from loaders.core.spelling import listed
+from loaders.core.splits import role_of
+from loaders.core.values import hints
+from loaders.detect import chat, kbqa, lm, pinyin, speech, table, translation
+from loaders.detect.foreign import foreign_text
+from loaders.detect.grouping import settle_files
+from loaders.detect.layout import Layout, standing
+from loaders.detect.samples import sampled
+from loaders.detect.splits import named_split
+from loaders.io.foreign import unsupported
+from loaders.io.listing import AUDIO_ENDINGS, Listing
+from loaders.io.text import require_text
+from loaders.kinds.kind import Kind
+from loaders.kinds.registry import KINDS
+
+_CHAPTER, _SPEECH = "trans.txt", KINDS["speech"]
+_LOOKED_AT = 50
+#: Several kinds take these, so they say nothing of which one this is.
+_AFTER_READING = {"truncate", "vocab_size"}
+
+#: Each module has `locate`, which finds the kind's files from names and first bytes, and `specify`. Their
+#: flag says that the user named the kind, so doubtful files are taken and their faults reported by reading.
+DETECTORS: dict[str, Any] = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (speech, translation, pinyin, kbqa, lm, chat, table)
+}
+
+
+class Match(NamedTuple):
+    kind: Kind
+    options: Any
+    layout: Layout
+    named: bool
+
+
+def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> Match:
+    """The kind, its options and its files. Only kinds that take all the `given` options are considered."""
+    if kind is not None and kind not in KINDS:
+        raise ValueError(f"There is no kind {kind!r}. The kinds are: {', '.join(KINDS)}.")
+    if kind is None and _AFTER_READING & set(given):
+        match = detect(listing, None, {n: v for n, v in given.items() if n not in _AFTER_READING})
+        return match._replace(options=match.kind.make_options(given))
+    fitting = [KINDS[kind]] if kind else [k for k in KINDS.values() if set(given) <= set(hints(k.options))]
+    if kind is None and "columns" in given and KINDS["table"] in fitting:
+        fitting = [KINDS["table"]]
+    if not fitting:
+        # Detect without them, so that the error can list the options that this corpus does take.
+        (_SPEECH if "features" in given else detect(listing, None, {}).kind).make_options(given)
+    if len(fitting) == 2 and _SPEECH in fitting and not _matches(listing, [_SPEECH], given, False):
+        # Speech takes the options of most kinds. Where one other takes them too, they still name that one.
+        rivals = [each for each in fitting if each is not _SPEECH]
+    else:
+        rivals = fitting
+    try:
+        return _choose(listing, rivals, given)
+    except DataError as error:
+        # Audio with its transcripts beside it is speech, if it is nothing else.
+        if error.code != "raw-audio" or _SPEECH not in fitting or not holds_audio(listing.path, _CHAPTER):
+            raise
+    return _choose(listing, [_SPEECH], given)
+
+
+def _choose(listing: Listing, fitting: list[Kind], given: Mapping[str, Any]) -> Match:
+    named, encoding = len(fitting) == 1, given.get("encoding")
+    if not (found := _matches(listing, fitting, given, named)):
+        raise _nothing_found(listing, fitting, encoding)
+    layout = found[0].layout
+    if listing.is_folder and not listing.patterns and not named:
+        _refuse_strays(listing, found, encoding)
+    if len(found) > 1:
+        text = f"This could be a corpus of the kinds {' or '.join(each.kind.name for each in found)}."
+        answers = [{"kind": each.kind.name} for each in found]
+        raise Question(text, answers, "ambiguous-kind", str(listing.path)).error()
+    return found[0]._replace(layout=settle_files(listing, layout) if listing.is_folder else layout)
+
+
+def _matches(listing: Listing, kinds: list[Kind], given: Mapping[str, Any], named: bool) -> list[Match]:
+    """The best, and any that has the same files and as much evidence."""
+    found = []
+    for kind in kinds:
+        options = kind.make_options(given)
+        if (layout := DETECTORS[kind.name].locate(listing, options, named)) is not None:
+            found.append(Match(kind, options, layout, named))
+    if len(found) < 2:
+        return found
+
+    def rivals(match: Match) -> list[Match]:
+        return [other for other in found if not set(other.layout.files).isdisjoint(match.layout.files)]
+
+    found = [match for match in found if _evidence(match) == max(map(_evidence, rivals(match)))]
+    best = max(found, key=lambda match: standing(match.layout))
+    return [best, *(match for match in rivals(best) if match is not best)]
+
+
+def _evidence(match: Match) -> int:
+    """A kind's own marks, and then files that are named as splits."""
+    layout = match.layout
+    return 3 if layout.confident else _has_named_split(layout) + ("train" in map(role_of, layout.splits))
+
+
+def _has_named_split(layout: Layout) -> bool:
+    return any(map(named_split, layout.splits))
+
+
+def _refuse_strays(listing: Listing, found: list[Match], encoding: str | None) -> None:
+    """What was found may be a stray file, in a folder whose real data is something else."""
+    layout, depth = found[0].layout, len(listing.path.parts)
+    used = {file.parts[depth] for each in found for file in each.layout.files if len(file.parts) > depth}
+    in_place = (listing.path / name for name in used)
+    if not any(path.is_file() or path.name == "data" or named_split(path.name) for path in in_place):
+        if any(name not in used for name in _corpora(listing)):
+            raise _choose_corpus(listing)
+    elif layout.files[0].name.lower().endswith(_CHAPTER) and holds_audio(listing.path):
+        raise _raw_audio(listing.path)
+    elif not layout.confident and not _has_named_split(layout):
+        if holds_audio(listing.path, _CHAPTER):
+            raise _raw_audio(listing.path)
+        for file in listing.files():
+            if file.name not in used and named_split(file.name):
+                _refuse(file, encoding)
+
+
+def is_corpus(folder: Path) -> bool:
+    """Whether it holds a corpus, or files that need a choice to be one."""
+    try:
+        return bool(_matches(Listing(folder), list(KINDS.values()), {}, False))
+    except DataError as error:
+        return bool(error.choices)
+    except OSError:
+        return False
+
+
+def _corpora(listing: Listing) -> list[str]:
+    return [folder.name for folder in listing.folders()[:_LOOKED_AT] if is_corpus(folder)]
+
+
+def _choose_corpus(listing: Listing) -> DataError:
+    names = [path.name for path in (*listing.folders(), *listing.files())]
+    cause = f"This folder is not one corpus. It holds {listed(names, 12)}. Open one of those."
+    return DataError(cause, str(listing.path), code="choose-corpus", choices={"path": names})
+
+
+def holds_audio(folder: Path, ending: str | tuple[str, ...] = AUDIO_ENDINGS) -> bool:
+    """A glance down the first subfolders, which need not list a large corpus."""
+    walked = islice(os.walk(folder), 4 * _LOOKED_AT)
+    return any(name.lower().endswith(ending) for _, _, names in walked for name in names)
+
+
+def _raw_audio(path: Path) -> DataError:
+    cause = (
+        "This is raw audio for speech, but no transcripts were found. Open its manifest, with features=fbank."
+    )
+    return DataError(cause, str(path), code="raw-audio")
+
+
+def _refuse(file: Path, encoding: str | None) -> None:
+    """Raise if the file is in a format that is not read."""
+    if what := foreign_text(file, encoding):
+        raise unsupported(what, file.name)
+    try:
+        require_text(sampled(file), encoding)
+    except DataError as error:
+        if error.code == "unsupported-format":
+            raise
+
+
+def _nothing_found(listing: Listing, fitting: list[Kind], encoding: str | None) -> DataError:
+    path, files = listing.path, listing.files()
+    if len(_corpora(listing)) > 1 and not any(named_split(folder.name) for folder in listing.folders()):
+        return _choose_corpus(listing)
+    if path.suffix.lower() in AUDIO_ENDINGS or holds_audio(path, (*AUDIO_ENDINGS, _CHAPTER)):
+        return _raw_audio(path)
+    files = files or listing.files(depth=3)
+    for file in files[:_LOOKED_AT]:
+        _refuse(file, encoding)
+    if len(files) == 1:
+        require_text(sampled(files[0]), encoding)
+    what = f"No {fitting[0].name} corpus" if len(fitting) == 1 else "No corpus"
+    if not listing.is_folder and not path.stat().st_size:
+        advice = "The file is empty."
+    elif not listing.is_folder:
+        advice = f"If it is one, name its kind (--kind): {', '.join(KINDS)}."
+    elif not files:
+        advice = "The folder holds no data files."
+    else:
+        names = list(dict.fromkeys(file.relative_to(path).parts[0] for file in listing.files(depth=3)))
+        advice = f"It holds {listed(names, 8)}. Open one of those, or name the kind (--kind)."
+    return DataError(f"{what} was recognised here. {advice}", str(path), code="no-corpus")

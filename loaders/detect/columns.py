@@ -1,0 +1,129 @@
+"""What becomes of the columns that a kind does not read: they are ids or meta, or they are asked about."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, Literal
+
+from loaders.core import Question
+from loaders.core.languages import words_of
+from loaders.core.spelling import listed
+from loaders.detect.cells import column_shape, column_type, is_unspaced, word_count
+from loaders.formats.columns import ID_COLUMNS
+from loaders.formats.delimited import Delimited
+from loaders.formats.json_lines import JsonLines
+from loaders.formats.rows import Sample, Table
+from loaders.kinds.spec import Role
+
+MASK = "attention_mask"
+#: The names of columns that say something of an example, and are none of it.
+BOOKKEEPING = re.compile(
+    r"idx?|index|key|uid|url|path|name|label|split|lang|language|.*[._]id|.*\.(role|from|tool_calls\..*)|"
+    rf".*({MASK}|token_type_ids|special_tokens_mask)|.*\.channel(s|_ids)?",
+    re.IGNORECASE | re.DOTALL,
+)
+
+# Columns are known by the last word of their names.
+_CREDITS = "author authors licence license licenses attribution credit credits copyright citation publisher"
+_ABOUT = """
+id uuid guid hash url urls uri link href path file filename domain email address location country city
+date time timestamp at created updated added modified year month name names user username speaker annotator
+source origin dataset subset split version model category categories type topic genre task subject level
+tag tags keywords language lang locale
+"""
+_ANSWERS = "answer answers target targets output response completion solution labels"
+_NESTED_META = ("meta.", "metadata.")
+_LONG_WORDS = 10
+
+
+def could_be_data(name: str, values: Sequence[Any]) -> bool:
+    """Whether someone might want the model to get this column. Ids, scores, dates and credits are no data."""
+    filled = [value for value in values if value not in (None, "", [])]
+    words = words_of(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)) or [""]
+    if not filled or name.lower().startswith(_NESTED_META) or words[-1] in _CREDITS.split():
+        return False
+    kind, cells = column_type(name, filled), [as_cell(value) for value in filled]
+    if kind not in ("text", "tokens"):
+        return words[-1] in _ANSWERS.split()
+    if kind == "text" and column_shape(cells) != "text":
+        return words[-1] in _ANSWERS.split() and column_shape(cells) != "path"
+    is_long = sum(word_count(cell[:500]) for cell in cells) > _LONG_WORDS * len(cells)
+    return is_long or not (BOOKKEEPING.fullmatch(name) or words[-1] in _ABOUT.split())
+
+
+def as_cell(value: Any) -> str:
+    return " ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
+
+
+def leftovers(sample: Sample, used: Collection[str]) -> list[str]:
+    """The other columns that could be data, and do not just repeat the `used` ones."""
+    others = (name for name in sample if name not in used and could_be_data(name, sample[name]))
+    texts = [list(map(as_cell, sample[name])) for name in used if name in sample]
+    return [name for name in others if not _repeats(list(map(as_cell, sample[name])), texts)]
+
+
+def roles_of(names: Iterable[str], used: Mapping[str, Role]) -> dict[str, Role]:
+    return {name: used.get(name) or ("id" if name.lower() in ID_COLUMNS else "meta") for name in names}
+
+
+def roles_by_place(table: Delimited) -> dict[str, Role]:
+    """For a table whose columns are selected by their places."""
+    selected = {each.column: key for key, each in (table.select or {}).items()}
+    count = max(table.dialect.columns, table.least)
+    names = table.dialect.header or [selected.get(at, str(at + 1)) for at in range(count)]
+    used: dict[str, Role] = {
+        name: "id" if selected[at] == "id" else "field" for at, name in enumerate(names) if at in selected
+    }
+    return roles_of(filter(None, names), used)
+
+
+def judged_columns(sample: Sample) -> tuple[str, ...]:
+    """Those that the sample says something of. Reading reports any other that has values."""
+    return tuple(name for name, values in sample.items() if any(v not in (None, "", []) for v in values))
+
+
+def common(sample: Sample) -> Sample:
+    """Without the JSON keys that half of the rows lack."""
+    most = max(map(len, sample.values()), default=0)
+    return {name: values for name, values in sample.items() if 2 * len(values) > most or not most}
+
+
+def with_named(table: Table, sample: Sample, names: Iterable[str]) -> tuple[Sample, dict[str, str]]:
+    """The sample with the columns that the user names, as they are spelled there; and the file's names.
+
+    A name may differ in case, and a JSON key may come after the sampled rows.
+    """
+    spelled, sample = dict[str, str](), dict(sample)
+    for name in (name for name in names if name not in sample):
+        if len(alike := [own for own in sample if own.strip().lower() == name.lower()]) == 1:
+            spelled[name] = alike[0]
+        elif isinstance(table, JsonLines) and sample and (values := table.later_values(name)):
+            sample[name] = values
+    renamed = {own: name for name, own in spelled.items()}
+    return {renamed.get(name, name): values for name, values in sample.items()}, spelled
+
+
+def leftover_question(rest: Sequence[str], file: str, *answers: Mapping[str, str]) -> Question:
+    which = f"The column {listed(rest)}" if len(rest) == 1 else f"The columns {listed(rest, 8)}"
+    text = f"{which} could be data too. Which columns should the model get?"
+    return Question(text, answers, "choose-columns", file)
+
+
+def splitting_for(values: Iterable[Any]) -> Literal["whitespace", "character"]:
+    """Split on whitespace, unsegmented Chinese would be one token a sentence."""
+    return "character" if is_unspaced(list(map(as_cell, values))) else "whitespace"
+
+
+def _repeats(cells: list[str], used: list[list[str]]) -> bool:
+    """Whether nearly each cell is whole lines of a used text, or else those texts in a template."""
+    aligned = [texts for texts in used if len(texts) == len(cells)]
+    longest = sorted(aligned, key=lambda texts: -sum(map(len, texts)))[:2]
+
+    def is_repeat(row: int, cell: str) -> bool:
+        if any(f"\n{cell.strip()}\n" in f"\n{texts[row].strip()}\n" for texts in aligned):
+            return True
+        return len(longest) > 1 and all(texts[row].strip() in cell for texts in longest)
+
+    filled = [(row, cell) for row, cell in enumerate(cells) if cell]
+    return bool(aligned) and 10 * sum(is_repeat(*each) for each in filled) >= 9 * len(filled)

@@ -1,0 +1,163 @@
+"""Which format a file of columns is in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from loaders.core import Question
+from loaders.core.spelling import quote
+from loaders.detect.cells import column_shapes, is_unspaced
+from loaders.detect.foreign import foreign_text
+from loaders.detect.headers import Schema, could_name, is_column_name
+from loaders.detect.samples import first_lines, sampled
+from loaders.detect.sniffing import Sniffed, evidence, sniff
+from loaders.formats.arrow import FILE_MARK, STREAM_MARK, Arrow
+from loaders.formats.delimited import Delimited
+from loaders.formats.json_array import JsonArray
+from loaders.formats.json_lines import JsonLines
+from loaders.formats.markup import Xml
+from loaders.formats.options import BARS, ColumnOptions
+from loaders.formats.parquet import Parquet
+from loaders.formats.rows import SAMPLE_ROWS, Table
+from loaders.io.access import plain_name
+from loaders.io.streams import first_bytes
+
+_DELIMITERS = ("\t", BARS, "|", ";", ",")
+
+
+def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table | None:
+    """The file as a table, if it is one. With `named`, the user says so."""
+    encoding = options.encoding
+    if table := _columnar(path) or _xml(path, encoding) or _json_array(path, encoding):
+        return table
+    table = _json_lines(path, encoding) or _delimited(path, options, named)
+    return None if table and not named and foreign_text(path, encoding) else table
+
+
+def open_tables(files: Iterable[Path], options: ColumnOptions) -> Iterator[Table]:
+    """The tables of files that are known to be such, and mostly written alike. An empty file is none."""
+    last = None
+    for file in files:
+        if table := (last and _like(last, file)) or open_table(file, options, True):
+            yield (last := table)
+
+
+def dialect_questions(table: Table) -> Iterator[Question]:
+    if not isinstance(table, Delimited):
+        return
+    dialect, name = evidence(table.dialect), table.file.name
+    if dialect.verdict == "likely header":
+        yield header_question(dialect.header or (), name, dialect.skip, True)
+    elif dialect.verdict == "likely row":
+        yield header_question(table.first_rows[0], name, dialect.skip + 1, False)
+    if dialect.spaced and dialect.delimiter in ",;|" and dialect.header is None:
+        text = f"Does {quote(dialect.delimiter)} separate columns here, or are the lines whole sentences?"
+        yield Question(text, [{"delimiter": dialect.delimiter}, {"kind": "lm"}], file=name, line=1)
+
+
+def header_question(cells: Sequence[str], file: str, line: int, likely: bool) -> Question:
+    answers = [{"header": str(value).lower()} for value in (likely, not likely)]
+    return Question(
+        f"Is {quote(', '.join(cells))} a header, or the first row?", answers, file=file, line=line
+    )
+
+
+def has_segments(path: Path, encoding: str | None) -> bool:
+    """Whether the file is one side of `Segments`."""
+    return re.search(r"<seg[\s>]", _markup_start(path, encoding), re.IGNORECASE) is not None
+
+
+def markup_encoding(path: Path, encoding: str | None) -> str | None:
+    declared = re.match(r"""<\?xml[^>]*encoding=["']([\w-]+)""", _markup_start(path, encoding))
+    return encoding or (declared[1] if declared else None)
+
+
+def _columnar(path: Path) -> Table | None:
+    start = first_bytes(file := sampled(path), 6)
+    if start.startswith(b"PAR1") or path.suffix == ".parquet":
+        return Parquet(file)
+    marked = start.startswith((FILE_MARK, STREAM_MARK))
+    return Arrow(file) if marked or path.suffix in (".arrow", ".feather") else None
+
+
+def _xml(path: Path, encoding: str | None) -> Table | None:
+    found = re.search(r"<tmx[\s>]|<src\s.*<seg[\s>]", _markup_start(path, encoding))
+    return Xml(sampled(path), markup_encoding(path, encoding)) if found else None
+
+
+def _markup_start(path: Path, encoding: str | None) -> str:
+    """The beginning of a file, if that is markup."""
+    marked = "".join(first_lines(path, encoding, 1024)).lstrip().startswith("<")
+    return " ".join(first_lines(path, encoding)) if marked else ""
+
+
+def _json_array(path: Path, encoding: str | None) -> Table | None:
+    is_json = plain_name(path).lower().endswith(".json")
+    opening = r'\s*\[\s*([{"\[]|\]\s*$)' if is_json else r'\s*\[\s*\{\s*"'
+    found = re.match(opening, "".join(first_lines(path, encoding, 4096)))
+    return JsonArray(sampled(path), encoding) if found else None
+
+
+def _json_lines(path: Path, encoding: str | None) -> Table | None:
+    if Path(plain_name(path)).suffix.lower() not in (".jsonl", ".ndjson", ".json"):
+        first = next((line.strip() for line in first_lines(path, encoding, 4096) if line.strip()), "")
+        if not first.startswith('{"'):
+            return None
+    return JsonLines(sampled(path), encoding)
+
+
+def _delimited(path: Path, options: ColumnOptions, named: bool) -> Table | None:
+    suffix, sample = Path(plain_name(path)).suffix.lower(), first_lines(path, options.encoding)
+    if not any(map(str.strip, sample)):
+        return None
+    schema = Schema(_DELIMITERS, csv=suffix == ".csv").under(options)
+    dialect, tabular = sniff(sample, schema), suffix in (".csv", ".tsv")
+    skip, first = next(((at, line.strip()) for at, line in enumerate(sample, 1) if line.strip()), (0, ""))
+    if not (tabular or named or options.delimiter or _is_evident(dialect, sample)):
+        return None
+    if tabular and is_column_name(first.strip('"')) and options.header is not False:
+        # With one column, nothing in a row is a delimiter.
+        dialect = Sniffed("\t", suffix == ".csv", 1, (first.strip('"'),), skip, fit=1.0)
+    elif dialect.fit < 0.5 and not options.delimiter:
+        # A file of one column has no delimiter to go by, but its name tells whether it quotes.
+        dialect = sniff(sample, replace(schema, delimiters="," if schema.csv else "\t"))
+        dialect = replace(dialect, columns=1)
+    # Prose has commas, so nothing but the file's name or a header vouches for them.
+    unsure = dialect.spaced or (dialect.delimiter == "," and not tabular)
+    dialect = replace(dialect, spaced=unsure and not options.delimiter)
+    return Delimited.of(sampled(path), options.encoding, dialect)
+
+
+def _is_evident(dialect: Sniffed, sample: Sequence[str]) -> bool:
+    """Whether a file whose name says nothing has columns. Prose has commas, and may be indented by TABs."""
+    if dialect.fit < (0.5 if dialect.delimiter == "\t" else 0.9):
+        return False
+    rows = dialect.rows(sample[: dialect.skip + SAMPLE_ROWS])
+    if dialect.delimiter in ("\t", BARS):
+        return 2 * sum(sum(map(bool, row)) > 1 for row in rows) >= len(rows)
+    if dialect.spaced:
+        return dialect.delimiter == ";" and len(rows) >= 5
+    typed = set(column_shapes(rows, dialect.columns)) & {"number", "path", "key", "tag"}
+    if dialect.delimiter != "," or dialect.verdict == "header" or (typed and len(rows) > 1):
+        return True
+    # Verse in a script without spaces has as many commas on each line too.
+    return len(rows) >= 5 and not is_unspaced(sample)
+
+
+def _like(table: Table, path: Path) -> Table | None:
+    """The format of a sibling file, if a glance shows it to be this one."""
+    if type(table) is JsonLines:
+        return replace(table, file=sampled(path)) if plain_name(path).endswith(".jsonl") else None
+    if not isinstance(table, Delimited):
+        return None
+    dialect, sample = table.dialect, first_lines(path, table.encoding)
+    first = dialect.split(sample[0]) if sample else []
+    if dialect.header is not None:
+        same = dialect.skip == 1 and tuple(first) == dialect.header
+    else:
+        same = not dialect.skip and len(first) == dialect.columns and not could_name(first)
+    plain = dialect.delimiter in ",;" or not (dialect.quoted or any('"' in line for line in sample))
+    return replace(table, file=sampled(path)) if same and plain else None

@@ -1,0 +1,74 @@
+"""Text in formats that are not read. Taken line by line, it would pass for prose or for pairs."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from loaders.detect.samples import first_lines
+from loaders.io.access import plain_name
+
+_CONVERT = "Convert it to JSON Lines or CSV, with a row for each example"
+_TAG = re.compile(r"O|[BIESLU]-\S+")
+_PART_OF_SPEECH = re.compile(r"[A-Z]{1,5}\$?|[.,:()`'$#]{1,2}")
+_MARKUP = re.compile(r"<(\?xml|!doctype|html\b)", re.IGNORECASE)
+
+
+def foreign_text(path: Path, encoding: str | None) -> str | None:
+    """What the file is and what to do, to complete "The file is ...". None if it may be a corpus."""
+    suffix, lines = (
+        Path(plain_name(path)).suffix.lower(),
+        [line.strip() for line in first_lines(path, encoding)[:100]],
+    )
+    first = next(filter(None, lines), "")
+    if suffix == ".toml" or first.startswith("# A Batchlens recipe"):
+        if "[batching]" in lines:
+            return (
+                "a recipe, not data. Train on it with Loader.from_recipe, or open it with: batchlens app FILE"
+            )
+        return "a TOML file of settings or decisions, not data. Open the corpus that it belongs to"
+    if _MARKUP.match(first) or (
+        first.startswith("<") and suffix in (".xml", ".xlf", ".xliff", ".sgm", ".html")
+    ):
+        return f"XML or HTML, of which only TMX and pairs of <seg> files are read. {_CONVERT}"
+    if _is_one_object(suffix, first, lines):
+        return "one JSON object, not a list of rows. Save its rows as a JSON array, or as JSON Lines"
+    if suffix in (".srt", ".vtt") or sum(" --> " in line for line in lines[:12]) > 1:
+        return f"subtitles with their times. {_CONVERT}"
+    if suffix in (".conll", ".conllu", ".iob", ".iob2") or _is_conll(lines):
+        return "CoNLL, with a token on each line. Convert it to JSON Lines, with a list of tokens in each row"
+    return None
+
+
+def _is_one_object(suffix: str, first: str, lines: Sequence[str]) -> bool:
+    if suffix in (".jsonl", ".ndjson") or not first.startswith("{"):
+        return False
+    if first == "{" or (suffix == ".json" and first.endswith(("[", "{"))):
+        return True
+    if suffix != ".json" or sum(map(bool, lines)) > 1:
+        return False
+    # On a single line, it may be the one row of a file of JSON Lines.
+    with suppress(ValueError, RecursionError):
+        values = json.loads(first).values()
+        nested = [value for value in values if isinstance(value, list | dict)]
+        holds_rows = any(len(v) > 1 and isinstance(v, list) and isinstance(v[0], dict) for v in nested)
+        return holds_rows or len(nested) == len(values) or '"data":' in first
+    return not first.endswith("}")
+
+
+def _is_conll(lines: Sequence[str]) -> bool:
+    rows = [line.split() for line in lines if line and not line.startswith(("# ", "-DOCSTART-"))]
+    width = len(rows[0]) if rows else 0
+    even = [row for row in rows if len(row) == width]
+    if width < 2 or len(even) < max(2, 0.9 * len(rows)):
+        return False
+    columns, gaps = list(zip(*even, strict=True)), "" in lines
+    if any(all(map(_TAG.fullmatch, column)) and len(set(column)) > 1 for column in columns[1:]):
+        return True
+    if gaps and width == 10 and columns[0][:2] == ("1", "2"):
+        return True
+    lower = any(map(str.islower, columns[0]))
+    return gaps and lower and len(even) > 3 and all(map(_PART_OF_SPEECH.fullmatch, columns[1]))

@@ -1,0 +1,51 @@
+"""The files that a kind finds at a path, before it is known which kind it is."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from loaders.core import Question
+from loaders.core.splits import role_of
+from loaders.detect.splits import named_split
+from loaders.kinds.spec import Spec
+
+#: A spec, which follows the first answer of each question.
+Resolved = tuple[Spec, list[Question]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`splits` lists each split's files, and `extras` the files that serve all splits, by role ("vocab").
+
+    `form` names which of the kind's formats this is. A layout that is not `confident` is plausible but
+    bears none of the kind's marks, as any text could be a language-modelling corpus.
+    """
+
+    splits: Mapping[str, tuple[Path, ...]]
+    extras: Mapping[str, Path] = field(default_factory=dict)
+    form: str = ""
+    confident: bool = True
+    notes: tuple[str, ...] = ()
+    questions: tuple[Question, ...] = ()
+    #: Whether the kind has itself decided which files belong together.
+    grouped: bool = False
+    #: Whether a known tool laid out the folder, so that its other files are that tool's and no further data.
+    complete: bool = False
+
+    @cached_property
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys([*self.data_files, *self.extras.values()]))
+
+    @property
+    def data_files(self) -> list[Path]:
+        return [file for files in self.splits.values() for file in files]
+
+
+def standing(layout: Layout) -> tuple[bool, bool, bool, int]:
+    """Of layouts that share no file, the highest is the corpus, and the others are left over."""
+    has_train = "train" in map(role_of, layout.splits)
+    size = sum(file.stat().st_size for file in layout.data_files)
+    return layout.complete, has_train, any(map(named_split, layout.splits)), size

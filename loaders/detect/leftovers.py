@@ -1,0 +1,93 @@
+"""Every file and folder that a spec does not read: why not, and a question if it could be data."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from loaders.core import DataError
+from loaders.core.spelling import listed
+from loaders.detect.choosing import holds_audio, is_corpus
+from loaders.detect.grouping import files_question, not_beside, patterns_of
+from loaders.detect.layout import Layout, Resolved
+from loaders.detect.samples import first_lines, judge_shards, sampled
+from loaders.detect.splits import named_split
+from loaders.io.access import plain_name
+from loaders.io.files import local_path
+from loaders.io.listing import Listing
+from loaders.io.text import require_text
+from loaders.kinds.spec import NO_DATA, UNREAD, Spec
+
+#: What lies beside a corpus to serve it, and may well be larger.
+_AID = re.compile(
+    r"(vocab|tokenizer|token2|dict\.|freq|merges|special_tokens|added_tokens|dataset_(infos?|dict)|cache-[0-9a-f]|"
+    r"(state|stats)\.json|requirements|makefile|(md5|sha[0-9]*)sums|checksums?|citation|authors).*|"
+    r"(.*[._-])?config\..*|.*\.(model|vocab|codes|subwords|pt|bin|ckpt|safetensors|jinja|ya?ml|ipynb|cfg|ini|bib)",
+    re.IGNORECASE,
+)
+#: Lhotse describes the same audio three times over.
+_BESIDE_CUTS = re.compile("recordings|supervisions|features")
+_MOST_ENTERED = 200
+_LOOKED_AT = 50
+
+
+def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
+    read = {local_path(file) for file in spec.files}
+    # An empty file has no format, but it is one of its split's.
+    empty = [file for file in layout.data_files if file not in read and _is_empty(file, spec)]
+    spec = replace(spec, aids={**spec.aids, **{f"empty:{listing.name(f)}": sampled(f) for f in empty}})
+    if not listing.is_folder:
+        return spec, []
+    read.update(empty)
+    root = listing.path
+    entered = {root, *(above for file in read for above in file.parents if above.is_relative_to(root))}
+    listed_folders = sorted(entered, key=lambda folder: (len(folder.parts), folder))[:_MOST_ENTERED]
+    files = [file for folder in listed_folders for file in listing.everything(folder) if file not in read]
+    folders = [
+        inner for folder in listed_folders for inner in listing.folders(folder) if inner not in entered
+    ]
+    is_data = judge_shards(files, lambda file: _could_be_data(file, layout, listing, spec))
+    ignored = {listing.name(file): UNREAD if is_data[file] else NO_DATA for file in files}
+    ignored |= {listing.name(file): NO_DATA for each in listed_folders for file in listing.passed_over(each)}
+    ignored |= {f"{listing.name(f)}/": "audio" if _serves_audio(f, spec) else UNREAD for f in folders}
+    spec = replace(spec, ignored=ignored)
+    if layout.complete or listing.patterns or _names_sides(spec):
+        return spec, []
+    corpora = [f for f in folders[:_LOOKED_AT] if not _serves_audio(f, spec) and is_corpus(f)]
+    own = [local_path(file) for form in spec.formats for file in form.files]
+    if not (rest := not_beside([*filter(is_data.__getitem__, files), *corpora], own, listing)):
+        return spec, []
+    ours, theirs = patterns_of(map(listing.name, [*own, *empty])), patterns_of(map(listing.name, rest))
+    text = f"{listed(theirs, 8)} could be data too, beside {listed(ours, 8)}."
+    return spec, [files_question(text, [",".join(ours), *theirs[:_LOOKED_AT]])]
+
+
+def _is_empty(file: Path, spec: Spec) -> bool:
+    lines = first_lines(file, spec.options.encoding)
+    return "".join("".join(lines).split()) in ("", "[]") and (bool(lines) or file.stat().st_size < 100)
+
+
+def _names_sides(spec: Spec) -> bool:
+    """`source` and `target` choose among the files, unless they name columns."""
+    given = getattr(spec.options, "source", None) or getattr(spec.options, "target", None)
+    return bool(given) and not spec.columns
+
+
+def _serves_audio(folder: Path, spec: Spec) -> bool:
+    return (spec.kind == "speech" or bool(spec.toolkit)) and holds_audio(folder)
+
+
+def _could_be_data(file: Path, layout: Layout, listing: Listing, spec: Spec) -> bool:
+    if _AID.fullmatch(plain_name(file)) or listing.is_backup(file) or not file.stat().st_size:
+        return False
+    if _BESIDE_CUTS.search(file.name) and "cuts" in layout.files[0].name:
+        return False
+    if named_split(file.name):
+        return True
+    try:
+        require_text(sampled(file), spec.options.encoding)
+    except DataError as error:
+        # An archive is mostly what the corpus came in. Parquet and records hold NUL bytes.
+        return error.code != "unsupported-format"
+    return True

@@ -1,0 +1,93 @@
+"""Running text, with a sentence or a paragraph on each line."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from itertools import islice
+from operator import itemgetter
+from pathlib import Path
+
+from loaders.core import Question
+from loaders.detect.columns import splitting_for
+from loaders.detect.containers import open_table
+from loaders.detect.foreign import foreign_text
+from loaders.detect.layout import Layout, Resolved
+from loaders.detect.prose import unlike_prose
+from loaders.detect.samples import filter_files, first_lines, judge_shards, sampled
+from loaders.detect.splits import group_splits, named_split, split_files, without_split
+from loaders.detect.vocabs import find_vocab
+from loaders.formats.lines import Lines
+from loaders.formats.options import ColumnOptions
+from loaders.io.access import folder_of, option_path, plain_name
+from loaders.io.listing import Listing
+from loaders.kinds.lm.options import Options
+from loaders.kinds.spec import Spec
+from loaders.tokenizers import BUILT_IN
+
+_BESIDE = re.compile(r"(token2id|token2freq|freq|vocab|dict)(\..*)?", re.IGNORECASE)
+_NOT_PROSE = re.compile(r".*\.(csv|tsv|jsonl?|ndjson|parquet|pkl|tfrecords?|model|trans\.txt)", re.IGNORECASE)
+_ANSWERS = ({"kind": "lm"}, {"kind": "table"})
+
+
+def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
+    path, folder = listing.path, folder_of(listing.path)
+    beside = (folder / name for name in ("token2id.txt", "token2id.txt.gz"))
+    vocab = next((file for file in beside if file.is_file()), None)
+    marked = vocab is not None
+    if options.vocab is not None:
+        vocab = option_path(path, options.vocab, "vocabulary file")
+    files = listing.files()
+    if listing.is_folder:
+        files = [f for f in files if f != vocab and not _BESIDE.fullmatch(f.name)]
+    if listing.is_folder or not named:
+        files = [file for file in files if not _NOT_PROSE.fullmatch(plain_name(file))]
+        files = files if named else filter_files(files, lambda file: _is_text(file, options.encoding))
+    files = split_files(files, listing)
+    # train.article beside train.title are two sides of something, not one text.
+    stems = [name.stem for name in (Path(plain_name(file)) for file in files) if _is_tag(name.suffix[1:])]
+    paired = len(set(stems)) < len(stems)
+    if not files or (paired and not named):
+        return None
+    # A split's sibling is read with it, whatever it holds.
+    patterns = {without_split(file.name) for file in files if named_split(file.name)}
+    siblings = [file for file in listing.files() if patterns and without_split(file.name) in patterns]
+    odd = judge_shards(
+        [] if named or marked else [*files, *siblings],
+        lambda file: unlike_prose(file, first_lines(file, options.encoding), not options.tokenizer),
+    )
+    questions = tuple(
+        Question(
+            f"Is this running text, or a table? It may be no prose: {why}.",
+            _ANSWERS,
+            "ambiguous-kind",
+            listing.name(file),
+            1,
+        )
+        for file, why in islice(filter(itemgetter(1), odd.items()), 1)
+    )
+    extras = {} if vocab is None else {"vocab": vocab}
+    return Layout(group_splits(files, path), extras, confident=marked, questions=questions, complete=marked)
+
+
+def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
+    encoding = options.encoding
+    splits = {s: tuple(Lines(sampled(f), encoding) for f in files) for s, files in layout.splits.items()}
+    spec, vocab = Spec("lm", options, splits), layout.extras.get("vocab")
+    # A file that only lies beside the text gives way to the user's own choice.
+    if vocab and options.tokenizer in (None, *BUILT_IN) and (options.vocab or options.vocab_size is None):
+        found, questions = find_vocab(sampled(vocab), encoding, options.vocab_format)
+        return replace(spec, vocabs={"vocab": found}), questions
+    splitting = {"targets": splitting_for(first_lines(layout.files[0], encoding))}
+    return replace(spec, splitting=splitting, aids={"unused vocab": sampled(vocab)} if vocab else {}), []
+
+
+def _is_tag(suffix: str) -> bool:
+    return suffix.isalpha() and named_split(suffix) is None
+
+
+def _is_text(file: Path, encoding: str | None) -> bool:
+    """Whether the file is lines of text, and no other format."""
+    if not first_lines(file, encoding) or foreign_text(file, encoding):
+        return False
+    return not open_table(file, ColumnOptions(encoding=encoding))

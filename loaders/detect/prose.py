@@ -1,0 +1,72 @@
+"""Whether lines look like running text. Almost anything can be read as lines, so that needs evidence too.
+
+Prose is mostly words, and its lines have no shape in common.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from loaders.core.languages import LANGUAGES, UNSPACED
+from loaders.detect.cells import cell_shape, is_unspaced
+from loaders.detect.splits import named_split
+from loaders.io.access import plain_name
+
+_LINES, _SEVERAL = 40, 10
+_LETTER = re.compile(r"[^\W\d_]")
+_CODE = re.compile(r"[][(){}|\\=]|\w/\w|\w_\w+_|</\w\w")
+_PLAIN_START = re.compile(r"""<\w+>|["'“‘«„¿¡▁]*[^\W_][\w'’.@-]*[,.:;!?"”]*""")
+_TEXT_SUFFIXES = frozenset(["", "txt", "text", "tokens", "raw", "tok", "bpe"]) | LANGUAGES
+#: A shape, the share of the lines that must have it, and what that says.
+_SHAPES = (
+    (r".*\S\t+\S.*", 0.2, "many lines hold a TAB"),
+    (r".* (\|{1,3}|[-+$#=:>]{2,}|__\w+__|<sep>|\[SEP\]) .*", 0.9, "every line has a separator"),
+    (r"\S+  +\S.*|.*\S   +\S.*|[^-]+ - [^-]+", 0.9, "every line has a separator"),
+    (r"\S+ .*[.!?]( | ?[@#;:] ?)\w+", 0.9, "the lines end in labels"),
+    (r'.*\S,[A-Za-z"].*', 0.9, "every line has a comma without a space"),
+    (r"__\w+__\S+ .*", 0.9, "the lines begin with labels"),
+    (r"</?[a-z]{2,}( [^>]*)?>(?<!<unk>)(?<!<eos>)(.*</[a-z]+>)?", 0.05, "some lines are markup"),
+    (r"(- )?[\w.-]+ ?[:=]( .*|\S*)", 0.9, "the lines are keys and values"),
+    (r"\[?[0-9]+([-/:.][0-9]+){2}.*|[0-9]+[.):]? +\D.*", 0.9, "the lines begin with numbers or times"),
+    (r"\S+ [-+]?[0-9.]+", 0.9, "each line is a word and a number"),
+)
+
+
+def unlike_prose(file: Path, sample: Sequence[str], by_word: bool) -> str | None:
+    """Completes "It may be no prose: ...", or is None. `by_word` is how it will be split."""
+    lines = [line.strip()[:500] for line in sample[:_LINES] if line.strip()]
+    if len(lines) < 2:
+        return None
+
+    def most(count: int, share: float = 0.9) -> bool:
+        return count >= max(2, share * len(lines))
+
+    for shape, share, why in _SHAPES:
+        if most(sum(map(bool, map(re.compile(shape).fullmatch, lines))), share):
+            return why
+    if is_unspaced(lines[::2]) != is_unspaced(lines[1::2]) and len(lines) >= 4:
+        return "its lines take turns between two scripts"
+    rows = [line.split() for line in lines if not UNSPACED.match(line)]
+    tokens = [token for row in rows[:30] for token in row]
+    if most(sum(len(row) == 1 and cell_shape(row[0]) == "path" for row in rows), 0.8):
+        return "the lines are paths"
+    if most(sum(len(row) > 1 and _is_key(row[0]) and not _is_key(row[-1]) for row in rows)):
+        return "the lines begin with ids"
+    if sum(bool(_LETTER.search(token)) and not _CODE.search(token) for token in tokens) < 0.4 * len(tokens):
+        return "few of its tokens are words"
+    # Under a name that promises no text, less is enough.
+    suffix = Path(plain_name(file)).suffix[1:].lower()
+    unusual = suffix not in _TEXT_SUFFIXES and suffix[0].isalpha() and named_split(suffix) is None
+    starts = Counter(row[0] for row in rows)
+    marked = sum(count for start, count in starts.items() if not _PLAIN_START.fullmatch(start))
+    if most(marked, 0.4 if unusual else 0.9) or (unusual and len(starts) <= 3 and len(rows) >= 6):
+        return "the lines begin with markers"
+    short = sum(len(row) == len(rows[0]) <= 2 and "".join(row).isalpha() for row in rows)
+    return "it looks like a list of words" if by_word and len(rows) >= _SEVERAL and most(short) else None
+
+
+def _is_key(token: str) -> bool:
+    return (role := cell_shape(token)) == "path" or (role == "key" and (len(token) > 4 or "-" in token))

@@ -1,0 +1,106 @@
+"""One sample of each file, however many guesses look at it."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from loaders.io import text
+from loaders.io.files import LocalFile, file_name
+from loaders.io.shards import MANY, families
+
+Verdict = TypeVar("Verdict")
+
+_SAMPLE_BYTES = 1 << 17
+_HELD_FILES = 64
+
+_files: ContextVar[Callable[[Path], LocalFile]] = ContextVar("samples", default=LocalFile.at)
+
+
+@contextmanager
+def sampling(root: Path) -> Iterator[None]:
+    """While this lasts, `sampled` names files from `root` and holds the beginnings of the latest."""
+
+    @lru_cache(_HELD_FILES)
+    def start(path: Path) -> bytes:
+        with LocalFile(path, file_name(root, path)).open() as stream:
+            return stream.read(_SAMPLE_BYTES)
+
+    token = _files.set(lambda path: _Sampled(path, file_name(root, path), start))
+    try:
+        yield
+    finally:
+        _files.reset(token)
+
+
+def sampled(path: Path) -> LocalFile:
+    return _files.get()(path)
+
+
+def first_lines(path: Path, encoding: str | None = None, size: int = 1 << 16) -> list[str]:
+    return text.head(sampled(path), encoding, size)
+
+
+def judge_shards(files: Sequence[Path], judge: Callable[[Path], Verdict]) -> dict[Path, Verdict]:
+    """A verdict on each file. Among many shards, that on the first holds for all: reading checks the rest."""
+    by_name, verdicts = {str(file): file for file in files}, dict[Path, Verdict]()
+    for family in families(by_name):
+        members = [by_name[name] for name in family]
+        if len(members) < MANY:
+            verdicts |= {file: judge(file) for file in members}
+        else:
+            first = next((file for file in members if file.stat().st_size), members[0])
+            verdicts |= dict.fromkeys(members, judge(first))
+    return {file: verdicts[file] for file in files}
+
+
+def filter_files(files: Sequence[Path], test: Callable[[Path], object]) -> list[Path]:
+    return [file for file, passed in judge_shards(files, test).items() if passed]
+
+
+@dataclass(frozen=True)
+class _Sampled(LocalFile):
+    start: Callable[[Path], bytes] = field(compare=False, repr=False)
+
+    def open(self) -> io.BufferedReader:
+        return io.BufferedReader(_Replay(self.start(self.path), LocalFile(self.path, self.name)))
+
+
+class _Replay(io.RawIOBase):
+    """Serves the sample, and opens the file only to go past that."""
+
+    def __init__(self, start: bytes, file: LocalFile) -> None:
+        self._start, self._file, self._at = start, file, 0
+        self._stream: io.BufferedReader | None = None
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = offset + (self._file.size if whence == io.SEEK_END else self._at if whence else 0)
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        if self._at < len(self._start) or len(self._start) < _SAMPLE_BYTES:
+            data = self._start[self._at : self._at + len(buffer)]
+        else:
+            self._stream = self._stream or self._file.open()
+            self._stream.seek(self._at)
+            data = self._stream.read(len(buffer))
+        buffer[: len(data)] = data
+        self._at += len(data)
+        return len(data)
+
+    def close(self) -> None:
+        if self._stream:
+            self._stream.close()
+        super().close()

@@ -1,0 +1,119 @@
+"""Telling the dialect of a file of columns from its first lines."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from loaders.detect.headers import Schema, Verdict, judge_header
+from loaders.formats.dialect import QUOTED, Dialect, split_quoted, whole_rows
+from loaders.formats.options import BARS
+
+#: Unlike a sentence, a title has no full stop. Unlike a token or an id, it begins with a capital or a hanzi.
+_TITLE = re.compile(r"(?![a-z])[^\W\d_].*(?<![.!?。！？])")
+_MAX_TITLE_LINES = 8
+_JUDGED_LINES, _JUDGED_COLUMNS = 50, 200
+
+
+@dataclass(frozen=True)
+class Sniffed(Dialect):
+    """A dialect with the evidence for it. A spec keeps only the dialect."""
+
+    #: The share of sampled rows that have several columns.
+    fit: float = 0.0
+    #: Whether a space mostly follows the delimiter, as in prose.
+    spaced: bool = False
+    verdict: Verdict = "row"
+
+
+def evidence(dialect: Dialect) -> Sniffed:
+    return dialect if isinstance(dialect, Sniffed) else Sniffed(**vars(dialect))
+
+
+def sniff(sample: Sequence[str], schema: Schema) -> Sniffed:
+    """Tell the dialect from a file's first lines."""
+    return _sniff(tuple(sample), schema)
+
+
+@lru_cache(maxsize=16)  # Every kind looks at the same first lines.
+def _sniff(sample: tuple[str, ...], schema: Schema) -> Sniffed:
+    found = _choose(sample, schema)
+    rows = list(map(found.split, sample[: _MAX_TITLE_LINES + 1]))
+    full = (at for at, cells in enumerate(rows) if sum(map(bool, cells)) > (found.fit >= 0.5))
+    start = next(full, 0)
+    titles = [at for at in range(start) if any(rows[at])]
+    below = [
+        row[:_JUDGED_COLUMNS] for row in replace(found, skip=start + 1).rows(sample[: start + _JUDGED_LINES])
+    ]
+    verdict = judge_header(rows[start][:_JUDGED_COLUMNS], below, schema) if rows else "row"
+    has_header = verdict in ("header", "likely header")
+    marked = all(sample[at].startswith(("#", "sep=")) for at in titles)
+    plain = has_header or marked or not any(rows[start - 1])
+    # Anything else with one cell is a broken row. A spreadsheet pads its titles with empty cells.
+    if not plain and not all(
+        _TITLE.fullmatch(rows[at][0]) and not schema.is_data([sample[at]]) for at in titles
+    ):
+        start, plain = 0, True
+    header = tuple(rows[start]) if has_header else None
+    return replace(found, header=header, skip=start + has_header, doubtful=not plain, verdict=verdict)
+
+
+def _choose(sample: tuple[str, ...], schema: Schema) -> Sniffed:
+    """The delimiter that gives the rows the most even shape. Text seldom holds a TAB, so any TABs count."""
+    dialects = [_measure(sample, delimiter) for delimiter in schema.delimiters]
+    if commas := next((d for d in dialects if d.delimiter in ",;" and d.fit >= 0.9), None):
+        rows = whole_rows(sample[:_JUDGED_LINES], commas.delimiter, True)
+        # Inside its quoted cells, other delimiters are text.
+        bare = [re.sub(QUOTED, "", row) for row in rows if row.strip()]
+        dialects = [
+            d for d in dialects if 2 * sum(d.delimiter in row for row in bare) >= len(bare)
+        ] or dialects
+    first = dialects[0]
+    if first.fit >= 0.5 and first.delimiter == schema.delimiters[0] and not schema.csv:
+        return first
+    return max(dialects, key=lambda d: (d.fit, not d.spaced or d.delimiter in ("\t", BARS)))
+
+
+@lru_cache(maxsize=32)
+def _measure(sample: tuple[str, ...], delimiter: str) -> Sniffed:
+    if not any(delimiter in line for line in sample) and delimiter not in "\t,":
+        return Sniffed(delimiter, delimiter == ";", 1)
+    filled = [line for line in sample if line.strip(' \t"' + delimiter)]
+    quoted, text = _uses_quotes(filled, delimiter), "\n".join(filled[:200])
+    rows = whole_rows(filled[:200], delimiter, quoted) if delimiter in text else []
+    widths = Counter(len(cells) for cells in map(Dialect(delimiter, quoted).split, rows) if len(cells) > 1)
+    if not widths:
+        return Sniffed(delimiter, quoted, 1)
+    columns = min(widths, key=lambda width: (-widths[width], width))
+    # Prose holds commas too, but not the same number on each line. It never holds TABs.
+    fitting = widths.total() if delimiter == "\t" else widths[columns]
+    bare = re.sub(QUOTED, '""', text) if quoted else text
+    spaced = 2 * bare.count(delimiter + " ") > bare.count(delimiter) + bare.count(delimiter + ' "')
+    return Sniffed(delimiter, quoted, columns, fit=fitting / len(rows), spaced=spaced)
+
+
+def _uses_quotes(lines: Sequence[str], delimiter: str) -> bool:
+    """Commas and semicolons need quoting. Between TABs, a quotation is text unless it shows otherwise."""
+    if delimiter in (",", ";", BARS) or not any('"' in line for line in lines):
+        return delimiter in ",;"
+    cells = [cell.strip(" ") for line in lines for cell in line.split(delimiter)]
+    marked = [cell for cell in cells if '"' in cell]
+    whole = [cell for cell in marked if re.fullmatch(QUOTED, cell)]
+    doubled = any('"' in cell[1:-1] for cell in whole)
+    if len(whole) < len(marked):
+        # The others may be the halves of cells that hold a line break or the delimiter.
+        rows = whole_rows(lines, delimiter, True)
+        quoted_cell = re.compile(rf"(?:^|{re.escape(delimiter)}) *{QUOTED} *(?={re.escape(delimiter)}|\Z)")
+        if any('"' in quoted_cell.sub("", row) for row in rows[: -1 if len(rows) > 100 else None]):
+            return False  # The sample may end inside its last row, but not inside the others.
+        # Quoting shows if it gives ragged lines their shape.
+        widths = {len(split_quoted(row, delimiter) or ()) for row in rows}
+        return doubled or len(widths) == 1 < len({line.count(delimiter) for line in lines})
+    bare = [cell for cell in cells if cell and '"' not in cell and not re.fullmatch(r"[-+.\d]+", cell)]
+    # Some programs quote all text but perhaps a title. Excel quotes just the cells that hold a comma.
+    everything = len(bare) * 4 < len(marked) and len(bare) <= _MAX_TITLE_LINES
+    commas = bool(marked) and all("," in cell for cell in marked) and not any("," in cell for cell in bare)
+    return doubled or everything or commas

@@ -1,0 +1,69 @@
+"""Split names, from file and folder names."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from loaders.core.splits import ANY_SPLIT_WORD, SPLIT_WORDS, in_order, role_of
+from loaders.io.access import plain_name, portable
+from loaders.io.listing import Listing
+
+Value = TypeVar("Value")
+
+_LIBRISPEECH = re.compile(r"(?<![a-z])(train-(clean|other)-[0-9]+|(dev|test)-(clean|other)(-2(?![0-9]))?)")
+_SUFFIX = re.compile(r"(?<=.)\.[^.]+$")
+_SHARD = re.compile(r"[-_.][0-9]+-of-[0-9]+$")
+
+
+def named_split(name: str) -> str | None:
+    """The split that a file or folder name gives. LibriSpeech's splits keep their full names."""
+    if not ANY_SPLIT_WORD.search(name):
+        return None
+    match = _LIBRISPEECH.search(name.lower().replace("_", "-"))
+    return match[0] if match else role_of(name)
+
+
+def without_split(name: str) -> str:
+    """What the file names of one corpus share: ptb.train.txt and ptb.valid.txt both give ptb.*.txt."""
+    return re.sub(r"[a-z]+", lambda word: "*" if word[0] in SPLIT_WORDS else word[0], name.lower())
+
+
+def split_of(file: Path, folders: Sequence[str] = (), stem: str | None = None) -> str:
+    """By the file's name, or else by the nearest of its `folders` that gives one, or else its `stem`."""
+    named = filter(None, map(named_split, (plain_name(file), *reversed(folders))))
+    return next(named, None) or stem or stem_of(file)
+
+
+def stem_of(file: Path) -> str:
+    """The file's name without its suffix and its shard number."""
+    name = plain_name(file)
+    return _SHARD.sub("", _SUFFIX.sub("", _SHARD.sub("", name))) or name
+
+
+def folder_split(file: Path, opened: Path) -> str | None:
+    """Where each folder is a split, it outranks the file's name: train-clean-100 holds train_7."""
+    name, folder = file.parent.name, named_split(file.parent.name)
+    if opened not in (file, file.parent):
+        return folder if folder and name.isalpha() else name
+    fuller = folder and "-" in folder and named_split(plain_name(file)) in (None, role_of(folder))
+    return folder if fuller else None
+
+
+def group_splits(files: Iterable[Path], opened: Path) -> dict[str, tuple[Path, ...]]:
+    """The files of each split, in split order. Only the folders below the `opened` path count."""
+    return grouped((split_of(file, file.parts[len(opened.parts) : -1]), file) for file in files)
+
+
+def split_files(files: list[Path], listing: Listing) -> list[Path]:
+    """Beside train.txt, notes.txt is no data, unless the user has chosen it."""
+    return files if listing.patterns else [file for file in files if named_split(file.name)] or files
+
+
+def grouped(pairs: Iterable[tuple[str, Value]]) -> dict[str, tuple[Value, ...]]:
+    groups: dict[str, list[Value]] = {}
+    for split, value in pairs:
+        groups.setdefault(portable(split), []).append(value)
+    return in_order({split: tuple(values) for split, values in groups.items()})

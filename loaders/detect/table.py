@@ -1,0 +1,102 @@
+"""Tables: which of their columns the model gets."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from loaders.core import DataError
+from loaders.core.spelling import listed
+from loaders.detect.columns import common, judged_columns, roles_of, splitting_for, with_named
+from loaders.detect.containers import open_tables
+from loaders.detect.grouping import choose_files, not_beside, patterns_of
+from loaders.detect.layout import Layout, Resolved
+from loaders.detect.samples import judge_shards
+from loaders.detect.table_columns import choose, types_of
+from loaders.detect.toolkits import locate_tables, open_files, text_column
+from loaders.formats.options import ColumnOptions
+from loaders.formats.rows import Sample, Selected, Table
+from loaders.io.files import local_path
+from loaders.io.listing import Listing
+from loaders.kinds.manifests import meta_columns
+from loaders.kinds.spec import Role, Spec
+from loaders.kinds.table.choice import Choice
+from loaders.kinds.table.options import Options
+
+
+def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
+    return locate_tables(listing, options, named)
+
+
+def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
+    """The columns are chosen by the first table, and selected in every file that has rows."""
+    tables = {
+        local_path(table.file): table
+        for files in layout.splits.values()
+        for table in open_files(files, layout, options)
+    }
+    found = judge_shards(
+        list(tables), lambda f: with_named(tables[f], tables[f].sample(), options.column_names)
+    )
+    files = [file for file, (sample, _) in found.items() if sample]
+    if not files:
+        raise DataError("The table is empty.", listing.name(layout.files[0]))
+    (sample, spelled), name = found[files[0]], listing.name(files[0])
+    usual = text_column(tables[files[0]], layout, sample)
+    choice, questions = choose(sample, options, name, usual)
+    selections = judge_shards(files, lambda file: _selection(*found[file], choice, usual is not None))
+    lacking = [file for file in files if not selections[file]]
+    if unfit := not_beside(lacking, [file for file in files if selections[file]], listing):
+        groups = [file for file in files if selections[file]], unfit
+        cause = (
+            f"{listing.name(unfit[0])} lacks the columns that {name} has: {listed(list(choice.selected))}."
+        )
+        raise choose_files(cause, listing.path, [",".join(patterns_of(map(listing.name, g))) for g in groups])
+    known = tuple(spelled.get(column, column) for column in judged_columns(sample))
+    splits = {
+        split: tuple(replace(tables[f], select=selections[f], known=known) for f in own if selections.get(f))
+        for split, own in layout.splits.items()
+        if not set(own) <= set(lacking)
+    }
+    used: dict[str, Role] = {spelled.get(c, c): "field" for c in (*choice.selected, *choice.masks.values())}
+    names = (
+        found[file][1].get(column, column) for file in files if selections[file] for column in found[file][0]
+    )
+    settled = options.columns or options.length or choice.length or layout.form
+    spec = Spec(
+        "table",
+        options,
+        splits,
+        roles_of(names, used),
+        choice,
+        {column: splitting_for(sample[column]) for column, kind in choice.fields.items() if kind == "text"},
+        toolkit=layout.form,
+        confirming={} if settled else {"columns": ",".join(choice.fields)},
+    )
+    return spec, questions
+
+
+def first_table(path: Path, options: ColumnOptions) -> Table | None:
+    """How the first file at `path` would be read as a table."""
+    if (layout := locate_tables(Listing(path, options.files), options, True)) is None:
+        return None
+    files = next(iter(layout.splits.values()))
+    return next(open_files(files, layout, options) if layout.form else open_tables(files, options), None)
+
+
+def _selection(
+    sample: Sample, spelled: Mapping[str, str], choice: Choice, transcripts: bool
+) -> dict[str, Selected] | None:
+    """None if the file lacks a chosen column."""
+    usable = [name for name, kind in types_of(sample).items() if kind != "other"]
+    needed = set(choice.selected) - (set(choice.optional) - set(sample))
+    if not needed <= set(usable) or not set(choice.masks.values()) <= set(sample):
+        return None
+    usable = [name for name in usable if name in common(sample)]
+    named = meta_columns(usable).values() if transcripts or choice.length is not None else ()
+    kinds: dict[str, Any] = dict.fromkeys([*named, *choice.masks.values()], "other") | choice.selected
+    return {
+        name: Selected(spelled.get(name, name), kind, name in choice.optional) for name, kind in kinds.items()
+    }

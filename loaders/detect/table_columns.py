@@ -1,0 +1,185 @@
+"""Choosing the columns of a table that become fields."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from loaders.core import DataError, Question
+from loaders.core.spelling import listed, visible
+from loaders.detect.cells import cell_shape, column_type
+from loaders.detect.columns import (
+    BOOKKEEPING,
+    MASK,
+    as_cell,
+    common,
+    could_be_data,
+    leftover_question,
+    leftovers,
+)
+from loaders.detect.lengths import frame_seconds, length_column, rate_column
+from loaders.formats.columns import tokens_of
+from loaders.formats.rows import ColumnType, Sample
+from loaders.kinds.manifests import is_whole, meta_columns
+from loaders.kinds.table.choice import Choice
+from loaders.kinds.table.options import Options
+
+_WORDS = re.compile(r".*(tokens|words)", re.IGNORECASE)
+_FRACTION = re.compile(r"[0-9]*\.([0-9]{1,2}|[0-9]{4,})|([0-9]{4,}|0)\.[0-9]+")
+_TOKEN_IDS = re.compile(
+    r"(.*[._])?((input|token|target|source|src|tgt|output|text|piece|word)s?_?ids|tokens|inputs?|targets?)|ids",
+    re.IGNORECASE,
+)
+_STEP_LABELS = re.compile(r".*(labels?|tags?)(_ids)?", re.IGNORECASE)
+_OPTIONAL = ("input", "context", "system", "title")
+_OFTEN = 0.3
+_OFFERED = 6
+
+
+def types_of(sample: Sample) -> dict[str, ColumnType]:
+    return {name: column_type(name, values) for name, values in sample.items()}
+
+
+def choose(
+    sample: Sample, options: Options, name: str, usual: tuple[str, ...] | None = None
+) -> tuple[Choice, list[Question]]:
+    """Settle the options against the columns of the file called `name`. Its form may have `usual` ones."""
+    types = types_of(sample)
+    usable = [column for column, kind in types.items() if kind in ("text", "tokens", "ids")]
+
+    def refuse(cause: str) -> DataError:
+        shown = visible(", ".join(f"{column} ({kind})" for column, kind in types.items())[:600]) or "none"
+        cause = f"{cause} Its columns are: {shown}."
+        return DataError(cause, name, code="choose-columns", choices={"columns": usable})
+
+    if not types:
+        raise DataError("The table is empty.", name)
+    for column in options.column_names:
+        if column not in types:
+            raise refuse(f"The table has no column {column!r}.")
+    known, chosen = length_column(types_of(common(sample))), options.columns or usual
+    questions: list[Question] = []
+    # Beside other columns, one of numbers is text, such as answers to sums, unless its name says length.
+    numbers = {column: types[column] for column in chosen or () if types[column] == "number"}
+    named = length_column(numbers)
+    alone = next(iter(numbers), None) if len(options.columns or ()) == 1 else None
+    length = options.length or alone or (named.name if named else None)
+    if length is None and known is not None and (not chosen or known.timed):
+        # Beside token ids, a column called length only repeats them.
+        length = known.name if known.timed or "ids" not in types.values() else None
+    if chosen is None and length and not options.length and not {"audio", "text"} & set(meta_columns(types)):
+        questions += _ask_about_length(sample, length, usable, name)
+    if chosen is None and length is None:
+        if len(types) > 1 and all(map(str.isdigit, types)) and next(iter(types)) == "1":
+            raise refuse("The table has no header. Choose its columns by number, with the option columns.")
+        chosen = _content(common(sample), {column: types[column] for column in usable})
+        rest = leftovers(sample, chosen)
+        # Numbers in lists may be token ids, but only a name or the user can say so.
+        rest += [] if chosen else [c for c in usable if types[c] == "ids" and c not in rest]
+        if not chosen and not set(rest) & set(usable):
+            raise refuse("Choose the columns of text or token ids with the option columns.")
+        if rest or len(chosen) > 2:
+            questions.append(_ask_about_columns(chosen, rest, types, name))
+        if not 1 <= len(chosen) <= 2:
+            raise questions[-1].error()
+    fields: dict[str, ColumnType] = {
+        c: "text" if c in numbers else types[c] for c in chosen or () if c != length
+    }
+    for column in fields:
+        if column not in usable and column not in numbers:
+            raise refuse(f"The column {column!r} holds neither text nor token ids.")
+    timed = known is not None and known.timed and known.name == length and length not in (chosen or ())
+    length_field = "frames" if timed else length or ""
+    names = [*fields, *filter(None, [length_field])]
+    if clash := [
+        n for n in names if n == "index" or (n.endswith("_length") and n.removesuffix("_length") in names)
+    ]:
+        raise refuse(f"Batches use the name {clash[0]!r} themselves, so that column cannot be a field.")
+    masks = {c: mask for c in fields if (mask := c.replace("input_ids", MASK)) != c and mask in types}
+    whole = None if length is None else is_whole(length)
+    # A number that JSON or Parquet holds has no marks for thousands, and nor has a column with fractions.
+    if whole and any(not isinstance(v, str) or _FRACTION.fullmatch(v) for v in sample[length or ""]):
+        whole = None
+    rate, seconds = rate_column(types, length), frame_seconds(sample, length)
+    optional = _optional(sample, fields)
+    return Choice(fields, length, length_field, rate, whole, masks, optional, seconds), questions
+
+
+def _content(sample: Sample, types: Mapping[str, ColumnType]) -> tuple[str, ...]:
+    """The columns that hold the examples. Token ids stand for the text that they were made from."""
+    types = {name: kind for name, kind in types.items() if name in sample and not BOOKKEEPING.fullmatch(name)}
+    ids = [name for name, kind in types.items() if kind == "ids"]
+    if any(map(_TOKEN_IDS.fullmatch, ids)):
+        return tuple(name for name in ids if _TOKEN_IDS.fullmatch(name) or _STEP_LABELS.fullmatch(name))
+    texts = [name for name in types if name not in ids and not _mostly(sample[name], _is_path)]
+    texts = [name for name in texts if could_be_data(name, sample[name])] or texts
+    # Beside a text, a list of strings is read only if its name says tokens.
+    texts = [name for name in texts if _WORDS.fullmatch(name) or not _mostly(sample[name], _is_list)] or texts
+    tags = [name for name in types if _STEP_LABELS.fullmatch(name) and _follows(sample, name, texts)]
+    content = [name for name in types if name in (*texts, *tags)]
+    filled = [name for name in content if not _mostly(sample[name], lambda value: not value, _OFTEN)]
+    return tuple(filled if len(content) > 2 and 1 <= len(filled) <= 2 else content)
+
+
+def _follows(sample: Sample, name: str, texts: Sequence[str]) -> bool:
+    """Whether a column has an item for each token of one of the `texts`."""
+
+    def counts(column: str) -> list[int]:
+        cells = (v if isinstance(v, list) else tokens_of(as_cell(v)) for v in sample[column])
+        return list(map(len, cells))
+
+    tokens = (text for text in texts if text != name and column_type(text, sample[text]) == "tokens")
+    return any(
+        _mostly(list(zip(counts(name), counts(t), strict=False)), lambda p: p[0] == p[1]) for t in tokens
+    )
+
+
+def _optional(sample: Sample, fields: Mapping[str, ColumnType]) -> tuple[str, ...]:
+    """The fields of text that are often empty, or are named as ones that may be, beside one that is not."""
+    rows = max(map(len, sample.values()))
+    optional = tuple(
+        name
+        for name, kind in fields.items()
+        if kind != "ids"
+        and (empty := rows - sum(map(bool, map(as_cell, sample[name]))))
+        and (
+            empty >= max(2, _OFTEN * rows)
+            or (name.rpartition(".")[2].lower() in _OPTIONAL and len(fields) > 2)
+        )
+    )
+    return optional if len(optional) < len(fields) else ()
+
+
+def _ask_about_columns(
+    chosen: Sequence[str], rest: Sequence[str], types: Mapping[str, ColumnType], file: str
+) -> Question:
+    every = [name for name, kind in types.items() if name in (*chosen, *rest) and kind != "other"]
+    ways = [chosen, every, *([name] for name in every[:_OFFERED] if types[name] != "number")]
+    answers = [{"columns": way} for way in dict.fromkeys(map(",".join, filter(None, ways)))]
+    if 1 <= len(chosen) <= 2:
+        return leftover_question(rest, file, *answers)
+    text = (
+        f"This table has {listed([*dict.fromkeys([*every, *rest])], 12)}. Which columns should the model get?"
+    )
+    return Question(text, answers, "choose-columns", file)
+
+
+def _ask_about_length(sample: Sample, length: str, usable: Sequence[str], file: str) -> list[Question]:
+    """A column called duration does not make a list of films a manifest."""
+    if not (prose := [name for name in usable if could_be_data(name, sample[name])]):
+        return []
+    text = f"Is this a list of lengths, in {length}, or should the model get the text in {listed(prose)}?"
+    return [Question(text, [{"length": length}, {"columns": ",".join(prose)}], "choose-columns", file)]
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list) or column_type("", [value]) == "tokens"
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str) and cell_shape(value) == "path"
+
+
+def _mostly(values: Sequence[Any], test: Any, share: float = 0.8) -> bool:
+    return bool(values) and sum(map(test, values)) >= share * len(values)

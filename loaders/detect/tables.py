@@ -1,0 +1,110 @@
+"""Finding the tables at a path, for the kinds that take any container."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from loaders.core import DataError
+from loaders.core.spelling import listed
+from loaders.detect.containers import dialect_questions, header_question, open_table
+from loaders.detect.layout import Layout
+from loaders.detect.pairing import transcript_names
+from loaders.detect.samples import judge_shards, sampled
+from loaders.detect.sniffing import evidence
+from loaders.detect.splits import folder_split, group_splits, grouped
+from loaders.formats.delimited import Delimited
+from loaders.formats.options import ColumnOptions
+from loaders.formats.rows import Table
+from loaders.io.files import local_path
+from loaders.io.limits import MAX_LINE_BYTES
+from loaders.io.listing import Listing
+from loaders.io.shards import families
+from loaders.io.streams import first_bytes
+
+_NOT_TABLES = re.compile(
+    r"(tokenizer|vocab|dataset_(info|dict)|special_tokens|config|state\.json|cache-[0-9a-f]).*"
+)
+
+
+def find_tables(
+    listing: Listing, options: ColumnOptions, named: bool, wanted: Callable[[Table], bool]
+) -> dict[Path, Table]:
+    """The `wanted` tables. If there are none and the kind is `named`, whatever can be read as one."""
+    path = listing.path
+    chosen = listing.patterns or not listing.is_folder
+    files = listing.files() if chosen else _current(listing.files()) or _current(listing.files(depth=1))
+    files = [file for file in files if file == path or not _NOT_TABLES.match(file.name)]
+
+    def evident(file: Path) -> Table | None:
+        table = open_table(file, options)
+        return table if table and wanted(table) else None
+
+    tables = _tables(files, evident)
+    if not tables and not chosen and (path / "data").is_dir():
+        below = listing.files(path / "data") or listing.files(path / "data", depth=1)
+        tables = _tables(below, evident)
+    if not tables and named:
+        tables = _tables(files, lambda file: open_table(file, options, True))
+    # A Lhotse folder describes the same audio three times over.
+    return {file: table for file, table in tables.items() if "cuts" in file.name} or tables
+
+
+def layout_of(listing: Listing, tables: dict[Path, Table], options: ColumnOptions) -> Layout:
+    path = listing.path
+    distinct = list({table.file: table for table in tables.values()}.values())
+    questions = [question for table in distinct for question in dialect_questions(table)]
+    first = distinct[0]
+    if isinstance(first, Delimited) and is_open(first, options) and not _is_spreadsheet(first):
+        questions.append(header_question(first.first_rows[0], first.file.name, first.dialect.skip + 1, True))
+    if (path / "dataset_dict.json").is_file():
+        splits = grouped((folder_split(file, path) or file.stem, file) for file in tables)
+    else:
+        splits = group_splits(tables, path)
+    saved = _saved_shards(local_path(first.file).parent) is not None
+    return Layout(splits, confident=saved, questions=tuple(questions[:1]), complete=saved)
+
+
+def _saved_shards(folder: Path) -> set[str] | None:
+    """The files of the latest `save_to_disk` into a folder. It leaves those of an earlier one."""
+    if (state := folder / "state.json").is_file():
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            entries = json.loads(first_bytes(sampled(state), MAX_LINE_BYTES))["_data_files"]
+            return {entry["filename"] for entry in entries}
+    return None
+
+
+def _current(files: Iterable[Path]) -> list[Path]:
+    files = [file for file in files if not _NOT_TABLES.match(file.name)]
+    saved = {folder: _saved_shards(folder) for folder in {f.parent for f in files if f.suffix == ".arrow"}}
+    for folder, names in saved.items():
+        if lost := sorted(name for name in names or () if not (folder / name).is_file()):
+            cause = f"This lists {listed(lost)}, which is missing. Fetch the folder again."
+            raise DataError(cause, sampled(folder / "state.json").name, code="not-found")
+    return [file for file in files if (names := saved.get(file.parent)) is None or file.name in names]
+
+
+def _tables(files: Sequence[Path], judge: Callable[[Path], Table | None]) -> dict[Path, Table]:
+    """Beside a table whose columns have names, a file of bare columns is a list of labels or the like."""
+    found = {file: table for file, table in judge_shards(files, judge).items() if table}
+    bare = {
+        file for file, table in found.items() if isinstance(table, Delimited) and not table.dialect.header
+    }
+    first = next(iter(found), None)
+    # The shards of a file that was cut up have its header only in the first.
+    kept = set(next((f for f in families(map(str, found)) if str(first) in f and first not in bare), ()))
+    return {file: table for file, table in found.items() if file not in bare or str(file) in kept} or found
+
+
+def is_open(table: Delimited, options: ColumnOptions) -> bool:
+    """Whether the first row could be a header for all that is known. A table is expected to have one."""
+    numbered = any(map(str.isdigit, options.column_names))
+    wide = table.dialect.columns > 1 or _is_spreadsheet(table, 1)
+    return evidence(table.dialect).verdict == "open" and wide and not numbered and not transcript_names(table)
+
+
+def _is_spreadsheet(table: Delimited, columns: int = 2) -> bool:
+    return table.dialect.columns >= columns and ".csv" in table.file.name.lower().replace(".tsv", ".csv")

@@ -1,0 +1,57 @@
+"""Numbered files that are the pieces of one whole: part-00000, part-00001 and so on."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import chain
+
+from loaders.core.splits import role_of
+
+# Writers put a UUID or a hash beside the number.
+_NUMBER = re.compile(
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![a-z0-9])(?=[a-f]*[0-9])[0-9a-f]{16,}|[0-9]+"
+)
+_DIGITS = re.compile("[0-9]+")
+_YEAR = re.compile(r"(19|20)[0-9]{2}")
+_PIECE = re.compile(r"(part|shard|chunk|batch|file|block)[-_.]?$", re.IGNORECASE)
+_APART = re.compile(
+    r"(?<![a-z])(fold|hop|level|task|stage|round|run|seed|epoch|version|v)[-_.]?$", re.IGNORECASE
+)
+MANY = 10
+
+
+def families(names: Iterable[str]) -> list[list[str]]:
+    """The names in groups, of which each is one name or the shards of one whole."""
+    return list(_families(tuple(names)))
+
+
+@lru_cache(maxsize=8)  # Every kind asks about the same files.
+def _families(names: tuple[str, ...]) -> tuple[list[str], ...]:
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        folder, _, own = name.rpartition("/")
+        alike.setdefault(f"{folder}/{_NUMBER.sub('#', own)}", []).append(name)
+    groups = ([group] if _are_shards(group) else [[name] for name in group] for group in alike.values())
+    return tuple(chain.from_iterable(groups))
+
+
+def shared_start(names: Sequence[str]) -> str:
+    """What the names have in common before their numbers."""
+    return os.path.commonprefix(list(names)).rstrip("0123456789")  # noqa: RUF071
+
+
+def _are_shards(names: Sequence[str]) -> bool:
+    """test_2016 and test_2017 are not, and nor are wmt14 and wmt16."""
+    if len(names) < 2:
+        return True
+    start = shared_start(names)
+    numbers = [digits[0] for name in names if (digits := _DIGITS.match(name, len(start)))]
+    if len(numbers) < len(names) or _PIECE.search(start):
+        return len(numbers) == len(names) or len(names) >= MANY
+    if all(map(_YEAR.fullmatch, numbers)) or _APART.search(start):
+        return False
+    counted = min(map(int, numbers)) <= 1 and (not start[-1:].isalpha() or role_of(start) is not None)
+    return counted or len(names) >= MANY or any(len(number) > 1 and number[0] == "0" for number in numbers)

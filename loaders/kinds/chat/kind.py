@@ -1,0 +1,24 @@
+"""The chat kind: conversations, with loss on the answers."""
+
+from __future__ import annotations
+
+from loaders.core import Dataset
+from loaders.kinds.chat.options import Options
+from loaders.kinds.context import ReadContext
+from loaders.kinds.kind import Kind
+from loaders.kinds.spec import Spec
+
+
+def _read(spec: Spec, context: ReadContext) -> Dataset:
+    # Imported here, so that a job which reopens its corpus does not wait for Jinja.
+    from loaders.kinds.chat.read import read
+
+    return read(spec, context)
+
+
+KIND = Kind(
+    name="chat",
+    options=Options,
+    read=_read,
+    path_options=("tokenizer", "template"),
+)

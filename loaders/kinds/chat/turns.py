@@ -1,0 +1,220 @@
+"""A row of any chat format to the messages that a template takes, and what is wrong with them."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from loaders.core.spelling import quote
+
+Message = dict[str, Any]
+
+#: The columns that hold a whole conversation.
+LISTS = ("messages", "conversations", "conversation")
+#: The columns of a question and of its answer.
+PAIRS = (
+    ("instruction", "output"),
+    ("instruction", "response"),
+    ("prompt", "completion"),
+    ("prompt", "response"),
+)
+#: These could as well be any table, so they count only if the user says that it is chat.
+LOOSE_PAIRS = (("question", "answer"), ("query", "response"), ("input", "output"), ("user", "assistant"))
+#: These go with a conversation of any form.
+SETTINGS = ("system", "system_prompt", "tools")
+#: A list of turns in a cell of text.
+WRITTEN_TURNS = re.compile(r"""\[\s*\{.*["'](role|from)["']\s*:""", re.DOTALL | re.IGNORECASE)
+
+_ROLES = dict.fromkeys(("assistant", "gpt", "chatgpt", "bot", "model", "function_call"), "assistant")
+_ROLES |= {"human": "user", "observation": "tool"}
+_SYSTEM, _TOOLS = ("system", "developer"), ("tool", "function", "ipython")
+_FOLLOWS = {
+    "system": ["system"],
+    "user": ["system", "assistant"],
+    "assistant": ["user", "tool"],
+    "tool": ["assistant", "tool"],
+}
+_SPELLINGS = ("role", "from", "content", "value")
+
+
+class Chat(NamedTuple):
+    messages: list[Message]
+    tools: list[Any] | None = None
+    #: Whether an Alpaca row has only its input to ask with.
+    lacks_instruction: bool = False
+
+    @property
+    def answers(self) -> list[int]:
+        """The places of the assistant's turns."""
+        return [at for at, message in enumerate(self.messages) if message["role"] == "assistant"]
+
+
+def pair_of(names: Collection[str], loose: bool = True) -> tuple[str, str] | None:
+    return next((pair for pair in PAIRS + LOOSE_PAIRS * loose if pair[0] in names and pair[1] in names), None)
+
+
+def chat_columns(names: Collection[str]) -> list[str]:
+    """Those of a table's columns that `to_chat` reads."""
+    plain = {name.strip().lower(): name for name in names}
+    pair = pair_of(plain) or ()
+    own = [name for name in LISTS if name in plain][:1] or [*pair, "history"]
+    if "instruction" in own:
+        own[1:1] = ["input", "context"]
+    return [plain[name] for name in (*own, *SETTINGS) if name in plain]
+
+
+def arranged(row: Mapping[str, Any], columns: Sequence[str] | None) -> Mapping[str, Any]:
+    """Only the row's `columns`, in a form that `to_chat` reads whole.
+
+    One column is a list of turns. Of several texts the answer is the last, unless names tell, and the others
+    are the question, with a blank line between them.
+    """
+    if not columns:
+        return row
+    given = {name.strip().lower(): value for name, value in row.items()}
+    own = {name: given.get(name) for name in (column.strip().lower() for column in columns)}
+    if len(chat_columns(own)) == len(own):
+        return own
+    texts = [name for name in own if name not in (*SETTINGS, "history")]
+    rest = {name: value for name, value in own.items() if name not in texts}
+    answer = (pair_of(texts) or texts)[-1]
+    if not (asked := [name for name in texts if name != answer]):
+        return {**rest, "messages": own[answer]}
+    if len(asked) == 1:
+        return {**rest, "prompt": own[asked[0]], "completion": own[answer]}
+    parts = (_text(own[name], name) for name in asked if own[name] not in (None, ""))
+    return {**rest, "prompt": "\n\n".join(parts), "completion": own[answer]}
+
+
+def to_chat(source: Mapping[str, Any]) -> Chat:
+    """A ValueError says why the row is none."""
+    row = {name.strip().lower(): value for name, value in source.items() if value is not None}
+    if name := next((name for name in LISTS if row.get(name, "") != ""), None):
+        turns = as_list(row[name], name)
+    elif pair := pair_of(row):
+        asked, answer = (row[name] for name in pair)
+        history = as_list(row.get("history") or [], "history")
+        if not all(isinstance(each, list | tuple) and len(each) == 2 for each in history):
+            raise ValueError("history should hold pairs of a question and its answer.")
+        if pair[0] == "instruction":
+            asked = "\n\n".join(
+                filter(None, (_text(row.get(n, ""), n) for n in (pair[0], "input", "context")))
+            )
+        turns = [turn for exchange in (*history, (asked, answer)) for turn in _turns(*exchange)]
+    else:
+        raise ValueError(
+            "The row has no messages, no instruction with an output and no prompt with a completion."
+        )
+    if not turns:
+        raise ValueError("The conversation has no turns.")
+    messages = [_message(turn, number) for number, turn in enumerate(turns, 1)]
+    if (system := row.get("system") or row.get("system_prompt")) and messages[0]["role"] not in _SYSTEM:
+        messages.insert(0, {"role": "system", "content": _text(system, "system")})
+    bare = not name and "instruction" in source and not str(source["instruction"] or "").strip()
+    return Chat(messages, as_list(row.get("tools") or [], "tools") or None, bare and bool(row.get("input")))
+
+
+def _turns(asked: Any, answer: Any) -> list[Any]:
+    """Text is taken for a list of turns only if both sides are written so: an answer may well be JSON."""
+    if all(isinstance(said, str) and WRITTEN_TURNS.match(said) for said in (asked, answer)):
+        with suppress(ValueError):
+            return as_list(asked, "prompt") + as_list(answer, "completion")
+    return [
+        turn
+        for role, said in (("user", asked), ("assistant", answer))
+        for turn in (said if isinstance(said, list) else [{"role": role, "content": said}])
+    ]
+
+
+def as_list(value: Any, name: str) -> list[Any]:
+    """Also from a cell of JSON, or of Python's own spelling, which is how pandas saves lists as CSV."""
+    if isinstance(value, str):
+        # NumPy leaves out the commas between the items of an array.
+        for parse in (json.loads, lambda text: ast.literal_eval(text.replace("}\n {", "}, {"))):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                value = parse(value)
+                break
+    if not isinstance(value, list):
+        raise ValueError(f"{name} should hold a list, not {quote(str(value))}.")
+    return value
+
+
+def faults(chat: Chat) -> Iterator[tuple[str, str]]:
+    """The code and the message of the first fault of each sort."""
+    if disorder := out_of_order(chat):
+        yield "role-order", disorder
+    if chat.lacks_instruction:
+        yield "empty-prompt", "The instruction is empty, so the user's turn is only the input."
+    for code, roles in (("empty-answer", ("assistant",)), ("empty-prompt", ("user",))):
+        for number, message in enumerate(chat.messages, 1):
+            calls = message.get("tool_calls") or message.get("function_call")
+            if message["role"] in roles and not message.get("content", "").strip() and not calls:
+                yield code, f"Turn {number}, the {message['role']}'s, is empty."
+                break
+
+
+def out_of_order(chat: Chat) -> str | None:
+    """System turns come first. Then the user and the assistant take turns, and tools answer the assistant."""
+    last = "system"
+    for number, message in enumerate(chat.messages, 1):
+        own = message["role"]
+        role = "system" if own in _SYSTEM else "tool" if own in _TOOLS else own
+        if role not in _FOLLOWS:
+            return (
+                f"Turn {number} has the role {quote(own)}, which is none of system, user, assistant and tool."
+            )
+        if last not in _FOLLOWS[role]:
+            where = "opens the conversation" if last == "system" else f"follows the {last}'s"
+            return f"Turn {number}, the {role}'s, {where}."
+        last = role
+    return f"The last turn, the {last}'s, has no answer." if last != "assistant" and chat.answers else None
+
+
+def _message(turn: Any, number: int) -> Message:
+    if (
+        isinstance(turn, dict)
+        and len(turn) == 2
+        and turn.get("role") in ("system", "user", "assistant")
+        and type(turn.get("content")) is str
+    ):
+        return turn  # Most turns need nothing done to them.
+    if not isinstance(turn, dict):
+        raise ValueError(
+            f"Turn {number} should be an object with a role and content, not {quote(str(turn))}."
+        )
+    given = {
+        key.lower() if str(key).lower() in _SPELLINGS else key: v for key, v in turn.items() if v is not None
+    }
+    message = {key: value for key, value in given.items() if key not in _SPELLINGS}
+    role, content = given.get("role", given.get("from")), given.get("content", given.get("value"))
+    if not isinstance(role, str):
+        raise ValueError(f"Turn {number} has no role.")
+    role = role.strip().lower()
+    message["role"] = _ROLES.get(role, role)
+    if (
+        content is None
+        and not (message["role"] == "assistant" and {"content", "value"} & set(turn))
+        and not ("tool_calls" in message or "function_call" in message)
+    ):
+        raise ValueError(f"Turn {number} has no content.")
+    if content is not None or "tool_calls" not in message:
+        message["content"] = _text(content if content is not None else "", f"Turn {number}")
+    if thought := message.get("reasoning_content") or message.get("thinking") or message.get("reasoning"):
+        # Templates differ in which name they read.
+        message = {"thinking": thought, **message, "reasoning_content": thought}
+    return message
+
+
+def _text(content: Any, what: str) -> str:
+    """A list of parts is joined, if they are all text."""
+    if isinstance(content, str) or type(content) in (int, float):
+        return str(content)
+    if isinstance(content, list) and all(
+        isinstance(p, dict) and isinstance(p.get("text"), str) for p in content
+    ):
+        return "".join(part["text"] for part in content)
+    raise ValueError(f"{what} should hold nothing but text, not {quote(str(content))}.")

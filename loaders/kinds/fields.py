@@ -1,0 +1,35 @@
+"""What the fields of a corpus are to each other."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from loaders.core import Corpus, Field
+from loaders.kinds.chat.transcript import is_chat
+
+
+def spelled_fields(corpus: Corpus) -> list[str]:
+    """Those that say something of their own: lm's inputs repeat its targets, and chat's labels its inputs."""
+    fields = corpus.fields
+    shifted = {"inputs", "targets"} <= set(fields) and fields["inputs"].values is fields["targets"].values
+    repeated = "labels" if is_chat(corpus) else "inputs" if shifted else None
+    return [name for name in fields if name != repeated]
+
+
+def loss_field(corpus: Corpus) -> str | None:
+    """The field of tokens that the model learns to write, if the names or the values show it."""
+    tokens = {name: field for name, field in corpus.fields.items() if field.is_tokens}
+    named = (name for name in ("labels", "targets", "target") if name in tokens)
+    return next((name for name, field in tokens.items() if field.ignores), next(named, None))
+
+
+def without_eos(field: Field) -> Field:
+    """Rows as `Field.text` gives them, so that "os" is not found in every end mark."""
+    eos = field.vocab.eos_id if field.vocab is not None else None
+    if eos is None or not isinstance(field.values, np.ndarray) or not len(field.values):
+        return field
+    last = field.values[np.maximum(field.starts + field.lengths - 1, 0)]
+    ends = (last if field.model_ids is None else field.model_ids[last]) == eos
+    return replace(field, lengths=field.lengths - (ends & (field.lengths > 0)))

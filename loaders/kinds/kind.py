@@ -1,0 +1,65 @@
+"""What a kind provides. Adding one takes a folder here, a line in `registry`, and its detection."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from loaders.core import Dataset, Finding
+from loaders.core.finding import Remedy
+from loaders.core.values import convert, hints
+from loaders.io.tasks import Runner
+from loaders.kinds.context import ReadContext
+from loaders.kinds.spec import Spec
+from loaders.kinds.transforms import Transform
+
+
+@dataclass(frozen=True)
+class Reopening:
+    """What `Kind.attach` may use."""
+
+    #: The folder that files must lie in.
+    within: Any
+    runner: Runner
+    #: `cached(name, stamp, build)` keeps a value beside the corpus's own entry, until its stamp changes.
+    cached: Callable[[str, str, Callable[[Any], Any]], Any]
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    #: A frozen dataclass of the kind's options, with their defaults. Its instance is passed below.
+    options: Callable[..., Any]
+    #: Encodes one example per sound row. Findings and notes go on the `ReadContext`. The result is cached.
+    read: Callable[[Spec, ReadContext], Dataset]
+    #: A frozen dataclass of what else `read` must be told, such as which column holds the lengths.
+    choices: type | None = None
+    #: After the cache: gives fields the `Column`s that fetch their values from the corpus's own files.
+    attach: Callable[[Dataset, Spec, Reopening], Dataset] = lambda dataset, *_: dataset
+    #: The checks that only this kind has, over `dataset.rows`.
+    check: Callable[[Dataset, Any, Runner], Iterable[Finding]] = lambda dataset, options, runner: ()
+    #: How the suggestions of those checks are applied, by code.
+    remedies: Mapping[str, Remedy] = field(default_factory=dict, hash=False)
+    #: What cuts, joins or drops rows under these options, in order.
+    transforms: Callable[[Any], Iterable[Transform]] = lambda options: ()
+    #: Options that `read` ignores, so that changing them keeps the cache.
+    uncached_options: tuple[str, ...] = ()
+    #: Options that name files: a recipe stores them relative to itself, and a shared app confines them.
+    path_options: tuple[str, ...] = ()
+    #: The input field and its label, where one input should have one label.
+    labelled: tuple[str, str] | None = None
+
+    def make_options(self, given: Mapping[str, Any]) -> Any:
+        """An instance of `options`. Text is converted to the type that each option wants."""
+        types = hints(self.options)
+        values: dict[str, Any] = {}
+        for name, value in given.items():
+            if name not in types:
+                known = ", ".join(types)
+                raise ValueError(f"The {self.name} kind has no option {name!r}. Its options are: {known}.")
+            try:
+                values |= {} if value is None else {name: convert(value, types[name])}
+            except ValueError as error:
+                raise ValueError(f"The option {name} {error}.") from None
+        return self.options(**values)

@@ -1,0 +1,109 @@
+"""`read_spec`: a spec's files to a dataset. It asks about what the spec does not account for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from loaders.core import DataError, Dataset, Finding, Question
+from loaders.core.spelling import listed, quote, visible
+from loaders.core.splits import in_order
+from loaders.formats.rows import LATER
+from loaders.io.access import allowed, folder_of, option_path
+from loaders.io.files import File, LocalFile, file_name, local_path
+from loaders.io.text import head
+from loaders.kinds.context import ReadContext
+from loaders.kinds.registry import KINDS
+from loaders.kinds.source import Source
+from loaders.kinds.spec import UNREAD, Spec
+
+_DIGITS = re.compile("[0-9]+")
+
+
+def read_spec(source: Source, context: ReadContext) -> Dataset:
+    spec = source.spec
+    dataset = KINDS[spec.kind].read(spec, context)
+    files = tuple(dict.fromkeys(file.name for file in source.files))
+    # A fault in a vocabulary comes first: it is the cause of those in the rows.
+    own = {file.name for form in spec.formats for file in (form.file, *form.column_files.values())}
+    order = {name: at if name in own else -1 for at, name in enumerate(files)}
+    findings = [*context.findings, *dataset.findings]
+    findings.sort(key=lambda finding: (order.get(finding.file or "", 0), finding.line or 0))
+    notes = tuple(dict.fromkeys([*spec.notes, *context.notes, *dataset.notes]))
+    splits = in_order(dataset.splits)
+    return replace(
+        dataset, splits=splits, findings=tuple(findings), notes=notes, root=context.root, files=files
+    )
+
+
+def with_later_columns(spec: Spec, findings: Sequence[Finding]) -> tuple[Spec, tuple[Finding, ...]]:
+    """The spec with the columns that only later rows fill as meta, and the other findings.
+
+    One that holds prose is asked about, unless the user has chosen the columns.
+    """
+    later = [finding for finding in findings if finding.code == LATER]
+    if spec.confirming and (first := next((f for f in later if f.severity == "error"), None)):
+        answers = [spec.confirming]
+        if "columns" in spec.confirming:
+            answers.append({**spec.confirming, "columns": f"{spec.confirming['columns']},{first.field}"})
+        text = (
+            f"The column {quote(first.field or '')} holds text from this row on, and could be data too. "
+            "Which columns should the model get?"
+        )
+        raise Question(text, answers, "choose-columns", first.file, first.line).error()
+    columns = dict(spec.columns)
+    for finding in later:
+        columns.setdefault(finding.field or "", "meta")
+    return replace(spec, columns=columns), tuple(finding for finding in findings if finding.code != LATER)
+
+
+def with_option_files(spec: Spec, path: Path) -> Spec:
+    """A file that an option names is where the option says today, as it need not move with the data."""
+
+    def moved(role: str, file: File) -> File:
+        if role not in KINDS[spec.kind].path_options or not (given := getattr(spec.options, role)):
+            return file
+        place = option_path(path, given, "file")
+        return LocalFile(place, file_name(folder_of(path), place))
+
+    return replace(
+        spec,
+        tables={role: replace(each, file=moved(role, each.file)) for role, each in spec.tables.items()},
+        vocabs={role: replace(each, file=moved(role, each.file)) for role, each in spec.vocabs.items()},
+        aids={role: moved(role, file) for role, file in spec.aids.items()},
+    )
+
+
+def refuse_other_files(spec: Spec, path: Path) -> None:
+    """Raise if a file of a stored spec is gone, or a further shard has come that it would pass over."""
+    root = folder_of(path)
+    changes = [f"{file.name} is gone." for file in spec.files if not allowed(local_path(file)).is_file()]
+    if path == root and not changes:
+        known = {*spec.ignored, *(file.name for file in spec.files)}
+        shapes = {_DIGITS.sub("0", form.file.name) for form in spec.formats}
+        folders = dict.fromkeys(local_path(form.file).parent for form in spec.formats)
+        # LibriSpeech has thousands of folders, each with one transcript among its audio.
+        inside = (file for folder in (folders if len(folders) < 100 else ()) for file in folder.iterdir())
+        names = (name for file in inside if (name := file_name(root, file)) not in known)
+        changes += [f"{name} is new." for name in sorted(names) if _DIGITS.sub("0", name) in shapes]
+        empty = (file for role, file in spec.aids.items() if role.startswith("empty:"))
+        changes += [f"{file.name} was empty." for file in empty if "".join(head(file)).strip("[] \t")]
+    if changes:
+        raise DataError(" ".join(changes[:5]), code="data-changed")
+
+
+def model_gets(spec: Spec, fields: Iterable[str]) -> str:
+    """In a line: what the model gets and what it does not. Rows without columns go by their `fields`."""
+    given = [name for name, role in spec.columns.items() if role in ("field", "label")] or list(fields)
+    given = [f"column {name}" if name.isdigit() else name for name in given]
+    kept = [name for name, role in spec.columns.items() if role in ("id", "meta")]
+    unread = [name for name, why in spec.ignored.items() if why == UNREAD]
+    lacks = []
+    if kept:
+        lacks.append(f"the column{'s' if kept[1:] else ''} {listed(kept, 8)}")
+    if unread:
+        lacks.append(f"what is in {listed(unread)}")
+    rest = f"It does not get {', or '.join(lacks)}." if lacks else "No column or file is left out."
+    return visible(f"The model gets {listed(given, 8)}. {rest}")

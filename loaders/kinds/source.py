@@ -1,0 +1,85 @@
+"""The files behind a dataset."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from loaders.core import DataError, Dataset
+from loaders.formats.rows import Format
+from loaders.io.access import restrict_to
+from loaders.io.cache import stamp_files
+from loaders.io.files import File, LocalFile, file_name, local_path
+from loaders.io.permissions import Readers
+from loaders.kinds.spec import Spec
+from loaders.tokenizers.base import Tokenizer
+from loaders.tokenizers.pretrained import Pretrained
+
+
+@dataclass(frozen=True)
+class Source:
+    """The files that a dataset was read from, and their `stamp` at that time."""
+
+    spec: Spec
+    root: Path
+    #: Those that the options name, by option.
+    tokenizers: Mapping[str, Tokenizer]
+    within: str | os.PathLike[str] | None
+    stamp: str = ""
+    #: Whether what is learned of the files may be kept on disk.
+    cache: bool = True
+
+    @property
+    def options(self) -> Any:
+        return self.spec.options
+
+    @cached_property
+    def files(self) -> dict[File, str]:
+        """The spec's with their roles, and those of tokenizers that do not come from the Hub."""
+        own = {n: t for n, t in self.tokenizers.items() if isinstance(t, Pretrained) and not t.repository}
+        return self.spec.files | {LocalFile(t.path, file_name(self.root, t.path)): n for n, t in own.items()}
+
+    @property
+    def paths(self) -> list[Path]:
+        return list(map(local_path, self.files))
+
+    @property
+    def readers(self) -> Readers:
+        """Who may read all the files."""
+        return Readers.of(self.paths)
+
+    @contextmanager
+    def formats(self) -> Iterator[dict[str, Format]]:
+        """Each file of rows by name, as reading parses it."""
+        with restrict_to(self.within):
+            self.require_unchanged()
+            yield {form.file.name: form for form in (*self.spec.formats, *self.spec.tables.values())}
+
+    def versions(self) -> str:
+        """Changes whenever the files do."""
+        # A tokenizer's files were confined when it was opened, unless they lie in the Hub's cache.
+        others = stamp_files(file for each in self.tokenizers.values() for file in each.files)
+        return xxhash.xxh3_128_hexdigest(
+            "".join([*(file.version for file in self.spec.files), others]).encode()
+        )
+
+    def require_unchanged(self) -> None:
+        """Rows go by their numbers, which mean nothing in a file that has changed."""
+        with suppress(FileNotFoundError):
+            if self.versions() == self.stamp.partition("-")[0]:
+                return
+        cause = "The files have changed since they were opened. Open them again."
+        raise DataError(cause, str(self.root), code="changed-files")
+
+
+def source_of(dataset: Dataset) -> Source:
+    if not isinstance(dataset.source, Source):
+        raise ValueError("This dataset was not read from files. Open one with load.")
+    return dataset.source

@@ -1,0 +1,59 @@
+"""How a corpus is read, down to each file and column. Reading obeys this, and guesses nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+from loaders.formats.rows import Format
+from loaders.io.files import File
+from loaders.tokenizers.vocab_files import VocabFile
+
+#: What becomes of a column. The model gets fields and the label.
+Role = Literal["field", "label", "id", "meta"]
+#: Why a file is ignored. One that is `UNREAD` could be data.
+UNREAD, NO_DATA = "not read", "not data"
+
+
+@dataclass(frozen=True)
+class Spec:
+    kind: str
+    #: An instance of the kind's `options`.
+    options: Any
+    #: Each split's files, with how they are written and which of their columns are read.
+    splits: Mapping[str, tuple[Format, ...]]
+    #: Every column, by the name that its file gives it.
+    columns: Mapping[str, Role] = field(default_factory=dict)
+    #: An instance of the kind's `choices`, if it has any.
+    choices: Any = None
+    #: By field: the built-in tokenizer that splits it, unless an option names one.
+    splitting: Mapping[str, Literal["whitespace", "character"]] = field(default_factory=dict)
+    #: By role, the files that serve all splits: rows such as a knowledge base, vocabularies, and any other.
+    tables: Mapping[str, Format] = field(default_factory=dict)
+    vocabs: Mapping[str, VocabFile] = field(default_factory=dict)
+    aids: Mapping[str, File] = field(default_factory=dict)
+    #: Every other file, and every folder that was not entered, with the reason.
+    ignored: Mapping[str, str] = field(default_factory=dict)
+    #: The toolkit in whose layout the files are.
+    toolkit: str = ""
+    #: The options that would confirm the choice of columns. None are left if the user has made it.
+    confirming: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def formats(self) -> list[Format]:
+        return [form for formats in self.splits.values() for form in formats]
+
+    @cached_property
+    def files(self) -> dict[File, str]:
+        """All that are read, each with its role."""
+        roles = [(f, split) for split, forms in self.splits.items() for form in forms for f in form.files]
+        roles += [(file, role) for role, table in self.tables.items() for file in table.files]
+        roles += [(vocab.file, role) for role, vocab in self.vocabs.items()]
+        roles += [(file, role.partition(":")[0]) for role, file in self.aids.items()]
+        files: dict[File, str] = {}
+        for file, role in roles:
+            files.setdefault(file, role)
+        return files

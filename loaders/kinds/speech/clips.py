@@ -1,0 +1,171 @@
+"""Giving cached transcripts their audio. It is done at every load, so other features cost no reading."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.audio.column import Clips, audio_field, not_a_file
+from loaders.audio.files import MIXED
+from loaders.core import Corpus, DataError, Dataset, Finding
+from loaders.core.arrays import TEXT, Array, HashArray, mix, to_numpy
+from loaders.core.field import hash_texts
+from loaders.core.spelling import count_of, quote
+from loaders.kinds.context import rejected
+from loaders.kinds.kind import Reopening
+from loaders.kinds.spec import Spec
+from loaders.kinds.speech.choices import LIBRISPEECH
+from loaders.kinds.speech.folders import with_attributes, with_paths
+from loaders.kinds.speech.headers import Headers, read_headers
+from loaders.kinds.speech.manifest import too_long
+from loaders.kinds.speech.options import Options
+from loaders.kinds.speech.starts import without_unplaced
+from loaders.kinds.speech.stretches import MAX_SECONDS, joined
+
+_TYPES = {"audio": TEXT, "path": TEXT, "channel": pa.int32(), "whole": pa.bool_()}
+_OWN = ("offset", "seconds", "channel", "first", "samples", "path", "start_cell")
+_USUAL_RATE = 16_000
+
+
+def attach(dataset: Dataset, spec: Spec, reopening: Reopening) -> Dataset:
+    options: Options = spec.options
+    root, splits = with_paths(dataset, spec)
+    no_rows = {name: pa.array([], kind) for name, kind in _TYPES.items()}
+    splits = {
+        split: corpus if len(corpus) else with_attributes(corpus, **no_rows)
+        for split, corpus in splits.items()
+    }
+    features, findings = options.audio_features(), list(dataset.findings)
+    splits = _with_seconds(without_unplaced(splits, root, findings), root, reopening, findings)
+    for split, corpus in splits.items():
+        columns = (
+            _numbers(corpus, "offset"),
+            _numbers(corpus, "seconds"),
+            to_numpy(corpus.attributes["channel"]),
+        )
+        clips = Clips(root, reopening.within, corpus.attributes["path"], *columns)
+        # LibriSpeech's names are unique, and the same whichever of its folders is opened.
+        names = corpus.attributes["audio" if spec.toolkit == LIBRISPEECH else "path"]
+        feats = replace(audio_field(clips, features, _hashes(names, clips)), settings=repr(features))
+        meta = _named(corpus.attributes, clips, spec) | {
+            n: c for n, c in corpus.attributes.items() if n not in _OWN
+        }
+        splits[split] = replace(corpus, fields={"feats": feats, **corpus.fields}, attributes=meta)
+    is_listed = all(to_numpy(corpus.attributes["listed"]).all() for corpus in splits.values())
+    note = (
+        f"Batches carry {features.title} of audio at {features.sample_rate:,} Hz. "
+        f"Lengths come from {'the manifest' if is_listed else 'the headers of the audio'}, "
+        f"and relative paths start from {root}."
+    )
+    return replace(dataset, splits=splits, findings=tuple(findings), notes=(*dataset.notes, note))
+
+
+def _with_seconds(
+    splits: Mapping[str, Corpus], root: Path, reopening: Reopening, findings: list[Finding]
+) -> dict[str, Corpus]:
+    """Headers are read for rows that list no length, and for those that count samples of an unknown rate."""
+    lacking = {split: np.isnan(_numbers(corpus, "seconds")) for split, corpus in splits.items()}
+    splits = {
+        split: with_attributes(
+            corpus, listed=pa.array(~(lacking[split] & np.isnan(_numbers(corpus, "samples"))))
+        )
+        for split, corpus in splits.items()
+    }
+    paths = pa.concat_arrays(
+        [corpus.attributes["path"].filter(lacking[split]) for split, corpus in splits.items()]
+    )
+    if not len(paths):
+        return splits
+    nothing = np.zeros(0, np.int64)
+    headers = read_headers(Clips(root, reopening.within, paths, nothing, nothing, nothing), reopening)
+    rates = headers.rates[~np.isnan(headers.rates)]
+    if not len(rates):
+        findings += _without_audio([c for c in splits.values() if len(c)], headers, root)
+    rate, start = float(np.median(rates)) if len(rates) else _USUAL_RATE, 0
+    for split, mask in lacking.items():
+        if mask.any():
+            own = Headers(*(column.take(start + (mask.cumsum() - 1).clip(0)) for column in headers))
+            splits[split] = _measured(splits[split], mask, own, rate, findings)
+            start += int(mask.sum())
+    return splits
+
+
+def _numbers(corpus: Corpus, name: str) -> Array:
+    return to_numpy(corpus.attributes[name]) if name in corpus.attributes else np.full(len(corpus), np.nan)
+
+
+def _without_audio(corpora: list[Corpus], headers: Headers, root: Path) -> list[Finding]:
+    """No header could be read. That is one error, unless some lengths are listed."""
+    first, remedy = corpora[0], "If the audio lies elsewhere, name its folder with audio_root."
+    if not any(to_numpy(corpus.attributes["listed"]).any() for corpus in corpora):
+        name = first.attributes["path"][0].as_py()
+        remedy = "Store the audio as files." if not_a_file(name) else f"Paths start from {root}. {remedy}"
+        cause = (
+            f"No durations are listed, and no audio can be read ({count_of(len(headers.rates), 'row')}). "
+            f"The first is {quote(name, 200)}: {headers.faults[0].as_py()} {remedy}"
+        )
+        raise DataError(cause, *first.place(0), headers.codes[0].as_py())
+    message = f"No audio can be read, so the samples were taken to be at {_USUAL_RATE:,} Hz. {remedy}"
+    return [Finding("unknown-rate", "warning", message, file=first.origin.files[0])] * (
+        "samples" in first.attributes
+    )
+
+
+def _measured(
+    corpus: Corpus, unlisted: Array, headers: Headers, rate: float, findings: list[Finding]
+) -> Corpus:
+    """With the seconds of its `unlisted` rows, and without those that have none."""
+    samples, offsets = _numbers(corpus, "samples"), _numbers(corpus, "offset")
+    rates = np.nan_to_num(headers.rates, nan=rate)
+    offsets = offsets + np.nan_to_num(_numbers(corpus, "first")) / rates
+    found = np.where(np.isnan(samples), headers.frames / rates - offsets, samples / rates)
+    seconds = np.where(unlisted, found, _numbers(corpus, "seconds"))
+    codes = pc.if_else(np.isnan(seconds), headers.codes, "bad-audio")
+    bad, paths = ~((seconds > 0) & (seconds <= MAX_SECONDS)), corpus.attributes["path"]
+
+    def explain(row: int) -> str:
+        if np.isnan(seconds[row]):
+            fault = headers.faults[row].as_py()
+        else:
+            fault = (
+                too_long(seconds[row]) if seconds[row] > 0 else f"Nothing is left after {offsets[row]:g} s."
+            )
+        return f"{quote(paths[row].as_py(), 200)}: {fault}"
+
+    ledger = corpus.ledger
+    for code in pc.unique(codes.filter(bad)).to_pylist():
+        errors = rejected(corpus, bad & to_numpy(pc.equal(codes, code).fill_null(False)), code, explain)
+        findings += errors
+        ledger = ledger.reject(len(errors), code)
+    corpus = replace(
+        with_attributes(corpus, offset=pa.array(offsets), seconds=pa.array(seconds)), ledger=ledger
+    )
+    return corpus.take(~bad) if bad.any() else corpus
+
+
+def _hashes(names: pa.Array, clips: Clips) -> HashArray:
+    hashes = hash_texts(names)
+    for numbers in (clips.offsets * 1e6, clips.seconds * 1e6, clips.channels):
+        hashes = mix(hashes * np.uint64(3) + np.round(numbers).astype(np.int64).view(np.uint64))
+    return hashes
+
+
+def _named(meta: Mapping[str, pa.Array], clips: Clips, spec: Spec) -> dict[str, pa.Array]:
+    """The ids and speakers that a layout leaves to be understood: call.wav@1.5#0 is a start and a channel."""
+    if "id" in meta:
+        is_named = spec.toolkit == LIBRISPEECH
+        return {"speaker": pc.replace_substring_regex(meta["id"], "-.*", "")} if is_named else {}
+    ids = _marked(clips.paths, ~to_numpy(meta["whole"]), "@", clips.offsets)
+    return {"id": _marked(ids, clips.channels != MIXED, "#", clips.channels)}
+
+
+def _marked(names: pa.Array, mask: Array, mark: str, numbers: Array) -> pa.Array:
+    if not mask.any():
+        return names
+    longer = joined(names.filter(mask), mark, pa.array(numbers[mask]).cast(TEXT))
+    return pc.replace_with_mask(names, mask, longer)

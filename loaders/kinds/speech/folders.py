@@ -1,0 +1,160 @@
+"""Where the paths of a manifest start from."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.audio.column import clips_of
+from loaders.core import Corpus, DataError, Dataset
+from loaders.core.arrays import TEXT, BoolArray, matches
+from loaders.io.access import allowed, file_in, option_place
+from loaders.io.files import LocalFile
+from loaders.io.listing import AUDIO_ENDINGS
+from loaders.io.text import head
+from loaders.kinds.spec import Spec
+from loaders.kinds.speech.choices import LIBRISPEECH
+from loaders.kinds.speech.stretches import joined
+
+_ABSOLUTE = r"^([A-Za-z]:)?/"
+#: Those, addresses and commands.
+_NOT_RELATIVE = rf"{_ABSOLUTE}|://|\|\s*$"
+_USUAL = {"Common Voice": "clips"}
+_ABOVE = 2  # A recipe runs in its own folder, and keeps manifests in data/train or data/manifests.
+
+
+def with_paths(dataset: Dataset, spec: Spec) -> tuple[Path, dict[str, Corpus]]:
+    """One folder, and the splits with each row's `path` from there. No file is opened.
+
+    Paths start beside their manifest, or else in the opened folder, or else a little above it. The first of
+    these that holds each split's first file, or failing that its folder, is taken.
+    """
+    folders = _folders(dataset.root, spec)
+    common = _common(list(folders.values()))
+    own = {file: f.removeprefix(common).lstrip("/") if common else f for file, f in folders.items()}
+    base = _audio_root(dataset.root, spec.options.audio_root) if spec.options.audio_root else dataset.root
+    ways = [(file_in(base, common), own), (base, own), (base, {})]
+    if spec.options.audio_root:
+        ways = ways[posixpath.isabs(common) :]
+    elif spec.toolkit != LIBRISPEECH:
+        ways += [(above, {}) for above in base.parents[:_ABOVE]]
+    filled = {split: _with_slashes(corpus) for split, corpus in dataset.items() if len(corpus)}
+    firsts = [c.take(np.flatnonzero(_is_relative(c.attributes["audio"]))[:1]) for c in filled.values()]
+
+    def named(way: tuple[Path, Mapping[str, str]]) -> list[Path]:
+        files = (file_in(way[0], path) for corpus in firsts for path in _paths(corpus, way[1]).to_pylist())
+        return [file for file in files if _exists(file.parent)]
+
+    root, starts = max(ways, key=lambda way: (len(named(way)), sum(map(_exists, named(way)))))
+    for split, corpus in filled.items():
+        if spec.toolkit == LIBRISPEECH:
+            corpus = with_attributes(corpus, audio=_as_converted(corpus, root, starts))
+        paths = _paths(corpus, starts)
+        filled[split] = with_attributes(
+            corpus, path=_moved(paths, base, root) if spec.options.audio_root else paths
+        )
+    return root, {**dataset.splits, **filled}
+
+
+def root_for_copy(dataset: Dataset, spec: Spec) -> Path | None:
+    """The `audio_root` that a copy of the manifests needs, if their paths depend on where they lie."""
+    folders = _folders(dataset.root, spec).values()
+    if not spec.options.audio_root and all(map(posixpath.isabs, folders)):
+        return None
+    every = filter(None, (clips_of(corpus.fields["feats"]) for corpus in dataset.rows.values()))
+    return next((clips.root for clips in every if _is_relative(clips.paths).any()), None)
+
+
+def with_attributes(corpus: Corpus, **columns: pa.Array) -> Corpus:
+    return replace(corpus, attributes={**corpus.attributes, **columns})
+
+
+def _folders(root: Path, spec: Spec) -> dict[str, str]:
+    return {form.file.name: _folder(root, form.file.name, spec) for form in spec.formats}
+
+
+def _as_converted(corpus: Corpus, root: Path, starts: Mapping[str, str]) -> pa.Array:
+    """Each utterance's file name. LibriSpeech comes as FLAC, but is often converted, wholly or in part."""
+
+    @cache
+    def names_in(chapter: str) -> set[str]:
+        folder = file_in(root, starts.get(chapter, ""))
+        return {file.name for file in folder.iterdir()} if _exists(folder) else set()
+
+    def found(name: str | None, file: int) -> str | None:
+        if name is None or name in (there := names_in(corpus.origin.files[file])):
+            return name
+        return next(filter(there.__contains__, map(name.removesuffix(".flac").__add__, AUDIO_ENDINGS)), name)
+
+    return pa.array(map(found, corpus.attributes["audio"].to_pylist(), corpus.origin.file_ids.tolist()), TEXT)
+
+
+def _folder(root: Path, file: str, spec: Spec) -> str:
+    """Where the layout keeps the audio of one file of transcripts."""
+    inside = _USUAL.get(spec.toolkit, "")
+    if spec.toolkit == "fairseq":
+        inside = next(
+            filter(None, map(str.strip, head(LocalFile.named(root, file), spec.options.encoding, 4096))), ""
+        )
+    elif posixpath.basename(file) == "metadata.csv" and file_in(root, file).with_name("wavs").is_dir():
+        inside = "wavs"
+    folder = posixpath.normpath(posixpath.join(posixpath.dirname(file), inside))
+    return "" if folder == "." else folder
+
+
+def _common(folders: list[str]) -> str:
+    try:
+        return posixpath.commonpath(folders)
+    except ValueError:  # There are none, or only some are absolute.
+        return ""
+
+
+def _audio_root(corpus: Path, given: str) -> Path:
+    if not allowed(place := option_place(corpus, given)).is_dir():
+        raise DataError(
+            "There is no such folder. Correct the option audio_root.", str(place), code="not-found"
+        )
+    return place
+
+
+def _with_slashes(corpus: Corpus) -> Corpus:
+    """A manifest may have been written on Windows."""
+    return with_attributes(corpus, audio=pc.replace_substring(corpus.attributes["audio"], "\\", "/"))
+
+
+def _moved(paths: pa.Array, folder: Path, root: Path) -> pa.Array:
+    """Absolute paths that lead nowhere, from `root`. Their longest end that lies in `folder` is kept."""
+    first = paths.filter(matches(paths, _ABSOLUTE))[:1].to_pylist()
+    if not first or folder != root or _exists(file_in(Path(), first[0])):
+        return paths
+    cuts = (slash.end() for slash in re.finditer("/+", first[0]))
+    cut = next((at for at in cuts if _exists(file_in(root, first[0][at:]))), 0)
+    return pc.if_else(pc.starts_with(paths, first[0][:cut]), pc.utf8_slice_codeunits(paths, cut), paths)
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return os.path.exists(allowed(path))  # noqa: PTH110 - Path.exists raises for a name that is too long.
+    except (DataError, ValueError):
+        return False
+
+
+def _is_relative(paths: pa.Array) -> BoolArray:
+    return ~matches(paths, _NOT_RELATIVE)
+
+
+def _paths(corpus: Corpus, starts: Mapping[str, str]) -> pa.Array:
+    if not any(starts.values()):
+        return corpus.attributes["audio"]
+    before = pa.array([starts[file] and f"{starts[file]}/" for file in corpus.origin.files], TEXT)
+    paths = joined(before.take(corpus.origin.file_ids), corpus.attributes["audio"])
+    return pc.if_else(_is_relative(corpus.attributes["audio"]), paths, corpus.attributes["audio"])

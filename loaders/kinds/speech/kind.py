@@ -1,0 +1,54 @@
+"""The speech kind: stored records, or audio with its transcripts."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from loaders.core import Dataset
+from loaders.kinds.context import ReadContext
+from loaders.kinds.kind import Kind, Reopening
+from loaders.kinds.spec import Spec
+from loaders.kinds.speech import clips, manifest
+from loaders.kinds.speech.check import check
+from loaders.kinds.speech.choices import Choices
+from loaders.kinds.speech.options import OF_RECORDS, Options
+from loaders.kinds.speech.read import read
+from loaders.kinds.speech.records import attach
+
+
+def _read(spec: Spec, context: ReadContext) -> Dataset:
+    return (read if spec.choices.rows == "records" else manifest.read)(spec, context)
+
+
+def _attach(dataset: Dataset, spec: Spec, reopening: Reopening) -> Dataset:
+    if spec.choices.rows != "records":
+        return clips.attach(dataset, spec, reopening)
+    usual = vars(Options())
+    if given := [
+        name for name, value in vars(spec.options).items() if value != usual[name] and name not in OF_RECORDS
+    ]:
+        raise ValueError(
+            f"{given[0]} does not apply: these TFRecords hold their features and labels already."
+        )
+    return replace(dataset, splits=attach(dataset))
+
+
+KIND = Kind(
+    name="speech",
+    options=Options,
+    read=_read,
+    choices=Choices,
+    attach=_attach,
+    check=check,
+    uncached_options=(
+        "stride",
+        "subsampling",
+        "features",
+        "num_mels",
+        "sample_rate",
+        "audio_root",
+        "decode_hours",
+    ),
+    path_options=("tokenizer", "vocab", "audio_root"),
+    labelled=("feats", "labels"),
+)

@@ -1,0 +1,91 @@
+"""Transcripts to labels, and what they say of their audio to columns for the cache. No audio is touched."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.core import Corpus, Dataset
+from loaders.core.arrays import is_empty
+from loaders.formats.lines import report_invisible
+from loaders.formats.rows import Rows
+from loaders.kinds.context import Encoded, ReadContext
+from loaders.kinds.manifests import untranscribed
+from loaders.kinds.spec import Spec
+from loaders.kinds.speech import lhotse
+from loaders.kinds.speech.choices import Choices
+from loaders.kinds.speech.options import Options
+from loaders.kinds.speech.stretches import MAX_SECONDS, Stretches, from_columns
+from loaders.kinds.tokenizing import tokenizer_of
+from loaders.kinds.vocabs import (
+    open_vocab,
+    refuse_cap,
+    reject_unknown,
+    split_note,
+    text_vocab,
+    with_vocab,
+)
+from loaders.tokenizers.base import Characters, Tokenizer
+
+Reader = Callable[[Rows], Stretches]
+
+#: How the alphabets of ESPnet, WeNet and wav2vec spell a space.
+_SPACES = ("<space>", "▁", "|")
+
+
+def read(spec: Spec, context: ReadContext) -> Dataset:
+    """The corpora have only `labels` yet. Their `attributes` holds the stretches, for `clips.attach`."""
+    choices: Choices = spec.choices
+    readers: dict[str, Reader] = {"cuts": lhotse.from_cuts, "supervisions": lhotse.from_supervisions}
+    reader = readers.get(choices.rows) or partial(from_columns, choices.columns, choices.suffix)
+    tokenizer = tokenizer_of("labels", spec, context).verbatim()
+    splits = context.read(spec.splits, partial(_encode, reader, tokenizer), tokenizer.slow)
+    for split, corpus in splits.items():
+        context.findings.extend(untranscribed(spec.splits[split], corpus))
+    return Dataset("speech", _labelled(splits, tokenizer, spec, context))
+
+
+def too_long(seconds: float) -> str:
+    return f"It lasts {seconds:,.0f} s, but the limit is {MAX_SECONDS:,} s. Cut it, or list seconds."
+
+
+def _labelled(
+    splits: dict[str, Corpus], tokenizer: Tokenizer, spec: Spec, context: ReadContext
+) -> dict[str, Corpus]:
+    options: Options = spec.options
+    if spec.vocabs:
+        vocab = open_vocab(spec.vocabs["vocab"], context)
+        vocab = replace(vocab, style=next(iter(splits.values())).fields["labels"].style)
+        refuse_cap(options.vocab_size, vocab)
+        if " " not in vocab and (space := next((token for token in _SPACES if token in vocab), None)):
+            vocab = replace(vocab, aliases={**vocab.aliases, " ": vocab[space]})
+        context.notes.append(split_note("transcript", tokenizer, vocab))
+    else:
+        vocab = text_vocab(splits, "labels", tokenizer, options.vocab_size, context, "transcript")
+    context.notes.append(f"The CTC blank is {len(vocab):,}, the id after the last.")
+    return {s: reject_unknown(c, "labels", context) for s, c in with_vocab(splits, "labels", vocab).items()}
+
+
+def _encode(reader: Reader, tokenizer: Tokenizer, rows: Rows) -> Encoded:
+    found = reader(rows)
+    rows.reject(is_empty(found.paths), "missing-audio", "The row names no audio.")
+    rows.reject(found.seconds > MAX_SECONDS, "malformed-row", lambda row: too_long(found.seconds[row]))
+    rows.reject(found.seconds <= 0, "empty-example", "The utterance lasts no time.")
+    report_invisible(rows, found.texts)
+    by_character = isinstance(tokenizer, Characters)
+    # JSON keeps the spaces around a text, which other layouts lose. CTC would have to emit them.
+    labels = tokenizer.encode(pc.ascii_trim_whitespace(found.texts) if by_character else found.texts)
+    meta = {
+        "audio": found.paths,
+        "offset": pa.array(found.offsets),
+        "seconds": pa.array(found.seconds),
+        "channel": pa.array(np.asarray(found.channels, np.int32)),
+        "whole": pa.array(found.whole),
+    }
+    unit = "characters" if by_character else labels.unit
+    return {"labels": replace(labels, unit=unit)}, {**found.more, **meta}

@@ -1,0 +1,33 @@
+"""The options of the table kind."""
+
+from dataclasses import dataclass
+
+from loaders.core.spelling import listed
+from loaders.formats.options import ColumnOptions
+from loaders.kinds.subsampling import check_subsampling
+from loaders.tokenizers.options import SequenceOptions
+
+
+@dataclass(frozen=True)
+class Options(SequenceOptions, ColumnOptions):
+    #: The columns of text or token ids that become fields.
+    columns: tuple[str, ...] | None = None
+    #: A column of lengths, for data that lies elsewhere.
+    length: str | None = None
+    #: The source's column and the target's, to be checked as a translation. They are the default `columns`.
+    pair: tuple[str, ...] | None = None
+    #: For a manifest: a formula for the frames that a model leaves of T before CTC.
+    subsampling: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.subsampling:
+            check_subsampling(self.subsampling)
+        if self.pair:
+            object.__setattr__(self, "columns", self.columns or self.pair)
+            if not len(self.pair) == len(set(self.pair) & set(self.columns or ())) == 2:
+                raise ValueError(f"pair must name two of the chosen columns, not {listed(self.pair)}.")
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        return (*(self.columns or ()), *filter(None, [self.length]))

@@ -1,0 +1,17 @@
+"""The translation kind: a source and a target."""
+
+from __future__ import annotations
+
+from loaders.kinds.kind import Kind
+from loaders.kinds.tokenizing import TOKENIZER_OPTIONS
+from loaders.kinds.translation.check import check
+from loaders.kinds.translation.options import Options
+from loaders.kinds.translation.read import read
+
+KIND = Kind(
+    name="translation",
+    options=Options,
+    read=read,
+    check=check,
+    path_options=("source", "target", "source_vocab", "target_vocab", *TOKENIZER_OPTIONS),
+)

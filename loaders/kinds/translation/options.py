@@ -1,0 +1,32 @@
+"""The options of the translation kind."""
+
+from dataclasses import dataclass
+
+from loaders.formats.options import ColumnOptions
+from loaders.kinds.tokenizing import refuse_two_vocabs
+from loaders.tokenizers.options import SequenceOptions
+from loaders.tokenizers.vocab_formats import VocabFormat
+
+SIDES = ("source", "target")
+
+
+@dataclass(frozen=True)
+class Options(SequenceOptions, ColumnOptions):
+    #: Each side's files, the language tag in their names, or its column by name or number.
+    source: tuple[str, ...] | None = None
+    target: tuple[str, ...] | None = None
+    source_vocab: str | None = None
+    target_vocab: str | None = None
+    vocab_format: VocabFormat | None = None
+    #: In place of `tokenizer`, for one side. A subword vocabulary splits text itself.
+    source_tokenizer: str | None = None
+    target_tokenizer: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        refuse_two_vocabs("source_vocab", self.source_vocab, self.source_tokenizer or self.tokenizer)
+        refuse_two_vocabs("target_vocab", self.target_vocab, self.target_tokenizer or self.tokenizer)
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        return (*(self.source or ()), *(self.target or ()))

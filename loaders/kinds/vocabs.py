@@ -1,0 +1,206 @@
+"""Giving the text of every split one vocabulary: the steps that corpus kinds share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from loaders.core import Corpus, DataError, Field, Vocab
+from loaders.core.arrays import TEXT, matches
+from loaders.core.finding import raise_first_error
+from loaders.core.spelling import count_of, quote
+from loaders.core.splits import training_splits
+from loaders.core.vocab import MISSING
+from loaders.kinds.context import ReadContext
+from loaders.kinds.tokenizing import doubled_specials, own_vocab
+from loaders.tokenizers.base import Tokenizer
+from loaders.tokenizers.counting import Counts
+from loaders.tokenizers.fields import first_token, rows_outside
+from loaders.tokenizers.vocab_files import VocabFile, read_vocab
+from loaders.tokenizers.vocab_formats import is_byte_level
+from loaders.tokenizers.vocabs import Specials, bind, build_vocab
+
+_SPECIALS = Specials(pad="<pad>", unk="<unk>", first=("<pad>", "<unk>"))
+
+
+def open_vocab(source: VocabFile, context: ReadContext) -> Vocab:
+    """Read a vocabulary file, and record its faults."""
+    vocab, findings = read_vocab(source)
+    if not set(findings) <= set(context.findings):  # Both sides may share one file.
+        context.findings.extend(findings)
+    return vocab
+
+
+def refuse_cap(size: int | None, *vocabs: Vocab | None, built: bool = False) -> None:
+    """`vocab_size` must not be ignored in silence, where no vocabulary is `built`."""
+    if size is not None and not built:
+        origin = next(
+            (f"this one is {vocab.origin}" for vocab in vocabs if vocab is not None), "there is no text"
+        )
+        raise ValueError(
+            f"vocab_size does not apply: it caps a vocabulary that is built from text, and {origin}."
+        )
+
+
+def with_separator(vocab: Vocab, separator: str, context: ReadContext) -> Vocab:
+    """`vocab` with `separator` as its EOS. If it lacks that token, the error offers its own EOS."""
+    if separator in vocab:
+        # fairseq ends lines in its own </s>, even where the dictionary overwrites that spelling.
+        vocab = replace(
+            vocab, aliases={token: at for token, at in vocab.aliases.items() if token != separator}
+        )
+        return replace(vocab, eos_id=vocab[separator])
+    own = None if vocab.eos_id is None else vocab.tokens[vocab.eos_id]
+    remedy = (
+        f"To end lines in its own EOS, set separator={quote(own)}." if own else "Add it, or set separator."
+    )
+    cause = f"The vocabulary lacks the separator {quote(separator)}. {remedy}"
+    findings = [finding for finding in context.findings if finding.file == vocab.file]
+    raise_first_error(findings, f" {cause}")
+    raise DataError(cause, vocab.file, code="bad-vocab", choices={"separator": [own]} if own else None)
+
+
+def training_vocab(
+    splits: Mapping[str, Corpus], name: str, specials: Specials, size: int | None = None, min_count: int = 1
+) -> Vocab:
+    """A vocabulary of a field's tokens in the training splits, most frequent first."""
+    if size is not None and size <= len(specials.tokens):
+        raise ValueError(
+            f"vocab_size must be more than the {len(specials.tokens)} special tokens, not {size}."
+        )
+    names, counts = training_splits(splits), Counts()
+    for field in (splits[split].fields[name] for split in names):
+        counts.add(field.token_table, field.counts)
+    origin = f"built from the {' and '.join(names)} split" + f", with at most {size or 0:,} entries" * bool(
+        size
+    )
+    return build_vocab(counts.ranked(min_count)[0], specials, size=size, style=field.style, origin=origin)
+
+
+def keep_ids(built: Vocab, name: str, size: int | None, context: ReadContext) -> Vocab:
+    """Every built vocabulary passes through this, so that a correction moves no id.
+
+    Under corrections it is that of the uncorrected field `name`, and after it the tokens that only `built`
+    has, as far as `size` leaves room.
+    """
+    earlier = (corpus.fields[name].vocab for corpus in (context.uncorrected or {}).values())
+    if (old := next(earlier, None)) is None:
+        return built
+    added = built.token_table.filter(old.lookup(built.token_table) == MISSING)
+    added = _as_they_came(added, context.new_texts)
+    unk = None if built.unk_id is None else built.token_table[built.unk_id].as_py()
+    if size is not None and len(old) + len(added) > size:
+        # A capped vocabulary without <unk> has kept room for it.
+        last = pa.array([unk := unk or "<unk>"] * (old.unk_id is None), TEXT)
+        added = pa.concat_arrays([added[: max(0, size - len(old) - len(last))], last])
+    if not len(added):
+        return old
+    origin = f"{built.origin}, and ends in {count_of(len(added), 'token')} from corrections"
+    new = replace(old, token_table=pa.concat_arrays([old.token_table, added]), origin=origin)
+    return replace(new, unk_id=new[unk]) if old.unk_id is None and unk else new
+
+
+def _as_they_came(tokens: pa.Array, texts: Sequence[str]) -> pa.Array:
+    """By the first text that holds each as a word or a character, so that a later one adds to the end."""
+    firsts = {piece: at for at, text in reversed(list(enumerate(texts))) for piece in {*text.split(), *text}}
+    return pa.array(
+        sorted(tokens.to_pylist(), key=lambda token: (firsts.get(token, len(texts)), token)), TEXT
+    )
+
+
+def text_vocab(
+    splits: Mapping[str, Corpus],
+    name: str,
+    tokenizer: Tokenizer,
+    size: int | None,
+    context: ReadContext,
+    what: str,
+    specials: Specials = _SPECIALS,
+) -> Vocab:
+    """The tokenizer's own vocabulary, or else one that is built. Notes call the field `what`."""
+    own = own_vocab(tokenizer, context)
+    refuse_cap(size, own, built=own is None)
+    vocab = own or keep_ids(training_vocab(splits, name, specials, size), name, size, context)
+    context.notes.append(split_note(what, tokenizer, vocab))
+    context.findings.extend(
+        f for corpus in splits.values() for f in doubled_specials(corpus, name, tokenizer)
+    )
+    return vocab
+
+
+def with_vocab(
+    splits: Mapping[str, Corpus], name: str, vocab: Vocab, *reserved: int | None
+) -> dict[str, Corpus]:
+    """The splits with one field bound to `vocab`."""
+    return {
+        split: replace(corpus, fields={**corpus.fields, name: bind(corpus.fields[name], vocab, *reserved)})
+        for split, corpus in splits.items()
+    }
+
+
+def split_note(what: str, tokenizer: Tokenizer, vocab: Vocab) -> str:
+    return f"The {what} is split {tokenizer.how}. Its vocabulary of {len(vocab):,} is {vocab.origin}."
+
+
+def reject_unknown(corpus: Corpus, name: str, context: ReadContext) -> Corpus:
+    """Reject rows with a token that the vocabulary lacks, if it has no id for unknown tokens."""
+    field = corpus.fields[name]
+    _refuse_unsplit_text(field)
+    if field.lookup is None or field.vocab is None or field.vocab.unk_id is not None:
+        return corpus
+    missing = field.lookup == MISSING
+    if not missing.any():
+        return corpus
+    where = field.vocab.file or "the vocabulary"
+    return context.reject(
+        corpus,
+        field.row_sums(missing) > 0,
+        "unknown-token",
+        lambda row: (
+            f"{quote(first_token(field, row, missing))} is not in {where}, which has no <unk> for it."
+        ),
+        name,
+    )
+
+
+def _refuse_unsplit_text(field: Field) -> None:
+    """Byte-level BPE has "cat" and "Ġcat", so plain words would find ids, but not the model's."""
+    vocab = field.vocab
+    if field.lookup is None or vocab is None or vocab.file is None or vocab.rules is not None:
+        return
+    if not is_byte_level(vocab.token_table):
+        return
+    # These letters stand for the bytes that cannot be printed, the space among them.
+    pieces = matches(field.token_table, "[Ā-Ń]") & (field.lookup != MISSING)
+    if 20 * field.counts[pieces].sum() < field.counts.sum():
+        cause = (
+            "This vocabulary is byte-level BPE, as GPT-2 has, but the text is not split into its pieces, "
+            'such as "Ġthe". Split the text first, or give the model\'s own tokenizer with tokenizer.'
+        )
+        raise DataError(cause, vocab.file, code="bad-vocab")
+
+
+def attach_to_ids(corpus: Corpus, vocabs: Mapping[str, Vocab | None], context: ReadContext) -> Corpus:
+    """Give fields of ids their vocabularies, rejecting rows with an id outside."""
+    for name, vocab in vocabs.items():
+        corpus = _reject_outside(corpus, name, vocab, context)
+    bound = {
+        name: corpus.fields[name].with_vocab(vocab) for name, vocab in vocabs.items() if vocab is not None
+    }
+    return replace(corpus, fields={**corpus.fields, **bound})
+
+
+def _reject_outside(corpus: Corpus, name: str, vocab: Vocab | None, context: ReadContext) -> Corpus:
+    field, size = corpus.fields[name], np.iinfo(np.int32).max if vocab is None else len(vocab)
+    known = (
+        "ids count from 0" if vocab is None else f"{vocab.file or 'the vocabulary'} has ids 0 to {size - 1}"
+    )
+
+    def explain(row: int) -> str:
+        ids = field.stored(row)
+        return f"The id {ids[(ids < 0) | (ids >= size)][0]} in {name} is out of range: {known}."
+
+    return context.reject(corpus, rows_outside(field, size), "id-out-of-range", explain, name)
