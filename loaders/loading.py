@@ -33,7 +33,7 @@ from loaders.kinds.plain import from_plain, to_plain
 from loaders.kinds.reading import read_spec, refuse_other_files, with_later_columns, with_option_files
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import Source
-from loaders.kinds.spec import UNREAD, Spec
+from loaders.kinds.spec import Spec
 from loaders.kinds.tokenizing import open_tokenizers, tokenizer_places
 from loaders.kinds.truncation import truncated
 from loaders.review.answers import accepted_answer, with_stored_answers
@@ -159,7 +159,7 @@ class Located:
         for transform in self.kind.transforms(self.options):
             dataset = replace(dataset, splits={name: transform(corpus) for name, corpus in dataset.items()})
         dataset = truncated(dataset, getattr(self.options, "truncate", None))
-        if unread := [name for name, why in spec.ignored.items() if why == UNREAD]:
+        if unread := spec.passed_over:
             dataset = replace(dataset, notes=(*dataset.notes, f"Not read: {listed(unread)}."))
         return dataset
 
@@ -317,10 +317,10 @@ def _located(
 ) -> Located:
     source = Source(spec, folder_of(path), tokenizers, within)
     plain = to_plain(spec)
-    unread = [name for name, why in plain.pop("ignored", {}).items() if why == UNREAD]
+    plain.pop("ignored", None)
     stamp = f"{source.versions()}-{xxhash.xxh3_64_hexdigest(ascii((spec.kind, plain)).encode())}"
     reviews = find_reviews(path, review, source.paths, Listing(path).folders())
-    others = ascii((stamp_files(each.path for each in reviews), unread))
+    others = ascii((stamp_files(each.path for each in reviews), spec.passed_over))
     options = tuple((name, getattr(spec.options, name)) for name in given)
     parts = (path, spec, tokenizers, options, (), reviews, within, stamp, others)
     return Located(*parts, named_review=is_named(review), ignores_review=review is False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 #: Scripts that put no spaces between words.
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -12,20 +13,20 @@ _TARGETS = "target tgt trg ref reference lang2 output targets out to translation
 SOURCE_WORDS, TARGET_WORDS = frozenset(_SOURCES.split()), frozenset(_TARGETS.split())
 ENGLISH = frozenset(["en", "eng", "english", "英文", "英语"])
 
-_CODES = """
-af am ar az be bg bn bs ca cn cs cy da de el eo es et eu fa fi fr ga gl gu ha he hi hr hu hy id is it ja
-jp ka kk km kn ko lt lv mk ml mn mr ms mt my nb ne nl no pa pl ps pt ro ru si sk sl sq sr sv sw ta te th
-tl tr uk ur uz vi xh yo zh zu ara ben bul ces chi cmn dan deu ell fas fin fra fre ger heb hin hun ind ita
-jpn kor nld nob pol por ron rus spa swe swh tam tha tur ukr urd vie yue zho
+#: In use for corpora, but not among the library's.
+_OTHER_TAGS = "chi cmn cn fre ger jp swh yue"
+#: Tags that are far more often English words, or the endings that `split` gives to the pieces of a file.
+_NO_TAGS = """
+aa ab ae an as in io or to arg ava ave bis cat cor cos div est her lat lim lin lit mar mon nav nor pan run sag
+sin sun tel ton ven
 """
 _NAMES = """
 arabic chinese czech dutch finnish french german hindi italian japanese korean mandarin polish portuguese
 romanian russian spanish swedish turkish vietnamese
 deutsch español français italiano nederlands português русский 中文 汉语 日本語 日语 德语 法语
 """
-LANGUAGES = ENGLISH | frozenset((_CODES + _NAMES).split())
-
-SIDE_WORDS = SOURCE_WORDS | TARGET_WORDS | LANGUAGES
+#: With its script, as FLORES and NLLB write it, any tag is a language's: ibo_Latn.
+WITH_SCRIPT = re.compile(r"(?<![A-Za-z])([a-z]{2,3})[-_]([A-Z][a-z]{3})(?![A-Za-z])")
 
 _ASIDES = ("text", "sentence", "language", "simplified", "traditional")
 IDENTIFIER = re.compile(r"[^\W\d][\w .()/-]{0,40}(?<![. ])")
@@ -35,9 +36,29 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", name.lower())
 
 
+@cache
+def language_words() -> frozenset[str]:
+    """The tags of ISO 639-1, their forms of three letters, and some languages' names."""
+    from langcodes.data_dicts import LANGUAGE_ALPHA3
+
+    tags = {tag for pair in LANGUAGE_ALPHA3.items() if len(pair[0]) == 2 for tag in pair}
+    return ENGLISH | (tags - set(_NO_TAGS.split())) | {*_OTHER_TAGS.split(), *_NAMES.split()}
+
+
+def script_tag(name: str) -> str | None:
+    """The last tag with a script that a name holds, as ibo-latn."""
+    from langcodes import tag_is_valid
+
+    tags = (f"{language}-{script}" for language, script in reversed(WITH_SCRIPT.findall(name)))
+    return next((tag.lower() for tag in tags if tag_is_valid(tag)), None)
+
+
 def side_of(cell: str) -> str | None:
     """The side or language that a header cell names, as in `source`, `en_text` or `zh-CN`."""
     words = [word for word in words_of(cell) if word not in _ASIDES]
-    is_side = 1 <= len(words) <= 2 and set(words) <= SIDE_WORDS and IDENTIFIER.fullmatch(cell)
+    if (tag := script_tag(cell)) and words == tag.split("-"):
+        return words[0] if words[0] in ENGLISH else tag
+    sides = SOURCE_WORDS | TARGET_WORDS | language_words()
+    is_side = 1 <= len(words) <= 2 and set(words) <= sides and IDENTIFIER.fullmatch(cell)
     # As a header, "id" means a row's id far more often than Indonesian.
     return words[0] if is_side and words[0] != "id" else None

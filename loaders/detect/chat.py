@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from loaders.core import DataError
 from loaders.core.spelling import listed
@@ -70,6 +71,10 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     read = [name for name in names if name.strip().lower() in wanted] or _usual_columns(sample, tops)
     inner = [name for name in sample if tops[name] in read]
     rest = [] if wanted else list(dict.fromkeys(tops[name] for name in leftovers(sample, inner)))
+    # Answers that a label marks as bad must not be trained on unasked.
+    rest += [
+        name for name in names if name.lower() == "label" and not wanted and _is_verdict(sample.get(name, ()))
+    ]
     # A later row may be in any other form that is read.
     forms = (*LISTS, *SETTINGS, "history", *chat_columns([*read, "input", "context"]))
     known = tuple(dict.fromkeys([*map(tops.__getitem__, judged_columns(sample)), *read, *forms]))
@@ -100,10 +105,18 @@ def _usual_columns(sample: Sample, tops: Mapping[str, str]) -> list[str]:
     names = list(dict.fromkeys(tops.values()))
     read = chat_columns(names)
     rows = max(map(len, sample.values()))
-    lists = [name for name in sample if tops[name] in read and tops[name].strip().lower() in LISTS]
-    if lists and max(sum(map(bool, sample[name])) for name in lists) < rows:
-        read += chat_columns([name for name in names if name not in read])
+    others = chat_columns([name for name in names if name not in read])
+    if read and others and min(_filled(sample, tops, columns[0]) for columns in (read, others)) < rows:
+        read += others
     return read
+
+
+def _is_verdict(values: Sequence[Any]) -> bool:
+    return bool(values) and {str(value).lower() for value in values} <= {"true", "false", "0", "1"}
+
+
+def _filled(sample: Sample, tops: Mapping[str, str], column: str) -> int:
+    return max(sum(value is not None for value in sample[name]) for name in sample if tops[name] == column)
 
 
 def _sample(table: Table, options: Options) -> Sample:

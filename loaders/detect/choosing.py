@@ -16,6 +16,7 @@ from loaders.detect import chat, kbqa, lm, pinyin, speech, table, translation
 from loaders.detect.foreign import foreign_text
 from loaders.detect.grouping import settle_files
 from loaders.detect.layout import Layout, standing
+from loaders.detect.parallel import ask_about_sides
 from loaders.detect.samples import sampled
 from loaders.detect.splits import named_split
 from loaders.io.foreign import unsupported
@@ -186,6 +187,8 @@ def _nothing_found(listing: Listing, fitting: list[Kind], encoding: str | None) 
         _refuse(file, encoding)
     if len(files) == 1:
         require_text(sampled(files[0]), encoding)
+    if KINDS["translation"] in fitting and (question := ask_about_sides(listing)):
+        return question.error()
     what = f"No {fitting[0].name} corpus" if len(fitting) == 1 else "No corpus"
     if not listing.is_folder and not path.stat().st_size:
         advice = "The file is empty."

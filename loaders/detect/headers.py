@@ -11,15 +11,17 @@ from typing import Literal
 from loaders.core.languages import (
     ENGLISH,
     IDENTIFIER,
-    LANGUAGES,
-    SIDE_WORDS,
     SOURCE_WORDS,
     TARGET_WORDS,
+    language_words,
     side_of,
     words_of,
 )
 from loaders.detect.cells import Shape, cell_shape, column_shapes, ends_sentence, is_sentence
 from loaders.formats.options import ColumnOptions
+
+LANGUAGES = language_words()
+SIDE_WORDS = SOURCE_WORDS | TARGET_WORDS | LANGUAGES
 
 _HEADINGS = """
 id ids idx index key text sentence label labels tokens title content question answer prompt response

@@ -17,7 +17,7 @@ from loaders.io.access import plain_name
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.io.text import require_text
-from loaders.kinds.spec import NO_DATA, UNREAD, Spec
+from loaders.kinds.spec import DOCUMENT, NO_DATA, UNREAD, Spec
 
 #: What lies beside a corpus to serve it, and may well be larger.
 _AID = re.compile(
@@ -49,7 +49,7 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
     ]
     is_data = judge_shards(files, lambda file: _could_be_data(file, layout, listing, spec))
     ignored = {listing.name(file): UNREAD if is_data[file] else NO_DATA for file in files}
-    ignored |= {listing.name(file): NO_DATA for each in listed_folders for file in listing.passed_over(each)}
+    ignored |= {listing.name(file): DOCUMENT for each in listed_folders for file in listing.passed_over(each)}
     ignored |= {f"{listing.name(f)}/": "audio" if _serves_audio(f, spec) else UNREAD for f in folders}
     spec = replace(spec, ignored=ignored)
     if layout.complete or listing.patterns or _names_sides(spec):

@@ -8,11 +8,11 @@ from itertools import combinations
 from pathlib import Path
 
 from loaders.core import DataError, Question
-from loaders.core.languages import LANGUAGES, side_of
+from loaders.core.languages import side_of
 from loaders.core.spelling import listed, quote
 from loaders.detect.columns import judged_columns, leftover_question, leftovers, roles_of
 from loaders.detect.containers import dialect_questions, header_question, open_table, open_tables
-from loaders.detect.headers import direction_of
+from loaders.detect.headers import LANGUAGES, direction_of
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.pairing import pairing
 from loaders.detect.samples import judge_shards

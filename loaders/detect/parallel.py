@@ -8,22 +8,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from loaders.core import DataError, Question, spelling
-from loaders.core.languages import ENGLISH, LANGUAGES, SOURCE_WORDS, TARGET_WORDS, words_of
+from loaders.core.languages import ENGLISH, SOURCE_WORDS, TARGET_WORDS, WITH_SCRIPT, script_tag, words_of
 from loaders.detect.cells import column_shape
 from loaders.detect.containers import has_segments, open_table
 from loaders.detect.foreign import foreign_text
 from loaders.detect.grouping import choose_files
-from loaders.detect.headers import direction_of
+from loaders.detect.headers import SIDE_WORDS, direction_of
 from loaders.detect.layout import Layout
 from loaders.detect.samples import filter_files, first_lines
-from loaders.detect.splits import grouped, split_of
+from loaders.detect.splits import grouped, named_split, split_of
 from loaders.formats.columnar import Columnar
 from loaders.formats.json_lines import JsonLines
 from loaders.io.access import folder_of, option_path, plain_name
 from loaders.io.listing import Listing
 from loaders.kinds.translation.options import Options
 
-_SIDE_WORDS = SOURCE_WORDS | TARGET_WORDS | LANGUAGES
 _VOCAB = re.compile(r"vocab|dict\.|.*\.vocab\b")
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
 
@@ -64,24 +63,46 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     return _checked(_layout(pairs), listing, options, named) if pairs else None
 
 
+def ask_about_sides(listing: Listing) -> Question | None:
+    """For files such as train.article and train.title, which pair up by name but name no languages."""
+    endings: dict[str, dict[str, str]] = {}
+    for file in listing.files():
+        name = Path(plain_name(file))
+        if name.suffix[1:].isalpha() and named_split(name.stem):
+            endings.setdefault(name.suffix, {})[name.stem] = listing.name(file)
+    if len(endings) != 2 or not (
+        stems := [s for s in next(iter(endings.values())) if all(s in e for e in endings.values())]
+    ):
+        return None
+    order = sorted(endings, key=lambda ending: ending[1:] not in ENGLISH)
+    first, second = (",".join(endings[ending][stem] for stem in stems) for ending in order)
+    text = f"If {order[0]} and {order[1]} are the two sides of each pair, which is the source?"
+    answers = [{"source": first, "target": second}, {"source": second, "target": first}]
+    return Question(text, answers, "choose-files", str(listing.path))
+
+
 def _files(path: Path, names: Sequence[str]) -> list[Path]:
     return [option_path(path, name, "file or language") for name in names]
 
 
 def _tag_in(names: Sequence[str], tags: Sequence[str]) -> str | None:
-    return names[0].lower() if len(names) == 1 and names[0].lower() in tags else None
+    tag = names[0].lower().replace("_", "-")
+    return tag if len(names) == 1 and tag in tags else None
 
 
 def _key_and_tag(file: Path) -> tuple[str, str | None]:
     """What a file's name shares with its partner's, and its side's tag."""
     words = words_of(re.sub(r"\.(txt|xml|sgm)$", "", plain_name(file)))
-    sides = [at for at, word in enumerate(words) if word in _SIDE_WORDS]
+    if tag := script_tag(file.name):
+        shared = words_of(WITH_SCRIPT.sub("", re.sub(r"\.(txt|xml|sgm)$", "", plain_name(file))))
+        return ".".join(shared), tag
+    sides = [at for at, word in enumerate(words) if word in SIDE_WORDS]
     if not sides:
         return ".".join(words), None
     # A region belongs to its language: zho-CN, pt_BR.
     region = re.search(r"(?<![A-Za-z])([a-z]{2,3})[-_]([A-Z]{2})(?![A-Za-z])", file.name)
     tag = f"{region[1]}-{region[2].lower()}" if region else words[sides[-1]]
-    return ".".join(w for w in words if w not in _SIDE_WORDS and w not in tag.split("-")), tag
+    return ".".join(w for w in words if w not in SIDE_WORDS and w not in tag.split("-")), tag
 
 
 def _groups(files: Sequence[Path], listing: Listing) -> Groups:
@@ -132,7 +153,12 @@ def _direction(path: Path, groups: Groups, source: str | None, target: str | Non
         name = files[tag].name.lower()
         words, direction = set(words_of(name)), _DIRECTION.search(name)
         leads = direction is not None and direction[1] == tag and direction[2] in files
-        return bool(words & TARGET_WORDS), not words & SOURCE_WORDS, not leads, tag not in ENGLISH
+        return (
+            bool(words & TARGET_WORDS),
+            not words & SOURCE_WORDS,
+            not leads,
+            tag.partition("-")[0] not in ENGLISH,
+        )
 
     free = sorted(set(files) - {source, target}, key=lambda tag: (rank(tag), tag))
     # A lone file that calls itself the source is the source.

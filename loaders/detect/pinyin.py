@@ -35,6 +35,7 @@ _FEW_FILES = 24
 _ALTERNATING = re.compile(rf"([{HAN}]+\s+{SYLLABLE}\s*)+")
 _TWO_LINES = re.compile(rf"\S+\s.*[{HAN}].*\n(\s+{SYLLABLE})+\s*")
 _GRID = re.compile(f"[{HAN}]{FILLER}")
+_PHRASE = re.compile(f"[{HAN}]+ *([:：])[^\\t{HAN}]+$")
 _SYLLABLES = re.compile("[a-z][0-5]|[a-z] +[a-z]")
 _LIKE_PINYIN = re.compile("(?:(?:[zcs]h|[b-z])?[aeiouv]++(?:(?:ng?|r)(?![aeiouv]))?[^a-z]*+)++")
 _OTHER_GRID = re.compile(rf"(?=.*{FILLER})(?:[^\0-\x7f{HAN}]{FILLER}*+)++")
@@ -98,7 +99,7 @@ def _judge(path: Path, options: ColumnOptions) -> _Judged:
     lines = [line for line in sample if line.strip()]
     if 4 * sum(bool(_TWO_LINES.fullmatch(f"{a}\n{b}")) for a, b in pairwise(lines)) >= len(lines) > 0:
         return _Judged(replace(TwoLines.at(file, encoding, Dialect(columns=3), 1, 2), form="transcript"))
-    dialect = sniff(sample, _SCHEMA.under(options))
+    dialect = _phrases(sample, options) or sniff(sample, _SCHEMA.under(options))
     rows = [row[:_SAMPLE_COLUMNS] for row in dialect.rows(sample[: dialect.skip + _SAMPLE_ROWS])]
     if 2 * sum(len(row) > 1 and bool(_ALTERNATING.fullmatch(row[1])) for row in rows) > len(rows):
         return _Judged(replace(Alternating.at(file, encoding, dialect, 1, 2), form="transcript"))
@@ -119,6 +120,16 @@ def _judge(path: Path, options: ColumnOptions) -> _Judged:
     garbled = not votes and 2 * sum(map(_is_garbled, rows)) > len(rows)
     found = PinyinFile.at(file, encoding, replace(dialect, columns=width), pinyin, hanzi)
     return _Judged(replace(found, form=form), confident or garbled, garbled)
+
+
+def _phrases(sample: Sequence[str], options: ColumnOptions) -> Dialect | None:
+    """Of a dictionary whose lines are `火车站: huǒ chē zhàn`, below any comments."""
+    skip = next((at for at, line in enumerate(sample) if line.strip() and not line.startswith("#")), 0)
+    marks = Counter(found[1] for line in sample[skip:] if (found := _PHRASE.match(line)))
+    mark, count = marks.most_common(1)[0] if marks else ("", 0)
+    if 2 * count <= len(sample) - skip or options.delimiter not in (None, mark) or options.header:
+        return None
+    return Dialect(mark, columns=2, skip=skip)
 
 
 def _is_garbled(row: Sequence[str]) -> bool:

@@ -10,8 +10,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from loaders.core.languages import LANGUAGES, UNSPACED
+from loaders.core.languages import UNSPACED
 from loaders.detect.cells import cell_shape, is_unspaced
+from loaders.detect.headers import LANGUAGES
 from loaders.detect.splits import named_split
 from loaders.io.access import plain_name
 

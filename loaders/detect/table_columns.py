@@ -74,7 +74,7 @@ def choose(
         if len(types) > 1 and all(map(str.isdigit, types)) and next(iter(types)) == "1":
             raise refuse("The table has no header. Choose its columns by number, with the option columns.")
         chosen = _content(common(sample), {column: types[column] for column in usable})
-        rest = leftovers(sample, chosen)
+        rest = [] if "input_ids" in chosen else leftovers(sample, chosen)
         # Numbers in lists may be token ids, but only a name or the user can say so.
         rest += [] if chosen else [c for c in usable if types[c] == "ids" and c not in rest]
         if not chosen and not set(rest) & set(usable):

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import TEXT, Array, IntArray, to_numpy
 from loaders.core.field import hash_texts
-from loaders.core.languages import LANGUAGES, side_of
+from loaders.core.languages import language_words, side_of
 from loaders.core.spelling import quote
 from loaders.core.values import convert
 from loaders.tokenizers.base import Characters
@@ -37,7 +37,7 @@ def sides_of(dataset: Dataset) -> tuple[str, ...]:
     if dataset.kind != "table":
         return names if dataset.kind == "translation" else ()
     given = convert(dataset.options.get("pair") or (), tuple[str, ...])
-    named = len(names) == 2 and all(side_of(name.rpartition(".")[2]) in LANGUAGES for name in names)
+    named = len(names) == 2 and all(side_of(name.rpartition(".")[2]) in language_words() for name in names)
     sides = given or (names if named else ())
     return (
         sides

@@ -14,7 +14,7 @@ from loaders.tokenizers.vocab_files import VocabFile
 #: What becomes of a column. The model gets fields and the label.
 Role = Literal["field", "label", "id", "meta"]
 #: Why a file is ignored. One that is `UNREAD` could be data.
-UNREAD, NO_DATA = "not read", "not data"
+UNREAD, NO_DATA, DOCUMENT = "not read", "not data", "document"
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,11 @@ class Spec:
     #: The options that would confirm the choice of columns. None are left if the user has made it.
     confirming: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+
+    @property
+    def passed_over(self) -> list[str]:
+        """The ignored files and folders, but for READMEs and the like, and for audio."""
+        return [name for name, why in self.ignored.items() if why in (UNREAD, NO_DATA)]
 
     @cached_property
     def formats(self) -> list[Format]:

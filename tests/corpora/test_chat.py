@@ -86,11 +86,12 @@ def test_every_shape_in_every_container_is_the_same_chat(tmp_path, shape, contai
 @pytest.mark.parametrize(
     "names", [("prompt", "completion"), ("instruction", "output"), ("question", "answer")]
 )
-def test_two_texts_stay_a_table_unless_the_kind_is_named(tmp_path, container, names):
+def test_the_names_of_two_texts_decide_the_kind_in_every_container(tmp_path, container, names):
     rows = [{"id": "a1", **dict(zip(names, ("How do you do?", "Very well."), strict=True))}]
     CONTAINERS[container](tmp_path / container, rows)
-    table = skip(tmp_path / container, tokenizer="whitespace")
-    assert (table.kind, "set kind=chat" in table.notes[-1]) == ("table", True)
+    found = clean(tmp_path / container, tokenizer="whitespace")
+    assert found.kind == ("table" if "question" in names else "chat")
+    assert list(only(clean(tmp_path / container, columns=names)).fields) == list(names)
     assert losses(only(clean(tmp_path / container, kind="chat")), 0) == ["Very well. <eos>"]
 
 
@@ -305,7 +306,9 @@ def test_padding_carries_no_loss(tmp_path, pack):
     ],
 )
 def test_a_fault_is_found_at_its_line(tmp_path, row, code, words):
-    (finding,) = loaders.check(opened(tmp_path, chat("x", "y"), row, chat("y", "z"), chat("z", "x"))).findings
+    options = {"kind": "chat", "columns": "messages"} if "text" in row else {}
+    dataset = opened(tmp_path, chat("x", "y"), row, chat("y", "z"), chat("z", "x"), **options)
+    (finding,) = loaders.check(dataset).findings
     assert (finding.code, finding.line, words in finding.message) == (code, 2, True)
 
 

@@ -1,9 +1,8 @@
-"""Headers, delimiters, quotes and sides: read rightly, or with a guess that is said, or asked about."""
+"""Headers, delimiters, quotes and sides: read rightly, or with a question that is said, or asked about."""
 
 import pytest
 
 import loaders
-from loaders.checks.summary import verdict_sentence
 from tests.corpora.helpers import asked, clean, lines, only, refusal, skip, texts, write
 
 PAIRS = [
@@ -35,28 +34,28 @@ def test_a_header_of_unknown_words_shows_by_contrast(tmp_path):
 
 
 @pytest.mark.parametrize(("name", "mark", "first"), [("a.csv", ",", []), ("a.tsv", "\t", [("Yes", "Ja")])])
-def test_a_short_first_row_is_a_guess_either_way(tmp_path, name, mark, first):
+def test_a_short_first_row_is_a_question_either_way(tmp_path, name, mark, first):
     path = file(tmp_path, name, [("Yes", "Ja"), *PAIRS], mark)
-    dataset, guess = asked(path)
-    assert (texts(only(dataset)), guess.line) == ([*first, *PAIRS], 1)
+    dataset, question = asked(path)
+    assert (texts(only(dataset)), question.line) == ([*first, *PAIRS], 1)
     assert [len(only(clean(path, header=header))) for header in (True, False)] == [3, 4]
 
 
-def test_a_guess_is_never_called_ready_and_warns_a_script(tmp_path):
+@pytest.mark.parametrize("on_error", ["raise", "skip"])
+def test_a_question_is_never_passed_over(tmp_path, on_error):
     path = file(tmp_path, "a.csv", [("Yes", "Ja"), *PAIRS], ",")
-    with pytest.warns(UserWarning, match="header=true .as assumed. or header=false"):
-        dataset = loaders.load(path)
-    assert verdict_sentence(loaders.check(dataset)) == "Not confirmed: 1 guess about the format to settle."
-    assert skip(path).findings[0].answers == dataset.findings[0].answers
+    with pytest.raises(loaders.DataError, match=r"a.csv:1: .* Set header=true or header=false") as raised:
+        loaders.load(path, on_error=on_error)
+    assert raised.value.choices == {"header": ["true", "false"]}
 
 
-def test_several_columns_of_text_are_asked_about(tmp_path):
+def test_speakers_and_topics_are_meta_beside_texts(tmp_path):
     rows = [
         ("Speaker", "Topic", "Customer message", "Agent reply"),
         *((n, t, *p) for n, t, p in zip("ABC", "xyz", PAIRS, strict=True)),
     ]
     path = file(tmp_path, "a.csv", rows, ",")
-    assert refusal(path).choices == {"columns": list(rows[0])}
+    assert (texts(only(clean(path))), list(only(clean(path)).meta)) == (PAIRS, ["Speaker", "Topic"])
     dataset = clean(path, source="Customer message", target="Agent reply")
     assert (dataset.kind, texts(only(dataset))) == ("translation", PAIRS)
 
@@ -78,11 +77,11 @@ def test_the_sides_are_the_columns_of_text(tmp_path, extra, at):
     assert texts(only(clean(file(tmp_path, "a.tsv", rows)))) == PAIRS
 
 
-def test_three_columns_of_text_are_a_guess(tmp_path):
+def test_three_columns_of_text_are_a_question(tmp_path):
     path = file(tmp_path, "a.tsv", [(a, b, a.upper()) for a, b in PAIRS])
-    dataset, guess = asked(path)
+    dataset, question = asked(path)
     assert texts(only(dataset)) == PAIRS
-    assert texts(only(clean(path, **guess.answers[2]))) == [(b, a.upper()) for a, b in PAIRS]
+    assert texts(only(clean(path, **question.answers[2]))) == [(b, a.upper()) for a, b in PAIRS]
 
 
 def test_a_table_without_a_header_asks_for_numbers(tmp_path):
@@ -106,11 +105,11 @@ def test_labels_scores_and_paths_are_no_translation(tmp_path, labels):
     assert refusal(file(tmp_path, "a.tsv", rows)).code == "choose-columns"
 
 
-def test_single_words_beside_sentences_are_a_guess(tmp_path):
-    _, guess = asked(
+def test_single_words_beside_sentences_are_a_question(tmp_path):
+    _, question = asked(
         file(tmp_path, "a.tsv", zip([a for a, _ in PAIRS], ["joy", "fear", "anger"], strict=True))
     )
-    assert "column 2 looks like labels" in guess.text
+    assert "column 2 looks like labels" in question.text
 
 
 def test_all_files_run_in_one_direction(tmp_path):
@@ -224,9 +223,9 @@ def test_pinyin_in_the_wrong_encoding_is_no_translation(tmp_path):
         ("dog Hund\ncat Katze\n" * 5, "list of words"),
     ],
 )
-def test_lines_that_are_unlike_prose_are_a_guess(tmp_path, content, why):
-    dataset, guess = asked(write(tmp_path, {"train.txt": content}))
-    assert (dataset.kind, why in guess.text) == ("lm", True)
+def test_lines_that_are_unlike_prose_are_a_question(tmp_path, content, why):
+    dataset, question = asked(write(tmp_path, {"train.txt": content}))
+    assert (dataset.kind, why in question.text) == ("lm", True)
 
 
 @pytest.mark.parametrize(
@@ -256,12 +255,12 @@ def test_a_duration_does_not_make_a_manifest(tmp_path):
     assert texts(only(clean(path, **asked(path)[1].answers[1])))[0][-1] == PAIRS[0][0]
 
 
-def test_labelled_pairs_in_one_language_are_a_guess(tmp_path):
+def test_labelled_pairs_in_one_language_are_a_question(tmp_path):
     rows = [(at % 2, PAIRS[at][0], PAIRS[at - 1][0]) for at in range(3)]
     assert "one language" in asked(file(tmp_path, "a.tsv", rows))[1].message
 
 
-def test_a_word_list_under_unknown_headings_is_a_guess(tmp_path):
+def test_a_word_list_under_unknown_headings_is_a_question(tmp_path):
     path = file(tmp_path, "a.csv", [("Stichwort", "Bedeutung"), *WORDS], ",")
     assert texts(only(clean(path, **asked(path)[1].answers[1]))) == WORDS
 
@@ -327,6 +326,6 @@ def test_lists_as_pandas_saves_them(tmp_path):
     assert only(clean(tmp_path)).fields["tokens"].spell(0) == ["Anna", "'s", "a b"]
 
 
-def test_a_split_of_pairs_beside_prose_is_a_guess(tmp_path):
+def test_a_split_of_pairs_beside_prose_is_a_question(tmp_path):
     file(tmp_path, "train.txt", [pair[:1] for pair in PAIRS])
     assert asked(file(tmp_path, "test.txt", PAIRS).parent)[1].file == "test.txt"

@@ -157,7 +157,7 @@ def test_a_large_array_on_one_line_is_never_held_whole(tmp_path, monkeypatch):
     write(tmp_path, {"a.json": json.dumps([{"text": "some words " * 200}] * 9000)})
     table = open_table(tmp_path / "a.json", ColumnOptions())
     tracemalloc.start()
-    rows = sum(len(table.parse(chunk)) for chunk in table.chunks(str))
+    rows = sum(len(table.parse(chunk)) for chunk in table.chunks())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (rows, peak < (tmp_path / "a.json").stat().st_size / 4) == (9000, True)

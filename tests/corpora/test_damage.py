@@ -14,7 +14,7 @@ from tests.corpora.helpers import frames, id_pair, skip, texts, utterance, write
 
 VOCAB = "'<pad>'\n'<EOS>'\n'a_'\n" + "".join(f"'{c}'\n" for c in "_\\u;0123456789ab")
 PARQUET = io.BytesIO()
-pd.DataFrame({"text": ["a b", "c"], "ids": [[1], [2, 3]]}).to_parquet(PARQUET)
+pd.DataFrame({"text": ["a b", "c"], "input_ids": [[1], [2, 3]]}).to_parquet(PARQUET)
 SPEECH = utterance(frames(4, 2), "AB", utterance_id="u")
 CORPORA = {
     "speech": {"a.tfrecords": SPEECH * 3, "b.tfrecords": gzip.compress(SPEECH * 2, mtime=0)},
@@ -29,7 +29,7 @@ CORPORA = {
         "qa_dev_qtype.txt": "x\ny\n",
     },
     "lm": {"train.txt": "a b\n\nb <eos>\n", "test.txt": "a\n", "token2id.txt": "a\t0\nb\t1\n<eos>\t2\n"},
-    "table json": {"t.jsonl": '{"text": "a b", "ids": [1, 2]}\n{"text": "c", "ids": [3]}\n'},
+    "table json": {"t.jsonl": '{"text": "a b", "input_ids": [1, 2]}\n{"text": "c", "input_ids": [3]}\n'},
     "table manifest": {"t.tsv": "utt_id\tsamples\nu1\t16000\nu2\t400\n"},
     "table parquet": {"t.parquet": PARQUET.getvalue()},
 }

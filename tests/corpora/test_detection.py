@@ -2,7 +2,7 @@ import pytest
 
 import loaders
 from loaders.demo import DEMOS
-from tests.corpora.helpers import skip, write
+from tests.corpora.helpers import refusal, skip, write
 
 
 @pytest.mark.parametrize("kind", DEMOS)
@@ -10,11 +10,11 @@ def test_each_demo_is_detected(kind):
     assert skip(f"demo:{kind}").kind == kind
 
 
-def test_doubt_lists_the_candidates(tmp_path):
+def test_two_corpora_in_one_folder_are_both_offered(tmp_path):
     write(tmp_path, {"a.txt": "some prose\n", "b.jsonl": '{"text": "x"}\n'})
-    with pytest.raises(loaders.DataError, match="lm or table"):
-        loaders.load(tmp_path)
-    assert "Not read: b.jsonl." in loaders.load(tmp_path, "lm").notes
+    assert refusal(tmp_path).choices == {"files": ["b.jsonl", "a.txt"]}
+    assert refusal(tmp_path, kind="lm").choices == {"files": ["a.txt", "b.jsonl"]}
+    assert "Not read: b.jsonl." in loaders.load(tmp_path, files="a.txt").notes
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_doubt_lists_the_candidates(tmp_path):
     [
         ({}, {}, "no data files"),
         ({"x/y/a.txt": "a\n", "z/w/b.txt": "b\n"}, {}, "It holds x and z"),
-        ({"train.article": "a b\n", "train.title": "a\n"}, {}, "No corpus"),
+        ({"train.article": "a b\n", "train.title": "a\n"}, {}, "which is the source"),
         ({"dev/1/2/a.flac": b"fLaC"}, {}, "no transcripts were found"),
         ({"a.txt": "a\n"}, {"kind": "poetry"}, "The kinds are"),
         ({"a.txt": "a\n"}, {"min_lenght": 3}, "lm kind has no option 'min_lenght'"),

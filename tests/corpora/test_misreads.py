@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import loaders
-from tests.corpora.helpers import frames, lines, only, places, skip, texts, utterance, write
+from tests.corpora.helpers import asked, frames, lines, only, places, skip, texts, utterance, write
 
 
 @pytest.mark.parametrize(
@@ -17,12 +17,16 @@ from tests.corpora.helpers import frames, lines, only, places, skip, texts, utte
             "impossible-reading",
         ),
         ({"train.tsv": "a b\tc d\n", "dev.tsv": "e\tf\nx\ny\n"}, "malformed-row"),
-        ({"train.en": "a\n", "train.de": "b\n", "dev.en": "c\n"}, "unpaired-file"),
     ],
 )
 def test_a_broken_split_is_not_left_out(tmp_path, files, code):
     found = loaders.check(skip(write(tmp_path, files))).findings
     assert {(f.code, f.file) for f in found} == {(code, list(files)[-1])}
+
+
+def test_a_side_without_its_partner_is_asked_about(tmp_path):
+    _, question = asked(write(tmp_path, {"train.en": "a\n", "train.de": "b\n", "dev.en": "c\n"}))
+    assert question.text.startswith("dev.en could be data too")
 
 
 def test_an_unreadable_split_stops_the_load(tmp_path):

@@ -6,6 +6,7 @@ import pytest
 import loaders
 from loaders.core.vocab import MISSING
 from loaders.formats.tfrecord import payloads, record_chunks
+from loaders.io.files import LocalFile
 from tests.corpora.helpers import lines, only, skip, texts
 
 ENGLISH, GERMAN, CHINESE = (f"newstest2019-{name}.txt" for name in ("src.eng", "ref.deu", "ref.zho-CN"))
@@ -26,7 +27,12 @@ def test_speech(real_data):
 
 def test_records_of_another_schema(real_data):
     folder = real_data / "speech/audioset"
-    found = [p for file in folder.iterdir() for chunk in record_chunks(file, "") for p in payloads(chunk)[1]]
+    found = [
+        p
+        for file in folder.iterdir()
+        for chunk in record_chunks(LocalFile.at(file))
+        for p in payloads(chunk)[1]
+    ]
     assert (len(found), None in found) == (42, False)
     with pytest.raises(loaders.DataError, match=r"audio_embedding.*video_id"):
         loaders.load(folder, "speech")

@@ -195,4 +195,4 @@ def test_only_a_normalised_text_stands_for_the_transcript(tmp_path):
     write(tmp_path, {"metadata.csv": "u01|Come in now.|\nu02|We left early.|We left early.\n"})
     assert said(only(clean(tmp_path))) == ["Come in now.", "We left early."]
     write(tmp_path, {"metadata.csv": "u01|Come in now.|Anna Berg\nu02|We left early.|Bob Meyer\n"})
-    assert "assumed-format" in {finding.code for finding in skip(tmp_path).findings}
+    assert refusal(tmp_path).question

@@ -88,10 +88,10 @@ def test_two_problems_are_a_question(tmp_path):
         ("train", "test", "test_hard"),
     ],
 )
-def test_variants_of_a_split_are_joined_with_a_guess(tmp_path, names):
-    dataset, guess = asked(write(tmp_path, {f"{name}.jsonl": row(name) for name in names}))
+def test_variants_of_a_split_are_joined_after_a_question(tmp_path, names):
+    dataset, question = asked(write(tmp_path, {f"{name}.jsonl": row(name) for name in names}))
     assert sizes(dataset) == {"train": 1, "test": 2}
-    picked = [clean(tmp_path, **answer) for answer in guess.answers[1:]]
+    picked = [clean(tmp_path, **answer) for answer in question.answers[1:]]
     assert [(len(each["train"]), *texts(each["test"])) for each in picked] == [
         (1, (name,)) for name in names[1:]
     ]
@@ -121,14 +121,13 @@ def test_files_takes_names_globs_and_folders(tmp_path):
         ("{:04}.jsonl", "data", "0001"),
     ],
 )
-def test_numbered_shards_are_one_split_and_keep_their_own_names(tmp_path, name, split, alias):
+def test_numbered_shards_are_one_split(tmp_path, name, split, alias):
     for at, text in enumerate(["a", "b a", "b b"]):
         frame, path = pd.DataFrame({"text": [text]}), tmp_path / name.format(at)
         frame.to_parquet(path) if "parquet" in name else frame.to_json(path, orient="records", lines=True)
     dataset = pickle.loads(pickle.dumps(clean(tmp_path)))
     assert sizes(dataset) == {split: 3}
-    # By itself, a file has the vocabulary of the first.
-    assert (alias in dataset, dataset[alias][0]["text"].tolist()) == (True, [1, 2])
+    assert alias not in dataset
 
 
 def test_a_recipe_that_names_a_shard_gives_its_batches(tmp_path):
@@ -209,12 +208,14 @@ def test_a_folder_of_corpora_lists_them(tmp_path, second):
     ],
     ids=range(3),
 )
-def test_leaving_out_what_may_be_the_data_is_a_guess(tmp_path, files):
-    assert list(files)[1].partition("/")[0] in asked(write(tmp_path, files))[1].message
+def test_leaving_out_what_may_be_the_data_is_a_question(tmp_path, files):
+    assert list(files)[1].partition("/")[0] in asked(write(tmp_path, files))[1].text
 
 
 def test_files_of_other_columns_are_a_question(tmp_path):
-    write(tmp_path, {"train.jsonl": row("a"), "test.jsonl": row("b"), "answers.csv": "id,label\n1,0\n"})
+    write(
+        tmp_path, {"train.jsonl": row("a"), "test.jsonl": row("b"), "answers.csv": "id,label\n" + "1,0\n" * 9}
+    )
     assert sizes(clean(tmp_path, files=refusal(tmp_path).choices["files"][0])) == {"train": 1, "test": 1}
 
 
@@ -236,4 +237,4 @@ def test_spark_output_is_one_split_but_folds_are_not(tmp_path):
 
 def test_a_missing_shard_is_said(tmp_path):
     write(tmp_path, {f"train-0000{at}-of-00003.jsonl": row("a") for at in (0, 2)})
-    assert "2 of the 3 shards" in asked(tmp_path)[1].message
+    assert "2 of the 3 shards" in asked(tmp_path)[1].text

@@ -12,6 +12,7 @@ import loaders
 from loaders.formats import markup, tfrecord
 from loaders.formats.protos import SequenceExample
 from loaders.io import text
+from loaders.io.files import LocalFile
 from loaders.kinds.correcting import row_texts
 from loaders.kinds.fields import spelled_fields
 from tests.corpora.helpers import only, skip, write
@@ -32,8 +33,8 @@ def content(path):
         table = (pa.ipc.open_stream if path.suffix == ".arrow" else pa.ipc.open_file)(path).read_all()
         return table.to_pylist(), table.schema, table.schema.metadata
     data = path.read_bytes()
-    if tfrecord.is_tfrecord(path):
-        records = (p for chunk in tfrecord.record_chunks(path, "") for p in tfrecord.payloads(chunk)[1])
+    if tfrecord.is_tfrecord(file := LocalFile.at(path)):
+        records = (p for chunk in tfrecord.record_chunks(file) for p in tfrecord.payloads(chunk)[1])
         return data[:2] == b"\x1f\x8b", list(map(SequenceExample.FromString, records))
     return gzip.decompress(data) if path.suffix == ".gz" else data
 

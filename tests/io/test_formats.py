@@ -29,7 +29,7 @@ def save(folder, suffix):
 
 
 def parsed(form):
-    (chunk,) = form.chunks(str)
+    (chunk,) = form.chunks()
     return form.parse(chunk)
 
 

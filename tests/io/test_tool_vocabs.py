@@ -6,7 +6,7 @@ import pytest
 
 import loaders
 from loaders import DataError, Vocab, load_vocab, save_vocab
-from tests.corpora.helpers import only, places, write
+from tests.corpora.helpers import only, refusal, write
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -112,46 +112,13 @@ def test_names_that_end_in_a_number_stay_whole(tmp_path):
         ),
     ],
 )
-def test_a_guess_warns_and_the_option_settles_it(tmp_path, name, content, guess, asked, other, tokens):
-    with pytest.warns(UserWarning, match=rf"vocab_format={guess} \(as assumed\).*{other}"):
-        assert described(load(tmp_path, name, content))[0] == guessed
-    assert described(load(tmp_path, name, content, vocab_format=guess))[0] == guessed
-    assert described(load(tmp_path, name, content, vocab_format=other))[0] == tokens
-
-
-@pytest.mark.parametrize("content", ["cat K AE T\nthe DH AH\n", "the\t0\t9\ncat\t1\t7\n", "0 the\n1 cat\n"])
-def test_lines_of_several_words_are_not_silently_tokens(tmp_path, content):
-    with pytest.warns(UserWarning, match="more than a token and a number"):
-        assert len(load(tmp_path, "v.txt", content)) == 2
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "line", "cause"),
-    [
-        ("dict.txt", "a 9\nb 5\na 2\n", 3, "repeats line 1"),
-        ("dict.txt", "a 9\n<unk> 5\n", 2, "repeats a special token"),
-        ("dict.txt", "a 9\nb\nc 7\n", 2, "a token and its count"),
-        ("run.vocab.src", "a\t9\nb\nc\t7\n", 2, "a token and its count"),
-        ("vocab.json", '```json\n{"a":0}\n```', None, "not the JSON"),
-        ("words.txt", "<eps> 0\na 1\nb 9\n", 3, "7 ids before 9 have no token"),
-        ("words.txt", "<eps> 0\na 1\nb 1\nc 2\n", 3, "already"),
-        ("words.txt", "<eps> 0\na 1\nb\nc 2\n", 3, "Expected a token and its id"),
-        ("vocab.json", '{\n"a": 0,\n"a": 1\n}', 3, "repeats line 2"),
-        ("vocab.json", '{"the": 90, "cat": 7}', 1, "Ids count from 0"),
-        ("vocab.json", '{"a": 0,\n"b": ', 2, "not valid JSON"),
-        ("vocab.json", '{"a": 0, "b": -1}', 1, "and its id"),
-        ("vocab.json", '{"\\ud800": 0}', 1, "surrogate"),
-        ("vocab.json", '{"0": "a"}', None, "no vocabulary"),
-        ("vocab.json", "{}", None, "no vocabulary"),
-        pytest.param("vocab.json", '{"a":' + "[" * 100_000, None, "nested", id="deep"),
-        ("tokenizer.json", '{"model": {"vocab": {"a": 0}}}', None, "is a tokenizer.json"),
-        ("vocab.bpe", "#version: 0.2\nĠ t\n", None, "BPE merges"),
-    ],
-)
-def test_a_refusal_names_the_cause(tmp_path, name, content, line, cause):
-    with pytest.raises(DataError, match=cause) as raised:
+def test_a_file_that_tools_read_differently_is_asked_about(
+    tmp_path, name, content, guess, guessed, other, tokens
+):
+    with pytest.raises(DataError, match=rf"vocab_format={guess} .*{other}"):
         load(tmp_path, name, content)
-    assert raised.value.line == line
+    assert " ".join(load(tmp_path, name, content, vocab_format=guess).tokens) == guessed
+    assert " ".join(load(tmp_path, name, content, vocab_format=other).tokens) == tokens
 
 
 def test_a_format_that_does_not_fit_is_refused(tmp_path):
@@ -169,15 +136,14 @@ def test_translation_gets_fairseqs_ids(tmp_path):
     assert dataset.findings == ()
 
 
-def test_a_guess_is_a_finding_with_its_answers(tmp_path):
+def test_a_corpus_asks_about_its_vocabulary(tmp_path):
     write(tmp_path, {"train.txt": "cat the\n", "vocab.txt": "the 90\ncat 7\n"})
     options = {"kind": "lm", "vocab": "vocab.txt", "separator": "</s>"}
-    with pytest.warns(UserWarning, match="vocab_format=fairseq"):
-        guessed = loaders.load(tmp_path, **options)
-    assert places(guessed.findings) == [("assumed-format", "vocab.txt", None)]
-    assert only(guessed)[0]["targets"].tolist() == [5, 4, 2]
-    settled = loaders.load(tmp_path, **options, **guessed.findings[0].answers[1])
-    assert (only(settled)[0]["targets"].tolist(), settled.findings) == ([5, 4, 3], ())
+    answers = refusal(tmp_path, **options).question.answers
+    found = [
+        only(loaders.load(tmp_path, **options, **answer))[0]["targets"].tolist() for answer in answers[:2]
+    ]
+    assert found == [[5, 4, 2], [5, 4, 3]]
 
 
 def test_lm_offers_the_vocabularys_own_eos(tmp_path):
@@ -187,12 +153,6 @@ def test_lm_offers_the_vocabularys_own_eos(tmp_path):
     assert raised.value.choices == {"separator": ["</s>"]}
     dataset = loaders.load(tmp_path, "lm", vocab="dict.txt", separator="</s>")
     assert only(dataset)[0]["targets"].tolist() == [8, 7, 2]
-
-
-def test_a_missing_separator_names_the_guess_that_may_be_its_cause(tmp_path):
-    write(tmp_path, {"train.txt": "the cat\n", "v.txt": "the\t9\ncat\t7\n"})
-    with pytest.raises(DataError, match=r"lacks the separator.*vocab_format=opennmt"):
-        loaders.load(tmp_path, "lm", vocab="v.txt", separator="</s>")
 
 
 def test_byte_level_bpe_takes_pieces_but_not_plain_words(tmp_path):
