@@ -25,6 +25,7 @@ EXPECTED = (ValueError, OSError, ImportError)
 _QUESTIONS = {
     "choose-columns": "Which columns should be read?",
     "choose-files": "Which files should be read?",
+    "choose-format": "How is this file written?",
     "choose-corpus": "Which corpus should be opened?",
     "ambiguous-kind": "Which kind of corpus is this?",
     "bad-encoding": "Which encoding is this text in?",
@@ -80,7 +81,7 @@ def explain(error: Exception | None, found: Preview) -> None:
         ui.notice(
             "info", _QUESTIONS.get(error.code, "A choice is needed to read this"), wording.of_question(error)
         )
-        _ask(error, data)
+        _ask(error, data, found)
     else:
         ui.notice("error", "The data could not be opened", wording.of_reading(error))
         kept = " The other settings are kept." * state.settings().misplaced
@@ -134,12 +135,12 @@ def _invite(data: str) -> None:
         browsing.show()
 
 
-def _ask(error: DataError, data: str) -> None:
+def _ask(error: DataError, data: str, found: Preview) -> None:
     folder = sources.locate(data)
     if "path" in error.choices:
         browsing.offer([folder / name for name in error.choices["path"] if is_sound(name)], base=folder)
     elif error.choices:
-        questions.ask(error)
+        questions.ask(error, [name for name, holds in found.columns.items() if holds != "other"])
     elif error.code == "raw-audio":
         browsing.offer_near_audio(folder)
     elif not data.startswith(DEMO):

@@ -77,7 +77,7 @@ def format_controls(found: Preview, error: Exception | None) -> None:
     wanted = {
         "header": divisible and not isinstance(found.form, Lines),
         "delimiter": divisible,
-        "columns": bool(found.columns) and kind in (None, KINDS["table"]),
+        "columns": bool(found.columns) and (kind is None or "columns" in hints(kind.options)),
         **dict.fromkeys(_SIDES, kind is KINDS["translation"]),
         "files": sources.locate(now.data).is_dir(),
         "encoding": False,

@@ -7,12 +7,13 @@ from html import escape
 
 import streamlit as st
 
-from app import options, sources, state, ui, wording
+from app import options, questions, sources, state, ui, wording
 from app.memo import cached
 from app.state import Selection
 from loaders.analysis import preview
 from loaders.analysis.findings import Context
 from loaders.analysis.preview import Preview
+from loaders.analysis.roles import role_lists
 from loaders.core.spelling import shorten
 from loaders.recipe.recipe import is_recipe
 
@@ -60,6 +61,9 @@ def show(found: Preview, chosen: Selection | None, error: Exception | None = Non
         if found.rows:
             title = "As it was understood" if chosen else "Its columns"
             places[1].html(_title(title) + _rows_html(found.rows, found.rejected, chosen is not None))
+        if chosen:
+            ui.facts(cached(role_lists, chosen.dataset))
+            questions.show_stored(chosen.dataset)
 
 
 def _turn(on: bool) -> None:

@@ -14,7 +14,7 @@ from loaders.analysis import findings as tables
 from loaders.analysis.overview import ledger
 from loaders.charts.findings import groups_chart
 from loaders.checks.result import CheckResult
-from loaders.checks.summary import Group, group_findings, verdict_sentence
+from loaders.checks.summary import Group, group_findings, reading_sentence, verdict_sentence
 from loaders.core import Dataset
 from loaders.core.spelling import count_of, visible
 from loaders.review.editing import review_file
@@ -27,6 +27,7 @@ _PAGE_SIZE = 8
 
 def show_verdict(result: CheckResult) -> None:
     ui.headline(verdict_sentence(result))
+    ui.note(reading_sentence(result.dataset))
     show_notes(result)
 
 

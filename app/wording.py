@@ -130,7 +130,6 @@ _NAME = re.compile(
 # Names such as `source` are plain words too. Only these turns of phrase mean the setting.
 _BEFORE = re.compile(r"(\bwith (\w+ and )?|options are: (\w+, )*)$")
 _AFTER = re.compile(r" must be| does not apply")
-_EXAMPLE = re.compile(r' Choose (?:(?! Choose )[^=])*=".*')
 _LAST = re.compile(r"( and \w+)?[.,]")
 
 
@@ -155,10 +154,10 @@ def of_reading(message: object) -> str:
 
 
 def of_question(message: object) -> str:
-    """`of_reading`, less the closing example of an option: the buttons stand for it."""
+    """`of_reading`, less a question's answers: the buttons stand for them."""
     if isinstance(message, DataError) and message.question:
         message = replace(message.finding, message=message.question.text)
-    return of_reading(_EXAMPLE.sub("", str(message)))
+    return of_reading(message)
 
 
 def describe(batching: Batching, names: list[str] | None = None) -> str:

@@ -276,7 +276,7 @@ def reopen(
     within: PathLike | None = None,
     **options: Any,
 ) -> Located:
-    """As `locate`, with the spec that `to_plain` once gave. Raises if its files are no longer all there is."""
+    """As `locate`, with the spec that `to_plain` once gave. Raises if the files are no longer those."""
     with _at(path, within) as (path, within):
         try:
             spec = from_plain(reading, kind, KINDS[kind].make_options(options), folder_of(path))

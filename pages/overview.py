@@ -6,6 +6,7 @@ from app import audio, glances, reviewing, state, ui, wording
 from app.memo import cached
 from loaders.analysis import overview
 from loaders.analysis.lengths import deciding_field
+from loaders.analysis.roles import role_lists
 from loaders.charts.overview import examples_chart, spread_chart
 from loaders.checks.run import check
 
@@ -35,11 +36,10 @@ with right, ui.card("Lengths by split", f"Median, middle half, and 5% to 95%, fo
 hours = st.container()
 
 with ui.card("What was detected"):
-    files = ", ".join(dataset.files[:8]) + f" and {len(dataset.files) - 8:,} more" * (len(dataset.files) > 8)
     ui.facts(
         {
             "Kind": dataset.kind,
-            "Files": files,
+            **cached(role_lists, dataset),
             **({"Review": wording.of_reading(dataset.review)} if dataset.review else {}),
             **({"Notes": wording.of_reading("\n".join(dataset.notes))} if dataset.notes else {}),
         }

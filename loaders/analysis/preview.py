@@ -18,6 +18,7 @@ from loaders.core.spelling import shorten, visible
 from loaders.core.values import convert, hints
 from loaders.detect.table import first_table
 from loaders.detect.table_columns import types_of
+from loaders.formats.columnar import Columnar
 from loaders.formats.delimited import Delimited
 from loaders.formats.joined import Joined
 from loaders.formats.keyed import Keyed
@@ -124,7 +125,8 @@ def _of_format(form: Format | None) -> Preview:
     if not isinstance(form, Table) or isinstance(form, Lines):
         return found
     with suppress(ValueError, OSError):
-        types, sample = types_of(form.sample()), dict(islice(form.sample().items(), _COLUMNS))
+        whole = (replace(form, select=None) if isinstance(form, Columnar) else form).sample()
+        types, sample = types_of(whole), dict(islice(whole.items(), _COLUMNS))
         cells = islice(zip_longest(*sample.values(), fillvalue=""), _ROWS)
         rows = {at: tuple(shorten(str(c), _CHARACTERS) for c in row) for at, row in enumerate(cells, 1)}
         names = list(types)

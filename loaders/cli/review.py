@@ -19,7 +19,7 @@ from loaders.core import DataError, Dataset
 from loaders.core.finding import Place
 from loaders.io.atomic import write_atomic
 from loaders.loading import load
-from loaders.review.answers import answering
+from loaders.review.answers import answering, as_option_text, stored_answers
 from loaders.review.deciding import decide, done_sentence
 from loaders.review.decisions import Action
 from loaders.review.editing import record_answer, review_file
@@ -111,8 +111,22 @@ def _store_answers(
     workers: int | None,
     scheduler: str | None,
 ) -> None:
-    """Open the data as the next reader will, and store each of the `given` options that it asks for."""
+    """Open the data as the next reader will, and store each of the `given` options that it asks for.
+
+    A stored answer that is given another value takes that one.
+    """
     given = {name: value for name, value in given.items() if value is not None and name in ANSWERABLE}
+
+    def store(answer: Mapping[str, str]) -> None:
+        file = record_answer(dataset.path, answer, review)
+        shown = ", ".join(f"{name}={value}" for name, value in answer.items())
+        console.print(literal(f"The answer {shown} is saved in {file}."))
+
+    for old in stored_answers(dataset.path, dataset.reviews):
+        if (
+            new := {name: as_option_text(given[name]) for name in old if name in given}
+        ).items() - old.items():
+            store(new)
     while given:
         try:
             load(dataset.path, None, "skip", review=review or True, workers=workers, scheduler=scheduler)
@@ -120,9 +134,7 @@ def _store_answers(
         except ValueError as error:
             if not isinstance(error, DataError) or not (answer := answering(error, given)):
                 return
-        file = record_answer(dataset.path, answer, review)
-        shown = ", ".join(f"{name}={value}" for name, value in answer.items())
-        console.print(literal(f"The answer {shown} is saved in {file}."))
+        store(answer)
         given = {name: value for name, value in given.items() if name not in answer}
 
 

@@ -85,13 +85,14 @@ class Question:
         names = dict.fromkeys(name for answer in self.answers for name in answer)
         return {name: [answer[name] for answer in self.answers if name in answer] for name in names}
 
-    def error(self) -> DataError:
+    def error(self, choices: Mapping[str, Sequence[str]] | None = None) -> DataError:
+        """With `choices`, the answers are only examples of how those can be combined."""
         ways = (
             " with ".join(f"{name}={_spelled(value)}" for name, value in answer.items())
             for answer in self.answers[:_SPELLED_ANSWERS]
         )
         cause = f"{self.text} Set {' or '.join(ways)}."
-        return DataError(cause, self.file, self.line, self.code, self.choices, self)
+        return DataError(cause, self.file, self.line, self.code, choices or self.choices, self)
 
 
 class DataError(ValueError):

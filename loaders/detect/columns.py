@@ -99,7 +99,8 @@ def with_named(table: Table, sample: Sample, names: Iterable[str]) -> tuple[Samp
         if len(alike := [own for own in sample if own.strip().lower() == name.lower()]) == 1:
             spelled[name] = alike[0]
         elif isinstance(table, JsonLines) and sample and (values := table.later_values(name)):
-            sample[name] = values
+            # As a key that half of the rows lack.
+            sample[name] = values[: max(1, max(map(len, sample.values())) // 2)]
     renamed = {own: name for name, own in spelled.items()}
     return {renamed.get(name, name): values for name, values in sample.items()}, spelled
 

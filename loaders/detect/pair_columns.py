@@ -91,8 +91,8 @@ def with_columns(spec: Spec) -> Resolved:
     """With a role for each column of the pairs' tables."""
     first, options = spec.formats[0], spec.options
     assert isinstance(first, Table)
+    own, first = (first.select or {}).values(), replace(first, select=None)
     names = _names(first)
-    own = (first.select or {}).values()
     sides = [names[each.column] if isinstance(each.column, int) else each.column for each in own]
     notes = [
         f"Line {form.dialect.skip} of {form.file.name} is taken for a header."

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-from loaders.core import DataError, Question, spelling
+from loaders.core import Question, spelling
 from loaders.core.languages import ENGLISH, SOURCE_WORDS, TARGET_WORDS, WITH_SCRIPT, script_tag, words_of
 from loaders.detect.cells import column_shape
 from loaders.detect.containers import has_segments, open_table
@@ -25,6 +26,7 @@ from loaders.kinds.translation.options import Options
 
 _VOCAB = re.compile(r"vocab|dict\.|.*\.vocab\b")
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
+_OFFERED = 4
 
 #: For each name that files share, those files by their side's tag.
 Groups = dict[str, dict[str, Path]]
@@ -168,15 +170,13 @@ def _direction(path: Path, groups: Groups, source: str | None, target: str | Non
         free.remove(source)
     if len(free) > (source is None) + (target is None) and None in (source, target):
         names = spelling.listed(sorted(file.name for group in groups.values() for file in group.values()), 8)
-        cause = (
-            f"There is parallel text in {len(files)} languages here: {names}. Choose two with source and "
-            f'target, by file name or by tag: source="{source or free[0]}", target="{target or free[-1]}".'
-        )
-        choices = {
-            "source": [source] if source else free,
-            "target": [target] if target else free if source else [*free[1:], free[0]],
-        }
-        raise DataError(cause, str(path), code="choose-files", choices=choices)
+        text = f"There is parallel text in {len(files)} languages here: {names}. Which two should be read?"
+        sources = [source] if source else free
+        targets = [target] if target else free if source else [*free[1:], free[0]]
+        pairs = ((one, other) for one in sources for other in targets if one != other)
+        answers = [{"source": one, "target": other} for one, other in islice(pairs, _OFFERED)]
+        question = Question(text, answers, "choose-files", str(path))
+        raise question.error({"source": sources, "target": targets})
     return source or free.pop(0), target or free.pop(0)
 
 

@@ -25,7 +25,7 @@ from loaders.batching.settings import Batching
 from loaders.charts.findings import groups_chart
 from loaders.charts.theme import Chart
 from loaders.checks.result import CheckResult
-from loaders.checks.summary import figures, group_findings, verdict_sentence
+from loaders.checks.summary import figures, group_findings, reading_sentence, verdict_sentence
 from loaders.core import Dataset
 from loaders.core.spelling import count_of, visible
 from loaders.io.access import file_in
@@ -59,6 +59,7 @@ def report_html(result: CheckResult, batching: Batching, seed: int = 0, split: s
         f"<h1>{_text(dataset.path.name)}</h1>",
         f'<p class="quiet">Kind: {dataset.kind}. Checked {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC.</p>',
         f'<p class="verdict {result.verdict}">{_text(verdict_sentence(result))}</p>',
+        f"<p>{_text(reading_sentence(result.dataset))}</p>",
         _table(pd.DataFrame([figures(result)])),
         _table(overview.ledger(dataset)),
         *_findings(result, numbers),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +20,12 @@ from loaders.io.listing import Listing
 from loaders.io.permissions import Readers
 from loaders.io.tasks import collector_paused
 from loaders.kinds.source import source_of
-from loaders.review.answers import answer_path, with_answer
+from loaders.review.answers import answer_path, stored_answers, with_answer
 from loaders.review.apply import STALE
 from loaders.review.decisions import Decision, Placed
 from loaders.review.locating import locate
 from loaders.review.matching import Matcher
-from loaders.review.places import ReviewFile, is_private, writable_review
+from loaders.review.places import ReviewFile, find_reviews, is_private, writable_review
 from loaders.review.placing import place_in
 from loaders.review.storage import Answer, read_answers, read_review, review_text
 
@@ -121,13 +122,25 @@ def record_answer(
 ) -> Path:
     """Save an answer about the data at `path` in its review, or in the named one. Returns that file."""
     file = review or writable_review(path)
-    file = file if is_private(file) else confine(file, within)
-    with locked(file):
-        answers = with_answer(read_answers(file), Answer(answer_path(path), options))
+    _change_answers(path, file, partial(with_answer, new=Answer(answer_path(path), options)), within)
+    return file
+
+
+def forget_answers(path: Path, review: Path | None = None, within: Path | None = None) -> None:
+    for each in find_reviews(path, review or True):
+        if stored_answers(path, [each]):
+            _change_answers(
+                path, each.path, lambda old: [a for a in old if a.path != answer_path(path)], within
+            )
+
+
+def _change_answers(
+    path: Path, file: Path, edit: Callable[[list[Answer]], list[Answer]], within: Path | None
+) -> None:
+    with locked(file if is_private(file) else confine(file, within)):
         guards = [folder_of(path)] if is_private(file) else []
         readers = Readers.of([*guards, *([file] if file.exists() else Listing(path).files()[:1])])
-        write_atomic(file, review_text(read_review(file), answers), readers)
-    return file
+        write_atomic(file, review_text(read_review(file), edit(read_answers(file))), readers)
 
 
 def carry_over(old: Dataset, new: Dataset, within: Path | None = None) -> int:

@@ -165,7 +165,7 @@ def test_the_overview_fits_one_screen_and_leads_to_what_it_speaks_of(url, page):
     assert query(page)["group"] == "length-ratio/warning"
 
 
-def test_browsed_data_shows_its_rows_and_its_guess_stays_on_the_one_screen(url, page, tmp_path):
+def test_browsed_data_shows_its_rows_and_its_question_on_one_screen(url, page, tmp_path):
     write(tmp_path / "words", {"train.tsv": f"it\tes\nhouse\tHaus\ndog\tHund\n{MARKUP}\tBild\n"})
     visit(page, f"{url}/?data=&browse={tmp_path}")
     for name in ("words", "Open this folder"):
@@ -174,12 +174,8 @@ def test_browsed_data_shows_its_rows_and_its_guess_stays_on_the_one_screen(url, 
     for part in (".bl-file", ".bl-read"):
         expect(page.locator(part)).to_contain_text(MARKUP)
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
-    click(page, "Close")
-    for part in (".st-key-bl-guess", ".st-key-bl-glances"):
-        expect(page.locator(part)).to_be_in_viewport(ratio=1)
     main(page).get_by_role("button", name="It is a row").click()
     expect(page.locator(".bl-context")).to_contain_text("4 examples")
-    expect(page.locator(".st-key-bl-guess")).to_have_count(0)
     assert query(page)["set.header"] == "false"
 
 

@@ -1,4 +1,4 @@
-"""Seeing how data was read, answering doubts about it, and choosing data by clicks."""
+"""Seeing how data was read, answering questions about it, and choosing data by clicks."""
 
 import html
 import json
@@ -12,17 +12,15 @@ import pytest
 import loaders
 from loaders.analysis import findings
 from loaders.core import Finding
-from loaders.recipe import Recipe
 from loaders.review.matching import Matcher
-from tests.app.helpers import go, metrics, open_app, press, run, text, upload
+from tests.app.helpers import ROOT, go, metrics, open_app, press, run, text, upload
 from tests.app.test_words import CODE
-from tests.corpora.helpers import write
+from tests.corpora.helpers import fingerprints, write
 
 QUESTION = "Is this how your data should be read?"
 TABLE = "id,text\n1,a red fox\n2,one,too many\n3,a blue jay\n"
 WORDS = "it\tes\nhouse\tHaus\ndog\tHund\ncat\tKatze\n"
 YEARS = {"train.txt": "a b\n", "test_2016.txt": "c d\n", "test_2017.txt": "e f\n"}
-SHARDS = {f"part-0000{n}.jsonl": json.dumps({"text": f"shard {n} here"}) + "\n" for n in range(3)}
 
 
 def bodies(app, style):
@@ -126,40 +124,44 @@ def test_a_table_without_a_header_asks_for_columns_beside_its_lines(tmp_path):
     assert is_shown(app)
 
 
-@pytest.mark.parametrize("page", ["overview", "findings"])
 @pytest.mark.parametrize(
     "files", [{"train.tsv": WORDS}, YEARS, {"train.txt": "0.5 0.25\n0.1 0.3\n0.9 0.8\n"}]
 )
-def test_each_button_of_a_guess_settles_it(tmp_path, page, files):
-    key = "guess." if page == "overview" else "findings.answer."
-    app = open_app(page, write(tmp_path, files))
-    assert "Not confirmed" in text(app)
+def test_each_button_of_a_question_settles_it_for_all_later_readers(tmp_path, files):
+    app = open_app(data=write(tmp_path, files))
+    assert not app.metric
     assert not CODE.search(text(app))
-    labels = buttons(app, key)
+    labels = buttons(app, "answer.")
     assert len(set(labels)) == len(labels) > 1
     for label in labels:
-        answered = press(open_app(page, tmp_path), label)
-        assert "Not confirmed" not in text(answered)
-        assert answered.metric
-        assert not buttons(open_app(page, **answered.query_params), key)
+        shown = press(open_app(data=tmp_path), label).session_state["selection"].dataset
+        assert fingerprints(loaders.load(tmp_path)) == fingerprints(shown)
+        assert buttons(press(open_app(data=tmp_path, preview=True), "Ask again"), "answer.") == labels
 
 
 def test_a_button_does_what_its_label_says(tmp_path):
     app = open_app(data=write(tmp_path / "words", {"train.tsv": WORDS}))
-    assert buttons(app, "guess.") == ["It is a header (as now)", "It is a row"]
+    assert buttons(app, "answer.") == ["It is a header", "It is a row"]
     assert understood(press(app, "It is a row"))[1][:3] == ["1", "it", "es"]
     app = open_app(data=write(tmp_path / "years", YEARS))
-    everything, _, later = buttons(app, "guess.")
-    assert (everything, later) == ("Read all of them (as now)", "Read ` test_2017.txt `")
+    everything, _, later = buttons(app, "answer.")
+    assert (everything, later) == ("Read all of them", "Read ` test_2017.txt `")
     assert press(app, later).session_state["selection"].dataset.files == ("train.txt", "test_2017.txt")
+
+
+def test_the_verdict_and_the_preview_say_what_the_model_does_not_get(tmp_path):
+    files = {"train.csv": "id,text,score\n1,a red fox,3\n2,a blue jay,4\n", "notes.txt": "On it.\n"}
+    said = " ".join(text(open_app(data=write(tmp_path, files), preview=True)).split())
+    assert "The model gets text. It does not get the columns id and score, or what is in notes.txt." in said
+    assert "The model gets text Id id Kept as meta score Split train train.csv Not read notes.txt" in said
 
 
 def test_a_doubtful_vocabulary_is_settled_by_its_tool(tmp_path):
     files = {"train.en": "the dog\n", "train.de": "der Hund\n", "counts.vocab": "the\t90\ndog\t4\nruns\t4\n"}
     app = open_app(data=write(tmp_path, files), set_source_vocab="counts.vocab")
-    (label,) = (label for label in buttons(app, "guess.") if label.startswith("Read it as OpenNMT-py's"))
+    (label,) = (label for label in buttons(app, "answer.") if label.startswith("Read it as OpenNMT-py's"))
     assert press(app, label).query_params["set.vocab_format"] == "opennmt"
-    assert not buttons(app, "guess.")
+    assert not buttons(app, "answer.")
 
 
 def test_copies_of_a_file_are_a_question_with_buttons(tmp_path):
@@ -229,14 +231,12 @@ def test_a_name_that_is_no_text_is_not_offered(tmp_path):
     assert buttons(open_app(data="", browse=tmp_path), "entry.") == ["` train.txt `"]
 
 
-def test_a_link_or_a_recipe_may_name_a_shard_as_a_split(tmp_path):
-    data = write(tmp_path / "data", SHARDS)
-    app = open_app("examples", data, split="part-00001")
-    assert "The split part-00001 has 1 example." in text(app)
-    assert "has 3 examples." in text(press(app, "Join the files"))
-
-    by_file = loaders.load(data).holding("part-00001")
-    Recipe.of(by_file, loaders.Batching(batch_size=2)).save(tmp_path / "recipe.toml")
-    app = open_app("examples", tmp_path / "recipe.toml")
+@pytest.mark.parametrize("name", ["recipe-1-shards", "recipe-1-chinese"])
+def test_a_recipe_of_format_1_shows_the_loaders_batches(name):
+    file = ROOT / "tests/formats" / name / "recipe.toml"
+    app = open_app("examples", file)
     assert app.success[0].value == "The recipe is open"
-    assert "The split part-00000 has 1 example." in text(open_app("examples", **app.query_params))
+    assert (
+        app.session_state["selection"].corpus.fingerprint
+        == loaders.Loader.from_recipe(file).corpus.fingerprint
+    )

@@ -202,11 +202,10 @@ def test_a_file_or_folder_added_to_any_demo_is_used_listed_or_asked_about(tmp_pa
         folder = write(shutil.copytree(demo_path(kind), tmp_path / str(at)), {name: added[name]})
         try:
             spec = skip(folder).source.spec
+            named = {each.rstrip("/") for each in (*spec.ignored, *(file.name for file in spec.files))}
         except loaders.DataError as error:
-            assert error.choices, error  # noqa: PT017
-            assert name.partition("/")[0] in str(error)
-        else:
-            assert {name, f"{name.partition('/')[0]}/"} & {*spec.ignored, *(file.name for file in spec.files)}
+            named = str(error) if error.choices else ""
+        assert name in named or name.partition("/")[0] in named
 
 
 def test_only_the_latest_save_to_disk_is_read(tmp_path):

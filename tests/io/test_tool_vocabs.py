@@ -117,8 +117,43 @@ def test_a_file_that_tools_read_differently_is_asked_about(
 ):
     with pytest.raises(DataError, match=rf"vocab_format={guess} .*{other}"):
         load(tmp_path, name, content)
-    assert " ".join(load(tmp_path, name, content, vocab_format=guess).tokens) == guessed
-    assert " ".join(load(tmp_path, name, content, vocab_format=other).tokens) == tokens
+    assert described(load(tmp_path, name, content, vocab_format=guess))[0] == guessed
+    assert described(load(tmp_path, name, content, vocab_format=other))[0] == tokens
+
+
+@pytest.mark.parametrize("content", ["cat K AE T\nthe DH AH\n", "the\t0\t9\ncat\t1\t7\n", "0 the\n1 cat\n"])
+def test_lines_of_several_words_are_not_silently_tokens(tmp_path, content):
+    with pytest.raises(DataError, match="more than a token and a number"):
+        load(tmp_path, "v.txt", content)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "line", "cause"),
+    [
+        ("dict.txt", "a 9\nb 5\na 2\n", 3, "repeats line 1"),
+        ("dict.txt", "a 9\n<unk> 5\n", 2, "repeats a special token"),
+        ("dict.txt", "a 9\nb\nc 7\n", 2, "a token and its count"),
+        ("run.vocab.src", "a\t9\nb\nc\t7\n", 2, "a token and its count"),
+        ("vocab.json", '```json\n{"a":0}\n```', None, "not the JSON"),
+        ("words.txt", "<eps> 0\na 1\nb 9\n", 3, "7 ids before 9 have no token"),
+        ("words.txt", "<eps> 0\na 1\nb 1\nc 2\n", 3, "already"),
+        ("words.txt", "<eps> 0\na 1\nb\nc 2\n", 3, "Expected a token and its id"),
+        ("vocab.json", '{\n"a": 0,\n"a": 1\n}', 3, "repeats line 2"),
+        ("vocab.json", '{"the": 90, "cat": 7}', 1, "Ids count from 0"),
+        ("vocab.json", '{"a": 0,\n"b": ', 2, "not valid JSON"),
+        ("vocab.json", '{"a": 0, "b": -1}', 1, "and its id"),
+        ("vocab.json", '{"\\ud800": 0}', 1, "surrogate"),
+        ("vocab.json", '{"0": "a"}', None, "no vocabulary"),
+        ("vocab.json", "{}", None, "no vocabulary"),
+        pytest.param("vocab.json", '{"a":' + "[" * 100_000, None, "nested", id="deep"),
+        ("tokenizer.json", '{"model": {"vocab": {"a": 0}}}', None, "is a tokenizer.json"),
+        ("vocab.bpe", "#version: 0.2\nĠ t\n", None, "BPE merges"),
+    ],
+)
+def test_a_refusal_names_the_cause(tmp_path, name, content, line, cause):
+    with pytest.raises(DataError, match=cause) as raised:
+        load(tmp_path, name, content)
+    assert raised.value.line == line
 
 
 def test_a_format_that_does_not_fit_is_refused(tmp_path):

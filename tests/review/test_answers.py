@@ -8,7 +8,7 @@ import loaders
 from tests.cli.running import run
 from tests.corpora.helpers import only, refusal, skip, write
 
-ROWS = "Yes;Ja\nThe tide comes in.;Die Flut kommt.\nBees make honey.;Bienen machen Honig.\nSit down now.;Setz dich.\n"
+ROWS = "Yes;Ja\nThe tide comes in.;Die Flut kommt.\nBees make wax.;Bienen bauen.\nSit down now.;Setz dich.\n"
 THREE = "".join(f'{{"a": "one two {n}", "b": "three four {n}", "c": "five six {n}"}}\n' for n in range(3))
 
 
@@ -27,6 +27,13 @@ def test_only_what_answers_a_question_is_stored_and_explicit_options_win(tmp_pat
     assert len(only(loaders.load(tmp_path))) == 4
     assert len(only(loaders.load(tmp_path, header=True))) == 3
     assert refusal(tmp_path, review=False).choices == {"header": ["true", "false"]}
+
+
+def test_a_wrong_answer_can_be_given_again(tmp_path):
+    write(tmp_path, {"a.csv": ROWS})
+    for value in ("false", "true"):
+        run("review", tmp_path, "--set", f"header={value}")
+    assert answers(tmp_path) == [{"path": ".", "options": {"header": "true"}}]
 
 
 def test_nothing_is_stored_where_nothing_is_asked(tmp_path):

@@ -1,0 +1,27 @@
+"""A dataset's spec in words: what became of each file and each column."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from loaders.core import Dataset
+from loaders.core.spelling import listed, visible
+from loaders.kinds.source import source_of
+from loaders.kinds.spec import DOCUMENT, NO_DATA, UNREAD
+
+_COLUMNS = {"field": "The model gets", "label": "Label", "id": "Id", "meta": "Kept as meta"}
+_IGNORED = {UNREAD: "Not read", NO_DATA: "Not data", DOCUMENT: "Not data"}
+_NAMED = 12
+
+
+def role_lists(dataset: Dataset) -> dict[str, str]:
+    """The columns and then the files, listed under the title of each role."""
+    source = source_of(dataset)
+    names = defaultdict[str, list[str]](list)
+    for role, title in _COLUMNS.items():
+        names[title] = [name for name, own in source.spec.columns.items() if own == role]
+    for file, role in source.files.items():
+        names[f"Split {role}" if role in dataset else role.replace("_", " ").capitalize()].append(file.name)
+    for name, why in source.spec.ignored.items():
+        names[_IGNORED.get(why, why.capitalize())].append(name)
+    return {visible(title): visible(listed(own, _NAMED)) for title, own in names.items() if own}
