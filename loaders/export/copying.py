@@ -19,6 +19,7 @@ from loaders.corpora.context import by_file
 from loaders.corpora.correcting import Source, source_of
 from loaders.corpora.kinds import KINDS
 from loaders.corpora.speech.folders import root_for_copy
+from loaders.export.cards import CARD, without_sizes
 from loaders.export.changes import (
     CHANGELOG,
     Change,
@@ -201,6 +202,8 @@ class _Copy:
         )
         companions = [f for f in beside if _COMPANIONS.fullmatch(f.name) and f.is_file()]
         for file in (*files, *filter(_may_read, companions)):
+            if file == root / CARD and file not in (*files, *self.written) and self.changes:
+                self.target(file).write_bytes(without_sizes(allowed(file).read_bytes()))
             self._carry(file)
 
     def options(self) -> dict[str, Any]:

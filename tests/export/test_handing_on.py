@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import stat
 import zipfile
 
@@ -133,3 +134,40 @@ def test_a_new_cache_is_private_and_a_teams_keeps_its_mode(tmp_path, monkeypatch
     (source := write(tmp_path / "in", {"train.txt": LINES}) / "train.txt").chmod(file)
     skip(source)
     assert (mode(cache), [mode(each) for each in cache.iterdir()]) == (team or 0o700, [entry])
+
+
+ONE_CONFIG = """\
+dataset_info:
+  features:
+  - name: splits
+    dtype: string
+-  splits:
+-  - name: train
+-    num_examples: 5
+-  download_size: 90
+-  dataset_size: 80
+"""
+TWO_CONFIGS = """\
+dataset_info:
+- config_name: a
+-  splits:
+-    - name: train
+-      num_examples: 5
+- config_name: b
+-  dataset_size: 80
+  features: []
+"""
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("info", [ONE_CONFIG, TWO_CONFIGS])
+def test_a_dataset_card_loses_the_sizes_that_no_longer_hold(tmp_path, info, end):
+    """In `info`, a dash and two spaces mark the lines that go."""
+    card = f"---\n{info}other:\n  splits: 3\n---\ndataset_info:\n  splits: prose\n"
+    old = re.sub("(?m)^-(?=  )", "", card).replace("\n", end).encode()
+    new = re.sub("(?m)^-  .*\n", "", card).replace("\n", end).encode()
+    source = write(tmp_path / "in", {"train.txt": LINES})
+    (source / "README.md").write_bytes(old)
+    loaders.export(skip(source), tmp_path / "same")
+    loaders.export(reviewed(source, "train.txt"), tmp_path / "clean")
+    assert [(tmp_path / name / "README.md").read_bytes() for name in ("same", "clean")] == [old, new]
