@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from loaders.batching.settings import Batching
+from loaders.batching.sizes import measure
 from loaders.core import Corpus
-from loaders.core.arrays import IntArray
+from loaders.core.arrays import Array, IntArray
 from loaders.core.spelling import count_of, visible
 
 
@@ -20,14 +21,16 @@ def room(batching: Batching) -> int | None:
 
 
 def misfits(corpus: Corpus, batching: Batching) -> IntArray:
-    """The examples that would be left out although no `max_length` asks for that."""
-    if batching.max_length is not None or (longest := room(batching)) is None:
-        return np.zeros(0, np.int64)
-    return np.flatnonzero(corpus.lengths() > longest)
+    """The examples that do not fit, unless `max_length` already says that they are left out."""
+    longest, cap, none = room(batching), batching.max_length, np.zeros(0, np.int64)
+    if longest is None or (cap is not None and cap <= longest):
+        return none
+    rows = np.flatnonzero(corpus.lengths() > longest)
+    return none if cap is not None and _over_cap(corpus, batching)[rows].all() else rows
 
 
 def capped(batching: Batching, splits: Mapping[str, Corpus]) -> Batching:
-    """Settings with the same batches, and with a `max_length` if any of the splits needs one."""
+    """Settings with the same batches, and with the `max_length` that fits if any of the splits needs it."""
     if any(len(misfits(corpus, batching)) for corpus in splits.values()):
         return replace(batching, max_length=room(batching) or 1)
     return batching
@@ -38,6 +41,13 @@ def without_idle_cap(batching: Batching) -> Batching:
     if (longest := room(batching)) is not None and (batching.max_length or 0) >= longest:
         return replace(batching, max_length=None)
     return batching
+
+
+def held_back(corpus: Corpus, batching: Batching) -> IntArray:
+    """The examples that fit a packed row or the budget, but that `max_length` leaves out."""
+    if batching.max_length is None or (longest := room(batching)) is None:
+        return np.zeros(0, np.int64)
+    return np.flatnonzero(_over_cap(corpus, batching) & (corpus.lengths() <= longest))
 
 
 def at_stake(corpus: Corpus, rows: IntArray) -> str:
@@ -52,13 +62,20 @@ def at_stake(corpus: Corpus, rows: IntArray) -> str:
 
 
 def refuse_misfits(corpus: Corpus, batching: Batching) -> None:
-    if not len(rows := misfits(corpus, batching)):
+    if batching.max_length is not None or not len(rows := misfits(corpus, batching)):
         return
     setting, multiple = "pack" if batching.pack else "max_tokens", batching.pad_to_multiple
     needed = -(-int(corpus.lengths()[rows].max()) // multiple) * multiple
     file, line = corpus.place(int(rows[0]))
+    leave_out = f"set max_length={room(batching)} to leave them out, " if len(rows) < len(corpus) else ""
     raise ValueError(
         f"{setting}={getattr(batching, setting)} is too small for {at_stake(corpus, rows)}. The first is at "
-        f"{visible(file)}:{line}. Raise {setting} to {needed} to keep them, set max_length="
-        f"{room(batching) or 1} to leave them out, or cut text with the option truncate."
+        f"{visible(file)}:{line}. Raise {setting} to {needed} to keep them, {leave_out}or cut text with "
+        "the option truncate."
     )
+
+
+def _over_cap(corpus: Corpus, batching: Batching) -> Array:
+    """For each example, whether `max_length` leaves it out. That goes by the field that `by` names."""
+    sizes = measure({name: field.lengths for name, field in corpus.fields.items()}, batching)
+    return sizes.key > (batching.max_length or np.inf)

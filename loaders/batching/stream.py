@@ -57,8 +57,14 @@ class RankBatches:
 
     def require_rank(self) -> None:
         """For whatever is about to hand out this rank's batches."""
-        if not self.has_rank:
-            require_single_process()
+        if self.has_rank:
+            return
+        require_single_process()
+        if self.world_size > 1:
+            raise ValueError(
+                f"The loader was given world_size={self.world_size} but no rank, so every process would "
+                "get the same share and the other examples would never be seen. Pass this process's rank."
+            )
 
     def plan(self, epoch: int) -> Plan:
         """An epoch before it is sharded. Only the first call warns of examples that do not fit."""

@@ -11,10 +11,11 @@ from typing import Annotated, Any
 
 import typer
 
-from loaders.batching.settings import from_dict, parse_buckets, parse_by, parse_share, to_dict
+from loaders.batching.caps import at_stake, held_back, room
+from loaders.batching.settings import Batching, from_dict, parse_buckets, parse_by, parse_share, to_dict
 from loaders.cli import common
 from loaders.cli.common import console, literal
-from loaders.core import Dataset
+from loaders.core import Corpus, Dataset
 from loaders.core.spelling import listed, visible
 from loaders.corpora.splits import is_held_out
 from loaders.profiling.result import Profile
@@ -127,8 +128,15 @@ def plan(
         new = Recipe.of(dataset, batching, seed, split=split)
         changes = differences(old, new, dataset) if old else []
         changes += cap_sentences(dataset, batching, new.batching)
+    if old is not None and max_length is None:
+        changes += _outgrown_cap(corpus, old.batching, batching)
     figures = plan_figures.measure(dataset, split, batching, seed, measured)
     if output is not None:
+        if not len(figures.plan):
+            raise ValueError(
+                "These settings give no batch, so no recipe is written. Rows: "
+                f"{corpus.ledger_without(figures.plan.dropped)}. Change the setting that drops them."
+            )
         new.save(output)
 
     if as_json:
@@ -151,6 +159,16 @@ def _size(batch_size: int | None, max_tokens: int | None, max_rows: int | None) 
     if max_rows is not None and max_tokens is None:
         raise ValueError("--max-rows goes with --max-tokens. With --batch-size, leave it out.")
     return {"batch_size": max_rows if batch_size is None else batch_size, "max_tokens": max_tokens}
+
+
+def _outgrown_cap(corpus: Corpus, old: Batching, new: Batching) -> list[str]:
+    """A sentence if the rows or the budget have grown, but the recipe's `max_length` has not."""
+    if (room(new) or 0) <= (room(old) or 0) or not len(rows := held_back(corpus, new)):
+        return []
+    return [
+        f"max_length is still {new.max_length}, and leaves out {at_stake(corpus, rows)}. They would now fit. "
+        f"To keep them, add --max-length {room(new)}"
+    ]
 
 
 def _overridden(

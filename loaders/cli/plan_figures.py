@@ -79,7 +79,7 @@ def print_text(figures: Figures, list_dropped: bool) -> None:
     corpus = dataset[figures.split]
     title = f"{dataset.path}: {dataset.kind}, {figures.split}, {count_of(len(corpus), 'example')}"
     console.print(literal(visible(title), "bold"))
-    lines = [f"Rows: {corpus.ledger}", repr(plan.batching)]
+    lines = [*dataset.notes, f"Rows: {corpus.ledger}", repr(plan.batching)]
     if plan.boundaries:
         cells = (
             "" if exports.is_exportable(plan) else f" of the longer side, cut into {yours.buckets} buckets"

@@ -245,3 +245,32 @@ def test_renewing_an_old_recipe_keeps_its_batches(command, tmp_path, name):
     before = Loader.from_recipe(file).state_dict(steps=1)
     command(f"plan {file} -o {file}")
     assert (Loader.from_recipe(file).state_dict(steps=1), "counts" in saved(file)) == (before, True)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("limit", ["--batch-size 1 --pack", "--max-tokens"])
+def test_a_renewal_with_another_limit_says_what_the_cap_leaves_out(command, data, limit):
+    write(data, {"train.jsonl": rows(["a b", "a " * 6, "a " * 12])})
+    command(f"plan data {limit} 8 -o {RECIPE}")
+
+    printed = command(f"plan {RECIPE} {limit} 4 -o {RECIPE}")
+    assert "max_length was 8 and is now 4." in printed
+    assert 'In "train" that leaves out 2 of 3 examples, with 18 of 20 tokens (90.0%).' in printed
+    assert Loader.from_recipe(RECIPE).ledger.dropped == {"max_length": 2}
+
+    printed = command(f"plan {RECIPE} {limit} 10 -o {RECIPE}")
+    assert "max_length is still 4, and leaves out 1 of 3 examples, with 6 of 20 tokens" in printed
+    assert "still" not in command(f"plan {RECIPE} {re.search('add (--.*)', printed)[1]} -o {RECIPE}")
+    assert seen(Loader.from_recipe(RECIPE)) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "reason"), [("--max-tokens 2", "max_tokens"), ("--batch-size 100 --drop-last", "drop_last")]
+)
+def test_no_recipe_is_written_that_gives_no_batch(command, flags, reason):
+    assert f"99 dropped ({reason}: 99)" in command(f"plan data {flags} -o {RECIPE}", status=2)
+    assert not Path(RECIPE).exists()
+
+
+def test_plan_says_that_chats_have_no_tokenizer(command):
+    assert "No tokenizer is given" in command("plan demo:chat --batch-size 8")

@@ -59,3 +59,15 @@ def test_any_ids_that_hold_minus_100_are_padded_with_it_and_other_labels_are_not
     corpus = Corpus.from_sequences(tags=[[-100, 1], [2]], labels=[[1, 2], [3]])
     (batch,) = Loader(corpus, Batching(batch_size=2, shuffle=False))
     assert (batch["tags"].tolist(), batch["labels"].tolist()) == ([[-100, 1], [2, -100]], [[1, 2], [3, 0]])
+
+
+def test_a_cap_is_not_advised_where_it_would_leave_nothing():
+    with pytest.raises(ValueError, match="Raise pack to 9 to keep them, or cut text"):
+        Loader(corpus_of([5, 9]), Batching(batch_size=1, pack=4))
+
+
+def test_a_world_size_without_a_rank_gives_a_length_but_no_batches():
+    loader = Loader(corpus_of([1] * 8), Batching(batch_size=2), world_size=2)
+    assert len(loader) == 2
+    with pytest.raises(ValueError, match="given world_size=2 but no rank"):
+        list(loader)

@@ -127,7 +127,7 @@ def test_the_usual_epoch_loop_keeps_the_resume_point(left, named):
 def test_a_state_from_the_end_of_an_epoch_has_nothing_left_of_it():
     loader = fresh()
     list(loader)
-    assert list(fresh(loader.state_dict())) == list(fresh(loader.state_dict(), world_size=3)) == []
+    assert list(fresh(loader.state_dict())) == list(fresh(loader.state_dict(), rank=0, world_size=3)) == []
     assert_same(fresh(loader.state_dict(), epoch=1), fresh(epoch=1))
     loader.set_epoch(1)
     assert_same(fresh(loader.state_dict()), fresh(epoch=1))
@@ -254,7 +254,7 @@ def test_ranks_can_change_within_regrouped_batches(more):
 
 def test_the_drops_of_a_resumed_epoch_are_still_told_after_it():
     corpus, batching = corpus_of([1] * 8), Batching(batch_size=1, shuffle=False, drop_last=True)
-    loader = Loader(corpus, batching, world_size=2)
+    loader = Loader(corpus, batching, rank=0, world_size=2)
     loader.load_state_dict(after(1, Loader(corpus, batching)))
     assert seen(loader) == [1, 3, 5]
     assert loader.dropped["drop_last"].tolist() == [7]
