@@ -59,6 +59,11 @@ class Vocab:
     def __len__(self) -> int:
         return len(self.token_table)
 
+    @property
+    def is_built(self) -> bool:
+        """Whether the ids were numbered from the data's own tokens, so that no published model has them."""
+        return self.origin.startswith("built")
+
     def __contains__(self, token: object) -> bool:
         return token in self._ids
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 import transformers
 from transformers.trainer_utils import get_last_checkpoint
 
+from loaders.core.spelling import visible
 from loaders.frameworks import hf_checkpoints, hf_probes, internals
 from loaders.frameworks.hf_evaluation import Evaluation, gaps_of, unsharded, with_gaps
 from loaders.frameworks.hf_inputs import IGNORED, Architecture, ModelInputs, Tensors, is_packed
@@ -60,6 +62,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         for loader in (train_loader, *(evaluated.values() if isinstance(evaluated, dict) else [evaluated])):
             if loader is not None:
                 self._options(loader)
+                _warn_of_other_ids(self.model, loader)
 
     def train(self, resume_from_checkpoint: Any = None, *args: Any, **kwargs: Any) -> Any:
         if resume_from_checkpoint is True:
@@ -243,3 +246,19 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
 
 class Seq2SeqTrainer(Trainer, transformers.Seq2SeqTrainer):  # type: ignore[misc]
     """`transformers.Seq2SeqTrainer`, fed as `Trainer` is. It generates from rows that are not packed."""
+
+
+def _warn_of_other_ids(model: Any, loader: Loader) -> None:
+    """Only a warning, since a model that takes just its configuration from a name has that name too."""
+    name = getattr(model, "name_or_path", "")
+    vocabs = (field.vocab for field in loader.corpus.fields.values())
+    sizes = [len(vocab) for vocab in vocabs if vocab is not None and vocab.is_built]
+    if not name or not sizes:
+        return
+    if (own := getattr(model.config.get_text_config(), "vocab_size", max(sizes))) != max(sizes):
+        warnings.warn(
+            f"The loader's {max(sizes):,} ids are numbered from the data, but {visible(name)} has {own:,} "
+            "tokens of its own. Unless the model starts from scratch, read the data with its tokenizer: "
+            f'tokenizer="{visible(name)}" in loaders.load, or --set tokenizer=... in batchlens plan.',
+            stacklevel=3,
+        )

@@ -219,3 +219,16 @@ def test_prediction_i_is_of_example_i_where_a_cap_leaves_some_out(tmp_path, long
     for at, example in enumerate(corpus):
         expected = np.nan if at in long else alone(model, example)[0].detach().numpy()
         np.testing.assert_allclose(logits[at], expected, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("error:The loader's")
+def test_a_named_model_warns_of_ids_that_were_numbered_from_the_data(tmp_path):
+    (tmp_path / "train.txt").write_text("a b c\nb c\n")
+    loader, model = Loader(loaders.load(tmp_path, "lm")["train"], Batching(batch_size=2)), model_of("llama")
+    trainer_of(tmp_path / "out", model, loader)
+    model.name_or_path = "some/model"
+    with pytest.warns(UserWarning, match='numbered from the data.*tokenizer="some/model"'):
+        trainer_of(tmp_path / "out", model, loader)
+    trainer_of(tmp_path / "out", model, Loader(Corpus.from_sequences(input_ids=[[5, 6]]), loader.batching))
+    model.config.vocab_size = len(loader.corpus.fields["inputs"].vocab)
+    trainer_of(tmp_path / "out", model, loader)
