@@ -18,10 +18,9 @@ from loaders.core.finding import Place, Texts, raise_first_error
 from loaders.core.spelling import count_of, listed
 from loaders.demo import DEMO, data_path
 from loaders.formats.rows import LATER
-from loaders.io.access import allowed, existing, folder_of, restrict_to
+from loaders.io.access import allowed, existing, file_in, folder_of, restrict_to
 from loaders.io.cache import cached, stamp_files, uncached
 from loaders.io.files import LocalFile
-from loaders.io.listing import Listing
 from loaders.io.permissions import Readers
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
@@ -319,7 +318,8 @@ def _located(
     plain = to_plain(spec)
     plain.pop("ignored", None)
     stamp = f"{source.versions()}-{xxhash.xxh3_64_hexdigest(ascii((spec.kind, plain)).encode())}"
-    reviews = find_reviews(path, review, source.paths, Listing(path).folders())
+    inner = [file_in(path, name) for name in spec.ignored if name.endswith("/")]
+    reviews = find_reviews(path, review, source.paths, inner)
     others = ascii((stamp_files(each.path for each in reviews), spec.passed_over))
     options = tuple((name, getattr(spec.options, name)) for name in given)
     parts = (path, spec, tokenizers, options, (), reviews, within, stamp, others)

@@ -15,7 +15,7 @@ from typing import Any
 
 from loaders.core import DataError, Dataset
 from loaders.core.spelling import listed, visible
-from loaders.detect.side_files import side_files
+from loaders.export.cards import CARD, without_sizes
 from loaders.export.changes import (
     CHANGELOG,
     Change,
@@ -172,6 +172,9 @@ class _Copy:
         return self.output.path(file_in(Path(), self.written[file]).as_posix(), file)
 
     def write_rows(self, formats: Mapping[str, Format], runner: Runner) -> None:
+        # Imported here, so that a job which only trains never runs any detection.
+        from loaders.detect.side_files import side_files
+
         sides = defaultdict[Path, list[tuple[SideFile, Format, Edits]]](list)
         for at, (file, form) in enumerate(formats.items()):
             runner.report(f"Writing {file}", at, len(formats))
@@ -212,6 +215,8 @@ class _Copy:
         )
         companions = [f for f in beside if _COMPANIONS.fullmatch(f.name) and f.is_file()]
         for file in (*files, *filter(_may_read, companions)):
+            if file == root / CARD and file not in (*files, *self.written) and self.changes:
+                self.target(file).write_bytes(without_sizes(allowed(file).read_bytes()))
             self._carry(file)
 
     def options(self) -> dict[str, Any]:

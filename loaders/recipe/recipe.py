@@ -27,7 +27,9 @@ from loaders.core.splits import is_held_out
 from loaders.demo import DEMO, data_path, demo_name
 from loaders.io.access import confine, existing
 from loaders.io.atomic import write_atomic
+from loaders.io.files import LocalFile
 from loaders.io.tasks import Runner
+from loaders.io.text import head
 from loaders.kinds.plain import to_plain
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import source_of
@@ -215,7 +217,14 @@ class Recipe:
         return snippet(way, str(Path(file).absolute()), self.kind, self.split)
 
     def _read(self, split: str | None, within: Path | None, running: Mapping[str, Any]) -> Dataset:
-        where: dict[str, Any] = {"review": self.review.for_load(data_path(self.path)), "within": within}
+        review = self.review.for_load(data_path(self.path))
+        if isinstance(review, Path) and not review.exists() and data_path(self.path).exists():
+            cause = (
+                f"The review {review} is gone. Put it back, or go without its decisions: remove the line "
+                f"`review` from the recipe, and then renew that: {self._renewal}"
+            )
+            raise DataError(cause, self.name, code="not-found")
+        where: dict[str, Any] = {"review": review, "within": within}
 
         def find(more: Mapping[str, Any]) -> Located:
             return locate(self.path, **{**self.options, **more, "kind": self.kind}, **where)
@@ -340,6 +349,21 @@ def refuse_reserved(file: Path) -> None:
     for name, what in {NAME: "the review", description.NAME: "the description of stored speech"}.items():
         if file.name.lower() == name:
             raise ValueError(f"{name} is the name of {what}. Give the recipe another, such as recipe.toml.")
+
+
+def refuse_other_file(file: Path) -> None:
+    """A recipe is known by its name's ending, and replaces nothing but a recipe."""
+    if not is_recipe(file.name):
+        raise ValueError(f"A recipe's name must end in {SUFFIX}, as in recipe.toml.")
+    refuse_reserved(file)
+    if file.exists() and not (file.is_file() and (not file.stat().st_size or _is_a_recipe(file))):
+        raise ValueError(f"{file} exists and is not a recipe. Choose another name.")
+
+
+def _is_a_recipe(file: Path) -> bool:
+    """Also one that is damaged."""
+    lines = [line.strip() for line in head(LocalFile.at(file))]
+    return "[batching]" in lines or _HEADER.strip() in lines
 
 
 def _first_split(dataset: Dataset, name: str) -> str:

@@ -126,7 +126,7 @@ def _load(files: tuple[Path, ...], *versions: object) -> _Loaded:
 
 
 def _open(path: Path) -> Model:
-    refuse_large(LocalFile.at(path), "A tokenizer", MAX_VOCAB_BYTES)
+    refuse_large(path.stat().st_size, path.name, "A tokenizer", MAX_VOCAB_BYTES)
     try:
         return (
             HuggingFace

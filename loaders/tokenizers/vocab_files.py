@@ -80,7 +80,7 @@ class VocabFile:
     dialect: Dialect = field(default_factory=Dialect)
 
     def lines(self) -> list[str]:
-        refuse_large(self.file, "A vocabulary file", MAX_VOCAB_BYTES)
+        refuse_large(self.file.size, self.file.name, "A vocabulary file", MAX_VOCAB_BYTES)
         lines = read_lines(self.file, self.encoding)
         while lines and not lines[-1].strip(SPACE):
             lines.pop()

@@ -189,7 +189,7 @@ def test_the_snippet_gives_the_batches_shown_from_another_folder(url, page, tmp_
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").first.click()
     assert download.value.suggested_filename == "far.toml"
-    assert tomllib.loads(download.value.path().read_text("utf-8"))["data"]["path"] == "data"
+    assert tomllib.loads(download.value.path().read_text("utf-8"))["source"][0]["path"] == "data"
     box.fill(str(data / "near.toml"))
     page.get_by_role("button", name="Save").click()
     page.get_by_text("The recipe is saved").wait_for()

@@ -47,7 +47,7 @@ def test_each_corpus_in_a_folder_gets_a_recipe_of_its_own(tmp_path):
         press(open_app("export", tmp_path / "files" / name), "Save")
     for tag in ("de", "fr"):
         press(open_app("export", tmp_path / "sides", set_source="en", set_target=tag), "Save")
-    assert {file.name: saved(file)["data"]["path"] for file in tmp_path.glob("*/*.toml")} == {
+    assert {file.name: saved(file)["source"][0]["path"] for file in tmp_path.glob("*/*.toml")} == {
         "a-txt.recipe.toml": "a.txt",
         "b-txt.recipe.toml": "b.txt",
         "en-de.recipe.toml": ".",
@@ -112,7 +112,7 @@ def test_an_uploaded_recipe_of_its_own_folder_does_not_open_the_data_on_show(tmp
     assert "Where is this recipe's data?" in text(app)
     press(run(app.text_input(key="path").set_value(str(own))), "Save")
     after = saved(own / "recipe.toml")
-    assert (after["data"].pop("split"), after) == ("train", before)
+    assert (after.pop("split"), after) == ("train", before)
 
 
 def test_rejected_rows_are_excluded_in_one_click_before_anything_is_handed_on(tmp_path, monkeypatch):
@@ -122,7 +122,7 @@ def test_rejected_rows_are_excluded_in_one_click_before_anything_is_handed_on(tm
     assert "Save" not in [button.label for button in app.button]
     assert not app.get("download_button")
     press(press(app, "Exclude 2 rejected rows"), "Save")
-    assert saved(tmp_path / "recipe.toml")["data"]["on_error"] == "raise"
+    assert "on_error" not in saved(tmp_path / "recipe.toml")["source"][0]
     assert len(loaders.Loader.from_recipe(tmp_path / "recipe.toml").corpus) == 264
 
 
@@ -144,7 +144,7 @@ def test_save_does_nothing_if_the_review_has_changed_since_it_was_drawn(tmp_path
     assert "Nothing was saved" in text(press(app, "Save"))
     assert not (tmp_path / "recipe.toml").exists()
     press(app, "Save")
-    assert saved(tmp_path / "recipe.toml")["counts"] == {"train": {"examples": 3, "excluded": 1}}
+    assert saved(tmp_path / "recipe.toml")["source"][0]["counts"] == {"train": {"examples": 3, "excluded": 1}}
 
 
 def test_a_recipe_is_not_saved_as_the_review(tmp_path):

@@ -25,7 +25,7 @@ def compared(app):
 
 def recipe_options(app):
     toml = next(code.value for code in go(app, "export").code if code.language == "toml")
-    return toml.partition("[options]")[2].partition("\n[")[0].strip()
+    return toml.partition("[source.options]")[2].partition("\n[")[0].strip()
 
 
 def test_a_candidate_has_the_figures_that_adopting_it_gives(tmp_path):

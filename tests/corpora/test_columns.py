@@ -257,7 +257,7 @@ def test_a_duration_does_not_make_a_manifest(tmp_path):
 
 def test_labelled_pairs_in_one_language_are_a_question(tmp_path):
     rows = [(at % 2, PAIRS[at][0], PAIRS[at - 1][0]) for at in range(3)]
-    assert "one language" in asked(file(tmp_path, "a.tsv", rows))[1].message
+    assert "one language" in asked(file(tmp_path, "a.tsv", rows))[1].text
 
 
 def test_a_word_list_under_unknown_headings_is_a_question(tmp_path):
@@ -318,7 +318,7 @@ def test_files_of_other_languages_or_directions_are_not_mixed_in_silence(tmp_pat
     assert "holds en and fr" in str(refusal(tmp_path / "a"))
     file(tmp_path / "b", "train.de-en.tsv", [pair[::-1] for pair in PAIRS])
     file(tmp_path / "b", "test.en-de.tsv", PAIRS)
-    assert "de-en and en-de" in asked(tmp_path / "b")[1].message
+    assert "de-en and en-de" in asked(tmp_path / "b")[1].text
 
 
 def test_lists_as_pandas_saves_them(tmp_path):

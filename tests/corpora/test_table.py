@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 
 import loaders
+from loaders.detect.table import first_table
+from loaders.detect.table_columns import types_of
+from loaders.formats.options import ColumnOptions
 from loaders.io import text
-from loaders.profiling.result import describe
 from tests.corpora.helpers import lines, only, skip, write
 
 FRAME = pd.DataFrame(
@@ -31,7 +33,11 @@ def jsonl(*rows):
 def test_every_format_gives_the_same_fields(tmp_path, monkeypatch, name):
     monkeypatch.setattr(text, "CHUNK_BYTES", 80)
     WRITERS[name](tmp_path / name)
-    assert describe(tmp_path / name) == {"id": "number", "text": "text", "ids": "ids"}
+    assert types_of(first_table(tmp_path / name, ColumnOptions()).sample()) == {
+        "id": "number",
+        "text": "text",
+        "ids": "ids",
+    }
     corpus = only(loaders.load(tmp_path / name, columns="text,ids", tokenizer="character", workers=1))
     assert [corpus.text(row, "text") for row in range(3)] == list(FRAME["text"])
     assert [row["ids"].tolist() for row in corpus] == list(FRAME["ids"])
@@ -43,9 +49,9 @@ def test_columns_are_chosen_when_it_is_plain_and_asked_for_when_not(tmp_path):
         {"a.jsonl": jsonl({"id": "x1", "text": "a b"}), "b.jsonl": jsonl(dict.fromkeys("pqr", "a b"))},
     )
     assert list(only(loaders.load(tmp_path / "a.jsonl")).fields) == ["text"]
-    with pytest.raises(loaders.DataError, match=r"p \(text\)") as raised:
+    with pytest.raises(loaders.DataError, match="has p, q and r") as raised:
         loaders.load(tmp_path / "b.jsonl")
-    assert raised.value.choices == {"columns": ["p", "q", "r"]}
+    assert raised.value.choices == {"columns": ["p,q,r", "p", "q", "r"]}
     with pytest.raises(loaders.DataError, match="no column 'z'"):
         loaders.load(tmp_path / "b.jsonl", columns=["z"])
 

@@ -122,13 +122,10 @@ def test_text_that_holds_an_added_token_is_reported(tmp_path):
     ]
 
 
-def test_pairs_under_a_header_stay_the_table_that_the_release_made_of_them(tmp_path):
+def test_a_tokenizer_does_not_change_the_kind(tmp_path):
     model_folder(write(tmp_path, {"t.csv": "en,de\nthe cat sat .,die Katze sass .\n"}) / "m", {})
-    assert list(only(clean(tmp_path / "t.csv", tokenizer="m")).fields) == ["en", "de"]
-    assert list(only(clean(tmp_path / "t.csv", kind="translation", tokenizer="m")).fields) == [
-        "source",
-        "target",
-    ]
+    assert list(only(clean(tmp_path / "t.csv", tokenizer="m")).fields) == ["source", "target"]
+    assert list(only(clean(tmp_path / "t.csv", kind="table", tokenizer="m")).fields) == ["en", "de"]
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,6 @@ def test_lhotse_supervisions_are_joined_to_their_recordings(tmp_path):
     corpus = only(dataset)
     assert (said(corpus), corpus.lengths("frames").tolist()) == (SAID, [200, 300])
     assert corpus.meta["audio"].to_pylist() == ["0.wav", "1.wav"]
-    assert (list(dataset["supervisions"].fields), len(dataset["recordings"])) == (["frames"], 3)
 
 
 def test_a_fairseq_manifest_is_joined_to_its_labels(tmp_path):
@@ -115,7 +114,7 @@ def test_a_common_voice_release_has_only_its_splits(tmp_path):
     write(tmp_path, {f"{name}.tsv": f"{VOICE}k0\t{name}.mp3\t{said}\t2\n" for name, said in rows.items()})
     dataset = clean(tmp_path)
     assert (list(dataset), loaders.check(dataset).findings) == (["train", "test"], ())
-    assert texts(dataset["invalidated"]) == [("Come in.",)]
+    assert texts(only(skip(tmp_path, kind="table", files="invalidated.tsv"))) == [("Come in.",)]
     write(tmp_path, {"clip_durations.tsv": "clip\tduration[ms]\ntest.mp3\t1500\ntrain.mp3\t2340\n"})
     assert clean(tmp_path)["train"].lengths("frames").tolist() == [234]
 

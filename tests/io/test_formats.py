@@ -46,7 +46,7 @@ def test_a_format_gives_all_columns_or_those_selected(tmp_path, suffix):
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
 def test_a_rows_hash_does_not_depend_on_the_tokenizer(tmp_path, suffix):
-    path = save(tmp_path, suffix).path
+    path = save(tmp_path, suffix).file.path
     by_word, by_letter = (only(skip(path, columns="text", tokenizer=t)) for t in ("whitespace", "character"))
     assert by_word.origin.hashes.tolist() == by_letter.origin.hashes.tolist()
     assert len(set(by_word.origin.hashes.tolist() + by_word.hashes.tolist() + by_letter.hashes.tolist())) == 6

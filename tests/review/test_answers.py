@@ -48,7 +48,7 @@ def test_an_answer_outlasts_decisions_and_goes_with_the_clean_copy_and_the_recip
     loaders.decide(loaders.load(data), "exclude", [("a.jsonl", 3)])
     loaders.export(loaders.load(data), tmp_path / "copy")
     assert list(only(loaders.load(tmp_path / "copy")).fields) == ["a", "c"]
-    assert run("plan", data, "-o", tmp_path / "r.toml")[0] == 0
+    assert run("plan", data, "--batch-size", 2, "-o", tmp_path / "r.toml")[0] == 0
     (batch,) = loaders.Loader.from_recipe(tmp_path / "r.toml")
     assert (batch["c"].shape, "b" in batch) == ((1, 3), False)
 

@@ -40,7 +40,7 @@ def test_a_recipe_gives_the_reviewed_batches_of_every_demo(tmp_path, monkeypatch
     loaders.decide(loaders.load(f"demo:{kind}", on_error="skip"), "exclude", "rejected")
     dataset, batching = loaders.load(f"demo:{kind}"), Batching(batch_size=8, buckets=3)
     Recipe.of(dataset, batching, 7).save(tmp_path / "recipe.toml")
-    assert tomllib.loads((tmp_path / "recipe.toml").read_text())["data"]["path"] == f"demo:{kind}"
+    assert tomllib.loads((tmp_path / "recipe.toml").read_text())["source"][0]["path"] == f"demo:{kind}"
     for split, corpus in dataset.items():
         assert_same(
             Loader.from_recipe(tmp_path / "recipe.toml", split, 1, 2), Loader(corpus, batching, 7, 1, 2)
@@ -65,7 +65,7 @@ def test_a_recipe_moves_with_its_data_vocabulary_and_state(project, monkeypatch)
 def test_a_link_on_the_way_does_not_tie_a_recipe_to_its_machine(project):
     (project.parent / "link").symlink_to(project)
     Recipe.of(loaders.load(project.parent / "link/corpus"), SMALL).save(project.parent / "link/recipe.toml")
-    assert tomllib.loads((project / "recipe.toml").read_text())["data"]["path"] == "corpus"
+    assert tomllib.loads((project / "recipe.toml").read_text())["source"][0]["path"] == "corpus"
 
 
 @pytest.mark.parametrize(("source", "target"), [("en", "de"), ("train.en", "train.de")])
@@ -115,8 +115,8 @@ def test_the_snippet_runs_in_another_folder(project, monkeypatch):
     [
         ("format = ", "not a TOML file"),
         (b"\xff\xfe", "not a TOML file"),
-        ("[project]", "no line `format = 1`"),
-        (MINIMAL.replace("format = 1", "format = 2"), "has format 2"),
+        ("[project]", "no line `format = 2`"),
+        (MINIMAL.replace("format = 1", "format = 3"), "has format 3"),
         ("format = 1", 'lacks "data"'),
         ("sede = 1\n" + MINIMAL, 'unknown key "sede"'),
         ("seed = -1\n" + MINIMAL, "seed must be"),

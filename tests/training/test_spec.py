@@ -1,6 +1,7 @@
 """A recipe stores how its data is read, and guesses nothing when it is opened."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -97,6 +98,25 @@ def test_a_new_key_of_prose_stops_the_job_and_one_of_numbers_does_not(tmp_path):
         batches(file)
     renew(file, "--set", "columns=text")
     assert batches(file) == before
+
+
+@pytest.mark.parametrize("name", ["job.recipe", "pyproject.toml"])
+def test_a_recipe_is_named_so_and_replaces_no_other_file(tmp_path, name):
+    write(tmp_path, {"data/a.jsonl": ROW, "pyproject.toml": "[project]\n"})
+    assert run("plan", tmp_path / "data", "--batch-size", 2, "-o", tmp_path / name)[0] == 2
+    assert [file.read_text() for file in tmp_path.glob("*.*")] == ["[project]\n"]
+
+
+def test_a_review_that_is_gone_stops_the_job_and_the_advice_works(tmp_path):
+    data = write(tmp_path / "data", {"a.jsonl": ROW + ROW.replace("in", "out")})
+    loaders.decide(loaders.load(data), "exclude", [("a.jsonl", 1)])
+    file = saved(data, tmp_path / "r.toml")
+    (data / "batchlens-review.toml").unlink()
+    with pytest.raises(loaders.DataError, match="remove the line `review`"):
+        batches(file)
+    file.write_text(re.sub(r"(?m)^review = .*\n", "", file.read_text()))
+    renew(file)
+    assert len(batches(file)[0]["index"]) == 2
 
 
 def test_an_option_that_is_edited_takes_effect(tmp_path):

@@ -86,7 +86,7 @@ def choose_vocabs(
 def read_vocabs(file: File) -> tuple[Vocab, Vocab, list[Finding]]:
     """The pinyin and hanzi vocabularies of a `.pkl` or `.json` file, and their faults."""
     name = file.name
-    refuse_large(file, "A pinyin vocabulary", MAX_BYTES)
+    refuse_large(file.size, file.name, "A pinyin vocabulary", MAX_BYTES)
     is_json = name.lower().endswith(".json")
     text = "\n".join(read_lines(file)) if is_json else ""
     faults: list[str] = []

@@ -53,7 +53,7 @@ class Description:
 
 def read_description(file: File) -> Description:
     name = file.name
-    refuse_large(file, "A description of records", MAX_VOCAB_BYTES)
+    refuse_large(file.size, file.name, "A description of records", MAX_VOCAB_BYTES)
     try:
         values = tomllib.loads(first_bytes(file, MAX_VOCAB_BYTES).decode("utf-8-sig"))
         if values["format"] == FORMAT:
