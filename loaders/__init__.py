@@ -7,7 +7,6 @@ The names in `__all__` are the public interface, with those of `loaders.classic`
 from importlib import import_module
 from types import ModuleType
 
-from loaders import prepare
 from loaders.batching.plan import Plan, plan
 from loaders.batching.settings import Batching
 from loaders.checks.result import CheckResult
@@ -49,7 +48,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    """`loaders.hf` is imported at its first use, since it loads Transformers."""
-    if name == "hf":
-        return import_module("loaders.hf")
+    """Two modules are imported at their first use: `hf` loads Transformers, and `prepare` detection."""
+    if name in ("hf", "prepare"):
+        return import_module(f"loaders.{name}")
     raise AttributeError(f"module 'loaders' has no attribute {name!r}")

@@ -10,7 +10,7 @@ import numpy as np
 from loaders.core import Corpus, Field, Finding
 from loaders.core.splits import training_splits
 from loaders.core.vocab import MISSING
-from loaders.detect.splits import grouped
+from loaders.io.shards import grouped
 
 Share = Callable[[Field], float]
 

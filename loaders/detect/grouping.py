@@ -11,9 +11,9 @@ from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed
 from loaders.detect.layout import Layout
-from loaders.detect.splits import grouped, named_split, split_of, without_split
+from loaders.detect.splits import named_split, split_of, without_split
 from loaders.io.listing import Listing
-from loaders.io.shards import families, shared_start
+from loaders.io.shards import families, grouped, shared_start
 
 _FORMATS = "gz gzip txt text tsv csv json jsonl ndjson parquet arrow feather tmx"
 _VERSIONS = "raw tokens tok tokenized bpe sp spm tc lc true clean cleaned norm copy old new orig backup fixed"

@@ -12,7 +12,7 @@ from loaders.detect.headers import Schema
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines, sampled
 from loaders.detect.sniffing import sniff
-from loaders.detect.splits import grouped, split_of
+from loaders.detect.splits import split_of
 from loaders.detect.vocabs import find_vocab
 from loaders.formats.delimited import Delimited
 from loaders.formats.lines import Lines
@@ -20,6 +20,7 @@ from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Format, Selected
 from loaders.io.access import folder_of, option_path, plain_name
 from loaders.io.listing import Listing
+from loaders.io.shards import grouped
 from loaders.kinds.kbqa.knowledge import COLUMNS
 from loaders.kinds.kbqa.options import Options
 from loaders.kinds.spec import Spec

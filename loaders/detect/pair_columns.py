@@ -17,7 +17,7 @@ from loaders.detect.layout import Layout, Resolved
 from loaders.detect.pairing import pairing
 from loaders.detect.samples import judge_shards
 from loaders.detect.sniffing import evidence
-from loaders.detect.splits import folder_split, group_splits, grouped, split_files
+from loaders.detect.splits import folder_split, group_splits, split_files
 from loaders.detect.tables import find_tables
 from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import Dialect
@@ -26,6 +26,7 @@ from loaders.formats.rows import ColumnType, Format, Selected, Table
 from loaders.io.access import plain_name
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
+from loaders.io.shards import grouped
 from loaders.kinds.spec import Spec
 from loaders.kinds.translation.options import SIDES, Options
 

@@ -17,11 +17,12 @@ from loaders.detect.grouping import choose_files
 from loaders.detect.headers import SIDE_WORDS, direction_of
 from loaders.detect.layout import Layout
 from loaders.detect.samples import filter_files, first_lines
-from loaders.detect.splits import grouped, named_split, split_of
+from loaders.detect.splits import named_split, split_of
 from loaders.formats.columnar import Columnar
 from loaders.formats.json_lines import JsonLines
 from loaders.io.access import folder_of, option_path, plain_name
 from loaders.io.listing import Listing
+from loaders.io.shards import grouped
 from loaders.kinds.translation.options import Options
 
 _VOCAB = re.compile(r"vocab|dict\.|.*\.vocab\b")

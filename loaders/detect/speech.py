@@ -15,12 +15,13 @@ from loaders.detect.layout import Layout, Resolved
 from loaders.detect.lengths import audio_column
 from loaders.detect.manifest import specify_manifest
 from loaders.detect.samples import filter_files, sampled
-from loaders.detect.splits import folder_split, grouped, named_split, split_of, stem_of
+from loaders.detect.splits import folder_split, named_split, split_of, stem_of
 from loaders.detect.toolkits import locate_tables, open_files, with_sides
 from loaders.formats.tfrecord import first_keys, is_tfrecord, payloads, record_chunks
 from loaders.io.access import allowed, folder_of, option_path, plain_name
 from loaders.io.files import File
 from loaders.io.listing import Listing
+from loaders.io.shards import grouped
 from loaders.kinds.spec import Spec
 from loaders.kinds.speech.choices import LIBRISPEECH, Choices
 from loaders.kinds.speech.description import NAME

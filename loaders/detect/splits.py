@@ -5,13 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
-from loaders.core.splits import ANY_SPLIT_WORD, SPLIT_WORDS, in_order, role_of
-from loaders.io.access import plain_name, portable
+from loaders.core.splits import ANY_SPLIT_WORD, SPLIT_WORDS, role_of
+from loaders.io.access import plain_name
 from loaders.io.listing import Listing
-
-Value = TypeVar("Value")
+from loaders.io.shards import grouped
 
 _LIBRISPEECH = re.compile(r"(?<![a-z])(train-(clean|other)-[0-9]+|(dev|test)-(clean|other)(-2(?![0-9]))?)")
 _SUFFIX = re.compile(r"(?<=.)\.[^.]+$")
@@ -60,10 +58,3 @@ def group_splits(files: Iterable[Path], opened: Path) -> dict[str, tuple[Path, .
 def split_files(files: list[Path], listing: Listing) -> list[Path]:
     """Beside train.txt, notes.txt is no data, unless the user has chosen it."""
     return files if listing.patterns else [file for file in files if named_split(file.name)] or files
-
-
-def grouped(pairs: Iterable[tuple[str, Value]]) -> dict[str, tuple[Value, ...]]:
-    groups: dict[str, list[Value]] = {}
-    for split, value in pairs:
-        groups.setdefault(portable(split), []).append(value)
-    return in_order({split: tuple(values) for split, values in groups.items()})

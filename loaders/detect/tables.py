@@ -15,14 +15,14 @@ from loaders.detect.layout import Layout
 from loaders.detect.pairing import transcript_names
 from loaders.detect.samples import judge_shards, sampled
 from loaders.detect.sniffing import evidence
-from loaders.detect.splits import folder_split, group_splits, grouped
+from loaders.detect.splits import folder_split, group_splits
 from loaders.formats.delimited import Delimited
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Table
 from loaders.io.files import local_path
 from loaders.io.limits import MAX_LINE_BYTES
 from loaders.io.listing import Listing
-from loaders.io.shards import families
+from loaders.io.shards import families, grouped
 from loaders.io.streams import first_bytes
 
 _NOT_TABLES = re.compile(

@@ -17,7 +17,7 @@ from loaders.detect.layout import Layout
 from loaders.detect.pairing import pairing, transcript_names
 from loaders.detect.samples import filter_files, first_lines, sampled
 from loaders.detect.sniffing import evidence
-from loaders.detect.splits import group_splits, grouped, named_split, split_of, without_split
+from loaders.detect.splits import group_splits, named_split, split_of, without_split
 from loaders.detect.tables import find_tables, is_open, layout_of
 from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import Dialect
@@ -29,6 +29,7 @@ from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Table
 from loaders.io.access import folder_of, plain_name
 from loaders.io.listing import AUDIO, Listing
+from loaders.io.shards import grouped
 
 _KALDI = ("segments", "wav.scp", "utt2spk", "utt2dur", "utt2num_frames", "reco2dur", "feats.scp")
 _LABELS = (".wrd", ".WRD", ".ltr", ".LTR", ".phn", ".PHN")

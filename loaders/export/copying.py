@@ -216,7 +216,7 @@ class _Copy:
         companions = [f for f in beside if _COMPANIONS.fullmatch(f.name) and f.is_file()]
         for file in (*files, *filter(_may_read, companions)):
             if file == root / CARD and file not in (*files, *self.written) and self.changes:
-                self.target(file).write_bytes(without_sizes(allowed(file).read_bytes()))
+                self._target(file).write_bytes(without_sizes(allowed(file).read_bytes()))
             self._carry(file)
 
     def options(self) -> dict[str, Any]:

@@ -7,8 +7,12 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
+from typing import TypeVar
 
-from loaders.core.splits import role_of
+from loaders.core.splits import in_order, role_of
+from loaders.io.access import portable
+
+Value = TypeVar("Value")
 
 # Writers put a UUID or a hash beside the number.
 _NUMBER = re.compile(
@@ -36,6 +40,14 @@ def _families(names: tuple[str, ...]) -> tuple[list[str], ...]:
         alike.setdefault(f"{folder}/{_NUMBER.sub('#', own)}", []).append(name)
     groups = ([group] if _are_shards(group) else [[name] for name in group] for group in alike.values())
     return tuple(chain.from_iterable(groups))
+
+
+def grouped(pairs: Iterable[tuple[str, Value]]) -> dict[str, tuple[Value, ...]]:
+    """The values of each split, in split order."""
+    groups: dict[str, list[Value]] = {}
+    for split, value in pairs:
+        groups.setdefault(portable(split), []).append(value)
+    return in_order({split: tuple(values) for split, values in groups.items()})
 
 
 def shared_start(names: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from loaders.batching.caps import capped
 from loaders.batching.settings import Batching
 from loaders.core import DataError, Dataset
 from loaders.core.splits import is_held_out
+from loaders.io.shards import grouped
 from loaders.loading import Located
 from loaders.recipe.lock import Lock
 from loaders.recipe.schema import FORMAT, LOCK_TABLES, check_keys
@@ -103,7 +104,7 @@ def _with_shards_apart(found: Located, wanted: Collection[str]) -> Located:
     """A shard's name, such as part-00001, was a split of a reading in which each shard was one."""
     if set(wanted) <= set(found.spec.splits):
         return found
-    from loaders.detect.splits import grouped, stem_of
+    from loaders.detect.splits import stem_of
 
     named = []
     for split, formats in found.spec.splits.items():

@@ -149,7 +149,7 @@ def test_a_failure_half_way_leaves_nothing(tmp_path, monkeypatch):
 
     def fill_the_disk(self, *arguments):
         copy(self, *arguments)
-        if self.path.name == "test.txt":
+        if self.file.name == "test.txt":
             raise OSError("No space left on device")
 
     monkeypatch.setattr(Lines, "copy", fill_the_disk)

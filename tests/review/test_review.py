@@ -151,7 +151,7 @@ def test_an_exclusion_of_format_1_outlives_a_new_decision(tmp_path):
     exclude_line(folder, "pairs.tsv", 5)
     assert only(loaders.load(folder)).origin.lines.tolist() == [1, 2, 6]
     write(folder, {"pairs.tsv": "new\tneu\n" + (folder / "pairs.tsv").read_text()})
-    assert only(skip(folder, tokenizer="character")).origin.lines.tolist() == [1, 2, 3, 7]
+    assert only(skip(folder, tokenizer="character", header=False)).origin.lines.tolist() == [1, 2, 3, 7]
 
 
 def recordings(folder, ids):

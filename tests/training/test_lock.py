@@ -211,7 +211,7 @@ def test_a_dev_or_test_split_is_written_only_if_it_is_named(command, data):
     command(f"plan data --batch-size 8 --split test -o {RECIPE}")
     command(f"plan {RECIPE} -o {RECIPE}")
     assert Loader.from_recipe(RECIPE).corpus.split == "test"
-    Path(RECIPE).write_text(Path(RECIPE).read_text().replace('split = "test"\n', ""))
+    Path(RECIPE).write_text(Path(RECIPE).read_text().replace('split = "test"\n', "", 1))
     assert "no training split" in refusal()
 
 
