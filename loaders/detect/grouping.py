@@ -15,7 +15,7 @@ from loaders.detect.splits import named_split, split_of, without_split
 from loaders.io.listing import Listing
 from loaders.io.shards import families, grouped, shared_start
 
-_FORMATS = "gz gzip txt text tsv csv json jsonl ndjson parquet arrow feather tmx"
+_FORMATS = "gz gzip zst zstd bz2 xz xlsx txt text tsv csv json jsonl ndjson parquet arrow feather tmx"
 _VERSIONS = "raw tokens tok tokenized bpe sp spm tc lc true clean cleaned norm copy old new orig backup fixed"
 _SAME_DATA = frozenset([*_FORMATS.split(), *_VERSIONS.split()])
 

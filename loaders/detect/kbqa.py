@@ -18,7 +18,7 @@ from loaders.formats.delimited import Delimited
 from loaders.formats.lines import Lines
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Format, Selected
-from loaders.io.access import folder_of, option_path, plain_name
+from loaders.io.access import folder_of, option_path, plain_name, stored_names
 from loaders.io.listing import Listing
 from loaders.io.shards import grouped
 from loaders.kinds.kbqa.knowledge import COLUMNS
@@ -74,7 +74,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
 
 def _first(*folders: Path, name: str) -> Path | None:
     paths = (
-        folder / f"{name}{suffix}" for folder in folders for suffix in (".txt", ".txt.gz", ".tsv", ".csv")
+        folder / f"{name}{suffix}" for folder in folders for suffix in (*stored_names(".txt"), ".tsv", ".csv")
     )
     return next((path for path in paths if path.is_file()), None)
 

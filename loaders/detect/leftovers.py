@@ -16,7 +16,7 @@ from loaders.detect.splits import named_split
 from loaders.io.access import plain_name
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
-from loaders.io.text import require_text
+from loaders.io.text import refuse_damaged, require_text
 from loaders.kinds.spec import DOCUMENT, NO_DATA, UNREAD, Spec
 
 #: What lies beside a corpus to serve it, and may well be larger.
@@ -58,6 +58,9 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
     own = [local_path(file) for form in spec.formats for file in form.files]
     if not (rest := not_beside([*filter(is_data.__getitem__, files), *corpora], own, listing)):
         return spec, []
+    for file in rest[:_LOOKED_AT]:
+        if file.is_file() and named_split(file.name):
+            refuse_damaged(sampled(file))
     ours, theirs = patterns_of(map(listing.name, [*own, *empty])), patterns_of(map(listing.name, rest))
     text = f"{listed(theirs, 8)} could be data too, beside {listed(ours, 8)}."
     return spec, [files_question(text, [",".join(ours), *theirs[:_LOOKED_AT]])]

@@ -19,7 +19,7 @@ from loaders.detect.splits import group_splits, named_split, split_files, withou
 from loaders.detect.vocabs import find_vocab
 from loaders.formats.lines import Lines
 from loaders.formats.options import ColumnOptions
-from loaders.io.access import folder_of, option_path, plain_name
+from loaders.io.access import folder_of, option_path, plain_name, stored_names
 from loaders.io.listing import Listing
 from loaders.kinds.lm.options import Options
 from loaders.kinds.spec import Spec
@@ -32,7 +32,7 @@ _ANSWERS = ({"kind": "lm"}, {"kind": "table"})
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     path, folder = listing.path, folder_of(listing.path)
-    beside = (folder / name for name in ("token2id.txt", "token2id.txt.gz"))
+    beside = (folder / name for name in stored_names("token2id.txt"))
     vocab = next((file for file in beside if file.is_file()), None)
     marked = vocab is not None
     if options.vocab is not None:

@@ -7,15 +7,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import accumulate, islice
 
 from loaders.detect.headers import Schema, Verdict, judge_header
-from loaders.formats.dialect import QUOTED, Dialect, split_quoted, whole_rows
+from loaders.formats.dialect import QUOTED, Dialect, shows_quoting, split_quoted, whole_rows, without_quoted
 from loaders.formats.options import BARS
 
 #: Unlike a sentence, a title has no full stop. Unlike a token or an id, it begins with a capital or a hanzi.
 _TITLE = re.compile(r"(?![a-z])[^\W\d_].*(?<![.!?。！？])")
 _MAX_TITLE_LINES = 8
 _JUDGED_LINES, _JUDGED_COLUMNS = 50, 200
+_LONG_SAMPLE_BYTES = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -41,31 +43,31 @@ def sniff(sample: Sequence[str], schema: Schema) -> Sniffed:
 @lru_cache(maxsize=16)  # Every kind looks at the same first lines.
 def _sniff(sample: tuple[str, ...], schema: Schema) -> Sniffed:
     found = _choose(sample, schema)
-    rows = list(map(found.split, sample[: _MAX_TITLE_LINES + 1]))
+    whole = list(islice(whole_rows(sample, found.delimiter, found.quoted), _MAX_TITLE_LINES + 1))
+    rows, lines = list(map(found.split, whole)), [0, *accumulate(row.count("\n") + 1 for row in whole)]
     full = (at for at, cells in enumerate(rows) if sum(map(bool, cells)) > (found.fit >= 0.5))
     start = next(full, 0)
     titles = [at for at in range(start) if any(rows[at])]
-    below = [
-        row[:_JUDGED_COLUMNS] for row in replace(found, skip=start + 1).rows(sample[: start + _JUDGED_LINES])
-    ]
+    rest = replace(found, skip=lines[start + 1] if rows else 0).rows(sample, _JUDGED_LINES - 1)
+    below = [row[:_JUDGED_COLUMNS] for row in rest]
     verdict = judge_header(rows[start][:_JUDGED_COLUMNS], below, schema) if rows else "row"
     has_header = verdict in ("header", "likely header")
-    marked = all(sample[at].startswith(("#", "sep=")) for at in titles)
+    marked = all(whole[at].startswith(("#", "sep=")) for at in titles)
     plain = has_header or marked or not any(rows[start - 1])
     # Anything else with one cell is a broken row. A spreadsheet pads its titles with empty cells.
     if not plain and not all(
-        _TITLE.fullmatch(rows[at][0]) and not schema.is_data([sample[at]]) for at in titles
+        _TITLE.fullmatch(rows[at][0]) and not schema.is_data([whole[at]]) for at in titles
     ):
         start, plain = 0, True
     header = tuple(rows[start]) if has_header else None
-    return replace(found, header=header, skip=start + has_header, doubtful=not plain, verdict=verdict)
+    return replace(found, header=header, skip=lines[start + has_header], doubtful=not plain, verdict=verdict)
 
 
 def _choose(sample: tuple[str, ...], schema: Schema) -> Sniffed:
     """The delimiter that gives the rows the most even shape. Text seldom holds a TAB, so any TABs count."""
     dialects = [_measure(sample, delimiter) for delimiter in schema.delimiters]
     if commas := next((d for d in dialects if d.delimiter in ",;" and d.fit >= 0.9), None):
-        rows = whole_rows(sample[:_JUDGED_LINES], commas.delimiter, True)
+        rows = islice(whole_rows(sample, commas.delimiter, True), _JUDGED_LINES)
         # Inside its quoted cells, other delimiters are text.
         bare = [re.sub(QUOTED, "", row) for row in rows if row.strip()]
         dialects = [
@@ -81,9 +83,9 @@ def _choose(sample: tuple[str, ...], schema: Schema) -> Sniffed:
 def _measure(sample: tuple[str, ...], delimiter: str) -> Sniffed:
     if not any(delimiter in line for line in sample) and delimiter not in "\t,":
         return Sniffed(delimiter, delimiter == ";", 1)
-    filled = [line for line in sample if line.strip(' \t"' + delimiter)]
-    quoted, text = _uses_quotes(filled, delimiter), "\n".join(filled[:200])
-    rows = whole_rows(filled[:200], delimiter, quoted) if delimiter in text else []
+    quoted = _uses_quotes([line for line in sample if line.strip(" \t" + delimiter)], delimiter)
+    filled = (row for row in _closed_rows(sample, delimiter, quoted) if row.strip(' \t"' + delimiter))
+    text = "\n".join(rows := list(islice(filled, 200)))
     widths = Counter(len(cells) for cells in map(Dialect(delimiter, quoted).split, rows) if len(cells) > 1)
     if not widths:
         return Sniffed(delimiter, quoted, 1)
@@ -93,6 +95,16 @@ def _measure(sample: tuple[str, ...], delimiter: str) -> Sniffed:
     bare = re.sub(QUOTED, '""', text) if quoted else text
     spaced = 2 * bare.count(delimiter + " ") > bare.count(delimiter) + bare.count(delimiter + ' "')
     return Sniffed(delimiter, quoted, columns, fit=fitting / len(rows), spaced=spaced)
+
+
+def _closed_rows(lines: Sequence[str], delimiter: str, quoted: bool) -> list[str]:
+    """Without a last row that is still inside its quotes where a long sample ends."""
+    rows = list(whole_rows(lines, delimiter, quoted))
+    last = next((at for at in reversed(range(len(rows))) if rows[at].count('"') % 2), None)
+    is_cut = sum(len(line.encode(errors="replace")) for line in lines) > _LONG_SAMPLE_BYTES
+    if quoted and is_cut and last and split_quoted("\n".join(rows[last:]) + '"', delimiter):
+        return rows[:last]
+    return rows
 
 
 def _uses_quotes(lines: Sequence[str], delimiter: str) -> bool:
@@ -105,13 +117,11 @@ def _uses_quotes(lines: Sequence[str], delimiter: str) -> bool:
     doubled = any('"' in cell[1:-1] for cell in whole)
     if len(whole) < len(marked):
         # The others may be the halves of cells that hold a line break or the delimiter.
-        rows = whole_rows(lines, delimiter, True)
-        quoted_cell = re.compile(rf"(?:^|{re.escape(delimiter)}) *{QUOTED} *(?={re.escape(delimiter)}|\Z)")
-        if any('"' in quoted_cell.sub("", row) for row in rows[: -1 if len(rows) > 100 else None]):
-            return False  # The sample may end inside its last row, but not inside the others.
-        # Quoting shows if it gives ragged lines their shape.
-        widths = {len(split_quoted(row, delimiter) or ()) for row in rows}
-        return doubled or len(widths) == 1 < len({line.count(delimiter) for line in lines})
+        rows = _closed_rows(lines, delimiter, True)
+        if any('"' in without_quoted(row, delimiter) for row in rows):
+            return False
+        widths = Counter(len(split_quoted(row, delimiter) or ()) for row in rows)
+        return shows_quoting(rows, delimiter, widths.most_common(1)[0][0])
     bare = [cell for cell in cells if cell and '"' not in cell and not re.fullmatch(r"[-+.\d]+", cell)]
     # Some programs quote all text but perhaps a title. Excel quotes just the cells that hold a comma.
     everything = len(bare) * 4 < len(marked) and len(bare) <= _MAX_TITLE_LINES

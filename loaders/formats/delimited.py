@@ -22,16 +22,18 @@ from loaders.formats.dialect import (
     row_end,
     shows_quoting,
     spelled_cells,
-    split_quoted,
+    whole_rows,
     with_text,
 )
 from loaders.formats.line_rows import LineFormat
-from loaders.formats.lines import drop_blank, split_lines
+from loaders.formats.lines import is_blank, split_lines, trimmed
+from loaders.formats.quoted import quoted_cells
 from loaders.formats.rows import SAMPLE_ROWS, Rows, Table, missing_column, require_columns
 from loaders.io.files import File
 from loaders.io.text import TextChunk, head, text_chunks
 
 _DELIMITER_NAMES = {"\t": "TAB", ",": "comma", ";": "semicolon", " ": "space"}
+_UNCLOSED = 'A quoted cell does not close where it should. Write a quote inside a cell as "".'
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Delimited(LineFormat, Table):
 
     @cached_property
     def first_rows(self) -> list[list[str]]:
-        return self.dialect.rows(head(self.file, self.encoding)[: self.dialect.skip + SAMPLE_ROWS])
+        return self.dialect.rows(head(self.file, self.encoding), SAMPLE_ROWS)
 
     def sample(self) -> dict[str, list[Any]]:
         places = self.places().items()
@@ -82,18 +84,25 @@ class Delimited(LineFormat, Table):
 
     def chunks(self) -> Iterator[TextChunk]:
         """Where the first lines show no quoting, the whole file decides once a quote turns up."""
-        quoted: bool | None = self.dialect.quoted or None
+        undecided = not self.dialect.quoted
         for chunk in text_chunks(self.file, self.encoding, quoted=self.dialect.quoted):
-            if quoted is None and b'"' in chunk.data:
-                lines = (
-                    line for each in text_chunks(self.file, self.encoding) for line in _with_quotes(each)
-                )
-                quoted = shows_quoting(lines, self.dialect.delimiter)
-            yield replace(chunk, quoted=bool(quoted))
+            if undecided and b'"' in chunk.data:
+                undecided = False
+                if shows_quoting(self._rows_with_quotes(), self.dialect.delimiter, self.dialect.columns):
+                    again = text_chunks(self.file, self.encoding, quoted=True)
+                    yield from (replace(c, quoted=True) for c in again if c.first_line >= chunk.first_line)
+                    return
+            yield replace(chunk, quoted=self.dialect.quoted)
+
+    def _rows_with_quotes(self) -> Iterator[str]:
+        for chunk in text_chunks(self.file, self.encoding, quoted=True):
+            if b'"' in chunk.data:
+                lines = [line.rstrip("\r") for line in chunk.data.decode(errors="replace").split("\n")]
+                yield from whole_rows(lines, self.dialect.delimiter, True)
 
     def parse(self, chunk: TextChunk) -> Rows:
         rows = split_lines(chunk)
-        cells = self.cells(rows, chunk.quoted and b'"' in chunk.data)
+        cells = self.cells(rows, chunk)
         mark = self.dialect.delimiter
         expected = f"Expected {self.expected}, separated by {_DELIMITER_NAMES.get(mark, repr(mark))}"
         rows.reject(
@@ -115,10 +124,16 @@ class Delimited(LineFormat, Table):
                 for row in np.flatnonzero(matches(cells.column(at), PROSE) & rows.alive)[:1].tolist():
                     rows.report_later(row, name, True)
 
-    def cells(self, rows: Rows, quoted: bool) -> Cells:
+    def cells(self, rows: Rows, chunk: TextChunk) -> Cells:
         """Split each line into cells, and drop titles, the header and blank rows."""
         dialect, leading = self.dialect, rows.numbers <= self.dialect.skip
-        drop_blank(rows, dialect.delimiter + '"' * dialect.quoted)
+        if chunk.quoted and b'"' in chunk.data:
+            lists = quoted_cells(rows, chunk.data, dialect.delimiter, dialect.columns)
+        else:
+            lists = pc.split_pattern(rows.text, dialect.delimiter)
+        counts = to_numpy(pc.list_value_length(lists).fill_null(0)).astype(np.int64)
+        cells, unclosed = Cells(trimmed(lists.flatten(), " \t"), counts), to_numpy(lists.is_null())
+        rows.drop((sum_rows(~is_blank(cells.values, "\n"), counts) == 0) & ~unclosed, "blank line")
         titles = np.flatnonzero(leading & rows.alive).tolist() if dialect.doubtful else []
         if len(dialect.header or ()) > 1 and dialect.skip:
             # Files that were joined end to end repeat their header.
@@ -126,12 +141,8 @@ class Delimited(LineFormat, Table):
         rows.drop(leading, "title or header")
         for row in titles:
             rows.warn(row, "malformed-row", "This line has a single column. It was taken for a title.")
-        if quoted:
-            lists = pa.array(_split_quoted(rows, dialect.delimiter), pa.large_list(TEXT))
-        else:
-            lists = pc.split_pattern(rows.text, dialect.delimiter)
-        counts = to_numpy(pc.list_value_length(lists)).astype(np.int64)
-        return Cells(pc.ascii_trim(lists.flatten(), " \t"), counts)
+        rows.reject(unclosed, "malformed-row", _UNCLOSED)
+        return cells
 
     def row_end(self, lines: Sequence[str], start: int, quoted: bool) -> int:
         return (row_end(lines, start, self.dialect.delimiter) if quoted else None) or start + 1
@@ -185,31 +196,3 @@ class Delimited(LineFormat, Table):
             cause = f"The header names the column {quote(repeated[0])} twice. Rename one."
             raise DataError(cause, self.file.name, self.dialect.skip, "malformed-row")
         return {name: at for at, name in enumerate(names) if name}
-
-
-def _with_quotes(chunk: TextChunk) -> Iterator[str]:
-    """The lines that hold a quote. The first often settles the matter, so they are found one by one."""
-    data, stop = chunk.data, 0
-    while (at := data.find(b'"', stop)) >= 0:
-        stop = data.find(b"\n", at) + 1 or len(data)
-        yield data[data.rfind(b"\n", 0, at) + 1 : stop].decode(errors="replace").rstrip("\r\n")
-
-
-def _split_quoted(lines: Rows, delimiter: str) -> list[list[str]]:
-    texts: list[str] = lines.text.to_pylist()
-    rows: list[list[str]] = []
-    continued = np.zeros(len(texts), bool)
-    for at, text in enumerate(texts):
-        cells = text.split(delimiter) if '"' not in text or continued[at] else split_quoted(text, delimiter)
-        if cells is None:
-            if stop := row_end(texts, at, delimiter):
-                if not lines.alive[at + 1 : stop].all() and "\ufffd" in "".join(texts[at + 1 : stop]):
-                    lines.reject_row(at, "bad-encoding", "A later line of this row is not valid UTF-8.")
-                cells = split_quoted("\n".join(texts[at:stop]), delimiter)
-                continued[at + 1 : stop] = True
-            else:
-                message = 'A quoted cell does not close where it should. Write a quote inside a cell as "".'
-                lines.reject_row(at, "malformed-row", message)
-        rows.append(cells or [])
-    lines.drop(continued, "rest of a quoted cell")
-    return rows

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from loaders.io.limits import MAX_LINE_BYTES
 
 QUOTED = r'"(?:[^"]++|"")*+"'
-_MAX_JOINED_LINES = 10_000
 
 # The limit on a cell is process-wide, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
@@ -34,29 +34,46 @@ class Dialect:
         cells = split_quoted(line, self.delimiter) if self.quoted and '"' in line else None
         return [cell.strip(" \t") for cell in cells or line.split(self.delimiter)]
 
-    def rows(self, sample: Sequence[str]) -> list[list[str]]:
+    def rows(self, sample: Sequence[str], most: int | None = None) -> list[list[str]]:
         """The cells of the first rows among the sampled lines."""
         whole = whole_rows(sample[self.skip :], self.delimiter, self.quoted)
-        return [cells for cells in map(self.split, whole) if any(cells)]
+        return list(islice(filter(any, map(self.split, whole)), most))
 
 
-def shows_quoting(lines: Iterable[str], delimiter: str) -> bool:
-    """Whether the lines hold a doubled quote, and no quotes but those around whole cells."""
-    doubled = False
-    for line in lines:
-        doubled = doubled or '""' in line
-        if not all(re.fullmatch(QUOTED, cell.strip(" ")) for cell in line.split(delimiter) if '"' in cell):
+def shows_quoting(rows: Iterable[str], delimiter: str, width: int) -> bool:
+    """Whether the rows have no quotes but around whole cells, and some cell needs them.
+
+    One does if it holds a quote, or if only the quotes give its row `width` cells.
+    """
+    needed, long, doubtful = False, 0, 0
+    for row in (row for row in rows if '"' in row):
+        if '"' in (bare := without_quoted(row, delimiter)):
             return False
-    return doubled
+        lines = row.split("\n")
+        ragged = any(line.count(delimiter) != width - 1 for line in lines)
+        needed = needed or '""' in row or (ragged and bare.count(delimiter) == width - 1)
+        long, doubtful = long + (len(lines) > 1), doubtful + look_like_rows(lines, delimiter, width)
+    return needed and not 0 < long == doubtful
 
 
-def whole_rows(lines: Sequence[str], delimiter: str, quoted: bool) -> list[str]:
-    rows, at = [], 0
+def without_quoted(row: str, delimiter: str) -> str:
+    """The row with its quoted cells emptied."""
+    mark = re.escape(delimiter)
+    return re.sub(rf"(?:^|(?<={mark})) *{QUOTED} *(?={mark}|\Z)", "", row)
+
+
+def look_like_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:
+    """Whether the lines of one row could be three or more rows between two stray quotes."""
+    counts = (len(re.findall(f"{re.escape(delimiter)}(?! )", line)) for line in lines)
+    return width > 1 and len(lines) > 2 and all(count == width - 1 for count in counts)
+
+
+def whole_rows(lines: Sequence[str], delimiter: str, quoted: bool) -> Iterator[str]:
+    at = 0
     while at < len(lines):
         stop = (row_end(lines, at, delimiter) if quoted else None) or at + 1
-        rows.append("\n".join(lines[at:stop]))
+        yield "\n".join(lines[at:stop])
         at = stop
-    return rows
 
 
 def split_quoted(row: str, delimiter: str) -> list[str] | None:
@@ -102,18 +119,7 @@ def row_end(lines: Sequence[str], start: int, delimiter: str) -> int | None:
     if '"' not in lines[start] or split_quoted(lines[start], delimiter) is not None:
         return start + 1
     if lines[start].count('"') % 2:
-        for stop in range(start + 1, min(len(lines), start + _MAX_JOINED_LINES)):
+        for stop in range(start + 1, len(lines)):
             if lines[stop].count('"') % 2:
-                cells = split_quoted("\n".join(lines[start : stop + 1]), delimiter)
-                return (
-                    stop + 1
-                    if cells and not _are_rows(lines[start : stop + 1], delimiter, len(cells))
-                    else None
-                )
+                return stop + 1 if split_quoted("\n".join(lines[start : stop + 1]), delimiter) else None
     return None
-
-
-def _are_rows(lines: Sequence[str], delimiter: str, width: int) -> bool:
-    """Whether each line has the shape of the whole, so that a stray quote has run over rows."""
-    counts = {len(re.findall(f"{re.escape(delimiter)}(?! )", line)) for line in lines if line.strip()}
-    return width > 1 and min(counts) >= width - 1

@@ -22,9 +22,11 @@ _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 class JsonArray(JsonLines):
     """An item that is a string is the column `text`."""
 
-    def _chunks(self, size: int | None) -> Iterator[text.TextChunk]:
+    def _chunks(self, size: int | None, sample: bool = False) -> Iterator[text.TextChunk]:
         lines, first, count = bytearray(), 1, 0
-        for count, item in enumerate(_Scanner(text.text_blocks(self.file, self.encoding), self.file.name), 1):
+        for count, item in enumerate(
+            _Scanner(text.text_blocks(self.file, self.encoding, sample), self.file.name), 1
+        ):
             lines += _as_row(item).replace("\n", " ").replace("\r", " ").encode() + b"\n"
             if len(lines) >= (size or text.CHUNK_BYTES):
                 yield text.TextChunk(self.file, first, len(lines), None, bytes(lines))

@@ -18,6 +18,7 @@ from loaders.core.arrays import TEXT, IntArray
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import quote
 from loaders.formats.columns import as_array, fits, is_prose, tokens_of
+from loaders.formats.json_whole import whole_columns
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import drop_blank, split_lines
 from loaders.formats.objects import object_texts, respelled, with_texts
@@ -32,11 +33,16 @@ _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 class JsonLines(LineFormat, Table):
     """A nested value is the column `outer.inner`; of a list of objects, that column holds every item's."""
 
-    slow = joins = True
+    joins = True
+
+    @property
+    def slow(self) -> bool:
+        """Arrow reads texts and ids."""
+        return self.nested or not self.select or any(each.type == "number" for each in self.select.values())
 
     def sample(self) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {}
-        chunk = next(self._chunks(1 << 20), None)
+        chunk = next(self._chunks(1 << 20, sample=True), None)
         lines = [] if chunk is None else split_lines(chunk).text[:SAMPLE_ROWS].to_pylist()
         texts = list(filter(str.strip, lines))
         problems = []
@@ -69,12 +75,20 @@ class JsonLines(LineFormat, Table):
         # Whole objects are slow to work on, and smaller tasks keep the cores level.
         return self._chunks(io_text.CHUNK_BYTES // 4 if self.nested else None)
 
-    def _chunks(self, size: int | None) -> Iterator[TextChunk]:
-        return text_chunks(self.file, self.encoding, size=size)
+    def _chunks(self, size: int | None, sample: bool = False) -> Iterator[TextChunk]:
+        return text_chunks(self.file, self.encoding, size=size, sample=sample)
 
     def parse(self, chunk: TextChunk) -> Rows:
         rows = split_lines(chunk)
         drop_blank(rows)
+        whole = self.select and not self.nested and whole_columns(rows, chunk.data, self.select, self.known)
+        if whole:
+            rows.columns = whole
+        else:
+            self._parse_by_row(rows)
+        return rows
+
+    def _parse_by_row(self, rows: Rows) -> None:
         values: dict[str, list[Any]] = defaultdict(lambda: [None] * len(rows))
         alive, objects = np.flatnonzero(rows.alive), dict[int, dict[str, Any]]()
         later = _LaterKeys(rows, self.known, self.select)
@@ -94,7 +108,6 @@ class JsonLines(LineFormat, Table):
             name: pa.array(values[name], pa.large_list(TEXT) if name in lists else TEXT)
             for name in self.select or values
         }
-        return rows
 
     def column(self, name: str, corrections: Corrections) -> Iterator[tuple[IntArray, pa.Array]]:
         whole = replace(self, nested=True, select=None, known=None)

@@ -43,7 +43,7 @@ class Keyed(Delimited):
     def join_row(self, old: str, cells: Sequence[str]) -> str:
         return ("\t" if re.match(r"\S+\t", old) else " ").join(cells)
 
-    def cells(self, rows: Rows, quoted: bool) -> Cells:
+    def cells(self, rows: Rows, chunk: TextChunk) -> Cells:
         drop_blank(rows)
         lists = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(rows.text), max_splits=self.least)
         return Cells(lists.flatten(), to_numpy(pc.list_value_length(lists)).astype(np.int64))

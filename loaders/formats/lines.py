@@ -83,18 +83,55 @@ def split_lines(chunk: TextChunk) -> Rows:
     return rows
 
 
-def drop_blank(rows: Rows, padding: str = "") -> None:
-    """Drop lines of nothing but whitespace and the characters of `padding`."""
-    rows.drop(is_empty(pc.ascii_ltrim(rows.text, " \t\v\f\r" + padding)), "blank line")
+def drop_blank(rows: Rows) -> None:
+    rows.drop(is_blank(rows.text), "blank line")
+
+
+def is_blank(texts: pa.Array, padding: str = "") -> BoolArray:
+    """Which texts are nothing but whitespace and the characters of `padding`."""
+    marks = " \t\v\f\r" + padding
+    return is_empty(pc.ascii_ltrim(texts, marks) if _has_edge(texts, marks, False) else texts)
+
+
+def trimmed(texts: pa.Array, marks: str) -> pa.Array:
+    """Copied only if there is something to trim."""
+    needed = _has_edge(texts, marks, False) or _has_edge(texts, marks, True)
+    return pc.ascii_trim(texts, marks) if needed else texts
+
+
+def _has_edge(texts: pa.Array, marks: str, last: bool) -> bool:
+    """Whether some text may begin, or end, with one of `marks`."""
+    octets, offsets = _buffers(texts)
+    edges = offsets[1:] - 1 if last else offsets[:-1]
+    return len(octets) > 0 and bool(np.isin(octets.take(edges, mode="clip"), list(marks.encode())).any())
+
+
+def _buffers(texts: pa.Array) -> tuple[Array, IntArray]:
+    """The texts' bytes, and where each begins among them."""
+    if not len(texts := texts.cast(TEXT)):
+        return np.zeros(0, np.uint8), np.zeros(1, np.int64)
+    _, places, data = texts.buffers()
+    offsets = np.frombuffer(places, np.int64, len(texts) + 1, 8 * texts.offset)
+    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
 
 
 def report_invisible(rows: Rows, texts: pa.Array) -> None:
     """For text that a file does not hold as it is, but escaped or in a binary format."""
+    if not _may_hold_invisible(_buffers(texts)[0]):
+        return
     reported = {(finding.file, finding.line) for finding in rows.findings}
     for row in np.flatnonzero(matches(texts, _PATTERN) & rows.alive).tolist():
         text = texts[row].as_py()
         if rows.place(row) not in reported and (match := re.search(_PATTERN, text)):
             _warn(rows, row, text, match.start())
+
+
+def _may_hold_invisible(octets: Array) -> bool:
+    """Far quicker than the regular expression."""
+    if not len(octets) or (octets.min() >= 32 and octets.max() < 127):
+        return False
+    controls = np.flatnonzero(octets < 32)
+    return len(_invisible_at(octets.tobytes(), octets, controls)) > 0
 
 
 def _warn(rows: Rows, row: int, text: str, position: int) -> None:

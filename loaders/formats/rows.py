@@ -134,10 +134,13 @@ class Format(ABC):
     #: The columns that were judged by their first values. `parse` reports any other that is not selected.
     known: tuple[str, ...] | None = field(default=None, kw_only=True)
 
-    #: Whether parsing loops in Python, and so gains from processes.
-    slow: ClassVar[bool] = False
     #: Whether the `TextChunk`s of small files that are written alike may be parsed as one.
     joins: ClassVar[bool] = False
+
+    @property
+    def slow(self) -> bool:
+        """Whether parsing loops in Python, and so gains from processes."""
+        return False
 
     @property
     def manner(self) -> list[Any]:

@@ -14,6 +14,8 @@ from loaders.core import DataError
 #: The addresses on which the app is private. On any other, it is shared.
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
+COMPRESSED = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".zlib", ".zz", ".z")
+
 _allowed_folder: ContextVar[Path | None] = ContextVar("fence", default=None)
 
 
@@ -52,7 +54,12 @@ def plain_name(path: Path | str) -> str:
 
 
 def without_compression(name: str) -> str:
-    return name.rpartition(".")[0] if name.lower().endswith((".gz", ".gzip", ".zlib", ".zz", ".z")) else name
+    return name.rpartition(".")[0] if name.lower().endswith(COMPRESSED) else name
+
+
+def stored_names(name: str) -> list[str]:
+    """The names under which a file may lie: plain, and then compressed."""
+    return [name, *(name + suffix for suffix in COMPRESSED)]
 
 
 def portable(name: str) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gzip
 import io
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -13,7 +12,7 @@ from typing import NamedTuple
 
 from loaders.io.files import File
 from loaders.io.limits import MAX_LINE_BYTES
-from loaders.io.streams import Compression, open_stream
+from loaders.io.streams import COMPRESSORS, Compression, open_stream
 from loaders.io.text import text_form
 
 _BATCH_LINES = 4096
@@ -34,8 +33,8 @@ def byte_writer(path: Path, compression: Compression) -> Iterator[Callable[[byte
         if compression == "gzip":
             with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
                 yield packed.write
-        elif compression == "zlib":
-            packer = zlib.compressobj()
+        elif compression:
+            packer = COMPRESSORS[compression]()
             yield lambda data: file.write(packer.compress(data))
             file.write(packer.flush())
         else:

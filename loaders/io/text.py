@@ -1,7 +1,7 @@
 """Text files as chunks of whole lines in UTF-8, ready to hand to tasks.
 
 Only LF ends a line, and a CR before it is dropped; a file with CRs and no LF at all is split on CR.
-The encoding is the BOM's, else the option's, else UTF-8. Gzip is known by its first bytes.
+The encoding is the BOM's, else the option's, else UTF-8. Compression is known by the first bytes.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from loaders.core import DataError
 from loaders.io.files import File
 from loaders.io.foreign import refuse_foreign
 from loaders.io.limits import MAX_LINE_BYTES, MIB, size_text
-from loaders.io.streams import GZIP_MAGIC, Compression, first_bytes, open_stream, refuse_bomb
+from loaders.io.streams import Compression, compression_of, first_bytes, open_stream, refuse_bomb
 
 CHUNK_BYTES = 8 * MIB
 #: Those that are offered when a file is not UTF-8. Any that Python knows can be named.
@@ -90,12 +90,21 @@ def text_form(file: File, encoding: str | None) -> TextForm:
 
 
 def text_chunks(
-    file: File, encoding: str | None = None, *, size: int | None = None, quoted: bool = False
+    file: File,
+    encoding: str | None = None,
+    *,
+    size: int | None = None,
+    quoted: bool = False,
+    sample: bool = False,
 ) -> Iterator[TextChunk]:
-    """Cut a file into chunks of about `size` bytes. With `quoted`, never inside a CSV quotation."""
+    """Cut a file into chunks of about `size` bytes. With `quoted`, never inside a CSV quotation.
+
+    For a `sample`, which ends early, the file is not first searched for a decompression bomb.
+    """
     compression, bom, codec = text_form(file, encoding)
     start = len(bom)
-    refuse_bomb(file, compression)
+    if not sample:
+        refuse_bomb(file, compression)
     offset = start if codec == "utf-8" and not compression else None
     line, rest, old_mac = 1, b"", False
     with open_stream(file, compression) as stream:
@@ -123,11 +132,12 @@ def text_chunks(
                 offset = None if offset is None else offset + cut
 
 
-def text_blocks(file: File, encoding: str | None = None) -> Iterator[str]:
+def text_blocks(file: File, encoding: str | None = None, sample: bool = False) -> Iterator[str]:
     """A file's text in blocks that end anywhere, for formats in which lines mean nothing."""
     compression, bom, codec = text_form(file, encoding)
     start = len(bom)
-    refuse_bomb(file, compression)
+    if not sample:
+        refuse_bomb(file, compression)
     with open_stream(file, compression) as stream:
         stream.read(start)
         yield from _decoded(iter(partial(stream.read, CHUNK_BYTES // 8), b""), file.name, codec)
@@ -166,7 +176,13 @@ def head(file: File, encoding: str | None = None, size: int = 1 << 16) -> list[s
 
 def require_text(file: File, encoding: str | None = None) -> None:
     """Raise the reason why a file cannot be read as text, if there is one at its start."""
-    next(text_chunks(file, encoding, size=1 << 16), None)
+    next(text_chunks(file, encoding, size=1 << 16, sample=True), None)
+
+
+def refuse_damaged(file: File) -> None:
+    """Raise if a file is compressed and cannot be inflated even as far as a sample goes."""
+    with open_stream(file, compression_of(first_bytes(file, 16))) as stream:
+        stream.read(1 << 16)
 
 
 def encoding_error(cause: str, name: str, line: int) -> DataError:
@@ -176,7 +192,8 @@ def encoding_error(cause: str, name: str, line: int) -> DataError:
 def _beginning(file: File, size: int) -> tuple[Compression, bytes]:
     """How the file is compressed, and its first bytes once inflated."""
     first = first_bytes(file, size)
-    return ("gzip", first_bytes(file, size, "gzip")) if first.startswith(GZIP_MAGIC) else (None, first)
+    compression = compression_of(first)
+    return compression, first_bytes(file, size, compression) if compression else first
 
 
 def _codec(start: bytes, name: str, encoding: str | None) -> tuple[str, int]:
@@ -214,4 +231,6 @@ def _last_break(data: bytes, quoted: bool) -> int:
         outside = breaks[np.searchsorted(np.flatnonzero(octets == 34), breaks) % 2 == 0]
         if len(outside):
             return int(outside[-1]) + 1
+        if len(data) <= MAX_LINE_BYTES:
+            return 0
     return data.rfind(b"\n") + 1

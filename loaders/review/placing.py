@@ -9,7 +9,7 @@ from functools import cache
 
 from loaders.core import Dataset
 from loaders.core.finding import WHOLE_ROW, Place, Texts
-from loaders.io.access import file_in, without_compression
+from loaders.io.access import file_in, stored_names, without_compression
 from loaders.io.shards import families
 from loaders.io.tasks import collector_paused
 from loaders.kinds.correcting import column_names
@@ -44,7 +44,7 @@ def place_in(dataset: Dataset, review: ReviewFile, decisions: Sequence[Decision]
 
     @cache
     def is_elsewhere(name: str) -> bool:
-        forms = (file_in(dataset.root, each) for each in (name, without_compression(name), f"{name}.gz"))
+        forms = (file_in(dataset.root, each) for each in (name, *stored_names(without_compression(name))))
         return without_compression(name) not in opened and any(map(os.path.isfile, forms))
 
     @cache

@@ -145,12 +145,12 @@ def test_any_delimiter_can_be_named(tmp_path):
     ],
     ids=["tsv", "csv"],
 )
-def test_a_stray_quote_swallows_no_rows(tmp_path, content):
+def test_stray_quotes_swallow_no_rows_in_silence(tmp_path, content):
     dataset = skip(write(tmp_path, {"train.csv" if content.startswith("id") else "train.tsv": content}))
-    # Between TABs, such a quote shows that quotes are text.
-    rejected = [3] if content.startswith("id") else []
-    assert lines(dataset.findings, "malformed-row") == rejected
-    assert only(dataset).origin.lines.tolist() == [line for line in range(2, 7) if line not in rejected]
+    # The CSV is valid. Between TABs, such quotes show that quotes are text.
+    doubted, rows = ([3], [2, 3, 6]) if content.startswith("id") else ([], [2, 3, 4, 5, 6])
+    assert lines(dataset.findings, "malformed-row") == doubted
+    assert only(dataset).origin.lines.tolist() == rows
 
 
 def test_a_cell_may_still_hold_lines_with_commas(tmp_path):

@@ -48,9 +48,9 @@ class PinyinFile(Delimited):
         expected = "an id, " * ("id" in select) + "pinyin and hanzi"
         return cls(file, encoding, select, dialect=dialect, expected=expected, least=max(pinyin, hanzi) + 1)
 
-    def cells(self, rows: Rows, quoted: bool) -> Cells:
+    def cells(self, rows: Rows, chunk: TextChunk) -> Cells:
         """Join cells that an unquoted comma cut apart. The hanzi begin at the first with a Han character."""
-        cells, width = super().cells(rows, quoted), self.dialect.columns
+        cells, width = super().cells(rows, chunk), self.dialect.columns
         if not self._joins_cells:
             return cells
         if not len(wide := np.flatnonzero((cells.counts if self.join_all else cells.filled) > width)):
@@ -82,8 +82,8 @@ class PinyinFile(Delimited):
 class Alternating(PinyinFile):
     """AISHELL-3: `a.wav TAB 你 ni3 好 hao3`."""
 
-    def cells(self, rows: Rows, quoted: bool) -> Cells:
-        cells = Delimited.cells(self, rows, quoted)
+    def cells(self, rows: Rows, chunk: TextChunk) -> Cells:
+        cells = Delimited.cells(self, rows, chunk)
         rows.reject(
             cells.counts < 2, "malformed-row", "Expected a file's name, a TAB, and hanzi with their pinyin."
         )
@@ -124,7 +124,7 @@ class TwoLines(PinyinFile):
         if waiting:
             yield waiting
 
-    def cells(self, rows: Rows, quoted: bool) -> Cells:
+    def cells(self, rows: Rows, chunk: TextChunk) -> Cells:
         drop_blank(rows)
         filled = np.flatnonzero(rows.alive)
         second = matches(rows.text, r"^\s")[filled]
