@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 import streamlit as st
 
 from app import state, ui
@@ -13,10 +11,8 @@ from loaders.audio.column import AudioColumn
 from loaders.audio.files import MIXED, BadAudio
 from loaders.charts.examples import features_chart, waveform_chart
 from loaders.charts.overview import hours_chart
-from loaders.checks.manifests import as_speech
 from loaders.core import Corpus, DataError, Dataset, Field, Finding
 from loaders.core.spelling import count_of, shorten, visible
-from loaders.io.tasks import Progress, Runner
 from loaders.kinds.utterances import audio
 from loaders.review.matching import Matcher
 
@@ -29,11 +25,9 @@ def show(dataset: Dataset, corpus: Corpus, row: int, *, pictures: bool = True, s
     With `said`, a table's transcript is given too, if it is none of its fields.
     """
     said = said and not any(field.is_text for field in corpus.fields.values())
-    speech = _speech(dataset)
-    if speech is not dataset and (found := cached(Matcher, speech).row(corpus.place(row))):
-        corpus, row = speech.rows[found[0]], found[1]
-        if said:
-            ui.facts({"transcript": visible(shorten(corpus.text(row, "labels"), _TEXT_CHARACTERS))})
+    if said and "text" in corpus.attributes:
+        text = corpus.attributes["text"][row].as_py() or ""
+        ui.facts({"transcript": visible(shorten(text, _TEXT_CHARACTERS))})
     clip, field, sound = listening.clip_of(dataset, corpus, row, state.within()), audio(corpus), None
     try:
         sound = clip and listening.sound_of(clip)
@@ -55,8 +49,6 @@ def show(dataset: Dataset, corpus: Corpus, row: int, *, pictures: bool = True, s
     if field is not None and drawn:
         with right:
             frames(field, row)
-            if speech is not dataset:
-                ui.note("These are its fbank features. As a table, its batches carry none.")
 
 
 def frames(field: Field, row: int) -> None:
@@ -83,18 +75,13 @@ def of_finding(dataset: Dataset, finding: Finding) -> None:
 
 
 def show_hours(dataset: Dataset) -> None:
-    """A table keeps no speakers, and may have no lengths. Read as speech, it does."""
-    both = (dataset, _speech(dataset))
-    splits, speakers = (
-        next((found for each in both if len(found := cached(listening.hours, each, by))), None)
-        for by in (None, "speaker")
-    )
-    if splits is None:
+    splits, speakers = (cached(listening.hours, dataset, by) for by in (None, "speaker"))
+    if splits.empty:
         return
-    left, right = ui.side_by_side(speakers is not None)
+    left, right = ui.side_by_side(not speakers.empty)
     with left, ui.card("Hours by split", "The audio that the review leaves."):
         ui.chart(hours_chart(splits, list(dataset)))
-    if speakers is not None:
+    if not speakers.empty:
         count, shared = speakers["name"].nunique(), speakers["name"][speakers["name"].duplicated()].nunique()
         caption = f"{count_of(count, 'speaker')}, {shared or 'none'} of them in more than one split."
         caption += f" These {_SPEAKERS} have the most." * (count > _SPEAKERS)
@@ -109,13 +96,3 @@ def _waveform(sound: listening.Sound) -> None:
     since = f", from {sound.offset:,.2f} s into the file" * bool(sound.offset)
     channel = f", channel {sound.channel}" * (sound.channel != MIXED)
     ui.note(f"{start}{sound.seconds:,.2f} s at {sound.rate:,} Hz{since}{channel}.")
-
-
-def _speech(dataset: Dataset) -> Dataset:
-    def read(dataset: Dataset, progress: Progress) -> Dataset:
-        with suppress(DataError):
-            return as_speech(dataset, Runner(progress=progress)) or dataset
-        return dataset
-
-    with ui.progress() as progress:
-        return cached(read, dataset, progress=progress)

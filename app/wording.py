@@ -71,6 +71,7 @@ OPTIONS = {
     "num_mels": ("Mel bins", "The width of an fbank frame."),
     "sample_rate": ("Sample rate", "In Hz. Audio at any other rate is resampled."),
     "audio_root": ("Audio folder", "The folder that the manifest's paths start from."),
+    "audio_rate": ("Rate of the audio", "In Hz, for a manifest that counts samples and has no audio here."),
     "transcript": ("Transcript column", "The column of what is said, where its name does not tell."),
     "decode_hours": (
         "Hours to decode",

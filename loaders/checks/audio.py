@@ -13,14 +13,14 @@ from loaders.audio.column import not_a_file
 from loaders.audio.files import MISSING, MIXED, TOLERANCE_SECONDS, BadAudio
 from loaders.checks.copies import first_equal
 from loaders.checks.manifests import Manifest, manifest_of
+from loaders.checks.measuring import DECODED, DIGESTED, find_files, measure
 from loaders.checks.timeline import TICKS, Timeline
-from loaders.core import DataError, Dataset, Finding, Severity
+from loaders.core import Dataset, Finding, Severity
 from loaders.core.arrays import Array, BoolArray, HashArray, matches, mix
 from loaders.core.spelling import count_of, listed, quote
 from loaders.io.tasks import Runner
+from loaders.kinds.registry import KINDS
 from loaders.kinds.source import Source
-from loaders.kinds.speech.measuring import DECODED, DIGESTED, find_files, measure
-from loaders.kinds.speech.options import Options
 
 # In seconds. Manifests round their durations, and MP3 decoders differ by a few frames.
 _ROUNDING, _MP3_ROUNDING, _OVERRUN = 0.1, 0.2, 0.015
@@ -38,30 +38,24 @@ class Heard(NamedTuple):
 
 
 def check_audio(dataset: Dataset, runner: Runner) -> Heard:
-    try:
-        manifest = manifest_of(dataset, runner)
-    except DataError as error:
-        return Heard(notes=(f"The audio was not checked, as this cannot be read as speech. {error}",))
-    if manifest is None:
+    if (manifest := manifest_of(dataset)) is None:
         return Heard()
     stamps, absent = find_files(manifest.recordings, runner)
     files, seconds = manifest.recordings.files, manifest.recordings.clips.seconds
-    present, hours = stamps[files] != 0, dataset.options.get("decode_hours", Options.decode_hours)
-    decoded = present & _sample(seconds * present, hours)
+    present, options = stamps[files] != 0, KINDS[dataset.kind].make_options(dataset.options)
+    decoded = present & _sample(seconds * present, options.decode_hours)
     heard = _Measured(manifest, *_measure(dataset, manifest, stamps, decoded, runner), decoded)
-    findings, notes, table = list(heard.overruns()), [], dataset.kind != "speech"
+    findings, notes = list(heard.overruns()), []
     if present.any():
-        for row in np.flatnonzero(~present & manifest.named).tolist():
+        for row in np.flatnonzero(~present).tolist():
             heard.faults[row] = BadAudio(MISSING, absent[files[row]])
-        findings += [*manifest.rejected, *heard.broken(), *heard.durations(), *heard.rates(), *heard.levels()]
-    elif not table:
-        findings.append(Finding("missing-audio", "error", _all_absent(manifest, absent, table)))
+        findings += [*heard.broken(), *heard.durations(), *heard.rates(), *heard.levels()]
     else:
-        notes.append(f"The audio was not checked. {_all_absent(manifest, absent, table)}")
-    if (unread := int(np.count_nonzero(~manifest.named)) - len(manifest.rejected)) > 0:
-        notes.append(f"The audio of {count_of(unread, 'row')} was not checked. To see why, set kind=speech.")
+        # A manifest may be checked away from its audio, but not by someone who says where that is.
+        severity: Severity = "error" if options.audio_root else "warning"
+        findings.append(Finding("missing-audio", severity, _all_absent(manifest, absent)))
     if (decoded != present).any():
-        needed = f"decode_hours={seconds[present].sum() // 3600 + 1:.0f}{' with features=fbank' * table}"
+        needed = f"decode_hours={seconds[present].sum() // 3600 + 1:.0f}"
         notes.append(
             f"Of {count_of(present.sum(), 'utterance')}, a sample of {decoded.sum():,} was decoded whole. "
             "The rest were checked by their headers and ends, and so not for silence, clipping or damage in "
@@ -92,13 +86,15 @@ def _measure(
     return measure(recordings, stamps, depths, corpus, runner) if len(alike) else (measures, faults)
 
 
-def _all_absent(manifest: Manifest, absent: Mapping[int, str], table: bool) -> str:
-    row = int(manifest.named.argmax())
-    name, why = manifest.recordings.clips.paths[row].as_py(), absent[manifest.recordings.files[row]]
-    start = f"None of the audio files can be read. For {quote(name, _NAME_CHARACTERS)}, {why}."
+def _all_absent(manifest: Manifest, absent: Mapping[int, str]) -> str:
+    name, why = manifest.recordings.clips.paths[0].as_py(), absent[manifest.recordings.files[0]]
+    start = (
+        "None of the audio files can be read, so the audio was not checked and no batch can be made. "
+        f"For {quote(name, _NAME_CHARACTERS)}, {why}."
+    )
     if not_a_file(name):
         return f"{start} Store the audio as files, and name those."
-    return f"{start} If they lie in another folder, set audio_root{' with features' * table}."
+    return f"{start} If they lie in another folder, set audio_root."
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,7 +174,7 @@ class _Measured:
         )
         channels = np.where(self.measures["channels"] == 1, MIXED, clips.channels)
         # A command that names no file, such as one that synthesises a tone, stands for no recording.
-        recorded = manifest.named & ~matches(clips.paths, r"^[^./]*\|\s*$")
+        recorded = ~matches(clips.paths, r"^[^./]*\|\s*$")
         return Timeline(recorded, files, sounds, starts, ends, channels)
 
     def _sound(self) -> BoolArray:

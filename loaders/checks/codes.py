@@ -13,7 +13,6 @@ class Meaning(NamedTuple):
 _LEFT_OUT = "The row cannot be read, so it is left out."
 
 MEANINGS = {
-    "unknown-rate": Meaning("Lengths at an assumed rate", "At another rate, every length is wrong."),
     "unmatched-rows": Meaning(
         "Files that list different utterances", "An utterance lacks its text, its length or its audio."
     ),

@@ -19,7 +19,7 @@ from loaders.core.spelling import quote
 from loaders.io.tasks import Runner
 from loaders.kinds.chat.transcript import is_chat, turns
 from loaders.kinds.kind import Kind
-from loaders.kinds.utterances import audio, transcript
+from loaders.kinds.utterances import transcript
 
 _BUT_FOR = "but for case, spacing or punctuation"
 # What touches this share of a split is how the corpus was made, if it touches this many rows too.
@@ -48,8 +48,7 @@ def check_repeats(
     if heard is not None:
         corpora = heard.added_to(contents)
         labelled = next(((AUDIO, name) for name, f in contents[0].fields.items() if not f.seconds), None)
-        # A table without lengths gives the model only its text, and so is compared by that.
-        keys = list(map(row_keys, corpora)) if audio(corpora[0]) else keys
+        keys = list(map(row_keys, corpora))
     same = Copies(corpora, keys)
     recurring, remarks = recurring_lines(same, contents)
     yield from remarks

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,7 +26,7 @@ from loaders.io.text import require_text
 from loaders.kinds.kind import Kind
 from loaders.kinds.registry import KINDS
 
-_CHAPTER, _SPEECH = "trans.txt", KINDS["speech"]
+_CHAPTER, _SPEECH, _TABLE = "trans.txt", KINDS["speech"], KINDS["table"]
 _LOOKED_AT = 50
 #: Several kinds take these, so they say nothing of which one this is.
 _AFTER_READING = {"truncate", "vocab_size"}
@@ -53,23 +54,50 @@ def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> Matc
         match = detect(listing, None, {n: v for n, v in given.items() if n not in _AFTER_READING})
         return match._replace(options=match.kind.make_options(given))
     fitting = [KINDS[kind]] if kind else [k for k in KINDS.values() if set(given) <= set(hints(k.options))]
-    if kind is None and "columns" in given and KINDS["table"] in fitting:
-        fitting = [KINDS["table"]]
+    if kind is None and "columns" in given and _TABLE in fitting:
+        fitting = [_TABLE]
     if not fitting:
         # Detect without them, so that the error can list the options that this corpus does take.
         (_SPEECH if "features" in given else detect(listing, None, {}).kind).make_options(given)
+    if _SPEECH in fitting and len(fitting) > 1 and _TABLE not in fitting and _is_speech(listing, given):
+        fitting = [_SPEECH]
     if len(fitting) == 2 and _SPEECH in fitting and not _matches(listing, [_SPEECH], given, False):
         # Speech takes the options of most kinds. Where one other takes them too, they still name that one.
         rivals = [each for each in fitting if each is not _SPEECH]
     else:
         rivals = fitting
     try:
-        return _choose(listing, rivals, given)
+        match = _choose(listing, rivals, given)
     except DataError as error:
         # Audio with its transcripts beside it is speech, if it is nothing else.
         if error.code != "raw-audio" or _SPEECH not in fitting or not holds_audio(listing.path, _CHAPTER):
             raise
-    return _choose(listing, [_SPEECH], given)
+        return _choose(listing, [_SPEECH], given)
+    return _as_speech(match, listing, given) if match.kind is _TABLE and _SPEECH in fitting else match
+
+
+def _is_speech(listing: Listing, given: Mapping[str, Any]) -> bool:
+    """Whether it is speech without those of the `given` options that a table lacks."""
+    try:
+        shared = {name: value for name, value in given.items() if name in hints(_TABLE.options)}
+        return detect(listing, None, shared).kind is _SPEECH
+    except DataError:
+        return False
+
+
+def _as_speech(tables: Match, listing: Listing, given: Mapping[str, Any]) -> Match:
+    """A manifest is speech. One whose audio speech cannot read stays a table, and says why."""
+    options = _SPEECH.make_options(given)
+    try:
+        layout = speech.of_tables(tables.layout, listing, options)
+    except DataError as error:
+        if error.code == "choose-files":
+            raise
+        if error.code != "unsupported-format":
+            return tables  # The table kind says what is wrong with it.
+        note = f"This is read as a table, and its audio is not checked. {error.finding.message}"
+        return tables._replace(layout=replace(tables.layout, notes=(*tables.layout.notes, note)))
+    return Match(_SPEECH, options, layout, False) if layout else tables
 
 
 def _choose(listing: Listing, fitting: list[Kind], given: Mapping[str, Any]) -> Match:
@@ -159,9 +187,7 @@ def holds_audio(folder: Path, ending: str | tuple[str, ...] = AUDIO_ENDINGS) -> 
 
 
 def _raw_audio(path: Path) -> DataError:
-    cause = (
-        "This is raw audio for speech, but no transcripts were found. Open its manifest, with features=fbank."
-    )
+    cause = "This is raw audio for speech, but no transcripts were found. Open its manifest."
     return DataError(cause, str(path), code="raw-audio")
 
 

@@ -23,6 +23,7 @@ from loaders.kinds.spec import DOCUMENT, NO_DATA, UNREAD, Spec
 _AID = re.compile(
     r"(vocab|tokenizer|token2|dict\.|freq|merges|special_tokens|added_tokens|dataset_(infos?|dict)|cache-[0-9a-f]|"
     r"(state|stats)\.json|requirements|makefile|(md5|sha[0-9]*)sums|checksums?|citation|authors).*|"
+    r"(utt|spk|reco)2[a-z_]+|(feats|vad|cmvn)\.scp|"
     r"(.*[._-])?config\..*|.*\.(model|vocab|codes|subwords|pt|bin|ckpt|safetensors|jinja|ya?ml|ipynb|cfg|ini|bib)",
     re.IGNORECASE,
 )

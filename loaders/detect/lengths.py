@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from loaders.formats.rows import ColumnType
 from loaders.io.listing import AUDIO
-from loaders.kinds.manifests import FRAME_SECONDS, LENGTH_UNITS, meta_columns, plain_column, unit_of
+from loaders.kinds.manifests import (
+    FRAME_SECONDS,
+    LENGTH_UNITS,
+    RATE_COLUMNS,
+    meta_columns,
+    plain_column,
+    unit_of,
+)
 
 _SHIFTS, _LONGEST_SHIFT_MS = ("frame_shift", "frame_shift_ms"), 100
 #: fairseq may add the first sample and how many: talk.wav:16000:8000.
@@ -30,9 +37,14 @@ def length_column(types: Mapping[str, ColumnType]) -> LengthColumn | None:
     return None if known is None else LengthColumn(numbers[known], LENGTH_UNITS[known] != "tokens")
 
 
+def has_timed_length(columns: Iterable[str]) -> bool:
+    """Whether one is named as a length of audio. Any sequence has a seq_len."""
+    return any(unit_of(name) != "tokens" and plain_column(name) != "seq_len" for name in columns)
+
+
 def rate_column(types: Mapping[str, ColumnType], length: str | None) -> str | None:
     """The column of sample rates, if `length` counts samples."""
-    rates = (name for name in ("sample_rate", "sampling_rate", "rate", "sr") if types.get(name) == "number")
+    rates = (name for name in RATE_COLUMNS if types.get(name) == "number")
     return next(rates, None) if length is not None and unit_of(length) == "samples" else None
 
 

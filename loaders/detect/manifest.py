@@ -1,175 +1,237 @@
-"""The columns of a speech manifest: its audio, its transcript, and which stretch each row is."""
+"""The spec of a speech manifest, and whether a table is one."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError, Question
-from loaders.core.spelling import visible
-from loaders.detect.cells import column_shape, column_type
-from loaders.detect.columns import BOOKKEEPING, common, roles_of
+from loaders.detect.columns import as_cell, common, could_be_data, judged_columns, roles_of, with_named
 from loaders.detect.grouping import choose_files, patterns_of
 from loaders.detect.layout import Layout, Resolved
-from loaders.detect.lengths import audio_column, rate_column
+from loaders.detect.lengths import AUDIO_PATH, audio_column, has_timed_length
+from loaders.detect.manifest_columns import (
+    ORDINARY,
+    choose_columns,
+    named_transcript,
+    no_transcript,
+    transcript_questions,
+)
+from loaders.detect.manifest_times import (
+    counts_samples,
+    evident_rate,
+    lists_seconds,
+    with_other_lengths,
+    with_sample_times,
+)
 from loaders.detect.samples import judge_shards, sampled
 from loaders.detect.toolkits import label_files, open_files
 from loaders.detect.vocabs import find_vocab
 from loaders.formats.columnar import Columnar
+from loaders.formats.joined import Joined
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.rows import Sample, Selected, Table
-from loaders.io.access import plain_name
+from loaders.io.access import folder_of, plain_name
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
-from loaders.kinds.manifests import meta_columns, plain_column, unit_of
-from loaders.kinds.spec import Spec
+from loaders.kinds.manifests import meta_columns
+from loaders.kinds.spec import Role, Spec
 from loaders.kinds.speech import lhotse
-from loaders.kinds.speech.choices import LIBRISPEECH, Choices
+from loaders.kinds.speech.choices import LIBRISPEECH, Choices, rate_question
+from loaders.kinds.speech.folders import finds_audio
 from loaders.kinds.speech.options import Options
-from loaders.kinds.speech.stretches import CHANNEL, TIMING, unsupported
+from loaders.kinds.speech.stretches import SLICE, TIMING, refuse_paths, unsupported
 
-#: The first name of each is NeMo's. A JSON row may have it although the first rows do not.
-_NAMES = {
-    "offset": ("offset", "start", "start_time", "begin", "begin_time"),
-    "end": ("end_time", "end", "stop"),
-    "channel": ("channel_selector", "channel"),
-    "speaker": ("speaker", "speaker_id", "spk_id", "spk", "client_id"),
-}
-_TEXTS = ("normalized_text", "normalised_text", "wrd", "words", "txt")
-_IN_SECONDS = re.compile(r"_(s|secs?|seconds)$")
-_OTHER_START = re.compile(r"(offset|start|begin)(_time)?_?(ms|millis|milliseconds|samples?|frames?)")
+#: The form of tables in no toolkit's layout.
+MANIFEST = "manifest"
+#: The roles of the columns that the model's fields are not made from.
+_ABOUT = ("id", "speaker", "skip")
 
 
-def specify_manifest(layout: Layout, listing: Listing, options: Options) -> Resolved:
-    tables = {
-        local_path(table.file): table
-        for files in layout.splits.values()
-        for table in open_files(files, layout, options, audio=True)
-    }
-    selected, choices, names = _select(tables, layout, listing, options)
+@dataclass(frozen=True)
+class _Manifest:
+    #: The tables that have rows, with their samples.
+    tables: Mapping[Path, Table]
+    samples: Mapping[Path, Sample]
+    #: Each column's values in the first file that has any.
+    every: Sample
+    choices: Choices
+    #: Whether it gives lengths, or its audio is there.
+    has_lengths: bool = True
+
+
+def specify_manifest(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
+    manifest = _read(layout, listing, options)
+    choices, first = manifest.choices, listing.name(next(iter(manifest.tables)))
+    sparse = _are_sparse(manifest.tables)
+    selected = {file: _selecting(manifest, file, sparse) for file in manifest.tables}
     splits = {s: tuple(selected[f] for f in files if f in selected) for s, files in layout.splits.items()}
-    used = {each.column for table in selected.values() for each in (table.select or {}).values()}
-    used -= {choices.columns.get("speaker", "speaker"), choices.columns.get("id", "id")}
     vocabs, questions = {}, list[Question]()
     if options.vocab:
         file = sampled(layout.extras["vocab"])
         vocabs["vocab"], questions = find_vocab(file, options.encoding, options.vocab_format)
+    text, read = choices.columns["text"], choices.columns.values()
+    if not options.transcript:
+        # A cut's texts are its supervisions'.
+        inside = "supervisions." if choices.rows == "cuts" else ""
+        sample = {name: values for name, values in manifest.every.items() if name.startswith(inside)}
+        questions += transcript_questions(sample, text, read, first, named)
+    if choices.rate == 0:
+        questions.append(rate_question(first))
+    used: dict[str, Role] = {name: "field" for role, name in choices.columns.items() if role not in _ABOUT}
     # fairseq's letters and phones stand between spaces.
     is_spaced = _label_suffix(layout, options) not in (None, ".wrd")
     spec = Spec(
         "speech",
         options,
         splits,
-        roles_of(names, dict.fromkeys(map(str, used), "field")),
+        roles_of(manifest.every, used),
         choices,
         {"labels": "whitespace" if is_spaced else "character"},
         vocabs=vocabs,
         toolkit=layout.form,
+        confirming={} if options.transcript else {"transcript": text},
     )
     return spec, questions
 
 
-def _select(
-    tables: Mapping[Path, Table], layout: Layout, listing: Listing, options: Options
-) -> tuple[dict[Path, Table], Choices, list[str]]:
-    """The tables that have rows with their columns selected, what those are, and the names of all."""
+def is_manifest(layout: Layout, listing: Listing, options: Options) -> bool:
+    """Whether tables have transcripts, and audio or lengths. Raises if they do, but speech refuses them."""
+    first = next(open_files(layout.files[:1], layout, options, audio=True), None)
+    if first is None or not _lists_utterances(sample := _usual(first, first.sample()), layout, first):
+        return False
+    manifest = _read(layout, listing, options)
+    if manifest.choices.rows == "columns":
+        refuse_paths(map(as_cell, sample.get(manifest.choices.columns.get("audio", ""), ())), first.file.name)
+    else:
+        lhotse.refuse_sample(first.sample() | _recordings_sample(first), first.file.name)
+    return manifest.has_lengths
 
-    def selecting(select: Mapping[str, Selected], nested: bool = False) -> dict[Path, Table]:
-        return {file: replace(table, select=select, nested=nested) for file, table in tables.items()}
 
+def _lists_utterances(sample: Sample, layout: Layout, table: Table) -> bool:
+    """By its paths of audio and some prose; or else by its transcripts' name, beside a length or audio."""
+    audio = audio_column(sample)
+    paths = [as_cell(value) for value in sample.get(audio or "", ())]
+    if any(map(AUDIO_PATH.search, paths)) or audio == "audio_filepath":
+        texts = (name for name in sample if name != audio and not ORDINARY.fullmatch(name))
+        return bool(named_transcript(sample)) or any(could_be_data(name, sample[name]) for name in texts)
+    if not named_transcript(sample) or (audio == "path" and any(Path(path).suffix for path in paths)):
+        return False
+    if not (audio or "id" in meta_columns(sample)):
+        return False
+    return layout.form != MANIFEST or has_timed_length(sample) or table.file.name.endswith("metadata.csv")
+
+
+def _recordings_sample(table: Table) -> dict[str, list[Any]]:
+    """That of the recordings beside Lhotse's supervisions, named as in a cut."""
+    sides = table.sides if isinstance(table, Joined) else ()
+    return {f"recording.{name}": values for side in sides for name, values in side.table.sample().items()}
+
+
+def _read(layout: Layout, listing: Listing, options: Options) -> _Manifest:
+    tables = {
+        local_path(table.file): table
+        for files in layout.splits.values()
+        for table in open_files(files, layout, options, audio=True)
+    }
     if layout.form == LIBRISPEECH:
-        names = ["id", "text"]
-        return (
-            selecting({n: Selected(n) for n in names}),
-            Choices("columns", {n: n for n in names}, ".flac"),
-            names,
-        )
-    samples = {f: s for f, s in judge_shards(list(tables), lambda file: _sample(tables[file])).items() if s}
+        sample: Sample = {"id": (), "text": ()}
+        choices = Choices("columns", {name: name for name in sample}, ".flac")
+        return _Manifest(tables, dict.fromkeys(tables, sample), sample, choices)
+    transcript = None if _label_suffix(layout, options) == f".{options.transcript}" else options.transcript
+    found = judge_shards(list(tables), lambda file: _sample(tables[file], transcript))
+    samples = {file: sample for file, sample in found.items() if sample}
     if not samples:
         raise DataError("The table is empty.", listing.name(layout.files[0]))
     tables, every = {file: tables[file] for file in samples}, _together(samples.values())
     first, sample = next(iter(samples.items()))
-    if layout.form == "Lhotse":
-        select = {name: Selected(name, "text" if name == "text" else "other") for name in lhotse.SUPERVISION}
-        return selecting(select), Choices("supervisions"), list(every)
-    if _are_cuts(sample) and isinstance(tables[first], JsonLines):
-        select = {column: Selected(column, "other") for column in ("id", "supervisions.text")}
-        return selecting(select, nested=True), Choices("cuts"), list(every)
-    sparse = all(isinstance(table, JsonLines) for table in tables.values())
-    transcript = None if _label_suffix(layout, options) == f".{options.transcript}" else options.transcript
-    columns = choose_columns(every, transcript, listing.name(first), sparse)
-    if layout.form == "Kaldi" and (mute := [file for file in samples if "audio" not in samples[file]]):
-        raise _no_audio("There is no wav.scp beside this", listing.name(mute[0]))
+    if layout.form == "Lhotse" or (_are_cuts(sample) and isinstance(tables[first], JsonLines)):
+        choices = _lhotse_choices(layout.form != "Lhotse", every, transcript, listing.name(first))
+        return _Manifest(tables, samples, every, choices)
+    usual = {
+        file: _usual(tables[file], own) | {name: own[name] for name in own if name == transcript}
+        for file, own in samples.items()
+    }
+    sample = _together(usual.values())
+    columns = choose_columns(sample, transcript, listing.name(first), _are_sparse(tables))
     if not {"audio", "id"} & set(columns):
-        raise _no_audio("No column holds audio paths", listing.name(first))
-    _refuse_unlike(samples, columns, listing)
-    select = {c: Selected(c, "text" if role in ("audio", "text") else "other") for role, c in columns.items()}
-    selected = {
-        file: replace(table, select={c: s for c, s in select.items() if sparse or c in samples[file]})
-        for file, table in tables.items()
-    }
-    return selected, Choices("columns", columns), list(every)
+        message = "No column holds audio paths or ids, so it cannot be read as speech. Open it as kind=table."
+        raise DataError(message, listing.name(first), None, "no-corpus")
+    _refuse_unlike(usual, columns, listing)
+    manifest = _Manifest(tables, samples, every, with_sample_times(Choices("columns", columns), sample))
+    return _with_lengths(manifest, sample, layout, listing, options)
 
 
-def choose_columns(sample: Sample, transcript: str | None, file: str, sparse: bool) -> dict[str, str]:
-    """The source's column for each role. Rows that are `sparse` may have columns that the sample lacks."""
-    if "shard_id" in sample:
-        raise unsupported("NeMo's tarred audio", "Open the manifest that it was made from.", file)
-    shown = f"Its columns are: {visible(', '.join(sample)[:600]) or 'none'}."
-    types = {name: column_type(name, values) for name, values in sample.items()}
-    plain, named = {_IN_SECONDS.sub("", plain_column(name)): name for name in sample}, meta_columns(sample)
-    if not set(_NAMES["offset"]) & set(plain) and (other := list(filter(_OTHER_START.fullmatch, plain))):
-        raise unsupported(f"A start in the column {plain[other[0]]}", "List offset, in seconds.", file)
-    columns = {
-        role: found
-        for role, names in _NAMES.items()
-        if (found := next((plain[n] for n in names if n in plain), names[0] if sparse else None))
-    }
-    if not all(re.fullmatch(CHANNEL, str(v or "")) for v in sample.get("channel", ())):
-        columns = {role: name for role, name in columns.items() if name != "channel"}  # A broadcaster's name.
-    lengths = (n for unit in ("seconds", "milliseconds", "samples") for n in sample if unit_of(n) == unit)
-    length = next((name for name in lengths if "." not in name), "duration" if sparse else None)
-    others = {
-        "id": named.get("id"),
-        "audio": audio_column(sample),
-        "length": length,
-        "rate": rate_column(types, length),
-    }
-    columns |= {role: name for role, name in others.items() if name}
-    if "recording_duration" in sample:
-        columns["limit"] = "recording_duration"
-    texts = [name for name in sample if types[name] in ("text", "number") and name not in columns.values()]
-    prose = [n for n in texts if not BOOKKEEPING.fullmatch(n) and column_shape(_cells(sample[n])) == "text"]
-    text = transcript or named.get("text") or next((plain[n] for n in _TEXTS if n in plain), None)
-    if text is None and "src_text" not in plain:
-        text = plain.get("tgt_text")  # With both, fairseq's manifest is one of speech translation.
-    if text is None and len(prose) == 1:
-        text = prose[0]
-    if text is None or text not in sample:
-        cause = f"The table has no column {text!r}." if text else "No column is plainly the transcript."
-        remedy = "Name one with the option transcript." if texts else "As kind=table, it gives lengths alone."
-        raise DataError(f"{cause} {remedy} {shown}", file, None, "choose-columns", {"transcript": texts})
-    return columns | {"text": text}
+def _lhotse_choices(are_cuts: bool, sample: Sample, transcript: str | None, file: str) -> Choices:
+    """A supervision's text, or one of its custom values."""
+    inside = "supervisions." if are_cuts else ""
+    if transcript and not (transcript in sample and transcript.startswith(inside)):
+        raise no_transcript(transcript, [name for name in sample if name.startswith(inside)], sample, file)
+    columns = {"id": "id", "offset": "start", "length": "duration", "channel": "channel"}
+    columns |= {"speaker": f"{inside}speaker", "text": transcript or f"{inside}text"}
+    columns |= {"audio": "recording.sources.source" if are_cuts else "recording"}
+    return Choices("cuts" if are_cuts else "supervisions", columns)
 
 
-def _cells(values: Sequence[Any]) -> list[str]:
-    return [value for value in values if isinstance(value, str)]
+def _with_lengths(
+    manifest: _Manifest, sample: Sample, layout: Layout, listing: Listing, options: Options
+) -> _Manifest:
+    """Where the manifest lists no seconds, the audio's headers give them. Without audio, it must."""
+    choices = manifest.choices
+    if lists_seconds(choices, sample):
+        return manifest
+    names = {table.file.name: _audio_names(manifest, file) for file, table in manifest.tables.items()}
+    if finds_audio(folder_of(listing.path), layout.form, options, names):
+        return manifest
+    if counts_samples(choices, sample):
+        rate = options.audio_rate or evident_rate(choices.columns, sample, layout.form)
+        return replace(manifest, choices=replace(choices, rate=rate))
+    others = with_other_lengths(choices, sample)
+    return replace(manifest, choices=others, has_lengths=others != choices)
+
+
+def _audio_names(manifest: _Manifest, file: Path) -> list[str]:
+    columns, sample = manifest.choices.columns, manifest.samples[file]
+    if "audio" in columns:
+        return [SLICE.sub(r"\g<path>", as_cell(value)) for value in sample.get(columns["audio"], ())]
+    ids = sample.get(columns.get("recording") or columns["id"], ())
+    return [as_cell(value) + manifest.choices.suffix for value in ids]
+
+
+def _selecting(manifest: _Manifest, file: Path, sparse: bool) -> Table:
+    table, sample, choices = manifest.tables[file], manifest.samples[file], manifest.choices
+    text = choices.columns["text"]
+    if choices.rows == "cuts":
+        select = {column: Selected(column, "other") for column in ("id", text)}
+        return replace(table, select=select, nested=True)
+    if choices.rows == "supervisions":
+        select = {name: Selected(name, "other") for name in lhotse.SUPERVISION} | {"text": Selected(text)}
+    else:
+        select = {
+            name: Selected(name, "text" if role in ("audio", "text") else "other")
+            for role, name in choices.columns.items()
+            if name in sample or sparse
+        }
+    known = dict.fromkeys([*judged_columns(sample), *filter(ORDINARY.fullmatch, sample)])
+    return replace(table, select=select, known=tuple(known) or None)
+
+
+def _usual(table: Table, sample: Sample) -> dict[str, Sequence[Any]]:
+    """A side file may have fewer rows than the transcripts, as one recording serves many."""
+    return dict(sample if isinstance(table, Joined) else common(sample))
+
+
+def _are_sparse(tables: Mapping[Path, Table]) -> bool:
+    return all(isinstance(table, JsonLines) for table in tables.values())
 
 
 def _together(samples: Iterable[Sample]) -> Sample:
-    """Each column's values in the first file that has any."""
     every: dict[str, Sequence[Any]] = {}
     for sample in samples:
         every |= {column: values for column, values in sample.items() if not any(every.get(column, ()))}
     return every
-
-
-def _no_audio(cause: str, file: str) -> DataError:
-    message = f"{cause}, so it cannot be read as speech. Open it as kind=table."
-    return DataError(message, file, None, "no-corpus")
 
 
 def _refuse_unlike(samples: Mapping[Path, Sample], columns: Mapping[str, str], listing: Listing) -> None:
@@ -196,13 +258,14 @@ def _label_suffix(layout: Layout, options: Options) -> str | None:
     return files[0].suffix.lower() if files else None
 
 
-def _sample(table: Table) -> Sample:
+def _sample(table: Table, transcript: str | None) -> Sample:
     if plain_name(table.file.name).endswith((".yaml", ".yml")):
         raise unsupported("A manifest in YAML", "Save it as JSON Lines.", table.file.name)
     if isinstance(table, Columnar) and (embedded := table.binary_columns()):
         what = f"Audio inside a {table.title} file, as in the column {embedded[0]},"
         raise unsupported(what, "Write it to files, and list their paths.", table.file.name)
-    return common(table.sample())
+    sample, spelled = with_named(table, table.sample(), filter(None, [transcript]))
+    return {spelled.get(name, name): values for name, values in sample.items()}
 
 
 def _are_cuts(sample: Sample) -> bool:

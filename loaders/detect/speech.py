@@ -13,7 +13,7 @@ from pathlib import Path
 from loaders.core import DataError
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.lengths import audio_column
-from loaders.detect.manifest import specify_manifest
+from loaders.detect.manifest import MANIFEST, is_manifest, specify_manifest
 from loaders.detect.samples import filter_files, sampled
 from loaders.detect.splits import folder_split, named_split, split_of, stem_of
 from loaders.detect.toolkits import locate_tables, open_files, with_sides
@@ -29,7 +29,6 @@ from loaders.kinds.speech.options import Options
 from loaders.kinds.speech.read import frame_width
 from loaders.kinds.speech.records import Utterances
 
-_MANIFEST = "manifest"
 _ENDING = ".trans.txt"
 _DEPTH = 4  # LibriSpeech, the split, the speaker and the chapter
 _SAMPLE_BYTES = 1 << 18
@@ -37,7 +36,7 @@ _SUFFIX = re.compile(r"\.tfrec(ords?)?\b", re.IGNORECASE)
 
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
-    """The form of records is "". Transcripts are taken only when asked for, since they are tables too."""
+    """The form of records is "". Unless speech is named, a manifest is found as tables: see `of_tables`."""
     files = filter_files(listing.files(depth=1), _is_records) if not named or options.features is None else []
     if named and not files:
         if (layout := _locate_transcripts(listing, options)) and not _is_records(layout.files[0]):
@@ -55,9 +54,15 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     )
 
 
+def of_tables(tables: Layout, listing: Listing, options: Options) -> Layout | None:
+    """The same files as speech, if they are a manifest. Raises `DataError` for one that is not supported."""
+    layout = _for_speech(tables if tables.form else with_sides(tables, options), listing, options)
+    return layout if is_manifest(layout, listing, options) else None
+
+
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
     if layout.form:
-        return specify_manifest(layout, listing, options)
+        return specify_manifest(layout, listing, options, named)
     aids = {role: sampled(file) for role, file in layout.extras.items()}
     described = {file.path.parent: file for file in aids.values()}
     splits = {
@@ -121,7 +126,7 @@ def _locate_transcripts(listing: Listing, options: Options) -> Layout | None:
 def _for_speech(layout: Layout, listing: Listing, options: Options) -> Layout:
     vocab = {"vocab": option_path(listing.path, options.vocab, "vocabulary file")} if options.vocab else {}
     notes = (f"These are transcripts in the layout of {layout.form}.",) if layout.form else ()
-    return replace(layout, form=layout.form or _MANIFEST, extras={**layout.extras, **vocab}, notes=notes)
+    return replace(layout, form=layout.form or MANIFEST, extras={**layout.extras, **vocab}, notes=notes)
 
 
 def _names_audio(layout: Layout, options: Options) -> bool:

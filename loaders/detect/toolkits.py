@@ -194,9 +194,9 @@ def _open_kaldi(text: Path, options: ColumnOptions, audio: bool) -> Table:
         sides.append(side("reco2dur", "recording_duration", by=recording))
     else:
         timed = side("utt2dur", "duration") or (segments and replace(segments, columns={}, span="duration"))
-        # A count of frames leaves out the last part of a window, so audio is measured instead.
-        timed = timed or (None if audio else side("utt2num_frames", "num_frames"))
-        timed = timed or side("reco2dur", "duration")
+        frames, whole = side("utt2num_frames", "num_frames"), side("reco2dur", "duration")
+        # A count of frames leaves out the last part of a window, so speech takes it only for want of audio.
+        timed = timed or ((whole or frames) if audio else (frames or whole))
         sides.insert(0, timed and replace(timed, needed=not audio))
     files = side("wav.scp", "audio", by=recording)
     sides += [files and replace(files, needed=audio, unique=audio), side("utt2spk", "speaker")]

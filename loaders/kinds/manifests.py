@@ -27,6 +27,7 @@ LENGTH_UNITS = {
     **dict.fromkeys(["samples", "num_samples", "n_samples"], "samples"),
     **dict.fromkeys(["length", "len", "num_tokens", "n_tokens"], "tokens"),
 }
+RATE_COLUMNS = ("sample_rate", "sampling_rate", "rate", "sr")
 _META = {
     "id": ID_COLUMNS,
     "audio": (

@@ -114,8 +114,8 @@ def _doubts(dataset: Dataset) -> list[str]:
         + f" {count_of(len(more), 'more finding is', 'more findings are')} like it." * bool(more)
         for code, (first, *more) in by_code.items()
     }
-    for code in sorted(notes.keys() & {"unknown-rate", STALE}):
-        warnings.warn(notes[code], stacklevel=4)
+    if STALE in notes:
+        warnings.warn(notes[STALE], stacklevel=4)
     return list(notes.values())
 
 

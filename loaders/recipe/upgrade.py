@@ -45,6 +45,9 @@ def as_current(document: Mapping[str, Any]) -> dict[str, Any]:
     check_keys(document, _TOP_KEYS, "The recipe", required=("data", "batching"))
     check_keys(document["data"], _DATA_KEYS, "[data]", required=("path", "kind"))
     source = {**document["data"], **{name: document[name] for name in _TABLES if name in document}}
+    if source["kind"] == "table" and "options" in source:
+        # It served a check of manifests, and changed no batch.
+        source["options"] = {key: value for key, value in source["options"].items() if key != "subsampling"}
     top = {"split": source.pop("split")} if "split" in source else {}
     top |= {name: document[name] for name in ("seed", "batching") if name in document}
     return {"format": FORMAT, **top, "source": [source]}

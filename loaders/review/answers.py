@@ -14,7 +14,7 @@ from loaders.review.places import ReviewFile
 from loaders.review.storage import Answer, read_answers
 
 #: The codes under which Batchlens 0.1 had such an answer accepted.
-_ACCEPTED = ("assumed-format", "unpaired-file")
+_ACCEPTED = ("assumed-format", "unpaired-file", "unknown-rate")
 #: These choose what is read, and so answer a question whatever it offers.
 _CHOOSERS = ("kind", "files", "columns", "source", "target")
 

@@ -15,6 +15,7 @@ from loaders.io.tasks import collector_paused
 from loaders.kinds.correcting import column_names
 from loaders.review.decisions import Decision, Placed
 from loaders.review.locating import locate
+from loaders.review.manifests import with_table_places
 from loaders.review.matching import Matcher
 from loaders.review.places import ReviewFile
 
@@ -62,7 +63,8 @@ def place_in(dataset: Dataset, review: ReviewFile, decisions: Sequence[Decision]
         return without_compression(d.file) in opened or (own and not (d.line and is_elsewhere(d.file)))
 
     wanted = list(filter(may_be_here, decisions))
-    found = zip(wanted, locate(Matcher(dataset), wanted) if wanted else (), strict=True)
+    places = locate(Matcher(dataset), wanted) if wanted else []
+    found = zip(wanted, with_table_places(dataset, wanted, places), strict=True)
     return [(d, at) for d, at in found if at or must_be_here(d)]
 
 

@@ -4,6 +4,8 @@ import json
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import soundfile
 
 from tests.corpora.helpers import write
@@ -183,6 +185,40 @@ def filelists(folder):
         write(folder, {f"{split}_filelist.txt": lines(*(f"wavs/{e.id}.wav|{e.text}" for e in said))})
 
 
+def audio_folder(folder):
+    """Hugging Face's."""
+    for each in SAID:
+        record(folder / each.split / f"{each.id}.wav", each.samples)
+    for split, said in SPLITS.items():
+        rows = (f"{e.id}.wav,{e.text}" for e in said)
+        write(folder / split, {"metadata.csv": lines("file_name,transcription", *rows)})
+
+
+def speechbrain(folder):
+    """Its starts and stops count samples."""
+    starts = sessions(folder / "audio")
+    for split, said in SPLITS.items():
+        spans = ((e, round(starts[e.id] * RATE)) for e in said)
+        path = f"{{data_root}}/audio/{split}.wav"
+        rows = (f"{e.id},{e.seconds},{path},{at},{at + len(e.samples)},{e.text}" for e, at in spans)
+        write(folder, {f"{split}.csv": lines("ID,duration,wav,start,stop,wrd", *rows)})
+
+
+def parquet(folder):
+    clips(folder / "wavs")
+    for split, said in SPLITS.items():
+        rows = [
+            {"path": f"wavs/{e.id}.wav", "speaker": e.id[:2], "duration": e.seconds, "text": e.text}
+            for e in said
+        ]
+        pq.write_table(pa.Table.from_pylist(rows), folder / f"{split}.parquet")
+
+
+def remove_audio(folder):
+    for file in [file for file in folder.rglob("*") if file.suffix in (".wav", ".flac")]:
+        file.unlink()
+
+
 LAYOUTS = (
     librispeech,
     nemo,
@@ -197,6 +233,9 @@ LAYOUTS = (
     common_voice,
     ljspeech,
     filelists,
+    audio_folder,
+    speechbrain,
+    parquet,
 )
 
 

@@ -10,7 +10,6 @@ import loaders
 from loaders import Batching, Loader, classic
 from loaders.audio import files
 from loaders.recipe.recipe import Recipe
-from tests.app.helpers import open_app, press, text
 from tests.audio import layouts
 from tests.audio.layouts import EXPECTED, LAYOUTS, SAID, heard
 from tests.corpora.helpers import clean, fingerprints, skip
@@ -37,12 +36,9 @@ def test_each_row_has_its_own_audio_and_nothing_is_found(data):
     assert list(loaders.check(dataset).findings) == []
 
 
-def test_a_manifest_stays_a_table_and_offers_speech(data, request):
-    dataset = skip(data)
-    if request.node.callspec.params["data"] is not layouts.librispeech:
-        assert (dataset.kind, " ".join(dataset.notes).count("set kind=speech")) == ("table", 1)
-        dataset = skip(data, kind="speech")
-    assert fingerprints(dataset) == fingerprints(skip(data, features="fbank"))
+def test_a_manifest_opens_as_speech_with_no_option(data):
+    dataset = clean(data)
+    assert (dataset.kind, fingerprints(dataset)) == ("speech", fingerprints(skip(data, features="fbank")))
 
 
 @pytest.mark.parametrize(("write", "ending"), [(layouts.librispeech, ".txt"), (layouts.wav2vec, ".wrd")])
@@ -59,12 +55,6 @@ def test_librispeech_may_be_converted_in_part(tmp_path):
         soundfile.write(flac.with_suffix(".wav"), *soundfile.read(flac, dtype="int16"))
         flac.unlink()
     assert heard(clean(tmp_path, features="waveform")) == EXPECTED
-
-
-def test_the_app_offers_speech(tmp_path):
-    layouts.kaldi_segments(tmp_path)
-    assert "Read as speech" not in text(app := press(open_app("overview", tmp_path), "Read as speech"))
-    assert "speech" in app.query_params["kind"]
 
 
 def test_planning_decodes_nothing_and_batches_keep_to_the_plan(data, monkeypatch):

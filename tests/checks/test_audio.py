@@ -1,4 +1,4 @@
-"""Manifests with and without their audio, opened as speech and as tables."""
+"""Manifests with and without their audio."""
 
 import os
 import random
@@ -10,12 +10,8 @@ import soundfile
 
 import loaders
 from loaders.audio import files
-from loaders.checks.manifests import as_speech
-from loaders.io.tasks import Runner
 from tests.checks.helpers import ENGLISH, SENTENCES, as_json, summary
 from tests.corpora.helpers import skip, write
-
-both = pytest.mark.parametrize("options", [{}, {"features": "fbank"}], ids=["table", "speech"])
 
 
 def noise(seconds=2.0, seed=0, rate=16000):
@@ -41,12 +37,11 @@ def faults(result):
     return [(f.line, f.code, f.severity) for f in result.findings]
 
 
-@both
-def test_a_missing_file_a_rushed_sentence_and_a_leak_are_each_found(tmp_path, options):
+def test_a_missing_file_a_rushed_sentence_and_a_leak_are_each_found(tmp_path):
     record(tmp_path, "a.wav", "b.wav")
     record(tmp_path, "short.wav", seconds=0.2)
     train = [row("a.wav", 0), row("gone.wav", 1), row("short.wav", ENGLISH[2], 0.2)]
-    result = checked(tmp_path, options, train, [row("b.wav", 3), row("./a.wav", 4)])
+    result = checked(tmp_path, {}, train, [row("b.wav", 3), row("./a.wav", 4)])
     assert summary(result.findings, "missing-audio", "speech-rate", "split-overlap") == [
         ("missing-audio", "train.jsonl", 2),
         ("speech-rate", "train.jsonl", 3),
@@ -56,26 +51,24 @@ def test_a_missing_file_a_rushed_sentence_and_a_leak_are_each_found(tmp_path, op
 
 
 @pytest.mark.parametrize(("name", "cause"), [("{}.wav", "audio_root"), ("sox {}.wav - |", "command")])
-def test_wholly_absent_audio_is_one_finding_or_for_a_table_a_note(tmp_path, name, cause):
+def test_wholly_absent_audio_is_one_finding(tmp_path, name, cause):
     rows = [row(name.format(n), n) for n in range(5)]
-    (finding,) = checked(tmp_path, {"features": "fbank"}, rows).findings
-    assert (finding.code, finding.severity, finding.line) == ("missing-audio", "error", None)
+    (finding,) = checked(tmp_path, {}, rows).findings
+    assert (finding.code, finding.severity, finding.line) == ("missing-audio", "warning", None)
     assert cause in finding.message
-    table = checked(tmp_path, {}, rows)
-    assert table.verdict == "ready"
-    assert cause in table.dataset.notes[-1]
+    assert faults(checked(tmp_path, {"audio_root": "."}, rows)) == [(None, "missing-audio", "error")]
+    assert checked(tmp_path, {"kind": "table"}, rows).verdict == "ready"
 
 
-@both
 @pytest.mark.parametrize("seed", range(3))
-def test_segments_leak_just_where_they_overlap_in_time(tmp_path, options, seed):
+def test_segments_leak_just_where_they_overlap_in_time(tmp_path, seed):
     draw = random.Random(seed)
     train, dev = (
         [(draw.choice("ab"), draw.randrange(120) / 2, draw.randrange(1, 8) / 2) for _ in range(15)]
         for _ in range(2)
     )
     rows = ([row(f"{f}.wav", "yes", n, offset=at) for f, at, n in each] for each in (train, dev))
-    found = {f.line: f.twins for f in checked(tmp_path, options, *rows).findings if f.code == "split-overlap"}
+    found = {f.line: f.twins for f in checked(tmp_path, {}, *rows).findings if f.code == "split-overlap"}
     expected = {
         line: tuple(
             ("train.jsonl", other)
@@ -87,13 +80,12 @@ def test_segments_leak_just_where_they_overlap_in_time(tmp_path, options, seed):
     assert found == {line: twins for line, twins in expected.items() if twins} != {}
 
 
-@both
-def test_one_recording_with_two_transcripts_or_twice_with_one(tmp_path, options):
+def test_one_recording_with_two_transcripts_or_twice_with_one(tmp_path):
     rows = [row("a.wav", 0), row("a.wav", 1, 2.04), row("b.wav", 2, id="x"), row("b.wav", 2, id="y")]
     rows += [row("c.wav", 3, offset=0, id="z"), row("c.wav", 4, offset=2, id="z")]
     record(tmp_path, "a.wav", "b.wav")
     record(tmp_path, "x.wav", "y.wav", "c.wav", seconds=4)
-    assert [(f.line, f.code) for f in checked(tmp_path, options, rows).findings] == [
+    assert [(f.line, f.code) for f in checked(tmp_path, {}, rows).findings] == [
         (1, "conflicting-labels"),
         (2, "conflicting-labels"),
         (4, "duplicate"),
@@ -101,17 +93,16 @@ def test_one_recording_with_two_transcripts_or_twice_with_one(tmp_path, options)
     ]
 
 
-@both
-def test_a_copy_in_another_format_leaks_until_the_first_is_excluded(tmp_path, options):
+def test_a_copy_in_another_format_leaks_until_the_first_is_excluded(tmp_path):
     record(tmp_path, "a.wav", "b.wav")
     samples = soundfile.read(tmp_path / "a.wav", dtype="int16")[0]
     soundfile.write(tmp_path / "copy.flac", samples, 16000)
     soundfile.write(tmp_path / "alike.wav", np.concatenate([samples[:-9], samples[:9]]), 16000)
     rows = [row("a.wav", 0), row("b.wav", 1)], [row("copy.flac", 2), row("alike.wav", 3)]
-    result = checked(tmp_path, options, *rows)
+    result = checked(tmp_path, {}, *rows)
     assert summary(result.findings) == [("split-overlap", "dev.jsonl", 1)]
     loaders.decide(result.dataset, "exclude", "split-overlap")
-    assert loaders.check(skip(tmp_path, **options)).verdict == "ready"
+    assert loaders.check(skip(tmp_path)).verdict == "ready"
 
 
 @pytest.mark.parametrize("hours", [10, 0])
@@ -138,14 +129,13 @@ def test_errors_are_just_the_rows_that_training_stops_at(tmp_path, hours):
     assert all(len(corpus[at]["feats"]) for at in range(6, len(rows)))
 
 
-@both
-def test_silence_clipping_and_an_odd_rate(tmp_path, options):
+def test_silence_clipping_and_an_odd_rate(tmp_path):
     tone = np.sin(np.arange(32000) * 2 * np.pi * 100 / 16000)
     sounds = [tone * 0.9, noise() / 20, np.zeros(32000), noise(seed=1) / 500, (3 * tone).clip(-1, 1) / 2]
     for at, samples in enumerate(sounds):
         soundfile.write(tmp_path / f"{at}.wav", samples, 16000)
     soundfile.write(tmp_path / "phone.wav", noise(rate=8000), 8000)
-    result = checked(tmp_path, options, [*(row(f"{n}.wav", n) for n in range(5)), row("phone.wav", 5)])
+    result = checked(tmp_path, {}, [*(row(f"{n}.wav", n) for n in range(5)), row("phone.wav", 5)])
     codes = [(None, "mixed-sample-rates"), (3, "silent-audio"), (4, "silent-audio"), (5, "clipped-audio")]
     assert [each[:2] for each in faults(result)] == codes
     assert "8,000 Hz: phone.wav" in result.findings[0].message
@@ -166,11 +156,10 @@ def cut(name, channel=0, start=0.0, said=2.0):
     return {"id": name, **parts, "recording": recording | {"channel_ids": [0, 1]}, "type": "MonoCut"}
 
 
-@both
-def test_cuts_go_by_their_channel_and_hold_their_supervisions(tmp_path, options):
+def test_cuts_go_by_their_channel_and_hold_their_supervisions(tmp_path):
     right = np.concatenate([noise(seed=1), np.zeros(32000)])
     soundfile.write(tmp_path / "call.wav", np.column_stack([noise(4), right]), 16000)
-    result = checked(tmp_path, options, [cut("a"), cut("b", 0, 2, said=2.3)], [cut("c", 1), cut("d", 1, 2)])
+    result = checked(tmp_path, {}, [cut("a"), cut("b", 0, 2, said=2.3)], [cut("c", 1), cut("d", 1, 2)])
     assert summary(result.findings) == [
         ("duration-mismatch", "train.jsonl", 2),
         ("silent-audio", "dev.jsonl", 2),
@@ -190,23 +179,21 @@ def test_a_file_is_not_opened_for_each_segment_nor_again_until_it_changes(tmp_pa
     assert set(opened) == {"other.flac"}
 
 
-@both
-def test_the_data_root_confines_what_is_checked(tmp_path, options):
+def test_the_data_root_confines_what_is_checked(tmp_path):
     (inside := tmp_path / "inside").mkdir()
     record(inside, "a.wav")
     shutil.copy(inside / "a.wav", tmp_path / "b.wav")
     (inside / "link.wav").symlink_to(tmp_path / "b.wav")
     rows = [row("a.wav", 0), row("../b.wav", 1), row("link.wav", 2)]
-    findings = checked(inside, options | {"within": inside}, rows).findings
+    findings = checked(inside, {"within": inside}, rows).findings
     assert [(f.line, "outside the data folder" in f.message) for f in findings] == [(2, True), (3, True)]
 
 
-@both
-def test_the_rate_goes_by_script(tmp_path, options):
+def test_the_rate_goes_by_script(tmp_path):
     hanzi = SENTENCES[0][2][:12]
     said = [(hanzi, 3), (" ".join(hanzi), 1.5), (hanzi, 0.8), (hanzi, 20), ("[vocalized-noise]", 0.3)]
     said += [("안녕하세요 만나서 반갑습니다", 1.6), ("きょうはとてもいいてんきですね", 1.4)]
-    result = checked(tmp_path, options, [row(f"{n}.wav", *each) for n, each in enumerate(said)])
+    result = checked(tmp_path, {}, [row(f"{n}.wav", *each) for n, each in enumerate(said)])
     assert [line for _, _, line in summary(result.findings, "speech-rate")] == [3, 4]
 
 
@@ -233,19 +220,6 @@ def test_ctc_follows_the_users_rule(tmp_path, options, lines):
     assert [line for _, _, line in summary(result.findings, "ctc-infeasible")] == lines
 
 
-def test_a_table_says_what_it_could_not_check(tmp_path):
-    record(tmp_path, "a.wav")
-    tarred = checked(tmp_path, {}, [row("a.wav", shard_id=0)])
-    assert (tarred.verdict, "tarred" in tarred.notes[0]) == ("ready", True)
-    (note,) = checked(tmp_path, {}, [row("a.wav"), row("a.wav", 1, offset=-1)]).notes
-    assert "1 row was not checked" in note
-
-
-def test_only_a_manifest_is_read_again_as_speech(tmp_path):
-    table = skip(write(tmp_path, {"train.jsonl": as_json([{"text": "a b", "path": "a.txt", "length": 2}])}))
-    assert as_speech(table, Runner()) is None
-
-
 def test_librispeech_raises_no_alarm_about_its_audio(real_data):
     result = loaders.check(skip(real_data / "speech" / "LibriSpeech"))
     assert sum(map(len, result.dataset.values())) == 96
@@ -254,6 +228,6 @@ def test_librispeech_raises_no_alarm_about_its_audio(real_data):
 
 @pytest.mark.parametrize("name", ["kaldi", "lhotse"])
 def test_real_manifests_of_commands_are_one_finding(real_data, name):
-    assert not loaders.check(skip(real_data / "speech" / name)).findings
-    (finding,) = loaders.check(skip(real_data / "speech" / name, features="fbank")).findings
+    assert not loaders.check(skip(real_data / "speech" / name, kind="table")).findings
+    (finding,) = loaders.check(skip(real_data / "speech" / name)).findings
     assert "commands are never run" in finding.message

@@ -8,6 +8,7 @@ from tests.checks.helpers import ENGLISH, SENTENCES, as_json, found, summary
 from tests.corpora.helpers import frames, lines, utterance
 
 CONFORMER = "((T - 1) // 2 - 1) // 2"
+ABSENT = ("missing-audio", None, None)
 
 
 def manifest(said):
@@ -16,19 +17,18 @@ def manifest(said):
     }
 
 
-@pytest.mark.parametrize("options", [{}, {"columns": "text"}])
-def test_transcripts_that_do_not_fit_a_manifests_durations(tmp_path, options):
+def test_transcripts_that_do_not_fit_a_manifests_durations(tmp_path):
     said = [*((3.5, text) for text in ENGLISH[:5]), (2.5, " ".join(ENGLISH[5:9])), (15, "No."), (1.5, "Yes.")]
-    assert lines(found(tmp_path, manifest(said), **options), "speech-rate") == [6, 7]
+    assert lines(found(tmp_path, manifest(said)), "speech-rate") == [6, 7]
 
 
 def test_slow_chinese_is_no_fault(tmp_path):
-    assert not found(tmp_path, manifest((len(row[2]) / 2, row[2]) for row in SENTENCES[:9]))
+    assert summary(found(tmp_path, manifest((len(row[2]) / 2, row[2]) for row in SENTENCES[:9]))) == [ABSENT]
 
 
 def test_durations_in_another_unit_are_one_finding(tmp_path):
     findings = found(tmp_path, manifest((3500, text) for text in ENGLISH[:30]))
-    assert summary(findings) == [("speech-rate", "train.jsonl", None)]
+    assert summary(findings) == [ABSENT, ("speech-rate", "train.jsonl", None)]
 
 
 def test_a_front_end_can_leave_fewer_frames_than_its_stride(tmp_path):
@@ -43,9 +43,8 @@ def test_a_front_end_can_leave_fewer_frames_than_its_stride(tmp_path):
 
 def test_a_manifest_is_checked_for_ctc_once_it_has_a_rule(tmp_path):
     files = manifest([(0.15, "cat"), (0.15, "all"), (0.12, "cat")])
-    assert not found(tmp_path, files)
+    assert summary(found(tmp_path, files)) == [ABSENT]
     assert lines(found(tmp_path, files, subsampling=CONFORMER), "ctc-infeasible") == [2, 3]
-    assert not found(tmp_path, files, subsampling=CONFORMER, columns="text")
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from loaders.core.spelling import count_of, quote
 from loaders.kinds.context import rejected
 from loaders.kinds.kind import Reopening
 from loaders.kinds.spec import Spec
-from loaders.kinds.speech.choices import LIBRISPEECH
+from loaders.kinds.speech.choices import LIBRISPEECH, rate_question
 from loaders.kinds.speech.folders import with_attributes, with_paths
 from loaders.kinds.speech.headers import Headers, read_headers
 from loaders.kinds.speech.manifest import too_long
@@ -29,7 +29,6 @@ from loaders.kinds.speech.stretches import MAX_SECONDS, joined
 
 _TYPES = {"audio": TEXT, "path": TEXT, "channel": pa.int32(), "whole": pa.bool_()}
 _OWN = ("offset", "seconds", "channel", "first", "samples", "path", "start_cell")
-_USUAL_RATE = 16_000
 
 
 def attach(dataset: Dataset, spec: Spec, reopening: Reopening) -> Dataset:
@@ -41,7 +40,8 @@ def attach(dataset: Dataset, spec: Spec, reopening: Reopening) -> Dataset:
         for split, corpus in splits.items()
     }
     features, findings = options.audio_features(), list(dataset.findings)
-    splits = _with_seconds(without_unplaced(splits, root, findings), root, reopening, findings)
+    rate = options.audio_rate or spec.choices.rate
+    splits = _with_seconds(without_unplaced(splits, root, findings), root, rate, reopening, findings)
     for split, corpus in splits.items():
         columns = (
             _numbers(corpus, "offset"),
@@ -62,11 +62,17 @@ def attach(dataset: Dataset, spec: Spec, reopening: Reopening) -> Dataset:
         f"Lengths come from {'the manifest' if is_listed else 'the headers of the audio'}, "
         f"and relative paths start from {root}."
     )
+    if spec.choices.rate:
+        note += f" Where no audio is found, samples are counted at {rate:,} Hz; audio_rate sets another rate."
     return replace(dataset, splits=splits, findings=tuple(findings), notes=(*dataset.notes, note))
 
 
 def _with_seconds(
-    splits: Mapping[str, Corpus], root: Path, reopening: Reopening, findings: list[Finding]
+    splits: Mapping[str, Corpus],
+    root: Path,
+    given_rate: int | None,
+    reopening: Reopening,
+    findings: list[Finding],
 ) -> dict[str, Corpus]:
     """Headers are read for rows that list no length, and for those that count samples of an unknown rate."""
     lacking = {split: np.isnan(_numbers(corpus, "seconds")) for split, corpus in splits.items()}
@@ -85,8 +91,8 @@ def _with_seconds(
     headers = read_headers(Clips(root, reopening.within, paths, nothing, nothing, nothing), reopening)
     rates = headers.rates[~np.isnan(headers.rates)]
     if not len(rates):
-        findings += _without_audio([c for c in splits.values() if len(c)], headers, root)
-    rate, start = float(np.median(rates)) if len(rates) else _USUAL_RATE, 0
+        _require_lengths([c for c in splits.values() if len(c)], headers, root, given_rate)
+    rate, start = float(np.median(rates)) if len(rates) else given_rate or np.nan, 0
     for split, mask in lacking.items():
         if mask.any():
             own = Headers(*(column.take(start + (mask.cumsum() - 1).clip(0)) for column in headers))
@@ -99,7 +105,7 @@ def _numbers(corpus: Corpus, name: str) -> Array:
     return to_numpy(corpus.attributes[name]) if name in corpus.attributes else np.full(len(corpus), np.nan)
 
 
-def _without_audio(corpora: list[Corpus], headers: Headers, root: Path) -> list[Finding]:
+def _require_lengths(corpora: list[Corpus], headers: Headers, root: Path, rate: int | None) -> None:
     """No header could be read. That is one error, unless some lengths are listed."""
     first, remedy = corpora[0], "If the audio lies elsewhere, name its folder with audio_root."
     if not any(to_numpy(corpus.attributes["listed"]).any() for corpus in corpora):
@@ -110,10 +116,8 @@ def _without_audio(corpora: list[Corpus], headers: Headers, root: Path) -> list[
             f"The first is {quote(name, 200)}: {headers.faults[0].as_py()} {remedy}"
         )
         raise DataError(cause, *first.place(0), headers.codes[0].as_py())
-    message = f"No audio can be read, so the samples were taken to be at {_USUAL_RATE:,} Hz. {remedy}"
-    return [Finding("unknown-rate", "warning", message, file=first.origin.files[0])] * (
-        "samples" in first.attributes
-    )
+    if not rate and any("samples" in corpus.attributes for corpus in corpora):
+        raise rate_question(first.origin.files[0]).error()
 
 
 def _measured(

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -23,13 +24,19 @@ from loaders.io.listing import AUDIO_ENDINGS
 from loaders.io.text import head
 from loaders.kinds.spec import Spec
 from loaders.kinds.speech.choices import LIBRISPEECH
+from loaders.kinds.speech.options import Options
 from loaders.kinds.speech.stretches import joined
 
 _ABSOLUTE = r"^([A-Za-z]:)?/"
 #: Those, addresses and commands.
 _NOT_RELATIVE = rf"{_ABSOLUTE}|://|\|\s*$"
+_PLACEHOLDER = r"^(\$?\{\w+\}|\$\w+)/+"
 _USUAL = {"Common Voice": "clips"}
 _ABOVE = 2  # A recipe runs in its own folder, and keeps manifests in data/train or data/manifests.
+_LOOKED_AT = 50
+
+#: A folder, and within it the one where each manifest's paths start.
+_Way = tuple[Path, Mapping[str, str]]
 
 
 def with_paths(dataset: Dataset, spec: Spec) -> tuple[Path, dict[str, Corpus]]:
@@ -38,19 +45,12 @@ def with_paths(dataset: Dataset, spec: Spec) -> tuple[Path, dict[str, Corpus]]:
     Paths start beside their manifest, or else in the opened folder, or else a little above it. The first of
     these that holds each split's first file, or failing that its folder, is taken.
     """
-    folders = _folders(dataset.root, spec)
-    common = _common(list(folders.values()))
-    own = {file: f.removeprefix(common).lstrip("/") if common else f for file, f in folders.items()}
-    base = _audio_root(dataset.root, spec.options.audio_root) if spec.options.audio_root else dataset.root
-    ways = [(file_in(base, common), own), (base, own), (base, {})]
-    if spec.options.audio_root:
-        ways = ways[posixpath.isabs(common) :]
-    elif spec.toolkit != LIBRISPEECH:
-        ways += [(above, {}) for above in base.parents[:_ABOVE]]
-    filled = {split: _with_slashes(corpus) for split, corpus in dataset.items() if len(corpus)}
+    base = _base(dataset.root, spec.options)
+    ways = _ways(base, _folders(dataset.root, spec), spec.toolkit, spec.options)
+    filled = {split: _with_plain_paths(corpus) for split, corpus in dataset.items() if len(corpus)}
     firsts = [c.take(np.flatnonzero(_is_relative(c.attributes["audio"]))[:1]) for c in filled.values()]
 
-    def named(way: tuple[Path, Mapping[str, str]]) -> list[Path]:
+    def named(way: _Way) -> list[Path]:
         files = (file_in(way[0], path) for corpus in firsts for path in _paths(corpus, way[1]).to_pylist())
         return [file for file in files if _exists(file.parent)]
 
@@ -63,6 +63,33 @@ def with_paths(dataset: Dataset, spec: Spec) -> tuple[Path, dict[str, Corpus]]:
             corpus, path=_moved(paths, base, root) if spec.options.audio_root else paths
         )
     return root, {**dataset.splits, **filled}
+
+
+def finds_audio(root: Path, toolkit: str, options: Options, names: Mapping[str, Sequence[str]]) -> bool:
+    """Whether any of the audio that each manifest `names` lies where `with_paths` would look."""
+    folders = {file: _folder(root, file, toolkit, options) for file in names}
+    base = _base(root, options)
+    for start, inside in _ways(base, folders, toolkit, options):
+        for file, own in islice(names.items(), _LOOKED_AT):
+            paths = _plain(pa.array([name.encode(errors="replace").decode() for name in own], TEXT))
+            paths = _moved(paths, base, start) if options.audio_root else paths
+            folder = file_in(start, inside.get(file, ""))
+            if any(path and _exists(file_in(folder, path)) for path in paths[:_LOOKED_AT].to_pylist()):
+                return True
+    return False
+
+
+def _base(root: Path, options: Options) -> Path:
+    return _audio_root(root, options.audio_root) if options.audio_root else root
+
+
+def _ways(base: Path, folders: Mapping[str, str], toolkit: str, options: Options) -> list[_Way]:
+    common = _common(list(folders.values()))
+    own = {file: f.removeprefix(common).lstrip("/") if common else f for file, f in folders.items()}
+    ways: list[_Way] = [(file_in(base, common), own), (base, own), (base, {})]
+    if options.audio_root:
+        return ways[posixpath.isabs(common) :]
+    return ways if toolkit == LIBRISPEECH else [*ways, *((above, {}) for above in base.parents[:_ABOVE])]
 
 
 def root_for_copy(dataset: Dataset, spec: Spec) -> Path | None:
@@ -79,7 +106,9 @@ def with_attributes(corpus: Corpus, **columns: pa.Array) -> Corpus:
 
 
 def _folders(root: Path, spec: Spec) -> dict[str, str]:
-    return {form.file.name: _folder(root, form.file.name, spec) for form in spec.formats}
+    return {
+        form.file.name: _folder(root, form.file.name, spec.toolkit, spec.options) for form in spec.formats
+    }
 
 
 def _as_converted(corpus: Corpus, root: Path, starts: Mapping[str, str]) -> pa.Array:
@@ -98,12 +127,12 @@ def _as_converted(corpus: Corpus, root: Path, starts: Mapping[str, str]) -> pa.A
     return pa.array(map(found, corpus.attributes["audio"].to_pylist(), corpus.origin.file_ids.tolist()), TEXT)
 
 
-def _folder(root: Path, file: str, spec: Spec) -> str:
+def _folder(root: Path, file: str, toolkit: str, options: Options) -> str:
     """Where the layout keeps the audio of one file of transcripts."""
-    inside = _USUAL.get(spec.toolkit, "")
-    if spec.toolkit == "fairseq":
+    inside = _USUAL.get(toolkit, "")
+    if toolkit == "fairseq":
         inside = next(
-            filter(None, map(str.strip, head(LocalFile.named(root, file), spec.options.encoding, 4096))), ""
+            filter(None, map(str.strip, head(LocalFile.named(root, file), options.encoding, 4096))), ""
         )
     elif posixpath.basename(file) == "metadata.csv" and file_in(root, file).with_name("wavs").is_dir():
         inside = "wavs"
@@ -126,9 +155,13 @@ def _audio_root(corpus: Path, given: str) -> Path:
     return place
 
 
-def _with_slashes(corpus: Corpus) -> Corpus:
-    """A manifest may have been written on Windows."""
-    return with_attributes(corpus, audio=pc.replace_substring(corpus.attributes["audio"], "\\", "/"))
+def _with_plain_paths(corpus: Corpus) -> Corpus:
+    return with_attributes(corpus, audio=_plain(corpus.attributes["audio"]))
+
+
+def _plain(paths: pa.Array) -> pa.Array:
+    """A manifest may have been written on Windows, or by SpeechBrain, whose placeholder is `audio_root`."""
+    return pc.replace_substring_regex(pc.replace_substring(paths, "\\", "/"), _PLACEHOLDER, "")
 
 
 def _moved(paths: pa.Array, folder: Path, root: Path) -> pa.Array:

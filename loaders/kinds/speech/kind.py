@@ -47,6 +47,7 @@ KIND = Kind(
         "num_mels",
         "sample_rate",
         "audio_root",
+        "audio_rate",
         "decode_hours",
     ),
     path_options=("tokenizer", "vocab", "audio_root"),

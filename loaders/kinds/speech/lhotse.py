@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -16,8 +16,9 @@ from loaders.core.arrays import TEXT
 from loaders.core.spelling import quote
 from loaders.formats.columns import MAX_ID, as_text
 from loaders.formats.json_lines import parse_object
-from loaders.formats.rows import Rows
-from loaders.kinds.speech.stretches import MAX_SECONDS, Stretches, unsupported
+from loaders.formats.rows import Rows, Sample
+from loaders.kinds.speech.choices import Choices
+from loaders.kinds.speech.stretches import MAX_SECONDS, SKIP, SKIPPED, Stretches, unsupported
 
 #: The columns that a supervision is read from. The last is its recording, as JSON.
 SUPERVISION = ("id", "start", "duration", "channel", "speaker", "text", "recording")
@@ -46,8 +47,25 @@ class _Row(NamedTuple):
     overrun: float = 0.0
 
 
-def from_cuts(rows: Rows) -> Stretches:
+def refuse_sample(sample: Sample, file: str) -> None:
+    """Raise what reading would for cuts that begin so."""
+    for name in ("type", "recording.sources.type"):
+        if refused := set(map(str, sample.get(name, ()))) & set(_REFUSED):
+            raise unsupported(*_REFUSED[min(refused)], file)
+    if changed := set(map(str, sample.get("recording.transforms.name", ()))) - {"Resample"}:
+        raise unsupported(f"A recording with Lhotse's transforms ({quote(min(changed))})", _PLAIN_CUTS, file)
+    if not any(name.startswith("recording.") for name in sample):
+        raise unsupported("A cut that has no recording", "Open the cuts that it was made from.", file)
+
+
+def from_cuts(choices: Choices, rows: Rows) -> Stretches:
     """A cut is one utterance, whatever its supervisions cover: that is the audio which Lhotse loads."""
+    keys = choices.columns["text"].split(".")[1:]
+
+    def text_of(supervision: dict[str, Any]) -> Any:
+        return reduce(lambda holder, key: (holder or {}).get(key), keys, supervision)
+
+    rows.drop(np.array(list(map(_is_skipped, rows.objects or ())), bool), SKIPPED)
 
     def read(row: int) -> _Row:
         cut = (rows.objects or [])[row] or {}
@@ -57,7 +75,7 @@ def from_cuts(rows: Rows) -> Stretches:
             raise DataError("The cut has no recording. Stored features are not read.", code="missing-audio")
         seconds = _seconds(cut, "duration", MAX_SECONDS)
         stretch = _stretch(cut["recording"], cut.get("channel", 0), _seconds(cut, "start"), seconds)
-        said = [each for each in cut.get("supervisions", ()) if each.get("text") is not None]
+        said = [each for each in cut.get("supervisions", ()) if text_of(each) is not None]
         if not said:
             raise ValueError("The cut has no supervision with a text.")
         said.sort(key=lambda each: float(each["start"]))
@@ -66,7 +84,7 @@ def from_cuts(rows: Rows) -> Stretches:
             rows.warn(row, "partial-transcript", f"{fault} Lhotse's trim_to_supervisions would mend that.")
         return stretch._replace(
             id=str(cut["id"]),
-            text=" ".join(each["text"] for each in said),
+            text=" ".join(map(text_of, said)),
             speaker=" ".join(dict.fromkeys(str(each["speaker"]) for each in said if each.get("speaker"))),
             overrun=max(0.0, -spans[0][0], *(end - seconds for _, end in spans)),
         )
@@ -74,7 +92,12 @@ def from_cuts(rows: Rows) -> Stretches:
     return _gathered(rows, read)
 
 
-def from_supervisions(rows: Rows) -> Stretches:
+def _is_skipped(cut: dict[str, Any] | None) -> bool:
+    custom = (cut or {}).get("custom")
+    return isinstance(custom, dict) and bool(custom.get(SKIP))
+
+
+def from_supervisions(choices: Choices, rows: Rows) -> Stretches:
     cells = {name: as_text(rows.columns[name]).to_pylist() for name in SUPERVISION}
     parsed = lru_cache(maxsize=64)(parse_object)
 

@@ -41,8 +41,8 @@ _SPACES = ("<space>", "▁", "|")
 def read(spec: Spec, context: ReadContext) -> Dataset:
     """The corpora have only `labels` yet. Their `attributes` holds the stretches, for `clips.attach`."""
     choices: Choices = spec.choices
-    readers: dict[str, Reader] = {"cuts": lhotse.from_cuts, "supervisions": lhotse.from_supervisions}
-    reader = readers.get(choices.rows) or partial(from_columns, choices.columns, choices.suffix)
+    readers = {"cuts": lhotse.from_cuts, "supervisions": lhotse.from_supervisions, "columns": from_columns}
+    reader = partial(readers[choices.rows], choices)
     tokenizer = tokenizer_of("labels", spec, context).verbatim()
     splits = context.read(spec.splits, partial(_encode, reader, tokenizer), tokenizer.slow)
     for split, corpus in splits.items():

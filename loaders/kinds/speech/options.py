@@ -26,6 +26,8 @@ class Options(TokenOptions, ColumnOptions):
     sample_rate: int = Features.sample_rate
     #: The folder that a manifest's relative paths start from, or that its absolute ones have moved to.
     audio_root: str | None = None
+    #: The audio's own rate, for a manifest that counts samples and whose audio is absent.
+    audio_rate: int | None = None
     #: The column of transcripts, where its name does not tell. For fairseq: wrd, ltr or phn.
     transcript: str | None = None
     #: A file that fixes the labels' ids.
@@ -40,6 +42,8 @@ class Options(TokenOptions, ColumnOptions):
         refuse_two_vocabs("vocab", self.vocab, self.tokenizer)
         if self.stride < 1:
             raise ValueError(f"stride must be at least 1, not {self.stride}.")
+        if self.audio_rate is not None and self.audio_rate < 1:
+            raise ValueError(f"audio_rate must be at least 1, not {self.audio_rate}.")
         if self.decode_hours < 0:
             raise ValueError(f"decode_hours must be at least 0, not {self.decode_hours}.")
         if self.subsampling:

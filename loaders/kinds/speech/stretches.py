@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +18,7 @@ from loaders.formats.columns import MAX_ID, as_numbers, as_text
 from loaders.formats.rows import Rows
 from loaders.io.listing import AUDIO
 from loaders.kinds.manifests import is_whole, unit_of
+from loaders.kinds.speech.choices import Choices
 
 #: An utterance is decoded whole, so it must fit in memory.
 MAX_SECONDS = 3600
@@ -28,9 +29,13 @@ TIMING = ("offset", "end", "length", "rate", "channel")
 #: What a row says of its start. `OMITTED` is a row without the key, or a file without the column.
 STATED, OMITTED, BLANK = range(3)
 
+#: NeMo skips a row where this is true, or gives a reason.
+SKIP = "_skipme"
+SKIPPED = f"marked {SKIP}"
+
 _CHANNELS = {"": MIXED, "average": MIXED, "A": 0, "B": 1}
 CHANNEL = "|".join([*_CHANNELS, r"[0-9]{1,4}(\.0)?"])
-_SLICE = rf"(?i)^(?P<path>.*\.(?:{AUDIO})):(?P<first>[0-9]{{1,15}}):(?P<samples>[0-9]{{1,15}})$"
+SLICE = re.compile(rf"(?i)^(?P<path>.*\.(?:{AUDIO})):(?P<first>[0-9]{{1,15}}):(?P<samples>[0-9]{{1,15}})$")
 _REFUSED = {
     r"\.(ark|tar|zip):[0-9]+(:[0-9]+)?$": ("Audio inside an archive", "Unpack it, and list the files."),
     r"\.npy$": ("A file of stored features", "List the audio that it was made from."),
@@ -58,18 +63,30 @@ def unsupported(what: str, remedy: str, file: str, line: int | None = None) -> D
     return DataError(f"{what} is not supported. {remedy}", file, line, "unsupported-format")
 
 
-def from_columns(columns: Mapping[str, str], suffix: str, rows: Rows) -> Stretches:
-    """Without a column of audio, a row's file is its id and the `suffix`. An absent column is empty."""
-    absent = pa.array([""] * len(rows), TEXT)
+def refuse_paths(paths: Iterable[str], file: str) -> None:
+    """Raise what `from_columns` would for such rows."""
+    for path in paths:
+        for pattern, words in _REFUSED.items():
+            if re.search(pattern, path):
+                raise unsupported(*words, file)
+
+
+def from_columns(choices: Choices, rows: Rows) -> Stretches:
+    """Without a column of audio, a row's file is named by its recording or id. An absent column is empty."""
+    columns, absent = choices.columns, pa.array([""] * len(rows), TEXT)
     cells = {role: as_text(rows.columns.get(name, absent)) for role, name in columns.items()}
+    if "skip" in cells:
+        rows.drop(~matches(cells["skip"], r"(?i)^(0(\.0)?|false|)$"), SKIPPED)
 
     def numbers(role: str, whole: bool | None = False, most: int = MAX_ID) -> Array:
         if role not in cells or (empty := is_empty(cells[role])).all():
             return np.full(len(rows), np.nan)
         stated = as_numbers(pc.if_else(empty, "0", cells[role]), rows, columns[role], whole, most)
-        return np.where(empty, np.nan, stated)
+        return np.where(empty, np.nan, stated / choices.per_second.get(role, 1))
 
-    paths = cells["audio"] if "audio" in cells else joined(cells["id"], suffix)
+    paths = (
+        cells["audio"] if "audio" in cells else joined(cells.get("recording", cells["id"]), choices.suffix)
+    )
     for pattern, words in _REFUSED.items():
         for row in np.flatnonzero(matches(paths, pattern) & rows.alive)[:1].tolist():
             raise unsupported(*words, *rows.place(row))
@@ -124,9 +141,9 @@ def _start_cells(rows: Rows, name: str, lacking: BoolArray) -> pa.Array:
 
 def _sliced(found: Stretches) -> Stretches:
     """fairseq's talk.wav:16000:8000 says all there is to say of the stretch, in samples."""
-    if not (sliced := matches(found.paths, _SLICE)).any():
+    if not (sliced := matches(found.paths, SLICE.pattern)).any():
         return found
-    parts = pc.extract_regex(found.paths, _SLICE)
+    parts = pc.extract_regex(found.paths, SLICE.pattern)
     path, first, samples = (pc.struct_field(parts, at) for at in range(3))
     samples = pc.coalesce(samples.cast(pa.float64()), found.more.get("samples", np.nan))
     return replace(

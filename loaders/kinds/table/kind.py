@@ -14,6 +14,5 @@ KIND = Kind(
     read=read,
     choices=Choice,
     check=check,
-    uncached_options=("subsampling",),
     path_options=("tokenizer",),
 )

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from loaders.core.spelling import listed
 from loaders.formats.options import ColumnOptions
-from loaders.kinds.subsampling import check_subsampling
 from loaders.tokenizers.options import SequenceOptions
 
 
@@ -16,13 +15,9 @@ class Options(SequenceOptions, ColumnOptions):
     length: str | None = None
     #: The source's column and the target's, to be checked as a translation. They are the default `columns`.
     pair: tuple[str, ...] | None = None
-    #: For a manifest: a formula for the frames that a model leaves of T before CTC.
-    subsampling: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.subsampling:
-            check_subsampling(self.subsampling)
         if self.pair:
             object.__setattr__(self, "columns", self.columns or self.pair)
             if not len(self.pair) == len(set(self.pair) & set(self.columns or ())) == 2:
