@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -62,8 +62,10 @@ def from_cuts(choices: Choices, rows: Rows) -> Stretches:
     """A cut is one utterance, whatever its supervisions cover: that is the audio which Lhotse loads."""
     keys = choices.columns["text"].split(".")[1:]
 
-    def text_of(supervision: dict[str, Any]) -> Any:
-        return reduce(lambda holder, key: (holder or {}).get(key), keys, supervision)
+    def text_of(holder: Any) -> Any:
+        for key in keys:
+            holder = (holder or {}).get(key)
+        return holder
 
     rows.drop(np.array(list(map(_is_skipped, rows.objects or ())), bool), SKIPPED)
 
