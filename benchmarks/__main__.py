@@ -33,7 +33,6 @@ NAMES = (
     "pairs",
     "profile",
     "readings",
-    "release",
 )
 
 

@@ -42,7 +42,7 @@ def digest(value):
 
 
 def described(dataset):
-    result = {"kind": dataset.kind, "splits": list(dataset)}
+    result = {"splits": list(dataset)}
     for split, corpus in dataset.items():
         result[split] = {
             "ledger": asdict(corpus.ledger),
@@ -50,13 +50,9 @@ def described(dataset):
             "hashes": digest(corpus.hashes),
             "places": digest([corpus.place(row) for row in range(len(corpus))]),
             "ids": digest(list(corpus)),
-            "meta": {name: digest(column.to_pylist()) for name, column in corpus.meta.items()},
             **{f"field {name}": described_field(field) for name, field in corpus.fields.items()},
         }
-    findings = loaders.check(dataset).findings
-    return result | {
-        "findings": [f"{f.code} {f.severity} {f.split} {f.place} {f.position}" for f in findings]
-    }
+    return result
 
 
 def described_field(field):
@@ -153,7 +149,9 @@ READINGS = {
         columns="text,ids",
         tokenizer="character",
     ),
-    "manifest": partial(files, {"dev.tsv": "utt_id\tsamples\ttext\nu1\t16000\thi\nu2\tx\tho\nu3\t401\thi\n"}),
+    "manifest": partial(
+        files, {"dev.tsv": "utt_id\tsamples\ttext\nu1\t16000\thi\nu2\tx\tho\nu3\t401\thi\n"}, kind="table"
+    ),
 }
 
 
