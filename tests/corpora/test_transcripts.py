@@ -35,7 +35,7 @@ def jsonl(*rows):
 )
 def test_a_kaldi_folder_is_one_split_with_its_lengths(tmp_path, lengths):
     for path in (write(tmp_path, KALDI | lengths), tmp_path / "text"):
-        corpus = only(clean(path))
+        corpus = only(clean(path, kind="table"))
         assert (said(corpus), corpus.lengths("frames").tolist()) == (SAID, [150, 225])
         assert corpus.meta["audio"].to_pylist() == ["a.wav", "sox b.wav - |"]
 
@@ -56,7 +56,8 @@ def test_kaldi_folders_are_splits_with_or_without_lengths(tmp_path):
 
 def test_kaldi_files_that_disagree_are_reported(tmp_path):
     write(tmp_path, KALDI | {"utt2dur": "u1 1\nu3 2\nu4 3\n", "wav.scp": "u2 b.wav\n"})
-    found = [(f.severity, f.file, f.line) for f in skip(tmp_path).findings if f.code == "unmatched-rows"]
+    findings = skip(tmp_path, kind="table").findings
+    found = [(f.severity, f.file, f.line) for f in findings if f.code == "unmatched-rows"]
     assert found == [("warning", "utt2dur", None), ("warning", "text", 1), ("error", "text", 2)]
 
 
@@ -66,7 +67,8 @@ def test_lhotse_supervisions_are_joined_to_their_recordings(tmp_path):
         {"id": f"s{at}", "recording_id": f"r{at}", "duration": at + 2, "text": t} for at, t in enumerate(SAID)
     ]
     dataset = clean(
-        write(tmp_path, {"recordings.jsonl": jsonl(*recordings), "supervisions.jsonl": jsonl(*supervisions)})
+        write(tmp_path, {"recordings.jsonl": jsonl(*recordings), "supervisions.jsonl": jsonl(*supervisions)}),
+        kind="table",
     )
     corpus = only(dataset)
     assert (said(corpus), corpus.lengths("frames").tolist()) == (SAID, [200, 300])
@@ -83,7 +85,7 @@ def test_a_fairseq_manifest_is_joined_to_its_labels(tmp_path):
         },
     )
     for path in (tmp_path, tmp_path / "valid.tsv"):
-        corpus = clean(path)["dev"]
+        corpus = clean(path, kind="table")["dev"]
         assert (said(corpus), corpus.lengths("frames").tolist()) == (SAID, [199, 299])
     assert refusal(write(tmp_path, {"valid.wrd": "COME IN\n"})).code == "line-count-mismatch"
 
@@ -116,7 +118,7 @@ def test_a_common_voice_release_has_only_its_splits(tmp_path):
     assert (list(dataset), loaders.check(dataset).findings) == (["train", "test"], ())
     assert texts(only(skip(tmp_path, kind="table", files="invalidated.tsv"))) == [("Come in.",)]
     write(tmp_path, {"clip_durations.tsv": "clip\tduration[ms]\ntest.mp3\t1500\ntrain.mp3\t2340\n"})
-    assert clean(tmp_path)["train"].lengths("frames").tolist() == [234]
+    assert clean(tmp_path, kind="table")["train"].lengths("frames").tolist() == [234]
 
 
 def test_aishell_3(tmp_path):
@@ -154,7 +156,7 @@ def test_baker(tmp_path, monkeypatch, size):
 
 @pytest.mark.parametrize("name", ["kaldi", "lhotse"])
 def test_the_real_kaldi_and_lhotse_folders(real_data, name):
-    corpus = only(clean(real_data / "speech" / name))
+    corpus = only(clean(real_data / "speech" / name, kind="table"))
     assert (len(corpus), corpus.lengths("frames").sum() / 100) == (38, pytest.approx(299.01, abs=0.19))
     assert corpus.text(1, "text") == "A MAN SAID TO THE UNIVERSE SIR I EXIST"
 
