@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from loaders.core import DataError
 from loaders.core.spelling import listed
@@ -27,6 +27,7 @@ from loaders.detect.tables import find_tables, layout_of
 from loaders.formats.delimited import Delimited
 from loaders.formats.rows import Sample, Table
 from loaders.io.access import option_path
+from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.kinds.chat.options import Options, is_inline
 from loaders.kinds.chat.turns import LISTS, SETTINGS, WRITTEN_TURNS, chat_columns, pair_of
@@ -56,55 +57,78 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     layout = layout_of(listing, {f: t for f, t in tables.items() if chats[f] or named_split(f.name)}, options)
     given = options.template
     is_file = given and not is_inline(given)
-    extras = {"template": option_path(listing.path, given or "", "template file")} if is_file else {}
+    extras = {"template": option_path(listing.root, given or "", "template file")} if is_file else {}
     return replace(layout, extras=extras, confident=True)
 
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
     tables = {split: list(open_tables(files, options)) for split, files in layout.splits.items()}
-    first, sample = next(
-        (t, sample) for each in tables.values() for t in each if (sample := _sample(t, options))
-    )
-    tops = {name: name.partition(".")[0] if not isinstance(first, Delimited) else name for name in sample}
-    names = list(dict.fromkeys(tops.values()))
-    wanted = {name.lower() for name in options.columns or ()}
-    read = [name for name in names if name.strip().lower() in wanted] or _usual_columns(sample, tops)
-    inner = [name for name in sample if tops[name] in read]
-    rest = [] if wanted else list(dict.fromkeys(tops[name] for name in leftovers(sample, inner)))
-    # Answers that a label marks as bad must not be trained on unasked.
-    rest += [
-        name for name in names if name.lower() == "label" and not wanted and _is_verdict(sample.get(name, ()))
-    ]
-    # A later row may be in any other form that is read.
-    forms = (*LISTS, *SETTINGS, "history", *chat_columns([*read, "input", "context"]))
-    known = tuple(dict.fromkeys([*map(tops.__getitem__, judged_columns(sample)), *read, *forms]))
-    splits = {s: tuple(replace(t, nested=True, known=known) for t in each) for s, each in tables.items()}
-    said = [name for name in inner if tops[name].lower() not in SETTINGS]
-    texts = (max(map(as_cell, row), key=len)[:500] for row in zip(*(sample[n] for n in said), strict=False))
+    by_path = {local_path(table.file): table for each in tables.values() for table in each}
+    judged = judge_shards(list(by_path), lambda file: _judge(by_path[file], options))
+    found = [each for each in dict.fromkeys(judged.values()) if each.names]
+    read = tuple(dict.fromkeys(name for each in found for name in each.read))
+    splits = {
+        split: tuple(replace(t, nested=True, known=judged[local_path(t.file)].known) for t in each)
+        for split, each in tables.items()
+    }
     confirming = {"kind": "chat", "columns": ",".join(read)}
     spec = Spec(
         "chat",
         options,
         splits,
-        roles_of(names, dict.fromkeys(read, "field")),
-        splitting={"input_ids": splitting_for(texts)},
+        roles_of((name for each in found for name in each.names), dict.fromkeys(read, "field")),
+        splitting={"input_ids": found[0].splitting},
         aids={role: sampled(file) for role, file in layout.extras.items()},
-        confirming={} if wanted else confirming,
+        confirming={} if options.columns else confirming,
     )
-    if not rest:
+    if (odd := next((each for each in found if each.rest), None)) is None:
         return spec, []
-    every = ",".join(name for name in names if name in (*read, *rest))
     if any(name.strip().lower() in LISTS for name in read):
-        return spec, [leftover_question(rest, first.file.name, confirming)]
+        return spec, [leftover_question(odd.rest, odd.file, confirming)]
+    every = ",".join(name for name in odd.names if name in (*odd.read, *odd.rest))
     answers = confirming, {"kind": "chat", "columns": every}, {"kind": "table", "columns": every}
-    return spec, [leftover_question(rest, first.file.name, *answers)]
+    return spec, [leftover_question(odd.rest, odd.file, *answers)]
+
+
+class _Columns(NamedTuple):
+    """Of one file. A nested column goes by its outermost name."""
+
+    file: str
+    names: tuple[str, ...]
+    read: tuple[str, ...]
+    #: Those that are not read, but could be data.
+    rest: tuple[str, ...]
+    known: tuple[str, ...]
+    splitting: Literal["whitespace", "character"]
+
+
+def _judge(table: Table, options: Options) -> _Columns:
+    sample = _sample(table, options)
+    tops = {name: name if isinstance(table, Delimited) else name.partition(".")[0] for name in sample}
+    names = tuple(dict.fromkeys(tops.values()))
+    wanted = {name.lower() for name in options.columns or ()}
+    read = [name for name in names if name.strip().lower() in wanted] or _usual_columns(sample, tops)
+    inner = [name for name in sample if tops[name] in read]
+    rest = [tops[name] for name in leftovers(sample, inner)]
+    # Answers that a label marks as bad must not be trained on unasked.
+    rest += [name for name in names if name.lower() == "label" and _is_verdict(sample.get(name, ()))]
+    # A later row may be in any other form that is read.
+    forms = (*LISTS, *SETTINGS, "history", *chat_columns([*read, "input", "context"]))
+    known = tuple(dict.fromkeys([*map(tops.__getitem__, judged_columns(sample)), *read, *forms]))
+    said = (sample[name] for name in inner if tops[name].lower() not in SETTINGS)
+    texts = (max(map(as_cell, row), key=len)[:500] for row in zip(*said, strict=False))
+    # A file that holds no chat at all has each of its rows rejected.
+    asked = () if wanted or not read else tuple(dict.fromkeys(rest))
+    return _Columns(
+        table.file.name, names, tuple(read), asked, known if read else (*known, *names), splitting_for(texts)
+    )
 
 
 def _usual_columns(sample: Sample, tops: Mapping[str, str]) -> list[str]:
     """Rows that hold no list of turns are read by their other columns."""
     names = list(dict.fromkeys(tops.values()))
     read = chat_columns(names)
-    rows = max(map(len, sample.values()))
+    rows = max(map(len, sample.values()), default=0)
     others = chat_columns([name for name in names if name not in read])
     if read and others and min(_filled(sample, tops, columns[0]) for columns in (read, others)) < rows:
         read += others

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -27,7 +27,7 @@ from loaders.kinds.kind import Kind
 from loaders.kinds.registry import KINDS
 
 _CHAPTER, _SPEECH, _TABLE = "trans.txt", KINDS["speech"], KINDS["table"]
-_LOOKED_AT = 50
+_LOOKED_AT, _DEPTH = 50, 3
 #: Several kinds take these, so they say nothing of which one this is.
 _AFTER_READING = {"truncate", "vocab_size"}
 
@@ -160,7 +160,17 @@ def _refuse_strays(listing: Listing, found: list[Match], encoding: str | None) -
                 _refuse(file, encoding)
 
 
-def is_corpus(folder: Path) -> bool:
+def corpora_in(folders: Sequence[Path], listing: Listing) -> list[Path]:
+    """Those of the folders that hold a corpus, and the topmost such folders below the others."""
+    found: list[Path] = []
+    for _ in range(_DEPTH):
+        verdicts = {folder: _is_corpus(folder) for folder in folders[:_LOOKED_AT]}
+        found += filter(verdicts.__getitem__, verdicts)
+        folders = [inner for folder, own in verdicts.items() if not own for inner in listing.folders(folder)]
+    return found
+
+
+def _is_corpus(folder: Path) -> bool:
     """Whether it holds a corpus, or files that need a choice to be one."""
     try:
         return bool(_matches(Listing(folder), list(KINDS.values()), {}, False))
@@ -171,7 +181,7 @@ def is_corpus(folder: Path) -> bool:
 
 
 def _corpora(listing: Listing) -> list[str]:
-    return [folder.name for folder in listing.folders()[:_LOOKED_AT] if is_corpus(folder)]
+    return [folder.name for folder in listing.folders()[:_LOOKED_AT] if _is_corpus(folder)]
 
 
 def _choose_corpus(listing: Listing) -> DataError:

@@ -34,7 +34,7 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     path = listing.path
     files = [file for file in listing.files(depth=2) if _QUESTIONS.fullmatch(plain_name(file))]
     near = files[0].parent if files else folder_of(path)
-    kb = option_path(path, options.kb, "knowledge base") if options.kb else None
+    kb = option_path(listing.root, options.kb, "knowledge base") if options.kb else None
     kb = kb or _first(near, *near.parents[:2], name="kb")
     if not files and (named or kb is not None):
         files = [f for f in listing.files() if f != kb and ((named and f == path) or _has_topics(f, options))]
@@ -45,11 +45,11 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
         raise DataError(cause, str(near), code="not-found")
     extras = {"kb": kb}
     if options.entities:
-        extras["entities"] = option_path(path, options.entities, "entity list")
+        extras["entities"] = option_path(listing.root, options.entities, "entity list")
     elif entities := _first(kb.parent / "entity", kb.parent, name="kb_entity_dict"):
         extras["entities"] = entities
     if options.vocab:
-        extras["vocab"] = option_path(path, options.vocab, "vocabulary file")
+        extras["vocab"] = option_path(listing.root, options.vocab, "vocabulary file")
     splits = grouped((_prefix(file, files) + split_of(file), file) for file in files)
     for split, (file, *others) in splits.items():
         types = _first(file.parent, file.parent.parent, name=Path(plain_name(file)).stem + "_qtype")

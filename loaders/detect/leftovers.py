@@ -8,7 +8,7 @@ from pathlib import Path
 
 from loaders.core import DataError
 from loaders.core.spelling import listed
-from loaders.detect.choosing import holds_audio, is_corpus
+from loaders.detect.choosing import corpora_in, holds_audio
 from loaders.detect.grouping import files_question, not_beside, patterns_of
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines, judge_shards, sampled
@@ -55,7 +55,7 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
     spec = replace(spec, ignored=ignored)
     if layout.complete or listing.patterns or _names_sides(spec):
         return spec, []
-    corpora = [f for f in folders[:_LOOKED_AT] if not _serves_audio(f, spec) and is_corpus(f)]
+    corpora = corpora_in([folder for folder in folders if not _serves_audio(folder, spec)], listing)
     own = [local_path(file) for form in spec.formats for file in form.files]
     if not (rest := not_beside([*filter(is_data.__getitem__, files), *corpora], own, listing)):
         return spec, []

@@ -36,7 +36,7 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     vocab = next((file for file in beside if file.is_file()), None)
     marked = vocab is not None
     if options.vocab is not None:
-        vocab = option_path(path, options.vocab, "vocabulary file")
+        vocab = option_path(listing.root, options.vocab, "vocabulary file")
     files = listing.files()
     if listing.is_folder:
         files = [f for f in files if f != vocab and not _BESIDE.fullmatch(f.name)]

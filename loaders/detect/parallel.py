@@ -26,6 +26,7 @@ from loaders.io.shards import grouped
 from loaders.kinds.translation.options import Options
 
 _VOCAB = re.compile(r"vocab|dict\.|.*\.vocab\b")
+_NO_LINES = re.compile(r"\.(jsonl?|ndjson|parquet|arrow|xlsx)$", re.IGNORECASE)
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
 _OFFERED = 4
 
@@ -37,12 +38,15 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     """A layout whose splits list source and target files in turn."""
     path = listing.path
     files = [file for file in listing.files(folder_of(path)) if not _VOCAB.match(file.name)]
+    files = [file for file in files if named or not _NO_LINES.search(plain_name(file))]
     files = filter_files(files, lambda file: _key_and_tag(file)[1])
     groups = _groups(files, listing)
     tags = sorted({tag for group in groups.values() for tag in group})
     chosen = {"source": options.source, "target": options.target}
     listed = {
-        side: _files(path, names) for side, names in chosen.items() if names and not _tag_in(names, tags)
+        side: _files(listing.root, names)
+        for side, names in chosen.items()
+        if names and not _tag_in(names, tags)
     }
     if len(listed) == 1 and path.is_file():
         listed = {side: listed.get(side, [path]) for side in chosen}

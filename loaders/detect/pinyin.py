@@ -64,7 +64,7 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     files = [file for file in files if file.name == "content.txt"] or files
     if not files:
         return None
-    vocab = None if options.vocab is None else option_path(path, options.vocab, "vocabulary file")
+    vocab = None if options.vocab is None else option_path(listing.root, options.vocab, "vocabulary file")
     vocab = vocab or _find_vocab(folder_of(path), options.keyboard)
     known = vocab is not None or files[0].parent != folder_of(path) or files[0].name == "content.txt"
     return Layout(group_splits(files, path), {} if vocab is None else {"vocab": vocab}, complete=known)

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from loaders.core import DataError
+from loaders.core.spelling import listed
 from loaders.core.values import convert, hints
-from loaders.detect.choosing import DETECTORS, detect
+from loaders.detect.choosing import DETECTORS, Match, corpora_in, detect
 from loaders.detect.layout import Resolved
 from loaders.detect.leftovers import account_for_files
 from loaders.detect.samples import sampling
+from loaders.detect.splits import named_split
 from loaders.formats.columnar import Columnar
 from loaders.formats.options import FileOptions
 from loaders.io.access import folder_of
@@ -28,13 +31,32 @@ def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = ()
     root = folder_of(path)
     with sampling(root):
         listing = Listing(path, convert(options.get("files"), hints(FileOptions)["files"]), aside)
-        found, settings, layout, named = detect(listing, kind, options)
-        spec, of_columns = DETECTORS[found.name].specify(layout, listing, settings, named)
+        (found, settings, layout, named), place = _detect_here_or_below(listing, kind, options)
+        spec, of_columns = DETECTORS[found.name].specify(layout, place, settings, named)
         spec, of_files = account_for_files(replace(spec, notes=(*layout.notes, *spec.notes)), layout, listing)
         spec = _with_binary_columns(spec)
         # So that what is read is just what a recipe would store.
         spec = from_plain(to_plain(spec), found.name, settings, root)
     return spec, [*of_files, *layout.questions, *of_columns]
+
+
+def _detect_here_or_below(
+    listing: Listing, kind: str | None, given: Mapping[str, Any]
+) -> tuple[Match, Listing]:
+    """A repository keeps its data some folders down. If it has just one corpus, that is the one."""
+    try:
+        return detect(listing, kind, given), listing
+    except DataError as error:
+        is_absent = error.code in ("no-corpus", "raw-audio", "unsupported-format")
+        if not is_absent or listing.patterns or not (below := corpora_in(listing.folders(), listing)):
+            raise
+        if any(named_split(file.name) for file in listing.files()):
+            raise
+    if len(below) > 1:
+        names = list(map(listing.name, below))
+        cause = f"This folder is not one corpus. It holds {listed(names, 12)}. Open one of those."
+        raise DataError(cause, str(listing.path), code="choose-corpus", choices={"path": names})
+    return detect(place := listing.inside(below[0]), kind, given), place
 
 
 def _with_binary_columns(spec: Spec) -> Spec:

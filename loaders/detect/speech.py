@@ -124,7 +124,7 @@ def _locate_transcripts(listing: Listing, options: Options) -> Layout | None:
 
 
 def _for_speech(layout: Layout, listing: Listing, options: Options) -> Layout:
-    vocab = {"vocab": option_path(listing.path, options.vocab, "vocabulary file")} if options.vocab else {}
+    vocab = {"vocab": option_path(listing.root, options.vocab, "vocabulary file")} if options.vocab else {}
     notes = (f"These are transcripts in the layout of {layout.form}.",) if layout.form else ()
     return replace(layout, form=layout.form or MANIFEST, extras={**layout.extras, **vocab}, notes=notes)
 

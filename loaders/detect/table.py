@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,10 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     usual = text_column(tables[files[0]], layout, sample)
     choice, questions = choose(sample, options, name, usual)
     selections = judge_shards(files, lambda file: _selection(*found[file], choice, usual is not None))
+    # A list of the classes, say, has a text too. It is no split unless its columns are those of the others.
+    unlike = [file for file in files if not set(common(found[file][0])) >= set(common(sample))]
+    alike = list(filterfalse(set(unlike).__contains__, files))
+    selections |= dict.fromkeys(set(unlike) - set(not_beside(unlike, alike, listing)))
     lacking = [file for file in files if not selections[file]]
     if unfit := not_beside(lacking, [file for file in files if selections[file]], listing):
         groups = [file for file in files if selections[file]], unfit

@@ -17,7 +17,7 @@ from loaders.detect.layout import Layout
 from loaders.detect.pairing import pairing, transcript_names
 from loaders.detect.samples import filter_files, first_lines, sampled
 from loaders.detect.sniffing import evidence
-from loaders.detect.splits import group_splits, named_split, split_of, without_split
+from loaders.detect.splits import group_splits, named_split, split_files, split_of, without_split
 from loaders.detect.tables import find_tables, is_open, layout_of
 from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import Dialect
@@ -35,6 +35,8 @@ _KALDI = ("segments", "wav.scp", "utt2spk", "utt2dur", "utt2num_frames", "reco2d
 _LABELS = (".wrd", ".WRD", ".ltr", ".LTR", ".phn", ".PHN")
 CLIPS = "clip_durations.tsv"
 _AUDIO_ROW = re.compile(rf".+\.({AUDIO})\t[0-9]+\s*", re.IGNORECASE)
+_WITH_IDS = "lines with ids"
+_ID = re.compile(r"(?=.*[0-9])[A-Za-z][-A-Za-z0-9_]+")
 _KEYED = re.compile(r"text|.*\.trans\.txt|.*transcripts?.*\.txt")
 
 
@@ -90,6 +92,10 @@ def _locate(listing: Listing, options: ColumnOptions, plain: Layout | None) -> L
         return _layout(
             "fairseq", group_splits(manifests, listing.path), lambda f: list(map(f.with_suffix, _LABELS))
         )
+    if plain is None or all(file.suffix == ".txt" for file in tables):
+        texts = split_files([file for file in listing.files() if plain_name(file).endswith(".txt")], listing)
+        if texts and len(filter_files(texts, lambda file: _has_ids(file, options))) == len(texts):
+            return Layout(group_splits(texts, listing.path), form=_WITH_IDS)
     if not (plain and listing.is_folder):
         return None
     supervisions = [file for file in tables if "supervisions" in file.name and recordings_of(file) in tables]
@@ -169,6 +175,22 @@ def _is_kaldi(file: Path, listing: Listing, options: ColumnOptions) -> bool:
     ]
     near = file.parent == folder_of(listing.path) or named_split(file.parent.name) is not None
     return near and column_shapes(rows, 2) == ("key", "text")
+
+
+def _has_ids(file: Path, options: ColumnOptions) -> bool:
+    """Whether each line is an id of letters and digits, a space and a text."""
+    lines = [line for line in first_lines(file, options.encoding)[:50] if line.strip()]
+    if (
+        len(lines) < 3
+        or options.delimiter
+        or options.header is not None
+        or any("\t" in line for line in lines)
+    ):
+        return False
+    ids = {line.split()[0] for line in lines}
+    if len(ids) < 0.9 * len(lines) or not all(map(_ID.fullmatch, ids)):
+        return False
+    return column_shapes([line.split(maxsplit=1) for line in lines], 2) == ("key", "text")
 
 
 def _kaldi_split(file: Path, listing: Listing, texts: list[Path]) -> str:
@@ -256,6 +278,7 @@ def _open_common_voice(file: Path, options: ColumnOptions, audio: bool) -> Table
 
 _FORMS: dict[str, Callable[[Path, ColumnOptions, bool], Table]] = {
     "LibriSpeech": lambda file, options, audio: Keyed.naming(sampled(file), options.encoding, "id", "text"),
+    _WITH_IDS: lambda file, options, audio: Keyed.naming(sampled(file), options.encoding, "id", "text"),
     "Kaldi": _open_kaldi,
     "fairseq": _open_fairseq,
     "Lhotse": _open_lhotse,

@@ -158,7 +158,7 @@ def _records(path: Path, files: Sequence[Path]) -> Layout | None:
 def _vocab(listing: Listing, side: str, options: Options, first: Path) -> Path | None:
     path, option = listing.path, f"{side}_vocab"
     if (given := getattr(options, option)) is not None:
-        return option_path(path, given, "vocabulary file")
+        return option_path(listing.root, given, "vocabulary file")
     beside = [
         file for file in listing.everything(folder_of(path)) if re.fullmatch(r"vocab\..*[^~]", file.name)
     ]

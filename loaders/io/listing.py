@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection, Sequence
+from copy import copy
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -32,13 +33,15 @@ _ANY_DEPTH = 4
 class Listing:
     """`path` is the file or folder that was opened, and `patterns` are the user's choice among its files.
 
-    The files and folders in `aids`, such as a tokenizer's, are not listed.
+    The files and folders in `aids`, such as a tokenizer's, are not listed. Files are named from `root`, which
+    is the opened folder even once the listing is narrowed to one `inside` it.
     """
 
     def __init__(
         self, path: Path, patterns: Sequence[str] | None = None, aids: Collection[Path] = ()
     ) -> None:
         self.path, self.patterns, self.is_folder, self._aids = path, patterns, path.is_dir(), aids
+        self.root = path if self.is_folder else path.parent
         self._passed_over: dict[Path, list[Path]] = {}
         self._backups: set[Path] = set()
         self._listed: dict[Path, tuple[list[Path], list[Path]]] = {}
@@ -46,6 +49,11 @@ class Listing:
             raise ValueError(
                 "The option files chooses among those of a folder. Open the folder, or leave it out."
             )
+
+    def inside(self, folder: Path) -> Listing:
+        narrowed = copy(self)
+        narrowed.path = folder
+        return narrowed
 
     def files(self, place: Path | None = None, depth: int = 0) -> list[Path]:
         """The files that may be data: those chosen, or else `everything` but the backups."""
@@ -87,7 +95,7 @@ class Listing:
 
     def name(self, file: Path) -> str:
         """What a pattern or a finding calls a file."""
-        return file_name(self.path if self.is_folder else self.path.parent, file)
+        return file_name(self.root, file)
 
     @cached_property
     def _chosen(self) -> list[Path]:

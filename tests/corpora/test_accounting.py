@@ -208,6 +208,30 @@ def test_a_file_or_folder_added_to_any_demo_is_used_listed_or_asked_about(tmp_pa
         assert name in named or name.partition("/")[0] in named
 
 
+def test_a_repository_opens_as_the_one_corpus_in_it(tmp_path):
+    files = {f"datasets/mt/{name}": text for name, text in SIDES.items()} | {"README.md": "", "src/a.py": ""}
+    dataset = clean(write(tmp_path, files))
+    assert (texts(only(dataset)), only(dataset).place(0)) == (PAIRS * 3, ("datasets/mt/train.en", 1))
+    write(tmp_path, {"datasets/mt/dev.en": "Hi.\n"})
+    assert texts(only(asked(tmp_path)[0])) == PAIRS * 3
+
+
+def test_a_list_of_classes_is_no_split(tmp_path):
+    save(tmp_path / "train.csv", {"id": range(4), "text": PROSE})
+    save(tmp_path / "extra.csv", {"id": range(2), "text": OTHER[:2]})
+    dataset = clean(write(tmp_path, {"categories.json": '["tides", "bees"]'}))
+    assert (list(dataset), dataset.source.spec.ignored) == (
+        ["train", "extra"],
+        {"categories.json": "not read"},
+    )
+
+
+def test_an_id_before_each_line_is_no_word(tmp_path):
+    lines = "".join(f"B7_{n} {text}\n" for n, text in enumerate(PROSE))
+    corpus = only(clean(write(tmp_path, {"dev.syllable.txt": lines})))
+    assert (texts(corpus), corpus.meta["id"][3].as_py()) == ([(text,) for text in PROSE], "B7_3")
+
+
 def test_only_the_latest_save_to_disk_is_read(tmp_path):
     def shard(name, rows):
         table = pa.table({"text": rows})

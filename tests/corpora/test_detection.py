@@ -21,7 +21,7 @@ def test_two_corpora_in_one_folder_are_both_offered(tmp_path):
     ("files", "options", "message"),
     [
         ({}, {}, "no data files"),
-        ({"x/y/a.txt": "a\n", "z/w/b.txt": "b\n"}, {}, "It holds x and z"),
+        ({"x/y/a.txt": "a\n", "z/w/b.txt": "b\n"}, {}, "It holds x/y and z/w"),
         ({"train.article": "a b\n", "train.title": "a\n"}, {}, "which is the source"),
         ({"dev/1/2/a.flac": b"fLaC"}, {}, "no transcripts were found"),
         ({"a.txt": "a\n"}, {"kind": "poetry"}, "The kinds are"),

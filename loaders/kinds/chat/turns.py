@@ -77,7 +77,7 @@ def arranged(row: Mapping[str, Any], columns: Sequence[str] | None) -> Mapping[s
         return row
     given = {name.strip().lower(): value for name, value in row.items()}
     own = {name: given.get(name) for name in (column.strip().lower() for column in columns)}
-    if len(chat_columns(own)) == len(own):
+    if len(chat_columns(own)) == len(own) or not own.keys().isdisjoint(LISTS):
         return own
     texts = [name for name in own if name not in (*SETTINGS, "history")]
     rest = {name: value for name, value in own.items() if name not in texts}
