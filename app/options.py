@@ -78,6 +78,7 @@ def format_controls(found: Preview, error: Exception | None) -> None:
         "header": divisible and not isinstance(found.form, Lines),
         "delimiter": divisible,
         "columns": bool(found.columns) and (kind is None or "columns" in hints(kind.options)),
+        "label": bool(found.columns) and kind in (None, KINDS["table"]),
         **dict.fromkeys(_SIDES, kind is KINDS["translation"]),
         "files": sources.locate(now.data).is_dir(),
         "encoding": False,
@@ -192,6 +193,11 @@ def _candidates(name: str, found: Preview, kind: Kind | None) -> list[Any] | Non
     }
     if name in fixed:
         return fixed[name]
+    if name == "label":
+        return [
+            *(column for column, holds in found.columns.items() if holds not in ("ids", "tokens")),
+            "none",
+        ]
     if name in ("columns", "length", "pair", "transcript") or (name in _SIDES and found.columns):
         usable = {column: holds for column, holds in found.columns.items() if holds != "other"}
         return [column for column, holds in usable.items() if name != "length" or holds == "number"]

@@ -18,6 +18,7 @@ from loaders.analysis.search import Patterns
 from loaders.charts import ruby
 from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, IntArray
+from loaders.core.field import LABEL
 from loaders.core.spelling import count_of, visible
 from loaders.kinds.chat.transcript import is_chat
 from loaders.review.matching import Matcher
@@ -42,6 +43,8 @@ def browse(
     if not len(rows):
         return None
     texts = [*examples.listed_columns(chosen.corpus), *examples.listed_fields(chosen.corpus)]
+    if chosen.corpus.label is not None:
+        texts.append(LABEL)
     at = listing.browse(
         rows,
         lambda shown: examples.listing(chosen.corpus, rows[shown], only),
@@ -67,6 +70,8 @@ def show(
             name: column.slice(row, 1).cast(TEXT)[0].as_py() or ""
             for name, column in corpus.attributes.items()
         }
+        if corpus.label is not None:
+            details["Label"] = examples.label_of(corpus, row)
         if shown := {
             name: visible(text[:_TEXT_CHARACTERS])
             for name, text in details.items()

@@ -89,6 +89,8 @@ def setting_controls(chosen: Selection | None, error: Exception | None, found: P
             rest = [
                 name for name in hints(Batching) if name not in ("batch_size", "max_tokens", "buckets", "by")
             ]
+            if chosen.corpus.label is not None and now.batching.pack is None:
+                rest.remove("pack")
             for name in sorted(rest, key=lambda name: hints(Batching)[name] is bool):
                 _batching_control(name)
             controls.typed(

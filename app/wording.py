@@ -99,6 +99,14 @@ OPTIONS = {
     "min_length": ("Least length", None),
     "max_length": ("Greatest length", None),
     "separator": ("Line separator", "The token that ends each line."),
+    "label": (
+        "Label column",
+        "The column that gives each row one class or score. Choose `none` for no label.",
+    ),
+    "unlabelled": (
+        "Mark for no label",
+        "Besides a blank cell. By default -1, unless that is a value. Type `none` to keep -1 as a class.",
+    ),
     "length": ("Length column", "For a manifest: the column that gives each example's length."),
     "tokenizer": ("Tokenizer", TOKENIZER_HELP),
     "source_tokenizer": ("Source tokenizer", "In place of “Tokenizer”, for this side."),

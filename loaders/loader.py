@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from loaders.batching import resume
-from loaders.batching.caps import refuse_misfits
+from loaders.batching.caps import refuse_misfits, refuse_packed_labels
 from loaders.batching.collate import Batch, Collator
 from loaders.batching.cursor import Cursor, Position
 from loaders.batching.settings import Batching, whole_number
@@ -21,7 +21,7 @@ from loaders.frameworks.callers import check_reader
 
 
 class Loader:
-    """Iterating gives one epoch of dicts of NumPy arrays: `<field>`, `<field>_length` and `index`.
+    """Iterating gives an epoch of dicts of NumPy arrays: `<field>`, `<field>_length`, `index`, any `label`.
 
     After a finished pass, the next one is the next epoch, unless `set_epoch` chooses another. All ranks
     take equally many steps, and together they see each example once. In a job of several processes,
@@ -60,12 +60,13 @@ class Loader:
         seed, prefetch = whole_number("seed", seed, 0), whole_number("prefetch", prefetch, 0)
         if transform is not None and not callable(transform):
             raise TypeError(f"transform must be a function of a batch and an rng, not {transform!r}.")
-        collator = Collator(corpus.fields, masks, time_major)
+        collator = Collator(corpus.fields, masks, time_major, corpus.label)
         self._stream = RankBatches(
             corpus, batching, seed, rank, world_size, collator, prefetch, transform, has_rank
         )
         self._cursor = Cursor()
         # Settings that cannot work fail here rather than at the first step.
+        refuse_packed_labels(corpus, batching)
         collator.specs(batching)
         refuse_misfits(corpus, batching)
         self._stream.sharded(Position())

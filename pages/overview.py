@@ -4,9 +4,10 @@ import streamlit as st
 
 from app import audio, glances, reviewing, state, ui, wording
 from app.memo import cached
-from loaders.analysis import overview
+from loaders.analysis import labels, overview
 from loaders.analysis.lengths import deciding_field
 from loaders.analysis.roles import role_lists
+from loaders.charts.labels import labels_chart
 from loaders.charts.overview import examples_chart, spread_chart
 from loaders.checks.run import check
 
@@ -34,6 +35,14 @@ field = cached(deciding_field, chosen.corpus) or next(iter(chosen.corpus.fields)
 with right, ui.card("Lengths by split", f"Median, middle half, and 5% to 95%, for {field}."):
     ui.chart(spread_chart(cached(overview.spreads, dataset, field), chosen.corpus.fields[field].unit))
 hours = st.container()
+if labels.has_labels(dataset):
+    with ui.card("Labels by split", cached(labels.label_sentence, dataset)):
+        counts = cached(labels.label_counts, dataset)
+        shares, figures = st.columns([3, 2])
+        with shares:
+            ui.chart(labels_chart(counts))
+        with figures:
+            ui.table(labels.label_table(counts))
 
 with ui.card("What was detected"):
     ui.facts(

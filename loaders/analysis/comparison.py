@@ -223,7 +223,11 @@ def _packing(corpus: Corpus, batching: Batching, plain: Batching) -> dict[str, B
     if batching.pack is not None:
         return {PACKED: replace(batching, by=plain.by)}
     values, counts = _kept_histogram(corpus, plain)
-    if not len(values) or not all(field.is_tokens for field in corpus.fields.values()):
+    if (
+        corpus.label is not None
+        or not len(values)
+        or not all(field.is_tokens for field in corpus.fields.values())
+    ):
         return {}
     longest = int(corpus.lengths()[lengths_by(corpus, plain.by) <= values[-1]].max())
     multiple = plain.pad_to_multiple

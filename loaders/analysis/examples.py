@@ -12,7 +12,7 @@ import pandas as pd
 
 from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import TEXT, IntArray, to_numpy
-from loaders.core.field import IGNORED
+from loaders.core.field import IGNORED, LABEL
 from loaders.core.spelling import JOINERS, piece_bytes, visible
 from loaders.core.vocab import MISSING
 from loaders.kinds.chat.transcript import is_chat, one_line
@@ -55,6 +55,13 @@ def listed_columns(corpus: Corpus) -> list[str]:
     return list(corpus.attributes)
 
 
+def label_of(corpus: Corpus, row: int) -> str:
+    """One example's label, with the number that the model gets if that is not plain."""
+    assert corpus.label is not None
+    text, number = corpus.label_text(row), str(corpus.label[row])
+    return text if text == number else f"{visible(text) or 'None'} ({number})"
+
+
 def arrange(corpus: Corpus, rows: IntArray, order: Order, line: int | None = None) -> IntArray:
     """`rows` in the given order, and only those from one line or record number if it is given."""
     if line is not None:
@@ -89,6 +96,8 @@ def listing(corpus: Corpus, rows: Sequence[int] | IntArray, only: str | None = N
         for name in listed_columns(corpus)
     }
     texts = {name: [readable(corpus, row, name) for row in picked] for name in listed_fields(corpus)}
+    if corpus.label is not None:
+        texts[LABEL] = list(map(corpus.label_text, picked.tolist()))
     measured = [name for name, field in corpus.fields.items() if name in texts or not field.is_tokens]
     lengths = {f"{name} length": corpus.lengths(name)[picked] for name in measured}
     if is_pinyin(corpus):

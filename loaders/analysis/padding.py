@@ -17,6 +17,7 @@ import pandas as pd
 from loaders.analysis.lengths import span
 from loaders.batching.bounds import batch_of_shape, largest_shapes, step_of_shape
 from loaders.batching.buckets import Grouping
+from loaders.batching.caps import refuse_packed_labels
 from loaders.batching.cells import outlines
 from loaders.batching.plan import Plan, grouping_of, ordinary_epoch, plan_quietly
 from loaders.batching.recurrence import batch_numbers, recurrence
@@ -61,6 +62,7 @@ class Summary:
 
 def plan_of(corpus: Corpus, batching: Batching, seed: int = 0, epoch: int | None = None) -> Plan:
     """The plan that a loader of `corpus` follows: by default, in an ordinary epoch."""
+    refuse_packed_labels(corpus, batching)
     epoch = ordinary_epoch(batching) if epoch is None else epoch
     return plan_quietly({name: field.lengths for name, field in corpus.fields.items()}, batching, seed, epoch)
 

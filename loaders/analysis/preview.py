@@ -66,6 +66,9 @@ def of_dataset(dataset: Dataset, split: str, kind: str | None, within: Path | No
         rows, rejected = _first_rows(dataset, corpus, at)
     columns = tuple(name for name in corpus.fields if name in found.columns) or None
     in_use = {"kind": dataset.kind, "columns": columns, "files": dataset.files}
+    in_use["label"] = next(
+        (n for n, role in source_of(dataset).spec.columns.items() if role == "label"), None
+    )
     in_use |= {"source": file, **sides} if sides else {}
     return replace(found, lines=lines, rows=rows, rejected=rejected, in_use={**in_use, **found.in_use})
 

@@ -61,6 +61,14 @@ def at_stake(corpus: Corpus, rows: IntArray) -> str:
     )
 
 
+def refuse_packed_labels(corpus: Corpus, batching: Batching) -> None:
+    if batching.pack is not None and corpus.label is not None:
+        raise ValueError(
+            "This data has a label for each example, but pack lays several examples in one row. "
+            "Use buckets in place of pack, or set label=none to train without the label."
+        )
+
+
 def refuse_misfits(corpus: Corpus, batching: Batching) -> None:
     if batching.max_length is not None or not len(rows := misfits(corpus, batching)):
         return

@@ -19,6 +19,7 @@ from loaders.batching.sizes import key_lengths
 from loaders.core import Field
 from loaders.core.arrays import Array, IntArray, offsets_of, positions, row_blocks, spans, sum_rows
 from loaders.core.column import NO_EXAMPLE
+from loaders.core.field import LABEL, no_label
 
 Batch = dict[str, Array]
 #: By key, one array for each batch of a window.
@@ -41,6 +42,8 @@ class Collator:
     fields: Mapping[str, Field]
     masks: bool = False
     time_major: bool = False
+    #: One number for each example.
+    label: Array | None = None
 
     def specs(self, batching: Batching) -> dict[str, ArraySpec]:
         """The keys of every batch."""
@@ -60,6 +63,8 @@ class Collator:
                 ]
             if self.masks:
                 specs.append((f"{name}_mask", ArraySpec(np.dtype(bool), grid)))
+        if self.label is not None:
+            specs.append((LABEL, ArraySpec(self.label.dtype, (rows,))))
         specs.append(("index", ArraySpec(np.dtype(np.int64), (None if packed else rows,))))
         keys = [key for key, _ in specs]
         for key in keys:
@@ -100,6 +105,9 @@ class Collator:
             index = _fill_up(examples, counts, slots)
             for name in self.fields:
                 columns |= self._padded(name, index, rows, plan.widths[name][steps])
+            if self.label is not None:
+                labels = np.where(index == NO_EXAMPLE, no_label(self.label), self.label[index])
+                columns[LABEL] = _cut(labels, slots)
         else:
             slots = counts
             if plan.batching.fixed_shapes:

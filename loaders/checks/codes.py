@@ -112,6 +112,10 @@ MEANINGS = {
     "partial-kb": Meaning(
         "A partial knowledge base", "Many answers cannot be reached, which caps the accuracy."
     ),
+    "missing-label": Meaning(
+        "Rows without a label", "There is nothing to learn from, so the row is left out."
+    ),
+    "bad-label": Meaning("Labels that cannot be read", _LEFT_OUT),
     "conflicting-labels": Meaning("Conflicting labels", "One input is trained toward different answers."),
     "duplicate": Meaning("Duplicates", "A repeated row weighs more in training, and in a score."),
     "split-overlap": Meaning(

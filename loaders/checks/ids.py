@@ -44,7 +44,11 @@ def check_ids(dataset: Dataset, splits: Mapping[str, Corpus], runner: Runner) ->
 def _repeats(corpus: Corpus, ids: pa.Array) -> Iterator[Finding]:
     firsts, numbers = first_equal(hash_texts(ids)), np.arange(len(ids))
     # A row that repeats another whole is a `duplicate`.
-    rows = np.flatnonzero((firsts != numbers) & ~is_empty(ids) & (first_equal(corpus.hashes) == numbers))
+    rows = np.flatnonzero(
+        (firsts != numbers)
+        & ~is_empty(ids)
+        & (first_equal(corpus.with_label_hashes(corpus.hashes)) == numbers)
+    )
     if len(rows) >= max(_MANY_ROWS, _MANY_SHARE * len(corpus)):
         file, line = corpus.place(rows[0])
         message = (

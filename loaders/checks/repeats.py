@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,7 @@ from loaders.checks.recurring import recurring_lines
 from loaders.checks.texts import as_field, content
 from loaders.checks.timeline import AUDIO, Timeline, row_keys
 from loaders.core import Corpus, Field, Finding
-from loaders.core.arrays import TEXT, BoolArray, HashArray, mix
+from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, mix
 from loaders.core.field import hash_texts
 from loaders.core.spelling import quote
 from loaders.io.tasks import Runner
@@ -52,7 +52,8 @@ def check_repeats(
     same = Copies(corpora, keys)
     recurring, remarks = recurring_lines(same, contents)
     yield from remarks
-    for corpus, row, twins in same.repeats(same.repeated & ~recurring):
+    exact = _with_labels(same, keys)
+    for corpus, row, twins in exact.repeats(exact.repeated & ~recurring):
         message = f"This row repeats {where(twins[0], corpus, row)}."
         yield corpus.finding(row, "duplicate", "warning", message, twins=twins)
     for corpus, row, home, twins in same.leaks(same.leaked & ~recurring):
@@ -63,9 +64,17 @@ def check_repeats(
         (corpus, row), reported[number] = same.row(number), True
         message = f"{how} also in {same.row(other)[0].split}, at {where(twins[0], corpus, row)}."
         yield corpus.finding(row, "split-overlap", "warning", message, twins=twins)
-    yield from _near(contents, same, recurring, reported, sides, runner)
+    yield from _near(contents, exact, recurring, reported, sides, runner)
     for corpus in corpora:
         yield from _conflicts(corpus, *labelled) if labelled else ()
+        yield from _label_conflicts(corpus)
+
+
+def _with_labels(copies: Copies, keys: Sequence[HashArray]) -> Copies:
+    """A row repeats another only with the same label. It leaks into another split with any."""
+    if copies.corpora[0].label is None:
+        return copies
+    return Copies(copies.corpora, list(map(Corpus.with_label_hashes, copies.corpora, keys)))
 
 
 def _near(
@@ -92,7 +101,8 @@ def _near(
     for column in keys.values():
         whole = [mix(before * np.uint64(3) + own) for before, own in zip(whole, column, strict=True)]
     near = Copies(corpora, whole)
-    for corpus, row, twins in near.repeats(near.repeated & ~same.repeated & ~recurring):
+    alike = _with_labels(near, whole)
+    for corpus, row, twins in alike.repeats(alike.repeated & ~same.repeated & ~recurring):
         message = f"This row repeats {where(twins[0], corpus, row)}, {_BUT_FOR}."
         yield corpus.finding(row, "near-duplicate", "warning", message, twins=twins)
     for corpus, row, home, twins in near.leaks(near.leaked & ~reported):
@@ -147,20 +157,34 @@ def _shared_parts(
 
 
 def _conflicts(corpus: Corpus, given: str, label: str) -> Iterator[Finding]:
+    what = "audio has the transcript" if given == AUDIO else f"input has the {label}"
+    inputs, labels = corpus.fields[given].hashes, _label_hashes(corpus.fields[label])
+    return _disagreements(corpus, inputs, labels, what, corpus.fields[label].text)
+
+
+def _label_conflicts(corpus: Corpus) -> Iterator[Finding]:
+    if corpus.label is None:
+        return
+    rows = np.flatnonzero(~corpus.unlabelled)
+    own = corpus.take(rows)
+    yield from _disagreements(
+        own, corpus.hashes[rows], corpus.label[rows], "input has the label", own.label_text
+    )
+
+
+def _disagreements(
+    corpus: Corpus, inputs: HashArray, labels: Array, what: str, spell: Callable[[int], str]
+) -> Iterator[Finding]:
     """Every row of a conflict is reported, since any of them may be the wrong one."""
-    labels = _label_hashes(corpus.fields[label])
-    _, firsts, groups = np.unique(corpus.fields[given].hashes, return_index=True, return_inverse=True)
+    _, firsts, groups = np.unique(inputs, return_index=True, return_inverse=True)
     differs = labels != labels[firsts[groups]]
     rivals = np.full(len(firsts), -1)
     rivals[groups[differs]] = np.flatnonzero(differs)
     for row in np.flatnonzero(rivals[groups] >= 0).tolist():
         other = (firsts if differs[row] else rivals)[groups[row]]
         twin = corpus.place(other)
-        what = "audio has the transcript" if given == AUDIO else f"input has the {label}"
-        message = (
-            f"The same {what} {quote(corpus.text(row, label))} here, but "
-            f"{quote(corpus.text(other, label))} at {where(twin, corpus, row)}."
-        )
+        here, there = quote(spell(row)), quote(spell(other))
+        message = f"The same {what} {here} here, but {there} at {where(twin, corpus, row)}."
         yield corpus.finding(row, "conflicting-labels", "warning", message, twins=(twin,))
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import xxhash
 
 from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, IntArray, mix
-from loaders.core.field import Field, hash_texts, with_label_padding
+from loaders.core.field import IGNORED, LABEL, Field, hash_texts, with_label_padding
 from loaders.core.finding import Finding, Severity
 from loaders.core.ledger import Ledger
 from loaders.core.spelling import visible
@@ -73,19 +73,33 @@ class Corpus:
     truncated: Mapping[str, IntArray] = field(default_factory=dict)
     #: The source's other columns.
     other_columns: OtherColumns | None = None
+    #: One number for each example: int64, or float32 for scores. One without a label has -100, or NaN.
+    label: Array | None = None
+    #: `classes[i]` names the label i, alike in all splits. Scores have no classes.
+    classes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         counts = {name: len(column) for name, column in self.fields.items()}
         if set(counts.values()) != {len(self.origin.lines)}:
             raise ValueError(f"Fields must hold equally many examples, but their counts are {counts}.")
+        if self.label is not None and len(self.label) != len(self):
+            raise ValueError(f"There are {len(self.label):,} labels for {len(self):,} examples.")
 
     @classmethod
     def from_sequences(cls, **fields: Sequence[Any]) -> Corpus:
         """From data in memory: `Corpus.from_sequences(tokens=[[5, 3], [7]])`.
 
         Each row is a list or array of ids, or a [frames, width] array of floats.
+        `label` may be one number a row.
         """
-        return cls.from_fields({name: Field.from_sequences(rows) for name, rows in fields.items()})
+        label = None
+        if len(fields.get(LABEL, ())) and np.ndim(fields[LABEL][0]) == 0:
+            label = np.asarray(fields.pop(LABEL))
+            if label.dtype.kind not in "iubf":
+                raise TypeError(f"A label must be a number, not {label.dtype}. Number the classes first.")
+            label = label.astype(np.float32 if label.dtype.kind == "f" else np.int64)
+        corpus = cls.from_fields({name: Field.from_sequences(rows) for name, rows in fields.items()})
+        return replace(corpus, label=label)
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Field]) -> Corpus:
@@ -103,10 +117,11 @@ class Corpus:
         return len(self.origin.lines)
 
     def __getitem__(self, row: int) -> dict[str, Array]:
-        """One example as the model gets it, by field."""
+        """One example as the model gets it: by field, and its `label`."""
         if not -len(self) <= row < len(self):
             raise IndexError(f"There is no example {row} in a corpus of {len(self):,}.")
-        return {name: column[row] for name, column in self.fields.items() if column.values is not None}
+        example = {name: column[row] for name, column in self.fields.items() if column.values is not None}
+        return example if self.label is None else {**example, LABEL: self.label[row]}
 
     def __iter__(self) -> Iterator[dict[str, Array]]:
         return map(self.__getitem__, range(len(self)))
@@ -118,6 +133,27 @@ class Corpus:
     def meta(self) -> Mapping[str, pa.Array]:
         """The `attributes`, and every column that is no field. Such a column is read when it is asked for."""
         return _Meta(self)
+
+    @property
+    def unlabelled(self) -> BoolArray:
+        """Which examples have no label."""
+        if self.label is None:
+            return np.ones(len(self), bool)
+        return np.asarray(np.isnan(self.label) if self.label.dtype.kind == "f" else self.label == IGNORED)
+
+    def label_text(self, row: int) -> str:
+        """One example's label for a person to read: its class or its number, or nothing if it has none."""
+        if self.label is None or np.isnan(value := self.label[row]):
+            return ""
+        if self.label.dtype.kind == "f":
+            return str(value)
+        return "" if value == IGNORED else self.classes[value] if self.classes else str(value)
+
+    def with_label_hashes(self, hashes: HashArray) -> HashArray:
+        """`hashes` of the examples, made to differ where their labels do."""
+        if self.label is None:
+            return hashes
+        return mix(hashes * np.uint64(3) + mix(self.label.astype(np.float64).view(np.uint64)))
 
     def lengths(self, field: str | None = None) -> IntArray:
         """Each example's length in one field, or by default in whichever of its fields is longest."""
@@ -165,6 +201,7 @@ class Corpus:
             origin=self.origin.take(picked),
             attributes={name: column.take(picked) for name, column in self.attributes.items()},
             truncated={name: lost[picked] for name, lost in self.truncated.items()},
+            label=None if self.label is None else self.label[picked],
         )
 
     @property
@@ -185,7 +222,7 @@ class Corpus:
 
     @cached_property
     def hashes(self) -> HashArray:
-        """A 64-bit hash of each example's tokens. Fingerprints and review files store it."""
+        """A 64-bit hash of each example's tokens, but not its label. Fingerprints and reviews store it."""
         columns = [column.hashes for column in self.fields.values()]
         if any(column.values is None for column in self.fields.values()):
             # A length alone does not tell two utterances apart; their ids and paths do.

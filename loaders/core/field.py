@@ -39,6 +39,9 @@ from loaders.core.vocab import MISSING, Vocab
 #: The label of a step that has no loss. A field of such labels is padded with it too.
 IGNORED = -100
 
+#: The key of a batch that holds one class or score for each row.
+LABEL = "label"
+
 _BLOCK = 1 << 18  # values in one step of a pass: its temporaries stay in the processor's cache
 
 
@@ -284,6 +287,11 @@ def with_label_padding(fields: Mapping[str, Field]) -> dict[str, Field]:
         ):
             padded[name] = replace(field, pad_value=IGNORED)
     return padded
+
+
+def no_label(labels: Array) -> Array:
+    """What stands among `labels` for a row that has none, and so no loss."""
+    return np.array(np.nan if labels.dtype.kind == "f" else IGNORED, labels.dtype)
 
 
 def hash_tokens(field: Field, table: HashArray | None) -> HashArray:

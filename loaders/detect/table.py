@@ -13,30 +13,36 @@ from loaders.core.spelling import listed
 from loaders.detect.columns import common, judged_columns, roles_of, splitting_for, with_named
 from loaders.detect.containers import open_tables
 from loaders.detect.grouping import choose_files, not_beside, patterns_of
+from loaders.detect.label_files import LABEL_FILES, locate_label_files, open_label_files
+from loaders.detect.labels import find_label
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import judge_shards
-from loaders.detect.table_columns import choose, types_of
+from loaders.detect.table_columns import choose, hashed_columns, types_of
 from loaders.detect.toolkits import locate_tables, open_files, text_column
+from loaders.formats.columnar import Columnar
+from loaders.formats.json_lines import JsonLines
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Sample, Selected, Table
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.kinds.manifests import meta_columns
 from loaders.kinds.spec import Role, Spec
-from loaders.kinds.table.choice import Choice
+from loaders.kinds.table.choice import Choice, LabelColumn
 from loaders.kinds.table.options import Options
 
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
-    return locate_tables(listing, options, named)
+    return locate_label_files(listing, options) or locate_tables(listing, options, named)
 
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
     """The columns are chosen by the first table, and selected in every file that has rows."""
+    toolkit = "" if layout.form == LABEL_FILES else layout.form
+    opener = open_label_files if layout.form == LABEL_FILES else open_files
     tables = {
         local_path(table.file): table
         for files in layout.splits.values()
-        for table in open_files(files, layout, options)
+        for table in opener(files, layout, options)
     }
     found = judge_shards(
         list(tables), lambda f: with_named(tables[f], tables[f].sample(), options.column_names)
@@ -46,8 +52,12 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         raise DataError("The table is empty.", listing.name(layout.files[0]))
     (sample, spelled), name = found[files[0]], listing.name(files[0])
     usual = text_column(tables[files[0]], layout, sample)
-    choice, questions = choose(sample, options, name, usual)
-    selections = judge_shards(files, lambda file: _selection(*found[file], choice, usual is not None))
+    stated = _class_names(tables[files[0]])
+    stated |= {given: stated[own] for given, own in spelled.items() if own in stated}
+    label, of_label = find_label(sample, tables[files[0]], options, stated, by_default=not toolkit)
+    choice, questions = choose(sample, options, name, usual, label)
+    transcripts = usual is not None and layout.form != LABEL_FILES
+    selections = judge_shards(files, lambda file: _selection(*found[file], choice, transcripts))
     # A list of the classes, say, has a text too. It is no split unless its columns are those of the others.
     unlike = [file for file in files if not set(common(found[file][0])) >= set(common(sample))]
     alike = list(filterfalse(set(unlike).__contains__, files))
@@ -60,12 +70,22 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         )
         raise choose_files(cause, listing.path, [",".join(patterns_of(map(listing.name, g))) for g in groups])
     known = tuple(spelled.get(column, column) for column in judged_columns(sample))
+    hashed = [spelled.get(column, column) for column in hashed_columns(sample, options, choice)]
+    read = [file for file in files if selections[file]]
+    labels = judge_shards(read, lambda file: _label_selection(tables[file], *found[file], label))
+
+    def opened(file: Path) -> Table:
+        select = selections[file] or {}
+        table = replace(tables[file], select=select | labels[file], known=known)
+        return _with_hashed(table, [*(str(each.column) for each in select.values()), *hashed])
+
     splits = {
-        split: tuple(replace(tables[f], select=selections[f], known=known) for f in own if selections.get(f))
+        split: tuple(opened(file) for file in own if file in labels)
         for split, own in layout.splits.items()
         if not set(own) <= set(lacking)
     }
     used: dict[str, Role] = {spelled.get(c, c): "field" for c in (*choice.selected, *choice.masks.values())}
+    used |= {str(each.column): "label" for own in labels.values() for each in own.values()}
     names = (
         found[file][1].get(column, column) for file in files if selections[file] for column in found[file][0]
     )
@@ -77,10 +97,10 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         roles_of(names, used),
         choice,
         {column: splitting_for(sample[column]) for column, kind in choice.fields.items() if kind == "text"},
-        toolkit=layout.form,
+        toolkit=toolkit,
         confirming={} if settled else {"columns": ",".join(choice.fields)},
     )
-    return spec, questions
+    return spec, [*of_label, *questions]
 
 
 def first_table(path: Path, options: ColumnOptions) -> Table | None:
@@ -89,6 +109,36 @@ def first_table(path: Path, options: ColumnOptions) -> Table | None:
         return None
     files = next(iter(layout.splits.values()))
     return next(open_files(files, layout, options) if layout.form else open_tables(files, options), None)
+
+
+def _class_names(table: Table) -> dict[str, tuple[str, ...]]:
+    return table.class_names() if isinstance(table, Columnar) else {}
+
+
+def _label_selection(
+    table: Table, sample: Sample, spelled: Mapping[str, str], label: LabelColumn | None
+) -> dict[str, Selected]:
+    """Nothing if the file lacks the column, as a test split may."""
+    if label is None:
+        return {}
+    sample, respelled = with_named(table, sample, [label.column])
+    if label.column not in sample and not isinstance(table, JsonLines):
+        return {}
+    column = {**spelled, **respelled}.get(label.column, label.column)
+    if label.names and (names := _class_names(table).get(column, label.names)) != label.names:
+        cause = (
+            f"This file numbers its classes as {listed(names, 8)}, but the first as "
+            f"{listed(label.names, 8)}. Save them alike, or choose among the files with files."
+        )
+        raise DataError(cause, table.file.name, code="choose-files")
+    return {label.column: Selected(column, "other", optional=True)}
+
+
+def _with_hashed(table: Table, hashed: list[str]) -> Table:
+    selected = {each.column for each in (table.select or {}).values()}
+    if isinstance(table, Columnar) and set(hashed) != selected:
+        return replace(table, hashed=tuple(dict.fromkeys(hashed)))
+    return table
 
 
 def _selection(

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from loaders.core import DataError, Question
+from loaders.core.field import LABEL
 from loaders.core.spelling import listed, visible
 from loaders.detect.cells import cell_shape, column_type
 from loaders.detect.columns import (
@@ -18,11 +19,13 @@ from loaders.detect.columns import (
     leftover_question,
     leftovers,
 )
+from loaders.detect.headers import side_columns
+from loaders.detect.labels import is_one_value, looks_like_classes, other_labels, unfit_labels
 from loaders.detect.lengths import frame_seconds, length_column, rate_column
 from loaders.formats.columns import tokens_of
 from loaders.formats.rows import ColumnType, Sample
 from loaders.kinds.manifests import is_whole, meta_columns
-from loaders.kinds.table.choice import Choice
+from loaders.kinds.table.choice import Choice, LabelColumn
 from loaders.kinds.table.options import Options
 
 _WORDS = re.compile(r".*(tokens|words)", re.IGNORECASE)
@@ -42,7 +45,11 @@ def types_of(sample: Sample) -> dict[str, ColumnType]:
 
 
 def choose(
-    sample: Sample, options: Options, name: str, usual: tuple[str, ...] | None = None
+    sample: Sample,
+    options: Options,
+    name: str,
+    usual: tuple[str, ...] | None = None,
+    label: LabelColumn | None = None,
 ) -> tuple[Choice, list[Question]]:
     """Settle the options against the columns of the file called `name`. Its form may have `usual` ones."""
     types = types_of(sample)
@@ -58,12 +65,20 @@ def choose(
     for column in options.column_names:
         if column not in types:
             raise refuse(f"The table has no column {column!r}.")
-    known, chosen = length_column(types_of(common(sample))), options.columns or usual
+    columns = options.columns
+    if label:
+        columns = columns and tuple(column for column in columns if column != label.column)
+        if columns == () and not options.length:
+            raise refuse(f"{label.column!r} is the label. Name the model's input too, in the option columns.")
+        aside = {label.column, *other_labels(sample, label.column)} - {*(columns or ()), options.length}
+        sample = {column: values for column, values in sample.items() if column not in aside}
+        usable = [column for column in usable if column in sample]
+    known, chosen = length_column(types_of(common(sample))), columns or usual
     questions: list[Question] = []
     # Beside other columns, one of numbers is text, such as answers to sums, unless its name says length.
     numbers = {column: types[column] for column in chosen or () if types[column] == "number"}
     named = length_column(numbers)
-    alone = next(iter(numbers), None) if len(options.columns or ()) == 1 else None
+    alone = next(iter(numbers), None) if len(columns or ()) == 1 else None
     length = options.length or alone or (named.name if named else None)
     if length is None and known is not None and (not chosen or known.timed):
         # Beside token ids, a column called length only repeats them.
@@ -71,10 +86,14 @@ def choose(
     if chosen is None and length and not options.length and not {"audio", "text"} & set(meta_columns(types)):
         questions += _ask_about_length(sample, length, usable, name)
     if chosen is None and length is None:
-        if len(types) > 1 and all(map(str.isdigit, types)) and next(iter(types)) == "1":
+        if len(sample) > 1 and all(map(str.isdigit, types)) and next(iter(types)) == "1":
+            if not options.label and (question := _ask_about_numbered(sample, name)):
+                raise question.error()
             raise refuse("The table has no header. Choose its columns by number, with the option columns.")
         chosen = _content(common(sample), {column: types[column] for column in usable})
         rest = [] if "input_ids" in chosen else leftovers(sample, chosen)
+        if not (options.label or label):
+            rest += [c for c in unfit_labels(sample) if c not in (*chosen, *rest)]
         # Numbers in lists may be token ids, but only a name or the user can say so.
         rest += [] if chosen else [c for c in usable if types[c] == "ids" and c not in rest]
         if not chosen and not set(rest) & set(usable):
@@ -91,9 +110,9 @@ def choose(
             raise refuse(f"The column {column!r} holds neither text nor token ids.")
     timed = known is not None and known.timed and known.name == length and length not in (chosen or ())
     length_field = "frames" if timed else length or ""
-    names = [*fields, *filter(None, [length_field])]
+    names, own = [*fields, *filter(None, [length_field])], ("index", LABEL) if label else ("index",)
     if clash := [
-        n for n in names if n == "index" or (n.endswith("_length") and n.removesuffix("_length") in names)
+        n for n in names if n in own or (n.endswith("_length") and n.removesuffix("_length") in names)
     ]:
         raise refuse(f"Batches use the name {clash[0]!r} themselves, so that column cannot be a field.")
     masks = {c: mask for c in fields if (mask := c.replace("input_ids", MASK)) != c and mask in types}
@@ -103,7 +122,26 @@ def choose(
         whole = None
     rate, seconds = rate_column(types, length), frame_seconds(sample, length)
     optional = _optional(sample, fields)
-    return Choice(fields, length, length_field, rate, whole, masks, optional, seconds), questions
+    return Choice(fields, length, length_field, rate, whole, masks, optional, seconds, label), questions
+
+
+def hashed_columns(sample: Sample, options: Options, choice: Choice) -> list[str]:
+    """Those that tell the rows of Parquet and Arrow apart, beside the fields.
+
+    Reviews store the hashes, so this must not change with the roles that columns get.
+    """
+    if options.columns or choice.length or "ids" in choice.fields.values():
+        return list(options.columns or ())
+    texts = [
+        name
+        for name, kind in types_of(sample).items()
+        if (kind in ("text", "tokens") or _mostly(sample[name], lambda value: value in ("true", "false")))
+        and not BOOKKEEPING.fullmatch(name)
+        and not _mostly(sample[name], _is_path)
+        and (_WORDS.fullmatch(name) or not _mostly(sample[name], _is_list))
+    ]
+    filled = [name for name in texts if not _mostly(sample[name], lambda value: not value, _OFTEN)]
+    return next((each for each in (texts, filled) if len(each) <= 2), [])
 
 
 def _content(sample: Sample, types: Mapping[str, ColumnType]) -> tuple[str, ...]:
@@ -155,13 +193,28 @@ def _ask_about_columns(
     chosen: Sequence[str], rest: Sequence[str], types: Mapping[str, ColumnType], file: str
 ) -> Question:
     every = [name for name, kind in types.items() if name in (*chosen, *rest) and kind != "other"]
-    ways = [chosen, every, *([name] for name in every[:_OFFERED] if types[name] != "number")]
+    sides = [every[at] for at in side_columns(every) or ()]
+    ways = [chosen, sides, every, *([name] for name in every[:_OFFERED] if types[name] != "number")]
     answers = [{"columns": way} for way in dict.fromkeys(map(",".join, filter(None, ways)))]
     if 1 <= len(chosen) <= 2:
         return leftover_question(rest, file, *answers)
     text = (
         f"This table has {listed([*dict.fromkeys([*every, *rest])], 12)}. Which columns should the model get?"
     )
+    return Question(text, answers, "choose-columns", file)
+
+
+def _ask_about_numbered(sample: Sample, file: str) -> Question | None:
+    """For a table without a header, in which some columns hold text and others could be its label."""
+    rows = max(map(len, sample.values()))
+    short = [name for name in sample if is_one_value(name, sample)]
+    texts = [name for name in sample if name not in short and could_be_data(name, sample[name])]
+    labels = [name for name in short if looks_like_classes(sample[name], rows)] or short
+    if not (labels and 1 <= len(texts) <= 2):
+        return None
+    columns = {"columns": ",".join(texts)}
+    answers = [*({**columns, "label": name} for name in labels[:_OFFERED]), columns]
+    text = f"The table has no header. Is column {labels[0]} the label of the text in column {listed(texts)}?"
     return Question(text, answers, "choose-columns", file)
 
 

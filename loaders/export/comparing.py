@@ -10,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from loaders.core import Corpus, Dataset
-from loaders.core.arrays import HashArray, mix
+from loaders.core.arrays import TEXT, HashArray, mix
+from loaders.core.field import hash_texts
 from loaders.core.spelling import listed
 from loaders.io.tasks import Runner
 from loaders.kinds.fields import spelled_fields
@@ -49,4 +51,8 @@ def _hashes(corpus: Corpus) -> HashArray:
     hashes = corpus.origin.hashes
     for name in spelled_fields(corpus):
         hashes = mix(hashes * np.uint64(3) + corpus.fields[name].hashes)
-    return hashes
+    if corpus.label is None or not corpus.classes:
+        return corpus.with_label_hashes(hashes)
+    # By name, since a class that has lost its last row is no class of the copy.
+    names = np.append(hash_texts(pa.array(corpus.classes, TEXT)), np.uint64(0))
+    return mix(hashes * np.uint64(3) + names[np.where(corpus.unlabelled, -1, corpus.label)])

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
@@ -43,8 +44,12 @@ class Batches(NamedTuple):
     size: int
 
 
+@dataclass(frozen=True)
 class Columnar(Table):
     """Binary columns, such as audio, are never fields and may be huge. They are read only if selected."""
+
+    #: The columns that tell a row from others, beside its id. By default, the selected ones.
+    hashed: tuple[str, ...] | None = None
 
     title: ClassVar[str]
 
@@ -65,6 +70,16 @@ class Columnar(Table):
     def binary_columns(self) -> list[str]:
         with self.reading():
             return [field.name for field in self.schema() if _holds_bytes(field.type)]
+
+    def class_names(self) -> dict[str, tuple[str, ...]]:
+        """By column, the names of Hugging Face's `ClassLabel`, which `datasets` keeps in the schema."""
+        with self.reading():
+            stated = (self.schema().metadata or {}).get(b"huggingface", b"{}")
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            features = json.loads(stated)["info"]["features"].items()
+            own = {n: f for n, f in features if isinstance(f, dict) and f.get("_type") == "ClassLabel"}
+            return {name: tuple(map(str, feature.get("names") or ())) for name, feature in own.items()}
+        return {}
 
     def table_of(self, chunk: Any) -> pa.Table:
         """The chunk's columns that `needed` names."""
@@ -131,9 +146,7 @@ class Columnar(Table):
         light = [field.name for field in schema if not _holds_bytes(field.type)]
         if not self.select:
             return light
-        ids = [name for name in light if name.lower() in ID_COLUMNS]
-        wanted = [f"{name}." for name in (*ids, *(each.column for each in self.select.values()))]
-        return [top for top in schema.names if any(name.startswith(f"{top}.") for name in wanted)]
+        return _holding(schema, [*(self.hashed or ()), *(each.column for each in self.select.values())])
 
     def rows_of(self, table: pa.Table, name: str, first_row: int) -> Rows:
         columns = _flat(table, name, first_row)
@@ -143,6 +156,9 @@ class Columnar(Table):
             raise missing_column(lacking[0], name)
         rows.columns = {key: columns[str(each.column)] for key, each in select.items()}
         rows.objects = table.to_pylist() if self.nested else None
+        if self.select and self.hashed is not None:
+            tops = _holding(table.schema, self.hashed)
+            columns = dict(leaf for top in tops for leaf in _leaves(top, table[top].combine_chunks()))
         rows.identity = list(map(as_bytes, columns.values()))
         for key in (key for key, each in select.items() if each.type != "other" and not each.optional):
             rows.reject(
@@ -188,6 +204,13 @@ def _expanded(
     return total
 
 
+def _holding(schema: pa.Schema, columns: Iterable[str | int]) -> list[str]:
+    """The top-level columns that hold these, or an id."""
+    ids = [each.name for each in schema if each.name.lower() in ID_COLUMNS and not _holds_bytes(each.type)]
+    wanted = [f"{name}." for name in (*ids, *columns)]
+    return [top for top in schema.names if any(name.startswith(f"{top}.") for name in wanted)]
+
+
 def _holds_bytes(kind: pa.DataType) -> bool:
     """By its types alone, whatever its fields are called."""
     kind = getattr(kind, "storage_type", kind)
@@ -213,6 +236,8 @@ def _typed(value: Any, schema: pa.Schema, column: str) -> pa.Array:
     if column not in schema.names:
         raise ValueError(f"The file has no column {quote(column)}.")
     kind = schema.field(column).type
+    if isinstance(value, int | float) and kind in (pa.string(), pa.large_string()):
+        value = json.dumps(value)
     with suppress(pa.ArrowException, OverflowError):
         # Arrow would cut 1.5 to an integer.
         if (typed := pa.array([value], kind)).to_pylist() == [value] or "int" not in str(kind):

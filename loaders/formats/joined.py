@@ -18,7 +18,7 @@ from loaders.core.finding import WHOLE_ROW, Texts, raise_first_error
 from loaders.core.spelling import quote
 from loaders.formats.columns import NUMBER
 from loaders.formats.delimited import Delimited
-from loaders.formats.lines import Lines
+from loaders.formats.lines import Lines, drop_blank
 from loaders.formats.rows import (
     Corrections,
     Edits,
@@ -187,6 +187,8 @@ class Joined(Table):
 
     def parse(self, chunk: Any) -> Rows:
         rows = self._main.parse(chunk.chunk if isinstance(chunk, _Corrected) else chunk)
+        if isinstance(self.main, Lines):
+            drop_blank(rows)
         columns = dict(rows.columns)
         for lookup in self._lookups(chunk):
             sought = pa.array(rows.numbers) if lookup.by is None else columns[lookup.by]

@@ -83,9 +83,10 @@ def _slots(row: dict[str, Any], select: Select) -> dict[str, tuple[Keys, Any, st
     if not select:
         return {_path(keys): (keys, v, "text") for keys, v in leaves if v is None or isinstance(v, str)}
     slots: dict[str, tuple[Keys, Any, str]] = {}
-    for name, (column, kind, _) in select.items():
+    for name, (column, kind, optional) in select.items():
         own = [leaf for leaf in leaves if ".".join(k for k in leaf[0] if isinstance(k, str)) == column]
-        own = own or [(tuple(str(column).split(".")), None)] * (kind != "other")
+        if not own and (optional or kind != "other"):
+            own = [(tuple(str(column).split(".")), None)]
         slots |= {name if len(own) == 1 else _path(keys): (keys, value, kind) for keys, value in own}
     return {
         name: slot for name, slot in slots.items() if isinstance(slot[1], str | int | float | list | None)
@@ -112,8 +113,10 @@ def _spelled(value: Any) -> str:
 
 
 def _value(text: str, old: Any, kind: str, name: str) -> Any:
-    if isinstance(old, str) or (old is None and kind in ("text", "other")):
+    if isinstance(old, str) or (old is None and kind == "text"):
         return text
+    if kind == "other" and text.lower() in ("true", "false"):
+        return text.lower() == "true"
     listed = isinstance(old, list) or kind in ("ids", "tokens")
     with suppress(ValueError, RecursionError):
         if isinstance(value := json.loads(text), list if listed else int | float):
@@ -122,6 +125,6 @@ def _value(text: str, old: Any, kind: str, name: str) -> Any:
         return text.split("\n" if kind == "text" else None)
     if listed and re.fullmatch(r"\s*(-?[0-9]+(\s+|\Z))*", text):
         return list(map(int, text.split()))
-    if kind == "text":
+    if kind == "text" or (kind == "other" and old is None):
         return text
     raise ValueError(f"{name} should hold {'ids' if listed else 'a number'}, not {quote(text)}.")

@@ -41,7 +41,7 @@ def unsharded(stream: RankBatches, in_order: bool) -> RankBatches:
     plain = Batching(
         batch_size=rows, max_tokens=cells, pad_to_multiple=batching.pad_to_multiple, shuffle=False
     )
-    collator = replace(stream.collator, fields=corpus.fields)
+    collator = replace(stream.collator, fields=corpus.fields, label=corpus.label)
     return replace(whole, corpus=corpus, batching=plain, collator=collator, _planned=None)
 
 

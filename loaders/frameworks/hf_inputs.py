@@ -70,6 +70,11 @@ class ModelInputs:
     @classmethod
     def of(cls, corpus: Corpus, model: Architecture) -> ModelInputs:
         """Choose the fields, or say why this corpus cannot train this model."""
+        if corpus.label is not None:
+            raise ValueError(
+                f"The data has a label, but {model.name} does not classify. Use "
+                "AutoModelForSequenceClassification, or set the option label=none to train on the text alone."
+            )
         names = [name for name, field in corpus.fields.items() if field.is_tokens]
         alone = (names[0], names[0]) if len(names) == 1 else None
         if (pair := next((pair for pair in _PAIRS if set(pair) <= set(names)), alone)) is None:

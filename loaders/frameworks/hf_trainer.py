@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import torch
 import transformers
 from transformers.trainer_utils import get_last_checkpoint
 
+from loaders.core import Corpus
 from loaders.core.spelling import visible
-from loaders.frameworks import hf_checkpoints, hf_probes, internals
+from loaders.frameworks import hf_checkpoints, hf_classifiers, hf_probes, internals
 from loaders.frameworks.hf_evaluation import Evaluation, gaps_of, unsharded, with_gaps
 from loaders.frameworks.hf_inputs import IGNORED, Architecture, ModelInputs, Tensors, is_packed
 from loaders.loader import Loader
@@ -33,7 +34,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
     """`transformers.Trainer` with `train_loader` and `eval_loader` in place of datasets and a collator.
 
     `eval_loader` may be a dict of loaders, and `evaluate` and `predict` take a loader. The loss is the mean
-    over the labelled tokens of a whole optimizer step, on all ranks.
+    over the labelled tokens, or for a classifier the labelled rows, of a whole optimizer step on all ranks.
     """
 
     def __init__(
@@ -54,6 +55,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         super().__init__(model, args, eval_dataset=evaluated, **kwargs)
         self.train_loader, self.loss_is_scaled_for_ga = train_loader, True
         self._architecture = Architecture.of(self.model)
+        self._classifies = hf_classifiers.classifies(self.model)
         self._evaluation: Evaluation | None = None
         self._checkpoint: Any = None
         self._packs = False
@@ -97,7 +99,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         return self._evaluation_of(loader, in_order=self.compute_metrics is not None)
 
     def get_test_dataloader(self, test_dataset: Any) -> Any:
-        return self._evaluation_of(test_dataset, in_order=True)
+        return self._evaluation_of(test_dataset, in_order=True, needs_labels=False)
 
     def predict(self, test_dataset: Any, *args: Any, **kwargs: Any) -> Any:
         """Row i is that of example i. One that `max_length` leaves out is not run, and holds NaN or -100."""
@@ -168,11 +170,15 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         return self.train_loader
 
     def _tokens(self, inputs: Tensors) -> Any:
+        if self._classifies:
+            return hf_classifiers.has_label(inputs["labels"]).sum()
         return (self._architecture.scored(inputs) != IGNORED).sum()
 
     def _mean_loss(self, model: Any, inputs: Tensors, tokens: Any) -> tuple[Any, Any]:
         """The model's own where that is right, since it may be fused or have further terms."""
         smoothing = self.args.label_smoothing_factor
+        if self._classifies:
+            return self._label_loss(model, inputs, tokens, smoothing)
         if not (self.compute_loss_func or smoothing or ("shift_labels" in inputs and not self._shifts)):
             outputs = model(**inputs)
             return outputs["loss"], outputs
@@ -184,6 +190,17 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         logits, labels = outputs["logits"].flatten(0, 1).float(), self._architecture.scored(inputs).flatten()
         return torch.nn.functional.cross_entropy(logits, labels, label_smoothing=smoothing), outputs
 
+    def _label_loss(self, model: Any, inputs: Tensors, rows: Any, smoothing: float) -> tuple[Any, Any]:
+        """A model's own loss would not pass over a score of NaN."""
+        labels = inputs["labels"]
+        if not (self.compute_loss_func or smoothing or labels.isnan().any()):
+            outputs = model(**inputs)
+            return outputs["loss"], outputs
+        outputs = model(**{key: values for key, values in inputs.items() if key != "labels"})
+        if self.compute_loss_func is not None:
+            return self.compute_loss_func(outputs, labels, num_items_in_batch=rows), outputs
+        return hf_classifiers.mean_loss(outputs["logits"], labels, smoothing), outputs
+
     def _probe(self, inputs: Tensors) -> None:
         if is_packed(inputs) and not self._packs:
             hf_probes.check_packing(self.model, self._architecture, inputs["input_ids"])
@@ -191,22 +208,31 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         if "shift_labels" in inputs and self._shifts is None:
             self._shifts = hf_probes.heeds_shift_labels(self.model, inputs["input_ids"])
 
-    def _evaluation_of(self, loader: Loader, in_order: bool) -> Evaluation:
-        options = self._options(loader)
+    def _evaluation_of(self, loader: Loader, in_order: bool, needs_labels: bool = True) -> Evaluation:
+        options = self._options(loader, needs_labels)
         return Evaluation(unsharded(loader._stream, in_order), self.accelerator, **options)
 
-    def _options(self, loader: Loader) -> dict[str, Any]:
-        """The arguments of a DataLoader that gives this loader's batches to the model."""
-        if not isinstance(loader, Loader):
-            raise TypeError(f"This Trainer takes a loaders.Loader, not a {type(loader).__name__}.")
-        args, inputs = self.args, ModelInputs.of(loader.corpus, self._architecture)
-        if loader._stream.collator.time_major:
-            raise ValueError("Transformers takes rows first. Make the Loader without time_major=True.")
+    def _collate_fn(self, corpus: Corpus, needs_labels: bool) -> Callable[[Tensors], Tensors]:
+        if self._classifies:
+            if needs_labels or corpus.label is not None:
+                trained = None if self.train_loader is None else self.train_loader.corpus
+                hf_classifiers.check_labels(corpus, self.model, trained)
+            return hf_classifiers.ClassifierInputs.of(corpus, self.model, self.processing_class)
+        inputs = ModelInputs.of(corpus, self._architecture)
         if self.compute_loss_func is not None and inputs.learns == "targets" != inputs.reads:
             raise ValueError(
                 "compute_loss_func is given labels that are not shifted, which lack each line's last target "
                 "in a corpus of the kind lm. Override compute_loss and score inputs['shift_labels'] instead."
             )
+        return inputs
+
+    def _options(self, loader: Loader, needs_labels: bool = True) -> dict[str, Any]:
+        """The arguments of a DataLoader that gives this loader's batches to the model."""
+        if not isinstance(loader, Loader):
+            raise TypeError(f"This Trainer takes a loaders.Loader, not a {type(loader).__name__}.")
+        args, inputs = self.args, self._collate_fn(loader.corpus, needs_labels)
+        if loader._stream.collator.time_major:
+            raise ValueError("Transformers takes rows first. Make the Loader without time_major=True.")
         if loader.batching.pack is not None and args.include_num_input_tokens_seen == "non_padding":
             raise ValueError(
                 'include_num_input_tokens_seen="non_padding" counts from a mask that packed rows lack. '

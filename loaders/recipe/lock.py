@@ -11,7 +11,7 @@ import xxhash
 
 from loaders.core import Dataset, Vocab
 from loaders.core.field import hash_texts
-from loaders.core.spelling import count_of, quote
+from loaders.core.spelling import count_of, listed, quote
 
 #: Why a split's examples may have changed.
 CAUSES = ("excluded", "corrected", "rejected")
@@ -27,6 +27,8 @@ class Lock:
     fingerprints: Mapping[str, str] = field(default_factory=dict)
     #: By split: its `examples`, and its rows by each of `CAUSES`. They only serve to say what has changed.
     counts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    #: Where there is a label: its `classes` in their order, and `digests` of each split's labels.
+    label: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, dataset: Dataset) -> Lock:
@@ -34,15 +36,21 @@ class Lock:
             _vocabularies(dataset),
             {split: corpus.fingerprint for split, corpus in dataset.items()},
             {split: _counts(dataset, split) for split in dataset},
+            _label(dataset),
         )
 
     def changes(self, dataset: Dataset, split: str | None = None) -> list[str]:
         """In sentences, what makes the batches of `split`, or of any split, differ from the recorded ones."""
-        return [*self.example_changes(dataset, split), *self.vocabulary_changes(dataset)]
+        return [
+            *self.example_changes(dataset, split),
+            *self.vocabulary_changes(dataset),
+            *self.class_changes(dataset),
+        ]
 
     def example_changes(self, dataset: Dataset, split: str | None = None) -> Iterator[str]:
         if not self.fingerprints:
             return
+        was, now = (label.get("digests", {}) for label in (self.label, _label(dataset)))
         for name in dict.fromkeys([*self.fingerprints, *dataset]) if split is None else [split]:
             if name not in self.fingerprints:
                 yield f"The split {quote(name)} is new."
@@ -50,6 +58,16 @@ class Lock:
                 yield f"The split {quote(name)} is gone."
             elif self.fingerprints[name] != dataset[name].fingerprint:
                 yield _split_change(name, self.counts.get(name), _counts(dataset, name))
+            elif name in was and name in now and was[name] != now[name]:
+                yield f"The labels of the split {quote(name)} have changed."
+
+    def class_changes(self, dataset: Dataset) -> Iterator[str]:
+        now = _label(dataset)
+        if self.fingerprints and bool(now) != bool(self.label):
+            yield "The batches had no label, and now have one." if now else "The label is gone."
+        elif self.label and (old := list(self.label["classes"])) != (new := now.get("classes", [])):
+            before, after = (listed(list(map(quote, each)), 8) or "none" for each in (old, new))
+            yield f"The classes were {before}, and now are {after}."
 
     def vocabulary_changes(self, dataset: Dataset) -> Iterator[str]:
         """An older recipe does not record the tokenizer, so only what is recorded is compared."""
@@ -96,6 +114,15 @@ def _counts(dataset: Dataset, split: str) -> dict[str, int]:
         "rejected": sum(corpus.ledger.rejected.values()),
     }
     return {"examples": len(corpus)} | {cause: count for cause, count in causes.items() if count}
+
+
+def _label(dataset: Dataset) -> dict[str, Any]:
+    digests = {
+        split: xxhash.xxh3_64_hexdigest(corpus.label.astype(corpus.label.dtype.newbyteorder("<")).tobytes())
+        for split, corpus in dataset.items()
+        if corpus.label is not None
+    }
+    return {"classes": list(next(iter(dataset.values())).classes), "digests": digests} if digests else {}
 
 
 def _vocabularies(dataset: Dataset) -> dict[str, dict[str, Any]]:

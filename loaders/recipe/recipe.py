@@ -20,7 +20,7 @@ from typing import Any, Literal
 import tomli_w
 import xxhash
 
-from loaders.batching.caps import capped
+from loaders.batching.caps import capped, refuse_packed_labels
 from loaders.batching.settings import Batching, from_dict, to_dict, whole_number
 from loaders.core import Corpus, DataError, Dataset
 from loaders.core.splits import is_held_out
@@ -81,6 +81,8 @@ class Recipe:
     def of(cls, dataset: Dataset, batching: Batching, seed: int = 0, *, split: str | None = None) -> Recipe:
         """The recipe that gives this dataset again, with a `max_length` if some examples do not fit."""
         refuse_undecided(dataset, "no recipe is written")
+        for corpus in dataset.values():
+            refuse_packed_labels(corpus, batching)
         return cls(
             path=demo_name(dataset.path),
             kind=dataset.kind,

@@ -10,7 +10,7 @@ from loaders.kinds.registry import KINDS
 from loaders.recipe.lock import CAUSES, Lock
 
 FORMAT = 2
-LOCK_TABLES = ("vocabulary", "fingerprints", "counts")
+LOCK_TABLES = ("vocabulary", "fingerprints", "counts", "label")
 
 _TOP_KEYS: dict[str, type] = {"format": int, "seed": int, "split": str, "batching": dict, "source": list}
 _SOURCE_KEYS: dict[str, type] = {
@@ -47,6 +47,10 @@ def checked_lock(source: Mapping[str, Any]) -> Lock:
         lock.vocabulary, "vocabulary", {"size": int, "digest": str, "tokenizer": str}, ("size", "digest")
     )
     _check_entries(lock.counts, "counts", dict.fromkeys(("examples", *CAUSES), int), ("examples",))
+    if lock.label:
+        check_keys(lock.label, {"classes": object, "digests": dict}, "[label]", ("classes", "digests"))
+        if not isinstance(classes := lock.label["classes"], list) or not all(type(c) is str for c in classes):
+            raise ValueError(f'[label] needs a list of strings for "classes", not {classes!r}.')
     return lock
 
 

@@ -30,6 +30,7 @@ _DATA_KEYS: dict[str, type] = {
     "review": object,
 }
 _MOST_QUESTIONS = 8
+_NO_LABEL = {"label": "none"}
 
 #: Finds the data with further options, and reads what was found.
 Find = Callable[[Mapping[str, Any]], Located]
@@ -75,12 +76,26 @@ def read_as_then(lock: Lock, split: str | None, shown: str | None, find: Find, r
                 options = {**options, **error.question.answers[0]}
         return read(find(options))
 
-    if lock.fingerprints or lock.vocabulary:
-        for options in _former_options(lock, split, find):
-            with suppress(ValueError):
-                if not lock.changes(dataset := attempt(options, bool(lock.fingerprints)), split):
-                    return dataset
+    unlabelled = _without_label(find)
+    if not (lock.fingerprints or lock.vocabulary):
+        return attempt(unlabelled, False)
+    for options in _former_options(lock, split, lambda more: find({**unlabelled, **more})):
+        with suppress(ValueError):
+            if not lock.changes(
+                dataset := attempt({**unlabelled, **options}, bool(lock.fingerprints)), split
+            ):
+                return dataset
     return attempt({}, False)
+
+
+def _without_label(find: Find) -> Mapping[str, Any]:
+    """No table had a label. One that was read as tokens was misread, and so gets no such option."""
+    with suppress(ValueError):
+        spec = find({}).spec
+        labels = [name for name, role in spec.columns.items() if role == "label"]
+        if labels and not spec.options.label and find(_NO_LABEL).spec.columns[labels[0]] != "field":
+            return _NO_LABEL
+    return {}
 
 
 def _former_options(lock: Lock, split: str | None, find: Find) -> Iterator[Mapping[str, Any]]:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from loaders.analysis import comparison, coverage, lengths, padding, pinyin
+from loaders.analysis import comparison, coverage, labels, lengths, padding, pinyin
 from loaders.analysis.suggestion import RECURRENCE
 from loaders.analysis.trials import Trials
 from loaders.batching.plan import Plan
 from loaders.batching.settings import Batching
 from loaders.charts.coverage import rank_chart, size_chart
+from loaders.charts.labels import labels_chart
 from loaders.charts.lengths import histogram_chart, splits_chart
 from loaders.charts.padding import bucket_chart, step_chart
 from loaders.charts.pinyin import homophones_chart, misread_chart
@@ -37,12 +38,20 @@ def views(dataset: Dataset, split: str, batching: Batching, seed: int) -> Iterat
     if not len(corpus):
         return
     plan = padding.plan_of(corpus, batching, seed)
+    if labels.has_labels(dataset):
+        yield _labels(dataset)
     yield _lengths(dataset, split, batching, plan)
     if coverage.vocab_fields(corpus):
         yield _coverage(dataset, split)
     if dataset.kind == "pinyin":
         yield _pinyin(dataset, split)
     yield _padding(corpus, batching, seed, plan)
+
+
+def _labels(dataset: Dataset) -> View:
+    counts = labels.label_counts(dataset)
+    charts = {"Labels by split": labels_chart(counts)}
+    return View("Labels", labels.label_sentence(dataset), charts, labels.label_table(counts))
 
 
 def _lengths(dataset: Dataset, split: str, batching: Batching, plan: Plan) -> View:

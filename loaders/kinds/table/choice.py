@@ -4,9 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from loaders.formats.rows import ColumnType
 from loaders.kinds.manifests import FRAME_SECONDS
+
+
+@dataclass(frozen=True)
+class LabelColumn:
+    column: str
+    #: "numbers" are whole, unless a row shows otherwise. "truth" is true or false.
+    holds: Literal["names", "numbers", "scores", "truth"]
+    #: What the numbers 0, 1, ... stand for, where the file says so.
+    names: tuple[str, ...] = ()
+    #: Whether -1 is a value like any other, as among scores.
+    signed: bool = False
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,7 @@ class Choice:
     optional: tuple[str, ...] = ()
     #: How long a frame of the length column lasts.
     seconds: float = FRAME_SECONDS
+    label: LabelColumn | None = None
 
     @property
     def selected(self) -> dict[str, ColumnType]:

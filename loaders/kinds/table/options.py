@@ -6,11 +6,18 @@ from loaders.core.spelling import listed
 from loaders.formats.options import ColumnOptions
 from loaders.tokenizers.options import SequenceOptions
 
+#: As the value of `label` or `unlabelled`: there is no such thing.
+NONE = "none"
+
 
 @dataclass(frozen=True)
 class Options(SequenceOptions, ColumnOptions):
     #: The columns of text or token ids that become fields.
     columns: tuple[str, ...] | None = None
+    #: The column that gives each row one class or score, or "none".
+    label: str | None = None
+    #: What marks a row without a label, besides a blank: by default -1, unless that is a value. Or "none".
+    unlabelled: str | None = None
     #: A column of lengths, for data that lies elsewhere.
     length: str | None = None
     #: The source's column and the target's, to be checked as a translation. They are the default `columns`.
@@ -25,4 +32,5 @@ class Options(SequenceOptions, ColumnOptions):
 
     @property
     def column_names(self) -> tuple[str, ...]:
-        return (*(self.columns or ()), *filter(None, [self.length]))
+        label = None if self.label == NONE else self.label
+        return (*(self.columns or ()), *filter(None, [self.length, label]))

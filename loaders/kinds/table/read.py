@@ -16,6 +16,7 @@ from loaders.kinds.context import Encoded, ReadContext
 from loaders.kinds.manifests import length_field, length_note, longest, meta_columns, untranscribed
 from loaders.kinds.spec import Spec
 from loaders.kinds.table.choice import Choice
+from loaders.kinds.table.labels import CELLS, label_cells, with_labels
 from loaders.kinds.table.masks import unpadded
 from loaders.kinds.table.options import Options
 from loaders.kinds.tokenizing import own_vocab
@@ -35,7 +36,9 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     texts = {name: kind for name, kind in choice.fields.items() if kind != "ids"}
     tokenizers = {name: _tokenizer(name, kind, spec, given) for name, kind in texts.items()}
     slow = any(tokenizer.slow for tokenizer in tokenizers.values())
-    splits = context.read(spec.splits, partial(_encode, choice, tokenizers), slow)
+    splits = context.read(spec.splits, partial(_encode, choice, options, tokenizers), slow)
+    if choice.label:
+        splits = with_labels(splits, choice.label, options.unlabelled, context)
     if choice.length is not None:
         context.notes.append(length_note(choice.length, choice.rate, choice.seconds))
     context.notes.extend(
@@ -62,9 +65,10 @@ def _tokenizer(name: str, kind: str, spec: Spec, given: Tokenizer | None) -> Tok
     return given or (Listed() if kind == "tokens" else BUILT_IN[spec.splitting.get(name, "whitespace")])
 
 
-def _encode(choice: Choice, tokenizers: Mapping[str, Tokenizer], rows: Rows) -> Encoded:
+def _encode(choice: Choice, options: Options, tokenizers: Mapping[str, Tokenizer], rows: Rows) -> Encoded:
     columns, fields = rows.columns, dict[str, Field]()
-    named = choice.length is not None or not set(columns) <= {*choice.selected, *choice.masks.values()}
+    own = {*choice.selected, *choice.masks.values(), choice.label and choice.label.column}
+    named = choice.length is not None or not set(columns) <= own
     meta = (
         {role: as_text(columns[name], True) for role, name in meta_columns(columns).items()} if named else {}
     )
@@ -89,6 +93,8 @@ def _encode(choice: Choice, tokenizers: Mapping[str, Tokenizer], rows: Rows) -> 
         fields[name] = tokenizers[name].encode(tokens if isinstance(tokenizers[name], Listed) else texts)
     for name, mask in choice.masks.items():
         fields |= unpadded(fields, name, columns[mask], rows)
+    if choice.label:
+        meta[CELLS] = label_cells(choice.label, options.unlabelled, rows)
     return fields, meta
 
 

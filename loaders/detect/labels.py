@@ -1,0 +1,226 @@
+"""Which column of a table is its label, and what that holds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from loaders.core import DataError, Question
+from loaders.core.spelling import listed
+from loaders.detect.cells import cell_shape, column_type, is_sentence
+from loaders.formats.rows import SAMPLE_ROWS, Sample, Table
+from loaders.kinds.table.choice import LabelColumn
+from loaders.kinds.table.labels import DECIMAL_COMMA, NO_NUMBER, PLAIN_NUMBER
+from loaders.kinds.table.options import NONE, Options
+
+#: By rank, in lower case with _ between words. Those from `_WEAK` on need the look of classes.
+_NAMES = (
+    "label",
+    "labels|(gold|true|class)_?label|标签",
+    "class|intent|sentiment",
+    ".*_label|label_.*|class_(id|index|name)",
+    "category|polarity|emotion|stance|target|y|类别",
+)
+_WEAK = 3
+_SCORE = re.compile(r".*(score|rating|similarity|relatedness|vote|reward|value|valence|count|points)s?")
+_ABOUT_LABELS = re.compile(r"(.*_)?label(_.*|[0-9]+)?")
+_NESTED_META = ("meta.", "metadata.")
+_SEVERAL = 20
+_OFTEN = 0.1
+
+#: By column, the names of its classes where the file states them.
+ClassNames = Mapping[str, tuple[str, ...]]
+
+
+def find_label(
+    sample: Sample, table: Table, options: Options, stated: ClassNames, by_default: bool
+) -> tuple[LabelColumn | None, list[Question]]:
+    """The column that the option names, or else the one whose name and values say so."""
+    if options.label == NONE or not (options.label or by_default):
+        return None, []
+    file, questions = table.file.name, list[Question]()
+    if options.label:
+        if options.label not in sample:
+            return None, []  # Choosing the columns says so.
+        name, values = options.label, _values(options.label, sample, table)
+        if _mostly([isinstance(value, list) or _is_list(value) for value in values]):
+            cause = (
+                f"The column {name!r} holds a list in each row, and a label is one value. Name it in columns."
+            )
+            raise DataError(cause, file, code="choose-columns")
+    elif found := _candidates(sample, table, options, stated):
+        name, values = next(iter(found.items()))
+        if rivals := [other for other in found if not _same_classes(sample[name], sample[other])]:
+            answers = [{"label": each} for each in (name, *rivals, NONE)]
+            text = f"Which is the label: {listed([name, *rivals])}?"
+            questions.append(Question(text, answers, "choose-columns", file))
+    else:
+        return None, []
+    label = _described(name, values, stated.get(name, ()))
+    if options.unlabelled is None and _may_be_three_way(label, values):
+        text = f"The column {name} holds -1, 0 and 1. Is -1 a class, or does it mark rows without a label?"
+        questions.append(Question(text, [{"unlabelled": NONE}, {"unlabelled": "-1"}], "choose-columns", file))
+    return label, questions
+
+
+def other_labels(sample: Sample, label: str) -> list[str]:
+    """Columns such as `label_text`, which must not reach the model as its input."""
+    named = (name for name in sample if name != label and (_rank(name) is not None or _is_about_labels(name)))
+    return [name for name in named if is_one_value(name, sample)]
+
+
+def unfit_labels(sample: Sample) -> list[str]:
+    """Columns that are called `label`, but hold lists or prose."""
+    named = (name for name in sample if _rank(name) == 0 and _filled(sample[name]))
+    return [name for name in named if not is_one_value(name, sample)]
+
+
+def is_one_value(name: str, sample: Sample) -> bool:
+    """Whether a column has one number or name a row, and not a list, a tag for each word, or prose."""
+    values = _filled(sample[name])
+    if any(isinstance(value, list | dict | bytes) for value in values):
+        return False
+    cells = [value.strip() for value in values if isinstance(value, str)]
+    if any(map(_is_list, cells)) or _are_joined(cells):
+        return False
+    if not cells or column_type("", cells) != "text":
+        return True
+    distinct = set(cells)
+    if len(cells) >= _SEVERAL and len(distinct) > 0.9 * len(cells):
+        return False
+    is_prose = 2 * len(distinct) > len(cells) and _mostly(list(map(is_sentence, distinct)))
+    return not is_prose and not _follows_words(name, sample)
+
+
+def looks_like_classes(values: Sequence[Any], rows: int) -> bool:
+    """Whether each of the `rows` has a value, and few of those differ."""
+    filled = _filled(values)
+    count = len(set(map(str, filled)))
+    # A file that is sorted by class begins with only one.
+    varies = count > 1 or rows >= SAMPLE_ROWS - 1
+    return len(filled) == rows and varies and count < rows and 2 * count <= rows + 2
+
+
+def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNames) -> dict[str, list[Any]]:
+    """Those of the best rank, with their values."""
+    taken = {options.length, *(options.pair or ())}
+    if len(inputs := options.columns or tuple(sample)) == 1:
+        taken.update(inputs)
+    ranks = {name: rank for name in sample if (rank := _rank(name, name in stated)) is not None}
+    rows = max(map(len, sample.values()), default=0)
+    for rank in sorted(set(ranks.values())):
+        found = {}
+        for name in (name for name in ranks if ranks[name] == rank and name not in taken):
+            values = _values(name, sample, table) if rank < _WEAK else _filled(sample[name])
+            fits = rank < _WEAK or name in stated or _is_weak_label(name, sample[name], rows)
+            if values and fits and is_one_value(name, sample if _filled(sample[name]) else {name: values}):
+                found[name] = values
+        if found:
+            return found
+    return {}
+
+
+def _rank(name: str, has_classes: bool = False) -> int | None:
+    if name.lower().startswith(_NESTED_META):
+        return None
+    plain = _plain(name)
+    ranks = (rank for rank, pattern in enumerate(_NAMES) if re.fullmatch(pattern, plain))
+    return next(ranks, _WEAK if has_classes else None)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[-. ]+|(?<=[a-z])(?=[A-Z])", "_", name.strip()).lower()
+
+
+def _is_about_labels(name: str) -> bool:
+    return bool(_ABOUT_LABELS.fullmatch(_plain(name)))
+
+
+def _is_weak_label(name: str, values: Sequence[Any], rows: int) -> bool:
+    if _plain(name) in ("target", "y") and column_type("", values) == "text":
+        return False  # It may be the side of a pair.
+    return looks_like_classes(values, rows)
+
+
+def _values(name: str, sample: Sample, table: Table) -> list[Any]:
+    """The column's first values that are not blank, wherever in the file they begin."""
+    if values := _filled(sample[name]):
+        return values
+    with suppress(DataError):
+        for _, part in table.column(name, {}):
+            if values := _filled(part.drop_null().to_pylist()):
+                return values[:SAMPLE_ROWS]
+    return []
+
+
+def _described(name: str, values: Sequence[Any], names: tuple[str, ...]) -> LabelColumn:
+    cells = [str(value).strip() for value in values]
+    cells = [cell for cell in cells if not re.fullmatch(NO_NUMBER, cell)]
+    numbers = [cell for cell in cells if re.fullmatch(f"{PLAIN_NUMBER}|{DECIMAL_COMMA}", cell)]
+    truths = [cell for cell in cells if cell.lower() in ("true", "false")]
+
+    def are_all(some: Sequence[str], of: int) -> bool:
+        """But for a few strays, which are rejected."""
+        return 2 * len(some) > of and of - len(some) <= max(1, of // 10)
+
+    if truths and are_all(truths, len(cells) - sum(cell in ("0", "1", "-1") for cell in cells)):
+        return LabelColumn(name, "truth")
+    if not are_all(numbers, len(cells)):
+        return LabelColumn(name, "names")
+    if names:
+        return LabelColumn(name, "numbers", names)
+    signed = bool(_SCORE.fullmatch(_plain(name)))
+    # pandas writes classes as 1.0 and 0.0 once a row has none.
+    is_float = any(float(cell.replace(",", ".")) % 1 or (signed and "." in cell) for cell in numbers)
+    return LabelColumn(name, "scores" if is_float else "numbers", signed=signed or is_float)
+
+
+def _may_be_three_way(label: LabelColumn, values: Sequence[Any]) -> bool:
+    """Whether -1 is too common beside 0 and 1 to be taken for a gap unasked."""
+    if label.holds != "numbers" or label.signed or label.names or len(values) < _SEVERAL:
+        return False
+    numbers = [float(cell) for cell in map(str, values) if re.fullmatch(PLAIN_NUMBER, cell)]
+    return set(numbers) == {-1, 0, 1} and numbers.count(-1) > _OFTEN * len(numbers)
+
+
+def _same_classes(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    """Whether two columns only spell the same classes in their own ways."""
+    pairs = set(zip(map(str, first), map(str, second), strict=False))
+    return len(pairs) == len(set(map(str, first))) == len(set(map(str, second)))
+
+
+def _is_list(value: Any) -> bool:
+    if not isinstance(value, str):
+        return False
+    return column_type("", [value]) in ("ids", "tokens") or (" " in value and cell_shape(value) == "tag")
+
+
+def _are_joined(cells: Sequence[str]) -> bool:
+    """Whether cells such as `8,20` or `joy|fear` list several classes."""
+    distinct = set(cells)
+    for cell in distinct:
+        parts = re.split(r"\s*[,;|]\s*", cell)
+        if len(parts) > 1 and (set(parts) <= distinct or all(map(str.isdigit, parts))):
+            return True
+    return False
+
+
+def _follows_words(name: str, sample: Sample) -> bool:
+    """Whether it has a word for each word of another column."""
+    own = [len(str(value).split()) for value in sample[name]]
+    if sum(own) < 1.5 * len(own):
+        return False
+    others = (
+        [len(v if isinstance(v, list) else str(v).split()) for v in sample[n]] for n in sample if n != name
+    )
+    return any(_mostly([a == b for a, b in zip(own, counts, strict=False)]) for counts in others)
+
+
+def _filled(values: Sequence[Any]) -> list[Any]:
+    return [value for value in values if value is not None and value == value and str(value).strip()]
+
+
+def _mostly(tests: Sequence[bool]) -> bool:
+    return bool(tests) and sum(tests) >= 0.8 * len(tests)
