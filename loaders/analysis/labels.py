@@ -44,7 +44,7 @@ def label_table(counts: pd.DataFrame) -> pd.DataFrame:
     splits = dict(list(counts.groupby("split", sort=False)))
     labels = next(iter(splits.values()))["label"].to_numpy()
     return pd.DataFrame(
-        {"label": labels, **{f"in {s}": own["examples"].to_numpy() for s, own in splits.items()}}
+        {"label": labels, **{f"in {s!s}": own["examples"].to_numpy() for s, own in splits.items()}}
     )
 
 

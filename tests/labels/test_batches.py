@@ -1,15 +1,12 @@
 """The batch's `label`, and what the app and the report show of it."""
 
-import json
-
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 import loaders
 from loaders import Batching, Corpus, Loader
 from loaders.analysis.labels import label_counts, label_sentence, label_table
-from loaders.cli import app as command
+from loaders.cli import main
 from loaders.recipe import Recipe
 from loaders.report.as_html import report_html
 from tests.app.helpers import listed, open_app, run, table, text
@@ -44,18 +41,20 @@ def data(tmp_path):
     return labelled(tmp_path / "data/test.csv", ["bad", None, "odd"]).parent
 
 
-def test_packing_is_refused_and_not_offered(data):
+def test_packing_is_refused_and_not_offered(data, capsys):
     dataset, packed = loaders.load(data), Batching(batch_size=2, pack=32)
     for attempt in (lambda: Loader(dataset["train"], packed), lambda: Recipe.of(dataset, packed)):
         with pytest.raises(ValueError, match="set label=none"):
             attempt()
 
     def plan(*more):
-        return CliRunner().invoke(command, ["plan", str(data), "--batch-size", "2", "--json", *more])
+        with pytest.raises(SystemExit):
+            main(["plan", str(data), "--batch-size", "2", "--json", *more])
+        return "".join(capsys.readouterr())
 
-    assert '"packed"' not in json.dumps(json.loads(plan().stdout))
-    assert '"packed"' in plan("--set", "label=none").stdout
-    assert plan("--pack", "32").exit_code
+    assert '"packed"' not in plan()
+    assert '"packed"' in plan("--set", "label=none")
+    assert "label=none" in plan("--pack", "32")
     assert "Packed rows" not in text(open_app("padding", data=data))
 
 

@@ -169,7 +169,7 @@ def _without_marks(
 
 def _distinct(numbers: Mapping[str, Array]) -> Array:
     found = np.unique(np.concatenate([np.zeros(0), *numbers.values()]))
-    return found[~np.isnan(found)]
+    return found.compress(~np.isnan(found))
 
 
 def _without_unlabelled(corpus: Corpus, column: str, cells: pa.Array, context: ReadContext) -> Corpus:
