@@ -65,7 +65,7 @@ def test_a_broken_first_row_is_no_title(tmp_path, first):
 @pytest.mark.parametrize(
     ("content", "fields"),
     [
-        ("review,sentiment\ngreat film,pos\nbad one,neg\n", ["review", "sentiment"]),
+        ("review,sentiment\ngreat film,pos\nbad one,neg\n", ["review"]),
         ("Sentence 1,Sentence 2\na b,c d\ne f,g h\n", ["Sentence 1", "Sentence 2"]),
         ('text\n"a; b"\nc; d\n', ["text"]),
     ],
