@@ -38,7 +38,7 @@ hours = st.container()
 if labels.has_labels(dataset):
     with ui.card("Labels by split", cached(labels.label_sentence, dataset)):
         counts = cached(labels.label_counts, dataset)
-        shares, figures = st.columns([3, 2])
+        shares, figures = st.columns([3, 2], gap="large")
         with shares:
             ui.chart(labels_chart(counts))
         with figures:

@@ -71,6 +71,12 @@ def other_labels(sample: Sample, label: str) -> list[str]:
     return [name for name in named if is_one_value(name, sample)]
 
 
+def named_labels(sample: Sample) -> list[str]:
+    """Columns that are labels by their names alone."""
+    named = (name for name in sample if _rank(name) in range(_WEAK) and _filled(sample[name]))
+    return [name for name in named if is_one_value(name, sample)]
+
+
 def unfit_labels(sample: Sample) -> list[str]:
     """Columns that are called `label`, but hold lists or prose."""
     named = (name for name in sample if _rank(name) == 0 and _filled(sample[name]))

@@ -13,6 +13,7 @@ from loaders.core.spelling import listed, quote
 from loaders.detect.columns import judged_columns, leftover_question, leftovers, roles_of
 from loaders.detect.containers import dialect_questions, header_question, open_table, open_tables
 from loaders.detect.headers import LANGUAGES, direction_of
+from loaders.detect.labels import named_labels
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.pairing import pairing
 from loaders.detect.samples import judge_shards
@@ -118,6 +119,10 @@ def with_columns(spec: Spec) -> Resolved:
     if options.source and options.target:
         return replace(spec, splits=splits), []
     spec = replace(spec, splits=splits, confirming=confirming)
+    if labels := [name for name in named_labels(sample) if name not in sides]:
+        text = f"Are these pairs to translate, or to classify by the column {labels[0]}?"
+        labelled = {"kind": "table", "columns": ",".join(sides), "label": labels[0]}
+        return spec, [Question(text, [confirming, labelled], "choose-columns", first.file.name)]
     if not (rest := leftovers(sample, sides)):
         return spec, []
     every = {"kind": "table", "columns": ",".join(name for name in names if name in (*sides, *rest))}

@@ -99,7 +99,8 @@ def choose(
         if not chosen and not set(rest) & set(usable):
             raise refuse("Choose the columns of text or token ids with the option columns.")
         if rest or len(chosen) > 2:
-            questions.append(_ask_about_columns(chosen, rest, types, name))
+            classes = [] if label else [c for c in rest if _could_be_label(c, sample)]
+            questions.append(_ask_about_columns(chosen, rest, classes, types, name))
         if not 1 <= len(chosen) <= 2:
             raise questions[-1].error()
     fields: dict[str, ColumnType] = {
@@ -190,13 +191,18 @@ def _optional(sample: Sample, fields: Mapping[str, ColumnType]) -> tuple[str, ..
 
 
 def _ask_about_columns(
-    chosen: Sequence[str], rest: Sequence[str], types: Mapping[str, ColumnType], file: str
+    chosen: Sequence[str],
+    rest: Sequence[str],
+    classes: Sequence[str],
+    types: Mapping[str, ColumnType],
+    file: str,
 ) -> Question:
     every = [name for name, kind in types.items() if name in (*chosen, *rest) and kind != "other"]
     sides = [every[at] for at in side_columns(every) or ()]
     ways = [chosen, sides, every, *([name] for name in every[:_OFFERED] if types[name] != "number")]
     answers = [{"columns": way} for way in dict.fromkeys(map(",".join, filter(None, ways)))]
     if 1 <= len(chosen) <= 2:
+        answers[1:1] = ({**answers[0], "label": name} for name in classes[:2])
         return leftover_question(rest, file, *answers)
     text = (
         f"This table has {listed([*dict.fromkeys([*every, *rest])], 12)}. Which columns should the model get?"
@@ -204,12 +210,15 @@ def _ask_about_columns(
     return Question(text, answers, "choose-columns", file)
 
 
+def _could_be_label(name: str, sample: Sample) -> bool:
+    return is_one_value(name, sample) and looks_like_classes(sample[name], max(map(len, sample.values())))
+
+
 def _ask_about_numbered(sample: Sample, file: str) -> Question | None:
     """For a table without a header, in which some columns hold text and others could be its label."""
-    rows = max(map(len, sample.values()))
     short = [name for name in sample if is_one_value(name, sample)]
     texts = [name for name in sample if name not in short and could_be_data(name, sample[name])]
-    labels = [name for name in short if looks_like_classes(sample[name], rows)] or short
+    labels = [name for name in short if _could_be_label(name, sample)] or short
     if not (labels and 1 <= len(texts) <= 2):
         return None
     columns = {"columns": ",".join(texts)}

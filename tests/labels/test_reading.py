@@ -197,6 +197,16 @@ def test_the_names_of_a_class_label_are_the_classes(tmp_path):
         loaders.load(tmp_path)
 
 
+@containers
+def test_a_label_is_offered_beside_a_pair_and_under_another_name(tmp_path, suffix):
+    pairs = write(tmp_path / f"a/train.{suffix}", source=TEXTS, target=TEXTS[::-1], label=[1, 0, 1, 0])
+    truths = write(tmp_path / f"b/train.{suffix}", question=TEXTS, answer=[True, False, True, False])
+    for path in (pairs, truths):
+        without, labelling = question(path).answers[:2]
+        assert train(path, **without).label is None
+        assert train(path, **labelling).label.tolist() == [1, 0, 1, 0]
+
+
 @pytest.mark.parametrize("name", ["train.tsv", "train.txt"])
 @pytest.mark.parametrize("cells", [MOODS, "1010"])
 def test_a_file_without_a_header_takes_one_answer(tmp_path, name, cells):
