@@ -9,24 +9,16 @@ from pathlib import Path
 from loaders.core import DataError
 from loaders.core.spelling import listed
 from loaders.detect.choosing import corpora_in, holds_audio
+from loaders.detect.file_roles import file_role
 from loaders.detect.grouping import files_question, not_beside, patterns_of
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines, judge_shards, sampled
 from loaders.detect.splits import named_split
-from loaders.io.access import plain_name
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.io.text import refuse_damaged, require_text
 from loaders.kinds.spec import DOCUMENT, NO_DATA, UNREAD, Spec
 
-#: What lies beside a corpus to serve it, and may well be larger.
-_AID = re.compile(
-    r"(vocab|tokenizer|token2|dict\.|freq|merges|special_tokens|added_tokens|dataset_(infos?|dict)|cache-[0-9a-f]|"
-    r"(state|stats)\.json|requirements|makefile|(md5|sha[0-9]*)sums|checksums?|citation|authors).*|"
-    r"(utt|spk|reco)2[a-z_]+|(feats|vad|cmvn)\.scp|"
-    r"(.*[._-])?config\..*|.*\.(model|vocab|codes|subwords|pt|bin|ckpt|safetensors|jinja|ya?ml|ipynb|cfg|ini|bib)",
-    re.IGNORECASE,
-)
 #: Lhotse describes the same audio three times over.
 _BESIDE_CUTS = re.compile("recordings|supervisions|features")
 _MOST_ENTERED = 200
@@ -83,7 +75,12 @@ def _serves_audio(folder: Path, spec: Spec) -> bool:
 
 
 def _could_be_data(file: Path, layout: Layout, listing: Listing, spec: Spec) -> bool:
-    if _AID.fullmatch(plain_name(file)) or listing.is_backup(file) or not file.stat().st_size:
+    if (
+        file_role(file) == "aid"
+        or file.suffix in (".yml", ".yaml")
+        or listing.is_backup(file)
+        or not file.stat().st_size
+    ):
         return False
     if _BESIDE_CUTS.search(file.name) and "cuts" in layout.files[0].name:
         return False

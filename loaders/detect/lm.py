@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from itertools import islice
 from operator import itemgetter
@@ -11,6 +10,7 @@ from pathlib import Path
 from loaders.core import Question
 from loaders.detect.columns import splitting_for
 from loaders.detect.containers import open_table
+from loaders.detect.file_roles import file_role, without_aids
 from loaders.detect.foreign import foreign_text
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.prose import unlike_prose
@@ -25,8 +25,6 @@ from loaders.kinds.lm.options import Options
 from loaders.kinds.spec import Spec
 from loaders.tokenizers import BUILT_IN
 
-_BESIDE = re.compile(r"(token2id|token2freq|freq|vocab|dict)(\..*)?", re.IGNORECASE)
-_NOT_PROSE = re.compile(r".*\.(csv|tsv|jsonl?|ndjson|parquet|pkl|tfrecords?|model|trans\.txt)", re.IGNORECASE)
 _ANSWERS = ({"kind": "lm"}, {"kind": "table"})
 
 
@@ -37,11 +35,9 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     marked = vocab is not None
     if options.vocab is not None:
         vocab = option_path(listing.root, options.vocab, "vocabulary file")
-    files = listing.files()
-    if listing.is_folder:
-        files = [f for f in files if f != vocab and not _BESIDE.fullmatch(f.name)]
+    files = [file for file in without_aids(listing.files(), listing) if file != vocab or file == path]
     if listing.is_folder or not named:
-        files = [file for file in files if not _NOT_PROSE.fullmatch(plain_name(file))]
+        files = [file for file in files if file_role(file) in ("text", "aid")]
         files = files if named else filter_files(files, lambda file: _is_text(file, options.encoding))
     files = split_files(files, listing)
     # train.article beside train.title are two sides of something, not one text.

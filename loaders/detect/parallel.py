@@ -12,6 +12,7 @@ from loaders.core import Question, spelling
 from loaders.core.languages import ENGLISH, SOURCE_WORDS, TARGET_WORDS, WITH_SCRIPT, script_tag, words_of
 from loaders.detect.cells import column_shape
 from loaders.detect.containers import has_segments, open_table
+from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import foreign_text
 from loaders.detect.grouping import choose_files
 from loaders.detect.headers import SIDE_WORDS, direction_of
@@ -25,8 +26,6 @@ from loaders.io.listing import Listing
 from loaders.io.shards import grouped
 from loaders.kinds.translation.options import Options
 
-_VOCAB = re.compile(r"vocab|dict\.|.*\.vocab\b")
-_NO_LINES = re.compile(r"\.(jsonl?|ndjson|parquet|arrow|xlsx)$", re.IGNORECASE)
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
 _OFFERED = 4
 
@@ -37,8 +36,8 @@ Groups = dict[str, dict[str, Path]]
 def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout | None:
     """A layout whose splits list source and target files in turn."""
     path = listing.path
-    files = [file for file in listing.files(folder_of(path)) if not _VOCAB.match(file.name)]
-    files = [file for file in files if named or not _NO_LINES.search(plain_name(file))]
+    unfit = ("aid",) if named else ("aid", "structured")
+    files = [file for file in listing.files(folder_of(path)) if file_role(file) not in unfit]
     files = filter_files(files, lambda file: _key_and_tag(file)[1])
     groups = _groups(files, listing)
     tags = sorted({tag for group in groups.values() for tag in group})

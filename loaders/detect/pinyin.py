@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loaders.detect.columns import roles_by_place
+from loaders.detect.file_roles import file_role
 from loaders.detect.headers import Schema
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import filter_files, first_lines, sampled
@@ -19,7 +20,7 @@ from loaders.detect.sniffing import sniff
 from loaders.detect.splits import group_splits
 from loaders.formats.dialect import Dialect
 from loaders.formats.options import ColumnOptions
-from loaders.io.access import folder_of, option_path, plain_name
+from loaders.io.access import folder_of, option_path
 from loaders.io.listing import Listing
 from loaders.io.text import encoding_error
 from loaders.kinds.pinyin.files import SYLLABLE, Alternating, Form, PinyinFile, TwoLines
@@ -27,7 +28,6 @@ from loaders.kinds.pinyin.options import Keyboard, Options
 from loaders.kinds.pinyin.readings import ANY_HAN, FILLER, HAN, plain, spellings
 from loaders.kinds.spec import Spec
 
-_NOT_ROWS = re.compile(r".*\.(pkl|jsonl?|ndjson|parquet|tfrecords?|model|wav|flac|trans\.txt)", re.IGNORECASE)
 #: The subfolders of the original project, of Baker and of AISHELL-3.
 _FOLDERS = re.compile("data|eval|ProsodyLabeling|train|dev|test")
 #: In a folder with more files than this, the first must be pinyin for the others to be looked at.
@@ -54,9 +54,7 @@ class _Judged(NamedTuple):
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     path = listing.path
     places = [None, *(folder for folder in listing.folders() if _FOLDERS.fullmatch(folder.name))]
-    candidates = [
-        f for place in places for f in listing.files(place) if not _NOT_ROWS.fullmatch(plain_name(f))
-    ]
+    candidates = [f for place in places for f in listing.files(place) if file_role(f) in ("text", "columns")]
     is_pinyin = cache(lambda file: _judge(file, options).confident)
     files = filter_files(candidates, is_pinyin) if filter_files(candidates[:_FEW_FILES], is_pinyin) else []
     files = files or ((candidates if listing.is_folder else [path]) if named else [])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from loaders.core import DataError
 from loaders.core.spelling import listed
 from loaders.detect.containers import dialect_questions, header_question, open_table
+from loaders.detect.file_roles import file_role, without_aids
 from loaders.detect.layout import Layout
 from loaders.detect.pairing import transcript_names
 from loaders.detect.samples import judge_shards, sampled
@@ -25,10 +25,6 @@ from loaders.io.listing import Listing
 from loaders.io.shards import families, grouped
 from loaders.io.streams import first_bytes
 
-_NOT_TABLES = re.compile(
-    r"(tokenizer|vocab|dataset_(info|dict)|special_tokens|config|state\.json|cache-[0-9a-f]).*"
-)
-
 
 def find_tables(
     listing: Listing, options: ColumnOptions, named: bool, wanted: Callable[[Table], bool]
@@ -37,7 +33,7 @@ def find_tables(
     path = listing.path
     chosen = listing.patterns or not listing.is_folder
     files = listing.files() if chosen else _current(listing.files()) or _current(listing.files(depth=1))
-    files = [file for file in files if file == path or not _NOT_TABLES.match(file.name)]
+    files = without_aids(files, listing)
 
     def evident(file: Path) -> Table | None:
         table = open_table(file, options)
@@ -78,7 +74,7 @@ def _saved_shards(folder: Path) -> set[str] | None:
 
 
 def _current(files: Iterable[Path]) -> list[Path]:
-    files = [file for file in files if not _NOT_TABLES.match(file.name)]
+    files = [file for file in files if file_role(file) != "aid"]
     saved = {folder: _saved_shards(folder) for folder in {f.parent for f in files if f.suffix == ".arrow"}}
     for folder, names in saved.items():
         if lost := sorted(name for name in names or () if not (folder / name).is_file()):

@@ -13,6 +13,7 @@ from loaders.core import DataError, Question
 from loaders.core.spelling import listed
 from loaders.detect.columns import splitting_for
 from loaders.detect.containers import has_segments, markup_encoding
+from loaders.detect.file_roles import file_role
 from loaders.detect.grouping import choose_files
 from loaders.detect.layout import Layout, Resolved, standing
 from loaders.detect.pair_columns import columns_layout, open_pairs, with_columns
@@ -33,13 +34,12 @@ from loaders.kinds.translation.options import SIDES, Options
 from loaders.tokenizers import BUILT_IN
 
 _SHARD = re.compile(r"(.+)-(?:train|dev|test)-[0-9]+-of[-_](?:([0-9]+)|(?:un)?shuffle)")
-_NOT_PAIRS = re.compile(r"(vocab|dict|token2\w+|freq|kb|kb_entity_dict)\b.*|.*\.(pkl|vocab|subwords)")
 
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     path, files = listing.path, listing.files()
     if listing.is_folder or not named:
-        files = [f for f in files if not _NOT_PAIRS.fullmatch(plain_name(f))]
+        files = [file for file in files if file_role(file) != "aid"]
     shards = [] if options.column_names else _one_problem(listing, files)
     layout = _records(path, shards or files) if not options.column_names else None
     # A name that fits both a file and a column means the file.

@@ -20,7 +20,9 @@ AUDIO = "wav|flac|mp3|ogg|opus|m4a|sph|aac|webm"
 AUDIO_ENDINGS = tuple(f".{suffix}" for suffix in AUDIO.split("|"))
 
 _NOT_DATA = re.compile(
-    r"(readme|licen[cs]e|copying|notice|changelog)\b.*|.*\.(md|toml|py|sh|html|log|changelog\.csv)|"
+    r"(readme|licen[cs]e|copying|notice|changelog|cc[-_]?(by|0))(?![a-z]).*|requirements[-_a-z]*\.txt|"
+    r"(authors|contributors|citation|makefile|dockerfile|(md5|sha[0-9]*)sums)(\.txt)?|"
+    r".*\.(md|rst|toml|py|sh|html|log|ipynb|cfg|ini|bib|cff|changelog\.csv)|"
     r"_(success|committed_.*|started_.*|(common_)?metadata)",
     re.I,
 )

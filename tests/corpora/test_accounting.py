@@ -209,7 +209,9 @@ def test_a_file_or_folder_added_to_any_demo_is_used_listed_or_asked_about(tmp_pa
 
 
 def test_a_repository_opens_as_the_one_corpus_in_it(tmp_path):
-    files = {f"datasets/mt/{name}": text for name, text in SIDES.items()} | {"README.md": "", "src/a.py": ""}
+    files = {f"datasets/mt/{name}": text for name, text in SIDES.items()} | dict.fromkeys(
+        ["README_zh.txt", "CC-BY-4.0.txt", "requirements.txt", "src/a.py"], "Some words.\n"
+    )
     dataset = clean(write(tmp_path, files))
     assert (texts(only(dataset)), only(dataset).place(0)) == (PAIRS * 3, ("datasets/mt/train.en", 1))
     write(tmp_path, {"datasets/mt/dev.en": "Hi.\n"})
