@@ -18,10 +18,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import Row
-from loaders.kinds.pinyin.alignment import Cell
-from loaders.kinds.pinyin.grading import Fault, grade_rows, judge_rows
-from loaders.kinds.pinyin.judge import read_aloud
-from loaders.kinds.pinyin.readings import HAN, MARKS, plain, readings
+from loaders.pinyin.alignment import Cell
+from loaders.pinyin.grading import Fault, grade_rows, judge_rows
+from loaders.pinyin.judge import read_aloud
+from loaders.pinyin.readings import HAN, MARKS, plain, readings
 
 #: A sentence, and the right reading at its labelled places.
 Item = tuple[str, dict[int, str]]

@@ -17,8 +17,8 @@ from loaders.core.spelling import JOINERS, piece_bytes, visible
 from loaders.core.vocab import MISSING
 from loaders.kinds.chat.transcript import is_chat, one_line
 from loaders.kinds.fields import spelled_fields
-from loaders.kinds.pinyin.alignment import cells_of
-from loaders.kinds.pinyin.readings import FILLER
+from loaders.pinyin.alignment import cells_of
+from loaders.pinyin.readings import FILLER
 
 Order = Literal["file", "longest", "shortest"]
 

@@ -11,7 +11,7 @@ from loaders.batching.settings import Batching
 from loaders.checks.result import CheckResult
 from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import matches
-from loaders.kinds.pinyin.readings import HAN
+from loaders.pinyin.readings import HAN
 
 #: By kind, the two sides of a row that the checks of `MISALIGNED` hold against each other.
 SIDES = {"translation": "source and target", "speech": "audio and transcript", "chat": "prompts and answers"}

@@ -17,12 +17,12 @@ from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import TEXT, IntArray, matches, offsets_of, positions, row_blocks, to_numpy
 from loaders.core.spelling import count_of
 from loaders.io.tasks import Progress, Runner
-from loaders.kinds.pinyin.alignment import cells_of
 from loaders.kinds.pinyin.check import findings_of
-from loaders.kinds.pinyin.grading import Fault, grade_dataset
 from loaders.kinds.pinyin.kind import KIND
-from loaders.kinds.pinyin.readings import FILLER, HAN
 from loaders.kinds.pinyin.vocab import NINE_KEYS
+from loaders.pinyin.alignment import cells_of
+from loaders.pinyin.grading import Fault, grade_dataset
+from loaders.pinyin.readings import FILLER, HAN
 from loaders.review.apply import sort_findings
 
 #: Worst first.

@@ -20,7 +20,7 @@ from loaders.core.spelling import PIECES, is_alphanumeric, visible
 from loaders.io.tasks import Progress
 from loaders.kinds.chat.transcript import is_chat, turns
 from loaders.kinds.fields import without_eos
-from loaders.kinds.pinyin.readings import FILLER, plain
+from loaders.pinyin.readings import FILLER, plain
 
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 _UNSEEN = "[\u00ad\u200b-\u200f\u2060\ufeff]*"

@@ -10,9 +10,9 @@ from loaders.charts.theme import BLUE, ERROR, GREY, WARNING
 from loaders.core import Corpus, Finding
 from loaders.core.spelling import visible
 from loaders.core.vocab import MISSING
-from loaders.kinds.pinyin.alignment import Cell, cells_of
-from loaders.kinds.pinyin.grading import Fault
-from loaders.kinds.pinyin.readings import FILLER, HAN, canonical, readings
+from loaders.pinyin.alignment import Cell, cells_of
+from loaders.pinyin.grading import Fault
+from loaders.pinyin.readings import FILLER, HAN, canonical, readings
 
 #: The style sheet of the markup below. Its colours are translucent, for light and dark pages alike.
 STYLE = f"""

@@ -20,9 +20,9 @@ from loaders.core.finding import raise_first_error
 from loaders.detect.pinyin import open_evaluation
 from loaders.io.access import existing
 from loaders.io.files import LocalFile
-from loaders.kinds.pinyin.readings import FILLER
 from loaders.kinds.pinyin.vocab import encode_typed, read_vocabs
 from loaders.loader import Loader
+from loaders.pinyin.readings import FILLER
 
 _WIDTH = 50
 _SAMPLES = {"clauses": True, "min_length": 11, "max_length": _WIDTH}

@@ -25,8 +25,8 @@ from loaders.io.listing import Listing
 from loaders.io.text import encoding_error
 from loaders.kinds.pinyin.files import SYLLABLE, Alternating, Form, PinyinFile, TwoLines
 from loaders.kinds.pinyin.options import Keyboard, Options
-from loaders.kinds.pinyin.readings import ANY_HAN, FILLER, HAN, plain, spellings
 from loaders.kinds.spec import Spec
+from loaders.pinyin.readings import ANY_HAN, FILLER, HAN, plain, spellings
 
 #: The subfolders of the original project, of Baker and of AISHELL-3.
 _FOLDERS = re.compile("data|eval|ProsodyLabeling|train|dev|test")

@@ -34,7 +34,7 @@ from loaders.io.store import Store
 Value = TypeVar("Value")
 
 #: What shapes the content of an entry.
-CODE = ("audio", "core", "io", "formats", "tokenizers", "kinds")
+CODE = ("audio", "core", "io", "formats", "tokenizers", "pinyin", "kinds")
 LIBRARIES = {"numpy", "pyarrow", "protobuf", "xxhash", "tokenizers", "sentencepiece", "jinja2"}
 LIBRARIES |= {"pypinyin", "pypinyin_dict", "g2pm", "opencc", "rjieba"}
 

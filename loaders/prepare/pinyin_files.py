@@ -24,11 +24,11 @@ from loaders.io.files import LocalFile
 from loaders.io.output import open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk, head
-from loaders.kinds.pinyin.alignment import columns_of
-from loaders.kinds.pinyin.judge import read_aloud
 from loaders.kinds.pinyin.options import Keyboard
-from loaders.kinds.pinyin.readings import ANY_HAN, HAN, MARKS, readings
 from loaders.kinds.pinyin.vocab import HANZI, MIN_COUNT, keyboard_vocab, vocab_json
+from loaders.pinyin.alignment import columns_of
+from loaders.pinyin.judge import read_aloud
+from loaders.pinyin.readings import ANY_HAN, HAN, MARKS, readings
 from loaders.prepare.account import BLANK, EXCLUDED, Account, Tally, close_account
 from loaders.prepare.raw import RawFile, excluded_lines, map_chunks, text_files
 from loaders.prepare.reviewed import Review, Reviews

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loaders.kinds.pinyin.alignment import Break, align, cells_of, columns_of, find_break
-from loaders.kinds.pinyin.readings import plain, readings
+from loaders.pinyin.alignment import Break, align, cells_of, columns_of, find_break
+from loaders.pinyin.readings import plain, readings
 
 
 @pytest.mark.parametrize("written", ["lv", "lü", "lu:", "LÜ", "lǜ", unicodedata.normalize("NFD", "lǜ")])

@@ -4,9 +4,9 @@ import pytest
 import loaders
 from benchmarks import readings as benchmark
 from loaders.io.tasks import Runner
-from loaders.kinds.pinyin import grading
-from loaders.kinds.pinyin.judge import read_aloud
-from loaders.kinds.pinyin.network import network
+from loaders.pinyin import grading
+from loaders.pinyin.judge import read_aloud
+from loaders.pinyin.network import network
 from tests.pinyin.helpers import check, places, rows, write
 
 

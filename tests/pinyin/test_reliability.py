@@ -2,8 +2,8 @@ import pytest
 
 import loaders
 from benchmarks import readings as benchmark
-from loaders.kinds.pinyin import grading
-from loaders.kinds.pinyin.reliability import LEAST_CONFIDENCE, Doubt, Reliability
+from loaders.pinyin import grading
+from loaders.pinyin.reliability import LEAST_CONFIDENCE, Doubt, Reliability
 from tests.pinyin.helpers import check, write
 
 HANG, YUE = Doubt("行", "xing", "hang", 0.003), Doubt("乐", "le", "yue", 0.003)

@@ -6,10 +6,10 @@ from pypinyin.contrib.tone_convert import to_tone
 
 import loaders
 from loaders.core import Finding
-from loaders.kinds.pinyin.readings import syllables
 from loaders.kinds.pinyin.remedies import set_reading
 from loaders.kinds.pinyin.style import spell
-from loaders.kinds.pinyin.tones import tone_of
+from loaders.pinyin.readings import syllables
+from loaders.pinyin.tones import tone_of
 from tests.pinyin.helpers import ALIGNED, check, rows, write
 
 

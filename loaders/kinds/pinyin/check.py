@@ -12,13 +12,13 @@ from loaders.core.arrays import matches, row_blocks
 from loaders.core.finding import Severity
 from loaders.core.spelling import count_of
 from loaders.io.tasks import Runner
-from loaders.kinds.pinyin.alignment import cells_of
 from loaders.kinds.pinyin.files import PinyinFile
-from loaders.kinds.pinyin.grading import Fault, grade_dataset
 from loaders.kinds.pinyin.options import Options
-from loaders.kinds.pinyin.readings import YU_SPELLINGS
 from loaders.kinds.pinyin.style import Style, style_of_file
 from loaders.kinds.source import Source
+from loaders.pinyin.alignment import cells_of
+from loaders.pinyin.grading import Fault, grade_dataset
+from loaders.pinyin.readings import YU_SPELLINGS
 
 CODES: dict[str, tuple[str, Severity]] = {
     "misaligned": ("misaligned", "error"),

@@ -19,7 +19,7 @@ from loaders.formats.lines import drop_blank
 from loaders.formats.rows import Rows, Selected
 from loaders.io.files import File
 from loaders.io.text import TextChunk, text_chunks
-from loaders.kinds.pinyin.readings import ANY_HAN
+from loaders.pinyin.readings import ANY_HAN
 
 Form = Literal["aligned", "transcript", "typed"]
 

@@ -14,13 +14,13 @@ from loaders.core import Dataset, Finding
 from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, offsets_of, to_numpy
 from loaders.formats.rows import Format, Rows
 from loaders.kinds.context import Encoded, ReadContext
-from loaders.kinds.pinyin.alignment import Break, align, cells_of, certain_grid, columns_of, toneless
 from loaders.kinds.pinyin.files import Form, PinyinFile
 from loaders.kinds.pinyin.options import Options
-from loaders.kinds.pinyin.readings import FILLER, HAN, plain
 from loaders.kinds.pinyin.vocab import choose_vocabs
 from loaders.kinds.spec import Spec
 from loaders.kinds.vocabs import with_vocab
+from loaders.pinyin.alignment import Break, align, cells_of, certain_grid, columns_of, toneless
+from loaders.pinyin.readings import FILLER, HAN, plain
 from loaders.tokenizers.base import Characters
 from loaders.tokenizers.words import split_words
 

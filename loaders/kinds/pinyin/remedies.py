@@ -10,10 +10,10 @@ from typing import NamedTuple
 from loaders.core import Finding
 from loaders.core.finding import Remedy, Texts
 from loaders.core.spelling import quote
-from loaders.kinds.pinyin.alignment import Break, Cell, align, cells_of, toneless, without_surplus_marks
-from loaders.kinds.pinyin.readings import FILLER, canonical, is_han, plain, readings, syllables
 from loaders.kinds.pinyin.style import Style, spell, umlauts_in
-from loaders.kinds.pinyin.tones import NEUTRAL, marked_tone, tone_of
+from loaders.pinyin.alignment import Break, Cell, align, cells_of, toneless, without_surplus_marks
+from loaders.pinyin.readings import FILLER, canonical, is_han, plain, readings, syllables
+from loaders.pinyin.tones import NEUTRAL, marked_tone, tone_of
 
 #: What `plain` makes one letter of.
 _LETTER = re.compile("(?i:(?<=[ln])u:|.)[\u0300-\u036f]*", re.DOTALL)

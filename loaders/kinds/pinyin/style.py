@@ -14,8 +14,8 @@ from collections.abc import Iterable, Mapping
 from loaders.core import DataError
 from loaders.core.arrays import matches
 from loaders.kinds.pinyin.files import PinyinFile
-from loaders.kinds.pinyin.readings import FILLER
-from loaders.kinds.pinyin.tones import NEUTRAL, TONE_MARKS
+from loaders.pinyin.readings import FILLER
+from loaders.pinyin.tones import NEUTRAL, TONE_MARKS
 
 Style = Mapping[str, str]
 

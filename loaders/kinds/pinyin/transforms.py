@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, IntArray, offsets_of, to_numpy
 from loaders.kinds.pinyin.options import Options
-from loaders.kinds.pinyin.readings import MARKS
 from loaders.kinds.transforms import Transform, cut, drop
+from loaders.pinyin.readings import MARKS
 
 
 def transforms(options: Options) -> Iterator[Transform]:

@@ -20,8 +20,8 @@ from loaders.io.streams import first_bytes
 from loaders.kinds.context import ReadContext
 from loaders.kinds.pinyin.options import Keyboard
 from loaders.kinds.pinyin.pickles import load_plain
-from loaders.kinds.pinyin.readings import FILLER, MARKS, plain
 from loaders.kinds.vocabs import keep_ids, training_vocab
+from loaders.pinyin.readings import FILLER, MARKS, plain
 from loaders.tokenizers.vocabs import Specials
 
 PAD, UNKNOWN = "E", "U"

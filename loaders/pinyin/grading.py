@@ -17,10 +17,10 @@ from loaders.core.field import hash_bytes
 from loaders.core.spelling import quote
 from loaders.io.cache import cached
 from loaders.io.tasks import Runner
-from loaders.kinds.pinyin.alignment import Cell, cells_of, certain_grid, columns_of, find_break, fits
-from loaders.kinds.pinyin.judge import Odds, likeliest, usual, weigh
-from loaders.kinds.pinyin.readings import canonical, readings
-from loaders.kinds.pinyin.reliability import LEAST_CONFIDENCE, Doubt, Reliability
+from loaders.pinyin.alignment import Cell, cells_of, certain_grid, columns_of, find_break, fits
+from loaders.pinyin.judge import Odds, likeliest, usual, weigh
+from loaders.pinyin.readings import canonical, readings
+from loaders.pinyin.reliability import LEAST_CONFIDENCE, Doubt, Reliability
 
 Grade = Literal["misaligned", "impossible", "doubtful"]
 

@@ -6,8 +6,8 @@ import unicodedata
 from collections import Counter
 from functools import cache
 
-from loaders.kinds.pinyin.lexicon import LONGEST_PHRASE, simplify, toned_phrases
-from loaders.kinds.pinyin.readings import plain
+from loaders.pinyin.lexicon import LONGEST_PHRASE, simplify, toned_phrases
+from loaders.pinyin.readings import plain
 
 NEUTRAL = 5
 #: The combining marks of tones 1 to 4.

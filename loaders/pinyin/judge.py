@@ -12,10 +12,10 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from loaders.kinds.pinyin.grammar import by_grammar
-from loaders.kinds.pinyin.lexicon import LONGEST_PHRASE, phrases, simplify, tagged_words
-from loaders.kinds.pinyin.network import network
-from loaders.kinds.pinyin.readings import readings
+from loaders.pinyin.grammar import by_grammar
+from loaders.pinyin.lexicon import LONGEST_PHRASE, phrases, simplify, tagged_words
+from loaders.pinyin.network import network
+from loaders.pinyin.readings import readings
 
 #: The probability of each reading.
 Odds = dict[str, float]

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import numpy as np
 
 from loaders.core.arrays import Array
-from loaders.kinds.pinyin.alignment import Cell
-from loaders.kinds.pinyin.judge import usual
-from loaders.kinds.pinyin.readings import readings
+from loaders.pinyin.alignment import Cell
+from loaders.pinyin.judge import usual
+from loaders.pinyin.readings import readings
 
 #: A doubt with less confidence is not raised. It is low, because a missed slip costs more than a glance.
 LEAST_CONFIDENCE = 0.05

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from loaders.kinds.pinyin.readings import plain
+from loaders.pinyin.readings import plain
 
 #: For each character of a phrase, its readings with `/` between them.
 Phrase = tuple[str, ...]

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from loaders.core.spelling import quote
-from loaders.kinds.pinyin.readings import FILLER, MARKS, is_han, same_sign, spellings, syllables
+from loaders.pinyin.readings import FILLER, MARKS, is_han, same_sign, spellings, syllables
 
 Cell = tuple[str, str]
 

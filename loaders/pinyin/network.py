@@ -13,7 +13,7 @@ from functools import cache
 import numpy as np
 
 from loaders.core.arrays import Array, IntArray, offsets_of
-from loaders.kinds.pinyin.readings import plain
+from loaders.pinyin.readings import plain
 
 
 @dataclass(frozen=True)
