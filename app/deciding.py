@@ -10,11 +10,12 @@ import streamlit as st
 from app import actions, state
 from app.actions import Done
 from app.memo import cached
+from loaders import deciding
 from loaders.analysis.findings import today
 from loaders.core import Dataset, Finding
+from loaders.core.decisions import Action, Placed
 from loaders.core.finding import Place, Texts
-from loaders.review import deciding, editing, receipts
-from loaders.review.decisions import Action, Placed
+from loaders.review import editing, receipts
 from loaders.review.matching import Matcher
 
 ICONS = {"exclude": ":material/block:", "accept": ":material/check:", "correct": ":material/auto_fix_high:"}

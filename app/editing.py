@@ -12,8 +12,8 @@ from app.memo import cached
 from app.view import View
 from loaders.core import Dataset, Finding
 from loaders.core.finding import WHOLE_ROW, Place, Texts
+from loaders.deciding import remedy_for
 from loaders.kinds.correcting import row_texts
-from loaders.review.deciding import remedy_for
 from loaders.review.matching import Matcher
 
 

@@ -13,7 +13,7 @@ from app import actions, deciding, listing, state
 from loaders.analysis.pinyin import Graded, Pattern, finding_at
 from loaders.charts.ruby import ACCEPT
 from loaders.core import Dataset
-from loaders.review.decisions import Action
+from loaders.core.decisions import Action
 
 _PAGE_SIZE, _KEY = 6, "pinyin.pick"
 # The menus are plain markup, since a widget for each syllable would take seconds to draw.

@@ -12,13 +12,13 @@ from loaders.batching.settings import Batching
 from loaders.checks.result import CheckResult
 from loaders.checks.run import check
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Ledger, Vocab
+from loaders.deciding import decide
 from loaders.diff.run import diff
 from loaders.export.copying import export
 from loaders.loader import Loader
 from loaders.loading import load, load_vocab
 from loaders.profiling.result import Profile
 from loaders.profiling.run import profile
-from loaders.review.deciding import decide
 from loaders.tokenizers.vocab_files import save_vocab
 
 __all__ = [

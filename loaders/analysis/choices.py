@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from loaders.core import Dataset, Finding
+from loaders.core.decisions import Action
 from loaders.core.finding import Place
 from loaders.core.spelling import count_of, listed
-from loaders.review.deciding import LEAKS, Side, remedy_for, rows_to_exclude
-from loaders.review.decisions import Action
+from loaders.deciding import LEAKS, Side, remedy_for, rows_to_exclude
 from loaders.review.matching import Matcher
 
 

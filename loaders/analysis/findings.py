@@ -14,6 +14,7 @@ import pandas as pd
 from loaders.analysis.examples import readable
 from loaders.checks.summary import Group
 from loaders.core import DataError, Dataset, Finding
+from loaders.core.decisions import DONE, Placed
 from loaders.core.finding import Place
 from loaders.core.spelling import visible
 from loaders.formats.columnar import Columnar
@@ -25,7 +26,6 @@ from loaders.io.files import LocalFile
 from loaders.io.text import text_chunks
 from loaders.kinds.fields import spelled_fields
 from loaders.kinds.source import Source
-from loaders.review.decisions import DONE, Placed
 from loaders.review.matching import Matcher
 
 _AROUND, _TWINS = 2, 3

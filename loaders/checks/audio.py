@@ -20,7 +20,6 @@ from loaders.core.arrays import Array, BoolArray, HashArray, matches, mix
 from loaders.core.spelling import count_of, listed, quote
 from loaders.io.tasks import Runner
 from loaders.kinds.registry import KINDS
-from loaders.kinds.source import Source
 
 # In seconds. Manifests round their durations, and MP3 decoders differ by a few frames.
 _ROUNDING, _MP3_ROUNDING, _OVERRUN = 0.1, 0.2, 0.015
@@ -77,7 +76,7 @@ def _measure(
 ) -> tuple[Array, dict[int, BadAudio]]:
     """Files with equal marks may be copies, and only those are hashed whole."""
     recordings, depths = manifest.recordings, decoded * np.uint8(DECODED)
-    corpus = dataset.path if isinstance(dataset.source, Source) and dataset.source.cache else None
+    corpus = dataset.path if dataset.source and dataset.source.cache else None
     measures, faults = measure(recordings, stamps, depths, corpus, runner)
     marks = measures["mark"][recordings.rows]
     firsts = first_equal(marks)

@@ -16,12 +16,12 @@ from loaders.checks.summary import verdict_sentence
 from loaders.cli import common
 from loaders.cli.common import console, literal
 from loaders.core import DataError, Dataset
+from loaders.core.decisions import Action
 from loaders.core.finding import Place
+from loaders.deciding import decide, done_sentence
 from loaders.io.atomic import write_atomic
 from loaders.loading import load
 from loaders.review.answers import answering, as_option_text, stored_answers
-from loaders.review.deciding import decide, done_sentence
-from loaders.review.decisions import Action
 from loaders.review.editing import record_answer, review_file
 from loaders.review.matching import Matcher
 from loaders.review.rejected import REJECTED, undecided_rows

@@ -5,13 +5,41 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import pyarrow as pa
 
 from loaders.core.arrays import IntArray
 from loaders.core.corpus import Corpus
+from loaders.core.decisions import Decision, Placed
 from loaders.core.finding import Finding, Place, Texts
+
+
+class Review(Protocol):
+    """A file of decisions."""
+
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is that of the opened folder, and not of one above or below."""
+
+    def read(self) -> list[Decision]:
+        """Its decisions, under the dataset's names for their files."""
+
+    def stored(self, decisions: list[Decision]) -> list[Decision]:
+        """The reverse."""
+
+
+class SourceFiles(Protocol):
+    """The files that a dataset was read from. `kinds.source.source_of` gives the means to read them again."""
+
+    @property
+    def cache(self) -> bool:
+        """Whether what is learned of them may be kept on disk."""
+
+    def require_unchanged(self) -> None: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,17 +67,16 @@ class Dataset(Mapping[str, Corpus]):
     review: Path | None = None
     excluded: Mapping[str, IntArray] = field(default_factory=dict)
     #: All the review files that speak of this data, and whether the user named that one.
-    reviews: tuple[Any, ...] = ()
+    reviews: tuple[Review, ...] = ()
     named_review: bool = False
     #: Whether the user said that no review is to be obeyed.
     ignores_review: bool = False
     #: Their decisions, each with the place where its row stands today.
-    decisions: Sequence[tuple[Any, Place | None]] = ()
+    decisions: Sequence[Placed] = ()
     #: The corrections that `rows` and `splits` obey; and if there are any, the dataset without them.
     corrections: Mapping[Place, Texts] = field(default_factory=dict)
     uncorrected: Dataset | None = None
-    #: What it takes to read the rows' own text again: a `Source` of `loaders.kinds.source`.
-    source: object = None
+    source: SourceFiles | None = None
 
     # Mapping would compare by content, and so be unhashable.
     __eq__ = object.__eq__

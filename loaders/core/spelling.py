@@ -102,3 +102,9 @@ def listed(names: Sequence[str], most: int = 5) -> str:
     """`a and b`, or `a, b, c, d, e and 3 more`."""
     shown = [*map(visible, names[:most]), *[f"{len(names) - most:,} more"] * (len(names) > most)]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def inert(text: str) -> str:
+    """A cell that no spreadsheet runs."""
+    text = visible(text)
+    return "'" + text if text.lstrip().startswith(tuple("=+-@＝＋－＠")) else text

@@ -11,11 +11,11 @@ import numpy as np
 
 from loaders.core import Dataset
 from loaders.core.arrays import IntArray
+from loaders.core.decisions import Decision
 from loaders.core.finding import WHOLE_ROW, Place, Texts
 from loaders.diff.delivery import ID, Delivery
 from loaders.diff.pairing import NONE
 from loaders.kinds.correcting import row_texts
-from loaders.review.decisions import Decision
 from loaders.review.editing import carry_over
 from loaders.review.locating import locate
 from loaders.review.matching import Matcher

@@ -11,11 +11,10 @@ from typing import Literal, NamedTuple
 
 from loaders.core import DataError, Dataset
 from loaders.core.finding import Place, Texts
-from loaders.core.spelling import count_of
+from loaders.core.spelling import count_of, inert
 from loaders.formats.rows import Format
 from loaders.kinds.context import by_file
 from loaders.kinds.source import source_of
-from loaders.report.as_csv import inert
 from loaders.review.rejected import refuse_undecided
 
 #: After a copy's name, that of its list of changes. Opening a folder never takes such a file for data.

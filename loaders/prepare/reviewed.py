@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import Dataset
+from loaders.core.decisions import DONE, Decision
 from loaders.core.finding import Texts
 from loaders.core.spelling import count_of, quote, visible
 from loaders.formats.joined import Joined
@@ -32,7 +33,6 @@ from loaders.kinds.source import source_of
 from loaders.loading import locate
 from loaders.prepare.raw import RawFile
 from loaders.review.apply import STALE, without_excluded
-from loaders.review.decisions import DONE, Decision
 from loaders.review.places import ReviewFile, find_reviews
 from loaders.review.placing import corrections_of, with_decisions
 

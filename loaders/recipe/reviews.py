@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import Dataset
+from loaders.core.dataset import Review
 from loaders.io.access import folder_of
 from loaders.recipe.paths import relative_path
-from loaders.review.places import NAME, ReviewFile, find_reviews, is_copy, is_private, laid_out, private_mark
+from loaders.review.places import NAME, find_reviews, is_copy, is_private, laid_out, private_mark
 from loaders.review.storage import review_text
 
 
@@ -71,7 +72,7 @@ class ObeyedReview:
         return self.origin == private_mark(data) and any(is_private(e.path) for e in find_reviews(data, True))
 
 
-def _copy_of(dataset: Dataset, reviews: Iterable[ReviewFile]) -> str:
+def _copy_of(dataset: Dataset, reviews: Iterable[Review]) -> str:
     """Without the rows' first words: a recipe is often kept where its data may not be."""
     held = {decision for review in reviews for decision in review.read()}
     return review_text(d._replace(text="") for d, _ in dataset.decisions if d in held)

@@ -11,13 +11,12 @@ from typing import NamedTuple
 from loaders.checks.codes import meaning
 from loaders.checks.result import CheckResult
 from loaders.core import Finding
+from loaders.core.decisions import DONE
 from loaders.core.finding import Place
-from loaders.core.spelling import visible
-from loaders.review.decisions import DONE
+from loaders.core.spelling import inert
 from loaders.review.matching import Matcher
 
 _OF_FINDING = ("severity", "code", "split", "file", "line", "position", "message")
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _CELL_CHARACTERS = 2000
 
 
@@ -67,9 +66,3 @@ def _changed_rows(result: CheckResult, matcher: Matcher) -> Iterator[_Line]:
         reason = next((finding for finding in findings if finding.code == decision.code), gone)
         others = sorted({finding.code for finding in findings} - {decision.code})
         yield _Line(reason, DONE[action], decision.note, " ".join(others))
-
-
-def inert(text: str) -> str:
-    """A cell that no spreadsheet runs."""
-    text = visible(text)
-    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text

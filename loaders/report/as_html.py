@@ -27,10 +27,10 @@ from loaders.charts.theme import Chart
 from loaders.checks.result import CheckResult
 from loaders.checks.summary import figures, group_findings, reading_sentence, verdict_sentence
 from loaders.core import Dataset
+from loaders.core.decisions import DONE
 from loaders.core.spelling import count_of, visible
 from loaders.io.access import file_in
 from loaders.report.views import View, views
-from loaders.review.decisions import DONE
 from loaders.review.matching import Matcher
 
 _LISTED, _DECIDED = 200, 5000

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError, Question
+from loaders.core.dataset import Review
 from loaders.core.values import hints
 from loaders.io.access import portable, without_compression
 from loaders.kinds.registry import KINDS
-from loaders.review.places import ReviewFile
 from loaders.review.storage import Answer, read_answers
 
 #: The codes under which Batchlens 0.1 had such an answer accepted.
@@ -19,12 +19,12 @@ _ACCEPTED = ("assumed-format", "unpaired-file", "unknown-rate")
 _CHOOSERS = ("kind", "files", "columns", "source", "target")
 
 
-def stored_answers(path: Path, reviews: Iterable[ReviewFile]) -> list[Mapping[str, str]]:
+def stored_answers(path: Path, reviews: Iterable[Review]) -> list[Mapping[str, str]]:
     """Those that were given for the file or folder at `path`, the latest last."""
     return [
         answer.options
         for review in reviews
-        if review.folder == review.root
+        if review.is_own
         for answer in read_answers(review.path)
         if answer.path == answer_path(path)
     ]
@@ -34,9 +34,7 @@ def answer_path(path: Path) -> str:
     return "." if path.is_dir() else portable(path.name)
 
 
-def with_stored_answers(
-    explicit: Mapping[str, Any], path: Path, reviews: Iterable[ReviewFile]
-) -> dict[str, Any]:
+def with_stored_answers(explicit: Mapping[str, Any], path: Path, reviews: Iterable[Review]) -> dict[str, Any]:
     """The `explicit` options and kind, with each stored answer that they neither overrule nor rule out."""
     given = dict(explicit)
     for answer in reversed(stored_answers(path, reviews)):
@@ -52,7 +50,7 @@ def with_stored_answers(
     return given
 
 
-def accepted_answer(questions: Sequence[Question], reviews: Iterable[ReviewFile]) -> Mapping[str, str]:
+def accepted_answer(questions: Sequence[Question], reviews: Iterable[Review]) -> Mapping[str, str]:
     """The first answer of the first question whose guess an older review accepts."""
     accepted = [d for review in (reviews if questions else ()) for d in review.read() if d.code in _ACCEPTED]
     for question in questions:

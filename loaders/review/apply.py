@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from loaders.core import Dataset, Finding
+from loaders.core.decisions import DONE, Decision, Placed
 from loaders.core.finding import Place
 from loaders.core.spelling import count_of, listed, quote
 from loaders.io.access import without_compression
 from loaders.io.tasks import collector_paused
-from loaders.review.decisions import DONE, Decision, Placed
 from loaders.review.locating import in_split, successors
 from loaders.review.matching import Matcher
 

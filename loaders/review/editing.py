@@ -12,6 +12,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from loaders.core import DataError, Dataset
+from loaders.core.dataset import Review
+from loaders.core.decisions import Decision, Placed
 from loaders.core.finding import Place
 from loaders.io.access import confine, folder_of, is_writable
 from loaders.io.atomic import write_atomic
@@ -22,7 +24,6 @@ from loaders.io.tasks import collector_paused
 from loaders.kinds.source import source_of
 from loaders.review.answers import answer_path, stored_answers, with_answer
 from loaders.review.apply import STALE
-from loaders.review.decisions import Decision, Placed
 from loaders.review.locating import locate
 from loaders.review.matching import Matcher
 from loaders.review.places import ReviewFile, find_reviews, is_private, writable_review
@@ -86,7 +87,7 @@ def undo(dataset: Dataset, decisions: Iterable[Decision], within: Path | None = 
 
 def exchange(
     dataset: Dataset,
-    review: ReviewFile,
+    review: Review,
     going: Collection[Decision],
     coming: Sequence[Decision],
     within: Path | None = None,
@@ -183,7 +184,9 @@ def subject(d: Decision, place: Place) -> Subject:
     return d.code, place, d.position, 0 if d.row.source else d.row.content
 
 
-def _refuse_lost_update(seen: set[tuple[object, Place | None]], old: Decision, place: Place | None) -> None:
+def _refuse_lost_update(
+    seen: Collection[tuple[object, Place | None]], old: Decision, place: Place | None
+) -> None:
     if old.action == "correct" and place and (old.changes, place) not in seen:
         cause = "This row has been corrected since the data was opened. Open it again, and then decide."
         raise DataError(cause, *place, code="bad-review")
@@ -196,7 +199,7 @@ def _refuse_read_only(file: Path) -> None:
 
 
 @collector_paused()
-def _change(dataset: Dataset, review: ReviewFile, edit: Callable[[list[Placed]], list[Decision]]) -> None:
+def _change(dataset: Dataset, review: Review, edit: Callable[[list[Placed]], list[Decision]]) -> None:
     with locked(review.path):
         stored = review.read()
         ours = place_in(dataset, review, stored)

@@ -7,9 +7,9 @@ from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
+from loaders.core.decisions import Decision
 from loaders.core.finding import Place
 from loaders.io.access import without_compression
-from loaders.review.decisions import Decision
 from loaders.review.matching import Matcher, Twins
 
 

@@ -11,13 +11,13 @@ from dataclasses import replace
 import numpy as np
 
 from loaders.core import Corpus, Dataset
+from loaders.core.decisions import Decision
 from loaders.core.finding import Place
 from loaders.formats.columnar import Columnar
 from loaders.formats.rows import Format, Selected
 from loaders.kinds.manifests import LENGTH_UNITS, RATE_COLUMNS, meta_columns, plain_column, unit_of
 from loaders.kinds.source import Source
 from loaders.kinds.utterances import audio
-from loaders.review.decisions import Decision
 from loaders.review.locating import locate
 from loaders.review.matching import Matcher
 

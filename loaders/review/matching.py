@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Finding
 from loaders.core.arrays import HashArray, to_numpy
+from loaders.core.decisions import RowId
 from loaders.core.field import hash_bytes
 from loaders.core.finding import Place
 from loaders.core.splits import role_of
-from loaders.review.decisions import RowId
 from loaders.review.rows import RowIndex
 
 __all__ = ["Matcher", "Place"]

@@ -17,11 +17,11 @@ import platformdirs
 import xxhash
 
 from loaders.core import DataError
+from loaders.core.decisions import Decision
 from loaders.demo import DEMOS, demo_path
 from loaders.io.access import allowed, existing, folder_of, is_writable, portable
 from loaders.io.atomic import write_atomic
 from loaders.io.cache import cache_folder, make_cache_folder
-from loaders.review.decisions import Decision
 from loaders.review.storage import read_review
 
 NAME = "batchlens-review.toml"
@@ -35,6 +35,10 @@ class ReviewFile(NamedTuple):
     #: The folder that its file names are relative to, and the same for the dataset's.
     folder: Path
     root: Path
+
+    @property
+    def is_own(self) -> bool:
+        return self.folder == self.root
 
     def read(self) -> list[Decision]:
         """Its decisions, under the dataset's names for their files."""

@@ -8,23 +8,23 @@ from dataclasses import replace
 from functools import cache
 
 from loaders.core import Dataset
+from loaders.core.dataset import Review
+from loaders.core.decisions import Decision, Placed
 from loaders.core.finding import WHOLE_ROW, Place, Texts
 from loaders.io.access import file_in, stored_names, without_compression
 from loaders.io.shards import families
 from loaders.io.tasks import collector_paused
 from loaders.kinds.correcting import column_names
-from loaders.review.decisions import Decision, Placed
 from loaders.review.locating import locate
 from loaders.review.manifests import with_table_places
 from loaders.review.matching import Matcher
-from loaders.review.places import ReviewFile
 
 
 @collector_paused()
-def with_decisions(dataset: Dataset, reviews: Sequence[ReviewFile], named: bool) -> Dataset:
+def with_decisions(dataset: Dataset, reviews: Sequence[Review], named: bool) -> Dataset:
     """The dataset with its decisions placed, but not yet obeyed. `named`: the user chose the review."""
     read = {review: place_in(dataset, review, review.read()) for review in reviews}
-    reviews = [review for review, found in read.items() if found or review.folder == review.root]
+    reviews = [review for review, found in read.items() if found or review.is_own]
     decisions = [each for found in read.values() for each in found]
     return replace(
         dataset,
@@ -35,13 +35,13 @@ def with_decisions(dataset: Dataset, reviews: Sequence[ReviewFile], named: bool)
     )
 
 
-def place_in(dataset: Dataset, review: ReviewFile, decisions: Sequence[Decision]) -> list[Placed]:
+def place_in(dataset: Dataset, review: Review, decisions: Sequence[Decision]) -> list[Placed]:
     """Those of a review's decisions that speak of this dataset.
 
     One on a file that was not opened does not, unless its row may have come here: because that file is gone,
     or is another shard. Then it counts if its row is found.
     """
-    own, opened = review.folder == review.root, set(map(without_compression, dataset.files))
+    own, opened = review.is_own, set(map(without_compression, dataset.files))
 
     @cache
     def is_elsewhere(name: str) -> bool:

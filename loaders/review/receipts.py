@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from loaders.core import DataError, Dataset, Finding
+from loaders.core.dataset import Review
+from loaders.core.decisions import DONE, Decision, Placed
 from loaders.core.finding import Place
 from loaders.core.spelling import quote
 from loaders.kinds.source import source_of
 from loaders.review import editing
-from loaders.review.decisions import DONE, Decision, Placed
 from loaders.review.matching import Matcher
 from loaders.review.places import ReviewFile
 from loaders.review.placing import place_in
@@ -23,7 +24,7 @@ from loaders.review.placing import place_in
 OVERTAKEN = "overtaken"
 
 #: Decisions by what they are about, each with its row's place and the review that holds it.
-Standing = Mapping[editing.Subject, tuple[Decision, Place, ReviewFile]]
+Standing = Mapping[editing.Subject, tuple[Decision, Place, Review]]
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ def _on(decisions: Iterable[Placed], places: Collection[Place]) -> list[tuple[De
     return [(d, at) for d, at in placed if at in places]
 
 
-_Entry = tuple[Decision, Place] | tuple[Decision, Place, ReviewFile]
+_Entry = tuple[Decision, Place] | tuple[Decision, Place, Review]
 
 
 def _gist(entry: _Entry | None) -> object:

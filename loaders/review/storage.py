@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import tomli_w
 
 from loaders.core import DataError
+from loaders.core.decisions import ACTIONS, Action, Decision, RowId
 from loaders.core.spelling import quote
 from loaders.io.limits import MAX_REVIEW_BYTES, size_text
-from loaders.review.decisions import ACTIONS, Action, Decision, RowId
 
 FORMAT = 3
 #: The options that an answer may set. A review comes with its data, so it names no tokenizer or template.

@@ -12,6 +12,7 @@ from loaders.checks.codes import MEANINGS
 from loaders.checks.remedies import REMEDIES
 from loaders.checks.run import check
 from loaders.core import DataError, Dataset, Finding
+from loaders.core.decisions import ACTIONS, DONE, Action, Decision, RowId
 from loaders.core.finding import WHOLE_ROW, Place, Remedy, Texts
 from loaders.core.spelling import count_of, listed, quote
 from loaders.io.tasks import collector_paused
@@ -19,7 +20,6 @@ from loaders.kinds.correcting import column_names, merged, refuse_unwritable, ro
 from loaders.kinds.registry import KINDS
 from loaders.review import editing
 from loaders.review.apply import accepts
-from loaders.review.decisions import ACTIONS, DONE, Action, Decision, RowId
 from loaders.review.matching import Matcher
 from loaders.review.rejected import REJECTED, undecided_rows
 
