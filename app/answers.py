@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from app import options, ui, wording
 from loaders.core.spelling import shorten
+from loaders.kinds.registry import KINDS
 from loaders.tokenizers.vocab_formats import READINGS
 
 _CHARACTERS = 60
@@ -14,9 +15,7 @@ _CHARACTERS = 60
 _SENTENCES: dict[tuple[str, str], str] = {
     ("header", "true"): "It is a header",
     ("header", "false"): "It is a row",
-    ("kind", "lm"): "It is plain text",
-    ("kind", "table"): "It is a table",
-    ("kind", "kbqa"): "These are knowledge-base questions",
+    **{("kind", name): kind.answer for name, kind in KINDS.items() if kind.answer},
     **{("vocab_format", name): f"Read it {how.partition(',')[0]}" for name, how in READINGS.items()},
 }
 #: By option, with a place for the value.

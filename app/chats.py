@@ -12,7 +12,7 @@ from app import controls, listing, ui
 from loaders.analysis import examples
 from loaders.core import Corpus, Field
 from loaders.core.spelling import count_of, visible
-from loaders.kinds.chat.transcript import turns
+from loaders.kinds.conversations import turns
 
 _TOKENS = 4000  # on a page
 

@@ -26,6 +26,7 @@ from loaders.checks.codes import MEANINGS, meaning
 from loaders.checks.summary import Group
 from loaders.core import Dataset, Finding
 from loaders.core.spelling import count_of, visible
+from loaders.kinds.registry import kind_of
 from loaders.report import rows
 from loaders.review.matching import Matcher
 
@@ -118,7 +119,7 @@ def _show_finding(dataset: Dataset, group: Group, finding: Finding, editable_at:
     st.html(f'<p class="bl-what"><small>{escape(place)}</small>{escape(message)}</p>')
     if editable_at is not None:
         editing.show(dataset, finding, editable_at)
-    if dataset.kind == "pinyin" and (found := matcher.row(matcher.place(finding))):
+    if kind_of(dataset).is_aligned and (found := matcher.row(matcher.place(finding))):
         faults = cached(grade_split, dataset, found[0]).faults_of(found[1])
         own = [fault for fault in faults if fault.position == finding.position]
         st.html(ruby.row_html(dataset.rows[found[0]], found[1], own or faults))

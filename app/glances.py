@@ -17,6 +17,7 @@ from loaders.charts.overview import lengths_glance, shares_glance
 from loaders.charts.theme import ERROR, GOOD, PADDING, REAL, WARNING, Chart
 from loaders.checks.result import CheckResult
 from loaders.core.spelling import count_of
+from loaders.kinds.registry import kind_of
 
 _NAMED_GROUPS = 8
 _LONG_TAIL = 2  # times the 99th percentile
@@ -121,7 +122,7 @@ def of_pinyin(line: Line, chosen: Selection) -> None:
 
 
 def of_pairs(line: Line, result: CheckResult) -> None:
-    sides = overview.SIDES.get(result.dataset.kind)
+    sides = kind_of(result.dataset).sides
     if sides is None:
         line.say("This kind of corpus has no two sides that must line up.")
         line.advise("Nothing to do.")

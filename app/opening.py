@@ -15,7 +15,7 @@ from app.settings import UPLOAD, Settings
 from app.values import is_sound
 from loaders.analysis.preview import Preview
 from loaders.core import DataError, Dataset
-from loaders.demo import DEMO
+from loaders.demo import DEMO, FIRST_DEMO
 from loaders.io.tasks import Progress, Runner
 from loaders.loading import Located, locate, reopen
 
@@ -91,7 +91,7 @@ def explain(error: Exception | None, found: Preview) -> None:
     with st.container(horizontal=True):
         if state.settings().options or state.settings().kind:
             st.button("Reset the reading options", on_click=options.reset)
-        st.button("Open a demo", on_click=state.open_demo, args=("translation",))
+        st.button("Open a demo", on_click=state.open_demo, args=(FIRST_DEMO,))
 
 
 def _finder(now: Settings) -> Callable[[], Located]:

@@ -78,8 +78,8 @@ def format_controls(found: Preview, error: Exception | None) -> None:
         "header": divisible and not isinstance(found.form, Lines),
         "delimiter": divisible,
         "columns": bool(found.columns) and (kind is None or "columns" in hints(kind.options)),
-        "label": bool(found.columns) and kind in (None, KINDS["table"]),
-        **dict.fromkeys(_SIDES, kind is KINDS["translation"]),
+        "label": bool(found.columns) and (kind is None or "label" in hints(kind.options)),
+        **dict.fromkeys(_SIDES, kind is not None and _SIDES[0] in hints(kind.options)),
         "files": sources.locate(now.data).is_dir(),
         "encoding": False,
     }

@@ -20,7 +20,7 @@ from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.field import LABEL
 from loaders.core.spelling import count_of, visible
-from loaders.kinds.chat.transcript import is_chat
+from loaders.kinds.conversations import is_chat
 from loaders.review.matching import Matcher
 
 _TEXT_CHARACTERS = 4000
@@ -81,7 +81,7 @@ def show(
         if details.get("audio") or any(field.seconds for field in corpus.fields.values()):
             audio.show(chosen.dataset, corpus, row)
         if examples.is_pinyin(corpus):
-            ui.note(f"{corpus.lengths('pinyin')[row]:,} letters, each with its id and that of its label.")
+            ui.note(f"{corpus.lengths()[row]:,} letters, each with its id and that of its label.")
             st.html(f"<style>{ruby.STYLE}</style>")
             st.html(ruby.row_html(corpus, row, patterns=patterns) + ruby.grid_html(corpus, row))
         elif is_chat(corpus):

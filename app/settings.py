@@ -20,8 +20,8 @@ from app.view import View
 from loaders.batching.settings import Batching, to_dict
 from loaders.core.spelling import quote
 from loaders.core.values import convert, hints
-from loaders.demo import DEMO
-from loaders.kinds.chat.options import is_inline
+from loaders.demo import DEMO, FIRST_DEMO
+from loaders.kinds.conversations import is_inline
 from loaders.kinds.registry import KINDS
 from loaders.recipe import Recipe
 
@@ -37,7 +37,7 @@ _NO_PARAMETERS = ("options", "batching", "views", "misplaced", "unconfirmed", "f
 @dataclass(frozen=True)
 class Settings:
     #: A path, `demo:<kind>`, or `upload:` for the files that this browser tab uploaded.
-    data: str = DEMO + "translation"
+    data: str = DEMO + FIRST_DEMO
     #: None leaves the kind to be detected.
     kind: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)

@@ -14,18 +14,9 @@ from app.state import Selection
 from loaders.analysis.preview import Preview
 from loaders.batching.settings import Batching, parse_share, whole_number
 from loaders.core.values import hints
-from loaders.demo import DEMO
+from loaders.demo import DEMO, DEMO_TITLES
 from loaders.recipe.recipe import is_recipe
 from loaders.review.places import NAME as REVIEW
-
-_DEMOS = {
-    "translation": "Translation",
-    "speech": "Speech",
-    "pinyin": "Pinyin to hanzi",
-    "kbqa": "Knowledge-base questions",
-    "lm": "Language modelling",
-    "chat": "Chat",
-}
 
 #: What each source opens on the first time.
 _SOURCES = {"Demo": Settings().data, "Path": "", "Upload": UPLOAD}
@@ -40,11 +31,11 @@ def data_controls() -> None:
         if mode == "Demo":
             controls.choice(
                 "Demo",
-                list(_DEMOS),
+                list(DEMO_TITLES),
                 "demo",
                 data.removeprefix(DEMO),
                 state.open_demo,
-                format_func=lambda kind: _DEMOS.get(kind, kind),
+                format_func=lambda kind: DEMO_TITLES.get(kind, kind),
                 label_visibility="collapsed",
             )
         elif mode == "Path":

@@ -8,7 +8,7 @@ from loaders.analysis import capping, lengths, padding
 from loaders.batching.plan import grouping_of, ordinary_epoch
 from loaders.charts.lengths import histogram_chart, joint_chart, splits_chart
 from loaders.core.spelling import count_of
-from loaders.kinds.chat.transcript import is_chat
+from loaders.kinds.conversations import is_chat
 
 LONGEST = "longest field"
 

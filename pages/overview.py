@@ -10,9 +10,10 @@ from loaders.analysis.roles import role_lists
 from loaders.charts.labels import labels_chart
 from loaders.charts.overview import examples_chart, spread_chart
 from loaders.checks.run import check
+from loaders.kinds.registry import kind_of
 
 chosen = state.selection(allow_empty=True)
-dataset, is_pinyin = chosen.dataset, chosen.dataset.kind == "pinyin"
+dataset, is_aligned = chosen.dataset, kind_of(chosen.dataset).is_aligned
 
 # All is laid out first, and then filled in from the quickest part to the slowest.
 alert, verdict = st.container(), st.container(key="bl-verdict")
@@ -20,7 +21,7 @@ with st.container(border=True, gap=None, key="bl-glances"):
     findings = glances.Line("Findings", "findings", picture=False)
     lengths = glances.Line("Lengths", "lengths")
     coverage = glances.Line("Coverage", "vocabulary")
-    alignment = glances.Line("Alignment", "pinyin" if is_pinyin else "findings")
+    alignment = glances.Line("Alignment", "pinyin" if is_aligned else "findings")
     padding = glances.Line("Padding", "padding")
 state.link("export", "When it looks right, export the recipe", ":material/download:")
 
@@ -72,7 +73,7 @@ with verdict:
         result = cached(check, dataset, progress=progress)
     reviewing.show_verdict(result)
 glances.of_findings(findings, result)
-if is_pinyin:
+if is_aligned:
     glances.of_pinyin(alignment, chosen)
 else:
     glances.of_pairs(alignment, result)

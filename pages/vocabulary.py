@@ -9,6 +9,7 @@ from loaders.analysis import coverage, search
 from loaders.analysis.vocabularies import can_cap, can_compare
 from loaders.charts.coverage import pieces_chart, rank_chart, size_chart
 from loaders.core.spelling import count_of, quote
+from loaders.demo import TEXT_DEMO
 
 chosen = state.selection()
 dataset, names = chosen.dataset, coverage.vocab_fields(chosen.corpus)
@@ -19,7 +20,7 @@ if not names:
         "It holds only ids, frames or lengths. If it has a vocabulary or a column of text, name that under "
         "Reading options in the sidebar.",
     )
-    st.button("Open the language-modelling demo", on_click=state.open_demo, args=("lm",))
+    st.button("Open the language-modelling demo", on_click=state.open_demo, args=(TEXT_DEMO,))
     st.stop()
 
 with st.spinner("Counting tokens…"):

@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -14,6 +15,26 @@ from loaders.kinds.registry import KINDS
 
 ROOT = Path(__file__).parents[1]
 FRAMEWORKS = ("tensorflow", "keras", "torch")
+KNOW_KINDS = (
+    *(f"loaders/{folder}/" for folder in ("kinds", "detect", "classic", "prepare", "demo")),
+    "loaders/frameworks/classic.py",
+    "loaders/recipe/upgrade.py",
+    # The pinyin page, and the judge behind it. One of its fields is called pinyin too.
+    "pages/pinyin.py",
+    "loaders/pinyin/",
+    "loaders/analysis/pinyin.py",
+    "loaders/charts/ruby.py",
+)
+#: The names of a page, a folder and a control, a word in a message, NumPy's algorithm and Arrow's tables.
+OTHER_MEANINGS = {
+    ("app/router.py", "pinyin"),
+    ("pages/overview.py", "pinyin"),
+    ("loaders/io/cache.py", "pinyin"),
+    ("app/chats.py", "chat"),
+    ("loaders/checks/languages.py", "chat"),
+    ("loaders/checks/folding.py", "table"),
+    ("loaders/io/store.py", "table"),
+}
 
 
 def imports(folder):
@@ -43,7 +64,10 @@ def under(name, *packages):
             ["loaders.core", "loaders.io", "loaders.formats", "loaders.tokenizers"],
         ),
         ("loaders/batching", ["loaders"], ["loaders.core", "loaders.batching"]),
-        ("loaders/kinds", ["loaders.prepare", "loaders.batching", "loaders.review"], []),
+        ("loaders/kinds", ["loaders.detect", "loaders.prepare", "loaders.batching", "loaders.review"], []),
+        ("loaders/review", ["loaders.checks"], []),
+        ("loaders/export", ["loaders.report"], []),
+        ("loaders/pinyin", ["loaders"], ["loaders.core", "loaders.io", "loaders.pinyin"]),
         ("loaders/analysis", ["altair", "streamlit"], []),
         *((f"loaders/kinds/{k}", [f"loaders.kinds.{o}" for o in KINDS if o != k], []) for k in KINDS),
     ],
@@ -64,6 +88,33 @@ def test_no_module_imports_itself_through_others():
         graph[module(path)].add(name if name in graph else name.rpartition(".")[0])
     assert "loaders.core.field" in graph["loaders.core.corpus"]
     TopologicalSorter(graph).prepare()  # Its CycleError lists the modules.
+
+
+def test_the_folders_import_one_way():
+    graph = defaultdict(set)
+    for path, name in imports("loaders"):
+        own = path.relative_to(ROOT).parts[1].removesuffix(".py")
+        if under(name, "loaders"):
+            graph[own] |= {name.split(".")[1]} - {own}
+    assert "core" in graph["io"]
+    TopologicalSorter(graph).prepare()  # Its CycleError lists the folders.
+
+
+def named_kinds(path):
+    """In strings, as a demo, or by importing one kind's module."""
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value.removeprefix("demo:")
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            names = (f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".") for alias in node.names)
+            yield from (name.split(".")[2] for name in names if name.startswith("loaders.kinds."))
+
+
+def test_only_a_kind_s_own_code_names_it():
+    files = (path for folder in ("loaders", "app", "pages") for path in (ROOT / folder).rglob("*.py"))
+    found = {(path.relative_to(ROOT).as_posix(), name) for path in files for name in named_kinds(path)}
+    named = {(file, name) for file, name in found if name in KINDS and not file.startswith(KNOW_KINDS)}
+    assert named <= OTHER_MEANINGS
 
 
 def test_only_the_bridges_import_a_framework():

@@ -15,7 +15,7 @@ from loaders.core.arrays import TEXT, IntArray, to_numpy
 from loaders.core.field import IGNORED, LABEL
 from loaders.core.spelling import JOINERS, piece_bytes, visible
 from loaders.core.vocab import MISSING
-from loaders.kinds.chat.transcript import is_chat, one_line
+from loaders.kinds.conversations import is_chat, one_line
 from loaders.kinds.fields import spelled_fields
 from loaders.pinyin.alignment import cells_of
 from loaders.pinyin.readings import FILLER

@@ -25,6 +25,7 @@ from loaders.formats.tfrecord import Records
 from loaders.io.files import LocalFile
 from loaders.io.text import text_chunks
 from loaders.kinds.fields import spelled_fields
+from loaders.kinds.registry import kind_of
 from loaders.kinds.source import Source
 from loaders.review.matching import Matcher
 
@@ -170,7 +171,7 @@ def _row_text(dataset: Dataset, matcher: Matcher, place: Place) -> str:
         return _short(matcher.text(place))
     corpus = dataset.rows[found[0]]
     # Hanzi first: they say the same in a quarter of the room.
-    names = spelled_fields(corpus)[:: -1 if dataset.kind == "pinyin" else 1]
+    names = spelled_fields(corpus)[:: -1 if kind_of(dataset).is_aligned else 1]
     return _short(" | ".join(readable(corpus, found[1], name) for name in names))
 
 

@@ -13,8 +13,7 @@ from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import matches
 from loaders.pinyin.readings import HAN
 
-#: By kind, the two sides of a row that the checks of `MISALIGNED` hold against each other.
-SIDES = {"translation": "source and target", "speech": "audio and transcript", "chat": "prompts and answers"}
+#: The findings that a row's two sides do not match.
 MISALIGNED = {"empty-side", "length-ratio", "untranslated", "ctc-infeasible", "speech-rate"}
 MISALIGNED |= {"duration-mismatch", "silent-audio"}
 MISALIGNED |= {"role-order", "empty-answer", "empty-prompt"}

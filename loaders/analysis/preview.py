@@ -30,6 +30,7 @@ from loaders.io.files import LocalFile, local_path
 from loaders.io.listing import Listing
 from loaders.io.streams import first_bytes
 from loaders.io.text import head
+from loaders.kinds.registry import KINDS
 from loaders.kinds.source import source_of
 from loaders.loading import locate
 
@@ -113,7 +114,8 @@ def _format(
         return next((form for form in formats if local_path(form.file) == file), next(iter(formats), None))
     with suppress(ValueError, OSError):
         own = ColumnOptions(**{n: convert(options.get(n), hint) for n, hint in hints(ColumnOptions).items()})
-        table = first_table(file or path, own) if kind not in ("lm", "speech") else None
+        has_columns = kind not in KINDS or "delimiter" in hints(KINDS[kind].options)
+        table = first_table(file or path, own) if has_columns else None
         # Any text is a table of one column.
         return table if not isinstance(table, Delimited) or table.dialect.columns > 1 else None
     return None

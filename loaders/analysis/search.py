@@ -18,7 +18,7 @@ from loaders.core import Corpus, Dataset
 from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, row_blocks
 from loaders.core.spelling import PIECES, is_alphanumeric, visible
 from loaders.io.tasks import Progress
-from loaders.kinds.chat.transcript import is_chat, turns
+from loaders.kinds.conversations import is_chat, turns
 from loaders.kinds.fields import without_eos
 from loaders.pinyin.readings import FILLER, plain
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.analysis.coverage import coverage, reference_split, vocab_of
@@ -18,11 +17,11 @@ from loaders.analysis.lengths import length_counts
 from loaders.analysis.padding import plan_of, summarise
 from loaders.batching.settings import Batching
 from loaders.core import Dataset, Field
-from loaders.core.arrays import TEXT, to_numpy
+from loaders.core.arrays import to_numpy
 from loaders.core.values import hints
 from loaders.io.tasks import Progress, Runner
 from loaders.kinds.fields import without_eos
-from loaders.kinds.registry import KINDS
+from loaders.kinds.registry import KINDS, kind_of
 from loaders.kinds.tokenizing import TOKENIZER_OPTIONS
 from loaders.loading import Located
 from loaders.tokenizers import BUILT_IN
@@ -79,11 +78,7 @@ def options_for(dataset: Dataset, name: str, candidate: str) -> dict[str, Any]:
 def size_for(dataset: Dataset, name: str, types: int) -> int:
     """The `vocab_size` that holds the most frequent `types`, and the special tokens that no text has."""
     field = dataset[reference_split(dataset)].fields[name]
-    if dataset.kind == "kbqa" and "tokenizer" not in dataset.options:
-        kb = dataset.tables["kb"]
-        return types + len(dataset.tables["entities"]) + len(pc.unique(kb["relation"])) + 1
-    spelled = pc.is_in(field.token_table.filter(field.counts > 0), pa.array(["<unk>"], TEXT)).true_count
-    return types + (1 if dataset.kind == "lm" else 2) - (spelled and dataset.kind != "translation")
+    return types + kind_of(dataset).reserved_ids(dataset, field)
 
 
 def measure_candidate(

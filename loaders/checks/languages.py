@@ -19,7 +19,7 @@ from loaders.core import Corpus, Finding
 from loaders.core.arrays import Array, IntArray, offsets_of
 from loaders.core.spelling import listed, quote
 from loaders.io.tasks import Runner
-from loaders.kinds.chat.transcript import is_chat, turns
+from loaders.kinds.conversations import is_chat, turns
 
 CODE = "wrong-language"
 

@@ -17,7 +17,7 @@ from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, mix
 from loaders.core.field import hash_texts
 from loaders.core.spelling import quote
 from loaders.io.tasks import Runner
-from loaders.kinds.chat.transcript import is_chat, turns
+from loaders.kinds.conversations import is_chat, turns
 from loaders.kinds.kind import Kind
 from loaders.kinds.utterances import transcript
 
@@ -43,7 +43,7 @@ def check_repeats(
     ]
     if not corpora:
         return
-    contents = [content(corpus, kind.name) for corpus in corpora]
+    contents = [content(corpus) for corpus in corpora]
     labelled, keys = kind.labelled, [corpus.hashes for corpus in corpora]
     if heard is not None:
         corpora = heard.added_to(contents)

@@ -28,8 +28,6 @@ from loaders.kinds.source import Source
 from loaders.review.apply import sort_findings
 
 _TASK_VALUES = 1 << 22
-#: The kinds whose text could be in any language.
-_PROSE = ("translation", "lm", "table", "chat", "kbqa")
 
 
 def check(
@@ -45,7 +43,7 @@ def check(
     dataset = replace(dataset, rows={split: _hashed(rows, runner) for split, rows in dataset.rows.items()})
     # Rows are compared without the excluded ones: once the first of two copies is out, the second is fine.
     kept = {split: _without(rows, dataset, split) for split, rows in dataset.rows.items()}
-    texts = {split: content(rows, kind.name) for split, rows in dataset.rows.items()}
+    texts = {split: content(rows) for split, rows in dataset.rows.items()}
     sides = sides_of(dataset)
     heard = check_audio(dataset, runner)
     dataset = replace(dataset, notes=(*dataset.notes, *heard.notes))
@@ -54,7 +52,7 @@ def check(
         kind.check(dataset, kind.make_options(dataset.options), runner),
         heard.findings,
         check_mojibake(texts, runner),
-        check_languages(texts if kind.name in _PROSE else {}, sides, dataset.options, runner),
+        check_languages(texts if kind.is_prose else {}, sides, dataset.options, runner),
         check_repeats(kept, kind, sides, heard.timeline, runner),
         check_ids(dataset, kept, runner),
         check_empty(dataset.rows, kept),

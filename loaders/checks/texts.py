@@ -13,19 +13,19 @@ from loaders.core import Corpus, Field
 from loaders.core.arrays import IntArray, row_blocks, to_numpy
 from loaders.core.field import hash_texts
 from loaders.io.tasks import Runner
-from loaders.kinds.chat.transcript import is_chat, turns
+from loaders.kinds.conversations import is_chat, turns
+from loaders.kinds.fields import spelled_fields
 from loaders.kinds.utterances import transcript
 
 _TASK_VALUES = 1 << 18
 
 
-def content(corpus: Corpus, kind: str) -> Corpus:
+def content(corpus: Corpus) -> Corpus:
     """The corpus with each thing that a row says in one field.
 
     A language model's inputs and a chat's labels only repeat another field. A manifest's transcript is added.
     """
-    echo = {"lm": "inputs", "chat": "labels"}.get(kind)
-    fields = {name: field for name, field in corpus.fields.items() if name != echo}
+    fields = {name: corpus.fields[name] for name in spelled_fields(corpus)}
     if (said := transcript(corpus)) is not None and said not in fields:
         fields[said] = as_field(corpus.attributes[said])
     return replace(corpus, fields=fields)

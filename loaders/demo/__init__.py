@@ -15,6 +15,16 @@ DEMOS = {
     "lm": "A made-up island guide and everyday sentences, for word language modelling.",
     "chat": "Made-up questions at an island's visitors' desk, and requests to translate.",
 }
+DEMO_TITLES = {
+    "translation": "Translation",
+    "speech": "Speech",
+    "pinyin": "Pinyin to hanzi",
+    "kbqa": "Knowledge-base questions",
+    "lm": "Language modelling",
+    "chat": "Chat",
+}
+#: The one to show first, and one that has running text.
+FIRST_DEMO, TEXT_DEMO = "translation", "lm"
 
 
 def demo_path(kind: str) -> Path:

@@ -29,8 +29,9 @@ from loaders.formats.rows import Sample, Table
 from loaders.io.access import option_path
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
-from loaders.kinds.chat.options import Options, is_inline
+from loaders.kinds.chat.options import Options
 from loaders.kinds.chat.turns import LISTS, SETTINGS, WRITTEN_TURNS, chat_columns, pair_of
+from loaders.kinds.conversations import is_inline
 from loaders.kinds.spec import Spec
 
 _TURNS = re.compile(rf"({'|'.join(LISTS)}|prompt)\.(role|from)")

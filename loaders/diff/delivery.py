@@ -17,14 +17,14 @@ from loaders.core.finding import WHOLE_ROW, Place
 from loaders.diff.sources import LINE_BITS, Columns, read_columns
 from loaders.formats.columns import ID_COLUMNS
 from loaders.io.tasks import Runner
-from loaders.kinds.chat.transcript import is_chat, turns
-from loaders.kinds.chat.turns import LISTS, LOOSE_PAIRS, PAIRS
+from loaders.kinds.conversations import is_chat, turns
 from loaders.kinds.fields import spelled_fields
 from loaders.kinds.manifests import meta_columns
+from loaders.kinds.registry import kind_of
+from loaders.kinds.utterances import audio
 
 ID = "id"
 
-_TURNS = {*LISTS, *(name for pair in PAIRS + LOOSE_PAIRS for name in pair), "context", "history", "system"}
 _OTHER_IDS = re.compile(r"1|idx|index|[gu]?uid|.*_id")
 _AN_ID = r"^[^\s.,]*[0-9][^\s.,]*$|^\S*[A-Za-z]\S*[0-9]\S*$"
 
@@ -134,10 +134,12 @@ def _places(dataset: Dataset) -> tuple[Delivery, list[Finding]]:
 def _with_columns(rows: Delivery, rejected: Sequence[Finding], source: Columns | None) -> Delivery:
     corpora, sound = list(rows.dataset.rows.values()), rows.indices >= 0
     first = max(corpora, key=len)
-    renamed = {"lm": "text", "chat": "messages"}.get(rows.dataset.kind)
-    fields = {renamed or name: name for name in spelled_fields(first)}
-    # A record names its audio relative to itself, so that changes with where the records lie.
-    known = {*fields, *meta_columns(fields), *["audio"] * (rows.dataset.kind == "speech")}
+    kind = kind_of(rows.dataset)
+    fields = {kind.text_name or name: name for name in spelled_fields(first)}
+    known = {*fields, *meta_columns(fields)}
+    if (heard := audio(first)) and heard.values is not None:
+        # A record names its audio relative to itself, so that changes with where the records lie.
+        known.add("audio")
     meta = [
         n for n in (ID, "audio", "text") if n not in known and any(n in each.attributes for each in corpora)
     ]
@@ -151,7 +153,7 @@ def _with_columns(rows: Delivery, rejected: Sequence[Finding], source: Columns |
         written = {
             roles.get(name, name): column.take(at)
             for name, column in source.columns.items()
-            if not (is_chat(first) and name.lower().partition(".")[0] in _TURNS)
+            if name.lower().partition(".")[0] not in kind.text_columns
         }
     # Ids and frames are compared as the dataset has them, since each container spells them in its own way.
     encoded = {n: own for n, own in fields.items() if n not in written or not first.fields[own].is_text}

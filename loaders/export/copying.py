@@ -41,7 +41,6 @@ from loaders.io.tasks import Progress, Runner
 from loaders.kinds.context import by_file
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import Source, source_of
-from loaders.kinds.speech.folders import root_for_copy
 from loaders.review.answers import answer_path, stored_answers
 from loaders.review.apply import STALE, sort_findings
 from loaders.review.editing import acceptances_for_copy
@@ -117,7 +116,7 @@ def write_copy(dataset: Dataset, out: str | os.PathLike[str], runner: Runner) ->
     if not all(isinstance(form, Records) for form in formats.values()):
         opened = folder / file_name(source.root, dataset.path) if dataset.path != dataset.root else folder
         options = copy.options()
-        if dataset.kind == "speech" and (audio := root_for_copy(dataset, source.spec)):
+        if audio := copy.kind.audio_root(dataset, source.spec):
             options["audio_root"] = str(audio)
             found.append(f"The audio was not copied. Open the copy with audio_root={audio}")
         found += differences(dataset, opened, options, runner)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 
 from loaders.core import Corpus, Field
-from loaders.kinds.chat.transcript import is_chat
+from loaders.kinds.conversations import is_chat
 
 
 def spelled_fields(corpus: Corpus) -> list[str]:
@@ -23,6 +24,11 @@ def loss_field(corpus: Corpus) -> str | None:
     tokens = {name: field for name, field in corpus.fields.items() if field.is_tokens}
     named = (name for name in ("labels", "targets", "target") if name in tokens)
     return next((name for name, field in tokens.items() if field.ignores), next(named, None))
+
+
+def spells_unknown(field: Field) -> bool:
+    """Whether its text has <unk> as a word, which then takes no further id."""
+    return bool(pc.equal(field.token_table.filter(field.counts > 0), "<unk>").true_count)
 
 
 def without_eos(field: Field) -> Field:

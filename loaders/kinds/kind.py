@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from loaders.core import Dataset, Finding
+from loaders.core import Dataset, Field, Finding
 from loaders.core.finding import Remedy
 from loaders.core.values import convert, hints
 from loaders.io.tasks import Runner
 from loaders.kinds.context import ReadContext
+from loaders.kinds.fields import spells_unknown
 from loaders.kinds.spec import Spec
 from loaders.kinds.transforms import Transform
 
@@ -49,6 +51,25 @@ class Kind:
     path_options: tuple[str, ...] = ()
     #: The input field and its label, where one input should have one label.
     labelled: tuple[str, str] | None = None
+    #: The two sides of a row that its checks hold against each other, in words.
+    sides: str | None = None
+    #: Whether its text could be in any language.
+    is_prose: bool = True
+    #: Whether each label stands over its own letters, so that rows can be graded reading by reading.
+    is_aligned: bool = False
+    #: What a person calls a row's one text, where its field has another name; and the columns it is made of.
+    text_name: str | None = None
+    text_columns: frozenset[str] = frozenset()
+    #: The class of `loaders.hf` that can hand its batches to a model.
+    trainer: str | None = None
+    #: How many ids of a vocabulary that is built for a field go to other things than its text's tokens.
+    reserved_ids: Callable[[Dataset, Field], int] = lambda dataset, field: 2 - spells_unknown(field)
+    #: The folder of audio that a copy of the files must be opened with, if any.
+    audio_root: Callable[[Dataset, Spec], Path | None] = lambda dataset, spec: None
+    #: Files that it finds by their names, each with what it is.
+    own_files: Mapping[str, str] = field(default_factory=dict, hash=False)
+    #: What a user says to choose it, where "It is" and its name would not do.
+    answer: str | None = None
 
     def make_options(self, given: Mapping[str, Any]) -> Any:
         """An instance of `options`. Text is converted to the type that each option wants."""

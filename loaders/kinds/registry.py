@@ -1,5 +1,6 @@
 """Every corpus kind, by name."""
 
+from loaders.core import Dataset
 from loaders.kinds.chat.kind import KIND as CHAT
 from loaders.kinds.kbqa.kind import KIND as KBQA
 from loaders.kinds.kind import Kind
@@ -10,3 +11,7 @@ from loaders.kinds.table.kind import KIND as TABLE
 from loaders.kinds.translation.kind import KIND as TRANSLATION
 
 KINDS: dict[str, Kind] = {kind.name: kind for kind in (SPEECH, TRANSLATION, PINYIN, KBQA, LM, CHAT, TABLE)}
+
+
+def kind_of(dataset: Dataset) -> Kind:
+    return KINDS[dataset.kind]

@@ -9,7 +9,7 @@ from typing import Any
 from loaders.core import Dataset
 from loaders.demo import DEMOS, demo_path
 from loaders.io.access import option_place
-from loaders.kinds.chat.options import is_inline
+from loaders.kinds.conversations import is_inline
 from loaders.kinds.registry import KINDS
 from loaders.kinds.tokenizing import TOKENIZER_OPTIONS
 from loaders.tokenizers import BUILT_IN

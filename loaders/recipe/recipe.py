@@ -33,7 +33,6 @@ from loaders.io.text import head
 from loaders.kinds.plain import to_plain
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import source_of
-from loaders.kinds.speech import description
 from loaders.loading import Located, locate, refuse_bad_rows, reopen, warn_of_stale
 from loaders.recipe import upgrade
 from loaders.recipe.lock import Lock
@@ -348,7 +347,8 @@ def is_recipe(path: str) -> bool:
 
 def refuse_reserved(file: Path) -> None:
     """A recipe under one of these names would be taken for that file, and the data would no longer open."""
-    for name, what in {NAME: "the review", description.NAME: "the description of stored speech"}.items():
+    of_kinds = {name: what for kind in KINDS.values() for name, what in kind.own_files.items()}
+    for name, what in {NAME: "the review", **of_kinds}.items():
         if file.name.lower() == name:
             raise ValueError(f"{name} is the name of {what}. Give the recipe another, such as recipe.toml.")
 

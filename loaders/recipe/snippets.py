@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from loaders.kinds.registry import KINDS
+
 OWN_LOOP = "Your own loop"
 
 #: Each goes on from `import loaders` and a variable `recipe`.
@@ -28,16 +30,14 @@ loader = loaders.Loader.from_recipe(recipe{split})
 loaders.hf.{trainer}(model, args, train_loader=loader).train()  # args: {arguments}
 """,
 }
-#: The kinds that `loaders.hf` can hand to a model.
-_HF_TRAINERS = {"chat": "Trainer", "lm": "Trainer", "table": "Trainer", "translation": "Seq2SeqTrainer"}
 
 
 def ways_to_train(kind: str) -> list[str]:
-    return [way for way in _BODIES if way != "Transformers" or kind in _HF_TRAINERS]
+    return [way for way in _BODIES if way != "Transformers" or KINDS[kind].trainer]
 
 
 def snippet(way: str, file: str, kind: str, split: str | None) -> str:
-    trainer = _HF_TRAINERS.get(kind, "")
+    trainer = KINDS[kind].trainer or ""
     body = _BODIES[way].format(
         split="" if split is None else f", split={split!r}",
         trainer=trainer,

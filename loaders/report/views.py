@@ -20,6 +20,7 @@ from loaders.charts.pinyin import homophones_chart, misread_chart
 from loaders.charts.theme import Chart
 from loaders.core import Corpus, Dataset
 from loaders.core.spelling import count_of
+from loaders.kinds.registry import kind_of
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def views(dataset: Dataset, split: str, batching: Batching, seed: int) -> Iterat
     yield _lengths(dataset, split, batching, plan)
     if coverage.vocab_fields(corpus):
         yield _coverage(dataset, split)
-    if dataset.kind == "pinyin":
+    if kind_of(dataset).is_aligned:
         yield _pinyin(dataset, split)
     yield _padding(corpus, batching, seed, plan)
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from loaders.core import Corpus, Dataset, Finding
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.finding import Place
-from loaders.kinds.chat.transcript import is_chat, one_line
+from loaders.kinds.conversations import is_chat, one_line
 from loaders.kinds.fields import spelled_fields, without_eos
 
 _LINE_BITS = 40

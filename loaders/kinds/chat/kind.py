@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from loaders.core import Dataset
 from loaders.kinds.chat.options import Options
+from loaders.kinds.chat.turns import LISTS, LOOSE_PAIRS, PAIRS
 from loaders.kinds.context import ReadContext
 from loaders.kinds.kind import Kind
 from loaders.kinds.spec import Spec
@@ -21,4 +24,8 @@ KIND = Kind(
     options=Options,
     read=_read,
     path_options=("tokenizer", "template"),
+    sides="prompts and answers",
+    text_name="messages",
+    text_columns=frozenset([*LISTS, *chain(*PAIRS, *LOOSE_PAIRS), "context", "history", "system"]),
+    trainer="Trainer",
 )

@@ -18,8 +18,3 @@ class Options(SequenceOptions, ColumnOptions):
     @property
     def column_names(self) -> tuple[str, ...]:
         return self.columns or ()
-
-
-def is_inline(template: str) -> bool:
-    """Whether the option holds the template itself."""
-    return "{{" in template or "{%" in template

@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
+import pyarrow.compute as pc
+
+from loaders.core import Dataset, Field
+from loaders.kinds.fields import spells_unknown
 from loaders.kinds.kbqa.check import check
 from loaders.kinds.kbqa.options import Options
 from loaders.kinds.kbqa.read import per_answer, read
 from loaders.kinds.kind import Kind
+
+
+def _reserved_ids(dataset: Dataset, field: Field) -> int:
+    """Without a tokenizer, one vocabulary holds the entities and relations too."""
+    if "tokenizer" in dataset.options:
+        return 2 - spells_unknown(field)
+    return len(dataset.tables["entities"]) + len(pc.unique(dataset.tables["kb"]["relation"])) + 1
+
 
 KIND = Kind(
     name="kbqa",
@@ -16,4 +28,6 @@ KIND = Kind(
     uncached_options=("per_answer",),
     path_options=("kb", "entities", "vocab", "tokenizer"),
     labelled=("question", "answers"),
+    reserved_ids=_reserved_ids,
+    answer="These are knowledge-base questions",
 )

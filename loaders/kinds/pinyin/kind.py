@@ -18,4 +18,6 @@ KIND = Kind(
     transforms=transforms,
     uncached_options=("clauses", "min_length", "max_length"),
     path_options=("vocab",),
+    is_prose=False,
+    is_aligned=True,
 )

@@ -94,6 +94,8 @@ def _ways(base: Path, folders: Mapping[str, str], toolkit: str, options: Options
 
 def root_for_copy(dataset: Dataset, spec: Spec) -> Path | None:
     """The `audio_root` that a copy of the manifests needs, if their paths depend on where they lie."""
+    if spec.choices.rows == "records":
+        return None
     folders = _folders(dataset.root, spec).values()
     if not spec.options.audio_root and all(map(posixpath.isabs, folders)):
         return None

@@ -8,9 +8,10 @@ from loaders.core import Dataset
 from loaders.kinds.context import ReadContext
 from loaders.kinds.kind import Kind, Reopening
 from loaders.kinds.spec import Spec
-from loaders.kinds.speech import clips, manifest
+from loaders.kinds.speech import clips, description, manifest
 from loaders.kinds.speech.check import check
 from loaders.kinds.speech.choices import Choices
+from loaders.kinds.speech.folders import root_for_copy
 from loaders.kinds.speech.options import OF_RECORDS, Options
 from loaders.kinds.speech.read import read
 from loaders.kinds.speech.records import attach
@@ -52,4 +53,8 @@ KIND = Kind(
     ),
     path_options=("tokenizer", "vocab", "audio_root"),
     labelled=("feats", "labels"),
+    sides="audio and transcript",
+    is_prose=False,
+    audio_root=root_for_copy,
+    own_files={description.NAME: "the description of stored speech"},
 )

@@ -15,4 +15,6 @@ KIND = Kind(
     choices=Choice,
     check=check,
     path_options=("tokenizer",),
+    trainer="Trainer",
+    answer="It is a table",
 )

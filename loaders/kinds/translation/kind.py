@@ -14,4 +14,7 @@ KIND = Kind(
     read=read,
     check=check,
     path_options=("source", "target", "source_vocab", "target_vocab", *TOKENIZER_OPTIONS),
+    sides="source and target",
+    trainer="Seq2SeqTrainer",
+    reserved_ids=lambda dataset, field: 2,
 )

@@ -13,6 +13,11 @@ def is_chat(corpus: Corpus) -> bool:
     return "messages" in corpus.attributes
 
 
+def is_inline(template: str) -> bool:
+    """Whether the option `template` holds a chat template itself, and not its file's name."""
+    return "{{" in template or "{%" in template
+
+
 def turns(corpus: Corpus, row: int) -> list[tuple[str, str]]:
     """Each turn's role and text, with its reasoning before that and its tool calls after."""
     found = []
