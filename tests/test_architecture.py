@@ -119,7 +119,8 @@ def test_only_a_kind_s_own_code_names_it():
 
 def test_only_the_bridges_import_a_framework():
     assert {path.parent.name for path, name in imports("loaders") if under(name, *FRAMEWORKS)} == {
-        "frameworks"
+        "frameworks",
+        "hf",
     }
 
 
@@ -142,13 +143,16 @@ def test_the_caches_key_covers_all_that_reading_imports():
     found = {name for path, name in imports("loaders") if path in covered and path.name != "loading.py"}
     assert {name.split(".")[1] for name in found if under(name, "loaders")} <= set(cache.CODE)
     others = {name.split(".")[0].lower() for name in found} - {*sys.stdlib_module_names, "loaders"}
-    # These run tasks, place or fetch files, check CRCs or decode audio for batches. `google` is protobuf.
+    others -= {"backports", "compression"}  # zstd, by the version of Python.
+    # These run tasks, place or fetch files, check CRCs, decode audio for batches, or name languages for the
+    # spec, which is in the key itself. `google` is protobuf.
     assert others - cache.LIBRARIES == {
         "distributed",
         "filelock",
         "google",
         "google_crc32c",
         "huggingface_hub",
+        "langcodes",
         "loky",
         "platformdirs",
         "soundfile",

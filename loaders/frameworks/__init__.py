@@ -1,4 +1,4 @@
-"""Bridges from a loader to TensorFlow, PyTorch and their trainers: the only modules that import any."""
+"""Bridges from a loader to TensorFlow, PyTorch and their trainers. Only these and `hf` import any."""
 
 from importlib.util import find_spec
 

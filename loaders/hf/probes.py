@@ -14,8 +14,8 @@ import torch
 
 from loaders.batching.settings import Batching
 from loaders.core import Corpus
-from loaders.frameworks.hf_inputs import IGNORED, Architecture, ModelInputs, Tensors
 from loaders.frameworks.torch import tensors
+from loaders.hf.inputs import IGNORED, Architecture, ModelInputs, Tensors
 from loaders.loader import Loader
 
 _LENGTH = 5

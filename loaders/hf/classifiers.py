@@ -12,7 +12,7 @@ import torch
 from loaders.core import Corpus
 from loaders.core.field import IGNORED, LABEL
 from loaders.core.spelling import count_of, listed, quote, visible
-from loaders.frameworks.hf_inputs import Tensors
+from loaders.hf.inputs import Tensors
 
 
 def classifies(model: Any) -> bool:

@@ -5,6 +5,6 @@ from loaders.frameworks import require
 for _package in ("torch", "transformers", "accelerate"):
     require(_package, extra="transformers")
 
-from loaders.frameworks.hf_trainer import Seq2SeqTrainer, Trainer  # noqa: E402
+from loaders.hf.trainer import Seq2SeqTrainer, Trainer  # noqa: E402
 
 __all__ = ["Seq2SeqTrainer", "Trainer"]

@@ -12,9 +12,10 @@ from transformers.trainer_utils import get_last_checkpoint
 
 from loaders.core import Corpus
 from loaders.core.spelling import visible
-from loaders.frameworks import hf_checkpoints, hf_classifiers, hf_probes, internals
-from loaders.frameworks.hf_evaluation import Evaluation, gaps_of, unsharded, with_gaps
-from loaders.frameworks.hf_inputs import IGNORED, Architecture, ModelInputs, Tensors, is_packed
+from loaders.frameworks import internals
+from loaders.hf import checkpoints, classifiers, probes
+from loaders.hf.evaluation import Evaluation, gaps_of, unsharded, with_gaps
+from loaders.hf.inputs import IGNORED, Architecture, ModelInputs, Tensors, is_packed
 from loaders.loader import Loader
 
 internals.require_parts("transformers", internals.TRANSFORMERS)
@@ -55,7 +56,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         super().__init__(model, args, eval_dataset=evaluated, **kwargs)
         self.train_loader, self.loss_is_scaled_for_ga = train_loader, True
         self._architecture = Architecture.of(self.model)
-        self._classifies = hf_classifiers.classifies(self.model)
+        self._classifies = classifiers.classifies(self.model)
         self._evaluation: Evaluation | None = None
         self._checkpoint: Any = None
         self._packs = False
@@ -79,7 +80,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
             loader.seek(0)
         batches = self.accelerator.prepare_data_loader(batches)
         if self.is_in_train and self._checkpoint and not self.args.ignore_data_skip:
-            hf_checkpoints.restore(loader, self.args, self._checkpoint, len(batches))
+            checkpoints.restore(loader, self.args, self._checkpoint, len(batches))
         return batches
 
     def get_resumed_dataloader(self, dataloader: Any, num_batches: int) -> Any:
@@ -162,7 +163,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         super().save_model(output_dir, *args, **kwargs)
         is_checkpoint = self.is_in_train and not self.args.save_only_model
         if is_checkpoint and output_dir and self.args.should_save and self.train_loader is not None:
-            hf_checkpoints.save(self.train_loader, self.args, output_dir)
+            checkpoints.save(self.train_loader, self.args, output_dir)
 
     def _loader(self) -> Loader:
         if self.train_loader is None:
@@ -171,7 +172,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
 
     def _tokens(self, inputs: Tensors) -> Any:
         if self._classifies:
-            return hf_classifiers.has_label(inputs["labels"]).sum()
+            return classifiers.has_label(inputs["labels"]).sum()
         return (self._architecture.scored(inputs) != IGNORED).sum()
 
     def _mean_loss(self, model: Any, inputs: Tensors, tokens: Any) -> tuple[Any, Any]:
@@ -199,14 +200,14 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         outputs = model(**{key: values for key, values in inputs.items() if key != "labels"})
         if self.compute_loss_func is not None:
             return self.compute_loss_func(outputs, labels, num_items_in_batch=rows), outputs
-        return hf_classifiers.mean_loss(outputs["logits"], labels, smoothing), outputs
+        return classifiers.mean_loss(outputs["logits"], labels, smoothing), outputs
 
     def _probe(self, inputs: Tensors) -> None:
         if is_packed(inputs) and not self._packs:
-            hf_probes.check_packing(self.model, self._architecture, inputs["input_ids"])
+            probes.check_packing(self.model, self._architecture, inputs["input_ids"])
             self._packs = True
         if "shift_labels" in inputs and self._shifts is None:
-            self._shifts = hf_probes.heeds_shift_labels(self.model, inputs["input_ids"])
+            self._shifts = probes.heeds_shift_labels(self.model, inputs["input_ids"])
 
     def _evaluation_of(self, loader: Loader, in_order: bool, needs_labels: bool = True) -> Evaluation:
         options = self._options(loader, needs_labels)
@@ -216,8 +217,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         if self._classifies:
             if needs_labels or corpus.label is not None:
                 trained = None if self.train_loader is None else self.train_loader.corpus
-                hf_classifiers.check_labels(corpus, self.model, trained)
-            return hf_classifiers.ClassifierInputs.of(corpus, self.model, self.processing_class)
+                classifiers.check_labels(corpus, self.model, trained)
+            return classifiers.ClassifierInputs.of(corpus, self.model, self.processing_class)
         inputs = ModelInputs.of(corpus, self._architecture)
         if self.compute_loss_func is not None and inputs.learns == "targets" != inputs.reads:
             raise ValueError(
