@@ -15,9 +15,10 @@ from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines, judge_shards, sampled
 from loaders.detect.splits import named_split
 from loaders.io.files import local_path
-from loaders.io.listing import Listing
+from loaders.io.listing import AUDIO_ENDINGS, Listing
 from loaders.io.text import refuse_damaged, require_text
 from loaders.kinds.spec import DOCUMENT, NO_DATA, UNREAD, Spec
+from loaders.kinds.speech import description
 
 #: Lhotse describes the same audio three times over.
 _BESIDE_CUTS = re.compile("recordings|supervisions|features")
@@ -71,7 +72,9 @@ def _names_sides(spec: Spec) -> bool:
 
 
 def _serves_audio(folder: Path, spec: Spec) -> bool:
-    return (spec.kind == "speech" or bool(spec.toolkit)) and holds_audio(folder)
+    """Whether it holds a manifest's audio, or records that were prepared from audio."""
+    is_speech = spec.kind == "speech" or bool(spec.toolkit)
+    return is_speech and holds_audio(folder, (*AUDIO_ENDINGS, description.NAME))
 
 
 def _could_be_data(file: Path, layout: Layout, listing: Listing, spec: Spec) -> bool:

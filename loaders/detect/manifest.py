@@ -33,7 +33,7 @@ from loaders.formats.columnar import Columnar
 from loaders.formats.joined import Joined
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.rows import Sample, Selected, Table
-from loaders.io.access import folder_of, plain_name
+from loaders.io.access import plain_name
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.kinds.manifests import meta_columns
@@ -119,8 +119,9 @@ def _lists_utterances(sample: Sample, layout: Layout, table: Table) -> bool:
         return bool(named_transcript(sample)) or any(could_be_data(name, sample[name]) for name in texts)
     if not named_transcript(sample) or (audio == "path" and any(Path(path).suffix for path in paths)):
         return False
-    if not (audio or "id" in meta_columns(sample)):
-        return False
+    ids = list(map(as_cell, sample.get(meta_columns(sample).get("id", ""), ())))
+    if not audio and 2 * len(set(ids)) <= len(ids):
+        return False  # Nothing tells one utterance's audio from another's.
     return layout.form != MANIFEST or has_timed_length(sample) or table.file.name.endswith("metadata.csv")
 
 
@@ -183,7 +184,7 @@ def _with_lengths(
     if lists_seconds(choices, sample):
         return manifest
     names = {table.file.name: _audio_names(manifest, file) for file, table in manifest.tables.items()}
-    if finds_audio(folder_of(listing.path), layout.form, options, names):
+    if finds_audio(listing.root, layout.form, options, names):
         return manifest
     if counts_samples(choices, sample):
         rate = options.audio_rate or evident_rate(choices.columns, sample, layout.form)

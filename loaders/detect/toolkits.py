@@ -190,6 +190,8 @@ def _has_ids(file: Path, options: ColumnOptions) -> bool:
     ids = {line.split()[0] for line in lines}
     if len(ids) < 0.9 * len(lines) or not all(map(_ID.fullmatch, ids)):
         return False
+    if all(_ID.fullmatch(line.split()[-1]) for line in lines):
+        return False  # Its other words look the same.
     return column_shapes([line.split(maxsplit=1) for line in lines], 2) == ("key", "text")
 
 

@@ -100,7 +100,8 @@ def test_an_invisible_character_is_suggested_away(tmp_path, text, mended):
 
 def test_an_invisible_character_outside_the_fields_has_no_suggestion(tmp_path):
     files = {"train.tsv": "source\ttarget\tnote\nGood day.\tGuten Tag.\tby\u200b me\n"}
-    assert [(f.code, f.suggested) for f in found(tmp_path, files)] == [("invisible-character", None)]
+    findings = found(tmp_path, files, source="source", target="target")
+    assert [(f.code, f.suggested) for f in findings] == [("invisible-character", None)]
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,7 @@ def manifest(texts, name):
 
 def test_a_transcript_that_train_has_too(tmp_path):
     train, test = [*ENGLISH[:30], "yes"], [*ENGLISH[30:50], ENGLISH[4].upper(), "yes"]
-    (finding,) = found(tmp_path, {"train.jsonl": manifest(train, "a"), "test.jsonl": manifest(test, "b")})
+    _, finding = found(tmp_path, {"train.jsonl": manifest(train, "a"), "test.jsonl": manifest(test, "b")})
     assert (finding.code, finding.place, finding.twins) == (
         "near-overlap",
         "test.jsonl:21",
@@ -181,7 +181,7 @@ def test_a_repeated_id_in_any_kind_of_text(tmp_path, name, head, row):
     (finding,) = found(tmp_path, {name: as_lines([head, *rows])})
     assert (finding.code, finding.line, finding.twins) == ("repeated-id", 5, ((name, 3),))
     loaders.decide(skip(tmp_path), "exclude", finding.twins)
-    assert not loaders.check(skip(tmp_path)).findings
+    assert [f.code for f in loaders.check(skip(tmp_path)).findings] == ["missing-audio"]
 
 
 def test_ids_that_tell_no_rows_apart_are_one_finding(tmp_path):

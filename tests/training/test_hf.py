@@ -170,16 +170,21 @@ def test_transformers_own_trainer_warns_of_to_torch(tmp_path):
         (
             "transformers.Trainer",
             "training_step",
-            "hf_trainer",
+            "hf/trainer",
             "transformers .* lacks loss_is_scaled_for_ga",
         ),
-        ("accelerate.Accelerator", "prepare_data_loader", "accelerate", "lacks _is_accelerate_prepared"),
+        (
+            "accelerate.Accelerator",
+            "prepare_data_loader",
+            "frameworks/accelerate",
+            "lacks _is_accelerate_prepared",
+        ),
     ],
 )
 def test_a_version_without_the_hooks_that_are_needed_is_refused(monkeypatch, owner, name, bridge, lacks):
     monkeypatch.setattr(f"{owner}.{name}", lambda *arguments: None)
     with pytest.raises(ImportError, match=lacks):
-        runpy.run_path(Path(loaders.__file__).parent / f"frameworks/{bridge}.py")
+        runpy.run_path(Path(loaders.__file__).parent / f"{bridge}.py")
 
 
 def test_a_lightning_without_them_is_refused_too(monkeypatch):

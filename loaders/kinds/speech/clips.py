@@ -126,7 +126,7 @@ def _measured(
     """With the seconds of its `unlisted` rows, and without those that have none."""
     samples, offsets = _numbers(corpus, "samples"), _numbers(corpus, "offset")
     rates = np.nan_to_num(headers.rates, nan=rate)
-    offsets = offsets + np.nan_to_num(_numbers(corpus, "first")) / rates
+    offsets = offsets + np.nan_to_num(_numbers(corpus, "first") / rates)
     found = np.where(np.isnan(samples), headers.frames / rates - offsets, samples / rates)
     seconds = np.where(unlisted, found, _numbers(corpus, "seconds"))
     codes = pc.if_else(np.isnan(seconds), headers.codes, "bad-audio")
