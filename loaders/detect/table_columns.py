@@ -136,7 +136,7 @@ def hashed_columns(sample: Sample, options: Options, choice: Choice) -> list[str
     texts = [
         name
         for name, kind in types_of(sample).items()
-        if (kind in ("text", "tokens") or _mostly(sample[name], lambda value: value in ("true", "false")))
+        if (kind in ("text", "tokens") or (kind == "other" and _mostly(sample[name], _is_string)))
         and not BOOKKEEPING.fullmatch(name)
         and not _mostly(sample[name], _is_path)
         and (_WORDS.fullmatch(name) or not _mostly(sample[name], _is_list))
@@ -237,6 +237,10 @@ def _ask_about_length(sample: Sample, length: str, usable: Sequence[str], file: 
 
 def _is_list(value: Any) -> bool:
     return isinstance(value, list) or column_type("", [value]) == "tokens"
+
+
+def _is_string(value: Any) -> bool:
+    return isinstance(value, str)
 
 
 def _is_path(value: Any) -> bool:

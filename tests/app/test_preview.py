@@ -58,6 +58,7 @@ def test_data_that_was_just_opened_shows_its_lines_beside_its_rows(tmp_path):
     assert broken[1].startswith("Left out: Expected")
     detected = {each.label: each.placeholder for each in [*app.main.selectbox, *app.main.multiselect]}
     assert detected == {
+        "Label column": "Automatic",
         "Kind": "Auto: table",
         "Header": "Auto: yes",
         "Delimiter": "Auto: comma",
@@ -193,7 +194,7 @@ def test_a_binary_file_has_records_and_no_lines(tmp_path):
     app = open_app(data=tmp_path, preview=True)
     assert "train.parquet has no lines of text to show" in text(app)
     assert understood(app) == [["record", "text", "tokens"], ["1", "a red fox", "3"]]
-    assert [each.label for each in app.main.selectbox] == ["Kind"]
+    assert [each.label for each in app.main.selectbox] == ["Kind", "Label column"]
 
 
 def test_a_record_number_is_not_taken_for_a_line(tmp_path):
