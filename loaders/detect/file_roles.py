@@ -9,7 +9,7 @@ from typing import Literal
 from loaders.io.access import plain_name
 from loaders.io.listing import Listing
 
-#: An `aid` serves a corpus, as a vocabulary does, and may well be larger. `structured` is never lines of text.
+#: An `aid` serves a corpus, as a vocabulary does, and may be larger. `structured` is never lines of text.
 FileRole = Literal["aid", "structured", "columns", "text"]
 
 _ROLES: dict[FileRole, str] = {
