@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -136,13 +136,25 @@ def turn_pages(said: Sequence[tuple[str, str]], characters: int = 20_000) -> lis
     pages: list[list[tuple[str, str]]] = [[]]
     room = characters
     for role, text in said:
-        for start in range(0, max(len(text), 1), characters):
-            if room <= 0:
+        for number, piece in enumerate(_pieces(text, characters)):
+            if room <= 0 or number:
                 pages.append([])
                 room = characters
-            pages[-1].append((role, text[start : start + characters]))
-            room -= max(len(pages[-1][-1][1]), _SHORTEST_TURN)
+            pages[-1].append((role, piece))
+            room -= max(len(piece), _SHORTEST_TURN)
     return pages
+
+
+def _pieces(text: str, characters: int) -> Iterator[str]:
+    """Pieces of at most so many characters. Each ends after a space or a line, if its second half has one."""
+    start = 0
+    while len(text) - start > characters:
+        stop = start + characters
+        gap = max(text.rfind(space, start + characters // 2, stop) for space in " \n")
+        stop = stop if gap < 0 else gap + 1
+        yield text[start:stop]
+        start = stop
+    yield text[start:]
 
 
 def feature_cells(field: Field, row: int) -> tuple[pd.DataFrame, int]:

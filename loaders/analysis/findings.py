@@ -16,6 +16,7 @@ from loaders.checks.summary import Group
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.finding import Place
 from loaders.core.spelling import visible
+from loaders.corpora.chat.transcript import is_chat
 from loaders.corpora.fields import spelled_fields
 from loaders.formats.json_array import JsonArray
 from loaders.formats.lines import split_lines
@@ -128,7 +129,7 @@ def with_twins(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context 
         place: tuple(_short(readable(dataset.rows[split], row, name)) for name in names)
         for place, (split, row) in found.items()
     }
-    return Context(names, rows, "place")
+    return Context(_titles(dataset, names), rows, "place")
 
 
 def context(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | None:
@@ -147,7 +148,7 @@ def context(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | N
             rows[at] = tuple(_short(readable(corpus, found[1], name)) for name in names)
         elif text := matcher.text((file, at)):
             rows[at] = (_short(text),)
-    return Context(names, rows, number_name(dataset, file))
+    return Context(_titles(dataset, names), rows, number_name(dataset, file))
 
 
 def number_name(dataset: Dataset, file: str) -> str:
@@ -160,6 +161,11 @@ def number_name(dataset: Dataset, file: str) -> str:
     except DataError:
         return "line"
     return "record" if marked or not start or "\0" in start else "line"
+
+
+def _titles(dataset: Dataset, fields: tuple[str, ...]) -> tuple[str, ...]:
+    """A chat is shown as its turns, and not as the ids that its field is named after."""
+    return ("turns",) * len(fields) if any(map(is_chat, dataset.rows.values())) else fields
 
 
 def _place(place: Place) -> str:

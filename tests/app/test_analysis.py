@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as some
 
-from loaders.analysis import coverage, examples, lengths
+import loaders
+from loaders.analysis import coverage, examples, findings, lengths
 from loaders.core import Corpus, Dataset, Field
+from loaders.review.matching import Matcher
 from tests.app.fields import ROWS, WORDS, text_field
 
 LENGTHS = some.lists(some.one_of(some.integers(0, 40), some.integers(0, 10**9)), min_size=1, max_size=300)
@@ -144,3 +146,19 @@ def test_a_long_heat_map_is_averaged_and_keeps_a_bad_value_visible():
     assert (step, len(cells)) == (10, 3900)
     assert cells["value"][1] == frames[:10, 1].mean()
     assert cells[cells["value"].isna()][["start", "feature"]].to_numpy().tolist() == [[20, 4]]
+
+
+def test_a_long_turn_is_cut_into_pages_between_words():
+    pages = examples.turn_pages([("assistant", "word " * 300)], characters=1002)
+    assert pages == [[("assistant", "word " * 200)], [("assistant", "word " * 100)]]
+    assert examples.turn_pages([("user", "字" * 1500)], 1000) == [
+        [("user", "字" * 1000)],
+        [("user", "字" * 500)],
+    ]
+
+
+def test_the_rows_around_a_finding_in_a_chat_are_headed_as_turns():
+    dataset = loaders.load("demo:chat", on_error="skip")
+    repeat = next(each for each in loaders.check(dataset).findings if each.code == "duplicate")
+    for show in (findings.context, findings.with_twins):
+        assert show(dataset, Matcher(dataset), repeat).columns == ("turns",)
