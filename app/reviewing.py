@@ -10,6 +10,7 @@ import streamlit as st
 from app import actions, controls, deciding, downloads, listing, state, ui, wording
 from app.memo import cached
 from app.settings import UPLOAD
+from app.view import View
 from loaders.analysis import findings as tables
 from loaders.analysis.overview import ledger
 from loaders.charts.findings import groups_chart
@@ -28,6 +29,15 @@ _PAGE_SIZE = 8
 def show_verdict(result: CheckResult) -> None:
     ui.headline(verdict_sentence(result))
     show_notes(result)
+
+
+def link_to_findings(result: CheckResult) -> None:
+    """The verdict in one line, for a page that does not list the findings."""
+    sentence = verdict_sentence(result)
+    if result.errors:
+        state.link("findings", f":red[**{sentence}**]", ":material/error:", View())
+    else:
+        state.link("findings", sentence, ":material/fact_check:")
 
 
 def show_notes(result: CheckResult) -> None:

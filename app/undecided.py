@@ -36,5 +36,6 @@ def settled(dataset: Dataset) -> bool:
             icon = deciding.ICONS["exclude"]
             actions.button(f"Exclude {what}", "rejected", dataset, (), exclude, type="primary", icon=icon)
         group = View(group=f"{(rows or errors)[0].code}/error")
-        state.link("findings", "Look at them on Findings", ":material/fact_check:", group)
+        label = f"Look at {'it' if len(rows or errors) == 1 else 'them'} on Findings"
+        state.link("findings", label, ":material/fact_check:", group)
     return False

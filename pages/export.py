@@ -6,10 +6,13 @@ import streamlit as st
 
 from app import copies, recipes, reviewing, saving, state, ui, undecided, wording
 from app.memo import cached
+from loaders.checks.run import check
 from loaders.core.spelling import count_of
 from loaders.corpora.splits import is_held_out
 from loaders.recipe import Recipe
 from loaders.recipe.renewing import cap_sentences
+
+VERDICT_HEIGHT = 34  # pixels, kept free so that Save does not move when the checks end
 
 
 def show_recipe(chosen: state.Selection) -> Path | None:
@@ -30,7 +33,8 @@ def show_recipe(chosen: state.Selection) -> Path | None:
             "Dropped by batching": len(chosen.corpus) - len(plan.indices),
             "Excluded by the review": chosen.corpus.ledger.excluded,
             "Rejected in reading": sum(chosen.corpus.ledger.rejected.values()),
-        }
+        },
+        help={"Rejected in reading": "Rows that cannot be read. They count here even if you excluded them."},
     )
     if capping := list(cap_sentences(chosen.dataset, chosen.batching, recipe.batching)):
         ui.notice("warning", "Some examples are left out", "\n".join(capping))
@@ -54,11 +58,19 @@ def show_recipe(chosen: state.Selection) -> Path | None:
     return file
 
 
-chosen, file = state.selection(), None
+chosen, file, verdict = state.selection(), None, None
 if undecided.settled(chosen.dataset):
+    verdict = st.container(height=VERDICT_HEIGHT, border=False)
     file = show_recipe(chosen)
     with ui.card("A clean copy", "The reviewed data in its own format and file names, to hand on."):
         copies.offer(chosen.dataset)
 
 with ui.card("Open a recipe", "Type its path in the sidebar, or upload it here."):
     recipes.offer_to_open(file.parent if file else saving.folder(chosen.dataset))
+
+# Last, since the checks can be slow and nothing above needs them.
+if verdict is not None:
+    with ui.progress() as progress:
+        result = cached(check, chosen.dataset, progress=progress)
+    with verdict:
+        reviewing.link_to_findings(result)

@@ -189,3 +189,20 @@ def test_a_cap_that_drops_everything_is_a_warning_and_no_figure(tmp_path, page):
     assert "4 examples dropped: longer than “Length cap”." in text(app)
     assert not [label for label in metrics(app) if label.startswith(("Padding", "Steps"))]
     assert "Save" not in [button.label for button in app.button]
+
+
+def test_the_page_says_that_errors_are_open_though_they_stop_no_recipe(tmp_path):
+    def links(app):
+        return [link.proto.label for link in app.main.get("page_link")]
+
+    app = open_app("export", write(tmp_path, {"zh.tsv": "1\tmao\t牛__\n2\tnihao\t你_好__\n"}))
+    assert links(app) == [":red[**Not ready to train on: 1 error to fix or exclude.**]"]
+    assert "The recipe is saved" in text(press(app, "Save"))
+    loaders.decide(loaders.load(tmp_path), "exclude", "impossible-reading")
+    assert links(run(app)) == ["Ready to train on: every finding is settled."]
+
+
+def test_one_rejected_row_is_spoken_of_as_one(tmp_path):
+    write(tmp_path, {"train.tsv": "a cat\teine Katze\n" * 9 + "a dog\t\n"})
+    app = open_app("export", tmp_path, kind="translation")
+    assert [link.proto.label for link in app.main.get("page_link")] == ["Look at it on Findings"]
