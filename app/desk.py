@@ -41,9 +41,10 @@ _KEYS = {"correct": "S", "exclude": "E", "exclude.later": "X", "accept": "A"}
 
 
 def show(dataset: Dataset, groups: Sequence[Group]) -> None:
-    with st.container(key="bl-desk", gap="xsmall"):
+    desk, below = st.container(key="bl-desk", gap="xsmall"), st.container()
+    with desk:
         with st.container(key="bl-groups", horizontal=True, gap="xsmall"):
-            whole = _choose_group(groups)
+            whole = _choose_group(groups, below)
             group = whole and _choose_pattern(whole)
         panes = st.container(key="bl-panes", horizontal=True, gap=None)
         buttons = st.container(key="bl-buttons", horizontal=True, gap="xsmall")
@@ -72,14 +73,20 @@ def show(dataset: Dataset, groups: Sequence[Group]) -> None:
                 _offer_all(dataset, group, at)
 
 
-def _choose_group(groups: Sequence[Group]) -> Group | None:
-    """None once the chosen group is settled: the page does not move to another by itself."""
+def _choose_group(groups: Sequence[Group], below: DeltaGenerator) -> Group | None:
+    """None once the chosen group is settled: the page does not move to another by itself.
+
+    A link that names no group is told so `below` the desk, where the notice moves no button.
+    """
     by_name = {reviewing.name_of(group): group for group in groups}
     labels = {name: _label(group) for name, group in by_name.items()}
     code, _, severity = (wanted := state.view().group or "").partition("/")
     if wanted not in labels and code in MEANINGS and severity in ("error", "warning"):
         labels[wanted] = f"{meaning(code).title} · no open {severity}s"
-    chosen = state.picked("group", labels, next(iter(labels)))
+    # A link may give the code alone. Errors are listed before warnings.
+    of_code = [name for name, group in by_name.items() if group.code == wanted]
+    with below:
+        chosen = of_code[0] if of_code else state.picked("group", labels, next(iter(labels)))
     st.selectbox("Group", label_visibility="collapsed", **controls.labelled("group", chosen, labels))
     return by_name.get(chosen)
 

@@ -59,13 +59,14 @@ def browse(
         at = shown.start
     frame = table(shown)
     titles = [str(column) for column in frame]
-    widths = " ".join(_width(title, frame[title]) for title in titles)
-    body.html(_row("bl-head", widths, [f"<span>{escape(title)}</span>" for title in titles]))
+    widths = {title: _width(title, frame[title]) for title in titles}
+    body.html(_row("bl-head", widths, [_column(escape(title), widths[title]) for title in titles]))
     limit = _CELL_CHARACTERS if beside is None else _BESIDE_CHARACTERS
     for place, values in enumerate(frame.to_dict("records"), shown.start):
+        texts = {title: marked(str(values[title]), (patterns or {}).get(title), limit) for title in titles}
         cells = [
-            _cell(title, marked(str(values[title]), (patterns or {}).get(title), limit), beside)
-            for title in titles
+            _column(markup, widths[title]) if beside is None else _cell(title, markup, beside)
+            for title, markup in texts.items()
         ]
         with body.container(key=f"bl-item-{name}-{place - shown.start}", gap=None):
             st.html(_row("bl-picked" if place == at else "", widths, cells))
@@ -91,7 +92,8 @@ def steps(keys: Sequence[str] | IntArray, place: int, name: str, at: View) -> No
 
     step_button("Previous", partial(go, -1) if place else None)
     step_button("Next", partial(go, 1) if place + 1 < len(keys) else None)
-    picked = f"{at.group} {getattr(at, name)}"
+    # When this changes, the item's start comes into view. An excluded row leaves its number to the next.
+    picked = f"{at.group} {getattr(at, name)} {len(keys)} {at.turns_page} {at.tokens_page}"
     st.components.v2.component("list_keys", js=_KEYS)(key="bl-keys", data=picked, height=0)
 
 
@@ -139,17 +141,25 @@ def _key_at(place: int, keys: Sequence[str] | IntArray) -> str | int:
     return key if isinstance(key, str) else int(key)
 
 
-def _cell(title: str, markup: str, beside: Sequence[str] | None) -> str:
+def _column(markup: str, width: str) -> str:
+    """On a narrow page, short cells keep their width and share a line. Each long one gets its own."""
+    if width.endswith("rem"):
+        return f'<span style="flex-basis: {width}">{markup}</span>'
+    return f'<span class="bl-long">{markup}</span>'
+
+
+def _cell(title: str, markup: str, beside: Sequence[str]) -> str:
     """A narrow list shows no head, so a number carries its column's title."""
-    if beside is not None and title in beside:
+    if title in beside:
         return f'<span class="bl-lead">{markup}</span>'
-    if beside is not None and markup.isdigit():
+    if markup.isdigit():
         return f'<span data-title="{escape(title.removesuffix(" length"))}">{markup}</span>'
     return f"<span>{markup}</span>"
 
 
-def _row(style: str, widths: str, cells: Sequence[str]) -> str:
-    return f'<div class="bl-item {style}" style="grid-template-columns: {widths}">{"".join(cells)}</div>'
+def _row(style: str, widths: Mapping[str, str], cells: Sequence[str]) -> str:
+    columns = " ".join(widths.values())
+    return f'<div class="bl-item {style}" style="grid-template-columns: {columns}">{"".join(cells)}</div>'
 
 
 def _width(title: str, values: pd.Series[Any]) -> str:

@@ -9,11 +9,14 @@ from loaders.analysis.pinyin import Homophones
 from loaders.charts.theme import BLUE, ERROR, GUIDE, HEIGHT, TEAL, WARNING, Chart, legend
 
 _BARS = 15
+_LABEL_WIDTH = 48  # pixels that a reading such as "→ chang" takes
 
 
 def misread_chart(misread: pd.DataFrame) -> Chart:
-    """A bar for each character, labelled with its commonest misreading."""
+    """A bar for each character, labelled with its commonest misreading. A narrow chart has fewer bars."""
     characters = list(misread["character"].unique())
+    misread = misread.assign(rank=misread["character"].map(characters.index))
+    fits = f"datum.rank < max(3, floor(width / {_LABEL_WIDTH}))"
     x = alt.X("character:N", title=None, sort=characters, axis=alt.Axis(labelFontSize=18, labelAngle=0))
     tops = misread.assign(total=misread.groupby("character")["count"].transform("sum")).drop_duplicates(
         "character"
@@ -26,6 +29,7 @@ def misread_chart(misread: pd.DataFrame) -> Chart:
     grades = alt.Scale(domain=["doubtful", "impossible"], range=[WARNING, ERROR])
     bars = (
         alt.Chart(misread)
+        .transform_filter(fits)
         .mark_bar(size=22)
         .encode(
             x=x,
@@ -41,6 +45,7 @@ def misread_chart(misread: pd.DataFrame) -> Chart:
     )
     labels = (
         alt.Chart(tops.assign(label=tops["given"] + "\n→ " + tops["expected"]))
+        .transform_filter(fits)
         .mark_text(color=GUIDE, baseline="bottom", lineBreak="\n", dy=-16)
         .encode(x=x, y="total:Q", text="label:N")
     )

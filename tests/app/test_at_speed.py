@@ -1,7 +1,9 @@
 """Reviewing in a real browser, at a laptop's size: many decisions, two tabs, and scripts that come late."""
 
 import hashlib
+import json
 import re
+from itertools import pairwise
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -99,6 +101,27 @@ def test_keys_decide_move_and_undo_but_not_while_a_note_is_typed(url, page, data
     ]
 
 
+def test_a_key_decides_nothing_under_the_question_about_a_whole_group(url, page, data):
+    begin(page, url, data)
+    button(page, "Exclude all 20 rows").click()
+    expect(button(page, "Yes, exclude all 20 rows")).to_be_visible()
+    page.keyboard.press("e")
+    settle(page)
+    page.keyboard.press("Escape")
+    expect(button(page, "Yes, exclude all 20 rows")).to_be_hidden()
+    page.keyboard.press("a")
+    reach(page, 34)
+    assert decided(data) == [(33, "accept", "")]
+
+
+def test_a_link_may_name_a_group_by_its_code_and_a_wrong_one_moves_no_button(url, page, data):
+    begin(page, url, f"{data}&group=mojibake", line=1)
+    spot = button(page, "Exclude this row").bounding_box()
+    begin(page, url, f"{data}&group=nonsense")
+    expect(page.get_by_text("Part of this link was ignored")).to_be_in_viewport()
+    assert button(page, "Exclude this row").bounding_box() == spot
+
+
 def test_a_second_tab_is_told_what_the_first_decided_and_cannot_undo_it(url, page, data):
     first, second = begin(page, url, data), begin(page.context.new_page(), url, data)
     for tab, note in ((first, "Pasted twice"), (second, "Mine")):
@@ -176,3 +199,45 @@ def test_an_example_stands_beside_its_list_and_a_narrow_window_cuts_no_label(url
     labels = page.locator(".st-key-bl-desk button p")
     cut = labels.evaluate_all("all => all.filter(p => p.scrollWidth > p.clientWidth).map(p => p.innerText)")
     assert (labels.count() > 6, cut) == (True, [])
+
+
+def test_the_next_chat_or_page_of_turns_is_shown_from_its_start(url, page, tmp_path):
+    turns = [("user", "Tell me more."), ("assistant", "And so on. " * 4000)]
+    chat = json.dumps({"messages": [{"role": role, "content": text} for role, text in turns]})
+    page.set_viewport_size(LAPTOP)
+    write(tmp_path, {"train.jsonl": f"{chat}\n" * 12})
+    page.goto(f"{url}/examples?data={tmp_path}")
+    next_page = page.get_by_role("tabpanel", name="Turns").get_by_role("button", name="Next page")
+    for move in (lambda: page.keyboard.press("e"), lambda: page.keyboard.press("n"), next_page.click):
+        expect(next_page).to_be_visible()
+        settle(page)
+        page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, main.scrollHeight)")
+        expect(button(page, "Exclude line")).not_to_be_in_viewport()
+        move()
+        expect(button(page, "Exclude line")).to_be_in_viewport()
+    settle(page)
+    page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, 0)")
+    pages, bar = (page.locator(part).bounding_box() for part in (".st-key-bl-pages", ".st-key-bl-decided"))
+    assert pages["y"] + pages["height"] <= bar["y"]
+
+
+def test_a_narrow_window_leaves_lists_figures_and_the_misread_chart_readable(url, page, data):
+    def count_cut(selector):
+        return page.locator(selector).evaluate_all(
+            "all => all.filter(e => e.scrollWidth > e.clientWidth).length"
+        )
+
+    page.set_viewport_size({"width": 820, "height": 900})
+    loaders.decide(skip(data), "exclude", "mojibake", "Encoded twice by the vendor's tool")
+    page.goto(f"{url}/findings?data={data}")
+    assert page.locator(".bl-item span", has_text="I see 0 doors").bounding_box()["width"] > 400
+
+    misread = zip("牛我你他好天人大小山水火木金土", ["zhuang", "shuang", "chuang"] * 5, strict=True)
+    rows = "".join(f"{n}\t{wrong}\t{hanzi}_____\n" for n, (hanzi, wrong) in enumerate(misread))
+    page.goto(f"{url}/pinyin?kind=pinyin&data={write(data / 'pinyin', {'zh.tsv': rows})}")
+    labels = page.get_by_test_id("stVegaLiteChart").first.locator(".mark-text.role-mark text")
+    expect(labels.first).to_be_visible()
+    settle(page)
+    boxes = sorted((label.bounding_box() for label in labels.all()), key=lambda box: box["x"])
+    assert all(left["x"] + left["width"] <= right["x"] for left, right in pairwise(boxes))
+    assert count_cut(".bl-item, [data-testid=stMetricLabel] :is(div, p)") == 0
