@@ -120,7 +120,10 @@ def turn(
     if pages > 1:
         # Next can turn the page. A browser that lags would turn it back, if the buttons stayed the same.
         key = f"{state.page()}.{pager}" if at is None else f"{state.page()}.{pager}@{page}"
-        st.pagination(pages, max_visible_pages=5 if narrow else 7, **controls.bind(key, page, go))
+        # At the width of its content, it would hide page numbers that have room.
+        st.pagination(
+            pages, max_visible_pages=5 if narrow else 7, width="stretch", **controls.bind(key, page, go)
+        )
         if size > 1:
             st.caption(f"{first + 1:,} to {last:,} of {count:,}.", width="content")
     return slice(first, last)

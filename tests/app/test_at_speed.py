@@ -219,6 +219,7 @@ def test_the_next_chat_or_page_of_turns_is_shown_from_its_start(url, page, tmp_p
     page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, 0)")
     pages, bar = (page.locator(part).bounding_box() for part in (".st-key-bl-pages", ".st-key-bl-decided"))
     assert pages["y"] + pages["height"] <= bar["y"]
+    expect(page.locator(".st-key-bl-pages").get_by_role("button", name="Page 2")).to_be_visible()
 
 
 def test_a_narrow_window_leaves_lists_figures_and_the_misread_chart_readable(url, page, data):
