@@ -117,10 +117,12 @@ def fire(name: str, token: str) -> None:
             changed = isinstance(error, DataError) and error.code == "changed-files"
             why = _CHANGED if changed else wording.of_reading(error)
             history.said = ("bl-refused", f"That was not saved. {why}", state.view())
+            if isinstance(error, DataError) and error.code == OVERTAKEN:
+                history.count += 1  # Its row is settled, so its note must not pass to the next.
 
 
 def count() -> int:
-    """How many decisions this page has saved."""
+    """How many decisions this page has saved, or found made by someone else."""
     return _history().count
 
 

@@ -85,7 +85,7 @@ def offer_to_open(folder: Path) -> None:
         # In a folder that does not exist, every file that it names moves along with the corrected path.
         recipe = parse(folder / uuid4().hex)
         adopt(recipe)
-        state.update(data="", misplaced=True)
+        state.update(data="", review=True, misplaced=True)
         detail = "Type its path in the sidebar, or browse. The recipe's settings are kept."
         state.announce("info", "Where is this recipe's data?", detail)
 

@@ -56,7 +56,7 @@ class Settings:
     #: The folder whose entries stand in the page's place, while other data is being chosen.
     browse: str | None = None
     #: The recipe whose reading is followed, for as long as the data, the kind and the options are its own.
-    followed: Recipe | None = None
+    followed: Recipe | None = field(default=None, compare=False)
     #: By page.
     views: Mapping[str, View] = field(default_factory=dict)
     #: Whether a link or a recipe named data that was not found. Until some opens, a new path corrects it.

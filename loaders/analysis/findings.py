@@ -24,6 +24,7 @@ from loaders.formats.markup import Markup
 from loaders.formats.tfrecord import Records
 from loaders.io.files import LocalFile
 from loaders.io.text import text_chunks
+from loaders.kinds.conversations import is_chat
 from loaders.kinds.fields import spelled_fields
 from loaders.kinds.registry import kind_of
 from loaders.kinds.source import Source
@@ -131,7 +132,7 @@ def with_twins(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context 
         place: tuple(_short(readable(dataset.rows[split], row, name)) for name in names)
         for place, (split, row) in found.items()
     }
-    return Context(names, rows, "place")
+    return Context(_titles(dataset, names), rows, "place")
 
 
 def context(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | None:
@@ -150,7 +151,7 @@ def context(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | N
             rows[at] = tuple(_short(readable(corpus, found[1], name)) for name in names)
         elif text := matcher.text((file, at)):
             rows[at] = (_short(text),)
-    return Context(names, rows, number_name(dataset, file))
+    return Context(_titles(dataset, names), rows, number_name(dataset, file))
 
 
 def number_name(dataset: Dataset, file: str) -> str:
@@ -160,6 +161,11 @@ def number_name(dataset: Dataset, file: str) -> str:
         (form for form in (spec.formats if spec else ()) if file in [f.name for f in form.files]), None
     )
     return "record" if isinstance(form, JsonArray | Markup | Columnar | Records) else "line"
+
+
+def _titles(dataset: Dataset, fields: tuple[str, ...]) -> tuple[str, ...]:
+    """A chat is shown as its turns, and not as the ids that its field is named after."""
+    return ("turns",) * len(fields) if any(map(is_chat, dataset.rows.values())) else fields
 
 
 def _place(place: Place) -> str:

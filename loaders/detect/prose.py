@@ -19,6 +19,7 @@ from loaders.io.access import plain_name
 _LINES, _SEVERAL = 40, 10
 _LETTER = re.compile(r"[^\W\d_]")
 _CODE = re.compile(r"[][(){}|\\=]|\w/\w|\w_\w+_|</\w\w")
+_COUNTED = re.compile(r"(\S+) [-+]?[0-9.]+")
 _PLAIN_START = re.compile(r"""<\w+>|["'“‘«„¿¡▁]*[^\W_][\w'’.@-]*[,.:;!?"”]*""")
 _TEXT_SUFFIXES = frozenset(["", "txt", "text", "tokens", "raw", "tok", "bpe"]) | LANGUAGES
 #: A shape, the share of the lines that must have it, and what that says.
@@ -32,7 +33,6 @@ _SHAPES = (
     (r"</?[a-z]{2,}( [^>]*)?>(?<!<unk>)(?<!<eos>)(.*</[a-z]+>)?", 0.05, "some lines are markup"),
     (r"(- )?[\w.-]+ ?[:=]( .*|\S*)", 0.9, "the lines are keys and values"),
     (r"\[?[0-9]+([-/:.][0-9]+){2}.*|[0-9]+[.):]? +\D.*", 0.9, "the lines begin with numbers or times"),
-    (r"\S+ [-+]?[0-9.]+", 0.9, "each line is a word and a number"),
 )
 
 
@@ -48,6 +48,8 @@ def unlike_prose(file: Path, sample: Sequence[str], by_word: bool) -> str | None
     for shape, share, why in _SHAPES:
         if most(sum(map(bool, map(re.compile(shape).fullmatch, lines))), share):
             return why
+    if most(len({found[1] for line in lines if (found := _COUNTED.fullmatch(line))})):
+        return "each line is another word and a number"
     if is_unspaced(lines[::2]) != is_unspaced(lines[1::2]) and len(lines) >= 4:
         return "its lines take turns between two scripts"
     rows = [line.split() for line in lines if not UNSPACED.match(line)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,12 @@ from loaders.detect.leftovers import account_for_files
 from loaders.detect.samples import sampling
 from loaders.detect.splits import named_split
 from loaders.formats.columnar import Columnar
+from loaders.formats.line_rows import LineFormat
+from loaders.formats.lines import split_lines
 from loaders.formats.options import FileOptions
 from loaders.io.access import folder_of
 from loaders.io.listing import Listing
+from loaders.io.text import text_chunks
 from loaders.kinds.plain import from_plain, to_plain
 from loaders.kinds.spec import Spec
 
@@ -37,7 +41,12 @@ def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = ()
         spec = _with_binary_columns(spec)
         # So that what is read is just what a recipe would store.
         spec = from_plain(to_plain(spec), found.name, settings, root)
-    return spec, [*of_files, *layout.questions, *of_columns]
+    questions = [*of_files, *layout.questions, *of_columns]
+    if questions and not of_files and spec.formats and isinstance(first := spec.formats[0], LineFormat):
+        # In the wrong encoding, any text looks odd. That is raised in place of what follows from it.
+        for chunk in islice(text_chunks(first.file, first.encoding, size=1 << 16), 1):
+            split_lines(chunk)
+    return spec, questions
 
 
 def _detect_here_or_below(

@@ -54,6 +54,14 @@ def test_a_repeat_is_not_excluded_once_a_colleague_has_excluded_the_row_that_it_
     assert lines(data) == [1]
 
 
+def test_the_note_of_a_refused_decision_does_not_pass_to_the_next_row(data):
+    app = duplicates(data)
+    next(box for box in app.text_input if box.label == "Note").set_value("Mine")
+    loaders.decide(skip(data), "exclude", [("train.tsv", 6)])
+    assert "already excluded" in text(click(app, "findings.one.exclude"))
+    assert next(box for box in app.text_input if box.label == "Note").value == ""
+
+
 def test_undo_goes_back_through_this_tab_s_decisions_alone(data):
     app = duplicates(data)
     loaders.decide(skip(data), "exclude", [("train.tsv", 10)])

@@ -214,7 +214,7 @@ def test_pinyin_in_the_wrong_encoding_is_no_translation(tmp_path):
         ('<doc id="1">\nSome words.\n</doc>\n', "markup"),
         ("L1 +++$+++ u0 +++$+++ Hi\nL2 +++$+++ u2 +++$+++ Bye\n", "separator"),
         ("name: Mira\nage: ten\n", "keys and values"),
-        ("the 90\nof 41\n", "a word and a number"),
+        ("the 90\nof 41\n", "another word and a number"),
         ("The/dt cat/nn\nIt/prp sat/vbd\n", "few of its tokens"),
         ("HUM:ind Who won ?\nLOC:city Where is it ?\n", "markers"),
         ("Hi . __eou__ Hello . __eou__\nBye . __eou__ Bye . __eou__\n", "separator"),
