@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from string import digits
 
 from loaders.core.finding import WHOLE_ROW
 from loaders.core.spelling import listed
@@ -190,8 +191,8 @@ def _has_ids(file: Path, options: ColumnOptions) -> bool:
     ids = {line.split()[0] for line in lines}
     if len(ids) < 0.9 * len(lines) or not all(map(_ID.fullmatch, ids)):
         return False
-    if all(_ID.fullmatch(line.split()[-1]) for line in lines):
-        return False  # Its other words look the same.
+    if all(len({word.rstrip(digits) for word in line.split()}) == 1 for line in lines):
+        return False  # Every word is such a number, as in w12 w7 w301.
     return column_shapes([line.split(maxsplit=1) for line in lines], 2) == ("key", "text")
 
 

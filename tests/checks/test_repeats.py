@@ -181,7 +181,7 @@ def test_a_repeated_id_in_any_kind_of_text(tmp_path, name, head, row):
     (finding,) = found(tmp_path, {name: as_lines([head, *rows])})
     assert (finding.code, finding.line, finding.twins) == ("repeated-id", 5, ((name, 3),))
     loaders.decide(skip(tmp_path), "exclude", finding.twins)
-    assert [f.code for f in loaders.check(skip(tmp_path)).findings] == ["missing-audio"]
+    assert not loaders.check(skip(tmp_path)).findings
 
 
 def test_ids_that_tell_no_rows_apart_are_one_finding(tmp_path):
