@@ -12,11 +12,11 @@ from loaders.core.spelling import quote
 from loaders.detect.cells import column_shapes, is_unspaced
 from loaders.detect.foreign import foreign_text
 from loaders.detect.headers import Schema, could_name, is_column_name
+from loaders.detect.json_shapes import json_table
 from loaders.detect.samples import first_lines, sampled
 from loaders.detect.sniffing import Sniffed, evidence, sniff
 from loaders.formats.arrow import FILE_MARK, STREAM_MARK, Arrow
 from loaders.formats.delimited import Delimited
-from loaders.formats.json_array import JsonArray
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.markup import Xml
 from loaders.formats.options import BARS, ColumnOptions
@@ -31,7 +31,7 @@ _DELIMITERS = ("\t", BARS, "|", ";", ",")
 def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table | None:
     """The file as a table, if it is one. With `named`, the user says so."""
     encoding = options.encoding
-    if table := _columnar(path) or _xml(path, encoding) or _json_array(path, encoding):
+    if table := _columnar(path) or _xml(path, encoding) or json_table(path, encoding):
         return table
     table = _json_lines(path, encoding) or _delimited(path, options, named)
     return None if table and not named and foreign_text(path, encoding) else table
@@ -94,13 +94,6 @@ def _markup_start(path: Path, encoding: str | None) -> str:
     return " ".join(first_lines(path, encoding)) if marked else ""
 
 
-def _json_array(path: Path, encoding: str | None) -> Table | None:
-    is_json = plain_name(path).lower().endswith(".json")
-    opening = r'\s*\[\s*([{"\[]|\]\s*$)' if is_json else r'\s*\[\s*\{\s*"'
-    found = re.match(opening, "".join(first_lines(path, encoding, 4096)))
-    return JsonArray(sampled(path), encoding) if found else None
-
-
 def _json_lines(path: Path, encoding: str | None) -> Table | None:
     if Path(plain_name(path)).suffix.lower() not in (".jsonl", ".ndjson", ".json"):
         first = next((line.strip() for line in first_lines(path, encoding, 4096) if line.strip()), "")
@@ -149,7 +142,7 @@ def _is_evident(dialect: Sniffed, sample: Sequence[str]) -> bool:
 
 def _like(table: Table, path: Path) -> Table | None:
     """The format of a sibling file, if a glance shows it to be this one."""
-    if type(table) is JsonLines:
+    if type(table) is JsonLines and table.lists is None:
         return replace(table, file=sampled(path)) if plain_name(path).endswith(".jsonl") else None
     if not isinstance(table, Delimited):
         return None

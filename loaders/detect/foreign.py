@@ -34,8 +34,8 @@ def foreign_text(path: Path, encoding: str | None) -> str | None:
         first.startswith("<") and suffix in (".xml", ".xlf", ".xliff", ".sgm", ".html")
     ):
         return f"XML or HTML, of which only TMX and pairs of <seg> files are read. {_CONVERT}"
-    if _is_one_object(suffix, first, lines):
-        return "one JSON object, not a list of rows. Save its rows as a JSON array, or as JSON Lines"
+    if is_one_object(suffix, first, lines):
+        return "one JSON object, in which no rows were found. Save its rows as a JSON array, or as JSON Lines"
     if suffix in (".srt", ".vtt") or sum(" --> " in line for line in lines[:12]) > 1:
         return f"subtitles with their times. {_CONVERT}"
     if suffix in (".conll", ".conllu", ".iob", ".iob2") or _is_conll(lines):
@@ -43,7 +43,7 @@ def foreign_text(path: Path, encoding: str | None) -> str | None:
     return None
 
 
-def _is_one_object(suffix: str, first: str, lines: Sequence[str]) -> bool:
+def is_one_object(suffix: str, first: str, lines: Sequence[str]) -> bool:
     if suffix in (".jsonl", ".ndjson") or not first.startswith("{"):
         return False
     if first == "{" or (suffix == ".json" and first.endswith(("[", "{"))):

@@ -12,6 +12,8 @@ from loaders.core import DataError
 from loaders.core.spelling import listed
 from loaders.core.values import convert, hints
 from loaders.detect.choosing import DETECTORS, Match, corpora_in, detect
+from loaders.detect.choosing import DETECTORS, detect
+from loaders.detect.json_shapes import shape_notes
 from loaders.detect.layout import Resolved
 from loaders.detect.leftovers import account_for_files
 from loaders.detect.samples import sampling
@@ -38,7 +40,7 @@ def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = ()
         (found, settings, layout, named), place = _detect_here_or_below(listing, kind, options)
         spec, of_columns = DETECTORS[found.name].specify(layout, place, settings, named)
         spec, of_files = account_for_files(replace(spec, notes=(*layout.notes, *spec.notes)), layout, listing)
-        spec = _with_binary_columns(spec)
+        spec = _with_binary_columns(replace(spec, notes=(*spec.notes, *shape_notes(spec.formats))))
         # So that what is read is just what a recipe would store.
         spec = from_plain(to_plain(spec), found.name, settings, root)
     questions = [*of_files, *layout.questions, *of_columns]

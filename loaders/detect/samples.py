@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -21,6 +22,7 @@ _SAMPLE_BYTES = 1 << 17
 _HELD_FILES = 64
 
 _files: ContextVar[Callable[[Path], LocalFile]] = ContextVar("samples", default=LocalFile.at)
+_verdicts: ContextVar[Callable[..., Any]] = ContextVar("verdicts", default=operator.call)
 
 
 @contextmanager
@@ -33,14 +35,22 @@ def sampling(root: Path) -> Iterator[None]:
             return stream.read(_SAMPLE_BYTES)
 
     token = _files.set(lambda path: _Sampled(path, file_name(root, path), start))
+    held = _verdicts.set(lru_cache(_HELD_FILES)(operator.call))
     try:
         yield
     finally:
+        _verdicts.reset(held)
         _files.reset(token)
 
 
 def sampled(path: Path) -> LocalFile:
     return _files.get()(path)
+
+
+def once(judge: Callable[..., Verdict], *arguments: Any) -> Verdict:
+    """For a guess that may read past the sample. `sampling` holds its verdict."""
+    verdict: Verdict = _verdicts.get()(judge, *arguments)
+    return verdict
 
 
 def first_lines(path: Path, encoding: str | None = None, size: int = 1 << 16) -> list[str]:

@@ -38,7 +38,7 @@ class Arrow(Columnar):
     def chunks(self) -> Iterator[Batches]:
         first_row = 1
         with self.reading():
-            self.refuse_expansion(self.needed(self.schema()))
+            self.refuse_expansion(self.scanned(self.schema()))
             for table in self._tables(text.CHUNK_BYTES):
                 yield Batches(self.file.name, first_row, table, table.get_total_buffer_size())
                 first_row += len(table)
@@ -85,7 +85,7 @@ class Arrow(Columnar):
     def _tables(self, size: int) -> Iterator[pa.Table]:
         """At least one table. Each holds whole batches, of about `size` bytes together."""
         reader = pa.ipc.open_stream(self._stream())
-        names, held, filled = self.needed(reader.schema), list[pa.RecordBatch](), 0
+        names, held, filled = self.scanned(reader.schema), list[pa.RecordBatch](), 0
         for batch in reader:
             if filled > size:
                 yield pa.Table.from_batches(held)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -15,11 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import DataError
-from loaders.core.arrays import TEXT, IntArray, offsets_of, sum_rows, to_numpy
+from loaders.core.arrays import TEXT, IntArray, matches, offsets_of, sum_rows, to_numpy
 from loaders.core.finding import Texts
 from loaders.core.spelling import quote
 from loaders.formats.arrow_sizes import row_bytes, total_bytes
-from loaders.formats.columns import ID_COLUMNS, as_bytes, as_text, is_list
+from loaders.formats.columns import ID_COLUMNS, PROSE, as_bytes, as_text, is_list
 from loaders.formats.objects import object_texts, with_texts
 from loaders.formats.rows import (
     SAMPLE_ROWS,
@@ -82,7 +82,7 @@ class Columnar(Table):
         return {}
 
     def table_of(self, chunk: Any) -> pa.Table:
-        """The chunk's columns that `needed` names."""
+        """The chunk's columns that `scanned` names."""
         return chunk.table
 
     def parse(self, chunk: Any) -> Rows:
@@ -91,7 +91,7 @@ class Columnar(Table):
 
     def column(self, name: str, corrections: Corrections) -> Iterator[tuple[IntArray, pa.Array]]:
         """Only selected columns can be corrected, so this one is as the file has it."""
-        own = replace(self, select={name: Selected(name, "other")})
+        own = replace(self, select={name: Selected(name, "other")}, known=None)
         for chunk in own.chunks():
             with own.reading(chunk.first_row):
                 table = own.table_of(chunk)
@@ -148,7 +148,36 @@ class Columnar(Table):
             return light
         return _holding(schema, [*(self.hashed or ()), *(each.column for each in self.select.values())])
 
+    def scanned(self, schema: pa.Schema) -> list[str]:
+        """The `needed` columns, and those that the sample had no value of."""
+        needed = self.needed(schema)
+        others = (field for field in schema if field.name not in needed and not _holds_bytes(field.type))
+        unknown = {f.name for f in others if any(map(self._is_unknown, _leaf_names(f.name, f.type)))}
+        return [name for name in schema.names if name in needed or name in unknown]
+
+    def _is_unknown(self, column: str) -> bool:
+        if self.known is None or any(column == each.column for each in (self.select or {}).values()):
+            return False
+        return column not in self.known and not (self.nested and column.partition(".")[0] in self.known)
+
+    def _report_later(self, rows: Rows, columns: Mapping[str, pa.Array]) -> None:
+        """The first value of each column that is neither known nor selected, or else its first prose."""
+        for name in filter(self._is_unknown, columns):
+            column = columns[name]
+            items = column.flatten() if is_list(column) else column
+            kind = items.type.value_type if pa.types.is_dictionary(items.type) else items.type
+            prose = np.zeros(len(column), bool)
+            if kind in (pa.string(), pa.large_string(), pa.string_view()):
+                prose = matches(as_text(column), PROSE) & rows.alive
+            filled = prose if prose.any() else to_numpy(column.is_valid()) & rows.alive
+            if filled.any():
+                own = name.partition(".")[0] if self.nested else name
+                rows.report_later(int(filled.argmax()), own, bool(prose.any()))
+
     def rows_of(self, table: pa.Table, name: str, first_row: int) -> Rows:
+        needed = self.needed(table.schema)
+        others = [column for column in table.column_names if column not in needed]
+        table, watched = table.drop_columns(others), _flat(table.select(others), name, first_row)
         columns = _flat(table, name, first_row)
         rows = Rows(name, np.arange(len(table)) + first_row, pa.array([""] * len(table), TEXT))
         select = self.select or {column: Selected(column, "other") for column in columns}
@@ -164,6 +193,7 @@ class Columnar(Table):
             rows.reject(
                 np.asarray(rows.columns[key].is_null()), "malformed-row", f"The column {key} is null."
             )
+        self._report_later(rows, columns | watched)
         return rows
 
     def refuse_expansion(self, names: Sequence[str], rows: int | None = None) -> None:
@@ -250,6 +280,16 @@ def _flat(table: pa.Table, file: str, first_row: int) -> dict[str, pa.Array]:
     _refuse_large_cells(table, file, first_row)
     named = zip(table.column_names, table.columns, strict=True)
     return dict(leaf for name, column in named for leaf in _leaves(name, column.combine_chunks()))
+
+
+def _leaf_names(name: str, kind: pa.DataType) -> Iterator[str]:
+    """As `_leaves` names them."""
+    inner = kind if pa.types.is_dictionary(kind) else getattr(kind, "value_type", kind)
+    if pa.types.is_struct(inner) and name.count(".") <= MAX_NESTING:
+        for field in inner:
+            yield from _leaf_names(f"{name}.{field.name}", field.type)
+    else:
+        yield name
 
 
 def _leaves(name: str, column: pa.Array, depth: int = 0) -> Iterator[tuple[str, pa.Array]]:

@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,8 +30,12 @@ from loaders.io.text import TextChunk, text_chunks
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 
+@dataclass(frozen=True, kw_only=True)
 class JsonLines(LineFormat, Table):
     """A nested value is the column `outer.inner`; of a list of objects, that column holds every item's."""
+
+    #: The column that a row is given if it is a list, such as one of turns.
+    lists: str | None = None
 
     joins = True
 
@@ -48,7 +52,7 @@ class JsonLines(LineFormat, Table):
         problems = []
         for text in texts:
             try:
-                for name, value in _flatten(parse_object(text)):
+                for name, value in _flatten(parse_object(text, self.lists)):
                     columns.setdefault(name, []).append(value)
             except ValueError as error:
                 problems.append(str(error))
@@ -66,7 +70,7 @@ class JsonLines(LineFormat, Table):
             for line in chunk.data.decode(errors="replace").split("\n"):
                 if len(values) < SAMPLE_ROWS and any(spelling in line for spelling in spellings):
                     with suppress(ValueError):
-                        values += [value for name, value in _flatten(parse_object(line)) if name == column]
+                        values += [value for name, value in _flatten(parse_object(line, self.lists)) if name == column]
             if values:
                 return values
         return []
@@ -95,9 +99,9 @@ class JsonLines(LineFormat, Table):
         for row, text in zip(alive.tolist(), rows.text.take(alive).to_pylist(), strict=True):
             try:
                 if self.nested:
-                    objects[row] = later.seen(row, parse_object(text))
+                    objects[row] = later.seen(row, parse_object(text, self.lists))
                     continue
-                found = later.seen(row, dict(_flatten(parse_object(text))))
+                found = later.seen(row, dict(_flatten(parse_object(text, self.lists))))
                 for name, selected in (self.select or {k: Selected(k, "other") for k in found}).items():
                     values[name][row] = _cell(found, selected)
             except ValueError as error:
@@ -118,12 +122,15 @@ class JsonLines(LineFormat, Table):
 
     def read_row(self, row: str, quoted: bool) -> Texts:
         try:
-            return object_texts(parse_object(row), self.select) or {WHOLE_ROW: row}
+            return object_texts(parse_object(row, self.lists), self.select) or {WHOLE_ROW: row}
         except ValueError:
             return {WHOLE_ROW: row}
 
     def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
-        return respelled(row, with_texts(parse_object(row), self.select, texts))
+        new = with_texts(parse_object(row, self.lists), self.select, texts)
+        if self.lists is None or not row.lstrip().startswith("["):
+            return respelled(row, new)
+        return respelled(row, new[self.lists])
 
 
 class _LaterKeys:
@@ -149,7 +156,8 @@ class _LaterKeys:
         return values
 
 
-def parse_object(text: str) -> dict[str, Any]:
+def parse_object(text: str, lists: str | None = None) -> dict[str, Any]:
+    """With `lists`, a list is an object with that one key."""
     if text.count("[") + text.count("{") > MAX_NESTING:
         bare = np.frombuffer(_STRING.sub("", text).encode(), np.uint8)
         steps = np.isin(bare, list(b"[{")).astype(np.int32) - np.isin(bare, list(b"]}"))
@@ -161,6 +169,8 @@ def parse_object(text: str) -> dict[str, Any]:
         raise ValueError(
             f"The row is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
         ) from None
+    if lists is not None and isinstance(value, list):
+        return {lists: value}
     if not isinstance(value, dict):
         raise ValueError("The row is not a JSON object.")
     return value

@@ -31,6 +31,7 @@ from loaders.io.files import File
 from loaders.io.text import text_blocks
 
 _CHUNK_ROWS = 20_000
+_REGION = re.compile("[-_].*")
 _NOT_IN_SEGMENT = re.compile("[\0-\x08\n-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -41,6 +42,11 @@ class Units(NamedTuple):
     size: int
 
 
+def _columns(units: Iterator[Unit]) -> dict[str, list[Any]]:
+    first = list(islice(units, SAMPLE_ROWS))
+    return {key: [unit.get(key, "") for unit in first] for each in first for key in each}
+
+
 class Markup(Table):
     """The first two columns are the source and the target."""
 
@@ -48,8 +54,7 @@ class Markup(Table):
     def units(self) -> Iterator[Unit]: ...
 
     def sample(self) -> dict[str, list[Any]]:
-        units = list(islice(self.units(), SAMPLE_ROWS))
-        return {key: [unit.get(key, "") for unit in units] for each in units for key in each}
+        return _columns(self.units())
 
     def chunks(self) -> Iterator[Units]:
         units, first_row = self.units(), 1
@@ -94,11 +99,21 @@ class Markup(Table):
 class Xml(Markup):
     """A column for each language, from one file.
 
-    In TMX the header's `srclang` comes first. In WMT's `<src>` and `<ref>`, the first reference counts.
+    In TMX the header's `srclang` comes first, or English if that is `*all*`.
+    In WMT's `<src>` and `<ref>`, the first reference counts.
     """
 
     def units(self) -> Iterator[Unit]:
         return Collector(self.file.name).units(text_blocks(self.file, self.encoding), feed_xml)
+
+    def sample(self) -> dict[str, list[Any]]:
+        """The source language comes first, also where the first unit lacks it or adds a region."""
+        collector = Collector(self.file.name)
+        columns = _columns(collector.units(text_blocks(self.file, self.encoding, sample=True), feed_xml))
+        source = "en" if collector.source == "*all*" else collector.source
+        language = _REGION.sub("", source)
+        order = sorted(columns, key=lambda key: (key != source, _REGION.sub("", key) != language))
+        return {key: columns[key] for key in order}
 
     def copy(self, edits: Edits, targets: Targets) -> None:
         keys = {column: str(each.column) for column, each in (self.select or {}).items()}

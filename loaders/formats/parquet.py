@@ -54,7 +54,7 @@ class Parquet(Columnar):
 
     def chunks(self) -> Iterator[RowGroup]:
         file = self._open()
-        self.refuse_expansion(self.needed(file.schema_arrow))
+        self.refuse_expansion(self.scanned(file.schema_arrow))
         metadata, first_row = file.metadata, 1
         share = self.file.size // max(1, metadata.num_row_groups)
         for index in range(metadata.num_row_groups):
@@ -68,7 +68,7 @@ class Parquet(Columnar):
             return chunk.table
         file = self._open()
         with self.reading(chunk.first_row):
-            return file.read_row_group(chunk.index, self.needed(file.schema_arrow), use_threads=False)
+            return file.read_row_group(chunk.index, self.scanned(file.schema_arrow), use_threads=False)
 
     def numbers(self, chunk: RowGroup) -> range:
         return range(chunk.first_row, chunk.first_row + chunk.count)

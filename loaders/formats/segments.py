@@ -30,9 +30,11 @@ class Collector:
         self.name = name
         #: The parser that is giving the events.
         self.parser: Any = None
+        #: The header's `srclang`.
+        self.source = ""
         self._done: list[Unit] = []
         self._open: dict[str, Unit] = {}
-        self._source, self._language, self._id = "", "", ""
+        self._language, self._id = "", ""
         self._text: list[str] | None = None
         self._in_code = self._size = 0
         self._by_id = False
@@ -58,7 +60,7 @@ class Collector:
         elif self._text is not None:
             self._in_code += tag in _CODES
         elif tag == "header":
-            self._source = (attributes.get("srclang") or "").lower()
+            self.source = (attributes.get("srclang") or "").lower()
         elif tag in ("tuv", "src", "ref"):
             self._language = (attributes.get("xml:lang") or attributes.get("lang") or tag).lower()
             self._by_id = tag != "tuv"
@@ -80,7 +82,7 @@ class Collector:
             self._in_code -= tag in _CODES and self._in_code > 0
         elif tag in ("tu", "doc"):
             units, self._open = self._open.values(), {}
-            self._done += ({self._source: u[self._source]} | u if self._source in u else u for u in units)
+            self._done += ({self.source: u[self.source]} | u if self.source in u else u for u in units)
 
 
 def feed_xml(collector: Collector) -> Any:

@@ -15,6 +15,7 @@ from loaders.formats.arrow import Arrow
 from loaders.formats.delimited import Delimited
 from loaders.formats.joined import Joined
 from loaders.formats.json_array import JsonArray
+from loaders.formats.json_document import JsonKeyed, JsonNested
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.keyed import Keyed
 from loaders.formats.lines import Lines
@@ -39,6 +40,8 @@ FORMATS: dict[str, type[Format]] = {
     "parallel": Parallel,
     "json-lines": JsonLines,
     "json-array": JsonArray,
+    "json-keyed": JsonKeyed,
+    "json-nested": JsonNested,
     "parquet": Parquet,
     "arrow": Arrow,
     "xml": Xml,

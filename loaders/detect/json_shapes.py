@@ -1,0 +1,123 @@
+"""Where the rows of a JSON file lie, if it is not one object a line."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from loaders.core import DataError
+from loaders.detect.foreign import is_one_object
+from loaders.detect.headers import is_column_name
+from loaders.detect.samples import first_lines, once, sampled
+from loaders.formats.json_array import JsonArray
+from loaders.formats.json_document import JsonKeyed, JsonNested
+from loaders.formats.json_lines import JsonLines
+from loaders.formats.json_scanner import Scanner
+from loaders.formats.rows import Format
+from loaders.io.access import plain_name
+from loaders.io.limits import MAX_LINE_BYTES
+from loaders.io.text import text_blocks
+
+#: The lists of SQuAD, whose row is a question.
+_INNER_LISTS = ("paragraphs", "qas")
+_JUDGED_KEYS = 20
+
+
+def json_table(path: Path, encoding: str | None) -> JsonLines | None:
+    start = "".join(first_lines(path, encoding, 4096)).lstrip()
+    suffix = Path(plain_name(path)).suffix.lower()
+    if start.startswith("{"):
+        return once(_document, path, encoding, suffix)
+    opening = r'\[\s*([{"\[]|\]\s*$)' if suffix == ".json" else r'\[\s*\{\s*"'
+    if suffix in (".jsonl", ".ndjson") and re.match(r'\[\s*["0-9]', start):
+        return JsonLines(sampled(path), encoding, lists="items") if once(_are_lines, path, encoding) else None
+    if not re.match(opening, start):
+        return None
+    if re.match(r"\[\s*\[", start) and not once(_are_lines, path, encoding):
+        return JsonArray(sampled(path), encoding, lists=_list_name(start))
+    one_chat = suffix == ".jsonl" and _list_name(start) != "items" and len(first_lines(path, encoding)) == 1
+    if one_chat or once(_are_lines, path, encoding):
+        return JsonLines(sampled(path), encoding, lists=_list_name(start))
+    return JsonArray(sampled(path), encoding)
+
+
+def shape_notes(formats: Iterable[Format]) -> Iterator[str]:
+    for path in dict.fromkeys(form.path for form in formats if isinstance(form, JsonNested)):
+        around = ", with the columns of the items around it" if len(path) > 1 else ""
+        yield f"Each item of {'.'.join(path)} is a row{around}. The keys beside {path[0]} are not read."
+
+
+def _list_name(start: str) -> str:
+    """By the keys of the first item."""
+    # A long text may stand before the speaker.
+    found = re.match(r'[\[\s]*\{(?:"(?:[^"\\]|\\.)*+"|[^{}"])*?"(role|content|from|value)"\s*:', start)
+    return "items" if not found else "messages" if found[1] in ("role", "content") else "conversations"
+
+
+def _are_lines(path: Path, encoding: str | None) -> bool:
+    """Whether the first line is a whole value, and others follow it."""
+    lines = list(filter(str.strip, first_lines(path, encoding)))
+    if len(lines) == 1:
+        lines = list(filter(str.strip, first_lines(path, encoding, MAX_LINE_BYTES)))
+    with suppress(ValueError, RecursionError):
+        return len(lines) > 1 and json.loads(lines[0]) is not None
+    return False
+
+
+def _document(path: Path, encoding: str | None, suffix: str) -> JsonLines | None:
+    lines = [line.strip() for line in first_lines(path, encoding)[:100]]
+    first = next(filter(None, lines), "")
+    # The sample may end inside a long first line.
+    is_long = suffix == ".json" and len(lines) == 1 and len(first) > 10_000
+    if not (is_long or is_one_object(suffix, first, lines)) or _are_lines(path, encoding):
+        return None
+    file, members = sampled(path), dict[str, Any]()
+    scanner = Scanner(text_blocks(file, encoding, sample=True), file.name)
+    with suppress(DataError, ValueError, RecursionError):
+        for _ in islice(scanner.entries("{}"), _JUDGED_KEYS):
+            key = scanner.key()[0]
+            if scanner.peek() != "[":
+                members[key] = json.loads(scanner.item())
+                continue
+            members[key] = []
+            for _ in scanner.entries("[]"):
+                if scanner.peek() == "{":
+                    return _nested(JsonNested(file, encoding, path=(key,)), scanner)
+                scanner.item()
+    if not _are_rows(members):
+        return None
+    return JsonKeyed(file, encoding, key="key" if any("id" in row for row in members.values()) else "id")
+
+
+def _nested(table: JsonNested, scanner: Scanner) -> JsonNested | None:
+    """`scanner` stands before the first item."""
+    try:
+        item = json.loads(scanner.item())
+    except DataError:
+        return table  # Reading says what is wrong with it.
+    if item.keys() & {"role", "from"} and item.keys() & {"content", "value"}:
+        return None  # The file is one chat, and its turns are no rows.
+    if isinstance(paragraphs := item.get(_INNER_LISTS[0]), list) and (
+        not paragraphs or (isinstance(paragraphs[0], dict) and _INNER_LISTS[1] in paragraphs[0])
+    ):
+        return replace(table, path=(*table.path, *_INNER_LISTS))
+    return replace(table, path=(*table.path, "qas")) if isinstance(item.get("qas"), list) else table
+
+
+def _are_rows(members: dict[str, Any]) -> bool:
+    """Objects that are alike, with columns inside them. pandas writes the reverse: ids inside columns."""
+    rows = list(members.values())
+    if not rows or not all(isinstance(row, dict) and row for row in rows):
+        return False
+    shared = set(rows[0]).intersection(*rows)
+    return 2 * len(shared) >= len(rows[0]) and any(map(_is_name, shared)) and not all(map(_is_name, members))
+
+
+def _is_name(key: str) -> bool:
+    return is_column_name(key) and not any(map(str.isdigit, key))

@@ -1,0 +1,188 @@
+"""A file that is one JSON object, with its rows under their ids or in lists inside it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from loaders.core import DataError
+from loaders.core.finding import WHOLE_ROW, Texts
+from loaders.core.spelling import quote
+from loaders.formats.json_array import JsonArray, as_row, with_plain_breaks
+from loaders.formats.json_lines import parse_object
+from loaders.formats.json_scanner import Scanner
+from loaders.formats.objects import respelled, with_texts
+from loaders.formats.rows import Edits, refusing
+from loaders.io.limits import MAX_LINE_BYTES, max_inflated_bytes, size_text
+
+#: An item, and those around it from the outermost on.
+Chain = list[Any]
+
+#: A list of plain values that is no longer than this describes the file, as keywords do.
+_FEW_VALUES = 50
+
+
+class _InDocument(JsonArray):
+    def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
+        if WHOLE_ROW in texts:
+            raise ValueError("This row lies in parts in its file. Correct its columns, or exclude it.")
+        return super().rewritten(old, texts, quoted)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonKeyed(_InDocument):
+    """`{"u1": {"words": "COME IN"}}`. Each key is the column `key` of its row."""
+
+    key: str
+
+    def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
+        for _ in scanner.entries("{}"):
+            yield scanner.key()[1], scanner.item()
+
+    def rows_in(self, key: str, item: str) -> Iterator[str]:
+        row = as_row(item)
+        if row.startswith("{"):
+            comma = ", " if row[1:-1].strip() else ""
+            row = f"{{{json.dumps(self.key)}: {key.rpartition(':')[0]}{comma}{row[1:]}"
+        yield row
+
+    def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
+        new = super().write_row(row, texts, quoted)
+        if json.loads(new)[self.key] != json.loads(row)[self.key]:
+            raise ValueError(f"{self.key} is the row's key in its file, and cannot be corrected.")
+        return new
+
+    def edited(self, key: str, item: str, first: int, edits: Edits) -> tuple[list[str], int]:
+        if not (texts := edits.get(first, {})):
+            return [] if texts is None else [item], 1
+        with refusing(self.file.name, first):
+            row = json.loads(self.write_row(next(self.rows_in(key, item)), with_plain_breaks(texts), False))
+        if self.key not in json.loads(as_row(item)):
+            del row[self.key]
+        return [respelled(as_row(item), row)], 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonNested(_InDocument):
+    """`path` leads from list to list, as `data`, `paragraphs` and `qas` do in SQuAD.
+
+    A row is an item of the last list, with the columns of the items around it. Where an inner item has a
+    column of the same name, the outer one's is named after its list: `paragraphs_id`.
+    """
+
+    path: tuple[str, ...]
+
+    def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
+        found, size = False, 0
+        for _ in scanner.entries("{}"):
+            key, spelled = scanner.key()
+            scanner.keep(spelled)
+            if key == self.path[0] and not found:
+                found = True
+                yield from super().items(scanner)
+                continue
+            size += len(spelled) + self._pass_over(scanner, key)
+            if size > MAX_LINE_BYTES:
+                raise scanner.error(f"Over {size_text(MAX_LINE_BYTES)} lie beside the rows.", "too-large")
+        if not found:
+            raise scanner.error(f"It has no key {quote(self.path[0])}.")
+
+    def rows_in(self, key: str, item: str) -> Iterator[str]:
+        if len(self.path) == 1:
+            yield as_row(item)
+            return
+        for chain in filter(self._is_row, _chains(self._parsed(item), self.path[1:])):
+            yield json.dumps(self._row(chain), ensure_ascii=False)
+
+    def edited(self, key: str, item: str, first: int, edits: Edits) -> tuple[list[str], int]:
+        """A correction of an outer column is for its row alone, which then gets an outer item of its own."""
+        if len(self.path) == 1:
+            return super().edited(key, item, first, edits)
+        kept, number = list[tuple[Chain, Chain]](), first
+        for chain in _chains(self._parsed(item), self.path[1:]):
+            texts = edits.get(number, {}) if self._is_row(chain) else {}
+            if texts is not None:
+                with refusing(self.file.name, number):
+                    kept.append((chain, self._corrected(chain, texts) if texts else chain))
+            number += self._is_row(chain)
+        if not any(row in edits for row in range(first, number)):
+            return [item], number - first
+        return [respelled(item, new) for new in _nested(kept, self.path[1:])], number - first
+
+    def _lines(self, sample: bool) -> Iterator[str]:
+        """Each row repeats the items around it, so the rows can be far larger than the file."""
+        size, limit = 0, max_inflated_bytes(self.file.size)
+        for line in super()._lines(sample):
+            if (size := size + len(line)) > limit:
+                cause = f"Its rows come to over {size_text(limit)}, the limit for a file of its size."
+                raise DataError(cause, self.file.name, code="too-large")
+            yield line
+
+    def _pass_over(self, scanner: Scanner, key: str) -> int:
+        """Keep a value that describes the file, and give its size. Further rows are never passed over."""
+        if scanner.peek() != "[":
+            scanner.keep(item := scanner.item())
+            return len(item)
+        size = 0
+        for count, _ in enumerate(scanner.entries("[]")):
+            scanner.keep(item := scanner.item())
+            size += len(item)
+            if item[0] in "[{" or count >= _FEW_VALUES:
+                cause = f"It has lists under {quote(self.path[0])} and {quote(key)}. Save each as a file."
+                raise scanner.error(cause, "unsupported-format")
+        return size
+
+    def _parsed(self, item: str) -> Any:
+        try:
+            return parse_object(item) if item.startswith("{") else json.loads(item)
+        except (ValueError, RecursionError) as error:
+            raise DataError(str(error), self.file.name, code="malformed-row") from None
+
+    def _is_row(self, chain: Chain) -> bool:
+        """A paragraph with an empty list of questions is none."""
+        last = chain[-1]
+        return len(chain) == len(self.path) or not isinstance(last, dict) or last.get(self.path[len(chain)]) != []
+
+    def _places(self, chain: Chain) -> dict[str, tuple[int, str]]:
+        """Each column's item, by its depth, and its key there."""
+        places: dict[str, tuple[int, str]] = {}
+        for depth, item in enumerate(chain):
+            for key in item:
+                if depth + 1 == len(chain) or key != self.path[depth + 1]:
+                    hidden = any(key in inner for inner in chain[depth + 1 :])
+                    places[f"{self.path[depth]}_{key}" if hidden else key] = depth, key
+        return places
+
+    def _row(self, chain: Chain) -> Any:
+        if not isinstance(chain[-1], dict):
+            return chain[-1]
+        return {name: chain[depth][key] for name, (depth, key) in self._places(chain).items()}
+
+    def _corrected(self, chain: Chain, texts: Texts) -> Chain:
+        new, places = list(map(dict, chain)), self._places(chain)
+        for name, value in with_texts(self._row(chain), self.select, with_plain_breaks(texts)).items():
+            depth, key = places.get(name, (-1, name))
+            new[depth][key] = value
+        return new
+
+
+def _chains(item: Any, keys: Sequence[str]) -> Iterator[Chain]:
+    """One for each innermost item. An item that has none inside it ends its chain."""
+    inner = item.get(keys[0]) if keys and isinstance(item, dict) else None
+    if isinstance(inner, list) and inner:
+        yield from ([item, *chain] for each in inner for chain in _chains(each, keys[1:]))
+    else:
+        yield [item]
+
+
+def _nested(chains: Iterable[tuple[Chain, Chain]], keys: Sequence[str]) -> Iterator[Any]:
+    """The reverse of `_chains`, for pairs of an old chain and its new one."""
+    for (_, item), group in groupby(chains, lambda pair: (id(pair[0][0]), pair[1][0])):
+        inner = [(old[1:], new[1:]) for old, new in group]
+        if inner[0][0]:
+            yield {**item, keys[0]: list(_nested(inner, keys[1:]))}
+        else:
+            yield from [item] * len(inner)
