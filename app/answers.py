@@ -26,6 +26,7 @@ _PATTERNS = {
     "source": "From {}",
     "target": "Into {}",
     "files": "Read {}",
+    "sheet": "Read {}",
     "encoding": "{}",
 }
 

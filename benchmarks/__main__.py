@@ -17,6 +17,7 @@ NAMES = (
     "epoch",
     "speech_epoch",
     "reading",
+    "tables",
     "chat",
     "checks",
     "shards",

@@ -22,7 +22,7 @@ from loaders.formats.markup import Xml
 from loaders.formats.options import BARS, ColumnOptions
 from loaders.formats.parquet import Parquet
 from loaders.formats.rows import SAMPLE_ROWS, Table
-from loaders.io.access import plain_name
+from loaders.io.access import plain_name, workbook_parts
 from loaders.io.streams import first_bytes
 
 _DELIMITERS = ("\t", BARS, "|", ";", ",")
@@ -106,6 +106,8 @@ def _delimited(path: Path, options: ColumnOptions, named: bool) -> Table | None:
     suffix, sample = Path(plain_name(path)).suffix.lower(), first_lines(path, options.encoding)
     if not any(map(str.strip, sample)):
         return None
+    is_sheet = workbook_parts(path.name) is not None
+    options = replace(options, delimiter=",") if is_sheet else options
     schema = Schema(_DELIMITERS, csv=suffix == ".csv").under(options)
     dialect, tabular = sniff(sample, schema), suffix in (".csv", ".tsv")
     skip, first = next(((at, line.strip()) for at, line in enumerate(sample, 1) if line.strip()), (0, ""))
@@ -113,7 +115,7 @@ def _delimited(path: Path, options: ColumnOptions, named: bool) -> Table | None:
         return None
     if tabular and is_column_name(first.strip('"')) and options.header is not False:
         # With one column, nothing in a row is a delimiter.
-        dialect = Sniffed("\t", suffix == ".csv", 1, (first.strip('"'),), skip, fit=1.0)
+        dialect = Sniffed("," if is_sheet else "\t", suffix == ".csv", 1, (first.strip('"'),), skip, fit=1.0)
     elif dialect.fit < 0.5 and not options.delimiter:
         # A file of one column has no delimiter to go by, but its name tells whether it quotes.
         dialect = sniff(sample, replace(schema, delimiters="," if schema.csv else "\t"))
@@ -144,7 +146,7 @@ def _like(table: Table, path: Path) -> Table | None:
     """The format of a sibling file, if a glance shows it to be this one."""
     if type(table) is JsonLines and table.lists is None:
         return replace(table, file=sampled(path)) if plain_name(path).endswith(".jsonl") else None
-    if not isinstance(table, Delimited):
+    if not isinstance(table, Delimited) or workbook_parts(path.name):
         return None
     dialect, sample = table.dialect, first_lines(path, table.encoding)
     first = dialect.split(sample[0]) if sample else []

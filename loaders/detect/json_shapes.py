@@ -27,6 +27,8 @@ from loaders.io.text import text_blocks
 #: The lists of SQuAD, whose row is a question.
 _INNER_LISTS = ("paragraphs", "qas")
 _JUDGED_KEYS = 20
+#: The brackets before the first object, and that object's key for a speaker.
+_FIRST_TURN = re.compile(r'([\[\s]*)\{(?:"(?:[^"\\]|\\.)*+"|[^{}"])*?"(role|from)"\s*:')
 
 
 def json_table(path: Path, encoding: str | None) -> JsonLines | None:
@@ -35,15 +37,14 @@ def json_table(path: Path, encoding: str | None) -> JsonLines | None:
     if start.startswith("{"):
         return once(_document, path, encoding, suffix)
     opening = r'\[\s*([{"\[]|\]\s*$)' if suffix == ".json" else r'\[\s*\{\s*"'
-    if suffix in (".jsonl", ".ndjson") and re.match(r'\[\s*["0-9]', start):
-        return JsonLines(sampled(path), encoding, lists="items") if once(_are_lines, path, encoding) else None
     if not re.match(opening, start):
         return None
-    if re.match(r"\[\s*\[", start) and not once(_are_lines, path, encoding):
-        return JsonArray(sampled(path), encoding, lists=_list_name(start))
-    one_chat = suffix == ".jsonl" and _list_name(start) != "items" and len(first_lines(path, encoding)) == 1
-    if one_chat or once(_are_lines, path, encoding):
-        return JsonLines(sampled(path), encoding, lists=_list_name(start))
+    if speaker := _FIRST_TURN.match("".join(lines := first_lines(path, encoding))):
+        name = "messages" if speaker[2] == "role" else "conversations"
+        if speaker[1].count("[") == 2:
+            return JsonArray(sampled(path), encoding, lists=name)
+        if (suffix == ".jsonl" and len(lines) == 1) or once(_are_lines, path, encoding):
+            return JsonLines(sampled(path), encoding, lists=name)
     return JsonArray(sampled(path), encoding)
 
 
@@ -51,13 +52,6 @@ def shape_notes(formats: Iterable[Format]) -> Iterator[str]:
     for path in dict.fromkeys(form.path for form in formats if isinstance(form, JsonNested)):
         around = ", with the columns of the items around it" if len(path) > 1 else ""
         yield f"Each item of {'.'.join(path)} is a row{around}. The keys beside {path[0]} are not read."
-
-
-def _list_name(start: str) -> str:
-    """By the keys of the first item."""
-    # A long text may stand before the speaker.
-    found = re.match(r'[\[\s]*\{(?:"(?:[^"\\]|\\.)*+"|[^{}"])*?"(role|content|from|value)"\s*:', start)
-    return "items" if not found else "messages" if found[1] in ("role", "content") else "conversations"
 
 
 def _are_lines(path: Path, encoding: str | None) -> bool:
@@ -116,8 +110,13 @@ def _are_rows(members: dict[str, Any]) -> bool:
     if not rows or not all(isinstance(row, dict) and row for row in rows):
         return False
     shared = set(rows[0]).intersection(*rows)
-    return 2 * len(shared) >= len(rows[0]) and any(map(_is_name, shared)) and not all(map(_is_name, members))
+    columns = [name for name in shared if not _has_digit(name)]
+    if 2 * len(shared) < len(rows[0]) or not columns:
+        return False
+    if all(map(_has_digit, members)):
+        return True
+    return any(map(is_column_name, columns)) and not all(map(is_column_name, members))
 
 
-def _is_name(key: str) -> bool:
-    return is_column_name(key) and not any(map(str.isdigit, key))
+def _has_digit(key: str) -> bool:
+    return any(map(str.isdigit, key))

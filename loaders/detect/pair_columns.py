@@ -236,7 +236,7 @@ def _questions(table: Table, options: Options, named: bool) -> Iterator[Question
     pair, names, rows = pairing(table), _names(table), table.first_rows
     file, line = table.file.name, table.dialect.skip + 1
     is_word_list = len(rows) >= _WORD_LIST_ROWS and not any(" " in cell for row in rows for cell in row)
-    if is_word_list and evidence(table.dialect).verdict == "open" and ".csv" in file.lower():
+    if is_word_list and evidence(table.dialect).verdict == "open" and ".csv" in plain_name(file).lower():
         # Nothing can tell the heading of a word list from a word.
         yield header_question(rows[0], file, line, False)
     if pair and pair.odd and not named:

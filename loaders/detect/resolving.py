@@ -12,16 +12,16 @@ from loaders.core import DataError
 from loaders.core.spelling import listed
 from loaders.core.values import convert, hints
 from loaders.detect.choosing import DETECTORS, Match, corpora_in, detect
-from loaders.detect.choosing import DETECTORS, detect
 from loaders.detect.json_shapes import shape_notes
 from loaders.detect.layout import Resolved
 from loaders.detect.leftovers import account_for_files
 from loaders.detect.samples import sampling
+from loaders.detect.sheets import account_for_sheets
 from loaders.detect.splits import named_split
 from loaders.formats.columnar import Columnar
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import split_lines
-from loaders.formats.options import FileOptions
+from loaders.formats.options import FileOptions, TextOptions
 from loaders.io.access import folder_of
 from loaders.io.listing import Listing
 from loaders.io.text import text_chunks
@@ -35,15 +35,16 @@ def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = ()
     The files and folders in `aside`, such as a tokenizer's, are no data.
     """
     root = folder_of(path)
-    with sampling(root):
+    with sampling(root, convert(options.get("sheet"), hints(TextOptions)["sheet"])):
         listing = Listing(path, convert(options.get("files"), hints(FileOptions)["files"]), aside)
         (found, settings, layout, named), place = _detect_here_or_below(listing, kind, options)
         spec, of_columns = DETECTORS[found.name].specify(layout, place, settings, named)
         spec, of_files = account_for_files(replace(spec, notes=(*layout.notes, *spec.notes)), layout, listing)
+        spec, of_sheets = account_for_sheets(spec, root)
         spec = _with_binary_columns(replace(spec, notes=(*spec.notes, *shape_notes(spec.formats))))
         # So that what is read is just what a recipe would store.
         spec = from_plain(to_plain(spec), found.name, settings, root)
-    questions = [*of_files, *layout.questions, *of_columns]
+    questions = [*of_files, *of_sheets, *layout.questions, *of_columns]
     if questions and not of_files and spec.formats and isinstance(first := spec.formats[0], LineFormat):
         # In the wrong encoding, any text looks odd. That is raised in place of what follows from it.
         for chunk in islice(text_chunks(first.file, first.encoding, size=1 << 16), 1):

@@ -5,16 +5,20 @@ from __future__ import annotations
 import io
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from loaders.core import DataError
+from loaders.core.splits import in_order, role_of
 from loaders.io import text
+from loaders.io.access import sheet_name, workbook_parts
 from loaders.io.files import LocalFile, file_name
 from loaders.io.shards import MANY, families
+from loaders.io.workbooks import sheets_of
 
 Verdict = TypeVar("Verdict")
 
@@ -26,15 +30,24 @@ _verdicts: ContextVar[Callable[..., Any]] = ContextVar("verdicts", default=opera
 
 
 @contextmanager
-def sampling(root: Path) -> Iterator[None]:
-    """While this lasts, `sampled` names files from `root` and holds the beginnings of the latest."""
+def sampling(root: Path, sheet: str | None = None) -> Iterator[None]:
+    """While this lasts, `sampled` names files from `root` and holds the beginnings of the latest.
+
+    Of a workbook it gives `sheet`, or else the likeliest.
+    """
 
     @lru_cache(_HELD_FILES)
     def start(path: Path) -> bytes:
         with LocalFile(path, file_name(root, path)).open() as stream:
             return stream.read(_SAMPLE_BYTES)
 
-    token = _files.set(lambda path: _Sampled(path, file_name(root, path), start))
+    def named(path: Path) -> LocalFile:
+        file = _Sampled(path, file_name(root, path), start)
+        if workbook_parts(file.name) and (own := _sheet_to_read(file, sheet)):
+            return replace(file, name=sheet_name(file.name, own))
+        return file
+
+    token = _files.set(named)
     held = _verdicts.set(lru_cache(_HELD_FILES)(operator.call))
     try:
         yield
@@ -72,6 +85,15 @@ def judge_shards(files: Sequence[Path], judge: Callable[[Path], Verdict]) -> dic
 
 def filter_files(files: Sequence[Path], test: Callable[[Path], object]) -> list[Path]:
     return [file for file, passed in judge_shards(files, test).items() if passed]
+
+
+def _sheet_to_read(file: LocalFile, wanted: str | None) -> str | None:
+    """None unless there is a choice. The likeliest is the first split, or else the largest."""
+    with suppress(DataError):  # Reading says what is wrong with the workbook.
+        if len(sheets := sheets_of(file)) > 1:
+            splits = in_order({name: data for name, data in sheets.items() if role_of(name)})
+            return wanted or next(iter(splits), None) or max(sheets, key=lambda name: len(sheets[name]))
+    return None
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from loaders.detect.splits import folder_split, group_splits
 from loaders.formats.delimited import Delimited
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Table
+from loaders.io.access import plain_name
 from loaders.io.files import local_path
 from loaders.io.limits import MAX_LINE_BYTES
 from loaders.io.listing import Listing
@@ -103,4 +104,6 @@ def is_open(table: Delimited, options: ColumnOptions) -> bool:
 
 
 def _is_spreadsheet(table: Delimited, columns: int = 2) -> bool:
-    return table.dialect.columns >= columns and ".csv" in table.file.name.lower().replace(".tsv", ".csv")
+    return table.dialect.columns >= columns and ".csv" in plain_name(table.file.name).lower().replace(
+        ".tsv", ".csv"
+    )

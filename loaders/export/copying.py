@@ -30,7 +30,7 @@ from loaders.export.sides import keyed_edits, paired_edits
 from loaders.formats.joined import SideFile
 from loaders.formats.rows import Edits, Format
 from loaders.formats.tfrecord import Records
-from loaders.io.access import allowed, file_in, option_place
+from loaders.io.access import allowed, file_in, option_place, without_compression, workbook_parts
 from loaders.io.atomic import write_atomic
 from loaders.io.files import File, file_name, local_path
 from loaders.io.listing import Listing
@@ -115,7 +115,9 @@ def write_copy(dataset: Dataset, out: str | os.PathLike[str], runner: Runner) ->
     # Nothing is guessed about records, and their frames would take as much room again.
     if not all(isinstance(form, Records) for form in formats.values()):
         opened = folder / file_name(source.root, dataset.path) if dataset.path != dataset.root else folder
-        options = copy.options()
+        if workbook_parts(opened.name):
+            opened = folder if len(formats) > 1 else folder / copy.written[dataset.path]
+        options = {name: value for name, value in copy.options().items() if name != "sheet"}
         if audio := copy.kind.audio_root(dataset, source.spec):
             options["audio_root"] = str(audio)
             found.append(f"The audio was not copied. Open the copy with audio_root={audio}")
@@ -163,11 +165,17 @@ class _Copy:
                 self.named |= {value: place} if (place := option_place(dataset.path, value)).exists() else {}
 
     def target(self, file: File) -> Path:
-        return self._target(local_path(file))
+        if not workbook_parts(file.name):
+            return self._target(local_path(file))
+        name = without_compression(file.name)
+        self.warnings.append(
+            f"{file.name} was copied as {name}: CSV, without formats, formulas or other sheets."
+        )
+        return self._target(local_path(file), name)
 
-    def _target(self, file: Path) -> Path:
+    def _target(self, file: Path, name: str | None = None) -> Path:
         """A file that was found above the opened folder, as a knowledge base may be, moves down into it."""
-        self.written[file] = re.sub(r"^(\.\./)+", "", file_name(self.source.root, file))
+        self.written[file] = re.sub(r"^(\.\./)+", "", name or file_name(self.source.root, file))
         return self.output.path(file_in(Path(), self.written[file]).as_posix(), file)
 
     def write_rows(self, formats: Mapping[str, Format], runner: Runner) -> None:
@@ -178,7 +186,8 @@ class _Copy:
         for at, (file, form) in enumerate(formats.items()):
             runner.report(f"Writing {file}", at, len(formats))
             edits = {number: change.texts for number, change in self.changes.get(file, {}).items()}
-            if edits:
+            # A workbook may hold old texts where no row is read from, so it is never copied as it is.
+            if edits or workbook_parts(file):
                 form.copy(edits, self.target)
             for side in side_files(form, self.source.spec):
                 sides[local_path(side.form.file)].append((side, form, edits))

@@ -28,7 +28,7 @@ class JsonArray(JsonLines):
         yield as_row(item)
 
     def edited(self, key: str, item: str, first: int, edits: Edits) -> tuple[list[str], int]:
-        """The items that take this one's place, and how many rows it had. `first` is its first row's number."""
+        """The items that take this one's place, and how many rows it had. Its rows count from `first`."""
         if (texts := edits.get(first, {})) is None:
             return [], 1
         if WHOLE_ROW in texts:

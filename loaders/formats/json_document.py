@@ -144,7 +144,11 @@ class JsonNested(_InDocument):
     def _is_row(self, chain: Chain) -> bool:
         """A paragraph with an empty list of questions is none."""
         last = chain[-1]
-        return len(chain) == len(self.path) or not isinstance(last, dict) or last.get(self.path[len(chain)]) != []
+        return (
+            len(chain) == len(self.path)
+            or not isinstance(last, dict)
+            or last.get(self.path[len(chain)]) != []
+        )
 
     def _places(self, chain: Chain) -> dict[str, tuple[int, str]]:
         """Each column's item, by its depth, and its key there."""

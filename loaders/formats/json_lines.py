@@ -70,7 +70,11 @@ class JsonLines(LineFormat, Table):
             for line in chunk.data.decode(errors="replace").split("\n"):
                 if len(values) < SAMPLE_ROWS and any(spelling in line for spelling in spellings):
                     with suppress(ValueError):
-                        values += [value for name, value in _flatten(parse_object(line, self.lists)) if name == column]
+                        values += [
+                            value
+                            for name, value in _flatten(parse_object(line, self.lists))
+                            if name == column
+                        ]
             if values:
                 return values
         return []

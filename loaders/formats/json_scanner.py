@@ -28,7 +28,7 @@ class Scanner:
 
     def entries(self, brackets: str) -> Iterator[None]:
         """Steps into an array or an object, and stops before each entry. The caller must take that."""
-        opening, closing = brackets
+        opening, closing = brackets[0], brackets[1]
         if self.peek() != opening:
             raise self.error(f"A {opening} is missing.")
         self._pass(self._at + 1)
@@ -70,7 +70,9 @@ class Scanner:
             try:
                 stop = _DECODER.raw_decode(self._text, self._at)[1]
             except RecursionError:
-                raise self.error(f"An item is nested deeper than the limit of {MAX_NESTING} levels.") from None
+                raise self.error(
+                    f"An item is nested deeper than the limit of {MAX_NESTING} levels."
+                ) from None
             except json.JSONDecodeError as error:
                 # Only a fault at the end of what has been read may be mended by reading on.
                 unfinished = error.pos >= len(self._text) - 8 or error.msg.startswith("Unterminated")

@@ -20,6 +20,8 @@ class FileOptions:
 @dataclass(frozen=True, kw_only=True)
 class TextOptions(FileOptions):
     encoding: str | None = None
+    #: The one to read, of a workbook that has several filled sheets.
+    sheet: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +11,13 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from loaders.core import DataError
+from loaders.core.splits import role_of
 
 #: The addresses on which the app is private. On any other, it is shared.
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 COMPRESSED = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".zlib", ".zz", ".z")
+_WORKBOOK = re.compile(r"(.*?\.xls[xm])(?:#([^/]+))?", re.IGNORECASE | re.DOTALL)
 
 _allowed_folder: ContextVar[Path | None] = ContextVar("fence", default=None)
 
@@ -53,7 +56,22 @@ def plain_name(path: Path | str) -> str:
     return without_compression(path.rpartition("/")[2] if isinstance(path, str) else path.name)
 
 
+def workbook_parts(name: str) -> tuple[str, str | None] | None:
+    """The workbook and the sheet that a name such as book.xlsx#train gives. None if it is no workbook's."""
+    found = _WORKBOOK.fullmatch(name) if ".xls" in name.lower() else None
+    return None if found is None else (found[1], found[2])
+
+
+def sheet_name(workbook: str, sheet: str) -> str:
+    return f"{workbook}#{sheet}"
+
+
 def without_compression(name: str) -> str:
+    """A sheet is read as CSV, and has that name: book.xlsx gives book.csv, and its sheet dev book.dev.csv."""
+    if parts := workbook_parts(name):
+        book, sheet = parts
+        split = "." + re.sub(r"\W+", "_", sheet) if sheet and role_of(sheet) else ""
+        return f"{book.rpartition('.')[0]}{split}.csv"
     return name.rpartition(".")[0] if name.lower().endswith(COMPRESSED) else name
 
 
@@ -68,7 +86,9 @@ def portable(name: str) -> str:
 
 
 def file_in(root: Path, name: str) -> Path:
-    """The file with a `portable` name."""
+    """The file with a `portable` name. That of a sheet is its workbook."""
+    if parts := workbook_parts(name):
+        name = parts[0]
     try:
         os.fsencode(name)
     except UnicodeEncodeError:

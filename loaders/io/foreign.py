@@ -9,10 +9,10 @@ from loaders.core import DataError
 _UNPACK = "Unpack it, and open the folder"
 _MARKS = {
     rb"version https://git-lfs": "a Git LFS pointer, not the data itself. Fetch that with: git lfs pull",
-    rb"PK\x03\x04": "a zip archive or a spreadsheet. Unpack it, or save it as CSV",
+    rb"PK\x03\x04": "a zip archive, or a spreadsheet not named .xlsx. Unpack it, or save it as CSV",
     rb".{257}ustar[\0 ]": f"a tar archive. {_UNPACK}",
     rb"7z\xbc\xaf|Rar!\x1a": f"a 7z or RAR archive. {_UNPACK}",
-    rb"\xd0\xcf\x11\xe0": "a spreadsheet. Save it as CSV",
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted spreadsheet. Save it as .xlsx without a password, or as CSV",
     rb"\x1f\x8b|\xfd7zXZ|\x28\xb5\x2f\xfd|BZh[1-9]1AY": "compressed twice, or is not text. Decompress it",
     rb"\x04\x22\x4d\x18": "compressed with LZ4. Decompress it, or use gzip, zstd, bzip2 or xz",
     rb"SQLite format 3\0": "an SQLite database. Export a table as CSV",

@@ -28,12 +28,12 @@ class Splice(NamedTuple):
 
 @contextmanager
 def byte_writer(path: Path, compression: Compression) -> Iterator[Callable[[bytes], object]]:
-    """Writes a new file. Equal data gives equal bytes."""
+    """Writes a new file. Equal data gives equal bytes. A sheet is written as it is read, as CSV."""
     with path.open("xb") as file:
         if compression == "gzip":
             with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
                 yield packed.write
-        elif compression:
+        elif compression in COMPRESSORS:
             packer = COMPRESSORS[compression]()
             yield lambda data: file.write(packer.compress(data))
             file.write(packer.flush())

@@ -16,13 +16,14 @@ from typing import Any, BinaryIO, Literal
 from loaders.core import DataError
 from loaders.io.files import File
 from loaders.io.limits import MAX_INFLATION, MIB, max_inflated_bytes, size_text
+from loaders.io.workbooks import is_workbook, sheet_text
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-Compression = Literal["gzip", "zlib", "zstd", "bzip2", "xz"] | None
+Compression = Literal["gzip", "zlib", "zstd", "bzip2", "xz", "xlsx"] | None
 
 GZIP_MAGIC = b"\x1f\x8b"
 _MARKS: dict[Compression, bytes] = {
@@ -50,20 +51,24 @@ class DamagedStream(DataError):
     """Compressed data that is cut short or corrupt. What was read before it is good."""
 
 
-def compression_of(start: bytes) -> Compression:
+def compression_of(file: File, start: bytes) -> Compression:
     """By a file's first bytes. Text may begin as zlib does, so that is not among them."""
+    if is_workbook(file, start):
+        return "xlsx"
     return next((name for name, mark in _MARKS.items() if re.match(mark, start)), None)
 
 
 def open_stream(file: File, compression: Compression) -> io.BufferedReader:
     """Unlike `read`, `read1` hands over the good bytes of a damaged stream before it raises."""
+    if compression == "xlsx":
+        return io.BufferedReader(io.BytesIO(sheet_text(file)))
     stream = file.open()
     return stream if compression is None else io.BufferedReader(_Inflater(stream, file, compression))
 
 
 def refuse_bomb(file: File, compression: Compression) -> None:
     """Inflate a file without parsing it for as long as it grows suspiciously, so that refusal is quick."""
-    if compression is not None:
+    if compression is not None and compression != "xlsx":
         with file.open() as stored, suppress(DamagedStream):
             stream = _Inflater(stored, file, compression)
             while stream.read(MIB) and not 8 * MIB < stream.made < MAX_INFLATION // 4 * stored.tell():
@@ -73,7 +78,10 @@ def refuse_bomb(file: File, compression: Compression) -> None:
 def first_bytes(file: File, count: int, compression: Compression = None) -> bytes:
     """Up to `count` bytes from the start, stopping early at damage."""
     data = b""
-    with open_stream(file, compression) as stream, suppress(DamagedStream):
+    with (
+        suppress(DataError if compression == "xlsx" else DamagedStream),
+        open_stream(file, compression) as stream,
+    ):
         while len(data) < count and (more := stream.read1(count - len(data))):
             data += more
     return data

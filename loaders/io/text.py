@@ -181,7 +181,7 @@ def require_text(file: File, encoding: str | None = None) -> None:
 
 def refuse_damaged(file: File) -> None:
     """Raise if a file is compressed and cannot be inflated even as far as a sample goes."""
-    with open_stream(file, compression_of(first_bytes(file, 16))) as stream:
+    with open_stream(file, compression_of(file, first_bytes(file, 16))) as stream:
         stream.read(1 << 16)
 
 
@@ -192,7 +192,7 @@ def encoding_error(cause: str, name: str, line: int) -> DataError:
 def _beginning(file: File, size: int) -> tuple[Compression, bytes]:
     """How the file is compressed, and its first bytes once inflated."""
     first = first_bytes(file, size)
-    compression = compression_of(first)
+    compression = compression_of(file, first)
     return compression, first_bytes(file, size, compression) if compression else first
 
 

@@ -138,7 +138,7 @@ def test_an_array_of_strings_is_a_column_of_text(tmp_path):
     ids=range(7),
 )
 def test_a_broken_array_says_where(tmp_path, monkeypatch, content, line, cause):
-    monkeypatch.setattr("loaders.formats.json_array.MAX_LINE_BYTES", 2000)
+    monkeypatch.setattr("loaders.formats.json_scanner.MAX_LINE_BYTES", 2000)
     monkeypatch.setattr(text, "CHUNK_BYTES", 1 << 13 if "aaa" in content else 1 << 20)
     error = refusal(write(tmp_path, {"a.json": content}))
     assert (error.file, error.line, cause in str(error)) == ("a.json", line, True)

@@ -26,7 +26,11 @@ UTTERANCES = {f"u{at}": {"words": words, "speaker": "s1"} for at, words in enume
 def squad(facts=FACTS):
     """With the keys in the order of SQuAD 2.0, where a paragraph's text follows its questions."""
     paragraphs = [
-        {"qas": [{"id": q[-6:], "question": q, "answers": []} for q in questions], "context": context, "id": 7}
+        {
+            "qas": [{"id": q[-6:], "question": q, "answers": []} for q in questions],
+            "context": context,
+            "id": 7,
+        }
         for context, questions in facts
     ]
     return {"data": [{"paragraphs": paragraphs, "title": title} for title in ("One", "Two")], "version": 2.0}
@@ -120,7 +124,10 @@ def test_columns_of_ids_are_not_taken_for_rows(tmp_path):
     ],
 )
 def test_a_list_of_turns_is_a_chat(tmp_path, name, spell):
-    write(tmp_path, {f"data/{name}": spell(CHATS), f"named/{name}": json.dumps([{"messages": c} for c in CHATS])})
+    write(
+        tmp_path,
+        {f"data/{name}": spell(CHATS), f"named/{name}": json.dumps([{"messages": c} for c in CHATS])},
+    )
     dataset = clean(tmp_path / "data")
     assert (dataset.kind, texts(only(dataset))) == ("chat", texts(only(clean(tmp_path / "named"))))
     expected = [[CHATS[1][0], {"role": "assistant", "content": "Bees."}], *CHATS[2:]]
@@ -134,7 +141,9 @@ def test_english_is_the_source_of_a_tmx_that_begins_without_it(tmp_path, source,
         "<tu>" + "".join(f'<tuv xml:lang="{k}"><seg>{t}</seg></tuv>' for k, t in unit.items()) + "</tu>"
         for unit in units
     )
-    write(tmp_path, {"train.tmx": f'<tmx version="1.4"><header srclang="{source}"/><body>{body}</body></tmx>'})
+    write(
+        tmp_path, {"train.tmx": f'<tmx version="1.4"><header srclang="{source}"/><body>{body}</body></tmx>'}
+    )
     assert texts(only(loaders.load(tmp_path, on_error="skip"))) == [("Good day.", "Guten Tag.")]
 
 

@@ -204,7 +204,7 @@ def test_a_folder_of_corpora_lists_them(tmp_path, second):
     [
         {"notes.txt": "On this data.\n", "a/train.tsv": PAIR},
         {"notes.txt": "On this.\n", "corpus.xml": "<corpus>" + "<s>Words.</s>" * 9},
-        {"train.csv": "text\na\n", "test.xlsx": b"PK\x03\x04"},
+        {"train.csv": "text\na\n", "test.ods": b"PK\x03\x04"},
     ],
     ids=range(3),
 )
