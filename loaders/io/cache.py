@@ -36,7 +36,7 @@ Value = TypeVar("Value")
 #: What shapes the content of an entry.
 CODE = ("audio", "core", "io", "formats", "tokenizers", "pinyin", "kinds")
 LIBRARIES = {"numpy", "pyarrow", "protobuf", "xxhash", "tokenizers", "sentencepiece", "jinja2"}
-LIBRARIES |= {"pypinyin", "pypinyin_dict", "g2pm", "opencc", "rjieba"}
+LIBRARIES |= {"pypinyin", "pypinyin_dict", "g2pm", "opencc", "rjieba", "openpyxl"}
 
 _MANIFEST = "manifest.json"
 _ENTRY = re.compile(r"entry-[0-9a-f]{32}")
