@@ -35,7 +35,9 @@ def foreign_text(path: Path, encoding: str | None) -> str | None:
     ):
         return f"XML or HTML, of which only TMX and pairs of <seg> files are read. {_CONVERT}"
     if is_one_object(suffix, first, lines):
-        return "one JSON object, in which no rows were found. Save its rows as a JSON array, or as JSON Lines"
+        return (
+            "one JSON object with no list of rows, or several. Save each list as a JSON array or JSON Lines"
+        )
     if suffix in (".srt", ".vtt") or sum(" --> " in line for line in lines[:12]) > 1:
         return f"subtitles with their times. {_CONVERT}"
     if suffix in (".conll", ".conllu", ".iob", ".iob2") or _is_conll(lines):

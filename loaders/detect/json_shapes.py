@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError
+from loaders.core.splits import role_of
 from loaders.detect.foreign import is_one_object
 from loaders.detect.headers import is_column_name
 from loaders.detect.samples import first_lines, once, sampled
@@ -26,6 +27,9 @@ from loaders.io.text import text_blocks
 
 #: The lists of SQuAD, whose row is a question.
 _INNER_LISTS = ("paragraphs", "qas")
+_ROW_LISTS = (
+    "data dataset rows records items examples instances samples entries questions documents sentences"
+)
 _JUDGED_KEYS = 20
 #: The brackets before the first object, and that object's key for a speaker.
 _FIRST_TURN = re.compile(r'([\[\s]*)\{(?:"(?:[^"\\]|\\.)*+"|[^{}"])*?"(role|from)"\s*:')
@@ -36,8 +40,7 @@ def json_table(path: Path, encoding: str | None) -> JsonLines | None:
     suffix = Path(plain_name(path)).suffix.lower()
     if start.startswith("{"):
         return once(_document, path, encoding, suffix)
-    opening = r'\[\s*([{"\[]|\]\s*$)' if suffix == ".json" else r'\[\s*\{\s*"'
-    if not re.match(opening, start):
+    if not start.startswith("["):
         return None
     if speaker := _FIRST_TURN.match("".join(lines := first_lines(path, encoding))):
         name = "messages" if speaker[2] == "role" else "conversations"
@@ -45,7 +48,8 @@ def json_table(path: Path, encoding: str | None) -> JsonLines | None:
             return JsonArray(sampled(path), encoding, lists=name)
         if (suffix == ".jsonl" and len(lines) == 1) or once(_are_lines, path, encoding):
             return JsonLines(sampled(path), encoding, lists=name)
-    return JsonArray(sampled(path), encoding)
+    opening = r'\[\s*([{"\[]|\]\s*$)' if suffix == ".json" else r'\[\s*\{\s*"'
+    return JsonArray(sampled(path), encoding) if re.match(opening, start) else None
 
 
 def shape_notes(formats: Iterable[Format]) -> Iterator[str]:
@@ -82,7 +86,10 @@ def _document(path: Path, encoding: str | None, suffix: str) -> JsonLines | None
             members[key] = []
             for _ in scanner.entries("[]"):
                 if scanner.peek() == "{":
-                    return _nested(JsonNested(file, encoding, path=(key,)), scanner)
+                    table = _nested(JsonNested(file, encoding, path=(key,)), scanner)
+                    # Reports and settings have lists of objects too, among other keys.
+                    is_named = key.lower() in _ROW_LISTS.split() or role_of(key) or len(members) == 1
+                    return table if table and is_named and _has_one_list(table) else None
                 scanner.item()
     if not _are_rows(members):
         return None
@@ -104,6 +111,15 @@ def _nested(table: JsonNested, scanner: Scanner) -> JsonNested | None:
     return replace(table, path=(*table.path, "qas")) if isinstance(item.get("qas"), list) else table
 
 
+def _has_one_list(table: JsonNested) -> bool:
+    """As far as the sample goes. Reading refuses a later one."""
+    try:
+        table.sample()
+    except DataError as error:
+        return error.code != "unsupported-format"
+    return True
+
+
 def _are_rows(members: dict[str, Any]) -> bool:
     """Objects that are alike, with columns inside them. pandas writes the reverse: ids inside columns."""
     rows = list(members.values())
@@ -111,7 +127,7 @@ def _are_rows(members: dict[str, Any]) -> bool:
         return False
     shared = set(rows[0]).intersection(*rows)
     columns = [name for name in shared if not _has_digit(name)]
-    if 2 * len(shared) < len(rows[0]) or not columns:
+    if 2 * len(shared) < len(rows[0]) or not any(isinstance(rows[0][name], str | list) for name in columns):
         return False
     if all(map(_has_digit, members)):
         return True

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate, islice
 
-from loaders.detect.headers import Schema, Verdict, judge_header
+from loaders.detect.headers import Schema, Verdict, could_name, is_column_name, judge_header
 from loaders.formats.dialect import QUOTED, Dialect, shows_quoting, split_quoted, whole_rows, without_quoted
 from loaders.formats.options import BARS
 
@@ -47,6 +47,8 @@ def _sniff(sample: tuple[str, ...], schema: Schema) -> Sniffed:
     rows, lines = list(map(found.split, whole)), [0, *accumulate(row.count("\n") + 1 for row in whole)]
     full = (at for at, cells in enumerate(rows) if sum(map(bool, cells)) > (found.fit >= 0.5))
     start = next(full, 0)
+    if start + 1 < len(rows) and _names_groups(rows[start], rows[start + 1], schema):
+        start += 1
     titles = [at for at in range(start) if any(rows[at])]
     rest = replace(found, skip=lines[start + 1] if rows else 0).rows(sample, _JUDGED_LINES - 1)
     below = [row[:_JUDGED_COLUMNS] for row in rest]
@@ -61,6 +63,13 @@ def _sniff(sample: tuple[str, ...], schema: Schema) -> Sniffed:
         start, plain = 0, True
     header = tuple(rows[start]) if has_header else None
     return replace(found, header=header, skip=lines[start + has_header], doubtful=not plain, verdict=verdict)
+
+
+def _names_groups(cells: Sequence[str], below: Sequence[str], schema: Schema) -> bool:
+    """Whether a row stands above the header, with each of its cells merged over several columns."""
+    named = all(below) and sum(map(is_column_name, below)) > max(1, sum(map(is_column_name, cells)))
+    merged = len(cells) == len(below) and not all(cells[1:]) and could_name(list(filter(None, cells)))
+    return named and merged and schema.header is not False
 
 
 def _choose(sample: tuple[str, ...], schema: Schema) -> Sniffed:

@@ -103,6 +103,10 @@ class Delimited(LineFormat, Table):
     def parse(self, chunk: TextChunk) -> Rows:
         rows = split_lines(chunk)
         cells = self.cells(rows, chunk)
+        lists = pa.LargeListArray.from_arrays(offsets_of(cells.counts), cells.values)
+        rows.identity = [joined := pc.binary_join(lists, pa.scalar("\t", TEXT))]
+        if self.dialect.undivided:
+            cells = Cells(trimmed(joined, "\t"), np.ones(len(rows), np.int64))
         mark = self.dialect.delimiter
         expected = f"Expected {self.expected}, separated by {_DELIMITER_NAMES.get(mark, repr(mark))}"
         rows.reject(
@@ -112,8 +116,6 @@ class Delimited(LineFormat, Table):
         )
         rows.columns = {name: cells.column(at) for name, at in self._selected(rows.file).items()}
         self._report_later(rows, cells)
-        lists = pa.LargeListArray.from_arrays(offsets_of(cells.counts), cells.values)
-        rows.identity = [pc.binary_join(lists, pa.scalar("\t", TEXT))]
         return rows
 
     def _report_later(self, rows: Rows, cells: Cells) -> None:
@@ -159,7 +161,8 @@ class Delimited(LineFormat, Table):
         for name, text in texts.items():
             cells += [""] * (places[name] + 1 - len(cells))
             if text != old[name]:
-                cells[places[name]] = with_text(cells[places[name]], text, self.dialect.delimiter, quoted)
+                special = "," if self.dialect.undivided else self.dialect.delimiter
+                cells[places[name]] = with_text(cells[places[name]], text, special, quoted)
         written = self.join_row(row, cells)
         new = self.read_row(written, quoted)
         if any("".join(new.get(n, "").split()) != "".join(t.split()) for n, t in {**old, **texts}.items()):
@@ -172,7 +175,8 @@ class Delimited(LineFormat, Table):
 
     def split_row(self, row: str, quoted: bool) -> list[str] | None:
         """As `cells` splits one row, but each cell keeps its quotes and spaces."""
-        return spelled_cells(row, self.dialect.delimiter, quoted)
+        cells = spelled_cells(row, self.dialect.delimiter, quoted)
+        return [row] if cells and self.dialect.undivided else cells
 
     def join_row(self, old: str, cells: Sequence[str]) -> str:
         return self.dialect.delimiter.join(cells)

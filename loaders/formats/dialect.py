@@ -29,6 +29,11 @@ class Dialect:
     #: Whether those lines could as well be broken rows.
     doubtful: bool = False
 
+    @property
+    def undivided(self) -> bool:
+        """Whether it is CSV of one named column, in which a bare comma or TAB is text."""
+        return self.columns == 1 and self.quoted and self.delimiter == "\t" and self.header is not None
+
     def split(self, line: str) -> list[str]:
         """One line's cells, trimmed."""
         cells = split_quoted(line, self.delimiter) if self.quoted and '"' in line else None

@@ -82,10 +82,18 @@ def test_rows_under_one_key(tmp_path):
     assert copied(tmp_path, "train.json", [1], {}) == json.dumps(document, indent=1)
 
 
-def test_a_second_list_of_rows_is_never_passed_over(tmp_path):
+@pytest.mark.parametrize(("copies", "cause"), [(1, "or several"), (12_000, "has lists under")])
+def test_a_second_list_of_rows_is_never_passed_over(tmp_path, copies, cause):
     rows = [{"text": fact} for fact, _ in FACTS]
-    error = refusal(write(tmp_path, {"all.json": json.dumps({"train": rows, "test": rows})}))
-    assert "'train' and 'test'" in str(error).replace('"', "'")
+    assert cause in str(
+        refusal(write(tmp_path, {"a.json": json.dumps({"train": rows * copies, "test": rows})}))
+    )
+
+
+def test_a_report_beside_the_data_is_not_taken_for_it(tmp_path):
+    report = {"model": "small", "epochs": [{"loss": 2.5, "note": "It went well enough."}]}
+    write(tmp_path, {"train.json": json.dumps(CHATS), "report.json": json.dumps(report, indent=1)})
+    assert list(clean(tmp_path)) == ["train"]
 
 
 def test_nested_rows_that_repeat_a_long_text_are_refused(tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ import pytest
 
 import loaders
 from loaders.io import limits
+from loaders.recipe.recipe import Recipe
 from tests.corpora.helpers import asked, clean, fingerprints, only, refusal, texts, write
 
 TRAIN = [
@@ -78,7 +79,7 @@ def test_sheets_that_are_named_so_are_splits(tmp_path):
         dataset = clean(path)
         assert sizes(dataset) == {"train": 3, "test": 2}
         assert dataset.source.spec.ignored == {"book.xlsx#About": "not read"}
-    loaders.recipe.Recipe.of(dataset, loaders.Batching(batch_size=2)).save(tmp_path / "recipe.toml")
+    Recipe.of(dataset, loaders.Batching(batch_size=2)).save(tmp_path / "recipe.toml")
     assert len(list(loaders.Loader.from_recipe(tmp_path / "recipe.toml"))) == 2
 
 

@@ -90,14 +90,20 @@ def test_a_random_table_comes_back_cell_for_cell(tmp_path, monkeypatch, name, se
             [2, 3, 5],
         ),
         ('id,text,"a long\nname"\n0,A plain one.,3\n1,The last.,4\n', [3, 4]),
+        ('text\nA TAB\tis text.\n"So is, a comma."\n', [2, 3]),
     ],
-    ids=["leading line break", "numbers", "header of two lines"],
+    ids=["leading line break", "numbers", "header of two lines", "one column"],
 )
 def test_valid_csv_loses_no_row(tmp_path, content, lines):
     corpus = only(clean(write(tmp_path, {"train.csv": content}), columns="text"))
     expected = [" ".join(row["text"].split()) for row in csv.DictReader(io.StringIO(content))]
     assert [corpus.text(at, "text") for at in range(len(corpus))] == expected
     assert corpus.origin.lines.tolist() == lines
+
+
+def test_merged_cells_above_the_header_are_a_title(tmp_path):
+    write(tmp_path, {"train.csv": "Details,,Values,\nid,text,score,date\n1,It is wet.,2,2024-02-13\n"})
+    assert only(clean(tmp_path)).text(0, "text") == "It is wet."
 
 
 def outcome(form):
