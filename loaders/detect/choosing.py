@@ -73,7 +73,9 @@ def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> Matc
         if error.code != "raw-audio" or _SPEECH not in fitting or not holds_audio(listing.path, _CHAPTER):
             raise
         return _choose(listing, [_SPEECH], given)
-    return _as_speech(match, listing, given) if match.kind is _TABLE and _SPEECH in fitting else match
+    is_pairs = match.kind is KINDS["translation"] and match.layout.form == "pairs"
+    is_table = match.kind is _TABLE or is_pairs
+    return _as_speech(match, listing, given) if is_table and _SPEECH in fitting else match
 
 
 def _is_speech(listing: Listing, given: Mapping[str, Any]) -> bool:
@@ -88,14 +90,15 @@ def _is_speech(listing: Listing, given: Mapping[str, Any]) -> bool:
 def _as_speech(tables: Match, listing: Listing, given: Mapping[str, Any]) -> Match:
     """A manifest is speech. One whose audio speech cannot read stays a table, and says why."""
     options = _SPEECH.make_options(given)
+    plain = tables.layout if tables.kind is _TABLE else replace(tables.layout, form="", questions=())
     try:
-        layout = speech.of_tables(tables.layout, listing, options)
+        layout = speech.of_tables(plain, listing, options)
     except DataError as error:
         if error.code == "choose-files":
             raise
         if error.code != "unsupported-format":
             return tables  # The table kind says what is wrong with it.
-        note = f"This is read as a table, and its audio is not checked. {error.finding.message}"
+        note = f"This is not read as speech, and its audio is not checked. {error.finding.message}"
         return tables._replace(layout=replace(tables.layout, notes=(*tables.layout.notes, note)))
     return Match(_SPEECH, options, layout, False) if layout else tables
 

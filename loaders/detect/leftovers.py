@@ -22,6 +22,7 @@ from loaders.kinds.speech import description
 
 #: Lhotse describes the same audio three times over.
 _BESIDE_CUTS = re.compile("recordings|supervisions|features")
+_OF_KALDI = re.compile(r"(utt|spk|reco)2[a-z_]+|(feats|vad|cmvn)\.scp")
 _MOST_ENTERED = 200
 _LOOKED_AT = 50
 
@@ -86,6 +87,8 @@ def _could_be_data(file: Path, layout: Layout, listing: Listing, spec: Spec) -> 
     ):
         return False
     if _BESIDE_CUTS.search(file.name) and "cuts" in layout.files[0].name:
+        return False
+    if spec.toolkit == "Kaldi" and _OF_KALDI.fullmatch(file.name):
         return False
     if named_split(file.name):
         return True

@@ -61,7 +61,7 @@ def pairing(table: Table | None) -> Pairing | None:
     places = side_columns(header) if header else None
     if header and {"instruction", "input", "output"} <= {name.strip().lower() for name in header}:
         return None  # Alpaca's input is only a part of its question.
-    if (places is None and header) or (rows and any(map(_IS_AUDIO.search, rows[0]))):
+    if places is None and (header or (rows and any(map(_IS_AUDIO.search, rows[0])))):
         return None
     if (
         2 * sum(len(row) > 1 and all(map(_is_ids, row[:2])) for row in rows) > len(rows)

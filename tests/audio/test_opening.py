@@ -131,6 +131,7 @@ def test_a_second_transcript_is_asked_about_only_if_it_differs(tmp_path):
 def test_speech_translation_is_no_pair_of_texts(tmp_path):
     rows = lines("id\taudio\tduration\tsrc_text\ttgt_text", "u\tu.wav\t1\tCome in.\tHerein, bitte.")
     assert refusal(write(tmp_path, {"train.tsv": rows})).choices == {"transcript": ["src_text", "tgt_text"]}
+    assert only(clean(tmp_path, kind="translation")).text(0, "target") == "Herein, bitte."
 
 
 def test_a_column_of_any_other_name_is_not_taken_for_a_transcript_unasked(tmp_path):

@@ -85,7 +85,9 @@ def test_an_unclosed_quote_costs_one_row(tmp_path):
     ],
 )
 def test_nemo_and_lhotse_manifests_open_without_audio(tmp_path, row):
-    corpus = loaders.load(write(tmp_path, {"dev.json.gz": gzip.compress(jsonl(row).encode())}))["dev"]
+    corpus = loaders.load(write(tmp_path, {"dev.json.gz": gzip.compress(jsonl(row).encode())}), "table")[
+        "dev"
+    ]
     assert (corpus.lengths("frames").tolist(), corpus.meta["text"].to_pylist()) == ([235], ["hi"])
     (batch,) = loaders.Loader(corpus, loaders.Batching(batch_size=2))
     assert (batch["index"].tolist(), batch["frames_length"].tolist()) == ([0], [235])

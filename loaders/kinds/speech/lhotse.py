@@ -31,6 +31,7 @@ _REFUSED = {
     "shar_ptr": ("Lhotse Shar's tarred audio", "Open the cuts that it was made from."),
     "memory": ("Audio inside a Lhotse manifest", "Write it to files with save_audios."),
 }
+_NEEDED = ("recording.sources.source", "recording.sources.type", "recording.sources.channels", "start")
 _ROUNDING = 0.01
 _PAUSE_SECONDS = 2.0
 
@@ -54,8 +55,8 @@ def refuse_sample(sample: Sample, file: str) -> None:
             raise unsupported(*_REFUSED[min(refused)], file)
     if changed := set(map(str, sample.get("recording.transforms.name", ()))) - {"Resample"}:
         raise unsupported(f"A recording with Lhotse's transforms ({quote(min(changed))})", _PLAIN_CUTS, file)
-    if not any(name.startswith("recording.") for name in sample):
-        raise unsupported("A cut that has no recording", "Open the cuts that it was made from.", file)
+    if lacking := [name for name in _NEEDED if name not in sample]:
+        raise unsupported(f"A manifest of Lhotse's without {lacking[0]}", "Write it again with Lhotse.", file)
 
 
 def from_cuts(choices: Choices, rows: Rows) -> Stretches:
