@@ -166,7 +166,7 @@ def test_common_voice_in_mp3(tmp_path):
     layouts.common_voice(tmp_path, ".mp3")
     dataset = clean(tmp_path, features="waveform")
     assert list(loaders.check(dataset).findings) == []
-    assert np.corrcoef(dataset["validated"][4]["feats"], SAID[4].samples)[0, 1] > 0.8
+    assert np.corrcoef(dataset["dev"][1]["feats"], SAID[4].samples)[0, 1] > 0.8
 
 
 def test_the_classic_batches_join_splits(tmp_path):
