@@ -67,7 +67,7 @@ def unlike_prose(file: Path, sample: Sequence[str], by_word: bool) -> str | None
     marked = sum(count for start, count in starts.items() if not _PLAIN_START.fullmatch(start))
     if most(marked, 0.4 if unusual else 0.9) or (unusual and len(starts) <= 3 and len(rows) >= 6):
         return "the lines begin with markers"
-    short = sum(len(row) == len(rows[0]) <= 2 and "".join(row).isalpha() for row in rows)
+    short = len({tuple(row) for row in rows if len(row) == len(rows[0]) <= 2 and "".join(row).isalpha()})
     return "it looks like a list of words" if by_word and len(rows) >= _SEVERAL and most(short) else None
 
 

@@ -16,7 +16,6 @@ from loaders.io.shards import grouped
 from loaders.loading import Located
 from loaders.recipe.lock import Lock
 from loaders.recipe.schema import FORMAT, LOCK_TABLES, check_keys
-from loaders.tokenizers.pretrained import Pretrained
 
 MISREAD = "If the data is as it was, Batchlens 0.1 misread it."
 
@@ -70,7 +69,7 @@ def read_as_then(lock: Lock, split: str | None, shown: str | None, find: Find, r
     def attempt(options: Mapping[str, Any], answering: bool) -> Dataset:
         for _ in range(_MOST_QUESTIONS):
             try:
-                return read(_with_pooled_unknowns(_with_shards_apart(find(options), wanted)))
+                return read(_with_shards_apart(find(options), wanted))
             except DataError as error:
                 if not (answering and error.question):
                     raise
@@ -117,14 +116,6 @@ def _former_options(lock: Lock, split: str | None, find: Find) -> Iterator[Mappi
     elif split == next(iter(lock.fingerprints), None) and is_held_out(split) and len(spec.splits) > 1:
         # Beside a split with no role, a dev or test split came first, and so gave the vocabulary.
         yield {"files": tuple(file.name for form in spec.splits[split] for file in form.files)}
-
-
-def _with_pooled_unknowns(found: Located) -> Located:
-    """A table spelled unknown tokens in its own way, which shows in fingerprints but in no id."""
-    if found.spec.kind != "table" or not isinstance(found.tokenizers.get("tokenizer"), Pretrained):
-        return found
-    spec = replace(found.spec, choices=replace(found.spec.choices, pools_unknowns=True))
-    return replace(found, spec=spec, stamp=f"{found.stamp}-pooled")
 
 
 def _with_shards_apart(found: Located, wanted: Collection[str]) -> Located:

@@ -49,7 +49,7 @@ class Pretrained(Tokenizer):
     repository: str | None = None
     is_verbatim: bool = False
     #: Where unknown characters were fused, spell each unknown token of the row as all of them together.
-    #: Only an upgraded recipe asks for it: spellings are part of the fingerprints that it holds.
+    #: Tables do: spellings are part of the fingerprints that their stored loader states hold.
     pools_unknowns: bool = False
 
     how = "by your tokenizer"

@@ -63,7 +63,6 @@ def test_data_that_was_just_opened_shows_its_lines_beside_its_rows(tmp_path):
         "Header": "Auto: yes",
         "Delimiter": "Auto: comma",
         "Columns": "Auto: text",
-        "Label column": "Automatic",
         "Files": "Auto: train.csv",
     }
 

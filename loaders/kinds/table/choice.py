@@ -38,8 +38,6 @@ class Choice:
     #: How long a frame of the length column lasts.
     seconds: float = FRAME_SECONDS
     label: LabelColumn | None = None
-    #: See `Pretrained.pools_unknowns`.
-    pools_unknowns: bool = False
 
     @property
     def selected(self) -> dict[str, ColumnType]:

@@ -61,7 +61,7 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
 
 def _tokenizer(name: str, kind: str, spec: Spec, given: Tokenizer | None) -> Tokenizer:
     if isinstance(given, Pretrained):
-        return replace(given, pools_unknowns=spec.choices.pools_unknowns)
+        return replace(given, pools_unknowns=True)
     return given or (Listed() if kind == "tokens" else BUILT_IN[spec.splitting.get(name, "whitespace")])
 
 
