@@ -49,9 +49,9 @@ def _compare(what: str, file: Path, read: Callable[[Path], pa.Table]) -> Row:
         theirs.append(seconds)
     (corpus,) = dataset.values()
     field = corpus.fields["text"]
-    # Both number their words by first appearance.
+    # Arrow numbers words by their first appearance.
     ids = np.concatenate([part.indices.to_numpy() for part in words.chunks])
-    agree(np.array_equal(field.flat(), ids), "token ids")
+    agree(np.array_equal(pc.dictionary_encode(pa.array(field.flat())).indices, ids), "token ids")
     ratio = min(ours) / min(theirs)
     return Row(
         f"First open of {_ROWS:,} rows of {what}",

@@ -152,7 +152,7 @@ def _first_lines(files: Mapping[str, Path], options: Mapping[str, Any]) -> dict[
         with suppress(ValueError, OSError):
             # `head` gives nothing for a file that is refused by its first bytes, but that may be text too.
             lines = (
-                head(file := LocalFile.at(path), options.get("encoding"))
+                head(file := LocalFile(path, name), options.get("encoding"))
                 or first_bytes(file, 4096).decode().splitlines()
             )
         if lines and (lines[0].startswith(_BINARY_MARKS) or any("\0" in line for line in lines[:count])):

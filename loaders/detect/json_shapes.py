@@ -23,7 +23,7 @@ from loaders.formats.json_scanner import Scanner
 from loaders.formats.rows import Format
 from loaders.io.access import plain_name
 from loaders.io.limits import MAX_LINE_BYTES
-from loaders.io.text import text_blocks
+from loaders.io.text import head, text_blocks
 
 #: The lists of SQuAD, whose row is a question.
 _INNER_LISTS = ("paragraphs", "qas")
@@ -62,7 +62,7 @@ def _are_lines(path: Path, encoding: str | None) -> bool:
     """Whether the first line is a whole value, and others follow it."""
     lines = list(filter(str.strip, first_lines(path, encoding)))
     if len(lines) == 1:
-        lines = list(filter(str.strip, first_lines(path, encoding, MAX_LINE_BYTES)))
+        lines = list(filter(str.strip, head(sampled(path), encoding, MAX_LINE_BYTES)))
     with suppress(ValueError, RecursionError):
         return len(lines) > 1 and json.loads(lines[0]) is not None
     return False

@@ -61,13 +61,13 @@ def sampled(path: Path) -> LocalFile:
 
 
 def once(judge: Callable[..., Verdict], *arguments: Any) -> Verdict:
-    """For a guess that may read past the sample. `sampling` holds its verdict."""
+    """For what is costly to find again, as in a compressed file. `sampling` holds the latest results."""
     verdict: Verdict = _verdicts.get()(judge, *arguments)
     return verdict
 
 
 def first_lines(path: Path, encoding: str | None = None, size: int = 1 << 16) -> list[str]:
-    return text.head(sampled(path), encoding, size)
+    return list(once(text.head, sampled(path), encoding, size))
 
 
 def judge_shards(files: Sequence[Path], judge: Callable[[Path], Verdict]) -> dict[Path, Verdict]:

@@ -76,7 +76,7 @@ def _choose(sample: tuple[str, ...], schema: Schema) -> Sniffed:
     """The delimiter that gives the rows the most even shape. Text seldom holds a TAB, so any TABs count."""
     dialects = [_measure(sample, delimiter) for delimiter in schema.delimiters]
     if commas := next((d for d in dialects if d.delimiter in ",;" and d.fit >= 0.9), None):
-        rows = islice(whole_rows(sample, commas.delimiter, True), _JUDGED_LINES)
+        rows = _closed_rows(sample, commas.delimiter, True)[:_JUDGED_LINES]
         # Inside its quoted cells, other delimiters are text.
         bare = [re.sub(QUOTED, "", row) for row in rows if row.strip()]
         dialects = [

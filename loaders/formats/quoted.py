@@ -56,7 +56,8 @@ def read_by_row(lines: Rows, delimiter: str) -> tuple[pa.Array, BoolArray]:
     continued = np.zeros(len(texts), bool)
     for at, text in enumerate(texts):
         if continued[at] or not text:
-            rows.append([])
+            # A line that is rejected by itself needs its cells, for its hash.
+            rows.append([] if lines.alive[at] else text.split(delimiter))
             continue
         cells = split_quoted(text, delimiter) if '"' in text else text.split(delimiter)
         if cells is None and (stop := row_end(texts, at, delimiter)):

@@ -64,7 +64,7 @@ WRITERS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 17])
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_random_table_comes_back_cell_for_cell(tmp_path, monkeypatch, name, seed):
     monkeypatch.setattr(text, "CHUNK_BYTES", 1 << 14)
