@@ -23,6 +23,8 @@ _MOST_BUTTONS = 12
 def ask(error: DataError, columns: Sequence[str]) -> None:
     """Offer what would settle `error`. The table's `columns` can be picked freely too."""
     choices = {name: values for name, values in error.choices.items() if values}
+    if error.question:  # Those that follow it are asked in their turn.
+        choices = {name: choices[name] for name in error.question.choices}
     if error.question and choices == error.question.choices:
         _buttons(error.question.answers)
         choices = {"columns": columns} if "columns" in choices and len(columns) > 2 else {}

@@ -137,7 +137,7 @@ class Located:
 
     def load(self, on_error: str, cache: bool, runner: Runner) -> Dataset:
         if self.questions:
-            raise self.questions[0].error()
+            raise self.questions[0].error(then=self.questions[1:])
         dataset = self._cached(cache, runner)
         spec, findings = with_later_columns(self.spec, dataset.findings)
         source = Source(spec, folder_of(self.path), self.tokenizers, self.within, self.stamp, cache)

@@ -17,7 +17,7 @@ from loaders.cli import common
 from loaders.cli.common import console, literal
 from loaders.core import Corpus, Dataset
 from loaders.core.spelling import listed, visible
-from loaders.core.splits import is_held_out
+from loaders.core.splits import is_held_out, unnamed_rivals
 from loaders.profiling.result import Profile
 from loaders.recipe.recipe import Recipe, is_recipe, refuse_other_file
 from loaders.recipe.renewing import cap_sentences, differences
@@ -192,5 +192,11 @@ def _default_split(dataset: Dataset, writes: bool) -> str:
         raise ValueError(
             f"The data has no training split, only {listed(list(dataset))}. To train on one all the same, "
             f"name it: --split {shlex.quote(first)}"
+        )
+    if writes and (rivals := unnamed_rivals(dataset)):
+        raise ValueError(
+            f"No file is named as the training split, and {listed([first, *rivals])} are separate splits. "
+            "To train on one, choose its file with --set files=NAME. Files that are named train_1, train_2 "
+            "and so on are one split."
         )
     return first

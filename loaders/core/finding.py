@@ -85,14 +85,27 @@ class Question:
         names = dict.fromkeys(name for answer in self.answers for name in answer)
         return {name: [answer[name] for answer in self.answers if name in answer] for name in names}
 
-    def error(self, choices: Mapping[str, Sequence[str]] | None = None) -> DataError:
-        """With `choices`, the answers are only examples of how those can be combined."""
-        ways = (
+    def __str__(self) -> str:
+        ways = [
             " with ".join(f"{name}={_spelled(value)}" for name, value in answer.items())
             for answer in self.answers[:_SPELLED_ANSWERS]
-        )
-        cause = f"{self.text} Set {' or '.join(ways)}."
-        return DataError(cause, self.file, self.line, self.code, choices or self.choices, self)
+        ]
+        more = ", or the like" if self.answers[_SPELLED_ANSWERS:] else ""
+        return f"{self.text} Set {' or '.join(ways)}{more}."
+
+    def error(
+        self, choices: Mapping[str, Sequence[str]] | None = None, then: Iterable[Question] = ()
+    ) -> DataError:
+        """With `choices`, the answers are only examples of how those can be combined.
+
+        The questions that would follow the first answer are asked too, so that all are answered at once.
+        """
+        cause, choices = str(self), dict(choices or self.choices)
+        for question in then:
+            if choices.keys().isdisjoint(question.choices):
+                cause += f" And about {question.file}: {question}" if question.file else f" And: {question}"
+                choices |= question.choices
+        return DataError(cause, self.file, self.line, self.code, choices, self)
 
 
 class DataError(ValueError):

@@ -15,17 +15,24 @@ SPLIT_WORDS = {
     **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
     **dict.fromkeys(["test", "testing"], "test"),
 }
+# As in TrainingSet and testdata.
+SPLIT_WORDS |= {word + end: role for word, role in SPLIT_WORDS.items() for end in ("set", "data")}
 ANY_SPLIT_WORD = re.compile("train|dev|val|test", re.IGNORECASE)  # A quick test, for folders of many files.
 _EVALUATION = re.compile(
     r"(?<![a-z])(eval(uation)?|benchmark|held[-_]?out|hold[-_]?out)(?![a-z])", re.IGNORECASE
 )
 
 
+def parted(name: str) -> str:
+    """In lower case, with its words apart: myTrainFile is my_train_file."""
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
 def role_of(name: str) -> str | None:
     """train, dev or test, if a word of `name` says so. The last such word counts."""
     if not ANY_SPLIT_WORD.search(name):
         return None
-    words = re.findall(r"[a-z]+", name.lower())
+    words = re.findall(r"[a-z]+", parted(name))
     return next((SPLIT_WORDS[word] for word in reversed(words) if word in SPLIT_WORDS), None)
 
 
@@ -42,6 +49,12 @@ def in_order(splits: Mapping[str, Value]) -> dict[str, Value]:
         return is_held_out(split), (*ROLES, None).index(role_of(split))
 
     return {split: splits[split] for split in sorted(splits, key=rank)}
+
+
+def unnamed_rivals(splits: Iterable[str]) -> list[str]:
+    """Where no split is called train: those after the first that could be for training just as well."""
+    names = list(splits)
+    return [] if "train" in map(role_of, names) else [name for name in names[1:] if not is_held_out(name)]
 
 
 def training_splits(splits: Iterable[str]) -> list[str]:

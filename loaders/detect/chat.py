@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
-from loaders.core import DataError
+from loaders.core import DataError, Question
 from loaders.core.spelling import listed
 from loaders.detect.columns import (
     as_cell,
@@ -30,7 +30,7 @@ from loaders.io.access import option_path
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.kinds.chat.options import Options
-from loaders.kinds.chat.turns import LISTS, SETTINGS, WRITTEN_TURNS, chat_columns, pair_of
+from loaders.kinds.chat.turns import LISTS, SETTINGS, VERDICT, WRITTEN_TURNS, chat_columns, pair_of
 from loaders.kinds.conversations import is_inline
 from loaders.kinds.spec import Spec
 
@@ -55,7 +55,9 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     if not named and not chats[max(tables, key=lambda file: file.stat().st_size)]:
         return None
     # A split is read whatever it holds, so that its faults are reported.
-    layout = layout_of(listing, {f: t for f, t in tables.items() if chats[f] or named_split(f.name)}, options)
+    served = {None, *(named_split(file.name) for file in tables if chats[file] and not listing.patterns)}
+    kept = {f: t for f, t in tables.items() if chats[f] or named_split(f.name) not in served}
+    layout = layout_of(listing, kept, options)
     given = options.template
     is_file = given and not is_inline(given)
     extras = {"template": option_path(listing.root, given or "", "template file")} if is_file else {}
@@ -84,6 +86,10 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     )
     if (odd := next((each for each in found if each.rest), None)) is None:
         return spec, []
+    if verdict := next((name for name in odd.rest if name.lower() == VERDICT), None):
+        text = f"The column {verdict} may mark some answers as bad. With it, those rows are dropped."
+        good = {"kind": "chat", "columns": ",".join([*read, verdict])}
+        return spec, [Question(text, [good, confirming], "choose-columns", odd.file)]
     if any(name.strip().lower() in LISTS for name in read):
         return spec, [leftover_question(odd.rest, odd.file, confirming)]
     every = ",".join(name for name in odd.names if name in (*odd.read, *odd.rest))
@@ -112,11 +118,11 @@ def _judge(table: Table, options: Options) -> _Columns:
     inner = [name for name in sample if tops[name] in read]
     rest = [tops[name] for name in leftovers(sample, inner)]
     # Answers that a label marks as bad must not be trained on unasked.
-    rest += [name for name in names if name.lower() == "label" and _is_verdict(sample.get(name, ()))]
+    rest += [name for name in names if name.lower() == VERDICT and _is_verdict(sample.get(name, ()))]
     # A later row may be in any other form that is read.
     forms = (*LISTS, *SETTINGS, "history", *chat_columns([*read, "input", "context"]))
     known = tuple(dict.fromkeys([*map(tops.__getitem__, judged_columns(sample)), *read, *forms]))
-    said = (sample[name] for name in inner if tops[name].lower() not in SETTINGS)
+    said = (sample[name] for name in inner if tops[name].lower() not in (*SETTINGS, VERDICT))
     texts = (max(map(as_cell, row), key=len)[:500] for row in zip(*said, strict=False))
     # A file that holds no chat at all has each of its rows rejected.
     asked = () if wanted or not read else tuple(dict.fromkeys(rest))

@@ -222,7 +222,7 @@ def _nothing_found(listing: Listing, fitting: list[Kind], encoding: str | None) 
     if path.suffix.lower() in AUDIO_ENDINGS or holds_audio(path, (*AUDIO_ENDINGS, _CHAPTER)):
         return _raw_audio(path)
     files = files or listing.files(depth=3)
-    for file in files[:_LOOKED_AT]:
+    for file in sorted(files, key=lambda file: not named_split(file.name))[:_LOOKED_AT]:
         _refuse(file, encoding)
     if len(files) == 1:
         require_text(sampled(files[0]), encoding)

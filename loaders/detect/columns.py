@@ -52,6 +52,10 @@ def could_be_data(name: str, values: Sequence[Any]) -> bool:
     return is_long or not (BOOKKEEPING.fullmatch(name) or words[-1] in _ABOUT.split())
 
 
+def is_answer(name: str) -> bool:
+    return not set(words_of(name)).isdisjoint(_ANSWERS.split())
+
+
 def as_cell(value: Any) -> str:
     return " ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
 

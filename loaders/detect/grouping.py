@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 
 from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed
+from loaders.core.splits import is_held_out
 from loaders.detect.layout import Layout
 from loaders.detect.splits import named_split, split_of, without_split
 from loaders.io.listing import Listing
@@ -32,6 +34,7 @@ def settle_files(listing: Listing, layout: Layout) -> Layout:
     layout = _with_siblings(listing, layout)
     if not listing.patterns:
         layout = _ask_about_gaps(listing, _ask_about_variants(listing, layout))
+        layout = _ask_about_wholes(listing, layout)
     names = [name for name in layout.splits if named_split(name) is None]
     whole: dict[str, str] = {}
     for family in (family for family in families(names) if len(family) > 1):
@@ -121,6 +124,22 @@ def _ask_about_variants(listing: Listing, layout: Layout) -> Layout:
         text = f"{listed(names)} could all be the split {split}, or be variants of it."
         return replace(layout, questions=(*layout.questions, files_question(text, [everything, *choices])))
     raise choose_files(cause, listing.path, [*choices, everything])
+
+
+def _ask_about_wholes(listing: Listing, layout: Layout) -> Layout:
+    """Beside a training split, a larger file that is named as no split may be all of them together."""
+    sizes = {split: sum(file.stat().st_size for file in files) for split, files in layout.splits.items()}
+    large = [
+        s for s in sizes if not (named_split(s) or is_held_out(s)) and sizes[s] > sizes.get("train", inf)
+    ]
+    if not large or layout.questions:
+        return layout
+    names = {split: ",".join(patterns_of(map(listing.name, files))) for split, files in layout.splits.items()}
+    others = ",".join(names[split] for split in names if split not in large)
+    suspects = listed([names[split] for split in large])
+    text = f"There is more in {suspects} than in train, so that may be the other splits over again."
+    choices = [",".join(names.values()), others, *map(names.__getitem__, large)]
+    return replace(layout, questions=(files_question(text, choices),))
 
 
 def _ask_about_gaps(listing: Listing, layout: Layout) -> Layout:

@@ -27,7 +27,7 @@ _WEAK = 3
 _SCORE = re.compile(r".*(score|rating|similarity|relatedness|vote|reward|value|valence|count|points)s?")
 _ABOUT_LABELS = re.compile(r"(.*_)?label(_.*|[0-9]+)?")
 _NESTED_META = ("meta.", "metadata.")
-_SEVERAL = 20
+_SEVERAL, _SEVERAL_FLAGS = 20, 3
 _OFTEN = 0.1
 
 #: By column, the names of its classes where the file states them.
@@ -57,7 +57,7 @@ def find_label(
             text = f"Which is the label: {listed([name, *rivals])}?"
             questions.append(Question(text, answers, "choose-columns", file))
     else:
-        return None, []
+        return None, _ask_about_classes(sample, options, file)
     label = _described(name, values, stated.get(name, ()))
     if options.unlabelled is None and _may_be_three_way(label, values):
         text = f"The column {name} holds -1, 0 and 1. Is -1 a class, or does it mark rows without a label?"
@@ -107,6 +107,22 @@ def looks_like_classes(values: Sequence[Any], rows: int) -> bool:
     # A file that is sorted by class begins with only one.
     varies = count > 1 or rows >= SAMPLE_ROWS - 1
     return len(filled) == rows and varies and count < rows and 2 * count <= rows + 2
+
+
+def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Question]:
+    """No column is the label by its name. But a name may hold the word, or several columns hold 0 and 1."""
+    rows = max(map(len, sample.values()), default=0)
+    free = [name for name in sample if name not in options.column_names and is_one_value(name, sample)]
+    classes = [name for name in free if looks_like_classes(sample[name], rows) and rows >= _SEVERAL]
+    named = [name for name in classes if {"label", "class", "gold"} & set(_plain(name).split("_"))]
+    flags = [name for name in classes if set(map(str, sample[name])) <= {"0", "1"}]
+    if named:
+        text = f"Is one of these the label: {listed(named, 8)}?"
+    elif len(flags) >= _SEVERAL_FLAGS:
+        text = f"{listed(flags, 8)} could be labels. A batch has one label, so which is it?"
+    else:
+        return []
+    return [Question(text, [{"label": name} for name in (NONE, *(named or flags))], "choose-columns", file)]
 
 
 def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNames) -> dict[str, list[Any]]:

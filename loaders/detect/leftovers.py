@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from loaders.detect.file_roles import file_role
 from loaders.detect.grouping import files_question, not_beside, patterns_of
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines, judge_shards, sampled
-from loaders.detect.splits import named_split
+from loaders.detect.splits import named_split, without_split
 from loaders.io.files import local_path
 from loaders.io.listing import AUDIO_ENDINGS, Listing
 from loaders.io.text import refuse_damaged, require_text
@@ -58,7 +59,15 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
             refuse_damaged(sampled(file))
     ours, theirs = patterns_of(map(listing.name, [*own, *empty])), patterns_of(map(listing.name, rest))
     text = f"{listed(theirs, 8)} could be data too, beside {listed(ours, 8)}."
-    return spec, [files_question(text, [",".join(ours), *theirs[:_LOOKED_AT]])]
+    return spec, [files_question(text, [",".join(ours), *_together(theirs)[:_LOOKED_AT]])]
+
+
+def _together(names: Sequence[str]) -> list[str]:
+    """Values for `files`, each with the splits of one corpus."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(without_split(name), []).append(name)
+    return list(map(",".join, groups.values()))
 
 
 def _is_empty(file: Path, spec: Spec) -> bool:

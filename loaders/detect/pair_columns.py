@@ -13,7 +13,7 @@ from loaders.core.spelling import listed, quote
 from loaders.detect.columns import judged_columns, leftover_question, leftovers, roles_of
 from loaders.detect.containers import dialect_questions, header_question, open_table, open_tables
 from loaders.detect.headers import LANGUAGES, direction_of
-from loaders.detect.labels import named_labels
+from loaders.detect.labels import looks_like_classes, named_labels
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.pairing import pairing
 from loaders.detect.samples import judge_shards
@@ -241,7 +241,14 @@ def _questions(table: Table, options: Options, named: bool) -> Iterator[Question
         yield header_question(rows[0], file, line, False)
     if pair and pair.odd and not named:
         text = f"Are these pairs of sentences, or a table? They may be no pairs: {pair.odd}."
-        yield Question(text, [{"kind": "translation"}, {"kind": "table"}], "ambiguous-kind", file, line)
+        sample = table.sample()
+        texts = ",".join(names[at] for at in pair.texts[:2])
+        others = (name for at, name in enumerate(names) if at not in pair.texts and name in sample)
+        labels = [name for name in others if looks_like_classes(sample[name], len(sample[name]))]
+        tables = [{"kind": "table", "columns": texts, "label": name} for name in labels[:2]] or [
+            {"kind": "table"}
+        ]
+        yield Question(text, [{"kind": "translation"}, *tables], "ambiguous-kind", file, line)
     if len(pair.texts if pair else names) > 2:
         taken = tuple(_places(table, options))
         ways = dict.fromkeys([taken, *combinations((pair.texts if pair else range(len(names)))[:4], 2)])

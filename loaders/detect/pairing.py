@@ -17,6 +17,7 @@ from loaders.detect.cells import (
     ends_sentence,
     is_boilerplate,
     is_sentence,
+    is_unspaced,
     word_count,
 )
 from loaders.detect.headers import side_columns
@@ -120,7 +121,9 @@ def _oddity(sides: dict[int, list[str]], roles: Sequence[Shape], delimiter: str)
 
 
 def _commonest(texts: list[str]) -> set[str]:
-    counts = Counter(word for text in texts for word in text.lower().split()[:100] if word.isalpha())
+    """Words, or characters in a script without spaces."""
+    split = list if is_unspaced(texts) else str.split
+    counts = Counter(word for text in texts for word in split(text.lower())[:100] if word.isalpha())
     return {word for word, _ in counts.most_common(_COMMONEST)}
 
 

@@ -15,12 +15,12 @@ from loaders.detect.choosing import DETECTORS, Match, corpora_in, detect
 from loaders.detect.json_shapes import shape_notes
 from loaders.detect.layout import Resolved
 from loaders.detect.leftovers import account_for_files
-from loaders.detect.samples import sampling
+from loaders.detect.samples import sampled, sampling
 from loaders.detect.sheets import account_for_sheets
 from loaders.detect.splits import named_split
 from loaders.formats.columnar import Columnar
 from loaders.formats.line_rows import LineFormat
-from loaders.formats.lines import split_lines
+from loaders.formats.lines import Lines, split_lines
 from loaders.formats.options import FileOptions, TextOptions
 from loaders.io.access import folder_of
 from loaders.io.listing import Listing
@@ -38,7 +38,17 @@ def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = ()
     with sampling(root, convert(options.get("sheet"), hints(TextOptions)["sheet"])):
         listing = Listing(path, convert(options.get("files"), hints(FileOptions)["files"]), aside)
         (found, settings, layout, named), place = _detect_here_or_below(listing, kind, options)
-        spec, of_columns = DETECTORS[found.name].specify(layout, place, settings, named)
+        try:
+            spec, of_columns = DETECTORS[found.name].specify(layout, place, settings, named)
+        except DataError as error:
+            bare = {split: tuple(Lines(sampled(f)) for f in files) for split, files in layout.splits.items()}
+            _, of_files = account_for_files(Spec(found.name, settings, bare), layout, listing)
+            # The file at fault may not be one that is wanted.
+            if not (earlier := [*of_files, *layout.questions]) or earlier[0].code != "choose-files":
+                raise
+            if error.question is None:
+                raise earlier[0].error() from None
+            raise earlier[0].error(then=[*earlier[1:], error.question]) from None
         spec, of_files = account_for_files(replace(spec, notes=(*layout.notes, *spec.notes)), layout, listing)
         spec, of_sheets = account_for_sheets(spec, root)
         spec = _with_binary_columns(replace(spec, notes=(*spec.notes, *shape_notes(spec.formats))))
@@ -59,7 +69,7 @@ def _detect_here_or_below(
     try:
         return detect(listing, kind, given), listing
     except DataError as error:
-        is_absent = error.code in ("no-corpus", "raw-audio", "unsupported-format")
+        is_absent = error.code in ("no-corpus", "raw-audio", "unsupported-format", "not-found")
         if not is_absent or listing.patterns or not (below := corpora_in(listing.folders(), listing)):
             raise
         if any(named_split(file.name) for file in listing.files()):

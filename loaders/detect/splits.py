@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from loaders.core.splits import ANY_SPLIT_WORD, SPLIT_WORDS, role_of
+from loaders.core.splits import ANY_SPLIT_WORD, SPLIT_WORDS, parted, role_of
 from loaders.io.access import plain_name
 from loaders.io.listing import Listing
 from loaders.io.shards import grouped
@@ -26,7 +26,7 @@ def named_split(name: str) -> str | None:
 
 def without_split(name: str) -> str:
     """What the file names of one corpus share: ptb.train.txt and ptb.valid.txt both give ptb.*.txt."""
-    return re.sub(r"[a-z]+", lambda word: "*" if word[0] in SPLIT_WORDS else word[0], name.lower())
+    return re.sub(r"[a-z]+", lambda word: "*" if word[0] in SPLIT_WORDS else word[0], parted(name))
 
 
 def split_of(file: Path, folders: Sequence[str] = (), stem: str | None = None) -> str:

@@ -9,19 +9,20 @@ from typing import Any
 from loaders.core import DataError, Question
 from loaders.core.field import LABEL
 from loaders.core.spelling import listed, visible
-from loaders.detect.cells import cell_shape, column_type
+from loaders.detect.cells import cell_shape, column_shape, column_type
 from loaders.detect.columns import (
     BOOKKEEPING,
     MASK,
     as_cell,
     common,
     could_be_data,
+    is_answer,
     leftover_question,
     leftovers,
 )
 from loaders.detect.headers import side_columns
 from loaders.detect.labels import is_one_value, looks_like_classes, other_labels, unfit_labels
-from loaders.detect.lengths import frame_seconds, length_column, rate_column
+from loaders.detect.lengths import audio_column, frame_seconds, length_column, rate_column
 from loaders.formats.columns import tokens_of
 from loaders.formats.rows import ColumnType, Sample
 from loaders.kinds.manifests import is_whole, meta_columns
@@ -85,6 +86,9 @@ def choose(
         length = known.name if known.timed or "ids" not in types.values() else None
     if chosen is None and length and not options.length and not {"audio", "text"} & set(meta_columns(types)):
         questions += _ask_about_length(sample, length, usable, name)
+    if label and length and not (chosen or options.length) and (audio := audio_column(sample)):
+        text = f"Without transcripts, batches hold only lengths and labels, and not the audio in {audio}."
+        questions.append(Question(text, [{"length": length}], "choose-columns", name))
     if chosen is None and length is None:
         if len(sample) > 1 and all(map(str.isdigit, types)) and next(iter(types)) == "1":
             if not options.label and (question := _ask_about_numbered(sample, name)):
@@ -152,7 +156,13 @@ def _content(sample: Sample, types: Mapping[str, ColumnType]) -> tuple[str, ...]
     if any(map(_TOKEN_IDS.fullmatch, ids)):
         return tuple(name for name in ids if _TOKEN_IDS.fullmatch(name) or _STEP_LABELS.fullmatch(name))
     texts = [name for name in types if name not in ids and not _mostly(sample[name], _is_path)]
-    texts = [name for name in texts if could_be_data(name, sample[name])] or texts
+    # A lone column is the text whatever it is called. Dates are none, even beside an empty column.
+    words = [
+        name for name in texts if column_shape(list(map(as_cell, sample[name]))) in ("text", "tag", "empty")
+    ]
+    texts = [name for name in texts if could_be_data(name, sample[name])] or (
+        words if len(types) > 1 else texts
+    )
     # Beside a text, a list of strings is read only if its name says tokens.
     texts = [name for name in texts if _WORDS.fullmatch(name) or not _mostly(sample[name], _is_list)] or texts
     tags = [name for name in types if _STEP_LABELS.fullmatch(name) and _follows(sample, name, texts)]
@@ -199,13 +209,26 @@ def _ask_about_columns(
 ) -> Question:
     every = [name for name, kind in types.items() if name in (*chosen, *rest) and kind != "other"]
     sides = [every[at] for at in side_columns(every) or ()]
-    ways = [chosen, sides, every, *([name] for name in every[:_OFFERED] if types[name] != "number")]
+    untitled = [name for name in every if name.lower() != "title"]
+    answers_to = [name for name in every[1:] if is_answer(name)]
+    pair = [*every[:1], *answers_to] if len(every) > 3 and answers_to else []
+    ways = [
+        chosen,
+        sides,
+        every,
+        untitled,
+        pair,
+        *([name] for name in every[:_OFFERED] if types[name] != "number"),
+    ]
     answers = [{"columns": way} for way in dict.fromkeys(map(",".join, filter(None, ways)))]
     if 1 <= len(chosen) <= 2:
         answers[1:1] = ({**answers[0], "label": name} for name in classes[:2])
         return leftover_question(rest, file, *answers)
+    texts = [
+        name for name, kind in types.items() if kind in ("text", "tokens") and not BOOKKEEPING.fullmatch(name)
+    ]
     text = (
-        f"This table has {listed([*dict.fromkeys([*every, *rest])], 12)}. Which columns should the model get?"
+        f"This table has {listed([*dict.fromkeys([*every, *rest, *texts])], 12)}. Which should the model get?"
     )
     return Question(text, answers, "choose-columns", file)
 

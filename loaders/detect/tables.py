@@ -9,16 +9,17 @@ from pathlib import Path
 
 from loaders.core import DataError
 from loaders.core.spelling import listed
+from loaders.detect.columns import common, could_be_data
 from loaders.detect.containers import dialect_questions, header_question, open_table
 from loaders.detect.file_roles import file_role, without_aids
 from loaders.detect.layout import Layout
 from loaders.detect.pairing import transcript_names
 from loaders.detect.samples import judge_shards, sampled
 from loaders.detect.sniffing import evidence
-from loaders.detect.splits import folder_split, group_splits
+from loaders.detect.splits import folder_split, group_splits, named_split, split_of
 from loaders.formats.delimited import Delimited
 from loaders.formats.options import ColumnOptions
-from loaders.formats.rows import Table
+from loaders.formats.rows import Sample, Table
 from loaders.io.access import plain_name
 from loaders.io.files import local_path
 from loaders.io.limits import MAX_LINE_BYTES
@@ -33,7 +34,13 @@ def find_tables(
     """The `wanted` tables. If there are none and the kind is `named`, whatever can be read as one."""
     path = listing.path
     chosen = listing.patterns or not listing.is_folder
-    files = listing.files() if chosen else _current(listing.files()) or _current(listing.files(depth=1))
+    if chosen:
+        # A pattern such as data/train means what was saved there last.
+        named_files = {path, *(listing.root / pattern for pattern in listing.patterns or ())}
+        current = set(_current(file for file in listing.files() if file not in named_files))
+        files = [file for file in listing.files() if file in named_files or file in current]
+    else:
+        files = _current(listing.files()) or _current(listing.files(depth=1))
     files = without_aids(files, listing)
 
     def evident(file: Path) -> Table | None:
@@ -42,12 +49,39 @@ def find_tables(
 
     tables = _tables(files, evident)
     if not tables and not chosen and (path / "data").is_dir():
-        below = listing.files(path / "data") or listing.files(path / "data", depth=1)
-        tables = _tables(below, evident)
+        # Saved splits outrank a loose file beside them, such as the one that they were made from.
+        is_saved = (path / "data" / "dataset_dict.json").is_file()
+        loose = [] if is_saved else _current(listing.files(path / "data"))
+        deep = [] if loose else _current(listing.files(path / "data", depth=1))
+        tables = _tables(loose or [file for file in deep if file.parent.name != "data"], evident)
     if not tables and named:
         tables = _tables(files, lambda file: open_table(file, options, True))
     # A Lhotse folder describes the same audio three times over.
     return {file: table for file, table in tables.items() if "cuts" in file.name} or tables
+
+
+def of_one_corpus(tables: dict[Path, Table], listing: Listing, options: ColumnOptions) -> dict[Path, Table]:
+    """Without those that lack the main table's data. A split's only file stays, for its fault to be told."""
+    if listing.patterns or len({table.file for table in tables.values()}) < 2:
+        return tables
+
+    def sample_of(file: Path) -> Sample:
+        table = tables[file]
+        with suppress(DataError):
+            return {} if isinstance(table, Delimited) and not table.dialect.header else common(table.sample())
+        return {}
+
+    def split(file: Path) -> str | None:
+        return named_split(split_of(file, file.parts[len(listing.path.parts) : -1]))
+
+    samples = judge_shards(list(tables), sample_of)
+    main = samples[max(tables, key=lambda f: (split(f) == "train", bool(split(f)), f.stat().st_size))]
+    wanted = {n.lower() for n in options.column_names or (n for n in main if could_be_data(n, main[n]))}
+    alike = {f for f, sample in samples.items() if not sample or wanted <= {name.lower() for name in sample}}
+    served = {None, *map(split, alike)}
+    return (
+        {f: table for f, table in tables.items() if f in alike or split(f) not in served} if alike else tables
+    )
 
 
 def layout_of(listing: Listing, tables: dict[Path, Table], options: ColumnOptions) -> Layout:

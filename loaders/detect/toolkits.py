@@ -19,7 +19,7 @@ from loaders.detect.pairing import pairing, transcript_names
 from loaders.detect.samples import filter_files, first_lines, sampled
 from loaders.detect.sniffing import evidence
 from loaders.detect.splits import group_splits, named_split, split_files, split_of, without_split
-from loaders.detect.tables import find_tables, is_open, layout_of
+from loaders.detect.tables import find_tables, is_open, layout_of, of_one_corpus
 from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import Dialect
 from loaders.formats.joined import Join, Joined
@@ -46,7 +46,10 @@ def locate_tables(listing: Listing, options: ColumnOptions, named: bool) -> Layo
     tables = find_tables(listing, options, named, lambda table: named or not pairing(table))
     plain = layout_of(listing, tables, options) if tables else None
     layout = _locate(listing, options, plain)
-    return _ask_about_lost_splits(listing, layout) if layout else plain
+    if layout or not plain:
+        return layout and _ask_about_lost_splits(listing, layout)
+    alike = of_one_corpus(tables, listing, options)
+    return plain if len(alike) == len(tables) else layout_of(listing, alike, options)
 
 
 def _ask_about_lost_splits(listing: Listing, layout: Layout) -> Layout:
@@ -153,7 +156,10 @@ def _layout(
     form: str, splits: Mapping[str, tuple[Path, ...]], beside: Callable[[Path], list[Path]]
 ) -> Layout:
     sides = (side for files in splits.values() for file in files for side in beside(file) if side.is_file())
-    notes = (f"These are transcripts in the layout of {form}. Their audio is not read.",)
+    notes = (
+        f"These are transcripts in the layout of {form}. Their audio is not read. "
+        "If it lies elsewhere, name its folder with audio_root.",
+    )
     return Layout(
         splits,
         {str(side): side for side in sides},

@@ -79,6 +79,8 @@ class Kind:
             if name not in types:
                 known = ", ".join(types)
                 raise ValueError(f"The {self.name} kind has no option {name!r}. Its options are: {known}.")
+            if name == "label" and type(value) is int:
+                value = str(value)  # A column is named by its number where there is no header.
             try:
                 values |= {} if value is None else {name: convert(value, types[name])}
             except ValueError as error:

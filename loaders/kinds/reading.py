@@ -9,7 +9,7 @@ from pathlib import Path
 
 from loaders.core import DataError, Dataset, Finding, Question
 from loaders.core.spelling import listed, quote, visible
-from loaders.core.splits import in_order
+from loaders.core.splits import in_order, unnamed_rivals
 from loaders.formats.rows import LATER
 from loaders.io.access import allowed, folder_of, option_path
 from loaders.io.files import File, LocalFile, file_name, local_path
@@ -97,6 +97,8 @@ def refuse_other_files(spec: Spec, path: Path) -> None:
 def model_gets(spec: Spec, fields: Iterable[str]) -> str:
     """In a line: what the model gets and what it does not. Rows without columns go by their `fields`."""
     given = [name for name, role in spec.columns.items() if role in ("field", "label")] or list(fields)
+    if spec.kind == "speech" and not set(given) & {"feats", spec.choices.columns.get("audio")}:
+        given.insert(0, "the audio")
     given = [f"column {name}" if name.isdigit() else name for name in given]
     kept = [name for name, role in spec.columns.items() if role in ("id", "meta")]
     unread = [name for name, why in spec.ignored.items() if why == UNREAD]
@@ -106,4 +108,7 @@ def model_gets(spec: Spec, fields: Iterable[str]) -> str:
     if unread:
         lacks.append(f"what is in {listed(unread)}")
     rest = f"It does not get {', or '.join(lacks)}." if lacks else "No column or file is left out."
+    if rivals := unnamed_rivals(spec.splits):
+        first = next(iter(spec.splits))
+        rest += f" No file is named train, so training takes only {first}, and not {listed(rivals)}."
     return visible(f"The model gets {listed(given, 8)}. {rest}")

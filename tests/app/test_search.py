@@ -97,7 +97,7 @@ def test_what_the_list_does_not_show_is_not_searched(tmp_path):
 
 def test_an_id_is_shown_and_searched():
     corpus = Corpus.from_fields({"text": text_field([["a"], ["b"]])})
-    assert hits(replace(corpus, meta={"id": pa.array(["first", "second"])}), "SEC") == {1: ["sec"]}
+    assert hits(replace(corpus, attributes={"id": pa.array(["first", "second"])}), "SEC") == {1: ["sec"]}
 
 
 @pytest.mark.parametrize(

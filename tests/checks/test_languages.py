@@ -128,7 +128,7 @@ def test_a_search_that_stops_early_says_so(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("names", "options", "codes"),
     [
-        (("en", "de"), {}, [CODE, "untranslated", "length-ratio"]),
+        (("en", "de"), {"kind": "table"}, [CODE, "untranslated", "length-ratio"]),
         (("ours", "theirs"), {"pair": "ours,theirs"}, [CODE, "untranslated", "length-ratio"]),
         (("ours", "theirs"), {}, [CODE]),
     ],

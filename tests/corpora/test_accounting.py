@@ -15,6 +15,7 @@ import loaders
 from loaders.checks.summary import reading_sentence
 from loaders.demo import DEMOS, demo_path
 from loaders.report.as_json import result_json
+from tests.cli.running import run
 from tests.corpora.helpers import asked, clean, only, refusal, skip, texts, write
 
 PAIRS = [
@@ -232,6 +233,65 @@ def test_an_id_before_each_line_is_no_word(tmp_path):
     lines = "".join(f"B7_{n} {text}\n" for n, text in enumerate(PROSE))
     corpus = only(clean(write(tmp_path, {"dev.syllable.txt": lines})))
     assert (texts(corpus), corpus.meta["id"][3].as_py()) == ([(text,) for text in PROSE], "B7_3")
+
+
+def test_splits_are_known_in_any_spelling(tmp_path):
+    for name in ("MTS-TrainingSet.csv", "MTS-ValidationSet.csv", "MTS-testset.csv", "latest.csv"):
+        save(tmp_path / name, {"text": PROSE})
+    assert list(clean(tmp_path)) == ["train", "latest", "dev", "test"]
+
+
+def test_pairs_in_one_script_without_spaces_ask_about_their_label(tmp_path):
+    rows = "".join(
+        f"花呗怎么还款第{c}次\t花呗还款怎么办第{c}次\t{n % 2}\n" for n, c in enumerate("一二三四五六")
+    )
+    answer = refusal(write(tmp_path, {"train.txt": rows})).question.answers[1]
+    assert only(clean(tmp_path, **answer | {"label": 3})).label.values.tolist() == [0, 1] * 3
+
+
+@pytest.mark.parametrize("names", [["joy", "fear", "anger"], ["entailment_label_en"]])
+def test_columns_that_could_be_labels_are_asked_about(tmp_path, names):
+    flags = {name: [(n >> at) % 2 for n in range(24)] for at, name in enumerate(names)}
+    save(tmp_path / "train.csv", {"text": [f"{PROSE[n % 4]} {n}" for n in range(24)], **flags})
+    assert asked(tmp_path)[1].choices == {"label": ["none", *names]}
+    assert refusal(tmp_path, columns="text").choices == {"label": ["none", *names]}
+
+
+def test_answers_that_are_marked_bad_are_dropped_and_counted(tmp_path):
+    path = save(tmp_path / "a.jsonl", {"messages": TURNS, "label": [True, False, False, True]})
+    corpus = only(clean(path, **refusal(path).question.answers[0]))
+    assert (corpus.origin.lines.tolist(), corpus.ledger.dropped) == ([1, 4], {"answer marked bad": 2})
+
+
+def test_questions_on_files_and_on_columns_come_together(tmp_path):
+    three = {"a": PROSE, "b": OTHER, "c": PROSE[::-1]}
+    for name in ("train.jsonl", "test.jsonl", "test_hard.jsonl"):
+        save(tmp_path / name, three)
+    save(tmp_path / "solutions.jsonl", {"a": PROSE, "guess": OTHER})
+    choices = refusal(tmp_path).choices
+    assert (choices["files"][1], choices["columns"][0]) == ("train.jsonl,test.jsonl", "a,b,c")
+    assert list(clean(tmp_path, files=choices["files"][1], columns=choices["columns"][0])) == [
+        "train",
+        "test",
+    ]
+
+
+def test_a_file_that_may_hold_all_splits_is_asked_about(tmp_path):
+    for name, rows in {"train.csv": PROSE, "test.csv": OTHER, "all.csv": PROSE + OTHER}.items():
+        save(tmp_path / name, {"text": rows})
+    assert list(clean(tmp_path, **asked(tmp_path)[1].answers[1])) == ["train", "test"]
+
+
+def test_no_recipe_picks_one_of_several_files_by_itself(tmp_path):
+    data = write(tmp_path / "data", {"law.txt": "\n".join(PROSE), "news.txt": "\n".join(OTHER)})
+    assert "training takes only law, and not news" in reading_sentence(clean(data))
+    plan = ("plan", data, "--batch-size", 2, "-o", tmp_path / "r.toml")
+    assert [run(*plan)[0], run(*plan, "--set", "files=news.txt")[0]] == [2, 0]
+
+
+def test_a_date_is_no_text_beside_an_empty_column(tmp_path):
+    save(tmp_path / "a.csv", {"text": [""] * 3, "date": ["2020-01-01", "2020-01-02", "2020-01-03"]})
+    assert list(only(skip(tmp_path)).fields) == ["text"]
 
 
 def test_only_the_latest_save_to_disk_is_read(tmp_path):

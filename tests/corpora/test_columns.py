@@ -220,7 +220,7 @@ def test_pinyin_in_the_wrong_encoding_is_no_translation(tmp_path):
         ("Hi . __eou__ Hello . __eou__\nBye . __eou__ Bye . __eou__\n", "separator"),
         ("Good morning.\n早上好。\n" * 2, "two scripts"),
         ("It is fine.@neutral\nIt is good.@positive\n", "end in labels"),
-        ("dog Hund\ncat Katze\n" * 5, "list of words"),
+        ("".join(f"dog{c} Hund{c}\n" for c in "abcdefghijkl"), "list of words"),
     ],
 )
 def test_lines_that_are_unlike_prose_are_a_question(tmp_path, content, why):

@@ -25,7 +25,7 @@ from loaders.kinds.chat.answers import Marks, Span, render_with_answers
 from loaders.kinds.chat.budget import Budget
 from loaders.kinds.chat.options import Options
 from loaders.kinds.chat.template import PLAIN, Template, TemplateError
-from loaders.kinds.chat.turns import Chat, arranged, faults, out_of_order, to_chat
+from loaders.kinds.chat.turns import Chat, arranged, faults, is_marked_bad, out_of_order, to_chat
 from loaders.kinds.context import Encoded, ReadContext
 from loaders.kinds.spec import Spec
 from loaders.kinds.tokenizing import any_of, tokenizer_of
@@ -111,9 +111,12 @@ def _encode(encoder: _Encoder, rows: Rows) -> Encoded:
     objects = pa.table(dict(rows.columns)).to_pylist() if rows.objects is None else rows.objects
     texts, turns, has_tools = [""] * len(rows), [""] * len(rows), np.zeros(len(rows), bool)
     answers: list[list[Span]] = [[] for _ in texts]
-    template = replace(encoder.template, budget=Budget())
+    template, marked_bad = replace(encoder.template, budget=Budget()), np.zeros(len(rows), bool)
     for row in np.flatnonzero(rows.alive).tolist():
         try:
+            if is_marked_bad(objects[row] or {}, encoder.columns):
+                marked_bad[row] = True
+                continue
             chat = to_chat(arranged(objects[row] or {}, encoder.columns))
             written = _as_json(chat.messages)
             (written + _as_json(chat.tools) if chat.tools else written).encode()
@@ -142,6 +145,7 @@ def _encode(encoder: _Encoder, rows: Rows) -> Encoded:
         turns[row], has_tools[row] = written, chat.tools is not None
         for code, message in (*faults(chat), *_faults_of_rendering(encoder, chat, texts[row])):
             rows.warn(row, code, message)
+    rows.drop(marked_bad, "answer marked bad")
     rendered = pa.array(texts, TEXT)
     report_invisible(rows, rendered)
     field = replace(encoder.tokenizer.encode(rendered), raw=rendered)
