@@ -246,7 +246,7 @@ def test_pairs_in_one_script_without_spaces_ask_about_their_label(tmp_path):
         f"花呗怎么还款第{c}次\t花呗还款怎么办第{c}次\t{n % 2}\n" for n, c in enumerate("一二三四五六")
     )
     answer = refusal(write(tmp_path, {"train.txt": rows})).question.answers[1]
-    assert only(clean(tmp_path, **answer | {"label": 3})).label.values.tolist() == [0, 1] * 3
+    assert only(clean(tmp_path, **answer | {"label": 3})).label.tolist() == [0, 1] * 3
 
 
 @pytest.mark.parametrize("names", [["joy", "fear", "anger"], ["entailment_label_en"]])
