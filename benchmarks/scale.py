@@ -12,7 +12,8 @@ from benchmarks.harness import Job, Row, agree, duration, run_job
 from benchmarks.texts import write_text
 from loaders.formats.tfrecord import frame
 from loaders.io import cache
-from loaders.prepare.speech_files import serialise
+from loaders.kinds.speech.read import ALPHABET
+from loaders.prepare.speech_output import example_bytes
 
 _JOB = """
 dataset = loaders.load(sys.argv[1]); lap("first open")
@@ -76,4 +77,12 @@ def write_speech(folder: Path, hours: int) -> None:
     with (folder / "train.tfrecords").open("wb") as file:
         for at, length in enumerate(random.integers(200, 1601, hours * 400).tolist()):
             text = ("AN UTTERANCE " * length)[: length // 7]
-            file.write(frame(serialise(random.random((length, 13), np.float32), text, str(at), "")))
+            file.write(
+                frame(
+                    example_bytes(
+                        random.random((length, 13), np.float32),
+                        map(ALPHABET.index, text),
+                        {"utterance_id": b"%d" % at},
+                    )
+                )
+            )

@@ -22,7 +22,7 @@ from benchmarks.harness import Row, agree, speed_row
 from loaders.core.arrays import IntArray
 from loaders.formats.tfrecord import frame
 from loaders.kinds.speech.read import ALPHABET
-from loaders.prepare.speech_files import serialise
+from loaders.prepare.speech_output import example_bytes
 
 BATCH, WIDTH = 32, 13
 BOUNDARIES = list(range(100, 1900, 100))
@@ -68,7 +68,15 @@ def _write(file: Path, frames: IntArray) -> None:
     with file.open("wb") as records:
         for at, length in enumerate(np.sort(frames).tolist()):
             text = "".join(random.choice(list(ALPHABET), length // 7))
-            records.write(frame(serialise(random.random((length, WIDTH), np.float32), text, str(at), "")))
+            records.write(
+                frame(
+                    example_bytes(
+                        random.random((length, WIDTH), np.float32),
+                        map(ALPHABET.index, text),
+                        {"utterance_id": b"%d" % at},
+                    )
+                )
+            )
 
 
 def _peer(file: Path, count: int, *, cache: bool) -> Any:

@@ -59,11 +59,10 @@ def read_stretch(
     offset: float = 0.0,
     seconds: float | None = None,
     channel: int = MIXED,
-    dtype: str = "float32",
 ) -> tuple[Array, int]:
     """The samples of one channel from `offset` seconds on, and their rate. Fewer if the file ends sooner."""
     with _opened(path) as file:
-        return _stretch(file, offset, seconds, channel, dtype)
+        return _stretch(file, offset, seconds, channel)
 
 
 def read_stretches(path: Path, stretches: Iterable[tuple[float, float, int]]) -> Iterator[Array | BadAudio]:
@@ -73,7 +72,7 @@ def read_stretches(path: Path, stretches: Iterable[tuple[float, float, int]]) ->
         try:
             with _opened(path) as file:
                 while left:
-                    yield _stretch(file, *left[0], "float32")[0]
+                    yield _stretch(file, *left[0])[0]
                     left.popleft()
                     if not file.seekable():
                         break
@@ -83,7 +82,7 @@ def read_stretches(path: Path, stretches: Iterable[tuple[float, float, int]]) ->
             yield error
 
 
-def _stretch(file: Any, offset: float, seconds: float | None, channel: int, dtype: str) -> tuple[Array, int]:
+def _stretch(file: Any, offset: float, seconds: float | None, channel: int) -> tuple[Array, int]:
     rate, start = int(file.samplerate), min(round(offset * file.samplerate), file.frames)
     count = min(file.frames - start, file.frames if seconds is None else round(seconds * rate))
     if channel >= file.channels:
@@ -94,7 +93,7 @@ def _stretch(file: Any, offset: float, seconds: float | None, channel: int, dtyp
         raise BadAudio("audio too long", f"over {MAX_SAMPLES:,} samples; cut it into utterances")
     if file.seekable() and start - skipped != file.tell():
         file.seek(start - skipped)
-    samples = file.read(skipped + count, dtype)[skipped:]
+    samples = file.read(skipped + count, "float32")[skipped:]
     # An MP3's length may be an estimate.
     if len(samples) < count - (file.format == "MP3") * TOLERANCE_SECONDS * rate:
         raise BadAudio(UNREADABLE, CUT_SHORT)

@@ -29,7 +29,7 @@ from loaders.kinds.speech.options import Options
 from loaders.kinds.speech.read import frame_width
 from loaders.kinds.speech.records import Utterances
 
-_ENDING = ".trans.txt"
+TRANSCRIPTS = ".trans.txt"
 _DEPTH = 4  # LibriSpeech, the split, the speaker and the chapter
 _SAMPLE_BYTES = 1 << 18
 _SUFFIX = re.compile(r"\.tfrec(ords?)?\b", re.IGNORECASE)
@@ -131,7 +131,7 @@ def _for_speech(layout: Layout, listing: Listing, options: Options) -> Layout:
 
 def _names_audio(layout: Layout, options: Options) -> bool:
     if layout.form:
-        return not layout.files[0].name.lower().endswith(_ENDING)
+        return not layout.files[0].name.lower().endswith(TRANSCRIPTS)
     with suppress(DataError):
         return any(audio_column(table.sample()) for table in open_files(layout.files[:1], layout, options))
     return False
@@ -140,29 +140,32 @@ def _names_audio(layout: Layout, options: Options) -> bool:
 def _librispeech(listing: Listing) -> Layout | None:
     chosen = listing.patterns or not listing.is_folder
     files = (
-        [f for f in listing.files() if f.name.lower().endswith(_ENDING)]
+        [f for f in listing.files() if f.name.lower().endswith(TRANSCRIPTS)]
         if chosen
-        else _chapters(listing.path)
+        else list(chapters(listing.path))
     )
-    splits = grouped((_split(file, folder_of(listing.path)), file) for file in files)
+    # A link may lead to a chapter again, as in a circle.
+    once = {file.resolve(): file for file in sorted(files, key=lambda file: -len(file.parts))}
+    files = [file for file in files if once[file.resolve()] == file]
+    splits = grouped((chapter_split(file, folder_of(listing.path)), file) for file in files)
     return Layout(splits, form=LIBRISPEECH, grouped=True, complete=True) if splits else None
 
 
-def _chapters(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
+def chapters(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
     """A chapter's file is named after its folders, which spares listing all the audio."""
-    if (usual := folder / f"{folder.parent.name}-{folder.name}{_ENDING}").is_file():
+    if (usual := folder / f"{folder.parent.name}-{folder.name}{TRANSCRIPTS}").is_file():
         yield usual
         return
     with os.scandir(allowed(folder)) as scan:
         entries = sorted((e for e in scan if not e.name.startswith((".", "__"))), key=lambda e: e.name)
     for entry in entries:
-        if entry.name.lower().endswith(_ENDING) and entry.is_file():
+        if entry.name.lower().endswith(TRANSCRIPTS) and entry.is_file():
             yield folder / entry.name
         elif depth and entry.is_dir():
-            yield from _chapters(folder / entry.name, depth - 1)
+            yield from chapters(folder / entry.name, depth - 1)
 
 
-def _split(file: Path, opened: Path) -> str:
+def chapter_split(file: Path, opened: Path) -> str:
     """The folder above the speaker's. One above the opened folder counts only if it names a split."""
     above = [folder for folder in file.parents[:3] if named_split(folder.name)]
     own = [folder for folder in file.parents[2:3] if folder.is_relative_to(opened) and folder != opened]

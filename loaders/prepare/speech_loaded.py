@@ -1,4 +1,4 @@
-"""Storing speech as `load` serves it from its audio: the same rows, in the same order, with the same ids."""
+"""Storing speech that `load` has opened from its audio."""
 
 from __future__ import annotations
 
@@ -41,7 +41,23 @@ _OF_CHECKS = ("stride", "subsampling", "decode_hours")
 
 
 @dataclass(frozen=True)
+class Contents:
+    """What is to be stored."""
+
+    #: For each split, the rows of each of its files by the file's stem.
+    files: Mapping[str, Mapping[str, Corpus]]
+    #: What is left out so far.
+    tallies: Mapping[str, Tally]
+    notes: list[str]
+    #: Records without one have only the original recipe's keys, an id and a path.
+    description: bytes | None
+    #: How to keep what is left out.
+    advice: str = ""
+
+
+@dataclass(frozen=True)
 class _Task:
+    file: str
     clips: Clips
     labels: list[Array]
     #: The keys `utterance_id` and `speaker`, as far as each row has them.
@@ -74,30 +90,37 @@ def open_speech(
     return found.load("skip", False, runner)
 
 
-def store(dataset: Dataset, out: PathLike, within: Path | None, runner: Runner) -> Account:
-    source, labels = source_of(dataset), next(iter(dataset.values())).fields["labels"]
+def as_loaded(dataset: Dataset, tallies: dict[str, Tally]) -> Contents:
+    """The same rows, in the same order, with the same ids."""
+    labels = next(iter(dataset.values())).fields["labels"]
     assert labels.vocab is not None
-    features = source.options.audio_features()
-    description = Description(features, labels.vocab, labels.unit).to_bytes()
-    notes = [*dataset.notes, *_doubts(dataset), *_unknowns(dataset)]
-    tallies = {split: _left_out(dataset, split) for split in dataset}
+    description = Description(source_of(dataset).options.audio_features(), labels.vocab, labels.unit)
+    files = {split: {split: corpus} for split, corpus in dataset.items()}
+    return Contents(files, tallies, [*dataset.notes, *_unknowns(dataset)], description.to_bytes())
+
+
+def store(
+    dataset: Dataset, contents: Contents, out: PathLike, within: Path | None, runner: Runner
+) -> Account:
+    source, tallies, description = source_of(dataset), contents.tallies, contents.description
+    features, notes = source.options.audio_features(), [*contents.notes, *_doubts(dataset)]
     names = dataset.path.name, named_split(dataset.path.name)
-    alone = len(dataset) == 1 and (dataset.path.is_file() or next(iter(dataset)) in names)
-    with open_splits(out, list(dataset), within, description, alone=alone, sources=source.paths) as output:
-        for split, corpus in dataset.items():
-            folder = file_in(Path(), split)
-            work, label = (
-                partial(_records, features, output.folder / folder),
-                f"Computing features of {split}",
-            )
-            done = runner.map(work, _tasks(corpus), label, total=len(corpus), weigh=lambda t: len(t.places))
-            for records, part in done:
+    alone = len(tallies) == 1 and (dataset.path.is_file() or next(iter(tallies)) in names)
+    with open_splits(out, list(tallies), within, description, alone=alone, sources=source.paths) as output:
+        for split, files in contents.files.items():
+            folder, label = file_in(Path(), split), f"Computing features of {split}"
+            work = partial(_records, features, output.folder / folder, description is not None)
+            tasks = (task for name, corpus in files.items() for task in _tasks(name, corpus))
+            total = sum(map(len, files.values()))
+            for name, records, part in runner.map(
+                work, tasks, label, total=total, weigh=lambda t: len(t.places)
+            ):
                 if records:
-                    output.append(f"{folder}/{folder}.tfrecords", records)
+                    output.append(f"{folder}/{file_in(Path(), name)}.tfrecords", records)
                 tallies[split].add(part)
-            if tallies[split].used:
+            if description and tallies[split].used:
                 output.append(f"{folder}/{NAME}", description)
-        return close_account(output, tallies, notes, len(dataset.corrections))
+        return close_account(output, tallies, notes, len(dataset.corrections), contents.advice)
 
 
 def _doubts(dataset: Dataset) -> list[str]:
@@ -132,7 +155,7 @@ def _unknowns(dataset: Dataset) -> Iterator[str]:
             )
 
 
-def _left_out(dataset: Dataset, split: str) -> Tally:
+def left_out(dataset: Dataset, split: str) -> Tally:
     """The rows that reading or the review has left out. The ledger counts them, and findings place them."""
     ledger, rows, tally = dataset[split].ledger, dataset.rows[split], Tally()
     for code, count in ledger.rejected.items():
@@ -146,7 +169,7 @@ def _left_out(dataset: Dataset, split: str) -> Tally:
     return tally
 
 
-def _tasks(corpus: Corpus) -> Iterator[_Task]:
+def _tasks(file: str, corpus: Corpus) -> Iterator[_Task]:
     feats = corpus.fields["feats"]
     for block in row_blocks(
         np.maximum(feats.lengths * feats.blank.nbytes, _TASK_BYTES // _TASK_ROWS), _TASK_BYTES
@@ -157,22 +180,23 @@ def _tasks(corpus: Corpus) -> Iterator[_Task]:
         keys = {"utterance_id": part.attributes.get("id"), "speaker": part.attributes.get("speaker")}
         columns = {key: column.to_pylist() for key, column in keys.items() if column is not None}
         names = [{key: column[row] for key, column in columns.items() if column[row]} for row in rows]
-        yield _Task(clips, [part.fields["labels"][row] for row in rows], names, list(map(part.place, rows)))
+        labels = [part.fields["labels"][row] for row in rows]
+        yield _Task(file, clips, labels, names, list(map(part.place, rows)))
 
 
-def _records(features: Features, folder: Path, task: _Task) -> tuple[bytes, Tally]:
+def _records(features: Features, folder: Path, described: bool, task: _Task) -> tuple[str, bytes, Tally]:
     records, tally = [], Tally()
     for row, place in enumerate(task.places):
         try:
-            records.append(frame(_record(features, folder, task, row)))
+            records.append(frame(_record(features, folder, described, task, row)))
         except BadAudio as error:
             name = quote(task.clips.paths[row].as_py(), 200)
             tally.leave_out(error.reason, *place, name + f": {error.detail}" * bool(error.detail))
     tally.used = len(records)
-    return b"".join(records), tally
+    return task.file, b"".join(records), tally
 
 
-def _record(features: Features, folder: Path, task: _Task, row: int) -> bytes:
+def _record(features: Features, folder: Path, described: bool, task: _Task, row: int) -> bytes:
     clips, length = task.clips, int(features.lengths(task.clips.seconds[row]))
     too_long = BadAudio("audio too long", f"a record holds at most {size_text(MAX_RECORD_BYTES)}; cut it")
     values = np.empty((length, *features.step_shape), np.float32)
@@ -188,6 +212,8 @@ def _record(features: Features, folder: Path, task: _Task, row: int) -> bytes:
     stretch = round(clips.offsets[row] * 1e6), round(clips.seconds[row] * 1e6), int(clips.channels[row])
     more: dict[str, bytes | int] = {key: name.encode() for key, name in task.names[row].items()}
     more |= {"audio_path": _audio_path(clips, row, folder), **dict(zip(STRETCH, stretch, strict=True))}
+    if not described:
+        more = {key: more[key] for key in ("utterance_id", "audio_path")}
     if len(record := example_bytes(values, task.labels[row].tolist(), more)) > MAX_RECORD_BYTES:
         raise too_long
     return record

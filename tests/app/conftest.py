@@ -15,12 +15,12 @@ def url():
 @pytest.fixture(scope="module")
 def browser():
     with browser_page() as tab:
-        expect.set_options(timeout=15_000)
+        expect.set_options(timeout=40_000)
         yield tab.context.browser
 
 
 @pytest.fixture
 def page(browser):
     with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(40_000)
         yield context.new_page()

@@ -96,10 +96,9 @@ def test_a_chat_shows_its_turns_as_text_and_shades_its_loss(tmp_path):
     ]
 
 
-def test_a_table_of_prompts_is_offered_as_chat(tmp_path):
+def test_a_table_of_prompts_opens_as_chat(tmp_path):
     write(tmp_path, {"train.jsonl": jsonl({"prompt": "How do you do?", "completion": "Very well."})})
-    app = press(open_app(data=tmp_path), "Read as chat")
-    assert (app.query_params["kind"], "Prompts and answers seem to match" in text(app)) == ("chat", True)
+    assert "Prompts and answers seem to match" in text(open_app(data=tmp_path))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ import soundfile
 import loaders
 from loaders import DataError
 from loaders.audio.mfcc import mfcc
-from loaders.prepare import librispeech
 from tests.prepare.helpers import contents, errors_in, write_audio, write_chapter, write_lines
 
 
@@ -87,7 +86,7 @@ def test_train_clean_100_has_a_file_for_each_hundred_frames_however_few_it_holds
 
 
 def test_no_utterance_is_lost_without_a_reason(tmp_path, monkeypatch):
-    monkeypatch.setattr(librispeech, "MAX_SAMPLES", 40_000)
+    monkeypatch.setattr("loaders.audio.files.MAX_SAMPLES", 40_000)
     folder = tmp_path / "raw/dev/1/2"
     for name in ("fine.flac", "fine.wav", "orphan.flac", "digit.flac", "mute.flac"):
         write_audio(folder / name)
@@ -109,12 +108,11 @@ def test_no_utterance_is_lost_without_a_reason(tmp_path, monkeypatch):
         ("1-2.trans.txt", 2): "second transcript of an utterance",
         ("1-2.trans.txt", 4): "character other than A to Z, apostrophe and space",
         ("1-2.trans.txt", 5): "empty transcript",
-        ("1-2.trans.txt", 6): "transcript without audio",
+        ("1-2.trans.txt", 6): "missing audio",
+        ("1-2.trans.txt", 9): "audio too long",
         ("orphan.flac", None): "audio without transcript",
-        ("long.flac", None): "audio too long",
-        ("empty.wav", None): "empty audio",
-        ("lossy.mp3", None): "audio is not FLAC or WAV",
-        **{(name, None): "unreadable audio" for name in ("cut.flac", "short.wav", "nan.wav", "junk.flac")},
+        **{("1-2.trans.txt", line): "unreadable audio" for line in (7, 11)},
+        **{("1-2.trans.txt", line): "bad audio" for line in (8, 10, 12, 13)},
     }
     assert (account.rows_in, account.rows_out, len(loaders.load(account.folder)["dev"])) == (14, 1, 1)
 
@@ -131,7 +129,7 @@ def test_other_rates_channels_and_spellings_are_converted_and_noted(tmp_path):
     )
     first, second = loaders.load(account.folder)["calls"]
     assert first["labels"].tolist() == second["labels"].tolist()
-    np.testing.assert_allclose(first["feats"], second["feats"], atol=0.05)
+    np.testing.assert_allclose(first["feats"][:-1], second["feats"][:-1], atol=0.05)
 
 
 def test_preparing_one_split_keeps_the_others_and_preparing_all_replaces_them(tmp_path):

@@ -8,7 +8,8 @@ import loaders
 from loaders import DataError, classic
 from loaders.formats.tfrecord import frame
 from loaders.kinds.pinyin.vocab import vocab_json
-from loaders.prepare.speech_files import serialise
+from loaders.kinds.speech.read import ALPHABET
+from loaders.prepare.speech_output import example_bytes
 
 
 def write(folder, files):
@@ -20,7 +21,10 @@ def write(folder, files):
 
 def records(*utterances):
     """Each utterance's features all equal its number of frames."""
-    return b"".join(frame(serialise(np.full((n, 13), n, np.float32), text, "", "")) for n, text in utterances)
+    return b"".join(
+        frame(example_bytes(np.full((n, 13), n, np.float32), map(ALPHABET.index, text), {}))
+        for n, text in utterances
+    )
 
 
 @pytest.fixture

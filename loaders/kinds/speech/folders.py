@@ -124,7 +124,8 @@ def _as_converted(corpus: Corpus, root: Path, starts: Mapping[str, str]) -> pa.A
     def found(name: str | None, file: int) -> str | None:
         if name is None or name in (there := names_in(corpus.origin.files[file])):
             return name
-        return next(filter(there.__contains__, map(name.removesuffix(".flac").__add__, AUDIO_ENDINGS)), name)
+        endings = (*AUDIO_ENDINGS, *map(str.upper, AUDIO_ENDINGS))
+        return next(filter(there.__contains__, map(name.removesuffix(".flac").__add__, endings)), name)
 
     return pa.array(map(found, corpus.attributes["audio"].to_pylist(), corpus.origin.file_ids.tolist()), TEXT)
 
