@@ -18,10 +18,13 @@ from loaders.core.decisions import DONE, Placed
 from loaders.core.finding import Place
 from loaders.core.spelling import visible
 from loaders.formats.columnar import Columnar
+from loaders.formats.delimited import Delimited
+from loaders.formats.joined import Joined
 from loaders.formats.json_array import JsonArray
 from loaders.formats.lines import split_lines
 from loaders.formats.markup import Markup
 from loaders.formats.tfrecord import Records
+from loaders.io.access import workbook_parts
 from loaders.io.files import LocalFile
 from loaders.io.text import text_chunks
 from loaders.kinds.conversations import is_chat
@@ -155,11 +158,13 @@ def context(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | N
 
 
 def number_name(dataset: Dataset, file: str) -> str:
-    """What a row's number counts in a file: "line", or "record" in binary files, JSON arrays and XML."""
+    """What a place counts: "line", "row" in a sheet, or "record" in binary files, JSON arrays and XML."""
     spec = dataset.source.spec if isinstance(dataset.source, Source) else None
     form = next(
         (form for form in (spec.formats if spec else ()) if file in [f.name for f in form.files]), None
     )
+    if isinstance(form, Delimited | Joined) and workbook_parts(file):
+        return "row"
     return "record" if isinstance(form, JsonArray | Markup | Columnar | Records) else "line"
 
 

@@ -29,8 +29,10 @@ from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import is_blank, split_lines, trimmed
 from loaders.formats.quoted import quoted_cells
 from loaders.formats.rows import SAMPLE_ROWS, Rows, Table, missing_column, require_columns
+from loaders.formats.sheets import SheetChunk, sheet_chunks
 from loaders.io.files import File
 from loaders.io.text import TextChunk, head, text_chunks
+from loaders.io.workbooks import is_sheet, row_numbers
 
 _DELIMITER_NAMES = {"\t": "TAB", ",": "comma", ";": "semicolon", " ": "space"}
 _UNCLOSED = 'A quoted cell does not close where it should. Write a quote inside a cell as "".'
@@ -83,6 +85,9 @@ class Delimited(LineFormat, Table):
         return {name: [row[at] for row in self.first_rows if at < len(row)] for name, at in places}
 
     def chunks(self) -> Iterator[TextChunk]:
+        return sheet_chunks(self.file) if is_sheet(self.file) else self._text_chunks()
+
+    def _text_chunks(self) -> Iterator[TextChunk]:
         """Where the first lines show no quoting, the whole file decides once a quote turns up."""
         undecided = not self.dialect.quoted
         for chunk in text_chunks(self.file, self.encoding, quoted=self.dialect.quoted):
@@ -128,9 +133,10 @@ class Delimited(LineFormat, Table):
 
     def cells(self, rows: Rows, chunk: TextChunk) -> Cells:
         """Split each line into cells, and drop titles, the header and blank rows."""
-        dialect, leading = self.dialect, rows.numbers <= self.dialect.skip
+        lines = np.arange(len(rows)) + chunk.first_line if isinstance(chunk, SheetChunk) else rows.numbers
+        dialect, leading = self.dialect, lines <= self.dialect.skip
         if chunk.quoted and b'"' in chunk.data:
-            lists = quoted_cells(rows, chunk.data, dialect.delimiter, dialect.columns)
+            lists = quoted_cells(rows, chunk, dialect.delimiter, dialect.columns)
         else:
             lists = pc.split_pattern(rows.text, dialect.delimiter)
         counts = to_numpy(pc.list_value_length(lists).fill_null(0)).astype(np.int64)
@@ -198,5 +204,7 @@ class Delimited(LineFormat, Table):
         names = self.dialect.header or [str(at + 1) for at in range(self.dialect.columns)]
         if repeated := [name for name in names if name and names.count(name) > 1]:
             cause = f"The header names the column {quote(repeated[0])} twice. Rename one."
-            raise DataError(cause, self.file.name, self.dialect.skip, "malformed-row")
+            line = self.dialect.skip
+            number = int(row_numbers(self.file)[line - 1]) if line and is_sheet(self.file) else line
+            raise DataError(cause, self.file.name, number, "malformed-row")
         return {name: at for at, name in enumerate(names) if name}

@@ -28,20 +28,20 @@ class LineFormat(Format):
         """The row with `texts`, which are among those of `read_row`, in place of its own."""
 
     def numbers(self, chunk: TextChunk) -> range:
-        data = chunk.data
-        return range(chunk.first_line, chunk.first_line + data.count(b"\n") + (data[-1:] != b"\n"))
+        own = _line_numbers(chunk)
+        return range(own[0], own[-1] + 1)
 
     def texts(self, chunk: TextChunk, numbers: Iterable[int]) -> dict[int, Texts]:
-        return {n: self.read_row("\n".join(row), chunk.quoted) for n, row in self._rows(chunk, numbers)}
+        return {n: self.read_row("\n".join(row), chunk.quoted) for n, _, row in self._rows(chunk, numbers)}
 
     def corrected(self, chunk: TextChunk, corrections: Corrections) -> TextChunk:
         """The lines that a row gains bear its own number, so no other row's number changes."""
         old, done = chunk.data.removesuffix(b"\n").split(b"\n"), 0
-        lines, numbers, own = list[bytes](), list[int](), self.numbers(chunk)
+        lines, numbers, own = list[bytes](), list[int](), _line_numbers(chunk)
         for first, length, text in self.splices(chunk, corrections):
             at, new = first - chunk.first_line, (text or "").encode().split(b"\n")
             lines += old[done:at] + new
-            numbers += [*own[done:at], *[first] * len(new)]
+            numbers += [*own[done:at], *[own[at]] * len(new)]
             done = at + length
         data = b"\n".join([*lines, *old[done:], b""])
         return replace(chunk, size=len(data), offset=None, held=data, numbers=[*numbers, *own[done:]])
@@ -52,18 +52,18 @@ class LineFormat(Format):
 
     def splices(self, chunk: TextChunk, edits: Edits) -> Iterator[Splice]:
         codec, stop = text_form(self.file, self.encoding).codec, 0
-        for number, lines in self._rows(chunk, edits):
-            if number < stop and edits[number] is None:
+        for number, first, lines in self._rows(chunk, edits):
+            if first < stop and edits[number] is None:
                 continue  # A rejected line inside a quoted cell goes with its row.
             with refusing(chunk.name, number):
-                if number < stop:
+                if first < stop:
                     raise ValueError(
                         "This line is a part of the row above. Correct or exclude just that row."
                     )
-                texts, stop = edits[number], number + len(lines)
+                texts, stop = edits[number], first + len(lines)
                 row = None if texts is None else self.rewritten("\n".join(lines), texts, chunk.quoted)
                 (row or "").encode(codec)
-            yield Splice(number, len(lines), row)
+            yield Splice(first, len(lines), row)
 
     def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
         """A correction may give the whole row, and then columns of that."""
@@ -75,11 +75,19 @@ class LineFormat(Format):
             raise ValueError("The text holds a line break, which would end the row in this file.")
         return row
 
-    def _rows(self, chunk: TextChunk, numbers: Iterable[int]) -> Iterator[tuple[int, list[str]]]:
-        """The lines of each row, in order. A bad byte becomes U+FFFD."""
+    def _rows(self, chunk: TextChunk, numbers: Iterable[int]) -> Iterator[tuple[int, int, list[str]]]:
+        """Each row's number, the line where it begins, and its lines, in order. A bad byte becomes U+FFFD."""
         text = chunk.data.removesuffix(b"\n").decode(errors="replace")
         lines = [line.rstrip("\r") for line in text.split("\n")] if "\r" in text else text.split("\n")
-        own = chunk.numbers or self.numbers(chunk)
+        own = _line_numbers(chunk)
         for number in sorted(numbers):
             start = min(bisect_left(own, number), len(lines) - 1)
-            yield number, lines[start : self.row_end(lines, start, chunk.quoted)]
+            yield number, chunk.first_line + start, lines[start : self.row_end(lines, start, chunk.quoted)]
+
+
+def _line_numbers(chunk: TextChunk) -> Sequence[int]:
+    """The number that each line bears: its own, or in a sheet or a corrected chunk that of its row."""
+    if chunk.numbers:
+        return chunk.numbers
+    data = chunk.data
+    return range(chunk.first_line, chunk.first_line + data.count(b"\n") + (data[-1:] != b"\n"))

@@ -79,7 +79,9 @@ def split_lines(chunk: TextChunk) -> Rows:
         if rows.alive[row]:
             line, position = rows.text[row].as_py(), len(data[offsets[row] : at].decode())
             if position < len(line):
-                _warn(rows, row, line, position)
+                # A position counts in the first of the lines that share a number.
+                follows = chunk.numbers is not None and row > 0 and numbers[row] == numbers[row - 1]
+                _warn(rows, row, line, position, placed=not follows)
     return rows
 
 
@@ -134,13 +136,12 @@ def _may_hold_invisible(octets: Array) -> bool:
     return len(_invisible_at(octets.tobytes(), octets, controls)) > 0
 
 
-def _warn(rows: Rows, row: int, text: str, position: int) -> None:
+def _warn(rows: Rows, row: int, text: str, position: int, placed: bool = True) -> None:
     mark = text[position]
     name = _NAMES.get(mark) or unicodedata.name(mark, "control character").lower()
     around = quote(text[:position][-15:].rpartition("\t")[2] + text[position:][:16].partition("\t")[0])
-    rows.warn(
-        row, "invisible-character", f"An invisible U+{ord(mark):04X} ({name}) stands in {around}.", position
-    )
+    message = f"An invisible U+{ord(mark):04X} ({name}) stands in {around}."
+    rows.warn(row, "invisible-character", message, position if placed else None)
 
 
 def read_lines(file: File, encoding: str | None = None) -> list[str]:

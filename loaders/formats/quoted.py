@@ -13,16 +13,19 @@ import pyarrow.csv
 from loaders.core.arrays import TEXT, BoolArray, is_empty, offsets_of, to_numpy
 from loaders.formats.dialect import look_like_rows, row_end, split_quoted
 from loaders.formats.rows import Rows
+from loaders.formats.sheets import SheetChunk
+from loaders.io.text import TextChunk
 
 _LF, _CR, _QUOTE = b'\n\r"'
 
 
-def quoted_cells(lines: Rows, data: bytes, delimiter: str, width: int) -> pa.Array:
-    """A list of cells for each line of `data`. A row's are on its first line, and its others are dropped."""
-    found = read_whole(lines, data, delimiter, width) if lines.alive.all() else None
+def quoted_cells(lines: Rows, chunk: TextChunk, delimiter: str, width: int) -> pa.Array:
+    """A list of cells for each line. A row's are on its first line, and its other lines are left out."""
+    found = read_whole(lines, chunk.data, delimiter, width) if lines.alive.all() else None
     lists, continued = found or read_by_row(lines, delimiter)
-    lines.drop(continued, "rest of a quoted cell")
-    _doubt_long_rows(lines, continued, delimiter, width)
+    lines.continue_rows(continued)
+    if not isinstance(chunk, SheetChunk):
+        _doubt_long_rows(lines, continued, delimiter, width)
     return lists
 
 

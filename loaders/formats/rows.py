@@ -61,6 +61,7 @@ class Rows:
         self.findings: list[Finding] = []
         self._rejected: Counter[str] = Counter()
         self._dropped: Counter[str] = Counter()
+        self._continuing = 0
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -74,7 +75,8 @@ class Rows:
 
     @property
     def ledger(self) -> Ledger:
-        return Ledger(len(self), int(self.alive.sum()), dict(self._rejected), dropped=dict(+self._dropped))
+        read, used = len(self) - self._continuing, int(self.alive.sum())
+        return Ledger(read, used, dict(+self._rejected), dropped=dict(+self._dropped))
 
     def hashes(self) -> HashArray:
         """A hash of each row's `identity`. Review files store it, so it must never change."""
@@ -97,6 +99,15 @@ class Rows:
     def drop(self, mask: BoolArray, reason: str) -> None:
         """Leave out rows that hold no example, such as blank lines. The ledger counts them."""
         self._dropped[reason] += int(np.count_nonzero(mask & self.alive))
+        self.alive &= ~mask
+
+    def continue_rows(self, mask: BoolArray) -> None:
+        """Leave out lines that belong to a row above. They are no rows, so the ledger does not count them.
+
+        Of such a line, only the encoding may have been judged. That error stays, since it names the line.
+        """
+        self._continuing += int(np.count_nonzero(mask))
+        self._rejected["bad-encoding"] -= int(np.count_nonzero(mask & ~self.alive))
         self.alive &= ~mask
 
     def warn(self, row: int, code: str, message: str, position: int | None = None) -> None:

@@ -14,7 +14,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from loaders.core import DataError
+from loaders.core.arrays import IntArray
 from loaders.core.spelling import listed, quote
 from loaders.io.access import workbook_parts
 from loaders.io.files import File
@@ -27,6 +30,14 @@ _ESCAPED = re.compile("_x(00[01][0-9A-F])_")
 
 def is_workbook(file: File, start: bytes) -> bool:
     return start.startswith(b"PK\x03\x04") and workbook_parts(file.name) is not None
+
+
+def is_sheet(file: File) -> bool:
+    """As `is_workbook`. A file with another name is not opened."""
+    if workbook_parts(file.name) is None:
+        return False
+    with file.open() as stream:
+        return is_workbook(file, stream.read(4))
 
 
 def sheets_of(file: File) -> Mapping[str, bytes]:
@@ -46,6 +57,14 @@ def sheet_text(file: File) -> bytes:
         )
         raise DataError(cause, file.name, code="not-found", choices={"sheet": list(sheets)})
     return next(iter(sheets.values()), b"") if sheet is None else sheets[sheet]
+
+
+def row_numbers(file: File) -> IntArray:
+    """For each line of `sheet_text`, the number that Excel shows beside its row."""
+    octets = np.frombuffer(sheet_text(file), np.uint8)
+    quotes, breaks = np.flatnonzero(octets == ord('"')), np.flatnonzero(octets == ord("\n"))
+    ends_row = quotes.searchsorted(breaks) % 2 == 0
+    return np.cumsum(np.append(True, ends_row[:-1]), dtype=np.int64)
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ def test_a_sheet_reads_as_its_csv(tmp_path, rows):
     plain = [[cell.replace("\t", " ") if isinstance(cell, str) else cell for cell in row] for row in rows]
     theirs = clean(write(tmp_path / "b", {"train.csv": as_csv(plain)}))
     assert (ours.kind, fingerprints(ours)) == (theirs.kind, fingerprints(theirs))
-    assert only(ours).origin.lines.tolist() == only(theirs).origin.lines.tolist()
+    assert only(ours).ledger == only(theirs).ledger
 
 
 def test_numbers_and_dates(tmp_path):
@@ -107,7 +107,7 @@ def test_a_split_with_other_columns_is_a_question(tmp_path):
 def test_the_clean_copy_is_csv_and_says_so(tmp_path, opened, sheets, name, copies):
     path = write(tmp_path, {"data/book.xlsx": workbook(**sheets)}) / opened
     loaders.decide(loaders.load(path), "exclude", [(name, 3)])
-    loaders.decide(loaders.load(path), "correct", [(name, 5)], text={"text": "Is it shut, then?"})
+    loaders.decide(loaders.load(path), "correct", [(name, 4)], text={"text": "Is it shut, then?"})
     dataset = loaders.load(path)
     with pytest.warns(UserWarning, match="was copied as"):
         copy = loaders.export(dataset, tmp_path / "copy")
