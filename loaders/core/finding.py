@@ -86,10 +86,11 @@ class Question:
         return {name: [answer[name] for answer in self.answers if name in answer] for name in names}
 
     def __str__(self) -> str:
-        ways = [
-            " with ".join(f"{name}={_spelled(value)}" for name, value in answer.items())
+        settings = (
+            [f"{name}={_spelled(value)}" for name, value in answer.items()]
             for answer in self.answers[:_SPELLED_ANSWERS]
-        ]
+        )
+        ways = [f"{first} with {' and '.join(rest)}" if rest else first for first, *rest in settings]
         more = ", or the like" if self.answers[_SPELLED_ANSWERS:] else ""
         return f"{self.text} Set {' or '.join(ways)}{more}."
 

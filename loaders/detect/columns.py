@@ -44,6 +44,9 @@ def could_be_data(name: str, values: Sequence[Any]) -> bool:
     if not filled or name.lower().startswith(_NESTED_META) or words[-1] in _CREDITS.split():
         return False
     kind, cells = column_type(name, filled), [as_cell(value) for value in filled]
+    # Numbers in a list of objects are notes on parts of the text, such as the spans of its entities.
+    if kind == "ids" and "." in name and not BOOKKEEPING.fullmatch(name):
+        return True
     if kind not in ("text", "tokens"):
         return words[-1] in _ANSWERS.split()
     if kind == "text" and column_shape(cells) != "text":

@@ -55,7 +55,7 @@ def json_table(path: Path, encoding: str | None) -> JsonLines | None:
 def shape_notes(formats: Iterable[Format]) -> Iterator[str]:
     for path in dict.fromkeys(form.path for form in formats if isinstance(form, JsonNested)):
         around = ", with the columns of the items around it" if len(path) > 1 else ""
-        yield f"Each item of {'.'.join(path)} is a row{around}. The keys beside {path[0]} are not read."
+        yield f"Each item of {'.'.join(path)} is a row{around}. Any keys beside {path[0]} are not read."
 
 
 def _are_lines(path: Path, encoding: str | None) -> bool:

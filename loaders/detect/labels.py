@@ -110,19 +110,30 @@ def looks_like_classes(values: Sequence[Any], rows: int) -> bool:
 
 
 def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Question]:
-    """No column is the label by its name. But a name may hold the word, or several columns hold 0 and 1."""
+    """No column is the label by its name. But a name may hold the word, or a column say yes or no."""
     rows = max(map(len, sample.values()), default=0)
     free = [name for name in sample if name not in options.column_names and is_one_value(name, sample)]
     classes = [name for name in free if looks_like_classes(sample[name], rows) and rows >= _SEVERAL]
     named = [name for name in classes if {"label", "class", "gold"} & set(_plain(name).split("_"))]
-    flags = [name for name in classes if set(map(str, sample[name])) <= {"0", "1"}]
+    flags = [name for name in classes if _is_flag(name, sample[name])]
     if named:
         text = f"Is one of these the label: {listed(named, 8)}?"
     elif len(flags) >= _SEVERAL_FLAGS:
         text = f"{listed(flags, 8)} could be labels. A batch has one label, so which is it?"
+    elif flags and not (options.columns or options.length):
+        text = f"Is {' or '.join(flags)} the label?"
     else:
         return []
     return [Question(text, [{"label": name} for name in (NONE, *(named or flags))], "choose-columns", file)]
+
+
+def _is_flag(name: str, values: Sequence[Any]) -> bool:
+    """Whether a column says yes or no, or gives the share of the votes for yes, often none or all."""
+    cells = [str(value).strip().lower() for value in values]
+    sure = [cell for cell in cells if re.fullmatch(r"[01]([.,]0+)?|true|false|yes|no", cell)]
+    shares = [cell for cell in cells if re.fullmatch(r"0[.,]0*[1-9][0-9]*", cell)]
+    is_own = not (name.startswith(("_", *_NESTED_META)) or _SCORE.fullmatch(_plain(name)))
+    return is_own and len(sure) + len(shares) == len(cells) and len(sure) >= _OFTEN * len(cells)
 
 
 def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNames) -> dict[str, list[Any]]:

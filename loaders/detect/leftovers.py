@@ -9,6 +9,7 @@ from pathlib import Path
 
 from loaders.core import DataError
 from loaders.core.spelling import listed
+from loaders.core.splits import is_held_out
 from loaders.detect.choosing import corpora_in, holds_audio
 from loaders.detect.file_roles import file_role
 from loaders.detect.grouping import files_question, not_beside, patterns_of
@@ -66,7 +67,8 @@ def _together(names: Sequence[str]) -> list[str]:
     """Values for `files`, each with the splits of one corpus."""
     groups: dict[str, list[str]] = {}
     for name in names:
-        groups.setdefault(without_split(name), []).append(name)
+        shared = re.sub("[a-z]+", lambda word: "*" if is_held_out(word[0]) else word[0], without_split(name))
+        groups.setdefault(shared, []).append(name)
     return list(map(",".join, groups.values()))
 
 

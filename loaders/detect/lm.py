@@ -7,7 +7,7 @@ from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
-from loaders.core import Question
+from loaders.core import DataError, Question
 from loaders.detect.columns import splitting_for
 from loaders.detect.containers import open_table
 from loaders.detect.file_roles import file_role, without_aids
@@ -21,6 +21,7 @@ from loaders.formats.lines import Lines
 from loaders.formats.options import ColumnOptions
 from loaders.io.access import folder_of, option_path, plain_name, stored_names
 from loaders.io.listing import Listing
+from loaders.io.workbooks import is_sheet
 from loaders.kinds.lm.options import Options
 from loaders.kinds.spec import Spec
 from loaders.tokenizers import BUILT_IN
@@ -40,6 +41,9 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
         files = [file for file in files if file_role(file) in ("text", "aid")]
         files = files if named else filter_files(files, lambda file: _is_text(file, options.encoding))
     files = split_files(files, listing)
+    if book := next((file for file in files if is_sheet(sampled(file))), None):
+        cause = "A workbook holds cells, not running text. Open it as a table."
+        raise DataError(cause, listing.name(book), code="unsupported-format")
     # train.article beside train.title are two sides of something, not one text.
     stems = [name.stem for name in (Path(plain_name(file)) for file in files) if _is_tag(name.suffix[1:])]
     paired = len(set(stems)) < len(stems)

@@ -65,8 +65,9 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     lacking = [file for file in files if not selections[file]]
     if unfit := not_beside(lacking, [file for file in files if selections[file]], listing):
         groups = [file for file in files if selections[file]], unfit
+        absent = [column for column in choice.selected if column not in found[unfit[0]][0]]
         cause = (
-            f"{listing.name(unfit[0])} lacks the columns that {name} has: {listed(list(choice.selected))}."
+            f"{listing.name(unfit[0])} lacks what {name} has in {listed(absent or list(choice.selected))}."
         )
         raise choose_files(cause, listing.path, [",".join(patterns_of(map(listing.name, g))) for g in groups])
     known = tuple(spelled.get(column, column) for column in judged_columns(sample))

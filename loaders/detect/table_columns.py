@@ -66,6 +66,8 @@ def choose(
     for column in options.column_names:
         if column not in types:
             raise refuse(f"The table has no column {column!r}.")
+        if (keys := _keys_of(column, sample)) and not any(sample[column]):
+            raise refuse(f"The column {column!r} holds objects. Name their keys, such as {keys[0]!r}.")
     columns = options.columns
     if label:
         columns = columns and tuple(column for column in columns if column != label.column)
@@ -185,19 +187,30 @@ def _follows(sample: Sample, name: str, texts: Sequence[str]) -> bool:
 
 
 def _optional(sample: Sample, fields: Mapping[str, ColumnType]) -> tuple[str, ...]:
-    """The fields of text that are often empty, or are named as ones that may be, beside one that is not."""
+    """The fields that may be empty, beside one that may not.
+
+    They are keys in a list of objects that is sometimes empty, or texts that are often empty or are so named.
+    """
     rows = max(map(len, sample.values()))
+    listed_keys = {key for name in sample if [] in sample[name] for key in _keys_of(name, sample)}
     optional = tuple(
         name
         for name, kind in fields.items()
-        if kind != "ids"
-        and (empty := rows - sum(map(bool, map(as_cell, sample[name]))))
-        and (
-            empty >= max(2, _OFTEN * rows)
-            or (name.rpartition(".")[2].lower() in _OPTIONAL and len(fields) > 2)
+        if name in listed_keys
+        or (
+            kind != "ids"
+            and (empty := rows - sum(map(bool, map(as_cell, sample[name]))))
+            and (
+                empty >= max(2, _OFTEN * rows)
+                or (name.rpartition(".")[2].lower() in _OPTIONAL and len(fields) > 2)
+            )
         )
     )
     return optional if len(optional) < len(fields) else ()
+
+
+def _keys_of(column: str, sample: Sample) -> list[str]:
+    return [name for name in sample if name.startswith(f"{column}.")]
 
 
 def _ask_about_columns(
@@ -218,6 +231,7 @@ def _ask_about_columns(
         every,
         untitled,
         pair,
+        every[:2],
         *([name] for name in every[:_OFFERED] if types[name] != "number"),
     ]
     answers = [{"columns": way} for way in dict.fromkeys(map(",".join, filter(None, ways)))]

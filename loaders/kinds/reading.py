@@ -99,7 +99,11 @@ def model_gets(spec: Spec, fields: Iterable[str]) -> str:
     given = [name for name, role in spec.columns.items() if role in ("field", "label")] or list(fields)
     if spec.kind == "speech" and not set(given) & {"feats", spec.choices.columns.get("audio")}:
         given.insert(0, "the audio")
-    given = [f"column {name}" if name.isdigit() else name for name in given]
+    labels = {name for name, role in spec.columns.items() if role == "label" and "label" not in name.lower()}
+    given = [
+        (f"column {name}" if name.isdigit() else name) + (" as the label" if name in labels else "")
+        for name in given
+    ]
     kept = [name for name, role in spec.columns.items() if role in ("id", "meta")]
     unread = [name for name, why in spec.ignored.items() if why == UNREAD]
     lacks = []
@@ -107,7 +111,7 @@ def model_gets(spec: Spec, fields: Iterable[str]) -> str:
         lacks.append(f"the column{'s' if kept[1:] else ''} {listed(kept, 8)}")
     if unread:
         lacks.append(f"what is in {listed(unread)}")
-    rest = f"It does not get {', or '.join(lacks)}." if lacks else "No column or file is left out."
+    rest = f"It does not get {', or '.join(lacks)}." if lacks else "No data is left out."
     if rivals := unnamed_rivals(spec.splits):
         first = next(iter(spec.splits))
         rest += f" No file is named train, so training takes only {first}, and not {listed(rivals)}."

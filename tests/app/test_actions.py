@@ -42,7 +42,7 @@ def test_a_click_that_arrives_after_the_page_has_moved_on_does_nothing(data):
 
 def test_a_click_on_a_file_that_has_changed_does_nothing(data):
     app = duplicates(data)
-    write(data, {"train.tsv": "a hen\tein Huhn\n" + CATS * 2})
+    write(data, {"train.tsv": "I see a hen.\tIch sehe ein Huhn.\n" + CATS * 2})
     assert "The files have changed" in text(click(app, "findings.one.exclude"))
     assert lines(data) == []
 

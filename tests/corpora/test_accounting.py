@@ -9,6 +9,7 @@ import shutil
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import loaders
@@ -292,6 +293,35 @@ def test_no_recipe_picks_one_of_several_files_by_itself(tmp_path):
 def test_a_date_is_no_text_beside_an_empty_column(tmp_path):
     save(tmp_path / "a.csv", {"text": [""] * 3, "date": ["2020-01-01", "2020-01-02", "2020-01-03"]})
     assert list(only(skip(tmp_path)).fields) == ["text"]
+
+
+@pytest.mark.parametrize("values", [[0, 1], [True, False], ["yes", "no"], [1.0, 0.833, 0.5, 0.0]])
+def test_a_lone_column_of_yes_and_no_is_asked_about(tmp_path, values):
+    save(tmp_path / "a.csv", {"text": [f"{PROSE[n % 4]} {n}" for n in range(24)], "spam": (values * 12)[:24]})
+    assert "label" in refusal(tmp_path).choices
+    assert "spam as the label" in reading_sentence(clean(tmp_path, label="spam"))
+
+
+def test_spans_beside_a_text_are_asked_about_and_may_be_none(tmp_path):
+    spans = [[{"span": [0, 3], "type": "thing"}], [], *[[{"span": [1, 2], "type": "place"}] * 2] * 2]
+    save(tmp_path / "a.jsonl", {"text": PROSE, "entities": spans})
+    assert "entities.span" in asked(tmp_path)[1].text
+    assert "holds objects" in str(refusal(tmp_path, columns="text,entities"))
+    corpus = only(clean(tmp_path, columns="text,entities.span"))
+    assert corpus.lengths("entities.span").tolist() == [2, 0, 4, 4]
+
+
+@pytest.mark.parametrize("split", ["eval", "unsupervised"])
+def test_a_saved_split_is_named_by_its_folder(tmp_path, split):
+    for folder, rows in {"train": PROSE + PROSE, split: OTHER}.items():
+        (tmp_path / folder).mkdir()
+        pq.write_table(pa.table({"text": rows}), tmp_path / folder / "data-00000-of-00001.parquet")
+    assert list(clean(tmp_path)) == ["train", split]
+
+
+def test_a_workbook_is_no_running_text(tmp_path):
+    pd.DataFrame({"text": PROSE}).to_excel(tmp_path / "a.xlsx", index=False)
+    assert "Open it as a table" in str(refusal(tmp_path / "a.xlsx", kind="lm"))
 
 
 def test_only_the_latest_save_to_disk_is_read(tmp_path):

@@ -77,7 +77,7 @@ def test_rows_under_one_key(tmp_path):
     document = {"name": "facts", "keywords": ["a", "b"], "rows": [{"text": fact} for fact, _ in FACTS]}
     dataset = clean(write(tmp_path, {"data/train.json": json.dumps(document, indent=1)}) / "data")
     assert texts(only(dataset)) == [(fact,) for fact, _ in FACTS]
-    assert "The keys beside rows are not read" in " ".join(dataset.notes)
+    assert "Any keys beside rows are not read" in " ".join(dataset.notes)
     del document["rows"][0]
     assert copied(tmp_path, "train.json", [1], {}) == json.dumps(document, indent=1)
 

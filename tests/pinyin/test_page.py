@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import loaders
-from benchmarks.browser import CHROMIUM
+from benchmarks.browser import CHROMIUM, settle
 from loaders.analysis import pinyin
 from loaders.charts import ruby
 from tests.app.helpers import browser_page, go, listed, metrics, open_app, press, run, serve, text, visit
@@ -135,6 +135,7 @@ def test_a_reading_is_picked_on_its_syllable(tmp_path):
             row.get_by_role("button", name=choice, exact=True).click()
             confirmation = page.locator(".st-key-bl-decided")
             expect(confirmation).to_contain_text(re.compile(f"{saved}.*:{line}"), timeout=60_000)
+            settle(page)
     assert loaders.load(path).corrections == {
         ("rows.txt", 2): {"pinyin": "yin2 xing2 de5 yin1 yue4"},
         ("rows.txt", 4): {"pinyin": "chang2 da4"},
