@@ -163,7 +163,10 @@ def test_a_colleague_s_decisions_do_not_move_the_reviewer(repeats):
 def test_decisions_are_searched_and_show_today_s_line(repeats):
     loaders.decide(skip(repeats), "exclude", [("train.tsv", 3)], "Rude")
     loaders.decide(skip(repeats), "exclude", [("train.tsv", 5)], "Dull")
-    write(repeats, {"train.tsv": "new cats\tneue Katzen\n" + (repeats / "train.tsv").read_text()})
+    write(
+        repeats,
+        {"train.tsv": "I see no cats.\tIch sehe keine Katzen.\n" + (repeats / "train.tsv").read_text()},
+    )
     for query in ("RUDE", "2 Katzen excluded Rud", "tsv:4"):
         assert listed(open_app("findings", repeats, decided=query), "note")["place"].tolist() == [
             "train.tsv:4"
