@@ -103,9 +103,9 @@ class Question:
         """
         cause, choices = str(self), dict(choices or self.choices)
         for question in then:
-            if choices.keys().isdisjoint(question.choices):
+            if not choices.keys() >= question.answers[0].keys():
                 cause += f" And about {question.file}: {question}" if question.file else f" And: {question}"
-                choices |= question.choices
+                choices |= {name: values for name, values in question.choices.items() if name not in choices}
         return DataError(cause, self.file, self.line, self.code, choices, self)
 
 

@@ -60,7 +60,8 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
             refuse_damaged(sampled(file))
     ours, theirs = patterns_of(map(listing.name, [*own, *empty])), patterns_of(map(listing.name, rest))
     text = f"{listed(theirs, 8)} could be data too, beside {listed(ours, 8)}."
-    return spec, [files_question(text, [",".join(ours), *_together(theirs)[:_LOOKED_AT]])]
+    choices = dict.fromkeys([",".join(ours), *_together(ours)[:_LOOKED_AT], *_together(theirs)[:_LOOKED_AT]])
+    return spec, [files_question(text, choices)]
 
 
 def _together(names: Sequence[str]) -> list[str]:

@@ -34,6 +34,21 @@ def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = ()
 
     The files and folders in `aside`, such as a tokenizer's, are no data.
     """
+    try:
+        return _resolve(path, kind, aside, options)
+    except DataError as error:
+        question = error.question
+        if not (question and question.code == "choose-files" and error.choices == question.choices):
+            raise
+    # Variants and configurations mostly have the same columns, so those are asked about at once.
+    try:
+        following = _resolve(path, kind, aside, {**options, **question.answers[0]})[1]
+    except ValueError as error:
+        following = [error.question] if isinstance(error, DataError) and error.question else []
+    raise question.error(then=[each for each in following if each.code == "choose-columns"])
+
+
+def _resolve(path: Path, kind: str | None, aside: Collection[Path], options: Mapping[str, Any]) -> Resolved:
     root = folder_of(path)
     with sampling(root, convert(options.get("sheet"), hints(TextOptions)["sheet"])):
         listing = Listing(path, convert(options.get("files"), hints(FileOptions)["files"]), aside)

@@ -277,6 +277,15 @@ def test_questions_on_files_and_on_columns_come_together(tmp_path):
     ]
 
 
+def test_configurations_are_asked_about_with_their_columns(tmp_path):
+    for name in ("val.et.jsonl", "test.et.jsonl", "val.it.jsonl", "test.it.jsonl"):
+        save(tmp_path / name, {"a": PROSE, "b": OTHER, "c": PROSE[::-1]})
+    answer = {
+        name: values[-1 if name == "files" else 0] for name, values in refusal(tmp_path).choices.items()
+    }
+    assert list(clean(tmp_path, **answer)["dev"].fields) == ["a", "b", "c"]
+
+
 def test_a_file_that_may_hold_all_splits_is_asked_about(tmp_path):
     for name, rows in {"train.csv": PROSE, "test.csv": OTHER, "all.csv": PROSE + OTHER}.items():
         save(tmp_path / name, {"text": rows})
