@@ -15,6 +15,7 @@ _CHARACTERS = 60
 _SENTENCES: dict[tuple[str, str], str] = {
     ("header", "true"): "It is a header",
     ("header", "false"): "It is a row",
+    ("where", "all"): "Read all rows",
     **{("kind", name): kind.answer for name, kind in KINDS.items() if kind.answer},
     **{("vocab_format", name): f"Read it {how.partition(',')[0]}" for name, how in READINGS.items()},
 }
@@ -27,6 +28,7 @@ _PATTERNS = {
     "target": "Into {}",
     "files": "Read {}",
     "sheet": "Read {}",
+    "where": "Read rows with {}",
     "encoding": "{}",
 }
 

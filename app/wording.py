@@ -64,6 +64,7 @@ OPTIONS = {
     "files": ("Files", "Only these are read. Pick some, or type a pattern such as `train*`."),
     "header": ("Header", "Whether the first row names the columns. Without one, they are numbered from 1."),
     "sheet": ("Sheet", "The one to read, of a workbook that has several."),
+    "where": ("Rows where", "A column and its value, such as `split=train`, or `all`."),
     "delimiter": ("Delimiter", "What stands between columns. Pick one, or type any character."),
     "features": (
         "Features",

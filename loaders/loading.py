@@ -209,7 +209,7 @@ class Located:
     ) -> Dataset:
         """A corpus has one entry in the cache, and one more for its latest corrections."""
         kind, path = self.kind, self.path
-        source = Source(self.spec, folder_of(path), self.tokenizers, self.within)
+        source = Source(self.spec, folder_of(path), self.tokenizers, self.within, self.stamp)
 
         def read(store: Store) -> Dataset:
             rows = corrections or {}

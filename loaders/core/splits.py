@@ -19,7 +19,7 @@ SPLIT_WORDS = {
 SPLIT_WORDS |= {word + end: role for word, role in SPLIT_WORDS.items() for end in ("set", "data")}
 ANY_SPLIT_WORD = re.compile("train|dev|val|test", re.IGNORECASE)  # A quick test, for folders of many files.
 _EVALUATION = re.compile(
-    r"(?<![a-z])(eval(uation)?|benchmark|held[-_]?out|hold[-_]?out)(?![a-z])", re.IGNORECASE
+    r"(?<![a-z])(eval(uation)?|devtest|benchmark|held[-_]?out|hold[-_]?out)(?![a-z])", re.IGNORECASE
 )
 
 

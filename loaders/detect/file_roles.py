@@ -14,7 +14,7 @@ FileRole = Literal["aid", "structured", "columns", "text"]
 
 _ROLES: dict[FileRole, str] = {
     "aid": (
-        r"(vocabs?|tokenizer|token2[a-z]+|dict|freq|merges|special_tokens|added_tokens|dataset_(infos?|dict)|"
+        r"(vocabs?|alphabet|tokenizer|token2[a-z]+|dict|freq|merges|special_tokens|added_tokens|dataset_(infos?|dict)|"
         r"kb|config)(?![a-z]).*|cache-[0-9a-f]+.*|(state|stats)\.json|.*[._-]config\.json|.*\.vocab\b.*|"
         r".*\.(model|codes|subwords|pkl|pt|bin|ckpt|safetensors|jinja)"
     ),

@@ -140,7 +140,9 @@ def _judge_words(columns: Sequence[tuple[str, Sequence[str], Shape]], word_list:
         return "likely header" if sides <= LANGUAGES or not sides & LANGUAGES else "row"
     if known > 1:
         return "header"
-    if len(set(names)) == 1 < len(names) or any(n in cells for n, cells, role in columns if role == "tag"):
+    # A column may be named as one of its classes is, such as hate. That all are is no chance.
+    recurs = [name in cells for name, cells, role in columns if role == "tag"]
+    if len(set(names)) == 1 < len(names) or (any(recurs) and (all(recurs) or not known)):
         return "row"
     if known and not word_list:
         return "header"

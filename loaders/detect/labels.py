@@ -121,10 +121,11 @@ def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Ques
     elif len(flags) >= _SEVERAL_FLAGS:
         text = f"{listed(flags, 8)} could be labels. A batch has one label, so which is it?"
     elif flags and not (options.columns or options.length):
-        text = f"Is {' or '.join(flags)} the label?"
+        text = f"Is {flags[0]} the label{', or another column' if classes[1:] else ''}?"
     else:
         return []
-    return [Question(text, [{"label": name} for name in (NONE, *(named or flags))], "choose-columns", file)]
+    offered = dict.fromkeys([NONE, *(named or [*flags, *classes])])
+    return [Question(text, [{"label": name} for name in offered], "choose-columns", file)]
 
 
 def _is_flag(name: str, values: Sequence[Any]) -> bool:

@@ -120,8 +120,9 @@ def _groups(files: Sequence[Path], listing: Listing) -> Groups:
             continue
         # train.de-en.en is no partner of train.fr-en.fr.
         pairs = sorted(direction_of(file.name) or ())
-        if groups.setdefault(f"{key} {pairs}", {}).setdefault(tag, file) != file:
-            rivals.append((groups[f"{key} {pairs}"], tag, file))
+        group = groups.setdefault(f"{key} {pairs} {named_split(file.parent.name)}", {})
+        if group.setdefault(tag, file) != file:
+            rivals.append((group, tag, file))
     for group, tag, file in (rival for rival in rivals if len(rival[0]) > 1 and listing.is_folder):
         named = {listing.name(f) for each in groups.values() if len(each) > 1 for f in each.values()}
         choices = [named, named - {listing.name(group[tag])} | {listing.name(file)}]

@@ -17,6 +17,7 @@ from loaders.detect.layout import Resolved
 from loaders.detect.leftovers import account_for_files
 from loaders.detect.samples import sampled, sampling
 from loaders.detect.sheets import account_for_sheets
+from loaders.detect.split_column import ask_about_split_column
 from loaders.detect.splits import named_split
 from loaders.formats.columnar import Columnar
 from loaders.formats.line_rows import LineFormat
@@ -67,9 +68,10 @@ def _resolve(path: Path, kind: str | None, aside: Collection[Path], options: Map
         spec, of_files = account_for_files(replace(spec, notes=(*layout.notes, *spec.notes)), layout, listing)
         spec, of_sheets = account_for_sheets(spec, root)
         spec = _with_binary_columns(replace(spec, notes=(*spec.notes, *shape_notes(spec.formats))))
+        of_rows = ask_about_split_column(spec)
         # So that what is read is just what a recipe would store.
         spec = from_plain(to_plain(spec), found.name, settings, root)
-    questions = [*of_files, *of_sheets, *layout.questions, *of_columns]
+    questions = [*of_files, *of_sheets, *layout.questions, *of_columns, *of_rows]
     if questions and not of_files and spec.formats and isinstance(first := spec.formats[0], LineFormat):
         # In the wrong encoding, any text looks odd. That is raised in place of what follows from it.
         for chunk in islice(text_chunks(first.file, first.encoding, size=1 << 16), 1):

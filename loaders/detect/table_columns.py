@@ -20,7 +20,7 @@ from loaders.detect.columns import (
     leftover_question,
     leftovers,
 )
-from loaders.detect.headers import side_columns
+from loaders.detect.headers import could_name, side_columns
 from loaders.detect.labels import is_one_value, looks_like_classes, other_labels, unfit_labels
 from loaders.detect.lengths import audio_column, frame_seconds, length_column, rate_column
 from loaders.formats.columns import tokens_of
@@ -106,7 +106,7 @@ def choose(
             raise refuse("Choose the columns of text or token ids with the option columns.")
         if rest or len(chosen) > 2:
             classes = [] if label else [c for c in rest if _could_be_label(c, sample)]
-            questions.append(_ask_about_columns(chosen, rest, classes, types, name))
+            questions.append(_ask_about_columns(chosen, rest, classes, sample, name))
         if not 1 <= len(chosen) <= 2:
             raise questions[-1].error()
     fields: dict[str, ColumnType] = {
@@ -217,20 +217,24 @@ def _ask_about_columns(
     chosen: Sequence[str],
     rest: Sequence[str],
     classes: Sequence[str],
-    types: Mapping[str, ColumnType],
+    sample: Sample,
     file: str,
 ) -> Question:
+    types = types_of(sample)
     every = [name for name, kind in types.items() if name in (*chosen, *rest) and kind != "other"]
     sides = [every[at] for at in side_columns(every) or ()]
     untitled = [name for name in every if name.lower() != "title"]
     answers_to = [name for name in every[1:] if is_answer(name)]
     pair = [*every[:1], *answers_to] if len(every) > 3 and answers_to else []
+    longest = sorted(every, key=lambda name: -sum(len(as_cell(value)) for value in sample[name]))[:2]
     ways = [
         chosen,
+        sorted(every, key=is_answer) if len(every) == 2 else [],
         sides,
         every,
         untitled,
         pair,
+        [name for name in every if name in longest],
         every[:2],
         *([name] for name in every[:_OFFERED] if types[name] != "number"),
     ]
@@ -260,7 +264,9 @@ def _ask_about_numbered(sample: Sample, file: str) -> Question | None:
         return None
     columns = {"columns": ",".join(texts)}
     answers = [*({**columns, "label": name} for name in labels[:_OFFERED]), columns]
-    text = f"The table has no header. Is column {labels[0]} the label of the text in column {listed(texts)}?"
+    if could_name([as_cell(values[0]) for values in sample.values() if values]):
+        answers.insert(1, {"header": "true"})
+    text = f"No header was found. Is column {labels[0]} the label of the text in column {listed(texts)}?"
     return Question(text, answers, "choose-columns", file)
 
 

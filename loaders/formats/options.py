@@ -5,6 +5,9 @@ from dataclasses import dataclass
 #: Between the sides of a pair, as fast_align and Moses write it. Any other delimiter is one character.
 BARS = "|||"
 
+#: For `where`: every row, whatever a column says of its split.
+ALL = "all"
+
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
@@ -29,9 +32,15 @@ class ColumnOptions(TextOptions):
     #: Whether the first row names the columns. Without a header, they are numbered from 1.
     header: bool | None = None
     delimiter: str | None = None
+    #: As in `split=train`: only the rows with this value in this column are read.
+    where: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.where not in (None, ALL) and "=" not in (self.where or ""):
+            raise ValueError(
+                f"where must be a column and a value, such as split=train, or all; not {self.where!r}."
+            )
         if self.delimiter is not None:
             mark = _NAMED.get(self.delimiter.lower(), self.delimiter)
             if (len(mark) != 1 and mark != BARS) or mark in '"\r\n':

@@ -53,6 +53,8 @@ class ReadContext:
     uncorrected: Dataset | None = None
     #: The texts of those corrections, in the order in which they were made.
     new_texts: Sequence[str] = ()
+    #: Leaves out the rows that are not wanted, before any vocabulary is built.
+    narrowed: Callable[[Corpus], Corpus] = lambda corpus: corpus
 
     def read(self, sources: Sources, encode: Encode, slow: bool = False) -> dict[str, Corpus]:
         """Each split's corpus. `slow` says that `encode` loops in Python."""
@@ -76,7 +78,9 @@ class ReadContext:
         read = sorted({*places, *failed})
         origin = merge_origins(parts, {at: formats[at] for at in read})
         corpus = Corpus(fields, origin, sum(ledgers.values(), Ledger(0, 0)), merge_attributes(parts), split)
-        return corpus.take(~np.isin(read, list(failed))[origin.file_ids]) if failed else corpus
+        if failed:
+            corpus = corpus.take(~np.isin(read, list(failed))[origin.file_ids])
+        return self.narrowed(corpus)
 
     def columns(self, source: Format, encode: Encode) -> dict[str, pa.Array]:
         """The `attributes` that `encode` gives for a file of no split, such as a knowledge base."""

@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import Dataset, Origin
-from loaders.core.arrays import TEXT, IntArray
+from loaders.core import Corpus, Dataset, Origin
+from loaders.core.arrays import TEXT, IntArray, to_numpy
 from loaders.core.finding import Place, Texts
-from loaders.formats.columns import as_array
+from loaders.core.spelling import listed
+from loaders.formats.columns import as_array, as_text
 from loaders.formats.rows import Format, Table
 from loaders.kinds.context import by_file
 from loaders.kinds.source import Source
@@ -52,6 +53,22 @@ class MetaColumns:
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_held": {}}
+
+
+def rows_where(source: Source, where: str, corpus: Corpus) -> Corpus:
+    """Those with the value that `where` gives, whatever its letter case. The others are counted."""
+    column, _, value = map(str.strip, where.partition("="))
+    others = MetaColumns(source, {})
+    if column not in others.names:
+        known = listed(others.names) or "none"
+        raise ValueError(f"where must name a column that the model does not get. Those are: {known}.")
+    if not len(corpus):
+        return corpus
+    cells = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(others.read(column, corpus.origin))))
+    wanted = to_numpy(pc.equal(cells, value.lower()))
+    if wanted.all():
+        return corpus
+    return replace(corpus.take(wanted), ledger=corpus.ledger.drop(int((~wanted).sum()), f"another {column}"))
 
 
 def with_meta(dataset: Dataset, source: Source) -> Dataset:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from loaders.core import DataError, Dataset, Finding, Question
 from loaders.core.spelling import listed, quote, visible
 from loaders.core.splits import in_order, unnamed_rivals
+from loaders.formats.options import ALL
 from loaders.formats.rows import LATER
 from loaders.io.access import allowed, folder_of, option_path
 from loaders.io.files import File, LocalFile, file_name, local_path
 from loaders.io.text import head
 from loaders.kinds.context import ReadContext
+from loaders.kinds.meta import rows_where
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import Source
 from loaders.kinds.spec import UNREAD, Spec
@@ -24,6 +27,8 @@ _DIGITS = re.compile("[0-9]+")
 
 def read_spec(source: Source, context: ReadContext) -> Dataset:
     spec = source.spec
+    if (where := getattr(spec.options, "where", None)) not in (None, ALL):
+        context = replace(context, narrowed=partial(rows_where, source, where))
     dataset = KINDS[spec.kind].read(spec, context)
     files = tuple(dict.fromkeys(file.name for file in source.files))
     # A fault in a vocabulary comes first: it is the cause of those in the rows.

@@ -23,7 +23,7 @@ FORMAT = 3
 #: The options that an answer may set. A review comes with its data, so it names no tokenizer or template.
 ANSWERABLE = (
     *("kind", "files", "columns", "source", "target", "length", "label", "transcript", "header", "delimiter"),
-    *("encoding", "sheet", "separator", "source_vocab", "target_vocab", "vocab_format"),
+    *("encoding", "sheet", "where", "separator", "source_vocab", "target_vocab", "vocab_format"),
 )
 
 _HEADER = "# Batchlens review decisions. Each row is given by its line, its hashes and its first words.\n"

@@ -9,14 +9,13 @@ import shutil
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 import loaders
 from loaders.checks.summary import reading_sentence
 from loaders.demo import DEMOS, demo_path
 from loaders.report.as_json import result_json
-from tests.cli.running import run
+from tests.corpora.frames import OTHER, PROSE, TURNS, save
 from tests.corpora.helpers import asked, clean, only, refusal, skip, texts, write
 
 PAIRS = [
@@ -27,37 +26,10 @@ PAIRS = [
 SIDES = {
     f"train.{tag}": "".join(f"{pair[at]}\n" for pair in PAIRS * 3) for at, tag in enumerate(("en", "de"))
 }
-PROSE = [
-    "The tide comes in at noon.",
-    "Bees make honey and wax.",
-    "A spider has eight legs.",
-    "It rains a lot.",
-]
-OTHER = [
-    "Nobody saw the ferry leave.",
-    "We walked home at dusk.",
-    "Her coat is too thin.",
-    "The lamp is new.",
-]
-TURNS = [
-    [{"role": "user", "content": a}, {"role": "assistant", "content": b}]
-    for a, b in zip(PROSE, PROSE[::-1], strict=True)
-]
 
 
 def jsonl(rows):
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
-
-
-def save(path, columns):
-    frame = pd.DataFrame(columns)
-    if path.suffix == ".csv":
-        frame.map(lambda cell: json.dumps(cell) if isinstance(cell, list) else cell).to_csv(path, index=False)
-    elif path.suffix == ".parquet":
-        frame.to_parquet(path)
-    else:
-        frame.to_json(path, orient="records", lines=path.suffix == ".jsonl")
-    return path
 
 
 def reading(dataset):
@@ -234,103 +206,6 @@ def test_an_id_before_each_line_is_no_word(tmp_path):
     lines = "".join(f"B7_{n} {text}\n" for n, text in enumerate(PROSE))
     corpus = only(clean(write(tmp_path, {"dev.syllable.txt": lines})))
     assert (texts(corpus), corpus.meta["id"][3].as_py()) == ([(text,) for text in PROSE], "B7_3")
-
-
-def test_splits_are_known_in_any_spelling(tmp_path):
-    for name in ("MTS-TrainingSet.csv", "MTS-ValidationSet.csv", "MTS-testset.csv", "latest.csv"):
-        save(tmp_path / name, {"text": PROSE})
-    assert list(clean(tmp_path)) == ["train", "latest", "dev", "test"]
-
-
-def test_pairs_in_one_script_without_spaces_ask_about_their_label(tmp_path):
-    rows = "".join(
-        f"花呗怎么还款第{c}次\t花呗还款怎么办第{c}次\t{n % 2}\n" for n, c in enumerate("一二三四五六")
-    )
-    answer = refusal(write(tmp_path, {"train.txt": rows})).question.answers[1]
-    assert only(clean(tmp_path, **answer | {"label": 3})).label.tolist() == [0, 1] * 3
-
-
-@pytest.mark.parametrize("names", [["joy", "fear", "anger"], ["entailment_label_en"]])
-def test_columns_that_could_be_labels_are_asked_about(tmp_path, names):
-    flags = {name: [(n >> at) % 2 for n in range(24)] for at, name in enumerate(names)}
-    save(tmp_path / "train.csv", {"text": [f"{PROSE[n % 4]} {n}" for n in range(24)], **flags})
-    assert asked(tmp_path)[1].choices == {"label": ["none", *names]}
-    assert refusal(tmp_path, columns="text").choices == {"label": ["none", *names]}
-
-
-def test_answers_that_are_marked_bad_are_dropped_and_counted(tmp_path):
-    path = save(tmp_path / "a.jsonl", {"messages": TURNS, "label": [True, False, False, True]})
-    corpus = only(clean(path, **refusal(path).question.answers[0]))
-    assert (corpus.origin.lines.tolist(), corpus.ledger.dropped) == ([1, 4], {"answer marked bad": 2})
-
-
-def test_questions_on_files_and_on_columns_come_together(tmp_path):
-    three = {"a": PROSE, "b": OTHER, "c": PROSE[::-1]}
-    for name in ("train.jsonl", "test.jsonl", "test_hard.jsonl"):
-        save(tmp_path / name, three)
-    save(tmp_path / "solutions.jsonl", {"a": PROSE, "guess": OTHER})
-    choices = refusal(tmp_path).choices
-    assert (choices["files"][1], choices["columns"][0]) == ("train.jsonl,test.jsonl", "a,b,c")
-    assert list(clean(tmp_path, files=choices["files"][1], columns=choices["columns"][0])) == [
-        "train",
-        "test",
-    ]
-
-
-def test_configurations_are_asked_about_with_their_columns(tmp_path):
-    for name in ("val.et.jsonl", "test.et.jsonl", "val.it.jsonl", "test.it.jsonl"):
-        save(tmp_path / name, {"a": PROSE, "b": OTHER, "c": PROSE[::-1]})
-    answer = {
-        name: values[-1 if name == "files" else 0] for name, values in refusal(tmp_path).choices.items()
-    }
-    assert list(clean(tmp_path, **answer)["dev"].fields) == ["a", "b", "c"]
-
-
-def test_a_file_that_may_hold_all_splits_is_asked_about(tmp_path):
-    for name, rows in {"train.csv": PROSE, "test.csv": OTHER, "all.csv": PROSE + OTHER}.items():
-        save(tmp_path / name, {"text": rows})
-    assert list(clean(tmp_path, **asked(tmp_path)[1].answers[1])) == ["train", "test"]
-
-
-def test_no_recipe_picks_one_of_several_files_by_itself(tmp_path):
-    data = write(tmp_path / "data", {"law.txt": "\n".join(PROSE), "news.txt": "\n".join(OTHER)})
-    assert "training takes only law, and not news" in reading_sentence(clean(data))
-    plan = ("plan", data, "--batch-size", 2, "-o", tmp_path / "r.toml")
-    assert [run(*plan)[0], run(*plan, "--set", "files=news.txt")[0]] == [2, 0]
-
-
-def test_a_date_is_no_text_beside_an_empty_column(tmp_path):
-    save(tmp_path / "a.csv", {"text": [""] * 3, "date": ["2020-01-01", "2020-01-02", "2020-01-03"]})
-    assert list(only(skip(tmp_path)).fields) == ["text"]
-
-
-@pytest.mark.parametrize("values", [[0, 1], [True, False], ["yes", "no"], [1.0, 0.833, 0.5, 0.0]])
-def test_a_lone_column_of_yes_and_no_is_asked_about(tmp_path, values):
-    save(tmp_path / "a.csv", {"text": [f"{PROSE[n % 4]} {n}" for n in range(24)], "spam": (values * 12)[:24]})
-    assert "label" in refusal(tmp_path).choices
-    assert "spam as the label" in reading_sentence(clean(tmp_path, label="spam"))
-
-
-def test_spans_beside_a_text_are_asked_about_and_may_be_none(tmp_path):
-    spans = [[{"span": [0, 3], "type": "thing"}], [], *[[{"span": [1, 2], "type": "place"}] * 2] * 2]
-    save(tmp_path / "a.jsonl", {"text": PROSE, "entities": spans})
-    assert "entities.span" in asked(tmp_path)[1].text
-    assert "holds objects" in str(refusal(tmp_path, columns="text,entities"))
-    corpus = only(clean(tmp_path, columns="text,entities.span"))
-    assert corpus.lengths("entities.span").tolist() == [2, 0, 4, 4]
-
-
-@pytest.mark.parametrize("split", ["eval", "unsupervised"])
-def test_a_saved_split_is_named_by_its_folder(tmp_path, split):
-    for folder, rows in {"train": PROSE + PROSE, split: OTHER}.items():
-        (tmp_path / folder).mkdir()
-        pq.write_table(pa.table({"text": rows}), tmp_path / folder / "data-00000-of-00001.parquet")
-    assert list(clean(tmp_path)) == ["train", split]
-
-
-def test_a_workbook_is_no_running_text(tmp_path):
-    pd.DataFrame({"text": PROSE}).to_excel(tmp_path / "a.xlsx", index=False)
-    assert "Open it as a table" in str(refusal(tmp_path / "a.xlsx", kind="lm"))
 
 
 def test_only_the_latest_save_to_disk_is_read(tmp_path):
