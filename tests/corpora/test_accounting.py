@@ -15,8 +15,8 @@ import loaders
 from loaders.checks.summary import reading_sentence
 from loaders.demo import DEMOS, demo_path
 from loaders.report.as_json import result_json
-from tests.corpora.frames import OTHER, PROSE, TURNS, save
 from tests.corpora.helpers import asked, clean, only, refusal, skip, texts, write
+from tests.corpora.saved import OTHER, PROSE, TURNS, save
 
 PAIRS = [
     ("Good morning.", "Guten Morgen."),

@@ -7,8 +7,8 @@ import pytest
 
 from loaders.checks.summary import reading_sentence
 from tests.cli.running import run
-from tests.corpora.frames import OTHER, PROSE, TURNS, save
 from tests.corpora.helpers import asked, clean, only, refusal, skip, write
+from tests.corpora.saved import OTHER, PROSE, TURNS, save
 
 
 def test_splits_are_known_in_any_spelling(tmp_path):
