@@ -60,7 +60,12 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
             refuse_damaged(sampled(file))
     ours, theirs = patterns_of(map(listing.name, [*own, *empty])), patterns_of(map(listing.name, rest))
     text = f"{listed(theirs, 8)} could be data too, beside {listed(ours, 8)}."
-    choices = dict.fromkeys([",".join(ours), *_together(ours)[:_LOOKED_AT], *_together(theirs)[:_LOOKED_AT]])
+    # Files that are named as no split may be corpora of their own.
+    unnamed = [] if any(map(named_split, spec.splits)) else list(spec.splits.values())[:_LOOKED_AT]
+    alone = (",".join(patterns_of(file.name for form in forms for file in form.files)) for forms in unnamed)
+    choices = dict.fromkeys(
+        [",".join(ours), *(alone if unnamed[1:] else ()), *_together(theirs)[:_LOOKED_AT]]
+    )
     return spec, [files_question(text, choices)]
 
 

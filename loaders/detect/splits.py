@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from loaders.core.splits import ANY_SPLIT_WORD, SPLIT_WORDS, is_held_out, parted, role_of
+from loaders.core.splits import ANY_SPLIT_WORD, SPLIT_WORDS, parted, role_of
 from loaders.io.access import plain_name
 from loaders.io.listing import Listing
 from loaders.io.shards import grouped
@@ -33,7 +33,7 @@ def split_of(file: Path, folders: Sequence[str] = (), stem: str | None = None) -
     """By the file's name, or else by the nearest of its `folders` that gives one, or else its `stem`."""
     named = filter(None, map(named_split, (plain_name(file), *reversed(folders))))
     # Hugging Face's save_to_disk calls the files of every split data.
-    is_folder = folders and (is_held_out(folders[-1]) or stem_of(file) == "data")
+    is_folder = folders and stem_of(file) == "data"
     return next(named, None) or stem or (folders[-1] if is_folder else stem_of(file))
 
 

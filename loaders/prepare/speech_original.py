@@ -65,8 +65,10 @@ def as_the_original(dataset: Dataset, tallies: dict[str, Tally], runner: Runner)
     for split, corpus in dataset.items():
         kept = _by_length(_spelled(corpus, tallies[split], changes))
         if clips := clips_of(kept.fields["feats"]):
-            blocks = map(clips.take, np.array_split(np.arange(len(kept)), len(kept) // _TASK_ROWS + 1))
-            changes.update(chain.from_iterable(runner.map(_conversions, blocks, f"Listing {split}")))
+            blocks = list(map(clips.take, np.array_split(np.arange(len(kept)), len(kept) // _TASK_ROWS + 1)))
+            changes.update(
+                chain.from_iterable(runner.map(_conversions, blocks, f"Listing {split}", total=len(blocks)))
+            )
         files[names[split]] = dict(_files(names[split], kept))
     notes = [f"{change}: {count_of(count, 'utterance')}." for change, count in sorted(changes.items())]
     advice = _OTHER_ALPHABET if any(tally.dropped[_OTHER_CHARACTER] for tally in tallies.values()) else ""

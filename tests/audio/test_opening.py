@@ -62,11 +62,17 @@ def test_a_table_still_has_frames_and_the_toolkit_s_joins(tmp_path, options):
         [{"audio_filepath": "a.wav", "duration": 1.5}],
         [{"id": "a", "text": "b c", "seq_len": 2}],
         [{"path": "a.mp4", "text": "A dog runs.", "duration": 2.5}],
-        [{"audio_filepath": "a.wav", "duration": 1.5, "label": "dog"}],
     ],
 )
 def test_what_has_no_utterances_stays_a_table(tmp_path, rows):
     assert skip(write(tmp_path, {"train.jsonl": lines(*rows)})).kind == "table"
+
+
+def test_labelled_audio_is_a_table_of_lengths_only_if_the_user_says_so(tmp_path):
+    write(tmp_path, {"train.jsonl": lines({"audio_filepath": "a.wav", "duration": 1.5, "label": "dog"})})
+    with pytest.raises(loaders.DataError, match="not the audio"):
+        skip(tmp_path)
+    assert skip(tmp_path, length="duration")["train"].classes == ("dog",)
 
 
 def test_audio_that_is_not_supported_leaves_a_table_that_says_so(tmp_path):

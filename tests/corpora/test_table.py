@@ -51,7 +51,7 @@ def test_columns_are_chosen_when_it_is_plain_and_asked_for_when_not(tmp_path):
     assert list(only(loaders.load(tmp_path / "a.jsonl")).fields) == ["text"]
     with pytest.raises(loaders.DataError, match="has p, q and r") as raised:
         loaders.load(tmp_path / "b.jsonl")
-    assert raised.value.choices == {"columns": ["p,q,r", "p", "q", "r"]}
+    assert raised.value.choices == {"columns": ["p,q,r", "p,q", "p", "q", "r"]}
     with pytest.raises(loaders.DataError, match="no column 'z'"):
         loaders.load(tmp_path / "b.jsonl", columns=["z"])
 

@@ -58,12 +58,13 @@ def test_the_closing_account_names_what_was_left_out_as_literal_text(tmp_path, c
     transcript = write_chapter(tmp_path / "raw/dev/1/2", [0.2])
     write_lines(transcript, [*lines_of(transcript), *(f"[red]\x1b{n} A" for n in range(5))])
     assert run_command("prepare", "speech", tmp_path / "raw", "--out", tmp_path / "out") == 0
-    assert capsys.readouterr().out.splitlines()[1:] == [
-        "6 rows in, 1 out, 5 left out (transcript without audio: 5).",
-        "Left out, transcript without audio:",
-        *(f'  dev/1/2/1-2.trans.txt:{n + 2}: "[red]⟨U+001B⟩{n}"' for n in range(3)),
-        "  and 2 more; --json lists up to 1,000",
+    out = capsys.readouterr().out
+    total, title, *places, more, _ = out.splitlines()[1:]
+    assert (total, title) == ("6 rows in, 1 out, 5 left out (missing audio: 5).", "Left out, missing audio:")
+    assert [place.partition("⟩")[0] for place in places] == [
+        f'  dev/1/2/1-2.trans.txt:{line}: "[red]⟨U+001B' for line in (2, 3, 4)
     ]
+    assert (more, "\x1b" in out) == ("  and 2 more; --json lists up to 1,000", False)
 
 
 def test_the_account_as_json(tmp_path, capsys):

@@ -114,7 +114,8 @@ def test_no_utterance_is_lost_without_a_reason(tmp_path, monkeypatch):
         **{("1-2.trans.txt", line): "unreadable audio" for line in (7, 11)},
         **{("1-2.trans.txt", line): "bad audio" for line in (8, 10, 12, 13)},
     }
-    assert (account.rows_in, account.rows_out, len(loaders.load(account.folder)["dev"])) == (14, 1, 1)
+    assert (account.rows_in, account.rows_out, len(loaders.load(account.folder)["dev"])) == (15, 1, 1)
+    assert account.left_out["blank line"] == 1
 
 
 def test_other_rates_channels_and_spellings_are_converted_and_noted(tmp_path):
