@@ -116,6 +116,8 @@ def model_gets(spec: Spec, fields: Iterable[str]) -> str:
         lacks.append(f"the column{'s' if kept[1:] else ''} {listed(kept, 8)}")
     if unread:
         lacks.append(f"what is in {listed(unread)}")
+    if (where := getattr(spec.options, "where", None)) not in (None, ALL):
+        lacks.append(f"rows without {where}")
     rest = f"It does not get {', or '.join(lacks)}." if lacks else "No data is left out."
     if rivals := unnamed_rivals(spec.splits):
         first = next(iter(spec.splits))

@@ -121,6 +121,7 @@ def test_rows_that_a_column_marks_as_test_are_not_trained_on_unasked(tmp_path, n
     corpus = only(clean(data))
     field = next(iter(corpus.fields.values()))
     assert (len(corpus), corpus.ledger.dropped["another split"]) == (2, 2)
+    assert reading_sentence(clean(data)).endswith("rows without split=Train.")
     assert [PROSE[row + 1] in field.text(row) for row in range(2)] == [True, True]
     assert set(field.vocab.tokens).isdisjoint(
         set(PROSE[0].split()) - set(" ".join([*PROSE[1:3], *OTHER]).split())
