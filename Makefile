@@ -1,14 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test test-long lint bench
 
 run: .venv/.app
 	$(BIN)/streamlit run app
 
 test: .venv/.dev .venv/tokenizers-1
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile -m "not long"
 	PYTHONPATH=.venv/tokenizers-1 $(BIN)/pytest -n 2 --dist loadfile -m tokenizers tests/corpora
+
+test-long: .venv/.dev
+	$(BIN)/pytest -n 2 --dist loadfile -m long
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

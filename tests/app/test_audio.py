@@ -82,6 +82,7 @@ def test_hours_by_split_and_by_speaker(manifest):
 
 
 @pytest.mark.parametrize("features", ["mfcc", "waveform"])
+@pytest.mark.long
 def test_pages_and_the_report_compute_only_the_features_on_show(manifest, monkeypatch, features):
     rows, padded = set(), AudioColumn.padded
     monkeypatch.setattr(AudioColumn, "padded", lambda *args: rows.update(args[1].tolist()) or padded(*args))

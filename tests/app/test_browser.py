@@ -118,7 +118,13 @@ VISITS = {
 }
 
 
-@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize(
+    "name",
+    [
+        name if name in ("findings", "examples") else pytest.param(name, marks=pytest.mark.long)
+        for name in PAGES
+    ],
+)
 def test_a_shared_link_opens_on_the_same_view(url, page, name):
     start, use, added = VISITS[name]
     visit(page, f"{url}/{start}")
@@ -131,6 +137,7 @@ def test_a_shared_link_opens_on_the_same_view(url, page, name):
     assert elsewhere.url == page.url
 
 
+@pytest.mark.long
 def test_back_and_forward_retrace_a_search(url, page):
     visit(page, f"{url}/examples")
     on_examples(page)
@@ -215,6 +222,7 @@ def test_uploads_add_up_and_outlast_a_look_at_a_demo(url, page, tmp_path):
         expect(page.locator(".bl-headline")).to_contain_text(count)
 
 
+@pytest.mark.long
 def test_settings_follow_from_page_to_page_and_a_link_restores_them(url, page):
     visit(page, url)
     enter(page, "Batch size", "7")
@@ -255,6 +263,7 @@ def test_a_bar_lists_its_examples_and_their_text_stays_literal(url, page, tmp_pa
     assert not [each for each in requests if "fetched" in each or not each.startswith((url, f"blob:{url}"))]
 
 
+@pytest.mark.long
 def test_padding_opens_on_two_pictures_and_a_click_in_the_chart_adopts_a_way(url, page):
     page.set_viewport_size({"width": 1366, "height": 768})
     visit(page, f"{url}/padding?data=demo:lm&batch_size=8")

@@ -120,6 +120,7 @@ def test_without_a_review_nothing_can_be_picked(tmp_path):
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed.")
+@pytest.mark.long
 def test_a_reading_is_picked_on_its_syllable(tmp_path):
     path = write(tmp_path, MISREAD, "rows.txt")
     with serve() as url, browser_page() as page:

@@ -60,6 +60,7 @@ def test_the_day_in_a_browser(delivery):
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed.")
+@pytest.mark.long
 def test_the_longer_day_in_a_browser(tmp_path):
     """Correct, exclude a leak, export, open the copy and find it clean, and compare it with the original."""
     rows = [f"I see {n} green doors.\tIch sehe {n} grüne Türen.\r\n" for n in range(30)]

@@ -23,6 +23,7 @@ def test_the_loss_of_the_transformers_example_falls(tmp_path, monkeypatch):
     assert last < 0.95 * first
 
 
+@pytest.mark.long
 def test_the_ddp_example_learns_and_resumes_on_fewer_processes(tmp_path):
     pytest.importorskip("torch")
     command = [EXAMPLES / "torch_ddp.py", "--checkpoint", tmp_path / "model.pt", "--epochs"]
