@@ -24,10 +24,14 @@ def keyed_edits(side: SideFile, mains: Sequence[tuple[Format, Edits]]) -> Edits:
         for number, key in _column(form, column, {})
         if edits.get(number, {}) is None
     }
-    for form, edits in mains if gone else ():
+    if not gone:
+        return {}
+    for form, edits in mains:
         gone.difference_update(k for n, k in _column(form, column, edits) if edits.get(n, {}) is not None)
+    if not gone:
+        return {}
     own: dict[int, Texts | None] = {}
-    for number, cell in _column(side.form, side.key, {}) if gone else ():
+    for number, cell in _column(side.form, side.key, {}):
         keys = cell.split() if side.lists else [cell]
         if len(left := [key for key in keys if key not in gone]) < len(keys):
             own[number] = {side.key: " ".join(left)} if left else None

@@ -39,15 +39,11 @@ def refuse_unwritable(dataset: Dataset, corrections: Mapping[Place, Texts]) -> N
     wanted = by_file({p: merged(dataset.corrections.get(p, {}), texts) for p, texts in corrections.items()})
     with source.formats() as formats:
         for file, rows in wanted.items():
-            unseen, form = set(rows), formats.get(file)
-            for chunk, own in form.chunks_with(rows) if form else ():
-                assert form is not None
-                for number, texts in form.texts(form.corrected(chunk, own), own).items():
-                    if not any(map(str.strip, texts.values())):
-                        raise DataError(
-                            "The row would be blank. Exclude it instead.", file, number, "unwritable"
-                        )
-                unseen -= set(own)
+            unseen = set(rows)
+            if form := formats.get(file):
+                for chunk, own in form.chunks_with(rows):
+                    _refuse_blank(form.texts(form.corrected(chunk, own), own), file)
+                    unseen -= set(own)
             if unseen:
                 raise DataError(
                     "There is no row here that can be corrected.", file, min(unseen), "unwritable"
@@ -79,3 +75,9 @@ def _own_name(form: Format, column: str | int) -> str:
         return column
     header = form.dialect.header if isinstance(form, Delimited) else None
     return header[column] if header and column < len(header) and header[column] else str(column + 1)
+
+
+def _refuse_blank(rows: Mapping[int, Texts], file: str) -> None:
+    for number, texts in rows.items():
+        if not any(map(str.strip, texts.values())):
+            raise DataError("The row would be blank. Exclude it instead.", file, number, "unwritable")

@@ -27,7 +27,7 @@ _DIGITS = re.compile("[0-9]+")
 
 def read_spec(source: Source, context: ReadContext) -> Dataset:
     spec = source.spec
-    if (where := getattr(spec.options, "where", None)) not in (None, ALL):
+    if where := _where(spec):
         context = replace(context, narrowed=partial(rows_where, source, where))
     dataset = KINDS[spec.kind].read(spec, context)
     files = tuple(dict.fromkeys(file.name for file in source.files))
@@ -116,10 +116,16 @@ def model_gets(spec: Spec, fields: Iterable[str]) -> str:
         lacks.append(f"the column{'s' if kept[1:] else ''} {listed(kept, 8)}")
     if unread:
         lacks.append(f"what is in {listed(unread)}")
-    if (where := getattr(spec.options, "where", None)) not in (None, ALL):
+    if where := _where(spec):
         lacks.append(f"rows without {where}")
     rest = f"It does not get {', or '.join(lacks)}." if lacks else "No data is left out."
     if rivals := unnamed_rivals(spec.splits):
         first = next(iter(spec.splits))
         rest += f" No file is named train, so training takes only {first}, and not {listed(rivals)}."
     return visible(f"The model gets {listed(given, 8)}. {rest}")
+
+
+def _where(spec: Spec) -> str | None:
+    """The option, if the kind has it and it leaves rows out."""
+    where = getattr(spec.options, "where", None)
+    return None if where == ALL else where
