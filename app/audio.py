@@ -14,7 +14,7 @@ from loaders.charts.overview import hours_chart
 from loaders.core import Corpus, DataError, Dataset, Field, Finding
 from loaders.core.spelling import count_of, shorten, visible
 from loaders.kinds.utterances import audio
-from loaders.review.matching import Matcher
+from loaders.review.rows import RowIndex
 
 _SPEAKERS, _TEXT_CHARACTERS = 12, 1000
 
@@ -65,7 +65,7 @@ def frames(field: Field, row: int) -> None:
 
 def of_finding(dataset: Dataset, finding: Finding) -> None:
     """Its row, and the first row that it repeats."""
-    matcher = cached(Matcher, dataset)
+    matcher = cached(RowIndex, dataset)
     for at, place in enumerate([matcher.place(finding), *(finding.twins or ())[:1]]):
         found = matcher.row(place)
         if found and (audio(corpus := dataset.rows[found[0]]) or (not at and "audio" in corpus.attributes)):

@@ -16,7 +16,7 @@ from loaders.core import Dataset, Finding
 from loaders.core.decisions import Action, Placed
 from loaders.core.finding import Place, Texts
 from loaders.review import editing, receipts
-from loaders.review.matching import Matcher
+from loaders.review.rows import RowIndex
 
 ICONS = {"exclude": ":material/block:", "accept": ":material/check:", "correct": ":material/auto_fix_high:"}
 
@@ -46,11 +46,11 @@ def decide(
 ) -> Done:
     note, within = st.session_state.get(_note_key(), ""), state.within()
     change = partial(deciding.decide, dataset, action, findings, note, text, leaks=leaks, within=within)
-    return _saved(dataset, receipts.rows_behind(cached(Matcher, dataset), findings), change, action)
+    return _saved(dataset, receipts.rows_behind(cached(RowIndex, dataset), findings), change, action)
 
 
 def undo(dataset: Dataset, decisions: Sequence[Placed]) -> Done:
-    change = partial(editing.undo, dataset, [decision for decision, _ in decisions], state.within())
+    change = partial(editing.undo, dataset, decisions, state.within())
     return _saved(dataset, set(map(today, decisions)), change, "undo")
 
 
@@ -60,7 +60,7 @@ def _saved(
     within = state.within()
     receipt = receipts.change_as_seen(dataset, places, change, within)
     sentence = deciding.done_sentence(action, receipt.count)
-    touched = {place for _, place, _ in (*receipt.before.values(), *receipt.after.values())}
+    touched = {place for _, place, *_ in (receipt.after or receipt.before).values()}
     if len(touched) == 1 and min(touched)[1]:
         sentence += ", at {}:{}".format(*min(touched))
     return Done(sentence, receipt, partial(receipts.take_back, receipt=receipt, within=within))

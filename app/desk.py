@@ -28,7 +28,7 @@ from loaders.core import Dataset, Finding
 from loaders.core.spelling import count_of, visible
 from loaders.kinds.registry import kind_of
 from loaders.report import rows
-from loaders.review.matching import Matcher
+from loaders.review.rows import RowIndex
 
 _PAGE_SIZE, _PATTERNS, _SUGGESTED_CHARACTERS = 8, 500, 600
 
@@ -58,7 +58,7 @@ def show(dataset: Dataset, groups: Sequence[Group]) -> None:
         finding = group.findings[place]
         # The view may leave the group and the finding to their defaults, which a decision would change.
         at = replace(state.view(), group=reviewing.name_of(group), finding=names[place], page=None)
-        editable = deciding.is_on() and cached(Matcher, dataset).can_exclude(finding)
+        editable = deciding.is_on() and cached(RowIndex, dataset).can_exclude(finding)
         with panes.container(key="bl-finding", gap="xsmall"):
             _show_finding(dataset, group, finding, at if editable else None)
         with buttons:
@@ -110,7 +110,7 @@ def _choose_finding(dataset: Dataset, group: Group, names: list[str]) -> int:
     """Where the picked finding has been settled, by whomever, the next one takes its place."""
 
     def table(shown: slice) -> pd.DataFrame:
-        frame = tables.finding_table(dataset, group.findings[shown], cached(Matcher, dataset))
+        frame = tables.finding_table(dataset, group.findings[shown], cached(RowIndex, dataset))
         return frame.assign(**{"what is wrong": frame["what is wrong"].map(wording.of_reading)})
 
     last = state.view().finding
@@ -120,7 +120,7 @@ def _choose_finding(dataset: Dataset, group: Group, names: list[str]) -> int:
 
 
 def _show_finding(dataset: Dataset, group: Group, finding: Finding, editable_at: View | None) -> None:
-    matcher = cached(Matcher, dataset)
+    matcher = cached(RowIndex, dataset)
     st.html(f"<style>{rows.STYLE}{ruby.STYLE}</style>")
     place, message = visible(finding.place) or "All files", wording.of_reading(finding.message)
     st.html(f'<p class="bl-what"><small>{escape(place)}</small>{escape(message)}</p>')
@@ -154,7 +154,7 @@ def _show_settled(panes: DeltaGenerator, buttons: DeltaGenerator, following: Gro
 
 
 def _offer_one(dataset: Dataset, finding: Finding, at: View, then: View) -> None:
-    ways = choices(dataset, cached(Matcher, dataset), [finding])
+    ways = choices(dataset, cached(RowIndex, dataset), [finding])
     if not deciding.is_on():
         ways = []
     # A leak has no suggestion, so its second way to exclude takes that place.
@@ -215,4 +215,4 @@ def _narrowed(group: Group, pattern: str) -> Group:
 
 
 def _ways(dataset: Dataset, group: Group) -> list[Choice]:
-    return choices(dataset, cached(Matcher, dataset), group.findings)
+    return choices(dataset, cached(RowIndex, dataset), group.findings)

@@ -13,8 +13,8 @@ from app.view import View
 from loaders.core import Dataset, Finding
 from loaders.core.finding import WHOLE_ROW, Place, Texts
 from loaders.deciding import remedy_for
-from loaders.kinds.correcting import row_texts
-from loaders.review.matching import Matcher
+from loaders.kinds.source_rows import source_rows
+from loaders.review.rows import RowIndex
 
 
 def offer(at: View, possible: bool = True) -> None:
@@ -31,11 +31,11 @@ def offer(at: View, possible: bool = True) -> None:
 
 def show(dataset: Dataset, finding: Finding, at: View) -> None:
     """A field for each text, with any suggestion in place, and the button to save."""
-    matcher = cached(Matcher, dataset)
+    matcher = cached(RowIndex, dataset)
     if not at.edit or not matcher.can_exclude(finding):
         return
     try:
-        present = cached(_texts, dataset, matcher.place(finding))
+        present = cached(_texts, dataset, matcher.place(finding), finding.field)
     except ValueError as error:
         ui.note(wording.of_reading(error))
         return
@@ -66,5 +66,6 @@ def show(dataset: Dataset, finding: Finding, at: View) -> None:
         ui.note(f"{filled}It is saved in the review, not in the file.")
 
 
-def _texts(dataset: Dataset, place: Place) -> Texts:
-    return row_texts(dataset, [place])[place]
+def _texts(dataset: Dataset, place: Place, column: str | None) -> Texts:
+    """With the column that the finding is about, also if the model does not get it."""
+    return source_rows(dataset).texts([place], [column] if column else [])[place]

@@ -19,9 +19,9 @@ from loaders.checks.summary import Group, group_findings, reading_sentence, verd
 from loaders.core import Dataset
 from loaders.core.spelling import count_of, visible
 from loaders.review.editing import review_file
-from loaders.review.matching import Matcher
 from loaders.review.places import NAME
-from loaders.review.storage import review_text
+from loaders.review.rows import RowIndex
+from loaders.review.storage import Contents, review_text
 
 _PAGE_SIZE = 8
 
@@ -81,7 +81,9 @@ def show_decisions(dataset: Dataset) -> None:
 
 
 def offer_review_file(dataset: Dataset, label: str) -> None:
-    downloads.offer(label, NAME, lambda today: review_text(d for d, _ in today.decisions))
+    downloads.offer(
+        label, NAME, lambda today: review_text(Contents([d for d, _ in today.decisions], rules=today.rules))
+    )
 
 
 def show_ledger(dataset: Dataset) -> None:
@@ -100,7 +102,7 @@ def _list_decisions(dataset: Dataset, query: str) -> None:
                 dataset,
                 query,
             ),
-            lambda shown: tables.decision_table(dataset, found[shown], cached(Matcher, dataset)),
+            lambda shown: tables.decision_table(dataset, found[shown], cached(RowIndex, dataset)),
             "decision",
             size=_PAGE_SIZE,
             pager="decisions_page",

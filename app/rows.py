@@ -21,7 +21,7 @@ from loaders.core.arrays import TEXT, IntArray
 from loaders.core.field import LABEL
 from loaders.core.spelling import count_of, visible
 from loaders.kinds.conversations import is_chat
-from loaders.review.matching import Matcher
+from loaders.review.rows import RowIndex
 
 _TEXT_CHARACTERS = 4000
 _OWN_COLUMNS = ("topic", "question", "messages")  # of KB questions and chats, which show them their own way
@@ -114,7 +114,7 @@ def _offer_decisions(chosen: Selection, row: int, among: IntArray | None) -> Non
                 shortcut=None if at.edit else "E",
                 width="stretch",
             )
-            editing.offer(at, cached(Matcher, dataset).can_exclude(finding))
+            editing.offer(at, cached(RowIndex, dataset).can_exclude(finding))
         if among is not None:
             listing.steps(among, int(np.argmax(among == row)), "row", at)
         if deciding.is_on():

@@ -12,16 +12,19 @@ from loaders.checks.codes import MEANINGS
 from loaders.checks.remedies import REMEDIES
 from loaders.checks.run import check
 from loaders.core import DataError, Dataset, Finding
-from loaders.core.decisions import ACTIONS, DONE, Action, Decision, RowId
+from loaders.core.decisions import ACTIONS, DONE, Action, Decision, Placed, RowName
 from loaders.core.finding import WHOLE_ROW, Place, Remedy, Texts
 from loaders.core.spelling import count_of, listed, quote
 from loaders.io.tasks import collector_paused
-from loaders.kinds.correcting import column_names, merged, refuse_unwritable, row_texts
+from loaders.kinds.correcting import for_file, for_reader, merged, refuse_unwritable
 from loaders.kinds.registry import KINDS
+from loaders.kinds.source import source_of
+from loaders.kinds.source_rows import source_rows
 from loaders.review import editing
 from loaders.review.apply import accepts
-from loaders.review.matching import Matcher
 from loaders.review.rejected import REJECTED, undecided_rows
+from loaders.review.rows import PREVIEW, RowIndex
+from loaders.review.stale import STALE, stale_findings
 
 #: What excluding a leak removes: the copies in the earlier split, such as train, or the row itself.
 Side = Literal["earlier", "later"]
@@ -37,6 +40,7 @@ def decide(
     text: Texts | None = None,
     *,
     leaks: Side = "earlier",
+    reviewer: str | None = None,
     within: str | os.PathLike[str] | None = None,
 ) -> int:
     """Save decisions in the dataset's review, and return how many. `load` again to see them obeyed.
@@ -46,31 +50,36 @@ def decide(
     "correct" applies what each finding has `suggested`, or else gives the rows `text`, by column.
     Excluding a leak removes its copies from the earlier split, unless `leaks` is "later".
     "undo" takes back the decisions of a code, or those on the rows.
+    Each decision records the date, and `reviewer`, which by default is the variable BATCHLENS_REVIEWER.
     """
     if action not in (*ACTIONS, "undo") or leaks not in ("earlier", "later"):
         raise ValueError(f"action must be one of {listed([*ACTIONS, 'undo'])}, and leaks earlier or later.")
     if text is not None and action != "correct":
         raise ValueError(f"text is for the action correct, not for {action}.")
     if what == REJECTED:
-        what = list(Matcher(dataset).rejected) if action == "undo" else undecided_rows(dataset)
-    if isinstance(what, str) and what not in MEANINGS:
-        raise ValueError(f"There is no finding code {what!r}. The codes are: {', '.join(sorted(MEANINGS))}.")
-    matcher, limit, note = Matcher(dataset), None if within is None else Path(within), note.strip()
-    if action == "undo" and isinstance(what, str):
-        return editing.undo(dataset, (d for d, _ in dataset.decisions if what in d.code.split()), limit)
-    findings = _findings(dataset, matcher, what)
+        what = list(RowIndex(dataset).rejected) if action == "undo" else undecided_rows(dataset)
+    if isinstance(what, str) and what not in (codes := known_codes(dataset)):
+        raise ValueError(f"There is no finding code {what!r}. The codes are: {', '.join(sorted(codes))}.")
+    index, limit = RowIndex(dataset), None if within is None else Path(within)
     if action == "undo":
-        return editing.undo(dataset, _decisions_on(dataset, matcher, findings), limit)
+        return editing.undo(dataset, _to_undo(dataset, index, what), limit)
+    findings = _findings(dataset, index, what)
+    blank = editing.signed(Decision(action, "", 0, editing.UNNAMED, note=note.strip()), reviewer)
     if action == "correct":
-        return _correct(dataset, matcher, findings, note, text, limit)
+        return _correct(dataset, index, findings, blank, text, limit)
     if action == "exclude":
-        codes = rows_to_exclude(matcher, findings, leaks)
-        return editing.record(
-            dataset, _named(matcher, action, list(codes), list(codes.values()), note), limit
-        )
+        rows = rows_to_exclude(index, findings, leaks)
+        made = [blank._replace(file=file, line=line, code=code) for (file, line), code in rows.items()]
+        return editing.record(dataset, made, limit)
     if not all(finding.code for finding in findings):
         raise ValueError("Only findings can be accepted, not places. Give a code, or findings from check.")
-    return editing.record(dataset, _acceptances(matcher, findings, note), limit)
+    return editing.record(dataset, _acceptances(index, findings, blank), limit)
+
+
+def known_codes(dataset: Dataset) -> set[str]:
+    """Ours, those of the review's rules, and those that its decisions were made for."""
+    decided = {code for codes in {d.code for d, _ in dataset.decisions} for code in codes.split()}
+    return {*MEANINGS, *(rule.code for rule in dataset.rules), *decided}
 
 
 def done_sentence(action: Verb, count: int) -> str:
@@ -81,7 +90,7 @@ def done_sentence(action: Verb, count: int) -> str:
 
 @collector_paused()
 def rows_to_exclude(
-    matcher: Matcher, findings: Iterable[Finding], leaks: Side = "earlier"
+    matcher: RowIndex, findings: Iterable[Finding], leaks: Side = "earlier"
 ) -> dict[Place, str]:
     """Each with the code that leads to it. A finding about no row gives none."""
     codes: dict[Place, str] = {}
@@ -105,83 +114,82 @@ def remedy_for(dataset: Dataset, finding: Finding) -> Remedy | None:
 
 
 def _findings(
-    dataset: Dataset, matcher: Matcher, what: str | Finding | Iterable[Finding | Place]
+    dataset: Dataset, index: RowIndex, what: str | Finding | Iterable[Finding | Place]
 ) -> list[Finding]:
     if isinstance(what, str):
         return [finding for finding in check(dataset).findings if finding.code == what]
-    given = [what] if isinstance(what, Finding) else list(what)
-    if given and isinstance(given[0], str):
-        raise ValueError('Give places in a list, as in [("train.tsv", 12)].')
-    findings = [
-        f if isinstance(f, Finding) else Finding("", "warning", "", None, f[0], int(f[1])) for f in given
-    ]
-    places = [matcher.place(finding) for finding in findings if not finding.code]
-    for place, is_row in zip(places, matcher.are_rows(places), strict=True):
-        if not is_row:
-            raise DataError(
-                f"There is no row here. The files are {listed(list(matcher.files))}.", *place, "not-found"
-            )
+    findings = _as_findings(what)
+    _require_rows(index, [index.place(finding) for finding in findings if not finding.code])
     return findings
 
 
-@collector_paused()
-def _named(
-    matcher: Matcher, action: Action, places: list[Place], codes: list[str], note: str
-) -> list[Decision]:
-    partners = {file: matcher.partner(file) for file in {file for file, _ in places}}
-    return [
-        Decision(action, file, line, row, text, code, note, partners[file])
-        for (file, line), (row, text), code in zip(places, matcher.identify(places), codes, strict=True)
-    ]
+def _as_findings(what: Finding | Iterable[Finding | Place]) -> list[Finding]:
+    """A place is one without a code."""
+    given = [what] if isinstance(what, Finding) else list(what)
+    if given and isinstance(given[0], str):
+        raise ValueError('Give places in a list, as in [("train.tsv", 12)].')
+    return [f if isinstance(f, Finding) else Finding("", "warning", "", None, f[0], int(f[1])) for f in given]
 
 
-def _acceptances(matcher: Matcher, findings: Sequence[Finding], note: str) -> list[Decision]:
-    """A finding about no row is known by its own words."""
-    are_rows = matcher.are_rows(list(map(matcher.place, findings)))
-    on_rows, others = (
-        [f for f, is_row in zip(findings, are_rows, strict=True) if is_row is wanted]
-        for wanted in (True, False)
-    )
-    named = _named(matcher, "accept", list(map(matcher.place, on_rows)), [f.code for f in on_rows], note)
-    return [
-        *(
-            d._replace(position=f.position, pattern=f.pattern or "")
-            for d, f in zip(named, on_rows, strict=True)
-        ),
-        *(
-            Decision(
-                "accept",
-                *matcher.place(f),
-                RowId(0, 1, 1, 1, matcher.content(f), 1, 1, 0),
-                f.message[:80],
-                f.code,
-                note,
+def _require_rows(index: RowIndex, places: Sequence[Place]) -> None:
+    for place, is_row in zip(places, index.are_rows(places), strict=True):
+        if not is_row:
+            raise DataError(
+                f"There is no row here. The files are {listed(list(index.files))}.", *place, "not-found"
             )
-            for f in others
-        ),
-    ]
 
 
-def _decisions_on(dataset: Dataset, matcher: Matcher, findings: Sequence[Finding]) -> Iterable[Decision]:
-    """A place means all on its row. A finding leaves the acceptances of the row's other findings."""
-    at = defaultdict[Place, list[Finding]](list)
+def _acceptances(index: RowIndex, findings: Sequence[Finding], blank: Decision) -> list[Decision]:
+    """A finding about no row is known by its own words."""
+    places, made = list(map(index.place, findings)), []
+    for finding, (file, line), is_row in zip(findings, places, index.are_rows(places), strict=True):
+        d = blank._replace(file=file, line=line, code=finding.code)
+        if is_row:
+            made.append(d._replace(position=finding.position, pattern=finding.pattern or ""))
+        else:
+            made.append(d._replace(row=RowName(0, 0, index.words(finding)), text=finding.message[:PREVIEW]))
+    return made
+
+
+def _to_undo(
+    dataset: Dataset, index: RowIndex, what: str | Finding | Iterable[Finding | Place]
+) -> list[Placed]:
+    """A place means all on its row; but where a lapsed decision stood, only that.
+
+    A finding leaves the acceptances of the row's other findings.
+    """
+    lapsed = {(d, None): stale.finding for stale in stale_findings(dataset) for d in stale.decisions}
+    if isinstance(what, str):
+        return [
+            (d, at)
+            for d, at in dataset.decisions
+            if what in d.code.split() or (what == STALE and (d, at) in lapsed)
+        ]
+    findings, at = _as_findings(what), defaultdict[Place, list[Finding]](list)
+    found: list[Placed] = [each for each, finding in lapsed.items() if finding in findings]
     for finding in findings:
-        at[matcher.place(finding)].append(finding)
-    for d, found in dataset.decisions:
-        for f in at.get(place := found or (d.file, d.line), ()):
-            if (
-                not f.code
-                or d.action != "accept"
-                or (d.code == f.code and accepts(d, f, place in dataset.corrections))
-            ):
-                yield d
+        if finding.code != STALE:
+            at[index.place(finding)].append(finding)
+    stood = {old for d, _ in lapsed if (old := (d.file, d.line)) in at and not at[old][0].code}
+    gone = {(d.file, d.line) for d, place in dataset.decisions if place is None}
+    _require_rows(index, [place for place, own in at.items() if not own[0].code and place not in gone])
+    for d, place in dataset.decisions:
+        if place not in stood and any(
+            not f.code
+            or d.action != "accept"
+            or (d.code == f.code and accepts(d, f, place in dataset.corrections))
+            for f in at.get(place or (d.file, d.line), ())
+            if place or not f.code or d.row.words
+        ):
+            found.append((d, place))
+    return found
 
 
 def _correct(
     dataset: Dataset,
-    matcher: Matcher,
+    index: RowIndex,
     findings: Sequence[Finding],
-    note: str,
+    blank: Decision,
     text: Texts | None,
     within: Path | None,
 ) -> int:
@@ -193,15 +201,19 @@ def _correct(
         )
     by_row = defaultdict[Place, list[Finding]](list)
     for finding in sorted(findings, key=lambda finding: -(finding.position or 0)):
-        if (text is not None or remedy_for(dataset, finding)) and matcher.can_exclude(finding):
-            by_row[matcher.place(finding)].append(finding)
-    present = row_texts(dataset, list(by_row))
-    original = present if dataset.uncorrected is None else row_texts(dataset.uncorrected, list(by_row))
+        if (text is not None or remedy_for(dataset, finding)) and index.can_exclude(finding):
+            by_row[index.place(finding)].append(finding)
+    formats, named = source_of(dataset).by_name, [*(text or ())]
+    present = source_rows(dataset).texts(by_row, named)
+    original = source_rows(dataset.uncorrected).texts(by_row, named) if dataset.uncorrected else present
     corrections: dict[Place, Texts] = {}
     if textless := set(by_row) - set(present):
         raise DataError("This row holds no text that can be corrected.", *min(textless), "unwritable")
     for place, own in by_row.items():
-        texts = {**present[place], **(text or {})}
+        # A column goes by the reader's name for it, or by the file's.
+        given = {c: new for c, new in (text or {}).items() if c in present[place]}
+        others = for_reader(formats[place[0]], {c: new for c, new in (text or {}).items() if c not in given})
+        texts = {**present[place], **others, **given}
         for finding in own if text is None else ():
             if remedy := remedy_for(dataset, finding):
                 try:
@@ -214,34 +226,29 @@ def _correct(
             corrections[place] = {
                 column: new for column, new in together.items() if new != original.get(place, {}).get(column)
             }
-    for place, changes in corrections.items():
-        if blank := [column for column in text or () if column in changes and not changes[column].strip()]:
-            what = "the row" if blank[0] == WHOLE_ROW else quote(blank[0])
-            cause = f"A correction cannot leave {what} blank. Give it a text, or exclude the row."
-            raise DataError(cause, *place, "unwritable")
+            if empty := [c for c in {**others, **given} if c in corrections[place] and not texts[c].strip()]:
+                what = "the row" if empty[0] == WHOLE_ROW else quote(empty[0])
+                cause = f"A correction cannot leave {what} blank. Give it a text, or exclude the row."
+                raise DataError(cause, *place, "unwritable")
     # A row that is given its own text back needs no correction any more.
     restored = {place for place, changes in corrections.items() if not changes}
     places = [place for place in corrections if place not in restored]
-    refuse_unwritable(dataset.uncorrected or dataset, {place: corrections[place] for place in places})
-    named = _named(matcher, "correct", places, [by_row[place][0].code for place in places], note)
-    columns = column_names(dataset, {file for file, _ in places})
-    earlier = {place: d for d, place in dataset.decisions if d.action == "correct"}
-
-    def stored(d: Decision) -> Decision:
-        """By the file's own names for the columns, and with what was corrected in those that are not read."""
-        old, own = earlier.get((d.file, d.line)), columns.get(d.file, {})
-        changes = {
-            c: t for c, t in (old.changes if old and own else ()) if c not in (WHOLE_ROW, *own.values())
-        }
-        changes |= {own.get(key, key): new for key, new in corrections[d.file, d.line].items()}
-        codes = dict.fromkeys(f"{old.code if old else ''} {d.code}".split())
-        return d._replace(changes=tuple(sorted(changes.items())), code=" ".join(codes))
-
-    editing.record(dataset, list(map(stored, named)), within)
+    refuse_unwritable(dataset, {place: corrections[place] for place in places})
+    earlier = {place: d.code for d, place in dataset.decisions if d.action == "correct"}
+    made = [
+        blank._replace(
+            file=file,
+            line=line,
+            code=" ".join(
+                dict.fromkeys(f"{earlier.get((file, line), '')} {by_row[file, line][0].code}".split())
+            ),
+            changes=tuple(sorted(for_file(formats[file], corrections[file, line]).items())),
+        )
+        for file, line in places
+    ]
+    editing.record(dataset, made, within)
     if restored:
         editing.undo(
-            dataset,
-            (d for d, place in dataset.decisions if d.action == "correct" and place in restored),
-            within,
+            dataset, ((d, at) for d, at in dataset.decisions if d.changes and at in restored), within
         )
     return len(corrections)

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,27 +18,33 @@ from loaders.core.spelling import count_of, listed
 from loaders.demo import DEMO, data_path
 from loaders.formats.rows import LATER
 from loaders.io.access import allowed, existing, file_in, folder_of, restrict_to
-from loaders.io.cache import cached, stamp_files, uncached
+from loaders.io.cache import stamp_files
 from loaders.io.files import LocalFile
-from loaders.io.permissions import Readers
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
-from loaders.kinds.context import ReadContext, by_file
-from loaders.kinds.correcting import corrections_stamp
 from loaders.kinds.kind import Kind, Reopening
 from loaders.kinds.meta import with_meta
 from loaders.kinds.plain import from_plain, to_plain
-from loaders.kinds.reading import read_spec, refuse_other_files, with_later_columns, with_option_files
+from loaders.kinds.reading import (
+    FirstReading,
+    corrected_reading,
+    first_reading,
+    refuse_other_files,
+    with_later_columns,
+    with_option_files,
+)
 from loaders.kinds.registry import KINDS
-from loaders.kinds.source import Source
+from loaders.kinds.source import Source, source_of
+from loaders.kinds.source_rows import SourceRows
 from loaders.kinds.spec import Spec
 from loaders.kinds.tokenizing import open_tokenizers, tokenizer_places
 from loaders.kinds.truncation import truncated
 from loaders.review.answers import accepted_answer, with_stored_answers
-from loaders.review.apply import STALE, sort_findings, without_excluded
+from loaders.review.apply import without_excluded
 from loaders.review.places import ReviewFile, find_reviews, is_named
 from loaders.review.placing import corrections_of, with_decisions
-from loaders.review.rejected import open_errors
+from loaders.review.rejected import open_errors, open_lapses, refuse_lapses
+from loaders.review.storage import read_review
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.vocab_files import read_vocab
 from loaders.tokenizers.vocab_formats import READINGS, VocabFormat
@@ -69,7 +74,7 @@ def load(
     Where it is not sure how the data is to be read, it raises a `DataError` with `choices` either way.
 
     `review` is a review file to obey, True for the corpus's own if it has one, or False for none.
-    An exclusion or a correction whose row is not found gives a `UserWarning`.
+    An exclusion or a correction whose row may have changed is an error, and one whose row is gone a warning.
     `within` is a folder that every file must lie in. Reading runs on `workers` local cores, or on the
     Dask cluster that `scheduler` (an address or a client) leads to.
     """
@@ -80,7 +85,7 @@ def load(
 
 
 def warn_of_stale(dataset: Dataset) -> Dataset:
-    if stale := sort_findings(dataset, (f for f in dataset.findings if f.code == STALE)).open:
+    if stale := open_lapses(dataset):
         more = count_of(len(stale) - 1, "more follows", "more follow")
         warnings.warn(f"{stale[0]} {more} in dataset.findings." if stale[1:] else str(stale[0]), stacklevel=3)
     return dataset
@@ -138,103 +143,76 @@ class Located:
     def load(self, on_error: str, cache: bool, runner: Runner) -> Dataset:
         if self.questions:
             raise self.questions[0].error(then=self.questions[1:])
-        dataset = self._cached(cache, runner)
+        kind, path = self.kind, self.path
+        early = {k: v for k, v in vars(self.options).items() if k not in (*kind.uncached_options, "truncate")}
+        entry = f"{kind.name}: {path}", (str(path), kind.name, early)
+        source = Source(self.spec, folder_of(path), self.tokenizers, self.within, self.stamp, cache, *entry)
+        with restrict_to(self.within):
+            first = first_reading(source, runner)
+            dataset = self._attached(first.dataset, source, runner, "")
         spec, findings = with_later_columns(self.spec, dataset.findings)
-        source = Source(spec, folder_of(self.path), self.tokenizers, self.within, self.stamp, cache)
         dataset = replace(
             dataset,
-            path=self.path,
+            path=path,
             options=dict(self.given),
             rows=dataset.splits,
             findings=findings,
             ignores_review=self.ignores_review,
-            source=source,
+            source=replace(source, spec=spec, bookmarks=first.bookmarks),
         )
-        dataset = with_decisions(dataset, self.reviews, self.named_review)
-        dataset = self._apply_corrections(dataset, corrections_of(dataset), cache, runner)
+        dataset = with_decisions(dataset, self.reviews, self.named_review, runner)
+        dataset = self._corrected(dataset, first, corrections_of(dataset), runner)
+        dataset = without_excluded(with_meta(dataset), runner)
         if on_error == "raise":
+            refuse_lapses(dataset)
             refuse_bad_rows(dataset, _SKIP_ADVICE)
-        dataset = without_excluded(with_meta(dataset, source))
-        for transform in self.kind.transforms(self.options):
+        for transform in kind.transforms(self.options):
             dataset = replace(dataset, splits={name: transform(corpus) for name, corpus in dataset.items()})
         dataset = truncated(dataset, getattr(self.options, "truncate", None))
         if unread := spec.passed_over:
             dataset = replace(dataset, notes=(*dataset.notes, f"Not read: {listed(unread)}."))
         return dataset
 
-    def _apply_corrections(
-        self, dataset: Dataset, corrections: dict[Place, Texts], cache: bool, runner: Runner
+    def _corrected(
+        self, plain: Dataset, first: FirstReading, corrections: dict[Place, Texts], runner: Runner
     ) -> Dataset:
-        """A correction that was made under another kind may name columns that this one lacks."""
-        try:
-            return self.corrected(dataset, corrections, cache, runner)
-        except DataError as error:
-            if error.code != "unwritable" or not (
-                unfit := corrections.get((error.file or "", error.line or 0))
-            ):
-                raise
-            file = error.file
-        others = {at: texts for at, texts in corrections.items() if (at[0], set(texts)) != (file, set(unfit))}
-        return self._apply_corrections(dataset, others, cache, runner)
+        """What a corrected copy of the files would give, but with the same line numbers and ids as before.
 
-    def corrected(
-        self, dataset: Dataset, corrections: Mapping[Place, Texts], cache: bool, runner: Runner
-    ) -> Dataset:
-        """The dataset, before any exclusion or transform, read again with other texts in some rows.
-
-        It holds what a corrected copy of the files would, but with the same line numbers and ids as before.
+        A correction that was made under another kind may name columns that this one lacks. It is left out.
         """
-        plain = dataset.uncorrected or dataset
-        if not corrections:
-            return plain
-        new, old = self._cached(cache, runner, corrections, plain), plain.notes
-        # Reading gives as many notes as before, and those that `load` has added follow them.
-        return replace(
-            plain,
-            splits=new.splits,
-            rows=new.splits,
-            tables=new.tables,
-            findings=tuple(_of_correction(f, corrections) for f in new.findings if f.code != LATER),
-            notes=new.notes + old[len(new.notes) :],
-            corrections=corrections,
-            uncorrected=plain,
-        )
-
-    def _cached(
-        self,
-        cache: bool,
-        runner: Runner,
-        corrections: Mapping[Place, Texts] | None = None,
-        uncorrected: Dataset | None = None,
-    ) -> Dataset:
-        """A corpus has one entry in the cache, and one more for its latest corrections."""
-        kind, path = self.kind, self.path
-        source = Source(self.spec, folder_of(path), self.tokenizers, self.within, self.stamp)
-
-        def read(store: Store) -> Dataset:
-            rows = corrections or {}
-            texts = [text for each in rows.values() for _, text in sorted(each.items())]
-            context = ReadContext(
-                source.root, runner, store, self.tokenizers, [], [], by_file(rows), uncorrected, texts
+        source, tokens = source_of(plain), dict[str, Sequence[str]]()
+        for review in plain.reviews if corrections else ():
+            tokens |= read_review(review.path).tokens
+        while corrections:
+            try:
+                with restrict_to(self.within):
+                    new = corrected_reading(first, SourceRows(source, corrections), tokens, runner)
+                    new = self._attached(new, source, runner, "corrected ")
+            except DataError as error:
+                file = error.file or ""
+                if error.code != "unwritable" or not (unfit := corrections.get((file, error.line or 0))):
+                    raise
+                corrections = {
+                    p: texts for p, texts in corrections.items() if (p[0], set(texts)) != (file, set(unfit))
+                }
+                continue
+            return replace(
+                plain,
+                splits=new.splits,
+                rows=new.splits,
+                tables=new.tables,
+                findings=tuple(_of_correction(f, corrections) for f in new.findings if f.code != LATER),
+                notes=new.notes,
+                corrections=corrections,
+                uncorrected=plain,
             )
-            return read_spec(source, context)
+        return plain
 
-        early = {k: v for k, v in vars(self.options).items() if k not in (*kind.uncached_options, "truncate")}
-        key, label = (str(path), kind.name, early), f"{kind.name}: {path}"
-
-        keep = partial(cached, readers=Readers.of([source.root, *source.paths]))
-
+    def _attached(self, dataset: Dataset, source: Source, runner: Runner, prefix: str) -> Dataset:
         def beside(name: str, stamp: str, build: Callable[[Store], Any]) -> Any:
-            own = (*key, name, bool(corrections))
-            return keep(f"{label} ({name})", own, stamp, build) if cache else uncached(build)
+            return source.keep(prefix + name, stamp, build)
 
-        with restrict_to(self.within):
-            if cache and corrections:
-                stamp = f"{self.stamp}-{corrections_stamp(corrections)}"
-                dataset = keep(f"{label} (corrected)", (*key, "corrected"), stamp, read)
-            else:
-                dataset = keep(label, key, self.stamp, read) if cache else uncached(read)
-            return kind.attach(dataset, self.spec, Reopening(self.within, runner, beside))
+        return self.kind.attach(dataset, self.spec, Reopening(self.within, runner, beside))
 
 
 def locate(

@@ -10,7 +10,7 @@ from loaders.core.decisions import Action
 from loaders.core.finding import Place
 from loaders.core.spelling import count_of, listed
 from loaders.deciding import LEAKS, Side, remedy_for, rows_to_exclude
-from loaders.review.matching import Matcher
+from loaders.review.rows import RowIndex
 
 
 class Choice(NamedTuple):
@@ -20,7 +20,7 @@ class Choice(NamedTuple):
     possible: bool = True
 
 
-def choices(dataset: Dataset, matcher: Matcher, findings: Sequence[Finding]) -> list[Choice]:
+def choices(dataset: Dataset, matcher: RowIndex, findings: Sequence[Finding]) -> list[Choice]:
     """The usual one comes first."""
     one, found = len(findings) == 1, []
     if mendable := sum(remedy_for(dataset, finding) is not None for finding in findings):
@@ -44,5 +44,5 @@ def _all(count: int, noun: str) -> str:
     return "all " * (count > 1) + count_of(count, noun)
 
 
-def _splits(matcher: Matcher, places: Collection[Place]) -> str:
+def _splits(matcher: RowIndex, places: Collection[Place]) -> str:
     return listed(list(dict.fromkeys(matcher.files[file][0] for file, _ in places)), 3)

@@ -31,7 +31,7 @@ from loaders.kinds.conversations import is_chat
 from loaders.kinds.fields import spelled_fields
 from loaders.kinds.registry import kind_of
 from loaders.kinds.source import Source
-from loaders.review.matching import Matcher
+from loaders.review.rows import RowIndex
 
 _AROUND, _TWINS = 2, 3
 _CHARACTERS = 600
@@ -86,7 +86,7 @@ def patterns_of(findings: Iterable[Finding]) -> dict[str, int]:
     return dict(Counter(finding.pattern for finding in findings if finding.pattern).most_common())
 
 
-def finding_table(dataset: Dataset, findings: Sequence[Finding], matcher: Matcher) -> pd.DataFrame:
+def finding_table(dataset: Dataset, findings: Sequence[Finding], matcher: RowIndex) -> pd.DataFrame:
     rows = [
         (visible(f.place), visible(f.message), _row_text(dataset, matcher, matcher.place(f)))
         for f in findings
@@ -99,7 +99,7 @@ def find_decisions(dataset: Dataset, query: str = "") -> list[Placed]:
     found = sorted(dataset.decisions, key=today)
     if not (words := query.casefold().split()):
         return found
-    rows = Matcher(dataset).texts([place or ("", 0) for _, place in found])
+    rows = RowIndex(dataset).texts([place or ("", 0) for _, place in found])
     texts = (
         " ".join(
             (DONE[d.action], _place(today((d, place))), d.code, d.pattern, d.note, d.text, row)
@@ -114,17 +114,17 @@ def today(placed: Placed) -> Place:
     return placed[1] or (placed[0].file, placed[0].line)
 
 
-def decision_table(dataset: Dataset, decisions: Sequence[Placed], matcher: Matcher) -> pd.DataFrame:
+def decision_table(dataset: Dataset, decisions: Sequence[Placed], matcher: RowIndex) -> pd.DataFrame:
     rows = []
     for d, place in decisions:
-        gone = place is None and (d.action != "accept" or d.row.source)
+        gone = place is None and not d.row.words
         where = f"gone; was {_place((d.file, d.line))}" if gone else _place(today((d, place)))
         text = _row_text(dataset, matcher, place) if place else _short(d.text)
         rows.append((DONE[d.action], where, visible(f"{d.code} {d.pattern}".strip()), text, visible(d.note)))
     return pd.DataFrame(rows, columns=["decision", "place", "finding", "row", "note"])
 
 
-def with_twins(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | None:
+def with_twins(dataset: Dataset, matcher: RowIndex, finding: Finding) -> Context | None:
     """A repeated row, and the first few that it repeats."""
     places = [matcher.place(finding), *((matcher.main_file(f), n) for f, n in (finding.twins or ())[:_TWINS])]
     found = {_place(place): row for place in places if (row := matcher.row(place))}
@@ -138,7 +138,7 @@ def with_twins(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context 
     return Context(_titles(dataset, names), rows, "place")
 
 
-def context(dataset: Dataset, matcher: Matcher, finding: Finding) -> Context | None:
+def context(dataset: Dataset, matcher: RowIndex, finding: Finding) -> Context | None:
     """None for a finding that is about no line."""
     file, line = matcher.place(finding)
     if not line:
@@ -177,7 +177,7 @@ def _place(place: Place) -> str:
     return visible(f"{place[0]}:{place[1]}" if place[1] else place[0])
 
 
-def _row_text(dataset: Dataset, matcher: Matcher, place: Place) -> str:
+def _row_text(dataset: Dataset, matcher: RowIndex, place: Place) -> str:
     if (found := matcher.row(place)) is None:
         return _short(matcher.text(place))
     corpus = dataset.rows[found[0]]

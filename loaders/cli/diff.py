@@ -10,11 +10,13 @@ from rich.text import Text
 
 from loaders.cli import common
 from loaders.cli.common import console, literal
-from loaders.core.spelling import visible
+from loaders.core.spelling import count_of, visible
 from loaders.diff import run
+from loaders.diff.decisions import save_carried
 from loaders.diff.marking import Pieces, compared
 from loaders.diff.result import SORTS, Change, Diff
 from loaders.diff.summary import decisions_sentence, diff_json, findings_sentence, rows_sentence
+from loaders.review.editing import review_file
 
 
 def diff(
@@ -24,6 +26,10 @@ def diff(
     settings: common.SetOption = None,
     as_json: common.JsonOption = False,
     show: Annotated[int, typer.Option(min=0, help="How many rows or findings of each sort to print.")] = 5,
+    carry: Annotated[
+        bool,
+        typer.Option("--carry", help="Save the decisions that carry over, and the rules, in the new review."),
+    ] = False,
     workers: common.WorkersOption = None,
     scheduler: common.SchedulerOption = None,
 ) -> None:
@@ -38,18 +44,22 @@ def diff(
     with common.progress_bar() as progress:
         result = run.diff(*datasets, workers=workers, scheduler=scheduler, progress=progress)
         result.check(progress)
+    saved = save_carried(result.old, result.new, result.decisions) if carry else 0
     if as_json:
-        print(json.dumps(diff_json(result)))
+        print(json.dumps(diff_json(result) | ({"saved": saved} if carry else {})))
         return
     _print_rows(result, show)
     _print_shifts(result)
     console.print(literal(f"\n{findings_sentence(result)}", "bold"))
     for word, findings in (("new", result.findings.new), ("fixed", result.findings.fixed)):
         common.print_some([f"{word}: {each} ({each.code})" for each in findings[:show]], len(findings))
-    if result.old.decisions:
+    if result.old.decisions or result.old.rules:
         console.print(literal(f"\n{decisions_sentence(result)}", "bold"))
         lapsed = result.decisions.lapsed
         common.print_some([f"{o.decision.action} {o.place}: {o.reason}" for o in lapsed[:show]], len(lapsed))
+    if carry:
+        where = f" in {review_file(result.new)}" if saved else ""
+        console.print(literal(visible(f"Saved {count_of(saved, 'decision')}{where}.")))
     console.print(literal(f"\n{rows_sentence(result)}", "bold"))
 
 

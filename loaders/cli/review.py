@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from loaders.checks.codes import MEANINGS
 from loaders.checks.result import CheckResult
 from loaders.checks.run import check
 from loaders.checks.summary import verdict_sentence
@@ -18,14 +17,14 @@ from loaders.cli.common import console, literal
 from loaders.core import DataError, Dataset
 from loaders.core.decisions import Action
 from loaders.core.finding import Place
-from loaders.deciding import decide, done_sentence
+from loaders.deciding import decide, done_sentence, known_codes
 from loaders.io.atomic import write_atomic
 from loaders.loading import load
 from loaders.review.answers import answering, as_option_text, stored_answers
 from loaders.review.editing import record_answer, review_file
-from loaders.review.matching import Matcher
 from loaders.review.rejected import REJECTED, undecided_rows
-from loaders.review.storage import ANSWERABLE, review_text
+from loaders.review.rows import RowIndex
+from loaders.review.storage import ANSWERABLE, Contents, review_text
 
 
 def _choices(help: str, metavar: str = "CODE|FILE:LINE") -> Any:
@@ -47,6 +46,9 @@ def review(
         list[str] | None, _choices("With --correct FILE:LINE: a new text.", "COLUMN=TEXT")
     ] = None,
     note: Annotated[str, typer.Option(help="Why, for whoever reads the review.")] = "",
+    reviewer: Annotated[
+        str | None, typer.Option(help="Your name, for the review. By default, BATCHLENS_REVIEWER.")
+    ] = None,
     leaks: Annotated[
         Literal["earlier", "later"],
         typer.Option(help="Which split loses its copies when a leak is excluded."),
@@ -76,13 +78,19 @@ def review(
             return check(dataset, workers=workers, scheduler=scheduler, progress=progress)
 
     if (steps or settings or kind) and review is not None and not review.exists():
-        write_atomic(review, review_text([]))
+        write_atomic(review, review_text(Contents()))
     result = reopen()
+    codes = known_codes(result.dataset)
+    for _, target in steps:
+        if isinstance(target, str) and target not in (*codes, REJECTED):
+            raise ValueError(
+                f"{target!r} is neither FILE:LINE nor a code. The codes are: {', '.join(sorted(codes))}."
+            )
     _store_answers(
         result.dataset, {"kind": kind, **common.parse_settings(settings)}, review, workers, scheduler
     )
     for action, target in steps:
-        dataset, matcher = result.dataset, Matcher(result.dataset)
+        dataset, matcher = result.dataset, RowIndex(result.dataset)
         what: Any = target if isinstance(target, str) else [target]
         own = texts if action == "correct" else None
         if action != "undo" and target == REJECTED:
@@ -92,7 +100,7 @@ def review(
         elif action == "accept" or (action == "correct" and own is None):
             place = (matcher.main_file(target[0]), target[1])
             what = [finding for finding in result.findings if matcher.place(finding) == place]
-        count = decide(dataset, action, what, note, own, leaks=leaks)
+        count = decide(dataset, action, what, note, own, leaks=leaks, reviewer=reviewer)
         name = target if isinstance(target, str) else "{}:{}".format(*target)
         why = (
             "" if count or action == "undo" else " No such finding is open." if not what else _NOTHING[action]
@@ -148,10 +156,6 @@ _NOTHING = {
 def _target(text: str) -> str | Place:
     if found := re.fullmatch(r"(.+):([0-9]{1,12})", text, re.DOTALL):
         return found[1], int(found[2])
-    if text not in (*MEANINGS, REJECTED):
-        raise ValueError(
-            f"{text!r} is neither FILE:LINE nor a code. The codes are: {', '.join(sorted(MEANINGS))}."
-        )
     return text
 
 

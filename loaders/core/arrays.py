@@ -62,6 +62,19 @@ def mix(hashes: HashArray) -> HashArray:
     return hashes ^ (hashes >> np.uint64(31))
 
 
+def combined(*keys: Array) -> HashArray:
+    """One hash of several, in their order."""
+    hashes = np.zeros(len(keys[0]), np.uint64)
+    for key in keys:
+        hashes = mix(hashes * np.uint64(3) + key.astype(np.uint64))
+    return hashes
+
+
+def is_among(values: Array, others: Array) -> BoolArray:
+    """As `np.isin`, but by a hash table: sorting a million hashes takes far longer."""
+    return to_numpy(pc.is_in(pa.array(values), pa.array(others.astype(values.dtype))))
+
+
 def to_numpy(array: pa.Array) -> Array:
     """An Arrow array without nulls as NumPy, copied only where its type needs it."""
     return np.asarray(array.to_numpy(zero_copy_only=False))

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from loaders.core.arrays import IntArray
 from loaders.core.corpus import Corpus
-from loaders.core.decisions import Decision, Placed
+from loaders.core.decisions import Decision, Lapse, Placed, Rule
 from loaders.core.finding import Finding, Place, Texts
 
 
@@ -30,6 +30,8 @@ class Review(Protocol):
 
     def stored(self, decisions: list[Decision]) -> list[Decision]:
         """The reverse."""
+
+    def rules(self) -> Sequence[Rule]: ...
 
 
 class SourceFiles(Protocol):
@@ -73,6 +75,11 @@ class Dataset(Mapping[str, Corpus]):
     ignores_review: bool = False
     #: Their decisions, each with the place where its row stands today.
     decisions: Sequence[Placed] = ()
+    #: What became of the rows of the exclusions and corrections that have no place.
+    lapses: Mapping[Decision, Lapse] = field(default_factory=dict)
+    #: Their rules. Of the `excluded` rows, those that no decision but a rule takes, by rule and split.
+    rules: Sequence[Rule] = ()
+    ruled_out: Mapping[Rule, Mapping[str, IntArray]] = field(default_factory=dict)
     #: The corrections that `rows` and `splits` obey; and if there are any, the dataset without them.
     corrections: Mapping[Place, Texts] = field(default_factory=dict)
     uncorrected: Dataset | None = None

@@ -183,7 +183,7 @@ def _values(name: str, sample: Sample, table: Table) -> list[Any]:
     if values := _filled(sample[name]):
         return values
     with suppress(DataError):
-        for _, part in table.column(name, {}):
+        for _, part in table.column(name):
             if values := _filled(part.drop_null().to_pylist()):
                 return values[:SAMPLE_ROWS]
     return []

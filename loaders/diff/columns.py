@@ -5,20 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from loaders.core.arrays import IntArray, is_empty, matches, to_numpy
-from loaders.core.field import hash_texts
+from loaders.core import Dataset
+from loaders.core.arrays import IntArray, combined, is_among, mix
 from loaders.core.finding import WHOLE_ROW
 from loaders.core.spelling import listed
 from loaders.core.splits import role_of
 from loaders.diff.delivery import ID, Delivery
-from loaders.diff.pairing import Side, combined
-
-#: Values that each container spells in its own way, and the part of them that is only spelling.
-_SPELLINGS = {r"(?s)^\[.*\]$": r"""[\[\]'",\s]+""", r"(?i)^(true|false|-?[0-9]+(\.[0-9]+)?)$": r"\.0+$"}
-_SAMPLE_ROWS = 1000
+from loaders.review.match import RowKeys
+from loaders.review.rows import NONE
 
 
 def split_names(old: list[str], new: list[str]) -> dict[str, str]:
@@ -69,46 +64,27 @@ def with_shared_columns(old: Delivery, new: Delivery) -> tuple[Delivery, Deliver
     return old, new, notes
 
 
-def sides_of(old: Delivery, new: Delivery, splits: tuple[IntArray, IntArray]) -> list[Side]:
-    """What is compared. Across containers, 1.0 is 1, True is true, and a list is its items."""
-    columns = [dict(old.columns), dict(new.columns)]
-    for name in new.columns if old.container != new.container else ():
-        for shape, spelling in _SPELLINGS.items():
-            if name != WHOLE_ROW and any(_is_all(each[name], shape) for each in columns):
-                for each in columns:
-                    plain = pc.ascii_trim_whitespace(pc.replace_substring_regex(each[name], spelling, " "))
-                    each[name] = plain if name in new.main else pc.ascii_lower(plain)
-    ids = [each.pop(ID, None) for each in columns]
-    return [
-        Side(
-            split,
-            own,
-            {name: hash_texts(column) for name, column in own.items()},
-            new.main,
-            named,
-            each.decided,
-        )
-        for each, split, own, named in zip((old, new), splits, columns, ids, strict=True)
-    ]
-
-
-def _is_all(column: pa.Array, shape: str) -> bool:
-    sample = column[:_SAMPLE_ROWS]
-    filled = ~is_empty(sample)
-    return bool(filled.any() and matches(sample, shape)[filled].all())
+def row_keys(delivery: Delivery, reviewed: Dataset, splits: IntArray) -> RowKeys:
+    """The main columns count in any order, as when the sides of a pair were swapped."""
+    hashes = {name: column.hashes for name, column in delivery.columns.items()}
+    ranks = np.zeros(len(delivery) + 1, np.int8)
+    for rank, action in enumerate(("correct", "exclude"), 1):
+        ranks[delivery.index.find([place for d, place in reviewed.decisions if d.action == action])] = rank
+    chosen = sum((mix(hashes[name]) for name in delivery.main), hashes[WHOLE_ROW])
+    ids = hashes[ID] if ID in hashes else np.zeros(len(delivery), np.uint64)
+    return RowKeys(splits, combined(*hashes.values()) | np.uint64(1), ids, chosen, ranks[:-1], complete=True)
 
 
 def _renumbered(old: Delivery, new: Delivery, main: tuple[str, ...]) -> bool:
     """Whether the ids are running numbers in both, under which a run of rows has shifted."""
-    numbers = []
-    for each in (old, new):
-        counted = matches(each.columns[ID], "^[0-9]{1,18}$")
-        own = np.full(len(each), -1)
-        own[counted] = to_numpy(each.columns[ID].filter(counted).cast(pa.int64()))
-        running = (np.diff(own) == 1) | (np.diff(each.splits) != 0) | ~counted[1:] | ~counted[:-1]
+    numbers = [each.numbers for each in (old, new) if each.numbers is not None]
+    if len(numbers) < 2:
+        return False
+    for each, own in zip((old, new), numbers, strict=True):
+        counted = own != NONE
+        running = (np.diff(own) == 1) | (np.diff(each.index.splits) != 0) | ~counted[1:] | ~counted[:-1]
         if not running.all() or 2 * counted.sum() <= len(each):
             return False
-        numbers.append(own)
-    contents = [combined(*(hash_texts(each.columns[name]) for name in main)) for each in (old, new)]
-    kept = np.isin(combined(contents[0], numbers[0]), combined(contents[1], numbers[1]))
-    return bool(np.count_nonzero(np.isin(contents[0], contents[1]) & ~kept) > 2)
+    contents = [combined(*(each.columns[name].hashes for name in main)) for each in (old, new)]
+    kept = is_among(combined(contents[0], numbers[0]), combined(contents[1], numbers[1]))
+    return bool(np.count_nonzero(is_among(contents[0], contents[1]) & ~kept) > 2)

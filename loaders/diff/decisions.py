@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from loaders.core import Dataset
 from loaders.core.arrays import IntArray
-from loaders.core.decisions import Decision
+from loaders.core.decisions import Decision, FormerName, Rule
 from loaders.core.finding import WHOLE_ROW, Place, Texts
-from loaders.diff.delivery import ID, Delivery
-from loaders.diff.pairing import NONE
-from loaders.kinds.correcting import row_texts
-from loaders.review.editing import carry_over
+from loaders.diff.delivery import Delivery
+from loaders.kinds.correcting import for_reader
+from loaders.kinds.source import source_of
+from loaders.kinds.source_rows import source_rows
+from loaders.review import editing
+from loaders.review.homes import under_present_names
 from loaders.review.locating import locate
-from loaders.review.matching import Matcher
+from loaders.review.naming import named
+from loaders.review.rows import NONE, RowIndex
 
 SAVED = "The new review has it already."
 
@@ -56,51 +60,92 @@ def compare_decisions(
     result, (before, now) = DecisionChanges([], [], []), deliveries
     if not old.decisions:
         return result
-    rows = before.find([place for _, place in old.decisions])
-    followed = [None if row == NONE else now.place(row) for row in np.append(partners, NONE)[rows].tolist()]
-    found = locate(Matcher(new), [decision for decision, _ in old.decisions])
-    corrected = (at for (d, _), *at in zip(old.decisions, followed, found, strict=True) if d.changes)
+    rows = before.index.find([place for _, place in old.decisions])
+    partner_rows = np.append(partners, NONE)[rows]
+    followed = [None if row == NONE else now.place(row) for row in partner_rows.tolist()]
+    unchanged = (partner_rows != NONE) & ~np.isin(rows, before.held)
+    heirs: list[list[Place]] = [[] for _ in old.decisions]
     texts: dict[Place, dict[str, str]] = {}
     with suppress(ValueError):  # Its files have changed, which a note says.
-        texts = row_texts(now.dataset, [place for places in corrected for place in places if place])
-    saved = {_subject(decision, place) for decision, place in new.decisions}
-    for (decision, place), row, partner, heir in zip(old.decisions, rows, followed, found, strict=True):
-        if place is None:
-            fate, reason = result.lapsed, "It names no row of the old delivery."
-        elif row != NONE and partner is None:
-            fate, reason = (
-                result.built_in if decision.action == "exclude" else result.lapsed,
-                "Its row is gone.",
-            )
-        elif (
-            decision.changes
-            and place in old.corrections
-            and partner
-            and _has(texts.get(partner, {}), old.corrections[place])
-        ):
-            fate, reason = result.built_in, "The row has the corrected text."
-        elif heir is None or (ID in now.columns and partner not in (None, heir)):
-            fate, reason = result.lapsed, "Its row has changed, or is in another split."
-        elif not set(old.corrections.get(place, ()) if decision.changes else ()) <= {
-            WHOLE_ROW,
-            *texts.get(heir, ()),
-        }:
-            fate, reason = result.lapsed, "The row has other columns now."
+        heirs = locate(now.index, _with_present_names(old)).places
+        corrected = (
+            at
+            for (_, place), partner, own in zip(old.decisions, followed, heirs, strict=True)
+            if place in old.corrections
+            for at in (partner, *own)
+        )
+        columns = {name for each in old.corrections.values() for name in each}
+        texts = source_rows(now.dataset).texts(filter(None, corrected), columns)
+    saved = {
+        editing.subject(d, place or (d.file, d.line)) for d, place in new.decisions if place or d.row.words
+    }
+    excluded = {place for d, place in old.decisions if d.action == "exclude"}
+    for (d, place), partner, own, is_same in zip(
+        old.decisions, followed, heirs, unchanged.tolist(), strict=True
+    ):
+        changes = old.corrections.get(place, {}) if place else {}
+        is_made = bool(changes and partner and _has(texts.get(partner, {}), changes))
+        if place is None and d.row.words:
+            reason = SAVED if editing.subject(d, (d.file, d.line)) in saved else "It is about no single row."
+            result.carried.append(Outcome(d, None, None, reason))
+        elif place is None:
+            result.lapsed.append(Outcome(d, None, None, "It names no row of the old delivery."))
+        elif not own and place in excluded and (partner is None or is_same):
+            result.built_in.append(Outcome(d, place, None, "Its row is gone."))
+        elif d.changes and is_made and partner not in own:
+            result.built_in.append(Outcome(d, place, partner, "The row has the corrected text."))
+        elif not (own := own or ([partner] if is_made and partner else [])):
+            reason = "Its row has changed, or is in another split." if partner else "Its row is gone."
+            result.lapsed.append(Outcome(d, place, partner, reason))
+        elif d.changes and not _fits(now.index, d, own[0], texts):
+            result.lapsed.append(Outcome(d, place, partner, "The row has other columns now."))
         else:
-            fate, partner = result.carried, heir
-            reason = SAVED if _subject(decision, heir) in saved else "Its row is as it was."
-        fate.append(Outcome(decision, place, partner, reason))
+            for heir in own:
+                reason = SAVED if editing.subject(d, heir) in saved else "Its row is found."
+                result.carried.append(Outcome(d, place, heir, reason))
     return result
 
 
+def unsaved_rules(old: Dataset, new: Dataset) -> list[Rule]:
+    return [rule for rule in old.rules if rule not in new.rules]
+
+
 def save_carried(old: Dataset, new: Dataset, made: DecisionChanges, within: Path | None = None) -> int:
-    """Put those that carry over into the new delivery's review. Returns how many."""
-    return carry_over(replace(old, decisions=[(o.decision, o.old) for o in made.unsaved]), new, within)
+    """Put the decisions that carry over, and the rules, into the new delivery's review. Returns how many."""
+    index, rules = RowIndex(new), unsaved_rules(old, new)
+    decisions = [
+        under_present_names(index, o.decision, o.new[0])._replace(
+            file=o.new[0], line=o.new[1], row=editing.UNNAMED
+        )
+        if o.new
+        else o.decision
+        for o in made.unsaved
+    ]
+    count = editing.record(new, decisions, within)
+    editing.change_rules(new, [], rules, within)
+    return count + len(rules)
 
 
-def _subject(decision: Decision, place: Place | None) -> tuple[object, ...]:
-    finding = (decision.code, decision.position) if decision.action == "accept" else ()
-    return decision.action, place, *finding
+def _with_present_names(old: Dataset) -> list[Decision]:
+    """Those of formats 1 to 3 are named as today, and so is each that has passed to further copies."""
+    counts, found = Counter(d for d, _ in old.decisions), [d for d, _ in old.decisions]
+    own = {
+        at: (d, place)
+        for at, (d, place) in enumerate(old.decisions)
+        if place and (isinstance(d.row, FormerName) or counts[d] > 1)
+    }
+    with suppress(ValueError):
+        for at, d in zip(own, named(RowIndex(old), list(own.values())), strict=True):
+            found[at] = d
+    return found
+
+
+def _fits(index: RowIndex, d: Decision, place: Place, texts: Mapping[Place, Texts]) -> bool:
+    changes = dict(under_present_names(index, d, place[0]).changes)
+    return set(for_reader(source_of(index.dataset).by_name[place[0]], changes)) <= {
+        WHOLE_ROW,
+        *texts.get(place, ()),
+    }
 
 
 def _has(texts: Texts, changes: Texts) -> bool:

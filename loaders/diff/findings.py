@@ -12,9 +12,10 @@ from loaders.checks.run import check
 from loaders.core import Finding
 from loaders.core.arrays import IntArray
 from loaders.diff.delivery import Delivery
-from loaders.diff.pairing import NONE
 from loaders.io.tasks import Runner
-from loaders.review.apply import STALE
+from loaders.review.rows import NONE
+from loaders.review.rules import BAD_RULE
+from loaders.review.stale import STALE
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,9 @@ def compare_findings(
 ) -> FindingChanges:
     """A finding is the same if it has the same code on the same row, wherever that row stands now."""
     before, now = _findings(old, runner), _findings(new, runner)
-    old_rows, new_rows = (d.find([(f.file, f.line) for f in each]) for d, each in ((old, before), (new, now)))
+    old_rows, new_rows = (
+        d.index.find([(f.file, f.line) for f in each]) for d, each in ((old, before), (new, now))
+    )
     followed = np.append(partners, NONE)[old_rows]
     gone = (old_rows != NONE) & (followed == NONE)
     removed = [finding for finding, lost in zip(before, gone, strict=True) if lost]
@@ -60,8 +63,10 @@ def compare_findings(
 def _findings(delivery: Delivery, runner: Runner) -> Sequence[Finding]:
     """As if there were no review."""
     dataset = delivery.dataset
-    read = tuple(finding for finding in dataset.findings if finding.code != STALE)
-    bare = replace(dataset, splits=dataset.rows, findings=read, review=None, decisions=(), excluded={})
+    read = tuple(finding for finding in dataset.findings if finding.code not in (STALE, BAD_RULE))
+    bare = replace(
+        dataset, splits=dataset.rows, findings=read, review=None, decisions=(), rules=(), excluded={}
+    )
     return check(bare, workers=runner.workers, scheduler=runner.scheduler, progress=runner.progress).findings
 
 

@@ -15,9 +15,9 @@ from loaders.core.finding import Texts
 from loaders.diff.decisions import DecisionChanges, compare_decisions
 from loaders.diff.delivery import ID, Delivery
 from loaders.diff.findings import FindingChanges, compare_findings
-from loaders.diff.pairing import NONE
 from loaders.diff.shifts import Shift, shifts_of
 from loaders.io.tasks import Progress, Runner
+from loaders.review.rows import NONE
 
 Sort = Literal["added", "removed", "changed", "moved"]
 SORTS: tuple[Sort, ...] = ("changed", "added", "removed", "moved")
@@ -88,7 +88,7 @@ class Changes(Sequence[Change]):
         """Those whose old row (side 0) or new row (side 1) is in that delivery's split."""
         delivery, rows = self.deliveries[side], self.pairs[:, side]
         at = delivery.split_names.index(split) if split in delivery.split_names else len(delivery.split_names)
-        return self.take(np.flatnonzero(np.append(delivery.splits, NONE)[rows] == at))
+        return self.take(np.flatnonzero(np.append(delivery.index.splits, NONE)[rows] == at))
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,11 @@ class Diff:
     def splits(self) -> dict[str, SplitDiff]:
         old, new = (
             dict(
-                zip(d.split_names, np.bincount(d.splits, minlength=len(d.split_names)).tolist(), strict=True)
+                zip(
+                    d.split_names,
+                    np.bincount(d.index.splits, minlength=len(d.split_names)).tolist(),
+                    strict=True,
+                )
             )
             for d in self.rows.deliveries
         )
@@ -185,7 +189,5 @@ def _row(delivery: Delivery, row: int) -> Row | None:
     if row == NONE:
         return None
     texts = delivery.texts(row)
-    texts.pop(ID, None)
-    own = delivery.columns[ID][row].as_py() if ID in delivery.columns else None
-    split = delivery.split_names[delivery.splits[row]]
-    return Row(split, *delivery.place(row), own or None, texts, bool(delivery.indices[row] < 0))
+    own, split = texts.pop(ID, None), delivery.split_names[delivery.index.splits[row]]
+    return Row(split, *delivery.place(row), own or None, texts, bool(delivery.index.indices[row] == NONE))

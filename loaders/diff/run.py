@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import filecmp
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,19 +12,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from loaders.core import Dataset
-from loaders.core.arrays import IntArray
+from loaders.core.arrays import IntArray, is_among
 from loaders.core.spelling import count_of, listed, visible
-from loaders.diff.columns import sides_of, split_names, with_shared_columns
-from loaders.diff.delivery import ID, Delivery, read_delivery, without_source
-from loaders.diff.pairing import NONE, Pairing, Side
+from loaders.diff.columns import row_keys, split_names, with_shared_columns
+from loaders.diff.delivery import ID, Delivery, container_of, read_delivery, without_source
+from loaders.diff.edits import pair_edited
 from loaders.diff.result import SORTS, Changes, Diff
 from loaders.io.access import file_in
 from loaders.io.tasks import Progress, Runner
 from loaders.loading import load
-from loaders.review.matching import Matcher
+from loaders.review.match import Pairing, match
+from loaders.review.rows import NONE, RowIndex
 
 Given = Dataset | str | os.PathLike[str]
 #: Opens a delivery as the given kind, or as whichever it is.
@@ -53,7 +54,8 @@ def diff(
 
     old, new = open_alike(partial(opened, old), partial(opened, new))
     runner = Runner(workers, scheduler, progress)
-    before, now = (read_delivery(dataset, runner) for dataset in (old, new))
+    across = container_of(old) != container_of(new)
+    before, now = (read_delivery(dataset, across, runner) for dataset in (old, new))
     notes = [*_unread("old", before), *_unread("new", now), *_other_files(before, now)]
     if before.stale or now.stale or bool(before.encoded) != bool(now.encoded):
         before, now = without_source(before), without_source(now)
@@ -63,11 +65,16 @@ def diff(
     renamed = split_names(before.split_names, now.split_names)
     old_names: dict[str, str | None] = dict.fromkeys(now.split_names)
     old_names.update({name: was for was, name in renamed.items()})
-    numbers = np.array([list(old_names).index(name) for name in renamed.values()], np.int64)
-    sides = sides_of(before, now, (numbers[before.splits], now.splits))
-    partners = Pairing(sides[0], sides[1], runner).run()
-    _pair_corrected(old, new, before, now, partners)
-    rows = _changes(before, now, sides, partners)
+    numbers = np.array([list(old_names).index(name) for name in renamed.values()], np.int32)
+    pairing = Pairing(
+        row_keys(before, old, numbers[before.index.splits]), row_keys(now, new, now.index.splits)
+    )
+    partners = match(*pairing.sides)
+    pairing.link(np.flatnonzero(partners != NONE), partners[partners != NONE])
+    _pair_corrected(old, before, now, pairing)
+    before, now = (each.holding(_unsettled(pairing, at)) for at, each in enumerate((before, now)))
+    pair_edited(pairing, (before, now), runner)
+    rows, partners = _changes(before, now, pairing), pairing.partners[0]
     return Diff(old, new, rows, ID in now.columns, (*notes, *more), old_names, partners, runner)
 
 
@@ -83,24 +90,39 @@ def open_alike(old: Opener, new: Opener) -> tuple[Dataset, Dataset]:
     return first, second
 
 
-def _pair_corrected(old: Dataset, new: Dataset, before: Delivery, now: Delivery, partners: IntArray) -> None:
+def _pair_corrected(old: Dataset, before: Delivery, now: Delivery, pairing: Pairing) -> None:
     """A row that now has its correction's text is the same row, however unlike it has become."""
-    rows = before.find(places := list(old.corrections))
-    if not (lone := [at for at, row in enumerate(rows) if row != NONE and partners[row] == NONE]):
+    excluded = {place for d, place in old.decisions if d.action == "exclude"}
+    if not (places := [place for place in old.corrections if place not in excluded]):
         return
-    hashes = Matcher(replace(old, uncorrected=None)).sources([places[at] for at in lone])
-    twins, taken = Matcher(new).twins(hashes, "source"), set(partners.tolist())
-    for row, value in zip(rows[lone], hashes, strict=True):
-        copies = [(file, line) for file, lines in twins.get(value, {}).items() for line in lines]
-        partners[row] = next((each for each in now.find(copies).tolist() if each not in taken), NONE)
-        taken.add(partners[row])
+    corrected, free = RowIndex(old), pairing.free(1)
+    rows, hashes = (
+        before.index.find(places),
+        np.append(corrected.sources, np.uint64(0))[corrected.find(places)],
+    )
+    copies = defaultdict[int, list[int]](list)
+    for row in free[is_among(now.index.sources[free], hashes)][::-1].tolist():
+        copies[int(now.index.sources[row])].append(row)
+    for row, value in zip(rows.tolist(), hashes.tolist(), strict=True):
+        if row != NONE and pairing.partners[0][row] == NONE and copies[value]:
+            pairing.link(np.array([row]), np.array([copies[value].pop()]))
+
+
+def _unsettled(pairing: Pairing, at: int) -> IntArray:
+    """The rows of one side that are not the same, and in the same split, on the other."""
+    own, other, partners = pairing.sides[at], pairing.sides[1 - at], pairing.partners[at]
+    if not len(other):
+        return np.arange(len(own))
+    return np.flatnonzero(
+        (partners == NONE) | (own.values != other.values[partners]) | (own.splits != other.splits[partners])
+    )
 
 
 def _unread(word: str, delivery: Delivery) -> Iterator[str]:
     if delivery.stale:
         yield f"The files of the {word} delivery have changed since it was loaded."
     for at, (split, corpus) in enumerate(delivery.dataset.rows.items()):
-        known = np.count_nonzero((delivery.splits == at) & (delivery.indices < 0))
+        known = np.count_nonzero((delivery.index.splits == at) & (delivery.index.indices == NONE))
         if (lost := sum(corpus.ledger.rejected.values()) - int(known)) > 0:
             rows = f"{count_of(lost, 'row')} of {visible(split)}"
             yield f"In the {word} delivery, {rows} cannot be read at all, and so count as absent. Check it."
@@ -108,38 +130,40 @@ def _unread(word: str, delivery: Delivery) -> Iterator[str]:
 
 def _other_files(old: Delivery, new: Delivery) -> Iterator[str]:
     """Such as a vocabulary or a knowledge base."""
-    names = sorted(set(old.dataset.files) & set(new.dataset.files) - {*old.files, *new.files})
+    names = sorted(set(old.dataset.files) & set(new.dataset.files) - {*old.index.files, *new.index.files})
     with suppress(OSError):
         paths = {name: [file_in(each.dataset.root, name) for each in (old, new)] for name in names}
         if differing := [name for name, (a, b) in paths.items() if not filecmp.cmp(a, b, shallow=False)]:
             yield f"Beside the files of rows, these differ too: {listed(differing)}."
 
 
-def _changes(before: Delivery, now: Delivery, sides: list[Side], partners: IntArray) -> Changes:
-    added = np.flatnonzero(~np.isin(np.arange(len(now)), partners))
-    old = np.concatenate([np.arange(len(before)), np.full(len(added), NONE)])
-    new = np.concatenate([partners, added])
+def _changes(before: Delivery, now: Delivery, pairing: Pairing) -> Changes:
+    (first, second), partners, added = pairing.sides, pairing.partners[0], pairing.free(1)
+    old = np.concatenate([before.held, np.full(len(added), NONE)])
+    new = np.concatenate([partners[before.held], added])
     paired = np.flatnonzero((old != NONE) & (new != NONE))
-    differing = {name: np.zeros(len(old), np.int8) for name in sides[0].hashes}
+    differing = {name: np.zeros(len(old), np.int8) for name in before.columns if name != ID}
     for name, differs in differing.items():
-        differs[paired] = sides[0].hashes[name][paired] != sides[1].hashes[name][new[paired]]
+        differs[paired] = before.columns[name].hashes[old[paired]] != now.columns[name].hashes[new[paired]]
     sorts = np.where(old == NONE, SORTS.index("added"), np.where(new == NONE, SORTS.index("removed"), NONE))
     sorts[sum(differing.values()) > 0] = SORTS.index("changed")
-    sorts[paired[sides[0].splits[paired] != sides[1].splits[new[paired]]]] = SORTS.index("moved")
+    moved = paired[first.splits[old[paired]] != second.splits[new[paired]]]
+    sorts[moved] = SORTS.index("moved")
 
     # A removed row stands after the last row before it that stayed.
-    stayed = np.maximum.accumulate(np.where((new != NONE) & (sorts != SORTS.index("moved")), old, NONE))
-    places = np.where(new == NONE, np.append(partners, NONE)[stayed], new)
-    splits = np.where(new == NONE, np.append(sides[0].splits, NONE)[old], np.append(now.splits, NONE)[new])
+    stayed = np.delete(
+        np.arange(len(before)), old[(old != NONE) & ((new == NONE) | (sorts == SORTS.index("moved")))]
+    )
+    last = np.append(stayed, NONE)[stayed.searchsorted(old) - 1]
+    places = np.where(new == NONE, np.append(partners, NONE)[last], new)
+    splits = np.where(new == NONE, np.append(first.splits, NONE)[old], np.append(second.splits, NONE)[new])
     shown = np.flatnonzero(sorts != NONE)
     shown = shown[np.lexsort((new[shown] == NONE, places[shown], splits[shown]))]
-    deliveries = _keeping(before, old[shown]), _keeping(now, new[shown])
-    return Changes(deliveries, np.column_stack([old, new]), sorts, differing).take(shown)
+    return Changes(
+        (_without_hashes(before), _without_hashes(now)), np.column_stack([old, new]), sorts, differing
+    ).take(shown)
 
 
-def _keeping(delivery: Delivery, rows: IntArray) -> Delivery:
-    """Without the text of all other rows, which is most of its memory."""
-    kept = np.zeros(len(delivery) + 1, bool)
-    kept[rows] = True
-    picked = pa.array(np.arange(len(delivery)), mask=~kept[:-1])
-    return replace(delivery, columns={name: each.take(picked) for name, each in delivery.columns.items()})
+def _without_hashes(delivery: Delivery) -> Delivery:
+    """They have done their work, and are most of its memory."""
+    return replace(delivery, columns={}, numbers=None)

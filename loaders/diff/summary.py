@@ -7,7 +7,7 @@ from typing import Any
 
 from loaders.core import Finding
 from loaders.core.spelling import count_of, listed
-from loaders.diff.decisions import Outcome
+from loaders.diff.decisions import Outcome, unsaved_rules
 from loaders.diff.result import SORTS, Change, Diff, Row
 
 FORMAT = 1
@@ -42,14 +42,19 @@ def findings_sentence(result: Diff) -> str:
 
 
 def decisions_sentence(result: Diff) -> str:
-    made = result.decisions
+    made, rules = result.decisions, unsaved_rules(result.old, result.new)
+    lacking = f" The new one lacks its {count_of(len(rules), 'rule')}." if rules else ""
     if not (total := len(made.carried) + len(made.built_in) + len(made.lapsed)):
-        return "The old delivery has no decisions."
+        return (
+            f"The old delivery has no decisions on rows.{lacking}"
+            if rules
+            else "The old delivery has no decisions."
+        )
     return (
         f"Of the old delivery's {count_of(total, 'decision')}, "
         f"{count_of(len(made.carried), 'carries', 'carry')} over, "
         f"{count_of(len(made.built_in), 'is', 'are')} built in, "
-        f"and {count_of(len(made.lapsed), 'no longer applies', 'no longer apply')}."
+        f"and {count_of(len(made.lapsed), 'no longer applies', 'no longer apply')}.{lacking}"
     )
 
 

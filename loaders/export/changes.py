@@ -12,9 +12,9 @@ from typing import Literal, NamedTuple
 from loaders.core import DataError, Dataset
 from loaders.core.finding import Place, Texts
 from loaders.core.spelling import count_of, inert
-from loaders.formats.rows import Format
-from loaders.kinds.context import by_file
 from loaders.kinds.source import source_of
+from loaders.kinds.source_rows import SourceRows
+from loaders.review.apply import ruled_places
 from loaders.review.rejected import refuse_undecided
 
 #: After a copy's name, that of its list of changes. Opening a folder never takes such a file for data.
@@ -66,7 +66,7 @@ def changes_of(dataset: Dataset) -> dict[Place, Change]:
     }
     decided = defaultdict[str, dict[Place, Change]](dict)
     for d, place in dataset.decisions:
-        if place and d.action == "correct":
+        if place and d.action == "correct" and place in dataset.corrections:
             decided[d.action][place] = Change("corrected", d.code, d.note, dataset.corrections[place])
         elif place and d.action == "exclude":
             decided[d.action][place] = Change("excluded", d.code, d.note)
@@ -75,7 +75,8 @@ def changes_of(dataset: Dataset) -> dict[Place, Change]:
         for f in dataset.findings
         if f.row_hash is not None and f.severity == "error" and f.file and f.line
     }
-    return decided["correct"] | rejected | decided["exclude"]
+    ruled = {place: Change("excluded", rule.code, rule.note) for place, rule in ruled_places(dataset)}
+    return decided["correct"] | rejected | ruled | decided["exclude"]
 
 
 def _refuse_rejected_files(dataset: Dataset) -> None:
@@ -87,13 +88,11 @@ def _refuse_rejected_files(dataset: Dataset) -> None:
 
 def changelog_bytes(dataset: Dataset) -> bytes:
     """UTF-8 with a BOM, and every text quoted, as in the findings' CSV. Lines are those of the source."""
-    source, changes, text = source_of(dataset), by_file(changes_of(dataset)), io.StringIO()
+    text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(_HEADER)
-    with source.formats() as formats:
-        for file, form in formats.items():
-            for number, cells in _entries(form, changes.get(file, {})):
-                writer.writerow([inert(file), number, *map(inert, cells)])
+    for file, number, cells in _entries(dataset):
+        writer.writerow([inert(file), number, *map(inert, cells)])
     return text.getvalue().encode("utf-8-sig", errors="backslashreplace")
 
 
@@ -105,14 +104,18 @@ def is_changelog(path: Path) -> bool:
         return file.readline(200).strip() == ",".join(f'"{name}"' for name in _HEADER)
 
 
-def _entries(form: Format, changes: Mapping[int, Change]) -> Iterator[tuple[int, list[str]]]:
+def _entries(dataset: Dataset) -> Iterator[tuple[str, int, list[str]]]:
     """One for each removed row, and one for each changed text."""
-    for chunk, own in form.chunks_with(changes):
-        olds = form.texts(chunk, own)
+    rows, changes = SourceRows(source_of(dataset)), changes_of(dataset)
+    order = {file: at for at, file in enumerate(rows.source.by_name)}
+    for form, chunk, numbers in rows.excerpts(sorted(changes, key=lambda place: order.get(place[0], 0))):
+        own = {number: changes[form.file.name, number] for number in numbers}
+        read = form.texts(chunk, numbers)
+        wider = rows.writer(form, {name for change in own.values() for name in change.texts or ()})
+        olds = read if wider is form else wider.texts(chunk, numbers)
         for number, (*why, texts) in own.items():
-            old = olds[number]
-            whole = " | ".join(old.values()).replace("\t", " | ")
+            whole = " | ".join(read[number].values()).replace("\t", " | ")
             if texts is None:
-                yield number, [*why, "", whole, ""]
+                yield form.file.name, number, [*why, "", whole, ""]
             for column, new in (texts or {}).items():
-                yield number, [*why, column, old.get(column, whole), new]
+                yield form.file.name, number, [*why, column, olds[number].get(column, whole), new]

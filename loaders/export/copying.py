@@ -15,6 +15,7 @@ from typing import Any
 
 from loaders.core import DataError, Dataset
 from loaders.core.spelling import listed, visible
+from loaders.export.accepted import acceptances_for_copy
 from loaders.export.cards import CARD, without_sizes
 from loaders.export.changes import (
     CHANGELOG,
@@ -38,14 +39,13 @@ from loaders.io.output import Output, open_output
 from loaders.io.permissions import Readers
 from loaders.io.switch import STAGING
 from loaders.io.tasks import Progress, Runner
-from loaders.kinds.context import by_file
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import Source, source_of
+from loaders.kinds.source_rows import SourceRows, by_file
 from loaders.review.answers import answer_path, stored_answers
-from loaders.review.apply import STALE, sort_findings
-from loaders.review.editing import acceptances_for_copy
 from loaders.review.places import NAME
-from loaders.review.storage import Answer, review_text
+from loaders.review.rejected import open_lapses
+from loaders.review.storage import Answer, Contents, review_text
 
 #: Never read as rows, but needed by whoever gets the data, or by the tool that wrote it.
 _COMPANIONS = re.compile(
@@ -105,7 +105,7 @@ def write_copy(dataset: Dataset, out: str | os.PathLike[str], runner: Runner) ->
             Answer(answer_path(dataset.path), own) for own in stored_answers(dataset.path, dataset.reviews)
         ]
         if (accepted := acceptances_for_copy(dataset)) or answers:
-            output.append(NAME, review_text(accepted, answers).encode())
+            output.append(NAME, review_text(Contents(accepted, answers)).encode())
         inner = [each for file in copy.written for each in file.parents if each.is_relative_to(source.root)]
         folders = dict.fromkeys([source.root, *inner])
         Readers.of(folders).restrict(folder)
@@ -126,8 +126,8 @@ def write_copy(dataset: Dataset, out: str | os.PathLike[str], runner: Runner) ->
 
 
 def lapsed_decisions(dataset: Dataset) -> list[str]:
-    """The warnings of decisions that found no row. They quote that row."""
-    return [str(f) for f in sort_findings(dataset, (f for f in dataset.findings if f.code == STALE)).open]
+    """The warnings of decisions whose rows are gone. They quote that row."""
+    return list(map(str, open_lapses(dataset)))
 
 
 def _refuse_folder(folder: Path, changelog: Path, dataset: Dataset) -> None:
@@ -188,7 +188,8 @@ class _Copy:
             edits = {number: change.texts for number, change in self.changes.get(file, {}).items()}
             # A workbook may hold old texts where no row is read from, so it is never copied as it is.
             if edits or workbook_parts(file):
-                form.copy(edits, self.target)
+                names = {name for texts in edits.values() for name in texts or ()}
+                SourceRows(self.source).writer(form, names).copy(edits, self.target)
             for side in side_files(form, self.source.spec):
                 sides[local_path(side.form.file)].append((side, form, edits))
         for path, served in sides.items():

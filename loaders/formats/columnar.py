@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -35,6 +35,8 @@ from loaders.io.files import File
 from loaders.io.limits import MAX_LINE_BYTES, MAX_NESTING, MIB, max_inflated_bytes, size_text
 
 _LARGE_SAMPLE_BYTES = 4 * MIB
+#: So many rows cost about as much to parse as a further chunk does.
+_EXCERPT_GAP = 256
 
 
 class Batches(NamedTuple):
@@ -89,10 +91,25 @@ class Columnar(Table):
         with self.reading(chunk.first_row):
             return self.rows_of(self.table_of(chunk), chunk.name, chunk.first_row)
 
-    def column(self, name: str, corrections: Corrections) -> Iterator[tuple[IntArray, pa.Array]]:
-        """Only selected columns can be corrected, so this one is as the file has it."""
+    def values(self, chunk: Any) -> Rows:
+        with self.reading(chunk.first_row):
+            table = self.table_of(chunk)
+            rows = Rows(
+                chunk.name, np.arange(len(table)) + chunk.first_row, pa.repeat("", len(table)).cast(TEXT)
+            )
+            rows.columns = _flat(table, chunk.name, chunk.first_row)
+        return rows
+
+    def excerpts(self, chunk: Any, numbers: Collection[int]) -> Iterator[tuple[Batches, list[int]]]:
+        table, wanted = self.table_of(chunk), np.array(sorted(numbers))
+        for run in np.split(wanted, np.flatnonzero(np.diff(wanted) > _EXCERPT_GAP) + 1):
+            # Taken, since a slice would keep the whole chunk in memory.
+            part = table.take(np.arange(run[0], run[-1] + 1) - chunk.first_row)
+            yield Batches(chunk.name, int(run[0]), part, part.nbytes), run.tolist()
+
+    def column(self, name: str, chunks: Iterable[Any] | None = None) -> Iterator[tuple[IntArray, pa.Array]]:
         own = replace(self, select={name: Selected(name, "other")}, known=None)
-        for chunk in own.chunks():
+        for chunk in own.chunks() if chunks is None else chunks:
             with own.reading(chunk.first_row):
                 table = own.table_of(chunk)
                 leaves = _flat(table, chunk.name, chunk.first_row)

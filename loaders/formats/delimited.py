@@ -28,7 +28,7 @@ from loaders.formats.dialect import (
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import is_blank, split_lines, trimmed
 from loaders.formats.quoted import quoted_cells
-from loaders.formats.rows import SAMPLE_ROWS, Rows, Table, missing_column, require_columns
+from loaders.formats.rows import SAMPLE_ROWS, Rows, Selected, Table, missing_column, require_columns
 from loaders.formats.sheets import SheetChunk, sheet_chunks
 from loaders.io.files import File
 from loaders.io.text import TextChunk, head, text_chunks
@@ -83,6 +83,23 @@ class Delimited(LineFormat, Table):
     def sample(self) -> dict[str, list[Any]]:
         places = self.places().items()
         return {name: [row[at] for row in self.first_rows if at < len(row)] for name, at in places}
+
+    @property
+    def own_names(self) -> dict[str, str]:
+        return {
+            name: each.column if isinstance(each.column, str) else self._name_at(each.column)
+            for name, each in (self.select or {}).items()
+        }
+
+    def whole(self) -> Self:
+        """The selected columns stay first."""
+        count = max(self.dialect.columns, len(self.dialect.header or ()))
+        places = [*self._selected(self.file.name).values(), *range(count)]
+        return replace(self, select={self._name_at(at): Selected(at) for at in places}, known=None)
+
+    def _name_at(self, at: int) -> str:
+        header = self.dialect.header or ()
+        return header[at] if at < len(header) and header[at] else str(at + 1)
 
     def chunks(self) -> Iterator[TextChunk]:
         return sheet_chunks(self.file) if is_sheet(self.file) else self._text_chunks()
@@ -154,6 +171,9 @@ class Delimited(LineFormat, Table):
 
     def row_end(self, lines: Sequence[str], start: int, quoted: bool) -> int:
         return (row_end(lines, start, self.dialect.delimiter) if quoted else None) or start + 1
+
+    def is_open(self, lines: Sequence[str], at: int, quoted: bool) -> bool:
+        return quoted and lines[at].count('"') % 2 == 1
 
     def read_row(self, row: str, quoted: bool) -> Texts:
         cells = [cell_text(cell, quoted) for cell in self.split_row(row, quoted) or ()]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, cast
@@ -20,6 +20,7 @@ from loaders.formats.columns import NUMBER
 from loaders.formats.delimited import Delimited
 from loaders.formats.lines import Lines, drop_blank
 from loaders.formats.rows import (
+    Bookmark,
     Corrections,
     Edits,
     Format,
@@ -204,6 +205,18 @@ class Joined(Table):
             columns |= {name: column.take(places).fill_null("") for name, column in lookup.columns.items()}
         rows.columns = {name: columns[name] for name in self.select or columns}
         return rows
+
+    def whole(self) -> Joined:
+        return replace(self, main=replace(self.main, nested=False), select=None, nested=False, known=None)
+
+    def bookmark(self, chunk: Any) -> Bookmark | None:
+        return self.main.bookmark(chunk)
+
+    def chunk_at(self, bookmark: Bookmark) -> Any:
+        return self.main.chunk_at(bookmark)
+
+    def excerpts(self, chunk: Any, numbers: Collection[int]) -> Iterator[tuple[Any, list[int]]]:
+        return self.main.excerpts(chunk, numbers)
 
     def numbers(self, chunk: Any) -> range:
         return self.main.numbers(chunk)

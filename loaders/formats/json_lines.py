@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,11 @@ from loaders.core.arrays import TEXT, IntArray
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import quote
 from loaders.formats.columns import as_array, fits, is_prose, tokens_of
-from loaders.formats.json_whole import whole_columns
+from loaders.formats.json_whole import all_columns, whole_columns
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import drop_blank, split_lines
 from loaders.formats.objects import object_texts, respelled, with_texts
-from loaders.formats.rows import SAMPLE_ROWS, Corrections, Rows, Selected, Table
+from loaders.formats.rows import SAMPLE_ROWS, Rows, Selected, Table
 from loaders.io import text as io_text
 from loaders.io.limits import MAX_NESTING
 from loaders.io.text import TextChunk, text_chunks
@@ -98,14 +98,13 @@ class JsonLines(LineFormat, Table):
 
     def _parse_by_row(self, rows: Rows) -> None:
         values: dict[str, list[Any]] = defaultdict(lambda: [None] * len(rows))
-        alive, objects = np.flatnonzero(rows.alive), dict[int, dict[str, Any]]()
-        later = _LaterKeys(rows, self.known, self.select)
-        for row, text in zip(alive.tolist(), rows.text.take(alive).to_pylist(), strict=True):
+        objects, later = dict[int, dict[str, Any]](), _LaterKeys(rows, self.known, self.select)
+        for row, parsed in self._objects(rows):
+            if self.nested:
+                objects[row] = later.seen(row, parsed)
+                continue
+            found = later.seen(row, dict(_flatten(parsed)))
             try:
-                if self.nested:
-                    objects[row] = later.seen(row, parse_object(text, self.lists))
-                    continue
-                found = later.seen(row, dict(_flatten(parse_object(text, self.lists))))
                 for name, selected in (self.select or {k: Selected(k, "other") for k in found}).items():
                     values[name][row] = _cell(found, selected)
             except ValueError as error:
@@ -117,12 +116,40 @@ class JsonLines(LineFormat, Table):
             for name in self.select or values
         }
 
-    def column(self, name: str, corrections: Corrections) -> Iterator[tuple[IntArray, pa.Array]]:
-        whole = replace(self, nested=True, select=None, known=None)
-        for rows in map(whole.parse, self.corrected_chunks(corrections)):
-            objects = (row for row in rows.objects or () if row is not None)
-            values = [row[name] if name in row else dict(_flatten(row)).get(name) for row in objects]
+    def values(self, chunk: TextChunk) -> Rows:
+        rows = split_lines(chunk)
+        drop_blank(rows)
+        if (columns := all_columns(rows, chunk.data)) is None:
+            values: dict[str, list[Any]] = defaultdict(lambda: [None] * len(rows))
+            for row, found in self._objects(rows):
+                for name, value in _flatten(found):
+                    values[name][row] = value
+            columns = {name: as_array(each) for name, each in values.items()}
+        rows.columns = columns
+        return rows
+
+    def column(self, name: str, chunks: Iterable[Any] | None = None) -> Iterator[tuple[IntArray, pa.Array]]:
+        for chunk in self.chunks() if chunks is None else chunks:
+            rows = split_lines(chunk)
+            drop_blank(rows)
+            if (column := (all_columns(rows, chunk.data) or {}).get(name)) is not None:
+                yield rows.numbers[rows.alive], column.filter(rows.alive)
+                continue
+            values = [
+                row[name] if name in row else dict(_flatten(row)).get(name) for _, row in self._objects(rows)
+            ]
             yield rows.numbers[rows.alive], as_array(values)
+
+    def _objects(self, rows: Rows) -> Iterator[tuple[int, dict[str, Any]]]:
+        """Each sound row's. The others are rejected."""
+        alive = np.flatnonzero(rows.alive)
+        for row, text in zip(alive.tolist(), rows.text.take(alive).to_pylist(), strict=True):
+            try:
+                found = parse_object(text, self.lists)
+            except ValueError as error:
+                rows.reject_row(row, "malformed-row", str(error))
+            else:
+                yield row, found
 
     def read_row(self, row: str, quoted: bool) -> Texts:
         try:

@@ -36,6 +36,22 @@ def whole_columns(
         columns = {name: _cells(found.get(str(each.column), absent), each) for name, each in select.items()}
     except (ValueError, OverflowError, RecursionError, pa.ArrowException):
         return None
+    return _for_every_line(columns, rows)
+
+
+def all_columns(rows: Rows, data: bytes) -> dict[str, pa.Array] | None:
+    """Every key's values under their own type. None if a row may have a fault."""
+    try:
+        leaves = list(_leaves("", _objects(rows, data)))
+    except (ValueError, OverflowError, RecursionError, pa.ArrowException):
+        return None
+    columns = {name: column for name, column in leaves if not pa.types.is_struct(column.type)}
+    if len(dict(leaves)) < len(leaves) or b"MixedCut" in data:
+        return None
+    return _for_every_line(columns, rows)
+
+
+def _for_every_line(columns: dict[str, pa.Array], rows: Rows) -> dict[str, pa.Array]:
     if rows.alive.all():
         return columns
     places = pa.array(rows.alive.cumsum() - 1, mask=~rows.alive)

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import overload
+
+import numpy as np
 
 from loaders.core.finding import WHOLE_ROW, Texts
-from loaders.formats.rows import Corrections, Edits, Format, Targets, refusing
+from loaders.formats.rows import Bookmark, Corrections, Edits, Format, Targets, refusing
 from loaders.io.rewriting import Splice, copy_lines
 from loaders.io.text import TextChunk, text_form
 
@@ -30,6 +33,45 @@ class LineFormat(Format):
     def numbers(self, chunk: TextChunk) -> range:
         own = _line_numbers(chunk)
         return range(own[0], own[-1] + 1)
+
+    def bookmark(self, chunk: TextChunk) -> Bookmark | None:
+        return None if chunk.offset is None else (chunk.first_line, chunk.size, chunk.offset, chunk.quoted)
+
+    def chunk_at(self, bookmark: Bookmark) -> TextChunk:
+        first_line, size, offset, quoted = bookmark
+        chunk = TextChunk(self.file, first_line, size, offset, None, bool(quoted))
+        return replace(chunk, held=chunk.data)
+
+    def excerpts(self, chunk: TextChunk, numbers: Collection[int]) -> Iterator[tuple[TextChunk, list[int]]]:
+        """Their lines keep their numbers. A broken row ends an excerpt, or it could swallow the next."""
+        lines = _Lines(chunk.data)
+        own = chunk.numbers or range(chunk.first_line, chunk.first_line + len(lines))
+        picked, wanted, stop, is_open = list[int](), list[int](), 0, False
+
+        def excerpt() -> tuple[TextChunk, list[int]]:
+            data, first = b"".join(map(lines.raw, picked)), chunk.first_line + picked[0]
+            taken = [own[at] for at in picked]
+            return replace(
+                chunk, first_line=first, size=len(data), offset=None, held=data, numbers=taken
+            ), wanted
+
+        for number in sorted(numbers):
+            if not own[0] <= number <= own[-1]:
+                continue
+            if (start := bisect_left(own, number)) >= stop:
+                if is_open:
+                    yield excerpt()
+                    picked, wanted = [], []
+                stop = self.row_end(lines, start, chunk.quoted)
+                picked += range(start, stop)
+                is_open = stop == start + 1 and self.is_open(lines, start, chunk.quoted)
+            wanted.append(number)
+        if picked:
+            yield excerpt()
+
+    def is_open(self, lines: Sequence[str], at: int, quoted: bool) -> bool:
+        """Whether a row of this one line might go on, if other lines followed it."""
+        return False
 
     def texts(self, chunk: TextChunk, numbers: Iterable[int]) -> dict[int, Texts]:
         return {n: self.read_row("\n".join(row), chunk.quoted) for n, _, row in self._rows(chunk, numbers)}
@@ -77,12 +119,33 @@ class LineFormat(Format):
 
     def _rows(self, chunk: TextChunk, numbers: Iterable[int]) -> Iterator[tuple[int, int, list[str]]]:
         """Each row's number, the line where it begins, and its lines, in order. A bad byte becomes U+FFFD."""
-        text = chunk.data.removesuffix(b"\n").decode(errors="replace")
-        lines = [line.rstrip("\r") for line in text.split("\n")] if "\r" in text else text.split("\n")
-        own = _line_numbers(chunk)
+        lines, own = _Lines(chunk.data), _line_numbers(chunk)
         for number in sorted(numbers):
             start = min(bisect_left(own, number), len(lines) - 1)
             yield number, chunk.first_line + start, lines[start : self.row_end(lines, start, chunk.quoted)]
+
+
+class _Lines(Sequence[str]):
+    """A chunk's lines without their ends. Only those that are asked for are decoded."""
+
+    def __init__(self, data: bytes) -> None:
+        breaks = np.flatnonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n"))
+        self._data, self._starts = data, [0, *(breaks + 1).tolist(), len(data)]
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    @overload
+    def __getitem__(self, at: int) -> str: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[str]: ...
+    def __getitem__(self, at: int | slice) -> str | list[str]:
+        if isinstance(at, slice):
+            return [self[each] for each in range(len(self))[at]]
+        return self.raw(at).decode(errors="replace").removesuffix("\n").rstrip("\r")
+
+    def raw(self, at: int) -> bytes:
+        return self._data[self._starts[at] : self._starts[at + 1]]
 
 
 def _line_numbers(chunk: TextChunk) -> Sequence[int]:

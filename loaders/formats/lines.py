@@ -50,6 +50,11 @@ class Lines(LineFormat, Table):
     def parse(self, chunk: TextChunk) -> Rows:
         return split_lines(chunk)
 
+    def values(self, chunk: TextChunk) -> Rows:
+        rows = split_lines(chunk)
+        drop_blank(rows)
+        return rows
+
     def read_row(self, row: str, quoted: bool) -> Texts:
         return {"text": row}
 

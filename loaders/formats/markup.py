@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from loaders.core import DataError
 from loaders.core.arrays import TEXT
 from loaders.core.finding import Texts
 from loaders.formats.markup_copy import copy_markup
@@ -26,7 +27,7 @@ from loaders.formats.rows import (
     refusing,
     require_columns,
 )
-from loaders.formats.segments import Collector, Unit, feed_sgml, feed_xml
+from loaders.formats.segments import Collector, Tagged, Unit, feed_sgml, feed_xml
 from loaders.io.files import File
 from loaders.io.text import text_blocks
 
@@ -89,6 +90,14 @@ class Markup(Table):
                     )
             units[number - chunk.first_row] = unit | {keys[n]: text.strip() for n, text in texts.items()}
         return chunk._replace(units=units)
+
+    def refuse_loss(self, chunk: Units, corrections: Corrections) -> None:
+        for number, texts in self.texts(chunk, corrections).items():
+            if any(isinstance(texts.get(name), Tagged) for name in corrections[number]):
+                cause = (
+                    "A correction would lose this segment's inline tags. Exclude the row, or edit the file."
+                )
+                raise DataError(cause, chunk.name, number, "unwritable")
 
     def _keys(self, unit: Unit) -> dict[str, str]:
         """The unit's key for each column that it has."""

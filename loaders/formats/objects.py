@@ -34,7 +34,9 @@ def object_texts(row: dict[str, Any], select: Select) -> dict[str, str]:
 def with_texts(row: dict[str, Any], select: Select, texts: Texts) -> dict[str, Any]:
     """A copy of the row. A number stays a number, and a list a list."""
     slots, row = _slots(row, select), deepcopy(row)
-    require_columns(texts, slots)
+    by_path = {_path(slot[0]): slot for slot in slots.values()}
+    require_columns({name: text for name, text in texts.items() if name not in by_path}, slots)
+    slots = by_path | slots
     for name, text in texts.items():
         (*outer, last), old, kind = slots[name]
         holder: Any = row

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from loaders.core.finding import Texts
 from loaders.formats.drift import drift_line
 from loaders.formats.lines import Lines, split_lines
 from loaders.formats.rows import (
+    Bookmark,
     Corrections,
     Edits,
     Format,
@@ -80,6 +81,25 @@ class Parallel(Format):
         rows.columns = dict(zip(Pair._fields, sides, strict=True))
         rows.identity = [pc.binary_join_element_wise(*sides, pa.scalar("\t", TEXT))]
         return rows
+
+    def values(self, chunk: Pair) -> Rows:
+        """A pair has its two sides even where one of them is no valid text."""
+        rows = self.parse(chunk)
+        rows.alive |= rows.broken
+        return rows
+
+    def bookmark(self, chunk: Pair) -> Bookmark | None:
+        source, target = (lines.bookmark(own) for lines, own in zip(self._sides.values(), chunk, strict=True))
+        return source + target if source and target and chunk.source is not chunk.target else None
+
+    def chunk_at(self, bookmark: Bookmark) -> Pair:
+        half, (source, target) = len(bookmark) // 2, self._sides.values()
+        return Pair(source.chunk_at(bookmark[:half]), target.chunk_at(bookmark[half:]))
+
+    def excerpts(self, chunk: Pair, numbers: Collection[int]) -> Iterator[tuple[Pair, list[int]]]:
+        sides = (lines.excerpts(own, numbers) for lines, own in zip(self._sides.values(), chunk, strict=True))
+        for (source, own), (target, _) in zip(*sides, strict=True):
+            yield Pair(source, target), own
 
     def numbers(self, chunk: Pair) -> range:
         return self._sides["source"].numbers(chunk.source)

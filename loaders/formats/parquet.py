@@ -70,7 +70,9 @@ class Parquet(Columnar):
         with self.reading(chunk.first_row):
             return file.read_row_group(chunk.index, self.scanned(file.schema_arrow), use_threads=False)
 
-    def numbers(self, chunk: RowGroup) -> range:
+    def numbers(self, chunk: RowGroup | Batches) -> range:
+        if isinstance(chunk, Batches):
+            return super().numbers(chunk)
         return range(chunk.first_row, chunk.first_row + chunk.count)
 
     def copy(self, edits: Edits, targets: Targets) -> None:

@@ -31,6 +31,8 @@ Edits = Mapping[int, Texts | None]
 Targets = Callable[[File], Path]
 #: The first values of each column. A JSON key has only those of the rows that hold it.
 Sample = Mapping[str, Sequence[Any]]
+#: What finds a chunk in its file without reading those before it. It begins with its first row's number.
+Bookmark = tuple[int, ...]
 Value = TypeVar("Value")
 
 EVIDENCE_CHARACTERS = 2000
@@ -58,6 +60,8 @@ class Rows:
         #: The texts that tell a row from others, wherever it moves and however it is tokenised.
         self.identity: Sequence[pa.Array] = (text,)
         self.alive: BoolArray = np.ones(len(numbers), bool)
+        #: Of those that are not alive, the rejected ones.
+        self.broken: BoolArray = np.zeros(len(numbers), bool)
         self.findings: list[Finding] = []
         self._rejected: Counter[str] = Counter()
         self._dropped: Counter[str] = Counter()
@@ -92,7 +96,7 @@ class Rows:
 
     def reject_row(self, row: int, code: str, message: str, position: int | None = None) -> None:
         if self.alive[row]:
-            self.alive[row] = False
+            self.alive[row], self.broken[row] = False, True
             self._rejected[code] += 1
             self._report(row, code, "error", message, position)
 
@@ -175,6 +179,30 @@ class Format(ABC):
     @abstractmethod
     def parse(self, chunk: Any) -> Rows: ...
 
+    @property
+    def own_names(self) -> dict[str, str]:
+        """The file's name for each column of `select`."""
+        return {name: str(each.column) for name, each in (self.select or {}).items()}
+
+    def whole(self) -> Format:
+        """The same file with all its columns, under its own names. The other methods take its chunks too."""
+        return replace(self, select=None, nested=False, known=None)
+
+    def values(self, chunk: Any) -> Rows:
+        """As `parse`, for one that is `whole`: each column is an Arrow array."""
+        return self.parse(chunk)
+
+    def bookmark(self, chunk: Any) -> Bookmark | None:
+        """None where the file must be read from its start."""
+        return None
+
+    def chunk_at(self, bookmark: Bookmark) -> Any:
+        raise NotImplementedError
+
+    def excerpts(self, chunk: Any, numbers: Collection[int]) -> Iterator[tuple[Any, list[int]]]:
+        """Chunks with these rows of `chunk` and as few others as may be, each with those that it has."""
+        yield chunk, sorted(numbers)
+
     def numbers(self, chunk: Any) -> range:
         """The numbers of a chunk's rows."""
         raise self._only_read()
@@ -187,6 +215,9 @@ class Format(ABC):
         """The chunk as a copy of the file would give it, but that every row keeps its number."""
         raise self._only_read()
 
+    def refuse_loss(self, chunk: Any, corrections: Corrections) -> None:  # noqa: B027
+        """Raise if a copy with these corrections would lack more than the texts that they replace."""
+
     def copy(self, edits: Edits, targets: Targets) -> None:
         """Write the file again with `edits`, and those that hold its other columns."""
         raise self._only_read()
@@ -198,9 +229,6 @@ class Format(ABC):
             own = self.numbers(chunk) if order else range(0)
             inside = order[bisect_left(order, own.start) : bisect_left(order, own.stop)]
             yield chunk, {number: rows[number] for number in inside}
-
-    def corrected_chunks(self, corrections: Corrections) -> Iterator[Any]:
-        return (self.corrected(chunk, own) if own else chunk for chunk, own in self.by_chunk(corrections))
 
     def chunks_with(self, rows: Mapping[int, Value]) -> Iterator[tuple[Any, dict[int, Value]]]:
         """Just the chunks that hold some of `rows`. The file is read no further than the last."""
@@ -221,11 +249,11 @@ class Table(Format):
     def sample(self) -> dict[str, list[Any]]:
         """The first `SAMPLE_ROWS` values of each column."""
 
-    def column(self, name: str, corrections: Corrections) -> Iterator[tuple[IntArray, pa.Array]]:
-        """In parts: the numbers of the sound rows, and their values in a column that is not selected."""
+    def column(self, name: str, chunks: Iterable[Any] | None = None) -> Iterator[tuple[IntArray, pa.Array]]:
+        """By chunk: the numbers of the sound rows, and their values in a column that is not selected."""
         if name in self.sample():
             wide = replace(self, select={**(self.select or {}), name: Selected(name, "other")}, known=None)
-            for rows in map(wide.parse, self.corrected_chunks(corrections)):
+            for rows in map(wide.parse, self.chunks() if chunks is None else chunks):
                 yield rows.numbers[rows.alive], rows.columns[name].filter(rows.alive)
 
 

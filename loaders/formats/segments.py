@@ -23,6 +23,12 @@ _CODES = {"bpt", "ept", "ph", "it", "ut"}
 _ENTITIES = "XML that declares entities, which are never expanded. Write their text out"
 
 
+class Tagged(str):
+    """The text of a segment that also holds inline tags."""
+
+    __slots__ = ()
+
+
 class Collector:
     """Turns a parser's events into units. A segment outside `<tu>`, `<src>` and `<ref>` is one, by its id."""
 
@@ -37,7 +43,7 @@ class Collector:
         self._language, self._id = "", ""
         self._text: list[str] | None = None
         self._in_code = self._size = 0
-        self._by_id = False
+        self._by_id = self._has_tags = False
 
     def units(self, blocks: Iterator[str], parser: Any) -> Iterator[Unit]:
         feed = parser(self)
@@ -56,8 +62,9 @@ class Collector:
 
     def start(self, tag: str, attributes: Mapping[str, str | None]) -> None:
         if tag == "seg":
-            self._text, self._id = [], attributes.get("id") or ""
+            self._text, self._id, self._has_tags = [], attributes.get("id") or "", False
         elif self._text is not None:
+            self._has_tags = True
             self._in_code += tag in _CODES
         elif tag == "header":
             self.source = (attributes.get("srclang") or "").lower()
@@ -74,6 +81,7 @@ class Collector:
     def end(self, tag: str) -> None:
         if tag == "seg" and self._text is not None:
             text, self._text, self._size = re.sub(r"\s*\n\s*", " ", "".join(self._text)).strip(), None, 0
+            text = Tagged(text) if self._has_tags else text
             if not self._language:
                 self._done.append({self._id: text})
             elif self._language != "hyp":

@@ -20,7 +20,7 @@ import pyarrow as pa
 from google.protobuf.message import DecodeError
 
 from loaders.core.arrays import TEXT, Array, clipped_ids, offsets_of
-from loaders.core.finding import Texts
+from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import quote
 from loaders.formats.protos import Example, RawSequenceExample
 from loaders.formats.rows import Corrections, Edits, Format, Rows, Targets, refusing, require_columns
@@ -74,6 +74,12 @@ class Records(Format):
         rows, records = payloads(chunk)
         keys = {name: str(each.column) for name, each in (self.select or {}).items()}
         rows.columns = _int_lists(rows, records, keys) if keys else {"record": records, "start": chunk.starts}
+        return rows
+
+    def values(self, chunk: RecordChunk) -> Rows:
+        """A record is known by its size and its CRC."""
+        rows = payloads(chunk)[0]
+        rows.columns = {WHOLE_ROW: rows.text}
         return rows
 
     @property

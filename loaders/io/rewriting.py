@@ -73,12 +73,24 @@ def copy_lines(source: File, encoding: str | None, target: Path, splices: Iterab
         line = 1
         for first, length, text in splices:
             keep(islice(lines, first - line))
-            *_, last = islice(lines, length)
-            line = first + length
+            old, line = list(islice(lines, length)), first + length
             if text is not None:
-                end = last[len(last.rstrip("\r\n")) :]
-                write((text.replace("\n", _end_of(last, usual)) + end).encode(codec))
+                new = text.encode(codec).decode(carrier).split("\n")
+                write("".join(map(str.__add__, new, _ends(old, new, usual))).encode(carrier))
         keep(lines)
+
+
+def _ends(old: list[str], new: list[str], usual: str) -> list[str]:
+    """An end for each new line of a row. A break in a cell that has not changed stays as it was."""
+    bare = [line.rstrip("\r\n") for line in old]
+    ends = [line[len(own) :] for line, own in zip(old, bare, strict=True)]
+    if len(old) == len(new):
+        return ends
+    most = min(len(old), len(new)) - 1
+    before = next((at for at in range(most) if bare[at] != new[at]), most)
+    after = next((at for at in range(most - before) if bare[-1 - at] != new[-1 - at]), most - before) + 1
+    inner = ends[before:-after][:1] or [_end_of(old[-1], usual)]
+    return ends[:before] + inner * (len(new) - before - after) + ends[-after:]
 
 
 def _end_of(line: str, otherwise: str) -> str:

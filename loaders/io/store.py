@@ -21,6 +21,8 @@ from loaders.core.arrays import Array
 _CLASSES = {cls.__name__: cls for cls in (Corpus, Dataset, Field, Ledger, Origin, Vocab)}
 _FINDING_FIELDS = [field.name for field in dataclasses.fields(Finding)]
 _MAPPED_FROM = 1 << 20  # Each map holds a file descriptor, which small arrays are not worth.
+#: A large array's file ends in a hole of this share of its size, as room for `extended`.
+_ROOM = 1 / 32
 
 
 class Store:
@@ -131,6 +133,8 @@ class ArrayWriter:
 
     def finish(self) -> Array:
         self._writing.result()
+        if (size := self._file.tell()) >= _MAPPED_FROM:
+            self._file.truncate(size + int(size * _ROOM))
         self._write_header()
         self.close()
         return self._store.adopt(self._path)
@@ -146,19 +150,43 @@ class ArrayWriter:
         npy.write_array_header_1_0(self._file, header)
 
 
+def extended(values: Array, tail: Array) -> Array:
+    """Both, end to end. If `values` is a mapped file with room, only the pages of the tail take memory."""
+    if not len(tail):
+        return values
+    tail, mapped = tail.astype(values.dtype, copy=False), _whole_file(values)
+    if mapped is None or mapped.mode != "r":
+        return np.concatenate([values, tail])
+    path = Path(mapped.filename or "")
+    if mapped.offset + values.nbytes + tail.nbytes > path.stat().st_size:
+        return np.concatenate([values, tail])
+    longer = np.memmap(path, values.dtype, "c", mapped.offset, (len(values) + len(tail), *values.shape[1:]))
+    longer[len(values) :] = tail
+    return np.asarray(longer)
+
+
+def _whole_file(values: Any) -> np.memmap[Any, Any] | None:
+    """The map of a store's file, if `values` is all of it and the file is still there."""
+    mapped = getattr(values, "base", None)
+    if not isinstance(mapped, np.memmap) or mapped.shape != values.shape:
+        return None
+    path = Path(mapped.filename or "")
+    return mapped if path.suffix == ".npy" and path.exists() else None
+
+
 def _send_field(field: Field) -> tuple[Any, ...]:
     """A spawned worker, such as a DataLoader's, maps the file itself rather than getting a copy."""
     state = {each.name: getattr(field, each.name) for each in dataclasses.fields(field)}
-    mapped = getattr(field.values, "base", None)
-    whole = isinstance(mapped, np.memmap) and mapped.shape == state["values"].shape
-    path = Path(getattr(mapped, "filename", None) or "")
-    if whole and path.suffix == ".npy" and path.exists():
-        state["values"] = path
-    return _receive_field, (state,)
+    if (mapped := _whole_file(field.values)) is None:
+        return _receive_field, (state,)
+    path = Path(mapped.filename or "")
+    return _receive_field, (state | {"values": path}, np.array(mapped[len(_open(path)) :]))
 
 
-def _receive_field(state: dict[str, Any]) -> Field:
-    return Field(**state | ({"values": _open(state["values"])} if isinstance(state["values"], Path) else {}))
+def _receive_field(state: dict[str, Any], tail: Array | None = None) -> Field:
+    if tail is not None:
+        state["values"] = extended(_open(state["values"]), tail)
+    return Field(**state)
 
 
 ForkingPickler.register(Field, _send_field)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,13 +16,15 @@ import pyarrow as pa
 
 from loaders.core import Corpus, Dataset, Field, Finding, Ledger
 from loaders.core.arrays import TEXT, BoolArray, HashArray
-from loaders.core.finding import Place
-from loaders.formats.rows import EVIDENCE_CHARACTERS, Corrections, Format, Message, RejectedFile, Rows, Value
+from loaders.formats.rows import EVIDENCE_CHARACTERS, Bookmark, Format, Message, RejectedFile, Rows
 from loaders.io.limits import MIB
 from loaders.io.store import Store
 from loaders.io.tasks import Runner, collector_paused
 from loaders.io.text import is_joinable, join_chunks
+from loaders.kinds.correcting import corrections_stamp
 from loaders.kinds.merging import FieldWriter, ParsedChunk, merge_attributes, merge_origins
+from loaders.kinds.overlay import overlaid
+from loaders.kinds.source_rows import SourceRows
 from loaders.tokenizers.base import Tokenizer
 
 #: Each split's files, with how they are written.
@@ -37,6 +39,25 @@ _BYTES_IN_PROCESS = 2 * MIB
 _JOINED_BYTES = 4 * MIB
 
 
+class Parsed(NamedTuple):
+    """A split before any vocabulary, with what parsing found in it."""
+
+    corpus: Corpus
+    findings: Sequence[Finding]
+
+
+@dataclass(frozen=True)
+class Correcting:
+    """A second reading, which parses only the corrected rows and lays them over the first."""
+
+    rows: SourceRows
+    parsed: Mapping[str, Parsed]
+    #: What the first reading gave. Its ids must hold.
+    uncorrected: Dataset
+    #: As `vocabs.added_tokens` gave them when a correction was last taken back.
+    tokens: Mapping[str, Sequence[str]]
+
+
 @dataclass(frozen=True)
 class ReadContext:
     """One reading of a dataset: where its tasks run, where its values go, and what it has found."""
@@ -48,11 +69,10 @@ class ReadContext:
     tokenizers: Mapping[str, Tokenizer] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    #: By file: the rows to read with other texts. Then `uncorrected` is the dataset whose ids must hold.
-    corrections: Mapping[str, Corrections] = field(default_factory=dict)
-    uncorrected: Dataset | None = None
-    #: The texts of those corrections, in the order in which they were made.
-    new_texts: Sequence[str] = ()
+    correcting: Correcting | None = None
+    #: What a first reading leaves for a second: each split as it was parsed, and where the chunks lie.
+    parsed: dict[str, Parsed] = field(default_factory=dict)
+    bookmarks: dict[str, list[Bookmark]] = field(default_factory=dict)
     #: Leaves out the rows that are not wanted, before any vocabulary is built.
     narrowed: Callable[[Corpus], Corpus] = lambda corpus: corpus
 
@@ -61,13 +81,66 @@ class ReadContext:
         return {split: self.corpus(split, formats, encode, slow) for split, formats in sources.items()}
 
     def corpus(self, split: str, formats: Sequence[Format], encode: Encode, slow: bool = False) -> Corpus:
+        if self.correcting is None:
+            parsed = self.parsed[split] = self._merged(
+                split, formats, map(self._chunks, formats), encode, slow
+            )
+        else:
+            parsed = self._corrected(self.correcting, split, formats, encode, slow)
+        self.findings.extend(parsed.findings)
+        return parsed.corpus
+
+    def _chunks(self, form: Format) -> Iterator[Any]:
+        bookmarks = []
+        for chunk in form.chunks():
+            bookmarks.append(form.bookmark(chunk))
+            yield chunk
+        if len(bookmarks) > 1 and all(bookmarks):
+            self.bookmarks[form.file.name] = list(filter(None, bookmarks))
+
+    def _corrected(
+        self, correcting: Correcting, split: str, formats: Sequence[Format], encode: Encode, slow: bool
+    ) -> Parsed:
+        base, rows, names = correcting.parsed[split], correcting.rows, {form.file.name for form in formats}
+        own = {place: texts for place, texts in rows.corrections.items() if place[0] in names}
+        if not own:
+            return base
+
+        def parse(store: Store) -> tuple[Parsed, ...]:
+            old, new = (defaultdict[str, list[Any]](list) for _ in range(2))
+            for form, chunk, numbers in SourceRows(rows.source).excerpts(own):
+                old[form.file.name].append(chunk)
+                new[form.file.name].append(rows.corrected(form, chunk, numbers))
+            quiet = replace(self, store=store, runner=replace(self.runner, progress=None))
+            touched = [form for form in formats if form.file.name in old]
+            return tuple(
+                quiet._merged(split, touched, [chunks[form.file.name] for form in touched], encode, slow)
+                for chunks in (old, new)
+            )
+
+        stamp = f"{rows.source.stamp}-{corrections_stamp(own)}"
+        (old, before), (new, after) = rows.source.keep(f"corrected rows of {split}", stamp, parse)
+        gone = {(finding.file, finding.line) for finding in before}
+        findings = [finding for finding in base.findings if (finding.file, finding.line) not in gone]
+        return Parsed(overlaid(base.corpus, old, new), [*findings, *after])
+
+    def _merged(
+        self,
+        split: str,
+        formats: Sequence[Format],
+        chunks: Iterable[Iterable[Any]],
+        encode: Encode,
+        slow: bool,
+    ) -> Parsed:
+        """`chunks` has those of each of the `formats`."""
+        findings: list[Finding] = []
         empty = encode(_no_rows())[0]
         parts: list[ParsedChunk] = []
         ledgers, failed = defaultdict[int, Ledger](lambda: Ledger(0, 0)), dict[int, Ledger]()
         places: set[int] = set()
         with ExitStack() as stack:
             writers = {n: stack.enter_context(closing(FieldWriter(self.store, f))) for n, f in empty.items()}
-            for part in self._parts(split, formats, encode, slow, failed):
+            for part in self._parts(split, formats, chunks, encode, slow, failed, findings):
                 for name, writer in writers.items():
                     writer.add(part.fields[name])
                 places.update(part.files)
@@ -80,14 +153,12 @@ class ReadContext:
         corpus = Corpus(fields, origin, sum(ledgers.values(), Ledger(0, 0)), merge_attributes(parts), split)
         if failed:
             corpus = corpus.take(~np.isin(read, list(failed))[origin.file_ids])
-        return self.narrowed(corpus)
+        return Parsed(self.narrowed(corpus), findings)
 
     def columns(self, source: Format, encode: Encode) -> dict[str, pa.Array]:
         """The `attributes` that `encode` gives for a file of no split, such as a knowledge base."""
-        return {
-            **encode(_no_rows())[1],
-            **merge_attributes(list(self._parts(None, [source], encode, False, {}))),
-        }
+        parts = self._parts(None, [source], [source.chunks()], encode, False, {}, self.findings)
+        return {**encode(_no_rows())[1], **merge_attributes(list(parts))}
 
     def reject(
         self, corpus: Corpus, mask: BoolArray, code: str, message: Message, field: str | None = None
@@ -103,28 +174,31 @@ class ReadContext:
         self,
         split: str | None,
         formats: Sequence[Format],
+        chunks: Iterable[Iterable[Any]],
         encode: Encode,
         slow: bool,
         failed: dict[int, Ledger],
+        findings: list[Finding],
     ) -> Iterator[ParsedChunk]:
-        """Records the findings, and reports progress by bytes. `failed` gets the files that are rejected."""
+        """Adds to `findings`, and reports progress by bytes. `failed` gets the files that are rejected."""
 
         def tasks() -> Iterator[_Task]:
-            for at, form in enumerate(formats):
+            for at, (form, own) in enumerate(zip(formats, chunks, strict=True)):
                 try:
-                    for chunk in form.corrected_chunks(self.corrections.get(form.file.name, {})):
+                    for chunk in own:
                         yield _Task((at,), form, chunk)
                 except RejectedFile as error:
                     failed[at] = Ledger(error.rows, 0, {error.code: error.rows})
-                    self.findings.append(replace(error.finding, split=split))
+                    findings.append(replace(error.finding, split=split))
 
         files = [file for form in formats for file in (form.file, *form.column_files.values())]
         total = sum(file.size for file in files)
         label = f"Reading {files[0].name}" + " and more" * (len(files) > 1) if files else ""
-        processes = total > _BYTES_IN_PROCESS and (slow or any(form.slow for form in formats))
+        is_large = total > _BYTES_IN_PROCESS and self.correcting is None
+        processes = is_large and (slow or any(form.slow for form in formats))
         run = partial(self.runner.map, processes=processes, total=total, weigh=lambda task: task.chunk.size)
         for part in run(partial(_parse, encode), _joined(tasks()), label):
-            self.findings.extend(replace(finding, split=split) for finding in part.findings)
+            findings.extend(replace(finding, split=split) for finding in part.findings)
             yield part
 
 
@@ -143,13 +217,6 @@ def rejected(
         error = corpus.finding(row, code, "error", words, field=field, row_hash=row_hash)
         errors.append(replace(error, text=text))
     return errors
-
-
-def by_file(rows: Mapping[Place, Value]) -> dict[str, dict[int, Value]]:
-    files: dict[str, dict[int, Value]] = {}
-    for (file, number), value in rows.items():
-        files.setdefault(file, {})[number] = value
-    return files
 
 
 class _Task(NamedTuple):

@@ -1,53 +1,30 @@
-"""A dataset's rows as their files spell them. The cache keeps no source text, so the files are read again."""
+"""Corrections of rows: whether their files can hold them, and their names for columns."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 
 import xxhash
 
 from loaders.core import DataError, Dataset
 from loaders.core.finding import WHOLE_ROW, Place, Texts
-from loaders.formats.delimited import Delimited
-from loaders.formats.rows import Format, RejectedFile
-from loaders.kinds.context import by_file
+from loaders.formats.rows import Format
 from loaders.kinds.source import source_of
-
-
-def row_texts(dataset: Dataset, places: Iterable[Place]) -> dict[Place, dict[str, str]]:
-    """Each row's texts by column, with the dataset's corrections. A place that holds no text is left out."""
-    source, found = source_of(dataset), dict[Place, dict[str, str]]()
-    wanted = by_file({place: dataset.corrections.get(place) for place in places})
-    with source.formats() as formats:
-        for file in filter(formats.__contains__, wanted):
-            form = formats[file]
-            with suppress(RejectedFile):
-                for chunk, own in form.chunks_with(wanted[file]):
-                    corrections = {number: texts for number, texts in own.items() if texts}
-                    texts = form.texts(form.corrected(chunk, corrections) if corrections else chunk, own)
-                    found |= {(file, number): dict(each) for number, each in texts.items() if each}
-    return found
+from loaders.kinds.source_rows import SourceRows
 
 
 def refuse_unwritable(dataset: Dataset, corrections: Mapping[Place, Texts]) -> None:
-    """Raise a `DataError` that names the row and the cause, unless the files' formats can hold these texts.
-
-    They are taken together with the dataset's own corrections of the same rows.
-    """
-    source = source_of(dataset)
-    wanted = by_file({p: merged(dataset.corrections.get(p, {}), texts) for p, texts in corrections.items()})
-    with source.formats() as formats:
-        for file, rows in wanted.items():
-            unseen = set(rows)
-            if form := formats.get(file):
-                for chunk, own in form.chunks_with(rows):
-                    _refuse_blank(form.texts(form.corrected(chunk, own), own), file)
-                    unseen -= set(own)
-            if unseen:
-                raise DataError(
-                    "There is no row here that can be corrected.", file, min(unseen), "unwritable"
-                )
+    """Raise a `DataError` that names the row and the cause, unless the files can hold these texts."""
+    unseen, rows = set(corrections), SourceRows(source_of(dataset), corrections)
+    for form, chunk, numbers in SourceRows(rows.source).excerpts(corrections):
+        form.refuse_loss(chunk, {number: corrections[form.file.name, number] for number in numbers})
+        for number, texts in form.texts(rows.corrected(form, chunk, numbers), numbers).items():
+            if not any(map(str.strip, texts.values())):
+                cause = "The row would be blank. Exclude it instead."
+                raise DataError(cause, form.file.name, number, "unwritable")
+            unseen.discard((form.file.name, number))
+    if unseen:
+        raise DataError("There is no row here that can be corrected.", *min(unseen), "unwritable")
 
 
 def merged(earlier: Texts, later: Texts) -> dict[str, str]:
@@ -55,29 +32,17 @@ def merged(earlier: Texts, later: Texts) -> dict[str, str]:
     return {**later} if WHOLE_ROW in later else {**earlier, **later}
 
 
+def for_reader(form: Format, changes: Texts) -> dict[str, str]:
+    """From the file's names for the columns to the reader's, such as target. Others keep theirs."""
+    names = {own: name for name, own in form.own_names.items()}
+    return {names.get(column, column): text for column, text in changes.items()}
+
+
+def for_file(form: Format, changes: Texts) -> dict[str, str]:
+    """The reverse."""
+    return {form.own_names.get(column, column): text for column, text in changes.items()}
+
+
 def corrections_stamp(corrections: Mapping[Place, Texts]) -> str:
     listed = [(place, sorted(texts.items())) for place, texts in corrections.items()]
     return xxhash.xxh3_128_hexdigest(ascii(listed).encode())
-
-
-def column_names(dataset: Dataset, files: Iterable[str]) -> dict[str, dict[str, str]]:
-    """Where the reader chooses columns: its name for each, such as target, and the file's own."""
-    with source_of(dataset).formats() as formats:
-        chosen = {file: formats[file] for file in files if file in formats and formats[file].select}
-    return {
-        file: {key: _own_name(form, each.column) for key, each in (form.select or {}).items()}
-        for file, form in chosen.items()
-    }
-
-
-def _own_name(form: Format, column: str | int) -> str:
-    if isinstance(column, str):
-        return column
-    header = form.dialect.header if isinstance(form, Delimited) else None
-    return header[column] if header and column < len(header) and header[column] else str(column + 1)
-
-
-def _refuse_blank(rows: Mapping[int, Texts], file: str) -> None:
-    for number, texts in rows.items():
-        if not any(map(str.strip, texts.values())):
-            raise DataError("The row would be blank. Exclude it instead.", file, number, "unwritable")

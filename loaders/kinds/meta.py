@@ -1,64 +1,31 @@
-"""The columns that are no fields. Training never pays for them: each is read when it is first asked for."""
+"""The columns that are no fields: `Corpus.meta`, and the option `where`."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
-import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import Corpus, Dataset, Origin
-from loaders.core.arrays import TEXT, IntArray, to_numpy
-from loaders.core.finding import Place, Texts
+from loaders.core import Corpus, Dataset
+from loaders.core.arrays import to_numpy
 from loaders.core.spelling import listed
-from loaders.formats.columns import as_array, as_text
-from loaders.formats.rows import Format, Table
-from loaders.kinds.context import by_file
+from loaders.formats.columns import as_text
+from loaders.formats.options import ALL
 from loaders.kinds.source import Source
+from loaders.kinds.source_rows import SourceRows, source_rows
+from loaders.kinds.spec import Spec
 
-_LINE_BITS = 40
 
-
-@dataclass(frozen=True, eq=False)
-class MetaColumns:
-    source: Source
-    corrections: Mapping[Place, Texts]
-    #: By column and file: the rows' numbers and their values.
-    _held: dict[tuple[str, str], tuple[IntArray, pa.Array]] = field(default_factory=dict)
-
-    @property
-    def names(self) -> list[str]:
-        return [name for name, role in self.source.spec.columns.items() if role in ("id", "meta")]
-
-    def read(self, name: str, origin: Origin) -> pa.Array:
-        """A row that lacks the column has a null."""
-        used = np.unique(origin.file_ids).tolist()
-        if unread := [origin.files[at] for at in used if (name, origin.files[at]) not in self._held]:
-            with self.source.formats() as formats:
-                self._held.update({(name, file): self._of_file(formats[file], name) for file in unread})
-        parts = [self._held[name, origin.files[at]] for at in used]
-        keys = [(at << _LINE_BITS) + numbers for at, (numbers, _) in zip(used, parts, strict=True)]
-        wanted = (origin.file_ids.astype(np.int64) << _LINE_BITS) + origin.lines
-        places = pc.index_in(pa.array(wanted), pa.array(np.concatenate([np.zeros(0, np.int64), *keys])))
-        return _joined([values for _, values in parts]).take(places)
-
-    def _of_file(self, form: Format, name: str) -> tuple[IntArray, pa.Array]:
-        assert isinstance(form, Table)
-        parts = list(form.column(name, by_file(self.corrections).get(form.file.name, {})))
-        numbers = np.concatenate([np.zeros(0, np.int64), *(numbers for numbers, _ in parts)])
-        return numbers, _joined([values for _, values in parts])
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_held": {}}
+def where_of(spec: Spec) -> str | None:
+    """The option, if the kind has it and it leaves rows out."""
+    where = getattr(spec.options, "where", None)
+    return None if where == ALL else where
 
 
 def rows_where(source: Source, where: str, corpus: Corpus) -> Corpus:
     """Those with the value that `where` gives, whatever its letter case. The others are counted."""
     column, _, value = map(str.strip, where.partition("="))
-    others = MetaColumns(source, {})
+    others = SourceRows(source)
     if column not in others.names:
         known = listed(others.names) or "none"
         raise ValueError(f"where must name a column that the model does not get. Those are: {known}.")
@@ -71,18 +38,9 @@ def rows_where(source: Source, where: str, corpus: Corpus) -> Corpus:
     return replace(corpus.take(wanted), ledger=corpus.ledger.drop(int((~wanted).sum()), f"another {column}"))
 
 
-def with_meta(dataset: Dataset, source: Source) -> Dataset:
-    others = MetaColumns(source, dataset.corrections)
+def with_meta(dataset: Dataset) -> Dataset:
+    others = source_rows(dataset)
     if not others.names:
         return dataset
     rows = {split: replace(corpus, other_columns=others) for split, corpus in dataset.rows.items()}
     return replace(dataset, splits=rows, rows=rows)
-
-
-def _joined(parts: Sequence[pa.Array]) -> pa.Array:
-    """Of one type if theirs can be made one, as whole numbers and fractions can, and otherwise as text."""
-    tables = [pa.table({"values": part}) for part in parts or [pa.array([], TEXT)]]
-    try:
-        return pa.concat_tables(tables, promote_options="permissive")[0].combine_chunks()
-    except pa.ArrowException:
-        return as_array([value for part in parts for value in part.to_pylist()])

@@ -3,31 +3,75 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from loaders.core import DataError, Dataset, Finding, Question
 from loaders.core.spelling import listed, quote, visible
 from loaders.core.splits import in_order, unnamed_rivals
-from loaders.formats.options import ALL
-from loaders.formats.rows import LATER
+from loaders.formats.rows import LATER, Bookmark
 from loaders.io.access import allowed, folder_of, option_path
+from loaders.io.cache import uncached
 from loaders.io.files import File, LocalFile, file_name, local_path
+from loaders.io.store import Store
+from loaders.io.tasks import Runner
 from loaders.io.text import head
-from loaders.kinds.context import ReadContext
-from loaders.kinds.meta import rows_where
+from loaders.kinds.context import Correcting, Parsed, ReadContext
+from loaders.kinds.meta import rows_where, where_of
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import Source
+from loaders.kinds.source_rows import SourceRows
 from loaders.kinds.spec import UNREAD, Spec
 
 _DIGITS = re.compile("[0-9]+")
 
 
+class FirstReading(NamedTuple):
+    """What the cache keeps: the dataset, and what is needed to lay corrections over it."""
+
+    dataset: Dataset
+    parsed: Mapping[str, Parsed]
+    bookmarks: Mapping[str, Sequence[Bookmark]]
+
+
+def first_reading(source: Source, runner: Runner) -> FirstReading:
+    def read(store: Store) -> tuple[Any, ...]:
+        context = ReadContext(source.root, runner, store, source.tokenizers)
+        dataset = read_spec(source, context)
+        # There may be a million findings, so they are stored once.
+        numbers = {id(finding): at for at, finding in enumerate(dataset.findings)}
+        parsed = {
+            s: (c, np.array([numbers[id(f)] for f in own], np.int64))
+            for s, (c, own) in context.parsed.items()
+        }
+        return dataset, parsed, context.bookmarks
+
+    dataset, stored, bookmarks = source.keep("", source.stamp, read)
+    parsed = {s: Parsed(c, [dataset.findings[at] for at in own.tolist()]) for s, (c, own) in stored.items()}
+    return FirstReading(dataset, parsed, bookmarks)
+
+
+def corrected_reading(
+    first: FirstReading, rows: SourceRows, tokens: Mapping[str, Sequence[str]], runner: Runner
+) -> Dataset:
+    """Only the corrected rows are parsed. `tokens` is as in `Correcting`."""
+    source = rows.source
+    correcting = Correcting(rows, first.parsed, replace(first.dataset, rows=first.dataset.splits), tokens)
+    return uncached(
+        lambda store: read_spec(
+            source, ReadContext(source.root, runner, store, source.tokenizers, correcting=correcting)
+        )
+    )
+
+
 def read_spec(source: Source, context: ReadContext) -> Dataset:
     spec = source.spec
-    if where := _where(spec):
+    if where := where_of(spec):
         context = replace(context, narrowed=partial(rows_where, source, where))
     dataset = KINDS[spec.kind].read(spec, context)
     files = tuple(dict.fromkeys(file.name for file in source.files))
@@ -116,16 +160,10 @@ def model_gets(spec: Spec, fields: Iterable[str]) -> str:
         lacks.append(f"the column{'s' if kept[1:] else ''} {listed(kept, 8)}")
     if unread:
         lacks.append(f"what is in {listed(unread)}")
-    if where := _where(spec):
+    if where := where_of(spec):
         lacks.append(f"rows without {where}")
     rest = f"It does not get {', or '.join(lacks)}." if lacks else "No data is left out."
     if rivals := unnamed_rivals(spec.splits):
         first = next(iter(spec.splits))
         rest += f" No file is named train, so training takes only {first}, and not {listed(rivals)}."
     return visible(f"The model gets {listed(given, 8)}. {rest}")
-
-
-def _where(spec: Spec) -> str | None:
-    """The option, if the kind has it and it leaves rows out."""
-    where = getattr(spec.options, "where", None)
-    return None if where == ALL else where

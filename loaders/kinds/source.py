@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,12 @@ from typing import Any
 import xxhash
 
 from loaders.core import DataError, Dataset
-from loaders.formats.rows import Format
+from loaders.formats.rows import Bookmark, Format, Value
 from loaders.io.access import restrict_to
-from loaders.io.cache import stamp_files
+from loaders.io.cache import cached, stamp_files, uncached
 from loaders.io.files import File, LocalFile, file_name, local_path
 from loaders.io.permissions import Readers
+from loaders.io.store import Store
 from loaders.kinds.spec import Spec
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.pretrained import Pretrained
@@ -35,6 +36,11 @@ class Source:
     stamp: str = ""
     #: Whether what is learned of the files may be kept on disk.
     cache: bool = True
+    #: What the cache calls this reading of them, for a person and for itself.
+    label: str = ""
+    key: object = None
+    #: Those of each chunk, for the files that have several and can be read from the middle.
+    bookmarks: Mapping[str, Sequence[Bookmark]] = field(default_factory=dict)
 
     @property
     def options(self) -> Any:
@@ -55,12 +61,27 @@ class Source:
         """Who may read all the files."""
         return Readers.of(self.paths)
 
+    @cached_property
+    def by_name(self) -> dict[str, Format]:
+        """Each file of rows, as reading parses it."""
+        return {form.file.name: form for form in (*self.spec.formats, *self.spec.tables.values())}
+
+    def keep(self, name: str, stamp: str, build: Callable[[Store], Value]) -> Value:
+        """What `build` gives, from the cache until the `stamp` changes. The reading itself has no name."""
+        if not self.cache:
+            return uncached(build)
+        label, readers = (
+            f"{self.label} ({name})" if name else self.label,
+            Readers.of([self.root, *self.paths]),
+        )
+        return cached(label, (self.key, name), stamp, build, readers)
+
     @contextmanager
     def formats(self) -> Iterator[dict[str, Format]]:
-        """Each file of rows by name, as reading parses it."""
+        """`by_name`, for as long as the files are read."""
         with restrict_to(self.within):
             self.require_unchanged()
-            yield {form.file.name: form for form in (*self.spec.formats, *self.spec.tables.values())}
+            yield self.by_name
 
     def versions(self) -> str:
         """Changes whenever the files do."""

@@ -7,14 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from loaders.core import Corpus, DataError, Field, Vocab
+from loaders.core import Corpus, DataError, Dataset, Field, Vocab
 from loaders.core.arrays import TEXT, matches
 from loaders.core.finding import raise_first_error
 from loaders.core.spelling import count_of, quote
 from loaders.core.splits import training_splits
 from loaders.core.vocab import MISSING
 from loaders.kinds.context import ReadContext
+from loaders.kinds.fields import spelled_fields
+from loaders.kinds.source_rows import by_file
 from loaders.kinds.tokenizing import doubled_specials, own_vocab
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.counting import Counts
@@ -73,24 +76,67 @@ def training_vocab(
         )
     names, counts = training_splits(splits), Counts()
     for field in (splits[split].fields[name] for split in names):
-        counts.add(field.token_table, field.counts)
+        counts.add(field.token_table.filter(field.counts > 0), field.counts[field.counts > 0])
     origin = f"built from the {' and '.join(names)} split" + f", with at most {size or 0:,} entries" * bool(
         size
     )
     return build_vocab(counts.ranked(min_count)[0], specials, size=size, style=field.style, origin=origin)
 
 
+def counted_rows(splits: Mapping[str, Corpus], context: ReadContext) -> Mapping[str, Corpus]:
+    """The rows to build a vocabulary from. Under corrections only those can add a token to it."""
+    if context.correcting is None:
+        return splits
+    lines = by_file(context.correcting.rows.corrections)
+
+    def corrected(corpus: Corpus) -> Corpus:
+        origin, rows = corpus.origin, [np.zeros(0, np.int64)]
+        for at, file in enumerate(origin.files):
+            if file in lines:
+                start, stop = origin.file_ids.searchsorted([at, at + 1])
+                rows.append(start + np.flatnonzero(np.isin(origin.lines[start:stop], list(lines[file]))))
+        return corpus.take(np.concatenate(rows))
+
+    return {split: corrected(corpus) for split, corpus in splits.items()}
+
+
+def earlier_vocab(name: str, context: ReadContext) -> Vocab | None:
+    """Under corrections, the one that a field had without them."""
+    if context.correcting is None:
+        return None
+    return next(iter(context.correcting.uncorrected.rows.values())).fields[name].vocab
+
+
+def added_tokens(dataset: Dataset) -> dict[str, list[str]]:
+    """For each vocabulary that is built, the tokens that corrections have put after its last id."""
+    before, now = (next(iter(each.rows.values())) for each in (dataset.uncorrected or dataset, dataset))
+    vocabs = {name: (before.fields[name].vocab, now.fields[name].vocab) for name in spelled_fields(now)}
+    return {
+        _vocab_name(dataset, name, old): new.token_table[len(old) :].to_pylist()
+        for name, (old, new) in vocabs.items()
+        if old is not None and new is not None and old.is_built
+    }
+
+
+def _vocab_name(dataset: Dataset, field: str, vocab: Vocab) -> str:
+    """One review may serve several corpora of a folder, and each may be split by word or by character."""
+    files = next(iter(dataset.rows.values())).origin.files
+    return " ".join([*files[:1], field, vocab.style])
+
+
 def keep_ids(built: Vocab, name: str, size: int | None, context: ReadContext) -> Vocab:
     """Every built vocabulary passes through this, so that a correction moves no id.
 
     Under corrections it is that of the uncorrected field `name`, and after it the tokens that only `built`
-    has, as far as `size` leaves room.
+    has, as far as `size` leaves room. A token whose correction is gone keeps its place before any other.
     """
-    earlier = (corpus.fields[name].vocab for corpus in (context.uncorrected or {}).values())
-    if (old := next(earlier, None)) is None:
+    if (correcting := context.correcting) is None or (old := earlier_vocab(name, context)) is None:
         return built
-    added = built.token_table.filter(old.lookup(built.token_table) == MISSING)
-    added = _as_they_came(added, context.new_texts)
+    texts = [text for each in correcting.rows.corrections.values() for _, text in sorted(each.items())]
+    held = _lacking(
+        pa.array(correcting.tokens.get(_vocab_name(correcting.uncorrected, name, old), ()), TEXT), old
+    )
+    added = _as_they_came(_lacking(built.token_table, old), held, texts)
     unk = None if built.unk_id is None else built.token_table[built.unk_id].as_py()
     if size is not None and len(old) + len(added) > size:
         # A capped vocabulary without <unk> has kept room for it.
@@ -98,17 +144,25 @@ def keep_ids(built: Vocab, name: str, size: int | None, context: ReadContext) ->
         added = pa.concat_arrays([added[: max(0, size - len(old) - len(last))], last])
     if not len(added):
         return old
-    origin = f"{built.origin}, and ends in {count_of(len(added), 'token')} from corrections"
+    origin = f"{old.origin}, and ends in {count_of(len(added), 'token')} from corrections"
     new = replace(old, token_table=pa.concat_arrays([old.token_table, added]), origin=origin)
     return replace(new, unk_id=new[unk]) if old.unk_id is None and unk else new
 
 
-def _as_they_came(tokens: pa.Array, texts: Sequence[str]) -> pa.Array:
-    """By the first text that holds each as a word or a character, so that a later one adds to the end."""
+def _lacking(tokens: pa.Array, vocab: Vocab) -> list[str]:
+    # This way round, Arrow builds its hash table of the few.
+    known = set(vocab.token_table.filter(pc.is_in(vocab.token_table, tokens)).to_pylist())
+    return [token for token in dict.fromkeys(tokens.to_pylist()) if token not in known]
+
+
+def _as_they_came(tokens: Sequence[str], held: Sequence[str], texts: Sequence[str]) -> pa.Array:
+    """Those that are `held` first. Then by the first text that has each as a word or a character."""
     firsts = {piece: at for at, text in reversed(list(enumerate(texts))) for piece in {*text.split(), *text}}
-    return pa.array(
-        sorted(tokens.to_pylist(), key=lambda token: (firsts.get(token, len(texts)), token)), TEXT
-    )
+    later = sorted(set(tokens) - set(held), key=lambda token: (firsts.get(token, len(texts)), token))
+    ordered, used = [*held, *later], set(tokens)
+    while ordered and ordered[-1] not in used:
+        ordered.pop()
+    return pa.array(ordered, TEXT)
 
 
 def text_vocab(
@@ -123,7 +177,9 @@ def text_vocab(
     """The tokenizer's own vocabulary, or else one that is built. Notes call the field `what`."""
     own = own_vocab(tokenizer, context)
     refuse_cap(size, own, built=own is None)
-    vocab = own or keep_ids(training_vocab(splits, name, specials, size), name, size, context)
+    vocab = own or keep_ids(
+        training_vocab(counted_rows(splits, context), name, specials, size), name, size, context
+    )
     context.notes.append(split_note(what, tokenizer, vocab))
     context.findings.extend(
         f for corpus in splits.values() for f in doubled_specials(corpus, name, tokenizer)

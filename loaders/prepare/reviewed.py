@@ -15,7 +15,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from loaders.core import Dataset
+from loaders.core import DataError, Dataset, Finding
 from loaders.core.decisions import DONE, Decision
 from loaders.core.finding import Texts
 from loaders.core.spelling import count_of, quote, visible
@@ -30,11 +30,14 @@ from loaders.io.listing import Listing
 from loaders.io.rewriting import Splice
 from loaders.io.tasks import Runner
 from loaders.kinds.source import source_of
+from loaders.kinds.source_rows import SourceRows
 from loaders.loading import locate
 from loaders.prepare.raw import RawFile
-from loaders.review.apply import STALE, without_excluded
+from loaders.review.apply import ruled_places, without_excluded
 from loaders.review.places import ReviewFile, find_reviews
 from loaders.review.placing import corrections_of, with_decisions
+from loaders.review.rejected import open_lapses
+from loaders.review.stale import stale_findings
 
 #: A review file, True for the source's own, or False for none.
 Review = str | os.PathLike[str] | bool
@@ -56,6 +59,8 @@ class Reviews:
     _files: dict[Path, None] = field(default_factory=dict)
     _placed: dict[object, str] = field(default_factory=dict)
     _lost: dict[object, Decision] = field(default_factory=dict)
+    #: Of those, the errors that nobody has settled.
+    _errors: dict[object, Finding] = field(default_factory=dict)
     _remarks: dict[str, None] = field(default_factory=dict)
 
     def texts(self, path: Path, files: Sequence[Path]) -> list[RawFile]:
@@ -113,41 +118,61 @@ class Reviews:
                 failure = failure or error
         if failure and not heard:
             self._remarks[f"The review was not obeyed, since its rows cannot be read: {failure}"] = None
+        for key in heard - set(self._placed):
+            if lapse := self._errors.get(key):
+                raise DataError(lapse.message, lapse.file, lapse.line, lapse.code)
         return [RawFile(file, edits.get(name, {})) for file, name in zip(files, plain, strict=True)]
 
     def _open(self, path: Path, kind: str | None, options: Any, reviews: Sequence[ReviewFile]) -> Dataset:
         found = locate(path, kind, review=False, within=self.within, encoding=self.encoding, **options)
         # Only its rows are wanted here, to place the decisions.
         dataset = replace(found, questions=()).load("skip", False, self.runner)
-        return with_decisions(dataset, reviews, not isinstance(self.review, bool))
+        return with_decisions(dataset, reviews, not isinstance(self.review, bool), self.runner)
 
     def _obey(self, dataset: Dataset, edits: _Edits) -> set[object]:
         """Add to `edits`, and return the decisions that speak of this dataset."""
-        made = {(d.action, d.line, d.row): (d, at) for d, at in dataset.decisions if d.action != "accept"}
+        made = [(_key(d), d, at) for d, at in dataset.decisions if d.action != "accept"]
         rows = defaultdict[str, dict[int, Texts | None]](dict)
         corrections = corrections_of(dataset)
+        obeying = without_excluded(replace(dataset, corrections=corrections), self.runner)
+        for (name, line), texts in corrections.items():
+            rows[name][line] = texts
         # An exclusion outranks a correction of the same row.
-        for decision, place in sorted(made.values(), key=lambda each: each[0].action == "exclude"):
-            if place and (not decision.changes or place in corrections):
-                rows[place[0]][place[1]] = corrections.get(place) if decision.changes else None
-        with source_of(dataset).formats() as formats:
-            splices = [each for file, own in rows.items() for each in _splices(formats[file], own)]
+        ruled = dict(ruled_places(obeying))
+        for name, line in (*(at for _, d, at in made if at and not d.changes), *ruled):
+            rows[name][line] = None
+        source = SourceRows(source_of(dataset))
+        with source.source.formats() as formats:
+            writers = {
+                n: source.writer(formats[n], {c for t in own.values() for c in t or ()})
+                for n, own in rows.items()
+            }
+            splices = [each for name, own in rows.items() for each in _splices(writers[name], own)]
         for file, (first, length, text) in splices:
             # Here a line is a row, so a cell of several lines becomes one line, and the others stay blank.
             rest = dict.fromkeys(range(first + 1, first + length), text and "")
             edits[file].update(rest | {first: text and text.replace("\n", " ")})
-        self._placed |= {key: decision.action for key, (decision, place) in made.items() if place}
-        self._lost |= {key: decision for key, (decision, place) in made.items() if not place}
+        self._placed |= {key: d.action for key, d, place in made if place}
+        self._placed |= {(dataset.root / name, line): "exclude" for name, line in ruled}
+        self._lost |= {key: d for key, d, place in made if not place}
+        errors = {finding for finding in open_lapses(obeying) if finding.severity == "error"}
+        self._errors |= {
+            _key(d): error for error, own in stale_findings(obeying) if error in errors for d in own
+        }
         self._files |= dict.fromkeys(each.path for each in dataset.reviews)
-        returned = (f for f in without_excluded(dataset).findings if f.code == STALE and f.line is not None)
-        self._remarks |= dict.fromkeys(map(str, returned))
-        return set(made)
+        return {key for key, _, _ in made}
+
+
+def _key(d: Decision) -> object:
+    """The same from whichever folder its file is named."""
+    return d.action, d.line, d.row
 
 
 def _speaks_of(review: ReviewFile, files: Sequence[Path]) -> bool:
     """A file that it names and that is gone may have become one of these."""
     named = (file_in(review.root, name) for name in {d.file for d in review.read() if d.action != "accept"})
-    return any(Path(os.path.normpath(file)) in files or not file.exists() for file in named)
+    excludes = any(rule.action == "exclude" for rule in review.rules())
+    return excludes or any(Path(os.path.normpath(file)) in files or not file.exists() for file in named)
 
 
 def _splices(form: Format, rows: Mapping[int, Texts | None]) -> Iterator[tuple[Path, Splice]]:

@@ -33,7 +33,8 @@ from loaders.loading import PathLike, locate
 from loaders.prepare.account import EXCLUDED, PLACES_KEPT, Account, LeftOut, Tally, close_account
 from loaders.prepare.reviewed import Review
 from loaders.prepare.speech_output import example_bytes, open_splits
-from loaders.review.apply import STALE, sort_findings
+from loaders.review.apply import sort_findings
+from loaders.review.stale import STALE
 
 _TASK_BYTES = 4 * MIB
 _TASK_ROWS = 1000
@@ -131,7 +132,7 @@ def _doubts(dataset: Dataset) -> list[str]:
         is_counted = f.severity == "error" and (f.split, f.code) in rejected
         if not is_counted or f.code == "outside-data-folder":
             by_code[f.code].append(f)
-    raise_first_error(f for code, group in by_code.items() if code != STALE for f in group)
+    raise_first_error(f for group in by_code.values() for f in group)
     notes = {
         code: f"{first}"
         + f" {count_of(len(more), 'more finding is', 'more findings are')} like it." * bool(more)

@@ -41,7 +41,7 @@ from loaders.recipe.reviews import ObeyedReview
 from loaders.recipe.schema import FORMAT, checked_lock, checked_source
 from loaders.recipe.snippets import OWN_LOOP, snippet
 from loaders.review.places import NAME
-from loaders.review.rejected import refuse_undecided
+from loaders.review.rejected import refuse_lapses, refuse_undecided
 
 SUFFIX = ".toml"
 
@@ -267,6 +267,7 @@ class Recipe:
         return DataError(cause, self.name, code=code)
 
     def _refuse_changes(self, dataset: Dataset, split: str | None) -> None:
+        refuse_lapses(dataset)
         if changes := self.lock.changes(dataset, split):
             changes += [upgrade.MISREAD] if self.is_former else []
             has_new_ids = any(self.lock.vocabulary_changes(dataset))

@@ -17,7 +17,7 @@ from loaders.core.dataset import Review
 from loaders.io.access import folder_of
 from loaders.recipe.paths import relative_path
 from loaders.review.places import NAME, find_reviews, is_copy, is_private, laid_out, private_mark
-from loaders.review.storage import review_text
+from loaders.review.storage import Contents, read_review, review_text
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,13 @@ class ObeyedReview:
 
 
 def _copy_of(dataset: Dataset, reviews: Iterable[Review]) -> str:
-    """Without the rows' first words: a recipe is often kept where its data may not be."""
+    """Without first words and reviewers' names: a recipe is often kept where its data may not be."""
+    reviews = list(reviews)
     held = {decision for review in reviews for decision in review.read()}
-    return review_text(d._replace(text="") for d, _ in dataset.decisions if d in held)
+    decisions = [d._replace(text="", reviewer="") for d, _ in dataset.decisions if d in held]
+    rules = [rule for review in reviews for rule in review.rules() if rule in dataset.rules]
+    tokens = {name: own for review in reviews for name, own in read_review(review.path).tokens.items()}
+    return review_text(Contents(decisions, rules=rules, tokens=tokens))
 
 
 def _same(one: Path, other: Path) -> bool:

@@ -14,7 +14,7 @@ from loaders.core import Finding
 from loaders.core.decisions import DONE
 from loaders.core.finding import Place
 from loaders.core.spelling import inert
-from loaders.review.matching import Matcher
+from loaders.review.rows import RowIndex
 
 _OF_FINDING = ("severity", "code", "split", "file", "line", "position", "message")
 _CELL_CHARACTERS = 2000
@@ -33,7 +33,7 @@ def findings_csv(result: CheckResult) -> bytes:
     Every excluded or corrected row has one line, under the code for which that was decided. `also found`
     has the codes of an excluded row's other findings.
     """
-    matcher = Matcher(result.dataset)
+    matcher = RowIndex(result.dataset)
     lines = [
         *(_Line(finding) for finding in result.findings),
         *(_Line(finding, "accepted", note) for finding, note in result.accepted),
@@ -52,7 +52,7 @@ def findings_csv(result: CheckResult) -> bytes:
     return output.getvalue().encode("utf-8-sig")
 
 
-def _changed_rows(result: CheckResult, matcher: Matcher) -> Iterator[_Line]:
+def _changed_rows(result: CheckResult, matcher: RowIndex) -> Iterator[_Line]:
     on_excluded = defaultdict[Place, list[Finding]](list)
     for finding in result.excluded:
         on_excluded[matcher.place(finding)].append(finding)

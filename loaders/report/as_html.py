@@ -31,7 +31,7 @@ from loaders.core.decisions import DONE
 from loaders.core.spelling import count_of, visible
 from loaders.io.access import file_in
 from loaders.report.views import View, views
-from loaders.review.matching import Matcher
+from loaders.review.rows import RowIndex
 
 _LISTED, _DECIDED = 200, 5000
 _CHART_WIDTH = 440
@@ -80,7 +80,7 @@ def report_html(result: CheckResult, batching: Batching, seed: int = 0, split: s
 
 
 def _findings(result: CheckResult, numbers: Iterator[int]) -> Iterator[str]:
-    groups, matcher = group_findings(result.findings), Matcher(result.dataset)
+    groups, matcher = group_findings(result.findings), RowIndex(result.dataset)
     yield "<h2>Findings</h2>"
     yield _svg(groups_chart(group_table(groups)), numbers, 720) if groups else "<p>No finding is open.</p>"
     for group in groups:
@@ -96,7 +96,7 @@ def _findings(result: CheckResult, numbers: Iterator[int]) -> Iterator[str]:
 
 
 def _decisions(result: CheckResult) -> Iterator[str]:
-    dataset, matcher = result.dataset, Matcher(result.dataset)
+    dataset, matcher = result.dataset, RowIndex(result.dataset)
     yield "<h2>Decisions</h2>" * bool(dataset.decisions)
     if result.accepted:
         frame = pd.DataFrame([(f.code, note) for f, note in result.accepted], columns=["accepted", "note"])

@@ -8,31 +8,30 @@ from typing import Any
 from loaders.checks.codes import meaning
 from loaders.checks.result import CheckResult
 from loaders.checks.summary import reading_sentence
-from loaders.core import Dataset, Finding
+from loaders.core import Dataset, Finding, Ledger
 from loaders.kinds.source import Source
-from loaders.report.baseline import FORMAT, KEYS, Entry, beginning, slots
-from loaders.review.matching import Matcher
+from loaders.report.baseline import FORMAT, KEYS, Entry, delivery_keys, name_keys, row_names
+from loaders.review.rows import RowIndex
 
 _MORE = ("suggested", "confidence")
 _TWINS = 10
 
 
 def result_json(result: CheckResult) -> dict[str, Any]:
-    dataset, matcher = result.dataset, Matcher(result.dataset)
-    places = list(map(matcher.place, result.findings))
-    around, begun = (
-        slots(dataset, places),
-        dict(zip(places, map(beginning, matcher.texts(places)), strict=True)),
+    dataset, index = result.dataset, RowIndex(result.dataset)
+    names = row_names(
+        index, map(index.place, (*result.findings, *(finding for finding, _ in result.accepted)))
     )
+    deliveries: dict[str | None, Entry] = {}
 
     def entry(finding: Finding) -> Entry:
-        row = {"content": f"{matcher.content(finding):016x}", "slot": around.get(matcher.place(finding))}
+        row = {"content": f"{index.words(finding):016x}", "row": None, "begins": None}
+        if name := names.get(index.place(finding)):
+            row = name_keys(name)
+            if finding.file not in deliveries:
+                deliveries[finding.file] = delivery_keys(name)
         twins = [{"file": file, "line": line} for file, line in (finding.twins or ())[:_TWINS]]
-        return (
-            {key: getattr(finding, key) for key in (*KEYS, *_MORE)}
-            | row
-            | {"begins": begun.get(matcher.place(finding)) or None, "twins": twins}
-        )
+        return {key: getattr(finding, key) for key in (*KEYS, *_MORE)} | row | {"twins": twins}
 
     return {
         "format": FORMAT,
@@ -43,9 +42,14 @@ def result_json(result: CheckResult) -> dict[str, Any]:
         "findings": [entry(finding) for finding in result.findings],
         "verdict": result.verdict,
         "effects": {code: meaning(code).effect for code in sorted({f.code for f in result.findings})},
-        "ledger": {split: asdict(corpus.ledger) for split, corpus in dataset.items()},
+        "ledger": {split: _ledger(corpus.ledger) for split, corpus in dataset.items()},
         "accepted": [entry(finding) | {"note": note} for finding, note in result.accepted],
+        "deliveries": deliveries,
     }
+
+
+def _ledger(ledger: Ledger) -> dict[str, Any]:
+    return {key: value for key, value in asdict(ledger).items() if key != "rules" or value}
 
 
 def _reading(dataset: Dataset) -> dict[str, Any]:

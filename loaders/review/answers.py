@@ -11,7 +11,7 @@ from loaders.core.dataset import Review
 from loaders.core.values import hints
 from loaders.io.access import portable, without_compression
 from loaders.kinds.registry import KINDS
-from loaders.review.storage import Answer, read_answers
+from loaders.review.storage import Answer, read_review
 
 #: The codes under which Batchlens 0.1 had such an answer accepted.
 _ACCEPTED = ("assumed-format", "unpaired-file", "unknown-rate")
@@ -25,7 +25,7 @@ def stored_answers(path: Path, reviews: Iterable[Review]) -> list[Mapping[str, s
         answer.options
         for review in reviews
         if review.is_own
-        for answer in read_answers(review.path)
+        for answer in read_review(review.path).answers
         if answer.path == answer_path(path)
     ]
 

@@ -1,33 +1,39 @@
 """Where reviews are kept: beside the data, or in the user's folder if that is read-only.
 
-A corpus obeys all that speak of its files: its own folder's, and those of the folders below and just above.
+A corpus obeys all that speak of its files: its own folder's, and those of the folders below and above.
 """
 
 from __future__ import annotations
 
+import json
 import os
 import posixpath
-from collections.abc import Collection, Iterable
+import stat
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import platformdirs
 import xxhash
 
 from loaders.core import DataError
-from loaders.core.decisions import Decision
+from loaders.core.decisions import Decision, Rule
 from loaders.demo import DEMOS, demo_path
 from loaders.io.access import allowed, existing, folder_of, is_writable, portable
 from loaders.io.atomic import write_atomic
 from loaders.io.cache import cache_folder, make_cache_folder
+from loaders.io.permissions import Readers
 from loaders.review.storage import read_review
 
 NAME = "batchlens-review.toml"
 
 _SOLE_NAME = "named-review.toml"
-_LEVELS_ABOVE = 3
+#: Beside a review in the user's folder: what its data's folder is known by, should that be renamed.
+_MARKS_NAME = "folder.json"
+_MARKED_FILES = 50
 
 
 class ReviewFile(NamedTuple):
@@ -42,11 +48,14 @@ class ReviewFile(NamedTuple):
 
     def read(self) -> list[Decision]:
         """Its decisions, under the dataset's names for their files."""
-        return _renamed(read_review(self.path), self.folder, self.root)
+        return _renamed(list(read_review(self.path).decisions), self.folder, self.root)
 
     def stored(self, decisions: list[Decision]) -> list[Decision]:
         """The reverse."""
         return _renamed(decisions, self.root, self.folder)
+
+    def rules(self) -> Sequence[Rule]:
+        return read_review(self.path).rules
 
 
 def find_reviews(
@@ -70,11 +79,12 @@ def find_reviews(
     below |= {folder for folder in inner if os.path.isfile(folder / NAME)}  # noqa: PTH113
     folders = [root, *sorted(folder for folder in below if root in folder.parents)]
     with suppress(DataError):
-        folders.extend(map(allowed, root.parents[:_LEVELS_ABOVE]))
+        folders.extend(folder for folder in map(allowed, root.parents) if not _is_anyone_s(folder))
+    renamed = _marked_folders()
     return tuple(
         ReviewFile(file if private else allowed(file), folder, root)
         for folder in folders
-        for private, file in enumerate((folder / NAME, _private(folder)))
+        for private, file in enumerate((folder / NAME, _private(folder, renamed)))
         if os.path.isfile(file)  # noqa: PTH113 - It never raises.
     )
 
@@ -128,8 +138,65 @@ def _home() -> Path:
     )
 
 
-def _private(folder: Path) -> Path:
-    return _home() / xxhash.xxh3_64_hexdigest(os.fsencode(folder.resolve())) / NAME
+def mark_folder(review: Path, folder: Path) -> None:
+    """Beside a review in the user's folder, note what its data's folder is known by."""
+    marks = {"path": str(folder.resolve()), "inode": folder.stat().st_ino, "files": _sizes(folder)}
+    write_atomic(review.with_name(_MARKS_NAME), json.dumps(marks), Readers.of([folder]))
+
+
+def _private(folder: Path, marked: Mapping[Path, Any] | None = None) -> Path:
+    """By the folder's path; or else that of a folder which was renamed to this one, or moved here."""
+    own = _home() / xxhash.xxh3_64_hexdigest(os.fsencode(folder.resolve())) / NAME
+    if os.path.isfile(own) or not (marked := _marked_folders() if marked is None else marked):  # noqa: PTH113
+        return own
+    with suppress(OSError):
+        inode, sizes = folder.stat().st_ino, cache(partial(_sizes, folder))
+        for review, marks in marked.items():
+            # A number may pass to a new folder once its own is deleted, and a copy has another.
+            if marks["inode"] == inode and not marks["files"].keys().isdisjoint(sizes()):
+                return review
+            if (
+                not os.path.lexists(marks["path"])
+                and any(marks["files"].values())
+                and marks["files"] == sizes()
+            ):
+                return review
+    return own
+
+
+def _marked_folders() -> dict[Path, Any]:
+    marked = {}
+    for file in _home().glob(f"*/{_MARKS_NAME}"):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            marks = json.loads(file.read_bytes())
+            marked[file.with_name(NAME)] = {
+                "path": str(marks["path"]),
+                "inode": marks["inode"],
+                "files": dict(marks["files"]),
+            }
+    return marked
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    """Of the first files in a folder and in those just below it."""
+
+    def first(home: Path) -> list[Path]:
+        return sorted(each for each in home.iterdir() if each.name[0] != "." and each.name != NAME)[
+            :_MARKED_FILES
+        ]
+
+    own = first(folder)
+    inner = (each for below in own if below.is_dir() and os.access(below, os.R_OK) for each in first(below))
+    files = islice((each for each in chain(own, inner) if each.is_file()), _MARKED_FILES)
+    return {file.relative_to(folder).as_posix(): file.stat().st_size for file in files}
+
+
+def _is_anyone_s(folder: Path) -> bool:
+    """As the system's folder of temporary files is. A review there is no colleague's."""
+    try:
+        return bool(folder.stat().st_mode & stat.S_ISVTX and folder.stat().st_mode & stat.S_IWOTH)
+    except OSError:
+        return False
 
 
 def _renamed(decisions: list[Decision], old: Path, new: Path) -> list[Decision]:

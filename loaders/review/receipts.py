@@ -16,15 +16,14 @@ from loaders.core.finding import Place
 from loaders.core.spelling import quote
 from loaders.kinds.source import source_of
 from loaders.review import editing
-from loaders.review.matching import Matcher
-from loaders.review.places import ReviewFile
 from loaders.review.placing import place_in
+from loaders.review.rows import RowIndex
 
 #: The code of a refusal that will stand, as someone has changed what it is about.
 OVERTAKEN = "overtaken"
 
-#: Decisions by what they are about, each with its row's place and the review that holds it.
-Standing = Mapping[editing.Subject, tuple[Decision, Place, Review]]
+#: Decisions by what they are about: each with its place, its review, and whether its row stands there.
+Standing = Mapping[editing.Subject, tuple[Decision, Place, Review, bool]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Receipt:
     stamp: str
 
 
-def rows_behind(matcher: Matcher, findings: Iterable[Finding]) -> set[Place]:
+def rows_behind(matcher: RowIndex, findings: Iterable[Finding]) -> set[Place]:
     """The rows that findings rest on: their own, and those that they repeat."""
     places, twins = set(), {}
     for finding in findings:
@@ -50,7 +49,7 @@ def rows_behind(matcher: Matcher, findings: Iterable[Finding]) -> set[Place]:
 def require_as_seen(dataset: Dataset, places: Collection[Place]) -> Standing:
     """Raise unless the files, and the decisions on these rows, are still as `dataset` has them."""
     source_of(dataset).require_unchanged()
-    seen = {editing.subject(d, at): (d, at) for d, at in _on(dataset.decisions, places)}
+    seen = {_subject(*each): each[:2] for each in _on(dataset, dataset.decisions, places)}
     now = _standing(dataset, places)
     _refuse_differences(seen, now, seen.keys() | now.keys())
     return now
@@ -80,32 +79,49 @@ def take_back(dataset: Dataset, receipt: Receipt, within: Path | None = None) ->
     if source.stamp != receipt.stamp:
         raise DataError("The files have changed since that was decided.", code=OVERTAKEN)
     subjects = receipt.before.keys() | receipt.after.keys()
-    places = {place for each in (receipt.before, receipt.after) for _, place, _ in each.values()}
+    places = {place for each in (receipt.before, receipt.after) for _, place, *_ in each.values()}
     with editing.locked(editing.review_file(dataset, within)):
         now = _standing(dataset, places)
         _refuse_differences(receipt.after, now, subjects)
         going = [now[key] for key in receipt.after]
-        for review in {review for _, _, review in (*going, *receipt.before.values())}:
-            coming = [d for d, _, holder in receipt.before.values() if holder == review]
-            editing.exchange(dataset, review, {d for d, _, _ in going}, coming, within)
+        unwanted = {(d, at if found else None) for d, at, _, found in going}
+        for review in {review for _, _, review, _ in (*going, *receipt.before.values())}:
+            coming = [
+                (d, at if found else None)
+                for d, at, holder, found in receipt.before.values()
+                if holder == review
+            ]
+            editing.exchange(dataset, review, unwanted, coming, within)
 
 
 def _standing(dataset: Dataset, places: Collection[Place]) -> Standing:
     """As the review files are now. The one that decisions go to may be newer than the dataset."""
-    own = ReviewFile(editing.review_file(dataset), dataset.root, dataset.root)
     return {
-        editing.subject(d, at): (d, at, review)
-        for review in dict.fromkeys([*dataset.reviews, own])
-        for d, at in _on(place_in(dataset, review, review.read()), places)
+        _subject(d, at, found): (d, at, review, found)
+        for review in dict.fromkeys([*dataset.reviews, editing.own_review(dataset)])
+        for d, at, found in _on(dataset, place_in(dataset, review, review.read()), places)
     }
 
 
-def _on(decisions: Iterable[Placed], places: Collection[Place]) -> list[tuple[Decision, Place]]:
-    placed = ((d, at or (d.file, d.line)) for d, at in decisions)
-    return [(d, at) for d, at in placed if at in places]
+def _on(
+    dataset: Dataset, decisions: Iterable[Placed], places: Collection[Place]
+) -> list[tuple[Decision, Place, bool]]:
+    """One that has lapsed counts where it stood, and at the row that it may have meant."""
+    placed = ((d, at or (d.file, d.line), at is not None) for d, at in decisions)
+    lapses = dataset.lapses
+    return [
+        (d, at, found)
+        for d, at, found in placed
+        if at in places or (not found and d in lapses and lapses[d].place in places)
+    ]
 
 
-_Entry = tuple[Decision, Place] | tuple[Decision, Place, Review]
+def _subject(d: Decision, place: Place, found: bool) -> editing.Subject:
+    """A lapsed decision is not one on the row that stands in its place now."""
+    return (*editing.subject(d, place), found or bool(d.row.words))
+
+
+_Entry = tuple[Decision, Place] | tuple[Decision, Place, Review, bool]
 
 
 def _gist(entry: _Entry | None) -> object:
@@ -121,6 +137,6 @@ def _refuse_differences(
             continue
         if key not in now:
             raise DataError("Its decision was undone in the meantime.", *expected[key][1], OVERTAKEN)
-        decision, place, _ = now[key]
+        decision, place, *_ = now[key]
         note = f", with the note {quote(decision.note)}" if decision.note else ""
         raise DataError(f"This was already {DONE[decision.action]}{note}.", *place, OVERTAKEN)

@@ -1,4 +1,4 @@
-"""Rows that reading rejects. Nothing that goes without them is written until someone has decided on them."""
+"""Rejected rows and lapsed decisions. No recipe or copy is written until they are settled."""
 
 from __future__ import annotations
 
@@ -7,17 +7,21 @@ import shlex
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.spelling import count_of
 from loaders.demo import demo_name
-from loaders.review.apply import STALE, sort_findings
-from loaders.review.matching import Matcher
+from loaders.review.apply import sort_findings
+from loaders.review.rows import RowIndex
+from loaders.review.rules import BAD_RULE
+from loaders.review.stale import STALE
 
 #: Stands for all such rows where a decision takes a code.
 REJECTED = "rejected"
 UNDECIDED = "undecided-rows"
 
+_OF_REVIEW = (STALE, BAD_RULE)
+
 
 def open_errors(dataset: Dataset) -> list[Finding]:
     """The errors of reading that the review has not settled."""
-    errors = (f for f in dataset.findings if f.severity == "error" and f.code != STALE)
+    errors = (f for f in dataset.findings if f.severity == "error" and f.code not in _OF_REVIEW)
     return sort_findings(dataset, errors).open
 
 
@@ -25,12 +29,30 @@ def undecided_rows(dataset: Dataset) -> list[Finding]:
     """Those of `open_errors` that an exclusion would settle, one for each row."""
     if not (errors := open_errors(dataset)):
         return []
-    matcher = Matcher(dataset)
+    matcher = RowIndex(dataset)
     return list({matcher.place(error): error for error in errors if matcher.can_exclude(error)}.values())
+
+
+def open_lapses(dataset: Dataset) -> list[Finding]:
+    """The open findings on decisions and rules that do not apply. Errors come first."""
+    found = sort_findings(dataset, (f for f in dataset.findings if f.code in _OF_REVIEW)).open
+    return sorted(found, key=lambda finding: finding.severity != "error")
+
+
+def refuse_lapses(dataset: Dataset) -> None:
+    """Raise if a row that was excluded or corrected may be served as it is."""
+    if not (errors := [finding for finding in open_lapses(dataset) if finding.severity == "error"]):
+        return
+    first, cause = errors[0], errors[0].message
+    if errors[1:]:
+        cause += f" {count_of(len(errors) - 1, 'more error follows', 'more errors follow')}."
+    remedy = f"To go on without what does not apply: {_command(dataset)} --accept {first.code}"
+    raise DataError(f"{cause} {remedy}", first.file, first.line, first.code)
 
 
 def refuse_undecided(dataset: Dataset, outcome: str) -> None:
     """`outcome` is what follows, such as "no recipe is written"."""
+    refuse_lapses(dataset)
     if not (errors := open_errors(dataset)):
         return
     rows = undecided_rows(dataset)

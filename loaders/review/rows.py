@@ -2,71 +2,174 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Finding
-from loaders.core.arrays import TEXT, IntArray
+from loaders.core.arrays import TEXT, HashArray, IntArray
+from loaders.core.field import hash_bytes
 from loaders.core.finding import Place
+from loaders.core.splits import role_of
 from loaders.kinds.conversations import is_chat, one_line
 from loaders.kinds.fields import spelled_fields, without_eos
+from loaders.kinds.source_rows import LINE_BITS
 
-_LINE_BITS = 40
+NONE = -1
+#: So many characters of a row are kept with a decision.
+PREVIEW = 80
 
 
 class RowIndex:
+    """Its rows are numbered from 0 through all splits, rejected ones too, in the order of their files."""
+
     def __init__(self, dataset: Dataset) -> None:
-        self.rows = dataset.rows
-        #: Each file's split, and its place among that split's files. The target's files are listed too.
+        self.dataset, self.rows = dataset, dataset.rows
+        #: Each file's split, and its number. The two sides of parallel text share one.
         self.files: dict[str, tuple[str, int]] = {}
-        self._keys = {}
+        self._mains: list[str] = []
+        self._firsts: dict[str, int] = {}
         for split, corpus in dataset.rows.items():
-            origin = corpus.origin
-            for files in (*origin.field_files.values(), origin.files):
-                self.files.update({name: (split, at) for at, name in enumerate(files)})
-            self._keys[split] = origin.file_ids.astype(np.int64) << _LINE_BITS | origin.lines
-        self._mains = {name: self.rows[split].origin.files[at] for name, (split, at) in self.files.items()}
+            self._firsts[split] = first = len(self._mains)
+            for files in (*corpus.origin.field_files.values(), corpus.origin.files):
+                self.files.update({name: (split, at) for at, name in enumerate(files, first)})
+            self._mains += corpus.origin.files
         self.rejected = {
             self.place(finding): finding
             for finding in dataset.findings
             if finding.severity == "error" and finding.text is not None and finding.split is not None
         }
 
+    def __len__(self) -> int:
+        return len(self.keys)
+
     @cached_property
-    def ends(self) -> dict[str, int]:
-        """The line after each file's last row."""
-        ends: dict[str, int] = {}
-        for corpus in self.rows.values():
-            lasts = np.flatnonzero(np.diff(corpus.origin.file_ids, append=-1))
-            ends |= {file: line + 1 for file, line in map(corpus.place, lasts.tolist())}
-        for file, line in self.rejected:
-            ends[file] = max(ends.get(file, 0), line + 1)
-        return ends
+    def delivered(self) -> RowIndex:
+        """The rows without corrections. A correction leaves a row's name as it was."""
+        return self if self.dataset.uncorrected is None else RowIndex(self.dataset.uncorrected)
+
+    @cached_property
+    def _sound_keys(self) -> dict[str, IntArray]:
+        return {
+            split: (corpus.origin.file_ids.astype(np.int64) + self._firsts[split]) << LINE_BITS
+            | corpus.origin.lines
+            for split, corpus in self.rows.items()
+        }
+
+    @cached_property
+    def _rejected_rows(self) -> tuple[IntArray, IntArray, list[Finding]]:
+        """Their keys, before which sound row each stands, and their errors."""
+        places = [place for place in self.rejected if place[0] in self.files and not self.row(place)]
+        places.sort(key=lambda place: (self.files[place[0]][1], place[1]))
+        keys = self.keys_of(places)
+        before = sum(
+            (own.searchsorted(keys) for own in self._sound_keys.values()), np.zeros(len(keys), np.int64)
+        )
+        return keys, before, [self.rejected[place] for place in places]
+
+    def with_rejected(self, sound: Sequence[IntArray], rejected: Sequence[int] | IntArray) -> IntArray:
+        """A value for each row, from those of each split's sound rows and those of `errors`."""
+        values = sound[0] if len(sound) == 1 else np.concatenate(sound)
+        return (
+            np.insert(values, self._rejected_rows[1], np.array(rejected, values.dtype))
+            if len(rejected)
+            else values
+        )
+
+    @property
+    def errors(self) -> list[Finding]:
+        """That of each rejected row, in order."""
+        return self._rejected_rows[2]
+
+    @cached_property
+    def keys(self) -> IntArray:
+        """Each row's file and line, as one number."""
+        return self.with_rejected(list(self._sound_keys.values()), self._rejected_rows[0])
+
+    @cached_property
+    def indices(self) -> IntArray:
+        """Each row's index in its split of `dataset.rows`, or `NONE` if it is rejected."""
+        return self.with_rejected(
+            [np.arange(len(each)) for each in self.rows.values()], [NONE] * len(self.errors)
+        )
+
+    @cached_property
+    def sources(self) -> HashArray:
+        """The hash of each row as its file spells it."""
+        own = [
+            corpus.hashes if corpus.origin.hashes is None else corpus.origin.hashes
+            for corpus in self.rows.values()
+        ]
+        return self.with_rejected(own, [error.row_hash or 0 for error in self.errors]).view(np.uint64)
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """The rows of each split."""
+        edges = [
+            *self.keys.searchsorted(np.array(list(self._firsts.values())) << LINE_BITS).tolist(),
+            len(self),
+        ]
+        return {split: slice(*edges[at : at + 2]) for at, split in enumerate(self.rows)}
+
+    @cached_property
+    def splits(self) -> IntArray:
+        """Each row's split, by its number."""
+        return np.repeat(
+            np.arange(len(self.rows), dtype=np.int32), [s.stop - s.start for s in self.spans.values()]
+        )
+
+    def span_of(self, file: str) -> slice:
+        """The rows of a file."""
+        number = self.files[file][1]
+        return slice(*self.keys.searchsorted([number << LINE_BITS, number + 1 << LINE_BITS]).tolist())
+
+    def keys_of(self, places: Sequence[tuple[str | None, int | None] | None]) -> IntArray:
+        files = self.files
+        return np.array(
+            [
+                files[at[0]][1] << LINE_BITS | at[1] if at and at[0] and at[0] in files and at[1] else NONE
+                for at in places
+            ],
+            np.int64,
+        )
+
+    def find(self, places: Sequence[tuple[str | None, int | None] | None]) -> IntArray:
+        """The row at each place, or `NONE`."""
+        return find_sorted(self.keys, self.keys_of(places))
+
+    def places(self, rows: IntArray) -> list[Place]:
+        files, lines = np.divmod(self.keys[rows], 1 << LINE_BITS)
+        return [(self._mains[file], line) for file, line in zip(files.tolist(), lines.tolist(), strict=True)]
+
+    def role(self, file: str) -> str | None:
+        """The split that a file's name or a folder's gives."""
+        return _role(self.dataset.root.name, file)
 
     def place(self, finding: Finding) -> Place:
         return self.main_file(finding.file or ""), finding.line or 0
 
     def main_file(self, file: str) -> str:
         """The source's file for a target's, and any other as it is."""
-        return self._mains.get(file, file)
+        return self._mains[self.files[file][1]] if file in self.files else file
 
     def partner(self, file: str) -> str:
         """The target's file for a source's, and nothing for any other."""
         split, at = self.files.get(file, ("", 0))
         others = self.rows[split].origin.field_files.values() if file in self.files else ()
-        return next((files[at] for files in others), "")
+        return next((files[at - self._firsts[split]] for files in others), "")
 
     def row(self, place: Place) -> tuple[str, int] | None:
         """The split, and the index in `dataset.rows[split]`, of the sound row at a place."""
         if place[0] not in self.files:
             return None
         split, at = self.files[place[0]]
-        keys, key = self._keys[split], at << _LINE_BITS | place[1]
+        keys, key = self._sound_keys[split], at << LINE_BITS | place[1]
         row = int(keys.searchsorted(key))
         return (split, row) if row < len(keys) and keys[row] == key else None
 
@@ -75,9 +178,9 @@ class RowIndex:
         wanted = defaultdict[str, list[tuple[int, int]]](list)
         for at, (file, line) in enumerate(places):
             if found := self.files.get(file):
-                wanted[found[0]].append((at, found[1] << _LINE_BITS | line))
+                wanted[found[0]].append((at, found[1] << LINE_BITS | line))
         for split, pairs in wanted.items():
-            if len(keys := self._keys[split]):
+            if len(keys := self._sound_keys[split]):
                 which, sought = np.array(pairs, np.int64).T
                 rows = np.minimum(keys.searchsorted(sought), len(keys) - 1)
                 yield split, which[keys[rows] == sought].tolist(), rows[keys[rows] == sought]
@@ -91,6 +194,28 @@ class RowIndex:
         place = self.place(finding)
         return self.row(place) is not None or place in self.rejected
 
+    def words(self, finding: Finding) -> int:
+        """The hash by which a finding about no row is known."""
+        if finding.line is None and finding.split is not None:
+            # It is about a whole split, and its figures change with every exclusion.
+            return hash_bytes(finding.split.encode(errors="replace"))
+        return hash_bytes(
+            (finding.message if finding.text is None else finding.text).encode(errors="replace")
+        )
+
+    def previews(self, rows: IntArray) -> list[str]:
+        """How these rows begin."""
+        texts, indices = [""] * len(rows), self.indices[rows]
+        for split, span in self.spans.items():
+            which = np.flatnonzero((span.start <= rows) & (rows < span.stop) & (indices != NONE))
+            own = _texts(self.rows[split], indices[which], PREVIEW) if len(which) else []
+            for at, text in zip(which.tolist(), own, strict=True):
+                texts[at] = text[:PREVIEW]
+        rejected = np.flatnonzero(indices == NONE)
+        for at, place in zip(rejected.tolist(), self.places(rows[rejected]), strict=True):
+            texts[at] = (self.rejected[place].text or "")[:PREVIEW]
+        return texts
+
     def text(self, place: Place) -> str:
         return self.texts([place])[0]
 
@@ -103,13 +228,28 @@ class RowIndex:
         return texts
 
 
-def _texts(corpus: Corpus, rows: IntArray) -> list[str]:
+def find_sorted(keys: IntArray, sought: IntArray) -> IntArray:
+    """Where each stands among the sorted `keys`, or `NONE`."""
+    if not len(keys):
+        return np.full(len(sought), NONE)
+    rows = keys.searchsorted(sought)
+    return np.where(keys.take(rows, mode="clip") == sought, rows, NONE)
+
+
+@cache
+def _role(folder: str, file: str) -> str | None:
+    return next(filter(None, map(role_of, reversed(posixpath.normpath(f"{folder}/{file}").split("/")))), None)
+
+
+def _texts(corpus: Corpus, rows: IntArray, most: int | None = None) -> list[str]:
+    """Of each field, at least the `most` first characters."""
     if is_chat(corpus):
         return [one_line(corpus, row) for row in rows.tolist()]
-    columns = [
-        without_eos(field.take(rows)).joined(slice(None))
-        if field.is_tokens and field.style != "subword" and len(rows) > 1
-        else pa.array(map(field.text, rows.tolist()), TEXT)
-        for field in map(corpus.fields.__getitem__, spelled_fields(corpus))
-    ]
+    columns = []
+    for field in map(corpus.fields.__getitem__, spelled_fields(corpus)):
+        if field.is_tokens and field.style != "subword" and len(rows) > 1:
+            own = without_eos(field.take(rows))
+            columns.append(replace(own, lengths=own.lengths.clip(0, most)).joined(slice(None)))
+        else:
+            columns.append(pa.array(map(field.text, rows.tolist()), TEXT))
     return list(pc.binary_join_element_wise(*columns, pa.scalar(" | ", TEXT)).to_pylist())

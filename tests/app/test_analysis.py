@@ -11,7 +11,7 @@ from hypothesis import strategies as some
 import loaders
 from loaders.analysis import coverage, examples, findings, lengths
 from loaders.core import Corpus, Dataset, Field
-from loaders.review.matching import Matcher
+from loaders.review.rows import RowIndex
 from tests.app.fields import ROWS, WORDS, text_field
 
 LENGTHS = some.lists(some.one_of(some.integers(0, 40), some.integers(0, 10**9)), min_size=1, max_size=300)
@@ -161,4 +161,4 @@ def test_the_rows_around_a_finding_in_a_chat_are_headed_as_turns():
     dataset = loaders.load("demo:chat", on_error="skip")
     repeat = next(each for each in loaders.check(dataset).findings if each.code == "duplicate")
     for show in (findings.context, findings.with_twins):
-        assert show(dataset, Matcher(dataset), repeat).columns == ("turns",)
+        assert show(dataset, RowIndex(dataset), repeat).columns == ("turns",)

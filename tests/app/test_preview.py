@@ -12,7 +12,7 @@ import pytest
 import loaders
 from loaders.analysis import findings
 from loaders.core import Finding
-from loaders.review.matching import Matcher
+from loaders.review.rows import RowIndex
 from tests.app.helpers import ROOT, go, metrics, open_app, press, run, text, upload
 from tests.app.test_words import CODE
 from tests.corpora.helpers import fingerprints, write
@@ -203,7 +203,7 @@ def test_a_record_number_is_not_taken_for_a_line(tmp_path):
 
     def around(line):
         return findings.context(
-            dataset, Matcher(dataset), Finding("", "warning", "", "train", "train.json", line)
+            dataset, RowIndex(dataset), Finding("", "warning", "", "train", "train.json", line)
         )
 
     assert (around(2).unit, around(2).rows[2]) == ("record", ("a blue jay",))

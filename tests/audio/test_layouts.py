@@ -78,7 +78,7 @@ def test_listed_lengths_open_no_audio(tmp_path, monkeypatch, layout):
 def test_a_review_a_clean_copy_and_their_comparison(data, tmp_path):
     before = skip(data, features="waveform")
     corpus = next(iter(before.values()))
-    column = loaders.kinds.correcting.row_texts(before, [corpus.place(1)])[corpus.place(1)]
+    column = loaders.kinds.source_rows.source_rows(before).texts([corpus.place(1)])[corpus.place(1)]
     name = next(name for name, value in column.items() if value == SAID[1].text)
     loaders.decide(before, "exclude", [corpus.place(0)])
     loaders.decide(before, "correct", [corpus.place(1)], text={name: "TAKE A BOX"})

@@ -10,8 +10,8 @@ import pytest
 import loaders
 from loaders.analysis.findings import context
 from loaders.io import text
-from loaders.kinds.correcting import row_texts
-from loaders.review.matching import Matcher
+from loaders.kinds.source_rows import source_rows
+from loaders.review.rows import RowIndex
 from tests.corpora.helpers import lines, only, refusal, skip, write
 from tests.corpora.test_workbooks import as_csv, workbook
 
@@ -59,12 +59,14 @@ def test_a_place_in_a_workbook_is_the_row_that_excel_shows(tmp_path, rows):
     corpus, sound = only(dataset), {number: row for number, row in shown.items() if row[1]}
     places = [corpus.place(row) for row in range(len(corpus))]
     assert places == [("train.xlsx", number) for number in sound]
-    assert [each["source"] for each in row_texts(dataset, places).values()] == [r[1] for r in sound.values()]
+    assert [each["source"] for each in source_rows(dataset).texts(places).values()] == [
+        r[1] for r in sound.values()
+    ]
     assert corpus.meta["id"].to_pylist() == [row[0] for row in sound.values()]
     assert [f.line for f in dataset.findings if f.severity == "error"] == sorted(shown.keys() - sound.keys())
     assert lines(dataset.findings, "invisible-character") == [n for n in sound if "\u200b" in sound[n][1]]
     assert corpus.ledger.read == len(rows)
-    around = context(dataset, Matcher(dataset), corpus.finding(3, "", "warning", ""))
+    around = context(dataset, RowIndex(dataset), corpus.finding(3, "", "warning", ""))
     assert around.unit == "row"
     assert around.rows.keys() >= {number for number in sound if abs(number - places[3][1]) <= 2}
 

@@ -6,9 +6,8 @@ import pytest
 
 import loaders
 from loaders.io import cache
-from loaders.io.tasks import Runner
-from loaders.kinds.correcting import refuse_unwritable, row_texts
-from loaders.loading import locate
+from loaders.kinds.correcting import refuse_unwritable
+from loaders.kinds.source_rows import source_rows
 from tests.corpora.helpers import frames, only, places, skip, texts, utterance, write
 from tests.export.containers import parquet
 
@@ -24,7 +23,7 @@ def corrected(path, place, text, **options):
 def test_a_rejected_row_is_shown_by_its_cells_if_it_has_them(tmp_path):
     broken = b"No tab here.\nOne\ttoo\tmany\nCoffee.\tCaf\xe9.\n"
     dataset = skip(write(tmp_path, {"train.tsv": PAIRS.encode() * 2 + broken}))
-    assert list(row_texts(dataset, [("train.tsv", line) for line in (7, 8, 9, 10)]).values()) == [
+    assert list(source_rows(dataset).texts([("train.tsv", line) for line in (7, 8, 9, 10)]).values()) == [
         {"": "No tab here."},
         {"": "One\ttoo\tmany"},
         {"source": "Coffee.", "target": "Caf\ufffd."},
@@ -51,7 +50,7 @@ def test_a_cell_that_gains_or_loses_a_line_shifts_no_other_row(tmp_path):
     dataset = corrected(tmp_path, ("train.csv", 3), {"source": "Up."})
     assert only(dataset).origin.lines.tolist() == [2, 3, 5]
     assert places(dataset.findings) == [("malformed-row", "train.csv", 6)]
-    assert row_texts(dataset, [("train.csv", 2)])["train.csv", 2]["source"] == 'Go\n"on",\nnow.'
+    assert source_rows(dataset).texts([("train.csv", 2)])["train.csv", 2]["source"] == 'Go\n"on",\nnow.'
 
 
 @pytest.mark.parametrize(
@@ -116,17 +115,6 @@ def test_new_tokens_follow_the_last_id_as_far_as_there_is_room(tmp_path, size, t
         "targets"
     ]
     assert (" ".join(targets.vocab.tokens), targets[0].tolist()) == (tokens, ids)
-
-
-def test_a_corrected_triple_moves_no_id_of_the_knowledge_base(tmp_path):
-    write(
-        tmp_path,
-        {"kb.txt": "Ada|knows\nAda|likes|Bo\nBo|likes|Cy\n", "qa_train.txt": "who likes [Bo]\tAda\n"},
-    )
-    before = skip(tmp_path).tables["kb"].to_pylist()
-    after = locate(tmp_path).corrected(skip(tmp_path), {("kb.txt", 1): {"": "Dee|knows|Cy"}}, False, Runner())
-    assert after.tables["kb"].to_pylist()[1:] == before
-    assert only(after).fields["answers"].vocab.tokens[after.tables["kb"]["subject"][0].as_py()] == "Dee"
 
 
 def test_corrections_take_one_further_entry_of_the_cache(tmp_path):

@@ -13,8 +13,8 @@ from loaders.formats import markup, tfrecord
 from loaders.formats.protos import SequenceExample
 from loaders.io import text
 from loaders.io.files import LocalFile
-from loaders.kinds.correcting import row_texts
 from loaders.kinds.fields import spelled_fields
+from loaders.kinds.source_rows import source_rows
 from tests.corpora.helpers import only, skip, write
 from tests.export.containers import CONTAINERS
 
@@ -78,7 +78,7 @@ def test_the_copy_is_the_files_as_they_would_be_written_with_the_edits(
     assert examples(reviewed) == examples(skip(expected, **options))
     assert [only(reviewed).place(at) for at in range(len(kept))] == [places[row] for row in kept]
     if name != "json ids":
-        shown = row_texts(reviewed, places)
+        shown = source_rows(reviewed).texts(places)
         assert [shown[place][container.columns[0]] for place in places] == [row[1] for row in rows]
     for field, old in only(dataset).fields.items():
         if old.vocab is not None:

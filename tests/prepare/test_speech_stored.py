@@ -10,7 +10,7 @@ import pytest
 import loaders
 from loaders import Batching, DataError, Loader
 from loaders.analysis import listening
-from loaders.kinds.correcting import row_texts
+from loaders.kinds.source_rows import source_rows
 from loaders.prepare import speech_loaded
 from tests.audio import layouts
 from tests.audio.layouts import LAYOUTS, SAID, lines, record
@@ -192,7 +192,7 @@ def test_a_review_of_the_speech_is_obeyed(raw, out, layout, options):
 def test_records_are_corrected_in_their_own_tokens_and_copied(raw, out, tmp_path, tokenizer, old, new):
     loaders.prepare.speech(manifest(raw), out, features="waveform", tokenizer=tokenizer)
     place = (stored := clean(out))["train"].place(2)
-    assert row_texts(stored, [place]) == {place: {"labels": old}}
+    assert source_rows(stored).texts([place]) == {place: {"labels": old}}
     with pytest.raises(ValueError, match='"Q" is not in the vocabulary'):
         loaders.decide(stored, "correct", [place], text={"labels": "Q"})
     loaders.decide(stored, "correct", [place], text={"labels": new})

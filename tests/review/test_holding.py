@@ -73,19 +73,20 @@ def test_a_deleted_duplicate_does_not_cost_the_copy_in_another_shard(tmp_path):
 def test_rows_that_may_be_back_in_other_files_fail_the_check(reviewed):
     (reviewed / "train.tsv").unlink()
     write(reviewed, {"train-00000.tsv": PAIRS[0], "train-00001.tsv": PAIRS[1].upper()})
-    with pytest.warns(UserWarning, match="train.tsv, which is gone"):
-        dataset = loaders.load(reviewed)
+    with pytest.raises(loaders.DataError, match="once at train.tsv:2. .*may have changed"):
+        loaders.load(reviewed)
+    with pytest.warns(UserWarning, match="once at train.tsv:2"):
+        dataset = skip(reviewed)
     assert loaders.check(dataset).verdict == "errors"
     loaders.decide(dataset, "accept", "stale-review")
     assert len(loaders.load(reviewed)["train"]) == 2
 
 
-def test_a_further_copy_of_an_excluded_row_is_reported_and_can_be_excluded(reviewed):
+def test_a_further_copy_of_an_excluded_row_is_excluded_too_and_can_be_let_in(reviewed):
     write(reviewed, {"train.tsv": "".join([PAIRS[1], PAIRS[5], *PAIRS[:4]])})
-    with pytest.warns(UserWarning, match="train.tsv:4: .*further copy"):
-        dataset = skip(reviewed)
-    assert loaders.decide(dataset, "exclude", "stale-review") == 1
     assert numbers(reviewed) == [5, 0, 2, 3]
+    assert loaders.decide(skip(reviewed), "undo", [("train.tsv", 4)]) == 1
+    assert numbers(reviewed) == [5, 0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(("reviewed", "opened"), [("data/train", "data"), ("data", "data/train")])
@@ -234,13 +235,12 @@ def test_a_row_that_moves_to_a_shard_which_is_opened_alone_stays_out(tmp_path):
     assert numbers(tmp_path / "train-00001.tsv") == [2]
     write(tmp_path, {"train-00000.tsv": PAIRS[0], "train-00001.tsv": PAIRS[2] + PAIRS[1]})
     assert numbers(tmp_path / "train-00001.tsv") == [2]
-    with pytest.warns(UserWarning, match="train-00001.tsv:2: .*further copy"):
-        skip(write(tmp_path, {"train-00000.tsv": PAIRS[0] + PAIRS[1]}))
+    assert numbers(write(tmp_path, {"train-00000.tsv": PAIRS[0] + PAIRS[1]})) == [0, 2]
 
 
 @pytest.mark.filterwarnings("ignore:.*The review")
 @pytest.mark.parametrize(
-    ("old", "new", "left"), [("0112", "3012", "3012"), ("10121", "111021", "1102"), ("0111", "011", "01")]
+    ("old", "new", "left"), [("0112", "3012", "3012"), ("10121", "111021", "102"), ("0111", "011", "01")]
 )
 def test_as_many_copies_stay_as_the_reviewer_kept(tmp_path, old, new, left):
     loaders.decide(
@@ -252,16 +252,12 @@ def test_as_many_copies_stay_as_the_reviewer_kept(tmp_path, old, new, left):
 
 
 @pytest.mark.parametrize(
-    ("rows", "words", "left"),
-    [
-        (["u9,bad row,a", "u1,good row,a", "u3,bad row,b"], "has changed", 3),
-        (["u1,good row,a", "u9,bad row,b"], "may be another row", 1),
-    ],
+    "rows", [["u9,bad row,a", "u1,good row,a", "u3,bad row,b"], ["u1,good row,a", "u9,bad row,b"]]
 )
-def test_a_row_with_the_same_text_and_another_id_is_never_taken_in_silence(tmp_path, rows, words, left):
+def test_a_row_with_the_same_text_and_another_id_is_never_taken_or_served_in_silence(tmp_path, rows):
     exclude(write(tmp_path, {"train.csv": "id,text,label\nu1,good row,a\nu3,bad row,a\n"}), ("train.csv", 3))
-    with pytest.warns(UserWarning, match=words):
-        assert len(only(skip(write(tmp_path, {"train.csv": "\n".join(["id,text,label", *rows])})))) == left
+    with pytest.raises(loaders.DataError, match="may be that one in another form"):
+        loaders.load(write(tmp_path, {"train.csv": "\n".join(["id,text,label", *rows])}))
 
 
 @pytest.mark.parametrize(
@@ -272,7 +268,7 @@ def test_a_decision_passes_neither_to_another_recording_nor_over_the_supplier_s_
     loaders.decide(
         skip(tmp_path), action, [("p.tsv", 2)], text={"pinyin": "mai2 cai4"} if action == "correct" else None
     )
-    with pytest.warns(UserWarning, match="has changed or is gone"):
+    with pytest.warns(UserWarning, match="p.tsv:2: .*in another form"):
         dataset = skip(write(tmp_path, {"p.tsv": f"a\tni3 hao3\t你好\n{row}\n"}))
     assert (len(only(dataset)), dataset.corrections) == (2, {})
 
@@ -287,7 +283,7 @@ def test_a_correction_stays_in_its_column_however_the_file_is_read(tmp_path):
     )
     assert texts(only(skip(tmp_path, source="de", target="en"))) == [("Eine Katze.", "A cat.")]
     assert texts(only(skip(tmp_path, columns="de"))) == [("Eine Katze.",)]
-    for options, row in (({"source": "en", "target": "fr"}, ("A cat.", "Un chat.")), ({"kind": "lm"}, None)):
-        with pytest.warns(UserWarning, match="not read with these options"):
-            dataset = skip(tmp_path / "train.tsv", **options)
-        assert row is None or texts(only(dataset)) == [row]
+    other = only(skip(tmp_path, source="en", target="fr"))
+    assert (texts(other), other.meta["de"].to_pylist()) == ([("A cat.", "Un chat.")], ["Eine Katze."])
+    with pytest.raises(loaders.DataError, match="not read with these options"):
+        loaders.load(tmp_path / "train.tsv", "lm")

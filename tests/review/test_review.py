@@ -54,7 +54,7 @@ def test_excluding_a_rejected_row_lets_a_strict_load_through(tmp_path):
         (["new\tneu", *ROWS], [1, 2, 3, 6], 0),  # Moved down: still the second copy.
         ([*ROWS[:2], "other\tanders", *ROWS[3:]], [1, 2, 3, 5], 1),  # Another row stands in its place.
         (ROWS[1:], [1, 2, 4], 1),  # One copy is left, and it may be the good one.
-        ([*ROWS, "one\teins"], [1, 2, 5, 6], 0),
+        ([*ROWS, "one\teins"], [1, 2, 5], 0),
     ],
 )
 def test_an_edited_corpus_never_loses_the_wrong_row(tmp_path, rows, kept, stale):
@@ -112,7 +112,7 @@ def test_the_review_of_a_read_only_folder_is_kept_elsewhere(tmp_path):
     ("content", "message"),
     [
         ("format = 1\n<<<<<<< HEAD\n", r"toml:2: .*not valid TOML"),
-        ("format = 4\n", "newer Batchlens"),
+        ("format = 5\n", "newer Batchlens"),
         ("format = 3\n[[exclude]]\nrows = '''\n1 a b c\n=======\n'''\n", "toml:5: .*its hashes"),
         ("format = 3\n[[correct]]\nrows = ''\n", "number 1, 'text'"),
         (f'format = 2\n[[exclude]]\ncontent = "{"0" * 16}"\nsource = "x"\n', "number 1, 'source'"),

@@ -14,13 +14,13 @@ import numpy as np
 import pyarrow as pa
 
 from loaders.core import Corpus, DataError, Dataset, Field, Finding
-from loaders.core.arrays import TEXT
+from loaders.core.arrays import TEXT, Array
 from loaders.core.field import IGNORED, hash_bytes
 from loaders.core.spelling import quote
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Rows
 from loaders.io.files import File, file_name, local_path
-from loaders.io.store import ArrayWriter
+from loaders.io.store import ArrayWriter, extended
 from loaders.kinds.chat.answers import Marks, Span, render_with_answers
 from loaders.kinds.chat.budget import Budget
 from loaders.kinds.chat.options import Options
@@ -37,6 +37,7 @@ from loaders.tokenizers.pretrained import Pretrained
 from loaders.tokenizers.vocabs import Specials
 
 _EOS = "<eos>"
+_BLOCK = 1 << 18
 _SPECIALS = Specials(pad="<pad>", unk="<unk>", eos=_EOS, first=("<pad>", "<unk>", _EOS))
 _as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 _BRACKETED = re.compile(r"<[^<>\s]+>|\[[^][\s]+\]")
@@ -207,11 +208,25 @@ def _remarks(encoder: _Encoder, splits: Mapping[str, Corpus]) -> Iterator[Findin
 
 
 def _with_labels(corpus: Corpus, context: ReadContext) -> Corpus:
+    """The labels lie value for value as the inputs do, so a correction only adds its own to the end."""
     inputs, loss = corpus.fields["input_ids"], corpus.fields["_loss"]
-    assert inputs.model_ids is not None
-    with closing(ArrayWriter(context.store, np.zeros(0, np.int32))) as writer:
-        for rows, values in inputs.blocks():
-            writer.append(np.where(loss.flat(rows), inputs.model_ids[values], IGNORED))
-        labels = Field.from_lengths(writer.finish(), inputs.lengths, pad_value=IGNORED)
+    ids, values, mask = inputs.model_ids, inputs.values, loss.values
+    assert ids is not None
+    assert isinstance(values, np.ndarray)
+    assert isinstance(mask, np.ndarray)
+
+    def of_values(start: int, stop: int) -> Array:
+        return np.where(mask[start:stop], ids[values[start:stop]], IGNORED)
+
+    earlier = context.correcting and context.correcting.uncorrected.rows[corpus.split or ""].fields
+    if earlier and np.array_equal(before := np.asarray(earlier["input_ids"].model_ids), ids[: len(before)]):
+        kept = np.asarray(earlier["labels"].values)
+        stored = extended(kept, of_values(len(kept), len(values)))
+    else:
+        with closing(ArrayWriter(context.store, np.zeros(0, np.int32))) as writer:
+            for start in range(0, len(values), _BLOCK):
+                writer.append(of_values(start, start + _BLOCK))
+            stored = writer.finish()
+    labels = Field(stored, inputs.starts, inputs.lengths, pad_value=IGNORED)
     meta = {"messages": corpus.attributes.get("messages", pa.array([], TEXT))}
     return replace(corpus, fields={"input_ids": inputs, "labels": labels}, attributes=meta)

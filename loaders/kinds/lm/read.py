@@ -6,6 +6,7 @@ inputs are the same stretch one step earlier.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -24,6 +25,8 @@ from loaders.kinds.spec import Spec
 from loaders.kinds.tokenizing import doubled_specials, own_vocab, tokenizer_of
 from loaders.kinds.transforms import regroup
 from loaders.kinds.vocabs import (
+    counted_rows,
+    earlier_vocab,
     keep_ids,
     open_vocab,
     refuse_cap,
@@ -48,7 +51,8 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     separator = options.separator or own or SEPARATOR
     splits = context.read(spec.splits, partial(_encode, tokenizer, separator), tokenizer.slow)
     if vocab is None:
-        built = _build_vocab(splits, separator, options.vocab_size)
+        earlier = earlier_vocab("targets", context)
+        built = _build_vocab(counted_rows(splits, context), separator, options.vocab_size, earlier)
         vocab = keep_ids(built, "targets", options.vocab_size, context)
     else:
         vocab = with_separator(vocab, separator, context)
@@ -99,7 +103,9 @@ def _encode(tokenizer: Tokenizer, separator: str, rows: Rows) -> Encoded:
     return {"targets": words}, {}
 
 
-def _build_vocab(splits: dict[str, Corpus], separator: str, size: int | None) -> Vocab:
+def _build_vocab(
+    splits: Mapping[str, Corpus], separator: str, size: int | None, earlier: Vocab | None
+) -> Vocab:
     specials = Specials(unk=UNKNOWN, eos=separator)
     vocab = training_vocab(splits, "targets", specials, size)
     if not len(vocab):
@@ -109,7 +115,11 @@ def _build_vocab(splits: dict[str, Corpus], separator: str, size: int | None) ->
     others = [
         splits[name].fields["targets"] for name in splits if size or name not in training_splits(splits)
     ]
-    if vocab.unk_id is None and any(f.counts[vocab.lookup(f.token_table) == MISSING].any() for f in others):
+    used = (field.token_table.filter(field.counts > 0) for field in others)
+    lacking = (tokens.filter(vocab.lookup(tokens) == MISSING) for tokens in used)
+    if earlier is not None:
+        lacking = (tokens.filter(earlier.lookup(tokens) == MISSING) for tokens in lacking if len(tokens))
+    if vocab.unk_id is None and any(map(len, lacking)):
         origin = vocab.origin + f", with {UNKNOWN} added for tokens that only other splits have" * (not size)
         return build_vocab(
             vocab.token_table, replace(specials, last=(UNKNOWN,)), style=vocab.style, origin=origin

@@ -146,6 +146,9 @@ class TwoLines(PinyinFile):
         below = next((at for at in range(start + 1, len(lines)) if lines[at].strip()), start)
         return below + 1 if lines[below][:1].isspace() and not lines[start][:1].isspace() else start + 1
 
+    def is_open(self, lines: Sequence[str], at: int, quoted: bool) -> bool:
+        return not lines[at][:1].isspace()
+
     def split_row(self, row: str, quoted: bool) -> list[str] | None:
         found = _BOTH_LINES.fullmatch(row)
         return [found[1], found[5], re.sub(_PAUSE, "", found[3])] if found else None

@@ -77,7 +77,7 @@ def with_labels(
     nothing = pa.array([], TEXT if label.holds == "names" else pa.float64())
     cells = {split: corpus.attributes.get(CELLS, nothing) for split, corpus in splits.items()}
     training = [split for split in training_splits(splits) if not is_held_out(split)]
-    before = list(context.uncorrected.rows.values()) if context.uncorrected else []
+    before = list(context.correcting.uncorrected.rows.values()) if context.correcting else []
     if label.holds == "names":
         values, classes = _of_names(cells, unlabelled, before)
     else:

@@ -12,7 +12,7 @@ from loaders.core import Corpus, Field, Finding, Vocab
 from loaders.core.arrays import matches
 from loaders.kinds.context import ReadContext
 from loaders.kinds.tokenizing import doubled_specials
-from loaders.kinds.vocabs import keep_ids, split_note, training_vocab, with_vocab
+from loaders.kinds.vocabs import counted_rows, keep_ids, split_note, training_vocab, with_vocab
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.subword import Subwords
 from loaders.tokenizers.vocabs import Specials, with_eos
@@ -46,7 +46,9 @@ class Side:
         self, splits: dict[str, Corpus], name: str, size: int | None, context: ReadContext
     ) -> dict[str, Corpus]:
         if (vocab := self.vocab) is None:
-            vocab = keep_ids(training_vocab(splits, name, SPECIALS, size), name, size, context)
+            vocab = keep_ids(
+                training_vocab(counted_rows(splits, context), name, SPECIALS, size), name, size, context
+            )
         if vocab.eos_id is None:
             lacks = (
                 f"The vocabulary has no {SPECIALS.eos}"

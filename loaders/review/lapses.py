@@ -1,0 +1,246 @@
+"""Whether a row that was not found is gone, or may have come back changed.
+
+It is gone if the split has lost just the rows that are missed; or if its neighbours have closed up, or kept
+their ids, and no other row is much like it. In any doubt it has changed.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from loaders.core.arrays import Array, HashArray, IntArray, is_among
+from loaders.core.decisions import Lapse, RowName
+from loaders.core.field import hash_bytes
+from loaders.core.finding import Place
+from loaders.kinds.source import source_of
+from loaders.review.keys import Hashes
+from loaders.review.rows import NONE, RowIndex
+
+#: Similarities of how two rows begin. From the first they are taken for one; from the second they may be.
+_SAME, _ALIKE = 0.8, 0.6
+_MOST_PAIRS, _BLOCK_PAIRS = 10**8, 10**6
+#: A row with such a finding is much like one that was there all along.
+NEAR = {"near-duplicate", "near-overlap"}
+
+
+@dataclass(eq=False)
+class Sought:
+    """One row of the old delivery. `pin` is a row of the index; the others count in its `Home`."""
+
+    name: RowName
+    text: str
+    pin: int
+    #: Its decisions, by their numbers.
+    decisions: list[int] = field(default_factory=list)
+    actions: set[str] = field(default_factory=set)
+    codes: set[str] = field(default_factory=set)
+    found: int = NONE
+    #: The row that has its id, but other values.
+    namesake: int = NONE
+
+
+class Home:
+    """The rows of the splits in which some old rows are looked for."""
+
+    def __init__(self, index: RowIndex, splits: Sequence[str], hashes: Hashes) -> None:
+        self.index, self.splits, self._every = index, splits, hashes
+        spans = [index.spans[split] for split in splits]
+        self.rows = np.concatenate(
+            [np.zeros(0, np.int64), *(np.arange(span.start, span.stop) for span in spans)]
+        )
+        self.hashes = hashes.take(spans[0] if len(spans) == 1 else self.rows)
+        #: The rows that are matched, each with its old self, or None for an undecided twin.
+        self.taken: dict[int, Sought | None] = {}
+
+    def take(self, at: int, row: Sought | None) -> None:
+        self.taken[at] = row
+        if row is not None:
+            row.found = at
+
+    def places(self, rows: Sequence[int]) -> list[Place]:
+        return self.index.places(self.rows[np.array(rows, np.int64)])
+
+    def share_split(self, one: int, other: int) -> bool:
+        return len(self.splits) == 1 or bool(
+            self.index.splits[self.rows[one]] == self.index.splits[self.rows[other]]
+        )
+
+    def as_it_is(self, name: RowName, row: int) -> RowName:
+        """With the hashes that a row of the index has today."""
+        every = self._every
+        if name.values == every.values[row]:
+            return name
+        return name._replace(
+            values=int(every.values[row]), id=int(every.ids[row]), chosen=int(every.chosen[row])
+        )
+
+    def in_other_splits(self, names: Iterable[RowName]) -> dict[int, Place]:
+        """By `chosen`."""
+        rows = np.flatnonzero(
+            is_among(self._every.chosen, np.array([n.chosen or 1 for n in names], np.uint64))
+        )
+        rows = rows[~np.isin(rows, self.rows)]
+        return dict(zip(self._every.chosen[rows].tolist(), self.index.places(rows), strict=True))
+
+    def keeps_ids(self, sought: Iterable[Sought]) -> Callable[[RowName], bool]:
+        """Tells whether the row beside one of these has the id that it had."""
+        rows = _rows_by(self.hashes.ids, (row.name.beside for row in sought))
+        return lambda name: any(
+            self.hashes.chosen[at] == (name.after or name.before) for at in rows.get(name.beside, ())
+        )
+
+    def are_namesakes(self, sought: Sequence[Sought]) -> list[bool]:
+        """Whether the row with the id of each is that row, and not another that was given its id."""
+        from rapidfuzz.distance.Indel import normalized_similarity
+
+        hashes, keeps_ids = self.hashes, self.keeps_ids(sought)
+        with_id = _rows_by(hashes.ids, (row.name.id for row in sought))
+        unchanged = _rows_by(hashes.chosen, (row.name.chosen for row in sought))
+        texts = self.index.previews(self.rows[np.array([row.namesake for row in sought], np.int64)])
+        return [
+            len(with_id[row.name.id]) == 1
+            and len(unchanged.get(row.name.chosen, ())) < row.name.copies[2]
+            and int(hashes.chosen[row.namesake]) not in (row.name.before, row.name.after)
+            and (keeps_ids(row.name) or normalized_similarity(row.text, text) >= _SAME)
+            for row, text in zip(sought, texts, strict=True)
+        ]
+
+
+def lapses_of(home: Home, lost: Sequence[Sought], sought: Sequence[Sought]) -> list[Lapse]:
+    """For each of the `lost`, which are among all that were `sought` in this home."""
+    if not lost or not len(home.rows):
+        return [Lapse("gone")] * len(lost)
+    missed = [row for row in sought if row.found == NONE and row.namesake == NONE]
+    if _only_these_went(home, [row for row in sought if row.found == NONE]):
+        return [Lapse("gone")] * len(lost)
+    names = [row.name for row in sought if row.found == NONE]
+    rows = _rows_by(home.hashes.chosen, (key for n in names for key in (n.before, n.after, n.becomes)))
+    made = {at for name in names for at in rows.get(name.becomes, ())}
+    deliveries = {row.name.delivery[1] for row in lost}
+    # A row that was decided on in a later delivery may well be one that has changed.
+    known = made | {
+        at
+        for at, row in home.taken.items()
+        if row is None or "exclude" in row.actions or row.name.delivery[1] in deliveries
+    }
+    neighbours = _Neighbours({row.name.chosen: row.name for row in [*missed, *lost]}, rows, len(home.rows))
+    keeps_ids, moved = home.keeps_ids(lost), home.in_other_splits(row.name for row in lost)
+    beside = [
+        [at for key in (row.name.before, row.name.after) for at in rows.get(key, [])[:1]] for row in lost
+    ]
+    likest, scores = _likest(home, lost, known, beside)
+    lapses = []
+    for row, at, score in zip(lost, likest.tolist(), scores.tolist(), strict=True):
+        name, gap = row.name, neighbours.gap(row.name)
+        stranger = next((each for each in gap or () if each not in known), NONE)
+        has_closed = gap is not None and stranger == NONE
+        is_missed = has_closed or (row.namesake == NONE and keeps_ids(name))
+        # Formats 1 to 3 know no neighbours, so only a row that is like it can show a change.
+        is_missed = is_missed or not (name.columns or name.before or name.after)
+        if name.becomes and row.namesake in rows.get(name.becomes, ()):
+            lapses.append(Lapse("made", *home.places([row.namesake])))
+        elif score >= _SAME and not (has_closed and row.codes & NEAR):
+            lapses.append(Lapse("changed", *home.places([at])))
+        elif name.becomes in rows and stranger == NONE:
+            lapses.append(Lapse("made", *home.places(rows[name.becomes][:1])))
+        elif "correct" in row.actions and name.chosen in moved:
+            lapses.append(Lapse("changed", moved[name.chosen]))
+        elif is_missed:
+            lapses.append(Lapse("gone"))
+        else:
+            suspects = [
+                row.namesake if row.namesake not in known else NONE,
+                at if score >= _ALIKE else NONE,
+                stranger,
+            ]
+            lapses.append(Lapse("changed", *home.places([each for each in suspects if each != NONE][:1])))
+    return lapses
+
+
+class _Neighbours:
+    def __init__(self, missed: Mapping[int, RowName], rows: Mapping[int, list[int]], count: int) -> None:
+        self._missed, self._rows, self._count = missed, rows, count
+        self._nearest: dict[tuple[str, int], int | None] = {}
+
+    def gap(self, name: RowName) -> range | None:
+        """The rows between its neighbours, or None if those are not both there in their order."""
+        before, after = self._present(name.before, "before"), self._present(name.after, "after")
+        if before is None or after is None or not (name.columns or name.before or name.after):
+            return None
+        starts, stops = self._rows[before] if before else [-1], self._rows[after] if after else [self._count]
+        if before == after != 0 and len(starts) == 1:
+            return range(0)
+        ends = ((start, bisect_left(stops, start + 1)) for start in starts[:1000])
+        return min(
+            (range(start + 1, stops[at]) for start, at in ends if at < len(stops)), key=len, default=None
+        )
+
+    def _present(self, key: int, side: str) -> int | None:
+        """A neighbour that is missed too is passed over, or stands there as it was corrected."""
+        passed: dict[int, None] = {}
+        found: int | None = key
+        while found and found not in self._rows:
+            if (side, found) in self._nearest:
+                found = self._nearest[side, found]
+            elif found in passed or (name := self._missed.get(found)) is None:
+                found = None
+            else:
+                passed[found] = None
+                found = name.becomes if name.becomes in self._rows else getattr(name, side)
+        self._nearest |= {(side, each): found for each in passed}
+        return found
+
+
+def _only_these_went(home: Home, missed: Sequence[Sought]) -> bool:
+    """Whether the split is one of those that were reviewed, less these rows."""
+    now = (int(home.index.sources[home.rows].sum()) + sum(row.name.source for row in missed)) % 2**64
+    return all(row.name.columns for row in missed) and any(row.name.delivery[1] == now for row in missed)
+
+
+def _rows_by(hashes: HashArray, sought: Iterable[int]) -> dict[int, list[int]]:
+    """The rows that have each of the `sought` hashes but 0, in order."""
+    rows, found = (
+        np.flatnonzero(is_among(hashes, np.fromiter(filter(None, sought), np.uint64))),
+        defaultdict(list),
+    )
+    for row, value in zip(rows.tolist(), hashes[rows].tolist(), strict=True):
+        found[value].append(row)
+    return dict(found)
+
+
+def _likest(
+    home: Home, lost: Sequence[Sought], known: set[int], beside: Sequence[Sequence[int]]
+) -> tuple[IntArray, Array]:
+    """The row that begins most like each, and how alike they are.
+
+    It counts only if it is more like it than the rows that were `beside` it, which are known to be others.
+    """
+    from rapidfuzz.distance.Indel import normalized_similarity
+    from rapidfuzz.process import cdist
+
+    texts = [row.text for row in lost]
+
+    def search(_: object) -> tuple[IntArray, Array]:
+        best, scores = np.full(len(lost), NONE), np.zeros(len(lost), np.float32)
+        free = np.delete(np.arange(len(home.rows)), list(known))
+        step = min(50_000, max(1, _BLOCK_PAIRS // len(lost)))
+        for start in range(0, len(free), step) if len(lost) * len(free) <= _MOST_PAIRS else ():
+            block = free[start : start + step]
+            alike = cdist(texts, home.index.previews(home.rows[block]), scorer=normalized_similarity)
+            better = alike.max(axis=1) > scores
+            best[better], scores[better] = block[alike.argmax(axis=1)][better], alike.max(axis=1)[better]
+        for at, (text, rows) in enumerate(zip(texts, beside, strict=True)):
+            others = home.index.previews(home.rows[np.array(rows, np.int64)]) if scores[at] >= _ALIKE else []
+            usual = max((normalized_similarity(text, other) for other in others), default=0)
+            if not text or best[at] in rows or scores[at] <= usual + 1e-6 < 1:
+                scores[at] = 0
+        return best, scores
+
+    source = source_of(home.index.dataset)
+    stamp = f"{source.stamp}-{hash_bytes(ascii((home.splits, texts, sorted(known), beside)).encode())}"
+    return source.keep(f"rows like those that {', '.join(home.splits)} has lost", stamp, search)
