@@ -18,7 +18,7 @@ import streamlit as st
 from app import state, ui, wording
 from app.view import View
 from loaders.core import DataError, Dataset
-from loaders.review.receipts import OVERTAKEN, Receipt
+from loaders.review.receipts import OVERTAKEN
 
 _OUT_OF_DATE = "That click or key did nothing, as the page was changing. Look again, and then decide."
 _CHANGED = "The files have changed, and were read again. Look again, and then decide."
@@ -27,7 +27,7 @@ _STEPS = 100  # that Undo can take back
 
 class Done(NamedTuple):
     sentence: str
-    receipt: Receipt
+    changed: bool
     #: Takes it back, given the dataset that is open by then.
     take_back: Callable[[Dataset], None]
 
@@ -69,7 +69,7 @@ def offer(
     def run(history: _History) -> None:
         state.show(at)
         done = work()
-        if not (done.receipt.before or done.receipt.after):
+        if not done.changed:
             history.said = ("bl-told", "Nothing was changed.", at)
             return
         # Before any call to Streamlit, which ends a callback if another click has come.

@@ -16,12 +16,12 @@ from loaders.charts.changes import lengths_chart
 from loaders.checks.codes import meaning
 from loaders.core import Dataset
 from loaders.core.spelling import count_of, shorten, visible
-from loaders.diff.decisions import save_carried
+from loaders.diff.decisions import Outcome, save_carried, unsaved_rules
 from loaders.diff.marking import Pieces, compared
 from loaders.diff.result import SORTS, Change, Changes, Diff, Row
 from loaders.diff.shifts import Profile
 from loaders.diff.summary import decisions_sentence, findings_sentence
-from loaders.review import receipts
+from loaders.review import editing, receipts
 
 _ROWS, _LINES = 10, 8  # on a page
 _TEXT_CHARACTERS = 240
@@ -80,9 +80,18 @@ def show_decisions(result: Diff) -> None:
     made = result.decisions
     ui.headed("", decisions_sentence(result))
     lists = {"carry over": made.carried, "built in": made.built_in, "no longer apply": made.lapsed}
-    if not any(lists.values()):
-        return
-    outcomes = lists[_switch("Decisions to show", lists, "fate")]
+    if any(lists.values()):
+        _list_outcomes(lists[_switch("Decisions to show", lists, "fate")])
+    counts = {"decision": len(made.unsaved), "rule": len(unsaved_rules(result.old, result.new))}
+    if unsaved := [count_of(count, noun) for noun, count in counts.items() if count]:
+        label = f"Save {' and '.join(unsaved)} in the new delivery's review"
+        carry = partial(_carry, result, comparing.reopeners(result)[1])
+        actions.button(
+            label, "changes.carry", result.new, result.old, carry, type="primary", icon=":material/move_down:"
+        )
+
+
+def _list_outcomes(outcomes: Sequence[Outcome]) -> None:
     body = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
         shown = listing.turn(len(outcomes), _LINES, "decisions_page")
@@ -96,22 +105,23 @@ def show_decisions(result: Diff) -> None:
         for o in outcomes[shown]
     ]
     body.html(_table(("Decision", "Place", "Row", "Why"), lines))
-    if made.unsaved:
-        label = f"Save {count_of(len(made.unsaved), 'decision')} in the new delivery's review"
-        carry = partial(_carry, result, comparing.reopeners(result)[1])
-        actions.button(
-            label, "changes.carry", result.new, result.old, carry, type="primary", icon=":material/move_down:"
-        )
 
 
 def _carry(result: Diff, reopen_new: Callable[[], Dataset]) -> actions.Done:
     made, within = result.decisions, sources.boundary(comparing.names()[1])
     receipts.require_as_seen(result.old, {today((each.decision, each.old)) for each in made.unsaved})
     places = {each.new for each in made.unsaved if each.new}
+    places |= {today((each.decision, None)) for each in made.unsaved if not each.new}
+    rules = unsaved_rules(result.old, result.new)
     save = partial(save_carried, result.old, result.new, made, within)
     receipt = receipts.change_as_seen(result.new, places, save, within)
     sentence = f"Carried {count_of(receipt.count, 'decision')} over"
-    return actions.Done(sentence, receipt, lambda _: receipts.take_back(reopen_new(), receipt, within))
+
+    def take_back(_: Dataset) -> None:
+        receipts.take_back(reopen_new(), receipt, within)
+        editing.change_rules(reopen_new(), rules, [], within)
+
+    return actions.Done(sentence, bool(receipt or rules), take_back)
 
 
 def _switch(label: str, lists: Mapping[str, Sized], name: str) -> str:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 import streamlit as st
 
-from app import actions, state
+from app import actions, controls, state
 from app.actions import Done
 from app.memo import cached
 from loaders import deciding
@@ -37,6 +38,21 @@ def note_field() -> None:
     )
 
 
+def reviewer() -> str:
+    """It lasts as long as the tab does. A link leaves it out, since links are passed on."""
+    return str(st.session_state.setdefault("reviewer", os.environ.get("BATCHLENS_REVIEWER", "")))
+
+
+def name_field() -> None:
+    st.text_input(
+        "Your name",
+        placeholder="Saved with each decision",
+        max_chars=200,
+        width=260,
+        **controls.bind("reviewer.field", reviewer(), lambda name: st.session_state.update(reviewer=name)),
+    )
+
+
 def decide(
     dataset: Dataset,
     action: Action,
@@ -45,7 +61,17 @@ def decide(
     leaks: deciding.Side = "earlier",
 ) -> Done:
     note, within = st.session_state.get(_note_key(), ""), state.within()
-    change = partial(deciding.decide, dataset, action, findings, note, text, leaks=leaks, within=within)
+    change = partial(
+        deciding.decide,
+        dataset,
+        action,
+        findings,
+        note,
+        text,
+        leaks=leaks,
+        reviewer=reviewer(),
+        within=within,
+    )
     return _saved(dataset, receipts.rows_behind(cached(RowIndex, dataset), findings), change, action)
 
 
@@ -63,7 +89,7 @@ def _saved(
     touched = {place for _, place, *_ in (receipt.after or receipt.before).values()}
     if len(touched) == 1 and min(touched)[1]:
         sentence += ", at {}:{}".format(*min(touched))
-    return Done(sentence, receipt, partial(receipts.take_back, receipt=receipt, within=within))
+    return Done(sentence, bool(receipt), partial(receipts.take_back, receipt=receipt, within=within))
 
 
 def _note_key() -> str:

@@ -63,6 +63,7 @@ def show_decisions(dataset: Dataset) -> None:
     if state.settings().review is False:
         ui.note("The review is switched off in the sidebar.")
         return
+    deciding.name_field()
     if dataset.decisions:
         query = state.view().decided
         st.text_input(
@@ -113,6 +114,10 @@ def _list_decisions(dataset: Dataset, query: str) -> None:
     like = []
     for decision, _ in chosen:
         like = [each for each in found if (each[0].action, each[0].code) == (decision.action, decision.code)]
+        if decision.date:
+            ui.note(
+                f"Decided on {decision.date}" + (f" by {decision.reviewer}." if decision.reviewer else ".")
+            )
         if decision.changes:
             texts = {f"New {column or 'row'}": visible(text) for column, text in decision.changes}
             ui.facts({"It began": visible(decision.text)} | texts)

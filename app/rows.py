@@ -35,19 +35,23 @@ def browse(
     *,
     only: str | None = None,
     beside: bool = False,
+    meta: str | None = None,
 ) -> int | None:
     """One page of `rows` at a time, with `patterns` marked. Returns the example that is picked, if any.
 
     For a narrow place, `only` names the one field to list. A list `beside` its example always has one picked.
+    `meta` names a further column to list.
     """
     if not len(rows):
         return None
     texts = [*examples.listed_columns(chosen.corpus), *examples.listed_fields(chosen.corpus)]
+    if meta is not None and meta not in texts:
+        texts.insert(0, meta)
     if chosen.corpus.label is not None:
         texts.append(LABEL)
     at = listing.browse(
         rows,
-        lambda shown: examples.listing(chosen.corpus, rows[shown], only),
+        lambda shown: examples.listing(chosen.corpus, rows[shown], only, meta),
         "row",
         size=5 if only else 10,
         beside=texts if beside else None,

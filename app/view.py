@@ -9,6 +9,8 @@ from loaders.analysis.examples import Order
 
 #: These choose what a page lists, and so move it back to the start of the list.
 _FILTERS = {"pattern", "search", "order", "line", "field", "bar", "dropped", "token", "group", "show"}
+_FILTERS |= {"column", "value"}
+_RULE = ["rule_code", "rule_column", "rule_test", "rule_value"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,15 @@ class View:
     order: Order = "file"
     line: int | None = None
     field: str | None = None
+    #: A column that the model does not get, and what its value must be.
+    column: str | None = None
+    value: str = ""
+    #: Where the rule that is being made differs from what the search or that value suggests.
+    rule_code: str | None = None
+    rule_column: str | None = None
+    rule_test: str | None = None
+    rule_value: str | None = None
+    rule_action: str | None = None
     #: A bar of the histogram, by the length that it starts at.
     bar: int | None = None
     #: The setting whose dropped examples are listed.
@@ -74,6 +85,8 @@ class View:
         stale += ["bar", "dropped"] * bool({"bar", "dropped"} & set(changes))
         stale += ["pattern"] * ("group" in changes) + ["decision", "decisions_page"] * ("decided" in changes)
         stale += ["findings_page"] * ("group" in changes) + ["decisions_page"] * ("fate" in changes)
+        if {"search", "column", "value"} & set(changes):
+            stale += _RULE
         if "row" in (*stale, *changes):
             stale += ["turns_page", "tokens_page"]
         cleared: dict[str, Any] = dict.fromkeys(stale)

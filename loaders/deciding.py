@@ -70,7 +70,7 @@ def decide(
     if action == "exclude":
         rows = rows_to_exclude(index, findings, leaks)
         made = [blank._replace(file=file, line=line, code=code) for (file, line), code in rows.items()]
-        return editing.record(dataset, made, limit)
+        return editing.record(dataset, made, limit, _seen_rows(index, findings))
     if not all(finding.code for finding in findings):
         raise ValueError("Only findings can be accepted, not places. Give a code, or findings from check.")
     return editing.record(dataset, _acceptances(index, findings, blank), limit)
@@ -121,6 +121,11 @@ def _findings(
     findings = _as_findings(what)
     _require_rows(index, [index.place(finding) for finding in findings if not finding.code])
     return findings
+
+
+def _seen_rows(index: RowIndex, findings: Iterable[Finding]) -> set[Place]:
+    """Those that are decided on as themselves, and not for some fault among many others."""
+    return {index.place(finding) for finding in findings if finding.code in ("", STALE)}
 
 
 def _as_findings(what: Finding | Iterable[Finding | Place]) -> list[Finding]:
@@ -246,7 +251,7 @@ def _correct(
         )
         for file, line in places
     ]
-    editing.record(dataset, made, within)
+    editing.record(dataset, made, within, set(by_row) if text else _seen_rows(index, findings))
     if restored:
         editing.undo(
             dataset, ((d, at) for d, at in dataset.decisions if d.changes and at in restored), within

@@ -6,7 +6,7 @@ from functools import partial
 
 import streamlit as st
 
-from app import desk, downloads, reviewing, state, ui
+from app import desk, downloads, reviewing, rules, state, ui
 from app.memo import cached
 from loaders.checks.result import CheckResult
 from loaders.checks.run import check
@@ -42,6 +42,10 @@ reviewing.show_notes(result)
 if groups:
     with ui.card("Findings by kind", "Over all splits. Click a bar to review its group."):
         reviewing.show_groups(groups)
+
+if dataset.rules:
+    with ui.card("Rules", "They hold for every delivery. Make one from a search on the Examples page."):
+        rules.show(result)
 
 with ui.card("Decisions", "Source files are never changed."):
     reviewing.show_decisions(dataset)

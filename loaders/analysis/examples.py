@@ -15,12 +15,13 @@ from loaders.core.arrays import TEXT, IntArray, to_numpy
 from loaders.core.field import IGNORED, LABEL
 from loaders.core.spelling import JOINERS, piece_bytes, visible
 from loaders.core.vocab import MISSING
+from loaders.formats.values import trimmed_text
 from loaders.kinds.conversations import is_chat, one_line
 from loaders.kinds.fields import spelled_fields
 from loaders.pinyin.alignment import cells_of
 from loaders.pinyin.readings import FILLER
 
-Order = Literal["file", "longest", "shortest"]
+Order = Literal["file", "longest", "shortest", "lowest", "highest"]
 
 _TOKEN_CHARACTERS = 300
 _SHORTEST_TURN = 200  # characters whose room any turn takes on a page
@@ -63,10 +64,13 @@ def label_of(corpus: Corpus, row: int) -> str:
 
 
 def arrange(corpus: Corpus, rows: IntArray, order: Order, line: int | None = None) -> IntArray:
-    """`rows` in the given order, and only those from one line or record number if it is given."""
+    """`rows` in the given order, and only those from one line or record number if it is given.
+
+    The orders by a column's values leave them as they are.
+    """
     if line is not None:
         rows = rows[corpus.origin.lines[rows] == line]
-    if order == "file":
+    if order not in ("longest", "shortest"):
         return rows
     lengths = corpus.lengths()[rows].astype(np.int64)
     return rows[np.argsort(-lengths if order == "longest" else lengths, kind="stable")]
@@ -85,8 +89,13 @@ def after_excluding(corpus: Corpus, rows: IntArray, row: int) -> int | None:
     return int(left[0] - np.searchsorted(gone, left[0])) if len(left) else None
 
 
-def listing(corpus: Corpus, rows: Sequence[int] | IntArray, only: str | None = None) -> pd.DataFrame:
-    """A few examples: the index that batches carry, text and lengths or `only` one text, and their places."""
+def listing(
+    corpus: Corpus, rows: Sequence[int] | IntArray, only: str | None = None, meta: str | None = None
+) -> pd.DataFrame:
+    """A few examples: the index that batches carry, text and lengths or `only` one text, and their places.
+
+    `meta` names a further column.
+    """
     picked = np.asarray(rows, np.int64)
     places = {"file:line": ["{}:{}".format(*corpus.place(row, only)) for row in picked]}
     if only is not None:
@@ -95,6 +104,8 @@ def listing(corpus: Corpus, rows: Sequence[int] | IntArray, only: str | None = N
         name: corpus.attributes[name].take(picked).cast(TEXT).fill_null("").to_pylist()
         for name in listed_columns(corpus)
     }
+    if meta is not None:
+        details[meta] = trimmed_text(corpus.take(picked).meta[meta]).to_pylist()
     texts = {name: [readable(corpus, row, name) for row in picked] for name in listed_fields(corpus)}
     if corpus.label is not None:
         texts[LABEL] = list(map(corpus.label_text, picked.tolist()))

@@ -102,7 +102,17 @@ def find_decisions(dataset: Dataset, query: str = "") -> list[Placed]:
     rows = RowIndex(dataset).texts([place or ("", 0) for _, place in found])
     texts = (
         " ".join(
-            (DONE[d.action], _place(today((d, place))), d.code, d.pattern, d.note, d.text, row)
+            (
+                DONE[d.action],
+                _place(today((d, place))),
+                d.code,
+                d.pattern,
+                d.note,
+                d.text,
+                row,
+                d.date,
+                d.reviewer,
+            )
         ).casefold()
         for (d, place), row in zip(found, rows, strict=True)
     )

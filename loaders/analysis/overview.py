@@ -78,7 +78,11 @@ def _count_hanzi(grid: Field) -> int:
 
 def _account(corpus: Corpus) -> dict[str, int | str]:
     book = corpus.ledger
-    reasons = [*book.rejected.items(), *book.dropped.items()]
+    reasons = [
+        *book.rejected.items(),
+        *((f"the rule {code}", n) for code, n in book.rules.items()),
+        *book.dropped.items(),
+    ]
     reasons += [("used, but truncated", corpus.truncated_count)] * bool(corpus.truncated)
     return {
         "read": book.read,

@@ -154,10 +154,15 @@ MEANINGS = {
     ),
     "bad-vocab": Meaning("Faults in the vocabulary", "Some ids are never used, or mean two things."),
     "stale-review": Meaning(
-        "Decisions that match no row", "If the row was only edited, it is trained on again."
+        "Decisions that match no row", "If the row was only edited, it would be trained on as it is."
     ),
+    "bad-rule": Meaning("Rules that cannot judge", "Rows that the rule is meant for may be trained on."),
 }
 
 
 def meaning(code: str) -> Meaning:
-    return MEANINGS.get(code) or Meaning(code.replace("-", " ").capitalize(), "")
+    """Any other code is that of a review's rule."""
+    own = Meaning(
+        code.replace("-", " ").capitalize(), "The row breaks a rule, and is trained on until it is excluded."
+    )
+    return MEANINGS.get(code, own if code else Meaning("", ""))

@@ -26,6 +26,7 @@ from loaders.kinds.pairs import sides_of
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import Source
 from loaders.review.apply import sort_findings
+from loaders.review.rules import rule_findings
 
 _TASK_VALUES = 1 << 22
 
@@ -59,6 +60,7 @@ def check(
         check_lengths(dataset.rows, _optional_fields(dataset)),
         check_loss(dataset.rows, dataset.options.get("truncate")),
         check_shifts(kept),
+        rule_findings(dataset, runner),
     )
     files = {name: at for at, name in enumerate(dataset.files)}
 

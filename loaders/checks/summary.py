@@ -51,11 +51,13 @@ def reading_sentence(dataset: Dataset) -> str:
 
 def figures(result: CheckResult) -> dict[str, int]:
     dataset = result.dataset
+    decided = {place for d, place in dataset.decisions if place and d.action == "exclude"}
+    ruled = sum(len(rows) for splits in dataset.ruled_out.values() for rows in splits.values())
     return {
         "Errors": result.errors,
         "Warnings": result.warnings,
         "Accepted": len(result.accepted),
-        "Rows excluded": len({place for d, place in dataset.decisions if place and d.action == "exclude"}),
+        "Rows excluded": len(decided) + ruled,
         "Rows corrected": len(dataset.corrections),
         "Examples left": sum(map(len, dataset.values())),
     }

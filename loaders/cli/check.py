@@ -87,7 +87,7 @@ def _print_findings(result: CheckResult, show: int) -> None:
         console.print(literal(heading, _STYLES[group.severity]))
         console.print(literal(f"  {group.effect}", "dim"))
         common.print_some([str(finding) for finding in group.findings[:show]], len(group.findings))
-    if dataset.decisions:
+    if dataset.decisions or dataset.ruled_out:
         count = figures(result)
         accepted, excluded = count_of(count["Accepted"], "finding"), count_of(count["Rows excluded"], "row")
         settled = f"{accepted} accepted, {excluded} excluded"

@@ -39,7 +39,7 @@ class Block(NamedTuple):
 
 def block_of(whole: Format, chunk: Any) -> Block:
     rows = whole.values(chunk)
-    columns = {name: _trimmed_text(column) for name, column in rows.columns.items()}
+    columns = {name: trimmed_text(column) for name, column in rows.columns.items()}
     if (unsplit := rows.broken & ~rows.alive).any():
         nothing = pa.scalar("", TEXT)
         columns = {name: pc.if_else(unsplit, nothing, column) for name, column in columns.items()}
@@ -77,7 +77,7 @@ def _changed(texts: pa.Array, mask: BoolArray, change: Callable[[pa.Array], pa.A
     return pc.replace_with_mask(texts, mask, change(texts.filter(mask))) if mask.any() else texts
 
 
-def _trimmed_text(column: pa.Array) -> pa.Array:
+def trimmed_text(column: pa.Array) -> pa.Array:
     try:
         return pc.ascii_trim_whitespace(as_text(column))
     except pa.ArrowException:

@@ -11,9 +11,11 @@ from typing import NamedTuple
 from loaders.checks.codes import meaning
 from loaders.checks.result import CheckResult
 from loaders.core import Finding
-from loaders.core.decisions import DONE
+from loaders.core.decisions import DONE, Decision
 from loaders.core.finding import Place
 from loaders.core.spelling import inert
+from loaders.review.apply import ruled_places
+from loaders.review.editing import UNNAMED
 from loaders.review.rows import RowIndex
 
 _OF_FINDING = ("severity", "code", "split", "file", "line", "position", "message")
@@ -59,7 +61,9 @@ def _changed_rows(result: CheckResult, matcher: RowIndex) -> Iterator[_Line]:
     changed = {
         (d.action, place): d for d, place in result.dataset.decisions if place and d.action != "accept"
     }
-    for (action, place), decision in sorted(changed.items()):
+    for place, rule in ruled_places(result.dataset):
+        changed["exclude", place] = Decision("exclude", *place, UNNAMED, code=rule.code, note=rule.note)
+    for (action, place), decision in sorted(changed.items(), key=lambda each: each[0]):
         findings = on_excluded.get(place, []) if action == "exclude" else []
         # The finding that led to a decision may be gone with it, as a repeat is once its row is out.
         gone = Finding(decision.code, "warning", "", matcher.files[place[0]][0], *place)

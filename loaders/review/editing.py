@@ -55,22 +55,29 @@ def review_file(dataset: Dataset, within: Path | None = None) -> Path:
 
 
 @collector_paused()
-def record(dataset: Dataset, decisions: Sequence[Decision], within: Path | None = None) -> int:
+def record(
+    dataset: Dataset,
+    decisions: Sequence[Decision],
+    within: Path | None = None,
+    seen_rows: Collection[Place] = (),
+) -> int:
     """Save decisions on the rows at their `file` and `line`, which get their names here. Returns how many.
 
-    A second decision on the same thing replaces the first, but keeps its note if it has none. One that is
-    made for a row which a lapsed decision may have meant replaces that.
+    A second decision on the same thing replaces the first, but keeps its note if it has none. One on
+    any of the `seen_rows`, which were picked one by one, replaces a lapsed decision that may have meant it.
     """
     new, index = {subject(d, (d.file, d.line)): d for d in decisions}, RowIndex(dataset)
     seen = {(d.changes, place) for d, place in dataset.decisions if d.changes}
-    meant = {(d.file, d.line): d for d in decisions if d.action != "accept" and d.code in ("", STALE)}
+    meant = {(d.file, d.line): d for d in decisions if d.action != "accept" and (d.file, d.line) in seen_rows}
     settled = {
         d: subject(heir, lapse.place)
         for d, lapse in dataset.lapses.items()
         if lapse.fate == "changed" and lapse.place and (heir := meant.get(lapse.place))
     }
     for old, key in settled.items():
-        new[key] = new[key]._replace(code=old.code, note=new[key].note or old.note)
+        new[key] = new[key]._replace(
+            code=new[key].code.replace(STALE, old.code).strip() or old.code, note=new[key].note or old.note
+        )
     notes = {subject(d, place): d.note for d, place in dataset.decisions if d.note and place}
     new = {key: d._replace(note=notes[key]) if not d.note and key in notes else d for key, d in new.items()}
 

@@ -18,6 +18,7 @@ from loaders.core.arrays import (
     combined,
     is_empty,
     mix,
+    to_numpy,
 )
 from loaders.core.field import hash_bytes, hash_texts
 from loaders.core.finding import WHOLE_ROW

@@ -94,6 +94,21 @@ class Home:
             self.hashes.chosen[at] == (name.after or name.before) for at in rows.get(name.beside, ())
         )
 
+    def is_renumbered(self, sought: Sequence[Sought]) -> bool:
+        """Whether ids may have been given anew: a neighbour has lost its own, or has got that of its row."""
+        holders, keeps_ids = (
+            _rows_by(self.hashes.ids, (row.name.id for row in sought)),
+            self.keeps_ids(sought),
+        )
+        return any(
+            not keeps_ids(name)
+            or any(
+                name.chosen != self.hashes.chosen[at] in (name.before, name.after)
+                for at in holders.get(name.id, ())
+            )
+            for name in (row.name for row in sought)
+        )
+
     def are_namesakes(self, sought: Sequence[Sought]) -> list[bool]:
         """Whether the row with the id of each is that row, and not another that was given its id."""
         from rapidfuzz.distance.Indel import normalized_similarity

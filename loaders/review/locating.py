@@ -141,10 +141,9 @@ def _place(result: Placement, home: Home, sought: list[Sought]) -> None:
     values, ids, chosen = np.array([name[:3] for name, _ in old], np.uint64).T
     ranks = np.array([_KEPT if row is None else _rank(row) for _, row in old])
     pins = np.array([NONE if row is None else row.pin for _, row in old])
-    renumbered = not all(map(home.keeps_ids(sought), names))
     before = RowKeys(np.zeros(len(old), np.int32), values, ids, chosen, ranks, pins)
     now = RowKeys(np.zeros(len(home.rows), np.int32), new.values, new.ids, new.chosen, None, home.rows)
-    partners = match(before, replace(now, renumbered=renumbered))
+    partners = match(before, replace(now, renumbered=home.is_renumbered(sought)))
     for (name, row), at in zip(old, partners.tolist(), strict=True):
         if at != NONE and (name.values == new.values[at] or name.chosen == new.chosen[at]):
             home.take(at, row)

@@ -36,6 +36,10 @@ class Receipt:
     #: That of the data's files at the time.
     stamp: str
 
+    def __bool__(self) -> bool:
+        """Whether anything changed."""
+        return bool(self.before or self.after)
+
 
 def rows_behind(matcher: RowIndex, findings: Iterable[Finding]) -> set[Place]:
     """The rows that findings rest on: their own, and those that they repeat."""

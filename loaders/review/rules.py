@@ -46,7 +46,7 @@ class Taken(NamedTuple):
 def fault_of(rule: Rule) -> str | None:
     """What makes a rule unusable on any data."""
     if not _CODE.fullmatch(rule.code):
-        return 'code must be one word of up to 60 letters, digits and hyphens, such as "no-email"'
+        return 'the code that names it must be one word of up to 60 letters, digits and hyphens, such as "no-email"'
     if rule.action not in get_args(RuleAction):
         return f"action must be warn, error or exclude, not {quote(rule.action)}"
     if sum(each is not None for each in (rule.matches, rule.below, rule.above)) != 1:
@@ -54,12 +54,12 @@ def fault_of(rule: Rule) -> str | None:
     if rule.matches is None:
         return "its number is nan" if math.isnan(rule.below or rule.above or 0) else None
     if not 0 < len(rule.matches) <= MAX_PATTERN:
-        return f"matches must have from 1 to {MAX_PATTERN:,} characters"
+        return f"the pattern must have from 1 to {MAX_PATTERN:,} characters"
     try:
         matches(pa.array([""], TEXT), rule.matches)
     except pa.ArrowInvalid as error:
         why = str(error).removeprefix("Invalid regular expression: ")
-        return f"matches is no pattern of RE2, which has no look-around and no back-references: {why}"
+        return f"the pattern is not RE2, which has no look-around and no back-references: {why}"
     return None
 
 
@@ -97,8 +97,11 @@ def missing_columns(dataset: Dataset) -> Iterator[Finding]:
             yield Finding(BAD_RULE, "error", message, file=dataset.review.name)
 
 
-def taken_by(index: RowIndex, rules: Sequence[Rule], runner: Runner) -> dict[Rule, Taken]:
-    """One pass over the files serves all the rules. The cache keeps what it finds, so training pays once."""
+def taken_by(index: RowIndex, rules: Sequence[Rule], runner: Runner, entry: str = "") -> dict[Rule, Taken]:
+    """One pass over the files serves all the rules. The cache keeps what it finds, so training pays once.
+
+    Rules that are only being tried name an `entry` of their own.
+    """
     dataset, source = index.dataset, source_of(index.dataset)
     usable = {rule: column for rule in rules if (column := column_for(dataset, rule))}
     if not usable:
@@ -112,7 +115,9 @@ def taken_by(index: RowIndex, rules: Sequence[Rule], runner: Runner) -> dict[Rul
         return [_joined([part[at] for part in parts]) for at in range(len(tests))]
 
     name = "rules that exclude" if all(rule.action == "exclude" for rule in usable) else "rules"
-    delivered = source.keep(name, f"{source.stamp}-{hash_bytes(ascii((tests, files)).encode())}", scan)
+    delivered = source.keep(
+        entry or name, f"{source.stamp}-{hash_bytes(ascii((tests, files)).encode())}", scan
+    )
     corrected = list(map(work, source_rows(dataset).blocks(dataset.corrections)))
     changed, found = index.keys_of(list(dataset.corrections)), {}
     for at, (rule, (keys, values, blank)) in enumerate(zip(usable, delivered, strict=True)):

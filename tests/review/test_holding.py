@@ -73,7 +73,7 @@ def test_a_deleted_duplicate_does_not_cost_the_copy_in_another_shard(tmp_path):
 def test_rows_that_may_be_back_in_other_files_fail_the_check(reviewed):
     (reviewed / "train.tsv").unlink()
     write(reviewed, {"train-00000.tsv": PAIRS[0], "train-00001.tsv": PAIRS[1].upper()})
-    with pytest.raises(loaders.DataError, match="once at train.tsv:2. .*may have changed"):
+    with pytest.raises(loaders.DataError, match=r"once at train.tsv:2. .*may have changed"):
         loaders.load(reviewed)
     with pytest.warns(UserWarning, match="once at train.tsv:2"):
         dataset = skip(reviewed)
