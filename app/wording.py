@@ -13,6 +13,7 @@ from app import uploads
 from loaders.analysis.padding import REASONS
 from loaders.batching.settings import Batching, to_dict
 from loaders.core import DataError
+from loaders.core.spelling import listed
 from loaders.core.values import hints
 from loaders.kinds.registry import KINDS
 
@@ -135,13 +136,12 @@ Controls = Mapping[str, tuple[str, str | None]]
 
 # Quoted text is the user's and a path is no name, so both are passed over.
 _NAME = re.compile(
-    r""""[^"]*"|'[^' ]*'|(?<![\w/.-])(?P<option>[Tt]he option )?(?P<name>[a-z_]+)(?:: (?P=name)(?==))?"""
+    r""""[^"]*"|'[^' ]*'|(?<![\w/.-])(?P<option>[Tt]he option )?(?P<name>[a-z_]+)"""
     r"""(?P<flag> \(--\w+\))?(?:=(?P<value>"[^"]*"|[\w.+-]*\w))?(?![\w/-]|\.\w)"""
 )
 # Names such as `source` are plain words too. Only these turns of phrase mean the setting.
-_BEFORE = re.compile(r"(\bwith (\w+ and )?|options are: (\w+, )*)$")
+_BEFORE = re.compile(r"(\bwith |options are: (\w+, )*)$")
 _AFTER = re.compile(r" must be| does not apply")
-_LAST = re.compile(r"( and \w+)?[.,]")
 
 
 def control(name: str, controls: Controls) -> tuple[str, str | None]:
@@ -161,14 +161,17 @@ def dropped_label(reason: str, count: int) -> str:
 def of_reading(message: object) -> str:
     """A message about the data or its reading options, as the app says it."""
     names = ["kind", *(name for kind in KINDS.values() for name in hints(kind.options))]
+    if isinstance(message, DataError) and message.choices:
+        controls = [f"“{control(name, OPTIONS)[0]}”" for name in message.choices if name in names]
+        return f"{of_question(message)} Choose with {listed(controls)}." if controls else of_question(message)
     return _relabel(str(message), {name: control(name, OPTIONS)[0] for name in names})
 
 
-def of_question(message: object) -> str:
-    """`of_reading`, less a question's answers: the buttons stand for them."""
-    if isinstance(message, DataError) and message.question:
-        message = replace(message.finding, message=message.question.text)
-    return of_reading(message)
+def of_question(error: DataError) -> str:
+    """Without the advice on what to type, if it has choices: the controls stand for that."""
+    if not error.choices:
+        return of_reading(error)
+    return uploads.without_folder(str(replace(error.finding, message=error.cause)))
 
 
 def describe(batching: Batching, names: list[str] | None = None) -> str:
@@ -179,8 +182,10 @@ def describe(batching: Batching, names: list[str] | None = None) -> str:
             return ", ".join(map(str, value))
         return ("on" if value else "off") if isinstance(value, bool) else str(value or "none")
 
-    listed = to_dict(batching) if names is None else names
-    return "; ".join(f"{control(name, BATCHING)[0]}: {shown(getattr(batching, name))}" for name in listed)
+    shown_names = to_dict(batching) if names is None else names
+    return "; ".join(
+        f"{control(name, BATCHING)[0]}: {shown(getattr(batching, name))}" for name in shown_names
+    )
 
 
 def _relabel(message: str, labels: Mapping[str, str]) -> str:
@@ -190,7 +195,7 @@ def _relabel(message: str, labels: Mapping[str, str]) -> str:
             "_" in name
             or match[0] != name
             or _AFTER.match(text, match.end())
-            or (_BEFORE.search(text[: match.start()]) and _LAST.match(text, match.end()))
+            or (_BEFORE.search(text[: match.start()]) and text.startswith((".", ","), match.end()))
         )
         if not meant:
             return match[0]

@@ -85,14 +85,19 @@ class Question:
         names = dict.fromkeys(name for answer in self.answers for name in answer)
         return {name: [answer[name] for answer in self.answers if name in answer] for name in names}
 
-    def __str__(self) -> str:
+    @property
+    def advice(self) -> str:
+        """The answers, as they are typed."""
         settings = (
             [f"{name}={_spelled(value)}" for name, value in answer.items()]
             for answer in self.answers[:_SPELLED_ANSWERS]
         )
         ways = [f"{first} with {' and '.join(rest)}" if rest else first for first, *rest in settings]
         more = ", or the like" if self.answers[_SPELLED_ANSWERS:] else ""
-        return f"{self.text} Set {' or '.join(ways)}{more}."
+        return f"Set {' or '.join(ways)}{more}."
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.advice}"
 
     def error(
         self, choices: Mapping[str, Sequence[str]] | None = None, then: Iterable[Question] = ()
@@ -101,18 +106,19 @@ class Question:
 
         The questions that would follow the first answer are asked too, so that all are answered at once.
         """
-        cause, choices = str(self), dict(choices or self.choices)
+        advice, choices = self.advice, dict(choices or self.choices)
         for question in then:
             if not choices.keys() >= question.answers[0].keys():
-                cause += f" And about {question.file}: {question}" if question.file else f" And: {question}"
+                advice += f" And about {question.file}: {question}" if question.file else f" And: {question}"
                 choices |= {name: values for name, values in question.choices.items() if name not in choices}
-        return DataError(cause, self.file, self.line, self.code, choices, self)
+        return DataError(self.text, self.file, self.line, self.code, choices, self, advice)
 
 
 class DataError(ValueError):
     """Data that cannot be read or used. The message names the file, the line and the cause.
 
-    Where an option would settle the matter, `choices` maps it to the values that it could take.
+    Where an option would settle the matter, `choices` maps it to the values that it could take. Then `cause`
+    names no option, and `advice` says how to type one. The app shows controls in place of the advice.
     """
 
     def __init__(
@@ -123,11 +129,13 @@ class DataError(ValueError):
         code: str = "unreadable",
         choices: Mapping[str, Sequence[str]] | None = None,
         question: Question | None = None,
+        advice: str = "",
     ) -> None:
-        super().__init__(cause, file, line, code, choices, question)
-        self.finding = Finding(code, "error", cause, file=file, line=line)
+        super().__init__(cause, file, line, code, choices, question, advice)
+        message = f"{cause} {advice}" if advice else cause
+        self.finding = Finding(code, "error", message, file=file, line=line)
         self.file, self.line, self.code, self.choices = file, line, code, choices or {}
-        self.question = question
+        self.cause, self.advice, self.question = cause, advice, question
 
     def __str__(self) -> str:
         return str(self.finding)

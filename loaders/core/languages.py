@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from itertools import takewhile
 
 #: Scripts that put no spaces between words.
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -45,6 +46,17 @@ def language_words() -> frozenset[str]:
     return ENGLISH | (tags - set(_NO_TAGS.split())) | {*_OTHER_TAGS.split(), *_NAMES.split()}
 
 
+@cache
+def language_names() -> frozenset[str]:
+    """The English names of the languages of ISO 639-1, also by their last word: Modern Greek and Greek."""
+    from langcodes.registry_parser import parse_registry
+
+    registry = parse_registry()  # type: ignore[no-untyped-call]
+    entries = takewhile(lambda entry: len(entry["Subtag"]) == 2, registry)
+    names = [words_of(name.partition("(")[0]) for entry in entries for name in entry["Description"]]
+    return frozenset(name for words in names for name in (" ".join(words), words[-1]) if len(name) > 2)
+
+
 def script_tag(name: str) -> str | None:
     """The last tag with a script that a name holds, as ibo-latn."""
     from langcodes import tag_is_valid
@@ -58,6 +70,8 @@ def side_of(cell: str) -> str | None:
     words = [word for word in words_of(cell) if word not in _ASIDES]
     if (tag := script_tag(cell)) and words == tag.split("-"):
         return words[0] if words[0] in ENGLISH else tag
+    if " ".join(words) in language_names() and IDENTIFIER.fullmatch(cell):
+        return " ".join(words)
     sides = SOURCE_WORDS | TARGET_WORDS | language_words()
     is_side = 1 <= len(words) <= 2 and set(words) <= sides and IDENTIFIER.fullmatch(cell)
     # As a header, "id" means a row's id far more often than Indonesian.

@@ -14,14 +14,17 @@ from loaders.core.spelling import listed
 from loaders.core.splits import role_of
 from loaders.core.values import hints
 from loaders.detect import chat, kbqa, lm, pinyin, speech, table, translation
+from loaders.detect.class_files import CONVERT, ask_about_classes
+from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import foreign_text
-from loaders.detect.grouping import settle_files
+from loaders.detect.grouping import minor_variants, settle_files
 from loaders.detect.layout import Layout, standing
-from loaders.detect.parallel import ask_about_sides
 from loaders.detect.samples import sampled
+from loaders.detect.sides import ask_about_endings, ask_about_sides
 from loaders.detect.splits import named_split
 from loaders.io.foreign import unsupported
 from loaders.io.listing import AUDIO_ENDINGS, Listing
+from loaders.io.shards import MANY
 from loaders.io.text import require_text
 from loaders.kinds.kind import Kind
 from loaders.kinds.registry import KINDS
@@ -105,7 +108,10 @@ def _as_speech(tables: Match, listing: Listing, given: Mapping[str, Any]) -> Mat
 
 def _choose(listing: Listing, fitting: list[Kind], given: Mapping[str, Any]) -> Match:
     named, encoding = len(fitting) == 1, given.get("encoding")
-    if not (found := _matches(listing, fitting, given, named)):
+    found = _matches(listing, fitting, given, named)
+    if KINDS["translation"] in fitting and not named and not {"source", "target"} & set(given):
+        _refuse_related(listing, found, encoding)
+    if not found:
         raise _nothing_found(listing, fitting, encoding)
     layout = found[0].layout
     if listing.is_folder and not listing.patterns and not named:
@@ -114,7 +120,23 @@ def _choose(listing: Listing, fitting: list[Kind], given: Mapping[str, Any]) -> 
         text = f"This could be a corpus of the kinds {' or '.join(each.kind.name for each in found)}."
         answers = [{"kind": each.kind.name} for each in found]
         raise Question(text, answers, "ambiguous-kind", str(listing.path)).error()
-    return found[0]._replace(layout=settle_files(listing, layout) if listing.is_folder else layout)
+    if not listing.is_folder:
+        return found[0]
+    if variants := minor_variants(listing, layout):
+        match = _choose(listing.without(variants), fitting, given)
+        return match._replace(layout=replace(match.layout, variants=(*match.layout.variants, *variants)))
+    return found[0]._replace(layout=settle_files(listing, layout, encoding))
+
+
+def _refuse_related(listing: Listing, found: list[Match], encoding: str | None) -> None:
+    """Files of one class each are no running text. Nor are sides, which are no shards or leftovers either."""
+    read = found[0].layout.data_files if found and found[0].layout.form == "parallel" else []
+    is_text = not found or (found[0].kind is KINDS["lm"] and not found[0].layout.confident)
+    texts = [file for file in listing.files() if file_role(file) == "text"] if is_text else []
+    if question := ask_about_classes(texts, listing, "as running text", {"kind": "lm"}):
+        raise question.error()
+    if (read or is_text) and (question := ask_about_sides(listing, encoding, read)):
+        raise question.error()
 
 
 def _matches(listing: Listing, kinds: list[Kind], given: Mapping[str, Any], named: bool) -> list[Match]:
@@ -152,7 +174,7 @@ def _refuse_strays(listing: Listing, found: list[Match], encoding: str | None) -
     in_place = (listing.path / name for name in used)
     if not any(path.is_file() or path.name == "data" or named_split(path.name) for path in in_place):
         if any(name not in used for name in _corpora(listing)):
-            raise _choose_corpus(listing)
+            raise choose_corpus(listing)
     elif layout.files[0].name.lower().endswith(_CHAPTER) and holds_audio(listing.path):
         raise _raw_audio(listing.path)
     elif not layout.confident and not _has_named_split(layout):
@@ -187,9 +209,13 @@ def _corpora(listing: Listing) -> list[str]:
     return [folder.name for folder in listing.folders()[:_LOOKED_AT] if _is_corpus(folder)]
 
 
-def _choose_corpus(listing: Listing) -> DataError:
-    names = [path.name for path in (*listing.folders(), *listing.files())]
+def choose_corpus(listing: Listing, corpora: Sequence[Path] = ()) -> DataError:
+    corpora = corpora or [*listing.folders(), *listing.files()]
+    names = list(map(listing.name, corpora))
     cause = f"This folder is not one corpus. It holds {listed(names, 12)}. Open one of those."
+    inside = [listing.files(folder) for folder in corpora[:_LOOKED_AT] if folder.is_dir()]
+    if sum(len(files) >= MANY and file_role(files[0]) == "text" for files in inside) > 1:
+        cause += f" Or does each folder hold the documents of one class? {CONVERT}"
     return DataError(cause, str(listing.path), code="choose-corpus", choices={"path": names})
 
 
@@ -218,7 +244,7 @@ def _refuse(file: Path, encoding: str | None) -> None:
 def _nothing_found(listing: Listing, fitting: list[Kind], encoding: str | None) -> DataError:
     path, files = listing.path, listing.files()
     if len(_corpora(listing)) > 1 and not any(named_split(folder.name) for folder in listing.folders()):
-        return _choose_corpus(listing)
+        return choose_corpus(listing)
     if path.suffix.lower() in AUDIO_ENDINGS or holds_audio(path, (*AUDIO_ENDINGS, _CHAPTER)):
         return _raw_audio(path)
     files = files or listing.files(depth=3)
@@ -226,7 +252,7 @@ def _nothing_found(listing: Listing, fitting: list[Kind], encoding: str | None) 
         _refuse(file, encoding)
     if len(files) == 1:
         require_text(sampled(files[0]), encoding)
-    if KINDS["translation"] in fitting and (question := ask_about_sides(listing)):
+    if KINDS["translation"] in fitting and (question := ask_about_endings(listing, encoding)):
         return question.error()
     what = f"No {fitting[0].name} corpus" if len(fitting) == 1 else "No corpus"
     if not listing.is_folder and not path.stat().st_size:

@@ -9,7 +9,14 @@ from typing import Any, Literal
 from loaders.core import Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed
-from loaders.detect.cells import column_shape, column_type, is_unspaced, word_count
+from loaders.detect.cells import (
+    column_shape,
+    column_type,
+    ends_sentence,
+    is_boilerplate,
+    is_unspaced,
+    word_count,
+)
 from loaders.formats.columns import ID_COLUMNS
 from loaders.formats.delimited import Delimited
 from loaders.formats.json_lines import JsonLines
@@ -34,7 +41,11 @@ tag tags keywords language lang locale
 """
 _ANSWERS = "answer answers target targets output response completion solution labels"
 _NESTED_META = ("meta.", "metadata.")
-_LONG_WORDS = 10
+_LISTS = "address location tags keywords categories date time timestamp"
+_LONG_WORDS, _SENTENCE_WORDS = 10, 5
+_CHOICE = re.compile(
+    r"(choices?|options?|op|answers?|ans|sol(ution)?|endings?|candidates?)[-_ .]?([0-9]|[a-e])|[a-e]", re.I
+)
 
 
 def could_be_data(name: str, values: Sequence[Any]) -> bool:
@@ -55,6 +66,12 @@ def could_be_data(name: str, values: Sequence[Any]) -> bool:
     return is_long or not (BOOKKEEPING.fullmatch(name) or words[-1] in _ABOUT.split())
 
 
+def numbered_choices(names: Iterable[str]) -> list[str]:
+    """The columns of a multiple-choice question, such as choice0 to choice4, or A to D."""
+    found = [name for name in names if _CHOICE.fullmatch(name)]
+    return found if len(found) > 1 and len({name[:-1] for name in found}) == 1 else []
+
+
 def is_answer(name: str) -> bool:
     return not set(words_of(name)).isdisjoint(_ANSWERS.split())
 
@@ -65,7 +82,7 @@ def as_cell(value: Any) -> str:
 
 def leftovers(sample: Sample, used: Collection[str]) -> list[str]:
     """The other columns that could be data, and do not just repeat the `used` ones."""
-    others = (name for name in sample if name not in used and could_be_data(name, sample[name]))
+    others = (name for name in sample if name not in used and _may_be_wanted(name, sample[name]))
     texts = [list(map(as_cell, sample[name])) for name in used if name in sample]
     return [name for name in others if not _repeats(list(map(as_cell, sample[name])), texts)]
 
@@ -121,6 +138,21 @@ def leftover_question(rest: Sequence[str], file: str, *answers: Mapping[str, str
 def splitting_for(values: Iterable[Any]) -> Literal["whitespace", "character"]:
     """Split on whitespace, unsegmented Chinese would be one token a sentence."""
     return "character" if is_unspaced(list(map(as_cell, values))) else "whitespace"
+
+
+def _may_be_wanted(name: str, values: Sequence[Any]) -> bool:
+    """A name such as source or subject sets a column aside only if that holds no sentences of its own."""
+    if could_be_data(name, values):
+        return True
+    cells = [value for value in values if isinstance(value, str) and value]
+    if name.lower().startswith(_NESTED_META) or len(set(cells)) <= max(2, len(values) / 2):
+        return False
+    if is_boilerplate(cells) or column_shape(cells) != "text":
+        return False
+    words = [word_count(cell[:500]) for cell in cells]
+    whole = sum(ends_sentence(cell) and count >= 3 for cell, count in zip(cells, words, strict=True))
+    is_list = not set(words_of(name)).isdisjoint([*_CREDITS.split(), *_LISTS.split()])
+    return 2 * whole > len(cells) or (not is_list and sum(words) >= _SENTENCE_WORDS * len(cells))
 
 
 def _repeats(cells: list[str], used: list[list[str]]) -> bool:

@@ -37,6 +37,13 @@ def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table
     return None if table and not named and foreign_text(path, encoding) else table
 
 
+def is_plain_text(path: Path, encoding: str | None) -> bool:
+    """Whether the file is lines of text, and no other format."""
+    if not first_lines(path, encoding) or foreign_text(path, encoding):
+        return False
+    return not open_table(path, ColumnOptions(encoding=encoding))
+
+
 def open_tables(files: Iterable[Path], options: ColumnOptions) -> Iterator[Table]:
     """The tables of files that are known to be such, and mostly written alike. An empty file is none."""
     last = None

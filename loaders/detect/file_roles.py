@@ -1,4 +1,4 @@
-"""What a file can be, by its name alone. READMEs and backups never get this far: `Listing` knows those."""
+"""What a file can be, by its name. READMEs and backups never get this far: `Listing` knows those."""
 
 from __future__ import annotations
 
@@ -6,30 +6,57 @@ import re
 from pathlib import Path
 from typing import Literal
 
+from loaders.detect.cells import cell_shape, word_count
+from loaders.detect.samples import first_lines
 from loaders.io.access import plain_name
 from loaders.io.listing import Listing
 
 #: An `aid` serves a corpus, as a vocabulary does, and may be larger. `structured` is never lines of text.
 FileRole = Literal["aid", "structured", "columns", "text"]
 
-_ROLES: dict[FileRole, str] = {
-    "aid": (
-        r"(vocabs?|alphabet|tokenizer|token2[a-z]+|dict|freq|merges|special_tokens|added_tokens|dataset_(infos?|dict)|"
-        r"kb|config)(?![a-z]).*|cache-[0-9a-f]+.*|(state|stats)\.json|.*[._-]config\.json|.*\.vocab\b.*|"
-        r".*\.(model|codes|subwords|pkl|pt|bin|ckpt|safetensors|jinja)"
-    ),
-    "structured": r".*\.(jsonl?|ndjson|parquet|arrow|feather|xlsx|tfrecords?|ya?ml|trans\.txt)",
-    "columns": r".*\.[ct]sv",
-}
-_PATTERNS = {role: re.compile(pattern, re.IGNORECASE) for role, pattern in _ROLES.items()}
+#: Only tools give these names.
+_OF_TOOL = re.compile(r"cache-[0-9a-f]{8,}.*|.*\.jinja|tokenizer\.json", re.IGNORECASE)
+_AID = re.compile(
+    r"(vocabs?|alphabet|tokenizer|token2[a-z]+|dict|freq|merges|special_tokens|added_tokens|dataset_(infos?|dict)|"
+    r"kb|config)(?![a-z]).*|cache-[0-9a-f]+.*|(state|stats)\.json|.*[._-]config\.json|.*\.vocab\b.*|"
+    r".*\.(model|codes|subwords|pkl|pt|bin|ckpt|safetensors)",
+    re.IGNORECASE,
+)
+_STRUCTURED = re.compile(r".*\.(jsonl?|ndjson|parquet|arrow|feather|xlsx|tfrecords?|ya?ml|trans\.txt)", re.I)
+_SENTENCE_WORDS = 5
 
 
 def file_role(file: Path) -> FileRole:
-    name = plain_name(file)
-    return next((role for role, pattern in _PATTERNS.items() if pattern.fullmatch(name)), "text")
+    """A name makes a file an aid only if it holds no examples: train.pt may be Portuguese."""
+    name = plain_name(file).lower()
+    if _OF_TOOL.fullmatch(name) or (_AID.fullmatch(name) and not _holds_examples(file, name)):
+        return "aid"
+    if _STRUCTURED.fullmatch(name):
+        return "structured"
+    return "columns" if name.endswith((".csv", ".tsv")) else "text"
 
 
 def without_aids(files: list[Path], listing: Listing) -> list[Path]:
     """A file that the user has opened or named is data, whatever it is called."""
     named = {listing.path, *(listing.root / pattern for pattern in listing.patterns or ())}
     return [file for file in files if file in named or file_role(file) != "aid"]
+
+
+def _holds_examples(file: Path, name: str) -> bool:
+    """Whether it has rows of JSON, several columns of words, or sentences."""
+    if name.endswith((".parquet", ".xlsx")):
+        return True
+    lines = [line.strip() for line in first_lines(file)[:200] if line.strip()]
+    start = "".join(lines[:3])
+    if not lines or any("\0" in line for line in lines) or start.startswith("\ufffd"):
+        return False
+    if name.endswith(".pt"):
+        return True
+    if start.startswith("{") or name.endswith(".json"):
+        are_lines = len(lines) > 1 and all(line[0] + line[-1] == "{}" for line in lines[:2])
+        return are_lines or re.match(r"\[\s*\{", start) is not None
+    marks = ",\t" if name.endswith(".csv") else "\t|"
+    rows = [[cell for cell in re.split(f"[{marks}]", line) if cell_shape(cell) == "text"] for line in lines]
+    if name.endswith((".csv", ".tsv")) and 2 * sum(len(row) > 1 for row in rows) > len(rows):
+        return True
+    return 2 * sum(max(map(word_count, row), default=0) >= _SENTENCE_WORDS for row in rows) > len(rows)

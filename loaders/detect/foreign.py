@@ -6,13 +6,14 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from loaders.detect.samples import first_lines
 from loaders.io.access import plain_name
 
 _CONVERT = "Convert it to JSON Lines or CSV, with a row for each example"
-_TAG = re.compile(r"O|[BIESLU]-\S+")
+_TAG = re.compile(r"O|[BIESLUM]-\S+")
 _PART_OF_SPEECH = re.compile(r"[A-Z]{1,5}\$?|[.,:()`'$#]{1,2}")
 _MARKUP = re.compile(r"<(\?xml|!doctype|html\b)", re.IGNORECASE)
 
@@ -71,6 +72,15 @@ def _is_conll(lines: Sequence[str]) -> bool:
     if any(all(map(_TAG.fullmatch, column)) and len(set(column)) > 1 for column in columns[1:]):
         return True
     if gaps and width == 10 and columns[0][:2] == ("1", "2"):
+        return True
+    # Whatever its tags are called: sentences between blank lines, and few values in the last column.
+    sentences = sum(bool(line) and not after for line, after in pairwise(lines))
+    tags = set(columns[-1])
+    if (
+        2 <= sentences <= len(even) / 4
+        and 1 < len(tags) <= len(even) / 5
+        and len(set(columns[0])) > len(tags)
+    ):
         return True
     lower = any(map(str.islower, columns[0]))
     return gaps and lower and len(even) > 3 and all(map(_PART_OF_SPEECH.fullmatch, columns[1]))

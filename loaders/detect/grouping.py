@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from math import inf
 from pathlib import Path
@@ -12,29 +12,33 @@ from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed
 from loaders.core.splits import is_held_out
+from loaders.detect.comparing import share_rows
 from loaders.detect.layout import Layout
 from loaders.detect.splits import named_split, split_of, without_split
 from loaders.io.listing import Listing
-from loaders.io.shards import families, grouped, shared_start
+from loaders.io.shards import MANY, families, grouped, named_as_piece, shared_start
 
 _FORMATS = "gz gzip zst zstd bz2 xz xlsx txt text tsv csv json jsonl ndjson parquet arrow feather tmx"
 _VERSIONS = "raw tokens tok tokenized bpe sp spm tc lc true clean cleaned norm copy old new orig backup fixed"
 _SAME_DATA = frozenset([*_FORMATS.split(), *_VERSIONS.split()])
 
 _OF = re.compile(r"[0-9]-of-([0-9]+)")
+_ANNOTATION = re.compile("label|tag|answer|target|gold", re.IGNORECASE)
+_LIKE_FOLDS = "could be shards, but other splits have the same numbers, as folds or classes do"
+_SIZED = 8
 
 #: One variant of a split: a name or a glob for each of its sides.
 Variant = tuple[str, ...]
 
 
-def settle_files(listing: Listing, layout: Layout) -> Layout:
+def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layout:
     """The layout of a folder with its shards joined, and a question where files may not belong."""
     if layout.grouped:
         return layout
     layout = _with_siblings(listing, layout)
     if not listing.patterns:
-        layout = _ask_about_gaps(listing, _ask_about_variants(listing, layout))
-        layout = _ask_about_wholes(listing, layout)
+        layout = _ask_about_gaps(listing, _ask_about_variants(listing, layout, encoding))
+        _refuse_wholes(listing, layout)
     names = [name for name in layout.splits if named_split(name) is None]
     whole: dict[str, str] = {}
     for family in (family for family in families(names) if len(family) > 1):
@@ -45,6 +49,38 @@ def settle_files(listing: Listing, layout: Layout) -> Layout:
         (whole.get(split, split), file) for split, files in layout.splits.items() for file in files
     )
     return replace(layout, splits=splits)
+
+
+def minor_variants(listing: Listing, layout: Layout) -> list[Path]:
+    """dev_news.tsv beside dev.tsv, if it is smaller, or if dev.tsv is named just as the training file is."""
+    if layout.grouped or listing.patterns:
+        return []
+    sides = _sides(layout)
+    trained = [file.name for file in layout.splits.get("train", ())[::sides]]
+    minor: list[Path] = []
+    for split, files in layout.splits.items():
+        if named_split(split) is None or len(files) <= sides:
+            continue
+        units = [files[at : at + sides] for at in range(0, len(files), sides)]
+        main, *others = sorted(units, key=lambda unit: len(unit[0].name))
+        is_sibling = split != "train" and without_split(main[0].name) in map(without_split, trained)
+        for other in others:
+            if not _extends(other[0], main[0]) or not (is_sibling or size_of(other) < size_of(main)):
+                return []
+            if split == "train" and _ANNOTATION.search(other[0].name):
+                return []
+            minor += other
+    return minor
+
+
+def size_of(files: Iterable[Path]) -> int:
+    return sum(file.stat().st_size for file in files)
+
+
+def listed_with_sizes(patterns: Sequence[str], listing: Listing) -> str:
+    """As a question names files: train.csv (1.2 MB) and test.csv (90.0 kB)."""
+    sized = [f"{name} ({_spelled(size_of(listing.matching(name)))})" for name in patterns[: _SIZED + 1]]
+    return listed([*sized, *patterns[len(sized) :]], _SIZED)
 
 
 def files_question(text: str, choices: Iterable[str], file: str | None = None) -> Question:
@@ -68,12 +104,12 @@ def not_beside(others: Sequence[Path], read: Sequence[Path], listing: Listing) -
 
     if not others or listing.patterns or not any(map(is_split, read)):
         return list(others)
-    size = sum(file.stat().st_size for file in read)
-
-    def size_of(path: Path) -> int:
-        return sum(file.stat().st_size for file in (listing.everything(path, 1) if path.is_dir() else [path]))
-
-    return [path for path in others if is_split(path) or size_of(path) >= size]
+    size = size_of(read)
+    return [
+        path
+        for path in others
+        if is_split(path) or size_of(listing.everything(path, 1) if path.is_dir() else [path]) >= size
+    ]
 
 
 def patterns_of(names: Iterable[str]) -> list[str]:
@@ -86,6 +122,26 @@ def _pattern(names: Sequence[str]) -> str:
     if len(names) == 1:
         return names[0]
     return f"{shared_start(names)}[0-9]*{shared_start([name[::-1] for name in names])[::-1]}"
+
+
+def _spelled(size: int) -> str:
+    for unit, scale in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return f"{size} B"
+
+
+def _sides(layout: Layout) -> int:
+    return 2 if layout.form == "parallel" else 1
+
+
+def _extends(variant: Path, main: Path) -> bool:
+    """Whether a name adds words to another. A copy may be the one to read, and train_2 may be a shard."""
+    own, shared = words_of(variant.name), words_of(main.name)
+    added = "_".join(word for word in own if word not in shared)
+    is_beside = variant.parent == main.parent and variant.suffix == main.suffix and set(shared) < set(own)
+    goes_on = re.fullmatch("((part|shard|chunk)_?)?[0-9]{1,3}", added)
+    return is_beside and not goes_on and _content(variant.name) != _content(main.name)
 
 
 def _with_siblings(listing: Listing, layout: Layout) -> Layout:
@@ -103,43 +159,84 @@ def _with_siblings(listing: Listing, layout: Layout) -> Layout:
     return replace(layout, splits=grouped([*present, *((split_of(file), file) for file in strays)]))
 
 
-def _ask_about_variants(listing: Listing, layout: Layout) -> Layout:
-    sides = 2 if layout.form == "parallel" else 1
+def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) -> Layout:
+    sides = _sides(layout)
     if all(len(files) == sides for files in layout.splits.values()):
         return layout
+    doubt = _why_no_shards(layout, encoding)
     variants = {
-        split: _variants(list(map(listing.name, files)), sides) for split, files in layout.splits.items()
+        split: _variants(list(map(listing.name, files)), sides, doubt is None)
+        for split, files in layout.splits.items()
     }
     split = next((split for split, found in variants.items() if len(found) > 1), None)
     if split is None:
         return layout
     names = [variant[0] for variant in variants[split]]
+    shown = listed_with_sizes(names, listing)
     choices = [_choice(variants, variant) for variant in variants[split]]
     everything = ",".join(name for found in variants.values() for variant in found for name in variant)
-    if len({_content(name) for name in names}) < len(names):
-        cause = f"{listed(names)} seem to hold the same data."
-    elif len({re.sub("[0-9]+", "", name.rpartition("/")[0]) for name in names}) > 1:
-        cause = f"{listed(names)} seem to belong to different corpora or configurations."
+    if doubt:
+        cause = f"{shown} {doubt}."
+        choices = choices if doubt == _LIKE_FOLDS else _largest_first(choices, listing)
+    elif len({_content(name) for name in names}) < len(names):
+        cause = f"{shown} seem to hold the same data."
+    elif not _are_one_folder({name.rpartition("/")[0] for name in names}):
+        cause = f"{shown} seem to belong to different corpora, configurations or folds."
+    elif any(len(found) > 1 and _overlap(found, listing, encoding) for found in variants.values()):
+        cause = f"{shown} are variants of the split {split}, and some files repeat the rows of others."
+        choices = _largest_first(choices, listing)
     else:
-        text = f"{listed(names)} could all be the split {split}, or be variants of it."
+        text = f"{shown} could all be the split {split}, or be variants of it."
         return replace(layout, questions=(*layout.questions, files_question(text, [everything, *choices])))
     raise choose_files(cause, listing.path, [*choices, everything])
 
 
-def _ask_about_wholes(listing: Listing, layout: Layout) -> Layout:
+def _largest_first(choices: Sequence[str], listing: Listing) -> list[str]:
+    return sorted(choices, key=lambda choice: -sum(size_of(listing.matching(n)) for n in choice.split(",")))
+
+
+def _are_one_folder(folders: Collection[str]) -> bool:
+    """Or its shards, as part1 and part2 are, and fold1 and fold2 are not."""
+    alike = len({re.sub("[0-9]+", "", folder) for folder in folders}) == 1
+    return len(folders) == 1 or (alike and all(map(named_as_piece, folders)))
+
+
+def _why_no_shards(layout: Layout, encoding: str | None) -> str | None:
+    """A bare number makes files shards only if nothing speaks against that."""
+    numbered = [
+        list(map(Path, family))
+        for split, files in layout.splits.items()
+        if named_split(split)
+        for family in families(map(str, files[:: _sides(layout)]))
+        if 1 < len(family) <= 2 * MANY and not named_as_piece(Path(family[0]).name)
+    ]
+    patterns = [tuple(without_split(file.name) for file in family) for family in numbered]
+    if len(set(patterns)) < len(patterns):
+        return _LIKE_FOLDS
+    if any(share_rows(family, encoding, search=False) for family in numbered):
+        return "are numbered as shards are, but repeat each other's rows"
+    return None
+
+
+def _overlap(variants: Sequence[Variant], listing: Listing, encoding: str | None) -> bool:
+    firsts = [file for variant in variants[:MANY] for file in listing.matching(variant[0])[:1]]
+    return share_rows(firsts, encoding, search=True)
+
+
+def _refuse_wholes(listing: Listing, layout: Layout) -> None:
     """Beside a training split, a larger file that is named as no split may be all of them together."""
-    sizes = {split: sum(file.stat().st_size for file in files) for split, files in layout.splits.items()}
+    sizes = {split: size_of(files) for split, files in layout.splits.items()}
     large = [
         s for s in sizes if not (named_split(s) or is_held_out(s)) and sizes[s] > sizes.get("train", inf)
     ]
-    if not large or layout.questions:
-        return layout
-    names = {split: ",".join(patterns_of(map(listing.name, files))) for split, files in layout.splits.items()}
+    if not large:
+        return
+    patterns = {split: patterns_of(map(listing.name, files)) for split, files in layout.splits.items()}
+    names = {split: ",".join(own) for split, own in patterns.items()}
     others = ",".join(names[split] for split in names if split not in large)
-    suspects = listed([names[split] for split in large])
+    suspects = listed_with_sizes([name for split in large for name in patterns[split]], listing)
     text = f"There is more in {suspects} than in train, so that may be the other splits over again."
-    choices = [",".join(names.values()), others, *map(names.__getitem__, large)]
-    return replace(layout, questions=(files_question(text, choices),))
+    raise choose_files(text, listing.path, [others, *map(names.__getitem__, large), ",".join(names.values())])
 
 
 def _ask_about_gaps(listing: Listing, layout: Layout) -> Layout:
@@ -152,10 +249,12 @@ def _ask_about_gaps(listing: Listing, layout: Layout) -> Layout:
     return layout
 
 
-def _variants(names: Sequence[str], sides: int) -> list[Variant]:
+def _variants(names: Sequence[str], sides: int, join_shards: bool) -> list[Variant]:
     units = dict(
         zip(names[::sides], zip(*(names[at::sides] for at in range(sides)), strict=True), strict=True)
     )
+    if not join_shards:
+        return list(units.values())
     return [tuple(map(_pattern, zip(*(units[n] for n in family), strict=True))) for family in families(units)]
 
 

@@ -13,6 +13,7 @@ from loaders.core.languages import (
     IDENTIFIER,
     SOURCE_WORDS,
     TARGET_WORDS,
+    language_names,
     language_words,
     side_of,
     words_of,
@@ -35,10 +36,10 @@ article abstract highlights headline body comment message reply speaker topic tw
 word term definition meaning gloss phrase lemma pronunciation description class tag author date score rating
 frage antwort satz wort übersetzung englisch pregunta respuesta texto frase réponse texte anglais inglés
 问题 答案 回答 内容 标题 摘要 评论 类别 質問 вопрос ответ текст
-amharic bengali danish greek hausa hebrew hungarian indonesian luganda nepali norwegian persian swahili
-tagalog tamil telugu thai ukrainian urdu welsh yoruba zulu
 """
-_HINT_WORDS = frozenset(_HINTS.split()) | _COLUMN_WORDS | {w for w in SIDE_WORDS if len(w) > 3}
+_HINT_WORDS = (
+    frozenset(_HINTS.split()) | _COLUMN_WORDS | {w for w in SIDE_WORDS | language_names() if len(w) > 3}
+)
 _SHORT = 60
 
 #: "open" means that the first row could be either, and nothing speaks for a header.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -17,7 +17,7 @@ from loaders.detect.foreign import is_one_object
 from loaders.detect.headers import is_column_name
 from loaders.detect.samples import first_lines, once, sampled
 from loaders.formats.json_array import JsonArray
-from loaders.formats.json_document import JsonKeyed, JsonNested
+from loaders.formats.json_document import JsonKeyed, JsonNested, JsonSplits
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.json_scanner import Scanner
 from loaders.formats.rows import Format
@@ -52,10 +52,36 @@ def json_table(path: Path, encoding: str | None) -> JsonLines | None:
     return JsonArray(sampled(path), encoding) if re.match(opening, start) else None
 
 
-def shape_notes(formats: Iterable[Format]) -> Iterator[str]:
+def shape_notes(formats: Sequence[Format]) -> Iterator[str]:
+    for key in dict.fromkeys(form.key for form in formats if isinstance(form, JsonSplits)):
+        yield f"Each item of a list is a row, with the list's name in {key}. Any other keys are not read."
     for path in dict.fromkeys(form.path for form in formats if isinstance(form, JsonNested)):
         around = ", with the columns of the items around it" if len(path) > 1 else ""
         yield f"Each item of {'.'.join(path)} is a row{around}. Any keys beside {path[0]} are not read."
+
+
+def split_keys(path: Path, encoding: str | None) -> tuple[str, ...]:
+    """The keys of an object's lists, if all hold rows and several are named as splits. No sample can tell."""
+    return once(_split_keys, path, encoding)
+
+
+def _split_keys(path: Path, encoding: str | None) -> tuple[str, ...]:
+    file, keys = sampled(path), list[str]()
+    scanner = Scanner(text_blocks(file, encoding), file.name)
+    try:
+        for _ in scanner.entries("{}"):
+            key = scanner.key()[0]
+            if scanner.peek() != "[":
+                scanner.item()
+                continue
+            keys.append(key)
+            for _ in scanner.entries("[]"):
+                if not scanner.item().startswith("{"):
+                    return ()
+                scanner.passed()
+    except DataError:
+        pass  # Reading says what is wrong with it.
+    return tuple(keys) if sum(role_of(key) is not None for key in keys) > 1 else ()
 
 
 def _are_lines(path: Path, encoding: str | None) -> bool:
@@ -86,6 +112,9 @@ def _document(path: Path, encoding: str | None, suffix: str) -> JsonLines | None
             members[key] = []
             for _ in scanner.entries("[]"):
                 if scanner.peek() == "{":
+                    if role_of(key) and split_keys(path, encoding):
+                        is_taken = "split" in json.loads(scanner.item())
+                        return JsonSplits(file, encoding, key="data_split" if is_taken else "split")
                     table = _nested(JsonNested(file, encoding, path=(key,)), scanner)
                     # Reports and settings have lists of objects too, among other keys.
                     is_named = key.lower() in _ROW_LISTS.split() or role_of(key) or len(members) == 1

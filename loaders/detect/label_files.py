@@ -28,9 +28,14 @@ def locate_label_files(listing: Listing, options: ColumnOptions) -> Layout | Non
     """As in train_text.txt with train_labels.txt. `extras` has the labels, by the path of their texts."""
     if not listing.is_folder:
         return None
-    files = listing.files()
-    if not any(map(_names_labels, files)):
-        files = [file for file in listing.files(depth=1) if named_split(file.parent.name)]
+    if layout := _paired(listing.files(), listing, options):
+        return layout
+    return _paired(
+        [file for file in listing.files(depth=1) if named_split(file.parent.name)], listing, options
+    )
+
+
+def _paired(files: Sequence[Path], listing: Listing, options: ColumnOptions) -> Layout | None:
     pairs = {}
     for labels in filter(_names_labels, files):
         texts = [file for file in files if not _names_labels(file) and _key(file) == _key(labels)]

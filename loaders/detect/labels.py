@@ -8,8 +8,11 @@ from contextlib import suppress
 from typing import Any
 
 from loaders.core import DataError, Question
+from loaders.core.languages import words_of
 from loaders.core.spelling import listed
 from loaders.detect.cells import cell_shape, column_type, is_sentence
+from loaders.detect.columns import numbered_choices
+from loaders.formats.columns import ID_COLUMNS
 from loaders.formats.rows import SAMPLE_ROWS, Sample, Table
 from loaders.kinds.table.choice import LabelColumn
 from loaders.kinds.table.labels import DECIMAL_COMMA, NO_NUMBER, PLAIN_NUMBER
@@ -26,6 +29,9 @@ _NAMES = (
 _WEAK = 3
 _SCORE = re.compile(r".*(score|rating|similarity|relatedness|vote|reward|value|valence|count|points)s?")
 _ABOUT_LABELS = re.compile(r"(.*_)?label(_.*|[0-9]+)?")
+_ANSWER_KEY = re.compile(r"(correct_|gold_)?(answer|option|choice)(_(key|idx|index))?|correct|gold")
+#: As the only thing that is said of a text, these are mostly what is to be learned.
+_KINDS = re.compile(r"(.*_)?(type|topic|genre|tag|subject|lang|language|dialect|domain|section)")
 _NESTED_META = ("meta.", "metadata.")
 _SEVERAL, _SEVERAL_FLAGS = 20, 3
 _OFTEN = 0.1
@@ -122,10 +128,18 @@ def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Ques
         text = f"{listed(flags, 8)} could be labels. A batch has one label, so which is it?"
     elif flags and not (options.columns or options.length):
         text = f"Is {flags[0]} the label{', or another column' if classes[1:] else ''}?"
+    elif len(classes) == 1 and _is_sole_kind(classes[0], sample) and not (options.columns or options.length):
+        text = f"Is {classes[0]} the label?"
     else:
         return []
     offered = dict.fromkeys([NONE, *(named or [*flags, *classes])])
     return [Question(text, [{"label": name} for name in offered], "choose-columns", file)]
+
+
+def _is_sole_kind(name: str, sample: Sample) -> bool:
+    """Whether the table is just a text and a column such as topic, but for ids."""
+    others = [other for other in sample if other != name and other.lower() not in ID_COLUMNS]
+    return len(others) == 1 and bool(_KINDS.fullmatch(_plain(name))) and len(set(map(str, sample[name]))) > 1
 
 
 def _is_flag(name: str, values: Sequence[Any]) -> bool:
@@ -143,6 +157,9 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
     if len(inputs := options.columns or tuple(sample)) == 1:
         taken.update(inputs)
     ranks = {name: rank for name in sample if (rank := _rank(name, name in stated)) is not None}
+    if numbered_choices(sample) or any({"choices", "options"} & set(words_of(name)) for name in sample):
+        keys = (name for name in sample if _ANSWER_KEY.fullmatch(_plain(name)) and _picks(sample[name]))
+        ranks |= {name: _WEAK for name in keys if name not in options.column_names}
     rows = max(map(len, sample.values()), default=0)
     for rank in sorted(set(ranks.values())):
         found = {}
@@ -154,6 +171,11 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
         if found:
             return found
     return {}
+
+
+def _picks(values: Sequence[Any]) -> bool:
+    """Whether each value is the letter or the number of a choice."""
+    return all(re.fullmatch("[0-9A-Ja-j]", str(value).strip()) for value in _filled(values))
 
 
 def _rank(name: str, has_classes: bool = False) -> int | None:

@@ -34,6 +34,8 @@ class Layout:
     grouped: bool = False
     #: Whether a known tool laid out the folder, so that its other files are that tool's and no further data.
     complete: bool = False
+    #: Lesser variants of its splits, which are listed as not read.
+    variants: tuple[Path, ...] = ()
 
     @cached_property
     def files(self) -> list[Path]:

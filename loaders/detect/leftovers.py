@@ -7,12 +7,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from loaders.core import DataError
-from loaders.core.spelling import listed
+from loaders.core import DataError, Question
+from loaders.core.languages import words_of
 from loaders.core.splits import is_held_out
 from loaders.detect.choosing import corpora_in, holds_audio
+from loaders.detect.comparing import count_lines
 from loaders.detect.file_roles import file_role
-from loaders.detect.grouping import files_question, not_beside, patterns_of
+from loaders.detect.grouping import (
+    choose_files,
+    files_question,
+    listed_with_sizes,
+    not_beside,
+    patterns_of,
+    size_of,
+)
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines, judge_shards, sampled
 from loaders.detect.splits import named_split, without_split
@@ -25,6 +33,10 @@ from loaders.kinds.speech import description
 #: Lhotse describes the same audio three times over.
 _BESIDE_CUTS = re.compile("recordings|supervisions|features")
 _OF_KALDI = re.compile(r"(utt|spk|reco)2[a-z_]+|(feats|vad|cmvn)\.scp")
+_SETTINGS = (".yml", ".yaml")
+#: A corpus can be written in these too.
+_OF_TEXTS = (".txt", ".md", ".rst", ".html", ".log", *_SETTINGS)
+_SEVERAL_DOCUMENTS, _LONG_DOCUMENT = 5, 1 << 18
 _MOST_ENTERED = 200
 _LOOKED_AT = 50
 
@@ -46,27 +58,76 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
     ]
     is_data = judge_shards(files, lambda file: _could_be_data(file, layout, listing, spec))
     ignored = {listing.name(file): UNREAD if is_data[file] else NO_DATA for file in files}
-    ignored |= {listing.name(file): DOCUMENT for each in listed_folders for file in listing.passed_over(each)}
+    documents = [
+        file for folder in listed_folders for file in listing.passed_over(folder) if file not in read
+    ]
+    ignored |= {listing.name(file): DOCUMENT for file in documents}
+    own = [local_path(file) for form in spec.formats for file in form.files]
+    settings = [file for file in files if file.suffix in _SETTINGS]
+    doubtful = [] if layout.complete else _doubtful_documents([*documents, *settings], own, spec)
+    ignored |= {listing.name(file): UNREAD for file in doubtful}
     ignored |= {f"{listing.name(f)}/": "audio" if _serves_audio(f, spec) else UNREAD for f in folders}
     spec = replace(spec, ignored=ignored)
     if layout.complete or listing.patterns or _names_sides(spec):
         return spec, []
     corpora = corpora_in([folder for folder in folders if not _serves_audio(folder, spec)], listing)
-    own = [local_path(file) for form in spec.formats for file in form.files]
-    if not (rest := not_beside([*filter(is_data.__getitem__, files), *corpora], own, listing)):
+    unread = [file for file in files if is_data[file] and file not in layout.variants]
+    if not (rest := not_beside([*unread, *doubtful, *corpora], own, listing)):
         return spec, []
     for file in rest[:_LOOKED_AT]:
         if file.is_file() and named_split(file.name):
             refuse_damaged(sampled(file))
-    ours, theirs = patterns_of(map(listing.name, [*own, *empty])), patterns_of(map(listing.name, rest))
-    text = f"{listed(theirs, 8)} could be data too, beside {listed(ours, 8)}."
-    # Files that are named as no split may be corpora of their own.
-    unnamed = [] if any(map(named_split, spec.splits)) else list(spec.splits.values())[:_LOOKED_AT]
-    alone = (",".join(patterns_of(file.name for form in forms for file in form.files)) for forms in unnamed)
-    choices = dict.fromkeys(
-        [",".join(ours), *(alone if unnamed[1:] else ()), *_together(theirs)[:_LOOKED_AT]]
+    return spec, [_ask_about_files(spec, [*own, *empty], rest, listing)]
+
+
+def _ask_about_files(spec: Spec, read: Sequence[Path], rest: Sequence[Path], listing: Listing) -> Question:
+    """Raised if its likeliest answer is not what the spec reads."""
+    ours, theirs = patterns_of(map(listing.name, read)), patterns_of(map(listing.name, rest))
+    text = (
+        f"{listed_with_sizes(theirs, listing)} could be data too, beside {listed_with_sizes(ours, listing)}."
     )
-    return spec, [files_question(text, choices)]
+    others = _together(theirs)[:_LOOKED_AT]
+    if len(spec.splits) < 2 or any(named_split(split) or is_held_out(split) for split in spec.splits):
+        question = files_question(text, dict.fromkeys([",".join(ours), *others]))
+        if spec.kind == "lm" and (sides := _as_sides(read, rest, listing)):
+            return replace(question, answers=[*question.answers, sides])
+        return question
+    # Files that are named as no split may be corpora of their own, or a whole and its parts.
+    splits = [[local_path(file) for form in forms for file in form.files] for forms in spec.splits.values()]
+    splits.sort(key=size_of, reverse=True)
+    alone = [",".join(patterns_of(map(listing.name, files))) for files in splits[:_LOOKED_AT]]
+    raise choose_files(text, listing.path, list(dict.fromkeys([*alone, *others, ",".join(ours)])))
+
+
+def _as_sides(read: Sequence[Path], rest: Sequence[Path], listing: Listing) -> dict[str, str] | None:
+    """The answer that pairs each file with the one that is left over under its name."""
+    partners = {_stem(file): file for file in rest if file.is_file()}
+    if len(partners) != len(read) or set(partners) != set(map(_stem, read)):
+        return None
+    targets = (partners[_stem(file)] for file in read)
+    return {"source": ",".join(map(listing.name, read)), "target": ",".join(map(listing.name, targets))}
+
+
+def _doubtful_documents(documents: Sequence[Path], read: Sequence[Path], spec: Spec) -> list[Path]:
+    """Those that have a line for each line of a file that is read, or that outweigh the data."""
+    doubtful, encoding = list[Path](), spec.options.encoding
+    by_stem = {_stem(file): file for file in read} if documents and spec.kind == "lm" else {}
+    for document in documents:
+        if (partner := by_stem.get(_stem(document))) is None:
+            continue
+        lines = count_lines(document, encoding)
+        if lines > 1 and count_lines(partner, encoding, lines) == lines:
+            doubtful.append(document)
+    for suffix in _OF_TEXTS:
+        alike = [file for file in documents if file.suffix.lower() == suffix and file not in doubtful]
+        is_much = len(alike) >= _SEVERAL_DOCUMENTS or size_of(alike) > _LONG_DOCUMENT
+        if is_much and size_of(alike) > size_of(read):
+            doubtful += alike
+    return doubtful
+
+
+def _stem(file: Path) -> Path:
+    return file.with_name(file.name.partition(".")[0] or file.name)
 
 
 def _together(names: Sequence[str]) -> list[str]:
@@ -98,12 +159,12 @@ def _serves_audio(folder: Path, spec: Spec) -> bool:
 def _could_be_data(file: Path, layout: Layout, listing: Listing, spec: Spec) -> bool:
     if (
         file_role(file) == "aid"
-        or file.suffix in (".yml", ".yaml")
+        or file.suffix in _SETTINGS
         or listing.is_backup(file)
         or not file.stat().st_size
     ):
         return False
-    if _BESIDE_CUTS.search(file.name) and "cuts" in layout.files[0].name:
+    if _BESIDE_CUTS.search(file.name) and "cuts" in words_of(layout.files[0].name):
         return False
     if spec.toolkit == "Kaldi" and _OF_KALDI.fullmatch(file.name):
         return False

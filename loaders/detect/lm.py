@@ -9,16 +9,14 @@ from pathlib import Path
 
 from loaders.core import DataError, Question
 from loaders.detect.columns import splitting_for
-from loaders.detect.containers import open_table
+from loaders.detect.containers import is_plain_text
 from loaders.detect.file_roles import file_role, without_aids
-from loaders.detect.foreign import foreign_text
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.prose import unlike_prose
 from loaders.detect.samples import filter_files, first_lines, judge_shards, sampled
 from loaders.detect.splits import group_splits, named_split, split_files, without_split
 from loaders.detect.vocabs import find_vocab
 from loaders.formats.lines import Lines
-from loaders.formats.options import ColumnOptions
 from loaders.io.access import folder_of, option_path, plain_name, stored_names
 from loaders.io.listing import Listing
 from loaders.io.workbooks import is_sheet
@@ -39,7 +37,7 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     files = [file for file in without_aids(listing.files(), listing) if file != vocab or file == path]
     if listing.is_folder or not named:
         files = [file for file in files if file_role(file) in ("text", "aid")]
-        files = files if named else filter_files(files, lambda file: _is_text(file, options.encoding))
+        files = files if named else filter_files(files, lambda file: is_plain_text(file, options.encoding))
     files = split_files(files, listing)
     if book := next((file for file in files if is_sheet(sampled(file))), None):
         cause = "A workbook holds cells, not running text. Open it as a table."
@@ -66,6 +64,8 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
         )
         for file, why in islice(filter(itemgetter(1), odd.items()), 1)
     )
+    if not (named or marked) and listing.is_folder and (question := _ask_about_audio(files, listing)):
+        questions = (question,)
     extras = {} if vocab is None else {"vocab": vocab}
     return Layout(group_splits(files, path), extras, confident=marked, questions=questions, complete=marked)
 
@@ -86,8 +86,12 @@ def _is_tag(suffix: str) -> bool:
     return suffix.isalpha() and named_split(suffix) is None
 
 
-def _is_text(file: Path, encoding: str | None) -> bool:
-    """Whether the file is lines of text, and no other format."""
-    if not first_lines(file, encoding) or foreign_text(file, encoding):
-        return False
-    return not open_table(file, ColumnOptions(encoding=encoding))
+def _ask_about_audio(files: list[Path], listing: Listing) -> Question | None:
+    stems = {file.name.partition(".")[0] for file in files}
+    if recording := next((name for name in listing.audio() if name.partition(".")[0] in stems), None):
+        text = (
+            f"These seem to be transcripts, with a file for each recording such as {recording}. Speech needs "
+            "a manifest, with a row for each. Should only the text be read, as running text?"
+        )
+        return Question(text, [{"kind": "lm"}], "ambiguous-kind", str(listing.path))
+    return None

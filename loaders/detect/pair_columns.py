@@ -223,9 +223,10 @@ def _places(table: Table, options: Options) -> list[int]:
     crowded = len(free) > given.count(None) > 0 and not isinstance(table, Delimited)
     if missing or crowded or len(free) < given.count(None) or given[0] == given[1] is not None:
         lack = f"There is no column {quote(missing)}. " if missing else ""
-        cause = f"{lack}This file has {listed(names, 12) or 'no text'}. Choose two with source and target."
+        cause = f"{lack}This file has {listed(names, 12) or 'no text'}."
         choices = {"source": names, "target": [*names[1:], *names[:1]]}
-        raise DataError(cause, table.file.name, code="choose-columns", choices=choices)
+        advice = "Choose two with source and target."
+        raise DataError(cause, table.file.name, code="choose-columns", choices=choices, advice=advice)
     return [free.pop(0) if at is None else at for at in given]
 
 

@@ -115,16 +115,23 @@ def _oddity(sides: dict[int, list[str]], roles: Sequence[Shape], delimiter: str)
     if roles[0] == "key" and delimiter == "|":
         return "it looks like a list of utterances"
     labelled = {"tag", "number"} & set(roles)
-    if labelled and len(_commonest(sides[short]) & _commonest(sides[long])) >= _COMMONEST // 2:
+    if labelled and _in_one_language(sides[short], sides[long]):
         return "both are in one language, and have labels beside them"
     return None
 
 
-def _commonest(texts: list[str]) -> set[str]:
+def _in_one_language(short: list[str], long: list[str]) -> bool:
+    """By their commonest words. Headlines lack those, but take many others from their texts."""
+    own, other = _counted(short), _counted(long)
+    commonest = [{word for word, _ in counts.most_common(_COMMONEST)} for counts in (own, other)]
+    shared = sum(count for word, count in own.items() if word in other)
+    return len(commonest[0] & commonest[1]) >= _COMMONEST // 2 or 2 * shared > own.total()
+
+
+def _counted(texts: list[str]) -> Counter[str]:
     """Words, or characters in a script without spaces."""
     split = list if is_unspaced(texts) else str.split
-    counts = Counter(word for text in texts for word in split(text.lower())[:100] if word.isalpha())
-    return {word for word, _ in counts.most_common(_COMMONEST)}
+    return Counter(word for text in texts for word in split(text.lower())[:100] if word.isalpha())
 
 
 def transcript_names(table: Table | None) -> tuple[str, ...] | None:

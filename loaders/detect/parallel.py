@@ -62,29 +62,13 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     groups = {key: group for key, group in groups.items() if set(wanted.values()) <= {None, *group}} or groups
     if not groups:
         if listed:
-            raise ValueError("Name both sides' files, with source and target.")
+            raise ValueError(
+                "Only one side's files are named. Set both the option source and the option target."
+            )
         return None
     source, target = _direction(path, groups, wanted["source"], wanted["target"])
     pairs = [(group[source], group[target]) for group in groups.values() if {source, target} <= set(group)]
     return _checked(_layout(pairs), listing, options, named) if pairs else None
-
-
-def ask_about_sides(listing: Listing) -> Question | None:
-    """For files such as train.article and train.title, which pair up by name but name no languages."""
-    endings: dict[str, dict[str, str]] = {}
-    for file in listing.files():
-        name = Path(plain_name(file))
-        if name.suffix[1:].isalpha() and named_split(name.stem):
-            endings.setdefault(name.suffix, {})[name.stem] = listing.name(file)
-    if len(endings) != 2 or not (
-        stems := [s for s in next(iter(endings.values())) if all(s in e for e in endings.values())]
-    ):
-        return None
-    order = sorted(endings, key=lambda ending: ending[1:] not in ENGLISH)
-    first, second = (",".join(endings[ending][stem] for stem in stems) for ending in order)
-    text = f"If {order[0]} and {order[1]} are the two sides of each pair, which is the source?"
-    answers = [{"source": first, "target": second}, {"source": second, "target": first}]
-    return Question(text, answers, "choose-files", str(listing.path))
 
 
 def _files(path: Path, names: Sequence[str]) -> list[Path]:

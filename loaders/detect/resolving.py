@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError
-from loaders.core.spelling import listed
 from loaders.core.values import convert, hints
-from loaders.detect.choosing import DETECTORS, Match, corpora_in, detect
+from loaders.detect.choosing import DETECTORS, Match, choose_corpus, corpora_in, detect
 from loaders.detect.json_shapes import shape_notes
 from loaders.detect.layout import Resolved
 from loaders.detect.leftovers import account_for_files
@@ -92,9 +91,7 @@ def _detect_here_or_below(
         if any(named_split(file.name) for file in listing.files()):
             raise
     if len(below) > 1:
-        names = list(map(listing.name, below))
-        cause = f"This folder is not one corpus. It holds {listed(names, 12)}. Open one of those."
-        raise DataError(cause, str(listing.path), code="choose-corpus", choices={"path": names})
+        raise choose_corpus(listing, below)
     return detect(place := listing.inside(below[0]), kind, given), place
 
 

@@ -7,8 +7,11 @@ from dataclasses import replace
 from loaders.core import Question
 from loaders.core.splits import ROLES, role_of
 from loaders.detect.columns import as_cell
+from loaders.detect.json_shapes import split_keys
+from loaders.formats.json_document import JsonSplits
 from loaders.formats.options import ALL, ColumnOptions
 from loaders.formats.rows import Table
+from loaders.io.files import local_path
 from loaders.kinds.spec import Spec
 
 _NAMES = ("split", "set", "subset", "partition", "fold", "data_split", "dataset_split", "data_type", "usage")
@@ -21,12 +24,15 @@ def ask_about_split_column(spec: Spec) -> list[Question]:
     if not (columns and formats and isinstance(spec.options, ColumnOptions)) or spec.options.where:
         return []
     sample = replace(formats[0], select=None).sample() if isinstance(formats[0], Table) else {}
+    if isinstance(first := formats[0], JsonSplits):
+        sample = {first.key: list(split_keys(local_path(first.file), first.encoding))}
     for column in columns:
         values = list(dict.fromkeys(filter(None, (as_cell(cell).strip() for cell in sample.get(column, ())))))
         roles = set(map(role_of, values))
         if roles - {None} and roles != {role_of(split)} and (len(spec.splits) == 1 or len(roles) > 1):
             # A file that is sorted by split may begin with any.
-            values += [role for role in ROLES if role not in roles]
+            if not isinstance(first, JsonSplits):
+                values += [role for role in ROLES if role not in roles]
             wheres = [f"{column}={value}" for value in sorted(values, key=lambda v: role_of(v) != "train")]
             text = f"The column {column} says which split a row belongs to. Which rows should be read?"
             answers = [{"where": where} for where in (wheres[0], ALL, *wheres[1:])]

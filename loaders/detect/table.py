@@ -10,6 +10,7 @@ from typing import Any
 
 from loaders.core import DataError
 from loaders.core.spelling import listed
+from loaders.detect.class_files import ask_about_classes
 from loaders.detect.columns import common, judged_columns, roles_of, splitting_for, with_named
 from loaders.detect.containers import open_tables
 from loaders.detect.grouping import choose_files, not_beside, patterns_of
@@ -28,7 +29,7 @@ from loaders.io.listing import Listing
 from loaders.kinds.manifests import meta_columns
 from loaders.kinds.spec import Role, Spec
 from loaders.kinds.table.choice import Choice, LabelColumn
-from loaders.kinds.table.options import Options
+from loaders.kinds.table.options import NONE, Options
 
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
@@ -101,6 +102,10 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         toolkit=toolkit,
         confirming={} if settled else {"columns": ",".join(choice.fields)},
     )
+    if not (label or options.label or toolkit) and (
+        question := ask_about_classes(read, listing, "without labels", {"label": NONE})
+    ):
+        of_label = [question]
     return spec, [*of_label, *questions]
 
 

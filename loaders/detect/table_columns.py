@@ -8,6 +8,7 @@ from typing import Any
 
 from loaders.core import DataError, Question
 from loaders.core.field import LABEL
+from loaders.core.languages import words_of
 from loaders.core.spelling import listed, visible
 from loaders.detect.cells import cell_shape, column_shape, column_type
 from loaders.detect.columns import (
@@ -19,6 +20,7 @@ from loaders.detect.columns import (
     is_answer,
     leftover_question,
     leftovers,
+    numbered_choices,
 )
 from loaders.detect.headers import could_name, side_columns
 from loaders.detect.labels import is_one_value, looks_like_classes, other_labels, unfit_labels
@@ -37,6 +39,9 @@ _TOKEN_IDS = re.compile(
 )
 _STEP_LABELS = re.compile(r".*(labels?|tags?)(_ids)?", re.IGNORECASE)
 _OPTIONAL = ("input", "context", "system", "title")
+_QUESTIONS = frozenset(["question", "query", "instruction", "prompt"])
+_SOURCES = frozenset(["source", "src", "original", "input", "article", "document", "dialogue", "complex"])
+_TARGETS = frozenset(["target", "tgt", "reference", "output", "summary", "highlights", "simple"])
 _OFTEN = 0.3
 _OFFERED = 6
 
@@ -56,10 +61,10 @@ def choose(
     types = types_of(sample)
     usable = [column for column, kind in types.items() if kind in ("text", "tokens", "ids")]
 
-    def refuse(cause: str) -> DataError:
+    def refuse(cause: str, advice: str = "") -> DataError:
         shown = visible(", ".join(f"{column} ({kind})" for column, kind in types.items())[:600]) or "none"
         cause = f"{cause} Its columns are: {shown}."
-        return DataError(cause, name, code="choose-columns", choices={"columns": usable})
+        return DataError(cause, name, code="choose-columns", choices={"columns": usable}, advice=advice)
 
     if not types:
         raise DataError("The table is empty.", name)
@@ -72,7 +77,9 @@ def choose(
     if label:
         columns = columns and tuple(column for column in columns if column != label.column)
         if columns == () and not options.length:
-            raise refuse(f"{label.column!r} is the label. Name the model's input too, in the option columns.")
+            raise refuse(
+                f"{label.column!r} is the label.", "Name the model's input too, in the option columns."
+            )
         aside = {label.column, *other_labels(sample, label.column)} - {*(columns or ()), options.length}
         sample = {column: values for column, values in sample.items() if column not in aside}
         usable = [column for column in usable if column in sample]
@@ -95,7 +102,7 @@ def choose(
         if len(sample) > 1 and all(map(str.isdigit, types)) and next(iter(types)) == "1":
             if not options.label and (question := _ask_about_numbered(sample, name)):
                 raise question.error()
-            raise refuse("The table has no header. Choose its columns by number, with the option columns.")
+            raise refuse("The table has no header.", "Choose its columns by number, with the option columns.")
         chosen = _content(common(sample), {column: types[column] for column in usable})
         rest = [] if "input_ids" in chosen else leftovers(sample, chosen)
         if not (options.label or label):
@@ -103,11 +110,15 @@ def choose(
         # Numbers in lists may be token ids, but only a name or the user can say so.
         rest += [] if chosen else [c for c in usable if types[c] == "ids" and c not in rest]
         if not chosen and not set(rest) & set(usable):
-            raise refuse("Choose the columns of text or token ids with the option columns.")
-        if rest or len(chosen) > 2:
+            raise refuse(
+                "No column is plainly the input.",
+                "Choose the columns of text or token ids with the option columns.",
+            )
+        is_whole_task = not rest and _belong_together(chosen, sample, label)
+        if rest or (len(chosen) > 2 and not is_whole_task):
             classes = [] if label else [c for c in rest if _could_be_label(c, sample)]
-            questions.append(_ask_about_columns(chosen, rest, classes, sample, name))
-        if not 1 <= len(chosen) <= 2:
+            questions.append(_ask_about_columns(chosen, rest, classes, sample, name, label))
+        if not (1 <= len(chosen) <= 2 or is_whole_task):
             raise questions[-1].error()
     fields: dict[str, ColumnType] = {
         c: "text" if c in numbers else types[c] for c in chosen or () if c != length
@@ -173,6 +184,26 @@ def _content(sample: Sample, types: Mapping[str, ColumnType]) -> tuple[str, ...]
     return tuple(filled if len(content) > 2 and 1 <= len(filled) <= 2 else content)
 
 
+def _belong_together(chosen: Sequence[str], sample: Sample, label: LabelColumn | None) -> bool:
+    """Whether no part of them is a task: a question and its choices, or a question, tokens and their tags."""
+    if choices := numbered_choices(sample):
+        # A question may be a mere tag, such as cause or effect, and still be needed.
+        needed = {*choices, *(name for name in sample if name.lower() == "question")}
+        return label is not None and needed <= set(chosen) and len(chosen) - len(choices) in (1, 2)
+    tags = [name for name in chosen if _STEP_LABELS.fullmatch(name) and _follows(sample, name, chosen)]
+    return len(chosen) == 3 and len(tags) == 1 and not _QUESTIONS.isdisjoint(map(str.lower, chosen))
+
+
+def _likeliest_pair(names: Sequence[str]) -> list[str]:
+    """A text and what is made of it, where their names say so and no other column asks for something."""
+    words = {name: set(words_of(name)) for name in names}
+    sources = [name for name in names if words[name] & _SOURCES]
+    targets = [name for name in names if words[name] & _TARGETS and name not in sources]
+    is_asked = any(own & _QUESTIONS for own in words.values())
+    sources = sources or [name for name in names if name.lower() == "text"]
+    return [*sources, *targets] if len(sources) == len(targets) == 1 and not is_asked else []
+
+
 def _follows(sample: Sample, name: str, texts: Sequence[str]) -> bool:
     """Whether a column has an item for each token of one of the `texts`."""
 
@@ -219,6 +250,7 @@ def _ask_about_columns(
     classes: Sequence[str],
     sample: Sample,
     file: str,
+    label: LabelColumn | None,
 ) -> Question:
     types = types_of(sample)
     every = [name for name, kind in types.items() if name in (*chosen, *rest) and kind != "other"]
@@ -227,7 +259,10 @@ def _ask_about_columns(
     answers_to = [name for name in every[1:] if is_answer(name)]
     pair = [*every[:1], *answers_to] if len(every) > 3 and answers_to else []
     longest = sorted(every, key=lambda name: -sum(len(as_cell(value)) for value in sample[name]))[:2]
+    asking = [name for name in types if name.lower() == "question" and name not in every]
     ways = [
+        _likeliest_pair(every) if len(chosen) > 2 else [],
+        [*every, *asking] if len(chosen) > 2 and asking and numbered_choices(every) else [],
         chosen,
         sorted(every, key=is_answer) if len(every) == 2 else [],
         sides,
@@ -245,9 +280,11 @@ def _ask_about_columns(
     texts = [
         name for name, kind in types.items() if kind in ("text", "tokens") and not BOOKKEEPING.fullmatch(name)
     ]
-    text = (
-        f"This table has {listed([*dict.fromkeys([*every, *rest, *texts])], 12)}. Which should the model get?"
-    )
+    found = listed([*dict.fromkeys([*every, *rest, *texts])], 12)
+    if label:
+        text = f"The column {label.column} is the label. Which of {found} should the model get with it?"
+    else:
+        text = f"This table has {found}. Which should the model get?"
     return Question(text, answers, "choose-columns", file)
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from loaders.core import DataError
+from loaders.core.languages import words_of
 from loaders.core.spelling import listed
 from loaders.detect.columns import common, could_be_data
 from loaders.detect.containers import dialect_questions, header_question, open_table
@@ -57,7 +58,7 @@ def find_tables(
     if not tables and named:
         tables = _tables(files, lambda file: open_table(file, options, True))
     # A Lhotse folder describes the same audio three times over.
-    return {file: table for file, table in tables.items() if "cuts" in file.name} or tables
+    return {file: table for file, table in tables.items() if "cuts" in words_of(file.name)} or tables
 
 
 def of_one_corpus(tables: dict[Path, Table], listing: Listing, options: ColumnOptions) -> dict[Path, Table]:

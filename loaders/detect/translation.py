@@ -19,6 +19,7 @@ from loaders.detect.layout import Layout, Resolved, standing
 from loaders.detect.pair_columns import columns_layout, open_pairs, with_columns
 from loaders.detect.parallel import parallel_layout
 from loaders.detect.samples import filter_files, sampled
+from loaders.detect.sides import ask_about_sides
 from loaders.detect.splits import group_splits, named_split
 from loaders.detect.vocabs import find_vocab
 from loaders.formats.delimited import Delimited
@@ -55,10 +56,14 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
             layout = columns if columns.confident else parallel
     if layout is None:
         if named and len(files) > 1:
+            if question := ask_about_sides(listing, options.encoding):
+                raise question.error()
             names = [file.name for file in files]
-            cause = "No file here shows by its name which side it is. Name them with source and target."
+            cause = "No file here shows by its name which side it is."
             choices = {"source": names, "target": names[::-1]}
-            raise DataError(cause, str(path), code="choose-files", choices=choices)
+            raise DataError(
+                cause, str(path), code="choose-files", choices=choices, advice="Set source and target."
+            )
         return None
     extras = {side: vocab for side in SIDES if (vocab := _vocab(listing, side, options, layout.files[0]))}
     vocabs = set(extras.values())

@@ -55,9 +55,10 @@ def find_vocab(
     if shape in ("json", "subwords"):
         return found, []
     if given in BY_NUMBER and shape == "list":
-        cause = f'There are no ids after these tokens, as vocab_format="{given}" needs. Set another one.'
+        cause = f'There are no ids after these tokens, as the format "{given}" needs.'
         others = [format for format in READINGS if format not in BY_NUMBER]
-        raise DataError(cause, file.name, code="bad-vocab", choices={"vocab_format": others})
+        advice = "Set another vocab_format."
+        raise DataError(cause, file.name, code="bad-vocab", choices={"vocab_format": others}, advice=advice)
     if given or (named_ids and shape == "columns"):
         return replace(found, format=given or "ids"), []
     rows = parse_rows(found.lines(), file.name, shape, dialect)

@@ -17,6 +17,7 @@ from loaders.formats.json_scanner import Scanner
 from loaders.formats.objects import respelled, with_texts
 from loaders.formats.rows import Edits, refusing
 from loaders.io.limits import MAX_LINE_BYTES, max_inflated_bytes, size_text
+from loaders.io.text import text_blocks
 
 #: An item, and those around it from the outermost on.
 Chain = list[Any]
@@ -63,6 +64,35 @@ class JsonKeyed(_InDocument):
         if self.key not in json.loads(as_row(item)):
             del row[self.key]
         return [respelled(as_row(item), row)], 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonSplits(JsonKeyed):
+    """`{"train": [...], "test": [...]}`. The name of each row's list is its column `key`."""
+
+    def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
+        for _ in scanner.entries("{}"):
+            spelled = scanner.key()[1]
+            scanner.keep(spelled)
+            if scanner.peek() != "[":
+                scanner.keep(scanner.item())
+                continue
+            for _ in scanner.entries("[]"):
+                yield spelled, scanner.item()
+
+    def _pieces(self, edits: Edits) -> Iterator[str]:
+        """In each list, the first item that stays takes the place of the first."""
+        scanner = Scanner(text_blocks(self.file, self.encoding), self.file.name)
+        opening, current = "", None
+        for number, (key, item) in enumerate(self.items(scanner), 1):
+            before = scanner.passed()
+            if key != current:
+                opening, current = opening + before, key
+            for kept in self.edited(key, item, number, edits)[0]:
+                yield (opening or before) + kept
+                opening = ""
+        scanner.finish()
+        yield opening + scanner.passed()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from loaders.core import DataError
 from loaders.core.spelling import quote
+from loaders.core.splits import role_of
 from loaders.io.access import allowed
 from loaders.io.files import file_name
 
@@ -19,17 +22,19 @@ AUDIO = "wav|flac|mp3|ogg|opus|m4a|sph|aac|webm"
 #: A manifest leads to these. There may be millions, so they are neither sorted nor looked into.
 AUDIO_ENDINGS = tuple(f".{suffix}" for suffix in AUDIO.split("|"))
 
-_NOT_DATA = re.compile(
-    r"(readme|licen[cs]e|copying|notice|changelog|cc[-_]?(by|0))(?![a-z]).*|requirements[-_a-z]*\.txt|"
-    r"(authors|contributors|citation|makefile|dockerfile|(md5|sha[0-9]*)sums)(\.txt)?|"
-    r".*\.(md|rst|toml|py|sh|html|log|ipynb|cfg|ini|bib|cff|changelog\.csv)|"
+_DOCUMENT = re.compile(
+    r"requirements[-_a-z]*\.txt|(authors|contributors|citation|makefile|dockerfile|(md5|sha[0-9]*)sums)(\.txt)?|"
+    r".*\.(md|rst|toml|py|sh|html|log|ipynb|cfg|ini|bib|cff|changelog\.csv|swp|lock|md5|sha1|sha256)|"
     r"_(success|committed_.*|started_.*|(common_)?metadata)",
     re.I,
 )
-_BACKUP = re.compile(r".*(~|\.(bak|backup|old|orig|save|swp|tmp|lock|md5|sha1|sha256)[0-9]*)|#.*#", re.I)
+_NOTICE = re.compile(r"(readme|licen[cs]e|copying|notice|changelog|cc[-_]?(by|0))(?![a-z]).*", re.I)
+_OF_ROWS = re.compile(r"\.([ct]sv|jsonl?|ndjson|parquet|arrow|feather|xlsx)(\.|$)", re.I)
+_BACKUP = re.compile(r"(.+)(?:~|\.(bak|backup|old|orig|save|tmp)[0-9]*)|#(.+)#", re.I)
 _DIGITS = re.compile(r"[0-9]+")
 _MAX_FILES = 200_000
 _ANY_DEPTH = 4
+_GLANCED_FOLDERS = 200
 
 
 class Listing:
@@ -46,6 +51,7 @@ class Listing:
         self.root = path if self.is_folder else path.parent
         self._passed_over: dict[Path, list[Path]] = {}
         self._backups: set[Path] = set()
+        self._set_aside: frozenset[Path] = frozenset()
         self._listed: dict[Path, tuple[list[Path], list[Path]]] = {}
         if patterns and not self.is_folder:
             raise ValueError(
@@ -57,6 +63,12 @@ class Listing:
         narrowed.path = folder
         return narrowed
 
+    def without(self, files: Collection[Path]) -> Listing:
+        """They are no longer among `files`, but still in `everything`."""
+        narrowed = copy(self)
+        narrowed._set_aside = self._set_aside.union(files)
+        return narrowed
+
     def files(self, place: Path | None = None, depth: int = 0) -> list[Path]:
         """The files that may be data: those chosen, or else `everything` but the backups."""
         if self.patterns:
@@ -64,12 +76,13 @@ class Listing:
         if not self.is_folder and place is None:
             return [self.path]
         files = self.everything(place, depth)
-        return [file for file in files if file not in self._backups] if self._backups else files
+        hidden = self._backups | self._set_aside
+        return [file for file in files if file not in hidden] if hidden else files
 
     def everything(self, place: Path | None = None, depth: int = 0) -> list[Path]:
         """The files in a folder and `depth` levels below it, in natural order.
 
-        Hidden files and those that are plainly not data, such as a README, are left out.
+        Hidden files and those that are named as documents, such as a README, are left out.
         """
         if not (place := place or self.path).is_dir():
             return []
@@ -88,9 +101,14 @@ class Listing:
         return self._list(place or self.path)[1] if self.is_folder else []
 
     def passed_over(self, folder: Path) -> list[Path]:
-        """The files of a folder that are plainly not data."""
+        """The files of a folder that are named as documents or scripts."""
         self._list(folder)
         return self._passed_over[folder]
+
+    def audio(self) -> Iterator[str]:
+        """The names of the audio files in the first folders. A glance need not list a large corpus."""
+        for _, _, names in islice(os.walk(self.root), _GLANCED_FOLDERS):
+            yield from (name for name in names if name.lower().endswith(AUDIO_ENDINGS))
 
     def is_backup(self, file: Path) -> bool:
         return file in self._backups
@@ -99,26 +117,25 @@ class Listing:
         """What a pattern or a finding calls a file."""
         return file_name(self.root, file)
 
+    def matching(self, pattern: str) -> list[Path]:
+        """The files that a name or a glob chooses, or those in a folder. Documents, only if nothing else."""
+        pattern = pattern.removeprefix("./").removeprefix(f"{self.path}/").rstrip("/")
+        depth = _ANY_DEPTH if "**" in pattern else pattern.count("/")
+        files = self.everything(self.root, depth + (self.root / pattern).is_dir())
+        names = {self.name(file): file for file in files}
+        if pattern in names:
+            return [names[pattern]]
+        globs = {pattern, f"{pattern}/*", pattern.replace("**/", "")}
+        matches = (file for name, file in names.items() if any(fnmatchcase(name, glob) for glob in globs))
+        documents = (file for own in self._passed_over.values() for file in own)
+        found = [file for file in matches if not self.is_backup(file)]
+        return found or [file for file in documents if fnmatchcase(self.name(file), pattern)]
+
     @cached_property
     def _chosen(self) -> list[Path]:
-        """A pattern that names a folder chooses the files in it."""
         chosen: set[Path] = set()
-        for pattern in (
-            each.removeprefix("./").removeprefix(f"{self.path}/").rstrip("/") for each in self.patterns or ()
-        ):
-            depth = _ANY_DEPTH if "**" in pattern else pattern.count("/")
-            names = {
-                self.name(file): file
-                for file in self.everything(depth=depth + (self.path / pattern).is_dir())
-            }
-            globs = {pattern, f"{pattern}/*", pattern.replace("**/", "")}
-            matches = (f for n, f in names.items() if any(fnmatchcase(n, glob) for glob in globs))
-            found = (
-                [names[pattern]]
-                if pattern in names
-                else [f for f in matches if not _BACKUP.fullmatch(f.name)]
-            )
-            if not found:
+        for pattern in self.patterns or ():
+            if not (found := self.matching(pattern)):
                 cause = f"No file in this folder matches {quote(pattern)}. Correct the option files."
                 raise DataError(cause, str(self.path), code="not-found")
             chosen.update(found)
@@ -133,13 +150,32 @@ class Listing:
             aids = {aid.name for aid in self._aids if aid.parent == folder}
             entries = [entry for entry in entries if entry.name not in aids]
             entries.sort(key=lambda entry: (_padded(entry.name), entry.name))
-            files = [folder / e.name for e in entries if e.is_file() and not _NOT_DATA.fullmatch(e.name)]
-            self._passed_over[folder] = [
-                folder / e.name for e in entries if _NOT_DATA.fullmatch(e.name) and e.is_file()
-            ]
-            self._backups.update(folder / entry.name for entry in entries if _BACKUP.fullmatch(entry.name))
+            names = [entry.name for entry in entries if entry.is_file()]
+            files = [folder / name for name in names if not _is_document(name)]
+            self._passed_over[folder] = [folder / name for name in names if _is_document(name)]
+            self._backups.update(folder / name for name in _backups(names))
             self._listed[folder] = files, [folder / entry.name for entry in entries if entry.is_dir()]
         return self._listed[folder]
+
+
+def _is_document(name: str) -> bool:
+    """notice_train.txt and license_clauses.csv only begin like one."""
+    if _NOTICE.fullmatch(name) and not _OF_ROWS.search(name) and role_of(name) is None:
+        return True
+    return _DOCUMENT.fullmatch(name) is not None
+
+
+def _backups(names: Sequence[str]) -> Iterator[str]:
+    """A backup has its original beside it. train.bak is one of train.txt, but train.orig may be a side."""
+    matches = [match for name in names if (match := _BACKUP.fullmatch(name))]
+    if not matches:
+        return
+    present, stems = set(names), Counter(Path(name).stem for name in names)
+    for match in matches:
+        original = match[1] or match[3]
+        replaces_suffix = (match[2] or "").lower() in ("bak", "backup", "tmp") and stems[original] > 1
+        if original in present or replaces_suffix:
+            yield match[0]
 
 
 def _natural(path: Path) -> tuple[list[str], str]:

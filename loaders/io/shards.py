@@ -55,8 +55,14 @@ def shared_start(names: Sequence[str]) -> str:
     return os.path.commonprefix(list(names)).rstrip("0123456789")  # noqa: RUF071
 
 
+def named_as_piece(name: str) -> bool:
+    """Whether a name says that it is a shard, and does not just hold a number."""
+    starts = (name[: digits.start()] for digits in _DIGITS.finditer(name))
+    return any(map(_PIECE.search, starts)) or re.search("[0-9]-of[-_]|[0-9]{3}", name) is not None
+
+
 def _are_shards(names: Sequence[str]) -> bool:
-    """test_2016 and test_2017 are not, and nor are wmt14 and wmt16."""
+    """test_2016 and test_2017 are not, and nor are wmt14 and wmt16, or train_1 and train_50."""
     if len(names) < 2:
         return True
     start = shared_start(names)
@@ -65,5 +71,6 @@ def _are_shards(names: Sequence[str]) -> bool:
         return len(numbers) == len(names) or len(names) >= MANY
     if all(map(_YEAR.fullmatch, numbers)) or _APART.search(start):
         return False
-    counted = min(map(int, numbers)) <= 1 and (not start[-1:].isalpha() or role_of(start) is not None)
+    from_start = min(map(int, numbers)) <= 1 and max(map(int, numbers)) <= 2 * len(numbers)
+    counted = from_start and (not start[-1:].isalpha() or role_of(start.rpartition("/")[2]) is not None)
     return counted or len(names) >= MANY or any(len(number) > 1 and number[0] == "0" for number in numbers)

@@ -25,8 +25,7 @@ CHUNK_BYTES = 8 * MIB
 #: Those that are offered when a file is not UTF-8. Any that Python knows can be named.
 ENCODINGS = ("gb18030", "big5", "shift_jis", "euc-kr", "cp1252", "latin-1", "utf-16-le")
 ENCODING_ADVICE = (
-    'Name its encoding with the option encoding: encoding="gb18030" for Chinese (GBK), '
-    'or "cp1252" for Western European text.'
+    'Name its encoding, with encoding="gb18030" for Chinese (GBK), or "cp1252" for Western European text.'
 )
 
 # UTF-32's marks come first, since one of them begins with UTF-16's.
@@ -186,7 +185,7 @@ def refuse_damaged(file: File) -> None:
 
 
 def encoding_error(cause: str, name: str, line: int) -> DataError:
-    return DataError(f"{cause} {ENCODING_ADVICE}", name, line, "bad-encoding", {"encoding": ENCODINGS})
+    return DataError(cause, name, line, "bad-encoding", {"encoding": ENCODINGS}, advice=ENCODING_ADVICE)
 
 
 def _beginning(file: File, size: int) -> tuple[Compression, bytes]:

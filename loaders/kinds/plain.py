@@ -15,7 +15,7 @@ from loaders.formats.arrow import Arrow
 from loaders.formats.delimited import Delimited
 from loaders.formats.joined import Joined
 from loaders.formats.json_array import JsonArray
-from loaders.formats.json_document import JsonKeyed, JsonNested
+from loaders.formats.json_document import JsonKeyed, JsonNested, JsonSplits
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.keyed import Keyed
 from loaders.formats.lines import Lines
@@ -42,6 +42,7 @@ FORMATS: dict[str, type[Format]] = {
     "json-array": JsonArray,
     "json-keyed": JsonKeyed,
     "json-nested": JsonNested,
+    "json-splits": JsonSplits,
     "parquet": Parquet,
     "arrow": Arrow,
     "xml": Xml,

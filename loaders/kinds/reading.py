@@ -102,8 +102,10 @@ def refuse_other_files(spec: Spec, path: Path) -> None:
 def model_gets(spec: Spec, fields: Iterable[str]) -> str:
     """In a line: what the model gets and what it does not. Rows without columns go by their `fields`."""
     given = [name for name, role in spec.columns.items() if role in ("field", "label")] or list(fields)
-    if spec.kind == "speech" and not set(given) & {"feats", spec.choices.columns.get("audio")}:
-        given.insert(0, "the audio")
+    if spec.kind == "speech" and spec.choices.rows != "records":
+        audio, text = (spec.choices.columns.get(role) for role in ("audio", "text"))
+        of_audio = f"the audio in {audio}" if audio in spec.columns else "the audio"
+        given = [f"feats from {of_audio}", f"labels from {text}"]
     labels = {name for name, role in spec.columns.items() if role == "label" and "label" not in name.lower()}
     given = [
         (f"column {name}" if name.isdigit() else name) + (" as the label" if name in labels else "")

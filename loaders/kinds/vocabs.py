@@ -57,10 +57,11 @@ def with_separator(vocab: Vocab, separator: str, context: ReadContext) -> Vocab:
     remedy = (
         f"To end lines in its own EOS, set separator={quote(own)}." if own else "Add it, or set separator."
     )
-    cause = f"The vocabulary lacks the separator {quote(separator)}. {remedy}"
+    cause = f"The vocabulary lacks the separator {quote(separator)}."
     findings = [finding for finding in context.findings if finding.file == vocab.file]
-    raise_first_error(findings, f" {cause}")
-    raise DataError(cause, vocab.file, code="bad-vocab", choices={"separator": [own]} if own else None)
+    raise_first_error(findings, f" {cause} {remedy}")
+    choices = {"separator": [own]} if own else None
+    raise DataError(cause, vocab.file, code="bad-vocab", choices=choices, advice=remedy)
 
 
 def training_vocab(

@@ -247,11 +247,9 @@ class Recipe:
                 raise _bad(f"{error.finding.message} Renew the recipe: {self._renewal}", self.name) from None
             if error.question is None:
                 raise
-            cause = (
-                f"{error.finding.message} To renew the recipe with that: {self._renewal} --set OPTION=VALUE"
-            )
+            advice = f"{error.advice} To renew the recipe with that: {self._renewal} --set OPTION=VALUE"
             raise DataError(
-                cause, error.file, error.line, error.code, error.choices, error.question
+                error.cause, error.file, error.line, error.code, error.choices, error.question, advice
             ) from None
         return warn_of_stale(dataset)
 

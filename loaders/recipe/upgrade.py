@@ -11,8 +11,9 @@ from typing import Any
 from loaders.batching.caps import capped
 from loaders.batching.settings import Batching
 from loaders.core import DataError, Dataset
-from loaders.core.splits import is_held_out
+from loaders.core.splits import is_held_out, role_of
 from loaders.io.shards import grouped
+from loaders.kinds.spec import UNREAD
 from loaders.loading import Located
 from loaders.recipe.lock import Lock
 from loaders.recipe.schema import FORMAT, LOCK_TABLES, check_keys
@@ -62,7 +63,7 @@ def upgraded_batching(lock: Lock, batching: Batching, dataset: Dataset, split: s
 def read_as_then(lock: Lock, split: str | None, shown: str | None, find: Find, read: Read) -> Dataset:
     """The reading that gives the recorded `split`, or all splits. If there is none, it is today's.
 
-    What 0.1 guessed is today's first answer to a question, so a recipe that holds needs no other.
+    What 0.1 guessed is one of today's answers to a question, mostly the first.
     """
     wanted = {*lock.fingerprints, *filter(None, (split, shown))}
 
@@ -102,8 +103,14 @@ def _former_options(lock: Lock, split: str | None, find: Find) -> Iterator[Mappi
     yield {}
     try:
         spec = find({}).spec
-    except ValueError:
+    except ValueError as error:
+        if isinstance(error, DataError) and error.question and lock.fingerprints:
+            yield from error.question.answers[::-1]
         return
+    # Every file that was named as a split was read with it.
+    variants = [name for name, why in spec.ignored.items() if why == UNREAD and role_of(name)]
+    if variants and lock.fingerprints and not spec.options.files:
+        yield {"files": (*(file.name for file in spec.files), *variants)}
     # Text without spaces was split on whitespace.
     if "character" in spec.splitting.values() and spec.kind != "speech" and spec.options.tokenizer is None:
         yield {"tokenizer": "whitespace"}

@@ -10,6 +10,7 @@ from hypothesis import strategies as some
 import loaders
 from app import edits, wording
 from loaders import Batching
+from loaders.core import Question
 from tests.app.helpers import PAGES, go, listed, metrics, open_app, press, run, text, upload
 from tests.app.test_settings import BATCHINGS
 from tests.corpora.helpers import write
@@ -50,10 +51,10 @@ def test_a_message_names_a_control_by_its_label(query, said):
 @pytest.mark.parametrize(
     ("files", "said"),
     [
-        ({"a.txt": "我们 的 银行\n".encode("gbk")}, 'with “Text encoding” ("gb18030") for'),
+        ({"a.txt": "我们 的 银行\n".encode("gbk")}, "The file is not UTF-8."),
         ({"qa_train.txt": b"who made [Up]\tAnn\n"}, "with “Knowledge base”."),
         ({f"a.{tag}": b"a\n" for tag in ("en", "de", "fr")}, "in 3 languages here"),
-        ({"a.jsonl": b'{"p": 1, "q": 2}\n'}, "with “Columns”"),
+        ({"a.jsonl": b'{"p": 1, "q": 2}\n'}, "Its columns are: p (number)"),
     ],
 )
 def test_a_message_about_uploads_names_no_flag_and_no_temporary_folder(files, said):
@@ -78,6 +79,12 @@ def test_no_page_names_the_folder_of_uploads():
 def test_the_users_own_text_is_not_relabelled():
     message = '/data/batch_size/max_tokens.txt:3: "set max_length=3" is packed with buckets of text.'
     assert wording.of_batching(message) == wording.of_reading(message) == message
+
+
+def test_a_question_names_its_controls_and_leaves_the_names_of_columns_alone():
+    error = Question("Is max_length the label?", [{"label": "max_length"}, {"label": "none"}]).error()
+    assert wording.of_question(error) == "Is max_length the label?"
+    assert wording.of_reading(error) == "Is max_length the label? Choose with “Label column”."
 
 
 @given(some.sampled_from(BATCHINGS), some.lists(some.sampled_from(EDITS), max_size=6))

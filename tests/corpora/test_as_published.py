@@ -1,13 +1,17 @@
 """Labels, splits and variants as data sets are published: read rightly, or asked about."""
 
+import json
+import pickle
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import loaders
 from loaders.checks.summary import reading_sentence
 from tests.cli.running import run
-from tests.corpora.helpers import asked, clean, only, refusal, skip, write
+from tests.corpora.helpers import asked, clean, only, refusal, skip, texts, write
 from tests.corpora.saved import OTHER, PROSE, TURNS, save
 
 
@@ -41,12 +45,12 @@ def test_answers_that_are_marked_bad_are_dropped_and_counted(tmp_path):
 
 def test_questions_on_files_and_on_columns_come_together(tmp_path):
     three = {"a": PROSE, "b": OTHER, "c": PROSE[::-1]}
-    for name in ("train.jsonl", "test.jsonl", "test_hard.jsonl"):
+    for name in ("train.jsonl", "test_a.jsonl", "test_b.jsonl"):
         save(tmp_path / name, three)
     save(tmp_path / "solutions.jsonl", {"a": PROSE, "guess": OTHER})
     choices = refusal(tmp_path).choices
-    assert (choices["files"][1], choices["columns"][0]) == ("train.jsonl,test.jsonl", "a,b,c")
-    assert list(clean(tmp_path, files=choices["files"][1], columns=choices["columns"][0])) == [
+    assert (choices["files"][0], choices["columns"][0]) == ("train.jsonl,test_a.jsonl", "a,b,c")
+    assert list(clean(tmp_path, files=choices["files"][0], columns=choices["columns"][0])) == [
         "train",
         "test",
     ]
@@ -64,7 +68,7 @@ def test_configurations_are_asked_about_with_their_columns(tmp_path):
 def test_a_file_that_may_hold_all_splits_is_asked_about(tmp_path):
     for name, rows in {"train.csv": PROSE, "test.csv": OTHER, "all.csv": PROSE + OTHER}.items():
         save(tmp_path / name, {"text": rows})
-    assert list(clean(tmp_path, **asked(tmp_path)[1].answers[1])) == ["train", "test"]
+    assert list(clean(tmp_path, **refusal(tmp_path).question.answers[0])) == ["train", "test"]
 
 
 def test_no_recipe_picks_one_of_several_files_by_itself(tmp_path):
@@ -158,3 +162,249 @@ def test_devtest_is_held_out(tmp_path):
     for name in ("devtest.jsonl", "trainmodel.jsonl"):
         save(tmp_path / name, {"text": PROSE})
     assert list(clean(tmp_path)) == ["trainmodel", "devtest"]
+
+
+def sentences(mark, count=12):
+    return [f"{PROSE[n % 4][:-1]} on day {n} of {mark}." for n in range(count)]
+
+
+def publish(folder, counts):
+    """Text files whose lines say which file they are in."""
+    return write(folder, {name: "\n".join(sentences(name, count)) + "\n" for name, count in counts.items()})
+
+
+def after_first_answer(path):
+    return clean(path, **refusal(path).question.answers[0])
+
+
+def sizes(dataset):
+    return {split: len(corpus) for split, corpus in dataset.items()}
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "others"),
+    [
+        ("a.{}.orig", "a.{}.simp.0", [f"a.{{}}.simp.{n}" for n in range(1, 10)]),
+        ("{}.src", "{}.ref0", ["{}.ref1", "{}.ref2"]),
+        ("{0}/{0}.src", "{0}/{0}.ref0", ["{0}/{0}.ref1"]),
+        ("{}.old", "{}.new", []),
+        ("{}.src", "{}.dst", []),
+        ("{}.article.txt", "{}.title.txt", []),
+        ("{}_questions.txt", "{}_answers.txt", []),
+        ("{}.human", "{}.model", []),
+        ("s1.{}", "s2.{}", []),
+    ],
+)
+def test_files_with_equally_many_lines_are_offered_as_sides(tmp_path, source, target, others):
+    splits = {"valid": 14, "test": 12}
+    publish(tmp_path, {name.format(s): n for s, n in splits.items() for name in (source, target, *others)})
+    dataset = after_first_answer(tmp_path)
+    assert sizes(dataset) == {"dev": 14, "test": 12}
+    assert texts(dataset["dev"]) == list(
+        zip(sentences(source.format("valid"), 14), sentences(target.format("valid"), 14), strict=True)
+    )
+
+
+def test_each_reference_is_offered_and_the_others_are_counted_alike(tmp_path):
+    ends = ["orig", *(f"simp.{n}" for n in range(4))]
+    publish(tmp_path, {f"a.{split}.{end}": 12 for split in ("valid", "test") for end in ends})
+    offered = [answer["target"] for answer in refusal(tmp_path).question.answers[:4]]
+    assert offered == [f"a.valid.simp.{n},a.test.simp.{n}" for n in range(4)]
+    dataset = clean(tmp_path, source="a.valid.orig", target="a.valid.simp.0")
+    assert reading_sentence(dataset).endswith("and 3 more.")
+    assert dataset.notes[-1].endswith("and 3 more.")
+
+
+def test_a_test_split_with_several_references_is_offered_with_its_training_pairs(tmp_path):
+    publish(tmp_path, {"train.zh": 20, "train.en": 20, "test.zh": 12, "test.en0": 12, "test.en1": 12})
+    assert sizes(after_first_answer(tmp_path)) == {"train": 20, "test": 12}
+
+
+def test_shards_of_one_length_are_no_sides(tmp_path):
+    publish(tmp_path, {"train_0.txt": 12, "train_1.txt": 12, "test.txt": 12})
+    assert sizes(clean(tmp_path)) == {"train": 24, "test": 12}
+
+
+def test_portuguese_is_no_checkpoint(tmp_path):
+    assert clean(publish(tmp_path, {"train.en": 12, "train.pt": 12})).kind == "translation"
+
+
+@pytest.mark.parametrize(
+    "name", ["kb_train.jsonl", "notice_train.csv", "dict.train.csv", "config_train.parquet"]
+)
+def test_rows_are_data_whatever_their_name_begins_with(tmp_path, name):
+    save(tmp_path / name, {"text": PROSE})
+    save(tmp_path / name.replace("train", "test"), {"text": OTHER[:2]})
+    assert sizes(clean(tmp_path)) == {"train": 4, "test": 2}
+
+
+def test_a_script_is_asked_about_only_if_it_has_a_line_for_each_line(tmp_path):
+    publish(tmp_path, {"train.en": 12})
+    assert clean(write(tmp_path, {"train.py": "x = 1\n" * 5})).kind == "lm"
+    answer = refusal(write(tmp_path, {"train.py": "x = 1\n" * 12})).question.answers[-1]
+    assert texts(only(clean(tmp_path, **answer)))[0] == (sentences("train.en")[0], "x = 1")
+
+
+def test_documents_that_outweigh_the_data_are_asked_about(tmp_path):
+    publish(tmp_path, {"index.txt": 2, **{f"ch_{n}.md": 12 + n for n in range(5)}})
+    assert sizes(clean(tmp_path, **refusal(tmp_path).question.answers[1])) == {"ch": 70}
+
+
+@pytest.mark.parametrize("name", ["source", "subject", "name", "citation"])
+def test_sentences_are_asked_about_whatever_their_column_is_called(tmp_path, name):
+    save(tmp_path / "a.csv", {name: PROSE, "summary": OTHER})
+    assert f"column {name} could be data" in asked(tmp_path)[1].text
+
+
+@pytest.mark.parametrize("name", ["{split}_{n}.csv", "fold{n}/{split}.csv"])
+def test_folds_are_not_joined(tmp_path, name):
+    for n, split in ((n, split) for n in range(3) for split in ("train", "test")):
+        (path := tmp_path / name.format(split=split, n=n)).parent.mkdir(exist_ok=True)
+        save(path, {"text": sentences(f"{split} {n}")})
+    assert sizes(after_first_answer(tmp_path)) == {"train": 12, "test": 12}
+
+
+@pytest.mark.parametrize(
+    "names", [("train_1", "train_2"), ("train_some", "train_whole"), ("train_1", "train_50")]
+)
+def test_a_first_offer_reads_no_row_twice(tmp_path, names):
+    rows = sentences("all", 30)
+    for name, own in zip(names, (rows[20:], rows), strict=True):
+        save(tmp_path / f"{name}.jsonl", {"text": own})
+    assert texts(only(after_first_answer(tmp_path))) == [(row,) for row in rows]
+
+
+def test_the_largest_unnamed_file_is_offered_first_with_its_size(tmp_path):
+    write(tmp_path, {"a.jsonl": '{"text": "a b"}\n', "b.jsonl": '{"text": "c d"}\n' * 125, "c.txt": "Hello."})
+    question = refusal(tmp_path).question
+    assert question.answers[0] == {"files": "b.jsonl"}
+    assert "c.txt (6 B) could be data too, beside a.jsonl (16 B) and b.jsonl (2.0 kB)" in question.text
+
+
+@pytest.mark.parametrize(
+    ("counts", "variant"),
+    [
+        ({"train": 9, "dev": 6, "dev_news": 3}, "dev_news"),
+        ({"train": 9, "dev": 6, "train_small": 3}, "train_small"),
+        ({"train_x": 9, "dev_x": 6, "dev_x_masked": 6}, "dev_x_masked"),
+    ],
+)
+def test_a_lesser_variant_is_listed_as_not_read(tmp_path, counts, variant):
+    for name, count in counts.items():
+        save(tmp_path / f"{name}.csv", {"text": sentences("all", count)})
+    assert sizes(dataset := clean(tmp_path)) == {"train": 9, "dev": 6}
+    assert reading_sentence(dataset).endswith(f"what is in {variant}.csv.")
+
+
+@pytest.mark.parametrize(("other", "count"), [("train_full", 12), ("train_2", 3), ("train_clean", 3)])
+def test_a_larger_variant_a_sequel_or_a_copy_is_asked_about(tmp_path, other, count):
+    save(tmp_path / "train.csv", {"text": sentences("one", 9)})
+    save(tmp_path / f"{other}.csv", {"text": sentences("two", count)})
+    assert refusal(tmp_path).code == "choose-files"
+
+
+@pytest.mark.parametrize(
+    ("choices", "key", "values"),
+    [(["choice0", "choice1", "choice2"], "label", [0, 1]), (["A", "B"], "answer", ["A", "B"])],
+)
+def test_a_question_with_its_choices_asks_nothing(tmp_path, choices, key, values):
+    columns = {name: sentences(name) for name in ("question", *choices)}
+    corpus = only(clean(save(tmp_path / "a.jsonl", {**columns, key: values * 6})))
+    assert (list(corpus.fields), corpus.label.tolist()) == (list(columns), [0, 1] * 6)
+    assert refusal(save(tmp_path / "b.jsonl", columns)).code == "choose-columns"
+
+
+def test_tokens_with_tags_beside_a_question_ask_nothing(tmp_path):
+    tokens = [sentence.split() for sentence in PROSE]
+    tags = [["B", *["O"] * (len(row) - 1)] for row in tokens]
+    columns = {"question": [sentence.split() for sentence in OTHER], "passage": tokens, "seq_label": tags}
+    assert list(only(clean(save(tmp_path / "a.csv", columns))).fields) == list(columns)
+
+
+def test_the_likeliest_columns_come_first_and_the_label_is_named(tmp_path):
+    columns = {name: sentences(name) for name in ("doc", "original_text", "reference_summary", "note")}
+    question = refusal(save(tmp_path / "a.csv", {**columns, "label": [0, 1] * 6})).question
+    assert question.answers[0] == {"columns": "original_text,reference_summary"}
+    assert question.text.startswith("The column label is the label.")
+
+
+def test_a_lone_column_of_topics_is_asked_about(tmp_path):
+    save(tmp_path / "a.csv", {"headline": sentences("a", 24), "topic": ["sport", "tech", "world"] * 8})
+    assert refusal(tmp_path).choices == {"label": ["none", "topic"]}
+
+
+@pytest.mark.parametrize("language", ["Yoruba", "Kinyarwanda", "greek", "Scottish Gaelic"])
+def test_a_header_of_language_names_is_a_translation(tmp_path, language):
+    dataset = clean(save(tmp_path / "a.csv", {"English": PROSE, language: OTHER}))
+    assert (dataset.kind, texts(only(dataset))) == ("translation", list(zip(PROSE, OTHER, strict=True)))
+
+
+def test_the_verdict_on_speech_names_what_batches_hold(tmp_path):
+    rows = {"ID": ["a1", "a2"], "AUDIO": ["a1.wav", "a2.wav"], "DURATION": [1.5, 2.5], "TEXT": PROSE[:2]}
+    sentence = reading_sentence(skip(save(tmp_path / "a.csv", rows)))
+    assert sentence.startswith("The model gets feats from the audio in AUDIO and labels from TEXT.")
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        ({"rt.pos": "\n".join(PROSE), "rt.neg": "\n".join(OTHER)}, "one class each"),
+        ({"Fake.csv": "text\nA b c.\n", "True.csv": "text\nD e f.\n"}, "one class each"),
+        ({f"{kind}/{n:03}.txt": PROSE[0] for kind in ("a", "b") for n in range(10)}, "one class"),
+        ({"u1.txt": PROSE[0], "u1.wav": b"RIFF"}, "transcripts"),
+        ({"train.bmes": "我 B-NAME\n们 M-NAME\n好 E-NAME\n\n" * 3}, "CoNLL"),
+        (
+            {
+                "train.tsv": "".join(
+                    f"{w}\t{'xy'[len(w) % 2]}\n" if w else "\n" for w in "  ".join(PROSE).split(" ")
+                )
+            },
+            "CoNLL",
+        ),
+    ],
+    ids=range(6),
+)
+def test_what_names_or_blank_lines_say_is_not_lost_in_silence(tmp_path, files, said):
+    assert said in str(refusal(write(tmp_path, files)))
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("excluded", [[], [1], [3], [1, 2], [3, 4], [2, 3]])
+def test_json_of_splits_opens_a_split_at_a_time_and_is_copied(tmp_path, indent, excluded):
+    rows = [{"text": text} for text in PROSE]
+    document = {"train": rows[:2], "version": "1", "dev": [], "test": rows[2:]}
+    path = write(tmp_path, {"a.json": json.dumps(document, indent=indent)}) / "a.json"
+    assert refusal(path).choices == {"where": ["split=train", "all", "split=dev", "split=test"]}
+    dataset = clean(path, where="split=test")
+    assert texts(only(dataset)) == [(text,) for text in PROSE[2:]]
+    dataset.source.spec.formats[0].copy(dict.fromkeys(excluded), lambda file: tmp_path / "copy.json")
+    kept = {
+        key: [rows[n - 1] for n in own if n not in excluded]
+        for key, own in (("train", (1, 2)), ("test", (3, 4)))
+    }
+    assert json.loads((tmp_path / "copy.json").read_text()) == document | kept
+
+
+def test_an_old_recipe_that_joined_variants_keeps_its_batches(tmp_path):
+    for name, rows in {"train": PROSE, "train_more": OTHER[:2]}.items():
+        save(tmp_path / f"{name}.jsonl", {"text": rows})
+    joined = only(clean(tmp_path, files="*.jsonl")).fingerprint
+    recipe = f'''format = 1
+[data]
+path = "."
+kind = "table"
+split = "train"
+[batching]
+batch_size = 8
+[fingerprints]
+train = "{joined}"
+'''
+    (batch,) = loaders.Loader.from_recipe(write(tmp_path, {"r.toml": recipe}) / "r.toml")
+    assert len(batch["index"]) == 6
+
+
+def test_an_error_keeps_its_cause_apart_from_what_to_type(tmp_path):
+    error = pickle.loads(pickle.dumps(refusal(write(tmp_path, {"a.txt": "我们 的 银行\n".encode("gbk")}))))
+    assert error.cause == "The file is not UTF-8."
+    assert str(error) == f"a.txt:1: {error.cause} {error.advice}"
+    assert 'encoding="gb18030"' in error.advice

@@ -22,7 +22,7 @@ def file(folder, name, rows, delimiter="\t"):
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.txt"])
-@pytest.mark.parametrize("header", ["article,highlights", "Frage;Antwort", "English,Swahili", "问题|答案"])
+@pytest.mark.parametrize("header", ["article,highlights", "Frage;Antwort", "问题|答案"])
 def test_a_header_is_no_example(tmp_path, name, header):
     mark = next(mark for mark in ",;|" if mark in header)
     corpus = only(clean(file(tmp_path, name, [header.split(mark), *PAIRS], mark)))

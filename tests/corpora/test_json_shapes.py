@@ -86,7 +86,7 @@ def test_rows_under_one_key(tmp_path):
 def test_a_second_list_of_rows_is_never_passed_over(tmp_path, copies, cause):
     rows = [{"text": fact} for fact, _ in FACTS]
     assert cause in str(
-        refusal(write(tmp_path, {"a.json": json.dumps({"train": rows * copies, "test": rows})}))
+        refusal(write(tmp_path, {"a.json": json.dumps({"data": rows * copies, "more": rows})}))
     )
 
 

@@ -26,7 +26,7 @@ def test_a_broken_split_is_not_left_out(tmp_path, files, code):
 
 def test_a_side_without_its_partner_is_asked_about(tmp_path):
     _, question = asked(write(tmp_path, {"train.en": "a\n", "train.de": "b\n", "dev.en": "c\n"}))
-    assert question.text.startswith("dev.en could be data too")
+    assert question.text.startswith("dev.en (2 B) could be data too")
 
 
 def test_an_unreadable_split_stops_the_load(tmp_path):

@@ -85,7 +85,7 @@ def test_two_problems_are_a_question(tmp_path):
     [
         ("train", "test_2016", "test_2017"),
         ("train_sft", "test_gen", "test_sft"),
-        ("train", "test", "test_hard"),
+        ("train", "test_easy", "test_hard"),
     ],
 )
 def test_variants_of_a_split_are_joined_after_a_question(tmp_path, names):

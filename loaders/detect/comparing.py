@@ -1,0 +1,58 @@
+"""What two files have in common. This reads past their samples, so it is only for cases of doubt."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice, pairwise
+from math import inf
+from pathlib import Path
+
+from loaders.core import DataError
+from loaders.detect.samples import first_lines, sampled
+from loaders.io.text import text_blocks
+
+#: A stretch of text that no format's punctuation interrupts.
+_PHRASE = re.compile(r'[^\n\t",]{15,100}')
+_PHRASES, _FEWEST_PHRASES = 40, 4
+_SEARCHED_BLOCKS, _COMPARED_FILES = 64, 6
+
+
+def count_lines(file: Path, encoding: str | None, limit: float = inf) -> int:
+    """Without blank lines at the end. It is 0 for a file that has more than `limit`, or is no text."""
+    breaks = lines = 0
+    try:
+        for block in text_blocks(sampled(file), encoding, sample=True):
+            if filled := block.rstrip():
+                lines = breaks + filled.count("\n") + 1
+            if lines > limit:
+                return 0
+            breaks += block.count("\n")
+    except DataError:
+        return 0
+    return lines
+
+
+def share_rows(files: Sequence[Path], encoding: str | None, search: bool) -> bool:
+    """Whether a file repeats the first rows of a smaller one: in its sample, or with `search` further on."""
+    by_size = sorted(files[:_COMPARED_FILES], key=lambda file: file.stat().st_size)
+    pairs = {*pairwise(by_size), *((file, by_size[-1]) for file in by_size[:-1])}
+    return any(_repeats(small, large, encoding, search) for small, large in pairs)
+
+
+def _repeats(small: Path, large: Path, encoding: str | None, search: bool) -> bool:
+    # What comes more than once in a file is a template or a key, and no row.
+    counts = Counter(_PHRASE.findall("\n".join(first_lines(small, encoding))))
+    phrases = [phrase for phrase, count in counts.items() if count == 1][:_PHRASES]
+    if len(phrases) < _FEWEST_PHRASES:
+        return False
+    found: set[str] = set()
+    with suppress(DataError):
+        blocks = text_blocks(sampled(large), encoding, sample=True)
+        for block in (
+            islice(blocks, _SEARCHED_BLOCKS) if search else ["\n".join(first_lines(large, encoding))]
+        ):
+            found.update(phrase for phrase in phrases if phrase in block)
+    return 2 * len(found) > len(phrases)
