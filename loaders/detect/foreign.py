@@ -14,6 +14,7 @@ from loaders.io.access import plain_name
 
 _CONVERT = "Convert it to JSON Lines or CSV, with a row for each example"
 _TAG = re.compile(r"O|[BIESLUM]-\S+")
+_TOKEN_AND_TAG = re.compile(rf"\S+,({_TAG.pattern})")
 _PART_OF_SPEECH = re.compile(r"[A-Z]{1,5}\$?|[.,:()`'$#]{1,2}")
 _MARKUP = re.compile(r"<(\?xml|!doctype|html\b)", re.IGNORECASE)
 
@@ -63,6 +64,9 @@ def is_one_object(suffix: str, first: str, lines: Sequence[str]) -> bool:
 
 
 def _is_conll(lines: Sequence[str]) -> bool:
+    tagged = [line for line in lines[1:] if _TOKEN_AND_TAG.fullmatch(line)]
+    if "" in lines and len(tagged) >= max(5, 0.9 * sum(map(bool, lines[1:]))):
+        return any(",B-" in line for line in tagged)
     rows = [line.split() for line in lines if line and not line.startswith(("# ", "-DOCSTART-"))]
     width = len(rows[0]) if rows else 0
     even = [row for row in rows if len(row) == width]

@@ -79,7 +79,7 @@ def size_of(files: Iterable[Path]) -> int:
 
 def listed_with_sizes(patterns: Sequence[str], listing: Listing) -> str:
     """As a question names files: train.csv (1.2 MB) and test.csv (90.0 kB)."""
-    sized = [f"{name} ({_spelled(size_of(listing.matching(name)))})" for name in patterns[: _SIZED + 1]]
+    sized = [f"{name} ({_spelled(_size_matching(name, listing))})" for name in patterns[: _SIZED + 1]]
     return listed([*sized, *patterns[len(sized) :]], _SIZED)
 
 
@@ -122,6 +122,11 @@ def _pattern(names: Sequence[str]) -> str:
     if len(names) == 1:
         return names[0]
     return f"{shared_start(names)}[0-9]*{shared_start([name[::-1] for name in names])[::-1]}"
+
+
+def _size_matching(pattern: str, listing: Listing) -> int:
+    file = listing.root / pattern
+    return size_of([file] if file.is_file() else listing.matching(pattern))
 
 
 def _spelled(size: int) -> str:
@@ -192,7 +197,7 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
 
 
 def _largest_first(choices: Sequence[str], listing: Listing) -> list[str]:
-    return sorted(choices, key=lambda choice: -sum(size_of(listing.matching(n)) for n in choice.split(",")))
+    return sorted(choices, key=lambda choice: -sum(_size_matching(n, listing) for n in choice.split(",")))
 
 
 def _are_one_folder(folders: Collection[str]) -> bool:

@@ -1,4 +1,4 @@
-"""A text on each line of one file, and its label on the same line of another."""
+"""A text or a row of JSON on each line of one file, and its label on the same line of another."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from loaders.detect.layout import Layout
 from loaders.detect.samples import first_lines, sampled
 from loaders.detect.splits import group_splits, named_split, without_split
 from loaders.formats.joined import Join, Joined
+from loaders.formats.json_lines import JsonLines
 from loaders.formats.lines import Lines
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import SAMPLE_ROWS, Table
@@ -22,6 +23,7 @@ LABEL_FILES = "label files"
 
 _LABEL_WORDS = {"label", "labels"}
 _TEXT_WORDS = {"text", "texts", "txt", "sentences", "sents", "data", "input", "inputs", "seq", "in"}
+_FORMATS = {"lst", "jsonl"}
 
 
 def locate_label_files(listing: Listing, options: ColumnOptions) -> Layout | None:
@@ -51,12 +53,17 @@ def _paired(files: Sequence[Path], listing: Listing, options: ColumnOptions) -> 
 
 
 def open_label_files(files: Sequence[Path], layout: Layout, options: ColumnOptions) -> Iterator[Table]:
-    """With the columns `text` and `label`."""
+    """With the column `label`, and `text` or the keys of JSON Lines."""
     for file in files:
-        main, sides = Lines(sampled(file), options.encoding), list[Join]()
+        main: Table = (JsonLines if is_json_lines(file) else Lines)(sampled(file), options.encoding)
+        sides: list[Join] = []
         if labels := layout.extras.get(str(file)):
             sides.append(Join(Lines(sampled(labels), options.encoding), {"label": "text"}, needed=True))
         yield Joined(main.file, main=main, sides=tuple(sides))
+
+
+def is_json_lines(file: Path) -> bool:
+    return plain_name(file).endswith(".jsonl")
 
 
 def _names_labels(file: Path) -> bool:
@@ -66,11 +73,17 @@ def _names_labels(file: Path) -> bool:
 def _key(file: Path) -> tuple[Path, list[str]]:
     """What the names of a pair share."""
     words = words_of(plain_name(file).lower())
-    return file.parent, [word for word in words if word not in _LABEL_WORDS | _TEXT_WORDS]
+    return file.parent, [word for word in words if word not in _LABEL_WORDS | _TEXT_WORDS | _FORMATS]
 
 
 def _holds_labels(labels: Path, texts: Path, options: ColumnOptions) -> bool:
-    if open_table(labels, options) or open_table(texts, options):
+    table = open_table(texts, options)
+    if table and is_json_lines(texts) and type(table) is JsonLines and table.lists is None:
+        if {"label", "labels"} & set(table.sample()):
+            return False
+    elif table:
+        return False
+    if open_table(labels, options):
         return False
     sample = {file.name: first_lines(file, options.encoding)[:SAMPLE_ROWS] for file in (labels, texts)}
     return any(map(str.strip, sample[labels.name])) and is_one_value(labels.name, sample)

@@ -14,7 +14,7 @@ from loaders.detect.class_files import ask_about_classes
 from loaders.detect.columns import common, judged_columns, roles_of, splitting_for, with_named
 from loaders.detect.containers import open_tables
 from loaders.detect.grouping import choose_files, not_beside, patterns_of
-from loaders.detect.label_files import LABEL_FILES, locate_label_files, open_label_files
+from loaders.detect.label_files import LABEL_FILES, is_json_lines, locate_label_files, open_label_files
 from loaders.detect.labels import find_label
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import judge_shards
@@ -52,7 +52,8 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     if not files:
         raise DataError("The table is empty.", listing.name(layout.files[0]))
     (sample, spelled), name = found[files[0]], listing.name(files[0])
-    usual = text_column(tables[files[0]], layout, sample)
+    has_own_keys = layout.form == LABEL_FILES and is_json_lines(files[0])
+    usual = None if has_own_keys else text_column(tables[files[0]], layout, sample)
     stated = _class_names(tables[files[0]])
     stated |= {given: stated[own] for given, own in spelled.items() if own in stated}
     label, of_label = find_label(sample, tables[files[0]], options, stated, by_default=not toolkit)
@@ -91,7 +92,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     names = (
         found[file][1].get(column, column) for file in files if selections[file] for column in found[file][0]
     )
-    settled = options.columns or options.length or choice.length or layout.form
+    settled = options.columns or options.length or choice.length or (layout.form and not has_own_keys)
     spec = Spec(
         "table",
         options,

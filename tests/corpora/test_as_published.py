@@ -361,8 +361,9 @@ def test_the_verdict_on_speech_names_what_batches_hold(tmp_path):
             },
             "CoNLL",
         ),
+        ({"train.csv": "word,tag\n" + "Ann,B-PER\nleft,O\n\n" * 3}, "CoNLL"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_names_or_blank_lines_say_is_not_lost_in_silence(tmp_path, files, said):
     assert said in str(refusal(write(tmp_path, files)))
@@ -408,3 +409,17 @@ def test_an_error_keeps_its_cause_apart_from_what_to_type(tmp_path):
     assert error.cause == "The file is not UTF-8."
     assert str(error) == f"a.txt:1: {error.cause} {error.advice}"
     assert 'encoding="gb18030"' in error.advice
+
+
+def test_labels_beside_json_lines_are_read_and_copied(tmp_path):
+    data = write(tmp_path / "data", {"train-labels.lst": "0\n1\n1\n0\n"})
+    columns = {"id": list("abcd"), "goal": PROSE, "sol1": OTHER, "sol2": OTHER[::-1]}
+    save(data / "train.jsonl", columns)
+    save(data / "test.jsonl", {name: values[:2] for name, values in columns.items()})
+    train, test = clean(data).values()
+    assert texts(train) == list(zip(PROSE, OTHER, OTHER[::-1], strict=True))
+    assert (train.label.tolist(), test.label.tolist()) == ([0, 1, 1, 0], [-100, -100])
+    assert train.meta["id"].to_pylist() == list("abcd")
+    assert run("review", data, "--exclude", "train.jsonl:2")[0] == 0
+    assert run("export", data, "-o", tmp_path / "copy")[0] == 0
+    assert clean(tmp_path / "copy")["train"].label.tolist() == [0, 1, 0]
