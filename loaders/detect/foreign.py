@@ -6,13 +6,15 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from loaders.detect.samples import first_lines
 from loaders.io.access import plain_name
 
 _CONVERT = "Convert it to JSON Lines or CSV, with a row for each example"
-_TAG = re.compile(r"O|[BIESLU]-\S+")
+_TAG = re.compile(r"O|[BIESLUM]-\S+")
+_TOKEN_AND_TAG = re.compile(rf"\S+,({_TAG.pattern})")
 _PART_OF_SPEECH = re.compile(r"[A-Z]{1,5}\$?|[.,:()`'$#]{1,2}")
 _MARKUP = re.compile(r"<(\?xml|!doctype|html\b)", re.IGNORECASE)
 
@@ -62,6 +64,9 @@ def is_one_object(suffix: str, first: str, lines: Sequence[str]) -> bool:
 
 
 def _is_conll(lines: Sequence[str]) -> bool:
+    tagged = [line for line in lines[1:] if _TOKEN_AND_TAG.fullmatch(line)]
+    if "" in lines and len(tagged) >= max(5, 0.9 * sum(map(bool, lines[1:]))):
+        return any(",B-" in line for line in tagged)
     rows = [line.split() for line in lines if line and not line.startswith(("# ", "-DOCSTART-"))]
     width = len(rows[0]) if rows else 0
     even = [row for row in rows if len(row) == width]
@@ -71,6 +76,15 @@ def _is_conll(lines: Sequence[str]) -> bool:
     if any(all(map(_TAG.fullmatch, column)) and len(set(column)) > 1 for column in columns[1:]):
         return True
     if gaps and width == 10 and columns[0][:2] == ("1", "2"):
+        return True
+    # Whatever its tags are called: sentences between blank lines, and few values in the last column.
+    sentences = sum(bool(line) and not after for line, after in pairwise(lines))
+    tags = set(columns[-1])
+    if (
+        2 <= sentences <= len(even) / 4
+        and 1 < len(tags) <= len(even) / 5
+        and len(set(columns[0])) > len(tags)
+    ):
         return True
     lower = any(map(str.islower, columns[0]))
     return gaps and lower and len(even) > 3 and all(map(_PART_OF_SPEECH.fullmatch, columns[1]))
