@@ -33,6 +33,7 @@ from loaders.core.arrays import (
 )
 from loaders.core.column import NO_EXAMPLE, Column
 from loaders.core.padding import Picked
+from loaders.core.pages import note_read
 from loaders.core.spelling import JOINERS, PIECES, Style, join_tokens
 from loaders.core.vocab import MISSING, Vocab
 
@@ -188,6 +189,7 @@ class Field:
         if not isinstance(values := self._values, np.ndarray):
             width = int(lengths.max(initial=0))
             return values.padded(starts, width)[np.arange(width) < lengths[:, None]]
+        note_read(values, int(lengths.sum()) * values.itemsize)
         if len(starts) and np.array_equal(starts[1:], starts[:-1] + lengths[:-1]):
             return values[starts[0] : starts[-1] + lengths[-1]]
         return values[spans(starts, lengths)]

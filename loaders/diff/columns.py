@@ -70,7 +70,9 @@ def row_keys(delivery: Delivery, reviewed: Dataset, splits: IntArray) -> RowKeys
     ranks = np.zeros(len(delivery) + 1, np.int8)
     for rank, action in enumerate(("correct", "exclude"), 1):
         ranks[delivery.index.find([place for d, place in reviewed.decisions if d.action == action])] = rank
-    chosen = sum((mix(hashes[name]) for name in delivery.main), hashes[WHOLE_ROW])
+    chosen = hashes[WHOLE_ROW].copy()
+    for name in delivery.main:
+        chosen += mix(hashes[name])
     ids = hashes[ID] if ID in hashes else np.zeros(len(delivery), np.uint64)
     return RowKeys(splits, combined(*hashes.values()) | np.uint64(1), ids, chosen, ranks[:-1], complete=True)
 

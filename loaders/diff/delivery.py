@@ -33,7 +33,7 @@ ID = "id"
 
 _OTHER_IDS = re.compile(r"1|idx|index|[gu]?uid|.*_id")
 _AN_ID = r"^[^\s.,]*[0-9][^\s.,]*$|^\S*[A-Za-z]\S*[0-9]\S*$"
-_BLOCK_ROWS, _SAMPLE_ROWS = 50_000, 1000
+_BLOCK_ROWS, _SAMPLE_ROWS = 20_000, 1000
 
 
 class Column(NamedTuple):

@@ -13,18 +13,25 @@ import numpy as np
 import pyarrow as pa
 
 from loaders.core import Corpus, Dataset
-from loaders.core.arrays import TEXT, HashArray, mix
+from loaders.core.arrays import TEXT, HashArray, is_among, mix
 from loaders.core.field import hash_texts
 from loaders.core.spelling import listed
+from loaders.formats.rows import Format
 from loaders.io.tasks import Runner
 from loaders.kinds.fields import spelled_fields
+from loaders.kinds.plain import to_plain
+from loaders.kinds.source import source_of
+from loaders.kinds.spec import Spec
 from loaders.loading import locate
 
 
 def differences(dataset: Dataset, copy: Path, options: Mapping[str, Any], runner: Runner) -> Iterator[str]:
     """In sentences. The copy is opened with `options`."""
     try:
-        opened = locate(copy, dataset.kind, review=False, **options).load("skip", False, runner)
+        found = locate(copy, dataset.kind, review=False, **options)
+        if not found.questions and _parses_alike(dataset, found.spec, runner):
+            return
+        opened = found.load("skip", False, runner)
     except ValueError as error:
         yield f"The copy does not open as its source does. {error}"
         return
@@ -43,6 +50,39 @@ def differences(dataset: Dataset, copy: Path, options: Mapping[str, Any], runner
                 "Opened with the same options, the copy is read differently from {}:{} on, since what is "
                 "guessed of a file depends on its rows. Name its header, delimiter, columns or tokenizer."
             ).format(*new.place(min(row, len(new) - 1)))
+
+
+def _parses_alike(dataset: Dataset, spec: Spec, runner: Runner) -> bool:
+    """Whether the copy is read in the same way, and then gives the reviewed rows. Nothing is tokenised."""
+    if _reading(source_of(dataset).spec) != _reading(spec):
+        return False
+    for split, formats in spec.splits.items():
+        corpus = dataset.rows[split]
+        kept = np.delete(np.asarray(corpus.origin.hashes), dataset.excluded.get(split, []))
+        tasks = ((form, chunk) for form in formats for chunk in form.chunks())
+        parts = runner.map(
+            _parse,
+            tasks,
+            "Reading the copy",
+            total=sum(form.file.size for form in formats),
+            weigh=lambda task: task[1].size,
+        )
+        hashes = np.concatenate([kept[:0], *parts])
+        known = hashes[is_among(hashes, kept)]
+        if not np.array_equal(known, kept) or len(hashes) - len(kept) > sum(corpus.ledger.dropped.values()):
+            return False
+    return True
+
+
+def _reading(spec: Spec) -> object:
+    """All that decides the examples, but for where the files lie."""
+    plain = to_plain(spec)
+    return {key: value for key, value in plain.items() if key not in ("ignored", "notes", "confirming")}
+
+
+def _parse(task: tuple[Format, Any]) -> HashArray:
+    rows = task[0].parse(task[1])
+    return rows.hashes()[rows.alive | rows.broken]
 
 
 def _hashes(corpus: Corpus) -> HashArray:

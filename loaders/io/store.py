@@ -17,12 +17,11 @@ from numpy.lib import format as npy
 
 from loaders.core import Corpus, Dataset, Field, Finding, Ledger, Origin, Vocab
 from loaders.core.arrays import Array
+from loaders.core.pages import ROOM
 
 _CLASSES = {cls.__name__: cls for cls in (Corpus, Dataset, Field, Ledger, Origin, Vocab)}
 _FINDING_FIELDS = [field.name for field in dataclasses.fields(Finding)]
 _MAPPED_FROM = 1 << 20  # Each map holds a file descriptor, which small arrays are not worth.
-#: A large array's file ends in a hole of this share of its size, as room for `extended`.
-_ROOM = 1 / 32
 
 
 class Store:
@@ -134,7 +133,7 @@ class ArrayWriter:
     def finish(self) -> Array:
         self._writing.result()
         if (size := self._file.tell()) >= _MAPPED_FROM:
-            self._file.truncate(size + int(size * _ROOM))
+            self._file.truncate(size + int(size * ROOM))
         self._write_header()
         self.close()
         return self._store.adopt(self._path)

@@ -13,6 +13,8 @@ import numpy as np
 from loaders.core.arrays import Array, BoolArray, HashArray, IntArray, combined, is_among
 from loaders.review.rows import NONE
 
+_PART_ROWS, _MOST_PARTS = 1 << 17, 16
+
 
 @dataclass(frozen=True, eq=False)
 class RowKeys:
@@ -42,13 +44,14 @@ def match(old: RowKeys, new: RowKeys) -> IntArray:
     pairing, sides = Pairing(old, new), (old, new)
     values, known = [side.values for side in sides], [side.values != 0 for side in sides]
     pairing.join_in_split(values, known)
+    if not len(pairing.free(0)) or not len(pairing.free(1)):
+        return pairing.partners[0]
     if pairing.complete:
         pairing.join(values, known)
     known, named = [side.chosen != 0 for side in sides], [side.ids != 0 for side in sides]
     pairing.join_in_split([combined(side.ids, side.chosen) for side in sides], known)
-    chosen = [side.chosen for side in sides]
     if new.renumbered:
-        pairing.join_in_split(chosen, known)
+        pairing.join_in_split([side.chosen for side in sides], known)
     ids = [side.ids for side in sides]
     pairing.join(pairing.by_split(ids), named)
     # Many corpora number each split from 1. Then an id says nothing outside its split.
@@ -80,8 +83,9 @@ class Pairing:
         keys = self.by_split(keys)
         if self.complete:
             self.join(keys, among, lone=True)
-            for neighbours in self.neighbours() if len(self.free(0)) and len(self.free(1)) else ():
-                self.join([combined(*each) for each in zip(keys, neighbours, strict=True)], among)
+            if is_among(keys[0][self.free(0)], keys[1][self.free(1)]).any():
+                for neighbours in self.neighbours():
+                    self.join([combined(*each) for each in zip(keys, neighbours, strict=True)], among)
         self.join(keys, among)
 
     def join(self, keys: Sequence[HashArray], among: Sequence[BoolArray], lone: bool = False) -> None:
@@ -119,10 +123,15 @@ class Pairing:
         return np.sort(ranked[groups.order[groups.ranks < Groups(keys[1][new]).find(groups.keys)[1]]])
 
     def _pair(self, old: IntArray, new: IntArray, keys: Sequence[HashArray], lone: bool = False) -> None:
-        first, second = map(Groups, keys)
-        starts, counts = second.find(first.keys)
-        fits = (counts == 1) & (first.sizes == 1) if lone else first.ranks < counts
-        self.link(old[first.order[fits]], new[second.order[(starts + first.ranks)[fits]]])
+        """In parts by their keys, since sorting takes several times the memory of what is sorted."""
+        parts = min(len(old) // _PART_ROWS + 1, _MOST_PARTS)
+        homes = [(own % np.uint64(parts)).astype(np.int32) for own in keys]
+        for part in range(parts):
+            rows = [np.flatnonzero(own == part) for own in homes]
+            first, second = Groups(keys[0][rows[0]]), Groups(keys[1][rows[1]])
+            (starts, counts), ranks = second.find(first.keys), first.ranks
+            fits = (counts == 1) & (first.sizes == 1) if lone else ranks < counts
+            self.link(old[rows[0][first.order[fits]]], new[rows[1][second.order[(starts + ranks)[fits]]]])
 
     def neighbours(self) -> list[list[IntArray]]:
         """The nearest paired row before each row, and that after it, both named by their old selves."""
@@ -150,8 +159,14 @@ class Groups:
     def __init__(self, keys: Array) -> None:
         self.order = np.argsort(keys, kind="stable")
         self.keys = keys[self.order]
-        starts, self.sizes = self.find(self.keys)
-        self.ranks = np.arange(len(keys)) - starts
+
+    @property
+    def ranks(self) -> IntArray:
+        return np.arange(len(self.keys)) - self.keys.searchsorted(self.keys)
+
+    @property
+    def sizes(self) -> IntArray:
+        return self.find(self.keys)[1]
 
     def find(self, keys: Array) -> tuple[IntArray, IntArray]:
         starts = self.keys.searchsorted(keys)

@@ -46,7 +46,7 @@ class Taken(NamedTuple):
 def fault_of(rule: Rule) -> str | None:
     """What makes a rule unusable on any data."""
     if not _CODE.fullmatch(rule.code):
-        return 'the code that names it must be one word of up to 60 letters, digits and hyphens, such as "no-email"'
+        return 'its code must be one word of up to 60 letters, digits and hyphens, such as "no-email"'
     if rule.action not in get_args(RuleAction):
         return f"action must be warn, error or exclude, not {quote(rule.action)}"
     if sum(each is not None for each in (rule.matches, rule.below, rule.above)) != 1:

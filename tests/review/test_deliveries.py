@@ -2,7 +2,9 @@
 
 import datetime
 import json
+import pickle
 import shutil
+from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 
 import pandas as pd
@@ -337,6 +339,7 @@ def test_an_earlier_review_takes_a_rule_and_holds_in_another_container_once_it_i
 def test_a_correction_parses_one_row_and_shares_the_cached_values(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "CHUNK_BYTES", 20_000)
     monkeypatch.setattr(store, "_MAPPED_FROM", 1000)
+    monkeypatch.setattr("loaders.core.pages._HELD_BYTES", 1)
     write(tmp_path, {"train.txt": "".join(f"line {n} {'of words ' * 20}\n" for n in range(3000))})
 
     def size():
@@ -346,7 +349,8 @@ def test_a_correction_parses_one_row_and_shares_the_cached_values(tmp_path, monk
     full = size()
     monkeypatch.setattr("loaders.formats.lines.Lines.chunks", None)  # No file is read from its start.
     decide(tmp_path, "correct", 2900, "a new line", "train.txt")
-    field = only(skip(tmp_path)).fields["targets"]
+    field = pickle.loads(ForkingPickler.dumps(only(skip(tmp_path)).fields["targets"]))
+    assert field.counts.sum() == field.lengths.sum() == first.lengths.sum() - 39
     assert (field.text(2899), field.text(2900), field.values.base.filename) == (
         "a new line",
         first.text(2900),
