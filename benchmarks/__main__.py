@@ -29,6 +29,7 @@ NAMES = (
     "scale",
     "review",
     "diff",
+    "memory",
     "app",
     "padding",
     "pairs",

@@ -27,7 +27,7 @@ result.append(planned)
 Layout = Callable[[str, float, str], dict[str, str]]
 
 
-def _nemo(name: str, seconds: float, text: str) -> dict[str, str]:
+def nemo(name: str, seconds: float, text: str) -> dict[str, str]:
     return {"train.json": json.dumps({"audio_filepath": f"{name}.flac", "duration": seconds, "text": text})}
 
 
@@ -45,7 +45,7 @@ def _lhotse(name: str, seconds: float, text: str) -> dict[str, str]:
     }
 
 
-def _write(folder: Path, layout: Layout, count: int) -> Path:
+def write_manifest(folder: Path, layout: Layout, count: int) -> Path:
     rng, files = np.random.default_rng(0), dict[str, list[str]]()
     texts = [" ".join(rng.choice(_WORDS.split(), 4 + at % 60)) for at in range(6000)]
     for at, seconds in enumerate(rng.uniform(1, 17, count).round(2).tolist()):
@@ -59,8 +59,10 @@ def _write(folder: Path, layout: Layout, count: int) -> Path:
 
 def run(scratch: Path, data: Path | None) -> list[Row]:
     rows = []
-    for name, layout in {"NeMo": _nemo, "Kaldi": _kaldi, "Lhotse": _lhotse}.items():
-        small, large = (run_job(_JOB, _write(scratch / f"{name}-{n}", layout, n)).result for n in _SIZES)
+    for name, layout in {"NeMo": nemo, "Kaldi": _kaldi, "Lhotse": _lhotse}.items():
+        small, large = (
+            run_job(_JOB, write_manifest(scratch / f"{name}-{n}", layout, n)).result for n in _SIZES
+        )
         agree((small[-1], large[-1]) == _SIZES, "utterances planned")
         for at, work in enumerate(("Open and plan", "Open again and plan")):
             ratio = large[at] / small[at]

@@ -1,8 +1,12 @@
-"""A review of 100,000 exclusions among a million rows, beside the first open of the same corpus."""
+"""Reviews of a million rows: one correction and 100,000 exclusions, beside the corpus's first open."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+
+import pandas as pd
 
 from benchmarks.harness import Row, agree, duration, run_job
 from benchmarks.texts import write_text
@@ -18,14 +22,47 @@ lap("choose")
 result = loaders.decide(dataset, "exclude", places, "A tenth")
 lap("save")
 """
+_CORRECT = """
+dataset = loaders.load(sys.argv[1])
+lap("open")
+column = "target" if dataset.kind == "translation" else "text"
+loaders.decide(dataset, "correct", [dataset["train"].place(-10)], text={column: "an unheard-of sentence"})
+corpus = loaders.load(sys.argv[1])["train"]
+lap("correct")
+result = corpus.text(-10, list(corpus.fields)[-1])
+"""
 _START = """
 result = loaders.load(sys.argv[1])["train"].ledger.excluded
 lap("start")
 """
 
 
+def _corrections(scratch: Path) -> Iterator[Row]:
+    lines = write_text(scratch / "lines" / "train.txt", _ROWS, 0).read_text().splitlines()
+    for seed, name in enumerate(("train.en", "train.de")):
+        write_text(scratch / "pairs" / name, _ROWS, seed)
+    table = pd.DataFrame({"id": [f"r{at}" for at in range(_ROWS)], "text": lines, "score": 0.5})
+    for name, save in {
+        "train.jsonl": partial(table.to_json, orient="records", lines=True),
+        "train.csv": partial(table.to_csv, index=False),
+        "train.parquet": table.to_parquet,
+        "train.jsonl.gz": partial(
+            table.to_json, orient="records", lines=True, compression={"method": "gzip", "compresslevel": 1}
+        ),
+    }.items():
+        (scratch / name).mkdir()
+        save(scratch / name / name)
+    for folder in sorted(scratch.iterdir()):
+        job = run_job(_CORRECT, folder)
+        agree(job.result == "an unheard-of sentence", "the corrected row")
+        first, seconds = job.seconds["open"], job.seconds["correct"]
+        times = duration(seconds), duration(first), f"{seconds / first:.2f} of it"
+        work = f"Correct one of {_ROWS:,} rows of {folder.name}, and open them again"
+        yield Row(work, "The first open", *times, "under 0.25", seconds < first / 4)
+
+
 def run(scratch: Path, data: Path | None) -> list[Row]:
-    rows = []
+    rows = list(_corrections(scratch / "corrected"))
     for title, names in (("lines", ["train.txt"]), ("pairs", ["train.en", "train.de"])):
         for seed, name in enumerate(names):
             write_text(scratch / title / name, _ROWS, seed)

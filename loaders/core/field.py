@@ -189,7 +189,7 @@ class Field:
         if not isinstance(values := self._values, np.ndarray):
             width = int(lengths.max(initial=0))
             return values.padded(starts, width)[np.arange(width) < lengths[:, None]]
-        note_read(values, int(lengths.sum()) * values.itemsize)
+        note_read(values, starts, lengths)
         if len(starts) and np.array_equal(starts[1:], starts[:-1] + lengths[:-1]):
             return values[starts[0] : starts[-1] + lengths[-1]]
         return values[spans(starts, lengths)]

@@ -9,18 +9,20 @@ import mmap
 
 import numpy as np
 
-from loaders.core.arrays import Array
+from loaders.core.arrays import Array, IntArray
 
 #: A large array's file ends in a hole of this share of its size, as room for values that corrections add.
 ROOM = 1 / 32
 
 _HELD_BYTES = 1 << 25
+#: So much is mapped around any byte that is read.
+_READ_AHEAD = 1 << 16
 
 _unreleased = 0
 
 
-def note_read(values: Array, size: int) -> None:
-    """Call this before `size` bytes of `values` are read. Now and then, the pages read so far are let go.
+def note_read(values: Array, starts: IntArray, lengths: IntArray) -> None:
+    """Call this before these rows of `values` are read. Now and then, the pages read so far are let go.
 
     They stay in the system's cache, and arrays that use them stay valid.
     """
@@ -32,7 +34,9 @@ def note_read(values: Array, size: int) -> None:
         or not hasattr(mmap, "MADV_DONTNEED")
     ):
         return
-    _unreleased += size
+    if len(starts):
+        extent, size = (int(each) * values.itemsize for each in (np.ptp(starts), lengths.sum()))
+        _unreleased += size + min(max(extent - size, 0), len(starts) * _READ_AHEAD)
     if _unreleased >= _HELD_BYTES:
         _unreleased = 0
         # The end of a private map holds what was added to it, which is in no file.

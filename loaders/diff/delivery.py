@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, DataError, Dataset, Field
-from loaders.core.arrays import TEXT, HashArray, IntArray, is_empty, matches, to_numpy
+from loaders.core.arrays import TEXT, HashArray, IntArray, combined, is_empty, matches, to_numpy
 from loaders.core.field import hash_texts
 from loaders.core.finding import WHOLE_ROW, Place
 from loaders.formats.columns import ID_COLUMNS
@@ -192,7 +192,7 @@ def _hash_block(
 
 
 def _hashes(texts: pa.Array) -> HashArray:
-    return hash_texts(texts) * ~is_empty(texts)
+    return hash_texts(texts) * ~is_empty(texts.fill_null(""))
 
 
 def _numbers(ids: pa.Array) -> IntArray:
@@ -259,35 +259,39 @@ def _whole_rows(index: RowIndex, unsplit: HashArray | None, all_rejected: bool) 
 def _written_texts(index: RowIndex, rows: IntArray, names: Sequence[str]) -> dict[str, pa.Array]:
     roles, keys = _roles(index), [np.zeros(0, np.int64)]
     parts = {name: [pa.array([], TEXT)] for name in names}
-    for start in range(0, len(rows), 20 * _BLOCK_ROWS):
-        for block in SourceRows(source_of(index.dataset)).blocks(
-            index.places(rows[start : start + 20 * _BLOCK_ROWS])
-        ):
-            keys.append(index.files[block.file][1] << LINE_BITS | block.lines.astype(np.int64))
-            columns = _by_role(block, roles[block.file])
-            for name, own in parts.items():
-                own.append(columns[name] if name in columns else pa.nulls(len(block.lines), TEXT))
+    for block in SourceRows(source_of(index.dataset)).blocks(index.places(rows)):
+        keys.append(index.files[block.file][1] << LINE_BITS | block.lines.astype(np.int64))
+        columns = _by_role(block, roles[block.file])
+        for name, own in parts.items():
+            own.append(columns[name] if name in columns else pa.nulls(len(block.lines), TEXT))
     at = pc.index_in(pa.array(index.keys[rows]), pa.array(np.concatenate(keys)))
     return {name: pa.concat_arrays(own).take(at).fill_null("") for name, own in parts.items()}
 
 
 def _stored_column(index: RowIndex, name: str) -> Column:
-    blocks = (
-        np.arange(start, min(start + _BLOCK_ROWS, len(index))) for start in range(0, len(index), _BLOCK_ROWS)
-    )
-    hashes = [_hashes(_stored_texts(index, rows, name)) for rows in blocks]
-    return Column(name, False, np.concatenate([np.zeros(0, np.uint64), *hashes]))
+    parts = []
+    for corpus in index.rows.values():
+        field = corpus.fields.get(name)
+        if field is not None and not field.is_tokens:
+            parts.append(combined(field.lengths, field.hashes))
+        else:
+            hashes = (_hashes(_stored(corpus, rows, name)) for rows in _blocks(np.arange(len(corpus))))
+            parts.append(np.concatenate([np.zeros(0, np.uint64), *hashes]))
+    return Column(name, False, index.with_rejected(parts, [0] * len(index.errors)).view(np.uint64))
 
 
 def _stored_texts(index: RowIndex, rows: IntArray, name: str) -> pa.Array:
     """Empty for a rejected row."""
-    indices, splits = index.indices[rows], index.splits[rows]
+    indices, splits, parts = index.indices[rows], index.splits[rows], [pa.array([], TEXT)]
     sound = indices != NONE
-    parts = [
-        _stored(corpus, indices[sound & (splits == at)], name)
-        for at, corpus in enumerate(index.rows.values())
-    ]
+    for at, corpus in enumerate(index.rows.values()):
+        parts += (_stored(corpus, own, name) for own in _blocks(indices[sound & (splits == at)]))
     return pa.concat_arrays(parts).take(pa.array(np.cumsum(sound) - 1, mask=~sound)).fill_null("")
+
+
+def _blocks(rows: IntArray) -> list[IntArray]:
+    """Runs of rows, which are in order, that lie near each other."""
+    return np.split(rows, np.flatnonzero(np.diff(rows // _BLOCK_ROWS)) + 1) if len(rows) else []
 
 
 def _stored(corpus: Corpus, rows: IntArray, name: str) -> pa.Array:
