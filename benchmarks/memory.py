@@ -12,8 +12,9 @@ _ROWS, _MOST = 1_000_000, 4
 
 _REVIEW = """
 dataset = loaders.load(sys.argv[1])
-loaders.decide(dataset, "exclude", [dataset["train"].place(row) for row in range(0, len(dataset["train"]), 1000)])
-result = loaders.decide(dataset, "correct", [dataset["train"].place(5)], text={"text": "a corrected text"})
+corpus = dataset["train"]
+loaders.decide(dataset, "exclude", [corpus.place(row) for row in range(0, len(corpus), 1000)])
+result = loaders.decide(dataset, "correct", [corpus.place(5)], text={"text": "a corrected text"})
 """
 # The result is the command's exit status and the largest resident size, which counts mapped files too.
 _COMMAND = """

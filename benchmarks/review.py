@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import gzip
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -42,16 +42,13 @@ def _corrections(scratch: Path) -> Iterator[Row]:
     for seed, name in enumerate(("train.en", "train.de")):
         write_text(scratch / "pairs" / name, _ROWS, seed)
     table = pd.DataFrame({"id": [f"r{at}" for at in range(_ROWS)], "text": lines, "score": 0.5})
-    for name, save in {
-        "train.jsonl": partial(table.to_json, orient="records", lines=True),
-        "train.csv": partial(table.to_csv, index=False),
-        "train.parquet": table.to_parquet,
-        "train.jsonl.gz": partial(
-            table.to_json, orient="records", lines=True, compression={"method": "gzip", "compresslevel": 1}
-        ),
-    }.items():
-        (scratch / name).mkdir()
-        save(scratch / name / name)
+    paths = {end: scratch / end / f"train.{end}" for end in ("jsonl", "csv", "parquet", "jsonl.gz")}
+    for path in paths.values():
+        path.parent.mkdir()
+    table.to_json(paths["jsonl"], orient="records", lines=True)
+    table.to_csv(paths["csv"], index=False)
+    table.to_parquet(paths["parquet"])
+    paths["jsonl.gz"].write_bytes(gzip.compress(paths["jsonl"].read_bytes(), 1))
     for folder in sorted(scratch.iterdir()):
         job = run_job(_CORRECT, folder)
         agree(job.result == "an unheard-of sentence", "the corrected row")

@@ -11,9 +11,8 @@ from dataclasses import dataclass, field, replace
 class Ledger:
     """Where the rows of one split went. A row is a line or a record of its files.
 
-    `rejected` rows could not be read, and are counted by finding code. `excluded` rows were taken
-    out by a review; `rules` says how many of them each of its rules took. `dropped` rows are sound but
-    hold no example, or one that the settings leave out, and are counted by reason.
+    `rejected` rows could not be read, and are counted by finding code. `excluded` rows were taken out by a
+    review. `dropped` rows are sound, but hold no example or one that the settings leave out, by reason.
     """
 
     read: int
@@ -21,20 +20,22 @@ class Ledger:
     rejected: Mapping[str, int] = field(default_factory=dict)
     excluded: int = 0
     dropped: Mapping[str, int] = field(default_factory=dict)
-    rules: Mapping[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.read != self.used + sum(self.rejected.values()) + self.excluded + sum(self.dropped.values()):
             raise ValueError(f"Rows are unaccounted for in {self}.")
 
+    @property
+    def rules(self) -> Mapping[str, int]:
+        """How many of the `excluded` rows each of the review's rules took, by its code."""
+        return {}
+
     def __str__(self) -> str:
-        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in self.dropped.items())
-        rules = ", ".join(f"{code}: {count:,}" for code, count in self.rules.items())
-        excluded = f"{self.excluded:,} excluded" + (f" ({rules})" if rules else "")
         return (
             f"{self.read:,} read = {self.used:,} used + {sum(self.rejected.values()):,} rejected + "
-            f"{excluded} + {sum(self.dropped.values()):,} dropped"
-        ) + (f" ({reasons})" if reasons else "")
+            f"{self.excluded:,} excluded{_reasons(self.rules)} + "
+            f"{sum(self.dropped.values()):,} dropped{_reasons(self.dropped)}"
+        )
 
     def __add__(self, other: Ledger) -> Ledger:
         return Ledger(
@@ -43,28 +44,40 @@ class Ledger:
             _plus(self.rejected, other.rejected),
             self.excluded + other.excluded,
             _plus(self.dropped, other.dropped),
-            _plus(self.rules, other.rules),
-        )
+        ).exclude(0, _plus(self.rules, other.rules))
 
     def __sub__(self, part: Ledger) -> Ledger:
-        return Ledger(
-            self.read - part.read,
-            self.used - part.used,
-            _minus(self.rejected, part.rejected),
-            self.excluded - part.excluded,
-            _minus(self.dropped, part.dropped),
-            _minus(self.rules, part.rules),
+        return replace(
+            self,
+            read=self.read - part.read,
+            used=self.used - part.used,
+            rejected=_minus(self.rejected, part.rejected),
+            dropped=_minus(self.dropped, part.dropped),
         )
 
     def reject(self, count: int, code: str) -> Ledger:
         return replace(self, used=self.used - count, rejected=_plus(self.rejected, {code: count}))
 
     def exclude(self, count: int, rules: Mapping[str, int] | None = None) -> Ledger:
+        counts = self.read, self.used - count, self.rejected, self.excluded + count, self.dropped
         ruled = _plus(self.rules, rules or {})
-        return replace(self, used=self.used - count, excluded=self.excluded + count, rules=ruled)
+        return _WithRules(*counts, ruled) if ruled else Ledger(*counts)
 
     def drop(self, count: int, reason: str) -> Ledger:
         return replace(self, used=self.used - count, dropped=_plus(self.dropped, {reason: count}))
+
+
+@dataclass(frozen=True)
+class _WithRules(Ledger):
+    """Only a ledger that counts rules has that key in JSON."""
+
+    rules: Mapping[str, int] = field(default_factory=dict)
+
+
+def _reasons(counts: Mapping[str, int]) -> str:
+    return (
+        " (" + ", ".join(f"{reason}: {count:,}" for reason, count in counts.items()) + ")" if counts else ""
+    )
 
 
 def _plus(counts: Mapping[str, int], more: Mapping[str, int]) -> dict[str, int]:

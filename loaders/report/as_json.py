@@ -8,7 +8,7 @@ from typing import Any
 from loaders.checks.codes import meaning
 from loaders.checks.result import CheckResult
 from loaders.checks.summary import reading_sentence
-from loaders.core import Dataset, Finding, Ledger
+from loaders.core import Dataset, Finding
 from loaders.kinds.source import Source
 from loaders.report.baseline import FORMAT, KEYS, Entry, delivery_keys, name_keys, row_names
 from loaders.review.rows import RowIndex
@@ -42,14 +42,10 @@ def result_json(result: CheckResult) -> dict[str, Any]:
         "findings": [entry(finding) for finding in result.findings],
         "verdict": result.verdict,
         "effects": {code: meaning(code).effect for code in sorted({f.code for f in result.findings})},
-        "ledger": {split: _ledger(corpus.ledger) for split, corpus in dataset.items()},
+        "ledger": {split: asdict(corpus.ledger) for split, corpus in dataset.items()},
         "accepted": [entry(finding) | {"note": note} for finding, note in result.accepted],
         "deliveries": deliveries,
     }
-
-
-def _ledger(ledger: Ledger) -> dict[str, Any]:
-    return {key: value for key, value in asdict(ledger).items() if key != "rules" or value}
 
 
 def _reading(dataset: Dataset) -> dict[str, Any]:
