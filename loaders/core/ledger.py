@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Ledger:
         if self.read != self.used + sum(self.rejected.values()) + self.excluded + sum(self.dropped.values()):
             raise ValueError(f"Rows are unaccounted for in {self}.")
 
-    @property
+    @cached_property
     def rules(self) -> Mapping[str, int]:
         """How many of the `excluded` rows each of the review's rules took, by its code."""
         return {}

@@ -213,7 +213,7 @@ class RowIndex:
                 texts[at] = text[:PREVIEW]
         rejected = np.flatnonzero(indices == NONE)
         for at, place in zip(rejected.tolist(), self.places(rows[rejected]), strict=True):
-            texts[at] = (self.rejected[place].text or "")[:PREVIEW]
+            texts[at] = (self.rejected[place].text or "")[:PREVIEW].replace("\t", " | ")
         return texts
 
     def text(self, place: Place) -> str:

@@ -130,8 +130,10 @@ def test_every_row_is_accounted_for(raw, out, monkeypatch):
     assert (account.rows_in, account.rows_out, len(clean(out)["train"])) == (8, 1, 1)
 
 
-def test_a_lost_decision_warns_and_a_bad_vocabulary_stops_the_run(raw, out):
-    loaders.decide(skip(manifest(raw), kind="speech"), "exclude", [("train.jsonl", 3)])
+def test_a_lost_decision_warns_and_a_changed_row_or_a_bad_vocabulary_stops_the_run(raw, out):
+    loaders.decide(skip(manifest(raw, ["A", "B"]), kind="speech"), "exclude", [("train.jsonl", 2)])
+    with pytest.raises(DataError, match="in another form"):
+        loaders.prepare.speech(manifest(raw, ["A", "C"]), out)
     with pytest.warns(UserWarning, match="Nothing was excluded"):
         assert "Nothing was excluded" in loaders.prepare.speech(manifest(raw, ["A"]), out).notes[-1]
     with pytest.raises(DataError, match="repeats line 1"):
