@@ -54,8 +54,8 @@ def _passing(texts: pa.Array, wanted: Filter) -> BoolArray:
     """Numbers are compared as numbers, and anything else, such as dates, as text in any letter case."""
     if not wanted.sign:
         return to_numpy(pc.match_substring(texts, wanted.text, ignore_case=True))
-    if not np.isnan(wanted.number):
-        return np.asarray(_COMPARISONS[wanted.sign](numbers_in(texts), wanted.number))
+    if not np.isnan(wanted.number) and not np.isnan(numbers := numbers_in(texts)).all():
+        return np.asarray(_COMPARISONS[wanted.sign](numbers, wanted.number))
     names = {"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal", "=": "equal"}
     found = to_numpy(
         pc.call_function(

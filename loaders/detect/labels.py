@@ -12,10 +12,10 @@ from loaders.core.languages import words_of
 from loaders.core.spelling import listed
 from loaders.detect.cells import cell_shape, column_type, is_sentence
 from loaders.detect.columns import numbered_choices
-from loaders.formats.columns import ID_COLUMNS
+from loaders.formats.columns import DECIMAL_COMMA, ID_COLUMNS, PLAIN_NUMBER
 from loaders.formats.rows import SAMPLE_ROWS, Sample, Table
 from loaders.kinds.table.choice import LabelColumn
-from loaders.kinds.table.labels import DECIMAL_COMMA, NO_NUMBER, PLAIN_NUMBER
+from loaders.kinds.table.labels import NO_NUMBER
 from loaders.kinds.table.options import NONE, Options
 
 #: By rank, in lower case with _ between words. Those from `_WEAK` on need the look of classes.

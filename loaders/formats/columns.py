@@ -19,6 +19,9 @@ from loaders.formats.rows import Rows
 MAX_ID = 2**31 - 1
 ID_COLUMNS = ("id", "utt_id", "utterance_id", "utt", "key")
 NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
+PLAIN_NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
+#: 3,5 is a fraction, but 3,500 could be thousands.
+DECIMAL_COMMA = r"[-+]?[0-9]+,([0-9]{1,2}|[0-9]{4,})"
 #: A whole number with marks between its thousands.
 GROUPED = "[1-9][0-9]{0,2}([.,' \u00a0\u202f][0-9]{3})+"
 #: Three words, or six characters of a script without spaces.

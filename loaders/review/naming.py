@@ -98,7 +98,7 @@ def _same_tokens(corpus: Corpus, rows: IntArray) -> IntArray:
     found = np.arange(len(corpus))
     for field in corpus.fields.values():
         lengths = field.lengths if len(found) == len(corpus) else field.lengths[found]
-        found = found[np.isin(lengths, field.lengths[rows], kind="table")]
+        found = found[np.isin(lengths, field.lengths[rows])]
     for field in corpus.fields.values():
         if field.is_tokens and len(found) > len(rows):
             hashes = hash_tokens(field.take(found), None)

@@ -17,13 +17,13 @@ from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, matches, to_nu
 from loaders.core.decisions import Rule, RuleAction
 from loaders.core.field import hash_bytes
 from loaders.core.spelling import count_of, listed, quote
+from loaders.formats.columns import DECIMAL_COMMA, PLAIN_NUMBER
 from loaders.formats.rows import Table
 from loaders.formats.tfrecord import Records
 from loaders.formats.values import Block
 from loaders.io.tasks import Runner
 from loaders.kinds.source import source_of
 from loaders.kinds.source_rows import LINE_BITS, SourceRows, source_rows
-from loaders.kinds.table.labels import DECIMAL_COMMA, PLAIN_NUMBER
 from loaders.review.keys import read_columns
 from loaders.review.rows import NONE, RowIndex, find_sorted
 

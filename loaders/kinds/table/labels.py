@@ -17,7 +17,7 @@ from loaders.core.arrays import TEXT, Array, matches, to_numpy
 from loaders.core.field import IGNORED
 from loaders.core.spelling import count_of, listed, quote
 from loaders.core.splits import is_held_out, training_splits
-from loaders.formats.columns import as_text, is_list
+from loaders.formats.columns import DECIMAL_COMMA, PLAIN_NUMBER, as_text, is_list
 from loaders.formats.rows import Rows
 from loaders.kinds.context import ReadContext
 from loaders.kinds.table.choice import LabelColumn
@@ -25,9 +25,6 @@ from loaders.kinds.table.options import NONE
 
 #: The attribute that holds the checked cells until they are numbered.
 CELLS = "_label"
-PLAIN_NUMBER = r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
-#: 3,5 is a fraction, but 3,500 could be thousands.
-DECIMAL_COMMA = r"[-+]?[0-9]+,([0-9]{1,2}|[0-9]{4,})"
 #: What stands for no value among numbers. Among names, "none" and "NA" are classes.
 NO_NUMBER = r"(?i:nan|n/?a|<na>|none|null|[-?])"
 
