@@ -121,7 +121,7 @@ def _said(corpus: Corpus, query: str) -> BoolArray:
     found = matches(messages, before + phrase, ignore_case=True).copy()
     # A call may hold any JSON, so those few are read.
     pattern = re.compile(_phrase(query), re.IGNORECASE)
-    for row in np.flatnonzero(~found & matches(messages, '"(?:tool_calls|function_call)":')).tolist():
+    for row in np.flatnonzero(~found & matches(messages, '"tool_calls":')).tolist():
         found[row] = any(pattern.search(text) for _, text in turns(corpus, row))
     return found
 

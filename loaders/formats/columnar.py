@@ -18,6 +18,7 @@ from loaders.core import DataError
 from loaders.core.arrays import TEXT, IntArray, matches, offsets_of, sum_rows, to_numpy
 from loaders.core.finding import Texts
 from loaders.core.spelling import quote
+from loaders.formats.arrow_objects import objects_of
 from loaders.formats.arrow_sizes import row_bytes, total_bytes
 from loaders.formats.columns import ID_COLUMNS, PROSE, as_bytes, as_text, is_list
 from loaders.formats.objects import object_texts, with_texts
@@ -201,7 +202,7 @@ class Columnar(Table):
         if lacking := [str(each.column) for each in select.values() if each.column not in columns]:
             raise missing_column(lacking[0], name)
         rows.columns = {key: columns[str(each.column)] for key, each in select.items()}
-        rows.objects = table.to_pylist() if self.nested else None
+        rows.objects = objects_of(table) if self.nested else None
         if self.select and self.hashed is not None:
             tops = _holding(table.schema, self.hashed)
             columns = dict(leaf for top in tops for leaf in _leaves(top, table[top].combine_chunks()))

@@ -49,6 +49,13 @@ def with_texts(row: dict[str, Any], select: Select, texts: Texts) -> dict[str, A
     return row
 
 
+def without_nulls(value: Any) -> Any:
+    """With no key whose value is null, at any depth."""
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return list(map(without_nulls, value)) if isinstance(value, list) else value
+
+
 def respelled(text: str, value: Any, escaped: bool | None = None) -> str:
     """JSON for `value`, which keeps the spelling of all that is the same in the JSON `text`."""
     old = json.loads(text)

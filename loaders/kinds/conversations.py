@@ -22,7 +22,7 @@ def turns(corpus: Corpus, row: int) -> list[tuple[str, str]]:
     """Each turn's role and text, with its reasoning before that and its tool calls after."""
     found = []
     for message in json.loads(corpus.attributes["messages"][row].as_py()):
-        calls = message.get("tool_calls") or message.get("function_call")
+        calls = message.get("tool_calls")
         parts = (
             message.get("reasoning_content"),
             message.get("content"),

@@ -82,7 +82,7 @@ class Budget:
     def _chat_size(self) -> int:
         """It is found only if a reserve runs out."""
         if self._size is None:
-            self._size, waiting = 0, [self._chat.messages, self._chat.tools]
+            self._size, waiting = 0, [self._chat.messages, self._chat.tools, self._chat.settings]
             while waiting:
                 self._size += _own_size(waiting.pop(), waiting)
         return self._size

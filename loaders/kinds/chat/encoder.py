@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,14 +15,17 @@ import pyarrow as pa
 from loaders.core import Corpus, DataError, Field, Finding, Vocab
 from loaders.core.arrays import TEXT, Array
 from loaders.core.field import IGNORED, hash_bytes
-from loaders.core.spelling import quote
+from loaders.core.spelling import listed, quote
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Rows
 from loaders.io.files import File, file_name, local_path
 from loaders.io.store import ArrayWriter, extended
-from loaders.kinds.chat.answers import Marks, Span, render_with_answers
+from loaders.kinds.chat.answers import Span, UnsureMask
 from loaders.kinds.chat.budget import Budget
+from loaders.kinds.chat.marks import Marks
+from loaders.kinds.chat.rendering import Renderer, Rendering
 from loaders.kinds.chat.template import PLAIN, Template, TemplateError
+from loaders.kinds.chat.texts import Text
 from loaders.kinds.chat.turns import Chat, faults, out_of_order
 from loaders.kinds.context import ReadContext
 from loaders.kinds.spec import Spec
@@ -78,18 +81,22 @@ class Encoder:
         return cls(tokenizer, template, marks, specials, all_loss)
 
     def encode(self, rows: Rows, chats: Sequence[Chat | None]) -> Rendered:
-        """One for each of the `rows`, on which faults are reported. A turn whose `weight` is 0 has no loss."""
+        """One for each of the `rows`, on which faults are reported. A turn of `weight` 0 has no loss."""
         texts, turns, lacks_tools = [""] * len(rows), [""] * len(rows), np.zeros(len(rows), bool)
         answers: list[list[Span]] = [[] for _ in texts]
-        template = replace(self.template, budget=Budget())
-        writes_tools = re.search(r"\btools\b", "".join(template.sources.values()))
+        renderer = Renderer(replace(self.template, budget=Budget()), self.marks)
+        names_tools = re.search(r"\btools\b", "".join(self.template.sources.values())) is not None
         for row, chat in enumerate(chats):
             if chat is None or not rows.alive[row]:
                 continue
             try:
                 written = _as_json(chat.messages)
-                (written + _as_json(chat.tools) if chat.tools else written).encode()
-                texts[row], answers[row] = render_with_answers(template, self.marks, chat)
+                (
+                    written + _as_json([chat.tools, chat.settings])
+                    if chat.tools or chat.settings
+                    else written
+                ).encode()
+                rendering = renderer.render(chat, masked=not self.all_loss)
             except UnicodeEncodeError:
                 rows.reject_row(
                     row, "malformed-row", "A turn holds half of a surrogate pair, which is no character."
@@ -97,6 +104,10 @@ class Encoder:
             except DataError as error:
                 cause = "{} It stopped at {}:{}.".format(error.finding.message, *rows.place(row))
                 raise DataError(cause, error.file, error.line, error.code) from None
+            except UnsureMask as error:
+                rows.reject_row(
+                    row, "unsure-mask", f"Under this chat template the loss cannot be placed: {error}."
+                )
             except TemplateError as error:
                 refusal, disorder = (
                     f"The chat template refuses this: {quote(str(error), 200)}",
@@ -106,8 +117,10 @@ class Encoder:
                     row, "role-order" if disorder else "template-error", f"{disorder or ''} {refusal}".strip()
                 )
             else:
-                turns[row], lacks_tools[row] = written, chat.tools is not None and not writes_tools
-                for code, message in (*faults(chat), *_faults_of_rendering(self, chat, texts[row])):
+                texts[row], answers[row], turns[row] = rendering.text, rendering.spans, written
+                writes_tools = names_tools if rendering.writes_tools is None else rendering.writes_tools
+                lacks_tools[row] = chat.tools is not None and not writes_tools
+                for code, message in (*faults(chat), *_faults_of_rendering(self, chat, rendering)):
                     rows.warn(row, code, message)
         rendered = pa.array(texts, TEXT)
         report_invisible(rows, rendered)
@@ -196,31 +209,35 @@ def _template(tokenizer: Tokenizer, file: File | None, given: str | None, contex
     return Template(sources, tokens, name)
 
 
-def _faults_of_rendering(encoder: Encoder, chat: Chat, text: str) -> Iterator[tuple[str, str]]:
-    contents = list(enumerate((message.get("content", "") for message in chat.messages), 1))
-    for number, content in contents if encoder.specials else ():
-        if encoder.specials and (found := encoder.specials.search(content)):
+def _faults_of_rendering(encoder: Encoder, chat: Chat, rendering: Rendering) -> Iterator[tuple[str, str]]:
+    for number, message in enumerate(chat.messages if encoder.specials else (), 1):
+        if encoder.specials and (found := encoder.specials.search(message.get("content", ""))):
             yield (
                 "doubled-special-token",
                 f"Turn {number} already holds {quote(found[0])}, which the template adds.",
             )
             break
-    for (number, content), message in zip(contents, chat.messages, strict=True):
-        if content in text and "tool_calls" not in message:
-            continue
-        # Templates trim turns, drop the reasoning at their start, and write a tool's as JSON.
-        end = content.rstrip().rpartition("\n")[2].lstrip()[-20:].rpartition(">")[2].lstrip()
-        parts = [end, *filter(None, map(_called, message.get("tool_calls") or ()))]
-        if any(part not in text and _as_json(part)[1:-1] not in text for part in parts):
-            what = "the tool call of turn" if end in text else "turn"
-            yield (
-                "unrendered-turn",
-                f"The template leaves out {what} {number}, of the role {quote(message['role'])}.",
-            )
-            break
+    if not rendering.left_out:
+        return
+    # An empty turn has a finding of its own.
+    lost = [t for t in rendering.left_out if t.part != "content" or chat.messages[t.turn]["content"].strip()]
+    if turns := _numbers(text for text in lost if text.part == "reasoning"):
+        yield "unrendered-reasoning", f"The template leaves out the reasoning of {turns}."
+    calls = {text.turn for text in lost if text.part == "call"}
+    parts = {
+        "": (text for text in lost if text.part == "content"),
+        "the tool call of ": (text for text in lost if text.part == "call"),
+        "arguments of ": (text for text in lost if text.part == "argument" and text.turn not in calls),
+    }
+    if others := [words + turns for words, texts in parts.items() if (turns := _numbers(texts))]:
+        first = next(text for text in lost if text.part != "reasoning")
+        role = quote(chat.messages[first.turn]["role"])
+        yield (
+            "unrendered-turn",
+            f"The template leaves out {listed(others)}. Turn {first.turn + 1} has the role {role}.",
+        )
 
 
-def _called(call: Any) -> str | None:
-    with suppress(LookupError, TypeError, AttributeError):
-        return str(call.get("function", call)["name"])
-    return None
+def _numbers(texts: Iterable[Text]) -> str:
+    numbers = [str(turn + 1) for turn in dict.fromkeys(text.turn for text in texts)]
+    return f"turn{'s' if numbers[1:] else ''} {listed(numbers)}" if numbers else ""

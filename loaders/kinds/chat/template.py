@@ -66,7 +66,7 @@ class Template:
         self.budget.begin(chat)
         outer = BUDGET.set(self.budget)
         try:
-            text = template.render({**self.tokens, **given})
+            text = template.render({**self.tokens, **(chat.settings or {}), **given})
             self.budget.end(text)
             return text
         except (OverBudget, RecursionError) as error:

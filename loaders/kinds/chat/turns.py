@@ -10,8 +10,16 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from loaders.core.spelling import quote
-
-Message = dict[str, Any]
+from loaders.formats.objects import without_nulls
+from loaders.kinds.chat.calls import (
+    Message,
+    as_calls,
+    from_sharegpt,
+    is_padded,
+    name_results,
+    parsed,
+    wrapped,
+)
 
 #: The columns that hold a whole conversation.
 LISTS = ("messages", "conversations", "conversation")
@@ -25,15 +33,15 @@ PAIRS = (
 #: These could as well be any table, so they count only if the user says that it is chat.
 LOOSE_PAIRS = (("question", "answer"), ("query", "response"), ("input", "output"), ("user", "assistant"))
 #: These go with a conversation of any form.
-SETTINGS = ("system", "system_prompt", "tools")
+SETTINGS = ("system", "system_prompt", "tools", "functions", "chat_template_kwargs")
 #: Among `columns`, this one says whether a row's answer is good.
 VERDICT = "label"
 #: A list of turns in a cell of text.
-WRITTEN_TURNS = re.compile(r"""\[\s*\{.*["'](role|from)["']\s*:""", re.DOTALL | re.IGNORECASE)
+WRITTEN_TURNS = re.compile(r"""\[\s*["']?\{.*["'](role|from)\\?["']\s*:""", re.DOTALL | re.IGNORECASE)
 
 _ROLES = dict.fromkeys(("assistant", "gpt", "chatgpt", "bot", "model", "function_call"), "assistant")
-_ROLES |= {"human": "user", "observation": "tool"}
-_SYSTEM, _TOOLS = ("system", "developer"), ("tool", "function", "ipython")
+_ROLES |= {"human": "user", "observation": "tool", "function": "tool"}
+_SYSTEM, _TOOLS = ("system", "developer"), ("tool", "ipython")
 _FOLLOWS = {
     "system": ["system"],
     "user": ["system", "assistant"],
@@ -48,6 +56,8 @@ class Chat(NamedTuple):
     tools: list[Any] | None = None
     #: Whether an Alpaca row has only its input to ask with.
     lacks_instruction: bool = False
+    #: Further variables for the template, such as `enable_thinking`.
+    settings: Mapping[str, Any] | None = None
 
     @property
     def answers(self) -> list[int]:
@@ -128,19 +138,57 @@ def to_chat(source: Mapping[str, Any]) -> Chat:
     if (system := row.get("system") or row.get("system_prompt")) and messages[0]["role"] not in _SYSTEM:
         messages.insert(0, {"role": "system", "content": _text(system, "system")})
     bare = not name and "instruction" in source and not str(source["instruction"] or "").strip()
-    return Chat(messages, as_list(row.get("tools") or [], "tools") or None, bare and bool(row.get("input")))
+    tools = _tools(row, turns, messages)
+    return Chat(
+        messages, tools or None, bare and bool(row.get("input")), _settings(row.get("chat_template_kwargs"))
+    )
+
+
+def _tools(row: Mapping[str, Any], turns: Sequence[Any], messages: list[Message]) -> list[Any]:
+    """The row's, as templates take them. The calls among `messages` are brought in step."""
+    name = "tools" if row.get("tools") else "functions"
+    tools = [parsed(tool) for tool in as_list(row[name], name)] if row.get(name) else []
+    is_older = name == "functions" and bool(tools)
+    if tools or any("tool_calls" in message for message in messages):
+        is_older = is_older or any(
+            isinstance(t, dict) and ("from" in t or t.get("function_call")) for t in turns
+        )
+    if is_older:
+        name_results(messages)
+    if is_padded(tools):
+        tools = without_nulls(tools)
+        for message in (message for message in messages if "tool_calls" in message):
+            message["tool_calls"] = without_nulls(message["tool_calls"])
+    return wrapped(tools) if is_older else tools
+
+
+def _settings(given: Any) -> dict[str, Any] | None:
+    if given in (None, ""):
+        return None
+    if not isinstance(settings := parsed(given), dict):
+        raise ValueError(f"chat_template_kwargs should hold an object, not {quote(str(given))}.")
+    return {name: value for name, value in settings.items() if value is not None} or None
 
 
 def _turns(asked: Any, answer: Any) -> list[Any]:
-    """Text is taken for a list of turns only if both sides are written so: an answer may well be JSON."""
+    """Text is taken for a list of turns only if both sides are written so: an answer may well be JSON.
+
+    An answer inside the prompt is given, and carries no loss.
+    """
     if all(isinstance(said, str) and WRITTEN_TURNS.match(said) for said in (asked, answer)):
         with suppress(ValueError):
-            return as_list(asked, "prompt") + as_list(answer, "completion")
-    return [
-        turn
-        for role, said in (("user", asked), ("assistant", answer))
-        for turn in (said if isinstance(said, list) else [{"role": role, "content": said}])
-    ]
+            asked, answer = as_list(asked, "prompt"), as_list(answer, "completion")
+    given = list(map(_weightless, asked)) if isinstance(asked, list) else [{"role": "user", "content": asked}]
+    return given + (answer if isinstance(answer, list) else [{"role": "assistant", "content": answer}])
+
+
+def _weightless(turn: Any) -> Any:
+    if not isinstance(turn := parsed(turn), dict):
+        return turn
+    role = next(
+        (str(value) for key, value in turn.items() if str(key).lower() in ("role", "from") and value), ""
+    )
+    return {**turn, "weight": 0} if _ROLES.get(role.strip().lower()) == "assistant" else turn
 
 
 def as_list(value: Any, name: str) -> list[Any]:
@@ -164,8 +212,11 @@ def faults(chat: Chat) -> Iterator[tuple[str, str]]:
         yield "empty-prompt", "The instruction is empty, so the user's turn is only the input."
     for code, roles in (("empty-answer", ("assistant",)), ("empty-prompt", ("user",))):
         for number, message in enumerate(chat.messages, 1):
-            calls = message.get("tool_calls") or message.get("function_call")
-            if message["role"] in roles and not message.get("content", "").strip() and not calls:
+            if (
+                message["role"] in roles
+                and not message.get("content", "").strip()
+                and not message.get("tool_calls")
+            ):
                 yield code, f"Turn {number}, the {message['role']}'s, is empty."
                 break
 
@@ -195,7 +246,7 @@ def _message(turn: Any, number: int) -> Message:
         and type(turn.get("content")) is str
     ):
         return turn  # Most turns need nothing done to them.
-    if not isinstance(turn, dict):
+    if not isinstance(turn := parsed(turn), dict):
         raise ValueError(
             f"Turn {number} should be an object with a role and content, not {quote(str(turn))}."
         )
@@ -208,13 +259,20 @@ def _message(turn: Any, number: int) -> Message:
         raise ValueError(f"Turn {number} has no role.")
     role = role.strip().lower()
     message["role"] = _ROLES.get(role, role)
+    calls = message.pop("function_call", None)
+    if calls := message.pop("tool_calls", None) or calls:
+        message["tool_calls"] = as_calls(calls, number)
     if (
         content is None
+        and not calls
         and not (message["role"] == "assistant" and {"content", "value"} & set(turn))
-        and not ("tool_calls" in message or "function_call" in message)
     ):
         raise ValueError(f"Turn {number} has no content.")
-    if content is not None or "tool_calls" not in message:
+    if role == "function_call":
+        message |= from_sharegpt(content, number)
+    elif message["role"] == "tool" and isinstance(content, dict):
+        message["content"] = json.dumps(content, ensure_ascii=False)
+    elif content is not None or not calls:
         message["content"] = _text(content if content is not None else "", f"Turn {number}")
     if thought := message.get("reasoning_content") or message.get("thinking") or message.get("reasoning"):
         # Templates differ in which name they read.
