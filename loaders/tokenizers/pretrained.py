@@ -122,7 +122,9 @@ def _load(files: tuple[Path, ...], *versions: object) -> _Loaded:
     vocab = Vocab.from_tokens(model.tokens, pad=pad, eos=eos, style=model.style)
     rules = f"{hash_bytes(ascii((model.digest, pad, eos)).encode()):016x}"
     tokens = {**model.named, **({"eos_token": eos} if eos else {}), **config.tokens}
-    return _Loaded(model, replace(config, tokens=tokens), replace(vocab, unk_id=model.unk_id, rules=rules))
+    stops = config.stops | {eos} if eos else config.stops
+    config = replace(config, tokens=tokens, stops=stops)
+    return _Loaded(model, config, replace(vocab, unk_id=model.unk_id, rules=rules))
 
 
 def _open(path: Path) -> Model:

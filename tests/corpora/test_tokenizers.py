@@ -11,6 +11,7 @@ import pytest
 
 import loaders
 from loaders.recipe import Recipe
+from loaders.tokenizers import open_tokenizer
 from tests.corpora.helpers import clean, fingerprints, only, places, refusal, skip, write
 from tests.corpora.models import SMOL, T5, jsonl, model_folder, reference, sentencepiece_model, word_level
 
@@ -71,6 +72,17 @@ def test_padding_comes_from_the_configuration(tmp_path, specials, files, pad):
     assert dataset["train"].fields["text"].vocab.pad_id == pad
     assert batch(dataset["train"])["text"][1].tolist() == [0, 1, pad or 0, pad or 0]
     assert any("no padding token" in note for note in dataset.notes) == (pad is None)
+
+
+@pytest.mark.parametrize("model", [{"eos_token_id": 8}, {"text_config": {"eos_token_id": [8]}}])
+def test_stops_come_from_every_file_and_change_no_id_or_digest(tmp_path, model):
+    write(model_folder(tmp_path, {"eos_token": {"content": "</s>"}}), {"config.json": json.dumps(model)})
+    before = open_tokenizer(str(tmp_path), tmp_path).vocab()
+    write(tmp_path, {"generation_config.json": json.dumps({"eos_token_id": [3, 4], "pad_token_id": 5})})
+    tokenizer = open_tokenizer(str(tmp_path), tmp_path)
+    assert tokenizer.config.stops == {"</s>", 8, 3, 4}
+    after = tokenizer.vocab()
+    assert (after.pad_id, after.eos_id, after.rules) == (PAD, EOS, before.rules)
 
 
 @pytest.mark.parametrize("kind", ["translation", "lm"])
