@@ -80,6 +80,13 @@ MEANINGS = {
         "Roles out of order", "The model learns an order of turns that it will never meet."
     ),
     "template-error": Meaning("Chats that the template refuses", _LEFT_OUT),
+    "unsure-mask": Meaning("Chats whose loss cannot be placed", _LEFT_OUT),
+    "unrendered-reasoning": Meaning(
+        "Reasoning that the template leaves out", "The model learns the answer without the way to it."
+    ),
+    "end-mark-not-eos": Meaning(
+        "An end mark that does not stop the model", "The model goes on writing after its answer."
+    ),
     "unrendered-turn": Meaning(
         "Turns that the template leaves out", "An answer rests on text that the model never sees."
     ),

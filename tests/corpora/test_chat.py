@@ -170,7 +170,7 @@ CHATS = [chat(*rng.choices(SAYINGS, k=2 * rng.randint(1, 4))) for _ in range(30)
 def test_loss_falls_on_the_answers_and_their_end_marks(tmp_path, hub, name):
     template, middle, *last = TEMPLATES[name]
     dataset = opened(tmp_path, *CHATS, tokenizer=hub(SMOL), template=template)
-    assert dataset.findings == ()
+    assert [f.code for f in dataset.findings] == ["end-mark-not-eos"] * (name == "headers, trimmed")
     for row, turns in enumerate(CHATS):
         forms = [middle] * (len(turns) // 2 - 1) + (last or [middle])
         assert losses(only(dataset), row) == [
@@ -250,8 +250,8 @@ def test_reasoning_that_the_template_drops_from_earlier_turns(tmp_path, hub):
     )
     turns = chat("One", "<think>hm</think>A", "Two", "<think>so</think>B")
     dataset = opened(tmp_path, turns, tokenizer=hub(SMOL), template=looped(body, "<|im_start|>assistant\n"))
-    assert (dataset.findings, losses(only(dataset), 0)) == (
-        (),
+    assert (places(dataset.findings), losses(only(dataset), 0)) == (
+        [("unrendered-reasoning", "t.jsonl", 1)],
         ["A<|im_end|>", "<think>so</think>B<|im_end|>"],
     )
 

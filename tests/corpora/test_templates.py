@@ -146,12 +146,10 @@ def theirs(source, chat):
 
 
 def bare(text, spans):
-    """What carries loss, but for whitespace and an empty thought, which generation prompts differ in."""
-    runs = (
-        re.sub(r"\s+|</?think>|<\|channel>thought\s*<channel\|>", "", text[start:stop])
-        for start, stop in spans
-    )
-    return "".join(runs)
+    """What carries loss, but for whitespace, an empty thought and the header, in which tags differ."""
+    header = r"<assistant>|<\|(im_)?start\|>assistant"
+    unsaid = rf"\s+|</?think>|<\|channel>thought\s*<channel\|>|{header}"
+    return "".join(re.sub(unsaid, "", text[start:stop]) for start, stop in spans)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -180,7 +178,9 @@ def test_no_template_gives_a_wrong_mask_in_silence(name):
         for turn, message in enumerate(chat.messages):
             if any(word[0] not in text for word in MARKER.finditer(str(message))):
                 assert turn in {each.turn for each in left_out}, shape
-        if tagged and "weightless" not in shape:
-            assert loss == loss_of(text, tagged), shape
+        their_loss = loss_of(text, tagged)
+        # Tags know no weights, and a few leave out the reasoning that the assistant wrote.
+        if tagged and all(their_loss[w.start()] == (w[1] == "WROTE") for w in MARKER.finditer(text)):
+            assert loss == their_loss, shape
             if not left_out:
                 assert bare(text, untagged.render(chat).spans) == bare(text, tagged), shape

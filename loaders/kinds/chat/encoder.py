@@ -146,11 +146,28 @@ class Encoder:
             yield Finding("unrendered-tools", "warning", message)
         if not self.marks.last_end:
             yield Finding("missing-eos", "warning", f"In {self.template.name}, an answer has no end mark.")
+        elif (stops := self._stops()) and not any(stop in self.marks.last_end for stop in stops):
+            message = (
+                f"An answer ends in {quote(self.marks.last_end.strip())}, but the model stops only at"
+                f" {listed(list(map(quote, stops)))}, so it will not learn to stop. Make the end mark its"
+                " eos_token, or use a template that ends an answer in EOS."
+            )
+            yield Finding("end-mark-not-eos", "warning", message)
         if "strftime_now" in "".join(self.template.sources.values()):
             message = (
                 "The template writes today's date, so the ids depend on the day that the data is first read."
             )
             yield Finding("dated-template", "warning", message)
+
+    def _stops(self) -> list[str]:
+        """The tokens at which the model's generation ends, as far as its files tell."""
+        if not isinstance(self.tokenizer, Pretrained):
+            return []
+        tokens, stops = self.tokenizer.vocab().token_table, self.tokenizer.config.stops
+        ids = (stop for stop in stops if isinstance(stop, int) and stop < len(tokens))
+        return sorted(
+            {*(stop for stop in stops if isinstance(stop, str)), *(tokens[at].as_py() for at in ids)}
+        )
 
 
 def labels_of(corpus: Corpus, loss: Field, context: ReadContext, prefix: str = "") -> Field:

@@ -42,6 +42,9 @@ class Marks(NamedTuple):
         between, last = sample.split(_ANSWER)[1], sample.rpartition(_ANSWER)[2]
         if (eos := template.tokens.get("eos_token")) and eos in last:
             last = last[: last.index(eos) + len(eos)]
+        if last == between.partition(_ASKED)[2]:  # It always ends in the generation prompt.
+            opening = _PIECE.findall(sample.partition(_ASKED)[0])
+            last = "".join(takewhile(lambda piece: piece not in opening, _PIECE.findall(last))) or last
         pieces = _PIECE.findall(between.partition(_ASKED)[0])
         pairs = zip(pieces, _PIECE.findall(last), strict=False)
         end = "".join(piece for piece, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))

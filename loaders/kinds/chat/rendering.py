@@ -39,11 +39,13 @@ class Renderer:
     """It keeps what it learns of its template, so each task needs one of its own."""
 
     def __init__(self, template: Template, marks: Marks) -> None:
-        self.template = template
+        self.template, self._has_call_syntax = template, template.has_call_syntax
         self._marks, self._frames = {"null": marks}, dict[tuple[str, ...], _Frame | None]()
 
     def render(self, chat: Chat, masked: bool = True) -> Rendering:
         """Raises `TemplateError` if the template refuses the chat, and may raise `UnsureMask` if `masked`."""
+        if chat.as_written and not self._has_call_syntax:
+            chat = chat.as_written
         chat, tagged = self._accepted(chat)
         if framed := self._in_frame(chat, tagged):
             return framed

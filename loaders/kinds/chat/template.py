@@ -50,6 +50,11 @@ class Template:
     #: Its renderings share this, so each task needs one of its own.
     budget: Budget = field(default_factory=Budget, compare=False)
 
+    @property
+    def has_call_syntax(self) -> bool:
+        """The plain template only stands in, so its way to write a call is no model's."""
+        return any("tool_calls" in source and source != PLAIN for source in self.sources.values())
+
     def render(self, chat: Chat, prompt: bool = False) -> str:
         """With `prompt`, the text ends where the model's next answer would begin.
 

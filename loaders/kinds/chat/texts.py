@@ -82,8 +82,11 @@ class Marked:
 
     def following(self, found: Found, turns: int, prompt: bool) -> str | None:
         """What comes after the last marker of `found`, if the chat ends after so many turns."""
+        messages = list(self.chat.messages[:turns])
+        if found.part in ("call", "argument") and not prompt and messages[-1].get("content"):
+            messages[-1] = {**messages[-1], "content": ""}  # A template may put it after the tool's result.
         with suppress(TemplateError):
-            rendered = self.template.render(self.chat._replace(messages=self.chat.messages[:turns]), prompt)
+            rendered = self.template.render(self.chat._replace(messages=messages), prompt)
             bare, places = self._unmarked(rendered)
             own = [at for marker, at in places if marker == found.marker]
             return bare[own[0] :] if own else None

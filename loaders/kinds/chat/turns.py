@@ -58,6 +58,8 @@ class Chat(NamedTuple):
     lacks_instruction: bool = False
     #: Further variables for the template, such as `enable_thinking`.
     settings: Mapping[str, Any] | None = None
+    #: With ShareGPT's calls as the texts that they are in the row, for a template with no syntax for them.
+    as_written: Chat | None = None
 
     @property
     def answers(self) -> list[int]:
@@ -135,20 +137,42 @@ def to_chat(source: Mapping[str, Any]) -> Chat:
     if not turns:
         raise ValueError("The conversation has no turns.")
     messages = [_message(turn, number) for number, turn in enumerate(turns, 1)]
+    written = _as_written(turns, messages)
     if (system := row.get("system") or row.get("system_prompt")) and messages[0]["role"] not in _SYSTEM:
-        messages.insert(0, {"role": "system", "content": _text(system, "system")})
+        for each in filter(None, (messages, written)):
+            each.insert(0, {"role": "system", "content": _text(system, "system")})
     bare = not name and "instruction" in source and not str(source["instruction"] or "").strip()
-    tools = _tools(row, turns, messages)
-    return Chat(
-        messages, tools or None, bare and bool(row.get("input")), _settings(row.get("chat_template_kwargs"))
+    listed = "tools" if row.get("tools") else "functions"
+    tools = [parsed(tool) for tool in as_list(row[listed], listed)] if row.get(listed) else []
+    chat = Chat(
+        messages,
+        _tools(tools, listed == "functions", turns, messages) or None,
+        bare and bool(row.get("input")),
+        _settings(row.get("chat_template_kwargs")),
     )
+    if written or (tools != (chat.tools or []) and not is_padded(tools)):
+        return chat._replace(as_written=chat._replace(messages=written or messages, tools=tools or None))
+    return chat
 
 
-def _tools(row: Mapping[str, Any], turns: Sequence[Any], messages: list[Message]) -> list[Any]:
+def _as_written(turns: Sequence[Any], messages: Sequence[Message]) -> list[Message] | None:
+    """None unless a turn is a ShareGPT call."""
+    said = {
+        at: turn["value"]
+        for at, turn in enumerate(turns)
+        if "tool_calls" in messages[at] and isinstance(turn, dict) and isinstance(turn.get("value"), str)
+        if str(turn.get("from")).strip().lower() == "function_call"
+    }
+    if not said:
+        return None
+    return [
+        {"role": "assistant", "content": said[at], "weight": m.get("weight")} if at in said else dict(m)
+        for at, m in enumerate(messages)
+    ]
+
+
+def _tools(tools: list[Any], is_older: bool, turns: Sequence[Any], messages: list[Message]) -> list[Any]:
     """The row's, as templates take them. The calls among `messages` are brought in step."""
-    name = "tools" if row.get("tools") else "functions"
-    tools = [parsed(tool) for tool in as_list(row[name], name)] if row.get(name) else []
-    is_older = name == "functions" and bool(tools)
     if tools or any("tool_calls" in message for message in messages):
         is_older = is_older or any(
             isinstance(t, dict) and ("from" in t or t.get("function_call")) for t in turns
