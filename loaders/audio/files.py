@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from loaders.audio.mp3 import Recounted, recount
 from loaders.core.arrays import Array
 
 #: An hour at 16 kHz in one channel. A header can claim any length, so this is checked before decoding.
@@ -26,6 +27,7 @@ MISSING, UNREADABLE, CUT_SHORT = "missing audio", "unreadable audio", "the file 
 _CUT_WAV = re.compile(r"^data : ([0-9]+) \(should be", re.MULTILINE)
 _STREAMED_WAV = 0x7FFF0000  # a writer that cannot seek back puts at least this in place of the size
 _MP3_LEAD = 32 * 1152  # samples: an MP3 frame borrows bits from earlier ones, and is wrong without them
+_OPUS_PACKET_SECONDS = 0.12  # the longest: some encoders count a last packet that they never write
 _NO_LENGTH = 1 << 62  # libsndfile gives more than this for a header that has none
 
 
@@ -94,14 +96,20 @@ def _stretch(file: Any, offset: float, seconds: float | None, channel: int) -> t
     if file.seekable() and start - skipped != file.tell():
         file.seek(start - skipped)
     samples = file.read(skipped + count, "float32")[skipped:]
-    # An MP3's length may be an estimate.
-    if len(samples) < count - (file.format == "MP3") * TOLERANCE_SECONDS * rate:
+    if len(samples) < count - _shortfall(file) * rate:
         raise BadAudio(UNREADABLE, CUT_SHORT)
     if file.subtype in ("FLOAT", "DOUBLE") and not np.isfinite(samples).all():
         raise BadAudio(UNREADABLE, "it holds NaN or infinite samples")
     if samples.ndim > 1:
         samples = samples.mean(axis=1) if channel == MIXED else np.ascontiguousarray(samples[:, channel])
     return samples, rate
+
+
+def _shortfall(file: Any) -> float:
+    """The seconds that a whole file may lack of its header's length. An MP3's may be an estimate."""
+    if file.format == "MP3":
+        return TOLERANCE_SECONDS
+    return _OPUS_PACKET_SECONDS if file.subtype == "OPUS" else 0.0
 
 
 def read_exactly(path: Path, offset: float, seconds: float, channel: int, rate: int) -> Array:
@@ -130,10 +138,11 @@ def _opened(path: Path) -> Iterator[Any]:
     try:
         if not path.is_file():  # A pipe or a device could be read for ever.
             raise BadAudio(MISSING, "there is no such file")
-        with (
-            path.open("rb", buffering=0) as stream,
-            soundfile.SoundFile(stream.fileno(), closefd=False) as file,
-        ):
+        with ExitStack() as stack:
+            stream = stack.enter_context(path.open("rb", buffering=0))
+            file = stack.enter_context(soundfile.SoundFile(stream.fileno(), closefd=False))
+            if file.subtype == "MPEG_LAYER_III" and (counted := recount(path)):
+                file = stack.enter_context(soundfile.SoundFile(Recounted(stream, counted)))
             cut = _CUT_WAV.search(file.extra_info)
             if cut and int(cut[1]) < _STREAMED_WAV:
                 raise BadAudio(UNREADABLE, CUT_SHORT)
