@@ -20,6 +20,7 @@ from app.memo import cached
 from app.view import View
 from loaders.analysis import findings as tables
 from loaders.analysis.choices import Choice, choices
+from loaders.analysis.drift import shifted_pairs
 from loaders.analysis.pinyin import grade_split
 from loaders.charts import ruby
 from loaders.checks.codes import MEANINGS, meaning
@@ -132,8 +133,11 @@ def _show_finding(dataset: Dataset, group: Group, finding: Finding, editable_at:
         st.html(ruby.row_html(dataset.rows[found[0]], found[1], own or faults))
     if finding.suggested is not None:
         ui.facts({"Suggested": visible(finding.suggested[:_SUGGESTED_CHARACTERS].replace("\t", " ⇥ "))})
-    around = tables.with_twins(dataset, matcher, finding) or cached(tables.context, dataset, matcher, finding)
-    if around:
+    if pairs := shifted_pairs(dataset, matcher, finding):
+        st.html(rows.shifted_html(pairs))
+    elif around := (
+        tables.with_twins(dataset, matcher, finding) or cached(tables.context, dataset, matcher, finding)
+    ):
         st.html(rows.context_html(around, finding.line, finding.severity))
     audio.of_finding(dataset, finding)
     ui.note(f"In training: {group.effect}")

@@ -5,11 +5,15 @@ from __future__ import annotations
 import random
 import re
 import subprocess
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import loaders
 from benchmarks.harness import Row, duration, run_job
+from benchmarks.manifest import _nemo as nemo
+from benchmarks.manifest import _write as write_manifest
+from loaders.kinds.pairs import check_pairs
 
 Pair = tuple[str, str]
 #: From a row, and a row of train that stands elsewhere, the faulty row.
@@ -19,6 +23,8 @@ Fault = Callable[[Pair, Pair], Pair]
 _BEFORE = "065884f"
 _CODES = ("near-duplicate", "near-overlap", "wrong-language", "mojibake")
 _PLANTED, _TEST_ROWS, _SEEDS, _PAIRS = 10, 400, 10, 1_000_000
+_STRETCHES, _STRETCH_ROWS, _DRIFT_SEEDS = 5, 50, 20
+_OPEN = "result, dataset = None, loaders.load(sys.argv[1])"
 _JOB = """
 dataset = loaders.load(sys.argv[1]); lap("open")
 start_cpu = time.process_time(); found = loaders.check(dataset).findings; lap("check")
@@ -64,7 +70,10 @@ def run(scratch: Path, data: Path | None) -> list[Row]:
         *_rates(scratch, ntrex(data, "deu"), "de"),
         *_rates(scratch, ntrex(data, "zho-CN"), "zh"),
         *(_noise(data, name) for name in _CORPORA),
+        *(_drift_row(scratch / "drift", name, *each) for name, each in drift_corpora(data).items()),
         *_times(scratch, ntrex(data, "deu")),
+        _memory("NeMo utterances", write_manifest(scratch / "nemo", nemo, _PAIRS)),
+        _memory("pairs", scratch / str(_PAIRS)),
     ]
 
 
@@ -116,6 +125,91 @@ def _rates(scratch: Path, pairs: Sequence[Pair], tag: str) -> list[Row]:
         *rows,
         Row(f"NTREX en-{tag}: other rows flagged", "", f"{share:.2%}", "", "", "0.5%", share < 0.005),
     ]
+
+
+def drift_corpora(data: Path) -> dict[str, tuple[list[Pair], str]]:
+    """Each with its target's tag. Tatoeba comes sorted by the length of its English."""
+    lines = (data / "translation/tatoeba/cmn.txt").read_text("utf-8-sig").splitlines()
+    tatoeba = [(cells[0], cells[1]) for line in lines if len(cells := line.split("\t")) > 1]
+    (shard,) = loaders.load(data / "translation/t2t", on_error="skip", review=False).values()
+    wmt = [
+        (" ".join(shard.text(row, "source").split()), " ".join(shard.text(row, "target").split()))
+        for row in range(len(shard))
+    ]
+    german = ntrex(data, "deu")
+    return {
+        "NTREX en-de": (german, "de"),
+        "NTREX en-zh": (ntrex(data, "zho-CN"), "zh"),
+        "NTREX en-de, sorted by length": (sorted(german, key=lambda pair: len("".join(pair))), "de"),
+        "Tatoeba en-zh": (tatoeba, "zh"),
+        "Tatoeba en-zh, shuffled": (random.Random(0).sample(tatoeba, len(tatoeba)), "zh"),
+        "WMT en-de": (wmt, "de"),
+    }
+
+
+def shifted(pairs: Sequence[Pair], start: int, count: int, shift: int) -> list[Pair]:
+    """With `count` targets moved down by `shift`. Those that fall off one end fill the other."""
+    moved = ((pairs[start + at][0], pairs[start + (at - shift) % count][1]) for at in range(count))
+    return [*pairs[:start], *moved, *pairs[start + count :]]
+
+
+def drift_findings(folder: Path, pairs: Sequence[Pair], tag: str) -> list[loaders.Finding]:
+    _write(folder, "train", tag, pairs)
+    dataset = loaders.load(folder, source="en", target=tag, cache=False, on_error="skip")
+    return [f for f in check_pairs(dataset, "source", "target") if f.code == "shifted-lines"]
+
+
+def planted_drift(folder: Path, pairs: Sequence[Pair], tag: str, seed: int) -> Counter[str]:
+    """Plants five stretches. One is `found` by a single finding, which must give its shift."""
+    rng, part, shifts = random.Random(seed), len(pairs) // _STRETCHES, {}
+    for number in range(_STRETCHES):
+        start = number * part + rng.randrange(20, part - _STRETCH_ROWS - 20)
+        shifts[start] = rng.choice([-1, 1]) * rng.randint(1, 5)
+        pairs = shifted(pairs, start, _STRETCH_ROWS, shifts[start])
+    findings = drift_findings(folder, pairs, tag)
+    counts = Counter({"false": len(findings)})
+    covered = [{line for _, line in finding.covers or ()} for finding in findings]
+    for start, shift in shifts.items():
+        lines = set(range(start + 1, start + 1 + _STRETCH_ROWS))
+        own = [(f, each) for f, each in zip(findings, covered, strict=True) if each & lines]
+        counts["false"] -= len(own)
+        if len(own) == 1 and own[0][0].shift == shift:
+            counts["found"] += 1
+            counts["near"] += abs((own[0][0].line or 0) - min(lines)) <= 2
+            counts["missed rows"] += len(lines - own[0][1])
+            counts["extra rows"] += len(own[0][1] - lines)
+    return counts
+
+
+def _drift_row(scratch: Path, name: str, pairs: Sequence[Pair], tag: str) -> Row:
+    folder = scratch.with_suffix(f".{tag}")
+    counts = Counter({"false": len(drift_findings(folder, pairs, tag))})
+    for seed in range(_DRIFT_SEEDS):
+        counts.update(planted_drift(folder, pairs, tag, seed))
+    total = _STRETCHES * _DRIFT_SEEDS
+    ends = (
+        f"{counts['near']} within 2 lines, {counts['missed rows']} wrong pairs left, "
+        f"{counts['extra rows']} right ones taken"
+    )
+    found = f"{counts['found']} of {total}, {counts['false']} false"
+    met = counts["found"] == total and not counts["false"]
+    return Row(
+        f"{name}, {len(pairs):,} pairs: shifted stretches", "", found, "", ends, "all, none false", met
+    )
+
+
+def _memory(rows: str, folder: Path) -> Row:
+    """Both processes open the corpus from the cache."""
+    run_job(_OPEN, folder)
+    opened, checked = (run_job(code, folder).peak for code in (_OPEN, f"{_OPEN}; loaders.check(dataset)"))
+    added, size = checked - opened, sum(file.stat().st_size for file in folder.iterdir())
+    return Row(
+        f"{_PAIRS:,} {rows}: memory that the checks add",
+        "the files",
+        f"{added / 1e6:,.0f} MB",
+        f"{size / 1e6:,.0f} MB",
+        f"{added / size:.1f}x the size",
+    )
 
 
 def _noise(data: Path, name: str) -> Row:

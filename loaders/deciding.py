@@ -26,7 +26,7 @@ from loaders.review.rejected import REJECTED, undecided_rows
 #: What excluding a leak removes: the copies in the earlier split, such as train, or the row itself.
 Side = Literal["earlier", "later"]
 Verb = Action | Literal["undo"]
-LEAKS = ("split-overlap", "near-overlap")
+LEAKS = ("split-overlap", "near-overlap", "speaker-overlap")
 
 
 def decide(
@@ -88,7 +88,8 @@ def rows_to_exclude(
     seen = set()
     for finding in findings:
         if not (leaks == "earlier" and finding.code in LEAKS and finding.twins):
-            codes.setdefault(matcher.place(finding), finding.code)
+            for file, line in finding.covers or [matcher.place(finding)]:
+                codes.setdefault((matcher.main_file(file), line), finding.code)
         elif id(finding.twins) not in seen:  # Rows that are alike share them.
             seen.add(id(finding.twins))
             codes |= {(matcher.main_file(file), line): finding.code for file, line in finding.twins}

@@ -31,11 +31,14 @@ def choices(dataset: Dataset, matcher: Matcher, findings: Sequence[Finding]) -> 
     if findings[0].code in LEAKS and (copies := rows_to_exclude(matcher, findings)) != own:
         whose = "its" if one else "all" if len(copies) > 1 else "their"
         count = count_of(len(copies), "copy", "copies").removeprefix("1 ")
+        if findings[0].covers:  # They are a speaker's other rows, and no copies.
+            whose, count = "their", count_of(len(copies), "row").removeprefix("1 ")
         found.append(Choice(f"Exclude {whose} {count} in {_splits(matcher, copies)}", "exclude"))
-        rows = "this row" if one else _all(len(own), "row")
+        rows = "this row" if one and len(own) <= 1 else _all(len(own), "row")
         found += [Choice(f"Exclude {rows} from {_splits(matcher, own)}", "exclude", "later")] * bool(own)
     else:
-        label = "Exclude this row" if one else f"Exclude {_all(len(own), 'row')}"
+        rows = f"these {len(own):,} rows" if len(own) > 1 else "this row"
+        label = f"Exclude {rows}" if one else f"Exclude {_all(len(own), 'row')}"
         found.append(Choice(label, "exclude", possible=bool(own)))
     return [*found, Choice("Accept this finding" if one else f"Accept all {len(findings):,}", "accept")]
 

@@ -22,7 +22,7 @@ from loaders.io.tasks import Runner
 from loaders.kinds.registry import KINDS
 
 # In seconds. Manifests round their durations, and MP3 decoders differ by a few frames.
-_ROUNDING, _MP3_ROUNDING, _OVERRUN = 0.1, 0.2, 0.015
+_ROUNDING, _MP3_ROUNDING = 0.1, 0.2
 _SILENT, _CLIPPED = 10 ** (-66 / 20), 0.01
 _NAME_CHARACTERS = 200
 # Only decoding shows whether a longer clip is too long to be decoded.
@@ -44,7 +44,7 @@ def check_audio(dataset: Dataset, runner: Runner) -> Heard:
     present, options = stamps[files] != 0, KINDS[dataset.kind].make_options(dataset.options)
     decoded = present & _sample(seconds * present, options.decode_hours)
     heard = _Measured(manifest, *_measure(dataset, manifest, stamps, decoded, runner), decoded)
-    findings, notes = list(heard.overruns()), []
+    findings, notes = list[Finding](), []
     if present.any():
         for row in np.flatnonzero(~present).tolist():
             heard.faults[row] = BadAudio(MISSING, absent[files[row]])
@@ -102,12 +102,6 @@ class _Measured:
     measures: Array
     faults: dict[int, BadAudio]
     decoded: BoolArray
-
-    def overruns(self) -> Iterator[Finding]:
-        overrun = self.manifest.overrun
-        for row in np.flatnonzero(overrun > _OVERRUN).tolist():
-            message = f"The supervision runs {overrun[row]:.2f} s past the end of its cut or recording."
-            yield self._finding(row, "duration-mismatch", "warning", message, "past its cut")
 
     def broken(self) -> Iterator[Finding]:
         for row, fault in self.faults.items():

@@ -62,6 +62,9 @@ MEANINGS = {
     "length-ratio": Meaning(
         "Odd length ratios", "A pair that is no translation teaches the model to omit or invent."
     ),
+    "shifted-lines": Meaning(
+        "Shifted lines", "Each source in the stretch is trained toward another sentence's translation."
+    ),
     "untranslated": Meaning("Untranslated copies", "The model learns to copy its input."),
     "missing-eos": Meaning("Missing EOS", "The model does not learn where to stop."),
     "reserved-token": Meaning(
@@ -126,6 +129,9 @@ MEANINGS = {
     ),
     "near-overlap": Meaning(
         "Near overlap between splits", "The model has seen much of the row, so a score on it is too good."
+    ),
+    "speaker-overlap": Meaning(
+        "Speakers in two splits", "A score on voices that the model has heard is too good for new voices."
     ),
     "recurring-lines": Meaning(
         "Short lines that recur",

@@ -19,6 +19,7 @@ from loaders.io.tasks import Runner
 from loaders.tokenizers.base import Characters
 
 _BETWEEN_DIGITS = re.compile(r"(?<=\d)([\W_]+)(?=\d)")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 
 
 def folded(text: str) -> str:
@@ -36,6 +37,16 @@ def _gap(text: str) -> str:
     return "".join(c if c in "*/" else _folded(c) for c in text) or " " * any(map(str.isspace, text))
 
 
+def _breaks(text: str) -> tuple[int, ...]:
+    """After how many digits punctuation that `folded` drops parts a number. Marks of thousands do not."""
+    parts, digits, breaks = _BETWEEN_DIGITS.split(_THOUSANDS.sub("", text)), 0, []
+    for before, gap in zip(parts[::2], parts[1::2], strict=False):
+        digits += sum(map(str.isdigit, before))
+        if not _gap(gap):
+            breaks.append(digits)
+    return tuple(breaks)
+
+
 def near_keys(fields: Sequence[Field], runner: Runner) -> list[HashArray]:
     """For one field of each split: a key for each row, equal where the `folded` texts are."""
     keys = np.concatenate([field.hashes for field in fields])
@@ -49,10 +60,16 @@ def near_keys(fields: Sequence[Field], runner: Runner) -> list[HashArray]:
         rows = np.flatnonzero(np.isin(groups, groups[keys != keys[groups]], kind="table"))
         firsts = rows[first_equal(keys[rows])]
         distinct = np.unique(firsts)
+        usual_breaks: dict[int, tuple[int, ...]] = {}
         for number, split in zip(
             distinct.tolist(), (starts.searchsorted(distinct, "right") - 1).tolist(), strict=True
         ):
-            keys[number] = hash_bytes(folded(fields[split].text(number - starts.item(split))).encode())
+            text = fields[split].text(number - starts.item(split))
+            key = hash_bytes(folded(text).encode())
+            # A220 may be A22_0 without its punctuation, but A2_20 cannot.
+            if (breaks := _breaks(text)) and usual_breaks.setdefault(key, breaks) != breaks:
+                key = hash_bytes(ascii((key, breaks)).encode())
+            keys[number] = key
         keys[rows] = keys[firsts]
     return np.split(keys, starts[1:-1])
 

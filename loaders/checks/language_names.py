@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from loaders.core.languages import words_of
 
 # The identifier's code, the English name, and the other tags in use.
@@ -23,6 +25,16 @@ _CODES = {tag.lower(): row[0] for row in _ROWS for tag in row}
 
 def language_name(code: str) -> str:
     return _NAMES.get(code, f'the language "{code}"')
+
+
+def mentions_language(text: str, other_than: str) -> bool:
+    """Whether English text has such words as "in French" or "to Japanese"."""
+    names = re.findall(r"\b(?:in|into|to|from) (\w+)", text, re.IGNORECASE)
+    return any(_CODES.get(name.lower(), other_than) != other_than for name in names if _is_full(name))
+
+
+def _is_full(name: str) -> bool:
+    return name.capitalize() in _NAMES.values()
 
 
 def claimed_language(name: str) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -12,11 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from loaders.checks.borrowed import asks_for_another_language, frames, is_name
 from loaders.checks.identifying import chances, prose, spelling_model, surprise
 from loaders.checks.language_names import claimed_language, language_name
-from loaders.checks.texts import has_text, text_sums
+from loaders.checks.texts import has_text, text_sums, texts_of
 from loaders.core import Corpus, Finding
 from loaders.core.arrays import Array, IntArray, offsets_of
+from loaders.core.languages import UNSPACED
 from loaders.core.spelling import listed, quote
 from loaders.io.tasks import Runner
 from loaders.kinds.conversations import is_chat, turns
@@ -31,9 +33,12 @@ _LEAST_ROWS, _FEW_ROWS = 3, 20
 _SIDE_SHARE, _ALONE_SHARE = 0.5, 0.8
 # The most unusual rows are identified in batches: this share, then until one is clean, or up to the limit.
 _BATCH, _LEAST_SHARE, _LIMIT = 400, 0.002, 20_000
-_SURE, _POSSIBLE = 0.9, 0.15
+_SURE, _LIKELY, _POSSIBLE = 0.9, 0.5, 0.15
 # How much likelier than its own a row's language must be: any other, the other side's, or that on both sides.
 _ODDS, _SIDE_ODDS, _SWAP_ODDS = 50, 10, 5
+# And how much likelier its own must be, for the words around a name or a quotation.
+_FRAME_ODDS = 2
+_PUNCTUATION = ' .!?"“”„«»'
 # Names and titles are capitalised, and rightly foreign. Other words, or hanzi and kana, make a sentence.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{2}|[^\s\u0e00-\u0eff\u3040-\u9fff]{2,}")
 _LEAST_WORDS, _MANY_WORDS = 2, 100
@@ -261,10 +266,49 @@ def _judge(
         language = theirs
     elif chance < _SURE or not _leans(text, language, own, _ODDS) or _words(text) < _LEAST_WORDS:
         return None
+    if _is_borrowed(text, other, language, own, theirs):
+        return None
+    if not theirs and asks_for_another_language(_requests(corpus, row), own):
+        return None
     what = "chat" if is_chat(corpus) else "line" if len(corpus.fields) == 1 else name
     found, wanted = language_name(language), language_name(own)
     message = f"This {what} is in {found}, where most are in {wanted}: {quote(text)}."
     return corpus.finding(row, CODE, "warning", message, field=name, pattern=f"{found} in place of {wanted}")
+
+
+def _is_borrowed(text: str, other: str, language: str, own: str, theirs: str) -> bool:
+    """Whether only a name or a quotation is in `language`. `other` is the row's other side, if it has one."""
+    if is_name(text):
+        return True
+    for frame in frames(text, introduced=language != theirs):
+        is_worded = _words(frame.lower()) >= (1 if UNSPACED.search(frame) else _LEAST_WORDS)
+        if is_worded and _leans(frame, own, language, _FRAME_ODDS):
+            return True
+    # A translator keeps a phrase of a third language, and may add its meaning.
+    phrase = text.strip(_PUNCTUATION)
+    return (
+        language != theirs and phrase in other and _leans(other.replace(phrase, ""), theirs, language, _ODDS)
+    )
+
+
+def _requests(corpus: Corpus, row: int) -> list[str]:
+    """What a chat's user says, or what else a row says."""
+    if is_chat(corpus):
+        return [text for role, text in turns(corpus, row) if role != "assistant"]
+    return [text for _, text in texts_of(corpus, row)] if len(corpus.fields) > 1 else []
+
+
+def is_third_language(text: str, languages: Collection[str | None]) -> bool:
+    """Whether a text is surely in none of `languages`, all of which are known."""
+    language, chance = next(iter(chances(text := prose(text)).items()))
+    if language == "zxx" or chance < _LIKELY:
+        return False
+    return all(each is not None and _leans(text, language, each, _ODDS) for each in languages)
+
+
+def side_languages(corpus: Corpus, sides: Sequence[str]) -> list[str | None]:
+    sample = _spread(np.arange(len(corpus)), _SAMPLE[0])
+    return [_language([_text(corpus, row, side) for row in sample], _SIDE_SHARE) for side in sides]
 
 
 def _leans(text: str, toward: str, against: str, odds: int) -> bool:

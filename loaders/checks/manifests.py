@@ -11,7 +11,7 @@ import pyarrow as pa
 from loaders.audio.column import Clips, clips_of
 from loaders.checks.measuring import Recordings
 from loaders.core import Corpus, Dataset
-from loaders.core.arrays import TEXT, Array, BoolArray, to_numpy
+from loaders.core.arrays import TEXT, BoolArray, to_numpy
 from loaders.kinds.utterances import audio
 
 
@@ -21,9 +21,8 @@ class Manifest:
 
     corpora: list[Corpus]
     recordings: Recordings
-    #: Whether it claims to be all of its file, and the seconds by which its supervision runs past its cut.
+    #: Whether it claims to be all of its file.
     whole: BoolArray
-    overrun: Array
 
     def row(self, number: int) -> tuple[Corpus, int]:
         for corpus in self.corpora:
@@ -42,14 +41,13 @@ def manifest_of(dataset: Dataset) -> Manifest | None:
     paths = pa.concat_arrays([part.paths.cast(TEXT) for part in parts])
     columns = zip(*((part.offsets, part.seconds, part.channels) for part in parts), strict=True)
     clips = Clips(parts[0].root, parts[0].within, paths, *map(np.concatenate, columns))
-    whole = np.concatenate([_claim(corpus, "whole", False) for corpus in corpora])
-    overrun = np.concatenate([_claim(corpus, "overrun", 0.0) for corpus in corpora])
-    return Manifest(corpora, _numbered(clips), whole, overrun)
+    whole = np.concatenate([_is_whole(corpus) for corpus in corpora])
+    return Manifest(corpora, _numbered(clips), whole)
 
 
-def _claim(corpus: Corpus, name: str, usual: float) -> Array:
-    column = corpus.attributes.get(name)
-    return np.full(len(corpus), usual) if column is None else to_numpy(column.fill_null(usual))
+def _is_whole(corpus: Corpus) -> BoolArray:
+    column = corpus.attributes.get("whole")
+    return np.zeros(len(corpus), bool) if column is None else to_numpy(column.fill_null(False))
 
 
 def _numbered(clips: Clips) -> Recordings:

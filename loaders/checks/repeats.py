@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from loaders.checks.copies import Copies, where
+from loaders.checks.copies import Copies, first_equal, where
 from loaders.checks.folding import near_keys
+from loaders.checks.recordings import recording_hashes
 from loaders.checks.recurring import recurring_lines
 from loaders.checks.texts import as_field, content
 from loaders.checks.timeline import AUDIO, Timeline, row_keys
@@ -19,13 +21,14 @@ from loaders.core.spelling import quote
 from loaders.io.tasks import Runner
 from loaders.kinds.conversations import is_chat, turns
 from loaders.kinds.kind import Kind
-from loaders.kinds.utterances import transcript
+from loaders.kinds.utterances import audio, transcript
 
 _BUT_FOR = "but for case, spacing or punctuation"
 # What touches this share of a split is how the corpus was made, if it touches this many rows too.
 _DESIGN_SHARE, _DESIGN_ROWS, _DESIGN_TRANSCRIPTS = 1 / 3, 20, 5
 # Anybody may say "Yes" or "Thank you". In bytes, so that a hanzi counts for more than a letter.
 _STOCK_PHRASE = 15
+_TAGS = re.compile(r"(.*_)?(labels?|tags?)|[ux]?pos|ner", re.IGNORECASE)
 
 
 def check_repeats(
@@ -49,6 +52,9 @@ def check_repeats(
         corpora = heard.added_to(contents)
         labelled = next(((AUDIO, name) for name, f in contents[0].fields.items() if not f.seconds), None)
         keys = list(map(row_keys, corpora))
+    recordings = _recordings(corpora) if heard is None else None
+    if recordings is not None:
+        keys = [mix(own * np.uint64(3) + named) for own, named in zip(keys, recordings, strict=True)]
     same = Copies(corpora, keys)
     recurring, remarks = recurring_lines(same, contents)
     yield from remarks
@@ -64,10 +70,21 @@ def check_repeats(
         (corpus, row), reported[number] = same.row(number), True
         message = f"{how} also in {same.row(other)[0].split}, at {where(twins[0], corpus, row)}."
         yield corpus.finding(row, "split-overlap", "warning", message, twins=twins)
-    yield from _near(contents, exact, recurring, reported, sides, runner)
-    for corpus in corpora:
-        yield from _conflicts(corpus, *labelled) if labelled else ()
-        yield from _label_conflicts(corpus)
+    yield from _near(contents, exact, recurring, reported, sides, recordings is not None, runner)
+    for corpus, own in zip(corpora, keys, strict=True):
+        if labelled:
+            yield from _conflicts(corpus, *labelled)
+        elif recordings is None and (tagged := _tagged(corpus)):
+            yield from _conflicts(corpus, *tagged, ordered=True)
+        yield from _label_conflicts(corpus, own)
+
+
+def _recordings(corpora: Sequence[Corpus]) -> list[HashArray] | None:
+    """The audio that a table of transcripts names: one transcript with two recordings is two examples."""
+    if any(audio(corpus) is not None for corpus in corpora):
+        return None
+    found = [hashes for hashes in map(recording_hashes, corpora) if hashes is not None]
+    return found if len(found) == len(corpora) else None
 
 
 def _with_labels(copies: Copies, keys: Sequence[HashArray]) -> Copies:
@@ -83,10 +100,13 @@ def _near(
     recurring: BoolArray,
     reported: BoolArray,
     sides: Sequence[str],
+    is_recorded: bool,
     runner: Runner,
 ) -> Iterator[Finding]:
     names = [name for name in corpora[0].fields if all(name in corpus.fields for corpus in corpora)]
     said = transcript(corpora[0])
+    if is_recorded:
+        said = next((name for name in names if corpora[0].fields[name].is_tokens), None)
 
     def keys_of(name: str) -> list[HashArray]:
         return near_keys([corpus.fields[name] for corpus in corpora], runner)
@@ -156,32 +176,42 @@ def _shared_parts(
             )
 
 
-def _conflicts(corpus: Corpus, given: str, label: str) -> Iterator[Finding]:
+def _conflicts(corpus: Corpus, given: str, label: str, ordered: bool = False) -> Iterator[Finding]:
     what = "audio has the transcript" if given == AUDIO else f"input has the {label}"
-    inputs, labels = corpus.fields[given].hashes, _label_hashes(corpus.fields[label])
+    labels = corpus.fields[label].hashes if ordered else _label_hashes(corpus.fields[label])
+    inputs = corpus.fields[given].hashes
     return _disagreements(corpus, inputs, labels, what, corpus.fields[label].text)
 
 
-def _label_conflicts(corpus: Corpus) -> Iterator[Finding]:
+def _tagged(corpus: Corpus) -> tuple[str, str] | None:
+    """A field of tokens, and another that has a label for each of them."""
+    names = [name for name, field in corpus.fields.items() if field.is_tokens]
+    tags = [name for name in names if _TAGS.fullmatch(name)]
+    inputs = [name for name in names if name not in tags]
+    if is_chat(corpus) or len(inputs) != 1 or not tags:
+        return None
+    is_aligned = np.array_equal(corpus.lengths(inputs[0]), corpus.lengths(tags[0]))
+    return (inputs[0], tags[0]) if is_aligned else None
+
+
+def _label_conflicts(corpus: Corpus, inputs: HashArray) -> Iterator[Finding]:
     if corpus.label is None:
         return
     rows = np.flatnonzero(~corpus.unlabelled)
     own = corpus.take(rows)
-    yield from _disagreements(
-        own, corpus.hashes[rows], corpus.label[rows], "input has the label", own.label_text
-    )
+    yield from _disagreements(own, inputs[rows], corpus.label[rows], "input has the label", own.label_text)
 
 
 def _disagreements(
     corpus: Corpus, inputs: HashArray, labels: Array, what: str, spell: Callable[[int], str]
 ) -> Iterator[Finding]:
     """Every row of a conflict is reported, since any of them may be the wrong one."""
-    _, firsts, groups = np.unique(inputs, return_index=True, return_inverse=True)
-    differs = labels != labels[firsts[groups]]
-    rivals = np.full(len(firsts), -1)
-    rivals[groups[differs]] = np.flatnonzero(differs)
-    for row in np.flatnonzero(rivals[groups] >= 0).tolist():
-        other = (firsts if differs[row] else rivals)[groups[row]]
+    firsts = first_equal(inputs)
+    differing = np.flatnonzero(labels != labels[firsts])
+    rivals = dict(zip(firsts[differing].tolist(), differing.tolist(), strict=True))
+    for row in np.flatnonzero(np.isin(firsts, firsts[differing])).tolist():
+        first = firsts.item(row)
+        other = rivals[first] if labels[row] == labels[first] else first
         twin = corpus.place(other)
         here, there = quote(spell(row)), quote(spell(other))
         message = f"The same {what} {here} here, but {there} at {where(twin, corpus, row)}."

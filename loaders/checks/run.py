@@ -17,7 +17,10 @@ from loaders.checks.loss import check_loss
 from loaders.checks.repeats import check_repeats
 from loaders.checks.result import CheckResult
 from loaders.checks.shifts import check_shifts
+from loaders.checks.speakers import check_speakers
+from loaders.checks.supervisions import check_supervisions
 from loaders.checks.texts import content
+from loaders.checks.untranslated import check_untranslated
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import HashArray, row_blocks
 from loaders.core.field import hash_texts, hash_tokens
@@ -50,10 +53,13 @@ def check(
     findings = chain(
         suggest_visible(dataset.findings, texts),
         kind.check(dataset, kind.make_options(dataset.options), runner),
+        check_untranslated(dataset.rows, sides),
+        *map(check_supervisions, dataset.rows.values()),
         heard.findings,
         check_mojibake(texts, runner),
         check_languages(texts if kind.is_prose else {}, sides, dataset.options, runner),
         check_repeats(kept, kind, sides, heard.timeline, runner),
+        check_speakers(kept),
         check_ids(dataset, kept, runner),
         check_empty(dataset.rows, kept),
         check_lengths(dataset.rows, _optional_fields(dataset)),

@@ -18,7 +18,8 @@ _MIN_ROWS = 20
 _LENGTH_FACTOR = 1.5
 _SIGMAS = 4.0  # A difference must also be beyond what sampling gives.
 _UNKNOWN_POINTS, _UNKNOWN_FACTOR = 0.05, 2.0
-_UNKNOWN_SHARE = 0.2
+# What a list of words may lack. A model's tokenizer spells words in pieces, and should lack next to nothing.
+_UNKNOWN_SHARE, _TOKENIZER_SHARE = 0.2, 0.01
 
 
 def check_shifts(splits: Mapping[str, Corpus]) -> Iterator[Finding]:
@@ -39,8 +40,11 @@ def check_shifts(splits: Mapping[str, Corpus]) -> Iterator[Finding]:
         shared = [name for name in corpus.fields if name in base.fields]
         for code, compare in comparisons.items():
             # One finding says it: the fields of a row move together.
-            if message := next(filter(None, (compare(corpus, base, name) for name in shared)), None):
-                yield Finding(code, "warning", message, split, corpus.origin.files[0])
+            for name in shared:
+                if message := compare(corpus, base, name):
+                    files = corpus.origin.field_files.get(name, corpus.origin.files)
+                    yield Finding(code, "warning", message, split, files[0])
+                    break
 
 
 def _spread(field: Field) -> tuple[float, float]:
@@ -65,14 +69,14 @@ def _length_shift(
 
 def _unknown_shift(unknown: Share, seen_once: Share, corpus: Corpus, base: Corpus, name: str) -> str | None:
     own, other = (unknown(each.fields[name]) for each in (corpus, base))
+    vocab = corpus.fields[name].vocab
+    start = f"{own:.1%} of the tokens of {name} in {corpus.split} are unknown"
+    is_tokenizer = vocab is not None and vocab.rules is not None
+    if is_tokenizer and own > _TOKENIZER_SHARE and (corpus is base or other <= _TOKENIZER_SHARE):
+        return f"{start} to the tokenizer. Was it made for this language and script?"
     if corpus is base:
-        vocab = corpus.fields[name].vocab
         wrong = own > _UNKNOWN_SHARE and vocab is not None and vocab.file is not None
-        return (
-            f"{own:.1%} of the tokens of {name} in {corpus.split} are unknown. Is the vocabulary right?"
-            if wrong
-            else None
-        )
+        return f"{start}. Is the vocabulary right?" if wrong else None
     expected = other + seen_once(base.fields[name])
     if own - expected <= _UNKNOWN_POINTS or own < _UNKNOWN_FACTOR * expected:
         return None
@@ -93,5 +97,8 @@ def _unknown_share(field: Field) -> float:
     """The share of tokens that reach the model as its unknown id."""
     if field.vocab is None or field.vocab.unk_id is None or not field.lengths.any():
         return 0.0
-    ids = field.table_ids
-    return float(field.counts[(ids == MISSING) | (ids == field.vocab.unk_id)].sum() / field.lengths.sum())
+    unknown = field.table_ids == MISSING
+    # GPT-2 calls its end mark the unknown token too, and knows every byte.
+    if field.vocab.unk_id != field.vocab.eos_id:
+        unknown |= field.table_ids == field.vocab.unk_id
+    return float(field.counts[unknown].sum() / field.lengths.sum())

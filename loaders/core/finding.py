@@ -54,6 +54,10 @@ class Finding:
     style: Mapping[str, str] | None = _aside()
     #: For a rejected row: its hash as the source has it.
     row_hash: int | None = _aside()
+    #: For a fault of many rows: all of them, its own too. Excluding the finding excludes these.
+    covers: Sequence[Place] | None = _aside()
+    #: For shifted lines: how many rows after the first source its translation stands. Before it, if negative.
+    shift: int | None = _aside()
 
     @property
     def place(self) -> str:

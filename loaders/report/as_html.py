@@ -6,7 +6,7 @@ import hashlib
 import re
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from html import escape
@@ -20,20 +20,22 @@ import vl_convert
 
 from loaders.analysis import overview
 from loaders.analysis.coverage import reference_split
+from loaders.analysis.drift import shifted_pairs
 from loaders.analysis.findings import decision_table, find_decisions, finding_table, group_table
 from loaders.batching.settings import Batching
 from loaders.charts.findings import groups_chart
 from loaders.charts.theme import Chart
 from loaders.checks.result import CheckResult
 from loaders.checks.summary import figures, group_findings, reading_sentence, verdict_sentence
-from loaders.core import Dataset
+from loaders.core import Dataset, Finding
 from loaders.core.decisions import DONE
 from loaders.core.spelling import count_of, visible
 from loaders.io.access import file_in
+from loaders.report.rows import STYLE, shifted_html
 from loaders.report.views import View, views
 from loaders.review.matching import Matcher
 
-_LISTED, _DECIDED = 200, 5000
+_LISTED, _STRETCHES, _DECIDED = 200, 50, 5000
 _CHART_WIDTH = 440
 _STYLE = Path(__file__).with_name("report.css")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -75,7 +77,7 @@ def report_html(result: CheckResult, batching: Batching, seed: int = 0, split: s
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         f'<meta name="viewport" content="width=device-width">'
         f"<title>{_text(dataset.path.name)} · Batchlens</title>"
-        f"<style>{_STYLE.read_text('utf-8')}</style></head><body>{''.join(body)}</body></html>\n"
+        f"<style>{_STYLE.read_text('utf-8')}{STYLE}</style></head><body>{''.join(body)}</body></html>\n"
     )
 
 
@@ -91,8 +93,15 @@ def _findings(result: CheckResult, numbers: Iterator[int]) -> Iterator[str]:
             f'<span class="tag {group.severity}">{count_of(total, group.severity)}</span> '
             f"{_text(group.title)} <code>{_text(group.code)}</code></summary>"
             f'<p class="quiet">{_text(group.effect)}</p>'
-            f"{_table(finding_table(result.dataset, group.findings[:_LISTED], matcher))}{rest}</details>"
+            f"{_table(finding_table(result.dataset, group.findings[:_LISTED], matcher))}{rest}"
+            f"{''.join(_stretches(result.dataset, matcher, group.findings[:_STRETCHES]))}</details>"
         )
+
+
+def _stretches(dataset: Dataset, matcher: Matcher, findings: Iterable[Finding]) -> Iterator[str]:
+    for finding in findings:
+        if pairs := shifted_pairs(dataset, matcher, finding):
+            yield f"<h3>From {_text(finding.place)}</h3>{shifted_html(pairs)}"
 
 
 def _decisions(result: CheckResult) -> Iterator[str]:

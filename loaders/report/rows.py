@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from html import escape
 
+from loaders.analysis.drift import ShiftedPair
 from loaders.analysis.findings import Context
 from loaders.core.spelling import visible
 
@@ -19,6 +21,11 @@ STYLE = """
 .bl-rows .bl-error td, .bl-rows .bl-warning td { opacity: 1; }
 .bl-rows .bl-error { background: #e0565b26; box-shadow: inset 3px 0 #e0565b; }
 .bl-rows .bl-warning { background: #ec9a3c26; box-shadow: inset 3px 0 #ec9a3c; }
+.bl-rows.bl-shifted td { opacity: 1; }
+.bl-rows.bl-shifted .bl-stands { background: #ec9a3c26; }
+.bl-rows.bl-shifted .bl-matches { background: #2fb5a026; }
+.bl-rows.bl-shifted tr + tr td { border-top: 1px solid #8a93a533; }
+.bl-rows.bl-shifted small { opacity: 0.7; white-space: nowrap; }
 """
 
 
@@ -34,3 +41,16 @@ def context_html(context: Context, line: int | None, severity: str) -> str:
         label = escape(at) if isinstance(at, str) else f"{at:,}"
         body.append(f'<tr class="{mark}"><td>{label}</td>{cells}</tr>')
     return f'<table class="bl-rows bl-by-{context.unit}"><tr>{head}</tr>{"".join(body)}</table>'
+
+
+def shifted_html(pairs: Sequence[ShiftedPair]) -> str:
+    """Each source, between its line and two targets: the one beside it, and the one that would match."""
+    titles = ("line", "source", "target, as it stands", "target, as it would match")
+    head = "".join(f"<th>{title}</th>" for title in titles)
+    body = "".join(
+        f"<tr><td>{pair.line:,}</td><td>{escape(pair.source)}</td>"
+        f'<td class="bl-stands">{escape(pair.target)}</td>'
+        f'<td class="bl-matches">{escape(pair.match)} <small>line {pair.match_line:,}</small></td></tr>'
+        for pair in pairs
+    )
+    return f'<table class="bl-rows bl-shifted"><tr>{head}</tr>{body}</table>'

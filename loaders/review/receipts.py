@@ -39,10 +39,11 @@ class Receipt:
 
 
 def rows_behind(matcher: Matcher, findings: Iterable[Finding]) -> set[Place]:
-    """The rows that findings rest on: their own, and those that they repeat."""
+    """The rows that findings rest on: their own, those that they cover, and those that they repeat."""
     places, twins = set(), {}
     for finding in findings:
         places.add(matcher.place(finding))
+        places.update((matcher.main_file(file), line) for file, line in finding.covers or ())
         twins[id(finding.twins)] = finding.twins or ()  # Rows that are alike share them.
     return places | {(matcher.main_file(file), line) for each in twins.values() for file, line in each}
 

@@ -2,10 +2,13 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import loaders
 from loaders.checks.codes import MEANINGS
+from tests.checks.helpers import found, parallel
 from tests.corpora.helpers import lines, places, write
+from tests.corpora.models import model_folder
 
 
 def check(folder, **files):
@@ -71,3 +74,24 @@ def test_the_manual_explains_every_code():
 def test_an_empty_file_is_not_ready_to_train_on(tmp_path):
     found = check(tmp_path, train=["", ""], test=[""]).findings
     assert [(f.code, f.severity) for f in found] == [("empty-split", "error"), ("empty-split", "warning")]
+
+
+@pytest.mark.parametrize("split", ["train", "dev"])
+def test_a_named_tokenizer_may_lack_far_less_than_a_list_of_words(tmp_path, split):
+    tokenizer = model_folder(tmp_path / "model", {"eos_token": "</s>", "unk_token": "<unk>"})
+    known = [("the cat sat the cat sat .", "die Katze sass die Katze sass .")] * 3
+    lacking = [(source, target.replace("sass .", "schlief .")) for source, target in known]
+    files = parallel("train", known) | parallel(split, lacking)
+    (finding,) = (
+        f for f in found(tmp_path / "data", files, tokenizer=tokenizer) if f.code == "unknown-shift"
+    )
+    assert (finding.severity, finding.file) == ("warning", f"{split}.de")
+    assert finding.message.startswith(
+        f"12.5% of the tokens of target in {split} are unknown to the tokenizer"
+    )
+
+
+def test_an_end_mark_that_is_also_the_unknown_token_is_not_counted(tmp_path):
+    tokenizer = model_folder(tmp_path / "model", {"eos_token": "<unk>", "unk_token": "<unk>"})
+    files = parallel("train", [("the cat sat", "die Katze sass")])
+    assert not found(tmp_path / "data", files, tokenizer=tokenizer)

@@ -12,4 +12,4 @@ from loaders.kinds.table.options import Options
 
 def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Finding]:
     if sides := sides_of(dataset):
-        yield from check_pairs(dataset.rows, *sides)
+        yield from check_pairs(dataset, *sides)

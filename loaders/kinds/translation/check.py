@@ -18,7 +18,7 @@ from loaders.tokenizers.fields import last_values
 
 
 def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Finding]:
-    yield from check_pairs(dataset.rows, "source", "target")
+    yield from check_pairs(dataset, "source", "target")
     for corpus in dataset.rows.values():
         for side in corpus.fields:
             yield from _endings(corpus, side)

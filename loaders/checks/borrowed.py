@@ -1,0 +1,85 @@
+"""Text that is rightly in another language, or the same in two: names, quotations, and what was asked for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from loaders.checks.language_names import mentions_language
+from loaders.core.languages import UNSPACED
+
+_WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
+_NAME_WORDS, _SHOUTED_WORDS = 8, 3
+# Such as "of", "von" and "della". With these, a name has no full stop: "Tom is in Paris." is a sentence.
+_PARTICLE_LETTERS, _LONG_PARTICLES = 3, ("della", "delle", "degli")
+_SENTENCE_END = re.compile(r"[.!?][\"'”’)]*\s*$")
+_QUOTATION = re.compile(
+    r'"[^"]*"|“[^”]*”|„[^“”]*[“”]|«[^»]*»|»[^«]*«|「[^」]*」|《[^》]*》|\([^)]*\)|（[^）]*）|'
+    r"(?<!\w)['‘](?:[^'’]|['’](?=\w))*['’](?!\w)"
+)
+_LATIN = "A-Za-z\u00c0-\u024f\u1e00-\u1eff"
+_SCRIPTS = (re.compile(f"[{_LATIN}]+"), re.compile(f"[^\\W\\d{_LATIN}]+"))
+# With less of its own script, a text is a foreign one that holds a term or a name.
+_FRAME_SHARE = 0.25
+#: How "translate" begins, by language.
+_TRANSLATE = {
+    **dict.fromkeys(("ca", "es", "fr", "it", "pt", "ro"), "tradu"),
+    **dict.fromkeys(("ar", "fa", "ur"), "ترجم"),
+    **dict.fromkeys(("da", "no", "sv"), "[oö]vers[eæä]t"),
+    "cs": "přelož|překl[aá]d",
+    "de": "übersetz",
+    "en": "translat",
+    "hi": "अनुवाद",
+    "id": "terjemah",
+    "ja": "訳",
+    "ko": "번역",
+    "nl": "vertaa?l",
+    "pl": "tłumacz",
+    "ru": "перев[ео]",
+    "th": "แปล",
+    "tr": "çevir",
+    "uk": "переклад",
+    "vi": "dịch",
+    "zh": "[译譯]|[英法德日韩俄][语文]",
+}
+
+
+def is_name(text: str) -> bool:
+    """Whether a text is only names and numbers, as "Brighton and Hove Albion 2-1 FC Porto" is."""
+    words = _WORD.findall(text)
+    small = [word for word in words if word == word.lower()]
+    if not words or len(words) - len(small) > (_SHOUTED_WORDS if text.isupper() else _NAME_WORDS):
+        return False
+    if not small:
+        return not (text.isupper() and _SENTENCE_END.search(text))
+    are_particles = all(len(word) <= _PARTICLE_LETTERS or word in _LONG_PARTICLES for word in small)
+    are_inside = words[0] not in small and words[-1] not in small
+    return are_particles and are_inside and not _SENTENCE_END.search(text) and not UNSPACED.search(text)
+
+
+def frames(text: str, introduced: bool) -> Iterator[str]:
+    """What is left of a text without each sort of thing that it may borrow, where it has that.
+
+    If a quotation may be `introduced` by a colon alone, that is one such sort.
+    """
+    words = text.split()
+    found = [
+        _QUOTATION.sub(" ", text),
+        " ".join([*words[:1], *(word for word in words[1:] if word == word.lower())]),
+        re.split("[:：]", text)[0] if introduced else text,
+    ]
+    for script in _SCRIPTS:
+        frame = script.sub(" ", text)
+        if _letters(frame) >= _FRAME_SHARE * _letters(text):
+            found.append(frame)
+    return (frame for frame in found if frame.split() != words)
+
+
+def _letters(text: str) -> int:
+    return sum(map(str.isalpha, text))
+
+
+def asks_for_another_language(texts: Iterable[str], language: str) -> bool:
+    """Whether one of the texts speaks of translating, in English or in `language`, or names a language."""
+    verb = re.compile(f"{_TRANSLATE['en']}|{_TRANSLATE.get(language, _TRANSLATE['en'])}", re.IGNORECASE)
+    return any(verb.search(text) or mentions_language(text, language) for text in texts)
