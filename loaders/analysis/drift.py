@@ -10,7 +10,7 @@ from loaders.core.spelling import visible
 from loaders.kinds.pairs import sides_of
 from loaders.review.matching import Matcher
 
-_SHOWN, _CHARACTERS = 4, 300
+_SHOWN, _CHARACTERS = 4, 100
 
 
 class ShiftedPair(NamedTuple):

@@ -119,4 +119,7 @@ def audio_field(clips: Clips, features: Features, row_hashes: HashArray) -> Fiel
 
 def clips_of(field: Field) -> Clips | None:
     """The field's rows as stretches of audio, in its own order. None if it does not come from audio."""
-    return field.values.clips.take(field.starts) if isinstance(field.values, AudioColumn) else None
+    if not isinstance(field.values, AudioColumn):
+        return None
+    clips = field.values.clips
+    return clips if np.array_equal(field.starts, np.arange(len(clips.paths))) else clips.take(field.starts)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from loaders.audio.column import not_a_file
 from loaders.audio.files import MISSING, MIXED, TOLERANCE_SECONDS, BadAudio
 from loaders.checks.copies import first_equal
 from loaders.checks.manifests import Manifest, manifest_of
-from loaders.checks.measuring import DECODED, DIGESTED, find_files, measure
+from loaders.checks.measuring import DECODED, DIGESTED, Stamps, find_files, measure
 from loaders.checks.timeline import TICKS, Timeline
 from loaders.core import Dataset, Finding, Severity
 from loaders.core.arrays import Array, BoolArray, HashArray, matches, mix
@@ -39,20 +39,20 @@ class Heard(NamedTuple):
 def check_audio(dataset: Dataset, runner: Runner) -> Heard:
     if (manifest := manifest_of(dataset)) is None:
         return Heard()
-    stamps, absent = find_files(manifest.recordings, runner)
+    stamps = find_files(manifest.recordings, runner)
     files, seconds = manifest.recordings.files, manifest.recordings.clips.seconds
-    present, options = stamps[files] != 0, KINDS[dataset.kind].make_options(dataset.options)
-    decoded = present & _sample(seconds * present, options.decode_hours)
-    heard = _Measured(manifest, *_measure(dataset, manifest, stamps, decoded, runner), decoded)
+    present, options = (stamps.hashes != 0)[files], KINDS[dataset.kind].make_options(dataset.options)
+    decoded = present & _sample(seconds * present, options.decode_hours) if present.any() else present
+    heard = _Measured(manifest, *_measure(dataset, manifest, stamps.hashes, decoded, runner), decoded)
     findings, notes = list[Finding](), []
     if present.any():
         for row in np.flatnonzero(~present).tolist():
-            heard.faults[row] = BadAudio(MISSING, absent[files[row]])
+            heard.faults[row] = BadAudio(MISSING, stamps.reason(files[row]))
         findings += [*heard.broken(), *heard.durations(), *heard.rates(), *heard.levels()]
     else:
         # A manifest may be checked away from its audio, but not by someone who says where that is.
         severity: Severity = "error" if options.audio_root else "warning"
-        findings.append(Finding("missing-audio", severity, _all_absent(manifest, absent)))
+        findings.append(Finding("missing-audio", severity, _all_absent(manifest, stamps)))
     if (decoded != present).any():
         needed = f"decode_hours={seconds[present].sum() // 3600 + 1:.0f}"
         notes.append(
@@ -60,8 +60,11 @@ def check_audio(dataset: Dataset, runner: Runner) -> Heard:
             "The rest were checked by their headers and ends, and so not for silence, clipping or damage in "
             f"between. To decode all, set {needed}."
         )
-    kept = [~np.isin(np.arange(len(c)), dataset.excluded.get(s, ())) for s, c in dataset.rows.items()]
-    return Heard(tuple(findings), tuple(notes), heard.timeline().take(np.concatenate(kept)))
+    timeline = heard.timeline()
+    if any(map(len, dataset.excluded.values())):
+        kept = [~np.isin(np.arange(len(c)), dataset.excluded.get(s, ())) for s, c in dataset.rows.items()]
+        timeline = timeline.take(np.concatenate(kept))
+    return Heard(tuple(findings), tuple(notes), timeline)
 
 
 def _sample(seconds: Array, hours: float) -> BoolArray:
@@ -78,15 +81,15 @@ def _measure(
     recordings, depths = manifest.recordings, decoded * np.uint8(DECODED)
     corpus = dataset.path if dataset.source and dataset.source.cache else None
     measures, faults = measure(recordings, stamps, depths, corpus, runner)
-    marks = measures["mark"][recordings.rows]
-    firsts = first_equal(marks)
-    alike = recordings.rows[(np.bincount(firsts)[firsts] > 1) & (marks != 0)]
+    marked = recordings.rows[(measures["mark"] != 0)[recordings.rows]]
+    firsts = first_equal(measures["mark"][marked])
+    alike = marked[np.bincount(firsts)[firsts] > 1]
     depths[alike] |= DIGESTED
     return measure(recordings, stamps, depths, corpus, runner) if len(alike) else (measures, faults)
 
 
-def _all_absent(manifest: Manifest, absent: Mapping[int, str]) -> str:
-    name, why = manifest.recordings.clips.paths[0].as_py(), absent[manifest.recordings.files[0]]
+def _all_absent(manifest: Manifest, stamps: Stamps) -> str:
+    name, why = manifest.recordings.clips.paths[0].as_py(), stamps.reason(0)
     start = (
         "None of the audio files can be read, so the audio was not checked and no batch can be made. "
         f"For {quote(name, _NAME_CHARACTERS)}, {why}."
@@ -156,7 +159,9 @@ class _Measured:
     def timeline(self) -> Timeline:
         manifest, recordings = self.manifest, self.manifest.recordings
         clips, files, digests = recordings.clips, recordings.files, self.measures["digest"][recordings.rows]
-        sounds = np.where(digests != 0, first_equal(digests), np.arange(len(digests)))[files]
+        sounds, digested = np.arange(len(digests), dtype=files.dtype), np.flatnonzero(digests)
+        sounds[digested] = digested[first_equal(digests[digested])]
+        sounds = sounds[files]
         ends = clips.offsets + clips.seconds
         # Two rows that each claim a whole file are the same audio, whatever durations they list.
         longest = np.zeros(len(digests))

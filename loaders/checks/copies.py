@@ -27,8 +27,10 @@ class Copies:
         self.origins = first_equal(np.concatenate([np.zeros(0, np.uint64), *keys]))
         self.leaked: BoolArray = self.splits[self.origins] != self.splits
         self.firsts, leaks = self.origins.copy(), np.flatnonzero(self.leaked)
-        self.firsts[leaks] = leaks[first_equal(self.origins[leaks] * len(sizes) + self.splits[leaks])]
-        self.repeated: BoolArray = self.firsts != np.arange(len(self.firsts))
+        self.firsts[leaks] = leaks[
+            first_equal(self.origins[leaks] * np.int64(len(sizes)) + self.splits[leaks])
+        ]
+        self.repeated: BoolArray = self.firsts != np.arange(len(self.firsts), dtype=self.firsts.dtype)
 
     def row(self, number: int) -> tuple[Corpus, int]:
         split = self.splits.item(number)
@@ -64,11 +66,19 @@ class Copies:
 def first_equal(keys: IntArray) -> IntArray:
     """For each key, where it first stands: [7, 5, 7] gives [0, 1, 0]."""
     # Most keys are unique. Sorting shows which are not, in far less memory than a hash table of them all.
-    ordered, firsts = np.sort(keys), np.arange(len(keys))
-    rows = np.flatnonzero(to_numpy(pc.is_in(keys, pa.array(ordered[1:][ordered[1:] == ordered[:-1]]))))
+    rows = np.flatnonzero(to_numpy(pc.is_in(keys, pa.array(_repeated(keys)))))
+    firsts = np.arange(len(keys), dtype=np.int32 if len(keys) < 2**31 else np.int64)
     _, earliest, groups = np.unique(keys[rows], return_index=True, return_inverse=True)
     firsts[rows] = rows[earliest[groups]]
     return firsts
+
+
+def _repeated(keys: IntArray) -> IntArray:
+    """Each key that occurs more than once, once."""
+    ordered = np.sort(keys)
+    again = ordered[1:] == ordered[:-1]
+    again[1:] &= ~again[:-1]
+    return ordered[1:][again]
 
 
 def where(place: Place, corpus: Corpus, row: int) -> str:

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from loaders.audio.column import Clips, clips_of
+from loaders.checks.copies import first_equal
 from loaders.checks.measuring import Recordings
 from loaders.core import Corpus, Dataset
-from loaders.core.arrays import TEXT, BoolArray, to_numpy
+from loaders.core.arrays import TEXT, BoolArray, HashArray, matches, to_numpy
+from loaders.core.field import hash_bytes, hash_texts
 from loaders.kinds.utterances import audio
+
+_BLOCK = 1 << 16
+_NOT_PLAIN = r"^[./]|/[./]|/$" if os.sep == "/" else ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +44,16 @@ def manifest_of(dataset: Dataset) -> Manifest | None:
     fields = filter(None, (audio(corpus) for corpus in corpora if len(corpus)))
     if not (parts := list(filter(None, map(clips_of, fields)))):
         return None
+    whole = np.concatenate([_is_whole(corpus) for corpus in corpora])
+    return Manifest(corpora, _numbered(_joined(parts)), whole)
+
+
+def _joined(parts: list[Clips]) -> Clips:
+    if len(parts) == 1:
+        return parts[0]
     paths = pa.concat_arrays([part.paths.cast(TEXT) for part in parts])
     columns = zip(*((part.offsets, part.seconds, part.channels) for part in parts), strict=True)
-    clips = Clips(parts[0].root, parts[0].within, paths, *map(np.concatenate, columns))
-    whole = np.concatenate([_is_whole(corpus) for corpus in corpora])
-    return Manifest(corpora, _numbered(clips), whole)
+    return Clips(parts[0].root, parts[0].within, paths, *map(np.concatenate, columns))
 
 
 def _is_whole(corpus: Corpus) -> BoolArray:
@@ -51,8 +62,19 @@ def _is_whole(corpus: Corpus) -> BoolArray:
 
 
 def _numbered(clips: Clips) -> Recordings:
-    """a.wav, ./a.wav and its full path are one file."""
-    names, root = clips.paths.dictionary_encode(), os.fspath(clips.root)
-    full = (os.path.normpath(os.path.join(root, name)) for name in names.dictionary.to_pylist())  # noqa: PTH118 - It is many times quicker.
-    files = to_numpy(pa.array(full, TEXT).dictionary_encode().indices.take(names.indices))
-    return Recordings(clips, files, np.unique(files, return_index=True)[1])
+    """Files are numbered as they first occur. a.wav, ./a.wav and its full path are one file."""
+    keys = np.zeros(len(clips.paths), np.uint64)
+    for start in range(0, len(keys), _BLOCK):
+        keys[start : start + _BLOCK] = _path_hashes(clips.paths[start : start + _BLOCK], clips.root)
+    firsts = first_equal(keys)
+    is_first = firsts == np.arange(len(firsts), dtype=firsts.dtype)
+    return Recordings(clips, (is_first.cumsum(dtype=firsts.dtype) - 1)[firsts], np.flatnonzero(is_first))
+
+
+def _path_hashes(paths: pa.Array, root: Path) -> HashArray:
+    """Of each path in its plain form, from `root` on if it lies there. Most are so already."""
+    hashes, odd = hash_texts(paths), np.flatnonzero(matches(paths, _NOT_PLAIN))
+    folder = os.path.join(os.path.normpath(root), "")  # noqa: PTH118 - It is many times quicker.
+    full = (os.path.normpath(os.path.join(folder, name)) for name in paths.take(odd).to_pylist())  # noqa: PTH118
+    hashes[odd] = [hash_bytes(os.fsencode(name.removeprefix(folder))) for name in full]
+    return hashes

@@ -71,14 +71,32 @@ class _Job(NamedTuple):
     depths: list[int]
 
 
-def find_files(recordings: Recordings, runner: Runner) -> tuple[HashArray, dict[int, str]]:
-    """A stamp of each file; and by its number, why a file is not to be had. Nothing is opened."""
-    rows, stamps, absent = recordings.rows, list[int](), dict[int, str]()
-    tasks = [recordings.clips.take(rows[at : at + _TASK_FILES]) for at in range(0, len(rows), _TASK_FILES)]
-    for found in runner.map(_stamps, tasks, "Looking for the audio"):
-        absent |= {at: each for at, each in enumerate(found, len(stamps)) if isinstance(each, str)}
-        stamps += [0 if isinstance(each, str) else each for each in found]
-    return np.array(stamps, np.uint64), absent
+class Stamps(NamedTuple):
+    """By a file's number."""
+
+    #: 0 for a file that is not to be had.
+    hashes: HashArray
+    #: Why it is not, as a place among `reasons`.
+    faults: IntArray
+    reasons: list[str]
+
+    def reason(self, file: int) -> str:
+        return self.reasons[self.faults[file]]
+
+
+def find_files(recordings: Recordings, runner: Runner) -> Stamps:
+    """Nothing is opened."""
+    rows, reasons = recordings.rows, dict[str, int]()
+    hashes, faults = np.zeros(len(rows), np.uint64), np.zeros(len(rows), np.int32)
+    blocks = [slice(at, at + _TASK_FILES) for at in range(0, len(rows), _TASK_FILES)]
+    tasks = (recordings.clips.take(rows[block]) for block in blocks)
+    results = runner.map(_stamps, tasks, "Looking for the audio", total=len(blocks))
+    for block, found in zip(blocks, results, strict=True):
+        hashes[block] = [0 if isinstance(each, str) else each for each in found]
+        faults[block] = [
+            reasons.setdefault(each, len(reasons)) if isinstance(each, str) else 0 for each in found
+        ]
+    return Stamps(hashes, faults, list(reasons))
 
 
 def _stamps(clips: Clips) -> list[int | str]:
@@ -108,6 +126,8 @@ def measure(
     """
     clips, keys = recordings.clips, stamps[recordings.files]
     present = keys != 0
+    if not present.any():
+        return np.broadcast_to(np.zeros((), MEASURE), len(keys)), {}
     for column in (clips.offsets, clips.seconds, clips.channels):
         keys = mix(keys * np.uint64(3) + column.astype(np.float64).view(np.uint64))
     entry, measures, faults = ("audio", str(corpus)), np.zeros(len(keys), MEASURE), dict[int, BadAudio]()
@@ -130,9 +150,14 @@ def measure(
     # A fault may pass without a change to the file, so it is not kept.
     present[list(faults)] = False
     measures["key"] = np.where(present, keys, 0)
-    sound = measures[present][np.argsort(keys[present])]
+    sound = measures[np.flatnonzero(present)[np.argsort(keys[present])]]
     if corpus:
-        cached(f"audio: {corpus}", entry, xxhash.xxh3_128_hexdigest(sound.tobytes()), lambda store: sound)
+        cached(
+            f"audio: {corpus}",
+            entry,
+            xxhash.xxh3_128_hexdigest(sound.view(np.uint8).data),
+            lambda store: sound,
+        )
     else:
         _latest[None] = sound
     return measures, faults

@@ -130,7 +130,9 @@ def test_a_stored_review_still_names_the_same_rows(tmp_path, sample):
     folder = shutil.copytree(Path(__file__).parents[1] / "formats" / sample, tmp_path / "data")
     result = loaders.check(loaders.load(folder))
     assert only(result.dataset).origin.lines.tolist() == [1, 2, 5, 6]
-    assert (result.findings, [note for _, note in result.accepted]) == ((), ["A product name."])
+    # The accepted row is a name on both sides, which is no finding any more. Its decision is still placed.
+    accepted = [(place[1], d.note) for d, place in result.dataset.decisions if d.action == "accept"]
+    assert (result.findings, accepted) == ((), [(6, "A product name.")])
     assert (only(result.dataset).text(1, "target") == "Berichtigt.") == (sample == "review-3")
 
 
