@@ -6,12 +6,19 @@ import re
 from collections.abc import Iterable, Iterator
 
 from loaders.checks.language_names import mentions_language
-from loaders.core.languages import UNSPACED
 
 _WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
 _NAME_WORDS, _SHOUTED_WORDS = 8, 3
-# Such as "of", "von" and "della". With these, a name has no full stop: "Tom is in Paris." is a sentence.
-_PARTICLE_LETTERS, _LONG_PARTICLES = 3, ("della", "delle", "degli")
+# With these small words, a name has no full stop: "Tom and Mary." is an answer.
+_PARTICLES = """
+al am and bin da das de degli dei del della delle dem den der des di do dos du e el en et for im la las le les
+los of the und v van von vs y zu
+"""
+# English headlines are capitalised like names, but most have one of these.
+_SENTENCE_WORDS = """
+about after an are be can did didn't does don't from has have he her his how i is isn't it it's not she that
+they this to was we were what when who why with you your
+"""
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)]*\s*$")
 _QUOTATION = re.compile(
     r'"[^"]*"|“[^”]*”|„[^“”]*[“”]|«[^»]*»|»[^«]*«|「[^」]*」|《[^》]*》|\([^)]*\)|（[^）]*）|'
@@ -50,11 +57,13 @@ def is_name(text: str) -> bool:
     small = [word for word in words if word == word.lower()]
     if not words or len(words) - len(small) > (_SHOUTED_WORDS if text.isupper() else _NAME_WORDS):
         return False
+    if not set(_SENTENCE_WORDS.split()).isdisjoint(word.lower() for word in words):
+        return False
     if not small:
         return not (text.isupper() and _SENTENCE_END.search(text))
-    are_particles = all(len(word) <= _PARTICLE_LETTERS or word in _LONG_PARTICLES for word in small)
+    are_particles = set(small) <= set(_PARTICLES.split())
     are_inside = words[0] not in small and words[-1] not in small
-    return are_particles and are_inside and not _SENTENCE_END.search(text) and not UNSPACED.search(text)
+    return are_particles and are_inside and not _SENTENCE_END.search(text)
 
 
 def frames(text: str, introduced: bool) -> Iterator[str]:

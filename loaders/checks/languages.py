@@ -278,11 +278,13 @@ def _judge(
 
 def _is_borrowed(text: str, other: str, language: str, own: str, theirs: str) -> bool:
     """Whether only a name or a quotation is in `language`. `other` is the row's other side, if it has one."""
-    if is_name(text):
+    # In the other side's language, it is a name only if that side has it too.
+    if is_name(text) and (language != theirs or set(_WORD.findall(text)) <= set(_WORD.findall(other))):
         return True
+    odds = _SIDE_ODDS if language == theirs else _FRAME_ODDS
     for frame in frames(text, introduced=language != theirs):
         is_worded = _words(frame.lower()) >= (1 if UNSPACED.search(frame) else _LEAST_WORDS)
-        if is_worded and _leans(frame, own, language, _FRAME_ODDS):
+        if is_worded and _leans(frame, own, language, odds):
             return True
     # A translator keeps a phrase of a third language, and may add its meaning.
     phrase = text.strip(_PUNCTUATION)

@@ -71,7 +71,7 @@ def _unknown_shift(unknown: Share, seen_once: Share, corpus: Corpus, base: Corpu
     own, other = (unknown(each.fields[name]) for each in (corpus, base))
     vocab = corpus.fields[name].vocab
     start = f"{own:.1%} of the tokens of {name} in {corpus.split} are unknown"
-    is_tokenizer = vocab is not None and vocab.rules is not None
+    is_tokenizer = vocab is not None and vocab.rules is not None and vocab.file is not None
     if is_tokenizer and own > _TOKENIZER_SHARE and (corpus is base or other <= _TOKENIZER_SHARE):
         return f"{start} to the tokenizer. Was it made for this language and script?"
     if corpus is base:

@@ -27,8 +27,9 @@ def test_names_and_sayings_are_rightly_on_both_sides(tmp_path):
         "Liberté, égalité, fraternité ou la mort.",
     ]
     wrong = ["Good morning", "Tom is in Paris.", "PLEASE DO NOT FEED THE ANIMALS", "Wir warten auf den Zug."]
+    wrong += ["Why We Never Left Town"]
     findings = found(tmp_path, parallel("train", [*PAIRS[:40], *((each, each) for each in right + wrong)]))
-    assert [(f.code, f.line) for f in findings] == [("untranslated", line) for line in range(48, 52)]
+    assert [(f.code, f.line) for f in findings] == [("untranslated", line) for line in range(48, 53)]
 
 
 BORROWED = [
