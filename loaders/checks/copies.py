@@ -67,7 +67,7 @@ def first_equal(keys: IntArray) -> IntArray:
     """For each key, where it first stands: [7, 5, 7] gives [0, 1, 0]."""
     # Most keys are unique. Sorting shows which are not, in far less memory than a hash table of them all.
     rows = np.flatnonzero(to_numpy(pc.is_in(keys, pa.array(_repeated(keys)))))
-    firsts = np.arange(len(keys), dtype=np.int32 if len(keys) < 2**31 else np.int64)
+    firsts: IntArray = np.arange(len(keys), dtype=np.int32 if len(keys) < 2**31 else np.int64)
     _, earliest, groups = np.unique(keys[rows], return_index=True, return_inverse=True)
     firsts[rows] = rows[earliest[groups]]
     return firsts
@@ -78,7 +78,7 @@ def _repeated(keys: IntArray) -> IntArray:
     ordered = np.sort(keys)
     again = ordered[1:] == ordered[:-1]
     again[1:] &= ~again[:-1]
-    return ordered[1:][again]
+    return np.asarray(ordered[1:][again])
 
 
 def where(place: Place, corpus: Corpus, row: int) -> str:

@@ -81,7 +81,7 @@ class Stamps(NamedTuple):
     reasons: list[str]
 
     def reason(self, file: int) -> str:
-        return self.reasons[self.faults[file]]
+        return self.reasons[int(self.faults[file])]
 
 
 def find_files(recordings: Recordings, runner: Runner) -> Stamps:
