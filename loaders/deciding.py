@@ -29,7 +29,7 @@ from loaders.review.stale import STALE, stale_findings
 #: What excluding a leak removes: the copies in the earlier split, such as train, or the row itself.
 Side = Literal["earlier", "later"]
 Verb = Action | Literal["undo"]
-LEAKS = ("split-overlap", "near-overlap")
+LEAKS = ("split-overlap", "near-overlap", "speaker-overlap")
 
 
 def decide(
@@ -97,7 +97,8 @@ def rows_to_exclude(
     seen = set()
     for finding in findings:
         if not (leaks == "earlier" and finding.code in LEAKS and finding.twins):
-            codes.setdefault(matcher.place(finding), finding.code)
+            for file, line in finding.covers or [matcher.place(finding)]:
+                codes.setdefault((matcher.main_file(file), line), finding.code)
         elif id(finding.twins) not in seen:  # Rows that are alike share them.
             seen.add(id(finding.twins))
             codes |= {(matcher.main_file(file), line): finding.code for file, line in finding.twins}
@@ -174,7 +175,8 @@ def _to_undo(
     found: list[Placed] = [each for each, finding in lapsed.items() if finding in findings]
     for finding in findings:
         if finding.code != STALE:
-            at[index.place(finding)].append(finding)
+            for file, line in finding.covers or [index.place(finding)]:
+                at[index.main_file(file), line].append(finding)
     stood = {old for d, _ in lapsed if (old := (d.file, d.line)) in at and not at[old][0].code}
     gone = {(d.file, d.line) for d, place in dataset.decisions if place is None}
     _require_rows(index, [place for place, own in at.items() if not own[0].code and place not in gone])

@@ -1,9 +1,11 @@
-"""A rule that is yet to be saved: what a search or a filter suggests, and which rows it would take."""
+"""Rules in words: what a search or a filter suggests, which rows it would take, and what saved ones do."""
 
 from __future__ import annotations
 
 import math
 import re
+from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ import pandas as pd
 from loaders.analysis.examples import listed_fields
 from loaders.analysis.meta import Filter
 from loaders.analysis.search import field_holds
+from loaders.checks.result import CheckResult
 from loaders.core import Corpus, Dataset
 from loaders.core.decisions import Rule
 from loaders.core.spelling import count_of, listed, visible
@@ -71,6 +74,19 @@ def try_rule(dataset: Dataset, rule: Rule, progress: Progress | None = None) -> 
         "row": list(map(visible, index.previews(taken.rows[first]))),
     }
     return Trial(count, sentence, pd.DataFrame(rows))
+
+
+def rules_at_work(result: CheckResult) -> Iterator[tuple[Rule, str, str]]:
+    """Each rule of the review with two sentences: what it does to this delivery, and what it asks."""
+    dataset, found = result.dataset, Counter(finding.code for finding in result.findings)
+    for rule in dataset.rules:
+        if rule.action == "exclude":
+            effect = "excludes " + count_of(sum(map(len, dataset.ruled_out.get(rule, {}).values())), "row")
+        else:
+            effect = "has " + count_of(
+                found[rule.code], "open error" if rule.action == "error" else "open warning"
+            )
+        yield rule, f"{rule.code} {effect}.", f"It takes rows whose {rule}. {rule.note}".strip()
 
 
 def _literal(text: str, whole: bool = False) -> str:

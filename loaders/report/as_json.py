@@ -31,7 +31,8 @@ def result_json(result: CheckResult) -> dict[str, Any]:
             if finding.file not in deliveries:
                 deliveries[finding.file] = delivery_keys(name)
         twins = [{"file": file, "line": line} for file, line in (finding.twins or ())[:_TWINS]]
-        return {key: getattr(finding, key) for key in (*KEYS, *_MORE)} | row | {"twins": twins}
+        others = {"twins": twins, "covers": len(finding.covers) if finding.covers else None}
+        return {key: getattr(finding, key) for key in (*KEYS, *_MORE)} | row | others
 
     return {
         "format": FORMAT,
