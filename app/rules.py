@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import cast
@@ -14,7 +13,7 @@ from app import actions, controls, deciding, state, ui
 from app.memo import cached
 from app.state import Selection
 from loaders.analysis.meta import Filter
-from loaders.analysis.rules import suggested_rule, try_rule
+from loaders.analysis.rules import rules_at_work, suggested_rule, try_rule
 from loaders.checks.codes import MEANINGS
 from loaders.checks.result import CheckResult
 from loaders.core import Dataset
@@ -63,18 +62,12 @@ def offer(chosen: Selection) -> None:
 
 
 def show(result: CheckResult) -> None:
-    dataset, found = result.dataset, Counter(finding.code for finding in result.findings)
-    for at, rule in enumerate(dataset.rules):
-        if rule.action == "exclude":
-            effect = "excludes " + count_of(sum(map(len, dataset.ruled_out.get(rule, {}).values())), "row")
-        else:
-            effect = "has " + count_of(
-                found[rule.code], "open error" if rule.action == "error" else "open warning"
-            )
+    dataset = result.dataset
+    for at, (rule, effect, asked) in enumerate(rules_at_work(result)):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             remove = partial(_change, dataset, [rule], [], f"Removed the rule {rule.code}")
             actions.button("Remove", f"rules.remove.{at}", dataset, rule, remove, icon=":material/delete:")
-            ui.headed(f"{rule.code} {effect}.", f"It takes rows whose {rule}. {rule.note}")
+            ui.headed(effect, asked)
 
 
 def _form(chosen: Selection) -> Rule | None:

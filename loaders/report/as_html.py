@@ -6,7 +6,7 @@ import hashlib
 import re
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from functools import cache
 from html import escape
@@ -20,20 +20,23 @@ import vl_convert
 
 from loaders.analysis import overview
 from loaders.analysis.coverage import reference_split
+from loaders.analysis.drift import shifted_pairs
 from loaders.analysis.findings import decision_table, find_decisions, finding_table, group_table
+from loaders.analysis.rules import rules_at_work
 from loaders.batching.settings import Batching
 from loaders.charts.findings import groups_chart
 from loaders.charts.theme import Chart
 from loaders.checks.result import CheckResult
 from loaders.checks.summary import figures, group_findings, reading_sentence, verdict_sentence
-from loaders.core import Dataset
+from loaders.core import Dataset, Finding
 from loaders.core.decisions import DONE
 from loaders.core.spelling import count_of, visible
 from loaders.io.access import file_in
+from loaders.report.rows import STYLE, shifted_html
 from loaders.report.views import View, views
 from loaders.review.rows import RowIndex
 
-_LISTED, _DECIDED = 200, 5000
+_LISTED, _STRETCHES, _DECIDED = 200, 50, 5000
 _CHART_WIDTH = 440
 _STYLE = Path(__file__).with_name("report.css")
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -75,7 +78,7 @@ def report_html(result: CheckResult, batching: Batching, seed: int = 0, split: s
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         f'<meta name="viewport" content="width=device-width">'
         f"<title>{_text(dataset.path.name)} · Batchlens</title>"
-        f"<style>{_STYLE.read_text('utf-8')}</style></head><body>{''.join(body)}</body></html>\n"
+        f"<style>{_STYLE.read_text('utf-8')}{STYLE}</style></head><body>{''.join(body)}</body></html>\n"
     )
 
 
@@ -91,13 +94,22 @@ def _findings(result: CheckResult, numbers: Iterator[int]) -> Iterator[str]:
             f'<span class="tag {group.severity}">{count_of(total, group.severity)}</span> '
             f"{_text(group.title)} <code>{_text(group.code)}</code></summary>"
             f'<p class="quiet">{_text(group.effect)}</p>'
-            f"{_table(finding_table(result.dataset, group.findings[:_LISTED], matcher))}{rest}</details>"
+            f"{_table(finding_table(result.dataset, group.findings[:_LISTED], matcher))}{rest}"
+            f"{''.join(_stretches(result.dataset, matcher, group.findings[:_STRETCHES]))}</details>"
         )
+
+
+def _stretches(dataset: Dataset, matcher: RowIndex, findings: Iterable[Finding]) -> Iterator[str]:
+    for finding in findings:
+        if pairs := shifted_pairs(dataset, matcher, finding):
+            yield f"<h3>From {_text(finding.place)}</h3>{shifted_html(pairs)}"
 
 
 def _decisions(result: CheckResult) -> Iterator[str]:
     dataset, matcher = result.dataset, RowIndex(result.dataset)
-    yield "<h2>Decisions</h2>" * bool(dataset.decisions)
+    yield "<h2>Decisions</h2>" * bool(dataset.decisions or dataset.rules)
+    for _, effect, asked in rules_at_work(result):
+        yield f"<p><b>The rule {_text(effect)}</b> {_text(asked)}</p>"
     if result.accepted:
         frame = pd.DataFrame([(f.code, note) for f, note in result.accepted], columns=["accepted", "note"])
         yield _table(frame.value_counts().reset_index(name="findings"))
