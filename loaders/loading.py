@@ -14,7 +14,7 @@ import xxhash
 
 from loaders.core import DataError, Dataset, Finding, Question, Vocab
 from loaders.core.finding import Place, Texts, raise_first_error
-from loaders.core.spelling import count_of, listed
+from loaders.core.spelling import count_of
 from loaders.demo import DEMO, data_path
 from loaders.formats.rows import LATER
 from loaders.io.access import allowed, existing, file_in, folder_of, restrict_to
@@ -169,8 +169,8 @@ class Located:
         for transform in kind.transforms(self.options):
             dataset = replace(dataset, splits={name: transform(corpus) for name, corpus in dataset.items()})
         dataset = truncated(dataset, getattr(self.options, "truncate", None))
-        if unread := spec.passed_over:
-            dataset = replace(dataset, notes=(*dataset.notes, f"Not read: {listed(unread)}."))
+        if note := spec.ignored_note:
+            dataset = replace(dataset, notes=(*dataset.notes, note))
         return dataset
 
     def _corrected(

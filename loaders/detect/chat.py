@@ -12,6 +12,7 @@ from loaders.core.spelling import listed
 from loaders.detect.columns import (
     as_cell,
     common,
+    could_be_data,
     judged_columns,
     leftover_question,
     leftovers,
@@ -21,6 +22,7 @@ from loaders.detect.columns import (
 )
 from loaders.detect.containers import open_tables
 from loaders.detect.layout import Layout, Resolved
+from loaders.detect.lists import exchange_columns
 from loaders.detect.samples import judge_shards, sampled
 from loaders.detect.splits import named_split
 from loaders.detect.tables import find_tables, layout_of
@@ -30,7 +32,7 @@ from loaders.io.access import option_path
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.kinds.chat.options import Options
-from loaders.kinds.chat.turns import LISTS, SETTINGS, VERDICT, WRITTEN_TURNS, chat_columns, pair_of
+from loaders.kinds.chat.turns import DIALOGUES, LISTS, SETTINGS, VERDICT, WRITTEN_TURNS, chat_columns, pair_of
 from loaders.kinds.conversations import is_inline
 from loaders.kinds.spec import Spec
 
@@ -90,7 +92,8 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         text = f"The column {verdict} may mark some answers as bad. With it, those rows are dropped."
         good = {"kind": "chat", "columns": ",".join([*read, verdict])}
         return spec, [Question(text, [good, confirming], "choose-columns", odd.file)]
-    if any(name.strip().lower() in LISTS for name in read):
+    plain = [name.strip().lower() for name in read]
+    if not set(plain).isdisjoint(LISTS) or not pair_of(plain):
         return spec, [leftover_question(odd.rest, odd.file, confirming)]
     every = ",".join(name for name in odd.names if name in (*odd.read, *odd.rest))
     answers = confirming, {"kind": "chat", "columns": every}, {"kind": "table", "columns": every}
@@ -171,4 +174,15 @@ def _is_chat(table: Table, options: Options, named: bool) -> bool:
     cells = (str(cell) for name in (*LISTS, "prompt") for cell in sample.get(name, ())[:5])
     if any(map(_TURNS.fullmatch, sample)) or any(map(WRITTEN_TURNS.match, cells)):
         return True
-    return pair_of(sample, named) is not None or (named and any(name in LISTS for name in sample))
+    if pair_of(sample, named) is not None or (named and any(name in LISTS for name in sample)):
+        return True
+    return _has_exchanges(table, found)
+
+
+def _has_exchanges(table: Table, sample: Sample) -> bool:
+    """Whether the column that would be read lists exchanges, and those hold no other text."""
+    read = chat_columns({name.partition(".")[0] for name in sample})
+    if not (lists := [name for name in read if name.strip().lower() in (*LISTS, *DIALOGUES)]):
+        return False
+    others = exchange_columns(sample, table.gathered_columns()).get(lists[0])
+    return others is not None and not any(could_be_data(name, sample[name]) for name in others)

@@ -15,6 +15,7 @@ from loaders.core.splits import role_of
 from loaders.core.values import hints
 from loaders.detect import chat, kbqa, lm, pinyin, speech, table, translation
 from loaders.detect.class_files import CONVERT, ask_about_classes
+from loaders.detect.containers import open_table
 from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import foreign_text
 from loaders.detect.grouping import minor_variants, settle_files
@@ -22,6 +23,7 @@ from loaders.detect.layout import Layout, standing
 from loaders.detect.samples import sampled
 from loaders.detect.sides import ask_about_endings, ask_about_sides
 from loaders.detect.splits import named_split
+from loaders.formats.options import ColumnOptions
 from loaders.io.foreign import unsupported
 from loaders.io.listing import AUDIO_ENDINGS, Listing
 from loaders.io.shards import MANY
@@ -115,7 +117,7 @@ def _choose(listing: Listing, fitting: list[Kind], given: Mapping[str, Any]) -> 
         raise _nothing_found(listing, fitting, encoding)
     layout = found[0].layout
     if listing.is_folder and not listing.patterns and not named:
-        _refuse_strays(listing, found, encoding)
+        _refuse_strays(listing, found)
     if len(found) > 1:
         text = f"This could be a corpus of the kinds {' or '.join(each.kind.name for each in found)}."
         answers = [{"kind": each.kind.name} for each in found]
@@ -167,7 +169,7 @@ def _has_named_split(layout: Layout) -> bool:
     return any(map(named_split, layout.splits))
 
 
-def _refuse_strays(listing: Listing, found: list[Match], encoding: str | None) -> None:
+def _refuse_strays(listing: Listing, found: list[Match]) -> None:
     """What was found may be a stray file, in a folder whose real data is something else."""
     layout, depth = found[0].layout, len(listing.path.parts)
     used = {file.parts[depth] for each in found for file in each.layout.files if len(file.parts) > depth}
@@ -175,14 +177,10 @@ def _refuse_strays(listing: Listing, found: list[Match], encoding: str | None) -
     if not any(path.is_file() or path.name == "data" or named_split(path.name) for path in in_place):
         if any(name not in used for name in _corpora(listing)):
             raise choose_corpus(listing)
-    elif layout.files[0].name.lower().endswith(_CHAPTER) and holds_audio(listing.path):
+    elif (layout.files[0].name.lower().endswith(_CHAPTER) and holds_audio(listing.path)) or (
+        not layout.confident and not _has_named_split(layout) and holds_audio(listing.path, _CHAPTER)
+    ):
         raise _raw_audio(listing.path)
-    elif not layout.confident and not _has_named_split(layout):
-        if holds_audio(listing.path, _CHAPTER):
-            raise _raw_audio(listing.path)
-        for file in listing.files():
-            if file.name not in used and named_split(file.name):
-                _refuse(file, encoding)
 
 
 def corpora_in(folders: Sequence[Path], listing: Listing) -> list[Path]:
@@ -230,15 +228,17 @@ def _raw_audio(path: Path) -> DataError:
     return DataError(cause, str(path), code="raw-audio")
 
 
-def _refuse(file: Path, encoding: str | None) -> None:
-    """Raise if the file is in a format that is not read."""
-    if what := foreign_text(file, encoding):
-        raise unsupported(what, file.name)
+def why_unsupported(file: Path, encoding: str | None) -> DataError | None:
+    """If the file is in a format that is not read."""
     try:
+        if open_table(file, ColumnOptions(encoding=encoding)):
+            return None
+        if what := foreign_text(file, encoding):
+            return unsupported(what, file.name)
         require_text(sampled(file), encoding)
     except DataError as error:
-        if error.code == "unsupported-format":
-            raise
+        return error if error.code == "unsupported-format" else None
+    return None
 
 
 def _nothing_found(listing: Listing, fitting: list[Kind], encoding: str | None) -> DataError:
@@ -249,7 +249,8 @@ def _nothing_found(listing: Listing, fitting: list[Kind], encoding: str | None) 
         return _raw_audio(path)
     files = files or listing.files(depth=3)
     for file in sorted(files, key=lambda file: not named_split(file.name))[:_LOOKED_AT]:
-        _refuse(file, encoding)
+        if error := why_unsupported(file, encoding):
+            return error
     if len(files) == 1:
         require_text(sampled(files[0]), encoding)
     if KINDS["translation"] in fitting and (question := ask_about_endings(listing, encoding)):

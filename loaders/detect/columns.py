@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from loaders.core import Question
 from loaders.core.languages import words_of
-from loaders.core.spelling import listed
+from loaders.core.spelling import listed, quote
 from loaders.detect.cells import (
     column_shape,
     column_type,
@@ -17,7 +17,7 @@ from loaders.detect.cells import (
     is_unspaced,
     word_count,
 )
-from loaders.formats.columns import ID_COLUMNS
+from loaders.formats.columns import ID_COLUMNS, is_prose
 from loaders.formats.delimited import Delimited
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.rows import Sample, Table
@@ -43,6 +43,7 @@ _ANSWERS = "answer answers target targets output response completion solution la
 _NESTED_META = ("meta.", "metadata.")
 _LISTS = "address location tags keywords categories date time timestamp"
 _LONG_WORDS, _SENTENCE_WORDS = 10, 5
+_SHOWN_CHARACTERS = 30
 _CHOICE = re.compile(
     r"(choices?|options?|op|answers?|ans|sol(ution)?|endings?|candidates?)[-_ .]?([0-9]|[a-e])|[a-e]", re.I
 )
@@ -59,7 +60,8 @@ def could_be_data(name: str, values: Sequence[Any]) -> bool:
     if kind == "ids" and "." in name and not BOOKKEEPING.fullmatch(name):
         return True
     if kind not in ("text", "tokens"):
-        return words[-1] in _ANSWERS.split()
+        are_lists = any(isinstance(value, list) and is_prose(value) for value in filled)
+        return words[-1] in _ANSWERS.split() or (are_lists and not BOOKKEEPING.fullmatch(name))
     if kind == "text" and column_shape(cells) != "text":
         return words[-1] in _ANSWERS.split() and column_shape(cells) != "path"
     is_long = sum(word_count(cell[:500]) for cell in cells) > _LONG_WORDS * len(cells)
@@ -95,11 +97,35 @@ def roles_by_place(table: Delimited) -> dict[str, Role]:
     """For a table whose columns are selected by their places."""
     selected = {each.column: key for key, each in (table.select or {}).items()}
     count = max(table.dialect.columns, table.least)
-    names = table.dialect.header or [selected.get(at, str(at + 1)) for at in range(count)]
+    names = (
+        named_columns(table)
+        if table.dialect.header
+        else [selected.get(at, str(at + 1)) for at in range(count)]
+    )
     used: dict[str, Role] = {
         name: "id" if selected[at] == "id" else "field" for at, name in enumerate(names) if at in selected
     }
     return roles_of(filter(None, names), used)
+
+
+def named_columns(table: Delimited) -> list[str]:
+    """By place. One that has neither a name nor a value stays blank."""
+    header, rows = table.dialect.header or table.names, table.first_rows
+    return [
+        name if header[at] or any(any(row[at : at + 1]) for row in rows) else ""
+        for at, name in enumerate(table.names)
+    ]
+
+
+def shown_columns(names: Iterable[str], sample: Sample) -> list[str]:
+    """With their first values, since a number says nothing of a column: 2 ("OTHER", "OFFENSE")."""
+    shown = []
+    for name in names:
+        cells = [cell for cell in dict.fromkeys(map(as_cell, sample.get(name, ()))) if cell][:3]
+        cells = cells if sum(map(len, cells)) <= _SHOWN_CHARACTERS else cells[:1]
+        values = ", ".join(quote(cell, _SHOWN_CHARACTERS) for cell in cells)
+        shown.append(f"{name} ({values})" if name.isdigit() and values else name)
+    return shown
 
 
 def judged_columns(sample: Sample) -> tuple[str, ...]:

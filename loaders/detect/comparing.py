@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
 from math import inf
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from loaders.io.text import text_blocks
 _PHRASE = re.compile(r'[^\n\t",]{15,100}')
 _PHRASES, _FEWEST_PHRASES = 40, 4
 _SEARCHED_BLOCKS, _COMPARED_FILES = 64, 6
+_COMPARED_BYTES = 4096
 
 
 def count_lines(file: Path, encoding: str | None, limit: float = inf) -> int:
@@ -33,6 +34,18 @@ def count_lines(file: Path, encoding: str | None, limit: float = inf) -> int:
     except DataError:
         return 0
     return lines
+
+
+def is_cut_into(whole: Path, parts: Sequence[Path]) -> bool:
+    """Whether each part begins with the bytes that `whole` has at its place."""
+    with sampled(whole).open() as stream:
+        for part, start in zip(parts, accumulate((p.stat().st_size for p in parts), initial=0), strict=False):
+            with sampled(part).open() as own:
+                first = own.read(_COMPARED_BYTES)
+            stream.seek(start)
+            if stream.read(len(first)) != first:
+                return False
+    return True
 
 
 def share_rows(files: Sequence[Path], encoding: str | None, search: bool) -> bool:

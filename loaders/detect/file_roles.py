@@ -19,10 +19,13 @@ _OF_TOOL = re.compile(r"cache-[0-9a-f]{8,}.*|.*\.jinja|tokenizer\.json", re.IGNO
 _AID = re.compile(
     r"(vocabs?|alphabet|tokenizer|token2[a-z]+|dict|freq|merges|special_tokens|added_tokens|dataset_(infos?|dict)|"
     r"kb|config)(?![a-z]).*|cache-[0-9a-f]+.*|(state|stats)\.json|.*[._-]config\.json|.*\.vocab\b.*|"
+    r"(classes|labels|(class|label)_?(names|map|list)|label2id|id2label)\.json|"
     r".*\.(model|codes|subwords|pkl|pt|bin|ckpt|safetensors)",
     re.IGNORECASE,
 )
 _STRUCTURED = re.compile(r".*\.(jsonl?|ndjson|parquet|arrow|feather|xlsx|tfrecords?|ya?ml|trans\.txt)", re.I)
+#: The suffix .pl may as well mean Polish.
+_PERL = re.compile(r"^(#!|use (strict|warnings);)", re.MULTILINE)
 _SENTENCE_WORDS = 5
 
 
@@ -30,6 +33,8 @@ def file_role(file: Path) -> FileRole:
     """A name makes a file an aid only if it holds no examples: train.pt may be Portuguese."""
     name = plain_name(file).lower()
     if _OF_TOOL.fullmatch(name) or (_AID.fullmatch(name) and not _holds_examples(file, name)):
+        return "aid"
+    if name.endswith(".pl") and _PERL.search("\n".join(first_lines(file)[:20])):
         return "aid"
     if _STRUCTURED.fullmatch(name):
         return "structured"

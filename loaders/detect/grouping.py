@@ -12,7 +12,7 @@ from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed
 from loaders.core.splits import is_held_out
-from loaders.detect.comparing import share_rows
+from loaders.detect.comparing import is_cut_into, share_rows
 from loaders.detect.layout import Layout
 from loaders.detect.splits import named_split, split_of, without_split
 from loaders.io.listing import Listing
@@ -52,9 +52,14 @@ def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layo
 
 
 def minor_variants(listing: Listing, layout: Layout) -> list[Path]:
-    """dev_news.tsv beside dev.tsv, if it is smaller, or if dev.tsv is named just as the training file is."""
+    """dev_news.tsv beside dev.tsv, if it is smaller, or if dev.tsv is named just as the training file is.
+
+    And the numbered parts of a file that is there whole.
+    """
     if layout.grouped or listing.patterns:
         return []
+    if parts := _parts_of_wholes(layout.data_files):
+        return parts
     sides = _sides(layout)
     trained = [file.name for file in layout.splits.get("train", ())[::sides]]
     minor: list[Path] = []
@@ -71,6 +76,20 @@ def minor_variants(listing: Listing, layout: Layout) -> list[Path]:
                 return []
             minor += other
     return minor
+
+
+def _parts_of_wholes(files: Sequence[Path]) -> list[Path]:
+    """Shards that add up to another file's size, and each begin with its bytes at their place."""
+    groups = [list(map(Path, family)) for family in families(map(str, files))]
+    shards = [group for group in groups if len(group) > 1]
+    wholes = [group[0] for group in groups if len(group) == 1] if shards else []
+    sizes = [(whole, whole.stat().st_size) for whole in wholes]
+    parts = []
+    for group in shards:
+        total = size_of(group)
+        if any(size == total and is_cut_into(whole, group) for whole, size in sizes):
+            parts += group
+    return parts
 
 
 def size_of(files: Iterable[Path]) -> int:
@@ -180,20 +199,22 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
     shown = listed_with_sizes(names, listing)
     choices = [_choice(variants, variant) for variant in variants[split]]
     everything = ",".join(name for found in variants.values() for variant in found for name in variant)
+    are_copies = True
     if doubt:
-        cause = f"{shown} {doubt}."
+        cause, are_copies = f"{shown} {doubt}.", doubt != _LIKE_FOLDS
         choices = choices if doubt == _LIKE_FOLDS else _largest_first(choices, listing)
     elif len({_content(name) for name in names}) < len(names):
         cause = f"{shown} seem to hold the same data."
     elif not _are_one_folder({name.rpartition("/")[0] for name in names}):
         cause = f"{shown} seem to belong to different corpora, configurations or folds."
+        are_copies = False
     elif any(len(found) > 1 and _overlap(found, listing, encoding) for found in variants.values()):
         cause = f"{shown} are variants of the split {split}, and some files repeat the rows of others."
         choices = _largest_first(choices, listing)
     else:
         text = f"{shown} could all be the split {split}, or be variants of it."
         return replace(layout, questions=(*layout.questions, files_question(text, [everything, *choices])))
-    raise choose_files(cause, listing.path, [*choices, everything])
+    raise choose_files(cause, listing.path, choices if are_copies else [*choices, everything])
 
 
 def _largest_first(choices: Sequence[str], listing: Listing) -> list[str]:

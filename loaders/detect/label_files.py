@@ -1,4 +1,4 @@
-"""A text or a row of JSON on each line of one file, and its label on the same line of another."""
+"""A text or a row of JSON on each line of one file, and its label or tags on the same line of others."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from loaders.core.languages import words_of
-from loaders.detect.containers import open_table
+from loaders.detect.cells import column_shape
+from loaders.detect.containers import is_plain_text, open_table
 from loaders.detect.labels import is_one_value
 from loaders.detect.layout import Layout
 from loaders.detect.samples import first_lines, sampled
@@ -20,14 +21,20 @@ from loaders.io.access import plain_name
 from loaders.io.listing import Listing
 
 LABEL_FILES = "label files"
+#: The column of a file that has a tag for each word.
+TAGS = "tags"
 
 _LABEL_WORDS = {"label", "labels"}
 _TEXT_WORDS = {"text", "texts", "txt", "sentences", "sents", "data", "input", "inputs", "seq", "in"}
+_TEXT_WORDS |= {"words", "tokens"}
+_TAG_WORDS = {"tag", "tags", "slots", "ner", "pos", "bio"}
+#: These name any output, so the lines must look like tags too.
+_OUTPUT_WORDS = {"out", "output"}
 _FORMATS = {"lst", "jsonl"}
 
 
 def locate_label_files(listing: Listing, options: ColumnOptions) -> Layout | None:
-    """As in train_text.txt with train_labels.txt. `extras` has the labels, by the path of their texts."""
+    """As in train_text.txt with train_labels.txt. `extras` has those, by column and text."""
     if not listing.is_folder:
         return None
     if layout := _paired(listing.files(), listing, options):
@@ -38,27 +45,35 @@ def locate_label_files(listing: Listing, options: ColumnOptions) -> Layout | Non
 
 
 def _paired(files: Sequence[Path], listing: Listing, options: ColumnOptions) -> Layout | None:
-    pairs = {}
-    for labels in filter(_names_labels, files):
-        texts = [file for file in files if not _names_labels(file) and _key(file) == _key(labels)]
-        if len(texts) == 1 and _holds_labels(labels, texts[0], options):
-            pairs[texts[0]] = labels
+    sides = [file for file in files if _words(file) & (_LABEL_WORDS | _TAG_WORDS | _OUTPUT_WORDS)]
+    by_key: dict[tuple[Path, str], list[Path]] = {}
+    for file in sorted(set(files) - set(sides)) if sides else ():
+        by_key.setdefault(_key(file), []).append(file)
+    pairs: dict[tuple[str, Path], Path] = {}
+    for side in sides:
+        if len(texts := by_key.get(_key(side), [])) != 1:
+            continue
+        if _words(side) & _LABEL_WORDS and _holds_labels(side, texts[0], options):
+            pairs.setdefault(("label", texts[0]), side)
+        elif _holds_tags(side, texts[0], options):
+            pairs.setdefault((TAGS, texts[0]), side)
     if not pairs:
         return None
     # A test split may have no labels.
-    patterns = {without_split(file.name) for file in pairs}
+    patterns = {without_split(text.name) for _, text in pairs}
     texts = [file for file in files if without_split(file.name) in patterns]
-    extras = {str(text): labels for text, labels in pairs.items()}
+    extras = {f"{column}:{text}": side for (column, text), side in pairs.items()}
     return Layout(group_splits(texts, listing.path), extras, LABEL_FILES, grouped=True)
 
 
 def open_label_files(files: Sequence[Path], layout: Layout, options: ColumnOptions) -> Iterator[Table]:
-    """With the column `label`, and `text` or the keys of JSON Lines."""
+    """With the columns `tags` and `label`, and `text` or the keys of JSON Lines."""
     for file in files:
         main: Table = (JsonLines if is_json_lines(file) else Lines)(sampled(file), options.encoding)
         sides: list[Join] = []
-        if labels := layout.extras.get(str(file)):
-            sides.append(Join(Lines(sampled(labels), options.encoding), {"label": "text"}, needed=True))
+        for column in (TAGS, "label"):
+            if side := layout.extras.get(f"{column}:{file}"):
+                sides.append(Join(Lines(sampled(side), options.encoding), {column: "text"}, needed=True))
         yield Joined(main.file, main=main, sides=tuple(sides))
 
 
@@ -66,14 +81,25 @@ def is_json_lines(file: Path) -> bool:
     return plain_name(file).endswith(".jsonl")
 
 
-def _names_labels(file: Path) -> bool:
-    return "label" in file.name.lower() and not _LABEL_WORDS.isdisjoint(words_of(plain_name(file).lower()))
+def _words(file: Path) -> set[str]:
+    return set(words_of(plain_name(file).lower()))
 
 
-def _key(file: Path) -> tuple[Path, list[str]]:
-    """What the names of a pair share."""
-    words = words_of(plain_name(file).lower())
-    return file.parent, [word for word in words if word not in _LABEL_WORDS | _TEXT_WORDS | _FORMATS]
+def _key(file: Path) -> tuple[Path, str]:
+    """What the names of a text and its sides share."""
+    own = _LABEL_WORDS | _TAG_WORDS | _OUTPUT_WORDS | _TEXT_WORDS | _FORMATS
+    return file.parent, ".".join(word for word in words_of(plain_name(file).lower()) if word not in own)
+
+
+def _holds_tags(tags: Path, texts: Path, options: ColumnOptions) -> bool:
+    """Whether nearly each line has a tag for each word of the text's line."""
+    if not all(is_plain_text(file, options.encoding) for file in (tags, texts)):
+        return False
+    lines, sentences = (first_lines(file, options.encoding)[:SAMPLE_ROWS] for file in (tags, texts))
+    counts = [(len(a.split()), len(b.split())) for a, b in zip(lines, sentences, strict=False) if b.strip()]
+    if 10 * sum(a == b for a, b in counts) < 9 * len(counts) or all(b == 1 for _, b in counts):
+        return False
+    return not _words(tags) & _OUTPUT_WORDS or column_shape([line.strip() for line in lines]) == "tag"
 
 
 def _holds_labels(labels: Path, texts: Path, options: ColumnOptions) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from loaders.core import DataError, Question
 from loaders.core.languages import words_of
-from loaders.core.spelling import listed
+from loaders.core.spelling import listed, visible
 from loaders.detect.cells import cell_shape, column_type, is_sentence
 from loaders.detect.columns import numbered_choices
 from loaders.formats.columns import ID_COLUMNS
@@ -35,6 +35,8 @@ _KINDS = re.compile(r"(.*_)?(type|topic|genre|tag|subject|lang|language|dialect|
 _NESTED_META = ("meta.", "metadata.")
 _SEVERAL, _SEVERAL_FLAGS = 20, 3
 _OFTEN = 0.1
+_FEW_CLASSES, _MOST_NAMED = 12, 8
+_OUTCOMES = frozenset(["answer", "decision", "verdict", "outcome", "result", "gold", "final", "judgement"])
 
 #: By column, the names of its classes where the file states them.
 ClassNames = Mapping[str, tuple[str, ...]]
@@ -60,7 +62,7 @@ def find_label(
         name, values = next(iter(found.items()))
         if rivals := [other for other in found if not _same_classes(sample[name], sample[other])]:
             answers = [{"label": each} for each in (name, *rivals, NONE)]
-            text = f"Which is the label: {listed([name, *rivals])}?"
+            text = f"Which is the label: {either([name, *rivals])}?"
             questions.append(Question(text, answers, "choose-columns", file))
     else:
         return None, _ask_about_classes(sample, options, file)
@@ -69,6 +71,23 @@ def find_label(
         text = f"The column {name} holds -1, 0 and 1. Is -1 a class, or does it mark rows without a label?"
         questions.append(Question(text, [{"unlabelled": NONE}, {"unlabelled": "-1"}], "choose-columns", file))
     return label, questions
+
+
+def either(names: Sequence[str]) -> str:
+    """`a, b or c`."""
+    if len(names) > _MOST_NAMED:
+        return listed(names, _MOST_NAMED)
+    return visible(" or ".join(filter(None, [", ".join(names[:-1]), names[-1]])))
+
+
+def class_columns(sample: Sample) -> list[str]:
+    """Those of a few short classes, which could be the label whatever they are called. Likeliest first."""
+    rows = max(map(len, sample.values()), default=0)
+    own = (name for name in sample if not name.lower().startswith(_NESTED_META))
+    found = [name for name in own if is_one_value(name, sample) and looks_like_classes(sample[name], rows)]
+    few = [name for name in found if 1 < len(set(map(str, sample[name]))) <= _FEW_CLASSES]
+    short = (name for name in few if not any(is_sentence(str(value)) for value in sample[name]))
+    return sorted(short, key=lambda name: (not _names_outcome(name), not _is_flag(name, sample[name])))
 
 
 def other_labels(sample: Sample, label: str) -> list[str]:
@@ -122,9 +141,10 @@ def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Ques
     classes = [name for name in free if looks_like_classes(sample[name], rows) and rows >= _SEVERAL]
     named = [name for name in classes if {"label", "class", "gold"} & set(_plain(name).split("_"))]
     flags = [name for name in classes if _is_flag(name, sample[name])]
+    flags.sort(key=lambda name: not _names_outcome(name))
     if named:
-        text = f"Is one of these the label: {listed(named, 8)}?"
-    elif len(flags) >= _SEVERAL_FLAGS:
+        text = f"Is one of these the label: {either(named)}?"
+    elif sum("maybe" not in sample[name] for name in flags) >= _SEVERAL_FLAGS:
         text = f"{listed(flags, 8)} could be labels. A batch has one label, so which is it?"
     elif flags and not (options.columns or options.length):
         text = f"Is {flags[0]} the label{', or another column' if classes[1:] else ''}?"
@@ -136,16 +156,20 @@ def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Ques
     return [Question(text, [{"label": name} for name in offered], "choose-columns", file)]
 
 
+def _names_outcome(name: str) -> bool:
+    return not _OUTCOMES.isdisjoint(_plain(name).split("_"))
+
+
 def _is_sole_kind(name: str, sample: Sample) -> bool:
     """Whether the table is just a text and a column such as topic, but for ids."""
-    others = [other for other in sample if other != name and other.lower() not in ID_COLUMNS]
+    others = [o for o in sample if o != name and o.lower() not in ID_COLUMNS and not o.isdigit()]
     return len(others) == 1 and bool(_KINDS.fullmatch(_plain(name))) and len(set(map(str, sample[name]))) > 1
 
 
 def _is_flag(name: str, values: Sequence[Any]) -> bool:
     """Whether a column says yes or no, or gives the share of the votes for yes, often none or all."""
     cells = [str(value).strip().lower() for value in values]
-    sure = [cell for cell in cells if re.fullmatch(r"[01]([.,]0+)?|true|false|yes|no", cell)]
+    sure = [cell for cell in cells if re.fullmatch(r"[01]([.,]0+)?|true|false|yes|no|maybe", cell)]
     shares = [cell for cell in cells if re.fullmatch(r"0[.,]0*[1-9][0-9]*", cell)]
     is_own = not (name.startswith(("_", *_NESTED_META)) or _SCORE.fullmatch(_plain(name)))
     return is_own and len(sure) + len(shares) == len(cells) and len(sure) >= _OFTEN * len(cells)

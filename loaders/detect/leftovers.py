@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.splits import is_held_out
-from loaders.detect.choosing import corpora_in, holds_audio
-from loaders.detect.comparing import count_lines
+from loaders.detect.choosing import corpora_in, holds_audio, why_unsupported
+from loaders.detect.comparing import count_lines, share_rows
 from loaders.detect.file_roles import file_role
 from loaders.detect.grouping import (
     choose_files,
@@ -24,6 +26,7 @@ from loaders.detect.grouping import (
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines, judge_shards, sampled
 from loaders.detect.splits import named_split, without_split
+from loaders.io.access import allowed
 from loaders.io.files import local_path
 from loaders.io.listing import AUDIO_ENDINGS, Listing
 from loaders.io.text import refuse_damaged, require_text
@@ -33,6 +36,7 @@ from loaders.kinds.speech import description
 #: Lhotse describes the same audio three times over.
 _BESIDE_CUTS = re.compile("recordings|supervisions|features")
 _OF_KALDI = re.compile(r"(utt|spk|reco)2[a-z_]+|(feats|vad|cmvn)\.scp")
+_ABOUT_FILE = re.compile(r"(.+)[-_.](meta|metadata|info)", re.IGNORECASE)
 _SETTINGS = (".yml", ".yaml")
 #: A corpus can be written in these too.
 _OF_TEXTS = (".txt", ".md", ".rst", ".html", ".log", *_SETTINGS)
@@ -66,12 +70,13 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
     settings = [file for file in files if file.suffix in _SETTINGS]
     doubtful = [] if layout.complete else _doubtful_documents([*documents, *settings], own, spec)
     ignored |= {listing.name(file): UNREAD for file in doubtful}
-    ignored |= {f"{listing.name(f)}/": "audio" if _serves_audio(f, spec) else UNREAD for f in folders}
+    ignored |= {f"{listing.name(f)}/": _folder_role(f, layout, listing, spec) for f in folders}
     spec = replace(spec, ignored=ignored)
     if layout.complete or listing.patterns or _names_sides(spec):
         return spec, []
     corpora = corpora_in([folder for folder in folders if not _serves_audio(folder, spec)], listing)
     unread = [file for file in files if is_data[file] and file not in layout.variants]
+    unread = [file for file in unread if not _is_side_note(file, own, spec)]
     if not (rest := not_beside([*unread, *doubtful, *corpora], own, listing)):
         return spec, []
     for file in rest[:_LOOKED_AT]:
@@ -86,6 +91,10 @@ def _ask_about_files(spec: Spec, read: Sequence[Path], rest: Sequence[Path], lis
     text = (
         f"{listed_with_sizes(theirs, listing)} could be data too, beside {listed_with_sizes(ours, listing)}."
     )
+    encoding = spec.options.encoding
+    errors = (why_unsupported(file, encoding) for file in rest[:_LOOKED_AT] if file.is_file())
+    if error := next(filter(None, errors), None):
+        text += f" {error}"
     others = _together(theirs)[:_LOOKED_AT]
     if len(spec.splits) < 2 or any(named_split(split) or is_held_out(split) for split in spec.splits):
         question = files_question(text, dict.fromkeys([",".join(ours), *others]))
@@ -96,7 +105,34 @@ def _ask_about_files(spec: Spec, read: Sequence[Path], rest: Sequence[Path], lis
     splits = [[local_path(file) for form in forms for file in form.files] for forms in spec.splits.values()]
     splits.sort(key=size_of, reverse=True)
     alone = [",".join(patterns_of(map(listing.name, files))) for files in splits[:_LOOKED_AT]]
-    raise choose_files(text, listing.path, list(dict.fromkeys([*alone, *others, ",".join(ours)])))
+    together = [] if share_rows([files[0] for files in splits], encoding, search=True) else [",".join(ours)]
+    raise choose_files(text, listing.path, list(dict.fromkeys([*alone, *others, *together])))
+
+
+def _is_side_note(file: Path, read: Sequence[Path], spec: Spec) -> bool:
+    """Whether a smaller file is only listed, although it is named as a split.
+
+    So is train_metadata.csv beside train.csv, and one that holds no rows beside a corpus without splits.
+    """
+    if about := _ABOUT_FILE.fullmatch(file.stem):
+        described = [own for own in read if own.parent == file.parent and own.stem == about[1]]
+        return size_of([file]) < size_of(described)
+    if not named_split(file.name) or any(map(named_split, spec.splits)) or size_of([file]) >= size_of(read):
+        return False
+    return why_unsupported(file, spec.options.encoding) is not None
+
+
+def _folder_role(folder: Path, layout: Layout, listing: Listing, spec: Spec) -> str:
+    """One that holds just a licence or a script is no data."""
+    if _serves_audio(folder, spec):
+        return "audio"
+    with suppress(OSError, DataError):
+        entries = list(islice(allowed(folder).iterdir(), _SEVERAL_DOCUMENTS))
+        if len(entries) < _SEVERAL_DOCUMENTS and not (listing.folders(folder) or holds_audio(folder)):
+            is_data = any(_could_be_data(file, layout, listing, spec) for file in listing.everything(folder))
+            is_long = size_of(listing.passed_over(folder)) > _LONG_DOCUMENT
+            return UNREAD if is_data or is_long else NO_DATA
+    return UNREAD
 
 
 def _as_sides(read: Sequence[Path], rest: Sequence[Path], listing: Listing) -> dict[str, str] | None:

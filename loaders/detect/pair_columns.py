@@ -10,7 +10,14 @@ from pathlib import Path
 from loaders.core import DataError, Question
 from loaders.core.languages import side_of
 from loaders.core.spelling import listed, quote
-from loaders.detect.columns import judged_columns, leftover_question, leftovers, roles_of
+from loaders.detect.columns import (
+    judged_columns,
+    leftover_question,
+    leftovers,
+    named_columns,
+    roles_of,
+    shown_columns,
+)
 from loaders.detect.containers import dialect_questions, header_question, open_table, open_tables
 from loaders.detect.headers import LANGUAGES, direction_of
 from loaders.detect.labels import looks_like_classes, named_labels
@@ -189,7 +196,9 @@ def _selecting(table: Table, names: Sequence[str], places: Sequence[int], holds:
 def _names(table: Table) -> list[str]:
     if not isinstance(table, Delimited):
         return list(table.sample())
-    return list(table.dialect.header or map(str, range(1, max(2, table.dialect.columns) + 1)))
+    if table.dialect.header:
+        return named_columns(table)
+    return list(map(str, range(1, max(2, table.dialect.columns) + 1)))
 
 
 def _place(table: Table, wanted: str) -> int | None:
@@ -254,5 +263,8 @@ def _questions(table: Table, options: Options, named: bool) -> Iterator[Question
         taken = tuple(_places(table, options))
         ways = dict.fromkeys([taken, *combinations((pair.texts if pair else range(len(names)))[:4], 2)])
         answers = [{side: names[at] for side, at in zip(SIDES, way, strict=True)} for way in ways]
-        text = "Several columns hold text. Which are the source and the target?"
+        texts_at = pair.texts if pair else range(len(names))
+        cells = {names[at]: [row[at] for row in rows if at < len(row)] for at in texts_at}
+        shown = listed(shown_columns(filter(None, cells), cells))
+        text = f"The columns {shown} hold text. Which are the source and the target?"
         yield Question(text, answers, "choose-columns", file, line)

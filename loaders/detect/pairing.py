@@ -95,6 +95,8 @@ def _named_pairing(table: Table) -> Pairing | None:
     places = places if len(places) > 1 else side_columns(names) or ()
     if not places or _NO_PAIR & {name.partition(".")[0].lower() for name in names} or audio_column(sample):
         return None
+    if not table.gathered_columns().isdisjoint(names[at] for at in places):
+        return None
     sides = [[value for value in sample[names[at]] if value is not None] for at in places]
     if all(column_type("", cells) == "text" and all(isinstance(c, str) for c in cells) for cells in sides):
         return Pairing(places) if all(column_shape(cells) in ("text", "empty") for cells in sides) else None

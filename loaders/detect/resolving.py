@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from loaders.core import DataError
+from loaders.core import DataError, Question
 from loaders.core.values import convert, hints
 from loaders.detect.choosing import DETECTORS, Match, choose_corpus, corpora_in, detect
 from loaders.detect.json_shapes import shape_notes
@@ -22,11 +22,13 @@ from loaders.formats.columnar import Columnar
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import Lines, split_lines
 from loaders.formats.options import FileOptions, TextOptions
-from loaders.io.access import folder_of
+from loaders.io.access import file_in, folder_of
 from loaders.io.listing import Listing
 from loaders.io.text import text_chunks
 from loaders.kinds.plain import from_plain, to_plain
 from loaders.kinds.spec import Spec
+
+_TRIED_ANSWERS, _MOST_FAULTY = 12, 5
 
 
 def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = (), **options: Any) -> Resolved:
@@ -34,24 +36,76 @@ def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = ()
 
     The files and folders in `aside`, such as a tokenizer's, are no data.
     """
+
+    def follow(answer: Mapping[str, str]) -> list[Question] | None:
+        """The questions that are left. None if the answer leads to an error that no option settles."""
+        given = {"kind": kind, **options, **answer}
+        try:
+            return _past_faulty_files(path, given.pop("kind"), aside, given)[1]
+        except ValueError as error:
+            if not (isinstance(error, DataError) and error.choices):
+                return None
+            return [error.question] if error.question else []
+
     try:
-        return _resolve(path, kind, aside, options)
+        spec, questions = _past_faulty_files(path, kind, aside, options)
+        return spec, [*(_with_working_answers(first, follow, 1) for first in questions[:1]), *questions[1:]]
     except DataError as error:
         question = error.question
         if not (question and question.code == "choose-files" and error.choices == question.choices):
             raise
+    question = _with_working_answers(question, follow, 0)
     # Variants and configurations mostly have the same columns, so those are asked about at once.
-    try:
-        following = _resolve(path, kind, aside, {**options, **question.answers[0]})[1]
-    except ValueError as error:
-        following = [error.question] if isinstance(error, DataError) and error.question else []
+    following = follow(question.answers[0]) or []
     raise question.error(then=[each for each in following if each.code == "choose-columns"])
 
 
-def _resolve(path: Path, kind: str | None, aside: Collection[Path], options: Mapping[str, Any]) -> Resolved:
+def _with_working_answers(
+    question: Question, follow: Callable[[Mapping[str, str]], list[Question] | None], sure: int
+) -> Question:
+    """Files and kinds are offered by their looks, so each is tried, but for the first `sure`."""
+    answers = list(question.answers[:sure])
+    for answer in question.answers[sure:]:
+        needs_trial = answer.keys() <= {"files", "kind"} and len(answers) < _TRIED_ANSWERS
+        if not needs_trial or follow(answer) is not None:
+            answers.append(answer)
+    return replace(question, answers=answers or question.answers)
+
+
+def _past_faulty_files(
+    path: Path, kind: str | None, aside: Collection[Path], options: Mapping[str, Any]
+) -> Resolved:
+    """A file that cannot be read does not block the corpus beside it, unless it is one of its splits."""
+    faulty: list[Path] = []
+    errors: list[DataError] = []
+    while len(faulty) <= _MOST_FAULTY:
+        try:
+            return _resolve(path, kind, aside, options, faulty, errors)
+        except DataError as error:
+            if error.question:
+                raise
+            errors.append(error)
+            file = file_in(path, error.file or ".")
+            is_chosen = options.get("files") or not path.is_dir() or named_split(error.file or "")
+            if is_chosen or error.choices or file in faulty or not file.is_file():
+                break
+            faulty.append(file)
+    raise errors[0]
+
+
+def _resolve(
+    path: Path,
+    kind: str | None,
+    aside: Collection[Path],
+    options: Mapping[str, Any],
+    faulty: Collection[Path],
+    errors: Sequence[DataError],
+) -> Resolved:
+    """The `faulty` files are left over, for the reasons in `errors`."""
     root = folder_of(path)
     with sampling(root, convert(options.get("sheet"), hints(TextOptions)["sheet"])):
         listing = Listing(path, convert(options.get("files"), hints(FileOptions)["files"]), aside)
+        listing = listing.without(faulty)
         (found, settings, layout, named), place = _detect_here_or_below(listing, kind, options)
         try:
             spec, of_columns = DETECTORS[found.name].specify(layout, place, settings, named)
@@ -65,6 +119,8 @@ def _resolve(path: Path, kind: str | None, aside: Collection[Path], options: Map
                 raise earlier[0].error() from None
             raise earlier[0].error(then=[*earlier[1:], error.question]) from None
         spec, of_files = account_for_files(replace(spec, notes=(*layout.notes, *spec.notes)), layout, listing)
+        if errors:
+            of_files = [replace(each, text=f"{errors[0]} {each.text}") for each in of_files]
         spec, of_sheets = account_for_sheets(spec, root)
         spec = _with_binary_columns(replace(spec, notes=(*spec.notes, *shape_notes(spec.formats))))
         of_rows = ask_about_split_column(spec)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
-from loaders.core import Question
-from loaders.core.splits import ROLES, role_of
+from loaders.core import DataError, Question
+from loaders.core.splits import role_of
 from loaders.detect.columns import as_cell
 from loaders.detect.json_shapes import split_keys
 from loaders.formats.json_document import JsonSplits
 from loaders.formats.options import ALL, ColumnOptions
-from loaders.formats.rows import Table
+from loaders.formats.rows import Format, Table
 from loaders.io.files import local_path
 from loaders.kinds.spec import Spec
 
 _NAMES = ("split", "set", "subset", "partition", "fold", "data_split", "dataset_split", "data_type", "usage")
+_MOST_VALUES = 20
 
 
 def ask_about_split_column(spec: Spec) -> list[Question]:
@@ -31,10 +33,18 @@ def ask_about_split_column(spec: Spec) -> list[Question]:
         roles = set(map(role_of, values))
         if roles - {None} and roles != {role_of(split)} and (len(spec.splits) == 1 or len(roles) > 1):
             # A file that is sorted by split may begin with any.
-            if not isinstance(first, JsonSplits):
-                values += [role for role in ROLES if role not in roles]
+            values = _all_values(first, column) or values
             wheres = [f"{column}={value}" for value in sorted(values, key=lambda v: role_of(v) != "train")]
             text = f"The column {column} says which split a row belongs to. Which rows should be read?"
             answers = [{"where": where} for where in (wheres[0], ALL, *wheres[1:])]
             return [Question(text, answers, "choose-rows", formats[0].file.name)]
     return []
+
+
+def _all_values(form: Format, column: str) -> list[str]:
+    """Those of the whole file, so that each answer has rows."""
+    values: dict[str, None] = {}
+    with suppress(DataError):
+        for _, part in form.column(column) if isinstance(form, Table) else ():
+            values |= dict.fromkeys(as_cell(cell).strip() for cell in part.unique().to_pylist())
+    return list(filter(None, values))[:_MOST_VALUES]

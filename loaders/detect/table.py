@@ -14,7 +14,7 @@ from loaders.detect.class_files import ask_about_classes
 from loaders.detect.columns import common, judged_columns, roles_of, splitting_for, with_named
 from loaders.detect.containers import open_tables
 from loaders.detect.grouping import choose_files, not_beside, patterns_of
-from loaders.detect.label_files import LABEL_FILES, is_json_lines, locate_label_files, open_label_files
+from loaders.detect.label_files import LABEL_FILES, TAGS, is_json_lines, locate_label_files, open_label_files
 from loaders.detect.labels import find_label
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import judge_shards
@@ -53,11 +53,18 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         raise DataError("The table is empty.", listing.name(layout.files[0]))
     (sample, spelled), name = found[files[0]], listing.name(files[0])
     has_own_keys = layout.form == LABEL_FILES and is_json_lines(files[0])
-    usual = None if has_own_keys else text_column(tables[files[0]], layout, sample)
+    usual: tuple[str, ...] | None = None if has_own_keys else text_column(tables[files[0]], layout, sample)
+    if usual and layout.form == LABEL_FILES and TAGS in sample:
+        usual = (*usual, TAGS)
     stated = _class_names(tables[files[0]])
     stated |= {given: stated[own] for given, own in spelled.items() if own in stated}
     label, of_label = find_label(sample, tables[files[0]], options, stated, by_default=not toolkit)
-    choice, questions = choose(sample, options, name, usual, label)
+    gathered = tables[files[0]].gathered_columns() if any("." in column for column in sample) else ()
+    choice, questions = choose(sample, options, name, usual, label, gathered)
+    if not label and questions and "label" in questions[0].choices and "columns" in questions[0].answers[0]:
+        # That question offers the labels. Another is needed only if it would outlast the answer.
+        answered = replace(options, columns=tuple(questions[0].answers[0]["columns"].split(",")))
+        of_label = find_label(sample, tables[files[0]], answered, stated, by_default=not toolkit)[1]
     transcripts = usual is not None and layout.form != LABEL_FILES
     selections = judge_shards(files, lambda file: _selection(*found[file], choice, transcripts))
     # A list of the classes, say, has a text too. It is no split unless its columns are those of the others.

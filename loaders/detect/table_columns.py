@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from loaders.core import DataError, Question
@@ -21,10 +22,12 @@ from loaders.detect.columns import (
     leftover_question,
     leftovers,
     numbered_choices,
+    shown_columns,
 )
 from loaders.detect.headers import could_name, side_columns
-from loaders.detect.labels import is_one_value, looks_like_classes, other_labels, unfit_labels
+from loaders.detect.labels import class_columns, is_one_value, looks_like_classes, other_labels, unfit_labels
 from loaders.detect.lengths import audio_column, frame_seconds, length_column, rate_column
+from loaders.detect.lists import exchange_columns, joined_columns
 from loaders.formats.columns import tokens_of
 from loaders.formats.rows import ColumnType, Sample
 from loaders.kinds.manifests import is_whole, meta_columns
@@ -43,7 +46,12 @@ _QUESTIONS = frozenset(["question", "query", "instruction", "prompt"])
 _SOURCES = frozenset(["source", "src", "original", "input", "article", "document", "dialogue", "complex"])
 _TARGETS = frozenset(["target", "tgt", "reference", "output", "summary", "highlights", "simple"])
 _OFTEN = 0.3
-_OFFERED = 6
+_OFFERED, _OFFERED_LABELS = 6, 4
+#: Beside a text and its label, these are mostly that text again, or the reason for the label.
+_DERIVED = """
+ipa phonemes phones phonetic pronunciation translit transliteration romanized romanization pinyin normalized
+normalised clean cleaned lemmas lemmatized stemmed tokenized translation translated explanation rationale
+"""
 
 
 def types_of(sample: Sample) -> dict[str, ColumnType]:
@@ -56,8 +64,12 @@ def choose(
     name: str,
     usual: tuple[str, ...] | None = None,
     label: LabelColumn | None = None,
+    gathered: Collection[str] = (),
 ) -> tuple[Choice, list[Question]]:
-    """Settle the options against the columns of the file called `name`. Its form may have `usual` ones."""
+    """Settle the options against the columns of the file called `name`. Its form may have `usual` ones.
+
+    The `gathered` ones lie in lists of objects.
+    """
     types = types_of(sample)
     usable = [column for column, kind in types.items() if kind in ("text", "tokens", "ids")]
 
@@ -102,22 +114,36 @@ def choose(
         if len(sample) > 1 and all(map(str.isdigit, types)) and next(iter(types)) == "1":
             if not options.label and (question := _ask_about_numbered(sample, name)):
                 raise question.error()
-            raise refuse("The table has no header.", "Choose its columns by number, with the option columns.")
+            cause = f"The table has no header. It begins with {listed(shown_columns(sample, sample), 8)}."
+            raise refuse(cause, "Choose its columns by number, with the option columns.")
         chosen = _content(common(sample), {column: types[column] for column in usable})
+        if label and len(chosen) == 2:
+            chosen = tuple(c for c in chosen if set(words_of(c)).isdisjoint(_DERIVED.split())) or chosen
         rest = [] if "input_ids" in chosen else leftovers(sample, chosen)
+        chats = [{"kind": "chat", "columns": column} for column in exchange_columns(sample, gathered)]
         if not (options.label or label):
             rest += [c for c in unfit_labels(sample) if c not in (*chosen, *rest)]
         # Numbers in lists may be token ids, but only a name or the user can say so.
         rest += [] if chosen else [c for c in usable if types[c] == "ids" and c not in rest]
         if not chosen and not set(rest) & set(usable):
+            if chats:
+                text = f"Is each row a conversation, with its exchanges in {chats[0]['columns']}?"
+                raise Question(text, chats, "choose-columns", name).error()
             raise refuse(
                 "No column is plainly the input.",
                 "Choose the columns of text or token ids with the option columns.",
             )
         is_whole_task = not rest and _belong_together(chosen, sample, label)
         if rest or (len(chosen) > 2 and not is_whole_task):
-            classes = [] if label else [c for c in rest if _could_be_label(c, sample)]
-            questions.append(_ask_about_columns(chosen, rest, classes, sample, name, label))
+            classes = [*class_columns(sample), *(c for c in rest if _could_be_label(c, sample))]
+            classes = [] if label or options.label else [c for c in dict.fromkeys(classes) if c not in chosen]
+            question = _ask_about_columns(chosen, rest, classes, sample, name, label)
+            questions.append(_with_lists(question, joined_columns(sample, [*chosen, *rest], gathered), chats))
+        elif joined := joined_columns(sample, chosen, gathered):
+            ways = filter(None, [chosen, [column for column in chosen if column not in joined]])
+            answers = [{"columns": ",".join(way)} for way in ways]
+            question = Question("Which columns should the model get?", answers, "choose-columns", name)
+            questions.append(_with_lists(question, joined, chats))
         if not (1 <= len(chosen) <= 2 or is_whole_task):
             raise questions[-1].error()
     fields: dict[str, ColumnType] = {
@@ -274,8 +300,14 @@ def _ask_about_columns(
         *([name] for name in every[:_OFFERED] if types[name] != "number"),
     ]
     answers = [{"columns": way} for way in dict.fromkeys(map(",".join, filter(None, ways)))]
+    labelled = [{**answers[0], "label": name} for name in classes[:_OFFERED_LABELS]]
+    # An answer in words would give the label away.
+    inputs = [name for name in every if types[name] == "text" and not is_answer(name) and name not in classes]
+    if labelled and inputs and ",".join(inputs) != answers[0]["columns"]:
+        labelled.insert(1, {**labelled[0], "columns": ",".join(inputs)})
+    labelled = [each for each in labelled if each["columns"] != each["label"]]
+    answers = [answers[0], *labelled[:2], *answers[1:], *labelled[2:]]
     if 1 <= len(chosen) <= 2:
-        answers[1:1] = ({**answers[0], "label": name} for name in classes[:2])
         return leftover_question(rest, file, *answers)
     texts = [
         name for name, kind in types.items() if kind in ("text", "tokens") and not BOOKKEEPING.fullmatch(name)
@@ -286,6 +318,19 @@ def _ask_about_columns(
     else:
         text = f"This table has {found}. Which should the model get?"
     return Question(text, answers, "choose-columns", file)
+
+
+def _with_lists(question: Question, joined: Sequence[str], chats: Sequence[Mapping[str, str]]) -> Question:
+    """It says which columns would lose their structure, and offers those that list exchanges as chats."""
+    first, *others = question.answers
+    text = question.text
+    if joined:
+        text = f"Each row has a list in {listed(joined)}, whose items would be read as one. {text}"
+    # A chat that would lack the other texts is the least likely.
+    outer = {name.partition(".")[0] for name in first["columns"].split(",")}
+    is_whole_row = len(outer) == 1
+    answers = [first, *chats, *others] if is_whole_row else [first, *others, *chats]
+    return replace(question, text=text, answers=answers)
 
 
 def _could_be_label(name: str, sample: Sample) -> bool:
@@ -303,7 +348,10 @@ def _ask_about_numbered(sample: Sample, file: str) -> Question | None:
     answers = [*({**columns, "label": name} for name in labels[:_OFFERED]), columns]
     if could_name([as_cell(values[0]) for values in sample.values() if values]):
         answers.insert(1, {"header": "true"})
-    text = f"No header was found. Is column {labels[0]} the label of the text in column {listed(texts)}?"
+    first, *others = shown_columns(labels[:_OFFERED], sample)
+    of_texts = listed(shown_columns(texts, sample))
+    text = f"No header was found. Is column {first} the label of the text in column {of_texts}?"
+    text += "".join(f" Or is it column {other}?" for other in others)
     return Question(text, answers, "choose-columns", file)
 
 

@@ -73,6 +73,10 @@ class Columnar(Table):
         with self.reading():
             return [field.name for field in self.schema() if _holds_bytes(field.type)]
 
+    def gathered_columns(self) -> set[str]:
+        with self.reading():
+            return {name for field in self.schema() for name in _gathered(field.name, field.type)}
+
     def class_names(self) -> dict[str, tuple[str, ...]]:
         """By column, the names of Hugging Face's `ClassLabel`, which `datasets` keeps in the schema."""
         with self.reading():
@@ -307,6 +311,14 @@ def _leaf_names(name: str, kind: pa.DataType) -> Iterator[str]:
             yield from _leaf_names(f"{name}.{field.name}", field.type)
     else:
         yield name
+
+
+def _gathered(name: str, kind: pa.DataType) -> Iterator[str]:
+    if not pa.types.is_struct(kind):
+        yield from (leaf for leaf in _leaf_names(name, kind) if leaf != name)
+    elif name.count(".") <= MAX_NESTING:
+        for field in kind:
+            yield from _gathered(f"{name}.{field.name}", field.type)
 
 
 def _leaves(name: str, column: pa.Array, depth: int = 0) -> Iterator[tuple[str, pa.Array]]:

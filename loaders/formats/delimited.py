@@ -81,8 +81,18 @@ class Delimited(LineFormat, Table):
         return self.dialect.rows(head(self.file, self.encoding), SAMPLE_ROWS)
 
     def sample(self) -> dict[str, list[Any]]:
-        places = self.places().items()
-        return {name: [row[at] for row in self.first_rows if at < len(row)] for name, at in places}
+        """Spreadsheets pad their rows, so a column needs a name or a value."""
+        header, places = self.dialect.header, self.places()
+        columns = {name: [row[at] for row in self.first_rows if at < len(row)] for name, at in places.items()}
+        return {name: cells for name, cells in columns.items() if not header or name in header or any(cells)}
+
+    @property
+    def names(self) -> list[str]:
+        """By place. A column that the header leaves blank goes by its number, unless names are numbers."""
+        header = self.dialect.header or [""] * self.dialect.columns
+        if any(map(str.isdigit, header)):
+            return list(header)
+        return [name or str(at + 1) for at, name in enumerate(header)]
 
     @property
     def own_names(self) -> dict[str, str]:
@@ -221,7 +231,7 @@ class Delimited(LineFormat, Table):
         return column if isinstance(column, int) else self.places()[column]
 
     def places(self) -> dict[str, int]:
-        names = self.dialect.header or [str(at + 1) for at in range(self.dialect.columns)]
+        names = self.names
         if repeated := [name for name in names if name and names.count(name) > 1]:
             cause = f"The header names the column {quote(repeated[0])} twice. Rename one."
             line = self.dialect.skip

@@ -41,8 +41,25 @@ class Dialect:
 
     def rows(self, sample: Sequence[str], most: int | None = None) -> list[list[str]]:
         """The cells of the first rows among the sampled lines."""
-        whole = whole_rows(sample[self.skip :], self.delimiter, self.quoted)
-        return list(islice(filter(any, map(self.split, whole)), most))
+        return list(islice(filter(any, map(self.split, self._sampled_rows(sample[self.skip :]))), most))
+
+    def _sampled_rows(self, lines: Sequence[str]) -> Iterator[str]:
+        """A sample may end inside a quoted cell. The lines of that cell are no rows."""
+        at = 0
+        for row in whole_rows(lines, self.delimiter, self.quoted):
+            if self.quoted and row.count('"') % 2 and self._is_one_open_row(lines[at:]):
+                if at == 0:
+                    yield "\n".join(lines) + '"'
+                return
+            yield row
+            at += row.count("\n") + 1
+
+    def _is_one_open_row(self, lines: Sequence[str]) -> bool:
+        """After a stray quote, the lines are still rows."""
+        if split_quoted("\n".join(lines) + '"', self.delimiter) is None:
+            return False
+        like_rows = sum(line.count(self.delimiter) == self.columns - 1 for line in lines[1:])
+        return 2 * like_rows < len(lines)
 
 
 def shows_quoting(rows: Iterable[str], delimiter: str, width: int) -> bool:

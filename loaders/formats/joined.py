@@ -155,10 +155,10 @@ class SideFile:
 
 
 class _Corrected(NamedTuple):
-    """A chunk of the main file, and the corrections of the column that is paired with it by line."""
+    """A chunk of the main file, and the corrections of each column that is paired with it by line."""
 
     chunk: Any
-    paired: Mapping[int, str]
+    paired: Mapping[str, Mapping[int, str]]
     size: int
 
 
@@ -181,6 +181,9 @@ class Joined(Table):
         return self.main.sample() | {
             name: each for side in self.sides for name, each in side.sample().items()
         }
+
+    def gathered_columns(self) -> set[str]:
+        return self.main.gathered_columns()
 
     def chunks(self) -> Iterator[Any]:
         self.lookups  # noqa: B018 - Read here, and not by every task.
@@ -222,7 +225,7 @@ class Joined(Table):
         return self.main.numbers(chunk)
 
     def texts(self, chunk: Any, numbers: Iterable[int]) -> dict[int, Texts]:
-        """Those of the main file, and of one that is paired with it by line. A key may serve many rows."""
+        """Those of the main file, and of those that are paired with it by line. A key may serve many rows."""
         texts = self._main.texts(chunk.chunk if isinstance(chunk, _Corrected) else chunk, numbers)
         for lookup in (each for each in self._lookups(chunk) if each.by is None):
             for number, at in _places(lookup, texts).items():
@@ -231,9 +234,9 @@ class Joined(Table):
 
     def corrected(self, chunk: Any, corrections: Corrections) -> _Corrected:
         own, paired = self._parted(corrections)
-        if side := self._paired:
+        for column, side in self._paired.items():
             codec = text_form(side.file, self.main.encoding).codec
-            for number, text in paired.items():
+            for number, text in paired[column].items():
                 with refusing(chunk.name, number):
                     Lines(side.file).rewritten("", {"text": text}, False).encode(codec)
         changed = {number: texts for number, texts in own.items() if texts}
@@ -242,9 +245,9 @@ class Joined(Table):
     def copy(self, edits: Edits, targets: Targets) -> None:
         own, paired = self._parted(edits)
         self._main.copy(own, targets)
-        if side := self._paired:
+        for column, side in self._paired.items():
             lines: dict[int, Texts | None] = {n: None for n, texts in edits.items() if texts is None}
-            lines |= {number: {"text": text} for number, text in paired.items()}
+            lines |= {number: {"text": text} for number, text in paired[column].items()}
             by_line = {at + 1: lines[number] for number, at in _places(side, lines).items()}
             Lines(side.file, self.main.encoding).copy(by_line, targets)
 
@@ -256,22 +259,26 @@ class Joined(Table):
         return replace(self.main, select=own, known=self.known)
 
     @property
-    def _paired(self) -> Lookup | None:
-        return next((lookup for lookup in self.lookups if lookup.by is None), None)
+    def _paired(self) -> dict[str, Lookup]:
+        """By their columns, the files that are paired by line."""
+        return {next(iter(lookup.columns)): lookup for lookup in self.lookups if lookup.by is None}
 
-    def _parted(self, edits: Edits) -> tuple[Edits, dict[int, str]]:
-        """The edits of the main file, and the texts for the paired one."""
-        column = next(iter(self._paired.columns)) if self._paired else None
-        own = {n: texts and {k: t for k, t in texts.items() if k != column} for n, texts in edits.items()}
-        paired = {n: text for n, texts in edits.items() for k, text in (texts or {}).items() if k == column}
+    def _parted(self, edits: Edits) -> tuple[Edits, dict[str, dict[int, str]]]:
+        """The edits of the main file, and the texts for each paired column."""
+        paired = {
+            column: {n: texts[column] for n, texts in edits.items() if texts and column in texts}
+            for column in self._paired
+        }
+        own = {n: texts and {k: t for k, t in texts.items() if k not in paired} for n, texts in edits.items()}
         return {number: texts for number, texts in own.items() if texts != {}}, paired
 
     def _lookups(self, chunk: Any) -> Iterator[Lookup]:
         """Corrected texts go before the side file's own, and so are found first."""
         for lookup in self.lookups:
             if lookup.by is None and isinstance(chunk, _Corrected):
-                keys = pa.concat_arrays([pa.array(list(chunk.paired), lookup.keys.type), lookup.keys])
-                texts = pc.ascii_trim_whitespace(pa.array(chunk.paired.values(), TEXT))
+                paired = chunk.paired[next(iter(lookup.columns))]
+                keys = pa.concat_arrays([pa.array(list(paired), lookup.keys.type), lookup.keys])
+                texts = pc.ascii_trim_whitespace(pa.array(paired.values(), TEXT))
                 columns = {name: pa.concat_arrays([texts, old]) for name, old in lookup.columns.items()}
                 lookup = replace(lookup, keys=keys, columns=columns)
             yield lookup

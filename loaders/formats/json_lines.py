@@ -46,20 +46,28 @@ class JsonLines(LineFormat, Table):
 
     def sample(self) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {}
+        for row in self._first_objects():
+            for name, value in _flatten(row):
+                columns.setdefault(name, []).append(value)
+        return columns
+
+    def gathered_columns(self) -> set[str]:
+        return {name for row in self._first_objects() for name in _gathered(row)}
+
+    def _first_objects(self) -> list[dict[str, Any]]:
         chunk = next(self._chunks(1 << 20, sample=True), None)
         lines = [] if chunk is None else split_lines(chunk).text[:SAMPLE_ROWS].to_pylist()
         texts = list(filter(str.strip, lines))
-        problems = []
+        objects, problems = [], []
         for text in texts:
             try:
-                for name, value in _flatten(parse_object(text, self.lists)):
-                    columns.setdefault(name, []).append(value)
+                objects.append(parse_object(text, self.lists))
             except ValueError as error:
                 problems.append(str(error))
         if len(problems) == len(texts) and texts:
             cause = f"{problems[0]} Each row must be one whole object: on a line of its own, or in an array."
             raise DataError(cause, self.file.name, 1, "malformed-row")
-        return columns
+        return objects
 
     def later_values(self, column: str) -> list[Any]:
         """The first values of a key that the sample lacks, from the first chunk that has any."""
@@ -220,6 +228,14 @@ def _flatten(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield from ((name, _merged(values)) for name, values in gathered.items() if values)
         else:
             yield prefix + key, item
+
+
+def _gathered(value: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, item in value.items():
+        if isinstance(item, dict):
+            yield from _gathered(item, f"{prefix}{key}.")
+        elif isinstance(item, list) and item and all(isinstance(each, dict) for each in item):
+            yield from (name for name, _ in _flatten({key: item}, prefix))
 
 
 def _cut_seconds(cut: Any) -> Any:

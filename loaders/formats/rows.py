@@ -249,6 +249,10 @@ class Table(Format):
     def sample(self) -> dict[str, list[Any]]:
         """The first `SAMPLE_ROWS` values of each column."""
 
+    def gathered_columns(self) -> set[str]:
+        """Those that lie in a list of objects, so that a value is made of every item's."""
+        return set()
+
     def column(self, name: str, chunks: Iterable[Any] | None = None) -> Iterator[tuple[IntArray, pa.Array]]:
         """By chunk: the numbers of the sound rows, and their values in a column that is not selected."""
         if name in self.sample():

@@ -26,7 +26,7 @@ from loaders.kinds.meta import rows_where, where_of
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import Source
 from loaders.kinds.source_rows import SourceRows
-from loaders.kinds.spec import UNREAD, Spec
+from loaders.kinds.spec import Spec
 
 _DIGITS = re.compile("[0-9]+")
 
@@ -151,21 +151,23 @@ def model_gets(spec: Spec, fields: Iterable[str]) -> str:
         of_audio = f"the audio in {audio}" if audio in spec.columns else "the audio"
         given = [f"feats from {of_audio}", f"labels from {text}"]
     labels = {name for name, role in spec.columns.items() if role == "label" and "label" not in name.lower()}
-    given = [
-        (f"column {name}" if name.isdigit() else name) + (" as the label" if name in labels else "")
-        for name in given
-    ]
+    inputs, apart = (
+        [f"column {name}" if name.isdigit() else name for name in given if (name in labels) == is_label]
+        for is_label in (False, True)
+    )
+    gets = listed(inputs, 8)
+    if apart:
+        gets = f"{gets}, with {listed(apart)} as the label" if inputs else f"{listed(apart)} as the label"
     kept = [name for name, role in spec.columns.items() if role in ("id", "meta")]
-    unread = [name for name, why in spec.ignored.items() if why == UNREAD]
     lacks = []
     if kept:
         lacks.append(f"the column{'s' if kept[1:] else ''} {listed(kept, 8)}")
-    if unread:
-        lacks.append(f"what is in {listed(unread)}")
+    if spec.unread:
+        lacks.append(f"what is in {listed(spec.unread)}")
     if where := where_of(spec):
         lacks.append(f"rows without {where}")
     rest = f"It does not get {', or '.join(lacks)}." if lacks else "No data is left out."
     if rivals := unnamed_rivals(spec.splits):
         first = next(iter(spec.splits))
         rest += f" No file is named train, so training takes only {first}, and not {listed(rivals)}."
-    return visible(f"The model gets {listed(given, 8)}. {rest}")
+    return visible(f"The model gets {gets}. {rest}")

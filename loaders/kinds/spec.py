@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+from loaders.core.spelling import listed
 from loaders.formats.rows import Format
 from loaders.io.files import File
 from loaders.tokenizers.vocab_files import VocabFile
@@ -41,6 +42,18 @@ class Spec:
     #: The options that would confirm the choice of columns. None are left if the user has made it.
     confirming: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+
+    @property
+    def unread(self) -> list[str]:
+        """The ignored files and folders that could be data."""
+        return [name for name, why in self.ignored.items() if why == UNREAD]
+
+    @property
+    def ignored_note(self) -> str:
+        """Names the files that are `passed_over`. It is empty if there are none."""
+        others = [name for name, why in self.ignored.items() if why == NO_DATA]
+        groups = {"Not read": self.unread, "Not data": others}
+        return " ".join(f"{why}: {listed(names)}." for why, names in groups.items() if names)
 
     @property
     def passed_over(self) -> list[str]:

@@ -48,7 +48,20 @@ def asked(path, **options):
 def refusal(path, **options):
     with pytest.raises(loaders.DataError) as raised:
         skip(path, **options)
+    follow_offers(path, raised.value, options)
     return raised.value
+
+
+def follow_offers(path, error, options):
+    """Every answer that a question offers opens the data, or leads to another question."""
+    for answer in error.question.answers if error.question else ():
+        try:
+            dataset = skip(path, **options | answer, cache=False)
+        except loaders.DataError as further:
+            if not further.choices or str(further) == str(error):
+                pytest.fail(f"{answer} gives: {further}")
+        else:
+            assert any(map(len, dataset.values())), f"{answer} gives no rows: {dataset.findings[:1]}"
 
 
 def fingerprints(dataset):

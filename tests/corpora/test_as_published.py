@@ -375,7 +375,7 @@ def test_json_of_splits_opens_a_split_at_a_time_and_is_copied(tmp_path, indent, 
     rows = [{"text": text} for text in PROSE]
     document = {"train": rows[:2], "version": "1", "dev": [], "test": rows[2:]}
     path = write(tmp_path, {"a.json": json.dumps(document, indent=indent)}) / "a.json"
-    assert refusal(path).choices == {"where": ["split=train", "all", "split=dev", "split=test"]}
+    assert refusal(path).choices == {"where": ["split=train", "all", "split=test"]}
     dataset = clean(path, where="split=test")
     assert texts(only(dataset)) == [(text,) for text in PROSE[2:]]
     dataset.source.spec.formats[0].copy(dict.fromkeys(excluded), lambda file: tmp_path / "copy.json")

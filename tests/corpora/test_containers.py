@@ -81,7 +81,11 @@ def test_every_container_gives_the_same_rows(saved):
 
 
 def test_every_item_of_a_list_of_objects_is_kept(saved):
-    assert texts(saved(CHATS, kind="table")) == [("Two plus two? It is four.",), ("Hello?",), ("A B",)]
+    assert texts(saved(CHATS, columns="messages.content")) == [
+        ("Two plus two? It is four.",),
+        ("Hello?",),
+        ("A B",),
+    ]
 
 
 def test_lists_of_words_are_tokens_and_lists_of_sentences_are_text(saved):
@@ -90,7 +94,7 @@ def test_lists_of_words_are_tokens_and_lists_of_sentences_are_text(saved):
         TAGGED[0]["tokens"],
         [1, 0, 0],
     )
-    assert saved([{"turns": ["How are you?", "I am well."]}]).lengths().tolist() == [6]
+    assert saved([{"turns": ["How are you?", "I am well."]}], columns="turns").lengths().tolist() == [6]
 
 
 def test_padded_ids_get_their_lengths_from_the_mask(saved):
@@ -335,10 +339,9 @@ def test_a_recipe_is_no_data(tmp_path):
     "files",
     [
         {"train.txt": "Some words.\n", "test.txt": POINTER},
-        {"train.conll": CONLL, "labels.txt": "person\nlocation\n"},
         {f"part-{at:03}.jsonl": POINTER if at == 17 else '{"text": "a"}\n' for at in range(20)},
     ],
-    ids=range(3),
+    ids=range(2),
 )
 def test_a_refused_file_does_not_hide_among_others(tmp_path, files):
     assert refusal(write(tmp_path, files)).code == "unsupported-format"
@@ -353,6 +356,6 @@ def test_masks_of_other_types_and_names(saved, mask, prefix):
 
 def test_tags_and_tool_calls_are_no_fields(saved):
     assert texts(saved([{"text": "Some words.", "tags": ["news", "sport"]}])) == [("Some words.",)]
-    assert texts(saved([{"messages": [{"content": "Let me look.", "tool_calls": [{"id": "c"}]}]}])) == [
-        ("Let me look.",)
-    ]
+    with pytest.raises(loaders.DataError) as raised:
+        saved([{"messages": [{"content": "Let me look.", "tool_calls": [{"id": "c"}]}]}])
+    assert raised.value.choices == {"columns": ["messages.content"]}

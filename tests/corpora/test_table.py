@@ -37,7 +37,7 @@ def test_every_format_gives_the_same_fields(tmp_path, monkeypatch, name):
         "id": "number",
         "text": "text",
         "ids": "ids",
-    }
+    } | ({"1": "number"} if name == "semicolons.csv" else {})  # That has the index, without a name.
     corpus = only(loaders.load(tmp_path / name, columns="text,ids", tokenizer="character", workers=1))
     assert [corpus.text(row, "text") for row in range(3)] == list(FRAME["text"])
     assert [row["ids"].tolist() for row in corpus] == list(FRAME["ids"])

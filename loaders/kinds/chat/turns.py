@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import Any, NamedTuple
 
 from loaders.core.spelling import quote
@@ -24,6 +25,10 @@ PAIRS = (
 )
 #: These could as well be any table, so they count only if the user says that it is chat.
 LOOSE_PAIRS = (("question", "answer"), ("query", "response"), ("input", "output"), ("user", "assistant"))
+#: Without a question and an answer beside them, these hold a whole conversation as a list of exchanges.
+DIALOGUES = ("history", "dialog", "dialogue", "turns", "exchanges")
+#: The keys of an exchange, if it is no pair of texts.
+EXCHANGES = (*PAIRS, *LOOSE_PAIRS, *product(("user", "human"), ("assistant", "bot", "gpt")))
 #: These go with a conversation of any form.
 SETTINGS = ("system", "system_prompt", "tools")
 #: Among `columns`, this one says whether a row's answer is good.
@@ -63,7 +68,8 @@ def chat_columns(names: Collection[str]) -> list[str]:
     """Those of a table's columns that `to_chat` reads."""
     plain = {name.strip().lower(): name for name in names}
     pair = pair_of(plain) or ()
-    own = [name for name in LISTS if name in plain][:1] or [*pair, "history"]
+    lists = LISTS if pair else (*LISTS, *DIALOGUES)
+    own = [name for name in lists if name in plain][:1] or [*pair, "history"]
     if "instruction" in own:
         own[1:1] = ["input", "context"]
     return [plain[name] for name in (*own, *SETTINGS) if name in plain]
@@ -107,17 +113,19 @@ def to_chat(source: Mapping[str, Any]) -> Chat:
     """A ValueError says why the row is none."""
     row = {name.strip().lower(): value for name, value in source.items() if value is not None}
     if name := next((name for name in LISTS if row.get(name, "") != ""), None):
-        turns = as_list(row[name], name)
+        turns = _with_exchanges(as_list(row[name], name))
     elif pair := pair_of(row):
         asked, answer = (row[name] for name in pair)
         history = as_list(row.get("history") or [], "history")
-        if not all(isinstance(each, list | tuple) and len(each) == 2 for each in history):
+        if not all(map(exchange_of, history)):
             raise ValueError("history should hold pairs of a question and its answer.")
         if pair[0] == "instruction":
             asked = "\n\n".join(
                 filter(None, (_text(row.get(n, ""), n) for n in (pair[0], "input", "context")))
             )
-        turns = [turn for exchange in (*history, (asked, answer)) for turn in _turns(*exchange)]
+        turns = [*_with_exchanges(history), *_turns(asked, answer)]
+    elif name := next((name for name in DIALOGUES if name in row), None):
+        turns = _with_exchanges(as_list(row[name], name))
     else:
         raise ValueError(
             "The row has no messages, no instruction with an output and no prompt with a completion."
@@ -129,6 +137,25 @@ def to_chat(source: Mapping[str, Any]) -> Chat:
         messages.insert(0, {"role": "system", "content": _text(system, "system")})
     bare = not name and "instruction" in source and not str(source["instruction"] or "").strip()
     return Chat(messages, as_list(row.get("tools") or [], "tools") or None, bare and bool(row.get("input")))
+
+
+def exchange_of(item: Any) -> tuple[Any, ...] | None:
+    """What the user and the assistant say, if an item of a list holds both."""
+    if isinstance(item, dict):
+        if "role" in item or "from" in item:
+            return None
+        said = {str(key).lower(): value for key, value in item.items()}
+        return next(((said[user], said[bot]) for user, bot in EXCHANGES if {user, bot} <= said.keys()), None)
+    is_pair = isinstance(item, list | tuple) and len(item) == 2
+    # A role with its text is one turn.
+    return tuple(item) if is_pair and str(item[0]).lower() not in ("user", "human", "system") else None
+
+
+def _with_exchanges(items: Sequence[Any]) -> list[Any]:
+    turns = []
+    for item in items:
+        turns += _turns(*both) if (both := exchange_of(item)) else [item]
+    return turns
 
 
 def _turns(asked: Any, answer: Any) -> list[Any]:
