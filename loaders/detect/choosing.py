@@ -14,9 +14,7 @@ from loaders.core.spelling import listed
 from loaders.core.splits import role_of
 from loaders.core.values import hints
 from loaders.detect import chat, kbqa, lm, pinyin, speech, table, translation
-from loaders.detect.class_files import CONVERT, ask_about_classes
 from loaders.detect.containers import open_table
-from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import foreign_text
 from loaders.detect.grouping import minor_variants, settle_files
 from loaders.detect.layout import Layout, standing
@@ -26,7 +24,6 @@ from loaders.detect.splits import named_split
 from loaders.formats.options import ColumnOptions
 from loaders.io.foreign import unsupported
 from loaders.io.listing import AUDIO_ENDINGS, Listing
-from loaders.io.shards import MANY
 from loaders.io.text import require_text
 from loaders.kinds.kind import Kind
 from loaders.kinds.registry import KINDS
@@ -131,12 +128,9 @@ def _choose(listing: Listing, fitting: list[Kind], given: Mapping[str, Any]) -> 
 
 
 def _refuse_related(listing: Listing, found: list[Match], encoding: str | None) -> None:
-    """Files of one class each are no running text. Nor are sides, which are no shards or leftovers either."""
+    """Sides are no running text, and no shards or leftovers either."""
     read = found[0].layout.data_files if found and found[0].layout.form == "parallel" else []
     is_text = not found or (found[0].kind is KINDS["lm"] and not found[0].layout.confident)
-    texts = [file for file in listing.files() if file_role(file) == "text"] if is_text else []
-    if question := ask_about_classes(texts, listing, "as running text", {"kind": "lm"}):
-        raise question.error()
     if (read or is_text) and (question := ask_about_sides(listing, encoding, read)):
         raise question.error()
 
@@ -172,6 +166,8 @@ def _has_named_split(layout: Layout) -> bool:
 def _refuse_strays(listing: Listing, found: list[Match]) -> None:
     """What was found may be a stray file, in a folder whose real data is something else."""
     layout, depth = found[0].layout, len(listing.path.parts)
+    if layout.classes:
+        return
     used = {file.parts[depth] for each in found for file in each.layout.files if len(file.parts) > depth}
     in_place = (listing.path / name for name in used)
     if not any(path.is_file() or path.name == "data" or named_split(path.name) for path in in_place):
@@ -211,9 +207,6 @@ def choose_corpus(listing: Listing, corpora: Sequence[Path] = ()) -> DataError:
     corpora = corpora or [*listing.folders(), *listing.files()]
     names = list(map(listing.name, corpora))
     cause = f"This folder is not one corpus. It holds {listed(names, 12)}. Open one of those."
-    inside = [listing.files(folder) for folder in corpora[:_LOOKED_AT] if folder.is_dir()]
-    if sum(len(files) >= MANY and file_role(files[0]) == "text" for files in inside) > 1:
-        cause += f" Or does each folder hold the documents of one class? {CONVERT}"
     return DataError(cause, str(listing.path), code="choose-corpus", choices={"path": names})
 
 

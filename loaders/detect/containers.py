@@ -10,12 +10,14 @@ from pathlib import Path
 from loaders.core import Question
 from loaders.core.spelling import quote
 from loaders.detect.cells import column_shapes, is_unspaced
+from loaders.detect.conll import conll_like, conll_table
 from loaders.detect.foreign import foreign_text
 from loaders.detect.headers import Schema, could_name, is_column_name
 from loaders.detect.json_shapes import json_table
 from loaders.detect.samples import first_lines, sampled
 from loaders.detect.sniffing import Sniffed, evidence, sniff
 from loaders.formats.arrow import FILE_MARK, STREAM_MARK, Arrow
+from loaders.formats.conll import Conll
 from loaders.formats.delimited import Delimited
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.markup import Xml
@@ -32,6 +34,9 @@ def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table
     """The file as a table, if it is one. With `named`, the user says so."""
     encoding = options.encoding
     if table := _columnar(path) or _xml(path, encoding) or json_table(path, encoding):
+        return table
+    by_line = options.delimiter or any(map(str.isdigit, options.column_names))
+    if not (by_line or _json_lines(path, encoding)) and (table := conll_table(path, encoding)):
         return table
     table = _json_lines(path, encoding) or _delimited(path, options, named)
     return None if table and not named and foreign_text(path, encoding) else table
@@ -153,6 +158,8 @@ def _like(table: Table, path: Path) -> Table | None:
     """The format of a sibling file, if a glance shows it to be this one."""
     if type(table) is JsonLines and table.lists is None:
         return replace(table, file=sampled(path)) if plain_name(path).endswith(".jsonl") else None
+    if isinstance(table, Conll):
+        return conll_like(table, path)
     if not isinstance(table, Delimited) or workbook_parts(path.name):
         return None
     dialect, sample = table.dialect, first_lines(path, table.encoding)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -42,9 +43,23 @@ def foreign_text(path: Path, encoding: str | None) -> str | None:
         )
     if suffix in (".srt", ".vtt") or sum(" --> " in line for line in lines[:12]) > 1:
         return f"subtitles with their times. {_CONVERT}"
-    if suffix in (".conll", ".conllu", ".iob", ".iob2") or _is_conll(lines):
-        return "CoNLL, with a token on each line. Convert it to JSON Lines, with a list of tokens in each row"
+    if is_conll(path, encoding):
+        return (
+            "like CoNLL, with a token on each line. That is read only as a table, and only with TABs or "
+            "spaces between its columns and a blank line after each sentence"
+        )
     return None
+
+
+def is_conll(path: Path, encoding: str | None) -> bool:
+    if Path(plain_name(path)).suffix.lower() in (".conll", ".conllu", ".iob", ".iob2"):
+        return True
+    return _is_conll([line.strip() for line in first_lines(path, encoding)[:100]])
+
+
+def are_span_tags(cells: Sequence[str]) -> bool:
+    """Whether nearly all are such as B-PER or O."""
+    return 20 * sum(bool(_TAG.fullmatch(cell)) for cell in cells) >= 19 * len(cells)
 
 
 def is_one_object(suffix: str, first: str, lines: Sequence[str]) -> bool:
@@ -67,14 +82,17 @@ def _is_conll(lines: Sequence[str]) -> bool:
     tagged = [line for line in lines[1:] if _TOKEN_AND_TAG.fullmatch(line)]
     if "" in lines and len(tagged) >= max(5, 0.9 * sum(map(bool, lines[1:]))):
         return any(",B-" in line for line in tagged)
-    rows = [line.split() for line in lines if line and not line.startswith(("# ", "-DOCSTART-"))]
-    width = len(rows[0]) if rows else 0
+    rows = [line.split() for line in lines if line and not line.startswith(("# ", "#\t", "-DOCSTART-"))]
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
     even = [row for row in rows if len(row) == width]
     if width < 2 or len(even) < max(2, 0.9 * len(rows)):
         return False
     columns, gaps = list(zip(*even, strict=True)), "" in lines
-    if any(all(map(_TAG.fullmatch, column)) and len(set(column)) > 1 for column in columns[1:]):
+    tagged_columns = columns if gaps else columns[1:]
+    if any(all(map(_TAG.fullmatch, column)) and len(set(column)) > 1 for column in tagged_columns):
         return True
+    if gaps and any(are_span_tags(column[1:]) and len(set(column[1:])) > 1 for column in columns):
+        return True  # Under a header, or with a few slips.
     if gaps and width == 10 and columns[0][:2] == ("1", "2"):
         return True
     # Whatever its tags are called: sentences between blank lines, and few values in the last column.

@@ -13,6 +13,7 @@ from loaders.core.languages import words_of
 from loaders.core.spelling import listed
 from loaders.core.splits import is_held_out
 from loaders.detect.comparing import is_cut_into, share_rows
+from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout
 from loaders.detect.splits import named_split, split_of, without_split
 from loaders.io.listing import Listing
@@ -26,6 +27,7 @@ _OF = re.compile(r"[0-9]-of-([0-9]+)")
 _ANNOTATION = re.compile("label|tag|answer|target|gold", re.IGNORECASE)
 _LIKE_FOLDS = "could be shards, but other splits have the same numbers, as folds or classes do"
 _SIZED = 8
+_ODDS_BYTES, _ODDS_SHARE = 100_000, 100
 
 #: One variant of a split: a name or a glob for each of its sides.
 Variant = tuple[str, ...]
@@ -54,11 +56,11 @@ def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layo
 def minor_variants(listing: Listing, layout: Layout) -> list[Path]:
     """dev_news.tsv beside dev.tsv, if it is smaller, or if dev.tsv is named just as the training file is.
 
-    And the numbered parts of a file that is there whole.
+    And the numbered parts of a file that is there whole, and odds and ends beside one large file.
     """
     if layout.grouped or listing.patterns:
         return []
-    if parts := _parts_of_wholes(layout.data_files):
+    if parts := _parts_of_wholes(layout.data_files) or _dwarfed(listing, layout):
         return parts
     sides = _sides(layout)
     trained = [file.name for file in layout.splits.get("train", ())[::sides]]
@@ -76,6 +78,18 @@ def minor_variants(listing: Listing, layout: Layout) -> list[Path]:
                 return []
             minor += other
     return minor
+
+
+def _dwarfed(listing: Listing, layout: Layout) -> list[Path]:
+    """All other files, if they are of several sorts, hold no split, and are next to nothing in size."""
+    if _sides(layout) > 1 or layout.extras or layout.complete or len(layout.files) >= MANY:
+        return []
+    main = max(layout.files, key=lambda file: file.stat().st_size)
+    others = [file for file in listing.files() if file != main and file_role(file) != "aid"]
+    if set(others) <= set(layout.files) or any(is_held_out(f.name) or named_split(f.name) for f in others):
+        return []
+    is_alone = main.parent == listing.path and all(file in (main, *others) for file in layout.files)
+    return others if is_alone and size_of(others) <= min(_ODDS_BYTES, size_of([main]) // _ODDS_SHARE) else []
 
 
 def _parts_of_wholes(files: Sequence[Path]) -> list[Path]:

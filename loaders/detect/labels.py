@@ -10,7 +10,7 @@ from typing import Any
 from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed, visible
-from loaders.detect.cells import cell_shape, column_type, is_sentence
+from loaders.detect.cells import cell_shape, column_shape, column_type, is_sentence
 from loaders.detect.columns import numbered_choices
 from loaders.formats.columns import ID_COLUMNS
 from loaders.formats.rows import SAMPLE_ROWS, Sample, Table
@@ -194,7 +194,24 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
                 found[name] = values
         if found:
             return found
-    return {}
+    return {} if options.columns or options.length else _of_bare_pair(sample)
+
+
+def _of_bare_pair(sample: Sample) -> dict[str, list[Any]]:
+    """Without a header: sentences, beside 0 and 1 or a few words in lower case. Names may be speakers."""
+    if (
+        list(sample) != ["1", "2"]
+        or len(sample["1"]) < _SEVERAL
+        or len(classes := class_columns(sample)) != 1
+    ):
+        return {}
+    values, texts = sample[classes[0]], sample["2" if classes == ["1"] else "1"]
+    are_plain = set(values) == {"0", "1"} or all(re.fullmatch("[a-z][-a-z_]*", str(v)) for v in values)
+    is_row = values.count(values[0]) > 1 and is_sentence(str(texts[0]))
+    are_sentences = column_shape(list(map(str, texts))) == "text" and _mostly(
+        [is_sentence(str(t)) for t in texts]
+    )
+    return {classes[0]: list(values)} if are_plain and is_row and are_sentences else {}
 
 
 def _picks(values: Sequence[Any]) -> bool:

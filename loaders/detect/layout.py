@@ -36,6 +36,8 @@ class Layout:
     complete: bool = False
     #: Lesser variants of its splits, which are listed as not read.
     variants: tuple[Path, ...] = ()
+    #: The class of each file's rows, where names give it.
+    classes: Mapping[Path, str] = field(default_factory=dict)
 
     @cached_property
     def files(self) -> list[Path]:

@@ -26,6 +26,7 @@ from loaders.detect.grouping import (
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines, judge_shards, sampled
 from loaders.detect.splits import named_split, without_split
+from loaders.formats.documents import Document
 from loaders.io.access import allowed
 from loaders.io.files import local_path
 from loaders.io.listing import AUDIO_ENDINGS, Listing
@@ -87,6 +88,8 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
 
 def _ask_about_files(spec: Spec, read: Sequence[Path], rest: Sequence[Path], listing: Listing) -> Question:
     """Raised if its likeliest answer is not what the spec reads."""
+    if any(isinstance(form, Document) for form in spec.formats[:1]):
+        read = list(dict.fromkeys(file.parent for file in read))
     ours, theirs = patterns_of(map(listing.name, read)), patterns_of(map(listing.name, rest))
     text = (
         f"{listed_with_sizes(theirs, listing)} could be data too, beside {listed_with_sizes(ours, listing)}."

@@ -12,6 +12,8 @@ from loaders.io.listing import Listing
 from loaders.io.shards import grouped
 
 _LIBRISPEECH = re.compile(r"(?<![a-z])(train-(clean|other)-[0-9]+|(dev|test)-(clean|other)(-2(?![0-9]))?)")
+#: As in eng.testa and eng.testb.
+_OF_CONLL = {"testa": "dev", "testb": "test"}
 _SUFFIX = re.compile(r"(?<=.)\.[^.]+$")
 _SHARD = re.compile(r"[-_.][0-9]+-of-[0-9]+$")
 
@@ -21,7 +23,7 @@ def named_split(name: str) -> str | None:
     if not ANY_SPLIT_WORD.search(name):
         return None
     match = _LIBRISPEECH.search(name.lower().replace("_", "-"))
-    return match[0] if match else role_of(name)
+    return match[0] if match else _OF_CONLL.get(name.rpartition(".")[2]) or role_of(name)
 
 
 def without_split(name: str) -> str:

@@ -8,20 +8,26 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
-from loaders.core import DataError
+from loaders.core import DataError, Question
 from loaders.core.spelling import listed
-from loaders.detect.class_files import ask_about_classes
+from loaders.detect.class_files import locate_classes, open_classes
 from loaders.detect.columns import common, judged_columns, roles_of, splitting_for, with_named
+from loaders.detect.conll import conll_columns
 from loaders.detect.containers import open_tables
-from loaders.detect.grouping import choose_files, not_beside, patterns_of
-from loaders.detect.label_files import LABEL_FILES, TAGS, is_json_lines, locate_label_files, open_label_files
+from loaders.detect.grouping import choose_files, not_beside, patterns_of, size_of
+from loaders.detect.label_files import LABEL_FILES, TAGS, locate_label_files, open_label_files
 from loaders.detect.labels import find_label
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import judge_shards
+from loaders.detect.splits import named_split
 from loaders.detect.table_columns import choose, hashed_columns, types_of
 from loaders.detect.toolkits import locate_tables, open_files, text_column
 from loaders.formats.columnar import Columnar
+from loaders.formats.conll import Conll
+from loaders.formats.documents import Document
+from loaders.formats.joined import Joined
 from loaders.formats.json_lines import JsonLines
+from loaders.formats.lines import Lines
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Sample, Selected, Table
 from loaders.io.files import local_path
@@ -29,17 +35,33 @@ from loaders.io.listing import Listing
 from loaders.kinds.manifests import meta_columns
 from loaders.kinds.spec import Role, Spec
 from loaders.kinds.table.choice import Choice, LabelColumn
-from loaders.kinds.table.options import NONE, Options
+from loaders.kinds.table.options import Options
 
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
-    return locate_label_files(listing, options) or locate_tables(listing, options, named)
+    if layout := locate_label_files(listing, options):
+        return layout
+    classes = locate_classes(listing, options)
+    tables = locate_tables(listing, options, named and not classes)
+    if not (classes and tables):
+        return classes or tables
+    # Lists of positive and negative words may lie beside a corpus.
+    is_apart = set(classes.files).isdisjoint(tables.files) and not options.label
+    return tables if is_apart and _outweighs(tables, classes) else classes
+
+
+def _outweighs(tables: Layout, classes: Layout) -> bool:
+    has_splits = any(map(named_split, tables.splits))
+    return tables.complete or has_splits or size_of(tables.files) > size_of(classes.files)
 
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
     """The columns are chosen by the first table, and selected in every file that has rows."""
-    toolkit = "" if layout.form == LABEL_FILES else layout.form
-    opener = open_label_files if layout.form == LABEL_FILES else open_files
+    toolkit = "" if layout.form == LABEL_FILES or layout.classes else layout.form
+    opener = (
+        open_classes if layout.classes else open_label_files if layout.form == LABEL_FILES else open_files
+    )
+    given, options = options, replace(options, label=layout.form) if layout.classes else options
     tables = {
         local_path(table.file): table
         for files in layout.splits.values()
@@ -52,12 +74,17 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     if not files:
         raise DataError("The table is empty.", listing.name(layout.files[0]))
     (sample, spelled), name = found[files[0]], listing.name(files[0])
-    has_own_keys = layout.form == LABEL_FILES and is_json_lines(files[0])
+    first = tables[files[0]]
+    is_bare = isinstance(first.main if isinstance(first, Joined) else first, Lines | Document)
+    has_own_keys = bool(layout.form) and not (toolkit or is_bare)
     usual: tuple[str, ...] | None = None if has_own_keys else text_column(tables[files[0]], layout, sample)
     if usual and layout.form == LABEL_FILES and TAGS in sample:
         usual = (*usual, TAGS)
+    of_tags: list[Question] = []
+    if isinstance(first, Conll) and not options.columns:
+        usual, of_tags = conll_columns(sample, name)
     stated = _class_names(tables[files[0]])
-    stated |= {given: stated[own] for given, own in spelled.items() if own in stated}
+    stated |= {typed: stated[own] for typed, own in spelled.items() if own in stated}
     label, of_label = find_label(sample, tables[files[0]], options, stated, by_default=not toolkit)
     gathered = tables[files[0]].gathered_columns() if any("." in column for column in sample) else ()
     choice, questions = choose(sample, options, name, usual, label, gathered)
@@ -65,7 +92,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         # That question offers the labels. Another is needed only if it would outlast the answer.
         answered = replace(options, columns=tuple(questions[0].answers[0]["columns"].split(",")))
         of_label = find_label(sample, tables[files[0]], answered, stated, by_default=not toolkit)[1]
-    transcripts = usual is not None and layout.form != LABEL_FILES
+    transcripts = usual is not None and not (is_bare or isinstance(first, Conll))
     selections = judge_shards(files, lambda file: _selection(*found[file], choice, transcripts))
     # A list of the classes, say, has a text too. It is no split unless its columns are those of the others.
     unlike = [file for file in files if not set(common(found[file][0])) >= set(common(sample))]
@@ -102,7 +129,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     settled = options.columns or options.length or choice.length or (layout.form and not has_own_keys)
     spec = Spec(
         "table",
-        options,
+        given,
         splits,
         roles_of(names, used),
         choice,
@@ -110,11 +137,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         toolkit=toolkit,
         confirming={} if settled else {"columns": ",".join(choice.fields)},
     )
-    if not (label or options.label or toolkit) and (
-        question := ask_about_classes(read, listing, "without labels", {"label": NONE})
-    ):
-        of_label = [question]
-    return spec, [*of_label, *questions]
+    return spec, [*of_label, *of_tags, *questions]
 
 
 def first_table(path: Path, options: ColumnOptions) -> Table | None:

@@ -168,6 +168,8 @@ class Joined(Table):
 
     main: Table
     sides: tuple[Join, ...]
+    #: Further columns, each with one value for all rows.
+    constants: Mapping[str, str] | None = None
 
     @property
     def files(self) -> tuple[File, ...]:
@@ -178,9 +180,10 @@ class Joined(Table):
         return [side.lookup(self.main) for side in self.sides]
 
     def sample(self) -> dict[str, list[Any]]:
-        return self.main.sample() | {
-            name: each for side in self.sides for name, each in side.sample().items()
-        }
+        own = self.main.sample()
+        count = max(map(len, own.values()), default=0)
+        own |= {name: [value] * count for name, value in (self.constants or {}).items()}
+        return own | {name: each for side in self.sides for name, each in side.sample().items()}
 
     def gathered_columns(self) -> set[str]:
         return self.main.gathered_columns()
@@ -194,6 +197,7 @@ class Joined(Table):
         if isinstance(self.main, Lines):
             drop_blank(rows)
         columns = dict(rows.columns)
+        columns |= {n: pa.repeat(pa.scalar(v, TEXT), len(rows)) for n, v in (self.constants or {}).items()}
         for lookup in self._lookups(chunk):
             sought = pa.array(rows.numbers) if lookup.by is None else columns[lookup.by]
             places, disputed = lookup.find(sought)
@@ -253,7 +257,7 @@ class Joined(Table):
 
     @property
     def _main(self) -> Table:
-        added = {name for side in self.sides for name in side.names}
+        added = {name for side in self.sides for name in side.names} | set(self.constants or ())
         keys = {side.by: Selected(side.by) for side in self.sides if side.by}
         own = self.select and {n: each for n, each in {**keys, **self.select}.items() if n not in added}
         return replace(self.main, select=own, known=self.known)

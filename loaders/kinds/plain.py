@@ -12,7 +12,9 @@ from typing import Any, Literal, get_args, get_origin
 from loaders.core.spelling import quote
 from loaders.core.values import alternatives, hints
 from loaders.formats.arrow import Arrow
+from loaders.formats.conll import Conll
 from loaders.formats.delimited import Delimited
+from loaders.formats.documents import Document
 from loaders.formats.joined import Joined
 from loaders.formats.json_array import JsonArray
 from loaders.formats.json_document import JsonKeyed, JsonNested, JsonSplits
@@ -36,6 +38,8 @@ FORMATS: dict[str, type[Format]] = {
     "lines": Lines,
     "delimited": Delimited,
     "keyed": Keyed,
+    "conll": Conll,
+    "document": Document,
     "joined": Joined,
     "parallel": Parallel,
     "json-lines": JsonLines,

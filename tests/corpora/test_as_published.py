@@ -348,22 +348,10 @@ def test_the_verdict_on_speech_names_what_batches_hold(tmp_path):
 @pytest.mark.parametrize(
     ("files", "said"),
     [
-        ({"rt.pos": "\n".join(PROSE), "rt.neg": "\n".join(OTHER)}, "one class each"),
-        ({"Fake.csv": "text\nA b c.\n", "True.csv": "text\nD e f.\n"}, "one class each"),
-        ({f"{kind}/{n:03}.txt": PROSE[0] for kind in ("a", "b") for n in range(10)}, "one class"),
         ({"u1.txt": PROSE[0], "u1.wav": b"RIFF"}, "transcripts"),
-        ({"train.bmes": "我 B-NAME\n们 M-NAME\n好 E-NAME\n\n" * 3}, "CoNLL"),
-        (
-            {
-                "train.tsv": "".join(
-                    f"{w}\t{'xy'[len(w) % 2]}\n" if w else "\n" for w in "  ".join(PROSE).split(" ")
-                )
-            },
-            "CoNLL",
-        ),
         ({"train.csv": "word,tag\n" + "Ann,B-PER\nleft,O\n\n" * 3}, "CoNLL"),
     ],
-    ids=range(7),
+    ids=range(2),
 )
 def test_what_names_or_blank_lines_say_is_not_lost_in_silence(tmp_path, files, said):
     assert said in str(refusal(write(tmp_path, files)))

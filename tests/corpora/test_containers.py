@@ -300,14 +300,7 @@ CONLL = "Mira\tB-person\nlives\tO\n.\tO\n\nWe\tO\nlike\tO\nOslo\tB-location\n\n"
 @pytest.mark.parametrize(
     ("name", "content", "what"),
     [
-        ("train.conll", CONLL, "CoNLL"),
-        ("train.txt", "-DOCSTART- -X- O\n\n" + CONLL.replace("\t", " NN "), "CoNLL"),
-        ("train.tsv", "The\tDT\ncat\tNN\n.\t.\n\nIt\tPRP\nsat\tVBD\n", "CoNLL"),
-        (
-            "ud.txt",
-            "# text = We go\n" + "".join(f"{at}\tw\tw\tX\t_\t_\t0\tx\t_\t_\n" for at in (1, 2)) + "\n",
-            "CoNLL",
-        ),
+        ("train.conll", CONLL.replace("\n\n", "\n") * 50, "CoNLL"),
         ("train.txt", POINTER, "git lfs pull"),
         ("train.parquet", POINTER, "git lfs pull"),
         ("train.jsonl", POINTER, "git lfs pull"),

@@ -167,6 +167,18 @@ def ids(text):
     return list(map(int, text.split()))
 
 
+def tagged(rng):
+    words = sentence(rng).split()
+    return " ".join(words), " ".join(rng.choices(["O", "B-LOC", "I-LOC"], k=len(words)))
+
+
+def conll(rows):
+    words = (zip(a.split(), b.split(), strict=True) for _, a, b in rows)
+    return "".join(
+        f"# id = {row[0]}\n" + each("{}\t{}\n", own) + "\n" for row, own in zip(rows, words, strict=True)
+    )
+
+
 QUOTED = prose("a, b", '"so"', "up\nand")
 NESTED = {"source": "pair.en", "target": "pair.de"}
 TEXT = ("text", None)
@@ -251,6 +263,18 @@ CONTAINERS = {
         },
         texts=prose("a<b", "&"),
         options={"source": "en", "target": "de"},
+    ),
+    "conll": Container(
+        lambda rows: {"train.conll": "-DOCSTART-\tO\n\n" + conll(rows)},
+        ("tokens", "tags"),
+        tagged,
+        together=True,
+    ),
+    "tags by line": Container(
+        lambda rows: {"train.words": each("{1}\n", rows), "train.tags": each("{2}\n", rows)},
+        ("text", "tags"),
+        tagged,
+        together=True,
     ),
     "kaldi": Container(kaldi, TEXT),
     "lhotse": Container(lhotse, TEXT, lambda rng: (sentence(rng).encode("ascii", "ignore").decode(), "")),

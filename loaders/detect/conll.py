@@ -1,0 +1,99 @@
+"""The columns of a CoNLL file: which holds the tokens, and which the tags to learn."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from loaders.core import Question
+from loaders.core.spelling import quote
+from loaders.detect.foreign import are_span_tags, is_conll
+from loaders.detect.labels import either
+from loaders.detect.samples import first_lines, sampled
+from loaders.formats.conll import COMMENTS, DOCUMENT_MARK, Conll, cells_of, sentence_runs
+from loaders.formats.rows import Sample
+
+TOKENS, TAGS = "tokens", "tags"
+
+_UNIVERSAL = ("position", TOKENS, "lemmas", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+_HEADING = re.compile(
+    r"(word|token|form|text|tag|label|pos|ner|chunk|lemma|id|index)s?(_\w+)?", re.IGNORECASE
+)
+_CHUNKS = {"B-NP", "I-NP"}
+_SHOWN, _LONGEST_SENTENCE = 4, 200
+
+
+def conll_table(path: Path, encoding: str | None) -> Conll | None:
+    """None also where no blank line parts the sentences, or commas part the cells."""
+    if not is_conll(path, encoding):
+        return None
+    lines = first_lines(path, encoding)
+    words = _word_lines(lines)
+    if not words or (len(sentence_runs(lines)) < 2 and len(words) > _LONGEST_SENTENCE):
+        return None
+    tabs, width = _shape(words)
+    if width < 2:
+        return None
+    header = all(map(_HEADING.fullmatch, cells_of(lines[0], tabs))) and lines[0] == words[0]
+    rows = [cells for line in words[header:] if len(cells := cells_of(line, tabs)) == width]
+    if not rows:
+        return None
+    columns = list(zip(*rows, strict=True))
+    numbered = all(re.fullmatch(r"[0-9]+([-.][0-9]+)?", cell) for cell in columns[0])
+    names = _UNIVERSAL if numbered and width == len(_UNIVERSAL) else _names(columns, numbered)
+    return Conll(sampled(path), encoding, names=names, tabs=tabs, header=header, numbered=numbered)
+
+
+def conll_like(table: Conll, path: Path) -> Conll | None:
+    """A sibling's columns have the same names, whatever its own first lines would suggest."""
+    lines = first_lines(path, table.encoding)
+    if not (words := _word_lines(lines)) or _shape(words) != (table.tabs, len(table.names)):
+        return None
+    header = table.header and all(map(_HEADING.fullmatch, cells_of(lines[0], table.tabs)))
+    return replace(table, file=sampled(path), header=header)
+
+
+def conll_columns(sample: Sample, file: str) -> tuple[tuple[str, ...], list[Question]]:
+    """The tokens with their tags, and a question if several columns could be those."""
+    if TAGS in sample:
+        return (TOKENS, TAGS), []
+    values = {name: list(dict.fromkeys(chain(*sample[name]))) for name in sample if name != COMMENTS}
+    others = [name for name in values if name not in (TOKENS, "position", "head")]
+    offered = [name for name in others if len(values[name]) > 1] or others
+    offered.sort(key=lambda name: (name != "upos", not are_span_tags(values[name])))
+    shown = [f"{name} ({quote(' '.join(values[name][:_SHOWN]), 30)})" for name in offered]
+    answers = [{"columns": f"{TOKENS},{name}"} for name in offered]
+    question = Question(f"Which tags should the model get: {either(shown)}?", answers, "choose-columns", file)
+    return (TOKENS, offered[0]), [question]
+
+
+def _word_lines(lines: Sequence[str]) -> list[str]:
+    return [line for line in lines if line.strip() and not line.startswith(("#", DOCUMENT_MARK))]
+
+
+def _shape(words: Sequence[str]) -> tuple[bool, int]:
+    """Whether TABs part the cells, and how many most lines have."""
+    tabs = 2 * sum("\t" in line.strip() for line in words) > len(words)
+    return tabs, Counter(len(cells_of(line, tabs)) for line in words).most_common(1)[0][0]
+
+
+def _names(columns: Sequence[Sequence[str]], numbered: bool) -> tuple[str, ...]:
+    """One is called tags only if there is no doubt: beside entities, parts of speech and chunks are aids."""
+    names = [f"column_{at + 1}" for at in range(len(columns))]
+    free = list(range(numbered and len(columns) > 2, len(columns)))
+    if free[0]:
+        names[0] = "position"
+    # Some files have the tag first.
+    tokens = next((at for at in free if not are_span_tags(columns[at])), free[0])
+    names[tokens] = TOKENS
+    others = [at for at in free if at != tokens]
+    spans = [at for at in others if are_span_tags(columns[at])]
+    entities = [at for at in spans if _CHUNKS.isdisjoint(columns[at])]
+    last = [at for at in spans if at == others[-1]]
+    if len(tags := entities or last or others) == 1:
+        names[tags[0]] = TAGS
+    return tuple(names)
