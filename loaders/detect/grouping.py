@@ -12,7 +12,8 @@ from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed
 from loaders.core.splits import is_held_out
-from loaders.detect.comparing import share_rows
+from loaders.detect.comparing import is_cut_into, share_rows
+from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout
 from loaders.detect.splits import named_split, split_of, without_split
 from loaders.io.listing import Listing
@@ -26,6 +27,7 @@ _OF = re.compile(r"[0-9]-of-([0-9]+)")
 _ANNOTATION = re.compile("label|tag|answer|target|gold", re.IGNORECASE)
 _LIKE_FOLDS = "could be shards, but other splits have the same numbers, as folds or classes do"
 _SIZED = 8
+_ODDS_BYTES, _ODDS_SHARE = 100_000, 100
 
 #: One variant of a split: a name or a glob for each of its sides.
 Variant = tuple[str, ...]
@@ -52,9 +54,14 @@ def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layo
 
 
 def minor_variants(listing: Listing, layout: Layout) -> list[Path]:
-    """dev_news.tsv beside dev.tsv, if it is smaller, or if dev.tsv is named just as the training file is."""
+    """dev_news.tsv beside dev.tsv, if it is smaller, or if dev.tsv is named just as the training file is.
+
+    And the numbered parts of a file that is there whole, and odds and ends beside one large file.
+    """
     if layout.grouped or listing.patterns:
         return []
+    if parts := _parts_of_wholes(layout.data_files) or _dwarfed(listing, layout):
+        return parts
     sides = _sides(layout)
     trained = [file.name for file in layout.splits.get("train", ())[::sides]]
     minor: list[Path] = []
@@ -71,6 +78,32 @@ def minor_variants(listing: Listing, layout: Layout) -> list[Path]:
                 return []
             minor += other
     return minor
+
+
+def _dwarfed(listing: Listing, layout: Layout) -> list[Path]:
+    """All other files, if they are of several sorts, hold no split, and are next to nothing in size."""
+    if _sides(layout) > 1 or layout.extras or layout.complete or len(layout.files) >= MANY:
+        return []
+    main = max(layout.files, key=lambda file: file.stat().st_size)
+    others = [file for file in listing.files() if file != main and file_role(file) != "aid"]
+    if set(others) <= set(layout.files) or any(is_held_out(f.name) or named_split(f.name) for f in others):
+        return []
+    is_alone = main.parent == listing.path and all(file in (main, *others) for file in layout.files)
+    return others if is_alone and size_of(others) <= min(_ODDS_BYTES, size_of([main]) // _ODDS_SHARE) else []
+
+
+def _parts_of_wholes(files: Sequence[Path]) -> list[Path]:
+    """Shards that add up to another file's size, and each begin with its bytes at their place."""
+    groups = [list(map(Path, family)) for family in families(map(str, files))]
+    shards = [group for group in groups if len(group) > 1]
+    wholes = [group[0] for group in groups if len(group) == 1] if shards else []
+    sizes = [(whole, whole.stat().st_size) for whole in wholes]
+    parts = []
+    for group in shards:
+        total = size_of(group)
+        if any(size == total and is_cut_into(whole, group) for whole, size in sizes):
+            parts += group
+    return parts
 
 
 def size_of(files: Iterable[Path]) -> int:
@@ -180,20 +213,22 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
     shown = listed_with_sizes(names, listing)
     choices = [_choice(variants, variant) for variant in variants[split]]
     everything = ",".join(name for found in variants.values() for variant in found for name in variant)
+    are_copies = True
     if doubt:
-        cause = f"{shown} {doubt}."
+        cause, are_copies = f"{shown} {doubt}.", doubt != _LIKE_FOLDS
         choices = choices if doubt == _LIKE_FOLDS else _largest_first(choices, listing)
     elif len({_content(name) for name in names}) < len(names):
         cause = f"{shown} seem to hold the same data."
     elif not _are_one_folder({name.rpartition("/")[0] for name in names}):
         cause = f"{shown} seem to belong to different corpora, configurations or folds."
+        are_copies = False
     elif any(len(found) > 1 and _overlap(found, listing, encoding) for found in variants.values()):
         cause = f"{shown} are variants of the split {split}, and some files repeat the rows of others."
         choices = _largest_first(choices, listing)
     else:
         text = f"{shown} could all be the split {split}, or be variants of it."
         return replace(layout, questions=(*layout.questions, files_question(text, [everything, *choices])))
-    raise choose_files(cause, listing.path, [*choices, everything])
+    raise choose_files(cause, listing.path, choices if are_copies else [*choices, everything])
 
 
 def _largest_first(choices: Sequence[str], listing: Listing) -> list[str]:
