@@ -82,7 +82,10 @@ def show_decisions(result: Diff) -> None:
     lists = {"carry over": made.carried, "built in": made.built_in, "no longer apply": made.lapsed}
     if any(lists.values()):
         _list_outcomes(lists[_switch("Decisions to show", lists, "fate")])
-    counts = {"decision": len(made.unsaved), "rule": len(unsaved_rules(result.old, result.new))}
+    counts = {
+        "decision": len(made.unsaved) + len(made.unplaced),
+        "rule": len(unsaved_rules(result.old, result.new)),
+    }
     if unsaved := [count_of(count, noun) for noun, count in counts.items() if count]:
         label = f"Save {' and '.join(unsaved)} in the new delivery's review"
         carry = partial(_carry, result, comparing.reopeners(result)[1])
@@ -112,6 +115,7 @@ def _carry(result: Diff, reopen_new: Callable[[], Dataset]) -> actions.Done:
     receipts.require_as_seen(result.old, {today((each.decision, each.old)) for each in made.unsaved})
     places = {each.new for each in made.unsaved if each.new}
     places |= {today((each.decision, None)) for each in made.unsaved if not each.new}
+    places |= {today((d, None)) for d in made.unplaced}
     rules = unsaved_rules(result.old, result.new)
     save = partial(save_carried, result.old, result.new, made, within)
     receipt = receipts.change_as_seen(result.new, places, save, within)

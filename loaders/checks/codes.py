@@ -162,6 +162,9 @@ MEANINGS = {
     "stale-review": Meaning(
         "Decisions that match no row", "If the row was only edited, it would be trained on as it is."
     ),
+    "uncorrected-copy": Meaning(
+        "Copies of a corrected text", "The text that you replaced is still trained on."
+    ),
     "bad-rule": Meaning("Rules that cannot judge", "Rows that the rule is meant for may be trained on."),
 }
 

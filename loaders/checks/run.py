@@ -10,6 +10,7 @@ import numpy as np
 
 from loaders.checks.audio import check_audio
 from loaders.checks.characters import check_mojibake, suggest_visible
+from loaders.checks.corrected import check_corrected
 from loaders.checks.ids import check_ids
 from loaders.checks.languages import check_languages
 from loaders.checks.lengths import check_empty, check_lengths
@@ -61,6 +62,7 @@ def check(
         check_languages(texts if kind.is_prose else {}, sides, dataset.options, runner),
         check_repeats(kept, kind, sides, heard.timeline, runner),
         check_speakers(kept),
+        check_corrected(dataset, kept),
         check_ids(dataset, kept, runner),
         check_empty(dataset.rows, kept),
         check_lengths(dataset.rows, _optional_fields(dataset)),

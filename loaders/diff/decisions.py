@@ -19,7 +19,7 @@ from loaders.kinds.correcting import for_reader
 from loaders.kinds.source import source_of
 from loaders.kinds.source_rows import source_rows
 from loaders.review import editing
-from loaders.review.homes import under_present_names
+from loaders.review.homes import successors, under_present_names
 from loaders.review.locating import locate
 from loaders.review.naming import named
 from loaders.review.rows import NONE, RowIndex
@@ -48,6 +48,9 @@ class DecisionChanges:
     #: Exclusions of rows that it lacks, and corrections that it has made.
     built_in: list[Outcome]
     lapsed: list[Outcome]
+    #: The exclusions and corrections among those two that the new review lacks. Saved there without a row,
+    #: they stop the work where it may have changed, and apply again if it returns.
+    unplaced: list[Decision]
 
     @property
     def unsaved(self) -> list[Outcome]:
@@ -57,7 +60,7 @@ class DecisionChanges:
 def compare_decisions(
     old: Dataset, new: Dataset, deliveries: Sequence[Delivery], partners: IntArray
 ) -> DecisionChanges:
-    result, (before, now) = DecisionChanges([], [], []), deliveries
+    result, (before, now) = DecisionChanges([], [], [], []), deliveries
     if not old.decisions:
         return result
     rows = before.index.find([place for _, place in old.decisions])
@@ -66,8 +69,11 @@ def compare_decisions(
     unchanged = (partner_rows != NONE) & ~np.isin(rows, before.held)
     heirs: list[list[Place]] = [[] for _ in old.decisions]
     texts: dict[Place, dict[str, str]] = {}
+    present, doubted = _with_present_names(old), set[Decision]()
     with suppress(ValueError):  # Its files have changed, which a note says.
-        heirs = locate(now.index, _with_present_names(old)).places
+        placement = locate(now.index, present)
+        heirs, lapses = placement.places, placement.lapses(lambda d: d.action != "accept")
+        doubted = {d for d, lapse in lapses.items() if lapse.fate == "changed"}
         corrected = (
             at
             for (_, place), partner, own in zip(old.decisions, followed, heirs, strict=True)
@@ -80,16 +86,20 @@ def compare_decisions(
         editing.subject(d, place or (d.file, d.line)) for d, place in new.decisions if place or d.row.words
     }
     excluded = {place for d, place in old.decisions if d.action == "exclude"}
-    for (d, place), partner, own, is_same in zip(
-        old.decisions, followed, heirs, unchanged.tolist(), strict=True
+    has_new_rows = np.count_nonzero(partners != NONE) < len(now.index)
+    for (d, place), kept, partner, own, is_same in zip(
+        old.decisions, present, followed, heirs, unchanged.tolist(), strict=True
     ):
+        lapsed, carried = len(result.lapsed), len(result.carried)
         changes = old.corrections.get(place, {}) if place else {}
         is_made = bool(changes and partner and _has(texts.get(partner, {}), changes))
         if place is None and d.row.words:
             reason = SAVED if editing.subject(d, (d.file, d.line)) in saved else "It is about no single row."
             result.carried.append(Outcome(d, None, None, reason))
-        elif place is None:
+        elif place is None and not own:
             result.lapsed.append(Outcome(d, None, None, "It names no row of the old delivery."))
+        elif not own and not partner and has_new_rows and kept in doubted:
+            result.lapsed.append(Outcome(d, place, None, "Its row is gone, or may be among the added ones."))
         elif not own and place in excluded and (partner is None or is_same):
             result.built_in.append(Outcome(d, place, None, "Its row is gone."))
         elif d.changes and is_made and partner not in own:
@@ -103,7 +113,23 @@ def compare_decisions(
             for heir in own:
                 reason = SAVED if editing.subject(d, heir) in saved else "Its row is found."
                 result.carried.append(Outcome(d, place, heir, reason))
+        # The comparison may know that a row is gone where a review alone would stop in doubt.
+        is_left = len(result.lapsed) > lapsed or (len(result.carried) == carried and kept not in doubted)
+        if is_left and d.action != "accept":
+            result.unplaced.append(kept)
+    stored = {d for d, _ in new.decisions}
+    result.unplaced[:] = [d for d in _under_new_files(now.index, result.unplaced) if d not in stored]
     return result
+
+
+def _under_new_files(index: RowIndex, decisions: Sequence[Decision]) -> list[Decision]:
+    """Both deliveries may be files of one folder, and then the old name would speak of the old one."""
+    heirs = successors(index, {d.file for d in decisions})
+    gone = {name: heir for name, heir in heirs.items() if name not in index.files and heir in index.files}
+    return [
+        d._replace(file=gone[d.file], partner=index.partner(gone[d.file])) if d.file in gone else d
+        for d in dict.fromkeys(decisions)
+    ]
 
 
 def unsaved_rules(old: Dataset, new: Dataset) -> list[Rule]:
@@ -111,7 +137,7 @@ def unsaved_rules(old: Dataset, new: Dataset) -> list[Rule]:
 
 
 def save_carried(old: Dataset, new: Dataset, made: DecisionChanges, within: Path | None = None) -> int:
-    """Put the decisions that carry over, and the rules, into the new delivery's review. Returns how many."""
+    """Give the new delivery's review what it would hold had it replaced the old one. Returns how much."""
     index, rules = RowIndex(new), unsaved_rules(old, new)
     decisions = [
         under_present_names(index, o.decision, o.new[0])._replace(
@@ -122,8 +148,10 @@ def save_carried(old: Dataset, new: Dataset, made: DecisionChanges, within: Path
         for o in made.unsaved
     ]
     count = editing.record(new, decisions, within)
+    if made.unplaced:
+        editing.exchange(new, editing.own_review(new, within), [], [(d, None) for d in made.unplaced], within)
     editing.change_rules(new, [], rules, within)
-    return count + len(rules)
+    return count + len(made.unplaced) + len(rules)
 
 
 def _with_present_names(old: Dataset) -> list[Decision]:

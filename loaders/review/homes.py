@@ -44,11 +44,17 @@ def _stem(name: str) -> str:
 
 
 def home_splits(index: RowIndex, file: str, former: bool) -> tuple[str, ...]:
-    """The split of a file, or if that is gone those with its role. A row is never followed into another."""
+    """The split of a file, or if that is gone those with its role. A row is never followed into another.
+
+    A split may have lost the name that gave its role, or have got one.
+    """
     if file in index.files and not former:
         return (index.files[file][0],)
-    role = index.role(file)
-    return tuple(dict.fromkeys(split for name, (split, _) in index.files.items() if index.role(name) == role))
+    roles, role = {name: index.role(name) for name in index.files}, index.role(file)
+    heirs = [name for name in roles if roles[name] == role] or [
+        name for name in roles if None in (role, roles[name])
+    ]
+    return tuple(dict.fromkeys(index.files[name][0] for name in heirs))
 
 
 def column_names(index: RowIndex, d: Decision, split: str) -> dict[str, str]:

@@ -10,12 +10,14 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 
 import numpy as np
+import pyarrow as pa
 
-from loaders.core.arrays import Array, HashArray, IntArray, is_among
+from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, IntArray, is_among
 from loaders.core.decisions import Lapse, RowName
-from loaders.core.field import hash_bytes
+from loaders.core.field import hash_bytes, hash_texts
 from loaders.core.finding import Place
 from loaders.kinds.source import source_of
 from loaders.review.keys import Hashes
@@ -26,6 +28,10 @@ _SAME, _ALIKE = 0.8, 0.6
 _MOST_PAIRS, _BLOCK_PAIRS = 10**8, 10**6
 #: A row with such a finding is much like one that was there all along.
 NEAR = {"near-duplicate", "near-overlap"}
+#: And a row with one of these always had a copy in another split.
+_LEAKS = {"split-overlap", "near-overlap"}
+#: Two rows that share a passage of so many characters, and half of the older one's beginning, are one.
+_PASSAGE = 24
 
 
 @dataclass(eq=False)
@@ -116,20 +122,30 @@ class Home:
         hashes, keeps_ids = self.hashes, self.keeps_ids(sought)
         with_id = _rows_by(hashes.ids, (row.name.id for row in sought))
         unchanged = _rows_by(hashes.chosen, (row.name.chosen for row in sought))
-        texts = self.index.previews(self.rows[np.array([row.namesake for row in sought], np.int64)])
+        rows = self.rows[np.array([row.namesake for row in sought], np.int64)]
+        # An id that only counts the rows passes to whatever row takes the place.
+        least = np.where(self._has_counting_id(rows), _ALIKE, 0).tolist()
         return [
             len(with_id[row.name.id]) == 1
             and len(unchanged.get(row.name.chosen, ())) < row.name.copies[2]
             and int(hashes.chosen[row.namesake]) not in (row.name.before, row.name.after)
-            and (keeps_ids(row.name) or normalized_similarity(row.text, text) >= _SAME)
-            for row, text in zip(sought, texts, strict=True)
+            and normalized_similarity(row.text, text) >= (enough if keeps_ids(row.name) else _SAME)
+            for row, text, enough in zip(sought, self.index.previews(rows), least, strict=True)
         ]
+
+    def _has_counting_id(self, rows: IntArray) -> BoolArray:
+        """Whether the id of each of these rows of the index is its number in its split, from 0 or from 1."""
+        starts = np.array([span.start for span in self.index.spans.values()], np.int64)
+        numbers = rows - starts[starts.searchsorted(rows, side="right") - 1]
+        first, second = (hash_texts(pa.array(numbers + base).cast(TEXT)) for base in (0, 1))
+        return np.asarray((self._every.ids[rows] == first) | (self._every.ids[rows] == second))
 
 
 def lapses_of(home: Home, lost: Sequence[Sought], sought: Sequence[Sought]) -> list[Lapse]:
     """For each of the `lost`, which are among all that were `sought` in this home."""
+    moved = home.in_other_splits(row.name for row in lost if not row.codes & _LEAKS)
     if not lost or not len(home.rows):
-        return [Lapse("gone")] * len(lost)
+        return [Lapse("changed", at) if (at := moved.get(row.name.chosen)) else Lapse("gone") for row in lost]
     missed = [row for row in sought if row.found == NONE and row.namesake == NONE]
     if _only_these_went(home, [row for row in sought if row.found == NONE]):
         return [Lapse("gone")] * len(lost)
@@ -144,7 +160,8 @@ def lapses_of(home: Home, lost: Sequence[Sought], sought: Sequence[Sought]) -> l
         if row is None or "exclude" in row.actions or row.name.delivery[1] in deliveries
     }
     neighbours = _Neighbours({row.name.chosen: row.name for row in [*missed, *lost]}, rows, len(home.rows))
-    keeps_ids, moved = home.keeps_ids(lost), home.in_other_splits(row.name for row in lost)
+    keeps_ids, named = home.keeps_ids(lost), [row for row in lost if row.namesake != NONE]
+    same = {row for row, is_same in zip(named, home.are_namesakes(named), strict=True) if is_same}
     beside = [
         [at for key in (row.name.before, row.name.after) for at in rows.get(key, [])[:1]] for row in lost
     ]
@@ -159,11 +176,13 @@ def lapses_of(home: Home, lost: Sequence[Sought], sought: Sequence[Sought]) -> l
         is_missed = is_missed or not (name.columns or name.before or name.after)
         if name.becomes and row.namesake in rows.get(name.becomes, ()):
             lapses.append(Lapse("made", *home.places([row.namesake])))
+        elif row in same:
+            lapses.append(Lapse("changed", *home.places([row.namesake])))
         elif score >= _SAME and not (has_closed and row.codes & NEAR):
             lapses.append(Lapse("changed", *home.places([at])))
         elif name.becomes in rows and stranger == NONE:
             lapses.append(Lapse("made", *home.places(rows[name.becomes][:1])))
-        elif "correct" in row.actions and name.chosen in moved:
+        elif name.chosen in moved:
             lapses.append(Lapse("changed", moved[name.chosen]))
         elif is_missed:
             lapses.append(Lapse("gone"))
@@ -241,7 +260,7 @@ def _likest(
     texts = [row.text for row in lost]
 
     def search(_: object) -> tuple[IntArray, Array]:
-        best, scores = np.full(len(lost), NONE), np.zeros(len(lost), np.float32)
+        best, scores = np.full(len(lost), NONE), np.zeros(len(lost))
         free = np.delete(np.arange(len(home.rows)), list(known))
         step = min(50_000, max(1, _BLOCK_PAIRS // len(lost)))
         for start in range(0, len(free), step) if len(lost) * len(free) <= _MOST_PAIRS else ():
@@ -250,12 +269,23 @@ def _likest(
             better = alike.max(axis=1) > scores
             best[better], scores[better] = block[alike.argmax(axis=1)][better], alike.max(axis=1)[better]
         for at, (text, rows) in enumerate(zip(texts, beside, strict=True)):
-            others = home.index.previews(home.rows[np.array(rows, np.int64)]) if scores[at] >= _ALIKE else []
+            if best[at] == NONE or not text or best[at] in rows:
+                scores[at] = 0
+                continue
+            own, *others = home.index.previews(home.rows[np.array([best[at], *rows], np.int64)])
             usual = max((normalized_similarity(text, other) for other in others), default=0)
-            if not text or best[at] in rows or scores[at] <= usual + 1e-6 < 1:
+            if _shares_passage(text, own) and not any(_shares_passage(text, other) for other in others):
+                scores[at] = max(scores[at], _SAME)
+            elif scores[at] <= usual + 1e-6 < 1:
                 scores[at] = 0
         return best, scores
 
     source = source_of(home.index.dataset)
     stamp = f"{source.stamp}-{hash_bytes(ascii((home.splits, texts, sorted(known), beside)).encode())}"
     return source.keep(f"rows like those that {', '.join(home.splits)} has lost", stamp, search)
+
+
+def _shares_passage(old: str, new: str) -> bool:
+    """As when something is put in front of a text."""
+    shared = SequenceMatcher(None, old, new, autojunk=False).find_longest_match().size
+    return shared >= max(_PASSAGE, len(old) / 2)

@@ -81,9 +81,10 @@ def locate(index: RowIndex, decisions: Sequence[Decision], runner: Runner | None
         if not isinstance(name, RowName):
             groups[key := (splits_of(file, True), None)].append(at)
             changed.add(key)
-        elif splits := splits_of(file, False):
+        elif index.spans:
+            splits = splits_of(file, False)
             if (way := (d.file, d.partner, name.columns)) not in renamed:
-                renamed[way] = tuple(column_names(index, d, splits[0]).values())
+                renamed[way] = tuple(column_names(index, d, next(iter(splits or index.spans))).values())
             groups[key := (splits, renamed[way])].append(at)
             now = deliveries[file] if rows[at] != NONE else (0, 0)
             if now[0] == name.delivery[0] or (

@@ -50,12 +50,10 @@ def test_findings_are_new_fixed_or_gone_with_their_rows(tmp_path):
 
 def test_decisions_carry_over_are_built_in_or_lapse(reviewed):
     result = loaders.diff(*reviewed)
-    assert {name: [o.old[1] for o in each] for name, each in vars(result.decisions).items()} == {
-        "carried": [1, 5],
-        "built_in": [2, 4],
-        "lapsed": [3],
-    }
-    assert save_carried(result.old, result.new, result.decisions) == 2
+    made = result.decisions
+    lines = [[o.old[1] for o in each] for each in (made.carried, made.built_in, made.lapsed)]
+    assert (lines, sorted(d.line for d in made.unplaced)) == ([[1, 5], [2, 4], [3]], [3, 4])
+    assert save_carried(result.old, result.new, made) == 4
     new = opened(reviewed[1])["april"]
     assert [new.text(row, "target") for row in (3, len(new) - 1)] == ["Es schneite.", G[1]]
     assert loaders.diff(*reviewed).decisions.unsaved == []
@@ -114,7 +112,10 @@ def test_the_page_compares_swaps_and_carries_over(reviewed):
     assert metrics(app) == {"Changed": "2", "Added": "0", "Removed": "1", "Moved": "0", "Unchanged": "5"}
     assert "<ins>Keiner hob ab</ins>." in "".join(each.proto.body for each in app.get("html"))
     assert "2 carry over, 2 are built in, and 1 no longer applies" in text(app)
-    press(app, "Save 2 decisions in the new delivery's review")
+    press(app, "Save 4 decisions in the new delivery's review")
+    press(app, "Undo")
+    assert not opened(reviewed[1]).decisions
+    press(app, "Save 4 decisions in the new delivery's review")
     assert opened(reviewed[1])["april"].ledger.excluded == 1
     assert "The new review has it already." in text(app)
     press(app, "Swap old and new")

@@ -16,7 +16,7 @@ from loaders.io.cache import cache_folder
 from loaders.recipe import Recipe
 from loaders.review.places import NAME
 from tests.cli.running import run
-from tests.corpora.helpers import only, skip, texts, write
+from tests.corpora.helpers import only, places, skip, texts, write
 from tests.corpora.models import jsonl
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*The review")
@@ -115,9 +115,68 @@ def test_an_excluded_row_keeps_its_id_and_gains_a_full_stop_but_not_the_row_that
 
     decide(deliver(OTHERS[0], SECRET, *OTHERS[1:]), "exclude", 2)
     assert served(deliver(OTHERS[0], f"{SECRET}.", *OTHERS[1:])) == OTHERS
-    assert served(deliver(OTHERS[0], "Quite another text.", *OTHERS[1:])) == OTHERS
+    rewritten = deliver(OTHERS[0], "Quite another text.", *OTHERS[1:])
+    if name is str:
+        with pytest.raises(loaders.DataError, match="in another form"):
+            loaders.load(rewritten)
+    else:
+        assert served(rewritten) == OTHERS
     assert served(deliver(*OTHERS)) == OTHERS
     assert served(deliver(SECRET, *OTHERS)) == OTHERS
+
+
+def test_a_corrected_row_that_keeps_its_id_but_is_rewritten_and_moved_stops(tmp_path):
+    own = [{"id": name, "text": body} for name, body in zip("abcd", [SECRET, *OTHERS], strict=True)]
+    decide(write(tmp_path, {"train.jsonl": jsonl(*own)}), "correct", 1, REDACTED)
+    write(tmp_path, {"train.jsonl": jsonl(*own[1:], {"id": "a", "text": "Ada is ada@example.org"})})
+    with pytest.raises(loaders.DataError, match=r"train.jsonl:4: .* in another form"):
+        loaders.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("train", "delivery2"), ("test", "part-00000"), ("march", "train"), ("march", "april")]
+)
+def test_decisions_hold_when_their_split_is_renamed(tmp_path, old, new):
+    data = write(tmp_path / "data", {f"{old}.jsonl": rows(SECRET, *OTHERS)})
+    decide(data, "correct", 1, REDACTED, f"{old}.jsonl")
+    decide(data, "exclude", 2, file=f"{old}.jsonl")
+    (data / f"{old}.jsonl").rename(data / f"{new}.jsonl")
+    assert served(data) == [REDACTED, *OTHERS[1:]]
+
+
+@pytest.mark.parametrize("left", [{}, {"train.jsonl": rows(*OTHERS, "And a new one.")}])
+@pytest.mark.parametrize(("action", "new"), [("exclude", None), ("correct", REDACTED)])
+def test_a_row_that_is_moved_to_another_split_stops(tmp_path, left, action, new):
+    data = write(tmp_path / "data", {"train.jsonl": rows(SECRET, *OTHERS)})
+    decide(data, action, 1, new)
+    (data / "train.jsonl").unlink()
+    with pytest.raises(loaders.DataError, match=r"test.jsonl:1: .* in another form"):
+        loaders.load(write(data, {"test.jsonl": rows(SECRET), **left}))
+
+
+def test_a_redacted_text_under_another_id_or_in_another_split_is_found(tmp_path):
+    own = [{"id": name, "text": body} for name, body in zip("abcd", [SECRET, *OTHERS], strict=True)]
+    decide(write(tmp_path, {"train.jsonl": jsonl(*own)}), "correct", 1, REDACTED)
+    twin = {"id": "e", "text": SECRET}
+    write(tmp_path, {"train.jsonl": jsonl(*own, twin), "test.jsonl": jsonl(twin)})
+    found = places(loaders.check(loaders.load(tmp_path)).findings, "uncorrected-copy")
+    assert sorted(each[-2:] for each in found) == [("test.jsonl", 1), ("train.jsonl", 5)]
+    loaders.decide(skip(tmp_path), "correct", "uncorrected-copy", text={"text": REDACTED})
+    assert served(tmp_path / "train.jsonl") == [REDACTED, *OTHERS, REDACTED]
+
+
+@pytest.mark.parametrize("names", [("old/train.jsonl", "new/train.jsonl"), ("march.jsonl", "april.jsonl")])
+def test_carry_keeps_the_decisions_that_find_no_row(tmp_path, names):
+    write(tmp_path, {names[0]: rows(SECRET, *OTHERS), names[1]: rows(f"{SECRET} !", *OTHERS[:2])})
+    old, new = (tmp_path / name for name in names)
+    decide(old, "correct", 1, REDACTED, old.name)
+    decide(old, "exclude", 4, file=old.name)
+    assert "Saved 2 decisions" in run("diff", old, new, "--carry")[1]
+    assert "Saved 0 decisions" in run("diff", old, new, "--carry")[1]
+    with pytest.raises(loaders.DataError, match="in another form"):
+        loaders.load(new)
+    new.write_text(rows(*OTHERS, SECRET))
+    assert served(new) == [*OTHERS[:2], REDACTED]
 
 
 def test_a_correction_holds_while_its_id_and_its_own_column_do(tmp_path):
@@ -138,6 +197,7 @@ def test_a_correction_holds_while_its_id_and_its_own_column_do(tmp_path):
         [OTHERS[0], f"{SECRET} Thanks.", *OTHERS[1:]],
         [OTHERS[0], "Ada can be had at ada@example.org.", *OTHERS[1:]],
         [*OTHERS, f"Do w{SECRET[1:]}"],
+        [*OTHERS, f"As somebody else once put it: {SECRET}"],
         [OTHERS[2], "Ada can be had at ada@example.org.", OTHERS[1], OTHERS[0]],
     ],
 )
