@@ -26,7 +26,7 @@ def show(corpus: Corpus, row: int, pattern: re.Pattern[str] | None) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             page = listing.turn(len(pages), 1, "turns_page", unpick=None).start
             ui.note(f"{count_of(len(said), 'turn')}, {count_of(corpus.lengths()[row], 'token')}.")
-        body.html("".join(_turn(role, text, pattern) for role, text in pages[page]))
+        body.html("".join(turn_html(role, text, pattern) for role, text in pages[page]))
     with right:
         show_loss(corpus.fields["input_ids"], corpus.fields["labels"], row)
 
@@ -48,7 +48,7 @@ def show_loss(field: Field, labels: Field, row: int) -> None:
     body.html(f'<p class="bl-stream">{pieces}</p>')
 
 
-def _turn(role: str, text: str, pattern: re.Pattern[str] | None) -> str:
+def turn_html(role: str, text: str, pattern: re.Pattern[str] | None) -> str:
     body = "<br>".join(listing.marked(line, pattern, len(line)) for line in text.split("\n"))
     style = "bl-turn bl-answer" if role == "assistant" else "bl-turn"
     shown = body if text.strip() else "<i>empty</i>"

@@ -10,7 +10,7 @@ from html import escape
 import numpy as np
 import streamlit as st
 
-from app import actions, audio, chats, deciding, editing, listing, state, ui
+from app import actions, audio, chats, deciding, editing, listing, pairs, state, ui
 from app.memo import cached
 from app.state import Selection
 from loaders.analysis import examples
@@ -19,6 +19,7 @@ from loaders.charts import ruby
 from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.field import LABEL
+from loaders.core.sides import PAIRED_INPUTS, is_paired
 from loaders.core.spelling import count_of, visible
 from loaders.kinds.conversations import is_chat
 from loaders.review.rows import RowIndex
@@ -88,6 +89,8 @@ def show(
             ui.note(f"{corpus.lengths()[row]:,} letters, each with its id and that of its label.")
             st.html(f"<style>{ruby.STYLE}</style>")
             st.html(ruby.row_html(corpus, row, patterns=patterns) + ruby.grid_html(corpus, row))
+        elif is_chat(corpus) and is_paired(corpus.fields):
+            pairs.show(corpus, row, next(filter(None, map(patterns.get, PAIRED_INPUTS)), None))
         elif is_chat(corpus):
             chats.show(corpus, row, patterns.get("input_ids"))
         else:

@@ -12,6 +12,7 @@ from app import browsing, controls, edits, internals, options, sources, state, u
 from app.settings import UPLOAD, Settings, source_of
 from app.state import Selection
 from loaders.analysis.preview import Preview
+from loaders.batching.caps import can_pack
 from loaders.batching.settings import Batching, parse_share, whole_number
 from loaders.core.values import hints
 from loaders.demo import DEMO, DEMO_TITLES
@@ -80,7 +81,7 @@ def setting_controls(chosen: Selection | None, error: Exception | None, found: P
             rest = [
                 name for name in hints(Batching) if name not in ("batch_size", "max_tokens", "buckets", "by")
             ]
-            if chosen.corpus.label is not None and now.batching.pack is None:
+            if not can_pack(chosen.corpus) and now.batching.pack is None:
                 rest.remove("pack")
             for name in sorted(rest, key=lambda name: hints(Batching)[name] is bool):
                 _batching_control(name)

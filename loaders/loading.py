@@ -22,6 +22,7 @@ from loaders.io.cache import stamp_files
 from loaders.io.files import LocalFile
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
+from loaders.kinds.handing_on import with_source_rows
 from loaders.kinds.kind import Kind, Reopening
 from loaders.kinds.meta import with_meta
 from loaders.kinds.plain import from_plain, to_plain
@@ -162,7 +163,7 @@ class Located:
         )
         dataset = with_decisions(dataset, self.reviews, self.named_review, runner)
         dataset = self._corrected(dataset, first, corrections_of(dataset), runner)
-        dataset = without_excluded(with_meta(dataset), runner)
+        dataset = with_source_rows(without_excluded(with_meta(dataset), runner))
         if on_error == "raise":
             refuse_lapses(dataset)
             refuse_bad_rows(dataset, _SKIP_ADVICE)

@@ -27,8 +27,9 @@ def show_joint(chosen: state.Selection, x: str, y: str) -> None:
 
 chosen = state.selection()
 corpus, batching, names = chosen.corpus, chosen.batching, list(chosen.corpus.fields)
-if is_chat(corpus) and batching.by != "labels":
-    names.remove("labels")  # They are as long as the inputs.
+if is_chat(corpus):
+    # Labels are as long as their inputs.
+    names = [name for name in names if not corpus.fields[name].ignores or name == batching.by]
 with st.spinner("Planning the batches…"):
     plan = chosen.ordinary_plan()
 buckets = {name: cached(padding.by_bucket, plan, name) for name in names}

@@ -15,6 +15,7 @@ from loaders.kinds.registry import KINDS
 
 ROOT = Path(__file__).parents[1]
 FRAMEWORKS = ("tensorflow", "keras", "torch")
+BUILT_ON = {"preference": ["loaders.kinds.chat"]}
 KNOW_KINDS = (
     *(f"loaders/{folder}/" for folder in ("kinds", "detect", "classic", "prepare", "demo")),
     "loaders/frameworks/classic.py",
@@ -69,7 +70,10 @@ def under(name, *packages):
         ("loaders/export", ["loaders.report"], []),
         ("loaders/pinyin", ["loaders"], ["loaders.core", "loaders.io", "loaders.pinyin"]),
         ("loaders/analysis", ["altair", "streamlit"], []),
-        *((f"loaders/kinds/{k}", [f"loaders.kinds.{o}" for o in KINDS if o != k], []) for k in KINDS),
+        *(
+            (f"loaders/kinds/{k}", [f"loaders.kinds.{o}" for o in KINDS if o != k], BUILT_ON.get(k, []))
+            for k in KINDS
+        ),
     ],
 )
 def test_a_layer_does_not_import_those_above_it(folder, forbidden, but):
@@ -145,8 +149,9 @@ def test_the_caches_key_covers_all_that_reading_imports():
     others = {name.split(".")[0].lower() for name in found} - {*sys.stdlib_module_names, "loaders"}
     others -= {"backports", "compression"}  # zstd, by the version of Python.
     # These run tasks, place or fetch files, check CRCs, decode audio for batches, or name languages for the
-    # spec, which is in the key itself. `google` is protobuf.
+    # spec, which is in the key itself. `datasets` takes rows that were read, and `google` is protobuf.
     assert others - cache.LIBRARIES == {
+        "datasets",
         "distributed",
         "filelock",
         "google",

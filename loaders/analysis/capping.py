@@ -17,7 +17,7 @@ from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import IntArray, offsets_of, positions
 from loaders.core.field import IGNORED
 from loaders.core.values import hints
-from loaders.kinds.fields import loss_field
+from loaders.kinds.fields import loss_fields
 from loaders.kinds.registry import KINDS
 
 
@@ -40,20 +40,20 @@ def costs(corpus: Corpus, by: By, cap: int) -> pd.DataFrame:
             sum(np.maximum(lengths - cap, 0).sum() for lengths in texts),
         ),
     ]
-    if name := loss_field(corpus):
-        labels = corpus.fields[name]
-        whole, kept = labels.loss_counts, replace(labels, lengths=np.minimum(labels.lengths, cap)).loss_counts
-        rows.append(("Loss tokens lost", whole.sum(), whole[dropped].sum(), (whole - kept).sum()))
-        rows += [
-            ("Examples left with no answer", len(corpus), 0, ((kept == 0) & (whole > 0)).sum())
-        ] * labels.ignores
+    if labels := [corpus.fields[name] for name in loss_fields(corpus)]:
+        whole = np.array([field.loss_counts for field in labels])
+        kept = np.array([replace(f, lengths=np.minimum(f.lengths, cap)).loss_counts for f in labels])
+        rows.append(("Loss tokens lost", whole.sum(), whole[:, dropped].sum(), (whole - kept).sum()))
+        if labels[0].ignores:
+            unanswered = ((kept == 0) & (whole > 0)).any(axis=0)
+            rows.append(("Examples left with no answer", len(corpus), 0, unanswered.sum()))
     return pd.DataFrame(rows, columns=["what", "total", "drop", "truncate"])
 
 
 def curves(corpus: Corpus, by: By) -> tuple[pd.DataFrame, str]:
     """For each `cap`, the shares that `drop` and `truncate` lose; and of what."""
-    name = loss_field(corpus)
-    fields = [corpus.fields[each] for each in ([name] if name else listed_fields(corpus))]
+    names = loss_fields(corpus)
+    fields = [corpus.fields[each] for each in names or listed_fields(corpus)]
     lengths, caps = lengths_by(corpus, by), cap_losses(corpus, by)["cap"].to_numpy()
     weights, order = (
         np.sum([field.loss_counts for field in fields], axis=0),
@@ -63,7 +63,7 @@ def curves(corpus: Corpus, by: By) -> tuple[pd.DataFrame, str]:
     after_drop = offsets_of(weights[order])[lengths[order].searchsorted(caps, side="right")]
     after_cut = sum(_kept(field, caps) for field in fields)
     shares = {"drop": (weights.sum() - after_drop) / total, "truncate": (weights.sum() - after_cut) / total}
-    return pd.DataFrame({"cap": caps, **shares}), "loss tokens" if name else "tokens"
+    return pd.DataFrame({"cap": caps, **shares}), "loss tokens" if names else "tokens"
 
 
 def _kept(field: Field, caps: IntArray) -> IntArray:

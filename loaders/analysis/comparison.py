@@ -15,9 +15,10 @@ import pandas as pd
 
 from loaders.analysis.lengths import batching_pair, lengths_by
 from loaders.analysis.trials import LARGE, YOURS, Trial, Trials
+from loaders.batching.caps import can_pack
 from loaders.batching.search import equal_shares
 from loaders.batching.settings import Batching
-from loaders.batching.sizes import histogram
+from loaders.batching.sizes import histogram, per_side
 from loaders.core import Corpus
 from loaders.core.arrays import IntArray
 from loaders.io.tasks import Progress
@@ -224,7 +225,7 @@ def _packing(corpus: Corpus, batching: Batching, plain: Batching) -> dict[str, B
         return {PACKED: replace(batching, by=plain.by)}
     values, counts = _kept_histogram(corpus, plain)
     if (
-        corpus.label is not None
+        not can_pack(corpus)
         or not len(values)
         or not all(field.is_tokens for field in corpus.fields.values())
     ):
@@ -243,7 +244,8 @@ def _packing(corpus: Corpus, batching: Batching, plain: Batching) -> dict[str, B
 
 def _kept_histogram(corpus: Corpus, batching: Batching) -> tuple[IntArray, IntArray]:
     values, counts, _ = histogram(lengths_by(corpus, batching.by))
-    kept = values <= min(filter(None, (batching.max_length, batching.max_tokens)), default=np.inf)
+    budget = per_side(batching, corpus.fields).max_tokens
+    kept = values <= min(filter(None, (batching.max_length, budget)), default=np.inf)
     return values[kept], counts[kept]
 
 

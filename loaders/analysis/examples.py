@@ -13,6 +13,7 @@ import pandas as pd
 from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import TEXT, IntArray, to_numpy
 from loaders.core.field import IGNORED, LABEL
+from loaders.core.sides import SIDES, is_paired
 from loaders.core.spelling import JOINERS, piece_bytes, visible
 from loaders.core.vocab import MISSING
 from loaders.formats.values import trimmed_text
@@ -36,7 +37,7 @@ def is_pinyin(corpus: Corpus) -> bool:
 
 def readable(corpus: Corpus, row: int, name: str) -> str:
     """One field's text. `nihao` over 你_好__ reads as `ni hao` and 你好."""
-    text = one_line(corpus, row) if is_chat(corpus) else corpus.text(row, name)
+    text = one_line(corpus, row, name) if is_chat(corpus) else corpus.text(row, name)
     if not is_pinyin(corpus):
         return text
     if name == "hanzi":
@@ -113,6 +114,8 @@ def listing(
     lengths = {f"{name} length": corpus.lengths(name)[picked] for name in measured}
     if is_pinyin(corpus):
         lengths = {"letters": lengths["pinyin length"]}
+    elif is_chat(corpus) and is_paired(corpus.fields):
+        lengths = {f"{side} tokens": corpus.lengths(f"{side}_input_ids")[picked] for side in SIDES}
     elif is_chat(corpus):
         losses = corpus.fields["labels"].take(picked).loss_counts
         lengths = {"tokens": lengths["input_ids length"], "with loss": losses}

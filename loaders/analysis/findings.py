@@ -16,6 +16,7 @@ from loaders.checks.summary import Group
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.decisions import DONE, Placed
 from loaders.core.finding import Place
+from loaders.core.sides import is_paired
 from loaders.core.spelling import visible
 from loaders.formats.columnar import Columnar
 from loaders.formats.delimited import Delimited
@@ -180,7 +181,9 @@ def number_name(dataset: Dataset, file: str) -> str:
 
 def _titles(dataset: Dataset, fields: tuple[str, ...]) -> tuple[str, ...]:
     """A chat is shown as its turns, and not as the ids that its field is named after."""
-    return ("turns",) * len(fields) if any(map(is_chat, dataset.rows.values())) else fields
+    if not any(map(is_chat, dataset.rows.values())):
+        return fields
+    return ("prompt and chosen", "rejected") if is_paired(fields) else ("turns",) * len(fields)
 
 
 def _place(place: Place) -> str:

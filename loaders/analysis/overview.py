@@ -16,7 +16,7 @@ from loaders.pinyin.readings import HAN
 #: The findings that a row's two sides do not match.
 MISALIGNED = {"empty-side", "length-ratio", "untranslated", "ctc-infeasible", "speech-rate"}
 MISALIGNED |= {"duration-mismatch", "silent-audio"}
-MISALIGNED |= {"role-order", "empty-answer", "empty-prompt"}
+MISALIGNED |= {"role-order", "empty-answer", "empty-prompt", "different-prompts"}
 
 _UNPAIRED = "line-count-mismatch"
 _POINTS = {"5%": 0.05, "25%": 0.25, "median": 0.5, "75%": 0.75, "95%": 0.95, "longest": 1}
@@ -46,7 +46,8 @@ def volumes(dataset: Dataset) -> dict[str, str]:
         if name == "hanzi" and is_pinyin(first):
             amounts["Hanzi"] = f"{sum(_count_hanzi(corpus.fields[name]) for corpus in dataset.values()):,}"
         elif field.ignores:
-            counts = (int(corpus.fields[name].loss_counts.sum()) for corpus in dataset.values())
+            labels = (each for corpus in dataset.values() for each in corpus.fields.values() if each.ignores)
+            counts = (int(each.loss_counts.sum()) for each in labels)
             amounts["Tokens with loss"] = f"{sum(counts):,}"
         elif field.seconds is None:
             amounts[f"{field.unit.capitalize()} of {name}"] = f"{total:,}"

@@ -37,8 +37,11 @@ def search(corpus: Corpus, query: str, progress: Progress | None = None) -> IntA
         found = np.zeros(len(corpus), bool)
         for name in listed_columns(corpus):
             found |= matches(corpus.attributes[name].cast(TEXT), _phrase(part), ignore_case=True)
-        for name in listed_fields(corpus):
-            found |= _said(corpus, part) if is_chat(corpus) else field_holds(corpus, name, part, progress)
+        if is_chat(corpus):
+            found |= _said(corpus, part)
+        else:
+            for name in listed_fields(corpus):
+                found |= field_holds(corpus, name, part, progress)
         wanted &= found
     return np.flatnonzero(wanted)
 

@@ -16,7 +16,7 @@ from loaders.batching.plan import Plan, grouping_of, plan_quietly
 from loaders.batching.rng import LONGEST_DELAY, stable_order
 from loaders.batching.settings import Batching
 from loaders.batching.shapes import shapes_of
-from loaders.batching.sizes import Sizes, histogram, key_lengths, measure, round_up, row_limit
+from loaders.batching.sizes import Sizes, histogram, key_lengths, measure, per_side, round_up, row_limit
 from loaders.batching.strips import longest_delays
 from loaders.core.arrays import IntArray, offsets_of
 
@@ -26,7 +26,7 @@ def largest_shapes(plan: Plan, world_size: int = 1) -> IntArray:
 
     `plan` is any whole epoch, before it is sharded. None of the shapes lies within another.
     """
-    batching = plan.batching
+    batching = per_side(plan.batching, plan.lengths)
     if batching.fixed_shapes or not len(plan):
         return _outermost(shapes_of(plan))
     sizes = measure(plan.lengths, batching)
@@ -39,7 +39,7 @@ def largest_shapes(plan: Plan, world_size: int = 1) -> IntArray:
     if not batching.shuffle:
         epochs = [plan]
         if batching.shortest_first:
-            epochs = [plan_quietly(plan.lengths, batching, epoch=epoch) for epoch in (0, 1)]
+            epochs = [plan_quietly(plan.lengths, plan.batching, epoch=epoch) for epoch in (0, 1)]
         shapes = np.concatenate([shapes_of(each) for each in epochs])
     elif grouping.inverse_noise:
         shapes = _of_sort(sizes, batching, grouping.inverse_noise)

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from loaders.batching.settings import Batching
-from loaders.batching.sizes import measure
+from loaders.batching.sizes import measure, per_side
 from loaders.core import Corpus
 from loaders.core.arrays import Array, IntArray
+from loaders.core.sides import is_paired
 from loaders.core.spelling import count_of, visible
 
 
-def room(batching: Batching) -> int | None:
+def room(batching: Batching, fields: Collection[str]) -> int | None:
     """The longest example that fits a packed row or the budget, if there is either."""
-    limit = batching.pack or batching.max_tokens
+    limit = batching.pack or per_side(batching, fields).max_tokens
     return None if limit is None else limit - limit % batching.pad_to_multiple
 
 
 def misfits(corpus: Corpus, batching: Batching) -> IntArray:
     """The examples that do not fit, unless `max_length` already says that they are left out."""
-    longest, cap, none = room(batching), batching.max_length, np.zeros(0, np.int64)
+    longest, cap, none = room(batching, corpus.fields), batching.max_length, np.zeros(0, np.int64)
     if longest is None or (cap is not None and cap <= longest):
         return none
     rows = np.flatnonzero(corpus.lengths() > longest)
@@ -31,21 +32,22 @@ def misfits(corpus: Corpus, batching: Batching) -> IntArray:
 
 def capped(batching: Batching, splits: Mapping[str, Corpus]) -> Batching:
     """Settings with the same batches, and with the `max_length` that fits if any of the splits needs it."""
-    if any(len(misfits(corpus, batching)) for corpus in splits.values()):
-        return replace(batching, max_length=room(batching) or 1)
+    for corpus in splits.values():
+        if len(misfits(corpus, batching)):
+            return replace(batching, max_length=room(batching, corpus.fields) or 1)
     return batching
 
 
-def without_idle_cap(batching: Batching) -> Batching:
+def without_idle_cap(batching: Batching, fields: Collection[str]) -> Batching:
     """The reverse: no `max_length` if it leaves out only what would not fit anyway."""
-    if (longest := room(batching)) is not None and (batching.max_length or 0) >= longest:
+    if (longest := room(batching, fields)) is not None and (batching.max_length or 0) >= longest:
         return replace(batching, max_length=None)
     return batching
 
 
 def held_back(corpus: Corpus, batching: Batching) -> IntArray:
     """The examples that fit a packed row or the budget, but that `max_length` leaves out."""
-    if batching.max_length is None or (longest := room(batching)) is None:
+    if batching.max_length is None or (longest := room(batching, corpus.fields)) is None:
         return np.zeros(0, np.int64)
     return np.flatnonzero(_over_cap(corpus, batching) & (corpus.lengths() <= longest))
 
@@ -61,12 +63,23 @@ def at_stake(corpus: Corpus, rows: IntArray) -> str:
     )
 
 
+def can_pack(corpus: Corpus) -> bool:
+    """A label, or the score of one side of a pair, is that of a whole row."""
+    return corpus.label is None and not is_paired(corpus.fields)
+
+
 def refuse_packed_labels(corpus: Corpus, batching: Batching) -> None:
-    if batching.pack is not None and corpus.label is not None:
+    if batching.pack is None or can_pack(corpus):
+        return
+    if corpus.label is None or any(field.ignores for field in corpus.fields.values()):
         raise ValueError(
-            "This data has a label for each example, but pack lays several examples in one row. "
-            "Use buckets in place of pack, or set label=none to train without the label."
+            "Each answer of this data is scored as a whole row, but pack lays several examples in one row. "
+            "Use buckets in place of pack."
         )
+    raise ValueError(
+        "This data has a label for each example, but pack lays several examples in one row. "
+        "Use buckets in place of pack, or set label=none to train without the label."
+    )
 
 
 def refuse_misfits(corpus: Corpus, batching: Batching) -> None:
@@ -74,8 +87,14 @@ def refuse_misfits(corpus: Corpus, batching: Batching) -> None:
         return
     setting, multiple = "pack" if batching.pack else "max_tokens", batching.pad_to_multiple
     needed = -(-int(corpus.lengths()[rows].max()) // multiple) * multiple
+    if is_paired(corpus.fields):
+        needed *= 2
     file, line = corpus.place(int(rows[0]))
-    leave_out = f"set max_length={room(batching)} to leave them out, " if len(rows) < len(corpus) else ""
+    leave_out = (
+        f"set max_length={room(batching, corpus.fields)} to leave them out, "
+        if len(rows) < len(corpus)
+        else ""
+    )
     raise ValueError(
         f"{setting}={getattr(batching, setting)} is too small for {at_stake(corpus, rows)}. The first is at "
         f"{visible(file)}:{line}. Raise {setting} to {needed} to keep them, {leave_out}or cut text with "

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from loaders.batching.plan import Plan, grouping_of
-from loaders.batching.sizes import bucket_of, key_lengths, measure, round_up, row_limit
+from loaders.batching.sizes import bucket_of, key_lengths, measure, per_side, round_up, row_limit
 
 #: Lhotse rounds durations to frames half up, so n frames begin half a frame early: a bin ends just before.
 _HALF_FRAME = 0.501
@@ -23,7 +23,7 @@ def tf_data_settings(plan: Plan) -> dict[str, Any]:
 
     It has no budget, so each bucket gets the rows that its widest example allows.
     """
-    batching, sizes = plan.batching, measure(plan.lengths, plan.batching)
+    batching, sizes = per_side(plan.batching, plan.lengths), measure(plan.lengths, plan.batching)
     kept = np.concatenate([plan.indices, plan.dropped.get("drop_last", plan.indices[:0])])
     edges = np.array([*plan.boundaries, plan.boundaries[-1] + 1 if plan.boundaries else 1])
     widest = round_up(edges - 1, batching.pad_to_multiple)
@@ -41,7 +41,7 @@ def lhotse_settings(plan: Plan, seconds: float | None) -> dict[str, Any]:
     With the `seconds` that a frame lasts they are durations. Without, they count tokens, and
     `max_tokens` and `max_examples` are those of its `TokenConstraint`.
     """
-    batching = plan.batching
+    batching = per_side(plan.batching, plan.lengths)
     limits: dict[str, Any]
     if seconds is None:
         bins: list[float] = [edge - 1 for edge in plan.boundaries]
@@ -56,7 +56,7 @@ def lhotse_settings(plan: Plan, seconds: float | None) -> dict[str, Any]:
 
 def lhotse_max_length(plan: Plan, seconds: float | None) -> float | None:
     """The longest cut to keep, in seconds or tokens, if there is a cap. The sampler has no such argument."""
-    batching = plan.batching
+    batching = per_side(plan.batching, plan.lengths)
     caps = [batching.max_length] if batching.max_length else []
     if batching.max_tokens and "max_tokens" in plan.dropped:
         caps.append(batching.max_tokens // batching.pad_to_multiple * batching.pad_to_multiple)
@@ -67,7 +67,7 @@ def lhotse_max_length(plan: Plan, seconds: float | None) -> float | None:
 
 def tf_data_code(plan: Plan) -> str:
     """Python that buckets `dataset`, a `tf.data.Dataset` of dicts by field."""
-    names, batching = list(plan.lengths), plan.batching
+    names, batching = list(plan.lengths), per_side(plan.batching, plan.lengths)
     longest = key_lengths(plan.lengths, batching.by)
     named = list(batching.by) if isinstance(batching.by, tuple) else names
     deciding = [name for name in names if np.array_equal(plan.lengths[name], longest)][:1] or named

@@ -26,11 +26,13 @@ from loaders.batching.sizes import (
     Sizes,
     by_field,
     measure,
+    per_side,
     round_up,
     row_limit,
 )
 from loaders.batching.steps import arrange
 from loaders.core.arrays import IntArray, offsets_of, positions, spans
+from loaders.core.sides import is_paired
 from loaders.core.spelling import count_of
 
 
@@ -137,9 +139,10 @@ def plan_quietly(lengths: Lengths, batching: Batching, seed: int = 0, epoch: int
 def _plan(lengths: Lengths, batching: Batching, seed: int, epoch: int) -> tuple[Plan, list[str]]:
     seed, epoch = whole_number("seed", seed, 0), whole_number("epoch", epoch, 0)
     fields = by_field(lengths)
+    asked, batching = batching, per_side(batching, fields)
     sizes = measure(fields, batching)
     kept, dropped = _screen(sizes, batching)
-    problems = [_misfits(why, rows, sizes, batching) for why, rows in dropped.items() if why != "max_length"]
+    problems = [_misfits(why, rows, sizes, asked) for why, rows in dropped.items() if why != "max_length"]
     if kept is not None:
         sizes = sizes.take(kept)
 
@@ -156,7 +159,7 @@ def _plan(lengths: Lengths, batching: Batching, seed: int, epoch: int) -> tuple[
     if kept is not None:
         dropped |= {reason: kept[rows] for reason, rows in result.dropped.items()}
         result = replace(result, lengths=fields, indices=kept[result.indices], dropped=dropped)
-    return replace(result, notes=(*problems, *result.notes)), problems
+    return replace(result, batching=asked, notes=(*problems, *result.notes)), problems
 
 
 def _screen(sizes: Sizes, batching: Batching) -> tuple[IntArray | None, dict[str, IntArray]]:
@@ -178,9 +181,10 @@ def _screen(sizes: Sizes, batching: Batching) -> tuple[IntArray | None, dict[str
 def _misfits(reason: str, rows: IntArray, sizes: Sizes, batching: Batching) -> str:
     which = "1 example does" if len(rows) == 1 else f"{len(rows):,} examples do"
     advice = "" if batching.max_length else ", or set max_length to drop long ones on purpose"
+    sides = 2 if reason == "max_tokens" and is_paired(sizes.fields) else 1
     return (
         f"{which} not fit in {reason}={getattr(batching, reason)} and will be left out. "
-        f"Raise it to {sizes.padded_length[rows].max()} to keep all{advice}."
+        f"Raise it to {sides * sizes.padded_length[rows].max()} to keep all{advice}."
     )
 
 

@@ -25,7 +25,7 @@ class Batching:
 
     #: Rows in a batch.
     batch_size: int | None = None
-    #: The most cells, rows x padded width, in any one field of a batch.
+    #: The most cells, rows x padded width, in any one field of a batch. The two sides of a pair share it.
     max_tokens: int | None = None
     #: Boundaries, lower edge inclusive; or a count, to search for at most that many buckets.
     buckets: int | Sequence[int] | None = None

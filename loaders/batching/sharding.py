@@ -18,7 +18,7 @@ import numpy as np
 
 from loaders.batching.buckets import maxima
 from loaders.batching.plan import Plan
-from loaders.batching.sizes import key_lengths, round_up, row_limit
+from loaders.batching.sizes import key_lengths, per_side, round_up, row_limit
 from loaders.batching.steps import fewest
 from loaders.core.arrays import IntArray, offsets_of
 from loaders.core.spelling import count_of
@@ -145,7 +145,8 @@ def _sorted(plan: Plan, start: int, used: int) -> tuple[IntArray, IntArray]:
     else:
         longest = key_lengths({name: each[plan.indices[start:]] for name, each in plan.lengths.items()}, None)
         order = np.argsort(-longest, kind="stable")
-        rows = row_limit(round_up(longest[order], plan.batching.pad_to_multiple), plan.batching)
+        batching = per_side(plan.batching, plan.lengths)
+        rows = row_limit(round_up(longest[order], batching.pad_to_multiple), batching)
     starts, limits = [], rows.tolist()
     while used < len(limits):
         starts.append(start + used)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, wraps
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
@@ -13,6 +13,7 @@ import xxhash
 from loaders.batching.rng import EpochRng
 from loaders.batching.settings import Batching, By
 from loaders.core.arrays import IntArray
+from loaders.core.sides import is_paired
 from loaders.core.spelling import visible
 
 #: One length per example, or that for each of several fields.
@@ -139,6 +140,13 @@ def measure(fields: Mapping[str, IntArray], batching: Batching) -> Sizes:
     pair = batching.by if isinstance(batching.by, tuple) else ()
     differ = pair and not np.array_equal(fields[pair[0]], fields[pair[1]])
     return Sizes(fields, key, round_up(longest, batching.pad_to_multiple), pair if differ else ())
+
+
+def per_side(batching: Batching, fields: Collection[str]) -> Batching:
+    """The settings that each field is held to. Each side of a pair gets half of the budget."""
+    if batching.max_tokens is None or batching.pack is not None or not is_paired(fields):
+        return batching
+    return replace(batching, max_tokens=max(batching.max_tokens // 2, 1))
 
 
 def round_up(lengths: IntArray, multiple: int) -> IntArray:

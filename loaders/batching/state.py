@@ -60,7 +60,7 @@ def restore(stream: RankBatches, state: Mapping[str, Any]) -> Position:
 def _identity(stream: RankBatches) -> dict[str, Any]:
     return {
         "seed": stream.seed,
-        "batching": to_dict(without_idle_cap(stream.batching)),
+        "batching": to_dict(without_idle_cap(stream.batching, stream.corpus.fields)),
         "examples": len(stream.corpus),
         "fields": list(stream.corpus.fields),
         "fingerprint": stream.corpus.fingerprint,
@@ -84,10 +84,10 @@ def _check_shape(state: Mapping[str, Any]) -> None:
             raise ValueError(f"This state is damaged: its {key!r} is {value!r}.")
 
 
-def _effective(settings: Mapping[str, Any]) -> dict[str, Any]:
+def _effective(settings: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
     """The settings, less a `max_length` that changes no batch."""
     try:
-        return to_dict(without_idle_cap(from_dict(settings)))
+        return to_dict(without_idle_cap(from_dict(settings), names))
     except ValueError as error:
         raise ValueError(f"This state is damaged: {error}") from error
 
@@ -95,7 +95,7 @@ def _effective(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _differences(state: Mapping[str, Any], ours: Mapping[str, Any]) -> list[str]:
     settings = [("seed", state["seed"], ours["seed"])]
     defaults = {spec.name: spec.default for spec in fields(Batching)}
-    saved, current = defaults | _effective(state["batching"]), defaults | ours["batching"]
+    saved, current = defaults | _effective(state["batching"], ours["fields"]), defaults | ours["batching"]
     settings += [(name, value, current.get(name)) for name, value in saved.items()]
     data = [
         ("the number of examples", state["examples"], ours["examples"]),

@@ -87,6 +87,16 @@ MEANINGS = {
         "Tools that the template leaves out", "The model learns to call tools that it was never shown."
     ),
     "dated-template": Meaning("A template that writes the date", "Another machine may train on other ids."),
+    "identical-answers": Meaning("Identical answers", "The pair prefers nothing, so it teaches nothing."),
+    "flipped-pair": Meaning(
+        "Pairs that come again flipped", "Each of the two undoes what the other teaches."
+    ),
+    "length-bias": Meaning(
+        "Chosen answers that are nearly always longer", "The model can learn to write more, and not better."
+    ),
+    "different-prompts": Meaning(
+        "Pairs with different prompts", "The two answers are compared though they answer different things."
+    ),
     "misaligned": Meaning(
         "Broken alignments", "From the break on, letters are trained against the wrong characters."
     ),

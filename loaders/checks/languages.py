@@ -58,6 +58,8 @@ def check_languages(
     corpora = [corpus for corpus in splits.values() if len(corpus)]
     fields = [n for n, f in corpora[0].fields.items() if has_text(f) and f.style != "list"] if corpora else []
     fields = [name for name in fields if all(name in corpus.fields for corpus in corpora)]
+    if any(map(is_chat, corpora)):
+        del fields[1:]  # The wrong language may be why an answer was rejected.
     if not fields or sum(map(len, corpora)) < _LEAST_ROWS:
         return
     files = _files(corpora, fields, sides)

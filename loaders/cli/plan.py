@@ -163,11 +163,13 @@ def _size(batch_size: int | None, max_tokens: int | None, max_rows: int | None) 
 
 def _outgrown_cap(corpus: Corpus, old: Batching, new: Batching) -> list[str]:
     """A sentence if the rows or the budget have grown, but the recipe's `max_length` has not."""
-    if (room(new) or 0) <= (room(old) or 0) or not len(rows := held_back(corpus, new)):
+    if (room(new, corpus.fields) or 0) <= (room(old, corpus.fields) or 0) or not len(
+        rows := held_back(corpus, new)
+    ):
         return []
     return [
         f"max_length is still {new.max_length}, and leaves out {at_stake(corpus, rows)}. They would now fit. "
-        f"To keep them, add --max-length {room(new)}"
+        f"To keep them, add --max-length {room(new, corpus.fields)}"
     ]
 
 

@@ -56,6 +56,10 @@ class OtherColumns(Protocol):
     def read(self, name: str, origin: Origin) -> pa.Array: ...
 
 
+class RowSource(Protocol):
+    def to_hf(self, origin: Origin) -> Any: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Corpus:
     """Named fields of equal count, with each example's origin.
@@ -77,6 +81,8 @@ class Corpus:
     label: Array | None = None
     #: `classes[i]` names the label i, alike in all splits. Scores have no classes.
     classes: tuple[str, ...] = ()
+    #: Reads the examples' rows from their files again.
+    source: RowSource | None = None
 
     def __post_init__(self) -> None:
         counts = {name: len(column) for name, column in self.fields.items()}
@@ -133,6 +139,12 @@ class Corpus:
     def meta(self) -> Mapping[str, pa.Array]:
         """The `attributes`, and every column that is no field. Such a column is read when it is asked for."""
         return _Meta(self)
+
+    def to_hf(self) -> Any:
+        """The examples' rows as a `datasets.Dataset`: with the file's own columns, and as corrected."""
+        if self.source is None:
+            raise ValueError("This corpus was not read from files, so it has no rows to hand on. Use load.")
+        return self.source.to_hf(self.origin)
 
     @property
     def unlabelled(self) -> BoolArray:

@@ -14,6 +14,7 @@ DEMOS = {
     "kbqa": "Questions about made-up films, with their knowledge base.",
     "lm": "A made-up island guide and everyday sentences, for word language modelling.",
     "chat": "Made-up questions at an island's visitors' desk, and requests to translate.",
+    "preference": "Made-up questions at the same desk, each with a better and a worse answer.",
 }
 DEMO_TITLES = {
     "translation": "Translation",
@@ -22,6 +23,7 @@ DEMO_TITLES = {
     "kbqa": "Knowledge-base questions",
     "lm": "Language modelling",
     "chat": "Chat",
+    "preference": "Preference pairs",
 }
 #: The one to show first, and one that has running text.
 FIRST_DEMO, TEXT_DEMO = "translation", "lm"

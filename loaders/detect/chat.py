@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from pathlib import Path
+from typing import Literal, NamedTuple
 
-from loaders.core import DataError, Question
+from loaders.core import DataError
 from loaders.core.spelling import listed
 from loaders.detect.columns import (
     as_cell,
@@ -20,6 +21,7 @@ from loaders.detect.columns import (
     with_named,
 )
 from loaders.detect.containers import open_tables
+from loaders.detect.judged import is_repeated, judged_of, merged
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import judge_shards, sampled
 from loaders.detect.splits import named_split
@@ -29,28 +31,48 @@ from loaders.formats.rows import Sample, Table
 from loaders.io.access import option_path
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
+from loaders.kinds.chat.judged import ROW_SETTINGS, SIDE_COLUMNS, VERDICTS, Judged
 from loaders.kinds.chat.options import Options
-from loaders.kinds.chat.turns import LISTS, SETTINGS, VERDICT, WRITTEN_TURNS, chat_columns, pair_of
+from loaders.kinds.chat.turns import LISTS, WRITTEN_TURNS, chat_columns, pair_of
 from loaders.kinds.conversations import is_inline
+from loaders.kinds.preference.options import Options as PreferenceOptions
 from loaders.kinds.spec import Spec
+
+AnyOptions = Options | PreferenceOptions
 
 _TURNS = re.compile(rf"({'|'.join(LISTS)}|prompt)\.(role|from)")
 
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     tables = find_tables(listing, options, named, lambda table: True)
-    chats = judge_shards(list(tables), lambda file: _is_chat(tables[file], options, named))
+
+    def is_own(table: Table) -> bool:
+        # Answers that were judged are chats only if the user says so.
+        return named if judged_in(table, options, named) else is_chat(table, options, named)
+
+    chats = judge_shards(list(tables), lambda file: is_own(tables[file]))
+    if named and tables and not any(chats.values()):
+        file, table = next(iter(tables.items()))
+        needs = (
+            f"There is no column {listed(options.columns)}."
+            if options.columns
+            else "A chat needs the column messages or conversations, instruction and output, or prompt "
+            "and completion. Name others with columns."
+        )
+        cause = f"{needs} This has {listed(list(table.sample()), 12) or 'none'}."
+        raise DataError(cause, listing.name(file), code="no-corpus")
+    return layout_among(listing, tables, chats, options, named)
+
+
+def layout_among(
+    listing: Listing,
+    tables: Mapping[Path, Table],
+    chats: Mapping[Path, bool],
+    options: AnyOptions,
+    named: bool,
+) -> Layout | None:
+    """`chats` says which of the tables are of the kind."""
     if not any(chats.values()):
-        if named and tables:
-            file, table = next(iter(tables.items()))
-            needs = (
-                f"There is no column {listed(options.columns)}."
-                if options.columns
-                else "A chat needs the column messages or conversations, instruction and output, or prompt "
-                "and completion. Name others with columns."
-            )
-            cause = f"{needs} This has {listed(list(table.sample()), 12) or 'none'}."
-            raise DataError(cause, listing.name(file), code="no-corpus")
         return None
     if not named and not chats[max(tables, key=lambda file: file.stat().st_size)]:
         return None
@@ -65,36 +87,64 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
 
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
-    tables = {split: list(open_tables(files, options)) for split, files in layout.splits.items()}
+    tables = tables_of(layout, options)
     by_path = {local_path(table.file): table for each in tables.values() for table in each}
-    judged = judge_shards(list(by_path), lambda file: _judge(by_path[file], options))
-    found = [each for each in dict.fromkeys(judged.values()) if each.names]
+    found = judge_shards(list(by_path), lambda file: judged_in(by_path[file], options, named))
+    judged = merged(found.values())
+    spec, questions = spec_of("chat", layout, tables, options, judged)
+    columns, notes = dict(spec.columns), list[str]()
+    for name, role in spec.columns.items():
+        plain = name.strip().lower()
+        if judged and plain in judged.sides[1:]:
+            columns[name] = "meta"
+        elif role == "field" and plain in (worse for _, worse in SIDE_COLUMNS):
+            notes.append(f"The rejected answers in {name} are trained on, since columns names them.")
+        elif role == "meta" and plain in VERDICTS and options.columns:
+            notes.append(f"No row is left out for its {name}, since columns does not name that.")
+    return replace(spec, columns=columns, notes=tuple(notes)), questions
+
+
+def tables_of(layout: Layout, options: AnyOptions) -> dict[str, list[Table]]:
+    return {split: list(open_tables(files, options)) for split, files in layout.splits.items()}
+
+
+def spec_of(
+    kind: str, layout: Layout, tables: Mapping[str, list[Table]], options: AnyOptions, judged: Judged | None
+) -> Resolved:
+    by_path = {local_path(table.file): table for each in tables.values() for table in each}
+    columns = judge_shards(list(by_path), lambda file: _judge(by_path[file], options, judged))
+    found = [each for each in dict.fromkeys(columns.values()) if each.names]
     read = tuple(dict.fromkeys(name for each in found for name in each.read))
     splits = {
-        split: tuple(replace(t, nested=True, known=judged[local_path(t.file)].known) for t in each)
+        split: tuple(replace(t, nested=True, known=columns[local_path(t.file)].known) for t in each)
         for split, each in tables.items()
     }
-    confirming = {"kind": "chat", "columns": ",".join(read)}
+    confirming = {"kind": kind, "columns": ",".join(read)}
     spec = Spec(
-        "chat",
+        kind,
         options,
         splits,
         roles_of((name for each in found for name in each.names), dict.fromkeys(read, "field")),
+        choices=judged,
         splitting={"input_ids": found[0].splitting},
         aids={role: sampled(file) for role, file in layout.extras.items()},
         confirming={} if options.columns else confirming,
     )
     if (odd := next((each for each in found if each.rest), None)) is None:
         return spec, []
-    if verdict := next((name for name in odd.rest if name.lower() == VERDICT), None):
-        text = f"The column {verdict} may mark some answers as bad. With it, those rows are dropped."
-        good = {"kind": "chat", "columns": ",".join([*read, verdict])}
-        return spec, [Question(text, [good, confirming], "choose-columns", odd.file)]
     if any(name.strip().lower() in LISTS for name in read):
         return spec, [leftover_question(odd.rest, odd.file, confirming)]
     every = ",".join(name for name in odd.names if name in (*odd.read, *odd.rest))
-    answers = confirming, {"kind": "chat", "columns": every}, {"kind": "table", "columns": every}
+    answers = confirming, {"kind": kind, "columns": every}, {"kind": "table", "columns": every}
     return spec, [leftover_question(odd.rest, odd.file, *answers)]
+
+
+def judged_in(table: Table, options: AnyOptions, named: bool) -> Judged | None:
+    """The columns that judge its answers, if it has any."""
+    if options.columns:
+        return Judged.named(options.columns) if is_chat(table, options, named) else None
+    judged = judged_of(_sample(table, options), named)
+    return judged if judged and (judged.sides or is_chat(table, options, named)) else None
 
 
 class _Columns(NamedTuple):
@@ -109,23 +159,23 @@ class _Columns(NamedTuple):
     splitting: Literal["whitespace", "character"]
 
 
-def _judge(table: Table, options: Options) -> _Columns:
+def _judge(table: Table, options: AnyOptions, judged: Judged | None) -> _Columns:
     sample = _sample(table, options)
     tops = {name: name if isinstance(table, Delimited) else name.partition(".")[0] for name in sample}
     names = tuple(dict.fromkeys(tops.values()))
-    wanted = {name.lower() for name in options.columns or ()}
+    wanted = {name.lower() for name in options.columns or (judged.names if judged else ())}
     read = [name for name in names if name.strip().lower() in wanted] or _usual_columns(sample, tops)
     inner = [name for name in sample if tops[name] in read]
     rest = [tops[name] for name in leftovers(sample, inner)]
-    # Answers that a label marks as bad must not be trained on unasked.
-    rest += [name for name in names if name.lower() == VERDICT and _is_verdict(sample.get(name, ()))]
+    if judged and judged.sides:
+        rest = [name for name in rest if not is_repeated(sample, name, judged.sides[0])]
     # A later row may be in any other form that is read.
-    forms = (*LISTS, *SETTINGS, "history", *chat_columns([*read, "input", "context"]))
+    forms = (*LISTS, *ROW_SETTINGS, "history", *chat_columns([*read, "input", "context"]))
     known = tuple(dict.fromkeys([*map(tops.__getitem__, judged_columns(sample)), *read, *forms]))
-    said = (sample[name] for name in inner if tops[name].lower() not in (*SETTINGS, VERDICT))
+    said = (sample[name] for name in inner if tops[name].lower() not in (*ROW_SETTINGS, *VERDICTS))
     texts = (max(map(as_cell, row), key=len)[:500] for row in zip(*said, strict=False))
     # A file that holds no chat at all has each of its rows rejected.
-    asked = () if wanted or not read else tuple(dict.fromkeys(rest))
+    asked = () if options.columns or not read else tuple(dict.fromkeys(rest))
     return _Columns(
         table.file.name, names, tuple(read), asked, known if read else (*known, *names), splitting_for(texts)
     )
@@ -142,15 +192,11 @@ def _usual_columns(sample: Sample, tops: Mapping[str, str]) -> list[str]:
     return read
 
 
-def _is_verdict(values: Sequence[Any]) -> bool:
-    return bool(values) and {str(value).lower() for value in values} <= {"true", "false", "0", "1"}
-
-
 def _filled(sample: Sample, tops: Mapping[str, str], column: str) -> int:
     return max(sum(value is not None for value in sample[name]) for name in sample if tops[name] == column)
 
 
-def _sample(table: Table, options: Options) -> Sample:
+def _sample(table: Table, options: AnyOptions) -> Sample:
     try:
         sample = table.sample()
         tops = {name.partition(".")[0].strip().lower() for name in sample}
@@ -160,7 +206,7 @@ def _sample(table: Table, options: Options) -> Sample:
         return {}  # Reading, or the table kind, says what is wrong with it.
 
 
-def _is_chat(table: Table, options: Options, named: bool) -> bool:
+def is_chat(table: Table, options: AnyOptions, named: bool) -> bool:
     found = _sample(table, options)
     if options.columns:
         tops = {part.strip().lower() for name in found for part in (name, name.partition(".")[0])}

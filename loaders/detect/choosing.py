@@ -13,7 +13,7 @@ from loaders.core import DataError, Question
 from loaders.core.spelling import listed
 from loaders.core.splits import role_of
 from loaders.core.values import hints
-from loaders.detect import chat, kbqa, lm, pinyin, speech, table, translation
+from loaders.detect import chat, kbqa, lm, pinyin, preference, speech, table, translation
 from loaders.detect.class_files import CONVERT, ask_about_classes
 from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import foreign_text
@@ -30,6 +30,7 @@ from loaders.kinds.kind import Kind
 from loaders.kinds.registry import KINDS
 
 _CHAPTER, _SPEECH, _TABLE = "trans.txt", KINDS["speech"], KINDS["table"]
+_CHAT, _PREFERENCE = KINDS["chat"], KINDS["preference"]
 _LOOKED_AT, _DEPTH = 50, 3
 #: Several kinds take these, so they say nothing of which one this is.
 _AFTER_READING = {"truncate", "vocab_size"}
@@ -38,7 +39,7 @@ _AFTER_READING = {"truncate", "vocab_size"}
 #: flag says that the user named the kind, so doubtful files are taken and their faults reported by reading.
 DETECTORS: dict[str, Any] = {
     module.__name__.rpartition(".")[2]: module
-    for module in (speech, translation, pinyin, kbqa, lm, chat, table)
+    for module in (speech, translation, pinyin, kbqa, lm, chat, preference, table)
 }
 
 
@@ -69,6 +70,9 @@ def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> Matc
         rivals = [each for each in fitting if each is not _SPEECH]
     else:
         rivals = fitting
+    if rivals == [_CHAT, _PREFERENCE]:
+        # An option that only these take, such as template, says that the rows are conversations.
+        rivals = [_PREFERENCE if _matches(listing, [_PREFERENCE], given, False) else _CHAT]
     try:
         match = _choose(listing, rivals, given)
     except DataError as error:
@@ -152,6 +156,11 @@ def _matches(listing: Listing, kinds: list[Kind], given: Mapping[str, Any], name
     def rivals(match: Match) -> list[Match]:
         return [other for other in found if not set(other.layout.files).isdisjoint(match.layout.files)]
 
+    # That `datasets` saved a folder does not make a mere table of its conversations.
+    talks = [set(match.layout.files) for match in found if match.kind in (_CHAT, _PREFERENCE)]
+    found = [
+        m for m in found if not (m.kind is _TABLE and m.layout.complete and set(m.layout.files) in talks)
+    ]
     found = [match for match in found if _evidence(match) == max(map(_evidence, rivals(match)))]
     best = max(found, key=lambda match: standing(match.layout))
     return [best, *(match for match in rivals(best) if match is not best)]

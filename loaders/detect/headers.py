@@ -26,7 +26,7 @@ SIDE_WORDS = SOURCE_WORDS | TARGET_WORDS | LANGUAGES
 
 _HEADINGS = """
 id ids idx index key text sentence label labels tokens title content question answer prompt response
-summary document length duration samples frames transcript path audio name review
+summary document length duration samples frames transcript path audio name review chosen rejected
 sentiment utterance intent premise hypothesis category instruction completion context caption 句子 文本 标签
 """
 _COLUMN_WORDS = frozenset(_HEADINGS.split())

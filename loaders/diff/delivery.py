@@ -20,7 +20,7 @@ from loaders.formats.columns import ID_COLUMNS
 from loaders.formats.tfrecord import Records
 from loaders.formats.values import Block, comparable
 from loaders.io.tasks import Runner
-from loaders.kinds.conversations import is_chat, turns
+from loaders.kinds.conversations import is_chat, titled_turns
 from loaders.kinds.fields import spelled_fields
 from loaders.kinds.manifests import meta_columns
 from loaders.kinds.registry import kind_of
@@ -91,7 +91,9 @@ class Delivery:
             int(self.index.indices[row]),
         )
         for name, own in self.encoded.items():
-            said = (f"[{role}] {text}" for role, text in (turns(corpus, index) if is_chat(corpus) else ()))
+            said = (
+                f"[{role}] {text}" for role, text in (titled_turns(corpus, index) if is_chat(corpus) else ())
+            )
             texts[name] = "\n".join(said) or corpus.text(index, own)
         return texts
 

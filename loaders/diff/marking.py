@@ -33,6 +33,25 @@ def compared(change: Change) -> Iterator[tuple[str, Pieces | None, Pieces | None
 
 def differences(old: str, new: str, context: int = _CONTEXT) -> tuple[Pieces, Pieces]:
     """Both texts in pieces. Far from any difference, what they share is cut down to `context` characters."""
+    joined = _runs(old, new)
+    sides: tuple[Pieces, Pieces] = [], []
+    for at, (differs, *texts) in enumerate(joined):
+        ends = (context * (at > 0 or len(joined) == 1), context * (at < len(joined) - 1))
+        for side, text in zip(sides, texts, strict=True):
+            side += [(cut(text, *((4 * context, context) if differs else ends)), differs)] * bool(text)
+    return sides
+
+
+def whole_differences(old: str, new: str) -> tuple[Pieces, Pieces]:
+    """Both texts in pieces, with nothing cut."""
+    runs = _runs(old, new)
+    return [(text, differs) for differs, text, _ in runs if text], [
+        (text, differs) for differs, _, text in runs if text
+    ]
+
+
+def _runs(old: str, new: str) -> list[tuple[bool, str, str]]:
+    """Whether each stretch differs, and what both texts have there."""
     from rapidfuzz.distance import Indel
 
     # Without spaces, as in typed pinyin, a run of letters is no word.
@@ -55,12 +74,7 @@ def differences(old: str, new: str, context: int = _CONTEXT) -> tuple[Pieces, Pi
             _, before, now = joined.pop()
             one, other = before + one, now + other
         joined.append((differs, one, other))
-    sides: tuple[Pieces, Pieces] = [], []
-    for at, (differs, *texts) in enumerate(joined):
-        ends = (context * (at > 0 or len(joined) == 1), context * (at < len(joined) - 1))
-        for side, text in zip(sides, texts, strict=True):
-            side += [(cut(text, *((4 * context, context) if differs else ends)), differs)] * bool(text)
-    return sides
+    return joined
 
 
 def cut(text: str, head: int, tail: int = 0) -> str:

@@ -28,6 +28,7 @@ from loaders.formats.rows import (
     Rows,
     Selected,
     Table,
+    WholeRows,
     missing_column,
     refusing,
 )
@@ -54,6 +55,7 @@ class Columnar(Table):
     hashed: tuple[str, ...] | None = None
 
     title: ClassVar[str]
+    is_typed = True
 
     @abstractmethod
     def first_rows(self) -> pa.Table:
@@ -99,6 +101,15 @@ class Columnar(Table):
             )
             rows.columns = _flat(table, chunk.name, chunk.first_row)
         return rows
+
+    def complete_chunks(self) -> Iterator[Batches]:
+        with self.reading():
+            every = replace(self, select={name: Selected(name, "other") for name in self.schema().names})
+        for chunk in every.chunks():
+            yield Batches(chunk.name, chunk.first_row, every.table_of(chunk), chunk.size)
+
+    def records(self, chunk: Batches) -> WholeRows:
+        return np.arange(len(chunk.table)) + chunk.first_row, chunk.table
 
     def excerpts(self, chunk: Any, numbers: Collection[int]) -> Iterator[tuple[Batches, list[int]]]:
         table, wanted = self.table_of(chunk), np.array(sorted(numbers))

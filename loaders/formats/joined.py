@@ -28,6 +28,7 @@ from loaders.formats.rows import (
     Selected,
     Table,
     Targets,
+    WholeRows,
     refusing,
 )
 from loaders.io.files import File
@@ -208,6 +209,16 @@ class Joined(Table):
 
     def whole(self) -> Joined:
         return replace(self, main=replace(self.main, nested=False), select=None, nested=False, known=None)
+
+    def records(self, chunk: Any) -> WholeRows:
+        if not self.main.is_typed:
+            return super().records(chunk)
+        rows = self.parse(chunk)
+        numbers, own = self.main.records(chunk.chunk if isinstance(chunk, _Corrected) else chunk)
+        added = pa.table({name: rows.columns[name] for side in self.sides for name in side.names})
+        objects = own if isinstance(own, list) else own.to_pylist()
+        more = added.take(rows.numbers.searchsorted(numbers)).to_pylist()
+        return numbers, [first | second for first, second in zip(objects, more, strict=True)]
 
     def bookmark(self, chunk: Any) -> Bookmark | None:
         return self.main.bookmark(chunk)

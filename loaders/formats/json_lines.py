@@ -22,7 +22,7 @@ from loaders.formats.json_whole import all_columns, whole_columns
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import drop_blank, split_lines
 from loaders.formats.objects import object_texts, respelled, with_texts
-from loaders.formats.rows import SAMPLE_ROWS, Rows, Selected, Table
+from loaders.formats.rows import SAMPLE_ROWS, Rows, Selected, Table, WholeRows
 from loaders.io import text as io_text
 from loaders.io.limits import MAX_NESTING
 from loaders.io.text import TextChunk, text_chunks
@@ -37,7 +37,7 @@ class JsonLines(LineFormat, Table):
     #: The column that a row is given if it is a list, such as one of turns.
     lists: str | None = None
 
-    joins = True
+    joins = is_typed = True
 
     @property
     def slow(self) -> bool:
@@ -127,6 +127,12 @@ class JsonLines(LineFormat, Table):
             columns = {name: as_array(each) for name, each in values.items()}
         rows.columns = columns
         return rows
+
+    def records(self, chunk: TextChunk) -> WholeRows:
+        rows = split_lines(chunk)
+        drop_blank(rows)
+        objects = [found for _, found in self._objects(rows)]
+        return rows.numbers[rows.alive], objects
 
     def column(self, name: str, chunks: Iterable[Any] | None = None) -> Iterator[tuple[IntArray, pa.Array]]:
         for chunk in self.chunks() if chunks is None else chunks:

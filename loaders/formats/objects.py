@@ -83,7 +83,12 @@ def _slots(row: dict[str, Any], select: Select) -> dict[str, tuple[Keys, Any, st
     """Each text's keys, value and column type."""
     leaves = list(_leaves(row, (), not select))
     if not select:
-        return {_path(keys): (keys, v, "text") for keys, v in leaves if v is None or isinstance(v, str)}
+        # A row's own true or false may be its label.
+        return {
+            _path(keys): (keys, v, "other" if isinstance(v, bool) else "text")
+            for keys, v in leaves
+            if v is None or isinstance(v, str) or (isinstance(v, bool) and len(keys) == 1)
+        }
     slots: dict[str, tuple[Keys, Any, str]] = {}
     for name, (column, kind, optional) in select.items():
         own = [leaf for leaf in leaves if ".".join(k for k in leaf[0] if isinstance(k, str)) == column]
@@ -129,4 +134,5 @@ def _value(text: str, old: Any, kind: str, name: str) -> Any:
         return list(map(int, text.split()))
     if kind == "text" or (kind == "other" and old is None):
         return text
-    raise ValueError(f"{name} should hold {'ids' if listed else 'a number'}, not {quote(text)}.")
+    wanted = "ids" if listed else "true or false" if isinstance(old, bool) else "a number"
+    raise ValueError(f"{name} should hold {wanted}, not {quote(text)}.")

@@ -33,6 +33,8 @@ Targets = Callable[[File], Path]
 Sample = Mapping[str, Sequence[Any]]
 #: What finds a chunk in its file without reading those before it. It begins with its first row's number.
 Bookmark = tuple[int, ...]
+#: Rows' numbers, and the rows with all their columns: as a table, or as JSON gives them.
+WholeRows = tuple[IntArray, pa.Table | list[dict[str, Any]]]
 Value = TypeVar("Value")
 
 EVIDENCE_CHARACTERS = 2000
@@ -151,6 +153,8 @@ class Format(ABC):
 
     #: Whether the `TextChunk`s of small files that are written alike may be parsed as one.
     joins: ClassVar[bool] = False
+    #: Whether the file tells numbers and lists from text.
+    is_typed: ClassVar[bool] = False
 
     @property
     def slow(self) -> bool:
@@ -191,6 +195,15 @@ class Format(ABC):
     def values(self, chunk: Any) -> Rows:
         """As `parse`, for one that is `whole`: each column is an Arrow array."""
         return self.parse(chunk)
+
+    def complete_chunks(self) -> Iterator[Any]:
+        """As `chunks`, with even those columns that are too large to be read unasked."""
+        return self.chunks()
+
+    def records(self, chunk: Any) -> WholeRows:
+        """For one that is `whole`: the sound rows of one of its `complete_chunks`, as the file has them."""
+        rows = self.values(chunk)
+        return rows.numbers[rows.alive], pa.table(dict(rows.columns)).filter(rows.alive)
 
     def bookmark(self, chunk: Any) -> Bookmark | None:
         """None where the file must be read from its start."""

@@ -22,8 +22,18 @@ from google.protobuf.message import DecodeError
 from loaders.core.arrays import TEXT, Array, clipped_ids, offsets_of
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import quote
-from loaders.formats.protos import Example, RawSequenceExample
-from loaders.formats.rows import Corrections, Edits, Format, Rows, Targets, refusing, require_columns
+from loaders.formats.columns import as_array
+from loaders.formats.protos import Example, RawSequenceExample, SequenceExample
+from loaders.formats.rows import (
+    Corrections,
+    Edits,
+    Format,
+    Rows,
+    Targets,
+    WholeRows,
+    refusing,
+    require_columns,
+)
 from loaders.io.files import File
 from loaders.io.foreign import refuse_foreign
 from loaders.io.limits import MAX_RECORD_BYTES, MIB, size_text
@@ -67,6 +77,8 @@ class Records(Format):
     With `select`, the columns are an `Example`'s int64 lists instead.
     """
 
+    is_typed = True
+
     def chunks(self) -> Iterator[RecordChunk]:
         return record_chunks(self.file)
 
@@ -81,6 +93,16 @@ class Records(Format):
         rows = payloads(chunk)[0]
         rows.columns = {WHOLE_ROW: rows.text}
         return rows
+
+    def records(self, chunk: RecordChunk) -> WholeRows:
+        """Each feature is a list, and each feature list a list of those."""
+        (rows, found), objects = payloads(chunk), dict[int, dict[str, Any]]()
+        for row in np.flatnonzero(rows.alive).tolist():
+            with suppress(DecodeError):
+                objects[row] = _features(SequenceExample.FromString(found[row]))
+        names = sorted({name for each in objects.values() for name in each})
+        table = pa.table({name: as_array([each.get(name) for each in objects.values()]) for name in names})
+        return rows.numbers[list(objects)], table
 
     @property
     def id_lists(self) -> Mapping[str, str]:
@@ -231,6 +253,17 @@ def record_chunks(file: File, size: int | None = None) -> Iterator[RecordChunk]:
             chunk.damage = error.finding.message
     if chunk.lengths or chunk.damage:
         yield chunk
+
+
+def _features(record: Any) -> dict[str, Any]:
+    def values(feature: Any) -> Any:
+        if (kind := feature.WhichOneof("kind")) is None:
+            return None
+        own = getattr(feature, kind).value
+        return np.array(own, np.float32) if kind == "float_list" else list(own)
+
+    lists = {name: list(map(values, own.feature)) for name, own in record.feature_lists.feature_list.items()}
+    return {name: values(feature) for name, feature in record.context.feature.items()} | lists
 
 
 def payloads(chunk: RecordChunk) -> tuple[Rows, list[memoryview | None]]:

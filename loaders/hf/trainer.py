@@ -16,6 +16,7 @@ from loaders.frameworks import internals
 from loaders.hf import checkpoints, classifiers, probes
 from loaders.hf.evaluation import Evaluation, gaps_of, unsharded, with_gaps
 from loaders.hf.inputs import IGNORED, Architecture, ModelInputs, Tensors, is_packed
+from loaders.kinds.conversations import holds_preferences
 from loaders.loader import Loader
 
 internals.require_parts("transformers", internals.TRANSFORMERS)
@@ -231,6 +232,12 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         """The arguments of a DataLoader that gives this loader's batches to the model."""
         if not isinstance(loader, Loader):
             raise TypeError(f"This Trainer takes a loaders.Loader, not a {type(loader).__name__}.")
+        if holds_preferences(loader.corpus):
+            raise ValueError(
+                "This is preference data, and this Trainer would learn its bad answers as well as its good "
+                "ones. Give corpus.to_hf() to TRL's DPOTrainer or KTOTrainer, use to_dataloader() in a loop "
+                'of your own, or load it with kind="chat" to train on the good answers alone.'
+            )
         args, inputs = self.args, self._collate_fn(loader.corpus, needs_labels)
         if loader._stream.collator.time_major:
             raise ValueError("Transformers takes rows first. Make the Loader without time_major=True.")

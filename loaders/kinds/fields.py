@@ -8,22 +8,25 @@ import numpy as np
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, Field
+from loaders.core.sides import is_paired
 from loaders.kinds.conversations import is_chat
 
 
 def spelled_fields(corpus: Corpus) -> list[str]:
     """Those that say something of their own: lm's inputs repeat its targets, and chat's labels its inputs."""
     fields = corpus.fields
+    if is_chat(corpus):
+        return [name for name, field in fields.items() if not field.ignores]
     shifted = {"inputs", "targets"} <= set(fields) and fields["inputs"].values is fields["targets"].values
-    repeated = "labels" if is_chat(corpus) else "inputs" if shifted else None
-    return [name for name in fields if name != repeated]
+    return [name for name in fields if not (shifted and name == "inputs")]
 
 
-def loss_field(corpus: Corpus) -> str | None:
-    """The field of tokens that the model learns to write, if the names or the values show it."""
+def loss_fields(corpus: Corpus) -> list[str]:
+    """The field of tokens that the model learns to write, if names or values show it. A pair has two."""
     tokens = {name: field for name, field in corpus.fields.items() if field.is_tokens}
-    named = (name for name in ("labels", "targets", "target") if name in tokens)
-    return next((name for name, field in tokens.items() if field.ignores), next(named, None))
+    masked = [name for name, field in tokens.items() if field.ignores]
+    named = [name for name in ("labels", "targets", "target") if name in tokens]
+    return masked if is_paired(tokens) else (masked or named)[:1]
 
 
 def spells_unknown(field: Field) -> bool:

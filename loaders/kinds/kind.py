@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import UnionType
 from typing import Any
 
 from loaders.core import Dataset, Field, Finding
@@ -36,7 +37,7 @@ class Kind:
     #: Encodes one example per sound row. Findings and notes go on the `ReadContext`. The result is cached.
     read: Callable[[Spec, ReadContext], Dataset]
     #: A frozen dataclass of what else `read` must be told, such as which column holds the lengths.
-    choices: type | None = None
+    choices: type | UnionType | None = None
     #: After the cache: gives fields the `Column`s that fetch their values from the corpus's own files.
     attach: Callable[[Dataset, Spec, Reopening], Dataset] = lambda dataset, *_: dataset
     #: The checks that only this kind has, over `dataset.rows`.

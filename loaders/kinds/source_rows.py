@@ -22,7 +22,7 @@ from loaders.core import Dataset, Origin
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.finding import WHOLE_ROW, Place, Texts
 from loaders.formats.columns import as_array
-from loaders.formats.rows import Format, RejectedFile, Selected, Table, Value
+from loaders.formats.rows import Format, RejectedFile, Selected, Table, Value, WholeRows
 from loaders.formats.values import Block, block_of
 from loaders.io.tasks import Runner
 from loaders.kinds.source import Source, source_of
@@ -67,6 +67,15 @@ class SourceRows:
         for form, chunk, numbers in self.excerpts(places):
             block = block_of(form.whole(), chunk)
             yield block.filter(np.isin(block.lines, numbers))
+
+    def records(self, file: str) -> Iterator[WholeRows]:
+        """All rows of one file with their corrections, a chunk at a time."""
+        own = by_file(self.corrections).get(file, {})
+        with self.source.formats() as formats:
+            whole = formats[file].whole()
+            for chunk in whole.complete_chunks():
+                numbers = whole.numbers(chunk) if own else range(0)
+                yield whole.records(self.corrected(formats[file], chunk, filter(numbers.__contains__, own)))
 
     def texts(self, places: Iterable[Place], also: Collection[str] = ()) -> dict[Place, dict[str, str]]:
         """Each row's texts for correcting, as the file spells them: those that are read, and `also`."""

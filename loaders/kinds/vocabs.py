@@ -68,15 +68,20 @@ def with_separator(vocab: Vocab, separator: str, context: ReadContext) -> Vocab:
 
 
 def training_vocab(
-    splits: Mapping[str, Corpus], name: str, specials: Specials, size: int | None = None, min_count: int = 1
+    splits: Mapping[str, Corpus],
+    name: str,
+    specials: Specials,
+    size: int | None = None,
+    min_count: int = 1,
+    others: Sequence[str] = (),
 ) -> Vocab:
-    """A vocabulary of a field's tokens in the training splits, most frequent first."""
+    """Of a field's tokens, and those of `others`, in the training splits; most frequent first."""
     if size is not None and size <= len(specials.tokens):
         raise ValueError(
             f"vocab_size must be more than the {len(specials.tokens)} special tokens, not {size}."
         )
     names, counts = training_splits(splits), Counts()
-    for field in (splits[split].fields[name] for split in names):
+    for field in (splits[split].fields[each] for split in names for each in (name, *others)):
         counts.add(field.token_table.filter(field.counts > 0), field.counts[field.counts > 0])
     origin = f"built from the {' and '.join(names)} split" + f", with at most {size or 0:,} entries" * bool(
         size
@@ -174,12 +179,19 @@ def text_vocab(
     context: ReadContext,
     what: str,
     specials: Specials = _SPECIALS,
+    others: Sequence[str] = (),
 ) -> Vocab:
-    """The tokenizer's own vocabulary, or else one that is built. Notes call the field `what`."""
+    """The tokenizer's own vocabulary, or else one that is built. Notes call the field `what`.
+
+    `others` are further fields that share it.
+    """
     own = own_vocab(tokenizer, context)
     refuse_cap(size, own, built=own is None)
     vocab = own or keep_ids(
-        training_vocab(counted_rows(splits, context), name, specials, size), name, size, context
+        training_vocab(counted_rows(splits, context), name, specials, size, others=others),
+        name,
+        size,
+        context,
     )
     context.notes.append(split_note(what, tokenizer, vocab))
     context.findings.extend(

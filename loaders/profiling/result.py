@@ -19,6 +19,7 @@ from loaders.batching.settings import whole_number
 from loaders.batching.shapes import shapes_of
 from loaders.batching.sharding import shard
 from loaders.core.arrays import IntArray
+from loaders.core.sides import is_paired
 from loaders.core.spelling import count_of, visible
 from loaders.io.atomic import write_atomic
 from loaders.loader import Loader
@@ -166,7 +167,8 @@ def safe_budget(profile: Profile, lengths: Mapping[str, IntArray], multiple: int
     one_row = np.column_stack([np.ones(len(widths), np.int64), widths])
     constant = profile._memory.weights[0]
     rows = (profile._limit - constant) // (profile._memory(one_row) - constant).clip(1)
-    return int((rows * one_row[:, 1:].max(axis=1).clip(1)).min()) if rows.min() >= 1 else None
+    sides = 2 if is_paired(lengths) else 1
+    return sides * int((rows * one_row[:, 1:].max(axis=1).clip(1)).min()) if rows.min() >= 1 else None
 
 
 def describe(profile: Profile) -> str:

@@ -12,7 +12,7 @@ from app import ui
 from app.settings import DEFAULT_BATCHING
 from tests.app.helpers import PAGES, go, listed, metrics, open_app, run, table, text
 
-KINDS = ["speech", "translation", "pinyin", "kbqa", "lm", "chat"]
+KINDS = ["speech", "translation", "pinyin", "kbqa", "lm", "chat", "preference"]
 MARKUP = "![x](http://127.0.0.1:9/x.png) <b>bold</b> $a$ **b**"
 
 AWKWARD = {
@@ -131,7 +131,7 @@ def test_padding_by_bucket_is_that_of_the_loaders_batches(kind):
     for bucket in (0, 1):
         own = [batch for batch in batches if (corpus.lengths()[batch["index"][0]] >= edge) == bucket]
         assert buckets["batches"][bucket] == len(own)
-        for name in ["input_ids"] if kind == "chat" else corpus.fields:
+        for name in (name for name, field in corpus.fields.items() if not field.ignores):
             real = sum(batch[f"{name}_length"].sum() for batch in own)
             cells = sum(np.prod(batch[name].shape[:2]) for batch in own)
             assert buckets[f"{name} padding"][bucket] == pytest.approx(1 - real / cells)

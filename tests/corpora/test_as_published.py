@@ -39,7 +39,7 @@ def test_columns_that_could_be_labels_are_asked_about(tmp_path, names):
 
 def test_answers_that_are_marked_bad_are_dropped_and_counted(tmp_path):
     path = save(tmp_path / "a.jsonl", {"messages": TURNS, "label": [True, False, False, True]})
-    corpus = only(clean(path, **refusal(path).question.answers[0]))
+    corpus = only(clean(path, kind="chat"))
     assert (corpus.origin.lines.tolist(), corpus.ledger.dropped) == ([1, 4], {"answer marked bad": 2})
 
 

@@ -242,6 +242,12 @@ CONTAINERS = {
         lambda rows: {"train.jsonl": json_lines(chats(rows), ensure_ascii=False)}, TURNS, QUOTED
     ),
     "chat in parquet": Container(lambda rows: {"train.parquet": parquet(chats(rows))}, TURNS, QUOTED),
+    "preference": Container(
+        lambda rows: {
+            "train.jsonl": json_lines({"prompt": i, "chosen": a, "rejected": b} for i, a, b in rows)
+        },
+        ("chosen", "rejected"),
+    ),
     "tmx": Container(lambda rows: {"train.tmx": tmx(rows)}, texts=prose("a<b", "&")),
     "wmt": Container(lambda rows: {"train.xml": wmt(rows)}, texts=prose("a<b", "&")),
     "seg": Container(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import chain
 
 from loaders.core import Dataset
+from loaders.kinds.chat.judged import Judged
 from loaders.kinds.chat.options import Options
 from loaders.kinds.chat.turns import LISTS, LOOSE_PAIRS, PAIRS
 from loaders.kinds.context import ReadContext
@@ -23,6 +24,7 @@ KIND = Kind(
     name="chat",
     options=Options,
     read=_read,
+    choices=Judged | None,
     path_options=("tokenizer", "template"),
     sides="prompts and answers",
     text_name="messages",

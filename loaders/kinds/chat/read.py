@@ -13,8 +13,9 @@ from loaders.core import Corpus, Dataset
 from loaders.core.arrays import TEXT
 from loaders.formats.rows import Rows
 from loaders.kinds.chat.encoder import SPECIALS, Encoder, labels_of
+from loaders.kinds.chat.judged import Judged
 from loaders.kinds.chat.options import Options
-from loaders.kinds.chat.turns import Chat, arranged, is_marked_bad, to_chat
+from loaders.kinds.chat.turns import Chat, arranged, to_chat
 from loaders.kinds.context import Encoded, ReadContext
 from loaders.kinds.spec import Spec
 from loaders.kinds.vocabs import reject_unknown, text_vocab, with_vocab
@@ -23,7 +24,11 @@ from loaders.kinds.vocabs import reject_unknown, text_vocab, with_vocab
 def read(spec: Spec, context: ReadContext) -> Dataset:
     options: Options = spec.options
     encoder = Encoder.of(spec, context, options.loss == "all")
-    splits = context.read(spec.splits, partial(_encode, encoder, options.columns), slow=True)
+    judged: Judged | None = spec.choices or Judged.named(options.columns or ())
+    splits = context.read(spec.splits, partial(_encode, encoder, options.columns, judged), slow=True)
+    if judged:
+        what = "chosen answers" if judged.sides else f"answers that {judged.verdict} marks as good"
+        context.notes.append(f"Only the {what} are read. The kind preference reads the others too.")
     vocab = text_vocab(splits, "input_ids", encoder.tokenizer, options.vocab_size, context, "chat", SPECIALS)
     context.notes.append(
         "Loss falls on " + ("every token." if encoder.all_loss else "the assistant's turns.")
@@ -36,15 +41,18 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     )
 
 
-def _encode(encoder: Encoder, columns: Sequence[str] | None, rows: Rows) -> Encoded:
+def _encode(encoder: Encoder, columns: Sequence[str] | None, judged: Judged | None, rows: Rows) -> Encoded:
     objects = pa.table(dict(rows.columns)).to_pylist() if rows.objects is None else rows.objects
     chats: list[Chat | None] = [None] * len(rows)
     marked_bad = np.zeros(len(rows), bool)
     for row in np.flatnonzero(rows.alive).tolist():
         try:
-            marked_bad[row] = is_marked_bad(objects[row] or {}, columns)
-            if not marked_bad[row]:
+            if judged is None:
                 chats[row] = to_chat(arranged(objects[row] or {}, columns))
+            elif judged.is_good(objects[row] or {}):
+                chats[row] = judged.chats(objects[row] or {})[0].chat
+            else:
+                marked_bad[row] = True
         except (ValueError, TypeError) as error:
             rows.reject_row(row, "malformed-row", str(error))
     rows.drop(marked_bad, "answer marked bad")
