@@ -25,7 +25,7 @@ def loss_fields(corpus: Corpus) -> list[str]:
     """The field of tokens that the model learns to write, if names or values show it. A pair has two."""
     tokens = {name: field for name, field in corpus.fields.items() if field.is_tokens}
     masked = [name for name, field in tokens.items() if field.ignores]
-    named = [name for name in ("labels", "targets", "target") if name in tokens]
+    named: list[str] = [name for name in ("labels", "targets", "target") if name in tokens]
     return masked if is_paired(tokens) else (masked or named)[:1]
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,7 @@ from loaders.kinds.conversations import is_chat
 from loaders.kinds.source_rows import LINE_BITS, SourceRows, source_rows
 
 #: Some rows, typed by their file or else as JSON gives them.
-Part = pa.Table | list[dict[str, Any]]
+Part: TypeAlias = pa.Table | list[dict[str, Any]]
 
 #: No leading zeros, and no more digits than a number keeps: 007 is a name.
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+][0-9]{1,2})?")

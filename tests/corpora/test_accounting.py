@@ -97,10 +97,8 @@ def test_a_column_that_repeats_the_chat_asks_nothing(tmp_path):
     assert clean(save(tmp_path / "b.jsonl", {"instruction": PROSE, "output": OTHER, "text": rendered}))
 
 
-def test_a_label_beside_chats_is_asked_about(tmp_path):
-    assert "label" in str(
-        refusal(save(tmp_path / "a.jsonl", {"messages": TURNS, "label": [True, False] * 2}))
-    )
+def test_a_numbered_label_beside_chats_is_asked_about(tmp_path):
+    assert "label" in str(refusal(save(tmp_path / "a.jsonl", {"messages": TURNS, "label": [1, 0] * 2})))
 
 
 @pytest.mark.parametrize("rows", [4, 500])

@@ -244,7 +244,9 @@ CONTAINERS = {
     "chat in parquet": Container(lambda rows: {"train.parquet": parquet(chats(rows))}, TURNS, QUOTED),
     "preference": Container(
         lambda rows: {
-            "train.jsonl": json_lines({"prompt": i, "chosen": a, "rejected": b} for i, a, b in rows)
+            "train.jsonl": json_lines(
+                ({"prompt": i, "chosen": a, "rejected": b} for i, a, b in rows), ensure_ascii=False
+            )
         },
         ("chosen", "rejected"),
     ),

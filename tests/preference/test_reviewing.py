@@ -135,7 +135,7 @@ def test_a_review_holds_in_the_copy_the_diff_and_the_recipe(tmp_path, name):
             "Nobody knows that. <eos>",
         ]
     changes = list(loaders.diff(data, tmp_path / "copy").rows)
-    assert sorted(change.sort for change in changes) == ["edited", "removed", "removed"]
+    assert sorted(change.sort for change in changes) == ["changed", "removed", "removed"]
 
 
 def test_a_label_can_be_corrected(tmp_path):

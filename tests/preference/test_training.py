@@ -36,7 +36,7 @@ def test_the_dpo_loss_of_our_batches_is_trl_s(tmp_path, hub, prompt_inside):
     trainer = trl.DPOTrainer(
         deepcopy(model),
         deepcopy(reference),
-        trl.DPOConfig(str(tmp_path / "out"), use_cpu=True, bf16=False, gradient_checkpointing=False),
+        trl.DPOConfig(str(tmp_path / "out"), use_cpu=True, bf16=False),
         train_dataset=corpus.to_hf(),
         processing_class=transformers.AutoTokenizer.from_pretrained(name),
     )

@@ -212,7 +212,8 @@ def test_every_kinds_batches_hold_its_examples(kind):
         for row, example in enumerate(batch["index"]):
             for name, values in corpus[example].items():
                 assert np.array_equal(batch[name][row, : batch[f"{name}_length"][row]], values)
-                assert (batch[name][row, len(values) :] == -100 * ((kind, name) == ("chat", "labels"))).all()
+                is_masked = kind in ("chat", "preference") and name.endswith("labels")
+                assert (batch[name][row, len(values) :] == -100 * is_masked).all()
 
 
 def test_mapped_frames_are_never_all_in_memory(tmp_path):

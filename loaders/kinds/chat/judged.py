@@ -108,7 +108,7 @@ def side_columns(names: Collection[str]) -> tuple[str, ...]:
 
 
 def is_ranked(value: Any) -> bool:
-    """Whether it lists two answers, as earlier releases of LLaMA-Factory want: the better one first."""
+    """Whether it lists two answers, of which the first is taken to be the better."""
     return isinstance(value, list) and len(value) == 2 and all(isinstance(each, str) for each in value)
 
 

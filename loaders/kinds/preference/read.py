@@ -72,7 +72,7 @@ def _encode(encoder: Encoder, judged: Judged, rows: Rows) -> Encoded:
         rendered = [encoder.encode(rows, sides[0])]
         attributes = {"messages": rendered[0].messages, "_tools": rendered[0].lacks_tools}
         attributes["_good"] = pa.array(good)
-    fields = {}
+    fields: dict[str, Field] = {}
     for prefix, each in zip(prefixes, rendered, strict=True):
         fields |= {f"{prefix}input_ids": each.input_ids, f"_{prefix}loss": _to_the_end(each.loss)}
     return fields, attributes
