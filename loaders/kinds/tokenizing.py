@@ -19,6 +19,7 @@ from loaders.kinds.context import ReadContext
 from loaders.kinds.spec import Spec
 from loaders.tokenizers import BUILT_IN, open_tokenizer
 from loaders.tokenizers.base import Tokenizer
+from loaders.tokenizers.languages import lacks_target_language
 from loaders.tokenizers.pretrained import Pretrained
 
 TOKENIZER_OPTIONS = ("tokenizer", "source_tokenizer", "target_tokenizer")
@@ -53,6 +54,15 @@ def own_vocab(tokenizer: Tokenizer | None, context: ReadContext) -> Vocab | None
             f"{name} names no padding token, so rows are padded with the id 0. Mask by length."
         )
     return replace(vocab, origin=f"from {name}", file=name)
+
+
+def target_language_note(tokenizer: Tokenizer) -> str | None:
+    if isinstance(tokenizer, Pretrained) and lacks_target_language(tokenizer.config):
+        return (
+            "The tokenizer names no tgt_lang, so targets get the source's language code. Save it with "
+            "src_lang and tgt_lang, and give that folder."
+        )
+    return None
 
 
 def refuse_two_vocabs(option: str, file: str | None, tokenizer: str | None) -> None:

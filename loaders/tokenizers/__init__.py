@@ -8,8 +8,8 @@ from pathlib import Path
 from loaders.core import DataError
 from loaders.io.access import allowed, existing, option_place
 from loaders.tokenizers.base import Characters, Tokenizer, Whitespace
-from loaders.tokenizers.config import CONFIGS
-from loaders.tokenizers.hub import fetch, is_hub_name
+from loaders.tokenizers.config import MODEL_CONFIG, configs_in
+from loaders.tokenizers.hub import fetch, is_hub_name, lack_of
 from loaders.tokenizers.pretrained import Pretrained
 
 BUILT_IN: dict[str, Tokenizer] = {"whitespace": Whitespace(), "character": Characters()}
@@ -24,13 +24,13 @@ def open_tokenizer(choice: str, corpus: Path) -> Tokenizer:
         return BUILT_IN[choice]
     path = option_place(corpus, choice)
     if not os.path.lexists(path) and is_hub_name(choice):
-        model, *configs = fetch(choice, _MODELS, CONFIGS)
+        model, *configs = fetch(choice, _MODELS)
         return Pretrained(model, tuple(configs), choice)
     if allowed(path).is_dir():
         if not (found := [path / name for name in _MODELS if (path / name).is_file()]):
-            cause = f"This folder holds no {' or '.join(_MODELS)}. Save the model's tokenizer there first."
-            raise DataError(cause, str(path), code="not-found")
+            raise DataError(f"This folder holds {lack_of(_MODELS)}", str(path), code="not-found")
         path = found[0]
+    existing(path, "tokenizer file")
     # Any project may have a config.json, so that counts only in a model's folder.
-    beside = (path.with_name(name) for name in CONFIGS[path.name not in _MODELS :])
-    return Pretrained(existing(path, "tokenizer file"), tuple(allowed(f) for f in beside if f.is_file()))
+    names = [name for name in configs_in(path.parent) if name != MODEL_CONFIG or path.name in _MODELS]
+    return Pretrained(path, tuple(existing(path.parent / name, "file") for name in names))

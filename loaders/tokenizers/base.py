@@ -37,6 +37,10 @@ class Tokenizer(ABC):
         """This tokenizer for text that spells out its special tokens, as a chat template's does."""
         return self
 
+    def for_target(self) -> Tokenizer:
+        """This tokenizer for the target of a translation, which may begin or end in its language's code."""
+        return self
+
     @property
     def added(self) -> tuple[Sequence[str], Sequence[str]]:
         """The tokens that it puts before and after each text."""

@@ -1,4 +1,4 @@
-"""The two libraries that run a user's tokenizer, behind one interface."""
+"""What runs a user's tokenizer, and the model of a tokenizer.json. `pieces` has the other one."""
 
 from __future__ import annotations
 
@@ -95,35 +95,3 @@ class HuggingFace(Model):
             fused = ["".join(causes[first:stop]) for first, stop in pairwise([*firsts, len(causes)])]
             causes = fused if len(fused) == count and not pooled else ["".join(causes)] * count
         return [word if word == unk else UNKNOWN_MARK + word for word in causes]
-
-
-class SentencePiece(Model):
-    style = "sentencepiece"
-
-    def __init__(self, path: Path) -> None:
-        from sentencepiece import SentencePieceProcessor
-
-        content = path.read_bytes()
-        model: Any = SentencePieceProcessor(model_proto=content)
-        self._model, self.unk_id, self.digest = model, model.unk_id(), hash_bytes(content)
-        self.tokens = [model.id_to_piece(at) for at in range(model.get_piece_size())]
-        specials = {"pad_token": model.pad_id(), "bos_token": model.bos_id(), "eos_token": model.eos_id()}
-        self.named = {name: self.tokens[at] for name, at in specials.items() if at >= 0}
-        self._controls = {token: at for at, token in enumerate(self.tokens) if model.is_control(at)}
-        self._control = re.compile(f"({'|'.join(map(re.escape, self._controls)) or '(?!)'})")
-
-    def encode(self, texts: list[str], verbatim: bool) -> Sequence[Ids]:
-        if not verbatim:
-            return list(self._model.encode(texts)) if texts else []
-        # SentencePiece itself would spell "</s>" letter by letter.
-        return [[at for part in self._control.split(text) for at in self._ids(part)] for text in texts]
-
-    def unknowns(self, text: str, count: int, verbatim: bool, pooled: bool) -> list[str]:
-        parts = (
-            [part for part in self._control.split(text) if part not in self._controls] if verbatim else [text]
-        )
-        rows = map(zip, self._model.encode(parts), self._model.encode(parts, out_type=str))
-        return [UNKNOWN_MARK + piece for row in rows for at, piece in row if at == self.unk_id]
-
-    def _ids(self, part: str) -> list[int]:
-        return [self._controls[part]] if part in self._controls else list(self._model.encode(part))

@@ -21,9 +21,11 @@ from loaders.io.files import LocalFile
 from loaders.io.limits import MAX_VOCAB_BYTES, refuse_large
 from loaders.io.streams import first_bytes
 from loaders.tokenizers.base import Tokenizer
-from loaders.tokenizers.config import Config, read_config
+from loaders.tokenizers.config import TOKENIZER_CONFIG, Config, read_config
 from loaders.tokenizers.hub import missing_extra
-from loaders.tokenizers.models import HuggingFace, Model, SentencePiece
+from loaders.tokenizers.languages import Marks, language_marks
+from loaders.tokenizers.models import HuggingFace, Ids, Model
+from loaders.tokenizers.pieces import SentencePiece
 
 #: For a tokenizer whose files do not say.
 _USUAL = {
@@ -37,6 +39,7 @@ class _Loaded(NamedTuple):
     model: Model
     config: Config
     vocab: Vocab
+    ids: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Pretrained(Tokenizer):
     #: Its name on the Hugging Face Hub, if it comes from there.
     repository: str | None = None
     is_verbatim: bool = False
+    is_target: bool = False
     #: Where unknown characters were fused, spell each unknown token of the row as all of them together.
     #: Tables do: spellings are part of the fingerprints that their stored loader states hold.
     pools_unknowns: bool = False
@@ -56,10 +60,10 @@ class Pretrained(Tokenizer):
     slow = True
 
     def encode(self, texts: pa.Array) -> Field:
-        model, _, vocab = self._loaded
+        model, _, vocab, _ = self._loaded
         parts, sizes = [np.zeros(0, np.int32)], list[int]()
         for start in range(0, len(texts), _BATCH):
-            rows = model.encode(texts[start : start + _BATCH].to_pylist(), self.is_verbatim)
+            rows = self._ids(texts[start : start + _BATCH].to_pylist())
             parts.append(np.concatenate(rows, dtype=np.int32, casting="unsafe"))
             sizes += map(len, rows)
         ids, lengths = np.concatenate(parts), np.array(sizes, np.int64)
@@ -84,10 +88,19 @@ class Pretrained(Tokenizer):
     def verbatim(self) -> Pretrained:
         return replace(self, is_verbatim=True)
 
+    def for_target(self) -> Pretrained:
+        return replace(self, is_target=True)
+
     @property
-    def added(self) -> tuple[Sequence[str], Sequence[str]]:
-        model = self._loaded.model
-        return ((), ()) if self.is_verbatim else (model.before, model.after)
+    def added(self) -> Marks:
+        if self.is_verbatim:
+            return (), ()
+        model, config, _, ids = self._loaded
+        before, after = language_marks(config, (model.before, model.after), self.is_target)
+        if unknown := [token for token in (*before, *after) if token not in ids]:
+            cause = f"The tokenizer has no token {quote(unknown[0])}. Check src_lang and tgt_lang."
+            raise DataError(cause, TOKENIZER_CONFIG, code="bad-vocab")
+        return before, after
 
     @property
     def config(self) -> Config:
@@ -97,6 +110,13 @@ class Pretrained(Tokenizer):
     def files(self) -> tuple[Path, ...]:
         return (self.path, *self.configs)
 
+    def _ids(self, texts: list[str]) -> Sequence[Ids]:
+        (model, _, _, ids), (before, after) = self._loaded, self.added
+        if self.is_verbatim or (list(before), list(after)) == (list(model.before), list(model.after)):
+            return model.encode(texts, self.is_verbatim)
+        first, last = ([ids[token] for token in marks] for marks in (before, after))
+        return [np.concatenate([first, row, last]) for row in model.encode(texts, True)]
+
     @property
     def _loaded(self) -> _Loaded:
         return _load(self.files, *((each.st_ctime_ns, each.st_size) for each in map(Path.stat, self.files)))
@@ -104,13 +124,10 @@ class Pretrained(Tokenizer):
 
 @lru_cache(maxsize=2)  # one for each side of a pair
 def _load(files: tuple[Path, ...], *versions: object) -> _Loaded:
-    path, model, config = files[0], _open(files[0]), read_config(files[1:])
+    config = read_config(files[1:], files[0].parent)
+    # Without this file, nothing says that the model is one of Transformers.
+    model = _open(files[0], config if any(file.name == TOKENIZER_CONFIG for file in files) else None)
     ids = {token: at for at, token in enumerate(model.tokens) if token}
-    if isinstance(model, SentencePiece) and any(
-        ids.get(token, at) != at for at, token in config.added.items()
-    ):
-        cause = "Its configuration gives these pieces other ids. Use the model's tokenizer.json."
-        raise DataError(cause, path.name, code="bad-vocab")
 
     def special(name: str, *others: str) -> str | None:
         numbered = model.tokens[config.ids[name] :][:1] if config.ids.get(name, -1) >= 0 else []
@@ -124,17 +141,17 @@ def _load(files: tuple[Path, ...], *versions: object) -> _Loaded:
     tokens = {**model.named, **({"eos_token": eos} if eos else {}), **config.tokens}
     stops = config.stops | {eos} if eos else config.stops
     config = replace(config, tokens=tokens, stops=stops)
-    return _Loaded(model, config, replace(vocab, unk_id=model.unk_id, rules=rules))
+    return _Loaded(model, config, replace(vocab, unk_id=model.unk_id, rules=rules), ids)
 
 
-def _open(path: Path) -> Model:
+def _open(path: Path, config: Config | None) -> Model:
     refuse_large(path.stat().st_size, path.name, "A tokenizer", MAX_VOCAB_BYTES)
     try:
-        return (
-            HuggingFace
-            if path.suffix == ".json" or first_bytes(LocalFile.at(path), 1) == b"{"
-            else SentencePiece
-        )(path)
+        if path.suffix == ".json" or first_bytes(LocalFile.at(path), 1) == b"{":
+            return HuggingFace(path)
+        return SentencePiece(path, config)
+    except DataError:
+        raise
     except ImportError as error:
         raise missing_extra(path.name) from error
     except Exception as error:  # The tokenizers library raises nothing narrower.

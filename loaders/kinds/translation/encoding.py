@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from loaders.core import Corpus, Field, Finding, Vocab
 from loaders.core.arrays import matches
 from loaders.kinds.context import ReadContext
-from loaders.kinds.tokenizing import doubled_specials
+from loaders.kinds.tokenizing import doubled_specials, target_language_note
 from loaders.kinds.vocabs import counted_rows, keep_ids, split_note, training_vocab, with_vocab
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.subword import Subwords
@@ -58,6 +58,8 @@ class Side:
             message = f"{lacks}, so {name} sentences end without one."
             context.findings.append(Finding("missing-eos", "warning", message, file=vocab.file))
         context.notes.append(split_note(name, self.tokenizer, vocab))
+        if name == "target" and (note := target_language_note(self.tokenizer)):
+            context.notes.append(note)
         for corpus in splits.values():
             context.findings.extend(doubled_specials(corpus, name, self.tokenizer, eos=True))
         # A literal <EOS> or <pad> in the text must not end or pad the sentence.

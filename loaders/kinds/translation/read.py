@@ -23,6 +23,7 @@ from loaders.tokenizers.ids import as_ids, split_ids
 def read(spec: Spec, context: ReadContext) -> Dataset:
     options: Options = spec.options
     tokenizers = {side: tokenizer_of(side, spec, context) for side in SIDES}
+    tokenizers["target"] = tokenizers["target"].for_target()
     vocabs = {
         side: open_vocab(file, context)
         if (file := spec.vocabs.get(f"{side}_vocab"))
