@@ -7,6 +7,9 @@ examples apart by their positions only if it is given no mask. With the examples
     position_ids     0   1   2    0   1    0
     labels        -100   6   7 -100   9 -100      the first label is hidden, or 7 would predict 8
 
+FlashAttention takes no mask, and sees packing only in a batch of one row. So there all rows become one,
+without their padding, and `cu_seq_lens_q` and `cu_seq_lens_k` say where its examples lie: [0, 3, 5].
+
 An encoder-decoder gives one mask to both its encoder and its cross-attention. So a packed pair gets a
 slot as wide as its longer side, at the same place in the source's row and the target's.
 """
@@ -40,6 +43,8 @@ class Architecture:
     shape: Literal["decoder", "encoder", "encoder-decoder"]
     dtype: Any
     start_id: int | None
+    #: Whether its attention is one of the flash kind, which Transformers too knows by the name.
+    is_flash: bool = False
 
     @classmethod
     def of(cls, model: Any) -> Architecture:
@@ -47,8 +52,9 @@ class Architecture:
         name, start_id = type(model).__name__, getattr(config, "decoder_start_token_id", None)
         if getattr(config, "is_encoder_decoder", False):
             return cls(name, "encoder-decoder", dtype, start_id)
+        is_flash = "flash" in (getattr(text_config(model), "_attn_implementation", None) or "")
         generates = not hasattr(model, "can_generate") or model.can_generate()
-        return cls(name, "decoder" if generates else "encoder", dtype, None)
+        return cls(name, "decoder" if generates else "encoder", dtype, None, is_flash)
 
     def scored(self, inputs: Mapping[str, Any]) -> Any:
         """For each step of the logits, the label that it is scored against."""
@@ -115,6 +121,8 @@ class ModelInputs:
             inputs |= {"labels": ids.masked_fill(~real, IGNORED), "shift_labels": labels}
         if positions is not None and self.model.shape == "decoder":
             inputs["labels"] = inputs["labels"].masked_fill(positions == 0, IGNORED)
+        if positions is not None and self.model.is_flash:
+            return _flattened(inputs, real)
         return inputs
 
     def _packed_pairs(self, batch: Tensors) -> Tensors:
@@ -163,6 +171,22 @@ class ModelInputs:
 
 def is_packed(inputs: Mapping[str, Any]) -> bool:
     return "position_ids" in inputs or "decoder_attention_mask" in inputs
+
+
+def text_config(model: Any) -> Any:
+    """The configuration of the part that reads text, if the model has any."""
+    config = getattr(model, "config", None)
+    return config.get_text_config() if config is not None and hasattr(config, "get_text_config") else config
+
+
+def _flattened(inputs: Tensors, real: Any) -> Tensors:
+    """Packed rows as one, with the keys and types of Transformers' `DataCollatorWithFlattening`."""
+    row = {key: values[real][None] for key, values in inputs.items()}
+    positions = row["position_ids"][0]
+    edges = torch.cat([(positions == 0).nonzero()[:, 0], torch.tensor([len(positions)])]).int()
+    longest = int(positions.max()) + 1
+    lengths = {"cu_seq_lens_q": edges, "cu_seq_lens_k": edges}
+    return row | lengths | {"max_length_q": longest, "max_length_k": longest}
 
 
 def _real(batch: Tensors, name: str) -> Any:

@@ -60,7 +60,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         self._evaluation: Evaluation | None = None
         self._checkpoint: Any = None
         self._packs = False
-        self._shifts: bool | None = None
+        self._has_right_loss: bool | None = None
+        self._heeds_shift_labels: bool | None = None
         self._check_arguments()
         for loader in (train_loader, *(evaluated.values() if isinstance(evaluated, dict) else [evaluated])):
             if loader is not None:
@@ -180,7 +181,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         smoothing = self.args.label_smoothing_factor
         if self._classifies:
             return self._label_loss(model, inputs, tokens, smoothing)
-        if not (self.compute_loss_func or smoothing or ("shift_labels" in inputs and not self._shifts)):
+        is_right = self._has_right_loss and ("shift_labels" not in inputs or self._heeds_shift_labels)
+        if is_right and not (self.compute_loss_func or smoothing):
             outputs = model(**inputs)
             return outputs["loss"], outputs
         # An encoder-decoder makes its decoder's inputs from the labels.
@@ -188,8 +190,10 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         outputs = model(**{key: values for key, values in inputs.items() if key not in unused})
         if self.compute_loss_func is not None:
             return self.compute_loss_func(outputs, inputs["labels"], num_items_in_batch=tokens), outputs
-        logits, labels = outputs["logits"].flatten(0, 1).float(), self._architecture.scored(inputs).flatten()
-        return torch.nn.functional.cross_entropy(logits, labels, label_smoothing=smoothing), outputs
+        labels = self._architecture.scored(inputs)
+        # Under prompt tuning, the logits of virtual tokens come first.
+        logits = outputs["logits"][:, -labels.shape[1] :].flatten(0, 1).float()
+        return torch.nn.functional.cross_entropy(logits, labels.flatten(), label_smoothing=smoothing), outputs
 
     def _label_loss(self, model: Any, inputs: Tensors, rows: Any, smoothing: float) -> tuple[Any, Any]:
         """A model's own loss would not pass over a score of NaN."""
@@ -206,8 +210,14 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         if is_packed(inputs) and not self._packs:
             probes.check_packing(self.model, self._architecture, inputs["input_ids"])
             self._packs = True
-        if "shift_labels" in inputs and self._shifts is None:
-            self._shifts = probes.heeds_shift_labels(self.model, inputs["input_ids"])
+        if self._has_right_loss is None:
+            # Only a model of Transformers says that it is a decoder. Any other keeps its own loss.
+            is_decoder = self._architecture.shape == "decoder" and hasattr(self.model, "can_generate")
+            is_tried = is_decoder and not self._classifies and self.compute_loss_func is None
+            ids = inputs["input_ids"]
+            self._has_right_loss = not is_tried or probes.shifts_labels(self.model, self._architecture, ids)
+        if "shift_labels" in inputs and self._heeds_shift_labels is None:
+            self._heeds_shift_labels = probes.heeds_shift_labels(self.model, inputs["input_ids"])
 
     def _evaluation_of(self, loader: Loader, in_order: bool, needs_labels: bool = True) -> Evaluation:
         options = self._options(loader, needs_labels)
@@ -234,6 +244,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         args, inputs = self.args, self._collate_fn(loader.corpus, needs_labels)
         if loader._stream.collator.time_major:
             raise ValueError("Transformers takes rows first. Make the Loader without time_major=True.")
+        if loader.batching.pack is not None:
+            probes.check_pack_width(self.model, self._architecture, loader.batching.pack)
         if loader.batching.pack is not None and args.include_num_input_tokens_seen == "non_padding":
             raise ValueError(
                 'include_num_input_tokens_seen="non_padding" counts from a mask that packed rows lack. '
