@@ -33,9 +33,9 @@ from loaders.formats.rows import Sample, Table
 from loaders.io.access import option_path
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
-from loaders.kinds.chat.judged import ROW_SETTINGS, SIDE_COLUMNS, VERDICTS, Judged
+from loaders.kinds.chat.judged import SIDE_COLUMNS, VERDICTS, Judged
 from loaders.kinds.chat.options import Options
-from loaders.kinds.chat.turns import DIALOGUES, LISTS, WRITTEN_TURNS, chat_columns, pair_of
+from loaders.kinds.chat.turns import DIALOGUES, LISTS, SETTINGS, WRITTEN_TURNS, chat_columns, pair_of
 from loaders.kinds.conversations import is_inline
 from loaders.kinds.preference.options import Options as PreferenceOptions
 from loaders.kinds.spec import Spec
@@ -173,9 +173,9 @@ def _judge(table: Table, options: AnyOptions, judged: Judged | None) -> _Columns
     if judged and judged.sides:
         rest = [name for name in rest if not is_repeated(sample, name, judged.sides[0])]
     # A later row may be in any other form that is read.
-    forms = (*LISTS, *ROW_SETTINGS, "history", *chat_columns([*read, "input", "context"]))
+    forms = (*LISTS, *SETTINGS, "history", *chat_columns([*read, "input", "context"]))
     known = tuple(dict.fromkeys([*map(tops.__getitem__, judged_columns(sample)), *read, *forms]))
-    said = (sample[name] for name in inner if tops[name].lower() not in (*ROW_SETTINGS, *VERDICTS))
+    said = (sample[name] for name in inner if tops[name].lower() not in (*SETTINGS, *VERDICTS))
     texts = (max(map(as_cell, row), key=len)[:500] for row in zip(*said, strict=False))
     # A file that holds no chat at all has each of its rows rejected.
     asked = () if options.columns or not read else tuple(dict.fromkeys(rest))

@@ -15,7 +15,8 @@ from loaders.detect.tables import find_tables
 from loaders.formats.rows import Table
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
-from loaders.kinds.chat.judged import ROW_SETTINGS, Judged
+from loaders.kinds.chat.judged import Judged
+from loaders.kinds.chat.turns import SETTINGS
 from loaders.kinds.preference.options import Options
 
 _NEEDS = (
@@ -64,5 +65,5 @@ def _judged(table: Table, options: Options, named: bool) -> Judged | None:
 
 def _by_place(columns: Sequence[str]) -> Judged | None:
     names = [name.strip().lower() for name in columns]
-    sides = tuple(name for name in names if name not in (*ROW_SETTINGS, "history"))[-2:]
+    sides = tuple(name for name in names if name not in (*SETTINGS, "history"))[-2:]
     return Judged(tuple(name for name in names if name not in sides), sides) if len(sides) == 2 else None

@@ -73,7 +73,7 @@ def _messages(corpus: Corpus, row: int) -> list[dict[str, Any]]:
 
 
 def _text(message: Mapping[str, Any]) -> str:
-    calls = message.get("tool_calls") or message.get("function_call")
+    calls = message.get("tool_calls")
     parts = (
         message.get("reasoning_content"),
         message.get("content"),

@@ -204,9 +204,8 @@ def _template(tokenizer: Tokenizer, file: File | None, given: str | None, contex
     name = "the option template"
     if isinstance(tokenizer, Pretrained):
         sources, tokens = tokenizer.config.templates, tokenizer.config.tokens
-        name = tokenizer.repository or file_name(
-            context.root, tokenizer.configs[-1] if sources else tokenizer.path
-        )
+        holders = (each for each in reversed(tokenizer.configs) if "default" in read_config([each]).templates)
+        name = tokenizer.repository or file_name(context.root, next(holders, tokenizer.path))
     if file:
         sources, name = read_config([local_path(file)]).templates, file.name
     elif given:

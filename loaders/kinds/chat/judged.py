@@ -24,7 +24,6 @@ SIDE_COLUMNS = (
 PROMPTS = ("prompt", *LISTS, "instruction", "question", "query", "input")
 #: Those that say whether a single answer is good.
 VERDICTS = ("kto_tag", "label")
-ROW_SETTINGS = tuple(dict.fromkeys((*SETTINGS, "chat_template_kwargs")))
 TRUTHS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
 
 #: A conversation as one text, as in Anthropic's data.
@@ -77,8 +76,8 @@ class Judged:
     def chats(self, source: Mapping[str, Any]) -> list[Answered]:
         """One for each answer, the chosen first. A ValueError says why the row is none."""
         row = _lowered(source)
-        settings = {name: row.get(name) for name in self.columns if name in ROW_SETTINGS}
-        said = [name for name in self.columns if name not in ROW_SETTINGS]
+        settings = {name: row.get(name) for name in self.columns if name in SETTINGS}
+        said = [name for name in self.columns if name not in SETTINGS]
         if not self.sides:
             own = arranged(row, said)
             answer = written_turns(own.get("completion"))

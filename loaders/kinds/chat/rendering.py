@@ -45,7 +45,9 @@ class Renderer:
     def render(self, chat: Chat, masked: bool = True) -> Rendering:
         """Raises `TemplateError` if the template refuses the chat, and may raise `UnsureMask` if `masked`."""
         if chat.as_written and not self._has_call_syntax:
-            chat = chat.as_written
+            both = zip(chat.as_written.messages, chat.messages, strict=True)
+            messages = [{**own, "weight": 0} if turn.get("weight") == 0 else own for own, turn in both]
+            chat = chat.as_written._replace(messages=messages)
         chat, tagged = self._accepted(chat)
         if framed := self._in_frame(chat, tagged):
             return framed

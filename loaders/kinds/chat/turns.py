@@ -39,8 +39,6 @@ DIALOGUES = ("history", "dialog", "dialogue", "turns", "exchanges")
 EXCHANGES = (*PAIRS, *LOOSE_PAIRS, *product(("user", "human"), ("assistant", "bot", "gpt")))
 #: These go with a conversation of any form.
 SETTINGS = ("system", "system_prompt", "tools", "functions", "chat_template_kwargs")
-#: Among `columns`, this one says whether a row's answer is good.
-VERDICT = "label"
 #: A list of turns in a cell of text.
 WRITTEN_TURNS = re.compile(r"""\[\s*["']?\{.*["'](role|from)\\?["']\s*:""", re.DOTALL | re.IGNORECASE)
 
@@ -97,7 +95,6 @@ def arranged(row: Mapping[str, Any], columns: Sequence[str] | None) -> Mapping[s
         return row
     given = {name.strip().lower(): value for name, value in row.items()}
     own = {name: given.get(name) for name in (column.strip().lower() for column in columns)}
-    own.pop(VERDICT, None)
     if len(chat_columns(own)) == len(own) or not own.keys().isdisjoint(LISTS):
         return own
     texts = [name for name in own if name not in (*SETTINGS, "history")]
@@ -109,16 +106,6 @@ def arranged(row: Mapping[str, Any], columns: Sequence[str] | None) -> Mapping[s
         return {**rest, "prompt": own[asked[0]], "completion": own[answer]}
     parts = (_text(own[name], name) for name in asked if own[name] not in (None, ""))
     return {**rest, "prompt": "\n\n".join(parts), "completion": own[answer]}
-
-
-def is_marked_bad(row: Mapping[str, Any], columns: Sequence[str] | None) -> bool:
-    """A ValueError says that the row's verdict is neither true nor false."""
-    if VERDICT not in map(str.lower, columns or ()):
-        return False
-    verdict = next((str(value) for name, value in row.items() if name.strip().lower() == VERDICT), "")
-    if verdict.lower() not in ("true", "false", "1", "0"):
-        raise ValueError(f"{VERDICT} should be true or false, not {quote(verdict)}.")
-    return verdict.lower() in ("false", "0")
 
 
 def to_chat(source: Mapping[str, Any]) -> Chat:
@@ -174,8 +161,7 @@ def _as_written(turns: Sequence[Any], messages: Sequence[Message]) -> list[Messa
     if not said:
         return None
     return [
-        {"role": "assistant", "content": said[at], "weight": m.get("weight")} if at in said else dict(m)
-        for at, m in enumerate(messages)
+        {"role": "assistant", "content": said[at]} if at in said else dict(m) for at, m in enumerate(messages)
     ]
 
 
