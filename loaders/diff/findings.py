@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +12,7 @@ from loaders.core import Finding
 from loaders.core.arrays import IntArray
 from loaders.diff.delivery import Delivery
 from loaders.io.tasks import Runner
+from loaders.review.match import Groups
 from loaders.review.rows import NONE
 from loaders.review.rules import BAD_RULE
 from loaders.review.stale import STALE
@@ -40,24 +40,15 @@ def compare_findings(
     followed = np.append(partners, NONE)[old_rows]
     gone = (old_rows != NONE) & (followed == NONE)
     removed = [finding for finding, lost in zip(before, gone, strict=True) if lost]
-    # A finding about no row goes by its split.
-    was = [
-        ((f.code, row, f.split if row == NONE else None), f)
-        for f, row, lost in zip(before, followed.tolist(), gone, strict=True)
-        if not lost
-    ]
-    stays = [
-        ((f.code, row, old_names.get(f.split or "") or f.split if row == NONE else None), f)
-        for f, row in zip(now, new_rows.tolist(), strict=True)
-    ]
+    was, stays = np.flatnonzero(~gone), np.arange(len(now))
     # Where a row has several findings of a code, those that say the same pair first.
     for mark in ("message", "position", "code"):
-        keys = [[(key, getattr(finding, mark)) for key, finding in each] for each in (was, stays)]
-        was = [was[at] for at in _unmatched(keys[0], keys[1])]
-        stays = [stays[at] for at in _unmatched(keys[1], keys[0])]
-    fresh = {id(finding) for _, finding in stays}
-    kept = [finding for finding in now if id(finding) not in fresh]
-    return FindingChanges([f for _, f in stays], [f for _, f in was], removed, kept)
+        first, second = _keys(before, followed, was, mark, {}), _keys(now, new_rows, stays, mark, old_names)
+        was, stays = was[_unmatched(first, second)], stays[_unmatched(second, first)]
+    kept = np.delete(np.arange(len(now)), stays)
+    return FindingChanges(
+        [now[at] for at in stays], [before[at] for at in was], removed, [now[at] for at in kept]
+    )
 
 
 def _findings(delivery: Delivery, runner: Runner) -> Sequence[Finding]:
@@ -70,9 +61,18 @@ def _findings(delivery: Delivery, runner: Runner) -> Sequence[Finding]:
     return check(bare, workers=runner.workers, scheduler=runner.scheduler, progress=runner.progress).findings
 
 
-def _unmatched(keys: Sequence[Hashable], others: Sequence[Hashable]) -> list[int]:
-    spare, left = Counter(others), []
-    for at, key in enumerate(keys):
-        spare[key] -= 1
-        left += [at] * (spare[key] < 0)
-    return left
+def _keys(
+    findings: Sequence[Finding], rows: IntArray, picked: IntArray, mark: str, names: Mapping[str, str | None]
+) -> IntArray:
+    """Hashes, since there may be as many findings as rows. A finding about no row goes by its split."""
+
+    def key(finding: Finding, row: int) -> int:
+        split = names.get(finding.split or "") or finding.split if row == NONE else None
+        return hash((finding.code, row, split, getattr(finding, mark)))
+
+    return np.fromiter((key(findings[at], int(rows[at])) for at in picked), np.int64, len(picked))
+
+
+def _unmatched(keys: IntArray, others: IntArray) -> IntArray:
+    groups = Groups(keys)
+    return np.sort(groups.order[groups.ranks >= Groups(others).find(groups.keys)[1]])
