@@ -11,7 +11,7 @@ from loaders.detect.columns import as_cell, common
 from loaders.formats.rows import Sample
 from loaders.kinds.chat.judged import (
     PROMPTS,
-    ROW_SETTINGS,
+    SETTINGS,
     TRUTHS,
     VERDICTS,
     Judged,
@@ -19,7 +19,7 @@ from loaders.kinds.chat.judged import (
     side_columns,
     written_turns,
 )
-from loaders.kinds.chat.turns import LISTS, chat_columns, pair_of
+from loaders.kinds.chat.turns import LISTS, SETTINGS, chat_columns, pair_of
 
 _WORDS = ("true", "false")
 
@@ -33,12 +33,12 @@ def judged_of(found: Sample, named: bool) -> Judged | None:
     usual = {name.strip().lower().partition(".")[0] for name in common(found)}
     sides, has_prompt = side_columns(tops), not usual.isdisjoint(PROMPTS)
     if not usual.isdisjoint(sides) and all(_holds_answers(sample, name, has_prompt) for name in sides):
-        return Judged((*_prompt_columns(sample, tops, sides), *ROW_SETTINGS), sides)
+        return Judged((*_prompt_columns(sample, tops, sides), *SETTINGS), sides)
     if "instruction" in tops and _mostly(list(map(is_ranked, sample.get("output", ())))):
-        return Judged((*_prompt_columns(sample, tops, ()), *ROW_SETTINGS), ("output",))
+        return Judged((*_prompt_columns(sample, tops, ()), *SETTINGS), ("output",))
     verdict = next((name for name in VERDICTS if is_verdict(sample.get(name, ()))), None)
     if verdict and (pair_of(usual, named) or not usual.isdisjoint(LISTS)):
-        return Judged(tuple(dict.fromkeys((*chat_columns(tops), *ROW_SETTINGS))), verdict=verdict)
+        return Judged(tuple(dict.fromkeys((*chat_columns(tops), *SETTINGS))), verdict=verdict)
     return None
 
 

@@ -16,9 +16,10 @@ from loaders.core.arrays import TEXT, offsets_of, spans, to_numpy
 from loaders.core.sides import SIDES
 from loaders.core.spelling import quote
 from loaders.formats.rows import Rows
+from loaders.kinds.chat.calls import Message
 from loaders.kinds.chat.encoder import SPECIALS, Encoder, Rendered, labels_of
 from loaders.kinds.chat.judged import Answered, Judged
-from loaders.kinds.chat.turns import Chat, Message
+from loaders.kinds.chat.turns import Chat
 from loaders.kinds.context import Encoded, ReadContext
 from loaders.kinds.conversations import SIDE
 from loaders.kinds.spec import Spec
