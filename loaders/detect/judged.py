@@ -11,7 +11,6 @@ from loaders.detect.columns import as_cell, common
 from loaders.formats.rows import Sample
 from loaders.kinds.chat.judged import (
     PROMPTS,
-    SETTINGS,
     TRUTHS,
     VERDICTS,
     Judged,
