@@ -135,7 +135,7 @@ def spec_of(
     if (odd := next((each for each in found if each.rest), None)) is None:
         return spec, []
     plain = [name.strip().lower() for name in read]
-    if not set(plain).isdisjoint(LISTS) or not pair_of(plain):
+    if not set(plain).isdisjoint(LISTS) or not (pair_of(plain) or (judged and judged.sides)):
         return spec, [leftover_question(odd.rest, odd.file, confirming)]
     every = ",".join(name for name in odd.names if name in (*odd.read, *odd.rest))
     answers = confirming, {"kind": kind, "columns": every}, {"kind": "table", "columns": every}

@@ -180,7 +180,8 @@ def test_no_template_gives_a_wrong_mask_in_silence(name):
                 assert turn in {each.turn for each in left_out}, shape
         their_loss = loss_of(text, tagged)
         # Tags know no weights, and a few leave out the reasoning that the assistant wrote.
-        if tagged and all(their_loss[w.start()] == (w[1] == "WROTE") for w in MARKER.finditer(text)):
+        written = (their_loss[word.start()] for word in MARKER.finditer(text) if word[1] == "WROTE")
+        if tagged and "weightless" not in shape and all(written):
             assert loss == their_loss, shape
             if not left_out:
                 assert bare(text, untagged.render(chat).spans) == bare(text, tagged), shape
