@@ -11,7 +11,7 @@ from loaders.checks.run import check
 from loaders.core import Finding
 from loaders.core.arrays import IntArray
 from loaders.diff.delivery import Delivery
-from loaders.io.tasks import Runner
+from loaders.io.tasks import Runner, release_memory
 from loaders.review.match import Groups
 from loaders.review.rows import NONE
 from loaders.review.rules import BAD_RULE
@@ -58,6 +58,7 @@ def _findings(delivery: Delivery, runner: Runner) -> Sequence[Finding]:
     bare = replace(
         dataset, splits=dataset.rows, findings=read, review=None, decisions=(), rules=(), excluded={}
     )
+    release_memory()
     return check(bare, workers=runner.workers, scheduler=runner.scheduler, progress=runner.progress).findings
 
 

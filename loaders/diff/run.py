@@ -21,7 +21,7 @@ from loaders.diff.delivery import ID, Delivery, container_of, read_delivery, wit
 from loaders.diff.edits import pair_edited
 from loaders.diff.result import SORTS, Changes, Diff
 from loaders.io.access import file_in
-from loaders.io.tasks import Progress, Runner
+from loaders.io.tasks import Progress, Runner, release_memory
 from loaders.loading import load
 from loaders.review.match import Pairing, match
 from loaders.review.rows import NONE, RowIndex
@@ -53,6 +53,7 @@ def diff(
         return given if isinstance(given, Dataset) else load(given, kind or other, "skip", **where, **options)
 
     old, new = open_alike(partial(opened, old), partial(opened, new))
+    release_memory()
     runner = Runner(workers, scheduler, progress)
     across = container_of(old) != container_of(new)
     before, now = (read_delivery(dataset, across, runner) for dataset in (old, new))
@@ -69,6 +70,7 @@ def diff(
     pairing = Pairing(
         row_keys(before, old, numbers[before.index.splits]), row_keys(now, new, now.index.splits)
     )
+    release_memory()
     partners = match(*pairing.sides)
     pairing.link(np.flatnonzero(partners != NONE), partners[partners != NONE])
     _pair_corrected(old, before, now, pairing)
@@ -80,7 +82,9 @@ def diff(
 
 def open_alike(old: Opener, new: Opener) -> tuple[Dataset, Dataset]:
     """Both as one kind, if they can be: pairs are translation in a TSV, but a table in Parquet."""
-    first, second = old(None), new(None)
+    first = old(None)
+    release_memory()
+    second = new(None)
     if first.kind != second.kind:
         for kind in (first.kind, second.kind):
             with suppress(ValueError):

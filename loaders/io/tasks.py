@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import os
+import platform
 import threading
 import time
 from collections import deque
@@ -14,6 +16,8 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, TypeVar
 
+import pyarrow as pa
+
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -21,6 +25,7 @@ Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 
 _FEW_CORES = 4
+_RELEASE_EVERY = 8  # tasks
 _AHEAD = 6  # results that this process may hold while it waits for an earlier one
 
 
@@ -60,10 +65,12 @@ class Runner:
             return task
 
         self.report(label, 0, total)
-        for result in self._results(function, map(weighed, tasks), processes):
+        for count, result in enumerate(self._results(function, map(weighed, tasks), processes), 1):
             done += weights.popleft()
             self.report(label, min(done, total or done), total)
             yield result
+            if not count % _RELEASE_EVERY:
+                release_memory()
         if done < total:
             self.report(label, total, total)
 
@@ -119,6 +126,13 @@ class Runner:
 
 def usable_cores() -> int:
     return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+
+
+def release_memory() -> None:
+    """Hand back what large steps have freed. Allocators keep it for each thread, so it would add up."""
+    pa.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager
