@@ -13,7 +13,7 @@ import pyarrow as pa
 from loaders.checks.copies import first_equal
 from loaders.checks.texts import has_text, text_sums
 from loaders.core import Field
-from loaders.core.arrays import HashArray, IntArray, offsets_of
+from loaders.core.arrays import Array, HashArray, IntArray, offsets_of
 from loaders.core.field import hash_bytes
 from loaders.io.tasks import Runner
 from loaders.tokenizers.base import Characters
@@ -72,6 +72,21 @@ def near_keys(fields: Sequence[Field], runner: Runner) -> list[HashArray]:
             keys[number] = key
         keys[rows] = keys[firsts]
     return np.split(keys, starts[1:-1])
+
+
+def spacing_keys(field: Field, labels: Array, runner: Runner) -> HashArray:
+    """The field's hashes, but equal for rows of different `labels` that differ only in their whitespace."""
+    if not has_text(field):
+        return field.hashes
+    keys = field.hashes.copy()
+    groups = first_equal(text_sums(field, _letter_bags, runner, "Comparing wording", by_letter=True))
+    doubtful = np.intersect1d(groups[keys != keys[groups]], groups[labels != labels[groups]])
+    rows = np.flatnonzero(np.isin(groups, doubtful))
+    firsts = rows[first_equal(keys[rows])]
+    for row in np.unique(firsts).tolist():
+        keys[row] = hash_bytes(" ".join(field.text(row).split()).encode())
+    keys[rows] = keys[firsts]
+    return keys
 
 
 @cache

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from loaders.checks.copies import Copies, first_equal, where
-from loaders.checks.folding import near_keys
+from loaders.checks.folding import near_keys, spacing_keys
 from loaders.checks.recordings import recording_hashes
 from loaders.checks.recurring import recurring_lines
-from loaders.checks.texts import as_field, content
+from loaders.checks.texts import as_field, content, has_text
 from loaders.checks.timeline import AUDIO, Timeline, row_keys
 from loaders.core import Corpus, Field, Finding
-from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, mix
+from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, combined, mix
 from loaders.core.field import hash_texts
 from loaders.core.spelling import quote
 from loaders.io.tasks import Runner
@@ -73,9 +73,12 @@ def check_repeats(
     yield from _near(contents, exact, recurring, reported, sides, recordings is not None, runner)
     for corpus, own in zip(corpora, keys, strict=True):
         if labelled:
-            yield from _conflicts(corpus, *labelled)
+            yield from _conflicts(corpus, *labelled, runner)
         elif recordings is None and (tagged := _tagged(corpus)):
-            yield from _conflicts(corpus, *tagged, ordered=True)
+            yield from _conflicts(corpus, *tagged, runner, ordered=True)
+        is_text = heard is None and recordings is None and all(map(has_text, corpus.fields.values()))
+        if is_text and corpus.label is not None:
+            own = combined(*(spacing_keys(field, corpus.label, runner) for field in corpus.fields.values()))
         yield from _label_conflicts(corpus, own)
 
 
@@ -176,10 +179,13 @@ def _shared_parts(
             )
 
 
-def _conflicts(corpus: Corpus, given: str, label: str, ordered: bool = False) -> Iterator[Finding]:
+def _conflicts(
+    corpus: Corpus, given: str, label: str, runner: Runner, ordered: bool = False
+) -> Iterator[Finding]:
     what = "audio has the transcript" if given == AUDIO else f"input has the {label}"
     labels = corpus.fields[label].hashes if ordered else _label_hashes(corpus.fields[label])
-    inputs = corpus.fields[given].hashes
+    # Tags go with their tokens, so those must be parted alike.
+    inputs = corpus.fields[given].hashes if ordered else spacing_keys(corpus.fields[given], labels, runner)
     return _disagreements(corpus, inputs, labels, what, corpus.fields[label].text)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from loaders.checks.recordings import audio_paths, meta_texts
 from loaders.core import Corpus, Finding
@@ -65,7 +66,10 @@ def _cells(corpus: Corpus) -> pa.DictionaryArray | None:
     if name is None or not len(corpus) or (audio(corpus) is None and audio_paths(corpus) is None):
         return None
     cells = meta_texts(corpus, name)
-    return None if cells is None else cells.dictionary_encode()
+    if cells is None:
+        return None
+    # One missing id makes pandas write all the others as floats.
+    return pc.replace_substring_regex(cells, r"^(-?[0-9]+)\.0+$", r"\1").dictionary_encode()
 
 
 def _voices(cells: pa.DictionaryArray, names: Collection[str]) -> Voices:

@@ -151,3 +151,23 @@ def test_a_supervision_longer_than_a_cut_that_lists_no_recording(tmp_path):
     findings = found(tmp_path, {"cuts_train.jsonl": as_json(cuts)})
     assert [(f.code, f.line) for f in findings] == [("duration-mismatch", 2), ("duration-mismatch", 3)]
     assert "runs 2.50 s past" in findings[0].message
+
+
+def test_a_speaker_is_the_same_as_a_float_and_as_an_integer(tmp_path):
+    findings = found(tmp_path, spoken(train=[10.0, 20.0, 30.0, 10.0], dev=[1, 2, 10]))
+    assert summary(findings, "speaker-overlap") == [("speaker-overlap", "dev.jsonl", 3)]
+
+
+@pytest.mark.parametrize("options", [{}, {"tokenizer": "character"}])
+def test_texts_that_differ_only_in_whitespace_can_conflict(tmp_path, options):
+    said = [
+        "a good game",
+        "\u00a0a good game",
+        "a  good\u2009game\u00a0",
+        "a game good",
+        "ago od game",
+        "so so",
+    ]
+    rows = ({"text": text, "label": "yes" if at else "no"} for at, text in enumerate(said))
+    findings = found(tmp_path, {"train.jsonl": as_json(rows)}, label="label", **options)
+    assert [line for _, _, line in summary(findings, "conflicting-labels")] == [1, 2, 3]
