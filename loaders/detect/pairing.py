@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loaders.core import DataError
+from loaders.core.languages import ENGLISH, SOURCE_WORDS, TARGET_WORDS, side_of
 from loaders.detect.cells import (
     Shape,
     cell_shape,
@@ -20,12 +21,13 @@ from loaders.detect.cells import (
     is_unspaced,
     word_count,
 )
-from loaders.detect.headers import side_columns
+from loaders.detect.headers import direction_of, side_columns
 from loaders.detect.lengths import audio_column
 from loaders.formats.delimited import Delimited
 from loaders.formats.markup import Markup
 from loaders.formats.rows import Table
 from loaders.io.access import plain_name
+from loaders.io.files import File
 from loaders.io.listing import AUDIO
 from loaders.kinds.chat.turns import LISTS
 
@@ -92,7 +94,7 @@ def _named_pairing(table: Table) -> Pairing | None:
         return None  # The table kind says what is wrong with it.
     names = list(sample)
     places = tuple(at for at, name in enumerate(names) if name.startswith("translation."))
-    places = places if len(places) > 1 else side_columns(names) or ()
+    places = _in_direction(places, names, table.file) if len(places) > 1 else side_columns(names) or ()
     if not places or _NO_PAIR & {name.partition(".")[0].lower() for name in names} or audio_column(sample):
         return None
     if not table.gathered_columns().isdisjoint(names[at] for at in places):
@@ -101,6 +103,18 @@ def _named_pairing(table: Table) -> Pairing | None:
     if all(column_type("", cells) == "text" and all(isinstance(c, str) for c in cells) for cells in sides):
         return Pairing(places) if all(column_shape(cells) in ("text", "empty") for cells in sides) else None
     return None
+
+
+def _in_direction(places: Sequence[int], names: Sequence[str], file: File) -> tuple[int, ...]:
+    """The keys of `translation`, with the source first. Their order in the file means nothing."""
+    named = direction_of(file.name) or ("",)
+
+    def rank(at: int) -> tuple[bool, bool, bool, bool, str]:
+        key = names[at].removeprefix("translation.").lower()
+        side = side_of(key) or key
+        return side not in SOURCE_WORDS, side in TARGET_WORDS, side != named[0], side not in ENGLISH, key
+
+    return tuple(sorted(places, key=rank))
 
 
 def _oddity(sides: dict[int, list[str]], roles: Sequence[Shape], delimiter: str) -> str | None:

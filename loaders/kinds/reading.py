@@ -150,6 +150,9 @@ def model_gets(spec: Spec, fields: Iterable[str]) -> str:
         audio, text = (spec.choices.columns.get(role) for role in ("audio", "text"))
         of_audio = f"the audio in {audio}" if audio in spec.columns else "the audio"
         given = [f"feats from {of_audio}", f"labels from {text}"]
+    sides = spec.formats[0].own_names if spec.kind == "translation" and spec.columns else {}
+    if any(side != name for side, name in sides.items()):
+        given = [f"{'column ' if name.isdigit() else ''}{name} as the {side}" for side, name in sides.items()]
     labels = {name for name, role in spec.columns.items() if role == "label" and "label" not in name.lower()}
     inputs, apart = (
         [f"column {name}" if name.isdigit() else name for name in given if (name in labels) == is_label]

@@ -1,12 +1,14 @@
 import csv
 import io
+import json
 
 import numpy as np
 import pytest
 
 import loaders
 from loaders.formats.drift import drift_line
-from tests.corpora.helpers import id_pair, lines, only, places, skip, texts, write
+from tests.cli.running import run
+from tests.corpora.helpers import clean, id_pair, lines, only, places, skip, texts, write
 
 PAIRS = [("Good day, all.", "Guten Tag; alle."), ('"Yes," he said.', '"Ja."'), ("No", "Nein")]
 TSV = "".join(f"{source}\t{target}\n" for source, target in PAIRS)
@@ -142,3 +144,20 @@ def test_a_spreadsheet_quotes_a_tab_or_a_line_break(tmp_path, inside):
 def test_a_quotation_that_runs_over_rows_is_text(tmp_path):
     dataset = loaders.load(write(tmp_path, {"p.tsv": '"Come in.\tx\nSit down."\ty\nd\tz\n'}))
     assert texts(only(dataset)) == [('"Come in.', "x"), ('Sit down."', "y"), ("d", "z")]
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "source"),
+    [
+        ("train", "de en", "en"),
+        ("train", "en de", "en"),
+        ("train", "fr de", "de"),
+        ("train.de-en", "en de", "de"),
+        ("train", "tgt src", "src"),
+    ],
+)
+def test_the_order_of_keys_does_not_decide_the_direction(tmp_path, name, keys, source):
+    row = {"translation": {key: f"This is {key}" for key in keys.split()}}
+    dataset = clean(write(tmp_path, {f"{name}.jsonl": json.dumps(row)}))
+    assert texts(only(dataset))[0][0] == f"This is {source}"
+    assert f"gets translation.{source} as the source and" in run("check", tmp_path)[1]
