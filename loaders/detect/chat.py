@@ -28,11 +28,12 @@ from loaders.detect.splits import named_split
 from loaders.detect.tables import find_tables, layout_of
 from loaders.formats.delimited import Delimited
 from loaders.formats.rows import Sample, Table
+from loaders.formats.written import WRITTEN_TURNS
 from loaders.io.access import option_path
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.kinds.chat.options import Options
-from loaders.kinds.chat.turns import DIALOGUES, LISTS, SETTINGS, VERDICT, WRITTEN_TURNS, chat_columns, pair_of
+from loaders.kinds.chat.turns import DIALOGUES, LISTS, SETTINGS, VERDICT, chat_columns, pair_of
 from loaders.kinds.conversations import is_inline
 from loaders.kinds.spec import Spec
 

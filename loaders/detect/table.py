@@ -83,7 +83,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     of_tags: list[Question] = []
     if isinstance(first, Conll) and not options.columns:
         usual, of_tags = conll_columns(sample, name)
-    stated = _class_names(tables[files[0]])
+    stated = tables[files[0]].class_names()
     stated |= {typed: stated[own] for typed, own in spelled.items() if own in stated}
     label, of_label = find_label(sample, tables[files[0]], options, stated, by_default=not toolkit)
     gathered = tables[files[0]].gathered_columns() if any("." in column for column in sample) else ()
@@ -148,10 +148,6 @@ def first_table(path: Path, options: ColumnOptions) -> Table | None:
     return next(open_files(files, layout, options) if layout.form else open_tables(files, options), None)
 
 
-def _class_names(table: Table) -> dict[str, tuple[str, ...]]:
-    return table.class_names() if isinstance(table, Columnar) else {}
-
-
 def _label_selection(
     table: Table, sample: Sample, spelled: Mapping[str, str], label: LabelColumn | None
 ) -> dict[str, Selected]:
@@ -162,7 +158,7 @@ def _label_selection(
     if label.column not in sample and not isinstance(table, JsonLines):
         return {}
     column = {**spelled, **respelled}.get(label.column, label.column)
-    if label.names and (names := _class_names(table).get(column, label.names)) != label.names:
+    if label.names and (names := table.class_names().get(column, label.names)) != label.names:
         cause = (
             f"This file numbers its classes as {listed(names, 8)}, but the first as "
             f"{listed(label.names, 8)}. Save them alike, or choose among the files with files."

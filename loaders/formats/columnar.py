@@ -77,12 +77,14 @@ class Columnar(Table):
         with self.reading():
             return {name for field in self.schema() for name in _gathered(field.name, field.type)}
 
-    def class_names(self) -> dict[str, tuple[str, ...]]:
+    def class_names(self, in_lists: bool = False) -> dict[str, tuple[str, ...]]:
         """By column, the names of Hugging Face's `ClassLabel`, which `datasets` keeps in the schema."""
         with self.reading():
             stated = (self.schema().metadata or {}).get(b"huggingface", b"{}")
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             features = json.loads(stated)["info"]["features"].items()
+            if in_lists:
+                features = [(n, f[0] if isinstance(f, list) else f.get("feature", f)) for n, f in features]
             own = {n: f for n, f in features if isinstance(f, dict) and f.get("_type") == "ClassLabel"}
             return {name: tuple(map(str, feature.get("names") or ())) for name, feature in own.items()}
         return {}
@@ -102,6 +104,8 @@ class Columnar(Table):
                 chunk.name, np.arange(len(table)) + chunk.first_row, pa.repeat("", len(table)).cast(TEXT)
             )
             rows.columns = _flat(table, chunk.name, chunk.first_row)
+            named = zip(table.column_names, table.columns, strict=True)
+            rows.lists = dict(each for name, column in named for each in _lists(name, column))
         return rows
 
     def excerpts(self, chunk: Any, numbers: Collection[int]) -> Iterator[tuple[Batches, list[int]]]:
@@ -301,6 +305,14 @@ def _flat(table: pa.Table, file: str, first_row: int) -> dict[str, pa.Array]:
     _refuse_large_cells(table, file, first_row)
     named = zip(table.column_names, table.columns, strict=True)
     return dict(leaf for name, column in named for leaf in _leaves(name, column.combine_chunks()))
+
+
+def _lists(name: str, column: pa.ChunkedArray) -> Iterator[tuple[str, pa.Array]]:
+    if pa.types.is_struct(column.type):
+        for field, inner in zip(column.type, column.flatten(), strict=True):
+            yield from _lists(f"{name}.{field.name}", inner)
+    elif is_list(column):
+        yield name, column.combine_chunks()
 
 
 def _leaf_names(name: str, kind: pa.DataType) -> Iterator[str]:

@@ -27,8 +27,8 @@ GROUPED = "[1-9][0-9]{0,2}([.,' \u00a0\u202f][0-9]{3})+"
 #: Three words, or six characters of a script without spaces.
 PROSE = rf"\S\s+\S+\s+\S|{UNSPACED.pattern}{{6}}"
 
-_STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-STRING_LIST = re.compile(rf"\[\s*(?:(?:{_STRING})[\s,]*)++\]")
+STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+STRING_LIST = re.compile(rf"\[\s*(?:(?:{STRING})[\s,]*)++\]")
 
 
 def is_prose(value: Any) -> bool:
@@ -82,7 +82,7 @@ def as_tokens(column: pa.Array) -> pa.Array:
 def tokens_of(text: str) -> list[str]:
     if not STRING_LIST.fullmatch(text) and text != "[]":
         return text.split()
-    return [re.sub(r"""\\(['"\\])""", r"\1", item[1:-1]) for item in re.findall(_STRING, text)]
+    return [re.sub(r"""\\(['"\\])""", r"\1", item[1:-1]) for item in re.findall(STRING, text)]
 
 
 def is_list(column: pa.Array) -> bool:

@@ -27,6 +27,7 @@ from loaders.formats.dialect import (
 )
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import is_blank, split_lines, trimmed
+from loaders.formats.objects import in_written_cells
 from loaders.formats.quoted import quoted_cells
 from loaders.formats.rows import SAMPLE_ROWS, Rows, Selected, Table, missing_column, require_columns
 from loaders.formats.sheets import SheetChunk, sheet_chunks
@@ -192,7 +193,8 @@ class Delimited(LineFormat, Table):
         return {name: "".join(cells[at : at + 1]) for name, at in self._selected(self.file.name).items()}
 
     def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
-        require_columns(texts, old := self.read_row(row, quoted))
+        old = self.read_row(row, quoted)
+        require_columns(texts := in_written_cells(old, texts), old)
         cells, places = self.split_row(row, quoted) or [], self._selected(self.file.name)
         for name, text in texts.items():
             cells += [""] * (places[name] + 1 - len(cells))

@@ -128,11 +128,8 @@ class JsonLines(LineFormat, Table):
         rows = split_lines(chunk)
         drop_blank(rows)
         if (columns := all_columns(rows, chunk.data)) is None:
-            values: dict[str, list[Any]] = defaultdict(lambda: [None] * len(rows))
-            for row, found in self._objects(rows):
-                for name, value in _flatten(found):
-                    values[name][row] = value
-            columns = {name: as_array(each) for name, each in values.items()}
+            objects = dict(self._objects(rows))
+            columns, rows.lists = object_columns(objects, len(rows)), list_columns(objects, len(rows))
         rows.columns = columns
         return rows
 
@@ -213,6 +210,32 @@ def parse_object(text: str, lists: str | None = None) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError("The row is not a JSON object.")
     return value
+
+
+def object_columns(objects: Mapping[int, dict[str, Any]], count: int) -> dict[str, pa.Array]:
+    """The columns of `count` rows, of which these have an object."""
+    values: dict[str, list[Any]] = defaultdict(lambda: [None] * count)
+    for row, found in objects.items():
+        for name, value in _flatten(found):
+            values[name][row] = value
+    return {name: as_array(each) for name, each in values.items()}
+
+
+def list_columns(objects: Mapping[int, dict[str, Any]], count: int) -> dict[str, list[Any]]:
+    """As `Rows.lists`."""
+    lists: dict[str, list[Any]] = defaultdict(lambda: [None] * count)
+    for row, found in objects.items():
+        for name, value in _lists(found):
+            lists[name][row] = value
+    return dict(lists)
+
+
+def _lists(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    for key, item in value.items():
+        if isinstance(item, dict):
+            yield from _lists(item, f"{prefix}{key}.")
+        elif isinstance(item, list):
+            yield prefix + key, item
 
 
 def _flatten(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -16,6 +16,7 @@ from typing import Any
 from loaders.core.finding import Texts
 from loaders.core.spelling import quote
 from loaders.formats.rows import Selected, require_columns
+from loaders.formats.written import is_json, written_turns
 
 Keys = tuple[str | int, ...]
 Select = Mapping[str, Selected] | None
@@ -33,7 +34,12 @@ def object_texts(row: dict[str, Any], select: Select) -> dict[str, str]:
 
 def with_texts(row: dict[str, Any], select: Select, texts: Texts) -> dict[str, Any]:
     """A copy of the row. A number stays a number, and a list a list."""
-    slots, row = _slots(row, select), deepcopy(row)
+    # A correction that was made in CSV gives a list of turns whole.
+    whole = {
+        n: own for n, text in texts.items() if isinstance(row.get(n), list) and (own := written_turns(text))
+    }
+    texts, row = {name: text for name, text in texts.items() if name not in whole}, deepcopy(row) | whole
+    slots = _slots(row, select)
     by_path = {_path(slot[0]): slot for slot in slots.values()}
     require_columns({name: text for name, text in texts.items() if name not in by_path}, slots)
     slots = by_path | slots
@@ -47,6 +53,17 @@ def with_texts(row: dict[str, Any], select: Select, texts: Texts) -> dict[str, A
                 raise ValueError(f"{key} holds no object, so {name} cannot be set. Correct the whole row.")
         holder[last] = None if old is None and not text else _value(text, old, kind, name)
     return row
+
+
+def in_written_cells(cells: Texts, texts: Texts) -> dict[str, str]:
+    """The `texts`, with those such as `messages.1.content` written into the cell that spells the turns."""
+    own = dict(texts)
+    for column, cell in cells.items():
+        inner = [name for name in texts if name not in cells and name.startswith(f"{column}.")]
+        if inner and (turns := written_turns(cell := texts.get(column, cell))):
+            new = with_texts({column: turns}, None, {name: own.pop(name) for name in inner})[column]
+            own[column] = respelled(cell, new) if is_json(cell) else repr(new)
+    return own
 
 
 def respelled(text: str, value: Any, escaped: bool | None = None) -> str:

@@ -57,6 +57,9 @@ class Rows:
         self.columns: Mapping[str, Any] = {"text": text}
         #: For a `nested` format: each row as JSON would give it, or None if it was left out.
         self.objects: Sequence[dict[str, Any] | None] | None = None
+        #: From `Format.values`: the columns that hold lists, as Arrow or as Python has them. In `columns`, a
+        #: list of objects is taken apart by key.
+        self.lists: Mapping[str, pa.Array | Sequence[Any]] = {}
         #: The texts that tell a row from others, wherever it moves and however it is tokenised.
         self.identity: Sequence[pa.Array] = (text,)
         self.alive: BoolArray = np.ones(len(numbers), bool)
@@ -248,6 +251,10 @@ class Table(Format):
     @abstractmethod
     def sample(self) -> dict[str, list[Any]]:
         """The first `SAMPLE_ROWS` values of each column."""
+
+    def class_names(self, in_lists: bool = False) -> dict[str, tuple[str, ...]]:
+        """By column, the names that the file states for its numbered classes."""
+        return {}
 
     def gathered_columns(self) -> set[str]:
         """Those that lie in a list of objects, so that a value is made of every item's."""

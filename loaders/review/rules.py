@@ -16,22 +16,27 @@ from loaders.core import Dataset, Finding, Severity
 from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, matches, to_numpy
 from loaders.core.decisions import Rule, RuleAction
 from loaders.core.field import hash_bytes
+from loaders.core.languages import words_of
 from loaders.core.spelling import count_of, listed, quote
 from loaders.formats.columns import DECIMAL_COMMA, PLAIN_NUMBER
-from loaders.formats.rows import Table
+from loaders.formats.json_lines import object_columns
+from loaders.formats.rows import Format, Table
 from loaders.formats.tfrecord import Records
 from loaders.formats.values import Block
+from loaders.formats.written import written_value
 from loaders.io.tasks import Runner
 from loaders.kinds.source import source_of
 from loaders.kinds.source_rows import LINE_BITS, SourceRows, source_rows
+from loaders.review.cells import spelled_for, values_in
 from loaders.review.keys import read_columns
+from loaders.review.patterns import first_matches, pattern_fault
 from loaders.review.rows import NONE, RowIndex, find_sorted
 
 #: The code of a finding on a rule itself.
 BAD_RULE = "bad-rule"
-MAX_PATTERN = 2000
 
 _CODE = re.compile(r"\w[\w.-]{0,59}")
+_ITEM = re.compile(r"\.[0-9]+(?=\.|$)")
 _SHOWN = 60  # characters of a value that a finding quotes
 
 
@@ -53,14 +58,7 @@ def fault_of(rule: Rule) -> str | None:
         return "it needs just one of matches, below and above"
     if rule.matches is None:
         return "its number is nan" if math.isnan(rule.below or rule.above or 0) else None
-    if not 0 < len(rule.matches) <= MAX_PATTERN:
-        return f"the pattern must have from 1 to {MAX_PATTERN:,} characters"
-    try:
-        matches(pa.array([""], TEXT), rule.matches)
-    except pa.ArrowInvalid as error:
-        why = str(error).removeprefix("Invalid regular expression: ")
-        return f"the pattern is not RE2, which has no look-around and no back-references: {why}"
-    return None
+    return pattern_fault(rule.matches)
 
 
 def columns_of(dataset: Dataset) -> dict[str, str]:
@@ -71,6 +69,7 @@ def columns_of(dataset: Dataset) -> dict[str, str]:
         own = [name for name in spec.columns if name not in form.own_names]
         names = {name: name for name in (*read, *own)}
         names |= {name: column for name, column in form.own_names.items() if name not in names}
+        names |= {name: own for name, own in _side_names(form).items() if own in names and name not in names}
     return names
 
 
@@ -79,8 +78,9 @@ def column_for(dataset: Dataset, rule: Rule) -> str | None:
     names, wanted = {name.lower(): own for name, own in columns_of(dataset).items()}, rule.column.lower()
     if wanted in names:
         return names[wanted]
+    tops = {name.partition(".")[0] for name in names}
     is_nested = any(name.startswith(f"{wanted}.") for name in names) or (
-        wanted.partition(".")[0] in names and _holds(dataset, wanted)
+        wanted.partition(".")[0] in tops and _holds(dataset, wanted)
     )
     return rule.column if is_nested else None
 
@@ -168,34 +168,18 @@ def _judge(
     """By rule: the keys of the rows that it takes, their values, and the keys of rows without a number."""
     keys, found = files.get(block.file, NONE) << LINE_BITS | block.lines.astype(np.int64), []
     for rule in rules:
-        cells = _cells(block, rule.column)
+        values, unjudged = values_in(block, rule.column), np.zeros(len(keys), bool)
         if rule.matches is not None:
-            taken, unjudged = matches(cells, rule.matches), np.zeros(len(keys), bool)
-            values = _matched(cells.filter(taken), rule.matches)
+            values = spelled_for(values, rule.matches)
+            values = values.take(matches(values.texts, rule.matches))
         else:
-            numbers = numbers_in(cells)
-            taken = numbers > rule.above if rule.below is None else numbers < rule.below
-            values, unjudged = cells.filter(taken), np.isnan(numbers)
-        found.append((keys[taken], pc.utf8_slice_codeunits(values, 0, _SHOWN), keys[unjudged]))
+            numbers = numbers_in(values.texts)
+            unjudged = np.bincount(values.rows[~np.isnan(numbers)], minlength=len(keys)) == 0
+            values = values.take(numbers > rule.above if rule.below is None else numbers < rule.below)
+        rows, texts = values.take(np.unique(values.rows, return_index=True)[1])
+        shown = texts if rule.matches is None else first_matches(texts, rule.matches)
+        found.append((keys[rows], pc.utf8_slice_codeunits(shown, 0, _SHOWN), keys[unjudged]))
     return found
-
-
-def _cells(block: Block, column: str) -> pa.Array:
-    """Those of a column and of all that is nested in it, a line each."""
-    own = [
-        cells for name, cells in block.columns.items() if f"{name.lower()}.".startswith(f"{column.lower()}.")
-    ]
-    if len(own) == 1:
-        return own[0]
-    return pc.binary_join_element_wise(
-        *own or [pa.repeat("", len(block.lines)).cast(TEXT)], pa.scalar("\n", TEXT)
-    )
-
-
-def _matched(cells: pa.Array, pattern: str) -> pa.Array:
-    """The part of each cell that the pattern matches first."""
-    marked = pc.replace_substring_regex(cells, pattern, "\0\\0\0", max_replacements=1)
-    return pc.extract_regex(marked, "(?s)\0(?P<found>[^\0]*)").field("found").fill_null("")
 
 
 def numbers_in(cells: pa.Array) -> Array:
@@ -211,9 +195,28 @@ def numbers_in(cells: pa.Array) -> Array:
 def _holds(dataset: Dataset, name: str) -> bool:
     """Whether the first rows have this key inside a column, as chats have messages.content."""
     form = source_of(dataset).spec.formats[0].whole()
-    return isinstance(form, Table) and any(
-        f"{each.lower()}.".startswith(f"{name}.") for each in form.sample()
-    )
+    if not isinstance(form, Table):
+        return False
+    sample = form.sample()
+    names, keys = set(sample), _ITEM.sub("", name)
+    for column, cells in sample.items():
+        if name.startswith(f"{column.lower()}."):
+            written = (written_value(cell) for cell in cells if isinstance(cell, str))
+            objects = dict(enumerate({column: value} for value in written if value))
+            names |= set(object_columns(objects, len(objects)))
+            if keys == column.lower() and not objects and not any(isinstance(cell, list) for cell in cells):
+                return False  # Only a list has numbered items.
+    return any(f"{each.lower()}.".startswith((f"{name}.", f"{keys}.")) for each in names)
+
+
+def _side_names(form: Format) -> dict[str, str]:
+    """The column that a language stands for: de is the side of train.de, or translation.de."""
+    if set(form.column_files) == {"target"}:
+        source, target = (words_of(file.name) for file in form.files)
+        pairs = [pair for pair in zip(source, target, strict=False) if pair[0] != pair[1]]
+        return dict(zip(pairs[0], ("source", "target"), strict=True)) if pairs else {}
+    sides = [name for name in form.own_names.values() if name.startswith("translation.")]
+    return {name.removeprefix("translation."): name for name in sides}
 
 
 def _joined(parts: Sequence[tuple[Array, pa.Array, Array]]) -> tuple[Array, pa.Array, Array]:

@@ -7,11 +7,14 @@ import random
 import re
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import loaders
 from loaders.recipe import Recipe
 from loaders.report.as_csv import findings_csv
+from loaders.review.patterns import WORD_END, WORD_START, first_matches, pattern_fault
 from loaders.review.places import NAME
 from tests.cli.running import run
 from tests.corpora.helpers import only, skip, texts, write
@@ -110,6 +113,16 @@ def test_a_rule_s_findings_are_settled_like_any_and_its_rows_leave_the_copy_the_
     [
         ({"train.txt": "a b\nc secret\n"}, "text", 1),
         ({"train.en": "a secret\nc d\n", "train.de": "e f\ng secret\n"}, "target", 1),
+        ({"train.en": "a secret\nc secret\n", "train.de": "e f\ng secret\n"}, "de", 1),
+        (
+            {
+                "train.jsonl": jsonl(
+                    *({"translation": {"de": de, "en": "A secret."}} for de in ("Ja.", "secret"))
+                )
+            },
+            "de",
+            1,
+        ),
         ({"train.tsv": "A cat.\tEin secret.\nA dog.\tEin Hund.\n"}, 2, 1),
         *(
             (
@@ -157,6 +170,8 @@ def test_a_rule_that_cannot_judge_says_so(tmp_path):
         (rule("a", "text", "warn", below="3"), "below must be a number"),
         (rule("a b", "text", "warn", below=3), "one word"),
         (rule("a", "text", "warn", matches="(?<=a)b"), "no look-around"),
+        (rule("a", "text", "warn", matches="\bMerkel\b"), "a backspace. Put the pattern in single quotes"),
+        (rule("a", "text", "warn", matches=r"\büber\b"), "fails beside ü"),
         (rule("a", "text", "warn", match="x"), '"match" is unknown'),
         ('[[rule]]\ncode = "a"\n', "column is missing"),
     ],
@@ -176,3 +191,153 @@ def test_a_pattern_that_would_never_end_in_python_takes_no_time(tmp_path):
         },
     )
     assert only(loaders.load(tmp_path)).origin.lines.tolist() == [1]
+
+
+def save(rows, folder, container):
+    table, path = pd.DataFrame(rows), folder / f"train.{container}"
+    folder.mkdir(exist_ok=True)
+    if container == "jsonl":
+        path.write_text(jsonl(*rows))
+    elif container == "parquet":
+        table.to_parquet(path)
+    else:
+        table.to_csv(path, index=False)
+    return folder
+
+
+def assert_taken(folder, cases, first_line=1, **options):
+    """Each case is a column, a test and the rows from 0 that it takes."""
+    rules = (rule(f"r{at}", column, "warn", **test) for at, (column, test, _) in enumerate(cases))
+    findings = loaders.check(loaders.load(write(folder, review(*rules)), **options)).findings
+    taken = [[f.line - first_line for f in findings if f.code == f"r{at}"] for at in range(len(cases))]
+    assert [(*case[:2], rows) for case, rows in zip(cases, taken, strict=True)] == cases
+
+
+CHATS = [
+    {"conversations": [{"from": "human", "value": asked}, {"from": role, "value": answer}]}
+    for asked, role, answer in [
+        ("Hi, is it late?", "gpt", 'I\'m sorry.\n\nIt is "late".'),
+        ("Greet me.", "gpt", "Hi there."),
+        ("Is it?\nHi again.", "function_call", "{}"),
+    ]
+]
+CONTAINERS = pytest.mark.parametrize("container", ["jsonl", "parquet", "csv"])
+
+
+@CONTAINERS
+def test_a_pattern_is_tried_on_each_turn(tmp_path, container):
+    cases = [
+        ("conversations.from", {"matches": "^function_call$"}, [2]),
+        ("conversations.value", {"matches": r"\?$"}, [0]),
+        ("conversations.value", {"matches": r"(?m)\?$"}, [0, 2]),
+        ("conversations", {"matches": "^Hi"}, [0, 1]),
+        ("conversations", {"matches": "(?i)i'm sorry"}, [0]),
+        ("conversations", {"matches": r"\n\n"}, [0]),
+        ("conversations", {"matches": r"value|me\.\sHi|^$"}, []),
+        ("conversations.0.value", {"matches": "^Hi"}, [0]),
+        ("conversations.1", {"matches": "^Hi"}, [1]),
+    ]
+    assert_taken(save(CHATS, tmp_path, container), cases, 1 + (container == "csv"))
+
+
+@CONTAINERS
+def test_a_pattern_takes_the_same_values_in_every_container(tmp_path, container):
+    rows = [
+        {
+            "text": f"row {at} of three",
+            "ok": ok,
+            "score": score,
+            "votes": votes,
+            "words": words,
+            "about": {"by": by},
+        }
+        for at, (ok, score, votes, words, by) in enumerate(
+            [
+                (True, 0.0, 0, ["New", "York"], "it's"),
+                (False, 1.0, 1, ["Yorkshire"], "a"),
+                (True, 1e-5, 10, [], "b"),
+            ]
+        )
+    ]
+    cases = [
+        *(("ok", {"matches": word}, [1]) for word in ("False", "^false$", "FALSE")),
+        *(("score", {"matches": zero}, [0]) for zero in (r"^0\.0$", "^0$")),
+        *(("score", {"matches": small}, [2]) for small in (r"^0\.00001$", "1e-05")),
+        ("score", {"matches": "0"}, [0, 2]),
+        ("votes", {"matches": "0"}, [0, 2]),
+        ("votes", {"matches": r"^1\.0$"}, [1]),
+        *(("words", {"matches": words}, [0]) for words in ("^York$", "New York")),
+        ("words", {"matches": "^$"}, [2]),
+        ("about.by", {"matches": "^it's$"}, [0]),
+        ("about", {"matches": "^b"}, [2]),
+    ]
+    folder = save(rows, tmp_path, container)
+    assert_taken(folder, cases, 1 + (container == "csv"), columns="text", label="none")
+
+
+def test_a_rule_knows_a_class_by_its_name(tmp_path):
+    def classes(*names):
+        return {"_type": "ClassLabel", "names": names}
+
+    features = {
+        "label": classes("OFFENSE", "OTHER"),
+        "stars": classes("1", "5"),
+        "tags": {"_type": "List", "feature": classes("O", "B-PER")},
+    }
+    columns = {
+        "text": ["one more row", "the last row"],
+        "label": [0, 1],
+        "stars": [0, 1],
+        "tags": [[0], [1, 0]],
+    }
+    stated = {"huggingface": json.dumps({"info": {"features": features}})}
+    pq.write_table(pa.table(columns, metadata=stated), tmp_path / "train.parquet")
+    cases = [
+        ("label", {"matches": "OFFENSE"}, [0]),
+        ("label", {"matches": "^1$"}, [1]),
+        ("label", {"above": 0}, [1]),
+        ("stars", {"matches": "1"}, [0]),
+        ("stars", {"above": 3}, [1]),
+        ("tags", {"matches": "^B-PER O$"}, [1]),
+    ]
+    assert_taken(tmp_path, cases, columns="text", label="label")
+
+
+@pytest.mark.parametrize(("first", "second"), [("jsonl", "csv"), ("csv", "jsonl"), ("csv", "parquet")])
+def test_decisions_on_chats_hold_in_another_container(tmp_path, first, second):
+    old, new = save(CHATS, tmp_path / "old", first), save(CHATS[::-1], tmp_path / "new", second)
+    file, line = f"train.{first}", 1 + (first == "csv")
+    loaders.decide(skip(old), "exclude", [(file, line + 1)])
+    loaders.decide(skip(old), "correct", [(file, line)], text={"conversations.0.value": "Is it [X]?"})
+    train = only(loaders.load(write(new, {NAME: (old / NAME).read_text()})))
+    said = [train.text(row, "input_ids") for row in range(len(train))]
+    assert [("Hi again" in text, "Is it [X]?" in text) for text in said] == [(True, False), (False, True)]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "is_refused"),
+    [
+        *(
+            (p, True)
+            for p in (r"café\b", r"\b(?:a|über)", r"(?i)\b[uü]ber", r"(a|é)s?\b", r"\b\pL+", r"\b\xfc")
+        ),
+        *((p, False) for p in (r"\bfür\b", r"\bf(ü|ue)r\b", r"\ba\b|über", r"\\büber", r"\b€", r"\Q\bü")),
+    ],
+)
+def test_a_word_boundary_is_refused_only_beside_a_letter_that_it_does_not_know(pattern, is_refused):
+    assert bool(pattern_fault(pattern)) == is_refused
+
+
+def test_the_spelling_that_is_offered_for_a_boundary_works(tmp_path):
+    lines = ["über uns", "darüber", "wir reden über", "überall", "a (über) b"]
+    rows = [at for at, line in enumerate(lines) if re.search(r"\büber\b", line)]
+    write(tmp_path, {"train.txt": "\n".join(lines)})
+    assert_taken(tmp_path, [("text", {"matches": f"{WORD_START}über{WORD_END}"}, rows)])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [(r"\b-\b", "-"), (r"\Bb", "b"), (r"(a)(b)", "ab"), (r"^\C", "\ufffd"), (r"\Q-c", "üab-c")],
+)
+def test_any_valid_pattern_shows_what_it_found(pattern, found):
+    assert first_matches(pa.array(["üab-c"], pa.large_string()), pattern).to_pylist() == [found]

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import ast
-import json
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import product
 from typing import Any, NamedTuple
 
 from loaders.core.spelling import quote
+from loaders.formats.written import WRITTEN_TURNS, written_value
 
 Message = dict[str, Any]
 
@@ -33,8 +31,6 @@ EXCHANGES = (*PAIRS, *LOOSE_PAIRS, *product(("user", "human"), ("assistant", "bo
 SETTINGS = ("system", "system_prompt", "tools")
 #: Among `columns`, this one says whether a row's answer is good.
 VERDICT = "label"
-#: A list of turns in a cell of text.
-WRITTEN_TURNS = re.compile(r"""\[\s*\{.*["'](role|from)["']\s*:""", re.DOTALL | re.IGNORECASE)
 
 _ROLES = dict.fromkeys(("assistant", "gpt", "chatgpt", "bot", "model", "function_call"), "assistant")
 _ROLES |= {"human": "user", "observation": "tool"}
@@ -172,12 +168,8 @@ def _turns(asked: Any, answer: Any) -> list[Any]:
 
 def as_list(value: Any, name: str) -> list[Any]:
     """Also from a cell of JSON, or of Python's own spelling, which is how pandas saves lists as CSV."""
-    if isinstance(value, str):
-        # NumPy leaves out the commas between the items of an array.
-        for parse in (json.loads, lambda text: ast.literal_eval(text.replace("}\n {", "}, {"))):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                value = parse(value)
-                break
+    if isinstance(value, str) and (written := written_value(value)) is not None:
+        value = written
     if not isinstance(value, list):
         raise ValueError(f"{name} should hold a list, not {quote(str(value))}.")
     return value

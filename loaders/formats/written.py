@@ -1,0 +1,59 @@
+"""Lists and objects that a cell holds as text: in JSON, or in Python's spelling, as pandas saves them."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from loaders.formats.columns import STRING, STRING_LIST
+from loaders.io.limits import MAX_NESTING
+
+#: A list of turns in a cell of text.
+WRITTEN_TURNS = re.compile(r"""\[\s*\{.*["'](role|from)["']\s*:""", re.DOTALL | re.IGNORECASE)
+#: What any cell that holds a list or an object looks like.
+BRACKETED = r"(?s)^(\[.*\]|\{.*\})$"
+
+_SPACED_NUMBERS = re.compile(r"\[[-+0-9.e\s]+\]")
+
+
+def written_value(text: str) -> list[Any] | dict[str, Any] | None:
+    """None unless the text spells a list or an object that JSON can hold."""
+    for parse in (json.loads, _from_python):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            value = parse(text)
+            return value if isinstance(value, list | dict) and not _is_too_deep(value) else None
+    return None
+
+
+def written_turns(text: str) -> list[Any] | None:
+    value = written_value(text) if WRITTEN_TURNS.match(text) else None
+    return value if isinstance(value, list) and all(isinstance(turn, dict) for turn in value) else None
+
+
+def is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _from_python(text: str) -> Any:
+    # NumPy leaves out the commas between the items of an array.
+    if STRING_LIST.fullmatch(text):
+        text = f"[{', '.join(re.findall(STRING, text))}]"
+    elif _SPACED_NUMBERS.fullmatch(text):
+        text = f"[{', '.join(text[1:-1].split())}]"
+    return json.loads(json.dumps(ast.literal_eval(text.replace("}\n {", "}, {"))))
+
+
+def _is_too_deep(value: list[Any] | dict[str, Any]) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        items = (item for each in level for item in (each.values() if isinstance(each, dict) else each))
+        if not (level := [item for item in items if isinstance(item, list | dict)]):
+            return False
+    return True
