@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from typing import Any
@@ -64,6 +64,15 @@ def in_written_cells(cells: Texts, texts: Texts) -> dict[str, str]:
             new = with_texts({column: turns}, None, {name: own.pop(name) for name in inner})[column]
             own[column] = respelled(cell, new) if is_json(cell) else repr(new)
     return own
+
+
+def with_inner_texts(cells: Texts, names: Collection[str]) -> dict[str, str]:
+    """The cells, and those of `names` that lie inside one that spells turns."""
+    found = dict(cells)
+    for column, cell in cells.items():
+        if any(name.startswith(f"{column}.") for name in names) and (turns := written_turns(cell)):
+            found |= {n: text for n, text in object_texts({column: turns}, None).items() if n in names}
+    return found
 
 
 def respelled(text: str, value: Any, escaped: bool | None = None) -> str:

@@ -22,6 +22,7 @@ from loaders.core import Dataset, Origin
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.finding import WHOLE_ROW, Place, Texts
 from loaders.formats.columns import as_array
+from loaders.formats.objects import with_inner_texts
 from loaders.formats.rows import Format, RejectedFile, Selected, Table, Value
 from loaders.formats.values import Block, block_of
 from loaders.io.tasks import Runner
@@ -73,7 +74,11 @@ class SourceRows:
         found: dict[Place, dict[str, str]] = {}
         for form, chunk, numbers in self.excerpts(places):
             own = self.writer(form, also).texts(chunk, numbers)
-            found |= {(form.file.name, number): dict(texts) for number, texts in own.items() if texts}
+            found |= {
+                (form.file.name, number): with_inner_texts(texts, also)
+                for number, texts in own.items()
+                if texts
+            }
         return found
 
     def excerpts(self, places: Iterable[Place]) -> Iterator[tuple[Format, Any, list[int]]]:

@@ -309,6 +309,7 @@ def test_decisions_on_chats_hold_in_another_container(tmp_path, first, second):
     file, line = f"train.{first}", 1 + (first == "csv")
     loaders.decide(skip(old), "exclude", [(file, line + 1)])
     loaders.decide(skip(old), "correct", [(file, line)], text={"conversations.0.value": "Is it [X]?"})
+    assert "2 carry over" in run("diff", old, new)[1]
     train = only(loaders.load(write(new, {NAME: (old / NAME).read_text()})))
     said = [train.text(row, "input_ids") for row in range(len(train))]
     assert [("Hi again" in text, "Is it [X]?" in text) for text in said] == [(True, False), (False, True)]
