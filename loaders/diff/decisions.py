@@ -170,10 +170,11 @@ def _with_present_names(old: Dataset) -> list[Decision]:
 
 def _fits(index: RowIndex, d: Decision, place: Place, texts: Mapping[Place, Texts]) -> bool:
     changes = dict(under_present_names(index, d, place[0]).changes)
-    return set(for_reader(source_of(index.dataset).by_name[place[0]], changes)) <= {
-        WHOLE_ROW,
-        *texts.get(place, ()),
-    }
+    names = [WHOLE_ROW, *texts.get(place, ())]
+    return all(
+        any(f"{name}.".startswith(f"{column}.") for name in names)
+        for column in for_reader(source_of(index.dataset).by_name[place[0]], changes)
+    )
 
 
 def _has(texts: Texts, changes: Texts) -> bool:
