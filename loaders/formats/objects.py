@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from typing import Any
@@ -16,6 +16,7 @@ from typing import Any
 from loaders.core.finding import Texts
 from loaders.core.spelling import quote
 from loaders.formats.rows import Selected, require_columns
+from loaders.formats.written import is_json, written_turns
 
 Keys = tuple[str | int, ...]
 Select = Mapping[str, Selected] | None
@@ -33,7 +34,12 @@ def object_texts(row: dict[str, Any], select: Select) -> dict[str, str]:
 
 def with_texts(row: dict[str, Any], select: Select, texts: Texts) -> dict[str, Any]:
     """A copy of the row. A number stays a number, and a list a list."""
-    slots, row = _slots(row, select), deepcopy(row)
+    # A correction that was made in CSV gives a list of turns whole.
+    whole = {
+        n: own for n, text in texts.items() if isinstance(row.get(n), list) and (own := written_turns(text))
+    }
+    texts, row = {name: text for name, text in texts.items() if name not in whole}, deepcopy(row) | whole
+    slots = _slots(row, select)
     by_path = {_path(slot[0]): slot for slot in slots.values()}
     require_columns({name: text for name, text in texts.items() if name not in by_path}, slots)
     slots = by_path | slots
@@ -54,6 +60,26 @@ def without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: without_nulls(item) for key, item in value.items() if item is not None}
     return list(map(without_nulls, value)) if isinstance(value, list) else value
+
+
+def in_written_cells(cells: Texts, texts: Texts) -> dict[str, str]:
+    """The `texts`, with those such as `messages.1.content` written into the cell that spells the turns."""
+    own = dict(texts)
+    for column, cell in cells.items():
+        inner = [name for name in texts if name not in cells and name.startswith(f"{column}.")]
+        if inner and (turns := written_turns(cell := texts.get(column, cell))):
+            new = with_texts({column: turns}, None, {name: own.pop(name) for name in inner})[column]
+            own[column] = respelled(cell, new) if is_json(cell) else repr(new)
+    return own
+
+
+def with_inner_texts(cells: Texts, names: Collection[str]) -> dict[str, str]:
+    """The cells, and those of `names` that lie inside one that spells turns."""
+    found = dict(cells)
+    for column, cell in cells.items():
+        if any(name.startswith(f"{column}.") for name in names) and (turns := written_turns(cell)):
+            found |= {n: text for n, text in object_texts({column: turns}, None).items() if n in names}
+    return found
 
 
 def respelled(text: str, value: Any, escaped: bool | None = None) -> str:

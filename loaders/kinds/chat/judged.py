@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from loaders.core.languages import UNSPACED
 from loaders.core.spelling import quote
-from loaders.kinds.chat.turns import LISTS, SETTINGS, WRITTEN_TURNS, Chat, arranged, as_list, to_chat
+from loaders.formats.written import WRITTEN_TURNS
+from loaders.kinds.chat.turns import LISTS, SETTINGS, Chat, arranged, as_list, to_chat
 
 #: The columns of the better and of the worse answer.
 SIDE_COLUMNS = (
