@@ -46,9 +46,11 @@ def compare_findings(
         first, second = _keys(before, followed, was, mark, {}), _keys(now, new_rows, stays, mark, old_names)
         was, stays = was[_unmatched(first, second)], stays[_unmatched(second, first)]
     kept = np.delete(np.arange(len(now)), stays)
-    return FindingChanges(
-        [now[at] for at in stays], [before[at] for at in was], removed, [now[at] for at in kept]
-    )
+    return FindingChanges(_at(now, stays), _at(before, was), removed, _at(now, kept))
+
+
+def _at(findings: Sequence[Finding], picked: IntArray) -> list[Finding]:
+    return list(map(findings.__getitem__, map(int, picked)))
 
 
 def _findings(delivery: Delivery, runner: Runner) -> Sequence[Finding]:

@@ -73,10 +73,6 @@ def _messages(corpus: Corpus, row: int) -> list[dict[str, Any]]:
 
 
 def _text(message: Mapping[str, Any]) -> str:
-    calls = message.get("tool_calls")
-    parts = (
-        message.get("reasoning_content"),
-        message.get("content"),
-        calls and json.dumps(calls, ensure_ascii=False),
-    )
+    calls = (json.dumps(call["function"], ensure_ascii=False) for call in message.get("tool_calls") or ())
+    parts = message.get("reasoning_content"), message.get("content"), *calls
     return "\n".join(map(str, filter(None, parts)))
