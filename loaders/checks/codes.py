@@ -83,6 +83,7 @@ MEANINGS = {
         "Roles out of order", "The model learns an order of turns that it will never meet."
     ),
     "template-error": Meaning("Chats that the template refuses", _LEFT_OUT),
+    "bad-arguments": Meaning("Broken tool calls", "The model learns to write calls that no tool can read."),
     "unsure-mask": Meaning("Chats whose loss cannot be placed", _LEFT_OUT),
     "unrendered-reasoning": Meaning(
         "Reasoning that the template leaves out", "The model learns the answer without the way to it."

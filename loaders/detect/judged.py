@@ -13,14 +13,13 @@ from loaders.kinds.chat.judged import (
     PROMPTS,
     TRUTHS,
     VERDICTS,
+    WORDS,
     Judged,
     is_ranked,
     side_columns,
     written_turns,
 )
 from loaders.kinds.chat.turns import LISTS, SETTINGS, chat_columns, pair_of
-
-_WORDS = ("true", "false")
 
 
 def judged_of(found: Sample, named: bool) -> Judged | None:
@@ -50,13 +49,14 @@ def merged(found: Iterable[Judged | None]) -> Judged | None:
 
 
 def is_verdict(values: Sequence[Any]) -> bool:
-    """A few damaged cells do not hide true and false. But 0 and 1 beside other numbers are classes."""
+    """A few damaged cells do not hide true and false. But 0 and 1 beside many other numbers are classes."""
     cells = _filled(values)
-    return _mostly([cell in _WORDS for cell in cells]) or (bool(cells) and set(cells) <= set(TRUTHS))
+    numbered = sum(cell in TRUTHS or cell in ("-1", "-1.0") for cell in cells)
+    return _mostly([cell in WORDS for cell in cells]) or 0 < 0.9 * len(cells) <= numbered
 
 
 def is_numbered(values: Sequence[Any]) -> bool:
-    return set(_filled(values)).isdisjoint(_WORDS)
+    return set(_filled(values)).isdisjoint(WORDS)
 
 
 def _filled(values: Sequence[Any]) -> list[str]:

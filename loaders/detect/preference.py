@@ -49,7 +49,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     is_trl = {"prompt", "completion"} <= set(judged.columns)
     if named or is_trl or judged.verdict != "label" or not is_numbered(first.sample()[verdict]):
         return spec, questions
-    text = f"The column {verdict} holds 0 and 1. Does 1 mark a good answer, and 0 a bad one?"
+    text = f"The column {verdict} holds numbers. Does 1 mark a good answer, and 0 a bad one?"
     said = ",".join(name for name, role in spec.columns.items() if role == "field")
     answers = [{"kind": "preference"}, {"kind": "chat", "columns": said}]
     return spec, [Question(text, answers, "choose-columns", first.file.name), *questions]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import loaders
-from tests.corpora.helpers import clean, only, places, skip, write
+from tests.corpora.helpers import clean, only, places, refusal, skip, write
 from tests.corpora.models import SMOL, jsonl, model_folder, reference
 from tests.corpora.test_chat import chat, looped, losses, opened
 from tests.corpora.test_templates import FOLDER, chat_of, renderer
@@ -41,6 +41,7 @@ def standard(tool=TIDE, arguments=None):
 
 FORMS = {
     "arguments as text": standard(arguments='{"port": "Troms\\u00f8"}'),
+    "arguments encoded twice": standard(arguments=json.dumps('{"port": "Tromsø"}')),
     "sharegpt": {
         "conversations": [
             {"from": "human", "value": ASKED},
@@ -190,3 +191,35 @@ def test_the_first_stretch_of_loss_under_templates_that_are_hard(name, shape, fi
     text, spans, *_ = renderer(template(name)).render(chat_of(shape))
     own = text[slice(*spans[0])].strip()
     assert (own[: len(first[0])], own[-len(first[1]) :]) == first, own
+
+
+@pytest.mark.parametrize("flag", [{"loss_weight": 0.0}, {"train": False}, {"loss": False}, {"weight": "0"}])
+def test_each_trainer_s_way_to_take_the_loss_from_a_turn(tmp_path, flag):
+    turns = chat("a", "b", "c", "d")
+    turns[1] |= flag
+    turns[3] |= dict.fromkeys(flag, 1)
+    assert losses(only(opened(tmp_path, turns)), 0) == ["d <eos>"]
+
+
+@pytest.mark.parametrize("key", ["text", "value"])
+def test_only_parts_of_text_are_the_answer(tmp_path, key):
+    def row(kind):
+        return chat("Why?", [{"type": kind, key: "Hm."}, {"type": "text", key: "So."}])
+
+    source = looped("{{ m.role }} {{ m.reasoning_content }} ; {{ m.content }} <eos> ", "assistant ")
+    dataset = opened(tmp_path, row("reasoning"), row("tool_result"), template=source)
+    assert losses(only(dataset), 0) == ["Hm. ; So. <eos>"]
+    assert places(dataset.findings) == [("malformed-row", "t.jsonl", 2)]
+
+
+def test_arguments_that_are_cut_short_are_reported(tmp_path):
+    dataset = opened(tmp_path, standard(), standard(arguments='{"port": "Tro'))
+    assert places(dataset.findings) == [("bad-arguments", "t.jsonl", 2)]
+
+
+def test_a_bad_answer_is_not_trained_on_for_a_stray_or_a_late_label(tmp_path):
+    rows = [{"messages": chat(f"Is it {n}?", f"It is {n}.")} for n in range(300)]
+    late = only(opened(tmp_path, *rows, {"messages": chat("a", "b"), "label": False}))
+    assert (len(late), late.ledger.dropped) == (300, {"answer marked bad": 1})
+    write(tmp_path, {"t.jsonl": jsonl(*({**row, "label": n % 2 if n else -1} for n, row in enumerate(rows)))})
+    assert {"kind": "preference"} in refusal(tmp_path / "t.jsonl").question.answers

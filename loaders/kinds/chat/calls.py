@@ -53,6 +53,9 @@ def _call(call: Any, number: int) -> Message:
             f"Turn {number} should call a tool by its name and arguments, not {quote(str(call))}."
         )
     given = function.get("arguments", function.get("parameters") if is_bare else None)
+    if isinstance(given, str) and given.startswith('"{'):  # It was encoded twice.
+        with suppress(ValueError):
+            given = json.loads(given)
     arguments = {} if given in (None, "") else parsed(given)
     if isinstance(given, str) and given and isinstance(arguments, dict):
         arguments = Spelled(arguments)

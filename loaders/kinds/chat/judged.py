@@ -17,6 +17,7 @@ from loaders.kinds.chat.turns import LISTS, SETTINGS, Chat, arranged, as_list, t
 #: The columns of the better and of the worse answer.
 SIDE_COLUMNS = (
     ("chosen", "rejected"),
+    ("chosen_messages", "rejected_messages"),
     ("chosen_response", "rejected_response"),
     ("response_chosen", "response_rejected"),
     ("preferred_output", "non_preferred_output"),
@@ -25,7 +26,8 @@ SIDE_COLUMNS = (
 PROMPTS = ("prompt", *LISTS, "instruction", "question", "query", "input")
 #: Those that say whether a single answer is good.
 VERDICTS = ("kto_tag", "label")
-TRUTHS = {"true": True, "false": False, "1": True, "0": False, "1.0": True, "0.0": False}
+WORDS = {"true": True, "false": False, "good": True, "bad": False}
+TRUTHS = WORDS | {"1": True, "0": False, "1.0": True, "0.0": False}
 
 #: A conversation as one text, as in Anthropic's data.
 _TRANSCRIPT = re.compile(r"\s*Human:.*\n\nAssistant:", re.DOTALL)
@@ -101,6 +103,12 @@ class Judged:
         if not is_ranked(both := row[self.sides[0]]):
             raise ValueError(f"{self.sides[0]} should list two answers, not {quote(str(both))}.")
         return list(both)
+
+
+def is_called_bad(row: Mapping[str, Any]) -> bool:
+    """For a row among plain chats, as where one file was joined to another. A 0 could be a class."""
+    said = (value for name, value in row.items() if name.strip().lower() in VERDICTS)
+    return any(WORDS.get(str(value).strip().lower()) is False for value in said)
 
 
 def side_columns(names: Collection[str]) -> tuple[str, ...]:

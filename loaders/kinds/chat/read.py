@@ -13,7 +13,7 @@ from loaders.core import Corpus, Dataset
 from loaders.core.arrays import TEXT
 from loaders.formats.rows import Rows
 from loaders.kinds.chat.encoder import SPECIALS, Encoder, labels_of
-from loaders.kinds.chat.judged import Judged
+from loaders.kinds.chat.judged import Judged, is_called_bad
 from loaders.kinds.chat.options import Options
 from loaders.kinds.chat.turns import Chat, arranged, to_chat
 from loaders.kinds.context import Encoded, ReadContext
@@ -47,7 +47,9 @@ def _encode(encoder: Encoder, columns: Sequence[str] | None, judged: Judged | No
     marked_bad = np.zeros(len(rows), bool)
     for row in np.flatnonzero(rows.alive).tolist():
         try:
-            if judged is None:
+            if judged is None and not columns and is_called_bad(objects[row] or {}):
+                marked_bad[row] = True
+            elif judged is None:
                 chats[row] = to_chat(arranged(objects[row] or {}, columns))
             elif judged.is_good(objects[row] or {}):
                 chats[row] = judged.chats(objects[row] or {})[0].chat

@@ -48,6 +48,9 @@ _FOLLOWS = {
     "assistant": ["user", "tool"],
     "tool": ["assistant", "tool"],
 }
+#: Any of these, if it is 0 or false, takes the loss from a turn.
+_WEIGHTS = ("weight", "loss_weight", "loss", "train", "training")
+_TEXT_PARTS, _THOUGHT_PARTS = ("text", "input_text", "output_text"), ("reasoning", "thinking")
 _SPELLINGS = ("role", "from", "content", "value")
 
 
@@ -230,7 +233,10 @@ def as_list(value: Any, name: str) -> list[Any]:
     if isinstance(value, str) and (written := written_value(value)) is not None:
         value = written
     if not isinstance(value, list):
-        raise ValueError(f"{name} should hold a list, not {quote(str(value))}.")
+        advice = " If a table was saved as CSV, save it as JSON Lines or Parquet." * str(value).startswith(
+            "["
+        )
+        raise ValueError(f"{name} should hold a list, not {quote(str(value))}.{advice}")
     return value
 
 
@@ -240,6 +246,14 @@ def faults(chat: Chat) -> Iterator[tuple[str, str]]:
         yield "role-order", disorder
     if chat.lacks_instruction:
         yield "empty-prompt", "The instruction is empty, so the user's turn is only the input."
+    for number, message in enumerate(chat.messages, 1):
+        given = (call["function"]["arguments"] for call in message.get("tool_calls", ()))
+        if broken := [each for each in given if not isinstance(each, dict)]:
+            yield (
+                "bad-arguments",
+                f"The arguments in turn {number} are no JSON object: {quote(str(broken[0]))}.",
+            )
+            break
     for code, roles in (("empty-answer", ("assistant",)), ("empty-prompt", ("user",))):
         for number, message in enumerate(chat.messages, 1):
             if (
@@ -289,6 +303,13 @@ def _message(turn: Any, number: int) -> Message:
         raise ValueError(f"Turn {number} has no role.")
     role = role.strip().lower()
     message["role"] = _ROLES.get(role, role)
+    if any(str(message.get(key)).strip().lower() in ("0", "0.0", "false") for key in _WEIGHTS):
+        message["weight"] = 0
+    if isinstance(content, list) and (
+        thoughts := [p for p in content if _said(p, _THOUGHT_PARTS) is not None]
+    ):
+        message["reasoning_content"] = "".join(_said(part, _THOUGHT_PARTS) or "" for part in thoughts)
+        content = [part for part in content if part not in thoughts]
     calls = message.pop("function_call", None)
     if calls := message.pop("tool_calls", None) or calls:
         message["tool_calls"] = as_calls(calls, number)
@@ -314,8 +335,18 @@ def _text(content: Any, what: str) -> str:
     """A list of parts is joined, if they are all text."""
     if isinstance(content, str) or type(content) in (int, float):
         return str(content)
-    if isinstance(content, list) and all(
-        isinstance(p, dict) and isinstance(p.get("text"), str) for p in content
-    ):
-        return "".join(part["text"] for part in content)
-    raise ValueError(f"{what} should hold nothing but text, not {quote(str(content))}.")
+    if not isinstance(content, list):
+        raise ValueError(f"{what} should hold nothing but text, not {quote(str(content))}.")
+    texts = [_said(part, _TEXT_PARTS) for part in content]
+    if None in texts:
+        raise ValueError(
+            f"{what} should hold nothing but text, not {quote(str(content[texts.index(None)]))}."
+        )
+    return "".join(filter(None, texts))
+
+
+def _said(part: Any, types: Collection[str]) -> str | None:
+    """The text of a part of a content, if it has one of these types."""
+    if not isinstance(part, dict) or (own := part.get("type") or "text") not in types:
+        return None
+    return next((part[key] for key in ("text", "value", own) if isinstance(part.get(key), str)), None)
