@@ -42,6 +42,19 @@ def standard(tool=TIDE, arguments=None):
 FORMS = {
     "arguments as text": standard(arguments='{"port": "Troms\\u00f8"}'),
     "arguments encoded twice": standard(arguments=json.dumps('{"port": "Tromsø"}')),
+    "parts": standard()
+    | {
+        "messages": [
+            *standard()["messages"][:1],
+            {
+                "role": "assistant",
+                "content": [
+                    {"type": "tool_call", "value": '{"name": "tide", "arguments": {"port": "Tromsø"}}'}
+                ],
+            },
+            *standard()["messages"][2:],
+        ]
+    },
     "sharegpt": {
         "conversations": [
             {"from": "human", "value": ASKED},

@@ -51,6 +51,7 @@ _FOLLOWS = {
 #: Any of these, if it is 0 or false, takes the loss from a turn.
 _WEIGHTS = ("weight", "loss_weight", "loss", "train", "training")
 _TEXT_PARTS, _THOUGHT_PARTS = ("text", "input_text", "output_text"), ("reasoning", "thinking")
+_CALL_PARTS = ("tool_call",)
 _SPELLINGS = ("role", "from", "content", "value")
 
 
@@ -305,11 +306,18 @@ def _message(turn: Any, number: int) -> Message:
     message["role"] = _ROLES.get(role, role)
     if any(str(message.get(key)).strip().lower() in ("0", "0.0", "false") for key in _WEIGHTS):
         message["weight"] = 0
-    if isinstance(content, list) and (
-        thoughts := [p for p in content if _said(p, _THOUGHT_PARTS) is not None]
-    ):
-        message["reasoning_content"] = "".join(_said(part, _THOUGHT_PARTS) or "" for part in thoughts)
-        content = [part for part in content if part not in thoughts]
+    if isinstance(content, list):
+        thoughts, called = (
+            [_said(part, types) for part in content] for types in (_THOUGHT_PARTS, _CALL_PARTS)
+        )
+        content = [
+            part for part, *other in zip(content, thoughts, called, strict=True) if other == [None, None]
+        ]
+        found = {
+            "reasoning_content": "".join(filter(None, thoughts)),
+            "tool_calls": list(filter(None, called)),
+        }
+        message |= {key: value for key, value in found.items() if value}
     calls = message.pop("function_call", None)
     if calls := message.pop("tool_calls", None) or calls:
         message["tool_calls"] = as_calls(calls, number)
