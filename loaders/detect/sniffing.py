@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import accumulate, islice
 
 from loaders.detect.headers import Schema, Verdict, could_name, is_column_name, judge_header
-from loaders.formats.dialect import QUOTED, Dialect, shows_quoting, split_quoted, whole_rows, without_quoted
+from loaders.formats.dialect import QUOTED, Dialect, ends_in_quotes, shows_quoting, split_quoted, whole_rows
 from loaders.formats.options import BARS
 
 #: Unlike a sentence, a title has no full stop. Unlike a token or an id, it begins with a capital or a hanzi.
@@ -109,7 +109,7 @@ def _measure(sample: tuple[str, ...], delimiter: str) -> Sniffed:
 def _closed_rows(lines: Sequence[str], delimiter: str, quoted: bool) -> list[str]:
     """Without a last row that is still inside its quotes where a long sample ends."""
     rows = list(whole_rows(lines, delimiter, quoted))
-    last = next((at for at in reversed(range(len(rows))) if rows[at].count('"') % 2), None)
+    last = next((at for at in reversed(range(len(rows))) if ends_in_quotes(rows[at], delimiter)), None)
     is_cut = sum(len(line.encode(errors="replace")) for line in lines) > _LONG_SAMPLE_BYTES
     if quoted and is_cut and last and split_quoted("\n".join(rows[last:]) + '"', delimiter):
         return rows[:last]
@@ -127,8 +127,6 @@ def _uses_quotes(lines: Sequence[str], delimiter: str) -> bool:
     if len(whole) < len(marked):
         # The others may be the halves of cells that hold a line break or the delimiter.
         rows = _closed_rows(lines, delimiter, True)
-        if any('"' in without_quoted(row, delimiter) for row in rows):
-            return False
         widths = Counter(len(split_quoted(row, delimiter) or ()) for row in rows)
         return shows_quoting(rows, delimiter, widths.most_common(1)[0][0])
     bare = [cell for cell in cells if cell and '"' not in cell and not re.fullmatch(r"[-+.\d]+", cell)]

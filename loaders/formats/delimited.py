@@ -19,6 +19,7 @@ from loaders.formats.columns import PROSE
 from loaders.formats.dialect import (
     Dialect,
     cell_text,
+    ends_in_quotes,
     row_end,
     shows_quoting,
     spelled_cells,
@@ -31,6 +32,7 @@ from loaders.formats.quoted import quoted_cells
 from loaders.formats.rows import SAMPLE_ROWS, Rows, Selected, Table, missing_column, require_columns
 from loaders.formats.sheets import SheetChunk, sheet_chunks
 from loaders.io.files import File
+from loaders.io.quotes import quote_runs
 from loaders.io.text import TextChunk, head, text_chunks
 from loaders.io.workbooks import is_sheet, row_numbers
 
@@ -116,21 +118,27 @@ class Delimited(LineFormat, Table):
 
     def _text_chunks(self) -> Iterator[TextChunk]:
         """Where the first lines show no quoting, the whole file decides once a quote turns up."""
-        undecided = not self.dialect.quoted
-        for chunk in text_chunks(self.file, self.encoding, quoted=self.dialect.quoted):
+        undecided, mark = not self.dialect.quoted, self.dialect.delimiter
+        for chunk in text_chunks(self.file, self.encoding, quoted_between=None if undecided else mark):
             if undecided and b'"' in chunk.data:
                 undecided = False
-                if shows_quoting(self._rows_with_quotes(), self.dialect.delimiter, self.dialect.columns):
-                    again = text_chunks(self.file, self.encoding, quoted=True)
+                if shows_quoting(self._rows_with_quotes(), mark, self.dialect.columns):
+                    again = text_chunks(self.file, self.encoding, quoted_between=mark)
                     yield from (replace(c, quoted=True) for c in again if c.first_line >= chunk.first_line)
                     return
             yield replace(chunk, quoted=self.dialect.quoted)
 
     def _rows_with_quotes(self) -> Iterator[str]:
-        for chunk in text_chunks(self.file, self.encoding, quoted=True):
+        """Of a chunk in which no cell begins with a quote, one such row tells all."""
+        mark = self.dialect.delimiter
+        for chunk in text_chunks(self.file, self.encoding, quoted_between=mark):
             if b'"' in chunk.data:
-                lines = [line.rstrip("\r") for line in chunk.data.decode(errors="replace").split("\n")]
-                yield from whole_rows(lines, self.dialect.delimiter, True)
+                text = chunk.data.decode(errors="replace")
+                lines = (line.rstrip("\r") for line in text.split("\n"))
+                if quote_runs(chunk.data, mark).begins_cell.any():
+                    yield from whole_rows(list(lines), mark, True)
+                else:
+                    yield next(line for line in lines if '"' in line)
 
     def parse(self, chunk: TextChunk) -> Rows:
         rows = split_lines(chunk)
@@ -183,7 +191,7 @@ class Delimited(LineFormat, Table):
         return (row_end(lines, start, self.dialect.delimiter) if quoted else None) or start + 1
 
     def is_open(self, lines: Sequence[str], at: int, quoted: bool) -> bool:
-        return quoted and lines[at].count('"') % 2 == 1
+        return quoted and ends_in_quotes(lines[at], self.dialect.delimiter)
 
     def read_row(self, row: str, quoted: bool) -> Texts:
         cells = [cell_text(cell, quoted) for cell in self.split_row(row, quoted) or ()]

@@ -11,6 +11,8 @@ from itertools import islice
 from loaders.io.limits import MAX_LINE_BYTES
 
 QUOTED = r'"(?:[^"]++|"")*+"'
+#: Once quoting would break this many more rows than it mends, the rest of a file is not searched.
+_ENOUGH_BROKEN = 20
 
 # The limit on a cell is process-wide, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
@@ -47,7 +49,7 @@ class Dialect:
         """A sample may end inside a quoted cell. The lines of that cell are no rows."""
         at = 0
         for row in whole_rows(lines, self.delimiter, self.quoted):
-            if self.quoted and row.count('"') % 2 and self._is_one_open_row(lines[at:]):
+            if self.quoted and ends_in_quotes(row, self.delimiter) and self._is_one_open_row(lines[at:]):
                 if at == 0:
                     yield "\n".join(lines) + '"'
                 return
@@ -63,19 +65,37 @@ class Dialect:
 
 
 def shows_quoting(rows: Iterable[str], delimiter: str, width: int) -> bool:
-    """Whether the rows have no quotes but around whole cells, and some cell needs them.
+    """Whether some cell needs its quotes: it holds a quote, or only they give its row `width` cells.
 
-    One does if it holds a quote, or if only the quotes give its row `width` cells.
+    If other quotes are plainly text, quoting must mend more rows than it breaks.
     """
-    needed, long, doubtful = False, 0, 0
+    needed, has_strays = False, False
+    long = doubtful = mended = broken = 0
     for row in (row for row in rows if '"' in row):
-        if '"' in (bare := without_quoted(row, delimiter)):
-            return False
-        lines = row.split("\n")
-        ragged = any(line.count(delimiter) != width - 1 for line in lines)
-        needed = needed or '""' in row or (ragged and bare.count(delimiter) == width - 1)
+        lines, bare = row.split("\n"), without_quoted(row, delimiter)
+        full = sum(line.count(delimiter) == width - 1 for line in lines)
+        fits = bare.count(delimiter) == width - 1
+        if '"' in bare:
+            has_strays = True
+            fits = fits and split_quoted(row, delimiter) is not None
+        is_mended = fits and full < len(lines)
+        needed = needed or is_mended or '""' in row
         long, doubtful = long + (len(lines) > 1), doubtful + look_like_rows(lines, delimiter, width)
-    return needed and not 0 < long == doubtful
+        # Several full lines are rather rows between two stray quotes.
+        mended += is_mended and width > 1 and full < 2
+        broken += full > 1 or (full == 1 and not fits)
+        if has_strays and broken > mended + _ENOUGH_BROKEN:
+            return False
+    return mended > broken if has_strays else needed and not 0 < long == doubtful
+
+
+def ends_in_quotes(line: str, delimiter: str) -> bool:
+    """Whether the last cell is quoted and does not close. A quote in the middle of a bare cell is text."""
+    if '"' not in line:
+        return False
+    mark = re.escape(delimiter)
+    closed = rf'(?: *{QUOTED} *|(?! *")[^{mark}]*+){mark}'
+    return re.fullmatch(rf'(?:{closed})*+ *"(?:[^"]++|"")*+', line) is not None
 
 
 def without_quoted(row: str, delimiter: str) -> str:
@@ -140,8 +160,8 @@ def row_end(lines: Sequence[str], start: int, delimiter: str) -> int | None:
     """The line after the row that begins at `start`, which a quoted line break can make long."""
     if '"' not in lines[start] or split_quoted(lines[start], delimiter) is not None:
         return start + 1
-    if lines[start].count('"') % 2:
+    if ends_in_quotes(lines[start], delimiter):
         for stop in range(start + 1, len(lines)):
-            if lines[stop].count('"') % 2:
+            if '"' in lines[stop] and not ends_in_quotes('"' + lines[stop], delimiter):
                 return stop + 1 if split_quoted("\n".join(lines[start : stop + 1]), delimiter) else None
     return None

@@ -15,6 +15,6 @@ class SheetChunk(TextChunk):
 
 def sheet_chunks(file: File) -> Iterator[SheetChunk]:
     numbers = row_numbers(file)
-    for chunk in text_chunks(file, quoted=True):
+    for chunk in text_chunks(file, quoted_between=","):
         own = numbers[chunk.first_line - 1 :][: chunk.data.count(b"\n")].tolist()
         yield SheetChunk(file, chunk.first_line, chunk.size, None, chunk.data, quoted=True, numbers=own)

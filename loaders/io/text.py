@@ -19,6 +19,7 @@ from loaders.core import DataError
 from loaders.io.files import File
 from loaders.io.foreign import refuse_foreign
 from loaders.io.limits import MAX_LINE_BYTES, MIB, size_text
+from loaders.io.quotes import row_breaks
 from loaders.io.streams import Compression, compression_of, first_bytes, open_stream, refuse_bomb
 
 CHUNK_BYTES = 8 * MIB
@@ -93,11 +94,12 @@ def text_chunks(
     encoding: str | None = None,
     *,
     size: int | None = None,
-    quoted: bool = False,
+    quoted_between: str | None = None,
     sample: bool = False,
 ) -> Iterator[TextChunk]:
-    """Cut a file into chunks of about `size` bytes. With `quoted`, never inside a CSV quotation.
+    """Cut a file into chunks of about `size` bytes.
 
+    Given the delimiter that cells are `quoted_between`, no cut is inside a quoted cell.
     For a `sample`, which ends early, the file is not first searched for a decompression bomb.
     """
     compression, bom, codec = text_form(file, encoding)
@@ -123,7 +125,7 @@ def text_chunks(
             if len(data) > MAX_LINE_BYTES and not 0 <= data.find(b"\n") <= MAX_LINE_BYTES:
                 cause = f"This line is longer than the limit of {size_text(MAX_LINE_BYTES)}. Break it up."
                 raise DataError(cause, file.name, line, "too-large")
-            cut = len(data) if last else _last_break(data, quoted)
+            cut = len(data) if last else _last_break(data, quoted_between)
             data, rest = data[:cut], data[cut:]
             if data:
                 yield TextChunk(file, line, cut, offset, data)
@@ -222,12 +224,10 @@ def _decoded(blocks: Iterator[bytes], name: str, codec: str) -> Iterator[str]:
         raise encoding_error(f"The text is not valid {codec}.", name, line) from error
 
 
-def _last_break(data: bytes, quoted: bool) -> int:
-    """Just past the last line break; with `quoted`, the last after an even number of quotes, if any."""
-    if quoted and b'"' in data:
-        octets = np.frombuffer(data, np.uint8)
-        breaks = np.flatnonzero(octets == 10)
-        outside = breaks[np.searchsorted(np.flatnonzero(octets == 34), breaks) % 2 == 0]
+def _last_break(data: bytes, quoted_between: str | None) -> int:
+    """Just past the last line break: one outside quoted cells, if there is any."""
+    if quoted_between and b'"' in data:
+        outside = row_breaks(data, quoted_between)
         if len(outside):
             return int(outside[-1]) + 1
         if len(data) <= MAX_LINE_BYTES:
