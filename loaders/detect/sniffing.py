@@ -109,10 +109,12 @@ def _measure(sample: tuple[str, ...], delimiter: str) -> Sniffed:
 def _closed_rows(lines: Sequence[str], delimiter: str, quoted: bool) -> list[str]:
     """Without a last row that is still inside its quotes where a long sample ends."""
     rows = list(whole_rows(lines, delimiter, quoted))
-    last = next((at for at in reversed(range(len(rows))) if ends_in_quotes(rows[at], delimiter)), None)
-    is_cut = sum(len(line.encode(errors="replace")) for line in lines) > _LONG_SAMPLE_BYTES
-    if quoted and is_cut and last and split_quoted("\n".join(rows[last:]) + '"', delimiter):
-        return rows[:last]
+    if not quoted or sum(len(line.encode(errors="replace")) for line in lines) <= _LONG_SAMPLE_BYTES:
+        return rows
+    for at in (at for at in range(1, len(rows)) if ends_in_quotes(rows[at], delimiter)):
+        rest = "\n".join(rows[at:])
+        if ends_in_quotes(rest, delimiter) and split_quoted(rest + '"', delimiter):
+            return rows[:at]
     return rows
 
 

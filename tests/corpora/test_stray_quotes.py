@@ -56,6 +56,12 @@ def test_quotes_that_mend_no_row_stay_text(tmp_path, body, rejected):
     assert lines(dataset.findings, "malformed-row") == rejected
 
 
+def test_a_sample_may_end_in_the_second_long_cell_of_a_row(tmp_path):
+    talk, note = "well , hello there\n" * 20 + "bye", "a note , with commas , too\n" * 600 + "done"
+    write(tmp_path, {"train.csv": "id,dialogue,note\n" + f'1,"{talk}","{note}"\n' * 6})
+    assert texts(only(clean(tmp_path))) == [(" ".join(talk.split()), " ".join(note.split()))] * 6
+
+
 def test_text_is_cut_only_where_csv_ends_a_row():
     choose = random.Random(0).choice
     cells = ["a", 'a"', 'a "b" c', 'a""', '""', '"a\nb"', '"\n"', ' "a,\n,"', '"""\n"""', '"a"', ""]
