@@ -7,6 +7,7 @@ unusual their spelling is for their own corpus, which takes a pass of NumPy.
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
@@ -38,6 +39,7 @@ _FAMILIES = {
     for member in family.split()
 }
 _NO_PROSE = re.compile(r"```.*?(```|$)|\S+(://|@)\S+|[@#]\w+|<[^<>\s]+>|@@ ", re.DOTALL)
+_PRESENTATION_FORMS = re.compile(r"[\ufb00-\ufdff\ufe70-\ufefc]+")
 
 _BITS, _SCALE = 18, 16
 # Each byte in lower case. ASCII that is no letter becomes a space.
@@ -57,9 +59,14 @@ def prose(text: str) -> str:
 def chances(text: str) -> Chances:
     """Remembered, since the checks run again after each decision."""
     found: dict[str, float] = {}
-    for language, chance in _identifier().rank(text)[:_KEPT]:
+    for language, chance in _identifier().rank(_in_plain_letters(text))[:_KEPT]:
         found[family(language)] = found.get(family(language), 0) + chance
     return dict(sorted(found.items(), key=lambda each: -each[1]))
+
+
+def _in_plain_letters(text: str) -> str:
+    """The model knows no ligatures and no presentation forms, and takes their bytes for Chinese."""
+    return _PRESENTATION_FORMS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
 
 
 @cache

@@ -1,8 +1,11 @@
 """Text that is rightly foreign, or rightly the same on both sides."""
 
+import unicodedata
+
 import pytest
 
 from benchmarks.checks import ntrex
+from loaders.checks.identifying import chances
 from tests.checks.helpers import (
     ENGLISH,
     FRENCH,
@@ -81,3 +84,9 @@ def test_a_chat_that_asks_for_another_language(tmp_path):
 def test_ntrex_has_neither_fault(real_data, tmp_path, target, tag):
     findings = found(tmp_path, parallel("train", ntrex(real_data, target), ("en", tag)))
     assert not summary(findings, "untranslated", "wrong-language")
+
+
+def test_arabic_in_presentation_forms_is_arabic():
+    shaped = {unicodedata.normalize("NFKC", chr(code)): chr(code) for code in range(0xFE80, 0xFEF5)}
+    text = "ذهب الطلاب إلى المدرسة في الصباح الباكر مع أصدقائهم".translate(str.maketrans(shaped))
+    assert next(iter(chances(text))) == "ar"
