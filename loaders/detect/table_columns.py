@@ -120,6 +120,10 @@ def choose(
         if label and len(chosen) == 2:
             chosen = tuple(c for c in chosen if set(words_of(c)).isdisjoint(_DERIVED.split())) or chosen
         rest = [] if "input_ids" in chosen else leftovers(sample, chosen)
+        pair = _likeliest_pair([c for c in (*chosen, *rest) if types[c] == "text"])
+        if pair and not label and set(pair).isdisjoint(chosen):
+            # A title may be the only plain text, beside the sentences of a paper and of its summary.
+            chosen, rest = tuple(pair), [c for c in sample if c in (*chosen, *rest) and c not in pair]
         chats = [{"kind": "chat", "columns": column} for column in exchange_columns(sample, gathered)]
         if not (options.label or label):
             rest += [c for c in unfit_labels(sample) if c not in (*chosen, *rest)]
@@ -342,6 +346,8 @@ def _ask_about_numbered(sample: Sample, file: str) -> Question | None:
     short = [name for name in sample if is_one_value(name, sample)]
     texts = [name for name in sample if name not in short and could_be_data(name, sample[name])]
     labels = [name for name in short if _could_be_label(name, sample)] or short
+    if texts and (audio := audio_column(sample)):
+        return _ask_about_transcript(sample, audio, texts, labels, file)
     if not (labels and 1 <= len(texts) <= 2):
         return None
     columns = {"columns": ",".join(texts)}
@@ -352,6 +358,20 @@ def _ask_about_numbered(sample: Sample, file: str) -> Question | None:
     of_texts = listed(shown_columns(texts, sample))
     text = f"No header was found. Is column {first} the label of the text in column {of_texts}?"
     text += "".join(f" Or is it column {other}?" for other in others)
+    return Question(text, answers, "choose-columns", file)
+
+
+def _ask_about_transcript(
+    sample: Sample, audio: str, texts: Sequence[str], labels: Sequence[str], file: str
+) -> Question:
+    """A manifest that is not read as speech is a table of its transcripts."""
+    answers = [{"columns": name} for name in texts[:_OFFERED]]
+    answers += [{**answers[0], "label": name} for name in labels[:_OFFERED_LABELS] if name != audio]
+    paths, first = shown_columns([audio, texts[0]], sample)
+    text = (
+        f"No header was found. Column {paths} lists audio, but this opens as a table, without it. "
+        f"Is column {first} the transcript?"
+    )
     return Question(text, answers, "choose-columns", file)
 
 
