@@ -19,7 +19,7 @@ from loaders.detect.foreign import foreign_text
 from loaders.detect.grouping import minor_variants, settle_files
 from loaders.detect.layout import Layout, standing
 from loaders.detect.samples import sampled
-from loaders.detect.sides import ask_about_endings, ask_about_sides
+from loaders.detect.sides import ask_about_endings, ask_about_sides, is_beside_splits
 from loaders.detect.splits import named_split
 from loaders.formats.options import ColumnOptions
 from loaders.io.foreign import unsupported
@@ -121,7 +121,7 @@ def _choose(listing: Listing, fitting: list[Kind], given: Mapping[str, Any]) -> 
         raise Question(text, answers, "ambiguous-kind", str(listing.path)).error()
     if not listing.is_folder:
         return found[0]
-    if variants := minor_variants(listing, layout):
+    if variants := minor_variants(listing, layout, encoding):
         match = _choose(listing.without(variants), fitting, given)
         return match._replace(layout=replace(match.layout, variants=(*match.layout.variants, *variants)))
     return found[0]._replace(layout=settle_files(listing, layout, encoding))
@@ -133,6 +133,10 @@ def _refuse_related(listing: Listing, found: list[Match], encoding: str | None) 
     is_text = not found or (found[0].kind is KINDS["lm"] and not found[0].layout.confident)
     if (read or is_text) and (question := ask_about_sides(listing, encoding, read)):
         raise question.error()
+    if found and is_beside_splits(found[0].layout, listing):
+        rest = listing.without(found[0].layout.files)
+        if question := ask_about_sides(rest, encoding) or ask_about_endings(rest, encoding):
+            raise question.error()
 
 
 def _matches(listing: Listing, kinds: list[Kind], given: Mapping[str, Any], named: bool) -> list[Match]:

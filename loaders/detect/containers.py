@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from loaders.core import Question
+from loaders.core import DataError, Question
 from loaders.core.spelling import quote
 from loaders.detect.cells import column_shapes, is_unspaced
 from loaders.detect.conll import conll_like, conll_table
@@ -24,10 +24,15 @@ from loaders.formats.markup import Xml
 from loaders.formats.options import BARS, ColumnOptions
 from loaders.formats.parquet import Parquet
 from loaders.formats.rows import SAMPLE_ROWS, Table
+from loaders.formats.tfrecord import is_tfrecord
 from loaders.io.access import plain_name, workbook_parts
-from loaders.io.streams import first_bytes
+from loaders.io.streams import compression_of, first_bytes
 
 _DELIMITERS = ("\t", BARS, "|", ";", ",")
+_JUDGED_BYTES = 4096
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+#: Text in these holds NUL bytes.
+_WIDE_CODECS = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 
 def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table | None:
@@ -47,6 +52,26 @@ def is_plain_text(path: Path, encoding: str | None) -> bool:
     if not first_lines(path, encoding) or foreign_text(path, encoding):
         return False
     return not open_table(path, ColumnOptions(encoding=encoding))
+
+
+def is_binary(path: Path) -> bool:
+    """Whether the file is in no binary format that is read, and is no text in any encoding."""
+    file = sampled(path)
+    try:
+        start = first_bytes(file, _JUDGED_BYTES, compression_of(file, first_bytes(file, 16)))
+        if b"\0" not in start or _columnar(path) or is_tfrecord(file):
+            return False
+    except DataError:
+        return False  # It may be damaged data.
+    if 20 * len(_CONTROL.findall(start)) < len(start):
+        return False
+    wide = (start.decode(codec, "replace").replace("\ufffd", "\0") for codec in _WIDE_CODECS)
+    return not any(map(_is_legible, wide))
+
+
+def _is_legible(text: str) -> bool:
+    words = text.split()
+    return len(words) > 1 and 50 * sum(not mark.isprintable() for mark in "".join(words)) <= len(text) + 50
 
 
 def open_tables(files: Iterable[Path], options: ColumnOptions) -> Iterator[Table]:

@@ -16,6 +16,7 @@ from loaders.detect.comparing import is_cut_into, share_rows
 from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout
 from loaders.detect.splits import named_split, split_of, without_split
+from loaders.detect.twins import spare_twins
 from loaders.io.listing import Listing
 from loaders.io.shards import MANY, families, grouped, named_as_piece, shared_start
 
@@ -53,16 +54,19 @@ def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layo
     return replace(layout, splits=splits)
 
 
-def minor_variants(listing: Listing, layout: Layout) -> list[Path]:
+def minor_variants(listing: Listing, layout: Layout, encoding: str | None) -> list[Path]:
     """dev_news.tsv beside dev.tsv, if it is smaller, or if dev.tsv is named just as the training file is.
 
-    And the numbered parts of a file that is there whole, and odds and ends beside one large file.
+    And the numbered parts of a file that is there whole, odds and ends beside one large file,
+    and the same rows in another container.
     """
     if layout.grouped or listing.patterns:
         return []
     if parts := _parts_of_wholes(layout.data_files) or _dwarfed(listing, layout):
         return parts
     sides = _sides(layout)
+    if sides == 1 and not layout.complete and (twins := spare_twins(layout.data_files, encoding)):
+        return twins
     trained = [file.name for file in layout.splits.get("train", ())[::sides]]
     minor: list[Path] = []
     for split, files in layout.splits.items():

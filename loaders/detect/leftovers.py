@@ -14,6 +14,7 @@ from loaders.core.languages import words_of
 from loaders.core.splits import is_held_out
 from loaders.detect.choosing import corpora_in, holds_audio, why_unsupported
 from loaders.detect.comparing import count_lines, share_rows
+from loaders.detect.containers import is_binary
 from loaders.detect.file_roles import file_role
 from loaders.detect.grouping import (
     choose_files,
@@ -26,6 +27,7 @@ from loaders.detect.grouping import (
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines, judge_shards, sampled
 from loaders.detect.splits import named_split, without_split
+from loaders.detect.twins import are_twins, bare_path
 from loaders.formats.documents import Document
 from loaders.io.access import allowed
 from loaders.io.files import local_path
@@ -78,7 +80,8 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
     corpora = corpora_in([folder for folder in folders if not _serves_audio(folder, spec)], listing)
     unread = [file for file in files if is_data[file] and file not in layout.variants]
     unread = [file for file in unread if not _is_side_note(file, own, spec)]
-    if not (rest := not_beside([*unread, *doubtful, *corpora], own, listing)):
+    rest = not_beside([*unread, *doubtful, *corpora], own, listing)
+    if not (rest := _without_copies(rest, own, spec.options.encoding)):
         return spec, []
     for file in rest[:_LOOKED_AT]:
         if file.is_file() and named_split(file.name):
@@ -98,7 +101,8 @@ def _ask_about_files(spec: Spec, read: Sequence[Path], rest: Sequence[Path], lis
     errors = (why_unsupported(file, encoding) for file in rest[:_LOOKED_AT] if file.is_file())
     if error := next(filter(None, errors), None):
         text += f" {error}"
-    others = _together(theirs)[:_LOOKED_AT]
+    binary = {file for file in rest[:_LOOKED_AT] if file.is_file() and is_binary(file)}
+    others = _together(patterns_of(listing.name(file) for file in rest if file not in binary))[:_LOOKED_AT]
     if len(spec.splits) < 2 or any(named_split(split) or is_held_out(split) for split in spec.splits):
         question = files_question(text, dict.fromkeys([",".join(ours), *others]))
         if spec.kind == "lm" and (sides := _as_sides(read, rest, listing)):
@@ -110,6 +114,22 @@ def _ask_about_files(spec: Spec, read: Sequence[Path], rest: Sequence[Path], lis
     alone = [",".join(patterns_of(map(listing.name, files))) for files in splits[:_LOOKED_AT]]
     together = [] if share_rows([files[0] for files in splits], encoding, search=True) else [",".join(ours)]
     raise choose_files(text, listing.path, list(dict.fromkeys([*alone, *others, *together])))
+
+
+def _without_copies(others: Sequence[Path], read: Sequence[Path], encoding: str | None) -> list[Path]:
+    """A copy has the stem of a file that is read, and either its rows or a format that is not read."""
+    originals = {bare_path(file): file for file in read} if others else {}
+
+    def is_copy(file: Path) -> bool:
+        if (original := originals.get(bare_path(file))) is None or not file.is_file():
+            return False
+        if file.suffix in _SETTINGS or is_binary(file) or why_unsupported(file, encoding):
+            return True
+        return are_twins(original, file, encoding)
+
+    # If dev.conll is asked about, its offer needs train.conll too.
+    open_names = {without_split(f.name) for f, copied in judge_shards(others, is_copy).items() if not copied}
+    return [file for file in others if without_split(file.name) in open_names]
 
 
 def _is_side_note(file: Path, read: Sequence[Path], spec: Spec) -> bool:
@@ -209,6 +229,8 @@ def _could_be_data(file: Path, layout: Layout, listing: Listing, spec: Spec) -> 
         return False
     if named_split(file.name):
         return True
+    if is_binary(file):
+        return False
     try:
         require_text(sampled(file), spec.options.encoding)
     except DataError as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -38,8 +38,9 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     path = listing.path
     unfit = ("aid",) if named else ("aid", "structured")
     files = [file for file in listing.files(folder_of(path)) if file_role(file) not in unfit]
-    files = filter_files(files, lambda file: _key_and_tag(file)[1])
-    groups = _groups(files, listing)
+    endings = _named_endings(options, listing)
+    files = filter_files(files, lambda file: _key_and_tag(file, endings)[1])
+    groups = _groups(files, listing, endings)
     tags = sorted({tag for group in groups.values() for tag in group})
     chosen = {"source": options.source, "target": options.target}
     listed = {
@@ -56,7 +57,7 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     if path.is_file() and not named:
         return None
     wanted = {side: _tag_in(names, tags) if names else None for side, names in chosen.items()}
-    wanted |= {side: _key_and_tag(given[0])[1] for side, given in listed.items()}
+    wanted |= {side: _key_and_tag(given[0], endings)[1] for side, given in listed.items()}
     anchors = {file for given in listed.values() for file in given} or ({path} if path.is_file() else set())
     groups = {key: group for key, group in groups.items() if not anchors or anchors & set(group.values())}
     groups = {key: group for key, group in groups.items() if set(wanted.values()) <= {None, *group}} or groups
@@ -68,7 +69,7 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
         return None
     source, target = _direction(path, groups, wanted["source"], wanted["target"])
     pairs = [(group[source], group[target]) for group in groups.values() if {source, target} <= set(group)]
-    return _checked(_layout(pairs), listing, options, named) if pairs else None
+    return _checked(_layout(pairs, endings), listing, options, named) if pairs else None
 
 
 def _files(path: Path, names: Sequence[str]) -> list[Path]:
@@ -80,26 +81,35 @@ def _tag_in(names: Sequence[str], tags: Sequence[str]) -> str | None:
     return tag if len(names) == 1 and tag in tags else None
 
 
-def _key_and_tag(file: Path) -> tuple[str, str | None]:
-    """What a file's name shares with its partner's, and its side's tag."""
+def _named_endings(options: Options, listing: Listing) -> set[str]:
+    """Nearly any three letters are some language's code, so a rare one is a tag only if the user names it."""
+    given = [names[0] for names in (options.source, options.target) if names and len(names) == 1]
+    words = {name.lower() for name in given if name.isalpha() and not (listing.root / name).is_file()}
+    return words - SIDE_WORDS
+
+
+def _key_and_tag(file: Path, endings: Collection[str] = ()) -> tuple[str, str | None]:
+    """What a file's name shares with its partner's, and its side's tag. That may be one of `endings`."""
     words = words_of(re.sub(r"\.(txt|xml|sgm)$", "", plain_name(file)))
     if tag := script_tag(file.name):
         shared = words_of(WITH_SCRIPT.sub("", re.sub(r"\.(txt|xml|sgm)$", "", plain_name(file))))
         return ".".join(shared), tag
     sides = [at for at, word in enumerate(words) if word in SIDE_WORDS]
+    if len(words) > 1 and words[-1] in endings:
+        sides.append(len(words) - 1)
     if not sides:
         return ".".join(words), None
     # A region belongs to its language: zho-CN, pt_BR.
     region = re.search(r"(?<![A-Za-z])([a-z]{2,3})[-_]([A-Z]{2})(?![A-Za-z])", file.name)
     tag = f"{region[1]}-{region[2].lower()}" if region else words[sides[-1]]
-    return ".".join(w for w in words if w not in SIDE_WORDS and w not in tag.split("-")), tag
+    return ".".join(w for w in words if w not in SIDE_WORDS and w not in (*endings, *tag.split("-"))), tag
 
 
-def _groups(files: Sequence[Path], listing: Listing) -> Groups:
+def _groups(files: Sequence[Path], listing: Listing, endings: Collection[str]) -> Groups:
     groups: Groups = {}
     rivals = []
     for file in files:
-        key, tag = _key_and_tag(file)
+        key, tag = _key_and_tag(file, endings)
         if tag is None:
             continue
         # train.de-en.en is no partner of train.fr-en.fr.
@@ -169,9 +179,9 @@ def _direction(path: Path, groups: Groups, source: str | None, target: str | Non
     return source or free.pop(0), target or free.pop(0)
 
 
-def _layout(pairs: Sequence[tuple[Path, Path]]) -> Layout:
+def _layout(pairs: Sequence[tuple[Path, Path]], endings: Collection[str] = ()) -> Layout:
     groups = grouped(
-        (split_of(a, [*filter(str.isalpha, [a.parent.name])], _key_and_tag(a)[0] or "train"), (a, b))
+        (split_of(a, [*filter(str.isalpha, [a.parent.name])], _key_and_tag(a, endings)[0] or "train"), (a, b))
         for a, b in pairs
     )
     splits = {name: tuple(file for pair in group for file in pair) for name, group in groups.items()}

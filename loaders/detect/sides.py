@@ -17,6 +17,8 @@ from loaders.detect.cells import column_shape
 from loaders.detect.comparing import count_lines
 from loaders.detect.containers import is_plain_text
 from loaders.detect.file_roles import file_role
+from loaders.detect.grouping import size_of
+from loaders.detect.layout import Layout
 from loaders.detect.samples import first_lines
 from loaders.detect.splits import named_split, split_of
 from loaders.io.access import plain_name
@@ -60,6 +62,14 @@ def ask_about_endings(listing: Listing, encoding: str | None) -> Question | None
             stems.setdefault(file.with_name(name.stem), []).append(file)
     groups = [_texts(group, encoding) for group in stems.values() if 1 < len(group) <= _MOST_FILES]
     return _question(groups, listing, encoding, "are named alike")
+
+
+def is_beside_splits(layout: Layout, listing: Listing) -> bool:
+    """Whether the layout has no split's name, and is smaller than the texts beside it that have one."""
+    if layout.complete or layout.classes or any(map(named_split, layout.splits)):
+        return False
+    texts = [file for file in _candidates(listing) if named_split(listing.name(file))]
+    return size_of(layout.files) < size_of(texts)
 
 
 def _candidates(listing: Listing) -> list[Path]:

@@ -50,7 +50,7 @@ def test_backups_and_dictionaries_are_not_data(tmp_path, files, others):
     [
         {"train.tsv": PAIR, "train.tsv.gz": gzip.compress(PAIR.encode()), "test.tsv": PAIR},
         {"train.tsv": PAIR, "train (1).tsv": PAIR, "test.tsv": PAIR},
-        {"train.csv": "text\na\n", "train.jsonl": row("a"), "test.csv": "text\na\n"},
+        {"train.csv": "text\na\n", "train.jsonl": row("b"), "test.csv": "text\na\n"},
         dict.fromkeys(
             ["train.en", "train.de", "train.bpe.32000.en", "train.bpe.32000.de", "test.en", "test.de"], "a\n"
         ),
