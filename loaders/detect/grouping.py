@@ -65,7 +65,11 @@ def minor_variants(listing: Listing, layout: Layout, encoding: str | None) -> li
     if parts := _parts_of_wholes(layout.data_files) or _dwarfed(listing, layout):
         return parts
     sides = _sides(layout)
-    if sides == 1 and not layout.complete and (twins := spare_twins(layout.data_files, encoding)):
+    if (
+        sides == 1
+        and not (layout.complete or layout.classes)
+        and (twins := spare_twins(layout.data_files, encoding))
+    ):
         return twins
     trained = [file.name for file in layout.splits.get("train", ())[::sides]]
     minor: list[Path] = []

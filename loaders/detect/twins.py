@@ -9,6 +9,7 @@ from pathlib import Path
 from loaders.core import DataError
 from loaders.detect.columns import as_cell
 from loaders.detect.containers import open_table
+from loaders.detect.splits import named_split
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Table
 from loaders.io.access import plain_name
@@ -22,7 +23,7 @@ _PREFERRED = (".parquet", ".arrow", ".feather", ".jsonl", ".ndjson", ".json", ".
 
 def bare_path(file: Path) -> Path:
     """Without the endings of its container and its compression."""
-    return file.with_name(Path(plain_name(file)).stem)
+    return file.with_name(Path(plain_name(file)).stem if _container(file) else plain_name(file))
 
 
 def spare_twins(files: Sequence[Path], encoding: str | None) -> list[Path]:
@@ -74,7 +75,9 @@ def _count_rows(table: Table) -> int:
 
 
 def _container(file: Path) -> str:
-    return Path(plain_name(file)).suffix.lower()
+    """Its ending, unless that names a split or numbers a shard, as in eng.testa and train.001."""
+    ending = Path(plain_name(file)).suffix.lower()
+    return ending if ending[1:].isalpha() and not named_split(ending) else ""
 
 
 def _preference(container: str) -> tuple[int, str]:

@@ -132,13 +132,13 @@ class Delimited(LineFormat, Table):
         """Of a chunk in which no cell begins with a quote, one such row tells all."""
         mark = self.dialect.delimiter
         for chunk in text_chunks(self.file, self.encoding, quoted_between=mark):
-            if b'"' in chunk.data:
-                text = chunk.data.decode(errors="replace")
-                lines = (line.rstrip("\r") for line in text.split("\n"))
-                if quote_runs(chunk.data, mark).begins_cell.any():
-                    yield from whole_rows(list(lines), mark, True)
-                else:
-                    yield next(line for line in lines if '"' in line)
+            data = chunk.data
+            if (first := data.find(b'"')) < 0:
+                continue
+            if not quote_runs(data, mark).begins_cell.any():
+                data = data[data.rfind(b"\n", 0, first) + 1 :].partition(b"\n")[0]
+            lines = [line.rstrip("\r") for line in data.decode(errors="replace").split("\n")]
+            yield from whole_rows(lines, mark, True)
 
     def parse(self, chunk: TextChunk) -> Rows:
         rows = split_lines(chunk)

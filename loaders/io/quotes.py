@@ -43,4 +43,4 @@ def row_breaks(data: bytes, delimiter: str) -> IntArray:
     counts = toggles.cumsum()
     is_open = np.append(False, (counts - np.maximum.accumulate(np.where(toggles, 0, counts))) % 2 == 1)
     breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == _LF)
-    return breaks[~is_open[runs.starts[odd].searchsorted(breaks)]]
+    return breaks.compress(~is_open[runs.starts[odd].searchsorted(breaks)])
