@@ -22,11 +22,12 @@ from loaders.io.files import File, file_name, local_path
 from loaders.io.store import ArrayWriter, extended
 from loaders.kinds.chat.answers import Span, UnsureMask
 from loaders.kinds.chat.budget import Budget
+from loaders.kinds.chat.faults import faults, out_of_order
 from loaders.kinds.chat.marks import Marks
 from loaders.kinds.chat.rendering import Renderer, Rendering
 from loaders.kinds.chat.template import PLAIN, Template, TemplateError
 from loaders.kinds.chat.texts import Text
-from loaders.kinds.chat.turns import Chat, faults, out_of_order
+from loaders.kinds.chat.turns import Chat
 from loaders.kinds.context import ReadContext
 from loaders.kinds.spec import Spec
 from loaders.kinds.tokenizing import any_of, tokenizer_of

@@ -1,9 +1,8 @@
-"""A row of any chat format to the messages that a template takes, and what is wrong with them."""
+"""A row of any chat format to the messages that a template takes."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import product
 from typing import Any, NamedTuple
@@ -13,13 +12,12 @@ from loaders.formats.objects import without_nulls
 from loaders.formats.written import WRITTEN_TURNS, written_value
 from loaders.kinds.chat.calls import (
     Message,
-    as_calls,
-    from_sharegpt,
     is_padded,
     name_results,
     parsed,
     wrapped,
 )
+from loaders.kinds.chat.message import ROLES, SYSTEM_ROLES, as_message, text_of
 
 #: The columns that hold a whole conversation.
 LISTS = ("messages", "conversations", "conversation")
@@ -38,21 +36,6 @@ DIALOGUES = ("history", "dialog", "dialogue", "turns", "exchanges")
 EXCHANGES = (*PAIRS, *LOOSE_PAIRS, *product(("user", "human"), ("assistant", "bot", "gpt")))
 #: These go with a conversation of any form.
 SETTINGS = ("system", "system_prompt", "tools", "functions", "chat_template_kwargs")
-
-_ROLES = dict.fromkeys(("assistant", "gpt", "chatgpt", "bot", "model", "function_call"), "assistant")
-_ROLES |= {"human": "user", "observation": "tool", "function": "tool"}
-_SYSTEM, _TOOLS = ("system", "developer"), ("tool", "ipython")
-_FOLLOWS = {
-    "system": ["system"],
-    "user": ["system", "assistant"],
-    "assistant": ["user", "tool"],
-    "tool": ["assistant", "tool"],
-}
-#: Any of these, if it is 0 or false, takes the loss from a turn.
-_WEIGHTS = ("weight", "loss_weight", "loss", "train", "training")
-_TEXT_PARTS, _THOUGHT_PARTS = ("text", "input_text", "output_text"), ("reasoning", "thinking")
-_CALL_PARTS = ("tool_call",)
-_SPELLINGS = ("role", "from", "content", "value")
 
 
 class Chat(NamedTuple):
@@ -105,7 +88,7 @@ def arranged(row: Mapping[str, Any], columns: Sequence[str] | None) -> Mapping[s
         return {**rest, "messages": own[answer]}
     if len(asked) == 1:
         return {**rest, "prompt": own[asked[0]], "completion": own[answer]}
-    parts = (_text(own[name], name) for name in asked if own[name] not in (None, ""))
+    parts = (text_of(own[name], name) for name in asked if own[name] not in (None, ""))
     return {**rest, "prompt": "\n\n".join(parts), "completion": own[answer]}
 
 
@@ -121,7 +104,7 @@ def to_chat(source: Mapping[str, Any]) -> Chat:
             raise ValueError("history should hold pairs of a question and its answer.")
         if pair[0] == "instruction":
             asked = "\n\n".join(
-                filter(None, (_text(row.get(n, ""), n) for n in (pair[0], "input", "context")))
+                filter(None, (text_of(row.get(n, ""), n) for n in (pair[0], "input", "context")))
             )
         turns = [*_with_exchanges(history), *_turns(asked, answer)]
     elif name := next((name for name in DIALOGUES if name in row), None):
@@ -132,11 +115,11 @@ def to_chat(source: Mapping[str, Any]) -> Chat:
         )
     if not turns:
         raise ValueError("The conversation has no turns.")
-    messages = [_message(turn, number) for number, turn in enumerate(turns, 1)]
+    messages = [as_message(turn, number) for number, turn in enumerate(turns, 1)]
     written = _as_written(turns, messages)
-    if (system := row.get("system") or row.get("system_prompt")) and messages[0]["role"] not in _SYSTEM:
+    if (system := row.get("system") or row.get("system_prompt")) and messages[0]["role"] not in SYSTEM_ROLES:
         for each in filter(None, (messages, written)):
-            each.insert(0, {"role": "system", "content": _text(system, "system")})
+            each.insert(0, {"role": "system", "content": text_of(system, "system")})
     bare = not name and "instruction" in source and not str(source["instruction"] or "").strip()
     listed = "tools" if row.get("tools") else "functions"
     tools = [parsed(tool) for tool in as_list(row[listed], listed)] if row.get(listed) else []
@@ -226,7 +209,7 @@ def _weightless(turn: Any) -> Any:
     role = next(
         (str(value) for key, value in turn.items() if str(key).lower() in ("role", "from") and value), ""
     )
-    return {**turn, "weight": 0} if _ROLES.get(role.strip().lower()) == "assistant" else turn
+    return {**turn, "weight": 0} if ROLES.get(role.strip().lower()) == "assistant" else turn
 
 
 def as_list(value: Any, name: str) -> list[Any]:
@@ -239,122 +222,3 @@ def as_list(value: Any, name: str) -> list[Any]:
         )
         raise ValueError(f"{name} should hold a list, not {quote(str(value))}.{advice}")
     return value
-
-
-def faults(chat: Chat) -> Iterator[tuple[str, str]]:
-    """The code and the message of the first fault of each sort."""
-    if disorder := out_of_order(chat):
-        yield "role-order", disorder
-    if chat.lacks_instruction:
-        yield "empty-prompt", "The instruction is empty, so the user's turn is only the input."
-    for number, message in enumerate(chat.messages, 1):
-        given = (call["function"]["arguments"] for call in message.get("tool_calls", ()))
-        if broken := [each for each in given if not isinstance(each, dict)]:
-            yield (
-                "bad-arguments",
-                f"The arguments in turn {number} are no JSON object: {quote(str(broken[0]))}.",
-            )
-            break
-    for code, roles in (("empty-answer", ("assistant",)), ("empty-prompt", ("user",))):
-        for number, message in enumerate(chat.messages, 1):
-            if (
-                message["role"] in roles
-                and not message.get("content", "").strip()
-                and not message.get("tool_calls")
-            ):
-                yield code, f"Turn {number}, the {message['role']}'s, is empty."
-                break
-
-
-def out_of_order(chat: Chat) -> str | None:
-    """System turns come first. Then the user and the assistant take turns, and tools answer the assistant."""
-    last = "system"
-    for number, message in enumerate(chat.messages, 1):
-        own = message["role"]
-        role = "system" if own in _SYSTEM else "tool" if own in _TOOLS else own
-        if role not in _FOLLOWS:
-            return (
-                f"Turn {number} has the role {quote(own)}, which is none of system, user, assistant and tool."
-            )
-        if last not in _FOLLOWS[role]:
-            where = "opens the conversation" if last == "system" else f"follows the {last}'s"
-            return f"Turn {number}, the {role}'s, {where}."
-        last = role
-    return f"The last turn, the {last}'s, has no answer." if last != "assistant" and chat.answers else None
-
-
-def _message(turn: Any, number: int) -> Message:
-    if (
-        isinstance(turn, dict)
-        and len(turn) == 2
-        and turn.get("role") in ("system", "user", "assistant")
-        and type(turn.get("content")) is str
-    ):
-        return turn  # Most turns need nothing done to them.
-    if not isinstance(turn := parsed(turn), dict):
-        raise ValueError(
-            f"Turn {number} should be an object with a role and content, not {quote(str(turn))}."
-        )
-    given = {
-        key.lower() if str(key).lower() in _SPELLINGS else key: v for key, v in turn.items() if v is not None
-    }
-    message = {key: value for key, value in given.items() if key not in _SPELLINGS}
-    role, content = given.get("role", given.get("from")), given.get("content", given.get("value"))
-    if not isinstance(role, str):
-        raise ValueError(f"Turn {number} has no role.")
-    role = role.strip().lower()
-    message["role"] = _ROLES.get(role, role)
-    if any(str(message.get(key)).strip().lower() in ("0", "0.0", "false") for key in _WEIGHTS):
-        message["weight"] = 0
-    if isinstance(content, list):
-        thoughts, called = (
-            [_said(part, types) for part in content] for types in (_THOUGHT_PARTS, _CALL_PARTS)
-        )
-        content = [
-            part for part, *other in zip(content, thoughts, called, strict=True) if other == [None, None]
-        ]
-        found = {
-            "reasoning_content": "".join(filter(None, thoughts)),
-            "tool_calls": list(filter(None, called)),
-        }
-        message |= {key: value for key, value in found.items() if value}
-    calls = message.pop("function_call", None)
-    if calls := message.pop("tool_calls", None) or calls:
-        message["tool_calls"] = as_calls(calls, number)
-    if (
-        content is None
-        and not calls
-        and not (message["role"] == "assistant" and {"content", "value"} & set(turn))
-    ):
-        raise ValueError(f"Turn {number} has no content.")
-    if role == "function_call":
-        message |= from_sharegpt(content, number)
-    elif message["role"] == "tool" and isinstance(content, dict):
-        message["content"] = json.dumps(content, ensure_ascii=False)
-    elif content is not None or not calls:
-        message["content"] = _text(content if content is not None else "", f"Turn {number}")
-    if thought := message.get("reasoning_content") or message.get("thinking") or message.get("reasoning"):
-        # Templates differ in which name they read.
-        message = {"thinking": thought, **message, "reasoning_content": thought}
-    return message
-
-
-def _text(content: Any, what: str) -> str:
-    """A list of parts is joined, if they are all text."""
-    if isinstance(content, str) or type(content) in (int, float):
-        return str(content)
-    if not isinstance(content, list):
-        raise ValueError(f"{what} should hold nothing but text, not {quote(str(content))}.")
-    texts = [_said(part, _TEXT_PARTS) for part in content]
-    if None in texts:
-        raise ValueError(
-            f"{what} should hold nothing but text, not {quote(str(content[texts.index(None)]))}."
-        )
-    return "".join(filter(None, texts))
-
-
-def _said(part: Any, types: Collection[str]) -> str | None:
-    """The text of a part of a content, if it has one of these types."""
-    if not isinstance(part, dict) or (own := part.get("type") or "text") not in types:
-        return None
-    return next((part[key] for key in ("text", "value", own) if isinstance(part.get(key), str)), None)

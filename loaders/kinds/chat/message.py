@@ -1,0 +1,97 @@
+"""One turn, however its row spells it, as the message that a template takes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+from loaders.core.spelling import quote
+from loaders.kinds.chat.calls import Message, as_calls, from_sharegpt, parsed
+
+ROLES = dict.fromkeys(("assistant", "gpt", "chatgpt", "bot", "model", "function_call"), "assistant")
+ROLES |= {"human": "user", "observation": "tool", "function": "tool"}
+SYSTEM_ROLES = ("system", "developer")
+
+#: Any of these, if it is 0 or false, takes the loss from a turn.
+_WEIGHTS = ("weight", "loss_weight", "loss", "train", "training")
+_TEXT_PARTS, _THOUGHT_PARTS = ("text", "input_text", "output_text"), ("reasoning", "thinking")
+_CALL_PARTS = ("tool_call",)
+_SPELLINGS = ("role", "from", "content", "value")
+
+
+def as_message(turn: Any, number: int) -> Message:
+    if (
+        isinstance(turn, dict)
+        and len(turn) == 2
+        and turn.get("role") in ("system", "user", "assistant")
+        and type(turn.get("content")) is str
+    ):
+        return turn  # Most turns need nothing done to them.
+    if not isinstance(turn := parsed(turn), dict):
+        raise ValueError(
+            f"Turn {number} should be an object with a role and content, not {quote(str(turn))}."
+        )
+    given = {
+        key.lower() if str(key).lower() in _SPELLINGS else key: v for key, v in turn.items() if v is not None
+    }
+    message = {key: value for key, value in given.items() if key not in _SPELLINGS}
+    role, content = given.get("role", given.get("from")), given.get("content", given.get("value"))
+    if not isinstance(role, str):
+        raise ValueError(f"Turn {number} has no role.")
+    role = role.strip().lower()
+    message["role"] = ROLES.get(role, role)
+    if any(str(message.get(key)).strip().lower() in ("0", "0.0", "false") for key in _WEIGHTS):
+        message["weight"] = 0
+    if isinstance(content, list):
+        thoughts, called = (
+            [_said(part, types) for part in content] for types in (_THOUGHT_PARTS, _CALL_PARTS)
+        )
+        content = [
+            part for part, *other in zip(content, thoughts, called, strict=True) if other == [None, None]
+        ]
+        found = {
+            "reasoning_content": "".join(filter(None, thoughts)),
+            "tool_calls": list(filter(None, called)),
+        }
+        message |= {key: value for key, value in found.items() if value}
+    calls = message.pop("function_call", None)
+    if calls := message.pop("tool_calls", None) or calls:
+        message["tool_calls"] = as_calls(calls, number)
+    if (
+        content is None
+        and not calls
+        and not (message["role"] == "assistant" and {"content", "value"} & set(turn))
+    ):
+        raise ValueError(f"Turn {number} has no content.")
+    if role == "function_call":
+        message |= from_sharegpt(content, number)
+    elif message["role"] == "tool" and isinstance(content, dict):
+        message["content"] = json.dumps(content, ensure_ascii=False)
+    elif content is not None or not calls:
+        message["content"] = text_of(content if content is not None else "", f"Turn {number}")
+    if thought := message.get("reasoning_content") or message.get("thinking") or message.get("reasoning"):
+        # Templates differ in which name they read.
+        message = {"thinking": thought, **message, "reasoning_content": thought}
+    return message
+
+
+def text_of(content: Any, what: str) -> str:
+    """A list of parts is joined, if they are all text."""
+    if isinstance(content, str) or type(content) in (int, float):
+        return str(content)
+    if not isinstance(content, list):
+        raise ValueError(f"{what} should hold nothing but text, not {quote(str(content))}.")
+    texts = [_said(part, _TEXT_PARTS) for part in content]
+    if None in texts:
+        raise ValueError(
+            f"{what} should hold nothing but text, not {quote(str(content[texts.index(None)]))}."
+        )
+    return "".join(filter(None, texts))
+
+
+def _said(part: Any, types: Collection[str]) -> str | None:
+    """The text of a part of a content, if it has one of these types."""
+    if not isinstance(part, dict) or (own := part.get("type") or "text") not in types:
+        return None
+    return next((part[key] for key in ("text", "value", own) if isinstance(part.get(key), str)), None)
