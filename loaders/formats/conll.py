@@ -32,6 +32,7 @@ NO_WORD = re.compile(r"[0-9]+[-.][0-9]+\t")
 
 _SPACE = " \t\r"
 _BLANK_LINE = re.compile(rb"\n[ \t\r]*\n")
+_SECTION_MARK = re.compile(r"</?\w+>")
 _KEYED_COMMENT = re.compile(r"#\s*[\w.:-]+\s*=|# id\s")
 
 
@@ -191,6 +192,7 @@ class Conll(LineFormat, Table):
             for at in range(self._comment_count(lines), len(lines))
             if lines[at].strip(_SPACE)
             and not lines[at].startswith(DOCUMENT_MARK)
+            and not _SECTION_MARK.fullmatch(lines[at].strip(_SPACE))
             and not (self.numbered and NO_WORD.match(lines[at]))
         ]
 

@@ -41,10 +41,11 @@ def spelled(corpus):
         conll("{3}\t{0}"),
         "word\ttag\n" + conll("{0}\t{3}").replace("\n\n", "\n\t\n\n"),
         "-DOCSTART- -X- -X- O\n\n" + conll("{0} {1} {2} {3}"),
+        conll("{0}\t{3}") + "<BODY>\t\n\n",
         conll("{0} _ _ {3}", "# id 17 domain=en\n"),
         conll("{at}\t{0}\t{3}", "#\tnews\n"),
     ],
-    ids=["tabs", "spaces", "tag first", "header", "2003", "comments", "numbered"],
+    ids=["tabs", "spaces", "tag first", "header", "2003", "sections", "comments", "numbered"],
 )
 def test_conll_is_a_table_of_sentences(tmp_path, monkeypatch, content):
     monkeypatch.setattr(text, "CHUNK_BYTES", 50)

@@ -198,10 +198,17 @@ def test_no_offer_reads_two_copies(tmp_path):
     assert refusal(write(tmp_path, files)).choices == {"files": ["train.txt", "train.[0-9]*.txt"]}
 
 
-def test_only_the_splits_that_a_column_has_are_offered(tmp_path):
-    rows = [{"text": text, "split": "train" if at < 250 else "test"} for at, text in enumerate(A * 11)]
+@pytest.mark.parametrize("name", ["split", "status", "data"])
+def test_only_the_splits_that_a_column_has_are_offered(tmp_path, name):
+    rows = [{"text": text, name: "train" if at < 250 else "test"} for at, text in enumerate(A * 11)]
     path = save(tmp_path, "jsonl", rows).rename(tmp_path / "all.jsonl")
-    assert refusal(path).choices == {"where": ["split=train", "all", "split=test"]}
+    assert refusal(path).choices == {"where": [f"{name}=train", "all", f"{name}=test"]}
+
+
+def test_trains_among_other_things_are_no_split(tmp_path):
+    rows = [{"text": text, "topic": ("train", "taxi")[at % 2]} for at, text in enumerate(A)]
+    path = save(tmp_path, "jsonl", rows).rename(tmp_path / "all.jsonl")
+    assert len(only(clean(path, label="none"))) == len(A)
 
 
 def test_numbered_columns_are_shown_by_their_values(tmp_path):
