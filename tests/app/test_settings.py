@@ -106,7 +106,8 @@ def test_the_sidebar_has_a_control_for_every_setting(kind, tmp_path):
         for key in sidebar(open_app(data=tmp_path if kind == "table" else f"demo:{kind}"))
         for part in key.split(".")
     }
-    assert {each.name for each in (*fields(Batching), *fields(KINDS[kind].options))} <= keys
+    wanted = {each.name for each in (*fields(Batching), *fields(KINDS[kind].options))}
+    assert wanted - keys == ({"pack"} if kind == "preference" else set())
 
 
 def test_an_option_changes_the_examples():

@@ -162,6 +162,7 @@ def test_a_visitor_gives_the_token_once_and_no_link_holds_it(tmp_path):
         page.locator("input[type=file]").first.set_input_files(rows)
         page.get_by_text("2 examples").first.wait_for()
         assert len(list(temporary.rglob("train.txt"))) == 1
+        page.close()  # The server waits for its open connections.
         server.terminate()
-        server.wait()
+        server.wait(60)
         assert list(temporary.rglob("train.txt")) == []

@@ -10,7 +10,7 @@ import loaders
 from loaders import Batching, DataError, Loader
 from tests.audio import layouts
 from tests.audio.layouts import EXPECTED, LAYOUTS, RATE, SAID, heard, lines, record
-from tests.corpora.helpers import asked, clean, only, places, refusal, skip, write
+from tests.corpora.helpers import clean, only, places, refusal, skip, write
 from tests.corpora.models import sentencepiece_model
 
 
@@ -206,8 +206,11 @@ def test_a_split_is_never_lost_in_silence(tmp_path, options):
     layouts.common_voice(tmp_path / "voice")
     edit(tmp_path / "voice/train.tsv", "\tsentence\t", "\tphrase\t")
     for folder, lost in (("lhotse", "supervisions_train.jsonl"), ("voice", "train.tsv")):
-        dataset, guess = asked(tmp_path / folder, **options)
-        assert (list(dataset), lost in guess.text) == (["dev"], True)
+        with pytest.raises(loaders.DataError) as raised:
+            loaders.load(tmp_path / folder, **options)
+        question = raised.value.question
+        dataset = clean(tmp_path / folder, **options | question.answers[0])
+        assert (list(dataset), lost in question.text) == (["dev"], True)
 
 
 def test_fairseq_s_letters_get_the_ids_of_its_dictionary(tmp_path):

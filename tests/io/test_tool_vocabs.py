@@ -6,7 +6,7 @@ import pytest
 
 import loaders
 from loaders import DataError, Vocab, load_vocab, save_vocab
-from tests.corpora.helpers import only, refusal, write
+from tests.corpora.helpers import only, write
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -174,7 +174,9 @@ def test_translation_gets_fairseqs_ids(tmp_path):
 def test_a_corpus_asks_about_its_vocabulary(tmp_path):
     write(tmp_path, {"train.txt": "cat the\n", "vocab.txt": "the 90\ncat 7\n"})
     options = {"kind": "lm", "vocab": "vocab.txt", "separator": "</s>"}
-    answers = refusal(tmp_path, **options).question.answers
+    with pytest.raises(loaders.DataError) as raised:  # Only some formats bring the separator along.
+        loaders.load(tmp_path, **options)
+    answers = raised.value.question.answers
     found = [
         only(loaders.load(tmp_path, **options, **answer))[0]["targets"].tolist() for answer in answers[:2]
     ]

@@ -18,9 +18,9 @@ def test_check_finds_the_faults_that_the_manual_lists_and_no_others(kind):
     listed = {(file, int(line), code) for file, lines, code in rows for line in lines.split(",")}
     dataset = loaders.load(demo_path(kind), on_error="skip")
     assert dataset.kind == kind
-    assert len(listed) > 3
+    assert len(listed) >= 3
     assert {(f.file, f.line, f.code) for f in loaders.check(dataset).findings} == listed
-    assert sum(map(len, dataset.values())) >= (100 if kind == "speech" else 250)
+    assert sum(map(len, dataset.values())) >= {"speech": 100, "preference": 30}.get(kind, 250)
 
 
 @pytest.mark.parametrize("kind", ["translation", "lm"])

@@ -218,7 +218,7 @@ CHATS = [
     for asked, role, answer in [
         ("Hi, is it late?", "gpt", 'I\'m sorry.\n\nIt is "late".'),
         ("Greet me.", "gpt", "Hi there."),
-        ("Is it?\nHi again.", "function_call", "{}"),
+        ("Is it?\nHi again.", "function_call", '{"name": "f"}'),
     ]
 ]
 CONTAINERS = pytest.mark.parametrize("container", ["jsonl", "parquet", "csv"])
