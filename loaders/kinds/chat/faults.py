@@ -24,7 +24,9 @@ def faults(chat: Chat) -> Iterator[tuple[str, str]]:
     if chat.lacks_instruction:
         yield "empty-prompt", "The instruction is empty, so the user's turn is only the input."
     for number, message in enumerate(chat.messages, 1):
-        given = (call["function"]["arguments"] for call in message.get("tool_calls", ()))
+        if "tool_calls" not in message:
+            continue
+        given = (call["function"]["arguments"] for call in message["tool_calls"])
         if broken := [each for each in given if not isinstance(each, dict)]:
             yield (
                 "bad-arguments",

@@ -20,14 +20,19 @@ _CALL_PARTS = ("tool_call",)
 _SPELLINGS = ("role", "from", "content", "value")
 
 
-def as_message(turn: Any, number: int) -> Message:
-    if (
+def is_plain(turn: Any) -> bool:
+    """Most turns need nothing done to them."""
+    return (
         isinstance(turn, dict)
         and len(turn) == 2
         and turn.get("role") in ("system", "user", "assistant")
         and type(turn.get("content")) is str
-    ):
-        return turn  # Most turns need nothing done to them.
+    )
+
+
+def as_message(turn: Any, number: int) -> Message:
+    if is_plain(turn):
+        return dict(turn)
     if not isinstance(turn := parsed(turn), dict):
         raise ValueError(
             f"Turn {number} should be an object with a role and content, not {quote(str(turn))}."

@@ -12,6 +12,7 @@ import pyarrow as pa
 from loaders.core import Corpus, Dataset
 from loaders.core.arrays import TEXT
 from loaders.formats.rows import Rows
+from loaders.io.tasks import collector_paused
 from loaders.kinds.chat.encoder import SPECIALS, Encoder, labels_of
 from loaders.kinds.chat.judged import Judged, is_called_bad
 from loaders.kinds.chat.options import Options
@@ -41,6 +42,7 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     )
 
 
+@collector_paused()
 def _encode(encoder: Encoder, columns: Sequence[str] | None, judged: Judged | None, rows: Rows) -> Encoded:
     objects = pa.table(dict(rows.columns)).to_pylist() if rows.objects is None else rows.objects
     chats: list[Chat | None] = [None] * len(rows)

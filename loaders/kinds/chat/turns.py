@@ -17,7 +17,7 @@ from loaders.kinds.chat.calls import (
     parsed,
     wrapped,
 )
-from loaders.kinds.chat.message import ROLES, SYSTEM_ROLES, as_message, text_of
+from loaders.kinds.chat.message import ROLES, SYSTEM_ROLES, as_message, is_plain, text_of
 
 #: The columns that hold a whole conversation.
 LISTS = ("messages", "conversations", "conversation")
@@ -94,6 +94,9 @@ def arranged(row: Mapping[str, Any], columns: Sequence[str] | None) -> Mapping[s
 
 def to_chat(source: Mapping[str, Any]) -> Chat:
     """A ValueError says why the row is none."""
+    given = source.get("messages")
+    if len(source) == 1 and isinstance(given, list) and given and all(map(is_plain, given)):
+        return Chat(given)
     row = {name.strip().lower(): value for name, value in source.items() if value is not None}
     if name := next((name for name in LISTS if row.get(name, "") != ""), None):
         turns = _with_exchanges(as_list(row[name], name))
