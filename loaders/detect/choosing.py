@@ -270,6 +270,6 @@ def _nothing_found(listing: Listing, fitting: list[Kind], encoding: str | None) 
         advice = "The folder holds no data files."
     else:
         names = list(dict.fromkeys(file.relative_to(path).parts[0] for file in listing.files(depth=3)))
-        which = "another" if len(fitting) == 1 else "the"
-        advice = f"It holds {listed(names, 8)}. Open one of those, or name {which} kind (--kind)."
+        which = "change" if len(fitting) == 1 else "name"
+        advice = f"It holds {listed(names, 8)}. Open one of those, or {which} the kind (--kind)."
     return DataError(f"{what} was recognised here. {advice}", str(path), code="no-corpus")

@@ -54,6 +54,7 @@ def choose_mojibake(page):
     reach(page, 1)
 
 
+@pytest.mark.long
 def test_five_clicks_on_one_spot_take_five_rows_of_the_chosen_group(url, page, data):
     choose_mojibake(begin(page, url, data))
     exclude = button(page, "Exclude this row")
@@ -75,6 +76,7 @@ def test_five_clicks_on_one_spot_take_five_rows_of_the_chosen_group(url, page, d
     assert [line for line, _, _ in decided(data)] == list(range(1, 13))
 
 
+@pytest.mark.long
 def test_keys_decide_move_and_undo_but_not_while_a_note_is_typed(url, page, data):
     choose_mojibake(begin(page, url, data))
     for key, line in [("s", 2), ("a", 3), ("n", 4), ("e", 5), ("e", 6), ("u", 5), ("p", 3)]:
@@ -122,6 +124,7 @@ def test_a_link_may_name_a_group_by_its_code_and_a_wrong_one_moves_no_button(url
     assert button(page, "Exclude this row").bounding_box() == spot
 
 
+@pytest.mark.long
 def test_a_second_tab_is_told_what_the_first_decided_and_cannot_undo_it(url, page, data):
     first, second = begin(page, url, data), begin(page.context.new_page(), url, data)
     for tab, note in ((first, "Pasted twice"), (second, "Mine")):
@@ -155,6 +158,7 @@ def test_downloads_hold_the_files_and_the_review_as_they_are_at_the_click(url, p
     expect(page.get_by_role("button", name="Open a demo")).to_be_visible()
 
 
+@pytest.mark.long
 def test_a_click_before_the_controls_have_loaded_leaves_the_settings_alone(url, page, data):
     late, held = re.compile(r"/(TextInput|NumberInput|Selectbox|Multiselect|ButtonGroup|Checkbox)\..*js"), []
     page.route(late, lambda route: held.append(route))

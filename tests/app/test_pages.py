@@ -87,6 +87,7 @@ def test_every_page_gives_the_counted_figures_on_every_demo(kind):
     assert_pages_show(open_app(data=f"demo:{kind}"), dataset, next(iter(dataset)))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", AWKWARD)
 def test_every_page_copes_with_awkward_data(tmp_path, name):
     app = open_app(data=write(tmp_path, AWKWARD[name]))

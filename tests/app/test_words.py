@@ -65,7 +65,7 @@ def test_a_message_about_uploads_names_no_flag_and_no_temporary_folder(files, sa
 
 def test_a_message_names_the_kind_control_and_not_its_flag(tmp_path):
     app = open_app(data=write(tmp_path, {"train.txt": "words\n"}), kind="kbqa")
-    assert "name the “Kind”" in text(app)
+    assert "the “Kind”" in text(app)
     assert not CODE.search(text(app))
 
 
