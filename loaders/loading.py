@@ -181,8 +181,10 @@ class Located:
 
         A correction that was made under another kind may name columns that this one lacks. It is left out.
         """
+        if not corrections:
+            return plain
         source, tokens = source_of(plain), dict[str, Sequence[str]]()
-        for review in plain.reviews if corrections else ():
+        for review in plain.reviews:
             tokens |= read_review(review.path).tokens
         while corrections:
             try:

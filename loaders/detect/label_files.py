@@ -47,8 +47,9 @@ def locate_label_files(listing: Listing, options: ColumnOptions) -> Layout | Non
 def _paired(files: Sequence[Path], listing: Listing, options: ColumnOptions) -> Layout | None:
     sides = [file for file in files if _words(file) & (_LABEL_WORDS | _TAG_WORDS | _OUTPUT_WORDS)]
     by_key: dict[tuple[Path, str], list[Path]] = {}
-    for file in sorted(set(files) - set(sides)) if sides else ():
-        by_key.setdefault(_key(file), []).append(file)
+    if sides:
+        for file in sorted(set(files) - set(sides)):
+            by_key.setdefault(_key(file), []).append(file)
     pairs: dict[tuple[str, Path], Path] = {}
     for side in sides:
         if len(texts := by_key.get(_key(side), [])) != 1:

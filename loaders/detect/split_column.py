@@ -51,8 +51,10 @@ def ask_about_split_column(spec: Spec) -> list[Question]:
 
 def _all_values(form: Format, column: str) -> list[str]:
     """Those of the whole file, so that each answer has rows."""
+    if not isinstance(form, Table):
+        return []
     values: dict[str, None] = {}
     with suppress(DataError):
-        for _, part in form.column(column) if isinstance(form, Table) else ():
+        for _, part in form.column(column):
             values |= dict.fromkeys(as_cell(cell).strip() for cell in part.unique().to_pylist())
     return list(filter(None, values))[:_MOST_VALUES]

@@ -38,7 +38,8 @@ def differences(old: str, new: str, context: int = _CONTEXT) -> tuple[Pieces, Pi
     for at, (differs, *texts) in enumerate(joined):
         ends = (context * (at > 0 or len(joined) == 1), context * (at < len(joined) - 1))
         for side, text in zip(sides, texts, strict=True):
-            side += [(cut(text, *((4 * context, context) if differs else ends)), differs)] * bool(text)
+            if text:
+                side.append((cut(text, *((4 * context, context) if differs else ends)), differs))
     return sides
 
 

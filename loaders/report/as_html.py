@@ -107,7 +107,8 @@ def _stretches(dataset: Dataset, matcher: RowIndex, findings: Iterable[Finding])
 
 def _decisions(result: CheckResult) -> Iterator[str]:
     dataset, matcher = result.dataset, RowIndex(result.dataset)
-    yield "<h2>Decisions</h2>" * bool(dataset.decisions or dataset.rules)
+    if dataset.decisions or dataset.rules:
+        yield "<h2>Decisions</h2>"
     for _, effect, asked in rules_at_work(result):
         yield f"<p><b>The rule {_text(effect)}</b> {_text(asked)}</p>"
     if result.accepted:

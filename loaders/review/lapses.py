@@ -263,7 +263,9 @@ def _likest(
         best, scores = np.full(len(lost), NONE), np.zeros(len(lost))
         free = np.delete(np.arange(len(home.rows)), list(known))
         step = min(50_000, max(1, _BLOCK_PAIRS // len(lost)))
-        for start in range(0, len(free), step) if len(lost) * len(free) <= _MOST_PAIRS else ():
+        if len(lost) * len(free) > _MOST_PAIRS:
+            return best, scores
+        for start in range(0, len(free), step):
             block = free[start : start + step]
             alike = cdist(texts, home.index.previews(home.rows[block]), scorer=normalized_similarity)
             better = alike.max(axis=1) > scores

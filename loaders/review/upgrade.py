@@ -36,8 +36,9 @@ def as_current(
     homes = [index.files.get(files[d.file], ("", NONE))[1] for d in decisions]
     by_source = [(old.source, old.source_copy, old.source_copies) for old in olds]
     pins = _in_their_files(index, index.sources, homes, by_source)
-    for sources in _as_tables(index) if NONE in pins else ():
-        pins = _first_found(pins, _in_their_files(index, sources, homes, by_source))
+    if NONE in pins:
+        for sources in _as_tables(index):
+            pins = _first_found(pins, _in_their_files(index, sources, homes, by_source))
     spelled = _present(index.sources, (value for old in olds for value in (old.source, old.neighbour)))
     edited = [pin == NONE and old.source not in spelled for pin, old in zip(pins, olds, strict=True)]
     tokens, nothing = token_hashes(index) if any(edited) else None, np.zeros(len(index), np.uint64)

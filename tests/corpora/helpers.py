@@ -54,7 +54,9 @@ def refusal(path, **options):
 
 def follow_offers(path, error, options):
     """Every answer that a question offers opens the data, or leads to another question."""
-    for answer in error.question.answers if error.question else ():
+    if not error.question:
+        return
+    for answer in error.question.answers:
         try:
             dataset = skip(path, **options | answer, cache=False)
         except loaders.DataError as further:
