@@ -16,7 +16,7 @@ from loaders.charts.changes import lengths_chart
 from loaders.checks.codes import meaning
 from loaders.core import Dataset
 from loaders.core.spelling import count_of, shorten, visible
-from loaders.diff.decisions import Outcome, save_carried, unsaved_rules
+from loaders.diff.decisions import Outcome, save_carried, unsaved_benchmarks, unsaved_rules
 from loaders.diff.marking import Pieces, compared
 from loaders.diff.result import SORTS, Change, Changes, Diff, Row
 from loaders.diff.shifts import Profile
@@ -85,6 +85,7 @@ def show_decisions(result: Diff) -> None:
     counts = {
         "decision": len(made.unsaved) + len(made.unplaced),
         "rule": len(unsaved_rules(result.old, result.new)),
+        "benchmark": len(unsaved_benchmarks(result.old, result.new)),
     }
     if unsaved := [count_of(count, noun) for noun, count in counts.items() if count]:
         label = f"Save {' and '.join(unsaved)} in the new delivery's review"
@@ -116,7 +117,7 @@ def _carry(result: Diff, reopen_new: Callable[[], Dataset]) -> actions.Done:
     places = {each.new for each in made.unsaved if each.new}
     places |= {today((each.decision, None)) for each in made.unsaved if not each.new}
     places |= {today((d, None)) for d in made.unplaced}
-    rules = unsaved_rules(result.old, result.new)
+    rules, benchmarks = unsaved_rules(result.old, result.new), unsaved_benchmarks(result.old, result.new)
     save = partial(save_carried, result.old, result.new, made, within)
     receipt = receipts.change_as_seen(result.new, places, save, within)
     sentence = f"Carried {count_of(receipt.count, 'decision')} over"
@@ -124,8 +125,9 @@ def _carry(result: Diff, reopen_new: Callable[[], Dataset]) -> actions.Done:
     def take_back(_: Dataset) -> None:
         receipts.take_back(reopen_new(), receipt, within)
         editing.change_rules(reopen_new(), rules, [], within)
+        editing.change_benchmarks(reopen_new(), benchmarks, [], within)
 
-    return actions.Done(sentence, bool(receipt or rules), take_back)
+    return actions.Done(sentence, bool(receipt or rules or benchmarks), take_back)
 
 
 def _switch(label: str, lists: Mapping[str, Sized], name: str) -> str:

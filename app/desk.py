@@ -124,6 +124,8 @@ def _show_finding(dataset: Dataset, group: Group, finding: Finding, editable_at:
     matcher = cached(RowIndex, dataset)
     st.html(f"<style>{rows.STYLE}{ruby.STYLE}</style>")
     place, message = visible(finding.place) or "All files", wording.of_reading(finding.message)
+    if finding.overlap:
+        message = "This row shares the marked passage with a benchmark."
     st.html(f'<p class="bl-what"><small>{escape(place)}</small>{escape(message)}</p>')
     if editable_at is not None:
         editing.show(dataset, finding, editable_at)
@@ -135,6 +137,8 @@ def _show_finding(dataset: Dataset, group: Group, finding: Finding, editable_at:
         ui.facts({"Suggested": visible(finding.suggested[:_SUGGESTED_CHARACTERS].replace("\t", " ⇥ "))})
     if pairs := shifted_pairs(dataset, matcher, finding):
         st.html(rows.shifted_html(pairs))
+    elif finding.overlap:
+        st.html(rows.overlap_html("This row", finding.overlap))
     elif around := (
         tables.with_twins(dataset, matcher, finding) or cached(tables.context, dataset, matcher, finding)
     ):

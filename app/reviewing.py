@@ -14,16 +14,29 @@ from app.view import View
 from loaders.analysis import findings as tables
 from loaders.analysis.overview import ledger
 from loaders.charts.findings import groups_chart
+from loaders.checks.benchmarks import benchmarks_stamp
 from loaders.checks.result import CheckResult
+from loaders.checks.run import check
 from loaders.checks.summary import Group, group_findings, reading_sentence, verdict_sentence
 from loaders.core import Dataset
 from loaders.core.spelling import count_of, visible
+from loaders.io.files import file_name
+from loaders.io.tasks import Progress
 from loaders.review.editing import review_file
 from loaders.review.places import NAME
 from loaders.review.rows import RowIndex
 from loaders.review.storage import Contents, review_text
 
 _PAGE_SIZE = 8
+
+
+def checked(dataset: Dataset, progress: Progress | None = None) -> CheckResult:
+    """Worked out again only if the dataset or one of its benchmarks has changed."""
+    return cached(_check, dataset, benchmarks_stamp(dataset), progress=progress)
+
+
+def _check(dataset: Dataset, stamp: object, progress: Progress | None) -> CheckResult:
+    return check(dataset, progress=progress)
 
 
 def show_verdict(result: CheckResult) -> None:
@@ -82,9 +95,13 @@ def show_decisions(dataset: Dataset) -> None:
 
 
 def offer_review_file(dataset: Dataset, label: str) -> None:
-    downloads.offer(
-        label, NAME, lambda today: review_text(Contents([d for d, _ in today.decisions], rules=today.rules))
-    )
+    def content(today: Dataset) -> str:
+        benchmarks = [file_name(today.root, path) for path in today.benchmarks]
+        return review_text(
+            Contents([d for d, _ in today.decisions], rules=today.rules, benchmarks=benchmarks)
+        )
+
+    downloads.offer(label, NAME, content)
 
 
 def show_ledger(dataset: Dataset) -> None:

@@ -20,6 +20,7 @@ NAMES = (
     "tables",
     "chat",
     "checks",
+    "leaks",
     "shards",
     "planning",
     "manifest",

@@ -5,17 +5,21 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from loaders.checks.benchmarks import PathLike, full_paths
 from loaders.checks.codes import MEANINGS
+from loaders.checks.contamination import open_benchmark
 from loaders.checks.remedies import REMEDIES
 from loaders.checks.run import check
+from loaders.checks.similar import ACROSS, SIMILAR
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.decisions import ACTIONS, DONE, Action, Decision, Placed, RowName
 from loaders.core.finding import WHOLE_ROW, Place, Remedy, Texts
 from loaders.core.spelling import count_of, listed, quote
-from loaders.io.tasks import collector_paused
+from loaders.io.tasks import Runner, collector_paused
 from loaders.kinds.correcting import for_file, for_reader, merged, refuse_unwritable
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import source_of
@@ -29,7 +33,7 @@ from loaders.review.stale import STALE, stale_findings
 #: What excluding a leak removes: the copies in the earlier split, such as train, or the row itself.
 Side = Literal["earlier", "later"]
 Verb = Action | Literal["undo"]
-LEAKS = ("split-overlap", "near-overlap", "speaker-overlap")
+_LEAKS = ("split-overlap", "near-overlap", "speaker-overlap")
 
 
 def decide(
@@ -39,6 +43,7 @@ def decide(
     note: str = "",
     text: Texts | None = None,
     *,
+    against: PathLike | Iterable[PathLike] = (),
     leaks: Side = "earlier",
     reviewer: str | None = None,
     within: str | os.PathLike[str] | None = None,
@@ -49,6 +54,7 @@ def decide(
     or "rejected", for all rows that cannot be read and are undecided.
     "correct" applies what each finding has `suggested`, or else gives the rows `text`, by column.
     Excluding a leak removes its copies from the earlier split, unless `leaks` is "later".
+    The review remembers the benchmarks in `against`, and `what` may be the findings that they give.
     "undo" takes back the decisions of a code, or those on the rows.
     Each decision records the date, and `reviewer`, which by default is the variable BATCHLENS_REVIEWER.
     """
@@ -61,6 +67,8 @@ def decide(
     if isinstance(what, str) and what not in (codes := known_codes(dataset)):
         raise ValueError(f"There is no finding code {what!r}. The codes are: {', '.join(sorted(codes))}.")
     index, limit = RowIndex(dataset), None if within is None else Path(within)
+    if against:
+        dataset = remember_benchmarks(dataset, full_paths(against), limit)
     if action == "undo":
         return editing.undo(dataset, _to_undo(dataset, index, what), limit)
     findings = _findings(dataset, index, what)
@@ -74,6 +82,19 @@ def decide(
     if not all(finding.code for finding in findings):
         raise ValueError("Only findings can be accepted, not places. Give a code, or findings from check.")
     return editing.record(dataset, _acceptances(index, findings, blank), limit)
+
+
+def remember_benchmarks(dataset: Dataset, paths: Sequence[Path], within: Path | None = None) -> Dataset:
+    """Save them in the review, and give the dataset with them. Raises unless each can be looked for."""
+    for path in paths:
+        open_benchmark(dataset, path, path.name, Runner())
+    editing.change_benchmarks(dataset, [], [path for path in paths if path not in dataset.benchmarks], within)
+    return replace(dataset, benchmarks=tuple(dict.fromkeys([*dataset.benchmarks, *paths])))
+
+
+def is_leak(finding: Finding) -> bool:
+    """Whether its twins are in an earlier split."""
+    return finding.code in _LEAKS or (finding.code, finding.pattern) == (SIMILAR, ACROSS)
 
 
 def known_codes(dataset: Dataset) -> set[str]:
@@ -96,7 +117,7 @@ def rows_to_exclude(
     codes: dict[Place, str] = {}
     seen = set()
     for finding in findings:
-        if not (leaks == "earlier" and finding.code in LEAKS and finding.twins):
+        if not (leaks == "earlier" and is_leak(finding) and finding.twins):
             for file, line in finding.covers or [matcher.place(finding)]:
                 codes.setdefault((matcher.main_file(file), line), finding.code)
         elif id(finding.twins) not in seen:  # Rows that are alike share them.

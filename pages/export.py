@@ -6,7 +6,6 @@ import streamlit as st
 
 from app import copies, recipes, reviewing, saving, state, ui, undecided, wording
 from app.memo import cached
-from loaders.checks.run import check
 from loaders.core.spelling import count_of
 from loaders.core.splits import is_held_out
 from loaders.recipe import Recipe
@@ -71,6 +70,6 @@ with ui.card("Open a recipe", "Type its path in the sidebar, or upload it here."
 # Last, since the checks can be slow and nothing above needs them.
 if verdict is not None:
     with ui.progress() as progress:
-        result = cached(check, chosen.dataset, progress=progress)
+        result = reviewing.checked(chosen.dataset, progress)
     with verdict:
         reviewing.link_to_findings(result)

@@ -6,10 +6,8 @@ from functools import partial
 
 import streamlit as st
 
-from app import desk, downloads, reviewing, rules, state, ui
-from app.memo import cached
+from app import desk, downloads, leaks, reviewing, rules, state, ui
 from loaders.checks.result import CheckResult
-from loaders.checks.run import check
 from loaders.checks.summary import figures, verdict_sentence
 from loaders.core import Dataset
 from loaders.report.as_csv import findings_csv
@@ -18,12 +16,12 @@ from loaders.report.as_json import result_json
 
 
 def checked(write: Callable[[CheckResult], str | bytes], dataset: Dataset) -> str | bytes:
-    return write(cached(check, dataset))
+    return write(reviewing.checked(dataset))
 
 
 chosen = state.selection(allow_empty=True)
 with ui.progress() as progress:
-    result = cached(check, chosen.dataset, progress=progress)
+    result = reviewing.checked(chosen.dataset, progress)
 dataset, groups = result.dataset, reviewing.groups_of(result)
 
 ui.headline(verdict_sentence(result))
@@ -46,6 +44,9 @@ if groups:
 if dataset.rules:
     with ui.card("Rules", "They hold for every delivery. Make one from a search on the Examples page."):
         rules.show(result)
+
+with ui.card("Benchmarks", "Rows that hold a passage of one are reported. The review remembers them."):
+    leaks.show(result)
 
 with ui.card("Decisions", "Source files are never changed."):
     reviewing.show_decisions(dataset)

@@ -9,7 +9,6 @@ from loaders.analysis.lengths import deciding_field
 from loaders.analysis.roles import role_lists
 from loaders.charts.labels import labels_chart
 from loaders.charts.overview import examples_chart, spread_chart
-from loaders.checks.run import check
 from loaders.kinds.registry import kind_of
 
 chosen = state.selection(allow_empty=True)
@@ -70,7 +69,7 @@ with hours:
     audio.show_hours(dataset)
 with verdict:
     with ui.progress("Running the checks") as progress:
-        result = cached(check, dataset, progress=progress)
+        result = reviewing.checked(dataset, progress)
     reviewing.show_verdict(result)
 glances.of_findings(findings, result)
 if is_aligned:

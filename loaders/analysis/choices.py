@@ -9,7 +9,7 @@ from loaders.core import Dataset, Finding
 from loaders.core.decisions import Action
 from loaders.core.finding import Place
 from loaders.core.spelling import count_of, listed
-from loaders.deciding import LEAKS, Side, remedy_for, rows_to_exclude
+from loaders.deciding import Side, is_leak, remedy_for, rows_to_exclude
 from loaders.review.rows import RowIndex
 
 
@@ -28,7 +28,7 @@ def choices(dataset: Dataset, matcher: RowIndex, findings: Sequence[Finding]) ->
             Choice("Apply the suggestion" if one else f"Apply {_all(mendable, 'suggestion')}", "correct")
         )
     own = rows_to_exclude(matcher, findings, "later")
-    if findings[0].code in LEAKS and (copies := rows_to_exclude(matcher, findings)) != own:
+    if any(map(is_leak, findings)) and (copies := rows_to_exclude(matcher, findings)) != own:
         whose = "its" if one else "all" if len(copies) > 1 else "their"
         count = count_of(len(copies), "copy", "copies").removeprefix("1 ")
         if findings[0].covers:  # They are a speaker's other rows, and no copies.

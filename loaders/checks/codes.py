@@ -148,6 +148,15 @@ MEANINGS = {
     "near-overlap": Meaning(
         "Near overlap between splits", "The model has seen much of the row, so a score on it is too good."
     ),
+    "similar-text": Meaning(
+        "Similar texts", "A near copy weighs more in training. Across splits, it makes a score too good."
+    ),
+    "contaminated": Meaning(
+        "Passages of a benchmark", "The model has seen a part of the benchmark, so its score is too good."
+    ),
+    "missing-benchmark": Meaning(
+        "Benchmarks that cannot be read", "Their items may be in the data, and would not be found."
+    ),
     "speaker-overlap": Meaning(
         "Speakers in two splits", "A score on voices that the model has heard is too good for new voices."
     ),

@@ -89,9 +89,14 @@ def spacing_keys(field: Field, labels: Array, runner: Runner) -> HashArray:
     return keys
 
 
+def plain_character(character: str) -> str:
+    """Without its case and its typographic form, and with its accents apart."""
+    return unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+
+
 @cache
 def _folded(character: str) -> str:
-    plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+    plain = plain_character(character)
     return "".join(c for c in plain if (sort := unicodedata.category(c))[0] in "LMN" or sort in ("Sm", "So"))
 
 

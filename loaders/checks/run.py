@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -9,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from loaders.checks.audio import check_audio
+from loaders.checks.benchmarks import PathLike, full_paths
 from loaders.checks.characters import check_mojibake, suggest_visible
+from loaders.checks.contamination import check_benchmarks
 from loaders.checks.corrected import check_corrected
 from loaders.checks.ids import check_ids
 from loaders.checks.languages import check_languages
@@ -18,6 +21,7 @@ from loaders.checks.loss import check_loss
 from loaders.checks.repeats import check_repeats
 from loaders.checks.result import CheckResult
 from loaders.checks.shifts import check_shifts
+from loaders.checks.similar import check_similar
 from loaders.checks.speakers import check_speakers
 from loaders.checks.supervisions import check_supervisions
 from loaders.checks.texts import content
@@ -36,22 +40,30 @@ _TASK_VALUES = 1 << 22
 
 
 def check(
-    dataset: Dataset, *, workers: int | None = None, scheduler: Any = None, progress: Progress | None = None
+    dataset: Dataset,
+    *,
+    against: PathLike | Iterable[PathLike] = (),
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: Progress | None = None,
 ) -> CheckResult:
     """Whether a dataset can be trained on, what is wrong with it, and where.
 
-    Load it with `on_error="skip"`, so that the faults of reading are among the findings. `workers`,
-    `scheduler` and `progress` are as for `load`.
+    Load it with `on_error="skip"`, so that the faults of reading are among the findings.
+    `against` names the files or folders of benchmarks to look for, besides those that the review remembers.
+    `workers`, `scheduler` and `progress` are as for `load`.
     """
     runner = Runner(workers, scheduler, progress)
     kind = KINDS[dataset.kind]
+    contaminated, searched = check_benchmarks(dataset, full_paths(against or ()), runner)
     dataset = replace(dataset, rows={split: _hashed(rows, runner) for split, rows in dataset.rows.items()})
     # Rows are compared without the excluded ones: once the first of two copies is out, the second is fine.
-    kept = {split: _without(rows, dataset, split) for split, rows in dataset.rows.items()}
+    kept = {split: dataset.kept_rows(split) for split in dataset.rows}
     texts = {split: content(rows) for split, rows in dataset.rows.items()}
     sides = sides_of(dataset)
     heard = check_audio(dataset, runner)
-    dataset = replace(dataset, notes=(*dataset.notes, *heard.notes))
+    dataset = replace(dataset, notes=(*dataset.notes, *searched, *heard.notes))
+    repeats = list(check_repeats(kept, kind, sides, heard.timeline, runner))
     findings = chain(
         suggest_visible(dataset.findings, texts),
         kind.check(dataset, kind.make_options(dataset.options), runner),
@@ -60,7 +72,9 @@ def check(
         heard.findings,
         check_mojibake(texts, runner),
         check_languages(texts if kind.is_prose else {}, sides, dataset.options, runner),
-        check_repeats(kept, kind, sides, heard.timeline, runner),
+        repeats,
+        check_similar(kept, repeats, runner),
+        contaminated,
         check_speakers(kept),
         check_corrected(dataset, kept),
         check_ids(dataset, kept, runner),
@@ -77,11 +91,6 @@ def check(
 
     found = sort_findings(dataset, sorted(findings, key=place))
     return CheckResult(dataset, tuple(found.open), tuple(found.accepted), tuple(found.excluded), heard.notes)
-
-
-def _without(rows: Corpus, dataset: Dataset, split: str) -> Corpus:
-    excluded = dataset.excluded.get(split, ())
-    return rows.take(np.delete(np.arange(len(rows)), excluded)) if len(excluded) else rows
 
 
 def _hashed(corpus: Corpus, runner: Runner) -> Corpus:

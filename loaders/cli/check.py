@@ -36,6 +36,7 @@ def check(
     path: common.DataPath,
     kind: common.KindOption = None,
     settings: common.SetOption = None,
+    against: common.AgainstOption = None,
     as_json: common.JsonOption = False,
     fail_on: Annotated[
         FailOn, typer.Option(help="The lowest severity that gives exit status 1.")
@@ -56,9 +57,11 @@ def check(
         path, kind, settings, review=review, no_review=no_review, workers=workers, scheduler=scheduler
     )
     with common.progress_bar() as progress:
-        result = run.check(dataset, workers=workers, scheduler=scheduler, progress=progress)
+        result = run.check(
+            dataset, against=against or (), workers=workers, scheduler=scheduler, progress=progress
+        )
     if csv is not None:
-        common.refuse_source(csv, dataset)
+        common.refuse_source(csv, dataset, against or ())
         write_atomic(csv, findings_csv(result), source_of(dataset).readers)
     document = result_json(result) if as_json or earlier is not None else {}
     if earlier is not None:

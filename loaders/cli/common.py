@@ -35,6 +35,10 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON to sta
 ReviewOption = Annotated[
     Path | None, typer.Option("--review", help="A review file, in place of the corpus's own.")
 ]
+AgainstOption = Annotated[
+    list[Path] | None,
+    typer.Option("--against", metavar="PATH", help="A benchmark's file or folder, to look for. Repeatable."),
+]
 NoReviewOption = Annotated[bool, typer.Option("--no-review", help="Ignore the corpus's review file.")]
 WorkersOption = Annotated[
     int | None, typer.Option("--workers", min=1, help="Local cores to use. All by default.")
@@ -101,7 +105,7 @@ def print_some(lines: Sequence[str], total: int) -> None:
         console.print(literal(f"  and {total - len(lines):,} more", "dim"))
 
 
-def refuse_source(output: Path, dataset: Dataset) -> None:
+def refuse_source(output: Path, dataset: Dataset, against: Sequence[Path] = ()) -> None:
     """Stop an output path from replacing a file that was read."""
     sources = [
         *(file_in(dataset.root, name) for name in dataset.files),
@@ -109,6 +113,9 @@ def refuse_source(output: Path, dataset: Dataset) -> None:
     ]
     if output.exists() and any(output.samefile(source) for source in sources):
         raise ValueError(f"{output} is one of the corpus's own files. Choose another path to write to.")
+    benchmarks = (*dataset.benchmarks, *against)
+    if any(output.resolve().is_relative_to(each.expanduser().resolve()) for each in benchmarks):
+        raise ValueError(f"{output} would change a benchmark. Choose another path to write to.")
 
 
 @contextmanager

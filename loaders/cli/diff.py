@@ -28,7 +28,7 @@ def diff(
     show: Annotated[int, typer.Option(min=0, help="How many rows or findings of each sort to print.")] = 5,
     carry: Annotated[
         bool,
-        typer.Option("--carry", help="Save the old decisions and rules in the new review."),
+        typer.Option("--carry", help="Save the old decisions, rules and benchmarks in the new review."),
     ] = False,
     workers: common.WorkersOption = None,
     scheduler: common.SchedulerOption = None,

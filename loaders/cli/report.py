@@ -22,6 +22,7 @@ def report(
     ),
     kind: common.KindOption = None,
     settings: common.SetOption = None,
+    against: common.AgainstOption = None,
     split: Annotated[str | None, typer.Option(help="The split to chart. The first by default.")] = None,
     batch_size: Annotated[int | None, typer.Option(min=1, help="Rows in a batch. 32 by default.")] = None,
     max_tokens: Annotated[int | None, typer.Option(min=1, help="The most cells in a batch.")] = None,
@@ -42,8 +43,10 @@ def report(
     dataset = common.open_dataset(
         path, kind, settings, review, no_review, workers=workers, scheduler=scheduler, split=split
     )
-    common.refuse_source(output, dataset)
+    common.refuse_source(output, dataset, against or ())
     with common.progress_bar() as progress:
-        result = check(dataset, workers=workers, scheduler=scheduler, progress=progress)
+        result = check(
+            dataset, against=against or (), workers=workers, scheduler=scheduler, progress=progress
+        )
     write_atomic(output, report_html(result, batching, seed, split), source_of(dataset).readers)
     common.console.print(common.literal(f"{verdict_sentence(result)}\nWrote {output}"))

@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from loaders.checks.benchmarks import full_paths
+from loaders.checks.contamination import MISSING_BENCHMARK
 from loaders.checks.result import CheckResult
 from loaders.checks.run import check
 from loaders.checks.summary import verdict_sentence
@@ -17,11 +19,12 @@ from loaders.cli.common import console, literal
 from loaders.core import DataError, Dataset
 from loaders.core.decisions import Action
 from loaders.core.finding import Place
-from loaders.deciding import decide, done_sentence, known_codes
+from loaders.core.spelling import listed
+from loaders.deciding import decide, done_sentence, known_codes, remember_benchmarks
 from loaders.io.atomic import write_atomic
 from loaders.loading import load
 from loaders.review.answers import answering, as_option_text, stored_answers
-from loaders.review.editing import record_answer, review_file
+from loaders.review.editing import change_benchmarks, record_answer, review_file
 from loaders.review.rejected import REJECTED, undecided_rows
 from loaders.review.rows import RowIndex
 from loaders.review.storage import ANSWERABLE, Contents, review_text
@@ -53,6 +56,8 @@ def review(
         Literal["earlier", "later"],
         typer.Option(help="Which split loses its copies when a leak is excluded."),
     ] = "earlier",
+    against: common.AgainstOption = None,
+    forget: Annotated[list[Path] | None, _choices("Stop looking for this benchmark.", "PATH")] = None,
     kind: common.KindOption = None,
     settings: common.SetOption = None,
     review: common.ReviewOption = None,
@@ -61,7 +66,7 @@ def review(
 ) -> None:
     """Record decisions in the review. It undoes, corrects, excludes and accepts, in that order.
 
-    Options that answer a question about reading are stored too.
+    Benchmarks, and options that answer a question about reading, are stored too.
     """
     wanted: dict[Action | Literal["undo"], list[str] | None] = {
         "undo": undo,
@@ -72,13 +77,18 @@ def review(
     steps = [(action, _target(each)) for action, given in wanted.items() for each in given or ()]
     texts = _texts(text, [target for action, target in steps if action == "correct"])
 
+    def opened() -> Dataset:
+        return common.open_dataset(path, kind, settings, review, workers=workers, scheduler=scheduler)
+
     def reopen() -> CheckResult:
-        dataset = common.open_dataset(path, kind, settings, review, workers=workers, scheduler=scheduler)
+        dataset = opened()
         with common.progress_bar() as progress:
             return check(dataset, workers=workers, scheduler=scheduler, progress=progress)
 
-    if (steps or settings or kind) and review is not None and not review.exists():
+    if (steps or settings or kind or against) and review is not None and not review.exists():
         write_atomic(review, review_text(Contents()))
+    if against or forget:
+        _store_benchmarks(opened(), full_paths(forget or ()), full_paths(against or ()))
     result = reopen()
     codes = known_codes(result.dataset)
     for _, target in steps:
@@ -109,7 +119,22 @@ def review(
         result = reopen() if count else result
     if result.dataset.decisions:
         console.print(literal(f"Decisions are saved in {review_file(result.dataset)}."))
+    for finding in result.findings:
+        if finding.code == MISSING_BENCHMARK:
+            console.print(literal(str(finding), "yellow"))
     console.print(literal(verdict_sentence(result), "bold"))
+
+
+def _store_benchmarks(dataset: Dataset, going: Sequence[Path], coming: Sequence[Path]) -> None:
+    if unknown := [path for path in going if path not in dataset.benchmarks]:
+        known = listed(list(map(str, dataset.benchmarks)), 12) or "none"
+        raise ValueError(f"The review has no benchmark {unknown[0]}. It has {known}.")
+    remember_benchmarks(dataset, coming)
+    change_benchmarks(dataset, going, [])
+    for path in coming:
+        console.print(literal(f"The benchmark {path} is saved in {review_file(dataset)}."))
+    for path in going:
+        console.print(literal(f"The benchmark {path} is no longer looked for."))
 
 
 def _store_answers(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from loaders.core.arrays import IntArray
@@ -32,6 +33,12 @@ class Review(Protocol):
         """The reverse."""
 
     def rules(self) -> Sequence[Rule]: ...
+
+    def benchmarks(self) -> Sequence[Path]:
+        """In full."""
+
+    def stored_benchmark(self, path: Path) -> str:
+        """How it writes a benchmark's path."""
 
 
 class SourceFiles(Protocol):
@@ -80,6 +87,8 @@ class Dataset(Mapping[str, Corpus]):
     #: Their rules. Of the `excluded` rows, those that no decision but a rule takes, by rule and split.
     rules: Sequence[Rule] = ()
     ruled_out: Mapping[Rule, Mapping[str, IntArray]] = field(default_factory=dict)
+    #: The benchmarks that they remember, for `check` to look for.
+    benchmarks: tuple[Path, ...] = ()
     #: The corrections that `rows` and `splits` obey; and if there are any, the dataset without them.
     corrections: Mapping[Place, Texts] = field(default_factory=dict)
     uncorrected: Dataset | None = None
@@ -93,6 +102,11 @@ class Dataset(Mapping[str, Corpus]):
         if split not in self.splits:
             raise KeyError(f"There is no split {split!r}. The splits are: {', '.join(self.splits)}.")
         return self.splits[split]
+
+    def kept_rows(self, split: str) -> Corpus:
+        """A split's `rows` without the `excluded` ones."""
+        rows, excluded = self.rows[split], self.excluded.get(split, ())
+        return rows.take(np.delete(np.arange(len(rows)), excluded)) if len(excluded) else rows
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.splits)

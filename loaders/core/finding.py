@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from loaders.core.spelling import quote, visible
 
@@ -21,6 +21,24 @@ _SPELLED_ANSWERS = 4
 
 def _aside() -> Any:
     return dataclasses.field(default=None, compare=False, repr=False)
+
+
+class Excerpt(NamedTuple):
+    """A passage that two texts share, as one of them spells it, and what stands around it there."""
+
+    before: str
+    shared: str
+    after: str
+
+
+class Overlap(NamedTuple):
+    """A passage as a row has it `here`, and as a benchmark has it `there`, at `file` and `line`."""
+
+    benchmark: str
+    file: str
+    line: int
+    here: Excerpt
+    there: Excerpt
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +76,8 @@ class Finding:
     covers: Sequence[Place] | None = _aside()
     #: For shifted lines: how many rows after the first source its translation stands. Before it, if negative.
     shift: int | None = _aside()
+    #: For a row that holds a passage of a benchmark: that passage.
+    overlap: Overlap | None = dataclasses.field(default=None, compare=False, repr=False)
 
     @property
     def place(self) -> str:

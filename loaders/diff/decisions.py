@@ -136,6 +136,10 @@ def unsaved_rules(old: Dataset, new: Dataset) -> list[Rule]:
     return [rule for rule in old.rules if rule not in new.rules]
 
 
+def unsaved_benchmarks(old: Dataset, new: Dataset) -> list[Path]:
+    return [path for path in old.benchmarks if path not in new.benchmarks]
+
+
 def save_carried(old: Dataset, new: Dataset, made: DecisionChanges, within: Path | None = None) -> int:
     """Give the new delivery's review what it would hold had it replaced the old one. Returns how much."""
     index, rules = RowIndex(new), unsaved_rules(old, new)
@@ -151,7 +155,8 @@ def save_carried(old: Dataset, new: Dataset, made: DecisionChanges, within: Path
     if made.unplaced:
         editing.exchange(new, editing.own_review(new, within), [], [(d, None) for d in made.unplaced], within)
     editing.change_rules(new, [], rules, within)
-    return count + len(made.unplaced) + len(rules)
+    editing.change_benchmarks(new, [], benchmarks := unsaved_benchmarks(old, new), within)
+    return count + len(made.unplaced) + len(rules) + len(benchmarks)
 
 
 def _with_present_names(old: Dataset) -> list[Decision]:

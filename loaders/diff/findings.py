@@ -58,7 +58,14 @@ def _findings(delivery: Delivery, runner: Runner) -> Sequence[Finding]:
     dataset = delivery.dataset
     read = tuple(finding for finding in dataset.findings if finding.code not in (STALE, BAD_RULE))
     bare = replace(
-        dataset, splits=dataset.rows, findings=read, review=None, decisions=(), rules=(), excluded={}
+        dataset,
+        splits=dataset.rows,
+        findings=read,
+        review=None,
+        decisions=(),
+        rules=(),
+        excluded={},
+        benchmarks=(),
     )
     release_memory()
     return check(bare, workers=runner.workers, scheduler=runner.scheduler, progress=runner.progress).findings

@@ -34,7 +34,12 @@ def turns(corpus: Corpus, row: int) -> list[tuple[str, str]]:
 
     A pair has the turns that its sides share, then those of the chosen side, then those of the rejected.
     """
-    return [(message["role"], _text(message)) for message in _messages(corpus, row)]
+    return parse_turns(corpus.attributes["messages"][row].as_py())
+
+
+def parse_turns(messages: str) -> list[tuple[str, str]]:
+    """As `turns`, from a row's value of the attribute `messages`."""
+    return [(message["role"], _text(message)) for message in json.loads(messages)]
 
 
 def turns_by_side(corpus: Corpus, row: int) -> dict[str | None, list[tuple[str, str]]]:

@@ -32,7 +32,7 @@ from loaders.core import Dataset, Finding
 from loaders.core.decisions import DONE
 from loaders.core.spelling import count_of, visible
 from loaders.io.access import file_in
-from loaders.report.rows import STYLE, shifted_html
+from loaders.report.rows import STYLE, overlap_html, shifted_html
 from loaders.report.views import View, views
 from loaders.review.rows import RowIndex
 
@@ -89,13 +89,15 @@ def _findings(result: CheckResult, numbers: Iterator[int]) -> Iterator[str]:
     for group in groups:
         total = len(group.findings)
         rest = f"<p>These are the first {_LISTED}. The CSV export has all.</p>" if total > _LISTED else ""
+        overlaps = (overlap_html(f.place, f.overlap) for f in group.findings[:_LISTED] if f.overlap)
         yield (
             f"<details{' open' * (group.severity == 'error')}><summary>"
             f'<span class="tag {group.severity}">{count_of(total, group.severity)}</span> '
             f"{_text(group.title)} <code>{_text(group.code)}</code></summary>"
             f'<p class="quiet">{_text(group.effect)}</p>'
             f"{_table(finding_table(result.dataset, group.findings[:_LISTED], matcher))}{rest}"
-            f"{''.join(_stretches(result.dataset, matcher, group.findings[:_STRETCHES]))}</details>"
+            f"{''.join(_stretches(result.dataset, matcher, group.findings[:_STRETCHES]))}"
+            f"{''.join(overlaps)}</details>"
         )
 
 

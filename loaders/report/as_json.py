@@ -9,6 +9,7 @@ from loaders.checks.codes import meaning
 from loaders.checks.result import CheckResult
 from loaders.checks.summary import reading_sentence
 from loaders.core import Dataset, Finding
+from loaders.core.finding import Overlap
 from loaders.kinds.source import Source
 from loaders.report.baseline import FORMAT, KEYS, Entry, delivery_keys, name_keys, row_names
 from loaders.review.rows import RowIndex
@@ -31,7 +32,8 @@ def result_json(result: CheckResult) -> dict[str, Any]:
             if finding.file not in deliveries:
                 deliveries[finding.file] = delivery_keys(name)
         twins = [{"file": file, "line": line} for file, line in (finding.twins or ())[:_TWINS]]
-        others = {"twins": twins, "covers": len(finding.covers) if finding.covers else None}
+        others: Entry = {"twins": twins, "covers": len(finding.covers) if finding.covers else None}
+        others["benchmark"] = finding.overlap and _benchmark(finding.overlap)
         return {key: getattr(finding, key) for key in (*KEYS, *_MORE)} | row | others
 
     return {
@@ -47,6 +49,11 @@ def result_json(result: CheckResult) -> dict[str, Any]:
         "accepted": [entry(finding) | {"note": note} for finding, note in result.accepted],
         "deliveries": deliveries,
     }
+
+
+def _benchmark(overlap: Overlap) -> Entry:
+    place = {"name": overlap.benchmark, "file": overlap.file, "line": overlap.line}
+    return place | {"shared": overlap.here.shared, "text": "".join(overlap.there)}
 
 
 def _reading(dataset: Dataset) -> dict[str, Any]:

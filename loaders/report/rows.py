@@ -7,6 +7,7 @@ from html import escape
 
 from loaders.analysis.drift import ShiftedPair
 from loaders.analysis.findings import Context
+from loaders.core.finding import Overlap
 from loaders.core.spelling import visible
 
 STYLE = """
@@ -26,6 +27,9 @@ STYLE = """
 .bl-rows.bl-shifted .bl-matches { background: #2fb5a026; }
 .bl-rows.bl-shifted tr + tr td { border-top: 1px solid #8a93a533; }
 .bl-rows.bl-shifted small { opacity: 0.7; white-space: nowrap; }
+.bl-rows.bl-overlap th:first-child, .bl-rows.bl-overlap th { width: 50%; }
+.bl-rows.bl-overlap td { opacity: 1; }
+.bl-rows.bl-overlap mark { background: #f2c23066; color: inherit; }
 """
 
 
@@ -54,3 +58,14 @@ def shifted_html(pairs: Sequence[ShiftedPair]) -> str:
         for pair in pairs
     )
     return f'<table class="bl-rows bl-shifted"><tr>{head}</tr>{body}</table>'
+
+
+def overlap_html(place: str, overlap: Overlap) -> str:
+    """The row at `place` beside the benchmark's, with the words that they share marked."""
+    titles = place, f"Benchmark: {overlap.file}:{overlap.line}"
+    head = "".join(f"<th>{escape(visible(title))}</th>" for title in titles)
+    cells = "".join(
+        "<td dir=auto>{}<mark>{}</mark>{}</td>".format(*(escape(visible(piece)) for piece in excerpt))
+        for excerpt in (overlap.here, overlap.there)
+    )
+    return f'<table class="bl-rows bl-overlap"><tr>{head}</tr><tr>{cells}</tr></table>'

@@ -175,6 +175,22 @@ def change_rules(
                 _write(dataset, review, contents._replace(rules=list(rules)))
 
 
+def change_benchmarks(
+    dataset: Dataset, going: Collection[Path], coming: Sequence[Path], within: Path | None = None
+) -> None:
+    """Take benchmarks out of whichever reviews remember them, and add others to the dataset's own."""
+    own = own_review(dataset, within)
+    for review in dict.fromkeys([*dataset.reviews, own]):
+        added = coming if review.path == own.path else ()
+        if added or not set(going).isdisjoint(review.benchmarks()):
+            with locked(review.path if is_private(review.path) else confine(review.path, within)):
+                contents = read_review(review.path)
+                names = {path: review.stored_benchmark(path) for path in added}
+                names = dict(zip(review.benchmarks(), contents.benchmarks, strict=True)) | names
+                kept = [name for path, name in names.items() if path in added or path not in going]
+                _write(dataset, review, contents._replace(benchmarks=kept))
+
+
 @contextmanager
 def locked(file: Path) -> Iterator[None]:
     """Keep other processes and threads from changing a review. The thread that holds it may nest it."""

@@ -22,9 +22,10 @@ import xxhash
 from loaders.core import DataError
 from loaders.core.decisions import Decision, Rule
 from loaders.demo import DEMOS, demo_path
-from loaders.io.access import allowed, existing, folder_of, is_writable, portable
+from loaders.io.access import allowed, existing, file_in, folder_of, is_writable, portable
 from loaders.io.atomic import write_atomic
 from loaders.io.cache import cache_folder, make_cache_folder
+from loaders.io.files import file_name
 from loaders.io.permissions import Readers
 from loaders.review.storage import read_review
 
@@ -56,6 +57,18 @@ class ReviewFile(NamedTuple):
 
     def rules(self) -> Sequence[Rule]:
         return read_review(self.path).rules
+
+    def benchmarks(self) -> Sequence[Path]:
+        names = read_review(self.path).benchmarks
+        return [Path(os.path.normpath(file_in(self._base, name))) for name in names]
+
+    def stored_benchmark(self, path: Path) -> str:
+        return file_name(self._base, path)
+
+    @property
+    def _base(self) -> Path:
+        """What benchmarks are relative to. A review in the user's folder stands for one beside its data."""
+        return self.folder if is_private(self.path) or is_copy(self.path) else self.path.parent
 
 
 def find_reviews(

@@ -30,7 +30,7 @@ def with_decisions(dataset: Dataset, reviews: Sequence[Review], named: bool, run
         found, placement = _placed(dataset, review, review.read(), runner)
         # The review of a folder above may serve other corpora too, with other columns.
         own = [rule for rule in review.rules() if review.is_own or column_for(dataset, rule)]
-        if found or own or review.is_own:
+        if found or own or review.is_own or review.benchmarks():
             obeyed.append(review)
         if lost := {d for d, place in found if place is None and d.action != "accept"}:
             lapses |= placement.lapses(lost.__contains__)
@@ -44,6 +44,7 @@ def with_decisions(dataset: Dataset, reviews: Sequence[Review], named: bool, run
         decisions=list(dict.fromkeys(decisions)) if len(obeyed) > 1 else decisions,
         lapses=lapses,
         rules=tuple(dict.fromkeys(rules)),
+        benchmarks=tuple(dict.fromkeys(path for review in obeyed for path in review.benchmarks())),
     )
 
 

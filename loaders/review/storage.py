@@ -64,6 +64,8 @@ class Contents(NamedTuple):
     rules: Sequence[Rule] = ()
     #: For each vocabulary, the tokens that corrections had added when one of those was last taken back.
     tokens: Mapping[str, Sequence[str]] = {}
+    #: The paths of the benchmarks to look for, relative to the review.
+    benchmarks: Sequence[str] = ()
 
 
 def read_review(path: Path) -> Contents:
@@ -85,7 +87,13 @@ def _parsed(path: Path, content: bytes) -> Contents:
         raise _bad(path, f"This review file is not valid TOML: {error}.", line and int(line[1])) from error
     if (version := document.pop("format", None)) not in (1, 2, 3, FORMAT):
         raise _bad(path, f"Expected format = {FORMAT}. This is no review file, or needs a newer Batchlens.")
-    if unknown := set(document) - {"answer", "rule", "tokens", *ACTIONS[: 3 if version >= 3 else 2]}:
+    if unknown := set(document) - {
+        "answer",
+        "rule",
+        "tokens",
+        "benchmarks",
+        *ACTIONS[: 3 if version >= 3 else 2],
+    }:
         tables = "[[exclude]], [[accept]], [[correct]], [[rule]] and [[answer]]"
         raise _bad(path, f"A review has {tables} tables, not {min(unknown)!r}.")
     decisions: list[Decision] = []
@@ -100,7 +108,10 @@ def _parsed(path: Path, content: bytes) -> Contents:
     tokens = document.get("tokens", {})
     if not isinstance(tokens, dict) or not all(map(_are_texts, tokens.values())):
         raise _bad(path, "[tokens] holds a list of texts for each vocabulary.")
-    return Contents(tuple(decisions), tuple(answers), tuple(rules), tokens)
+    benchmarks = document.get("benchmarks", [])
+    if not _are_texts(benchmarks) or not all(name and "\0" not in name for name in benchmarks):
+        raise _bad(path, 'Write benchmarks as a list of paths, as in benchmarks = ["../gsm8k"].')
+    return Contents(tuple(decisions), tuple(answers), tuple(rules), tokens, tuple(benchmarks))
 
 
 def _tables(path: Path, document: Mapping[str, Any], name: str, what: str) -> list[dict[str, Any]]:
@@ -152,6 +163,8 @@ def review_text(contents: Contents) -> str:
         shared = d.file, d.partner, d.code, d.pattern, d.note, d.reviewer
         groups[ACTIONS.index(d.action), shared, d.number, d.changes, d.date, *basis].append(d)
     blocks = [f"{_HEADER}format = {FORMAT}\n"]
+    if contents.benchmarks:
+        blocks.append(tomli_w.dumps({"benchmarks": list(contents.benchmarks)}))
     for path, options in contents.answers:
         blocks.append(
             f"[[answer]]\n{tomli_w.dumps({'path': path})}[answer.options]\n{tomli_w.dumps(options)}"

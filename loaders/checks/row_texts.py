@@ -1,0 +1,97 @@
+"""All that some rows say, as plain text, in pieces that can be sent to a task."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from loaders.checks.texts import content, has_text
+from loaders.core import Corpus, Field
+from loaders.core.arrays import TEXT, BoolArray, IntArray, row_blocks, to_numpy
+from loaders.kinds.conversations import is_chat, parse_turns
+from loaders.kinds.fields import without_eos
+
+#: About how many bytes are worked on at a time, so that the temporaries stay in the processor's cache.
+STEP_BYTES = 1 << 18
+_TOKEN_BYTES = 6
+_SYSTEM_ROLES = ("system", "developer")
+
+
+class Parts(NamedTuple):
+    """The fields or turns of some rows. Those of one row come in their order, but not side by side."""
+
+    texts: pa.Array
+    rows: IntArray
+    is_system: BoolArray
+
+
+@dataclass(frozen=True, eq=False)
+class RowTexts:
+    """A column for each field of text; or for chats one, with the turns as JSON."""
+
+    columns: tuple[pa.Array, ...]
+    are_chats: bool = False
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+    def steps(self) -> Iterator[tuple[int, RowTexts]]:
+        """In small pieces, each with its first row."""
+        sizes = np.sum([to_numpy(pc.binary_length(column)) for column in self.columns], axis=0)
+        for rows in row_blocks(sizes, STEP_BYTES):
+            yield rows.start, RowTexts(tuple(column[rows] for column in self.columns), self.are_chats)
+
+    def parts(self) -> Parts:
+        if not self.are_chats:
+            rows = np.tile(np.arange(len(self)), len(self.columns))
+            return Parts(pa.concat_arrays(self.columns), rows, np.zeros(len(rows), bool))
+        chats = [parse_turns(messages) for messages in self.columns[0].to_pylist()]
+        return Parts(
+            pa.array([text.encode(errors="replace") for chat in chats for _, text in chat], TEXT),
+            np.repeat(np.arange(len(chats)), [len(chat) for chat in chats]),
+            np.array([role in _SYSTEM_ROLES for chat in chats for role, _ in chat], bool),
+        )
+
+
+class CorpusTexts:
+    """Gives the `RowTexts` of a corpus. It has no rows if the corpus has no text, as with bare ids."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+        self._fields = [f if f.raw is not None else without_eos(f) for f in text_fields(corpus)]
+
+    def sizes(self) -> IntArray:
+        """Of each row in bytes, roughly."""
+        if is_chat(self.corpus):
+            return to_numpy(pc.binary_length(self.corpus.attributes["messages"]))
+        return np.asarray(sum(map(_sizes, self._fields))) if self._fields else np.zeros(0, np.int64)
+
+    def take(self, rows: IntArray) -> RowTexts:
+        if is_chat(self.corpus):
+            return RowTexts((self.corpus.attributes["messages"].take(rows),), are_chats=True)
+        return RowTexts(tuple(_spelled(field, rows) for field in self._fields))
+
+    def blocks(self, size: int) -> list[IntArray]:
+        """All rows, in runs of about `size` bytes."""
+        return [np.arange(rows.start, rows.stop) for rows in row_blocks(self.sizes(), size)]
+
+
+def text_fields(corpus: Corpus) -> list[Field]:
+    return list(filter(has_text, content(corpus).fields.values()))
+
+
+def _sizes(field: Field) -> IntArray:
+    if field.raw is not None:
+        return to_numpy(pc.binary_length(field.raw).fill_null(0))
+    return field.lengths.astype(np.int64) * (1 if field.style == "char" else _TOKEN_BYTES)
+
+
+def _spelled(field: Field, rows: IntArray) -> pa.Array:
+    if field.raw is None and field.style == "subword":
+        return pa.array(map(field.text, rows.tolist()), TEXT)
+    return field.joined(rows).fill_null("")
