@@ -8,7 +8,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from app import actions, controls, deciding, sources, state, ui
+from app import actions, deciding, sources, state, ui
 from loaders.checks.benchmarks import benchmark_names
 from loaders.checks.contamination import MISSING_BENCHMARK
 from loaders.checks.result import CheckResult
@@ -36,27 +36,28 @@ def show(result: CheckResult) -> None:
             )
             found = "It cannot be read" if name in unread else count_of(counts[name], "open finding")
             ui.headed(visible(sources.name_of(path)), f"{found}.")
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    # In a form, so that Enter does what the button does.
+    token = actions.offer("benchmarks.add", dataset, None, partial(_add, dataset))
+    with st.form("benchmarks", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
         st.text_input(
-            "A benchmark's file or folder",
-            placeholder="benchmarks/gsm8k",
-            width=460,
-            **controls.viewing("benchmark", state.view().benchmark),
+            "A benchmark's file or folder", key=_path_key(), placeholder="benchmarks/gsm8k", width=460
         )
-        actions.button(
+        st.form_submit_button(
             "Look for it",
-            "benchmarks.add",
-            dataset,
-            None,
-            partial(_add, dataset),
-            then=state.view().changed(benchmark=""),
+            key=f"benchmarks.add@{token}",
             icon=":material/search:",
+            on_click=actions.fire,
+            args=("benchmarks.add", token),
         )
+
+
+def _path_key() -> str:
+    """Like a note, the path goes with the next click, and its field is then empty again."""
+    return f"benchmark.{actions.count()}.{hash(state.settings().data)}"
 
 
 def _add(dataset: Dataset) -> actions.Done:
-    """The path is read at the click, which may bring its last edit along."""
-    typed, within = sources.unquoted(st.session_state.get(f"{state.page()}.benchmark", "")), state.within()
+    typed, within = sources.unquoted(st.session_state.get(_path_key(), "")), state.within()
     if not typed:
         raise ValueError("Type the path of the benchmark first.")
     path = sources.local(typed)

@@ -54,8 +54,6 @@ class View:
     decisions_page: int | None = None
     #: What the decisions are searched for.
     decided: str = ""
-    #: The path that is typed for a new benchmark.
-    benchmark: str = ""
     #: Whether the picked row's text is being edited.
     edit: bool = False
     #: What the findings on show have in common.

@@ -161,11 +161,16 @@ def _planted_leaks(scratch: Path, data: Path) -> Iterator[Row]:
     cases: list[tuple[str, list[str], int, Callable[[str], str]]] = [
         ("NTREX: 13 words of an item", english, 13, passage),
         ("NTREX: an item of 8 words or more, in capitals without punctuation", english, 8, bare),
-        ("NTREX in Chinese: an item inside other text", chinese, 1, lambda text: f"问题是{text}请回答"),
+        (
+            "NTREX in Chinese: an item of 8 characters or more, inside other text",
+            chinese,
+            8,
+            lambda text: f"问题是{text}请回答",
+        ),
     ]
     for number, (work, texts, least, plant) in enumerate(cases):
         clean, items = texts[: -len(texts) // 4], texts[-len(texts) // 4 :]
-        long = [item for item in items if len(re.findall(r"\S*\w\S*", item)) >= least]
+        long = [item for item in items if len(re.findall(r"[一-鿿]|\S*\w\S*", item)) >= least]
         file = _write(
             scratch / f"leak{number}" / "train.txt", [*clean, *map(plant, rng.sample(long, _PLANTED))]
         )

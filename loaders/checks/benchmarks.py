@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from loaders.checks.row_texts import CorpusTexts
 from loaders.core import Corpus, DataError, Dataset
-from loaders.core.arrays import TEXT, IntArray, matches
+from loaders.core.arrays import TEXT, IntArray, matches, to_numpy
 from loaders.core.finding import Place
 from loaders.formats.delimited import Delimited
 from loaders.formats.lines import Lines
@@ -36,6 +37,7 @@ _DEPTH = 4  # folders
 _TASK_BYTES = 1 << 22
 #: An id, a path or an address has no space, and is no text.
 _IS_TEXT = r"\s|[^\x00-\x7f]"
+_NO_ROWS: IntArray = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,11 @@ class Benchmark:
     places: Sequence[Place]
     #: The files that it is all of. Their rows are not searched for themselves.
     paths: frozenset[Path] = frozenset()
+
+    def count_without(self, texts: IntArray) -> int:
+        """How many items have none of these texts, nor an equal one."""
+        has_any = to_numpy(pc.is_in(self.texts, self.texts.take(texts)))
+        return len(self.places) - int(np.count_nonzero(np.bincount(self.items[has_any])))
 
 
 def full_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
@@ -83,7 +90,7 @@ def benchmarks_stamp(dataset: Dataset) -> tuple[str, ...]:
 
 def read_benchmark(path: Path, name: str, within: PathLike | None, runner: Runner) -> Benchmark:
     """Every column of every file at `path`, so that nothing needs to be asked. Raises `DataError`."""
-    texts, items, places = [pa.array([], TEXT)], [np.zeros(0, np.int64)], list[Place]()
+    texts, items, places = [pa.array([], TEXT)], [_NO_ROWS], list[Place]()
     try:
         with restrict_to(within):
             files = _files(path)
@@ -106,7 +113,7 @@ def read_benchmark(path: Path, name: str, within: PathLike | None, runner: Runne
 
 def loaded_benchmark(name: str, corpora: Iterable[Corpus]) -> Benchmark:
     """What the rows of these corpora say."""
-    texts, items, places = [pa.array([], TEXT)], [np.zeros(0, np.int64)], list[Place]()
+    texts, items, places = [pa.array([], TEXT)], [_NO_ROWS], list[Place]()
     for corpus in corpora:
         own = CorpusTexts(corpus)
         for rows in own.blocks(_TASK_BYTES):
@@ -131,13 +138,13 @@ def _files(path: Path) -> list[Path]:
 def _formats(root: Path, files: Sequence[Path]) -> list[Format]:
     from loaders.detect.samples import sampled, sampling
 
-    formats = []
+    formats: list[Format] = []
     for path in files:
         file = LocalFile(path, file_name(root, path))
         sheets: list[str | None] = [*sheets_of(file)] if workbook_parts(file.name) else [None]
         for sheet in sheets:
             with sampling(root, sheet):
-                formats += _format(path, sampled(path))
+                formats += _format(path, LocalFile(path, sampled(path).name))
     return formats
 
 
@@ -151,13 +158,13 @@ def _format(path: Path, file: LocalFile) -> Iterator[Format]:
     if isinstance(table, Delimited):
         is_named = plain_name(path).lower().endswith(".csv")
         table = table if is_named or table.dialect.delimiter in ("\t", BARS) else None
-    yield table.whole() if table else Lines(file)
+    yield replace(table, file=file).whole() if table else Lines(file)
 
 
 def _texts(task: tuple[Format, object]) -> tuple[str, IntArray, IntArray, pa.Array]:
     """A chunk's file and line numbers, and each of its texts with its row."""
     block = block_of(*task)
-    rows, texts = [np.zeros(0, np.int64)], [pa.array([], TEXT)]
+    rows, texts = [_NO_ROWS], [pa.array([], TEXT)]
     for column in _outer_columns(block):
         values = values_in(block, column)
         values = values.take(matches(values.texts, _IS_TEXT))

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,7 @@ from loaders.checks.words import character_spans
 from loaders.core import Corpus, DataError, Dataset, Finding
 from loaders.core.arrays import Array, IntArray, offsets_of
 from loaders.core.finding import Excerpt, Overlap
-from loaders.core.spelling import count_of, listed, quote
+from loaders.core.spelling import count_of, quote, visible
 from loaders.core.splits import is_held_out
 from loaders.io.access import file_in
 from loaders.io.tasks import Runner
@@ -30,6 +31,11 @@ _BEFORE, _SHARED, _AFTER, _IN_MESSAGE = 60, 400, 100, 160  # characters
 _SPACE = re.compile(r"\s+")
 
 
+class _Sought(NamedTuple):
+    benchmark: Benchmark
+    passages: Array
+
+
 def check_against_datasets(
     dataset: Dataset,
     splits: Iterable[str],
@@ -40,8 +46,11 @@ def check_against_datasets(
 
     Rows that a review excludes are left out on both sides. Findings that it accepts are not.
     """
+    runner = runner or Runner()
     loaded = [loaded_benchmark(name, map(other.kept_rows, own)) for name, (other, own) in benchmarks.items()]
-    return list(find_contaminated(map(dataset.kept_rows, splits), loaded, runner or Runner()))
+    return list(
+        _contaminated(map(dataset.kept_rows, splits), [_sought(each, runner) for each in loaded], runner)
+    )
 
 
 def check_benchmarks(
@@ -69,9 +78,9 @@ def check_benchmarks(
         return findings, []
     own_files = frozenset().union(*(benchmark.paths for benchmark in benchmarks))
     corpora = [_outside(own_files, corpus, dataset.root) for corpus in dataset.rows.values()]
-    findings += find_contaminated(corpora, benchmarks, runner)
-    names = listed([f"{each.name} ({count_of(len(each.places), 'row')})" for each in benchmarks], 12)
-    return findings, [f"Searched for passages of {names}."]
+    sought = [_sought(benchmark, runner) for benchmark in benchmarks]
+    notes = list(map(_note, sought))
+    return [*findings, *_contaminated(corpora, sought, runner)], notes
 
 
 def open_benchmark(dataset: Dataset, path: Path, name: str, runner: Runner) -> Benchmark:
@@ -80,38 +89,44 @@ def open_benchmark(dataset: Dataset, path: Path, name: str, runner: Runner) -> B
     corpora = [corpus for corpus in dataset.rows.values() if len(corpus)]
     if corpora and not any(len(_outside(benchmark.paths, corpus, dataset.root)) for corpus in corpora):
         raise DataError("This is the data itself. Name the benchmark's own file or folder.", str(path))
-    if corpora and not any(len(CorpusTexts(corpus).sizes()) for corpus in corpora):
+    if corpora and not any(len(CorpusTexts(corpus).sizes) for corpus in corpora):
         cause = "The data has no text to search for this benchmark. If it holds ids, give their tokenizer."
         raise DataError(cause, str(path))
     return benchmark
 
 
-def find_contaminated(
-    corpora: Iterable[Corpus], benchmarks: Sequence[Benchmark], runner: Runner
-) -> Iterator[Finding]:
+def _sought(benchmark: Benchmark, runner: Runner) -> _Sought:
+    return _Sought(benchmark, passages_of(Items(benchmark.texts, benchmark.items), runner))
+
+
+def _note(sought: _Sought) -> str:
+    benchmark, rows = sought.benchmark, count_of(len(sought.benchmark.places), "row")
+    note = f"The data was searched for the benchmark {visible(benchmark.name)}, of {rows}."
+    if short := benchmark.count_without(np.flatnonzero(np.bincount(sought.passages["text"]))):
+        note += f" Of those, {count_of(short, 'is', 'are')} too short to be told from chance."
+    return note
+
+
+def _contaminated(corpora: Iterable[Corpus], sought: Sequence[_Sought], runner: Runner) -> Iterator[Finding]:
     """One finding for a row, with the longest passage that it shares."""
-    firsts = offsets_of(np.array([len(benchmark.texts) for benchmark in benchmarks], np.int64))
-    passages = [passages_of(Items(benchmark.texts, benchmark.items), runner) for benchmark in benchmarks]
-    for first, own in zip(firsts, passages, strict=False):
-        own["text"] += first
-    if not any(map(len, passages)):
+    if not any(len(each.passages) for each in sought):
         return
-    search = partial(_search, PassageIndex.of(passages))
-    del passages
+    benchmarks = [each.benchmark for each in sought]
+    firsts = offsets_of(np.array([len(benchmark.texts) for benchmark in benchmarks]))
+    search = partial(_search, PassageIndex.of([each.passages for each in sought], firsts[:-1]))
     sources = pa.concat_arrays([benchmark.texts for benchmark in benchmarks])
     for corpus in corpora:
         texts, split = CorpusTexts(corpus), corpus.split or ""
         blocks = texts.blocks(_TASK_BYTES)
         results = runner.map(search, map(texts.take, blocks), f"Searching {split}", total=len(blocks))
-        for block, steps in zip(blocks, results, strict=True):
-            for rows, found, here in steps:
-                sizes = found["stop"] - found["start"]
-                there = _excerpts(sources.take(found["source"]), found["source_start"], sizes)
-                for row, source, *excerpts in zip(block[rows], found["source"], here, there, strict=True):
-                    at = int(firsts.searchsorted(source, "right")) - 1
-                    benchmark = benchmarks[at]
-                    place = benchmark.places[benchmark.items[source - firsts[at]]]
-                    yield _finding(corpus, int(row), Overlap(benchmark.name, *place, *excerpts))
+        for block, (rows, found, here) in zip(blocks, results, strict=True):
+            sizes = found["stop"] - found["start"]
+            there = _excerpts(sources.take(found["source"].copy()), found["source_start"], sizes)
+            for row, source, *excerpts in zip(block[rows], found["source"], here, there, strict=True):
+                at = int(firsts.searchsorted(source, "right")) - 1
+                benchmark = benchmarks[at]
+                place = benchmark.places[benchmark.items[source - firsts[at]]]
+                yield _finding(corpus, int(row), Overlap(benchmark.name, *place, *excerpts))
 
 
 def _finding(corpus: Corpus, row: int, overlap: Overlap) -> Finding:
@@ -128,25 +143,25 @@ def _outside(files: frozenset[Path], corpus: Corpus, root: Path) -> Corpus:
     return corpus.take(~inside[corpus.origin.file_ids]) if inside.any() else corpus
 
 
-def _search(index: PassageIndex, texts: RowTexts) -> list[tuple[IntArray, Array, list[Excerpt]]]:
-    """For each step that has any: the rows with a passage, the longest `MATCH` of each, and its words."""
-    search, found = Search(index), []
+def _search(index: PassageIndex, texts: RowTexts) -> tuple[IntArray, Array, list[Excerpt]]:
+    """The rows that hold a passage, the longest `MATCH` of each, and its words."""
+    search, rows, longest, holders = Search(index), [], [], []
     for first, step in texts.steps():
         parts = step.parts()
         matches = search.matches(parts.texts)
-        if not len(matches):
-            continue
         matches = matches[np.argsort(matches["start"] - matches["stop"], kind="stable")]
-        rows, longest = np.unique(parts.rows[matches["text"]], return_index=True)
-        own = matches[longest]
-        here = _excerpts(parts.texts.take(own["text"]), own["start"], own["stop"] - own["start"])
-        found.append((first + rows, own, here))
-    return found
+        own, at = np.unique(parts.rows[matches["text"]], return_index=True)
+        rows.append(first + own)
+        longest.append(matches[at])
+        holders.append(parts.texts.take(matches["text"][at]))
+    found = np.concatenate(longest)
+    here = _excerpts(pa.concat_arrays(holders), found["start"], found["stop"] - found["start"])
+    return np.concatenate(rows), found, here
 
 
 def _excerpts(texts: pa.Array, starts: IntArray, sizes: IntArray) -> list[Excerpt]:
     """`starts` and `sizes` count in each text's letters."""
-    excerpts = []
+    excerpts: list[Excerpt] = []
     for first, step in RowTexts((texts,)).steps():
         (own,), rows = step.columns, slice(first, first + len(step))
         begins, ends = character_spans(own, starts[rows], starts[rows] + sizes[rows])

@@ -42,6 +42,8 @@ _MANY_TEXTS = 10
 _MANY_SHARE, _MANY_BOUNDS = 0.05, (10, 100)
 # In a small benchmark, fewer will do.
 _MOST_SHARE, _FEWEST = 0.25, 3
+_NEARLY_ALL = 0.9
+_PROBES = 3
 
 #: `size` letters from the letter `start` of a text. One that must stand `alone` is too short to show more.
 PASSAGE = np.dtype(
@@ -58,6 +60,13 @@ class Items(NamedTuple):
     items: IntArray
 
 
+class _Common(NamedTuple):
+    """The phrases of `WHOLE` words that many items share, in order, and how many items each is in."""
+
+    hashes: HashArray
+    counts: Array
+
+
 @dataclass(frozen=True, eq=False)
 class PassageIndex:
     #: Each distinct opening and size, in order.
@@ -70,9 +79,10 @@ class PassageIndex:
     alone: BoolArray
 
     @classmethod
-    def of(cls, benchmarks: Sequence[Array]) -> PassageIndex:
-        """From `PASSAGE`s whose texts are numbered through all benchmarks."""
-        passages = np.concatenate([np.zeros(0, PASSAGE), *benchmarks])
+    def of(cls, benchmarks: Sequence[Array], firsts: IntArray) -> PassageIndex:
+        """From each benchmark's `PASSAGE`s. Its texts are numbered on from its place in `firsts`."""
+        passages = np.concatenate(benchmarks)
+        passages["text"] += np.repeat(firsts, list(map(len, benchmarks)))
         order = np.argsort(passages["alone"], kind="stable")
         order = order[_are_first(passages["hash"][order])]
         order = order[np.argsort(passages["hash"][order])]
@@ -94,7 +104,7 @@ class Search:
         self._index = index
         self._bits = min(max((8 * len(index.openings)).bit_length(), 10), 26)
         self._filter = np.zeros(1 << self._bits, bool)
-        for probe in range(2):
+        for probe in range(_PROBES):
             self._filter[self._slots(index.openings, probe)] = True
 
     def matches(self, texts: pa.Array) -> Array:
@@ -126,13 +136,15 @@ class Search:
     def _openings_found(self, openings: HashArray) -> tuple[IntArray, IntArray]:
         """Pairs of a place among `openings`, and one of the index that is equal."""
         at = np.flatnonzero(self._filter.take(self._slots(openings, 0)))
-        at = at[self._filter.take(self._slots(openings[at], 1))]
+        for probe in range(1, _PROBES):
+            at = at[self._filter.take(self._slots(openings[at], probe))]
         firsts = self._index.openings.searchsorted(openings[at])
         counts = self._index.openings.searchsorted(openings[at], "right") - firsts
         return np.repeat(at, counts), spans(firsts, counts)
 
     def _slots(self, openings: HashArray, probe: int) -> IntArray:
-        return ((mix(openings) if probe else openings) >> np.uint64(64 - self._bits)).view(np.int64)
+        hashes = mix(openings + np.uint64(probe)) if probe else openings
+        return (hashes >> np.uint64(64 - self._bits)).view(np.int64)
 
 
 def passages_of(benchmark: Items, runner: Runner) -> Array:
@@ -172,13 +184,14 @@ def _holders(codes: IntArray, items: IntArray) -> tuple[IntArray, float]:
     return np.bincount(codes[once], minlength=codes.max(initial=-1) + 1), float(many)
 
 
-def _common(hashes: HashArray, texts: IntArray, items: IntArray, holders: IntArray, many: float) -> HashArray:
-    """The phrases that many items share, in order. Each of `hashes` stands in one of `texts`."""
+def _common(hashes: HashArray, texts: IntArray, items: IntArray, holders: IntArray, many: float) -> _Common:
+    """Each of the phrases' `hashes` stands in one of `texts`."""
     once = _are_first(hashes + mix(items[texts].astype(np.uint64)))
-    hashes, texts = hashes[once], texts[once]
-    groups = first_equal(hashes)
-    is_common = (np.bincount(groups) >= _MANY_TEXTS) | (np.bincount(groups, holders[texts]) >= many)
-    return np.sort(hashes[np.flatnonzero(is_common)])
+    hashes, groups = hashes[once], first_equal(hashes[once])
+    counts = np.bincount(groups, holders[texts[once]])
+    common = np.flatnonzero((np.bincount(groups) >= _MANY_TEXTS) | (counts >= many))
+    common = common[np.argsort(hashes[common])]
+    return _Common(hashes[common], counts[common])
 
 
 class _Measured:
@@ -223,45 +236,54 @@ def _phrases(texts: pa.Array) -> tuple[HashArray, IntArray]:
     return hashes, measured.owners[firsts]
 
 
-def _passages(common: HashArray, task: tuple[pa.Array, BoolArray, BoolArray]) -> Array:
+def _passages(common: _Common, task: tuple[pa.Array, BoolArray, BoolArray]) -> Array:
     """With each text comes whether it is the longest of an item, and whether many items have it."""
     texts, is_main, is_common = task
     measured = _Measured(texts)
     words = measured.words
-    is_shared = _shared_words(measured, common)
-    # A stretch is a text's own words between two instructions, or an instruction.
-    is_cut = np.diff(is_shared, prepend=False, append=False)
-    is_cut[words.firsts] = True
-    cuts = np.flatnonzero(is_cut)
+    is_shared, is_instruction = _shared_words(measured, common)
+    cuts = _cuts(words, is_shared)
     firsts, stops = measured.runs(RUN, np.repeat(cuts[1:], np.diff(cuts)) * ~is_shared, OPENING)
     numbers = offsets_of(words.are_numbers())
     wordy = numbers[stops] - numbers[firsts] <= _MOST_NUMBERS * (stops - firsts)
     firsts, stops = firsts[wordy], stops[wordy]
-    has_no_run = np.diff(firsts.searchsorted(cuts)) == 0
-    short = np.flatnonzero(has_no_run & ~is_shared[cuts[:-1]] & measured.reach(cuts[:-1], cuts[1:], WHOLE))
-    found = [measured.passages(firsts, stops), measured.passages(cuts[short], cuts[short + 1])]
-    # What is left are short texts, and those that fill a few words into a template.
+    found, own_words = [measured.passages(firsts, stops)], offsets_of((~is_shared).view(np.int8))
+    # A text without a run counts whole, less what it shares with many.
+    for ends in (cuts, _cuts(words, is_instruction)):
+        is_own = (np.diff(firsts.searchsorted(ends)) == 0) & (np.diff(own_words[ends]) > 0)
+        short = np.flatnonzero(is_own & measured.reach(ends[:-1], ends[1:], WHOLE))
+        found.append(measured.passages(ends[short], ends[short + 1]))
+    # What is left are shorter texts, and those that fill a few words into a template.
     left = ~is_common
     for passages in found:
         left[passages["text"]] = False
     firsts, stops = words.firsts[:-1], words.firsts[1:]
     whole = left & measured.reach(firsts, stops, WHOLE)
     alone = left & ~whole & is_main & measured.reach(firsts, stops, ALONE)
-    found += [
-        measured.passages(firsts[whole], stops[whole]),
-        measured.passages(firsts[alone], stops[alone], True),
-    ]
+    found.append(measured.passages(firsts[whole], stops[whole]))
+    found.append(measured.passages(firsts[alone], stops[alone], alone=True))
     return np.concatenate(found)
 
 
-def _shared_words(measured: _Measured, common: HashArray) -> BoolArray:
-    count = len(measured.words)
-    if not len(common):
-        return np.zeros(count, bool)
-    firsts, stops, hashes = measured.phrases()
-    found = common.take(common.searchsorted(hashes), mode="clip") == hashes
-    begun = np.bincount(firsts[found], minlength=count + 1) - np.bincount(stops[found], minlength=count + 1)
-    return np.asarray(begun.cumsum()[:-1] > 0)
+def _shared_words(measured: _Measured, common: _Common) -> tuple[BoolArray, BoolArray]:
+    """The words of common phrases; and the same but for those that only often follow one, such as "What"."""
+    most, is_instruction = np.zeros(len(measured.words)), np.zeros(len(measured.words), bool)
+    if len(common.hashes):
+        firsts, stops, hashes = measured.phrases()
+        at = common.hashes.searchsorted(hashes).clip(max=len(common.hashes) - 1)
+        found = common.hashes[at] == hashes
+        firsts, sizes, counts = firsts[found], (stops - firsts)[found], common.counts[at[found]]
+        np.maximum.at(most, spans(firsts, sizes), np.repeat(counts, sizes))
+        is_core = counts >= _NEARLY_ALL * np.maximum(most[firsts], most[firsts + sizes - 1])
+        is_instruction[spans(firsts[is_core], sizes[is_core])] = True
+    return most > 0, is_instruction
+
+
+def _cuts(words: Words, is_marked: BoolArray) -> IntArray:
+    """Where a text begins or ends, or a stretch of marked words does."""
+    is_cut = np.diff(is_marked, prepend=False, append=False)
+    is_cut[words.firsts] = True
+    return np.flatnonzero(is_cut)
 
 
 def _merged(matches: Array) -> Array:

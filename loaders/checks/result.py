@@ -19,7 +19,7 @@ class CheckResult:
     accepted: tuple[tuple[Finding, str], ...] = ()
     #: Findings on rows that a reviewer excluded.
     excluded: tuple[Finding, ...] = ()
-    #: What was not checked. These end the dataset's notes too.
+    #: What was searched for, and what was not checked. These end the dataset's notes too.
     notes: tuple[str, ...] = ()
 
     @cached_property

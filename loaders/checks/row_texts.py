@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from loaders.checks.texts import content, has_text
 from loaders.core import Corpus, Field
-from loaders.core.arrays import TEXT, BoolArray, IntArray, row_blocks, to_numpy
+from loaders.core.arrays import TEXT, BoolArray, IntArray, offsets_of, row_blocks, to_numpy
 from loaders.kinds.conversations import is_chat, parse_turns
 from loaders.kinds.fields import without_eos
 
@@ -63,8 +64,10 @@ class CorpusTexts:
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
-        self._fields = [f if f.raw is not None else without_eos(f) for f in text_fields(corpus)]
+        fields = () if is_chat(corpus) else content(corpus).fields.values()
+        self._fields = [_spaced(without_eos(field)) for field in fields if has_text(field)]
 
+    @cached_property
     def sizes(self) -> IntArray:
         """Of each row in bytes, roughly."""
         if is_chat(self.corpus):
@@ -78,11 +81,7 @@ class CorpusTexts:
 
     def blocks(self, size: int) -> list[IntArray]:
         """All rows, in runs of about `size` bytes."""
-        return [np.arange(rows.start, rows.stop) for rows in row_blocks(self.sizes(), size)]
-
-
-def text_fields(corpus: Corpus) -> list[Field]:
-    return list(filter(has_text, content(corpus).fields.values()))
+        return [np.arange(rows.start, rows.stop) for rows in row_blocks(self.sizes, size)]
 
 
 def _sizes(field: Field) -> IntArray:
@@ -91,7 +90,20 @@ def _sizes(field: Field) -> IntArray:
     return field.lengths.astype(np.int64) * (1 if field.style == "char" else _TOKEN_BYTES)
 
 
+def _spaced(field: Field) -> Field:
+    """With a space after each word of its table. Its rows' tokens then need only be laid end to end."""
+    if field.raw is not None or field.style != "word":
+        return field
+    spaced = pc.binary_join_element_wise(field.token_table.cast(TEXT), *pa.array(["", " "], TEXT))
+    return replace(field, token_table=spaced)
+
+
 def _spelled(field: Field, rows: IntArray) -> pa.Array:
     if field.raw is None and field.style == "subword":
         return pa.array(map(field.text, rows.tolist()), TEXT)
+    if field.raw is None and field.style == "word":
+        tokens = field.token_table.take(field.flat(rows))
+        _, places, data = tokens.buffers()
+        offsets = np.frombuffer(places, np.int64)[offsets_of(field.lengths[rows])]
+        return pa.Array.from_buffers(TEXT, len(rows), [None, pa.py_buffer(offsets), data])
     return field.joined(rows).fill_null("")

@@ -62,7 +62,8 @@ def check(
     texts = {split: content(rows) for split, rows in dataset.rows.items()}
     sides = sides_of(dataset)
     heard = check_audio(dataset, runner)
-    dataset = replace(dataset, notes=(*dataset.notes, *searched, *heard.notes))
+    notes = (*searched, *heard.notes)
+    dataset = replace(dataset, notes=(*dataset.notes, *notes))
     repeats = list(check_repeats(kept, kind, sides, heard.timeline, runner))
     findings = chain(
         suggest_visible(dataset.findings, texts),
@@ -90,7 +91,7 @@ def check(
         return files.get(finding.file or "", -1), finding.line or 0, finding.position or 0
 
     found = sort_findings(dataset, sorted(findings, key=place))
-    return CheckResult(dataset, tuple(found.open), tuple(found.accepted), tuple(found.excluded), heard.notes)
+    return CheckResult(dataset, tuple(found.open), tuple(found.accepted), tuple(found.excluded), notes)
 
 
 def _hashed(corpus: Corpus, runner: Runner) -> Corpus:

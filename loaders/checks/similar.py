@@ -151,15 +151,15 @@ def _shares(rows: _Rows, later: IntArray, earlier: IntArray, runner: Runner) -> 
             labels = one.corpus.label[rows.rows[later[pairs]]], other.corpus.label[rows.rows[earlier[pairs]]]
             # As for exact repeats: a row leaks with any label, but repeats another only with the same.
             pairs = pairs[(labels[0] == labels[1]) | (one is not other)]
-        sizes = np.maximum(one.sizes()[rows.rows[later[pairs]]], STEP_BYTES >> _PAIR_BITS)
+        sizes = np.maximum(one.sizes[rows.rows[later[pairs]]], STEP_BYTES >> _PAIR_BITS)
         blocks += [(one, other, pairs[block]) for block in row_blocks(sizes, STEP_BYTES)]
     tasks = (
         (one.take(rows.rows[later[own]]), other.take(rows.rows[earlier[own]]), one.corpus.label is not None)
         for one, other, own in blocks
     )
     results = runner.map(_compare, tasks, "Comparing similar texts", total=len(blocks))
-    for (_, _, pairs), own_shares in zip(blocks, results, strict=True):
-        shares[pairs] = own_shares
+    for (_, _, done), own_shares in zip(blocks, results, strict=True):
+        shares[done] = own_shares
     return shares
 
 

@@ -74,12 +74,11 @@ class Words:
         return np.diff(self.firsts)
 
     def hashes(self) -> HashArray:
-        blocks = _blocks(self.octets)
-        hashes = blocks[self.starts] & _FIRST_BYTES.take(self.sizes, mode="clip")
+        hashes = _blocks(self.octets, self.starts)[:, 0] & _FIRST_BYTES.take(self.sizes, mode="clip")
         long = np.flatnonzero(self.sizes > 8)
         counts = (self.sizes[long] - 1) // 8
         steps = 8 * (positions(counts) + 1)
-        rest = blocks[np.repeat(self.starts[long], counts) + steps]
+        rest = _blocks(self.octets, np.repeat(self.starts[long], counts) + steps)[:, 0]
         rest &= _FIRST_BYTES.take(np.repeat(self.sizes[long], counts) - steps, mode="clip")
         hashes[long] += sum_rows(mix(rest + steps.astype(np.uint64) * _ODD), counts)
         hashes *= _ODD
@@ -88,7 +87,7 @@ class Words:
 
     def weights(self) -> IntArray:
         weights = np.full(len(self), WORD)
-        wide = np.flatnonzero(self.octets[self.starts] >= 0xE0)
+        wide = np.flatnonzero(self.octets.take(self.starts) >= 0xE0)
         codes = _code_points(self.octets, self.starts[wide])
         for first, last, weight in _LIGHT:
             weights[wide[(first <= codes) & (codes <= last)]] = weight
@@ -111,11 +110,11 @@ class Letters:
 
     def openings(self, starts: IntArray) -> HashArray:
         """A hash of the `OPENING` bytes from each start."""
-        blocks = _blocks(self.octets)
-        hashes = blocks[starts] * _ODD
-        for step in range(8, OPENING, 8):
+        first, *others = _blocks(self.octets, starts, OPENING).T
+        hashes = first * _ODD
+        for block in others:
             hashes ^= hashes >> np.uint64(29)
-            hashes += blocks[step:][starts]
+            hashes += block
             hashes *= _ODD
         return np.asarray(hashes)
 
@@ -180,9 +179,10 @@ def _code_points(octets: Array, leads: IntArray) -> IntArray:
     return np.where(first < 0xE0, two, np.where(first < 0xF0, three, (three & 0x7FFF) << 6 | fourth))
 
 
-def _blocks(octets: Array) -> HashArray:
-    """For each byte, the eight from there on as one number."""
-    return np.ndarray(len(octets) - 7, "<u8", octets, strides=(1,))
+def _blocks(octets: Array, starts: IntArray, size: int = 8) -> HashArray:
+    """For each start, the `size` bytes from there on, eight to a number."""
+    windows = np.ndarray(len(octets) - size + 1, f"V{size}", octets, strides=(1,))
+    return windows[starts].view("<u8").reshape(len(starts), size // 8)
 
 
 @lru_cache(maxsize=2)

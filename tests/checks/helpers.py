@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from itertools import product
 
 import loaders
@@ -79,3 +80,21 @@ def found(folder, files, **options):
 
 def summary(findings, *codes):
     return [(f.code, f.file, f.line) for f in findings if not codes or f.code in codes]
+
+
+def prose(rng, count):
+    """Made-up words of 3 to 10 letters, so that no run of them comes again by chance."""
+    return " ".join(
+        "".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=rng.randint(3, 10))) for _ in range(count)
+    )
+
+
+def runs_of(text, size):
+    words = re.findall(r"[^\W_]+", text.lower())
+    return {tuple(words[at : at + size]) for at in range(len(words) - size + 1)}
+
+
+def chat(*texts, system=None):
+    turns = [("system", system)] if system else []
+    turns += [("assistant" if at % 2 else "user", text) for at, text in enumerate(texts)]
+    return {"messages": [{"role": role, "content": text} for role, text in turns]}
