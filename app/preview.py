@@ -15,7 +15,7 @@ from loaders.analysis.findings import Context
 from loaders.analysis.preview import Preview
 from loaders.analysis.roles import role_lists
 from loaders.core.spelling import shorten
-from loaders.recipe.recipe import is_recipe
+from loaders.recipe.files import is_recipe
 
 _NAME_CHARACTERS = 60
 

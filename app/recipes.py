@@ -16,7 +16,8 @@ from loaders.core import Dataset
 from loaders.demo import DEMO
 from loaders.io.access import existing
 from loaders.kinds.registry import KINDS
-from loaders.recipe.recipe import Recipe, is_recipe
+from loaders.recipe import Recipe
+from loaders.recipe.files import is_recipe
 
 
 def follow() -> None:

@@ -15,7 +15,8 @@ from app.settings import UPLOAD
 from loaders.core import DataError, Dataset
 from loaders.demo import DEMO
 from loaders.io.access import existing
-from loaders.recipe.recipe import SUFFIX, Recipe, refuse_reserved
+from loaders.recipe import Recipe
+from loaders.recipe.files import SUFFIX, refuse_reserved
 from loaders.recipe.renewing import differences, renewed
 from loaders.recipe.snippets import OWN_LOOP, ways_to_train
 

@@ -16,7 +16,7 @@ from loaders.batching.caps import can_pack
 from loaders.batching.settings import Batching, parse_share, whole_number
 from loaders.core.values import hints
 from loaders.demo import DEMO, DEMO_TITLES
-from loaders.recipe.recipe import is_recipe
+from loaders.recipe.files import is_recipe
 from loaders.review.places import NAME as REVIEW
 
 #: What each source opens on the first time.

@@ -9,9 +9,11 @@ from types import ModuleType
 
 from loaders.batching.plan import Plan, plan
 from loaders.batching.settings import Batching
+from loaders.blending import blend
 from loaders.checks.result import CheckResult
 from loaders.checks.run import check
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Ledger, Vocab
+from loaders.core.blend import Blend
 from loaders.deciding import decide
 from loaders.diff.run import diff
 from loaders.export.copying import export
@@ -23,6 +25,7 @@ from loaders.tokenizers.vocab_files import save_vocab
 
 __all__ = [
     "Batching",
+    "Blend",
     "CheckResult",
     "Corpus",
     "DataError",
@@ -34,6 +37,7 @@ __all__ = [
     "Plan",
     "Profile",
     "Vocab",
+    "blend",
     "check",
     "decide",
     "diff",

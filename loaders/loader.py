@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from loaders.batching import resume
 from loaders.batching.caps import refuse_misfits, refuse_packed_labels
 from loaders.batching.collate import Batch, Collator
 from loaders.batching.cursor import Cursor, Position
+from loaders.batching.epochs import most_copies
 from loaders.batching.settings import Batching, whole_number
 from loaders.batching.stream import RankBatches, call_before_last
 from loaders.batching.transform import Transform
@@ -60,15 +61,17 @@ class Loader:
         seed, prefetch = whole_number("seed", seed, 0), whole_number("prefetch", prefetch, 0)
         if transform is not None and not callable(transform):
             raise TypeError(f"transform must be a function of a batch and an rng, not {transform!r}.")
+        # Settings that cannot work fail here rather than at the first step.
+        refuse_packed_labels(corpus, batching)
         collator = Collator(corpus.fields, masks, time_major, corpus.label)
+        collator.specs(batching)
+        refuse_misfits(corpus, batching)
+        if batching.pack is not None and batching.fixed_shapes:
+            collator = replace(collator, copies=most_copies(corpus, batching, seed))
         self._stream = RankBatches(
             corpus, batching, seed, rank, world_size, collator, prefetch, transform, has_rank
         )
         self._cursor = Cursor()
-        # Settings that cannot work fail here rather than at the first step.
-        refuse_packed_labels(corpus, batching)
-        collator.specs(batching)
-        refuse_misfits(corpus, batching)
         self._stream.sharded(Position())
 
     @classmethod
@@ -88,9 +91,9 @@ class Loader:
 
         Raises `DataError` if the data or its review would now give other batches than the recipe recorded.
         """
-        from loaders.recipe import Recipe
+        from loaders.recipe import open_recipe
 
-        recipe = Recipe.open(path)
+        recipe = open_recipe(path)
         corpus, batching = recipe.training_data(split)
         options: dict[str, Any] = {"masks": masks, "time_major": time_major, "prefetch": prefetch}
         return cls(corpus, batching, recipe.seed, rank, world_size, transform=transform, **options)

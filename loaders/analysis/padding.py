@@ -19,7 +19,8 @@ from loaders.batching.bounds import batch_of_shape, largest_shapes, step_of_shap
 from loaders.batching.buckets import Grouping
 from loaders.batching.caps import refuse_packed_labels
 from loaders.batching.cells import outlines
-from loaders.batching.plan import Plan, grouping_of, ordinary_epoch, plan_quietly
+from loaders.batching.epochs import NOT_DRAWN, plan_epoch
+from loaders.batching.plan import Plan, grouping_of, ordinary_epoch
 from loaders.batching.recurrence import batch_numbers, recurrence
 from loaders.batching.settings import Batching
 from loaders.batching.shapes import shapes_of, worst_of
@@ -37,6 +38,7 @@ REASONS = {
     "max_tokens": "too long for the budget",
     "pack": "too long for a packed row",
     "drop_last": "in a last batch that is not full",
+    NOT_DRAWN: "left for other epochs by the blend",
 }
 
 
@@ -64,12 +66,12 @@ def plan_of(corpus: Corpus, batching: Batching, seed: int = 0, epoch: int | None
     """The plan that a loader of `corpus` follows: by default, in an ordinary epoch."""
     refuse_packed_labels(corpus, batching)
     epoch = ordinary_epoch(batching) if epoch is None else epoch
-    return plan_quietly({name: field.lengths for name, field in corpus.fields.items()}, batching, seed, epoch)
+    return plan_epoch(corpus, batching, seed, epoch)[0]
 
 
 def summarise(plan: Plan) -> Summary:
     # Summing in the plan's order would jump about in memory.
-    whole = all(len(lengths) == len(plan.indices) for lengths in plan.lengths.values())
+    whole = plan.slots is None and all(len(lengths) == len(plan.indices) for lengths in plan.lengths.values())
     rows = slice(None) if whole else plan.indices
     return Summary(
         real={name: int(lengths[rows].sum()) for name, lengths in plan.lengths.items()},

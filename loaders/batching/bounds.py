@@ -26,6 +26,7 @@ def largest_shapes(plan: Plan, world_size: int = 1) -> IntArray:
 
     `plan` is any whole epoch, before it is sharded. None of the shapes lies within another.
     """
+    plan = plan if plan.slots is None else plan.slots
     batching = per_side(plan.batching, plan.lengths)
     if batching.fixed_shapes or not len(plan):
         return _outermost(shapes_of(plan))

@@ -44,6 +44,8 @@ class Collator:
     time_major: bool = False
     #: One number for each example.
     label: Array | None = None
+    #: How often each example can come in an epoch, if not once.
+    copies: IntArray | None = None
 
     def specs(self, batching: Batching) -> dict[str, ArraySpec]:
         """The keys of every batch."""
@@ -182,7 +184,8 @@ class Collator:
     @cached_property
     def _shortest_totals(self) -> dict[str | None, IntArray]:
         """The room that the shortest 1, 2, ... examples take: in each field, and by their longest."""
-        fields = {name: field.lengths for name, field in self.fields.items()}
+        copies = 1 if self.copies is None else self.copies
+        fields = {name: np.repeat(field.lengths, copies) for name, field in self.fields.items()}
         return {by: np.cumsum(np.sort(np.maximum(key_lengths(fields, by), 1))) for by in (None, *fields)}
 
 

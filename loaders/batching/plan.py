@@ -59,6 +59,8 @@ class Plan(Sequence[IntArray]):
     notes: tuple[str, ...] = ()
     #: When packing, the row that each of `indices` takes in its batch. Those of one row are neighbours.
     packed_rows: IntArray | None = None
+    #: For a blend, the same batches by the slots that its examples fill. No example is longer than its slot.
+    slots: Plan | None = None
     #: With fixed shapes, each bucket's rows, and its width by field.
     _fixed: tuple[IntArray, Mapping[str, IntArray]] | None = None
     _cuts: Cuts = ()
@@ -125,7 +127,7 @@ def plan(lengths: Lengths, batching: Batching, seed: int = 0, epoch: int = 0) ->
     Warns of examples that cannot fit, of a `max_recurrence` that cannot be met, and of a `drop_last`
     that leaves no batch.
     """
-    result, problems = _plan(lengths, batching, seed, epoch)
+    result, problems = plan_and_problems(lengths, batching, seed, epoch)
     for problem in problems:
         warnings.warn(problem, stacklevel=2)
     return result
@@ -133,16 +135,16 @@ def plan(lengths: Lengths, batching: Batching, seed: int = 0, epoch: int = 0) ->
 
 def plan_quietly(lengths: Lengths, batching: Batching, seed: int = 0, epoch: int = 0) -> Plan:
     """`plan` without warnings, for callers that show `Plan.notes` themselves."""
-    return _plan(lengths, batching, seed, epoch)[0]
+    return plan_and_problems(lengths, batching, seed, epoch)[0]
 
 
-def _plan(lengths: Lengths, batching: Batching, seed: int, epoch: int) -> tuple[Plan, list[str]]:
+def plan_and_problems(lengths: Lengths, batching: Batching, seed: int, epoch: int) -> tuple[Plan, list[str]]:
+    """The plan, and those of its notes that deserve a warning."""
     seed, epoch = whole_number("seed", seed, 0), whole_number("epoch", epoch, 0)
     fields = by_field(lengths)
     asked, batching = batching, per_side(batching, fields)
     sizes = measure(fields, batching)
-    kept, dropped = _screen(sizes, batching)
-    problems = [_misfits(why, rows, sizes, asked) for why, rows in dropped.items() if why != "max_length"]
+    kept, dropped, problems = screen(sizes, asked)
     if kept is not None:
         sizes = sizes.take(kept)
 
@@ -162,8 +164,12 @@ def _plan(lengths: Lengths, batching: Batching, seed: int, epoch: int) -> tuple[
     return replace(result, batching=asked, notes=(*problems, *result.notes)), problems
 
 
-def _screen(sizes: Sizes, batching: Batching) -> tuple[IntArray | None, dict[str, IntArray]]:
-    """The examples that fit (None for all of them), and the others by the first limit that they break."""
+def screen(sizes: Sizes, asked: Batching) -> tuple[IntArray | None, dict[str, IntArray], list[str]]:
+    """The examples that fit (None for all of them), and the others by the first limit that they break.
+
+    Then a sentence for each limit that was not meant to leave any out.
+    """
+    batching = per_side(asked, sizes.fields)
     fits = np.ones(len(sizes), bool)
     dropped: dict[str, IntArray] = {}
     for reason, lengths in (
@@ -175,7 +181,8 @@ def _screen(sizes: Sizes, batching: Batching) -> tuple[IntArray | None, dict[str
         if limit is not None and len(over := np.flatnonzero(fits & (lengths > limit))):
             dropped[reason] = over
             fits[over] = False
-    return np.flatnonzero(fits) if dropped else None, dropped
+    problems = [_misfits(why, rows, sizes, asked) for why, rows in dropped.items() if why != "max_length"]
+    return np.flatnonzero(fits) if dropped else None, dropped, problems
 
 
 def _misfits(reason: str, rows: IntArray, sizes: Sizes, batching: Batching) -> str:

@@ -62,8 +62,11 @@ def shard(plan: Plan, world_size: int, skip: int = 0, sorted_tail: int = 0) -> P
 
 def _without_last(plan: Plan, batches: int, reason: str) -> Plan:
     left_out = [plan.dropped.get(reason, plan.indices[:0]), plan.indices[plan.offsets[-1 - batches] :]]
-    dropped = {**plan.dropped, reason: np.sort(np.concatenate(left_out))}
-    return replace(_recut(plan, plan.offsets[:-batches]), dropped=dropped)
+    rest, rows = _recut(plan, plan.offsets[:-batches]), np.unique(np.concatenate(left_out))
+    if plan.slots is not None:
+        # A blend may hold an example several times.
+        rows = np.setdiff1d(rows, rest.indices)
+    return replace(rest, dropped={**plan.dropped, reason: rows})
 
 
 def _cut_points(plan: Plan, wanted: int) -> IntArray:

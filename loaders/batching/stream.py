@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -11,8 +12,9 @@ import numpy as np
 
 from loaders.batching.collate import ArraySpec, Batch, Collator
 from loaders.batching.cursor import Cursor, Pass, Position
+from loaders.batching.epochs import plan_epoch
 from loaders.batching.launch import require_single_process
-from loaders.batching.plan import Plan, plan, plan_quietly
+from loaders.batching.plan import Plan
 from loaders.batching.prefetch import prefetch
 from loaders.batching.settings import Batching
 from loaders.batching.sharding import shard, tail_to_sort
@@ -70,9 +72,11 @@ class RankBatches:
         """An epoch before it is sharded. Only the first call warns of examples that do not fit."""
         planned = self._planned
         if planned is None or planned[0] != epoch:
-            lengths = {name: column.lengths for name, column in self.corpus.fields.items()}
-            make = plan if planned is None else plan_quietly
-            self._planned = planned = (epoch, make(lengths, self.batching, self.seed, epoch))
+            plan, problems = plan_epoch(self.corpus, self.batching, self.seed, epoch)
+            if planned is None:
+                for problem in problems:
+                    warnings.warn(problem, stacklevel=2)
+            self._planned = planned = (epoch, plan)
         return planned[1]
 
     def sharded(self, position: Position) -> Plan:

@@ -19,7 +19,8 @@ from loaders.core import Corpus, Dataset
 from loaders.core.spelling import listed, visible
 from loaders.core.splits import is_held_out, unnamed_rivals
 from loaders.profiling.result import Profile
-from loaders.recipe.recipe import Recipe, is_recipe, refuse_other_file
+from loaders.recipe import Recipe
+from loaders.recipe.files import is_recipe, refuse_other_file
 from loaders.recipe.renewing import cap_sentences, differences
 from loaders.recipe.reviews import ObeyedReview
 

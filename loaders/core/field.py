@@ -34,6 +34,7 @@ from loaders.core.arrays import (
 from loaders.core.column import NO_EXAMPLE, Column
 from loaders.core.padding import Picked
 from loaders.core.pages import note_read
+from loaders.core.segments import Segments
 from loaders.core.spelling import JOINERS, PIECES, Style, join_tokens
 from loaders.core.vocab import MISSING, Vocab
 
@@ -55,7 +56,7 @@ class Field:
     """
 
     #: Integers [total], or frames [total, width]. None where only lengths are known, as in a manifest.
-    values: Array | Column | None
+    values: Array | Segments | Column | None
     starts: IntArray
     lengths: IntArray
     unit: str = "tokens"
@@ -114,14 +115,14 @@ class Field:
 
     @property
     def is_tokens(self) -> bool:
-        return (
-            isinstance(self.values, np.ndarray) and self.values.ndim == 1 and self.values.dtype.kind in "iu"
-        )
+        if isinstance(self.values, np.ndarray):
+            return self.values.ndim == 1 and self.values.dtype.kind in "iu"
+        return isinstance(self.values, Segments)
 
     @cached_property
     def blank(self) -> Array:
         """One step of padding. Ids are int32 unless they are stored wider; features keep their type."""
-        if not isinstance(values := self._values, np.ndarray):
+        if not isinstance(values := self._values, np.ndarray | Segments):
             return values.blank
         dtype = (values if self.model_ids is None else self.model_ids).dtype
         fill = self.vocab.pad_id if self.pad_value is None and self.vocab is not None else self.pad_value
@@ -137,7 +138,7 @@ class Field:
         """The rows, looked up once, to be padded a run at a time."""
         starts, lengths, absent = self.starts.take(rows), self.lengths.take(rows), rows == NO_EXAMPLE
         lengths[absent] = 0
-        if not isinstance(self.values, np.ndarray):
+        if not isinstance(self.values, np.ndarray | Segments):
             starts[absent] = NO_EXAMPLE
         return Picked(self._values, self.model_ids, starts, lengths, self.blank)
 
@@ -186,7 +187,9 @@ class Field:
     def flat(self, rows: slice | IntArray = slice(None)) -> Array:
         """The stored values of `rows`, end to end."""
         starts, lengths = self.starts[rows], self.lengths[rows]
-        if not isinstance(values := self._values, np.ndarray):
+        if isinstance(values := self._values, Segments):
+            return values.flat(starts, lengths)
+        if not isinstance(values, np.ndarray):
             width = int(lengths.max(initial=0))
             return values.padded(starts, width)[np.arange(width) < lengths[:, None]]
         note_read(values, starts, lengths)
@@ -272,7 +275,7 @@ class Field:
         return hash_tokens(self, hash_texts(self.token_table) if self.is_text else None)
 
     @property
-    def _values(self) -> Array | Column:
+    def _values(self) -> Array | Segments | Column:
         if self.values is None:
             raise ValueError("This field has lengths only. Fetch its content yourself, by a batch's 'index'.")
         return self.values

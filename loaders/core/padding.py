@@ -8,6 +8,7 @@ import numpy as np
 
 from loaders.core.arrays import Array, IntArray
 from loaders.core.column import Column
+from loaders.core.segments import Segments
 
 #: From this many ids a row, a Python step per row costs less than masking the padding afterwards.
 _LONG_ROW = 1024
@@ -16,7 +17,7 @@ _LONG_ROW = 1024
 class Picked(NamedTuple):
     """Some rows of a field. Their `values` are looked up in `ids`, if given, and filled up with `blank`."""
 
-    values: Array | Column
+    values: Array | Segments | Column
     ids: IntArray | None
     starts: IntArray
     lengths: IntArray
@@ -26,6 +27,10 @@ class Picked(NamedTuple):
         """A new [rows, width, ...] array."""
         values, ids, starts, lengths, blank = self
         starts, lengths = starts[rows], lengths[rows]
+        if isinstance(values, Segments):
+            grid, flat = np.full((len(starts), width), blank), values.flat(starts, lengths)
+            grid[np.arange(width) < lengths[:, None]] = flat if ids is None else ids[flat]
+            return grid
         if not isinstance(values, np.ndarray):
             return values.padded(starts, width)
         fill = blank.item(0) if blank.size else 0

@@ -19,6 +19,7 @@ from loaders.batching.cursor import Position
 from loaders.batching.settings import Batching
 from loaders.batching.stream import RankBatches
 from loaders.core.arrays import IntArray, offsets_of
+from loaders.core.blend import Blend, Mix
 from loaders.core.field import IGNORED
 from loaders.frameworks.accelerate import delivered
 from loaders.frameworks.torch import tensors
@@ -30,7 +31,12 @@ def unsharded(stream: RankBatches, in_order: bool) -> RankBatches:
     `in_order` gives each a row of its own, in the corpus's order and within the same budget.
     """
     batching = replace(stream.batching, drop_last=False)
-    whole = replace(stream, batching=batching, rank=0, world_size=1, _planned=None)
+    # An evaluation takes each example of a blend once, whatever the weights.
+    corpus = replace(stream.corpus, mix=Mix()) if isinstance(stream.corpus, Blend) else stream.corpus
+    collator = replace(stream.collator, copies=None)
+    whole = replace(
+        stream, corpus=corpus, batching=batching, collator=collator, rank=0, world_size=1, _planned=None
+    )
     if not in_order:
         return whole
     plan = whole.plan(0)
@@ -41,7 +47,7 @@ def unsharded(stream: RankBatches, in_order: bool) -> RankBatches:
     plain = Batching(
         batch_size=rows, max_tokens=cells, pad_to_multiple=batching.pad_to_multiple, shuffle=False
     )
-    collator = replace(stream.collator, fields=corpus.fields, label=corpus.label)
+    collator = replace(collator, fields=corpus.fields, label=corpus.label)
     return replace(whole, corpus=corpus, batching=plain, collator=collator, _planned=None)
 
 

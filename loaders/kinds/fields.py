@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, Field
+from loaders.core.segments import Segments
 from loaders.core.sides import is_paired
 from loaders.kinds.conversations import is_chat
 
@@ -17,8 +18,13 @@ def spelled_fields(corpus: Corpus) -> list[str]:
     fields = corpus.fields
     if is_chat(corpus):
         return [name for name, field in fields.items() if not field.ignores]
-    shifted = {"inputs", "targets"} <= set(fields) and fields["inputs"].values is fields["targets"].values
-    return [name for name in fields if not (shifted and name == "inputs")]
+    return [name for name in fields if not (is_shifted(corpus) and name == "inputs")]
+
+
+def is_shifted(corpus: Corpus) -> bool:
+    """Whether it is running text, whose targets are its inputs one step later."""
+    fields = corpus.fields
+    return {"inputs", "targets"} <= set(fields) and fields["inputs"].values is fields["targets"].values
 
 
 def loss_fields(corpus: Corpus) -> list[str]:
@@ -37,7 +43,7 @@ def spells_unknown(field: Field) -> bool:
 def without_eos(field: Field) -> Field:
     """Rows as `Field.text` gives them, so that "os" is not found in every end mark."""
     eos = field.vocab.eos_id if field.vocab is not None else None
-    if eos is None or not isinstance(field.values, np.ndarray) or not len(field.values):
+    if eos is None or not isinstance(field.values, np.ndarray | Segments) or not len(field.values):
         return field
     last = field.values[np.maximum(field.starts + field.lengths - 1, 0)]
     ends = (last if field.model_ids is None else field.model_ids[last]) == eos

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import TEXT, offsets_of, spans
+from loaders.core.segments import Segments
 from loaders.core.spelling import count_of, listed
 
 
@@ -50,7 +51,7 @@ def _cut(field: Field, limit: int) -> Field:
     if not marks:
         return short
     # The marks move, so this field cannot share its values.
-    assert isinstance(field.values, np.ndarray)
+    assert isinstance(field.values, np.ndarray | Segments)
     offsets, counts = offsets_of(short.lengths), np.full(np.count_nonzero(long), marks)
     values = np.empty(offsets[-1], field.values.dtype)
     for rows, block in short.blocks():

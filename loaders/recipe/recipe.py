@@ -10,42 +10,35 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-import tomli_w
 import xxhash
 
 from loaders.batching.caps import capped, refuse_packed_labels
-from loaders.batching.settings import Batching, from_dict, to_dict, whole_number
+from loaders.batching.settings import Batching, from_dict, whole_number
 from loaders.core import Corpus, DataError, Dataset
 from loaders.core.splits import is_held_out
 from loaders.demo import DEMO, data_path, demo_name
-from loaders.io.access import confine, existing
+from loaders.io.access import confine
 from loaders.io.atomic import write_atomic
-from loaders.io.files import LocalFile
 from loaders.io.tasks import Runner
-from loaders.io.text import head
 from loaders.kinds.plain import to_plain
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import source_of
 from loaders.loading import Located, locate, refuse_bad_rows, reopen, warn_of_stale
 from loaders.recipe import upgrade
+from loaders.recipe.files import bad_recipe, filled, read_recipe, refuse_reserved, to_text, with_document
 from loaders.recipe.lock import Lock
 from loaders.recipe.paths import is_stored_path, relative_path, stored_option, with_full_paths
 from loaders.recipe.reviews import ObeyedReview
-from loaders.recipe.schema import FORMAT, checked_lock, checked_source
+from loaders.recipe.schema import checked_lock, checked_source
 from loaders.recipe.snippets import OWN_LOOP, snippet
-from loaders.review.places import NAME
 from loaders.review.rejected import refuse_lapses, refuse_undecided
 
-SUFFIX = ".toml"
-
-_HEADER = "# A Batchlens recipe, for loaders.Loader.from_recipe. Paths are relative to this file.\n"
 _LONGEST_NAME = 100
 
 #: The options that choose one of several corpora at a path.
@@ -97,47 +90,34 @@ class Recipe:
     @classmethod
     def open(cls, file: PathLike, *, within: Path | None = None) -> Recipe:
         """Read a recipe. With `within`, it and every path that it names must lie in that folder."""
-        file = existing(confine(file, within), "recipe")
-        try:
-            content = file.read_bytes()
-        except OSError as error:
-            raise _bad(f"The recipe cannot be read: {error.strerror}.", str(file)) from error
-        return cls.parse(content, file.parent, within=within, name=str(file))
+        path, content = read_recipe(file, within)
+        return cls.parse(content, path.parent, within=within, name=str(path))
 
     @classmethod
     def parse(
         cls, content: str | bytes, folder: PathLike, *, within: Path | None = None, name: str = "recipe.toml"
     ) -> Recipe:
         """A recipe's text, as if it lay in `folder`. Errors call it `name`."""
-        try:
-            text = content if isinstance(content, str) else content.decode("utf-8-sig")
-            return replace(_from_document(tomllib.loads(text), Path(folder).resolve(), within), name=name)
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-            raise _bad(f"This is not a TOML file: {error}.", name) from error
-        except DataError:
-            raise
-        except (ValueError, TypeError) as error:
-            raise _bad(str(error), name) from error
+        base = Path(folder).resolve()
+        return replace(
+            with_document(content, name, lambda found: from_document(found, base, within)), name=name
+        )
 
     def to_toml(self, folder: PathLike) -> str:
         """The text of this recipe for a file in `folder`."""
+        return to_text(self.seed, self.split, self.batching, [self.source_table(folder)])
+
+    def source_table(self, folder: PathLike) -> dict[str, Any]:
         base = Path(folder).resolve()
-        source = {
+        return {
             "path": self.path if self.path.startswith(DEMO) else relative_path(Path(self.path), base),
             "kind": self.kind,
             "on_error": None if self.on_error == "raise" else self.on_error,
             **self.review.keys(data_path(self.path), base),
-            "options": _filled({name: stored_option(value, base) for name, value in self.options.items()}),
+            "options": filled({name: stored_option(value, base) for name, value in self.options.items()}),
             **asdict(self.lock),
             "reading": self.reading and {"for": _digest(self.kind, self.options), **self.reading},
         }
-        top = {"format": FORMAT, "seed": self.seed, "split": self.split}
-        document = _filled({**top, "batching": _filled(to_dict(self.batching))})
-        # Written apart, since a short source would become an inline table.
-        own = tomli_w.dumps({"source": _filled(source)}, multiline_strings=True).replace(
-            "[source]", "[[source]]", 1
-        )
-        return f"{_HEADER}{tomli_w.dumps({'batching': {}, **document})}\n{own}"
 
     def save(self, file: PathLike) -> None:
         refuse_reserved(Path(file))
@@ -244,7 +224,9 @@ class Recipe:
             if error.code == "data-changed":
                 raise self._changed([error.finding.message], error.code) from None
             if error.code == "bad-recipe":
-                raise _bad(f"{error.finding.message} Renew the recipe: {self._renewal}", self.name) from None
+                raise bad_recipe(
+                    f"{error.finding.message} Renew the recipe: {self._renewal}", self.name
+                ) from None
             if error.question is None:
                 raise
             advice = f"{error.advice} To renew the recipe with that: {self._renewal} --set OPTION=VALUE"
@@ -280,7 +262,7 @@ class Recipe:
         return [value.name if isinstance(value, Path) else value for value in values]
 
 
-def _from_document(document: dict[str, Any], folder: Path, within: Path | None) -> Recipe:
+def from_document(document: dict[str, Any], folder: Path, within: Path | None) -> Recipe:
     is_former = upgrade.is_former(document)
     document = upgrade.as_current(document) if is_former else document
     data = checked_source(document, "[data]" if is_former else "[[source]]")
@@ -336,42 +318,7 @@ def _digest(kind: str, options: Mapping[str, Any]) -> str:
     return xxhash.xxh3_64_hexdigest(ascii((kind, named)).encode())
 
 
-def _filled(table: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in table.items() if value not in (None, {})}
-
-
-def is_recipe(path: str) -> bool:
-    return path.lower().endswith(SUFFIX)
-
-
-def refuse_reserved(file: Path) -> None:
-    """A recipe under one of these names would be taken for that file, and the data would no longer open."""
-    of_kinds = {name: what for kind in KINDS.values() for name, what in kind.own_files.items()}
-    for name, what in {NAME: "the review", **of_kinds}.items():
-        if file.name.lower() == name:
-            raise ValueError(f"{name} is the name of {what}. Give the recipe another, such as recipe.toml.")
-
-
-def refuse_other_file(file: Path) -> None:
-    """A recipe is known by its name's ending, and replaces nothing but a recipe."""
-    if not is_recipe(file.name):
-        raise ValueError(f"A recipe's name must end in {SUFFIX}, as in recipe.toml.")
-    refuse_reserved(file)
-    if file.exists() and not (file.is_file() and (not file.stat().st_size or _is_a_recipe(file))):
-        raise ValueError(f"{file} exists and is not a recipe. Choose another name.")
-
-
-def _is_a_recipe(file: Path) -> bool:
-    """Also one that is damaged."""
-    lines = [line.strip() for line in head(LocalFile.at(file))]
-    return "[batching]" in lines or _HEADER.strip() in lines
-
-
 def _first_split(dataset: Dataset, name: str) -> str:
     if is_held_out(first := next(iter(dataset))) and len(dataset) > 1:
-        raise _bad(f"The data has no training split. Name one of {', '.join(dataset)} as split.", name)
+        raise bad_recipe(f"The data has no training split. Name one of {', '.join(dataset)} as split.", name)
     return first
-
-
-def _bad(cause: str, file: str) -> DataError:
-    return DataError(cause, file, code="bad-recipe")

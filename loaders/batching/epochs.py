@@ -1,0 +1,111 @@
+"""The plan of a corpus's epoch. For a blend, that of its slots, filled with the epoch's examples."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from loaders.batching.plan import Plan, plan_and_problems, screen
+from loaders.batching.quotas import Quotas, quotas_of
+from loaders.batching.rng import EpochRng, stable_order
+from loaders.batching.settings import Batching
+from loaders.batching.sizes import by_field, measure, per_side
+from loaders.core import Corpus
+from loaders.core.arrays import IntArray, offsets_of, positions, spans
+from loaders.core.blend import Blend
+
+#: Why an example is not in an epoch of a blend.
+NOT_DRAWN = "blend"
+
+_PARTS = 4  # batches are alike if each source has the same number of these in them
+_FIRST_STREAM = 1 << 29  # of random numbers; those before it are the plans'
+
+_Drawing = tuple[Quotas, dict[str, IntArray], list[str]]
+_latest = WeakKeyDictionary[Blend, tuple[object, _Drawing]]()
+
+
+def plan_epoch(corpus: Corpus, batching: Batching, seed: int, epoch: int) -> tuple[Plan, list[str]]:
+    """The plan, and those of its notes that deserve a warning."""
+    if not isinstance(corpus, Blend) or corpus.mix.is_plain:
+        return plan_and_problems(_lengths(corpus), batching, seed, epoch)
+    quotas, too_long, unfit = _drawing(corpus, batching, seed)
+    slots, unmet = plan_and_problems(quotas.slot_lengths, batching, seed, epoch)
+    drawn = quotas.drawn(epoch)
+    filled = replace(slots, lengths=quotas.lengths, indices=drawn[slots.indices], slots=slots)
+    if batching.shuffle and not (batching.shortest_first and epoch == 0):
+        filled = _in_order(filled, _spread(filled, corpus, EpochRng(seed, _FIRST_STREAM + epoch)))
+    unseen = np.ones(len(corpus), bool)
+    unseen[filled.indices] = False
+    dropped = {}
+    left_out = {reason: np.unique(drawn[rows]) for reason, rows in slots.dropped.items()}
+    for reason, rows in {**too_long, **left_out, NOT_DRAWN: np.arange(len(corpus))}.items():
+        if len(rows := rows[unseen[rows]]):
+            dropped[reason], unseen[rows] = rows, False
+    problems = [*unfit, *quotas.misses()]
+    return replace(filled, dropped=dropped, notes=(*problems, *slots.notes)), [*problems, *unmet]
+
+
+def planned_lengths(corpus: Corpus, batching: Batching, seed: int = 0) -> dict[str, IntArray]:
+    """By field, the lengths that batches are planned for: the examples', or those of a blend's slots."""
+    if not isinstance(corpus, Blend) or corpus.mix.is_plain:
+        return _lengths(corpus)
+    return _drawing(corpus, batching, seed)[0].slot_lengths
+
+
+def most_copies(corpus: Corpus, batching: Batching, seed: int) -> IntArray | None:
+    """How often each example can come in one epoch. None if that is once."""
+    if not isinstance(corpus, Blend) or corpus.mix.is_plain:
+        return None
+    copies = np.zeros(len(corpus), np.int64)
+    for quota in _drawing(corpus, batching, seed)[0].quotas.values():
+        copies[quota.examples] = -(-quota.count // len(quota.examples))
+    return copies
+
+
+def _lengths(corpus: Corpus) -> dict[str, IntArray]:
+    return {name: field.lengths for name, field in corpus.fields.items()}
+
+
+def _drawing(blend: Blend, batching: Batching, seed: int) -> _Drawing:
+    """Shares hold among the examples that fit. It also gives the others, and sentences about them."""
+    key, drawing = _latest.get(blend, (None, None))
+    if drawing is None or key != (batching, seed):
+        fields = by_field(_lengths(blend))
+        sizes = measure(fields, per_side(batching, fields))
+        kept, too_long, unfit = screen(sizes, batching)
+        drawing = quotas_of(blend, sizes, kept, seed if batching.shuffle else None), too_long, unfit
+        _latest[blend] = (batching, seed), drawing
+    return drawing
+
+
+def _spread(plan: Plan, blend: Blend, rng: EpochRng) -> IntArray:
+    """An order of the batches in which those of one bucket and make-up come at even steps.
+
+    A bucket may hold a single source, which mere chance would leave out of a stretch of the epoch.
+    """
+    steps, count = len(plan), len(blend.sources)
+    cells = np.repeat(np.arange(steps) * count, np.diff(plan.offsets)) + blend.source_numbers(plan.indices)
+    amounts = np.bincount(cells, blend.amounts(blend.mix.by)[plan.indices], steps * count)
+    amounts = amounts.reshape(steps, count)
+    parts = np.rint(_PARTS * amounts / np.maximum(amounts.sum(axis=1, keepdims=True), 1)).astype(np.int64)
+    groups = plan.buckets.astype(np.int64)
+    for own in parts.T:
+        groups = np.unique(groups * (_PARTS + 1) + own, return_inverse=True)[1]
+    sizes = np.bincount(groups)
+    places = np.empty(steps)
+    places[stable_order(groups)] = (positions(sizes) + rng.uniform(steps)) / np.repeat(sizes, sizes)
+    return np.argsort(places, kind="stable")
+
+
+def _in_order(plan: Plan, steps: IntArray) -> Plan:
+    counts = np.diff(plan.offsets)[steps]
+    places = spans(plan.offsets[steps], counts)
+    return replace(
+        plan,
+        indices=plan.indices[places],
+        offsets=offsets_of(counts),
+        buckets=plan.buckets[steps],
+        packed_rows=None if plan.packed_rows is None else plan.packed_rows[places],
+    )
