@@ -13,13 +13,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from loaders.analysis.lengths import batching_pair, lengths_by
+from loaders.analysis.lengths import batching_pair
 from loaders.analysis.trials import LARGE, YOURS, Trial, Trials
 from loaders.batching.caps import can_pack
+from loaders.batching.epochs import planned_lengths
 from loaders.batching.search import equal_shares
 from loaders.batching.settings import Batching
-from loaders.batching.sizes import histogram, per_side
-from loaders.core import Corpus
+from loaders.batching.sizes import histogram, key_lengths, per_side
 from loaders.core.arrays import IntArray
 from loaders.io.tasks import Progress
 
@@ -75,14 +75,14 @@ def compare(
     corpus, plain = trials.corpus, plain_settings(batching)
     yours = yours or replace(trials, quick=False).run(batching)
     count = batching.buckets if isinstance(batching.buckets, int) else yours.buckets
-    random, kept = trials.run(plain, RANDOM), _kept_histogram(corpus, plain)
+    random, kept = trials.run(plain, RANDOM), _kept_histogram(trials, plain)
     # As much recurrence as the user has now, but enough above that of random batches to gain something.
     allowed = max(min(yours.recurrence, 0.25) if batching.shuffle else 0, 3 * random.recurrence, 0.001)
     ways = {
         SORTED: replace(plain, max_recurrence=1),
         **_bucketings(kept, plain_settings(batching, keep_shapes=True), count if count > 1 else _BUCKETS),
         LOOSE: replace(plain, max_recurrence=batching.max_recurrence or _rounded(min(allowed, 0.9))),
-        **_packing(corpus, batching, plain),
+        **_packing(trials, batching, plain),
     }
     if pair := batching_pair(corpus, batching.by):
         ways |= {
@@ -161,7 +161,8 @@ def best_curve(
     """The least `padding` found at each `recurrence`, from random batches to sorted ones, by `batching`."""
     named, curves = {trial.name: trial for trial in compared}, []
     endings = ("", BOTH) if SORTED + BOTH in named else ("",)
-    inner = (_CURVE_POINTS - 2 * (len(trials.corpus) > LARGE)) // len(endings)
+    is_large = _kept_histogram(trials, named[RANDOM].batching)[1].sum() > LARGE
+    inner = (_CURVE_POINTS - 2 * int(is_large)) // len(endings)
     for ending in endings:
         found = [named[RANDOM], top := named[SORTED + ending], named[LOOSE + ending]]
         low, high = (max(end.recurrence, 1e-6) for end in found[:2])
@@ -178,9 +179,9 @@ def best_curve(
 
 def bucket_curves(trials: Trials, batching: Batching, *, progress: Progress | None = None) -> pd.DataFrame:
     """The `padding` and `steps` of each kind of `batching` with buckets, by the `buckets` asked for."""
-    corpus, rows, kept = trials.corpus, [], _kept_histogram(trials.corpus, plain_settings(batching))
+    corpus, rows, kept = trials.corpus, [], _kept_histogram(trials, plain_settings(batching))
     plain, pair = plain_settings(batching, keep_shapes=True), batching_pair(corpus, batching.by)
-    counts = [count for count in _COUNTS if count <= max(len(corpus) // 4, 2)]
+    counts = [count for count in _COUNTS if count <= max(kept[1].sum() // 4, 2)]
     for done, count in enumerate(counts):
         if progress:
             progress("Trying numbers of buckets", done, len(counts))
@@ -219,18 +220,19 @@ def _bucketings(kept: tuple[IntArray, IntArray], plain: Batching, count: int) ->
     }
 
 
-def _packing(corpus: Corpus, batching: Batching, plain: Batching) -> dict[str, Batching]:
+def _packing(trials: Trials, batching: Batching, plain: Batching) -> dict[str, Batching]:
     """Rows that hold the longest example, and about as many real cells a step as the user has."""
     if batching.pack is not None:
         return {PACKED: replace(batching, by=plain.by)}
-    values, counts = _kept_histogram(corpus, plain)
+    corpus, (values, counts) = trials.corpus, _kept_histogram(trials, plain)
     if (
         not can_pack(corpus)
         or not len(values)
         or not all(field.is_tokens for field in corpus.fields.values())
     ):
         return {}
-    longest = int(corpus.lengths()[lengths_by(corpus, plain.by) <= values[-1]].max())
+    lengths = planned_lengths(corpus, plain, trials.seed)
+    longest = int(key_lengths(lengths, None)[key_lengths(lengths, plain.by) <= values[-1]].max())
     multiple = plain.pad_to_multiple
     width = -(-max(1 << (longest - 1).bit_length(), _SHORTEST_PACK) // multiple) * multiple
     if plain.max_tokens is not None:
@@ -242,9 +244,10 @@ def _packing(corpus: Corpus, batching: Batching, plain: Batching) -> dict[str, B
     return {PACKED: packed} if width else {}
 
 
-def _kept_histogram(corpus: Corpus, batching: Batching) -> tuple[IntArray, IntArray]:
-    values, counts, _ = histogram(lengths_by(corpus, batching.by))
-    budget = per_side(batching, corpus.fields).max_tokens
+def _kept_histogram(trials: Trials, batching: Batching) -> tuple[IntArray, IntArray]:
+    lengths = planned_lengths(trials.corpus, batching, trials.seed)
+    values, counts, _ = histogram(key_lengths(lengths, batching.by))
+    budget = per_side(batching, lengths).max_tokens
     kept = values <= min(filter(None, (batching.max_length, budget)), default=np.inf)
     return values[kept], counts[kept]
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from loaders.analysis.examples import is_pinyin
 from loaders.analysis.lengths import length_counts
-from loaders.analysis.padding import plan_of
+from loaders.analysis.padding import lost, plan_of
 from loaders.batching.settings import Batching
 from loaders.checks.result import CheckResult
 from loaders.core import Corpus, Dataset, Field
@@ -26,8 +26,11 @@ def epoch_sizes(dataset: Dataset, batching: Batching, seed: int) -> pd.DataFrame
     """One row per `split`: the `examples` in the batches of its first epoch, and those `dropped`."""
     rows = []
     for split, corpus in dataset.items():
-        kept = len(plan_of(corpus, batching, seed).indices) if len(corpus) else 0
-        rows.append((split, kept, len(corpus) - kept))
+        if not len(corpus):
+            rows.append((split, 0, 0))
+            continue
+        plan = plan_of(corpus, batching, seed)
+        rows.append((split, len(plan.indices), sum(map(len, lost(plan).values()))))
     return pd.DataFrame(rows, columns=["split", "examples", "dropped"])
 
 

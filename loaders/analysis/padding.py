@@ -20,7 +20,7 @@ from loaders.batching.buckets import Grouping
 from loaders.batching.caps import refuse_packed_labels
 from loaders.batching.cells import outlines
 from loaders.batching.epochs import NOT_DRAWN, plan_epoch
-from loaders.batching.plan import Plan, grouping_of, ordinary_epoch
+from loaders.batching.plan import Plan, as_planned, grouping_of, ordinary_epoch
 from loaders.batching.recurrence import batch_numbers, recurrence
 from loaders.batching.settings import Batching
 from loaders.batching.shapes import shapes_of, worst_of
@@ -38,7 +38,6 @@ REASONS = {
     "max_tokens": "too long for the budget",
     "pack": "too long for a packed row",
     "drop_last": "in a last batch that is not full",
-    NOT_DRAWN: "left for other epochs by the blend",
 }
 
 
@@ -69,6 +68,11 @@ def plan_of(corpus: Corpus, batching: Batching, seed: int = 0, epoch: int | None
     return plan_epoch(corpus, batching, seed, epoch)[0]
 
 
+def lost(plan: Plan) -> dict[str, IntArray]:
+    """The dropped examples by reason, without those that a blend only leaves for other epochs."""
+    return {reason: rows for reason, rows in plan.dropped.items() if reason != NOT_DRAWN}
+
+
 def summarise(plan: Plan) -> Summary:
     # Summing in the plan's order would jump about in memory.
     whole = plan.slots is None and all(len(lengths) == len(plan.indices) for lengths in plan.lengths.values())
@@ -78,12 +82,16 @@ def summarise(plan: Plan) -> Summary:
         allocated={name: int((plan.rows * widths).sum()) for name, widths in plan.widths.items()},
         steps=len(plan),
         shapes=len(pd.DataFrame(shapes_of(plan)).drop_duplicates()),
-        dropped={reason: len(rows) for reason, rows in plan.dropped.items()},
+        dropped={reason: len(rows) for reason, rows in lost(plan).items()},
     )
 
 
 def recurrence_between(first: Plan, second: Plan) -> float:
-    """The share of the pairs of batch mates in `first` that are batch mates in `second` too."""
+    """The share of the pairs of batch mates in `first` that are batch mates in `second` too.
+
+    In a blend they are pairs of slots, as they are for `max_recurrence`.
+    """
+    first, second = as_planned(first), as_planned(second)
     count = len(next(iter(first.lengths.values())))
     return recurrence(*(batch_numbers(each.indices, each.offsets, count) for each in (first, second)))
 
@@ -112,9 +120,9 @@ def by_bucket(plan: Plan, field: str | None = None) -> pd.DataFrame:
     inner = [span(start, stop) for start, stop in pairwise(edges)]
     labels = [f"under {edges[0]:,}", *inner, f"{edges[-1]:,} and over"] if edges else ["all"]
     if any(grouping.cuts):
-        labels = _cell_labels(sizes, grouping)
+        labels = _cell_labels(measure(as_planned(plan).lengths, plan.batching), grouping)
     real, allocated = cells_by_batch(plan, field)
-    dropped = grouping.buckets(sizes.take(np.concatenate([plan.indices[:0], *plan.dropped.values()])))
+    dropped = grouping.buckets(sizes.take(np.concatenate([plan.indices[:0], *lost(plan).values()])))
     table = {
         "bucket": labels,
         "examples": _totals(plan.buckets, np.diff(plan.offsets), len(labels)),
@@ -161,7 +169,7 @@ def batch_widths(plan: Plan, x: str, y: str, most: int = 600) -> pd.DataFrame:
 
 def dropped_examples(corpus: Corpus, plan: Plan) -> Iterator[dict[str, Any]]:
     """Each dropped example's `index`, the `reason`, its `file` and `line`, and its `lengths` by field."""
-    for reason, rows in plan.dropped.items():
+    for reason, rows in lost(plan).items():
         for row in rows.tolist():
             file, line = corpus.place(row)
             lengths = {name: int(each[row]) for name, each in plan.lengths.items()}

@@ -39,14 +39,17 @@ def regrouped(plan: Plan, examples: IntArray, field: str) -> Regrouped:
     lengths = plan.lengths[field]
     wanted = np.zeros(len(lengths), bool)
     wanted[examples] = True
-    steps = np.unique(np.searchsorted(plan.offsets, np.flatnonzero(wanted[plan.indices]), side="right") - 1)
+    # A blend may hold an example several times. It is followed to the first of them.
+    found = np.flatnonzero(wanted[plan.indices])
+    found = found[np.unique(plan.indices[found], return_index=True)[1]]
+    steps = np.unique(np.searchsorted(plan.offsets, found, side="right") - 1)
 
     # The examples of those batches, by row; and then only the rows that hold a wanted one.
     counts = np.diff(plan.offsets)[steps]
     places, homes = spans(plan.offsets[steps], counts), np.repeat(steps, counts)
     within = positions(counts) if plan.packed_rows is None else plan.packed_rows[places]
     rows = np.cumsum((np.diff(homes, prepend=-1) != 0) | (np.diff(within, prepend=-1) != 0))
-    held = np.isin(rows, rows[wanted[plan.indices[places]]])
+    held = np.isin(rows, rows[np.isin(places, found)])
     members = plan.indices[places[held]]
     _, firsts, rows = np.unique(rows[held], return_index=True, return_inverse=True)
     widths = plan.widths[field][homes[held][firsts]]
@@ -56,12 +59,12 @@ def regrouped(plan: Plan, examples: IntArray, field: str) -> Regrouped:
     runs = row_cells(members[drawn], lengths, rows[drawn] // every, widths[::every])
     runs["mate"] = runs["example"].notna() & ~runs["example"].isin(examples)
 
-    allocated, found = int(widths.sum()), int(wanted[members].sum())
+    allocated = int(widths.sum())
     padded = allocated - int(lengths[members].sum())
     sentence = (
         f"The same examples, each in its new batch: {padded:,} of {allocated:,} cells "
         f"({padded / max(allocated, 1):.1%}) are padding."
     )
-    if found < len(examples):
-        sentence += f" {count_of(len(examples) - found, 'is', 'are')} left out of this epoch."
+    if absent := int(wanted.sum()) - len(found):
+        sentence += f" {count_of(absent, 'is', 'are')} left out of this epoch."
     return Regrouped(runs, int(widths.max(initial=0)), sentence)

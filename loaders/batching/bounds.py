@@ -11,8 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from loaders.batching.buckets import Grouping, cut, sort_keys
+from loaders.batching.epochs import NOT_DRAWN
 from loaders.batching.paired_rows import FEW_PAIRS
-from loaders.batching.plan import Plan, grouping_of, plan_quietly
+from loaders.batching.plan import Plan, as_planned, grouping_of, plan_quietly
 from loaders.batching.rng import LONGEST_DELAY, stable_order
 from loaders.batching.settings import Batching
 from loaders.batching.shapes import shapes_of
@@ -26,7 +27,7 @@ def largest_shapes(plan: Plan, world_size: int = 1) -> IntArray:
 
     `plan` is any whole epoch, before it is sharded. None of the shapes lies within another.
     """
-    plan = plan if plan.slots is None else plan.slots
+    plan = as_planned(plan)
     batching = per_side(plan.batching, plan.lengths)
     if batching.fixed_shapes or not len(plan):
         return _outermost(shapes_of(plan))
@@ -53,10 +54,11 @@ def largest_shapes(plan: Plan, world_size: int = 1) -> IntArray:
 
 
 def eligible_examples(plan: Plan) -> IntArray:
-    """The examples that some epoch may hold: `drop_last` leaves out other ones each time."""
+    """The examples that some epoch may hold: `drop_last` and a blend leave out other ones each time."""
     eligible = np.zeros(len(next(iter(plan.lengths.values()))), bool)
     eligible[plan.indices] = True
-    eligible[plan.dropped.get("drop_last", plan.indices[:0])] = True
+    for reason in ("drop_last", NOT_DRAWN):
+        eligible[plan.dropped.get(reason, plan.indices[:0])] = True
     return np.flatnonzero(eligible)
 
 
@@ -76,7 +78,9 @@ def batch_of_shape(plan: Plan, shape: IntArray) -> tuple[Plan, int]:
     rows, examples = int(shape[0]), eligible_examples(plan)
     lengths = np.stack([each[examples] for each in plan.lengths.values()], axis=1)
     within = (lengths <= shape[1:]).all(axis=1)
-    examples, lengths = examples[within], lengths[within]
+    # A blend may repeat a few examples to fill a batch.
+    places = np.resize(np.flatnonzero(within), max(int(within.sum()), rows))
+    examples, lengths = examples[places], lengths[places]
     longest = np.argpartition(-lengths.sum(axis=1), rows - 1)[:rows]
     widest = lengths.argmax(axis=0) if rows > 1 else longest
     chosen = list(dict.fromkeys([*widest.tolist(), *longest.tolist()]))[:rows]

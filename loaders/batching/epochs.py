@@ -54,6 +54,14 @@ def planned_lengths(corpus: Corpus, batching: Batching, seed: int = 0) -> dict[s
     return _drawing(corpus, batching, seed)[0].slot_lengths
 
 
+def epoch_examples(corpus: Corpus, batching: Batching, seed: int, epoch: int) -> IntArray | None:
+    """Sorted, each example as often as the epoch draws it, and once if it is too long. None for all, once."""
+    if not isinstance(corpus, Blend) or corpus.mix.is_plain:
+        return None
+    quotas, too_long, _ = _drawing(corpus, batching, seed)
+    return np.sort(np.concatenate([quotas.drawn(epoch), *too_long.values()]))
+
+
 def most_copies(corpus: Corpus, batching: Batching, seed: int) -> IntArray | None:
     """How often each example can come in one epoch. None if that is once."""
     if not isinstance(corpus, Blend) or corpus.mix.is_plain:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from loaders.batching.plan import Plan, grouping_of
+from loaders.batching.plan import Plan, as_planned, grouping_of
 from loaders.batching.sizes import bucket_of, key_lengths, measure, per_side, round_up, row_limit
 
 #: Lhotse rounds durations to frames half up, so n frames begin half a frame early: a bin ends just before.
@@ -23,6 +23,7 @@ def tf_data_settings(plan: Plan) -> dict[str, Any]:
 
     It has no budget, so each bucket gets the rows that its widest example allows.
     """
+    plan = as_planned(plan)
     batching, sizes = per_side(plan.batching, plan.lengths), measure(plan.lengths, plan.batching)
     kept = np.concatenate([plan.indices, plan.dropped.get("drop_last", plan.indices[:0])])
     edges = np.array([*plan.boundaries, plan.boundaries[-1] + 1 if plan.boundaries else 1])

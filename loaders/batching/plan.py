@@ -115,6 +115,11 @@ def grouping_of(plan: Plan) -> Grouping:
     return Grouping(plan.boundaries, plan._inverse_noise, plan._cuts)
 
 
+def as_planned(plan: Plan) -> Plan:
+    """What holds for every epoch: the plan itself, or that of a blend's slots."""
+    return plan if plan.slots is None else plan.slots
+
+
 def ordinary_epoch(batching: Batching) -> int:
     """The first epoch that is like all later ones, and so stands for the run."""
     return 1 if batching.shortest_first else 0

@@ -10,6 +10,7 @@ from typing import Any
 
 from loaders.batching.bounds import eligible_examples
 from loaders.batching.collate import Batch
+from loaders.batching.plan import as_planned
 from loaders.batching.settings import whole_number
 from loaders.batching.shapes import shapes_of
 from loaders.loader import Loader
@@ -51,8 +52,9 @@ def profile(loader: Loader, step: Callable[[Batch], Any], *, memory: int | None 
     if device is None or all(each.seconds is None for each in measured):
         raise MemoryError("Every batch that was tried ran out of memory. Profile smaller batches.")
     found = Profile(device.name, tuple(own.lengths), measured, capacity or device.capacity())
-    examples = eligible_examples(own)
-    lengths = {name: each[examples] for name, each in own.lengths.items()}
+    planned = as_planned(own)
+    examples = eligible_examples(planned)
+    lengths = {name: each[examples] for name, each in planned.lengths.items()}
     return replace(found, safe_max_tokens=safe_budget(found, lengths, own.batching.pad_to_multiple))
 
 
