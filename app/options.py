@@ -198,6 +198,8 @@ def _candidates(name: str, found: Preview, kind: Kind | None) -> list[Any] | Non
             *(column for column, holds in found.columns.items() if holds not in ("ids", "tokens")),
             "none",
         ]
+    if name == "holdout_by":
+        return list(found.columns)
     if name in ("columns", "length", "pair", "transcript") or (name in _SIDES and found.columns):
         usable = {column: holds for column, holds in found.columns.items() if holds != "other"}
         return [column for column, holds in usable.items() if name != "length" or holds == "number"]

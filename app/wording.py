@@ -66,6 +66,11 @@ OPTIONS = {
     "header": ("Header", "Whether the first row names the columns. Without one, they are numbered from 1."),
     "sheet": ("Sheet", "The one to read, of a workbook that has several."),
     "where": ("Rows where", "A column and its value, such as `split=train`, or `all`."),
+    "holdout": (
+        "Share to hold out",
+        "Cuts a dev split from the training split, by a hash of each row's content. Type `0.02` or `2%`.",
+    ),
+    "holdout_by": ("Hold out by", "A column, such as the speaker, whose equal values stay on one side."),
     "delimiter": ("Delimiter", "What stands between columns. Pick one, or type any character."),
     "features": (
         "Features",

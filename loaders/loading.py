@@ -14,6 +14,7 @@ import xxhash
 
 from loaders.core import DataError, Dataset, Finding, Question, Vocab
 from loaders.core.finding import Place, Texts, raise_first_error
+from loaders.core.holdout import cut_rows
 from loaders.core.spelling import count_of
 from loaders.demo import DEMO, data_path
 from loaders.formats.rows import LATER
@@ -23,6 +24,7 @@ from loaders.io.files import LocalFile
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
 from loaders.kinds.handing_on import with_source_rows
+from loaders.kinds.holdout import holdout_notes
 from loaders.kinds.kind import Kind, Reopening
 from loaders.kinds.meta import with_meta
 from loaders.kinds.plain import from_plain, to_plain
@@ -41,7 +43,7 @@ from loaders.kinds.spec import Spec
 from loaders.kinds.tokenizing import open_tokenizers, tokenizer_places
 from loaders.kinds.truncation import truncated
 from loaders.review.answers import accepted_answer, with_stored_answers
-from loaders.review.apply import without_excluded
+from loaders.review.apply import kept_rows, with_exclusions
 from loaders.review.places import ReviewFile, find_reviews, is_named
 from loaders.review.placing import corrections_of, with_decisions
 from loaders.review.rejected import open_errors, open_lapses, refuse_lapses
@@ -163,7 +165,9 @@ class Located:
         )
         dataset = with_decisions(dataset, self.reviews, self.named_review, runner)
         dataset = self._corrected(dataset, first, corrections_of(dataset), runner)
-        dataset = with_source_rows(without_excluded(with_meta(dataset), runner))
+        dataset = with_exclusions(with_meta(dataset), runner)
+        notes = (*dataset.notes, *holdout_notes(spec, dataset.rows))
+        dataset = with_source_rows(replace(dataset, splits=kept_rows(cut_rows(dataset)), notes=notes))
         if on_error == "raise":
             refuse_lapses(dataset)
             refuse_bad_rows(dataset, _SKIP_ADVICE)

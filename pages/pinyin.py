@@ -36,7 +36,7 @@ total, impossible, doubtful = (
     graded.syllables("impossible"),
     graded.syllables("doubtful"),
 )
-ui.headline(pinyin.graded_sentence(graded, chosen.split))
+ui.headline(pinyin.graded_sentence(graded))
 ui.numbers(
     {
         "Rows without a fault": ui.percent(graded.rows("fine") / total) if total else "–",

@@ -155,9 +155,9 @@ def context(dataset: Dataset, matcher: RowIndex, finding: Finding) -> Context | 
     if not line:
         return None
     lines = range(max(1, line - _AROUND), line + _AROUND + 1)
-    if finding.split not in dataset.rows or not matcher.can_exclude(finding):
+    if finding.split is None or file not in matcher.files or not matcher.can_exclude(finding):
         return _from_files(dataset, finding, lines)
-    corpus = dataset.rows[finding.split or ""]
+    corpus = dataset.rows[matcher.files[file][0]]
     names = tuple(spelled_fields(corpus))
     rows: dict[int, tuple[str, ...]] = {}
     for at in lines:

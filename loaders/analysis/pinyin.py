@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from loaders.analysis.search import bare_pinyin, field_holds
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import TEXT, IntArray, matches, offsets_of, positions, row_blocks, to_numpy
+from loaders.core.holdout import home_split
 from loaders.core.spelling import count_of
 from loaders.io.tasks import Progress, Runner
 from loaders.kinds.pinyin.check import findings_of
@@ -93,6 +94,8 @@ class Homophones:
 
 
 def grade_split(dataset: Dataset, split: str, progress: Progress | None = None) -> Graded:
+    """Under `holdout`, the rows of both sides."""
+    split = home_split(dataset, split)
     corpus = dataset.rows[split]
     faults = grade_dataset(dataset, Runner(progress=progress))[split]
     findings = list(findings_of(dataset, split, faults, KIND.make_options(dataset.options)))
@@ -119,7 +122,7 @@ def grade_split(dataset: Dataset, split: str, progress: Progress | None = None) 
     return Graded(corpus, table, [each[1:] for each in found], order, worst[order], rejected)
 
 
-def graded_sentence(graded: Graded, split: str) -> str:
+def graded_sentence(graded: Graded) -> str:
     """Rows that could not be read count too, as broken ones."""
     broken, total = graded.rows("misaligned"), len(graded.order) + len(graded.rejected)
     aligned = f"{count_of(broken, 'is', 'are')} broken" if broken else "none is broken"
@@ -128,7 +131,7 @@ def graded_sentence(graded: Graded, split: str) -> str:
     readings = (
         f"the {'rest' if broken else 'syllables'} hold {faulty}" if faulty else "no reading is in doubt"
     )
-    return f"Of {count_of(total, 'row')} in {split}, {aligned}, and {readings}."
+    return f"Of {count_of(total, 'row')} in {graded.corpus.split}, {aligned}, and {readings}."
 
 
 def patterns_of(graded: Graded) -> dict[str, Pattern]:

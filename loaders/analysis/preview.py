@@ -14,6 +14,7 @@ import numpy as np
 from loaders.analysis.examples import listing
 from loaders.analysis.findings import Context, number_name
 from loaders.core import Corpus, DataError, Dataset
+from loaders.core.holdout import home_split
 from loaders.core.spelling import shorten, visible
 from loaders.core.values import convert, hints
 from loaders.detect.table import first_table
@@ -55,7 +56,7 @@ class Preview:
 
 def of_dataset(dataset: Dataset, split: str, kind: str | None, within: Path | None) -> Preview:
     """For the split's first file. `kind` is the one named, if any."""
-    corpus = dataset.rows[split]
+    corpus = dataset.rows[home_split(dataset, split)]
     if (file := next(iter(corpus.origin.files), None)) is None:
         return Preview(in_use={"kind": dataset.kind})
     at = corpus.origin.files.index(file)

@@ -10,6 +10,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from loaders.core.values import convert
+
 _LARGEST = 2**63 - 1
 
 #: One field, two, or None for each example's longest.
@@ -122,10 +124,8 @@ def parse_buckets(text: str) -> int | tuple[int, ...] | None:
 
 def parse_share(text: str) -> float:
     """A share as a person types it: "0.05" or "5%"."""
-    number = text.strip().removesuffix("%").strip()
     try:
-        # By its exponent, as dividing by 100 would make 0.07% into 0.0007000000000000001.
-        return float(f"{number}e-2" if text.strip().endswith("%") else number)
+        return float(convert(text, float))
     except ValueError:
         raise ValueError(f"A share is a number like 0.05 or 5%, not {text!r}.") from None
 

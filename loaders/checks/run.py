@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -21,15 +22,18 @@ from loaders.checks.shifts import check_shifts
 from loaders.checks.speakers import check_speakers
 from loaders.checks.supervisions import check_supervisions
 from loaders.checks.texts import content
+from loaders.checks.timeline import Timeline
 from loaders.checks.untranslated import check_untranslated
 from loaders.core import Corpus, Dataset, Field, Finding
-from loaders.core.arrays import HashArray, row_blocks
+from loaders.core.arrays import HashArray, offsets_of, row_blocks
 from loaders.core.field import hash_texts, hash_tokens
+from loaders.core.holdout import cut_splits, holds_out, parted
 from loaders.io.tasks import Progress, Runner
 from loaders.kinds.pairs import sides_of
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import Source
 from loaders.review.apply import sort_findings
+from loaders.review.rows import RowIndex
 from loaders.review.rules import rule_findings
 
 _TASK_VALUES = 1 << 22
@@ -52,6 +56,8 @@ def check(
     sides = sides_of(dataset)
     heard = check_audio(dataset, runner)
     dataset = replace(dataset, notes=(*dataset.notes, *heard.notes))
+    # Leaks are looked for between the splits that training gets.
+    cut, timeline = cut_splits(kept), heard.timeline and _in_cut_order(heard.timeline, kept)
     findings = chain(
         suggest_visible(dataset.findings, texts),
         kind.check(dataset, kind.make_options(dataset.options), runner),
@@ -60,14 +66,14 @@ def check(
         heard.findings,
         check_mojibake(texts, runner),
         check_languages(texts if kind.is_prose else {}, sides, dataset.options, runner),
-        check_repeats(kept, kind, sides, heard.timeline, runner),
-        check_speakers(kept),
+        check_repeats(cut, kind, sides, timeline, runner),
+        check_speakers(cut),
         check_corrected(dataset, kept),
         check_ids(dataset, kept, runner),
         check_empty(dataset.rows, kept),
         check_lengths(dataset.rows, _optional_fields(dataset)),
         check_loss(dataset.rows, dataset.options.get("truncate")),
-        check_shifts(kept),
+        check_shifts(cut),
         rule_findings(dataset, runner),
     )
     files = {name: at for at, name in enumerate(dataset.files)}
@@ -75,8 +81,25 @@ def check(
     def place(finding: Finding) -> tuple[int, int, int]:
         return files.get(finding.file or "", -1), finding.line or 0, finding.position or 0
 
-    found = sort_findings(dataset, sorted(findings, key=place))
+    found = sort_findings(dataset, _in_cut_splits(dataset, sorted(findings, key=place)))
     return CheckResult(dataset, tuple(found.open), tuple(found.accepted), tuple(found.excluded), heard.notes)
+
+
+def _in_cut_order(timeline: Timeline, kept: Mapping[str, Corpus]) -> Timeline:
+    firsts = dict(zip(kept, offsets_of(np.array(list(map(len, kept.values())))), strict=False))
+    return timeline.take(np.concatenate([firsts[home] + rows for home, rows in parted(kept).values()]))
+
+
+def _in_cut_splits(dataset: Dataset, findings: list[Finding]) -> list[Finding]:
+    """Under `holdout`, a finding on a sound row names the split that this goes to."""
+    if not holds_out(dataset.rows):
+        return findings
+    index, parts = RowIndex(dataset), parted(dataset.rows)
+    for split, which, rows in index.sound_rows(list(map(index.place, findings))):
+        for name in (name for name, (home, _) in parts.items() if home == split):
+            for at in np.array(which, np.int64)[np.isin(rows, parts[name][1])].tolist():
+                findings[at] = replace(findings[at], split=name)
+    return findings
 
 
 def _without(rows: Corpus, dataset: Dataset, split: str) -> Corpus:

@@ -35,7 +35,7 @@ class Timeline:
     ends: IntArray
     channels: IntArray
 
-    def take(self, rows: BoolArray) -> Timeline:
+    def take(self, rows: BoolArray | IntArray) -> Timeline:
         return Timeline(*(column[rows] for column in vars(self).values()))
 
     def added_to(self, corpora: Sequence[Corpus]) -> list[Corpus]:

@@ -13,6 +13,7 @@ from loaders.batching.settings import Batching, whole_number
 from loaders.classic.batches import Batches, Source, open_dataset, split_name, vocab_of
 from loaders.core import Dataset, Field, Vocab
 from loaders.core.arrays import Array, to_numpy
+from loaders.core.holdout import home_split
 from loaders.loader import Loader
 
 _END = "<eos>"
@@ -83,7 +84,7 @@ def kbqa(
         _encoder_steps(dataset, name, t_encoder),
         layout_ids,
         to_numpy(corpus.attributes["question"]),
-        dataset.rows[name].fields["answers"],
+        dataset.rows[home_split(dataset, name)].fields["answers"],
     )
 
 

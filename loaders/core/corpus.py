@@ -83,6 +83,8 @@ class Corpus:
     classes: tuple[str, ...] = ()
     #: Reads the examples' rows from their files again.
     source: RowSource | None = None
+    #: Before the option `holdout` has cut a training split: which of its rows go to dev.
+    held_out: BoolArray | None = None
 
     def __post_init__(self) -> None:
         counts = {name: len(column) for name, column in self.fields.items()}
@@ -214,6 +216,7 @@ class Corpus:
             attributes={name: column.take(picked) for name, column in self.attributes.items()},
             truncated={name: lost[picked] for name, lost in self.truncated.items()},
             label=None if self.label is None else self.label[picked],
+            held_out=None if self.held_out is None else self.held_out[picked],
         )
 
     @property

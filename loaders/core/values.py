@@ -52,6 +52,9 @@ def _as(value: Any, hint: Any) -> Any:
             return tuple(
                 str(i) if of_names and type(i) is int else convert(i, get_args(hint)[0]) for i in items
             )
+    elif hint is float and text is not None and text.endswith("%"):
+        # By its exponent, as dividing by 100 would make 0.07% into 0.0007000000000000001.
+        return float(f"{text[:-1].strip()}e-2")
     elif hint in (int, float):
         if isinstance(value, str | (Integral if hint is int else Real)) and not isinstance(value, bool):
             return hint(value)

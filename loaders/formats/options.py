@@ -1,4 +1,4 @@
-"""The options that say which files to read and how they are written. Each kind's own extend these."""
+"""The options that say which rows to read and how they are written. Each kind's own extend these."""
 
 from dataclasses import dataclass
 
@@ -15,9 +15,17 @@ _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"
 class FileOptions:
     #: Names or globs, relative to the folder that is opened: only these files are data.
     files: tuple[str, ...] | None = None
+    #: The share of the training split's rows that become the split `dev`.
+    holdout: float | None = None
+    #: A column, such as the speaker, whose equal values stay on one side.
+    holdout_by: str | None = None
 
     def __post_init__(self) -> None:
         """Each subclass checks its own options, and calls this for the others."""
+        if self.holdout is not None and not 0 < self.holdout < 1:
+            raise ValueError(f"holdout must be a share between 0 and 1 (0.02 is 2%), not {self.holdout:g}.")
+        if self.holdout_by is not None and self.holdout is None:
+            raise ValueError("holdout_by needs a share to hold out, such as holdout=0.02.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -75,6 +75,8 @@ class ReadContext:
     bookmarks: dict[str, list[Bookmark]] = field(default_factory=dict)
     #: Leaves out the rows that are not wanted, before any vocabulary is built.
     narrowed: Callable[[Corpus], Corpus] = lambda corpus: corpus
+    #: Says which rows are held out, so that they add nothing to a vocabulary.
+    marked: Callable[[Corpus], Corpus] = lambda corpus: corpus
 
     def read(self, sources: Sources, encode: Encode, slow: bool = False) -> dict[str, Corpus]:
         """Each split's corpus. `slow` says that `encode` loops in Python."""
@@ -153,7 +155,7 @@ class ReadContext:
         corpus = Corpus(fields, origin, sum(ledgers.values(), Ledger(0, 0)), merge_attributes(parts), split)
         if failed:
             corpus = corpus.take(~np.isin(read, list(failed))[origin.file_ids])
-        return Parsed(self.narrowed(corpus), findings)
+        return Parsed(self.marked(self.narrowed(corpus)), findings)
 
     def columns(self, source: Format, encode: Encode) -> dict[str, pa.Array]:
         """The `attributes` that `encode` gives for a file of no split, such as a knowledge base."""

@@ -34,7 +34,13 @@ def overlaid(base: Corpus, old: Corpus, new: Corpus) -> Corpus:
         for name, kind in types.items()
     }
     fields = {name: _joined(field, new.fields[name]) for name, field in base.fields.items()}
-    return Corpus(fields, origin, base.ledger + new.ledger - old.ledger, attributes, base.split).take(order)
+    both = Corpus(fields, origin, base.ledger + new.ledger - old.ledger, attributes, base.split)
+    if base.held_out is not None and new.held_out is not None:
+        # A corrected row stays on its side. One that could not be read had none.
+        sides, had_one = new.held_out.copy(), np.isin(coming, going)
+        sides[had_one] = base.held_out[keys.searchsorted(coming[had_one])]
+        both = replace(both, held_out=np.concatenate([base.held_out, sides]))
+    return both.take(order)
 
 
 def _keys(origin: Origin, files: tuple[str, ...]) -> IntArray:

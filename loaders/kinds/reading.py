@@ -22,6 +22,7 @@ from loaders.io.store import Store
 from loaders.io.tasks import Runner
 from loaders.io.text import head
 from loaders.kinds.context import Correcting, Parsed, ReadContext
+from loaders.kinds.holdout import marked, refuse_own_dev
 from loaders.kinds.meta import rows_where, where_of
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import Source
@@ -73,6 +74,9 @@ def read_spec(source: Source, context: ReadContext) -> Dataset:
     spec = source.spec
     if where := where_of(spec):
         context = replace(context, narrowed=partial(rows_where, source, where))
+    if spec.options.holdout:
+        refuse_own_dev(spec)
+        context = replace(context, marked=partial(marked, source, context.runner))
     dataset = KINDS[spec.kind].read(spec, context)
     files = tuple(dict.fromkeys(file.name for file in source.files))
     # A fault in a vocabulary comes first: it is the cause of those in the rows.

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from loaders.core import Corpus, DataError, Dataset, Field, Vocab
 from loaders.core.arrays import TEXT, matches
 from loaders.core.finding import raise_first_error
+from loaders.core.holdout import cut_splits
 from loaders.core.spelling import count_of, quote
 from loaders.core.splits import training_splits
 from loaders.core.vocab import MISSING
@@ -80,6 +81,7 @@ def training_vocab(
         raise ValueError(
             f"vocab_size must be more than the {len(specials.tokens)} special tokens, not {size}."
         )
+    splits = cut_splits(splits)
     names, counts = training_splits(splits), Counts()
     for field in (splits[split].fields[each] for split in names for each in (name, *others)):
         counts.add(field.token_table.filter(field.counts > 0), field.counts[field.counts > 0])

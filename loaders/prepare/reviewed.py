@@ -33,7 +33,7 @@ from loaders.kinds.source import source_of
 from loaders.kinds.source_rows import SourceRows
 from loaders.loading import locate
 from loaders.prepare.raw import RawFile
-from loaders.review.apply import ruled_places, without_excluded
+from loaders.review.apply import ruled_places, with_exclusions
 from loaders.review.places import ReviewFile, find_reviews
 from loaders.review.placing import corrections_of, with_decisions
 from loaders.review.rejected import open_lapses
@@ -134,7 +134,7 @@ class Reviews:
         made = [(_key(d), d, at) for d, at in dataset.decisions if d.action != "accept"]
         rows = defaultdict[str, dict[int, Texts | None]](dict)
         corrections = corrections_of(dataset)
-        obeying = without_excluded(replace(dataset, corrections=corrections), self.runner)
+        obeying = with_exclusions(replace(dataset, corrections=corrections), self.runner)
         for (name, line), texts in corrections.items():
             rows[name][line] = texts
         # An exclusion outranks a correction of the same row.

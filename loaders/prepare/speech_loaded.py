@@ -19,6 +19,7 @@ from loaders.audio.files import BadAudio
 from loaders.core import Corpus, DataError, Dataset, Finding
 from loaders.core.arrays import Array, row_blocks
 from loaders.core.finding import Place, raise_first_error
+from loaders.core.holdout import cut_rows
 from loaders.core.spelling import count_of, quote
 from loaders.core.vocab import MISSING
 from loaders.detect.splits import named_split
@@ -158,6 +159,7 @@ def _unknowns(dataset: Dataset) -> Iterator[str]:
 
 def left_out(dataset: Dataset, split: str) -> Tally:
     """The rows that reading or the review has left out. The ledger counts them, and findings place them."""
+    dataset = cut_rows(dataset)
     ledger, rows, tally = dataset[split].ledger, dataset.rows[split], Tally()
     for code, count in ledger.rejected.items():
         reason = code.replace("-", " ")

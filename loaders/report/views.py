@@ -96,11 +96,11 @@ def _coverage(dataset: Dataset, split: str) -> View:
 
 
 def _pinyin(dataset: Dataset, split: str) -> View:
-    graded, found = pinyin.grade_split(dataset, split), pinyin.homophones(dataset.rows[split])
-    misread = pinyin.misread(graded)
+    graded = pinyin.grade_split(dataset, split)
+    found, misread = pinyin.homophones(graded.corpus), pinyin.misread(graded)
     charts = {"Characters most often misread": misread_chart(misread)} if len(misread) else {}
     charts |= {"Homophones": homophones_chart(found)} if len(found.summary) else {}
-    sentence = pinyin.graded_sentence(graded, split)
+    sentence = pinyin.graded_sentence(graded)
     return View("Pinyin alignment", sentence, charts, found.summary, ("best_guess",))
 
 

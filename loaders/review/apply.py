@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from loaders.core import Dataset, Finding
+from loaders.core import Corpus, Dataset, Finding
 from loaders.core.arrays import IntArray
 from loaders.core.decisions import Decision, Rule
 from loaders.core.finding import Place
@@ -30,8 +30,8 @@ class Sorted:
 
 
 @collector_paused()
-def without_excluded(dataset: Dataset, runner: Runner) -> Dataset:
-    """A decision that has lapsed changes nothing, and is reported."""
+def with_exclusions(dataset: Dataset, runner: Runner) -> Dataset:
+    """With the rows that are `excluded`. A decision that has lapsed changes nothing, and is reported."""
     if dataset.review is None:
         return dataset
     index = RowIndex(dataset)
@@ -42,14 +42,7 @@ def without_excluded(dataset: Dataset, runner: Runner) -> Dataset:
     for rule, taken in taken_by(index, [r for r in dataset.rules if r.action == "exclude"], runner).items():
         ruled_out[rule] = _by_split(index, taken.rows[~out[taken.rows]])
         out[taken.rows] = True
-    excluded, splits = _by_split(index, np.flatnonzero(out)), dict(dataset.rows)
-    for split, gone in excluded.items():
-        if len(gone):
-            corpus, counts = splits[split], Counter[str]()
-            for rule, taken_rows in ruled_out.items():
-                counts[rule.code] += len(taken_rows[split])
-            kept = corpus.take(np.delete(np.arange(len(corpus)), gone))
-            splits[split] = replace(kept, ledger=corpus.ledger.exclude(len(gone), counts))
+    excluded = _by_split(index, np.flatnonzero(out))
     files = " and ".join(str(review.path) for review in dataset.reviews)
     corrects = f" and corrects {len(dataset.corrections):,}" if dataset.corrections else ""
     note = f"The review in {files} excludes {count_of(sum(map(len, excluded.values())), 'row')}{corrects}."
@@ -59,9 +52,20 @@ def without_excluded(dataset: Dataset, runner: Runner) -> Dataset:
         *missing_columns(dataset),
     )
     notes = (*dataset.notes, note)
-    return replace(
-        dataset, splits=splits, excluded=excluded, ruled_out=ruled_out, findings=findings, notes=notes
-    )
+    return replace(dataset, excluded=excluded, ruled_out=ruled_out, findings=findings, notes=notes)
+
+
+def kept_rows(dataset: Dataset) -> dict[str, Corpus]:
+    """Each split of `rows` without its `excluded` ones, which its ledger counts."""
+    splits = dict(dataset.rows)
+    for split, gone in dataset.excluded.items():
+        if len(gone):
+            corpus, counts = splits[split], Counter[str]()
+            for rule, taken_rows in dataset.ruled_out.items():
+                counts[rule.code] += len(taken_rows[split])
+            kept = corpus.take(np.delete(np.arange(len(corpus)), gone))
+            splits[split] = replace(kept, ledger=corpus.ledger.exclude(len(gone), counts))
+    return splits
 
 
 def _by_split(index: RowIndex, rows: IntArray) -> dict[str, IntArray]:

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Field, Vocab
 from loaders.core.arrays import offsets_of
+from loaders.core.holdout import cut_splits
 from loaders.core.splits import training_splits
 from loaders.core.vocab import MISSING
 from loaders.formats.lines import drop_blank
@@ -52,7 +53,9 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     splits = context.read(spec.splits, partial(_encode, tokenizer, separator), tokenizer.slow)
     if vocab is None:
         earlier = earlier_vocab("targets", context)
-        built = _build_vocab(counted_rows(splits, context), separator, options.vocab_size, earlier)
+        built = _build_vocab(
+            cut_splits(counted_rows(splits, context)), separator, options.vocab_size, earlier
+        )
         vocab = keep_ids(built, "targets", options.vocab_size, context)
     else:
         vocab = with_separator(vocab, separator, context)
@@ -88,6 +91,8 @@ def join_lines(corpus: Corpus, min_length: int) -> Corpus:
 
 
 def _both(targets: Field) -> dict[str, Field]:
+    # A line that is cut short has not ended, so truncation must not keep its separator.
+    targets = replace(targets, end_marks=0)
     return {"inputs": replace(targets, starts=targets.starts - 1, raw=None), "targets": targets}
 
 
@@ -99,7 +104,7 @@ def _encode(tokenizer: Tokenizer, separator: str, rows: Rows) -> Encoded:
     words, end = end_lines(replace(tokenizer.encode(texts), end_marks=0), separator)
     rows.drop(words.lengths == 0, "blank line")
     # Every chunk brings its own first separator, since the chunk before it may hold no row.
-    words = replace(words, values=np.insert(words.flat(), 0, end), starts=words.starts + 1)
+    words = replace(words, values=np.insert(words.flat(), 0, end), starts=words.starts + 1, end_marks=1)
     return {"targets": words}, {}
 
 

@@ -52,7 +52,7 @@ def attach(dataset: Dataset, spec: Spec, reopening: Reopening) -> Dataset:
         # LibriSpeech's names are unique, and the same whichever of its folders is opened.
         names = corpus.attributes["audio" if spec.toolkit == LIBRISPEECH else "path"]
         feats = replace(audio_field(clips, features, _hashes(names, clips)), settings=repr(features))
-        meta = _named(corpus.attributes, clips, spec) | {
+        meta = _named(corpus.attributes, clips) | {
             n: c for n, c in corpus.attributes.items() if n not in _OWN
         }
         splits[split] = replace(corpus, fields={"feats": feats, **corpus.fields}, attributes=meta)
@@ -159,11 +159,10 @@ def _hashes(names: pa.Array, clips: Clips) -> HashArray:
     return hashes
 
 
-def _named(meta: Mapping[str, pa.Array], clips: Clips, spec: Spec) -> dict[str, pa.Array]:
-    """The ids and speakers that a layout leaves to be understood: call.wav@1.5#0 is a start and a channel."""
+def _named(meta: Mapping[str, pa.Array], clips: Clips) -> dict[str, pa.Array]:
+    """The ids that a layout leaves to be understood: call.wav@1.5#0 is a start and a channel."""
     if "id" in meta:
-        is_named = spec.toolkit == LIBRISPEECH
-        return {"speaker": pc.replace_substring_regex(meta["id"], "-.*", "")} if is_named else {}
+        return {}
     ids = _marked(clips.paths, ~to_numpy(meta["whole"]), "@", clips.offsets)
     return {"id": _marked(ids, clips.channels != MIXED, "#", clips.channels)}
 

@@ -18,7 +18,7 @@ from loaders.kinds.context import Encoded, ReadContext
 from loaders.kinds.manifests import untranscribed
 from loaders.kinds.spec import Spec
 from loaders.kinds.speech import lhotse
-from loaders.kinds.speech.choices import Choices
+from loaders.kinds.speech.choices import LIBRISPEECH, Choices
 from loaders.kinds.speech.options import Options
 from loaders.kinds.speech.stretches import MAX_SECONDS, Stretches, from_columns
 from loaders.kinds.tokenizing import tokenizer_of
@@ -43,11 +43,23 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     choices: Choices = spec.choices
     readers = {"cuts": lhotse.from_cuts, "supervisions": lhotse.from_supervisions, "columns": from_columns}
     reader = partial(readers[choices.rows], choices)
+    if spec.toolkit == LIBRISPEECH:
+        reader = partial(_with_speakers, reader)
     tokenizer = tokenizer_of("labels", spec, context).verbatim()
     splits = context.read(spec.splits, partial(_encode, reader, tokenizer), tokenizer.slow)
     for split, corpus in splits.items():
         context.findings.extend(untranscribed(spec.splits[split], corpus))
     return Dataset("speech", _labelled(splits, tokenizer, spec, context))
+
+
+def _with_speakers(reader: Reader, rows: Rows) -> Stretches:
+    """LibriSpeech's ids begin with the speaker's number."""
+    found = reader(rows)
+    if "id" not in found.more:
+        return found
+    return replace(
+        found, more={"speaker": pc.replace_substring_regex(found.more["id"], "-.*", ""), **found.more}
+    )
 
 
 def too_long(seconds: float) -> str:

@@ -10,7 +10,7 @@ from loaders.tokenizers.options import TokenOptions
 from loaders.tokenizers.vocab_formats import VocabFormat
 
 #: Those that apply to TFRecords. The others are for audio and its transcripts.
-OF_RECORDS = ("files", "stride", "subsampling")
+OF_RECORDS = ("files", "holdout", "holdout_by", "stride", "subsampling")
 
 
 @dataclass(frozen=True)
