@@ -22,6 +22,7 @@ NAMES = (
     "checks",
     "shards",
     "planning",
+    "blend",
     "manifest",
     "subwords",
     "mfcc",

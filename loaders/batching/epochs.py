@@ -40,9 +40,11 @@ def plan_epoch(corpus: Corpus, batching: Batching, seed: int, epoch: int) -> tup
     unseen[filled.indices] = False
     dropped = {}
     left_out = {reason: np.unique(drawn[rows]) for reason, rows in slots.dropped.items()}
-    for reason, rows in {**too_long, **left_out, NOT_DRAWN: np.arange(len(corpus))}.items():
+    for reason, rows in (too_long | left_out).items():
         if len(rows := rows[unseen[rows]]):
             dropped[reason], unseen[rows] = rows, False
+    if unseen.any():
+        dropped[NOT_DRAWN] = np.flatnonzero(unseen)
     problems = [*unfit, *quotas.misses()]
     return replace(filled, dropped=dropped, notes=(*problems, *slots.notes)), [*problems, *unmet]
 
@@ -95,8 +97,8 @@ def _spread(plan: Plan, blend: Blend, rng: EpochRng) -> IntArray:
     """
     steps, count = len(plan), len(blend.sources)
     cells = np.repeat(np.arange(steps) * count, np.diff(plan.offsets)) + blend.source_numbers(plan.indices)
-    amounts = np.bincount(cells, blend.amounts(blend.mix.by)[plan.indices], steps * count)
-    amounts = amounts.reshape(steps, count)
+    weights = None if blend.mix.by == "examples" else blend.amounts(blend.mix.by)[plan.indices]
+    amounts = np.bincount(cells, weights, steps * count).reshape(steps, count)
     parts = np.rint(_PARTS * amounts / np.maximum(amounts.sum(axis=1, keepdims=True), 1)).astype(np.int64)
     groups = plan.buckets.astype(np.int64)
     for own in parts.T:

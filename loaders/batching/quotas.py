@@ -155,7 +155,9 @@ def _quota(
     lengths = [each[rows] for each in sizes.fields.values()]
 
     def sorted_by(first: IntArray, second: IntArray) -> Quota:
-        groups = _dense(_dense(first) * (int(_dense(second).max()) + 1) + _dense(second))
+        groups = _dense(first)
+        if np.ptp(second) and not np.array_equal(first, second):
+            groups = _dense(groups * (int(second.max()) + 1) + second)
         order = stable_order(groups) if rng is None else rng.order(groups)
         return Quota(rows[order], count, phase, *_range(own[order], count))
 
@@ -178,8 +180,8 @@ def _range(amounts: IntArray, count: int) -> tuple[int, int]:
     size = len(amounts)
     laps, rest = divmod(count, size)
     whole = laps * int(amounts.sum())
-    if not rest:
-        return whole, whole
+    if not rest or not np.ptp(amounts):
+        return (whole + rest * int(amounts[0]),) * 2
     # Example r comes once more under the `rest` starts from r x count on, which go round in a circle.
     coming = np.bincount(np.arange(size) * count % size, amounts, size)
     sums = np.concatenate([coming[size - rest :], coming]).cumsum()

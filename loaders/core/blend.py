@@ -92,7 +92,12 @@ class Blend(Corpus):
 
     def source_numbers(self, rows: IntArray) -> IntArray:
         """For each of these examples, the place of its source among `sources`."""
-        return np.searchsorted(self.firsts, rows, side="right") - 1
+        return self._source_numbers[rows]
+
+    @cached_property
+    def _source_numbers(self) -> IntArray:
+        count = len(self.sources)
+        return np.repeat(np.arange(count, dtype=np.min_scalar_type(-count)), np.diff(self.firsts))
 
     def source_of(self, row: int) -> tuple[str, int]:
         """The name of an example's source, and its index there."""
