@@ -23,6 +23,7 @@ NAMES = (
     "leaks",
     "shards",
     "planning",
+    "blend",
     "manifest",
     "subwords",
     "mfcc",
