@@ -21,6 +21,7 @@ from app.view import View
 from loaders.analysis import findings as tables
 from loaders.analysis.choices import Choice, choices
 from loaders.analysis.drift import shifted_pairs
+from loaders.analysis.near_copies import near_copy
 from loaders.analysis.pinyin import grade_split
 from loaders.charts import ruby
 from loaders.checks.codes import MEANINGS, meaning
@@ -139,6 +140,9 @@ def _show_finding(dataset: Dataset, group: Group, finding: Finding, editable_at:
         st.html(rows.shifted_html(pairs))
     elif finding.overlap:
         st.html(rows.overlap_html("This row", finding.overlap))
+    elif texts := near_copy(dataset, matcher, finding):
+        st.html(rows.marked_html(texts))
+        ui.note("Marked: where they differ.")
     elif around := (
         tables.with_twins(dataset, matcher, finding) or cached(tables.context, dataset, matcher, finding)
     ):

@@ -18,6 +18,7 @@ from loaders.checks.words import character_spans
 from loaders.core import Corpus, DataError, Dataset, Finding
 from loaders.core.arrays import Array, IntArray, offsets_of
 from loaders.core.finding import Excerpt, Overlap
+from loaders.core.holdout import cut_rows, cut_splits
 from loaders.core.spelling import count_of, quote, visible
 from loaders.core.splits import is_held_out
 from loaders.io.access import file_in
@@ -44,13 +45,16 @@ def check_against_datasets(
 ) -> list[Finding]:
     """The rows of `splits` that hold a passage of the named splits of other datasets, of any kinds.
 
+    Splits go by the names that training has for them, as `dev` under `holdout`.
     Rows that a review excludes are left out on both sides. Findings that it accepts are not.
     """
     runner = runner or Runner()
-    loaded = [loaded_benchmark(name, map(other.kept_rows, own)) for name, (other, own) in benchmarks.items()]
-    return list(
-        _contaminated(map(dataset.kept_rows, splits), [_sought(each, runner) for each in loaded], runner)
-    )
+    loaded = (loaded_benchmark(name, _kept(other, own)) for name, (other, own) in benchmarks.items())
+    return list(_contaminated(_kept(dataset, splits), [_sought(each, runner) for each in loaded], runner))
+
+
+def _kept(dataset: Dataset, splits: Iterable[str]) -> Iterator[Corpus]:
+    return map(cut_rows(dataset).kept_rows, splits)
 
 
 def check_benchmarks(
@@ -77,7 +81,7 @@ def check_benchmarks(
     if not benchmarks:
         return findings, []
     own_files = frozenset().union(*(benchmark.paths for benchmark in benchmarks))
-    corpora = [_outside(own_files, corpus, dataset.root) for corpus in dataset.rows.values()]
+    corpora = [_outside(own_files, corpus, dataset.root) for corpus in cut_splits(dataset.rows).values()]
     sought = [_sought(benchmark, runner) for benchmark in benchmarks]
     notes = list(map(_note, sought))
     return [*findings, *_contaminated(corpora, sought, runner)], notes

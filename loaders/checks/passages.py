@@ -34,6 +34,8 @@ from loaders.io.tasks import Runner
 
 #: In words: a run that shows a leak; a whole text that does; and an item that does if it is all of a text.
 RUN, WHOLE, ALONE = 13, 8, 4
+# An item of fewer words than `WHOLE` counts whole too if they are long: so many words, and bytes.
+_LONG_WORDS = 6, 36
 # Anybody may count from 1 to 13.
 _MOST_NUMBERS = 0.75
 # `WHOLE` words are an instruction if so many different texts hold them.
@@ -215,10 +217,10 @@ class _Measured:
         firsts, stops = self.runs(WHOLE, self.words.firsts[1:][self.owners])
         return firsts, stops, self.letters.hashes(self.letters.offsets[firsts], self.letters.offsets[stops])
 
-    def reach(self, firsts: IntArray, stops: IntArray, count: int) -> BoolArray:
-        """Which stretches have `count` words, and enough letters to be looked up."""
-        has_opening = self.letters.offsets[stops] - self.letters.offsets[firsts] >= OPENING
-        return np.asarray(has_opening & (self.weights[stops] - self.weights[firsts] >= count * WORD))
+    def reach(self, firsts: IntArray, stops: IntArray, count: int, least_bytes: int = OPENING) -> BoolArray:
+        """Which stretches have `count` words. One with fewer bytes than an opening cannot be looked up."""
+        is_long = self.letters.offsets[stops] - self.letters.offsets[firsts] >= least_bytes
+        return np.asarray(is_long & (self.weights[stops] - self.weights[firsts] >= count * WORD))
 
     def passages(self, firsts: IntArray, stops: IntArray, alone: bool = False) -> Array:
         offsets, passages = self.letters.offsets, np.zeros(len(firsts), PASSAGE)
@@ -259,6 +261,7 @@ def _passages(common: _Common, task: tuple[pa.Array, BoolArray, BoolArray]) -> A
         left[passages["text"]] = False
     firsts, stops = words.firsts[:-1], words.firsts[1:]
     whole = left & measured.reach(firsts, stops, WHOLE)
+    whole |= left & is_main & measured.reach(firsts, stops, *_LONG_WORDS)
     alone = left & ~whole & is_main & measured.reach(firsts, stops, ALONE)
     found.append(measured.passages(firsts[whole], stops[whole]))
     found.append(measured.passages(firsts[alone], stops[alone], alone=True))

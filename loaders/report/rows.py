@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
+from itertools import starmap
 
 from loaders.analysis.drift import ShiftedPair
 from loaders.analysis.findings import Context
@@ -27,9 +28,9 @@ STYLE = """
 .bl-rows.bl-shifted .bl-matches { background: #2fb5a026; }
 .bl-rows.bl-shifted tr + tr td { border-top: 1px solid #8a93a533; }
 .bl-rows.bl-shifted small { opacity: 0.7; white-space: nowrap; }
-.bl-rows.bl-overlap th:first-child, .bl-rows.bl-overlap th { width: 50%; }
-.bl-rows.bl-overlap td { opacity: 1; }
-.bl-rows.bl-overlap mark { background: #f2c23066; color: inherit; }
+.bl-rows.bl-marked th:first-child, .bl-rows.bl-marked th { width: 50%; }
+.bl-rows.bl-marked td { opacity: 1; }
+.bl-rows.bl-marked mark { background: #f2c23066; color: inherit; }
 """
 
 
@@ -62,10 +63,18 @@ def shifted_html(pairs: Sequence[ShiftedPair]) -> str:
 
 def overlap_html(place: str, overlap: Overlap) -> str:
     """The row at `place` beside the benchmark's, with the words that they share marked."""
-    titles = place, f"Benchmark: {overlap.file}:{overlap.line}"
-    head = "".join(f"<th>{escape(visible(title))}</th>" for title in titles)
-    cells = "".join(
-        "<td dir=auto>{}<mark>{}</mark>{}</td>".format(*(escape(visible(piece)) for piece in excerpt))
-        for excerpt in (overlap.here, overlap.there)
+    excerpts = {place: overlap.here, f"Benchmark: {overlap.file}:{overlap.line}": overlap.there}
+    return marked_html(
+        {title: [(e.before, False), (e.shared, True), (e.after, False)] for title, e in excerpts.items()}
     )
-    return f'<table class="bl-rows bl-overlap"><tr>{head}</tr><tr>{cells}</tr></table>'
+
+
+def marked_html(texts: Mapping[str, Sequence[tuple[str, bool]]]) -> str:
+    """Texts side by side under their titles. Each comes in pieces, of which some are marked."""
+
+    def piece(text: str, is_marked: bool) -> str:
+        return f"<mark>{escape(visible(text))}</mark>" if is_marked else escape(visible(text))
+
+    head = "".join(f"<th>{escape(visible(title))}</th>" for title in texts)
+    cells = "".join(f"<td dir=auto>{''.join(starmap(piece, pieces))}</td>" for pieces in texts.values())
+    return f'<table class="bl-rows bl-marked"><tr>{head}</tr><tr>{cells}</tr></table>'

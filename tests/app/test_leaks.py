@@ -1,6 +1,9 @@
 """Adding and removing benchmarks on the Findings page."""
 
+import random
+
 from tests.app.helpers import action, open_app, run, text
+from tests.checks.helpers import prose
 from tests.corpora.helpers import skip, write
 
 ITEM = "Which river flows through the capital of Hungary?"
@@ -26,3 +29,11 @@ def test_a_benchmark_is_added_shown_beside_the_row_missed_and_removed(tmp_path, 
     assert skip(root / "data").benchmarks == ()
     run(action(app, "undo").click())
     assert skip(root / "data").benchmarks == (root / "quiz.txt",)
+
+
+def test_a_near_copy_shows_where_it_differs_however_long_it_is(tmp_path):
+    long = prose(random.Random(0), 400)
+    app = open_app(
+        "findings", write(tmp_path, {"train.txt": f"{long}\n{long} Subscribe\n"}), group="similar-text"
+    )
+    assert any("<mark> Subscribe</mark>" in each.proto.body for each in app.get("html"))

@@ -103,6 +103,7 @@ def test_case_spacing_and_punctuation_hide_nothing(tmp_path):
         ),
         ("Which river flows through Budapest?", "Question: {}", False),
         ("Which river flows through Budapest?", "{}", True),
+        ("Which European capital straddles the Danube river?", "Question: {}", True),
         ("None of the above", "{}", False),
         ("Sum " + " ".join(map(str, range(100, 120))), "Count " + " ".join(map(str, range(100, 120))), False),
         ("小明每天早上步行去学校，路上要经过两座桥。", "他说每天早上步行去学校路上要经过的地方", True),
@@ -339,3 +340,12 @@ def test_each_benchmark_is_named_and_so_is_the_number_of_its_rows_that_cannot_be
     result = loaders.check(skip(project / "data"), against=against)
     assert [(f.line, f.pattern) for f in result.findings] == [(2, "sums/test.jsonl"), (3, "quiz/test.jsonl")]
     assert result.notes[1].endswith("of 3 rows. Of those, 1 is too short to be told from chance.")
+
+
+def test_a_split_that_is_held_out_has_only_its_own_rows(tmp_path, rng):
+    rows = as_lines(prose(rng, 20) for _ in range(40))
+    write(tmp_path, {"one/train.txt": rows, "other/train.txt": rows})
+    other = skip(tmp_path / "other", holdout=0.3)
+    findings = check_against_datasets(skip(tmp_path / "one"), ["train"], {"other": (other, ["dev"])})
+    assert 0 < len(findings) < 40
+    assert [finding.line for finding in findings] == list(other["dev"].origin.lines)
