@@ -48,13 +48,14 @@ def least_hashes(runs: HashArray, counts: IntArray, rows: IntArray, row_count: i
 
 def signatures(least: Array) -> Array:
     """A byte for each slot. An empty slot borrows from the next that is filled."""
-    # The high byte is the distance to the slot that lends, so that the nearest is the least.
-    slots = np.where(least == _EMPTY, SLOTS << 8, least & 255).astype(np.uint16)
-    for step in range(SLOTS.bit_length() - 1):
-        np.minimum(slots, np.roll(slots, -(1 << step), axis=1) + (256 << step), out=slots)
+    slots, is_empty = (np.ascontiguousarray(each.T) for each in (least.astype(np.uint8), least == _EMPTY))
+    keep = is_empty.view(np.uint8) * np.uint8(255)
+    own = slots & ~keep
+    # Twice around, since the last slots borrow from the first.
+    for slot in range(2 * SLOTS - 2, -1, -1):
+        slots[slot % SLOTS] = own[slot % SLOTS] | slots[(slot + 1) % SLOTS] & keep[slot % SLOTS]
     # Neighbours may have one lender, so a band is made of slots that lie far apart.
-    spread = slots.astype(np.uint8).reshape(-1, 4, _BANDS).transpose(0, 2, 1)
-    return np.ascontiguousarray(spread).reshape(-1, SLOTS)
+    return np.ascontiguousarray(slots.reshape(4, _BANDS, len(least)).T).reshape(-1, SLOTS)
 
 
 def candidates(signatures: Array, splits: IntArray, rows: IntArray) -> tuple[IntArray, IntArray]:

@@ -64,20 +64,28 @@ class CorpusTexts:
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
-        fields = () if is_chat(corpus) else content(corpus).fields.values()
-        self._fields = [_spaced(without_eos(field)) for field in fields if has_text(field)]
+        fields = [] if is_chat(corpus) else list(content(corpus).fields.values())
+        fields = [without_eos(field) for field in fields if has_text(field)]
+        #: For each field, whether it is quicker to work on its distinct words than on its text.
+        self.by_word = list(map(_is_by_word, fields))
+        self.fields = [_spaced(f) if own else f for f, own in zip(fields, self.by_word, strict=True)]
 
     @cached_property
     def sizes(self) -> IntArray:
         """Of each row in bytes, roughly."""
         if is_chat(self.corpus):
             return to_numpy(pc.binary_length(self.corpus.attributes["messages"]))
-        return np.asarray(sum(map(_sizes, self._fields))) if self._fields else np.zeros(0, np.int64)
+        return np.asarray(sum(map(_sizes, self.fields))) if self.fields else np.zeros(0, np.int64)
 
     def take(self, rows: IntArray) -> RowTexts:
         if is_chat(self.corpus):
             return RowTexts((self.corpus.attributes["messages"].take(rows),), are_chats=True)
-        return RowTexts(tuple(_spelled(field, rows) for field in self._fields))
+        return RowTexts(
+            tuple(
+                (_laid_out if own else _spelled)(f, rows)
+                for f, own in zip(self.fields, self.by_word, strict=True)
+            )
+        )
 
     def blocks(self, size: int) -> list[IntArray]:
         """All rows, in runs of about `size` bytes."""
@@ -90,20 +98,23 @@ def _sizes(field: Field) -> IntArray:
     return field.lengths.astype(np.int64) * (1 if field.style == "char" else _TOKEN_BYTES)
 
 
+def _is_by_word(field: Field) -> bool:
+    return field.raw is None and field.style == "word" and 0 < len(field.token_table) < field.lengths.sum()
+
+
 def _spaced(field: Field) -> Field:
     """With a space after each word of its table. Its rows' tokens then need only be laid end to end."""
-    if field.raw is not None or field.style != "word":
-        return field
     spaced = pc.binary_join_element_wise(field.token_table.cast(TEXT), *pa.array(["", " "], TEXT))
     return replace(field, token_table=spaced)
+
+
+def _laid_out(field: Field, rows: IntArray) -> pa.Array:
+    _, places, data = field.token_table.take(field.flat(rows)).buffers()
+    offsets = np.frombuffer(places, np.int64)[offsets_of(field.lengths[rows])]
+    return pa.Array.from_buffers(TEXT, len(rows), [None, pa.py_buffer(offsets), data])
 
 
 def _spelled(field: Field, rows: IntArray) -> pa.Array:
     if field.raw is None and field.style == "subword":
         return pa.array(map(field.text, rows.tolist()), TEXT)
-    if field.raw is None and field.style == "word":
-        tokens = field.token_table.take(field.flat(rows))
-        _, places, data = tokens.buffers()
-        offsets = np.frombuffer(places, np.int64)[offsets_of(field.lengths[rows])]
-        return pa.Array.from_buffers(TEXT, len(rows), [None, pa.py_buffer(offsets), data])
     return field.joined(rows).fill_null("")

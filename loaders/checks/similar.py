@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from loaders.checks import minhash
 from loaders.checks.copies import first_equal, where
 from loaders.checks.recordings import recording_hashes
 from loaders.checks.row_texts import STEP_BYTES, CorpusTexts, RowTexts
+from loaders.checks.word_hashes import WordHashes, hashing_tasks
 from loaders.checks.words import WORD, Words
 from loaders.core import Corpus, Finding
 from loaders.core.arrays import Array, HashArray, IntArray, mix, offsets_of, row_blocks, sum_rows
@@ -27,9 +29,9 @@ WITHIN, ACROSS = "within a split", "across splits"
 THRESHOLD = 0.8
 LEAST_WORDS = 25
 
-# A prompt or an answer says something else if so many words of it are replaced in one place.
+# A prompt or an answer says something else if a replacement in it takes out or puts in so many words.
 _REPLACED_WORDS = 3
-_TASK_BYTES = 1 << 21
+_TASK_BYTES = 1 << 20
 # While pairs are compared, a run's hash gives its highest bits to the number of its pair.
 _PAIR_BITS = 16
 
@@ -47,12 +49,13 @@ class _Rows:
 
     def __init__(self, corpora: Sequence[Corpus], runner: Runner) -> None:
         self.texts = [CorpusTexts(corpus) for corpus in corpora]
-        blocks = [(split, rows) for split, own in enumerate(self.texts) for rows in own.blocks(_TASK_BYTES)]
+        by_split = [texts.blocks(_TASK_BYTES) for texts in self.texts]
+        blocks = [(split, rows) for split, own in enumerate(by_split) for rows in own]
         # Room for all rows. What short rows leave unused is never touched, and so takes no memory.
         room = sum(len(rows) for _, rows in blocks)
         splits, rows, keys = np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.uint64)
         signatures, count = np.empty((room, minhash.SLOTS), np.uint8), 0
-        tasks = (self.texts[split].take(own) for split, own in blocks)
+        tasks = chain.from_iterable(map(hashing_tasks, self.texts, by_split))
         results = runner.map(sign, tasks, "Looking for similar texts", total=len(blocks))
         for (split, own), signed in zip(blocks, results, strict=True):
             new = slice(count, count := count + len(signed.rows))
@@ -107,23 +110,26 @@ def check_similar(
         yield corpus.finding(row, SIMILAR, "warning", message, twins=found, pattern=pattern)
 
 
-def sign(texts: RowTexts) -> Signed:
-    found = []
-    for first, step in texts.steps():
-        parts = step.parts()
-        words = Words.of(parts.texts)
-        hashes = words.hashes()
-        runs, counts = minhash.shingles(hashes, words.counts)
-        # A system prompt goes to a row that nobody reads.
-        rows = np.where(parts.is_system, len(step), parts.rows)
-        weights = sum_rows(words.weights(), words.counts)
-        is_long = np.bincount(rows, weights, len(step) + 1)[:-1] >= LEAST_WORDS * WORD
-        long = np.flatnonzero(is_long & (np.bincount(rows, counts, len(step) + 1)[:-1] > 0))
-        least = minhash.least_hashes(runs, counts, rows, len(step) + 1)
-        keys = np.zeros(len(step), np.uint64)
-        np.add.at(keys, parts.rows, mix(sum_rows(runs, counts) + sum_rows(hashes, words.counts)))
-        found.append((first + long, keys[long], minhash.signatures(least[long])))
-    return Signed(*map(np.concatenate, zip(*found, strict=True)))
+def sign(task: RowTexts | WordHashes) -> Signed:
+    if isinstance(task, WordHashes):
+        return _signed(task, 0)
+    steps = [_signed(WordHashes.of(step), first) for first, step in task.steps()]
+    return Signed(*map(np.concatenate, zip(*steps, strict=True)))
+
+
+def _signed(words: WordHashes, first: int) -> Signed:
+    runs, counts = minhash.shingles(words.hashes, words.counts)
+    # System prompts go to one more row, which nobody reads.
+    rows, room = np.where(words.is_system, words.row_count, words.rows), words.row_count + 1
+    is_long = (np.bincount(rows, words.weights, room) >= LEAST_WORDS * WORD) & (
+        np.bincount(rows, counts, room) > 0
+    )
+    long = np.flatnonzero(is_long[:-1])
+    keys = np.zeros(words.row_count, np.uint64)
+    np.add.at(keys, words.rows, mix(sum_rows(runs, counts) + sum_rows(words.hashes, words.counts)))
+    return Signed(
+        first + long, keys[long], minhash.signatures(minhash.least_hashes(runs, counts, rows, room)[long])
+    )
 
 
 def _similar_pairs(rows: _Rows, runner: Runner) -> Iterator[tuple[int, int, float]]:
@@ -207,6 +213,8 @@ def _says_something_else(one: HashArray, other: HashArray) -> bool:
     if one.tobytes() == other.tobytes():
         return False
     shorter, ours, theirs, kept = min(len(one), len(other)), 0, 0, 0
+    # In a short question, another name is another question.
+    most = _REPLACED_WORDS if shorter >= LEAST_WORDS else 2
     for edit in Levenshtein.opcodes(one.tolist(), other.tolist()):
         size = edit.src_end - edit.src_start
         if edit.tag == "equal":
@@ -215,7 +223,6 @@ def _says_something_else(one: HashArray, other: HashArray) -> bool:
                 ours = theirs = 0
             continue
         ours, theirs = ours + size, theirs + edit.dest_end - edit.dest_start
-        # In a short question, another name is another question.
-        if min(ours, theirs) >= _REPLACED_WORDS or (shorter < LEAST_WORDS and ours * theirs > 1):
+        if ours and theirs and max(ours, theirs) >= most:
             return True
     return 2 * kept <= shorter and kept < shorter

@@ -29,11 +29,12 @@ def similar_rows(folder, files, **options):
     return list(check_similar(skip(write(folder, files), **options).rows, [], Runner(1)))
 
 
-def test_the_rows_and_their_shares_are_those_that_python_sets_give(tmp_path, rng, monkeypatch):
+@pytest.mark.parametrize("tokenizer", ["whitespace", "character"])
+def test_the_rows_and_their_shares_are_those_that_python_sets_give(tmp_path, rng, monkeypatch, tokenizer):
     monkeypatch.setattr(similar, "_TASK_BYTES", 20_000)
     rows = [prose(rng, rng.randint(25, 150)) for _ in range(200)]
     rows += [f"{changed(row, rng, rng.randrange(3))} {prose(rng, rng.randint(1, 12))}" for row in rows]
-    rng.shuffle(rows)
+    rows = [row.replace(" ", rng.choice(["-", " - ", ", "]), 9) for row in rng.sample(rows, len(rows))]
     runs = dict(enumerate((runs_of(row, 5) for row in rows), 1))
     shares = {
         (b, a): 100 * len(runs[a] & runs[b]) // len(runs[a] | runs[b])
@@ -41,7 +42,7 @@ def test_the_rows_and_their_shares_are_those_that_python_sets_give(tmp_path, rng
         if runs[a] & runs[b]
     }
     expected = sorted((*pair, f"{share}%") for pair, share in shares.items() if share >= 80)
-    findings = similar_rows(tmp_path, {"train.txt": as_lines(rows)})
+    findings = similar_rows(tmp_path, {"train.txt": as_lines(rows)}, kind="lm", tokenizer=tokenizer)
     assert 50 < len(expected) < 150
     assert [(f.line, f.twins[0][1], f.message.split()[3]) for f in findings] == expected
 
@@ -78,7 +79,7 @@ def test_excluding_takes_every_training_copy_of_a_test_row_and_the_later_of_two_
 def test_chats_are_not_alike_for_a_system_prompt_a_template_or_a_context(tmp_path, rng):
     system, template, context, answer = (prose(rng, 300) for _ in range(4))
     rows = [chat(prose(rng, 12), prose(rng, 15), system=system) for _ in range(5)]
-    rows += [chat(f"{template} {prose(rng, 6)}", "positive") for _ in range(5)]
+    rows += [chat(f"{template} {prose(rng, n)}", "positive") for n in (6, 1, 9, 4, 3)]
     rows += [
         chat(f"{context} When was {name} born?", year) for name, year in (("Ada", "1815"), ("Bo", "1902"))
     ]
