@@ -50,9 +50,7 @@ def check_audio(dataset: Dataset, runner: Runner) -> Heard:
             heard.faults[row] = BadAudio(MISSING, stamps.reason(files[row]))
         findings += [*heard.broken(), *heard.durations(), *heard.rates(), *heard.levels()]
     else:
-        # A manifest may be checked away from its audio, but not by someone who says where that is.
-        severity: Severity = "error" if options.audio_root else "warning"
-        findings.append(Finding("missing-audio", severity, _all_absent(manifest, stamps)))
+        findings.append(Finding("missing-audio", "error", _all_absent(manifest, stamps)))
     if (decoded != present).any():
         needed = f"decode_hours={seconds[present].sum() // 3600 + 1:.0f}"
         notes.append(

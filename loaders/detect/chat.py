@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from loaders.core import DataError
+from loaders.core import DataError, Question
 from loaders.core.spelling import listed
 from loaders.detect.columns import (
     as_cell,
@@ -22,7 +22,7 @@ from loaders.detect.columns import (
     with_named,
 )
 from loaders.detect.containers import open_tables
-from loaders.detect.judged import is_repeated, judged_of, merged
+from loaders.detect.judged import are_listed, are_ranked, is_repeated, judged_of, merged
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.lists import exchange_columns
 from loaders.detect.samples import judge_shards, sampled
@@ -95,6 +95,13 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     found = judge_shards(list(by_path), lambda file: judged_in(by_path[file], options, named))
     judged = merged(found.values())
     spec, questions = spec_of("chat", layout, tables, options, judged)
+    if not (judged or options.columns):
+        of_lists = judge_shards(
+            list(by_path), lambda f: _ask_about_listed_answers(by_path[f], options, spec.confirming)
+        )
+        if asked := next(filter(None, of_lists.values()), None):
+            # The answer names columns, and would so settle the other question unasked.
+            questions = [replace(asked[0], text=" ".join(each.text for each in (*asked, *questions)))]
     columns, notes = dict(spec.columns), list[str]()
     for name, role in spec.columns.items():
         plain = name.strip().lower()
@@ -146,9 +153,42 @@ def spec_of(
 def judged_in(table: Table, options: AnyOptions, named: bool) -> Judged | None:
     """The columns that judge its answers, if it has any."""
     if options.columns:
-        return Judged.named(options.columns) if is_chat(table, options, named) else None
-    judged = judged_of(_sample(table, options), named)
+        if not is_chat(table, options, named):
+            return None
+        return Judged.named(options.columns) or _ranked_among(table, options)
+    judged = judged_of(_sample(table, options), named, isinstance(table, Delimited))
     return judged if judged and (judged.sides or is_chat(table, options, named)) else None
+
+
+def _ranked_among(table: Table, options: AnyOptions) -> Judged | None:
+    """If the answer among the named columns lists a better and a worse one."""
+    names = [name.strip().lower() for name in options.columns or ()]
+    texts = [name for name in names if name not in (*SETTINGS, "history")]
+    if len(texts) < 2:
+        return None
+    answer, is_preference = (pair_of(texts) or texts)[-1], isinstance(options, PreferenceOptions)
+    sample = {name.strip().lower(): values for name, values in _sample(table, options).items()}
+    if (is_preference or answer == "output") and are_ranked(sample.get(answer, ()), is_preference):
+        return Judged(tuple(name for name in names if name != answer), (answer,))
+    return None
+
+
+def _ask_about_listed_answers(
+    table: Table, options: Options, confirming: Mapping[str, str]
+) -> list[Question]:
+    """In JSON, a list of answers would be told from a text. In CSV, each of them would carry loss."""
+    sample = _sample(table, options) if isinstance(table, Delimited) else {}
+    read = {name.strip().lower(): name for name in sample if name in confirming["columns"].split(",")}
+    if not (pair := pair_of(read)) or not are_listed(values := sample[read[pair[1]]]):
+        return []
+    text = f"The column {read[pair[1]]} holds lists of texts. Is each list one answer, as it is written?"
+    answers = [confirming]
+    if are_ranked(values, json_too=True):
+        text += " Or does it hold a better answer and then a worse one?"
+        answers.append({**confirming, "kind": "preference"})
+    else:
+        answers.append({**confirming, "kind": "table"})
+    return [Question(text, answers, "choose-columns", table.file.name)]
 
 
 class _Columns(NamedTuple):

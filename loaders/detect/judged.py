@@ -9,6 +9,7 @@ from typing import Any
 from loaders.detect.cells import column_type
 from loaders.detect.columns import as_cell, common
 from loaders.formats.rows import Sample
+from loaders.formats.written import is_json, written_texts
 from loaders.kinds.chat.judged import (
     PROMPTS,
     TRUTHS,
@@ -22,8 +23,11 @@ from loaders.kinds.chat.judged import (
 from loaders.kinds.chat.turns import LISTS, SETTINGS, chat_columns, pair_of
 
 
-def judged_of(found: Sample, named: bool) -> Judged | None:
-    """`named` says that the user calls it a chat or preference data, so that looser names count too."""
+def judged_of(found: Sample, named: bool, untyped: bool) -> Judged | None:
+    """`named` says that the user calls it a chat or preference data, so that looser names count too.
+
+    An `untyped` file, such as CSV, can hold a list only as text.
+    """
     sample = {name.strip().lower(): values for name, values in found.items()}
     tops = list(dict.fromkeys(name.partition(".")[0] for name in sample))
     if not named and "input_ids" in tops:
@@ -32,7 +36,7 @@ def judged_of(found: Sample, named: bool) -> Judged | None:
     sides, has_prompt = side_columns(tops), not usual.isdisjoint(PROMPTS)
     if not usual.isdisjoint(sides) and all(_holds_answers(sample, name, has_prompt) for name in sides):
         return Judged((*_prompt_columns(sample, tops, sides), *SETTINGS), sides)
-    if "instruction" in tops and _mostly(list(map(is_ranked, sample.get("output", ())))):
+    if "instruction" in tops and are_ranked(sample.get("output", ()), named and untyped):
         return Judged((*_prompt_columns(sample, tops, ()), *SETTINGS), ("output",))
     verdict = next((name for name in VERDICTS if is_verdict(sample.get(name, ()))), None)
     if verdict and (pair_of(usual, named) or not usual.isdisjoint(LISTS)):
@@ -46,6 +50,19 @@ def merged(found: Iterable[Judged | None]) -> Judged | None:
         return None
     alike = (own for own in each if (own.sides, own.verdict) == (each[0].sides, each[0].verdict))
     return replace(each[0], columns=tuple(dict.fromkeys(name for own in alike for name in own.columns)))
+
+
+def are_ranked(values: Sequence[Any], json_too: bool) -> bool:
+    """Whether most list two answers. A text in JSON may be one answer, but pandas wrote one in Python."""
+    ranked = [value for value in values if is_ranked(value)]
+    if 2 * len(ranked) <= len(values):
+        return False
+    return json_too or not all(isinstance(value, str) and is_json(value) for value in ranked)
+
+
+def are_listed(values: Sequence[Any]) -> bool:
+    """Whether most are cells that spell a list of texts."""
+    return _mostly([isinstance(value, str) and bool(written_texts(value)) for value in values])
 
 
 def is_verdict(values: Sequence[Any]) -> bool:

@@ -40,7 +40,7 @@ from loaders.kinds.manifests import meta_columns
 from loaders.kinds.spec import Role, Spec
 from loaders.kinds.speech import lhotse
 from loaders.kinds.speech.choices import LIBRISPEECH, Choices, rate_question
-from loaders.kinds.speech.folders import finds_audio
+from loaders.kinds.speech.folders import finds_audio, finds_audio_below
 from loaders.kinds.speech.options import Options
 from loaders.kinds.speech.stretches import SLICE, TIMING, refuse_paths, unsupported
 
@@ -181,10 +181,12 @@ def _with_lengths(
 ) -> _Manifest:
     """Where the manifest lists no seconds, the audio's headers give them. Without audio, it must."""
     choices = manifest.choices
-    if lists_seconds(choices, sample):
-        return manifest
     names = {table.file.name: _audio_names(manifest, file) for file, table in manifest.tables.items()}
     if finds_audio(listing.root, layout.form, options, names):
+        return manifest
+    if finds_audio_below(listing.root, options, names):
+        return replace(manifest, choices=replace(choices, subfolders=True))
+    if lists_seconds(choices, sample):
         return manifest
     if counts_samples(choices, sample):
         rate = options.audio_rate or evident_rate(choices.columns, sample, layout.form)

@@ -60,7 +60,7 @@ def _judged(table: Table, options: Options, named: bool) -> Judged | None:
         return chat.judged_in(table, options, named)
     if not chat.is_chat(table, options, named):
         return None
-    return Judged.named(options.columns) or _by_place(options.columns)
+    return chat.judged_in(table, options, named) or _by_place(options.columns)
 
 
 def _by_place(columns: Sequence[str]) -> Judged | None:

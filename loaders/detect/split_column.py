@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+
+import pyarrow as pa
 
 from loaders.core import DataError, Question
 from loaders.core.splits import SPLIT_WORDS, role_of
@@ -20,9 +23,9 @@ _MOST_VALUES = 20
 
 
 def ask_about_split_column(spec: Spec) -> list[Question]:
-    """It is known by its name, or by values such as train and test.
+    """It is known by its name, or by first values such as train and test. Then all its rows are read.
 
-    A file is not asked about if it is named as the one split that its first rows are marked as.
+    A split is not asked about if all its rows are marked as what it is named.
     """
     columns = [name for name, role in spec.columns.items() if role == "meta"]
     split, formats = next(iter(spec.splits.items()), ("", ()))
@@ -36,25 +39,26 @@ def ask_about_split_column(spec: Spec) -> list[Question]:
         is_named = column.lower() in _NAMES
         if not is_named and 2 * sum(value.lower() in SPLIT_WORDS for value in values) < max(len(values), 1):
             continue
+        # A file that is sorted by split begins with only one.
+        values = _all_values(formats, column) or values
         roles = set(map(role_of, values))
-        if roles - {None} and roles != {role_of(split)} and (len(spec.splits) == 1 or len(roles) > 1):
-            # A file that is sorted by split may begin with any.
-            values = _all_values(first, column) or values
-            if not is_named and len(set(map(role_of, values)) - {None}) < 2:
-                continue
-            wheres = [f"{column}={value}" for value in sorted(values, key=lambda v: role_of(v) != "train")]
-            text = f"The column {column} says which split a row belongs to. Which rows should be read?"
-            answers = [{"where": where} for where in (wheres[0], ALL, *wheres[1:])]
-            return [Question(text, answers, "choose-rows", formats[0].file.name)]
+        if not roles - {None} or roles == {role_of(split)} or (len(spec.splits) > 1 and len(roles) == 1):
+            continue
+        if not is_named and len(roles - {None}) < 2:
+            continue
+        values.sort(key=lambda value: (role_of(value) != "train", role_of(value) is None))
+        wheres = [f"{column}={value}" for value in values[:_MOST_VALUES]]
+        text = f"The column {column} says which split a row belongs to. Which rows should be read?"
+        answers = [{"where": where} for where in (wheres[0], ALL, *wheres[1:])]
+        return [Question(text, answers, "choose-rows", formats[0].file.name)]
     return []
 
 
-def _all_values(form: Format, column: str) -> list[str]:
-    """Those of the whole file, so that each answer has rows."""
-    if not isinstance(form, Table):
-        return []
+def _all_values(formats: Sequence[Format], column: str) -> list[str]:
     values: dict[str, None] = {}
-    with suppress(DataError):
-        for _, part in form.column(column):
-            values |= dict.fromkeys(as_cell(cell).strip() for cell in part.unique().to_pylist())
-    return list(filter(None, values))[:_MOST_VALUES]
+    for table in (form for form in formats if isinstance(form, Table)):
+        with suppress(DataError):  # Reading says what is wrong with the file.
+            for _, part in table.column(column):
+                if not pa.types.is_nested(part.type):
+                    values |= dict.fromkeys(as_cell(cell).strip() for cell in part.unique().to_pylist())
+    return list(filter(None, values))

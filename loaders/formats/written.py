@@ -33,6 +33,13 @@ def written_turns(text: str) -> list[Any] | None:
     return value if isinstance(value, list) and all(isinstance(turn, dict) for turn in value) else None
 
 
+def written_texts(value: Any) -> list[str] | None:
+    """The texts that a value lists, also where it is a cell that spells the list."""
+    if isinstance(value, str) and value.startswith("["):
+        value = written_value(value)
+    return value if isinstance(value, list) and all(isinstance(each, str) for each in value) else None
+
+
 def is_json(text: str) -> bool:
     try:
         json.loads(text)
@@ -47,7 +54,16 @@ def _from_python(text: str) -> Any:
         text = f"[{', '.join(re.findall(STRING, text))}]"
     elif _SPACED_NUMBERS.fullmatch(text):
         text = f"[{', '.join(text[1:-1].split())}]"
-    return json.loads(json.dumps(ast.literal_eval(text.replace("}\n {", "}, {"))))
+    tree = ast.parse(text.replace("}\n {", "}, {").lstrip(" \t"), mode="eval")
+    return json.loads(json.dumps(ast.literal_eval(_ArraysAsLists().visit(tree))))
+
+
+class _ArraysAsLists(ast.NodeTransformer):
+    """A list inside a cell that came from Parquet is written `array([...], dtype=object)`. Nothing is run."""
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        is_array = isinstance(node.func, ast.Name) and node.func.id == "array" and len(node.args) == 1
+        return self.visit(node.args[0]) if is_array else node
 
 
 def _is_too_deep(value: list[Any] | dict[str, Any]) -> bool:

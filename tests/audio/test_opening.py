@@ -33,7 +33,7 @@ def test_lengths_are_enough_to_check_and_to_plan(tmp_path, layout):
     dataset = clean(tmp_path)
     assert (dataset.kind, lengths(dataset)) == ("speech", [100, 75, 125, 50, 150])
     found = [(f.code, f.severity, f.line) for f in loaders.check(dataset).findings]
-    assert found == [("missing-audio", "warning", None)]
+    assert found == [("missing-audio", "error", None)]
     loader = Loader(dataset["train"], Batching(batch_size=2))
     assert len(loader) == 2
     with pytest.raises(DataError, match="Missing audio"):

@@ -54,7 +54,7 @@ def test_a_missing_file_a_rushed_sentence_and_a_leak_are_each_found(tmp_path):
 def test_wholly_absent_audio_is_one_finding(tmp_path, name, cause):
     rows = [row(name.format(n), n) for n in range(5)]
     (finding,) = checked(tmp_path, {}, rows).findings
-    assert (finding.code, finding.severity, finding.line) == ("missing-audio", "warning", None)
+    assert (finding.code, finding.severity, finding.line) == ("missing-audio", "error", None)
     assert cause in finding.message
     assert faults(checked(tmp_path, {"audio_root": "."}, rows)) == [(None, "missing-audio", "error")]
     assert checked(tmp_path, {"kind": "table"}, rows).verdict == "ready"

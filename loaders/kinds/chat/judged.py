@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from loaders.core.languages import UNSPACED
 from loaders.core.spelling import quote
-from loaders.formats.written import WRITTEN_TURNS
+from loaders.formats.written import WRITTEN_TURNS, written_texts
 from loaders.kinds.chat.turns import LISTS, SETTINGS, Chat, arranged, as_list, to_chat
 
 #: The columns of the better and of the worse answer.
@@ -102,7 +102,7 @@ class Judged:
             return [written_turns(row[name]) for name in self.sides]
         if not is_ranked(both := row[self.sides[0]]):
             raise ValueError(f"{self.sides[0]} should list two answers, not {quote(str(both))}.")
-        return list(both)
+        return written_texts(both) or []
 
 
 def is_called_bad(row: Mapping[str, Any]) -> bool:
@@ -117,7 +117,7 @@ def side_columns(names: Collection[str]) -> tuple[str, ...]:
 
 def is_ranked(value: Any) -> bool:
     """Whether it lists two answers, of which the first is taken to be the better."""
-    return isinstance(value, list) and len(value) == 2 and all(isinstance(each, str) for each in value)
+    return len(written_texts(value) or ()) == 2
 
 
 def _lowered(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from loaders.kinds.chat.calls import (
     wrapped,
 )
 from loaders.kinds.chat.message import ROLES, SYSTEM_ROLES, as_message, is_plain, text_of
+from loaders.kinds.chat.speakers import with_roles
 
 #: The columns that hold a whole conversation.
 LISTS = ("messages", "conversations", "conversation")
@@ -99,7 +100,7 @@ def to_chat(source: Mapping[str, Any]) -> Chat:
         return Chat(given)
     row = {name.strip().lower(): value for name, value in source.items() if value is not None}
     if name := next((name for name in LISTS if row.get(name, "") != ""), None):
-        turns = _with_exchanges(as_list(row[name], name))
+        turns = _with_exchanges(with_roles(as_list(row[name], name)))
     elif pair := pair_of(row):
         asked, answer = (row[name] for name in pair)
         history = as_list(row.get("history") or [], "history")
@@ -111,7 +112,7 @@ def to_chat(source: Mapping[str, Any]) -> Chat:
             )
         turns = [*_with_exchanges(history), *_turns(asked, answer)]
     elif name := next((name for name in DIALOGUES if name in row), None):
-        turns = _with_exchanges(as_list(row[name], name))
+        turns = _with_exchanges(with_roles(as_list(row[name], name)))
     else:
         raise ValueError(
             "The row has no messages, no instruction with an output and no prompt with a completion."
@@ -220,8 +221,8 @@ def as_list(value: Any, name: str) -> list[Any]:
     if isinstance(value, str) and (written := written_value(value)) is not None:
         value = written
     if not isinstance(value, list):
-        advice = " If a table was saved as CSV, save it as JSON Lines or Parquet." * str(value).startswith(
-            "["
-        )
-        raise ValueError(f"{name} should hold a list, not {quote(str(value))}.{advice}")
+        cause = f"{name} should hold a list, not {quote(str(value))}."
+        if str(value).startswith("["):
+            cause += " If a table was saved as CSV, save it as JSON Lines or Parquet."
+        raise ValueError(cause)
     return value

@@ -27,6 +27,8 @@ class Choices:
     per_second: Mapping[str, float] = field(default_factory=dict)
     #: The rate that counts of samples are at, for as long as no header can be read. It is 0 if unknown.
     rate: int | None = None
+    #: Whether bare file names are looked up in the folders below, as audio/train/17/a.flac is for a.flac.
+    subfolders: bool = False
 
 
 def rate_question(file: str) -> Question:

@@ -62,6 +62,8 @@ def attach(dataset: Dataset, spec: Spec, reopening: Reopening) -> Dataset:
         f"Lengths come from {'the manifest' if is_listed else 'the headers of the audio'}, "
         f"and relative paths start from {root}."
     )
+    if spec.choices.subfolders:
+        note += " Bare file names are looked up in the folders below that."
     if spec.choices.rate:
         note += f" Where no audio is found, samples are counted at {rate:,} Hz; audio_rate sets another rate."
     return replace(dataset, splits=splits, findings=tuple(findings), notes=(*dataset.notes, note))

@@ -26,6 +26,7 @@ from loaders.kinds.spec import Spec
 from loaders.kinds.speech.choices import LIBRISPEECH
 from loaders.kinds.speech.options import Options
 from loaders.kinds.speech.stretches import joined
+from loaders.kinds.speech.subfolders import folders_by_name, found_below, lies_below
 
 _ABSOLUTE = r"^([A-Za-z]:)?/"
 #: Those, addresses and commands.
@@ -55,10 +56,15 @@ def with_paths(dataset: Dataset, spec: Spec) -> tuple[Path, dict[str, Corpus]]:
         return [file for file in files if _exists(file.parent)]
 
     root, starts = max(ways, key=lambda way: (len(named(way)), sum(map(_exists, named(way)))))
+    below = {}
+    if spec.choices.subfolders:
+        root, starts, below = base, {}, folders_by_name(base)
     for split, corpus in filled.items():
         if spec.toolkit == LIBRISPEECH:
             corpus = with_attributes(corpus, audio=_as_converted(corpus, root, starts))
         paths = _paths(corpus, starts)
+        if below:
+            paths = found_below(paths, split, below)
         filled[split] = with_attributes(
             corpus, path=_moved(paths, base, root) if spec.options.audio_root else paths
         )
@@ -77,6 +83,11 @@ def finds_audio(root: Path, toolkit: str, options: Options, names: Mapping[str, 
             if any(path and _exists(file_in(folder, path)) for path in paths[:_LOOKED_AT].to_pylist()):
                 return True
     return False
+
+
+def finds_audio_below(root: Path, options: Options, names: Mapping[str, Sequence[str]]) -> bool:
+    """Whether any lies in a folder further down, where `with_paths` looks only if the spec says so."""
+    return lies_below(_base(root, options), [name for own in names.values() for name in own])
 
 
 def _base(root: Path, options: Options) -> Path:
