@@ -24,6 +24,7 @@ _PATTERNS = {
     "kind": "It is {}",
     "delimiter": "Split at {}",
     "columns": "Use {}",
+    "first": "Only the first of {}",
     "source": "From {}",
     "target": "Into {}",
     "files": "Read {}",

@@ -23,11 +23,10 @@ _MOST_BUTTONS = 12
 def ask(error: DataError, columns: Sequence[str]) -> None:
     """Offer what would settle `error`. The table's `columns` can be picked freely too."""
     choices = {name: values for name, values in error.choices.items() if values}
-    if error.question:  # Those that follow it are asked in their turn.
-        choices = {name: choices[name] for name in error.question.choices}
     if error.question and choices == error.question.choices:
-        _buttons(error.question.answers)
-        choices = {"columns": columns} if "columns" in choices and len(columns) > 2 else {}
+        _buttons(error.question.offers)
+        is_of_columns = any("columns" in answer for answer in error.question.answers)
+        choices = {"columns": columns} if is_of_columns and len(columns) > 2 else {}
     elif len(choices) == 1 and "columns" not in choices and len(*choices.values()) <= _MOST_BUTTONS:
         _buttons([{name: value} for name, values in choices.items() for value in values])
         return

@@ -85,6 +85,7 @@ OPTIONS = {
         "Subsampling",
         "A formula for the frames that the model leaves of T before CTC, such as `((T - 1) // 2 - 1) // 2`.",
     ),
+    "first": ("First item of", "Columns that list alternatives, such as references. Only the first is read."),
     "pair": ("Translation pair", "The source's column and the target's, to check them as a translation."),
     "source": ("Source", "A column, files, or the language tag in their names."),
     "target": ("Target", None),

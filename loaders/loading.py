@@ -143,7 +143,7 @@ class Located:
 
     def load(self, on_error: str, cache: bool, runner: Runner) -> Dataset:
         if self.questions:
-            raise self.questions[0].error(then=self.questions[1:])
+            raise self.questions[0].error()
         kind, path = self.kind, self.path
         early = {k: v for k, v in vars(self.options).items() if k not in (*kind.uncached_options, "truncate")}
         entry = f"{kind.name}: {path}", (str(path), kind.name, early)

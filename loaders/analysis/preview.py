@@ -17,7 +17,7 @@ from loaders.core import Corpus, DataError, Dataset
 from loaders.core.spelling import shorten, visible
 from loaders.core.values import convert, hints
 from loaders.detect.table import first_table
-from loaders.detect.table_columns import types_of
+from loaders.detect.table_content import types_of
 from loaders.formats.columnar import Columnar
 from loaders.formats.delimited import Delimited
 from loaders.formats.joined import Joined

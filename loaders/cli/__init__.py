@@ -18,6 +18,7 @@ from loaders.cli.export import export
 from loaders.cli.help import Commands
 from loaders.cli.plan import plan
 from loaders.cli.prepare import prepare
+from loaders.cli.questions import explained
 from loaders.cli.report import report
 from loaders.cli.review import review
 
@@ -51,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             )
             cli(arguments, prog_name="batchlens")
     except (ValueError, OSError, ImportError) as error:
-        errors.print(literal("Error: ", "bold red") + literal(str(error)))
+        errors.print(literal("Error: ", "bold red") + literal(explained(error)))
         sys.exit(2)
     except Exception:
         # Python's own status for a crash is 1, which a CI job would take for findings.

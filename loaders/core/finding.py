@@ -82,40 +82,52 @@ class Question:
     code: str = "choose-format"
     file: str | None = None
     line: int | None = None
+    #: The answers with the likeliest first, each with what settles the questions that would follow it.
+    readings: Sequence[Mapping[str, str]] = ()
+    #: The questions that the likeliest reading settles too.
+    following: Sequence[Question] = ()
+
+    @property
+    def offers(self) -> Sequence[Mapping[str, str]]:
+        """What a user is shown."""
+        return self.readings or self.answers
 
     @property
     def choices(self) -> dict[str, list[str]]:
-        """The same by option."""
-        names = dict.fromkeys(name for answer in self.answers for name in answer)
-        return {name: [answer[name] for answer in self.answers if name in answer] for name in names}
+        """The answers by option, and then the other options of the offers."""
+        return _by_option(self.answers) | {
+            name: list(dict.fromkeys(values))
+            for name, values in _by_option(self.readings).items()
+            if not any(name in answer for answer in self.answers)
+        }
 
     @property
     def advice(self) -> str:
-        """The answers, as they are typed."""
+        """The offers, as they are typed."""
         settings = (
-            [f"{name}={_spelled(value)}" for name, value in answer.items()]
-            for answer in self.answers[:_SPELLED_ANSWERS]
+            [f"{name}={_spelled(value)}" for name, value in offer.items()]
+            for offer in self.offers[:_SPELLED_ANSWERS]
         )
         ways = [f"{first} with {' and '.join(rest)}" if rest else first for first, *rest in settings]
-        more = ", or the like" if self.answers[_SPELLED_ANSWERS:] else ""
+        more = ", or the like" if self.offers[_SPELLED_ANSWERS:] else ""
         return f"Set {' or '.join(ways)}{more}."
 
     def __str__(self) -> str:
         return f"{self.text} {self.advice}"
 
-    def error(
-        self, choices: Mapping[str, Sequence[str]] | None = None, then: Iterable[Question] = ()
-    ) -> DataError:
-        """With `choices`, the answers are only examples of how those can be combined.
+    def error(self, choices: Mapping[str, Sequence[str]] | None = None) -> DataError:
+        """With `choices`, the answers are only examples of how those can be combined."""
+        cause = self.text
+        for each in self.following:
+            is_elsewhere = each.file and each.file != self.file
+            cause += f" And about {each.file}: {each.text}" if is_elsewhere else f" {each.text}"
+        choices = {**self.choices, **(choices or {})}
+        return DataError(cause, self.file, self.line, self.code, choices, self, self.advice)
 
-        The questions that would follow the first answer are asked too, so that all are answered at once.
-        """
-        advice, choices = self.advice, dict(choices or self.choices)
-        for question in then:
-            if not choices.keys() >= question.answers[0].keys():
-                advice += f" And about {question.file}: {question}" if question.file else f" And: {question}"
-                choices |= {name: values for name, values in question.choices.items() if name not in choices}
-        return DataError(self.text, self.file, self.line, self.code, choices, self, advice)
+
+def _by_option(answers: Sequence[Mapping[str, str]]) -> dict[str, list[str]]:
+    names = dict.fromkeys(name for answer in answers for name in answer)
+    return {name: [answer[name] for answer in answers if name in answer] for name in names}
 
 
 class DataError(ValueError):
@@ -146,7 +158,7 @@ class DataError(ValueError):
 
 
 def _spelled(value: str) -> str:
-    return value if value.isalnum() else quote(value, 400)
+    return value if value.isalnum() else quote(value, len(value))
 
 
 def raise_first_error(findings: Iterable[Finding], advice: str = "") -> None:

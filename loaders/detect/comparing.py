@@ -17,7 +17,10 @@ from loaders.io.text import text_blocks
 #: A stretch of text that no format's punctuation interrupts.
 _PHRASE = re.compile(r'[^\n\t",]{15,100}')
 _PHRASES, _FEWEST_PHRASES = 40, 4
-_SEARCHED_BLOCKS, _COMPARED_FILES = 64, 6
+_SEARCHED_BLOCKS = 64
+COMPARED_FILES = 6
+#: The lines of so much text are compared at every open. For more, a question costs less.
+_COMPARED_CHARACTERS = 1 << 26
 _COMPARED_BYTES = 4096
 
 
@@ -48,9 +51,33 @@ def is_cut_into(whole: Path, parts: Sequence[Path]) -> bool:
     return True
 
 
+def has_only_lines_of(whole: Sequence[Path], parts: Sequence[Path], encoding: str | None) -> bool:
+    """Whether the `parts` have each line of `whole`, and at least as often, in whatever order."""
+    if sum(file.stat().st_size for file in (*whole, *parts)) > _COMPARED_CHARACTERS:
+        return False
+    lines = _counted_lines(whole, encoding)
+    return bool(lines) and lines <= _counted_lines(parts, encoding)
+
+
+def _counted_lines(files: Sequence[Path], encoding: str | None) -> Counter[str]:
+    """Without the marks between the items of a JSON array. It is empty if a file is no text, or too long."""
+    counts, room = Counter[str](), _COMPARED_CHARACTERS
+    for file in files:
+        blocks = []
+        try:
+            for block in text_blocks(sampled(file), encoding, sample=True):
+                if (room := room - len(block)) < 0:
+                    return Counter()
+                blocks.append(block)
+        except DataError:
+            return Counter()
+        counts.update(filter(None, (line.strip("[], \r") for line in "".join(blocks).split("\n"))))
+    return counts
+
+
 def share_rows(files: Sequence[Path], encoding: str | None, search: bool) -> bool:
     """Whether a file repeats the first rows of a smaller one: in its sample, or with `search` further on."""
-    by_size = sorted(files[:_COMPARED_FILES], key=lambda file: file.stat().st_size)
+    by_size = sorted(files[:COMPARED_FILES], key=lambda file: file.stat().st_size)
     pairs = {*pairwise(by_size), *((file, by_size[-1]) for file in by_size[:-1])}
     return any(_repeats(small, large, encoding, search) for small, large in pairs)
 

@@ -65,10 +65,22 @@ def conll_columns(sample: Sample, file: str) -> tuple[tuple[str, ...], list[Ques
     others = [name for name in values if name not in (TOKENS, "position", "head")]
     offered = [name for name in others if len(values[name]) > 1] or others
     offered.sort(key=lambda name: (name != "upos", not are_span_tags(values[name])))
+    if len(offered) == 2 and _is_nested(sample[offered[1]], sample[offered[0]]):
+        return (TOKENS, offered[0]), []
     shown = [f"{name} ({quote(' '.join(values[name][:_SHOWN]), 30)})" for name in offered]
     answers = [{"columns": f"{TOKENS},{name}"} for name in offered]
     question = Question(f"Which tags should the model get: {either(shown)}?", answers, "choose-columns", file)
     return (TOKENS, offered[0]), [question]
+
+
+def _is_nested(inner: Sequence[Sequence[str]], outer: Sequence[Sequence[str]]) -> bool:
+    """Whether one column only tags a few entities inside those of another, as the town in a club's name."""
+    pairs = list(zip(chain(*inner), chain(*outer), strict=False))
+    if not pairs or not all(map(are_span_tags, zip(*pairs, strict=True))):
+        return False
+    own, others = ([tag[2:] for tag in tags if tag != "O"] for tags in zip(*pairs, strict=True))
+    is_inside = all(around != "O" for tag, around in pairs if tag != "O")
+    return is_inside and 0 < 4 * len(own) <= len(others) and set(own) <= set(others)
 
 
 def _word_lines(lines: Sequence[str]) -> list[str]:

@@ -5,17 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
+from itertools import permutations
 from math import inf
 from pathlib import Path
 
 from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed
-from loaders.core.splits import is_held_out
-from loaders.detect.comparing import is_cut_into, share_rows
+from loaders.core.splits import is_held_out, role_of
+from loaders.detect.comparing import COMPARED_FILES, has_only_lines_of, is_cut_into, share_rows
 from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout
-from loaders.detect.splits import named_split, split_of, without_split
+from loaders.detect.splits import named_split, split_of, stem_of, without_split
 from loaders.detect.twins import spare_twins
 from loaders.io.listing import Listing
 from loaders.io.shards import MANY, families, grouped, named_as_piece, shared_start
@@ -38,7 +40,7 @@ def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layo
     """The layout of a folder with its shards joined, and a question where files may not belong."""
     if layout.grouped:
         return layout
-    layout = _with_siblings(listing, layout)
+    layout = _held_out_apart(listing, _with_siblings(listing, layout), encoding)
     if not listing.patterns:
         layout = _ask_about_gaps(listing, _ask_about_variants(listing, layout, encoding))
         _refuse_wholes(listing, layout)
@@ -58,12 +60,14 @@ def minor_variants(listing: Listing, layout: Layout, encoding: str | None) -> li
     """dev_news.tsv beside dev.tsv, if it is smaller, or if dev.tsv is named just as the training file is.
 
     And the numbered parts of a file that is there whole, odds and ends beside one large file,
-    and the same rows in another container.
+    the same rows in another container, and a file that is just the named splits together.
     """
     if layout.grouped or listing.patterns:
         return []
     if parts := _parts_of_wholes(layout.data_files) or _dwarfed(listing, layout):
         return parts
+    if unions := _unions_of_splits(layout, encoding):
+        return unions
     sides = _sides(layout)
     if (
         sides == 1
@@ -112,6 +116,21 @@ def _parts_of_wholes(files: Sequence[Path]) -> list[Path]:
         if any(size == total and is_cut_into(whole, group) for whole, size in sizes):
             parts += group
     return parts
+
+
+def _unions_of_splits(layout: Layout, encoding: str | None) -> list[Path]:
+    """Larger files than train that are named as no split, and have no line that the splits lack."""
+    if _sides(layout) > 1 or layout.classes or not (large := _larger_than_train(layout)):
+        return []
+    named = [file for split, files in layout.splits.items() if named_split(split) for file in files]
+    unions = (layout.splits[s] for s in large if has_only_lines_of(layout.splits[s], named, encoding))
+    return [file for files in unions for file in files]
+
+
+def _larger_than_train(layout: Layout) -> list[str]:
+    """The splits that are so, and whose names say nothing."""
+    sizes = {split: size_of(files) for split, files in layout.splits.items()}
+    return [s for s in sizes if not (named_split(s) or is_held_out(s)) and sizes[s] > sizes.get("train", inf)]
 
 
 def size_of(files: Iterable[Path]) -> int:
@@ -205,6 +224,38 @@ def _with_siblings(listing: Listing, layout: Layout) -> Layout:
     return replace(layout, splits=grouped([*present, *((split_of(file), file) for file in strays)]))
 
 
+def _held_out_apart(listing: Listing, layout: Layout, encoding: str | None) -> Layout:
+    """Beside one training set, test_2016 and test_2017 are two splits: a score on both would be neither's."""
+    sides = _sides(layout)
+    if len(_variants(list(map(listing.name, layout.splits.get("train", ()))), sides, True)) != 1:
+        return layout
+    named: list[tuple[str, Path]] = []
+    for split, files in layout.splits.items():
+        is_apart = split in ("dev", "test") and _are_separate_sets(split, files, sides, listing, encoding)
+        named += [(stem_of(files[at - at % sides]) if is_apart else split, f) for at, f in enumerate(files)]
+    return replace(layout, splits=grouped(named))
+
+
+def _are_separate_sets(
+    split: str, files: Sequence[Path], sides: int, listing: Listing, encoding: str | None
+) -> bool:
+    """Not if they are shards, copies or parts of each other, or if a glob such as test_* joins them."""
+    leads = files[::sides]
+    names, stems = list(map(listing.name, leads)), set(map(stem_of, leads))
+    if len(leads) < 2 or len({file.parent for file in files}) > 1 or len(families(names)) < len(names):
+        return False
+    if len(stems) < len(leads) or any(role_of(stem) != split for stem in stems):
+        return False
+    if len(set(map(_content, names))) < len(names) or any(map(_ANNOTATION.search, stems)):
+        return False
+    if any(_extends(one, other) for one, other in permutations(leads, 2)):
+        return False
+    if listing.patterns:
+        globs = (pattern for pattern in listing.patterns if role_of(pattern) == split)
+        return not any(all(fnmatchcase(name, glob) for name in names) for glob in globs)
+    return len(leads) <= COMPARED_FILES and not share_rows(leads, encoding, search=True)
+
+
 def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) -> Layout:
     sides = _sides(layout)
     if all(len(files) == sides for files in layout.splits.values()):
@@ -273,11 +324,7 @@ def _overlap(variants: Sequence[Variant], listing: Listing, encoding: str | None
 
 def _refuse_wholes(listing: Listing, layout: Layout) -> None:
     """Beside a training split, a larger file that is named as no split may be all of them together."""
-    sizes = {split: size_of(files) for split, files in layout.splits.items()}
-    large = [
-        s for s in sizes if not (named_split(s) or is_held_out(s)) and sizes[s] > sizes.get("train", inf)
-    ]
-    if not large:
+    if not (large := _larger_than_train(layout)):
         return
     patterns = {split: patterns_of(map(listing.name, files)) for split, files in layout.splits.items()}
     names = {split: ",".join(own) for split, own in patterns.items()}

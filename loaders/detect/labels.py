@@ -32,6 +32,7 @@ _ABOUT_LABELS = re.compile(r"(.*_)?label(_.*|[0-9]+)?")
 _ANSWER_KEY = re.compile(r"(correct_|gold_)?(answer|option|choice)(_(key|idx|index))?|correct|gold")
 #: As the only thing that is said of a text, these are mostly what is to be learned.
 _KINDS = re.compile(r"(.*_)?(type|topic|genre|tag|subject|lang|language|dialect|domain|section)")
+_OF_LABELLING = "source type method version by count confidence agreement quality noise has is pred predicted"
 _NESTED_META = ("meta.", "metadata.")
 _SEVERAL, _SEVERAL_FLAGS = 20, 3
 _OFTEN = 0.1
@@ -87,7 +88,7 @@ def class_columns(sample: Sample) -> list[str]:
     found = [name for name in own if is_one_value(name, sample) and looks_like_classes(sample[name], rows)]
     few = [name for name in found if 1 < len(set(map(str, sample[name]))) <= _FEW_CLASSES]
     short = (name for name in few if not any(is_sentence(str(value)) for value in sample[name]))
-    return sorted(short, key=lambda name: (not _names_outcome(name), not _is_flag(name, sample[name])))
+    return sorted(short, key=lambda name: (not names_outcome(name), not _is_flag(name, sample[name])))
 
 
 def other_labels(sample: Sample, label: str) -> list[str]:
@@ -141,7 +142,7 @@ def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Ques
     classes = [name for name in free if looks_like_classes(sample[name], rows) and rows >= _SEVERAL]
     named = [name for name in classes if {"label", "class", "gold"} & set(_plain(name).split("_"))]
     flags = [name for name in classes if _is_flag(name, sample[name])]
-    flags.sort(key=lambda name: not _names_outcome(name))
+    flags.sort(key=lambda name: not names_outcome(name))
     if named:
         text = f"Is one of these the label: {either(named)}?"
     elif sum("maybe" not in sample[name] for name in flags) >= _SEVERAL_FLAGS:
@@ -156,7 +157,7 @@ def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Ques
     return [Question(text, [{"label": name} for name in offered], "choose-columns", file)]
 
 
-def _names_outcome(name: str) -> bool:
+def names_outcome(name: str) -> bool:
     return not _OUTCOMES.isdisjoint(_plain(name).split("_"))
 
 
@@ -194,7 +195,16 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
                 found[name] = values
         if found:
             return found
+    named = [name for name in sample if "label" in _plain(name).split("_") and _filled(sample[name])]
+    if len(named) == 1 and _is_sole_label(named[0], sample, rows) and named[0] not in options.column_names:
+        return {named[0]: _filled(sample[named[0]])}
     return {} if options.columns or options.length else _of_bare_pair(sample)
+
+
+def _is_sole_label(name: str, sample: Sample, rows: int) -> bool:
+    """For a name such as nli_label_en: it holds classes, no other column does, and it is not about labels."""
+    is_about = any(word in _OF_LABELLING.split() for word in _plain(name).split("_"))
+    return rows >= _SEVERAL and not is_about and class_columns(sample) == [name]
 
 
 def _of_bare_pair(sample: Sample) -> dict[str, list[Any]]:

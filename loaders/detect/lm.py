@@ -15,12 +15,13 @@ from loaders.detect.layout import Layout, Resolved
 from loaders.detect.prose import unlike_prose
 from loaders.detect.samples import filter_files, first_lines, judge_shards, sampled
 from loaders.detect.splits import group_splits, named_split, split_files, without_split
-from loaders.detect.vocabs import find_vocab
+from loaders.detect.vocabs import find_vocab, with_separators
 from loaders.formats.lines import Lines
 from loaders.io.access import folder_of, option_path, plain_name, stored_names
 from loaders.io.listing import Listing
 from loaders.io.workbooks import is_sheet
 from loaders.kinds.lm.options import Options
+from loaders.kinds.lm.read import SEPARATOR
 from loaders.kinds.spec import Spec
 from loaders.tokenizers import BUILT_IN
 
@@ -77,6 +78,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     # A file that only lies beside the text gives way to the user's own choice.
     if vocab and options.tokenizer in (None, *BUILT_IN) and (options.vocab or options.vocab_size is None):
         found, questions = find_vocab(sampled(vocab), encoding, options.vocab_format)
+        questions = [with_separators(each, found, options.separator, SEPARATOR) for each in questions]
         return replace(spec, vocabs={"vocab": found}), questions
     splitting = {"targets": splitting_for(first_lines(layout.files[0], encoding))}
     return replace(spec, splitting=splitting, aids={"unused vocab": sampled(vocab)} if vocab else {}), []

@@ -78,6 +78,11 @@ def specify_manifest(layout: Layout, listing: Listing, options: Options, named: 
         inside = "supervisions." if choices.rows == "cuts" else ""
         sample = {name: values for name, values in manifest.every.items() if name.startswith(inside)}
         questions += transcript_questions(sample, text, read, first, named)
+    if questions and not manifest.has_lengths:
+        # No answer would open it.
+        cause = "No durations are listed, and the audio of the first rows is not found."
+        advice = "If it lies elsewhere, name its folder with audio_root. As kind=table, it gives the texts."
+        raise DataError(f"{cause} {advice}", first, code="missing-audio")
     if choices.rate == 0:
         questions.append(rate_question(first))
     used: dict[str, Role] = {name: "field" for role, name in choices.columns.items() if role not in _ABOUT}

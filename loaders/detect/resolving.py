@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from loaders.core import DataError, Question
+from loaders.core import DataError
 from loaders.core.values import convert, hints
 from loaders.detect.choosing import DETECTORS, Match, choose_corpus, corpora_in, detect
 from loaders.detect.json_shapes import shape_notes
 from loaders.detect.layout import Resolved
 from loaders.detect.leftovers import account_for_files
+from loaders.detect.offers import Outcome, with_readings
 from loaders.detect.samples import sampled, sampling
 from loaders.detect.sheets import account_for_sheets
 from loaders.detect.split_column import ask_about_split_column
@@ -28,7 +29,7 @@ from loaders.io.text import text_chunks
 from loaders.kinds.plain import from_plain, to_plain
 from loaders.kinds.spec import Spec
 
-_TRIED_ANSWERS, _MOST_FAULTY = 12, 5
+_MOST_FAULTY = 5
 
 
 def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = (), **options: Any) -> Resolved:
@@ -37,39 +38,26 @@ def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = ()
     The files and folders in `aside`, such as a tokenizer's, are no data.
     """
 
-    def follow(answer: Mapping[str, str]) -> list[Question] | None:
-        """The questions that are left. None if the answer leads to an error that no option settles."""
+    def follow(answer: Mapping[str, str]) -> Outcome | None:
         given = {"kind": kind, **options, **answer}
         try:
-            return _past_faulty_files(path, given.pop("kind"), aside, given)[1]
+            spec, questions = _past_faulty_files(path, given.pop("kind"), aside, given)
         except ValueError as error:
             if not (isinstance(error, DataError) and error.choices):
                 return None
-            return [error.question] if error.question else []
+            return Outcome(None, error.question)
+        return Outcome(spec, next(iter(questions), None))
 
     try:
         spec, questions = _past_faulty_files(path, kind, aside, options)
-        return spec, [*(_with_working_answers(first, follow, 1) for first in questions[:1]), *questions[1:]]
     except DataError as error:
-        question = error.question
-        if not (question and question.code == "choose-files" and error.choices == question.choices):
+        if error.question is None:
             raise
-    question = _with_working_answers(question, follow, 0)
-    # Variants and configurations mostly have the same columns, so those are asked about at once.
-    following = follow(question.answers[0]) or []
-    raise question.error(then=[each for each in following if each.code == "choose-columns"])
-
-
-def _with_working_answers(
-    question: Question, follow: Callable[[Mapping[str, str]], list[Question] | None], sure: int
-) -> Question:
-    """Files and kinds are offered by their looks, so each is tried, but for the first `sure`."""
-    answers = list(question.answers[:sure])
-    for answer in question.answers[sure:]:
-        needs_trial = answer.keys() <= {"files", "kind"} and len(answers) < _TRIED_ANSWERS
-        if not needs_trial or follow(answer) is not None:
-            answers.append(answer)
-    return replace(question, answers=answers or question.answers)
+        own = error.choices if error.choices != error.question.choices else None
+        raise with_readings(error.question, follow, is_first_sure=False).error(own) from None
+    if questions:
+        questions[0] = with_readings(questions[0], follow, is_first_sure=True)
+    return spec, questions
 
 
 def _past_faulty_files(
@@ -109,15 +97,13 @@ def _resolve(
         (found, settings, layout, named), place = _detect_here_or_below(listing, kind, options)
         try:
             spec, of_columns = DETECTORS[found.name].specify(layout, place, settings, named)
-        except DataError as error:
+        except DataError:
             bare = {split: tuple(Lines(sampled(f)) for f in files) for split, files in layout.splits.items()}
             _, of_files = account_for_files(Spec(found.name, settings, bare), layout, listing)
             # The file at fault may not be one that is wanted.
             if not (earlier := [*of_files, *layout.questions]) or earlier[0].code != "choose-files":
                 raise
-            if error.question is None:
-                raise earlier[0].error() from None
-            raise earlier[0].error(then=[*earlier[1:], error.question]) from None
+            raise earlier[0].error() from None
         spec, of_files = account_for_files(replace(spec, notes=(*layout.notes, *spec.notes)), layout, listing)
         if errors:
             of_files = [replace(each, text=f"{errors[0]} {each.text}") for each in of_files]

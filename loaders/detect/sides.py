@@ -144,11 +144,21 @@ def _answers(splits: Sequence[Sides], listing: Listing, encoding: str | None) ->
     lead = splits[0]
     of_values = {side for side, files in lead.items() if _holds_values(files[0], encoding)}
 
+    # A test set whose answers are kept secret has only its source.
+    tests = [set(words_of(file.name)) for file in _candidates(listing) if named_split(file.name) == "test"]
+    blind = {side for side in lead if any(side in words for words in tests)}
+
     def rank(pair: tuple[str, str]) -> tuple[int, ...]:
         source, target = (set(words_of(side)) for side in pair)
         named = bool(source & _FIRST) + bool(target & _LAST) - bool(source & _LAST) - bool(target & _FIRST)
         references = len(lead[pair[0]]) - len(lead[pair[1]])
-        return len(of_values.intersection(pair)), references, -named, not source & ENGLISH
+        return (
+            len(of_values.intersection(pair)),
+            references,
+            -named,
+            pair[0] not in blind,
+            not source & ENGLISH,
+        )
 
     def answer(source: str, target: str, reference: int) -> dict[str, str]:
         both = [sides for sides in splits if source in sides and target in sides]

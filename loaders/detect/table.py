@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
@@ -20,7 +20,8 @@ from loaders.detect.labels import find_label
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import judge_shards
 from loaders.detect.splits import named_split
-from loaders.detect.table_columns import choose, hashed_columns, types_of
+from loaders.detect.table_columns import choose
+from loaders.detect.table_content import hashed_columns, types_of
 from loaders.detect.toolkits import locate_tables, open_files, text_column
 from loaders.formats.columnar import Columnar
 from loaders.formats.conll import Conll
@@ -93,7 +94,9 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         answered = replace(options, columns=tuple(questions[0].answers[0]["columns"].split(",")))
         of_label = find_label(sample, tables[files[0]], answered, stated, by_default=not toolkit)[1]
     transcripts = usual is not None and not (is_bare or isinstance(first, Conll))
-    selections = judge_shards(files, lambda file: _selection(*found[file], choice, transcripts))
+    selections = judge_shards(
+        files, lambda file: _selection(*found[file], choice, transcripts, options.first or ())
+    )
     # A list of the classes, say, has a text too. It is no split unless its columns are those of the others.
     unlike = [file for file in files if not set(common(found[file][0])) >= set(common(sample))]
     alike = list(filterfalse(set(unlike).__contains__, files))
@@ -175,7 +178,7 @@ def _with_hashed(table: Table, hashed: list[str]) -> Table:
 
 
 def _selection(
-    sample: Sample, spelled: Mapping[str, str], choice: Choice, transcripts: bool
+    sample: Sample, spelled: Mapping[str, str], choice: Choice, transcripts: bool, lists: Collection[str]
 ) -> dict[str, Selected] | None:
     """None if the file lacks a chosen column."""
     usable = [name for name, kind in types_of(sample).items() if kind != "other"]
@@ -185,6 +188,7 @@ def _selection(
     usable = [name for name in usable if name in common(sample)]
     named = meta_columns(usable).values() if transcripts or choice.length is not None else ()
     kinds: dict[str, Any] = dict.fromkeys([*named, *choice.masks.values()], "other") | choice.selected
+    kinds |= dict.fromkeys(lists, "other")  # As text, their items would come joined.
     return {
         name: Selected(spelled.get(name, name), kind, name in choice.optional) for name, kind in kinds.items()
     }

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import cast
 
 from loaders.core import DataError, Question
 from loaders.core.spelling import quote
@@ -15,7 +16,7 @@ from loaders.formats.dialect import Dialect
 from loaders.io.access import plain_name
 from loaders.io.files import File
 from loaders.io.text import head
-from loaders.tokenizers.vocab_files import VocabFile
+from loaders.tokenizers.vocab_files import VocabFile, read_vocab
 from loaders.tokenizers.vocab_formats import (
     BY_NUMBER,
     EOS_TOKENS,
@@ -71,6 +72,24 @@ def find_vocab(
     else:
         return found, []
     return found, [Question(text, [{"vocab_format": format} for format in formats], file=file.name)]
+
+
+def with_separators(question: Question, file: VocabFile, given: str | None, usual: str) -> Question:
+    """Each format whose vocabulary can end a line, with its own EOS where it lacks the `usual` separator."""
+    answers = []
+    for answer in question.answers:
+        vocab, _ = read_vocab(replace(file, format=cast(VocabFormat, answer["vocab_format"])))
+        if (given or usual) in vocab:
+            answers.append(answer)
+        elif vocab.eos_id is not None and not given:
+            answers.append({**answer, "separator": vocab.tokens[vocab.eos_id]})
+    if not answers:
+        cause = f"The vocabulary lacks the separator {quote(given or usual)}. Add it, or set separator."
+        raise DataError(cause, file.file.name, code="bad-vocab")
+    question = replace(question, answers=answers)
+    if answers[0] != {"vocab_format": file.format}:
+        raise question.error()
+    return question
 
 
 def _shape(lines: list[str], name: str, named_ids: bool) -> tuple[VocabShape, Dialect]:

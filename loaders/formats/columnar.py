@@ -12,14 +12,21 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from loaders.core import DataError
-from loaders.core.arrays import TEXT, IntArray, matches, offsets_of, sum_rows, to_numpy
+from loaders.core.arrays import TEXT, IntArray, matches, to_numpy
 from loaders.core.finding import Texts
 from loaders.core.spelling import quote
+from loaders.formats.arrow_leaves import (
+    flat_columns,
+    gathered_names,
+    holds_bytes,
+    leaf_names,
+    leaves_of,
+    list_leaves,
+)
 from loaders.formats.arrow_objects import objects_of
-from loaders.formats.arrow_sizes import row_bytes, total_bytes
+from loaders.formats.arrow_sizes import total_bytes
 from loaders.formats.columns import ID_COLUMNS, PROSE, as_bytes, as_text, is_list
 from loaders.formats.objects import object_texts, with_texts
 from loaders.formats.rows import (
@@ -34,7 +41,7 @@ from loaders.formats.rows import (
     refusing,
 )
 from loaders.io.files import File
-from loaders.io.limits import MAX_LINE_BYTES, MAX_NESTING, MIB, max_inflated_bytes, size_text
+from loaders.io.limits import MIB, max_inflated_bytes, size_text
 
 _LARGE_SAMPLE_BYTES = 4 * MIB
 #: So many rows cost about as much to parse as a further chunk does.
@@ -74,11 +81,11 @@ class Columnar(Table):
 
     def binary_columns(self) -> list[str]:
         with self.reading():
-            return [field.name for field in self.schema() if _holds_bytes(field.type)]
+            return [field.name for field in self.schema() if holds_bytes(field.type)]
 
     def gathered_columns(self) -> set[str]:
         with self.reading():
-            return {name for field in self.schema() for name in _gathered(field.name, field.type)}
+            return {name for field in self.schema() for name in gathered_names(field.name, field.type)}
 
     def class_names(self, in_lists: bool = False) -> dict[str, tuple[str, ...]]:
         """By column, the names of Hugging Face's `ClassLabel`, which `datasets` keeps in the schema."""
@@ -106,9 +113,9 @@ class Columnar(Table):
             rows = Rows(
                 chunk.name, np.arange(len(table)) + chunk.first_row, pa.repeat("", len(table)).cast(TEXT)
             )
-            rows.columns = _flat(table, chunk.name, chunk.first_row)
+            rows.columns = flat_columns(table, chunk.name, chunk.first_row)
             named = zip(table.column_names, table.columns, strict=True)
-            rows.lists = dict(each for name, column in named for each in _lists(name, column))
+            rows.lists = dict(each for name, column in named for each in list_leaves(name, column))
         return rows
 
     def complete_chunks(self) -> Iterator[Batches]:
@@ -132,7 +139,7 @@ class Columnar(Table):
         for chunk in own.chunks() if chunks is None else chunks:
             with own.reading(chunk.first_row):
                 table = own.table_of(chunk)
-                leaves = _flat(table, chunk.name, chunk.first_row)
+                leaves = flat_columns(table, chunk.name, chunk.first_row)
             values = table[name].combine_chunks() if name in table.column_names else leaves.get(name)
             if values is not None:
                 yield np.arange(len(table)) + chunk.first_row, values
@@ -175,12 +182,12 @@ class Columnar(Table):
             if sum(total_bytes(part) for column in table for part in column.chunks) > _LARGE_SAMPLE_BYTES:
                 # Guessing from such rows is slow, and in vain if the rest are like them.
                 self.refuse_expansion(names)
-            columns = _flat(table, self.file.name, 1)
+            columns = flat_columns(table, self.file.name, 1)
             return {n: [b""] if pa.types.is_temporal(c.type) else c.to_pylist() for n, c in columns.items()}
 
     def needed(self, schema: pa.Schema) -> list[str]:
         """The columns to read. A row is known by its id too, whichever are selected."""
-        light = [field.name for field in schema if not _holds_bytes(field.type)]
+        light = [field.name for field in schema if not holds_bytes(field.type)]
         if not self.select:
             return light
         return _holding(schema, [*(self.hashed or ()), *(each.column for each in self.select.values())])
@@ -188,8 +195,8 @@ class Columnar(Table):
     def scanned(self, schema: pa.Schema) -> list[str]:
         """The `needed` columns, and those that the sample had no value of."""
         needed = self.needed(schema)
-        others = (field for field in schema if field.name not in needed and not _holds_bytes(field.type))
-        unknown = {f.name for f in others if any(map(self._is_unknown, _leaf_names(f.name, f.type)))}
+        others = (field for field in schema if field.name not in needed and not holds_bytes(field.type))
+        unknown = {f.name for f in others if any(map(self._is_unknown, leaf_names(f.name, f.type)))}
         return [name for name in schema.names if name in needed or name in unknown]
 
     def _is_unknown(self, column: str) -> bool:
@@ -214,8 +221,8 @@ class Columnar(Table):
     def rows_of(self, table: pa.Table, name: str, first_row: int) -> Rows:
         needed = self.needed(table.schema)
         others = [column for column in table.column_names if column not in needed]
-        table, watched = table.drop_columns(others), _flat(table.select(others), name, first_row)
-        columns = _flat(table, name, first_row)
+        table, watched = table.drop_columns(others), flat_columns(table.select(others), name, first_row)
+        columns = flat_columns(table, name, first_row)
         rows = Rows(name, np.arange(len(table)) + first_row, pa.array([""] * len(table), TEXT))
         select = self.select or {column: Selected(column, "other") for column in columns}
         if lacking := [str(each.column) for each in select.values() if each.column not in columns]:
@@ -224,7 +231,7 @@ class Columnar(Table):
         rows.objects = objects_of(table) if self.nested else None
         if self.select and self.hashed is not None:
             tops = _holding(table.schema, self.hashed)
-            columns = dict(leaf for top in tops for leaf in _leaves(top, table[top].combine_chunks()))
+            columns = dict(leaf for top in tops for leaf in leaves_of(top, table[top].combine_chunks()))
         rows.identity = list(map(as_bytes, columns.values()))
         for key in (key for key, each in select.items() if each.type != "other" and not each.optional):
             rows.reject(
@@ -273,30 +280,9 @@ def _expanded(
 
 def _holding(schema: pa.Schema, columns: Iterable[str | int]) -> list[str]:
     """The top-level columns that hold these, or an id."""
-    ids = [each.name for each in schema if each.name.lower() in ID_COLUMNS and not _holds_bytes(each.type)]
+    ids = [each.name for each in schema if each.name.lower() in ID_COLUMNS and not holds_bytes(each.type)]
     wanted = [f"{name}." for name in (*ids, *columns)]
     return [top for top in schema.names if any(name.startswith(f"{top}.") for name in wanted)]
-
-
-def _holds_bytes(kind: pa.DataType) -> bool:
-    """By its types alone, whatever its fields are called."""
-    kind = getattr(kind, "storage_type", kind)
-    if pa.types.is_dictionary(kind):
-        return _holds_bytes(kind.value_type)
-    if kind.num_fields:
-        return any(_holds_bytes(kind.field(at).type) for at in range(kind.num_fields))
-    return "binary" in str(kind)
-
-
-def _refuse_large_cells(table: pa.Table, file: str, first_row: int) -> None:
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        start = first_row
-        for part in column.chunks:
-            if total_bytes(part) > MAX_LINE_BYTES and (large := row_bytes(part) > MAX_LINE_BYTES).any():
-                limit = size_text(MAX_LINE_BYTES)
-                cause = f"The cell of {quote(name)} is over the limit of {limit}. Break it up."
-                raise DataError(cause, file, start + int(large.argmax()), "too-large")
-            start += len(part)
 
 
 def _typed(value: Any, schema: pa.Schema, column: str) -> pa.Array:
@@ -310,56 +296,3 @@ def _typed(value: Any, schema: pa.Schema, column: str) -> pa.Array:
         if (typed := pa.array([value], kind)).to_pylist() == [value] or "int" not in str(kind):
             return typed
     raise ValueError(f"The column {column} holds {kind}, which {quote(str(value))} is not.")
-
-
-def _flat(table: pa.Table, file: str, first_row: int) -> dict[str, pa.Array]:
-    table.validate(full=True)
-    _refuse_large_cells(table, file, first_row)
-    named = zip(table.column_names, table.columns, strict=True)
-    return dict(leaf for name, column in named for leaf in _leaves(name, column.combine_chunks()))
-
-
-def _lists(name: str, column: pa.ChunkedArray) -> Iterator[tuple[str, pa.Array]]:
-    if pa.types.is_struct(column.type):
-        for field, inner in zip(column.type, column.flatten(), strict=True):
-            yield from _lists(f"{name}.{field.name}", inner)
-    elif is_list(column):
-        yield name, column.combine_chunks()
-
-
-def _leaf_names(name: str, kind: pa.DataType) -> Iterator[str]:
-    """As `_leaves` names them."""
-    inner = kind if pa.types.is_dictionary(kind) else getattr(kind, "value_type", kind)
-    if pa.types.is_struct(inner) and name.count(".") <= MAX_NESTING:
-        for field in inner:
-            yield from _leaf_names(f"{name}.{field.name}", field.type)
-    else:
-        yield name
-
-
-def _gathered(name: str, kind: pa.DataType) -> Iterator[str]:
-    if not pa.types.is_struct(kind):
-        yield from (leaf for leaf in _leaf_names(name, kind) if leaf != name)
-    elif name.count(".") <= MAX_NESTING:
-        for field in kind:
-            yield from _gathered(f"{name}.{field.name}", field.type)
-
-
-def _leaves(name: str, column: pa.Array, depth: int = 0) -> Iterator[tuple[str, pa.Array]]:
-    """A struct's fields as `outer.inner`. Of a list of structs, each such column holds every item's."""
-    if depth > MAX_NESTING:
-        raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels")
-    if pa.types.is_struct(column.type):
-        for field, inner in zip(column.type, column.flatten(), strict=True):
-            yield from _leaves(f"{name}.{field.name}", inner, depth + 1)
-    elif is_list(column) and pa.types.is_struct(column.type.value_type):
-        counts = to_numpy(pc.list_value_length(column).fill_null(0))
-        for leaf, items in _leaves(name, column.flatten(), depth + 1):
-            listed = is_list(items)
-            sizes = pc.list_value_length(items).fill_null(0) if listed else items.is_valid()
-            values = items.flatten() if listed else items.drop_null()
-            lists = pa.LargeListArray.from_arrays(offsets_of(sum_rows(to_numpy(sizes), counts)), values)
-            is_text = not listed and (pa.types.is_string(items.type) or pa.types.is_large_string(items.type))
-            yield leaf, as_text(lists) if is_text else lists
-    else:
-        yield name, column

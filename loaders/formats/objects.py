@@ -15,6 +15,7 @@ from typing import Any
 
 from loaders.core.finding import Texts
 from loaders.core.spelling import quote
+from loaders.formats.columns import is_prose
 from loaders.formats.rows import Selected, require_columns
 from loaders.formats.written import is_json, written_turns
 
@@ -162,7 +163,7 @@ def _value(text: str, old: Any, kind: str, name: str) -> Any:
         if isinstance(value := json.loads(text), list if listed else int | float):
             return value
     if listed and kind != "ids":
-        return text.split("\n" if kind == "text" else None)
+        return text.split("\n" if kind == "text" or (kind == "other" and is_prose(old)) else None)
     if listed and re.fullmatch(r"\s*(-?[0-9]+(\s+|\Z))*", text):
         return list(map(int, text.split()))
     if kind == "text" or (kind == "other" and old is None):

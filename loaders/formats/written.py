@@ -8,6 +8,9 @@ import re
 from contextlib import suppress
 from typing import Any
 
+import pyarrow as pa
+
+from loaders.core.arrays import TEXT
 from loaders.formats.columns import STRING, STRING_LIST
 from loaders.io.limits import MAX_NESTING
 
@@ -38,6 +41,17 @@ def written_texts(value: Any) -> list[str] | None:
     if isinstance(value, str) and value.startswith("["):
         value = written_value(value)
     return value if isinstance(value, list) and all(isinstance(each, str) for each in value) else None
+
+
+def first_texts(column: pa.Array) -> pa.Array:
+    """The first item of each list, also of one that a cell spells. Any other text stays whole."""
+
+    def first(value: Any) -> str:
+        texts = written_texts(value)
+        text = str("" if value is None else value) if texts is None else next(iter(texts), "")
+        return text.encode(errors="replace").decode()
+
+    return pa.array(map(first, column.to_pylist()), TEXT)
 
 
 def is_json(text: str) -> bool:

@@ -135,6 +135,8 @@ def _with_shards_apart(found: Located, wanted: Collection[str]) -> Located:
     for split, formats in found.spec.splits.items():
         stems = [stem_of(Path(form.file.name)) for form in formats]
         apart = split not in wanted and not set(stems).isdisjoint(wanted)
+        if split not in wanted and (role := role_of(split)) in set(wanted) - set(found.spec.splits):
+            split = role or split  # test_2016 and test_2017 were one split.
         named += [(stem if apart else split, form) for stem, form in zip(stems, formats, strict=True)]
     splits = grouped(named)
     if splits.keys() <= found.spec.splits.keys():

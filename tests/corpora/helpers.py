@@ -53,17 +53,15 @@ def refusal(path, **options):
 
 
 def follow_offers(path, error, options):
-    """Every answer that a question offers opens the data, or leads to another question."""
+    """Every offer of a question opens the data, with no second question."""
     if not error.question:
         return
-    for answer in error.question.answers:
+    for offer in error.question.offers:
         try:
-            dataset = skip(path, **options | answer, cache=False)
+            dataset = skip(path, **options | offer, cache=False)
         except loaders.DataError as further:
-            if not further.choices or str(further) == str(error):
-                pytest.fail(f"{answer} gives: {further}")
-        else:
-            assert any(map(len, dataset.values())), f"{answer} gives no rows: {dataset.findings[:1]}"
+            pytest.fail(f"{offer} gives: {further}")
+        assert any(map(len, dataset.values())), f"{offer} gives no rows: {dataset.findings[:1]}"
 
 
 def fingerprints(dataset):

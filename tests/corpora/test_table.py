@@ -7,7 +7,7 @@ import pytest
 
 import loaders
 from loaders.detect.table import first_table
-from loaders.detect.table_columns import types_of
+from loaders.detect.table_content import types_of
 from loaders.formats.options import ColumnOptions
 from loaders.io import text
 from tests.corpora.helpers import lines, only, skip, write

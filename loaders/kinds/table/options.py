@@ -14,6 +14,8 @@ NONE = "none"
 class Options(SequenceOptions, ColumnOptions):
     #: The columns of text or token ids that become fields.
     columns: tuple[str, ...] | None = None
+    #: Those of them that list alternatives, such as references, of which only the first is read.
+    first: tuple[str, ...] | None = None
     #: The column that gives each row one class or score, or "none".
     label: str | None = None
     #: What marks a row without a label, besides a blank: by default -1, unless that is a value. Or "none".
@@ -25,6 +27,8 @@ class Options(SequenceOptions, ColumnOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if strays := [name for name in self.first or () if name not in (self.columns or self.pair or ())]:
+            raise ValueError(f"first must be among the chosen columns, but {listed(strays)} is not.")
         if self.pair:
             object.__setattr__(self, "columns", self.columns or self.pair)
             if not len(self.pair) == len(set(self.pair) & set(self.columns or ())) == 2:

@@ -7,11 +7,12 @@ from dataclasses import replace
 from functools import partial
 
 from loaders.core import Corpus, Dataset, Field, Vocab
-from loaders.core.arrays import matches
+from loaders.core.arrays import is_empty, matches
 from loaders.core.field import IGNORED, with_label_padding
 from loaders.formats.columns import MAX_ID, as_numbers, as_text, as_tokens
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Rows
+from loaders.formats.written import first_texts
 from loaders.kinds.context import Encoded, ReadContext
 from loaders.kinds.manifests import length_field, length_note, longest, meta_columns, untranscribed
 from loaders.kinds.spec import Spec
@@ -44,6 +45,7 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     context.notes.extend(
         f"Lengths come from {m}, and the padding is left out." for m in choice.masks.values()
     )
+    context.notes.extend(f"Of each list in {name}, only the first is read." for name in options.first or ())
     vocab = own_vocab(given, context)
     refuse_cap(options.vocab_size, vocab, built=bool(texts))
     for name in choice.fields:
@@ -87,8 +89,13 @@ def _encode(choice: Choice, options: Options, tokenizers: Mapping[str, Tokenizer
         if name not in tokenizers:
             fields[name] = as_ids(columns[name], rows, name)
             continue
-        tokens = as_tokens(columns[name]) if choice.fields[name] == "tokens" else None
-        texts = as_text(columns[name]) if tokens is None else as_text(tokens, joiner=" ")
+        column = columns[name]
+        if name in (options.first or ()):
+            column = first_texts(column)
+            if name not in choice.optional:
+                rows.reject(is_empty(column), "malformed-row", f"The row has no text in {name}.")
+        tokens = as_tokens(column) if choice.fields[name] == "tokens" else None
+        texts = as_text(column) if tokens is None else as_text(tokens, joiner=" ")
         report_invisible(rows, texts)
         fields[name] = tokenizers[name].encode(tokens if isinstance(tokenizers[name], Listed) else texts)
     for name, mask in choice.masks.items():

@@ -1,0 +1,102 @@
+"""Trying a question's answers, so that each offer is a whole reading and no second question follows it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from loaders.core import Question
+from loaders.kinds.spec import Spec
+from loaders.kinds.table.options import NONE
+
+Answer = Mapping[str, str]
+
+#: Each trial samples the files again. Further answers are offered as they are.
+_TRIED_ANSWERS = 12
+_VARIANTS, _MOST_QUESTIONS = 3, 5
+
+
+class Outcome(NamedTuple):
+    """What an answer leads to. There is no spec where the next question has no likeliest answer."""
+
+    spec: Spec | None
+    question: Question | None
+
+
+#: Gives None if the options lead to an error that no option settles.
+Follow = Callable[[Answer], Outcome | None]
+
+
+class _Reading(NamedTuple):
+    options: Answer
+    spec: Spec | None
+    #: The questions that were answered on the way.
+    settled: tuple[Question, ...] = ()
+
+
+def with_readings(question: Question, follow: Follow, is_first_sure: bool) -> Question:
+    """Without the answers that lead to an error, but for a first one that the spec follows."""
+    trials, offers = _Trials(follow), _likeliest_first(question)
+    tried = [(answer, trials.complete(answer)) for answer in offers[:_TRIED_ANSWERS]]
+    failed = [answer for answer, reading in tried if reading is None]
+    if not (readings := [reading for _, reading in tried if reading]):
+        return question
+    if question.code == "choose-files":
+        # A list of the audio that lies here is likelier to be the corpus than a text beside it.
+        readings.sort(key=lambda reading: not (reading.spec and reading.spec.kind == "speech"))
+    first, *others = readings
+    whole = [first, *others[:1], *trials.variants(first), *others[1:]]
+    distinct = {frozenset(each.options.items()): each.options for each in whole}
+    kept = question.answers[:1] if is_first_sure else []
+    return replace(
+        question,
+        answers=[answer for answer in question.answers if answer in kept or answer not in failed],
+        readings=[*distinct.values(), *offers[_TRIED_ANSWERS:]],
+        following=first.settled,
+    )
+
+
+def _likeliest_first(question: Question) -> Sequence[Answer]:
+    """Whoever is asked for a label mostly wants one."""
+    return sorted(question.offers, key=lambda answer: answer == {"label": NONE})
+
+
+@dataclass
+class _Trials:
+    follow: Follow
+    outcomes: dict[frozenset[tuple[str, str]], Outcome | None] = field(default_factory=dict)
+
+    def outcome(self, options: Answer) -> Outcome | None:
+        if (key := frozenset(options.items())) not in self.outcomes:
+            self.outcomes[key] = self.follow(options)
+        return self.outcomes[key]
+
+    def complete(self, options: Answer, settled: tuple[Question, ...] = ()) -> _Reading | None:
+        """With the likeliest working answer to each question that follows."""
+        if (outcome := self.outcome(options)) is None:
+            return None
+        if outcome.question is None or len(settled) >= _MOST_QUESTIONS:
+            return _Reading(options, outcome.spec, settled)
+        for further in _answered(options, outcome.question):
+            if reading := self.complete(further, (*settled, outcome.question)):
+                return reading
+        return None
+
+    def variants(self, reading: _Reading) -> list[_Reading]:
+        """The same reading, with other answers to one of the questions that it settles."""
+        found = []
+        for question in reading.settled:
+            given = (answer for answer in question.offers if answer.items() <= reading.options.items())
+            asked = {name for answer in given for name in answer}
+            rest = {name: value for name, value in reading.options.items() if name not in asked}
+            for options in _answered(rest, question):
+                if options != reading.options and (variant := self.complete(options)):
+                    found.append(variant)
+        return found
+
+
+def _answered(options: Answer, question: Question) -> list[Answer]:
+    """The options with each of the likeliest answers that changes them."""
+    every = ({**options, **answer} for answer in _likeliest_first(question))
+    return [each for each in every if each != options][: _VARIANTS + 1]

@@ -1,0 +1,208 @@
+"""What is asked about the columns of a table, and which readings are offered."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from loaders.core import Question
+from loaders.core.spelling import listed
+from loaders.detect.cells import column_type
+from loaders.detect.columns import (
+    BOOKKEEPING,
+    as_cell,
+    could_be_data,
+    is_answer,
+    leftover_question,
+    numbered_choices,
+    shown_columns,
+)
+from loaders.detect.headers import could_name, side_columns
+from loaders.detect.labels import (
+    is_one_value,
+    looks_like_classes,
+    names_outcome,
+)
+from loaders.detect.lengths import audio_column
+from loaders.detect.table_content import is_target, likeliest_pair, types_of
+from loaders.formats.rows import Sample
+from loaders.formats.written import written_texts
+from loaders.kinds.table.choice import LabelColumn
+
+_OFFERED, _OFFERED_LABELS = 6, 4
+_ALTERNATIVES = re.compile("(reference|answer|target|solution)s$", re.IGNORECASE)
+
+
+def ask_about_columns(
+    chosen: Sequence[str],
+    rest: Sequence[str],
+    classes: Sequence[str],
+    sample: Sample,
+    file: str,
+    label: LabelColumn | None,
+) -> Question:
+    types = types_of(sample)
+    every = [name for name, kind in types.items() if name in (*chosen, *rest) and kind != "other"]
+    sides = [every[at] for at in side_columns(every) or ()]
+    untitled = [name for name in every if name.lower() != "title"]
+    answers_to = [name for name in every[1:] if is_answer(name)]
+    pair = [*every[:1], *answers_to] if len(every) > 3 and answers_to else []
+    longest = sorted(every, key=lambda name: -sum(len(as_cell(value)) for value in sample[name]))[:2]
+    asking = [name for name in types if name.lower() == "question" and name not in every]
+    ways = [
+        likeliest_pair(every) if len(chosen) > 2 else [],
+        [*every, *asking] if len(chosen) > 2 and asking and numbered_choices(every) else [],
+        chosen,
+        sorted(every, key=is_answer) if len(every) == 2 else [],
+        sides,
+        every,
+        untitled,
+        pair,
+        [name for name in every if name in longest],
+        every[:2],
+        *([name] for name in every[:_OFFERED] if types[name] != "number"),
+    ]
+    answers = [{"columns": way} for way in dict.fromkeys(map(",".join, filter(None, ways)))]
+    labelled = [{**answers[0], "label": name} for name in classes[:_OFFERED_LABELS]]
+    # An answer in words would give the label away.
+    inputs = [name for name in every if types[name] == "text" and not is_answer(name) and name not in classes]
+    if labelled and inputs and ",".join(inputs) != answers[0]["columns"]:
+        labelled.insert(1, {**labelled[0], "columns": ",".join(inputs)})
+    labelled = [each for each in labelled if each["columns"] != each["label"]]
+    answers = [answers[0], *labelled[:2], *answers[1:], *labelled[2:]]
+    # A text with the one answer that is made of it, or with its label, is likelier than all columns at once.
+    likelier = [] if label else _without_parts(every, sample)
+    likelier += [each for each in labelled[1:2] if _names_task(each, every)]
+    readings = [*likelier, *(answer for answer in answers if answer not in likelier)]
+    if 1 <= len(chosen) <= 2:
+        return replace(leftover_question(rest, file, *answers), readings=readings)
+    texts = [
+        name for name, kind in types.items() if kind in ("text", "tokens") and not BOOKKEEPING.fullmatch(name)
+    ]
+    found = listed([*dict.fromkeys([*every, *rest, *texts])], 12)
+    if label:
+        text = f"The column {label.column} is the label. Which of {found} should the model get with it?"
+    else:
+        text = f"This table has {found}. Which should the model get?"
+    return Question(text, answers, "choose-columns", file, readings=readings)
+
+
+def _without_parts(names: Sequence[str], sample: Sample) -> list[dict[str, str]]:
+    """Where some columns are only pieces of the first: that one with each of the others."""
+    cells = {name: list(map(as_cell, sample[name])) for name in names}
+
+    def is_part(name: str) -> bool:
+        inside = sum(
+            bool(part) and part in whole for part, whole in zip(cells[name], cells[names[0]], strict=False)
+        )
+        return not is_target(name) and 10 * inside >= 9 * len(cells[name])
+
+    others = [name for name in names[1:] if not is_part(name)]
+    if len(others) == len(names[1:]) or likeliest_pair(names):
+        return []
+    return [{"columns": f"{names[0]},{name}"} for name in others[:_OFFERED]]
+
+
+def _names_task(answer: Mapping[str, str], names: Sequence[str]) -> bool:
+    """Whether its label is called an outcome, and it leaves out an answer that would give that away."""
+    left_out = (name for name in names if name not in answer["columns"].split(","))
+    return names_outcome(answer["label"]) and any(map(is_answer, left_out))
+
+
+def with_first_items(question: Question, sample: Sample) -> Question:
+    """A list of targets may be sentences of one text, or alternatives. Those are mostly one in training."""
+    readings: list[Mapping[str, str]] = []
+    text = question.text
+    for offer in question.offers:
+        names = offer.get("columns", "").split(",")
+        lists = {
+            name: list(filter(None, map(written_texts, sample[name]))) for name in names[1:] if name in sample
+        }
+        targets = [n for n, own in lists.items() if own and is_target(n) and column_type(n, own) == "text"]
+        if not targets or "kind" in offer:
+            readings.append(offer)
+            continue
+        alone = {**offer, "first": ",".join(targets)}
+        if not readings:
+            text += f" With first, only the first item of {listed(targets)} is read."
+        is_single = all(len(items) == 1 for name in targets for items in lists[name])
+        if is_single or all(_ALTERNATIVES.search(name) for name in targets):
+            readings += [alone] if readings else [alone, offer]
+        else:
+            readings += [offer] if readings else [offer, alone]
+    return replace(question, text=text, readings=readings)
+
+
+def with_dialogues(question: Question, dialogues: Sequence[str]) -> Question:
+    """Turns that name their speakers are likelier a chat than one text."""
+    if not dialogues:
+        return question
+    chats = [{"kind": "chat", "columns": column} for column in dialogues]
+    text = (
+        f"{listed(dialogues)} holds the turns of two speakers. As a chat, the first to speak is the user, "
+        f"unless their names tell. {question.text}"
+    )
+    return replace(
+        question, text=text, answers=[*question.answers, *chats], readings=[*chats, *question.offers]
+    )
+
+
+def with_lists(question: Question, joined: Sequence[str], chats: Sequence[Mapping[str, str]]) -> Question:
+    """It says which columns would lose their structure, and offers those that list exchanges as chats."""
+    text = question.text
+    if joined:
+        text = f"Each row has a list in {listed(joined)}, whose items would be read as one. {text}"
+    first, *others = question.answers
+    # A chat that would lack the other texts is the least likely.
+    if len({name.partition(".")[0] for name in first["columns"].split(",")}) > 1:
+        answers, readings = [first, *others, *chats], [*question.offers, *chats]
+    else:
+        answers, readings = [first, *chats, *others], [*chats, *question.offers]
+    return replace(question, text=text, answers=answers, readings=readings)
+
+
+def could_be_label(name: str, sample: Sample) -> bool:
+    return is_one_value(name, sample) and looks_like_classes(sample[name], max(map(len, sample.values())))
+
+
+def ask_about_numbered(sample: Sample, file: str) -> Question | None:
+    """For a table without a header, in which some columns hold text and others could be its label."""
+    short = [name for name in sample if is_one_value(name, sample)]
+    texts = [name for name in sample if name not in short and could_be_data(name, sample[name])]
+    labels = [name for name in short if could_be_label(name, sample)] or short
+    if texts and (audio := audio_column(sample)):
+        return _ask_about_transcript(sample, audio, texts, labels, file)
+    if not (labels and 1 <= len(texts) <= 2):
+        return None
+    columns = {"columns": ",".join(texts)}
+    answers = [*({**columns, "label": name} for name in labels[:_OFFERED]), columns]
+    if could_name([as_cell(values[0]) for values in sample.values() if values]):
+        answers.insert(1, {"header": "true"})
+    first, *others = shown_columns(labels[:_OFFERED], sample)
+    of_texts = listed(shown_columns(texts, sample))
+    text = f"No header was found. Is column {first} the label of the text in column {of_texts}?"
+    text += "".join(f" Or is it column {other}?" for other in others)
+    return Question(text, answers, "choose-columns", file)
+
+
+def _ask_about_transcript(
+    sample: Sample, audio: str, texts: Sequence[str], labels: Sequence[str], file: str
+) -> Question:
+    """A manifest that is not read as speech is a table of its transcripts."""
+    answers = [{"columns": name} for name in texts[:_OFFERED]]
+    answers += [{**answers[0], "label": name} for name in labels[:_OFFERED_LABELS] if name != audio]
+    paths, first = shown_columns([audio, texts[0]], sample)
+    text = (
+        f"No header was found. Column {paths} lists audio, but this opens as a table, without it. "
+        f"Is column {first} the transcript?"
+    )
+    return Question(text, answers, "choose-columns", file)
+
+
+def ask_about_length(sample: Sample, length: str, usable: Sequence[str], file: str) -> list[Question]:
+    """A column called duration does not make a list of films a manifest."""
+    if not (prose := [name for name in usable if could_be_data(name, sample[name])]):
+        return []
+    text = f"Is this a list of lengths, in {length}, or should the model get the text in {listed(prose)}?"
+    return [Question(text, [{"length": length}, {"columns": ",".join(prose)}], "choose-columns", file)]
