@@ -117,10 +117,11 @@ class Question:
 
     def error(self, choices: Mapping[str, Sequence[str]] | None = None) -> DataError:
         """With `choices`, the answers are only examples of how those can be combined."""
-        cause = self.text
+        cause, file = self.text, self.file
         for each in self.following:
-            is_elsewhere = each.file and each.file != self.file
+            is_elsewhere = each.file and each.file != file
             cause += f" And about {each.file}: {each.text}" if is_elsewhere else f" {each.text}"
+            file = each.file or file
         choices = {**self.choices, **(choices or {})}
         return DataError(cause, self.file, self.line, self.code, choices, self, self.advice)
 

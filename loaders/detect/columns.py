@@ -170,7 +170,7 @@ def _may_be_wanted(name: str, values: Sequence[Any]) -> bool:
     """A name such as source or subject sets a column aside only if that holds no sentences of its own."""
     if could_be_data(name, values):
         return True
-    cells = [value for value in values if isinstance(value, str) and value]
+    cells = [as_cell(v) for v in values if v and (isinstance(v, str) or _lists_sentences(v))]
     if name.lower().startswith(_NESTED_META) or len(set(cells)) <= max(2, len(values) / 2):
         return False
     if is_boilerplate(cells) or column_shape(cells) != "text":
@@ -179,6 +179,10 @@ def _may_be_wanted(name: str, values: Sequence[Any]) -> bool:
     whole = sum(ends_sentence(cell) and count >= 3 for cell, count in zip(cells, words, strict=True))
     is_list = not set(words_of(name)).isdisjoint([*_CREDITS.split(), *_LISTS.split()])
     return 2 * whole > len(cells) or (not is_list and sum(words) >= _SENTENCE_WORDS * len(cells))
+
+
+def _lists_sentences(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) and ends_sentence(item) for item in value)
 
 
 def _repeats(cells: list[str], used: list[list[str]]) -> bool:

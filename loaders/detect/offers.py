@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from loaders.core import Question
+from loaders.core import DataError, Question
+from loaders.detect.columns import leftover_question
+from loaders.formats.columns import is_prose
+from loaders.formats.rows import Table
 from loaders.kinds.spec import Spec
 from loaders.kinds.table.options import NONE
 
 Answer = Mapping[str, str]
+#: The questions that were answered on the way to a reading, each with the options that led to it.
+Steps = tuple[tuple[Answer, Question], ...]
 
 #: Each trial samples the files again. Further answers are offered as they are.
 _TRIED_ANSWERS = 12
@@ -31,8 +37,7 @@ Follow = Callable[[Answer], Outcome | None]
 class _Reading(NamedTuple):
     options: Answer
     spec: Spec | None
-    #: The questions that were answered on the way.
-    settled: tuple[Question, ...] = ()
+    settled: Steps = ()
 
 
 def with_readings(question: Question, follow: Follow, is_first_sure: bool) -> Question:
@@ -53,8 +58,35 @@ def with_readings(question: Question, follow: Follow, is_first_sure: bool) -> Qu
         question,
         answers=[answer for answer in question.answers if answer in kept or answer not in failed],
         readings=[*distinct.values(), *offers[_TRIED_ANSWERS:]],
-        following=first.settled,
+        following=[each for _, each in first.settled],
     )
+
+
+def outcome_of(error: ValueError) -> Outcome | None:
+    """An error that lists columns can be answered as a question can. An encoding is never guessed."""
+    if not isinstance(error, DataError):
+        return None
+    if error.question or "encoding" in error.choices:
+        return Outcome(None, error.question)
+    if columns := error.choices.get("columns"):
+        answers = [{"columns": name} for name in columns]
+        return Outcome(None, Question(error.cause, answers, error.code, error.file))
+    return None
+
+
+def later_question(spec: Spec) -> Question | None:
+    """What reading would ask on reaching a split that has prose in a column which the first leaves empty."""
+    if "columns" not in spec.confirming:
+        return None
+    for table in (formats[0] for formats in list(spec.splits.values())[1:] if formats):
+        if not isinstance(table, Table) or table.known is None or table.nested:
+            continue
+        with suppress(DataError):
+            sample = replace(table, select=None).sample()
+            later = (name for name in sample if name not in table.known and spec.columns.get(name) != "field")
+            if prose := [name for name in later if is_prose(list(sample[name]))]:
+                return leftover_question(prose, table.file.name, spec.confirming)
+    return None
 
 
 def _likeliest_first(question: Question) -> Sequence[Answer]:
@@ -72,31 +104,26 @@ class _Trials:
             self.outcomes[key] = self.follow(options)
         return self.outcomes[key]
 
-    def complete(self, options: Answer, settled: tuple[Question, ...] = ()) -> _Reading | None:
+    def complete(self, options: Answer, settled: Steps = ()) -> _Reading | None:
         """With the likeliest working answer to each question that follows."""
         if (outcome := self.outcome(options)) is None:
             return None
         if outcome.question is None or len(settled) >= _MOST_QUESTIONS:
             return _Reading(options, outcome.spec, settled)
         for further in _answered(options, outcome.question):
-            if reading := self.complete(further, (*settled, outcome.question)):
+            if reading := self.complete(further, (*settled, (options, outcome.question))):
                 return reading
         return None
 
     def variants(self, reading: _Reading) -> list[_Reading]:
-        """The same reading, with other answers to one of the questions that it settles."""
-        found = []
-        for question in reading.settled:
-            given = (answer for answer in question.offers if answer.items() <= reading.options.items())
-            asked = {name for answer in given for name in answer}
-            rest = {name: value for name, value in reading.options.items() if name not in asked}
-            for options in _answered(rest, question):
-                if options != reading.options and (variant := self.complete(options)):
-                    found.append(variant)
+        """Those that part from a reading at one of the questions that it settles."""
+        found: list[_Reading] = []
+        for before, question in reading.settled:
+            found += filter(None, map(self.complete, _answered(before, question)))
         return found
 
 
-def _answered(options: Answer, question: Question) -> list[Answer]:
+def _answered(options: Answer, question: Question) -> Sequence[Answer]:
     """The options with each of the likeliest answers that changes them."""
     every = ({**options, **answer} for answer in _likeliest_first(question))
     return [each for each in every if each != options][: _VARIANTS + 1]

@@ -14,7 +14,7 @@ from loaders.detect.choosing import DETECTORS, Match, choose_corpus, corpora_in,
 from loaders.detect.json_shapes import shape_notes
 from loaders.detect.layout import Resolved
 from loaders.detect.leftovers import account_for_files
-from loaders.detect.offers import Outcome, with_readings
+from loaders.detect.offers import Outcome, later_question, outcome_of, with_readings
 from loaders.detect.samples import sampled, sampling
 from loaders.detect.sheets import account_for_sheets
 from loaders.detect.split_column import ask_about_split_column
@@ -43,10 +43,8 @@ def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = ()
         try:
             spec, questions = _past_faulty_files(path, given.pop("kind"), aside, given)
         except ValueError as error:
-            if not (isinstance(error, DataError) and error.choices):
-                return None
-            return Outcome(None, error.question)
-        return Outcome(spec, next(iter(questions), None))
+            return outcome_of(error)
+        return Outcome(spec, questions[0] if questions else later_question(spec))
 
     try:
         spec, questions = _past_faulty_files(path, kind, aside, options)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from loaders.core import Question
 from loaders.core.spelling import listed
+from loaders.core.splits import SPLIT_WORDS
 from loaders.detect.cells import column_type
 from loaders.detect.columns import (
     BOOKKEEPING,
@@ -43,6 +44,7 @@ def ask_about_columns(
     label: LabelColumn | None,
 ) -> Question:
     types = types_of(sample)
+    classes = [name for name in classes if not all(str(v).lower() in SPLIT_WORDS for v in sample[name])]
     every = [name for name, kind in types.items() if name in (*chosen, *rest) and kind != "other"]
     sides = [every[at] for at in side_columns(every) or ()]
     untitled = [name for name in every if name.lower() != "title"]
@@ -72,7 +74,8 @@ def ask_about_columns(
     labelled = [each for each in labelled if each["columns"] != each["label"]]
     answers = [answers[0], *labelled[:2], *answers[1:], *labelled[2:]]
     # A text with the one answer that is made of it, or with its label, is likelier than all columns at once.
-    likelier = [] if label else _without_parts(every, sample)
+    made_of = [{"columns": ",".join(way)} for way in [likeliest_pair(every)] if way]
+    likelier = [] if label else made_of or _without_parts(every, sample)
     likelier += [each for each in labelled[1:2] if _names_task(each, every)]
     readings = [*likelier, *(answer for answer in answers if answer not in likelier)]
     if 1 <= len(chosen) <= 2:
@@ -99,7 +102,7 @@ def _without_parts(names: Sequence[str], sample: Sample) -> list[dict[str, str]]
         return not is_target(name) and 10 * inside >= 9 * len(cells[name])
 
     others = [name for name in names[1:] if not is_part(name)]
-    if len(others) == len(names[1:]) or likeliest_pair(names):
+    if len(others) == len(names[1:]):
         return []
     return [{"columns": f"{names[0]},{name}"} for name in others[:_OFFERED]]
 

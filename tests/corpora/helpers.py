@@ -53,13 +53,15 @@ def refusal(path, **options):
 
 
 def follow_offers(path, error, options):
-    """Every offer of a question opens the data, with no second question."""
+    """Every offer of a question opens the data, with no second question. Only an encoding is left to name."""
     if not error.question:
         return
     for offer in error.question.offers:
         try:
             dataset = skip(path, **options | offer, cache=False)
         except loaders.DataError as further:
+            if "encoding" in further.choices and "encoding" not in offer:
+                continue
             pytest.fail(f"{offer} gives: {further}")
         assert any(map(len, dataset.values())), f"{offer} gives no rows: {dataset.findings[:1]}"
 

@@ -29,7 +29,7 @@ def test_pairs_in_one_script_without_spaces_ask_about_their_label(tmp_path):
     assert only(clean(tmp_path, **answer | {"label": 3})).label.tolist() == [0, 1] * 3
 
 
-@pytest.mark.parametrize("names", [["joy", "fear", "anger"], ["entailment_label_en"]])
+@pytest.mark.parametrize("names", [["joy", "fear", "anger"], ["weak_label_source"]])
 def test_columns_that_could_be_labels_are_asked_about(tmp_path, names):
     flags = {name: [(n >> at) % 2 for n in range(24)] for at, name in enumerate(names)}
     save(tmp_path / "train.csv", {"text": [f"{PROSE[n % 4]} {n}" for n in range(24)], **flags})
@@ -66,7 +66,11 @@ def test_configurations_are_asked_about_with_their_columns(tmp_path):
 
 
 def test_a_file_that_may_hold_all_splits_is_asked_about(tmp_path):
-    for name, rows in {"train.csv": PROSE, "test.csv": OTHER, "all.csv": PROSE + OTHER}.items():
+    for name, rows in {
+        "train.csv": PROSE,
+        "test.csv": OTHER,
+        "all.csv": [*PROSE, *OTHER, "One more."],
+    }.items():
         save(tmp_path / name, {"text": rows})
     assert list(clean(tmp_path, **refusal(tmp_path).question.answers[0])) == ["train", "test"]
 

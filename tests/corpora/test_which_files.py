@@ -88,13 +88,22 @@ def test_two_problems_are_a_question(tmp_path):
         ("train", "test_easy", "test_hard"),
     ],
 )
-def test_variants_of_a_split_are_joined_after_a_question(tmp_path, names):
-    dataset, question = asked(write(tmp_path, {f"{name}.jsonl": row(name) for name in names}))
-    assert sizes(dataset) == {"train": 1, "test": 2}
-    picked = [clean(tmp_path, **answer) for answer in question.answers[1:]]
-    assert [(len(each["train"]), *texts(each["test"])) for each in picked] == [
-        (1, (name,)) for name in names[1:]
+def test_several_test_sets_are_splits_of_their_own(tmp_path, names):
+    dataset = clean(write(tmp_path, {f"{name}.jsonl": row(name) for name in names}))
+    assert [(split, *texts(corpus)) for split, corpus in dataset.items()] == [
+        ("train", (names[0],)),
+        *((name, (name,)) for name in names[1:]),
     ]
+    assert sizes(clean(tmp_path, files=[f"{name}.jsonl" for name in names])) == sizes(dataset)
+    assert sizes(clean(tmp_path, files="train*,test_*")) == {"train": 1, "test": 2}
+
+
+def test_variants_of_the_training_split_are_joined_after_a_question(tmp_path):
+    names = ("train_easy", "train_hard", "test")
+    dataset, question = asked(write(tmp_path, {f"{name}.jsonl": row(name) for name in names}))
+    assert sizes(dataset) == {"train": 2, "test": 1}
+    picked = [texts(clean(tmp_path, **answer)["train"]) for answer in question.answers[1:]]
+    assert picked == [[("train_easy",)], [("train_hard",)]]
 
 
 def test_files_takes_names_globs_and_folders(tmp_path):

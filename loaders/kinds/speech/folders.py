@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
@@ -26,7 +25,7 @@ from loaders.kinds.spec import Spec
 from loaders.kinds.speech.choices import LIBRISPEECH
 from loaders.kinds.speech.options import Options
 from loaders.kinds.speech.stretches import joined
-from loaders.kinds.speech.subfolders import folders_by_name, found_below, lies_below
+from loaders.kinds.speech.subfolders import exists, folders_by_name, found_below, lies_below
 
 _ABSOLUTE = r"^([A-Za-z]:)?/"
 #: Those, addresses and commands.
@@ -53,9 +52,9 @@ def with_paths(dataset: Dataset, spec: Spec) -> tuple[Path, dict[str, Corpus]]:
 
     def named(way: _Way) -> list[Path]:
         files = (file_in(way[0], path) for corpus in firsts for path in _paths(corpus, way[1]).to_pylist())
-        return [file for file in files if _exists(file.parent)]
+        return [file for file in files if exists(file.parent)]
 
-    root, starts = max(ways, key=lambda way: (len(named(way)), sum(map(_exists, named(way)))))
+    root, starts = max(ways, key=lambda way: (len(named(way)), sum(map(exists, named(way)))))
     below = {}
     if spec.choices.subfolders:
         root, starts, below = base, {}, folders_by_name(base)
@@ -80,7 +79,7 @@ def finds_audio(root: Path, toolkit: str, options: Options, names: Mapping[str, 
             paths = _plain(pa.array([name.encode(errors="replace").decode() for name in own], TEXT))
             paths = _moved(paths, base, start) if options.audio_root else paths
             folder = file_in(start, inside.get(file, ""))
-            if any(path and _exists(file_in(folder, path)) for path in paths[:_LOOKED_AT].to_pylist()):
+            if any(path and exists(file_in(folder, path)) for path in paths[:_LOOKED_AT].to_pylist()):
                 return True
     return False
 
@@ -130,7 +129,7 @@ def _as_converted(corpus: Corpus, root: Path, starts: Mapping[str, str]) -> pa.A
     @cache
     def names_in(chapter: str) -> set[str]:
         folder = file_in(root, starts.get(chapter, ""))
-        return {file.name for file in folder.iterdir()} if _exists(folder) else set()
+        return {file.name for file in folder.iterdir()} if exists(folder) else set()
 
     def found(name: str | None, file: int) -> str | None:
         if name is None or name in (there := names_in(corpus.origin.files[file])):
@@ -181,18 +180,11 @@ def _plain(paths: pa.Array) -> pa.Array:
 def _moved(paths: pa.Array, folder: Path, root: Path) -> pa.Array:
     """Absolute paths that lead nowhere, from `root`. Their longest end that lies in `folder` is kept."""
     first = paths.filter(matches(paths, _ABSOLUTE))[:1].to_pylist()
-    if not first or folder != root or _exists(file_in(Path(), first[0])):
+    if not first or folder != root or exists(file_in(Path(), first[0])):
         return paths
     cuts = (slash.end() for slash in re.finditer("/+", first[0]))
-    cut = next((at for at in cuts if _exists(file_in(root, first[0][at:]))), 0)
+    cut = next((at for at in cuts if exists(file_in(root, first[0][at:]))), 0)
     return pc.if_else(pc.starts_with(paths, first[0][:cut]), pc.utf8_slice_codeunits(paths, cut), paths)
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return os.path.exists(allowed(path))  # noqa: PTH110 - Path.exists raises for a name that is too long.
-    except (DataError, ValueError):
-        return False
 
 
 def _is_relative(paths: pa.Array) -> BoolArray:

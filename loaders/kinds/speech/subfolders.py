@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from loaders.core import DataError
 from loaders.core.arrays import TEXT
 from loaders.core.splits import role_of
 from loaders.io.access import allowed
@@ -22,7 +23,17 @@ _GLANCED_FOLDERS = 5000
 def lies_below(root: Path, names: Collection[str]) -> bool:
     """Whether a folder below `root` holds a file of one of these names."""
     bare = {name for name in names if "/" not in name and name.lower().endswith(AUDIO_ENDINGS)}
-    return bool(bare) and any(not bare.isdisjoint(own) for _, own in islice(_walk(root), _GLANCED_FOLDERS))
+    if not bare:
+        return False
+    walked = islice(_walk(root), _GLANCED_FOLDERS)
+    return any(exists(root / folder / name) for folder, own in walked for name in bare.intersection(own))
+
+
+def exists(path: Path) -> bool:
+    try:
+        return os.path.exists(allowed(path))  # noqa: PTH110 - Path.exists raises for a name that is too long.
+    except (DataError, ValueError):
+        return False
 
 
 def folders_by_name(root: Path) -> dict[str, list[str]]:
