@@ -22,6 +22,7 @@ from loaders.detect.table_content import (
     belong_together,
     content_columns,
     keys_of,
+    lacking_source,
     likeliest_pair,
     optional_fields,
     types_of,
@@ -110,6 +111,8 @@ def choose(
         if label and len(chosen) == 2:
             chosen = tuple(c for c in chosen if set(words_of(c)).isdisjoint(_DERIVED.split())) or chosen
         rest = [] if "input_ids" in chosen else leftovers(sample, chosen)
+        if not (rest or label):
+            rest = lacking_source(chosen, sample)
         pair = likeliest_pair([c for c in (*chosen, *rest) if types[c] == "text"])
         if pair and not label and set(pair).isdisjoint(chosen):
             # A title may be the only plain text, beside the sentences of a paper and of its summary.

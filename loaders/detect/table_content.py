@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from loaders.core.languages import words_of
-from loaders.detect.cells import cell_shape, column_shape, column_type
+from loaders.detect.cells import cell_shape, column_shape, column_type, is_sentence
 from loaders.detect.columns import (
     BOOKKEEPING,
     as_cell,
@@ -96,6 +96,14 @@ def likeliest_pair(names: Sequence[str]) -> list[str]:
     is_asked = any(own & _QUESTIONS for own in words.values())
     sources = sources or [name for name in names if name.lower() == "text"]
     return [*sources, *targets] if len(sources) == len(targets) == 1 and not is_asked else []
+
+
+def lacking_source(chosen: Sequence[str], sample: Sample) -> list[str]:
+    """Beside a lone target, a column of sentences that is called source is its input, and no credit."""
+    pair = likeliest_pair(list(sample))
+    if list(chosen) != pair[1:] or not pair:
+        return []
+    return pair[:1] if _mostly([as_cell(value) for value in sample[pair[0]]], is_sentence) else []
 
 
 def is_target(name: str) -> bool:

@@ -69,6 +69,8 @@ def answering(error: DataError, options: Mapping[str, Any]) -> dict[str, str]:
         asked = [name for name in options if name in _CHOOSERS]
     elif "kind" in options and "columns" in asked:
         asked.append("kind")  # Without it, columns would mean a table.
+    if "first" in options and "columns" in asked:
+        asked.append("first")  # Without it, their lists would be joined.
     return {name: as_option_text(options[name]) for name in dict.fromkeys(asked)}
 
 

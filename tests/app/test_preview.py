@@ -20,7 +20,7 @@ from tests.corpora.helpers import fingerprints, write
 QUESTION = "Is this how your data should be read?"
 TABLE = "id,text\n1,a red fox\n2,one,too many\n3,a blue jay\n"
 WORDS = "it\tes\nhouse\tHaus\ndog\tHund\ncat\tKatze\n"
-YEARS = {"train.txt": "a b\n", "test_2016.txt": "c d\n", "test_2017.txt": "e f\n"}
+YEARS = {"test.txt": "a b\n", "train_2016.txt": "c d\n", "train_2017.txt": "e f\n"}
 
 
 def bodies(app, style):
@@ -146,8 +146,8 @@ def test_a_button_does_what_its_label_says(tmp_path):
     assert understood(press(app, "It is a row"))[1][:3] == ["1", "it", "es"]
     app = open_app(data=write(tmp_path / "years", YEARS))
     everything, _, later = buttons(app, "answer.")
-    assert (everything, later) == ("Read all of them", "Read ` test_2017.txt `")
-    assert press(app, later).session_state["selection"].dataset.files == ("train.txt", "test_2017.txt")
+    assert (everything, later) == ("Read all of them", "Read ` train_2017.txt `")
+    assert press(app, later).session_state["selection"].dataset.files == ("train_2017.txt", "test.txt")
 
 
 def test_the_verdict_and_the_preview_say_what_the_model_does_not_get(tmp_path):

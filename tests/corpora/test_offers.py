@@ -189,3 +189,27 @@ def test_a_few_nested_entities_are_no_rival_tags(tmp_path, inner, is_asked):
         assert len(refusal(tmp_path).question.offers) == 2
     else:
         assert texts(only(clean(tmp_path)))[0][1] == "B-ORG I-ORG O B-PER O B-LOC"
+
+
+def test_the_choice_of_a_reference_is_stored(tmp_path):
+    rows = [
+        {"source": f"We study problem {at}.", "target": [f"It is hard {at}.", "No one can do it."]}
+        for at in range(4)
+    ]
+    offer = {"columns": "source,target", "first": "target"}
+    assert offer in refusal(write(tmp_path, {"train.jsonl": as_jsonl(rows)})).question.offers[:2]
+    run("review", tmp_path, "--set", "columns=source,target", "--set", "first=target")
+    assert texts(only(clean(tmp_path)))[0] == ("We study problem 0.", "It is hard 0.")
+
+
+def test_a_recipe_of_format_1_keeps_its_test_sets_joined(tmp_path):
+    names = ("train", "test_2016", "test_2017")
+    data = write(
+        tmp_path / "data", {f"{name}.csv": as_csv(films(9 * at, 9 * at + 3)) for at, name in enumerate(names)}
+    )
+    joined = clean(data, files="train.csv,test_*")
+    lock = "".join(f'{split} = "{corpus.fingerprint}"\n' for split, corpus in joined.items())
+    recipe = 'format = 1\n[data]\npath = "data"\nkind = "table"\nsplit = "test"\n[batching]\nbatch_size = 9\n'
+    write(tmp_path, {"r.toml": f"{recipe}[fingerprints]\n{lock}"})
+    (batch,) = loaders.Loader.from_recipe(tmp_path / "r.toml")
+    assert len(batch["text"]) == 6
