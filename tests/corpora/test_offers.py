@@ -211,5 +211,5 @@ def test_a_recipe_of_format_1_keeps_its_test_sets_joined(tmp_path):
     lock = "".join(f'{split} = "{corpus.fingerprint}"\n' for split, corpus in joined.items())
     recipe = 'format = 1\n[data]\npath = "data"\nkind = "table"\nsplit = "test"\n[batching]\nbatch_size = 9\n'
     write(tmp_path, {"r.toml": f"{recipe}[fingerprints]\n{lock}"})
-    (batch,) = loaders.Loader.from_recipe(tmp_path / "r.toml")
+    (batch,) = loaders.Loader.from_recipe(tmp_path / "r.toml", "test")
     assert len(batch["text"]) == 6
