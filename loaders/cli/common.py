@@ -13,6 +13,7 @@ from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsed
 from rich.progress import Progress as ProgressBar
 from rich.text import Text
 
+from loaders.blended import BlendedDataset
 from loaders.core import Dataset
 from loaders.core.spelling import visible
 from loaders.core.values import hints
@@ -103,6 +104,9 @@ def print_some(lines: Sequence[str], total: int) -> None:
 
 def refuse_source(output: Path, dataset: Dataset) -> None:
     """Stop an output path from replacing a file that was read."""
+    if isinstance(dataset, BlendedDataset):
+        for source in dataset.sources.values():
+            refuse_source(output, source)
     sources = [
         *(file_in(dataset.root, name) for name in dataset.files),
         *(each.path for each in dataset.reviews),

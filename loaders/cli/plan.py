@@ -15,14 +15,14 @@ from loaders.batching.caps import at_stake, held_back, room
 from loaders.batching.settings import Batching, from_dict, parse_buckets, parse_by, parse_share, to_dict
 from loaders.cli import common
 from loaders.cli.common import console, literal
+from loaders.cli.recipes import read_recipe
 from loaders.core import Corpus, Dataset
 from loaders.core.spelling import listed, visible
 from loaders.core.splits import is_held_out, unnamed_rivals
 from loaders.profiling.result import Profile
-from loaders.recipe import Recipe
+from loaders.recipe.blends import open_recipe, recipe_of
 from loaders.recipe.files import is_recipe, refuse_other_file
 from loaders.recipe.renewing import cap_sentences, differences
-from loaders.recipe.reviews import ObeyedReview
 
 
 class Cost(StrEnum):
@@ -88,7 +88,7 @@ def plan(
     # Imported here, since pandas would slow every other command.
     from loaders.cli import plan_figures
 
-    old = Recipe.open(path) if is_recipe(path) else None
+    old = open_recipe(path) if is_recipe(path) else None
     flags = {
         "buckets": parse_buckets(buckets),
         "shuffle": False if no_shuffle else None,
@@ -111,9 +111,7 @@ def plan(
             path, kind, settings, review, no_review, workers=workers, scheduler=scheduler, split=split
         )
     else:
-        with common.progress_bar() as progress:
-            wanted = _overridden(old, kind, settings, review, no_review)
-            dataset = wanted.read(workers=workers, scheduler=scheduler, progress=progress)
+        dataset = read_recipe(old, kind, settings, review, no_review, workers=workers, scheduler=scheduler)
         split, seed = split or old.split, old.seed if seed is None else seed
         dataset = common.with_split(dataset, split)
     split = split or _default_split(dataset, writes=output is not None)
@@ -122,11 +120,11 @@ def plan(
         raise ValueError(f"The split {split!r} has no examples. `batchlens check` says where its rows went.")
     if by is not None:
         batching = replace(batching, by=parse_by(by, corpus.fields))
-    changes = old.lock.changes(dataset) if old else []
+    changes = old.changes(dataset) if old else []
     if output is not None:
         common.refuse_source(output, dataset)
         refuse_other_file(output)
-        new = Recipe.of(dataset, batching, seed, split=split)
+        new = recipe_of(dataset, batching, seed, split=split)
         changes = differences(old, new, dataset) if old else []
         changes += cap_sentences(dataset, batching, new.batching)
     if old is not None and max_length is None:
@@ -172,20 +170,6 @@ def _outgrown_cap(corpus: Corpus, old: Batching, new: Batching) -> list[str]:
         f"max_length is still {new.max_length}, and leaves out {at_stake(corpus, rows)}. They would now fit. "
         f"To keep them, add --max-length {room(new, corpus.fields)}"
     ]
-
-
-def _overridden(
-    recipe: Recipe, kind: str | None, settings: list[str] | None, review: Path | None, no_review: bool
-) -> Recipe:
-    """The recipe, with what the flags say of reading."""
-    chosen = common.chosen_review(review and review.absolute(), no_review)
-    return replace(
-        recipe,
-        kind=kind or recipe.kind,
-        reading=None if kind or settings else recipe.reading,
-        options={**recipe.options, **common.parse_settings(settings)},
-        review=recipe.review if chosen is True else ObeyedReview(chosen),
-    )
 
 
 def _default_split(dataset: Dataset, writes: bool) -> str:

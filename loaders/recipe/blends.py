@@ -73,8 +73,9 @@ class BlendRecipe:
         """The data, refused if any source is not as the recipe recorded it."""
         return self._blended(lambda source: source.load(within=within, **running))
 
-    def changes(self, blended: BlendedDataset) -> list[str]:
+    def changes(self, blended: Dataset) -> list[str]:
         """In sentences, what makes the sources' examples differ from the recorded ones."""
+        assert isinstance(blended, BlendedDataset)
         return [
             f"In the source {quote(name)}: {change}"
             for name, source in self.sources.items()
@@ -97,10 +98,20 @@ class BlendRecipe:
         for name, source in self.sources.items():
             with _about(name):
                 datasets[name] = read(source)
-        return blend_datasets(datasets, self.mix, {name: each.split for name, each in self.sources.items()})
+        trained = {name: each.split for name, each in self.sources.items()}
+        return replace(blend_datasets(datasets, self.mix, trained), path=Path(self.name))
 
 
-def open_recipe(file: PathLike, *, within: Path | None = None) -> Recipe | BlendRecipe:
+AnyRecipe = Recipe | BlendRecipe
+
+
+def recipe_of(dataset: Dataset, batching: Batching, seed: int = 0, *, split: str | None = None) -> AnyRecipe:
+    if isinstance(dataset, BlendedDataset):
+        return BlendRecipe.of(dataset, batching, seed, split=split)
+    return Recipe.of(dataset, batching, seed, split=split)
+
+
+def open_recipe(file: PathLike, *, within: Path | None = None) -> AnyRecipe:
     """A recipe of either sort. With `within`, it and every path that it names must lie in that folder."""
     path, content = read_recipe(file, within)
     return parse_recipe(content, path.parent, within=within, name=str(path))
@@ -108,13 +119,13 @@ def open_recipe(file: PathLike, *, within: Path | None = None) -> Recipe | Blend
 
 def parse_recipe(
     content: str | bytes, folder: PathLike, *, within: Path | None = None, name: str = "recipe.toml"
-) -> Recipe | BlendRecipe:
+) -> AnyRecipe:
     """A recipe's text, as if it lay in `folder`. Errors call it `name`."""
 
     def source_of(document: dict[str, Any]) -> Recipe:
         return replace(from_document(document, Path(folder).resolve(), within), name=name)
 
-    def build(document: dict[str, Any]) -> Recipe | BlendRecipe:
+    def build(document: dict[str, Any]) -> AnyRecipe:
         if not is_blend(document):
             return source_of(document)
         tables, settings = checked_blend(document)

@@ -183,6 +183,10 @@ class Recipe:
         self._refuse_changes(dataset, split)
         return dataset
 
+    def changes(self, dataset: Dataset) -> list[str]:
+        """In sentences, what makes the examples differ from the recorded ones."""
+        return self.lock.changes(dataset)
+
     def training_data(self, split: str | None = None) -> tuple[Corpus, Batching]:
         """One split: by default `train`, or without one the split that was on show, or else the first."""
         shown = "train" if "train" in self.lock.fingerprints else self.split
