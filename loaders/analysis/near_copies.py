@@ -21,4 +21,7 @@ def near_copy(dataset: Dataset, matcher: RowIndex, finding: Finding) -> dict[str
         )
     if len(texts) < 2:
         return {}
-    return {f"{file}:{line}": own for (file, line), own in zip(places, differences(*texts), strict=True)}
+    return {
+        f"{file}:{line}": own
+        for (file, line), own in zip(places, differences(texts[0], texts[1]), strict=True)
+    }

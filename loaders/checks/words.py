@@ -22,6 +22,7 @@ from loaders.core.arrays import (
     mix,
     offsets_of,
     positions,
+    spans,
     sum_rows,
     to_numpy,
 )
@@ -36,6 +37,7 @@ OPENING = 24
 #: Thai and Lao, Burmese, Khmer and kana: the first and the last code point, and a character's weight.
 _LIGHT = ((0x0E00, 0x0EFF, 1), (0x1000, 0x109F, 1), (0x1780, 0x17FF, 1), (0x3040, 0x30FF, 2))
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_FEWEST_POWERS = 1 << 19
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 
@@ -120,18 +122,14 @@ class Letters:
 
     def hashes(self, starts: IntArray, stops: IntArray) -> HashArray:
         """A hash of each stretch of bytes. A long one costs no more than a short one."""
-        if not len(starts):
-            return np.zeros(0, np.uint64)
-        sums, inverses = self._sums
-        return mix((sums[stops] - sums[starts]) * inverses[starts])
-
-    @cached_property
-    def _sums(self) -> tuple[HashArray, HashArray]:
-        """The running sum of a polynomial hash, and what moves a stretch of it to the start."""
-        powers, inverses = _powers(1 << len(self.octets).bit_length())
-        sums = np.zeros(len(self.octets) + 1, np.uint64)
-        np.cumsum(self.octets * powers[: len(self.octets)], out=sums[1:])
-        return sums, inverses
+        octets, sizes = self.octets, stops - starts
+        if sizes.sum() < len(octets) // 4:
+            octets, starts = octets[spans(starts, sizes)], offsets_of(sizes)[:-1]
+        # A polynomial hash: the difference of two running sums, moved back to the first power.
+        powers, inverses = _powers(max(1 << len(octets).bit_length(), _FEWEST_POWERS))
+        sums = np.zeros(len(octets) + 1, np.uint64)
+        np.cumsum(octets * powers[: len(octets)], out=sums[1:])
+        return mix((sums[starts + sizes] - sums[starts]) * inverses[starts])
 
 
 def character_spans(texts: pa.Array, starts: IntArray, stops: IntArray) -> tuple[IntArray, IntArray]:
