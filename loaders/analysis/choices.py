@@ -48,4 +48,6 @@ def _all(count: int, noun: str) -> str:
 
 
 def _splits(matcher: RowIndex, places: Collection[Place]) -> str:
-    return listed(list(dict.fromkeys(matcher.files[file][0] for file, _ in places)), 3)
+    own = list(places)
+    homes = [matcher.files[file][0] for file, _ in own]
+    return listed(list(dict.fromkeys(matcher.cut_splits(own, homes))), 3)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -36,3 +37,15 @@ class CheckResult:
 
     def __repr__(self) -> str:
         return f"CheckResult({self.errors:,} errors, {self.warnings:,} warnings)"
+
+
+def together(results: Iterable[CheckResult]) -> CheckResult:
+    """For one verdict on several datasets. Its own `dataset` is the first."""
+    first, *others = results
+    every = (first, *others)
+    return CheckResult(
+        first.dataset,
+        tuple(finding for result in every for finding in result.findings),
+        tuple(each for result in every for each in result.accepted),
+        tuple(finding for result in every for finding in result.excluded),
+    )

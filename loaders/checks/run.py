@@ -56,7 +56,13 @@ def check(
     `against` names the files or folders of benchmarks to look for, besides those that the review remembers.
     `workers`, `scheduler` and `progress` are as for `load`.
     """
-    runner = Runner(workers, scheduler, progress)
+    return check_with(dataset, (), against, Runner(workers, scheduler, progress))
+
+
+def check_with(
+    dataset: Dataset, further: Iterable[Finding], against: PathLike | Iterable[PathLike], runner: Runner
+) -> CheckResult:
+    """As `check`, with `further` findings on the dataset's rows that come from elsewhere."""
     kind = KINDS[dataset.kind]
     contaminated, searched = check_benchmarks(dataset, full_paths(against or ()), runner)
     dataset = replace(dataset, rows={split: _hashed(rows, runner) for split, rows in dataset.rows.items()})
@@ -81,6 +87,7 @@ def check(
         repeats,
         check_similar(cut, repeats, runner),
         contaminated,
+        further,
         check_speakers(cut),
         check_corrected(dataset, kept),
         check_ids(dataset, kept, runner),
@@ -108,12 +115,9 @@ def _in_cut_splits(dataset: Dataset, findings: list[Finding]) -> list[Finding]:
     """Under `holdout`, a finding on a sound row names the split that this goes to."""
     if not holds_out(dataset.rows):
         return findings
-    index, parts = RowIndex(dataset), parted(dataset.rows)
-    for split, which, rows in index.sound_rows(list(map(index.place, findings))):
-        for name in (name for name, (home, _) in parts.items() if home == split):
-            for at in np.array(which, np.int64)[np.isin(rows, parts[name][1])].tolist():
-                findings[at] = replace(findings[at], split=name)
-    return findings
+    index = RowIndex(dataset)
+    splits = index.cut_splits(list(map(index.place, findings)), [finding.split for finding in findings])
+    return [replace(finding, split=split) for finding, split in zip(findings, splits, strict=True)]
 
 
 def _hashed(corpus: Corpus, runner: Runner) -> Corpus:

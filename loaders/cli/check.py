@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from loaders.checks import run
-from loaders.checks.result import CheckResult
+from loaders.checks.result import CheckResult, together
 from loaders.checks.summary import figures, group_findings, reading_sentence, verdict_sentence
 from loaders.cli import common
 from loaders.cli.common import console, literal
+from loaders.cli.recipes import subjects
 from loaders.core import Finding
 from loaders.core.spelling import count_of, visible
 from loaders.io.atomic import write_atomic
 from loaders.kinds.source import source_of
 from loaders.report.as_csv import findings_csv
-from loaders.report.as_json import result_json
+from loaders.report.as_json import blend_json, result_json
 from loaders.report.baseline import Entry, changes, read_baseline
 
 _STYLES = {"error": "bold red", "warning": "bold yellow"}
@@ -33,7 +33,7 @@ class FailOn(StrEnum):
 
 
 def check(
-    path: common.DataPath,
+    path: common.DataOrRecipe,
     kind: common.KindOption = None,
     settings: common.SetOption = None,
     against: common.AgainstOption = None,
@@ -46,6 +46,7 @@ def check(
     ] = None,
     csv: Annotated[Path | None, typer.Option(help="Also write every finding to this CSV file.")] = None,
     show: Annotated[int, typer.Option(min=0, help="How many findings of each group to print.")] = 3,
+    source: common.SourceOption = None,
     review: common.ReviewOption = None,
     no_review: common.NoReviewOption = False,
     workers: common.WorkersOption = None,
@@ -53,15 +54,36 @@ def check(
 ) -> None:
     """Say whether a corpus can be trained on, what is wrong, and where."""
     earlier = None if baseline is None else read_baseline(baseline)
-    dataset = common.open_dataset(
-        path, kind, settings, review=review, no_review=no_review, workers=workers, scheduler=scheduler
-    )
-    with common.progress_bar() as progress:
-        result = run.check(
-            dataset, against=against or (), workers=workers, scheduler=scheduler, progress=progress
-        )
+    first, *others = subjects(path, source, kind, settings, review, no_review, workers, scheduler)
+    if others and (csv or baseline):
+        raise ValueError("--csv and --baseline are for one source of a blend. Name it with --source.")
+    results = {each.source or "": each.check(against or ()) for each in (first, *others)}
+    if others:
+        _print_blend(results, as_json, show)
+    else:
+        _print_one(results[first.source or ""], against or (), as_json, earlier, csv, show)
+    if any(each.errors or (fail_on is FailOn.warning and each.warnings) for each in results.values()):
+        raise typer.Exit(1)
+
+
+def _print_blend(results: Mapping[str, CheckResult], as_json: bool, show: int) -> None:
+    if as_json:
+        print(json.dumps(blend_json(results)))
+        return
+    for name, result in results.items():
+        console.print(literal(visible(f"The source {name}"), "bold underline"))
+        _print_findings(result, show)
+        console.print(literal(f"\n{reading_sentence(result.dataset)}\n"))
+    whole = together(results.values())
+    console.print(literal(verdict_sentence(whole), _VERDICT_STYLES[whole.verdict]))
+
+
+def _print_one(
+    result: CheckResult, against: Sequence[Path], as_json: bool, earlier: Any, csv: Path | None, show: int
+) -> None:
+    dataset = result.dataset
     if csv is not None:
-        common.refuse_source(csv, dataset, against or ())
+        common.refuse_source(csv, dataset, against)
         write_atomic(csv, findings_csv(result), source_of(dataset).readers)
     document = result_json(result) if as_json or earlier is not None else {}
     if earlier is not None:
@@ -74,8 +96,6 @@ def check(
             _print_changes(change, document[change], show)
         console.print(literal(f"\n{verdict_sentence(result)}", _VERDICT_STYLES[result.verdict]))
         console.print(literal(reading_sentence(result.dataset)))
-    if result.errors or (fail_on is FailOn.warning and result.warnings):
-        raise typer.Exit(1)
 
 
 def _print_findings(result: CheckResult, show: int) -> None:

@@ -28,6 +28,12 @@ errors = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, std
 DataPath = Annotated[
     str, typer.Argument(metavar="PATH", help="A folder or a file, or a demo such as demo:pinyin.")
 ]
+DataOrRecipe = Annotated[
+    str, typer.Argument(metavar="PATH", help="A folder or a file, a demo such as demo:pinyin, or a recipe.")
+]
+SourceOption = Annotated[
+    str | None, typer.Option("--source", metavar="NAME", help="Only this source of a blend's recipe.")
+]
 KindOption = Annotated[str | None, typer.Option("--kind", help=f"{', '.join(KINDS)}. Detected by default.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="OPTION=VALUE", help="An option of the kind. Repeatable.")

@@ -12,17 +12,18 @@ import typer
 from loaders.checks.benchmarks import full_paths
 from loaders.checks.contamination import MISSING_BENCHMARK
 from loaders.checks.result import CheckResult
-from loaders.checks.run import check
 from loaders.checks.summary import verdict_sentence
 from loaders.cli import common
 from loaders.cli.common import console, literal
+from loaders.cli.recipes import subjects
 from loaders.core import DataError, Dataset
 from loaders.core.decisions import Action
 from loaders.core.finding import Place
-from loaders.core.spelling import listed
+from loaders.core.spelling import listed, visible
 from loaders.deciding import decide, done_sentence, known_codes, remember_benchmarks
 from loaders.io.atomic import write_atomic
 from loaders.loading import load
+from loaders.recipe.files import is_recipe
 from loaders.review.answers import answering, as_option_text, stored_answers
 from loaders.review.editing import change_benchmarks, record_answer, review_file
 from loaders.review.rejected import REJECTED, undecided_rows
@@ -35,7 +36,7 @@ def _choices(help: str, metavar: str = "CODE|FILE:LINE") -> Any:
 
 
 def review(
-    path: common.DataPath,
+    path: common.DataOrRecipe,
     exclude: Annotated[
         list[str] | None,
         _choices("Exclude the rows of these findings, this row, or all rejected rows with `rejected`."),
@@ -58,6 +59,7 @@ def review(
     ] = "earlier",
     against: common.AgainstOption = None,
     forget: Annotated[list[Path] | None, _choices("Stop looking for this benchmark.", "PATH")] = None,
+    source: common.SourceOption = None,
     kind: common.KindOption = None,
     settings: common.SetOption = None,
     review: common.ReviewOption = None,
@@ -66,7 +68,8 @@ def review(
 ) -> None:
     """Record decisions in the review. It undoes, corrects, excludes and accepts, in that order.
 
-    Benchmarks, and options that answer a question about reading, are stored too.
+    Benchmarks, and options that answer a question about reading, are stored too. Each source of a blend has
+    its own review.
     """
     wanted: dict[Action | Literal["undo"], list[str] | None] = {
         "undo": undo,
@@ -77,46 +80,57 @@ def review(
     steps = [(action, _target(each)) for action, given in wanted.items() for each in given or ()]
     texts = _texts(text, [target for action, target in steps if action == "correct"])
 
-    def opened() -> Dataset:
-        return common.open_dataset(path, kind, settings, review, workers=workers, scheduler=scheduler)
-
-    def reopen() -> CheckResult:
-        dataset = opened()
-        with common.progress_bar() as progress:
-            return check(dataset, workers=workers, scheduler=scheduler, progress=progress)
-
     if (steps or settings or kind or against) and review is not None and not review.exists():
         write_atomic(review, review_text(Contents()))
-    if against or forget:
-        _store_benchmarks(opened(), full_paths(forget or ()), full_paths(against or ()))
-    result = reopen()
-    codes = known_codes(result.dataset)
+    chosen = subjects(path, source, kind, settings, review, False, workers, scheduler)
+    if len(chosen) > 1 and not all(isinstance(target, str) for _, target in steps):
+        raise ValueError("FILE:LINE is a row of one source of the blend. Name that with --source.")
+    for subject in chosen:
+        if subject.source is not None:
+            console.print(literal(visible(f"The source {subject.source}"), "bold underline"))
+        if against or forget:
+            _store_benchmarks(subject.dataset(), full_paths(forget or ()), full_paths(against or ()))
+        result = subject.check()
+        _refuse_unknown_codes(steps, result.dataset)
+        if not is_recipe(path):
+            given = {"kind": kind, **common.parse_settings(settings)}
+            _store_answers(result.dataset, given, review, workers, scheduler)
+        for action, target in steps:
+            own = texts if action == "correct" else None
+            what = _meant(action, target, result, own is not None)
+            count = decide(result.dataset, action, what, note, own, leaks=leaks, reviewer=reviewer)
+            name = target if isinstance(target, str) else "{}:{}".format(*target)
+            why = _NOTHING.get(action, "") if what else " No such finding is open."
+            console.print(literal(f"{name}: {done_sentence(action, count)}.{'' if count else why}"))
+            result = subject.check() if count else result
+        _print_outcome(result)
+
+
+def _refuse_unknown_codes(steps: Sequence[tuple[str, str | Place]], dataset: Dataset) -> None:
+    codes = known_codes(dataset)
     for _, target in steps:
         if isinstance(target, str) and target not in (*codes, REJECTED):
             raise ValueError(
                 f"{target!r} is neither FILE:LINE nor a code. The codes are: {', '.join(sorted(codes))}."
             )
-    _store_answers(
-        result.dataset, {"kind": kind, **common.parse_settings(settings)}, review, workers, scheduler
-    )
-    for action, target in steps:
-        dataset, matcher = result.dataset, RowIndex(result.dataset)
-        what: Any = target if isinstance(target, str) else [target]
-        own = texts if action == "correct" else None
-        if action != "undo" and target == REJECTED:
-            what = undecided_rows(dataset)
-        elif action != "undo" and isinstance(target, str):
-            what = [finding for finding in result.findings if finding.code == target]
-        elif action == "accept" or (action == "correct" and own is None):
-            place = (matcher.main_file(target[0]), target[1])
-            what = [finding for finding in result.findings if matcher.place(finding) == place]
-        count = decide(dataset, action, what, note, own, leaks=leaks, reviewer=reviewer)
-        name = target if isinstance(target, str) else "{}:{}".format(*target)
-        why = (
-            "" if count or action == "undo" else " No such finding is open." if not what else _NOTHING[action]
-        )
-        console.print(literal(f"{name}: {done_sentence(action, count)}.{why}"))
-        result = reopen() if count else result
+
+
+def _meant(action: str, target: str | Place, result: CheckResult, has_text: bool) -> Any:
+    """What `decide` is to be given."""
+    if action == "undo":
+        return target if isinstance(target, str) else [target]
+    if target == REJECTED:
+        return undecided_rows(result.dataset)
+    if isinstance(target, str):
+        return [finding for finding in result.findings if finding.code == target]
+    if action == "exclude" or has_text:
+        return [target]
+    index = RowIndex(result.dataset)
+    place = (index.main_file(target[0]), target[1])
+    return [finding for finding in result.findings if index.place(finding) == place]
+
+
+def _print_outcome(result: CheckResult) -> None:
     if result.dataset.decisions:
         console.print(literal(f"Decisions are saved in {review_file(result.dataset)}."))
     for finding in result.findings:
@@ -174,7 +188,6 @@ def _store_answers(
 _NOTHING = {
     "correct": " Nothing is suggested that would change a row.",
     "exclude": " It is about no single row.",
-    "accept": "",
 }
 
 

@@ -51,7 +51,7 @@ def marked(source: Source, runner: Runner, corpus: Corpus) -> Corpus:
     """A training split with `held_out` set, and any other as it is."""
     if corpus.split not in training_splits(source.spec.splits):
         return corpus
-    hashes = _content_hashes(corpus, runner)
+    hashes = content_hashes(corpus, runner)
     if (column := source.options.holdout_by) is not None and len(corpus):
         cells = pc.utf8_trim_whitespace(as_text(_cells(source, corpus, column)))
         # One missing id makes pandas write all the others as floats.
@@ -80,7 +80,7 @@ def holdout_notes(spec: Spec, rows: Mapping[str, Corpus]) -> list[str]:
     return notes
 
 
-def _content_hashes(corpus: Corpus, runner: Runner) -> HashArray:
+def content_hashes(corpus: Corpus, runner: Runner) -> HashArray:
     """Of what the model is given, less the label. No tokenizer, template, id or container changes them."""
 
     def of_texts(texts: pa.Array) -> HashArray:
@@ -94,7 +94,7 @@ def _content_hashes(corpus: Corpus, runner: Runner) -> HashArray:
         return joined(map(words.joined, row_blocks(field.lengths, _TASK_SIZE)))
 
     def joined(blocks: Iterable[pa.Array]) -> HashArray:
-        parts = runner.map(_folded_hashes, blocks, "Choosing the held-out rows")
+        parts = runner.map(_folded_hashes, blocks, f"Comparing the rows of {corpus.split}")
         return np.concatenate([np.zeros(0, np.uint64), *parts])
 
     attributes = corpus.attributes

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from loaders.checks.codes import meaning
-from loaders.checks.result import CheckResult
+from loaders.checks.result import CheckResult, together
 from loaders.checks.summary import reading_sentence
 from loaders.core import Dataset, Finding
 from loaders.core.finding import Overlap
@@ -54,6 +55,14 @@ def result_json(result: CheckResult) -> dict[str, Any]:
 def _benchmark(overlap: Overlap) -> Entry:
     place = {"name": overlap.benchmark, "file": overlap.file, "line": overlap.line}
     return place | {"shared": overlap.here.shared, "text": "".join(overlap.there)}
+
+
+def blend_json(results: Mapping[str, CheckResult]) -> dict[str, Any]:
+    """Each source's own result, under one verdict and one list of findings."""
+    sources = {name: result_json(result) for name, result in results.items()}
+    findings = [{"source": name, **entry} for name, own in sources.items() for entry in own["findings"]]
+    verdict = together(results.values()).verdict
+    return {"format": FORMAT, "verdict": verdict, "findings": findings, "sources": sources}
 
 
 def _reading(dataset: Dataset) -> dict[str, Any]:

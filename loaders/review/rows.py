@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from loaders.core import Corpus, Dataset, Finding
 from loaders.core.arrays import TEXT, HashArray, IntArray
 from loaders.core.field import hash_bytes
 from loaders.core.finding import Place
+from loaders.core.holdout import holds_out, parted
 from loaders.core.splits import role_of
 from loaders.kinds.conversations import is_chat, one_line
 from loaders.kinds.fields import spelled_fields, without_eos
@@ -24,6 +26,8 @@ from loaders.kinds.source_rows import LINE_BITS
 NONE = -1
 #: So many characters of a row are kept with a decision.
 PREVIEW = 80
+
+Split = TypeVar("Split")
 
 
 class RowIndex:
@@ -184,6 +188,18 @@ class RowIndex:
                 which, sought = np.array(pairs, np.int64).T
                 rows = np.minimum(keys.searchsorted(sought), len(keys) - 1)
                 yield split, which[keys[rows] == sought].tolist(), rows[keys[rows] == sought]
+
+    def cut_splits(self, places: Sequence[Place], otherwise: Sequence[Split]) -> list[str | Split]:
+        """Under `holdout`, the split that the sound row at each place goes to. Others have `otherwise`."""
+        names = list[str | Split](otherwise)
+        if not holds_out(self.rows):
+            return names
+        parts = parted(self.rows)
+        for split, which, rows in self.sound_rows(places):
+            for name in (name for name, (home, _) in parts.items() if home == split):
+                for at in np.array(which, np.int64)[np.isin(rows, parts[name][1])].tolist():
+                    names[at] = name
+        return names
 
     def are_rows(self, places: Sequence[Place]) -> list[bool]:
         sound = {at for _, which, _ in self.sound_rows(places) for at in which}

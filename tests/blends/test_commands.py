@@ -29,3 +29,21 @@ def test_plan_locks_a_recipe_that_was_written_by_hand_and_renews_it(tmp_path):
     status, printed = run("plan", file, "-o", file)
     assert (status, 'In the source "web"' in printed, 'In the source "news"' in printed) == (0, True, False)
     assert Loader.from_recipe(file).ledger.excluded + Loader.from_recipe(file, "dev").ledger.excluded == 1
+
+
+def test_a_leak_into_another_source_s_dev_split_is_found_and_the_training_row_goes(tmp_path):
+    passage = "the harbour light went out at nine and nobody in the village saw the ship come in"
+    text(tmp_path / "news", train=["a b", f"Breaking: {passage}!", "D, c", "a a"], valid=["b b"])
+    text(tmp_path / "web", train=["d d", "c c"], valid=["c a", passage, "d c"])
+    file = by_hand(tmp_path, *({"path": name, "kind": "lm"} for name in ("news", "web")))
+
+    def leaks():
+        found = json.loads(run("check", file, "--json")[1])["findings"]
+        return [(f["source"], f["file"], f["line"]) for f in found if f["code"] == "contaminated"]
+
+    assert leaks() == [("news", "train.txt", 2), ("news", "train.txt", 3)]
+    assert "web/valid.txt:2" in run("check", file)[1]
+    assert run("review", file, "--exclude", "train.txt:1")[0] == 2
+    assert run("review", file, "--exclude", "contaminated")[0] == 0
+    assert leaks() == []
+    assert [len(Loader.from_recipe(file, split).corpus) for split in ("train", "dev")] == [4, 4]
