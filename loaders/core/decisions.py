@@ -110,6 +110,8 @@ class Lapse(NamedTuple):
     fate: Literal["gone", "made", "changed"]
     #: The row that it has most likely become.
     place: Place | None = None
+    #: It counts as changed only because it might have been rewritten whole and moved.
+    is_likely_gone: bool = False
 
 
 class Rule(NamedTuple):

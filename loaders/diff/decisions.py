@@ -23,6 +23,7 @@ from loaders.review.homes import successors, under_present_names
 from loaders.review.locating import locate
 from loaders.review.naming import named
 from loaders.review.rows import NONE, RowIndex
+from loaders.review.stale import accepting_as_gone
 
 SAVED = "The new review has it already."
 
@@ -51,6 +52,8 @@ class DecisionChanges:
     #: The exclusions and corrections among those two that the new review lacks. Saved there without a row,
     #: they stop the work where it may have changed, and apply again if it returns.
     unplaced: list[Decision]
+    #: Those of them whose rows only the comparison shows to be gone. They are saved as accepted.
+    gone: list[Decision]
 
     @property
     def unsaved(self) -> list[Outcome]:
@@ -60,7 +63,7 @@ class DecisionChanges:
 def compare_decisions(
     old: Dataset, new: Dataset, deliveries: Sequence[Delivery], partners: IntArray
 ) -> DecisionChanges:
-    result, (before, now) = DecisionChanges([], [], [], []), deliveries
+    result, (before, now) = DecisionChanges([], [], [], [], []), deliveries
     if not old.decisions:
         return result
     rows = before.index.find([place for _, place in old.decisions])
@@ -69,11 +72,12 @@ def compare_decisions(
     unchanged = (partner_rows != NONE) & ~np.isin(rows, before.held)
     heirs: list[list[Place]] = [[] for _ in old.decisions]
     texts: dict[Place, dict[str, str]] = {}
-    present, doubted = _with_present_names(old), set[Decision]()
+    present, doubted, likely_gone = _with_present_names(old), set[Decision](), set[Decision]()
     with suppress(ValueError):  # Its files have changed, which a note says.
         placement = locate(now.index, present)
         heirs, lapses = placement.places, placement.lapses(lambda d: d.action != "accept")
         doubted = {d for d, lapse in lapses.items() if lapse.fate == "changed"}
+        likely_gone = {d for d, lapse in lapses.items() if lapse.is_likely_gone}
         corrected = (
             at
             for (_, place), partner, own in zip(old.decisions, followed, heirs, strict=True)
@@ -115,10 +119,14 @@ def compare_decisions(
                 result.carried.append(Outcome(d, place, heir, reason))
         # The comparison may know that a row is gone where a review alone would stop in doubt.
         is_left = len(result.lapsed) > lapsed or (len(result.carried) == carried and kept not in doubted)
-        if is_left and d.action != "accept":
+        is_gone = kept in likely_gone and not partner and not has_new_rows
+        if (is_left or is_gone) and d.action != "accept":
             result.unplaced.append(kept)
+        if is_gone:
+            result.gone.append(kept)
     stored = {d for d, _ in new.decisions}
     result.unplaced[:] = [d for d in _under_new_files(now.index, result.unplaced) if d not in stored]
+    result.gone[:] = [d for d in _under_new_files(now.index, result.gone) if d not in stored]
     return result
 
 
@@ -149,7 +157,9 @@ def save_carried(old: Dataset, new: Dataset, made: DecisionChanges, within: Path
     ]
     count = editing.record(new, decisions, within)
     if made.unplaced:
-        editing.exchange(new, editing.own_review(new, within), [], [(d, None) for d in made.unplaced], within)
+        review = editing.own_review(new, within)
+        settled = [accepting_as_gone(index, d, review.path.name) for d in made.gone]
+        editing.exchange(new, review, [], [(d, None) for d in (*made.unplaced, *settled)], within)
     editing.change_rules(new, [], rules, within)
     return count + len(made.unplaced) + len(rules)
 

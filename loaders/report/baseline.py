@@ -100,7 +100,8 @@ def changes(before: Baseline, document: dict[str, Any], dataset: Dataset) -> dic
     def today(entry: Entry, d: Decision, place: Place | None) -> Entry:
         """Where it would stand if it were still there. `was` is the entry itself."""
         if place is None:
-            return {**entry, "was": entry, "removed": d in lapses and lapses[d].fate == "gone"}
+            is_removed = d in lapses and (lapses[d].fate == "gone" or lapses[d].is_likely_gone)
+            return {**entry, "was": entry, "removed": is_removed}
         found = {"file": place[0], "line": place[1], "content": name_keys(names[place])["content"]}
         return {**entry, **found, "was": entry, "removed": place in excluded}
 

@@ -1,14 +1,14 @@
 """Whether a row that was not found is gone, or may have come back changed.
 
-It is gone if the split has lost just the rows that are missed; or if its neighbours have closed up, or kept
-their ids, and no other row is much like it. In any doubt it has changed.
+It is gone only if it cannot have been rewritten: the split has no row that the review has not seen, or
+rows keep their ids, none has its id and none is much like it. In any doubt it has changed.
 """
 
 from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
@@ -147,11 +147,12 @@ def lapses_of(home: Home, lost: Sequence[Sought], sought: Sequence[Sought]) -> l
     if not lost or not len(home.rows):
         return [Lapse("changed", at) if (at := moved.get(row.name.chosen)) else Lapse("gone") for row in lost]
     missed = [row for row in sought if row.found == NONE and row.namesake == NONE]
-    if _only_these_went(home, [row for row in sought if row.found == NONE]):
-        return [Lapse("gone")] * len(lost)
     names = [row.name for row in sought if row.found == NONE]
     rows = _rows_by(home.hashes.chosen, (key for n in names for key in (n.before, n.after, n.becomes)))
     made = {at for name in names for at in rows.get(name.becomes, ())}
+    accounted = _accounted_for(home, sought, made)
+    if accounted.issuperset(lost):
+        return [_when_nothing_is_new(home, row.name, moved, rows) for row in lost]
     deliveries = {row.name.delivery[1] for row in lost}
     # A row that was decided on in a later delivery may well be one that has changed.
     known = made | {
@@ -160,7 +161,8 @@ def lapses_of(home: Home, lost: Sequence[Sought], sought: Sequence[Sought]) -> l
         if row is None or "exclude" in row.actions or row.name.delivery[1] in deliveries
     }
     neighbours = _Neighbours({row.name.chosen: row.name for row in [*missed, *lost]}, rows, len(home.rows))
-    keeps_ids, named = home.keeps_ids(lost), [row for row in lost if row.namesake != NONE]
+    absent_ids, named = _ids_that_went(home, missed), [row for row in lost if row.namesake != NONE]
+    kept_twins = {int(home.hashes.chosen[at]) for at, row in home.taken.items() if row is None}
     same = {row for row, is_same in zip(named, home.are_namesakes(named), strict=True) if is_same}
     beside = [
         [at for key in (row.name.before, row.name.after) for at in rows.get(key, [])[:1]] for row in lost
@@ -171,28 +173,39 @@ def lapses_of(home: Home, lost: Sequence[Sought], sought: Sequence[Sought]) -> l
         name, gap = row.name, neighbours.gap(row.name)
         stranger = next((each for each in gap or () if each not in known), NONE)
         has_closed = gap is not None and stranger == NONE
-        is_missed = has_closed or (row.namesake == NONE and keeps_ids(name))
-        # Formats 1 to 3 know no neighbours, so only a row that is like it can show a change.
-        is_missed = is_missed or not (name.columns or name.before or name.after)
-        if name.becomes and row.namesake in rows.get(name.becomes, ()):
-            lapses.append(Lapse("made", *home.places([row.namesake])))
+        # Formats 1 to 3 know nothing of their delivery, so only a row that is like it can show a change.
+        is_gone = name.id in absent_ids or (
+            not name.columns and (has_closed or not (name.before or name.after))
+        )
+        # To exclude a spare copy holds back no text, since the reviewer has kept its twin.
+        is_gone = is_gone or (has_closed and "correct" not in row.actions and name.chosen in kept_twins)
+        # Where the neighbours have closed up, the corrected text is that of some other row.
+        is_made = name.becomes in rows and stranger == NONE and (is_gone or gap is None or len(gap) > 0)
+        if row in accounted:
+            lapses.append(_when_nothing_is_new(home, name, moved, rows))
+        elif name.becomes and row.namesake in rows.get(name.becomes, ()):
+            lapses.append(Lapse("made", home.places([row.namesake])[0]))
         elif row in same:
-            lapses.append(Lapse("changed", *home.places([row.namesake])))
+            lapses.append(Lapse("changed", home.places([row.namesake])[0]))
         elif score >= _SAME and not (has_closed and row.codes & NEAR):
-            lapses.append(Lapse("changed", *home.places([at])))
-        elif name.becomes in rows and stranger == NONE:
-            lapses.append(Lapse("made", *home.places(rows[name.becomes][:1])))
+            lapses.append(Lapse("changed", home.places([at])[0]))
+        elif is_made:
+            lapses.append(Lapse("made", home.places(rows[name.becomes][:1])[0]))
         elif name.chosen in moved:
             lapses.append(Lapse("changed", moved[name.chosen]))
-        elif is_missed:
+        elif is_gone:
             lapses.append(Lapse("gone"))
+        elif has_closed:
+            lapses.append(Lapse("changed", is_likely_gone=True))
         else:
             suspects = [
                 row.namesake if row.namesake not in known else NONE,
                 at if score >= _ALIKE else NONE,
                 stranger,
             ]
-            lapses.append(Lapse("changed", *home.places([each for each in suspects if each != NONE][:1])))
+            lapses.append(
+                Lapse("changed", next(iter(home.places([at for at in suspects if at != NONE])), None))
+            )
     return lapses
 
 
@@ -230,10 +243,53 @@ class _Neighbours:
         return found
 
 
-def _only_these_went(home: Home, missed: Sequence[Sought]) -> bool:
-    """Whether the split is one of those that were reviewed, less these rows."""
-    now = (int(home.index.sources[home.rows].sum()) + sum(row.name.source for row in missed)) % 2**64
-    return all(row.name.columns for row in missed) and any(row.name.delivery[1] == now for row in missed)
+def _accounted_for(home: Home, sought: Sequence[Sought], made: Collection[int]) -> set[Sought]:
+    """The missed rows that no row of today can have come from, since the review has seen all of those.
+
+    A decision keeps the sum of its split's row hashes. The undecided rows of today, with the decided ones
+    as they were, give that sum only if they are the same rows. `made` rows have a corrected text.
+    """
+    sources = home.index.sources[home.rows]
+    missed = [row for row in sought if row.found == NONE and row.name.columns]
+    found = [row for row in sought if row.found != NONE and row.name.columns]
+    if len(home.taken.keys() | made) == len(sources):
+        return set(missed)
+    as_reviewed = int(sources.sum()) + sum(row.name.source - int(sources[row.found]) for row in found)
+    followed = {row for row in missed if row.namesake != NONE and home.taken.get(row.namesake) is row}
+    as_reviewed -= sum(int(sources[row.namesake]) for row in followed)
+    corrected = sum(int(sources[at]) for at in made if at not in home.taken)
+    # A row may have had the corrected text all along.
+    totals = {as_reviewed, as_reviewed - corrected}
+    by_delivery = defaultdict[int, list[Sought]](list)
+    for row in missed:
+        by_delivery[row.name.delivery[1]].append(row)
+    # A delivery had all the missed rows, unless some were gone by then.
+    for rows in (missed, *by_delivery.values()):
+        lacking = sum(row.name.source for row in followed.union(rows))
+        if any((total + lacking) % 2**64 == row.name.delivery[1] for total in totals for row in rows):
+            return set(rows)
+    return set()
+
+
+def _when_nothing_is_new(
+    home: Home, name: RowName, moved: Mapping[int, Place], rows: Mapping[int, list[int]]
+) -> Lapse:
+    if name.chosen in moved:
+        return Lapse("changed", moved[name.chosen])
+    if name.becomes in rows:
+        return Lapse("made", home.places(rows[name.becomes][:1])[0])
+    return Lapse("gone")
+
+
+def _ids_that_went(home: Home, missed: Sequence[Sought]) -> set[int]:
+    """Those that no row has, though the nearest row that is still there has kept its own."""
+    keeps_ids = home.keeps_ids(missed)
+    before = {row.name.beside: row.name.id for row in missed if row.name.id}
+    went = {row.name.id for row in missed if row.name.id and keeps_ids(row.name)}
+    for own in list(went):
+        while (own := before.get(own, 0)) and own not in went:
+            went.add(own)
+    return went
 
 
 def _rows_by(hashes: HashArray, sought: Iterable[int]) -> dict[int, list[int]]:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from loaders.core import Dataset, Finding
-from loaders.core.decisions import DONE, Decision, Lapse
+from loaders.core.decisions import DONE, Decision, Lapse, RowName
 from loaders.core.spelling import count_of, listed, quote
 from loaders.review import upgrade
-from loaders.review.rows import RowIndex
+from loaders.review.rows import PREVIEW, RowIndex
 
 STALE = "stale-review"
 
@@ -29,10 +29,16 @@ def stale_findings(dataset: Dataset) -> Iterator[Stale]:
     accepted = {
         d.text for d, _ in dataset.decisions if d.action == "accept" and d.code == STALE and d.row.words
     }
+    accepted_words = {d.row.words for d, _ in dataset.decisions if d.action == "accept" and d.code == STALE}
     others = defaultdict[tuple[str, bool], list[tuple[Decision, Lapse]]](list)
     for d, lapse in dataset.lapses.items():
         if lapse.fate == "changed" and upgrade.was_accepted(d, _of_one(d, Lapse("gone"), review), accepted):
             lapse = Lapse("gone")
+        # A row that was accepted as gone stays so when the data grows.
+        if accepted_words and lapse.fate == "changed" and not lapse.place:
+            lapse = (
+                Lapse("gone") if accepting_as_gone(index, d, review).row.words in accepted_words else lapse
+            )
         if lapse.fate == "changed" and lapse.place:
             file, line = lapse.place
             message = (
@@ -45,20 +51,33 @@ def stale_findings(dataset: Dataset) -> Iterator[Stale]:
     for (file, has_changed), group in others.items():
         if len(group) <= _LISTED:
             yield from (Stale(_of_one(d, lapse, review), [d]) for d, lapse in group)
-        elif has_changed:
-            message = (
-                f"The review has {len(group):,} decisions on rows of {file} that were not found. "
-                "They may have changed, and would then be trained on. "
-                "Decide on them again, and undo these decisions or accept this finding."
-            )
-            yield Stale(Finding(STALE, "error", message, file=review), [d for d, _ in group])
-        else:
-            message = (
-                f"The review has {len(group):,} decisions on rows of {file} that have changed or are gone. "
-                "Nothing was done for them."
-            )
-            yield Stale(Finding(STALE, "warning", message, file=review), [d for d, _ in group])
+            continue
+        is_settled = index.words(_of_many(file, len(group), False, review)) in accepted_words
+        yield Stale(_of_many(file, len(group), has_changed and not is_settled, review), [d for d, _ in group])
     yield from _unfit(dataset, review)
+
+
+def accepting_as_gone(index: RowIndex, d: Decision, review: str) -> Decision:
+    """The acceptance of the warning that this decision's row is gone. `review` is the file's name."""
+    warning = _of_one(d, Lapse("gone"), review)
+    return Decision(
+        "accept", review, 0, RowName(0, 0, index.words(warning)), warning.message[:PREVIEW], STALE
+    )
+
+
+def _of_many(file: str, count: int, has_changed: bool, review: str) -> Finding:
+    if has_changed:
+        message = (
+            f"The review has {count:,} decisions on rows of {file} that were not found. "
+            "They may have changed, and would then be trained on. "
+            "Decide on them again, and undo these decisions or accept this finding."
+        )
+        return Finding(STALE, "error", message, file=review)
+    message = (
+        f"The review has {count:,} decisions on rows of {file} that have changed or are gone. "
+        "Nothing was done for them."
+    )
+    return Finding(STALE, "warning", message, file=review)
 
 
 def _of_one(d: Decision, lapse: Lapse, review: str) -> Finding:

@@ -121,7 +121,8 @@ def test_an_excluded_row_keeps_its_id_and_gains_a_full_stop_but_not_the_row_that
             loaders.load(rewritten)
     else:
         assert served(rewritten) == OTHERS
-    assert served(deliver(*OTHERS)) == OTHERS
+    loaders.decide(skip(deliver(*OTHERS)), "accept", "stale-review")
+    assert served(tmp_path) == OTHERS
     assert served(deliver(SECRET, *OTHERS)) == OTHERS
 
 
@@ -199,6 +200,8 @@ def test_a_correction_holds_while_its_id_and_its_own_column_do(tmp_path):
         [*OTHERS, f"Do w{SECRET[1:]}"],
         [*OTHERS, f"As somebody else once put it: {SECRET}"],
         [OTHERS[2], "Ada can be had at ada@example.org.", OTHERS[1], OTHERS[0]],
+        [*OTHERS, "Ada can be had at ada@example.org."],
+        [*OTHERS[:2], "Ada can be had at ada@example.org."],
     ],
 )
 def test_a_row_that_may_have_changed_stops_everything_until_it_is_settled(redacted, tmp_path, bodies):
@@ -217,9 +220,7 @@ def test_a_row_that_may_have_changed_stops_everything_until_it_is_settled(redact
     assert served(redacted) == bodies
 
 
-@pytest.mark.parametrize(
-    "bodies", [OTHERS, OTHERS[::-1], [*OTHERS, "A new row comes last."], [OTHERS[0], REDACTED, *OTHERS[1:]]]
-)
+@pytest.mark.parametrize("bodies", [OTHERS, OTHERS[::-1], [OTHERS[0], REDACTED, *OTHERS[1:]]])
 def test_a_row_that_is_gone_or_has_its_corrected_text_is_only_a_warning(redacted, bodies):
     write(redacted, {"train.jsonl": rows(*bodies, score=1)})
     with pytest.warns(UserWarning, match="once at train.jsonl:2"):
@@ -392,7 +393,7 @@ def test_an_earlier_review_takes_a_rule_and_holds_in_another_container_once_it_i
             )
         },
     )
-    loaders.decide(skip(data), "undo", "malformed-row")
+    loaders.decide(skip(data), "undo", "stale-review")
     assert texts(only(loaders.load(data))) == after
 
 
