@@ -181,7 +181,7 @@ MEANINGS = {
         "Decisions that match no row", "If the row was only edited, it would be trained on as it is."
     ),
     "uncorrected-copy": Meaning(
-        "Copies of a corrected text", "The text that you replaced is still trained on."
+        "Copies of a corrected text", "The text that you replaced would be trained on, or be in a clean copy."
     ),
     "bad-rule": Meaning("Rules that cannot judge", "Rows that the rule is meant for may be trained on."),
 }

@@ -1,56 +1,190 @@
-"""Rows that still hold a text which the reviewer has replaced by hand in another row, as to redact it."""
+"""Cells that still hold a text which the reviewer has replaced by hand, as to redact it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from loaders.core import Corpus, Dataset, Field, Finding
-from loaders.core.arrays import is_among
-from loaders.core.field import hash_texts, hash_tokens
-from loaders.core.finding import Place
-from loaders.review.rows import NONE, RowIndex
+from loaders.checks.characters import decoded_again
+from loaders.core import Dataset, Finding
+from loaders.core.arrays import IntArray, matches
+from loaders.core.field import hash_bytes
+from loaders.core.finding import WHOLE_ROW, Place
+from loaders.core.spelling import listed, quote
+from loaders.formats.values import Block
+from loaders.io.tasks import Runner
+from loaders.kinds.correcting import for_reader
+from loaders.kinds.registry import KINDS
+from loaders.kinds.source import source_of
+from loaders.kinds.source_rows import SourceRows, source_rows
+from loaders.review.keys import read_columns
+from loaders.review.rows import RowIndex
 
-_SHORTEST = 20  # bytes; many rows share a shorter text by chance
+UNCORRECTED = "uncorrected-copy"
+
+_SHORTEST = 20  # bytes; other rows hold a shorter text by chance
+_SHORTEST_PASSAGE, _SHORTEST_CELL = 10, 4  # bytes of letters and digits, for a row's own columns
+_SOUGHT_CHARACTERS, _TEXTS_PER_PATTERN = 40, 250
+_ALIKE = 0.6
+_NO_LETTER = re.compile(r"[\W_]+")
 
 
-def check_corrected(dataset: Dataset, kept: Mapping[str, Corpus]) -> Iterator[Finding]:
-    """A correction for a finding is left aside: a copy of its text has that finding too, or is sound."""
-    places = [place for d, place in dataset.decisions if place and d.changes and not d.code]
-    if not places or dataset.uncorrected is None:
+@dataclass(frozen=True)
+class Replaced:
+    """One text of a corrected row, before and after, with single spaces between its words."""
+
+    place: Place
+    old: str
+    new: str
+
+
+def check_corrected(dataset: Dataset, runner: Runner) -> Iterator[Finding]:
+    """One error for a row, in any split. Its `pattern` names the columns, whether they are read or not."""
+    if not (replaced := _replaced_texts(dataset)):
         return
-    now = _texts_at(dataset, places)
-    replaced = {key: at for key, at in _texts_at(dataset.uncorrected, places).items() if now.get(key) != at}
-    for corpus in kept.values():
-        for name, field in corpus.fields.items():
-            sought = np.array([text for own, text in replaced if own == name], np.uint64)
-            if field.row_hashes is None or not len(sought):
+    index, source = RowIndex(dataset), source_of(dataset)
+    by_place = defaultdict[Place, list[Replaced]](list)
+    for each in replaced:
+        by_place[each.place].append(each)
+    long = {each.old: each.place for each in replaced if len(each.old.encode(errors="replace")) >= _SHORTEST}
+    patterns = _patterns(sorted(long))
+    places = [*dataset.corrections, *_places_with(dataset, patterns, runner)]
+    for block in source_rows(dataset).blocks(places):
+        read = read_columns(dataset, source.by_name[block.file])
+        suspects = set(_lines_with(patterns, block).tolist())
+        cells = {name: column.to_pylist() for name, column in block.columns.items()}
+        for at, line in enumerate(block.lines.tolist()):
+            place, held = (block.file, line), dict[str, Place]()
+            for column, texts in cells.items():
+                cell = " ".join((texts[at] or "").split())
+                is_read = any(f"{column}.".startswith(f"{name}.") for name in read)
+                if any(_repeats(cell, each, is_read) for each in by_place.get(place, ())):
+                    held[column] = place
+                elif line in suspects and (first := _first_in(cell, long, place)):
+                    held[column] = first
+            if held and place not in index.rejected:
+                yield _finding(index, place, held)
+
+
+def _replaced_texts(dataset: Dataset) -> list[Replaced]:
+    """Without a kind's own remedies: a copy of such a text has that finding too, or is sound."""
+    remedies = KINDS[dataset.kind].remedies
+    places = [
+        place
+        for d, place in dataset.decisions
+        if place in dataset.corrections
+        and d.changes
+        and not (d.code and set(d.code.split()) <= set(remedies))
+    ]
+    if not places:
+        return []
+    source, found = source_of(dataset), []
+    names = {name for place in places for name in dataset.corrections[place]}
+    for place, olds in SourceRows(source).texts(places, names).items():
+        news = dataset.corrections[place]
+        own_names = source.by_name[place[0]].own_names
+        for name, new in news.items():
+            old = olds.get(name, "")
+            if name == WHOLE_ROW or source.spec.columns.get(own_names.get(name, name)) == "label":
                 continue
-            for row in np.flatnonzero(is_among(field.row_hashes, sought)).tolist():
-                file, line = place = replaced[name, int(field.row_hashes[row])]
-                if corpus.place(row) not in places:
-                    message = f"This row still holds the text that the review corrects at {file}:{line}."
-                    finding = corpus.finding(row, "uncorrected-copy", "warning", message, field=name)
-                    yield replace(finding, twins=[place])
-
-
-def _texts_at(dataset: Dataset, places: list[Place]) -> dict[tuple[str, int], Place]:
-    """The hash of each longer text of these rows, with the name of its field."""
-    index, found = RowIndex(dataset), {}
-    rows = index.find(places)
-    for split, span in index.spans.items():
-        own = index.indices[rows[(span.start <= rows) & (rows < span.stop)]]
-        corpus = dataset.rows[split].take(own[own != NONE])
-        for name, field in corpus.fields.items():
-            for row, text in enumerate(_hashes(field)):
-                if len(field.text(row).encode(errors="replace")) >= _SHORTEST:
-                    found[name, text] = corpus.place(row)
+            # Nothing is taken out by adding words, mending characters or swapping two sides.
+            kept = [_letters(text) for text in news.values()]
+            if any(_letters(each) in text for each in (old, decoded_again(old)) for text in kept):
+                continue
+            found.append(Replaced(place, " ".join(old.split()), " ".join(new.split())))
     return found
 
 
-def _hashes(field: Field) -> list[int]:
-    if not (field.is_tokens and field.is_text and len(field)):
+def _repeats(cell: str, replaced: Replaced, is_read: bool) -> bool:
+    """Whether a cell of the corrected row itself holds the old text, or a passage that was taken out."""
+    from rapidfuzz.distance import Indel
+
+    old, new, letters = replaced.old, replaced.new, _letters(cell)
+    if is_read:
+        # A translation that was a copy of its source is written anew, and the source is as it should be.
+        is_rewritten = 2 * len(new) >= len(old) and Indel.normalized_similarity(old, new) < _ALIKE
+        if cell == new or (cell == old and is_rewritten):
+            return False
+    if letters == _letters(old):
+        return len(letters.encode()) >= _SHORTEST_CELL
+    passages = [old]
+    if not is_read:
+        words = old.split()
+        edits = Indel.opcodes(words, new.split())
+        passages += ["".join(words[each.src_start : each.src_end]) for each in edits if each.tag != "equal"]
+    return any(
+        len(passage.encode()) >= _SHORTEST_PASSAGE and passage in letters and passage not in _letters(new)
+        for passage in map(_letters, passages)
+    )
+
+
+def _first_in(cell: str, texts: Mapping[str, Place], own: Place) -> Place | None:
+    """Where the first of these texts that the cell holds was replaced, if that is another row."""
+    return next((place for text, place in texts.items() if place != own and text in cell), None)
+
+
+def _letters(text: str) -> str:
+    return _NO_LETTER.sub("", text).casefold()
+
+
+def _patterns(texts: Sequence[str]) -> list[str]:
+    """For Arrow. They match how each text ends, however it is spaced: beginnings are often a template's."""
+
+    def spelled(text: str) -> str:
+        words = text[-_SOUGHT_CHARACTERS:].split()
+        return r"[\s\pZ\x0b\x1c-\x1f\x85]+".join(
+            "".join(rf"\x{{{ord(c):x}}}" for c in word) for word in words
+        )
+
+    starts = range(0, len(texts), _TEXTS_PER_PATTERN)
+    return ["|".join(map(spelled, texts[start : start + _TEXTS_PER_PATTERN])) for start in starts]
+
+
+def _lines_with(patterns: Sequence[str], block: Block) -> IntArray:
+    found = np.zeros(len(block.lines), bool)
+    for column in block.columns.values():
+        for pattern in patterns:
+            found |= matches(column, pattern)
+    return block.lines[found]
+
+
+def _places_in(patterns: Sequence[str], block: Block) -> list[Place]:
+    return [(block.file, line) for line in _lines_with(patterns, block).tolist()]
+
+
+def _places_with(dataset: Dataset, patterns: Sequence[str], runner: Runner) -> list[Place]:
+    """Of the rows as they were delivered. The cache keeps them until other texts are sought."""
+    if not patterns:
         return []
-    return list(hash_tokens(field, hash_texts(field.token_table)).tolist())
+    source = source_of(dataset)
+    files = list(source.by_name)
+
+    def search(_: object) -> IntArray:
+        parts = SourceRows(source).scan(partial(_places_in, patterns), runner, "Looking for replaced texts")
+        numbers = {file: at for at, file in enumerate(files)}
+        return np.array([(numbers[file], line) for part in parts for file, line in part], np.int64).ravel()
+
+    stamp = f"{source.stamp}-{hash_bytes(ascii((files, patterns)).encode())}"
+    found = source.keep("rows with replaced texts", stamp, search)
+    return [(files[at], line) for at, line in found.reshape(-1, 2).tolist()]
+
+
+def _finding(index: RowIndex, place: Place, held: Mapping[str, Place]) -> Finding:
+    """`held` gives, for each column, the row in which its text was replaced."""
+    (column, first), *_ = held.items()
+    where = "in this row" if first == place else "at {}:{}".format(*first)
+    columns = listed([quote(name) for name in held])
+    message = f"This row still holds, in {columns}, a text that the review replaces {where}."
+    finding = Finding(UNCORRECTED, "error", message, index.files[place[0]][0], *place)
+    if row := index.row(place):
+        corpus = index.rows[row[0]]
+        (name,) = for_reader(source_of(index.dataset).by_name[place[0]], {column: ""})
+        finding = corpus.finding(
+            row[1], UNCORRECTED, "error", message, field=name if name in corpus.fields else None
+        )
+    return replace(finding, pattern=columns, twins=None if first == place else [first])

@@ -62,7 +62,7 @@ def check(
         check_languages(texts if kind.is_prose else {}, sides, dataset.options, runner),
         check_repeats(kept, kind, sides, heard.timeline, runner),
         check_speakers(kept),
-        check_corrected(dataset, kept),
+        check_corrected(dataset, runner),
         check_ids(dataset, kept, runner),
         check_empty(dataset.rows, kept),
         check_lengths(dataset.rows, _optional_fields(dataset)),

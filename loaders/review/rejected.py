@@ -46,7 +46,7 @@ def refuse_lapses(dataset: Dataset) -> None:
     first, cause = errors[0], errors[0].message
     if errors[1:]:
         cause += f" {count_of(len(errors) - 1, 'more error follows', 'more errors follow')}."
-    remedy = f"To go on without what does not apply: {_command(dataset)} --accept {first.code}"
+    remedy = f"To go on without what does not apply: {review_command(dataset)} --accept {first.code}"
     raise DataError(f"{cause} {remedy}", first.file, first.line, first.code)
 
 
@@ -59,16 +59,18 @@ def refuse_undecided(dataset: Dataset, outcome: str) -> None:
     first = (rows or errors)[0]
     if rows:
         state = f"{count_of(len(rows), 'row is', 'rows are')} rejected and undecided, so {outcome}."
-        remedy = f"Correct what is wrong, or exclude all such rows: {_command(dataset)} --exclude {REJECTED}"
+        remedy = (
+            f"Correct what is wrong, or exclude all such rows: {review_command(dataset)} --exclude {REJECTED}"
+        )
     else:
         state = f"This error is undecided, so {outcome}."
-        remedy = f"Correct the files, or accept it: {_command(dataset)} --accept {first.code}"
+        remedy = f"Correct the files, or accept it: {review_command(dataset)} --accept {first.code}"
     if dataset.ignores_review:
         remedy = "Correct the files, or decide on this in a review and let that apply."
     raise DataError(f"{first.message} {state} {remedy}", first.file, first.line, UNDECIDED)
 
 
-def _command(dataset: Dataset) -> str:
+def review_command(dataset: Dataset) -> str:
     """The start of a command that opens this dataset."""
     words = ["batchlens", "review", demo_name(dataset.path), "--kind", dataset.kind]
     for name, value in dataset.options.items():
