@@ -77,7 +77,8 @@ def _replaced_texts(dataset: Dataset) -> list[Replaced]:
     places = [
         place
         for d, place in dataset.decisions
-        if place in dataset.corrections
+        if place
+        and place in dataset.corrections
         and d.changes
         and not (d.code and set(d.code.split()) <= set(remedies))
     ]

@@ -6,11 +6,14 @@ python -m tests.app.helpers OUT_DIR [--dark] "padding?data=demo:speech" ...    s
 import html
 import re
 import sys
+import tomllib
 from functools import cache
 from pathlib import Path
 
 import pandas as pd
+from streamlit import config
 from streamlit.components.v2 import manifest_scanner
+from streamlit.runtime.scriptrunner import script_runner
 from streamlit.testing.v1 import AppTest
 
 from benchmarks.browser import browser_page, serve, settle, visit
@@ -19,6 +22,12 @@ from benchmarks.browser import browser_page, serve, settle, visit
 manifest_scanner.scan_component_manifests = cache(manifest_scanner.scan_component_manifests)
 
 ROOT = Path(__file__).resolve().parents[2]
+# AppTest does not read the app's settings, and so would collect all garbage after each redraw.
+for name, value in tomllib.loads((ROOT / "app/.streamlit/config.toml").read_text())["runner"].items():
+    config.set_option(f"runner.{name}", value)
+# Once other tests have imported Keras, Streamlit would clear its session and collect all the same.
+script_runner._clean_problem_modules = lambda: None
+
 PAGES = sorted(path.stem for path in (ROOT / "pages").glob("[a-z]*.py"))
 
 __all__ = [
