@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -207,6 +208,7 @@ def link(
     st.page_link(page_file(name), label=label, icon=icon, query_params=query, **details)
 
 
+@cache
 def page_file(name: str) -> Path:
     return Path(__file__).resolve().parents[1] / "pages" / f"{name}.py"
 

@@ -43,9 +43,9 @@ def batch_chart(runs: pd.DataFrame, unit: str, width: int) -> Chart:
         .mark_rect(clip=True)
         .encode(
             x=alt.X("start:Q", title=f"Length ({unit})", scale=across, axis=axis),
-            x2="stop:Q",
+            x2=alt.X2("stop:Q"),
             y=alt.Y("top:Q", scale=down, axis=None),
-            y2="bottom:Q",
+            y2=alt.Y2("bottom:Q"),
             color=alt.Color(
                 "part:N",
                 scale=alt.Scale(domain=parts, range=[_PARTS[part] for part in parts]),

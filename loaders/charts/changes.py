@@ -15,7 +15,7 @@ def lengths_chart(shares: pd.DataFrame, unit: str) -> Chart:
         x=alt.X("length:Q", title=f"Length ({unit})", axis=alt.Axis(format=",d", tickMinStep=1, tickCount=8)),
         y=alt.Y("share:Q", title="Share of rows", stack=None, axis=alt.Axis(format=".0%", tickCount=5)),
         color=alt.Color("delivery:N", scale=colours, legend=legend()),
-        tooltip=["delivery:N", "length:Q", alt.Tooltip("share:Q", format=".2%")],
+        tooltip=[alt.Tooltip("delivery:N"), alt.Tooltip("length:Q"), alt.Tooltip("share:Q", format=".2%")],
     )
     return alt.layer(
         base.transform_filter(alt.datum.delivery == "old").mark_area(interpolate="step", opacity=0.4),

@@ -21,7 +21,7 @@ def waveform_chart(outline: pd.DataFrame) -> Chart:
                 "time:Q", title="Time (seconds)", scale=alt.Scale(nice=False), axis=alt.Axis(tickCount=6)
             ),
             y=alt.Y("low:Q", title="Amplitude", scale=scale, axis=alt.Axis(tickCount=5)),
-            y2="high:Q",
+            y2=alt.Y2("high:Q"),
         )
     )
     return chart
@@ -40,7 +40,7 @@ def features_chart(cells: pd.DataFrame) -> Chart:
         .mark_rect(invalid=None, strokeWidth=0.8)
         .encode(
             x=alt.X("start:Q", title="Time (frames)", scale=alt.Scale(nice=False), axis=times),
-            x2="stop:Q",
+            x2=alt.X2("stop:Q"),
             y=alt.Y("feature:O", title="Feature", sort="descending", axis=features),
             color=broken.otherwise(alt.Color("score:Q", scale=scale, legend=legend)),
             # Without an outline, the background shows as a grid between cells of a few pixels.

@@ -32,7 +32,12 @@ def groups_chart(groups: pd.DataFrame) -> Chart:
             axis=alt.Axis(values=ticks, format=",d"),
         ),
         y=alt.Y("finding:N", sort=None, title=None, axis=alt.Axis(labelLimit=260)),
-        tooltip=["finding", "severity", alt.Tooltip("count:Q", format=","), "effect"],
+        tooltip=[
+            alt.Tooltip("finding"),
+            alt.Tooltip("severity"),
+            alt.Tooltip("count:Q", format=","),
+            alt.Tooltip("effect"),
+        ],
     )
     colours = alt.Scale(domain=["error", "warning"], range=[ERROR, WARNING])
     bars = base.mark_bar(cursor="pointer").encode(

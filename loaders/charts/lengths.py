@@ -23,7 +23,7 @@ def histogram_chart(
     low, high = int(bars["start"].min()), int(bars["end"].max())
     base = alt.Chart(bars[bars["examples"] > 0]).encode(
         x=alt.X("start:Q", bin="binned", title=_with_tail(title, bars), axis=_WHOLE, scale=_span(low, high)),
-        x2="end:Q",
+        x2=alt.X2("end:Q"),
         tooltip=[
             alt.Tooltip("label:N", title="Length"),
             alt.Tooltip("examples:Q", title="Examples", format=","),
@@ -38,11 +38,11 @@ def histogram_chart(
     # Unseen columns of full height take the clicks: the bars of rare lengths are too low to hit.
     targets = base.mark_rect(opacity=0, cursor="pointer").add_params(click)
     inside = pd.DataFrame({"at": [int(edge) for edge in boundaries if low <= edge <= high]}, dtype="int64")
-    edges = alt.Chart(inside).encode(x="at:Q")
+    edges = alt.Chart(inside).encode(x=alt.X("at:Q"))
     layers = [shown, edges.mark_rule(color=PADDING, strokeDash=[5, 3], strokeWidth=1.5)]
     if len(inside) <= _LABELLED_BOUNDARIES:
         labels = edges.mark_text(color=PADDING, baseline="bottom", dy=-3, fontWeight=600)
-        layers.append(labels.encode(y=alt.value(0), text=alt.Text("at:Q", format=",")))
+        layers.append(labels.encode(y=alt.YValue(0), text=alt.Text("at:Q", format=",")))
     return alt.layer(*layers, targets).properties(height=HEIGHT + 40)
 
 
@@ -83,9 +83,9 @@ def joint_chart(
         .mark_rect()
         .encode(
             x=alt.X("x_start:Q", title=_with_tail(x_title, cells, "x_"), axis=_WHOLE, scale=across),
-            x2="x_end:Q",
+            x2=alt.X2("x_end:Q"),
             y=alt.Y("y_start:Q", title=_with_tail(y_title, cells, "y_").split("; "), axis=_WHOLE, scale=up),
-            y2="y_end:Q",
+            y2=alt.Y2("y_end:Q"),
             color=alt.Color(
                 "examples:Q",
                 scale=alt.Scale(type="log", domain=[1, most], range=[_FAINT, BLUE], interpolate="rgb"),
@@ -101,11 +101,11 @@ def joint_chart(
     layers = [squares]
     if lines is not None and len(lines):
         rules = alt.Chart(lines).mark_rule(color=PADDING, strokeWidth=1.5, clip=True)
-        layers.append(rules.encode(x="x:Q", y="y:Q", x2="x2:Q", y2="y2:Q"))
+        layers.append(rules.encode(x=alt.X("x:Q"), y=alt.Y("y:Q"), x2=alt.X2("x2:Q"), y2=alt.Y2("y2:Q")))
     if dots is not None:
         # A length fills the square from itself up to the next.
         circles = alt.Chart(dots + 0.5).mark_circle(color=PADDING, size=24, opacity=1, clip=True)
-        layers.append(circles.encode(x="x:Q", y="y:Q"))
+        layers.append(circles.encode(x=alt.X("x:Q"), y=alt.Y("y:Q")))
     return alt.layer(*layers).properties(height=2 * HEIGHT if tall else HEIGHT)
 
 
@@ -132,7 +132,7 @@ def cap_chart(
         )
     )
     marked = pd.DataFrame({"cap": [cap] if cap and cap <= losses["cap"].max() else []}, dtype="int64")
-    rule = alt.Chart(marked).mark_rule(color=ERROR, strokeDash=[5, 3]).encode(x="cap:Q")
+    rule = alt.Chart(marked).mark_rule(color=ERROR, strokeDash=[5, 3]).encode(x=alt.X("cap:Q"))
     return alt.layer(lines, rule).properties(height=HEIGHT)
 
 

@@ -22,13 +22,13 @@ def lengths_glance(bars: pd.DataFrame, boundaries: Sequence[int]) -> Chart:
         .mark_bar(color=BLUE, stroke=BLUE, strokeWidth=0.5)
         .encode(
             x=alt.X("start:Q", bin="binned", title=None, axis=axis, scale=scale),
-            x2="end:Q",
+            x2=alt.X2("end:Q"),
             y=alt.Y("examples:Q", axis=None, scale=alt.Scale(nice=False)),
             tooltip=[alt.Tooltip("label:N", title="Length"), alt.Tooltip("examples:Q", format=",")],
         )
     )
     edges = pd.DataFrame({"start": [edge for edge in boundaries if low <= edge <= high]}, dtype="int64")
-    rules = alt.Chart(edges).mark_rule(color=PADDING, strokeDash=[3, 2]).encode(x="start:Q")
+    rules = alt.Chart(edges).mark_rule(color=PADDING, strokeDash=[3, 2]).encode(x=alt.X("start:Q"))
     return _small(shown, rules)
 
 
@@ -45,9 +45,9 @@ def shares_glance(parts: Mapping[str, tuple[int, str]]) -> Chart:
         .mark_bar(size=18)
         .encode(
             x=alt.X("start:Q", axis=None, scale=alt.Scale(domain=[0, 1])),
-            x2="stop:Q",
+            x2=alt.X2("stop:Q"),
             color=alt.Color("part:N", scale=scale, legend=key),
-            tooltip=["part:N", alt.Tooltip("count:Q", format=",")],
+            tooltip=[alt.Tooltip("part:N"), alt.Tooltip("count:Q", format=",")],
         )
     )
     return _small(bar)
@@ -68,7 +68,7 @@ def examples_chart(splits: pd.DataFrame) -> Chart:
             alt.Tooltip("examples:Q", title="Examples", format=","),
         ],
     )
-    counts = base.mark_text(align="left", dx=5).encode(text="label:N", color=alt.value(GUIDE))
+    counts = base.mark_text(align="left", dx=5).encode(text=alt.Text("label:N"), color=alt.ColorValue(GUIDE))
     return alt.layer(base.mark_bar(size=20, cornerRadiusEnd=3), counts).properties(height=_height(splits))
 
 
@@ -110,9 +110,9 @@ def spread_chart(boxes: pd.DataFrame, unit: str) -> Chart:
     title = f"Length ({unit})"
     axis = alt.Axis(format=",d", tickMinStep=1, tickCount=5)
     return alt.layer(
-        base.mark_rule(strokeWidth=2).encode(x=alt.X("5%:Q", title=title, axis=axis), x2="95%:Q"),
-        base.mark_bar(size=20, opacity=0.55, cornerRadius=3).encode(x="25%:Q", x2="75%:Q"),
-        base.mark_tick(size=24, thickness=3, opacity=1).encode(x="median:Q"),
+        base.mark_rule(strokeWidth=2).encode(x=alt.X("5%:Q", title=title, axis=axis), x2=alt.X2("95%:Q")),
+        base.mark_bar(size=20, opacity=0.55, cornerRadius=3).encode(x=alt.X("25%:Q"), x2=alt.X2("75%:Q")),
+        base.mark_tick(size=24, thickness=3, opacity=1).encode(x=alt.X("median:Q")),
     ).properties(height=_height(boxes))
 
 

@@ -54,7 +54,7 @@ def bucket_chart(buckets: pd.DataFrame) -> Chart:
     )
     x = alt.X("high:Q", title="Cells in the epoch", axis=_CELLS)
     return _stacked(buckets, alt.MarkDef("bar", height={"band": min(len(buckets) / 5, 0.9)})).encode(
-        x=x, x2="low:Q", y=y, tooltip=tips + _CELL_TIPS
+        x=x, x2=alt.X2("low:Q"), y=y, tooltip=tips + _CELL_TIPS
     )
 
 
@@ -68,7 +68,7 @@ def step_chart(steps: pd.DataFrame) -> Chart:
     bars = _stacked(
         steps.assign(end=steps["stop"] - 0.15 * (steps["stop"] - steps["start"])), alt.MarkDef("rect")
     )
-    return bars.encode(x=x, x2="end:Q", y=y, y2="low:Q", tooltip=tips + _CELL_TIPS)
+    return bars.encode(x=x, x2=alt.X2("end:Q"), y=y, y2=alt.Y2("low:Q"), tooltip=tips + _CELL_TIPS)
 
 
 def rank_chart(ranks: pd.DataFrame) -> Chart:
@@ -80,7 +80,7 @@ def rank_chart(ranks: pd.DataFrame) -> Chart:
     ]
     x = alt.X("rank:O", title="Rank", axis=alt.Axis(labelAngle=0, labelOverlap="parity"))
     y = alt.Y("high:Q", title="Cells in the epoch", axis=_CELLS)
-    return _stacked(ranks, alt.MarkDef("bar")).encode(x=x, y=y, y2="low:Q", tooltip=tips + _CELL_TIPS)
+    return _stacked(ranks, alt.MarkDef("bar")).encode(x=x, y=y, y2=alt.Y2("low:Q"), tooltip=tips + _CELL_TIPS)
 
 
 def tradeoff_chart(trials: Sequence[Trial], curve: pd.DataFrame) -> Chart:

@@ -47,7 +47,7 @@ def misread_chart(misread: pd.DataFrame) -> Chart:
         alt.Chart(tops.assign(label=tops["given"] + "\n→ " + tops["expected"]))
         .transform_filter(fits)
         .mark_text(color=GUIDE, baseline="bottom", lineBreak="\n", dy=-16)
-        .encode(x=x, y="total:Q", text="label:N")
+        .encode(x=x, y=alt.Y("total:Q"), text=alt.Text("label:N"))
     )
     return alt.layer(bars, labels).properties(height=HEIGHT - 130)
 
@@ -76,7 +76,7 @@ def homophones_chart(found: Homophones) -> Chart:
                 axis=alt.Axis(labelOverlap=False, labelFlush=False),
             ),
             color=alt.Color("part:N", scale=alt.Scale(domain=names, range=[BLUE, TEAL]), legend=legend()),
-            order="place:Q",
+            order=alt.Order("place:Q"),
             tooltip=[
                 alt.Tooltip("syllable:N", title="Syllable"),
                 alt.Tooltip("hanzi:Q", title="Hanzi"),

@@ -39,19 +39,19 @@ def ways_chart(trials: Sequence[Trial], suggested: Trial | None) -> Chart:
 
     layers = [
         base.mark_bar(height=15, color=PADDING).encode(x=alt.X("share:Q", scale=scale, axis=None)),
-        base.mark_text(align="left", x=8, fontSize=13, color=_INK).encode(text="Way:N"),
+        base.mark_text(align="left", x=8, fontSize=13, color=_INK).encode(text=alt.Text("Way:N")),
     ]
     for name, x in places.items():
-        ink = alt.Color("ink:N", scale=None) if name == "GiB" else alt.value(_INK)
+        ink = alt.Color("ink:N", scale=None) if name == "GiB" else alt.ColorValue(_INK)
         text = base.mark_text(align="right", x=alt.ExprRef(x), fontSize=13)
-        layers += [text.encode(text=f"{name}:N", color=ink), _header(name, x)]
-    tips = [f"{name}:N" for name in ("Way", "How", "Padding", *figures, "Dropped", "Click")]
+        layers += [text.encode(text=alt.Text(f"{name}:N"), color=ink), _header(name, x)]
+    tips = [alt.Tooltip(f"{name}:N") for name in ("Way", "How", "Padding", *figures, "Dropped", "Click")]
     row = base.mark_bar(x=0, x2=alt.ExprRef("width"), height=_ROW - 2, cornerRadius=5, cursor="pointer")
     behind = row.encode(
         color=alt.Color("tint:N", scale=None),
         opacity=alt.when(hover).then(alt.value(0.3)).otherwise(alt.Opacity("glow:Q", scale=None)),
     )
-    above = row.encode(opacity=alt.value(0), tooltip=tips).add_params(hover, pick)
+    above = row.encode(opacity=alt.OpacityValue(0), tooltip=tips).add_params(hover, pick)
     chart: Chart = alt.layer(behind, *layers, above).resolve_scale(color="independent")
     return chart.properties(height=_ROW * len(table) + 24, padding={"top": 2, "bottom": 2})
 
@@ -82,4 +82,4 @@ def _row(way: Trial, yours: Trial, suggested: Trial | None) -> dict[str, object]
 
 def _header(title: str, x: str) -> alt.Chart:
     mark = alt.MarkDef("text", x=alt.ExprRef(x), y=-11, align="right", fontSize=12, color=_INK, opacity=0.7)
-    return alt.Chart(pd.DataFrame({"title": [title]}), mark=mark).encode(text="title:N")
+    return alt.Chart(pd.DataFrame({"title": [title]}), mark=mark).encode(text=alt.Text("title:N"))
