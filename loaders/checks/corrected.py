@@ -11,8 +11,9 @@ from functools import partial
 import numpy as np
 
 from loaders.checks.characters import decoded_again
+from loaders.checks.substrings import Substrings
 from loaders.core import Dataset, Finding
-from loaders.core.arrays import IntArray, matches
+from loaders.core.arrays import IntArray
 from loaders.core.field import hash_bytes
 from loaders.core.finding import WHOLE_ROW, Place
 from loaders.core.spelling import listed, quote
@@ -29,9 +30,8 @@ UNCORRECTED = "uncorrected-copy"
 
 _SHORTEST = 20  # bytes; other rows hold a shorter text by chance
 _SHORTEST_PASSAGE, _SHORTEST_CELL = 10, 4  # bytes of letters and digits, for a row's own columns
-_SOUGHT_CHARACTERS, _TEXTS_PER_PATTERN = 40, 250
 _ALIKE = 0.6
-_NO_LETTER = re.compile(r"[\W_]+")
+_NO_LETTER, _SPACES = re.compile(r"[\W_]+"), re.compile(r"[\0- ]+")
 
 
 @dataclass(frozen=True)
@@ -52,16 +52,16 @@ def check_corrected(dataset: Dataset, runner: Runner) -> Iterator[Finding]:
     for each in replaced:
         by_place[each.place].append(each)
     long = {each.old: each.place for each in replaced if len(each.old.encode(errors="replace")) >= _SHORTEST}
-    patterns = _patterns(sorted(long))
-    places = [*dataset.corrections, *_places_with(dataset, patterns, runner)]
+    sought = Substrings(long)
+    places = [*dataset.corrections, *_places_with(dataset, sorted(long), runner)]
     for block in source_rows(dataset).blocks(places):
         read = read_columns(dataset, source.by_name[block.file])
-        suspects = set(_lines_with(patterns, block).tolist())
+        suspects = set(_lines_with(sought, block).tolist())
         cells = {name: column.to_pylist() for name, column in block.columns.items()}
         for at, line in enumerate(block.lines.tolist()):
             place, held = (block.file, line), dict[str, Place]()
             for column, texts in cells.items():
-                cell = " ".join((texts[at] or "").split())
+                cell = _spaced(texts[at] or "")
                 is_read = any(f"{column}.".startswith(f"{name}.") for name in read)
                 if any(_repeats(cell, each, is_read) for each in by_place.get(place, ())):
                     held[column] = place
@@ -97,7 +97,7 @@ def _replaced_texts(dataset: Dataset) -> list[Replaced]:
             kept = [_letters(text) for text in news.values()]
             if any(_letters(each) in text for each in (old, decoded_again(old)) for text in kept):
                 continue
-            found.append(Replaced(place, " ".join(old.split()), " ".join(new.split())))
+            found.append(Replaced(place, _spaced(old), _spaced(new)))
     return found
 
 
@@ -133,44 +133,36 @@ def _letters(text: str) -> str:
     return _NO_LETTER.sub("", text).casefold()
 
 
-def _patterns(texts: Sequence[str]) -> list[str]:
-    """For Arrow. They match how each text ends, however it is spaced: beginnings are often a template's."""
-
-    def spelled(text: str) -> str:
-        words = text[-_SOUGHT_CHARACTERS:].split()
-        return r"[\s\pZ\x0b\x1c-\x1f\x85]+".join(
-            "".join(rf"\x{{{ord(c):x}}}" for c in word) for word in words
-        )
-
-    starts = range(0, len(texts), _TEXTS_PER_PATTERN)
-    return ["|".join(map(spelled, texts[start : start + _TEXTS_PER_PATTERN])) for start in starts]
+def _spaced(text: str) -> str:
+    return _SPACES.sub(" ", text).strip(" ")
 
 
-def _lines_with(patterns: Sequence[str], block: Block) -> IntArray:
+def _lines_with(sought: Substrings, block: Block) -> IntArray:
     found = np.zeros(len(block.lines), bool)
     for column in block.columns.values():
-        for pattern in patterns:
-            found |= matches(column, pattern)
+        found |= sought.may_be_in(column)
     return block.lines[found]
 
 
-def _places_in(patterns: Sequence[str], block: Block) -> list[Place]:
-    return [(block.file, line) for line in _lines_with(patterns, block).tolist()]
+def _places_in(sought: Substrings, block: Block) -> list[Place]:
+    return [(block.file, line) for line in _lines_with(sought, block).tolist()]
 
 
-def _places_with(dataset: Dataset, patterns: Sequence[str], runner: Runner) -> list[Place]:
+def _places_with(dataset: Dataset, texts: Sequence[str], runner: Runner) -> list[Place]:
     """Of the rows as they were delivered. The cache keeps them until other texts are sought."""
-    if not patterns:
+    if not texts:
         return []
     source = source_of(dataset)
     files = list(source.by_name)
 
     def search(_: object) -> IntArray:
-        parts = SourceRows(source).scan(partial(_places_in, patterns), runner, "Looking for replaced texts")
+        parts = SourceRows(source).scan(
+            partial(_places_in, Substrings(texts)), runner, "Looking for replaced texts"
+        )
         numbers = {file: at for at, file in enumerate(files)}
         return np.array([(numbers[file], line) for part in parts for file, line in part], np.int64).ravel()
 
-    stamp = f"{source.stamp}-{hash_bytes(ascii((files, patterns)).encode())}"
+    stamp = f"{source.stamp}-{hash_bytes(ascii((files, texts)).encode())}"
     found = source.keep("rows with replaced texts", stamp, search)
     return [(files[at], line) for at, line in found.reshape(-1, 2).tolist()]
 

@@ -75,13 +75,16 @@ def test_listed_lengths_open_no_audio(tmp_path, monkeypatch, layout):
     assert list(clean(tmp_path, features="waveform")["dev"].lengths()) == [8000, 24_000]
 
 
-def test_a_review_a_clean_copy_and_their_comparison(data, tmp_path):
+def test_a_review_a_clean_copy_and_their_comparison(data, tmp_path, request):
     before = skip(data, features="waveform")
     corpus = next(iter(before.values()))
     column = loaders.kinds.source_rows.source_rows(before).texts([corpus.place(1)])[corpus.place(1)]
     name = next(name for name, value in column.items() if value == SAID[1].text)
     loaders.decide(before, "exclude", [corpus.place(0)])
     loaders.decide(before, "correct", [corpus.place(1)], text={name: "TAKE A BOX"})
+    if "ljspeech" in request.node.name:
+        # LJSpeech has each transcript twice.
+        loaders.decide(skip(data), "correct", [corpus.place(1)], text={"column 2": "Take a box."})
     reviewed, expected = skip(data, features="waveform"), [("TAKE A BOX", SAID[1].id), *EXPECTED[2:]]
     assert heard(reviewed) == expected
     with pytest.warns(UserWarning, match="audio_root=|Make it again"):

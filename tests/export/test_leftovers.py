@@ -1,11 +1,14 @@
 """No copy is made while any cell holds a text that was replaced by hand."""
 
+import random
 import shlex
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import loaders
+from loaders.checks import substrings
 from tests.cli.running import run
 from tests.corpora.helpers import places, skip, write
 from tests.corpora.models import jsonl
@@ -116,3 +119,12 @@ def test_an_untranslated_side_may_be_translated_but_not_redacted_alone(tmp_path,
     loaders.decide(skip(tmp_path, **sides), "correct", [("train.en", 1)], text={"target": new})
     findings = loaders.check(skip(tmp_path, **sides)).findings
     assert [each[-2:] for each in places(findings, "uncorrected-copy")] == found
+
+
+def test_the_search_misses_no_cell_that_python_finds(monkeypatch):
+    monkeypatch.setattr(substrings, "_BLOCK_BYTES", 200)
+    rng = random.Random(0)
+    cells = ["".join(rng.choices("abcdé猫 ", k=rng.choice([0, 3, 40, 300]))) for _ in range(400)]
+    texts = [cell[rng.choice([0, 9]) :][: rng.randint(20, 60)] for cell in cells[::5] if len(cell) > 3]
+    found = substrings.Substrings(texts).may_be_in(pa.array(["", *cells, None]).slice(1))
+    assert found.tolist() == [*(any(text in cell for text in texts) for cell in cells), False]
