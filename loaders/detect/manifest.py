@@ -40,7 +40,7 @@ from loaders.kinds.manifests import meta_columns
 from loaders.kinds.spec import Role, Spec
 from loaders.kinds.speech import lhotse
 from loaders.kinds.speech.choices import LIBRISPEECH, Choices, rate_question
-from loaders.kinds.speech.folders import finds_audio
+from loaders.kinds.speech.folders import finds_audio, finds_audio_below
 from loaders.kinds.speech.options import Options
 from loaders.kinds.speech.stretches import SLICE, TIMING, refuse_paths, unsupported
 
@@ -78,6 +78,11 @@ def specify_manifest(layout: Layout, listing: Listing, options: Options, named: 
         inside = "supervisions." if choices.rows == "cuts" else ""
         sample = {name: values for name, values in manifest.every.items() if name.startswith(inside)}
         questions += transcript_questions(sample, text, read, first, named)
+    if questions and not manifest.has_lengths:
+        # No answer would open it.
+        cause = "No durations are listed, and the audio of the first rows is not found."
+        advice = "If it lies elsewhere, name its folder with audio_root. As kind=table, it gives the texts."
+        raise DataError(f"{cause} {advice}", first, code="missing-audio")
     if choices.rate == 0:
         questions.append(rate_question(first))
     used: dict[str, Role] = {name: "field" for role, name in choices.columns.items() if role not in _ABOUT}
@@ -181,10 +186,12 @@ def _with_lengths(
 ) -> _Manifest:
     """Where the manifest lists no seconds, the audio's headers give them. Without audio, it must."""
     choices = manifest.choices
-    if lists_seconds(choices, sample):
-        return manifest
     names = {table.file.name: _audio_names(manifest, file) for file, table in manifest.tables.items()}
     if finds_audio(listing.root, layout.form, options, names):
+        return manifest
+    if finds_audio_below(listing.root, options, names):
+        return replace(manifest, choices=replace(choices, subfolders=True))
+    if lists_seconds(choices, sample):
         return manifest
     if counts_samples(choices, sample):
         rate = options.audio_rate or evident_rate(choices.columns, sample, layout.form)
