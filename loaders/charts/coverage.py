@@ -33,7 +33,7 @@ def size_chart(curve: pd.DataFrame, splits: Iterable[str]) -> Chart:
     label = target.mark_text(color=GUIDE, align="left", baseline="top", dx=4, dy=3)
     return alt.layer(
         target.mark_rule(color=GUIDE, strokeDash=[5, 3]),
-        label.encode(x=alt.XValue(0), text=alt.Text("coverage:Q", format=".0%")),
+        label.encode(x=alt.value(0), text=alt.Text("coverage:Q", format=".0%")),
         lines,
     ).properties(height=HEIGHT)
 

@@ -42,7 +42,7 @@ def histogram_chart(
     layers = [shown, edges.mark_rule(color=PADDING, strokeDash=[5, 3], strokeWidth=1.5)]
     if len(inside) <= _LABELLED_BOUNDARIES:
         labels = edges.mark_text(color=PADDING, baseline="bottom", dy=-3, fontWeight=600)
-        layers.append(labels.encode(y=alt.YValue(0), text=alt.Text("at:Q", format=",")))
+        layers.append(labels.encode(y=alt.value(0), text=alt.Text("at:Q", format=",")))
     return alt.layer(*layers, targets).properties(height=HEIGHT + 40)
 
 
