@@ -89,7 +89,7 @@ def check_with(
         contaminated,
         further,
         check_speakers(cut),
-        check_corrected(dataset, kept),
+        check_corrected(dataset, runner),
         check_ids(dataset, kept, runner),
         check_empty(dataset.rows, kept),
         check_lengths(dataset.rows, _optional_fields(dataset)),
