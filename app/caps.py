@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import streamlit as st
 
 from app import controls, opening, options, state, ui
@@ -12,6 +14,9 @@ from loaders.charts.lengths import cap_chart
 from loaders.core.spelling import count_of
 
 _WAYS = {"drop": "dropping", "truncate": "truncating"}
+_BUTTONS = {"drop": "Drop above", "truncate": "Truncate to", "window": "Cut into windows of"}
+#: The ways that are reading options.
+_CUTS = ("truncate", "window")
 _LONGEST = 2**31
 
 
@@ -31,15 +36,16 @@ def of_dropping(chosen: Selection, field: str | None) -> None:
         st.button(label, key="lengths.cap", on_click=state.set_batching, args=("max_length", change))
 
 
-def of_both(chosen: Selection) -> None:
-    """Dropping beside truncating, both from the whole examples."""
+def of_ways(chosen: Selection) -> None:
+    """Dropping beside truncating and, where the kind has them, windows. All start from the whole examples."""
     dataset, by = chosen.dataset, chosen.batching.by
-    now = {"drop": chosen.batching.max_length, "truncate": dataset.options.get("truncate")}
-    whole = opening.with_options(dataset.kind, _without_truncation()) if now["truncate"] else dataset
-    corpus = whole[chosen.split]
-    usual = now["truncate"] or now["drop"] or max(cached(lengths.length_counts, corpus, by).quantile(0.99), 1)
+    cut_to = next(filter(None, map(dataset.options.get, _CUTS)), None)
+    whole = opening.with_options(dataset.kind, _without_cuts()) if cut_to else dataset
+    corpus, now = whole[chosen.split], cut_to or chosen.batching.max_length
+    usual = now or max(cached(lengths.length_counts, corpus, by).quantile(0.99), 1)
     cap = state.picked("cap", range(1, _LONGEST), min(usual, _LONGEST))
-    left, right = st.columns(2, gap="medium")
+    ways = _WAYS | ({"window": "windows"} if capping.can_window(dataset) else {})
+    left, right = st.columns([3, 2] if "window" in ways else 2, gap="medium")
     with right:
         shares, what = cached(capping.curves, corpus, by)
         ui.chart(cap_chart(shares, _WAYS, "tokens", f"Share of {what} lost", cap))
@@ -47,28 +53,36 @@ def of_both(chosen: Selection) -> None:
         box = controls.viewing("cap", cap)
         st.number_input("At a length of", 1, _LONGEST, width=220, **box)
         costs = cached(capping.costs, corpus, by, cap)
-        cells = {
-            label.capitalize(): [_amount(*each) for each in zip(costs[way], costs["total"], strict=True)]
-            for way, label in _WAYS.items()
-        }
-        ui.table(costs[["what"]].assign(**cells), columns={"what": ""})
+        table = costs[["what"]].copy()
+        for way, label in ways.items():
+            table[label.capitalize()] = [
+                _amount(*each) for each in zip(costs[way], costs["total"], strict=True)
+            ]
+        if "window" in ways:
+            counts = cached(capping.example_counts, corpus, by, cap)
+            table.loc[len(table)] = ["Examples after it", *(f"{counts[way]:,}" for way in ways)]
+        ui.table(table, columns={"what": ""})
+        # The window may be all that makes documents of a table, and they stay so without it.
+        use = partial(_use, box=box["key"], kind=dataset.kind if "window" in dataset.options else None)
         with st.container(horizontal=True, gap="xsmall"):
-            for way, label in (("drop", f"Drop above {cap:,}"), ("truncate", f"Truncate to {cap:,}")):
-                st.button(label, f"lengths.{way}", on_click=_use, args=(way, box["key"]))
-            if any(now.values()):
-                st.button("Remove the cap", "lengths.remove", on_click=_use, args=(None, box["key"]))
+            for way in ways:
+                st.button(f"{_BUTTONS[way]} {cap:,}", f"lengths.{way}", on_click=use, args=(way,))
+            if now:
+                st.button("Remove the cap", "lengths.remove", on_click=use, args=(None,))
 
 
 def _amount(count: int, total: int) -> str:
     return f"{count:,} ({ui.percent(count / total)})" if count else "0"
 
 
-def _without_truncation() -> dict[str, object]:
-    return {name: value for name, value in state.settings().options.items() if name != "truncate"}
+def _without_cuts() -> dict[str, object]:
+    return {name: value for name, value in state.settings().options.items() if name not in _CUTS}
 
 
-def _use(way: str | None, box: str) -> None:
+def _use(way: str | None, box: str, kind: str | None) -> None:
     # A number that was typed without Enter arrives with the click, after the button was drawn.
     cap = st.session_state[box]
+    if kind is not None:
+        state.update(kind=kind)
     state.set_batching("max_length", cap if way == "drop" else None)
-    options.replace_all(_without_truncation() | ({"truncate": cap} if way == "truncate" else {}))
+    options.replace_all(_without_cuts() | ({way: cap} if way in _CUTS else {}))

@@ -140,6 +140,13 @@ def choice(label: str, options: Sequence[Any], key: str, value: Any, apply: Appl
     st.selectbox(label, listed, index, **bind(key, value, apply), **details)
 
 
+def verbatim(label: str, key: str, value: str | None, apply: Apply, help: str | None, empty: str) -> None:
+    """For text in which spaces and quotes count."""
+    st.text_input(
+        label, placeholder=empty, help=help, **bind(key, value or "", lambda text: apply(text or None))
+    )
+
+
 def typed(label: str, hint: Any, key: str, value: Any, apply: Apply, help: str | None, empty: str) -> None:
     """The control that suits a type. Left blank, it shows `empty` and applies None."""
     types = [each for each in alternatives(hint) if each is not type(None)]

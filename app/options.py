@@ -141,7 +141,11 @@ def _option(kind: Kind, name: str, default: Any, found: Preview) -> None:
     value = state.settings().options.get(name, default)
     label, help = wording.control(name, wording.OPTIONS)
     apply = partial(_set, name, default)
-    controls.typed(label, hints(kind.options)[name], f"set.{kind.name}.{name}", value, apply, help, "Not set")
+    key = f"set.{kind.name}.{name}"
+    if name == "prefix":
+        controls.verbatim(label, key, value, apply, help, "Not set")
+    else:
+        controls.typed(label, hints(kind.options)[name], key, value, apply, help, "Not set")
 
 
 def _pick(name: str, found: Preview, kind: Kind | None, place: str, default: Any = None) -> None:

@@ -12,10 +12,10 @@ from app.memo import cached
 from app.settings import UPLOAD
 from app.view import View
 from loaders.analysis import findings as tables
-from loaders.analysis.overview import ledger
+from loaders.analysis.overview import ledger, token_ledger, with_epoch_ledgers
 from loaders.charts.findings import groups_chart
 from loaders.checks.result import CheckResult
-from loaders.checks.summary import Group, group_findings, reading_sentence, verdict_sentence
+from loaders.checks.summary import Group, group_findings, kind_advice, reading_sentence, verdict_sentence
 from loaders.core import Dataset
 from loaders.core.spelling import count_of, visible
 from loaders.review.editing import review_file
@@ -29,6 +29,8 @@ _PAGE_SIZE = 8
 def show_verdict(result: CheckResult) -> None:
     ui.headline(verdict_sentence(result))
     ui.note(reading_sentence(result.dataset))
+    if advice := kind_advice(result.dataset):
+        ui.note(wording.of_reading(advice))
     show_notes(result)
 
 
@@ -92,6 +94,14 @@ def show_ledger(dataset: Dataset) -> None:
     book = ledger(dataset)
     with ui.card("Where the rows went", caption):
         ui.table(book.assign(reasons=book["reasons"].map(wording.of_reading)))
+
+
+def show_token_ledger(chosen: state.Selection) -> None:
+    book = token_ledger(cached(with_epoch_ledgers, chosen.dataset, chosen.batching, chosen.seed))
+    if not book["read"].any():
+        return
+    with ui.card("Where the tokens went", "Those of the sound rows, in one epoch under the batch settings."):
+        ui.table(book.assign(reasons=book["reasons"].map(wording.of_batching)))
 
 
 def _list_decisions(dataset: Dataset, query: str) -> None:

@@ -122,6 +122,14 @@ OPTIONS = {
         "Truncate to",
         "Cuts longer examples to this many tokens. An end mark that was added is kept.",
     ),
+    "window": (
+        "Window",
+        "Cuts longer rows into several examples of at most this many tokens. No token is lost.",
+    ),
+    "prefix": (
+        "Prefix",
+        "Text before each source, such as `translate English to German: `. A space at its end counts.",
+    ),
     "template": (
         "Chat template",
         "A file, or Jinja itself, which links leave out. By default the tokenizer's own, or a plain one.",

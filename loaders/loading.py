@@ -39,6 +39,7 @@ from loaders.kinds.source import Source, source_of
 from loaders.kinds.source_rows import SourceRows
 from loaders.kinds.spec import Spec
 from loaders.kinds.tokenizing import open_tokenizers, tokenizer_places
+from loaders.kinds.transforms import transformed, with_tokens_read
 from loaders.kinds.truncation import truncated
 from loaders.review.answers import accepted_answer, with_stored_answers
 from loaders.review.apply import without_excluded
@@ -163,12 +164,12 @@ class Located:
         )
         dataset = with_decisions(dataset, self.reviews, self.named_review, runner)
         dataset = self._corrected(dataset, first, corrections_of(dataset), runner)
-        dataset = with_source_rows(without_excluded(with_meta(dataset), runner))
+        dataset = with_source_rows(without_excluded(with_meta(with_tokens_read(dataset)), runner))
         if on_error == "raise":
             refuse_lapses(dataset)
             refuse_bad_rows(dataset, _SKIP_ADVICE)
         for transform in kind.transforms(self.options):
-            dataset = replace(dataset, splits={name: transform(corpus) for name, corpus in dataset.items()})
+            dataset = transformed(dataset, transform)
         dataset = truncated(dataset, getattr(self.options, "truncate", None))
         if note := spec.ignored_note:
             dataset = replace(dataset, notes=(*dataset.notes, note))

@@ -105,8 +105,11 @@ if by_both := batching.by if isinstance(batching.by, tuple) else ():
     show_joint(chosen, *by_both)
 
 if truncatable := capping.can_truncate(chosen.dataset, corpus):
-    with ui.card("Drop or truncate?", "What each way to cap the length would cost this split."):
-        caps.of_both(chosen)
+    question = (
+        "Drop, truncate or cut into windows?" if capping.can_window(chosen.dataset) else "Drop or truncate?"
+    )
+    with ui.card(question, "What each way to cap the length would cost this split."):
+        caps.of_ways(chosen)
 
 left, right = st.columns([4, 3]) if plan.boundaries and not truncatable else ui.side_by_side(False)
 named = (

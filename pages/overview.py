@@ -55,6 +55,7 @@ with ui.card("What was detected"):
         }
     )
 reviewing.show_ledger(dataset)
+tokens = st.container()
 
 if len(chosen.corpus):
     glances.of_lengths(lengths, chosen)
@@ -79,5 +80,7 @@ else:
     glances.of_pairs(alignment, result)
 with epoch:
     ui.chart(examples_chart(cached(overview.epoch_sizes, dataset, chosen.batching, chosen.seed)))
+with tokens:
+    reviewing.show_token_ledger(chosen)
 if len(chosen.corpus) and len(chosen.ordinary_plan()):
     glances.advise_on_padding(padding, chosen)

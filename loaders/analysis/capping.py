@@ -1,4 +1,4 @@
-"""What a length cap costs: dropping the longer examples, beside truncating them.
+"""What a length cap costs: dropping the longer examples, beside truncating them or cutting them into windows.
 
 *Loss tokens* are those that the model learns to write: labels but -100, or else the targets.
 """
@@ -27,8 +27,21 @@ def can_truncate(dataset: Dataset, corpus: Corpus) -> bool:
     )
 
 
+def can_window(dataset: Dataset) -> bool:
+    return "window" in hints(KINDS[dataset.kind].options)
+
+
+def example_counts(corpus: Corpus, by: By, cap: int) -> dict[str, int]:
+    """How many examples there are after a `drop`, a `truncate` or a `window`."""
+    return {
+        "drop": int((lengths_by(corpus, by) <= cap).sum()),
+        "truncate": len(corpus),
+        "window": int((-(-corpus.lengths().astype(np.int64) // cap)).sum()),
+    }
+
+
 def costs(corpus: Corpus, by: By, cap: int) -> pd.DataFrame:
-    """Rows of `what` there is a `total` of, and how much of it is lost by `drop` and by `truncate`."""
+    """Rows of `what` there is a `total` of, and how much of it is lost by `drop`, `truncate` and `window`."""
     dropped, texts = lengths_by(corpus, by) > cap, [corpus.lengths(name) for name in listed_fields(corpus)]
     rows = [
         ("Examples lost", len(corpus), dropped.sum(), 0),
@@ -47,7 +60,7 @@ def costs(corpus: Corpus, by: By, cap: int) -> pd.DataFrame:
         if labels[0].ignores:
             unanswered = ((kept == 0) & (whole > 0)).any(axis=0)
             rows.append(("Examples left with no answer", len(corpus), 0, unanswered.sum()))
-    return pd.DataFrame(rows, columns=["what", "total", "drop", "truncate"])
+    return pd.DataFrame(rows, columns=["what", "total", "drop", "truncate"]).assign(window=0)
 
 
 def curves(corpus: Corpus, by: By) -> tuple[pd.DataFrame, str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import pandas as pd
 
 from loaders.analysis.examples import is_pinyin
@@ -70,6 +72,35 @@ def misaligned_rows(result: CheckResult) -> tuple[int, int]:
 def ledger(dataset: Dataset) -> pd.DataFrame:
     """One row per split: `read` = `used` + `rejected` + `excluded` + `dropped`, and the `reasons`."""
     return pd.DataFrame([{"split": split, **_account(corpus)} for split, corpus in dataset.items()])
+
+
+def token_ledger(dataset: Dataset) -> pd.DataFrame:
+    """One row per split: `read` + any `added` = `used` + `excluded` + `dropped` + `truncated`."""
+    books = {split: corpus.ledger.tokens for split, corpus in dataset.items()}
+    frame = pd.DataFrame(
+        {
+            "split": split,
+            "read": book.read,
+            "added": book.added,
+            "used": book.used,
+            "excluded": book.excluded,
+            "dropped": sum(book.dropped.values()),
+            "truncated": book.truncated,
+            "reasons": ", ".join(f"{reason} ({count:,})" for reason, count in book.dropped.items()),
+        }
+        for split, book in books.items()
+    )
+    return frame if frame["added"].any() else frame.drop(columns="added")
+
+
+def with_epoch_ledgers(dataset: Dataset, batching: Batching, seed: int) -> Dataset:
+    """With a `Loader`'s ledgers, which also count what the batch settings leave out of the first epoch."""
+    splits = {
+        split: replace(corpus, ledger=corpus.ledger_without(plan_of(corpus, batching, seed).dropped))
+        for split, corpus in dataset.items()
+        if len(corpus)
+    }
+    return replace(dataset, splits={**dataset.splits, **splits})
 
 
 def _count_hanzi(grid: Field) -> int:

@@ -65,7 +65,9 @@ def of_dataset(dataset: Dataset, split: str, kind: str | None, within: Path | No
         files = {each.name: local_path(each) for each in form.files}
         found, lines = _of_format(form), _first_lines(files, dataset.options)
         rows, rejected = _first_rows(dataset, corpus, at)
-    columns = tuple(name for name in corpus.fields if name in found.columns) or None
+    given = form.own_names.values() if KINDS[dataset.kind].reads_one_column else corpus.fields
+    roles = source_of(dataset).spec.columns
+    columns = tuple(n for n in given if n in found.columns and roles.get(n, "field") == "field") or None
     in_use = {"kind": dataset.kind, "columns": columns, "files": dataset.files}
     in_use["label"] = next(
         (n for n, role in source_of(dataset).spec.columns.items() if role == "label"), None

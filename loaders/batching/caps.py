@@ -13,6 +13,7 @@ from loaders.core import Corpus
 from loaders.core.arrays import Array, IntArray
 from loaders.core.sides import is_paired
 from loaders.core.spelling import count_of, visible
+from loaders.core.tokens import is_shifted
 
 
 def room(batching: Batching, fields: Collection[str]) -> int | None:
@@ -95,10 +96,14 @@ def refuse_misfits(corpus: Corpus, batching: Batching) -> None:
         if len(rows) < len(corpus)
         else ""
     )
+    cut_up = ""
+    if is_shifted(corpus.fields) and (longest := room(batching, corpus.fields)):
+        instead = " in place of truncate" if corpus.truncated else ""
+        cut_up = f"load with window={longest}{instead} to cut them into several examples, "
     raise ValueError(
         f"{setting}={getattr(batching, setting)} is too small for {at_stake(corpus, rows)}. The first is at "
-        f"{visible(file)}:{line}. Raise {setting} to {needed} to keep them, {leave_out}or cut text with "
-        "the option truncate."
+        f"{visible(file)}:{line}. Raise {setting} to {needed} to keep them, {cut_up}{leave_out}"
+        "or cut text with the option truncate."
     )
 
 

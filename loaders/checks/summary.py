@@ -10,6 +10,7 @@ from loaders.checks.result import CheckResult
 from loaders.core import Dataset, Finding, Severity
 from loaders.core.spelling import count_of
 from loaders.kinds.reading import model_gets
+from loaders.kinds.registry import kind_of
 from loaders.kinds.source import Source
 
 
@@ -47,6 +48,11 @@ def reading_sentence(dataset: Dataset) -> str:
     if not isinstance(dataset.source, Source):
         return ""
     return model_gets(dataset.source.spec, next((corpus.fields for corpus in dataset.values()), ()))
+
+
+def kind_advice(dataset: Dataset) -> str:
+    """Names another kind that may suit the data better, if there is one."""
+    return kind_of(dataset).advice(dataset)
 
 
 def figures(result: CheckResult) -> dict[str, int]:

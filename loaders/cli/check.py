@@ -12,7 +12,7 @@ import typer
 
 from loaders.checks import run
 from loaders.checks.result import CheckResult
-from loaders.checks.summary import figures, group_findings, reading_sentence, verdict_sentence
+from loaders.checks.summary import figures, group_findings, kind_advice, reading_sentence, verdict_sentence
 from loaders.cli import common
 from loaders.cli.common import console, literal
 from loaders.core import Finding
@@ -71,6 +71,8 @@ def check(
             _print_changes(change, document[change], show)
         console.print(literal(f"\n{verdict_sentence(result)}", _VERDICT_STYLES[result.verdict]))
         console.print(literal(reading_sentence(result.dataset)))
+        if advice := kind_advice(result.dataset):
+            console.print(literal(advice))
     if result.errors or (fail_on is FailOn.warning and result.warnings):
         raise typer.Exit(1)
 
@@ -82,6 +84,8 @@ def _print_findings(result: CheckResult, show: int) -> None:
         console.print(literal(f"  {visible(note)}", "dim"))
     for split, corpus in dataset.items():
         console.print(literal(f"  {visible(split)}: {count_of(len(corpus), 'example')}. {corpus.ledger}"))
+        if corpus.ledger.tokens.read:
+            console.print(literal(visible(f"    Tokens: {corpus.ledger.tokens}")))
     for group in group_findings(result.findings):
         heading = f"\n{count_of(len(group.findings), group.severity)}: {group.title} ({group.code})"
         console.print(literal(heading, _STYLES[group.severity]))

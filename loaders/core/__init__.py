@@ -4,7 +4,7 @@ from loaders.core.corpus import Corpus, Origin
 from loaders.core.dataset import Dataset
 from loaders.core.field import Field
 from loaders.core.finding import DataError, Finding, Question, Severity
-from loaders.core.ledger import Ledger
+from loaders.core.ledger import Ledger, TokenLedger
 from loaders.core.vocab import Vocab
 
 __all__ = [
@@ -17,5 +17,6 @@ __all__ = [
     "Origin",
     "Question",
     "Severity",
+    "TokenLedger",
     "Vocab",
 ]

@@ -14,8 +14,9 @@ import xxhash
 from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, IntArray, mix
 from loaders.core.field import IGNORED, LABEL, Field, hash_texts, with_label_padding
 from loaders.core.finding import Finding, Severity
-from loaders.core.ledger import Ledger
+from loaders.core.ledger import Ledger, TokenLedger
 from loaders.core.spelling import visible
+from loaders.core.tokens import counted_fields
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,8 @@ class Corpus:
     classes: tuple[str, ...] = ()
     #: Reads the examples' rows from their files again.
     source: RowSource | None = None
+    #: In `Dataset.rows`: fields with the prefix that their examples get. Checks and reviews do not see it.
+    prefixed: Mapping[str, Field] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         counts = {name: len(column) for name, column in self.fields.items()}
@@ -117,7 +120,7 @@ class Corpus:
                 raise ValueError(f"Batches use the name {name!r} themselves. Give the field another.")
         count = len(next(iter(fields.values())))
         origin = Origin(("<memory>",), np.zeros(count, np.int32), np.arange(1, count + 1))
-        return cls(with_label_padding(fields), origin, Ledger(count, count))
+        return cls(with_label_padding(fields), origin, Ledger(count, count)).with_tokens_read()
 
     def __len__(self) -> int:
         return len(self.origin.lines)
@@ -214,6 +217,7 @@ class Corpus:
             attributes={name: column.take(picked) for name, column in self.attributes.items()},
             truncated={name: lost[picked] for name, lost in self.truncated.items()},
             label=None if self.label is None else self.label[picked],
+            prefixed={name: column.take(picked) for name, column in self.prefixed.items()},
         )
 
     @property
@@ -221,16 +225,32 @@ class Corpus:
         """How many examples have lost tokens."""
         return int(np.count_nonzero(sum(self.truncated.values())))
 
+    def token_count(self, rows: IntArray | BoolArray | slice = slice(None)) -> int:
+        """The tokens of these examples, each once: a chat's labels are no further ones, but a target is."""
+        return sum(int(column.lengths[rows].sum()) for column in counted_fields(self.fields))
+
+    def with_tokens(self, tokens: TokenLedger) -> Corpus:
+        return replace(self, ledger=self.ledger.with_tokens(tokens))
+
+    def with_tokens_read(self) -> Corpus:
+        """With the tokens that it holds in its ledger, as read and used."""
+        tokens = self.ledger.tokens
+        return self.with_tokens(tokens.with_read(self.token_count() - tokens.used))
+
     def ledger_without(self, dropped: Mapping[str, IntArray]) -> Ledger:
         """The ledger once the examples in `dropped` are left out. A row is used while any part of it is."""
         ledger, origin, kept = self.ledger, self.origin, np.ones(len(self), bool)
         if ledger.used != origin.row_count():
             # The corpus is a selection, so only its own examples can be accounted for.
             ledger, origin = Ledger(len(self), len(self)), replace(origin, spans=None)
+        tokens, total = ledger.tokens, self.token_count()
+        if tokens.used != total:
+            tokens = TokenLedger(total, total)
         for reason, examples in dropped.items():
             kept[examples] = False
+            tokens = tokens.drop(tokens.used - self.token_count(kept), reason)
             ledger = ledger.drop(ledger.used - origin.row_count(kept), reason)
-        return ledger
+        return ledger.with_tokens(tokens)
 
     @cached_property
     def hashes(self) -> HashArray:

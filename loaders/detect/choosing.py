@@ -33,6 +33,7 @@ _CHAT, _PREFERENCE = KINDS["chat"], KINDS["preference"]
 _LOOKED_AT, _DEPTH = 50, 3
 #: Several kinds take these, so they say nothing of which one this is.
 _AFTER_READING = {"truncate", "vocab_size"}
+_OF_COLUMNS = {"columns", "header", "delimiter", "where"}
 
 #: Each module has `locate`, which finds the kind's files from names and first bytes, and `specify`. Their
 #: flag says that the user named the kind, so doubtful files are taken and their faults reported by reading.
@@ -59,6 +60,9 @@ def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> Matc
     fitting = [KINDS[kind]] if kind else [k for k in KINDS.values() if set(given) <= set(hints(k.options))]
     if kind is None and "columns" in given and _TABLE in fitting:
         fitting = [_TABLE]
+    if len(fitting) > 1 and _OF_COLUMNS & set(given):
+        # A table holds documents only if the kind, or an option that no other takes, says so.
+        fitting = [each for each in fitting if each is not KINDS["lm"]]
     if not fitting:
         # Detect without them, so that the error can list the options that this corpus does take.
         (_SPEECH if "features" in given else detect(listing, None, {}).kind).make_options(given)

@@ -105,7 +105,7 @@ def _ask_about_files(spec: Spec, read: Sequence[Path], rest: Sequence[Path], lis
     others = _together(patterns_of(listing.name(file) for file in rest if file not in binary))[:_LOOKED_AT]
     if len(spec.splits) < 2 or any(named_split(split) or is_held_out(split) for split in spec.splits):
         question = files_question(text, dict.fromkeys([",".join(ours), *others]))
-        if spec.kind == "lm" and (sides := _as_sides(read, rest, listing)):
+        if spec.kind == "lm" and not spec.columns and (sides := _as_sides(read, rest, listing)):
             return replace(question, answers=[*question.answers, sides])
         return question
     # Files that are named as no split may be corpora of their own, or a whole and its parts.

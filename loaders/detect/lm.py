@@ -1,4 +1,4 @@
-"""Running text, with a sentence or a paragraph on each line."""
+"""Running text, with a sentence or a paragraph on each line; or else a table of documents."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
-from loaders.core import DataError, Question
+from loaders.core import Question
 from loaders.detect.columns import splitting_for
 from loaders.detect.containers import is_plain_text
+from loaders.detect.documents import is_table, locate_documents, specify_documents
 from loaders.detect.file_roles import file_role, without_aids
-from loaders.detect.layout import Layout, Resolved
+from loaders.detect.layout import Layout, Resolved, standing
 from loaders.detect.prose import unlike_prose
 from loaders.detect.samples import filter_files, first_lines, judge_shards, sampled
 from loaders.detect.splits import group_splits, named_split, split_files, without_split
@@ -19,29 +20,43 @@ from loaders.detect.vocabs import find_vocab
 from loaders.formats.lines import Lines
 from loaders.io.access import folder_of, option_path, plain_name, stored_names
 from loaders.io.listing import Listing
-from loaders.io.workbooks import is_sheet
 from loaders.kinds.lm.options import Options
 from loaders.kinds.spec import Spec
 from loaders.tokenizers import BUILT_IN
 
+_LINES = "lines"
 _ANSWERS = ({"kind": "lm"}, {"kind": "table"})
 
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
-    path, folder = listing.path, folder_of(listing.path)
+    """A table holds documents only if the user says so. Otherwise it is of the table kind."""
+    folder = folder_of(listing.path)
     beside = (folder / name for name in stored_names("token2id.txt"))
     vocab = next((file for file in beside if file.is_file()), None)
     marked = vocab is not None
     if options.vocab is not None:
         vocab = option_path(listing.root, options.vocab, "vocabulary file")
+    lines = _locate_lines(listing, options, named, vocab, marked)
+    if not named:
+        return lines
+    documents = locate_documents(listing.without([vocab]) if vocab else listing, options)
+    if documents is None or (lines and not options.has_columns and standing(lines) > standing(documents)):
+        return None if options.has_columns else lines
+    return replace(documents, extras={**documents.extras, **({"vocab": vocab} if vocab else {})})
+
+
+def _locate_lines(
+    listing: Listing, options: Options, named: bool, vocab: Path | None, marked: bool
+) -> Layout | None:
+    """It is `marked` if a token2id.txt lies beside it."""
+    path = listing.path
     files = [file for file in without_aids(listing.files(), listing) if file != vocab or file == path]
     if listing.is_folder or not named:
         files = [file for file in files if file_role(file) in ("text", "aid")]
         files = files if named else filter_files(files, lambda file: is_plain_text(file, options.encoding))
     files = split_files(files, listing)
-    if book := next((file for file in files if is_sheet(sampled(file))), None):
-        cause = "A workbook holds cells, not running text. Open it as a table."
-        raise DataError(cause, listing.name(book), code="unsupported-format")
+    if named:
+        files = filter_files(files, lambda file: not is_table(file, options))
     # train.article beside train.title are two sides of something, not one text.
     stems = [name.stem for name in (Path(plain_name(file)) for file in files) if _is_tag(name.suffix[1:])]
     paired = len(set(stems)) < len(stems)
@@ -67,19 +82,29 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     if not (named or marked) and listing.is_folder and (question := _ask_about_audio(files, listing)):
         questions = (question,)
     extras = {} if vocab is None else {"vocab": vocab}
-    return Layout(group_splits(files, path), extras, confident=marked, questions=questions, complete=marked)
+    return Layout(
+        group_splits(files, path), extras, _LINES, confident=marked, questions=questions, complete=marked
+    )
 
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
-    encoding = options.encoding
-    splits = {s: tuple(Lines(sampled(f), encoding) for f in files) for s, files in layout.splits.items()}
-    spec, vocab = Spec("lm", options, splits), layout.extras.get("vocab")
+    if layout.form != _LINES:
+        spec, questions = specify_documents(layout, listing, options)
+    else:
+        spec, questions = _specify_lines(layout, options), []
+    vocab = layout.extras.get("vocab")
     # A file that only lies beside the text gives way to the user's own choice.
     if vocab and options.tokenizer in (None, *BUILT_IN) and (options.vocab or options.vocab_size is None):
-        found, questions = find_vocab(sampled(vocab), encoding, options.vocab_format)
-        return replace(spec, vocabs={"vocab": found}), questions
+        found, of_vocab = find_vocab(sampled(vocab), options.encoding, options.vocab_format)
+        return replace(spec, vocabs={"vocab": found}, splitting={}), [*questions, *of_vocab]
+    return replace(spec, aids={"unused vocab": sampled(vocab)} if vocab else {}), questions
+
+
+def _specify_lines(layout: Layout, options: Options) -> Spec:
+    encoding = options.encoding
+    splits = {s: tuple(Lines(sampled(f), encoding) for f in files) for s, files in layout.splits.items()}
     splitting = {"targets": splitting_for(first_lines(layout.files[0], encoding))}
-    return replace(spec, splitting=splitting, aids={"unused vocab": sampled(vocab)} if vocab else {}), []
+    return Spec("lm", options, splits, splitting=splitting)
 
 
 def _is_tag(suffix: str) -> bool:

@@ -192,6 +192,13 @@ def hashed_columns(sample: Sample, options: Options, choice: Choice) -> list[str
     return next((each for each in (texts, filled) if len(each) <= 2), [])
 
 
+def text_columns(sample: Sample) -> list[str]:
+    """The columns of text that the model may be meant to get."""
+    texts = {name: kind for name, kind in types_of(sample).items() if kind in ("text", "tokens")}
+    chosen = _content(common(sample), texts)
+    return [*chosen, *(name for name in leftovers(sample, chosen) if name in texts)]
+
+
 def _content(sample: Sample, types: Mapping[str, ColumnType]) -> tuple[str, ...]:
     """The columns that hold the examples. Token ids stand for the text that they were made from."""
     types = {name: kind for name, kind in types.items() if name in sample and not BOOKKEEPING.fullmatch(name)}

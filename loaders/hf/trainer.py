@@ -17,6 +17,7 @@ from loaders.hf import checkpoints, classifiers, probes
 from loaders.hf.evaluation import Evaluation, gaps_of, unsharded, with_gaps
 from loaders.hf.inputs import IGNORED, Architecture, ModelInputs, Tensors, is_packed
 from loaders.kinds.conversations import holds_preferences
+from loaders.kinds.fields import is_unended_text
 from loaders.loader import Loader
 
 internals.require_parts("transformers", internals.TRANSFORMERS)
@@ -68,6 +69,11 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
             if loader is not None:
                 self._options(loader)
                 _warn_of_other_ids(self.model, loader)
+        if train_loader is not None and not self._classifies and is_unended_text(train_loader.corpus):
+            raise ValueError(
+                f"These texts do not end in EOS, so {self._architecture.name} would never learn to stop. "
+                'Load them with kind="lm" in place of a table. Add window=N to cut long ones into several.'
+            )
 
     def train(self, resume_from_checkpoint: Any = None, *args: Any, **kwargs: Any) -> Any:
         if resume_from_checkpoint is True:

@@ -15,11 +15,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.lib import format as npy
 
-from loaders.core import Corpus, Dataset, Field, Finding, Ledger, Origin, Vocab
+from loaders.core import Corpus, Dataset, Field, Finding, Ledger, Origin, TokenLedger, Vocab
 from loaders.core.arrays import Array
 from loaders.core.pages import ROOM
 
-_CLASSES = {cls.__name__: cls for cls in (Corpus, Dataset, Field, Ledger, Origin, Vocab)}
+_CLASSES = {cls.__name__: cls for cls in (Corpus, Dataset, Field, Ledger, Origin, TokenLedger, Vocab)}
 _FINDING_FIELDS = [field.name for field in dataclasses.fields(Finding)]
 _MAPPED_FROM = 1 << 20  # Each map holds a file descriptor, which small arrays are not worth.
 
@@ -57,6 +57,9 @@ class Store:
             return {"$": "path", "path": str(value)}
         if isinstance(value, Finding):
             return {"$": "finding", "fields": [self.encode(getattr(value, name)) for name in _FINDING_FIELDS]}
+        if isinstance(value, Ledger) and value.tokens.read:
+            parts = value.with_tokens(TokenLedger()), value.tokens
+            return {"$": "ledgers", "parts": self.encode(parts)}
         if type(value) in _CLASSES.values():
             names = [field.name for field in dataclasses.fields(value)]
             return {
@@ -83,6 +86,9 @@ class Store:
                 return Path(entry["path"])
             case "finding":
                 return Finding(*[self.decode(v) if type(v) is list else v for v in entry["fields"]])
+            case "ledgers":
+                rows, tokens = self.decode(entry["parts"])
+                return rows.with_tokens(tokens)
             case "mapping":
                 return {key: self.decode(item) for key, item in entry["items"].items()}
             case name:

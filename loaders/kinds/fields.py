@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, Field
 from loaders.core.sides import is_paired
+from loaders.core.tokens import is_shifted
 from loaders.kinds.conversations import is_chat
 
 
@@ -17,8 +18,7 @@ def spelled_fields(corpus: Corpus) -> list[str]:
     fields = corpus.fields
     if is_chat(corpus):
         return [name for name, field in fields.items() if not field.ignores]
-    shifted = {"inputs", "targets"} <= set(fields) and fields["inputs"].values is fields["targets"].values
-    return [name for name in fields if not (shifted and name == "inputs")]
+    return [name for name in fields if not (name == "inputs" and is_shifted(fields))]
 
 
 def loss_fields(corpus: Corpus) -> list[str]:
@@ -27,6 +27,14 @@ def loss_fields(corpus: Corpus) -> list[str]:
     masked = [name for name, field in tokens.items() if field.ignores]
     named: list[str] = [name for name in ("labels", "targets", "target") if name in tokens]
     return masked if is_paired(tokens) else (masked or named)[:1]
+
+
+def is_unended_text(corpus: Corpus) -> bool:
+    """Whether it is one text without a label, and some rows do not end in EOS. Ids are no text."""
+    field, *others = corpus.fields.values()
+    if others or corpus.label is not None or not (field.is_tokens and field.is_text):
+        return False
+    return bool(((without_eos(field).lengths == field.lengths) & (field.lengths > 0)).any())
 
 
 def spells_unknown(field: Field) -> bool:

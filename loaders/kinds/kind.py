@@ -61,6 +61,8 @@ class Kind:
     #: What a person calls a row's one text, where its field has another name; and the columns it is made of.
     text_name: str | None = None
     text_columns: frozenset[str] = frozenset()
+    #: Whether its option `columns` takes no more than one.
+    reads_one_column: bool = False
     #: The class of `loaders.hf` that can hand its batches to a model.
     trainer: str | None = None
     #: How many ids of a vocabulary that is built for a field go to other things than its text's tokens.
@@ -69,6 +71,8 @@ class Kind:
     audio_root: Callable[[Dataset, Spec], Path | None] = lambda dataset, spec: None
     #: Files that it finds by their names, each with what it is.
     own_files: Mapping[str, str] = field(default_factory=dict, hash=False)
+    #: A sentence for the verdict, where another kind may be what the user wants.
+    advice: Callable[[Dataset], str] = lambda dataset: ""
     #: What a user says to choose it, where "It is" and its name would not do.
     answer: str | None = None
 

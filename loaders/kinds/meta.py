@@ -35,7 +35,9 @@ def rows_where(source: Source, where: str, corpus: Corpus) -> Corpus:
     wanted = to_numpy(pc.equal(cells, value.lower()))
     if wanted.all():
         return corpus
-    return replace(corpus.take(wanted), ledger=corpus.ledger.drop(int((~wanted).sum()), f"another {column}"))
+    reason, lost = f"another {column}", corpus.token_count(~wanted)
+    kept = replace(corpus.take(wanted), ledger=corpus.ledger.drop(int((~wanted).sum()), reason))
+    return kept.with_tokens(corpus.ledger.tokens.with_read(lost).drop(lost, reason))
 
 
 def with_meta(dataset: Dataset) -> Dataset:

@@ -96,7 +96,8 @@ def with_later_columns(spec: Spec, findings: Sequence[Finding]) -> tuple[Spec, t
     if spec.confirming and (first := next((f for f in later if f.severity == "error"), None)):
         answers = [spec.confirming]
         if "columns" in spec.confirming:
-            answers.append({**spec.confirming, "columns": f"{spec.confirming['columns']},{first.field}"})
+            kept = "" if KINDS[spec.kind].reads_one_column else f"{spec.confirming['columns']},"
+            answers.append({**spec.confirming, "columns": f"{kept}{first.field}"})
         text = (
             f"The column {quote(first.field or '')} holds text from this row on, and could be data too. "
             "Which columns should the model get?"

@@ -7,11 +7,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from loaders.core import Corpus
+from loaders.core import Corpus, Dataset
 from loaders.core.arrays import BoolArray, IntArray
 
 #: It runs at every load, after the review, so it must be cheap.
 Transform = Callable[[Corpus], Corpus]
+
+
+def with_tokens_read(dataset: Dataset) -> Dataset:
+    """Opens each split's account of tokens, once it is known which rows are sound."""
+    rows = {split: corpus.with_tokens_read() for split, corpus in dataset.rows.items()}
+    return replace(dataset, splits=rows, rows=rows)
+
+
+def transformed(dataset: Dataset, transform: Transform) -> Dataset:
+    """What a transform leaves out, it counts itself. The tokens that it adds are counted here."""
+    splits = {}
+    for split, corpus in dataset.items():
+        examples = transform(corpus)
+        tokens = examples.ledger.tokens
+        added = examples.token_count() - tokens.used
+        splits[split] = examples.with_tokens(tokens.add(added)) if added else examples
+    return replace(dataset, splits=splits)
 
 
 def regroup(corpus: Corpus, firsts: IntArray, lasts: IntArray) -> Corpus:

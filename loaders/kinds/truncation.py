@@ -29,11 +29,12 @@ def truncated(dataset: Dataset, limit: int | None) -> Dataset:
 def truncate(corpus: Corpus, limit: int) -> Corpus:
     """Each field of tokens with at most `limit` of them in a row, its end marks included."""
     long = {n: f for n, f in corpus.fields.items() if f.is_tokens and f.lengths.max(initial=0) > limit}
-    return replace(
+    short = replace(
         corpus,
         fields={**corpus.fields, **{name: _cut(field, limit) for name, field in long.items()}},
         truncated={name: np.maximum(field.lengths - limit, 0) for name, field in long.items()},
     )
+    return short.with_tokens(corpus.ledger.tokens.truncate(corpus.token_count() - short.token_count()))
 
 
 def _cut(field: Field, limit: int) -> Field:

@@ -235,7 +235,8 @@ class Recipe:
 
         try:
             if self.reading is not None:
-                dataset = read(reopen(self.path, self.kind, self.reading, **where, **self.options))
+                found = reopen(self.path, self.kind, self.reading, **where, **self.options)
+                dataset = read(upgrade.refuse_raw_tables(found))
             elif self.is_former:
                 dataset = upgrade.read_as_then(self.lock, split, self.split, find, read)
             else:

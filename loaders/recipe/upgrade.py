@@ -1,4 +1,4 @@
-"""Recipes of format 1, which store what the user typed and not how the data was read."""
+"""Older recipes. Those of format 1 store what the user typed, and not how the data was read."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ from loaders.batching.caps import capped
 from loaders.batching.settings import Batching
 from loaders.core import DataError, Dataset
 from loaders.core.splits import is_held_out, role_of
+from loaders.io.access import folder_of, plain_name, restrict_to
+from loaders.io.files import local_path
 from loaders.io.shards import grouped
+from loaders.io.text import head
 from loaders.kinds.spec import UNREAD
 from loaders.loading import Located
 from loaders.recipe.lock import Lock
@@ -87,6 +90,28 @@ def read_as_then(lock: Lock, split: str | None, shown: str | None, find: Find, r
             ):
                 return dataset
     return attempt({}, False)
+
+
+def refuse_raw_tables(found: Located) -> Located:
+    """A recipe of either format may have read JSON or CSV as lines of running text, with its syntax."""
+    if found.spec.kind != "lm" or found.spec.choices is not None or not found.spec.formats:
+        return found
+    file = found.spec.formats[0].file
+    with restrict_to(found.within):
+        is_json = "".join(head(file, found.options.encoding)).lstrip().startswith(("{", "["))
+        if not (is_json or plain_name(file.name).lower().endswith((".csv", ".tsv"))):
+            return found
+        from loaders.detect.documents import is_table
+        from loaders.detect.samples import sampling
+
+        with sampling(folder_of(found.path), found.options.sheet):
+            if not is_table(local_path(file), found.options):
+                return found
+    cause = (
+        f"This recipe misread {file.name} as running text, with its keys, quotes and other columns. "
+        "Once it is renewed, the model gets the text of one column."
+    )
+    raise DataError(cause, code="bad-recipe")
 
 
 def _without_label(find: Find) -> Mapping[str, Any]:

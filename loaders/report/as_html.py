@@ -27,7 +27,7 @@ from loaders.batching.settings import Batching
 from loaders.charts.findings import groups_chart
 from loaders.charts.theme import Chart
 from loaders.checks.result import CheckResult
-from loaders.checks.summary import figures, group_findings, reading_sentence, verdict_sentence
+from loaders.checks.summary import figures, group_findings, kind_advice, reading_sentence, verdict_sentence
 from loaders.core import Dataset, Finding
 from loaders.core.decisions import DONE
 from loaders.core.spelling import count_of, visible
@@ -62,9 +62,10 @@ def report_html(result: CheckResult, batching: Batching, seed: int = 0, split: s
         f"<h1>{_text(dataset.path.name)}</h1>",
         f'<p class="quiet">Kind: {dataset.kind}. Checked {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC.</p>',
         f'<p class="verdict {result.verdict}">{_text(verdict_sentence(result))}</p>',
-        f"<p>{_text(reading_sentence(result.dataset))}</p>",
+        f"<p>{_text(f'{reading_sentence(dataset)} {kind_advice(dataset)}'.strip())}</p>",
         _table(pd.DataFrame([figures(result)])),
         _table(overview.ledger(dataset)),
+        _table(overview.token_ledger(dataset).rename(columns={"read": "tokens read"})),
         *_findings(result, numbers),
         *_decisions(result),
         *(_view(view, numbers) for view in views(dataset, split, batching, seed)),

@@ -44,6 +44,7 @@ def result_json(result: CheckResult) -> dict[str, Any]:
         "verdict": result.verdict,
         "effects": {code: meaning(code).effect for code in sorted({f.code for f in result.findings})},
         "ledger": {split: asdict(corpus.ledger) for split, corpus in dataset.items()},
+        "tokens": {split: asdict(corpus.ledger.tokens) for split, corpus in dataset.items()},
         "accepted": [entry(finding) | {"note": note} for finding, note in result.accepted],
         "deliveries": deliveries,
     }

@@ -49,7 +49,8 @@ def without_excluded(dataset: Dataset, runner: Runner) -> Dataset:
             for rule, taken_rows in ruled_out.items():
                 counts[rule.code] += len(taken_rows[split])
             kept = corpus.take(np.delete(np.arange(len(corpus)), gone))
-            splits[split] = replace(kept, ledger=corpus.ledger.exclude(len(gone), counts))
+            tokens = corpus.ledger.tokens.exclude(corpus.token_count() - kept.token_count())
+            splits[split] = replace(kept, ledger=corpus.ledger.exclude(len(gone), counts).with_tokens(tokens))
     files = " and ".join(str(review.path) for review in dataset.reviews)
     corrects = f" and corrects {len(dataset.corrections):,}" if dataset.corrections else ""
     note = f"The review in {files} excludes {count_of(sum(map(len, excluded.values())), 'row')}{corrects}."

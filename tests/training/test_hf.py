@@ -237,3 +237,13 @@ def test_a_named_model_warns_of_ids_that_were_numbered_from_the_data(tmp_path):
     trainer_of(tmp_path / "out", model, Loader(Corpus.from_sequences(input_ids=[[5, 6]]), loader.batching))
     model.config.vocab_size = len(loader.corpus.fields["inputs"].vocab)
     trainer_of(tmp_path / "out", model, loader)
+
+
+def test_a_decoder_is_not_trained_on_texts_that_never_end(tmp_path):
+    (path := tmp_path / "train.jsonl").write_text('{"text": "a b a"}\n{"text": "b a"}\n')
+    batching, model = Batching(batch_size=2, shuffle=False), model_of("llama")
+    with pytest.raises(ValueError, match=r'do not end in EOS.* kind="lm"'):
+        trainer_of(tmp_path, model, Loader(loaders.load(path)["train"], batching))
+    corpus = loaders.load(path, kind="lm")["train"]
+    (inputs,) = trainer_of(tmp_path, model, Loader(corpus, batching)).get_train_dataloader()
+    assert inputs["shift_labels"][0, -1] == corpus.fields["targets"].vocab.eos_id

@@ -1,1 +1,1 @@
-"""Word language modelling: lines of tokens, as in the Penn Treebank and WikiText."""
+"""Language modelling: lines of text, as in WikiText, or a table's documents, as in C4."""

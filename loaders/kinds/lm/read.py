@@ -1,4 +1,4 @@
-"""Lines of tokens to inputs and targets.
+"""Lines, or the documents of a table, to inputs and targets.
 
 A split is stored once, as `<eos> a b <eos> c <eos>`. The first line's targets are `a b <eos>`, and its
 inputs are the same stretch one step earlier.
@@ -6,6 +6,7 @@ inputs are the same stretch one step earlier.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -14,16 +15,18 @@ import numpy as np
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Field, Vocab
-from loaders.core.arrays import offsets_of
+from loaders.core.arrays import matches
 from loaders.core.splits import training_splits
 from loaders.core.vocab import MISSING
-from loaders.formats.lines import drop_blank
+from loaders.formats.columns import as_text, as_tokens
+from loaders.formats.lines import drop_blank, report_invisible
 from loaders.formats.rows import Rows
 from loaders.kinds.context import Encoded, ReadContext
+from loaders.kinds.lm.choice import TextColumn
 from loaders.kinds.lm.options import Options
+from loaders.kinds.lm.transforms import with_inputs
 from loaders.kinds.spec import Spec
 from loaders.kinds.tokenizing import doubled_specials, own_vocab, tokenizer_of
-from loaders.kinds.transforms import regroup
 from loaders.kinds.vocabs import (
     counted_rows,
     earlier_vocab,
@@ -40,6 +43,7 @@ from loaders.tokenizers.fields import end_lines
 from loaders.tokenizers.vocabs import Specials, build_vocab
 
 UNKNOWN, SEPARATOR = "<unk>", "<eos>"
+_EMPTY = "empty document"
 
 
 def read(spec: Spec, context: ReadContext) -> Dataset:
@@ -49,7 +53,8 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     refuse_cap(options.vocab_size, vocab, built=vocab is None)
     own = vocab.tokens[vocab.eos_id] if vocab and vocab.rules and vocab.eos_id is not None else None
     separator = options.separator or own or SEPARATOR
-    splits = context.read(spec.splits, partial(_encode, tokenizer, separator), tokenizer.slow)
+    encode = partial(_encode_documents, spec.choices) if spec.choices else _encode_lines
+    splits = context.read(spec.splits, partial(encode, tokenizer, separator), tokenizer.slow)
     if vocab is None:
         earlier = earlier_vocab("targets", context)
         built = _build_vocab(counted_rows(splits, context), separator, options.vocab_size, earlier)
@@ -61,43 +66,34 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     for split, corpus in with_vocab(splits, "targets", vocab).items():
         context.findings.extend(doubled_specials(corpus, "targets", tokenizer, eos=separator == own))
         corpus = reject_unknown(corpus, "targets", context)
-        splits[split] = replace(corpus, fields=_both(corpus.fields["targets"]))
+        splits[split] = replace(corpus, fields=with_inputs(corpus.fields["targets"]))
     return Dataset("lm", splits)
 
 
-def join_lines(corpus: Corpus, min_length: int) -> Corpus:
-    """Join whole lines until a sequence, with its first separator, reaches `min_length`. The tail is kept."""
-    targets = corpus.fields["targets"]
-    if min_length <= 2 or not len(corpus):
-        return corpus
-    offsets = offsets_of(targets.lengths)
-    following = np.searchsorted(offsets, offsets[:-1] + min(min_length - 1, int(offsets[-1])))
-    firsts, row = [], 0
-    while row < len(corpus):
-        firsts.append(row)
-        row = following.item(row)
-    cuts = np.array([*firsts, len(corpus)])
-    edges = offsets[cuts]
-    values, start = targets.values, int(targets.starts[0])
-    if not np.array_equal(targets.starts, offsets[:-1] + start):
-        # Lines were left out, so those that remain are no longer side by side.
-        separator = corpus.fields["inputs"].stored(0)[:1]
-        values, start = np.concatenate([separator, *(block for _, block in targets.blocks())]), 1
-    joined = replace(targets, values=values, starts=edges[:-1] + start, lengths=np.diff(edges), raw=None)
-    return replace(regroup(corpus, cuts[:-1], cuts[1:] - 1), fields=_both(joined))
-
-
-def _both(targets: Field) -> dict[str, Field]:
-    return {"inputs": replace(targets, starts=targets.starts - 1, raw=None), "targets": targets}
-
-
-def _encode(tokenizer: Tokenizer, separator: str, rows: Rows) -> Encoded:
+def _encode_lines(tokenizer: Tokenizer, separator: str, rows: Rows) -> Encoded:
     texts = rows.text
     if not isinstance(tokenizer, Whitespace):
         drop_blank(rows)
         texts = pc.ascii_trim_whitespace(texts)
-    words, end = end_lines(replace(tokenizer.encode(texts), end_marks=0), separator)
-    rows.drop(words.lengths == 0, "blank line")
+    return _ended(tokenizer.encode(texts), separator, rows, "blank line")
+
+
+def _encode_documents(column: TextColumn, tokenizer: Tokenizer, separator: str, rows: Rows) -> Encoded:
+    """A document keeps all its whitespace: that of code has a meaning."""
+    cells = rows.columns[column.name]
+    texts = as_text(as_tokens(cells), joiner=" ") if column.is_split else as_text(cells)
+    report_invisible(rows, texts)
+    bare = texts
+    if pc.match_substring(texts, separator).true_count:
+        bare = pc.replace_substring_regex(texts, rf"({re.escape(separator)}\s*)+$", "")
+    rows.drop(~matches(bare, r"\S"), _EMPTY)
+    words = tokenizer.encode(bare)
+    return _ended(words if words.raw is None else replace(words, raw=texts), separator, rows, _EMPTY)
+
+
+def _ended(words: Field, separator: str, rows: Rows, if_empty: str) -> Encoded:
+    words, end = end_lines(replace(words, end_marks=0), separator)
+    rows.drop(words.lengths == 0, if_empty)
     # Every chunk brings its own first separator, since the chunk before it may hold no row.
     words = replace(words, values=np.insert(words.flat(), 0, end), starts=words.starts + 1)
     return {"targets": words}, {}

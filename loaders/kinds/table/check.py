@@ -1,4 +1,4 @@
-"""What a table's columns must be to each other: the two sides of a pair."""
+"""What a table's columns must be to each other, and whether it is rather a corpus of documents."""
 
 from __future__ import annotations
 
@@ -6,10 +6,23 @@ from collections.abc import Iterator
 
 from loaders.core import Dataset, Finding
 from loaders.io.tasks import Runner
+from loaders.kinds.fields import is_unended_text
 from loaders.kinds.pairs import check_pairs, sides_of
 from loaders.kinds.table.options import Options
+
+#: Texts with this many tokens on average are paragraphs at the least.
+_DOCUMENT_TOKENS = 40
 
 
 def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Finding]:
     if sides := sides_of(dataset):
         yield from check_pairs(dataset, *sides)
+
+
+def advice(dataset: Dataset) -> str:
+    corpus = max(dataset.rows.values(), key=len)
+    if not is_unended_text(corpus) or corpus.lengths().mean() < _DOCUMENT_TOKENS:
+        return ""
+    return (
+        'To train a language model on these texts, set kind="lm": it ends each in EOS, and can cut long ones.'
+    )

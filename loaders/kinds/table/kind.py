@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from loaders.kinds.kind import Kind
-from loaders.kinds.table.check import check
+from loaders.kinds.table.check import advice, check
 from loaders.kinds.table.choice import Choice
 from loaders.kinds.table.options import Options
 from loaders.kinds.table.read import read
@@ -14,6 +14,7 @@ KIND = Kind(
     read=read,
     choices=Choice,
     check=check,
+    advice=advice,
     path_options=("tokenizer",),
     trainer="Trainer",
     answer="It is a table",

@@ -12,10 +12,10 @@ from loaders.core import Corpus, Field, Finding, Vocab
 from loaders.core.arrays import matches
 from loaders.kinds.context import ReadContext
 from loaders.kinds.tokenizing import doubled_specials, target_language_note
-from loaders.kinds.vocabs import counted_rows, keep_ids, split_note, training_vocab, with_vocab
+from loaders.kinds.vocabs import counted_rows, keep_ids, split_note, training_vocab
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.subword import Subwords
-from loaders.tokenizers.vocabs import Specials, with_eos
+from loaders.tokenizers.vocabs import Specials, bind, with_eos
 
 SPECIALS = Specials(pad="<pad>", unk="UNK", eos="<EOS>", first=("<pad>", "<EOS>"), last=("UNK",))
 
@@ -62,6 +62,12 @@ class Side:
             context.notes.append(note)
         for corpus in splits.values():
             context.findings.extend(doubled_specials(corpus, name, self.tokenizer, eos=True))
-        # A literal <EOS> or <pad> in the text must not end or pad the sentence.
-        # A user's tokenizer decides that itself.
-        return with_vocab(splits, name, vocab, *([] if vocab.rules else [vocab.pad_id, vocab.eos_id]))
+        return {
+            split: replace(corpus, fields={**corpus.fields, name: bound(corpus.fields[name], vocab)})
+            for split, corpus in splits.items()
+        }
+
+
+def bound(field: Field, vocab: Vocab) -> Field:
+    """A literal <EOS> or <pad> in the text must not end or pad it. A user's tokenizer decides that itself."""
+    return bind(field, vocab, *([] if vocab.rules else [vocab.pad_id, vocab.eos_id]))

@@ -6,6 +6,7 @@ from loaders.kinds.kind import Kind
 from loaders.kinds.tokenizing import TOKENIZER_OPTIONS
 from loaders.kinds.translation.check import check
 from loaders.kinds.translation.options import Options
+from loaders.kinds.translation.prefix import with_prefix
 from loaders.kinds.translation.read import read
 
 KIND = Kind(
@@ -13,6 +14,7 @@ KIND = Kind(
     options=Options,
     read=read,
     check=check,
+    transforms=lambda options: [with_prefix] if options.prefix else [],
     path_options=("source", "target", "source_vocab", "target_vocab", *TOKENIZER_OPTIONS),
     sides="source and target",
     trainer="Seq2SeqTrainer",

@@ -21,6 +21,8 @@ class Options(SequenceOptions, ColumnOptions):
     #: In place of `tokenizer`, for one side. A subword vocabulary splits text itself.
     source_tokenizer: str | None = None
     target_tokenizer: str | None = None
+    #: Text that the model gets before each source, just as it is given: "translate English to German: ".
+    prefix: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
