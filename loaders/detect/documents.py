@@ -43,7 +43,7 @@ def is_table(file: Path, options: Options) -> bool:
 
 
 def locate_documents(listing: Listing, options: Options) -> Layout | None:
-    layout = locate_tables(listing, options, options.has_columns)
+    layout = locate_tables(listing, options, True)
     return layout if layout and any(is_table(file, options) for file in layout.data_files) else None
 
 
@@ -78,9 +78,10 @@ def _choose_column(layout: Layout, listing: Listing, options: Options) -> tuple[
     if not texts:
         cause = f'No column holds text: there are {listed(list(types), 8)}. For token ids, set kind="table".'
         raise DataError(cause, file, code="choose-columns")
-    offered = sorted(likely or texts, key=lambda name: -sum(len(str(cell)) for cell in sample[name]))[
-        :_OFFERED
-    ]
+    offered = sorted(
+        likely or text_columns(sample) or texts,
+        key=lambda name: -sum(len(str(cell)) for cell in sample[name]),
+    )[:_OFFERED]
     text = f"A document is the text of one column. Which is it: {listed(shown_columns(offered, sample), 8)}?"
     if unfit:
         text = f"The table has no column of text called {unfit[0]!r}. {text}"

@@ -39,10 +39,17 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     lines = _locate_lines(listing, options, named, vocab, marked)
     if not named:
         return lines
-    documents = locate_documents(listing.without([vocab]) if vocab else listing, options)
-    if documents is None or (lines and not options.has_columns and standing(lines) > standing(documents)):
-        return None if options.has_columns else lines
+    taken = [*(lines.files if lines else ()), *([vocab] if vocab else ())]
+    documents = locate_documents(listing.without(taken), options)
+    if documents is None or (lines and _comes_first(lines, documents)):
+        return lines
     return replace(documents, extras={**documents.extras, **({"vocab": vocab} if vocab else {})})
+
+
+def _comes_first(lines: Layout, documents: Layout) -> bool:
+    """Text that is named as splits is the corpus, however large a table that is named alike may be."""
+    ours, theirs = standing(lines), standing(documents)
+    return ours > theirs or (any(map(named_split, lines.splits)) and ours[:-1] == theirs[:-1])
 
 
 def _locate_lines(

@@ -203,10 +203,17 @@ def _numbers(ids: pa.Array) -> IntArray:
     return numbers
 
 
+def _text_name(dataset: Dataset) -> str | None:
+    """Where a row's one text is a column of a table, it goes by that column's name."""
+    kind, source = kind_of(dataset), dataset.source
+    columns = source.spec.columns if kind.reads_one_column and isinstance(source, Source) else {}
+    return next((name for name, role in columns.items() if role == "field"), kind.text_name)
+
+
 def _delivery(index: RowIndex, scanned: _Scanned | None) -> Delivery:
     corpora, kind = list(index.rows.values()), kind_of(index.dataset)
     first = max(corpora, key=len)
-    fields = {kind.text_name or name: name for name in spelled_fields(first)}
+    fields = {_text_name(index.dataset) or name: name for name in spelled_fields(first)}
     known = {*fields, *meta_columns(fields)}
     if (heard := audio(first)) and heard.values is not None:
         # A record names its audio relative to itself, so that changes with where the records lie.

@@ -13,7 +13,7 @@ def test_each_demo_is_detected(kind):
 def test_two_corpora_in_one_folder_are_both_offered(tmp_path):
     write(tmp_path, {"a.txt": "some prose\n", "b.jsonl": '{"text": "x"}\n'})
     assert refusal(tmp_path).choices == {"files": ["b.jsonl", "a.txt"]}
-    assert refusal(tmp_path, kind="lm").choices == {"files": ["a.txt"]}
+    assert refusal(tmp_path, kind="lm").choices == {"files": ["b.jsonl", "a.txt"]}
     assert "Not read: b.jsonl." in loaders.load(tmp_path, files="a.txt").notes
 
 

@@ -19,6 +19,9 @@ from loaders.io.tasks import Runner
 from loaders.loading import locate
 from loaders.recipe import Recipe
 from tests.cli.running import run
+from tests.corpora.helpers import asked
+from tests.diff.helpers import PAIRS
+from tests.diff.helpers import lines as write_lines
 
 TEXTS = [
     'The ferry leaves at nine.\n\nIt stops, as the sign says, "on request" only.',
@@ -101,8 +104,9 @@ def test_plain_text_stays_lines_whatever_it_holds_or_lies_beside(tmp_path):
     lines = ["one\ta cat sat", "two\ta dog ran, and ran", "three\tno"]
     (tmp_path / "train.txt").write_text("\n".join(lines))
     (tmp_path / "stats.json").write_text('{"lines": 3}')
+    json_lines(tmp_path / "train_info.jsonl", [{"n": 1}])
     assert spelled(loaders.load(tmp_path, kind="lm")["train"]) == [[*line.split(), "<eos>"] for line in lines]
-    second = loaders.load(tmp_path, kind="lm", columns="2")["train"]
+    second = loaders.load(tmp_path / "train.txt", kind="lm", columns="2")["train"]
     assert spelled(second) == [[*line.split()[1:], "<eos>"] for line in lines]
 
 
@@ -117,6 +121,13 @@ def test_several_texts_are_asked_about_and_each_offer_works(tmp_path, options):
     assert "summary" in offers
     for column in offers:
         assert loaders.load(path, kind="lm", columns=column)["train"].text(1, "targets") == rows[1][column]
+
+
+def test_either_side_of_a_table_of_pairs_can_be_the_documents(tmp_path):
+    path = write_lines(tmp_path / "train.tsv", PAIRS, ("en", "de"))
+    dataset, question = asked(path, kind="lm")
+    assert question.answers == [{"columns": "de"}, {"columns": "en"}]
+    assert dataset["train"].text(0, "targets") == PAIRS[0][1]
 
 
 def test_token_ids_are_sent_to_the_table_kind(tmp_path):

@@ -31,8 +31,8 @@ def test_every_token_of_both_sides_goes_one_way(tmp_path):
     )
     assert (ledger + ledger).tokens.dropped == {"another part": 8, "max_length": 14}
 
-    loaders.decide(skip(path, **options), "correct", [("train.tsv", 2)], "", {"part": "y"})
-    assert only(skip(path, **options)).ledger.tokens == TokenLedger(23, 7, 5, {"another part": 9}, 2)
+    loaders.decide(skip(path, **options), "correct", [("train.tsv", 2)], "", {"source": "a b c"})
+    assert only(skip(path, **options)).ledger.tokens == TokenLedger(24, 13, 5, {"another part": 4}, 2)
 
 
 def test_rows_are_compared_and_listed_without_their_tokens():
