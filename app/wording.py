@@ -66,6 +66,11 @@ OPTIONS = {
     "header": ("Header", "Whether the first row names the columns. Without one, they are numbered from 1."),
     "sheet": ("Sheet", "The one to read, of a workbook that has several."),
     "where": ("Rows where", "A column and its value, such as `split=train`, or `all`."),
+    "holdout": (
+        "Share to hold out",
+        "Cuts a dev split from the training split, by a hash of each row's content. Type `0.02` or `2%`.",
+    ),
+    "holdout_by": ("Hold out by", "A column, such as the speaker, whose equal values stay on one side."),
     "delimiter": ("Delimiter", "What stands between columns. Pick one, or type any character."),
     "features": (
         "Features",
@@ -85,6 +90,7 @@ OPTIONS = {
         "Subsampling",
         "A formula for the frames that the model leaves of T before CTC, such as `((T - 1) // 2 - 1) // 2`.",
     ),
+    "first": ("First item of", "Columns that list alternatives, such as references. Only the first is read."),
     "pair": ("Translation pair", "The source's column and the target's, to check them as a translation."),
     "source": ("Source", "A column, files, or the language tag in their names."),
     "target": ("Target", None),

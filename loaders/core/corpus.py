@@ -84,6 +84,8 @@ class Corpus:
     classes: tuple[str, ...] = ()
     #: Reads the examples' rows from their files again.
     source: RowSource | None = None
+    #: Before the option `holdout` has cut a training split: which of its rows go to dev.
+    held_out: BoolArray | None = None
     #: In `Dataset.rows`: fields with the prefix that their examples get. Checks and reviews do not see it.
     prefixed: Mapping[str, Field] = field(default_factory=dict)
 
@@ -217,6 +219,7 @@ class Corpus:
             attributes={name: column.take(picked) for name, column in self.attributes.items()},
             truncated={name: lost[picked] for name, lost in self.truncated.items()},
             label=None if self.label is None else self.label[picked],
+            held_out=None if self.held_out is None else self.held_out[picked],
             prefixed={name: column.take(picked) for name, column in self.prefixed.items()},
         )
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from loaders.core import DataError, Question
 from loaders.core.spelling import listed
 from loaders.detect import table
-from loaders.detect.columns import roles_of, shown_columns, with_named
+from loaders.detect.columns import common, leftovers, roles_of, shown_columns, with_named
 from loaders.detect.containers import open_table
 from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.sniffing import evidence
-from loaders.detect.table_columns import text_columns, types_of
+from loaders.detect.table_content import content_columns, types_of
 from loaders.detect.toolkits import locate_tables, open_files
 from loaders.formats.delimited import Delimited
 from loaders.formats.options import ColumnOptions
@@ -71,7 +71,7 @@ def _choose_column(layout: Layout, listing: Listing, options: Options) -> tuple[
     sample, file = _first_sample(layout, listing, options)
     types = types_of(sample)
     texts = [name for name, kind in types.items() if kind in ("text", "tokens")]
-    likely = [name for name in options.columns or text_columns(sample) if name in texts]
+    likely = [name for name in options.columns or _likely_columns(sample) if name in texts]
     unfit = [name for name in options.columns or () if name not in texts]
     if len(likely) == 1 and not unfit:
         return likely[0], []
@@ -79,7 +79,7 @@ def _choose_column(layout: Layout, listing: Listing, options: Options) -> tuple[
         cause = f'No column holds text: there are {listed(list(types), 8)}. For token ids, set kind="table".'
         raise DataError(cause, file, code="choose-columns")
     offered = sorted(
-        likely or text_columns(sample) or texts,
+        likely or _likely_columns(sample) or texts,
         key=lambda name: -sum(len(str(cell)) for cell in sample[name]),
     )[:_OFFERED]
     text = f"A document is the text of one column. Which is it: {listed(shown_columns(offered, sample), 8)}?"
@@ -89,6 +89,13 @@ def _choose_column(layout: Layout, listing: Listing, options: Options) -> tuple[
     if options.columns:
         raise question.error()
     return offered[0], [question]
+
+
+def _likely_columns(sample: Sample) -> list[str]:
+    """The columns of text that a table would give the model, or would ask about."""
+    texts = {name: kind for name, kind in types_of(sample).items() if kind in ("text", "tokens")}
+    chosen = content_columns(common(sample), texts)
+    return [*chosen, *(name for name in leftovers(sample, chosen) if name in texts)]
 
 
 def _first_sample(layout: Layout, listing: Listing, options: Options) -> tuple[Sample, str]:

@@ -16,11 +16,12 @@ from loaders.detect.layout import Layout, Resolved, standing
 from loaders.detect.prose import unlike_prose
 from loaders.detect.samples import filter_files, first_lines, judge_shards, sampled
 from loaders.detect.splits import group_splits, named_split, split_files, without_split
-from loaders.detect.vocabs import find_vocab
+from loaders.detect.vocabs import find_vocab, with_separators
 from loaders.formats.lines import Lines
 from loaders.io.access import folder_of, option_path, plain_name, stored_names
 from loaders.io.listing import Listing
 from loaders.kinds.lm.options import Options
+from loaders.kinds.lm.read import SEPARATOR
 from loaders.kinds.spec import Spec
 from loaders.tokenizers import BUILT_IN
 
@@ -103,6 +104,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     # A file that only lies beside the text gives way to the user's own choice.
     if vocab and options.tokenizer in (None, *BUILT_IN) and (options.vocab or options.vocab_size is None):
         found, of_vocab = find_vocab(sampled(vocab), options.encoding, options.vocab_format)
+        of_vocab = [with_separators(each, found, options.separator, SEPARATOR) for each in of_vocab]
         return replace(spec, vocabs={"vocab": found}, splitting={}), [*questions, *of_vocab]
     return replace(spec, aids={"unused vocab": sampled(vocab)} if vocab else {}), questions
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, Field
+from loaders.core.segments import Segments
 from loaders.core.sides import is_paired
 from loaders.core.tokens import is_shifted
 from loaders.kinds.conversations import is_chat
@@ -45,7 +46,7 @@ def spells_unknown(field: Field) -> bool:
 def without_eos(field: Field) -> Field:
     """Rows as `Field.text` gives them, so that "os" is not found in every end mark."""
     eos = field.vocab.eos_id if field.vocab is not None else None
-    if eos is None or not isinstance(field.values, np.ndarray) or not len(field.values):
+    if eos is None or not isinstance(field.values, np.ndarray | Segments) or not len(field.values):
         return field
     last = field.values[np.maximum(field.starts + field.lengths - 1, 0)]
     ends = (last if field.model_ids is None else field.model_ids[last]) == eos

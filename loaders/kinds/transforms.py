@@ -14,12 +14,6 @@ from loaders.core.arrays import BoolArray, IntArray
 Transform = Callable[[Corpus], Corpus]
 
 
-def with_tokens_read(dataset: Dataset) -> Dataset:
-    """Opens each split's account of tokens, once it is known which rows are sound."""
-    rows = {split: corpus.with_tokens_read() for split, corpus in dataset.rows.items()}
-    return replace(dataset, splits=rows, rows=rows)
-
-
 def transformed(dataset: Dataset, transform: Transform) -> Dataset:
     """What a transform leaves out, it counts itself. The tokens that it adds are counted here."""
     splits = {}

@@ -78,3 +78,10 @@ def test_sources_that_are_ids_refuse_a_prefix(tmp_path):
     write(tmp_path, {"ende-train-00000-of-00001": id_pair([5, 1], [6, 1])})
     with pytest.raises(ValueError, match="token ids already"):
         loaders.load(tmp_path, prefix=PREFIX)
+
+
+def test_a_prefix_moves_no_row_between_the_held_out_split_and_the_rest(tmp_path):
+    path = parallel(tmp_path, PAIRS)
+    plain, prefixed = (loaders.load(path, holdout=0.4, prefix=prefix)["dev"] for prefix in (None, PREFIX))
+    assert list(prefixed.origin.lines) == list(plain.origin.lines)
+    assert list(prefixed.lengths("source")) == list(plain.lengths("source") + 4)

@@ -70,3 +70,13 @@ def test_check_gives_the_tokens(tmp_path):
     assert json.loads(run(*arguments, "--json")[1])["tokens"] == {
         "train": asdict(TokenLedger(7, 5, truncated=2))
     }
+
+
+def test_a_held_out_split_and_a_blend_keep_the_account(tmp_path):
+    rows = [{"text": " ".join([f"w{row}"] * (row + 1))} for row in range(20)]
+    dataset = loaders.load(lines(tmp_path / "train.jsonl", rows), window=4, holdout=0.3)
+    held = {int(dataset["dev"].place(row)[1]) for row in range(len(dataset["dev"]))}
+    assert dataset["dev"].ledger.tokens.read == sum(line + 1 for line in held)
+    ledger = Loader(loaders.blend(dict(dataset)), Batching(batch_size=2, max_length=3)).ledger
+    rests = sum(length % 4 for length in range(2, 22))
+    assert ledger.tokens == TokenLedger(230, rests, dropped={"max_length": 230 - rests})

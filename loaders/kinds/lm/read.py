@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Field, Vocab
 from loaders.core.arrays import matches
+from loaders.core.holdout import cut_splits
 from loaders.core.splits import training_splits
 from loaders.core.vocab import MISSING
 from loaders.formats.columns import as_text, as_tokens
@@ -57,7 +58,9 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     splits = context.read(spec.splits, partial(encode, tokenizer, separator), tokenizer.slow)
     if vocab is None:
         earlier = earlier_vocab("targets", context)
-        built = _build_vocab(counted_rows(splits, context), separator, options.vocab_size, earlier)
+        built = _build_vocab(
+            cut_splits(counted_rows(splits, context)), separator, options.vocab_size, earlier
+        )
         vocab = keep_ids(built, "targets", options.vocab_size, context)
     else:
         vocab = with_separator(vocab, separator, context)
@@ -95,7 +98,7 @@ def _ended(words: Field, separator: str, rows: Rows, if_empty: str) -> Encoded:
     words, end = end_lines(replace(words, end_marks=0), separator)
     rows.drop(words.lengths == 0, if_empty)
     # Every chunk brings its own first separator, since the chunk before it may hold no row.
-    words = replace(words, values=np.insert(words.flat(), 0, end), starts=words.starts + 1)
+    words = replace(words, values=np.insert(words.flat(), 0, end), starts=words.starts + 1, end_marks=1)
     return {"targets": words}, {}
 
 

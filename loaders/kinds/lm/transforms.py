@@ -44,6 +44,8 @@ def sequences(corpus: Corpus, min_length: int, window: int | None) -> Corpus:
 
 
 def with_inputs(targets: Field) -> dict[str, Field]:
+    # A row that is cut short has not ended, so truncation must not keep its separator.
+    targets = replace(targets, end_marks=0)
     return {"inputs": replace(targets, starts=targets.starts - 1, raw=None), "targets": targets}
 
 
