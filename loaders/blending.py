@@ -16,7 +16,8 @@ from loaders.core.blend import Blend, Mix, Unit
 from loaders.core.field import IGNORED
 from loaders.core.joining import joined_fields
 from loaders.core.spelling import listed, quote, visible
-from loaders.kinds.fields import is_shifted, loss_fields, spelled_fields
+from loaders.core.tokens import is_shifted
+from loaders.kinds.fields import loss_fields, spelled_fields
 
 
 def blend(
@@ -117,7 +118,7 @@ def _with_same_fields(corpora: Mapping[str, Corpus]) -> Mapping[str, Corpus]:
 
 def _unshifted(corpus: Corpus) -> Corpus:
     """Running text as `input_ids`, each of which is its own label. A model shifts those itself."""
-    if not is_shifted(corpus) and list(corpus.fields) != ["input_ids"]:
+    if not is_shifted(corpus.fields) and list(corpus.fields) != ["input_ids"]:
         return corpus
     name = spelled_fields(corpus)[0]
     text, names = corpus.fields[name], ("input_ids", "labels")

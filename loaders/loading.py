@@ -41,6 +41,7 @@ from loaders.kinds.source import Source, source_of
 from loaders.kinds.source_rows import SourceRows
 from loaders.kinds.spec import Spec
 from loaders.kinds.tokenizing import open_tokenizers, tokenizer_places
+from loaders.kinds.transforms import transformed
 from loaders.kinds.truncation import truncated
 from loaders.review.answers import accepted_answer, with_stored_answers
 from loaders.review.apply import kept_rows, with_exclusions
@@ -172,7 +173,7 @@ class Located:
             refuse_lapses(dataset)
             refuse_bad_rows(dataset, _SKIP_ADVICE)
         for transform in kind.transforms(self.options):
-            dataset = replace(dataset, splits={name: transform(corpus) for name, corpus in dataset.items()})
+            dataset = transformed(dataset, transform)
         dataset = truncated(dataset, getattr(self.options, "truncate", None))
         if note := spec.ignored_note:
             dataset = replace(dataset, notes=(*dataset.notes, note))

@@ -56,15 +56,19 @@ def with_exclusions(dataset: Dataset, runner: Runner) -> Dataset:
 
 
 def kept_rows(dataset: Dataset) -> dict[str, Corpus]:
-    """Each split of `rows` without its `excluded` ones, which its ledger counts."""
-    splits = dict(dataset.rows)
+    """Each split of `rows` without its `excluded` ones, which its ledger counts.
+
+    The account of tokens opens here, where it is known which rows are sound and which split they are in.
+    """
+    splits = {split: corpus.with_tokens_read() for split, corpus in dataset.rows.items()}
     for split, gone in dataset.excluded.items():
         if len(gone):
             corpus, counts = splits[split], Counter[str]()
             for rule, taken_rows in dataset.ruled_out.items():
                 counts[rule.code] += len(taken_rows[split])
             kept = corpus.take(np.delete(np.arange(len(corpus)), gone))
-            splits[split] = replace(kept, ledger=corpus.ledger.exclude(len(gone), counts))
+            tokens = corpus.ledger.tokens.exclude(corpus.token_count() - kept.token_count())
+            splits[split] = replace(kept, ledger=corpus.ledger.exclude(len(gone), counts).with_tokens(tokens))
     return splits
 
 
