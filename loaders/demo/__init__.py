@@ -27,13 +27,23 @@ DEMO_TITLES = {
 }
 #: The one to show first, and one that has running text.
 FIRST_DEMO, TEXT_DEMO = "translation", "lm"
+#: The recipe of a blend, and the demos that are its sources.
+BLEND_DEMO = DEMO + "blend"
+_SOURCES = ("blend/log", "blend/postcards", "blend/stories")
+_DATA = Path(__file__).resolve().parent / "data"
 
 
 def demo_path(kind: str) -> Path:
-    """The folder of one demo."""
-    if kind not in DEMOS:
-        raise ValueError(f"There is no demo {kind!r}. The demos are: {', '.join(DEMOS)}.")
-    return Path(__file__).resolve().parent / "data" / kind
+    """The folder of one demo, or the recipe of the blend."""
+    if DEMO + kind == BLEND_DEMO:
+        return _DATA / kind / "recipe.toml"
+    if kind not in (*DEMOS, *_SOURCES):
+        raise ValueError(f"There is no demo {kind!r}. The demos are: {', '.join(DEMOS)}, blend.")
+    return _DATA / kind
+
+
+def is_demo_folder(folder: Path) -> bool:
+    return folder in map(demo_path, (*DEMOS, *_SOURCES))
 
 
 def data_path(path: str) -> Path:
@@ -43,4 +53,4 @@ def data_path(path: str) -> Path:
 
 def demo_name(path: Path) -> str:
     """The reverse of `data_path`."""
-    return next((DEMO + kind for kind in DEMOS if demo_path(kind) == path), str(path))
+    return next((DEMO + kind for kind in (*DEMOS, *_SOURCES) if demo_path(kind) == path), str(path))

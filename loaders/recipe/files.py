@@ -12,6 +12,7 @@ import tomli_w
 
 from loaders.batching.settings import Batching, to_dict
 from loaders.core import DataError
+from loaders.demo import BLEND_DEMO, data_path
 from loaders.io.access import confine, existing
 from loaders.io.files import LocalFile
 from loaders.io.text import head
@@ -27,7 +28,7 @@ Built = TypeVar("Built")
 
 
 def read_recipe(file: str | os.PathLike[str], within: Path | None) -> tuple[Path, bytes]:
-    path = existing(confine(file, within), "recipe")
+    path = data_path(BLEND_DEMO) if file == BLEND_DEMO else existing(confine(file, within), "recipe")
     try:
         return path, path.read_bytes()
     except OSError as error:
@@ -71,7 +72,7 @@ def bad_recipe(cause: str, file: str) -> DataError:
 
 
 def is_recipe(path: str) -> bool:
-    return path.lower().endswith(SUFFIX)
+    return path == BLEND_DEMO or path.lower().endswith(SUFFIX)
 
 
 def refuse_reserved(file: Path) -> None:

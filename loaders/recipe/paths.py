@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import Dataset
-from loaders.demo import DEMOS, demo_path
+from loaders.demo import is_demo_folder
 from loaders.io.access import option_place
 from loaders.kinds.conversations import is_inline
 from loaders.kinds.registry import KINDS
@@ -28,7 +28,7 @@ def with_full_paths(dataset: Dataset) -> dict[str, Any]:
         if not (file.exists() if name in (*TOKENIZER_OPTIONS, "audio_root") else file.is_file()):
             return value
         # Where a demo lies depends on the installation, so its files go by their bare names.
-        return file.name if file.parent in map(demo_path, DEMOS) else file
+        return file.name if is_demo_folder(file.parent) else file
 
     names = KINDS[dataset.kind].path_options
     return {

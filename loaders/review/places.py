@@ -21,7 +21,7 @@ import xxhash
 
 from loaders.core import DataError
 from loaders.core.decisions import Decision, Rule
-from loaders.demo import DEMOS, demo_path
+from loaders.demo import is_demo_folder
 from loaders.io.access import allowed, existing, folder_of, is_writable, portable
 from loaders.io.atomic import write_atomic
 from loaders.io.cache import cache_folder, make_cache_folder
@@ -97,7 +97,7 @@ def is_named(review: str | os.PathLike[str] | bool) -> bool:
 def writable_review(path: Path) -> Path:
     """Where decisions on the corpus at `path` are saved, unless another review is named."""
     folder = folder_of(path)
-    beside = is_writable(folder) and folder not in map(demo_path, DEMOS)
+    beside = is_writable(folder) and not is_demo_folder(folder)
     # Decisions that began in the user's folder go on there, until a review appears beside the data.
     begun_elsewhere = _private(folder).is_file() and not os.path.lexists(folder / NAME)
     return folder / NAME if beside and not begun_elsewhere else _private(folder)
