@@ -19,16 +19,25 @@ from loaders.review.rows import RowIndex
 _SPEAKERS, _TEXT_CHARACTERS = 12, 1000
 
 
-def show(dataset: Dataset, corpus: Corpus, row: int, *, pictures: bool = True, said: bool = False) -> None:
+def show(
+    dataset: Dataset,
+    corpus: Corpus,
+    row: int,
+    *,
+    pictures: bool = True,
+    said: bool = False,
+    source: str | None = None,
+) -> None:
     """A player for just this row's segment and channel, over its waveform and its features.
 
     With `said`, a table's transcript is given too, if it is none of its fields.
+    `source` is the dataset's name in the blend that is on show.
     """
     said = said and not any(field.is_text for field in corpus.fields.values())
     if said and "text" in corpus.attributes:
         text = corpus.attributes["text"][row].as_py() or ""
         ui.facts({"transcript": visible(shorten(text, _TEXT_CHARACTERS))})
-    clip, field, sound = listening.clip_of(dataset, corpus, row, state.within()), audio(corpus), None
+    clip, field, sound = listening.clip_of(dataset, corpus, row, state.within(source)), audio(corpus), None
     try:
         sound = clip and listening.sound_of(clip)
     except BadAudio as error:

@@ -4,45 +4,70 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
-from app import sources, state, ui
+from app import blend_edits, sources, state, ui
 from app.settings import UPLOAD
 from loaders.core.spelling import shorten
+from loaders.demo import DEMO
 from loaders.io.listing import AUDIO_ENDINGS
 
 _MOST_BUTTONS = 120
 
 
 def begin() -> None:
-    """Start at the nearest folder above the path that is open."""
-    start = sources.local("")
+    _enter(start())
+
+
+def start() -> Path:
+    """The nearest folder above the path that is open."""
+    folder = sources.local("")
     with suppress(ValueError, OSError):
         path = sources.locate(state.settings().data)
-        start = next(filter(_may_list, path.parents), start) if state.settings().data else start
-    _enter(start)
+        if state.settings().data and not state.settings().data.startswith(DEMO):
+            folder = next(filter(_may_list, path.parents), folder)
+    return folder
 
 
 def show() -> None:
     """The folder that is being browsed, in the page's place."""
     now = state.settings()
+    walk(
+        now.browse or "",
+        "Open this folder",
+        _open,
+        _enter,
+        partial(state.update, browse=None) if now.data else None,
+    )
+
+
+def walk(
+    place: str,
+    label: str,
+    pick: Callable[[Path], None],
+    enter: Callable[[Path], None],
+    cancel: Callable[[], None] | None,
+    cancel_label: str = "Cancel",
+) -> None:
+    """A folder's entries. A file, or the button with `label`, goes to `pick`."""
     folder = sources.local("")
     with suppress(ValueError, OSError):
-        folder = wanted if (wanted := sources.local(now.browse or "")).is_dir() else folder
+        folder = wanted if (wanted := sources.local(place)).is_dir() else folder
     name = sources.name_of(folder)
     with ui.card("Browse", "The shared data folder" if folder == sources.data_root() else name):
         with st.container(horizontal=True, gap="xsmall"):
-            st.button("Open this folder", type="primary", on_click=_open, args=(folder,))
+            st.button(label, type="primary", on_click=pick, args=(folder,))
             top = folder == folder.parent or not _may_list(folder.parent)
             st.button(
-                "Up", icon=":material/arrow_upward:", disabled=top, on_click=_enter, args=(folder.parent,)
+                "Up", icon=":material/arrow_upward:", disabled=top, on_click=enter, args=(folder.parent,)
             )
-            if now.data:
-                st.button("Cancel", on_click=lambda: state.update(browse=None))
+            if cancel:
+                st.button(cancel_label, on_click=cancel)
         entries = sources.entries(folder, sources.data_root())
-        offer(entries, lambda path: _enter(path) if path.is_dir() else _open(path))
+        offer(entries, lambda path: enter(path) if path.is_dir() else pick(path))
         if not entries:
             ui.note("This folder is empty, or cannot be listed.")
 
@@ -89,4 +114,4 @@ def _enter(folder: Path) -> None:
 
 
 def _open(path: Path) -> None:
-    state.open_data(sources.name_of(path))
+    blend_edits.choose_data(sources.name_of(path))

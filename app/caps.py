@@ -16,8 +16,12 @@ _LONGEST = 2**31
 
 
 def of_dropping(chosen: Selection, field: str | None) -> None:
-    """For data that cannot be cut, such as audio."""
-    corpus, given, unit = chosen.corpus, chosen.batching.max_length, lengths.unit_of(chosen.corpus, field)
+    """For data that cannot be cut, such as audio, and for a blend."""
+    corpus, given, unit = (
+        chosen.served.corpus,
+        chosen.batching.max_length,
+        lengths.unit_of(chosen.corpus, field),
+    )
     names = {"example_share": "examples", "length_share": unit}
     ui.chart(cap_chart(cached(lengths.cap_losses, corpus, field), names, unit, "Share dropped", given))
     cap = given or max(cached(lengths.length_counts, corpus, field).quantile(0.99), 1)

@@ -45,13 +45,20 @@ def bind(key: str, value: Any, apply: Apply) -> dict[str, Any]:
 def watch(key: str, apply: Apply) -> dict[str, Any]:
     """The arguments that pass a widget's new value to `apply`. If that refuses it, a notice says why."""
 
-    def changed() -> None:
-        try:
-            apply(st.session_state[key])
-        except (ValueError, OSError) as error:
-            state.announce("warning", "That change was not made", wording.of_batching(error))
+    return {"key": key, "on_change": lambda: attempt(lambda: apply(st.session_state[key]))}
 
-    return {"key": key, "on_change": changed}
+
+def attempt(change: Callable[[], None]) -> None:
+    """For a callback. If `change` refuses, a notice says why."""
+    try:
+        change()
+    except (ValueError, OSError) as error:
+        state.announce("warning", "That change was not made", wording.of_batching(error))
+
+
+def button(label: str, key: str, change: Callable[[], None], **details: Any) -> None:
+    """A button for a change that may be refused."""
+    st.button(label, key, on_click=attempt, args=(change,), **details)
 
 
 def viewing(name: str, value: Any) -> dict[str, Any]:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from html import escape
+from itertools import cycle
 
 import streamlit as st
 
@@ -10,13 +13,16 @@ from app import reviewing, state, ui, ways, wording
 from app.memo import cached
 from app.state import Selection
 from app.view import View
-from loaders.analysis import coverage, lengths, overview, padding, pinyin
+from loaders.analysis import blends, coverage, lengths, overview, padding, pinyin
 from loaders.analysis.suggestion import suggestion
 from loaders.analysis.trials import Trials
+from loaders.blended import TRAIN
 from loaders.charts.overview import lengths_glance, shares_glance
-from loaders.charts.theme import ERROR, GOOD, PADDING, REAL, WARNING, Chart
+from loaders.charts.theme import ERROR, GOOD, PADDING, REAL, SERIES, WARNING, Chart
 from loaders.checks.result import CheckResult
-from loaders.core.spelling import count_of
+from loaders.checks.summary import Group
+from loaders.core.blend import Blend
+from loaders.core.spelling import count_of, listed
 from loaders.kinds.registry import kind_of
 
 _NAMED_GROUPS = 8
@@ -34,10 +40,16 @@ class Line:
         self._picture = row.container(width=250) if picture else self.words
         self.lead_to(None)
 
-    def lead_to(self, view: View | None, split: str | None = None) -> None:
+    def lead_to(self, view: View | None, split: str | None = None, source: str | None = None) -> None:
         with self._link:
             state.link(
-                self._page, self._title, ":material/arrow_forward:", view, split, icon_position="right"
+                self._page,
+                self._title,
+                ":material/arrow_forward:",
+                view,
+                split,
+                source,
+                icon_position="right",
             )
 
     def say(self, sentence: str) -> None:
@@ -57,20 +69,60 @@ def of_findings(line: Line, result: CheckResult) -> None:
         line.say("No finding is open in any split.")
         line.advise("Nothing to do.")
         return
-    tags = [
-        f'<span class="bl-tag bl-{each.severity}">{escape(each.title)} <b>{len(each.findings):,}</b></span>'
-        for each in groups[:_NAMED_GROUPS]
-    ]
-    more = [f"and {len(groups) - len(tags):,} more"] * (len(groups) > len(tags))
-    line.words.html(f'<p class="bl-tags">{" ".join(tags + more)}</p>')
+    line.words.html(_tags(groups))
     first = "Fix or exclude the errors, in red. Then judge" if result.errors else "Judge"
     line.advise(
         f"{first} each warning: exclude its row, or accept it." if result.warnings else "Fix or exclude them."
     )
 
 
+def of_sources(line: Line, results: Mapping[str, CheckResult]) -> None:
+    """The findings of a blend. Each source leads to its own."""
+    found = {name: groups for name, result in results.items() if (groups := reviewing.groups_of(result))}
+    for name, groups in found.items():
+        with line.words.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
+            with st.container(width=150):
+                state.link("findings", ui.literal(name), to=View(), source=name)
+            st.html(_tags(groups))
+    if not found:
+        line.say("No finding is open in any source.")
+        line.advise("Nothing to do.")
+        return
+    line.lead_to(View(), source=next(iter(found)))
+    if clean := [name for name in results if name not in found]:
+        line.advise(f"None is open in {listed(clean, 6)}.")
+
+
+def of_blend(line: Line, chosen: Selection) -> None:
+    train, plan = chosen.dataset[TRAIN], replace(chosen, split=TRAIN).ordinary_plan()
+    assert isinstance(train, Blend)
+    if not len(plan):
+        line.say("These settings leave no batch.")
+        return
+    line.say(cached(blends.shares_sentence, train, plan))
+    shares = cached(blends.shares, train, plan)
+    amounts = shares["amount"][shares["unit"] == blends.unit_names(train)[train.mix.by]]
+    line.draw(shares_glance(dict(zip(train.sources, zip(amounts, cycle(SERIES)), strict=True))))
+    most = cached(blends.sources, train, plan).sort_values("passes").to_dict("records")[-1]
+    if most["passes"] > 1.005:
+        line.advise(
+            f"It goes through {most['source']} {most['passes']:,.1f} times. Check that this is meant."
+        )
+    else:
+        line.advise("No source is repeated.")
+
+
+def _tags(groups: Sequence[Group]) -> str:
+    tags = [
+        f'<span class="bl-tag bl-{each.severity}">{escape(each.title)} <b>{len(each.findings):,}</b></span>'
+        for each in groups[:_NAMED_GROUPS]
+    ]
+    more = [f"and {len(groups) - len(tags):,} more"] * (len(groups) > len(tags))
+    return f'<p class="bl-tags">{" ".join(tags + more)}</p>'
+
+
 def of_lengths(line: Line, chosen: Selection) -> None:
-    corpus, plan = chosen.corpus, chosen.ordinary_plan()
+    corpus, plan = chosen.served.corpus, chosen.ordinary_plan()
     field = cached(lengths.deciding_field, corpus, chosen.batching.by)
     tally, unit = cached(lengths.length_counts, corpus, field), lengths.unit_of(corpus, field)
     shortest, median, most, longest = map(tally.quantile, (0, 0.5, 0.99, 1))
@@ -90,7 +142,7 @@ def of_coverage(line: Line, chosen: Selection) -> None:
         line.say("This data has no vocabulary.")
         line.advise("If it has one, or a column of text, name that under “Reading options”.")
         return
-    table = cached(coverage.coverage, chosen.dataset).sort_values("token_coverage", kind="stable")
+    table = cached(coverage.coverage, chosen.served_splits).sort_values("token_coverage", kind="stable")
     worst = table.to_dict("records")[0]
     unknown, share = worst["unknown_tokens"], worst["token_coverage"]
     if unknown:

@@ -26,6 +26,7 @@ class _Entry:
 
 
 _lock = threading.Lock()
+_room: dict[Hashable, int] = {}
 _entries: defaultdict[Hashable, OrderedDict[Hashable, _Entry]] = defaultdict(OrderedDict)
 
 
@@ -38,14 +39,24 @@ def cached(
     """
     key = (args, tuple(item for item in kwargs.items() if item[0] != "progress"))
     with _lock:
-        # By its code, because a function that a page defines is a new object at each redraw.
-        recent = _entries[getattr(function, "__code__", function)]
+        recent = _entries[_name(function)]
         entry = recent.setdefault(key, _Entry())
         recent.move_to_end(key)
-        if len(recent) > _KEPT:
+        if len(recent) > _KEPT + _room.get(_name(function), 0):
             recent.popitem(last=False)
     with entry.lock:
         if not entry.done:
             entry.value = function(*args, **kwargs)
             entry.done = True
     return cast(Result, entry.value)
+
+
+def make_room(function: Callable[..., Any], count: int) -> None:
+    """Keep `count` more results of a function that one redraw calls so often, or each would oust the next."""
+    with _lock:
+        _room[_name(function)] = max(_room.get(_name(function), 0), count)
+
+
+def _name(function: Callable[..., Any]) -> Hashable:
+    """Its code, because a function that a page defines is a new object at each redraw."""
+    return getattr(function, "__code__", function)

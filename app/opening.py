@@ -9,7 +9,7 @@ from typing import Any
 
 import streamlit as st
 
-from app import browsing, options, preview, questions, sources, state, ui, uploads, wording
+from app import browsing, memo, options, preview, questions, sources, state, ui, uploads, wording
 from app.memo import cached
 from app.settings import UPLOAD, Settings
 from app.values import is_sound
@@ -49,6 +49,15 @@ def dataset() -> Dataset | None:
 
 def with_options(kind: str | None, given: Mapping[str, Any]) -> Dataset:
     return load(find(kind, given), state.settings().data)
+
+
+def dataset_of(settings: Settings) -> Dataset:
+    return load(_finder(settings)(), settings.data)
+
+
+def make_room(count: int) -> None:
+    """For so many datasets to be open at once."""
+    memo.make_room(_load, count)
 
 
 def load(found: Located, data: str) -> Dataset:
@@ -93,7 +102,8 @@ def explain(error: Exception | None, found: Preview) -> None:
     with st.container(horizontal=True):
         if state.settings().options or state.settings().kind:
             st.button("Reset the reading options", on_click=options.reset)
-        st.button("Open a demo", on_click=state.open_demo, args=(FIRST_DEMO,))
+        if state.settings().blend is None:
+            st.button("Open a demo", on_click=state.open_demo, args=(FIRST_DEMO,))
 
 
 def _finder(now: Settings) -> Callable[[], Located]:

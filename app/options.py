@@ -34,7 +34,7 @@ _DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "|", " ": "spac
 _SIDES = ("source", "target")
 _PANEL = "preview."
 _TOKENIZER = re.compile(r".*\.model|(?!.*(config|_map)).*tok.*\.json")
-_MODELS = (
+MODELS = (
     "HuggingFaceTB/SmolLM2-135M-Instruct",
     "openai-community/gpt2",
     "google-t5/t5-small",
@@ -113,7 +113,7 @@ def adopt(answer: Mapping[str, Any]) -> None:
 def tokenizers() -> list[str]:
     """Those to offer: the built-in ones, those beside the data, and a well-known model of each sort."""
     own = [p.name for p in _beside() if _TOKENIZER.fullmatch(p.name) or os.path.isfile(p / "tokenizer.json")]  # noqa: PTH113 - It never raises.
-    return [*BUILT_IN, *own, *_MODELS]
+    return [*BUILT_IN, *own, *MODELS]
 
 
 def replace_all(new: Mapping[str, Any]) -> None:

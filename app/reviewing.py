@@ -28,7 +28,8 @@ _PAGE_SIZE = 8
 
 def show_verdict(result: CheckResult) -> None:
     ui.headline(verdict_sentence(result))
-    ui.note(reading_sentence(result.dataset))
+    if sentence := reading_sentence(result.dataset):
+        ui.note(sentence)
     show_notes(result)
 
 

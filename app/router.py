@@ -8,9 +8,24 @@ from pathlib import Path
 
 import streamlit as st
 
-from app import actions, browsing, opening, preview, recipes, serving, sidebar, state, ui, uploads, wording
+from app import (
+    actions,
+    blends,
+    browsing,
+    opening,
+    preview,
+    recipes,
+    scope,
+    serving,
+    sidebar,
+    state,
+    ui,
+    uploads,
+    wording,
+)
 from app.settings import DEFAULT_BATCHING, UPLOAD
 from app.state import Selection
+from loaders.analysis.preview import Preview
 from loaders.core.spelling import count_of
 from loaders.demo import DEMO
 
@@ -18,6 +33,7 @@ from loaders.demo import DEMO
 PAGES = {
     "overview": ("Overview", "dashboard"),
     "findings": ("Findings", "fact_check"),
+    "blend": ("Blend", "merge"),
     "lengths": ("Length buckets", "bar_chart"),
     "vocabulary": ("Vocabulary coverage", "dictionary"),
     "pinyin": ("Pinyin alignment", "translate"),
@@ -27,6 +43,8 @@ PAGES = {
     "export": ("Export", "download"),
 }
 
+#: In a blend, these show one source, under its own review.
+_OF_ONE_SOURCE = ("findings", "pinyin", "changes")
 _HERE = Path(__file__).parent
 
 
@@ -45,13 +63,18 @@ def main() -> None:
     heading = top.container(gap="xxsmall")
     heading.title(page.title, anchor=False)
     try:
-        state.read_url(next(name for name, each in pages.items() if each.title == page.title))
+        name = next(name for name, each in pages.items() if each.title == page.title)
+        state.read_url(name, name in _OF_ONE_SOURCE)
         actions.wait()
         chosen = _open()
-        if chosen is not None:
-            heading.html(f'<div class="bl-context">{escape(_context(chosen))}</div>')
-            with top:
+        if context := _context(chosen):
+            heading.html(f'<div class="bl-context">{escape(context)}</div>')
+        with top:
+            scope.switch()
+            if chosen is not None and not state.shows_blend():
                 preview.offer()
+        # The Blend page is where a blend that does not open is mended.
+        if chosen is not None or (name == state.BLEND_PAGE and state.settings().browse is None):
             _run(page, chosen)
     except Exception as error:
         logging.getLogger("batchlens").exception("The page failed.")
@@ -74,6 +97,8 @@ def _open() -> Selection | None:
     if state.settings().browse is not None:
         browsing.show()
         return None
+    if state.shows_blend():
+        return _open_blend()
     # One container, so that a passing notice does not move the page's elements and reset them.
     with (above := st.container()):
         try:
@@ -86,30 +111,56 @@ def _open() -> Selection | None:
         state.show_notices()
     found = preview.of(chosen, problem)
     sidebar.setting_controls(chosen, problem, found)
-    if chosen is None:
+    if chosen is None and (problem is not None or state.page() != state.BLEND_PAGE):
         opening.explain(problem, found)
-    elif state.settings().preview:
+    elif chosen is not None and state.settings().preview:
         with above:
             preview.show(found, chosen)
     return chosen
 
 
-def _run(page: st.Page, chosen: Selection) -> None:
+def _open_blend() -> Selection | None:
+    with st.container():
+        opened = blends.open_all()
+        recipes.confirm_sources(opened.datasets)
+        chosen = None if opened.blended is None else state.select(opened.blended)
+        state.write_url()
+        state.show_notices()
+    sidebar.setting_controls(chosen, None, Preview())
+    blends.put_on_show(opened)
+    if chosen is None and state.page() != state.BLEND_PAGE:
+        scope.explain(opened)
+    return chosen
+
+
+def _run(page: st.Page, chosen: Selection | None) -> None:
     # A page may have laid out a screenful before it fails.
     top = st.container()
     with st.container(key="bl-foot"):
-        actions.show_bar(chosen.dataset)
+        if chosen is not None:
+            actions.show_bar(chosen.dataset)
     try:
         with state.drawing():
             page.run()
     except opening.EXPECTED as error:
         with top:
             ui.notice("error", "This page cannot be shown with these settings", wording.of_batching(error))
-            if chosen.batching != DEFAULT_BATCHING:
+            if state.settings().batching != DEFAULT_BATCHING:
                 st.button("Reset the batch settings", on_click=state.adopt, args=(DEFAULT_BATCHING,))
 
 
-def _context(chosen: Selection) -> str:
-    data = state.settings().data
+def _context(chosen: Selection | None) -> str:
+    now = state.settings()
+    data, size = now.data, [] if chosen is None else [chosen.split, count_of(len(chosen.corpus), "example")]
+    if state.shows_blend():
+        is_demo = all(each.data.startswith(DEMO) for each in state.blend().sources)
+        name = (
+            f"{'Made-up blend' if is_demo else 'Blend'} of {count_of(len(state.blend().sources), 'source')}"
+        )
+        return " · ".join((name, *size))
+    if chosen is None:
+        return ""
     name = "Made-up demo" if data.startswith(DEMO) else uploads.TITLE if data.startswith(UPLOAD) else data
-    return " · ".join((name, chosen.dataset.kind, chosen.split, count_of(len(chosen.corpus), "example")))
+    if now.blend is not None:
+        name = f"Only the source {now.source}"
+    return " · ".join((name, chosen.dataset.kind, *size))

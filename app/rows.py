@@ -8,16 +8,21 @@ from functools import partial
 from html import escape
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
 from app import actions, audio, chats, deciding, editing, listing, pairs, state, ui
 from app.memo import cached
 from app.state import Selection
-from loaders.analysis import examples
+from app.view import View
+from loaders.analysis import blends, examples
 from loaders.analysis.search import Patterns
+from loaders.batching.plan import ordinary_epoch
+from loaders.blended import BlendedDataset
 from loaders.charts import ruby
 from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, IntArray
+from loaders.core.blend import Blend
 from loaders.core.field import LABEL
 from loaders.core.sides import PAIRED_INPUTS, is_paired
 from loaders.core.spelling import count_of, visible
@@ -50,9 +55,16 @@ def browse(
         texts.insert(0, meta)
     if chosen.corpus.label is not None:
         texts.append(LABEL)
+
+    def table(shown: slice) -> pd.DataFrame:
+        frame = examples.listing(chosen.corpus, rows[shown], only, meta)
+        if chosen.served.indices is not None and only is None:
+            frame["times"] = cached(blends.copies, chosen.ordinary_plan())[rows[shown]]
+        return frame
+
     at = listing.browse(
         rows,
-        lambda shown: examples.listing(chosen.corpus, rows[shown], only, meta),
+        table,
         "row",
         size=5 if only else 10,
         beside=texts if beside else None,
@@ -68,38 +80,78 @@ def show(
 
     Next and Previous go through the rows that it is `among`.
     """
-    corpus, patterns = chosen.corpus, patterns or {}
-    with ui.card(f"Example {row:,}", "From {}:{}".format(*corpus.place(row))):
+    if isinstance(chosen.corpus, Blend):
+        _of_blend(chosen, chosen.corpus, row, patterns or {}, among)
+        return
+    with ui.card(f"Example {row:,}", "From {}:{}".format(*chosen.corpus.place(row))):
         _offer_decisions(chosen, row, among)
-        details = {
-            name: column.slice(row, 1).cast(TEXT)[0].as_py() or ""
-            for name, column in corpus.attributes.items()
-        }
-        if corpus.label is not None:
-            details["Label"] = examples.label_of(corpus, row)
-        if shown := {
-            name: visible(text[:_TEXT_CHARACTERS])
-            for name, text in details.items()
-            if text and name not in (*_OWN_COLUMNS, *_FOR_CHECKS)
-        }:
-            ui.facts(shown)
-        if details.get("audio") or any(field.seconds for field in corpus.fields.values()):
-            audio.show(chosen.dataset, corpus, row)
-        if examples.is_pinyin(corpus):
-            ui.note(f"{corpus.lengths()[row]:,} letters, each with its id and that of its label.")
-            st.html(f"<style>{ruby.STYLE}</style>")
-            st.html(ruby.row_html(corpus, row, patterns=patterns) + ruby.grid_html(corpus, row))
-        elif is_chat(corpus) and is_paired(corpus.fields):
-            pairs.show(corpus, row, next(filter(None, map(patterns.get, PAIRED_INPUTS)), None))
-        elif is_chat(corpus):
-            chats.show(corpus, row, patterns.get("input_ids"))
-        else:
-            for name in corpus.fields:
-                _field(corpus, name, row, patterns.get(name))
-        if lost := max((int(counts[row]) for counts in corpus.truncated.values()), default=0):
-            ui.note(f"“Truncate to” has cut {count_of(lost, 'token')} off this example.")
+        _contents(chosen, row, patterns or {})
     if "kb" in chosen.dataset.tables:
         _triples(chosen, row)
+
+
+def _of_blend(chosen: Selection, blend: Blend, row: int, patterns: Patterns, among: IntArray | None) -> None:
+    """As its source has it. Decisions are made there, under that source's review."""
+    assert isinstance(chosen.dataset, BlendedDataset)
+    member, own_row = blend.source_of(row)
+    name, split = chosen.dataset.members[chosen.split][member]
+    own = replace(chosen, dataset=chosen.dataset.sources[name], split=split)
+    caption = "From {}, {}:{}".format(name, *own.corpus.place(own_row))
+    if chosen.served.indices is not None:
+        times = int(cached(blends.copies, plan := chosen.ordinary_plan())[row])
+        caption += (
+            f" · {count_of(times, 'time') if times else 'not'} in epoch {ordinary_epoch(plan.batching)}"
+        )
+    with ui.card(f"Example {row:,}", caption):
+        with st.container(horizontal=True, gap="xsmall", wrap=False):
+            view = View(row=own_row)
+            help = "Shows it in its source, whose review takes the decision."
+            with st.container(width=260):
+                state.link(
+                    "examples", "Exclude or edit it", ":material/edit:", view, split, name, True, help=help
+                )
+            if among is not None:
+                listing.steps(among, int(np.argmax(among == row)), "row", replace(state.view(), row=row))
+        patterns = patterns | {
+            examples.own_field(own.corpus, field): each
+            for field, each in patterns.items()
+            if field in blend.fields
+        }
+        _contents(own, own_row, patterns, name)
+        if set(own.corpus.fields) != set(blend.fields):
+            ui.note("Beside chats, the model gets these targets as both input_ids and labels.")
+    if "kb" in own.dataset.tables:
+        _triples(own, own_row)
+
+
+def _contents(chosen: Selection, row: int, patterns: Patterns, source: str | None = None) -> None:
+    corpus = chosen.corpus
+    details = {
+        name: column.slice(row, 1).cast(TEXT)[0].as_py() or "" for name, column in corpus.attributes.items()
+    }
+    if corpus.label is not None:
+        details["Label"] = examples.label_of(corpus, row)
+    if shown := {
+        name: visible(text[:_TEXT_CHARACTERS])
+        for name, text in details.items()
+        if text and name not in (*_OWN_COLUMNS, *_FOR_CHECKS)
+    }:
+        ui.facts(shown)
+    if details.get("audio") or any(field.seconds for field in corpus.fields.values()):
+        audio.show(chosen.dataset, corpus, row, source=source)
+    if examples.is_pinyin(corpus):
+        ui.note(f"{corpus.lengths()[row]:,} letters, each with its id and that of its label.")
+        st.html(f"<style>{ruby.STYLE}</style>")
+        st.html(ruby.row_html(corpus, row, patterns=patterns) + ruby.grid_html(corpus, row))
+    elif is_chat(corpus) and is_paired(corpus.fields):
+        pairs.show(corpus, row, next(filter(None, map(patterns.get, PAIRED_INPUTS)), None))
+    elif is_chat(corpus):
+        chats.show(corpus, row, patterns.get("input_ids"))
+    else:
+        for name in corpus.fields:
+            _field(corpus, name, row, patterns.get(name))
+    if lost := max((int(counts[row]) for counts in corpus.truncated.values()), default=0):
+        ui.note(f"“Truncate to” has cut {count_of(lost, 'token')} off this example.")
 
 
 def _offer_decisions(chosen: Selection, row: int, among: IntArray | None) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from base64 import b64encode
 from pathlib import Path
 from typing import Any, cast
@@ -12,14 +13,21 @@ import streamlit as st
 
 from app import controls, sources, state, ui, wording
 from app.settings import UPLOAD
+from loaders.blended import BlendedDataset
 from loaders.core import DataError, Dataset
-from loaders.demo import DEMO
+from loaders.core.spelling import listed
+from loaders.demo import DEMO, is_demo_folder
 from loaders.io.access import existing
-from loaders.recipe import Recipe
+from loaders.recipe import BlendRecipe, Recipe
+from loaders.recipe.blends import open_recipe, parse_recipe
 from loaders.recipe.files import SUFFIX, refuse_reserved
 from loaders.recipe.renewing import differences, renewed
-from loaders.recipe.snippets import OWN_LOOP, ways_to_train
+from loaders.recipe.renewing_blends import blend_differences, renewed_blend
+from loaders.recipe.snippets import OWN_LOOP, snippet, ways_to_train
 
+AnyRecipe = Recipe | BlendRecipe
+
+_BLEND_FILE = "blend.recipe.toml"
 #: Where the user keeps the files that they uploaded is unknown, so their snippet has a blank to fill.
 _OWN_COPY = Path("/path/to/your/data")
 
@@ -34,15 +42,20 @@ Object.assign(document.createElement("a"), {{href, download: name}}).click();
 
 def folder(dataset: Dataset) -> Path:
     """Where a recipe goes unless the user names a file: beside the data, if that can be written."""
+    if isinstance(dataset, BlendedDataset):
+        roots = [own.root for own in dataset.sources.values() if not is_demo_folder(own.root)]
+        shared = Path(os.path.commonpath(roots)) if len({root.anchor for root in roots}) == 1 else None
+        return sources.writable(shared) if shared and shared != shared.parent else sources.local("")
     data = state.settings().data
     if data.startswith(UPLOAD):
         return dataset.root
     return sources.local("") if data.startswith(DEMO) else sources.writable(dataset.root)
 
 
-def offer(recipe: Recipe, dataset: Dataset) -> Path | None:
+def offer(recipe: AnyRecipe, dataset: Dataset) -> Path | None:
     """Controls to save and to download. Returns the file that they stand for, or None if it is refused."""
-    file = folder(dataset) / recipe.file_name(folder(dataset))
+    file = folder(dataset)
+    file /= recipe.file_name(file) if isinstance(recipe, Recipe) else _BLEND_FILE
     asked = _asked(dataset)
     if state.settings().data.startswith(UPLOAD):
         _button("Download", "download", dataset, type="primary", icon=":material/download:")
@@ -69,9 +82,9 @@ def offer(recipe: Recipe, dataset: Dataset) -> Path | None:
     return file
 
 
-def show_snippet(recipe: Recipe, file: Path | None) -> None:
+def show_snippet(recipe: AnyRecipe, kind: str, file: Path | None) -> None:
     """The code that trains from `file`, from any folder."""
-    way = controls.switch("With", ways_to_train(recipe.kind), "trainer")
+    way = controls.switch("With", ways_to_train(kind), "trainer")
     ui.note(
         "On several GPUs, each process must also pass its own rank and their number."
         if way == OWN_LOOP
@@ -80,12 +93,12 @@ def show_snippet(recipe: Recipe, file: Path | None) -> None:
     if file is None:
         ui.note("Correct “File” first.")
     elif state.settings().data.startswith(UPLOAD):
-        st.code(recipe.snippet(_OWN_COPY / file.name, way), "python", wrap_lines=True)
+        st.code(snippet(way, str(_OWN_COPY / file.name), kind, recipe.split), "python", wrap_lines=True)
         ui.note(f"In place of {_OWN_COPY}, name the folder that you put the download in.")
     else:
         if not file.exists():
             ui.note("This file does not exist yet. Save the recipe before you run the code.")
-        st.code(recipe.snippet(file, way), "python", wrap_lines=True)
+        st.code(snippet(way, str(file), kind, recipe.split), "python", wrap_lines=True)
 
 
 def _set_file(text: str) -> None:
@@ -111,17 +124,17 @@ def _asked(dataset: Dataset) -> str | None:
     return None
 
 
-def _save(recipe: Recipe, dataset: Dataset, file: Path, asked: str | None) -> None:
+def _save(recipe: AnyRecipe, dataset: Dataset, file: Path, asked: str | None) -> None:
     """Nothing but an earlier recipe is ever replaced, and one of other data only on a second word."""
     if not file.parent.is_dir():
         raise ValueError(f"There is no folder {file.parent}. Make it, or choose another.")
     try:
-        earlier = Recipe.open(existing(file, "recipe")) if file.exists() else None
+        earlier = open_recipe(existing(file, "recipe")) if file.exists() else None
     except DataError:
         raise ValueError(f"{file} exists and is not a recipe. Choose another name.") from None
     # These name the file, so that a yes cannot pass to another.
     replace, renew = f"replace.{file}", f"renew.{file}"
-    is_same = earlier is not None and earlier.reads_as(recipe)
+    is_same = earlier is not None and _reads_as(earlier, recipe)
     if asked == replace or (asked == "save" and (earlier is None or is_same)):
         changes = _differences(earlier, recipe, dataset, file) if earlier and is_same else []
         recipe.save(file)
@@ -129,28 +142,56 @@ def _save(recipe: Recipe, dataset: Dataset, file: Path, asked: str | None) -> No
     elif earlier is None:
         ui.note("A download is written for the same folder: put it there.")
     elif not is_same and asked == "save":
-        detail = f"It reads {earlier.data_name()}. Replace it, or type another name under “File”."
+        detail = f"It reads {_data_name(earlier)}. Replace it, or type another name under “File”."
         ui.notice("warning", "This file is a recipe of other data", detail)
         _button("Replace it", replace, dataset)
     elif not is_same:
         ui.note("That file is a recipe of other data. Save asks before it replaces it.")
     elif asked == renew:
-        new, changes = renewed(earlier, earlier.read(within=state.within()))
+        new, changes = _renewed(earlier)
         new.save(file)
         ui.notice("success", "The recipe is renewed", "\n".join(changes) or "Nothing has changed.")
     elif changes := _differences(earlier, recipe, dataset, file):
         advice = "Save replaces it with the settings on show."
         ui.notice("warning", "The file holds an older recipe", "\n".join([*changes, advice]))
-        if earlier.lock.changes(dataset):
+        if _is_outdated(earlier, dataset):
             _button("Renew it with its own settings", renew, dataset, icon=":material/autorenew:")
 
 
-def _differences(earlier: Recipe, recipe: Recipe, dataset: Dataset, file: Path) -> list[str]:
+def _differences(earlier: AnyRecipe, recipe: AnyRecipe, dataset: Dataset, file: Path) -> list[str]:
     """Against `recipe` as it would be read from `file`, so that paths are spelled alike."""
-    return differences(earlier, Recipe.parse(recipe.to_toml(file.parent), file.parent), dataset)
+    new = parse_recipe(recipe.to_toml(file.parent), file.parent)
+    if isinstance(earlier, Recipe):
+        return differences(earlier, cast(Recipe, new), dataset)
+    return blend_differences(earlier, cast(BlendRecipe, new), cast(BlendedDataset, dataset))
 
 
-def _download(recipe: Recipe, file: Path) -> None:
+def _reads_as(one: AnyRecipe, other: AnyRecipe) -> bool:
+    """Blends do if each source of the earlier is still there."""
+    if isinstance(one, BlendRecipe) and isinstance(other, BlendRecipe):
+        return all(any(map(source.reads_as, other.sources.values())) for source in one.sources.values())
+    return isinstance(one, Recipe) and isinstance(other, Recipe) and one.reads_as(other)
+
+
+def _data_name(recipe: AnyRecipe) -> str:
+    if isinstance(recipe, Recipe):
+        return recipe.data_name()
+    return f"a blend of {listed([each.data_name() for each in recipe.sources.values()], 5)}"
+
+
+def _is_outdated(recipe: AnyRecipe, dataset: Dataset) -> bool:
+    if isinstance(recipe, Recipe):
+        return bool(recipe.lock.changes(dataset))
+    return bool(recipe.changes(cast(BlendedDataset, dataset)))
+
+
+def _renewed(recipe: AnyRecipe) -> tuple[AnyRecipe, list[str]]:
+    if isinstance(recipe, Recipe):
+        return renewed(recipe, recipe.read(within=state.within()))
+    return renewed_blend(recipe, recipe.read(within=state.within()))
+
+
+def _download(recipe: AnyRecipe, file: Path) -> None:
     """Hand the file to the browser now.
 
     A download button fixes its name and content when it is drawn, before a name typed without Enter is known.

@@ -5,25 +5,34 @@
 Each field of `Batching` is a parameter of its own name, and each option of the corpus kind is `set.<name>`.
 The `View` of the page that is open follows them. A chat template's text is a program, so no URL holds one:
 `incomplete=true` stands in its place.
+
+A blend numbers its sources, and each has the parameters that say how data is read:
+
+    ?blend.1.name=news&blend.1.data=/corpora/news&blend.1.weight=3&blend.1.set.holdout=0.02&blend.2.name=...
 """
 
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cache, reduce
+from statistics import fmean
 from typing import Any
 
 from app.values import parse, show
 from app.view import View
 from loaders.batching.settings import Batching, to_dict
-from loaders.core.spelling import quote
+from loaders.core.blend import Mix, Unit
+from loaders.core.spelling import quote, visible
 from loaders.core.values import convert, hints
 from loaders.demo import DEMO, FIRST_DEMO
 from loaders.kinds.conversations import is_inline
 from loaders.kinds.registry import KINDS
 from loaders.recipe import Recipe
+from loaders.recipe.schema import source_name
 
 UPLOAD = "upload:"
 DEFAULT_BATCHING = Batching(batch_size=32, buckets=5)
@@ -31,7 +40,61 @@ DEFAULT_BATCHING = Batching(batch_size=32, buckets=5)
 _OPTION = "set."
 _TEMPLATE, _INCOMPLETE = _OPTION + "template", "incomplete"
 _NO_TEXT = "A link cannot carry a chat template's text. Type it under Chat template, or name its file."
-_NO_PARAMETERS = ("options", "batching", "views", "misplaced", "unconfirmed", "followed")
+_NO_PARAMETERS = ("options", "batching", "views", "misplaced", "unconfirmed", "followed", "blend")
+_BLEND, _OF_SOURCE = "blend.", re.compile(r"blend\.(\d{1,4})\.(.*)", re.DOTALL)
+_MIX = ("temperature", "by", "total")
+#: The settings that each source of a blend has for itself.
+_READING = ("data", "kind", "options", "review", "followed")
+_LONGEST_NAME = 100
+
+
+@dataclass(frozen=True)
+class BlendSource:
+    """`data`, `kind`, `options`, `review`, `followed` and `unconfirmed` are as in `Settings`."""
+
+    name: str
+    data: str
+    weight: float | None = None
+    #: The split that is trained on, where that is not plain.
+    split: str | None = None
+    kind: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    review: bool | str = True
+    followed: Recipe | None = field(default=None, compare=False)
+    unconfirmed: Recipe | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Blending:
+    sources: tuple[BlendSource, ...]
+    temperature: float | None = None
+    by: Unit = "tokens"
+    total: int | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.sources]
+
+    @property
+    def usual_weight(self) -> float | None:
+        """What a source without a weight gets: the mean of those above 0. None if no source has one."""
+        given = [each.weight for each in self.sources if each.weight is not None]
+        return float(f"{fmean([weight for weight in given if weight] or [1]):.3g}") if given else None
+
+    def source(self, name: str) -> BlendSource:
+        if name not in self.names:
+            raise ValueError(f"The blend has no source {quote(name)} any more.")
+        return self.sources[self.names.index(name)]
+
+    def with_source(self, name: str, /, **changes: Any) -> Blending:
+        new = replace(self.source(name), **changes)
+        return replace(self, sources=tuple(new if each.name == name else each for each in self.sources))
+
+    def mix(self) -> Mix:
+        usual, weights = self.usual_weight, None
+        if usual is not None:
+            weights = {each.name: usual if each.weight is None else each.weight for each in self.sources}
+        return Mix(weights, self.temperature, self.by, self.total)
 
 
 @dataclass(frozen=True)
@@ -63,6 +126,30 @@ class Settings:
     misplaced: bool = False
     #: The recipe that gave these settings, until its data has opened and been compared with it.
     unconfirmed: Recipe | None = None
+    #: In a blend, `data` and how it is read are those of the source that `source` names.
+    blend: Blending | None = None
+    source: str | None = None
+    #: Whether that source is on show also on the pages that can show the whole blend.
+    alone: bool = False
+
+
+def focused(settings: Settings, name: str | None) -> Settings:
+    """With the data and the reading of this source of the blend, or else of its first."""
+    if settings.blend is None:
+        return replace(settings, source=None, alone=False)
+    source = settings.blend.source(name) if name in settings.blend.names else settings.blend.sources[0]
+    return replace(settings, source=source.name, **{key: getattr(source, key) for key in _READING})
+
+
+def as_source(settings: Settings, source: BlendSource) -> BlendSource:
+    """The reverse: `source` with the data and the reading of `settings`."""
+    return replace(source, **{key: getattr(settings, key) for key in _READING})
+
+
+def source_name_fault(name: str, taken: Collection[str]) -> str | None:
+    if not name or len(name) > _LONGEST_NAME or visible(name) != name:
+        return f"A source needs a name of 1 to {_LONGEST_NAME} visible characters."
+    return f"There is a source called {quote(name)} already." if name in taken else None
 
 
 def source_of(data: str) -> str:
@@ -90,7 +177,14 @@ def to_query(settings: Settings, page: str = "") -> dict[str, str]:
         del values[_TEMPLATE]
         values[_INCOMPLETE] = True
     types = _parameters()
-    return {name: show(value, types[name]) for name, value in values.items() if name in types}
+    query = {name: show(value, types[name]) for name, value in values.items() if name in types}
+    if settings.blend is None:
+        return query
+    if settings.source == settings.blend.names[0]:
+        del query["source"]
+    return _blend_query(settings.blend) | {
+        name: text for name, text in query.items() if not _is_reading(name)
+    }
 
 
 def from_query(
@@ -101,8 +195,11 @@ def from_query(
     The tab's `earlier` settings give back a template that was typed for the same data.
     """
     values: dict[str, Any] = {"data": data}
-    ignored = []
+    earlier = list(earlier)
+    blend, ignored = _blend_from({n: text for n, text in query.items() if n.startswith(_BLEND)}, earlier)
     for name, text in query.items():
+        if name.startswith(_BLEND):
+            continue
         try:
             values[name] = parse(text, _parameters()[name])
         except KeyError:
@@ -131,7 +228,76 @@ def from_query(
         name.removeprefix(_OPTION): values.pop(name) for name in list(values) if name.startswith(_OPTION)
     }
     view = {name: values.pop(name) for name in hints(View) if name in values}
-    return Settings(**values, options=options, views={page: View(**view)} if view else {}), ignored
+    if "source" in values and values["source"] not in (blend.names if blend else ()):
+        ignored.append(f"There is no source {quote(str(values['source']))}.")
+    found = Settings(**values, options=options, views={page: View(**view)} if view else {}, blend=blend)
+    return focused(found, found.source), ignored
+
+
+def _is_reading(parameter: str) -> bool:
+    return parameter in (*_READING, _INCOMPLETE) or parameter.startswith(_OPTION)
+
+
+def _blend_query(blend: Blending) -> dict[str, str]:
+    query: dict[str, str] = {}
+    for number, source in enumerate(blend.sources, 1):
+        own = {
+            "name": source.name,
+            **to_query(Settings(source.data, source.kind, source.options, source.review)),
+        }
+        if source.weight is not None:
+            own["weight"] = str(source.weight).removesuffix(".0")
+        if source.split is not None:
+            own["split"] = source.split
+        query |= {f"{_BLEND}{number}.{name}": text for name, text in own.items()}
+    changed = {name: getattr(blend, name) for name in _MIX if getattr(blend, name) != getattr(Mix(), name)}
+    return query | {_BLEND + name: str(value).removesuffix(".0") for name, value in changed.items()}
+
+
+def _blend_from(query: Mapping[str, str], earlier: list[Settings]) -> tuple[Blending | None, list[str]]:
+    numbered = defaultdict[int, dict[str, str]](dict)
+    mix, ignored = {}, []
+    for parameter, text in query.items():
+        name, own = parameter.removeprefix(_BLEND), _OF_SOURCE.fullmatch(parameter)
+        if own and (own[2] in ("name", "weight", "split") or _is_reading(own[2])):
+            numbered[int(own[1])][own[2]] = text
+        elif name not in _MIX:
+            ignored.append(f"There is no setting {quote(parameter)}.")
+        else:
+            try:
+                mix[name] = getattr(Mix(**{name: parse(text, hints(Mix)[name])}), name)
+            except ValueError as error:
+                ignored.append(f"{parameter}: {str(error).rstrip('.')}.")
+    sources: list[BlendSource] = []
+    for _, texts in sorted(numbered.items()):
+        source, faults = _source_from(texts, [each.name for each in sources], earlier)
+        ignored += faults
+        if source is not None:
+            sources.append(source)
+    return Blending(tuple(sources), **mix) if sources else None, ignored
+
+
+def _source_from(
+    texts: Mapping[str, str], taken: list[str], earlier: list[Settings]
+) -> tuple[BlendSource | None, list[str]]:
+    name = texts.get("name") or source_name(texts.get("data", ""))
+    if fault := source_name_fault(name, taken):
+        return None, [fault]
+    # A typed template comes back from the source of the same name, or else from any of the same data.
+    before = [focused(each, other) for each in earlier if each.blend for other in each.blend.names]
+    before.sort(key=lambda each: each.source != name)
+    own, ignored = from_query({n: text for n, text in texts.items() if _is_reading(n)}, "", earlier=before)
+    if not own.data or own.data.startswith(UPLOAD):
+        return None, [f"The source {quote(name)} has no path."]
+    source = as_source(own, BlendSource(name, "", split=texts.get("split")))
+    try:
+        weight = parse(texts.get("weight", "null"), float | None)
+        if weight is not None and weight < 0:
+            raise ValueError(f"{weight:g} is not a valid value")
+        source = replace(source, weight=weight)
+    except ValueError as error:
+        ignored.append(f"{error} for weight.")
+    return source, [f"In the source {quote(name)}: {each}" for each in ignored]
 
 
 def _typed_template(settings: Settings) -> str | None:

@@ -8,43 +8,60 @@ from itertools import combinations
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from app import browsing, controls, edits, internals, options, sources, state, ui, uploads, wording
-from app.settings import UPLOAD, Settings, source_of
+from app import (
+    blend_edits,
+    browsing,
+    controls,
+    edits,
+    internals,
+    options,
+    sources,
+    state,
+    ui,
+    uploads,
+    wording,
+)
+from app.settings import UPLOAD, Settings
 from app.state import Selection
 from loaders.analysis.preview import Preview
 from loaders.batching.caps import can_pack
 from loaders.batching.settings import Batching, parse_share, whole_number
 from loaders.core.values import hints
-from loaders.demo import DEMO, DEMO_TITLES
+from loaders.demo import BLEND_DEMO, DEMO, DEMO_TITLES
 from loaders.recipe.files import is_recipe
 from loaders.review.places import NAME as REVIEW
 
 #: What each source opens on the first time.
-_SOURCES = {"Demo": Settings().data, "Path": "", "Upload": UPLOAD}
+_SOURCES = {"Demo": Settings().data, "Path": "", "Upload": UPLOAD, "Blend": BLEND_DEMO}
+_DEMOS = {**DEMO_TITLES, BLEND_DEMO.removeprefix(DEMO): "A blend of three texts"}
 
 
 def data_controls() -> None:
     data = state.settings().data
-    mode = source_of(data)
+    mode = state.mode_of(state.settings())
+    modes = [each for each in _SOURCES if each != "Blend" or mode == each or state.left_blends()]
     with st.sidebar.container(gap="xsmall"):
         turn = controls.bind("mode", mode, lambda source: state.open_source(source, _SOURCES[source]))
-        st.segmented_control("Data", list(_SOURCES), required=True, width="stretch", **turn)
+        with st.container(key="bl-modes"):
+            st.segmented_control("Data", modes, required=True, width="stretch", **turn)
         if mode == "Demo":
             controls.choice(
                 "Demo",
-                list(DEMO_TITLES),
+                list(_DEMOS),
                 "demo",
                 data.removeprefix(DEMO),
                 state.open_demo,
-                format_func=lambda kind: DEMO_TITLES.get(kind, kind),
+                format_func=lambda kind: _DEMOS.get(kind, kind),
                 label_visibility="collapsed",
             )
-        elif mode == "Path":
+        elif state.shows_blend():
+            ui.note("Each source has its own reading options. Choose one at the top of the page.")
+        elif mode in ("Path", "Blend"):
             st.text_input(
                 "Path",
                 placeholder="A folder, a file or a recipe",
                 label_visibility="collapsed",
-                **controls.bind("path", data, lambda text: state.open_data(sources.unquoted(text))),
+                **controls.bind("path", data, lambda text: blend_edits.choose_data(sources.unquoted(text))),
             )
             st.button("Browse", icon=":material/folder_open:", width="stretch", on_click=browsing.begin)
         else:
@@ -57,8 +74,11 @@ def setting_controls(chosen: Selection | None, error: Exception | None, found: P
     with st.sidebar.container(gap="xsmall"):
         if chosen is None and error is None:
             return
-        with st.expander("Reading options"):
-            options.reading_controls(found, error)
+        if not state.shows_blend():
+            with st.expander(
+                "Reading options", expanded=now.blend is not None and state.page() == state.BLEND_PAGE
+            ):
+                options.reading_controls(found, error)
         if chosen is None:
             return
         if len(chosen.dataset) > 1:

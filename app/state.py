@@ -14,18 +14,36 @@ import streamlit as st
 
 from app import edits, internals, sources, ui, wording
 from app.memo import cached
-from app.settings import DEFAULT_BATCHING, UPLOAD, Settings, from_query, source_of, to_query
+from app.settings import (
+    DEFAULT_BATCHING,
+    UPLOAD,
+    Blending,
+    Settings,
+    as_source,
+    focused,
+    from_query,
+    source_of,
+    to_query,
+)
 from app.view import View
+from loaders.analysis.blends import Served, served, with_split
 from loaders.analysis.padding import dropped_sentence, plan_of, summarise
 from loaders.batching.plan import Plan, ordinary_epoch
 from loaders.batching.settings import Batching, parse_by
+from loaders.blended import TRAIN, BlendedDataset
 from loaders.core import Corpus, Dataset
+from loaders.core.blend import Blend
 from loaders.core.spelling import quote
+from loaders.core.splits import role_of
 from loaders.demo import DEMO
+from loaders.recipe.files import is_recipe
 
 Kept = TypeVar("Kept")
 
 _drawing = ContextVar("drawing", default=False)
+
+#: The page, and what stands for a blend where other data goes by its path.
+BLEND_PAGE, _BLEND = "blend", "blend:"
 
 _IGNORED = "Part of this link was ignored"
 
@@ -49,6 +67,25 @@ class Selection:
         """The epoch that stands for the run: a sorted first one does not."""
         return self.plan(ordinary_epoch(self.batching))
 
+    @property
+    def served(self) -> Served:
+        """What figures are counted in: the split, or for a blend its epoch, with weights and repeats."""
+        if not isinstance(self.corpus, Blend) or self.corpus.mix.is_plain:
+            return Served(self.corpus)
+        return cached(served, self.corpus, self.batching, self.seed)
+
+    @property
+    def place(self) -> str:
+        """The same in words."""
+        return self.split if self.served.indices is None else f"an epoch of {self.split}"
+
+    @property
+    def served_splits(self) -> Dataset:
+        """The same for every split."""
+        if not isinstance(self.dataset, BlendedDataset):
+            return self.dataset
+        return cached(with_split, self.dataset, TRAIN, replace(self, split=TRAIN).served.corpus)
+
 
 def selection(*, allow_empty: bool = False) -> Selection:
     """What the page should show. If the split has no examples, says so and ends the page, unless allowed."""
@@ -57,6 +94,12 @@ def selection(*, allow_empty: bool = False) -> Selection:
         st.info("This split has no examples to show.", icon=":material/info:")
         st.caption("Choose another split in the sidebar, or see where its rows went on the Overview page.")
         st.stop()
+    return chosen
+
+
+def selection_if_any() -> Selection | None:
+    """For the Blend page, which is also drawn while nothing opens."""
+    chosen: Selection | None = st.session_state.get("selection")
     return chosen
 
 
@@ -73,21 +116,47 @@ def select(dataset: Dataset) -> Selection:
     update(misplaced=False)
     wanted = settings().split
     first = next(iter(dataset))
-    if wanted is not None and wanted not in dataset.splits:
+    if (blend := settings().blend) and wanted not in dataset.splits:
+        # The blend and each source have their own names for their splits.
+        trained = None if shows_blend() else blend.source(str(settings().source)).split
+        alike = [split for split in dataset if wanted and role_of(split) == role_of(wanted)]
+        first, wanted = (
+            next(each for each in (*alike, trained or first, first) if each in dataset.splits),
+            None,
+        )
+    elif wanted is not None and wanted not in dataset.splits:
         detail = f"This is {first} instead. The splits are: {', '.join(dataset)}."
         announce("warning", "There is no such split", f"The data has no split {quote(wanted)}. {detail}")
-        set_split(None)
+        set_split(wanted := None)
     if isinstance(by := settings().batching.by, str) and "," in by:
         with suppress(ValueError):
             adopt(replace(settings().batching, by=parse_by(by, dataset[first].fields)))
     now = settings()
-    st.session_state["selection"] = chosen = Selection(dataset, now.split or first, now.batching, now.seed)
+    st.session_state["selection"] = chosen = Selection(dataset, wanted or first, now.batching, now.seed)
     return chosen
 
 
 def settings() -> Settings:
     current: Settings = st.session_state["settings"]
     return current
+
+
+def blend() -> Blending:
+    if (found := settings().blend) is None:
+        raise ValueError("No blend is open any more.")
+    return found
+
+
+def shows_blend() -> bool:
+    """Whether a whole blend is on show, and not one source. The Blend page shows one to set its reading."""
+    now = settings()
+    if now.blend is None or needs_one_source():
+        return False
+    return not (now.preview if page() == BLEND_PAGE else now.alone)
+
+
+def needs_one_source() -> bool:
+    return bool(st.session_state.get("of one source"))
 
 
 def page() -> str:
@@ -111,7 +180,28 @@ def picked(name: str, choices: Container[Any], default: Any = None) -> Any:
 
 def update(**changes: Any) -> None:
     """Change some settings. This and the functions below are for callbacks: a page cannot call them."""
-    _store(replace(settings(), **changes))
+    new = replace(settings(), **changes)
+    if new.blend is not None and new.source is not None:
+        source = as_source(new, new.blend.source(new.source))
+        new = replace(new, blend=new.blend.with_source(new.source, **vars(source)))
+    _store(new)
+
+
+def set_blend(new: Blending, source: str | None = None) -> None:
+    _store(focused(replace(settings(), blend=new), source or settings().source))
+
+
+def show_source(name: str | None) -> None:
+    """Put one source on show, or with None the whole blend."""
+    now = settings()
+    alone = now.alone if needs_one_source() or page() == BLEND_PAGE else name is not None
+    _turn_to_source(name or now.source, alone)
+    update(preview=page() == BLEND_PAGE and name is not None, browse=None)
+
+
+def unpick() -> None:
+    """Let go of the rows that were picked, since their numbers now mean others."""
+    update(views={name: each.unpicked() for name, each in settings().views.items()})
 
 
 def look(**changes: Any) -> None:
@@ -125,7 +215,8 @@ def show(new: View) -> None:
 
 
 def set_split(split: str | None) -> None:
-    update(split=split, views={name: each.unpicked() for name, each in settings().views.items()})
+    update(split=split)
+    unpick()
 
 
 def adopt(batching: Batching) -> None:
@@ -145,10 +236,10 @@ def open_data(data: str) -> None:
     """Turn to other data, as it was left. New data takes over the batch size and seed, and is previewed."""
     update(browse=None)
     now = settings()
-    if now.misplaced and not data.startswith(DEMO):
+    if now.misplaced and not data.startswith(DEMO) and now.blend is None:
         update(data=data, preview=_is_path(data))
         return
-    turn_to(now if data == now.data else _left().get(data, _afresh(data, now)))
+    turn_to(now if data == _home(now) else _left().get(data, _afresh(data, now)))
 
 
 def forget_uploads(data: str) -> None:
@@ -161,8 +252,11 @@ def forget_uploads(data: str) -> None:
 
 def kept(name: str, make: Callable[[], Kept]) -> Kept:
     """What this tab holds for the open data that has no place in a link. It goes when the data does."""
-    data = settings().data
-    own = st.session_state.setdefault("kept", {}).setdefault(UPLOAD if data.startswith(UPLOAD) else data, {})
+    now = settings()
+    data = UPLOAD if now.data.startswith(UPLOAD) else now.data
+    if now.blend is not None:
+        data = _BLEND if shows_blend() else f"{_BLEND}{now.source}:{data}"
+    own = st.session_state.setdefault("kept", {}).setdefault(data, {})
     if name not in own:
         own[name] = make()
     return cast(Kept, own[name])
@@ -173,22 +267,35 @@ def open_demo(kind: str) -> None:
 
 
 def open_source(source: str, otherwise: str) -> None:
-    """Return to the data that was last open under Demo, Path or Upload."""
-    last = next((left for left in reversed(_left().values()) if source_of(left.data) == source), None)
+    """Return to the data that was last open under Demo, Path, Upload or Blend."""
+    last = next((left for left in reversed(_left().values()) if mode_of(left) == source), None)
     open_data(otherwise) if last is None else turn_to(last)
+
+
+def mode_of(given: Settings) -> str:
+    return source_of(given.data) if given.blend is None else "Blend"
+
+
+def left_blends() -> list[Settings]:
+    """The blends that this tab has turned away from, the latest first."""
+    return [each for each in reversed(_left().values()) if each.blend is not None]
 
 
 def turn_to(new: Settings) -> None:
     """Replace all settings, and keep the old ones for when their data is opened again."""
     if "settings" in st.session_state:
-        _left().pop(settings().data, None)
-        _left()[settings().data] = replace(settings(), browse=None)
+        _left().pop(_home(settings()), None)
+        # A return to the path of a blend's recipe would only open the blend again.
+        if new.blend is None or not is_recipe(settings().data):
+            _left()[_home(settings())] = replace(settings(), browse=None)
     _store(new)
 
 
-def within() -> Path | None:
-    """The folder that every file read or written for the current data must lie in, if there is one."""
-    return sources.boundary(settings().data)
+def within(source: str | None = None) -> Path | None:
+    """The folder, if any, that every file of the data on show or of a blend's `source` must lie in."""
+    if source is not None:
+        return sources.boundary(blend().source(source).data)
+    return sources.data_root() if shows_blend() else sources.boundary(settings().data)
 
 
 def link(
@@ -197,13 +304,19 @@ def link(
     icon: str | None = None,
     to: View | None = None,
     split: str | None = None,
+    source: str | None = None,
+    alone: bool | None = None,
     **details: Any,
 ) -> None:
-    """A link to `pages/<name>.py` with the current settings: as it was left, or `to` a view of a `split`."""
+    """A link to `pages/<name>.py` with the current settings: as it was left, or `to` a view of a `split`.
+
+    In a blend, that view may be of another `source`.
+    """
     now = replace(settings(), browse=None, preview=False, split=split or settings().split)
+    now = focused(replace(now, alone=now.alone if alone is None else alone), source or now.source)
     query = to_query(now if to is None else replace(now, views={name: to}), name)
     if to is not None:
-        st.session_state.setdefault("leads", []).append((name, query, to, now.split))
+        st.session_state.setdefault("leads", []).append((name, query, to, now))
     st.page_link(page_file(name), label=label, icon=icon, query_params=query, **details)
 
 
@@ -221,22 +334,26 @@ def show_notices() -> None:
         ui.notice(*notice)
 
 
-def read_url(name: str) -> None:
+def read_url(name: str, of_one_source: bool = False) -> None:
     """Begin a redraw of the page `name`. The URL decides only in a new tab, and on Back and Forward.
 
     At other times it may lag: a click sends the URL of the moment, before the edit just made has reached it.
     """
     begun = "settings" in st.session_state
     turned, st.session_state["page"] = st.session_state.get("page") != name, name
+    st.session_state["of one source"], st.session_state["selection"] = of_one_source, None
     st.session_state["from url"] = not begun or internals.is_back_or_forward()
     leads = st.session_state.pop("leads", [])
     if not st.session_state["from url"]:
         if turned:
             update(browse=None, preview=False)
-        for target, query, to, split in leads:
+        if turned and name == BLEND_PAGE:
+            _turn_to_source(settings().source, alone=False)
+        for target, query, to, there in leads:
             if (target, query) == (name, st.query_params.to_dict()):
-                if split != settings().split:
-                    set_split(split)
+                _turn_to_source(there.source, there.alone)
+                if there.split != settings().split:
+                    set_split(there.split)
                 update(views={**settings().views, name: to})
         return
     start = os.environ.get("BATCHLENS_OPEN") or Settings().data
@@ -246,7 +363,7 @@ def read_url(name: str) -> None:
         # A reload ends the uploads, and so what was set for them.
         new = _afresh(UPLOAD, new)
     turn_to(new if begun or st.query_params else replace(new, preview=_is_path(start)))
-    elsewhere = {other: each for other, each in _left().get(new.data, new).views.items() if other != name}
+    elsewhere = {other: each for other, each in _left().get(_home(new), new).views.items() if other != name}
     update(views={**elsewhere, **new.views}, misplaced=_is_path(new.data) and sources.is_missing(new.data))
     if ignored:
         announce("warning", _IGNORED, wording.of_batching("\n".join(ignored)))
@@ -272,6 +389,21 @@ def _store(new: Settings) -> None:
     if _drawing.get():
         raise RuntimeError("Drawing a page must not change the settings. Change them in a callback.")
     st.session_state["settings"] = new
+
+
+def _turn_to_source(name: str | None, alone: bool) -> None:
+    now = settings()
+    if (name, alone) != (now.source, now.alone):
+        # Only a search is worth taking along: fields, findings and other deliveries are each source's own.
+        views = {page: View(search=each.search) for page, each in now.views.items()}
+        _store(focused(replace(now, alone=alone, views=views), name))
+
+
+def _home(given: Settings) -> str:
+    """What its settings are kept under. A look at the demo leaves the user's own blend as it is."""
+    if given.blend is None:
+        return given.data
+    return _BLEND + (DEMO if all(each.data.startswith(DEMO) for each in given.blend.sources) else "")
 
 
 def _afresh(data: str, before: Settings) -> Settings:

@@ -9,11 +9,23 @@ import streamlit as st
 from app import actions, deciding, state, ui, wording
 from app.memo import cached
 from app.view import View
+from loaders.blended import BlendedDataset
 from loaders.core import Dataset
 from loaders.core.spelling import count_of
 from loaders.review.rejected import open_errors, undecided_rows
 
 _LISTED = 5
+
+
+def all_settled(blended: BlendedDataset) -> bool:
+    """Whether no source has any. If some have, leads to each, where they can be excluded."""
+    errors = {name: found for name, own in blended.sources.items() if (found := open_errors(own))}
+    if errors:
+        ui.notice("warning", "Decide on the rejected rows first", "A recipe would go without this data.")
+    for name, found in errors.items():
+        label = ui.literal(f"Decide on {count_of(len(found), 'error')} of {name}")
+        st.button(label, f"export.decide.{name}", on_click=state.show_source, args=(name,))
+    return not errors
 
 
 def settled(dataset: Dataset) -> bool:

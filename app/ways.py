@@ -88,7 +88,7 @@ def show_chart(trials: Trials, ways: Sequence[Trial]) -> None:
     if trials.profile:
         notes.append(describe(trials.profile))
     ui.note(" ".join(notes))
-    if sampled := comparison.sample_sentence(ways, len(trials.corpus)):
+    if sampled := comparison.sample_sentence(ways, len(state.selection().served.corpus)):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button("Count all", "padding.exact", on_click=state.look, kwargs={"exact": True})
             ui.note(sampled)

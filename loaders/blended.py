@@ -36,7 +36,7 @@ def blend_datasets(
     members: dict[str, dict[str, tuple[str, str]]] = {TRAIN: {}, "dev": {}, "test": {}}
     notes = []
     for name, dataset in datasets.items():
-        own = _training_split(name, dataset, (trained or {}).get(name))
+        own = training_split(name, dataset, (trained or {}).get(name))
         members[TRAIN][name] = (name, own)
         others = [split for split in dataset if split != own]
         for role in ("dev", "test"):
@@ -58,7 +58,7 @@ def blend_datasets(
     )
 
 
-def _training_split(name: str, dataset: Dataset, given: str | None) -> str:
+def training_split(name: str, dataset: Dataset, given: str | None) -> str:
     """A file that was opened by its own name is the user's choice, whatever it is called."""
     splits = visible(listed(list(dataset)))
     if given is not None:

@@ -19,6 +19,10 @@ from loaders.core.spelling import listed, quote, visible
 from loaders.kinds.fields import is_shifted, loss_fields, spelled_fields
 
 
+class DifferentVocabularies(ValueError):
+    """One tokenizer for all sources would settle it."""
+
+
 def blend(
     corpora: Mapping[str, Corpus],
     weights: Mapping[str, float] | None = None,
@@ -170,7 +174,7 @@ def _check_field(corpora: Mapping[str, Corpus], name: str) -> None:
     vocabs = {s: f.vocab for s, f in fields.items() if f.vocab or corpora[s].origin.hashes is not None}
     for (one, own), (other, theirs) in zip(vocabs.items(), list(vocabs.items())[1:], strict=False):
         if not _is_same(own, theirs):
-            raise ValueError(
+            raise DifferentVocabularies(
                 f"The sources of a blend must share one tokenizer or vocabulary, or an id would mean two "
                 f"things. In {visible(name)}, {quote(one)} has {_described(own)}, and {quote(other)} has "
                 f"{_described(theirs)}. Give each source the same tokenizer, or the same vocabulary file."

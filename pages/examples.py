@@ -4,10 +4,12 @@ import streamlit as st
 
 from app import controls, elsewhere, rows, rules, state, ui
 from app.memo import cached
-from loaders.analysis import examples, meta, search
+from loaders.analysis import blends, examples, meta, search
 from loaders.analysis.lengths import LengthCounts, unit_of
+from loaders.blended import TRAIN
 from loaders.core import Corpus
 from loaders.core.arrays import IntArray
+from loaders.core.blend import Blend
 from loaders.core.spelling import count_of, quote, visible
 from loaders.io.tasks import Progress
 
@@ -44,6 +46,9 @@ column = state.picked("column", columns)
 value = view.value.strip() if column else ""
 orders = list(ORDERS) if column else list(ORDERS)[:3]
 order = view.order if view.order in orders else "file"
+is_blend = isinstance(chosen.corpus, Blend)
+plan = chosen.ordinary_plan() if is_blend and chosen.split == TRAIN else None
+titles = ORDERS if plan is None else ORDERS | {"file": "As in training"}
 wide, *middle, ordering, narrow = st.columns([2, 1.2, 1.2, 1.5, 1.1] if columns else [3, 1.2, 1])
 wide.text_input(
     "Search", placeholder="Text or id", icon=":material/search:", **controls.viewing("search", view.search)
@@ -58,12 +63,14 @@ if columns:
         disabled=not column,
         **controls.viewing("value", view.value),
     )
-ordering.selectbox("Order", orders, format_func=ORDERS.__getitem__, **controls.viewing("order", order))
+ordering.selectbox("Order", orders, format_func=titles.__getitem__, **controls.viewing("order", order))
 narrow.number_input(
     "Line or record", 1, value=None, step=1, placeholder="Any", **controls.viewing("line", line)
 )
 with ui.progress() as progress:
     found, tally = cached(find, chosen.corpus, query, order, line, column, value, progress=progress)
+if plan is not None and order == "file":
+    found = blends.in_training_order(plan, found)
 
 with answer:
     total = count_of(len(chosen.corpus), "example")
@@ -74,9 +81,11 @@ with answer:
     }
     if wanted := " ".join(words for words, given in asked.items() if given):
         ui.headline(f"The search {wanted} finds {len(found):,} of the {total} in {chosen.split}.")
+    elif plan is not None:
+        ui.headline(blends.epoch_sentence(plan))
     else:
         ui.headline(f"The split {chosen.split} has {total}. Pick one to see what the model gets for it.")
-if query or value:
+if (query or value) and not is_blend:
     rules.offer(chosen)
 
 patterns = search.patterns(chosen.corpus, query)

@@ -6,10 +6,8 @@ from functools import partial
 
 import streamlit as st
 
-from app import desk, downloads, reviewing, rules, state, ui
-from app.memo import cached
+from app import blends, desk, downloads, reviewing, rules, state, ui
 from loaders.checks.result import CheckResult
-from loaders.checks.run import check
 from loaders.checks.summary import figures, verdict_sentence
 from loaders.core import Dataset
 from loaders.report.as_csv import findings_csv
@@ -18,12 +16,12 @@ from loaders.report.as_json import result_json
 
 
 def checked(write: Callable[[CheckResult], str | bytes], dataset: Dataset) -> str | bytes:
-    return write(cached(check, dataset))
+    return write(check(dataset, None))
 
 
-chosen = state.selection(allow_empty=True)
+chosen, check = state.selection(allow_empty=True), blends.checker()
 with ui.progress() as progress:
-    result = cached(check, chosen.dataset, progress=progress)
+    result = check(chosen.dataset, progress)
 dataset, groups = result.dataset, reviewing.groups_of(result)
 
 ui.headline(verdict_sentence(result))

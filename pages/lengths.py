@@ -4,18 +4,17 @@ import streamlit as st
 
 from app import caps, controls, rows, sidebar, state, ui, wording
 from app.memo import cached
-from loaders.analysis import capping, lengths, padding
+from loaders.analysis import capping, examples, lengths, padding
 from loaders.batching.plan import grouping_of, ordinary_epoch
 from loaders.charts.lengths import histogram_chart, joint_chart, splits_chart
 from loaders.core.spelling import count_of
-from loaders.kinds.conversations import is_chat
 
 LONGEST = "longest field"
 
 
 def show_joint(chosen: state.Selection, x: str, y: str) -> None:
     plan, by_both = chosen.ordinary_plan(), isinstance(chosen.batching.by, tuple)
-    squares = cached(lengths.joint_histogram, chosen.corpus, x, y)
+    squares = cached(lengths.joint_histogram, chosen.served.corpus, x, y)
     lines = padding.bucket_outlines(plan, x, y, int(max(squares["x_end"].max(), squares["y_end"].max())))
     sorted_by_both = by_both and chosen.batching.max_recurrence and not len(lines)
     dots = padding.batch_widths(plan, x, y) if sorted_by_both else None
@@ -26,8 +25,8 @@ def show_joint(chosen: state.Selection, x: str, y: str) -> None:
 
 
 chosen = state.selection()
-corpus, batching, names = chosen.corpus, chosen.batching, list(chosen.corpus.fields)
-if is_chat(corpus):
+corpus, batching, names = chosen.served.corpus, chosen.batching, list(chosen.corpus.fields)
+if examples.has_chats(chosen.corpus):
     # Labels are as long as their inputs.
     names = [name for name in names if not corpus.fields[name].ignores or name == batching.by]
 with st.spinner("Planning the batches…"):
@@ -36,7 +35,7 @@ buckets = {name: cached(padding.by_bucket, plan, name) for name in names}
 summary = cached(padding.summarise, plan)
 deciding = cached(lengths.deciding_field, corpus, batching.by)
 tally, unit = cached(lengths.length_counts, corpus, deciding), lengths.unit_of(corpus, deciding)
-dropped = len(corpus) - len(plan.indices)
+dropped, lost = sum(summary.dropped.values()), padding.lost(plan)
 
 count, in_cells = len(buckets[names[0]]), any(grouping_of(plan).cuts)
 grouping = f"in {count_of(count, 'bucket')}" if plan.boundaries or in_cells else "without buckets"
@@ -57,14 +56,14 @@ ui.numbers(
 if plan.notes:
     ui.note(wording.of_batching(" ".join(plan.notes)))
 
-if plan.dropped:
-    reasons = {why: wording.dropped_label(why, len(left_out)) for why, left_out in plan.dropped.items()}
+if lost:
+    reasons = {why: wording.dropped_label(why, len(left_out)) for why, left_out in lost.items()}
     why = state.picked("dropped", reasons)
     st.segmented_control("List the dropped examples", **controls.labelled("dropped", why, reasons))
     if why is not None:
         varies = " Other epochs drop others." * (why == "drop_last" and batching.shuffle)
         with ui.card("Dropped examples", f"Those that epoch {ordinary_epoch(batching)} leaves out." + varies):
-            row = rows.browse(chosen, plan.dropped[why])
+            row = rows.browse(chosen, lost[why])
         if row is not None:
             rows.show(chosen, row)
 
@@ -97,7 +96,7 @@ if start is not None:
     stop = stops[start]
     inside = cached(lengths.rows_between, corpus, field, start, stop)
     with ui.card(f"{count_of(len(inside), 'example')} of length {lengths.span(start, stop)}"):
-        row = rows.browse(chosen, inside)
+        row = rows.browse(chosen, chosen.served.examples(inside))
     if row is not None:
         rows.show(chosen, row)
 
@@ -128,7 +127,9 @@ several, pair = len(chosen.dataset) > 1, None if by_both else cached(lengths.fie
 left, right = ui.side_by_side(bool(several and pair))
 if several:
     with left, ui.card("Splits overlaid", "Splits drawn from one source have the same shape."):
-        ui.chart(splits_chart(cached(lengths.split_histograms, chosen.dataset, field), title, chosen.dataset))
+        ui.chart(
+            splits_chart(cached(lengths.split_histograms, chosen.served_splits, field), title, chosen.dataset)
+        )
 if pair:
     with right:
         show_joint(chosen, *pair)

@@ -113,9 +113,9 @@ with st.container(horizontal=True, vertical_alignment="bottom", key="bl-padding-
         field, step = choose_batch(chosen, plan)
 if plan.notes:
     ui.note(wording.of_batching(" ".join(plan.notes)))
-if plan.dropped:
+if summary.dropped:
     state.link(
-        "lengths", "List the dropped examples", ":material/list:", View(dropped=next(iter(plan.dropped)))
+        "lengths", "List the dropped examples", ":material/list:", View(dropped=next(iter(summary.dropped)))
     )
 
 unit = chosen.corpus.fields[field].unit

@@ -12,7 +12,7 @@ from loaders.core.spelling import count_of, quote
 from loaders.demo import TEXT_DEMO
 
 chosen = state.selection()
-dataset, names = chosen.dataset, coverage.vocab_fields(chosen.corpus)
+dataset, names = chosen.served_splits, coverage.vocab_fields(chosen.corpus)
 if not names:
     ui.notice(
         "info",
@@ -31,12 +31,12 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     name = controls.switch(
         "Field", names, "field", default=table.sort_values("token_coverage", kind="stable")["field"].iloc[0]
     )
-    field, figures = chosen.corpus.fields[name], here.loc[name].to_dict()
+    field, figures = chosen.served.corpus.fields[name], here.loc[name].to_dict()
     vocab = coverage.vocab_of(field)
     vocabularies.offer_download(vocab, name)
 
 with answer:
-    tokens = f"{count_of(figures['tokens'], 'token')} of {name} in {chosen.split}"
+    tokens = f"{count_of(figures['tokens'], 'token')} of {name} in {chosen.place}"
     if figures["unknown_tokens"]:
         ui.headline(
             f"The vocabulary covers {ui.percent(figures['token_coverage'])} of the {tokens}: "
@@ -69,7 +69,9 @@ with answer:
         },
     )
 
-if can_compare(dataset, name):
+if state.shows_blend():
+    state.link("blend", "All sources share this vocabulary. Change it on the Blend page", ":material/merge:")
+elif can_compare(dataset, name):
     with ui.card(
         "Which vocabulary should I use?", f"Try other tokenizers and sizes on {name} in {chosen.split}."
     ):
@@ -90,7 +92,7 @@ with ui.card("Size needed", f"Out of reach means that even all the types of {ref
     sizes = needed.assign(size=[("out of reach" if pd.isna(n) else f"{n:,}") for n in needed["size"]])
     wide = sizes.pivot(index="split", columns="target", values="size").reindex(sizes["split"].unique())
     ui.table(wide.rename(columns=lambda target: f"for {target * 100:g}%").reset_index())
-    if can_cap(dataset, name):
+    if not state.shows_blend() and can_cap(dataset, name):
         vocabularies.offer_sizes(chosen, name, needed)
 if pieces := cached(coverage.pieces_per_word, field):
     with ui.card("Pieces per word", f"A word takes {pieces[0]:.2f} pieces on average."):
@@ -101,7 +103,7 @@ spellings, row = unknown["token"].tolist(), None
 token = state.picked("token", spellings, next(iter(spellings), None))
 with ui.card("Unknown tokens"):
     if token is None:
-        ui.note(f"There are none in {chosen.split}.")
+        ui.note(f"There are none in {chosen.place}.")
         for split in table["split"][(table["field"] == name) & (table["unknown_tokens"] > 0)][:3]:
             st.button(ui.literal(f"See those of {split}"), on_click=state.set_split, args=(split,))
     else:
@@ -112,14 +114,14 @@ with ui.card("Unknown tokens"):
             controls.table(unknown[["token", "count"]], "token", token, height=420)
         with right:
             picked = unknown.iloc[spellings.index(token)]
-            holders = cached(coverage.rows_with, field, int(picked["symbol"]))
+            holders = chosen.served.examples(cached(coverage.rows_with, field, int(picked["symbol"])))
             marks = search.token_pattern(chosen.corpus, name, picked["spelling"])
             ui.note(f"{quote(token)} is in {count_of(len(holders), 'example')}.")
             row = rows.browse(chosen, holders, marks, only=name)
 if row is not None:
     rows.show(chosen, row, marks)
 
-unused_count, unused = cached(coverage.unused_entries, dataset, name)
+unused_count, unused = cached(coverage.unused_entries, chosen.dataset, name)
 with ui.card("Unused entries"):
     if unused_count:
         first = f" These are the first {len(unused):,}." * (len(unused) < unused_count)

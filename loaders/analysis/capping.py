@@ -13,6 +13,7 @@ import pandas as pd
 from loaders.analysis.examples import listed_fields
 from loaders.analysis.lengths import LengthCounts, cap_losses, lengths_by
 from loaders.batching.settings import By
+from loaders.blended import BlendedDataset
 from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import IntArray, offsets_of, positions
 from loaders.core.field import IGNORED
@@ -22,6 +23,9 @@ from loaders.kinds.registry import KINDS
 
 
 def can_truncate(dataset: Dataset, corpus: Corpus) -> bool:
+    """A blend has no options of its own: its sources are cut."""
+    if isinstance(dataset, BlendedDataset):
+        return False
     return "truncate" in hints(KINDS[dataset.kind].options) and all(
         f.is_tokens for f in corpus.fields.values()
     )

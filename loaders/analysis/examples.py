@@ -12,6 +12,7 @@ import pandas as pd
 
 from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import TEXT, IntArray, to_numpy
+from loaders.core.blend import Blend
 from loaders.core.field import IGNORED, LABEL
 from loaders.core.sides import SIDES, is_paired
 from loaders.core.spelling import JOINERS, piece_bytes, visible
@@ -24,6 +25,9 @@ from loaders.pinyin.readings import FILLER
 
 Order = Literal["file", "longest", "shortest", "lowest", "highest"]
 
+#: The column of an example's source in a blend. A field may be called "source" itself.
+FROM = "from"
+
 _TOKEN_CHARACTERS = 300
 _SHORTEST_TURN = 200  # characters whose room any turn takes on a page
 # Wide frames get more cells, so that time is not blurred.
@@ -35,8 +39,16 @@ def is_pinyin(corpus: Corpus) -> bool:
     return "hanzi" in corpus.fields and corpus.fields["hanzi"].unit == "letters"
 
 
+def has_chats(corpus: Corpus) -> bool:
+    """Whether it holds chats, or is a blend that gives their fields."""
+    return any(map(is_chat, corpus.sources.values() if isinstance(corpus, Blend) else [corpus]))
+
+
 def readable(corpus: Corpus, row: int, name: str) -> str:
     """One field's text. `nihao` over 你_好__ reads as `ni hao` and 你好."""
+    if isinstance(corpus, Blend):
+        source, own = corpus.source_of(row)
+        return readable(corpus.sources[source], own, own_field(corpus.sources[source], name))
     text = one_line(corpus, row, name) if is_chat(corpus) else corpus.text(row, name)
     if not is_pinyin(corpus):
         return text
@@ -47,14 +59,21 @@ def readable(corpus: Corpus, row: int, name: str) -> str:
 
 def listed_fields(corpus: Corpus) -> list[str]:
     """The fields of text."""
+    if has_chats(corpus):
+        return [name for name, field in corpus.fields.items() if not field.ignores]
     return [name for name in spelled_fields(corpus) if corpus.fields[name].is_tokens]
+
+
+def own_field(source: Corpus, name: str) -> str:
+    """A source's name for a field of its blend. Beside chats, plain text gives its targets as `input_ids`."""
+    return name if name in source.fields else listed_fields(source)[0]
 
 
 def listed_columns(corpus: Corpus) -> list[str]:
     """The columns that name an example: beside text its id or else its audio, and without text all."""
     if listed_fields(corpus):
         return [name for name in ("id", "audio") if name in corpus.attributes][:1]
-    return list(corpus.attributes)
+    return [name for name in corpus.attributes if not (name == "source" and isinstance(corpus, Blend))]
 
 
 def label_of(corpus: Corpus, row: int) -> str:
@@ -99,13 +118,15 @@ def listing(
     """
     picked = np.asarray(rows, np.int64)
     places = {"file:line": ["{}:{}".format(*corpus.place(row, only)) for row in picked]}
+    if isinstance(corpus, Blend):
+        places = {FROM: [corpus.source_of(row)[0] for row in picked.tolist()], **places}
     if only is not None:
         return pd.DataFrame({"#": picked, only: [readable(corpus, row, only) for row in picked], **places})
     details = {
         name: corpus.attributes[name].take(picked).cast(TEXT).fill_null("").to_pylist()
         for name in listed_columns(corpus)
     }
-    if meta is not None:
+    if meta is not None and not (meta == "source" and FROM in places):
         details[meta] = trimmed_text(corpus.take(picked).meta[meta]).to_pylist()
     texts = {name: [readable(corpus, row, name) for row in picked] for name in listed_fields(corpus)}
     if corpus.label is not None:
@@ -114,9 +135,9 @@ def listing(
     lengths = {f"{name} length": corpus.lengths(name)[picked] for name in measured}
     if is_pinyin(corpus):
         lengths = {"letters": lengths["pinyin length"]}
-    elif is_chat(corpus) and is_paired(corpus.fields):
+    elif has_chats(corpus) and is_paired(corpus.fields):
         lengths = {f"{side} tokens": corpus.lengths(f"{side}_input_ids")[picked] for side in SIDES}
-    elif is_chat(corpus):
+    elif has_chats(corpus):
         losses = corpus.fields["labels"].take(picked).loss_counts
         lengths = {"tokens": lengths["input_ids length"], "with loss": losses}
     return pd.DataFrame({"#": picked, **details, **texts, **lengths, **places})

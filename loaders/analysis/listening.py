@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from loaders.audio.column import Clips, clips_of
 from loaders.audio.files import MIXED, BadAudio, read_stretch
@@ -83,7 +84,11 @@ def hours(dataset: Dataset, column: str | None = None) -> pd.DataFrame:
     for split, corpus in dataset.items():
         field = audio(corpus)
         if field and field.seconds and (column is None or column in corpus.attributes):
-            names = corpus.attributes[column].cast(TEXT).fill_null("").dictionary_encode() if column else None
+            names = None
+            if column:
+                # In a blend it has a chunk for each source.
+                texts = pa.chunked_array([corpus.attributes[column].cast(TEXT)]).combine_chunks()
+                names = texts.fill_null("").dictionary_encode()
             groups = np.zeros(len(corpus), int) if names is None else to_numpy(names.indices)
             sums = {
                 "name": split if names is None else names.dictionary.to_pylist(),

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from loaders.blended import BlendedDataset
 from loaders.core import Dataset
 from loaders.core.spelling import listed, visible
+from loaders.demo import demo_name
 from loaders.kinds.source import source_of
 from loaders.kinds.spec import DOCUMENT, NO_DATA, UNREAD
 
@@ -15,7 +17,12 @@ _NAMED = 12
 
 
 def role_lists(dataset: Dataset) -> dict[str, str]:
-    """The columns and then the files, listed under the title of each role."""
+    """The columns and then the files, listed under the title of each role. For a blend, its sources."""
+    if isinstance(dataset, BlendedDataset):
+        return {
+            f"Source {name}": visible(f"{demo_name(own.path)} ({own.kind}; {listed(list(own), _NAMED)})")
+            for name, own in dataset.sources.items()
+        }
     source = source_of(dataset)
     names = defaultdict[str, list[str]](list)
     for role, title in _COLUMNS.items():

@@ -13,9 +13,10 @@ from itertools import groupby
 
 import numpy as np
 
-from loaders.analysis.examples import is_pinyin, listed_columns, listed_fields
+from loaders.analysis.examples import is_pinyin, listed_columns, listed_fields, own_field
 from loaders.core import Corpus, Dataset
 from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, row_blocks
+from loaders.core.blend import Blend
 from loaders.core.spelling import PIECES, is_alphanumeric, visible
 from loaders.io.tasks import Progress
 from loaders.kinds.conversations import is_chat, turns
@@ -32,6 +33,9 @@ Patterns = dict[str, re.Pattern[str]]
 
 def search(corpus: Corpus, query: str, progress: Progress | None = None) -> IntArray:
     """The examples that hold `query`. Of a line pasted with its tabs, they hold every part."""
+    if isinstance(corpus, Blend):
+        hits = (search(source, query, progress) for source in corpus.sources.values())
+        return np.concatenate([rows + first for rows, first in zip(hits, corpus.firsts, strict=False)])
     wanted = np.ones(len(corpus), bool)
     for part in _parts(query):
         found = np.zeros(len(corpus), bool)
@@ -82,6 +86,10 @@ def field_holds(corpus: Corpus, name: str, query: str, progress: Progress | None
 
 def patterns(corpus: Corpus, query: str) -> Patterns:
     """What `search` finds, in each column of a listing."""
+    if isinstance(corpus, Blend):
+        first = next(iter(corpus.sources.values()))
+        found = patterns(first, query)
+        return found | {name: found[own_field(first, name)] for name in listed_fields(corpus) if found}
     parts = _parts(query)
     by_column = {name: [_phrase(part) for part in parts] for name in listed_columns(corpus)}
     by_column |= {name: [_pattern(corpus, name, part)[0] for part in parts] for name in listed_fields(corpus)}

@@ -28,6 +28,8 @@ from loaders.tokenizers import BUILT_IN
 from loaders.tokenizers.words import split_words
 
 _FILES = ("vocab", "source_vocab", "target_vocab", "vocab_format")
+#: The options that a tokenizer takes the place of.
+VOCABULARY_OPTIONS = (*_FILES, *TOKENIZER_OPTIONS, "separator", "vocab_size")
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def options_for(dataset: Dataset, name: str, candidate: str) -> dict[str, Any]:
     if (size := candidate.replace(",", "")).isdecimal():
         built = {o: value for o, value in kept.items() if o not in TOKENIZER_OPTIONS or value in BUILT_IN}
         return built | {"vocab_size": int(size)}
-    kept = {o: value for o, value in kept.items() if o not in (*TOKENIZER_OPTIONS, "separator", "vocab_size")}
+    kept = {o: value for o, value in kept.items() if o not in VOCABULARY_OPTIONS}
     if candidate in BUILT_IN and vocab.file is not None and vocab.rules is None:
         # Otherwise the vocabulary file that lies beside the text would be used again.
         kept["vocab_size"] = len(vocab)

@@ -108,6 +108,7 @@ def on_export(page):
 VISITS = {
     "overview": ("", on_overview, {"batch_size", "buckets", "max_length"}),
     "findings": ("findings?data=demo:pinyin", on_findings, {"group", "finding"}),
+    "blend": ("blend?data=demo:blend", lambda page: enter(page, "Temperature", "2"), {"blend.temperature"}),
     "lengths": ("lengths", on_lengths, {"field", "bar", "row"}),
     "vocabulary": ("vocabulary?split=dev", on_vocabulary, {"token", "row"}),
     "pinyin": ("pinyin?data=demo:pinyin", on_pinyin, {"search", "grid", "set.keyboard", "page"}),
