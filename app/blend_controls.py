@@ -18,6 +18,7 @@ from loaders.core.splits import role_of
 from loaders.core.values import hints
 from loaders.demo import BLEND_DEMO, DEMO, DEMO_TITLES
 from loaders.kinds.registry import KINDS
+from loaders.recipe.schema import source_name
 
 _FACTORS = {"k": 10**3, "m": 10**6, "b": 10**9}
 _DIFFERS = "Differs by source"
@@ -32,7 +33,7 @@ def invite() -> None:
         adding()
         with st.container(horizontal=True, gap="xsmall"):
             if can_add:
-                label = ui.literal(f"Start with the open data, {shorten(Path(data).name or data, 40)}")
+                label = ui.literal(f"Start with the open data: {shorten(source_name(data), 40)}")
                 controls.button(label, "blend.start", blend_edits.add_open_data, icon=":material/add:")
             st.button("Open the demo blend", on_click=state.open_data, args=(BLEND_DEMO,))
         if data.startswith(UPLOAD):

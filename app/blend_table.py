@@ -137,7 +137,7 @@ def _description(source: BlendSource, opened: Opened) -> str:
 
 def _buttons(source: BlendSource) -> None:
     for name, icon, help, act in (
-        ("read", "tune", "Its path, and how it is read", state.show_source),
+        ("read", "tune", f"Set up how {ui.literal(source.data)} is read", state.show_source),
         ("remove", "delete", "Remove it from the blend", blend_edits.remove),
     ):
         label = ui.literal(f"{'Set up' if name == 'read' else 'Remove'} {source.name}")

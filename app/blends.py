@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import streamlit as st
@@ -70,15 +70,16 @@ def checker() -> Callable[[Dataset, Progress | None], CheckResult]:
     now = state.settings()
     if now.blend is None:
         return lambda dataset, progress: cached(check, dataset, progress=progress)
-    parts = _parts(now.blend, _sources(now.blend)[0])
+    parts, count = _parts(now.blend, _sources(now.blend)[0]), len(now.blend.sources)
 
     def run(dataset: Dataset, progress: Progress | None) -> CheckResult:
         today = tuple((name, dataset if name == now.source else own, split) for name, own, split in parts)
         try:
             unweighted = cached(_blended, today, Mix())
         except opening.EXPECTED:
-            return cached(check, dataset, progress=progress)
-        return cached(check_source, unweighted, str(now.source), progress=progress)
+            return cached(_with_note, cached(check, dataset, progress=progress))
+        result = cached(check_source, unweighted, str(now.source), progress=progress)
+        return result if len(today) == count else cached(_with_note, result)
 
     return run
 
@@ -94,6 +95,11 @@ def verdict(dataset: Dataset, progress: Progress | None) -> CheckResult:
     if not isinstance(dataset, BlendedDataset):
         return checker()(dataset, progress)
     return cached(_together, dataset, tuple(check_all(dataset, progress).values()))
+
+
+def _with_note(result: CheckResult) -> CheckResult:
+    note = "Leaks into other sources may be missed, until the whole blend opens. See the Blend page."
+    return replace(result, notes=(*result.notes, note))
 
 
 def _together(blended: BlendedDataset, results: tuple[CheckResult, ...]) -> CheckResult:

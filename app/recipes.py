@@ -14,18 +14,19 @@ from streamlit.typing import UploadedFile
 
 from app import controls, sources, state, ui, uploads
 from app.settings import UPLOAD, Blending, BlendSource, Settings, focused, source_name_fault
+from loaders.blended import training_split
 from loaders.core import DataError, Dataset
 from loaders.core.spelling import quote
 from loaders.demo import BLEND_DEMO, DEMO
 from loaders.io.access import existing
 from loaders.kinds.registry import KINDS
 from loaders.recipe import BlendRecipe, Recipe
-from loaders.recipe.blends import open_recipe, parse_recipe
+from loaders.recipe.blends import AnyRecipe, open_recipe, parse_recipe
 from loaders.recipe.files import is_recipe, with_document
 from loaders.recipe.schema import is_blend
 
 
-def at(data: str) -> Recipe | BlendRecipe:
+def at(data: str) -> AnyRecipe:
     if data == BLEND_DEMO:
         return open_recipe(data)
     return open_recipe(existing(sources.locate(data), "recipe"), within=sources.boundary(data))
@@ -90,16 +91,18 @@ def adopt_blend(recipe: BlendRecipe, file: str | None = None) -> None:
 
 def as_blend_source(name: str, recipe: Recipe) -> BlendSource:
     """The recipe's data, and how it is read."""
-    data = _data_of(recipe)
+    data, split = _data_of(recipe), recipe.split
     with suppress(ValueError, OSError), ui.progress() as progress:  # Opening the data says what is wrong.
         within = sources.boundary(data)
-        recipe = recipe.following(recipe.read(within=within, progress=progress))
+        recipe = recipe.following(dataset := recipe.read(within=within, progress=progress))
+        # One that is plain stays automatic, since other options may give it another name.
+        split = None if split == training_split(name, dataset, None) else split
     review = recipe.review.for_load(sources.locate(data))
     options = KINDS[recipe.kind].make_options(recipe.options)
     return BlendSource(
         name,
         data,
-        split=recipe.split,
+        split=split,
         kind=recipe.kind,
         options={option: getattr(options, option) for option in recipe.options},
         review=review if isinstance(review, bool) else str(review),

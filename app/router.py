@@ -157,7 +157,7 @@ def _context(chosen: Selection | None) -> str:
         name = (
             f"{'Made-up blend' if is_demo else 'Blend'} of {count_of(len(state.blend().sources), 'source')}"
         )
-        return " · ".join((name, *size))
+        return " · ".join((name, *size)) + (" in all" if size else "")
     if chosen is None:
         return ""
     name = "Made-up demo" if data.startswith(DEMO) else uploads.TITLE if data.startswith(UPLOAD) else data

@@ -103,7 +103,7 @@ def _of_blend(chosen: Selection, blend: Blend, row: int, patterns: Patterns, amo
             f" · {count_of(times, 'time') if times else 'not'} in epoch {ordinary_epoch(plan.batching)}"
         )
     with ui.card(f"Example {row:,}", caption):
-        with st.container(horizontal=True, gap="xsmall", wrap=False):
+        with st.container(horizontal=True, gap="xsmall", wrap=False, vertical_alignment="center"):
             view = View(row=own_row)
             help = "Shows it in its source, whose review takes the decision."
             with st.container(width=260):
@@ -112,14 +112,12 @@ def _of_blend(chosen: Selection, blend: Blend, row: int, patterns: Patterns, amo
                 )
             if among is not None:
                 listing.steps(among, int(np.argmax(among == row)), "row", replace(state.view(), row=row))
-        patterns = patterns | {
-            examples.own_field(own.corpus, field): each
-            for field, each in patterns.items()
-            if field in blend.fields
-        }
-        _contents(own, own_row, patterns, name)
-        if set(own.corpus.fields) != set(blend.fields):
-            ui.note("Beside chats, the model gets these targets as both input_ids and labels.")
+        if set(own.corpus.fields) == set(blend.fields):
+            _contents(own, own_row, patterns, name)
+        else:
+            text = examples.own_field(own.corpus, "input_ids")
+            ui.note("Beside chats, the model gets these tokens as both input_ids and labels.")
+            _tokens(own.corpus.fields[text], own_row, patterns.get("input_ids"))
     if "kb" in own.dataset.tables:
         _triples(own, own_row)
 

@@ -19,13 +19,10 @@ from loaders.core.spelling import listed
 from loaders.demo import DEMO, is_demo_folder
 from loaders.io.access import existing
 from loaders.recipe import BlendRecipe, Recipe
-from loaders.recipe.blends import open_recipe, parse_recipe
+from loaders.recipe.blends import AnyRecipe, open_recipe, parse_recipe
 from loaders.recipe.files import SUFFIX, refuse_reserved
 from loaders.recipe.renewing import differences, renewed
-from loaders.recipe.renewing_blends import blend_differences, renewed_blend
 from loaders.recipe.snippets import OWN_LOOP, snippet, ways_to_train
-
-AnyRecipe = Recipe | BlendRecipe
 
 _BLEND_FILE = "blend.recipe.toml"
 #: Where the user keeps the files that they uploaded is unknown, so their snippet has a blank to fill.
@@ -148,22 +145,19 @@ def _save(recipe: AnyRecipe, dataset: Dataset, file: Path, asked: str | None) ->
     elif not is_same:
         ui.note("That file is a recipe of other data. Save asks before it replaces it.")
     elif asked == renew:
-        new, changes = _renewed(earlier)
+        new, changes = renewed(earlier, earlier.read(within=state.within()))
         new.save(file)
         ui.notice("success", "The recipe is renewed", "\n".join(changes) or "Nothing has changed.")
     elif changes := _differences(earlier, recipe, dataset, file):
         advice = "Save replaces it with the settings on show."
         ui.notice("warning", "The file holds an older recipe", "\n".join([*changes, advice]))
-        if _is_outdated(earlier, dataset):
+        if earlier.changes(dataset):
             _button("Renew it with its own settings", renew, dataset, icon=":material/autorenew:")
 
 
 def _differences(earlier: AnyRecipe, recipe: AnyRecipe, dataset: Dataset, file: Path) -> list[str]:
     """Against `recipe` as it would be read from `file`, so that paths are spelled alike."""
-    new = parse_recipe(recipe.to_toml(file.parent), file.parent)
-    if isinstance(earlier, Recipe):
-        return differences(earlier, cast(Recipe, new), dataset)
-    return blend_differences(earlier, cast(BlendRecipe, new), cast(BlendedDataset, dataset))
+    return differences(earlier, parse_recipe(recipe.to_toml(file.parent), file.parent), dataset)
 
 
 def _reads_as(one: AnyRecipe, other: AnyRecipe) -> bool:
@@ -177,18 +171,6 @@ def _data_name(recipe: AnyRecipe) -> str:
     if isinstance(recipe, Recipe):
         return recipe.data_name()
     return f"a blend of {listed([each.data_name() for each in recipe.sources.values()], 5)}"
-
-
-def _is_outdated(recipe: AnyRecipe, dataset: Dataset) -> bool:
-    if isinstance(recipe, Recipe):
-        return bool(recipe.lock.changes(dataset))
-    return bool(recipe.changes(cast(BlendedDataset, dataset)))
-
-
-def _renewed(recipe: AnyRecipe) -> tuple[AnyRecipe, list[str]]:
-    if isinstance(recipe, Recipe):
-        return renewed(recipe, recipe.read(within=state.within()))
-    return renewed_blend(recipe, recipe.read(within=state.within()))
 
 
 def _download(recipe: AnyRecipe, file: Path) -> None:

@@ -81,7 +81,7 @@ def setting_controls(chosen: Selection | None, error: Exception | None, found: P
                 options.reading_controls(found, error)
         if chosen is None:
             return
-        if len(chosen.dataset) > 1:
+        if len(chosen.dataset) > 1 and state.has_split():
             controls.choice("Split", list(chosen.dataset), "split", chosen.split, state.set_split)
         for column, name in zip(st.columns(2, gap="xsmall"), ("batch_size", "max_tokens"), strict=True):
             with column:

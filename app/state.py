@@ -114,7 +114,7 @@ def warn_of_no_batch(plan: Plan) -> bool:
 def select(dataset: Dataset) -> Selection:
     """Make `dataset`, with the current settings, what the pages show."""
     update(misplaced=False)
-    wanted = settings().split
+    wanted = settings().split if has_split() else None
     first = next(iter(dataset))
     if (blend := settings().blend) and wanted not in dataset.splits:
         # The blend and each source have their own names for their splits.
@@ -153,6 +153,11 @@ def shows_blend() -> bool:
     if now.blend is None or needs_one_source():
         return False
     return not (now.preview if page() == BLEND_PAGE else now.alone)
+
+
+def has_split() -> bool:
+    """The Blend page is about the split that has weights."""
+    return not (page() == BLEND_PAGE and shows_blend())
 
 
 def needs_one_source() -> bool:

@@ -156,7 +156,8 @@ def control(name: str, controls: Controls) -> tuple[str, str | None]:
 
 def of_batching(message: object) -> str:
     """A message about the batch settings, as the app says it."""
-    return _relabel(str(message), {name: control(name, BATCHING)[0] for name in hints(Batching)})
+    text = re.sub(r"\b(A larger|Lower) total\b", r"\1 “Epoch size”", str(message))
+    return _relabel(text, {name: control(name, BATCHING)[0] for name in hints(Batching)})
 
 
 def dropped_label(reason: str, count: int) -> str:

@@ -6,6 +6,7 @@ from app import controls, elsewhere, rows, rules, state, ui
 from app.memo import cached
 from loaders.analysis import blends, examples, meta, search
 from loaders.analysis.lengths import LengthCounts, unit_of
+from loaders.batching.plan import Plan
 from loaders.blended import TRAIN
 from loaders.core import Corpus
 from loaders.core.arrays import IntArray
@@ -29,11 +30,14 @@ def find(
     line: int | None,
     column: str | None,
     value: str,
+    plan: Plan | None,
     progress: Progress,
 ) -> tuple[IntArray, LengthCounts]:
     listed = examples.arrange(corpus, cached(search.search, corpus, query, progress=progress), order, line)
     if column is not None:
         listed = meta.arrange(cached(meta.meta_texts, corpus, column), listed, value, order)
+    if plan is not None and order == "file":
+        listed = blends.in_training_order(plan, listed)
     return listed, LengthCounts.of(corpus.lengths()[listed])
 
 
@@ -68,9 +72,7 @@ narrow.number_input(
     "Line or record", 1, value=None, step=1, placeholder="Any", **controls.viewing("line", line)
 )
 with ui.progress() as progress:
-    found, tally = cached(find, chosen.corpus, query, order, line, column, value, progress=progress)
-if plan is not None and order == "file":
-    found = blends.in_training_order(plan, found)
+    found, tally = cached(find, chosen.corpus, query, order, line, column, value, plan, progress=progress)
 
 with answer:
     total = count_of(len(chosen.corpus), "example")

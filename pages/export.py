@@ -10,23 +10,17 @@ from loaders.analysis.padding import summarise
 from loaders.blended import BlendedDataset
 from loaders.core.spelling import count_of
 from loaders.core.splits import is_held_out
-from loaders.recipe import BlendRecipe, Recipe
+from loaders.recipe.blends import BlendRecipe, recipe_of
 from loaders.recipe.renewing import cap_sentences
 
 VERDICT_HEIGHT = 34  # pixels, kept free so that Save does not move when the checks end
-
-
-def recipe_of(chosen: state.Selection) -> Recipe | BlendRecipe:
-    if isinstance(chosen.dataset, BlendedDataset):
-        return BlendRecipe.of(chosen.dataset, chosen.batching, chosen.seed, split=chosen.split)
-    return Recipe.of(chosen.dataset, chosen.batching, chosen.seed, split=chosen.split)
 
 
 def show_recipe(chosen: state.Selection) -> Path | None:
     """Gives the file that it is for."""
     with st.spinner("Fingerprinting the data…"):
         plan = chosen.plan()
-        recipe = cached(recipe_of, chosen)
+        recipe = cached(recipe_of, chosen.dataset, chosen.batching, chosen.seed, split=chosen.split)
     if state.warn_of_no_batch(plan):
         return None
     ui.headline(

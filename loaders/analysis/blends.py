@@ -88,7 +88,7 @@ def sources(blend: Blend, plan: Plan) -> pd.DataFrame:
 
 
 def through_epoch(blend: Blend, plan: Plan, most: int = 60) -> pd.DataFrame:
-    """Each `source`'s `share`, in the blend's unit, of up to `most` runs of steps from `start` to `stop`."""
+    """Up to `most` runs of steps from `start` to `stop`, with each `source`'s `share` and `amount` a step."""
     runs, count = min(most, len(plan)), len(blend.sources)
     edges = np.arange(runs + 1) * len(plan) // max(runs, 1)
     cells = np.repeat(np.arange(runs) * count, np.diff(plan.offsets[edges])) + blend.source_numbers(
@@ -100,6 +100,7 @@ def through_epoch(blend: Blend, plan: Plan, most: int = 60) -> pd.DataFrame:
             "source": list(blend.sources) * runs,
             "start": np.repeat(edges[:-1], count),
             "stop": np.repeat(edges[1:], count),
+            "amount": (amounts / np.diff(edges)[:, None]).ravel(),
             "share": (amounts / amounts.sum(axis=1, keepdims=True).clip(1)).ravel(),
         }
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import altair as alt
 import pandas as pd
 
-from loaders.charts.theme import Chart, legend, series
+from loaders.charts.theme import HEIGHT, Chart, legend, series
 
 _LEAST_LABELLED = 0.09  # of a bar
 _WIDE_RANGE = 30  # lengths that differ by more than this factor get a log scale
@@ -64,21 +64,22 @@ def lengths_chart(sources: pd.DataFrame, unit: str) -> Chart:
 
 
 def epoch_chart(runs: pd.DataFrame, unit: str) -> Chart:
-    """The `through_epoch`, stacked."""
-    tops = runs.groupby("start")["share"].cumsum()
+    """The `through_epoch`, stacked. A source's area is its share of the epoch."""
+    tops = runs.groupby("start")["amount"].cumsum()
     steps = alt.Scale(domain=[0, int(runs["stop"].max())], nice=False)
     chart: Chart = (
-        alt.Chart(runs.assign(bottom=tops - runs["share"], top=tops), height=240)
+        alt.Chart(runs.assign(bottom=tops - runs["amount"], top=tops), height=HEIGHT)
         .mark_rect()
         .encode(
             x=alt.X("start:Q", title="Step", scale=steps, axis=alt.Axis(format=",d", tickMinStep=1)),
             x2="stop:Q",
-            y=alt.Y("bottom:Q", title=f"Share of {unit}", axis=_SHARE, scale=alt.Scale(domain=[0, 1])),
+            y=alt.Y("bottom:Q", title=f"{unit.capitalize()} a step", axis=alt.Axis(format="~s", tickCount=4)),
             y2="top:Q",
             color=_colour(runs, legend()),
             tooltip=[
                 alt.Tooltip("source:N", title="Source"),
                 alt.Tooltip("start:Q", title="From step", format=","),
+                alt.Tooltip("amount:Q", title="A step", format=",.0f"),
                 alt.Tooltip("share:Q", title="Share", format=".1%"),
             ],
         )

@@ -1,6 +1,5 @@
 """A blend in the app: making it, what the pages show of it, its link and its recipe."""
 
-import json
 import re
 import shutil
 from collections import Counter
@@ -60,7 +59,7 @@ def query_of(app):
 
 
 def test_from_nothing_to_a_recipe_that_gives_the_batches_on_show(folder):
-    app = press(open_app("blend", folder / "log"), "Start with the open data, log")
+    app = press(open_app("blend", folder / "log"), "Start with the open data: log")
     for name in ("postcards", "stories"):
         enter(app, "blend.add", folder / name)
     for name, weight in WEIGHTS.items():
@@ -110,7 +109,7 @@ def test_a_decision_goes_to_the_review_of_its_source_and_into_the_blend(folder):
     file.write_text(file.read_text() + file.read_text().splitlines()[0] + "\n")
     app = open_app("overview", **weighted(folder))
     assert "Blend of 3 sources · train · 613 examples" in text(app)
-    assert "Duplicate" in text(app) or "Repeat" in text(app)
+    assert "Duplicates" in text(app)
     show(go(app, "findings"), "postcards")
     assert "Only the source postcards" in text(app)
     press(app, "Exclude this row")
@@ -123,12 +122,13 @@ def test_a_source_that_does_not_open_loses_nobodys_settings(folder):
     app = open_app("padding", **link({"data": folder / "log", "weight": 1}, wrong))
     assert "The blend cannot be shown yet" in text(app)
     enter(go(app, "blend"), "blend.path.cards", folder / "postcards")
-    assert [(each[1][:2], each[4]) for each in cells(app)] == [("25", "8"), ("75", "9")]
+    assert [(each[1][:2], each[4]) for each in cells(app)] == [("25", "9"), ("75", "9")]
 
 
 def test_a_question_is_answered_for_its_own_source(tmp_path):
-    rows = [{"first": f"one two {n} three four", "second": f"five {n} six seven eight"} for n in range(30)]
-    (file := tmp_path / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    (file := tmp_path / "rows.tsv").write_text(
+        "".join(f"{n}\tone two {n}\tthree {n} four\tfive six\n" for n in range(30))
+    )
     app = open_app("blend", **link("demo:blend/log", file))
     assert "It has a question" in text(app)
     run(press(app, "Answer").button(key="answer.0").click())
@@ -172,6 +172,7 @@ def test_the_sources_of_an_uploaded_recipe_are_all_found_from_one(folder, tmp_pa
     assert cells(app) == cells(open_app("blend", "demo:blend"))
 
 
+@pytest.mark.filterwarnings("ignore:.*in place of")
 def test_a_recipe_of_changed_data_is_renewed(folder):
     app = press(open_app("export", **weighted(folder)), "Save")
     (folder / "log" / "train.txt").write_text("the ferry came in at six .\nwind north .\n")

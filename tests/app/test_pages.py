@@ -54,6 +54,7 @@ def counted(dataset, split):
     undecided = any(finding.severity == "error" for finding in dataset.findings)
     figures = {
         "overview": {"Examples": sum(map(len, dataset.values()))},
+        "blend": {},
         "changes": {},
         "examples": {"Examples listed": len(corpus)},
         "export": {} if undecided else {"Steps": len(batches), "Examples": len(corpus)},
@@ -78,7 +79,7 @@ def assert_pages_show(app, dataset, split):
         go(app, page)
         assert not any("cannot be shown" in each.value for each in app.error), text(app)
         assert {label: metrics(app).get(label) for label in expected[page]} == expected[page], page
-        assert expected[page] or app.info or "Decide on" in text(app), page
+        assert expected[page] or app.info or re.search("Decide on|Train on several", text(app)), page
 
 
 @pytest.mark.parametrize("kind", KINDS)
