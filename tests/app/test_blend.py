@@ -126,9 +126,7 @@ def test_a_source_that_does_not_open_loses_nobodys_settings(folder):
 
 
 def test_a_question_is_answered_for_its_own_source(tmp_path):
-    (file := tmp_path / "rows.tsv").write_text(
-        "".join(f"{n}\tone two {n}\tthree {n} four\tfive six\n" for n in range(30))
-    )
+    (file := tmp_path / "train.txt").write_text("0.5 0.25\n0.1 0.3\n0.9 0.8\n")
     app = open_app("blend", **link("demo:blend/log", file))
     assert "It has a question" in text(app)
     run(press(app, "Answer").button(key="answer.0").click())
