@@ -11,7 +11,6 @@ from app import blend_edits, blend_table, browsing, controls, options, sources, 
 from app.blends import Opened
 from app.settings import UPLOAD
 from loaders.analysis.blends import unit_names
-from loaders.blending import DifferentVocabularies
 from loaders.core.blend import UNITS
 from loaders.core.spelling import count_of, listed, shorten
 from loaders.core.splits import role_of
@@ -97,7 +96,7 @@ def explain(opened: Opened) -> None:
     if opened.problems:
         count = count_of(len(opened.problems), "source needs", "sources need")
         ui.notice("warning", f"{count} your attention before the blend can be shown.")
-    elif isinstance(opened.refusal, DifferentVocabularies):
+    elif opened.needs_tokenizer:
         ui.notice("warning", "Choose one tokenizer for all sources", wording.of_reading(opened.refusal))
     else:
         ui.notice("error", "These sources cannot be blended", wording.of_reading(opened.refusal))

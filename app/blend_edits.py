@@ -10,7 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from app import recipes, sources, state
-from app.settings import UPLOAD, Blending, BlendSource, Settings, as_source, focused, source_name_fault
+from app.settings import (
+    DEFAULT_BATCHING,
+    UPLOAD,
+    Blending,
+    BlendSource,
+    Settings,
+    as_source,
+    focused,
+    source_name_fault,
+)
 from loaders.analysis.vocabularies import VOCABULARY_OPTIONS
 from loaders.core.blend import Mix
 from loaders.demo import DEMO
@@ -52,7 +61,9 @@ def add(source: BlendSource, onto: Settings | None = None) -> None:
     source = replace(source, name=name, options=shared | dict(source.options))
     blend = replace(blend, sources=(*blend.sources, source))
     if now.blend is None:
-        now = Settings(batching=replace(now.batching, by=None), seed=now.seed)
+        # Caps and boundaries that were chosen for other data would not suit it.
+        batching = replace(now.batching, by=None) if source.data == now.data else DEFAULT_BATCHING
+        now = Settings(batching=batching, seed=now.seed)
     state.turn_to(focused(replace(now, blend=blend, alone=False, preview=False), now.source))
     state.unpick()
 

@@ -31,7 +31,7 @@ def show(opened: Opened, epoch: tuple[Blend, Plan] | None) -> None:
     for place, own in zip(st.columns(_WIDTHS, gap="xsmall"), (["Source"], ["Weight"], titles), strict=False):
         place.html(_line([(title, "") for title in own], "bl-head"))
     for at, source in enumerate(state.blend().sources):
-        with st.container(key=f"bl-source-{at}", gap=None):
+        with st.container(gap=None):
             name, weight, middle, buttons = st.columns(_WIDTHS, gap="xsmall", vertical_alignment="center")
             with name, st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
                 st.html(f'<i class="bl-dot" style="background: {SERIES[at % len(SERIES)]}"></i>', width=12)

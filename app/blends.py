@@ -13,6 +13,7 @@ from app.memo import cached
 from app.settings import Blending, focused
 from loaders.analysis.blends import expected_examples
 from loaders.blended import TRAIN, BlendedDataset, blend_datasets, training_split
+from loaders.blending import DifferentVocabularies
 from loaders.checks.blends import check_source
 from loaders.checks.result import CheckResult
 from loaders.checks.run import check
@@ -35,6 +36,10 @@ class Opened:
     blended: BlendedDataset | None = None
     #: Why sources that have no problem are not blended.
     refusal: Exception | None = None
+
+    @property
+    def needs_tokenizer(self) -> bool:
+        return isinstance(self.refusal, DifferentVocabularies)
 
     @property
     def train(self) -> Blend | None:

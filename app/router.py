@@ -159,7 +159,7 @@ def _context(chosen: Selection | None) -> str:
         )
         return " · ".join((name, *size)) + (" in all" if size else "")
     if chosen is None:
-        return ""
+        return "" if now.blend is None else f"Only the source {now.source}"
     name = "Made-up demo" if data.startswith(DEMO) else uploads.TITLE if data.startswith(UPLOAD) else data
     if now.blend is not None:
         name = f"Only the source {now.source}"

@@ -50,8 +50,12 @@ def show_blend(opened: blends.Opened) -> None:
             dropped = cached(summarise, epoch[1]).dropped
             if notes := [dropped_sentence(dropped)] * bool(dropped) + list(epoch[1].notes):
                 ui.note(wording.of_batching(" ".join(notes)))
-    # A refusal is mostly settled by an option for all sources, so those controls then stand right under it.
-    above, table, below = st.container(), st.container(border=True, gap="xsmall"), st.container()
+    # Where a tokenizer for all sources is what is missing, its control stands right under the refusal.
+    above, table, below = (
+        st.container(),
+        st.container(border=True, gap="xsmall", key="bl-sources"),
+        st.container(),
+    )
     with table:
         blend_table.show(opened, epoch)
         blend_controls.adding()
@@ -60,7 +64,7 @@ def show_blend(opened: blends.Opened) -> None:
         mixing, shared = st.columns(2, gap="medium")
         with mixing:
             blend_controls.mixing(opened)
-    with above if opened.refusal else shared:
+    with above if opened.needs_tokenizer else shared:
         blend_controls.for_all_sources(opened)
     if epoch:
         show_charts(*epoch)
