@@ -8,15 +8,15 @@ from typing import cast
 
 import streamlit as st
 
-from app import memo, opening, state
+from app import memo, opening, reviewing, state
 from app.memo import cached
 from app.settings import Blending, focused
 from loaders.analysis.blends import expected_examples
 from loaders.blended import TRAIN, BlendedDataset, blend_datasets, training_split
 from loaders.blending import DifferentVocabularies
+from loaders.checks.benchmarks import benchmarks_stamp
 from loaders.checks.blends import check_source
 from loaders.checks.result import CheckResult
-from loaders.checks.run import check
 from loaders.core import Dataset
 from loaders.core.blend import Blend, Mix
 from loaders.io.tasks import Progress
@@ -74,7 +74,7 @@ def checker() -> Callable[[Dataset, Progress | None], CheckResult]:
     """
     now = state.settings()
     if now.blend is None:
-        return lambda dataset, progress: cached(check, dataset, progress=progress)
+        return reviewing.checked
     parts, count = _parts(now.blend, _sources(now.blend)[0]), len(now.blend.sources)
 
     def run(dataset: Dataset, progress: Progress | None) -> CheckResult:
@@ -82,8 +82,8 @@ def checker() -> Callable[[Dataset, Progress | None], CheckResult]:
         try:
             unweighted = cached(_blended, today, Mix())
         except opening.EXPECTED:
-            return cached(_with_note, cached(check, dataset, progress=progress))
-        result = cached(check_source, unweighted, str(now.source), progress=progress)
+            return cached(_with_note, reviewing.checked(dataset, progress))
+        result = _checked(unweighted, str(now.source), progress)
         return result if len(today) == count else cached(_with_note, result)
 
     return run
@@ -92,7 +92,7 @@ def checker() -> Callable[[Dataset, Progress | None], CheckResult]:
 def check_all(blended: BlendedDataset, progress: Progress | None) -> dict[str, CheckResult]:
     """By source. Findings do not depend on the weights, so new ones check nothing again."""
     unweighted = cached(_blended, _parts(state.blend(), blended.sources), Mix())
-    return {name: cached(check_source, unweighted, name, progress=progress) for name in blended.sources}
+    return {name: _checked(unweighted, name, progress) for name in blended.sources}
 
 
 def verdict(dataset: Dataset, progress: Progress | None) -> CheckResult:
@@ -100,6 +100,14 @@ def verdict(dataset: Dataset, progress: Progress | None) -> CheckResult:
     if not isinstance(dataset, BlendedDataset):
         return checker()(dataset, progress)
     return cached(_together, dataset, tuple(check_all(dataset, progress).values()))
+
+
+def _checked(blended: BlendedDataset, name: str, progress: Progress | None) -> CheckResult:
+    return cached(_check, blended, name, benchmarks_stamp(blended.sources[name]), progress=progress)
+
+
+def _check(blended: BlendedDataset, name: str, stamp: object, progress: Progress | None) -> CheckResult:
+    return check_source(blended, name, progress=progress)
 
 
 def _with_note(result: CheckResult) -> CheckResult:
@@ -119,7 +127,7 @@ def _together(blended: BlendedDataset, results: tuple[CheckResult, ...]) -> Chec
 
 def _sources(blend: Blending) -> tuple[dict[str, Dataset], dict[str, Exception]]:
     opening.make_room(len(blend.sources))
-    memo.make_room(check_source, len(blend.sources))
+    memo.make_room(_check, len(blend.sources))
     datasets: dict[str, Dataset] = {}
     problems: dict[str, Exception] = {}
     for source in blend.sources:

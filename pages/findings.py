@@ -6,7 +6,7 @@ from functools import partial
 
 import streamlit as st
 
-from app import blends, desk, downloads, reviewing, rules, state, ui
+from app import blends, desk, downloads, leaks, reviewing, rules, state, ui
 from loaders.checks.result import CheckResult
 from loaders.checks.summary import figures, verdict_sentence
 from loaders.core import Dataset
@@ -44,6 +44,9 @@ if groups:
 if dataset.rules:
     with ui.card("Rules", "They hold for every delivery. Make one from a search on the Examples page."):
         rules.show(result)
+
+with ui.card("Benchmarks", "Rows that hold a passage of one are reported. The review remembers them."):
+    leaks.show(result)
 
 with ui.card("Decisions", "Source files are never changed."):
     reviewing.show_decisions(dataset)
