@@ -41,7 +41,8 @@ def _check(dataset: Dataset, stamp: object, progress: Progress | None) -> CheckR
 
 def show_verdict(result: CheckResult) -> None:
     ui.headline(verdict_sentence(result))
-    ui.note(reading_sentence(result.dataset))
+    if sentence := reading_sentence(result.dataset):
+        ui.note(sentence)
     if advice := kind_advice(result.dataset):
         ui.note(wording.of_reading(advice))
     show_notes(result)
