@@ -126,7 +126,7 @@ def _show_finding(dataset: Dataset, group: Group, finding: Finding, editable_at:
     st.html(f"<style>{rows.STYLE}{ruby.STYLE}</style>")
     place, message = visible(finding.place) or "All files", wording.of_reading(finding.message)
     if finding.overlap:
-        message = "This row shares the marked passage with a benchmark."
+        message = "This row shares the marked passage with one that is there for evaluation."
     st.html(f'<p class="bl-what"><small>{escape(place)}</small>{escape(message)}</p>')
     if editable_at is not None:
         editing.show(dataset, finding, editable_at)

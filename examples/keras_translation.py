@@ -1,4 +1,7 @@
-"""A small encoder and decoder with attention: `python examples/keras_translation.py [--data PATH]`."""
+"""A small encoder and decoder with attention: `python examples/keras_translation.py [--data PATH]`.
+
+PATH may be a recipe, also that of a blend of language pairs.
+"""
 
 from typing import Any
 
@@ -12,9 +15,15 @@ WIDTH = 64
 
 
 def main(data: str = "demo:translation", epochs: int = 5) -> list[float]:
-    corpus = loaders.load(data, "translation", on_error="skip")["train"]
-    loader = loaders.Loader(corpus, loaders.Batching(max_tokens=512, buckets=6, max_length=256), masks=True)
-    source_words, target_words = (len(corpus.fields[side].vocab or ()) for side in ("source", "target"))
+    if data.endswith(".toml"):
+        loader = loaders.Loader.from_recipe(data, masks=True)
+    else:
+        corpus = loaders.load(data, "translation", on_error="skip")["train"]
+        loader = loaders.Loader(
+            corpus, loaders.Batching(max_tokens=512, buckets=6, max_length=256), masks=True
+        )
+    fields = loader.corpus.fields
+    source_words, target_words = (len(fields[side].vocab or ()) for side in ("source", "target"))
 
     source, previous = (keras.Input([None], dtype="int32") for _ in range(2))
     real = keras.Input([None], dtype="bool")

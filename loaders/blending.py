@@ -16,7 +16,7 @@ from loaders.core.blend import Blend, Mix, Unit
 from loaders.core.field import IGNORED
 from loaders.core.joining import joined_fields
 from loaders.core.spelling import listed, quote, visible
-from loaders.core.tokens import is_shifted
+from loaders.core.tokens import counted_fields, is_shifted
 from loaders.kinds.fields import loss_fields, spelled_fields
 
 
@@ -196,13 +196,8 @@ def _counted(corpus: Corpus) -> tuple[str, ...]:
     """Speech counts by its frames. Labels that lie over their inputs are no further tokens."""
     if timed := [name for name, field in corpus.fields.items() if not field.is_tokens]:
         return tuple(timed)
-    return tuple(name for name in spelled_fields(corpus) if not _lies_over_inputs(corpus, name))
-
-
-def _lies_over_inputs(corpus: Corpus, name: str) -> bool:
-    inputs = corpus.fields.get(name.replace("labels", "input_ids"))
-    field = corpus.fields[name]
-    return field.ignores and inputs not in (None, field) and np.array_equal(inputs.lengths, field.lengths)
+    counted = counted_fields(corpus.fields)
+    return tuple(name for name, field in corpus.fields.items() if field in counted)
 
 
 def _origin(parts: Sequence[Corpus]) -> Origin:

@@ -11,6 +11,7 @@ from loaders.batching.settings import Batching
 from loaders.batching.sizes import measure, per_side
 from loaders.core import Corpus
 from loaders.core.arrays import Array, IntArray
+from loaders.core.blend import Blend
 from loaders.core.sides import is_paired
 from loaders.core.spelling import count_of, visible
 from loaders.core.tokens import is_shifted
@@ -28,6 +29,8 @@ def misfits(corpus: Corpus, batching: Batching) -> IntArray:
     if longest is None or (cap is not None and cap <= longest):
         return none
     rows = np.flatnonzero(corpus.lengths() > longest)
+    if isinstance(corpus, Blend):
+        rows = rows[~corpus.left_out[rows]]
     return none if cap is not None and _over_cap(corpus, batching)[rows].all() else rows
 
 

@@ -84,7 +84,11 @@ def _drawing(blend: Blend, batching: Batching, seed: int) -> _Drawing:
     if drawing is None or key != (batching, seed):
         fields = by_field(_lengths(blend))
         sizes = measure(fields, per_side(batching, fields))
-        kept, too_long, unfit = screen(sizes, batching)
+        # What no epoch holds is too long for nothing.
+        used = ~blend.left_out
+        kept, too_long, unfit = screen(
+            replace(sizes, key=sizes.key * used, padded_length=sizes.padded_length * used), batching
+        )
         drawing = quotas_of(blend, sizes, kept, seed if batching.shuffle else None), too_long, unfit
         _latest[blend] = (batching, seed), drawing
     return drawing

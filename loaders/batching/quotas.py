@@ -13,12 +13,13 @@ its longest example. Batches are planned for the slots, which are the same in ev
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
+from loaders.batching.levelling import levelled_turns
 from loaders.batching.rng import EpochRng, stable_order
 from loaders.batching.sizes import Sizes, histogram
 from loaders.core.arrays import Array, IntArray, positions
@@ -29,9 +30,9 @@ from loaders.core.spelling import quote
 TOLERANCE = 0.005
 MOST_EXAMPLES = 1 << 30
 
-#: A source's amount may swing by this share of an epoch before its examples are sorted another way.
+#: A source's amount may swing by this share of an epoch before its turns are levelled.
 _SWING = 0.002
-#: Those ways: by amount, among lengths that differ by less than this factor.
+#: Failing that, its examples are sorted by amount, among lengths that differ by less than this factor.
 _LENGTH_RATIOS = (1.02, 1.1, 1.5, np.inf)
 _FIRST_STREAM = 1 << 30  # of random numbers; those before it are the epochs'
 
@@ -47,27 +48,36 @@ class Quota:
     #: The least and the most that an epoch gets of the source, in the blend's unit.
     least: int
     most: int
+    #: In place of even steps: by epoch, the places of the examples that come once more than the others.
+    turns: IntArray | None = None
 
     def drawn(self, epoch: int) -> IntArray:
         """The example in each slot."""
-        size = len(self.examples)
-        return self.examples[self._ranks((self.phase + epoch * self.count) % size)]
+        if self.turns is not None:
+            return self.examples[self._with_whole_laps(self.turns[epoch % len(self.turns)])]
+        return self.examples[self._ranks((self.phase + epoch * self.count) % len(self.examples))]
 
     def longest(self, lengths: IntArray) -> IntArray:
         """For each slot, the greatest of `lengths` among its examples."""
         own = lengths[self.examples]
+        if self.turns is not None:
+            return np.concatenate([np.tile(own, self.count // len(own)), own[self.turns].max(axis=0)])
         return np.maximum(np.maximum.reduceat(own, self._ranks(0)), own[self._ranks(len(own) - 1)])
 
     def places(self) -> Array:
         """Each slot's place, from 0 to 1, in an epoch that is not shuffled: as in the files, lap by lap."""
-        ranks = self._ranks(0)
-        laps = positions(np.bincount(ranks))
-        places = np.empty(self.count)
-        places[np.lexsort((self.examples[ranks], laps))] = (np.arange(self.count) + 0.5) / self.count
+        rows = self.drawn(0)
+        laps, places = np.empty(self.count, np.int64), np.empty(self.count)
+        laps[stable_order(rows)] = positions(np.unique(rows, return_counts=True)[1])
+        places[np.lexsort((rows, laps))] = (np.arange(self.count) + 0.5) / self.count
         return places
 
     def _ranks(self, start: int) -> IntArray:
         return (np.arange(self.count) * len(self.examples) + start) // self.count
+
+    def _with_whole_laps(self, ranks: IntArray) -> IntArray:
+        size = len(self.examples)
+        return np.concatenate([np.tile(np.arange(size), self.count // size), ranks])
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,15 +151,35 @@ def quotas_of(blend: Blend, sizes: Sizes, kept: IntArray | None, seed: int | Non
     quotas = {}
     for at, name in enumerate(rows):
         if name in shares:
-            rng = None if seed is None else EpochRng(seed, _FIRST_STREAM + at)
-            quotas[name] = _quota(rows[name], counts[name], sizes, amounts, _SWING * total, rng)
+            quota_of = partial(_quota, rows[name], sizes, amounts, _SWING * total, seed, at)
+            # A source's excess makes the epoch larger too, so its share grows by less.
+            mean, slack = (
+                totals[name] / len(rows[name]),
+                (TOLERANCE - _SWING / 4) * total / (1.01 - shares[name]),
+            )
+            quotas[name] = _centred(quota_of, counts[name], shares[name] * total, mean, slack)
     return Quotas(quotas, shares, sizes.fields, seed is not None)
 
 
+def _centred(quota_of: Callable[[int], Quota], count: int, wanted: float, mean: float, slack: float) -> Quota:
+    """That of `count` examples, unless only another count keeps all epochs within `slack` of `wanted`."""
+
+    def miss(quota: Quota) -> float:
+        return max(quota.most - wanted, wanted - quota.least)
+
+    quota = quota_of(count)
+    shift = round((wanted - (quota.least + quota.most) / 2) / mean)
+    if miss(quota) <= slack or not shift or count + shift < 1:
+        return quota
+    other = quota_of(count + shift)
+    return other if miss(other) <= slack else quota
+
+
 def _quota(
-    rows: IntArray, count: int, sizes: Sizes, amounts: IntArray, swing: float, rng: EpochRng | None
+    rows: IntArray, sizes: Sizes, amounts: IntArray, swing: float, seed: int | None, place: int, count: int
 ) -> Quota:
     """Sorted by length, slots waste the least room. Sorted by amount, epochs differ the least."""
+    rng = None if seed is None else EpochRng(seed, _FIRST_STREAM + place)
     phase = 0 if rng is None else int(rng.uniform(1)[0] * len(rows))
     keys, own = sizes.key[rows], amounts[rows]
     lengths = [each[rows] for each in sizes.fields.values()]
@@ -162,13 +192,24 @@ def _quota(
         return Quota(rows[order], count, phase, *_range(own[order], count))
 
     gaps = lengths[0] - lengths[-1]
-    tried = [sorted_by(keys, gaps - gaps.min() if gaps.any() else own)]
-    for ratio in _LENGTH_RATIOS:
-        if tried[-1].most - tried[-1].least <= 2 * swing:
-            return tried[-1]
-        tried.append(sorted_by((np.log(np.maximum(keys, 1)) / np.log(ratio)).astype(np.int64), own))
+    by_length = sorted_by(keys, gaps - gaps.min() if gaps.any() else own)
+
+    def candidates() -> Iterator[Quota]:
+        yield by_length
+        ordered, (laps, rest) = amounts[by_length.examples], divmod(count, len(rows))
+        if (turns := levelled_turns(ordered, rest, phase, swing)) is not None:
+            sums = laps * int(own.sum()) + ordered[turns].sum(axis=1)
+            yield replace(by_length, least=int(sums.min()), most=int(sums.max()), turns=turns)
+        for ratio in _LENGTH_RATIOS:
+            yield sorted_by((np.log(np.maximum(keys, 1)) / np.log(ratio)).astype(np.int64), own)
+
+    tried = []
+    for quota in candidates():
+        if quota.most - quota.least <= 2 * swing:
+            return quota
+        tried.append(quota)
     best = min(quota.most - quota.least for quota in tried)
-    return next(quota for quota in tried if quota.most - quota.least <= max(1.25 * best, 2 * swing))
+    return next(quota for quota in tried if quota.most - quota.least <= 1.25 * best)
 
 
 def _dense(values: IntArray) -> IntArray:

@@ -99,6 +99,12 @@ class Blend(Corpus):
         count = len(self.sources)
         return np.repeat(np.arange(count, dtype=np.min_scalar_type(-count)), np.diff(self.firsts))
 
+    @cached_property
+    def left_out(self) -> BoolArray:
+        """Which examples are of a source whose weight is 0."""
+        weights = self.mix.weights or dict.fromkeys(self.sources, 1)
+        return np.repeat([not weights[name] for name in self.sources], np.diff(self.firsts))
+
     def source_of(self, row: int) -> tuple[str, int]:
         """The name of an example's source, and its index there."""
         if not 0 <= row < len(self):

@@ -27,7 +27,7 @@ from loaders.review.rows import NONE, RowIndex
 _SAME, _ALIKE = 0.8, 0.6
 _MOST_PAIRS, _BLOCK_PAIRS = 10**8, 10**6
 #: A row with such a finding is much like one that was there all along.
-NEAR = {"near-duplicate", "near-overlap"}
+NEAR = {"near-duplicate", "near-overlap", "similar-text"}
 #: And a row with one of these always had a copy in another split.
 _LEAKS = {"split-overlap", "near-overlap"}
 #: Two rows that share a passage of so many characters, and half of the older one's beginning, are one.

@@ -81,6 +81,22 @@ def test_shares_are_within_half_a_point_in_every_epoch(sources, by):
         assert total == pytest.approx(size, rel=0.005)
 
 
+@pytest.mark.parametrize("passes", [0.3, 0.5, 1.25, 2.6])
+def test_one_very_long_example_does_not_tip_the_epoch_that_has_it(passes):
+    lengths = np.append(np.random.default_rng(0).integers(50, 900, 299), 12_000)
+    corpora = {"chats": corpus_of(lengths), "rest": corpus_of([100] * 4000)}
+    size = int(passes * lengths.sum())
+    mixed = blend(corpora, {"chats": size, "rest": 400_000}, total=size + 400_000)
+    loader, counts = Loader(mixed, Batching(batch_size=64, buckets=4)), np.zeros(300, int)
+    for epoch in range(25):
+        rows = loader._stream.plan(epoch).indices
+        own = np.bincount(rows[rows < 300], minlength=300)
+        counts += own
+        assert own @ lengths / mixed.lengths()[rows].sum() == pytest.approx(size / mixed.mix.total, abs=0.005)
+        assert np.ptp(own) <= 1
+        assert np.ptp(counts) <= 1
+
+
 def test_shares_hold_among_the_examples_that_max_length_leaves(sources):
     mixed = blend(sources, {"short": 1, "chats": 1, "long": 2}, total=400_000)
     found, total = shares(mixed, seen(Loader(mixed, Batching(batch_size=8, max_length=500))), "tokens")
@@ -116,8 +132,8 @@ def test_an_epoch_too_small_for_its_weights_says_so():
 
 
 def test_a_weight_of_nought_leaves_a_source_out_and_the_ledger_counts_it():
-    mixed = blend({"a": corpus_of([2] * 4), "b": corpus_of([2] * 6)}, {"a": 1, "b": 0})
-    loader = Loader(mixed, Batching(batch_size=4))
+    mixed = blend({"a": corpus_of([2] * 4), "b": corpus_of([99] * 6)}, {"a": 1, "b": 0})
+    loader = Loader(mixed, Batching(max_tokens=8))
     assert seen(loader) == [0, 1, 2, 3]
     assert (loader.ledger.read, loader.ledger.used, loader.ledger.dropped) == (10, 4, {"blend": 6})
 
