@@ -30,6 +30,7 @@ _PATTERNS = {
     "files": "Read {}",
     "sheet": "Read {}",
     "where": "Read rows with {}",
+    "rows": "A row for each item of {}",
     "encoding": "{}",
 }
 

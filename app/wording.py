@@ -65,6 +65,7 @@ OPTIONS = {
     "files": ("Files", "Only these are read. Pick some, or type a pattern such as `train*`."),
     "header": ("Header", "Whether the first row names the columns. Without one, they are numbered from 1."),
     "sheet": ("Sheet", "The one to read, of a workbook that has several."),
+    "rows": ("Rows from", "In JSON, the list inside each object whose items are the rows."),
     "where": ("Rows where", "A column and its value, such as `split=train`, or `all`."),
     "holdout": (
         "Share to hold out",

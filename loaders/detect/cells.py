@@ -11,6 +11,7 @@ from typing import Any, Literal
 from loaders.core.languages import UNSPACED
 from loaders.formats.columns import GROUPED, NUMBER, STRING_LIST, tokens_of
 from loaders.formats.rows import ColumnType
+from loaders.formats.written import written_texts
 from loaders.io.listing import AUDIO
 
 Shape = Literal["empty", "number", "ids", "path", "key", "tag", "text"]
@@ -28,6 +29,8 @@ _SHAPES: dict[Shape, re.Pattern[str]] = {
 }
 _ENDING = tuple('.!?。！？।؟"”')
 _MOST_TAGS = 30
+_SENTENCE_TOKENS = 5
+_NAMES_TOKENS = re.compile(r"(?!.*key_?words).*(tokens|words|lemmas|forms)", re.IGNORECASE)
 _SHARED_START = 6
 _LOOKED_AT = 300
 _IS_NUMBER, _IS_IDS = re.compile(f"{NUMBER}|{GROUPED}"), re.compile(ID_LIST)
@@ -95,7 +98,29 @@ def column_type(name: str, values: Sequence[Any]) -> ColumnType:
     votes = Counter(_type_of(value) for value in values if value not in (None, "", [], "[]"))
     if votes["number"] and (votes["ids"] or name.lower().endswith("ids")):
         votes["ids"] += votes.pop("number")  # A sequence of one id looks like a number.
-    return votes.most_common(1)[0][0] if +votes else "text"
+    kind = votes.most_common(1)[0][0] if +votes else "text"
+    return "text" if kind == "tokens" and _lists_phrases(name, values) else kind
+
+
+def is_word_list(value: Any) -> bool:
+    """Whether a value is a list of short strings, or a cell that spells one."""
+    return value not in (None, "", [], "[]") and _type_of(value) == "tokens"
+
+
+def are_written_lists(values: Sequence[Any]) -> bool:
+    """Whether most of the cells spell a list of texts."""
+    filled = [value for value in values if value not in (None, "", "[]")]
+    written = (v for v in filled if isinstance(v, str) and v.startswith("[") and written_texts(v))
+    return 2 * sum(1 for _ in written) > len(filled)
+
+
+def _lists_phrases(name: str, values: Sequence[Any]) -> bool:
+    """Whether the items are names or answers. A sentence has many tokens, and only some with a space."""
+    if _NAMES_TOKENS.fullmatch(name):
+        return False
+    lists = [items for value in values if (items := written_texts(value))]
+    spaced, count = sum(" " in item.strip() for own in lists for item in own), sum(map(len, lists))
+    return 2 * spaced > count or (10 * spaced > count and count < _SENTENCE_TOKENS * len(lists))
 
 
 def _type_of(value: Any) -> ColumnType:

@@ -33,7 +33,7 @@ _CHAT, _PREFERENCE = KINDS["chat"], KINDS["preference"]
 _LOOKED_AT, _DEPTH = 50, 3
 #: Several kinds take these, so they say nothing of which one this is.
 _AFTER_READING = {"truncate", "vocab_size"}
-_OF_COLUMNS = {"columns", "header", "delimiter", "where"}
+_OF_COLUMNS = {"columns", "header", "delimiter", "where", "rows"}
 
 #: Each module has `locate`, which finds the kind's files from names and first bytes, and `specify`. Their
 #: flag says that the user named the kind, so doubtful files are taken and their faults reported by reading.
@@ -63,6 +63,11 @@ def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> Matc
     if len(fitting) > 1 and _OF_COLUMNS & set(given):
         # A table holds documents only if the kind, or an option that no other takes, says so.
         fitting = [each for each in fitting if each is not KINDS["lm"]]
+    if not fitting and "first" in given and {"source", "target"} <= set(given):
+        raise ValueError(
+            "first does not go with source and target. To read only the first of each list, name the two "
+            "columns in pair instead. To make a pair of each object in a list, name that list in rows."
+        )
     if not fitting:
         # Detect without them, so that the error can list the options that this corpus does take.
         (_SPEECH if "features" in given else detect(listing, None, {}).kind).make_options(given)

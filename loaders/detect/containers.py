@@ -13,7 +13,7 @@ from loaders.detect.cells import column_shapes, is_unspaced
 from loaders.detect.conll import conll_like, conll_table
 from loaders.detect.foreign import foreign_text
 from loaders.detect.headers import Schema, could_name, is_column_name
-from loaders.detect.json_shapes import json_table
+from loaders.detect.json_shapes import json_table, with_item_rows
 from loaders.detect.samples import first_lines, sampled
 from loaders.detect.sniffing import Sniffed, evidence, sniff
 from loaders.formats.arrow import FILE_MARK, STREAM_MARK, Arrow
@@ -37,6 +37,11 @@ _WIDE_CODECS = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table | None:
     """The file as a table, if it is one. With `named`, the user says so."""
+    table = _open_table(path, options, named)
+    return with_item_rows(table, options.rows) if table and options.rows else table
+
+
+def _open_table(path: Path, options: ColumnOptions, named: bool) -> Table | None:
     encoding = options.encoding
     if table := _columnar(path) or _xml(path, encoding) or json_table(path, encoding):
         return table
@@ -78,7 +83,7 @@ def open_tables(files: Iterable[Path], options: ColumnOptions) -> Iterator[Table
     """The tables of files that are known to be such, and mostly written alike. An empty file is none."""
     last = None
     for file in files:
-        if table := (last and _like(last, file)) or open_table(file, options, True):
+        if table := (last and not options.rows and _like(last, file)) or open_table(file, options, True):
             yield (last := table)
 
 

@@ -12,15 +12,24 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError
+from loaders.core.spelling import quote
 from loaders.core.splits import role_of
 from loaders.detect.foreign import is_one_object
 from loaders.detect.headers import is_column_name
 from loaders.detect.samples import first_lines, once, sampled
 from loaders.formats.json_array import JsonArray
-from loaders.formats.json_document import JsonKeyed, JsonNested, JsonSplits
+from loaders.formats.json_document import (
+    PARENT,
+    JsonArrayItems,
+    JsonGrouped,
+    JsonKeyed,
+    JsonLineItems,
+    JsonNested,
+    JsonSplits,
+)
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.json_scanner import Scanner
-from loaders.formats.rows import Format
+from loaders.formats.rows import SAMPLE_ROWS, Format, Table
 from loaders.io.access import plain_name
 from loaders.io.limits import MAX_LINE_BYTES
 from loaders.io.text import head, text_blocks
@@ -48,14 +57,100 @@ def json_table(path: Path, encoding: str | None) -> JsonLines | None:
             return JsonArray(sampled(path), encoding, lists=name)
         if (suffix == ".jsonl" and len(lines) == 1) or once(_are_lines, path, encoding):
             return JsonLines(sampled(path), encoding, lists=name)
+    if suffix == ".json" and re.match(r"\[\s*\[", start) and (inner := once(_array_rows, path, encoding)):
+        return inner
     opening = r'\[\s*([{"\[]|\]\s*$)' if suffix == ".json" else r'\[\s*\{\s*"'
     return JsonArray(sampled(path), encoding) if re.match(opening, start) else None
+
+
+def can_have_item_rows(table: Format) -> bool:
+    """Whether the option `rows` can lead into the lists of this file's objects."""
+    is_plain = type(table) in (JsonLines, JsonArray) and getattr(table, "lists", None) is None
+    return is_plain or isinstance(table, JsonNested)
+
+
+def rows_option(table: Format, key: str) -> str:
+    """The value of `rows` that makes a row of each item in the table's list `key`."""
+    return ".".join((*table.path[1:], key)) if isinstance(table, JsonNested) else key
+
+
+def with_item_rows(table: Table, rows: str) -> Table:
+    """The table as the option `rows` has it, if it can be so read. `require_item_rows` refuses any other."""
+    if not can_have_item_rows(table):
+        return table
+    keys = tuple(rows.split("."))
+    if isinstance(table, JsonNested):
+        keys = keys[1:] if keys[0] == table.path[0] else keys
+        nested = replace(table, path=(table.path[0], *keys))
+    else:
+        form = JsonArrayItems if isinstance(table, JsonArray) else JsonLineItems
+        nested = form(table.file, table.encoding, path=(PARENT, *keys))
+    # A file without the list, such as a test set without its references, stays as it is.
+    if (inner_keys := once(_inner_keys, nested)) == ():
+        return table
+    return nested if nested == table else replace(nested, inner_keys=inner_keys)
+
+
+def require_item_rows(formats: Sequence[Format], rows: str | None) -> None:
+    """The option is never passed over."""
+    if not rows or not formats:
+        return
+    if any(isinstance(f, JsonNested) and f".{'.'.join(f.path)}".endswith(f".{rows}") for f in formats):
+        return
+    if can_have_item_rows(formats[0]):
+        cause = f"rows must name a list of objects, but no row has one under {quote(rows)}."
+    else:
+        cause = (
+            "rows reads only the lists in JSON Lines, in a JSON array or in an object's one list of rows. "
+            "Save the rows as JSON Lines, or leave rows out."
+        )
+    raise DataError(cause, formats[0].file.name, code="choose-rows")
+
+
+def _inner_keys(table: JsonNested) -> tuple[str, ...] | None:
+    """The keys of the first innermost items, however far into the file. None if a fault comes before any."""
+    scanner = Scanner(text_blocks(table.file, table.encoding, sample=True), table.file.name)
+    found: list[dict[str, Any]] = []
+    try:
+        for _, item in table.items(scanner):
+            scanner.passed()
+            found += table.innermost(item)
+            if len(found) >= SAMPLE_ROWS:
+                break
+    except DataError:
+        if not found:
+            return None  # Reading says what is wrong with it.
+    return tuple(dict.fromkeys(key for item in found for key in item))
+
+
+def _array_rows(path: Path, encoding: str | None) -> JsonArrayItems | None:
+    """For arrays such as [passage, questions, id], where just one value is a list of objects."""
+    file = sampled(path)
+    scanner = Scanner(text_blocks(file, encoding, sample=True), file.name)
+    with suppress(DataError, ValueError, RecursionError):
+        for _ in scanner.entries("[]"):
+            scanner.peek()
+            values = json.loads(scanner.item())
+            places = [str(at) for at, value in enumerate(values, 1) if _lists_objects(value)]
+            return JsonArrayItems(file, encoding, path=(PARENT, *places)) if len(places) == 1 else None
+    return None
+
+
+def _lists_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
 
 
 def shape_notes(formats: Sequence[Format]) -> Iterator[str]:
     for key in dict.fromkeys(form.key for form in formats if isinstance(form, JsonSplits)):
         yield f"Each item of a list is a row, with the list's name in {key}. Any other keys are not read."
-    for path in dict.fromkeys(form.path for form in formats if isinstance(form, JsonNested)):
+    for path in dict.fromkeys(
+        form.path for form in formats if isinstance(form, JsonArrayItems | JsonLineItems)
+    ):
+        yield (
+            f"Each item of {'.'.join(path[1:])} is a row, with the columns around it. An empty list gives no row. "
+            "A row's number counts these items, not lines."
+        )
+    for path in dict.fromkeys(form.path for form in formats if type(form) is JsonNested):
         around = ", with the columns of the items around it" if len(path) > 1 else ""
         yield f"Each item of {'.'.join(path)} is a row{around}. Any keys beside {path[0]} are not read."
 
@@ -120,9 +215,20 @@ def _document(path: Path, encoding: str | None, suffix: str) -> JsonLines | None
                     is_named = key.lower() in _ROW_LISTS.split() or role_of(key) or len(members) == 1
                     return table if table and is_named and _has_one_list(table) else None
                 scanner.item()
-    if not _are_rows(members):
+    if _are_rows(members):
+        return JsonKeyed(file, encoding, key=_key_column(members))
+    if not all(isinstance(group, dict) and all(map(_has_digit, group)) for group in members.values()):
         return None
-    return JsonKeyed(file, encoding, key="key" if any("id" in row for row in members.values()) else "id")
+    rows = {f"{name} {key}": row for name, group in members.items() for key, row in group.items()}
+    if not _are_rows(rows):
+        return None
+    group = "split" if any(map(role_of, members)) else "group"
+    is_taken = any(group in row for row in rows.values())
+    return JsonGrouped(file, encoding, key=_key_column(rows), group=f"data_{group}" if is_taken else group)
+
+
+def _key_column(rows: dict[str, Any]) -> str:
+    return "key" if any("id" in row for row in rows.values()) else "id"
 
 
 def _nested(table: JsonNested, scanner: Scanner) -> JsonNested | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from loaders.core import DataError, Question
 from loaders.core.languages import side_of
 from loaders.core.spelling import listed, quote
+from loaders.detect.cells import are_written_lists
 from loaders.detect.columns import (
     judged_columns,
     leftover_question,
@@ -119,6 +120,15 @@ def with_columns(spec: Spec) -> Resolved:
     if isinstance(first, Markup) or all(map(str.isdigit, names)) or len(set(names)) < len(names):
         return spec, []
     sample, confirming = first.sample(), dict(zip(SIDES, sides, strict=True))
+    if lists := [side for side in sides if are_written_lists(sample.get(side, ()))]:
+        text = f"The cells of {listed(lists)} spell lists, which are read only in a table."
+        if options.column_names:
+            raise DataError(
+                f"{text} Name the two columns in pair, in place of source and target.", first.file.name
+            )
+        table = {"kind": "table", "columns": ",".join(sides)}
+        answers = [table, {**table, "first": ",".join(lists)}]
+        raise Question(f"{text} Should it be read so?", answers, "choose-columns", first.file.name).error()
     known = judged_columns(sample)
     splits = {
         split: tuple(replace(form, known=known) for form in each) for split, each in spec.splits.items()

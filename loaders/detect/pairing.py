@@ -11,6 +11,7 @@ from loaders.core import DataError
 from loaders.core.languages import ENGLISH, SOURCE_WORDS, TARGET_WORDS, side_of
 from loaders.detect.cells import (
     Shape,
+    are_written_lists,
     cell_shape,
     column_shape,
     column_shapes,
@@ -100,6 +101,8 @@ def _named_pairing(table: Table) -> Pairing | None:
     if not table.gathered_columns().isdisjoint(names[at] for at in places):
         return None
     sides = [[value for value in sample[names[at]] if value is not None] for at in places]
+    if any(map(are_written_lists, sides)):
+        return None
     if all(column_type("", cells) == "text" and all(isinstance(c, str) for c in cells) for cells in sides):
         return Pairing(places) if all(column_shape(cells) in ("text", "empty") for cells in sides) else None
     return None

@@ -11,7 +11,7 @@ from typing import Any
 from loaders.core import DataError
 from loaders.core.values import convert, hints
 from loaders.detect.choosing import DETECTORS, Match, choose_corpus, corpora_in, detect
-from loaders.detect.json_shapes import shape_notes
+from loaders.detect.json_shapes import require_item_rows, shape_notes
 from loaders.detect.layout import Resolved
 from loaders.detect.leftovers import account_for_files
 from loaders.detect.offers import Outcome, later_question, outcome_of, with_readings
@@ -102,6 +102,7 @@ def _resolve(
             if not (earlier := [*of_files, *layout.questions]) or earlier[0].code != "choose-files":
                 raise
             raise earlier[0].error() from None
+        require_item_rows(spec.formats, getattr(settings, "rows", None))
         spec, of_files = account_for_files(replace(spec, notes=(*layout.notes, *spec.notes)), layout, listing)
         if errors:
             of_files = [replace(each, text=f"{errors[0]} {each.text}") for each in of_files]

@@ -15,6 +15,7 @@ from loaders.detect.columns import common, judged_columns, roles_of, splitting_f
 from loaders.detect.conll import conll_columns
 from loaders.detect.containers import open_tables
 from loaders.detect.grouping import choose_files, not_beside, patterns_of, size_of
+from loaders.detect.item_readings import with_item_readings
 from loaders.detect.label_files import LABEL_FILES, TAGS, locate_label_files, open_label_files
 from loaders.detect.labels import find_label
 from loaders.detect.layout import Layout, Resolved
@@ -88,14 +89,24 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     stated |= {typed: stated[own] for typed, own in spelled.items() if own in stated}
     label, of_label = find_label(sample, tables[files[0]], options, stated, by_default=not toolkit)
     gathered = tables[files[0]].gathered_columns() if any("." in column for column in sample) else ()
-    choice, questions = choose(sample, options, name, usual, label, gathered)
+    try:
+        choice, questions = choose(sample, options, name, usual, label, gathered)
+    except DataError as error:
+        if not (error.question and gathered):
+            raise
+        raise with_item_readings(error.question, first, sample, gathered).error() from None
     if not label and questions and "label" in questions[0].choices and "columns" in questions[0].answers[0]:
         # That question offers the labels. Another is needed only if it would outlast the answer.
         answered = replace(options, columns=tuple(questions[0].answers[0]["columns"].split(",")))
         of_label = find_label(sample, tables[files[0]], answered, stated, by_default=not toolkit)[1]
+    if gathered and not options.columns:
+        questions = [with_item_readings(each, first, sample, gathered) for each in questions]
     transcripts = usual is not None and not (is_bare or isinstance(first, Conll))
     selections = judge_shards(
-        files, lambda file: _selection(*found[file], choice, transcripts, options.first or ())
+        files,
+        lambda file: _selection(
+            *found[file], choice, transcripts, options.first or (), tables[file].is_typed
+        ),
     )
     # A list of the classes, say, has a text too. It is no split unless its columns are those of the others.
     unlike = [file for file in files if not set(common(found[file][0])) >= set(common(sample))]
@@ -178,7 +189,12 @@ def _with_hashed(table: Table, hashed: list[str]) -> Table:
 
 
 def _selection(
-    sample: Sample, spelled: Mapping[str, str], choice: Choice, transcripts: bool, lists: Collection[str]
+    sample: Sample,
+    spelled: Mapping[str, str],
+    choice: Choice,
+    transcripts: bool,
+    lists: Collection[str],
+    is_typed: bool,
 ) -> dict[str, Selected] | None:
     """None if the file lacks a chosen column."""
     usable = [name for name, kind in types_of(sample).items() if kind != "other"]
@@ -188,7 +204,8 @@ def _selection(
     usable = [name for name in usable if name in common(sample)]
     named = meta_columns(usable).values() if transcripts or choice.length is not None else ()
     kinds: dict[str, Any] = dict.fromkeys([*named, *choice.masks.values()], "other") | choice.selected
-    kinds |= dict.fromkeys(lists, "other")  # As text, their items would come joined.
+    # As text, their items would come joined.
+    kinds |= {name: "first" if "." in name and is_typed else "other" for name in lists}
     return {
         name: Selected(spelled.get(name, name), kind, name in choice.optional) for name, kind in kinds.items()
     }

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from typing import Any
 
 from loaders.core import DataError, Question
 from loaders.core.field import LABEL
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed, visible
+from loaders.detect.cells import are_written_lists
 from loaders.detect.columns import (
     MASK,
     common,
@@ -37,6 +39,7 @@ from loaders.detect.table_questions import (
     with_lists,
 )
 from loaders.formats.rows import ColumnType, Sample
+from loaders.formats.written import written_value
 from loaders.kinds.manifests import is_whole, meta_columns
 from loaders.kinds.table.choice import Choice, LabelColumn
 from loaders.kinds.table.options import Options
@@ -142,7 +145,7 @@ def choose(
             question = Question("Which columns should the model get?", answers, "choose-columns", name)
             questions.append(with_lists(question, joined, chats))
         if questions:
-            question = with_first_items(questions.pop(), sample)
+            question = with_first_items(questions.pop(), sample, gathered)
             questions.append(with_dialogues(question, dialogue_columns(sample, gathered)))
         if not (1 <= len(chosen) <= 2 or is_whole_task):
             raise questions[-1].error()
@@ -167,5 +170,19 @@ def choose(
     if whole and any(not isinstance(v, str) or _FRACTION.fullmatch(v) for v in sample[length or ""]):
         whole = None
     rate, seconds = rate_column(types, length), frame_seconds(sample, length)
+    written = tuple(c for c, kind in fields.items() if kind == "text" and are_written_lists(sample[c]))
+    for column in options.first or ():
+        if any(map(_begins_with_object, sample.get(column, ()))):
+            raise refuse(
+                f"The first item in {column!r} is an object or a list, so first has no text to read."
+            )
     optional = optional_fields(sample, fields)
-    return Choice(fields, length, length_field, rate, whole, masks, optional, seconds, label), questions
+    choice = Choice(
+        fields, length, length_field, rate, whole, masks, optional, seconds, label, written or None
+    )
+    return choice, questions
+
+
+def _begins_with_object(value: Any) -> bool:
+    items = written_value(value) if isinstance(value, str) and value.startswith("[") else value
+    return isinstance(items, list) and any(isinstance(item, list | dict) for item in items[:1])

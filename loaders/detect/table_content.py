@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from loaders.core.languages import words_of
-from loaders.detect.cells import cell_shape, column_shape, column_type, is_sentence
+from loaders.detect.cells import cell_shape, column_shape, column_type, is_sentence, is_word_list
 from loaders.detect.columns import (
     BOOKKEEPING,
     as_cell,
@@ -151,7 +151,7 @@ def keys_of(column: str, sample: Sample) -> list[str]:
 
 
 def _is_list(value: Any) -> bool:
-    return isinstance(value, list) or column_type("", [value]) == "tokens"
+    return isinstance(value, list) or is_word_list(value)
 
 
 def _is_string(value: Any) -> bool:

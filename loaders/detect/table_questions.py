@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from loaders.core import Question
+from loaders.core.languages import language_words, side_of
 from loaders.core.spelling import listed
 from loaders.core.splits import SPLIT_WORDS
 from loaders.detect.cells import column_type
@@ -32,7 +33,10 @@ from loaders.formats.written import written_texts
 from loaders.kinds.table.choice import LabelColumn
 
 _OFFERED, _OFFERED_LABELS = 6, 4
-_ALTERNATIVES = re.compile("(reference|answer|target|solution)s$", re.IGNORECASE)
+_CHOICES = re.compile("choices?|options|candidates|endings", re.IGNORECASE)
+_QUESTION_OR_ANSWER = re.compile("question|answer", re.IGNORECASE)
+#: Lists whose items are each right for the one example.
+ALTERNATIVES = re.compile("(reference|answer|target|solution)s$", re.IGNORECASE)
 
 
 def ask_about_columns(
@@ -52,6 +56,7 @@ def ask_about_columns(
     pair = [*every[:1], *answers_to] if len(every) > 3 and answers_to else []
     longest = sorted(every, key=lambda name: -sum(len(as_cell(value)) for value in sample[name]))[:2]
     asking = [name for name in types if name.lower() == "question" and name not in every]
+    asked = _question_and_answer(every)
     ways = [
         likeliest_pair(every) if len(chosen) > 2 else [],
         [*every, *asking] if len(chosen) > 2 and asking and numbered_choices(every) else [],
@@ -61,6 +66,7 @@ def ask_about_columns(
         every,
         untitled,
         pair,
+        asked,
         [name for name in every if name in longest],
         every[:2],
         *([name] for name in every[:_OFFERED] if types[name] != "number"),
@@ -76,6 +82,14 @@ def ask_about_columns(
     # A text with the one answer that is made of it, or with its label, is likelier than all columns at once.
     made_of = [{"columns": ",".join(way)} for way in [likeliest_pair(every)] if way]
     likelier = [] if label else made_of or _without_parts(every, sample)
+    if any(_CHOICES.fullmatch(name) and any(map(written_texts, sample[name])) for name in every):
+        # A question with a list of choices is no task without those, or without its passage.
+        likelier = [{"columns": ",".join(every)}]
+    elif asked and not label and all(_QUESTION_OR_ANSWER.search(name) for name in every):
+        # The others are the same again, as in another language.
+        likelier = [{"columns": ",".join(asked)}]
+    elif sides and not (label or likelier) and all(side_of(name) in language_words() for name in sides):
+        likelier = [{"source": sides[0], "target": sides[1]}, {"columns": ",".join(sides)}]
     likelier += [each for each in labelled[1:2] if _names_task(each, every)]
     readings = [*likelier, *(answer for answer in answers if answer not in likelier)]
     if 1 <= len(chosen) <= 2:
@@ -89,6 +103,12 @@ def ask_about_columns(
     else:
         text = f"This table has {found}. Which should the model get?"
     return Question(text, answers, "choose-columns", file, readings=readings)
+
+
+def _question_and_answer(names: Sequence[str]) -> list[str]:
+    questions = [name for name in names if name.lower() == "question"]
+    answers = [name for name in names if name.lower() in ("answer", "answers")]
+    return [*questions, *answers] if len(questions) == len(answers) == 1 else []
 
 
 def _without_parts(names: Sequence[str], sample: Sample) -> list[dict[str, str]]:
@@ -113,14 +133,16 @@ def _names_task(answer: Mapping[str, str], names: Sequence[str]) -> bool:
     return names_outcome(answer["label"]) and any(map(is_answer, left_out))
 
 
-def with_first_items(question: Question, sample: Sample) -> Question:
+def with_first_items(question: Question, sample: Sample, gathered: Collection[str]) -> Question:
     """A list of targets may be sentences of one text, or alternatives. Those are mostly one in training."""
     readings: list[Mapping[str, str]] = []
     text = question.text
     for offer in question.offers:
         names = offer.get("columns", "").split(",")
         lists = {
-            name: list(filter(None, map(written_texts, sample[name]))) for name in names[1:] if name in sample
+            name: list(filter(None, map(written_texts, sample[name])))
+            for name in names[1:]
+            if name in sample and name not in gathered
         }
         targets = [n for n, own in lists.items() if own and is_target(n) and column_type(n, own) == "text"]
         if not targets or "kind" in offer:
@@ -130,7 +152,7 @@ def with_first_items(question: Question, sample: Sample) -> Question:
         if not readings:
             text += f" With first, only the first item of {listed(targets)} is read."
         is_single = all(len(items) == 1 for name in targets for items in lists[name])
-        if is_single or all(_ALTERNATIVES.search(name) for name in targets):
+        if is_single or all(ALTERNATIVES.search(name) for name in targets):
             readings += [alone] if readings else [alone, offer]
         else:
             readings += [offer] if readings else [offer, alone]

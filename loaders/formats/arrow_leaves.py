@@ -69,6 +69,20 @@ def gathered_names(name: str, kind: pa.DataType) -> Iterator[str]:
             yield from gathered_names(f"{name}.{field.name}", field.type)
 
 
+def first_leaves(name: str, column: pa.Array) -> Iterator[tuple[str, pa.Array]]:
+    """As `leaves_of`, which must have passed the column, with only the first item of a list of structs."""
+    if pa.types.is_struct(column.type):
+        for field, inner in zip(column.type, column.flatten(), strict=True):
+            yield from first_leaves(f"{name}.{field.name}", inner)
+    elif is_list(column) and pa.types.is_struct(column.type.value_type):
+        counts = to_numpy(pc.list_value_length(column).fill_null(0))
+        yield from first_leaves(
+            name, column.flatten().take(pa.array(offsets_of(counts)[:-1], mask=counts == 0))
+        )
+    else:
+        yield name, column
+
+
 def leaves_of(name: str, column: pa.Array, depth: int = 0) -> Iterator[tuple[str, pa.Array]]:
     """A struct's fields as `outer.inner`. Of a list of structs, each such column holds every item's."""
     if depth > MAX_NESTING:

@@ -18,6 +18,7 @@ from loaders.core.arrays import TEXT, IntArray, matches, to_numpy
 from loaders.core.finding import Texts
 from loaders.core.spelling import quote
 from loaders.formats.arrow_leaves import (
+    first_leaves,
     flat_columns,
     gathered_names,
     holds_bytes,
@@ -227,13 +228,20 @@ class Columnar(Table):
         select = self.select or {column: Selected(column, "other") for column in columns}
         if lacking := [str(each.column) for each in select.values() if each.column not in columns]:
             raise missing_column(lacking[0], name)
-        rows.columns = {key: columns[str(each.column)] for key, each in select.items()}
+        cut = _holding(table.schema, [each.column for each in select.values() if each.type == "first"])
+        firsts = dict(leaf for top in cut for leaf in first_leaves(top, table[top].combine_chunks()))
+        rows.columns = {
+            key: (firsts if each.type == "first" else columns)[str(each.column)]
+            for key, each in select.items()
+        }
         rows.objects = objects_of(table) if self.nested else None
         if self.select and self.hashed is not None:
             tops = _holding(table.schema, self.hashed)
             columns = dict(leaf for top in tops for leaf in leaves_of(top, table[top].combine_chunks()))
         rows.identity = list(map(as_bytes, columns.values()))
-        for key in (key for key, each in select.items() if each.type != "other" and not each.optional):
+        for key in (
+            key for key, each in select.items() if each.type not in ("other", "first") and not each.optional
+        ):
             rows.reject(
                 np.asarray(rows.columns[key].is_null()), "malformed-row", f"The column {key} is null."
             )

@@ -29,6 +29,8 @@ PROSE = rf"\S\s+\S+\s+\S|{UNSPACED.pattern}{{6}}"
 
 STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 STRING_LIST = re.compile(rf"\[\s*(?:(?:{STRING})[\s,]*)++\]")
+#: The same, as someone writes it who puts quotes around each item and escapes none: ['People's Party'].
+_CARELESS_LIST = re.compile(r"""\[\s*(['"])(.*)\1\s*\]""", re.DOTALL)
 
 
 def is_prose(value: Any) -> bool:
@@ -81,8 +83,14 @@ def as_tokens(column: pa.Array) -> pa.Array:
 
 def tokens_of(text: str) -> list[str]:
     if not STRING_LIST.fullmatch(text) and text != "[]":
-        return text.split()
+        return careless_items(text) or text.split()
     return [re.sub(r"""\\(['"\\])""", r"\1", item[1:-1]) for item in re.findall(STRING, text)]
+
+
+def careless_items(text: str) -> list[str] | None:
+    """The items of a written list in which quotes are not escaped. Only a quote beside a comma ends one."""
+    found = _CARELESS_LIST.fullmatch(text)
+    return re.split(rf"{found[1]}\s*,\s*{found[1]}", found[2]) if found else None
 
 
 def is_list(column: pa.Array) -> bool:

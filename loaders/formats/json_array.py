@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from typing import ClassVar
 
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.formats.json_lines import JsonLines, parse_object
@@ -18,6 +19,9 @@ _BARE = '{"text": '
 
 class JsonArray(JsonLines):
     """An item that is a string is the column `text`. Subclasses find their items elsewhere in the file."""
+
+    #: What stands between two items that take the place of one.
+    between: ClassVar[str] = ", "
 
     def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
         """Each item's key as it is spelled, if it has one, and its text."""
@@ -70,16 +74,16 @@ class JsonArray(JsonLines):
     def _pieces(self, edits: Edits) -> Iterator[str]:
         """The first item that stays takes the place of the first."""
         scanner = Scanner(text.text_blocks(self.file, self.encoding), self.file.name)
-        opening, number, begun = "", 1, False
-        for key, item in self.items(scanner):
+        opening, number, any_stays = "", 1, False
+        for at, (key, item) in enumerate(self.items(scanner)):
             before = scanner.passed()
-            if not begun:
-                opening, begun = before, True
+            if at == 0:
+                opening = before
             items, count = self.edited(key, item, number, edits)
             number += count
             if items:
-                yield (opening or before) + key + ", ".join(items)
-                opening = ""
+                yield (before if any_stays else opening) + key + self.between.join(items)
+                opening, any_stays = "", True
         scanner.finish()
         yield opening.rstrip() + scanner.passed()
 

@@ -1,4 +1,4 @@
-"""A file that is one JSON object, with its rows under their ids or in lists inside it."""
+"""JSON whose rows lie under their ids, or in lists inside its objects."""
 
 from __future__ import annotations
 
@@ -22,6 +22,9 @@ from loaders.io.text import text_blocks
 #: An item, and those around it from the outermost on.
 Chain = list[Any]
 
+#: Stands for the outermost list where that has no name.
+PARENT = "parent"
+
 #: A list of plain values that is no longer than this describes the file, as keywords do.
 _FEW_VALUES = 50
 
@@ -44,11 +47,7 @@ class JsonKeyed(_InDocument):
             yield scanner.key()[1], scanner.item()
 
     def rows_in(self, key: str, item: str) -> Iterator[str]:
-        row = as_row(item)
-        if row.startswith("{"):
-            comma = ", " if row[1:-1].strip() else ""
-            row = f"{{{json.dumps(self.key)}: {key.rpartition(':')[0]}{comma}{row[1:]}"
-        yield row
+        yield _with_key(self.key, key, as_row(item))
 
     def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
         new = super().write_row(row, texts, quoted)
@@ -59,11 +58,15 @@ class JsonKeyed(_InDocument):
     def edited(self, key: str, item: str, first: int, edits: Edits) -> tuple[list[str], int]:
         if not (texts := edits.get(first, {})):
             return [] if texts is None else [item], 1
-        with refusing(self.file.name, first):
-            row = json.loads(self.write_row(next(self.rows_in(key, item)), with_plain_breaks(texts), False))
-        if self.key not in json.loads(as_row(item)):
-            del row[self.key]
-        return [respelled(as_row(item), row)], 1
+        return [self._corrected_item(item, next(self.rows_in(key, item)), first, texts, (self.key,))], 1
+
+    def _corrected_item(self, item: str, row: str, number: int, texts: Texts, keys: Sequence[str]) -> str:
+        """The item's `row` has the columns `keys` too, which the file holds above it."""
+        with refusing(self.file.name, number):
+            new = json.loads(self.write_row(row, with_plain_breaks(texts), False))
+        for name in set(keys) - set(json.loads(as_row(item))):
+            del new[name]
+        return respelled(as_row(item), new)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +99,49 @@ class JsonSplits(JsonKeyed):
 
 
 @dataclass(frozen=True, kw_only=True)
+class JsonGrouped(JsonKeyed):
+    """`{"studio": {"u1": {"words": "COME IN"}}}`. Each outer key is the column `group` of its rows."""
+
+    group: str
+
+    def _lines(self, sample: bool) -> Iterator[str]:
+        scanner = Scanner(text_blocks(self.file, self.encoding, sample), self.file.name)
+        for group, key, item in self._grouped_items(scanner):
+            scanner.passed()
+            yield _with_key(self.group, group, _with_key(self.key, key, as_row(item)))
+        scanner.finish()
+
+    def _grouped_items(self, scanner: Scanner) -> Iterator[tuple[str, str, str]]:
+        for _ in scanner.entries("{}"):
+            scanner.keep(group := scanner.key()[1])
+            for key, item in self.items(scanner):
+                yield group, key, item
+
+    def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
+        new = super().write_row(row, texts, quoted)
+        if json.loads(new)[self.group] != json.loads(row)[self.group]:
+            raise ValueError(f"{self.group} is a key above the row in its file, and cannot be corrected.")
+        return new
+
+    def _pieces(self, edits: Edits) -> Iterator[str]:
+        """In each group, the first row that stays takes the place of the first."""
+        scanner = Scanner(text_blocks(self.file, self.encoding), self.file.name)
+        opening, current = "", None
+        for number, (group, key, item) in enumerate(self._grouped_items(scanner), 1):
+            before = scanner.passed()
+            if group != current:
+                opening, current = opening + before, group
+            if texts := edits.get(number, {}):
+                row = _with_key(self.group, group, _with_key(self.key, key, as_row(item)))
+                item = self._corrected_item(item, row, number, texts, (self.group, self.key))
+            if texts is not None:
+                yield (opening or before) + key + item
+                opening = ""
+        scanner.finish()
+        yield opening + scanner.passed()
+
+
+@dataclass(frozen=True, kw_only=True)
 class JsonNested(_InDocument):
     """`path` leads from list to list, as `data`, `paragraphs` and `qas` do in SQuAD.
 
@@ -104,6 +150,8 @@ class JsonNested(_InDocument):
     """
 
     path: tuple[str, ...]
+    #: Keys that some rows have of their own. A row that lacks one does not get the outer item's in its place.
+    inner_keys: tuple[str, ...] | None = None
 
     def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
         found, size = False, 0
@@ -140,7 +188,15 @@ class JsonNested(_InDocument):
             number += self._is_row(chain)
         if not any(row in edits for row in range(first, number)):
             return [item], number - first
-        return [respelled(item, new) for new in _nested(kept, self.path[1:])], number - first
+        items = _nested(kept, self.path[1:])
+        if item.startswith("["):
+            items = (list(new.values()) for new in items)
+        return [respelled(item, new) for new in items], number - first
+
+    def innermost(self, item: str) -> list[dict[str, Any]]:
+        """The objects of the last list that lie in one item of the first."""
+        chains = _chains(self._parsed(item), self.path[1:])
+        return [c[-1] for c in chains if len(c) == len(self.path) and isinstance(c[-1], dict)]
 
     def _lines(self, sample: bool) -> Iterator[str]:
         """Each row repeats the items around it, so the rows can be far larger than the file."""
@@ -166,7 +222,10 @@ class JsonNested(_InDocument):
         return size
 
     def _parsed(self, item: str) -> Any:
+        """The values of an array are numbered from 1, as columns without a header are."""
         try:
+            if item.startswith("["):
+                return {str(at): value for at, value in enumerate(parse_object(item, "")[""], 1)}
             return parse_object(item) if item.startswith("{") else json.loads(item)
         except (ValueError, RecursionError) as error:
             raise DataError(str(error), self.file.name, code="malformed-row") from None
@@ -186,7 +245,9 @@ class JsonNested(_InDocument):
         for depth, item in enumerate(chain):
             for key in item:
                 if depth + 1 == len(chain) or key != self.path[depth + 1]:
-                    hidden = any(key in inner for inner in chain[depth + 1 :])
+                    hidden = any(key in inner for inner in chain[depth + 1 :]) or (
+                        depth + 1 < len(self.path) and key in (self.inner_keys or ())
+                    )
                     places[f"{self.path[depth]}_{key}" if hidden else key] = depth, key
         return places
 
@@ -201,6 +262,33 @@ class JsonNested(_InDocument):
             depth, key = places.get(name, (-1, name))
             new[depth][key] = value
         return new
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonArrayItems(JsonNested):
+    """The outermost list is the file itself, so `path` begins with `PARENT`."""
+
+    def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
+        return JsonArray.items(self, scanner)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonLineItems(JsonNested):
+    """The same for JSON Lines. A broken line stops the reading: nothing tells how many rows it had."""
+
+    between = "\n"
+
+    def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
+        while scanner.peek():
+            yield "", scanner.item()
+
+
+def _with_key(name: str, spelled: str, row: str) -> str:
+    """The row with a key, which is `spelled` with its colon, as its column `name`."""
+    if not row.startswith("{"):
+        return row
+    comma = ", " if row[1:-1].strip() else ""
+    return f"{{{json.dumps(name)}: {spelled.rpartition(':')[0]}{comma}{row[1:]}"
 
 
 def _chains(item: Any, keys: Sequence[str]) -> Iterator[Chain]:

@@ -42,7 +42,11 @@ class JsonLines(LineFormat, Table):
     @property
     def slow(self) -> bool:
         """Arrow reads texts and ids."""
-        return self.nested or not self.select or any(each.type == "number" for each in self.select.values())
+        return (
+            self.nested
+            or not self.select
+            or any(each.type in ("number", "first") for each in self.select.values())
+        )
 
     def sample(self) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {}
@@ -114,7 +118,8 @@ class JsonLines(LineFormat, Table):
             found = later.seen(row, dict(_flatten(parsed)))
             try:
                 for name, selected in (self.select or {k: Selected(k, "other") for k in found}).items():
-                    values[name][row] = _cell(found, selected)
+                    own = dict(_flatten(_first_items(parsed))) if selected.type == "first" else found
+                    values[name][row] = _cell(own, selected)
             except ValueError as error:
                 rows.reject_row(row, "malformed-row", str(error))
         rows.objects = list(map(objects.get, range(len(rows)))) if self.nested else None
@@ -259,6 +264,14 @@ def _flatten(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield prefix + key, item
 
 
+def _first_items(value: Any) -> Any:
+    """With each list of objects cut to its first."""
+    if isinstance(value, dict):
+        return {key: _first_items(item) for key, item in value.items()}
+    is_of_objects = isinstance(value, list) and value and isinstance(value[0], dict)
+    return _first_items(value[0]) if is_of_objects else value
+
+
 def _gathered(value: dict[str, Any], prefix: str = "") -> Iterator[str]:
     for key, item in value.items():
         if isinstance(item, dict):
@@ -290,7 +303,7 @@ def _cell(row: dict[str, Any], selected: Selected) -> str | list[str] | None:
     """One value as text, which is how the other text formats give theirs, or as a list of tokens."""
     name, kind = str(selected.column), selected.type
     value = row.get(name)
-    if kind == "other":
+    if kind in ("other", "first"):
         return None if value is None else str(value).encode(errors="replace").decode()
     if value is None and selected.optional:
         return [] if kind == "tokens" else ""

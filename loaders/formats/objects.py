@@ -91,6 +91,8 @@ def respelled(text: str, value: Any, escaped: bool | None = None) -> str:
         return text
     if not (isinstance(old, dict | list) and type(old) is type(value) and len(old) == len(value)):
         return json.dumps(value, ensure_ascii=escaped)
+    if isinstance(old, dict) and old.keys() != value.keys():
+        return json.dumps(value, ensure_ascii=escaped)
     pieces, done = [], 0
     for key, start, stop in _items(text, isinstance(old, dict)):
         pieces += [text[done:start], respelled(text[start:stop], value[key], escaped)]
@@ -126,6 +128,8 @@ def _slots(row: dict[str, Any], select: Select) -> dict[str, tuple[Keys, Any, st
     slots: dict[str, tuple[Keys, Any, str]] = {}
     for name, (column, kind, optional) in select.items():
         own = [leaf for leaf in leaves if ".".join(k for k in leaf[0] if isinstance(k, str)) == column]
+        if kind == "first":
+            own, kind = [leaf for leaf in own if not any(isinstance(k, int) and k for k in leaf[0])], "other"
         if not own and (optional or kind != "other"):
             own = [(tuple(str(column).split(".")), None)]
         slots |= {name if len(own) == 1 else _path(keys): (keys, value, kind) for keys, value in own}

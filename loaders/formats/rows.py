@@ -21,7 +21,8 @@ from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import listed, quote
 from loaders.io.files import File
 
-ColumnType = Literal["text", "tokens", "ids", "number", "other"]
+#: "first" is as "other", but of a list of objects it is only the first item's value.
+ColumnType = Literal["text", "tokens", "ids", "number", "other", "first"]
 #: A message, or a function from a row's index to its message.
 Message = str | Callable[[int], str]
 #: By row number: the texts that change. Among `Edits`, None removes the row.

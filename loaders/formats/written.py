@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 import json
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 
 from loaders.core.arrays import TEXT
-from loaders.formats.columns import STRING, STRING_LIST
+from loaders.formats.columns import STRING, STRING_LIST, careless_items
 from loaders.io.limits import MAX_NESTING
 
 #: A list of turns in a cell of text.
@@ -38,20 +39,41 @@ def written_turns(text: str) -> list[Any] | None:
 
 def written_texts(value: Any) -> list[str] | None:
     """The texts that a value lists, also where it is a cell that spells the list."""
-    if isinstance(value, str) and value.startswith("["):
-        value = written_value(value)
+    value = _unwritten(value)
     return value if isinstance(value, list) and all(isinstance(each, str) for each in value) else None
 
 
 def first_texts(column: pa.Array) -> pa.Array:
-    """The first item of each list, also of one that a cell spells. Any other text stays whole."""
+    """The first item of each list, also of one that a cell spells. Any other text stays whole.
 
-    def first(value: Any) -> str:
-        texts = written_texts(value)
-        text = str("" if value is None else value) if texts is None else next(iter(texts), "")
-        return text.encode(errors="replace").decode()
+    An item that is itself a list or an object is no text.
+    """
 
-    return pa.array(map(first, column.to_pylist()), TEXT)
+    def first(value: Any) -> Any:
+        items = _unwritten(value)
+        item = next(iter(items), None) if isinstance(items, list) else value
+        return None if isinstance(item, list | dict) else item
+
+    return _as_texts(map(first, column.to_pylist()))
+
+
+def joined_texts(column: pa.Array) -> pa.Array:
+    """With a line for each item where a cell spells a list of texts, as a real list is read."""
+    cells = column.to_pylist()
+    return _as_texts(c if (texts := written_texts(c)) is None else "\n".join(texts) for c in cells)
+
+
+def _as_texts(values: Iterable[Any]) -> pa.Array:
+    return pa.array(("" if v is None else str(v).encode(errors="replace").decode() for v in values), TEXT)
+
+
+def _unwritten(value: Any) -> Any:
+    """The list that a cell spells, or else the value as it is."""
+    if not (isinstance(value, str) and value.startswith("[")):
+        return value
+    if (items := written_value(value)) is not None:
+        return items
+    return careless_items(value) or value
 
 
 def is_json(text: str) -> bool:

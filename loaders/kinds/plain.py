@@ -17,7 +17,14 @@ from loaders.formats.delimited import Delimited
 from loaders.formats.documents import Document
 from loaders.formats.joined import Joined
 from loaders.formats.json_array import JsonArray
-from loaders.formats.json_document import JsonKeyed, JsonNested, JsonSplits
+from loaders.formats.json_document import (
+    JsonArrayItems,
+    JsonGrouped,
+    JsonKeyed,
+    JsonLineItems,
+    JsonNested,
+    JsonSplits,
+)
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.keyed import Keyed
 from loaders.formats.lines import Lines
@@ -45,7 +52,10 @@ FORMATS: dict[str, type[Format]] = {
     "json-lines": JsonLines,
     "json-array": JsonArray,
     "json-keyed": JsonKeyed,
+    "json-grouped": JsonGrouped,
     "json-nested": JsonNested,
+    "json-array-items": JsonArrayItems,
+    "json-line-items": JsonLineItems,
     "json-splits": JsonSplits,
     "parquet": Parquet,
     "arrow": Arrow,

@@ -38,6 +38,8 @@ class Choice:
     #: How long a frame of the length column lasts.
     seconds: float = FRAME_SECONDS
     label: LabelColumn | None = None
+    #: The fields of text whose cells spell lists, as in `['Ann Lee', 'Bo']`.
+    written: tuple[str, ...] | None = None
 
     @property
     def selected(self) -> dict[str, ColumnType]:

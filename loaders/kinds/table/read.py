@@ -12,7 +12,7 @@ from loaders.core.field import IGNORED, with_label_padding
 from loaders.formats.columns import MAX_ID, as_numbers, as_text, as_tokens
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Rows
-from loaders.formats.written import first_texts
+from loaders.formats.written import first_texts, joined_texts
 from loaders.kinds.context import Encoded, ReadContext
 from loaders.kinds.manifests import length_field, length_note, longest, meta_columns, untranscribed
 from loaders.kinds.spec import Spec
@@ -94,6 +94,8 @@ def _encode(choice: Choice, options: Options, tokenizers: Mapping[str, Tokenizer
             column = first_texts(column)
             if name not in choice.optional:
                 rows.reject(is_empty(column), "malformed-row", f"The row has no text in {name}.")
+        elif name in (choice.written or ()):
+            column = joined_texts(column)
         tokens = as_tokens(column) if choice.fields[name] == "tokens" else None
         texts = as_text(column) if tokens is None else as_text(tokens, joiner=" ")
         report_invisible(rows, texts)
