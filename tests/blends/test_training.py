@@ -80,6 +80,7 @@ def test_two_chat_corpora_and_plain_text_train_without_their_leaks(real_data, hu
 
 
 @pytest.mark.long
+@pytest.mark.filterwarnings("ignore:.*in place of")
 def test_two_language_pairs_train_in_keras_under_a_temperature(real_data, hub, tmp_path):
     pytest.importorskip("tensorflow").keras.utils.set_random_seed(0)
     shared = {"tokenizer": hub("FacebookAI/xlm-roberta-base"), "holdout": 0.02, "holdout_by": "source"}
@@ -90,15 +91,14 @@ def test_two_language_pairs_train_in_keras_under_a_temperature(real_data, hub, t
             "kind": "translation",
             "options": {**shared, "source": "eng", "target": target, "prefix": f"{target}: "},
         }
-        for target in ("deu", "zho")
+        for target in ("deu", "zho-CN")
     ]
     file = recipe(
         tmp_path, "[batching]\nmax_tokens = 256\nbuckets = 2\n[blend]\ntemperature = 5\ntotal = 3000", sources
     )
     held = Loader.from_recipe(file, "dev").corpus.sources.values()
     assert len({tuple(corpus.origin.lines) for corpus in held}) == 1
-    with pytest.warns(UserWarning, match="in place of"):
-        first, _, last = runpy.run_path(str(EXAMPLES / "keras_translation.py"))["main"](str(file), epochs=3)
+    first, _, last = runpy.run_path(str(EXAMPLES / "keras_translation.py"))["main"](str(file), epochs=3)
     assert last < 0.9 * first
 
 
