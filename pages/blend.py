@@ -47,8 +47,10 @@ def show_blend(opened: blends.Opened) -> None:
         epoch = planned(opened)
         if epoch:
             ui.headline(cached(analysis.shares_sentence, *epoch))
-            dropped = cached(summarise, epoch[1]).dropped
-            if notes := [dropped_sentence(dropped)] * bool(dropped) + list(epoch[1].notes):
+            notes = list(epoch[1].notes)
+            if dropped := cached(summarise, epoch[1]).dropped:
+                notes.insert(0, dropped_sentence(dropped))
+            if notes:
                 ui.note(wording.of_batching(" ".join(notes)))
     # Where a tokenizer for all sources is what is missing, its control stands right under the refusal.
     above, table, below = (
@@ -69,8 +71,9 @@ def show_blend(opened: blends.Opened) -> None:
     if epoch:
         show_charts(*epoch)
         state.link("export", "When it looks right, export the recipe", ":material/download:")
-    for note in opened.blended.notes if opened.blended else ():
-        ui.note(note)
+    if opened.blended:
+        for note in opened.blended.notes:
+            ui.note(note)
 
 
 if state.settings().blend is None:

@@ -85,11 +85,13 @@ def check_similar(
     twins = defaultdict[int, dict[int, float]](dict)
     for later, earlier, share in _similar_pairs(rows, runner):
         twins[later][earlier] = share
+    if not twins:
+        return
     copies = defaultdict[int, list[int]](list)
-    for number in np.flatnonzero(rows.origins != np.arange(len(rows.origins))).tolist() if twins else ():
+    for number in np.flatnonzero(rows.origins != np.arange(len(rows.origins))).tolist():
         if rows.splits[number] == rows.splits[rows.origins[number]]:
             copies[rows.origins.item(number)].append(number)
-    reported = {(f.file, f.line) for f in repeats if f.code != "conflicting-labels"} if twins else set()
+    reported = {(f.file, f.line) for f in repeats if f.code != "conflicting-labels"}
     places: dict[tuple[int, ...], tuple[Place, ...]] = {}
     for number, shares in sorted(twins.items()):
         corpus, row = rows.row(number)
