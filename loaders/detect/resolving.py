@@ -8,9 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from loaders.core import DataError
+from loaders.core import DataError, Question
 from loaders.core.values import convert, hints
 from loaders.detect.choosing import DETECTORS, Match, choose_corpus, corpora_in, detect
+from loaders.detect.containers import open_tables
 from loaders.detect.json_shapes import require_item_rows, shape_notes
 from loaders.detect.layout import Resolved
 from loaders.detect.leftovers import account_for_files
@@ -38,12 +39,21 @@ def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = ()
     The files and folders in `aside`, such as a tokenizer's, are no data.
     """
 
+    faults: dict[frozenset[tuple[str, str]], DataError] = {}
+
+    def refuse_dead_end(question: Question) -> None:
+        """Where every offer leads to a fault in the data, that fault is the thing to tell."""
+        if faults and all(frozenset(offer.items()) in faults for offer in question.offers):
+            raise next(iter(faults.values())) from None
+
     def follow(answer: Mapping[str, str]) -> Outcome | None:
         given = {"kind": kind, **options, **answer}
         try:
             spec, questions = _past_faulty_files(path, given.pop("kind"), aside, given)
         except ValueError as error:
-            return outcome_of(error)
+            if (outcome := outcome_of(error)) is None and isinstance(error, DataError):
+                faults[frozenset(answer.items())] = error
+            return outcome
         return Outcome(spec, questions[0] if questions else later_question(spec))
 
     try:
@@ -52,7 +62,9 @@ def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = ()
         if error.question is None:
             raise
         own = error.choices if error.choices != error.question.choices else None
-        raise with_readings(error.question, follow, is_first_sure=False).error(own) from None
+        question = with_readings(error.question, follow, is_first_sure=False)
+        refuse_dead_end(question)
+        raise question.error(own) from None
     if questions:
         questions[0] = with_readings(questions[0], follow, is_first_sure=True)
     return spec, questions
@@ -93,16 +105,20 @@ def _resolve(
         listing = Listing(path, convert(options.get("files"), hints(FileOptions)["files"]), aside)
         listing = listing.without(faulty)
         (found, settings, layout, named), place = _detect_here_or_below(listing, kind, options)
+        rows = getattr(settings, "rows", None)
         try:
             spec, of_columns = DETECTORS[found.name].specify(layout, place, settings, named)
         except DataError:
+            if rows:
+                # The columns that are missed may be those of the items.
+                require_item_rows(list(open_tables(layout.files, settings)), rows)
             bare = {split: tuple(Lines(sampled(f)) for f in files) for split, files in layout.splits.items()}
             _, of_files = account_for_files(Spec(found.name, settings, bare), layout, listing)
             # The file at fault may not be one that is wanted.
             if not (earlier := [*of_files, *layout.questions]) or earlier[0].code != "choose-files":
                 raise
             raise earlier[0].error() from None
-        require_item_rows(spec.formats, getattr(settings, "rows", None))
+        require_item_rows(spec.formats, rows)
         spec, of_files = account_for_files(replace(spec, notes=(*layout.notes, *spec.notes)), layout, listing)
         if errors:
             of_files = [replace(each, text=f"{errors[0]} {each.text}") for each in of_files]

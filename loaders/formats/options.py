@@ -42,7 +42,7 @@ class ColumnOptions(TextOptions):
     delimiter: str | None = None
     #: As in `split=train`: only the rows with this value in this column are read.
     where: str | None = None
-    #: In JSON, the list inside each object whose items are the rows. `a.b` is the list `b` in each item of `a`.
+    #: In JSON, the list in each object whose items are the rows. `a.b` is `b` in each item of `a`.
     rows: str | None = None
 
     def __post_init__(self) -> None:

@@ -56,12 +56,13 @@ def test_the_first_offer_makes_a_row_of_each_item(tmp_path, name):
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_a_copy_keeps_the_nesting(tmp_path, name):
     write(tmp_path, {f"data/{name}": SPELLINGS[name](ESSAYS)})
-    corrected = {3: {"sentence": "He go home."}, 8: {"correction": "He goes."}}
+    corrected = {at: {"sentence": "He go home." if at == 3 else "He go out."} for at in (3, 4, 5)}
+    corrected[8] = {"correction": "He goes."}
     copy = copied(tmp_path, name, [1, 2, 7], corrected, **PAIR)
     _, second, third, fourth = ESSAYS
     expected = [
         {**second, "sentence": "He go home.", "edits": second["edits"][:1]},
-        {**second, "edits": second["edits"][1:]},
+        {**second, "sentence": "He go out.", "edits": second["edits"][1:]},
         third,
         {**fourth, "edits": [{"id": 1, "correction": "He goes."}]},
     ]
@@ -97,6 +98,12 @@ def test_rows_is_never_passed_over(tmp_path, name, rows, cause):
     saved(tmp_path, name, ESSAYS)
     for columns in ("sentence", "sentence,correction", None):
         assert cause in str(refusal(tmp_path, rows=rows, columns=columns))
+
+
+def test_files_are_not_offered_if_none_can_be_read(tmp_path):
+    files = {f"{name}-train.json": json.dumps([[name, at] for at in range(9)]) for name in ("easy", "hard")}
+    error = refusal(write(tmp_path, files))
+    assert (error.question, error.code) == (None, "malformed-row")
 
 
 def test_a_broken_line_is_named(tmp_path):
