@@ -99,8 +99,11 @@ def choose(
     if length is None and known is not None and (not chosen or known.timed):
         # Beside token ids, a column called length only repeats them.
         length = known.name if known.timed or "ids" not in types.values() else None
-    if chosen is None and length and not options.length and not {"audio", "text"} & set(meta_columns(types)):
-        questions += ask_about_length(sample, length, usable, name)
+    if chosen is None and length and not options.length:
+        # A length with fractions counts no steps. It may be seconds, which only the name duration would say.
+        is_count = length.lower() != "length" or not any(type(v) is float and v % 1 for v in sample[length])
+        if not (is_count and {"audio", "text"} & set(meta_columns(types))):
+            questions += ask_about_length(sample, length, usable, name, is_count)
     if label and length and not (chosen or options.length) and (audio := audio_column(sample)):
         text = f"Without transcripts, batches hold only lengths and labels, and not the audio in {audio}."
         questions.append(Question(text, [{"length": length}], "choose-columns", name))
@@ -176,7 +179,8 @@ def choose(
             raise refuse(
                 f"The first item in {column!r} is an object or a list, so first has no text to read."
             )
-    optional = optional_fields(sample, fields)
+    emptied = {c: [[] if value == "[]" else value for value in sample[c]] for c in written}
+    optional = optional_fields({**sample, **emptied}, fields)
     choice = Choice(
         fields, length, length_field, rate, whole, masks, optional, seconds, label, written or None
     )

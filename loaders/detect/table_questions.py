@@ -225,9 +225,12 @@ def _ask_about_transcript(
     return Question(text, answers, "choose-columns", file)
 
 
-def ask_about_length(sample: Sample, length: str, usable: Sequence[str], file: str) -> list[Question]:
+def ask_about_length(
+    sample: Sample, length: str, usable: Sequence[str], file: str, is_count: bool
+) -> list[Question]:
     """A column called duration does not make a list of films a manifest."""
     if not (prose := [name for name in usable if could_be_data(name, sample[name])]):
         return []
     text = f"Is this a list of lengths, in {length}, or should the model get the text in {listed(prose)}?"
-    return [Question(text, [{"length": length}, {"columns": ",".join(prose)}], "choose-columns", file)]
+    answers = [{"length": length}, {"columns": ",".join(prose)}]
+    return [Question(text, answers, "choose-columns", file, readings=() if is_count else answers[::-1])]

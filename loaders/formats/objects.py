@@ -91,7 +91,7 @@ def respelled(text: str, value: Any, escaped: bool | None = None) -> str:
         return text
     if not (isinstance(old, dict | list) and type(old) is type(value) and len(old) == len(value)):
         return json.dumps(value, ensure_ascii=escaped)
-    if isinstance(old, dict) and old.keys() != value.keys():
+    if isinstance(old, dict) and set(old) != set(value):
         return json.dumps(value, ensure_ascii=escaped)
     pieces, done = [], 0
     for key, start, stop in _items(text, isinstance(old, dict)):

@@ -154,6 +154,11 @@ def test_rows_under_ids_in_groups(tmp_path, indent):
     assert copy == json.dumps(groups, indent=indent)
 
 
+def test_a_length_with_fractions_does_not_displace_the_text(tmp_path):
+    rows = [{"text": f"Take {at} in the hall.", "length": at + 0.7} for at in range(4)]
+    assert refusal(saved(tmp_path, "train.jsonl", rows)).question.offers[0] == {"columns": "text"}
+
+
 @pytest.mark.parametrize("name", [*SPELLINGS, "train.parquet"])
 def test_first_reads_the_first_object_of_a_list(tmp_path, name):
     offer = {"columns": "sentence,edits.correction", "first": "edits.correction"}
