@@ -179,7 +179,7 @@ def choose(
             raise refuse(
                 f"The first item in {column!r} is an object or a list, so first has no text to read."
             )
-    emptied = {c: [[] if value == "[]" else value for value in sample[c]] for c in written}
+    emptied: Sample = {c: [[] if value == "[]" else value for value in sample[c]] for c in written}
     optional = optional_fields({**sample, **emptied}, fields)
     choice = Choice(
         fields, length, length_field, rate, whole, masks, optional, seconds, label, written or None
