@@ -58,6 +58,8 @@ def add(source: BlendSource, onto: Settings | None = None) -> None:
     blend = now.blend or Blending(())
     shared = {name: value for name in _INHERITED if (value := common(blend.sources, name)) is not None}
     name = _free_name(source_name(source.data), blend.names)
+    twin = next((each.name for each in blend.sources if each.data == source.data), None)
+    is_bare = not source.options
     source = replace(source, name=name, options=shared | dict(source.options))
     blend = replace(blend, sources=(*blend.sources, source))
     if now.blend is None:
@@ -66,6 +68,11 @@ def add(source: BlendSource, onto: Settings | None = None) -> None:
         now = Settings(batching=batching, seed=now.seed)
     state.turn_to(focused(replace(now, blend=blend, alone=False, preview=False), now.source))
     state.unpick()
+    if twin and is_bare:
+        # Answers are stored with the data, so it would be read just as before without a question.
+        state.show_source(name)
+        detail = f"Choose what {name} reads there, such as another target, other files or other columns."
+        state.announce("info", f"The source {twin} has the same path", detail)
 
 
 def remove(name: str) -> None:

@@ -23,6 +23,7 @@ from loaders.core.spelling import shorten
 from loaders.core.values import alternatives, hints
 from loaders.formats.lines import Lines
 from loaders.io.access import folder_of
+from loaders.io.listing import is_document
 from loaders.kinds.kind import Kind
 from loaders.kinds.registry import KINDS
 from loaders.tokenizers import BUILT_IN
@@ -213,7 +214,7 @@ def _candidates(name: str, found: Preview, kind: Kind | None) -> list[Any] | Non
         return tokenizers()
     if name == "audio_root":
         return [path.name for path in _beside() if path.is_dir()]
-    files = [path.name for path in _beside() if path.is_file()]
+    files = [path.name for path in _beside() if path.is_file() and not is_document(path.name)]
     return [file for file in files if file.endswith((".jinja", ".j2"))] if name == "template" else files
 
 

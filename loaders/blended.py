@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from loaders.blending import blend_of
@@ -11,6 +11,8 @@ from loaders.core.blend import Mix
 from loaders.core.spelling import listed, quote, visible
 from loaders.core.splits import is_held_out, role_of, training_splits, unnamed_rivals
 from loaders.kinds.conversations import is_chat
+from loaders.kinds.meta import where_of
+from loaders.kinds.source import Source
 
 TRAIN = "train"
 
@@ -44,6 +46,7 @@ def blend_datasets(
             members[role] |= {name if len(alike) == 1 else f"{name}/{s}": (name, s) for s in alike}
         if unused := [split for split in others if role_of(split) not in ("dev", "test")]:
             notes.append(visible(f"Of {quote(name)}, the blend takes {own}, and not {listed(unused)}."))
+    notes += _twins(datasets, dict(members[TRAIN].values()))
     members = {split: own for split, own in members.items() if own}
     splits: dict[str, Corpus] = {
         split: blend_of(
@@ -56,6 +59,15 @@ def blend_datasets(
     return BlendedDataset(
         like.kind, splits, notes=tuple(notes), rows=splits, sources=dict(datasets), mix=mix, members=members
     )
+
+
+def _twins(datasets: Mapping[str, Dataset], trained: Mapping[str, str]) -> Iterator[str]:
+    firsts: dict[object, str] = {}
+    for name, dataset in datasets.items():
+        if isinstance(source := dataset.source, Source):
+            reading = dataset.path, source.stamp, where_of(source.spec), trained[name]
+            if (first := firsts.setdefault(reading, name)) != name:
+                yield f"{quote(first)} and {quote(name)} read the same rows of the same files."
 
 
 def training_split(name: str, dataset: Dataset, given: str | None) -> str:

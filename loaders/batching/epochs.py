@@ -8,13 +8,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from loaders.batching.plan import Plan, plan_and_problems, screen
-from loaders.batching.quotas import Quotas, quotas_of
+from loaders.batching.quotas import TOLERANCE, Quotas, quotas_of
 from loaders.batching.rng import EpochRng, stable_order
 from loaders.batching.settings import Batching
 from loaders.batching.sizes import by_field, measure, per_side
 from loaders.core import Corpus
 from loaders.core.arrays import IntArray, offsets_of, positions, spans
 from loaders.core.blend import Blend
+from loaders.core.spelling import quote
 
 #: Why an example is not in an epoch of a blend.
 NOT_DRAWN = "blend"
@@ -45,7 +46,7 @@ def plan_epoch(corpus: Corpus, batching: Batching, seed: int, epoch: int) -> tup
             dropped[reason], unseen[rows] = rows, False
     if unseen.any():
         dropped[NOT_DRAWN] = np.flatnonzero(unseen)
-    problems = [*unfit, *quotas.misses()]
+    problems = [*unfit, *(quotas.misses() or _tipped(filled, corpus, quotas))]
     return replace(filled, dropped=dropped, notes=(*problems, *slots.notes)), [*problems, *unmet]
 
 
@@ -92,6 +93,22 @@ def _drawing(blend: Blend, batching: Batching, seed: int) -> _Drawing:
         drawing = quotas_of(blend, sizes, kept, seed if batching.shuffle else None), too_long, unfit
         _latest[blend] = (batching, seed), drawing
     return drawing
+
+
+def _tipped(plan: Plan, blend: Blend, quotas: Quotas) -> list[str]:
+    """A sentence if what `drop_last` leaves out of this epoch takes a source too far from its share."""
+    if plan.slots is None or "drop_last" not in plan.slots.dropped or not len(plan):
+        return []
+    weights = blend.amounts(blend.mix.by)[plan.indices]
+    amounts = np.bincount(blend.source_numbers(plan.indices), weights, len(blend.sources))
+    shares = dict(zip(blend.sources, (amounts / max(amounts.sum(), 1)).tolist(), strict=True))
+    name = max(quotas.shares, key=lambda each: abs(shares[each] - quotas.shares[each]))
+    if abs(shares[name] - quotas.shares[name]) <= TOLERANCE:
+        return []
+    return [
+        f"Under drop_last, {quote(name)} gets {shares[name]:.1%} of this epoch in place of "
+        f"{quotas.shares[name]:.1%}. Use a larger total or fewer buckets, or turn drop_last off."
+    ]
 
 
 def _spread(plan: Plan, blend: Blend, rng: EpochRng) -> IntArray:

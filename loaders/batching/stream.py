@@ -37,6 +37,7 @@ class RankBatches:
     transform: Transform | None = None
     #: Whether the user or a framework chose `rank` and `world_size`.
     has_rank: bool = True
+    _has_warned: bool = False
     # The latest of each, since a step, a length and a state all ask for the same epoch.
     _planned: tuple[int, Plan] | None = None
     _sharded: tuple[tuple[int, int, int], Plan] | None = field(default=None, init=False)
@@ -69,11 +70,12 @@ class RankBatches:
             )
 
     def plan(self, epoch: int) -> Plan:
-        """An epoch before it is sharded. Only the first call warns of examples that do not fit."""
+        """An epoch before it is sharded. Only the first that has a problem warns of it."""
         planned = self._planned
         if planned is None or planned[0] != epoch:
             plan, problems = plan_epoch(self.corpus, self.batching, self.seed, epoch)
-            if planned is None:
+            if problems and not self._has_warned:
+                self._has_warned = True
                 for problem in problems:
                     warnings.warn(problem, stacklevel=2)
             self._planned = planned = (epoch, plan)

@@ -27,7 +27,7 @@ _BUT_FOR = "but for case, spacing or punctuation"
 # What touches this share of a split is how the corpus was made, if it touches this many rows too.
 _DESIGN_SHARE, _DESIGN_ROWS, _DESIGN_TRANSCRIPTS = 1 / 3, 20, 5
 # Anybody may say "Yes" or "Thank you". In bytes, so that a hanzi counts for more than a letter.
-_STOCK_PHRASE = 15
+STOCK_PHRASE = 15
 _TAGS = re.compile(r"(.*_)?(labels?|tags?)|[ux]?pos|ner", re.IGNORECASE)
 
 
@@ -171,7 +171,7 @@ def _shared_parts(
             yield Finding("near-overlap", "warning", message, corpus.split, first[0])
             own[:] = False
     for corpus, row, home, twins in copies.leaks(chosen):
-        if said is None or len(corpus.text(row, said).encode()) > _STOCK_PHRASE:
+        if said is None or len(corpus.text(row, said).encode()) > STOCK_PHRASE:
             other = "other audio" if said else "another target" if part == "source" else "another answer"
             message = f"The {part} is also in {home}, at {where(twins[0], corpus, row)}, with {other}."
             yield corpus.finding(

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from loaders.analysis import comparison, lengths, padding
+from loaders.analysis import blends, comparison, lengths, padding
 from loaders.analysis.suggestion import RECURRENCE, suggestion, suggestion_sentence
 from loaders.analysis.trials import Trial, Trials
 from loaders.batching import exports
@@ -16,6 +16,7 @@ from loaders.batching.settings import Batching, to_dict
 from loaders.cli import common
 from loaders.cli.common import console, literal
 from loaders.core import Dataset
+from loaders.core.blend import Blend
 from loaders.core.spelling import count_of, visible
 from loaders.profiling.result import Profile, describe
 
@@ -69,6 +70,9 @@ def as_json(figures: Figures, list_dropped: bool) -> dict[str, Any]:
     if figures.profile:
         names = ("device", "time_error", "memory_error", "safe_max_tokens")
         document["profile"] = {name: getattr(figures.profile, name) for name in names}
+    if isinstance(corpus, Blend):
+        document["shares"] = json.loads(blends.shares(corpus, plan).to_json(orient="records"))
+        document["sources"] = json.loads(blends.sources(corpus, plan).to_json(orient="records"))
     if list_dropped:
         document["dropped_examples"] = list(padding.dropped_examples(corpus, plan))
     return document
@@ -87,6 +91,8 @@ def print_text(figures: Figures, list_dropped: bool) -> None:
         lines.append(f"Boundaries: {','.join(map(str, plan.boundaries))}{cells}")
     for line in (*lines, *plan.notes, f"Plan: {padding.dropped_sentence(yours.summary.dropped)}"):
         console.print(literal(f"  {visible(line)}"))
+    if isinstance(corpus, Blend):
+        _print_table(list(_source_rows(corpus, plan)))
     _print_table(comparison.comparison_table(figures.trials).to_dict("records"))
     console.print(literal(RECURRENCE))
     if figures.profile:
@@ -97,6 +103,13 @@ def print_text(figures: Figures, list_dropped: bool) -> None:
         for each in padding.dropped_examples(corpus, plan):
             sizes = ", ".join(f"{name} {length:,}" for name, length in each["lengths"].items())
             print(visible(f"{each['file']}:{each['line']}: {padding.REASONS[each['reason']]} ({sizes})"))
+
+
+def _source_rows(blend: Blend, plan: Plan) -> Iterator[dict[str, str]]:
+    shares = blends.shares(blend, plan).to_dict("records")
+    for source in blends.sources(blend, plan).to_dict("records"):
+        own = {f"of {r['unit']}": f"{r['share']:.1%}" for r in shares if r["source"] == source["source"]}
+        yield {"source": visible(source["source"]), **own, "passes": f"{source['passes']:,.2f}"}
 
 
 def _of_trial(trial: Trial) -> dict[str, Any]:

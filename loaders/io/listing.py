@@ -152,14 +152,14 @@ class Listing:
             entries = [entry for entry in entries if entry.name not in aids]
             entries.sort(key=lambda entry: (_padded(entry.name), entry.name))
             names = [entry.name for entry in entries if entry.is_file()]
-            files = [folder / name for name in names if not _is_document(name)]
-            self._passed_over[folder] = [folder / name for name in names if _is_document(name)]
+            files = [folder / name for name in names if not is_document(name)]
+            self._passed_over[folder] = [folder / name for name in names if is_document(name)]
             self._backups.update(folder / name for name in _backups(names))
             self._listed[folder] = files, [folder / entry.name for entry in entries if entry.is_dir()]
         return self._listed[folder]
 
 
-def _is_document(name: str) -> bool:
+def is_document(name: str) -> bool:
     """notice_train.txt and license_clauses.csv only begin like one."""
     if _NOTICE.fullmatch(name) and not _OF_ROWS.search(name) and role_of(name) is None:
         return True

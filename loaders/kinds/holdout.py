@@ -51,7 +51,11 @@ def marked(source: Source, runner: Runner, corpus: Corpus) -> Corpus:
     """A training split with `held_out` set, and any other as it is."""
     if corpus.split not in training_splits(source.spec.splits):
         return corpus
-    hashes = content_hashes(corpus, runner)
+    # A sentence with several translations, also into other languages, is scored only if none was trained on.
+    is_pair = {"source", "target"} == set(corpus.fields)
+    hashes = (
+        combined(field_hashes(corpus.fields["source"], runner)) if is_pair else content_hashes(corpus, runner)
+    )
     if (column := source.options.holdout_by) is not None and len(corpus):
         cells = pc.utf8_trim_whitespace(as_text(_cells(source, corpus, column)))
         # One missing id makes pandas write all the others as floats.
@@ -85,17 +89,7 @@ def content_hashes(corpus: Corpus, runner: Runner) -> HashArray:
 
     def of_texts(texts: pa.Array) -> HashArray:
         blocks = row_blocks(to_numpy(pc.binary_length(texts.fill_null(""))), _TASK_SIZE)
-        return joined(texts[rows] for rows in blocks)
-
-    def of_field(field: Field) -> HashArray:
-        if field.raw is None and field.token_table is None:
-            return field.hashes
-        words = replace(field, lengths=np.maximum(field.lengths - field.end_marks, 0))
-        return joined(map(words.joined, row_blocks(field.lengths, _TASK_SIZE)))
-
-    def joined(blocks: Iterable[pa.Array]) -> HashArray:
-        parts = runner.map(_folded_hashes, blocks, f"Comparing the rows of {corpus.split}")
-        return np.concatenate([np.zeros(0, np.uint64), *parts])
+        return _hashed((texts[rows] for rows in blocks), runner)
 
     attributes = corpus.attributes
     if "messages" in attributes:
@@ -104,7 +98,25 @@ def content_hashes(corpus: Corpus, runner: Runner) -> HashArray:
     names = [name for name in _RECORDING if name in attributes]
     if any(field.values is None for field in fields):
         names = [name for name in attributes if not name.startswith("_")]
-    return combined(*map(of_field, fields), *(of_texts(attributes[name].cast(TEXT)) for name in names))
+    return combined(
+        *(field_hashes(field, runner) for field in fields),
+        *(of_texts(attributes[name].cast(TEXT)) for name in names),
+    )
+
+
+def field_hashes(field: Field, runner: Runner) -> HashArray:
+    """The same for one field."""
+    if field.raw is None and field.token_table is None:
+        return field.hashes
+    return _hashed(map(_without_marks(field).joined, row_blocks(field.lengths, _TASK_SIZE)), runner)
+
+
+def _without_marks(field: Field) -> Field:
+    return replace(field, lengths=np.maximum(field.lengths - field.end_marks, 0))
+
+
+def _hashed(blocks: Iterable[pa.Array], runner: Runner) -> HashArray:
+    return np.concatenate([np.zeros(0, np.uint64), *runner.map(_folded_hashes, blocks, "Hashing the rows")])
 
 
 def _folded_hashes(texts: pa.Array) -> HashArray:
@@ -132,5 +144,4 @@ def _cells(source: Source, corpus: Corpus, column: str) -> pa.Array:
         return corpus.attributes[name]
     if name in of_files:
         return SourceRows(source).read(name, corpus.origin)
-    field = corpus.fields[name]
-    return replace(field, lengths=np.maximum(field.lengths - field.end_marks, 0)).joined(slice(None))
+    return _without_marks(corpus.fields[name]).joined(slice(None))

@@ -153,6 +153,12 @@ def test_a_share_is_held_out_of_the_sources_that_have_no_dev_split(folder):
     assert cells(app)[0][-1] == str(len(loaders.load(folder / "log", holdout=0.1)["train"]))
 
 
+def test_a_path_that_is_added_twice_is_shown_for_setting_up(folder):
+    app = enter(open_app("blend", **link(folder / "log")), "blend.add", folder / "log")
+    assert "The source log has the same path" in text(app)
+    assert "read the same rows" in text(press(app, "Back to the blend"))
+
+
 def test_audio_plays_in_a_blend():
     app = open_app(
         "examples", **link("demo:speech", {"data": "demo:speech", "name": "again"}, search="101-1-0000")

@@ -4,6 +4,10 @@ import json
 
 import loaders
 from loaders import Batching, Loader
+from loaders.blended import blend_datasets
+from loaders.checks.blends import leaks_into_others
+from loaders.core.blend import Mix
+from loaders.io.tasks import Runner
 from tests.blends.test_sources import by_hand, text
 from tests.cli.running import run
 from tests.training.helpers import assert_same
@@ -23,6 +27,8 @@ def test_plan_locks_a_recipe_that_was_written_by_hand_and_renews_it(tmp_path):
     corpora = {name: loaders.load(tmp_path / name, holdout=0.1)["train"] for name in ("news", "web")}
     wanted = Loader(loaders.blend(corpora, {"news": 3, "web": 1}), Batching(batch_size=4, pack=64))
     assert json.loads(printed)["steps"] == len(wanted)
+    shares = [each["share"] for each in json.loads(printed)["shares"] if each["unit"] == "tokens"]
+    assert [round(share, 2) for share in shares] == [0.75, 0.25]
     assert_same(Loader.from_recipe(file), wanted)
 
     loaders.decide(loaders.load(tmp_path / "web"), "exclude", [("train.txt", 9)])
@@ -47,3 +53,27 @@ def test_a_leak_into_another_source_s_dev_split_is_found_and_the_training_row_go
     assert run("review", file, "--exclude", "contaminated")[0] == 0
     assert leaks() == []
     assert [len(Loader.from_recipe(file, split).corpus) for split in ("train", "dev")] == [4, 4]
+
+
+def test_language_pairs_hold_out_the_same_sentences_and_a_short_one_that_leaks_is_found(tmp_path):
+    def pairs(target, numbers, split="train"):
+        (tmp_path / target).mkdir(exist_ok=True)
+        (tmp_path / target / f"{split}.en").write_text(
+            "".join(f"Negotiations w{n} stalled.\n" for n in numbers)
+        )
+        (tmp_path / target / f"{split}.{target}").write_text("".join(f"{target} x{n}\n" for n in numbers))
+        return tmp_path / target
+
+    held = [
+        loaders.load(pairs(t, range(200)), source="en", target=t, holdout=0.1)["dev"] for t in ("de", "fr")
+    ]
+    assert held[0].origin.lines.tolist() == held[1].origin.lines.tolist()
+
+    pairs("fr", [7, 900], "dev")
+    (tmp_path / "words.txt").write_text("<pad>\n<EOS>\nUNK\n")
+    words = dict.fromkeys(("source_vocab", "target_vocab"), tmp_path / "words.txt")
+    sources = {t: loaders.load(tmp_path / t, source="en", target=t, **words) for t in ("de", "fr")}
+    (leak,) = leaks_into_others(blend_datasets(sources, Mix()), "de", Runner())
+    assert str(leak) == "train.en:8: This source is also in the dev split of fr, at fr/dev.en:1."
+    twice = blend_datasets({"one": sources["de"], "two": sources["de"]}, Mix())
+    assert twice.notes == ('"one" and "two" read the same rows of the same files.',)

@@ -131,6 +131,12 @@ def test_an_epoch_too_small_for_its_weights_says_so():
         Loader(mixed, Batching(batch_size=4))
 
 
+def test_drop_last_says_so_where_it_tips_the_shares():
+    mixed = blend({"a": corpus_of([2] * 400), "b": corpus_of([80] * 10)}, {"a": 1, "b": 1})
+    with pytest.warns(UserWarning, match='Under drop_last, "a" gets 55.6% of this epoch in place of 50.0%'):
+        Loader(mixed, Batching(batch_size=4, buckets=[10], drop_last=True))
+
+
 def test_a_weight_of_nought_leaves_a_source_out_and_the_ledger_counts_it():
     mixed = blend({"a": corpus_of([2] * 4), "b": corpus_of([99] * 6)}, {"a": 1, "b": 0})
     loader = Loader(mixed, Batching(max_tokens=8))

@@ -83,7 +83,7 @@ def test_two_chat_corpora_and_plain_text_train_without_their_leaks(real_data, hu
 @pytest.mark.filterwarnings("ignore:.*in place of")
 def test_two_language_pairs_train_in_keras_under_a_temperature(real_data, hub, tmp_path):
     pytest.importorskip("tensorflow").keras.utils.set_random_seed(0)
-    shared = {"tokenizer": hub("FacebookAI/xlm-roberta-base"), "holdout": 0.02, "holdout_by": "source"}
+    shared = {"tokenizer": hub("FacebookAI/xlm-roberta-base"), "holdout": 0.02}
     sources = [
         {
             "name": target,
