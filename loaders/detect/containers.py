@@ -9,6 +9,7 @@ from pathlib import Path
 
 from loaders.core import DataError, Question
 from loaders.core.spelling import quote
+from loaders.detect.apostrophes import shown_quote
 from loaders.detect.cells import column_shapes, is_unspaced
 from loaders.detect.conll import conll_like, conll_table
 from loaders.detect.foreign import foreign_text
@@ -29,7 +30,7 @@ from loaders.io.access import plain_name, workbook_parts
 from loaders.io.streams import compression_of, first_bytes
 
 _DELIMITERS = ("\t", BARS, "|", ";", ",")
-_JUDGED_BYTES = 4096
+_JUDGED_BYTES, _SAMPLE_BYTES, _QUOTING_BYTES = 4096, 1 << 16, 1 << 20
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 #: Text in these holds NUL bytes.
 _WIDE_CODECS = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
@@ -157,10 +158,21 @@ def _delimited(path: Path, options: ColumnOptions, named: bool) -> Table | None:
         # A file of one column has no delimiter to go by, but its name tells whether it quotes.
         dialect = sniff(sample, replace(schema, delimiters="," if schema.csv else "\t"))
         dialect = replace(dialect, columns=1)
+    if dialect.columns > 1 and not is_sheet and _quote(path, options.encoding, dialect.delimiter) == "'":
+        dialect = replace(dialect, quoted=True, quote="'")
     # Prose has commas, so nothing but the file's name or a header vouches for them.
     unsure = dialect.spaced or (dialect.delimiter == "," and not tabular)
     dialect = replace(dialect, spaced=unsure and not options.delimiter)
     return Delimited.of(sampled(path), options.encoding, dialect)
+
+
+def _quote(path: Path, encoding: str | None, delimiter: str) -> str | None:
+    """Where the first lines of a CSV file leave it open, more are read."""
+    sample = first_lines(path, encoding)
+    if (quote := shown_quote(sample, delimiter)) or delimiter not in ",;":
+        return quote
+    is_cut = 4 * sum(len(line) + 1 for line in sample) > _SAMPLE_BYTES
+    return shown_quote(first_lines(path, encoding, _QUOTING_BYTES), delimiter) if is_cut else None
 
 
 def _is_evident(dialect: Sniffed, sample: Sequence[str]) -> bool:
@@ -194,4 +206,6 @@ def _like(table: Table, path: Path) -> Table | None:
     else:
         same = not dialect.skip and len(first) == dialect.columns and not could_name(first)
     plain = dialect.delimiter in ",;" or not (dialect.quoted or any('"' in line for line in sample))
-    return replace(table, file=sampled(path)) if same and plain else None
+    if not (same and plain) or _quote(path, table.encoding, dialect.delimiter) not in (None, dialect.quote):
+        return None
+    return replace(table, file=sampled(path))

@@ -10,8 +10,9 @@ from typing import Any
 from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed, visible
-from loaders.detect.cells import cell_shape, column_shape, column_type, is_sentence
+from loaders.detect.cells import cell_shape, column_shape, column_type, is_sentence, word_count
 from loaders.detect.columns import numbered_choices
+from loaders.detect.headers import LANGUAGES
 from loaders.formats.columns import DECIMAL_COMMA, ID_COLUMNS, PLAIN_NUMBER
 from loaders.formats.rows import SAMPLE_ROWS, Sample, Table
 from loaders.kinds.table.choice import LabelColumn
@@ -36,6 +37,7 @@ _OF_LABELLING = "source type method version by count confidence agreement qualit
 _NESTED_META = ("meta.", "metadata.")
 _SEVERAL, _SEVERAL_FLAGS = 20, 3
 _OFTEN = 0.1
+_DOCUMENT_WORDS = 50
 _FEW_CLASSES, _MOST_NAMED = 12, 8
 _OUTCOMES = frozenset(["answer", "decision", "verdict", "outcome", "result", "gold", "final", "judgement"])
 
@@ -208,7 +210,10 @@ def _is_sole_label(name: str, sample: Sample, rows: int) -> bool:
 
 
 def _of_bare_pair(sample: Sample) -> dict[str, list[Any]]:
-    """Without a header: sentences, beside 0 and 1 or a few words in lower case. Names may be speakers."""
+    """Without a header: sentences, beside 0 and 1 or a few words.
+
+    Words with capitals may be speakers, unless the texts are too long to be their turns.
+    """
     if (
         list(sample) != ["1", "2"]
         or len(sample["1"]) < _SEVERAL
@@ -216,7 +221,9 @@ def _of_bare_pair(sample: Sample) -> dict[str, list[Any]]:
     ):
         return {}
     values, texts = sample[classes[0]], sample["2" if classes == ["1"] else "1"]
-    are_plain = set(values) == {"0", "1"} or all(re.fullmatch("[a-z][-a-z_]*", str(v)) for v in values)
+    are_documents = _mostly([word_count(str(text)) >= _DOCUMENT_WORDS for text in texts])
+    word = r"[^\W\d][-\w]*" if are_documents else "[a-z][-a-z_]*"
+    are_plain = set(values) == {"0", "1"} or all(re.fullmatch(word, str(value)) for value in values)
     is_row = values.count(values[0]) > 1 and is_sentence(str(texts[0]))
     are_sentences = column_shape(list(map(str, texts))) == "text" and _mostly(
         [is_sentence(str(t)) for t in texts]
@@ -233,6 +240,9 @@ def _rank(name: str, has_classes: bool = False) -> int | None:
     if name.lower().startswith(_NESTED_META):
         return None
     plain = _plain(name)
+    start, _, language = plain.rpartition("_")
+    if start.endswith("_label") and len(language) == 2 and language in LANGUAGES - {"id", "no"}:
+        plain = start
     ranks = (rank for rank, pattern in enumerate(_NAMES) if re.fullmatch(pattern, plain))
     return next(ranks, _WEAK if has_classes else None)
 

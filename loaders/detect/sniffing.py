@@ -9,8 +9,18 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate, islice
 
+from loaders.detect.apostrophes import shown_quote
 from loaders.detect.headers import Schema, Verdict, could_name, is_column_name, judge_header
-from loaders.formats.dialect import QUOTED, Dialect, ends_in_quotes, shows_quoting, split_quoted, whole_rows
+from loaders.formats.dialect import (
+    IN_QUOTES,
+    QUOTED,
+    Dialect,
+    Quote,
+    ends_in_quotes,
+    shows_quoting,
+    split_quoted,
+    whole_rows,
+)
 from loaders.formats.options import BARS
 
 #: Unlike a sentence, a title has no full stop. Unlike a token or an id, it begins with a capital or a hanzi.
@@ -43,7 +53,7 @@ def sniff(sample: Sequence[str], schema: Schema) -> Sniffed:
 @lru_cache(maxsize=16)  # Every kind looks at the same first lines.
 def _sniff(sample: tuple[str, ...], schema: Schema) -> Sniffed:
     found = _choose(sample, schema)
-    whole = list(islice(whole_rows(sample, found.delimiter, found.quoted), _MAX_TITLE_LINES + 1))
+    whole = list(islice(whole_rows(sample, found.delimiter, found.quoted, found.quote), _MAX_TITLE_LINES + 1))
     rows, lines = list(map(found.split, whole)), [0, *accumulate(row.count("\n") + 1 for row in whole)]
     full = (at for at, cells in enumerate(rows) if sum(map(bool, cells)) > (found.fit >= 0.5))
     start = next(full, 0)
@@ -76,9 +86,9 @@ def _choose(sample: tuple[str, ...], schema: Schema) -> Sniffed:
     """The delimiter that gives the rows the most even shape. Text seldom holds a TAB, so any TABs count."""
     dialects = [_measure(sample, delimiter) for delimiter in schema.delimiters]
     if commas := next((d for d in dialects if d.delimiter in ",;" and d.fit >= 0.9), None):
-        rows = _closed_rows(sample, commas.delimiter, True)[:_JUDGED_LINES]
+        rows = _closed_rows(sample, commas.delimiter, True, commas.quote)[:_JUDGED_LINES]
         # Inside its quoted cells, other delimiters are text.
-        bare = [re.sub(QUOTED, "", row) for row in rows if row.strip()]
+        bare = [re.sub(IN_QUOTES[commas.quote], "", row) for row in rows if row.strip()]
         dialects = [
             d for d in dialects if 2 * sum(d.delimiter in row for row in bare) >= len(bare)
         ] or dialects
@@ -92,28 +102,33 @@ def _choose(sample: tuple[str, ...], schema: Schema) -> Sniffed:
 def _measure(sample: tuple[str, ...], delimiter: str) -> Sniffed:
     if not any(delimiter in line for line in sample) and delimiter not in "\t,":
         return Sniffed(delimiter, delimiter == ";", 1)
-    quoted = _uses_quotes([line for line in sample if line.strip(" \t" + delimiter)], delimiter)
-    filled = (row for row in _closed_rows(sample, delimiter, quoted) if row.strip(' \t"' + delimiter))
+    quote: Quote = shown_quote(sample, delimiter) or '"'
+    lines = [line for line in sample if line.strip(" \t" + delimiter)]
+    quoted = quote == "'" or _uses_quotes(lines, delimiter)
+    filled = (
+        row for row in _closed_rows(sample, delimiter, quoted, quote) if row.strip(" \t" + quote + delimiter)
+    )
     text = "\n".join(rows := list(islice(filled, 200)))
-    widths = Counter(len(cells) for cells in map(Dialect(delimiter, quoted).split, rows) if len(cells) > 1)
+    split = Dialect(delimiter, quoted, quote=quote).split
+    widths = Counter(len(cells) for cells in map(split, rows) if len(cells) > 1)
     if not widths:
         return Sniffed(delimiter, quoted, 1)
     columns = min(widths, key=lambda width: (-widths[width], width))
     # Prose holds commas too, but not the same number on each line. It never holds TABs.
     fitting = widths.total() if delimiter == "\t" else widths[columns]
-    bare = re.sub(QUOTED, '""', text) if quoted else text
+    bare = re.sub(IN_QUOTES[quote], '""', text) if quoted else text
     spaced = 2 * bare.count(delimiter + " ") > bare.count(delimiter) + bare.count(delimiter + ' "')
-    return Sniffed(delimiter, quoted, columns, fit=fitting / len(rows), spaced=spaced)
+    return Sniffed(delimiter, quoted, columns, quote=quote, fit=fitting / len(rows), spaced=spaced)
 
 
-def _closed_rows(lines: Sequence[str], delimiter: str, quoted: bool) -> list[str]:
+def _closed_rows(lines: Sequence[str], delimiter: str, quoted: bool, quote: str = '"') -> list[str]:
     """Without a last row that is still inside its quotes where a long sample ends."""
-    rows = list(whole_rows(lines, delimiter, quoted))
+    rows = list(whole_rows(lines, delimiter, quoted, quote))
     if not quoted or sum(len(line.encode(errors="replace")) for line in lines) <= _LONG_SAMPLE_BYTES:
         return rows
-    for at in (at for at in range(1, len(rows)) if ends_in_quotes(rows[at], delimiter)):
+    for at in (at for at in range(1, len(rows)) if ends_in_quotes(rows[at], delimiter, quote)):
         rest = "\n".join(rows[at:])
-        if ends_in_quotes(rest, delimiter) and split_quoted(rest + '"', delimiter):
+        if ends_in_quotes(rest, delimiter, quote) and split_quoted(rest + quote, delimiter, quote):
             return rows[:at]
     return rows
 

@@ -38,7 +38,7 @@ from loaders.io.text import TextChunk, head, text_chunks
 from loaders.io.workbooks import is_sheet, row_numbers
 
 _DELIMITER_NAMES = {"\t": "TAB", ",": "comma", ";": "semicolon", " ": "space"}
-_UNCLOSED = 'A quoted cell does not close where it should. Write a quote inside a cell as "".'
+_UNCLOSED = "A quoted cell does not close where it should. Write a quote inside a cell as {0}{0}."
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,10 @@ class Delimited(LineFormat, Table):
     #: Whether a row may have no more than those, even if most rows do.
     exact: bool = False
 
-    joins = True
+    @property
+    def joins(self) -> bool:  # type: ignore[override]
+        """Only double quotes are checked for being closed before small files are joined."""
+        return self.dialect.quote == '"'
 
     @classmethod
     def of(cls, file: File, encoding: str | None, dialect: Dialect) -> Self:
@@ -120,7 +123,8 @@ class Delimited(LineFormat, Table):
     def _text_chunks(self) -> Iterator[TextChunk]:
         """Where the first lines show no quoting, the whole file decides once a quote turns up."""
         undecided, mark = not self.dialect.quoted, self.dialect.delimiter
-        for chunk in text_chunks(self.file, self.encoding, quoted_between=None if undecided else mark):
+        between = None if undecided else mark
+        for chunk in text_chunks(self.file, self.encoding, quoted_between=between, quote=self.dialect.quote):
             if undecided and b'"' in chunk.data:
                 undecided = False
                 if shows_quoting(self._rows_with_quotes(), mark, self.dialect.columns):
@@ -171,8 +175,8 @@ class Delimited(LineFormat, Table):
         """Split each line into cells, and drop titles, the header and blank rows."""
         lines = np.arange(len(rows)) + chunk.first_line if isinstance(chunk, SheetChunk) else rows.numbers
         dialect, leading = self.dialect, lines <= self.dialect.skip
-        if chunk.quoted and b'"' in chunk.data:
-            lists = quoted_cells(rows, chunk, dialect.delimiter, dialect.columns)
+        if chunk.quoted and dialect.quote.encode() in chunk.data:
+            lists = quoted_cells(rows, chunk, dialect)
         else:
             lists = pc.split_pattern(rows.text, dialect.delimiter)
         counts = to_numpy(pc.list_value_length(lists).fill_null(0)).astype(np.int64)
@@ -185,17 +189,19 @@ class Delimited(LineFormat, Table):
         rows.drop(leading, "title or header")
         for row in titles:
             rows.warn(row, "malformed-row", "This line has a single column. It was taken for a title.")
-        rows.reject(unclosed, "malformed-row", _UNCLOSED)
+        rows.reject(unclosed, "malformed-row", _UNCLOSED.format(dialect.quote))
         return cells
 
     def row_end(self, lines: Sequence[str], start: int, quoted: bool) -> int:
-        return (row_end(lines, start, self.dialect.delimiter) if quoted else None) or start + 1
+        return (
+            row_end(lines, start, self.dialect.delimiter, self.dialect.quote) if quoted else None
+        ) or start + 1
 
     def is_open(self, lines: Sequence[str], at: int, quoted: bool) -> bool:
-        return quoted and ends_in_quotes(lines[at], self.dialect.delimiter)
+        return quoted and ends_in_quotes(lines[at], self.dialect.delimiter, self.dialect.quote)
 
     def read_row(self, row: str, quoted: bool) -> Texts:
-        cells = [cell_text(cell, quoted) for cell in self.split_row(row, quoted) or ()]
+        cells = [cell_text(cell, quoted, self.dialect.quote) for cell in self.split_row(row, quoted) or ()]
         if len(cells) < self.least or sum(map(bool, cells)) > self._most:
             return {WHOLE_ROW: row}
         return {name: "".join(cells[at : at + 1]) for name, at in self._selected(self.file.name).items()}
@@ -208,7 +214,9 @@ class Delimited(LineFormat, Table):
             cells += [""] * (places[name] + 1 - len(cells))
             if text != old[name]:
                 special = "," if self.dialect.undivided else self.dialect.delimiter
-                cells[places[name]] = with_text(cells[places[name]], text, special, quoted)
+                cells[places[name]] = with_text(
+                    cells[places[name]], text, special, quoted, self.dialect.quote
+                )
         written = self.join_row(row, cells)
         new = self.read_row(written, quoted)
         if any("".join(new.get(n, "").split()) != "".join(t.split()) for n, t in {**old, **texts}.items()):
@@ -221,7 +229,7 @@ class Delimited(LineFormat, Table):
 
     def split_row(self, row: str, quoted: bool) -> list[str] | None:
         """As `cells` splits one row, but each cell keeps its quotes and spaces."""
-        cells = spelled_cells(row, self.dialect.delimiter, quoted)
+        cells = spelled_cells(row, self.dialect.delimiter, quoted, self.dialect.quote)
         return [row] if cells and self.dialect.undivided else cells
 
     def join_row(self, old: str, cells: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from loaders.core.arrays import BoolArray, IntArray
 
-_LF, _SPACE, _QUOTE = b'\n "'
+_LF, _SPACE = b"\n "
 
 
 class QuoteRuns(NamedTuple):
@@ -20,9 +20,9 @@ class QuoteRuns(NamedTuple):
     begins_cell: BoolArray
 
 
-def quote_runs(data: bytes, delimiter: str) -> QuoteRuns:
+def quote_runs(data: bytes, delimiter: str, quote: str = '"') -> QuoteRuns:
     octets = np.frombuffer(b"\n" + data, np.uint8)
-    quotes = np.flatnonzero(octets == _QUOTE)
+    quotes = np.flatnonzero(octets == ord(quote))
     firsts = np.flatnonzero(np.diff(quotes, prepend=-1) > 1)
     starts = quotes[firsts] - 1
     before = octets[starts]
@@ -34,9 +34,9 @@ def quote_runs(data: bytes, delimiter: str) -> QuoteRuns:
     return QuoteRuns(starts, np.diff(firsts, append=len(quotes)), begins_cell)
 
 
-def row_breaks(data: bytes, delimiter: str) -> IntArray:
+def row_breaks(data: bytes, delimiter: str, quote: str = '"') -> IntArray:
     """The offsets of the line breaks that lie in no quoted cell."""
-    runs = quote_runs(data, delimiter)
+    runs = quote_runs(data, delimiter, quote)
     odd = runs.lengths % 2 == 1
     # An odd run that begins a cell opens or closes. Any other closes or is text, and leaves none open.
     toggles = runs.begins_cell[odd]

@@ -95,6 +95,7 @@ def text_chunks(
     *,
     size: int | None = None,
     quoted_between: str | None = None,
+    quote: str = '"',
     sample: bool = False,
 ) -> Iterator[TextChunk]:
     """Cut a file into chunks of about `size` bytes.
@@ -125,7 +126,7 @@ def text_chunks(
             if len(data) > MAX_LINE_BYTES and not 0 <= data.find(b"\n") <= MAX_LINE_BYTES:
                 cause = f"This line is longer than the limit of {size_text(MAX_LINE_BYTES)}. Break it up."
                 raise DataError(cause, file.name, line, "too-large")
-            cut = len(data) if last else _last_break(data, quoted_between)
+            cut = len(data) if last else _last_break(data, quoted_between, quote)
             data, rest = data[:cut], data[cut:]
             if data:
                 yield TextChunk(file, line, cut, offset, data)
@@ -224,10 +225,10 @@ def _decoded(blocks: Iterator[bytes], name: str, codec: str) -> Iterator[str]:
         raise encoding_error(f"The text is not valid {codec}.", name, line) from error
 
 
-def _last_break(data: bytes, quoted_between: str | None) -> int:
+def _last_break(data: bytes, quoted_between: str | None, quote: str) -> int:
     """Just past the last line break: one outside quoted cells, if there is any."""
-    if quoted_between and b'"' in data:
-        outside = row_breaks(data, quoted_between)
+    if quoted_between and quote.encode() in data:
+        outside = row_breaks(data, quoted_between, quote)
         if len(outside):
             return int(outside[-1]) + 1
         if len(data) <= MAX_LINE_BYTES:

@@ -62,9 +62,9 @@ class PinyinFile(Delimited):
 
     def split_row(self, row: str, quoted: bool) -> list[str] | None:
         cells = super().split_row(row, quoted)
-        texts = [cell_text(cell, quoted) for cell in cells or ()]
+        texts = [cell_text(cell, quoted, self.dialect.quote) for cell in cells or ()]
         if self._joins_cells and sum(bool(text) or self.join_all for text in texts) > self.dialect.columns:
-            return [with_text("", text, ",", quoted) for text in self._rejoined(texts)]
+            return [with_text("", text, ",", quoted, self.dialect.quote) for text in self._rejoined(texts)]
         return cells
 
     @property
@@ -92,11 +92,14 @@ class Alternating(PinyinFile):
 
     def split_row(self, row: str, quoted: bool) -> list[str] | None:
         cells = Delimited.split_row(self, row, quoted) or []
-        sides = (" ".join(re.sub(other, " ", cell_text(cells[1], quoted)).split()) for other in _OTHER_SIDE)
-        return [cells[0], *sides] if len(cells) > 1 else None
+        if len(cells) < 2:
+            return None
+        both = cell_text(cells[1], quoted, self.dialect.quote)
+        return [cells[0], *(" ".join(re.sub(other, " ", both).split()) for other in _OTHER_SIDE)]
 
     def join_row(self, old: str, cells: Sequence[str]) -> str:
-        syllables, hanzi = (cell_text(cell, self.dialect.quoted).split() for cell in cells[1:])
+        quoted, quote = self.dialect.quoted, self.dialect.quote
+        syllables, hanzi = (cell_text(cell, quoted, quote).split() for cell in cells[1:])
         hanzi = hanzi if len(hanzi) == len(syllables) else list("".join(hanzi))
         if len(hanzi) != len(syllables):
             raise ValueError("In this file, each hanzi needs one syllable.")
