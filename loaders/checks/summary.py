@@ -37,6 +37,9 @@ def verdict_sentence(result: CheckResult) -> str:
     if result.errors:
         rest = f", and {warnings} to judge" if result.warnings else ""
         return f"Not ready to train on: {count_of(result.errors, 'error')} to fix or exclude{rest}."
+    if _has_only_lengths(result.dataset):
+        rest = f", and {warnings} to judge" if result.warnings else ""
+        return f"Can be planned but not trained on, since it holds only lengths: no errors{rest}."
     if result.warnings:
         return f"Can be trained on: no errors, and {warnings} to judge."
     settled = result.accepted or result.excluded or result.dataset.decisions
@@ -47,7 +50,14 @@ def reading_sentence(dataset: Dataset) -> str:
     """What the model gets and what it does not. It goes with the verdict."""
     if not isinstance(dataset.source, Source):
         return ""
-    return model_gets(dataset.source.spec, next((corpus.fields for corpus in dataset.values()), ()))
+    rejected = sum(sum(corpus.ledger.rejected.values()) for corpus in dataset.values())
+    return model_gets(dataset.source.spec, next((corpus.fields for corpus in dataset.values()), ()), rejected)
+
+
+def _has_only_lengths(dataset: Dataset) -> bool:
+    source = dataset.source
+    choices = source.spec.choices if isinstance(source, Source) else None
+    return choices is not None and getattr(choices, "has_only_lengths", False)
 
 
 def kind_advice(dataset: Dataset) -> str:

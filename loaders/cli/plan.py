@@ -19,6 +19,8 @@ from loaders.cli.recipes import read_recipe
 from loaders.core import Corpus, Dataset
 from loaders.core.spelling import listed, visible
 from loaders.core.splits import is_held_out, unnamed_rivals
+from loaders.kinds.reading import files_to_train_on
+from loaders.kinds.source import Source
 from loaders.profiling.result import Profile
 from loaders.recipe.blends import open_recipe, recipe_of
 from loaders.recipe.files import is_recipe, refuse_other_file
@@ -181,9 +183,10 @@ def _default_split(dataset: Dataset, writes: bool) -> str:
             f"name it: --split {shlex.quote(first)}"
         )
     if writes and (rivals := unnamed_rivals(dataset)):
+        every = files_to_train_on(dataset.source.spec) if isinstance(dataset.source, Source) else "train=*"
         raise ValueError(
             f"No file is named as the training split, and {listed([first, *rivals])} are separate splits. "
-            "To train on one, choose its file with --set files=NAME. Files that are named train_1, train_2 "
-            "and so on are one split."
+            "To train on one, choose its file with --set files=NAME. To train on them all: "
+            f"--set {shlex.quote(f'files={every}')}"
         )
     return first

@@ -42,11 +42,21 @@ def is_held_out(split: str) -> bool:
     return role in ("dev", "test") or (role is None and bool(_EVALUATION.search(split)))
 
 
+def is_eval(name: str) -> bool:
+    """Such a split is the test set beside a dev set, and the dev set beside a test set."""
+    return role_of(name) is None and not {"eval", "evaluation"}.isdisjoint(re.findall("[a-z]+", parted(name)))
+
+
 def in_order(splits: Mapping[str, Value]) -> dict[str, Value]:
-    """Train splits, then those whose names say nothing, then dev, test and any other that is held out."""
+    """Train splits, then those whose names say nothing, then dev, test and any other that is held out.
+
+    Beside nothing but test splits, eval stands for dev, so that no vocabulary is built from a test split.
+    """
+    others = [split for split in splits if role_of(split) != "test"]
+    as_dev = others if all(map(is_eval, others)) else []
 
     def rank(split: str) -> tuple[bool, int]:
-        return is_held_out(split), (*ROLES, None).index(role_of(split))
+        return is_held_out(split), (*ROLES, None).index("dev" if split in as_dev else role_of(split))
 
     return {split: splits[split] for split in sorted(splits, key=rank)}
 

@@ -28,6 +28,7 @@ from loaders.detect.lists import exchange_columns
 from loaders.detect.samples import judge_shards, sampled
 from loaders.detect.splits import named_split
 from loaders.detect.tables import find_tables, layout_of
+from loaders.formats.conll import Conll
 from loaders.formats.delimited import Delimited
 from loaders.formats.rows import Sample, Table
 from loaders.formats.written import WRITTEN_TURNS
@@ -241,6 +242,8 @@ def _filled(sample: Sample, tops: Mapping[str, str], column: str) -> int:
 
 
 def _sample(table: Table, options: AnyOptions) -> Sample:
+    if isinstance(table, Conll) and not options.columns:
+        return {}  # It holds no turns, and is slow to sample.
     try:
         sample = table.sample()
         tops = {name.partition(".")[0].strip().lower() for name in sample}

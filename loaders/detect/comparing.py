@@ -14,8 +14,8 @@ from loaders.core import DataError
 from loaders.detect.samples import first_lines, sampled
 from loaders.io.text import text_blocks
 
-#: A stretch of text that no format's punctuation interrupts.
-_PHRASE = re.compile(r'[^\n\t",]{15,100}')
+#: A stretch of text that no format's punctuation interrupts. A copy may have its paths in other folders.
+_PHRASE = re.compile(r'[^\n\t",/]{15,100}')
 _PHRASES, _FEWEST_PHRASES = 40, 4
 _SEARCHED_BLOCKS = 64
 COMPARED_FILES = 6
@@ -57,6 +57,14 @@ def has_only_lines_of(whole: Sequence[Path], parts: Sequence[Path], encoding: st
         return False
     lines = _counted_lines(whole, encoding)
     return bool(lines) and lines <= _counted_lines(parts, encoding)
+
+
+def have_same_lines(ours: Sequence[Path], theirs: Sequence[Path], encoding: str | None) -> bool:
+    """Whether both have each line equally often, in whatever order."""
+    if sum(file.stat().st_size for file in (*ours, *theirs)) > _COMPARED_CHARACTERS:
+        return False
+    lines = _counted_lines(ours, encoding)
+    return bool(lines) and lines == _counted_lines(theirs, encoding)
 
 
 def _counted_lines(files: Sequence[Path], encoding: str | None) -> Counter[str]:

@@ -15,7 +15,7 @@ from loaders.detect.conll import conll_like, conll_table
 from loaders.detect.foreign import foreign_text
 from loaders.detect.headers import Schema, could_name, is_column_name
 from loaders.detect.json_shapes import json_table
-from loaders.detect.samples import first_lines, sampled
+from loaders.detect.samples import first_lines, once_per_table, sampled
 from loaders.detect.sniffing import Sniffed, evidence, sniff
 from loaders.formats.arrow import FILE_MARK, STREAM_MARK, Arrow
 from loaders.formats.conll import Conll
@@ -42,7 +42,9 @@ def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table
     if table := _columnar(path) or _xml(path, encoding) or json_table(path, encoding):
         return table
     by_line = options.delimiter or any(map(str.isdigit, options.column_names))
-    if not (by_line or _json_lines(path, encoding)) and (table := conll_table(path, encoding)):
+    if not (by_line or _json_lines(path, encoding)) and (
+        table := once_per_table(conll_table, path, encoding)
+    ):
         return table
     table = _json_lines(path, encoding) or _delimited(path, options, named)
     return None if table and not named and foreign_text(path, encoding) else table

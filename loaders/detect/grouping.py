@@ -7,14 +7,20 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import permutations
-from math import inf
+from math import inf, isclose
 from pathlib import Path
 
 from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed
 from loaders.core.splits import is_held_out, role_of
-from loaders.detect.comparing import COMPARED_FILES, has_only_lines_of, is_cut_into, share_rows
+from loaders.detect.comparing import (
+    COMPARED_FILES,
+    has_only_lines_of,
+    have_same_lines,
+    is_cut_into,
+    share_rows,
+)
 from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout
 from loaders.detect.splits import named_split, split_of, stem_of, without_split
@@ -38,10 +44,13 @@ Variant = tuple[str, ...]
 
 def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layout:
     """The layout of a folder with its shards joined, and a question where files may not belong."""
+    if listing.assigned:
+        return _as_assigned(listing, layout)
     if layout.grouped:
         return layout
     layout = _held_out_apart(listing, _with_siblings(listing, layout), encoding)
     if not listing.patterns:
+        layout = _without_strays(layout, listing)
         layout = _ask_about_gaps(listing, _ask_about_variants(listing, layout, encoding))
         _refuse_wholes(listing, layout)
     names = [name for name in layout.splits if named_split(name) is None]
@@ -56,18 +65,54 @@ def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layo
     return replace(layout, splits=splits)
 
 
+def _as_assigned(listing: Listing, layout: Layout) -> Layout:
+    """The last pattern that matches counts. No glob takes a file that is named as held out for training."""
+    if layout.grouped or layout.classes:
+        raise ValueError(
+            "These files have a layout that gives their splits. Name no split in the option files."
+        )
+    own = {file: split for split, files in layout.splits.items() for file in files}
+    chosen = {
+        file: split
+        for pattern, split in listing.assigned.items()
+        for file in listing.matching(pattern)
+        if file in own and (split != "train" or pattern == listing.name(file) or not is_held_out(own[file]))
+    }
+    sides, named = _sides(layout), list[tuple[str, Path]]()
+    for split, files in layout.splits.items():
+        for unit in (files[at : at + sides] for at in range(0, len(files), sides)):
+            given = next((chosen[file] for file in unit if file in chosen), split)
+            named += [(given, file) for file in unit]
+    return replace(layout, splits=grouped(named))
+
+
+def _without_strays(layout: Layout, listing: Listing) -> Layout:
+    """Beside folders that are named as splits, a smaller file of another format in another folder is none."""
+    named = [file for split, files in layout.splits.items() if named_split(split) for file in files]
+    if not named or layout.classes or any(file.parent == listing.path for file in named):
+        return layout
+    suffixes, size = {file.suffix for file in named}, size_of(named)
+    splits = {
+        split: files
+        for split, files in layout.splits.items()
+        if is_held_out(split) or size_of(files) >= size or any(file.suffix in suffixes for file in files)
+    }
+    return replace(layout, splits=splits)
+
+
 def minor_variants(listing: Listing, layout: Layout, encoding: str | None) -> list[Path]:
     """dev_news.tsv beside dev.tsv, if it is smaller, or if dev.tsv is named just as the training file is.
 
     And the numbered parts of a file that is there whole, odds and ends beside one large file,
-    the same rows in another container, and a file that is just the named splits together.
+    the same rows in another container, a file that is just the named splits together,
+    and the pieces of a split that is there whole.
     """
     if layout.grouped or listing.patterns:
         return []
     if parts := _parts_of_wholes(layout.data_files) or _dwarfed(listing, layout):
         return parts
-    if unions := _unions_of_splits(layout, encoding):
-        return unions
+    if repeated := _unions_of_splits(layout, encoding) or _pieces_of_splits(layout, encoding):
+        return repeated
     sides = _sides(layout)
     if (
         sides == 1
@@ -125,6 +170,21 @@ def _unions_of_splits(layout: Layout, encoding: str | None) -> list[Path]:
     named = [file for split, files in layout.splits.items() if named_split(split) for file in files]
     unions = (layout.splits[s] for s in large if has_only_lines_of(layout.splits[s], named, encoding))
     return [file for files in unions for file in files]
+
+
+def _pieces_of_splits(layout: Layout, encoding: str | None) -> list[Path]:
+    """A split's other files, if its largest has just their lines: train.conll, and a file a document."""
+    if _sides(layout) > 1 or layout.classes:
+        return []
+    pieces: list[Path] = []
+    for split, files in layout.splits.items():
+        if not named_split(split) or len(files) < 3:
+            continue
+        *others, whole = sorted(files, key=lambda file: file.stat().st_size)
+        is_as_large = isclose(size_of([whole]), size_of(others), rel_tol=0.05)
+        if is_as_large and have_same_lines([whole], others, encoding):
+            pieces += others
+    return pieces
 
 
 def _larger_than_train(layout: Layout) -> list[str]:
@@ -270,18 +330,24 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
         return layout
     names = [variant[0] for variant in variants[split]]
     shown = listed_with_sizes(names, listing)
-    choices = [_choice(variants, variant) for variant in variants[split]]
+    # Where the files of a split repeat each other, the largest stands for them.
+    usual = {
+        name: [max(found, key=lambda variant: _size_matching(variant[0], listing))]
+        for name, found in variants.items()
+        if len(found) > 1 and (_are_versions(found) or _overlap(found, listing, encoding))
+    }
+    choices = [_choice(variants, variant, {**variants, **usual}) for variant in variants[split]]
     everything = ",".join(name for found in variants.values() for variant in found for name in variant)
     are_copies = True
     if doubt:
         cause, are_copies = f"{shown} {doubt}.", doubt != _LIKE_FOLDS
         choices = choices if doubt == _LIKE_FOLDS else _largest_first(choices, listing)
-    elif len({_content(name) for name in names}) < len(names):
+    elif _are_versions(variants[split]):
         cause = f"{shown} seem to hold the same data."
     elif not _are_one_folder({name.rpartition("/")[0] for name in names}):
         cause = f"{shown} seem to belong to different corpora, configurations or folds."
         are_copies = False
-    elif any(len(found) > 1 and _overlap(found, listing, encoding) for found in variants.values()):
+    elif usual:
         cause = f"{shown} are variants of the split {split}, and some files repeat the rows of others."
         choices = _largest_first(choices, listing)
     else:
@@ -317,8 +383,14 @@ def _why_no_shards(layout: Layout, encoding: str | None) -> str | None:
     return None
 
 
+def _are_versions(variants: Sequence[Variant]) -> bool:
+    return len({_content(variant[0]) for variant in variants}) < len(variants)
+
+
 def _overlap(variants: Sequence[Variant], listing: Listing, encoding: str | None) -> bool:
-    firsts = [file for variant in variants[:MANY] for file in listing.matching(variant[0])[:1]]
+    """Only the largest are compared, since a file that repeats others is among those."""
+    largest = sorted(variants, key=lambda variant: -_size_matching(variant[0], listing))[:COMPARED_FILES]
+    firsts = [file for variant in largest for file in listing.matching(variant[0])[:1]]
     return share_rows(firsts, encoding, search=True)
 
 
@@ -353,10 +425,15 @@ def _variants(names: Sequence[str], sides: int, join_shards: bool) -> list[Varia
     return [tuple(map(_pattern, zip(*(units[n] for n in family), strict=True))) for family in families(units)]
 
 
-def _choice(variants: Mapping[str, Sequence[Variant]], chosen: Variant) -> str:
-    """The files of every split, with only the chosen variant where a split has it."""
+def _choice(
+    variants: Mapping[str, Sequence[Variant]], chosen: Variant, usual: Mapping[str, Sequence[Variant]]
+) -> str:
+    """The files of every split: the chosen variant where a split has it, and else its `usual` ones."""
     wanted = without_split(chosen[0])
-    kept = ([v for v in found if without_split(v[0]) == wanted] or found for found in variants.values())
+    kept = (
+        [v for v in found if without_split(v[0]) == wanted] or usual[split]
+        for split, found in variants.items()
+    )
     return ",".join(name for found in kept for variant in found for name in variant)
 
 

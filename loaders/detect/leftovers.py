@@ -33,6 +33,7 @@ from loaders.io.access import allowed
 from loaders.io.files import local_path
 from loaders.io.listing import AUDIO_ENDINGS, Listing
 from loaders.io.text import refuse_damaged, require_text
+from loaders.kinds.reading import files_to_train_on
 from loaders.kinds.spec import DOCUMENT, NO_DATA, UNREAD, Spec
 from loaders.kinds.speech import description
 
@@ -112,8 +113,12 @@ def _ask_about_files(spec: Spec, read: Sequence[Path], rest: Sequence[Path], lis
     splits = [[local_path(file) for form in forms for file in form.files] for forms in spec.splits.values()]
     splits.sort(key=size_of, reverse=True)
     alone = [",".join(patterns_of(map(listing.name, files))) for files in splits[:_LOOKED_AT]]
-    together = [] if share_rows([files[0] for files in splits], encoding, search=True) else [",".join(ours)]
-    raise choose_files(text, listing.path, list(dict.fromkeys([*alone, *others, *together])))
+    choices = [*alone, *others]
+    if not share_rows([files[0] for files in splits], encoding, search=True):
+        # Texts are mostly the parts of one corpus, and tables mostly are not.
+        joined = [files_to_train_on(spec)] if spec.kind == "lm" else []
+        choices = [*joined, *choices, ",".join(ours)]
+    raise choose_files(text, listing.path, list(dict.fromkeys(choices)))
 
 
 def _without_copies(others: Sequence[Path], read: Sequence[Path], encoding: str | None) -> list[Path]:

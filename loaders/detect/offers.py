@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from loaders.core import DataError, Question
 from loaders.detect.columns import leftover_question
+from loaders.detect.samples import noting_files
 from loaders.formats.columns import is_prose
 from loaders.formats.rows import Table
 from loaders.kinds.spec import Spec
@@ -18,8 +20,8 @@ Answer = Mapping[str, str]
 #: The questions that were answered on the way to a reading, each with the options that led to it.
 Steps = tuple[tuple[Answer, Question], ...]
 
-#: Each trial samples the files again. Further answers are offered as they are.
-_TRIED_ANSWERS = 12
+#: Each trial samples its files again. Past either limit, further answers are offered as they are.
+_TRIED_ANSWERS, _TRIED_FILES = 12, 200
 _VARIANTS, _MOST_QUESTIONS = 3, 5
 
 
@@ -43,7 +45,8 @@ class _Reading(NamedTuple):
 def with_readings(question: Question, follow: Follow, is_first_sure: bool) -> Question:
     """Without the answers that lead to an error, but for a first one that the spec follows."""
     trials, offers = _Trials(follow), _likeliest_first(question)
-    tried = [(answer, trials.complete(answer)) for answer in offers[:_TRIED_ANSWERS]]
+    affordable = takewhile(lambda _: trials.files < _TRIED_FILES, offers[:_TRIED_ANSWERS])
+    tried = [(answer, trials.complete(answer)) for answer in affordable]
     failed = [answer for answer, reading in tried if reading is None]
     if not (readings := [reading for _, reading in tried if reading]):
         return question
@@ -57,7 +60,7 @@ def with_readings(question: Question, follow: Follow, is_first_sure: bool) -> Qu
     return replace(
         question,
         answers=[answer for answer in question.answers if answer in kept or answer not in failed],
-        readings=[*distinct.values(), *offers[_TRIED_ANSWERS:]],
+        readings=[*distinct.values(), *offers[len(tried) :]],
         following=[each for _, each in first.settled],
     )
 
@@ -98,10 +101,14 @@ def _likeliest_first(question: Question) -> Sequence[Answer]:
 class _Trials:
     follow: Follow
     outcomes: dict[frozenset[tuple[str, str]], Outcome | None] = field(default_factory=dict)
+    #: How many files the trials have sampled.
+    files: int = 0
 
     def outcome(self, options: Answer) -> Outcome | None:
         if (key := frozenset(options.items())) not in self.outcomes:
-            self.outcomes[key] = self.follow(options)
+            with noting_files() as met:
+                self.outcomes[key] = self.follow(options)
+            self.files += len(met)
         return self.outcomes[key]
 
     def complete(self, options: Answer, settled: Steps = ()) -> _Reading | None:
@@ -119,6 +126,8 @@ class _Trials:
         """Those that part from a reading at one of the questions that it settles."""
         found: list[_Reading] = []
         for before, question in reading.settled:
+            if self.files >= _TRIED_FILES:
+                break
             found += filter(None, map(self.complete, _answered(before, question)))
         return found
 

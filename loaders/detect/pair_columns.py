@@ -22,7 +22,7 @@ from loaders.detect.containers import dialect_questions, header_question, open_t
 from loaders.detect.headers import LANGUAGES, direction_of
 from loaders.detect.labels import looks_like_classes, named_labels
 from loaders.detect.layout import Layout, Resolved
-from loaders.detect.pairing import pairing
+from loaders.detect.pairing import IN_ONE_LANGUAGE, pairing
 from loaders.detect.samples import judge_shards
 from loaders.detect.sniffing import evidence
 from loaders.detect.splits import folder_split, group_splits, split_files
@@ -258,7 +258,9 @@ def _questions(table: Table, options: Options, named: bool) -> Iterator[Question
         tables = [{"kind": "table", "columns": texts, "label": name} for name in labels[:2]] or [
             {"kind": "table"}
         ]
-        yield Question(text, [{"kind": "translation"}, *tables], "ambiguous-kind", file, line)
+        answers = [{"kind": "translation"}, *tables]
+        readings = [*tables, answers[0]] if labels and pair.odd == IN_ONE_LANGUAGE else []
+        yield Question(text, answers, "ambiguous-kind", file, line, readings)
     if len(pair.texts if pair else names) > 2:
         taken = tuple(_places(table, options))
         ways = dict.fromkeys([taken, *combinations((pair.texts if pair else range(len(names)))[:4], 2)])

@@ -23,6 +23,7 @@ from loaders.detect.cells import (
 )
 from loaders.detect.headers import direction_of, side_columns
 from loaders.detect.lengths import audio_column
+from loaders.formats.conll import Conll
 from loaders.formats.delimited import Delimited
 from loaders.formats.markup import Markup
 from loaders.formats.rows import Table
@@ -39,6 +40,7 @@ _NO_PAIR = {"instruction", "prompt", "input_ids", *LISTS}
 _JUDGED_ROWS = 50
 _FEW_WORDS = 1.5
 _COMMONEST = 10
+IN_ONE_LANGUAGE = "both are in one language, and have labels beside them"
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ def pairing(table: Table | None) -> Pairing | None:
     """None unless the table shows by its header or by its cells that it holds pairs."""
     if isinstance(table, Markup):
         return Pairing((0, 1))
+    if isinstance(table, Conll):
+        return None
     if table and not isinstance(table, Delimited):
         return _named_pairing(table)
     if not isinstance(table, Delimited) or table.dialect.columns < 2 or transcript_names(table):
@@ -132,7 +136,7 @@ def _oddity(sides: dict[int, list[str]], roles: Sequence[Shape], delimiter: str)
         return "it looks like a list of utterances"
     labelled = {"tag", "number"} & set(roles)
     if labelled and _in_one_language(sides[short], sides[long]):
-        return "both are in one language, and have labels beside them"
+        return IN_ONE_LANGUAGE
     return None
 
 

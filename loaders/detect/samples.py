@@ -23,10 +23,12 @@ from loaders.io.workbooks import sheets_of
 Verdict = TypeVar("Verdict")
 
 _SAMPLE_BYTES = 1 << 17
-_HELD_FILES = 64
+_HELD_FILES, _HELD_TABLES = 64, 1024
 
 _files: ContextVar[Callable[[Path], LocalFile]] = ContextVar("samples", default=LocalFile.at)
 _verdicts: ContextVar[Callable[..., Any]] = ContextVar("verdicts", default=operator.call)
+_tables: ContextVar[Callable[..., Any]] = ContextVar("tables", default=operator.call)
+_met: ContextVar[set[Path] | None] = ContextVar("met", default=None)
 
 
 @contextmanager
@@ -49,20 +51,40 @@ def sampling(root: Path, sheet: str | None = None) -> Iterator[None]:
 
     token = _files.set(named)
     held = _verdicts.set(lru_cache(_HELD_FILES)(operator.call))
+    tables = _tables.set(lru_cache(_HELD_TABLES)(operator.call))
     try:
         yield
     finally:
+        _tables.reset(tables)
         _verdicts.reset(held)
         _files.reset(token)
 
 
+@contextmanager
+def noting_files() -> Iterator[set[Path]]:
+    """The files that are sampled while this lasts."""
+    token = _met.set(met := set[Path]())
+    try:
+        yield met
+    finally:
+        _met.reset(token)
+
+
 def sampled(path: Path) -> LocalFile:
+    if (met := _met.get()) is not None:
+        met.add(path)
     return _files.get()(path)
 
 
 def once(judge: Callable[..., Verdict], *arguments: Any) -> Verdict:
     """For what is costly to find again, as in a compressed file. `sampling` holds the latest results."""
     verdict: Verdict = _verdicts.get()(judge, *arguments)
+    return verdict
+
+
+def once_per_table(judge: Callable[..., Verdict], *arguments: Any) -> Verdict:
+    """As `once`, for a file's format: it is small, and every kind asks for those of all files in turn."""
+    verdict: Verdict = _tables.get()(judge, *arguments)
     return verdict
 
 

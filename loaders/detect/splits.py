@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from loaders.core.splits import ANY_SPLIT_WORD, SPLIT_WORDS, parted, role_of
+from loaders.core.splits import ANY_SPLIT_WORD, SPLIT_WORDS, is_eval, parted, role_of
 from loaders.io.access import plain_name
 from loaders.io.listing import Listing
 from loaders.io.shards import grouped
@@ -61,4 +61,12 @@ def group_splits(files: Iterable[Path], opened: Path) -> dict[str, tuple[Path, .
 
 def split_files(files: list[Path], listing: Listing) -> list[Path]:
     """Beside train.txt, notes.txt is no data, unless the user has chosen it."""
-    return files if listing.patterns else [file for file in files if named_split(file.name)] or files
+    if listing.patterns or not (named := [file for file in files if named_split(file.name)]):
+        return files
+    if all(role_of(file.name) == "test" for file in named):
+        tests = {without_split(file.name) for file in named}
+        evals = (
+            f for f in files if is_eval(f.name) and re.sub("eval(uation)?", "*", parted(f.name)) in tests
+        )
+        return [*evals, *named]
+    return named

@@ -13,6 +13,7 @@ from loaders.detect.columns import (
     MASK,
     common,
     leftovers,
+    numbered_choices,
     shown_columns,
 )
 from loaders.detect.labels import class_columns, other_labels, unfit_labels
@@ -110,6 +111,10 @@ def choose(
         chosen = content_columns(common(sample), {column: types[column] for column in usable})
         if label and len(chosen) == 2:
             chosen = tuple(c for c in chosen if set(words_of(c)).isdisjoint(_DERIVED.split())) or chosen
+        # A question may be a mere tag, such as cause or effect, and still say which choice is right.
+        asked = tuple(c for c in usable if c in chosen or c.lower() == "question")
+        if numbered_choices(chosen) and belong_together(asked, sample, label):
+            chosen = asked
         rest = [] if "input_ids" in chosen else leftovers(sample, chosen)
         if not (rest or label):
             rest = lacking_source(chosen, sample)

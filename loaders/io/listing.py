@@ -14,7 +14,7 @@ from pathlib import Path
 
 from loaders.core import DataError
 from loaders.core.spelling import quote
-from loaders.core.splits import role_of
+from loaders.core.splits import ROLES, role_of
 from loaders.io.access import allowed
 from loaders.io.files import file_name
 
@@ -48,7 +48,11 @@ class Listing:
     def __init__(
         self, path: Path, patterns: Sequence[str] | None = None, aids: Collection[Path] = ()
     ) -> None:
-        self.path, self.patterns, self.is_folder, self._aids = path, patterns, path.is_dir(), aids
+        self.path, self.is_folder, self._aids = path, path.is_dir(), aids
+        parsed = [_with_split(pattern, path) for pattern in patterns or ()]
+        self.patterns = [pattern for pattern, _ in parsed] or None
+        #: The patterns that name their split, as `train=*.txt` does.
+        self.assigned = {pattern: split for pattern, split in parsed if split}
         self.root = path if self.is_folder else path.parent
         self._passed_over: dict[Path, list[Path]] = {}
         self._backups: set[Path] = set()
@@ -157,6 +161,14 @@ class Listing:
             self._backups.update(folder / name for name in _backups(names))
             self._listed[folder] = files, [folder / entry.name for entry in entries if entry.is_dir()]
         return self._listed[folder]
+
+
+def _with_split(pattern: str, folder: Path) -> tuple[str, str | None]:
+    """A file or a partition's folder may be called train=1 itself."""
+    split, _, rest = pattern.partition("=")
+    if split not in ROLES or not rest or any(folder.glob(f"{split}=*")):
+        return pattern, None
+    return rest, split
 
 
 def _is_document(name: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loaders.core import DataError, Dataset, Finding, Question
-from loaders.core.spelling import listed, quote, visible
-from loaders.core.splits import in_order, unnamed_rivals
+from loaders.core.spelling import count_of, listed, quote, visible
+from loaders.core.splits import in_order, is_held_out, unnamed_rivals
 from loaders.formats.rows import LATER, Bookmark
 from loaders.io.access import allowed, folder_of, option_path
 from loaders.io.cache import uncached
@@ -27,7 +28,7 @@ from loaders.kinds.meta import rows_where, where_of
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import Source
 from loaders.kinds.source_rows import SourceRows
-from loaders.kinds.spec import Spec
+from loaders.kinds.spec import DOCUMENT, Spec
 
 _DIGITS = re.compile("[0-9]+")
 
@@ -148,7 +149,23 @@ def refuse_other_files(spec: Spec, path: Path) -> None:
         raise DataError(" ".join(changes[:5]), code="data-changed")
 
 
-def model_gets(spec: Spec, fields: Iterable[str]) -> str:
+def files_to_train_on(spec: Spec) -> str:
+    """The value of `files` that joins all splits which are not held out, and reads no other file."""
+    names = {s: [file.name for form in forms for file in form.files] for s, forms in spec.splits.items()}
+    joined = [name for split, own in names.items() if not is_held_out(split) for name in own]
+    held = [name for split, own in names.items() if is_held_out(split) for name in own]
+    folders = {name[: name.rfind("/") + 1] for name in joined}
+    suffixes = {Path(name).suffix for name in joined}
+    ending = suffixes.pop() if len(suffixes) == 1 else ""
+    globs = [f"{folder}*{ending}" for folder in sorted(folders)]
+    others = [name for name, why in spec.ignored.items() if why != DOCUMENT and not name.endswith("/")]
+    others += {file.name for file in spec.files} - {*joined, *held}
+    if any(fnmatchcase(name, glob) for name in others for glob in globs):
+        globs = joined
+    return ",".join([*(f"train={glob}" for glob in globs), *held])
+
+
+def model_gets(spec: Spec, fields: Iterable[str], rejected: int = 0) -> str:
     """In a line: what the model gets and what it does not. Rows without columns go by their `fields`."""
     given = [name for name, role in spec.columns.items() if role in ("field", "label")] or list(fields)
     if spec.kind == "speech" and spec.choices.rows != "records":
@@ -174,8 +191,11 @@ def model_gets(spec: Spec, fields: Iterable[str]) -> str:
         lacks.append(f"what is in {listed(spec.unread)}")
     if where := where_of(spec):
         lacks.append(f"rows without {where}")
-    rest = f"It does not get {', or '.join(lacks)}." if lacks else "No data is left out."
+    if rejected:
+        lacks.append(f"{count_of(rejected, 'row')} that could not be read")
+    rest = f"It does not get {', or '.join(lacks)}." if lacks else "No file or column is left out."
     if rivals := unnamed_rivals(spec.splits):
         first = next(iter(spec.splits))
         rest += f" No file is named train, so training takes only {first}, and not {listed(rivals)}."
+        rest += f" To train on them all, set files={files_to_train_on(spec)}"
     return visible(f"The model gets {gets}. {rest}")

@@ -40,6 +40,10 @@ class Choice:
     label: LabelColumn | None = None
 
     @property
+    def has_only_lengths(self) -> bool:
+        return not self.fields
+
+    @property
     def selected(self) -> dict[str, ColumnType]:
         numbers: dict[str, ColumnType] = {name: "number" for name in (self.length, self.rate) if name}
         return {**self.fields, **numbers}
