@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 from loaders.formats.dialect import IN_QUOTES, Quote, ends_in_quotes, spelled_cells, whole_rows
 
@@ -13,6 +14,7 @@ _NUMBER = re.compile(r"[-+.\d]*")
 _SEVERAL = 10
 #: One row in so many may be broken.
 _SOUND_ROWS = 20
+_JUDGED_ROWS = 200
 
 
 def shown_quote(lines: Sequence[str], delimiter: str) -> Quote | None:
@@ -20,17 +22,22 @@ def shown_quote(lines: Sequence[str], delimiter: str) -> Quote | None:
 
     A writer that quotes with apostrophes leaves none in a bare cell, and has no use for double quotes.
     """
-    text, mark = "\n".join(lines), re.escape(delimiter)
-    if len(delimiter) > 1 or delimiter in " '":
+    text = "\n" + "\n".join(lines)
+    if len(delimiter) > 1 or delimiter in " '" or delimiter not in text:
         return '"'
-    if not re.search(f"(?m)(^|{mark}) *'", text):
-        return '"' if "'" in text or re.search(f'(?m)(^|{mark})"', text) else None
+    if not any(f"{before}'" in text for before in ("\n", delimiter, f"{delimiter} ")):
+        return '"' if "'" in text or '\n"' in text or f'{delimiter}"' in text else None
     # Weka writes \' for an apostrophe. Such a row is rejected, and says nothing against the quotes.
     rows = _sampled_rows([line.replace("\\'", "") for line in lines if line.strip()], delimiter)
-    cells = [[cell.strip(" ") for cell in spelled_cells(row, delimiter, True, "'") or ()] for row in rows]
-    width = Counter(map(len, cells)).most_common(1)[0][0]
+
+    def cells_of(row: str) -> list[str]:
+        return [cell.strip(" ") for cell in spelled_cells(row, delimiter, True, "'") or ()]
+
+    cells = list(map(cells_of, rows[:_JUDGED_ROWS]))
+    width = Counter(map(len, cells)).most_common(1)[0][0] if cells else 0
     proofs = faults = 0
-    for row, own in zip(rows, cells, strict=True):
+    for row in islice((row for row in rows if "'" in row or '"' in row), _JUDGED_ROWS):
+        own = cells_of(row)
         bare = [cell for cell in own if not _is_quoted(cell)]
         if not own or any("'" in cell for cell in bare):
             faults += 1

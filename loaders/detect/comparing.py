@@ -17,6 +17,7 @@ from loaders.io.text import text_blocks
 #: A stretch of text that no format's punctuation interrupts. A copy may have its paths in other folders.
 _PHRASE = re.compile(r'[^\n\t",/]{15,100}')
 _PHRASES, _FEWEST_PHRASES = 40, 4
+_NARROW_LINE, _RUN_LINES = 15, 12
 _SEARCHED_BLOCKS = 64
 COMPARED_FILES = 6
 #: The lines of so much text are compared at every open. For more, a question costs less.
@@ -90,9 +91,18 @@ def share_rows(files: Sequence[Path], encoding: str | None, search: bool) -> boo
     return any(_repeats(small, large, encoding, search) for small, large in pairs)
 
 
+def _runs(lines: Sequence[str]) -> list[str]:
+    """Lines of one token hold no phrase, but several together are one, unless they are just a few labels."""
+    runs = (lines[at : at + _RUN_LINES] for at in range(0, len(lines) - _RUN_LINES, _RUN_LINES // 2))
+    return ["\n".join(run) for run in runs if 2 * len(set(run)) > _RUN_LINES]
+
+
 def _repeats(small: Path, large: Path, encoding: str | None, search: bool) -> bool:
     # What comes more than once in a file is a template or a key, and no row.
-    counts = Counter(_PHRASE.findall("\n".join(first_lines(small, encoding))))
+    lines = first_lines(small, encoding)
+    is_narrow = 10 * sum(len(line) < _NARROW_LINE for line in lines) > 9 * len(lines)
+    runs = _runs(lines) if is_narrow else []
+    counts = Counter(runs if len(runs) >= _FEWEST_PHRASES else _PHRASE.findall("\n".join(lines)))
     phrases = [phrase for phrase, count in counts.items() if count == 1][:_PHRASES]
     if len(phrases) < _FEWEST_PHRASES:
         return False
@@ -102,5 +112,6 @@ def _repeats(small: Path, large: Path, encoding: str | None, search: bool) -> bo
         for block in (
             islice(blocks, _SEARCHED_BLOCKS) if search else ["\n".join(first_lines(large, encoding))]
         ):
-            found.update(phrase for phrase in phrases if phrase in block)
+            text = block.replace("\r\n", "\n")
+            found.update(phrase for phrase in phrases if phrase in text)
     return 2 * len(found) > len(phrases)

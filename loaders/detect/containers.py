@@ -38,13 +38,19 @@ _WIDE_CODECS = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table | None:
     """The file as a table, if it is one. With `named`, the user says so."""
+    if not options.column_names:
+        # The kinds' other options have no say, so they share the answer.
+        options = ColumnOptions(encoding=options.encoding, header=options.header, delimiter=options.delimiter)
+        return once_per_table(_open_table, path, options, named)
+    return _open_table(path, options, named)
+
+
+def _open_table(path: Path, options: ColumnOptions, named: bool) -> Table | None:
     encoding = options.encoding
     if table := _columnar(path) or _xml(path, encoding) or json_table(path, encoding):
         return table
     by_line = options.delimiter or any(map(str.isdigit, options.column_names))
-    if not (by_line or _json_lines(path, encoding)) and (
-        table := once_per_table(conll_table, path, encoding)
-    ):
+    if not (by_line or _json_lines(path, encoding)) and (table := conll_table(path, encoding)):
         return table
     table = _json_lines(path, encoding) or _delimited(path, options, named)
     return None if table and not named and foreign_text(path, encoding) else table

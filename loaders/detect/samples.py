@@ -23,7 +23,7 @@ from loaders.io.workbooks import sheets_of
 Verdict = TypeVar("Verdict")
 
 _SAMPLE_BYTES = 1 << 17
-_HELD_FILES, _HELD_TABLES = 64, 1024
+_HELD_FILES, _HELD_TABLES = 64, 512
 
 _files: ContextVar[Callable[[Path], LocalFile]] = ContextVar("samples", default=LocalFile.at)
 _verdicts: ContextVar[Callable[..., Any]] = ContextVar("verdicts", default=operator.call)

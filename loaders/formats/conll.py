@@ -38,7 +38,9 @@ _KEYED_COMMENT = re.compile(r"#\s*[\w.:-]+\s*=|# id\s")
 
 def cells_of(line: str, tabs: bool) -> list[str]:
     line = line.strip(_SPACE)
-    return [cell.strip(" ") for cell in line.split("\t")] if tabs else re.split("[ \t]+", line)
+    if tabs:
+        return [cell.strip(" ") for cell in line.split("\t")]
+    return re.split("[ \t]+", line) if "\t" in line or "  " in line else line.split(" ")
 
 
 def is_comment(line: str, tabs: bool, width: int) -> bool:
