@@ -20,8 +20,12 @@ def describe_records(sample: Sequence[str]) -> str | None:
             continue
         for at, column in enumerate(columns, 1):
             values = sorted(set(column))
-            are_few = 1 < len(values) <= min(_FEW_VALUES, 2 * len(records) // 3)
-            if are_few and max(map(len, values)) <= _SHORT_VALUE:
+            are_few = 1 < len(values) <= min(_FEW_VALUES, len(records) // 2)
+            if not are_few or max(map(len, values)) > _SHORT_VALUE:
+                continue
+            # Short lines may repeat at one place by chance, but then they stand elsewhere too.
+            elsewhere = sum(line in values for record in records for line in record) - len(records)
+            if 4 * elsewhere < len(records):
                 shown = listed(list(map(quote, values)), _SHOWN)
                 return f"records of {len(columns)} lines, in which line {at} holds only {shown}"
     return None
