@@ -9,12 +9,13 @@ from pathlib import Path
 
 from loaders.core import DataError, Question
 from loaders.core.spelling import quote
+from loaders.detect.apostrophes import shown_quote
 from loaders.detect.cells import column_shapes, is_unspaced
 from loaders.detect.conll import conll_like, conll_table
 from loaders.detect.foreign import foreign_text
 from loaders.detect.headers import Schema, could_name, is_column_name
 from loaders.detect.json_shapes import json_table, with_item_rows
-from loaders.detect.samples import first_lines, sampled
+from loaders.detect.samples import first_lines, once_per_table, sampled
 from loaders.detect.sniffing import Sniffed, evidence, sniff
 from loaders.formats.arrow import FILE_MARK, STREAM_MARK, Arrow
 from loaders.formats.conll import Conll
@@ -29,7 +30,7 @@ from loaders.io.access import plain_name, workbook_parts
 from loaders.io.streams import compression_of, first_bytes
 
 _DELIMITERS = ("\t", BARS, "|", ";", ",")
-_JUDGED_BYTES = 4096
+_JUDGED_BYTES, _SAMPLE_BYTES, _QUOTING_BYTES = 4096, 1 << 16, 1 << 20
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 #: Text in these holds NUL bytes.
 _WIDE_CODECS = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
@@ -37,7 +38,12 @@ _WIDE_CODECS = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table | None:
     """The file as a table, if it is one. With `named`, the user says so."""
-    table = _open_table(path, options, named)
+    if options.column_names:
+        table = _open_table(path, options, named)
+    else:
+        # The kinds' other options have no say, so they share the answer.
+        shared = ColumnOptions(encoding=options.encoding, header=options.header, delimiter=options.delimiter)
+        table = once_per_table(_open_table, path, shared, named)
     return with_item_rows(table, options.rows) if table and options.rows else table
 
 
@@ -162,10 +168,21 @@ def _delimited(path: Path, options: ColumnOptions, named: bool) -> Table | None:
         # A file of one column has no delimiter to go by, but its name tells whether it quotes.
         dialect = sniff(sample, replace(schema, delimiters="," if schema.csv else "\t"))
         dialect = replace(dialect, columns=1)
+    if dialect.columns > 1 and not is_sheet and _quote(path, options.encoding, dialect.delimiter) == "'":
+        dialect = replace(dialect, quoted=True, quote="'")
     # Prose has commas, so nothing but the file's name or a header vouches for them.
     unsure = dialect.spaced or (dialect.delimiter == "," and not tabular)
     dialect = replace(dialect, spaced=unsure and not options.delimiter)
     return Delimited.of(sampled(path), options.encoding, dialect)
+
+
+def _quote(path: Path, encoding: str | None, delimiter: str) -> str | None:
+    """Where the first lines of a CSV file leave it open, more are read."""
+    sample = first_lines(path, encoding)
+    if (quote := shown_quote(sample, delimiter)) or delimiter not in ",;":
+        return quote
+    is_cut = 4 * sum(len(line) + 1 for line in sample) > _SAMPLE_BYTES
+    return shown_quote(first_lines(path, encoding, _QUOTING_BYTES), delimiter) if is_cut else None
 
 
 def _is_evident(dialect: Sniffed, sample: Sequence[str]) -> bool:
@@ -199,4 +216,6 @@ def _like(table: Table, path: Path) -> Table | None:
     else:
         same = not dialect.skip and len(first) == dialect.columns and not could_name(first)
     plain = dialect.delimiter in ",;" or not (dialect.quoted or any('"' in line for line in sample))
-    return replace(table, file=sampled(path)) if same and plain else None
+    if not (same and plain) or _quote(path, table.encoding, dialect.delimiter) not in (None, dialect.quote):
+        return None
+    return replace(table, file=sampled(path))

@@ -42,6 +42,10 @@ class Choice:
     written: tuple[str, ...] | None = None
 
     @property
+    def has_only_lengths(self) -> bool:
+        return not self.fields
+
+    @property
     def selected(self) -> dict[str, ColumnType]:
         numbers: dict[str, ColumnType] = {name: "number" for name in (self.length, self.rate) if name}
         return {**self.fields, **numbers}
