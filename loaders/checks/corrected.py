@@ -126,7 +126,12 @@ def _repeats(cell: str, replaced: Replaced, is_read: bool) -> bool:
 
 def _first_in(cell: str, texts: Mapping[str, Place], own: Place) -> Place | None:
     """Where the first of these texts that the cell holds was replaced, if that is another row."""
-    return next((place for text, place in texts.items() if place != own and text in cell), None)
+    return next((place for text, place in texts.items() if place != own and _holds(cell, text)), None)
+
+
+def _holds(cell: str, text: str) -> bool:
+    """By whole words: "room 12" does not hold "room 1"."""
+    return text in cell and bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(text)}(?![A-Za-z0-9])", cell))
 
 
 def _letters(text: str) -> str:

@@ -111,9 +111,10 @@ def test_a_saved_split_is_named_by_its_folder(tmp_path, split):
     assert list(clean(tmp_path)) == ["train", split]
 
 
-def test_a_workbook_is_no_running_text(tmp_path):
+def test_a_workbook_s_cells_are_documents_and_not_its_bytes(tmp_path):
     pd.DataFrame({"text": PROSE}).to_excel(tmp_path / "a.xlsx", index=False)
-    assert "Open it as a table" in str(refusal(tmp_path / "a.xlsx", kind="lm"))
+    (corpus,) = loaders.load(tmp_path / "a.xlsx", kind="lm").values()
+    assert [corpus.text(row, "targets") for row in range(len(corpus))] == list(PROSE)
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.parquet"])

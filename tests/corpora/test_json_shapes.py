@@ -49,6 +49,8 @@ def copied(tmp_path, name, excluded, corrected, **options):
     loaders.decide(loaders.load(tmp_path / "data", **options), "exclude", [(name, at) for at in excluded])
     for at, new in corrected.items():
         loaders.decide(loaders.load(tmp_path / "data", **options), "correct", [(name, at)], text=new)
+    # Other rows of these files share the corrected texts.
+    loaders.decide(loaders.load(tmp_path / "data", **options), "accept", "uncorrected-copy")
     assert loaders.export(loaders.load(tmp_path / "data", **options), tmp_path / "copy").warnings == ()
     return (tmp_path / "copy" / name).read_text()
 

@@ -156,6 +156,7 @@ def test_words_tags_and_labels_by_line_are_one_table(tmp_path, names):
     place = dataset["train"].place
     loaders.decide(dataset, "correct", [place(1)], text={"text": "Go on", "tags": "O B-way", "label": "find"})
     loaders.decide(dataset, "exclude", [place(0)])
+    loaders.decide(skip(tmp_path / "data"), "accept", "uncorrected-copy")  # test has the same rows
     copy = loaders.export(skip(tmp_path / "data"), tmp_path / "copy").folder
     for name, first, own in zip(names, ("Go on", "O B-way", "find"), columns, strict=True):
         assert (copy / name.format("train")).read_text() == lines([first, *own[2:]])

@@ -128,3 +128,9 @@ def test_the_search_misses_no_cell_that_python_finds(monkeypatch):
     texts = [cell[rng.choice([0, 9]) :][: rng.randint(20, 60)] for cell in cells[::5] if len(cell) > 3]
     found = substrings.Substrings(texts).may_be_in(pa.array(["", *cells, None]).slice(1))
     assert found.tolist() == [*(any(text in cell for text in texts) for cell in cells), False]
+
+
+def test_a_longer_number_in_another_row_is_no_copy(tmp_path):
+    rows = [{"id": n, "text": f"The key is under the mat of room {n}"} for n in (1, 12)]
+    folder = redact(deliver(tmp_path / "data", *rows), "The key is [hidden]")
+    assert b"room 12" in copied(folder, tmp_path / "copy")
