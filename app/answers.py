@@ -15,6 +15,7 @@ _CHARACTERS = 60
 _SENTENCES: dict[tuple[str, str], str] = {
     ("header", "true"): "It is a header",
     ("header", "false"): "It is a row",
+    ("assistant", "second"): "The second to speak is the assistant",
     ("where", "all"): "Read all rows",
     **{("kind", name): kind.answer for name, kind in KINDS.items() if kind.answer},
     **{("vocab_format", name): f"Read it {how.partition(',')[0]}" for name, how in READINGS.items()},
@@ -25,6 +26,7 @@ _PATTERNS = {
     "delimiter": "Split at {}",
     "columns": "Use {}",
     "first": "Only the first of {}",
+    "assistant": "The assistant is {}",
     "source": "From {}",
     "target": "Into {}",
     "files": "Read {}",

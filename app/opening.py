@@ -26,6 +26,7 @@ _QUESTIONS = {
     "choose-columns": "Which columns should be read?",
     "choose-files": "Which files should be read?",
     "choose-rows": "Which rows should be read?",
+    "choose-assistant": "Who is the assistant?",
     "choose-sheet": "Which sheet should be read?",
     "choose-format": "How is this file written?",
     "choose-corpus": "Which corpus should be opened?",

@@ -140,6 +140,10 @@ OPTIONS = {
         "Chat template",
         "A file, or Jinja itself, which links leave out. By default the tokenizer's own, or a plain one.",
     ),
+    "assistant": (
+        "Assistant",
+        "Where turns have no roles: the speaker who answers. Type `first` or `second` to go by who begins.",
+    ),
     "loss": ("Loss on", "The assistant's turns with their end marks, or all tokens."),
     "encoding": ("Text encoding", "Pick one, or type any name that Python knows. GBK files need `gb18030`."),
 }

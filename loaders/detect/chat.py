@@ -10,10 +10,10 @@ from typing import Literal, NamedTuple
 
 from loaders.core import DataError, Question
 from loaders.core.spelling import listed
+from loaders.detect.cells import column_type
 from loaders.detect.columns import (
     as_cell,
     common,
-    could_be_data,
     judged_columns,
     leftover_question,
     leftovers,
@@ -24,19 +24,23 @@ from loaders.detect.columns import (
 from loaders.detect.containers import open_tables
 from loaders.detect.judged import are_listed, are_ranked, is_repeated, judged_of, merged
 from loaders.detect.layout import Layout, Resolved
-from loaders.detect.lists import exchange_columns
 from loaders.detect.samples import judge_shards, sampled
+from loaders.detect.speakers import roles_note
 from loaders.detect.splits import named_split
 from loaders.detect.tables import find_tables, layout_of
+from loaders.detect.turns import cast_of, document_column, is_plainly_chat, unread_keys
 from loaders.formats.delimited import Delimited
 from loaders.formats.rows import Sample, Table
 from loaders.formats.written import WRITTEN_TURNS
 from loaders.io.access import option_path
 from loaders.io.files import local_path
 from loaders.io.listing import Listing
+from loaders.kinds.chat.choices import Choices
 from loaders.kinds.chat.judged import SIDE_COLUMNS, VERDICTS, Judged
 from loaders.kinds.chat.options import Options
-from loaders.kinds.chat.turns import DIALOGUES, LISTS, SETTINGS, chat_columns, pair_of
+from loaders.kinds.chat.speakers import Speakers
+from loaders.kinds.chat.turns import ANSWERS, DIALOGUES, LISTS, SETTINGS, chat_columns, pair_of
+from loaders.kinds.chat.unread import UnreadKeys
 from loaders.kinds.conversations import is_inline
 from loaders.kinds.preference.options import Options as PreferenceOptions
 from loaders.kinds.spec import Spec
@@ -96,13 +100,14 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     judged = merged(found.values())
     spec, questions = spec_of("chat", layout, tables, options, judged)
     if not (judged or options.columns):
+        _refuse_documents(next(iter(by_path.values())), spec.confirming)
         of_lists = judge_shards(
             list(by_path), lambda f: _ask_about_listed_answers(by_path[f], options, spec.confirming)
         )
         if asked := next(filter(None, of_lists.values()), None):
             # The answer names columns, and would so settle the other question unasked.
             questions = [replace(asked[0], text=" ".join(each.text for each in (*asked, *questions)))]
-    columns, notes = dict(spec.columns), list[str]()
+    columns, notes = dict(spec.columns), list(spec.notes)
     for name, role in spec.columns.items():
         plain = name.strip().lower()
         if judged and plain in judged.sides[1:]:
@@ -122,7 +127,8 @@ def spec_of(
     kind: str, layout: Layout, tables: Mapping[str, list[Table]], options: AnyOptions, judged: Judged | None
 ) -> Resolved:
     by_path = {local_path(table.file): table for each in tables.values() for table in each}
-    columns = judge_shards(list(by_path), lambda file: _judge(by_path[file], options, judged))
+    speakers, of_speakers = cast_of(by_path, options, judged)
+    columns = judge_shards(list(by_path), lambda file: _judge(by_path[file], options, judged, speakers))
     found = [each for each in dict.fromkeys(columns.values()) if each.names]
     read = tuple(dict.fromkeys(name for each in found for name in each.read))
     splits = {
@@ -135,19 +141,37 @@ def spec_of(
         options,
         splits,
         roles_of((name for each in found for name in each.names), dict.fromkeys(read, "field")),
-        choices=judged,
+        choices=Choices.of(judged, speakers) if judged or speakers else None,
         splitting={"input_ids": found[0].splitting},
         aids={role: sampled(file) for role, file in layout.extras.items()},
         confirming={} if options.columns else confirming,
+        notes=(roles_note(speakers),) if speakers else (),
     )
     if (odd := next((each for each in found if each.rest), None)) is None:
-        return spec, []
+        return spec, of_speakers
     plain = [name.strip().lower() for name in read]
-    if not set(plain).isdisjoint(LISTS) or not (pair_of(plain) or (judged and judged.sides)):
-        return spec, [leftover_question(odd.rest, odd.file, confirming)]
     every = ",".join(name for name in odd.names if name in (*odd.read, *odd.rest))
-    answers = confirming, {"kind": kind, "columns": every}, {"kind": "table", "columns": every}
-    return spec, [leftover_question(odd.rest, odd.file, *answers)]
+    answers = [confirming]
+    if outer := [name for name in odd.rest if name in odd.names]:
+        if set(plain).isdisjoint(LISTS) and (pair_of(plain) or (judged and judged.sides)):
+            answers += [{"kind": kind, "columns": every}, {"kind": "table", "columns": every}]
+        elif not judged and set(outer) <= set(odd.texts):
+            answers.append({"kind": kind, "columns": every})
+    question = leftover_question(odd.rest, odd.file, *answers)
+    if len(answers) == 2:
+        text = " Beside the turns, a response is the last answer, and other text joins the system prompt."
+        question = replace(question, text=question.text + text)
+        if not ANSWERS.isdisjoint(name.strip().lower() for name in outer):
+            question = replace(question, readings=answers[::-1])
+    return spec, [question, *of_speakers]
+
+
+def _refuse_documents(table: Table, confirming: Mapping[str, str]) -> None:
+    """XTuner writes text for pre-training as exchanges in which nothing is asked."""
+    if column := document_column(table):
+        text = f"No exchange has a question. Is {column} plain text, or the answers of a chat?"
+        answers = [{"kind": "lm", "columns": column}, confirming]
+        raise Question(text, answers, "choose-columns", table.file.name).error()
 
 
 def judged_in(table: Table, options: AnyOptions, named: bool) -> Judged | None:
@@ -200,10 +224,12 @@ class _Columns(NamedTuple):
     #: Those that are not read, but could be data.
     rest: tuple[str, ...]
     known: tuple[str, ...]
+    #: Those of `rest` that hold nothing but text.
+    texts: tuple[str, ...]
     splitting: Literal["whitespace", "character"]
 
 
-def _judge(table: Table, options: AnyOptions, judged: Judged | None) -> _Columns:
+def _judge(table: Table, options: AnyOptions, judged: Judged | None, speakers: Speakers | None) -> _Columns:
     sample = _sample(table, options)
     tops = {name: name if isinstance(table, Delimited) else name.partition(".")[0] for name in sample}
     names = tuple(dict.fromkeys(tops.values()))
@@ -213,16 +239,18 @@ def _judge(table: Table, options: AnyOptions, judged: Judged | None) -> _Columns
     rest = [tops[name] for name in leftovers(sample, inner)]
     if judged and judged.sides:
         rest = [name for name in rest if not is_repeated(sample, name, judged.sides[0])]
+    keys, prose = unread_keys(table, UnreadKeys(options.columns, judged, speakers))
+    plain = tuple(name for name in rest if name in sample and column_type(name, sample[name]) == "text")
+    rest += prose
     # A later row may be in any other form that is read.
     forms = (*LISTS, *SETTINGS, "history", *chat_columns([*read, "input", "context"]))
-    known = tuple(dict.fromkeys([*map(tops.__getitem__, judged_columns(sample)), *read, *forms]))
-    said = (sample[name] for name in inner if tops[name].lower() not in (*SETTINGS, *VERDICTS))
+    known = tuple(dict.fromkeys([*map(tops.__getitem__, judged_columns(sample)), *read, *forms, *keys]))
+    said = (sample[n] for n in inner if tops[n].lower() not in (*SETTINGS, *VERDICTS) and n not in keys)
     texts = (max(map(as_cell, row), key=len)[:500] for row in zip(*said, strict=False))
     # A file that holds no chat at all has each of its rows rejected.
     asked = () if options.columns or not read else tuple(dict.fromkeys(rest))
-    return _Columns(
-        table.file.name, names, tuple(read), asked, known if read else (*known, *names), splitting_for(texts)
-    )
+    known = known if read else (*known, *names)
+    return _Columns(table.file.name, names, tuple(read), asked, known, plain, splitting_for(texts))
 
 
 def _usual_columns(sample: Sample, tops: Mapping[str, str]) -> list[str]:
@@ -263,13 +291,7 @@ def is_chat(table: Table, options: AnyOptions, named: bool) -> bool:
         return True
     if pair_of(sample, named) is not None or (named and any(name in LISTS for name in sample)):
         return True
-    return _has_exchanges(table, found)
-
-
-def _has_exchanges(table: Table, sample: Sample) -> bool:
-    """Whether the column that would be read lists exchanges, and those hold no other text."""
-    read = chat_columns({name.partition(".")[0] for name in sample})
-    if not (lists := [name for name in read if name.strip().lower() in (*LISTS, *DIALOGUES)]):
+    tops = {name.partition(".")[0] for name in sample}
+    if tops.isdisjoint((*LISTS, *DIALOGUES)):
         return False
-    others = exchange_columns(sample, table.gathered_columns()).get(lists[0])
-    return others is not None and not any(could_be_data(name, sample[name]) for name in others)
+    return is_plainly_chat(table, found, named)

@@ -9,8 +9,8 @@ from typing import Any
 
 from loaders.detect.cells import column_type, is_sentence
 from loaders.formats.rows import Sample
-from loaders.kinds.chat.speakers import SPEAKER_KEYS, TEXT_KEYS
-from loaders.kinds.chat.turns import EXCHANGES, as_list, exchange_of
+from loaders.kinds.chat.exchanges import EXCHANGES, exchange_of
+from loaders.kinds.chat.turns import as_list
 
 _WRITTEN_LIST = re.compile(r"""\[\s*([{\[]\s*)?["'].*\]""", re.DOTALL)
 _JUDGED_ROWS = 20
@@ -53,22 +53,3 @@ def _are_exchanges(name: str, values: Sequence[Any]) -> bool:
     if not pairs or len(pairs) < len(items) or not all(isinstance(said, str) for p in pairs for said in p):
         return False
     return all(2 * sum(map(is_sentence, side)) > len(side) for side in zip(*pairs, strict=True))
-
-
-def dialogue_columns(sample: Sample, gathered: Collection[str]) -> list[str]:
-    """Those that list turns such as {speaker, text}, where most rows have two speakers who come again."""
-    found = []
-    for outer in dict.fromkeys(name.partition(".")[0] for name in sample if name in gathered):
-        own = {name.partition(".")[2].lower(): name for name in gathered if name.startswith(f"{outer}.")}
-        speaker = next((own[key] for key in SPEAKER_KEYS if key in own), None)
-        if (
-            speaker in sample
-            and any(key in own for key in TEXT_KEYS)
-            and own.keys().isdisjoint(("role", "from"))
-        ):
-            rows = [v if isinstance(v, list) else str(v).split("\n") for v in sample[speaker or ""]]
-            of_two = [names for names in rows if len(set(map(str, names))) == 2]
-            is_named = "speaker" in str(speaker).lower() or any(len(names) > 2 for names in of_two)
-            if is_named and 5 * len(of_two) >= 4 * len(rows):
-                found.append(outer)
-    return found

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from loaders.detect.splits import named_split
 from loaders.detect.table_columns import choose
 from loaders.detect.table_content import hashed_columns, types_of
 from loaders.detect.toolkits import locate_tables, open_files, text_column
+from loaders.detect.turns import dialogues_in
 from loaders.formats.columnar import Columnar
 from loaders.formats.conll import Conll
 from loaders.formats.documents import Document
@@ -88,7 +90,8 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     stated |= {typed: stated[own] for typed, own in spelled.items() if own in stated}
     label, of_label = find_label(sample, tables[files[0]], options, stated, by_default=not toolkit)
     gathered = tables[files[0]].gathered_columns() if any("." in column for column in sample) else ()
-    choice, questions = choose(sample, options, name, usual, label, gathered)
+    dialogues = partial(dialogues_in, tables[files[0]])
+    choice, questions = choose(sample, options, name, usual, label, gathered, dialogues)
     if not label and questions and "label" in questions[0].choices and "columns" in questions[0].answers[0]:
         # That question offers the labels. Another is needed only if it would outlast the answer.
         answered = replace(options, columns=tuple(questions[0].answers[0]["columns"].split(",")))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 
 from loaders.core import DataError, Question
 from loaders.core.field import LABEL
@@ -17,7 +17,7 @@ from loaders.detect.columns import (
 )
 from loaders.detect.labels import class_columns, other_labels, unfit_labels
 from loaders.detect.lengths import audio_column, frame_seconds, length_column, rate_column
-from loaders.detect.lists import dialogue_columns, exchange_columns, joined_columns
+from loaders.detect.lists import exchange_columns, joined_columns
 from loaders.detect.table_content import (
     belong_together,
     content_columns,
@@ -36,6 +36,7 @@ from loaders.detect.table_questions import (
     with_first_items,
     with_lists,
 )
+from loaders.detect.turns import Dialogue
 from loaders.formats.rows import ColumnType, Sample
 from loaders.kinds.manifests import is_whole, meta_columns
 from loaders.kinds.table.choice import Choice, LabelColumn
@@ -56,10 +57,11 @@ def choose(
     usual: tuple[str, ...] | None = None,
     label: LabelColumn | None = None,
     gathered: Collection[str] = (),
+    dialogues: Callable[[], Sequence[Dialogue]] = tuple,
 ) -> tuple[Choice, list[Question]]:
     """Settle the options against the columns of the file called `name`. Its form may have `usual` ones.
 
-    The `gathered` ones lie in lists of objects.
+    The `gathered` ones lie in lists of objects. `dialogues` finds those that could be read as a chat.
     """
     types = types_of(sample)
     usable = [column for column, kind in types.items() if kind in ("text", "tokens", "ids")]
@@ -123,8 +125,8 @@ def choose(
         # Numbers in lists may be token ids, but only a name or the user can say so.
         rest += [] if chosen else [c for c in usable if types[c] == "ids" and c not in rest]
         if not chosen and not set(rest) & set(usable):
-            if chats:
-                text = f"Is each row a conversation, with its exchanges in {chats[0]['columns']}?"
+            if chats := chats or [{"kind": "chat", "columns": each.columns} for each in dialogues()]:
+                text = f"Is each row a conversation, with its turns in {chats[0]['columns']}?"
                 raise Question(text, chats, "choose-columns", name).error()
             raise refuse(
                 "No column is plainly the input.",
@@ -143,7 +145,7 @@ def choose(
             questions.append(with_lists(question, joined, chats))
         if questions:
             question = with_first_items(questions.pop(), sample)
-            questions.append(with_dialogues(question, dialogue_columns(sample, gathered)))
+            questions.append(with_dialogues(question, dialogues()))
         if not (1 <= len(chosen) <= 2 or is_whole_task):
             raise questions[-1].error()
     fields: dict[str, ColumnType] = {

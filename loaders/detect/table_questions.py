@@ -27,6 +27,7 @@ from loaders.detect.labels import (
 )
 from loaders.detect.lengths import audio_column
 from loaders.detect.table_content import is_target, likeliest_pair, types_of
+from loaders.detect.turns import Dialogue
 from loaders.formats.rows import Sample
 from loaders.formats.written import written_texts
 from loaders.kinds.table.choice import LabelColumn
@@ -137,18 +138,16 @@ def with_first_items(question: Question, sample: Sample) -> Question:
     return replace(question, text=text, readings=readings)
 
 
-def with_dialogues(question: Question, dialogues: Sequence[str]) -> Question:
-    """Turns that name their speakers are likelier a chat than one text."""
+def with_dialogues(question: Question, dialogues: Sequence[Dialogue]) -> Question:
+    """A list of turns is likelier a chat than one text. Other lists of texts may be one."""
     if not dialogues:
         return question
-    chats = [{"kind": "chat", "columns": column} for column in dialogues]
-    text = (
-        f"{listed(dialogues)} holds the turns of two speakers. As a chat, the first to speak is the user, "
-        f"unless their names tell. {question.text}"
-    )
-    return replace(
-        question, text=text, answers=[*question.answers, *chats], readings=[*chats, *question.offers]
-    )
+    chats = [{"kind": "chat", "columns": each.columns} for each in dialogues]
+    likely = [chat for chat, each in zip(chats, dialogues, strict=True) if each.is_likely]
+    text = " ".join([*dict.fromkeys(each.text for each in dialogues), question.text])
+    first, *others = question.offers
+    readings = [*likely, first, *(chat for chat in chats if chat not in likely), *others]
+    return replace(question, text=text, answers=[*question.answers, *chats], readings=readings)
 
 
 def with_lists(question: Question, joined: Sequence[str], chats: Sequence[Mapping[str, str]]) -> Question:

@@ -185,6 +185,13 @@ class Columnar(Table):
             columns = flat_columns(table, self.file.name, 1)
             return {n: [b""] if pa.types.is_temporal(c.type) else c.to_pylist() for n, c in columns.items()}
 
+    def sample_objects(self) -> list[dict[str, Any]]:
+        with self.reading():
+            self.refuse_expansion(self.needed(self.schema()), SAMPLE_ROWS)
+            table = self.first_rows()
+            times = [field.name for field in table.schema if pa.types.is_temporal(field.type)]
+            return objects_of(table.drop_columns(times))
+
     def needed(self, schema: pa.Schema) -> list[str]:
         """The columns to read. A row is known by its id too, whichever are selected."""
         light = [field.name for field in schema if not holds_bytes(field.type)]

@@ -20,7 +20,7 @@ from loaders.core.spelling import quote
 from loaders.formats.columns import as_array, fits, is_prose, tokens_of
 from loaders.formats.json_whole import all_columns, whole_columns
 from loaders.formats.line_rows import LineFormat
-from loaders.formats.lines import drop_blank, split_lines
+from loaders.formats.lines import drop_blank, keep_invisible_in, split_lines
 from loaders.formats.objects import object_texts, respelled, with_texts
 from loaders.formats.rows import SAMPLE_ROWS, Rows, Selected, Table, WholeRows
 from loaders.io import text as io_text
@@ -50,6 +50,9 @@ class JsonLines(LineFormat, Table):
             for name, value in _flatten(row):
                 columns.setdefault(name, []).append(value)
         return columns
+
+    def sample_objects(self) -> list[dict[str, Any]]:
+        return self._first_objects()
 
     def gathered_columns(self) -> set[str]:
         return {name for row in self._first_objects() for name in _gathered(row)}
@@ -102,6 +105,8 @@ class JsonLines(LineFormat, Table):
             rows.columns = whole
         else:
             self._parse_by_row(rows)
+        if self.select and not self.nested:
+            keep_invisible_in(rows, lambda row: [column[row].as_py() for column in rows.columns.values()])
         return rows
 
     def _parse_by_row(self, rows: Rows) -> None:

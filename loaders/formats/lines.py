@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from loaders.core import Finding
 from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, is_empty, matches, positions
 from loaders.core.finding import Texts, raise_first_error
 from loaders.core.spelling import quote
@@ -31,6 +32,7 @@ _INVISIBLE = np.array(
         0xFEFF,
     ]
 )
+_CODE = "invisible-character"
 _JOINERS = (0x200C, 0x200D)
 _PATTERN = r"[\x00-\x08\x0e-\x1f\x7f" + "".join(chr(c) for c in _INVISIBLE if c not in _JOINERS) + "]"
 _NAMES = {"\r": "carriage return", "\x85": "next line", "\ufeff": "byte order mark"}
@@ -133,6 +135,28 @@ def report_invisible(rows: Rows, texts: pa.Array) -> None:
             _warn(rows, row, text, match.start())
 
 
+def keep_invisible_in(rows: Rows, read: Callable[[int], Any]) -> None:
+    """Take back the warnings of `split_lines` whose character is not in what is `read` of a sound row."""
+    if not any(finding.code == _CODE for finding in rows.findings):
+        return
+    sound = {rows.place(row): row for row in np.flatnonzero(rows.alive).tolist()}
+
+    def is_unread(finding: Finding) -> bool:
+        row = sound.get((finding.file or "", finding.line or 0))
+        if finding.code != _CODE or row is None or finding.position is None:
+            return False
+        mark = rows.text[row].as_py()[finding.position : finding.position + 1]
+        return not _holds(read(row), mark)
+
+    rows.findings[:] = [finding for finding in rows.findings if not is_unread(finding)]
+
+
+def _holds(value: Any, mark: str) -> bool:
+    if isinstance(value, dict | list):
+        return any(_holds(item, mark) for item in (value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and mark in value
+
+
 def _may_hold_invisible(octets: Array) -> bool:
     """Far quicker than the regular expression."""
     if not len(octets) or (octets.min() >= 32 and octets.max() < 127):
@@ -146,7 +170,7 @@ def _warn(rows: Rows, row: int, text: str, position: int, placed: bool = True) -
     name = _NAMES.get(mark) or unicodedata.name(mark, "control character").lower()
     around = quote(text[:position][-15:].rpartition("\t")[2] + text[position:][:16].partition("\t")[0])
     message = f"An invisible U+{ord(mark):04X} ({name}) stands in {around}."
-    rows.warn(row, "invisible-character", message, position if placed else None)
+    rows.warn(row, _CODE, message, position if placed else None)
 
 
 def read_lines(file: File, encoding: str | None = None) -> list[str]:

@@ -265,6 +265,11 @@ class Table(Format):
     def sample(self) -> dict[str, list[Any]]:
         """The first `SAMPLE_ROWS` values of each column."""
 
+    def sample_objects(self) -> list[dict[str, Any]]:
+        """The rows of the `sample`, as JSON would give them."""
+        sample = self.sample()
+        return [dict(zip(sample, row, strict=True)) for row in zip(*sample.values(), strict=False)]
+
     def class_names(self, in_lists: bool = False) -> dict[str, tuple[str, ...]]:
         """By column, the names that the file states for its numbered classes."""
         return {}

@@ -99,7 +99,9 @@ def with_later_columns(spec: Spec, findings: Sequence[Finding]) -> tuple[Spec, t
     later = [finding for finding in findings if finding.code == LATER]
     if spec.confirming and (first := next((f for f in later if f.severity == "error"), None)):
         answers = [spec.confirming]
-        if "columns" in spec.confirming:
+        outer, _, key = (first.field or "").partition(".")
+        # A key inside a field, such as that of a turn, cannot be chosen by itself.
+        if "columns" in spec.confirming and not (key and spec.columns.get(outer) == "field"):
             kept = "" if KINDS[spec.kind].reads_one_column else f"{spec.confirming['columns']},"
             answers.append({**spec.confirming, "columns": f"{kept}{first.field}"})
         text = (

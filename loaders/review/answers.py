@@ -71,6 +71,10 @@ def answering(error: DataError, options: Mapping[str, Any]) -> dict[str, str]:
         asked.append("kind")  # Without it, columns would mean a table.
     if "first" in options and "columns" in asked:
         asked.append("first")  # Without it, their lists would be joined.
+    if "assistant" in options and "columns" in asked:
+        asked.append("assistant")  # Without it, that would be the next question.
+    if "assistant" in asked:
+        asked += [name for name in ("kind", "columns") if name in options]  # They led to the question.
     return {name: as_option_text(options[name]) for name in dict.fromkeys(asked)}
 
 

@@ -23,6 +23,8 @@ def faults(chat: Chat) -> Iterator[tuple[str, str]]:
         yield "role-order", disorder
     if chat.lacks_instruction:
         yield "empty-prompt", "The instruction is empty, so the user's turn is only the input."
+    if chat.unused_system:
+        yield "unrendered-turn", f"{chat.unused_system} is left out, since the row has another system prompt."
     for number, message in enumerate(chat.messages, 1):
         if "tool_calls" not in message:
             continue

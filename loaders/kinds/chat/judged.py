@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from loaders.core.languages import UNSPACED
 from loaders.core.spelling import quote
 from loaders.formats.written import WRITTEN_TURNS, written_texts
+from loaders.kinds.chat.speakers import Speakers
 from loaders.kinds.chat.turns import LISTS, SETTINGS, Chat, arranged, as_list, to_chat
 
 #: The columns of the better and of the worse answer.
@@ -76,7 +77,7 @@ class Judged:
             raise ValueError(f"{self.verdict} should be true or false, but {given}.")
         return truth
 
-    def chats(self, source: Mapping[str, Any]) -> list[Answered]:
+    def chats(self, source: Mapping[str, Any], speakers: Speakers | None = None) -> list[Answered]:
         """One for each answer, the chosen first. A ValueError says why the row is none."""
         row = _lowered(source)
         settings = {name: row.get(name) for name in self.columns if name in SETTINGS}
@@ -84,7 +85,11 @@ class Judged:
         if not self.sides:
             own = arranged(row, said)
             answer = written_turns(own.get("completion"))
-            return [Answered(to_chat({**own, **settings}), len(answer) if isinstance(answer, list) else 1)]
+            return [
+                Answered(
+                    to_chat({**own, **settings}, speakers), len(answer) if isinstance(answer, list) else 1
+                )
+            ]
         history = row.get("history") if "history" in said else None
         given = {name: row.get(name) for name in said if name != "history"}
         if isinstance(request := given.get("input"), dict) and "messages" in request:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from itertools import chain
 
 from loaders.core import Dataset
-from loaders.kinds.chat.judged import Judged
+from loaders.kinds.chat.choices import Choices
+from loaders.kinds.chat.exchanges import LOOSE_PAIRS, PAIRS
 from loaders.kinds.chat.options import Options
-from loaders.kinds.chat.turns import LISTS, LOOSE_PAIRS, PAIRS
+from loaders.kinds.chat.turns import LISTS
 from loaders.kinds.context import ReadContext
 from loaders.kinds.kind import Kind
 from loaders.kinds.spec import Spec
@@ -24,7 +25,7 @@ KIND = Kind(
     name="chat",
     options=Options,
     read=_read,
-    choices=Judged | None,
+    choices=Choices | None,
     path_options=("tokenizer", "template"),
     sides="prompts and answers",
     text_name="messages",

@@ -14,10 +14,13 @@ ROLES |= {"human": "user", "observation": "tool", "function": "tool"}
 SYSTEM_ROLES = ("system", "developer")
 
 #: Any of these, if it is 0 or false, takes the loss from a turn.
-_WEIGHTS = ("weight", "loss_weight", "loss", "train", "training")
+WEIGHTS = ("weight", "loss_weight", "loss", "train", "training", "output_with_loss")
+REASONING = ("reasoning_content", "thinking", "reasoning")
+_OFF, _ON = ("0", "0.0", "false"), ("1", "1.0", "true")
 _TEXT_PARTS, _THOUGHT_PARTS = ("text", "input_text", "output_text"), ("reasoning", "thinking")
 _CALL_PARTS = ("tool_call",)
-_SPELLINGS = ("role", "from", "content", "value")
+_ROLE_KEYS, _CONTENT_KEYS = ("role", "from"), ("content", "value")
+_SPELLINGS = (*_ROLE_KEYS, *_CONTENT_KEYS)
 
 
 def is_plain(turn: Any) -> bool:
@@ -46,7 +49,7 @@ def as_message(turn: Any, number: int) -> Message:
         raise ValueError(f"Turn {number} has no role.")
     role = role.strip().lower()
     message["role"] = ROLES.get(role, role)
-    if any(str(message.get(key)).strip().lower() in ("0", "0.0", "false") for key in _WEIGHTS):
+    if any(str(message.get(key)).strip().lower() in _OFF for key in WEIGHTS):
         message["weight"] = 0
     if isinstance(content, list):
         thoughts, called = (
@@ -75,10 +78,29 @@ def as_message(turn: Any, number: int) -> Message:
         message["content"] = json.dumps(content, ensure_ascii=False)
     elif content is not None or not calls:
         message["content"] = text_of(content if content is not None else "", f"Turn {number}")
-    if thought := message.get("reasoning_content") or message.get("thinking") or message.get("reasoning"):
+    if thought := next(filter(None, map(message.get, REASONING)), None):
         # Templates differ in which name they read.
         message = {"thinking": thought, **message, "reasoning_content": thought}
     return message
+
+
+def turn_keys(turn: dict[str, Any]) -> tuple[str, set[str]]:
+    """The key of a turn's content, and all the keys that `as_message` reads."""
+    spelled = {str(key).lower(): key for key, value in turn.items() if value is not None}
+    role, content = (spelled.get(one, spelled.get(other, "")) for one, other in (_ROLE_KEYS, _CONTENT_KEYS))
+    keys = {role, content, "tool_calls" if turn.get("tool_calls") else "function_call", "tool_call_id"}
+    keys.update(key for key in WEIGHTS if str(turn.get(key)).strip().lower() in (*_OFF, *_ON))
+    thought = next(filter(None, map(turn.get, REASONING)), None)
+    keys.update(key for key in REASONING if turn.get(key) == thought)
+    if str(turn.get(role)).strip().lower() in ("tool", "function", "observation", "ipython"):
+        keys.add("name")
+    return content, keys
+
+
+def part_keys(part: dict[str, Any]) -> set[str]:
+    """Those that are read of a part of a content."""
+    own = (key for key in ("text", "value", str(part.get("type"))) if isinstance(part.get(key), str))
+    return {"type", next(own, "")}
 
 
 def text_of(content: Any, what: str) -> str:

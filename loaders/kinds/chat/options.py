@@ -14,6 +14,8 @@ class Options(SequenceOptions, ColumnOptions):
     #: The columns that make the conversation. Of texts that no format names, the last is the answer.
     columns: tuple[str, ...] | None = None
     loss: Literal["assistant", "all"] = "assistant"
+    #: Where turns have no roles: the assistant's names, or `first` or `second` for its place in each row.
+    assistant: tuple[str, ...] | None = None
 
     @property
     def column_names(self) -> tuple[str, ...]:

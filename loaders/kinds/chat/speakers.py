@@ -1,44 +1,97 @@
-"""Dialogues whose turns name a speaker, and no role."""
+"""Dialogues whose turns have no roles: they name a speaker, or only take turns."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
-from loaders.core.spelling import listed
-from loaders.kinds.chat.message import ROLES, SYSTEM_ROLES
+from loaders.core.spelling import listed, quote
 
-#: The keys of who speaks and of what is said, the likeliest first.
-SPEAKER_KEYS = ("speaker", "speaker_id", "sender", "author", "agent", "participant", "name", "id")
-TEXT_KEYS = ("text", "utterance", "content", "message", "value")
+#: The values of the option `assistant` that go by the order of speaking, and not by a name.
+FIRST, SECOND = "first", "second"
 
-_USERS = ("user", "usr", "human", "customer", "client")
-_ASSISTANTS = ("system", "sys", "agent", "wizard", *(name for name in ROLES if ROLES[name] == "assistant"))
-
-
-def with_roles(turns: list[Any]) -> list[Any]:
-    """Of two speakers the first is the user, unless their names tell. Other turns stay as they are."""
-    if not turns or not all(isinstance(turn, dict) and "role" not in turn for turn in turns):
-        return turns
-    own = [{str(key).lower(): value for key, value in turn.items() if value is not None} for turn in turns]
-    speaker, text = _shared_key(own, SPEAKER_KEYS), _shared_key(own, TEXT_KEYS)
-    if speaker is None or text is None or any("role" in turn or "from" in turn for turn in own):
-        return turns
-    names = [str(turn[speaker]).strip().lower() for turn in own]
-    roles = _roles(list(dict.fromkeys(names)))
-    return [{"role": roles[name], "content": turn[text]} for name, turn in zip(names, own, strict=True)]
+_PREFIXED = re.compile(r"\s*([^\s:：][^:：\n]{0,24}?)\s*(?::(?!//)|：)\s*(.*)", re.DOTALL)
 
 
-def _shared_key(turns: Sequence[dict[str, Any]], keys: Sequence[str]) -> str | None:
-    return next((key for key in keys if all(key in turn for turn in turns)), None)
+class Spoken(NamedTuple):
+    #: In lower case. None where turns have no names.
+    name: str | None
+    text: Any
+    #: The turn's other keys.
+    rest: Mapping[str, Any]
 
 
-def _roles(speakers: Sequence[str]) -> dict[str, str]:
-    named = {name: ROLES.get(name, name) for name in speakers}
-    # Without an assistant beside it, a speaker that is called system is the one who answers.
-    if "assistant" in named.values() and set(named.values()) <= {"user", "assistant", "tool", *SYSTEM_ROLES}:
-        return named
-    if len(speakers) > 2:
-        raise ValueError(f"A chat has two speakers, but this has {listed(speakers)}. Give each turn a role.")
-    in_order = sorted(speakers, key=lambda name: (name in _ASSISTANTS) - (name in _USERS))
-    return dict(zip(in_order, ("user", "assistant"), strict=False))
+@dataclass(frozen=True)
+class Speakers:
+    """How a corpus writes its turns, and who has which role."""
+
+    #: {"speaker": "Ann", "text": "Hi"}, {"Ann": "Hi"}, ["Ann", "Hi"], "Ann: Hi" or "Hi".
+    form: Literal["keys", "named", "pair", "prefixed", "text"]
+    #: For `keys`, in lower case: the key of what is said, and that of who says it.
+    text_key: str | None = None
+    name_key: str | None = None
+    #: By name. Where there are none, the order of speaking decides in each row.
+    roles: Mapping[str, str] = field(default_factory=dict, hash=False)
+    #: The role of any other name. Without it, such a name is an error.
+    others: Literal["user", "assistant"] | None = None
+    assistant_opens: bool = False
+
+    def spoken(self, turn: Any) -> Spoken | None:
+        """None if the turn has another form."""
+        if isinstance(turn, str):
+            if self.form == "prefixed" and (found := _PREFIXED.fullmatch(turn)):
+                return Spoken(name_of(found[1]), found[2], {})
+            return Spoken(None, turn, {}) if self.form == "text" else None
+        if isinstance(turn, list):
+            return Spoken(name_of(turn[0]), turn[1], {}) if self.form == "pair" and len(turn) == 2 else None
+        if not isinstance(turn, dict):
+            return None
+        rest = {key: value for key, value in turn.items() if value is not None}
+        if self.form == "named" and len(rest) == 1:
+            ((name, text),) = rest.items()
+            return Spoken(name_of(name), text, {})
+        keys = {str(key).lower(): key for key in rest}
+        if self.text_key not in keys or (self.name_key and self.name_key not in keys):
+            return None
+        if self.name_key is None and not keys.keys().isdisjoint(("role", "from")):
+            return None
+        text = rest.pop(keys[self.text_key])
+        return Spoken(name_of(rest.pop(keys[self.name_key])) if self.name_key else None, text, rest)
+
+    def with_roles(self, turns: list[Any]) -> list[Any]:
+        """A conversation that is wholly of another form stays as it is."""
+        said = list(map(self.spoken, turns))
+        if not any(said):
+            return turns
+        if None in said:
+            at = said.index(None)
+            raise ValueError(f"Turn {at + 1} is not written as the others are: {quote(str(turns[at]))}.")
+        spoken = list(filter(None, said))
+        names = [str(at % 2) if turn.name is None else turn.name for at, turn in enumerate(spoken)]
+        roles = self._roles(list(dict.fromkeys(names)))
+        return [
+            {**turn.rest, "role": roles[name], "content": turn.text}
+            for name, turn in zip(names, spoken, strict=True)
+        ]
+
+    def _roles(self, names: Sequence[str]) -> Mapping[str, str]:
+        if not self.roles:
+            if len(names) > 2:
+                cause = f"A chat has two speakers, but this has {listed(names)}."
+                raise ValueError(f"{cause} Name the assistant with the option assistant.")
+            order = ("assistant", "user") if self.assistant_opens else ("user", "assistant")
+            return dict(zip(names, order, strict=False))
+        if not (unknown := [name for name in names if name not in self.roles]):
+            return self.roles
+        # Several people may talk to one assistant.
+        are_users = self.others == "user" and "assistant" in map(self.roles.get, names)
+        if self.others is None or (len(unknown) > 1 and not are_users):
+            cause = f"The role of {listed(list(map(quote, unknown)))} is not known."
+            raise ValueError(f"{cause} List the assistant's names in the option assistant.")
+        return {**self.roles, **dict.fromkeys(unknown, self.others)}
+
+
+def name_of(value: Any) -> str:
+    return str(value).strip().lower()

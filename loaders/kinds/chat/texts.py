@@ -14,6 +14,7 @@ from os.path import commonprefix
 from typing import Any, Literal, NamedTuple
 
 from loaders.kinds.chat.calls import Message
+from loaders.kinds.chat.message import REASONING
 from loaders.kinds.chat.template import TAG, Template, TemplateError
 from loaders.kinds.chat.turns import Chat
 
@@ -24,7 +25,6 @@ _STEM = "qzj"
 _TAGS = re.compile(r"(<[^<>\s]*>|\[/?[A-Z_]+\])")
 _WORD = re.compile(r"(?<!\\)\b\w")
 _LAST_WORD = re.compile(r"(?s).*\w")
-_REASONING = ("reasoning_content", "thinking", "reasoning")
 _ENDS = 8  # of a text's pieces between tags, so many at each end are marked
 
 
@@ -120,7 +120,7 @@ class Marked:
         marked, content = dict(message), message.get("content", "")
         if isinstance(thought := message.get("reasoning_content"), str) and thought.strip():
             own = self._mark(thought, turn, "reasoning")
-            marked |= {key: own for key in _REASONING if message.get(key) == thought}
+            marked |= {key: own for key in REASONING if message.get(key) == thought}
         if content.strip() or (self._empties and "tool_calls" not in message):
             marked["content"] = self._mark(content, turn, "content")
         if "tool_calls" in message:

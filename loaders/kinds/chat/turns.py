@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from itertools import product
 from typing import Any, NamedTuple
 
 from loaders.core.spelling import quote
@@ -17,26 +16,26 @@ from loaders.kinds.chat.calls import (
     parsed,
     wrapped,
 )
+from loaders.kinds.chat.exchanges import (
+    LOOSE_PAIRS,
+    PAIRS,
+    SYSTEMS,
+    Exchange,
+    exchange_of,
+    numbered_keys,
+    paragraphs,
+)
 from loaders.kinds.chat.message import ROLES, SYSTEM_ROLES, as_message, is_plain, text_of
-from loaders.kinds.chat.speakers import with_roles
+from loaders.kinds.chat.speakers import Speakers
 
 #: The columns that hold a whole conversation.
 LISTS = ("messages", "conversations", "conversation")
-#: The columns of a question and of its answer.
-PAIRS = (
-    ("instruction", "output"),
-    ("instruction", "response"),
-    ("prompt", "completion"),
-    ("prompt", "response"),
-)
-#: These could as well be any table, so they count only if the user says that it is chat.
-LOOSE_PAIRS = (("question", "answer"), ("query", "response"), ("input", "output"), ("user", "assistant"))
-#: Without a question and an answer beside them, these hold a whole conversation as a list of exchanges.
-DIALOGUES = ("history", "dialog", "dialogue", "turns", "exchanges")
-#: The keys of an exchange, if it is no pair of texts.
-EXCHANGES = (*PAIRS, *LOOSE_PAIRS, *product(("user", "human"), ("assistant", "bot", "gpt")))
+#: Without a question and an answer beside them, these hold a whole conversation too.
+DIALOGUES = ("history", "dialog", "dialogue", "turns", "exchanges", "utterances", "chat")
 #: These go with a conversation of any form.
-SETTINGS = ("system", "system_prompt", "tools", "functions", "chat_template_kwargs")
+SETTINGS = (*SYSTEMS, "tools", "functions", "chat_template_kwargs")
+#: Beside a list of turns, such a column holds the next answer.
+ANSWERS = frozenset(["target", "reply", *(answer for _, answer in (*PAIRS, *LOOSE_PAIRS))])
 
 
 class Chat(NamedTuple):
@@ -48,6 +47,8 @@ class Chat(NamedTuple):
     settings: Mapping[str, Any] | None = None
     #: With ShareGPT's calls as the texts that they are in the row, for a template with no syntax for them.
     as_written: Chat | None = None
+    #: A column whose system prompt is left out, since the conversation has another.
+    unused_system: str | None = None
 
     @property
     def answers(self) -> list[int]:
@@ -74,14 +75,17 @@ def arranged(row: Mapping[str, Any], columns: Sequence[str] | None) -> Mapping[s
     """Only the row's `columns`, in a form that `to_chat` reads whole.
 
     One column is a list of turns. Of several texts the answer is the last, unless names tell, and the others
-    are the question, with a blank line between them.
+    are the question, with a blank line between them. Beside a list of turns, texts join the system prompt,
+    but for the next question and answer.
     """
     if not columns:
         return row
     given = {name.strip().lower(): value for name, value in row.items()}
     own = {name: given.get(name) for name in (column.strip().lower() for column in columns)}
-    if len(chat_columns(own)) == len(own) or not own.keys().isdisjoint(LISTS):
+    if len(chat_columns(own)) == len(own):
         return own
+    if turns := turns_column(own):
+        return _around_turns(own, turns)
     texts = [name for name in own if name not in (*SETTINGS, "history")]
     rest = {name: value for name, value in own.items() if name not in texts}
     answer = (pair_of(texts) or texts)[-1]
@@ -93,18 +97,51 @@ def arranged(row: Mapping[str, Any], columns: Sequence[str] | None) -> Mapping[s
     return {**rest, "prompt": "\n\n".join(parts), "completion": own[answer]}
 
 
-def to_chat(source: Mapping[str, Any]) -> Chat:
+def turns_column(names: Collection[str]) -> str | None:
+    """Among columns that are all read, by their names in lower case: the one that lists the turns."""
+    texts = [name for name in names if name not in SETTINGS]
+    if len(texts) == 1:
+        return texts[0]
+    # A history comes before any other question and answer.
+    lists = LISTS if "history" in texts and len(texts) > 2 else (*LISTS, *DIALOGUES)
+    return next((name for name in lists if name in texts), None)
+
+
+def _around_turns(own: Mapping[str, Any], turns: str) -> Mapping[str, Any]:
+    settings = {name: value for name, value in own.items() if name in SETTINGS}
+    others = {n: v for n, v in own.items() if n not in (*SETTINGS, turns) and v not in (None, "", [])}
+    if own[turns] in (None, ""):
+        # Rows may differ in form.
+        return arranged(own, [*others, *settings]) if len(others) > 1 else settings
+    following = pair_of(others) or [name for name in others if name in ANSWERS][:1]
+    texts = [paragraphs(value, name) for name, value in others.items() if name not in following]
+    if texts:
+        texts[:0] = [text_of(given, name) for name in SYSTEMS if (given := settings.pop(name, None))]
+    said = [others[name] for name in following]
+    return {**settings, "messages": _Surrounded(own[turns], "\n\n".join(texts), said)}
+
+
+class _Surrounded(NamedTuple):
+    """A column of turns with what other columns add."""
+
+    turns: Any
+    system: str
+    #: The next answer, perhaps after its question.
+    following: Sequence[Any]
+
+
+def to_chat(source: Mapping[str, Any], speakers: Speakers | None = None) -> Chat:
     """A ValueError says why the row is none."""
     given = source.get("messages")
     if len(source) == 1 and isinstance(given, list) and given and all(map(is_plain, given)):
         return Chat(given)
     row = {name.strip().lower(): value for name, value in source.items() if value is not None}
     if name := next((name for name in LISTS if row.get(name, "") != ""), None):
-        turns = _with_exchanges(with_roles(as_list(row[name], name)))
+        turns = _listed_turns(row[name], name, speakers)
     elif pair := pair_of(row):
         asked, answer = (row[name] for name in pair)
         history = as_list(row.get("history") or [], "history")
-        if not all(map(exchange_of, history)):
+        if not all(exchange_of(item) or isinstance(item, dict) for item in history):
             raise ValueError("history should hold pairs of a question and its answer.")
         if pair[0] == "instruction":
             asked = "\n\n".join(
@@ -112,7 +149,7 @@ def to_chat(source: Mapping[str, Any]) -> Chat:
             )
         turns = [*_with_exchanges(history), *_turns(asked, answer)]
     elif name := next((name for name in DIALOGUES if name in row), None):
-        turns = _with_exchanges(with_roles(as_list(row[name], name)))
+        turns = _listed_turns(row[name], name, speakers)
     else:
         raise ValueError(
             "The row has no messages, no instruction with an output and no prompt with a completion."
@@ -121,9 +158,12 @@ def to_chat(source: Mapping[str, Any]) -> Chat:
         raise ValueError("The conversation has no turns.")
     messages = [as_message(turn, number) for number, turn in enumerate(turns, 1)]
     written = _as_written(turns, messages)
-    if (system := row.get("system") or row.get("system_prompt")) and messages[0]["role"] not in SYSTEM_ROLES:
+    systems = {column: row[column] for column in SYSTEMS if row.get(column)}
+    if systems and messages[0]["role"] not in SYSTEM_ROLES:
         for each in filter(None, (messages, written)):
-            each.insert(0, {"role": "system", "content": text_of(system, "system")})
+            each.insert(0, {"role": "system", "content": text_of(next(iter(systems.values())), "system")})
+    opening = messages[0].get("content", "")
+    unused = [c for c, text in systems.items() if isinstance(text, str) and text.strip() not in opening]
     bare = not name and "instruction" in source and not str(source["instruction"] or "").strip()
     listed = "tools" if row.get("tools") else "functions"
     tools = [parsed(tool) for tool in as_list(row[listed], listed)] if row.get(listed) else []
@@ -132,10 +172,25 @@ def to_chat(source: Mapping[str, Any]) -> Chat:
         _tools(tools, listed == "functions", turns, messages) or None,
         bare and bool(row.get("input")),
         _settings(row.get("chat_template_kwargs")),
+        unused_system=next(iter(unused), None),
     )
     if written or (tools != (chat.tools or []) and not is_padded(tools)):
         return chat._replace(as_written=chat._replace(messages=written or messages, tools=tools or None))
     return chat
+
+
+def _listed_turns(value: Any, name: str, speakers: Speakers | None) -> list[Any]:
+    if not isinstance(value, _Surrounded):
+        items = as_list(value, name)
+        return _with_exchanges(speakers.with_roles(items) if speakers else items)
+    turns = _listed_turns(value.turns, name, speakers)
+    if len(value.following) == 2:
+        turns += _turns(*value.following)
+    elif value.following:
+        turns = _turns(turns, value.following[0])
+    if value.system and turns and (first := as_message(turns[0], 1))["role"] in SYSTEM_ROLES:
+        return [{**first, "content": f"{first['content']}\n\n{value.system}"}, *turns[1:]]
+    return [{"role": "system", "content": value.system}, *turns] if value.system else turns
 
 
 def _as_written(turns: Sequence[Any], messages: Sequence[Message]) -> list[Message] | None:
@@ -176,22 +231,17 @@ def _settings(given: Any) -> dict[str, Any] | None:
     return {name: value for name, value in settings.items() if value is not None} or None
 
 
-def exchange_of(item: Any) -> tuple[Any, ...] | None:
-    """What the user and the assistant say, if an item of a list holds both."""
-    if isinstance(item, dict):
-        if "role" in item or "from" in item:
-            return None
-        said = {str(key).lower(): value for key, value in item.items()}
-        return next(((said[user], said[bot]) for user, bot in EXCHANGES if {user, bot} <= said.keys()), None)
-    is_pair = isinstance(item, list | tuple) and len(item) == 2
-    # A role with its text is one turn.
-    return tuple(item) if is_pair and str(item[0]).lower() not in ("user", "human", "system") else None
-
-
 def _with_exchanges(items: Sequence[Any]) -> list[Any]:
-    turns = []
+    """A system prompt that each exchange repeats is given once."""
+    turns, system = [], ""
     for item in items:
-        turns += _turns(*both) if (both := exchange_of(item)) else [item]
+        if is_plain(item) or not exchange_of(item):
+            turns.append(item)
+            continue
+        exchange = Exchange(item)
+        if exchange.system not in ("", system):
+            turns.append({"role": "system", "content": (system := exchange.system)})
+        turns += exchange.completed(_turns(exchange.asked, exchange.answer))
     return turns
 
 
@@ -220,6 +270,8 @@ def as_list(value: Any, name: str) -> list[Any]:
     """Also from a cell of JSON, or of Python's own spelling, which is how pandas saves lists as CSV."""
     if isinstance(value, str) and (written := written_value(value)) is not None:
         value = written
+    if keys := numbered_keys(value):
+        value = [value[key] for key in keys]
     if not isinstance(value, list):
         cause = f"{name} should hold a list, not {quote(str(value))}."
         if str(value).startswith("["):

@@ -5,7 +5,8 @@ from __future__ import annotations
 from itertools import chain
 
 from loaders.core import Dataset
-from loaders.kinds.chat.judged import PROMPTS, SIDE_COLUMNS, Judged
+from loaders.kinds.chat.choices import Choices
+from loaders.kinds.chat.judged import PROMPTS, SIDE_COLUMNS
 from loaders.kinds.chat.kind import KIND as CHAT
 from loaders.kinds.context import ReadContext
 from loaders.kinds.kind import Kind
@@ -25,7 +26,7 @@ KIND = Kind(
     name="preference",
     options=Options,
     read=_read,
-    choices=Judged,
+    choices=Choices,
     check=check,
     path_options=CHAT.path_options,
     sides=CHAT.sides,

@@ -12,6 +12,8 @@ class Options(SequenceOptions, ColumnOptions):
     template: str | None = None
     #: The columns to read. Unless their names tell, the last two are the chosen and the rejected answer.
     columns: tuple[str, ...] | None = None
+    #: Where turns have no roles: the assistant's names, or `first` or `second` for its place in each row.
+    assistant: tuple[str, ...] | None = None
 
     @property
     def column_names(self) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -17,9 +17,11 @@ from loaders.core.sides import SIDES
 from loaders.core.spelling import quote
 from loaders.formats.rows import Rows
 from loaders.kinds.chat.calls import Message
+from loaders.kinds.chat.choices import Choices
 from loaders.kinds.chat.encoder import SPECIALS, Encoder, Rendered, labels_of
 from loaders.kinds.chat.judged import Answered, Judged
 from loaders.kinds.chat.turns import Chat
+from loaders.kinds.chat.unread import UnreadKeys, keep_invisible_in_chats, known_keys
 from loaders.kinds.context import Encoded, ReadContext
 from loaders.kinds.conversations import SIDE
 from loaders.kinds.spec import Spec
@@ -29,9 +31,9 @@ _CLASSES = ("false", "true")
 
 
 def read(spec: Spec, context: ReadContext) -> Dataset:
-    judged: Judged = spec.choices
+    judged: Choices = spec.choices
     encoder, size = Encoder.of(spec, context), spec.options.vocab_size
-    splits = context.read(spec.splits, partial(_encode, encoder, judged), slow=True)
+    splits = context.read(spec.splits, partial(_encode, encoder, judged, known_keys(spec)), slow=True)
     first, *others = names = [f"{prefix}input_ids" for prefix in _prefixes(judged)]
     vocab = encoder.pinned(
         text_vocab(splits, first, encoder.tokenizer, size, context, "chat", SPECIALS, others)
@@ -48,14 +50,14 @@ def _prefixes(judged: Judged) -> list[str]:
     return [f"{side}_" for side in SIDES] if judged.sides else [""]
 
 
-def _encode(encoder: Encoder, judged: Judged, rows: Rows) -> Encoded:
+def _encode(encoder: Encoder, judged: Choices, known: Collection[str], rows: Rows) -> Encoded:
     objects = pa.table(dict(rows.columns)).to_pylist() if rows.objects is None else rows.objects
     prefixes, good = _prefixes(judged), np.zeros(len(rows), bool)
     sides: list[list[Chat | None]] = [[None] * len(rows) for _ in prefixes]
     for row in np.flatnonzero(rows.alive).tolist():
         try:
             good[row] = judged.is_good(objects[row] or {})
-            answered = judged.chats(objects[row] or {})
+            answered = judged.chats(objects[row] or {}, judged.speakers)
             starts = _answer_starts(answered)
         except (ValueError, TypeError) as error:
             rows.reject_row(row, "malformed-row", str(error))
@@ -65,6 +67,8 @@ def _encode(encoder: Encoder, judged: Judged, rows: Rows) -> Encoded:
         if (shared := _shared_turns([each.chat for each in answered])) < max(starts):
             message = f"The two sides differ from turn {shared + 1} on, which is before their last answers."
             rows.warn(row, "different-prompts", message)
+    UnreadKeys(None, judged, judged.speakers).report(rows, objects, known)
+    keep_invisible_in_chats(rows, *sides)
     if judged.sides:
         rendered = _encode_pairs(encoder, rows, sides)
         attributes = {"messages": _pair_messages(rows, sides)}
