@@ -156,7 +156,9 @@ def spec_of(
         if set(plain).isdisjoint(LISTS) and (pair_of(plain) or (judged and judged.sides)):
             answers += [{"kind": kind, "columns": every}, {"kind": "table", "columns": every}]
         elif not judged and set(outer) <= set(odd.texts):
-            answers.append({"kind": kind, "columns": every})
+            # A text that is named after the turns would be their answer.
+            in_order = sorted((*outer, *odd.read), key=lambda name: name.strip().lower() in ANSWERS)
+            answers.append({"kind": kind, "columns": ",".join(in_order)})
     question = leftover_question(odd.rest, odd.file, *answers)
     if len(answers) == 2:
         text = " Beside the turns, a response is the last answer, and other text joins the system prompt."

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,7 +25,7 @@ from loaders.kinds.chat.exchanges import exchange_keys, exchange_of
 from loaders.kinds.chat.judged import Judged
 from loaders.kinds.chat.options import Options
 from loaders.kinds.chat.speakers import Speakers
-from loaders.kinds.chat.turns import ANSWERS, DIALOGUES, LISTS, as_list, chat_columns, turns_column
+from loaders.kinds.chat.turns import ANSWERS, DIALOGUES, LISTS, as_list, chat_columns, is_listed, turns_column
 from loaders.kinds.chat.unread import UnreadKeys
 from loaders.kinds.preference.options import Options as PreferenceOptions
 
@@ -192,14 +191,8 @@ def _column_of(objects: Objects, columns: Sequence[str] | None) -> str | None:
 
 
 def _lists(objects: Objects, column: str) -> list[list[Any]]:
-    lists = []
-    for value in (row.get(column) for row in objects):
-        if isinstance(value, list | dict) or (
-            isinstance(value, str) and value.lstrip().startswith(("[", "{"))
-        ):
-            with suppress(ValueError):
-                lists.append(as_list(value, column))
-    return list(filter(None, lists))
+    values = (row.get(column) for row in objects)
+    return list(filter(None, (as_list(value, column) for value in values if is_listed(value))))
 
 
 def _objects(table: Table) -> Objects:

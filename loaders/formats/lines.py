@@ -137,9 +137,9 @@ def report_invisible(rows: Rows, texts: pa.Array) -> None:
 
 def keep_invisible_in(rows: Rows, read: Callable[[int], Any]) -> None:
     """Take back the warnings of `split_lines` whose character is not in what is `read` of a sound row."""
-    if not any(finding.code == _CODE for finding in rows.findings):
+    if not (lines := [finding.line or 0 for finding in rows.findings if finding.code == _CODE]):
         return
-    sound = {rows.place(row): row for row in np.flatnonzero(rows.alive).tolist()}
+    sound = {rows.place(r): r for r in np.flatnonzero(rows.alive & np.isin(rows.numbers, lines)).tolist()}
 
     def is_unread(finding: Finding) -> bool:
         row = sound.get((finding.file or "", finding.line or 0))

@@ -75,8 +75,8 @@ def arranged(row: Mapping[str, Any], columns: Sequence[str] | None) -> Mapping[s
     """Only the row's `columns`, in a form that `to_chat` reads whole.
 
     One column is a list of turns. Of several texts the answer is the last, unless names tell, and the others
-    are the question, with a blank line between them. Beside a list of turns, texts join the system prompt,
-    but for the next question and answer.
+    are the question, with a blank line between them. Beside a list of turns, the texts that are not the
+    next question and answer join the system prompt.
     """
     if not columns:
         return row
@@ -84,7 +84,7 @@ def arranged(row: Mapping[str, Any], columns: Sequence[str] | None) -> Mapping[s
     own = {name: given.get(name) for name in (column.strip().lower() for column in columns)}
     if len(chat_columns(own)) == len(own):
         return own
-    if turns := turns_column(own):
+    if (turns := turns_column(own)) and (turns in LISTS or is_listed(own[turns])):
         return _around_turns(own, turns)
     texts = [name for name in own if name not in (*SETTINGS, "history")]
     rest = {name: value for name, value in own.items() if name not in texts}
@@ -113,7 +113,8 @@ def _around_turns(own: Mapping[str, Any], turns: str) -> Mapping[str, Any]:
     if own[turns] in (None, ""):
         # Rows may differ in form.
         return arranged(own, [*others, *settings]) if len(others) > 1 else settings
-    following = pair_of(others) or [name for name in others if name in ANSWERS][:1]
+    last = [name for name in own if name not in SETTINGS][-1]
+    following = pair_of(others) or [name for name in others if name in ANSWERS or name == last][:1]
     texts = [paragraphs(value, name) for name, value in others.items() if name not in following]
     if texts:
         texts[:0] = [text_of(given, name) for name in SYSTEMS if (given := settings.pop(name, None))]
@@ -264,6 +265,13 @@ def _weightless(turn: Any) -> Any:
         (str(value) for key, value in turn.items() if str(key).lower() in ("role", "from") and value), ""
     )
     return {**turn, "weight": 0} if ROLES.get(role.strip().lower()) == "assistant" else turn
+
+
+def is_listed(value: Any) -> bool:
+    """Whether `as_list` could read it. A dialogue may also be one text."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        value = written_value(value)
+    return isinstance(value, list) or bool(numbered_keys(value))
 
 
 def as_list(value: Any, name: str) -> list[Any]:
