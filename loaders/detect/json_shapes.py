@@ -13,6 +13,7 @@ from typing import Any
 
 from loaders.core import DataError
 from loaders.core.splits import role_of
+from loaders.detect.cells import is_sentence
 from loaders.detect.foreign import is_one_object
 from loaders.detect.headers import is_column_name
 from loaders.detect.samples import first_lines, once, sampled
@@ -48,8 +49,22 @@ def json_table(path: Path, encoding: str | None) -> JsonLines | None:
             return JsonArray(sampled(path), encoding, lists=name)
         if (suffix == ".jsonl" and len(lines) == 1) or once(_are_lines, path, encoding):
             return JsonLines(sampled(path), encoding, lists=name)
+    if re.match(r'\[\s*(\[\s*)?"', start) and (texts := _lists_of_texts(path, encoding)):
+        return texts
     opening = r'\[\s*([{"\[]|\]\s*$)' if suffix == ".json" else r'\[\s*\{\s*"'
     return JsonArray(sampled(path), encoding) if re.match(opening, start) else None
+
+
+def _lists_of_texts(path: Path, encoding: str | None) -> JsonLines | None:
+    """Rows that are lists of sentences, such as dialogues. Lists of one length could be a table's rows."""
+    form = JsonLines if once(_are_lines, path, encoding) else JsonArray
+    table = form(sampled(path), encoding, lists="texts")
+    with suppress(DataError):
+        lists = [row for row in table.sample().get("texts", ()) if isinstance(row, list)]
+        texts = [text for row in lists for text in row]
+        if len(set(map(len, lists))) > 1 and all(isinstance(text, str) for text in texts):
+            return table if 2 * sum(map(is_sentence, texts)) > len(texts) else None
+    return None
 
 
 def shape_notes(formats: Sequence[Format]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -26,12 +26,14 @@ from loaders.formats.dialect import (
     whole_rows,
     with_text,
 )
+from loaders.formats.json_lines import object_columns
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import is_blank, split_lines, trimmed
 from loaders.formats.objects import in_written_cells
 from loaders.formats.quoted import quoted_cells
 from loaders.formats.rows import SAMPLE_ROWS, Rows, Selected, Table, missing_column, require_columns
 from loaders.formats.sheets import SheetChunk, sheet_chunks
+from loaders.formats.written import written_value
 from loaders.io.files import File
 from loaders.io.quotes import quote_runs
 from loaders.io.text import TextChunk, head, text_chunks
@@ -158,6 +160,16 @@ class Delimited(LineFormat, Table):
         rows.columns = {name: cells.column(at) for name, at in self._selected(rows.file).items()}
         self._report_later(rows, cells)
         return rows
+
+    def column(self, name: str, chunks: Iterable[Any] | None = None) -> Iterator[tuple[IntArray, pa.Array]]:
+        """Also a key inside cells that spell objects, such as messages.score."""
+        if name in self.sample() or (outer := name.partition(".")[0]) == name:
+            yield from super().column(name, chunks)
+            return
+        for numbers, cells in super().column(outer, chunks):
+            objects = {at: {outer: written_value(cell or "")} for at, cell in enumerate(cells.to_pylist())}
+            if (values := object_columns(objects, len(cells)).get(name)) is not None:
+                yield numbers, values
 
     def _report_later(self, rows: Rows, cells: Cells) -> None:
         if self.known is None:

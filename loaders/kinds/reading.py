@@ -102,8 +102,10 @@ def with_later_columns(spec: Spec, findings: Sequence[Finding]) -> tuple[Spec, t
         outer, _, key = (first.field or "").partition(".")
         # A key inside a field, such as that of a turn, cannot be chosen by itself.
         if "columns" in spec.confirming and not (key and spec.columns.get(outer) == "field"):
-            kept = "" if KINDS[spec.kind].reads_one_column else f"{spec.confirming['columns']},"
-            answers.append({**spec.confirming, "columns": f"{kept}{first.field}"})
+            kept = [] if KINDS[spec.kind].reads_one_column else [spec.confirming["columns"]]
+            # In a conversation, the last column is the answer.
+            kept.insert(0 if any(form.nested for form in spec.formats) else 1, first.field or "")
+            answers.append({**spec.confirming, "columns": ",".join(kept)})
         text = (
             f"The column {quote(first.field or '')} holds text from this row on, and could be data too. "
             "Which columns should the model get?"

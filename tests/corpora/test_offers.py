@@ -95,7 +95,8 @@ def test_turns_that_name_their_speaker_are_offered_as_a_chat(tmp_path, key, spea
     said = ["Do you need water?", "Yes, two bottles.", "You can have one.", "That is a deal."]
     rows = [{"log": [{key: speakers[at % 2], "text": text} for at, text in enumerate(said)]}] * 3
     offer = refusal(write(tmp_path / "a", {"train.jsonl": as_jsonl(rows)})).question.offers[0]
-    assert offer == {"kind": "chat", "columns": "log"}
+    named = {} if roles[0] == "assistant" else {"assistant": str(speakers[1])}
+    assert offer == {"kind": "chat", "columns": "log", **named}
     plain = [{"messages": [{"role": roles[at % 2], "content": text} for at, text in enumerate(said)]}] * 3
     expected = only(skip(write(tmp_path / "b", {"train.jsonl": as_jsonl(plain)})))
     assert texts(only(skip(tmp_path / "a", **offer))) == texts(expected)

@@ -102,7 +102,7 @@ def objects_in(value, path=""):
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
 @pytest.mark.parametrize("shape", SHAPES | BARE)
 def test_each_shape_is_the_same_chat(tmp_path, shape, suffix):
-    dataset = clean(save(tmp_path, suffix, list(map((SHAPES | BARE)[shape], talks()))))
+    dataset = loaders.load(save(tmp_path, suffix, list(map((SHAPES | BARE)[shape], talks()))), cache=False)
     assert turns_of(dataset) == list(map(alternating, talks()))
     assert verdict(dataset).endswith("No data is left out.")
 
@@ -120,10 +120,10 @@ def test_a_key_that_is_added_to_a_turn_is_listed_or_asked_about(tmp_path, shape,
         turn[key], name = rng.choice([(value, path + key), ({"own": value}, f"{path}{key}.own")])
         file, options = save(tmp_path / str(trial), "jsonl", rows), {}
         if is_prose:
-            error = refusal(file)
-            assert name in str(error)
-            options = error.question.answers[0]
-        dataset = skip(file, **options)
+            with pytest.raises(loaders.DataError, match=name) as raised:
+                skip(file, cache=False)
+            options = raised.value.question.answers[0]
+        dataset = skip(file, cache=False, **options)
         assert (dataset.source.spec.columns[name], name in verdict(dataset)) == ("meta", True)
         assert fingerprints(dataset) == expected
 
@@ -136,9 +136,10 @@ def test_a_key_of_turns_is_accounted_for_in_every_container(tmp_path, suffix):
     assert "messages.evidence could be data" in str(refusal(save(tmp_path / "b", suffix, rows)))
 
 
-def test_a_key_of_turns_is_meta(tmp_path):
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet", "csv"])
+def test_a_key_of_turns_is_meta(tmp_path, suffix):
     rows = [{"messages": [{**turn, "score": at} for turn in spoken(s[:2])]} for at, s in enumerate(talks(2))]
-    assert only(clean(save(tmp_path, "jsonl", rows))).meta["messages.score"].to_pylist() == [[0, 0], [1, 1]]
+    assert only(clean(save(tmp_path, suffix, rows))).meta["messages.score"].to_pylist() == [[0, 0], [1, 1]]
 
 
 def test_an_exchange_has_its_system_prompt_context_and_weight(tmp_path):
@@ -204,11 +205,8 @@ def test_a_name_has_one_role_whoever_begins(tmp_path, column, key, text):
     lists = either_begins(key, text)
     file = save(tmp_path, "jsonl", [{column: turns} for turns in lists])
     offers = refusal(file).question.offers
-    assert [offer["assistant"] for offer in (offers[0], *(o for o in offers if "assistant" in o))][:3] == [
-        "hearer",
-        "hearer",
-        "teller",
-    ]
+    assert offers[0]["assistant"] == "hearer"
+    assert [offer["assistant"] for offer in offers if "assistant" in offer] == ["hearer", "teller", "second"]
     for name in ("hearer", "teller"):
         expected = [[(ROLES[turn[key] == name], turn[text]) for turn in turns] for turns in lists]
         assert turns_of(skip(file, **offers[0] | {"assistant": name})) == expected
@@ -254,6 +252,21 @@ def test_turns_without_roles_are_offered_first_and_alternate(tmp_path, suffix, a
     assert offer == {"kind": "chat", "columns": "messages"}
     assert turns_of(clean(file, **offer)) == list(map(alternating, talks()))
     assert turns_of(skip(file, **offer, assistant="first")) == [alternating(s, ROLES[::-1]) for s in talks()]
+
+
+@pytest.mark.parametrize("name", ["train.json", "train.jsonl"])
+def test_rows_that_are_lists_of_sentences_can_be_a_chat(tmp_path, name):
+    rows = [said[: 2 + at % 2 * 2] for at, said in enumerate(talks())]
+    write(tmp_path, {name: json.dumps(rows) if name.endswith("json") else "\n".join(map(json.dumps, rows))})
+    offer = {"kind": "chat", "columns": "texts"}
+    assert offer in refusal(tmp_path).question.offers[:2]
+    assert turns_of(clean(tmp_path, **offer)) == list(map(alternating, rows))
+
+
+def test_a_dialogue_that_is_one_text_is_the_question_to_its_summary(tmp_path):
+    file = save(tmp_path, "jsonl", [{"dialogue": f"[{s[0]}", "summary": s[1]} for s in talks()])
+    dataset = clean(file, kind="chat", columns="dialogue,summary")
+    assert turns_of(dataset) == [alternating([f"[{s[0]}", s[1]]) for s in talks()]
 
 
 def test_a_row_that_has_lost_its_roles_does_not_alternate(tmp_path):
