@@ -152,7 +152,7 @@ def _as_dialogues(objects: Objects, column: str, names: Sequence[str]) -> Iterat
             return
         in_pairs = len(dialogues) >= _MANY_ROWS and len(counts) > 1 and not any(n % 2 for n in counts)
         text, is_likely = (
-            f"As a chat, the texts in {column} take turns, and the user begins.",
+            f"As a chat, the items of {column} take turns, and the user begins.",
             is_talk or in_pairs,
         )
     answer = next((name for name in names if name.strip().lower() in ANSWERS and name != column), None)
