@@ -150,6 +150,14 @@ def test_a_button_does_what_its_label_says(tmp_path):
     assert press(app, later).session_state["selection"].dataset.files == ("train_2017.txt", "test.txt")
 
 
+def test_the_assistant_is_chosen_with_a_button(tmp_path):
+    row = '{"messages": [{"from": "Ann", "value": "Is it late?"}, {"from": "Bo", "value": "It is."}]}\n'
+    app = open_app(data=write(tmp_path, {"train.jsonl": row}))
+    assert buttons(app, "answer.") == ["The assistant is bo", "The assistant is ann"]
+    assert press(app, "The assistant is ann").query_params["set.assistant"] == "ann"
+    assert loaders.load(tmp_path).source.spec.choices.speakers.roles == {"ann": "assistant", "bo": "user"}
+
+
 def test_the_verdict_and_the_preview_say_what_the_model_does_not_get(tmp_path):
     files = {"train.csv": "id,text,score\n1,a red fox,3\n2,a blue jay,4\n", "notes.txt": "On it.\n"}
     said = " ".join(text(open_app(data=write(tmp_path, files), preview=True)).split())
