@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from typing import Any
 
 from loaders.core import DataError, Question
 from loaders.core.field import LABEL
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed, visible
+from loaders.detect.cells import are_written_lists
 from loaders.detect.columns import (
     MASK,
     common,
@@ -38,6 +40,7 @@ from loaders.detect.table_questions import (
 )
 from loaders.detect.turns import Dialogue
 from loaders.formats.rows import ColumnType, Sample
+from loaders.formats.written import written_value
 from loaders.kinds.manifests import is_whole, meta_columns
 from loaders.kinds.table.choice import Choice, LabelColumn
 from loaders.kinds.table.options import Options
@@ -98,8 +101,11 @@ def choose(
     if length is None and known is not None and (not chosen or known.timed):
         # Beside token ids, a column called length only repeats them.
         length = known.name if known.timed or "ids" not in types.values() else None
-    if chosen is None and length and not options.length and not {"audio", "text"} & set(meta_columns(types)):
-        questions += ask_about_length(sample, length, usable, name)
+    if chosen is None and length and not options.length:
+        # A length with fractions counts no steps. It may be seconds, which only the name duration would say.
+        is_count = length.lower() != "length" or not any(type(v) is float and v % 1 for v in sample[length])
+        if not (is_count and {"audio", "text"} & set(meta_columns(types))):
+            questions += ask_about_length(sample, length, usable, name, is_count)
     if label and length and not (chosen or options.length) and (audio := audio_column(sample)):
         text = f"Without transcripts, batches hold only lengths and labels, and not the audio in {audio}."
         questions.append(Question(text, [{"length": length}], "choose-columns", name))
@@ -144,7 +150,7 @@ def choose(
             question = Question("Which columns should the model get?", answers, "choose-columns", name)
             questions.append(with_lists(question, joined, chats))
         if questions:
-            question = with_first_items(questions.pop(), sample)
+            question = with_first_items(questions.pop(), sample, gathered)
             questions.append(with_dialogues(question, dialogues()))
         if not (1 <= len(chosen) <= 2 or is_whole_task):
             raise questions[-1].error()
@@ -169,5 +175,20 @@ def choose(
     if whole and any(not isinstance(v, str) or _FRACTION.fullmatch(v) for v in sample[length or ""]):
         whole = None
     rate, seconds = rate_column(types, length), frame_seconds(sample, length)
-    optional = optional_fields(sample, fields)
-    return Choice(fields, length, length_field, rate, whole, masks, optional, seconds, label), questions
+    written = tuple(c for c, kind in fields.items() if kind == "text" and are_written_lists(sample[c]))
+    for column in options.first or ():
+        if any(map(_begins_with_object, sample.get(column, ()))):
+            raise refuse(
+                f"The first item in {column!r} is an object or a list, so first has no text to read."
+            )
+    emptied: Sample = {c: [[] if value == "[]" else value for value in sample[c]] for c in written}
+    optional = optional_fields({**sample, **emptied}, fields)
+    choice = Choice(
+        fields, length, length_field, rate, whole, masks, optional, seconds, label, written or None
+    )
+    return choice, questions
+
+
+def _begins_with_object(value: Any) -> bool:
+    items = written_value(value) if isinstance(value, str) and value.startswith("[") else value
+    return isinstance(items, list) and any(isinstance(item, list | dict) for item in items[:1])
