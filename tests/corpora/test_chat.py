@@ -407,5 +407,5 @@ def test_the_costs_of_a_cap_are_what_the_settings_lose(real_data, hub):
     unanswered = places(loaders.check(short).findings, "no-loss-tokens")
     assert table["truncate"]["Examples left with no answer"] == len(unanswered) > 0
     for cap, drop, truncate in curves(corpus, None)[0].iloc[::20].itertuples(index=False):
-        _, total, *ways = costs(corpus, None, cap).iloc[3]
+        total, *ways = costs(corpus, None, cap).iloc[3][["total", "drop", "truncate"]]
         assert [drop, truncate] == pytest.approx([count / total for count in ways])
