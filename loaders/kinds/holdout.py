@@ -52,7 +52,7 @@ def marked(source: Source, runner: Runner, corpus: Corpus) -> Corpus:
     if corpus.split not in training_splits(source.spec.splits):
         return corpus
     # A sentence with several translations, also into other languages, is scored only if none was trained on.
-    is_pair = {"source", "target"} == set(corpus.fields)
+    is_pair = {"source", "target"} == {name for name in corpus.fields if not name.startswith("_")}
     hashes = (
         combined(field_hashes(corpus.fields["source"], runner)) if is_pair else content_hashes(corpus, runner)
     )

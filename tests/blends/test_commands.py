@@ -65,7 +65,8 @@ def test_language_pairs_hold_out_the_same_sentences_and_a_short_one_that_leaks_i
         return tmp_path / target
 
     held = [
-        loaders.load(pairs(t, range(200)), source="en", target=t, holdout=0.1)["dev"] for t in ("de", "fr")
+        loaders.load(pairs(t, range(200)), source="en", target=t, holdout=0.1, prefix=f"{t}: ")["dev"]
+        for t in ("de", "fr")
     ]
     assert held[0].origin.lines.tolist() == held[1].origin.lines.tolist()
 
