@@ -104,7 +104,9 @@ def of_blend(line: Line, chosen: Selection) -> None:
     amounts = shares["amount"][shares["unit"] == blends.unit_names(train)[train.mix.by]]
     line.draw(shares_glance(dict(zip(train.sources, zip(amounts, cycle(SERIES)), strict=True))))
     most = cached(blends.sources, train, plan).sort_values("passes").to_dict("records")[-1]
-    if most["passes"] > 1.005:
+    if 1.005 < most["passes"] < 2:
+        line.advise(f"{most['passes'] - 1:.0%} of the examples of {most['source']} come twice.")
+    elif most["passes"] >= 2:
         line.advise(
             f"It goes through {most['source']} {most['passes']:,.1f} times. Check that this is meant."
         )

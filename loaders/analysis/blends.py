@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -135,7 +136,7 @@ def passes_words(passes: float) -> tuple[str, str]:
             f"{passes:,.2f}×" if passes < 10 else f"{passes:,.0f}×",
             "repeated" if passes >= 1.005 else "once",
         )
-    return f"{passes:.2g}×", f"all in {1 / passes:,.{1 if passes > 0.1 else 0}f} epochs"
+    return f"{passes:.2g}×", f"all in {math.ceil(1 / passes - 0.005):,} epochs"
 
 
 def copies(plan: Plan) -> IntArray:
