@@ -40,6 +40,7 @@ source origin dataset subset split version model category categories type topic 
 tag tags keywords language lang locale
 """
 _ANSWERS = "answer answers target targets output response completion solution labels"
+_OFFSETS = "span spans offset offsets start starts begin end ends position positions"
 _NESTED_META = ("meta.", "metadata.")
 _LISTS = "address location tags keywords categories date time timestamp"
 _LONG_WORDS, _SENTENCE_WORDS = 10, 5
@@ -49,10 +50,20 @@ _CHOICE = re.compile(
 )
 
 
+def name_words(name: str) -> list[str]:
+    """Also those of a name such as questionID. There is at least one."""
+    return words_of(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)) or [""]
+
+
+def is_offset(name: str, values: Sequence[Any]) -> bool:
+    """Whether its numbers are places in a text, and so no token ids."""
+    return name_words(name)[-1] in _OFFSETS.split() and column_type(name, values) in ("ids", "number")
+
+
 def could_be_data(name: str, values: Sequence[Any]) -> bool:
     """Whether someone might want the model to get this column. Ids, scores, dates and credits are no data."""
     filled = [value for value in values if value not in (None, "", [])]
-    words = words_of(re.sub("(?<=[a-z])(?=[A-Z])", " ", name)) or [""]
+    words = name_words(name)
     if not filled or name.lower().startswith(_NESTED_META) or words[-1] in _CREDITS.split():
         return False
     kind, cells = column_type(name, filled), [as_cell(value) for value in filled]
@@ -63,7 +74,8 @@ def could_be_data(name: str, values: Sequence[Any]) -> bool:
         are_lists = any(isinstance(value, list) and is_prose(value) for value in filled)
         return words[-1] in _ANSWERS.split() or (are_lists and not BOOKKEEPING.fullmatch(name))
     if kind == "text" and column_shape(cells) != "text":
-        return words[-1] in _ANSWERS.split() and column_shape(cells) != "path"
+        head = words[-2] if words[1:] and words[-1] == "text" else words[-1]
+        return head in _ANSWERS.split() and column_shape(cells) != "path"
     is_long = sum(word_count(cell[:500]) for cell in cells) > _LONG_WORDS * len(cells)
     return is_long or not (BOOKKEEPING.fullmatch(name) or words[-1] in _ABOUT.split())
 

@@ -5,26 +5,36 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from loaders.core import Question
-from loaders.detect.cells import is_sentence
-from loaders.detect.json_shapes import can_have_item_rows, rows_option
-from loaders.detect.table_questions import ALTERNATIVES
+from loaders.core import DataError, Question
+from loaders.detect.cells import column_type, is_sentence
+from loaders.detect.json_shapes import can_have_item_rows, rows_option, with_item_rows
+from loaders.detect.labels import names_classes
+from loaders.detect.table_questions import ALTERNATIVES, could_be_label
 from loaders.formats.rows import Sample, Table
 
 Offer = Mapping[str, str]
 
 
 def with_item_readings(
-    question: Question, table: Table, sample: Sample, gathered: Collection[str]
+    question: Question,
+    table: Table,
+    sample: Sample,
+    gathered: Collection[str],
+    other_splits: Sequence[Sample],
 ) -> Question:
     """An offer that would join items gives way to those that do not. A chat that is first stays first."""
     # Items stand on a line each, or in a list, so a column with neither has one item a row.
+    # Alternatives often have one in training and several elsewhere, so no sample can rule those out.
     joined = {
         name
         for name in gathered
-        if any(isinstance(value, list) or "\n" in str(value) for value in sample.get(name, ()))
+        for each in (sample, *other_splits)
+        if ALTERNATIVES.search(name)
+        or any(isinstance(value, list) or "\n" in str(value) for value in each.get(name, ()))
     }
     offers = list(question.offers)
+    if labelled := _with_labelled_items(question, table, sample, gathered):
+        return labelled
     joining = [offer for offer in offers if "kind" not in offer and not joined.isdisjoint(_columns(offer))]
     if not joining:
         return question
@@ -60,6 +70,52 @@ def _item_rows(offer: Offer, table: Table, outer: str) -> list[Offer]:
     inner = [name.removeprefix(f"{outer}.") for name in columns]
     is_pair = len(set(inner)) == len(inner) == 2 and sum(map(str.__ne__, inner, columns)) == 1
     return [{**rows, "columns": ",".join(inner)}] if is_pair else [rows]
+
+
+def _with_labelled_items(
+    question: Question, table: Table, sample: Sample, gathered: Collection[str]
+) -> Question | None:
+    if "columns" not in (first := question.offers[0]) or {"kind", "label"} & set(first):
+        return None
+    for outer in dict.fromkeys(name.partition(".")[0] for name in sample if name in gathered):
+        if not ALTERNATIVES.search(outer) and (offers := _labelled_items(first, table, sample, outer)):
+            text = question.text
+            if "rows" in offers[0]:
+                text += f" With rows, each item of {outer} is a row of its own."
+            return replace(question, text=text, readings=[*offers, *question.offers])
+    return None
+
+
+def _labelled_items(offer: Offer, table: Table, sample: Sample, outer: str) -> list[Offer]:
+    """For pieces of a text with a class each, such as entities: a row for each, or lists beside the text."""
+    inner = [name for name in sample if name.startswith(f"{outer}.")]
+    texts = [name for name in _columns(offer) if name in sample and name not in inner]
+    pieces = [name for name in inner if any(_are_pieces(sample[name], sample[text]) for text in texts)]
+    kinds = [name for name in inner if name not in pieces and names_classes(name)]
+    if not (pieces and kinds) or column_type(kinds[0], sample[kinds[0]]) != "text":
+        return []
+    whole = {"columns": ",".join([*texts, pieces[0], kinds[0]])}
+    if not can_have_item_rows(table):
+        return [whole]
+    rows, (piece, kind) = rows_option(table, outer), (n[0].partition(".")[2] for n in (pieces, kinds))
+    try:
+        items = with_item_rows(table, rows).sample()
+    except DataError:
+        return [whole]
+    if kind not in items or not could_be_label(kind, items):
+        return [whole]
+    # An outer key that the items have too is renamed.
+    names = [
+        next((n for n in items if n.endswith(f"_{t}")), t) if f"{outer}.{t}" in inner else t for t in texts
+    ]
+    return [{"rows": rows, "columns": ",".join([*names, piece]), "label": kind}, whole]
+
+
+def _are_pieces(values: Sequence[object], texts: Sequence[object]) -> bool:
+    """Whether the items stand in the texts. Rows without items have no value, so the two are not aligned."""
+    items = [item for value in values if isinstance(value, str) for item in value.split("\n") if item]
+    whole = "\n".join(text for text in texts if isinstance(text, str))
+    return bool(items) and 10 * sum(item in whole for item in items) >= 9 * len(items)
 
 
 def _columns(offer: Offer) -> list[str]:

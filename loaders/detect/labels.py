@@ -11,7 +11,7 @@ from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed, visible
 from loaders.detect.cells import cell_shape, column_shape, column_type, is_sentence, word_count
-from loaders.detect.columns import numbered_choices
+from loaders.detect.columns import name_words, numbered_choices
 from loaders.detect.headers import LANGUAGES
 from loaders.formats.columns import DECIMAL_COMMA, ID_COLUMNS, PLAIN_NUMBER
 from loaders.formats.rows import SAMPLE_ROWS, Sample, Table
@@ -39,6 +39,7 @@ _SEVERAL, _SEVERAL_FLAGS = 20, 3
 _OFTEN = 0.1
 _DOCUMENT_WORDS = 50
 _FEW_CLASSES, _MOST_NAMED = 12, 8
+_REFERENCES = frozenset(["id", "uid", "uuid", "guid", "hash", "url", "uri", "link", "href", "path", "email"])
 _OUTCOMES = frozenset(["answer", "decision", "verdict", "outcome", "result", "gold", "final", "judgement"])
 
 #: By column, the names of its classes where the file states them.
@@ -90,7 +91,43 @@ def class_columns(sample: Sample) -> list[str]:
     found = [name for name in own if is_one_value(name, sample) and looks_like_classes(sample[name], rows)]
     few = [name for name in found if 1 < len(set(map(str, sample[name]))) <= _FEW_CLASSES]
     short = (name for name in few if not any(is_sentence(str(value)) for value in sample[name]))
-    return sorted(short, key=lambda name: (not names_outcome(name), not _is_flag(name, sample[name])))
+    return _likeliest_first(list(short), sample)
+
+
+def is_reference(name: str, values: Sequence[Any]) -> bool:
+    """Whether a column holds ids or addresses. Those repeat as classes do where rows share a source."""
+    *others, last = name_words(name)
+    if last in _REFERENCES and all(_rank(word) is None and word != "topic" for word in others):
+        return True
+    return column_shape([value for value in values if isinstance(value, str)]) == "path"
+
+
+def names_classes(name: str) -> bool:
+    last = name_words(name)[-1]
+    return _rank(last) is not None or bool(_KINDS.fullmatch(last))
+
+
+def _likeliest_first(names: Sequence[str], sample: Sample) -> list[str]:
+    """Columns of classes, by how likely each is the label."""
+    cells = {name: list(map(str, sample[name])) for name in names}
+    counts = {name: len(set(own)) for name, own in cells.items()}
+
+    def is_derived(name: str) -> bool:
+        """Whether it only says which of another column's few classes a row has."""
+        finer = (other for other in names if counts[name] < counts[other] <= _FEW_CLASSES)
+        return any(len(set(zip(cells[name], cells[other], strict=False))) == counts[other] for other in finer)
+
+    def doubts(name: str) -> tuple[bool, ...]:
+        is_flag = _is_flag(name, sample[name])
+        return (
+            counts[name] == 1,
+            not names_outcome(name),
+            _rank(name_words(name)[-1]) not in range(_WEAK),
+            not is_flag or is_derived(name),
+            is_flag or name != list(sample)[-1],
+        )
+
+    return sorted(names, key=doubts)
 
 
 def other_labels(sample: Sample, label: str) -> list[str]:
@@ -144,18 +181,23 @@ def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Ques
     classes = [name for name in free if looks_like_classes(sample[name], rows) and rows >= _SEVERAL]
     named = [name for name in classes if {"label", "class", "gold"} & set(_plain(name).split("_"))]
     flags = [name for name in classes if _is_flag(name, sample[name])]
-    flags.sort(key=lambda name: not names_outcome(name))
+    classes = [name for name in classes if name in (*named, *flags) or not is_reference(name, sample[name])]
+    classes = _likeliest_first(classes, sample)
+    named, flags = ([name for name in classes if name in some] for some in (named, flags))
     if named:
         text = f"Is one of these the label: {either(named)}?"
     elif sum("maybe" not in sample[name] for name in flags) >= _SEVERAL_FLAGS:
-        text = f"{listed(flags, 8)} could be labels. A batch has one label, so which is it?"
+        likely = [name for name in classes if name in flags or names_classes(name)]
+        classes = [*likely, *(name for name in classes if name not in likely)]
+        classes.sort(key=lambda name: len(set(map(str, sample[name]))) == 1)
+        text = f"{listed(likely, 8)} could be labels. A batch has one label, so which is it?"
     elif flags and not (options.columns or options.length):
-        text = f"Is {flags[0]} the label{', or another column' if classes[1:] else ''}?"
+        text = f"Is {classes[0]} the label{', or another column' if classes[1:] else ''}?"
     elif len(classes) == 1 and _is_sole_kind(classes[0], sample) and not (options.columns or options.length):
         text = f"Is {classes[0]} the label?"
     else:
         return []
-    offered = dict.fromkeys([NONE, *(named or [*flags, *classes])])
+    offered = [NONE, *(named or classes)]
     return [Question(text, [{"label": name} for name in offered], "choose-columns", file)]
 
 

@@ -16,17 +16,25 @@ _WRITTEN_LIST = re.compile(r"""\[\s*([{\[]\s*)?["'].*\]""", re.DOTALL)
 _JUDGED_ROWS = 20
 
 
-def joined_columns(sample: Sample, names: Sequence[str], gathered: Collection[str]) -> list[str]:
-    """Those of `names` whose value would be the items of a list, run together. Tokens and ids stay apart."""
+def joined_columns(
+    sample: Sample, names: Sequence[str], gathered: Collection[str], others: Sequence[Sample] = ()
+) -> list[str]:
+    """Those of `names` whose value would be the items of a list, run together. Tokens and ids stay apart.
+
+    A text may be a list only in the `others`, which are the samples of the other splits.
+    """
 
     def is_joined(name: str) -> bool:
-        values = sample[name]
-        if column_type(name, values) != "text":
+        if name in gathered or column_type(name, sample[name]) != "text":
             return name in gathered
-        written = sum(isinstance(value, str) and bool(_WRITTEN_LIST.fullmatch(value)) for value in values)
-        return name in gathered or any(isinstance(v, list) for v in values) or 2 * written > len(values)
+        return any(_holds_lists(each.get(name, ())) for each in (sample, *others))
 
     return list(filter(is_joined, names))
+
+
+def _holds_lists(values: Sequence[Any]) -> bool:
+    written = sum(isinstance(value, str) and bool(_WRITTEN_LIST.fullmatch(value)) for value in values)
+    return any(isinstance(value, list) for value in values) or 2 * written > len(values)
 
 
 def exchange_columns(sample: Sample, gathered: Collection[str]) -> dict[str, list[str]]:

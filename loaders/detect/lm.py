@@ -11,6 +11,7 @@ from loaders.core import Question
 from loaders.detect.columns import splitting_for
 from loaders.detect.containers import is_plain_text
 from loaders.detect.documents import is_table, locate_documents, specify_documents
+from loaders.detect.file_index import index_of
 from loaders.detect.file_roles import file_role, without_aids
 from loaders.detect.layout import Layout, Resolved, standing
 from loaders.detect.prose import unlike_prose
@@ -90,9 +91,13 @@ def _locate_lines(
     if not (named or marked) and listing.is_folder and (question := _ask_about_audio(files, listing)):
         questions = (question,)
     extras = {} if vocab is None else {"vocab": vocab}
-    return Layout(
+    layout = Layout(
         group_splits(files, path), extras, _LINES, confident=marked, questions=questions, complete=marked
     )
+    if not marked and (index := index_of(files, listing, options)):
+        note = f"{listing.name(index)} lists these {len(files)} texts, so they are read as one split."
+        return replace(layout, splits={"train": tuple(files)}, variants=(index,), grouped=True, notes=(note,))
+    return layout
 
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:

@@ -92,18 +92,20 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     label, of_label = find_label(sample, tables[files[0]], options, stated, by_default=not toolkit)
     gathered = tables[files[0]].gathered_columns() if any("." in column for column in sample) else ()
     dialogues = partial(dialogues_in, tables[files[0]])
+    leading = (own[0] for own in layout.splits.values() if own)
+    others = [found[file][0] for file in leading if file in found and file != files[0]]
     try:
-        choice, questions = choose(sample, options, name, usual, label, gathered, dialogues)
+        choice, questions = choose(sample, options, name, usual, label, gathered, dialogues, others)
     except DataError as error:
         if not (error.question and gathered):
             raise
-        raise with_item_readings(error.question, first, sample, gathered).error() from None
+        raise with_item_readings(error.question, first, sample, gathered, others).error() from None
     if not label and questions and "label" in questions[0].choices and "columns" in questions[0].answers[0]:
         # That question offers the labels. Another is needed only if it would outlast the answer.
         answered = replace(options, columns=tuple(questions[0].answers[0]["columns"].split(",")))
         of_label = find_label(sample, tables[files[0]], answered, stated, by_default=not toolkit)[1]
     if gathered and not options.columns:
-        questions = [with_item_readings(each, first, sample, gathered) for each in questions]
+        questions = [with_item_readings(each, first, sample, gathered, others) for each in questions]
     transcripts = usual is not None and not (is_bare or isinstance(first, Conll))
     selections = judge_shards(
         files,

@@ -18,7 +18,7 @@ from loaders.detect.columns import (
     numbered_choices,
     shown_columns,
 )
-from loaders.detect.labels import class_columns, other_labels, unfit_labels
+from loaders.detect.labels import class_columns, is_reference, other_labels, unfit_labels
 from loaders.detect.lengths import audio_column, frame_seconds, length_column, rate_column
 from loaders.detect.lists import exchange_columns, joined_columns
 from loaders.detect.table_content import (
@@ -62,10 +62,12 @@ def choose(
     label: LabelColumn | None = None,
     gathered: Collection[str] = (),
     dialogues: Callable[[], Sequence[Dialogue]] = tuple,
+    others: Sequence[Sample] = (),
 ) -> tuple[Choice, list[Question]]:
     """Settle the options against the columns of the file called `name`. Its form may have `usual` ones.
 
     The `gathered` ones lie in lists of objects. `dialogues` finds those that could be read as a chat.
+    `others` are the samples of the other splits.
     """
     types = types_of(sample)
     usable = [column for column, kind in types.items() if kind in ("text", "tokens", "ids")]
@@ -146,16 +148,18 @@ def choose(
         is_whole_task = not rest and belong_together(chosen, sample, label)
         if rest or (len(chosen) > 2 and not is_whole_task):
             classes = [*class_columns(sample), *(c for c in rest if could_be_label(c, sample))]
+            classes = [c for c in classes if not is_reference(c, sample[c])]
             classes = [] if label or options.label else [c for c in dict.fromkeys(classes) if c not in chosen]
             question = ask_about_columns(chosen, rest, classes, sample, name, label)
-            questions.append(with_lists(question, joined_columns(sample, [*chosen, *rest], gathered), chats))
-        elif joined := joined_columns(sample, chosen, gathered):
+            joined = joined_columns(sample, [*chosen, *rest], gathered, others)
+            questions.append(with_lists(question, joined, chats))
+        elif joined := joined_columns(sample, chosen, gathered, others):
             ways = filter(None, [chosen, [column for column in chosen if column not in joined]])
             answers = [{"columns": ",".join(way)} for way in ways]
             question = Question("Which columns should the model get?", answers, "choose-columns", name)
             questions.append(with_lists(question, joined, chats))
         if questions:
-            question = with_first_items(questions.pop(), sample, gathered)
+            question = with_first_items(questions.pop(), sample, gathered, others)
             questions.append(with_dialogues(question, dialogues()))
         if not (1 <= len(chosen) <= 2 or is_whole_task):
             raise questions[-1].error()

@@ -7,22 +7,25 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from loaders.core import Question
-from loaders.core.languages import language_words, side_of
+from loaders.core.languages import ENGLISH, language_names, language_words, side_of
 from loaders.core.spelling import listed
 from loaders.core.splits import SPLIT_WORDS
-from loaders.detect.cells import column_type
+from loaders.detect.cells import column_type, is_sentence
 from loaders.detect.columns import (
     BOOKKEEPING,
     as_cell,
     could_be_data,
     is_answer,
+    is_offset,
     leftover_question,
+    name_words,
     numbered_choices,
     shown_columns,
 )
 from loaders.detect.headers import could_name, side_columns
 from loaders.detect.labels import (
     is_one_value,
+    is_reference,
     looks_like_classes,
     names_outcome,
 )
@@ -33,11 +36,13 @@ from loaders.formats.rows import Sample
 from loaders.formats.written import written_texts
 from loaders.kinds.table.choice import LabelColumn
 
-_OFFERED, _OFFERED_LABELS = 6, 4
+_OFFERED, _OFFERED_LABELS, _OFFERED_LANGUAGES = 6, 4, 4
 _CHOICES = re.compile("choices?|options|candidates|endings", re.IGNORECASE)
 _QUESTION_OR_ANSWER = re.compile("question|answer", re.IGNORECASE)
 #: Lists whose items are each right for the one example.
-ALTERNATIVES = re.compile("(reference|answer|target|solution)s$", re.IGNORECASE)
+ALTERNATIVES = re.compile(r"(reference|answer|target|solution)s(\.text)?$", re.IGNORECASE)
+_PASSAGE = re.compile("context|passage|paragraph|story", re.IGNORECASE)
+_ANSWER_TEXT = re.compile(r"answers?([._]text)?", re.IGNORECASE)
 
 
 def ask_about_columns(
@@ -51,6 +56,7 @@ def ask_about_columns(
     types = types_of(sample)
     classes = [name for name in classes if not all(str(v).lower() in SPLIT_WORDS for v in sample[name])]
     every = [name for name, kind in types.items() if name in (*chosen, *rest) and kind != "other"]
+    every = [name for name in every if name in chosen or not is_offset(name, sample[name])] or every
     sides = [every[at] for at in side_columns(every) or ()]
     untitled = [name for name in every if name.lower() != "title"]
     answers_to = [name for name in every[1:] if is_answer(name)]
@@ -89,8 +95,18 @@ def ask_about_columns(
     elif asked and not label and all(_QUESTION_OR_ANSWER.search(name) for name in every):
         # The others are the same again, as in another language.
         likelier = [{"columns": ",".join(asked)}]
-    elif sides and not (label or likelier) and all(side_of(name) in language_words() for name in sides):
+    elif sides and not (label or likelier) and all(map(_is_language, sides)):
         likelier = [{"source": sides[0], "target": sides[1]}, {"columns": ",".join(sides)}]
+    elif not label and (translations := _translations(every)):
+        likelier = translations
+    elif not (label or numbered_choices(every)) and (comprehension := _passage_question_answer(every)):
+        likelier = [{"columns": ",".join(comprehension)}]
+    if not label and (exchange := _exchange(every, sample)):
+        chat = {"kind": "chat", "columns": ",".join(exchange)}
+        # A text that is longer than the question may be the passage that it is about.
+        by_size = sorted(every, key=lambda name: -sum(len(as_cell(value)) for value in sample[name]))
+        is_whole = next(name for name in by_size if name != exchange[-1]) in exchange
+        likelier = [*likelier, chat] if likelier or is_whole else [answers[0], chat]
     likelier += [each for each in labelled[1:2] if _names_task(each, every)]
     readings = [*likelier, *(answer for answer in answers if answer not in likelier)]
     if 1 <= len(chosen) <= 2:
@@ -103,6 +119,8 @@ def ask_about_columns(
         text = f"The column {label.column} is the label. Which of {found} should the model get with it?"
     else:
         text = f"This table has {found}. Which should the model get?"
+        if _translations(every):
+            text += " Any two languages can be the source and the target of a translation."
     return Question(text, answers, "choose-columns", file, readings=readings)
 
 
@@ -110,6 +128,42 @@ def _question_and_answer(names: Sequence[str]) -> list[str]:
     questions = [name for name in names if name.lower() == "question"]
     answers = [name for name in names if name.lower() in ("answer", "answers")]
     return [*questions, *answers] if len(questions) == len(answers) == 1 else []
+
+
+def _passage_question_answer(names: Sequence[str]) -> list[str]:
+    """As SQuAD has them. Its title and the answers' offsets are no part of the task."""
+    patterns = (_PASSAGE, re.compile("question", re.IGNORECASE), _ANSWER_TEXT)
+    found = [list(filter(pattern.fullmatch, names)) for pattern in patterns]
+    has_choices = any(map(_CHOICES.search, names))
+    return [own[0] for own in found] if all(len(own) == 1 for own in found) and not has_choices else []
+
+
+def _exchange(names: Sequence[str], sample: Sample) -> list[str]:
+    """The parts of a question, such as its title and its body, and then its one answer in sentences."""
+    plain = [name for name in names if all(isinstance(value, str | None) for value in sample[name])]
+    texts = [name for name in plain if "." not in name and could_be_data(name, sample[name])]
+    questions = [name for name in texts if name_words(name)[0] == "question"]
+    answers = [name for name in texts if name_words(name)[0] == "answer"]
+    if not questions or len(answers) != 1 or any(map(_CHOICES.search, names)) or numbered_choices(names):
+        return []
+    cells = list(map(as_cell, sample[answers[0]]))
+    is_prose = 2 * sum(is_sentence(cell) and not cell.startswith("[") for cell in cells) > len(cells)
+    return [*questions, *answers] if is_prose else []
+
+
+def _is_language(name: str) -> bool:
+    side = side_of(name)
+    return side in language_words() or side in language_names() or "-" in (side or "")
+
+
+def _translations(names: Sequence[str]) -> list[dict[str, str]]:
+    """For a table with a column for each of several languages. Not every language's name is known."""
+    known = list(filter(_is_language, names))
+    if len(set(map(side_of, known))) < 3:
+        return []
+    source = next((name for name in known if side_of(name) in ENGLISH), known[0])
+    targets = [name for name in dict.fromkeys([*known, *names]) if name != source]
+    return [{"source": source, "target": name} for name in targets[:_OFFERED_LANGUAGES]]
 
 
 def _without_parts(names: Sequence[str], sample: Sample) -> list[dict[str, str]]:
@@ -134,7 +188,9 @@ def _names_task(answer: Mapping[str, str], names: Sequence[str]) -> bool:
     return names_outcome(answer["label"]) and any(map(is_answer, left_out))
 
 
-def with_first_items(question: Question, sample: Sample, gathered: Collection[str]) -> Question:
+def with_first_items(
+    question: Question, sample: Sample, gathered: Collection[str], others: Sequence[Sample]
+) -> Question:
     """A list of targets may be sentences of one text, or alternatives. Those are mostly one in training."""
     readings: list[Mapping[str, str]] = []
     text = question.text
@@ -145,7 +201,14 @@ def with_first_items(question: Question, sample: Sample, gathered: Collection[st
             for name in names[1:]
             if name in sample and name not in gathered
         }
-        targets = [n for n, own in lists.items() if own and is_target(n) and column_type(n, own) == "text"]
+        # Lists that never have a second item are no tokens.
+        targets = [
+            name
+            for name, own in lists.items()
+            if is_target(name)
+            and (column_type(name, own) == "text" or max(map(len, own)) == 1)
+            and any(written_texts(value) for each in (sample, *others) for value in each.get(name, ()))
+        ]
         if not targets or "kind" in offer:
             readings.append(offer)
             continue
@@ -195,6 +258,7 @@ def ask_about_numbered(sample: Sample, file: str) -> Question | None:
     short = [name for name in sample if is_one_value(name, sample)]
     texts = [name for name in sample if name not in short and could_be_data(name, sample[name])]
     labels = [name for name in short if could_be_label(name, sample)] or short
+    labels.sort(key=lambda name: is_reference(name, sample[name]))
     if texts and (audio := audio_column(sample)):
         return _ask_about_transcript(sample, audio, texts, labels, file)
     if not (labels and 1 <= len(texts) <= 2):

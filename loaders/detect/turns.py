@@ -33,6 +33,7 @@ Objects = Sequence[Mapping[str, Any]]
 
 _TALK = frozenset([*LISTS, *DIALOGUES, "dialogs", "dialogues", "chats"])
 _MANY_ROWS = 20
+_FULL_STOPS, _CLOSING = (".", "。", "．", "।", "۔", "።"), " \"'”’»」)"
 
 
 class Dialogue(NamedTuple):
@@ -151,10 +152,15 @@ def _as_dialogues(objects: Objects, column: str, names: Sequence[str]) -> Iterat
         if max(counts) < 2 or not (is_talk or is_alone):
             return
         in_pairs = len(dialogues) >= _MANY_ROWS and len(counts) > 1 and not any(n % 2 for n in counts)
+        # The sentences of a document nearly all end in a full stop, and what people say does not.
+        stopped = sum(str(turn.text).rstrip(_CLOSING).endswith(_FULL_STOPS) for turn in turns)
+        is_spoken = list(names) == [column] and len(dialogues) >= _MANY_ROWS and 3 * stopped < 2 * len(turns)
         text, is_likely = (
             f"As a chat, the items of {column} take turns, and the user begins.",
-            is_talk or in_pairs,
+            is_talk or in_pairs or is_spoken,
         )
+    # Beside a question with its answer, a dialogue is the passage that is asked about.
+    is_likely = is_likely and not {"question", "answer"} <= {name.strip().lower() for name in names}
     answer = next((name for name in names if name.strip().lower() in ANSWERS and name != column), None)
     is_text = answer and all(isinstance(row.get(answer), str | None) for row in objects)
     if is_text and rows and are_all_known([*rows, ["assistant"]]):

@@ -28,7 +28,7 @@ from loaders.formats.dialect import (
 )
 from loaders.formats.json_lines import object_columns
 from loaders.formats.line_rows import LineFormat
-from loaders.formats.lines import is_blank, split_lines, trimmed
+from loaders.formats.lines import is_blank, keep_invisible_in_columns, split_lines, trimmed
 from loaders.formats.objects import in_written_cells
 from loaders.formats.quoted import quoted_cells
 from loaders.formats.rows import SAMPLE_ROWS, Rows, Selected, Table, missing_column, require_columns
@@ -163,6 +163,8 @@ class Delimited(LineFormat, Table):
         )
         rows.columns = {name: cells.column(at) for name, at in self._selected(rows.file).items()}
         self._report_later(rows, cells)
+        if self.select:
+            keep_invisible_in_columns(rows, joined)
         return rows
 
     def column(self, name: str, chunks: Iterable[Any] | None = None) -> Iterator[tuple[IntArray, pa.Array]]:

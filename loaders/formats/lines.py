@@ -151,6 +151,25 @@ def keep_invisible_in(rows: Rows, read: Callable[[int], Any]) -> None:
     rows.findings[:] = [finding for finding in rows.findings if not is_unread(finding)]
 
 
+def keep_invisible_in_columns(rows: Rows, whole: pa.Array) -> None:
+    """Take back the warnings of `split_lines` on sound rows whose selected cells have no such character.
+
+    `whole` has all the cells of each row, which shows how many lines it takes.
+    """
+    if not (lines := [finding.line or 0 for finding in rows.findings if finding.code == _CODE]):
+        return
+    clean, sound = set(), np.flatnonzero(rows.alive)
+    for marked in np.flatnonzero(np.isin(rows.numbers, lines)).tolist():
+        if not (before := int(np.searchsorted(sound, marked, side="right"))):
+            continue
+        row = int(sound[before - 1])
+        cells = "\t".join(column[row].as_py() for column in rows.columns.values())
+        is_inside = marked - row <= whole[row].as_py().count("\n")
+        if is_inside and not _may_hold_invisible(np.frombuffer(f"{cells}\n".encode(), np.uint8)):
+            clean.add(rows.place(marked))
+    rows.findings[:] = [f for f in rows.findings if f.code != _CODE or (f.file, f.line) not in clean]
+
+
 def _holds(value: Any, mark: str) -> bool:
     if isinstance(value, dict | list):
         return any(_holds(item, mark) for item in (value.values() if isinstance(value, dict) else value))
