@@ -98,10 +98,10 @@ def test_an_invisible_character_is_suggested_away(tmp_path, text, mended):
     assert REMEDIES[finding.code]({"source": "two", "target": text}, finding) == {"target": mended}
 
 
-def test_an_invisible_character_outside_the_fields_has_no_suggestion(tmp_path):
+def test_an_invisible_character_outside_the_fields_is_not_reported(tmp_path):
     files = {"train.tsv": "source\ttarget\tnote\nGood day.\tGuten Tag.\tby\u200b me\n"}
     findings = found(tmp_path, files, source="source", target="target")
-    assert [(f.code, f.suggested) for f in findings] == [("invisible-character", None)]
+    assert not findings
 
 
 @pytest.mark.parametrize(

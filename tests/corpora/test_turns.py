@@ -104,7 +104,7 @@ def objects_in(value, path=""):
 def test_each_shape_is_the_same_chat(tmp_path, shape, suffix):
     dataset = loaders.load(save(tmp_path, suffix, list(map((SHAPES | BARE)[shape], talks()))), cache=False)
     assert turns_of(dataset) == list(map(alternating, talks()))
-    assert verdict(dataset).endswith("No data is left out.")
+    assert verdict(dataset).endswith("No file or column is left out.")
 
 
 @pytest.mark.parametrize("shape", SHAPES | JUDGED)
@@ -174,7 +174,7 @@ def test_marked_steps_are_turns_without_their_marks(tmp_path):
     asking, answer = alternating(["What is 2 + 2?", "It is 4."])
     steps = [("assistant", "Calculate(2 + 2)"), ("tool", "4")]
     assert turns_of(dataset) == [[("system", "Be exact."), asking, *steps, answer, asking, answer]]
-    assert verdict(dataset).endswith("No data is left out.")
+    assert verdict(dataset).endswith("No file or column is left out.")
 
 
 def test_a_second_system_prompt_is_reported(tmp_path):
