@@ -23,6 +23,8 @@ def describe_records(sample: Sequence[str]) -> str | None:
             are_few = 1 < len(values) <= min(_FEW_VALUES, len(records) // 2)
             if not are_few or max(map(len, values)) > _SHORT_VALUE:
                 continue
+            if all(value.endswith((":", "：")) for value in values):
+                continue  # They name who speaks next, as in a play.
             # Short lines may repeat at one place by chance, but then they stand elsewhere too.
             elsewhere = sum(line in values for record in records for line in record) - len(records)
             if 4 * elsewhere < len(records):

@@ -124,7 +124,7 @@ def test_other_ways_in_which_parquet_grows(tmp_path, monkeypatch, column, option
 def test_a_cell_of_20_mib_is_refused_with_its_row(tmp_path, form, row, nested):
     cells = [["one two", "three"] if nested else "one two three"] * 400
     cells[row - 1] = ["a " * (1 << 19)] * 20 if nested else "a " * (10 << 20)
-    error = refusal(save(tmp_path / f"a.{form}", {"text": cells}, 250))
+    error = refusal(save(tmp_path / f"a.{form}", {"text": cells}, 250), columns="text")
     assert (error.code, str(error)) == (
         "too-large",
         f'a.{form}:{row}: The cell of "text" is over the limit of 16 MiB. Break it up.',

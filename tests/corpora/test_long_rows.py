@@ -82,6 +82,7 @@ def test_decisions_hit_the_rows_that_excel_shows(tmp_path, rows):
         loaders.decide(
             skip(path, kind="translation"), "correct", [("train.xlsx", number)], text={"source": new}
         )
+    loaders.decide(skip(path, kind="translation"), "accept", "uncorrected-copy")  # Both sides are much alike.
     dataset = loaders.load(path, kind="translation")
     corpus = only(dataset)
     kept = {

@@ -285,5 +285,4 @@ def test_a_correction_stays_in_its_column_however_the_file_is_read(tmp_path):
     assert texts(only(skip(tmp_path, columns="de"))) == [("Eine Katze.",)]
     other = only(skip(tmp_path, source="en", target="fr"))
     assert (texts(other), other.meta["de"].to_pylist()) == ([("A cat.", "Un chat.")], ["Eine Katze."])
-    with pytest.raises(loaders.DataError, match="not read with these options"):
-        loaders.load(tmp_path / "train.tsv", "lm")
+    assert only(loaders.load(tmp_path / "train.tsv", "lm", columns="de")).text(0, "targets") == "Eine Katze."
