@@ -99,6 +99,8 @@ def _of_files(listing: Listing, options: Options) -> Layout | None:
         classes = _own_words(files)
     else:
         classes = _by_opposites(without_aids(_named_as_classes(files, listing), listing), listing)
+        if classes and listing.patterns:
+            classes = _with_other_chosen(classes, without_aids(files, listing))
         if not all(_is_readable(file, options) and _lacks_label(file, options) for file in classes):
             return None
     if len(set(classes.values())) < 2:
@@ -144,6 +146,14 @@ def _by_opposites(files: Sequence[Path], listing: Listing) -> dict[Path, str]:
         sets.setdefault(tuple(rest), {})[file] = name
     whole = (own for own in sets.values() if _opposites(list(own.values())))
     return max(whole, key=lambda own: sum(file.stat().st_size for file in own), default=classes)
+
+
+def _with_other_chosen(classes: dict[Path, str], chosen: Sequence[Path]) -> dict[Path, str]:
+    """Whoever chooses q.txt with pos.txt and neg.txt means a further class, if all are named alike."""
+    names = _own_words(chosen)
+    are_alike = len({(file.suffix, len(words_of(file.name))) for file in chosen}) == 1
+    agree = all(names.get(file, "").lower() == name for file, name in classes.items())
+    return {**names, **classes} if are_alike and agree else classes
 
 
 def _own_words(files: Sequence[Path]) -> dict[Path, str]:

@@ -154,6 +154,9 @@ def _judge_words(columns: Sequence[tuple[str, Sequence[str], Shape]], word_list:
     points = hints + contrast * several + (csv and len(names) == 1)
     if points + csv + (contrast > 1 and len(columns[0][1]) >= 5) >= 4 and (csv or hints):
         return "header"
+    # One Latin word above each of several columns of sentences in another script is no row.
+    if sum(_contrast(*column) >= 3 for column in columns) >= max(3, 2 * len(columns) / 3) and several:
+        return "header"
     # Longer names, such as "Text in English", differ from sentences only by their lack of a full stop.
     hinted = all(_HINT_WORDS.intersection(words_of(name)) for name in names)
     stopped = all(10 * sum(map(ends_sentence, cells)) >= 9 * len(cells) > 0 for _, cells, _ in columns)

@@ -27,6 +27,8 @@ from loaders.kinds.spec import Spec
 from loaders.tokenizers import BUILT_IN
 
 _LINES = "lines"
+#: A corpus often lies beside the paper about it.
+_PAPERS = (".pdf", ".doc", ".docx")
 _ANSWERS = ({"kind": "lm"}, {"kind": "table"})
 
 
@@ -63,6 +65,8 @@ def _locate_lines(
     if listing.is_folder or not named:
         files = [file for file in files if file_role(file) in ("text", "aid")]
         files = files if named else filter_files(files, lambda file: is_plain_text(file, options.encoding))
+    if named and listing.is_folder and not listing.patterns:
+        files = [file for file in files if file.suffix.lower() not in _PAPERS]
     files = split_files(files, listing)
     if named:
         files = filter_files(files, lambda file: not is_table(file, options))

@@ -166,3 +166,28 @@ def test_invisible_characters_count_only_in_the_cells_that_are_read(tmp_path, op
     ]
     dataset = skip(write(tmp_path, {"train.csv": "\n".join(rows) + "\n"}), **options)
     assert lines(dataset.findings, "invisible-character") == [3, 4]
+
+
+def test_a_file_that_is_chosen_with_opposite_classes_is_a_further_class(tmp_path):
+    names = ("neg", "pos", "q")
+    write(
+        tmp_path,
+        {f"{name}.txt": "".join(f"We saw {town} in a {name} way.\n" for town in TOWNS) for name in names},
+    )
+    corpus = only(clean(tmp_path, files="neg.txt,pos.txt,q.txt"))
+    assert (corpus.classes, corpus.label.tolist()) == (names, [0] * 4 + [1] * 4 + [2] * 4)
+
+
+def test_latin_words_above_sentences_in_another_script_are_a_header(tmp_path):
+    rows = [
+        "\t".join(f"고양이를 {at}마리나 키우고 있어{end}" for end in ("요.", ".", "라.")) for at in range(9)
+    ]
+    write(tmp_path, {"styles.tsv": "\n".join(["formal\tinformal\tking", *rows])})
+    assert all("1" not in offer.values() for offer in refusal(tmp_path).question.offers)
+    assert len(only(clean(tmp_path, source="formal", target="king"))) == 9
+
+
+def test_a_paper_beside_running_text_is_not_read(tmp_path):
+    text = "".join(f"We drove on to {town}, and slept there.\n" for town in TOWNS)
+    write(tmp_path, {"notes.txt": text, "paper.pdf": b"%PDF-1.4\n" + bytes(range(256)) * 40})
+    assert list(skip(tmp_path, kind="lm")) == ["notes"]
