@@ -99,7 +99,7 @@ class Words:
         return np.asarray(self.octets[self.starts] <= ord("9"))
 
     def letters(self) -> Letters:
-        kept = to_numpy(pa.array(self.octets).filter(pa.array(self.is_letter)))
+        kept = self.octets.compress(self.is_letter)
         return Letters(np.concatenate([kept, np.zeros(OPENING, np.uint8)]), offsets_of(self.sizes))
 
 
