@@ -16,7 +16,7 @@ from loaders.blended import TRAIN, BlendedDataset, blend_datasets, training_spli
 from loaders.blending import DifferentVocabularies
 from loaders.checks.benchmarks import benchmarks_stamp
 from loaders.checks.blends import check_source
-from loaders.checks.result import CheckResult
+from loaders.checks.result import CheckResult, together
 from loaders.core import Dataset
 from loaders.core.blend import Blend, Mix
 from loaders.io.tasks import Progress
@@ -116,13 +116,8 @@ def _with_note(result: CheckResult) -> CheckResult:
 
 
 def _together(blended: BlendedDataset, results: tuple[CheckResult, ...]) -> CheckResult:
-    return CheckResult(
-        blended,
-        tuple(finding for result in results for finding in result.findings),
-        tuple(finding for result in results for finding in result.accepted),
-        tuple(finding for result in results for finding in result.excluded),
-        tuple(dict.fromkeys(note for result in results for note in result.notes)),
-    )
+    notes = tuple(dict.fromkeys(note for result in results for note in result.notes))
+    return replace(together(results), dataset=blended, notes=notes)
 
 
 def _sources(blend: Blending) -> tuple[dict[str, Dataset], dict[str, Exception]]:

@@ -80,9 +80,10 @@ class UnreadKeys:
         elif isinstance(turn := parsed(item), dict):
             content, keys = turn_keys(turn)
             yield from _others(path, turn, keys, turn.get(content))
-            for part in parts if isinstance(parts := turn.get(content), list) else ():
-                if isinstance(part, dict):
-                    yield from _others(f"{path}.{content}", part, part_keys(part))
+            if isinstance(parts := turn.get(content), list):
+                for part in parts:
+                    if isinstance(part, dict):
+                        yield from _others(f"{path}.{content}", part, part_keys(part))
 
     def report(self, rows: Rows, objects: Sequence[Any], known: Collection[str]) -> None:
         """The first value of each key, and the first prose of one that is not `known`."""
