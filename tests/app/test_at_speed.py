@@ -17,6 +17,12 @@ from tests.corpora.helpers import skip, write
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed.")
 
 LAPTOP = {"width": 1366, "height": 768}
+# Polled, since the turns and the script that reveals an example may both come after the page has settled.
+SCROLL_PAST = """element => {
+    const main = document.querySelector("[data-testid=stMain]");
+    main.scrollTo(0, main.scrollHeight);
+    return element.getBoundingClientRect().bottom <= 0;
+}"""
 
 
 @pytest.fixture
@@ -215,8 +221,7 @@ def test_the_next_chat_or_page_of_turns_is_shown_from_its_start(url, page, tmp_p
     for move in (lambda: page.keyboard.press("e"), lambda: page.keyboard.press("n"), next_page.click):
         expect(next_page).to_be_visible()
         settle(page)
-        page.get_by_test_id("stMain").evaluate("main => main.scrollTo(0, main.scrollHeight)")
-        expect(button(page, "Exclude line")).not_to_be_in_viewport()
+        page.wait_for_function(SCROLL_PAST, arg=button(page, "Exclude line").element_handle())
         move()
         expect(button(page, "Exclude line")).to_be_in_viewport()
     settle(page)
