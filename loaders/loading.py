@@ -20,7 +20,7 @@ from loaders.demo import DEMO, data_path
 from loaders.formats.rows import LATER
 from loaders.io.access import allowed, existing, file_in, folder_of, restrict_to
 from loaders.io.cache import stamp_files
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
 from loaders.kinds.handing_on import with_source_rows
@@ -106,7 +106,7 @@ def load_vocab(
 
     if vocab_format is not None and vocab_format not in READINGS:
         raise ValueError(f"vocab_format must be one of {', '.join(READINGS)}; not {vocab_format!r}.")
-    file = LocalFile(existing(Path(path), "vocabulary file"), os.fspath(path))
+    file = StoredFile(existing(Path(path), "vocabulary file"), os.fspath(path))
     found, questions = find_vocab(file, encoding, vocab_format)
     if questions:
         raise questions[0].error()

@@ -26,7 +26,7 @@ from loaders.formats.lines import split_lines
 from loaders.formats.markup import Markup
 from loaders.formats.tfrecord import Records
 from loaders.io.access import workbook_parts
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from loaders.io.text import text_chunks
 from loaders.kinds.conversations import is_chat
 from loaders.kinds.fields import spelled_fields
@@ -220,7 +220,7 @@ def _from_files(dataset: Dataset, finding: Finding, lines: range) -> Context | N
 
 def _read(dataset: Dataset, file: str, lines: range) -> dict[int, str]:
     texts: dict[int, str] = {}
-    for chunk in text_chunks(LocalFile.named(dataset.root, file), dataset.options.get("encoding")):
+    for chunk in text_chunks(StoredFile.named(dataset.root, file), dataset.options.get("encoding")):
         if chunk.first_line >= lines.stop:
             break
         if chunk.first_line + chunk.data.count(b"\n") >= lines.start:

@@ -27,7 +27,7 @@ from loaders.formats.lines import Lines
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import ColumnType, Format, Table
 from loaders.io.access import file_in, folder_of, restrict_to
-from loaders.io.files import LocalFile, local_path
+from loaders.io.files import StoredFile
 from loaders.io.listing import Listing
 from loaders.io.streams import first_bytes
 from loaders.io.text import head
@@ -63,7 +63,7 @@ def of_dataset(dataset: Dataset, split: str, kind: str | None, within: Path | No
     sides = {side: names[at] for side, names in corpus.origin.field_files.items()}
     with restrict_to(within):
         form = next(form for form in source_of(dataset).spec.formats if form.file.name == file)
-        files = {each.name: local_path(each) for each in form.files}
+        files = {each.name: each.path for each in form.files}
         found, lines = _of_format(form), _first_lines(files, dataset.options)
         rows, rejected = _first_rows(dataset, corpus, at)
     given = form.own_names.values() if KINDS[dataset.kind].reads_one_column else corpus.fields
@@ -99,7 +99,7 @@ def _of_fault(
         blamed = [file_in(folder_of(path), error.file)] if isinstance(error, DataError) and error.file else []
         file = next(filter(Path.is_file, blamed), None)
         found = _of_format(_format(path, kind, options, within, file))
-        if file := file or (local_path(found.form.file) if found.form else None) or _first_file(path):
+        if file := file or (found.form.file.path if found.form else None) or _first_file(path):
             return replace(found, lines=_first_lines({file.name: file}, options))
     return found
 
@@ -114,7 +114,7 @@ def _format(
     """How `file`, or else the first file, is written. If no kind takes it, how it would be as a table."""
     with suppress(ValueError, OSError):
         formats = locate(path, kind, review=False, within=within, **options).spec.formats
-        return next((form for form in formats if local_path(form.file) == file), next(iter(formats), None))
+        return next((form for form in formats if form.file.path == file), next(iter(formats), None))
     with suppress(ValueError, OSError):
         own = ColumnOptions(**{n: convert(options.get(n), hint) for n, hint in hints(ColumnOptions).items()})
         has_columns = kind not in KINDS or "delimiter" in hints(KINDS[kind].options)
@@ -155,7 +155,7 @@ def _first_lines(files: Mapping[str, Path], options: Mapping[str, Any]) -> dict[
         with suppress(ValueError, OSError):
             # `head` gives nothing for a file that is refused by its first bytes, but that may be text too.
             lines = (
-                head(file := LocalFile(path, name), options.get("encoding"))
+                head(file := StoredFile(path, name), options.get("encoding"))
                 or first_bytes(file, 4096).decode().splitlines()
             )
         if lines and (lines[0].startswith(_BINARY_MARKS) or any("\0" in line for line in lines[:count])):

@@ -24,7 +24,7 @@ from loaders.formats.tfrecord import is_tfrecord
 from loaders.formats.values import Block, block_of
 from loaders.io.access import allowed, folder_of, plain_name, portable, restrict_to, workbook_parts
 from loaders.io.cache import stamp_files
-from loaders.io.files import LocalFile, file_name
+from loaders.io.files import StoredFile, file_name
 from loaders.io.listing import Listing
 from loaders.io.tasks import Runner
 from loaders.io.workbooks import sheets_of
@@ -140,15 +140,15 @@ def _formats(root: Path, files: Sequence[Path]) -> list[Format]:
 
     formats: list[Format] = []
     for path in files:
-        file = LocalFile(path, file_name(root, path))
+        file = StoredFile(path, file_name(root, path))
         sheets: list[str | None] = [*sheets_of(file)] if workbook_parts(file.name) else [None]
         for sheet in sheets:
             with sampling(root, sheet):
-                formats += _format(path, LocalFile(path, sampled(path).name))
+                formats += _format(path, StoredFile(path, sampled(path).name))
     return formats
 
 
-def _format(path: Path, file: LocalFile) -> Iterator[Format]:
+def _format(path: Path, file: StoredFile) -> Iterator[Format]:
     from loaders.detect.containers import is_binary, open_table
 
     if not file.size or is_binary(path) or is_tfrecord(file):

@@ -19,7 +19,7 @@ from loaders.core.arrays import Array
 from loaders.core.finding import raise_first_error
 from loaders.detect.pinyin import open_evaluation
 from loaders.io.access import existing
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from loaders.kinds.pinyin.vocab import encode_typed, read_vocabs
 from loaders.loader import Loader
 from loaders.pinyin.readings import FILLER
@@ -40,7 +40,7 @@ class PinyinCodec:
     def open(cls, path: str | os.PathLike[str], *, max_length: int = _WIDTH) -> PinyinCodec:
         """From a `vocab.qwerty` or `vocab.nine` file, `.json` or `.pkl`, where the corpus is not at hand."""
         letters, hanzi, faults = read_vocabs(
-            LocalFile(existing(Path(path), "vocabulary file"), os.fspath(path))
+            StoredFile(existing(Path(path), "vocabulary file"), os.fspath(path))
         )
         raise_first_error(faults)
         return cls(letters, hanzi, whole_number("max_length", max_length))

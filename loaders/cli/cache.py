@@ -9,6 +9,7 @@ import typer
 from loaders.cli.common import console, literal
 from loaders.core.spelling import count_of
 from loaders.io import cache as store
+from loaders.io.cache_folder import cache_folder
 from loaders.io.limits import size_text
 
 cache = typer.Typer(help="List or clear the cache of parsed corpora.", no_args_is_help=True)
@@ -21,7 +22,7 @@ def list_entries() -> None:
     for entry in entries:
         built = datetime.fromtimestamp(entry.built).strftime("%Y-%m-%d %H:%M")
         console.print(literal(f"{size_text(entry.size):>12}  {built}  {entry.label}"))
-    console.print(literal(f"{_total(entries)} in {store.cache_folder()}"))
+    console.print(literal(f"{_total(entries)} in {cache_folder()}"))
 
 
 @cache.command()

@@ -34,7 +34,6 @@ from loaders.formats.delimited import Delimited
 from loaders.formats.rows import Sample, Table
 from loaders.formats.written import WRITTEN_TURNS
 from loaders.io.access import option_path
-from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.kinds.chat.choices import Choices
 from loaders.kinds.chat.judged import SIDE_COLUMNS, VERDICTS, Judged
@@ -96,7 +95,7 @@ def layout_among(
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
     tables = tables_of(layout, options)
-    by_path = {local_path(table.file): table for each in tables.values() for table in each}
+    by_path = {table.file.path: table for each in tables.values() for table in each}
     found = judge_shards(list(by_path), lambda file: judged_in(by_path[file], options, named))
     judged = merged(found.values())
     spec, questions = spec_of("chat", layout, tables, options, judged)
@@ -127,13 +126,13 @@ def tables_of(layout: Layout, options: AnyOptions) -> dict[str, list[Table]]:
 def spec_of(
     kind: str, layout: Layout, tables: Mapping[str, list[Table]], options: AnyOptions, judged: Judged | None
 ) -> Resolved:
-    by_path = {local_path(table.file): table for each in tables.values() for table in each}
+    by_path = {table.file.path: table for each in tables.values() for table in each}
     speakers, of_speakers = cast_of(by_path, options, judged)
     columns = judge_shards(list(by_path), lambda file: _judge(by_path[file], options, judged, speakers))
     found = [each for each in dict.fromkeys(columns.values()) if each.names]
     read = tuple(dict.fromkeys(name for each in found for name in each.read))
     splits = {
-        split: tuple(replace(t, nested=True, known=columns[local_path(t.file)].known) for t in each)
+        split: tuple(replace(t, nested=True, known=columns[t.file.path].known) for t in each)
         for split, each in tables.items()
     }
     confirming = {"kind": kind, "columns": ",".join(read)}

@@ -30,7 +30,6 @@ from loaders.detect.splits import named_split, without_split
 from loaders.detect.twins import are_twins, bare_path
 from loaders.formats.documents import Document
 from loaders.io.access import allowed
-from loaders.io.files import local_path
 from loaders.io.listing import AUDIO_ENDINGS, Listing
 from loaders.io.text import refuse_damaged, require_text
 from loaders.kinds.reading import files_to_train_on
@@ -50,7 +49,7 @@ _LOOKED_AT = 50
 
 
 def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
-    read = {local_path(file) for file in spec.files}
+    read = {file.path for file in spec.files}
     # An empty file has no format, but it is one of its split's.
     empty = [file for file in layout.data_files if file not in read and _is_empty(file, spec)]
     spec = replace(spec, aids={**spec.aids, **{f"empty:{listing.name(f)}": sampled(f) for f in empty}})
@@ -70,7 +69,7 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
         file for folder in listed_folders for file in listing.passed_over(folder) if file not in read
     ]
     ignored |= {listing.name(file): DOCUMENT for file in documents}
-    own = [local_path(file) for form in spec.formats for file in form.files]
+    own = [file.path for form in spec.formats for file in form.files]
     settings = [file for file in files if file.suffix in _SETTINGS]
     doubtful = [] if layout.complete else _doubtful_documents([*documents, *settings], own, spec)
     ignored |= {listing.name(file): UNREAD for file in doubtful}
@@ -110,7 +109,7 @@ def _ask_about_files(spec: Spec, read: Sequence[Path], rest: Sequence[Path], lis
             return replace(question, answers=[*question.answers, sides])
         return question
     # Files that are named as no split may be corpora of their own, or a whole and its parts.
-    splits = [[local_path(file) for form in forms for file in form.files] for forms in spec.splits.values()]
+    splits = [[file.path for form in forms for file in form.files] for forms in spec.splits.values()]
     splits.sort(key=size_of, reverse=True)
     alone = [",".join(patterns_of(map(listing.name, files))) for files in splits[:_LOOKED_AT]]
     choices = [*alone, *others]

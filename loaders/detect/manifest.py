@@ -34,7 +34,6 @@ from loaders.formats.joined import Joined
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.rows import Sample, Selected, Table
 from loaders.io.access import plain_name
-from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.kinds.manifests import meta_columns
 from loaders.kinds.spec import Role, Spec
@@ -138,7 +137,7 @@ def _recordings_sample(table: Table) -> dict[str, list[Any]]:
 
 def _read(layout: Layout, listing: Listing, options: Options) -> _Manifest:
     tables = {
-        local_path(table.file): table
+        table.file.path: table
         for files in layout.splits.values()
         for table in open_files(files, layout, options, audio=True)
     }

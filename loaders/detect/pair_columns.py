@@ -33,7 +33,6 @@ from loaders.formats.dialect import Dialect
 from loaders.formats.markup import Markup
 from loaders.formats.rows import ColumnType, Format, Selected, Table
 from loaders.io.access import plain_name
-from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.io.shards import grouped
 from loaders.kinds.spec import Spec
@@ -50,9 +49,9 @@ def columns_layout(
     tables = judge_shards(files, lambda file: open_table(file, options, named and file == listing.path))
     if not any(tables.values()) and listing.is_folder and not shards:
         tables = dict(find_tables(listing, options, False, lambda table: _has_sides(table, options)))
-    distinct = {local_path(table.file): table for table in tables.values() if table}
+    distinct = {table.file.path: table for table in tables.values() if table}
     found = {file: pairing(table) for file, table in distinct.items()}
-    pairs = {file: found[local_path(table.file)] for file, table in tables.items() if table}
+    pairs = {file: found[table.file.path] for file, table in tables.items() if table}
     ids = [file for file, pair in pairs.items() if pair and pair.ids]
     if not options.column_names and (ids or (shards and not any(pairs.values()))):
         return Layout(

@@ -13,7 +13,6 @@ from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import judge_shards
 from loaders.detect.tables import find_tables
 from loaders.formats.rows import Table
-from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.kinds.chat.judged import Judged
 from loaders.kinds.chat.turns import SETTINGS
@@ -37,7 +36,7 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
     tables = chat.tables_of(layout, options)
-    by_path = {local_path(table.file): table for each in tables.values() for table in each}
+    by_path = {table.file.path: table for each in tables.values() for table in each}
     found = judge_shards(list(by_path), lambda file: _judged(by_path[file], options, named))
     judged, first = merged(found.values()), by_path[next(filter(found.get, found))]
     assert judged is not None

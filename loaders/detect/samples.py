@@ -16,7 +16,7 @@ from loaders.core import DataError
 from loaders.core.splits import in_order, role_of
 from loaders.io import text
 from loaders.io.access import sheet_name, workbook_parts
-from loaders.io.files import LocalFile, file_name
+from loaders.io.files import StoredFile, file_name
 from loaders.io.shards import MANY, families
 from loaders.io.workbooks import sheets_of
 
@@ -25,7 +25,7 @@ Verdict = TypeVar("Verdict")
 _SAMPLE_BYTES = 1 << 17
 _HELD_FILES, _HELD_TABLES = 64, 512
 
-_files: ContextVar[Callable[[Path], LocalFile]] = ContextVar("samples", default=LocalFile.at)
+_files: ContextVar[Callable[[Path], StoredFile]] = ContextVar("samples", default=StoredFile.at)
 _verdicts: ContextVar[Callable[..., Any]] = ContextVar("verdicts", default=operator.call)
 _tables: ContextVar[Callable[..., Any]] = ContextVar("tables", default=operator.call)
 _met: ContextVar[set[Path] | None] = ContextVar("met", default=None)
@@ -40,10 +40,10 @@ def sampling(root: Path, sheet: str | None = None) -> Iterator[None]:
 
     @lru_cache(_HELD_FILES)
     def start(path: Path) -> bytes:
-        with LocalFile(path, file_name(root, path)).open() as stream:
+        with StoredFile(path, file_name(root, path)).open() as stream:
             return stream.read(_SAMPLE_BYTES)
 
-    def named(path: Path) -> LocalFile:
+    def named(path: Path) -> StoredFile:
         file = _Sampled(path, file_name(root, path), start)
         if workbook_parts(file.name) and (own := _sheet_to_read(file, sheet)):
             return replace(file, name=sheet_name(file.name, own))
@@ -70,7 +70,7 @@ def noting_files() -> Iterator[set[Path]]:
         _met.reset(token)
 
 
-def sampled(path: Path) -> LocalFile:
+def sampled(path: Path) -> StoredFile:
     if (met := _met.get()) is not None:
         met.add(path)
     return _files.get()(path)
@@ -109,7 +109,7 @@ def filter_files(files: Sequence[Path], test: Callable[[Path], object]) -> list[
     return [file for file, passed in judge_shards(files, test).items() if passed]
 
 
-def _sheet_to_read(file: LocalFile, wanted: str | None) -> str | None:
+def _sheet_to_read(file: StoredFile, wanted: str | None) -> str | None:
     """None unless there is a choice. The likeliest is the first split, or else the largest."""
     with suppress(DataError):  # Reading says what is wrong with the workbook.
         if len(sheets := sheets_of(file)) > 1:
@@ -119,17 +119,17 @@ def _sheet_to_read(file: LocalFile, wanted: str | None) -> str | None:
 
 
 @dataclass(frozen=True)
-class _Sampled(LocalFile):
+class _Sampled(StoredFile):
     start: Callable[[Path], bytes] = field(compare=False, repr=False)
 
     def open(self) -> io.BufferedReader:
-        return io.BufferedReader(_Replay(self.start(self.path), LocalFile(self.path, self.name)))
+        return io.BufferedReader(_Replay(self.start(self.path), StoredFile(self.path, self.name)))
 
 
 class _Replay(io.RawIOBase):
     """Serves the sample, and opens the file only to go past that."""
 
-    def __init__(self, start: bytes, file: LocalFile) -> None:
+    def __init__(self, start: bytes, file: StoredFile) -> None:
         self._start, self._file, self._at = start, file, 0
         self._stream: io.BufferedReader | None = None
 

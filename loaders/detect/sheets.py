@@ -16,7 +16,6 @@ from loaders.formats.delimited import Delimited
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Format
 from loaders.io.access import sheet_name, workbook_parts
-from loaders.io.files import local_path
 from loaders.io.shards import grouped
 from loaders.io.workbooks import sheets_of
 from loaders.kinds.spec import UNREAD, Spec
@@ -49,7 +48,7 @@ def _splits(
     form: Format, first: str, named: list[str], spec: Spec, root: Path
 ) -> Iterator[tuple[str, Format]]:
     """Each sheet is read as the `first` is, from its own first row."""
-    path, options = local_path(form.file), ColumnOptions(header=getattr(spec.options, "header", None))
+    path, options = form.file.path, ColumnOptions(header=getattr(spec.options, "header", None))
     lead = open_table(path, options, True)
     for sheet in named:
         with sampling(root, sheet):

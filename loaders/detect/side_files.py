@@ -13,13 +13,12 @@ from loaders.formats.keyed import Keyed
 from loaders.formats.lines import Lines
 from loaders.formats.rows import Format
 from loaders.io.access import plain_name
-from loaders.io.files import local_path
 from loaders.kinds.spec import Spec
 
 
 def side_files(form: Format, spec: Spec) -> Iterator[SideFile]:
     """Those of one file of rows. Also some that are not read, but that the toolkit needs."""
-    file, options, encoding = local_path(form.file), spec.options, spec.options.encoding
+    file, options, encoding = form.file.path, spec.options, spec.options.encoding
     for split, formats in spec.splits.items():
         if (types := spec.aids.get(f"question types:{split}")) and form in formats:
             yield SideFile(Lines(types, encoding))

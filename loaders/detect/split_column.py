@@ -15,7 +15,6 @@ from loaders.detect.json_shapes import split_keys
 from loaders.formats.json_document import JsonSplits
 from loaders.formats.options import ALL, ColumnOptions
 from loaders.formats.rows import Format, Table
-from loaders.io.files import local_path
 from loaders.kinds.spec import Spec
 
 _NAMES = ("split", "set", "subset", "partition", "fold", "data_split", "dataset_split", "data_type", "usage")
@@ -33,7 +32,7 @@ def ask_about_split_column(spec: Spec) -> list[Question]:
         return []
     sample = replace(formats[0], select=None).sample() if isinstance(formats[0], Table) else {}
     if isinstance(first := formats[0], JsonSplits):
-        sample = {first.key: list(split_keys(local_path(first.file), first.encoding))}
+        sample = {first.key: list(split_keys(first.file.path, first.encoding))}
     for column in columns:
         values = list(dict.fromkeys(filter(None, (as_cell(cell).strip() for cell in sample.get(column, ())))))
         is_named = column.lower() in _NAMES

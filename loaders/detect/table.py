@@ -34,7 +34,6 @@ from loaders.formats.json_lines import JsonLines
 from loaders.formats.lines import Lines
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Sample, Selected, Table
-from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.kinds.manifests import meta_columns
 from loaders.kinds.spec import Role, Spec
@@ -67,9 +66,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     )
     given, options = options, replace(options, label=layout.form) if layout.classes else options
     tables = {
-        local_path(table.file): table
-        for files in layout.splits.values()
-        for table in opener(files, layout, options)
+        table.file.path: table for files in layout.splits.values() for table in opener(files, layout, options)
     }
     found = judge_shards(
         list(tables), lambda f: with_named(tables[f], tables[f].sample(), options.column_names)

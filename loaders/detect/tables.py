@@ -22,7 +22,6 @@ from loaders.formats.delimited import Delimited
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Sample, Table
 from loaders.io.access import plain_name
-from loaders.io.files import local_path
 from loaders.io.limits import MAX_LINE_BYTES
 from loaders.io.listing import Listing
 from loaders.io.shards import families, grouped
@@ -96,7 +95,7 @@ def layout_of(listing: Listing, tables: dict[Path, Table], options: ColumnOption
         splits = grouped((folder_split(file, path) or file.stem, file) for file in tables)
     else:
         splits = group_splits(tables, path)
-    saved = _saved_shards(local_path(first.file).parent) is not None
+    saved = _saved_shards(first.file.path.parent) is not None
     return Layout(splits, confident=saved, questions=tuple(questions[:1]), complete=saved)
 
 

@@ -33,7 +33,7 @@ from loaders.formats.rows import Edits, Format
 from loaders.formats.tfrecord import Records
 from loaders.io.access import allowed, file_in, option_place, without_compression, workbook_parts
 from loaders.io.atomic import write_atomic
-from loaders.io.files import File, file_name, local_path
+from loaders.io.files import File, file_name
 from loaders.io.listing import Listing
 from loaders.io.output import Output, open_output
 from loaders.io.permissions import Readers
@@ -170,12 +170,12 @@ class _Copy:
 
     def target(self, file: File) -> Path:
         if not workbook_parts(file.name):
-            return self._target(local_path(file))
+            return self._target(file.path)
         name = without_compression(file.name)
         self.warnings.append(
             f"{file.name} was copied as {name}: CSV, without formats, formulas or other sheets."
         )
-        return self._target(local_path(file), name)
+        return self._target(file.path, name)
 
     def _target(self, file: Path, name: str | None = None) -> Path:
         """A file that was found above the opened folder, as a knowledge base may be, moves down into it."""
@@ -195,7 +195,7 @@ class _Copy:
                 names = {name for texts in edits.values() for name in texts or ()}
                 SourceRows(self.source).writer(form, names).copy(edits, self.target)
             for side in side_files(form, self.source.spec):
-                sides[local_path(side.form.file)].append((side, form, edits))
+                sides[side.form.file.path].append((side, form, edits))
         for path, served in sides.items():
             side, form, own = served[0]
             if side.by is None:
@@ -218,7 +218,7 @@ class _Copy:
         """Files that have not changed. One that an option names outside the folder stays where it is."""
         source, root = self.source, self.source.root
         tokenizers = [f for each in source.tokenizers.values() for f in each.files if f.is_relative_to(root)]
-        rows = {local_path(file) for form in source.spec.formats for file in form.files}
+        rows = {file.path for form in source.spec.formats for file in form.files}
         outside = {f for f in source.paths if f not in rows and not f.is_relative_to(root)}
         stay = {f for f in outside if any(map(f.is_relative_to, self.named.values()))}
         files = [file for file in (*source.paths, *tokenizers) if file not in stay]

@@ -21,14 +21,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import platformdirs
 import pyarrow as pa
 import xxhash
 from filelock import FileLock
 
 from loaders.io.atomic import filling, try_lock
+from loaders.io.cache_folder import cache_folder, make_cache_folder
 from loaders.io.files import version_of
-from loaders.io.permissions import EVERYONE, PRIVATE_FOLDER, Readers
+from loaders.io.permissions import EVERYONE, Readers
 from loaders.io.store import Store
 
 Value = TypeVar("Value")
@@ -48,18 +48,6 @@ class Entry:
     label: str
     size: int
     built: float
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("BATCHLENS_CACHE") or platformdirs.user_cache_dir("batchlens")).expanduser()
-
-
-def make_cache_folder() -> None:
-    """The cache spells out its corpora, so it is private. A folder that someone else made keeps its mode."""
-    folder = cache_folder()
-    folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
-    if not os.environ.get("BATCHLENS_CACHE"):
-        folder.chmod(PRIVATE_FOLDER)
 
 
 def stamp_files(files: Iterable[Path]) -> str:

@@ -23,6 +23,10 @@ class File(Protocol):
         """What findings, reviews and recipes call it: its path from the corpus's folder."""
 
     @property
+    def path(self) -> Path:
+        """Where it lies, or the file that holds it."""
+
+    @property
     def size(self) -> int: ...
 
     @property
@@ -33,22 +37,25 @@ class File(Protocol):
 
     def open(self) -> io.BufferedReader: ...
 
+    def read(self, start: int, size: int) -> bytes:
+        """These bytes in one request, and no others. Fewer if the file ends sooner."""
+
     def open_arrow(self, mapped: bool = False) -> pa.NativeFile:
         """For Arrow's readers. One that is `mapped` gives buffers that cost no memory until they are used."""
 
 
 @dataclass(frozen=True)
-class LocalFile:
+class StoredFile:
     path: Path
     name: str
 
     @classmethod
-    def at(cls, path: Path) -> LocalFile:
+    def at(cls, path: Path) -> StoredFile:
         """One that belongs to no corpus."""
         return cls(path, portable(path.name))
 
     @classmethod
-    def named(cls, root: Path, name: str) -> LocalFile:
+    def named(cls, root: Path, name: str) -> StoredFile:
         path = file_in(root, name)
         return cls(Path(os.path.normpath(path)) if ".." in name else path, name)
 
@@ -66,15 +73,13 @@ class LocalFile:
         except OSError as error:
             raise DataError(f"The file cannot be opened: {error.strerror}.", self.name) from error
 
+    def read(self, start: int, size: int) -> bytes:
+        with self.open() as stream:
+            stream.seek(start)
+            return stream.read(size)
+
     def open_arrow(self, mapped: bool = False) -> pa.NativeFile:
         return (pa.memory_map if mapped else pa.OSFile)(os.fsencode(allowed(self.path)))
-
-
-def local_path(file: File) -> Path:
-    """For what only a file on this machine can do."""
-    if not isinstance(file, LocalFile):
-        raise DataError("This needs a file on a local or shared file system.", file.name)
-    return file.path
 
 
 def file_name(root: Path, path: Path) -> str:

@@ -33,7 +33,7 @@ from loaders.formats.parallel import Parallel
 from loaders.formats.parquet import Parquet
 from loaders.formats.rows import Format
 from loaders.formats.tfrecord import Records
-from loaders.io.files import File, LocalFile
+from loaders.io.files import File, StoredFile
 from loaders.kinds.pinyin.files import Alternating, PinyinFile, TwoLines
 from loaders.kinds.registry import KINDS
 from loaders.kinds.spec import Spec
@@ -117,7 +117,7 @@ def from_plain(plain: Mapping[str, Any], kind: str, options: Any, root: Path) ->
         hint = next((each for each in alternatives(hint) if type(value) is each), alternatives(hint)[0])
         origin, inner = get_origin(hint), get_args(hint)
         if hint is File:
-            return LocalFile.named(root, typed(value, str, key))
+            return StoredFile.named(root, typed(value, str, key))
         if is_dataclass(hint) and isinstance(value, dict):
             return built(value, hint)
         if origin is Mapping and isinstance(value, dict):

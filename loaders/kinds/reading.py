@@ -18,7 +18,7 @@ from loaders.core.splits import in_order, is_held_out, unnamed_rivals
 from loaders.formats.rows import LATER, Bookmark
 from loaders.io.access import allowed, folder_of, option_path
 from loaders.io.cache import uncached
-from loaders.io.files import File, LocalFile, file_name, local_path
+from loaders.io.files import File, StoredFile, file_name
 from loaders.io.store import Store
 from loaders.io.tasks import Runner
 from loaders.io.text import head
@@ -125,7 +125,7 @@ def with_option_files(spec: Spec, path: Path) -> Spec:
         if role not in KINDS[spec.kind].path_options or not (given := getattr(spec.options, role)):
             return file
         place = option_path(path, given, "file")
-        return LocalFile(place, file_name(folder_of(path), place))
+        return StoredFile(place, file_name(folder_of(path), place))
 
     return replace(
         spec,
@@ -138,11 +138,11 @@ def with_option_files(spec: Spec, path: Path) -> Spec:
 def refuse_other_files(spec: Spec, path: Path) -> None:
     """Raise if a file of a stored spec is gone, or a further shard has come that it would pass over."""
     root = folder_of(path)
-    changes = [f"{file.name} is gone." for file in spec.files if not allowed(local_path(file)).is_file()]
+    changes = [f"{file.name} is gone." for file in spec.files if not allowed(file.path).is_file()]
     if path == root and not changes:
         known = {*spec.ignored, *(file.name for file in spec.files)}
         shapes = {_DIGITS.sub("0", form.file.name) for form in spec.formats}
-        folders = dict.fromkeys(local_path(form.file).parent for form in spec.formats)
+        folders = dict.fromkeys(form.file.path.parent for form in spec.formats)
         # LibriSpeech has thousands of folders, each with one transcript among its audio.
         inside = (file for folder in (folders if len(folders) < 100 else ()) for file in folder.iterdir())
         names = (name for file in inside if (name := file_name(root, file)) not in known)

@@ -16,7 +16,7 @@ from loaders.core import DataError, Dataset
 from loaders.formats.rows import Bookmark, Format, Value
 from loaders.io.access import restrict_to
 from loaders.io.cache import cached, stamp_files, uncached
-from loaders.io.files import File, LocalFile, file_name, local_path
+from loaders.io.files import File, StoredFile, file_name
 from loaders.io.permissions import Readers
 from loaders.io.store import Store
 from loaders.kinds.spec import Spec
@@ -50,11 +50,11 @@ class Source:
     def files(self) -> dict[File, str]:
         """The spec's with their roles, and those of tokenizers that do not come from the Hub."""
         own = {n: t for n, t in self.tokenizers.items() if isinstance(t, Pretrained) and not t.repository}
-        return self.spec.files | {LocalFile(t.path, file_name(self.root, t.path)): n for n, t in own.items()}
+        return self.spec.files | {StoredFile(t.path, file_name(self.root, t.path)): n for n, t in own.items()}
 
     @property
     def paths(self) -> list[Path]:
-        return list(map(local_path, self.files))
+        return [file.path for file in self.files]
 
     @property
     def readers(self) -> Readers:

@@ -20,7 +20,7 @@ from loaders.detect.headers import Schema
 from loaders.detect.sniffing import sniff
 from loaders.formats.dialect import Dialect
 from loaders.formats.lines import split_lines
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from loaders.io.output import open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk, head
@@ -108,7 +108,7 @@ def _convert_files(
 
 def _dialect(file: Path, encoding: str | None) -> Dialect:
     """Commas and semicolons separate columns only where ids stand before them: prose has them too."""
-    sample = head(LocalFile.at(file), encoding)
+    sample = head(StoredFile.at(file), encoding)
     dialect = sniff(sample, Schema(header=False))
     rows = dialect.rows(sample)
     has_ids = 2 * sum(len(row) > 1 and _ID.fullmatch(row[0]) is not None for row in rows) > len(rows)

@@ -17,7 +17,7 @@ from loaders.core import DataError
 from loaders.core.arrays import BoolArray, HashArray, IntArray, mix
 from loaders.formats.rows import Rows
 from loaders.io.access import existing, plain_name
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from loaders.io.listing import Listing
 from loaders.io.tasks import Runner
 from loaders.io.text import TextChunk, text_chunks
@@ -46,7 +46,7 @@ class RawFile:
         return sorted(self.edits)
 
     def chunks(self, name: str, encoding: str | None, size: int | None = None) -> Iterator[TextChunk]:
-        return map(self.edited, text_chunks(LocalFile(self.path, name), encoding, size=size))
+        return map(self.edited, text_chunks(StoredFile(self.path, name), encoding, size=size))
 
     def edited(self, chunk: TextChunk) -> TextChunk:
         """Every line keeps its number."""

@@ -25,7 +25,6 @@ from loaders.formats.lines import Lines
 from loaders.formats.parallel import Parallel
 from loaders.formats.rows import Format
 from loaders.io.access import file_in, folder_of, restrict_to
-from loaders.io.files import local_path
 from loaders.io.listing import Listing
 from loaders.io.rewriting import Splice
 from loaders.io.tasks import Runner
@@ -183,7 +182,7 @@ def _splices(form: Format, rows: Mapping[int, Texts | None]) -> Iterator[tuple[P
     elif isinstance(form, Joined):
         yield from _splices(form.main, rows)
     elif isinstance(form, LineFormat):
-        path = Path(os.path.normpath(local_path(form.file)))
+        path = Path(os.path.normpath(form.file.path))
         for chunk, own in form.chunks_with(rows):
             yield from ((path, splice) for splice in form.splices(chunk, own))
     else:

@@ -21,7 +21,7 @@ from loaders.core.spelling import count_of, quote
 from loaders.detect.speech import TRANSCRIPTS, chapter_split, chapters
 from loaders.detect.splits import named_split
 from loaders.io.access import file_in
-from loaders.io.files import file_name, local_path
+from loaders.io.files import file_name
 from loaders.io.listing import AUDIO_ENDINGS
 from loaders.io.tasks import Runner
 from loaders.io.text import head
@@ -128,7 +128,7 @@ def _unused_audio(dataset: Dataset) -> Iterator[tuple[str, Path]]:
     source, named = source_of(dataset), defaultdict[Path, set[str]](set)
     for form in source.spec.formats:
         lines = head(form.file, source.options.encoding, _CHAPTER_BYTES)
-        named[local_path(form.file).parent].update(word for line in lines for word in line.split()[:1])
+        named[form.file.path.parent].update(word for line in lines for word in line.split()[:1])
     every = filter(None, (clips_of(corpus.fields["feats"]) for corpus in dataset.rows.values()))
     used = {file_in(clips.root, name) for clips in every for name in clips.paths.to_pylist()}
     stems = {file.with_suffix("") for file in used}

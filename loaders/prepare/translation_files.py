@@ -25,7 +25,7 @@ from loaders.core.spelling import count_of
 from loaders.formats.lines import split_lines
 from loaders.formats.parallel import Pair, Parallel
 from loaders.io.access import existing
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from loaders.io.output import Output, Spool, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
@@ -129,7 +129,7 @@ def _pair_files(split: str, source: Files, target: Files) -> list[FilePair]:
 
 def _chunks(job: _Job, files: FilePair) -> Iterator[Pair]:
     form = Parallel(
-        LocalFile.at(files[0]), job.encoding, target=LocalFile.at(files[1]), chunk_bytes=raw.CHUNK_BYTES
+        StoredFile.at(files[0]), job.encoding, target=StoredFile.at(files[1]), chunk_bytes=raw.CHUNK_BYTES
     )
     return form.chunks()
 

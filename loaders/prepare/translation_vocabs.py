@@ -13,7 +13,7 @@ from loaders.core import DataError, Field, Vocab
 from loaders.core.arrays import as_lines
 from loaders.core.finding import raise_first_error
 from loaders.detect.vocabs import find_vocab
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from loaders.kinds.translation.encoding import SPECIALS, Side
 from loaders.tokenizers.base import Whitespace
 from loaders.tokenizers.counting import Counted, Counts, counted
@@ -43,7 +43,7 @@ def new_vocab(type: VocabType, found: Iterable[Counted], size: int, report: Call
 
 def reused_vocab(type: VocabType, path: Path) -> Vocab:
     """A vocabulary that is in the output folder already, if it can serve."""
-    vocab, findings = read_vocab(find_vocab(LocalFile(path, str(path)), None, None)[0])
+    vocab, findings = read_vocab(find_vocab(StoredFile(path, str(path)), None, None)[0])
     remedy = " Delete it to build a new one, or choose another output folder."
     raise_first_error(findings, remedy)
     found = "subword" if vocab.style == "subword" else "token"

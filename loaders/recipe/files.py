@@ -14,7 +14,7 @@ from loaders.batching.settings import Batching, to_dict
 from loaders.core import DataError
 from loaders.demo import BLEND_DEMO, data_path
 from loaders.io.access import confine, existing
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from loaders.io.text import head
 from loaders.kinds.registry import KINDS
 from loaders.recipe.schema import FORMAT
@@ -94,5 +94,5 @@ def refuse_other_file(file: Path) -> None:
 
 def _is_a_recipe(file: Path) -> bool:
     """Also one that is damaged."""
-    lines = [line.strip() for line in head(LocalFile.at(file))]
+    lines = [line.strip() for line in head(StoredFile.at(file))]
     return "[batching]" in lines or _HEADER.strip() in lines

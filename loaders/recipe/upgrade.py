@@ -13,7 +13,6 @@ from loaders.batching.settings import Batching
 from loaders.core import DataError, Dataset
 from loaders.core.splits import is_held_out, role_of
 from loaders.io.access import folder_of, plain_name, restrict_to
-from loaders.io.files import local_path
 from loaders.io.shards import grouped
 from loaders.io.text import head
 from loaders.kinds.spec import UNREAD
@@ -105,7 +104,7 @@ def refuse_raw_tables(found: Located) -> Located:
         from loaders.detect.samples import sampling
 
         with sampling(folder_of(found.path), found.options.sheet):
-            if not is_table(local_path(file), found.options):
+            if not is_table(file.path, found.options):
                 return found
     cause = (
         f"This recipe misread {file.name} as running text, with its keys, quotes and other columns. "

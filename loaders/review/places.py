@@ -24,7 +24,7 @@ from loaders.core.decisions import Decision, Rule
 from loaders.demo import is_demo_folder
 from loaders.io.access import allowed, existing, file_in, folder_of, is_writable, portable
 from loaders.io.atomic import write_atomic
-from loaders.io.cache import cache_folder, make_cache_folder
+from loaders.io.cache_folder import cache_folder, make_cache_folder
 from loaders.io.files import file_name
 from loaders.io.permissions import Readers
 from loaders.review.storage import read_review

@@ -17,7 +17,7 @@ from loaders.core import DataError, Field, Vocab
 from loaders.core.arrays import TEXT, sum_rows, to_numpy
 from loaders.core.field import hash_bytes
 from loaders.core.spelling import quote
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from loaders.io.limits import MAX_VOCAB_BYTES, refuse_large
 from loaders.io.streams import first_bytes
 from loaders.tokenizers.base import Tokenizer
@@ -147,7 +147,7 @@ def _load(files: tuple[Path, ...], *versions: object) -> _Loaded:
 def _open(path: Path, config: Config | None) -> Model:
     refuse_large(path.stat().st_size, path.name, "A tokenizer", MAX_VOCAB_BYTES)
     try:
-        if path.suffix == ".json" or first_bytes(LocalFile.at(path), 1) == b"{":
+        if path.suffix == ".json" or first_bytes(StoredFile.at(path), 1) == b"{":
             return HuggingFace(path)
         return SentencePiece(path, config)
     except DataError:

@@ -14,7 +14,7 @@ resource.setrlimit(resource.RLIMIT_DATA, (3 << 30, 3 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
 import loaders
 
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 outcomes = {}
 for name, code in json.load(sys.stdin).items():
     print(name, file=sys.stderr)

@@ -13,7 +13,7 @@ import loaders
 from loaders.formats.arrow_sizes import row_bytes, total_bytes
 from loaders.formats.parquet import Parquet
 from loaders.io import limits
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from tests.corpora.capped import capped, needs_caps
 from tests.corpora.helpers import only, refusal, skip
 
@@ -156,7 +156,7 @@ def test_the_pages_of_parquet_tell_the_size_of_its_texts(tmp_path, codec, versio
         )
         # Offsets come on top, and so does the dictionary itself, which holds at most 2,000 of the texts.
         most = 1.6 * size if options.get("use_dictionary", True) else 1.02 * size
-        assert size <= sum(Parquet(LocalFile.at(file)).sizes(["text"], None)) <= most
+        assert size <= sum(Parquet(StoredFile.at(file)).sizes(["text"], None)) <= most
 
 
 @pytest.mark.parametrize(
@@ -196,7 +196,7 @@ def test_measuring_a_damaged_file_ends_in_a_size_or_an_error(tmp_path, options):
         )
         programs[damaged.name] = (
             "from loaders.formats.parquet import Parquet; from pathlib import Path\n"
-            f"Parquet(LocalFile.at(Path({str(damaged)!r}))).refuse_expansion(['text'])"
+            f"Parquet(StoredFile.at(Path({str(damaged)!r}))).refuse_expansion(['text'])"
         )
     endings = {said.partition(":")[0] for said in capped(programs)[0].values()}
     assert {"done", "corrupt-record"} <= endings <= {"done", "corrupt-record", "too-large"}

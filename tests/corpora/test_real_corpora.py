@@ -6,7 +6,7 @@ import pytest
 import loaders
 from loaders.core.vocab import MISSING
 from loaders.formats.tfrecord import payloads, record_chunks
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from tests.corpora.helpers import lines, only, skip, texts
 
 ENGLISH, GERMAN, CHINESE = (f"newstest2019-{name}.txt" for name in ("src.eng", "ref.deu", "ref.zho-CN"))
@@ -30,7 +30,7 @@ def test_records_of_another_schema(real_data):
     found = [
         p
         for file in folder.iterdir()
-        for chunk in record_chunks(LocalFile.at(file))
+        for chunk in record_chunks(StoredFile.at(file))
         for p in payloads(chunk)[1]
     ]
     assert (len(found), None in found) == (42, False)

@@ -12,7 +12,7 @@ from loaders.demo import DEMOS, demo_path
 from loaders.diff.marking import differences
 from loaders.diff.summary import diff_json
 from loaders.formats.tfrecord import frame, payloads, record_chunks
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from tests.diff.helpers import OTHER, PAIRS, between, found, lines
 
 A, B, C, D, E, F, G, H = PAIRS
@@ -166,7 +166,7 @@ def test_every_kind_shows_a_removed_row_and_an_edited_one(tmp_path, kind):
     (name, gone), (_, edited) = corpus.place(2), corpus.place(6)
     if kind == "speech":
         records = [
-            each for chunk in record_chunks(LocalFile.at(folder / name)) for each in payloads(chunk)[1]
+            each for chunk in record_chunks(StoredFile.at(folder / name)) for each in payloads(chunk)[1]
         ]
         labels = bytes(corpus[6]["labels"].tolist())
         records[edited - 1] = bytes(records[edited - 1]).replace(labels, labels[::-1])

@@ -12,7 +12,7 @@ import loaders
 from loaders.formats import markup, tfrecord
 from loaders.formats.protos import SequenceExample
 from loaders.io import text
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from loaders.kinds.fields import spelled_fields
 from loaders.kinds.source_rows import source_rows
 from tests.corpora.helpers import only, skip, write
@@ -33,7 +33,7 @@ def content(path):
         table = (pa.ipc.open_stream if path.suffix == ".arrow" else pa.ipc.open_file)(path).read_all()
         return table.to_pylist(), table.schema, table.schema.metadata
     data = path.read_bytes()
-    if tfrecord.is_tfrecord(file := LocalFile.at(path)):
+    if tfrecord.is_tfrecord(file := StoredFile.at(path)):
         records = (p for chunk in tfrecord.record_chunks(file) for p in tfrecord.payloads(chunk)[1])
         return data[:2] == b"\x1f\x8b", list(map(SequenceExample.FromString, records))
     return gzip.decompress(data) if path.suffix == ".gz" else data

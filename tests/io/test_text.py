@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import loaders
 from loaders.formats.lines import read_lines, split_lines
 from loaders.io import limits, text
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from loaders.tokenizers.words import split_words
 from tests.corpora.helpers import lines, only, skip, texts, write
 
@@ -18,7 +18,7 @@ CLEAN = "\n".join(ROWS) + "\n"
 
 
 def read(tmp_path, data, encoding=None):
-    return read_lines(LocalFile.at(write(tmp_path, {"x": data}) / "x"), encoding)
+    return read_lines(StoredFile.at(write(tmp_path, {"x": data}) / "x"), encoding)
 
 
 @pytest.mark.parametrize("size", [5, 1 << 20])
@@ -99,12 +99,12 @@ def test_a_decompression_bomb_is_refused_before_any_of_it_is_parsed(tmp_path, mo
     monkeypatch.setattr(limits, "MIN_INFLATED_BYTES", 1 << 20)
     write(tmp_path, {"x": gzip.compress((b"a" * 999 + b"\n") * 5000)})
     with pytest.raises(loaders.DataError, match="inflates"):
-        next(text.text_chunks(LocalFile.at(tmp_path / "x"), size=1000))
+        next(text.text_chunks(StoredFile.at(tmp_path / "x"), size=1000))
 
 
 def test_another_process_gets_a_byte_range_not_the_bytes(tmp_path):
     path = write(tmp_path, {"x": "\ufeff" + "word\n" * 5000}) / "x"
-    sent = [pickle.dumps(chunk) for chunk in text.text_chunks(LocalFile.at(path), size=9999)]
+    sent = [pickle.dumps(chunk) for chunk in text.text_chunks(StoredFile.at(path), size=9999)]
     assert max(map(len, sent)) < 999
     assert [line for each in sent for line in split_lines(pickle.loads(each)).text.to_pylist()] == [
         "word"

@@ -6,7 +6,7 @@ import pytest
 
 from loaders.formats import tfrecord
 from loaders.formats.tfrecord import frame, masked_crc, payloads, record_chunks
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 
 RECORDS = [b"first", b"", b"third" * 50, b"fourth"]
 FILE = b"".join(map(frame, RECORDS))
@@ -14,7 +14,7 @@ FILE = b"".join(map(frame, RECORDS))
 
 def read(tmp_path, data):
     (tmp_path / "x").write_bytes(data)
-    parts = [payloads(chunk) for chunk in record_chunks(LocalFile.at(tmp_path / "x"))]
+    parts = [payloads(chunk) for chunk in record_chunks(StoredFile.at(tmp_path / "x"))]
     return [p for _, found in parts for p in found], [f for rows, _ in parts for f in rows.findings]
 
 

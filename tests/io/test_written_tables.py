@@ -16,7 +16,7 @@ from loaders.formats.dialect import Dialect
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.rows import Selected
 from loaders.io import text
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from tests.corpora.helpers import clean, only, write
 
 PIECES = ["word", "Two words", "é", "1,200", "a;b", "x|y", "\\", "NA", "null", "2024-01-02", "#", "'", " "]
@@ -126,7 +126,7 @@ def counted(monkeypatch, module, name):
 
 def test_arrow_and_csv_read_a_chunk_alike(tmp_path, monkeypatch):
     calls = counted(monkeypatch, quoted, "read_whole")
-    form = Delimited.of(LocalFile.at(tmp_path / "a.csv"), "utf-8", Dialect(",", True, 2))
+    form = Delimited.of(StoredFile.at(tmp_path / "a.csv"), "utf-8", Dialect(",", True, 2))
     for rng in map(random.Random, range(400)):
         out = io.StringIO()
         cells = ("".join(rng.choices([*MARKS, "a", " ", "é", "\r\n"], k=rng.randint(0, 4))) for _ in range(8))
@@ -168,7 +168,7 @@ def test_arrow_and_json_read_a_chunk_alike(tmp_path, monkeypatch):
         kind = rng.choice(["text", "text", "tokens", "ids", "number", "other"])
         select = {"own": Selected("a.x" if "x" in rows[0].get("a", "") else "a", kind, rng.random() < 0.3)}
         known = rng.choice([None, ("b",), ("b",), ()])
-        form = JsonLines(LocalFile.at(tmp_path / "a.jsonl"), select=select, known=known)
+        form = JsonLines(StoredFile.at(tmp_path / "a.jsonl"), select=select, known=known)
         whole = outcome(form)
         with monkeypatch.context() as patch:
             patch.setattr(json_lines, "whole_columns", lambda *_: None)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import loaders
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from loaders.kinds.pinyin.vocab import encode_typed, keyboard_vocab, read_vocabs
 from tests.pinyin.helpers import only, write
 
@@ -53,7 +53,7 @@ def test_a_vocabulary_beside_the_corpus_or_under_data_is_used(tmp_path, name):
 @pytest.mark.parametrize("protocol", range(6))
 def test_every_pickle_protocol_opens(tmp_path, protocol):
     path = write(tmp_path, pickle.dumps(tuple(maps()), protocol), "v.pkl")
-    assert read_vocabs(LocalFile.at(path))[1].tokens == tuple("EU_好你")
+    assert read_vocabs(StoredFile.at(path))[1].tokens == tuple("EU_好你")
 
 
 def test_a_nine_key_file_has_no_map_back(tmp_path):
@@ -89,7 +89,7 @@ def test_a_pickle_that_names_a_class_is_refused_and_nothing_runs(tmp_path):
 )
 def test_files_that_would_exhaust_memory_or_the_stack_are_refused(tmp_path, name, data):
     with pytest.raises(loaders.DataError, match="refused"):
-        read_vocabs(LocalFile.at(write(tmp_path, data, name)))
+        read_vocabs(StoredFile.at(write(tmp_path, data, name)))
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_a_damaged_pickle_opens_or_is_a_data_error(tmp_path_factory, protocol, e
     for at, piece in edits:
         data = data[:at] + piece + data[at + 1 :]
     try:
-        _, hanzi, _ = read_vocabs(LocalFile.at(write(tmp_path_factory.mktemp("damaged"), data, "v.pkl")))
+        _, hanzi, _ = read_vocabs(StoredFile.at(write(tmp_path_factory.mktemp("damaged"), data, "v.pkl")))
     except loaders.DataError:
         return
     assert "E" in hanzi

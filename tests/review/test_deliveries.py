@@ -12,7 +12,7 @@ import pytest
 
 import loaders
 from loaders.io import store, text
-from loaders.io.cache import cache_folder
+from loaders.io.cache_folder import cache_folder
 from loaders.recipe import Recipe
 from loaders.review.places import NAME
 from tests.cli.running import run

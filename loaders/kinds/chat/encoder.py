@@ -18,7 +18,7 @@ from loaders.core.field import IGNORED, hash_bytes
 from loaders.core.spelling import listed, quote
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Rows
-from loaders.io.files import File, file_name, local_path
+from loaders.io.files import File, file_name
 from loaders.io.store import ArrayWriter, extended
 from loaders.kinds.chat.answers import Span, UnsureMask
 from loaders.kinds.chat.budget import Budget
@@ -208,7 +208,7 @@ def _template(tokenizer: Tokenizer, file: File | None, given: str | None, contex
         holders = (each for each in reversed(tokenizer.configs) if "default" in read_config([each]).templates)
         name = tokenizer.repository or file_name(context.root, next(holders, tokenizer.path))
     if file:
-        sources, name = read_config([local_path(file)]).templates, file.name
+        sources, name = read_config([file.path]).templates, file.name
     elif given:
         sources, name = {"default": given}, "the option template"
     elif not sources:

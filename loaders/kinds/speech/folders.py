@@ -18,7 +18,7 @@ from loaders.audio.column import clips_of
 from loaders.core import Corpus, DataError, Dataset
 from loaders.core.arrays import TEXT, BoolArray, matches
 from loaders.io.access import allowed, file_in, option_place
-from loaders.io.files import LocalFile
+from loaders.io.files import StoredFile
 from loaders.io.listing import AUDIO_ENDINGS
 from loaders.io.text import head
 from loaders.kinds.spec import Spec
@@ -145,7 +145,7 @@ def _folder(root: Path, file: str, toolkit: str, options: Options) -> str:
     inside = _USUAL.get(toolkit, "")
     if toolkit == "fairseq":
         inside = next(
-            filter(None, map(str.strip, head(LocalFile.named(root, file), options.encoding, 4096))), ""
+            filter(None, map(str.strip, head(StoredFile.named(root, file), options.encoding, 4096))), ""
         )
     elif posixpath.basename(file) == "metadata.csv" and file_in(root, file).with_name("wavs").is_dir():
         inside = "wavs"
