@@ -30,7 +30,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/.dev: pyproject.toml requirements.txt | $(BIN)/python
-	$(BIN)/pip install --quiet -r requirements.txt -e '.[dask,tokenizers,dev]' torch==2.13.0
+	$(BIN)/pip install --quiet -r requirements.txt -e '.[dask,s3,tokenizers,dev]' torch==2.13.0
 	touch $@ .venv/.app
 
 # Transformers holds tokenizers below 1.0, so 1.0 lies beside the environment.

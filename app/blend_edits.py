@@ -6,7 +6,6 @@ import os
 from collections.abc import Collection
 from dataclasses import replace
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 from app import recipes, sources, state
@@ -23,6 +22,7 @@ from app.settings import (
 from loaders.analysis.vocabularies import VOCABULARY_OPTIONS
 from loaders.core.blend import Mix
 from loaders.demo import DEMO
+from loaders.io.addresses import as_path, normal_path
 from loaders.recipe import BlendRecipe
 from loaders.recipe.files import is_recipe
 from loaders.recipe.schema import source_name
@@ -150,7 +150,7 @@ def move(name: str, data: str) -> None:
     moves = {name: data}
     if sources.is_missing(old) and not data.startswith(DEMO):
         for other in blend.sources:
-            there = os.path.normpath(Path(data) / os.path.relpath(other.data, old))
+            there = str(normal_path(as_path(data) / os.path.relpath(other.data, old)))
             if other.name != name and sources.is_missing(other.data) and not sources.is_missing(there):
                 moves[other.name] = there
     moved = (_moved(each, moves[each.name]) if each.name in moves else each for each in blend.sources)

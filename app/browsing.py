@@ -25,7 +25,7 @@ def begin() -> None:
 def start() -> Path:
     """The nearest folder above the path that is open."""
     folder = sources.local("")
-    with suppress(ValueError, OSError):
+    with suppress(*sources.UNREACHABLE):
         path = sources.locate(state.settings().data)
         if state.settings().data and not state.settings().data.startswith(DEMO):
             folder = next(filter(_may_list, path.parents), folder)

@@ -17,6 +17,7 @@ from app import state, ui, wording
 from app.values import parse, show
 from loaders.charts.theme import Chart
 from loaders.core.values import alternatives
+from loaders.io.stores import StoreFault
 
 Apply = Callable[[Any], None]
 
@@ -52,7 +53,7 @@ def attempt(change: Callable[[], None]) -> None:
     """For a callback. If `change` refuses, a notice says why."""
     try:
         change()
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, StoreFault) as error:
         state.announce("warning", "That change was not made", wording.of_batching(error))
 
 

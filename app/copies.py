@@ -13,7 +13,7 @@ from loaders.core import DataError, Dataset
 from loaders.export.archive import copy_zip
 from loaders.export.changes import CHANGELOG, changelog_bytes, row_counts
 from loaders.export.copying import lapsed_decisions
-from loaders.io.access import file_in
+from loaders.io.files import StoredFile
 from loaders.io.limits import MIB, size_text
 
 #: A download passes through the server's memory.
@@ -30,7 +30,7 @@ def offer(dataset: Dataset) -> None:
     ui.note(f"{counts} The list of changes holds the old texts, so it is a download of its own.")
     if lapsed := cached(lapsed_decisions, dataset):
         ui.notice("warning", "Some decisions are not in the copy", "\n".join(lapsed))
-    if sum(file_in(dataset.root, name).stat().st_size for name in dataset.files) > _MAX_BYTES:
+    if sum(StoredFile.named(dataset.root, name).size for name in dataset.files) > _MAX_BYTES:
         ui.note(f"The data is over {size_text(_MAX_BYTES)}, too much for a download. Use batchlens export.")
         return
     # A folder's name can say which split it holds.

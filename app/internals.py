@@ -29,6 +29,11 @@ for _attribute in ("is_history_navigation", "uploaded_file_mgr", "session_id"):
     _private("scriptrunner", "ScriptRunContext", _attribute)
 
 
+def is_drawing() -> bool:
+    """Whether this thread runs a visitor's page, or a callback of it."""
+    return _context(suppress_warning=True) is not None
+
+
 def is_back_or_forward() -> bool:
     """Whether the browser's history asked for this redraw."""
     context = _context()

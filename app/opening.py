@@ -16,12 +16,14 @@ from app.values import is_sound
 from loaders.analysis.preview import Preview
 from loaders.core import DataError, Dataset
 from loaders.demo import DEMO, FIRST_DEMO
+from loaders.io.stores import StoreFault
 from loaders.io.tasks import Progress, Runner
 from loaders.loading import Located, locate, reopen
 
 #: What bad data, bad settings or a missing extra raise. Their messages are written for the user.
-EXPECTED = (ValueError, OSError, ImportError)
+EXPECTED = (ValueError, OSError, ImportError, StoreFault)
 
+_ANYWHERE = "on the machine that runs this app, or by an address such as s3://bucket/corpus"
 _QUESTIONS = {
     "choose-columns": "Which columns should be read?",
     "choose-files": "Which files should be read?",
@@ -142,7 +144,7 @@ def _invite(data: str) -> None:
         )
         ui.notice("info", "Drop files into the sidebar", f"{advice}\n{formats}")
     else:
-        where = "in the shared data folder" if sources.data_root() else "on the machine that runs this app"
+        where = "in the shared data folder" if sources.data_root() else _ANYWHERE
         advice = f"Name a folder, a file or a recipe {where}.\n{formats}"
         ui.notice("info", "Type a path in the sidebar, or browse", advice)
         browsing.show()

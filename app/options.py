@@ -5,7 +5,6 @@ The sidebar has all of them, and the preview those that decide what a row is.
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -22,7 +21,7 @@ from loaders.core import DataError
 from loaders.core.spelling import shorten
 from loaders.core.values import alternatives, hints
 from loaders.formats.lines import Lines
-from loaders.io.access import folder_of
+from loaders.io.access import folder_of, is_file
 from loaders.io.listing import is_document
 from loaders.kinds.kind import Kind
 from loaders.kinds.registry import KINDS
@@ -113,7 +112,7 @@ def adopt(answer: Mapping[str, Any]) -> None:
 
 def tokenizers() -> list[str]:
     """Those to offer: the built-in ones, those beside the data, and a well-known model of each sort."""
-    own = [p.name for p in _beside() if _TOKENIZER.fullmatch(p.name) or os.path.isfile(p / "tokenizer.json")]  # noqa: PTH113 - It never raises.
+    own = [p.name for p in _beside() if _TOKENIZER.fullmatch(p.name) or is_file(p / "tokenizer.json")]
     return [*BUILT_IN, *own, *MODELS]
 
 
@@ -219,7 +218,7 @@ def _candidates(name: str, found: Preview, kind: Kind | None) -> list[Any] | Non
 
 
 def _beside() -> list[Path]:
-    with suppress(ValueError, OSError):
+    with suppress(*sources.UNREACHABLE):
         return sources.entries(folder_of(sources.locate(state.settings().data)), state.within())
     return []
 

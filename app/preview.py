@@ -29,7 +29,7 @@ def of(chosen: Selection | None, error: Exception | None) -> Preview:
         return Preview()
     try:
         return preview.of_failure(error, sources.locate(now.data), now.kind, now.options, state.within())
-    except ValueError:  # An unknown demo.
+    except sources.UNREACHABLE:  # An unknown demo, or a store that does not answer.
         return Preview()
 
 

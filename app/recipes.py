@@ -19,6 +19,7 @@ from loaders.core import DataError, Dataset
 from loaders.core.spelling import quote
 from loaders.demo import BLEND_DEMO, DEMO
 from loaders.io.access import existing
+from loaders.io.addresses import as_path
 from loaders.kinds.registry import KINDS
 from loaders.recipe import BlendRecipe, Recipe
 from loaders.recipe.blends import AnyRecipe, open_recipe, parse_recipe
@@ -202,4 +203,4 @@ def _finds_its_data(recipe: Recipe, within: Path | None) -> bool:
 
 
 def _data_of(recipe: Recipe) -> str:
-    return recipe.path if recipe.path.startswith(DEMO) else sources.name_of(Path(recipe.path))
+    return recipe.path if recipe.path.startswith(DEMO) else sources.name_of(as_path(recipe.path))

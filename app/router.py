@@ -12,6 +12,7 @@ from app import (
     actions,
     blends,
     browsing,
+    fetching,
     opening,
     preview,
     recipes,
@@ -28,6 +29,7 @@ from app.state import Selection
 from loaders.analysis.preview import Preview
 from loaders.core.spelling import count_of
 from loaders.demo import DEMO
+from loaders.io.stores import StoreFault
 
 #: Each page's title and icon, by the name of its file and its URL.
 PAGES = {
@@ -62,7 +64,9 @@ def main() -> None:
     top = st.container(horizontal=True, vertical_alignment="center")
     heading = top.container(gap="xxsmall")
     heading.title(page.title, anchor=False)
+    asking = st.container()
     try:
+        fetching.begin_redraw()
         name = next(name for name, each in pages.items() if each.title == page.title)
         state.read_url(name, name in _OF_ONE_SOURCE)
         actions.wait()
@@ -76,10 +80,15 @@ def main() -> None:
         # The Blend page is where a blend that does not open is mended.
         if chosen is not None or (name == state.BLEND_PAGE and state.settings().browse is None):
             _run(page, chosen)
+    except StoreFault as error:
+        if not fetching.awaits_click(error):
+            ui.notice("error", "The object storage could not be read", str(error))
     except Exception as error:
         logging.getLogger("batchlens").exception("The page failed.")
         advice = "Try other settings. The details are in the terminal that runs the app."
         ui.notice("error", "Batchlens did not expect this", f"{type(error).__name__}: {error}\n{advice}")
+    with asking:
+        fetching.offer()
 
 
 def _open() -> Selection | None:
@@ -109,6 +118,8 @@ def _open() -> Selection | None:
         except opening.EXPECTED as error:
             problem = error
         state.show_notices()
+    if fetching.awaits_click(problem):
+        return None
     found = preview.of(chosen, problem)
     sidebar.setting_controls(chosen, problem, found)
     if chosen is None and (problem is not None or state.page() != state.BLEND_PAGE):

@@ -18,6 +18,7 @@ from loaders.core import DataError, Dataset
 from loaders.core.spelling import listed
 from loaders.demo import DEMO, is_demo_folder
 from loaders.io.access import existing
+from loaders.io.addresses import Address, local_path
 from loaders.recipe import BlendRecipe, Recipe
 from loaders.recipe.blends import AnyRecipe, open_recipe, parse_recipe
 from loaders.recipe.files import SUFFIX, refuse_reserved
@@ -41,6 +42,7 @@ def folder(dataset: Dataset) -> Path:
     """Where a recipe goes unless the user names a file: beside the data, if that can be written."""
     if isinstance(dataset, BlendedDataset):
         roots = [own.root for own in dataset.sources.values() if not is_demo_folder(own.root)]
+        roots = [root for root in roots if not isinstance(root, Address)]
         shared = Path(os.path.commonpath(roots)) if len({root.anchor for root in roots}) == 1 else None
         return sources.writable(shared) if shared and shared != shared.parent else sources.local("")
     data = state.settings().data
@@ -60,6 +62,12 @@ def offer(recipe: AnyRecipe, dataset: Dataset) -> Path | None:
             _download(recipe, file)
         ui.note("Put it in the folder that holds your own copy of the uploaded files.")
         return file
+    if isinstance(file, Address):
+        _button("Download", "download", dataset, type="primary", icon=":material/download:")
+        if asked == "download":
+            _download(recipe, file)
+        ui.note("It names the data by its address, and holds the review. Put it anywhere.")
+        return _OWN_COPY / file.name
     typed = state.settings().recipe or sources.name_of(file)
     st.text_input("File", **controls.bind("export.file", typed, _set_file))
     with st.container(horizontal=True):
@@ -89,7 +97,7 @@ def show_snippet(recipe: AnyRecipe, kind: str, file: Path | None) -> None:
     )
     if file is None:
         ui.note("Correct “File” first.")
-    elif state.settings().data.startswith(UPLOAD):
+    elif state.settings().data.startswith(UPLOAD) or file.parent == _OWN_COPY:
         st.code(snippet(way, str(_OWN_COPY / file.name), kind, recipe.split), "python", wrap_lines=True)
         ui.note(f"In place of {_OWN_COPY}, name the folder that you put the download in.")
     else:
@@ -123,7 +131,7 @@ def _asked(dataset: Dataset) -> str | None:
 
 def _save(recipe: AnyRecipe, dataset: Dataset, file: Path, asked: str | None) -> None:
     """Nothing but an earlier recipe is ever replaced, and one of other data only on a second word."""
-    if not file.parent.is_dir():
+    if not local_path(file).parent.is_dir():
         raise ValueError(f"There is no folder {file.parent}. Make it, or choose another.")
     try:
         earlier = open_recipe(existing(file, "recipe")) if file.exists() else None

@@ -29,6 +29,7 @@ from loaders.core.blend import Mix, Unit
 from loaders.core.spelling import quote, visible
 from loaders.core.values import convert, hints
 from loaders.demo import DEMO, FIRST_DEMO
+from loaders.io.addresses import holds_secret
 from loaders.kinds.conversations import is_inline
 from loaders.kinds.registry import KINDS
 from loaders.recipe import Recipe
@@ -178,6 +179,7 @@ def to_query(settings: Settings, page: str = "") -> dict[str, str]:
         values[_INCOMPLETE] = True
     types = _parameters()
     query = {name: show(value, types[name]) for name, value in values.items() if name in types}
+    query = {name: text for name, text in query.items() if not holds_secret(text)}
     if settings.blend is None:
         return query
     if settings.source == settings.blend.names[0]:

@@ -1,4 +1,4 @@
-"""Where the app may read and write: local paths, the demos, and a private folder of uploads.
+"""Where the app may read and write: local paths, addresses, the demos, and a private folder of uploads.
 
 With BATCHLENS_DATA_ROOT set, local paths are relative to that folder and must really lie inside it.
 """
@@ -14,6 +14,11 @@ from app.settings import UPLOAD
 from app.values import is_sound
 from loaders.demo import DEMO, data_path
 from loaders.io.access import confine, is_writable
+from loaders.io.addresses import as_path, joined_path, refuse_secret, scan
+from loaders.io.stores import StoreFault
+
+#: What looking at a path may raise.
+UNREACHABLE = (ValueError, OSError, ImportError, StoreFault)
 
 _MOST_ENTRIES = 500
 _MOST_SCANNED = 50_000
@@ -21,7 +26,7 @@ _MOST_SCANNED = 50_000
 
 def data_root() -> Path | None:
     root = os.environ.get("BATCHLENS_DATA_ROOT")
-    return Path(root).expanduser().resolve() if root else None
+    return as_path(root).expanduser().resolve() if root else None
 
 
 def boundary(data: str) -> Path | None:
@@ -44,6 +49,8 @@ def is_missing(data: str) -> bool:
     """Whether `data` names nothing that the app may open."""
     try:
         return not locate(data).exists()
+    except (StoreFault, ImportError):  # Opening it says what is wrong.
+        return False
     except (ValueError, OSError):
         return not data.startswith(DEMO)
 
@@ -56,6 +63,7 @@ def uploaded() -> str:
 
 def unquoted(text: str) -> str:
     """A path as it was typed. File managers put quotes around one that is copied."""
+    refuse_secret(text)
     return text.strip().strip("\"'")
 
 
@@ -63,8 +71,7 @@ def local(text: str) -> Path:
     """A path that the user typed, made absolute. It is refused if it leads out of the data root."""
     within = data_root()
     # Unlike Path.expanduser, this leaves the name of an unknown user as it is.
-    path = (within or Path.cwd()) / os.path.expanduser(text)  # noqa: PTH111
-    return confine(os.path.normpath(path), within)
+    return confine(joined_path(within or Path.cwd(), os.path.expanduser(text)), within)  # noqa: PTH111
 
 
 def writable(folder: Path) -> Path:
@@ -84,8 +91,7 @@ def name_of(path: Path) -> str:
 def entries(folder: Path, within: Path | None) -> list[Path]:
     """The first of what a folder holds, folders first. Hidden files and links that lead out are left out."""
     try:
-        with os.scandir(folder) as scan:
-            names = [(not e.is_dir(), e.name) for e in islice(scan, _MOST_SCANNED) if e.name[0] != "."]
+        names = [(not e.is_dir(), e.name) for e in islice(scan(folder), _MOST_SCANNED) if e.name[0] != "."]
         found = [folder / name for _, name in sorted(names)[:_MOST_ENTRIES] if is_sound(name)]
         return [path for path in found if within is None or path.resolve().is_relative_to(within.resolve())]
     except (OSError, RuntimeError):

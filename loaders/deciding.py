@@ -19,6 +19,8 @@ from loaders.core import DataError, Dataset, Finding
 from loaders.core.decisions import ACTIONS, DONE, Action, Decision, Placed, RowName
 from loaders.core.finding import WHOLE_ROW, Place, Remedy, Texts
 from loaders.core.spelling import count_of, listed, quote
+from loaders.io.addresses import as_path
+from loaders.io.stores import store_faults_as_errors
 from loaders.io.tasks import Runner, collector_paused
 from loaders.kinds.correcting import for_file, for_reader, merged, refuse_unwritable
 from loaders.kinds.registry import KINDS
@@ -36,6 +38,7 @@ Verb = Action | Literal["undo"]
 _LEAKS = ("split-overlap", "near-overlap", "speaker-overlap")
 
 
+@store_faults_as_errors()
 def decide(
     dataset: Dataset,
     action: Verb,
@@ -66,7 +69,7 @@ def decide(
         what = list(RowIndex(dataset).rejected) if action == "undo" else undecided_rows(dataset)
     if isinstance(what, str) and what not in (codes := known_codes(dataset)):
         raise ValueError(f"There is no finding code {what!r}. The codes are: {', '.join(sorted(codes))}.")
-    index, limit = RowIndex(dataset), None if within is None else Path(within)
+    index, limit = RowIndex(dataset), None if within is None else as_path(within)
     if against:
         dataset = remember_benchmarks(dataset, full_paths(against), limit)
     if action == "undo":

@@ -18,10 +18,12 @@ from loaders.core.holdout import cut_rows
 from loaders.core.spelling import count_of
 from loaders.demo import DEMO, data_path
 from loaders.formats.rows import LATER
-from loaders.io.access import allowed, existing, file_in, folder_of, restrict_to
+from loaders.io.access import confine, existing, file_in, folder_of, restrict_to
+from loaders.io.addresses import as_path, full_path, listed_path, one_listing
 from loaders.io.cache import stamp_files
 from loaders.io.files import StoredFile
 from loaders.io.store import Store
+from loaders.io.stores import store_faults_as_errors
 from loaders.io.tasks import Progress, Runner
 from loaders.kinds.handing_on import with_source_rows
 from loaders.kinds.holdout import holdout_notes
@@ -71,7 +73,7 @@ def load(
     progress: Progress | None = None,
     **options: Any,
 ) -> Dataset:
-    """Read the corpus in a folder or file, or a demo such as `"demo:pinyin"`.
+    """Read the corpus in a folder or file, also in a bucket, or a demo such as `"demo:pinyin"`.
 
     The kind is detected unless given, and `options` are the kind's own. A row that cannot be read raises
     `DataError`; with `on_error="skip"` it is left out and recorded in the dataset's findings.
@@ -95,6 +97,7 @@ def warn_of_stale(dataset: Dataset) -> Dataset:
     return dataset
 
 
+@store_faults_as_errors()
 def load_vocab(
     path: PathLike, *, encoding: str | None = None, vocab_format: VocabFormat | None = None
 ) -> Vocab:
@@ -106,7 +109,7 @@ def load_vocab(
 
     if vocab_format is not None and vocab_format not in READINGS:
         raise ValueError(f"vocab_format must be one of {', '.join(READINGS)}; not {vocab_format!r}.")
-    file = StoredFile(existing(Path(path), "vocabulary file"), os.fspath(path))
+    file = StoredFile(existing(as_path(path), "vocabulary file"), str(path))
     found, questions = find_vocab(file, encoding, vocab_format)
     if questions:
         raise questions[0].error()
@@ -144,6 +147,7 @@ class Located:
     def options(self) -> Any:
         return self.spec.options
 
+    @store_faults_as_errors()
     def load(self, on_error: str, cache: bool, runner: Runner) -> Dataset:
         if self.questions:
             raise self.questions[0].error()
@@ -220,6 +224,8 @@ class Located:
         def beside(name: str, stamp: str, build: Callable[[Store], Any]) -> Any:
             return source.keep(prefix + name, stamp, build)
 
+        # The cache has the folder's name, but an address also holds its listing.
+        dataset = replace(dataset, root=source.root)
         return self.kind.attach(dataset, self.spec, Reopening(self.within, runner, beside))
 
 
@@ -279,10 +285,11 @@ def _at(path: PathLike, within: PathLike | None) -> Iterator[tuple[Path, PathLik
         path = data_path(path)
         within = within and path
     # Links are not followed: a linked file's vocabulary lies beside the link.
-    path = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
-    with restrict_to(within):
+    path = confine(full_path(path), within)
+    with restrict_to(within), one_listing(), store_faults_as_errors():
+        path = listed_path(path)
         try:
-            if not (allowed(path).is_dir() or path.is_file()):
+            if not (path.is_dir() or path.is_file()):
                 raise DataError(
                     "There is no such file or folder. Check the path.", str(path), code="not-found"
                 )

@@ -23,6 +23,7 @@ from loaders.formats.rows import Format
 from loaders.formats.tfrecord import is_tfrecord
 from loaders.formats.values import Block, block_of
 from loaders.io.access import allowed, folder_of, plain_name, portable, restrict_to, workbook_parts
+from loaders.io.addresses import full_path, normal_path
 from loaders.io.cache import stamp_files
 from loaders.io.files import StoredFile, file_name
 from loaders.io.listing import Listing
@@ -59,7 +60,7 @@ class Benchmark:
 
 def full_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return [Path(os.path.abspath(Path(path).expanduser())) for path in given]  # noqa: PTH100
+    return list(map(full_path, given))
 
 
 def benchmark_names(paths: Sequence[Path]) -> list[str]:
@@ -103,7 +104,7 @@ def read_benchmark(path: Path, name: str, within: PathLike | None, runner: Runne
     except OSError as error:
         raise DataError(f"This benchmark cannot be opened: {error.strerror}.", str(path)) from error
     except DataError as error:
-        file = os.path.normpath(folder_of(path) / (error.file or path))
+        file = str(normal_path(folder_of(path) / (error.file or path)))
         raise DataError(error.cause, file, error.line, error.code) from error
     if not sum(map(len, texts)):
         raise DataError("This benchmark holds no text. Name a file of text or a table.", str(path))

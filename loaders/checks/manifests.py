@@ -74,7 +74,7 @@ def _numbered(clips: Clips) -> Recordings:
 def _path_hashes(paths: pa.Array, root: Path) -> HashArray:
     """Of each path in its plain form, from `root` on if it lies there. Most are so already."""
     hashes, odd = hash_texts(paths), np.flatnonzero(matches(paths, _NOT_PLAIN))
-    folder = os.path.join(os.path.normpath(root), "")  # noqa: PTH118 - It is many times quicker.
+    folder = os.path.join(os.path.normpath(str(root)), "")  # noqa: PTH118 - It is many times quicker.
     full = (os.path.normpath(os.path.join(folder, name)) for name in paths.take(odd).to_pylist())  # noqa: PTH118
     hashes[odd] = [hash_bytes(os.fsencode(name.removeprefix(folder))) for name in full]
     return hashes

@@ -31,6 +31,7 @@ from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import HashArray, offsets_of, row_blocks
 from loaders.core.field import hash_texts, hash_tokens
 from loaders.core.holdout import cut_splits, holds_out, parted
+from loaders.io.stores import store_faults_as_errors
 from loaders.io.tasks import Progress, Runner
 from loaders.kinds.pairs import sides_of
 from loaders.kinds.registry import KINDS
@@ -59,6 +60,7 @@ def check(
     return check_with(dataset, (), against, Runner(workers, scheduler, progress))
 
 
+@store_faults_as_errors()
 def check_with(
     dataset: Dataset, further: Iterable[Finding], against: PathLike | Iterable[PathLike], runner: Runner
 ) -> CheckResult:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from loaders.core.arrays import Array
 from loaders.core.finding import raise_first_error
 from loaders.detect.pinyin import open_evaluation
 from loaders.io.access import existing
+from loaders.io.addresses import as_path
 from loaders.io.files import StoredFile
 from loaders.kinds.pinyin.vocab import encode_typed, read_vocabs
 from loaders.loader import Loader
@@ -40,7 +40,7 @@ class PinyinCodec:
     def open(cls, path: str | os.PathLike[str], *, max_length: int = _WIDTH) -> PinyinCodec:
         """From a `vocab.qwerty` or `vocab.nine` file, `.json` or `.pkl`, where the corpus is not at hand."""
         letters, hanzi, faults = read_vocabs(
-            StoredFile(existing(Path(path), "vocabulary file"), os.fspath(path))
+            StoredFile(existing(as_path(path), "vocabulary file"), str(path))
         )
         raise_first_error(faults)
         return cls(letters, hanzi, whole_number("max_length", max_length))
@@ -60,7 +60,7 @@ class PinyinCodec:
 
         Rows with slips are kept even where they cannot be aligned: leaving them out would flatter a model.
         """
-        form = open_evaluation(existing(Path(path), "evaluation file"), encoding)
+        form = open_evaluation(existing(as_path(path), "evaluation file"), encoding)
         columns: dict[str, list[str]] = {"id": [], "pinyin": [], "hanzi": []}
         for rows in map(form.parse, form.chunks()):
             raise_first_error(rows.findings)

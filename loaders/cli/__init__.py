@@ -21,6 +21,7 @@ from loaders.cli.prepare import prepare
 from loaders.cli.questions import explained
 from loaders.cli.report import report
 from loaders.cli.review import review
+from loaders.io.stores import StoreFault
 
 cli = typer.Typer(
     cls=Commands,
@@ -51,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 literal(f"Warning: {message}", "yellow")
             )
             cli(arguments, prog_name="batchlens")
-    except (ValueError, OSError, ImportError) as error:
+    except (ValueError, OSError, ImportError, StoreFault) as error:
         errors.print(literal("Error: ", "bold red") + literal(explained(error)))
         sys.exit(2)
     except Exception:

@@ -12,6 +12,7 @@ import typer
 
 from loaders.demo import DEMO, data_path
 from loaders.io.access import LOOPBACK
+from loaders.io.addresses import as_path, is_address
 
 
 def app(
@@ -25,9 +26,9 @@ def app(
         str | None, typer.Option(help="The address to listen on. Beyond loopback, the app wants a token.")
     ] = None,
     data_root: Annotated[
-        Path | None,
+        str | None,
         typer.Option(
-            exists=True, file_okay=False, envvar="BATCHLENS_DATA_ROOT", help="Read only inside this folder."
+            metavar="DIR", envvar="BATCHLENS_DATA_ROOT", help="Read only inside this folder or address."
         ),
     ] = None,
     headless: Annotated[bool, typer.Option("--headless", help="Do not open a browser.")] = False,
@@ -44,11 +45,13 @@ def app(
                 "Others could read any of your files through the app. Confine it with --data-root."
             )
     if path is not None:
-        if not data_path(path).exists():
+        if not (is_address(data_path(path)) or data_path(path).exists()):
             raise ValueError(f"There is no file or folder {path}.")
-        os.environ["BATCHLENS_OPEN"] = path if path.startswith(DEMO) else str(Path(path).absolute())
+        os.environ["BATCHLENS_OPEN"] = path if path.startswith(DEMO) else str(as_path(path).absolute())
     if data_root is not None:
-        os.environ["BATCHLENS_DATA_ROOT"] = str(data_root.absolute())
+        if not (is_address(root := as_path(data_root)) or root.is_dir()):
+            raise ValueError(f"There is no folder {data_root}. Correct --data-root.")
+        os.environ["BATCHLENS_DATA_ROOT"] = str(root.absolute())
     for stop in (signal.SIGINT, signal.SIGTERM):
         # The server stops, and then raises the signal again. That is the app's ordinary end.
         signal.signal(stop, lambda *_: sys.exit(0))

@@ -17,7 +17,8 @@ from loaders.blended import BlendedDataset
 from loaders.core import Dataset
 from loaders.core.spelling import visible
 from loaders.core.values import hints
-from loaders.io.access import file_in
+from loaders.io.addresses import Address, local_path
+from loaders.io.files import StoredFile
 from loaders.io.tasks import Progress
 from loaders.kinds.registry import KINDS
 from loaders.loading import load
@@ -26,10 +27,16 @@ console = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 errors = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
 DataPath = Annotated[
-    str, typer.Argument(metavar="PATH", help="A folder or a file, or a demo such as demo:pinyin.")
+    str,
+    typer.Argument(
+        metavar="PATH", help="A folder or a file, also in a bucket, or a demo such as demo:pinyin."
+    ),
 ]
 DataOrRecipe = Annotated[
-    str, typer.Argument(metavar="PATH", help="A folder or a file, a demo such as demo:pinyin, or a recipe.")
+    str,
+    typer.Argument(
+        metavar="PATH", help="A folder or a file, also in a bucket, a demo such as demo:pinyin, or a recipe."
+    ),
 ]
 SourceOption = Annotated[
     str | None, typer.Option("--source", metavar="NAME", help="Only this source of a blend's recipe.")
@@ -118,10 +125,11 @@ def refuse_source(output: Path, dataset: Dataset, against: Sequence[Path] = ()) 
         for source in dataset.sources.values():
             refuse_source(output, source)
     sources = [
-        *(file_in(dataset.root, name) for name in dataset.files),
+        *(StoredFile.named(dataset.root, name).path for name in dataset.files),
         *(each.path for each in dataset.reviews),
     ]
-    if output.exists() and any(output.samefile(source) for source in sources):
+    on_disk = [source for source in sources if not isinstance(source, Address)]
+    if local_path(output).exists() and any(map(output.samefile, on_disk)):
         raise ValueError(f"{output} is one of the corpus's own files. Choose another path to write to.")
     benchmarks = (*dataset.benchmarks, *against)
     if any(output.resolve().is_relative_to(each.expanduser().resolve()) for each in benchmarks):

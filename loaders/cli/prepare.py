@@ -25,6 +25,7 @@ from loaders.cli.common import (
     progress_bar,
 )
 from loaders.core.spelling import count_of
+from loaders.io.addresses import as_path
 from loaders.prepare.account import BLANK, PLACES_KEPT, Account
 
 prepare = typer.Typer(help="Turn raw files into a corpus to review and train on.", no_args_is_help=True)
@@ -121,7 +122,8 @@ def translation(
             for text in lists or ()
             for name in ([text] if (folder / text).is_file() else text.split(","))
         )
-        return [folder / Path(name.strip()).expanduser() for name in names if name.strip()]
+        paths = (as_path(name.strip()).expanduser() for name in names if name.strip())
+        return [path if path.is_absolute() else as_path(folder) / path for path in paths]
 
     _run(
         loaders.prepare.translation,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from numbers import Integral, Real
+from pathlib import PurePath
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -30,7 +31,8 @@ def convert(value: Any, hint: Any) -> Any:
 
     Otherwise a ValueError says what was expected.
     """
-    value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if isinstance(value, os.PathLike):
+        value = str(value) if isinstance(value, PurePath) else os.fspath(value)
     types = alternatives(hint)
     if type(value) in types:
         return value

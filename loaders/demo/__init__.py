@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from loaders.io.addresses import as_path
+
 #: Before a kind, this names its demo wherever a path is taken.
 DEMO = "demo:"
 #: What each demo is, by kind.
@@ -48,7 +50,7 @@ def is_demo_folder(folder: Path) -> bool:
 
 def data_path(path: str) -> Path:
     """The folder of a demo such as "demo:pinyin", or any other path as it is."""
-    return demo_path(path.removeprefix(DEMO)) if path.startswith(DEMO) else Path(path)
+    return demo_path(path.removeprefix(DEMO)) if path.startswith(DEMO) else as_path(path)
 
 
 def demo_name(path: Path) -> str:

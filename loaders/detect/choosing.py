@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -22,6 +21,7 @@ from loaders.detect.samples import sampled
 from loaders.detect.sides import ask_about_endings, ask_about_sides, is_beside_splits
 from loaders.detect.splits import named_split
 from loaders.formats.options import ColumnOptions
+from loaders.io.addresses import walk
 from loaders.io.foreign import unsupported
 from loaders.io.listing import AUDIO_ENDINGS, Listing
 from loaders.io.text import require_text
@@ -234,7 +234,7 @@ def choose_corpus(listing: Listing, corpora: Sequence[Path] = ()) -> DataError:
 
 def holds_audio(folder: Path, ending: str | tuple[str, ...] = AUDIO_ENDINGS) -> bool:
     """A glance down the first subfolders, which need not list a large corpus."""
-    walked = islice(os.walk(folder), 4 * _LOOKED_AT)
+    walked = islice(walk(folder), 4 * _LOOKED_AT)
     return any(name.lower().endswith(ending) for _, _, names in walked for name in names)
 
 

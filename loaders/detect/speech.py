@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,6 +18,7 @@ from loaders.detect.splits import folder_split, named_split, split_of, stem_of
 from loaders.detect.toolkits import locate_tables, open_files, with_sides
 from loaders.formats.tfrecord import first_keys, is_tfrecord, payloads, record_chunks
 from loaders.io.access import allowed, folder_of, option_path, plain_name
+from loaders.io.addresses import scan
 from loaders.io.files import File
 from loaders.io.listing import Listing
 from loaders.io.shards import grouped
@@ -156,8 +156,9 @@ def chapters(folder: Path, depth: int = _DEPTH) -> Iterator[Path]:
     if (usual := folder / f"{folder.parent.name}-{folder.name}{TRANSCRIPTS}").is_file():
         yield usual
         return
-    with os.scandir(allowed(folder)) as scan:
-        entries = sorted((e for e in scan if not e.name.startswith((".", "__"))), key=lambda e: e.name)
+    entries = sorted(
+        (e for e in scan(allowed(folder)) if not e.name.startswith((".", "__"))), key=lambda e: e.name
+    )
     for entry in entries:
         if entry.name.lower().endswith(TRANSCRIPTS) and entry.is_file():
             yield folder / entry.name

@@ -21,6 +21,7 @@ from loaders.diff.delivery import ID, Delivery, container_of, read_delivery, wit
 from loaders.diff.edits import pair_edited
 from loaders.diff.result import SORTS, Changes, Diff
 from loaders.io.access import file_in
+from loaders.io.stores import store_faults_as_errors
 from loaders.io.tasks import Progress, Runner, release_memory
 from loaders.loading import load
 from loaders.review.match import Pairing, match
@@ -31,6 +32,7 @@ Given = Dataset | str | os.PathLike[str]
 Opener = Callable[[str | None], Dataset]
 
 
+@store_faults_as_errors()
 def diff(
     old: Given,
     new: Given,

@@ -32,11 +32,13 @@ from loaders.formats.joined import SideFile
 from loaders.formats.rows import Edits, Format
 from loaders.formats.tfrecord import Records
 from loaders.io.access import allowed, file_in, option_place, without_compression, workbook_parts
+from loaders.io.addresses import local_path
 from loaders.io.atomic import write_atomic
 from loaders.io.files import File, file_name
 from loaders.io.listing import Listing
 from loaders.io.output import Output, open_output
 from loaders.io.permissions import Readers
+from loaders.io.stores import store_faults_as_errors
 from loaders.io.switch import STAGING
 from loaders.io.tasks import Progress, Runner
 from loaders.kinds.registry import KINDS
@@ -88,10 +90,11 @@ def export(
     return result
 
 
+@store_faults_as_errors()
 def write_copy(dataset: Dataset, out: str | os.PathLike[str], runner: Runner) -> Exported:
     source, folder, changes = (
         source_of(dataset),
-        Path(out).expanduser().resolve(),
+        local_path(out).expanduser().resolve(),
         changes_of(dataset, runner),
     )
     changelog = folder.parent / f"{folder.name}{CHANGELOG}"

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from loaders.core import DataError
 from loaders.core.splits import role_of
+from loaders.io.addresses import Address, as_path, full_path
 
 #: The addresses on which the app is private. On any other, it is shared.
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -24,16 +25,22 @@ _allowed_folder: ContextVar[Path | None] = ContextVar("fence", default=None)
 
 def confine(path: str | os.PathLike[str], within: str | os.PathLike[str] | None) -> Path:
     """`path`, if it really lies in the folder `within` once links are followed. None allows any."""
-    if within is not None and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(within)):
+    given = as_path(path)
+    if within is not None and not _real(given).is_relative_to(_real(as_path(within))):
         cause = "This path leads outside the data folder that may be read. Choose one inside it."
-        raise DataError(cause, os.fspath(path), code="outside-data-folder")
-    return Path(path)
+        raise DataError(cause, str(given), code="outside-data-folder")
+    return given
+
+
+def _real(path: Path) -> Path:
+    """Unlike `resolve`, it does not raise for links in a circle."""
+    return path.resolve() if isinstance(path, Address) else Path(os.path.realpath(path))
 
 
 @contextmanager
 def restrict_to(within: str | os.PathLike[str] | None) -> Iterator[None]:
     """Confine `allowed` to one folder, so that detection cannot peek at a file outside it."""
-    token = _allowed_folder.set(None if within is None else Path(within))
+    token = _allowed_folder.set(None if within is None else as_path(within))
     try:
         yield
     finally:
@@ -42,6 +49,11 @@ def restrict_to(within: str | os.PathLike[str] | None) -> Iterator[None]:
 
 def allowed(path: Path) -> Path:
     return path if (within := _allowed_folder.get()) is None else confine(path, within)
+
+
+def is_file(path: Path) -> bool:
+    """Unlike the method, it does not raise for a folder that is closed or a name that is too long."""
+    return path.is_file() if isinstance(path, Address) else os.path.isfile(path)  # noqa: PTH113
 
 
 def existing(path: Path, what: str) -> Path:
@@ -98,6 +110,8 @@ def file_in(root: Path, name: str) -> Path:
 
 def is_writable(folder: Path) -> bool:
     """Root may write anywhere, but a folder without write bits is meant to stay as it is."""
+    if isinstance(folder, Address):
+        return False
     return os.access(folder, os.W_OK) and bool(folder.stat().st_mode & (stat.S_IWUSR | stat.S_IWGRP))
 
 
@@ -107,9 +121,11 @@ def folder_of(path: Path) -> Path:
 
 def option_place(path: Path, value: str | os.PathLike[str]) -> Path:
     """Where an option points: relative to the corpus's folder, or else to the working directory."""
-    given = Path(value).expanduser()
+    given = as_path(value).expanduser()
+    if isinstance(given, Address):
+        return given
     beside = folder_of(path) / given
-    return Path(os.path.abspath(given if given.exists() and not beside.exists() else beside))  # noqa: PTH100
+    return full_path(given if given.exists() and not beside.exists() else beside)
 
 
 def option_path(path: Path, value: str | os.PathLike[str], what: str) -> Path:

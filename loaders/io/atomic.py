@@ -12,6 +12,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from loaders.io.addresses import local_path
 from loaders.io.permissions import EVERYONE, Readers
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -23,7 +24,7 @@ def write_atomic(path: str | os.PathLike[str], data: bytes | str, readers: Reade
     Missing folders are made. A file that exists keeps its permissions, and a link stays a link.
     A new one is open to none but the `readers` of what it is made from.
     """
-    target = Path(path)
+    target = local_path(path)
     content = data.encode() if isinstance(data, str) else data
     if target.exists() and not target.is_file():
         # /dev/stdout or a pipe must not be replaced, and a folder gets the system's own error.

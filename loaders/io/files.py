@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 import os
+import shutil
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -13,6 +15,8 @@ import xxhash
 
 from loaders.core import DataError
 from loaders.io.access import allowed, file_in, portable
+from loaders.io.addresses import Address, as_path, is_address, normal_path
+from loaders.io.objects import read_range
 
 _SAMPLES, _SAMPLE_BYTES = 8, 1 << 14
 
@@ -46,6 +50,8 @@ class File(Protocol):
 
 @dataclass(frozen=True)
 class StoredFile:
+    """On a disk, or in a bucket if its path is an `Address`."""
+
     path: Path
     name: str
 
@@ -56,8 +62,10 @@ class StoredFile:
 
     @classmethod
     def named(cls, root: Path, name: str) -> StoredFile:
+        if is_address(name):
+            return cls(as_path(name), name)
         path = file_in(root, name)
-        return cls(Path(os.path.normpath(path)) if ".." in name else path, name)
+        return cls(normal_path(path) if ".." in name else path, name)
 
     @property
     def size(self) -> int:
@@ -74,22 +82,37 @@ class StoredFile:
             raise DataError(f"The file cannot be opened: {error.strerror}.", self.name) from error
 
     def read(self, start: int, size: int) -> bytes:
+        if isinstance(self.path, Address) and allowed(self.path).is_file():
+            return read_range(self.path.entry, start, size)
         with self.open() as stream:
             stream.seek(start)
             return stream.read(size)
 
     def open_arrow(self, mapped: bool = False) -> pa.NativeFile:
+        if isinstance(self.path, Address):
+            return self._mapped_copy() if mapped else pa.PythonFile(self.open(), "r")
         return (pa.memory_map if mapped else pa.OSFile)(os.fsencode(allowed(self.path)))
+
+    def _mapped_copy(self) -> pa.NativeFile:
+        """The map outlives the copy's name."""
+        with self.open() as stream, tempfile.NamedTemporaryFile(prefix="batchlens-") as copy:
+            shutil.copyfileobj(stream, copy)
+            copy.flush()
+            return pa.memory_map(copy.name)
 
 
 def file_name(root: Path, path: Path) -> str:
-    """The `name` of the file at `path`, in a corpus whose folder is `root`."""
-    inside = str(path).removeprefix(f"{root}{os.sep}")
-    return portable((os.path.relpath(path, root) if inside == str(path) else inside).replace(os.sep, "/"))
+    """The `name` of the file at `path`, in a corpus whose folder is `root`. In another store, it is whole."""
+    name = str(path).removeprefix(f"{root}{os.sep}")
+    if name == str(path) and (path.anchor == root.anchor or not path.anchor):
+        name = os.path.relpath(name, str(root))
+    return portable(name.replace(os.sep, "/"))
 
 
 def version_of(path: Path) -> str:
     """Samples of the content catch a rewrite within one tick of a coarse file system clock."""
+    if isinstance(path, Address):
+        return f"{path.entry.size}-{path.entry.version}"
     with path.open("rb", buffering=0) as file:
         status = os.fstat(file.fileno())
         digest = xxhash.xxh3_128(ascii((status.st_size, status.st_mtime_ns, status.st_ctime_ns)).encode())

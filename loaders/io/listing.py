@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
@@ -16,6 +15,7 @@ from loaders.core import DataError
 from loaders.core.spelling import quote
 from loaders.core.splits import ROLES, role_of
 from loaders.io.access import allowed
+from loaders.io.addresses import scan, walk
 from loaders.io.files import file_name
 
 AUDIO = "wav|flac|mp3|ogg|opus|m4a|sph|aac|webm"
@@ -112,7 +112,7 @@ class Listing:
 
     def audio(self) -> Iterator[str]:
         """The names of the audio files in the first folders. A glance need not list a large corpus."""
-        for _, _, names in islice(os.walk(self.root), _GLANCED_FOLDERS):
+        for _, _, names in islice(walk(self.root), _GLANCED_FOLDERS):
             yield from (name for name in names if name.lower().endswith(AUDIO_ENDINGS))
 
     def is_backup(self, file: Path) -> bool:
@@ -149,8 +149,7 @@ class Listing:
     def _list(self, folder: Path) -> tuple[list[Path], list[Path]]:
         """Its files and its folders, in order."""
         if folder not in self._listed:
-            with os.scandir(allowed(folder)) as scan:
-                entries = [entry for entry in scan if not entry.name.startswith((".", "~$", "__"))]
+            entries = [e for e in scan(allowed(folder)) if not e.name.startswith((".", "~$", "__"))]
             entries = [e for e in entries if not (e.name.lower().endswith(AUDIO_ENDINGS) and e.is_file())]
             aids = {aid.name for aid in self._aids if aid.parent == folder}
             entries = [entry for entry in entries if entry.name not in aids]

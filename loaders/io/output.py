@@ -19,6 +19,7 @@ from pathlib import Path, PurePosixPath
 
 from loaders.core import DataError
 from loaders.core.spelling import count_of
+from loaders.io.addresses import local_path
 from loaders.io.atomic import filling, try_lock
 from loaders.io.permissions import PRIVATE_FOLDER, Readers, copy_permissions
 from loaders.io.switch import LOCK, STAGING, files_under, settle, switch
@@ -153,7 +154,7 @@ def open_output(
 
     `pattern` is a regular expression for the names that a reader would take as part of the set.
     """
-    root = Path(folder).expanduser().resolve()
+    root = local_path(folder).expanduser().resolve()
     if root.exists() and not root.is_dir():
         raise ValueError(f"The output must be a folder, but {root} is a file.")
     fresh = not root.exists()

@@ -22,6 +22,7 @@ from loaders.core.spelling import listed, quote
 from loaders.io.access import workbook_parts
 from loaders.io.files import File
 from loaders.io.limits import max_inflated_bytes, size_text
+from loaders.io.stores import StoreFault
 
 _MAX_ROWS = 1 << 20  # Excel's own limit.
 #: Excel writes a control character, such as a CR, as `_x000D_`.
@@ -92,6 +93,8 @@ def _converted(key: _Version) -> dict[str, bytes] | DataError:
                     sheets[sheet.title] = codecs.BOM_UTF8 + text
         except DataError as error:
             return error.with_traceback(None)
+        except StoreFault:
+            raise
         except Exception as error:  # openpyxl lets through whatever zipfile and its parsers raise.
             cause = f"The workbook is damaged: {quote(str(error), 200)}. Save it again, or as CSV."
             return DataError(cause, code="corrupt-record")

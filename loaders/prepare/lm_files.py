@@ -23,6 +23,7 @@ from loaders.core.spelling import count_of
 from loaders.core.splits import ROLES, role_of
 from loaders.core.vocab import MISSING
 from loaders.formats.lines import split_lines
+from loaders.io.addresses import as_path
 from loaders.io.output import Output, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
@@ -78,7 +79,7 @@ def prepare(
     if not 0 <= holdout < 0.5:
         raise ValueError(f"holdout must be at least 0 and below 0.5, not {holdout}.")
     runner, rules = Runner(workers, scheduler, progress), _Rules(separator, holdout, seed)
-    path = Path(source).expanduser().absolute()
+    path = as_path(source).expanduser().absolute()
     candidates = text_files(path, _VOCAB_FILES)
     pattern = rf"(train|valid|test)\.txt|{_VOCAB_FILES}"
     with open_output(out, "lm", pattern=pattern) as output:

@@ -20,6 +20,7 @@ from loaders.detect.headers import Schema
 from loaders.detect.sniffing import sniff
 from loaders.formats.dialect import Dialect
 from loaders.formats.lines import split_lines
+from loaders.io.addresses import as_path
 from loaders.io.files import StoredFile
 from loaders.io.output import open_output
 from loaders.io.tasks import Progress, Runner
@@ -72,7 +73,7 @@ def prepare(
     `review` is as for `load`.
     """
     runner = Runner(workers, scheduler, progress)
-    path = Path(source).expanduser().absolute()
+    path = as_path(source).expanduser().absolute()
     files = text_files(path, _FILES)
     if sum(file.stat().st_size for file in files) <= _BYTES_IN_PROCESS:
         runner = replace(runner, workers=1)

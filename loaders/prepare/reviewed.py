@@ -25,6 +25,7 @@ from loaders.formats.lines import Lines
 from loaders.formats.parallel import Parallel
 from loaders.formats.rows import Format
 from loaders.io.access import file_in, folder_of, restrict_to
+from loaders.io.addresses import normal_path
 from loaders.io.listing import Listing
 from loaders.io.rewriting import Splice
 from loaders.io.tasks import Runner
@@ -101,10 +102,10 @@ class Reviews:
     def _edited(self, files: Sequence[Path], openings: Sequence[_Opening]) -> list[RawFile]:
         edits: _Edits = defaultdict(dict)
         # `load` takes ".." out of a path, but follows no link.
-        plain = [Path(os.path.normpath(file)) for file in files]
+        plain = [normal_path(file) for file in files]
         failure, heard, folders = None, set[object](), set[Path]()
         for given, kind, options in openings:
-            path = Path(os.path.normpath(given))
+            path = normal_path(given)
             if folder_of(path) in folders and heard <= set(self._placed):
                 continue
             with restrict_to(self.within):
@@ -171,7 +172,7 @@ def _speaks_of(review: ReviewFile, files: Sequence[Path]) -> bool:
     """A file that it names and that is gone may have become one of these."""
     named = (file_in(review.root, name) for name in {d.file for d in review.read() if d.action != "accept"})
     excludes = any(rule.action == "exclude" for rule in review.rules())
-    return excludes or any(Path(os.path.normpath(file)) in files or not file.exists() for file in named)
+    return excludes or any(normal_path(file) in files or not file.exists() for file in named)
 
 
 def _splices(form: Format, rows: Mapping[int, Texts | None]) -> Iterator[tuple[Path, Splice]]:
@@ -182,7 +183,7 @@ def _splices(form: Format, rows: Mapping[int, Texts | None]) -> Iterator[tuple[P
     elif isinstance(form, Joined):
         yield from _splices(form.main, rows)
     elif isinstance(form, LineFormat):
-        path = Path(os.path.normpath(form.file.path))
+        path = normal_path(form.file.path)
         for chunk, own in form.chunks_with(rows):
             yield from ((path, splice) for splice in form.splices(chunk, own))
     else:

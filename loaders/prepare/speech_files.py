@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import Any
 
 from loaders.io.access import confine, restrict_to
+from loaders.io.addresses import as_path
+from loaders.io.stores import store_faults_as_errors
 from loaders.io.tasks import Progress, Runner
 from loaders.prepare import speech_original
 from loaders.prepare.account import Account
@@ -14,6 +15,7 @@ from loaders.prepare.reviewed import Review
 from loaders.prepare.speech_loaded import as_loaded, left_out, open_speech, store
 
 
+@store_faults_as_errors()
 def prepare(
     source: str | os.PathLike[str],
     out: str | os.PathLike[str],
@@ -36,8 +38,8 @@ def prepare(
     that folder. `review` is as for `load`.
     """
     runner = Runner(workers, scheduler, progress)
-    within_folder = None if within is None else Path(within).resolve()
-    root = confine(Path(source).expanduser(), within_folder).resolve()
+    within_folder = None if within is None else as_path(within).resolve()
+    root = confine(as_path(source).expanduser(), within_folder).resolve()
     given = {name: value for name, value in options.items() if value is not None}
     with restrict_to(within_folder):
         is_original = not given and root.is_dir() and speech_original.has_chapters(root)

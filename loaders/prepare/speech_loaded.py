@@ -25,6 +25,7 @@ from loaders.core.vocab import MISSING
 from loaders.detect.splits import named_split
 from loaders.formats.tfrecord import frame
 from loaders.io.access import file_in
+from loaders.io.addresses import Address
 from loaders.io.limits import MAX_RECORD_BYTES, MIB, size_text
 from loaders.io.tasks import Runner
 from loaders.kinds.source import source_of
@@ -85,10 +86,10 @@ def open_speech(
             "<split>/<speaker>/<chapter>/ with a .trans.txt, or the layout of NeMo, Lhotse, Kaldi, fairseq, "
             "Common Voice or LJSpeech."
         )
-        raise DataError(cause, os.fspath(source), code="not-found") from error
+        raise DataError(cause, str(source), code="not-found") from error
     if found.spec.choices.rows == "records":
         cause = "These are records, which hold their features already. Name the audio's manifest or folder."
-        raise DataError(cause, os.fspath(source), code="nothing-to-prepare")
+        raise DataError(cause, str(source), code="nothing-to-prepare")
     return found.load("skip", False, runner)
 
 
@@ -225,6 +226,8 @@ def _record(features: Features, folder: Path, described: bool, task: _Task, row:
 def _audio_path(clips: Clips, row: int, folder: Path) -> bytes:
     """Relative if the manifest's is, so that the records and the audio can move together."""
     path = file_in(Path(), clips.paths[row].as_py())
-    if not path.is_absolute():
+    if isinstance(clips.root, Address):
+        path = clips.root / path
+    elif not path.is_absolute():
         path = Path(os.path.relpath(clips.root.resolve() / path, folder))
     return os.fsencode(path.as_posix())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -21,6 +20,7 @@ from loaders.core.spelling import count_of, quote
 from loaders.detect.speech import TRANSCRIPTS, chapter_split, chapters
 from loaders.detect.splits import named_split
 from loaders.io.access import file_in
+from loaders.io.addresses import walk
 from loaders.io.files import file_name
 from loaders.io.listing import AUDIO_ENDINGS
 from loaders.io.tasks import Runner
@@ -132,7 +132,7 @@ def _unused_audio(dataset: Dataset) -> Iterator[tuple[str, Path]]:
     every = filter(None, (clips_of(corpus.fields["feats"]) for corpus in dataset.rows.values()))
     used = {file_in(clips.root, name) for clips in every for name in clips.paths.to_pylist()}
     stems = {file.with_suffix("") for file in used}
-    for folder in sorted({*named, *(Path(folder) for folder, _, _ in os.walk(dataset.root))}):
+    for folder in sorted({*named, *(folder for folder, _, _ in walk(dataset.root))}):
         for file in sorted(set(_audio_in(folder)) - used):
             if file.with_suffix("") in stems:
                 yield "second audio file of an utterance", file

@@ -25,6 +25,7 @@ from loaders.core.spelling import count_of
 from loaders.formats.lines import split_lines
 from loaders.formats.parallel import Pair, Parallel
 from loaders.io.access import existing
+from loaders.io.addresses import as_path
 from loaders.io.files import StoredFile
 from loaders.io.output import Output, Spool, open_output
 from loaders.io.tasks import Progress, Runner
@@ -123,7 +124,7 @@ def _pair_files(split: str, source: Files, target: Files) -> list[FilePair]:
     if len(sides[0]) != len(sides[1]):
         counts = [count_of(len(files), f"{side} file") for side, files in zip(_SIDES, sides, strict=True)]
         raise ValueError(f"The {split} split has {counts[0]} but {counts[1]}. Give them in pairs.")
-    paths = [[existing(Path(file).expanduser().absolute(), "file") for file in files] for files in sides]
+    paths = [[existing(as_path(file).expanduser().absolute(), "file") for file in files] for files in sides]
     return list(zip(paths[0], paths[1], strict=True))
 
 

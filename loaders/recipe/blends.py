@@ -14,6 +14,7 @@ from loaders.blended import TRAIN, BlendedDataset, blend_datasets
 from loaders.core import Corpus, DataError, Dataset
 from loaders.core.blend import Mix
 from loaders.core.spelling import quote
+from loaders.io.addresses import as_path
 from loaders.io.atomic import write_atomic
 from loaders.recipe.files import read_recipe, refuse_reserved, to_text, with_document
 from loaders.recipe.recipe import PathLike, Recipe, from_document
@@ -123,7 +124,7 @@ def parse_recipe(
     """A recipe's text, as if it lay in `folder`. Errors call it `name`."""
 
     def source_of(document: dict[str, Any]) -> Recipe:
-        return replace(from_document(document, Path(folder).resolve(), within), name=name)
+        return replace(from_document(document, as_path(folder).resolve(), within), name=name)
 
     def build(document: dict[str, Any]) -> AnyRecipe:
         if not is_blend(document):

@@ -15,6 +15,7 @@ from loaders.core import DataError
 from loaders.demo import BLEND_DEMO, data_path
 from loaders.io.access import confine, existing
 from loaders.io.files import StoredFile
+from loaders.io.stores import store_faults_as_errors
 from loaders.io.text import head
 from loaders.kinds.registry import KINDS
 from loaders.recipe.schema import FORMAT
@@ -27,6 +28,7 @@ _HEADER = "# A Batchlens recipe, for loaders.Loader.from_recipe. Paths are relat
 Built = TypeVar("Built")
 
 
+@store_faults_as_errors()
 def read_recipe(file: str | os.PathLike[str], within: Path | None) -> tuple[Path, bytes]:
     path = data_path(BLEND_DEMO) if file == BLEND_DEMO else existing(confine(file, within), "recipe")
     try:

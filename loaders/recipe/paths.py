@@ -9,6 +9,7 @@ from typing import Any
 from loaders.core import Dataset
 from loaders.demo import is_demo_folder
 from loaders.io.access import option_place
+from loaders.io.addresses import Address
 from loaders.kinds.conversations import is_inline
 from loaders.kinds.registry import KINDS
 from loaders.kinds.tokenizing import TOKENIZER_OPTIONS
@@ -62,7 +63,7 @@ def _is_text(name: str, value: str) -> bool:
 
 def relative_path(path: Path, folder: Path) -> str:
     """The shortest way from `folder`, which has no links in it, whichever of the links in `path` it takes."""
-    if path.anchor != folder.anchor:
+    if path.anchor != folder.anchor or isinstance(path, Address):
         return path.as_posix()
     ways = [above.resolve() / path.relative_to(above) for above in (*reversed(path.parents), path)]
     relatives = [Path(os.path.relpath(way, folder)) for way in ways if way.anchor == folder.anchor]

@@ -24,7 +24,9 @@ from loaders.core import Corpus, DataError, Dataset
 from loaders.core.splits import is_held_out
 from loaders.demo import DEMO, data_path, demo_name
 from loaders.io.access import confine
+from loaders.io.addresses import as_path, joined_path, listed_path, local_path, normal_path, one_listing
 from loaders.io.atomic import write_atomic
+from loaders.io.stores import store_faults_as_errors
 from loaders.io.tasks import Runner
 from loaders.kinds.plain import to_plain
 from loaders.kinds.registry import KINDS
@@ -98,7 +100,7 @@ class Recipe:
         cls, content: str | bytes, folder: PathLike, *, within: Path | None = None, name: str = "recipe.toml"
     ) -> Recipe:
         """A recipe's text, as if it lay in `folder`. Errors call it `name`."""
-        base = Path(folder).resolve()
+        base = as_path(folder).resolve()
         return replace(
             with_document(content, name, lambda found: from_document(found, base, within)), name=name
         )
@@ -108,9 +110,9 @@ class Recipe:
         return to_text(self.seed, self.split, self.batching, [self.source_table(folder)])
 
     def source_table(self, folder: PathLike) -> dict[str, Any]:
-        base = Path(folder).resolve()
+        base = as_path(folder).resolve()
         return {
-            "path": self.path if self.path.startswith(DEMO) else relative_path(Path(self.path), base),
+            "path": self.path if self.path.startswith(DEMO) else relative_path(as_path(self.path), base),
             "kind": self.kind,
             "on_error": None if self.on_error == "raise" else self.on_error,
             **self.review.keys(data_path(self.path), base),
@@ -121,7 +123,7 @@ class Recipe:
 
     def save(self, file: PathLike) -> None:
         refuse_reserved(Path(file))
-        write_atomic(file, self.to_toml(Path(file).parent))
+        write_atomic(file, self.to_toml(local_path(file).parent))
 
     def file_name(self, folder: Path) -> str:
         """A name in `folder` that tells its data from other data. Only the folder's own is `recipe.toml`."""
@@ -146,7 +148,7 @@ class Recipe:
                 return tuple(map(move, value))
             if not isinstance(value, Path) or value.exists():
                 return value
-            return Path(os.path.normpath(path / os.path.relpath(value, self.path)))
+            return normal_path(path / os.path.relpath(str(value), self.path))
 
         options = {name: move(value) for name, value in self.options.items()}
         review = replace(self.review, review=move(self.review.review))
@@ -160,7 +162,7 @@ class Recipe:
         self, path: PathLike, kind: str | None, options: Mapping[str, Any]
     ) -> Mapping[str, Any] | None:
         """The stored reading, if it is of this data under these options."""
-        is_own = data_path(os.fspath(path)).resolve() == data_path(self.path).resolve() and kind == self.kind
+        is_own = data_path(str(path)).resolve() == data_path(self.path).resolve() and kind == self.kind
         return (
             self.reading
             if is_own and _digest(self.kind, options) == _digest(self.kind, self.options)
@@ -201,8 +203,10 @@ class Recipe:
         """Python to paste into a training script in any folder, for this recipe saved as `file`."""
         return snippet(way, str(Path(file).absolute()), self.kind, self.split)
 
+    @store_faults_as_errors()
+    @one_listing()
     def _read(self, split: str | None, within: Path | None, running: Mapping[str, Any]) -> Dataset:
-        review = self.review.for_load(data_path(self.path))
+        review = self.review.for_load(listed_path(data_path(self.path)))
         if isinstance(review, Path) and not review.exists() and data_path(self.path).exists():
             cause = (
                 f"The review {review} is gone. Put it back, or go without its decisions: remove the line "
@@ -277,7 +281,7 @@ def from_document(document: dict[str, Any], folder: Path, within: Path | None) -
     settings = kind.make_options(options)
 
     def in_full(value: str) -> Path:
-        return confine(os.path.normpath(folder / value), within)
+        return confine(joined_path(folder, value), within)
 
     def locate_option(name: str, value: Any) -> Any:
         if isinstance(value, tuple):

@@ -15,6 +15,7 @@ from typing import Any
 from loaders.core import Dataset
 from loaders.core.dataset import Review
 from loaders.io.access import folder_of
+from loaders.io.addresses import Address
 from loaders.recipe.paths import relative_path
 from loaders.review.places import NAME, find_reviews, is_copy, is_private, laid_out, private_mark
 from loaders.review.storage import Contents, read_review, review_text
@@ -37,6 +38,8 @@ class ObeyedReview:
             return cls(False)
         if dataset.named_review and (named := dataset.review) and not _same(named, own):
             return cls(False if is_copy(named) else named, _copy_of(dataset, dataset.reviews))
+        if isinstance(dataset.root, Address) and (only := _only_private(dataset)):
+            return cls(only, _copy_of(dataset, dataset.reviews))
         review = own if any(_same(each.path, own) for each in dataset.reviews) else True
         if not (away := [each for each in dataset.reviews if is_private(each.path) or is_copy(each.path)]):
             return cls(review)
@@ -70,6 +73,14 @@ class ObeyedReview:
 
     def _is_at_origin(self, data: Path) -> bool:
         return self.origin == private_mark(data) and any(is_private(e.path) for e in find_reviews(data, True))
+
+
+def _only_private(dataset: Dataset) -> Path | None:
+    """The data's own review in the user's folder, if no other applies."""
+    if len(dataset.reviews) != 1:
+        return None
+    (review,) = dataset.reviews
+    return review.path if review.is_own and is_private(review.path) else None
 
 
 def _copy_of(dataset: Dataset, reviews: Iterable[Review]) -> str:

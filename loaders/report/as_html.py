@@ -31,7 +31,7 @@ from loaders.checks.summary import figures, group_findings, kind_advice, reading
 from loaders.core import Dataset, Finding
 from loaders.core.decisions import DONE
 from loaders.core.spelling import count_of, visible
-from loaders.io.access import file_in
+from loaders.io.files import StoredFile
 from loaders.report.rows import STYLE, overlap_html, shifted_html
 from loaders.report.views import View, views
 from loaders.review.rows import RowIndex
@@ -163,7 +163,7 @@ def _settings(dataset: Dataset, split: str, batching: Batching, seed: int) -> di
 
 
 def _hashes(dataset: Dataset) -> pd.DataFrame:
-    files = {name: file_in(dataset.root, name) for name in dataset.files}
+    files = {name: StoredFile.named(dataset.root, name).path for name in dataset.files}
     files |= {str(each.path).removeprefix(f"{dataset.root}/"): each.path for each in dataset.reviews}
     rows = []
     for name, path in files.items():

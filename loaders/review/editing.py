@@ -16,6 +16,7 @@ from loaders.core.dataset import Review
 from loaders.core.decisions import Decision, FormerName, Placed, RowName, Rule
 from loaders.core.finding import Place
 from loaders.io.access import confine, folder_of, is_writable
+from loaders.io.addresses import local_path
 from loaders.io.atomic import write_atomic
 from loaders.io.limits import MAX_REVIEW_BYTES, size_text
 from loaders.io.listing import Listing
@@ -194,7 +195,7 @@ def change_benchmarks(
 @contextmanager
 def locked(file: Path) -> Iterator[None]:
     """Keep other processes and threads from changing a review. The thread that holds it may nest it."""
-    file.parent.mkdir(parents=True, exist_ok=True)
+    local_path(file).parent.mkdir(parents=True, exist_ok=True)
     _refuse_read_only(file)
     real = file.resolve()
     lock = FileLock(real.with_name(f".{real.name}.lock"), timeout=_LOCK_SECONDS, is_singleton=True)

@@ -22,10 +22,11 @@ import xxhash
 from loaders.core import DataError
 from loaders.core.decisions import Decision, Rule
 from loaders.demo import is_demo_folder
-from loaders.io.access import allowed, existing, file_in, folder_of, is_writable, portable
+from loaders.io.access import allowed, existing, folder_of, is_file, is_writable, portable
+from loaders.io.addresses import Address, as_path, normal_path
 from loaders.io.atomic import write_atomic
 from loaders.io.cache_folder import cache_folder, make_cache_folder
-from loaders.io.files import file_name
+from loaders.io.files import StoredFile, file_name
 from loaders.io.permissions import Readers
 from loaders.review.storage import read_review
 
@@ -60,7 +61,7 @@ class ReviewFile(NamedTuple):
 
     def benchmarks(self) -> Sequence[Path]:
         names = read_review(self.path).benchmarks
-        return [Path(os.path.normpath(file_in(self._base, name))) for name in names]
+        return [normal_path(StoredFile.named(self._base, name).path) for name in names]
 
     def stored_benchmark(self, path: Path) -> str:
         return file_name(self._base, path)
@@ -80,7 +81,7 @@ def find_reviews(
     """The reviews of the corpus at `path` with these `files` and `inner` folders, its own folder's first."""
     root = folder_of(path)
     if not isinstance(review, bool):
-        file = Path(review).expanduser().absolute()
+        file = as_path(review).expanduser().absolute()
         given = ReviewFile(
             file if is_copy(file) and file.is_file() else existing(file, "review file"), root, root
         )
@@ -89,7 +90,7 @@ def find_reviews(
         return ()
     below = {above for folder in {file.parent for file in files} for above in (folder, *folder.parents)}
     # A file may have been moved up from a folder that now holds only its review.
-    below |= {folder for folder in inner if os.path.isfile(folder / NAME)}  # noqa: PTH113
+    below |= {folder for folder in inner if is_file(folder / NAME)}
     folders = [root, *sorted(folder for folder in below if root in folder.parents)]
     with suppress(DataError):
         folders.extend(folder for folder in map(allowed, root.parents) if not _is_anyone_s(folder))
@@ -98,8 +99,13 @@ def find_reviews(
         ReviewFile(file if private else allowed(file), folder, root)
         for folder in folders
         for private, file in enumerate((folder / NAME, _private(folder, renamed)))
-        if os.path.isfile(file)  # noqa: PTH113 - It never raises.
+        if (private or _is_listed(folder, root)) and is_file(file)
     )
+
+
+def _is_listed(folder: Path, root: Path) -> bool:
+    """In a bucket, each folder above the data would cost a request."""
+    return not isinstance(folder, Address) or folder.is_relative_to(root)
 
 
 def is_named(review: str | os.PathLike[str] | bool) -> bool:
@@ -110,6 +116,8 @@ def is_named(review: str | os.PathLike[str] | bool) -> bool:
 def writable_review(path: Path) -> Path:
     """Where decisions on the corpus at `path` are saved, unless another review is named."""
     folder = folder_of(path)
+    if isinstance(folder, Address):
+        return _private(folder)
     beside = is_writable(folder) and not is_demo_folder(folder)
     # Decisions that began in the user's folder go on there, until a review appears beside the data.
     begun_elsewhere = _private(folder).is_file() and not os.path.lexists(folder / NAME)
@@ -153,14 +161,18 @@ def _home() -> Path:
 
 def mark_folder(review: Path, folder: Path) -> None:
     """Beside a review in the user's folder, note what its data's folder is known by."""
+    if isinstance(folder, Address):
+        return
     marks = {"path": str(folder.resolve()), "inode": folder.stat().st_ino, "files": _sizes(folder)}
     write_atomic(review.with_name(_MARKS_NAME), json.dumps(marks), Readers.of([folder]))
 
 
 def _private(folder: Path, marked: Mapping[Path, Any] | None = None) -> Path:
     """By the folder's path; or else that of a folder which was renamed to this one, or moved here."""
-    own = _home() / xxhash.xxh3_64_hexdigest(os.fsencode(folder.resolve())) / NAME
-    if os.path.isfile(own) or not (marked := _marked_folders() if marked is None else marked):  # noqa: PTH113
+    own = _home() / xxhash.xxh3_64_hexdigest(os.fsencode(str(folder.resolve()))) / NAME
+    if is_file(own) or isinstance(folder, Address):
+        return own
+    if not (marked := _marked_folders() if marked is None else marked):
         return own
     with suppress(OSError):
         inode, sizes = folder.stat().st_ino, cache(partial(_sizes, folder))
@@ -206,6 +218,8 @@ def _sizes(folder: Path) -> dict[str, int]:
 
 def _is_anyone_s(folder: Path) -> bool:
     """As the system's folder of temporary files is. A review there is no colleague's."""
+    if isinstance(folder, Address):
+        return False
     try:
         return bool(folder.stat().st_mode & stat.S_ISVTX and folder.stat().st_mode & stat.S_IWOTH)
     except OSError:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -11,7 +10,7 @@ from loaders.core import Dataset
 from loaders.core.dataset import Review
 from loaders.core.decisions import Decision, FormerName, Lapse, Placed
 from loaders.core.finding import Place, Texts
-from loaders.io.access import file_in, stored_names, without_compression
+from loaders.io.access import file_in, is_file, stored_names, without_compression
 from loaders.io.shards import families
 from loaders.io.tasks import Runner, collector_paused
 from loaders.kinds.correcting import for_reader
@@ -64,7 +63,7 @@ def _placed(
     @cache
     def is_elsewhere(name: str) -> bool:
         forms = (file_in(dataset.root, each) for each in (name, *stored_names(without_compression(name))))
-        return without_compression(name) not in opened and any(map(os.path.isfile, forms))
+        return without_compression(name) not in opened and any(map(is_file, forms))
 
     @cache
     def is_shard(name: str) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from loaders.core import DataError
 from loaders.io.access import allowed, existing, option_place
+from loaders.io.addresses import Address
 from loaders.tokenizers.base import Characters, Tokenizer, Whitespace
 from loaders.tokenizers.config import MODEL_CONFIG, configs_in
 from loaders.tokenizers.hub import fetch, is_hub_name, lack_of
@@ -23,7 +24,8 @@ def open_tokenizer(choice: str, corpus: Path) -> Tokenizer:
     if choice in BUILT_IN:
         return BUILT_IN[choice]
     path = option_place(corpus, choice)
-    if not os.path.lexists(path) and is_hub_name(choice):
+    is_there = path.exists() if isinstance(path, Address) else os.path.lexists(path)
+    if not is_there and is_hub_name(choice):
         model, *configs = fetch(choice, _MODELS)
         return Pretrained(model, tuple(configs), choice)
     if allowed(path).is_dir():

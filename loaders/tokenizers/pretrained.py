@@ -19,6 +19,7 @@ from loaders.core.field import hash_bytes
 from loaders.core.spelling import quote
 from loaders.io.files import StoredFile
 from loaders.io.limits import MAX_VOCAB_BYTES, refuse_large
+from loaders.io.stores import StoreFault
 from loaders.io.streams import first_bytes
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.config import TOKENIZER_CONFIG, Config, read_config
@@ -150,7 +151,7 @@ def _open(path: Path, config: Config | None) -> Model:
         if path.suffix == ".json" or first_bytes(StoredFile.at(path), 1) == b"{":
             return HuggingFace(path)
         return SentencePiece(path, config)
-    except DataError:
+    except (DataError, StoreFault):
         raise
     except ImportError as error:
         raise missing_extra(path.name) from error

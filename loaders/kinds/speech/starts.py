@@ -64,5 +64,5 @@ def _column(corpora: list[Corpus], name: str, usual: float) -> Array:
 def _recordings(corpora: list[Corpus], root: Path) -> IntArray:
     """A number for each row's file. a.wav, ./a.wav and its full path are one."""
     paths = pa.concat_arrays([corpus.attributes["path"] for corpus in corpora]).dictionary_encode()
-    full = [os.path.normpath(os.path.join(root, path)) for path in paths.dictionary.to_pylist()]  # noqa: PTH118 - It is many times quicker.
+    full = [os.path.normpath(os.path.join(str(root), path)) for path in paths.dictionary.to_pylist()]  # noqa: PTH118 - It is many times quicker.
     return to_numpy(pa.array(full, TEXT).dictionary_encode().indices.take(paths.indices))

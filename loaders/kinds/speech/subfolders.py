@@ -13,6 +13,7 @@ from loaders.core import DataError
 from loaders.core.arrays import TEXT
 from loaders.core.splits import role_of
 from loaders.io.access import allowed
+from loaders.io.addresses import Address, walk
 from loaders.io.listing import AUDIO_ENDINGS
 
 _DEPTH = 5
@@ -31,6 +32,8 @@ def lies_below(root: Path, names: Collection[str]) -> bool:
 
 def exists(path: Path) -> bool:
     try:
+        if isinstance(path, Address):
+            return allowed(path).exists()
         return os.path.exists(allowed(path))  # noqa: PTH110 - Path.exists raises for a name that is too long.
     except (DataError, ValueError):
         return False
@@ -64,8 +67,8 @@ def found_below(names: pa.Array, split: str, folders: Mapping[str, Sequence[str]
 
 def _walk(root: Path) -> Iterator[tuple[str, list[str]]]:
     """Each folder, as the start of a path from `root`, with its files. Links to folders are not followed."""
-    for folder, inner, names in os.walk(allowed(root)):
-        parts = Path(folder).relative_to(root).parts
+    for folder, inner, names in walk(allowed(root)):
+        parts = folder.relative_to(root).parts
         inner[:] = sorted(name for name in inner if len(parts) < _DEPTH and not name.startswith((".", "__")))
         start = "".join(f"{part}/" for part in parts)
         if start.isprintable():  # Arrow cannot hold a name that is not UTF-8.

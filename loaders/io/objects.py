@@ -1,0 +1,84 @@
+"""The bytes of objects, through the spool and ahead of their use."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Callable
+from functools import cache, partial
+from multiprocessing.pool import ThreadPool
+from typing import Any
+
+from loaders.io.spool import spool_limit, spooled
+from loaders.io.stores import CONNECTIONS, Entry, fetch
+
+#: Most looks at a file are at its beginning, so its first block is small.
+_FIRST_BLOCK, _BLOCK = 1 << 18, 1 << 22
+_BLOCKS_AHEAD = 4
+
+
+def read_range(entry: Entry, start: int, size: int) -> bytes:
+    """Just these bytes are fetched, unless the spool has them."""
+    size = max(0, min(size, entry.size - start))
+    return spooled((entry, start, size), partial(fetch, entry, start, size))
+
+
+def in_background(work: Callable[[], object]) -> None:
+    """For work that only fills the spool. An error is dropped: whoever needs the bytes meets it again."""
+    if spool_limit():
+        _pool(os.getpid()).apply_async(work)
+
+
+def begin_reading(entry: Entry) -> None:
+    in_background(partial(read_range, entry, 0, _FIRST_BLOCK))
+
+
+@cache
+def _pool(process: int) -> ThreadPool:
+    """A fork has none of its parent's threads. Unlike an executor's, these do not hold up an exit."""
+    return ThreadPool(CONNECTIONS)
+
+
+class ObjectReader(io.RawIOBase):
+    """Reads by blocks. The longer it has read straight on, the more blocks it asks for ahead."""
+
+    def __init__(self, entry: Entry) -> None:
+        self._entry, self._at = entry, 0
+        self._start, self._block = 0, b""
+        self._run = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = max(0, offset + (0, self._at, self._entry.size)[whence])
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        if self._at >= self._entry.size:
+            return 0
+        if not 0 <= self._at - self._start < len(self._block):
+            self._move()
+        data = memoryview(self._block)[self._at - self._start :][: len(buffer)]
+        buffer[: len(data)] = data
+        self._at += len(data)
+        return len(data)
+
+    def _move(self) -> None:
+        start, size = _block_at(self._at)
+        goes_on = bool(self._block) and start == self._start + len(self._block)
+        self._run = self._run + 1 if goes_on else 0
+        # The step from the first block does not count, since a sample takes that too.
+        ahead = range(start + size, self._entry.size, _BLOCK)[: min(max(self._run - 1, 0) * 2, _BLOCKS_AHEAD)]
+        for later in ahead:
+            in_background(partial(read_range, self._entry, later, _BLOCK))
+        self._start, self._block = start, read_range(self._entry, start, size)
+
+
+def _block_at(position: int) -> tuple[int, int]:
+    if position < _FIRST_BLOCK:
+        return 0, _FIRST_BLOCK
+    return position - (position - _FIRST_BLOCK) % _BLOCK, _BLOCK
