@@ -6,14 +6,18 @@ A link or a recipe may name any address, and the request would carry the server'
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import cast
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from app import internals, ui
+from app import internals, sources, ui
 from loaders.core import DataError
 from loaders.io.addresses import LISTING_SOURCES, Listings
+from loaders.io.buckets import refuse_outside
 from loaders.io.stores import StoreFault
 
 _AWAITS_CLICK = "awaits-click"
@@ -25,43 +29,57 @@ _FRESH_SECONDS = 60
 class _Visitor:
     #: Buckets. Detection looks beside and above what is opened.
     allowed: set[str] = field(default_factory=set)
-    #: By bucket, the first address that was held back.
+    #: By bucket, the first address that was held back in this redraw, or in the callback before it.
     wanted: dict[str, str] = field(default_factory=dict)
+    #: Where the buttons go, while a page is drawn.
+    place: DeltaGenerator | None = None
     listings: Listings | None = None
     listed_at: float = 0.0
 
     def permit(self, bucket: str, address: str) -> None:
-        if bucket not in self.allowed:
-            self.wanted.setdefault(bucket, address)
-            raise StoreFault("This is not fetched until you press “Fetch”.", address, _AWAITS_CLICK)
+        refuse_outside(address, sources.data_root())
+        if bucket in self.allowed:
+            return
+        if bucket not in self.wanted:
+            self.wanted[bucket] = address
+            # At once, since a page that is refused its data may stop the script.
+            self.offer(bucket)
+        raise StoreFault("This is not fetched until you press “Fetch”.", address, _AWAITS_CLICK)
+
+    def offer(self, bucket: str) -> None:
+        if self.place is None or not internals.is_drawing():
+            return
+        detail = f"{self.wanted[bucket]}\nThe machine that runs this app reads it with its own credentials."
+        with self.place:
+            ui.notice("info", "Fetch this from object storage?", detail)
+            st.button(
+                "Fetch",
+                f"fetch.{bucket}",
+                type="primary",
+                icon=":material/cloud_download:",
+                on_click=self.allowed.add,
+                args=(bucket,),
+            )
 
 
-def begin_redraw() -> None:
+@contextmanager
+def asking() -> Iterator[None]:
+    """For a redraw. A button appears here for each bucket that it asks for."""
     visitor = _visitor()
     if time.monotonic() - visitor.listed_at > _FRESH_SECONDS:
         visitor.listings = None
+    visitor.place = st.container()
+    try:
+        for bucket in visitor.wanted:
+            visitor.offer(bucket)
+        yield
+    finally:
+        visitor.place, visitor.wanted = None, {}
 
 
 def awaits_click(error: Exception | None) -> bool:
     error = error.error if isinstance(error, StoreFault) else error
     return isinstance(error, DataError) and error.code == _AWAITS_CLICK
-
-
-def offer() -> None:
-    """A button for each bucket that this redraw, or the click before it, has asked for."""
-    visitor = _visitor()
-    wanted, visitor.wanted = visitor.wanted, {}
-    for bucket, address in wanted.items():
-        detail = f"{address}\nThe machine that runs this app will read {bucket} with its own credentials."
-        ui.notice("info", "Fetch this from object storage?", detail)
-        st.button(
-            "Fetch",
-            f"fetch.{bucket}",
-            type="primary",
-            icon=":material/cloud_download:",
-            on_click=visitor.allowed.add,
-            args=(bucket,),
-        )
 
 
 def _visitor() -> _Visitor:

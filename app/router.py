@@ -64,22 +64,21 @@ def main() -> None:
     top = st.container(horizontal=True, vertical_alignment="center")
     heading = top.container(gap="xxsmall")
     heading.title(page.title, anchor=False)
-    asking = st.container()
     try:
-        fetching.begin_redraw()
-        name = next(name for name, each in pages.items() if each.title == page.title)
-        state.read_url(name, name in _OF_ONE_SOURCE)
-        actions.wait()
-        chosen = _open()
-        if context := _context(chosen):
-            heading.html(f'<div class="bl-context">{escape(context)}</div>')
-        with top:
-            scope.switch()
-            if chosen is not None and not state.shows_blend():
-                preview.offer()
-        # The Blend page is where a blend that does not open is mended.
-        if chosen is not None or (name == state.BLEND_PAGE and state.settings().browse is None):
-            _run(page, chosen)
+        with fetching.asking():
+            name = next(name for name, each in pages.items() if each.title == page.title)
+            state.read_url(name, name in _OF_ONE_SOURCE)
+            actions.wait()
+            chosen = _open()
+            if context := _context(chosen):
+                heading.html(f'<div class="bl-context">{escape(context)}</div>')
+            with top:
+                scope.switch()
+                if chosen is not None and not state.shows_blend():
+                    preview.offer()
+            # The Blend page is where a blend that does not open is mended.
+            if chosen is not None or (name == state.BLEND_PAGE and state.settings().browse is None):
+                _run(page, chosen)
     except StoreFault as error:
         if not fetching.awaits_click(error):
             ui.notice("error", "The object storage could not be read", str(error))
@@ -87,8 +86,6 @@ def main() -> None:
         logging.getLogger("batchlens").exception("The page failed.")
         advice = "Try other settings. The details are in the terminal that runs the app."
         ui.notice("error", "Batchlens did not expect this", f"{type(error).__name__}: {error}\n{advice}")
-    with asking:
-        fetching.offer()
 
 
 def _open() -> Selection | None:

@@ -26,7 +26,7 @@ from loaders.detect.layout import Layout
 from loaders.detect.splits import named_split, split_of, stem_of, without_split
 from loaders.detect.twins import spare_twins
 from loaders.io.listing import Listing
-from loaders.io.shards import MANY, families, grouped, named_as_piece, shared_start
+from loaders.io.shards import MANY, families, grouped, named_as_piece, path_families, shared_start
 
 _FORMATS = "gz gzip zst zstd bz2 xz xlsx txt text tsv csv json jsonl ndjson parquet arrow feather tmx"
 _VERSIONS = "raw tokens tok tokenized bpe sp spm tc lc true clean cleaned norm copy old new orig backup fixed"
@@ -151,7 +151,7 @@ def _dwarfed(listing: Listing, layout: Layout) -> list[Path]:
 
 def _parts_of_wholes(files: Sequence[Path]) -> list[Path]:
     """Shards that add up to another file's size, and each begin with its bytes at their place."""
-    groups = [list(map(Path, family)) for family in families(map(str, files))]
+    groups = path_families(files)
     shards = [group for group in groups if len(group) > 1]
     wholes = [group[0] for group in groups if len(group) == 1] if shards else []
     sizes = [(whole, whole.stat().st_size) for whole in wholes]
@@ -369,11 +369,11 @@ def _are_one_folder(folders: Collection[str]) -> bool:
 def _why_no_shards(layout: Layout, encoding: str | None) -> str | None:
     """A bare number makes files shards only if nothing speaks against that."""
     numbered = [
-        list(map(Path, family))
+        family
         for split, files in layout.splits.items()
         if named_split(split)
-        for family in families(map(str, files[:: _sides(layout)]))
-        if 1 < len(family) <= 2 * MANY and not named_as_piece(Path(family[0]).name)
+        for family in path_families(files[:: _sides(layout)])
+        if 1 < len(family) <= 2 * MANY and not named_as_piece(family[0].name)
     ]
     patterns = [tuple(without_split(file.name) for file in family) for family in numbered]
     if len(set(patterns)) < len(patterns):

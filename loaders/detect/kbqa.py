@@ -19,6 +19,7 @@ from loaders.formats.lines import Lines
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Format, Selected
 from loaders.io.access import folder_of, option_path, plain_name, stored_names
+from loaders.io.addresses import Address
 from loaders.io.listing import Listing
 from loaders.io.shards import grouped
 from loaders.kinds.kbqa.knowledge import COLUMNS
@@ -35,7 +36,9 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     files = [file for file in listing.files(depth=2) if _QUESTIONS.fullmatch(plain_name(file))]
     near = files[0].parent if files else folder_of(path)
     kb = option_path(listing.root, options.kb, "knowledge base") if options.kb else None
-    kb = kb or _first(near, *near.parents[:2], name="kb")
+    # In a bucket each folder above costs a request, which only a likely corpus is worth.
+    above = near.parents[:2] if files or named or not isinstance(near, Address) else ()
+    kb = kb or _first(near, *above, name="kb")
     if not files and (named or kb is not None):
         files = [f for f in listing.files() if f != kb and ((named and f == path) or _has_topics(f, options))]
     if not files:

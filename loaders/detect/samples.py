@@ -17,7 +17,7 @@ from loaders.core.splits import in_order, role_of
 from loaders.io import text
 from loaders.io.access import sheet_name, workbook_parts
 from loaders.io.files import StoredFile, file_name
-from loaders.io.shards import MANY, families
+from loaders.io.shards import MANY, path_families
 from loaders.io.workbooks import sheets_of
 
 Verdict = TypeVar("Verdict")
@@ -94,9 +94,8 @@ def first_lines(path: Path, encoding: str | None = None, size: int = 1 << 16) ->
 
 def judge_shards(files: Sequence[Path], judge: Callable[[Path], Verdict]) -> dict[Path, Verdict]:
     """A verdict on each file. Among many shards, that on the first holds for all: reading checks the rest."""
-    by_name, verdicts = {str(file): file for file in files}, dict[Path, Verdict]()
-    for family in families(by_name):
-        members = [by_name[name] for name in family]
+    verdicts: dict[Path, Verdict] = {}
+    for members in path_families(files):
         if len(members) < MANY:
             verdicts |= {file: judge(file) for file in members}
         else:

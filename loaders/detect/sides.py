@@ -24,7 +24,7 @@ from loaders.detect.samples import first_lines
 from loaders.detect.splits import named_split, split_of
 from loaders.io.access import plain_name
 from loaders.io.listing import Listing
-from loaders.io.shards import families
+from loaders.io.shards import families, path_families
 
 # These only put the answers in order.
 _SOURCES = "orig complex normal norm article document question questions words text informal old"
@@ -93,7 +93,7 @@ def _equally_long(files: Sequence[Path], encoding: str | None) -> Iterator[list[
     """Shards are often cut to one length, so that says nothing unless another file has it too."""
     if len(files) > _MOST_FILES or len(families(map(str, files))) < 2:
         return
-    wholes = [list(map(Path, family)) for family in families(map(str, _texts(files, encoding)))]
+    wholes = path_families(_texts(files, encoding))
     wholes.sort(key=lambda whole: sum(file.stat().st_size for file in whole))
     by_count: dict[int, list[list[Path]]] = {}
     for whole in wholes:

@@ -7,20 +7,18 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 
 from loaders.core import DataError
 from loaders.core.splits import role_of
 from loaders.io.addresses import Address, as_path, full_path
+from loaders.io.buckets import FENCE
 
 #: The addresses on which the app is private. On any other, it is shared.
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 COMPRESSED = (".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".zlib", ".zz", ".z")
 _WORKBOOK = re.compile(r"(.*?\.xls[xm])(?:#([^/]+))?", re.IGNORECASE | re.DOTALL)
-
-_allowed_folder: ContextVar[Path | None] = ContextVar("fence", default=None)
 
 
 def confine(path: str | os.PathLike[str], within: str | os.PathLike[str] | None) -> Path:
@@ -40,15 +38,15 @@ def _real(path: Path) -> Path:
 @contextmanager
 def restrict_to(within: str | os.PathLike[str] | None) -> Iterator[None]:
     """Confine `allowed` to one folder, so that detection cannot peek at a file outside it."""
-    token = _allowed_folder.set(None if within is None else as_path(within))
+    token = FENCE.set(None if within is None else as_path(within))
     try:
         yield
     finally:
-        _allowed_folder.reset(token)
+        FENCE.reset(token)
 
 
 def allowed(path: Path) -> Path:
-    return path if (within := _allowed_folder.get()) is None else confine(path, within)
+    return path if (within := FENCE.get()) is None else confine(path, within)
 
 
 def is_file(path: Path) -> bool:

@@ -6,6 +6,8 @@ import re
 import threading
 from bisect import bisect_right
 from collections.abc import Callable
+from contextvars import ContextVar
+from pathlib import Path
 from posixpath import splitext
 
 from loaders.io.objects import begin_reading
@@ -16,6 +18,15 @@ Key = tuple[str, ...]
 
 _NAMED_AS_FILE = re.compile(r"\.[a-z][a-z0-9]*$", re.IGNORECASE)
 _OBJECTS_AHEAD = 16
+
+#: The folder that reading is confined to, if any. See `access.restrict_to`.
+FENCE: ContextVar[Path | None] = ContextVar("fence", default=None)
+
+
+def refuse_outside(url: str, folder: Path | None) -> None:
+    """What lies outside the folder is not even listed. To detection, it is as if it were empty."""
+    if folder is not None and not f"{url}/".startswith(f"{folder}/"):
+        raise StoreFault("This lies outside the data folder that may be read.", url, "access-denied")
 
 
 class Bucket:
@@ -28,6 +39,7 @@ class Bucket:
         self._folders: dict[Key, list[str]] = {}
         #: The paths that were listed with all that lies below them.
         self._trees: set[Key] = set()
+        self._denied: set[Key] = set()
         #: The objects that would be opened next in turn, and those that were asked for ahead.
         self._expected: set[Key] = set()
         self._begun: set[Key] = set()
@@ -45,8 +57,10 @@ class Bucket:
         return self._objects.get(key)
 
     def is_folder(self, key: Key) -> bool:
-        self._look_for(key)
         if not key or self._folders.get(key):
+            return bool(self.names(key))
+        self._look_for(key)
+        if key[:-1] in self._denied:
             return bool(self.names(key))
         names = self._folders.get(key[:-1], [])
         at = bisect_right(names, key[-1])
@@ -54,7 +68,7 @@ class Bucket:
 
     def names(self, folder: Key) -> list[str]:
         with self._lock:
-            if folder not in self._folders and not self._is_in_tree(folder):
+            if not (folder in self._folders or folder in self._objects or self._is_in_tree(folder)):
                 self._list_folder(folder)
             return self._folders.get(folder, [])
 
@@ -97,7 +111,7 @@ class Bucket:
 
     def _look_for(self, key: Key) -> None:
         with self._lock:
-            if key and key not in self._objects and not self._is_in_tree(key):
+            if key and not (key in self._objects or self._folders.get(key) or self._is_in_tree(key)):
                 self.names(key[:-1])
 
     def _list_tree(self, key: Key) -> None:
@@ -111,6 +125,7 @@ class Bucket:
             if fault.error.code != "access-denied":
                 raise
             # A user may be allowed one corpus, and not the folders above it, where detection looks too.
+            self._denied.add(folder)
             found = {}
         self._folders[folder] = sorted({inner[0] for inner in found if inner})
         for inner, entry in found.items():
@@ -119,6 +134,7 @@ class Bucket:
 
     def _list(self, key: Key, *, recursive: bool) -> dict[Key, Entry | None]:
         url = "/".join((self.url, *key))
+        refuse_outside(url, FENCE.get())
         if self._permit:
             self._permit(self.url, url)
         found = list_objects(url, recursive=recursive).items()

@@ -5,8 +5,10 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
-from multiprocessing.pool import ThreadPool
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any
 
 from loaders.io.spool import spool_limit, spooled
@@ -26,7 +28,7 @@ def read_range(entry: Entry, start: int, size: int) -> bytes:
 def in_background(work: Callable[[], object]) -> None:
     """For work that only fills the spool. An error is dropped: whoever needs the bytes meets it again."""
     if spool_limit():
-        _pool(os.getpid()).apply_async(work)
+        _queue(os.getpid()).put(work)
 
 
 def begin_reading(entry: Entry) -> None:
@@ -34,9 +36,18 @@ def begin_reading(entry: Entry) -> None:
 
 
 @cache
-def _pool(process: int) -> ThreadPool:
+def _queue(process: int) -> SimpleQueue[Callable[[], object]]:
     """A fork has none of its parent's threads. Unlike an executor's, these do not hold up an exit."""
-    return ThreadPool(CONNECTIONS)
+    queue: SimpleQueue[Callable[[], object]] = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            with suppress(Exception):
+                queue.get()()
+
+    for _ in range(CONNECTIONS):
+        Thread(target=serve, name="batchlens-fetch", daemon=True).start()
+    return queue
 
 
 class ObjectReader(io.RawIOBase):

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
+from pathlib import Path
 from typing import TypeVar
 
 from loaders.core.splits import in_order, role_of
@@ -30,6 +31,11 @@ MANY = 10
 def families(names: Iterable[str]) -> list[list[str]]:
     """The names in groups, of which each is one name or the shards of one whole."""
     return list(_families(tuple(names)))
+
+
+def path_families(files: Iterable[Path]) -> list[list[Path]]:
+    by_name = {str(file): file for file in files}
+    return [[by_name[name] for name in family] for family in families(by_name)]
 
 
 @lru_cache(maxsize=8)  # Every kind asks about the same files.

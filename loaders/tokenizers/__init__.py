@@ -24,7 +24,7 @@ def open_tokenizer(choice: str, corpus: Path) -> Tokenizer:
     if choice in BUILT_IN:
         return BUILT_IN[choice]
     path = option_place(corpus, choice)
-    is_there = path.exists() if isinstance(path, Address) else os.path.lexists(path)
+    is_there = allowed(path).exists() if isinstance(path, Address) else os.path.lexists(path)
     if not is_there and is_hub_name(choice):
         model, *configs = fetch(choice, _MODELS)
         return Pretrained(model, tuple(configs), choice)

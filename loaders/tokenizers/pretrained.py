@@ -120,7 +120,8 @@ class Pretrained(Tokenizer):
 
     @property
     def _loaded(self) -> _Loaded:
-        return _load(self.files, *((each.st_ctime_ns, each.st_size) for each in map(Path.stat, self.files)))
+        statuses = (file.stat() for file in self.files)
+        return _load(self.files, *((each.st_ctime_ns, each.st_size) for each in statuses))
 
 
 @lru_cache(maxsize=2)  # one for each side of a pair

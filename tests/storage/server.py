@@ -13,11 +13,12 @@ from moto.s3.models import s3_backends
 from werkzeug.serving import make_server
 
 KEY, SECRET = "AKIAMADEUPKEY0000000", "made/up+secret0000000000"
+_NUMBERS = count()
 
 
 class Server:
     def __init__(self):
-        self._app, self._numbers = create_backend_app("s3"), count()
+        self._app = create_backend_app("s3")
         self.backend = s3_backends["123456789012"]["aws"]
         #: The method, the path, and the range or the prefix of each.
         self.requests = []
@@ -45,7 +46,7 @@ class Server:
 
     def upload(self, files, folder="corpus"):
         """A folder, or a mapping of names to content, in a new bucket. Returns its address."""
-        self.backend.create_bucket(bucket := f"bucket-{next(self._numbers)}", "us-east-1")
+        self.backend.create_bucket(bucket := f"bucket-{next(_NUMBERS)}", "us-east-1")
         if not isinstance(files, dict):
             files = {f.relative_to(files).as_posix(): f.read_bytes() for f in files.rglob("*") if f.is_file()}
         for name, content in files.items():
