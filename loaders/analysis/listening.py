@@ -72,7 +72,7 @@ def clip_of(
 def sound_of(clip: Clips) -> Sound:
     """Raises `BadAudio`, or `DataError` outside the data folder."""
     offset, channel = float(clip.offsets[0]), int(clip.channels[0])
-    samples, rate = read_stretch(clip.path(0), offset, min(clip.seconds[0], LONGEST_SECONDS), channel)
+    samples, rate = read_stretch(clip.file(0), offset, min(clip.seconds[0], LONGEST_SECONDS), channel)
     if not len(samples):
         raise BadAudio("audio too short", f"the file has nothing from {offset:,.2f} s on")
     return Sound(samples, rate, offset, channel)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,19 @@ import pyarrow as pa
 from loaders.audio.features import Features
 from loaders.audio.files import MISSING, BadAudio, read_exactly
 from loaders.core import DataError, Field
-from loaders.core.arrays import Array, HashArray, IntArray
+from loaders.core.arrays import Array, BoolArray, HashArray, IntArray
 from loaders.core.column import NO_EXAMPLE
 from loaders.io.access import confine, file_in
+from loaders.io.files import File, StoredFile
+from loaders.io.pieces import Piece, Shard
 from loaders.io.tasks import usable_cores
 
 _MOST_THREADS = 8
+
+
+#: Where a clip lies in a shard. Its `shard` is `LOOSE` for a file of its own, and the rest is as in `Piece`.
+PLACE = np.dtype([("shard", "i4"), ("group", "i4"), ("start", "i8"), ("size", "i8"), ("digest", "u8")])
+LOOSE = IN_PLACE = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,21 +42,39 @@ class Clips:
     offsets: Array
     seconds: Array
     channels: IntArray
+    #: Each row's `PLACE` among `shards`, if any row lies in one. The path of such a row is only its name.
+    places: Array | None = None
+    shards: Mapping[int, Shard] = field(default_factory=dict)
 
-    def path(self, row: int) -> Path:
+    def file(self, row: int) -> File:
         """Raises `BadAudio` for a command, a web address or no path, and `DataError` outside `within`."""
         name = self.paths[row].as_py() or ""
+        if self.places is not None and self.places["shard"][row] != LOOSE:
+            number, group, start, size, digest = self.places[row].item()
+            confine((shard := self.shards[number]).file.path, self.within)
+            return Piece(shard, name, start, size, digest, None if group == IN_PLACE else group)
         if why := not_a_file(name):
             raise BadAudio(MISSING, why)
-        return confine(file_in(self.root, name), self.within)
+        return StoredFile(confine(file_in(self.root, name), self.within), name)
+
+    @property
+    def in_shards(self) -> BoolArray:
+        return np.zeros(len(self.paths), bool) if self.places is None else self.places["shard"] != LOOSE
 
     def take(self, rows: IntArray) -> Clips:
         columns = (self.offsets[rows], self.seconds[rows], self.channels[rows])
-        return Clips(self.root, self.within, self.paths.take(rows), *columns)
+        clips = Clips(self.root, self.within, self.paths.take(rows), *columns)
+        if self.places is None:
+            return clips
+        # A task takes only its own shards along.
+        used = np.unique(self.places["shard"][rows]).tolist()
+        return replace(
+            clips, places=self.places[rows], shards={n: self.shards[n] for n in used if n != LOOSE}
+        )
 
     def read(self, row: int, rate: int) -> Array:
         offset, seconds, channel = float(self.offsets[row]), float(self.seconds[row]), int(self.channels[row])
-        return read_exactly(self.path(row), offset, seconds, channel, rate)
+        return read_exactly(self.file(row), offset, seconds, channel, rate)
 
 
 def not_a_file(name: str) -> str | None:
@@ -117,9 +143,9 @@ def audio_field(clips: Clips, features: Features, row_hashes: HashArray) -> Fiel
     return Field(column, np.arange(len(column.lengths)), column.lengths, **details)
 
 
-def clips_of(field: Field) -> Clips | None:
+def clips_of(feats: Field) -> Clips | None:
     """The field's rows as stretches of audio, in its own order. None if it does not come from audio."""
-    if not isinstance(field.values, AudioColumn):
+    if not isinstance(feats.values, AudioColumn):
         return None
-    clips = field.values.clips
-    return clips if np.array_equal(field.starts, np.arange(len(clips.paths))) else clips.take(field.starts)
+    clips = feats.values.clips
+    return clips if np.array_equal(feats.starts, np.arange(len(clips.paths))) else clips.take(feats.starts)

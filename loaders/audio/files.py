@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -12,7 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loaders.audio.mp3 import Recounted, recount
+from loaders.core import DataError
 from loaders.core.arrays import Array
+from loaders.io.files import File, StoredFile
+from loaders.io.limits import MIB
+from loaders.io.pieces import RangeReader
 
 #: An hour at 16 kHz in one channel. A header can claim any length, so this is checked before decoding.
 MAX_SAMPLES = 3600 * 16_000
@@ -29,6 +35,9 @@ _STREAMED_WAV = 0x7FFF0000  # a writer that cannot seek back puts at least this 
 _MP3_LEAD = 32 * 1152  # samples: an MP3 frame borrows bits from earlier ones, and is wrong without them
 _OPUS_PACKET_SECONDS = 0.12  # the longest: some encoders count a last packet that they never write
 _NO_LENGTH = 1 << 62  # libsndfile gives more than this for a header that has none
+#: Audio without a descriptor is fetched whole up to this size. Of a longer recording, only a stretch is.
+_FETCHED_BYTES = 16 * MIB
+_LOCAL_PATH = type(Path())
 
 
 class BadAudio(Exception):
@@ -50,29 +59,29 @@ class Header(NamedTuple):
         return self.frames / self.rate
 
 
-def read_header(path: Path) -> Header:
+def read_header(audio: File) -> Header:
     """Nothing is decoded."""
-    with _opened(path) as file:
+    with _opened(audio) as file:
         return Header(file.frames, file.samplerate, file.channels)
 
 
 def read_stretch(
-    path: Path,
+    audio: File,
     offset: float = 0.0,
     seconds: float | None = None,
     channel: int = MIXED,
 ) -> tuple[Array, int]:
     """The samples of one channel from `offset` seconds on, and their rate. Fewer if the file ends sooner."""
-    with _opened(path) as file:
+    with _opened(audio) as file:
         return _stretch(file, offset, seconds, channel)
 
 
-def read_stretches(path: Path, stretches: Iterable[tuple[float, float, int]]) -> Iterator[Array | BadAudio]:
+def read_stretches(audio: File, stretches: Iterable[tuple[float, float, int]]) -> Iterator[Array | BadAudio]:
     """The samples of each offset, length and channel, or its fault. The file stays open between them."""
     left = deque(stretches)
     while left:
         try:
-            with _opened(path) as file:
+            with _opened(audio) as file:
                 while left:
                     yield _stretch(file, *left[0])[0]
                     left.popleft()
@@ -112,9 +121,9 @@ def _shortfall(file: Any) -> float:
     return _OPUS_PACKET_SECONDS if file.subtype == "OPUS" else 0.0
 
 
-def read_exactly(path: Path, offset: float, seconds: float, channel: int, rate: int) -> Array:
+def read_exactly(audio: File, offset: float, seconds: float, channel: int, rate: int) -> Array:
     """Just `sample_count(seconds, rate)` samples in float32, resampled if need be."""
-    samples, own = read_stretch(path, offset, seconds, channel)
+    samples, own = read_stretch(audio, offset, seconds, channel)
     if not len(samples) or len(samples) / own < seconds - TOLERANCE_SECONDS:
         stretch = f"{seconds:.2f} s" + f" from {offset:.2f} s on" * bool(offset)
         raise BadAudio("audio too short", f"{stretch} are listed, but it has only {len(samples) / own:.2f} s")
@@ -131,18 +140,29 @@ def sample_count(seconds: Any, rate: int) -> Any:
     return np.maximum(np.round(np.multiply(seconds, rate)), 1).astype(np.int64)
 
 
+def stamp_of(audio: File) -> object:
+    """Changes whenever the content does. Unlike its `version`, this does not open a file on a local disk."""
+    if not (isinstance(audio, StoredFile) and type(audio.path) is _LOCAL_PATH):
+        return os.fspath(audio.path), audio.size, audio.version
+    status = audio.path.stat()
+    return os.fspath(audio.path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(audio: File) -> Iterator[Any]:
+    """A `DataError` says that the bytes could not be had, and nothing of the audio."""
     import soundfile
 
     try:
-        if not path.is_file():  # A pipe or a device could be read for ever.
+        # A pipe or a device could be read for ever.
+        if isinstance(audio, StoredFile) and not audio.path.is_file():
             raise BadAudio(MISSING, "there is no such file")
         with ExitStack() as stack:
-            stream = stack.enter_context(path.open("rb", buffering=0))
-            file = stack.enter_context(soundfile.SoundFile(stream.fileno(), closefd=False))
-            if file.subtype == "MPEG_LAYER_III" and (counted := recount(path)):
-                file = stack.enter_context(soundfile.SoundFile(Recounted(stream, counted)))
+            source, stream = stack.enter_context(_source(audio))
+            file = stack.enter_context(soundfile.SoundFile(source, closefd=False))
+            if file.subtype == "MPEG_LAYER_III" and (counted := recount(stream, stamp_of(audio))):
+                recounted = stack.enter_context(_called_back(Recounted(stream, counted)))
+                file = stack.enter_context(soundfile.SoundFile(recounted))
             cut = _CUT_WAV.search(file.extra_info)
             if cut and int(cut[1]) < _STREAMED_WAV:
                 raise BadAudio(UNREADABLE, CUT_SHORT)
@@ -155,5 +175,61 @@ def _opened(path: Path) -> Iterator[Any]:
             yield file
     except soundfile.LibsndfileError as error:
         raise BadAudio(UNREADABLE, error.error_string) from error
+    except DataError as error:
+        if not isinstance(error.__cause__, PermissionError) or type(audio.path) is not _LOCAL_PATH:
+            raise
+        raise BadAudio(UNREADABLE, error.__cause__.strerror or "") from error
     except (OSError, ValueError) as error:
         raise BadAudio(UNREADABLE, getattr(error, "strerror", None) or str(error)) from error
+
+
+@contextmanager
+def _source(audio: File) -> Iterator[tuple[Any, Any]]:
+    """What libsndfile is to read, and the same bytes as a stream.
+
+    It is given a descriptor if that can be had. Through a stream it takes the interpreter's lock for every
+    few kilobytes, and waits each time for any thread that runs Python.
+    """
+    with ExitStack() as stack:
+        stream: Any = stack.enter_context(audio.open())
+        try:
+            source: Any = stream.fileno()
+            stream = stream.raw
+        except OSError:
+            if audio.size <= _FETCHED_BYTES:
+                stream = stack.enter_context(_in_memory(audio.read(0, audio.size)))
+            is_file = isinstance(stream, io.FileIO)
+            source = stream.fileno() if is_file else stack.enter_context(_called_back(stream))
+        yield source, stream
+
+
+def _in_memory(data: bytes) -> io.FileIO | io.BytesIO:
+    try:
+        file = io.FileIO(os.memfd_create("audio"), "r+")
+    except (AttributeError, OSError):  # Only Linux has them.
+        return io.BytesIO(data)
+    if file.write(data) < len(data):
+        file.close()
+        return io.BytesIO(data)
+    file.seek(0)
+    return file
+
+
+@contextmanager
+def _called_back(stream: Any) -> Iterator[RangeReader]:
+    """An error cannot pass through libsndfile, which would take it for the end. So it is raised after."""
+    errors: list[Exception] = []
+
+    def read(start: int, size: int) -> bytes:
+        try:
+            stream.seek(start)
+            return b"" if errors else bytes(stream.read(size))
+        except Exception as error:
+            errors.append(error)
+            return b""
+
+    try:
+        yield RangeReader(read, stream.seek(0, os.SEEK_END))
+    finally:
+        if errors:
+            raise errors[0]

@@ -8,11 +8,11 @@ are counted, and it is read behind a Xing frame that gives their number.
 from __future__ import annotations
 
 import io
-import mmap
 import os
+from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
+
 
 # Of Layer III, by the header's bits. The rates of MPEG 2 and 2.5 are a half and a quarter of MPEG 1's.
 _KILOBITS_1 = (0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 0)
@@ -20,8 +20,10 @@ _KILOBITS_2 = (0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 0)
 _RATES, _DIVISORS = (44_100, 48_000, 32_000, 0), {3: 1, 2: 2, 0: 4}
 _ID3V1_BYTES = 128
 _SPARE_FRAMES = 2  # Encoders differ in whether a Xing frame counts itself.
+_HELD_COUNTS, _HEAD_BYTES = 1024, 1 << 16
 
-Bytes = bytes | mmap.mmap
+#: By a file's stamp. A long recording is opened for each of its segments.
+_counts: dict[object, Recount | None] = {}
 
 
 class Recount(NamedTuple):
@@ -34,7 +36,7 @@ class Recount(NamedTuple):
 class Recounted(io.RawIOBase):
     """A file as it would be with the right Xing frame."""
 
-    def __init__(self, stream: io.FileIO, recount: Recount) -> None:
+    def __init__(self, stream: Any, recount: Recount) -> None:
         self._stream, self._frame, self._at = stream, recount.frame, 0
         self._skipped = recount.start - len(recount.frame)
 
@@ -42,7 +44,7 @@ class Recounted(io.RawIOBase):
         return self._at
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        end = os.fstat(self._stream.fileno()).st_size - self._skipped if whence == os.SEEK_END else 0
+        end = self._stream.seek(0, os.SEEK_END) - self._skipped if whence == os.SEEK_END else 0
         self._at = max(0, offset + (self._at if whence == os.SEEK_CUR else end))
         return self._at
 
@@ -56,23 +58,34 @@ class Recounted(io.RawIOBase):
         return len(data)
 
 
-def recount(path: Path) -> Recount | None:
-    """None if the file's length is right as it is."""
-    status = path.stat()
-    return _recount(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+def recount(stream: Any, stamp: object) -> Recount | None:
+    """None if the file's length is right as it is. The `stamp` changes whenever the file does."""
+    with suppress(KeyError):
+        return _counts[stamp]
+    if len(_counts) >= _HELD_COUNTS:
+        _counts.clear()
+    place = stream.tell()
+    counted = _counts[stamp] = _recount(stream)
+    stream.seek(place)
+    return counted
 
 
-@lru_cache(maxsize=1024)  # A long recording is opened for each of its segments.
-def _recount(path: Path, *version: int) -> Recount | None:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        start = _next_frame(data, 0)
-        if not (size := _frame_bytes(header := data[start : start + 4])):
-            return None
-        stated = _stated(data[start : start + size])
-        if stated is not None and len(data) - start <= stated.size + _ID3V1_BYTES:
-            return None
-        first = start if stated is None else start + size
-        frames, bitrates = _count(data, first)
+def _recount(stream: Any) -> Recount | None:
+    def first_bytes(count: int) -> bytes:
+        stream.seek(0)
+        return bytes(stream.read(count))
+
+    total, data = stream.seek(0, os.SEEK_END), first_bytes(_HEAD_BYTES)
+    # A picture in a tag may come before the first frame.
+    if (start := _next_frame(data, 0)) == len(data) < total:
+        start = _next_frame(data := first_bytes(total), 0)
+    if not (size := _frame_bytes(header := data[start : start + 4])):
+        return None
+    stated = _stated(data[start : start + size])
+    if stated is not None and total - start <= stated.size + _ID3V1_BYTES:
+        return None
+    first = start if stated is None else start + size
+    frames, bitrates = _count(data if len(data) == total else first_bytes(total), first)
     is_right = len(bitrates) == 1 if stated is None else frames <= stated.frames + _SPARE_FRAMES
     return None if is_right else Recount(_xing_frame(header, frames), first)
 
@@ -92,7 +105,7 @@ def _stated(frame: bytes) -> _Stated | None:
     return _Stated(frames, size if flags & 2 else 0) if flags & 1 else _Stated(0, 0)
 
 
-def _count(data: Bytes, at: int) -> tuple[int, set[int]]:
+def _count(data: bytes, at: int) -> tuple[int, set[int]]:
     """The frames from `at` on, and their bit rates."""
     frames, bitrates = 0, set[int]()
     while at < len(data):
@@ -105,7 +118,7 @@ def _count(data: Bytes, at: int) -> tuple[int, set[int]]:
     return frames, bitrates
 
 
-def _next_frame(data: Bytes, at: int) -> int:
+def _next_frame(data: bytes, at: int) -> int:
     """Past any ID3v2 tags, the first header that another follows. The end, if there is none."""
     if data[at : at + 3] == b"TAG":
         at += _ID3V1_BYTES

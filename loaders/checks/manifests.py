@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from loaders.audio.column import Clips, clips_of
 from loaders.checks.copies import first_equal
 from loaders.checks.measuring import Recordings
 from loaders.core import Corpus, Dataset
-from loaders.core.arrays import TEXT, BoolArray, HashArray, matches, to_numpy
+from loaders.core.arrays import TEXT, BoolArray, HashArray, matches, mix, to_numpy
 from loaders.core.field import hash_bytes, hash_texts
 from loaders.kinds.utterances import audio
 
@@ -53,7 +53,11 @@ def _joined(parts: list[Clips]) -> Clips:
         return parts[0]
     paths = pa.concat_arrays([part.paths.cast(TEXT) for part in parts])
     columns = zip(*((part.offsets, part.seconds, part.channels) for part in parts), strict=True)
-    return Clips(parts[0].root, parts[0].within, paths, *map(np.concatenate, columns))
+    clips = Clips(parts[0].root, parts[0].within, paths, *map(np.concatenate, columns))
+    if not (places := [part.places for part in parts if part.places is not None]):
+        return clips
+    shards = {number: shard for part in parts for number, shard in part.shards.items()}
+    return replace(clips, places=np.concatenate(places), shards=shards)
 
 
 def _is_whole(corpus: Corpus) -> BoolArray:
@@ -66,6 +70,11 @@ def _numbered(clips: Clips) -> Recordings:
     keys = np.zeros(len(clips.paths), np.uint64)
     for start in range(0, len(keys), _BLOCK):
         keys[start : start + _BLOCK] = _path_hashes(clips.paths[start : start + _BLOCK], clips.root)
+    if clips.places is not None:
+        inside = np.zeros(len(keys), np.uint64)
+        for name in ("shard", "group", "start"):
+            inside = mix(inside * np.uint64(3) + clips.places[name].astype(np.int64).view(np.uint64))
+        keys = np.where(clips.in_shards, inside, keys)
     firsts = first_equal(keys)
     is_first = firsts == np.arange(len(firsts), dtype=firsts.dtype)
     return Recordings(clips, (is_first.cumsum(dtype=firsts.dtype) - 1)[firsts], np.flatnonzero(is_first))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,11 +12,20 @@ import numpy as np
 import xxhash
 
 from loaders.audio.column import Clips
-from loaders.audio.files import MIXED, TOLERANCE_SECONDS, BadAudio, Header, read_header, read_stretches
+from loaders.audio.files import (
+    MIXED,
+    TOLERANCE_SECONDS,
+    BadAudio,
+    Header,
+    read_header,
+    read_stretches,
+    stamp_of,
+)
 from loaders.core import DataError
 from loaders.core.arrays import Array, BoolArray, HashArray, IntArray, mix, row_blocks
 from loaders.core.field import hash_bytes
 from loaders.io.cache import cached, latest
+from loaders.io.files import File, StoredFile
 from loaders.io.tasks import Runner
 
 #: Without `DECODED`, only a clip's end is decoded, which shows whether its file is cut.
@@ -65,7 +72,7 @@ class Recordings:
 class _Job(NamedTuple):
     """Some clips of one file."""
 
-    path: Path
+    file: File
     rows: IntArray
     stretches: list[tuple[float, float, int]]
     depths: list[int]
@@ -102,7 +109,8 @@ def find_files(recordings: Recordings, runner: Runner) -> Stamps:
 def _stamps(clips: Clips) -> list[int | str]:
     def stamp(row: int) -> int | str:
         try:
-            status = (path := clips.path(row)).stat()
+            facts = stamp_of(file := clips.file(row))
+            is_file = not isinstance(file, StoredFile) or file.path.is_file()
         except BadAudio as error:
             return error.detail
         except DataError:
@@ -111,8 +119,7 @@ def _stamps(clips: Clips) -> list[int | str]:
             return "there is no such file"
         except (OSError, ValueError) as error:
             return str(getattr(error, "strerror", error)).lower()
-        facts = (os.fspath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        return hash_bytes(ascii(facts).encode()) if stat.S_ISREG(status.st_mode) else "it is not a file"
+        return hash_bytes(ascii(facts).encode()) if is_file else "it is not a file"
 
     return list(map(stamp, range(len(clips.paths))))
 
@@ -172,7 +179,7 @@ def _tasks(recordings: Recordings, wanted: BoolArray, depths: IntArray) -> Itera
         for rows in np.split(order[block], np.flatnonzero(np.diff(recordings.files[order[block]])) + 1):
             columns = (each[rows].tolist() for each in (clips.offsets, clips.seconds, clips.channels))
             stretches = list(zip(*columns, strict=True))
-            jobs.append(_Job(clips.path(int(rows[0])), rows, stretches, depths[rows].tolist()))
+            jobs.append(_Job(clips.file(int(rows[0])), rows, stretches, depths[rows].tolist()))
         yield jobs
 
 
@@ -183,7 +190,7 @@ def _run(jobs: list[_Job]) -> list[tuple[IntArray, Array, dict[int, BadAudio]]]:
 def _measure_file(job: _Job) -> tuple[Array, dict[int, BadAudio]]:
     own, faults = np.zeros(len(job.rows), MEASURE), {}
     try:
-        header = read_header(job.path)
+        header = read_header(job.file)
     except BadAudio as error:
         return own, dict.fromkeys(job.rows.tolist(), error.with_traceback(None))
     own["depth"], own["rate"], own["channels"], own["seconds"] = (
@@ -198,7 +205,7 @@ def _measure_file(job: _Job) -> tuple[Array, dict[int, BadAudio]]:
         else (max(offset, min(offset + seconds, header.seconds) - _END), min(seconds, _END), channel)
         for (offset, seconds, channel), depth in zip(job.stretches, job.depths, strict=True)
     ]
-    decoded = read_stretches(job.path, [(header.seconds / 2, _MOMENT, MIXED), *stretches])
+    decoded = read_stretches(job.file, [(header.seconds / 2, _MOMENT, MIXED), *stretches])
     if not isinstance(moment := next(decoded), BadAudio):
         own["mark"] = hash_bytes(ascii(header).encode() + moment.tobytes())
     for at, samples in enumerate(decoded):
@@ -213,7 +220,7 @@ def _measure_file(job: _Job) -> tuple[Array, dict[int, BadAudio]]:
         elif job.depths[at] & DECODED and len(samples):
             own["level"][at], own["clipped"][at] = samples.std(), _clipped_share(samples)
     if any(depth & DIGESTED for depth in job.depths):
-        own["digest"] = _digest(job.path, header)
+        own["digest"] = _digest(job.file, header)
     return own, faults
 
 
@@ -227,11 +234,11 @@ def _clipped_share(samples: Array) -> float:
     return np.count_nonzero(clipped) / len(samples)
 
 
-def _digest(path: Path, header: Header) -> int:
+def _digest(file: File, header: Header) -> int:
     """The same for a WAV and a FLAC of the same samples. It is 0 for a broken file, and for silence."""
     digest, sounds = xxhash.xxh3_64(ascii(header).encode()), False
     blocks = ((start, _BLOCK_SECONDS, MIXED) for start in range(0, int(header.seconds) + 1, _BLOCK_SECONDS))
-    for samples in read_stretches(path, blocks):
+    for samples in read_stretches(file, blocks):
         if isinstance(samples, BadAudio):
             return 0
         digest.update(samples.tobytes())

@@ -115,7 +115,7 @@ def _conversions(clips: Clips) -> list[str]:
     found = []
     for row in range(len(clips.paths)):
         with suppress(BadAudio):  # It is counted when it is decoded.
-            _, rate, channels = read_header(clips.path(row))
+            _, rate, channels = read_header(clips.file(row))
             if rate != RATE:
                 found.append(f"Resampled from {rate:,} Hz to {RATE:,} Hz")
             if channels > 1:

@@ -6,6 +6,7 @@ import soundfile
 
 import loaders
 from loaders.audio.files import read_header, read_stretch
+from loaders.io.files import StoredFile
 from tests.checks.helpers import as_json, summary
 from tests.corpora.helpers import only, skip, write
 
@@ -66,11 +67,14 @@ def test_vbr_mp3_without_a_xing_frame_is_heard_whole(tmp_path, rate, channels, t
     _, audio = mp3(tmp_path / "whole.mp3", rate, channels, loud_first)
     (bare := tmp_path / "a.mp3").write_bytes(tag + audio)
     assert abs(soundfile.info(bare).duration - 8) > 1
-    whole, samples = read_stretch(tmp_path / "whole.mp3")[0], read_stretch(bare)[0]
+    whole, samples = (
+        read_stretch(StoredFile.at(tmp_path / "whole.mp3"))[0],
+        read_stretch(StoredFile.at(bare))[0],
+    )
     # The Xing frame also told how much silence the encoder put first.
     assert np.allclose(samples[576 : 576 + len(whole)], whole, atol=1e-4)
-    assert len(samples) == read_header(bare).frames
-    assert np.allclose(read_stretch(bare, 6, 1)[0], samples[6 * rate : 7 * rate], atol=1e-4)
+    assert len(samples) == read_header(StoredFile.at(bare)).frames
+    assert np.allclose(read_stretch(StoredFile.at(bare), 6, 1)[0], samples[6 * rate : 7 * rate], atol=1e-4)
 
 
 @pytest.mark.parametrize("listed", [{}, {"duration": 8}])
@@ -86,11 +90,16 @@ def test_training_gets_all_of_it(tmp_path, listed):
 def test_joined_mp3_files_are_heard_whole(tmp_path):
     one = b"".join(mp3(path := tmp_path / "a.mp3"))
     path.write_bytes(one + b"TAG".ljust(128) + ID3 + one)
-    assert 16 < len(read_stretch(path)[0]) / 16_000 == read_header(path).seconds < 16.3
+    assert (
+        16
+        < len(read_stretch(StoredFile.at(path))[0]) / 16_000
+        == read_header(StoredFile.at(path)).seconds
+        < 16.3
+    )
 
 
 def test_an_mp3_whose_length_is_right_is_read_as_it_is(tmp_path):
     path = tmp_path / "a.mp3"
     for data in (mp3(path, mode="CONSTANT")[1], b"".join(mp3(path)) + b"APETAGEX".ljust(500)):
         path.write_bytes(data)
-        assert np.allclose(read_stretch(path)[0], soundfile.read(path)[0], atol=1e-6)
+        assert np.allclose(read_stretch(StoredFile.at(path))[0], soundfile.read(path)[0], atol=1e-6)

@@ -58,7 +58,7 @@ def _read(clips: Clips) -> Headers:
     faults: dict[int, tuple[str, str]] = {}
     for row in range(len(clips.paths)):
         try:
-            numbers[:, row] = read_header(clips.path(row))[:2]
+            numbers[:, row] = read_header(clips.file(row))[:2]
         except BadAudio as error:
             faults[row] = "missing-audio" if error.reason == MISSING else "bad-audio", f"{error}."
         except DataError as error:

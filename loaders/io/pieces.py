@@ -1,0 +1,150 @@
+"""Files that lie inside others: a member of a tar, a cell of a table, or bytes that were just read."""
+
+from __future__ import annotations
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import xxhash
+
+from loaders.core import DataError
+from loaders.io.files import File
+from loaders.io.spool import spooled
+
+_BUFFER_BYTES = 1 << 18
+
+
+def digest_of(data: bytes | memoryview) -> int:
+    return xxhash.xxh3_64_intdigest(data)
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A file that holds others, and its `version` when it was opened."""
+
+    file: File
+    version: str
+    #: Gives one group of its cells end to end, where the file does not hold them as they are.
+    unpack: Callable[[int], bytes] | None = field(default=None, compare=False)
+    #: The column of those cells.
+    column: str = ""
+
+    def require_unchanged(self) -> None:
+        with suppress(FileNotFoundError):
+            if self.file.version == self.version:
+                return
+        raise self.changed()
+
+    def changed(self) -> DataError:
+        cause = "This shard has changed or gone since it was opened. Open the data again."
+        return DataError(cause, self.file.name, code="changed-files")
+
+
+class _Ranged(ABC):
+    """All of `File` that follows from `read`."""
+
+    size: int
+
+    @abstractmethod
+    def read(self, start: int, size: int) -> bytes: ...
+
+    def open(self) -> io.BufferedReader:
+        return io.BufferedReader(RangeReader(self.read, self.size), _BUFFER_BYTES)
+
+    def open_arrow(self, mapped: bool = False) -> pa.NativeFile:
+        return pa.BufferReader(self.read(0, self.size))
+
+
+@dataclass(frozen=True)
+class Piece(_Ranged):
+    """`size` bytes from `start` on: of the shard itself, or of one `group` once that is unpacked."""
+
+    shard: Shard
+    name: str
+    start: int
+    size: int
+    digest: int
+    group: int | None = None
+
+    @property
+    def path(self) -> Path:
+        return self.shard.file.path
+
+    @property
+    def version(self) -> str:
+        return f"{self.digest:016x}"
+
+    def read(self, start: int, size: int) -> bytes:
+        shard, group, size = self.shard, self.group, max(0, min(size, self.size - start))
+        shard.require_unchanged()
+        if group is None:
+            data = shard.file.read(self.start + start, size) if size else b""
+        else:
+            key = str(self.path), shard.version, shard.column, group
+            data = spooled(key, self._unpacked, self.start + start, size)
+        if len(data) < size or (size == self.size and digest_of(data) != self.digest):
+            raise shard.changed()
+        return data
+
+    def _unpacked(self) -> bytes:
+        assert self.shard.unpack is not None
+        assert self.group is not None
+        data = self.shard.unpack(self.group)
+        self.shard.require_unchanged()
+        return data
+
+
+@dataclass(frozen=True)
+class Held(_Ranged):
+    """Bytes in memory, out of the file at `path`."""
+
+    path: Path
+    name: str
+    data: bytes = field(repr=False, compare=False)
+    size: int
+    version: str
+
+    @classmethod
+    def of(cls, holder: File, data: bytes, digest: int) -> Held:
+        return cls(holder.path, holder.name, data, len(data), f"{digest:016x}")
+
+    def read(self, start: int, size: int) -> bytes:
+        return self.data[start : start + size]
+
+
+class RangeReader(io.RawIOBase):
+    """A stream of `size` bytes, which `read` gives by their start and count."""
+
+    def __init__(self, read: Callable[[int, int], bytes], size: int) -> None:
+        self._read, self._size, self._at = read, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._at
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = max(0, offset + (self._size if whence == io.SEEK_END else self._at if whence else 0))
+        return self._at
+
+    def read(self, size: int | None = -1) -> bytes:
+        left = max(0, self._size - self._at)
+        count = left if size is None or size < 0 else min(size, left)
+        data = self._read(self._at, count) if count else b""
+        self._at += len(data)
+        return data
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
