@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from operator import add
 
 import numpy as np
 import pyarrow as pa
 
 from loaders.core import Corpus, Dataset, Origin, Vocab
-from loaders.core.arrays import TEXT
+from loaders.core.arrays import TEXT, Array, IntArray
 from loaders.core.blend import Blend, Mix, Unit
 from loaders.core.field import IGNORED
-from loaders.core.joining import joined_fields
+from loaders.core.joining import Rows, joined_fields, joined_rows
+from loaders.core.sharing import Work, if_large, joined_shelf, shared
 from loaders.core.spelling import listed, quote, visible
 from loaders.core.tokens import counted_fields, is_shifted
 from loaders.kinds.fields import loss_fields, spelled_fields
@@ -49,11 +50,15 @@ def blend_of(corpora: Mapping[str, Corpus], mix: Mix) -> Blend:
     first, parts = next(iter(alike.values())), list(alike.values())
     for name in first.fields:
         _check_field(alike, name)
+    shelf = joined_shelf(corpus.shelf for corpus in parts)
+    rows, origin, truncated, label, numbers = shared(
+        if_large(shelf, sum(map(len, parts))), Work("blend", parts, passed=parts), partial(_per_row, parts)
+    )
     joined = Corpus(
-        joined_fields([corpus.fields for corpus in parts]),
-        _origin(parts),
+        joined_fields([corpus.fields for corpus in parts], rows),
+        origin,
         reduce(add, (corpus.ledger for corpus in parts)),
-        _attributes(alike),
+        _attributes(alike, numbers),
     )
     result = Blend(
         joined.fields,
@@ -61,14 +66,9 @@ def blend_of(corpora: Mapping[str, Corpus], mix: Mix) -> Blend:
         joined.ledger,
         joined.attributes,
         split=first.split if len({corpus.split for corpus in parts}) == 1 else None,
-        truncated={
-            name: np.concatenate([c.truncated.get(name, np.zeros(len(c), np.int64)) for c in parts])
-            for name in first.fields
-            if any(name in corpus.truncated for corpus in parts)
-        },
-        label=None
-        if first.label is None
-        else np.concatenate([c.label for c in parts if c.label is not None]),
+        truncated=truncated,
+        label=label,
+        shelf=shelf,
         classes=max((corpus.classes for corpus in parts), key=len),
         sources=dict(corpora),
         mix=mix,
@@ -76,8 +76,23 @@ def blend_of(corpora: Mapping[str, Corpus], mix: Mix) -> Blend:
         learned=tuple(loss_fields(joined)),
     )
     if mix.by == "loss_tokens":
-        result.amounts(mix.by)
+        result.require_loss()
     return result
+
+
+def _per_row(
+    parts: Sequence[Corpus],
+) -> tuple[dict[str, Rows], Origin, dict[str, IntArray], Array | None, IntArray]:
+    """All that a blend has for each example: its rows, origin, lost tokens, label and source's number."""
+    truncated = {
+        name: np.concatenate([c.truncated.get(name, np.zeros(len(c), np.int64)) for c in parts])
+        for name in parts[0].fields
+        if any(name in corpus.truncated for corpus in parts)
+    }
+    labels = [corpus.label for corpus in parts if corpus.label is not None]
+    numbers = np.repeat(np.arange(len(parts), dtype=np.int32), [len(corpus) for corpus in parts])
+    rows = joined_rows([corpus.fields for corpus in parts])
+    return rows, _origin(parts), truncated, np.concatenate(labels) if labels else None, numbers
 
 
 def _check_sources(corpora: Mapping[str, Corpus], mix: Mix) -> None:
@@ -225,13 +240,12 @@ def _origin(parts: Sequence[Corpus]) -> Origin:
     )
 
 
-def _attributes(corpora: Mapping[str, Corpus]) -> dict[str, pa.Array]:
+def _attributes(corpora: Mapping[str, Corpus], numbers: IntArray) -> dict[str, pa.Array]:
     """Those that all sources have, and each example's `source`."""
     parts = list(corpora.values())
-    shared = {
+    common = {
         name: pa.chunked_array([corpus.attributes[name] for corpus in parts])
         for name, column in parts[0].attributes.items()
         if all(name in corpus.attributes and corpus.attributes[name].type == column.type for corpus in parts)
     }
-    numbers = np.repeat(np.arange(len(parts), dtype=np.int32), [len(corpus) for corpus in parts])
-    return {**shared, "source": pa.DictionaryArray.from_arrays(numbers, pa.array(list(corpora), TEXT))}
+    return {**common, "source": pa.DictionaryArray.from_arrays(numbers, pa.array(list(corpora), TEXT))}

@@ -11,8 +11,8 @@ from loaders.batching import resume
 from loaders.batching.caps import refuse_misfits, refuse_packed_labels
 from loaders.batching.collate import Batch, Collator
 from loaders.batching.cursor import Cursor, Position
-from loaders.batching.epochs import most_copies
 from loaders.batching.settings import Batching, whole_number
+from loaders.batching.shared import shared_copies
 from loaders.batching.stream import RankBatches, call_before_last
 from loaders.batching.transform import Transform
 from loaders.core import Corpus, Ledger
@@ -67,7 +67,7 @@ class Loader:
         collator.specs(batching)
         refuse_misfits(corpus, batching)
         if batching.pack is not None and batching.fixed_shapes:
-            collator = replace(collator, copies=most_copies(corpus, batching, seed))
+            collator = replace(collator, copies=shared_copies(corpus, batching, seed))
         self._stream = RankBatches(
             corpus, batching, seed, rank, world_size, collator, prefetch, transform, has_rank
         )
@@ -202,6 +202,6 @@ class BatchSampler:
     def __iter__(self) -> Iterator[list[int]]:
         check_reader("batch_sampler()", self._stream)
         position, finish = self._cursor.begin_uncounted()
-        plan, steps = self._stream.sharded(position), self._stream.share(position).tolist()
+        plan, steps = self._stream.sharded(position), self._stream.share(position)
         batches = (plan[step].tolist() for step in steps)
         return call_before_last(batches, len(steps), finish)

@@ -7,20 +7,24 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any, Literal
 
 import xxhash
 
-from loaders.core import DataError, Dataset, Finding, Question, Vocab
+from loaders.core import Corpus, DataError, Dataset, Finding, Question, Vocab
+from loaders.core.corpus import shelf_of
 from loaders.core.finding import Place, Texts, raise_first_error
 from loaders.core.holdout import cut_rows
+from loaders.core.sharing import Work, shared
 from loaders.core.spelling import count_of
 from loaders.demo import DEMO, data_path
 from loaders.formats.rows import LATER
 from loaders.io.access import allowed, existing, file_in, folder_of, restrict_to
 from loaders.io.cache import stamp_files
 from loaders.io.files import StoredFile
+from loaders.io.shelf import CacheShelf
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
 from loaders.kinds.handing_on import with_source_rows
@@ -167,17 +171,27 @@ class Located:
         dataset = with_decisions(dataset, self.reviews, self.named_review, runner)
         dataset = self._corrected(dataset, first, corrections_of(dataset), runner)
         dataset = with_exclusions(with_meta(dataset), runner)
-        notes = (*dataset.notes, *holdout_notes(spec, dataset.rows))
-        dataset = with_source_rows(replace(dataset, splits=kept_rows(cut_rows(dataset)), notes=notes))
+        dataset = with_source_rows(_with_kept_rows(dataset, spec))
         if on_error == "raise":
             refuse_lapses(dataset)
             refuse_bad_rows(dataset, _SKIP_ADVICE)
-        for transform in kind.transforms(self.options):
-            dataset = transformed(dataset, transform)
-        dataset = truncated(dataset, getattr(self.options, "truncate", None))
+        dataset = self._with_examples(dataset)
         if note := spec.ignored_note:
             dataset = replace(dataset, notes=(*dataset.notes, note))
         return dataset
+
+    def _with_examples(self, dataset: Dataset) -> Dataset:
+        transforms, limit = list(self.kind.transforms(self.options)), getattr(self.options, "truncate", None)
+        if not transforms and limit is None:
+            return dataset
+
+        def build() -> tuple[Mapping[str, Corpus], tuple[str, ...]]:
+            examples = truncated(reduce(transformed, transforms, replace(dataset, notes=())), limit)
+            return examples.splits, examples.notes
+
+        work = Work("examples", dataset.splits, (self.kind.name, vars(self.options)), passed=dataset.splits)
+        splits, notes = shared(shelf_of(dataset.splits), work, build)
+        return replace(dataset, splits=splits, notes=(*dataset.notes, *notes))
 
     def _corrected(
         self, plain: Dataset, first: FirstReading, corrections: dict[Place, Texts], runner: Runner
@@ -194,7 +208,11 @@ class Located:
         while corrections:
             try:
                 with restrict_to(self.within):
-                    new = corrected_reading(first, SourceRows(source, corrections), tokens, runner)
+                    rows = SourceRows(source, corrections)
+                    inputs = first.dataset.splits, [each.corpus for each in first.parsed.values()]
+                    work = Work("corrected rows", inputs, (source.key, source.stamp, corrections, tokens))
+                    read = partial(corrected_reading, first, rows, tokens, runner)
+                    new = shared(shelf_of(plain.rows), work, read)
                     new = self._attached(new, source, runner, "corrected ")
             except DataError as error:
                 file = error.file or ""
@@ -220,7 +238,26 @@ class Located:
         def beside(name: str, stamp: str, build: Callable[[Store], Any]) -> Any:
             return source.keep(prefix + name, stamp, build)
 
-        return self.kind.attach(dataset, self.spec, Reopening(self.within, runner, beside))
+        dataset = self.kind.attach(dataset, self.spec, Reopening(self.within, runner, beside))
+        if not source.cache:
+            return dataset
+        # Corrections bring a review's text into the corpus.
+        shelf = CacheShelf(source.label, (source.root, *source.paths, *(each.path for each in self.reviews)))
+        return replace(dataset, splits={name: replace(each, shelf=shelf) for name, each in dataset.items()})
+
+
+def _with_kept_rows(dataset: Dataset, spec: Spec) -> Dataset:
+    """With the splits that `holdout` makes, and without the rows that the review excludes."""
+
+    def build() -> tuple[list[str], Mapping[str, Corpus]]:
+        return holdout_notes(spec, dataset.rows), kept_rows(cut_rows(dataset))
+
+    inputs = dataset.rows, dataset.excluded, list(dataset.ruled_out.values())
+    settings = spec.options.holdout, spec.options.holdout_by, list(dataset.ruled_out)
+    notes, splits = shared(
+        shelf_of(dataset.rows), Work("kept rows", inputs, settings, passed=dataset.rows), build
+    )
+    return replace(dataset, splits=splits, notes=(*dataset.notes, *notes))
 
 
 def locate(

@@ -28,6 +28,8 @@ def misfits(corpus: Corpus, batching: Batching) -> IntArray:
     longest, cap, none = room(batching, corpus.fields), batching.max_length, np.zeros(0, np.int64)
     if longest is None or (cap is not None and cap <= longest):
         return none
+    if all(field.lengths.max(initial=0) <= longest for field in corpus.fields.values()):
+        return none
     rows = np.flatnonzero(corpus.lengths() > longest)
     if isinstance(corpus, Blend):
         rows = rows[~corpus.left_out[rows]]

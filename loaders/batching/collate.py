@@ -27,6 +27,7 @@ Columns = dict[str, list[Array]]
 
 _WINDOW_BYTES = 1 << 22
 _WINDOW_ROW_BYTES = 16  # for the index and a length: it also bounds a window that has no values
+_STEPS_AT_ONCE = _ROWS_AT_ONCE = 1 << 18  # in a pass over an epoch or a corpus, to bound its memory
 
 
 @dataclass(frozen=True)
@@ -74,19 +75,22 @@ class Collator:
                 raise ValueError(f"Batches use the name {key!r} themselves. Give the field another.")
         return dict(specs)
 
-    def runs(self, plan: Plan, steps: IntArray) -> Iterator[slice]:
+    def runs(self, plan: Plan, steps: IntArray | range) -> Iterator[slice]:
         """`steps` cut into windows of a few megabytes, or of one batch where that is larger."""
-        row_bytes = np.full(len(steps), _WINDOW_ROW_BYTES)
-        for name, field in self.fields.items():
-            if field.values is not None:
-                row_bytes += field.blank.nbytes * plan.widths[name][steps]
-        return row_blocks(plan.rows[steps] * row_bytes, _WINDOW_BYTES)
+        for first in range(0, len(steps), _STEPS_AT_ONCE):
+            own = as_steps(steps[first : first + _STEPS_AT_ONCE])
+            row_bytes = np.full(len(own), _WINDOW_ROW_BYTES)
+            for name, field in self.fields.items():
+                if field.values is not None:
+                    row_bytes += field.blank.nbytes * plan.widths[name][own]
+            for run in row_blocks(plan.rows[own] * row_bytes, _WINDOW_BYTES):
+                yield slice(first + run.start, first + run.stop)
 
-    def windows(self, plan: Plan, steps: IntArray) -> Iterator[list[Batch]]:
+    def windows(self, plan: Plan, steps: IntArray | range) -> Iterator[list[Batch]]:
         """The batches `steps` of `plan`, a window at a time. No other batch's values are read."""
         for run in self.runs(plan, steps):
             try:
-                window = _as_batches(self.columns(plan, steps[run]))
+                window = _as_batches(self.columns(plan, as_steps(steps[run])))
             except Exception:
                 window = None
             if window is not None:
@@ -94,7 +98,7 @@ class Collator:
                 continue
             # Again one by one, so that the sound batches arrive before the error does.
             for at in range(run.start, run.stop):
-                yield _as_batches(self.columns(plan, steps[at : at + 1]))
+                yield _as_batches(self.columns(plan, as_steps(steps[at : at + 1])))
 
     def columns(self, plan: Plan, steps: IntArray) -> Columns:
         """One window."""
@@ -179,14 +183,31 @@ class Collator:
         """A bound on the examples packed into `rows`, which gives `index` one shape in every epoch."""
         cells = rows * (batching.pack or 0)
         limiting = batching.by if isinstance(batching.by, tuple) else (None,)
-        return min(int(np.searchsorted(self._shortest_totals[by], cells, side="right")) for by in limiting)
+        for by in limiting:
+            if (by, cells) not in self._fitting:
+                self._fitting[by, cells] = self._shortest_within(by, cells)
+        return min(self._fitting[by, cells] for by in limiting)
 
     @cached_property
-    def _shortest_totals(self) -> dict[str | None, IntArray]:
-        """The room that the shortest 1, 2, ... examples take: in each field, and by their longest."""
-        copies = 1 if self.copies is None else self.copies
-        fields = {name: np.repeat(field.lengths, copies) for name, field in self.fields.items()}
-        return {by: np.cumsum(np.sort(np.maximum(key_lengths(fields, by), 1))) for by in (None, *fields)}
+    def _fitting(self) -> dict[tuple[str | None, int], int]:
+        return {}
+
+    def _shortest_within(self, by: str | None, cells: int) -> int:
+        """How many of the shortest examples fit into `cells`: in one field, or by their longest."""
+        shortest = np.zeros(0, np.int64)
+        for first in range(0, len(next(iter(self.fields.values()))), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            rooms = np.maximum(key_lengths({n: f.lengths[rows] for n, f in self.fields.items()}, by), 1)
+            # Once one does not fit, only a shorter one can change the count.
+            wanted = rooms < shortest[-1] if shortest.sum() > cells else slice(None)
+            copies = 1 if self.copies is None else self.copies[rows][wanted]
+            shortest = np.sort(np.append(shortest, np.repeat(rooms[wanted], copies)))
+            shortest = shortest[: np.searchsorted(shortest.cumsum(), cells, side="right") + 1]
+        return int(np.searchsorted(shortest.cumsum(), cells, side="right"))
+
+
+def as_steps(steps: IntArray | range) -> IntArray:
+    return np.arange(steps.start, steps.stop, steps.step) if isinstance(steps, range) else steps
 
 
 def _as_batches(columns: Columns) -> list[Batch]:

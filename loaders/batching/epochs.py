@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TypeGuard
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,6 +16,7 @@ from loaders.batching.sizes import by_field, measure, per_side
 from loaders.core import Corpus
 from loaders.core.arrays import IntArray, offsets_of, positions, spans
 from loaders.core.blend import Blend
+from loaders.core.sharing import Shelf
 from loaders.core.spelling import quote
 
 #: Why an example is not in an epoch of a blend.
@@ -27,12 +29,19 @@ _Drawing = tuple[Quotas, dict[str, IntArray], list[str]]
 _latest = WeakKeyDictionary[Blend, tuple[object, _Drawing]]()
 
 
-def plan_epoch(corpus: Corpus, batching: Batching, seed: int, epoch: int) -> tuple[Plan, list[str]]:
-    """The plan, and those of its notes that deserve a warning."""
-    if not isinstance(corpus, Blend) or corpus.mix.is_plain:
-        return plan_and_problems(_lengths(corpus), batching, seed, epoch)
+def is_weighted(corpus: Corpus) -> TypeGuard[Blend]:
+    """Whether its epochs are drawn by shares, rather than each holding every example once."""
+    return isinstance(corpus, Blend) and not corpus.mix.is_plain
+
+
+def plan_epoch(
+    corpus: Corpus, batching: Batching, seed: int, epoch: int, shelf: Shelf | None = None
+) -> tuple[Plan, list[str]]:
+    """The plan, and those of its notes that deserve a warning. A `shelf` keeps the searches."""
+    if not is_weighted(corpus):
+        return plan_and_problems(_lengths(corpus), batching, seed, epoch, shelf)
     quotas, too_long, unfit = _drawing(corpus, batching, seed)
-    slots, unmet = plan_and_problems(quotas.slot_lengths, batching, seed, epoch)
+    slots, unmet = plan_and_problems(quotas.slot_lengths, batching, seed, epoch, shelf)
     drawn = quotas.drawn(epoch)
     filled = replace(slots, lengths=quotas.lengths, indices=drawn[slots.indices], slots=slots)
     if batching.shuffle and not (batching.shortest_first and epoch == 0):
@@ -52,14 +61,14 @@ def plan_epoch(corpus: Corpus, batching: Batching, seed: int, epoch: int) -> tup
 
 def planned_lengths(corpus: Corpus, batching: Batching, seed: int = 0) -> dict[str, IntArray]:
     """By field, the lengths that batches are planned for: the examples', or those of a blend's slots."""
-    if not isinstance(corpus, Blend) or corpus.mix.is_plain:
+    if not is_weighted(corpus):
         return _lengths(corpus)
     return _drawing(corpus, batching, seed)[0].slot_lengths
 
 
 def epoch_examples(corpus: Corpus, batching: Batching, seed: int, epoch: int) -> IntArray | None:
     """Sorted, each example as often as the epoch draws it, and once if it is too long. None for all, once."""
-    if not isinstance(corpus, Blend) or corpus.mix.is_plain:
+    if not is_weighted(corpus):
         return None
     quotas, too_long, _ = _drawing(corpus, batching, seed)
     return np.sort(np.concatenate([quotas.drawn(epoch), *too_long.values()]))
@@ -67,7 +76,7 @@ def epoch_examples(corpus: Corpus, batching: Batching, seed: int, epoch: int) ->
 
 def most_copies(corpus: Corpus, batching: Batching, seed: int) -> IntArray | None:
     """How often each example can come in one epoch. None if that is once."""
-    if not isinstance(corpus, Blend) or corpus.mix.is_plain:
+    if not is_weighted(corpus):
         return None
     copies = np.zeros(len(corpus), np.int64)
     for quota in _drawing(corpus, batching, seed)[0].quotas.values():

@@ -32,6 +32,7 @@ from loaders.batching.sizes import (
 )
 from loaders.batching.steps import arrange
 from loaders.core.arrays import IntArray, offsets_of, positions, spans
+from loaders.core.sharing import Shelf
 from loaders.core.sides import is_paired
 from loaders.core.spelling import count_of
 
@@ -143,7 +144,9 @@ def plan_quietly(lengths: Lengths, batching: Batching, seed: int = 0, epoch: int
     return plan_and_problems(lengths, batching, seed, epoch)[0]
 
 
-def plan_and_problems(lengths: Lengths, batching: Batching, seed: int, epoch: int) -> tuple[Plan, list[str]]:
+def plan_and_problems(
+    lengths: Lengths, batching: Batching, seed: int, epoch: int, shelf: Shelf | None = None
+) -> tuple[Plan, list[str]]:
     """The plan, and those of its notes that deserve a warning."""
     seed, epoch = whole_number("seed", seed, 0), whole_number("epoch", epoch, 0)
     fields = by_field(lengths)
@@ -152,6 +155,7 @@ def plan_and_problems(lengths: Lengths, batching: Batching, seed: int, epoch: in
     kept, dropped, problems = screen(sizes, asked)
     if kept is not None:
         sizes = sizes.take(kept)
+    sizes = replace(sizes, shelf=shelf)
 
     if batching.pack is not None:
         result = _packed(sizes, batching, batching.pack, seed, epoch)

@@ -19,7 +19,7 @@ from loaders.batching.cells import grid, search_cells
 from loaders.batching.rng import EpochRng
 from loaders.batching.search import Search, equal_shares
 from loaders.batching.settings import Batching
-from loaders.batching.sizes import Sizes, histogram, memoize, round_up
+from loaders.batching.sizes import Sizes, histogram, memoize, round_up, shelved
 from loaders.batching.steps import arrange
 from loaders.batching.strips import SORTED
 from loaders.core.arrays import IntArray
@@ -64,7 +64,7 @@ def choose_grouping(sizes: Sizes, batching: Batching, seed: int) -> tuple[Groupi
     return Grouping(), ""
 
 
-@memoize
+@shelved(Grouping)
 def _searched(sizes: Sizes, batching: Batching, most: int) -> Grouping:
     if sizes.pair:
         return _searched_cells(sizes, batching, most)
@@ -89,7 +89,7 @@ def _searched_cells(sizes: Sizes, batching: Batching, most: int) -> Grouping:
     return min([*found, *_rules(sizes, most)], key=lambda grouping: _cost(sizes, batching, grouping, 0))
 
 
-@memoize
+@shelved(Grouping)
 def _within_recurrence(sizes: Sizes, batching: Batching, seed: int, limit: float) -> tuple[Grouping, str]:
     # Leave room for chance, so that later epochs stay within the limit too.
     recurring = limit * len(sizes) * max(_usual_rows(sizes, batching) - 1, 1) / 2

@@ -13,6 +13,7 @@ import xxhash
 from loaders.batching.rng import EpochRng
 from loaders.batching.settings import Batching, By
 from loaders.core.arrays import IntArray
+from loaders.core.sharing import Shelf, Work, shared
 from loaders.core.sides import is_paired
 from loaders.core.spelling import visible
 
@@ -36,6 +37,8 @@ class Sizes:
     padded_length: IntArray
     #: The two fields to group by, if two are named and their lengths ever differ.
     pair: tuple[str, ...] = ()
+    #: Where searches over them are kept for other processes.
+    shelf: Shelf | None = None
 
     def __len__(self) -> int:
         return len(self.key)
@@ -94,6 +97,29 @@ def memoize(
         return cast(Result, slot[0])
 
     return memoized
+
+
+def shelved(
+    *classes: type,
+) -> Callable[
+    [Callable[Concatenate[Sizes, Settings], Result]], Callable[Concatenate[Sizes, Settings], Result]
+]:
+    """As `memoize`, and for the whole machine too, since any rank may be the first to reach an epoch.
+
+    `classes` are the dataclasses in a result.
+    """
+
+    def decorate(
+        search: Callable[Concatenate[Sizes, Settings], Result],
+    ) -> Callable[Concatenate[Sizes, Settings], Result]:
+        @wraps(search)
+        def kept(sizes: Sizes, /, *args: Settings.args, **kwargs: Settings.kwargs) -> Result:
+            work = Work("search", (), (search.__name__, sizes.digest, args, kwargs), classes=classes)
+            return shared(sizes.shelf, work, lambda: search(sizes, *args, **kwargs))
+
+        return memoize(kept)
+
+    return decorate
 
 
 def forget_searches() -> None:

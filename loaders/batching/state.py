@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
 from typing import Any
 
-import xxhash
+import numpy as np
 
 from loaders.batching.caps import without_idle_cap
 from loaders.batching.cursor import Position
 from loaders.batching.settings import Batching, from_dict, to_dict
 from loaders.batching.stream import RankBatches
+from loaders.core.arrays import digest_of
 
 FORMAT = 1
 _COUNTS = ("epoch", "skip", "step", "sorted_tail", "world_size", "seed", "examples")
@@ -68,7 +69,7 @@ def _identity(stream: RankBatches) -> dict[str, Any]:
 
 
 def _order(stream: RankBatches, epoch: int) -> str:
-    return xxhash.xxh3_64_hexdigest(stream.plan(epoch).indices.astype("<i8").tobytes())
+    return digest_of(stream.plan(epoch).indices.astype(np.int64, copy=False))
 
 
 def _check_shape(state: Mapping[str, Any]) -> None:

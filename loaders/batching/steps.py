@@ -16,7 +16,7 @@ import numpy as np
 from loaders.batching.buckets import BatchSlices, Grouping, cut, group
 from loaders.batching.rng import EpochRng
 from loaders.batching.settings import Batching
-from loaders.batching.sizes import Sizes, memoize, row_limit
+from loaders.batching.sizes import Sizes, row_limit, shelved
 from loaders.core.arrays import IntArray, offsets_of, spans
 
 _REFERENCES = 2
@@ -62,7 +62,7 @@ def fewest(most: int, enough: Callable[[int], bool]) -> int:
     return bisect_left(range(most), True, high // 2, min(high, most), key=enough)
 
 
-@memoize
+@shelved()
 def _steps(sizes: Sizes, batching: Batching, grouping: Grouping) -> int:
     rng = EpochRng.fixed()
     drawn = [

@@ -10,17 +10,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from loaders.batching.collate import ArraySpec, Batch, Collator
+from loaders.batching.collate import ArraySpec, Batch, Collator, as_steps
 from loaders.batching.cursor import Cursor, Pass, Position
-from loaders.batching.epochs import plan_epoch
 from loaders.batching.launch import require_single_process
 from loaders.batching.plan import Plan
 from loaders.batching.prefetch import prefetch
 from loaders.batching.settings import Batching
-from loaders.batching.sharding import shard, tail_to_sort
+from loaders.batching.sharding import tail_to_sort
+from loaders.batching.shared import shared_plan, shared_shard
 from loaders.batching.transform import Transform, specs_of, transformed
 from loaders.core import Corpus
-from loaders.core.arrays import Array, IntArray
+from loaders.core.arrays import Array
 
 Item = TypeVar("Item")
 
@@ -73,7 +73,9 @@ class RankBatches:
         """An epoch before it is sharded. Only the first that has a problem warns of it."""
         planned = self._planned
         if planned is None or planned[0] != epoch:
-            plan, problems = plan_epoch(self.corpus, self.batching, self.seed, epoch)
+            # Let go of the last epoch first, so that its memory or its files can be freed.
+            planned = self._planned = self._sharded = None
+            plan, problems = shared_plan(self.corpus, self.batching, self.seed, epoch)
             if problems and not self._has_warned:
                 self._has_warned = True
                 for problem in problems:
@@ -85,7 +87,9 @@ class RankBatches:
         """The batches of all ranks that `position.step` counts through."""
         key, sharded = (position.epoch, position.skip, position.sorted_tail), self._sharded
         if sharded is None or sharded[0] != key:
-            self._sharded = sharded = (key, shard(self.plan(position.epoch), self.world_size, *key[1:]))
+            sharded = None
+            plan = shared_shard(self.corpus, self.plan(position.epoch), self.seed, self.world_size, position)
+            self._sharded = sharded = (key, plan)
         return sharded[1]
 
     def steps_left(self, position: Position) -> int:
@@ -108,10 +112,10 @@ class RankBatches:
         epochs, step = divmod(steps - left - 1, self.epoch_steps(position.epoch))
         return Position(position.epoch + 1 + epochs, 0, step + 1)
 
-    def share(self, position: Position) -> IntArray:
+    def share(self, position: Position) -> range:
         """Which batches of `sharded` this rank has yet to take."""
         first = position.step * self.world_size + self.rank
-        return np.arange(first, len(self.sharded(position)), self.world_size)
+        return range(first, len(self.sharded(position)), self.world_size)
 
     def batches(self, position: Position, worker: int = 0, workers: int = 1) -> Generator[Batch, None, None]:
         """The rest of the epoch, or every `workers`-th batch of it from `worker` on."""
@@ -135,11 +139,11 @@ class RankBatches:
         """The next `count` batches, by key."""
         steps = self.share(position)[:count]
         if self.transform is None:
-            return self.collator.columns(self.sharded(position), steps)
+            return self.collator.columns(self.sharded(position), as_steps(steps))
         batches = [batch for window in self._windows(position, steps) for batch in window]
         return {key: [batch[key] for batch in batches] for key in batches[0]}
 
-    def _windows(self, position: Position, steps: IntArray) -> Iterator[list[Batch]]:
+    def _windows(self, position: Position, steps: range) -> Iterator[list[Batch]]:
         windows, transform = self.collator.windows(self.sharded(position), steps), self.transform
         if transform is None:
             return windows

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import xxhash
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -60,6 +61,11 @@ def mix(hashes: HashArray) -> HashArray:
     hashes = (hashes ^ (hashes >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     hashes = (hashes ^ (hashes >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return hashes ^ (hashes >> np.uint64(31))
+
+
+def digest_of(numbers: Array) -> str:
+    """The same on every processor. A mapped array is not copied for it."""
+    return xxhash.xxh3_64_hexdigest(np.ascontiguousarray(numbers, numbers.dtype.newbyteorder("<")).data)
 
 
 def combined(*keys: Array) -> HashArray:

@@ -118,9 +118,12 @@ class Blend(Corpus):
             return np.ones(len(self), np.int64)
         if unit == "tokens":
             return np.asarray(sum(self.fields[name].lengths for name in self.counted))
+        self.require_loss()
+        return np.asarray(sum(self.fields[name].loss_counts for name in self.learned))
+
+    def require_loss(self) -> None:
         if not self.learned:
             raise ValueError("No field of these sources carries loss. Blend them by tokens or by examples.")
-        return np.asarray(sum(self.fields[name].loss_counts for name in self.learned))
 
     def take(self, rows: Sequence[int] | IntArray | BoolArray) -> Corpus:
         """A selection is a plain corpus, without weights."""

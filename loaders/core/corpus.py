@@ -15,6 +15,7 @@ from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, IntArray, mix
 from loaders.core.field import IGNORED, LABEL, Field, hash_texts, with_label_padding
 from loaders.core.finding import Finding, Severity
 from loaders.core.ledger import Ledger, TokenLedger
+from loaders.core.sharing import Shelf, Work, if_large, shared
 from loaders.core.spelling import visible
 from loaders.core.tokens import counted_fields
 
@@ -88,6 +89,8 @@ class Corpus:
     held_out: BoolArray | None = None
     #: In `Dataset.rows`: fields with the prefix that their examples get. Checks and reviews do not see it.
     prefixed: Mapping[str, Field] = field(default_factory=dict)
+    #: Where a machine's processes share their work on it. None for data in memory, and without the cache.
+    shelf: Shelf | None = None
 
     def __post_init__(self) -> None:
         counts = {name: len(column) for name, column in self.fields.items()}
@@ -270,7 +273,13 @@ class Corpus:
     @cached_property
     def fingerprint(self) -> str:
         """Changes with the examples, their order or their ids, but not with where the files lie."""
-        digest = xxhash.xxh3_64(self.hashes.astype("<u8").tobytes())
+        # Frames that lie in the data's own files are not read for this where their hashes are known.
+        known = [column.values for column in self.fields.values() if column.row_hashes is not None]
+        work = Work("fingerprint", (self.fields, self.attributes), passed=known)
+        return shared(if_large(self.shelf, len(self)), work, self._fingerprint)
+
+    def _fingerprint(self) -> str:
+        digest = xxhash.xxh3_64(self.hashes.astype("<u8", copy=False).data)
         for name, column in self.fields.items():
             digest.update((name + column.settings).encode())
             if column.model_ids is not None:
@@ -283,6 +292,12 @@ class Corpus:
         if name not in self.fields:
             raise KeyError(f"There is no field {name!r}. The fields are: {', '.join(self.fields)}.")
         return self.fields[name]
+
+
+def shelf_of(splits: Mapping[str, Corpus]) -> Shelf | None:
+    """That of a dataset's splits, if together they are large."""
+    shelf = next((corpus.shelf for corpus in splits.values()), None)
+    return if_large(shelf, sum(map(len, splits.values())))
 
 
 class _Meta(Mapping[str, pa.Array]):

@@ -14,12 +14,32 @@ from loaders.core.column import Chain
 from loaders.core.field import IGNORED, Field
 from loaders.core.segments import Segments
 
+#: A field's `starts` and `lengths`.
+Rows = tuple[IntArray, IntArray]
 
-def joined_fields(parts: Sequence[Mapping[str, Field]]) -> dict[str, Field]:
-    """The parts have the same fields, and their ids mean the same."""
+
+def joined_rows(parts: Sequence[Mapping[str, Field]]) -> dict[str, Rows]:
+    """Where the rows of each joined field lie."""
+    rows = {}
+    for name, first in parts[0].items():
+        fields = [part[name] for part in parts]
+        lengths = np.concatenate([field.lengths for field in fields])
+        if first.is_tokens:
+            firsts = Segments(fields, [None] * len(fields)).firsts
+            rows[name] = (
+                np.concatenate([f.starts + at for f, at in zip(fields, firsts, strict=False)]),
+                lengths,
+            )
+        else:
+            rows[name] = np.arange(len(lengths)), lengths
+    return rows
+
+
+def joined_fields(parts: Sequence[Mapping[str, Field]], rows: Mapping[str, Rows]) -> dict[str, Field]:
+    """The parts have the same fields, and their ids mean the same. `rows` are their `joined_rows`."""
     joined: dict[str, Field] = {}
     for name in parts[0]:
-        field = _joined([part[name] for part in parts])
+        field = _joined([part[name] for part in parts], *rows[name])
         for other in joined:
             # Two views of the same values, as inputs and their targets are, stay that.
             if field.is_tokens and all(_is_view(part[name], part[other]) for part in parts):
@@ -32,11 +52,11 @@ def _is_view(one: Field, other: Field) -> bool:
     return one.values is other.values and one.lookup is other.lookup and one.ignores == other.ignores
 
 
-def _joined(fields: Sequence[Field]) -> Field:
-    first, lengths = fields[0], np.concatenate([field.lengths for field in fields])
+def _joined(fields: Sequence[Field], starts: IntArray, lengths: IntArray) -> Field:
+    first = fields[0]
     if not first.is_tokens:
         values = None if first.values is None else Chain(fields)
-        return replace(first, values=values, starts=np.arange(len(lengths)), lengths=lengths, row_hashes=None)
+        return replace(first, values=values, starts=starts, lengths=lengths, row_hashes=None)
     like = next((field for field in fields if field.vocab is not None), first)
     are_labels = any(field.ignores for field in fields)
     tables: Sequence[IntArray | None] = [field.model_ids for field in fields]
@@ -47,11 +67,10 @@ def _joined(fields: Sequence[Field]) -> Field:
     elif any(field.lookup is not None for field in fields):
         table, lookup, tables = _one_table(fields)
         like = replace(like, token_table=table, lookup=lookup)
-    segments = Segments(fields, tables)
     return replace(
         like,
-        values=segments,
-        starts=np.concatenate([f.starts + at for f, at in zip(fields, segments.firsts, strict=False)]),
+        values=Segments(fields, tables),
+        starts=starts,
         lengths=lengths,
         raw=None,
         row_hashes=None,

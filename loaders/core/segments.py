@@ -23,8 +23,7 @@ class Segments:
     """
 
     def __init__(self, parts: Sequence[Stored], tables: Sequence[IntArray | None]) -> None:
-        # The fields and not their arrays, since a field reaches another process as the name of its file.
-        self._parts, self._tables = parts, tables
+        self.parts, self.tables = parts, tables
         self.firsts = offsets_of(np.array([len(part.values) for part in parts]))
         types = (part.values if table is None else table for part, table in zip(parts, tables, strict=True))
         self.dtype = np.result_type(np.int32, *(each.dtype for each in types))
@@ -43,7 +42,7 @@ class Segments:
         homes = np.searchsorted(self.firsts, starts, side="right") - 1
         for at in np.unique(homes[lengths > 0]).tolist():
             rows = np.flatnonzero(homes == at)
-            values, table = self._parts[at].values, self._tables[at]
+            values, table = self.parts[at].values, self.tables[at]
             own_starts, own_lengths = starts[rows] - self.firsts[at], lengths[rows]
             note_read(values, own_starts, own_lengths)
             own = values[spans(own_starts, own_lengths)]

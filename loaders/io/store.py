@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Mapping
+import weakref
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,18 +19,23 @@ from numpy.lib import format as npy
 
 from loaders.core import Corpus, Dataset, Field, Finding, Ledger, Origin, TokenLedger, Vocab
 from loaders.core.arrays import Array
+from loaders.core.blend import Blend
 from loaders.core.pages import ROOM
 
-_CLASSES = {cls.__name__: cls for cls in (Corpus, Dataset, Field, Ledger, Origin, TokenLedger, Vocab)}
+_CLASSES = (Corpus, Dataset, Field, Ledger, Origin, TokenLedger, Vocab)
 _FINDING_FIELDS = [field.name for field in dataclasses.fields(Finding)]
 _MAPPED_FROM = 1 << 20  # Each map holds a file descriptor, which small arrays are not worth.
+
+#: For each open map, its file and the rows in that.
+_mapped: dict[object, tuple[Path, int]] = {}
 
 
 class Store:
     """Turns a value into JSON that refers to files in `folder`, and back. Shared arrays stay shared."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, classes: Iterable[type] = ()) -> None:
         self.folder = folder
+        self.classes: dict[str, Any] = {cls.__name__: cls for cls in (*_CLASSES, *classes)}
         self._count = 0
         self._written: dict[int, tuple[object, dict[str, Any]]] = {}
         self._opened: dict[str, Any] = {}
@@ -60,7 +67,10 @@ class Store:
         if isinstance(value, Ledger) and value.tokens.read:
             parts = value.with_tokens(TokenLedger()), value.tokens
             return {"$": "ledgers", "parts": self.encode(parts)}
-        if type(value) in _CLASSES.values():
+        if isinstance(value, Ledger) and type(value) is not Ledger:
+            plain = Ledger(value.read, value.used, value.rejected, value.excluded, value.dropped)
+            return {"$": "ruled", "parts": self.encode((plain, value.rules))}
+        if type(value) in self.classes.values():
             names = [field.name for field in dataclasses.fields(value)]
             return {
                 "$": type(value).__name__,
@@ -89,10 +99,13 @@ class Store:
             case "ledgers":
                 rows, tokens = self.decode(entry["parts"])
                 return rows.with_tokens(tokens)
+            case "ruled":
+                rows, rules = self.decode(entry["parts"])
+                return rows.exclude(0, rules)
             case "mapping":
                 return {key: self.decode(item) for key, item in entry["items"].items()}
             case name:
-                return _CLASSES[name](**{key: self.decode(item) for key, item in entry["fields"].items()})
+                return self.classes[name](**{key: self.decode(item) for key, item in entry["fields"].items()})
 
     def _write(self, value: Any) -> Path:
         if isinstance(value, np.ndarray):
@@ -109,12 +122,20 @@ class Store:
 
 def _open(path: Path) -> Any:
     if path.suffix == ".npy":
-        return np.asarray(np.load(path, "r" if path.stat().st_size >= _MAPPED_FROM else None))
+        if path.stat().st_size < _MAPPED_FROM:
+            return np.load(path)
+        mapped = np.load(path, "r")
+        _note(mapped, id(mapped), path, len(mapped))
+        return np.asarray(mapped)
     with pa.memory_map(os.fsencode(path)) as file:
         table = pa.ipc.open_file(file).read_all()
     if path.suffix == ".table":
         return table
-    return table[0].chunk(0) if table[0].num_chunks == 1 else table[0].combine_chunks()
+    column = table[0].chunk(0) if table[0].num_chunks == 1 else table[0].combine_chunks()
+    if path.stat().st_size >= _MAPPED_FROM:
+        _note(column, _buffers_of(column), path, len(column))
+        ForkingPickler.register(type(column), _send_array)
+    return column
 
 
 class ArrayWriter:
@@ -159,39 +180,91 @@ def extended(values: Array, tail: Array) -> Array:
     """Both, end to end. If `values` is a mapped file with room, only the pages of the tail take memory."""
     if not len(tail):
         return values
-    tail, mapped = tail.astype(values.dtype, copy=False), _whole_file(values)
-    if mapped is None or mapped.mode != "r":
+    tail, stored, mapped = tail.astype(values.dtype, copy=False), stored_at(values), _map_of(values)
+    if mapped is None or stored is None or stored.rows is not None or stored.tail is not None:
         return np.concatenate([values, tail])
-    path = Path(mapped.filename or "")
-    if mapped.offset + values.nbytes + tail.nbytes > path.stat().st_size:
+    if mapped.offset + values.nbytes + tail.nbytes > stored.path.stat().st_size:
         return np.concatenate([values, tail])
-    longer = np.memmap(path, values.dtype, "c", mapped.offset, (len(values) + len(tail), *values.shape[1:]))
+    shape = (len(values) + len(tail), *values.shape[1:])
+    longer = np.memmap(stored.path, values.dtype, "c", mapped.offset, shape)
     longer[len(values) :] = tail
+    _note(longer, id(longer), stored.path, len(values))
     return np.asarray(longer)
 
 
-def _whole_file(values: Any) -> np.memmap[Any, Any] | None:
-    """The map of a store's file, if `values` is all of it and the file is still there."""
-    mapped = getattr(values, "base", None)
-    if not isinstance(mapped, np.memmap) or mapped.shape != values.shape:
+class Stored(NamedTuple):
+    """An array as the file at `path`: all of it, some `rows` of it, or all of it and then a `tail`."""
+
+    path: Path
+    rows: tuple[int, int] | None = None
+    tail: Array | None = None
+
+    def open(self) -> Any:
+        whole = _open(self.path)
+        if self.tail is not None:
+            return extended(whole, self.tail)
+        return whole if self.rows is None else whole[slice(*self.rows)]
+
+
+def stored_at(value: Any) -> Stored | None:
+    """Where an array is mapped from, if that is a store's file which is still there."""
+    mapped = _map_of(value)
+    found = _mapped.get(_buffers_of(value) if isinstance(value, pa.Array) else id(mapped))
+    if found is None or not found[0].exists():
         return None
-    path = Path(mapped.filename or "")
-    return mapped if path.suffix == ".npy" and path.exists() else None
+    path, count = found
+    if mapped is None:
+        return Stored(path)
+    rows = run_within(value, mapped)
+    if rows == (0, len(mapped)):
+        return Stored(path, tail=np.array(mapped[count:]) if len(mapped) > count else None)
+    return Stored(path, rows) if rows and rows[1] <= count else None
 
 
-def _send_field(field: Field) -> tuple[Any, ...]:
+def run_within(part: Array, whole: Array) -> tuple[int, int] | None:
+    """The start and stop of `part`, if it is a slice of `whole`."""
+    if part.dtype != whole.dtype or part.shape[1:] != whole.shape[1:] or not (part.ndim and whole.ndim):
+        return None
+    if not (part.flags.c_contiguous and whole.flags.c_contiguous and part.size and whole.size):
+        return None
+    start, rest = divmod(part.ctypes.data - whole.ctypes.data, whole.nbytes // len(whole))
+    return (start, start + len(part)) if not rest and 0 <= start <= len(whole) - len(part) else None
+
+
+def _map_of(value: Any) -> np.memmap[Any, Any] | None:
+    while isinstance(value, np.ndarray) and not isinstance(value, np.memmap):
+        value = value.base
+    return value if isinstance(value, np.memmap) else None
+
+
+def _buffers_of(array: pa.Array) -> object:
+    """Arrow makes a new object for each look at an array, so one is known by its memory."""
+    return array.type, array.offset, len(array), *(each and each.address for each in array.buffers())
+
+
+def _note(owner: object, key: object, path: Path, rows: int) -> None:
+    _mapped[key] = path, rows
+    weakref.finalize(owner, _mapped.pop, key, None)
+
+
+def _send_array(array: Any) -> Any:
     """A spawned worker, such as a DataLoader's, maps the file itself rather than getting a copy."""
-    state = {each.name: getattr(field, each.name) for each in dataclasses.fields(field)}
-    if (mapped := _whole_file(field.values)) is None:
-        return _receive_field, (state,)
-    path = Path(mapped.filename or "")
-    return _receive_field, (state | {"values": path}, np.array(mapped[len(_open(path)) :]))
+    stored = stored_at(array)
+    return array.__reduce__() if stored is None else (Stored.open, (stored,))
 
 
-def _receive_field(state: dict[str, Any], tail: Array | None = None) -> Field:
-    if tail is not None:
-        state["values"] = extended(_open(state["values"]), tail)
-    return Field(**state)
+def _send_chunks(column: pa.ChunkedArray) -> Any:
+    return pa.chunked_array, (column.chunks, column.type)
 
 
-ForkingPickler.register(Field, _send_field)
+def _send_fields(value: Any) -> Any:
+    """Without what it has worked out and kept, which may be a number for each row."""
+    state = {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+    kind: Callable[..., Any] = type(value)
+    return partial(kind, **state), ()
+
+
+ForkingPickler.register(np.ndarray, _send_array)
+ForkingPickler.register(pa.ChunkedArray, _send_chunks)
+for _class in (Field, Corpus, Blend):
+    ForkingPickler.register(_class, _send_fields)

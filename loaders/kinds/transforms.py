@@ -10,7 +10,8 @@ import numpy as np
 from loaders.core import Corpus, Dataset
 from loaders.core.arrays import BoolArray, IntArray
 
-#: It runs at every load, after the review, so it must be cheap.
+#: It runs after the review, and on a small corpus at every load, so it must be cheap. Its result may
+#: depend on the options and the corpus's own arrays, but not on what a `Column` fetches.
 Transform = Callable[[Corpus], Corpus]
 
 

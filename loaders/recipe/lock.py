@@ -10,6 +10,7 @@ from typing import Any
 import xxhash
 
 from loaders.core import Dataset, Vocab
+from loaders.core.arrays import digest_of
 from loaders.core.field import hash_texts
 from loaders.core.spelling import count_of, listed, quote
 
@@ -118,9 +119,7 @@ def _counts(dataset: Dataset, split: str) -> dict[str, int]:
 
 def _label(dataset: Dataset) -> dict[str, Any]:
     digests = {
-        split: xxhash.xxh3_64_hexdigest(corpus.label.astype(corpus.label.dtype.newbyteorder("<")).tobytes())
-        for split, corpus in dataset.items()
-        if corpus.label is not None
+        split: digest_of(corpus.label) for split, corpus in dataset.items() if corpus.label is not None
     }
     return {"classes": list(next(iter(dataset.values())).classes), "digests": digests} if digests else {}
 

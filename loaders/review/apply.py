@@ -10,12 +10,14 @@ import numpy as np
 
 from loaders.core import Corpus, Dataset, Finding
 from loaders.core.arrays import IntArray
+from loaders.core.corpus import shelf_of
 from loaders.core.decisions import Decision, Rule
 from loaders.core.finding import Place
+from loaders.core.sharing import shared
 from loaders.core.spelling import count_of
 from loaders.io.access import without_compression
 from loaders.io.tasks import Runner, collector_paused
-from loaders.review.rows import NONE, RowIndex
+from loaders.review.rows import NONE, RowIndex, work_on_rows
 from loaders.review.rules import missing_columns, taken_by
 from loaders.review.stale import stale_findings
 
@@ -34,15 +36,14 @@ def with_exclusions(dataset: Dataset, runner: Runner) -> Dataset:
     """With the rows that are `excluded`. A decision that has lapsed changes nothing, and is reported."""
     if dataset.review is None:
         return dataset
-    index = RowIndex(dataset)
-    out = np.zeros(len(index), bool)
-    rows = index.find([place for d, place in dataset.decisions if place and d.action == "exclude"])
-    out[rows[rows != NONE]] = True
-    ruled_out: dict[Rule, dict[str, IntArray]] = {}
-    for rule, taken in taken_by(index, [r for r in dataset.rules if r.action == "exclude"], runner).items():
-        ruled_out[rule] = _by_split(index, taken.rows[~out[taken.rows]])
-        out[taken.rows] = True
-    excluded = _by_split(index, np.flatnonzero(out))
+    places = [place for d, place in dataset.decisions if place and d.action == "exclude"]
+    rules = [rule for rule in dataset.rules if rule.action == "exclude"]
+    excluded, by_rule = shared(
+        shelf_of(dataset.rows),
+        work_on_rows("exclusions", dataset, (places, rules)),
+        lambda: _excluded_rows(RowIndex(dataset), places, rules, runner),
+    )
+    ruled_out = {rules[at]: rows for at, rows in by_rule}
     files = " and ".join(str(review.path) for review in dataset.reviews)
     corrects = f" and corrects {len(dataset.corrections):,}" if dataset.corrections else ""
     note = f"The review in {files} excludes {count_of(sum(map(len, excluded.values())), 'row')}{corrects}."
@@ -53,6 +54,20 @@ def with_exclusions(dataset: Dataset, runner: Runner) -> Dataset:
     )
     notes = (*dataset.notes, note)
     return replace(dataset, excluded=excluded, ruled_out=ruled_out, findings=findings, notes=notes)
+
+
+def _excluded_rows(
+    index: RowIndex, places: list[Place], rules: list[Rule], runner: Runner
+) -> tuple[dict[str, IntArray], list[tuple[int, dict[str, IntArray]]]]:
+    """All of them by split; and for each rule that can be used, its number and those that only it takes."""
+    out = np.zeros(len(index), bool)
+    rows = index.find(places)
+    out[rows[rows != NONE]] = True
+    by_rule = []
+    for rule, taken in taken_by(index, rules, runner).items():
+        by_rule.append((rules.index(rule), _by_split(index, taken.rows[~out[taken.rows]])))
+        out[taken.rows] = True
+    return _by_split(index, np.flatnonzero(out)), by_rule
 
 
 def kept_rows(dataset: Dataset) -> dict[str, Corpus]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
 from loaders.core import Dataset
+from loaders.core.corpus import shelf_of
 from loaders.core.dataset import Review
 from loaders.core.decisions import Decision, FormerName, Lapse, Placed
 from loaders.core.finding import Place, Texts
@@ -18,7 +19,7 @@ from loaders.kinds.correcting import for_reader
 from loaders.kinds.source import source_of
 from loaders.review.homes import under_present_names
 from loaders.review.locating import Placement, locate
-from loaders.review.rows import RowIndex
+from loaders.review.rows import RowIndex, work_on_rows
 from loaders.review.rules import column_for
 
 
@@ -27,13 +28,12 @@ def with_decisions(dataset: Dataset, reviews: Sequence[Review], named: bool, run
     """The dataset with its decisions placed, but not yet obeyed. `named`: the user chose the review."""
     obeyed, decisions, lapses, rules = [], list[Placed](), dict[Decision, Lapse](), []
     for review in reviews:
-        found, placement = _placed(dataset, review, review.read(), runner)
+        found, lapsed = _placed_once(dataset, review, runner)
         # The review of a folder above may serve other corpora too, with other columns.
         own = [rule for rule in review.rules() if review.is_own or column_for(dataset, rule)]
         if found or own or review.is_own or review.benchmarks():
             obeyed.append(review)
-        if lost := {d for d, place in found if place is None and d.action != "accept"}:
-            lapses |= placement.lapses(lost.__contains__)
+        lapses |= lapsed
         decisions += found
         rules += own
     return replace(
@@ -50,13 +50,44 @@ def with_decisions(dataset: Dataset, reviews: Sequence[Review], named: bool, run
 
 def place_in(dataset: Dataset, review: Review, decisions: Sequence[Decision]) -> list[Placed]:
     """Those of a review's decisions that speak of this dataset."""
-    return _placed(dataset, review, decisions, Runner())[0]
+    return _placed(dataset, *_candidates(dataset, review, decisions), Runner())[0]
+
+
+def _placed_once(
+    dataset: Dataset, review: Review, runner: Runner
+) -> tuple[list[Placed], dict[Decision, Lapse]]:
+    """A review's decisions with their places, and its lapses. In a large corpus, one process finds them."""
+    wanted, required = _candidates(dataset, review, review.read())
+
+    def place() -> tuple[list[Placed], dict[Decision, Lapse]]:
+        found, placement = _placed(dataset, wanted, required, runner)
+        lost = {d for d, place in found if place is None and d.action != "accept"}
+        return found, placement.lapses(lost.__contains__) if lost else {}
+
+    def numbered() -> tuple[list[tuple[int, Place | None]], list[tuple[int, Lapse]]]:
+        (found, lapses), numbers = place(), {id(d): at for at, d in enumerate(wanted)}
+        return [(numbers[id(d)], at) for d, at in found], [(numbers[id(d)], x) for d, x in lapses.items()]
+
+    if not wanted or (shelf := shelf_of(dataset.rows)) is None:
+        return place()
+    settings = wanted, list(map(required, wanted))
+    found, lapses = shelf.keep(work_on_rows("places of decisions", dataset, settings), numbered)
+    return [(wanted[at], place) for at, place in found], {wanted[at]: Lapse(*lapse) for at, lapse in lapses}
 
 
 def _placed(
-    dataset: Dataset, review: Review, decisions: Sequence[Decision], runner: Runner
+    dataset: Dataset, wanted: Sequence[Decision], required: Callable[[Decision], bool], runner: Runner
 ) -> tuple[list[Placed], Placement]:
-    """One on a file that was not opened does not count, unless its row may have come here: because that file
+    placement = locate(RowIndex(dataset), wanted, runner) if wanted else Placement([], [])
+    return [(d, at) for d, at in placement.placed() if at or required(d)], placement
+
+
+def _candidates(
+    dataset: Dataset, review: Review, decisions: Sequence[Decision]
+) -> tuple[list[Decision], Callable[[Decision], bool]]:
+    """The decisions whose rows may be here, and a test for those that count even if the row is not found.
+
+    One on a file that was not opened does not count, unless its row may have come here: because that file
     is gone, or is another shard. Then it counts if its row is found.
     """
     own, opened = review.is_own, set(map(without_compression, dataset.files))
@@ -81,9 +112,7 @@ def _placed(
     def must_be_here(d: Decision) -> bool:
         return without_compression(d.file) in opened or (own and not (d.line and is_elsewhere(d.file)))
 
-    wanted = list(filter(may_be_here, decisions))
-    placement = locate(RowIndex(dataset), wanted, runner) if wanted else Placement([], [])
-    return [(d, at) for d, at in placement.placed() if at or must_be_here(d)], placement
+    return list(filter(may_be_here, decisions)), must_be_here
 
 
 def corrections_of(dataset: Dataset) -> dict[Place, Texts]:

@@ -18,9 +18,11 @@ from loaders.core.arrays import TEXT, HashArray, IntArray
 from loaders.core.field import hash_bytes
 from loaders.core.finding import Place
 from loaders.core.holdout import holds_out, parted
+from loaders.core.sharing import Work
 from loaders.core.splits import role_of
 from loaders.kinds.conversations import is_chat, one_line
 from loaders.kinds.fields import spelled_fields, without_eos
+from loaders.kinds.source import source_of
 from loaders.kinds.source_rows import LINE_BITS
 
 NONE = -1
@@ -242,6 +244,13 @@ class RowIndex:
             for at, text in zip(which, _texts(self.rows[split], rows), strict=True):
                 texts[at] = text
         return texts
+
+
+def work_on_rows(name: str, dataset: Dataset, settings: object) -> Work:
+    """Work that depends only on a `RowIndex`, the files behind it and `settings`."""
+    source, rejected = source_of(dataset), list(RowIndex(dataset).rejected)
+    settings = source.key, source.stamp, dataset.corrections, rejected, settings
+    return Work(name, dataset.rows, settings, passed=dataset.rows)
 
 
 def find_sorted(keys: IntArray, sought: IntArray) -> IntArray:
