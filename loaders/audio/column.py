@@ -12,15 +12,20 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
 
 from loaders.audio.features import Features
-from loaders.audio.files import MISSING, BadAudio, read_exactly
+from loaders.audio.files import MISSING, BadAudio, fetch_ahead, read_exactly
 from loaders.core import DataError, Field
 from loaders.core.arrays import Array, BoolArray, HashArray, IntArray
 from loaders.core.column import NO_EXAMPLE
 from loaders.io.access import confine, file_in
+from loaders.io.addresses import Address
 from loaders.io.files import File, StoredFile
+from loaders.io.objects import RowsAhead
 from loaders.io.pieces import Piece, Shard
+from loaders.io.stores import store_faults_as_errors
 from loaders.io.tasks import usable_cores
 
 _MOST_THREADS = 8
@@ -57,6 +62,15 @@ class Clips:
             raise BadAudio(MISSING, why)
         return StoredFile(confine(file_in(self.root, name), self.within), name)
 
+    def object_versions(self) -> str | None:
+        """A digest of the versions of the objects, if the audio lies loose in a bucket."""
+        if not isinstance(self.root, Address) or self.in_shards.all():
+            return None
+        digest = xxhash.xxh3_64()
+        for name in pc.unique(self.paths.filter(~self.in_shards)).to_pylist():
+            digest.update(f"{self.root.version_below(name or '')};".encode())
+        return digest.hexdigest()
+
     @property
     def in_shards(self) -> BoolArray:
         return np.zeros(len(self.paths), bool) if self.places is None else self.places["shard"] != LOOSE
@@ -82,7 +96,7 @@ def not_a_file(name: str) -> str | None:
     if name.rstrip().endswith("|"):
         return "it is a command, and commands are never run"
     if "://" in name:
-        return "it is an address, and nothing is fetched"
+        return "it is an address, which is fetched only if it lies in audio_root"
     return "no file is named" if not name or "\0" in name else None
 
 
@@ -99,6 +113,15 @@ class AudioColumn:
     def blank(self) -> Array:
         return np.zeros(self.features.step_shape, np.float32)
 
+    def expect(self, rows: IntArray) -> None:
+        if isinstance(self.clips.root, Address):
+            self._ahead.expect(rows.tolist(), lambda row: fetch_ahead(self.clips.file(row)))
+
+    @cached_property
+    def _ahead(self) -> RowsAhead:
+        return RowsAhead()
+
+    @store_faults_as_errors()
     def padded(self, rows: IntArray, width: int) -> Array:
         """Each thread holds one utterance's samples at a time, and writes its features in place."""
         batch = np.zeros((len(rows), width, *self.features.step_shape), np.float32)

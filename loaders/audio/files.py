@@ -8,7 +8,6 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ import numpy as np
 from loaders.audio.mp3 import Recounted, recount
 from loaders.core import DataError
 from loaders.core.arrays import Array
+from loaders.io.addresses import Address
 from loaders.io.files import File, StoredFile
 from loaders.io.limits import MIB
 from loaders.io.pieces import RangeReader
@@ -37,7 +37,6 @@ _OPUS_PACKET_SECONDS = 0.12  # the longest: some encoders count a last packet th
 _NO_LENGTH = 1 << 62  # libsndfile gives more than this for a header that has none
 #: Audio without a descriptor is fetched whole up to this size. Of a longer recording, only a stretch is.
 _FETCHED_BYTES = 16 * MIB
-_LOCAL_PATH = type(Path())
 
 
 class BadAudio(Exception):
@@ -61,7 +60,7 @@ class Header(NamedTuple):
 
 def read_header(audio: File) -> Header:
     """Nothing is decoded."""
-    with _opened(audio) as file:
+    with _opened(audio, header_only=True) as file:
         return Header(file.frames, file.samplerate, file.channels)
 
 
@@ -142,14 +141,24 @@ def sample_count(seconds: Any, rate: int) -> Any:
 
 def stamp_of(audio: File) -> object:
     """Changes whenever the content does. Unlike its `version`, this does not open a file on a local disk."""
-    if not (isinstance(audio, StoredFile) and type(audio.path) is _LOCAL_PATH):
-        return os.fspath(audio.path), audio.size, audio.version
+    if not _is_on_disk(audio):
+        return str(audio.path), audio.size, audio.version
     status = audio.path.stat()
     return os.fspath(audio.path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+def fetch_ahead(audio: File) -> None:
+    """Ask for the bytes as decoding will, so that it finds them in the spool."""
+    if audio.size <= _FETCHED_BYTES:
+        audio.read(0, audio.size)
+
+
+def _is_on_disk(audio: File) -> bool:
+    return isinstance(audio, StoredFile) and not isinstance(audio.path, Address)
+
+
 @contextmanager
-def _opened(audio: File) -> Iterator[Any]:
+def _opened(audio: File, *, header_only: bool = False) -> Iterator[Any]:
     """A `DataError` says that the bytes could not be had, and nothing of the audio."""
     import soundfile
 
@@ -158,7 +167,7 @@ def _opened(audio: File) -> Iterator[Any]:
         if isinstance(audio, StoredFile) and not audio.path.is_file():
             raise BadAudio(MISSING, "there is no such file")
         with ExitStack() as stack:
-            source, stream = stack.enter_context(_source(audio))
+            source, stream = stack.enter_context(_source(audio, header_only))
             file = stack.enter_context(soundfile.SoundFile(source, closefd=False))
             if file.subtype == "MPEG_LAYER_III" and (counted := recount(stream, stamp_of(audio))):
                 recounted = stack.enter_context(_called_back(Recounted(stream, counted)))
@@ -176,7 +185,7 @@ def _opened(audio: File) -> Iterator[Any]:
     except soundfile.LibsndfileError as error:
         raise BadAudio(UNREADABLE, error.error_string) from error
     except DataError as error:
-        if not isinstance(error.__cause__, PermissionError) or type(audio.path) is not _LOCAL_PATH:
+        if not isinstance(error.__cause__, PermissionError) or isinstance(audio.path, Address):
             raise
         raise BadAudio(UNREADABLE, error.__cause__.strerror or "") from error
     except (OSError, ValueError) as error:
@@ -184,23 +193,22 @@ def _opened(audio: File) -> Iterator[Any]:
 
 
 @contextmanager
-def _source(audio: File) -> Iterator[tuple[Any, Any]]:
+def _source(audio: File, header_only: bool) -> Iterator[tuple[Any, Any]]:
     """What libsndfile is to read, and the same bytes as a stream.
 
     It is given a descriptor if that can be had. Through a stream it takes the interpreter's lock for every
     few kilobytes, and waits each time for any thread that runs Python.
     """
     with ExitStack() as stack:
-        stream: Any = stack.enter_context(audio.open())
-        try:
-            source: Any = stream.fileno()
-            stream = stream.raw
-        except OSError:
-            if audio.size <= _FETCHED_BYTES:
-                stream = stack.enter_context(_in_memory(audio.read(0, audio.size)))
-            is_file = isinstance(stream, io.FileIO)
-            source = stream.fileno() if is_file else stack.enter_context(_called_back(stream))
-        yield source, stream
+        stream: Any
+        if _is_on_disk(audio):
+            stream = stack.enter_context(audio.open()).raw
+        elif audio.size > _FETCHED_BYTES or (header_only and isinstance(audio, StoredFile)):
+            stream = stack.enter_context(audio.open())
+        else:
+            stream = stack.enter_context(_in_memory(audio.read(0, audio.size)))
+        is_file = isinstance(stream, io.FileIO)
+        yield stream.fileno() if is_file else stack.enter_context(_called_back(stream)), stream
 
 
 def _in_memory(data: bytes) -> io.FileIO | io.BytesIO:

@@ -18,7 +18,7 @@ from loaders.batching.settings import Batching
 from loaders.batching.sizes import key_lengths
 from loaders.core import Field
 from loaders.core.arrays import Array, IntArray, offsets_of, positions, row_blocks, spans, sum_rows
-from loaders.core.column import NO_EXAMPLE
+from loaders.core.column import NO_EXAMPLE, Expecting
 from loaders.core.field import LABEL, no_label
 
 Batch = dict[str, Array]
@@ -27,6 +27,7 @@ Columns = dict[str, list[Array]]
 
 _WINDOW_BYTES = 1 << 22
 _WINDOW_ROW_BYTES = 16  # for the index and a length: it also bounds a window that has no values
+_EXAMPLES_AHEAD = 128
 _STEPS_AT_ONCE = _ROWS_AT_ONCE = 1 << 18  # in a pass over an epoch or a corpus, to bound its memory
 
 
@@ -89,6 +90,7 @@ class Collator:
     def windows(self, plan: Plan, steps: IntArray | range) -> Iterator[list[Batch]]:
         """The batches `steps` of `plan`, a window at a time. No other batch's values are read."""
         for run in self.runs(plan, steps):
+            self.expect(plan, steps[run.start : run.stop + _EXAMPLES_AHEAD], run.stop - run.start)
             try:
                 window = _as_batches(self.columns(plan, as_steps(steps[run])))
             except Exception:
@@ -99,6 +101,20 @@ class Collator:
             # Again one by one, so that the sound batches arrive before the error does.
             for at in range(run.start, run.stop):
                 yield _as_batches(self.columns(plan, as_steps(steps[at : at + 1])))
+
+    def expect(self, plan: Plan, steps: IntArray | range, due: int) -> None:
+        """Tell slow columns of the first `due` of `steps`, and of some examples after those."""
+        if not self._expecting:
+            return
+        own = as_steps(steps[: due + _EXAMPLES_AHEAD])
+        counts = plan.offsets[own + 1] - plan.offsets[own]
+        examples = plan.indices[spans(plan.offsets[own], counts)[: counts[:due].sum() + _EXAMPLES_AHEAD]]
+        for field in self._expecting:
+            field.expect(examples)
+
+    @cached_property
+    def _expecting(self) -> list[Field]:
+        return [field for field in self.fields.values() if isinstance(field.values, Expecting)]
 
     def columns(self, plan: Plan, steps: IntArray) -> Columns:
         """One window."""

@@ -138,6 +138,7 @@ class RankBatches:
     def columns(self, position: Position, count: int) -> Mapping[str, list[Array]]:
         """The next `count` batches, by key."""
         steps = self.share(position)[:count]
+        self.collator.expect(self.sharded(position), self.share(position), count)
         if self.transform is None:
             return self.collator.columns(self.sharded(position), as_steps(steps))
         batches = [batch for window in self._windows(position, steps) for batch in window]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -27,6 +27,14 @@ class Column(Protocol):
         """A new [rows, width, ...] array of the rows as the model gets them. No row is longer."""
 
 
+@runtime_checkable
+class Expecting(Protocol):
+    """A column whose rows may be slow to come by."""
+
+    def expect(self, rows: IntArray) -> None:
+        """These rows will soon be padded. It returns at once, and never raises."""
+
+
 class Chain:
     """The rows of several columns in turn, without a copy."""
 
@@ -35,6 +43,12 @@ class Chain:
             raise ValueError("These splits have frames of different widths, so they cannot be joined.")
         self._parts, self._firsts = parts, offsets_of(np.array([len(part.lengths) for part in parts]))[:-1]
         self.lengths, self.blank = np.concatenate([part.lengths for part in parts]), parts[0].blank
+
+    def expect(self, rows: IntArray) -> None:
+        homes = np.searchsorted(self._firsts, rows, side="right") - 1
+        for at, part in enumerate(self._parts):
+            if isinstance(part, Expecting):
+                part.expect(rows[homes == at] - self._firsts[at])
 
     def padded(self, rows: IntArray, width: int) -> Array:
         padded = np.full((len(rows), width, *self.blank.shape), self.blank)

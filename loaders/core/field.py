@@ -31,7 +31,7 @@ from loaders.core.arrays import (
     sum_rows,
     to_numpy,
 )
-from loaders.core.column import NO_EXAMPLE, Column
+from loaders.core.column import NO_EXAMPLE, Column, Expecting
 from loaders.core.padding import Picked
 from loaders.core.pages import note_read
 from loaders.core.segments import Segments
@@ -133,6 +133,11 @@ class Field:
     def padded(self, rows: IntArray, width: int) -> Array:
         """A new [rows, width, ...] array of the rows as the model gets them."""
         return self.pick(rows).padded(slice(None), width)
+
+    def expect(self, rows: IntArray) -> None:
+        """These rows will soon be padded."""
+        if isinstance(self.values, Expecting):
+            self.values.expect(self.starts.take(rows))
 
     def pick(self, rows: IntArray) -> Picked:
         """The rows, looked up once, to be padded a run at a time."""

@@ -122,6 +122,11 @@ class Address(PosixPath):
             raise FileNotFoundError(errno.ENOENT, "There is no such object", str(self))
         return found
 
+    def version_below(self, name: str) -> str | None:
+        """Of the object at this relative path, if there is one. It is far quicker than making the path."""
+        found = self.bucket.object(_followed((*self._key, *name.split("/"))))
+        return None if found is None else found.version
+
     def list_for_opening(self) -> None:
         self.bucket.list_for_opening(self._key)
 
@@ -131,10 +136,17 @@ class Address(PosixPath):
 
     @property
     def _key(self) -> Key:
-        key: list[str] = []
-        for part in self.parts[self._depth :]:
-            key = key[:-1] if part == ".." else [*key, part]
-        return tuple(key)
+        return _followed(self.parts[self._depth :])
+
+
+def _followed(parts: Sequence[str]) -> Key:
+    key: list[str] = []
+    for part in parts:
+        if part == "..":
+            key = key[:-1]
+        elif part not in ("", "."):
+            key.append(part)
+    return tuple(key)
 
 
 class Listings:

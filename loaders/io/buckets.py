@@ -67,10 +67,12 @@ class Bucket:
         return key not in self._objects and names[at - 1 : at] == [key[-1]]
 
     def names(self, folder: Key) -> list[str]:
-        with self._lock:
-            if not (folder in self._folders or folder in self._objects or self._is_in_tree(folder)):
-                self._list_folder(folder)
-            return self._folders.get(folder, [])
+        # What is known is given without the lock, which another thread may hold at a fork.
+        if not self._is_listed(folder):
+            with self._lock:
+                if not self._is_listed(folder):
+                    self._list_folder(folder)
+        return self._folders.get(folder, [])
 
     def note_reading(self, key: Key) -> None:
         """When the objects of a folder are opened in turn, the next ones are asked for ahead."""
@@ -103,16 +105,20 @@ class Bucket:
                     names[key[:depth]].add(key[depth])
                     break
                 names[key[:depth]] = {key[depth]}
+        for folder, own in names.items():
+            if any(folder[:depth] in trees for depth in range(len(folder) + 1)):
+                self._folders[folder] = sorted(own)
         self._trees |= trees
-        self._folders |= {folder: sorted(own) for folder, own in names.items() if self._is_in_tree(folder)}
 
     def _is_in_tree(self, key: Key) -> bool:
         return any(key[:depth] in self._trees for depth in range(len(key) + 1))
 
+    def _is_listed(self, key: Key) -> bool:
+        return key in self._objects or key in self._folders or self._is_in_tree(key)
+
     def _look_for(self, key: Key) -> None:
-        with self._lock:
-            if key and not (key in self._objects or self._folders.get(key) or self._is_in_tree(key)):
-                self.names(key[:-1])
+        if key and not self._is_listed(key):
+            self.names(key[:-1])
 
     def _list_tree(self, key: Key) -> None:
         found = self._list(key, recursive=True)
@@ -127,10 +133,10 @@ class Bucket:
             # A user may be allowed one corpus, and not the folders above it, where detection looks too.
             self._denied.add(folder)
             found = {}
-        self._folders[folder] = sorted({inner[0] for inner in found if inner})
         for inner, entry in found.items():
             if entry:
                 self._objects.setdefault((*folder, *inner), entry)
+        self._folders[folder] = sorted({inner[0] for inner in found if inner})
 
     def _list(self, key: Key, *, recursive: bool) -> dict[Key, Entry | None]:
         url = "/".join((self.url, *key))

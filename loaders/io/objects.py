@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from queue import SimpleQueue
@@ -33,6 +33,19 @@ def in_background(work: Callable[[], object]) -> None:
 
 def begin_reading(entry: Entry) -> None:
     in_background(partial(read_range, entry, 0, _FIRST_BLOCK))
+
+
+class RowsAhead:
+    """Has each row fetched in the background, once while it is among those that are coming."""
+
+    def __init__(self) -> None:
+        self._coming: set[int] = set()
+
+    def expect(self, rows: Sequence[int], fetch_row: Callable[[int], object]) -> None:
+        earlier, self._coming = self._coming, set(rows)
+        for row in rows:
+            if row not in earlier:
+                in_background(partial(fetch_row, row))
 
 
 @cache

@@ -9,7 +9,8 @@ from typing import Any
 
 import xxhash
 
-from loaders.core import Dataset, Vocab
+from loaders.audio.column import clips_of
+from loaders.core import Corpus, Dataset, Vocab
 from loaders.core.arrays import digest_of
 from loaders.core.field import hash_texts
 from loaders.core.spelling import count_of, listed, quote
@@ -30,6 +31,8 @@ class Lock:
     counts: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     #: Where there is a label: its `classes` in their order, and `digests` of each split's labels.
     label: Mapping[str, Any] = field(default_factory=dict)
+    #: By split: a digest of the versions of its audio objects. A fingerprint has only names and lengths.
+    objects: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, dataset: Dataset) -> Lock:
@@ -38,6 +41,7 @@ class Lock:
             {split: corpus.fingerprint for split, corpus in dataset.items()},
             {split: _counts(dataset, split) for split in dataset},
             _label(dataset),
+            {split: digest for split, corpus in dataset.items() if (digest := _objects(corpus))},
         )
 
     def changes(self, dataset: Dataset, split: str | None = None) -> list[str]:
@@ -61,6 +65,8 @@ class Lock:
                 yield _split_change(name, self.counts.get(name), _counts(dataset, name))
             elif name in was and name in now and was[name] != now[name]:
                 yield f"The labels of the split {quote(name)} have changed."
+            elif name in self.objects and _objects(dataset[name]) not in (None, self.objects[name]):
+                yield f"Audio of the split {quote(name)} has been replaced or removed in its bucket."
 
     def class_changes(self, dataset: Dataset) -> Iterator[str]:
         now = _label(dataset)
@@ -122,6 +128,12 @@ def _label(dataset: Dataset) -> dict[str, Any]:
         split: digest_of(corpus.label) for split, corpus in dataset.items() if corpus.label is not None
     }
     return {"classes": list(next(iter(dataset.values())).classes), "digests": digests} if digests else {}
+
+
+def _objects(corpus: Corpus) -> str | None:
+    """None for data on a disk, to which a recipe may move."""
+    clips = next(filter(None, map(clips_of, corpus.fields.values())), None)
+    return None if clips is None else clips.object_versions()
 
 
 def _vocabularies(dataset: Dataset) -> dict[str, dict[str, Any]]:

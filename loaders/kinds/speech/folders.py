@@ -18,6 +18,7 @@ from loaders.audio.column import clips_of
 from loaders.core import Corpus, DataError, Dataset
 from loaders.core.arrays import TEXT, BoolArray, matches
 from loaders.io.access import allowed, file_in, option_place
+from loaders.io.addresses import Address
 from loaders.io.files import StoredFile
 from loaders.io.listing import AUDIO_ENDINGS
 from loaders.io.text import head
@@ -47,7 +48,7 @@ def with_paths(dataset: Dataset, spec: Spec) -> tuple[Path, dict[str, Corpus]]:
     """
     base = _base(dataset.root, spec.options)
     ways = _ways(base, _folders(dataset.root, spec), spec.toolkit, spec.options)
-    filled = {split: _with_plain_paths(corpus) for split, corpus in dataset.items() if len(corpus)}
+    filled = {split: _with_plain_paths(corpus, base) for split, corpus in dataset.items() if len(corpus)}
     firsts = [c.take(np.flatnonzero(_is_relative(c.attributes["audio"]))[:1]) for c in filled.values()]
 
     def named(way: _Way) -> list[Path]:
@@ -76,7 +77,7 @@ def finds_audio(root: Path, toolkit: str, options: Options, names: Mapping[str, 
     base = _base(root, options)
     for start, inside in _ways(base, folders, toolkit, options):
         for file, own in islice(names.items(), _LOOKED_AT):
-            paths = _plain(pa.array([name.encode(errors="replace").decode() for name in own], TEXT))
+            paths = _plain(pa.array([name.encode(errors="replace").decode() for name in own], TEXT), base)
             paths = _moved(paths, base, start) if options.audio_root else paths
             folder = file_in(start, inside.get(file, ""))
             if any(path and exists(file_in(folder, path)) for path in paths[:_LOOKED_AT].to_pylist()):
@@ -168,12 +169,18 @@ def _audio_root(corpus: Path, given: str) -> Path:
     return place
 
 
-def _with_plain_paths(corpus: Corpus) -> Corpus:
-    return with_attributes(corpus, audio=_plain(corpus.attributes["audio"]))
+def _with_plain_paths(corpus: Corpus, base: Path) -> Corpus:
+    return with_attributes(corpus, audio=_plain(corpus.attributes["audio"], base))
 
 
-def _plain(paths: pa.Array) -> pa.Array:
-    """A manifest may have been written on Windows, or by SpeechBrain, whose placeholder is `audio_root`."""
+def _plain(paths: pa.Array, base: Path) -> pa.Array:
+    """A manifest may have been written on Windows, or by SpeechBrain, whose placeholder is `audio_root`.
+
+    An address counts only if it lies in `base`, which the user has named.
+    """
+    if isinstance(base, Address):
+        inside = pc.utf8_slice_codeunits(paths, len(f"{base}/"))
+        paths = pc.if_else(pc.starts_with(paths, f"{base}/"), inside, paths)
     return pc.replace_substring_regex(pc.replace_substring(paths, "\\", "/"), _PLACEHOLDER, "")
 
 
