@@ -13,6 +13,7 @@ from loaders.formats.columnar import Batches, Columnar
 from loaders.formats.leftovers import without_leftovers
 from loaders.formats.parquet_sizes import column_bytes
 from loaders.formats.rows import SAMPLE_ROWS, Edits, Targets
+from loaders.io.files import slices_of
 from loaders.io.foreign import refuse_foreign
 from loaders.io.limits import MAX_LINE_BYTES
 from loaders.io.streams import first_bytes
@@ -44,13 +45,11 @@ class Parquet(Columnar):
 
     def sizes(self, names: Sequence[str], rows: int | None) -> Iterator[float]:
         file = self._open()
-        with self.file.open_arrow(mapped=True) as mapped:
-            data = memoryview(mapped.read_buffer()).cast("B")
         starts = tuple(f"{name}." for name in names)
         leaves = {at: leaf for at, leaf in enumerate(file.schema) if f"{leaf.path}.".startswith(starts)}
         # A row has its number, and a list of fixed size takes its room even where it is null.
         least = 8 + sum(_fixed_items(field.type) for field in file.schema_arrow if field.name in names)
-        return column_bytes(data, leaves, least, rows)
+        return column_bytes(slices_of(self.file), leaves, least, rows)
 
     def chunks(self) -> Iterator[RowGroup]:
         file = self._open()

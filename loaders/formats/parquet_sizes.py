@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from loaders.core.arrays import Array
 from loaders.formats.thrift import Reader, Struct
+from loaders.io.files import Slices
 
 _WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4, "BYTE_ARRAY": 4, "INT64": 8, "DOUBLE": 8, "INT96": 12}
 # The numbers here, and those of the fields below, are from parquet.thrift.
@@ -23,6 +24,8 @@ _STORED, _CODECS = 0, {1: "snappy", 2: "gzip", 4: "brotli", 6: "zstd", 7: "lz4_r
 _DATA, _DICTIONARY, _DATA_V2 = 0, 2, 3
 _RLE, _SHARED_PREFIXES, _FROM_DICTIONARY = 3, 7, (2, 8)
 _DETAILS = {_DATA: 5, _DICTIONARY: 7, _DATA_V2: 8}
+#: Old writers left a dictionary page's header out of a chunk's size. Arrow allows this much for it.
+_SLACK = 100
 _LENGTH = struct.Struct("<I")
 
 
@@ -44,7 +47,7 @@ class _Page(NamedTuple):
     body: memoryview
 
 
-def column_bytes(file: memoryview, columns: Mapping[int, Any], row: int, rows: int | None) -> Iterator[float]:
+def column_bytes(file: Slices, columns: Mapping[int, Any], row: int, rows: int | None) -> Iterator[float]:
     """What some columns take, in parts. Each part is given before that much memory is needed.
 
     `columns` are pyarrow's schemas by their places, and `row` the bytes that every row takes beside them.
@@ -67,7 +70,7 @@ def _chunk(metadata: Struct) -> _Chunk:
     return _Chunk(dictionary if 0 < dictionary < data else data, metadata[7], metadata[5], metadata[4])
 
 
-def _page_bytes(file: memoryview, chunk: _Chunk, column: Any, rows: int | None) -> Iterator[float]:
+def _page_bytes(file: Slices, chunk: _Chunk, column: Any, rows: int | None) -> Iterator[float]:
     is_text, width = column.physical_type == "BYTE_ARRAY", _WIDTHS.get(column.physical_type, column.length)
     is_cut = rows is not None and not column.max_repetition_level
     left = min(rows or 0, chunk.values) if is_cut else chunk.values
@@ -87,8 +90,8 @@ def _page_bytes(file: memoryview, chunk: _Chunk, column: Any, rows: int | None) 
             yield _prefixes(_values(page, column, chunk.codec), count)
 
 
-def _pages(file: memoryview, chunk: _Chunk) -> Iterator[_Page]:
-    reader = Reader(file[chunk.start :])
+def _pages(file: Slices, chunk: _Chunk) -> Iterator[_Page]:
+    reader = Reader(file[chunk.start : chunk.start + chunk.stored + _SLACK])
     while reader.at < chunk.stored:
         header = reader.struct()
         yield _Page(header[1], header[2], header.get(_DETAILS.get(header[1], -1), {}), reader.take(header[3]))

@@ -101,6 +101,29 @@ class StoredFile:
             return pa.memory_map(copy.name)
 
 
+class Slices(Protocol):
+    def __getitem__(self, part: slice, /) -> memoryview: ...
+
+
+def slices_of(file: File) -> Slices:
+    """A file's bytes, of which only the slices that are taken are read."""
+    if isinstance(file.path, Address):
+        return _FetchedSlices(file)
+    with file.open_arrow(mapped=True) as mapped:
+        return memoryview(mapped.read_buffer()).cast("B")
+
+
+@dataclass(frozen=True)
+class _FetchedSlices:
+    file: File
+
+    def __getitem__(self, part: slice) -> memoryview:
+        start, stop, _ = part.indices(self.file.size)
+        with self.file.open() as stream:
+            stream.seek(start)
+            return memoryview(stream.read(max(stop - start, 0)))
+
+
 def file_name(root: Path, path: Path) -> str:
     """The `name` of the file at `path`, in a corpus whose folder is `root`. In another store, it is whole."""
     name = str(path).removeprefix(f"{root}{os.sep}")
