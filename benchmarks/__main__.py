@@ -28,6 +28,7 @@ NAMES = (
     "subwords",
     "mfcc",
     "fbank",
+    "bucket",
     "scale",
     "review",
     "diff",
