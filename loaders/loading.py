@@ -245,7 +245,9 @@ def locate(
             spec, questions = resolve(
                 path, given.get("kind"), aside=tokenizer_places(path, tokenizers), **rest
             )
-            found = _located(path, spec, tokenizers, rest, review, within)
+            implied = {n: v for n, v in KINDS[spec.kind].defaults(tokenizers).items() if n not in rest}
+            spec = replace(spec, options=replace(spec.options, **implied))
+            found = _located(path, spec, tokenizers, {**rest, **implied}, review, within)
             accepted = accepted_answer(questions, found.reviews)
             if accepted.items() <= given.items() or not accepted.keys() - explicit.keys():
                 return replace(found, questions=questions)

@@ -30,6 +30,9 @@ MEANINGS = {
     "ctc-infeasible": Meaning(
         "Labels that CTC cannot emit", "The loss is infinite, or the row is silently ignored."
     ),
+    "too-long-for-model": Meaning(
+        "Utterances too long for the model", "The trainer refuses them, unless max_length leaves them out."
+    ),
     "speech-rate": Meaning(
         "Implausible speaking rate", "A transcript of other audio gives large, wrong gradients."
     ),

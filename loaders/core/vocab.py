@@ -35,6 +35,8 @@ class Vocab:
     file: str | None = None
     #: A digest of all else that decides the ids: a tokenizer's rules and special tokens, and a chat template.
     rules: str | None = None
+    #: The CTC blank, where the tokenizer has one of its own.
+    blank_id: int | None = None
 
     @classmethod
     def from_tokens(
@@ -92,5 +94,6 @@ class Vocab:
 
     def decode(self, ids: Iterable[int]) -> str:
         """The text that `ids` spell, without padding or end-of-sequence marks."""
-        tokens = self.tokens
-        return join_tokens([tokens[at] for at in ids if at not in (self.pad_id, self.eos_id)], self.style)
+        tokens, space = self.tokens, self.aliases.get(" ")
+        kept = (at for at in ids if at not in (self.pad_id, self.eos_id))
+        return join_tokens([" " if at == space else tokens[at] for at in kept], self.style)

@@ -51,9 +51,14 @@ def unsharded(stream: RankBatches, in_order: bool) -> RankBatches:
     return replace(whole, corpus=corpus, batching=plain, collator=collator, _planned=None)
 
 
+def planned_rows(stream: RankBatches) -> IntArray:
+    """In order, the examples that no cap leaves out."""
+    return np.sort(unsharded(stream, in_order=False).plan(0).indices)
+
+
 def gaps_of(stream: RankBatches) -> IntArray:
     """For each example that a cap leaves out, how many are evaluated before it."""
-    kept = np.sort(unsharded(stream, in_order=False).plan(0).indices)
+    kept = planned_rows(stream)
     return np.searchsorted(kept, np.setdiff1d(np.arange(len(stream.corpus)), kept))
 
 

@@ -10,14 +10,14 @@ import torch
 import transformers
 from transformers.trainer_utils import get_last_checkpoint
 
-from loaders.core import Corpus
 from loaders.core.spelling import visible
 from loaders.frameworks import internals
-from loaders.hf import checkpoints, classifiers, probes
+from loaders.hf import checkpoints, classifiers, probes, speech
 from loaders.hf.evaluation import Evaluation, gaps_of, unsharded, with_gaps
 from loaders.hf.inputs import IGNORED, Architecture, ModelInputs, Tensors, is_packed
 from loaders.kinds.conversations import holds_preferences
 from loaders.kinds.fields import is_unended_text
+from loaders.kinds.utterances import audio
 from loaders.loader import Loader
 
 internals.require_parts("transformers", internals.TRANSFORMERS)
@@ -38,6 +38,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
 
     `eval_loader` may be a dict of loaders, and `evaluate` and `predict` take a loader. The loss is the mean
     over the labelled tokens, or for a classifier the labelled rows, of a whole optimizer step on all ranks.
+    A speech model needs its processor as `processing_class`. A CTC model keeps its `ctc_loss_reduction`.
     """
 
     def __init__(
@@ -59,6 +60,8 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         self.train_loader, self.loss_is_scaled_for_ga = train_loader, True
         self._architecture = Architecture.of(self.model)
         self._classifies = classifiers.classifies(self.model)
+        self._is_ctc = speech.is_ctc(self.model)
+        self._is_speech = self._is_ctc or speech.is_whisper(self.model)
         self._evaluation: Evaluation | None = None
         self._checkpoint: Any = None
         self._packs = False
@@ -179,6 +182,10 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         return self.train_loader
 
     def _tokens(self, inputs: Tensors) -> Any:
+        """The weight of the batch's loss beside those of other batches."""
+        if self._is_ctc:
+            is_mean = self.model.config.ctc_loss_reduction == "mean"
+            return inputs["labels"].new_tensor(len(inputs["labels"]) if is_mean else 1)
         if self._classifies:
             return classifiers.has_label(inputs["labels"]).sum()
         return (self._architecture.scored(inputs) != IGNORED).sum()
@@ -221,7 +228,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
             # Only a model of Transformers says that it is a decoder. Any other keeps its own loss.
             is_decoder = self._architecture.shape == "decoder" and hasattr(self.model, "can_generate")
             is_tried = is_decoder and not self._classifies and self.compute_loss_func is None
-            ids = inputs["input_ids"]
+            ids = inputs.get("input_ids")
             self._has_right_loss = not is_tried or probes.shifts_labels(self.model, self._architecture, ids)
         if "shift_labels" in inputs and self._heeds_shift_labels is None:
             self._heeds_shift_labels = probes.heeds_shift_labels(self.model, inputs["input_ids"])
@@ -230,7 +237,10 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
         options = self._options(loader, needs_labels)
         return Evaluation(unsharded(loader._stream, in_order), self.accelerator, **options)
 
-    def _collate_fn(self, corpus: Corpus, needs_labels: bool) -> Callable[[Tensors], Tensors]:
+    def _collate_fn(self, loader: Loader, needs_labels: bool) -> Callable[[Tensors], Tensors]:
+        corpus = loader.corpus
+        if self._is_speech or ("feats" in corpus.fields and audio(corpus) is not None):
+            return speech.SpeechInputs.of(loader._stream, self.model, self.processing_class)
         if self._classifies:
             if needs_labels or corpus.label is not None:
                 trained = None if self.train_loader is None else self.train_loader.corpus
@@ -254,7 +264,7 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
                 "ones. Give corpus.to_hf() to TRL's DPOTrainer or KTOTrainer, use to_dataloader() in a loop "
                 'of your own, or load it with kind="chat" to train on the good answers alone.'
             )
-        args, inputs = self.args, self._collate_fn(loader.corpus, needs_labels)
+        args, inputs = self.args, self._collate_fn(loader, needs_labels)
         if loader._stream.collator.time_major:
             raise ValueError("Transformers takes rows first. Make the Loader without time_major=True.")
         if loader.batching.pack is not None:
@@ -289,6 +299,10 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
                     f"This Trainer gives each process batches of its own, so {name} must be 1, not {size}. "
                     "Use to_dataloader() in a loop of your own."
                 )
+        if self._is_ctc and (args.label_smoothing_factor or getattr(args, "predict_with_generate", False)):
+            raise ValueError(
+                "Neither label_smoothing_factor nor predict_with_generate applies to CTC. Leave them out."
+            )
         if getattr(args, "predict_with_generate", False) and self._architecture.shape != "encoder-decoder":
             raise ValueError(
                 f"predict_with_generate needs an encoder-decoder: the input_ids of {self._architecture.name} "
@@ -297,7 +311,19 @@ class Trainer(transformers.Trainer):  # type: ignore[misc]
 
 
 class Seq2SeqTrainer(Trainer, transformers.Seq2SeqTrainer):  # type: ignore[misc]
-    """`transformers.Seq2SeqTrainer`, fed as `Trainer` is. It generates from rows that are not packed."""
+    """`transformers.Seq2SeqTrainer`, fed as `Trainer` is. It generates from rows that are not packed.
+
+    Whisper generates in its processor's language and task, unless the call or its generation config names
+    others.
+    """
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> Any:
+        prompt = speech.generation_prompt(self.model, self.processing_class)
+        return super().evaluate(*args, **prompt | kwargs)
+
+    def predict(self, test_dataset: Any, *args: Any, **kwargs: Any) -> Any:
+        prompt = speech.generation_prompt(self.model, self.processing_class)
+        return super().predict(test_dataset, *args, **prompt | kwargs)
 
 
 def _warn_of_other_ids(model: Any, loader: Loader) -> None:

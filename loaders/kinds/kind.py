@@ -16,6 +16,7 @@ from loaders.kinds.context import ReadContext
 from loaders.kinds.fields import spells_unknown
 from loaders.kinds.spec import Spec
 from loaders.kinds.transforms import Transform
+from loaders.tokenizers.base import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Kind:
     read: Callable[[Spec, ReadContext], Dataset]
     #: A frozen dataclass of what else `read` must be told, such as which column holds the lengths.
     choices: type | UnionType | None = None
+    #: The options that its tokenizers imply. Those that the user leaves open are set so, as if given.
+    defaults: Callable[[Mapping[str, Tokenizer]], Mapping[str, Any]] = lambda tokenizers: {}
     #: After the cache: gives fields the `Column`s that fetch their values from the corpus's own files.
     attach: Callable[[Dataset, Spec, Reopening], Dataset] = lambda dataset, *_: dataset
     #: The checks that only this kind has, over `dataset.rows`.
@@ -65,6 +68,8 @@ class Kind:
     reads_one_column: bool = False
     #: The class of `loaders.hf` that can hand its batches to a model.
     trainer: str | None = None
+    #: Whether that must be given the model's processor.
+    needs_processor: bool = False
     #: How many ids of a vocabulary that is built for a field go to other things than its text's tokens.
     reserved_ids: Callable[[Dataset, Field], int] = lambda dataset, field: 2 - spells_unknown(field)
     #: The folder of audio that a copy of the files must be opened with, if any.

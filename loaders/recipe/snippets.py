@@ -27,7 +27,7 @@ trainer.fit(module, loader.to_dataloader())
 """,
     "Transformers": """\
 loader = loaders.Loader.from_recipe(recipe{split})
-loaders.hf.{trainer}(model, args, train_loader=loader).train()  # args: {arguments}
+loaders.hf.{trainer}(model, args, train_loader=loader{processor}).train()  # args: {arguments}
 """,
 }
 
@@ -41,6 +41,7 @@ def snippet(way: str, file: str, kind: str, split: str | None) -> str:
     body = _BODIES[way].format(
         split="" if split is None else f", split={split!r}",
         trainer=trainer,
+        processor=", processing_class=processor" if KINDS[kind].needs_processor else "",
         arguments=trainer.replace("Trainer", "TrainingArguments"),
     )
     return f"import loaders\n\nrecipe = {file!r}\n{body}"

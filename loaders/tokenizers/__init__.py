@@ -7,15 +7,16 @@ from pathlib import Path
 
 from loaders.core import DataError
 from loaders.io.access import allowed, existing, option_place
+from loaders.tokenizers.alphabets import ALPHABET, is_alphabet
 from loaders.tokenizers.base import Characters, Tokenizer, Whitespace
-from loaders.tokenizers.config import MODEL_CONFIG, configs_in
+from loaders.tokenizers.config import MODEL_CONFIG, configs_in, read_config
 from loaders.tokenizers.hub import fetch, is_hub_name, lack_of
 from loaders.tokenizers.pretrained import Pretrained
 
 BUILT_IN: dict[str, Tokenizer] = {"whitespace": Whitespace(), "character": Characters()}
 
 # XLM-R and Marian number the pieces of their SentencePiece models anew, so those files are not listed.
-_MODELS = ("tokenizer.json", "tokenizer.model", "spiece.model")
+_MODELS = ("tokenizer.json", "tokenizer.model", "spiece.model", ALPHABET)
 
 
 def open_tokenizer(choice: str, corpus: Path) -> Tokenizer:
@@ -27,10 +28,15 @@ def open_tokenizer(choice: str, corpus: Path) -> Tokenizer:
         model, *configs = fetch(choice, _MODELS)
         return Pretrained(model, tuple(configs), choice)
     if allowed(path).is_dir():
-        if not (found := [path / name for name in _MODELS if (path / name).is_file()]):
+        found = [path / name for name in _MODELS if (path / name).is_file()]
+        if not found or (found[0].name == ALPHABET and not is_alphabet(read_config(_configs(found[0])))):
             raise DataError(f"This folder holds {lack_of(_MODELS)}", str(path), code="not-found")
         path = found[0]
     existing(path, "tokenizer file")
+    return Pretrained(path, _configs(path))
+
+
+def _configs(path: Path) -> tuple[Path, ...]:
     # Any project may have a config.json, so that counts only in a model's folder.
     names = [name for name in configs_in(path.parent) if name != MODEL_CONFIG or path.name in _MODELS]
-    return Pretrained(path, tuple(existing(path.parent / name, "file") for name in names))
+    return tuple(existing(path.parent / name, "file") for name in names)

@@ -69,6 +69,8 @@ class Config:
     specials: tuple[AddedToken, ...]
     #: Every entry that is text, a number or a flag, such as `tgt_lang`.
     settings: Mapping[str, str | int]
+    #: The kernel and stride of each convolution that a speech model runs over its samples.
+    convolutions: tuple[tuple[int, int], ...] = ()
 
     @property
     def tokenizer_class(self) -> str:
@@ -126,6 +128,7 @@ def read_config(files: Sequence[Path], folder: Path | None = None) -> Config:
             stops=frozenset(stops),
             specials=_specials(settings, tokens),
             settings={n: v for n, v in settings.items() if isinstance(v, str | int)},
+            convolutions=_convolutions(settings),
         )
     except DataError:
         raise
@@ -144,6 +147,17 @@ def _specials(settings: Mapping[str, Any], tokens: Mapping[str, str]) -> tuple[A
     named = [settings[name] for name in dict.fromkeys([*_SPECIALS, *tokens]) if name in tokens]
     others = settings.get("extra_special_tokens") or settings.get("additional_special_tokens", [])
     return tuple(map(AddedToken.of, [*named, *(others.values() if isinstance(others, dict) else others)]))
+
+
+def _convolutions(settings: Mapping[str, Any]) -> tuple[tuple[int, int], ...]:
+    kernels, strides = settings.get("conv_kernel"), settings.get("conv_stride")
+    if not isinstance(kernels, list) or not isinstance(strides, list):
+        return ()
+    layers = [(int(kernel), int(stride)) for kernel, stride in zip(kernels, strides, strict=True)]
+    if settings.get("add_adapter"):
+        # Its padding makes up for its kernel.
+        layers += [(1, int(settings.get("adapter_stride", 2)))] * int(settings.get("num_adapter_layers", 3))
+    return tuple(layers)
 
 
 def _stop_ids(settings: Mapping[str, Any]) -> set[int]:

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from loaders.core import DataError
 from loaders.core.spelling import listed, quote
+from loaders.tokenizers.alphabets import ALPHABET, is_tokenizer
 from loaders.tokenizers.config import TOKENIZER_CONFIG, config_names, configs_in
 
 _REPOSITORY = r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}(?<!\.json)(?<!\.model)"
@@ -95,7 +96,8 @@ def _cached(repository: str, revision: str | None, models: Sequence[str]) -> _Sn
 
     for model in models:
         with suppress(ValueError):
-            if isinstance(path := hub.try_to_load_from_cache(repository, model, revision=revision), str):
+            path = hub.try_to_load_from_cache(repository, model, revision=revision)
+            if isinstance(path, str) and is_tokenizer(Path(path)):
                 return _Snapshot(Path(path).parent, model)
     return None
 
@@ -108,15 +110,17 @@ def _download(name: str, models: Sequence[str], held: _Snapshot | None) -> _Snap
     # Unlike a download, this does not try again for half a minute before it says that it is offline.
     info = hub.model_info(repository, revision=revision, timeout=_TIMEOUT)
     names = [file.rfilename for file in info.siblings or ()]
+    lack = DataError(f"{quote(name)} is on the Hugging Face Hub, but has {lack_of(models)}", code="not-found")
     if held is None:
         if (model := next((model for model in models if model in names), None)) is None:
-            cause = f"{quote(name)} is on the Hugging Face Hub, but has {lack_of(models)}"
-            raise DataError(cause, code="not-found")
+            raise lack
         held = _Snapshot(Path(hub.hf_hub_download(repository, model, revision=revision)).parent, model)
     held.record(names)
     for file in config_names(names):
         if not (held.folder / file).is_file():
             hub.hf_hub_download(repository, file, revision=held.commit)
+    if not is_tokenizer(held.folder / held.model):
+        raise lack
     return held
 
 
@@ -148,9 +152,10 @@ def _unavailable(name: str, error: Exception, missing: Sequence[str] = ()) -> Da
 
 def lack_of(models: Sequence[str]) -> str:
     """What is said of a model that has none of these files."""
+    *first, last = (model for model in models if model != ALPHABET)
     return (
-        f"no {', '.join(models[:-1])} or {models[-1]}. For most models, Transformers makes the first: "
-        "AutoTokenizer.from_pretrained(model).save_pretrained(folder). Then give that folder."
+        f"no {', '.join(first)} or {last}, nor a CTC model's {ALPHABET}. For most models, Transformers makes "
+        "the first: AutoTokenizer.from_pretrained(model).save_pretrained(folder). Then give that folder."
     )
 
 

@@ -1,11 +1,11 @@
-"""What runs a user's tokenizer, and the model of a tokenizer.json. `pieces` has the other one."""
+"""What runs a user's tokenizer, and the model of a tokenizer.json. `pieces` and `alphabets` have others."""
 
 from __future__ import annotations
 
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,14 @@ class Model(ABC):
         """A spelling for each of the `count` unknown tokens of a text. See `Pretrained.pools_unknowns`."""
 
 
+def tokens_by_id(ids: Mapping[str, int]) -> list[str]:
+    """An id that no token has is spelled ""."""
+    by_id = {at: token for token, at in ids.items()}
+    if max(by_id, default=0) > 2 * len(by_id) + 1000:
+        raise ValueError("its ids lie far past the size of its vocabulary")
+    return [by_id.get(at, "") for at in range(max(by_id, default=0) + 1)]
+
+
 class HuggingFace(Model):
     """Works with the tokenizers library before 1.0, which Transformers needs, and after."""
 
@@ -56,10 +64,7 @@ class HuggingFace(Model):
         self._tokenizer: Any = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         self._batch = getattr(self._tokenizer, "encode_batch_fast", self._tokenizer.encode_batch)
         ids = self._tokenizer.get_vocab()
-        by_id = {at: token for token, at in ids.items()}
-        if max(by_id, default=0) > 2 * len(by_id) + 1000:
-            raise ValueError("its ids lie far past the size of its vocabulary")
-        self.tokens = [by_id.get(at, "") for at in range(max(by_id, default=0) + 1)]
+        self.tokens = tokens_by_id(ids)
         model = settings["model"]
         self.unk_id = ids.get(model.get("unk_token"), model.get("unk_id"))
         self.named = {"pad_token": (settings.get("padding") or {}).get("pad_token", "")}

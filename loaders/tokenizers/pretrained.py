@@ -1,4 +1,4 @@
-"""The user's own tokenizer: a tokenizer.json or a SentencePiece model, with the configuration beside it."""
+"""The user's own tokenizer: a tokenizer.json, a SentencePiece model or an alphabet, and its configuration."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from loaders.core.spelling import quote
 from loaders.io.files import StoredFile
 from loaders.io.limits import MAX_VOCAB_BYTES, refuse_large
 from loaders.io.streams import first_bytes
+from loaders.tokenizers.alphabets import ALPHABET, Alphabet, is_alphabet
 from loaders.tokenizers.base import Tokenizer
 from loaders.tokenizers.config import TOKENIZER_CONFIG, Config, read_config
 from loaders.tokenizers.hub import missing_extra
@@ -107,6 +108,12 @@ class Pretrained(Tokenizer):
         return self._loaded.config
 
     @property
+    def alphabet(self) -> Alphabet | None:
+        """Its model, if that is a CTC model's."""
+        model = self._loaded.model
+        return model if isinstance(model, Alphabet) else None
+
+    @property
     def files(self) -> tuple[Path, ...]:
         return (self.path, *self.configs)
 
@@ -125,8 +132,7 @@ class Pretrained(Tokenizer):
 @lru_cache(maxsize=2)  # one for each side of a pair
 def _load(files: tuple[Path, ...], *versions: object) -> _Loaded:
     config = read_config(files[1:], files[0].parent)
-    # Without this file, nothing says that the model is one of Transformers.
-    model = _open(files[0], config if any(file.name == TOKENIZER_CONFIG for file in files) else None)
+    model = _open(files[0], config, any(file.name == TOKENIZER_CONFIG for file in files))
     ids = {token: at for at, token in enumerate(model.tokens) if token}
 
     def special(name: str, *others: str) -> str | None:
@@ -137,6 +143,8 @@ def _load(files: tuple[Path, ...], *versions: object) -> _Loaded:
     # BERT has no EOS, but ends each text in [SEP].
     pad, eos = special("pad_token"), special("eos_token", *model.after[-1:])
     vocab = Vocab.from_tokens(model.tokens, pad=pad, eos=eos, style=model.style)
+    if isinstance(model, Alphabet):
+        vocab = replace(vocab, blank_id=vocab.pad_id, aliases={" ": ids[model.delimiter]})
     rules = f"{hash_bytes(ascii((model.digest, pad, eos)).encode()):016x}"
     tokens = {**model.named, **({"eos_token": eos} if eos else {}), **config.tokens}
     stops = config.stops | {eos} if eos else config.stops
@@ -144,16 +152,23 @@ def _load(files: tuple[Path, ...], *versions: object) -> _Loaded:
     return _Loaded(model, config, replace(vocab, unk_id=model.unk_id, rules=rules), ids)
 
 
-def _open(path: Path, config: Config | None) -> Model:
+def _open(path: Path, config: Config, is_of_transformers: bool) -> Model:
     refuse_large(path.stat().st_size, path.name, "A tokenizer", MAX_VOCAB_BYTES)
     try:
+        if path.name == ALPHABET and is_alphabet(config):
+            return Alphabet(path, config)
         if path.suffix == ".json" or first_bytes(StoredFile.at(path), 1) == b"{":
             return HuggingFace(path)
-        return SentencePiece(path, config)
+        return SentencePiece(path, config if is_of_transformers else None)
     except DataError:
         raise
     except ImportError as error:
         raise missing_extra(path.name) from error
     except Exception as error:  # The tokenizers library raises nothing narrower.
         cause = f"This is neither a tokenizer.json nor a SentencePiece model: {quote(str(error), 200)}"
+        if path.name == ALPHABET:
+            cause = (
+                f"This is not a CTC model's alphabet beside its {TOKENIZER_CONFIG}: "
+                f"{quote(str(error), 200)}. For tokens and ids alone, use the option vocab."
+            )
         raise DataError(cause, path.name, code="bad-vocab") from error

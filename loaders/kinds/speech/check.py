@@ -9,6 +9,7 @@ import numpy as np
 from loaders.audio.column import clips_of
 from loaders.core import Dataset, Finding
 from loaders.io.tasks import Runner
+from loaders.kinds.speech.models import is_whisper, model_subsampling, tokenizer_in, whisper_findings
 from loaders.kinds.speech.options import Options
 from loaders.kinds.subsampling import subsampled
 from loaders.kinds.utterances import (
@@ -22,12 +23,17 @@ from loaders.kinds.utterances import (
 
 
 def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Finding]:
-    """On waveforms, CTC is judged only by a rule that the user gives: no model emits a label a sample."""
-    rule = options.subsampling
+    """On waveforms, CTC needs the user's rule or the model's: no model emits a label a sample."""
+    tokenizer = tokenizer_in(dataset)
     for corpus in dataset.rows.values():
         feats, labels = corpus.fields["feats"], corpus.fields.get("labels")
         if labels is None:
             continue
+        rule = options.subsampling
+        if feats.unit == "samples" and not rule and options.stride == 1:
+            rule = model_subsampling(tokenizer)
+            if is_whisper(tokenizer):
+                yield from whisper_findings(corpus)
         needed = min_ctc_frames(labels)
         available = subsampled(feats.lengths, rule) if rule else feats.lengths // options.stride
         if rule or options.stride > 1 or feats.unit != "samples":

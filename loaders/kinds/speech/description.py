@@ -21,7 +21,7 @@ from loaders.io.streams import first_bytes
 NAME = "batchlens-speech.toml"
 FORMAT = 1
 
-_SPECIALS = ("pad_id", "unk_id", "eos_id")
+_SPECIALS = ("pad_id", "unk_id", "eos_id", "blank_id")
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from loaders.kinds.speech import clips, description, manifest
 from loaders.kinds.speech.check import check
 from loaders.kinds.speech.choices import Choices
 from loaders.kinds.speech.folders import root_for_copy
+from loaders.kinds.speech.models import model_defaults
 from loaders.kinds.speech.options import OF_RECORDS, Options
 from loaders.kinds.speech.read import read
 from loaders.kinds.speech.records import attach
@@ -39,6 +40,7 @@ KIND = Kind(
     options=Options,
     read=_read,
     choices=Choices,
+    defaults=model_defaults,
     attach=_attach,
     check=check,
     uncached_options=(
@@ -55,6 +57,8 @@ KIND = Kind(
     labelled=("feats", "labels"),
     sides="audio and transcript",
     is_prose=False,
+    trainer="Trainer",
+    needs_processor=True,
     audio_root=root_for_copy,
     own_files={description.NAME: "the description of stored speech"},
 )

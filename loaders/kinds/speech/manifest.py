@@ -19,6 +19,7 @@ from loaders.kinds.manifests import untranscribed
 from loaders.kinds.spec import Spec
 from loaders.kinds.speech import lhotse
 from loaders.kinds.speech.choices import LIBRISPEECH, Choices
+from loaders.kinds.speech.models import label_notes
 from loaders.kinds.speech.options import Options
 from loaders.kinds.speech.stretches import MAX_SECONDS, Stretches, from_columns
 from loaders.kinds.tokenizing import tokenizer_of
@@ -79,8 +80,9 @@ def _labelled(
         context.notes.append(split_note("transcript", tokenizer, vocab))
     else:
         vocab = text_vocab(splits, "labels", tokenizer, options.vocab_size, context, "transcript")
-    context.notes.append(f"The CTC blank is {len(vocab):,}, the id after the last.")
-    return {s: reject_unknown(c, "labels", context) for s, c in with_vocab(splits, "labels", vocab).items()}
+    splits = with_vocab(splits, "labels", vocab)
+    context.notes.extend(label_notes(splits, tokenizer, vocab))
+    return {split: reject_unknown(corpus, "labels", context) for split, corpus in splits.items()}
 
 
 def _encode(reader: Reader, tokenizer: Tokenizer, rows: Rows) -> Encoded:

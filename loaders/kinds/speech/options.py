@@ -19,7 +19,8 @@ class Options(TokenOptions, ColumnOptions):
     stride: int = 1
     #: In place of `stride`, a formula for the frames that are left of T: ((T - 1) // 2 - 1) // 2.
     subsampling: str | None = None
-    #: What batches carry of the audio. By default, fbank.
+    #: What batches carry of the audio. By default fbank, or waveform with the tokenizer of Whisper
+    #: or of a CTC model.
     features: FeatureName | None = None
     num_mels: int = Features.num_mels
     #: The rate that audio is resampled to.

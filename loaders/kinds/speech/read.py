@@ -24,6 +24,7 @@ from loaders.kinds.context import Encoded, ReadContext
 from loaders.kinds.spec import Spec
 from loaders.kinds.speech.description import NAME, Description, read_description
 from loaders.kinds.speech.frames import lead_in, prefix_of, stride_of, unpack
+from loaders.kinds.speech.models import blank_note
 from loaders.kinds.vocabs import attach_to_ids
 from loaders.tokenizers.fields import rows_outside
 
@@ -63,7 +64,7 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
         splits = context.read(spec.splits, encode)
         context.notes.append(
             f"The records hold {features.title} of audio at {features.sample_rate:,} Hz, and labels of the "
-            f"{len(vocab):,} tokens in {NAME}. The CTC blank is {len(vocab):,}, the id after the last."
+            f"{len(vocab):,} tokens in {NAME}. {blank_note(vocab)}"
         )
     else:
         width = spec.choices.width
