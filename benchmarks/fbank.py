@@ -57,7 +57,7 @@ def run(scratch: Path, data: Path | None) -> list[Row]:
     work = f"An epoch of 80-bin fbank from {sum(cut.duration for cut in cuts) / 3600:.1f} hours of FLAC"
     beside = f"Lhotse's `OnTheFlyFeatures` with {2 * int(np.argmin(theirs))} workers, the better of 0 and 2"
     return [
-        speed_row(work, beside, own, min(theirs), 1.7),
+        speed_row(work, beside, own, min(theirs), 2.0),
         Row(
             "Decoding alone, the limit",
             "The same",

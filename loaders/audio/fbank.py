@@ -6,11 +6,12 @@ pre-emphasised and gets Povey's window. The filters run from 20 Hz to 400 Hz bel
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from loaders.core.arrays import Array
 
@@ -32,36 +33,75 @@ def frame_count(samples: Any, rate: int) -> Any:
 
 def fbank(samples: Array, rate: int, out: Array) -> None:
     """Fill `out`, a float32 [frames, mels], from one channel of float32."""
-    window, step, count = _window(rate), frame_step(rate), len(out)
-    size, before = len(window), (len(window) - step) // 2
-    after = max(0, (count - 1) * step + size - len(samples) - before)
-    signal = np.pad(samples.astype(np.float32, copy=False), (before, after), "symmetric")
-    # The window is 0 at a frame's first sample, so the whole signal can be pre-emphasised at once.
-    emphasised = np.empty_like(signal)
-    emphasised[0] = 0
-    np.multiply(signal[:-1], np.float32(-_PRE_EMPHASIS), out=emphasised[1:])
-    emphasised += signal
-    plain, frames = (np.ndarray((count, size), np.float32, x, 0, (4 * step, 4)) for x in (signal, emphasised))
-    means = np.einsum("ij->i", plain) * np.float32((1 - _PRE_EMPHASIS) / size)
+    idle = _idle_buffers(rate, out.shape[1])
+    try:
+        buffers = idle.pop()
+    except IndexError:
+        buffers = _Buffers(rate, out.shape[1])
+    for start in range(0, len(out), _BLOCK):
+        buffers.fill(samples, start, out[start : start + _BLOCK])
+    idle.append(buffers)
 
-    length = 1 << (size - 1).bit_length()
-    # In float32, the transform would save a fifth of the time but double the error of the quietest bins.
-    block, spectra = np.zeros((_BLOCK, length)), np.empty((_BLOCK, length // 2 + 1), np.complex128)
-    centred, parts = np.empty((_BLOCK, size), np.float32), np.zeros((_BLOCK, length + 2), np.float32)
-    energies = np.empty((_BLOCK, out.shape[1]), np.float32)
-    for start in range(0, count, _BLOCK):
-        rows = min(_BLOCK, count - start)
-        own = np.subtract(frames[start : start + rows], means[start : start + rows, None], out=centred[:rows])
-        own *= window
-        block[:rows, :size] = own
-        parts[:rows] = np.fft.rfft(block[:rows], out=spectra[:rows]).view(np.float64)
-        np.square(parts[:rows], out=parts[:rows])
-        squares, sums = (
-            each.reshape(-1, _ROWS, each.shape[1])[: -(-rows // _ROWS)] for each in (parts, energies)
+
+@lru_cache(maxsize=4)
+def _idle_buffers(rate: int, mels: int) -> list[_Buffers]:
+    """As many as threads have used at once. Fresh memory may cost more than the transform."""
+    return []
+
+
+class _Buffers:
+    """The memory for one block of frames, on one thread at a time."""
+
+    def __init__(self, rate: int, mels: int) -> None:
+        self.window, self.step = _window(rate), frame_step(rate)
+        size = len(self.window)
+        length = 1 << (size - 1).bit_length()
+        self.bands = _bands(rate, length, mels)
+        self.signal, self.emphasised = np.zeros((2, (_BLOCK - 1) * self.step + size), np.float32)
+        self.plain, self.frames = (
+            sliding_window_view(each, size)[:: self.step] for each in (self.signal, self.emphasised)
         )
-        for bins, mels, weights in _bands(rate, length, out.shape[1]):
+        self.centred = np.zeros((_BLOCK, size), np.float32)
+        # In float32, the transform would save a tenth of the time but double the error of the quietest bins.
+        self.padded = np.zeros((_BLOCK, length))
+        self.spectra = np.zeros((_BLOCK, length // 2 + 1), np.complex128)
+        self.squares = np.zeros((_BLOCK, length + 2), np.float32)
+        self.energies = np.zeros((_BLOCK, mels), np.float32)
+
+    def fill(self, samples: Array, start: int, out: Array) -> None:
+        """`out` gets the frames from `start` on."""
+        rows, size = len(out), len(self.window)
+        signal = self.signal[: (rows - 1) * self.step + size]
+        _copy_mirrored(samples, start * self.step - (size - self.step) // 2, signal)
+        # The window is 0 at a frame's first sample, so the whole signal can be pre-emphasised at once.
+        emphasised = np.multiply(
+            signal[:-1], np.float32(-_PRE_EMPHASIS), out=self.emphasised[1 : len(signal)]
+        )
+        emphasised += signal[1:]
+        means = np.einsum("ij->i", self.plain[:rows]) * np.float32((1 - _PRE_EMPHASIS) / size)
+        centred = np.subtract(self.frames[:rows], means[:, None], out=self.centred[:rows])
+        centred *= self.window
+        self.padded[:rows, :size] = centred
+        self.squares[:rows] = np.fft.rfft(self.padded[:rows], out=self.spectra[:rows]).view(np.float64)
+        np.square(self.squares[:rows], out=self.squares[:rows])
+        squares, sums = (
+            each.reshape(-1, _ROWS, each.shape[1])[: -(-rows // _ROWS)]
+            for each in (self.squares, self.energies)
+        )
+        for bins, mels, weights in self.bands:
             np.matmul(squares[..., bins], weights, out=sums[..., mels])
-        np.log(np.maximum(energies[:rows], _FLOOR, out=energies[:rows]), out=out[start : start + rows])
+        np.log(np.maximum(self.energies[:rows], _FLOOR, out=self.energies[:rows]), out=out)
+
+
+def _copy_mirrored(samples: Array, first: int, out: Array) -> None:
+    """Fill `out` with the samples from `first` on. Beyond its ends, the signal is its mirror image."""
+    count, stop = len(samples), first + len(out)
+    low, high = max(first, 0), min(stop, count)
+    out[low - first : high - first] = samples[low:high]
+    if (low, high) != (first, stop):
+        outside = np.concatenate([np.arange(first, low), np.arange(high, stop)])
+        folded = outside % (2 * count)
+        out[outside - first] = samples[np.minimum(folded, 2 * count - 1 - folded)]
 
 
 @cache

@@ -38,6 +38,20 @@ def test_fbank_is_lhotse_s(tmp_path, rate, mels, count):
     assert np.abs(ours - theirs).max() < 2e-3
 
 
+@pytest.mark.parametrize("count", [80, 100, 40_880, 41_039, 41_040])
+def test_fbank_mirrors_the_ends_and_keeps_nothing_of_earlier_audio(count):
+    """With two frames' worth of its mirror image around it, a signal has the same frames in the middle."""
+
+    def features(samples):
+        out = np.empty(((len(samples) + 80) // 160, 80), np.float32)
+        Features().compute(samples, out)
+        return out
+
+    features(np.full(50_000, np.nan, np.float32))
+    ours, padded = features(noise(count)), features(np.pad(noise(count), 320, "symmetric"))
+    assert np.abs(ours - padded[2:-2]).max() < 1e-5
+
+
 def test_fbank_of_real_speech_is_lhotse_s_up_to_its_own_rounding(real_data):
     """In the quietest bins, Lhotse in float32 is itself 2.3e-3 from Lhotse in float64."""
     extractor, files = (
