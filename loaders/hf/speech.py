@@ -73,6 +73,8 @@ class SpeechInputs:
                 f"{name} needs its processor, with both feature extractor and tokenizer. Give the Trainer "
                 "processing_class=AutoProcessor.from_pretrained(...)."
             )
+        if stream.batching.pack is not None:
+            raise ValueError(f"{name} would hear the utterances of a packed row as one. Batch without pack.")
         extractor, tokenizer = processor.feature_extractor, processor.tokenizer
         _check_reading(corpus, processor, name)
         if is_ctc(model):
@@ -144,7 +146,8 @@ def _check_reading(corpus: Corpus, processor: Any, name: str) -> None:
     if faults:
         raise ValueError(
             f"This data was not read for {name}. {' '.join(faults.values())} Read it with "
-            f"{' and '.join(faults)}, in loaders.load or with --set in batchlens plan."
+            f"{' and '.join(faults)}, in loaders.load or with --set in batchlens plan. Stored records "
+            "must be prepared again with those options."
         )
 
 

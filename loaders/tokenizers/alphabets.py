@@ -62,8 +62,8 @@ class Alphabet(Model):
         self.case = "upper" if letters.isupper() else "lower" if letters.islower() else None
         # Despite its name, do_lower_case makes capitals of the text. It is decoding that gives lower case.
         self._case = self.case or ("upper" if config.settings.get("do_lower_case") else None)
-        for at, token in config.added.items():
-            ids.setdefault(token.content, at)
+        for at, added in config.added.items():
+            ids.setdefault(added.content, at)
         for token in self.named.values():
             ids.setdefault(token, len(ids))
         self._ids, self.tokens, self.unk_id = ids, tokens_by_id(ids), ids[self.named["unk_token"]]

@@ -222,6 +222,8 @@ def test_a_model_or_processor_that_does_not_fit_is_refused(processors, spoken, t
     ]:
         with pytest.raises(ValueError, match=words):
             trainer_of(model, given, corpus, tmp_path)
+    with pytest.raises(ValueError, match="without pack"):
+        trainer_of(ctc(), processor, corpus, tmp_path, Batching(batch_size=1, pack=50_000))
 
 
 def test_lower_case_trains_an_alphabet_of_capitals_from_a_recipe(processors, tmp_path):
