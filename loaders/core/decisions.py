@@ -42,6 +42,8 @@ class RowName(NamedTuple):
     columns: tuple[str, ...] = ()
     #: Of the rows of its file in their order, and the sum of `source` over its split.
     delivery: tuple[int, int] = (0, 0)
+    #: That sum for each split that was open, in ascending order. Empty if it was not recorded.
+    splits: tuple[int, ...] = ()
 
     @property
     def words(self) -> int:

@@ -2,13 +2,14 @@
 
 It is gone only if it cannot have been rewritten: the split has no row that the review has not seen, or
 rows keep their ids, none has its id and none is much like it. In any doubt it has changed.
+This is judged within its own split. `moves` asks the same of the others.
 """
 
 from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
@@ -24,12 +25,12 @@ from loaders.review.keys import Hashes
 from loaders.review.rows import NONE, RowIndex
 
 #: Similarities of how two rows begin. From the first they are taken for one; from the second they may be.
-_SAME, _ALIKE = 0.8, 0.6
+SAME, ALIKE = 0.8, 0.6
 _MOST_PAIRS, _BLOCK_PAIRS = 10**8, 10**6
 #: A row with such a finding is much like one that was there all along.
 NEAR = {"near-duplicate", "near-overlap", "similar-text"}
 #: And a row with one of these always had a copy in another split.
-_LEAKS = {"split-overlap", "near-overlap"}
+LEAKS = {"split-overlap", "near-overlap"}
 #: Two rows that share a passage of so many characters, and half of the older one's beginning, are one.
 _PASSAGE = 24
 
@@ -63,6 +64,10 @@ class Home:
         #: The rows that are matched, each with its old self, or None for an undecided twin.
         self.taken: dict[int, Sought | None] = {}
 
+    def of_splits(self, splits: Sequence[str]) -> Home:
+        """Other splits, known by the same columns."""
+        return Home(self.index, splits, self._every)
+
     def take(self, at: int, row: Sought | None) -> None:
         self.taken[at] = row
         if row is not None:
@@ -95,7 +100,7 @@ class Home:
 
     def keeps_ids(self, sought: Iterable[Sought]) -> Callable[[RowName], bool]:
         """Tells whether the row beside one of these has the id that it had."""
-        rows = _rows_by(self.hashes.ids, (row.name.beside for row in sought))
+        rows = rows_by(self.hashes.ids, (row.name.beside for row in sought))
         return lambda name: any(
             self.hashes.chosen[at] == (name.after or name.before) for at in rows.get(name.beside, ())
         )
@@ -103,7 +108,7 @@ class Home:
     def is_renumbered(self, sought: Sequence[Sought]) -> bool:
         """Whether ids may have been given anew: a neighbour has lost its own, or has got that of its row."""
         holders, keeps_ids = (
-            _rows_by(self.hashes.ids, (row.name.id for row in sought)),
+            rows_by(self.hashes.ids, (row.name.id for row in sought)),
             self.keeps_ids(sought),
         )
         return any(
@@ -120,16 +125,16 @@ class Home:
         from rapidfuzz.distance.Indel import normalized_similarity
 
         hashes, keeps_ids = self.hashes, self.keeps_ids(sought)
-        with_id = _rows_by(hashes.ids, (row.name.id for row in sought))
-        unchanged = _rows_by(hashes.chosen, (row.name.chosen for row in sought))
+        with_id = rows_by(hashes.ids, (row.name.id for row in sought))
+        unchanged = rows_by(hashes.chosen, (row.name.chosen for row in sought))
         rows = self.rows[np.array([row.namesake for row in sought], np.int64)]
         # An id that only counts the rows passes to whatever row takes the place.
-        least = np.where(self._has_counting_id(rows), _ALIKE, 0).tolist()
+        least = np.where(self._has_counting_id(rows), ALIKE, 0).tolist()
         return [
             len(with_id[row.name.id]) == 1
             and len(unchanged.get(row.name.chosen, ())) < row.name.copies[2]
             and int(hashes.chosen[row.namesake]) not in (row.name.before, row.name.after)
-            and normalized_similarity(row.text, text) >= (enough if keeps_ids(row.name) else _SAME)
+            and normalized_similarity(row.text, text) >= (enough if keeps_ids(row.name) else SAME)
             for row, text, enough in zip(sought, self.index.previews(rows), least, strict=True)
         ]
 
@@ -143,33 +148,29 @@ class Home:
 
 def lapses_of(home: Home, lost: Sequence[Sought], sought: Sequence[Sought]) -> list[Lapse]:
     """For each of the `lost`, which are among all that were `sought` in this home."""
-    moved = home.in_other_splits(row.name for row in lost if not row.codes & _LEAKS)
+    moved = home.in_other_splits(row.name for row in lost if not row.codes & LEAKS)
     if not lost or not len(home.rows):
         return [Lapse("changed", at) if (at := moved.get(row.name.chosen)) else Lapse("gone") for row in lost]
     missed = [row for row in sought if row.found == NONE and row.namesake == NONE]
     names = [row.name for row in sought if row.found == NONE]
-    rows = _rows_by(home.hashes.chosen, (key for n in names for key in (n.before, n.after, n.becomes)))
-    made = {at for name in names for at in rows.get(name.becomes, ())}
-    accounted = _accounted_for(home, sought, made)
+    rows = rows_by(home.hashes.chosen, (key for n in names for key in (n.before, n.after, n.becomes)))
+    accounted = accounted_for(home, sought)
     if accounted.issuperset(lost):
         return [_when_nothing_is_new(home, row.name, moved, rows) for row in lost]
     deliveries = {row.name.delivery[1] for row in lost}
     # A row that was decided on in a later delivery may well be one that has changed.
-    known = made | {
+    known = _made_rows(home, sought) | {
         at
         for at, row in home.taken.items()
         if row is None or "exclude" in row.actions or row.name.delivery[1] in deliveries
     }
     neighbours = _Neighbours({row.name.chosen: row.name for row in [*missed, *lost]}, rows, len(home.rows))
-    absent_ids, named = _ids_that_went(home, missed), [row for row in lost if row.namesake != NONE]
+    absent_ids, named = ids_that_went(home, missed), [row for row in lost if row.namesake != NONE]
     kept_twins = {int(home.hashes.chosen[at]) for at, row in home.taken.items() if row is None}
     same = {row for row, is_same in zip(named, home.are_namesakes(named), strict=True) if is_same}
-    beside = [
-        [at for key in (row.name.before, row.name.after) for at in rows.get(key, [])[:1]] for row in lost
-    ]
-    likest, scores = _likest(home, lost, known, beside)
+    best, scores = likest(home, lost, home, known)
     lapses = []
-    for row, at, score in zip(lost, likest.tolist(), scores.tolist(), strict=True):
+    for row, at, score in zip(lost, best.tolist(), scores.tolist(), strict=True):
         name, gap = row.name, neighbours.gap(row.name)
         stranger = next((each for each in gap or () if each not in known), NONE)
         has_closed = gap is not None and stranger == NONE
@@ -187,7 +188,7 @@ def lapses_of(home: Home, lost: Sequence[Sought], sought: Sequence[Sought]) -> l
             lapses.append(Lapse("made", home.places([row.namesake])[0]))
         elif row in same:
             lapses.append(Lapse("changed", home.places([row.namesake])[0]))
-        elif score >= _SAME and not (has_closed and row.codes & NEAR):
+        elif score >= SAME and not (has_closed and row.codes & NEAR):
             lapses.append(Lapse("changed", home.places([at])[0]))
         elif is_made:
             lapses.append(Lapse("made", home.places(rows[name.becomes][:1])[0]))
@@ -200,7 +201,7 @@ def lapses_of(home: Home, lost: Sequence[Sought], sought: Sequence[Sought]) -> l
         else:
             suspects = [
                 row.namesake if row.namesake not in known else NONE,
-                at if score >= _ALIKE else NONE,
+                at if score >= ALIKE else NONE,
                 stranger,
             ]
             lapses.append(
@@ -243,13 +244,13 @@ class _Neighbours:
         return found
 
 
-def _accounted_for(home: Home, sought: Sequence[Sought], made: Collection[int]) -> set[Sought]:
+def accounted_for(home: Home, sought: Sequence[Sought]) -> set[Sought]:
     """The missed rows that no row of today can have come from, since the review has seen all of those.
 
     A decision keeps the sum of its split's row hashes. The undecided rows of today, with the decided ones
-    as they were, give that sum only if they are the same rows. `made` rows have a corrected text.
+    as they were, give that sum only if they are the same rows.
     """
-    sources = home.index.sources[home.rows]
+    sources, made = home.index.sources[home.rows], _made_rows(home, sought)
     missed = [row for row in sought if row.found == NONE and row.name.columns]
     found = [row for row in sought if row.found != NONE and row.name.columns]
     if len(home.taken.keys() | made) == len(sources):
@@ -271,6 +272,12 @@ def _accounted_for(home: Home, sought: Sequence[Sought], made: Collection[int]) 
     return set()
 
 
+def _made_rows(home: Home, sought: Sequence[Sought]) -> set[int]:
+    """Those that have the corrected text of a row that was not found."""
+    rows = rows_by(home.hashes.chosen, (row.name.becomes for row in sought if row.found == NONE))
+    return {at for own in rows.values() for at in own}
+
+
 def _when_nothing_is_new(
     home: Home, name: RowName, moved: Mapping[int, Place], rows: Mapping[int, list[int]]
 ) -> Lapse:
@@ -281,7 +288,7 @@ def _when_nothing_is_new(
     return Lapse("gone")
 
 
-def _ids_that_went(home: Home, missed: Sequence[Sought]) -> set[int]:
+def ids_that_went(home: Home, missed: Sequence[Sought]) -> set[int]:
     """Those that no row has, though the nearest row that is still there has kept its own."""
     keeps_ids = home.keeps_ids(missed)
     before = {row.name.beside: row.name.id for row in missed if row.name.id}
@@ -292,7 +299,7 @@ def _ids_that_went(home: Home, missed: Sequence[Sought]) -> set[int]:
     return went
 
 
-def _rows_by(hashes: HashArray, sought: Iterable[int]) -> dict[int, list[int]]:
+def rows_by(hashes: HashArray, sought: Iterable[int]) -> dict[int, list[int]]:
     """The rows that have each of the `sought` hashes but 0, in order."""
     rows, found = (
         np.flatnonzero(is_among(hashes, np.fromiter(filter(None, sought), np.uint64))),
@@ -303,44 +310,46 @@ def _rows_by(hashes: HashArray, sought: Iterable[int]) -> dict[int, list[int]]:
     return dict(found)
 
 
-def _likest(
-    home: Home, lost: Sequence[Sought], known: set[int], beside: Sequence[Sequence[int]]
-) -> tuple[IntArray, Array]:
-    """The row that begins most like each, and how alike they are.
+def likest(home: Home, lost: Sequence[Sought], among: Home, known: set[int]) -> tuple[IntArray, Array]:
+    """For each row that `home` has lost, the row of `among` that begins most like it, and their similarity.
 
-    It counts only if it is more like it than the rows that were `beside` it, which are known to be others.
+    It counts only if it is more like it than the rows that were beside it, which are known to be others.
+    The `known` rows of `among` are passed over.
     """
     from rapidfuzz.distance.Indel import normalized_similarity
     from rapidfuzz.process import cdist
 
-    texts = [row.text for row in lost]
+    texts, sides = [row.text for row in lost], [(row.name.before, row.name.after) for row in lost]
+    present = rows_by(home.hashes.chosen, (key for keys in sides for key in keys))
+    beside = [[int(home.rows[present[key][0]]) for key in keys if key in present] for keys in sides]
 
     def search(_: object) -> tuple[IntArray, Array]:
         best, scores = np.full(len(lost), NONE), np.zeros(len(lost))
-        free = np.delete(np.arange(len(home.rows)), list(known))
+        free = np.delete(np.arange(len(among.rows)), list(known))
         step = min(50_000, max(1, _BLOCK_PAIRS // len(lost)))
         if len(lost) * len(free) > _MOST_PAIRS:
             return best, scores
         for start in range(0, len(free), step):
             block = free[start : start + step]
-            alike = cdist(texts, home.index.previews(home.rows[block]), scorer=normalized_similarity)
+            alike = cdist(texts, home.index.previews(among.rows[block]), scorer=normalized_similarity)
             better = alike.max(axis=1) > scores
             best[better], scores[better] = block[alike.argmax(axis=1)][better], alike.max(axis=1)[better]
         for at, (text, rows) in enumerate(zip(texts, beside, strict=True)):
-            if best[at] == NONE or not text or best[at] in rows:
+            if best[at] == NONE or not text or among.rows[best[at]] in rows:
                 scores[at] = 0
                 continue
-            own, *others = home.index.previews(home.rows[np.array([best[at], *rows], np.int64)])
+            own, *others = home.index.previews(np.array([among.rows[best[at]], *rows], np.int64))
             usual = max((normalized_similarity(text, other) for other in others), default=0)
             if _shares_passage(text, own) and not any(_shares_passage(text, other) for other in others):
-                scores[at] = max(scores[at], _SAME)
+                scores[at] = max(scores[at], SAME)
             elif scores[at] <= usual + 1e-6 < 1:
                 scores[at] = 0
         return best, scores
 
     source = source_of(home.index.dataset)
-    stamp = f"{source.stamp}-{hash_bytes(ascii((home.splits, texts, sorted(known), beside)).encode())}"
-    return source.keep(f"rows like those that {', '.join(home.splits)} has lost", stamp, search)
+    stamp = f"{source.stamp}-{hash_bytes(ascii((among.splits, texts, sorted(known), beside)).encode())}"
+    name = f"rows of {', '.join(among.splits)} like those that {', '.join(home.splits)} has lost"
+    return source.keep(name, stamp, search)
 
 
 def _shares_passage(old: str, new: str) -> bool:

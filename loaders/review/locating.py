@@ -25,6 +25,7 @@ from loaders.review.homes import column_names, home_splits, successors, under_pr
 from loaders.review.keys import Hashes, all_hashes
 from loaders.review.lapses import NEAR, Home, Sought, lapses_of
 from loaders.review.match import RowKeys, match
+from loaders.review.moves import moves_of
 from loaders.review.naming import Deliveries, old_texts
 from loaders.review.rows import NONE, RowIndex
 
@@ -60,7 +61,8 @@ class Placement:
         found = {self.decisions[at]: Lapse("gone") for at in sorted(lost)}
         for home, rows in self.homes:
             own = [row for row in rows if not lost.isdisjoint(row.decisions)]
-            for row, lapse in zip(own, lapses_of(home, own, rows), strict=True):
+            in_own_split = dict(zip(own, lapses_of(home, own, rows), strict=True))
+            for row, lapse in (in_own_split | moves_of(home, in_own_split, self.homes)).items():
                 found |= {self.decisions[at]: lapse for at in row.decisions if at in lost}
         return found
 

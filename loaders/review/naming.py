@@ -32,7 +32,7 @@ class Deliveries(dict[str, tuple[int, int]]):
     def __missing__(self, file: str) -> tuple[int, int]:
         index, (split, _) = self._index, self._index.files[file]
         if split not in self._sums:
-            self._sums[split] = int(index.sources[index.spans[split]].sum())
+            self._sums[split] = index.checksum(split)
         own = index.span_of(file)
         lines = index.keys[own].astype("<u4")
         digest = hash_bytes(index.sources[own].data) ^ hash_bytes(lines.data)
@@ -63,6 +63,7 @@ def named(index: RowIndex, decisions: Sequence[tuple[Decision, Place]]) -> list[
             )
         groups[index.files[file][0], columns].append(at)
     deliveries, partners = Deliveries(index), {file: index.partner(file) for file in read}
+    checksums = tuple(sorted(map(index.checksum, index.spans)))
     for (split, columns), own in groups.items():
         names = _names(index, split, rows[own], columns)
         changes = _changes(
@@ -71,7 +72,7 @@ def named(index: RowIndex, decisions: Sequence[tuple[Decision, Place]]) -> list[
         for at, name, text in zip(own, names, index.previews(rows[own]), strict=True):
             d, (file, line) = decisions[at]
             was, becomes = changes[file, line] if d.changes else (0, 0)
-            row = RowName._make((*name, was, becomes, columns, deliveries[file]))
+            row = RowName._make((*name, was, becomes, columns, deliveries[file], checksums))
             found[at] = d._replace(file=file, line=line, row=row, text=text, partner=partners[file])
     return [found[at] for at in range(len(decisions))]
 

@@ -121,6 +121,10 @@ class RowIndex:
         ]
         return {split: slice(*edges[at : at + 2]) for at, split in enumerate(self.rows)}
 
+    def checksum(self, split: str) -> int:
+        """The sum of its `sources`, which the order of its rows does not change."""
+        return int(self.sources[self.spans[split]].sum())
+
     @cached_property
     def splits(self) -> IntArray:
         """Each row's split, by its number."""

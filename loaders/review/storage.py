@@ -33,7 +33,7 @@ ANSWERABLE = (
 
 _HEADER = "# Batchlens review decisions. Each row is given by its line, its hashes and its first words.\n"
 _SHARED = ("file", "partner", "code", "pattern", "note", "reviewer")
-_KEYS: dict[str, type] = dict.fromkeys((*_SHARED, "delivery", "rows"), str)
+_KEYS: dict[str, type] = dict.fromkeys((*_SHARED, "delivery", "splits", "rows"), str)
 _KEYS |= {"date": datetime.date, "columns": list}
 _OLD_KEYS: dict[str, type] = dict.fromkeys(
     ("file", "code", "content", "letters", "source", "text", "note"), str
@@ -49,7 +49,7 @@ def _pattern(shape: str) -> re.Pattern[str]:
 
 _ROW = _pattern(r"[ \t]*N(?:@N)? H\.H\.H\.H\.H\.H\.H\.H(?::N/N/N/N)?(?:>H\.H)?(?: (.*))?")
 _FORMER_ROW = _pattern(r"[ \t]*N(?:@N)? H(?::N/N/N)? H(?::N/N)? H(?::H)?(?: (.*))?")
-_DELIVERY = _pattern(r"H\.H")
+_DELIVERY, _SPLITS = _pattern(r"H\.H"), _pattern(r"H(?:\.H)*")
 
 
 class Answer(NamedTuple):
@@ -160,7 +160,9 @@ def review_text(contents: Contents) -> str:
     """Groups and their rows stand in a fixed order, so that a change is a small diff."""
     groups = defaultdict[tuple[Any, ...], list[Decision]](list)
     for d in dict.fromkeys(contents.decisions):
-        basis = (d.row.columns, d.row.delivery) if isinstance(d.row, RowName) else ((), (0, 0))
+        basis = (
+            (d.row.columns, d.row.delivery, d.row.splits) if isinstance(d.row, RowName) else ((), (0, 0), ())
+        )
         shared = d.file, d.partner, d.code, d.pattern, d.note, d.reviewer
         groups[ACTIONS.index(d.action), shared, d.number, d.changes, d.date, *basis].append(d)
     blocks = [f"{_HEADER}format = {FORMAT}\n"]
@@ -173,7 +175,7 @@ def review_text(contents: Contents) -> str:
     for rule in contents.rules:
         keys = {key: value for key, value in rule._asdict().items() if value not in (None, "")}
         blocks.append(f"[[rule]]\n{tomli_w.dumps(keys)}")
-    for (action, shared, number, changes, date, columns, delivery), group in sorted(groups.items()):
+    for (action, shared, number, changes, date, columns, delivery, splits), group in sorted(groups.items()):
         table = tomli_w.dumps({key: value for key, value in zip(_SHARED, shared, strict=True) if value})
         if date:
             table += f"date = {date}\n"
@@ -182,6 +184,8 @@ def review_text(contents: Contents) -> str:
         if columns:
             names = ", ".join(tomli_w.dumps({"_": name}).removeprefix("_ = ").strip() for name in columns)
             table += f'columns = [{names}]\ndelivery = "{delivery[0]:x}.{delivery[1]:x}"\n'
+        if splits:
+            table += tomli_w.dumps({"splits": ".".join(f"{each:x}" for each in splits)})
         rows = "".join(line for *_, line in sorted((d.line, d.position or 0, _line(d)) for d in group))
         texts = f"[correct.text]\n{tomli_w.dumps(dict(changes))}" if changes else ""
         blocks.append(f"[[{ACTIONS[action]}]]\n{table}rows = '''\n{rows}'''\n{texts}")
@@ -213,14 +217,16 @@ def name_text(row: RowName | FormerName) -> str:
 
 def parse_name(text: str, columns: Sequence[str] = (), delivery: tuple[int, int] = (0, 0)) -> RowName | None:
     """The reverse of `name_text`, for today's names."""
-    return (found := _ROW.fullmatch(f"0 {text}")) and _name(found.groups(), tuple(columns), delivery)
+    return (found := _ROW.fullmatch(f"0 {text}")) and _name(found.groups(), tuple(columns), delivery, ())
 
 
-def _name(parts: Sequence[str], columns: tuple[str, ...], delivery: tuple[int, int]) -> RowName:
+def _name(
+    parts: Sequence[str], columns: tuple[str, ...], delivery: tuple[int, int], splits: tuple[int, ...]
+) -> RowName:
     hashes = [int(part, 16) for part in parts[2:10]]
     copy, *copies = map(int, parts[10:14]) if parts[10] else (1, 1, 1, 1)
     change = (int(parts[14], 16), int(parts[15], 16)) if parts[14] else (0, 0)
-    return RowName._make((*hashes, tuple(copies), copy, *change, columns, delivery))
+    return RowName._make((*hashes, tuple(copies), copy, *change, columns, delivery, splits))
 
 
 def _former_name(parts: Sequence[str]) -> FormerName:
@@ -237,10 +243,11 @@ def _group(path: Path, action: Action, table: dict[str, Any]) -> Iterator[Decisi
     changes, number = tuple(sorted(table.get("text", {}).items())), table.get("number", 0)
     columns, date = tuple(table.get("columns", ())), str(table.get("date", ""))
     digest, total = (int(part, 16) for part in table.get("delivery", "0.0").split("."))
+    splits = tuple(int(part, 16) for part in table.get("splits", "").split(".") if part)
     for written in filter(str.strip, table["rows"].split("\n")):
         row: RowName | FormerName
         if found := _ROW.fullmatch(written):
-            row = _name(found.groups(), columns, (digest, total))
+            row = _name(found.groups(), columns, (digest, total), splits)
         elif found := _FORMER_ROW.fullmatch(written):
             row = _former_name(found.groups())
         else:
@@ -280,6 +287,7 @@ def _wrong_keys(action: Action, table: dict[str, Any], version: int) -> list[str
         "text": action != "correct" or (texts and _are_texts(texts)),
         "columns": _are_texts(table.get("columns", [])),
         "delivery": _DELIVERY.fullmatch(table.get("delivery", "0.0")),
+        "splits": _SPLITS.fullmatch(table.get("splits", "0")),
     }
     return [key for key, is_sound in sound.items() if not is_sound]
 

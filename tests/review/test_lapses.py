@@ -1,6 +1,7 @@
 """A row counts as gone only if it cannot have been rewritten."""
 
 import random
+import re
 
 import pytest
 
@@ -82,3 +83,89 @@ def test_carry_settles_the_rows_that_the_comparison_shows_to_be_gone(tmp_path, a
     assert "Saved 1 decision" in run("diff", old, new, "--carry")[1]
     assert loaders.check(skip(new)).verdict == verdict
     assert len(only(loaders.load(deliver(new, range(9))))) == 8
+
+
+def deliver_splits(folder, train, test, ids=None):
+    """A row is a number in `ROWS`, or such a number and another text. `ids` makes an id of that number."""
+
+    def row(each):
+        number, text = each if isinstance(each, tuple) else (each, ROWS[each])
+        return {"text": text} if ids is None else {"id": ids(number), "text": text}
+
+    return write(folder, {"train.jsonl": jsonl(*map(row, train)), "test.jsonl": jsonl(*map(row, test))})
+
+
+def lapses(folder):
+    return [(f.severity, f.line and f.place) for f in skip(folder).findings if f.code == "stale-review"]
+
+
+def forget_checksums_of_splits(folder):
+    review = folder / "batchlens-review.toml"
+    review.write_text(re.sub(r"(?m)^splits = .*\n", "", review.read_text()))
+
+
+@pytest.mark.parametrize("action", ["exclude", "correct"])
+@pytest.mark.parametrize(
+    ("ids", "text", "has_checksums", "place"),
+    [
+        (None, f"{ROWS[42]} now", True, "train.jsonl:4"),
+        (None, f"{ROWS[42]} now", False, "train.jsonl:4"),
+        (None, "not a word of it is left", True, None),
+        ("u{}".format, "not a word of it is left", True, "train.jsonl:4"),
+        ("u{}".format, "not a word of it is left", False, "train.jsonl:4"),
+    ],
+)
+def test_a_row_that_is_rewritten_and_moved_to_another_split_stops(
+    tmp_path, action, ids, text, has_checksums, place
+):
+    dataset = skip(deliver_splits(tmp_path, range(6), range(40, 45), ids))
+    loaders.decide(
+        dataset, action, [("test.jsonl", 3)], text={"text": "fine"} if action == "correct" else None
+    )
+    if not has_checksums:
+        forget_checksums_of_splits(tmp_path)
+    deliver_splits(tmp_path, [0, 1, 2, (42, text), 3, 4, 5], [40, 41, 43, 44], ids)
+    assert lapses(tmp_path) == [("error", place)]
+    with pytest.raises(loaders.DataError, match="--accept stale-review"):
+        loaders.load(tmp_path)
+
+
+def test_excluding_the_moved_row_replaces_the_lapsed_decision(tmp_path):
+    exclude(deliver_splits(tmp_path, range(3), [40, 41]), 2, file="test.jsonl")
+    exclude(deliver_splits(tmp_path, [0, 1, 2, (41, f"{ROWS[41]}!")], [40]), 4, file="train.jsonl")
+    assert (lapses(tmp_path), len(loaders.load(tmp_path)["train"])) == ([], 3)
+
+
+def test_a_corrected_text_that_was_always_there_does_not_vouch_for_a_moved_row(tmp_path):
+    dataset = skip(deliver_splits(tmp_path, range(3), [40, 41, 42, (43, "removed")]))
+    loaders.decide(dataset, "correct", [("test.jsonl", 2)], text={"text": "removed"})
+    assert lapses(deliver_splits(tmp_path, [0, 1, 2, 50], [40, 42, (43, "removed")])) == [("error", None)]
+
+
+@pytest.mark.parametrize("has_checksums", [True, False])
+def test_rows_that_are_deleted_from_two_splits_are_gone(tmp_path, has_checksums):
+    dataset = skip(deliver_splits(tmp_path, range(6), range(40, 45)))
+    loaders.decide(dataset, "exclude", [("train.jsonl", 2), ("test.jsonl", 3)])
+    if not has_checksums:
+        forget_checksums_of_splits(tmp_path)
+    assert lapses(deliver_splits(tmp_path, [0, 2, 3, 4, 5], [40, 41, 43, 44])) == [("warning", None)] * 2
+
+
+def test_a_like_row_that_another_split_always_had_is_no_suspect(tmp_path):
+    test = [40, (41, f"{ROWS[1]} too")]
+    exclude(deliver_splits(tmp_path, range(4), test), 2, file="train.jsonl")
+    assert lapses(deliver_splits(tmp_path, [0, 2, 3], test)) == [("warning", None)]
+
+
+def test_a_row_that_moves_with_its_corrected_text_needs_no_decision(tmp_path):
+    mended = f"{ROWS[1]}."
+    dataset = skip(deliver_splits(tmp_path, range(4), [40]))
+    loaders.decide(dataset, "correct", [("train.jsonl", 2)], text={"text": mended})
+    assert lapses(deliver_splits(tmp_path, [0, 2, 3], [40, (1, mended)])) == [("warning", None)]
+
+
+@pytest.mark.parametrize("ids", ["u{}".format, lambda number: f"u{number % 40}"])
+def test_a_row_with_a_lasting_id_is_gone_while_another_split_grows(tmp_path, ids):
+    """With the second kind of id, each split has its own `u2`."""
+    exclude(deliver_splits(tmp_path, range(6), range(40, 45), ids), 3, file="train.jsonl")
+    assert lapses(deliver_splits(tmp_path, [0, 1, 3, 4, 5], range(40, 50), ids)) == [("warning", None)]
