@@ -44,7 +44,7 @@ from loaders.kinds.tokenizing import open_tokenizers, tokenizer_places
 from loaders.kinds.transforms import transformed
 from loaders.kinds.truncation import truncated
 from loaders.review.answers import accepted_answer, with_stored_answers
-from loaders.review.apply import kept_rows, with_exclusions
+from loaders.review.apply import splits_with_ledgers, with_exclusions
 from loaders.review.places import ReviewFile, find_reviews, is_named
 from loaders.review.placing import corrections_of, with_decisions
 from loaders.review.rejected import open_errors, open_lapses, refuse_lapses
@@ -79,6 +79,7 @@ def load(
 
     `review` is a review file to obey, True for the corpus's own if it has one, or False for none.
     An exclusion or a correction whose row may have changed is an error, and one whose row is gone a warning.
+    It is an error too if a text that a correction removes still stands in another row or column.
     `within` is a folder that every file must lie in. Reading runs on `workers` local cores, or on the
     Dask cluster that `scheduler` (an address or a client) leads to.
     """
@@ -168,7 +169,9 @@ class Located:
         dataset = self._corrected(dataset, first, corrections_of(dataset), runner)
         dataset = with_exclusions(with_meta(dataset), runner)
         notes = (*dataset.notes, *holdout_notes(spec, dataset.rows))
-        dataset = with_source_rows(replace(dataset, splits=kept_rows(cut_rows(dataset)), notes=notes))
+        dataset = with_source_rows(
+            replace(dataset, splits=splits_with_ledgers(cut_rows(dataset)), notes=notes)
+        )
         if on_error == "raise":
             refuse_lapses(dataset)
             refuse_bad_rows(dataset, _SKIP_ADVICE)

@@ -13,7 +13,6 @@ from loaders.checks.audio import check_audio
 from loaders.checks.benchmarks import PathLike, full_paths
 from loaders.checks.characters import check_mojibake, suggest_visible
 from loaders.checks.contamination import check_benchmarks
-from loaders.checks.corrected import check_corrected
 from loaders.checks.ids import check_ids
 from loaders.checks.languages import check_languages
 from loaders.checks.lengths import check_empty, check_lengths
@@ -89,7 +88,6 @@ def check_with(
         contaminated,
         further,
         check_speakers(cut),
-        check_corrected(dataset, runner),
         check_ids(dataset, kept, runner),
         check_empty(dataset.rows, kept),
         check_lengths(dataset.rows, _optional_fields(dataset)),

@@ -13,9 +13,8 @@ from loaders.core.arrays import IntArray
 from loaders.diff.delivery import Delivery
 from loaders.io.tasks import Runner, release_memory
 from loaders.review.match import Groups
+from loaders.review.rejected import OF_REVIEW
 from loaders.review.rows import NONE
-from loaders.review.rules import BAD_RULE
-from loaders.review.stale import STALE
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def _at(findings: Sequence[Finding], picked: IntArray) -> list[Finding]:
 def _findings(delivery: Delivery, runner: Runner) -> Sequence[Finding]:
     """As if there were no review."""
     dataset = delivery.dataset
-    read = tuple(finding for finding in dataset.findings if finding.code not in (STALE, BAD_RULE))
+    read = tuple(finding for finding in dataset.findings if finding.code not in OF_REVIEW)
     bare = replace(
         dataset,
         splits=dataset.rows,

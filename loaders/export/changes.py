@@ -13,7 +13,6 @@ from loaders.core import DataError, Dataset
 from loaders.core.finding import Place, Texts
 from loaders.core.spelling import count_of, inert
 from loaders.export.leftovers import refuse_leftovers
-from loaders.io.tasks import Runner
 from loaders.kinds.source import source_of
 from loaders.kinds.source_rows import SourceRows
 from loaders.review.apply import ruled_places
@@ -56,11 +55,11 @@ def row_counts(dataset: Dataset, changes: Mapping[Place, Change] | None = None) 
     return RowCounts(kept, counts["corrected"], counts["excluded"], counts["rejected"])
 
 
-def changes_of(dataset: Dataset, runner: Runner | None = None) -> dict[Place, Change]:
+def changes_of(dataset: Dataset) -> dict[Place, Change]:
     """A rejected row is removed also if its error was only accepted, since `load` never serves it."""
     _refuse_rejected_files(dataset)
     refuse_undecided(dataset, "no copy is made")
-    refuse_leftovers(dataset, runner or Runner())
+    refuse_leftovers(dataset)
     mains = {
         side: main
         for corpus in dataset.rows.values()

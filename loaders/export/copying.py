@@ -89,11 +89,7 @@ def export(
 
 
 def write_copy(dataset: Dataset, out: str | os.PathLike[str], runner: Runner) -> Exported:
-    source, folder, changes = (
-        source_of(dataset),
-        Path(out).expanduser().resolve(),
-        changes_of(dataset, runner),
-    )
+    source, folder, changes = source_of(dataset), Path(out).expanduser().resolve(), changes_of(dataset)
     changelog = folder.parent / f"{folder.name}{CHANGELOG}"
     _refuse_folder(folder, changelog, dataset)
     with open_output(folder, "export", pattern="[^.].*", sources=source.paths) as output:

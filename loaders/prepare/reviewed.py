@@ -17,7 +17,7 @@ from typing import Any
 
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.decisions import DONE, Decision
-from loaders.core.finding import Texts
+from loaders.core.finding import Texts, raise_first_error
 from loaders.core.spelling import count_of, quote, visible
 from loaders.formats.joined import Joined
 from loaders.formats.line_rows import LineFormat
@@ -36,6 +36,7 @@ from loaders.review.apply import ruled_places, with_exclusions
 from loaders.review.places import ReviewFile, find_reviews
 from loaders.review.placing import corrections_of, with_decisions
 from loaders.review.rejected import open_lapses
+from loaders.review.replaced import UNCORRECTED
 from loaders.review.stale import stale_findings
 
 #: A review file, True for the source's own, or False for none.
@@ -60,6 +61,8 @@ class Reviews:
     _lost: dict[object, Decision] = field(default_factory=dict)
     #: Of those, the errors that nobody has settled.
     _errors: dict[object, Finding] = field(default_factory=dict)
+    #: The rows that still hold a text which a correction removes.
+    _copies: list[Finding] = field(default_factory=list)
     _remarks: dict[str, None] = field(default_factory=dict)
 
     def texts(self, path: Path, files: Sequence[Path]) -> list[RawFile]:
@@ -120,6 +123,7 @@ class Reviews:
         for key in heard - set(self._placed):
             if lapse := self._errors.get(key):
                 raise DataError(lapse.message, lapse.file, lapse.line, lapse.code)
+        raise_first_error(self._copies, " Correct or exclude that row too, or accept this finding.")
         return [RawFile(file, edits.get(name, {})) for file, name in zip(files, plain, strict=True)]
 
     def _open(self, path: Path, kind: str | None, options: Any, reviews: Sequence[ReviewFile]) -> Dataset:
@@ -154,7 +158,8 @@ class Reviews:
         self._placed |= {key: d.action for key, d, place in made if place}
         self._placed |= {(dataset.root / name, line): "exclude" for name, line in ruled}
         self._lost |= {key: d for key, d, place in made if not place}
-        errors = {finding for finding in open_lapses(obeying) if finding.severity == "error"}
+        errors = dict.fromkeys(finding for finding in open_lapses(obeying) if finding.severity == "error")
+        self._copies += (finding for finding in errors if finding.code == UNCORRECTED)
         self._errors |= {
             _key(d): error for error, own in stale_findings(obeying) if error in errors for d in own
         }

@@ -15,6 +15,7 @@ from loaders.core.finding import Place
 from loaders.core.spelling import count_of
 from loaders.io.access import without_compression
 from loaders.io.tasks import Runner, collector_paused
+from loaders.review.replaced import uncorrected_copies
 from loaders.review.rows import NONE, RowIndex
 from loaders.review.rules import missing_columns, taken_by
 from loaders.review.stale import stale_findings
@@ -31,7 +32,10 @@ class Sorted:
 
 @collector_paused()
 def with_exclusions(dataset: Dataset, runner: Runner) -> Dataset:
-    """With the rows that are `excluded`. A decision that has lapsed changes nothing, and is reported."""
+    """With the rows that are `excluded`. A decision that has lapsed changes nothing, and is reported.
+
+    So is a text that a correction removes from one place and leaves in another.
+    """
     if dataset.review is None:
         return dataset
     index = RowIndex(dataset)
@@ -50,13 +54,14 @@ def with_exclusions(dataset: Dataset, runner: Runner) -> Dataset:
         *dataset.findings,
         *(each.finding for each in stale_findings(dataset)),
         *missing_columns(dataset),
+        *uncorrected_copies(dataset, runner),
     )
     notes = (*dataset.notes, note)
     return replace(dataset, excluded=excluded, ruled_out=ruled_out, findings=findings, notes=notes)
 
 
-def kept_rows(dataset: Dataset) -> dict[str, Corpus]:
-    """Each split of `rows` without its `excluded` ones, which its ledger counts.
+def splits_with_ledgers(dataset: Dataset) -> dict[str, Corpus]:
+    """The `kept_rows` of each split, with a ledger that counts the excluded ones.
 
     The account of tokens opens here, where it is known which rows are sound and which split they are in.
     """
@@ -66,7 +71,7 @@ def kept_rows(dataset: Dataset) -> dict[str, Corpus]:
             corpus, counts = splits[split], Counter[str]()
             for rule, taken_rows in dataset.ruled_out.items():
                 counts[rule.code] += len(taken_rows[split])
-            kept = corpus.take(np.delete(np.arange(len(corpus)), gone))
+            kept = dataset.kept_rows(split)
             tokens = corpus.ledger.tokens.exclude(corpus.token_count() - kept.token_count())
             splits[split] = replace(kept, ledger=corpus.ledger.exclude(len(gone), counts).with_tokens(tokens))
     return splits

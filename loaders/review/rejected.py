@@ -8,6 +8,7 @@ from loaders.core import DataError, Dataset, Finding
 from loaders.core.spelling import count_of
 from loaders.demo import demo_name
 from loaders.review.apply import sort_findings
+from loaders.review.replaced import UNCORRECTED
 from loaders.review.rows import RowIndex
 from loaders.review.rules import BAD_RULE
 from loaders.review.stale import STALE
@@ -16,12 +17,13 @@ from loaders.review.stale import STALE
 REJECTED = "rejected"
 UNDECIDED = "undecided-rows"
 
-_OF_REVIEW = (STALE, BAD_RULE)
+#: The findings on what a review asks for and does not achieve.
+OF_REVIEW = (STALE, BAD_RULE, UNCORRECTED)
 
 
 def open_errors(dataset: Dataset) -> list[Finding]:
     """The errors of reading that the review has not settled."""
-    errors = (f for f in dataset.findings if f.severity == "error" and f.code not in _OF_REVIEW)
+    errors = (f for f in dataset.findings if f.severity == "error" and f.code not in OF_REVIEW)
     return sort_findings(dataset, errors).open
 
 
@@ -34,19 +36,30 @@ def undecided_rows(dataset: Dataset) -> list[Finding]:
 
 
 def open_lapses(dataset: Dataset) -> list[Finding]:
-    """The open findings on decisions and rules that do not apply. Errors come first."""
-    found = sort_findings(dataset, (f for f in dataset.findings if f.code in _OF_REVIEW)).open
+    """The open findings on decisions and rules that do not apply, or not everywhere. Errors come first."""
+    found = sort_findings(dataset, (f for f in dataset.findings if f.code in OF_REVIEW)).open
+    if any(finding.code == UNCORRECTED for finding in found):
+        # A row that these options do not read is not served.
+        index = RowIndex(dataset)
+        found = [finding for finding in found if finding.code != UNCORRECTED or index.can_exclude(finding)]
     return sorted(found, key=lambda finding: finding.severity != "error")
 
 
 def refuse_lapses(dataset: Dataset) -> None:
-    """Raise if a row that was excluded or corrected may be served as it is."""
+    """Raise if a row that was excluded or corrected may be served as it is, or a text that was removed."""
     if not (errors := [finding for finding in open_lapses(dataset) if finding.severity == "error"]):
         return
     first, cause = errors[0], errors[0].message
     if errors[1:]:
         cause += f" {count_of(len(errors) - 1, 'more error follows', 'more errors follow')}."
-    remedy = f"To go on without what does not apply: {review_command(dataset)} --accept {first.code}"
+    command = review_command(dataset)
+    if first.code == UNCORRECTED:
+        remedy = (
+            f"Correct that column too, or exclude all such rows: {command} --exclude {UNCORRECTED} "
+            f"If the text may stay: {command} --accept {UNCORRECTED}"
+        )
+    else:
+        remedy = f"To go on without what does not apply: {command} --accept {first.code}"
     raise DataError(f"{cause} {remedy}", first.file, first.line, first.code)
 
 

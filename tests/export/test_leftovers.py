@@ -8,10 +8,12 @@ import pyarrow as pa
 import pytest
 
 import loaders
-from loaders.checks import substrings
+from loaders.review import substrings
 from tests.cli.running import run
 from tests.corpora.helpers import places, skip, write
 from tests.corpora.models import jsonl
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*the review")
 
 SECRET = "Write to ada@example.org about the garden."
 REDACTED = "Write to [address] about the garden."

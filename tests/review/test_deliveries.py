@@ -160,7 +160,7 @@ def test_a_redacted_text_under_another_id_or_in_another_split_is_found(tmp_path)
     decide(write(tmp_path, {"train.jsonl": jsonl(*own)}), "correct", 1, REDACTED)
     twin = {"id": "e", "text": SECRET}
     write(tmp_path, {"train.jsonl": jsonl(*own, twin), "test.jsonl": jsonl(twin)})
-    found = places(loaders.check(loaders.load(tmp_path)).findings, "uncorrected-copy")
+    found = places(loaders.check(skip(tmp_path)).findings, "uncorrected-copy")
     assert sorted(each[-2:] for each in found) == [("test.jsonl", 1), ("train.jsonl", 5)]
     loaders.decide(skip(tmp_path), "correct", "uncorrected-copy", text={"text": REDACTED})
     assert served(tmp_path / "train.jsonl") == [REDACTED, *OTHERS, REDACTED]
@@ -276,7 +276,9 @@ def test_nested_turns_and_columns_that_are_not_read_are_corrected(tmp_path, suff
     if suffix == "parquet":
         pd.DataFrame(own).to_parquet(data / "train.parquet")
     decide(data, "correct", 1, {"turns.1.say": REDACTED}, f"train.{suffix}", columns="turns.say")
-    assert served(data, columns="turns.say") == [f"{OTHERS[0]} {REDACTED}"]
+    with pytest.raises(loaders.DataError, match='still holds, in "body"'):
+        loaders.load(data, columns="turns.say")
+    assert only(skip(data, columns="turns.say")).text(0) == f"{OTHERS[0]} {REDACTED}"
     decide(data, "correct", 1, {"body": REDACTED}, f"train.{suffix}", columns="body")
     dataset = loaders.load(data, columns="title")
     copy = loaders.export(dataset, tmp_path / "copy").folder / f"train.{suffix}"
@@ -397,7 +399,7 @@ def test_an_earlier_review_takes_a_rule_and_holds_in_another_container_once_it_i
     assert texts(only(loaders.load(data))) == after
 
 
-def test_a_correction_parses_one_row_and_shares_the_cached_values(tmp_path, monkeypatch):
+def test_a_correction_that_removes_nothing_parses_one_row_and_shares_the_cached_values(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "CHUNK_BYTES", 20_000)
     monkeypatch.setattr(store, "_MAPPED_FROM", 1000)
     monkeypatch.setattr("loaders.core.pages._HELD_BYTES", 1)
@@ -409,11 +411,11 @@ def test_a_correction_parses_one_row_and_shares_the_cached_values(tmp_path, monk
     empty, first = size(), only(skip(tmp_path)).fields["targets"]
     full = size()
     monkeypatch.setattr("loaders.formats.lines.Lines.chunks", None)  # No file is read from its start.
-    decide(tmp_path, "correct", 2900, "a new line", "train.txt")
+    decide(tmp_path, "correct", 2900, longer := f"line 2899 {'of words ' * 20}and more", "train.txt")
     field = pickle.loads(ForkingPickler.dumps(only(skip(tmp_path)).fields["targets"]))
-    assert field.counts.sum() == field.lengths.sum() == first.lengths.sum() - 39
+    assert field.counts.sum() == field.lengths.sum() == first.lengths.sum() + 2
     assert (field.text(2899), field.text(2900), field.values.base.filename) == (
-        "a new line",
+        longer,
         first.text(2900),
         first.values.base.filename,
     )

@@ -15,7 +15,7 @@ from loaders.review.places import NAME
 from tests.corpora.helpers import write
 from tests.export import containers
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*The review")
+pytestmark = pytest.mark.filterwarnings("ignore:.*[Tt]he review")
 
 
 def json_rows(rows, rng):
@@ -152,7 +152,15 @@ def redacted(text):
     return f"{text.split()[0]} entfernt."
 
 
-def served(dataset):
+def served(supplier):
+    """Opening stops only where one copy of a row is redacted and another is not."""
+    if any(fate["corrected"] and fate["kept"] for fate in supplier.fates.values()):
+        with pytest.raises(loaders.DataError, match="still holds"):
+            supplier.open("raise")
+        dataset = supplier.open()
+        assert {f.code for f in dataset.findings if f.severity == "error"} == {"uncorrected-copy"}
+    else:
+        dataset = supplier.open("raise")
     corpus = dataset["train"]
     return Counter((corpus.text(row, "source"), corpus.text(row, "target")) for row in range(len(corpus)))
 
@@ -216,6 +224,6 @@ def test_the_model_gets_what_the_reviewer_left_whatever_the_supplier_does(tmp_pa
         for edit in rng.sample(edits, 3):
             edit()
         supplier.deliver()
-        assert served(supplier.open("raise")) == supplier.expected(), (tmp_path / NAME).read_text()
+        assert served(supplier) == supplier.expected(), (tmp_path / NAME).read_text()
         rng.choice([edit_decided_row, delete_decided_row])(supplier, rng)
-    assert served(supplier.open("raise")) == supplier.expected()
+    assert served(supplier) == supplier.expected()

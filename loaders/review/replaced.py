@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from loaders.checks.characters import decoded_again
-from loaders.checks.substrings import Substrings
 from loaders.core import Dataset, Finding
 from loaders.core.arrays import IntArray
 from loaders.core.field import hash_bytes
@@ -19,19 +17,22 @@ from loaders.core.finding import WHOLE_ROW, Place
 from loaders.core.spelling import listed, quote
 from loaders.formats.values import Block
 from loaders.io.tasks import Runner
-from loaders.kinds.correcting import for_reader
+from loaders.kinds.correcting import corrections_stamp, for_reader
+from loaders.kinds.pairs import sides_of
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import source_of
 from loaders.kinds.source_rows import SourceRows, source_rows
 from loaders.review.keys import read_columns
+from loaders.review.mending import has_number_or_address, is_respelled, is_retranslated, letters
 from loaders.review.rows import RowIndex
+from loaders.review.substrings import Substrings
 
 UNCORRECTED = "uncorrected-copy"
 
-_SHORTEST = 20  # bytes; other rows hold a shorter text by chance
+_SHORTEST, _SHORTEST_NUMBER = 20, 8  # bytes of a text that is sought in other rows
 _SHORTEST_PASSAGE, _SHORTEST_CELL = 10, 4  # bytes of letters and digits, for a row's own columns
 _ALIKE = 0.6
-_NO_LETTER, _SPACES = re.compile(r"[\W_]+"), re.compile(r"[\0- ]+")
+_SPACES = re.compile(r"[\0- ]+")
 
 
 @dataclass(frozen=True)
@@ -41,40 +42,30 @@ class Replaced:
     place: Place
     old: str
     new: str
+    #: If it was a wrong translation, the pair's other side. The old text is wrong only beside that.
+    beside: str = ""
 
 
-def check_corrected(dataset: Dataset, runner: Runner) -> Iterator[Finding]:
+def uncorrected_copies(dataset: Dataset, runner: Runner) -> Sequence[Finding]:
     """One error for a row, in any split. Its `pattern` names the columns, whether they are read or not."""
-    if not (replaced := _replaced_texts(dataset)):
-        return
-    index, source = RowIndex(dataset), source_of(dataset)
-    by_place = defaultdict[Place, list[Replaced]](list)
-    for each in replaced:
-        by_place[each.place].append(each)
-    long = {each.old: each.place for each in replaced if len(each.old.encode(errors="replace")) >= _SHORTEST}
-    sought = Substrings(long)
-    places = [*dataset.corrections, *_places_with(dataset, sorted(long), runner)]
-    for block in source_rows(dataset).blocks(places):
-        read = read_columns(dataset, source.by_name[block.file])
-        suspects = set(_lines_with(sought, block).tolist())
-        cells = {name: column.to_pylist() for name, column in block.columns.items()}
-        for at, line in enumerate(block.lines.tolist()):
-            place, held = (block.file, line), dict[str, Place]()
-            for column, texts in cells.items():
-                cell = _spaced(texts[at] or "")
-                is_read = any(f"{column}.".startswith(f"{name}.") for name in read)
-                if any(_repeats(cell, each, is_read) for each in by_place.get(place, ())):
-                    held[column] = place
-                elif line in suspects and (first := _first_in(cell, long, place)):
-                    held[column] = first
-            if held and place not in index.rejected:
-                yield _finding(index, place, held)
+    if not (places := _corrected_by_hand(dataset)):
+        return ()
+    source, sides = source_of(dataset), sides_of(dataset)
+
+    def search(_: object) -> tuple[Finding, ...]:
+        return tuple(_copies(dataset, _replaced_texts(dataset, places, sides), runner))
+
+    chosen = hash_bytes(ascii((places, sides)).encode())
+    stamp = f"{source.stamp}-{corrections_stamp(dataset.corrections)}-{chosen}"
+    return source.keep("copies of replaced texts", stamp, search)
 
 
-def _replaced_texts(dataset: Dataset) -> list[Replaced]:
+def _corrected_by_hand(dataset: Dataset) -> list[Place]:
     """Without a kind's own remedies: a copy of such a text has that finding too, or is sound."""
+    if not dataset.corrections:
+        return []
     remedies = KINDS[dataset.kind].remedies
-    places = [
+    return [
         place
         for d, place in dataset.decisions
         if place
@@ -82,60 +73,110 @@ def _replaced_texts(dataset: Dataset) -> list[Replaced]:
         and d.changes
         and not (d.code and set(d.code.split()) <= set(remedies))
     ]
-    if not places:
-        return []
+
+
+def _replaced_texts(dataset: Dataset, places: Sequence[Place], sides: Sequence[str]) -> list[Replaced]:
+    """Without those that were only mended."""
     source, found = source_of(dataset), []
     names = {name for place in places for name in dataset.corrections[place]}
-    for place, olds in SourceRows(source).texts(places, names).items():
+    for place, olds in SourceRows(source).texts(places, {*names, *sides}).items():
         news = dataset.corrections[place]
         own_names = source.by_name[place[0]].own_names
-        for name, new in news.items():
-            old = olds.get(name, "")
+        unchanged = [_spaced(olds.get(side, "")) for side in sides if side not in news]
+        for name in news:
             if name == WHOLE_ROW or source.spec.columns.get(own_names.get(name, name)) == "label":
                 continue
-            # Nothing is taken out by adding words, mending characters or swapping two sides.
-            kept = [_letters(text) for text in news.values()]
-            if any(_letters(each) in text for each in (old, decoded_again(old)) for text in kept):
+            old, new = _spaced(olds.get(name, "")), _spaced(news[name])
+            if _is_kept(old, news.values()) or is_respelled(old, new):
                 continue
-            found.append(Replaced(place, _spaced(old), _spaced(new)))
+            other_side = unchanged[0] if name in sides and unchanged else ""
+            was_mistranslated = bool(other_side) and is_retranslated(old, new, other_side)
+            found.append(Replaced(place, old, new, other_side if was_mistranslated else ""))
     return found
+
+
+def _is_kept(old: str, news: Iterable[str]) -> bool:
+    """Nothing is taken out by adding words, mending characters or swapping two sides."""
+    spellings, kept = [old], list(map(letters, news))
+    if not old.isascii():
+        from ftfy import fix_encoding
+
+        spellings.append(fix_encoding(old))
+    return any(letters(each) in text for each in spellings for text in kept)
+
+
+def _copies(dataset: Dataset, replaced: Sequence[Replaced], runner: Runner) -> Iterator[Finding]:
+    if not replaced:
+        return
+    index, source = RowIndex(dataset), source_of(dataset)
+    by_place = defaultdict[Place, list[Replaced]](list)
+    for each in replaced:
+        by_place[each.place].append(each)
+    telling = [each for each in replaced if _is_telling(each.old)]
+    texts = sorted({each.old for each in telling})
+    sought = Substrings(texts)
+    places = [*dataset.corrections, *_places_with(dataset, texts, runner)]
+    for block in source_rows(dataset).blocks(places):
+        read = read_columns(dataset, source.by_name[block.file])
+        suspects = set(_lines_with(sought, block).tolist())
+        columns = {name: column.to_pylist() for name, column in block.columns.items()}
+        for at, line in enumerate(block.lines.tolist()):
+            place, held = (block.file, line), dict[str, Place]()
+            cells = {column: _spaced(values[at] or "") for column, values in columns.items()}
+            for column, cell in cells.items():
+                is_read = any(f"{column}.".startswith(f"{name}.") for name in read)
+                if any(_repeats(cell, each, is_read) for each in by_place.get(place, ())):
+                    held[column] = place
+                elif line in suspects and (first := _first_in(cell, cells.values(), telling, place)):
+                    held[column] = first
+            if held and place not in index.rejected:
+                yield _finding(index, place, held)
+
+
+def _is_telling(text: str) -> bool:
+    """Whether another row would not hold it by chance."""
+    if len(text.encode(errors="replace")) >= _SHORTEST:
+        return True
+    return len(text.replace(" ", "")) >= _SHORTEST_NUMBER and has_number_or_address(text)
 
 
 def _repeats(cell: str, replaced: Replaced, is_read: bool) -> bool:
     """Whether a cell of the corrected row itself holds the old text, or a passage that was taken out."""
     from rapidfuzz.distance import Indel
 
-    old, new, letters = replaced.old, replaced.new, _letters(cell)
+    old, new, own = replaced.old, replaced.new, letters(cell)
     if is_read:
         # A translation that was a copy of its source is written anew, and the source is as it should be.
         is_rewritten = 2 * len(new) >= len(old) and Indel.normalized_similarity(old, new) < _ALIKE
         if cell == new or (cell == old and is_rewritten):
             return False
-    if letters == _letters(old):
-        return len(letters.encode()) >= _SHORTEST_CELL
+    if own == letters(old):
+        return len(own.encode()) >= _SHORTEST_CELL
     passages = [old]
     if not is_read:
         words = old.split()
         edits = Indel.opcodes(words, new.split())
         passages += ["".join(words[each.src_start : each.src_end]) for each in edits if each.tag != "equal"]
     return any(
-        len(passage.encode()) >= _SHORTEST_PASSAGE and passage in letters and passage not in _letters(new)
-        for passage in map(_letters, passages)
+        len(passage.encode()) >= _SHORTEST_PASSAGE and passage in own and passage not in letters(new)
+        for passage in map(letters, passages)
     )
 
 
-def _first_in(cell: str, texts: Mapping[str, Place], own: Place) -> Place | None:
-    """Where the first of these texts that the cell holds was replaced, if that is another row."""
-    return next((place for text, place in texts.items() if place != own and _holds(cell, text)), None)
+def _first_in(cell: str, row: Collection[str], replaced: Iterable[Replaced], own: Place) -> Place | None:
+    """Where the first of these texts that a cell of `row` holds was replaced, if that is another row."""
+    for each in replaced:
+        if each.place != own and _holds(cell, each.old):
+            # A sentence that was left untranslated is sound where it stands on one side only.
+            needed = 2 if each.beside == each.old else 1
+            if not each.beside or sum(_holds(other, each.beside) for other in row) >= needed:
+                return each.place
+    return None
 
 
 def _holds(cell: str, text: str) -> bool:
     """By whole words: "room 12" does not hold "room 1"."""
     return text in cell and bool(re.search(rf"(?<![A-Za-z0-9]){re.escape(text)}(?![A-Za-z0-9])", cell))
-
-
-def _letters(text: str) -> str:
-    return _NO_LETTER.sub("", text).casefold()
 
 
 def _spaced(text: str) -> str:
