@@ -7,11 +7,10 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from loaders.checks.recordings import audio_paths, meta_texts
 from loaders.core import Corpus, Finding
-from loaders.core.arrays import IntArray, offsets_of, to_numpy
+from loaders.core.arrays import IntArray, offsets_of, to_numpy, without_zero_fractions
 from loaders.core.finding import Place
 from loaders.core.places import Places
 from loaders.core.spelling import count_of, listed, quote
@@ -68,8 +67,7 @@ def _cells(corpus: Corpus) -> pa.DictionaryArray | None:
     cells = meta_texts(corpus, name)
     if cells is None:
         return None
-    # One missing id makes pandas write all the others as floats.
-    return pc.replace_substring_regex(cells, r"^(-?[0-9]+)\.0+$", r"\1").dictionary_encode()
+    return without_zero_fractions(cells).dictionary_encode()
 
 
 def _voices(cells: pa.DictionaryArray, names: Collection[str]) -> Voices:

@@ -96,6 +96,11 @@ def matches(texts: pa.Array, pattern: str, ignore_case: bool = False) -> BoolArr
     return to_numpy(pc.match_substring_regex(texts, pattern, ignore_case=ignore_case).fill_null(False))
 
 
+def without_zero_fractions(texts: pa.Array) -> pa.Array:
+    """Ids such as "7.0" as "7". One missing id makes pandas write all the others as floats."""
+    return pc.replace_substring_regex(texts, r"^(-?[0-9]+)\.0+$", r"\1")
+
+
 def clipped_ids(values: list[int]) -> IntArray:
     """As int32. A larger value stays out of any vocabulary's range rather than wrapping into it."""
     return np.array(values, np.int64).clip(-(2**31), 2**31 - 1).astype(np.int32)

@@ -17,7 +17,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, Field
-from loaders.core.arrays import TEXT, HashArray, combined, is_empty, row_blocks, to_numpy
+from loaders.core.arrays import (
+    TEXT,
+    HashArray,
+    combined,
+    is_empty,
+    row_blocks,
+    to_numpy,
+    without_zero_fractions,
+)
 from loaders.core.field import hash_bytes
 from loaders.core.holdout import HELD_OUT, holds_out, parted
 from loaders.core.spelling import count_of, listed, quote, visible
@@ -57,9 +65,7 @@ def marked(source: Source, runner: Runner, corpus: Corpus) -> Corpus:
         combined(field_hashes(corpus.fields["source"], runner)) if is_pair else content_hashes(corpus, runner)
     )
     if (column := source.options.holdout_by) is not None and len(corpus):
-        cells = pc.utf8_trim_whitespace(as_text(_cells(source, corpus, column)))
-        # One missing id makes pandas write all the others as floats.
-        cells = pc.replace_substring_regex(cells, r"^(-?[0-9]+)\.0+$", r"\1")
+        cells = without_zero_fractions(pc.utf8_trim_whitespace(as_text(_cells(source, corpus, column))))
         hashes = np.where(is_empty(cells), hashes, combined(_folded_hashes(cells)))
     return replace(corpus, held_out=(hashes >> np.uint64(11)) * 2.0**-53 < source.options.holdout)
 

@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -35,6 +36,7 @@ from loaders.review.storage import Answer, Contents, read_review, review_text
 
 #: What a decision is about. A review holds one decision for each.
 Subject = tuple[object, ...]
+Entry = TypeVar("Entry", Rule, Path)
 
 #: In place of a row's name, until `record` gives it one.
 UNNAMED = RowName(0, 0, 0)
@@ -165,30 +167,43 @@ def change_rules(
     for rule in coming:
         if fault := fault_of(rule):
             raise ValueError(f"In this rule, {fault}.")
-    own = own_review(dataset, within)
-    for review in dict.fromkeys([*dataset.reviews, own]):
-        added = coming if review.path == own.path else ()
-        if added or not set(going).isdisjoint(review.rules()):
-            with locked(review.path if is_private(review.path) else confine(review.path, within)):
-                contents = read_review(review.path)
-                rules = dict.fromkeys([*(rule for rule in contents.rules if rule not in going), *added])
-                _write(dataset, review, contents._replace(rules=list(rules)))
+
+    def edit(review: Review, contents: Contents, added: Sequence[Rule]) -> Contents:
+        rules = dict.fromkeys([*(rule for rule in contents.rules if rule not in going), *added])
+        return contents._replace(rules=list(rules))
+
+    _change_entries(dataset, lambda review: review.rules(), going, coming, edit, within)
 
 
 def change_benchmarks(
     dataset: Dataset, going: Collection[Path], coming: Sequence[Path], within: Path | None = None
 ) -> None:
     """Take benchmarks out of whichever reviews remember them, and add others to the dataset's own."""
+
+    def edit(review: Review, contents: Contents, added: Sequence[Path]) -> Contents:
+        names = dict(zip(review.benchmarks(), contents.benchmarks, strict=True))
+        names |= {path: review.stored_benchmark(path) for path in added}
+        kept = [name for path, name in names.items() if path in added or path not in going]
+        return contents._replace(benchmarks=kept)
+
+    _change_entries(dataset, lambda review: review.benchmarks(), going, coming, edit, within)
+
+
+def _change_entries(
+    dataset: Dataset,
+    entries_of: Callable[[Review], Iterable[Entry]],
+    going: Collection[Entry],
+    coming: Sequence[Entry],
+    edit: Callable[[Review, Contents, Sequence[Entry]], Contents],
+    within: Path | None,
+) -> None:
+    """`edit` each review that holds any of `going`, and the dataset's own if any are `coming`."""
     own = own_review(dataset, within)
     for review in dict.fromkeys([*dataset.reviews, own]):
         added = coming if review.path == own.path else ()
-        if added or not set(going).isdisjoint(review.benchmarks()):
+        if added or not set(going).isdisjoint(entries_of(review)):
             with locked(review.path if is_private(review.path) else confine(review.path, within)):
-                contents = read_review(review.path)
-                names = {path: review.stored_benchmark(path) for path in added}
-                names = dict(zip(review.benchmarks(), contents.benchmarks, strict=True)) | names
-                kept = [name for path, name in names.items() if path in added or path not in going]
-                _write(dataset, review, contents._replace(benchmarks=kept))
+                _write(dataset, review, edit(review, read_review(review.path), added))
 
 
 @contextmanager

@@ -74,9 +74,12 @@ class UnreadKeys:
             if isinstance(item, dict):
                 read = read_keys(item)
                 yield from _others(path, item, [key for key in item if str(key).lower() in read], *both)
-            for key, said in item.items() if isinstance(item, dict) else ((None, each) for each in item):
+                values = [(f"{path}.{key}", said) for key, said in item.items()]
+            else:
+                values = [(path, said) for said in item]
+            for own_path, said in values:
                 if isinstance(said, list) and any(said is each for each in both):
-                    yield from self._in_column(path if key is None else f"{path}.{key}", said)
+                    yield from self._in_column(own_path, said)
         elif isinstance(turn := parsed(item), dict):
             content, keys = turn_keys(turn)
             yield from _others(path, turn, keys, turn.get(content))
