@@ -26,9 +26,14 @@ _CORRECT = """
 dataset = loaders.load(sys.argv[1])
 lap("open")
 column = "target" if dataset.kind == "translation" else "text"
-loaders.decide(dataset, "correct", [dataset["train"].place(-10)], text={column: "an unheard-of sentence"})
-corpus = loaders.load(sys.argv[1])["train"]
+corpus = dataset["train"]
+longer = corpus.text(-20, list(corpus.fields)[-1]) + " and more"
+loaders.decide(dataset, "correct", [corpus.place(-20)], text={column: longer})
+dataset = loaders.load(sys.argv[1])
 lap("correct")
+loaders.decide(dataset, "correct", [corpus.place(-10)], text={column: "an unheard-of sentence"})
+corpus = loaders.load(sys.argv[1])["train"]
+lap("redact")
 result = corpus.text(-10, list(corpus.fields)[-1])
 """
 _START = """
@@ -56,6 +61,10 @@ def _corrections(scratch: Path) -> Iterator[Row]:
         times = duration(seconds), duration(first), f"{seconds / first:.2f} of it"
         work = f"Correct one of {_ROWS:,} rows of {folder.name}, and open them again"
         yield Row(work, "The first open", *times, "under 0.25", seconds < first / 4)
+        seconds = job.seconds["redact"]
+        times = duration(seconds), duration(first), f"{seconds / first:.2f} of it"
+        work = f"Redact one of {_ROWS:,} rows of {folder.name}, and open them again"
+        yield Row(work, "The first open", *times, "under 1", seconds < first)
 
 
 def run(scratch: Path, data: Path | None) -> list[Row]:

@@ -84,7 +84,9 @@ def test_a_review_a_clean_copy_and_their_comparison(data, tmp_path, request):
     loaders.decide(before, "correct", [corpus.place(1)], text={name: "TAKE A BOX"})
     if "ljspeech" in request.node.name:
         # LJSpeech has each transcript twice.
-        loaders.decide(skip(data), "correct", [corpus.place(1)], text={"column 2": "Take a box."})
+        with pytest.warns(UserWarning, match='still holds, in "column 2"'):
+            half_done = skip(data)
+        loaders.decide(half_done, "correct", [corpus.place(1)], text={"column 2": "Take a box."})
     reviewed, expected = skip(data, features="waveform"), [("TAKE A BOX", SAID[1].id), *EXPECTED[2:]]
     assert heard(reviewed) == expected
     with pytest.warns(UserWarning, match="audio_root=|Make it again"):

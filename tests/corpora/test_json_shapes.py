@@ -1,6 +1,7 @@
 """JSON whose rows are not one object a line, nor one array."""
 
 import json
+import warnings
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -49,8 +50,10 @@ def copied(tmp_path, name, excluded, corrected, **options):
     loaders.decide(loaders.load(tmp_path / "data", **options), "exclude", [(name, at) for at in excluded])
     for at, new in corrected.items():
         loaders.decide(loaders.load(tmp_path / "data", **options), "correct", [(name, at)], text=new)
-    # Other rows of these files share the corrected texts.
-    loaders.decide(loaders.load(tmp_path / "data", **options), "accept", "uncorrected-copy")
+        # Other rows of these files share the corrected texts.
+        with warnings.catch_warnings(action="ignore"):
+            dataset = loaders.load(tmp_path / "data", on_error="skip", **options)
+        loaders.decide(dataset, "accept", "uncorrected-copy")
     assert loaders.export(loaders.load(tmp_path / "data", **options), tmp_path / "copy").warnings == ()
     return (tmp_path / "copy" / name).read_text()
 

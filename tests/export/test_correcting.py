@@ -117,8 +117,9 @@ def test_new_tokens_follow_the_last_id_as_far_as_there_is_room(tmp_path, size, t
     assert (" ".join(targets.vocab.tokens), targets[0].tolist()) == (tokens, ids)
 
 
-def test_corrections_take_one_further_entry_of_the_cache(tmp_path):
+def test_further_corrections_take_no_further_entries_of_the_cache(tmp_path):
     write(tmp_path, {"train.tsv": PAIRS})
     for line in (1, 2, 3):
         corrected(tmp_path, ("train.tsv", line), {"target": "Neu."})
-    assert sum(str(tmp_path) in entry.label for entry in cache.entries()) == 2
+    # The reading, the corrected reading, and the copies of the replaced texts.
+    assert sum(str(tmp_path) in entry.label for entry in cache.entries()) == 3

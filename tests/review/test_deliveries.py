@@ -278,7 +278,7 @@ def test_nested_turns_and_columns_that_are_not_read_are_corrected(tmp_path, suff
     decide(data, "correct", 1, {"turns.1.say": REDACTED}, f"train.{suffix}", columns="turns.say")
     with pytest.raises(loaders.DataError, match='still holds, in "body"'):
         loaders.load(data, columns="turns.say")
-    assert only(skip(data, columns="turns.say")).text(0) == f"{OTHERS[0]} {REDACTED}"
+    assert texts(only(skip(data, columns="turns.say")))[0][0] == f"{OTHERS[0]} {REDACTED}"
     decide(data, "correct", 1, {"body": REDACTED}, f"train.{suffix}", columns="body")
     dataset = loaders.load(data, columns="title")
     copy = loaders.export(dataset, tmp_path / "copy").folder / f"train.{suffix}"
