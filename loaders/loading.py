@@ -50,7 +50,7 @@ from loaders.kinds.tokenizing import open_tokenizers, tokenizer_places
 from loaders.kinds.transforms import transformed
 from loaders.kinds.truncation import truncated
 from loaders.review.answers import accepted_answer, with_stored_answers
-from loaders.review.apply import kept_rows, with_exclusions
+from loaders.review.apply import splits_with_ledgers, with_exclusions
 from loaders.review.places import ReviewFile, find_reviews, is_named
 from loaders.review.placing import corrections_of, with_decisions
 from loaders.review.rejected import open_errors, open_lapses, refuse_lapses
@@ -85,6 +85,7 @@ def load(
 
     `review` is a review file to obey, True for the corpus's own if it has one, or False for none.
     An exclusion or a correction whose row may have changed is an error, and one whose row is gone a warning.
+    It is an error too if a text that a correction removes still stands in another row or column.
     `within` is a folder that every file must lie in. Reading runs on `workers` local cores, or on the
     Dask cluster that `scheduler` (an address or a client) leads to.
     """
@@ -256,7 +257,7 @@ def _with_kept_rows(dataset: Dataset, spec: Spec) -> Dataset:
     """With the splits that `holdout` makes, and without the rows that the review excludes."""
 
     def build() -> tuple[list[str], Mapping[str, Corpus]]:
-        return holdout_notes(spec, dataset.rows), kept_rows(cut_rows(dataset))
+        return holdout_notes(spec, dataset.rows), splits_with_ledgers(cut_rows(dataset))
 
     inputs = dataset.rows, dataset.excluded, list(dataset.ruled_out.values())
     settings = spec.options.holdout, spec.options.holdout_by, list(dataset.ruled_out)

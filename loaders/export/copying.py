@@ -92,11 +92,7 @@ def export(
 
 @store_faults_as_errors()
 def write_copy(dataset: Dataset, out: str | os.PathLike[str], runner: Runner) -> Exported:
-    source, folder, changes = (
-        source_of(dataset),
-        local_path(out).expanduser().resolve(),
-        changes_of(dataset, runner),
-    )
+    source, folder, changes = source_of(dataset), local_path(out).expanduser().resolve(), changes_of(dataset)
     changelog = folder.parent / f"{folder.name}{CHANGELOG}"
     _refuse_folder(folder, changelog, dataset)
     with open_output(folder, "export", pattern="[^.].*", sources=source.paths) as output:
