@@ -33,6 +33,7 @@ _PATTERNS = {
     "sheet": "Read {}",
     "where": "Read rows with {}",
     "rows": "A row for each item of {}",
+    "lines_per_row": "A row for every {} lines",
     "encoding": "{}",
 }
 

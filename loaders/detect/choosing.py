@@ -33,7 +33,7 @@ _CHAT, _PREFERENCE = KINDS["chat"], KINDS["preference"]
 _LOOKED_AT, _DEPTH = 50, 3
 #: Several kinds take these, so they say nothing of which one this is.
 _AFTER_READING = {"truncate", "vocab_size"}
-_OF_COLUMNS = {"columns", "header", "delimiter", "where", "rows"}
+_OF_COLUMNS = {"columns", "header", "delimiter", "where", "rows", "lines_per_row"}
 
 #: Each module has `locate`, which finds the kind's files from names and first bytes, and `specify`. Their
 #: flag says that the user named the kind, so doubtful files are taken and their faults reported by reading.

@@ -12,15 +12,19 @@ from loaders.core.spelling import quote
 from loaders.detect.apostrophes import shown_quote
 from loaders.detect.cells import column_shapes, is_unspaced
 from loaders.detect.conll import conll_like, conll_table
+from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import foreign_text
 from loaders.detect.headers import Schema, could_name, is_column_name
 from loaders.detect.json_shapes import json_table, with_item_rows
-from loaders.detect.samples import first_lines, once_per_table, sampled
+from loaders.detect.keys import find_keys
+from loaders.detect.records import record_table
+from loaders.detect.samples import first_lines, once, once_per_table, sampled
 from loaders.detect.sniffing import Sniffed, evidence, sniff
 from loaders.formats.arrow import FILE_MARK, STREAM_MARK, Arrow
 from loaders.formats.conll import Conll
 from loaders.formats.delimited import Delimited
 from loaders.formats.json_lines import JsonLines
+from loaders.formats.marked import Marked
 from loaders.formats.markup import Xml
 from loaders.formats.options import BARS, ColumnOptions
 from loaders.formats.parquet import Parquet
@@ -38,6 +42,9 @@ _WIDE_CODECS = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 
 def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table | None:
     """The file as a table, if it is one. With `named`, the user says so."""
+    if options.lines_per_row:
+        is_text = file_role(path) != "structured" and not is_binary(path)
+        return record_table(path, options.encoding, options.lines_per_row) if is_text else None
     if options.column_names:
         table = _open_table(path, options, named)
     else:
@@ -54,7 +61,7 @@ def _open_table(path: Path, options: ColumnOptions, named: bool) -> Table | None
     by_line = options.delimiter or any(map(str.isdigit, options.column_names))
     if not (by_line or _json_lines(path, encoding)) and (table := conll_table(path, encoding)):
         return table
-    table = _json_lines(path, encoding) or _delimited(path, options, named)
+    table = _json_lines(path, encoding) or _marked(path, options, named) or _delimited(path, options, named)
     return None if table and not named and foreign_text(path, encoding) else table
 
 
@@ -150,6 +157,19 @@ def _json_lines(path: Path, encoding: str | None) -> Table | None:
     return JsonLines(sampled(path), encoding)
 
 
+def _marked(path: Path, options: ColumnOptions, named: bool) -> Table | None:
+    """Keys that may belong to the text are taken off only if the user says that it is a table."""
+    if options.delimiter or options.header is not None or any(map(str.isdigit, options.column_names)):
+        return None
+    if workbook_parts(path.name) or not (keys := once(find_keys, path, options.encoding)):
+        return None
+    # Where a delimiter follows the key, the file is a table like any other.
+    first = next(filter(str.strip, first_lines(path, options.encoding)))
+    if keys.are_sure and not re.match(r"\s*[^\s:：|]+ ?[\t|]", first):
+        return keys.table
+    return keys.table if (keys.are_sure or named) and not _delimited(path, options, False) else None
+
+
 def _delimited(path: Path, options: ColumnOptions, named: bool) -> Table | None:
     suffix, sample = Path(plain_name(path)).suffix.lower(), first_lines(path, options.encoding)
     if not any(map(str.strip, sample)):
@@ -205,6 +225,11 @@ def _like(table: Table, path: Path) -> Table | None:
     """The format of a sibling file, if a glance shows it to be this one."""
     if type(table) is JsonLines and table.lists is None:
         return replace(table, file=sampled(path)) if plain_name(path).endswith(".jsonl") else None
+    if isinstance(table, Marked):
+        # A file that is sorted by its label, or is short, says less by itself.
+        keys = once(find_keys, path, table.encoding)
+        is_alike = keys and (keys.table.marking, keys.table.delimiter) == (table.marking, table.delimiter)
+        return replace(table, file=sampled(path)) if is_alike else None
     if isinstance(table, Conll):
         return conll_like(table, path)
     if not isinstance(table, Delimited) or workbook_parts(path.name):

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 from dataclasses import replace
 from itertools import islice
-from operator import itemgetter
 from pathlib import Path
 
 from loaders.core import Question
+from loaders.core.spelling import quote
 from loaders.detect.columns import splitting_for
 from loaders.detect.containers import is_plain_text
 from loaders.detect.documents import is_table, locate_documents, specify_documents
 from loaders.detect.file_index import index_of
 from loaders.detect.file_roles import file_role, without_aids
+from loaders.detect.keys import find_keys
 from loaders.detect.layout import Layout, Resolved, standing
 from loaders.detect.prose import unlike_prose
-from loaders.detect.samples import filter_files, first_lines, judge_shards, sampled
+from loaders.detect.records import find_records
+from loaders.detect.samples import filter_files, first_lines, judge_shards, once, sampled
 from loaders.detect.splits import group_splits, named_split, split_files, without_split
 from loaders.detect.vocabs import find_vocab, with_separators
 from loaders.formats.lines import Lines
@@ -80,18 +82,9 @@ def _locate_lines(
     siblings = [file for file in listing.files() if patterns and without_split(file.name) in patterns]
     odd = judge_shards(
         [] if named or marked else [*files, *siblings],
-        lambda file: unlike_prose(file, first_lines(file, options.encoding), not options.tokenizer),
+        lambda file: _ask_about_prose(file, listing, options),
     )
-    questions = tuple(
-        Question(
-            f"Is this running text, or a table? It may be no prose: {why}.",
-            _ANSWERS,
-            "ambiguous-kind",
-            listing.name(file),
-            1,
-        )
-        for file, why in islice(filter(itemgetter(1), odd.items()), 1)
-    )
+    questions = tuple(islice(filter(None, odd.values()), 1))
     if not (named or marked) and listing.is_folder and (question := _ask_about_audio(files, listing)):
         questions = (question,)
     extras = {} if vocab is None else {"vocab": vocab}
@@ -123,6 +116,21 @@ def _specify_lines(layout: Layout, options: Options) -> Spec:
     splits = {s: tuple(Lines(sampled(f), encoding) for f in files) for s, files in layout.splits.items()}
     splitting = {"targets": splitting_for(first_lines(layout.files[0], encoding))}
     return Spec("lm", options, splits, splitting=splitting)
+
+
+def _ask_about_prose(file: Path, listing: Listing, options: Options) -> Question | None:
+    lines = first_lines(file, options.encoding)
+    why, readings = unlike_prose(file, lines, not options.tokenizer), list(_ANSWERS)
+    if why and (records := find_records(lines)):
+        readings = [*records.answers, *_ANSWERS[: 1 if records.answers else 2]]
+    elif keys := once(find_keys, file, options.encoding):
+        key = f"its {keys.table.names[0]}, such as {quote(keys.table.sample()[keys.table.names[0]][0])}"
+        why = f"{why or 'each line has a key'}. As a table, a line's text is read without {key}"
+        readings.reverse()
+    if not why:
+        return None
+    text = f"Is this running text, or a table? It may be no prose: {why}."
+    return Question(text, _ANSWERS, "ambiguous-kind", listing.name(file), 1, readings)
 
 
 def _is_tag(suffix: str) -> bool:

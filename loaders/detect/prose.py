@@ -13,7 +13,7 @@ from pathlib import Path
 from loaders.core.languages import UNSPACED
 from loaders.detect.cells import cell_shape, is_unspaced
 from loaders.detect.headers import LANGUAGES
-from loaders.detect.records import describe_records
+from loaders.detect.records import find_records
 from loaders.detect.splits import named_split
 from loaders.io.access import plain_name
 
@@ -46,11 +46,11 @@ def unlike_prose(file: Path, sample: Sequence[str], by_word: bool) -> str | None
     def most(count: int, share: float = 0.9) -> bool:
         return count >= max(2, share * len(lines))
 
+    if records := find_records(sample):
+        return f"it comes in {records.description}"
     for shape, share, why in _SHAPES:
         if most(sum(map(bool, map(re.compile(shape).fullmatch, lines))), share):
             return why
-    if records := describe_records(sample):
-        return f"it comes in {records}. To read each record as a row, save them as a table"
     if most(len({found[1] for line in lines if (found := _COUNTED.fullmatch(line))})):
         return "each line is another word and a number"
     if is_unspaced(lines[::2]) != is_unspaced(lines[1::2]) and len(lines) >= 4:

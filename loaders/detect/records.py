@@ -2,40 +2,96 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
 
 from loaders.core.spelling import listed, quote
+from loaders.detect.cells import column_shape, is_unspaced
+from loaders.detect.samples import first_lines, sampled
+from loaders.formats.line_records import LineRecords
 
 _LINES, _MOST_LINES = 240, 20
 _FEWEST_RECORDS, _FEW_VALUES, _SHORT_VALUE, _SHOWN = 6, 12, 24, 4
+_HEADING = re.compile(r"[^\W\d]{1,12} ?[:：]")
+
+Columns = Sequence[Sequence[str]]
 
 
-def describe_records(sample: Sequence[str]) -> str | None:
-    """None unless the lines come in equal blocks, in which one holds a few values and another varies."""
+class Records(NamedTuple):
+    #: Completes "It comes in ...".
+    description: str
+    #: The options that read a record as a row, the likeliest first.
+    answers: list[dict[str, str]]
+
+
+def record_table(path: Path, encoding: str | None, size: int) -> LineRecords:
+    """Blank lines part the records if most blocks between them are of that size."""
+    sizes = list(map(len, _blocks([line.strip() for line in first_lines(path, encoding)])))
+    return LineRecords(sampled(path), encoding, lines=size, parted=2 * sizes.count(size) > len(sizes))
+
+
+def find_records(sample: Sequence[str]) -> Records | None:
+    """None unless the lines come in equal blocks, and a line's place in its block says what it holds."""
     for records in _cuts([line.strip() for line in sample[:_LINES]]):
         columns = list(zip(*records, strict=True))
         if len(records) < _FEWEST_RECORDS or not any(2 * len(set(each)) > len(records) for each in columns):
             continue
-        for at, column in enumerate(columns, 1):
-            values = sorted(set(column))
-            are_few = 1 < len(values) <= min(_FEW_VALUES, len(records) // 2)
-            if not are_few or max(map(len, values)) > _SHORT_VALUE:
-                continue
-            if all(value.endswith((":", "：")) for value in values):
-                continue  # They name who speaks next, as in a play.
-            # Short lines may repeat at one place by chance, but then they stand elsewhere too.
-            elsewhere = sum(line in values for record in records for line in record) - len(records)
-            if 4 * elsewhere < len(records):
-                shown = listed(list(map(quote, values)), _SHOWN)
-                return f"records of {len(columns)} lines, in which line {at} holds only {shown}"
+        labels = [at for at in range(len(columns)) if _holds_classes(at, columns)]
+        texts = [at for at, own in enumerate(columns) if at not in labels and column_shape(own) == "text"]
+        if labels:
+            shown = listed(list(map(quote, sorted(set(columns[labels[0]])))), _SHOWN)
+            why = f"line {labels[0] + 1} holds only {shown}"
+        elif (why := _why_unlike(columns, texts)) is None:
+            continue
+        return Records(f"records of {len(columns)} lines, in which {why}", _answers(columns, texts, labels))
     return None
+
+
+def _answers(columns: Columns, texts: Sequence[int], labels: Sequence[int]) -> list[dict[str, str]]:
+    size, names = {"lines_per_row": str(len(columns))}, [str(at + 1) for at in texts]
+    if not names:
+        return []
+    table = {**size, "columns": ",".join(names)}
+    if len(names) == 2 and not labels:
+        return [{**size, "source": names[0], "target": names[1]}, table]
+    return [*({**table, "label": str(at + 1)} for at in labels), table]
+
+
+def _holds_classes(at: int, columns: Columns) -> bool:
+    values, count = set(columns[at]), len(columns[at])
+    if not 1 < len(values) <= min(_FEW_VALUES, count // 2) or max(map(len, values)) > _SHORT_VALUE:
+        return False
+    if all(value.endswith((":", "：")) for value in values):
+        return False  # They name who speaks next, as in a play.
+    # Short lines may repeat at one place by chance, but then they stand elsewhere too.
+    elsewhere = sum(line in values for column in columns for line in column) - count
+    return 4 * elsewhere < count
+
+
+def _why_unlike(columns: Columns, texts: Sequence[int]) -> str | None:
+    """What sets one line of each record apart from the others, if it is no label."""
+    keys = [at for at, own in enumerate(columns) if column_shape(own) in ("number", "key", "path")]
+    if keys and texts:
+        return f"line {keys[0] + 1} is a number or an id"
+    if len(columns) == 2 and is_unspaced(columns[0]) != is_unspaced(columns[1]):
+        return "the lines take turns between two scripts"
+    headings = [{found and found[0] for found in map(_HEADING.match, own)} for own in columns]
+    if all(len(own) == 1 and None not in own for own in headings) and headings[0] != headings[1]:
+        return f"the lines begin with {listed([quote(str(min(own, key=str))) for own in headings], _SHOWN)}"
+    return None
+
+
+def _blocks(lines: Sequence[str]) -> list[list[str]]:
+    return [list(block) for is_filled, block in groupby(lines, bool) if is_filled]
 
 
 def _cuts(lines: Sequence[str]) -> Iterator[Sequence[Sequence[str]]]:
     """The blocks between blank lines if most are equally long, and then every cut into equal blocks."""
-    blocks = [list(block) for is_filled, block in groupby(lines, bool) if is_filled]
+    blocks = _blocks(lines)
     for size, count in Counter(map(len, blocks)).most_common(1):
         if size > 1 and count >= 0.8 * len(blocks):
             yield [block for block in blocks if len(block) == size]

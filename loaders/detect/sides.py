@@ -19,7 +19,7 @@ from loaders.detect.containers import is_plain_text
 from loaders.detect.file_roles import file_role
 from loaders.detect.grouping import size_of
 from loaders.detect.layout import Layout
-from loaders.detect.records import describe_records
+from loaders.detect.records import find_records
 from loaders.detect.samples import first_lines
 from loaders.detect.splits import named_split, split_of
 from loaders.io.access import plain_name
@@ -86,7 +86,7 @@ def _candidates(listing: Listing) -> list[Path]:
 def _texts(files: Sequence[Path], encoding: str | None) -> list[Path]:
     """Records in two languages have equally many lines too, but are no pairs to translate."""
     plain = (file for file in files if is_plain_text(file, encoding))
-    return [file for file in plain if not describe_records(first_lines(file, encoding))]
+    return [file for file in plain if not find_records(first_lines(file, encoding))]
 
 
 def _equally_long(files: Sequence[Path], encoding: str | None) -> Iterator[list[Path]]:

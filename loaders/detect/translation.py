@@ -15,6 +15,7 @@ from loaders.detect.columns import splitting_for
 from loaders.detect.containers import has_segments, markup_encoding
 from loaders.detect.file_roles import file_role
 from loaders.detect.grouping import choose_files
+from loaders.detect.keys import shared_ids
 from loaders.detect.layout import Layout, Resolved, standing
 from loaders.detect.pair_columns import columns_layout, open_pairs, with_columns
 from loaders.detect.parallel import parallel_layout
@@ -23,6 +24,7 @@ from loaders.detect.sides import ask_about_sides
 from loaders.detect.splits import group_splits, named_split
 from loaders.detect.vocabs import find_vocab
 from loaders.formats.delimited import Delimited
+from loaders.formats.marked import match_line
 from loaders.formats.markup import Segments
 from loaders.formats.parallel import Parallel
 from loaders.formats.rows import Format, RejectedFile, Selected, Table
@@ -113,7 +115,8 @@ def _open(files: Sequence[Path], layout: Layout, options: Options) -> Iterator[F
             if has_segments(source, encoding):
                 yield Segments(sampled(source), markup_encoding(source, encoding), target=sampled(target))
             else:
-                yield Parallel(sampled(source), encoding, target=sampled(target))
+                marking = shared_ids(source, target, encoding)
+                yield Parallel(sampled(source), encoding, target=sampled(target), marking=marking)
     elif layout.form == "records":
         select = {"source": Selected("inputs", "ids"), "target": Selected("targets", "ids")}
         yield from (Records(sampled(file), select=select) for file in files)
@@ -124,7 +127,10 @@ def _open(files: Sequence[Path], layout: Layout, options: Options) -> Iterator[F
 def _sentences(form: Format, side: str) -> Sequence[Any]:
     """The first of one side."""
     if not isinstance(form, Table):
-        return head(form.column_files.get(side, form.file), form.encoding)
+        lines = head(form.column_files.get(side, form.file), form.encoding)
+        if isinstance(form, Parallel) and form.marking:
+            return [found["text"] for line in lines if (found := match_line(line, form.marking))]
+        return lines
     column = form.select[side].column if form.select else side
     if isinstance(form, Delimited):
         return [row[int(column)] for row in form.first_rows if int(column) < len(row)]

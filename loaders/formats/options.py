@@ -8,6 +8,7 @@ BARS = "|||"
 #: For `where`: every row, whatever a column says of its split.
 ALL = "all"
 
+_MOST_LINES = 100
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
@@ -44,9 +45,13 @@ class ColumnOptions(TextOptions):
     where: str | None = None
     #: In JSON, the list in each object whose items are the rows. `a.b` is `b` in each item of `a`.
     rows: str | None = None
+    #: In text that comes in records: how many lines each has. They are its columns, numbered from 1.
+    lines_per_row: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.lines_per_row is not None and not 2 <= self.lines_per_row <= _MOST_LINES:
+            raise ValueError(f"lines_per_row must be from 2 to {_MOST_LINES}, not {self.lines_per_row}.")
         if self.where not in (None, ALL) and "=" not in (self.where or ""):
             raise ValueError(
                 f"where must be a column and a value, such as split=train, or all; not {self.where!r}."

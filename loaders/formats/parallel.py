@@ -12,8 +12,11 @@ import pyarrow.compute as pc
 
 from loaders.core.arrays import TEXT, IntArray, is_empty, matches, to_numpy
 from loaders.core.finding import Texts
+from loaders.core.spelling import quote
 from loaders.formats.drift import drift_line
+from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import Lines, split_lines
+from loaders.formats.marked import Marked, Marking
 from loaders.formats.rows import (
     Bookmark,
     Corrections,
@@ -30,6 +33,7 @@ from loaders.io.text import CHUNK_BYTES, TextChunk, text_chunks
 
 #: IWSLT's training files describe each talk on lines of their own.
 _ABOUT_TALK = r"^</?(doc|url|keywords|speaker|talkid|title|description|reviewer|translator|transcript)[ >]"
+_ID_AND_TEXT = ("id", "text")
 
 
 class Pair(NamedTuple):
@@ -50,6 +54,8 @@ class Parallel(Format):
     target: File
     #: Of each file, so that a pair of chunks is as large as another format's one.
     chunk_bytes: int = CHUNK_BYTES // 2
+    #: How each line of both files is marked with an id, if it is. The two ids of a pair must be equal.
+    marking: Marking | None = None
 
     @property
     def column_files(self) -> Mapping[str, File]:
@@ -75,12 +81,25 @@ class Parallel(Format):
         rows.findings = findings
         sides = [pc.ascii_trim_whitespace(side.text) for side in (rows, target)]
         rows.drop(is_empty(sides[0]) & is_empty(sides[1]), "blank line")
+        if self.marking:
+            sides = self._without_ids(rows, target, self.marking)
         if chunk.source.data.startswith(b"<") or b"\n<" in chunk.source.data:
             marked = [matches(side, _ABOUT_TALK) for side in sides]
             rows.drop(marked[0] & marked[1], "markup")
         rows.columns = dict(zip(Pair._fields, sides, strict=True))
         rows.identity = [pc.binary_join_element_wise(*sides, pa.scalar("\t", TEXT))]
         return rows
+
+    def _without_ids(self, rows: Rows, target: Rows, marking: Marking) -> list[pa.Array]:
+        marked = Marked(self.file, marking=marking, names=_ID_AND_TEXT)
+        ours, theirs = marked.columns_of(rows), marked.columns_of(target)
+        rows.reject(
+            to_numpy(pc.not_equal(ours["id"], theirs["id"])),
+            "malformed-row",
+            lambda row: f"This line's id is {quote(ours['id'][row].as_py())}, but that of "
+            f"{self.target.name} is {quote(theirs['id'][row].as_py())}.",
+        )
+        return [ours["text"], theirs["text"]]
 
     def values(self, chunk: Pair) -> Rows:
         """A pair has its two sides even where one of them is no valid text."""
@@ -107,7 +126,7 @@ class Parallel(Format):
     def texts(self, chunk: Pair, numbers: Iterable[int]) -> dict[int, Texts]:
         numbers = list(numbers)
         sides = {side: lines.texts(getattr(chunk, side), numbers) for side, lines in self._sides.items()}
-        return {n: {side: texts[n]["text"] for side, texts in sides.items()} for n in numbers}
+        return {n: {side: texts[n].get("text", "") for side, texts in sides.items()} for n in numbers}
 
     def corrected(self, chunk: Pair, corrections: Corrections) -> Pair:
         for number, texts in corrections.items():
@@ -126,8 +145,14 @@ class Parallel(Format):
             lines.copy(own, targets)
 
     @property
-    def _sides(self) -> dict[str, Lines]:
-        return {"source": Lines(self.file, self.encoding), "target": Lines(self.target, self.encoding)}
+    def _sides(self) -> dict[str, LineFormat]:
+        files = {"source": self.file, "target": self.target}
+        if self.marking is None:
+            return {side: Lines(file, self.encoding) for side, file in files.items()}
+        return {
+            side: Marked(file, self.encoding, marking=self.marking, names=_ID_AND_TEXT)
+            for side, file in files.items()
+        }
 
     def _chunks(self, file: File) -> Iterator[TextChunk]:
         return text_chunks(file, self.encoding, size=self.chunk_bytes)

@@ -27,7 +27,9 @@ from loaders.formats.json_document import (
 )
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.keyed import Keyed
+from loaders.formats.line_records import LineRecords
 from loaders.formats.lines import Lines
+from loaders.formats.marked import Marked
 from loaders.formats.markup import Segments, Xml
 from loaders.formats.parallel import Parallel
 from loaders.formats.parquet import Parquet
@@ -45,6 +47,8 @@ FORMATS: dict[str, type[Format]] = {
     "lines": Lines,
     "delimited": Delimited,
     "keyed": Keyed,
+    "marked": Marked,
+    "line-records": LineRecords,
     "conll": Conll,
     "document": Document,
     "joined": Joined,

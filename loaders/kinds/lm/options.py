@@ -41,6 +41,5 @@ class Options(SequenceOptions, ColumnOptions):
     @property
     def has_columns(self) -> bool:
         """Whether an option says that the files are tables."""
-        return bool(
-            self.columns or self.delimiter or self.header is not None or self.where not in (None, ALL)
-        )
+        is_divided = self.columns or self.delimiter or self.lines_per_row
+        return bool(is_divided or self.header is not None or self.where not in (None, ALL))
