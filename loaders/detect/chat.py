@@ -49,6 +49,9 @@ AnyOptions = Options | PreferenceOptions
 
 _TURNS = re.compile(rf"({'|'.join(LISTS)}|prompt)\.(role|from)")
 
+#: What is said in a dialogue depends on these.
+_SETTINGS = ("persona", "personas", "personality", "knowledge")
+
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     tables = find_tables(listing, options, named, lambda table: True)
@@ -163,7 +166,7 @@ def spec_of(
     if len(answers) == 2:
         text = " Beside the turns, a response is the last answer, and other text joins the system prompt."
         question = replace(question, text=question.text + text)
-        if not ANSWERS.isdisjoint(name.strip().lower() for name in outer):
+        if not {*ANSWERS, *_SETTINGS}.isdisjoint(name.strip().lower() for name in outer):
             question = replace(question, readings=answers[::-1])
     return spec, [question, *of_speakers]
 

@@ -55,6 +55,17 @@ def open_classes(files: Sequence[Path], layout: Layout, options: Options) -> Ite
             yield Joined(main.file, main=main, sides=(), constants=constants)
 
 
+def further_classes(classes: Mapping[Path, str], others: Sequence[Path], encoding: str | None) -> list[Path]:
+    """Those of `others` that are texts and named as the files of `classes` are, as q.txt beside pos.txt."""
+    manners = {_manner(file) for file in classes}
+    alike = (file for file in others if file.is_file() and _manner(file) in manners)
+    return [file for file in alike if is_plain_text(file, encoding)]
+
+
+def _manner(file: Path) -> tuple[Path, str, int]:
+    return file.parent, file.suffix, len(words_of(file.name))
+
+
 def _of_folders(listing: Listing, options: Options) -> Layout | None:
     """A document a file, as in train/pos/17.txt."""
     if listing.patterns:

@@ -65,6 +65,9 @@ def conll_columns(sample: Sample, file: str) -> tuple[tuple[str, ...], list[Ques
     others = [name for name in values if name not in (TOKENS, "position", "head")]
     offered = [name for name in others if len(values[name]) > 1] or others
     offered.sort(key=lambda name: (name != "upos", not are_span_tags(values[name])))
+    # A treebank's other columns annotate the same words further.
+    if offered[0] == "upos" and len(values["upos"]) > 1:
+        return (TOKENS, "upos"), []
     if len(offered) == 2 and _is_nested(sample[offered[1]], sample[offered[0]]):
         return (TOKENS, offered[0]), []
     shown = [f"{name} ({quote(' '.join(values[name][:_SHOWN]), 30)})" for name in offered]

@@ -19,7 +19,7 @@ from loaders.detect.json_shapes import json_table, with_item_rows
 from loaders.detect.keys import find_keys
 from loaders.detect.records import record_table
 from loaders.detect.samples import first_lines, once, once_per_table, sampled
-from loaders.detect.sniffing import Sniffed, evidence, sniff
+from loaders.detect.sniffing import Sniffed, could_have_columns, evidence, sniff
 from loaders.formats.arrow import FILE_MARK, STREAM_MARK, Arrow
 from loaders.formats.conll import Conll
 from loaders.formats.delimited import Delimited
@@ -50,8 +50,16 @@ def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table
     else:
         # The kinds' other options have no say, so they share the answer.
         shared = ColumnOptions(encoding=options.encoding, header=options.header, delimiter=options.delimiter)
-        table = once_per_table(_open_table, path, shared, named)
+        if (key := (path, shared, named)) in (others := once_per_table(_no_tables)):
+            return None
+        if (table := once_per_table(_open_table, *key)) is None:
+            others.add(key)
     return with_item_rows(table, options.rows) if table and options.rows else table
+
+
+def _no_tables() -> set[tuple[Path, ColumnOptions, bool]]:
+    """For the files that were found to be none. Only the latest tables are held, but texts may be thousands."""
+    return set()
 
 
 def _open_table(path: Path, options: ColumnOptions, named: bool) -> Table | None:
@@ -177,7 +185,10 @@ def _delimited(path: Path, options: ColumnOptions, named: bool) -> Table | None:
     is_sheet = workbook_parts(path.name) is not None
     options = replace(options, delimiter=",") if is_sheet else options
     schema = Schema(_DELIMITERS, csv=suffix == ".csv").under(options)
-    dialect, tabular = sniff(sample, schema), suffix in (".csv", ".tsv")
+    tabular = suffix in (".csv", ".tsv")
+    if not (tabular or named or options.delimiter or could_have_columns(sample, schema)):
+        return None
+    dialect = sniff(sample, schema)
     skip, first = next(((at, line.strip()) for at, line in enumerate(sample, 1) if line.strip()), (0, ""))
     if not (tabular or named or options.delimiter or _is_evident(dialect, sample)):
         return None

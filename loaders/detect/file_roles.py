@@ -20,7 +20,8 @@ _AID = re.compile(
     r"(vocabs?|alphabet|tokenizer|token2[a-z]+|dict|freq|merges|special_tokens|added_tokens|dataset_(infos?|dict)|"
     r"kb|config)(?![a-z]).*|cache-[0-9a-f]+.*|(state|stats)\.json|.*[._-]config\.json|.*\.vocab\b.*|"
     r"(classes|labels|(class|label)_?(names|map|list)|label2id|id2label)\.json|"
-    r".*\.(model|codes|subwords|pkl|pt|bin|ckpt|safetensors)",
+    r".*\.stats|(.*[-_.])?(stats|statistics|stop[-_]?(words?|list))(\.[a-z]+)?|stop[-_]?words.*|"
+    r"sbom\..*|(package(-lock)?|datapackage|codemeta|croissant)\.json|.*\.(model|codes|subwords|pkl|pt|bin|ckpt|safetensors)",
     re.IGNORECASE,
 )
 _STRUCTURED = re.compile(r".*\.(jsonl?|ndjson|parquet|arrow|feather|xlsx|tfrecords?|ya?ml|trans\.txt)", re.I)

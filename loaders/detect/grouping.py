@@ -32,6 +32,9 @@ _FORMATS = "gz gzip zst zstd bz2 xz xlsx txt text tsv csv json jsonl ndjson parq
 _VERSIONS = "raw tokens tok tokenized bpe sp spm tc lc true clean cleaned norm copy old new orig backup fixed"
 _SAME_DATA = frozenset([*_FORMATS.split(), *_VERSIONS.split()])
 
+_SAMPLES = frozenset(
+    ["sample", "samples", "subset", "small", "mini", "tiny", "toy", "demo", "example", "debug"]
+)
 _OF = re.compile(r"[0-9]-of-([0-9]+)")
 _ANNOTATION = re.compile("label|tag|answer|target|gold", re.IGNORECASE)
 _LIKE_FOLDS = "could be shards, but other splits have the same numbers, as folds or classes do"
@@ -111,8 +114,9 @@ def minor_variants(listing: Listing, layout: Layout, encoding: str | None) -> li
         return []
     if parts := _parts_of_wholes(layout.data_files) or _dwarfed(listing, layout):
         return parts
-    if repeated := _unions_of_splits(layout, encoding) or _pieces_of_splits(layout, encoding):
-        return repeated
+    for find in (_unions_of_splits, _pieces_of_splits, _subsets):
+        if repeated := find(layout, encoding):
+            return repeated
     sides = _sides(layout)
     if (
         sides == 1
@@ -185,6 +189,21 @@ def _pieces_of_splits(layout: Layout, encoding: str | None) -> list[Path]:
         if is_as_large and have_same_lines([whole], others, encoding):
             pieces += others
     return pieces
+
+
+def _subsets(layout: Layout, encoding: str | None) -> list[Path]:
+    """Files that have only lines of the largest: of their own split's, or of any if they are called samples."""
+    if _sides(layout) > 1 or layout.classes or layout.complete or not 1 < len(layout.data_files) < MANY:
+        return []
+    subsets: list[Path] = []
+    for split, files in layout.splits.items():
+        is_sample = not (named_split(split) or is_held_out(split) or _SAMPLES.isdisjoint(words_of(split)))
+        if not (is_sample or (split == "train" and len(families(map(str, files))) == len(files) > 1)):
+            continue
+        whole = max(layout.data_files if is_sample else files, key=lambda file: file.stat().st_size)
+        smaller = (file for file in files if size_of([file]) < size_of([whole]))
+        subsets += [file for file in smaller if has_only_lines_of([file], [whole], encoding)]
+    return subsets
 
 
 def _larger_than_train(layout: Layout) -> list[str]:

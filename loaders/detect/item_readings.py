@@ -9,7 +9,7 @@ from loaders.core import DataError, Question
 from loaders.detect.cells import column_type, is_sentence
 from loaders.detect.json_shapes import can_have_item_rows, rows_option, with_item_rows
 from loaders.detect.labels import names_classes
-from loaders.detect.table_questions import ALTERNATIVES, could_be_label
+from loaders.detect.table_questions import ALTERNATIVES, CHOICES, could_be_label
 from loaders.formats.rows import Sample, Table
 
 Offer = Mapping[str, str]
@@ -39,6 +39,8 @@ def with_item_readings(
     if not joining:
         return question
     names = [name for name in _columns(joining[0]) if name in joined]
+    if all(any(map(CHOICES.fullmatch, name.split("."))) for name in names):
+        return question  # A question needs all its choices.
     of_sentences = [name for name in names if _holds_sentences(sample[name])]
     outer = (of_sentences or names)[0].partition(".")[0]
     apart = _item_rows(joining[0], table, outer)

@@ -22,6 +22,7 @@ from loaders.formats.json_array import JsonArray
 from loaders.formats.json_document import (
     PARENT,
     JsonArrayItems,
+    JsonArrays,
     JsonGrouped,
     JsonKeyed,
     JsonLineItems,
@@ -62,6 +63,12 @@ def json_table(path: Path, encoding: str | None) -> JsonLines | None:
         return inner
     if re.match(r'\[\s*(\[\s*)?"', start) and (texts := _lists_of_texts(path, encoding)):
         return texts
+    if (
+        suffix == ".json"
+        and re.match(r'\[\s*\[\s*["0-9]', start)
+        and _are_table_rows(_first_items(path, encoding))
+    ):
+        return JsonArrays(sampled(path), encoding)
     opening = r'\[\s*([{"\[]|\]\s*$)' if suffix == ".json" else r'\[\s*\{\s*"'
     return JsonArray(sampled(path), encoding) if re.match(opening, start) else None
 
@@ -76,6 +83,42 @@ def _lists_of_texts(path: Path, encoding: str | None) -> JsonLines | None:
         if len(set(map(len, lists))) > 1 and all(isinstance(text, str) for text in texts):
             return table if 2 * sum(map(is_sentence, texts)) > len(texts) else None
     return None
+
+
+def _first_items(path: Path, encoding: str | None) -> list[Any]:
+    file = sampled(path)
+    return _items(Scanner(text_blocks(file, encoding, sample=True), file.name))
+
+
+def _items(scanner: Scanner) -> list[Any]:
+    """The first of the array that the scanner stands before."""
+    items: list[Any] = []
+    with suppress(DataError, ValueError, RecursionError):
+        items.extend(json.loads(scanner.item()) for _ in islice(scanner.entries("[]"), SAMPLE_ROWS))
+    return items
+
+
+def _are_table_rows(items: Sequence[Any]) -> bool:
+    """Arrays of one length, with a text among their few values."""
+    if not items or not all(isinstance(item, list) and len(item) == len(items[0]) for item in items):
+        return False
+    return len(items[0]) <= _JUDGED_KEYS and any(isinstance(value, str) for value in items[0])
+
+
+def _splits_table(path: Path, encoding: str | None, key: str) -> JsonSplits | None:
+    """For an object of splits whose rows are no objects. Those under `key` tell what they are."""
+    file = sampled(path)
+    scanner = Scanner(text_blocks(file, encoding, sample=True), file.name)
+    for _ in scanner.entries("{}"):
+        if scanner.key()[0] == key:
+            break
+        scanner.item()
+    items = _items(scanner)
+    if _are_table_rows(items) or all(isinstance(item, str) and " " in item for item in items[:1]):
+        return JsonSplits(file, encoding, key="split")
+    texts = [text for item in items if isinstance(item, list) for text in item]
+    are_texts = texts and all(isinstance(text, str) for text in texts)
+    return JsonSplits(file, encoding, key="split", lists="texts") if are_texts else None
 
 
 def can_have_item_rows(table: Format) -> bool:
@@ -186,7 +229,7 @@ def _split_keys(path: Path, encoding: str | None) -> tuple[str, ...]:
                 continue
             keys.append(key)
             for _ in scanner.entries("[]"):
-                if not scanner.item().startswith("{"):
+                if not scanner.item().startswith(("{", "[", '"')):
                     return ()
                 scanner.passed()
     except DataError:
@@ -220,7 +263,9 @@ def _document(path: Path, encoding: str | None, suffix: str) -> JsonLines | None
                 members[key] = json.loads(scanner.item())
                 continue
             members[key] = []
-            for _ in scanner.entries("[]"):
+            for at, _ in enumerate(scanner.entries("[]")):
+                if at == 0 and scanner.peek() != "{" and role_of(key) and split_keys(path, encoding):
+                    return _splits_table(path, encoding, key)
                 if scanner.peek() == "{":
                     if role_of(key) and split_keys(path, encoding):
                         is_taken = "split" in json.loads(scanner.item())
@@ -232,6 +277,8 @@ def _document(path: Path, encoding: str | None, suffix: str) -> JsonLines | None
                 scanner.item()
     if _are_rows(members):
         return JsonKeyed(file, encoding, key=_key_column(members))
+    if len(members) == _JUDGED_KEYS and all(_is_keyed_sentence(*each) for each in members.items()):
+        return JsonKeyed(file, encoding, key="id")
     if not all(isinstance(group, dict) and all(map(_has_digit, group)) for group in members.values()):
         return None
     rows = {f"{name} {key}": row for name, group in members.items() for key, row in group.items()}
@@ -282,6 +329,10 @@ def _are_rows(members: dict[str, Any]) -> bool:
     if all(map(_has_digit, members)):
         return True
     return any(map(is_column_name, columns)) and not all(map(is_column_name, members))
+
+
+def _is_keyed_sentence(key: str, value: Any) -> bool:
+    return _has_digit(key) and " " not in key and isinstance(value, str) and is_sentence(value)
 
 
 def _has_digit(key: str) -> bool:

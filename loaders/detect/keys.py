@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -61,9 +62,16 @@ def shared_ids(source: Path, target: Path, encoding: str | None) -> Marking | No
     ours = once(find_keys, source, encoding)
     if not ours or ours.table.names[0] != ID or not (theirs := once(find_keys, target, encoding)):
         return None
-    if not ours.are_sure or ours.table.marking != theirs.table.marking:
+    if ours.table.marking != theirs.table.marking or theirs.table.names[0] != ID:
         return None
-    return ours.table.marking if theirs.table.names[0] == ID else None
+    if ours.are_sure:
+        return ours.table.marking
+    # A number may be what is translated, but then it does not count the lines.
+    own, other = (
+        replace(each.table, names=(ID, TEXT), delimiter=None).sample()[ID] for each in (ours, theirs)
+    )
+    is_counted = _counts_lines(own) and len(own) >= _SEVERAL and all(map(str.__eq__, own, other))
+    return ours.table.marking if is_counted else None
 
 
 def _could_be_keyed(line: str, marking: Marking) -> bool:
@@ -97,12 +105,17 @@ def _role_of(keys: Sequence[str], marking: Marking) -> tuple[str, bool] | None:
         return (LABEL, False) if are_few and are_all(_ENDING_CLASS) else None
     if count >= _NEARLY_ALL * len(keys) and are_all(_SURE_ID):
         return ID, True
-    steps = sum(a.isdecimal() and b.isdecimal() and int(b) == int(a) + 1 for a, b in pairwise(k[:9] for k in keys))
-    is_counted = count > 2 and 3 * steps > 2 * len(keys)
-    if marking == "space" and are_few and are_all(_CLASS) and not is_counted:
+    if marking == "space" and are_few and are_all(_CLASS) and not _counts_lines(keys):
         return LABEL, len(keys) >= _SEVERAL and set(keys) == {"0", "1"}
     # Speakers such as S1 and S2 are a part of what is said.
     return (ID, False) if are_all(_NUMBER) or (not are_few and are_all(_SURE_ID, _NUMBER)) else None
+
+
+def _counts_lines(keys: Sequence[str]) -> bool:
+    """Whether most end in a number that is one more than the last."""
+    numbers = [int(found[0]) for key in keys if (found := re.search(r"[0-9]{1,9}(?=\D*$)", key[-20:]))]
+    steps = sum(second == first + 1 for first, second in pairwise(numbers))
+    return len(set(keys)) > 2 and 3 * steps > 2 * len(keys)
 
 
 def _columns_in(texts: Sequence[str]) -> tuple[str | None, list[str]]:
@@ -112,7 +125,9 @@ def _columns_in(texts: Sequence[str]) -> tuple[str | None, list[str]]:
         is_prose = mark == "," and any(", " in text for text in texts)
         if width < 2 or count < _NEARLY_ALL * len(texts) or is_prose:
             continue
-        columns = list(zip(*(text.split(mark) for text in texts if text.count(mark) + 1 == width), strict=True))
+        columns = list(
+            zip(*(text.split(mark) for text in texts if text.count(mark) + 1 == width), strict=True)
+        )
         names = [f"column_{at + 2}" for at in range(width)]
         sentences = [sum(map(is_sentence, cells)) for cells in columns]
         names[next((at for at, own in enumerate(sentences) if 2 * own > count), 0)] = TEXT

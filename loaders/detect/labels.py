@@ -63,6 +63,8 @@ def find_label(
             )
             raise DataError(cause, file, code="choose-columns")
     elif found := _candidates(sample, table, options, stated):
+        # Beside an attitude, a category is mostly what that is about.
+        found = dict(sorted(found.items(), key=lambda each: _plain(each[0]) == "category"))
         name, values = next(iter(found.items()))
         if rivals := [other for other in found if not _same_classes(sample[name], sample[other])]:
             answers = [{"label": each} for each in (name, *rivals, NONE)]
@@ -132,8 +134,18 @@ def _likeliest_first(names: Sequence[str], sample: Sample) -> list[str]:
 
 def other_labels(sample: Sample, label: str) -> list[str]:
     """Columns such as `label_text`, which must not reach the model as its input."""
-    named = (name for name in sample if name != label and (_rank(name) is not None or _is_about_labels(name)))
-    return [name for name in named if is_one_value(name, sample)]
+    others = [name for name in sample if name != label]
+    named = (name for name in others if _rank(name) is not None or _is_about_labels(name))
+    votes = (name for name in others if _lists_votes(sample[name], sample.get(label, ())))
+    return [*(name for name in named if is_one_value(name, sample)), *votes]
+
+
+def _lists_votes(values: Sequence[Any], labels: Sequence[Any]) -> bool:
+    """Whether each row lists what several people would have as its label."""
+    if not values or not all(isinstance(value, list) for value in values):
+        return False
+    votes = {str(vote) for value in values for vote in value}
+    return bool(votes) and all(isinstance(label, str) for label in labels) and votes <= set(labels)
 
 
 def named_labels(sample: Sample) -> list[str]:
@@ -229,6 +241,9 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
     if numbered_choices(sample) or any({"choices", "options"} & set(words_of(name)) for name in sample):
         keys = (name for name in sample if _ANSWER_KEY.fullmatch(_plain(name)) and _picks(sample[name]))
         ranks |= {name: _WEAK for name in keys if name not in options.column_names}
+    elif "question" in map(_plain, sample):
+        truths = (n for n in sample if _plain(n) == "answer" and all(type(v) is bool for v in sample[n]))
+        ranks |= {name: _WEAK for name in truths if name not in options.column_names}
     rows = max(map(len, sample.values()), default=0)
     for rank in sorted(set(ranks.values())):
         found = {}
@@ -252,20 +267,22 @@ def _is_sole_label(name: str, sample: Sample, rows: int) -> bool:
 
 
 def _of_bare_pair(sample: Sample) -> dict[str, list[Any]]:
-    """Without a header: sentences, beside 0 and 1 or a few words.
+    """Without a header: sentences, beside numbered classes or a few words.
 
     Words with capitals may be speakers, unless the texts are too long to be their turns.
     """
     if (
-        list(sample) != ["1", "2"]
+        [name for name in sample if name != "split"] != ["1", "2"]
         or len(sample["1"]) < _SEVERAL
-        or len(classes := class_columns(sample)) != 1
+        or len(classes := [name for name in class_columns(sample) if name != "split"]) != 1
     ):
         return {}
     values, texts = sample[classes[0]], sample["2" if classes == ["1"] else "1"]
     are_documents = _mostly([word_count(str(text)) >= _DOCUMENT_WORDS for text in texts])
     word = r"[^\W\d][-\w]*" if are_documents else "[a-z][-a-z_]*"
-    are_plain = set(values) == {"0", "1"} or all(re.fullmatch(word, str(value)) for value in values)
+    # Classes are numbered from 0 without gaps. Stars are counted from 1.
+    are_numbered = set(map(str, values)) == set(map(str, range(len(set(map(str, values))))))
+    are_plain = are_numbered or all(re.fullmatch(word, str(value)) for value in values)
     is_row = values.count(values[0]) > 1 and is_sentence(str(texts[0]))
     are_sentences = column_shape(list(map(str, texts))) == "text" and _mostly(
         [is_sentence(str(t)) for t in texts]

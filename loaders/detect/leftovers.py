@@ -12,7 +12,9 @@ from pathlib import Path
 from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.splits import is_held_out
+from loaders.detect.cells import cell_shape, is_sentence
 from loaders.detect.choosing import corpora_in, holds_audio, why_unsupported
+from loaders.detect.class_files import FILE_NAME, further_classes
 from loaders.detect.comparing import count_lines, share_rows
 from loaders.detect.containers import is_binary
 from loaders.detect.file_roles import file_role
@@ -40,6 +42,10 @@ from loaders.kinds.speech import description
 _BESIDE_CUTS = re.compile("recordings|supervisions|features")
 _OF_KALDI = re.compile(r"(utt|spk|reco)2[a-z_]+|(feats|vad|cmvn)\.scp")
 _ABOUT_FILE = re.compile(r"(.+)[-_.](meta|metadata|info)", re.IGNORECASE)
+_OUTPUTS = frozenset(["pred", "preds", "prediction", "predictions", "submission", "results", "metrics"])
+_THROWN_OUT = frozenset(["discarded", "skipped", "rejected", "removed", "excluded", "invalid", "failed"])
+_FINISHED = frozenset(["clean", "cleaned", "final"])
+_IDS = frozenset(["id", "ids", "index", "indices", "idx"])
 _SETTINGS = (".yml", ".yaml")
 #: A corpus can be written in these too.
 _OF_TEXTS = (".txt", ".md", ".rst", ".html", ".log", *_SETTINGS)
@@ -79,17 +85,22 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
         return spec, []
     corpora = corpora_in([folder for folder in folders if not _serves_audio(folder, spec)], listing)
     unread = [file for file in files if is_data[file] and file not in layout.variants]
-    unread = [file for file in unread if not _is_side_note(file, own, spec)]
+    is_aside = judge_shards(
+        unread, lambda file: _is_side_note(file, own, spec) or _is_no_corpus(file, own, spec)
+    )
+    unread = [file for file in unread if not is_aside[file]]
     rest = not_beside([*unread, *doubtful, *corpora], own, listing)
     if not (rest := _without_copies(rest, own, spec.options.encoding)):
         return spec, []
     for file in rest[:_LOOKED_AT]:
         if file.is_file() and named_split(file.name):
             refuse_damaged(sampled(file))
-    return spec, [_ask_about_files(spec, [*own, *empty], rest, listing)]
+    return spec, [_ask_about_files(spec, [*own, *empty], rest, listing, layout)]
 
 
-def _ask_about_files(spec: Spec, read: Sequence[Path], rest: Sequence[Path], listing: Listing) -> Question:
+def _ask_about_files(
+    spec: Spec, read: Sequence[Path], rest: Sequence[Path], listing: Listing, layout: Layout
+) -> Question:
     """Raised if its likeliest answer is not what the spec reads."""
     if any(isinstance(form, Document) for form in spec.formats[:1]):
         read = list(dict.fromkeys(file.parent for file in read))
@@ -103,8 +114,20 @@ def _ask_about_files(spec: Spec, read: Sequence[Path], rest: Sequence[Path], lis
         text += f" {error}"
     binary = {file for file in rest[:_LOOKED_AT] if file.is_file() and is_binary(file)}
     others = _together(patterns_of(listing.name(file) for file in rest if file not in binary))[:_LOOKED_AT]
+    others.sort(key=lambda names: not _THROWN_OUT.isdisjoint(words_of(names)))
     if len(spec.splits) < 2 or any(named_split(split) or is_held_out(split) for split in spec.splits):
         question = files_question(text, dict.fromkeys([",".join(ours), *others]))
+        if layout.form == FILE_NAME and (classes := further_classes(layout.classes, rest, encoding)):
+            every = {"files": ",".join([*ours, *map(listing.name, classes)])}
+            return replace(question, answers=[*question.answers, every], readings=[every, *question.answers])
+        if not any(map(named_split, spec.splits)) and (
+            finished := [each for each in others if _is_finished(each)]
+        ):
+            if not _is_finished(",".join(ours)):
+                first = {"files": finished[0]}
+                return replace(
+                    question, readings=[first, *(each for each in question.answers if each != first)]
+                )
         if spec.kind == "lm" and not spec.columns and (sides := _as_sides(read, rest, listing)):
             return replace(question, answers=[*question.answers, sides])
         return question
@@ -118,6 +141,11 @@ def _ask_about_files(spec: Spec, read: Sequence[Path], rest: Sequence[Path], lis
         joined = [files_to_train_on(spec)] if spec.kind == "lm" else []
         choices = [*joined, *choices, ",".join(ours)]
     raise choose_files(text, listing.path, list(dict.fromkeys(choices)))
+
+
+def _is_finished(names: str) -> bool:
+    """Whether files are named as what came of the others."""
+    return not _FINISHED.isdisjoint(words_of(names))
 
 
 def _without_copies(others: Sequence[Path], read: Sequence[Path], encoding: str | None) -> list[Path]:
@@ -147,6 +175,23 @@ def _is_side_note(file: Path, read: Sequence[Path], spec: Spec) -> bool:
     if not named_split(file.name) or any(map(named_split, spec.splits)) or size_of([file]) >= size_of(read):
         return False
     return why_unsupported(file, spec.options.encoding) is not None
+
+
+def _is_no_corpus(file: Path, read: Sequence[Path], spec: Spec) -> bool:
+    """Whether a smaller file lists ids or addresses, or is a model's output without sentences."""
+    if size_of([file]) >= size_of(read) or file_role(file) == "structured":
+        return False
+    lines = [line.strip() for line in first_lines(file, spec.options.encoding)[:200] if line.strip()]
+    if not _OUTPUTS.isdisjoint(words_of(file.name)):
+        return not any(is_sentence(cell) for line in lines[1:] for cell in re.split("[\t,;]", line))
+    # Ids may choose the rows of a split, unless the files that are read are splits already.
+    if named_split(file.name) and not any(map(named_split, spec.splits)):
+        return False
+    is_numbered = not _IDS.isdisjoint(words_of(file.name))
+    shapes = ("key", "path", "number") if is_numbered else ("key", "path")
+    return len(set(lines)) == len(lines) >= _SEVERAL_DOCUMENTS and all(
+        cell_shape(each) in shapes for each in lines[1:]
+    )
 
 
 def _folder_role(folder: Path, layout: Layout, listing: Listing, spec: Spec) -> str:

@@ -261,14 +261,14 @@ def _questions(table: Table, options: Options, named: bool) -> Iterator[Question
     if pair and pair.odd and not named:
         text = f"Are these pairs of sentences, or a table? They may be no pairs: {pair.odd}."
         sample = table.sample()
-        texts = ",".join(names[at] for at in pair.texts[:2])
+        texts = ",".join(names[at] for at in pair.texts)
         others = (name for at, name in enumerate(names) if at not in pair.texts and name in sample)
         labels = [name for name in others if looks_like_classes(sample[name], len(sample[name]))]
         tables = [{"kind": "table", "columns": texts, "label": name} for name in labels[:2]] or [
             {"kind": "table"}
         ]
         answers = [{"kind": "translation"}, *tables]
-        readings = [*tables, answers[0]] if labels and pair.odd == IN_ONE_LANGUAGE else []
+        readings = [*tables, answers[0]] if labels and (pair.odd == IN_ONE_LANGUAGE or pair.texts[2:]) else []
         yield Question(text, answers, "ambiguous-kind", file, line, readings)
     if len(pair.texts if pair else names) > 2:
         taken = tuple(_places(table, options))

@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loaders.core.spelling import listed, quote
-from loaders.detect.cells import column_shape, is_unspaced
+from loaders.detect.cells import cell_shape, column_shape, is_unspaced
 from loaders.detect.samples import first_lines, sampled
 from loaders.formats.line_records import LineRecords
 
 _LINES, _MOST_LINES = 240, 20
 _FEWEST_RECORDS, _FEW_VALUES, _SHORT_VALUE, _SHOWN = 6, 12, 24, 4
+_KEYS = ("number", "key", "path")
 _HEADING = re.compile(r"[^\W\d]{1,12} ?[:：]")
 
 Columns = Sequence[Sequence[str]]
@@ -41,12 +42,12 @@ def find_records(sample: Sequence[str]) -> Records | None:
         if len(records) < _FEWEST_RECORDS or not any(2 * len(set(each)) > len(records) for each in columns):
             continue
         labels = [at for at in range(len(columns)) if _holds_classes(at, columns)]
-        texts = [at for at, own in enumerate(columns) if at not in labels and column_shape(own) == "text"]
         if labels:
             shown = listed(list(map(quote, sorted(set(columns[labels[0]])))), _SHOWN)
             why = f"line {labels[0] + 1} holds only {shown}"
-        elif (why := _why_unlike(columns, texts)) is None:
+        elif (why := _why_unlike(columns)) is None:
             continue
+        texts = [at for at, own in enumerate(columns) if at not in labels and column_shape(own) == "text"]
         return Records(f"records of {len(columns)} lines, in which {why}", _answers(columns, texts, labels))
     return None
 
@@ -72,13 +73,15 @@ def _holds_classes(at: int, columns: Columns) -> bool:
     return 4 * elsewhere < count
 
 
-def _why_unlike(columns: Columns, texts: Sequence[int]) -> str | None:
+def _why_unlike(columns: Columns) -> str | None:
     """What sets one line of each record apart from the others, if it is no label."""
-    keys = [at for at, own in enumerate(columns) if column_shape(own) in ("number", "key", "path")]
-    if keys and texts:
+    keys = [at for at, own in enumerate(columns) if all(cell_shape(line) in _KEYS for line in own)]
+    if keys and any(column_shape(own) == "text" for own in columns):
         return f"line {keys[0] + 1} is a number or an id"
     if len(columns) == 2 and is_unspaced(columns[0]) != is_unspaced(columns[1]):
         return "the lines take turns between two scripts"
+    if not all(_HEADING.match(own[0]) for own in columns):
+        return None
     headings = [{found and found[0] for found in map(_HEADING.match, own)} for own in columns]
     if all(len(own) == 1 and None not in own for own in headings) and headings[0] != headings[1]:
         return f"the lines begin with {listed([quote(str(min(own, key=str))) for own in headings], _SHOWN)}"

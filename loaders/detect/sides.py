@@ -152,7 +152,7 @@ def _answers(splits: Sequence[Sides], listing: Listing, encoding: str | None) ->
     blind = {side for side in lead if any(side in words for words in tests)}
 
     def rank(pair: tuple[str, str]) -> tuple[int, ...]:
-        source, target = (set(words_of(side)) for side in pair)
+        source, target = (_spelled_out(side) for side in pair)
         named = bool(source & _FIRST) + bool(target & _LAST) - bool(source & _LAST) - bool(target & _FIRST)
         references = len(lead[pair[0]]) - len(lead[pair[1]])
         return (
@@ -176,6 +176,13 @@ def _answers(splits: Sequence[Sides], listing: Listing, encoding: str | None) ->
         yield answer(*likeliest, reference)
     for pair in others:
         yield answer(*pair, 0)
+
+
+def _spelled_out(side: str) -> set[str]:
+    """Its words, and those that they may be short for, as inf is for informal."""
+    words = set(words_of(side))
+    short = tuple(word for word in words - _FIRST - _LAST if len(word) >= 3)
+    return words | {word for word in _FIRST | _LAST if word.startswith(short)}
 
 
 def _holds_values(file: Path, encoding: str | None) -> bool:

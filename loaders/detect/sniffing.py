@@ -50,6 +50,11 @@ def sniff(sample: Sequence[str], schema: Schema) -> Sniffed:
     return _sniff(tuple(sample), schema)
 
 
+def could_have_columns(sample: Sequence[str], schema: Schema) -> bool:
+    """Whether some delimiter parts half of the rows. This costs far less than the whole dialect."""
+    return _choose(tuple(sample), schema).fit >= 0.5
+
+
 @lru_cache(maxsize=16)  # Every kind looks at the same first lines.
 def _sniff(sample: tuple[str, ...], schema: Schema) -> Sniffed:
     found = _choose(sample, schema)
@@ -100,8 +105,9 @@ def _choose(sample: tuple[str, ...], schema: Schema) -> Sniffed:
 
 @lru_cache(maxsize=32)
 def _measure(sample: tuple[str, ...], delimiter: str) -> Sniffed:
-    if not any(delimiter in line for line in sample) and delimiter not in "\t,":
-        return Sniffed(delimiter, delimiter == ";", 1)
+    if not any(delimiter in line for line in sample):
+        if delimiter not in "\t," or not any('"' in line or "'" in line for line in sample):
+            return Sniffed(delimiter, delimiter in ",;", 1)
     quote: Quote = shown_quote(sample, delimiter) or '"'
     lines = [line for line in sample if line.strip(" \t" + delimiter)]
     quoted = quote == "'" or _uses_quotes(lines, delimiter)

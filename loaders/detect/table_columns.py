@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from itertools import pairwise
 from typing import Any
 
 from loaders.core import DataError, Question
 from loaders.core.field import LABEL
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed, visible
-from loaders.detect.cells import are_written_lists
+from loaders.detect.cells import are_written_lists, is_sentence
 from loaders.detect.columns import (
     MASK,
     common,
@@ -46,6 +47,8 @@ from loaders.kinds.manifests import is_whole, meta_columns
 from loaders.kinds.table.choice import Choice, LabelColumn
 from loaders.kinds.table.options import Options
 
+_SEVERAL = 20
+_PARSE = re.compile(r"(.+?)_(binary_)?parse", re.IGNORECASE)
 _FRACTION = re.compile(r"[0-9]*\.([0-9]{1,2}|[0-9]{4,})|([0-9]{4,}|0)\.[0-9]+")
 #: Beside a text and its label, these are mostly that text again, or the reason for the label.
 _DERIVED = """
@@ -94,6 +97,9 @@ def choose(
         aside = {label.column, *other_labels(sample, label.column)} - {*(columns or ()), options.length}
         sample = {column: values for column, values in sample.items() if column not in aside}
         usable = [column for column in usable if column in sample]
+    if not columns and (parses := _parses(sample)):
+        sample = {column: values for column, values in sample.items() if column not in parses}
+        usable = [column for column in usable if column in sample]
     known, chosen = length_column(types_of(common(sample))), columns or usual
     questions: list[Question] = []
     # Beside other columns, one of numbers is text, such as answers to sums, unless its name says length.
@@ -113,8 +119,8 @@ def choose(
         text = f"Without transcripts, batches hold only lengths and labels, and not the audio in {audio}."
         questions.append(Question(text, [{"length": length}], "choose-columns", name))
     if chosen is None and length is None:
-        if len(sample) > 1 and all(map(str.isdigit, types)) and next(iter(types)) == "1":
-            if not options.label and (question := ask_about_numbered(sample, name)):
+        if len(numbered := [c for c in sample if c != "split"]) > 1 and _is_headless(types, sample):
+            if not options.label and (question := ask_about_numbered({c: sample[c] for c in numbered}, name)):
                 raise question.error()
             cause = f"The table has no header. It begins with {listed(shown_columns(sample, sample), 8)}."
             raise refuse(cause, "Choose its columns by number, with the option columns.")
@@ -196,6 +202,24 @@ def choose(
         fields, length, length_field, rate, whole, masks, optional, seconds, label, written or None
     )
     return choice, questions
+
+
+def _is_headless(types: Collection[str], sample: Sample) -> bool:
+    """Whether the columns are only numbered, and leave a choice. A text beside its lines' numbers leaves none."""
+    names = [name for name in types if name != "split"]
+    if not all(map(str.isdigit, names)) or names[:1] != ["1"]:
+        return False
+    if list(sample) != ["1", "2"] or len(sample["1"]) < _SEVERAL:
+        return True
+    numbers = [int(cell) for cell in map(str, sample["1"]) if re.fullmatch("[0-9]{1,18}", cell)]
+    is_counted = len(numbers) == len(sample["1"]) and all(b == a + 1 for a, b in pairwise(numbers))
+    return not (is_counted and 2 * sum(is_sentence(str(cell)) for cell in sample["2"]) > len(numbers))
+
+
+def _parses(sample: Sample) -> list[str]:
+    """Columns such as sentence1_parse, which only annotate one of several texts."""
+    found = {name: match[1] for name in sample if (match := _PARSE.fullmatch(name)) and match[1] in sample}
+    return list(found) if len(set(found.values())) > 1 else []
 
 
 def _begins_with_object(value: Any) -> bool:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from loaders.core import Question
 from loaders.core.languages import ENGLISH, language_names, language_words, side_of
 from loaders.core.spelling import listed
 from loaders.core.splits import SPLIT_WORDS
-from loaders.detect.cells import column_type, is_sentence
+from loaders.detect.cells import column_shape, column_type, ends_sentence, is_sentence, word_count
 from loaders.detect.columns import (
     BOOKKEEPING,
     as_cell,
@@ -37,7 +38,9 @@ from loaders.formats.written import written_texts
 from loaders.kinds.table.choice import LabelColumn
 
 _OFFERED, _OFFERED_LABELS, _OFFERED_LANGUAGES = 6, 4, 4
-_CHOICES = re.compile("choices?|options|candidates|endings", re.IGNORECASE)
+_KEYWORD_WORDS, _TASK_TEXTS = 4, 5
+_TALKS = ("conversation", "dialogue", "dialog")
+CHOICES = re.compile("choices?|options|candidates|endings", re.IGNORECASE)
 _QUESTION_OR_ANSWER = re.compile("question|answer", re.IGNORECASE)
 #: Lists whose items are each right for the one example.
 ALTERNATIVES = re.compile(r"(reference|answer|target|solution)s(\.text)?$", re.IGNORECASE)
@@ -82,6 +85,7 @@ def ask_about_columns(
     labelled = [{**answers[0], "label": name} for name in classes[:_OFFERED_LABELS]]
     # An answer in words would give the label away.
     inputs = [name for name in every if types[name] == "text" and not is_answer(name) and name not in classes]
+    inputs = [name for name in inputs if not _lists_keywords(name, sample[name])] or inputs
     if labelled and inputs and ",".join(inputs) != answers[0]["columns"]:
         labelled.insert(1, {**labelled[0], "columns": ",".join(inputs)})
     labelled = [each for each in labelled if each["columns"] != each["label"]]
@@ -89,7 +93,9 @@ def ask_about_columns(
     # A text with the one answer that is made of it, or with its label, is likelier than all columns at once.
     made_of = [{"columns": ",".join(way)} for way in [likeliest_pair(every)] if way]
     likelier = [] if label else made_of or _without_parts(every, sample)
-    if any(_CHOICES.fullmatch(name) and any(map(written_texts, sample[name])) for name in every):
+    if related := _with_mentions(every, sample):
+        likelier = [{"columns": ",".join(related)}]
+    if any(CHOICES.fullmatch(name) and any(map(written_texts, sample[name])) for name in every):
         # A question with a list of choices is no task without those, or without its passage.
         likelier = [{"columns": ",".join(every)}]
     elif asked and not label and all(_QUESTION_OR_ANSWER.search(name) for name in every):
@@ -108,6 +114,15 @@ def ask_about_columns(
         is_whole = next(name for name in by_size if name != exchange[-1]) in exchange
         likelier = [*likelier, chat] if likelier or is_whole else [answers[0], chat]
     likelier += [each for each in labelled[1:2] if _names_task(each, every)]
+    if (
+        not likelier
+        and len(chosen) > 2
+        and not numbered_choices(every)
+        and (main := _main_texts(every, sample))
+    ):
+        likelier = [{"columns": ",".join(main)}]
+    if asked and not any("kind" in each for each in likelier) and _are_plain(asked, sample):
+        answers.insert(2, {"kind": "chat", "columns": ",".join(asked)})
     readings = [*likelier, *(answer for answer in answers if answer not in likelier)]
     if 1 <= len(chosen) <= 2:
         return replace(leftover_question(rest, file, *answers), readings=readings)
@@ -124,6 +139,49 @@ def ask_about_columns(
     return Question(text, answers, "choose-columns", file, readings=readings)
 
 
+def _with_mentions(names: Sequence[str], sample: Sample) -> list[str]:
+    """A text, the two names in it that a row is about, and what is said of those: as in relation extraction."""
+    cells = {name: list(map(as_cell, values)) for name, values in sample.items()}
+    main = max(names, key=lambda name: sum(map(len, cells[name])), default=None)
+    if main is None or any(map(_QUESTION_OR_ANSWER.search, sample)) or numbered_choices(sample):
+        return []
+
+    def is_mention(name: str) -> bool:
+        own = zip(sample[name], cells[main], strict=False)
+        found = sum(
+            isinstance(v, str) and len(v) > 1 and word_count(v) <= _KEYWORD_WORDS and v in t for v, t in own
+        )
+        return name != main and 10 * found >= 9 * len(cells[main])
+
+    if len(mentions := list(filter(is_mention, sample))) != 2:
+        return []
+    others = (name for name in names if name not in (main, *mentions) and all(cells[name]))
+    return [main, *mentions, *islice(others, 1)]
+
+
+def _are_plain(names: Sequence[str], sample: Sample) -> bool:
+    return all(isinstance(v, str | None) and not written_texts(v) for name in names for v in sample[name])
+
+
+def _lists_keywords(name: str, values: Sequence[object]) -> bool:
+    """Whether its cells are lists of names or terms, which say what a text is about."""
+    items = [item for value in values for item in written_texts(value) or ()]
+    is_short = 2 * sum(word_count(item) > _KEYWORD_WORDS for item in items) < len(items)
+    return is_short and not CHOICES.search(name) and not any(map(ends_sentence, items[:_OFFERED]))
+
+
+def _main_texts(names: Sequence[str], sample: Sample) -> list[str]:
+    """Of more texts than a task has: those of sentences, or else the first with what goes with it."""
+    if len(names) < 3 or not _are_plain(names, sample):
+        return []
+    if len(names) > _TASK_TEXTS:
+        made = (name for name in names[1:] if is_target(name) or name.lower() in _TALKS)
+        return [names[0], max(made, key=lambda name: name.lower() in _TALKS, default=names[1])]
+    words = {name: max(word_count(as_cell(value)) for value in sample[name]) for name in names}
+    long = [name for name in names if words[name] > 1 or is_target(name) or name.lower() == "question"]
+    return long if 1 < len(long) < len(names) else []
+
+
 def _question_and_answer(names: Sequence[str]) -> list[str]:
     questions = [name for name in names if name.lower() == "question"]
     answers = [name for name in names if name.lower() in ("answer", "answers")]
@@ -134,7 +192,7 @@ def _passage_question_answer(names: Sequence[str]) -> list[str]:
     """As SQuAD has them. Its title and the answers' offsets are no part of the task."""
     patterns = (_PASSAGE, re.compile("question", re.IGNORECASE), _ANSWER_TEXT)
     found = [list(filter(pattern.fullmatch, names)) for pattern in patterns]
-    has_choices = any(map(_CHOICES.search, names))
+    has_choices = any(map(CHOICES.search, names))
     return [own[0] for own in found] if all(len(own) == 1 for own in found) and not has_choices else []
 
 
@@ -144,7 +202,7 @@ def _exchange(names: Sequence[str], sample: Sample) -> list[str]:
     texts = [name for name in plain if "." not in name and could_be_data(name, sample[name])]
     questions = [name for name in texts if name_words(name)[0] == "question"]
     answers = [name for name in texts if name_words(name)[0] == "answer"]
-    if not questions or len(answers) != 1 or any(map(_CHOICES.search, names)) or numbered_choices(names):
+    if not questions or len(answers) != 1 or any(map(CHOICES.search, names)) or numbered_choices(names):
         return []
     cells = list(map(as_cell, sample[answers[0]]))
     is_prose = 2 * sum(is_sentence(cell) and not cell.startswith("[") for cell in cells) > len(cells)
@@ -258,12 +316,20 @@ def ask_about_numbered(sample: Sample, file: str) -> Question | None:
     short = [name for name in sample if is_one_value(name, sample)]
     texts = [name for name in sample if name not in short and could_be_data(name, sample[name])]
     labels = [name for name in short if could_be_label(name, sample)] or short
-    labels.sort(key=lambda name: is_reference(name, sample[name]))
+    labels.sort(
+        key=lambda name: (
+            is_reference(name, sample[name]),
+            column_shape(list(map(as_cell, sample[name]))) == "key",
+        )
+    )
     if texts and (audio := audio_column(sample)):
         return _ask_about_transcript(sample, audio, texts, labels, file)
-    if not (labels and 1 <= len(texts) <= 2):
-        return None
     columns = {"columns": ",".join(texts)}
+    if len(texts) == len(sample) == 2:
+        text = f"No header was found. Are the columns {listed(shown_columns(texts, sample))} pairs of texts?"
+        return Question(text, [columns, {"source": texts[0], "target": texts[1]}], "choose-columns", file)
+    if not (labels and texts):
+        return None
     answers = [*({**columns, "label": name} for name in labels[:_OFFERED]), columns]
     if could_name([as_cell(values[0]) for values in sample.values() if values]):
         answers.insert(1, {"header": "true"})

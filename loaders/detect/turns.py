@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -154,13 +155,19 @@ def _as_dialogues(objects: Objects, column: str, names: Sequence[str]) -> Iterat
         in_pairs = len(dialogues) >= _MANY_ROWS and len(counts) > 1 and not any(n % 2 for n in counts)
         # The sentences of a document nearly all end in a full stop, and what people say does not.
         stopped = sum(str(turn.text).rstrip(_CLOSING).endswith(_FULL_STOPS) for turn in turns)
-        is_spoken = list(names) == [column] and len(dialogues) >= _MANY_ROWS and 3 * stopped < 2 * len(turns)
+        is_spoken = (
+            set(names) <= {column, "split"} and len(dialogues) >= _MANY_ROWS and 3 * stopped < 2 * len(turns)
+        )
         text, is_likely = (
             f"As a chat, the items of {column} take turns, and the user begins.",
             is_talk or in_pairs or is_spoken,
         )
     # Beside a question with its answer, a dialogue is the passage that is asked about.
     is_likely = is_likely and not {"question", "answer"} <= {name.strip().lower() for name in names}
+    # So is one that stands in a row for each of its annotations.
+    is_likely = is_likely and not (
+        3 * sum(a == b for a, b in pairwise(dialogues)) > len(dialogues) and names[1:] and column.isdigit()
+    )
     answer = next((name for name in names if name.strip().lower() in ANSWERS and name != column), None)
     is_text = answer and all(isinstance(row.get(answer), str | None) for row in objects)
     if is_text and rows and are_all_known([*rows, ["assistant"]]):

@@ -36,6 +36,20 @@ class _InDocument(JsonArray):
         return super().rewritten(old, texts, quoted)
 
 
+class JsonArrays(_InDocument):
+    """`[["Come in.", "Herein."]]`. An array's values are the columns of its row, numbered from 1."""
+
+    def rows_in(self, key: str, item: str) -> Iterator[str]:
+        yield _as_object(item, None)
+
+    def edited(self, key: str, item: str, first: int, edits: Edits) -> tuple[list[str], int]:
+        if not (texts := edits.get(first, {})) or not item.startswith("["):
+            return super().edited(key, item, first, edits)
+        with refusing(self.file.name, first):
+            new = json.loads(self.write_row(_as_object(item, None), with_plain_breaks(texts), False))
+        return [respelled(item, list(new.values()))], 1
+
+
 @dataclass(frozen=True, kw_only=True)
 class JsonKeyed(_InDocument):
     """`{"u1": {"words": "COME IN"}}`. Each key is the column `key` of its row."""
@@ -47,7 +61,7 @@ class JsonKeyed(_InDocument):
             yield scanner.key()[1], scanner.item()
 
     def rows_in(self, key: str, item: str) -> Iterator[str]:
-        yield _with_key(self.key, key, as_row(item))
+        yield _with_key(self.key, key, self._object(item))
 
     def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
         new = super().write_row(row, texts, quoted)
@@ -64,14 +78,22 @@ class JsonKeyed(_InDocument):
         """The item's `row` has the columns `keys` too, which the file holds above it."""
         with refusing(self.file.name, number):
             new = json.loads(self.write_row(row, with_plain_breaks(texts), False))
-        for name in set(keys) - set(json.loads(as_row(item))):
+        for name in set(keys) - set(json.loads(self._object(item))):
             del new[name]
-        return respelled(as_row(item), new)
+        if item.startswith("["):
+            return respelled(item, new[self.lists] if self.lists else list(new.values()))
+        return respelled(item, new["text"] if item.startswith('"') and list(new) == ["text"] else new)
+
+    def _object(self, item: str) -> str:
+        return as_row(item)
 
 
 @dataclass(frozen=True, kw_only=True)
 class JsonSplits(JsonKeyed):
     """`{"train": [...], "test": [...]}`. The name of each row's list is its column `key`."""
+
+    def _object(self, item: str) -> str:
+        return _as_object(item, self.lists)
 
     def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
         for _ in scanner.entries("{}"):
@@ -281,6 +303,19 @@ class JsonLineItems(JsonNested):
     def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
         while scanner.peek():
             yield "", scanner.item()
+
+
+def _as_object(item: str, lists: str | None) -> str:
+    """An array is the one column `lists`, or else its values are numbered from 1."""
+    if not item.startswith("["):
+        return as_row(item)
+    if lists:
+        return f"{{{json.dumps(lists)}: {item}}}"
+    try:
+        values = parse_object(item, "")[""]
+    except ValueError:
+        return item  # Parsing rejects it, and says why.
+    return json.dumps({str(at): value for at, value in enumerate(values, 1)}, ensure_ascii=False)
 
 
 def _with_key(name: str, spelled: str, row: str) -> str:

@@ -96,8 +96,10 @@ class Parallel(Format):
         rows.reject(
             to_numpy(pc.not_equal(ours["id"], theirs["id"])),
             "malformed-row",
-            lambda row: f"This line's id is {quote(ours['id'][row].as_py())}, but that of "
-            f"{self.target.name} is {quote(theirs['id'][row].as_py())}.",
+            lambda row: (
+                f"This line's id is {quote(ours['id'][row].as_py())}, but that of "
+                f"{self.target.name} is {quote(theirs['id'][row].as_py())}."
+            ),
         )
         return [ours["text"], theirs["text"]]
 

@@ -23,7 +23,7 @@ AUDIO = "wav|flac|mp3|ogg|opus|m4a|sph|aac|webm"
 AUDIO_ENDINGS = tuple(f".{suffix}" for suffix in AUDIO.split("|"))
 
 _DOCUMENT = re.compile(
-    r"requirements[-_a-z]*\.txt|(authors|contributors|citation|makefile|dockerfile|(md5|sha[0-9]*)sums)(\.txt)?|"
+    r"requirements[-_a-z]*\.txt|(_about|authors|contributors|citation|makefile|dockerfile|(md5|sha[0-9]*)sums)(\.txt)?|"
     r".*\.(md|rst|toml|py|sh|html|log|ipynb|cfg|ini|bib|cff|changelog\.csv|swp|lock|md5|sha1|sha256)|"
     r".*\.(perl|bash|awk|ps1|js|rb|r|java|cpp)|"
     r"_(success|committed_.*|started_.*|(common_)?metadata)",

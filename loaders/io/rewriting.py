@@ -13,7 +13,7 @@ from typing import NamedTuple
 from loaders.io.files import File
 from loaders.io.limits import MAX_LINE_BYTES
 from loaders.io.streams import COMPRESSORS, Compression, open_stream
-from loaders.io.text import text_form
+from loaders.io.text import CHUNK_BYTES, has_cr_rows, text_form
 
 _BATCH_LINES = 4096
 
@@ -62,8 +62,9 @@ def copy_lines(source: File, encoding: str | None, target: Path, splices: Iterab
 
     with opened("\n") as lines:
         top = lines.readline(MAX_LINE_BYTES)
-    usual = _end_of(top, "\r" if "\r" in top else "\n")
-    with opened(usual[-1]) as lines, byte_writer(target, compression) as write:
+        is_cr = has_cr_rows(top + lines.read(CHUNK_BYTES))
+    usual = "\r" if is_cr else _end_of(top, "\n")
+    with opened("" if is_cr else "\n") as lines, byte_writer(target, compression) as write:
 
         def keep(kept: Iterator[str]) -> None:
             while batch := "".join(islice(kept, _BATCH_LINES)):

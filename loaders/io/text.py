@@ -1,6 +1,7 @@
 """Text files as chunks of whole lines in UTF-8, ready to hand to tasks.
 
-Only LF ends a line, and a CR before it is dropped; a file with CRs and no LF at all is split on CR.
+Only LF ends a line, and a CR before it is dropped. A file with CRs and no LF at all is split on CR, and one
+whose LFs all lie in quoted cells is split on both.
 The encoding is the BOM's, else the option's, else UTF-8. Compression is known by the first bytes.
 """
 
@@ -120,8 +121,9 @@ def text_chunks(
         ):
             data = rest + (block.replace(b"\r", b"\n") if old_mac else block)
             last = not stream.peek(1)
-            undecided = line == 1 and not old_mac and (last or len(data) > MAX_LINE_BYTES)
-            if undecided and b"\n" not in data and b"\r" in data:
+            undecided = line == 1 and not old_mac and (last or len(data) > MAX_LINE_BYTES or b"\n" in data)
+            is_cr = undecided and b"\r" in data and b"\r\n" not in data
+            if is_cr and has_cr_rows(data.decode("latin-1")):
                 data, old_mac, offset = data.replace(b"\r", b"\n"), True, None
             if len(data) > MAX_LINE_BYTES and not 0 <= data.find(b"\n") <= MAX_LINE_BYTES:
                 cause = f"This line is longer than the limit of {size_text(MAX_LINE_BYTES)}. Break it up."
@@ -171,9 +173,19 @@ def head(file: File, encoding: str | None = None, size: int = 1 << 16) -> list[s
         text = data[start:].decode(codec, "replace")
     except (DataError, UnicodeError):
         return []
-    lines = text.split("\r" if "\n" not in text else "\n")
+    lines = (text.replace("\r", "\n") if has_cr_rows(text) else text).split("\n")
     whole = lines[:-1] if len(lines) > 1 and (len(data) == size or not lines[-1]) else lines
     return [line.rstrip("\r") for line in whole]
+
+
+def has_cr_rows(start: str) -> bool:
+    """Whether a text's rows end in CR alone: it has no LF, or as Excel wrote CSV on a Mac, only in quoted cells."""
+    if "\r" not in start or "\r\n" in start:
+        return False
+    if "\n" not in start:
+        return True
+    outside = "".join(start.split('"')[::2])
+    return "\r" in outside and "\n" not in outside
 
 
 def require_text(file: File, encoding: str | None = None) -> None:

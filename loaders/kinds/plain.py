@@ -19,6 +19,7 @@ from loaders.formats.joined import Joined
 from loaders.formats.json_array import JsonArray
 from loaders.formats.json_document import (
     JsonArrayItems,
+    JsonArrays,
     JsonGrouped,
     JsonKeyed,
     JsonLineItems,
@@ -55,6 +56,7 @@ FORMATS: dict[str, type[Format]] = {
     "parallel": Parallel,
     "json-lines": JsonLines,
     "json-array": JsonArray,
+    "json-arrays": JsonArrays,
     "json-keyed": JsonKeyed,
     "json-grouped": JsonGrouped,
     "json-nested": JsonNested,
