@@ -16,11 +16,12 @@ from loaders.core.values import hints
 from loaders.detect import chat, kbqa, lm, pinyin, preference, speech, table, translation
 from loaders.detect.containers import open_table
 from loaders.detect.foreign import foreign_text
-from loaders.detect.grouping import minor_variants, settle_files
+from loaders.detect.grouping import settle_files
 from loaders.detect.layout import Layout, standing
 from loaders.detect.samples import sampled
 from loaders.detect.sides import ask_about_endings, ask_about_sides, is_beside_splits
 from loaders.detect.splits import named_split
+from loaders.detect.variants import minor_variants
 from loaders.formats.options import ColumnOptions
 from loaders.io.foreign import unsupported
 from loaders.io.listing import AUDIO_ENDINGS, Listing

@@ -11,9 +11,9 @@ from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed
 from loaders.core.splits import SPLIT_WORDS
+from loaders.detect.classes import named_labels
 from loaders.detect.containers import is_plain_text, open_table
 from loaders.detect.file_roles import file_role, without_aids
-from loaders.detect.labels import named_labels
 from loaders.detect.layout import Layout
 from loaders.detect.lengths import audio_column
 from loaders.detect.pairing import pairing

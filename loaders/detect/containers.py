@@ -58,7 +58,7 @@ def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table
 
 
 def _no_tables() -> set[tuple[Path, ColumnOptions, bool]]:
-    """For the files that were found to be none. Only the latest tables are held, but texts may be thousands."""
+    """The files that were found to be none. Few tables are held, but texts may be thousands."""
     return set()
 
 

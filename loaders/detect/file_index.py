@@ -10,8 +10,8 @@ from loaders.core import DataError
 from loaders.core.splits import is_held_out
 from loaders.detect.columns import as_cell, name_words
 from loaders.detect.containers import open_tables
+from loaders.detect.file_questions import size_of
 from loaders.detect.file_roles import file_role
-from loaders.detect.grouping import size_of
 from loaders.detect.splits import named_split
 from loaders.formats.options import ColumnOptions
 from loaders.io.listing import Listing

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from loaders.core import DataError, Question
 from loaders.detect.cells import column_type, is_sentence
+from loaders.detect.classes import names_classes
 from loaders.detect.json_shapes import can_have_item_rows, rows_option, with_item_rows
-from loaders.detect.labels import names_classes
 from loaders.detect.table_questions import ALTERNATIVES, CHOICES, could_be_label
 from loaders.formats.rows import Sample, Table
 

@@ -42,6 +42,7 @@ _ROW_LISTS = (
     "data dataset rows records items examples instances samples entries questions documents sentences"
 )
 _JUDGED_KEYS = 20
+_KEYED_TEXT = re.compile(r'[0-9]": ?"')
 #: The brackets before the first object, and that object's key for a speaker.
 _FIRST_TURN = re.compile(r'([\[\s]*)\{(?:"(?:[^"\\]|\\.)*+"|[^{}"])*?"(role|from)"\s*:')
 
@@ -252,7 +253,8 @@ def _document(path: Path, encoding: str | None, suffix: str) -> JsonLines | None
     first = next(filter(None, lines), "")
     # The sample may end inside a long first line.
     is_long = suffix == ".json" and len(lines) == 1 and len(first) > 10_000
-    if not (is_long or is_one_object(suffix, first, lines)) or _are_lines(path, encoding):
+    is_keyed = suffix == ".json" and len(_KEYED_TEXT.findall(first)) >= _JUDGED_KEYS
+    if not (is_long or is_keyed or is_one_object(suffix, first, lines)) or _are_lines(path, encoding):
         return None
     file, members = sampled(path), dict[str, Any]()
     scanner = Scanner(text_blocks(file, encoding, sample=True), file.name)

@@ -83,7 +83,7 @@ def _could_be_keyed(line: str, marking: Marking) -> bool:
 
 
 def _are_texts(texts: Sequence[str], marking: Marking) -> bool:
-    """Not if they begin as the key goes on, as after the colon of 1:17, or with another key or a delimiter."""
+    """Not if the key goes on in them, as in 1:17, or they begin with another key or a delimiter."""
     starts = [text.split(" ", 1)[0] for text in texts]
     if marking == "fasttext":
         return not any("__label__" in text for text in texts)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from loaders.core.languages import words_of
 from loaders.detect.cells import column_shape
+from loaders.detect.classes import is_one_value
 from loaders.detect.containers import is_plain_text, open_table
-from loaders.detect.labels import is_one_value
 from loaders.detect.layout import Layout
 from loaders.detect.samples import first_lines, sampled
 from loaders.detect.splits import group_splits, named_split, without_split

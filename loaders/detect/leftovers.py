@@ -17,8 +17,7 @@ from loaders.detect.choosing import corpora_in, holds_audio, why_unsupported
 from loaders.detect.class_files import FILE_NAME, further_classes
 from loaders.detect.comparing import count_lines, share_rows
 from loaders.detect.containers import is_binary
-from loaders.detect.file_roles import file_role
-from loaders.detect.grouping import (
+from loaders.detect.file_questions import (
     choose_files,
     files_question,
     listed_with_sizes,
@@ -26,6 +25,7 @@ from loaders.detect.grouping import (
     patterns_of,
     size_of,
 )
+from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines, judge_shards, sampled
 from loaders.detect.splits import named_split, without_split
@@ -120,16 +120,12 @@ def _ask_about_files(
         if layout.form == FILE_NAME and (classes := further_classes(layout.classes, rest, encoding)):
             every = {"files": ",".join([*ours, *map(listing.name, classes)])}
             return replace(question, answers=[*question.answers, every], readings=[every, *question.answers])
-        if not any(map(named_split, spec.splits)) and (
-            finished := [each for each in others if _is_finished(each)]
-        ):
-            if not _is_finished(",".join(ours)):
-                first = {"files": finished[0]}
-                return replace(
-                    question, readings=[first, *(each for each in question.answers if each != first)]
-                )
+        is_raw = not any(map(named_split, spec.splits)) and not _is_finished(",".join(ours))
+        if is_raw and any(map(_is_finished, others)):
+            readings = sorted(question.answers, key=lambda answer: not _is_finished(answer["files"]))
+            question = replace(question, readings=readings)
         if spec.kind == "lm" and not spec.columns and (sides := _as_sides(read, rest, listing)):
-            return replace(question, answers=[*question.answers, sides])
+            return replace(question, answers=[*question.answers, sides], readings=())
         return question
     # Files that are named as no split may be corpora of their own, or a whole and its parts.
     splits = [[file.path for form in forms for file in form.files] for forms in spec.splits.values()]

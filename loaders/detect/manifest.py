@@ -9,7 +9,7 @@ from typing import Any
 
 from loaders.core import DataError, Question
 from loaders.detect.columns import as_cell, common, could_be_data, judged_columns, roles_of, with_named
-from loaders.detect.grouping import choose_files, patterns_of
+from loaders.detect.file_questions import choose_files, patterns_of
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.lengths import AUDIO_PATH, audio_column, has_timed_length
 from loaders.detect.manifest_columns import (

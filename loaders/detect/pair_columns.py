@@ -10,7 +10,8 @@ from pathlib import Path
 from loaders.core import DataError, Question
 from loaders.core.languages import side_of
 from loaders.core.spelling import listed, quote
-from loaders.detect.cells import are_written_lists
+from loaders.detect.cells import are_written_lists, column_shape
+from loaders.detect.classes import looks_like_classes, named_labels
 from loaders.detect.columns import (
     judged_columns,
     leftover_question,
@@ -21,7 +22,6 @@ from loaders.detect.columns import (
 )
 from loaders.detect.containers import dialect_questions, header_question, open_table, open_tables
 from loaders.detect.headers import LANGUAGES, direction_of
-from loaders.detect.labels import looks_like_classes, named_labels
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.pairing import IN_ONE_LANGUAGE, pairing
 from loaders.detect.samples import judge_shards
@@ -261,7 +261,8 @@ def _questions(table: Table, options: Options, named: bool) -> Iterator[Question
     if pair and pair.odd and not named:
         text = f"Are these pairs of sentences, or a table? They may be no pairs: {pair.odd}."
         sample = table.sample()
-        texts = ",".join(names[at] for at in pair.texts)
+        worded = (at for at, name in enumerate(names) if column_shape(sample.get(name, ())) == "text")
+        texts = ",".join(names[at] for at in sorted({*pair.texts, *worded}))
         others = (name for at, name in enumerate(names) if at not in pair.texts and name in sample)
         labels = [name for name in others if looks_like_classes(sample[name], len(sample[name]))]
         tables = [{"kind": "table", "columns": texts, "label": name} for name in labels[:2]] or [

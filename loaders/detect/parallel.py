@@ -12,9 +12,9 @@ from loaders.core import Question, spelling
 from loaders.core.languages import ENGLISH, SOURCE_WORDS, TARGET_WORDS, WITH_SCRIPT, script_tag, words_of
 from loaders.detect.cells import column_shape
 from loaders.detect.containers import has_segments, open_table
+from loaders.detect.file_questions import choose_files
 from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import foreign_text
-from loaders.detect.grouping import choose_files
 from loaders.detect.headers import SIDE_WORDS, direction_of
 from loaders.detect.layout import Layout
 from loaders.detect.samples import filter_files, first_lines

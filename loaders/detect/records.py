@@ -30,14 +30,14 @@ class Records(NamedTuple):
 
 
 def record_table(path: Path, encoding: str | None, size: int) -> LineRecords:
-    """Blank lines part the records if most blocks between them are of that size."""
-    sizes = list(map(len, _blocks([line.strip() for line in first_lines(path, encoding)])))
-    return LineRecords(sampled(path), encoding, lines=size, parted=2 * sizes.count(size) > len(sizes))
+    lines = [line.strip() for line in first_lines(path, encoding)[: _LINES + 4 * size]]
+    return LineRecords(sampled(path), encoding, lines=size, parted=_are_parted(lines, size))
 
 
 def find_records(sample: Sequence[str]) -> Records | None:
     """None unless the lines come in equal blocks, and a line's place in its block says what it holds."""
-    for records in _cuts([line.strip() for line in sample[:_LINES]]):
+    lines = [line.strip() for line in sample[:_LINES]]
+    for records in _cuts(lines):
         columns = list(zip(*records, strict=True))
         if len(records) < _FEWEST_RECORDS or not any(2 * len(set(each)) > len(records) for each in columns):
             continue
@@ -48,7 +48,10 @@ def find_records(sample: Sequence[str]) -> Records | None:
         elif (why := _why_unlike(columns)) is None:
             continue
         texts = [at for at, own in enumerate(columns) if at not in labels and column_shape(own) == "text"]
-        return Records(f"records of {len(columns)} lines, in which {why}", _answers(columns, texts, labels))
+        # Where blank lines do not part the records, reading would count them as cells.
+        is_readable = _are_parted(lines, len(columns)) or "" not in lines[: len(records) * len(columns)]
+        answers = _answers(columns, texts, labels) if is_readable else []
+        return Records(f"records of {len(columns)} lines, in which {why}", answers)
     return None
 
 
@@ -86,6 +89,12 @@ def _why_unlike(columns: Columns) -> str | None:
     if all(len(own) == 1 and None not in own for own in headings) and headings[0] != headings[1]:
         return f"the lines begin with {listed([quote(str(min(own, key=str))) for own in headings], _SHOWN)}"
     return None
+
+
+def _are_parted(lines: Sequence[str], size: int) -> bool:
+    """Whether most blocks between blank lines are of that size."""
+    sizes = list(map(len, _blocks(lines)))
+    return 2 * sizes.count(size) > len(sizes)
 
 
 def _blocks(lines: Sequence[str]) -> list[list[str]]:

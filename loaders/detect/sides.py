@@ -16,8 +16,8 @@ from loaders.core.splits import in_order
 from loaders.detect.cells import column_shape
 from loaders.detect.comparing import count_lines
 from loaders.detect.containers import is_plain_text
+from loaders.detect.file_questions import size_of
 from loaders.detect.file_roles import file_role
-from loaders.detect.grouping import size_of
 from loaders.detect.layout import Layout
 from loaders.detect.records import find_records
 from loaders.detect.samples import first_lines

@@ -105,9 +105,10 @@ def _choose(sample: tuple[str, ...], schema: Schema) -> Sniffed:
 
 @lru_cache(maxsize=32)
 def _measure(sample: tuple[str, ...], delimiter: str) -> Sniffed:
-    if not any(delimiter in line for line in sample):
-        if delimiter not in "\t," or not any('"' in line or "'" in line for line in sample):
-            return Sniffed(delimiter, delimiter in ",;", 1)
+    # A lone column of CSV or TSV may still be quoted.
+    telling = [delimiter, '"', "'"] if delimiter in "\t," else [delimiter]
+    if not any(mark in line for mark in telling for line in sample):
+        return Sniffed(delimiter, delimiter in ",;", 1)
     quote: Quote = shown_quote(sample, delimiter) or '"'
     lines = [line for line in sample if line.strip(" \t" + delimiter)]
     quoted = quote == "'" or _uses_quotes(lines, delimiter)

@@ -15,7 +15,7 @@ from loaders.detect.class_files import locate_classes, open_classes
 from loaders.detect.columns import common, judged_columns, roles_of, splitting_for, with_named
 from loaders.detect.conll import conll_columns
 from loaders.detect.containers import open_tables
-from loaders.detect.grouping import choose_files, not_beside, patterns_of, size_of
+from loaders.detect.file_questions import choose_files, not_beside, patterns_of, size_of
 from loaders.detect.item_readings import with_item_readings
 from loaders.detect.label_files import LABEL_FILES, TAGS, locate_label_files, open_label_files
 from loaders.detect.labels import find_label

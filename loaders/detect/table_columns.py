@@ -12,6 +12,7 @@ from loaders.core.field import LABEL
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed, visible
 from loaders.detect.cells import are_written_lists, is_sentence
+from loaders.detect.classes import class_columns, is_reference, other_labels, unfit_labels
 from loaders.detect.columns import (
     MASK,
     common,
@@ -19,7 +20,6 @@ from loaders.detect.columns import (
     numbered_choices,
     shown_columns,
 )
-from loaders.detect.labels import class_columns, is_reference, other_labels, unfit_labels
 from loaders.detect.lengths import audio_column, frame_seconds, length_column, rate_column
 from loaders.detect.lists import exchange_columns, joined_columns
 from loaders.detect.table_content import (
@@ -205,7 +205,7 @@ def choose(
 
 
 def _is_headless(types: Collection[str], sample: Sample) -> bool:
-    """Whether the columns are only numbered, and leave a choice. A text beside its lines' numbers leaves none."""
+    """Whether the columns are only numbered, and are more than a text beside its line's number."""
     names = [name for name in types if name != "split"]
     if not all(map(str.isdigit, names)) or names[:1] != ["1"]:
         return False

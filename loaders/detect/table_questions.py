@@ -12,6 +12,7 @@ from loaders.core.languages import ENGLISH, language_names, language_words, side
 from loaders.core.spelling import listed
 from loaders.core.splits import SPLIT_WORDS
 from loaders.detect.cells import column_shape, column_type, ends_sentence, is_sentence, word_count
+from loaders.detect.classes import is_one_value, is_reference, looks_like_classes, names_outcome
 from loaders.detect.columns import (
     BOOKKEEPING,
     as_cell,
@@ -24,12 +25,6 @@ from loaders.detect.columns import (
     shown_columns,
 )
 from loaders.detect.headers import could_name, side_columns
-from loaders.detect.labels import (
-    is_one_value,
-    is_reference,
-    looks_like_classes,
-    names_outcome,
-)
 from loaders.detect.lengths import audio_column
 from loaders.detect.table_content import is_target, likeliest_pair, types_of
 from loaders.detect.turns import Dialogue
@@ -140,7 +135,7 @@ def ask_about_columns(
 
 
 def _with_mentions(names: Sequence[str], sample: Sample) -> list[str]:
-    """A text, the two names in it that a row is about, and what is said of those: as in relation extraction."""
+    """A text, two names in it, and what is said of those: as in relation extraction."""
     cells = {name: list(map(as_cell, values)) for name, values in sample.items()}
     main = max(names, key=lambda name: sum(map(len, cells[name])), default=None)
     if main is None or any(map(_QUESTION_OR_ANSWER.search, sample)) or numbered_choices(sample):

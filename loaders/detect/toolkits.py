@@ -13,7 +13,7 @@ from loaders.core.spelling import listed
 from loaders.core.splits import ROLES, role_of
 from loaders.detect.cells import column_shapes
 from loaders.detect.containers import open_table, open_tables
-from loaders.detect.grouping import files_question, patterns_of
+from loaders.detect.file_questions import files_question, patterns_of
 from loaders.detect.layout import Layout
 from loaders.detect.pairing import pairing, transcript_names
 from loaders.detect.samples import filter_files, first_lines, sampled

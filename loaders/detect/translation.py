@@ -13,8 +13,8 @@ from loaders.core import DataError, Question
 from loaders.core.spelling import listed
 from loaders.detect.columns import splitting_for
 from loaders.detect.containers import has_segments, markup_encoding
+from loaders.detect.file_questions import choose_files
 from loaders.detect.file_roles import file_role
-from loaders.detect.grouping import choose_files
 from loaders.detect.keys import shared_ids
 from loaders.detect.layout import Layout, Resolved, standing
 from loaders.detect.pair_columns import columns_layout, open_pairs, with_columns

@@ -179,7 +179,7 @@ def head(file: File, encoding: str | None = None, size: int = 1 << 16) -> list[s
 
 
 def has_cr_rows(start: str) -> bool:
-    """Whether a text's rows end in CR alone: it has no LF, or as Excel wrote CSV on a Mac, only in quoted cells."""
+    """Whether rows end in CR alone. Then any LF lies in a quoted cell, as in old CSV from a Mac."""
     if "\r" not in start or "\r\n" in start:
         return False
     if "\n" not in start:

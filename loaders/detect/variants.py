@@ -1,0 +1,163 @@
+"""Files that only vary or repeat those of a layout, and so are listed as not read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from math import inf, isclose
+from pathlib import Path
+
+from loaders.core.languages import words_of
+from loaders.core.splits import is_held_out
+from loaders.detect.comparing import (
+    has_only_lines_of,
+    have_same_lines,
+    is_cut_into,
+)
+from loaders.detect.file_questions import (
+    size_of,
+)
+from loaders.detect.file_roles import file_role
+from loaders.detect.layout import Layout
+from loaders.detect.splits import named_split, without_split
+from loaders.detect.twins import spare_twins
+from loaders.io.listing import Listing
+from loaders.io.shards import MANY, families
+
+_FORMATS = "gz gzip zst zstd bz2 xz xlsx txt text tsv csv json jsonl ndjson parquet arrow feather tmx"
+_VERSIONS = "raw tokens tok tokenized bpe sp spm tc lc true clean cleaned norm copy old new orig backup fixed"
+_SAME_DATA = frozenset([*_FORMATS.split(), *_VERSIONS.split()])
+
+_SAMPLES = frozenset(
+    ["sample", "samples", "subset", "small", "mini", "tiny", "toy", "demo", "example", "debug"]
+)
+ANNOTATION = re.compile("label|tag|answer|target|gold", re.IGNORECASE)
+_ODDS_BYTES, _ODDS_SHARE = 100_000, 100
+
+
+def minor_variants(listing: Listing, layout: Layout, encoding: str | None) -> list[Path]:
+    """dev_news.tsv beside dev.tsv, if it is smaller, or if dev.tsv is named just as the training file is.
+
+    And the numbered parts of a file that is there whole, odds and ends beside one large file,
+    the same rows in another container, a file that is just the named splits together,
+    and the pieces of a split that is there whole.
+    """
+    if layout.grouped or listing.patterns:
+        return []
+    if parts := _parts_of_wholes(layout.data_files) or _dwarfed(listing, layout):
+        return parts
+    for find in (_unions_of_splits, _pieces_of_splits, _subsets):
+        if repeated := find(layout, encoding):
+            return repeated
+    sides = side_count(layout)
+    if (
+        sides == 1
+        and not (layout.complete or layout.classes)
+        and (twins := spare_twins(layout.data_files, encoding))
+    ):
+        return twins
+    trained = [file.name for file in layout.splits.get("train", ())[::sides]]
+    minor: list[Path] = []
+    for split, files in layout.splits.items():
+        if named_split(split) is None or len(files) <= sides:
+            continue
+        units = [files[at : at + sides] for at in range(0, len(files), sides)]
+        main, *others = sorted(units, key=lambda unit: len(unit[0].name))
+        is_sibling = split != "train" and without_split(main[0].name) in map(without_split, trained)
+        for other in others:
+            if not extends_name(other[0], main[0]) or not (is_sibling or size_of(other) < size_of(main)):
+                return []
+            if split == "train" and ANNOTATION.search(other[0].name):
+                return []
+            minor += other
+    return minor
+
+
+def _dwarfed(listing: Listing, layout: Layout) -> list[Path]:
+    """All other files, if they are of several sorts, hold no split, and are next to nothing in size."""
+    if side_count(layout) > 1 or layout.extras or layout.complete or len(layout.files) >= MANY:
+        return []
+    main = max(layout.files, key=lambda file: file.stat().st_size)
+    others = [file for file in listing.files() if file != main and file_role(file) != "aid"]
+    if set(others) <= set(layout.files) or any(is_held_out(f.name) or named_split(f.name) for f in others):
+        return []
+    is_alone = main.parent == listing.path and all(file in (main, *others) for file in layout.files)
+    return others if is_alone and size_of(others) <= min(_ODDS_BYTES, size_of([main]) // _ODDS_SHARE) else []
+
+
+def _parts_of_wholes(files: Sequence[Path]) -> list[Path]:
+    """Shards that add up to another file's size, and each begin with its bytes at their place."""
+    groups = [list(map(Path, family)) for family in families(map(str, files))]
+    shards = [group for group in groups if len(group) > 1]
+    wholes = [group[0] for group in groups if len(group) == 1] if shards else []
+    sizes = [(whole, whole.stat().st_size) for whole in wholes]
+    parts = []
+    for group in shards:
+        total = size_of(group)
+        if any(size == total and is_cut_into(whole, group) for whole, size in sizes):
+            parts += group
+    return parts
+
+
+def _unions_of_splits(layout: Layout, encoding: str | None) -> list[Path]:
+    """Larger files than train that are named as no split, and have no line that the splits lack."""
+    if side_count(layout) > 1 or layout.classes or not (large := larger_than_train(layout)):
+        return []
+    named = [file for split, files in layout.splits.items() if named_split(split) for file in files]
+    unions = (layout.splits[s] for s in large if has_only_lines_of(layout.splits[s], named, encoding))
+    return [file for files in unions for file in files]
+
+
+def _pieces_of_splits(layout: Layout, encoding: str | None) -> list[Path]:
+    """A split's other files, if its largest has just their lines: train.conll, and a file a document."""
+    if side_count(layout) > 1 or layout.classes:
+        return []
+    pieces: list[Path] = []
+    for split, files in layout.splits.items():
+        if not named_split(split) or len(files) < 3:
+            continue
+        *others, whole = sorted(files, key=lambda file: file.stat().st_size)
+        is_as_large = isclose(size_of([whole]), size_of(others), rel_tol=0.05)
+        if is_as_large and have_same_lines([whole], others, encoding):
+            pieces += others
+    return pieces
+
+
+def _subsets(layout: Layout, encoding: str | None) -> list[Path]:
+    """Training files, and files that are called samples, that have only lines of the largest."""
+    if side_count(layout) > 1 or layout.classes or layout.complete or not 1 < len(layout.data_files) < MANY:
+        return []
+    subsets: list[Path] = []
+    for split, files in layout.splits.items():
+        is_sample = not (named_split(split) or is_held_out(split) or _SAMPLES.isdisjoint(words_of(split)))
+        if not (is_sample or (split == "train" and len(families(map(str, files))) == len(files) > 1)):
+            continue
+        whole = max(layout.data_files if is_sample else files, key=lambda file: file.stat().st_size)
+        smaller = (file for file in files if size_of([file]) < size_of([whole]))
+        subsets += [file for file in smaller if has_only_lines_of([file], [whole], encoding)]
+    return subsets
+
+
+def larger_than_train(layout: Layout) -> list[str]:
+    """The splits that are so, and whose names say nothing."""
+    sizes = {split: size_of(files) for split, files in layout.splits.items()}
+    return [s for s in sizes if not (named_split(s) or is_held_out(s)) and sizes[s] > sizes.get("train", inf)]
+
+
+def side_count(layout: Layout) -> int:
+    return 2 if layout.form == "parallel" else 1
+
+
+def extends_name(variant: Path, main: Path) -> bool:
+    """Whether a name adds words to another. A copy may be the one to read, and train_2 may be a shard."""
+    own, shared = words_of(variant.name), words_of(main.name)
+    added = "_".join(word for word in own if word not in shared)
+    is_beside = variant.parent == main.parent and variant.suffix == main.suffix and set(shared) < set(own)
+    goes_on = re.fullmatch("((part|shard|chunk)_?)?[0-9]{1,3}", added)
+    return is_beside and not goes_on and content_words(variant.name) != content_words(main.name)
+
+
+def content_words(name: str) -> tuple[str, ...]:
+    """A name without the words that only say how its data is stored or was processed."""
+    name = re.sub(r"(?<=bpe|spm)[-_.]?[0-9]+k?| ?\([0-9]+\)|(?<=copy) [0-9]+", "", name.lower())
+    return tuple(word for word in words_of(name) if word not in _SAME_DATA)
