@@ -173,7 +173,7 @@ def _marked(path: Path, options: ColumnOptions, named: bool) -> Table | None:
         return None
     # Where a delimiter follows the key, the file is a table like any other.
     first = next(filter(str.strip, first_lines(path, options.encoding)))
-    if keys.are_sure and not re.match(r"\s*[^\s:：|]+ ?[\t|]", first):
+    if keys.are_sure and not re.match(r"\s*[^\s:：=|]+ ?[\t|]", first):
         return keys.table
     return keys.table if (keys.are_sure or named) and not _delimited(path, options, False) else None
 

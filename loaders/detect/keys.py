@@ -21,11 +21,13 @@ ID, LABEL, TEXT = "id", "label", "text"
 #: No sentence begins with these: utt_17, 1089-134686-0000, 000017, wavs/17.wav.
 _SURE_ID = re.compile(
     r"(?=.*[0-9])[A-Za-z][-A-Za-z0-9_./]*[A-Za-z0-9]|(?![0-9]{2,4}-[0-9]{2}-[0-9]{2,4}$)[0-9]+([-_][A-Za-z0-9]+){2,}|"
-    rf"[0-9]+_[A-Za-z0-9]+|0[0-9]{{3,}}|[^,;|]+\.({AUDIO})"
+    rf"[0-9]+_[A-Za-z0-9]+|0[0-9]{{3,}}|(?=.*[0-9])[0-9a-f]{{12,}}|[^,;|]+\.({AUDIO})"
 )
-#: Also the number of a line or of a verse, and a time.
-_NUMBER = re.compile(r"#?[0-9]+([-:./_][0-9]+)*[.):]?")
-_CLASS = re.compile(r"[-+]?[0-9]{1,2}|[A-Z]+:[a-z]+")
+#: The number of a line or of a verse, a time, and a name such as ann_reads_aloud.
+_LIKELY_ID = re.compile(
+    r"#?[0-9]+([-:./_][0-9]+)*[.):]?|([0-9] ?)?[^\W\d]+\.? ?[0-9]+:[0-9]+|[A-Za-z]+([_.][A-Za-z]+){2,}"
+)
+_CLASS = re.compile(r"[-+]?[0-9]{1,2}|[A-Z]+:[a-z]+|(?i:pos|neg|positive|negative|neutral|spam|ham)")
 _ENDING_CLASS = re.compile(r"[-+]?\w+")
 _FEWEST_LINES, _SEVERAL, _MOST_CLASSES, _JUDGED_CHARACTERS = 3, 20, 60, 2000
 _NEARLY_ALL = 0.9
@@ -42,7 +44,8 @@ def find_keys(path: Path, encoding: str | None) -> Keys | None:
     if len(lines) < _FEWEST_LINES:
         return None
     for marking in MARKINGS:
-        if not _could_be_keyed(lines[0], marking):
+        # A line above the others may be a title, or the header of a table.
+        if not (from_top := _could_be_keyed(lines[0], marking)) and not _could_be_keyed(lines[1], marking):
             continue
         found = [match for line in lines if (match := match_line(line, marking))]
         keys, texts = [each["key"] for each in found], [each["text"] for each in found]
@@ -53,7 +56,7 @@ def find_keys(path: Path, encoding: str | None) -> Keys | None:
             table = Marked(
                 sampled(path), encoding, marking=marking, names=(role[0], *names), delimiter=delimiter
             )
-            return Keys(table, role[1])
+            return Keys(table, role[1] and from_top)
     return None
 
 
@@ -75,10 +78,10 @@ def shared_ids(source: Path, target: Path, encoding: str | None) -> Marking | No
 
 
 def _could_be_keyed(line: str, marking: Marking) -> bool:
-    """A glance at the first line spares most files a closer look. A header has no key."""
+    """A glance at one line spares most files a closer look."""
     if not (found := match_line(line, marking)):
         return False
-    is_key = any(pattern.fullmatch(found["key"]) for pattern in (_SURE_ID, _NUMBER, _CLASS))
+    is_key = any(pattern.fullmatch(found["key"]) for pattern in (_SURE_ID, _LIKELY_ID, _CLASS))
     return is_key or marking in ("festival", "fasttext", "ending")
 
 
@@ -101,6 +104,9 @@ def _role_of(keys: Sequence[str], marking: Marking) -> tuple[str, bool] | None:
         return ID if marking == "festival" else LABEL, True
     count = len(set(keys))
     are_few = 2 * count <= len(keys) and count <= _MOST_CLASSES
+    if marking == "last":
+        is_label = count > 1 and len(keys) >= _SEVERAL and not _counts_lines(keys)
+        return (LABEL, False) if is_label else None
     if marking == "ending":
         return (LABEL, False) if are_few and are_all(_ENDING_CLASS) else None
     if count >= _NEARLY_ALL * len(keys) and are_all(_SURE_ID):
@@ -108,14 +114,14 @@ def _role_of(keys: Sequence[str], marking: Marking) -> tuple[str, bool] | None:
     if marking == "space" and are_few and are_all(_CLASS) and not _counts_lines(keys):
         return LABEL, len(keys) >= _SEVERAL and set(keys) == {"0", "1"}
     # Speakers such as S1 and S2 are a part of what is said.
-    return (ID, False) if are_all(_NUMBER) or (not are_few and are_all(_SURE_ID, _NUMBER)) else None
+    return (ID, False) if are_all(_LIKELY_ID) or (not are_few and are_all(_SURE_ID, _LIKELY_ID)) else None
 
 
 def _counts_lines(keys: Sequence[str]) -> bool:
     """Whether most end in a number that is one more than the last."""
     numbers = [int(found[0]) for key in keys if (found := re.search(r"[0-9]{1,9}(?=\D*$)", key[-20:]))]
     steps = sum(second == first + 1 for first, second in pairwise(numbers))
-    return len(set(keys)) > 2 and 3 * steps > 2 * len(keys)
+    return len(set(keys)) > 2 and 2 * steps > len(keys)
 
 
 def _columns_in(texts: Sequence[str]) -> tuple[str | None, list[str]]:

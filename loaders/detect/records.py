@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -81,7 +82,7 @@ def _why_unlike(columns: Columns) -> str | None:
     keys = [at for at, own in enumerate(columns) if all(cell_shape(line) in _KEYS for line in own)]
     if keys and any(column_shape(own) == "text" for own in columns):
         return f"line {keys[0] + 1} is a number or an id"
-    if len(columns) == 2 and is_unspaced(columns[0]) != is_unspaced(columns[1]):
+    if len(columns) == 2 and _are_two_scripts(*columns):
         return "the lines take turns between two scripts"
     if not all(_HEADING.match(own[0]) for own in columns):
         return None
@@ -89,6 +90,18 @@ def _why_unlike(columns: Columns) -> str | None:
     if all(len(own) == 1 and None not in own for own in headings) and headings[0] != headings[1]:
         return f"the lines begin with {listed([quote(str(min(own, key=str))) for own in headings], _SHOWN)}"
     return None
+
+
+def _are_two_scripts(first: Sequence[str], second: Sequence[str]) -> bool:
+    if is_unspaced(first) or is_unspaced(second):
+        return is_unspaced(first) != is_unspaced(second)
+    ours, theirs = (Counter(map(_script_of, lines)).most_common(1)[0] for lines in (first, second))
+    return ours[0] != theirs[0] and min(ours[1], theirs[1]) >= 0.9 * len(first)
+
+
+def _script_of(line: str) -> str:
+    """That of its last letter, such as LATIN."""
+    return unicodedata.name(next(filter(str.isalpha, reversed(line)), " "), " ").partition(" ")[0]
 
 
 def _are_parted(lines: Sequence[str], size: int) -> bool:

@@ -11,7 +11,7 @@ from loaders.core import DataError, Question
 from loaders.core.field import LABEL
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed, visible
-from loaders.detect.cells import are_written_lists, is_sentence
+from loaders.detect.cells import are_written_lists, column_shape, is_sentence
 from loaders.detect.classes import class_columns, is_reference, other_labels, unfit_labels
 from loaders.detect.columns import (
     MASK,
@@ -205,7 +205,7 @@ def choose(
 
 
 def _is_headless(types: Collection[str], sample: Sample) -> bool:
-    """Whether the columns are only numbered, and are more than a text beside its line's number."""
+    """Whether the columns are only numbered, and are more than a text beside its id."""
     names = [name for name in types if name != "split"]
     if not all(map(str.isdigit, names)) or names[:1] != ["1"]:
         return False
@@ -213,7 +213,9 @@ def _is_headless(types: Collection[str], sample: Sample) -> bool:
         return True
     numbers = [int(cell) for cell in map(str, sample["1"]) if re.fullmatch("[0-9]{1,18}", cell)]
     is_counted = len(numbers) == len(sample["1"]) and all(b == a + 1 for a, b in pairwise(numbers))
-    return not (is_counted and 2 * sum(is_sentence(str(cell)) for cell in sample["2"]) > len(numbers))
+    keys = list(map(str, sample["1"]))
+    are_ids = is_counted or (column_shape(keys) == "key" and len(set(keys)) == len(keys))
+    return not (are_ids and 2 * sum(is_sentence(str(cell)) for cell in sample["2"]) > len(keys))
 
 
 def _parses(sample: Sample) -> list[str]:

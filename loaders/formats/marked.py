@@ -17,7 +17,21 @@ from loaders.formats.lines import drop_blank, split_lines
 from loaders.formats.rows import SAMPLE_ROWS, Rows, Table, missing_column, require_columns
 from loaders.io.text import TextChunk, head, text_chunks
 
-Marking = Literal["festival", "fasttext", "brackets", "colon", "bar", "space", "trn", "ending"]
+Marking = Literal[
+    "festival",
+    "fasttext",
+    "brackets",
+    "verse",
+    "colon",
+    "equals",
+    "dash",
+    "bar",
+    "space",
+    "number",
+    "trn",
+    "ending",
+    "last",
+]
 
 
 class _Spelling(NamedTuple):
@@ -30,11 +44,16 @@ _SPELLINGS: dict[Marking, _Spelling] = {
     "festival": _Spelling(r'\( *(?P<key>[^ \t"]+) +"(?P<text>.*)" *\)', '( key "text" )'),
     "fasttext": _Spelling(r"__label__(?P<key>[^ \t,]+)(?: ?,)?[ \t]*(?P<text>.*)", "__label__key text"),
     "brackets": _Spelling(r"[\[<(](?P<key>[^ \t\])>]+)[\])>]:? *(?P<text>.*)", "[key] text"),
+    "verse": _Spelling(r"(?P<key>(?:[0-9] ?)?[^ \t0-9]* ?[0-9]+:[0-9]+)[ \t]+(?P<text>.*)", "Book 1:1 text"),
     "colon": _Spelling(r"(?P<key>[^ \t:：]+) ?[:：] *(?P<text>.*)", "key:text"),
+    "equals": _Spelling(r"(?P<key>[^ \t=]+) ?= *(?P<text>.*)", "key=text"),
+    "dash": _Spelling(r"(?P<key>[^ \t]+) [-–—] +(?P<text>.*)", "key - text"),
     "bar": _Spelling(r"(?P<key>[^ \t|]+) ?\| *(?P<text>.*)", "key|text"),
     "space": _Spelling(r"(?P<key>[^ \t]+)(?:[ \t]+|$)(?P<text>.*)", "key text"),
+    "number": _Spelling(r"(?P<key>[0-9]+)[.)、．）] *(?P<text>.*)", "1.text"),
     "trn": _Spelling(r"(?P<text>.*[^ ]|) *\((?P<key>[^ \t()]+)\)", "text (key)"),
     "ending": _Spelling(r"(?P<text>.*[^ ]) *[@#] *(?P<key>[^ \t@#]+)", "text@key"),
+    "last": _Spelling(r"(?P<text>.*[^ \t]) +(?P<key>-?[0-9])", "text 1"),
 }
 MARKINGS = tuple(_SPELLINGS)
 _SPACE = " \t\r"

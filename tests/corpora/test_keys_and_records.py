@@ -40,6 +40,10 @@ KEYED = [
     "{at}\t{text}",
     '( arctic_a{at:04} "{text}" )',
     "[utt_{at}] {text}",
+    "utt{at} - {text}",
+    "utt{at}={text}",
+    "utt{at}\t{text}",
+    "{at:02}f080f2ca42c1a3 {text}",
     "{text} (spk1_{at:03})",
 ]
 
@@ -50,7 +54,19 @@ def test_an_id_is_taken_off_unasked(tmp_path, pattern):
     assert texts(only(clean(tmp_path))) == [(text,) for text in SAID]
 
 
-@pytest.mark.parametrize("pattern", ["{at}. {text}", "{at}:{text}", "3:{at} {text}", "{text}@class{odd}"])
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{at}. {text}",
+        "{at}:{text}",
+        "3:{at} {text}",
+        "{text}@class{odd}",
+        "Gen 1:{at} {text}",
+        "{at}、{text}",
+        "{text} {odd}",
+        "neutral {text}",
+    ],
+)
 def test_the_first_offer_takes_off_a_key_that_may_be_text(tmp_path, pattern):
     write(tmp_path, {"lines.txt": each(pattern)})
     assert texts(only(first_reading(tmp_path))) == [(text,) for text in SAID]
@@ -140,6 +156,11 @@ def test_a_record_that_lacks_a_line_is_rejected(tmp_path):
 def test_lines_that_take_turns_between_scripts_are_offered_as_pairs(tmp_path):
     write(tmp_path, {"a.txt": each("{text}\n我们第{at}天去了海边。")})
     assert texts(only(first_reading(tmp_path)))[1] == (SAID[1], "我们第2天去了海边。")
+
+
+def test_so_are_those_of_two_alphabets(tmp_path):
+    write(tmp_path, {"a.txt": each("{text}\nМы шли к морю в день {at}.\n")})
+    assert texts(only(first_reading(tmp_path)))[1] == (SAID[1], "Мы шли к морю в день 2.")
 
 
 def test_csv_whose_rows_end_in_cr_and_whose_cells_hold_lf(tmp_path):
