@@ -12,6 +12,7 @@ from loaders.detect.columns import splitting_for
 from loaders.detect.containers import is_plain_text
 from loaders.detect.documents import is_table, locate_documents, specify_documents
 from loaders.detect.file_index import index_of
+from loaders.detect.file_questions import patterns_of
 from loaders.detect.file_roles import file_role, without_aids
 from loaders.detect.keys import find_keys
 from loaders.detect.layout import Layout, Resolved, standing
@@ -82,7 +83,7 @@ def _locate_lines(
     siblings = [file for file in listing.files() if patterns and without_split(file.name) in patterns]
     odd = judge_shards(
         [] if named or marked else [*files, *siblings],
-        lambda file: _ask_about_prose(file, listing, options),
+        lambda file: _ask_about_prose(file, files, listing, options),
     )
     questions = tuple(islice(filter(None, odd.values()), 1))
     if not (named or marked) and listing.is_folder and (question := _ask_about_audio(files, listing)):
@@ -118,11 +119,22 @@ def _specify_lines(layout: Layout, options: Options) -> Spec:
     return Spec("lm", options, splits, splitting=splitting)
 
 
-def _ask_about_prose(file: Path, listing: Listing, options: Options) -> Question | None:
+def _ask_about_prose(file: Path, files: list[Path], listing: Listing, options: Options) -> Question | None:
+    """About one of the `files` that would be read."""
     lines = first_lines(file, options.encoding)
     why, readings = unlike_prose(file, lines, not options.tokenizer), list(_ANSWERS)
     if why and (records := find_records(lines)):
-        readings = [*records.answers, *_ANSWERS[: 1 if records.answers else 2]]
+        # Any text can be cut into records, so the answer must leave out the others.
+        others = {each for each in listing.files() if file_role(each) == "text"} - set(files)
+        chosen = (
+            {"files": ",".join(patterns_of(map(listing.name, files)))}
+            if others and not listing.patterns
+            else {}
+        )
+        readings = [
+            *(answer | chosen for answer in records.answers),
+            *_ANSWERS[: 1 if records.answers else 2],
+        ]
     elif keys := once(find_keys, file, options.encoding):
         key = f"its {keys.table.names[0]}, such as {quote(keys.table.sample()[keys.table.names[0]][0])}"
         why = f"{why or 'each line has a key'}. As a table, a line's text is read without {key}"

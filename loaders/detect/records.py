@@ -43,6 +43,7 @@ def find_records(sample: Sequence[str]) -> Records | None:
         if len(records) < _FEWEST_RECORDS or not any(2 * len(set(each)) > len(records) for each in columns):
             continue
         labels = [at for at in range(len(columns)) if _holds_classes(at, columns)]
+        why: str | None
         if labels:
             shown = listed(list(map(quote, sorted(set(columns[labels[0]])))), _SHOWN)
             why = f"line {labels[0] + 1} holds only {shown}"

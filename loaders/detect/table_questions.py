@@ -172,9 +172,14 @@ def _main_texts(names: Sequence[str], sample: Sample) -> list[str]:
     if len(names) > _TASK_TEXTS:
         made = (name for name in names[1:] if is_target(name) or name.lower() in _TALKS)
         return [names[0], max(made, key=lambda name: name.lower() in _TALKS, default=names[1])]
-    words = {name: max(word_count(as_cell(value)) for value in sample[name]) for name in names}
-    long = [name for name in names if words[name] > 1 or is_target(name) or name.lower() == "question"]
+    worded = [name for name in names if not all(_is_code(as_cell(value)) for value in sample[name])]
+    long = [name for name in names if name in worded or is_target(name) or name.lower() == "question"]
     return long if 1 < len(long) < len(names) else []
+
+
+def _is_code(cell: str) -> bool:
+    """One word, or capitals such as ABBA CDDC."""
+    return word_count(cell) <= 1 or (cell.isascii() and cell == cell.upper() and not ends_sentence(cell))
 
 
 def _question_and_answer(names: Sequence[str]) -> list[str]:

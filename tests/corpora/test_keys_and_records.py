@@ -145,6 +145,11 @@ def test_a_record_is_a_row(tmp_path, monkeypatch, pattern):
     assert copied(tmp_path, edits, **offer) == "".join(pattern.format("\n".join(each)) for each in kept)
 
 
+def test_a_text_beside_the_records_is_not_cut_too(tmp_path):
+    write(tmp_path, {"train.txt": "\n\n".join(map("\n".join, RECORDS)), "notes.txt": each("{text}")})
+    assert list(first_reading(tmp_path)) == ["train"]
+
+
 def test_a_record_that_lacks_a_line_is_rejected(tmp_path):
     records = [RECORDS[0], RECORDS[1][:3], *RECORDS[2:]]
     write(tmp_path, {"train.txt": "\n\n".join(map("\n".join, records))})
