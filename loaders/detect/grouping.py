@@ -23,6 +23,7 @@ from loaders.detect.file_questions import (
     size_matching,
     size_of,
 )
+from loaders.detect.keys import sure_ids
 from loaders.detect.layout import Layout
 from loaders.detect.splits import named_split, split_of, stem_of, without_split
 from loaders.detect.variants import (
@@ -53,6 +54,7 @@ def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layo
         layout = _without_strays(layout, listing)
         layout = _ask_about_gaps(listing, _ask_about_variants(listing, layout, encoding))
         _refuse_wholes(listing, layout)
+        _refuse_same_ids(listing, layout, encoding)
     names = [name for name in layout.splits if named_split(name) is None]
     whole: dict[str, str] = {}
     for family in (family for family in families(names) if len(family) > 1):
@@ -235,6 +237,23 @@ def _refuse_wholes(listing: Listing, layout: Layout) -> None:
     suspects = listed_with_sizes([name for split in large for name in patterns[split]], listing)
     text = f"There is more in {suspects} than in train, so that may be the other splits over again."
     raise choose_files(text, listing.path, [others, *map(names.__getitem__, large), ",".join(names.values())])
+
+
+def _refuse_same_ids(listing: Listing, layout: Layout, encoding: str | None) -> None:
+    """Files whose lines have the same ids are versions of each other, unless they are named as splits."""
+    files = layout.data_files
+    if side_count(layout) > 1 or layout.classes or not 1 < len(files) < MANY:
+        return
+    if any(map(named_split, layout.splits)):
+        return
+    by_ids: dict[object, list[str]] = {}
+    for file in sorted(files, key=lambda file: len(file.name)):
+        by_ids.setdefault(sure_ids(file, encoding) or file, []).append(listing.name(file))
+    if len(same := max(by_ids.values(), key=len)) < 2:
+        return
+    choices = [",".join(own[min(at, len(own) - 1)] for own in by_ids.values()) for at in range(len(same))]
+    cause = f"The lines of {listed_with_sizes(same, listing)} have the same ids."
+    raise choose_files(cause, listing.path, [*choices, ",".join(map(listing.name, files))])
 
 
 def _ask_about_gaps(listing: Listing, layout: Layout) -> Layout:

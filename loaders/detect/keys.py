@@ -60,6 +60,12 @@ def find_keys(path: Path, encoding: str | None) -> Keys | None:
     return None
 
 
+def sure_ids(path: Path, encoding: str | None) -> tuple[str, ...]:
+    """Those of the first lines. There are none unless they are surely ids."""
+    keys = once(find_keys, path, encoding)
+    return tuple(keys.table.sample().get(ID, ())) if keys and keys.are_sure else ()
+
+
 def shared_ids(source: Path, target: Path, encoding: str | None) -> Marking | None:
     """How two sides are marked, if the lines of both have ids."""
     ours = once(find_keys, source, encoding)

@@ -132,7 +132,7 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
         keys = (name for name in sample if _ANSWER_KEY.fullmatch(snake_case(name)) and _picks(sample[name]))
         ranks |= {name: WEAK for name in keys if name not in options.column_names}
     elif "question" in map(snake_case, sample):
-        truths = (n for n in sample if snake_case(n) == "answer" and all(type(v) is bool for v in sample[n]))
+        truths = (n for n in sample if snake_case(n) == "answer" and _are_truths(sample[n]))
         ranks |= {name: WEAK for name in truths if name not in options.column_names}
     rows = max(map(len, sample.values()), default=0)
     for rank in sorted(set(ranks.values())):
@@ -184,6 +184,10 @@ def _of_bare_pair(sample: Sample) -> dict[str, list[Any]]:
         [is_sentence(str(t)) for t in texts]
     )
     return {classes[0]: list(values)} if are_plain and is_row and are_sentences else {}
+
+
+def _are_truths(values: Sequence[Any]) -> bool:
+    return all(str(value).lower() in ("true", "false") for value in values)
 
 
 def _picks(values: Sequence[Any]) -> bool:

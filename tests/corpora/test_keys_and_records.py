@@ -97,6 +97,12 @@ def test_a_label_before_each_text(tmp_path, pattern):
     assert list(corpus.label) == [0, 1] * 12
 
 
+def test_files_with_the_same_ids_are_versions(tmp_path):
+    lines = {name: each(name + "{at}:{text}") for name in ("sad", "calm")}
+    write(tmp_path, {f"{name}{end}.txt": text for name, text in lines.items() for end in ("", "_marked")})
+    assert list(first_reading(tmp_path)) == ["calm", "sad"]
+
+
 def test_a_line_without_its_key_is_rejected(tmp_path):
     dataset = skip(write(tmp_path, {"a.txt": each("utt{at}:{text}") + "No key here.\n"}))
     assert [(each.code, each.line) for each in dataset.findings] == [("malformed-row", 25)]

@@ -201,6 +201,8 @@ def test_the_names_of_a_class_label_are_the_classes(tmp_path):
 def test_a_label_is_offered_beside_a_pair_and_under_another_name(tmp_path, suffix):
     pairs = write(tmp_path / f"a/train.{suffix}", source=TEXTS, target=TEXTS[::-1], label=[1, 0, 1, 0])
     truths = write(tmp_path / f"b/train.{suffix}", question=TEXTS, answer=[True, False, True, False])
+    assert train(truths).label.tolist() == [1, 0, 1, 0]
+    truths = write(tmp_path / f"c/train.{suffix}", claim=TEXTS, answer=[True, False, True, False])
     for path in (pairs, truths):
         without, labelling = question(path).answers[:2]
         assert train(path, **without).label is None
