@@ -150,6 +150,8 @@ def _with_mentions(names: Sequence[str], sample: Sample) -> list[str]:
 
     if len(mentions := list(filter(is_mention, sample))) != 2:
         return []
+    if 2 * sum(len(cell) for name in mentions for cell in cells[name]) > sum(map(len, cells[main])):
+        return []  # They are its halves.
     others = (name for name in names if name not in (main, *mentions) and all(cells[name]))
     return [main, *mentions, *islice(others, 1)]
 

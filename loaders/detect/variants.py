@@ -133,7 +133,9 @@ def _subsets(layout: Layout, encoding: str | None) -> list[Path]:
         if not (is_sample or (split == "train" and len(families(map(str, files))) == len(files) > 1)):
             continue
         whole = max(layout.data_files if is_sample else files, key=lambda file: file.stat().st_size)
-        smaller = (file for file in files if size_of([file]) < size_of([whole]))
+        # A version such as train.clean.txt may be the one to read.
+        others = (file for file in files if content_words(file.name) != content_words(whole.name))
+        smaller = (file for file in others if size_of([file]) < size_of([whole]))
         subsets += [file for file in smaller if has_only_lines_of([file], [whole], encoding)]
     return subsets
 

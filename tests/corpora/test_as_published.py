@@ -272,11 +272,13 @@ def test_folds_are_not_joined(tmp_path, name):
 @pytest.mark.parametrize(
     "names", [("train_1", "train_2"), ("train_some", "train_whole"), ("train_1", "train_50")]
 )
-def test_a_first_offer_reads_no_row_twice(tmp_path, names):
+def test_no_row_of_a_subset_is_read_twice(tmp_path, names):
     rows = sentences("all", 30)
     for name, own in zip(names, (rows[20:], rows), strict=True):
         save(tmp_path / f"{name}.jsonl", {"text": own})
-    assert texts(only(after_first_answer(tmp_path))) == [(row,) for row in rows]
+    # Shards are asked about. Any other subset is only listed.
+    dataset = after_first_answer(tmp_path) if names[1] == "train_2" else clean(tmp_path)
+    assert texts(only(dataset)) == [(row,) for row in rows]
 
 
 def test_the_largest_unnamed_file_is_offered_first_with_its_size(tmp_path):

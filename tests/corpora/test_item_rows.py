@@ -101,7 +101,7 @@ def test_rows_is_never_passed_over(tmp_path, name, rows, cause):
 
 
 def test_files_are_not_offered_if_none_can_be_read(tmp_path):
-    files = {f"{name}-train.json": json.dumps([[name, at] for at in range(9)]) for name in ("easy", "hard")}
+    files = {f"{name}-train.json": json.dumps([[at, at] for at in range(9)]) for name in ("easy", "hard")}
     error = refusal(write(tmp_path, files))
     assert (error.question, error.code) == (None, "malformed-row")
 

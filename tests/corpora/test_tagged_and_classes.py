@@ -54,10 +54,10 @@ def test_conll_is_a_table_of_sentences(tmp_path, monkeypatch, content):
     assert spelled(dataset["test"]) == TAGGED
 
 
-def test_conllu_asks_for_its_tags_and_reads_words(tmp_path):
+def test_conllu_gives_its_words_and_their_parts_of_speech(tmp_path):
     content = conll("{at}\t{0}\t_\t{1}\t_\t_\t0\t{2}\t_\t_", "# text = x\n1-2\tdel" + "\t_" * 8 + "\n")
-    dataset, question = asked(write(tmp_path, {"ud-train.conllu": content}))
-    assert question.choices == {"columns": ["tokens,upos", "tokens,deprel"]}
+    dataset = clean(write(tmp_path, {"ud-train.conllu": content}))
+    assert list(only(clean(tmp_path, columns="tokens,deprel")).fields) == ["tokens", "deprel"]
     assert spelled(only(dataset))[0] == ("Mira lives here", "NNP VBZ RB")
     assert only(dataset).meta["comments"][0].as_py() == "# text = x"
 

@@ -228,7 +228,7 @@ def test_polish_is_no_script(tmp_path):
 
 def test_rival_labels_are_alternatives(tmp_path):
     rows = [{"Text": a, "Category": "abc"[at % 3], "Polarity": "+-"[at % 2]} for at, a in enumerate(A)]
-    assert "Category or Polarity?" in str(refusal(save(tmp_path, "csv", rows)))
+    assert "Polarity or Category?" in str(refusal(save(tmp_path, "csv", rows)))
 
 
 @pytest.mark.parametrize("names", [("sent1", "sent2"), ("en", "de")])
