@@ -11,9 +11,9 @@ from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed
 from loaders.core.splits import SPLIT_WORDS
+from loaders.detect.classes import named_labels
 from loaders.detect.containers import is_plain_text, open_table
 from loaders.detect.file_roles import file_role, without_aids
-from loaders.detect.labels import named_labels
 from loaders.detect.layout import Layout
 from loaders.detect.lengths import audio_column
 from loaders.detect.pairing import pairing
@@ -53,6 +53,17 @@ def open_classes(files: Sequence[Path], layout: Layout, options: Options) -> Ite
         else:
             main = open_table(file, options) or Lines(sampled(file), options.encoding)
             yield Joined(main.file, main=main, sides=(), constants=constants)
+
+
+def further_classes(classes: Mapping[Path, str], others: Sequence[Path], encoding: str | None) -> list[Path]:
+    """Those of `others` that are texts and named as the files of `classes` are, as q.txt beside pos.txt."""
+    manners = {_manner(file) for file in classes}
+    alike = (file for file in others if file.is_file() and _manner(file) in manners)
+    return [file for file in alike if is_plain_text(file, encoding)]
+
+
+def _manner(file: Path) -> tuple[Path, str, int]:
+    return file.parent, file.suffix, len(words_of(file.name))
 
 
 def _of_folders(listing: Listing, options: Options) -> Layout | None:

@@ -16,10 +16,10 @@ from loaders.core.splits import in_order
 from loaders.detect.cells import column_shape
 from loaders.detect.comparing import count_lines
 from loaders.detect.containers import is_plain_text
+from loaders.detect.file_questions import size_of
 from loaders.detect.file_roles import file_role
-from loaders.detect.grouping import size_of
 from loaders.detect.layout import Layout
-from loaders.detect.records import describe_records
+from loaders.detect.records import find_records
 from loaders.detect.samples import first_lines
 from loaders.detect.splits import named_split, split_of
 from loaders.io.access import plain_name
@@ -86,7 +86,7 @@ def _candidates(listing: Listing) -> list[Path]:
 def _texts(files: Sequence[Path], encoding: str | None) -> list[Path]:
     """Records in two languages have equally many lines too, but are no pairs to translate."""
     plain = (file for file in files if is_plain_text(file, encoding))
-    return [file for file in plain if not describe_records(first_lines(file, encoding))]
+    return [file for file in plain if not find_records(first_lines(file, encoding))]
 
 
 def _equally_long(files: Sequence[Path], encoding: str | None) -> Iterator[list[Path]]:
@@ -152,7 +152,7 @@ def _answers(splits: Sequence[Sides], listing: Listing, encoding: str | None) ->
     blind = {side for side in lead if any(side in words for words in tests)}
 
     def rank(pair: tuple[str, str]) -> tuple[int, ...]:
-        source, target = (set(words_of(side)) for side in pair)
+        source, target = (_spelled_out(side) for side in pair)
         named = bool(source & _FIRST) + bool(target & _LAST) - bool(source & _LAST) - bool(target & _FIRST)
         references = len(lead[pair[0]]) - len(lead[pair[1]])
         return (
@@ -176,6 +176,13 @@ def _answers(splits: Sequence[Sides], listing: Listing, encoding: str | None) ->
         yield answer(*likeliest, reference)
     for pair in others:
         yield answer(*pair, 0)
+
+
+def _spelled_out(side: str) -> set[str]:
+    """Its words, and those that they may be short for, as inf is for informal."""
+    words = set(words_of(side))
+    short = tuple(word for word in words - _FIRST - _LAST if len(word) >= 3)
+    return words | {word for word in _FIRST | _LAST if word.startswith(short)}
 
 
 def _holds_values(file: Path, encoding: str | None) -> bool:
