@@ -29,6 +29,7 @@ NAMES = (
     "mfcc",
     "fbank",
     "scale",
+    "ranks",
     "review",
     "diff",
     "memory",

@@ -51,14 +51,15 @@ def blend_of(corpora: Mapping[str, Corpus], mix: Mix) -> Blend:
     for name in first.fields:
         _check_field(alike, name)
     shelf = joined_shelf(corpus.shelf for corpus in parts)
-    rows, origin, truncated, label, numbers = shared(
-        if_large(shelf, sum(map(len, parts))), Work("blend", parts, passed=parts), partial(_per_row, parts)
+    work = Work("blend", parts, list(alike), passed=parts)
+    rows, origin, truncated, label, names = shared(
+        if_large(shelf, sum(map(len, parts))), work, partial(_per_row, alike)
     )
     joined = Corpus(
         joined_fields([corpus.fields for corpus in parts], rows),
         origin,
         reduce(add, (corpus.ledger for corpus in parts)),
-        _attributes(alike, numbers),
+        {**_attributes(parts), "source": names},
     )
     result = Blend(
         joined.fields,
@@ -81,9 +82,10 @@ def blend_of(corpora: Mapping[str, Corpus], mix: Mix) -> Blend:
 
 
 def _per_row(
-    parts: Sequence[Corpus],
-) -> tuple[dict[str, Rows], Origin, dict[str, IntArray], Array | None, IntArray]:
-    """All that a blend has for each example: its rows, origin, lost tokens, label and source's number."""
+    corpora: Mapping[str, Corpus],
+) -> tuple[dict[str, Rows], Origin, dict[str, IntArray], Array | None, pa.Array]:
+    """All that a blend has for each example: its rows, origin, lost tokens, label and source's name."""
+    parts = list(corpora.values())
     truncated = {
         name: np.concatenate([c.truncated.get(name, np.zeros(len(c), np.int64)) for c in parts])
         for name in parts[0].fields
@@ -91,8 +93,9 @@ def _per_row(
     }
     labels = [corpus.label for corpus in parts if corpus.label is not None]
     numbers = np.repeat(np.arange(len(parts), dtype=np.int32), [len(corpus) for corpus in parts])
+    names = pa.DictionaryArray.from_arrays(numbers, pa.array(list(corpora), TEXT))
     rows = joined_rows([corpus.fields for corpus in parts])
-    return rows, _origin(parts), truncated, np.concatenate(labels) if labels else None, numbers
+    return rows, _origin(parts), truncated, np.concatenate(labels) if labels else None, names
 
 
 def _check_sources(corpora: Mapping[str, Corpus], mix: Mix) -> None:
@@ -240,12 +243,10 @@ def _origin(parts: Sequence[Corpus]) -> Origin:
     )
 
 
-def _attributes(corpora: Mapping[str, Corpus], numbers: IntArray) -> dict[str, pa.Array]:
-    """Those that all sources have, and each example's `source`."""
-    parts = list(corpora.values())
-    common = {
+def _attributes(parts: Sequence[Corpus]) -> dict[str, pa.Array]:
+    """Those that all sources have."""
+    return {
         name: pa.chunked_array([corpus.attributes[name] for corpus in parts])
         for name, column in parts[0].attributes.items()
         if all(name in corpus.attributes and corpus.attributes[name].type == column.type for corpus in parts)
     }
-    return {**common, "source": pa.DictionaryArray.from_arrays(numbers, pa.array(list(corpora), TEXT))}

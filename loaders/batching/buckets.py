@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from loaders.batching.cells import Cuts, cell_of
 from loaders.batching.rng import LONGEST_DELAY, EpochRng, stable_order
 from loaders.batching.settings import Batching
-from loaders.batching.sizes import Sizes, bucket_of, fixed_rows, histogram, round_up, row_limit
+from loaders.batching.sizes import Sizes, bucket_of, fixed_rows, histogram, round_up, row_limit, row_limits_of
 from loaders.batching.strips import sort_in_strips
 from loaders.core.arrays import BoolArray, IntArray, offsets_of, positions
 
@@ -162,13 +162,13 @@ def cut(order: IntArray, counts: IntArray, sizes: Sizes, batching: Batching) -> 
     """Batches from `order`, which lists `counts[0]` examples of bucket 0, then those of bucket 1, ..."""
     if batching.max_tokens is None:
         return cut_evenly(order, counts, row_limit(counts, batching), batching.drop_last)
-    padded_length = sizes.padded_length[order]
+    padded_length = sizes.narrow_length[order]
     if batching.fixed_shapes:
         return cut_evenly(
             order, counts, fixed_rows(maxima(padded_length, counts), counts, batching), batching.drop_last
         )
     edges = offsets_of(counts)
-    offsets = _fill(row_limit(padded_length, batching), edges)
+    offsets = _fill(row_limits_of(padded_length, batching), edges)
     buckets = np.searchsorted(edges, offsets[:-1], side="right") - 1
     rows = np.diff(offsets)
     short = (offsets[1:] == edges[buckets + 1]) & (rows < row_limit(maxima(padded_length, rows), batching))
@@ -193,7 +193,6 @@ def maxima(values: IntArray, counts: IntArray) -> IntArray:
 
 def _fill(limits: IntArray, edges: IntArray) -> IntArray:
     """Offsets of batches that each take examples until one's row limit, or a bucket's edge, stops them."""
-    limits = np.minimum(limits, len(limits))
     reach = int(limits.max(initial=0))
     limits = limits.astype(np.min_scalar_type(2 * reach))
     offsets, at = [0], 0

@@ -26,6 +26,7 @@ from loaders.batching.sizes import (
     Sizes,
     by_field,
     measure,
+    narrowed,
     per_side,
     round_up,
     row_limit,
@@ -106,7 +107,7 @@ class Plan(Sequence[IntArray]):
             return {name: widths[self.buckets] for name, widths in self._fixed[1].items()}
         counts = np.diff(self.offsets)
         return {
-            name: round_up(maxima(lengths[self.indices], counts), self.batching.pad_to_multiple)
+            name: round_up(maxima(narrowed(lengths)[self.indices], counts), self.batching.pad_to_multiple)
             for name, lengths in self.lengths.items()
         }
 

@@ -50,6 +50,11 @@ class Sizes:
             digest.update(lengths.data)
         return digest.intdigest()
 
+    @cached_property
+    def narrow_length(self) -> IntArray:
+        """`padded_length`, `narrowed`."""
+        return narrowed(self.padded_length)
+
     def take(self, rows: IntArray) -> Sizes:
         fields = {name: lengths[rows] for name, lengths in self.fields.items()}
         return Sizes(fields, self.key[rows], self.padded_length[rows], self.pair)
@@ -173,6 +178,20 @@ def per_side(batching: Batching, fields: Collection[str]) -> Batching:
     if batching.max_tokens is None or batching.pack is not None or not is_paired(fields):
         return batching
     return replace(batching, max_tokens=max(batching.max_tokens // 2, 1))
+
+
+def narrowed(numbers: IntArray) -> IntArray:
+    """In the smallest type that holds them, where looking them up in random order is much quicker."""
+    top = int(numbers.max(initial=0))
+    return numbers.astype(np.min_scalar_type(top)) if top < _TABLE else numbers
+
+
+def row_limits_of(widths: IntArray, batching: Batching) -> IntArray:
+    """`row_limit` for very many widths: `narrowed`, and never more than there are widths."""
+    top = int(widths.max(initial=0))
+    if top >= min(_TABLE, len(widths)):
+        return np.minimum(row_limit(widths.astype(np.int64), batching), len(widths))
+    return narrowed(np.minimum(row_limit(np.arange(top + 1), batching), len(widths)))[widths]
 
 
 def round_up(lengths: IntArray, multiple: int) -> IntArray:
