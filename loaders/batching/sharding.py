@@ -112,11 +112,12 @@ def tail_to_sort(plan: Plan, world_size: int, skip: int) -> int:
     """How many last examples to sort for equal steps after the first `skip`; 0 if needless or in vain."""
     if world_size == 1 or plan.batching.drop_last or plan.packed_rows is not None:
         return 0
-    starts = np.append(skip, plan.offsets[plan.offsets > skip])[:-1]
-    spare, total = len(starts) % world_size, len(plan.indices)
-    splittable = total - skip >= len(starts) + -len(starts) % world_size
-    if splittable or spare == len(starts):
+    ends, total = plan.offsets[np.searchsorted(plan.offsets, skip, side="right") :], len(plan.indices)
+    spare = len(ends) % world_size
+    splittable = total - skip >= len(ends) + -len(ends) % world_size
+    if splittable or spare == len(ends):
         return 0
+    starts = np.append(skip, ends)[:-1]
 
     def enough(batches: int) -> bool:
         return batches > 0 and batches - len(_sorted(plan, int(starts[-batches]), 0)[1]) >= spare

@@ -11,13 +11,15 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, IntArray, mix
+from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, IntArray, combined, mix
 from loaders.core.field import IGNORED, LABEL, Field, hash_texts, with_label_padding
 from loaders.core.finding import Finding, Severity
 from loaders.core.ledger import Ledger, TokenLedger
 from loaders.core.sharing import Shelf, Work, if_large, shared
 from loaders.core.spelling import visible
 from loaders.core.tokens import counted_fields
+
+_BLOCK = 1 << 16  # rows in one step of a pass: its temporaries stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -265,9 +267,9 @@ class Corpus:
         if any(column.values is None for column in self.fields.values()):
             # A length alone does not tell two utterances apart; their ids and paths do.
             columns += [hash_texts(column.cast(TEXT)) for column in self.attributes.values()]
-        hashes = np.zeros(len(self), np.uint64)
-        for column in columns:
-            hashes = mix(hashes * np.uint64(3) + column)
+        hashes = np.empty(len(self), np.uint64)
+        for start in range(0, len(self), _BLOCK):
+            hashes[start : start + _BLOCK] = combined(*(column[start : start + _BLOCK] for column in columns))
         return hashes
 
     @cached_property

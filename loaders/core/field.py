@@ -316,7 +316,8 @@ def hash_bytes(data: bytes | memoryview) -> int:
 
 def hash_texts(texts: pa.Array) -> HashArray:
     """A stable 64-bit hash of each text."""
-    encoded = texts.fill_null("").cast(pa.large_binary())
+    # Making the empty text imports pandas, which a rank need not wait for.
+    encoded = (texts.fill_null("") if texts.null_count else texts).cast(pa.large_binary())
     # A slice at a time, so that few are Python objects at once and other threads get their turn.
     slices = (encoded[at : at + 2048].to_pylist() for at in range(0, len(texts), 2048))
     return np.fromiter(map(xxhash.xxh3_64_intdigest, chain.from_iterable(slices)), np.uint64, len(texts))

@@ -243,7 +243,7 @@ def _buffers_of(array: pa.Array) -> object:
 
 
 def _note(owner: object, key: object, path: Path, rows: int) -> None:
-    _mapped[key] = path, rows
+    _mapped[key] = path.absolute(), rows
     weakref.finalize(owner, _mapped.pop, key, None)
 
 

@@ -210,7 +210,7 @@ class RowIndex:
     def can_exclude(self, finding: Finding) -> bool:
         """Whether the finding is about one row, rather than a file, a vocabulary or a split."""
         place = self.place(finding)
-        return self.row(place) is not None or place in self.rejected
+        return place in self.rejected or self.row(place) is not None
 
     def words(self, finding: Finding) -> int:
         """The hash by which a finding about no row is known."""
