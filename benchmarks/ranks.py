@@ -1,6 +1,6 @@
 """A further rank and a spawned worker beside the first rank, at 100 million rows. Needs Linux.
 
-BATCHLENS_BENCHMARK_ROWS sets another number of rows. It takes about 90 bytes of disk for each. Rows are
+BATCHLENS_BENCHMARK_ROWS sets another number of rows. It takes about 85 bytes of disk for each. Rows are
 short, since their text plays no part in planning. Times include starting Python and importing Batchlens.
 """
 

@@ -239,7 +239,8 @@ def _map_of(value: Any) -> np.memmap[Any, Any] | None:
 
 def _buffers_of(array: pa.Array) -> object:
     """Arrow makes a new object for each look at an array, so one is known by its memory."""
-    return array.type, array.offset, len(array), *(each and each.address for each in array.buffers())
+    addresses = (each.address for each in array.buffers() if each is not None)
+    return str(array.type), array.offset, len(array), *addresses
 
 
 def _note(owner: object, key: object, path: Path, rows: int) -> None:

@@ -12,6 +12,7 @@ from itertools import islice
 from multiprocessing.reduction import ForkingPickler
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -303,6 +304,14 @@ def test_a_spawned_worker_gets_the_names_of_files_and_makes_the_same_batches(tmp
     assert len(ForkingPickler.dumps(loader)) < len(corpus) / 2
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         assert_same(pool.apply(list, (loader,)), loader)
+
+
+@pytest.mark.parametrize("cell", ["text", "", None])
+def test_a_stored_column_is_sent_by_its_name_and_a_part_of_it_by_its_content(cell):
+    column = cache.cached("column", cell, "", lambda _: pa.array([cell] * 5000, pa.large_string()))
+    assert len(ForkingPickler.dumps(column)) < 1000
+    for each in (column, column[7:99]):
+        assert ForkingPickler.loads(ForkingPickler.dumps(each)).equals(each)
 
 
 @pytest.mark.parametrize("seed", range(5))
