@@ -30,6 +30,7 @@ NAMES = (
     "fbank",
     "bucket",
     "scale",
+    "ranks",
     "review",
     "diff",
     "memory",
