@@ -42,8 +42,11 @@ def show(
         sound = clip and listening.sound_of(clip)
     except BadAudio as error:
         ui.note(f"The audio cannot be played: {(error.detail or error.reason).rstrip('.')}.")
-    except DataError:
-        ui.note("The audio cannot be played: it lies outside the data folder.")
+    except DataError as error:
+        if error.code == "outside-data-folder":
+            ui.note("The audio cannot be played: it lies outside the data folder.")
+        else:
+            ui.note(f"The audio cannot be played. {visible(str(error))}")
     if sound:
         st.audio(sound.wav(), "audio/wav")
     if not pictures:

@@ -28,6 +28,7 @@ NAMES = (
     "subwords",
     "mfcc",
     "fbank",
+    "speech_shards",
     "scale",
     "review",
     "diff",

@@ -24,6 +24,7 @@ from loaders.formats.joined import Joined
 from loaders.formats.json_array import JsonArray
 from loaders.formats.lines import split_lines
 from loaders.formats.markup import Markup
+from loaders.formats.samples import Samples
 from loaders.formats.tfrecord import Records
 from loaders.io.access import workbook_parts
 from loaders.io.files import StoredFile
@@ -176,7 +177,7 @@ def number_name(dataset: Dataset, file: str) -> str:
     )
     if isinstance(form, Delimited | Joined) and workbook_parts(file):
         return "row"
-    return "record" if isinstance(form, JsonArray | Markup | Columnar | Records) else "line"
+    return "record" if isinstance(form, JsonArray | Markup | Columnar | Records | Samples) else "line"
 
 
 def _titles(dataset: Dataset, fields: tuple[str, ...]) -> tuple[str, ...]:

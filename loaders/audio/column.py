@@ -43,8 +43,8 @@ class Clips:
     seconds: Array
     channels: IntArray
     #: Each row's `PLACE` among `shards`, if any row lies in one. The path of such a row is only its name.
-    places: Array | None = None
-    shards: Mapping[int, Shard] = field(default_factory=dict)
+    places: Array | None = field(default=None, kw_only=True)
+    shards: Mapping[int, Shard] = field(default_factory=dict, kw_only=True)
 
     def file(self, row: int) -> File:
         """Raises `BadAudio` for a command, a web address or no path, and `DataError` outside `within`."""
@@ -112,6 +112,8 @@ class AudioColumn:
             except BadAudio as error:
                 name = self.clips.paths[row].as_py() or ""
                 file = name if not_a_file(name) else str(file_in(self.clips.root, name))
+                if self.clips.in_shards[row]:
+                    file = f"{self.clips.file(row).path}: {name}"
                 code = "missing-audio" if error.reason == MISSING else "bad-audio"
                 raise DataError(
                     f"{str(error).capitalize()}. batchlens check lists such files.", file, code=code

@@ -20,6 +20,7 @@ from loaders.detect.grouping import minor_variants, settle_files
 from loaders.detect.layout import Layout, standing
 from loaders.detect.samples import sampled
 from loaders.detect.sides import ask_about_endings, ask_about_sides, is_beside_splits
+from loaders.detect.speech_shards import compressed_tar
 from loaders.detect.splits import named_split
 from loaders.formats.options import ColumnOptions
 from loaders.io.foreign import unsupported
@@ -159,6 +160,8 @@ def _matches(listing: Listing, kinds: list[Kind], given: Mapping[str, Any], name
         options = kind.make_options(given)
         if (layout := DETECTORS[kind.name].locate(listing, options, named)) is not None:
             found.append(Match(kind, options, layout, named))
+            if layout.form in speech.WITH_AUDIO:
+                return found[-1:]
     if len(found) < 2:
         return found
 
@@ -246,6 +249,8 @@ def _raw_audio(path: Path) -> DataError:
 def why_unsupported(file: Path, encoding: str | None) -> DataError | None:
     """If the file is in a format that is not read."""
     try:
+        if error := compressed_tar(file):
+            return error
         if open_table(file, ColumnOptions(encoding=encoding)):
             return None
         if what := foreign_text(file, encoding):

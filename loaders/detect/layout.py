@@ -10,6 +10,7 @@ from pathlib import Path
 from loaders.core import Question
 from loaders.core.splits import role_of
 from loaders.detect.splits import named_split
+from loaders.formats.rows import Table
 from loaders.kinds.spec import Spec
 
 #: A spec, which follows the first answer of each question.
@@ -38,6 +39,10 @@ class Layout:
     variants: tuple[Path, ...] = ()
     #: The class of each file's rows, where names give it.
     classes: Mapping[Path, str] = field(default_factory=dict)
+    #: The format of each file, where finding the file has shown it.
+    formats: Mapping[Path, Table] = field(default_factory=dict)
+    #: Folders that hold data of this layout which cannot be read, such as audio without any transcript.
+    unread: tuple[Path, ...] = ()
 
     @cached_property
     def files(self) -> list[Path]:

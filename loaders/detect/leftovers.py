@@ -74,6 +74,7 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
     doubtful = [] if layout.complete else _doubtful_documents([*documents, *settings], own, spec)
     ignored |= {listing.name(file): UNREAD for file in doubtful}
     ignored |= {f"{listing.name(f)}/": _folder_role(f, layout, listing, spec) for f in folders}
+    ignored |= {f"{listing.name(folder)}/": UNREAD for folder in layout.unread}
     spec = replace(spec, ignored=ignored)
     if layout.complete or listing.patterns or _names_sides(spec):
         return spec, []

@@ -27,6 +27,7 @@ from loaders.detect.manifest_times import (
     with_sample_times,
 )
 from loaders.detect.samples import judge_shards, sampled
+from loaders.detect.speech_shards import TARRED
 from loaders.detect.toolkits import label_files, open_files
 from loaders.detect.vocabs import find_vocab
 from loaders.formats.columnar import Columnar
@@ -42,11 +43,12 @@ from loaders.kinds.speech.choices import LIBRISPEECH, Choices, rate_question
 from loaders.kinds.speech.folders import finds_audio, finds_audio_below
 from loaders.kinds.speech.options import Options
 from loaders.kinds.speech.stretches import SLICE, TIMING, refuse_paths, unsupported
+from loaders.kinds.speech.tarred import ROLE
 
 #: The form of tables in no toolkit's layout.
 MANIFEST = "manifest"
 #: The roles of the columns that the model's fields are not made from.
-_ABOUT = ("id", "speaker", "skip")
+_ABOUT = ("id", "speaker", "skip", "shard")
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,7 @@ def specify_manifest(layout: Layout, listing: Listing, options: Options, named: 
         choices,
         {"labels": "whitespace" if is_spaced else "character"},
         vocabs=vocabs,
+        aids={role: sampled(file) for role, file in layout.extras.items() if role.startswith(f"{ROLE}:")},
         toolkit=layout.form,
         confirming={} if options.transcript else {"transcript": text},
     )
@@ -165,6 +168,8 @@ def _read(layout: Layout, listing: Listing, options: Options) -> _Manifest:
         message = "No column holds audio paths or ids, so it cannot be read as speech. Open it as kind=table."
         raise DataError(message, listing.name(first), None, "no-corpus")
     _refuse_unlike(usual, columns, listing)
+    if layout.form == TARRED:
+        return _Manifest(tables, samples, every, Choices("columns", columns | {"shard": "shard_id"}))
     manifest = _Manifest(tables, samples, every, with_sample_times(Choices("columns", columns), sample))
     return _with_lengths(manifest, sample, layout, listing, options)
 
@@ -269,8 +274,9 @@ def _sample(table: Table, transcript: str | None) -> Sample:
     if plain_name(table.file.name).endswith((".yaml", ".yml")):
         raise unsupported("A manifest in YAML", "Save it as JSON Lines.", table.file.name)
     if isinstance(table, Columnar) and (embedded := table.binary_columns()):
-        what = f"Audio inside a {table.title} file, as in the column {embedded[0]},"
-        raise unsupported(what, "Write it to files, and list their paths.", table.file.name)
+        what = f"A column of bytes that is not plainly the audio, such as {embedded[0]},"
+        remedy = "Give each row one audio file in a column named audio, or leave the column out."
+        raise unsupported(what, remedy, table.file.name)
     sample, spelled = with_named(table, table.sample(), filter(None, [transcript]))
     return {spelled.get(name, name): values for name, values in sample.items()}
 

@@ -37,8 +37,6 @@ ORDINARY = re.compile(
 
 def choose_columns(sample: Sample, transcript: str | None, file: str, sparse: bool) -> dict[str, str]:
     """The source's column for each role. Rows that are `sparse` may have columns that the sample lacks."""
-    if "shard_id" in sample:
-        raise unsupported("NeMo's tarred audio", "Open the manifest that it was made from.", file)
     types = {name: column_type(name, values) for name, values in sample.items()}
     plain = _by_plain_name(sample)
     if not set(_NAMES["offset"]) & set(plain) and (other := list(filter(_OTHER_START.fullmatch, plain))):
@@ -62,7 +60,21 @@ def choose_columns(sample: Sample, transcript: str | None, file: str, sparse: bo
     if not others["audio"] and columns.get("offset") in sample:
         others["recording"] = plain.get("recording") or plain.get("recording_id")
     columns |= {role: name for role, name in others.items() if name}
-    texts = [name for name in sample if types[name] in ("text", "number") and name not in columns.values()]
+    return _with_text(columns, sample, transcript, file)
+
+
+def clip_columns(sample: Sample, transcript: str | None, file: str) -> dict[str, str]:
+    """The same for rows that are all of their own audio. A `length` is only compared with that."""
+    plain = _by_plain_name(sample)
+    found = {role: next((plain[n] for n in _NAMES[role] if n in plain), None) for role in ("speaker", "skip")}
+    found["id"] = meta_columns(sample).get("id")
+    found["length"] = next((name for name in sample if unit_of(name) == "seconds" and "." not in name), None)
+    return _with_text({role: name for role, name in found.items() if name}, sample, transcript, file)
+
+
+def _with_text(columns: dict[str, str], sample: Sample, transcript: str | None, file: str) -> dict[str, str]:
+    others = (name for name in sample if name not in columns.values())
+    texts = [name for name in others if column_type(name, sample[name]) in ("text", "number")]
     prose = (n for n in texts if not BOOKKEEPING.fullmatch(n) and column_shape(_cells(sample[n])) == "text")
     text = transcript or named_transcript(sample) or next(prose, None)
     if text is None or text not in sample:

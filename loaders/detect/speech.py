@@ -11,10 +11,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from loaders.core import DataError
+from loaders.detect.clips import specify_clips
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.lengths import audio_column
 from loaders.detect.manifest import MANIFEST, is_manifest, specify_manifest
 from loaders.detect.samples import filter_files, sampled
+from loaders.detect.speech_shards import (
+    CELLS,
+    SIDECARS,
+    TARRED,
+    WEBDATASET,
+    locate_cells,
+    locate_sidecars,
+    locate_tarred,
+    locate_webdataset,
+)
 from loaders.detect.splits import folder_split, named_split, split_of, stem_of
 from loaders.detect.toolkits import locate_tables, open_files, with_sides
 from loaders.formats.tfrecord import first_keys, is_tfrecord, payloads, record_chunks
@@ -30,6 +41,8 @@ from loaders.kinds.speech.read import frame_width
 from loaders.kinds.speech.records import Utterances
 
 TRANSCRIPTS = ".trans.txt"
+#: The forms whose files come with their audio, and so are no other kind's.
+WITH_AUDIO = (CELLS, SIDECARS, TARRED, WEBDATASET)
 _DEPTH = 4  # LibriSpeech, the split, the speaker and the chapter
 _SAMPLE_BYTES = 1 << 18
 _SUFFIX = re.compile(r"\.tfrec(ords?)?\b", re.IGNORECASE)
@@ -38,6 +51,8 @@ _SUFFIX = re.compile(r"\.tfrec(ords?)?\b", re.IGNORECASE)
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     """The form of records is "". Unless speech is named, a manifest is found as tables: see `of_tables`."""
     files = filter_files(listing.files(depth=1), _is_records) if not named or options.features is None else []
+    if not files and (layout := _locate_with_audio(listing, options, named)):
+        return _for_speech(layout, listing, options)
     if named and not files:
         if (layout := _locate_transcripts(listing, options)) and not _is_records(layout.files[0]):
             return layout
@@ -54,6 +69,22 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     )
 
 
+def _locate_with_audio(listing: Listing, options: Options, named: bool) -> Layout | None:
+    """A manifest comes before the tars that its audio came in, and before an aligner's files beside that."""
+    if layout := locate_tarred(listing, options) or locate_cells(listing, options, named):
+        return layout
+    if (layout := locate_webdataset(listing, options) or locate_sidecars(listing, options)) is None:
+        return None
+    others = listing.without(
+        [*layout.files, *(f.path for form in layout.formats.values() for f in form.files)]
+    )
+    with suppress(DataError):
+        tables = locate_tables(others, options, False) if listing.is_folder else None
+        if tables and _names_audio(tables, options):
+            return None
+    return layout
+
+
 def of_tables(tables: Layout, listing: Listing, options: Options) -> Layout | None:
     """The same files as speech, if they are a manifest. Raises `DataError` for one that is not supported."""
     layout = _for_speech(tables if tables.form else with_sides(tables, options), listing, options)
@@ -61,6 +92,8 @@ def of_tables(tables: Layout, listing: Listing, options: Options) -> Layout | No
 
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
+    if layout.form in (CELLS, WEBDATASET, SIDECARS):
+        return specify_clips(layout, listing, options, named)
     if layout.form:
         return specify_manifest(layout, listing, options, named)
     aids = {role: sampled(file) for role, file in layout.extras.items()}
@@ -125,7 +158,8 @@ def _locate_transcripts(listing: Listing, options: Options) -> Layout | None:
 
 def _for_speech(layout: Layout, listing: Listing, options: Options) -> Layout:
     vocab = {"vocab": option_path(listing.root, options.vocab, "vocabulary file")} if options.vocab else {}
-    notes = (f"These are transcripts in the layout of {layout.form}.",) if layout.form else ()
+    is_toolkit = layout.form not in ("", CELLS, SIDECARS)
+    notes = (f"These are transcripts in the layout of {layout.form}.",) if is_toolkit else ()
     return replace(layout, form=layout.form or MANIFEST, extras={**layout.extras, **vocab}, notes=notes)
 
 

@@ -194,6 +194,8 @@ class _Copy:
             if edits or workbook_parts(file):
                 names = {name for texts in edits.values() for name in texts or ()}
                 SourceRows(self.source).writer(form, names).copy(edits, self.target)
+            if form.is_one_row and None in edits.values():
+                self.withheld.update(each.path for each in form.files)
             for side in side_files(form, self.source.spec):
                 sides[side.form.file.path].append((side, form, edits))
         for path, served in sides.items():
@@ -212,6 +214,8 @@ class _Copy:
                 side.form.copy(kept_in_step, self.target)
             else:
                 self._carry(path)
+        removed = {(f, n) for f, own in self.changes.items() for n, c in own.items() if c.texts is None}
+        self.kind.copy_audio(self.source.spec, removed, self.target)
         runner.report("Writing", len(formats), len(formats))
 
     def carry_others(self) -> None:

@@ -22,13 +22,13 @@ class Arrow(Columnar):
     title = "Arrow"
 
     def schema(self) -> pa.Schema:
-        return pa.ipc.open_stream(self._stream()).schema
+        return pa.ipc.open_stream(self.stream()).schema
 
     def first_rows(self) -> pa.Table:
         return next(self._tables(0)).slice(0, SAMPLE_ROWS)
 
     def sizes(self, names: Sequence[str], rows: int | None) -> Iterator[float]:
-        for batch in pa.ipc.open_stream(self._stream()):
+        for batch in pa.ipc.open_stream(self.stream()):
             batch.validate()
             named = zip(batch.schema.names, batch.slice(0, rows).columns, strict=True)
             yield sum(total_bytes(column) for name, column in named if name in names)
@@ -48,7 +48,7 @@ class Arrow(Columnar):
         is_file = first_bytes(self.file, 6) == FILE_MARK
         with self.reading():
             self.refuse_expansion(self.schema().names)
-            data = self._stream()
+            data = self.stream()
             packed = any(_batch_size(message)[1] for message in pa.ipc.MessageReader.open_stream(data))
             schema = pa.ipc.open_stream(data).schema
         options = pa.ipc.IpcWriteOptions(
@@ -71,7 +71,8 @@ class Arrow(Columnar):
                     last = table if len(table) else last
                 writer.write_table(table)
 
-    def _stream(self) -> pa.Buffer:
+    def stream(self) -> pa.Buffer:
+        """The file from its first message to its end."""
         refuse_foreign(start := first_bytes(self.file, 64), self.file.name)
         with self.file.open_arrow(mapped=True) as file:
             data = file.read_buffer()
@@ -84,7 +85,7 @@ class Arrow(Columnar):
 
     def _tables(self, size: int) -> Iterator[pa.Table]:
         """At least one table. Each holds whole batches, of about `size` bytes together."""
-        reader = pa.ipc.open_stream(self._stream())
+        reader = pa.ipc.open_stream(self.stream())
         names, held, filled = self.scanned(reader.schema), list[pa.RecordBatch](), 0
         for batch in reader:
             if filled > size:

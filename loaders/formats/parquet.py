@@ -76,13 +76,12 @@ class Parquet(Columnar):
         return range(chunk.first_row, chunk.first_row + chunk.count)
 
     def copy(self, edits: Edits, targets: Targets) -> None:
-        """With the same schema, row groups and codec."""
+        """With the same schema, row groups and codecs."""
         import pyarrow.parquet as pq
 
         file = self._open()
         self.refuse_expansion(file.schema_arrow.names)
-        codec = file.metadata.row_group(0).column(0).compression if file.num_row_groups else "snappy"
-        codec = {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}.get(codec, codec)
+        codec = _codecs(file) if file.num_row_groups else "snappy"
 
         def tables() -> Iterator[pa.Table]:
             for chunk in self.chunks():
@@ -97,6 +96,12 @@ class Parquet(Columnar):
             for table in filter(len, without_leftovers(tables, file.schema_arrow)):
                 writer.write_table(table, len(table))
 
+    def parquet_file(self, stream: Any) -> Any:
+        """Read through `stream`, each column of a row group in one piece and only when it is asked for."""
+        import pyarrow.parquet as pq
+
+        return pq.ParquetFile(stream, pre_buffer=False, thrift_string_size_limit=MAX_LINE_BYTES * 8)
+
     def _open(self) -> Any:
         import pyarrow.parquet as pq
 
@@ -105,6 +110,14 @@ class Parquet(Columnar):
             file = pq.ParquetFile(self.file.open_arrow(), thrift_string_size_limit=MAX_LINE_BYTES * 8)
             file.schema_arrow.names  # noqa: B018 - Damaged names fail here.
         return file
+
+
+def _codecs(file: Any) -> str | dict[str, str]:
+    """`datasets` leaves audio uncompressed, so that it can be read in place, and compresses the rest."""
+    group, names = file.metadata.row_group(0), {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}
+    columns = map(group.column, range(group.num_columns))
+    codecs: dict[str, str] = {c.path_in_schema: names.get(c.compression, c.compression) for c in columns}
+    return codecs if len(set(codecs.values())) > 1 else next(iter(codecs.values()))
 
 
 def _fixed_items(kind: pa.DataType) -> int:

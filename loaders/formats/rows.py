@@ -157,6 +157,8 @@ class Format(ABC):
 
     #: Whether the `TextChunk`s of small files that are written alike may be parsed as one.
     joins: ClassVar[bool] = False
+    #: Whether all its files are one row, so that a copy without that row has none of them.
+    is_one_row: ClassVar[bool] = False
     #: Whether the file tells numbers and lists from text.
     is_typed: ClassVar[bool] = False
 

@@ -55,6 +55,7 @@ class Listing:
         self.assigned = {pattern: split for pattern, split in parsed if split}
         self.root = path if self.is_folder else path.parent
         self._passed_over: dict[Path, list[Path]] = {}
+        self._audio: dict[Path, list[str]] = {}
         self._backups: set[Path] = set()
         self._set_aside: frozenset[Path] = frozenset()
         self._listed: dict[Path, tuple[list[Path], list[Path]]] = {}
@@ -115,6 +116,11 @@ class Listing:
         for _, _, names in islice(os.walk(self.root), _GLANCED_FOLDERS):
             yield from (name for name in names if name.lower().endswith(AUDIO_ENDINGS))
 
+    def audio_in(self, folder: Path) -> list[str]:
+        """The names of one folder's audio files, in no order."""
+        self._list(folder)
+        return self._audio[folder]
+
     def is_backup(self, file: Path) -> bool:
         return file in self._backups
 
@@ -151,7 +157,8 @@ class Listing:
         if folder not in self._listed:
             with os.scandir(allowed(folder)) as scan:
                 entries = [entry for entry in scan if not entry.name.startswith((".", "~$", "__"))]
-            entries = [e for e in entries if not (e.name.lower().endswith(AUDIO_ENDINGS) and e.is_file())]
+            audio = {e.name for e in entries if e.name.lower().endswith(AUDIO_ENDINGS) and e.is_file()}
+            self._audio[folder], entries = list(audio), [e for e in entries if e.name not in audio]
             aids = {aid.name for aid in self._aids if aid.parent == folder}
             entries = [entry for entry in entries if entry.name not in aids]
             entries.sort(key=lambda entry: (_padded(entry.name), entry.name))

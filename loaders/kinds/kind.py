@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import UnionType
 from typing import Any
 
 from loaders.core import Dataset, Field, Finding
-from loaders.core.finding import Remedy
+from loaders.core.finding import Place, Remedy
 from loaders.core.values import convert, hints
+from loaders.formats.rows import Targets
 from loaders.io.tasks import Runner
 from loaders.kinds.context import ReadContext
 from loaders.kinds.fields import spells_unknown
@@ -38,6 +39,8 @@ class Kind:
     read: Callable[[Spec, ReadContext], Dataset]
     #: A frozen dataclass of what else `read` must be told, such as which column holds the lengths.
     choices: type | UnionType | None = None
+    #: Before a first `read`: learns of each file what no option changes. The flag allows it to use the cache.
+    index: Callable[[Spec, Runner, bool], None] = lambda spec, runner, keep: None
     #: After the cache: gives fields the `Column`s that fetch their values from the corpus's own files.
     attach: Callable[[Dataset, Spec, Reopening], Dataset] = lambda dataset, *_: dataset
     #: The checks that only this kind has, over `dataset.rows`.
@@ -69,6 +72,8 @@ class Kind:
     reserved_ids: Callable[[Dataset, Field], int] = lambda dataset, field: 2 - spells_unknown(field)
     #: The folder of audio that a copy of the files must be opened with, if any.
     audio_root: Callable[[Dataset, Spec], Path | None] = lambda dataset, spec: None
+    #: Writes the audio that belongs in a copy, given the rows that the copy lacks.
+    copy_audio: Callable[[Spec, Collection[Place], Targets], None] = lambda spec, removed, targets: None
     #: Files that it finds by their names, each with what it is.
     own_files: Mapping[str, str] = field(default_factory=dict, hash=False)
     #: A sentence for the verdict, where another kind may be what the user wants.

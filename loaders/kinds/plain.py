@@ -32,12 +32,14 @@ from loaders.formats.markup import Segments, Xml
 from loaders.formats.parallel import Parallel
 from loaders.formats.parquet import Parquet
 from loaders.formats.rows import Format
+from loaders.formats.samples import Sidecar
 from loaders.formats.tfrecord import Records
 from loaders.io.files import File, StoredFile
 from loaders.kinds.pinyin.files import Alternating, PinyinFile, TwoLines
 from loaders.kinds.registry import KINDS
 from loaders.kinds.spec import Spec
 from loaders.kinds.speech.records import Utterances
+from loaders.kinds.speech.shards import AudioArrow, AudioParquet, WebDataset
 
 Plain = dict[str, Any]
 
@@ -63,6 +65,10 @@ FORMATS: dict[str, type[Format]] = {
     "segments": Segments,
     "tfrecord": Records,
     "speech-tfrecord": Utterances,
+    "audio-parquet": AudioParquet,
+    "audio-arrow": AudioArrow,
+    "webdataset": WebDataset,
+    "sidecar": Sidecar,
     "pinyin-columns": PinyinFile,
     "pinyin-alternating": Alternating,
     "pinyin-two-lines": TwoLines,

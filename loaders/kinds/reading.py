@@ -16,6 +16,7 @@ from loaders.core import DataError, Dataset, Finding, Question
 from loaders.core.spelling import count_of, listed, quote, visible
 from loaders.core.splits import in_order, is_held_out, unnamed_rivals
 from loaders.formats.rows import LATER, Bookmark
+from loaders.formats.samples import is_audio
 from loaders.io.access import allowed, folder_of, option_path
 from loaders.io.cache import uncached
 from loaders.io.files import File, StoredFile, file_name
@@ -43,6 +44,7 @@ class FirstReading(NamedTuple):
 
 def first_reading(source: Source, runner: Runner) -> FirstReading:
     def read(store: Store) -> tuple[Any, ...]:
+        KINDS[source.spec.kind].index(source.spec, runner, source.cache)
         context = ReadContext(source.root, runner, store, source.tokenizers)
         dataset = read_spec(source, context)
         # There may be a million findings, so they are stored once.
@@ -141,7 +143,7 @@ def refuse_other_files(spec: Spec, path: Path) -> None:
     changes = [f"{file.name} is gone." for file in spec.files if not allowed(file.path).is_file()]
     if path == root and not changes:
         known = {*spec.ignored, *(file.name for file in spec.files)}
-        shapes = {_DIGITS.sub("0", form.file.name) for form in spec.formats}
+        shapes = {_DIGITS.sub("0", form.file.name) for form in spec.formats if not is_audio(form.file.name)}
         folders = dict.fromkeys(form.file.path.parent for form in spec.formats)
         # LibriSpeech has thousands of folders, each with one transcript among its audio.
         inside = (file for folder in (folders if len(folders) < 100 else ()) for file in folder.iterdir())

@@ -26,6 +26,7 @@ from loaders.detect.splits import named_split
 from loaders.formats.tfrecord import frame
 from loaders.io.access import file_in
 from loaders.io.limits import MAX_RECORD_BYTES, MIB, size_text
+from loaders.io.pieces import Piece
 from loaders.io.tasks import Runner
 from loaders.kinds.source import source_of
 from loaders.kinds.speech.description import NAME, Description
@@ -224,6 +225,8 @@ def _record(features: Features, folder: Path, described: bool, task: _Task, row:
 
 def _audio_path(clips: Clips, row: int, folder: Path) -> bytes:
     """Relative if the manifest's is, so that the records and the audio can move together."""
+    if isinstance(clips.file(row), Piece):
+        return b""
     path = file_in(Path(), clips.paths[row].as_py())
     if not path.is_absolute():
         path = Path(os.path.relpath(clips.root.resolve() / path, folder))

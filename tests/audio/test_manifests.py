@@ -105,7 +105,6 @@ def test_a_whole_cut_joins_its_texts_and_lhotse_s_archives_are_refused(in_lhotse
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
-        ("a.json", lines(nemo("a.wav", duration=1, shard_id=0)), "NeMo's tarred audio"),
         ("a.json", lines(nemo(["a.wav", "b.wav"], duration=1)), "Several files"),
         ("a.tsv", lines("id\taudio\ttgt_text", "u\tfbank80.zip:53:912\tCOME IN"), "inside an archive"),
         ("a.tsv", lines("id\taudio\ttgt_text", "u\tu.npy\tCOME IN"), "stored features"),

@@ -76,8 +76,8 @@ def test_labelled_audio_is_a_table_of_lengths_only_if_the_user_says_so(tmp_path)
 
 
 def test_audio_that_is_not_supported_leaves_a_table_that_says_so(tmp_path):
-    dataset = skip(write(tmp_path, {"train.jsonl": lines(nemo(0, shard_id=0))}))
-    assert (dataset.kind, "tarred" in " ".join(dataset.notes)) == ("table", True)
+    dataset = skip(write(tmp_path, {"train.jsonl": lines(nemo(0, start_ms=250))}))
+    assert (dataset.kind, "start_ms" in " ".join(dataset.notes)) == ("table", True)
 
 
 @pytest.mark.parametrize(

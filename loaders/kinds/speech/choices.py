@@ -15,8 +15,8 @@ RATES = (16_000, 8_000, 22_050, 44_100, 24_000, 32_000, 48_000)
 
 @dataclass(frozen=True)
 class Choices:
-    #: What a row is: a stored record, a row of `columns`, or one of Lhotse's two.
-    rows: Literal["records", "columns", "cuts", "supervisions"]
+    #: What a row is: a stored record, a row of `columns`, one of Lhotse's two, or a clip with its own audio.
+    rows: Literal["records", "columns", "cuts", "supervisions", "clips"]
     #: The column of each role, such as `audio` and `offset`.
     columns: Mapping[str, str] = field(default_factory=dict)
     #: What makes a file's name of an id, where no column names the audio.

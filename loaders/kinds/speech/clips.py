@@ -22,23 +22,36 @@ from loaders.kinds.spec import Spec
 from loaders.kinds.speech.choices import LIBRISPEECH, rate_question
 from loaders.kinds.speech.folders import with_attributes, with_paths
 from loaders.kinds.speech.headers import Headers, read_headers
-from loaders.kinds.speech.manifest import too_long
 from loaders.kinds.speech.options import Options
+from loaders.kinds.speech.packed import PLACED, holders_of, in_shards, other_lengths, with_shards
 from loaders.kinds.speech.starts import without_unplaced
-from loaders.kinds.speech.stretches import MAX_SECONDS, joined
+from loaders.kinds.speech.stretches import MAX_SECONDS, joined, too_long
 
 _TYPES = {"audio": TEXT, "path": TEXT, "channel": pa.int32(), "whole": pa.bool_()}
-_OWN = ("offset", "seconds", "channel", "first", "samples", "path", "start_cell")
+_OWN = (
+    "offset",
+    "seconds",
+    "channel",
+    "first",
+    "samples",
+    "path",
+    "start_cell",
+    "shard_id",
+    "stated",
+    *PLACED.values(),
+)
 
 
 def attach(dataset: Dataset, spec: Spec, reopening: Reopening) -> Dataset:
     options: Options = spec.options
-    root, splits = with_paths(dataset, spec)
+    root, splits = _with_all_paths(dataset, spec)
+    shards = {number: holder.shard() for number, holder in enumerate(holders_of(spec))}
     no_rows = {name: pa.array([], kind) for name, kind in _TYPES.items()}
     splits = {
         split: corpus if len(corpus) else with_attributes(corpus, **no_rows)
         for split, corpus in splits.items()
     }
+    has_loose = not all(in_shards(corpus).all() for corpus in splits.values())
     features, findings = options.audio_features(), list(dataset.findings)
     rate = options.audio_rate or spec.choices.rate
     splits = _with_seconds(without_unplaced(splits, root, findings), root, rate, reopening, findings)
@@ -48,7 +61,12 @@ def attach(dataset: Dataset, spec: Spec, reopening: Reopening) -> Dataset:
             _numbers(corpus, "seconds"),
             to_numpy(corpus.attributes["channel"]),
         )
-        clips = Clips(root, reopening.within, corpus.attributes["path"], *columns)
+        clips = with_shards(
+            Clips(root, reopening.within, corpus.attributes["path"], *columns), corpus, shards
+        )
+        findings += [
+            corpus.finding(row, "duration-mismatch", "warning", why) for row, why in other_lengths(corpus)
+        ]
         # LibriSpeech's names are unique, and the same whichever of its folders is opened.
         names = corpus.attributes["audio" if spec.toolkit == LIBRISPEECH else "path"]
         feats = replace(audio_field(clips, features, _hashes(names, clips)), settings=repr(features))
@@ -57,16 +75,31 @@ def attach(dataset: Dataset, spec: Spec, reopening: Reopening) -> Dataset:
         }
         splits[split] = replace(corpus, fields={"feats": feats, **corpus.fields}, attributes=meta)
     is_listed = all(to_numpy(corpus.attributes["listed"]).all() for corpus in splits.values())
+    is_listed &= spec.choices.rows != "clips"
     note = (
         f"Batches carry {features.title} of audio at {features.sample_rate:,} Hz. "
-        f"Lengths come from {'the manifest' if is_listed else 'the headers of the audio'}, "
-        f"and relative paths start from {root}."
+        f"Lengths come from {'the manifest' if is_listed else 'the headers of the audio'}"
     )
+    note += "." if shards and not has_loose else f", and relative paths start from {root}."
     if spec.choices.subfolders:
         note += " Bare file names are looked up in the folders below that."
     if spec.choices.rate:
         note += f" Where no audio is found, samples are counted at {rate:,} Hz; audio_rate sets another rate."
     return replace(dataset, splits=splits, findings=tuple(findings), notes=(*dataset.notes, note))
+
+
+def _with_all_paths(dataset: Dataset, spec: Spec) -> tuple[Path, dict[str, Corpus]]:
+    """A row in a shard has its name for a path, and no say in where the others are looked for."""
+    inside = {split: mask for split, corpus in dataset.items() if (mask := in_shards(corpus)).any()}
+    names, splits = {split: dataset[split].attributes["audio"] for split in inside}, dict(dataset.splits)
+    for split, mask in inside.items():
+        audio = pc.if_else(mask, pa.scalar("shard://", TEXT), names[split])
+        splits[split] = with_attributes(splits[split], audio=audio)
+    root, splits = with_paths(replace(dataset, splits=splits), spec)
+    for split, mask in inside.items():
+        own = {n: pc.if_else(mask, names[split], splits[split].attributes[n]) for n in ("audio", "path")}
+        splits[split] = with_attributes(splits[split], **own)
+    return root, splits
 
 
 def _with_seconds(
@@ -156,6 +189,8 @@ def _measured(
 
 def _hashes(names: pa.Array, clips: Clips) -> HashArray:
     hashes = hash_texts(names)
+    if clips.places is not None:
+        hashes = np.where(clips.in_shards, clips.places["digest"], hashes)
     for numbers in (clips.offsets * 1e6, clips.seconds * 1e6, clips.channels):
         hashes = mix(hashes * np.uint64(3) + np.round(numbers).astype(np.int64).view(np.uint64))
     return hashes

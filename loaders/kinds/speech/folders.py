@@ -104,13 +104,13 @@ def _ways(base: Path, folders: Mapping[str, str], toolkit: str, options: Options
 
 def root_for_copy(dataset: Dataset, spec: Spec) -> Path | None:
     """The `audio_root` that a copy of the manifests needs, if their paths depend on where they lie."""
-    if spec.choices.rows == "records":
+    if spec.choices.rows == "records" or any(form.is_one_row for form in spec.formats[:1]):
         return None
     folders = _folders(dataset.root, spec).values()
     if not spec.options.audio_root and all(map(posixpath.isabs, folders)):
         return None
     every = filter(None, (clips_of(corpus.fields["feats"]) for corpus in dataset.rows.values()))
-    return next((clips.root for clips in every if _is_relative(clips.paths).any()), None)
+    return next((clips.root for clips in every if (_is_relative(clips.paths) & ~clips.in_shards).any()), None)
 
 
 def with_attributes(corpus: Corpus, **columns: pa.Array) -> Corpus:

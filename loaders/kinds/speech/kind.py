@@ -11,8 +11,10 @@ from loaders.kinds.spec import Spec
 from loaders.kinds.speech import clips, description, manifest
 from loaders.kinds.speech.check import check
 from loaders.kinds.speech.choices import Choices
+from loaders.kinds.speech.copies import copy_audio
 from loaders.kinds.speech.folders import root_for_copy
 from loaders.kinds.speech.options import OF_RECORDS, Options
+from loaders.kinds.speech.packed import index_shards
 from loaders.kinds.speech.read import read
 from loaders.kinds.speech.records import attach
 
@@ -39,6 +41,7 @@ KIND = Kind(
     options=Options,
     read=_read,
     choices=Choices,
+    index=index_shards,
     attach=_attach,
     check=check,
     uncached_options=(
@@ -56,5 +59,6 @@ KIND = Kind(
     sides="audio and transcript",
     is_prose=False,
     audio_root=root_for_copy,
+    copy_audio=copy_audio,
     own_files={description.NAME: "the description of stored speech"},
 )

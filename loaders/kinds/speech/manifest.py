@@ -1,4 +1,4 @@
-"""Transcripts to labels, and what they say of their audio to columns for the cache. No audio is touched."""
+"""Transcripts to labels, and what they say of their audio to columns for the cache. No audio is decoded."""
 
 from __future__ import annotations
 
@@ -20,7 +20,9 @@ from loaders.kinds.spec import Spec
 from loaders.kinds.speech import lhotse
 from loaders.kinds.speech.choices import LIBRISPEECH, Choices
 from loaders.kinds.speech.options import Options
-from loaders.kinds.speech.stretches import MAX_SECONDS, Stretches, from_columns
+from loaders.kinds.speech.packed import from_clips, with_places
+from loaders.kinds.speech.stretches import MAX_SECONDS, Stretches, from_columns, too_long
+from loaders.kinds.speech.tarred import member_names, tars_of
 from loaders.kinds.tokenizing import tokenizer_of
 from loaders.kinds.vocabs import (
     open_vocab,
@@ -41,15 +43,22 @@ _SPACES = ("<space>", "▁", "|")
 def read(spec: Spec, context: ReadContext) -> Dataset:
     """The corpora have only `labels` yet. Their `attributes` holds the stretches, for `clips.attach`."""
     choices: Choices = spec.choices
-    readers = {"cuts": lhotse.from_cuts, "supervisions": lhotse.from_supervisions, "columns": from_columns}
+    readers = {
+        "cuts": lhotse.from_cuts,
+        "supervisions": lhotse.from_supervisions,
+        "columns": from_columns,
+        "clips": from_clips,
+    }
     reader = partial(readers[choices.rows], choices)
     if spec.toolkit == LIBRISPEECH:
         reader = partial(_with_speakers, reader)
+    if tars_of(spec):
+        reader = partial(_with_members, reader)
     tokenizer = tokenizer_of("labels", spec, context).verbatim()
     splits = context.read(spec.splits, partial(_encode, reader, tokenizer), tokenizer.slow)
     for split, corpus in splits.items():
         context.findings.extend(untranscribed(spec.splits[split], corpus))
-    return Dataset("speech", _labelled(splits, tokenizer, spec, context))
+    return Dataset("speech", _labelled(with_places(splits, spec, context), tokenizer, spec, context))
 
 
 def _with_speakers(reader: Reader, rows: Rows) -> Stretches:
@@ -62,8 +71,9 @@ def _with_speakers(reader: Reader, rows: Rows) -> Stretches:
     )
 
 
-def too_long(seconds: float) -> str:
-    return f"It lasts {seconds:,.0f} s, but the limit is {MAX_SECONDS:,} s. Cut it, or list seconds."
+def _with_members(reader: Reader, rows: Rows) -> Stretches:
+    found = reader(rows)
+    return replace(found, paths=member_names(found.paths))
 
 
 def _labelled(

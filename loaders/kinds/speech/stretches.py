@@ -54,8 +54,8 @@ class Stretches:
     seconds: Array
     channels: Array
     whole: Array
-    #: Any of `id`, `speaker`, `overrun`, `start_cell`, and `samples` from the `first` on where their rate
-    #: is not stated.
+    #: Any of `id`, `speaker`, `overrun`, `start_cell`, `shard_id`, the `stated` seconds of a whole clip,
+    #: and `samples` from the `first` on where their rate is not stated.
     more: Mapping[str, pa.Array]
 
 
@@ -71,12 +71,20 @@ def refuse_paths(paths: Iterable[str], file: str) -> None:
                 raise unsupported(*words, file)
 
 
+def too_long(seconds: float) -> str:
+    return f"It lasts {seconds:,.0f} s, but the limit is {MAX_SECONDS:,} s. Cut it, or list seconds."
+
+
+def drop_skipped(rows: Rows, cells: Mapping[str, pa.Array]) -> None:
+    if "skip" in cells:
+        rows.drop(~matches(cells["skip"], r"(?i)^(0(\.0)?|false|)$"), SKIPPED)
+
+
 def from_columns(choices: Choices, rows: Rows) -> Stretches:
     """Without a column of audio, a row's file is named by its recording or id. An absent column is empty."""
     columns, absent = choices.columns, pa.array([""] * len(rows), TEXT)
     cells = {role: as_text(rows.columns.get(name, absent)) for role, name in columns.items()}
-    if "skip" in cells:
-        rows.drop(~matches(cells["skip"], r"(?i)^(0(\.0)?|false|)$"), SKIPPED)
+    drop_skipped(rows, cells)
 
     def numbers(role: str, whole: bool | None = False, most: int = MAX_ID) -> Array:
         if role not in cells or (empty := is_empty(cells[role])).all():
@@ -104,6 +112,8 @@ def from_columns(choices: Choices, rows: Rows) -> Stretches:
         "length", is_whole(columns.get("length", "")), MAX_SECONDS if unit == "seconds" else MAX_ID
     )
     more = {role: cells[role] for role in ("id", "speaker") if not is_empty(cells.get(role, absent)).all()}
+    if "shard" in cells:
+        more["shard_id"] = cells["shard"]
     if unit == "samples" and "rate" not in columns:
         more["samples"] = pa.array(lengths)
     rates = numbers("rate", True).clip(1) if unit == "samples" else 1000 if unit == "milliseconds" else 1
