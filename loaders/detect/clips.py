@@ -37,7 +37,7 @@ def specify_clips(layout: Layout, listing: Listing, options: Options, named: boo
     sample = {name: values for name, values in sample.items() if name not in (AUDIO, HASH)}
     of_files = next((name for name in _OF_FILES if name in common(sample)), None)
     text = options.transcript or (None if layout.form == CELLS else of_files)
-    columns = clip_columns(sample, text, first)
+    columns = clip_columns({name: values for name, values in sample.items() if name != KEY}, text, first)
     if KEY in sample:
         columns.setdefault("id", KEY)
     vocabs, questions = {}, list[Question]()

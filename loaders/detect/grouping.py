@@ -320,7 +320,7 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
     sides = _sides(layout)
     if all(len(files) == sides for files in layout.splits.values()):
         return layout
-    doubt = _why_no_shards(layout, encoding)
+    doubt = None if layout.is_sharded else _why_no_shards(layout, encoding)
     variants = {
         split: _variants(list(map(listing.name, files)), sides, doubt is None)
         for split, files in layout.splits.items()

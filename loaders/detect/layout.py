@@ -39,6 +39,8 @@ class Layout:
     variants: tuple[Path, ...] = ()
     #: The class of each file's rows, where names give it.
     classes: Mapping[Path, str] = field(default_factory=dict)
+    #: Whether numbered files are shards whatever else they seem, as those of audio are.
+    is_sharded: bool = False
     #: The format of each file, where finding the file has shown it.
     formats: Mapping[Path, Table] = field(default_factory=dict)
     #: Folders that hold data of this layout which cannot be read, such as audio without any transcript.

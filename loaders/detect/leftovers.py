@@ -26,6 +26,7 @@ from loaders.detect.grouping import (
 )
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines, judge_shards, sampled
+from loaders.detect.speech_shards import TARRED, WEBDATASET
 from loaders.detect.splits import named_split, without_split
 from loaders.detect.twins import are_twins, bare_path
 from loaders.formats.documents import Document
@@ -35,6 +36,7 @@ from loaders.io.text import refuse_damaged, require_text
 from loaders.kinds.reading import files_to_train_on
 from loaders.kinds.spec import DOCUMENT, NO_DATA, UNREAD, Spec
 from loaders.kinds.speech import description
+from loaders.kinds.speech.tarred import SHARDED
 
 #: Lhotse describes the same audio three times over.
 _BESIDE_CUTS = re.compile("recordings|supervisions|features")
@@ -154,6 +156,8 @@ def _folder_role(folder: Path, layout: Layout, listing: Listing, spec: Spec) -> 
     """One that holds just a licence or a script is no data."""
     if _serves_audio(folder, spec):
         return "audio"
+    if spec.toolkit == TARRED and folder.name == SHARDED:
+        return NO_DATA
     with suppress(OSError, DataError):
         entries = list(islice(allowed(folder).iterdir(), _SEVERAL_DOCUMENTS))
         if len(entries) < _SEVERAL_DOCUMENTS and not (listing.folders(folder) or holds_audio(folder)):
@@ -232,7 +236,7 @@ def _could_be_data(file: Path, layout: Layout, listing: Listing, spec: Spec) -> 
         return False
     if spec.toolkit == "Kaldi" and _OF_KALDI.fullmatch(file.name):
         return False
-    if named_split(file.name):
+    if named_split(file.name) or (spec.toolkit == WEBDATASET and file.suffix == ".tar"):
         return True
     if is_binary(file):
         return False

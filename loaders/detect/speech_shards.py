@@ -24,6 +24,7 @@ from loaders.detect.tables import find_tables, layout_of
 from loaders.formats.arrow_leaves import holds_bytes
 from loaders.formats.blobs import groups_of
 from loaders.formats.columnar import Columnar
+from loaders.formats.json_lines import parse_object
 from loaders.formats.parquet import Parquet
 from loaders.formats.rows import Table
 from loaders.formats.samples import TEXT_ENDINGS, Sidecar, group_by_key, is_audio
@@ -50,6 +51,7 @@ _OF_AUDIO = re.compile(
 _AUDIO_MARK = re.compile(rb"fLaC|OggS|ID3|RIFF....WAVE|NIST_1A|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]", re.DOTALL)
 _AUDIO_MEMBER = re.compile(rf"\.({AUDIO})[\0\n]".encode(), re.IGNORECASE)
 _COLUMNAR, _COMPRESSED_TAR = (".parquet", ".arrow", ".feather"), re.compile(r"(.+\.)(tar\.\w+|tgz|tbz2?|txz)")
+_NAMED_AUDIO = re.compile(rf"\w\.({AUDIO})\b", re.IGNORECASE)
 _NEMO_MANIFEST = re.compile(r"tarred_audio_manifest(?:_version_([0-9]+))?\.jsonl?")
 _DEPTH, _GLANCED_FOLDERS = 5, 30
 #: A tar is given up after so many members, or so many if it has audio.
@@ -58,17 +60,28 @@ _GLANCED_MEMBERS, _SEARCHED_MEMBERS = 50, 20_000
 
 def locate_cells(listing: Listing, options: Options, named: bool) -> Layout | None:
     """Parquet or Arrow files with a column of audio and a transcript."""
-    if not any(file.suffix in _COLUMNAR for file in _near(listing, 1) or _near(listing, 2)):
+    files = [*_near(listing), *_near(listing, listing.path / "data")]
+    if not any(file.suffix in _COLUMNAR for file in files):
         return None
+    errors: list[DataError] = []
 
     def is_speech(table: Table) -> bool:
-        own = isinstance(table, Columnar) and once_per_table(with_audio, table)
-        return bool(own) and (named or _has_transcript(own))  # type: ignore[arg-type]
+        try:
+            own = once_per_table(with_audio, table) if isinstance(table, Columnar) else None
+            return own is not None and (named or _has_transcript(own))
+        except DataError as error:
+            errors.append(error)
+            return False
 
-    with suppress(DataError):  # As a table, it says what is wrong with it.
-        if tables := find_tables(listing, options, False, is_speech):
-            return replace(layout_of(listing, tables, options), form=CELLS, confident=True)
-    return None
+    try:
+        tables = find_tables(listing, options, False, is_speech)
+    except DataError:
+        return None  # As a table, it says what is wrong with it.
+    if not tables:
+        return None
+    if errors:
+        raise errors[0]
+    return replace(layout_of(listing, tables, options), form=CELLS, confident=True, is_sharded=True)
 
 
 def with_audio(table: Columnar) -> AudioTable | None:
@@ -136,7 +149,10 @@ def locate_tarred(listing: Listing, options: Options) -> Layout | None:
     if not listing.is_folder or listing.patterns:
         manifests = filter_files(listing.files(), lambda file: _is_tarred(file, listing, options))
     else:
-        folders = dict.fromkeys(file.parent for file in _near(listing, 2) if file.suffix == ".tar")
+        # NeMo may sort a split into buckets by duration.
+        bucketed = (folder for folder in listing.folders() if (folder / "bucket1").is_dir())
+        files = [*_near(listing), *(file for folder in bucketed for file in _near(listing, folder))]
+        folders = dict.fromkeys(file.parent for file in files if file.suffix == ".tar")
         manifests = [file for folder in folders for file in _manifests_in(folder, listing, options)]
     if not manifests:
         return None
@@ -176,7 +192,7 @@ def _tars_in(folder: Path, listing: Listing) -> list[Path]:
 
 def locate_webdataset(listing: Listing, options: Options) -> Layout | None:
     """If one of some numbered tars has samples of speech then all are read, however broken."""
-    files = _near(listing, 1)
+    files = _near(listing)
     tars = {str(file): file for file in files if file.suffix == ".tar"}
     found = [
         tars[name]
@@ -190,7 +206,10 @@ def locate_webdataset(listing: Listing, options: Options) -> Layout | None:
         packed = _COMPRESSED_TAR.fullmatch(str(file))
         if packed and f"{packed[1]}tar" not in tars and (error := compressed_tar(file)):
             raise error
-    return Layout(group_splits(found, listing.path), form=WEBDATASET)
+    splits = group_splits(found, listing.path)
+    if len(families(map(str, found))) == 1 and not any(map(named_split, splits)):
+        splits = {_split(found[0], listing): tuple(found)}
+    return Layout(splits, form=WEBDATASET, is_sharded=True)
 
 
 def _has_samples(path: Path) -> bool:
@@ -241,6 +260,8 @@ def locate_sidecars(listing: Listing, options: Options) -> Layout | None:
     if listing.patterns:
         chosen = {file.with_name(file.name.partition(".")[0]) for file in listing.files()}
         samples = {f: own for f, own in samples.items() if f.with_name(f.name.partition(".")[0]) in chosen}
+    if any(_is_manifest(file, len(samples), options) for file in islice(samples, 3)):
+        return None
     by_path = len({file.name for file in samples}) < len(samples)
     formats = {
         file: Sidecar(sampled(file), options.encoding, endings=endings, by_path=by_path)
@@ -288,9 +309,21 @@ def _is_transcribed(samples: dict[Path, tuple[str, ...]]) -> bool:
     return bool(heard) and 2 * sum(own[0].lower().endswith(TEXT_ENDINGS) for own in heard) >= len(heard)
 
 
+def _is_manifest(file: Path, count: int, options: Options) -> bool:
+    """Whether one of `count` files lists the utterances in the recording that it is named after."""
+    if is_audio(file.name):
+        return False
+    text = "\n".join(first_lines(file, options.encoding))
+    if not _NAMED_AUDIO.search(text):
+        return False
+    with suppress(ValueError):
+        return count < 3 or "offset" in parse_object(text)
+    return not file.name.endswith(".json") or text.startswith("[") or len(re.findall("(?m)^{", text)) > 1
+
+
 def _is_outweighed(others: Listing, formats: Iterable[Sidecar]) -> bool:
     """Whether these are only some examples beside another corpus."""
-    files = [file for file in _near(others, 1) if file_role(file) != "aid" and file.suffix != ".tar"]
+    files = [file for file in _near(others) if file_role(file) != "aid" and file.suffix != ".tar"]
     if any(named_split(file.name) and file_role(file) != "text" for file in files):
         return True
     left = size_of(
@@ -300,12 +333,12 @@ def _is_outweighed(others: Listing, formats: Iterable[Sidecar]) -> bool:
     return all(total < left for total in totals)
 
 
-def _near(listing: Listing, depth: int) -> list[Path]:
-    """The files that are chosen, or else those down to `depth`. A folder that may not be read has none."""
-    for deep in range(depth, 0, -1):
+def _near(listing: Listing, place: Path | None = None) -> list[Path]:
+    """The files that are chosen, or else those of a folder and its folders, as far as they may be listed."""
+    for depth in (1, 0):
         with suppress(OSError, DataError):
-            return listing.files(depth=deep)
-    return listing.files()
+            return listing.files(place, depth)
+    return []
 
 
 def _split(file: Path, listing: Listing, own: str | None = None) -> str:

@@ -7,11 +7,13 @@ import pytest
 import soundfile
 
 import loaders
+from benchmarks import audio_shards
 from loaders.analysis import listening
 from loaders.audio.column import AudioColumn
 from loaders.report.as_html import report_html
 from tests.app.helpers import PAGES, go, open_app, press, text
 from tests.audio import layouts
+from tests.audio.test_shards import SAID
 from tests.checks.helpers import as_json
 from tests.checks.test_audio import cut, noise, record, row
 from tests.corpora.helpers import skip, write
@@ -42,6 +44,12 @@ def test_just_the_segment_and_channel_are_played(tmp_path, played, features):
         open_app("examples", tmp_path, set_features=features)
     )
     np.testing.assert_allclose(played[-1], noise(4, seed=1)[24000:56000], atol=1e-4)
+
+
+@pytest.mark.parametrize("write_shards", [audio_shards.write_parquet, audio_shards.write_webdataset])
+def test_audio_is_played_from_its_shard(tmp_path, played, write_shards):
+    open_app("examples", write_shards(tmp_path, SAID[:1], 1))
+    np.testing.assert_allclose(played[-1], soundfile.read(io.BytesIO(SAID[0].audio))[0], atol=1e-4)
 
 
 @pytest.mark.parametrize("features", ["fbank", "waveform"])

@@ -178,6 +178,13 @@ def test_a_table_whose_audio_is_all_empty_is_not_ready(tmp_path):
     ]
 
 
+def test_a_cut_table_among_shards_is_named(tmp_path):
+    last = max(shards.write_parquet(tmp_path, SAID, compression="none").rglob("*.parquet"))
+    last.write_bytes(last.read_bytes()[:-5000])
+    with pytest.raises(DataError, match=r"train-00001-of-00002\.parquet: The Parquet file is damaged"):
+        skip(tmp_path)
+
+
 def test_cells_without_bytes_are_files_or_findings(tmp_path):
     write(tmp_path, {f"clips/{B.name}": B.audio})
     cells = [{"bytes": A.audio}, {"path": f"clips/{B.name}"}, None, {"path": "clips/gone.flac"}]
@@ -280,6 +287,19 @@ def test_audio_and_text_that_lack_each_other_in_a_folder(tmp_path):
         ("malformed-row", f"train/{C.name}", 1),
     ]
     assert (contents(dataset["train"]), dataset.source.spec.unread) == (pairs(A, D), ["noise/"])
+
+
+@pytest.mark.parametrize(
+    ("names", "splits"),
+    [
+        ("train/0.tar train/1.tar valid/0.tar valid/1.tar", {"train": 2, "dev": 2}),
+        ("shard-000000.tar shard-000001.tar", {"train": 2}),
+    ],
+)
+def test_numbered_tars_are_shards(tmp_path, names, splits):
+    for name, each in zip(names.split(), SAID, strict=False):
+        write_tar(tmp_path / name, members(each))
+    assert {split: len(corpus) for split, corpus in loaders.load(tmp_path).items()} == splits
 
 
 def test_a_manifest_or_a_larger_text_comes_before_sidecars_and_tars(tmp_path):

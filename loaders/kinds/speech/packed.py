@@ -81,7 +81,8 @@ def with_places(splits: Mapping[str, Corpus], spec: Spec, context: ReadContext) 
         context.findings.extend(f for f in context.correcting.uncorrected.findings if f.file in names)
     elif tarred:
         context.findings.extend(tarred.findings())
-    context.notes.append(_note(placed, holders))
+    if any(in_shards(corpus).any() for corpus in placed.values()):
+        context.notes.append(_note(placed, holders))
     return placed
 
 
@@ -91,11 +92,10 @@ def _own_rows(corpus: Corpus, forms: Mapping[str, tuple[int, Format]]) -> tuple[
     for rows in np.split(np.arange(len(corpus)), np.flatnonzero(np.diff(origin.file_ids)) + 1):
         shards[rows], form = forms[origin.files[origin.file_ids[rows[0]]]]
         assert isinstance(form, AudioTable | WebDataset)
-        places = origin.lines[rows] - 1
-        if isinstance(form, WebDataset):
-            samples = form.rows()
-            places = np.array([samples[at].audio for at in places.tolist()])
-        parts.append(index_of(form.holder).select(_FOUND.names).take(places))
+        index, places = index_of(form.holder), origin.lines[rows] - 1
+        if isinstance(form, WebDataset):  # A later member of the same name has been rejected.
+            places = pc.index_in(corpus.attributes["audio"].take(rows), index["name"].combine_chunks())
+        parts.append(index.select(_FOUND.names).take(places))
     return shards, pa.concat_tables(parts)
 
 
