@@ -196,7 +196,7 @@ def _refuse_strays(listing: Listing, found: list[Match]) -> None:
     used = {file.parts[depth] for each in found for file in each.layout.files if len(file.parts) > depth}
     in_place = (listing.path / name for name in used)
     if not any(path.is_file() or path.name == "data" or named_split(path.name) for path in in_place):
-        if any(name not in used for name in _corpora(listing)):
+        if any(_is_corpus(folder) for folder in listing.folders()[:_LOOKED_AT] if folder.name not in used):
             raise choose_corpus(listing)
     elif (layout.files[0].name.lower().endswith(_CHAPTER) and holds_audio(listing.path)) or (
         not layout.confident and not _has_named_split(layout) and holds_audio(listing.path, _CHAPTER)

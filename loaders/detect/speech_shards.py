@@ -270,7 +270,8 @@ def locate_sidecars(listing: Listing, options: Options) -> Layout | None:
     own_files = {each.path for form in formats.values() for each in form.files}
     if not samples or _is_outweighed(listing.without(own_files), formats.values()):
         return None
-    splits = grouped((_split(file, listing), file) for file in samples)
+    names = {folder: _split(file, listing) for folder, file in {f.parent: f for f in samples}.items()}
+    splits = grouped((names[file.parent], file) for file in samples)
     return Layout(
         splits, form=SIDECARS, grouped=True, complete=True, formats=formats, unread=tuple(untranscribed)
     )
