@@ -18,7 +18,7 @@ import loaders
 from benchmarks.audio_shards import librispeech, write_loose, write_parquet, write_webdataset
 from benchmarks.harness import Row, agree, best_time, duration, speed_row
 
-_REPEATS, _RUNS, _SHARDS = 8, 2, 4
+_REPEATS, _RUNS, _SHARDS = 5, 2, 4
 _BATCHING = loaders.Batching(max_tokens=20_000, buckets=10)
 #: The most that an epoch from shards may take, in epochs from loose files.
 _OF_LOOSE = 1.2

@@ -8,7 +8,6 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +17,7 @@ from loaders.core import DataError
 from loaders.core.arrays import Array
 from loaders.io.files import File, StoredFile
 from loaders.io.limits import MIB
-from loaders.io.pieces import RangeReader
+from loaders.io.pieces import RangeReader, is_local, stamp_of
 
 #: An hour at 16 kHz in one channel. A header can claim any length, so this is checked before decoding.
 MAX_SAMPLES = 3600 * 16_000
@@ -37,7 +36,6 @@ _OPUS_PACKET_SECONDS = 0.12  # the longest: some encoders count a last packet th
 _NO_LENGTH = 1 << 62  # libsndfile gives more than this for a header that has none
 #: Audio without a descriptor is fetched whole up to this size. Of a longer recording, only a stretch is.
 _FETCHED_BYTES = 16 * MIB
-_LOCAL_PATH = type(Path())
 
 
 class BadAudio(Exception):
@@ -140,14 +138,6 @@ def sample_count(seconds: Any, rate: int) -> Any:
     return np.maximum(np.round(np.multiply(seconds, rate)), 1).astype(np.int64)
 
 
-def stamp_of(audio: File) -> object:
-    """Changes whenever the content does. Unlike its `version`, this does not open a file on a local disk."""
-    if not (isinstance(audio, StoredFile) and type(audio.path) is _LOCAL_PATH):
-        return os.fspath(audio.path), audio.size, audio.version
-    status = audio.path.stat()
-    return os.fspath(audio.path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
 @contextmanager
 def _opened(audio: File) -> Iterator[Any]:
     """A `DataError` says that the bytes could not be had, and nothing of the audio."""
@@ -176,7 +166,7 @@ def _opened(audio: File) -> Iterator[Any]:
     except soundfile.LibsndfileError as error:
         raise BadAudio(UNREADABLE, error.error_string) from error
     except DataError as error:
-        if not isinstance(error.__cause__, PermissionError) or type(audio.path) is not _LOCAL_PATH:
+        if not isinstance(error.__cause__, PermissionError) or not is_local(audio):
             raise
         raise BadAudio(UNREADABLE, error.__cause__.strerror or "") from error
     except (OSError, ValueError) as error:

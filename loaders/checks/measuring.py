@@ -19,13 +19,13 @@ from loaders.audio.files import (
     Header,
     read_header,
     read_stretches,
-    stamp_of,
 )
 from loaders.core import DataError
 from loaders.core.arrays import Array, BoolArray, HashArray, IntArray, mix, row_blocks
 from loaders.core.field import hash_bytes
 from loaders.io.cache import cached, latest
 from loaders.io.files import File, StoredFile
+from loaders.io.pieces import stamp_of
 from loaders.io.tasks import Runner
 
 #: Without `DECODED`, only a clip's end is decoded, which shows whether its file is cut.

@@ -14,22 +14,36 @@ import pyarrow as pa
 import xxhash
 
 from loaders.core import DataError
-from loaders.io.files import File
+from loaders.io.files import File, StoredFile
 from loaders.io.spool import spooled
 
 _BUFFER_BYTES = 1 << 18
+_LOCAL_PATH = type(Path())
 
 
 def digest_of(data: bytes | memoryview) -> int:
     return xxhash.xxh3_64_intdigest(data)
 
 
+def is_local(file: File) -> bool:
+    """Whether it is a whole file on a disk. A subclass of `Path` may stand for one elsewhere."""
+    return isinstance(file, StoredFile) and type(file.path) is _LOCAL_PATH
+
+
+def stamp_of(file: File) -> object:
+    """Changes when the content does. Unlike `version` it opens no local file, so each row can afford it."""
+    if not is_local(file):
+        return str(file.path), file.size, file.version
+    status = file.path.stat()
+    return str(file.path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 @dataclass(frozen=True)
 class Shard:
-    """A file that holds others, and its `version` when it was opened."""
+    """A file that holds others, and its `stamp_of` when it was opened."""
 
     file: File
-    version: str
+    stamp: object
     #: Gives one group of its cells end to end, where the file does not hold them as they are.
     unpack: Callable[[int], bytes] | None = field(default=None, compare=False)
     #: The column of those cells.
@@ -37,7 +51,7 @@ class Shard:
 
     def require_unchanged(self) -> None:
         with suppress(FileNotFoundError):
-            if self.file.version == self.version:
+            if stamp_of(self.file) == self.stamp:
                 return
         raise self.changed()
 
@@ -86,7 +100,7 @@ class Piece(_Ranged):
         if group is None:
             data = shard.file.read(self.start + start, size) if size else b""
         else:
-            key = str(self.path), shard.version, shard.column, group
+            key = shard.stamp, shard.column, group
             data = spooled(key, self._unpacked, self.start + start, size)
         if len(data) < size or (size == self.size and digest_of(data) != self.digest):
             raise shard.changed()

@@ -27,7 +27,7 @@ from loaders.io.cache import cached, latest, uncached
 from loaders.io.files import File
 from loaders.io.limits import MAX_LINE_BYTES, MIB, size_text
 from loaders.io.permissions import Readers
-from loaders.io.pieces import Held, Shard, digest_of
+from loaders.io.pieces import Held, Shard, digest_of, stamp_of
 from loaders.io.tasks import Runner
 
 #: Of audio. A row has a `code` and a `fault` if it cannot be read, and no `size` if it is a file elsewhere.
@@ -64,7 +64,7 @@ class Holder(NamedTuple):
         return "index of a shard", str(self.file.path), self.column
 
     def shard(self) -> Shard:
-        return Shard(self.file, self.file.version, self.unpack, self.column)
+        return Shard(self.file, stamp_of(self.file), self.unpack, self.column)
 
     def unpack(self, group: int) -> bytes:
         assert self.table is not None
