@@ -29,6 +29,7 @@ NAMES = (
     "mfcc",
     "fbank",
     "speech_shards",
+    "bucket",
     "scale",
     "review",
     "diff",

@@ -7,21 +7,27 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any, Literal
 
 import xxhash
 
-from loaders.core import DataError, Dataset, Finding, Question, Vocab
+from loaders.core import Corpus, DataError, Dataset, Finding, Question, Vocab
+from loaders.core.corpus import shelf_of
 from loaders.core.finding import Place, Texts, raise_first_error
 from loaders.core.holdout import cut_rows
+from loaders.core.sharing import Work, shared
 from loaders.core.spelling import count_of
 from loaders.demo import DEMO, data_path
 from loaders.formats.rows import LATER
-from loaders.io.access import allowed, existing, file_in, folder_of, restrict_to
+from loaders.io.access import confine, existing, file_in, folder_of, restrict_to
+from loaders.io.addresses import as_path, full_path, listed_path, one_listing
 from loaders.io.cache import stamp_files
 from loaders.io.files import StoredFile
+from loaders.io.shelf import CacheShelf
 from loaders.io.store import Store
+from loaders.io.stores import store_faults_as_errors
 from loaders.io.tasks import Progress, Runner
 from loaders.kinds.handing_on import with_source_rows
 from loaders.kinds.holdout import holdout_notes
@@ -44,7 +50,7 @@ from loaders.kinds.tokenizing import open_tokenizers, tokenizer_places
 from loaders.kinds.transforms import transformed
 from loaders.kinds.truncation import truncated
 from loaders.review.answers import accepted_answer, with_stored_answers
-from loaders.review.apply import kept_rows, with_exclusions
+from loaders.review.apply import splits_with_ledgers, with_exclusions
 from loaders.review.places import ReviewFile, find_reviews, is_named
 from loaders.review.placing import corrections_of, with_decisions
 from loaders.review.rejected import open_errors, open_lapses, refuse_lapses
@@ -71,7 +77,7 @@ def load(
     progress: Progress | None = None,
     **options: Any,
 ) -> Dataset:
-    """Read the corpus in a folder or file, or a demo such as `"demo:pinyin"`.
+    """Read the corpus in a folder or file, also in a bucket, or a demo such as `"demo:pinyin"`.
 
     The kind is detected unless given, and `options` are the kind's own. A row that cannot be read raises
     `DataError`; with `on_error="skip"` it is left out and recorded in the dataset's findings.
@@ -79,6 +85,7 @@ def load(
 
     `review` is a review file to obey, True for the corpus's own if it has one, or False for none.
     An exclusion or a correction whose row may have changed is an error, and one whose row is gone a warning.
+    It is an error too if a text that a correction removes still stands in another row or column.
     `within` is a folder that every file must lie in. Reading runs on `workers` local cores, or on the
     Dask cluster that `scheduler` (an address or a client) leads to.
     """
@@ -95,6 +102,7 @@ def warn_of_stale(dataset: Dataset) -> Dataset:
     return dataset
 
 
+@store_faults_as_errors()
 def load_vocab(
     path: PathLike, *, encoding: str | None = None, vocab_format: VocabFormat | None = None
 ) -> Vocab:
@@ -106,7 +114,7 @@ def load_vocab(
 
     if vocab_format is not None and vocab_format not in READINGS:
         raise ValueError(f"vocab_format must be one of {', '.join(READINGS)}; not {vocab_format!r}.")
-    file = StoredFile(existing(Path(path), "vocabulary file"), os.fspath(path))
+    file = StoredFile(existing(as_path(path), "vocabulary file"), str(path))
     found, questions = find_vocab(file, encoding, vocab_format)
     if questions:
         raise questions[0].error()
@@ -144,6 +152,7 @@ class Located:
     def options(self) -> Any:
         return self.spec.options
 
+    @store_faults_as_errors()
     def load(self, on_error: str, cache: bool, runner: Runner) -> Dataset:
         if self.questions:
             raise self.questions[0].error()
@@ -167,17 +176,27 @@ class Located:
         dataset = with_decisions(dataset, self.reviews, self.named_review, runner)
         dataset = self._corrected(dataset, first, corrections_of(dataset), runner)
         dataset = with_exclusions(with_meta(dataset), runner)
-        notes = (*dataset.notes, *holdout_notes(spec, dataset.rows))
-        dataset = with_source_rows(replace(dataset, splits=kept_rows(cut_rows(dataset)), notes=notes))
+        dataset = with_source_rows(_with_kept_rows(dataset, spec))
         if on_error == "raise":
             refuse_lapses(dataset)
             refuse_bad_rows(dataset, _SKIP_ADVICE)
-        for transform in kind.transforms(self.options):
-            dataset = transformed(dataset, transform)
-        dataset = truncated(dataset, getattr(self.options, "truncate", None))
+        dataset = self._with_examples(dataset)
         if note := spec.ignored_note:
             dataset = replace(dataset, notes=(*dataset.notes, note))
         return dataset
+
+    def _with_examples(self, dataset: Dataset) -> Dataset:
+        transforms, limit = list(self.kind.transforms(self.options)), getattr(self.options, "truncate", None)
+        if not transforms and limit is None:
+            return dataset
+
+        def build() -> tuple[Mapping[str, Corpus], tuple[str, ...]]:
+            examples = truncated(reduce(transformed, transforms, replace(dataset, notes=())), limit)
+            return examples.splits, examples.notes
+
+        work = Work("examples", dataset.splits, (self.kind.name, vars(self.options)), passed=dataset.splits)
+        splits, notes = shared(shelf_of(dataset.splits), work, build)
+        return replace(dataset, splits=splits, notes=(*dataset.notes, *notes))
 
     def _corrected(
         self, plain: Dataset, first: FirstReading, corrections: dict[Place, Texts], runner: Runner
@@ -194,7 +213,11 @@ class Located:
         while corrections:
             try:
                 with restrict_to(self.within):
-                    new = corrected_reading(first, SourceRows(source, corrections), tokens, runner)
+                    rows = SourceRows(source, corrections)
+                    inputs = first.dataset.splits, [each.corpus for each in first.parsed.values()]
+                    work = Work("corrected rows", inputs, (source.key, source.stamp, corrections, tokens))
+                    read = partial(corrected_reading, first, rows, tokens, runner)
+                    new = shared(shelf_of(plain.rows), work, read)
                     new = self._attached(new, source, runner, "corrected ")
             except DataError as error:
                 file = error.file or ""
@@ -220,7 +243,28 @@ class Located:
         def beside(name: str, stamp: str, build: Callable[[Store], Any]) -> Any:
             return source.keep(prefix + name, stamp, build)
 
-        return self.kind.attach(dataset, self.spec, Reopening(self.within, runner, beside))
+        # The cache has the folder's name, but an address also holds its listing.
+        dataset = replace(dataset, root=source.root)
+        dataset = self.kind.attach(dataset, self.spec, Reopening(self.within, runner, beside))
+        if not source.cache:
+            return dataset
+        # Corrections bring a review's text into the corpus.
+        shelf = CacheShelf(source.label, (source.root, *source.paths, *(each.path for each in self.reviews)))
+        return replace(dataset, splits={name: replace(each, shelf=shelf) for name, each in dataset.items()})
+
+
+def _with_kept_rows(dataset: Dataset, spec: Spec) -> Dataset:
+    """With the splits that `holdout` makes, and without the rows that the review excludes."""
+
+    def build() -> tuple[list[str], Mapping[str, Corpus]]:
+        return holdout_notes(spec, dataset.rows), splits_with_ledgers(cut_rows(dataset))
+
+    inputs = dataset.rows, dataset.excluded, list(dataset.ruled_out.values())
+    settings = spec.options.holdout, spec.options.holdout_by, list(dataset.ruled_out)
+    notes, splits = shared(
+        shelf_of(dataset.rows), Work("kept rows", inputs, settings, passed=dataset.rows), build
+    )
+    return replace(dataset, splits=splits, notes=(*dataset.notes, *notes))
 
 
 def locate(
@@ -245,7 +289,9 @@ def locate(
             spec, questions = resolve(
                 path, given.get("kind"), aside=tokenizer_places(path, tokenizers), **rest
             )
-            found = _located(path, spec, tokenizers, rest, review, within)
+            implied = {n: v for n, v in KINDS[spec.kind].defaults(tokenizers).items() if n not in rest}
+            spec = replace(spec, options=replace(spec.options, **implied))
+            found = _located(path, spec, tokenizers, {**rest, **implied}, review, within)
             accepted = accepted_answer(questions, found.reviews)
             if accepted.items() <= given.items() or not accepted.keys() - explicit.keys():
                 return replace(found, questions=questions)
@@ -279,10 +325,11 @@ def _at(path: PathLike, within: PathLike | None) -> Iterator[tuple[Path, PathLik
         path = data_path(path)
         within = within and path
     # Links are not followed: a linked file's vocabulary lies beside the link.
-    path = Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
-    with restrict_to(within):
+    path = confine(full_path(path), within)
+    with restrict_to(within), one_listing(), store_faults_as_errors():
+        path = listed_path(path)
         try:
-            if not (allowed(path).is_dir() or path.is_file()):
+            if not (path.is_dir() or path.is_file()):
                 raise DataError(
                     "There is no such file or folder. Check the path.", str(path), code="not-found"
                 )

@@ -13,7 +13,6 @@ from loaders.checks.audio import check_audio
 from loaders.checks.benchmarks import PathLike, full_paths
 from loaders.checks.characters import check_mojibake, suggest_visible
 from loaders.checks.contamination import check_benchmarks
-from loaders.checks.corrected import check_corrected
 from loaders.checks.ids import check_ids
 from loaders.checks.languages import check_languages
 from loaders.checks.lengths import check_empty, check_lengths
@@ -31,6 +30,7 @@ from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.arrays import HashArray, offsets_of, row_blocks
 from loaders.core.field import hash_texts, hash_tokens
 from loaders.core.holdout import cut_splits, holds_out, parted
+from loaders.io.stores import store_faults_as_errors
 from loaders.io.tasks import Progress, Runner
 from loaders.kinds.pairs import sides_of
 from loaders.kinds.registry import KINDS
@@ -59,6 +59,7 @@ def check(
     return check_with(dataset, (), against, Runner(workers, scheduler, progress))
 
 
+@store_faults_as_errors()
 def check_with(
     dataset: Dataset, further: Iterable[Finding], against: PathLike | Iterable[PathLike], runner: Runner
 ) -> CheckResult:
@@ -89,7 +90,6 @@ def check_with(
         contaminated,
         further,
         check_speakers(cut),
-        check_corrected(dataset, runner),
         check_ids(dataset, kept, runner),
         check_empty(dataset.rows, kept),
         check_lengths(dataset.rows, _optional_fields(dataset)),

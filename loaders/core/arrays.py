@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import xxhash
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -62,6 +63,11 @@ def mix(hashes: HashArray) -> HashArray:
     return hashes ^ (hashes >> np.uint64(31))
 
 
+def digest_of(numbers: Array) -> str:
+    """The same on every processor. A mapped array is not copied for it."""
+    return xxhash.xxh3_64_hexdigest(np.ascontiguousarray(numbers, numbers.dtype.newbyteorder("<")).data)
+
+
 def combined(*keys: Array) -> HashArray:
     """One hash of several, in their order."""
     hashes = np.zeros(len(keys[0]), np.uint64)
@@ -94,6 +100,11 @@ def is_empty(texts: pa.Array) -> BoolArray:
 def matches(texts: pa.Array, pattern: str, ignore_case: bool = False) -> BoolArray:
     """Which texts hold the regular expression. A null holds none."""
     return to_numpy(pc.match_substring_regex(texts, pattern, ignore_case=ignore_case).fill_null(False))
+
+
+def without_zero_fractions(texts: pa.Array) -> pa.Array:
+    """Ids such as "7.0" as "7". One missing id makes pandas write all the others as floats."""
+    return pc.replace_substring_regex(texts, r"^(-?[0-9]+)\.0+$", r"\1")
 
 
 def clipped_ids(values: list[int]) -> IntArray:

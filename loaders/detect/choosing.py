@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -16,13 +15,15 @@ from loaders.core.values import hints
 from loaders.detect import chat, kbqa, lm, pinyin, preference, speech, table, translation
 from loaders.detect.containers import open_table
 from loaders.detect.foreign import foreign_text
-from loaders.detect.grouping import minor_variants, settle_files
+from loaders.detect.grouping import settle_files
 from loaders.detect.layout import Layout, standing
 from loaders.detect.samples import sampled
 from loaders.detect.sides import ask_about_endings, ask_about_sides, is_beside_splits
 from loaders.detect.speech_shards import compressed_tar
 from loaders.detect.splits import named_split
+from loaders.detect.variants import minor_variants
 from loaders.formats.options import ColumnOptions
+from loaders.io.addresses import walk
 from loaders.io.foreign import unsupported
 from loaders.io.listing import AUDIO_ENDINGS, Listing
 from loaders.io.text import require_text
@@ -34,7 +35,7 @@ _CHAT, _PREFERENCE = KINDS["chat"], KINDS["preference"]
 _LOOKED_AT, _DEPTH = 50, 3
 #: Several kinds take these, so they say nothing of which one this is.
 _AFTER_READING = {"truncate", "vocab_size"}
-_OF_COLUMNS = {"columns", "header", "delimiter", "where", "rows"}
+_OF_COLUMNS = {"columns", "header", "delimiter", "where", "rows", "lines_per_row"}
 
 #: Each module has `locate`, which finds the kind's files from names and first bytes, and `specify`. Their
 #: flag says that the user named the kind, so doubtful files are taken and their faults reported by reading.
@@ -237,7 +238,7 @@ def choose_corpus(listing: Listing, corpora: Sequence[Path] = ()) -> DataError:
 
 def holds_audio(folder: Path, ending: str | tuple[str, ...] = AUDIO_ENDINGS) -> bool:
     """A glance down the first subfolders, which need not list a large corpus."""
-    walked = islice(os.walk(folder), 4 * _LOOKED_AT)
+    walked = islice(walk(folder), 4 * _LOOKED_AT)
     return any(name.lower().endswith(ending) for _, _, names in walked for name in names)
 
 

@@ -14,11 +14,11 @@ import pyarrow as pa
 import xxhash
 
 from loaders.core import DataError
+from loaders.io.addresses import Address
 from loaders.io.files import File, StoredFile
 from loaders.io.spool import spooled
 
 _BUFFER_BYTES = 1 << 18
-_LOCAL_PATH = type(Path())
 
 
 def digest_of(data: bytes | memoryview) -> int:
@@ -26,8 +26,8 @@ def digest_of(data: bytes | memoryview) -> int:
 
 
 def is_local(file: File) -> bool:
-    """Whether it is a whole file on a disk. A subclass of `Path` may stand for one elsewhere."""
-    return isinstance(file, StoredFile) and type(file.path) is _LOCAL_PATH
+    """Whether it is a whole file on a disk."""
+    return isinstance(file, StoredFile) and not isinstance(file.path, Address)
 
 
 def stamp_of(file: File) -> object:

@@ -17,6 +17,7 @@ from loaders.kinds.context import ReadContext
 from loaders.kinds.fields import spells_unknown
 from loaders.kinds.spec import Spec
 from loaders.kinds.transforms import Transform
+from loaders.tokenizers.base import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Kind:
     choices: type | UnionType | None = None
     #: Before a first `read`: learns of each file what no option changes. The flag allows it to use the cache.
     index: Callable[[Spec, Runner, bool], None] = lambda spec, runner, keep: None
+    #: The options that its tokenizers imply. Those that the user leaves open are set so, as if given.
+    defaults: Callable[[Mapping[str, Tokenizer]], Mapping[str, Any]] = lambda tokenizers: {}
     #: After the cache: gives fields the `Column`s that fetch their values from the corpus's own files.
     attach: Callable[[Dataset, Spec, Reopening], Dataset] = lambda dataset, *_: dataset
     #: The checks that only this kind has, over `dataset.rows`.
@@ -68,6 +71,8 @@ class Kind:
     reads_one_column: bool = False
     #: The class of `loaders.hf` that can hand its batches to a model.
     trainer: str | None = None
+    #: Whether that must be given the model's processor.
+    needs_processor: bool = False
     #: How many ids of a vocabulary that is built for a field go to other things than its text's tokens.
     reserved_ids: Callable[[Dataset, Field], int] = lambda dataset, field: 2 - spells_unknown(field)
     #: The folder of audio that a copy of the files must be opened with, if any.

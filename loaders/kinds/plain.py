@@ -19,6 +19,7 @@ from loaders.formats.joined import Joined
 from loaders.formats.json_array import JsonArray
 from loaders.formats.json_document import (
     JsonArrayItems,
+    JsonArrays,
     JsonGrouped,
     JsonKeyed,
     JsonLineItems,
@@ -27,7 +28,9 @@ from loaders.formats.json_document import (
 )
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.keyed import Keyed
+from loaders.formats.line_records import LineRecords
 from loaders.formats.lines import Lines
+from loaders.formats.marked import Marked
 from loaders.formats.markup import Segments, Xml
 from loaders.formats.parallel import Parallel
 from loaders.formats.parquet import Parquet
@@ -47,12 +50,15 @@ FORMATS: dict[str, type[Format]] = {
     "lines": Lines,
     "delimited": Delimited,
     "keyed": Keyed,
+    "marked": Marked,
+    "line-records": LineRecords,
     "conll": Conll,
     "document": Document,
     "joined": Joined,
     "parallel": Parallel,
     "json-lines": JsonLines,
     "json-array": JsonArray,
+    "json-arrays": JsonArrays,
     "json-keyed": JsonKeyed,
     "json-grouped": JsonGrouped,
     "json-nested": JsonNested,

@@ -17,7 +17,7 @@ from typing import Any
 
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.decisions import DONE, Decision
-from loaders.core.finding import Texts
+from loaders.core.finding import Texts, raise_first_error
 from loaders.core.spelling import count_of, quote, visible
 from loaders.formats.joined import Joined
 from loaders.formats.line_rows import LineFormat
@@ -25,6 +25,7 @@ from loaders.formats.lines import Lines
 from loaders.formats.parallel import Parallel
 from loaders.formats.rows import Format
 from loaders.io.access import file_in, folder_of, restrict_to
+from loaders.io.addresses import normal_path
 from loaders.io.listing import Listing
 from loaders.io.rewriting import Splice
 from loaders.io.tasks import Runner
@@ -36,6 +37,7 @@ from loaders.review.apply import ruled_places, with_exclusions
 from loaders.review.places import ReviewFile, find_reviews
 from loaders.review.placing import corrections_of, with_decisions
 from loaders.review.rejected import open_lapses
+from loaders.review.replaced import UNCORRECTED
 from loaders.review.stale import stale_findings
 
 #: A review file, True for the source's own, or False for none.
@@ -60,6 +62,8 @@ class Reviews:
     _lost: dict[object, Decision] = field(default_factory=dict)
     #: Of those, the errors that nobody has settled.
     _errors: dict[object, Finding] = field(default_factory=dict)
+    #: The rows that still hold a text which a correction removes.
+    _copies: list[Finding] = field(default_factory=list)
     _remarks: dict[str, None] = field(default_factory=dict)
 
     def texts(self, path: Path, files: Sequence[Path]) -> list[RawFile]:
@@ -101,10 +105,10 @@ class Reviews:
     def _edited(self, files: Sequence[Path], openings: Sequence[_Opening]) -> list[RawFile]:
         edits: _Edits = defaultdict(dict)
         # `load` takes ".." out of a path, but follows no link.
-        plain = [Path(os.path.normpath(file)) for file in files]
+        plain = [normal_path(file) for file in files]
         failure, heard, folders = None, set[object](), set[Path]()
         for given, kind, options in openings:
-            path = Path(os.path.normpath(given))
+            path = normal_path(given)
             if folder_of(path) in folders and heard <= set(self._placed):
                 continue
             with restrict_to(self.within):
@@ -120,6 +124,7 @@ class Reviews:
         for key in heard - set(self._placed):
             if lapse := self._errors.get(key):
                 raise DataError(lapse.message, lapse.file, lapse.line, lapse.code)
+        raise_first_error(self._copies, " Correct or exclude that row too, or accept this finding.")
         return [RawFile(file, edits.get(name, {})) for file, name in zip(files, plain, strict=True)]
 
     def _open(self, path: Path, kind: str | None, options: Any, reviews: Sequence[ReviewFile]) -> Dataset:
@@ -154,7 +159,8 @@ class Reviews:
         self._placed |= {key: d.action for key, d, place in made if place}
         self._placed |= {(dataset.root / name, line): "exclude" for name, line in ruled}
         self._lost |= {key: d for key, d, place in made if not place}
-        errors = {finding for finding in open_lapses(obeying) if finding.severity == "error"}
+        errors = dict.fromkeys(finding for finding in open_lapses(obeying) if finding.severity == "error")
+        self._copies += (finding for finding in errors if finding.code == UNCORRECTED)
         self._errors |= {
             _key(d): error for error, own in stale_findings(obeying) if error in errors for d in own
         }
@@ -171,7 +177,7 @@ def _speaks_of(review: ReviewFile, files: Sequence[Path]) -> bool:
     """A file that it names and that is gone may have become one of these."""
     named = (file_in(review.root, name) for name in {d.file for d in review.read() if d.action != "accept"})
     excludes = any(rule.action == "exclude" for rule in review.rules())
-    return excludes or any(Path(os.path.normpath(file)) in files or not file.exists() for file in named)
+    return excludes or any(normal_path(file) in files or not file.exists() for file in named)
 
 
 def _splices(form: Format, rows: Mapping[int, Texts | None]) -> Iterator[tuple[Path, Splice]]:
@@ -182,7 +188,7 @@ def _splices(form: Format, rows: Mapping[int, Texts | None]) -> Iterator[tuple[P
     elif isinstance(form, Joined):
         yield from _splices(form.main, rows)
     elif isinstance(form, LineFormat):
-        path = Path(os.path.normpath(form.file.path))
+        path = normal_path(form.file.path)
         for chunk, own in form.chunks_with(rows):
             yield from ((path, splice) for splice in form.splices(chunk, own))
     else:

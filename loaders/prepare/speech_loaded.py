@@ -25,6 +25,7 @@ from loaders.core.vocab import MISSING
 from loaders.detect.splits import named_split
 from loaders.formats.tfrecord import frame
 from loaders.io.access import file_in
+from loaders.io.addresses import Address
 from loaders.io.limits import MAX_RECORD_BYTES, MIB, size_text
 from loaders.io.pieces import Piece
 from loaders.io.tasks import Runner
@@ -86,10 +87,10 @@ def open_speech(
             "<split>/<speaker>/<chapter>/ with a .trans.txt, or the layout of NeMo, Lhotse, Kaldi, fairseq, "
             "Common Voice or LJSpeech."
         )
-        raise DataError(cause, os.fspath(source), code="not-found") from error
+        raise DataError(cause, str(source), code="not-found") from error
     if found.spec.choices.rows == "records":
         cause = "These are records, which hold their features already. Name the audio's manifest or folder."
-        raise DataError(cause, os.fspath(source), code="nothing-to-prepare")
+        raise DataError(cause, str(source), code="nothing-to-prepare")
     return found.load("skip", False, runner)
 
 
@@ -228,6 +229,8 @@ def _audio_path(clips: Clips, row: int, folder: Path) -> bytes:
     if isinstance(clips.file(row), Piece):
         return b""
     path = file_in(Path(), clips.paths[row].as_py())
-    if not path.is_absolute():
+    if isinstance(clips.root, Address):
+        path = clips.root / path
+    elif not path.is_absolute():
         path = Path(os.path.relpath(clips.root.resolve() / path, folder))
     return os.fsencode(path.as_posix())

@@ -52,6 +52,9 @@ def as_current(document: Mapping[str, Any]) -> dict[str, Any]:
     if source["kind"] == "table" and "options" in source:
         # It served a check of manifests, and changed no batch.
         source["options"] = {key: value for key, value in source["options"].items() if key != "subsampling"}
+    if source["kind"] == "speech" and "tokenizer" in source.get("options", {}):
+        # No tokenizer chose the features.
+        source["options"] = {"features": "fbank", **source["options"]}
     top = {"split": source.pop("split")} if "split" in source else {}
     top |= {name: document[name] for name in ("seed", "batching") if name in document}
     return {"format": FORMAT, **top, "source": [source]}

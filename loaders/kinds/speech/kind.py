@@ -13,6 +13,7 @@ from loaders.kinds.speech.check import check
 from loaders.kinds.speech.choices import Choices
 from loaders.kinds.speech.copies import copy_audio
 from loaders.kinds.speech.folders import root_for_copy
+from loaders.kinds.speech.models import model_defaults
 from loaders.kinds.speech.options import OF_RECORDS, Options
 from loaders.kinds.speech.packed import index_shards
 from loaders.kinds.speech.read import read
@@ -42,6 +43,7 @@ KIND = Kind(
     read=_read,
     choices=Choices,
     index=index_shards,
+    defaults=model_defaults,
     attach=_attach,
     check=check,
     uncached_options=(
@@ -58,6 +60,8 @@ KIND = Kind(
     labelled=("feats", "labels"),
     sides="audio and transcript",
     is_prose=False,
+    trainer="Trainer",
+    needs_processor=True,
     audio_root=root_for_copy,
     copy_audio=copy_audio,
     own_files={description.NAME: "the description of stored speech"},
