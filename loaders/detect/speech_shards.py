@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from loaders.core import DataError
 from loaders.detect.columns import common, could_be_data
+from loaders.detect.file_questions import size_of
 from loaders.detect.file_roles import file_role
-from loaders.detect.grouping import size_of
 from loaders.detect.layout import Layout
 from loaders.detect.manifest_columns import ORDINARY, named_transcript
 from loaders.detect.samples import filter_files, first_lines, once_per_table, sampled
