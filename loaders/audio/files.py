@@ -18,7 +18,7 @@ from loaders.core.arrays import Array
 from loaders.io.addresses import Address
 from loaders.io.files import File, StoredFile
 from loaders.io.limits import MIB
-from loaders.io.pieces import RangeReader
+from loaders.io.pieces import RangeReader, is_local, stamp_of
 
 #: An hour at 16 kHz in one channel. A header can claim any length, so this is checked before decoding.
 MAX_SAMPLES = 3600 * 16_000
@@ -139,22 +139,10 @@ def sample_count(seconds: Any, rate: int) -> Any:
     return np.maximum(np.round(np.multiply(seconds, rate)), 1).astype(np.int64)
 
 
-def stamp_of(audio: File) -> object:
-    """Changes whenever the content does. Unlike its `version`, this does not open a file on a local disk."""
-    if not _is_on_disk(audio):
-        return str(audio.path), audio.size, audio.version
-    status = audio.path.stat()
-    return os.fspath(audio.path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
 def fetch_ahead(audio: File) -> None:
     """Ask for the bytes as decoding will, so that it finds them in the spool."""
     if audio.size <= _FETCHED_BYTES:
         audio.read(0, audio.size)
-
-
-def _is_on_disk(audio: File) -> bool:
-    return isinstance(audio, StoredFile) and not isinstance(audio.path, Address)
 
 
 @contextmanager
@@ -201,7 +189,7 @@ def _source(audio: File, header_only: bool) -> Iterator[tuple[Any, Any]]:
     """
     with ExitStack() as stack:
         stream: Any
-        if _is_on_disk(audio):
+        if is_local(audio):
             stream = stack.enter_context(audio.open()).raw
         elif audio.size > _FETCHED_BYTES or (header_only and isinstance(audio, StoredFile)):
             stream = stack.enter_context(audio.open())

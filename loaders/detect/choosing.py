@@ -19,6 +19,7 @@ from loaders.detect.grouping import settle_files
 from loaders.detect.layout import Layout, standing
 from loaders.detect.samples import sampled
 from loaders.detect.sides import ask_about_endings, ask_about_sides, is_beside_splits
+from loaders.detect.speech_shards import compressed_tar
 from loaders.detect.splits import named_split
 from loaders.detect.variants import minor_variants
 from loaders.formats.options import ColumnOptions
@@ -160,6 +161,8 @@ def _matches(listing: Listing, kinds: list[Kind], given: Mapping[str, Any], name
         options = kind.make_options(given)
         if (layout := DETECTORS[kind.name].locate(listing, options, named)) is not None:
             found.append(Match(kind, options, layout, named))
+            if layout.form in speech.WITH_AUDIO:
+                return found[-1:]
     if len(found) < 2:
         return found
 
@@ -194,7 +197,7 @@ def _refuse_strays(listing: Listing, found: list[Match]) -> None:
     used = {file.parts[depth] for each in found for file in each.layout.files if len(file.parts) > depth}
     in_place = (listing.path / name for name in used)
     if not any(path.is_file() or path.name == "data" or named_split(path.name) for path in in_place):
-        if any(name not in used for name in _corpora(listing)):
+        if any(_is_corpus(folder) for folder in listing.folders()[:_LOOKED_AT] if folder.name not in used):
             raise choose_corpus(listing)
     elif (layout.files[0].name.lower().endswith(_CHAPTER) and holds_audio(listing.path)) or (
         not layout.confident and not _has_named_split(layout) and holds_audio(listing.path, _CHAPTER)
@@ -247,6 +250,8 @@ def _raw_audio(path: Path) -> DataError:
 def why_unsupported(file: Path, encoding: str | None) -> DataError | None:
     """If the file is in a format that is not read."""
     try:
+        if error := compressed_tar(file):
+            return error
         if open_table(file, ColumnOptions(encoding=encoding)):
             return None
         if what := foreign_text(file, encoding):

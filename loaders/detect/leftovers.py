@@ -28,6 +28,7 @@ from loaders.detect.file_questions import (
 from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines, judge_shards, sampled
+from loaders.detect.speech_shards import TARRED, WEBDATASET
 from loaders.detect.splits import named_split, without_split
 from loaders.detect.twins import are_twins, bare_path
 from loaders.formats.documents import Document
@@ -37,6 +38,7 @@ from loaders.io.text import refuse_damaged, require_text
 from loaders.kinds.reading import files_to_train_on
 from loaders.kinds.spec import DOCUMENT, NO_DATA, UNREAD, Spec
 from loaders.kinds.speech import description
+from loaders.kinds.speech.tarred import SHARDED
 
 #: Lhotse describes the same audio three times over.
 _BESIDE_CUTS = re.compile("recordings|supervisions|features")
@@ -80,6 +82,7 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
     doubtful = [] if layout.complete else _doubtful_documents([*documents, *settings], own, spec)
     ignored |= {listing.name(file): UNREAD for file in doubtful}
     ignored |= {f"{listing.name(f)}/": _folder_role(f, layout, listing, spec) for f in folders}
+    ignored |= {f"{listing.name(folder)}/": UNREAD for folder in layout.unread}
     spec = replace(spec, ignored=ignored)
     if layout.complete or listing.patterns or _names_sides(spec):
         return spec, []
@@ -194,6 +197,8 @@ def _folder_role(folder: Path, layout: Layout, listing: Listing, spec: Spec) -> 
     """One that holds just a licence or a script is no data."""
     if _serves_audio(folder, spec):
         return "audio"
+    if spec.toolkit == TARRED and folder.name == SHARDED:
+        return NO_DATA
     with suppress(OSError, DataError):
         entries = list(islice(allowed(folder).iterdir(), _SEVERAL_DOCUMENTS))
         if len(entries) < _SEVERAL_DOCUMENTS and not (listing.folders(folder) or holds_audio(folder)):
@@ -272,7 +277,7 @@ def _could_be_data(file: Path, layout: Layout, listing: Listing, spec: Spec) -> 
         return False
     if spec.toolkit == "Kaldi" and _OF_KALDI.fullmatch(file.name):
         return False
-    if named_split(file.name):
+    if named_split(file.name) or (spec.toolkit == WEBDATASET and file.suffix == ".tar"):
         return True
     if is_binary(file):
         return False
