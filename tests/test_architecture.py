@@ -154,6 +154,7 @@ def test_the_caches_key_covers_all_that_reading_imports():
         "datasets",
         "distributed",
         "filelock",
+        "fsspec",
         "google",
         "google_crc32c",
         "huggingface_hub",

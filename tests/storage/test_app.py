@@ -3,8 +3,9 @@
 import pytest
 
 import loaders
+from benchmarks.audio_shards import librispeech, write_parquet
 from loaders.recipe import Recipe
-from tests.app.helpers import go, open_app, press, run, text
+from tests.app.helpers import PAGES, go, open_app, press, run, text
 from tests.corpora.helpers import write
 from tests.storage.server import KEY, SECRET
 
@@ -61,3 +62,35 @@ def test_a_key_that_is_typed_into_an_address_reaches_no_link(s3, tmp_path):
     run(path.set_value(f"s3://{KEY}:{SECRET}@bucket/corpus"))
     assert "must not hold a key" in text(app)
     assert KEY not in text(app) + str(app.query_params)
+
+
+@pytest.mark.long
+def test_librispeech_as_parquet_goes_from_the_app_to_a_falling_whisper_loss(
+    s3, hub, real_data, tmp_path, monkeypatch
+):
+    import transformers
+
+    monkeypatch.chdir(tmp_path)
+    name, said = hub("openai/whisper-tiny"), librispeech(real_data / "speech/LibriSpeech")
+    folder = write_parquet(tmp_path / "hub", said[8:], 3)
+    address = s3.upload(write_parquet(folder, said[:8], 1, "validation"))
+    app = press(open_app(data=address, set_tokenizer=name, batch_size=4), "Fetch")
+    assert "speech · train · 88 examples" in text(app)
+    for page in PAGES:
+        go(app, page)
+    press(go(app, "export"), "Save")
+
+    (recipe,) = tmp_path.glob("*.toml")
+    train, dev = (loaders.Loader.from_recipe(recipe, split=split) for split in ("train", "dev"))
+    trainer = loaders.hf.Trainer(
+        transformers.AutoModelForSpeechSeq2Seq.from_pretrained(name),
+        transformers.TrainingArguments(
+            "out", max_steps=6, learning_rate=5e-5, use_cpu=True, save_strategy="no"
+        ),
+        train_loader=train,
+        eval_loader=dev,
+        processing_class=transformers.AutoProcessor.from_pretrained(name, language="en", task="transcribe"),
+    )
+    before = trainer.evaluate()["eval_loss"]
+    trainer.train()
+    assert trainer.evaluate()["eval_loss"] < 0.8 * before
