@@ -22,6 +22,7 @@ NAMES = (
     "checks",
     "leaks",
     "shards",
+    "parts",
     "planning",
     "blend",
     "manifest",

@@ -20,7 +20,7 @@ from loaders.demo import DEMO, data_path
 from loaders.formats.rows import LATER
 from loaders.io.access import allowed, existing, file_in, folder_of, restrict_to
 from loaders.io.cache import stamp_files
-from loaders.io.files import StoredFile
+from loaders.io.files import File, StoredFile
 from loaders.io.store import Store
 from loaders.io.tasks import Progress, Runner
 from loaders.kinds.handing_on import with_source_rows
@@ -135,6 +135,7 @@ class Located:
     #: Whether the user named the review.
     named_review: bool = False
     ignores_review: bool = False
+    file_versions: Mapping[File, str] = field(default_factory=dict, compare=False)
 
     @property
     def kind(self) -> Kind:
@@ -152,7 +153,7 @@ class Located:
         entry = f"{kind.name}: {path}", (str(path), kind.name, early)
         source = Source(self.spec, folder_of(path), self.tokenizers, self.within, self.stamp, cache, *entry)
         with restrict_to(self.within):
-            first = first_reading(source, runner)
+            first = first_reading(replace(source, file_versions=self.file_versions), runner)
             dataset = self._attached(first.dataset, source, runner, "")
         spec, findings = with_later_columns(self.spec, dataset.findings)
         dataset = replace(
@@ -300,7 +301,8 @@ def _located(
     review: PathLike | bool,
     within: PathLike | None,
 ) -> Located:
-    source = Source(spec, folder_of(path), tokenizers, within)
+    versions = {file: file.version for file in spec.files}
+    source = Source(spec, folder_of(path), tokenizers, within, file_versions=versions)
     plain = to_plain(spec)
     plain.pop("ignored", None)
     stamp = f"{source.versions()}-{xxhash.xxh3_64_hexdigest(ascii((spec.kind, plain)).encode())}"
@@ -309,7 +311,9 @@ def _located(
     others = ascii((stamp_files(each.path for each in reviews), spec.passed_over))
     options = tuple((name, getattr(spec.options, name)) for name in given)
     parts = (path, spec, tokenizers, options, (), reviews, within, stamp, others)
-    return Located(*parts, named_review=is_named(review), ignores_review=review is False)
+    return Located(
+        *parts, named_review=is_named(review), ignores_review=review is False, file_versions=versions
+    )
 
 
 def _of_correction(finding: Finding, corrections: Mapping[Place, Texts]) -> Finding:

@@ -14,8 +14,8 @@ import shutil
 import sys
 import tempfile
 import unicodedata
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -62,6 +62,7 @@ def cached(
 
     The value may be made of arrays, Arrow data, the core classes, mappings and tuples. `label` is what
     `batchlens cache list` shows. If the cache cannot be written, the value is built without it.
+    The old value stays until the new one is whole, so `build` may take from `latest` what still holds.
     In a cache that a team shares, only the `readers` of the data may open the entry.
     """
     folder, stamp = _folder(key), f"{stamp}-{_code_stamp()}"
@@ -78,13 +79,12 @@ def cached(
     try:
         if (found := _open(folder, stamp)) is not None:
             return cast("Value", found[0])
-        _empty(folder)
+        _tidy(folder)
         try:
             with filling(cache_folder(), "name another folder in BATCHLENS_CACHE"):
                 return _build(folder, label, stamp, build)
-        except BaseException:
-            _empty(folder)
-            raise
+        finally:
+            _tidy(folder)
     finally:
         lock.release()
 
@@ -105,6 +105,13 @@ def uncached(build: Callable[[Store], Value]) -> Value:
         tempfile.TemporaryDirectory(prefix="batchlens-", ignore_cleanup_errors=True) as scratch,
     ):
         return build(Store(Path(scratch)))
+
+
+@contextmanager
+def scratch_beside(store: Store) -> Iterator[Path]:
+    """A private folder on the store's disk. What a killed process leaves in it goes with its build."""
+    with tempfile.TemporaryDirectory("", "build-", store.folder.parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder).absolute()
 
 
 def entries() -> list[Entry]:
@@ -143,8 +150,19 @@ def _entry_folders() -> list[Path]:
 def _empty(folder: Path) -> None:
     """The lock stays: another process may be waiting on it."""
     (folder / _MANIFEST).unlink(missing_ok=True)
+    _tidy(folder)
+
+
+def _tidy(folder: Path) -> None:
+    """Remove all builds but the published one, and that too if other code made it."""
+    published = None
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        if str(manifest["stamp"]).endswith(_code_stamp()):
+            published = manifest["build"]
     for build in folder.glob("build-*"):
-        shutil.rmtree(build, ignore_errors=True)
+        if build.name != published:
+            shutil.rmtree(build, ignore_errors=True)
 
 
 def _build(folder: Path, label: str, stamp: str, build: Callable[[Store], Value]) -> Value:

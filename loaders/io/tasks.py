@@ -10,9 +10,10 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -74,6 +75,18 @@ class Runner:
         if done < total:
             self.report(label, total, total)
 
+    @contextmanager
+    def connected(self) -> Iterator[Runner]:
+        """This runner with one client for all its work, if it has only the scheduler's address."""
+        with _dask_client(self.scheduler) as client:
+            yield replace(self, scheduler=client)
+
+    @property
+    def threads(self) -> int:
+        """How many tasks run at once."""
+        with _dask_client(self.scheduler) as client:
+            return self._cores if client is None else max(1, sum(client.nthreads().values()))
+
     def report(self, label: str, done: int, total: int) -> None:
         if self.progress is not None:
             self.progress(label, done, total)
@@ -88,13 +101,13 @@ class Runner:
         pending: deque[Future[Result]] = deque()
         # A process takes a second to start. On a few cores, this one stands in for one of them.
         helps = processes and self.scheduler is None and self._cores <= _FEW_CORES
-        with self._executor(processes, self._cores - helps) as (executor, width):
+        with self._executor(processes, self._cores - helps) as (submit, width):
             try:
                 for task in chain(first, tasks):
                     if helps and sum(not future.done() for future in pending) >= width:
                         pending.append(_run_now(function, task))
                     else:
-                        pending.append(executor.submit(function, task))
+                        pending.append(submit(function, task))
                     while pending and (pending[0].done() or len(pending) > width + helps * _AHEAD):
                         yield pending.popleft().result()
                 while pending:
@@ -109,19 +122,20 @@ class Runner:
         return self.workers or min(usable_cores(), 16)
 
     @contextmanager
-    def _executor(self, processes: bool, count: int) -> Iterator[tuple[Executor, int]]:
+    def _executor(self, processes: bool, count: int) -> Iterator[tuple[Callable[..., Future[Any]], int]]:
         if self.scheduler is not None:
-            with _dask_client(self.scheduler) as client:
-                yield client.get_executor(pure=False), 2 * max(1, sum(client.nthreads().values()))
+            with self.connected() as runner:
+                # Dask's executor would fetch each result as it is ready. These wait on the workers.
+                yield partial(runner.scheduler.submit, pure=False), 2 * runner.threads
         elif processes:
             # Unlike multiprocessing, loky does not run the user's script again in each worker.
             from loky import get_reusable_executor
 
             pool = get_reusable_executor(count, initializer=_exit_with, initargs=(os.getpid(),))
-            yield pool, 2 * count
+            yield pool.submit, 2 * count
         else:
             with ThreadPoolExecutor(count, thread_name_prefix="batchlens") as pool:
-                yield pool, count
+                yield pool.submit, count
 
 
 def usable_cores() -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from loaders.core import DataError, Dataset, Finding, Question
+from loaders.core import Corpus, DataError, Dataset, Finding, Question
 from loaders.core.spelling import count_of, listed, quote, visible
 from loaders.core.splits import in_order, is_held_out, unnamed_rivals
 from loaders.formats.rows import LATER, Bookmark
@@ -24,6 +25,7 @@ from loaders.io.tasks import Runner
 from loaders.io.text import head
 from loaders.kinds.context import Correcting, Parsed, ReadContext
 from loaders.kinds.holdout import marked, refuse_own_dev
+from loaders.kinds.merging import Merged
 from loaders.kinds.meta import rows_where, where_of
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import Source
@@ -42,20 +44,38 @@ class FirstReading(NamedTuple):
 
 
 def first_reading(source: Source, runner: Runner) -> FirstReading:
+    """If some files have changed since the cache's reading, the others are taken from that."""
+
     def read(store: Store) -> tuple[Any, ...]:
-        context = ReadContext(source.root, runner, store, source.tokenizers)
+        earlier = _restored(stored)[2] if (stored := source.last_reading()) else {}
+        context = replace(_context(source, runner, store), earlier=earlier, versions=source.file_versions)
         dataset = read_spec(source, context)
         # There may be a million findings, so they are stored once.
         numbers = {id(finding): at for at, finding in enumerate(dataset.findings)}
-        parsed = {
-            s: (c, np.array([numbers[id(f)] for f in own], np.int64))
-            for s, (c, own) in context.parsed.items()
+        merged = {
+            split: own._replace(findings=np.array([numbers[id(f)] for f in own.findings], np.int64))  # type: ignore[arg-type]
+            for split, own in context.merged.items()
         }
-        return dataset, parsed, context.bookmarks
+        return dataset, {split: parsed.corpus for split, parsed in context.parsed.items()}, merged
 
-    dataset, stored, bookmarks = source.keep("", source.stamp, read)
-    parsed = {s: Parsed(c, [dataset.findings[at] for at in own.tolist()]) for s, (c, own) in stored.items()}
-    return FirstReading(dataset, parsed, bookmarks)
+    dataset, corpora, merged = _restored(source.keep("", source.stamp, read))
+    parsed = {split: Parsed(corpus, merged[split].findings) for split, corpus in corpora.items()}
+    return FirstReading(dataset, parsed, {n: b for own in merged.values() for n, b in own.bookmarks.items()})
+
+
+def _restored(stored: Sequence[Any]) -> tuple[Dataset, Mapping[str, Corpus], dict[str, Merged]]:
+    dataset, corpora, splits = stored
+    merged = {}
+    for split, (corpus, numbers, *rest) in splits.items():
+        merged[split] = Merged.restored([corpus, [dataset.findings[at] for at in numbers.tolist()], *rest])
+    return dataset, corpora, merged
+
+
+def _context(source: Source, runner: Runner, store: Store) -> ReadContext:
+    within = source.within
+    if within is not None and os.path.isdir(within):  # noqa: PTH112
+        within = Path(within).absolute()  # A worker has another working directory.
+    return ReadContext(source.root, runner, store, source.tokenizers, within=within)
 
 
 def corrected_reading(
@@ -65,9 +85,7 @@ def corrected_reading(
     source = rows.source
     correcting = Correcting(rows, first.parsed, replace(first.dataset, rows=first.dataset.splits), tokens)
     return uncached(
-        lambda store: read_spec(
-            source, ReadContext(source.root, runner, store, source.tokenizers, correcting=correcting)
-        )
+        lambda store: read_spec(source, replace(_context(source, runner, store), correcting=correcting))
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ import xxhash
 from loaders.core import DataError, Dataset
 from loaders.formats.rows import Bookmark, Format, Value
 from loaders.io.access import restrict_to
-from loaders.io.cache import cached, stamp_files, uncached
+from loaders.io.cache import cached, latest, stamp_files, uncached
 from loaders.io.files import File, StoredFile, file_name
 from loaders.io.permissions import Readers
 from loaders.io.store import Store
@@ -41,6 +41,8 @@ class Source:
     key: object = None
     #: Those of each chunk, for the files that have several and can be read from the middle.
     bookmarks: Mapping[str, Sequence[Bookmark]] = field(default_factory=dict)
+    #: Those that went into the `stamp`.
+    file_versions: Mapping[File, str] = field(default_factory=dict)
 
     @property
     def options(self) -> Any:
@@ -76,6 +78,10 @@ class Source:
         )
         return cached(label, (self.key, name), stamp, build, readers)
 
+    def last_reading(self) -> Any:
+        """What the cache holds of the reading itself, though the files may have changed. None if nothing."""
+        return latest((self.key, "")) if self.cache else None
+
     @contextmanager
     def formats(self) -> Iterator[dict[str, Format]]:
         """`by_name`, for as long as the files are read."""
@@ -84,17 +90,16 @@ class Source:
             yield self.by_name
 
     def versions(self) -> str:
-        """Changes whenever the files do."""
+        """Changes whenever the files do. It goes by `file_versions` as far as there are any."""
         # A tokenizer's files were confined when it was opened, unless they lie in the Hub's cache.
         others = stamp_files(file for each in self.tokenizers.values() for file in each.files)
-        return xxhash.xxh3_128_hexdigest(
-            "".join([*(file.version for file in self.spec.files), others]).encode()
-        )
+        own = (self.file_versions.get(file) or file.version for file in self.spec.files)
+        return xxhash.xxh3_128_hexdigest("".join([*own, others]).encode())
 
     def require_unchanged(self) -> None:
         """Rows go by their numbers, which mean nothing in a file that has changed."""
         with suppress(FileNotFoundError):
-            if self.versions() == self.stamp.partition("-")[0]:
+            if replace(self, file_versions={}).versions() == self.stamp.partition("-")[0]:
                 return
         cause = "The files have changed since they were opened. Open them again."
         raise DataError(cause, str(self.root), code="changed-files")

@@ -378,7 +378,7 @@ def test_many_chunks_in_processes_give_the_same(tmp_path, real_data, monkeypatch
     path = real_data / "chat/sharegpt.json"
     whole = skip(path, cache=False)
     monkeypatch.setattr("loaders.io.text.CHUNK_BYTES", 50_000)
-    monkeypatch.setattr("loaders.kinds.context._BYTES_IN_PROCESS", 0)
+    monkeypatch.setattr("loaders.kinds.parsing._BYTES_IN_PROCESS", 0)
     assert fingerprints(skip(path, cache=False, workers=2)) == fingerprints(whole)
 
 

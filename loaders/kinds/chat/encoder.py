@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,8 @@ class Encoder:
     #: The special tokens that the template writes.
     specials: re.Pattern[str] | None
     all_loss: bool
+    #: Today, if the template writes the date. Files that were read on another day are then read again.
+    day: str = ""
 
     @classmethod
     def of(cls, spec: Spec, context: ReadContext, all_loss: bool = False) -> Encoder:
@@ -79,7 +82,8 @@ class Encoder:
         specials = any_of(
             t for t in (*_BRACKETED.findall(marks.sample), *named) if own is not None and t in own
         )
-        return cls(tokenizer, template, marks, specials, all_loss)
+        day = str(date.today()) if "strftime_now" in "".join(template.sources.values()) else ""
+        return cls(tokenizer, template, marks, specials, all_loss, day)
 
     def encode(self, rows: Rows, chats: Sequence[Chat | None]) -> Rendered:
         """One for each of the `rows`, on which faults are reported. A turn of `weight` 0 has no loss."""
@@ -154,7 +158,7 @@ class Encoder:
                 " eos_token, or use a template that ends an answer in EOS."
             )
             yield Finding("end-mark-not-eos", "warning", message)
-        if "strftime_now" in "".join(self.template.sources.values()):
+        if self.day:
             message = (
                 "The template writes today's date, so the ids depend on the day that the data is first read."
             )

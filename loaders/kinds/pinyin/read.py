@@ -40,7 +40,10 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     splits = {}
     for split, formats in spec.splits.items():
         forms = {each.file.name: _form(each, context) for each in formats}
-        splits[split] = context.corpus(split, formats, partial(_encode, forms), "typed" in forms.values())
+        # Only the exceptions are named, so that a further file leaves the others' encoder as it was.
+        usual = next(iter(forms.values()), None)
+        encode = partial(_encode, usual, {name: form for name, form in forms.items() if form != usual})
+        splits[split] = context.corpus(split, formats, encode, "typed" in forms.values())
     vocabs = choose_vocabs(spec.aids.get("vocab"), splits, options.keyboard, context)
     for name, vocab in vocabs.items():
         # A literal E or U in the text is unknown, never padding.
@@ -54,8 +57,8 @@ def _form(source: Format, context: ReadContext) -> Form:
     return source.form
 
 
-def _encode(forms: Mapping[str, Form], rows: Rows) -> Encoded:
-    form = forms.get(rows.file)
+def _encode(usual: Form | None, others: Mapping[str, Form], rows: Rows) -> Encoded:
+    form = others.get(rows.file, usual)
     written, sentences = (pc.utf8_trim_whitespace(rows.columns[name]) for name in ("pinyin", "hanzi"))
     for name, column in (("pinyin", written), ("hanzi", sentences)):
         rows.reject(_lengths(column) == 0, "empty-side", f"The {name} column is empty.")
