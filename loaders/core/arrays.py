@@ -96,6 +96,6 @@ def matches(texts: pa.Array, pattern: str, ignore_case: bool = False) -> BoolArr
     return to_numpy(pc.match_substring_regex(texts, pattern, ignore_case=ignore_case).fill_null(False))
 
 
-def clipped_ids(values: list[int]) -> IntArray:
+def clipped_ids(values: list[int] | IntArray) -> IntArray:
     """As int32. A larger value stays out of any vocabulary's range rather than wrapping into it."""
     return np.array(values, np.int64).clip(-(2**31), 2**31 - 1).astype(np.int32)

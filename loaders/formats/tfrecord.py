@@ -12,14 +12,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any
 
 import google_crc32c
 import numpy as np
 import pyarrow as pa
 from google.protobuf.message import DecodeError
 
-from loaders.core.arrays import TEXT, Array, clipped_ids, offsets_of
+from loaders.core import DataError
+from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, clipped_ids, offsets_of, row_blocks
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import quote
 from loaders.formats.columns import as_array
@@ -34,6 +35,7 @@ from loaders.formats.rows import (
     refusing,
     require_columns,
 )
+from loaders.formats.wire import Features
 from loaders.io.files import File
 from loaders.io.foreign import refuse_foreign
 from loaders.io.limits import MAX_RECORD_BYTES, MIB, size_text
@@ -45,6 +47,7 @@ CHUNK_BYTES = 2 * MIB
 #: In place of an offset: the bytes do not lie in the file as they are, being compressed or corrected.
 NOT_IN_FILE = -1
 
+_BLOCK_BYTES = MIB // 2  # read at a time, so that the CRC finds them in the processor's cache
 _HEADER = struct.Struct("<QI")
 _CRC = struct.Struct("<I")
 _FRAMING = _HEADER.size + _CRC.size
@@ -71,8 +74,31 @@ class RecordChunk:
         return self.file.name
 
 
+@dataclass(frozen=True)
+class Payloads:
+    """Those of a chunk's rows, where they lie in its bytes. A record that is corrupt has an empty stretch."""
+
+    data: Array
+    starts: IntArray
+    stops: IntArray
+    sound: BoolArray
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, row: int) -> memoryview | None:
+        """None if the record is corrupt."""
+        return self.data.data[self.starts[row] : self.stops[row]] if self.sound[row] else None
+
+    def __iter__(self) -> Iterator[memoryview | None]:
+        return map(self.__getitem__, range(len(self)))
+
+    def features(self) -> Features:
+        return Features(self.data, self.starts, self.stops)
+
+
 class Records(Format):
-    """The columns `record` and `start` list each payload and its offset in the file.
+    """The column `record` has the `Payloads`, and `start` lists the offset of each in the file.
 
     With `select`, the columns are an `Example`'s int64 lists instead.
     """
@@ -152,7 +178,7 @@ class Records(Format):
             records = {
                 n: file.read(size + _FRAMING) for n, size in enumerate(chunk.lengths, chunk.first_record)
             }
-        sound = payloads(chunk)[1] if any(edits.values()) else []
+        sound: Any = payloads(chunk)[1] if any(edits.values()) else []
         for number, texts in edits.items():
             if texts is None:
                 records.pop(number, None)
@@ -166,7 +192,7 @@ class Records(Format):
         return list(records.values())
 
 
-def _opened(chunk: RecordChunk) -> BinaryIO:
+def _opened(chunk: RecordChunk) -> io.BufferedIOBase:
     """At the chunk's first record."""
     if chunk.held is not None:
         return io.BytesIO(chunk.held)
@@ -175,27 +201,40 @@ def _opened(chunk: RecordChunk) -> BinaryIO:
     return file
 
 
-def _int_lists(rows: Rows, records: list[memoryview | None], keys: dict[str, str]) -> dict[str, pa.Array]:
-    values: dict[str, list[int]] = {name: [] for name in keys}
-    lengths = {name: np.zeros(len(records), np.int64) for name in keys}
+def _int_lists(rows: Rows, records: Payloads, keys: dict[str, str]) -> dict[str, pa.Array]:
+    plain = records.features()
+    plain.plain &= plain.ends == records.stops
+    for key in keys.values():
+        plain.plain &= plain.ints(key)[2]
+    others: dict[int, Any] = {}
     expected = f"Expected an Example with the int64 lists {' and '.join(keys.values())}."
-    for row, payload in enumerate(records):
+    for row in np.flatnonzero(rows.alive & ~plain.plain).tolist():
         try:
-            features = {} if payload is None else Example.FromString(payload).features.feature
+            features = Example.FromString(records[row]).features.feature
         except DecodeError:
             features = {}
-        if not all(key in features and features[key].HasField("int64_list") for key in keys.values()):
+        if all(key in features and features[key].HasField("int64_list") for key in keys.values()):
+            others[row] = features
+        else:
             rows.reject_row(row, "malformed-row", expected)
-            continue
-        for name, key in keys.items():
-            ids = features[key].int64_list.value[:]
-            values[name] += ids
-            lengths[name][row] = len(ids)
-    return {n: pa.LargeListArray.from_arrays(offsets_of(lengths[n]), clipped_ids(values[n])) for n in keys}
+    columns = {}
+    for name, key in keys.items():
+        ids, lengths, _ = plain.ints(key)
+        if others:
+            lists = [features[key].int64_list.value[:] for features in others.values()]
+            places = np.repeat(offsets_of(lengths)[list(others)], list(map(len, lists)))
+            ids = np.insert(ids, places, [each for own in lists for each in own])
+            lengths[list(others)] = list(map(len, lists))
+        columns[name] = pa.LargeListArray.from_arrays(offsets_of(lengths), clipped_ids(ids))
+    return columns
 
 
 def masked_crc(data: bytes | Array) -> int:
-    crc: int = google_crc32c.value(data)
+    return int(_masked(google_crc32c.value(data)))
+
+
+def _masked(crc: Any) -> Any:
+    """Of one CRC, or of an array of them in int64."""
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
@@ -266,43 +305,46 @@ def _features(record: Any) -> dict[str, Any]:
     return {name: values(feature) for name, feature in record.context.feature.items()} | lists
 
 
-def payloads(chunk: RecordChunk) -> tuple[Rows, list[memoryview | None]]:
-    """Each record's payload, or None where it is rejected as corrupt."""
-    found: list[memoryview | None] = []
-    # What a review knows a record by, in place of its text.
-    marks: list[str] = []
-    faults: dict[int, str] = {}
-    with _opened(chunk) as file:
-        data = file.read(chunk.size)
+def payloads(chunk: RecordChunk) -> tuple[Rows, Payloads]:
+    """Each record's payload. Those that are corrupt are rejected."""
+    sizes = np.array(chunk.lengths, np.int64) + _FRAMING
+    offsets = offsets_of(sizes)
+    starts, stops = offsets[:-1] + _HEADER.size, offsets[1:] - _CRC.size
+    # One byte more, so that even a chunk without a whole record has one to look at.
+    data, found = np.empty(chunk.size + 1, np.uint8), list[int]()
+    data[-1] = 0
     # The CRC library takes part of an array without a copy, but not part of a memoryview.
-    view, array, start = memoryview(data), np.frombuffer(data, np.uint8), _HEADER.size
-    for row, length in enumerate(chunk.lengths):
-        stop = start + length
-        crc = data[stop : stop + _CRC.size]
-        if crc != _CRC.pack(masked_crc(array[start:stop])):
-            faults[row] = "the payload fails its CRC, so it is damaged."
-        found.append(None if row in faults else view[start:stop])
-        marks.append(f"{length + _FRAMING} bytes, CRC {crc.hex()}")
-        start = stop + _FRAMING
-    offsets = offsets_of(np.array(chunk.lengths, np.int64) + _FRAMING) + chunk.offset
+    own = list(map(data.__getitem__, map(slice, starts.tolist(), stops.tolist())))
+    with _opened(chunk) as file:
+        for block in row_blocks(sizes, _BLOCK_BYTES):
+            target = data[offsets[block.start] : offsets[block.stop]]
+            if file.readinto(target.data) != len(target):
+                raise DataError("The file changed while it was being read. Run again.", chunk.name)
+            found += map(google_crc32c.value, own[block])
+    stored = data[stops[:, None] + np.arange(_CRC.size)]
+    sound = _masked(np.array(found, np.int64)) == stored.view("<u4")[:, 0]
+    faults = dict.fromkeys(np.flatnonzero(~sound).tolist(), "the payload fails its CRC, so it is damaged.")
+    # What a review knows a record by, in place of its text.
+    crcs = stored.tobytes().hex(" ", _CRC.size).split()
+    marks = [f"{size} bytes, CRC {crc}" for size, crc in zip(sizes.tolist(), crcs, strict=True)]
     if chunk.damage is not None:
-        faults[len(found)] = chunk.damage
-        found.append(None)
-        marks.append(f"the file from byte {offsets[-1]} on")
-    rows = Rows(chunk.name, np.arange(len(found)) + chunk.first_record, pa.array(marks, TEXT))
+        faults[len(marks)] = chunk.damage
+        marks.append(f"the file from byte {chunk.offset + chunk.size} on")
+        starts, stops, sound = np.append(starts, 0), np.append(stops, 0), np.append(sound, False)
+    rows = Rows(chunk.name, np.arange(len(marks)) + chunk.first_record, pa.array(marks, TEXT))
     for row, cause in faults.items():
-        where = f"Record {chunk.first_record + row}, at byte offset {offsets[row]}"
+        where = f"Record {chunk.first_record + row}, at byte offset {chunk.offset + offsets[row]}"
         rows.reject_row(row, "corrupt-record", f"{where}: {cause}")
-    return rows, found
+    return rows, Payloads(data, starts, np.where(sound, stops, starts), sound)
 
 
 def _take_record(chunk: RecordChunk, stream: io.BufferedReader, header: bytes, total: int) -> str | None:
     """Add the record that follows `header` to the chunk, or say why that cannot be done."""
     if len(header) < _HEADER.size:
         return "the file is cut short inside the record's header."
-    if not _sound(header):
+    length, crc = _HEADER.unpack(header)
+    if crc != _masked(google_crc32c.value(header[:8])):
         return "the length fails its CRC, so the rest of the file cannot be read."
-    length, _ = _HEADER.unpack(header)
     if length > MAX_RECORD_BYTES:
         return f"the record claims {length:,} bytes, over the limit of {size_text(MAX_RECORD_BYTES)}."
     if chunk.held is None:

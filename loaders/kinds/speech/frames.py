@@ -8,9 +8,11 @@ A waveform is packed as one frame that holds all its samples.
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +22,8 @@ from loaders.core.column import NO_EXAMPLE
 from loaders.core.field import hash_bytes
 from loaders.formats.tfrecord import NOT_IN_FILE
 from loaders.io.access import file_in
+
+_WORD = np.dtype("<u8")
 
 
 @lru_cache(maxsize=1 << 13)
@@ -52,17 +56,26 @@ def pack(frames: Array) -> bytes:
 
 def unpack(data: bytes | memoryview, width: int) -> Array | None:
     """The reverse of `pack`. None unless all of `data` is packed frames of this width."""
+    return unpack_all([data], width)
+
+
+def unpack_all(lists: Sequence[bytes | memoryview], width: int) -> Array | None:
+    """The frames of several such lists, end to end."""
     prefix, stride = prefix_of(width), stride_of(width)
-    count, rest = divmod(len(data), stride)
-    if rest or not count or not width:
+    if not width or not lists or any(not data or len(data) % stride for data in lists):
         return None
-    for at in {*range(0, len(prefix) - 4, 4), len(prefix) - 4}:
-        if (
-            np.ndarray(count, "<u4", data, at, stride) != int.from_bytes(prefix[at : at + 4], "little")
-        ).any():
-            return None
+
+    def column(item: np.dtype[Any], at: int) -> Array:
+        return np.concatenate([np.ndarray(len(data) // stride, item, data, at, stride) for data in lists])
+
     # Copied a frame at a time rather than a float at a time, which is several times quicker.
-    return np.ndarray((count, 1), f"V{4 * width}", data, len(prefix), (stride, 0)).copy().view("<f4")
+    frames = column(np.dtype(f"V{4 * width}"), len(prefix))
+    # Eight bytes at a time. After a shorter prefix come floats, which the mask hides.
+    for at in {0, max(len(prefix) - 8, 0)}:
+        word = prefix[at : at + 8]
+        if (column(_WORD, at) & (1 << 8 * len(word)) - 1 != int.from_bytes(word, "little")).any():
+            return None
+    return frames.view("<f4").reshape(-1, width)
 
 
 @dataclass(frozen=True, eq=False)

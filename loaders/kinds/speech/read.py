@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,16 +12,17 @@ import pyarrow as pa
 from google.protobuf.message import DecodeError
 
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Vocab
-from loaders.core.arrays import TEXT, Array, clipped_ids, offsets_of, row_blocks
+from loaders.core.arrays import TEXT, Array, BoolArray, IntArray, clipped_ids, offsets_of, row_blocks
 from loaders.core.field import hash_bytes
 from loaders.core.spelling import count_of, visible
 from loaders.formats.protos import FeatureList, RawSequenceExample
 from loaders.formats.rows import Rows
-from loaders.formats.tfrecord import NOT_IN_FILE, first_keys, keys_of
+from loaders.formats.tfrecord import NOT_IN_FILE, Payloads, first_keys, keys_of
+from loaders.formats.wire import FIRST, SECOND, fields_at
 from loaders.kinds.context import Encoded, ReadContext
 from loaders.kinds.spec import Spec
 from loaders.kinds.speech.description import NAME, Description, read_description
-from loaders.kinds.speech.frames import lead_in, prefix_of, stride_of, unpack
+from loaders.kinds.speech.frames import prefix_of, stride_of, unpack, unpack_all
 from loaders.kinds.vocabs import attach_to_ids
 from loaders.tokenizers.fields import rows_outside
 
@@ -37,6 +36,7 @@ OFFSET = "_offset"
 STRETCH = ("audio_start_us", "audio_duration_us", "audio_channel")
 
 _NO_EXAMPLE = "The record is intact, but it is not a SequenceExample."
+_FEATS = np.frombuffer(b"\x0a\x05feats", np.uint8)  # the key of a map's entry
 _BLOCK_BYTES = 1 << 20  # checked at a time, so that the copies stay in the processor's cache
 
 
@@ -54,8 +54,6 @@ class _Utterance(NamedTuple):
 
 
 def read(spec: Spec, context: ReadContext) -> Dataset:
-    # Protobuf and the CRC hold the interpreter's lock, so a second local thread would only fight for it.
-    context = replace(context, runner=replace(context.runner, workers=1))
     vocab: Vocab | None
     if described := _described(spec):
         features, vocab = described.features, described.vocab
@@ -113,18 +111,12 @@ def _alphabet(splits: dict[str, Corpus], context: ReadContext) -> Vocab | None:
 
 def frame_width(payload: memoryview) -> tuple[int, ...]:
     """Raises `DataError` for a record that is no speech, or is broken."""
-    return _frames(_decode(payload, 0))[0].shape[1:]
+    return _frames(_decode(payload))[0].shape[1:]
 
 
 def _encode(shape: tuple[int, ...], seconds: float, unit: str, rows: Rows) -> Encoded:
     """Every step is checked and hashed, but only those that cannot be read in place are kept."""
-    records, starts, stride = rows.columns["record"], rows.columns["start"], stride_of(*shape or [1])
-    utterances = [_Utterance(b"", 0, np.zeros(0, np.int32), 0, None, None)] * len(rows)
-    for row in np.flatnonzero(rows.alive).tolist():
-        try:
-            utterances[row] = _decode(records[row], stride)
-        except DataError as error:
-            _reject(rows, row, error)
+    starts, utterances = rows.columns["start"], _utterances(rows) if len(rows) else []
     lengths, hashes, offsets = np.zeros(len(rows), np.int64), [0] * len(rows), np.full(len(rows), NOT_IN_FILE)
     kept = [np.zeros((0, *shape), np.float32)]
     sound = _sound_frames(utterances, shape[0], rows) if shape else _sound_samples(utterances, rows)
@@ -149,7 +141,7 @@ def _sound_frames(utterances: list[_Utterance], width: int, rows: Rows) -> Itera
         own = {row: utterances[row] for row in range(block.start, block.stop) if rows.alive[row]}
         # As a rule nothing is amiss, and one pass over many records shows it.
         if all(u.seq_len and len(u.packed) == u.seq_len * stride for u in own.values()):
-            frames, stop = unpack(b"".join([u.packed for u in own.values()]), width), 0
+            frames, stop = unpack_all([u.packed for u in own.values()], width), 0
             if frames is not None and np.isfinite(frames).all():
                 for row, utterance in own.items():
                     yield row, frames[stop : (stop := stop + len(utterance.packed) // stride)], True
@@ -201,16 +193,62 @@ def _reject(rows: Rows, row: int, error: DataError) -> None:
     )
 
 
-def _decode(payload: memoryview, stride: int) -> _Utterance:
-    """Most records are a context and then just the frames, which protobuf need not see and copy."""
-    with suppress(DecodeError, IndexError):
-        end = 2 + payload[1] if payload[1] < 128 else 3 + (payload[1] & 127 | payload[2] << 7)
-        head = RawSequenceExample.FromString(payload[:end]).context.feature
-        size = stride * head["seq_len"].int64_list.value[0]
-        if 0 < size < len(payload) and "labels" in head:
-            at = len(payload) - size
-            if payload[end:at] == lead_in(size, b"\x12", b"\x0a", b"\x0a\x05feats\x12"):
-                return _utterance(head, payload[at:], at)
+def _utterances(rows: Rows) -> list[_Utterance]:
+    """Most records are a plain context and then just the frames, and are taken apart all at once."""
+    records: Payloads = rows.columns["record"]
+    context = records.features()
+    firsts, only_frames = _frames_after(context.ends, records)
+    ids, counts, has_labels = context.ints("labels")
+    seq_lens, given, _ = context.ints("seq_len")
+    ids, bounds, data = clipped_ids(ids), offsets_of(counts).tolist(), records.data.data
+    speakers: list[Any] = [None] * len(rows)
+    stretches = speakers.copy()
+    if (described := context.has(STRETCH[0])).any():
+        numbers = zip(*(_firsts(*context.ints(key)[:2]) for key in STRETCH), strict=True)
+        stretches = [own if has else None for own, has in zip(numbers, described, strict=True)]
+        speakers = [
+            own if has else None for own, has in zip(context.texts("speaker"), described, strict=True)
+        ]
+    utterances = list(
+        map(
+            _Utterance,
+            map(data.__getitem__, map(slice, firsts.tolist(), records.stops.tolist())),
+            (firsts - records.starts).tolist(),
+            map(ids.__getitem__, map(slice, bounds, bounds[1:])),
+            _firsts(seq_lens, given),
+            context.texts("utterance_id"),
+            context.texts("audio_path"),
+            speakers,
+            stretches,
+        )
+    )
+    for row in np.flatnonzero(~(only_frames & has_labels & (given == 1))).tolist():
+        utterances[row] = _Utterance(b"", 0, ids[:0], 0, None, None)
+        try:
+            if (payload := records[row]) is not None:
+                utterances[row] = _decode(payload)
+        except DataError as error:
+            _reject(rows, row, error)
+    return utterances
+
+
+def _frames_after(contexts: IntArray, records: Payloads) -> tuple[IntArray, BoolArray]:
+    """Where the list `feats` begins, and in which records it is all that follows the end of their context."""
+    data, stops = records.data, records.stops
+    lists = fields_at(data, contexts)
+    entry = fields_at(data, lists.starts)
+    key = data.take(entry.starts[:, None] + np.arange(len(_FEATS)), mode="clip")
+    frames = fields_at(data, entry.starts + len(_FEATS))
+    whole = lists.fill(SECOND, stops) & entry.fill(FIRST, stops) & frames.fill(SECOND, stops)
+    return frames.starts, whole & (key == _FEATS).all(axis=1)
+
+
+def _firsts(values: IntArray, counts: IntArray) -> list[int]:
+    """The first of each list, or 0."""
+    return list((np.append(values, 0)[offsets_of(counts)[:-1]] * (counts > 0)).tolist())
+
+
+def _decode(payload: memoryview) -> _Utterance:
     try:
         record = RawSequenceExample.FromString(payload)
     except DecodeError as error:
@@ -221,27 +259,17 @@ def _decode(payload: memoryview, stride: int) -> _Utterance:
         found = visible(", ".join(keys_of(payload))[:300]) or "none"
         cause = f"A speech record has the keys feats, labels and seq_len, but this one has: {found}."
         raise DataError(cause, code="other-schema")
-    return _utterance(context, lists["feats"], bytes(payload).index(lists["feats"]))
-
-
-def _utterance(context: Any, packed: bytes | memoryview, at: int) -> _Utterance:
-    seq_len, labels = context["seq_len"].int64_list.value, context["labels"]
+    seq_len, labels, packed = context["seq_len"].int64_list.value, context["labels"], lists["feats"]
     count = seq_len[0] if len(seq_len) == 1 and labels.WhichOneof("kind") in ("int64_list", None) else None
-    names = _text(context, "utterance_id"), _text(context, "audio_path")
-    if STRETCH[0] not in context:
-        return _Utterance(packed, at, _labels(labels.int64_list), count, *names)
-    stretch = tuple(next(iter(context[key].int64_list.value), 0) for key in STRETCH)
-    return _Utterance(
-        packed, at, _labels(labels.int64_list), count, *names, _text(context, "speaker"), stretch
+    ids, names = (
+        clipped_ids(labels.int64_list.value[:]),
+        (_text(context, "utterance_id"), _text(context, "audio_path")),
     )
-
-
-def _labels(stored: Any) -> Array:
-    """Labels under 128 are serialised a byte each, which spares making Python integers of them."""
-    count, data = len(stored.value), stored.SerializeToString()
-    if count and len(data) == 1 + (count.bit_length() + 6) // 7 + count:
-        return np.frombuffer(data, np.uint8)[-count:]
-    return clipped_ids(stored.value[:])
+    utterance = _Utterance(packed, bytes(payload).index(packed), ids, count, *names)
+    if STRETCH[0] not in context:
+        return utterance
+    stretch = tuple(next(iter(context[key].int64_list.value), 0) for key in STRETCH)
+    return utterance._replace(speaker=_text(context, "speaker"), stretch=stretch)
 
 
 def _validate(utterance: _Utterance, frames: Array, width: int) -> None:

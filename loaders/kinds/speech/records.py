@@ -30,7 +30,7 @@ class Utterances(Records):
 
     def chunks(self) -> Iterator[RecordChunk]:
         """Each chunk has a fixed cost, and one of the usual size holds only a few dozen utterances."""
-        return tfrecord.record_chunks(self.file, 4 * tfrecord.CHUNK_BYTES)
+        return tfrecord.record_chunks(self.file, 8 * tfrecord.CHUNK_BYTES)
 
     @cached_property
     def _vocab(self) -> Vocab | None:
