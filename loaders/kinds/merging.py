@@ -264,6 +264,8 @@ class _FieldWriter:
         )
         self._rows: list[Field] = []
         self._part_values: list[int] = []
+        #: Once it has finished: those of each part, as in `Extent`.
+        self.sizes: list[tuple[int, int]] = []
 
     def add(self, piece: Field, tally: Tally | None) -> None:
         self._rows.append(replace(piece, values=None, token_table=None, starts=piece.starts + self._size))
@@ -284,8 +286,7 @@ class _FieldWriter:
     def finish(self) -> Field:
         rows, self._rows = self._rows or [self._empty], []
         table, counts = (None, None) if self._text is None else self._text.finish()
-        tallied = [0] * len(self._part_values) if self._text is None else self._text.part_sizes
-        #: For each part, as in `Extent`.
+        tallied = [0] * len(self._part_values) if self._text is None else self._text.tallies.part_sizes
         self.sizes = list(zip(self._part_values, tallied, strict=True))
 
         def joined(name: str, join: Any = np.concatenate) -> Any:
@@ -305,12 +306,12 @@ class _FieldWriter:
         return whole
 
     def finish_tallies(self) -> Array | None:
-        return None if self._text is None else self._text.tallies.finish()
+        return None if self._text is None else self._text.tallies.rows.finish()
 
     def close(self) -> None:
         self._values.close()
         if self._text is not None:
-            self._text.tallies.close()
+            self._text.tallies.rows.close()
 
 
 def _write(writer: ArrayWriter, values: Array, numbers: IntArray | None = None) -> None:
@@ -329,14 +330,10 @@ class _TextWriter:
     """
 
     def __init__(self, store: Store, first: pa.Array, values: ArrayWriter) -> None:
-        self.tallies = ArrayWriter(store, np.zeros((0, 2), np.uint32))
-        self.part_sizes: list[int] = []
+        self.tallies = _TallyWriter(store)
         self._values, self._pool, self._numbered = values, first, len(first)
-        #: By place in the pool.
-        self._numbers = np.arange(len(first), dtype=np.int32)
-        #: By number: the count in the parts that have ended, and in the present one if that lists the token.
-        self._counts, self._part_counts = np.zeros(len(first), np.int64), np.full(len(first), _UNSEEN)
-        self._part_tokens: list[Array] = []
+        #: Each token's number by its place in the pool, and its count by its number.
+        self._numbers, self._counts = np.arange(len(first)), np.zeros(len(first), np.int64)
         #: For a table's tokens: their places in the pool, and the numbers of those that were listed.
         self._known = WeakKeyDictionary[TokenTable, tuple[Array, Array]]()
         #: None ends a part.
@@ -370,7 +367,7 @@ class _TextWriter:
             self._pool_tables()
         for waiting in self._waiting:
             if waiting is None:
-                self._write_tally()
+                self.tallies.end_part()
             else:
                 self._write_piece(*waiting)
         self._waiting.clear()
@@ -385,41 +382,66 @@ class _TextWriter:
             size = len(table.tokens)
             self._known[table], places = (places[:size], np.zeros(size, np.int32)), places[size:]
         self._new_tables.clear()
-        more = (0, len(self._pool) - before)
-        self._numbers = np.pad(self._numbers, more, constant_values=_UNSEEN)
-        self._part_counts = np.pad(self._part_counts, more, constant_values=_UNSEEN)
-        self._counts = np.pad(self._counts, more)
+        self._numbers = np.append(self._numbers, np.full(len(self._pool) - before, _UNSEEN))
+        self._counts = np.append(self._counts, np.zeros(len(self._pool) - before, np.int64))
 
     def _write_piece(self, values: Array, tally: Tally) -> None:
-        (places, renumbered), listed = self._known[tally.table], tally.numbers.astype(np.intp)
-        places = places.take(listed).astype(np.intp)
-        new = _distinct(places[self._numbers.take(places) == _UNSEEN])
-        self._numbers[new] = np.arange(self._numbered, self._numbered + len(new))
-        self._numbered += len(new)
-        renumbered[listed] = numbers = self._numbers.take(places).astype(np.intp)
-        # Files that are only added to keep their numbers, and are copied as they are.
-        _write(self._values, values, None if np.array_equal(numbers, listed) else renumbered)
-        new = numbers[self._part_counts.take(numbers) == _UNSEEN]
-        # Each writes its own index, so a number that is there twice shows without a search.
-        self._part_counts[new] = order = np.arange(len(new))
-        self._part_tokens.append(
-            new if np.array_equal(self._part_counts.take(new), order) else _distinct(new)
-        )
-        self._part_counts[new] = 0
-        np.add.at(self._part_counts, numbers, tally.counts.astype(np.int64, copy=False))
+        (places, renumbered), listed = self._known[tally.table], tally.numbers.astype(np.intp, copy=False)
+        places, counts = places.take(listed), tally.counts.astype(np.int64, copy=False)
+        numbers = self._numbers.take(places)
+        if len(unseen := np.flatnonzero(numbers == _UNSEEN)):
+            new = _distinct(places[unseen])
+            self._numbers[new] = np.arange(self._numbered, self._numbered + len(new))
+            self._numbered += len(new)
+            numbers[unseen] = self._numbers.take(places[unseen])
+        if np.array_equal(numbers, listed):  # As when files are only added after it.
+            _write(self._values, values)
+        else:
+            renumbered[listed] = numbers
+            _write(self._values, values, renumbered)
+        np.add.at(self._counts, numbers, counts)
+        self.tallies.add(numbers, counts)
 
-    def _write_tally(self) -> None:
-        numbers = np.concatenate([np.zeros(0, np.intp), *self._part_tokens])
-        self._part_tokens.clear()
-        counts, size = self._part_counts.take(numbers), 0
-        self._part_counts[numbers] = _UNSEEN
-        self._counts[numbers] += counts
-        while len(numbers):  # A count that is too large for its type takes further rows.
-            self.tallies.append(np.column_stack([numbers, counts.clip(max=_MOST_COUNTED)]))
-            size += len(numbers)
-            left = counts > _MOST_COUNTED
+
+class _TallyWriter:
+    """Writes the tokens of each part by first appearance, with their counts. One may take several rows."""
+
+    def __init__(self, store: Store) -> None:
+        self.rows = ArrayWriter(store, np.zeros((0, 2), np.uint32))
+        self.part_sizes: list[int] = []
+        #: Most parts are one piece, which is written as it is. Only a second one starts the sums.
+        self._last: tuple[IntArray, IntArray] | None = None
+        self._order: list[IntArray] = []
+        self._sums = np.zeros(0, np.int64)
+
+    def add(self, numbers: IntArray, counts: IntArray) -> None:
+        if self._last is not None:
+            self._sum(*self._last)
+        self._last = numbers, counts
+
+    def end_part(self) -> None:
+        (numbers, counts), size = self._last or (self._sums[:0], self._sums[:0]), 0
+        if self._order:
+            self._sum(numbers, counts)
+            numbers = np.concatenate(self._order)
+            counts = self._sums.take(numbers)
+            self._sums[numbers] = _UNSEEN
+        while len(numbers):
+            rows = np.empty((len(numbers), 2), np.uint32)
+            rows[:, 0], rows[:, 1] = numbers, np.minimum(counts, _MOST_COUNTED)
+            self.rows.append(rows)
+            size += len(rows)
+            left = np.flatnonzero(counts > _MOST_COUNTED)
             numbers, counts = numbers[left], counts[left] - _MOST_COUNTED
         self.part_sizes.append(size)
+        self._last, self._order = None, []
+
+    def _sum(self, numbers: IntArray, counts: IntArray) -> None:
+        if (needed := int(numbers.max(initial=-1)) + 1) > len(self._sums):
+            self._sums = np.append(self._sums, np.full(needed, _UNSEEN))
+        self._order.append(new := _distinct(numbers[self._sums.take(numbers) == _UNSEEN]))
+        self._sums[new] = 0
+        np.add.at(self._sums, numbers, counts)
 
 
 def _distinct(numbers: Array) -> Array:

@@ -208,7 +208,7 @@ def _chunks(part: Part) -> Iterator[_Chunk | Piece]:
             yield Piece(part.first, (at,), ledger, [error.finding], failed=(at,))
             continue
         if len(marks) > 1 and all(marks):
-            bookmarks = {form.file.name: list(filter(None, marks))}
+            bookmarks = {form.file.name: tuple(filter(None, marks))}
             yield Piece(part.first, (at,), Ledger(0, 0), (), bookmarks=bookmarks)
 
 

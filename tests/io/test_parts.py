@@ -36,7 +36,9 @@ def lines(rows):
 
 
 def chats(seed):
-    turns = ([{"role": "user", "content": s}, {"role": "assistant", "content": s}] for s in sentences(seed))
+    turns = (
+        [{"role": "user", "content": s}, {"role": "assistant", "content": s}] for s in sentences(seed, 3)
+    )
     return lines(json.dumps({"messages": each}) for each in turns)
 
 
@@ -55,7 +57,9 @@ def records(seed):
 SHARDS = {
     "lm": lambda seed: {"txt": lines([*sentences(seed), "", "a\u200bb"])},
     "translation": pairs,
-    "table": lambda seed: {"csv": lines(["text,label", *(f"{s},c{seed}" for s in sentences(seed)), "a,b,c"])},
+    "table": lambda seed: {
+        "csv": lines(["text,label,site", *(f"{s},c{seed},s{seed}" for s in sentences(seed)), "a,b,c,d"])
+    },
     "chat": lambda seed: {"jsonl": chats(seed) + "{\n"},
     "pinyin": lambda seed: {"tsv": f"{seed}\tnihao\t你_好__\n{seed}b\tma\t{'吗妈马'[seed % 3]}_\n"},
     "speech": records,
@@ -117,7 +121,9 @@ def test_only_new_and_replaced_shards_are_read(tmp_path, reopened, kind):
     assert [entry.label for entry in cache.entries()] == [f"{kind}: {data}"]
 
 
-@pytest.mark.parametrize("options", [{"holdout": 0.3}, {"vocab_size": 9}, {"where": "label=c2"}])
+@pytest.mark.parametrize(
+    "options", [{"holdout": 0.3}, {"vocab_size": 9}, {"columns": "text", "where": "site=s2"}]
+)
 def test_options_that_act_after_reading_see_all_rows(tmp_path, reopened, options):
     data = write(tmp_path / "data", shard("table", 1, 1) | shard("table", 2, 2))
     reopened(data, **options)
@@ -201,7 +207,8 @@ def test_a_changed_side_file_or_vocabulary_is_noticed(tmp_path, reopened):
 
 def test_another_process_uses_the_same_parts(tmp_path):
     script = (
-        "import loaders, sys; loaders.load(sys.argv[1], on_error='skip', progress=lambda *step: print(*step))"
+        "import loaders, sys; loaders.kinds.parts._SMALL_BYTES = 1\n"
+        "loaders.load(sys.argv[1], on_error='skip', progress=lambda *step: print(*step))"
     )
     data = write(tmp_path / "data", {"train-00000.jsonl": chats(0)})
     skip(data)
@@ -264,14 +271,14 @@ def test_workers_read_whole_files_with_or_without_the_callers_folder(
     if not shared:
         monkeypatch.setattr(parsing, "_folder_in", lambda scratch: None)
     steps = []
-    dataset = skip(data, scheduler=cluster, progress=lambda *step: steps.append(step[1:]))
-    assert everything(dataset) == everything(skip(data, cache=False))
+    dataset = skip(data, kind=kind, scheduler=cluster, progress=lambda *step: steps.append(step[1:]))
+    assert everything(dataset) == everything(skip(data, kind=kind, cache=False))
     assert set(received) == {parsing._Stored if shared else merging.Merged}
     assert steps == sorted(steps)
     assert steps[-1] == (sum(file.stat().st_size for file in data.iterdir()),) * 2
     assert len(list(cache.cache_folder().glob("*/build-*"))) == 1
     write(data, shard(kind, 0, 20))
-    assert everything(skip(data)) == everything(skip(data, cache=False))
+    assert everything(skip(data, kind=kind)) == everything(skip(data, kind=kind, cache=False))
 
 
 def test_a_worker_stays_within_the_folder(tmp_path, cluster):
@@ -283,4 +290,4 @@ def test_a_worker_stays_within_the_folder(tmp_path, cluster):
             (data / "train-00003.txt").symlink_to(write(tmp_path, {"other.txt": "x\n"}) / "other.txt")
 
     with pytest.raises(loaders.DataError, match="outside the data folder"):
-        loaders.load(data, within=data, scheduler=cluster, progress=swap)
+        loaders.load(data, "lm", within=data, scheduler=cluster, progress=swap)
