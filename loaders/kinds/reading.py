@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -18,6 +17,7 @@ from loaders.core.spelling import count_of, listed, quote, visible
 from loaders.core.splits import in_order, is_held_out, unnamed_rivals
 from loaders.formats.rows import LATER, Bookmark
 from loaders.io.access import allowed, folder_of, option_path
+from loaders.io.addresses import as_path
 from loaders.io.cache import uncached
 from loaders.io.files import File, StoredFile, file_name
 from loaders.io.store import Store
@@ -72,9 +72,8 @@ def _restored(stored: Sequence[Any]) -> tuple[Dataset, Mapping[str, Corpus], dic
 
 
 def _context(source: Source, runner: Runner, store: Store) -> ReadContext:
-    within = source.within
-    if within is not None and os.path.isdir(within):  # noqa: PTH112
-        within = Path(within).absolute()  # A worker has another working directory.
+    # A worker has another working directory. As text, an address brings no listing along.
+    within = None if source.within is None else str(as_path(source.within).absolute())
     return ReadContext(source.root, runner, store, source.tokenizers, within=within)
 
 

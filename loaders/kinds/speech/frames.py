@@ -7,8 +7,10 @@ A waveform is packed as one frame that holds all its samples.
 
 from __future__ import annotations
 
+import io
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -21,7 +23,10 @@ from loaders.core.arrays import Array, IntArray
 from loaders.core.column import NO_EXAMPLE
 from loaders.core.field import hash_bytes
 from loaders.formats.tfrecord import NOT_IN_FILE
-from loaders.io.access import file_in
+from loaders.io.addresses import Address
+from loaders.io.files import File, StoredFile
+from loaders.io.objects import RowsAhead
+from loaders.io.stores import store_faults_as_errors
 
 _WORD = np.dtype("<u8")
 
@@ -100,6 +105,11 @@ class RecordFrames:
     def blank(self) -> Array:
         return self.cached.blank
 
+    def expect(self, rows: IntArray) -> None:
+        if isinstance(self.root, Address):
+            self._ahead.expect(rows[self.offsets[rows] != NOT_IN_FILE].tolist(), self._fetch)
+
+    @store_faults_as_errors()
     def padded(self, rows: IntArray, width: int) -> Array:
         # In lists: with a few dozen rows, NumPy's calls would cost as much as the reading does.
         batch = np.empty((len(rows), width, *self.blank.shape), np.float32)
@@ -115,12 +125,37 @@ class RecordFrames:
             else:
                 by_file.setdefault(file, []).append((at * width, row, offset, *rest))
         for file, wanted in by_file.items():
-            self._read(self._paths[file], wanted, batch)
+            self._read(self._files[file].path, wanted, batch)
         return batch
 
     @cached_property
-    def _paths(self) -> list[str]:
-        return [str(file_in(self.root, name)) for name in self.origin.files]
+    def _files(self) -> list[File]:
+        return [StoredFile.named(self.root, name) for name in self.origin.files]
+
+    @cached_property
+    def _ahead(self) -> RowsAhead:
+        return RowsAhead()
+
+    def _fetch(self, row: int) -> bytes:
+        size = int(self.lengths[row]) * self._step[1]
+        return self._files[self.origin.file_ids[row]].read(int(self.offsets[row]), size)
+
+    @contextmanager
+    def _reading(self, path: Path) -> Iterator[Callable[[int, int, memoryview], int]]:
+        """Gives what fills a buffer with a row from its offset on, and says how many bytes there were."""
+
+        def from_bucket(row: int, offset: int, buffer: memoryview) -> int:
+            return io.BytesIO(self._fetch(row)).readinto(buffer)
+
+        def from_disk(row: int, offset: int, buffer: memoryview) -> int:
+            file.seek(offset)
+            return file.readinto(buffer)
+
+        if isinstance(path, Address):
+            yield from_bucket
+            return
+        with open(path, "rb", buffering=0, opener=_without_waiting) as file:
+            yield from_disk
 
     @cached_property
     def _step(self) -> tuple[np.dtype[np.void], int]:
@@ -128,7 +163,7 @@ class RecordFrames:
         size = self.blank.nbytes
         return np.dtype(f"V{size}"), stride_of(self.blank.size) if self.blank.ndim else size
 
-    def _read(self, path: str, wanted: list[tuple[int, ...]], batch: Array) -> None:
+    def _read(self, path: Path, wanted: list[tuple[int, ...]], batch: Array) -> None:
         """Fill the batch from one file: each row's first step in it, number, offset, length and hash."""
         (item, stride), width = self._step, batch.shape[1]
         size, buffer = item.itemsize, np.empty(width * stride, np.uint8).data
@@ -140,18 +175,17 @@ class RecordFrames:
             memoryview(bytes((width - min(w[3] for w in wanted)) * size)),
         )
         try:
-            with open(path, "rb", buffering=0, opener=_without_waiting) as file:
+            with self._reading(path) as fill:
                 for at, row, offset, length, expected in wanted:
-                    file.seek(offset)
-                    whole, end = file.readinto(buffer[: length * stride]) == length * stride, at + length
+                    whole, end = fill(row, offset, buffer[: length * stride]) == length * stride, at + length
                     steps[at:end] = source[:length]
                     data[end * size : (at + width) * size] = zeros[: (width - length) * size]
                     if not whole or hash_bytes(data[at * size : end * size]) != expected:
                         cause = "The file has changed since it was opened. Open it again."
-                        raise DataError(cause, path, int(self.origin.lines[row]), "changed-files")
+                        raise DataError(cause, str(path), int(self.origin.lines[row]), "changed-files")
         except OSError as error:
             cause = f"The file can no longer be read: {error.strerror}. Its frames are not in the cache."
-            raise DataError(cause, path, code="changed-files") from error
+            raise DataError(cause, str(path), code="changed-files") from error
 
 
 def _without_waiting(path: str, flags: int) -> int:
