@@ -18,7 +18,7 @@ from benchmarks.texts import write_text
 from loaders.io import cache
 from loaders.kinds import parsing
 
-_SHARDS, _LINES = 60, 25_000
+_SHARDS, _LINES = 60, 20_000
 
 
 class _Cost(NamedTuple):
@@ -33,9 +33,9 @@ def run(scratch: Path, data: Path | None) -> list[Row]:
     packed.mkdir()
     with write_text(scratch / "all.txt", (_SHARDS + 1) * _LINES).open("rb") as lines:
         for at in range(_SHARDS + 1):
-            shard = b"".join(next(lines) for _ in range(_LINES))
-            (plain / f"train-{at:05}.txt").write_bytes(shard)
-            (packed / f"train-{at:05}.txt.gz").write_bytes(gzip.compress(shard, 1))
+            text = b"".join(next(lines) for _ in range(_LINES))
+            (plain / f"train-{at:05}.txt").write_bytes(text)
+            (packed / f"train-{at:05}.txt.gz").write_bytes(gzip.compress(text, 1))
     first, rows = _open(plain), []
     size = sum(file.stat().st_size for file in plain.iterdir()) / 1e6
     for where, at in (("after", _SHARDS), ("before", 0)):

@@ -138,7 +138,7 @@ class RecordFrames:
 
     def _fetch(self, row: int) -> bytes:
         size = int(self.lengths[row]) * self._step[1]
-        return self._files[self.origin.file_ids[row]].read(int(self.offsets[row]), size)
+        return self._files[int(self.origin.file_ids[row])].read(int(self.offsets[row]), size)
 
     @contextmanager
     def _reading(self, path: Path) -> Iterator[Callable[[int, int, memoryview], int]]:
