@@ -56,19 +56,20 @@ def first_reading(source: Source, runner: Runner) -> FirstReading:
             split: own._replace(findings=np.array([numbers[id(f)] for f in own.findings], np.int64))  # type: ignore[arg-type]
             for split, own in context.merged.items()
         }
-        return dataset, {split: parsed.corpus for split, parsed in context.parsed.items()}, merged
+        changed = {s: c for s, (c, _) in context.parsed.items() if c is not context.merged[s].corpus}
+        return dataset, changed, merged
 
-    dataset, corpora, merged = _restored(source.keep("", source.stamp, read))
-    parsed = {split: Parsed(corpus, merged[split].findings) for split, corpus in corpora.items()}
+    dataset, changed, merged = _restored(source.keep("", source.stamp, read))
+    parsed = {split: Parsed(changed.get(split, own.corpus), own.findings) for split, own in merged.items()}
     return FirstReading(dataset, parsed, {n: b for own in merged.values() for n, b in own.bookmarks.items()})
 
 
 def _restored(stored: Sequence[Any]) -> tuple[Dataset, Mapping[str, Corpus], dict[str, Merged]]:
-    dataset, corpora, splits = stored
+    dataset, changed, splits = stored
     merged = {}
     for split, (corpus, numbers, *rest) in splits.items():
         merged[split] = Merged.restored([corpus, [dataset.findings[at] for at in numbers.tolist()], *rest])
-    return dataset, corpora, merged
+    return dataset, changed, merged
 
 
 def _context(source: Source, runner: Runner, store: Store) -> ReadContext:
