@@ -107,6 +107,6 @@ def without_zero_fractions(texts: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(texts, r"^(-?[0-9]+)\.0+$", r"\1")
 
 
-def clipped_ids(values: list[int]) -> IntArray:
+def clipped_ids(values: list[int] | IntArray) -> IntArray:
     """As int32. A larger value stays out of any vocabulary's range rather than wrapping into it."""
     return np.array(values, np.int64).clip(-(2**31), 2**31 - 1).astype(np.int32)
