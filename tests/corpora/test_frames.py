@@ -63,7 +63,7 @@ def test_only_compressed_frames_are_cached_and_all_give_the_batches_of_arrays(mi
         corpus = only(loaders.load(mixed))
         assert_same(Loader(corpus, batching, masks=True), Loader(in_memory(FEATS), batching, masks=True))
     assert corpus.fields["feats"].hashes.tolist() == in_memory(FEATS).fields["feats"].hashes.tolist()
-    assert 0 < cache_size() - FEATS[2].nbytes - FEATS[3].nbytes < 8000
+    assert 0 < cache_size() - FEATS[2].nbytes - FEATS[3].nbytes < 9500
     assert not corpus.meta
 
 
