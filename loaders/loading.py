@@ -246,7 +246,7 @@ class Located:
 
         # The cache has the folder's name, but an address also holds its listing.
         dataset = replace(dataset, root=source.root)
-        dataset = self.kind.attach(dataset, self.spec, Reopening(self.within, runner, beside))
+        dataset = self.kind.attach(dataset, self.spec, Reopening(self.within, runner, beside, source.cache))
         if not source.cache:
             return dataset
         # Corrections bring a review's text into the corpus.

@@ -190,7 +190,7 @@ def _staging(root: Path) -> Iterator[None]:
             lock.release()
 
 
-class Spool:
+class Spill:
     """Sorts bytes into many working files, with few system calls and no limit on open files."""
 
     _BUFFERED = 16 << 20

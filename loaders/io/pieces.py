@@ -16,7 +16,7 @@ import xxhash
 from loaders.core import DataError
 from loaders.io.addresses import Address
 from loaders.io.files import File, StoredFile
-from loaders.io.spool import spooled
+from loaders.io.spool import PassingFolder, spooled
 
 _BUFFER_BYTES = 1 << 18
 
@@ -48,6 +48,8 @@ class Shard:
     unpack: Callable[[int], bytes] | None = field(default=None, compare=False)
     #: The column of those cells.
     column: str = ""
+    #: Where the groups go, if not into the spool.
+    folder: PassingFolder | None = field(default=None, compare=False)
 
     def require_unchanged(self) -> None:
         with suppress(FileNotFoundError):
@@ -101,7 +103,7 @@ class Piece(_Ranged):
             data = shard.file.read(self.start + start, size) if size else b""
         else:
             key = shard.stamp, shard.column, group
-            data = spooled(key, self._unpacked, self.start + start, size)
+            data = spooled(key, self._unpacked, self.start + start, size, shard.folder)
         if len(data) < size or (size == self.size and digest_of(data) != self.digest):
             raise shard.changed()
         return data

@@ -8,11 +8,14 @@ from __future__ import annotations
 import getpass
 import math
 import os
+import shutil
+import tempfile
 import threading
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 import xxhash
 
@@ -25,18 +28,42 @@ _SLACK = 1 / 32
 #: Each piece ends in its length, since a crash may leave a renamed file without its content.
 _TRAILER = 8
 
-_getting: WeakValueDictionary[str, threading.RLock] = WeakValueDictionary()
+_getting: weakref.WeakValueDictionary[str, threading.RLock] = weakref.WeakValueDictionary()
 _guard = threading.Lock()
 _unswept = math.inf
 
 
-def spooled(key: object, get: Callable[[], bytes], start: int = 0, size: int | None = None) -> bytes:
+@dataclass(frozen=True)
+class PassingFolder:
+    """A temporary folder for data that must stay out of the cache. It goes with the object that made it."""
+
+    path: Path
+
+    @classmethod
+    def make(cls) -> PassingFolder:
+        folder = cls(Path(tempfile.mkdtemp(prefix="batchlens-")))
+        weakref.finalize(folder, _remove, folder.path, os.getpid())
+        return folder
+
+
+def _remove(folder: Path, owner: int) -> None:
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def spooled(
+    key: object,
+    get: Callable[[], bytes],
+    start: int = 0,
+    size: int | None = None,
+    folder: PassingFolder | None = None,
+) -> bytes:
     """What `get` gives, or `size` bytes of it from `start`. The `key` must change whenever that would."""
     name = xxhash.xxh3_128_hexdigest(ascii(key).encode())
     with _guard:
         lock = _getting.setdefault(name, threading.RLock())
     with lock:  # A thread that wants a piece which is on its way waits for it.
-        piece = spool_folder() / name
+        piece = (folder.path if folder else spool_folder()) / name
         if (found := _read(piece, start, size)) is not None:
             return found
         data = get()
@@ -58,23 +85,23 @@ def spool_limit() -> int:
 
 
 def spool_size() -> int:
-    return sum(size for _, size, _ in _pieces())
+    return sum(size for _, size, _ in _pieces(spool_folder()))
 
 
-def sweep(limit: int) -> None:
+def sweep(limit: int, folder: Path | None = None) -> None:
     """Remove the least recently used pieces until the rest take at most `limit` bytes."""
     kept = 0
-    for _, size, piece in sorted(_pieces(), reverse=True):
+    for _, size, piece in sorted(_pieces(folder or spool_folder()), reverse=True):
         kept += size
         if kept > limit:
             with suppress(OSError):
                 piece.unlink()
 
 
-def _pieces() -> list[tuple[int, int, Path]]:
+def _pieces(folder: Path) -> list[tuple[int, int, Path]]:
     """The last use, the size and the path of each."""
     found = []
-    for piece in spool_folder().glob("*"):
+    for piece in folder.glob("*"):
         with suppress(OSError):  # Another process has swept it away.
             status = piece.stat()
             found.append((status.st_mtime_ns, status.st_size, piece))
@@ -104,10 +131,10 @@ def _write(piece: Path, data: bytes) -> None:
         if is_due:
             _unswept = 0
     if is_due:
-        sweep(int(limit * (1 - _SLACK)) - len(data) - _TRAILER)
+        sweep(int(limit * (1 - _SLACK)) - len(data) - _TRAILER, piece.parent)
     draft = piece.with_name(f"{piece.name}.{os.getpid()}")
     try:
-        if not piece.parent.is_dir():
+        if piece.parent == spool_folder() and not piece.parent.is_dir():
             make_cache_folder()
             piece.parent.mkdir(PRIVATE_FOLDER, exist_ok=True)
         with draft.open("wb") as file:
@@ -121,7 +148,7 @@ def _write(piece: Path, data: bytes) -> None:
 def _forget_threads() -> None:
     """A forked process has none of the threads that held these locks."""
     global _getting, _guard
-    _getting, _guard = WeakValueDictionary(), threading.Lock()
+    _getting, _guard = weakref.WeakValueDictionary(), threading.Lock()
 
 
 if hasattr(os, "register_at_fork"):

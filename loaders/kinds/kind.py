@@ -29,6 +29,8 @@ class Reopening:
     runner: Runner
     #: `cached(name, stamp, build)` keeps a value beside the corpus's own entry, until its stamp changes.
     cached: Callable[[str, str, Callable[[Any], Any]], Any]
+    #: If not, nothing of the data may stay on disk.
+    uses_cache: bool
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from loaders.formats.parallel import Pair, Parallel
 from loaders.io.access import existing
 from loaders.io.addresses import as_path
 from loaders.io.files import StoredFile
-from loaders.io.output import Output, Spool, open_output
+from loaders.io.output import Output, Spill, open_output
 from loaders.io.tasks import Progress, Runner
 from loaders.io.text import TextChunk
 from loaders.prepare import raw
@@ -111,11 +111,11 @@ def prepare(
         tallies = {}
         for split, pairs, shards in [("train", train, num_shards), ("dev", dev, 1)]:
             if pairs:
-                spool = Spool(output.scratch / split)
+                spill = Spill(output.scratch / split)
                 tallies[split] = _encode_split(
-                    job, [(reviewed[files], lines[files]) for files in pairs], vocabs, shards, spool
+                    job, [(reviewed[files], lines[files]) for files in pairs], vocabs, shards, spill
                 )
-                _write_shards(job, split, shards, spool, seed if shuffle else None)
+                _write_shards(job, split, shards, spill, seed if shuffle else None)
         return close_account(output, tallies, job.notes, reviews.corrected)
 
 
@@ -184,7 +184,7 @@ def _count(vocab_type: VocabType, chunk: TextChunk) -> Counted:
 
 
 def _encode_split(
-    job: _Job, pairs: list[tuple[RawPair, int]], vocabs: list[Vocab], shards: int, spool: Spool
+    job: _Job, pairs: list[tuple[RawPair, int]], vocabs: list[Vocab], shards: int, spill: Spill
 ) -> Tally:
     """Encode the pairs of files, each given with its line count. Pair i goes to shard i mod `shards`."""
     tally, before = Tally(), 0
@@ -195,7 +195,7 @@ def _encode_split(
         edited = (Pair(*map(RawFile.edited, files, pair)) for pair in chunks)
         for by_shard, part in run(encode, edited, label):
             for shard, rows in by_shard.items():
-                spool.add(shard, rows)
+                spill.add(shard, rows)
             tally.add(part)
         before += total
     return tally
@@ -231,9 +231,9 @@ def _encode(vocabs: list[Vocab], shards: int, before: int, chunks: Pair) -> tupl
     }, tally
 
 
-def _write_shards(job: _Job, split: str, shards: int, spool: Spool, seed: int | None) -> None:
+def _write_shards(job: _Job, split: str, shards: int, spill: Spill, seed: int | None) -> None:
     for shard in range(shards):
-        content = spool.pop(shard)
+        content = spill.pop(shard)
         if seed is not None and content:
             rows = pc.split_pattern(pa.array([content], TEXT), "\n").flatten()[:-1]
             content = as_lines(rows.take(np.argsort(keyed(np.arange(len(rows)), seed, shard))))

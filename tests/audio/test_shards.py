@@ -1,5 +1,6 @@
 """Shards give what the same audio does as loose files, and their own libraries read the clean copy."""
 
+import gc
 import io
 import json
 import pickle
@@ -22,6 +23,7 @@ from loaders.io.files import StoredFile
 from loaders.io.spool import spool_size
 from loaders.recipe.recipe import Recipe
 from tests.audio.layouts import RATE, Said
+from tests.corpora.helpers import write
 
 TEXTS = ["COME IN NOW", "TAKE A SEAT", "WE SAT AT HOME", "A NEW COAT", "TEA TIME AT ONCE", "ONE MORE TIME"]
 
@@ -250,12 +252,18 @@ def test_a_shard_is_read_once_and_then_only_for_the_rows_that_are_used(
     assert sum(file.stat().st_size for file in (tmp_path / "cache").rglob("*")) < total / 10
 
 
-def test_only_compressed_cells_are_spooled_and_nothing_else_is_kept_without_the_cache(tmp_path, monkeypatch):
+def test_only_compressed_cells_are_spooled_and_nothing_is_kept_without_the_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("BATCHLENS_CACHE", str(tmp_path / "cache"))
-    for form in ("parquet", "parquet, dictionary", "save_to_disk", "webdataset", "nemo"):
-        batches(loaders.load(FORMS[form](tmp_path / form, SAID), cache=False)["train"])
+    monkeypatch.setattr("tempfile.tempdir", str(write(tmp_path / "temporary", {"other": ""})))
+    forms = ("parquet", "parquet, dictionary", "save_to_disk", "webdataset", "nemo", "arrow, compressed")
+    folders = [FORMS[form](tmp_path / form, SAID) for form in forms]
+    for folder in folders:
+        batches(loaders.load(folder, cache=False)["train"])
+    gc.collect()
     assert not (tmp_path / "cache").exists()
-    batches(loaders.load(FORMS["arrow, compressed"](tmp_path / "zstd", SAID), cache=False)["train"])
+    assert list((tmp_path / "temporary").glob("batchlens-*")) == []
+    for folder in folders:
+        batches(loaders.load(folder)["train"])
     assert 0 <= spool_size() - sum(len(each.audio) for each in SAID) < 100
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from loaders.core import DataError
 from loaders.io import switch
-from loaders.io.output import Spool, open_output
+from loaders.io.output import Spill, open_output
 from tests.prepare.crash import NEW, OLD, seen, write
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -138,8 +138,8 @@ def test_a_manifest_of_format_1_still_says_which_files_are_ours(tmp_path):
 
 
 def test_a_spool_gives_back_each_key_in_order_from_disk_and_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(Spool, "_BUFFERED", 3)
-    spool = Spool(tmp_path / "spool")
+    monkeypatch.setattr(Spill, "_BUFFERED", 3)
+    spill = Spill(tmp_path / "spill")
     for key, data in [(7, b"ab"), (2, b"cd"), (7, b"e")]:
-        spool.add(key, data)
-    assert [(key, spool.pop(key)) for key in spool.filled()] == [(2, b"cd"), (7, b"abe")]
+        spill.add(key, data)
+    assert [(key, spill.pop(key)) for key in spill.filled()] == [(2, b"cd"), (7, b"abe")]

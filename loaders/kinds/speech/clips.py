@@ -16,6 +16,7 @@ from loaders.core import Corpus, DataError, Dataset, Finding
 from loaders.core.arrays import TEXT, Array, HashArray, mix, to_numpy
 from loaders.core.field import hash_texts
 from loaders.core.spelling import count_of, quote
+from loaders.io.spool import PassingFolder
 from loaders.kinds.context import rejected
 from loaders.kinds.kind import Reopening
 from loaders.kinds.spec import Spec
@@ -45,7 +46,9 @@ _OWN = (
 def attach(dataset: Dataset, spec: Spec, reopening: Reopening) -> Dataset:
     options: Options = spec.options
     root, splits = _with_all_paths(dataset, spec)
-    shards = {number: holder.shard() for number, holder in enumerate(holders_of(spec))}
+    holders = holders_of(spec)
+    folder = PassingFolder.make() if holders and not reopening.uses_cache else None
+    shards = {number: replace(holder.shard(), folder=folder) for number, holder in enumerate(holders)}
     no_rows = {name: pa.array([], kind) for name, kind in _TYPES.items()}
     splits = {
         split: corpus if len(corpus) else with_attributes(corpus, **no_rows)
