@@ -109,8 +109,8 @@ class Question:
 
     @property
     def offers(self) -> Sequence[Mapping[str, str]]:
-        """What a user is shown."""
-        return self.readings or self.answers
+        """What a user is shown, each once."""
+        return list({frozenset(each.items()): each for each in self.readings or self.answers}.values())
 
     @property
     def choices(self) -> dict[str, list[str]]:

@@ -57,6 +57,21 @@ def language_names() -> frozenset[str]:
     return frozenset(name for words in names for name in (" ".join(words), words[-1]) if len(name) > 2)
 
 
+@cache
+def _all_language_names() -> frozenset[str]:
+    from langcodes.registry_parser import parse_registry
+
+    registry = parse_registry()  # type: ignore[no-untyped-call]
+    entries = takewhile(lambda entry: entry["Type"] == "language", registry)
+    return frozenset(" ".join(words_of(n.partition("(")[0])) for e in entries for n in e["Description"])
+
+
+def names_rare_language(cell: str) -> bool:
+    """As `Fon_Sentence` does. Many of the thousands of names are words too, so this alone proves nothing."""
+    name = " ".join(word for word in words_of(cell) if word not in (*_ASIDES, "translation"))
+    return len(name) > 2 and bool(IDENTIFIER.fullmatch(cell)) and name in _all_language_names()
+
+
 def script_tag(name: str) -> str | None:
     """The last tag with a script that a name holds, as ibo-latn."""
     from langcodes import tag_is_valid

@@ -121,25 +121,33 @@ def _as_speech(tables: Match, listing: Listing, given: Mapping[str, Any]) -> Mat
 
 
 def _choose(listing: Listing, fitting: list[Kind], given: Mapping[str, Any]) -> Match:
+    """Each round sets further files aside. Those that an option names stay in the layout all the same."""
+    match, encoding, aside = _best_match(listing, fitting, given), given.get("encoding"), list[Path]()
+    if not listing.is_folder:
+        return match
+    while further := [f for f in minor_variants(listing, match.layout, encoding) if f not in aside]:
+        aside += further
+        listing = listing.without(further)
+        match = _best_match(listing, fitting, given)
+    layout = settle_files(listing, match.layout, encoding)
+    unread = (file for file in aside if file not in layout.files)
+    return match._replace(layout=replace(layout, variants=(*layout.variants, *unread)))
+
+
+def _best_match(listing: Listing, fitting: list[Kind], given: Mapping[str, Any]) -> Match:
     named, encoding = len(fitting) == 1, given.get("encoding")
     found = _matches(listing, fitting, given, named)
     if KINDS["translation"] in fitting and not named and not {"source", "target"} & set(given):
         _refuse_related(listing, found, encoding)
     if not found:
         raise _nothing_found(listing, fitting, encoding)
-    layout = found[0].layout
     if listing.is_folder and not listing.patterns and not named:
         _refuse_strays(listing, found)
     if len(found) > 1:
         text = f"This could be a corpus of the kinds {' or '.join(each.kind.name for each in found)}."
         answers = [{"kind": each.kind.name} for each in found]
         raise Question(text, answers, "ambiguous-kind", str(listing.path)).error()
-    if not listing.is_folder:
-        return found[0]
-    if variants := minor_variants(listing, layout, encoding):
-        match = _choose(listing.without(variants), fitting, given)
-        return match._replace(layout=replace(match.layout, variants=(*match.layout.variants, *variants)))
-    return found[0]._replace(layout=settle_files(listing, layout, encoding))
+    return found[0]
 
 
 def _refuse_related(listing: Listing, found: list[Match], encoding: str | None) -> None:

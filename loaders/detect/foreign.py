@@ -13,10 +13,12 @@ from pathlib import Path
 from loaders.detect.samples import first_lines
 from loaders.io.access import plain_name
 
+MARKUP_ENDINGS = (".xml", ".xlf", ".xliff", ".sgm", ".html")
 _CONVERT = "Convert it to JSON Lines or CSV, with a row for each example"
 _TAG = re.compile(r"O|[BIESLUM]-\S+")
 _TOKEN_AND_TAG = re.compile(rf"\S+,({_TAG.pattern})")
 _PART_OF_SPEECH = re.compile(r"[A-Z]{1,5}\$?|[.,:()`'$#]{1,2}")
+_STM = re.compile(r"\S+ +\S+ +\S+ +[0-9]+\.[0-9]+ +[0-9]+\.[0-9]+(?P<label> +<[^ >]*>)?( .*)?")
 _MARKUP = re.compile(r"<(\?xml|!doctype|html\b)", re.IGNORECASE)
 
 
@@ -33,9 +35,7 @@ def foreign_text(path: Path, encoding: str | None) -> str | None:
                 "a recipe, not data. Train on it with Loader.from_recipe, or open it with: batchlens app FILE"
             )
         return "a TOML file of settings or decisions, not data. Open the corpus that it belongs to"
-    if _MARKUP.match(first) or (
-        first.startswith("<") and suffix in (".xml", ".xlf", ".xliff", ".sgm", ".html")
-    ):
+    if _MARKUP.match(first) or (first.startswith("<") and suffix in MARKUP_ENDINGS):
         return f"XML or HTML, of which only TMX and pairs of <seg> files are read. {_CONVERT}"
     if is_one_object(suffix, first, lines):
         return (
@@ -43,12 +43,28 @@ def foreign_text(path: Path, encoding: str | None) -> str | None:
         )
     if suffix in (".srt", ".vtt") or sum(" --> " in line for line in lines[:12]) > 1:
         return f"subtitles with their times. {_CONVERT}"
+    if _is_stm(suffix, lines):
+        return (
+            "a NIST STM transcript, which is not read. Convert it to JSON Lines or CSV, with a row for each "
+            "segment and the columns audio, offset, duration and text"
+        )
     if is_conll(path, encoding):
         return (
             "like CoNLL, with a token on each line. That is read only as a table, and only with TABs or "
             "spaces between its columns and a blank line after each sentence"
         )
     return None
+
+
+def _is_stm(suffix: str, lines: Sequence[str]) -> bool:
+    """Lines of `file channel speaker start end <label> text`, and comments after `;;`."""
+    has_comments = any(line.startswith(";;") for line in lines)
+    rows = [line for line in lines if line and not line.startswith(";;")]
+    if suffix == ".stm":
+        return has_comments or any(_STM.fullmatch(" ".join(row.split())) for row in rows)
+    segments = list(filter(None, map(_STM.fullmatch, rows)))
+    is_marked = has_comments or any(segment["label"] for segment in segments)
+    return is_marked and 10 * len(segments) >= 9 * len(rows) > 0
 
 
 def is_conll(path: Path, encoding: str | None) -> bool:

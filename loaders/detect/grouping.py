@@ -25,11 +25,14 @@ from loaders.detect.file_questions import (
 )
 from loaders.detect.keys import sure_ids
 from loaders.detect.layout import Layout
+from loaders.detect.misfit import Misfit, misfit
 from loaders.detect.splits import named_split, split_of, stem_of, without_split
 from loaders.detect.variants import (
     ANNOTATION,
+    completes,
     content_words,
     extends_name,
+    is_other_set,
     larger_than_train,
     side_count,
 )
@@ -49,7 +52,7 @@ def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layo
         return _as_assigned(listing, layout)
     if layout.grouped:
         return layout
-    layout = _held_out_apart(listing, _with_siblings(listing, layout), encoding)
+    layout = _held_out_apart(listing, _with_siblings(listing, layout, encoding), encoding)
     if not listing.patterns:
         layout = _without_strays(layout, listing)
         layout = _ask_about_gaps(listing, _ask_about_variants(listing, layout, encoding))
@@ -102,7 +105,7 @@ def _without_strays(layout: Layout, listing: Listing) -> Layout:
     return replace(layout, splits=splits)
 
 
-def _with_siblings(listing: Listing, layout: Layout) -> Layout:
+def _with_siblings(listing: Listing, layout: Layout, encoding: str | None) -> Layout:
     """If train.tsv is read then so is dev.tsv, however broken: that is for its findings to say."""
     if layout.form == "parallel":
         return layout
@@ -113,6 +116,13 @@ def _with_siblings(listing: Listing, layout: Layout) -> Layout:
         without_split(f.name) for files in layout.splits.values() for f in files if f.parent == listing.path
     }
     strays = [file for file in others if without_split(file.name) in patterns]
+    spare = [
+        file
+        for file in strays
+        if any(completes(own, file, layout, encoding) for own in layout.splits.get(split_of(file), ()))
+    ]
+    strays = [file for file in strays if file not in spare]
+    layout = replace(layout, variants=(*layout.variants, *spare))
     present = ((split, file) for split, files in layout.splits.items() for file in files)
     return replace(layout, splits=grouped([*present, *((split_of(file), file) for file in strays)]))
 
@@ -120,7 +130,8 @@ def _with_siblings(listing: Listing, layout: Layout) -> Layout:
 def _held_out_apart(listing: Listing, layout: Layout, encoding: str | None) -> Layout:
     """Beside one training set, test_2016 and test_2017 are two splits: a score on both would be neither's."""
     sides = side_count(layout)
-    if len(_variants(list(map(listing.name, layout.splits.get("train", ()))), sides, True)) != 1:
+    trained = _variants(list(map(listing.name, layout.splits.get("train", ()))), sides, True)
+    if len(trained) > 1 or (not trained and sides == 1):
         return layout
     named: list[tuple[str, Path]] = []
     for split, files in layout.splits.items():
@@ -141,7 +152,8 @@ def _are_separate_sets(
         return False
     if len(set(map(content_words, names))) < len(names) or any(map(ANNOTATION.search, stems)):
         return False
-    if any(extends_name(one, other) for one, other in permutations(leads, 2)):
+    extensions = (pair for pair in permutations(leads, 2) if extends_name(*pair))
+    if not all(sides == 2 and is_other_set(*pair, encoding) for pair in extensions):
         return False
     if listing.patterns:
         globs = (pattern for pattern in listing.patterns if role_of(pattern) == split)
@@ -163,13 +175,21 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
         return layout
     names = [variant[0] for variant in variants[split]]
     shown = listed_with_sizes(names, listing)
-    # Where the files of a split repeat each other, the largest stands for them.
+
+    def misfit_of(variant: Variant) -> Misfit:
+        if sides > 1 or len(variants.get("train", ())) != 1:
+            return Misfit()
+        files = listing.matching(variant[0])
+        return misfit(files[0], layout.splits["train"][0], encoding) if files else Misfit()
+
+    # Where the files of a split repeat each other, the one most like train stands for them, or the largest.
     usual = {
-        name: [max(found, key=lambda variant: size_matching(variant[0], listing))]
+        name: [min(found, key=lambda variant: (misfit_of(variant), -size_matching(variant[0], listing)))]
         for name, found in variants.items()
         if len(found) > 1 and (_are_versions(found) or _overlap(found, listing, encoding))
     }
     choices = [_choice(variants, variant, {**variants, **usual}) for variant in variants[split]]
+    by_choice = dict(zip(choices, variants[split], strict=True))
     everything = ",".join(name for found in variants.values() for variant in found for name in variant)
     are_copies = True
     if doubt:
@@ -186,6 +206,8 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
     else:
         text = f"{shown} could all be the split {split}, or be variants of it."
         return replace(layout, questions=(*layout.questions, files_question(text, [everything, *choices])))
+    if are_copies and len(choices) <= COMPARED_FILES:
+        choices.sort(key=lambda choice: misfit_of(by_choice[choice]))
     raise choose_files(cause, listing.path, choices if are_copies else [*choices, everything])
 
 

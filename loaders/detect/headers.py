@@ -15,6 +15,7 @@ from loaders.core.languages import (
     TARGET_WORDS,
     language_names,
     language_words,
+    names_rare_language,
     side_of,
     words_of,
 )
@@ -55,6 +56,13 @@ def direction_of(name: str) -> tuple[str, str] | None:
 def side_columns(header: Sequence[str]) -> tuple[int, int] | None:
     """The source and target columns, if the header names exactly two sides."""
     sides = {at: side for at, cell in enumerate(header) if (side := side_of(cell))}
+    if len(header) == 2 and len(sides) == 1 and set(sides.values()) <= language_names():
+        # Beside French, Fon is a language too.
+        sides = {
+            at: sides.get(at, cell)
+            for at, cell in enumerate(header)
+            if at in sides or names_rare_language(cell)
+        }
     if len(sides) != 2 or len(set(sides.values())) != 2:
         return None
     first, second = sides

@@ -15,8 +15,8 @@ from loaders.core.splits import is_held_out
 from loaders.detect.cells import cell_shape, is_sentence
 from loaders.detect.choosing import corpora_in, holds_audio, why_unsupported
 from loaders.detect.class_files import FILE_NAME, further_classes
-from loaders.detect.comparing import count_lines, share_rows
-from loaders.detect.containers import is_binary
+from loaders.detect.comparing import COMPARED_FILES, count_lines, share_rows
+from loaders.detect.containers import has_segments, is_binary
 from loaders.detect.file_questions import (
     choose_files,
     files_question,
@@ -26,13 +26,14 @@ from loaders.detect.file_questions import (
     size_of,
 )
 from loaders.detect.file_roles import file_role
+from loaders.detect.foreign import MARKUP_ENDINGS
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines, judge_shards, sampled
 from loaders.detect.speech_shards import TARRED, WEBDATASET
 from loaders.detect.splits import named_split, without_split
-from loaders.detect.twins import are_twins, bare_path
+from loaders.detect.twins import are_twins, bare_path, is_renamed_twin
 from loaders.formats.documents import Document
-from loaders.io.access import allowed
+from loaders.io.access import allowed, plain_name
 from loaders.io.listing import AUDIO_ENDINGS, Listing
 from loaders.io.text import refuse_damaged, require_text
 from loaders.kinds.reading import files_to_train_on
@@ -47,6 +48,7 @@ _ABOUT_FILE = re.compile(r"(.+)[-_.](meta|metadata|info)", re.IGNORECASE)
 _OUTPUTS = frozenset(["pred", "preds", "prediction", "predictions", "submission", "results", "metrics"])
 _THROWN_OUT = frozenset(["discarded", "skipped", "rejected", "removed", "excluded", "invalid", "failed"])
 _FINISHED = frozenset(["clean", "cleaned", "final"])
+_WORD_LISTS = frozenset(["lexicon", "lexicons", "dictionary", "glossary", "wordlist", "vocabulary"])
 _IDS = frozenset(["id", "ids", "index", "indices", "idx"])
 _SETTINGS = (".yml", ".yaml")
 #: A corpus can be written in these too.
@@ -115,8 +117,8 @@ def _ask_about_files(
     errors = (why_unsupported(file, encoding) for file in rest[:_LOOKED_AT] if file.is_file())
     if error := next(filter(None, errors), None):
         text += f" {error}"
-    binary = {file for file in rest[:_LOOKED_AT] if file.is_file() and is_binary(file)}
-    others = _together(patterns_of(listing.name(file) for file in rest if file not in binary))[:_LOOKED_AT]
+    unfit = {f for f in rest[:_LOOKED_AT] if f.is_file() and (is_binary(f) or _is_markup(f, encoding))}
+    others = _together(patterns_of(listing.name(file) for file in rest if file not in unfit))[:_LOOKED_AT]
     others.sort(key=lambda names: not _THROWN_OUT.isdisjoint(words_of(names)))
     if len(spec.splits) < 2 or any(named_split(split) or is_held_out(split) for split in spec.splits):
         question = files_question(text, dict.fromkeys([",".join(ours), *others]))
@@ -127,6 +129,9 @@ def _ask_about_files(
         if is_raw and any(map(_is_finished, others)):
             readings = sorted(question.answers, key=lambda answer: not _is_finished(answer["files"]))
             question = replace(question, readings=readings)
+        if _is_word_list(",".join(ours)) and not any(map(named_split, spec.splits)):
+            readings = sorted(question.offers, key=lambda answer: _is_word_list(answer["files"]))
+            question = replace(question, readings=readings)
         if spec.kind == "lm" and not spec.columns and (sides := _as_sides(read, rest, listing)):
             return replace(question, answers=[*question.answers, sides], readings=())
         return question
@@ -134,12 +139,23 @@ def _ask_about_files(
     splits = [[file.path for form in forms for file in form.files] for forms in spec.splits.values()]
     splits.sort(key=size_of, reverse=True)
     alone = [",".join(patterns_of(map(listing.name, files))) for files in splits[:_LOOKED_AT]]
-    choices = [*alone, *others]
+    choices = sorted([*alone, *others], key=_is_word_list)
     if not share_rows([files[0] for files in splits], encoding, search=True):
         # Texts are mostly the parts of one corpus, and tables mostly are not.
         joined = [files_to_train_on(spec)] if spec.kind == "lm" else []
         choices = [*joined, *choices, ",".join(ours)]
     raise choose_files(text, listing.path, list(dict.fromkeys(choices)))
+
+
+def _is_markup(file: Path, encoding: str | None) -> bool:
+    """Whether it is XML that no kind reads. As running text, its tags would be words."""
+    is_xml = plain_name(file).lower().endswith(MARKUP_ENDINGS) and not has_segments(file, encoding)
+    return is_xml and why_unsupported(file, encoding) is not None
+
+
+def _is_word_list(names: str) -> bool:
+    """Whether files are named as a lexicon is, which mostly serves the sentences beside it."""
+    return not _WORD_LISTS.isdisjoint(words_of(names))
 
 
 def _is_finished(names: str) -> bool:
@@ -148,12 +164,16 @@ def _is_finished(names: str) -> bool:
 
 
 def _without_copies(others: Sequence[Path], read: Sequence[Path], encoding: str | None) -> list[Path]:
-    """A copy has the stem of a file that is read, and either its rows or a format that is not read."""
+    """A copy has the rows of a file that is read, or has its stem and a format that is not read."""
     originals = {bare_path(file): file for file in read} if others else {}
 
     def is_copy(file: Path) -> bool:
-        if (original := originals.get(bare_path(file))) is None or not file.is_file():
+        if not file.is_file():
             return False
+        if (original := originals.get(bare_path(file))) is None:
+            return (
+                len(read) == 1 and len(others) <= COMPARED_FILES and is_renamed_twin(read[0], file, encoding)
+            )
         if file.suffix in _SETTINGS or is_binary(file) or why_unsupported(file, encoding):
             return True
         return are_twins(original, file, encoding)

@@ -14,6 +14,7 @@ from loaders.detect.documents import is_table, locate_documents, specify_documen
 from loaders.detect.file_index import index_of
 from loaders.detect.file_questions import patterns_of
 from loaders.detect.file_roles import file_role, without_aids
+from loaders.detect.foreign import MARKUP_ENDINGS
 from loaders.detect.keys import find_keys
 from loaders.detect.layout import Layout, Resolved, standing
 from loaders.detect.prose import unlike_prose
@@ -70,6 +71,7 @@ def _locate_lines(
         files = files if named else filter_files(files, lambda file: is_plain_text(file, options.encoding))
     if named and listing.is_folder and not listing.patterns:
         files = [file for file in files if file.suffix.lower() not in _PAPERS]
+        files = [file for file in files if not plain_name(file).lower().endswith(MARKUP_ENDINGS)] or files
     files = split_files(files, listing)
     if named:
         files = filter_files(files, lambda file: not is_table(file, options))

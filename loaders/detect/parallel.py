@@ -15,7 +15,7 @@ from loaders.detect.containers import has_segments, open_table
 from loaders.detect.file_questions import choose_files
 from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import foreign_text
-from loaders.detect.headers import SIDE_WORDS, direction_of
+from loaders.detect.headers import LANGUAGES, SIDE_WORDS, direction_of
 from loaders.detect.layout import Layout
 from loaders.detect.samples import filter_files, first_lines
 from loaders.detect.splits import named_split, split_of
@@ -28,9 +28,11 @@ from loaders.kinds.translation.options import Options
 
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
 _OFFERED = 4
+#: As a source's and a target's, these mark sides. Otherwise they name a set, as out_dev is out of domain.
+_OPPOSITES = (("in", "out"), ("from", "to"))
 
-#: For each name that files share, those files by their side's tag.
-Groups = dict[str, dict[str, Path]]
+#: For each name, folder's split and qualifiers that files share, those files by their side's tag.
+Groups = dict[tuple[str, str | None, tuple[str, ...]], dict[str, Path]]
 
 
 def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout | None:
@@ -53,7 +55,10 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     if len(listed) == 2:
         if len(listed["source"]) != len(listed["target"]):
             raise ValueError("source and target must name equally many files, in the same order.")
-        return _layout(list(zip(listed["source"], listed["target"], strict=True)))
+        pairs = list(zip(listed["source"], listed["target"], strict=True))
+        if listing.patterns:
+            pairs = [pair for pair in pairs if set(pair) <= set(listing.files())] or pairs
+        return _layout(pairs)
     if path.is_file() and not named:
         return None
     wanted = {side: _tag_in(names, tags) if names else None for side, names in chosen.items()}
@@ -105,6 +110,22 @@ def _key_and_tag(file: Path, endings: Collection[str] = ()) -> tuple[str, str | 
     return ".".join(w for w in words if w not in SIDE_WORDS and w not in (*endings, *tag.split("-"))), tag
 
 
+def _qualifiers(file: Path, tag: str) -> tuple[str, ...]:
+    """The words that could mark a side, but stand beside the tag that does. A partner has them too.
+
+    So train.de-en.en is no partner of train.fr-en.fr, nor out_dev.en of dev.de, nor it_dev.en of dev.de.
+    """
+    if script_tag(file.name):
+        return tuple(sorted(direction_of(file.name) or ()))
+    words = words_of(plain_name(file))
+    short = {word for word in words if word in LANGUAGES and len(word) <= 3}
+    vague = {word for pair in _OPPOSITES for word in pair if word in words}
+    own = set(tag.split("-"))
+    # The tag may be there twice: as a part of the direction, or just again, as in en_train.en.
+    again = {word for word in own & short if words.count(word) > 1 and short - own}
+    return tuple(sorted((short | vague) - own | again))
+
+
 def _groups(files: Sequence[Path], listing: Listing, endings: Collection[str]) -> Groups:
     groups: Groups = {}
     rivals = []
@@ -112,11 +133,14 @@ def _groups(files: Sequence[Path], listing: Listing, endings: Collection[str]) -
         key, tag = _key_and_tag(file, endings)
         if tag is None:
             continue
-        # train.de-en.en is no partner of train.fr-en.fr.
-        pairs = sorted(direction_of(file.name) or ())
-        group = groups.setdefault(f"{key} {pairs} {named_split(file.parent.name)}", {})
+        group = groups.setdefault((key, named_split(file.parent.name), _qualifiers(file, tag)), {})
         if group.setdefault(tag, file) != file:
             rivals.append((group, tag, file))
+    for (key, split, words), group in groups.items():
+        for first, second in _OPPOSITES:
+            other = groups.get((key, split, (second,)), {})
+            if words == (first,) and len(group) == len(other) == 1:
+                group |= other
     for group, tag, file in (rival for rival in rivals if len(rival[0]) > 1 and listing.is_folder):
         named = {listing.name(f) for each in groups.values() if len(each) > 1 for f in each.values()}
         choices = [named, named - {listing.name(group[tag])} | {listing.name(file)}]
@@ -180,9 +204,14 @@ def _direction(path: Path, groups: Groups, source: str | None, target: str | Non
 
 
 def _layout(pairs: Sequence[tuple[Path, Path]], endings: Collection[str] = ()) -> Layout:
+    def stem(source: Path, target: Path) -> str:
+        key, tag = _key_and_tag(source, endings)
+        # What both names have is no side's tag, and the rest of such a name means nothing.
+        is_garbled = len(pairs) == 1 and tag is not None and tag == _key_and_tag(target, endings)[1]
+        return key if key and not is_garbled else "train"
+
     groups = grouped(
-        (split_of(a, [*filter(str.isalpha, [a.parent.name])], _key_and_tag(a, endings)[0] or "train"), (a, b))
-        for a, b in pairs
+        (split_of(a, [*filter(str.isalpha, [a.parent.name])], stem(a, b)), (a, b)) for a, b in pairs
     )
     splits = {name: tuple(file for pair in group for file in pair) for name, group in groups.items()}
     source, target = next(iter(groups.values()))[0]

@@ -22,6 +22,8 @@ _LETTER = re.compile(r"[^\W\d_]")
 _CODE = re.compile(r"[][(){}|\\=]|\w/\w|\w_\w+_|</\w\w")
 _COUNTED = re.compile(r"(\S+) [-+]?[0-9.]+")
 _PLAIN_START = re.compile(r"""<\w+>|["'“‘«„¿¡▁]*[^\W_][\w'’.@-]*[,.:;!?"”]*""")
+#: Tokenised text has these apart from the word that they open.
+_OPENING = re.compile(r"""^(["'`“”‘’«»„‹¿¡—–…(]+ +|[—–…]|\.\.\. *)+""")
 _TEXT_SUFFIXES = frozenset(["", "txt", "text", "tokens", "raw", "tok", "bpe"]) | LANGUAGES
 #: A shape, the share of the lines that must have it, and what that says.
 _SHAPES = (
@@ -39,7 +41,9 @@ _SHAPES = (
 
 def unlike_prose(file: Path, sample: Sequence[str], by_word: bool) -> str | None:
     """Completes "It may be no prose: ...", or is None. `by_word` is how it will be split."""
-    lines = [line.strip()[:500] for line in sample[:_LINES] if line.strip()]
+    # Sorted lines begin alike, whatever they hold.
+    step = max(1, len(sample) // _LINES) if list(sample[:_LINES]) == sorted(sample[:_LINES]) else 1
+    lines = [line.strip()[:500] for line in sample[::step][:_LINES] if line.strip()]
     if len(lines) < 2:
         return None
 
@@ -67,7 +71,8 @@ def unlike_prose(file: Path, sample: Sequence[str], by_word: bool) -> str | None
     suffix = Path(plain_name(file)).suffix[1:].lower()
     unusual = suffix not in _TEXT_SUFFIXES and suffix[0].isalpha() and named_split(suffix) is None
     starts = Counter(row[0] for row in rows)
-    marked = sum(count for start, count in starts.items() if not _PLAIN_START.fullmatch(start))
+    openings = (_OPENING.sub("", " ".join(row)).partition(" ")[0] for row in rows)
+    marked = sum(not _PLAIN_START.fullmatch(start) for start in openings)
     if most(marked, 0.4 if unusual else 0.9) or (unusual and len(starts) <= 3 and len(rows) >= 6):
         return "the lines begin with markers"
     short = len({tuple(row) for row in rows if len(row) == len(rows[0]) <= 2 and "".join(row).isalpha()})

@@ -18,6 +18,7 @@ from loaders.detect.comparing import count_lines
 from loaders.detect.containers import is_plain_text
 from loaders.detect.file_questions import size_of
 from loaders.detect.file_roles import file_role
+from loaders.detect.headers import LANGUAGES
 from loaders.detect.layout import Layout
 from loaders.detect.records import find_records
 from loaders.detect.samples import first_lines
@@ -47,6 +48,7 @@ def ask_about_sides(listing: Listing, encoding: str | None, read: Collection[Pat
     for file in files:
         places.setdefault((file.parent, named_split(file.name)), []).append(file)
     groups = [group for place in places.values() for group in _equally_long(place, encoding)]
+    groups = _by_language(groups, files)
     question = _question(groups, listing, encoding, "have equally many lines")
     if question and read:
         offered = {name for side in question.answers[0].values() for name in side.split(",")}
@@ -106,6 +108,37 @@ def _equally_long(files: Sequence[Path], encoding: str | None) -> Iterator[list[
         least = _SEVERAL_LINES if 2 * len(group) >= len(files) else _MANY_LINES
         if len(alike) > 1 and count >= least:
             yield group
+
+
+def _by_language(groups: Sequence[list[Path]], files: Sequence[Path]) -> list[list[Path]]:
+    """Where names differ in just a language, as dev.en and dev.chr do, those say which files are partners.
+
+    Then dev and out_dev stay apart though they are equally long, and a split is not lost for being short.
+    """
+    alike: dict[tuple[Path, tuple[str, ...], tuple[str, ...]], dict[str, Path]] = {}
+    for file in files if groups else ():
+        words = tuple(words_of(plain_name(file)))
+        for at, word in enumerate(words):
+            alike.setdefault((file.parent, words[:at], words[at + 1 :]), {})[word] = file
+    long = [set(group) for group in groups]
+    partners = [
+        own
+        for own in alike.values()
+        if len(own) > 1 and LANGUAGES & set(own) and any(set(own.values()) <= group for group in long)
+    ]
+    if not partners:
+        return list(groups)
+    tags = set(max(partners, key=len))
+    found = [
+        [file for tag, file in own.items() if tag in tags]
+        for own in alike.values()
+        if len(tags & set(own)) > 1 and (own in partners or all(named_split(f.name) for f in own.values()))
+    ]
+    taken = {file for group in found for file in group}
+    # A further file of their length, such as test.ref2, may be another side.
+    if any(tags.isdisjoint(words_of(f.name)) for group in long if group & taken for f in group - taken):
+        return list(groups)
+    return [*found, *(group for group in groups if taken.isdisjoint(group))]
 
 
 def _question(

@@ -35,7 +35,7 @@ def spare_twins(files: Sequence[Path], encoding: str | None) -> list[Path]:
     originals = {bare_path(file): file for file in files if _container(file) == kept}
     others = [file for file in files if _container(file) != kept]
     if not all(bare_path(file) in originals for file in others):
-        return []
+        return others if len(files) == 2 and is_renamed_twin(files[0], files[1], encoding) else []
     return others if all(are_twins(originals[bare_path(file)], file, encoding) for file in others) else []
 
 
@@ -50,6 +50,26 @@ def are_twins(one: Path, other: Path, encoding: str | None) -> bool:
         return _begin_alike(first, second) and _count_rows(first) == _count_rows(second)
     except DataError:
         return False
+
+
+def is_renamed_twin(one: Path, other: Path, encoding: str | None) -> bool:
+    """Under another name it may be another version, so every cell is compared. Two splits are no twins."""
+    if named_split(one.name) != named_split(other.name) or not are_twins(one, other, encoding):
+        return False
+    try:
+        return _all_cells(one, encoding) == _all_cells(other, encoding)
+    except DataError:
+        return False
+
+
+def _all_cells(file: Path, encoding: str | None) -> list[list[str]]:
+    if (table := open_table(file, ColumnOptions(encoding=encoding))) is None:
+        return []
+    columns = (
+        [as_cell(value).strip() for _, part in table.column(name) for value in part.to_pylist()]
+        for name in table.sample()
+    )
+    return sorted(filter(any, columns))
 
 
 def _begin_alike(first: Table, second: Table) -> bool:

@@ -13,12 +13,14 @@ from loaders.detect.comparing import (
     has_only_lines_of,
     have_same_lines,
     is_cut_into,
+    share_rows,
 )
 from loaders.detect.file_questions import (
     size_of,
 )
 from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout
+from loaders.detect.misfit import misfit
 from loaders.detect.splits import named_split, without_split
 from loaders.detect.twins import spare_twins
 from loaders.io.listing import Listing
@@ -64,13 +66,34 @@ def minor_variants(listing: Listing, layout: Layout, encoding: str | None) -> li
         units = [files[at : at + sides] for at in range(0, len(files), sides)]
         main, *others = sorted(units, key=lambda unit: len(unit[0].name))
         is_sibling = split != "train" and without_split(main[0].name) in map(without_split, trained)
+        if sides == len(others) == 1 and completes(others[0][0], main[0], layout, encoding):
+            minor += main
+            continue
         for other in others:
+            if split != "train" and sides == 2 and is_other_set(other[0], main[0], encoding):
+                continue
             if not extends_name(other[0], main[0]) or not (is_sibling or size_of(other) < size_of(main)):
                 return []
             if split == "train" and ANNOTATION.search(other[0].name):
                 return []
             minor += other
     return minor
+
+
+def completes(fuller: Path, plain: Path, layout: Layout, encoding: str | None) -> bool:
+    """Whether a file has the rows of another, and it alone has just the training file's columns."""
+    train = next(iter(layout.splits.get("train", ())), None)
+    if train is None or named_split(plain.name) == "train" or not extends_name(fuller, plain):
+        return False
+    only_fuller_fits = misfit(plain, train, encoding).columns and not misfit(fuller, train, encoding).columns
+    return only_fuller_fits and share_rows([plain, fuller], encoding, search=True)
+
+
+def is_other_set(variant: Path, main: Path, encoding: str | None) -> bool:
+    """Whether a name puts words before another, as out_dev does, and the file has other rows."""
+    shared = words_of(main.name)
+    is_prefixed = extends_name(variant, main) and words_of(variant.name)[-len(shared) :] == shared
+    return is_prefixed and not share_rows([main, variant], encoding, search=True)
 
 
 def _dwarfed(listing: Listing, layout: Layout) -> list[Path]:

@@ -25,7 +25,8 @@ AUDIO_ENDINGS = tuple(f".{suffix}" for suffix in AUDIO.split("|"))
 _DOCUMENT = re.compile(
     r"requirements[-_a-z]*\.txt|(_about|authors|contributors|citation|makefile|dockerfile|(md5|sha[0-9]*)sums)(\.txt)?|"
     r".*\.(md|rst|toml|py|sh|html|log|ipynb|cfg|ini|bib|cff|changelog\.csv|swp|lock|md5|sha1|sha256)|"
-    r".*\.(perl|bash|awk|ps1|js|rb|r|java|cpp)|"
+    r".*\.(perl|bash|awk|ps1|js|rb|r|java|cpp|bazel|bzl|cmake|gradle|sbt|nix|proto)|"
+    r"build|workspace|gemfile|pipfile|justfile|snakefile|codeowners|cmakelists\.txt|pom\.xml|"
     r"_(success|committed_.*|started_.*|(common_)?metadata)",
     re.I,
 )
