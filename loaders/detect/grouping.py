@@ -34,6 +34,7 @@ from loaders.detect.variants import (
     extends_name,
     is_other_set,
     larger_than_train,
+    precedes_name,
     side_count,
 )
 from loaders.io.listing import Listing
@@ -176,11 +177,8 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
     names = [variant[0] for variant in variants[split]]
     shown = listed_with_sizes(names, listing)
 
-    def misfit_of(variant: Variant) -> Misfit:
-        if sides > 1 or len(variants.get("train", ())) != 1:
-            return Misfit()
-        files = listing.matching(variant[0])
-        return misfit(files[0], layout.splits["train"][0], encoding) if files else Misfit()
+    def misfit_of(variant: Variant) -> tuple[bool, Misfit]:
+        return _misfit_of(variant, layout, listing, len(variants.get("train", ())) == 1, encoding)
 
     # Where the files of a split repeat each other, the one most like train stands for them, or the largest.
     usual = {
@@ -209,6 +207,17 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
     if are_copies and len(choices) <= COMPARED_FILES:
         choices.sort(key=lambda choice: misfit_of(by_choice[choice]))
     raise choose_files(cause, listing.path, choices if are_copies else [*choices, everything])
+
+
+def _misfit_of(
+    variant: Variant, layout: Layout, listing: Listing, has_one_train: bool, encoding: str | None
+) -> tuple[bool, Misfit]:
+    """Whether it is another set than the plainly named one, and how unlike the training file it is."""
+    file = listing.root / variant[0]
+    if side_count(layout) > 1:
+        return any(precedes_name(file, other) for other in layout.data_files), Misfit()
+    is_comparable = has_one_train and file.is_file()
+    return False, misfit(file, layout.splits["train"][0], encoding) if is_comparable else Misfit()
 
 
 def _largest_first(choices: Sequence[str], listing: Listing) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -30,6 +31,7 @@ _TEXT_WORDS |= {"words", "tokens"}
 _TAG_WORDS = {"tag", "tags", "slots", "ner", "pos", "bio"}
 #: These name any output, so the lines must look like tags too.
 _OUTPUT_WORDS = {"out", "output"}
+_MAPPING_WORDS = {"mapping", "map", "label", "labels", "class", "classes", "names", "id2label", "txt", "tsv"}
 _FORMATS = {"lst", "jsonl"}
 
 
@@ -76,6 +78,24 @@ def open_label_files(files: Sequence[Path], layout: Layout, options: ColumnOptio
             if side := layout.extras.get(f"{column}:{file}"):
                 sides.append(Join(Lines(sampled(side), options.encoding), {column: "text"}, needed=True))
         yield Joined(main.file, main=main, sides=tuple(sides))
+
+
+def stated_classes(
+    layout: Layout, listing: Listing, encoding: str | None
+) -> tuple[Path, tuple[str, ...]] | None:
+    """A file such as mapping.txt and its names, if it numbers just the classes that the labels have."""
+    files = [file for file in listing.files() if _words(file) <= _MAPPING_WORDS and file not in layout.files]
+    if len(files) != 1:
+        return None
+    lines = filter(None, map(str.strip, first_lines(files[0], encoding)))
+    rows = [re.split("[ \t]+", line, maxsplit=1) for line in lines]
+    numbers, names = [row[0] for row in rows], tuple(row[1] for row in rows if len(row) == 2)
+    if len(set(names)) < max(2, len(rows)) or numbers != list(map(str, range(len(rows)))):
+        return None
+    sides = (side for role, side in layout.extras.items() if role.startswith("label:"))
+    labels = {line.strip() for side in sides for line in first_lines(side, encoding)} - {""}
+    are_names = not any("\t" in name or name.isdigit() for name in names)
+    return (files[0], names) if are_names and labels == set(numbers) else None
 
 
 def is_json_lines(file: Path) -> bool:

@@ -19,6 +19,7 @@ from loaders.detect.headers import LANGUAGES, SIDE_WORDS, direction_of
 from loaders.detect.layout import Layout
 from loaders.detect.samples import filter_files, first_lines
 from loaders.detect.splits import named_split, split_of
+from loaders.detect.variants import content_words
 from loaders.formats.columnar import Columnar
 from loaders.formats.json_lines import JsonLines
 from loaders.io.access import folder_of, option_path, plain_name
@@ -29,10 +30,12 @@ from loaders.kinds.translation.options import Options
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
 _OFFERED = 4
 #: As a source's and a target's, these mark sides. Otherwise they name a set, as out_dev is out of domain.
-_OPPOSITES = (("in", "out"), ("from", "to"))
+_OPPOSITES = {"in": "out", "from": "to"}
 
+#: Words of a name, each with the number of plain words before it.
+Qualifiers = tuple[tuple[str, int], ...]
 #: For each name, folder's split and qualifiers that files share, those files by their side's tag.
-Groups = dict[tuple[str, str | None, tuple[str, ...]], dict[str, Path]]
+Groups = dict[tuple[str, str | None, Qualifiers], dict[str, Path]]
 
 
 def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout | None:
@@ -41,6 +44,7 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     unfit = ("aid",) if named else ("aid", "structured")
     files = [file for file in listing.files(folder_of(path)) if file_role(file) not in unfit]
     endings = _named_endings(options, listing)
+    files = _without_rare_languages(files, endings)
     files = filter_files(files, lambda file: _key_and_tag(file, endings)[1])
     groups = _groups(files, listing, endings)
     tags = sorted({tag for group in groups.values() for tag in group})
@@ -93,9 +97,26 @@ def _named_endings(options: Options, listing: Listing) -> set[str]:
     return words - SIDE_WORDS
 
 
+def _name_words(file: Path) -> list[str]:
+    return words_of(re.sub(r"\.(txt|xml|sgm)$", "", plain_name(file)))
+
+
+def _without_rare_languages(files: Sequence[Path], endings: Collection[str]) -> list[Path]:
+    """Beside it_test.en, the side of it_test.chr is its ending, not Italian. It is asked about."""
+    names = {file: _name_words(file) or [""] for file in files}
+    tagged = {tuple(words[:-1]) for words in names.values() if words[-1] in LANGUAGES}
+    beside = {words[-1] for words in names.values() if len(words) > 1 and tuple(words[:-1]) in tagged}
+    rare = {
+        word
+        for word in beside - SIDE_WORDS - set(endings)
+        if re.fullmatch("[a-z]{3}", word) and content_words(word) and not named_split(word)
+    }
+    return [file for file, words in names.items() if words[-1] not in rare]
+
+
 def _key_and_tag(file: Path, endings: Collection[str] = ()) -> tuple[str, str | None]:
     """What a file's name shares with its partner's, and its side's tag. That may be one of `endings`."""
-    words = words_of(re.sub(r"\.(txt|xml|sgm)$", "", plain_name(file)))
+    words = _name_words(file)
     if tag := script_tag(file.name):
         shared = words_of(WITH_SCRIPT.sub("", re.sub(r"\.(txt|xml|sgm)$", "", plain_name(file))))
         return ".".join(shared), tag
@@ -110,20 +131,23 @@ def _key_and_tag(file: Path, endings: Collection[str] = ()) -> tuple[str, str | 
     return ".".join(w for w in words if w not in SIDE_WORDS and w not in (*endings, *tag.split("-"))), tag
 
 
-def _qualifiers(file: Path, tag: str) -> tuple[str, ...]:
+def _qualifiers(file: Path, tag: str) -> Qualifiers:
     """The words that could mark a side, but stand beside the tag that does. A partner has them too.
 
-    So train.de-en.en is no partner of train.fr-en.fr, nor out_dev.en of dev.de, nor it_dev.en of dev.de.
+    So train.de-en.en is no partner of train.fr-en.fr, nor out_dev.en of dev.de, nor it_dev.en of dev_it.de.
     """
     if script_tag(file.name):
-        return tuple(sorted(direction_of(file.name) or ()))
+        return tuple((word, 0) for word in sorted(direction_of(file.name) or ()))
     words = words_of(plain_name(file))
     short = {word for word in words if word in LANGUAGES and len(word) <= 3}
-    vague = {word for pair in _OPPOSITES for word in pair if word in words}
+    vague = {word for pair in _OPPOSITES.items() for word in pair if word in words}
     own = set(tag.split("-"))
     # The tag may be there twice: as a part of the direction, or just again, as in en_train.en.
     again = {word for word in own & short if words.count(word) > 1 and short - own}
-    return tuple(sorted((short | vague) - own | again))
+    return tuple(
+        (word, sum(before not in SIDE_WORDS for before in words[: words.index(word)]))
+        for word in sorted((short | vague) - own | again)
+    )
 
 
 def _groups(files: Sequence[Path], listing: Listing, endings: Collection[str]) -> Groups:
@@ -137,10 +161,10 @@ def _groups(files: Sequence[Path], listing: Listing, endings: Collection[str]) -
         if group.setdefault(tag, file) != file:
             rivals.append((group, tag, file))
     for (key, split, words), group in groups.items():
-        for first, second in _OPPOSITES:
-            other = groups.get((key, split, (second,)), {})
-            if words == (first,) and len(group) == len(other) == 1:
-                group |= other
+        opposite = tuple((_OPPOSITES.get(word, word), at) for word, at in words)
+        other = groups.get((key, split, opposite), {})
+        if len(group) == len(other) == 1:
+            group |= other
     for group, tag, file in (rival for rival in rivals if len(rival[0]) > 1 and listing.is_folder):
         named = {listing.name(f) for each in groups.values() if len(each) > 1 for f in each.values()}
         choices = [named, named - {listing.name(group[tag])} | {listing.name(file)}]

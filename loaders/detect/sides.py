@@ -121,14 +121,18 @@ def _by_language(groups: Sequence[list[Path]], files: Sequence[Path]) -> list[li
         for at, word in enumerate(words):
             alike.setdefault((file.parent, words[:at], words[at + 1 :]), {})[word] = file
     long = [set(group) for group in groups]
-    partners = [
-        own
-        for own in alike.values()
+    likely = {
+        name: own
+        for name, own in alike.items()
         if len(own) > 1 and LANGUAGES & set(own) and any(set(own.values()) <= group for group in long)
-    ]
-    if not partners:
+    }
+    if not likely:
         return list(groups)
+    # The last such word is the language: it_test.en and news_test.en are two domains.
+    endings = [own for (_, _, after), own in alike.items() if after in ((), ("txt",)) and len(own) > 1]
+    partners = [own for own in endings if LANGUAGES & set(own)] or list(likely.values())
     tags = set(max(partners, key=len))
+    partners = [own for own in partners if own in likely.values()]
     found = [
         [file for tag, file in own.items() if tag in tags]
         for own in alike.values()

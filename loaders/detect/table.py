@@ -17,10 +17,10 @@ from loaders.detect.conll import conll_columns
 from loaders.detect.containers import open_tables
 from loaders.detect.file_questions import choose_files, not_beside, patterns_of, size_of
 from loaders.detect.item_readings import with_item_readings
-from loaders.detect.label_files import LABEL_FILES, TAGS, locate_label_files, open_label_files
+from loaders.detect.label_files import LABEL_FILES, TAGS, locate_label_files, open_label_files, stated_classes
 from loaders.detect.labels import find_label
 from loaders.detect.layout import Layout, Resolved
-from loaders.detect.samples import judge_shards
+from loaders.detect.samples import judge_shards, sampled
 from loaders.detect.splits import named_split
 from loaders.detect.table_columns import choose
 from loaders.detect.table_content import hashed_columns, types_of
@@ -85,6 +85,9 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     if isinstance(first, Conll) and not options.columns:
         usual, of_tags = conll_columns(sample, name)
     stated = tables[files[0]].class_names()
+    aids = {}
+    if layout.form == LABEL_FILES and (mapping := stated_classes(layout, listing, options.encoding)):
+        aids["class names"], stated["label"] = sampled(mapping[0]), mapping[1]
     stated |= {typed: stated[own] for typed, own in spelled.items() if own in stated}
     label, of_label = find_label(sample, tables[files[0]], options, stated, by_default=not toolkit)
     gathered = tables[files[0]].gathered_columns() if any("." in column for column in sample) else ()
@@ -151,6 +154,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         choice,
         {column: splitting_for(sample[column]) for column, kind in choice.fields.items() if kind == "text"},
         toolkit=toolkit,
+        aids=aids,
         confirming={} if settled else {"columns": ",".join(choice.fields)},
     )
     return spec, [*of_label, *of_tags, *questions]

@@ -90,10 +90,15 @@ def completes(fuller: Path, plain: Path, layout: Layout, encoding: str | None) -
 
 
 def is_other_set(variant: Path, main: Path, encoding: str | None) -> bool:
-    """Whether a name puts words before another, as out_dev does, and the file has other rows."""
-    shared = words_of(main.name)
-    is_prefixed = extends_name(variant, main) and words_of(variant.name)[-len(shared) :] == shared
-    return is_prefixed and not share_rows([main, variant], encoding, search=True)
+    """As out_dev is beside dev, if it has other rows."""
+    return precedes_name(variant, main) and not share_rows([main, variant], encoding, search=True)
+
+
+def precedes_name(variant: Path, main: Path) -> bool:
+    """Whether it adds words just before the split's, as corpus.out_dev.en does to corpus.dev.en."""
+    own, shared = words_of(variant.name), words_of(main.name)
+    at = next((at for at, word in enumerate(shared) if named_split(word)), 0)
+    return extends_name(variant, main) and own[at - len(shared) :] == shared[at:]
 
 
 def _dwarfed(listing: Listing, layout: Layout) -> list[Path]:

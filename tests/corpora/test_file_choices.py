@@ -120,7 +120,8 @@ def test_stm_is_refused_by_name(tmp_path, files):
     write(tmp_path, files)
     for path in (tmp_path, tmp_path / next(iter(files))):
         error = refusal(path)
-        assert error.code == "unsupported-format" and "NIST STM" in str(error)
+        assert error.code == "unsupported-format"
+        assert "NIST STM" in str(error)
 
 
 def test_sentences_come_before_a_lexicon_and_a_build_file_is_no_corpus(tmp_path):
@@ -196,3 +197,13 @@ def test_the_variant_with_the_training_columns_is_read(tmp_path, options):
 def test_no_offer_is_repeated():
     answers = [{"kind": "lm", "files": "a"}, {"files": "b"}, {"files": "a", "kind": "lm"}]
     assert list(Question("Which?", answers).offers) == answers[:2]
+
+
+@pytest.mark.parametrize(
+    ("mapping", "classes"),
+    [("0\tanger\n1\tgreat joy\n", ("anger", "great joy")), ("1 anger\n2 joy\n", ("0", "1"))],
+)
+def test_a_mapping_names_the_classes_that_it_numbers(tmp_path, mapping, classes):
+    files = {"train_text.txt": text(0), "train_labels.txt": "0\n1\n" * 6, "mapping.txt": mapping}
+    corpus = only(clean(write(tmp_path, files)))
+    assert (corpus.classes, list(corpus.label)) == (classes, [0, 1] * 6)
