@@ -68,7 +68,7 @@ def _all_language_names() -> frozenset[str]:
 
 def names_rare_language(cell: str) -> bool:
     """As `Fon_Sentence` does. Many of the thousands of names are words too, so this alone proves nothing."""
-    name = " ".join(word for word in words_of(cell) if word not in (*_ASIDES, "translation"))
+    name = " ".join(word for word in words_of(cell) if word not in {*_ASIDES, *TARGET_WORDS})
     return len(name) > 2 and bool(IDENTIFIER.fullmatch(cell)) and name in _all_language_names()
 
 

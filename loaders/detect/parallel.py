@@ -31,6 +31,7 @@ _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
 _OFFERED = 4
 #: As a source's and a target's, these mark sides. Otherwise they name a set, as out_dev is out of domain.
 _OPPOSITES = {"in": "out", "from": "to"}
+_VAGUE = {*_OPPOSITES, *_OPPOSITES.values()}
 
 #: Words of a name, each with the number of plain words before it.
 Qualifiers = tuple[tuple[str, int], ...]
@@ -131,7 +132,7 @@ def _key_and_tag(file: Path, endings: Collection[str] = ()) -> tuple[str, str | 
     return ".".join(w for w in words if w not in SIDE_WORDS and w not in (*endings, *tag.split("-"))), tag
 
 
-def _qualifiers(file: Path, tag: str) -> Qualifiers:
+def _qualifiers(file: Path, tag: str, endings: Collection[str]) -> Qualifiers:
     """The words that could mark a side, but stand beside the tag that does. A partner has them too.
 
     So train.de-en.en is no partner of train.fr-en.fr, nor out_dev.en of dev.de, nor it_dev.en of dev_it.de.
@@ -139,15 +140,33 @@ def _qualifiers(file: Path, tag: str) -> Qualifiers:
     if script_tag(file.name):
         return tuple((word, 0) for word in sorted(direction_of(file.name) or ()))
     words = words_of(plain_name(file))
-    short = {word for word in words if word in LANGUAGES and len(word) <= 3}
-    vague = {word for pair in _OPPOSITES.items() for word in pair if word in words}
+    short = {word for word in words if word in endings or (word in LANGUAGES and len(word) <= 3)}
+    vague = {word for word in words if word in _VAGUE}
     own = set(tag.split("-"))
-    # The tag may be there twice: as a part of the direction, or just again, as in en_train.en.
-    again = {word for word in own & short if words.count(word) > 1 and short - own}
+    # The tag may be there twice, as in train.de-en.en.
+    again = {word for word in own & short if words.count(word) > 1}
     return tuple(
         (word, sum(before not in SIDE_WORDS for before in words[: words.index(word)]))
         for word in sorted((short | vague) - own | again)
     )
+
+
+def _join_marked_twice(groups: Groups) -> None:
+    """Join lone files whose qualifiers only mark their sides again.
+
+    Such are en_train.en and de_train.de, train_fr.source and train_en.target, train.in.en and train.out.de.
+    """
+    lone = {name: group for name, group in groups.items() if len(group) == 1}
+    joined: dict[tuple[str, str | None], dict[str, Path]] = {}
+    for (key, split, qualifiers), group in lone.items():
+        tag, words = next(iter(group)), {word for word, _ in qualifiers}
+        opposite = tuple((_OPPOSITES.get(word, word), at) for word, at in qualifiers)
+        names_language = tag in SOURCE_WORDS | TARGET_WORDS and len(words) == 1 and words.isdisjoint(_VAGUE)
+        if words <= {tag} or names_language:
+            first = joined.setdefault((key, split), group)
+            first.setdefault(tag, group[tag])
+        elif opposite != qualifiers:
+            group |= lone.get((key, split, opposite), {})
 
 
 def _groups(files: Sequence[Path], listing: Listing, endings: Collection[str]) -> Groups:
@@ -157,14 +176,10 @@ def _groups(files: Sequence[Path], listing: Listing, endings: Collection[str]) -
         key, tag = _key_and_tag(file, endings)
         if tag is None:
             continue
-        group = groups.setdefault((key, named_split(file.parent.name), _qualifiers(file, tag)), {})
+        group = groups.setdefault((key, named_split(file.parent.name), _qualifiers(file, tag, endings)), {})
         if group.setdefault(tag, file) != file:
             rivals.append((group, tag, file))
-    for (key, split, words), group in groups.items():
-        opposite = tuple((_OPPOSITES.get(word, word), at) for word, at in words)
-        other = groups.get((key, split, opposite), {})
-        if len(group) == len(other) == 1:
-            group |= other
+    _join_marked_twice(groups)
     for group, tag, file in (rival for rival in rivals if len(rival[0]) > 1 and listing.is_folder):
         named = {listing.name(f) for each in groups.values() if len(each) > 1 for f in each.values()}
         choices = [named, named - {listing.name(group[tag])} | {listing.name(file)}]

@@ -70,6 +70,7 @@ def test_sets_out_of_domain_are_splits_of_their_own(tmp_path, language, stems, c
         ("train.en-de.en", "train.en-de.de"),
         ("en_train.en", "de_train.de"),
         ("train.en", "train.ref.de"),
+        ("train_de.en", "train_de.de"),
     ],
 )
 def test_a_side_may_be_marked_twice(tmp_path, pair):
