@@ -131,7 +131,8 @@ def _by_language(groups: Sequence[list[Path]], files: Sequence[Path]) -> list[li
     # The last such word is the language: it_test.en and news_test.en are two domains.
     endings = [own for (_, _, after), own in alike.items() if after in ((), ("txt",)) and len(own) > 1]
     partners = [own for own in endings if LANGUAGES & set(own)] or list(likely.values())
-    tags = set(max(partners, key=len))
+    fullest = max(partners, key=len)
+    tags = set(fullest)
     partners = [own for own in partners if own in likely.values()]
     found = [
         [file for tag, file in own.items() if tag in tags]
