@@ -15,10 +15,11 @@ from loaders.detect.containers import has_segments, open_table
 from loaders.detect.file_questions import choose_files
 from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import foreign_text
-from loaders.detect.headers import SIDE_WORDS, direction_of
+from loaders.detect.headers import LANGUAGES, SIDE_WORDS, direction_of
 from loaders.detect.layout import Layout
 from loaders.detect.samples import filter_files, first_lines
 from loaders.detect.splits import named_split, split_of
+from loaders.detect.variants import content_words
 from loaders.formats.columnar import Columnar
 from loaders.formats.json_lines import JsonLines
 from loaders.io.access import folder_of, option_path, plain_name
@@ -28,9 +29,14 @@ from loaders.kinds.translation.options import Options
 
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
 _OFFERED = 4
+#: As a source's and a target's, these mark sides. Otherwise they name a set, as out_dev is out of domain.
+_OPPOSITES = {"in": "out", "from": "to"}
+_VAGUE = {*_OPPOSITES, *_OPPOSITES.values()}
 
-#: For each name that files share, those files by their side's tag.
-Groups = dict[str, dict[str, Path]]
+#: Words of a name, each with the number of plain words before it.
+Qualifiers = tuple[tuple[str, int], ...]
+#: For each name, folder's split and qualifiers that files share, those files by their side's tag.
+Groups = dict[tuple[str, str | None, Qualifiers], dict[str, Path]]
 
 
 def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout | None:
@@ -39,6 +45,7 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     unfit = ("aid",) if named else ("aid", "structured")
     files = [file for file in listing.files(folder_of(path)) if file_role(file) not in unfit]
     endings = _named_endings(options, listing)
+    files = _without_rare_languages(files, endings)
     files = filter_files(files, lambda file: _key_and_tag(file, endings)[1])
     groups = _groups(files, listing, endings)
     tags = sorted({tag for group in groups.values() for tag in group})
@@ -53,7 +60,10 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     if len(listed) == 2:
         if len(listed["source"]) != len(listed["target"]):
             raise ValueError("source and target must name equally many files, in the same order.")
-        return _layout(list(zip(listed["source"], listed["target"], strict=True)))
+        pairs = list(zip(listed["source"], listed["target"], strict=True))
+        if listing.patterns:
+            pairs = [pair for pair in pairs if set(pair) <= set(listing.files())] or pairs
+        return _layout(pairs)
     if path.is_file() and not named:
         return None
     wanted = {side: _tag_in(names, tags) if names else None for side, names in chosen.items()}
@@ -88,9 +98,26 @@ def _named_endings(options: Options, listing: Listing) -> set[str]:
     return words - SIDE_WORDS
 
 
+def _name_words(file: Path) -> list[str]:
+    return words_of(re.sub(r"\.(txt|xml|sgm)$", "", plain_name(file)))
+
+
+def _without_rare_languages(files: Sequence[Path], endings: Collection[str]) -> list[Path]:
+    """Beside it_test.en, the side of it_test.chr is its ending, not Italian. It is asked about."""
+    names = {file: _name_words(file) or [""] for file in files}
+    tagged = {tuple(words[:-1]) for words in names.values() if words[-1] in LANGUAGES}
+    beside = {words[-1] for words in names.values() if len(words) > 1 and tuple(words[:-1]) in tagged}
+    rare = {
+        word
+        for word in beside - SIDE_WORDS - set(endings)
+        if re.fullmatch("[a-z]{3}", word) and content_words(word) and not named_split(word)
+    }
+    return [file for file, words in names.items() if words[-1] not in rare]
+
+
 def _key_and_tag(file: Path, endings: Collection[str] = ()) -> tuple[str, str | None]:
     """What a file's name shares with its partner's, and its side's tag. That may be one of `endings`."""
-    words = words_of(re.sub(r"\.(txt|xml|sgm)$", "", plain_name(file)))
+    words = _name_words(file)
     if tag := script_tag(file.name):
         shared = words_of(WITH_SCRIPT.sub("", re.sub(r"\.(txt|xml|sgm)$", "", plain_name(file))))
         return ".".join(shared), tag
@@ -105,6 +132,43 @@ def _key_and_tag(file: Path, endings: Collection[str] = ()) -> tuple[str, str | 
     return ".".join(w for w in words if w not in SIDE_WORDS and w not in (*endings, *tag.split("-"))), tag
 
 
+def _qualifiers(file: Path, tag: str, endings: Collection[str]) -> Qualifiers:
+    """The words that could mark a side, but stand beside the tag that does. A partner has them too.
+
+    So train.de-en.en is no partner of train.fr-en.fr, nor out_dev.en of dev.de, nor it_dev.en of dev_it.de.
+    """
+    if script_tag(file.name):
+        return tuple((word, 0) for word in sorted(direction_of(file.name) or ()))
+    words = words_of(plain_name(file))
+    short = {word for word in words if word in endings or (word in LANGUAGES and len(word) <= 3)}
+    vague = {word for word in words if word in _VAGUE}
+    own = set(tag.split("-"))
+    # The tag may be there twice, as in train.de-en.en.
+    again = {word for word in own & short if words.count(word) > 1}
+    return tuple(
+        (word, sum(before not in SIDE_WORDS for before in words[: words.index(word)]))
+        for word in sorted((short | vague) - own | again)
+    )
+
+
+def _join_marked_twice(groups: Groups) -> None:
+    """Join lone files whose qualifiers only mark their sides again.
+
+    Such are en_train.en and de_train.de, train_fr.source and train_en.target, train.in.en and train.out.de.
+    """
+    lone = {name: group for name, group in groups.items() if len(group) == 1}
+    joined: dict[tuple[str, str | None], dict[str, Path]] = {}
+    for (key, split, qualifiers), group in lone.items():
+        tag, words = next(iter(group)), {word for word, _ in qualifiers}
+        opposite = tuple((_OPPOSITES.get(word, word), at) for word, at in qualifiers)
+        names_language = tag in SOURCE_WORDS | TARGET_WORDS and len(words) == 1 and words.isdisjoint(_VAGUE)
+        if words <= {tag} or names_language:
+            first = joined.setdefault((key, split), group)
+            first.setdefault(tag, group[tag])
+        elif opposite != qualifiers:
+            group |= lone.get((key, split, opposite), {})
+
+
 def _groups(files: Sequence[Path], listing: Listing, endings: Collection[str]) -> Groups:
     groups: Groups = {}
     rivals = []
@@ -112,11 +176,10 @@ def _groups(files: Sequence[Path], listing: Listing, endings: Collection[str]) -
         key, tag = _key_and_tag(file, endings)
         if tag is None:
             continue
-        # train.de-en.en is no partner of train.fr-en.fr.
-        pairs = sorted(direction_of(file.name) or ())
-        group = groups.setdefault(f"{key} {pairs} {named_split(file.parent.name)}", {})
+        group = groups.setdefault((key, named_split(file.parent.name), _qualifiers(file, tag, endings)), {})
         if group.setdefault(tag, file) != file:
             rivals.append((group, tag, file))
+    _join_marked_twice(groups)
     for group, tag, file in (rival for rival in rivals if len(rival[0]) > 1 and listing.is_folder):
         named = {listing.name(f) for each in groups.values() if len(each) > 1 for f in each.values()}
         choices = [named, named - {listing.name(group[tag])} | {listing.name(file)}]
@@ -180,9 +243,14 @@ def _direction(path: Path, groups: Groups, source: str | None, target: str | Non
 
 
 def _layout(pairs: Sequence[tuple[Path, Path]], endings: Collection[str] = ()) -> Layout:
+    def stem(source: Path, target: Path) -> str:
+        key, tag = _key_and_tag(source, endings)
+        # What both names have is no side's tag, and the rest of such a name means nothing.
+        is_garbled = len(pairs) == 1 and tag is not None and tag == _key_and_tag(target, endings)[1]
+        return key if key and not is_garbled else "train"
+
     groups = grouped(
-        (split_of(a, [*filter(str.isalpha, [a.parent.name])], _key_and_tag(a, endings)[0] or "train"), (a, b))
-        for a, b in pairs
+        (split_of(a, [*filter(str.isalpha, [a.parent.name])], stem(a, b)), (a, b)) for a, b in pairs
     )
     splits = {name: tuple(file for pair in group for file in pair) for name, group in groups.items()}
     source, target = next(iter(groups.values()))[0]
