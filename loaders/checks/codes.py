@@ -183,6 +183,9 @@ MEANINGS = {
     "unknown-shift": Meaning(
         "Many unknown tokens", "The model cannot tell these tokens apart, and scores suffer."
     ),
+    "unseen-tag": Meaning(
+        "Tags that training lacks", "The model never learns such a tag, so it cannot get these rows right."
+    ),
     "unknown-token": Meaning("Tokens outside the vocabulary", "The token has no id, so the row is left out."),
     "id-out-of-range": Meaning(
         "Ids outside the vocabulary",

@@ -61,7 +61,7 @@ def _has_only_lengths(dataset: Dataset) -> bool:
 
 
 def kind_advice(dataset: Dataset) -> str:
-    """Names another kind that may suit the data better, if there is one."""
+    """Names another kind or option that may suit the data better, if there is one."""
     return kind_of(dataset).advice(dataset)
 
 

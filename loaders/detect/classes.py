@@ -29,6 +29,8 @@ SEVERAL = 20
 OFTEN = 0.1
 _FEW_CLASSES = 12
 _REFERENCES = frozenset(["id", "uid", "uuid", "guid", "hash", "url", "uri", "link", "href", "path", "email"])
+_ORIGINS = frozenset(["source", "src", "origin", "provenance", "dataset", "corpus", "annotator", "author"])
+_COUNTS = frozenset(["n", "nb", "nbr", "num", "number", "count"])
 _OUTCOMES = frozenset(["answer", "decision", "verdict", "outcome", "result", "gold", "final", "judgement"])
 
 
@@ -50,6 +52,12 @@ def is_reference(name: str, values: Sequence[Any]) -> bool:
     return column_shape([value for value in values if isinstance(value, str)]) == "path"
 
 
+def is_count(name: str) -> bool:
+    """As num_answers and word_count are. But answer_number may say which answer is right."""
+    first, *others = name_words(name)
+    return bool(others) and (first in _COUNTS or others[-1] == "count")
+
+
 def names_classes(name: str) -> bool:
     last = name_words(name)[-1]
     return name_rank(last) is not None or bool(KINDS.fullmatch(last))
@@ -69,6 +77,7 @@ def likeliest_labels(names: Sequence[str], sample: Sample) -> list[str]:
         is_flag = is_flag_column(name, sample[name])
         return (
             counts[name] == 1,
+            name_words(name)[-1] in _ORIGINS,
             not names_outcome(name),
             name_rank(name_words(name)[-1]) not in range(WEAK),
             not is_flag or is_derived(name),

@@ -140,6 +140,11 @@ def shown_columns(names: Iterable[str], sample: Sample) -> list[str]:
     return shown
 
 
+def spoken_name(name: str) -> str:
+    """In a sentence, a bare number would not be taken for a column."""
+    return f"column {name}" if name.isdigit() else name
+
+
 def judged_columns(sample: Sample) -> tuple[str, ...]:
     """Those that the sample says something of. Reading reports any other that has values."""
     return tuple(name for name, values in sample.items() if any(v not in (None, "", []) for v in values))

@@ -33,6 +33,7 @@ from loaders.formats.tfrecord import is_tfrecord
 from loaders.io.access import plain_name, workbook_parts
 from loaders.io.streams import compression_of, first_bytes
 
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _DELIMITERS = ("\t", BARS, "|", ";", ",")
 _JUDGED_BYTES, _SAMPLE_BYTES, _QUOTING_BYTES = 4096, 1 << 16, 1 << 20
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
@@ -158,7 +159,7 @@ def _markup_start(path: Path, encoding: str | None) -> str:
 
 
 def _json_lines(path: Path, encoding: str | None) -> Table | None:
-    if Path(plain_name(path)).suffix.lower() not in (".jsonl", ".ndjson", ".json"):
+    if Path(plain_name(path)).suffix.lower() not in JSON_SUFFIXES:
         first = next((line.strip() for line in first_lines(path, encoding, 4096) if line.strip()), "")
         if not first.startswith('{"'):
             return None

@@ -9,15 +9,18 @@ from loaders.core import DataError, Question
 from loaders.core.spelling import listed
 from loaders.detect import table
 from loaders.detect.columns import common, leftovers, roles_of, shown_columns, with_named
-from loaders.detect.containers import open_table
+from loaders.detect.containers import JSON_SUFFIXES, is_binary, open_table
 from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout, Resolved
+from loaders.detect.samples import first_lines
 from loaders.detect.sniffing import evidence
 from loaders.detect.table_content import content_columns, types_of
 from loaders.detect.toolkits import locate_tables, open_files
 from loaders.formats.delimited import Delimited
+from loaders.formats.json_lines import lacks_json
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Format, Sample
+from loaders.io.access import plain_name
 from loaders.io.listing import Listing
 from loaders.io.workbooks import is_sheet
 from loaders.kinds.lm.choice import TextColumn
@@ -29,8 +32,17 @@ from loaders.kinds.table.options import Options as TableOptions
 _OFFERED = 6
 
 
+def is_misnamed_text(file: Path, options: Options) -> bool:
+    """Whether it is JSON only by its name."""
+    if options.has_columns or not plain_name(file).lower().endswith(JSON_SUFFIXES):
+        return False
+    return not is_binary(file) and lacks_json(first_lines(file, options.encoding))
+
+
 def is_table(file: Path, options: Options) -> bool:
     """Whether it has columns even for a user who says that it is text. Prose has commas and TABs too."""
+    if is_misnamed_text(file, options):
+        return False
     found = open_table(file, options, options.has_columns)
     if not isinstance(found, Delimited):
         return found is not None

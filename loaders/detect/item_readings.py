@@ -6,13 +6,18 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from loaders.core import DataError, Question
+from loaders.core.spelling import listed
 from loaders.detect.cells import column_type, is_sentence
 from loaders.detect.classes import names_classes
+from loaders.detect.columns import numbered_choices
 from loaders.detect.json_shapes import can_have_item_rows, rows_option, with_item_rows
-from loaders.detect.table_questions import ALTERNATIVES, CHOICES, could_be_label
+from loaders.detect.table_questions import ALTERNATIVES, CHOICES, columns_of, could_be_label
+from loaders.detect.tasks import questions_with_answers, two_speakers
 from loaders.formats.rows import Sample, Table
 
 Offer = Mapping[str, str]
+
+_TRIED_LISTS, _TASK_COLUMNS = 4, 3
 
 
 def with_item_readings(
@@ -33,21 +38,23 @@ def with_item_readings(
         or any(isinstance(value, list) or "\n" in str(value) for value in each.get(name, ()))
     }
     offers = list(question.offers)
+    if tasks := _with_item_tasks(question, table, gathered):
+        return tasks
     if labelled := _with_labelled_items(question, table, sample, gathered):
         return labelled
-    joining = [offer for offer in offers if "kind" not in offer and not joined.isdisjoint(_columns(offer))]
+    joining = [offer for offer in offers if "kind" not in offer and not joined.isdisjoint(columns_of(offer))]
     if not joining:
         return question
-    names = [name for name in _columns(joining[0]) if name in joined]
+    names = [name for name in columns_of(joining[0]) if name in joined]
     if all(any(map(CHOICES.fullmatch, name.split("."))) for name in names):
         return question  # A question needs all its choices.
     of_sentences = [name for name in names if _holds_sentences(sample[name])]
     outer = (of_sentences or names)[0].partition(".")[0]
     apart = _item_rows(joining[0], table, outer)
-    alone = {**joining[0], "first": ",".join(name for name in _columns(joining[0]) if name in gathered)}
+    alone = {**joining[0], "first": ",".join(name for name in columns_of(joining[0]) if name in gathered)}
     if ALTERNATIVES.search(outer):
         apart = [alone, *apart]
-    elif not apart or len(_columns(alone)) <= 2:
+    elif not apart or len(columns_of(alone)) <= 2:
         apart = [*apart, alone]
     others = [offer for offer in offers if offer not in joining]
     if offers[0] not in joining:
@@ -64,11 +71,55 @@ def with_item_readings(
     return replace(question, text=text, readings=readings)
 
 
+def _with_item_tasks(question: Question, table: Table, gathered: Collection[str]) -> Question | None:
+    """For lists whose items each hold an input and its target. The list with the most items comes first."""
+    if "kind" in question.offers[0] or not can_have_item_rows(table):
+        return None
+    if (sample := table.sample()) and columns_of(question.offers[0]) == two_speakers(sample, gathered):
+        return question  # These rows are the items already.
+    keys: dict[str, list[str]] = {}
+    for outer, _, key in (name.partition(".") for name in sample if name in gathered):
+        keys.setdefault(outer, []).append(key)
+    objects = table.sample_objects()
+    sizes = {name: sum(len(row[name]) for row in objects if isinstance(row.get(name), list)) for name in keys}
+    lists = sorted((name for name in keys if sizes[name] > 0 and keys[name][1:]), key=lambda n: -sizes[n])
+    tasks = {outer: task for outer in lists[:_TRIED_LISTS] if (task := _item_task(table, outer, keys[outer]))}
+    if not tasks:
+        return None
+
+    def is_of_one_list(offer: Offer) -> bool:
+        return len({name.partition(".")[0] for name in columns_of(offer) if name in gathered}) <= 1
+
+    others = list(filter(is_of_one_list, question.offers))
+    others.sort(key=lambda offer: "kind" not in offer and len(columns_of(offer)) > _TASK_COLUMNS)
+    text = (
+        f"Each row has a list in {listed(list(tasks))}. With rows, each item is a row of its own. "
+        "Which columns should the model get?"
+    )
+    return replace(question, text=text, readings=[*tasks.values(), *others[:_TASK_COLUMNS]])
+
+
+def _item_task(table: Table, outer: str, keys: Sequence[str]) -> Offer | None:
+    rows = rows_option(table, outer)
+    try:
+        items = with_item_rows(table, rows)
+        sample, gathered = items.sample(), items.gathered_columns()
+    except DataError:
+        return None
+    own = [key for key in keys if key in sample and key not in gathered]
+    names = [*own, *(name for name in sample if name not in keys)]
+    tasks = [task for task in questions_with_answers(names, sample, gathered) if task[-1] in own]
+    tasks.append(two_speakers({name: sample[name] for name in own}, gathered))
+    if not tasks[0] or any(map(CHOICES.search, keys)) or numbered_choices(keys):
+        return None
+    return {"rows": rows, "columns": ",".join(tasks[0])}
+
+
 def _item_rows(offer: Offer, table: Table, outer: str) -> list[Offer]:
     """With the offer's columns if it is a pair. Otherwise they are chosen anew, from the items."""
     if not can_have_item_rows(table):
         return []
-    rows, columns = {"rows": rows_option(table, outer)}, _columns(offer)
+    rows, columns = {"rows": rows_option(table, outer)}, columns_of(offer)
     inner = [name.removeprefix(f"{outer}.") for name in columns]
     is_pair = len(set(inner)) == len(inner) == 2 and sum(map(str.__ne__, inner, columns)) == 1
     return [{**rows, "columns": ",".join(inner)}] if is_pair else [rows]
@@ -91,7 +142,7 @@ def _with_labelled_items(
 def _labelled_items(offer: Offer, table: Table, sample: Sample, outer: str) -> list[Offer]:
     """For pieces of a text with a class each, such as entities: a row for each, or lists beside the text."""
     inner = [name for name in sample if name.startswith(f"{outer}.")]
-    texts = [name for name in _columns(offer) if name in sample and name not in inner]
+    texts = [name for name in columns_of(offer) if name in sample and name not in inner]
     pieces = [name for name in inner if any(_are_pieces(sample[name], sample[text]) for text in texts)]
     kinds = [name for name in inner if name not in pieces and names_classes(name)]
     if not (pieces and kinds) or column_type(kinds[0], sample[kinds[0]]) != "text":
@@ -118,10 +169,6 @@ def _are_pieces(values: Sequence[object], texts: Sequence[object]) -> bool:
     items = [item for value in values if isinstance(value, str) for item in value.split("\n") if item]
     whole = "\n".join(text for text in texts if isinstance(text, str))
     return bool(items) and 10 * sum(item in whole for item in items) >= 9 * len(items)
-
-
-def _columns(offer: Offer) -> list[str]:
-    return offer.get("columns", "").split(",")
 
 
 def _holds_sentences(values: Sequence[object]) -> bool:

@@ -207,7 +207,7 @@ def shape_notes(formats: Sequence[Format]) -> Iterator[str]:
     ):
         yield (
             f"Each item of {'.'.join(path[1:])} is a row, with the columns around it. "
-            "An empty list gives no row. A row's number counts these items, not lines."
+            "An empty list is counted as dropped. A row's number counts these items, not lines."
         )
     for path in dict.fromkeys(form.path for form in formats if type(form) is JsonNested):
         around = ", with the columns of the items around it" if len(path) > 1 else ""

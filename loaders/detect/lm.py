@@ -10,7 +10,7 @@ from loaders.core import Question
 from loaders.core.spelling import quote
 from loaders.detect.columns import splitting_for
 from loaders.detect.containers import is_plain_text
-from loaders.detect.documents import is_table, locate_documents, specify_documents
+from loaders.detect.documents import is_misnamed_text, is_table, locate_documents, specify_documents
 from loaders.detect.file_index import index_of
 from loaders.detect.file_questions import patterns_of
 from loaders.detect.file_roles import file_role, without_aids
@@ -66,7 +66,9 @@ def _locate_lines(
     path = listing.path
     files = [file for file in without_aids(listing.files(), listing) if file != vocab or file == path]
     if listing.is_folder or not named:
-        files = [file for file in files if file_role(file) in ("text", "aid")]
+        files = [
+            f for f in files if file_role(f) in ("text", "aid") or (named and is_misnamed_text(f, options))
+        ]
         files = files if named else filter_files(files, lambda file: is_plain_text(file, options.encoding))
     if named and listing.is_folder and not listing.patterns:
         files = [file for file in files if file.suffix.lower() not in _PAPERS]

@@ -21,6 +21,7 @@ from loaders.detect.sheets import account_for_sheets
 from loaders.detect.split_column import ask_about_split_column
 from loaders.detect.splits import named_split
 from loaders.formats.columnar import Columnar
+from loaders.formats.json_lines import holding_samples
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import Lines, split_lines
 from loaders.formats.options import FileOptions, TextOptions
@@ -34,6 +35,7 @@ from loaders.kinds.spec import Spec
 _MOST_FAULTY = 5
 
 
+@holding_samples()
 def resolve(path: Path, kind: str | None = None, *, aside: Collection[Path] = (), **options: Any) -> Resolved:
     """The spec follows the first answer of each question. A question that has no likeliest answer is raised.
 

@@ -12,7 +12,7 @@ from loaders.core.field import LABEL
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed, visible
 from loaders.detect.cells import are_written_lists, column_shape, is_sentence
-from loaders.detect.classes import class_columns, is_reference, other_labels, unfit_labels
+from loaders.detect.classes import class_columns, is_count, is_reference, other_labels, unfit_labels
 from loaders.detect.columns import (
     MASK,
     common,
@@ -40,6 +40,7 @@ from loaders.detect.table_questions import (
     with_first_items,
     with_lists,
 )
+from loaders.detect.tasks import silent_speaker
 from loaders.detect.turns import Dialogue
 from loaders.formats.rows import ColumnType, Sample
 from loaders.formats.written import written_value
@@ -112,9 +113,9 @@ def choose(
         length = known.name if known.timed or "ids" not in types.values() else None
     if chosen is None and length and not options.length:
         # A length with fractions counts no steps. It may be seconds, which only the name duration would say.
-        is_count = length.lower() != "length" or not any(type(v) is float and v % 1 for v in sample[length])
-        if not (is_count and {"audio", "text"} & set(meta_columns(types))):
-            questions += ask_about_length(sample, length, usable, name, is_count)
+        has_steps = length.lower() != "length" or not any(type(v) is float and v % 1 for v in sample[length])
+        if not (has_steps and {"audio", "text"} & set(meta_columns(types))):
+            questions += ask_about_length(sample, length, usable, name, has_steps)
     if label and length and not (chosen or options.length) and (audio := audio_column(sample)):
         text = f"Without transcripts, batches hold only lengths and labels, and not the audio in {audio}."
         questions.append(Question(text, [{"length": length}], "choose-columns", name))
@@ -154,9 +155,9 @@ def choose(
         is_whole_task = not rest and belong_together(chosen, sample, label)
         if rest or (len(chosen) > 2 and not is_whole_task):
             classes = [*class_columns(sample), *(c for c in rest if could_be_label(c, sample))]
-            classes = [c for c in classes if not is_reference(c, sample[c])]
+            classes = [c for c in classes if not (is_reference(c, sample[c]) or is_count(c))]
             classes = [] if label or options.label else [c for c in dict.fromkeys(classes) if c not in chosen]
-            question = ask_about_columns(chosen, rest, classes, sample, name, label)
+            question = ask_about_columns(chosen, rest, classes, sample, name, label, gathered)
             joined = joined_columns(sample, [*chosen, *rest], gathered, others)
             questions.append(with_lists(question, joined, chats))
         elif joined := joined_columns(sample, chosen, gathered, others):
@@ -198,6 +199,8 @@ def choose(
             )
     emptied: Sample = {c: [[] if value == "[]" else value for value in sample[c]] for c in written}
     optional = optional_fields({**sample, **emptied}, fields)
+    if options.rows and not optional:
+        optional = silent_speaker({column: sample[column] for column in fields}, gathered)
     choice = Choice(
         fields, length, length_field, rate, whole, masks, optional, seconds, label, written or None
     )

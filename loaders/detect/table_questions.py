@@ -23,16 +23,19 @@ from loaders.detect.columns import (
     name_words,
     numbered_choices,
     shown_columns,
+    spoken_name,
 )
 from loaders.detect.headers import could_name, side_columns
 from loaders.detect.lengths import audio_column
-from loaders.detect.table_content import is_target, likeliest_pair, types_of
+from loaders.detect.table_content import is_target, likeliest_pair, optional_fields, types_of
+from loaders.detect.tasks import near_copies, plain_tasks
 from loaders.detect.turns import Dialogue
-from loaders.formats.rows import Sample
+from loaders.formats.rows import ColumnType, Sample
 from loaders.formats.written import written_texts
 from loaders.kinds.table.choice import LabelColumn
 
 _OFFERED, _OFFERED_LABELS, _OFFERED_LANGUAGES = 6, 4, 4
+_MOST_OFFERS = 8
 _KEYWORD_WORDS, _TASK_TEXTS = 4, 5
 _TALKS = ("conversation", "dialogue", "dialog")
 CHOICES = re.compile("choices?|options|candidates|endings", re.IGNORECASE)
@@ -50,6 +53,7 @@ def ask_about_columns(
     sample: Sample,
     file: str,
     label: LabelColumn | None,
+    gathered: Collection[str] = (),
 ) -> Question:
     types = types_of(sample)
     classes = [name for name in classes if not all(str(v).lower() in SPLIT_WORDS for v in sample[name])]
@@ -108,6 +112,8 @@ def ask_about_columns(
         by_size = sorted(every, key=lambda name: -sum(len(as_cell(value)) for value in sample[name]))
         is_whole = next(name for name in by_size if name != exchange[-1]) in exchange
         likelier = [*likelier, chat] if likelier or is_whole else [answers[0], chat]
+    if not (label or likelier):
+        likelier = [{"columns": ",".join(task)} for task in plain_tasks(every, sample, gathered)]
     likelier += [each for each in labelled[1:2] if _names_task(each, every)]
     if (
         not likelier
@@ -118,7 +124,12 @@ def ask_about_columns(
         likelier = [{"columns": ",".join(main)}]
     if asked and not any("kind" in each for each in likelier) and _are_plain(asked, sample):
         answers.insert(2, {"kind": "chat", "columns": ",".join(asked)})
-    readings = [*likelier, *(answer for answer in answers if answer not in likelier)]
+    others = [answer for answer in answers if answer not in likelier]
+    if likelier:
+        copies = near_copies(every, sample).items()
+        others = [each for each in others if not any(set(pair) <= set(columns_of(each)) for pair in copies)]
+        others.sort(key=lambda each: _rejects_rows(columns_of(each), sample, types))
+    readings = [*likelier, *others][:_MOST_OFFERS]
     if 1 <= len(chosen) <= 2:
         return replace(leftover_question(rest, file, *answers), readings=readings)
     texts = [
@@ -132,6 +143,17 @@ def ask_about_columns(
         if _translations(every):
             text += " Any two languages can be the source and the target of a translation."
     return Question(text, answers, "choose-columns", file, readings=readings)
+
+
+def columns_of(offer: Mapping[str, str]) -> list[str]:
+    return offer.get("columns", "").split(",")
+
+
+def _rejects_rows(names: Sequence[str], sample: Sample, types: Mapping[str, ColumnType]) -> bool:
+    """Whether some sampled row has a null or nothing in a column that it would need."""
+    rows, fields = max(map(len, sample.values())), {name: types[name] for name in names if name in types}
+    needed = set(fields) - set(optional_fields(sample, fields))
+    return any(sum(value is not None for value in sample[name]) < rows for name in needed)
 
 
 def _with_mentions(names: Sequence[str], sample: Sample) -> list[str]:
@@ -299,7 +321,8 @@ def with_lists(question: Question, joined: Sequence[str], chats: Sequence[Mappin
     """It says which columns would lose their structure, and offers those that list exchanges as chats."""
     text = question.text
     if joined:
-        text = f"Each row has a list in {listed(joined)}, whose items would be read as one. {text}"
+        names = listed(list(map(spoken_name, joined)))
+        text = f"Each row has a list in {names}, whose items would be read as one. {text}"
     first, *others = question.answers
     # A chat that would lack the other texts is the least likely.
     if len({name.partition(".")[0] for name in first["columns"].split(",")}) > 1:

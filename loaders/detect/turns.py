@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.detect.cells import is_sentence
-from loaders.detect.columns import leftovers
+from loaders.detect.columns import leftovers, spoken_name
 from loaders.detect.samples import judge_shards
 from loaders.detect.speakers import (
     Dialogues,
@@ -146,7 +146,7 @@ def _as_dialogues(objects: Objects, column: str, names: Sequence[str]) -> Iterat
     if rows:
         if not (is_talk or are_all_known(rows) or _are_two(rows, speakers)):
             return
-        text, is_likely = f"{column} holds the turns of a dialogue.", True
+        text, is_likely = f"The turns of a dialogue are in {spoken_name(column)}.", True
     else:
         counts = set(map(len, dialogues))
         is_alone = not any(is_prose(row.get(name)) for row in objects for name in names if name != column)
@@ -159,7 +159,7 @@ def _as_dialogues(objects: Objects, column: str, names: Sequence[str]) -> Iterat
             set(names) <= {column, "split"} and len(dialogues) >= _MANY_ROWS and 3 * stopped < 2 * len(turns)
         )
         text, is_likely = (
-            f"As a chat, the items of {column} take turns, and the user begins.",
+            f"As a chat, the items of {spoken_name(column)} take turns, and the user begins.",
             is_talk or in_pairs or is_spoken,
         )
     # Beside a question with its answer, a dialogue is the passage that is asked about.

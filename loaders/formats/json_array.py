@@ -28,7 +28,8 @@ class JsonArray(JsonLines):
         for _ in scanner.entries("[]"):
             yield "", scanner.item()
 
-    def rows_in(self, key: str, item: str) -> Iterator[str]:
+    def rows_in(self, key: str, item: str) -> Iterator[str | None]:
+        """None stands for an empty list, which gives no row."""
         yield as_row(item)
 
     def edited(self, key: str, item: str, first: int, edits: Edits) -> tuple[list[str], int]:
@@ -54,17 +55,21 @@ class JsonArray(JsonLines):
         write_like(self.file, self.encoding, targets(self.file), self._pieces(edits))
 
     def _chunks(self, size: int | None, sample: bool = False) -> Iterator[text.TextChunk]:
-        lines, first = bytearray(), 1
-        for count, row in enumerate(self._lines(sample), 1):
+        lines, first, count, empty = bytearray(), 1, 0, 0
+        for row in self._lines(sample):
+            if row is None:
+                empty += 1
+                continue
+            if len(lines) >= (size or text.CHUNK_BYTES):
+                yield text.TextChunk(self.file, first, len(lines), None, bytes(lines), empty_lists=empty)
+                lines, first, empty = bytearray(), count + 1, 0
             # Half of a surrogate pair can only stand in a string, where this spells it as JSON does.
             lines += row.replace("\n", " ").replace("\r", " ").encode(errors="backslashreplace") + b"\n"
-            if len(lines) >= (size or text.CHUNK_BYTES):
-                yield text.TextChunk(self.file, first, len(lines), None, bytes(lines))
-                lines, first = bytearray(), count + 1
+            count += 1
         if lines:
-            yield text.TextChunk(self.file, first, len(lines), None, bytes(lines))
+            yield text.TextChunk(self.file, first, len(lines), None, bytes(lines), empty_lists=empty)
 
-    def _lines(self, sample: bool) -> Iterator[str]:
+    def _lines(self, sample: bool) -> Iterator[str | None]:
         scanner = Scanner(text.text_blocks(self.file, self.encoding, sample), self.file.name)
         for key, item in self.items(scanner):
             scanner.passed()

@@ -190,12 +190,12 @@ class JsonNested(_InDocument):
         if not found:
             raise scanner.error(f"It has no key {quote(self.path[0])}.")
 
-    def rows_in(self, key: str, item: str) -> Iterator[str]:
+    def rows_in(self, key: str, item: str) -> Iterator[str | None]:
         if len(self.path) == 1:
             yield as_row(item)
             return
-        for chain in filter(self._is_row, _chains(self._parsed(item), self.path[1:])):
-            yield json.dumps(self._row(chain), ensure_ascii=False)
+        for chain in _chains(self._parsed(item), self.path[1:]):
+            yield json.dumps(self._row(chain), ensure_ascii=False) if self._is_row(chain) else None
 
     def edited(self, key: str, item: str, first: int, edits: Edits) -> tuple[list[str], int]:
         """A correction of an outer column is for its row alone, which then gets an outer item of its own."""
@@ -220,11 +220,11 @@ class JsonNested(_InDocument):
         chains = _chains(self._parsed(item), self.path[1:])
         return [c[-1] for c in chains if len(c) == len(self.path) and isinstance(c[-1], dict)]
 
-    def _lines(self, sample: bool) -> Iterator[str]:
+    def _lines(self, sample: bool) -> Iterator[str | None]:
         """Each row repeats the items around it, so the rows can be far larger than the file."""
         size, limit = 0, max_inflated_bytes(self.file.size)
         for line in super()._lines(sample):
-            if (size := size + len(line)) > limit:
+            if (size := size + len(line or "")) > limit:
                 cause = f"Its rows come to over {size_text(limit)}, the limit for a file of its size."
                 raise DataError(cause, self.file.name, code="too-large")
             yield line

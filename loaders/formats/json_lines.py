@@ -6,8 +6,10 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,6 +32,45 @@ from loaders.io.text import TextChunk, text_chunks
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 
 
+_JSON_START = re.compile(r'\s*("|\[\s*($|["\[\]{0-9-])|(\]|[-0-9.e]+|true|false|null),?\s*$)')
+_HELD_SAMPLES = 24
+_held_samples: ContextVar[dict[object, _FirstRows] | None] = ContextVar("held_samples", default=None)
+
+
+@contextmanager
+def holding_samples() -> Iterator[None]:
+    """While this lasts, the first rows of the latest files are parsed only once."""
+    token = _held_samples.set({})
+    try:
+        yield
+    finally:
+        _held_samples.reset(token)
+
+
+def lacks_json(lines: Sequence[str]) -> bool:
+    """Whether the lines are not even broken JSON. A few lines of prose are numbers, or begin with a quote."""
+    filled = list(filter(str.strip, lines))
+    has_objects = any(line.lstrip().startswith(("{", "[{")) for line in filled)
+    return not has_objects and 2 * sum(bool(_JSON_START.match(line)) for line in filled) < len(filled)
+
+
+@dataclass(frozen=True)
+class _FirstRows:
+    objects: Sequence[dict[str, Any]]
+
+    @cached_property
+    def columns(self) -> dict[str, list[Any]]:
+        columns: dict[str, list[Any]] = {}
+        for row in self.objects:
+            for name, value in _flatten(row):
+                columns.setdefault(name, []).append(value)
+        return columns
+
+    @cached_property
+    def gathered(self) -> set[str]:
+        return {name for row in self.objects for name in _gathered(row)}
+
+
 @dataclass(frozen=True, kw_only=True)
 class JsonLines(LineFormat, Table):
     """A nested value is the column `outer.inner`; of a list of objects, that column holds every item's."""
@@ -49,17 +90,22 @@ class JsonLines(LineFormat, Table):
         )
 
     def sample(self) -> dict[str, list[Any]]:
-        columns: dict[str, list[Any]] = {}
-        for row in self._first_objects():
-            for name, value in _flatten(row):
-                columns.setdefault(name, []).append(value)
-        return columns
+        return {name: list(values) for name, values in self._first_rows().columns.items()}
 
     def sample_objects(self) -> list[dict[str, Any]]:
-        return self._first_objects()
+        return list(self._first_rows().objects)
 
     def gathered_columns(self) -> set[str]:
-        return {name for row in self._first_objects() for name in _gathered(row)}
+        return set(self._first_rows().gathered)
+
+    def _first_rows(self) -> _FirstRows:
+        if (held := _held_samples.get()) is None:
+            return _FirstRows(self._first_objects())
+        key = type(self), self.file, repr(self.whole().manner)
+        held[key] = first = held.pop(key, None) or _FirstRows(self._first_objects())
+        if len(held) > _HELD_SAMPLES:
+            del held[next(iter(held))]
+        return first
 
     def _first_objects(self) -> list[dict[str, Any]]:
         chunk = next(self._chunks(1 << 20, sample=True), None)
@@ -73,6 +119,8 @@ class JsonLines(LineFormat, Table):
                 problems.append(str(error))
         if len(problems) == len(texts) and texts:
             cause = f"{problems[0]} Each row must be one whole object: on a line of its own, or in an array."
+            if lacks_json(texts):
+                cause += ' This file seems to be plain text. To read it as running text, set kind="lm".'
             raise DataError(cause, self.file.name, 1, "malformed-row")
         return objects
 
@@ -104,6 +152,7 @@ class JsonLines(LineFormat, Table):
     def parse(self, chunk: TextChunk) -> Rows:
         rows = split_lines(chunk)
         drop_blank(rows)
+        rows.drop_unnumbered(chunk.empty_lists, "empty list")
         whole = self.select and not self.nested and whole_columns(rows, chunk.data, self.select, self.known)
         if whole:
             rows.columns = whole

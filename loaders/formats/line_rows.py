@@ -52,7 +52,7 @@ class LineFormat(Format):
             data, first = b"".join(map(lines.raw, picked)), chunk.first_line + picked[0]
             taken = [own[at] for at in picked]
             return replace(
-                chunk, first_line=first, size=len(data), offset=None, held=data, numbers=taken
+                chunk, first_line=first, size=len(data), offset=None, held=data, numbers=taken, empty_lists=0
             ), wanted
 
         for number in sorted(numbers):

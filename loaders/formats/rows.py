@@ -71,7 +71,7 @@ class Rows:
         self.findings: list[Finding] = []
         self._rejected: Counter[str] = Counter()
         self._dropped: Counter[str] = Counter()
-        self._continuing = 0
+        self._continuing = self._unnumbered = 0
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -85,7 +85,7 @@ class Rows:
 
     @property
     def ledger(self) -> Ledger:
-        read, used = len(self) - self._continuing, int(self.alive.sum())
+        read, used = len(self) - self._continuing + self._unnumbered, int(self.alive.sum())
         return Ledger(read, used, dict(+self._rejected), dropped=dict(+self._dropped))
 
     def hashes(self) -> HashArray:
@@ -110,6 +110,11 @@ class Rows:
         """Leave out rows that hold no example, such as blank lines. The ledger counts them."""
         self._dropped[reason] += int(np.count_nonzero(mask & self.alive))
         self.alive &= ~mask
+
+    def drop_unnumbered(self, count: int, reason: str) -> None:
+        """Count records of the file that gave no row at all."""
+        self._dropped[reason] += count
+        self._unnumbered += count
 
     def continue_rows(self, mask: BoolArray) -> None:
         """Leave out lines that belong to a row above. They are no rows, so the ledger does not count them.

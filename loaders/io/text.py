@@ -56,6 +56,8 @@ class TextChunk:
     parts: Mapping[str, int] | None = None
     #: If rows were corrected: the number of each line.
     numbers: Sequence[int] | None = None
+    #: If its lines are the items of lists: how many lists had none, and so have no line.
+    empty_lists: int = 0
 
     @property
     def name(self) -> str:
@@ -152,6 +154,7 @@ def is_joinable(chunk: TextChunk) -> bool:
     if (
         chunk.first_line > 1
         or chunk.numbers is not None
+        or chunk.empty_lists
         or chunk.size > CHUNK_BYTES // 32
         or (chunk.quoted and chunk.data.count(b'"') % 2)
     ):

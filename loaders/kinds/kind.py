@@ -81,7 +81,7 @@ class Kind:
     copy_audio: Callable[[Spec, Collection[Place], Targets], None] = lambda spec, removed, targets: None
     #: Files that it finds by their names, each with what it is.
     own_files: Mapping[str, str] = field(default_factory=dict, hash=False)
-    #: A sentence for the verdict, where another kind may be what the user wants.
+    #: A sentence for the verdict, where another kind or option may be what the user wants.
     advice: Callable[[Dataset], str] = lambda dataset: ""
     #: What a user says to choose it, where "It is" and its name would not do.
     answer: str | None = None

@@ -119,7 +119,9 @@ def refuse_raw_tables(found: Located) -> Located:
 def _without_label(find: Find) -> Mapping[str, Any]:
     """No table had a label. One that was read as tokens was misread, and so gets no such option."""
     with suppress(ValueError):
-        spec = find({}).spec
+        spec = (found := find({})).spec
+        if any(question.answers[0] == _NO_LABEL for question in found.questions):
+            return _NO_LABEL
         labels = [name for name, role in spec.columns.items() if role == "label"]
         if labels and not spec.options.label and find(_NO_LABEL).spec.columns[labels[0]] != "field":
             return _NO_LABEL

@@ -9,6 +9,8 @@ from loaders.io.tasks import Runner
 from loaders.kinds.fields import is_unended_text
 from loaders.kinds.pairs import check_pairs, sides_of
 from loaders.kinds.table.options import Options
+from loaders.kinds.table.tags import check_tags
+from loaders.kinds.table.targets import label_advice
 
 #: Texts with this many tokens on average are paragraphs at the least.
 _DOCUMENT_TOKENS = 40
@@ -17,9 +19,15 @@ _DOCUMENT_TOKENS = 40
 def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Finding]:
     if sides := sides_of(dataset):
         yield from check_pairs(dataset, *sides)
+    else:
+        yield from check_tags(dataset)
 
 
 def advice(dataset: Dataset) -> str:
+    return " ".join(filter(None, [_advice_on_documents(dataset), label_advice(dataset)]))
+
+
+def _advice_on_documents(dataset: Dataset) -> str:
     corpus = max(dataset.rows.values(), key=len)
     if not is_unended_text(corpus) or corpus.lengths().mean() < _DOCUMENT_TOKENS:
         return ""
