@@ -30,7 +30,7 @@ def test_a_tag_that_training_lacks_is_found_at_its_row(tmp_path):
     test = sentence("Bergen", "B-town") * 99 + sentence("Ann", "B-person")
     write(tmp_path, {"train.conll": train, "test.conll": test})
     (found,) = (f for f in loaders.check(clean(tmp_path)).findings if f.code == "unseen-tag")
-    assert (places([found]), found.position) == ([("test.conll", 397)], 2)
+    assert (places([found]), found.position) == ([("unseen-tag", "test.conll", 397)], 2)
     assert found.message == 'The tag "B-person" in tags never occurs in train.'
 
 
@@ -215,10 +215,22 @@ def test_broken_json_is_no_plain_text(tmp_path):
 def test_a_column_without_a_name_is_called_a_column(tmp_path):
     rows = [
         [
-            [f"M: Where are we on day {day}?", f"W: We are in {town}."],
+            [f"M: Where are we on day {day}?", f"W: We are in {town}.", "M: That is far."],
             [{"question": "Where are they now?", "choice": TOWNS, "answer": town}],
         ]
         for day, town in DAYS
     ]
     write(tmp_path, {"train.json": json.dumps(rows)})
     assert refusal(tmp_path).cause.startswith("The turns of a dialogue are in column 1.")
+
+
+@pytest.mark.parametrize("is_locked", [True, False])
+def test_a_recipe_of_format_1_gets_no_score(tmp_path, is_locked):
+    data = saved(tmp_path / "data", scored("sentence1", "sentence2"))
+    recipe = 'format = 1\n[data]\npath = "data"\nkind = "table"\n[batching]\nbatch_size = 24\n'
+    if is_locked:
+        recipe += f'[fingerprints]\ntrain = "{only(clean(data, label="none")).fingerprint}"\n'
+    write(tmp_path, {"r.toml": recipe})
+    (batch,) = loaders.Loader.from_recipe(tmp_path / "r.toml", "train")
+    assert len(batch["sentence1"]) == 24
+    assert "label" not in batch
