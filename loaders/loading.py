@@ -331,9 +331,9 @@ def _at(path: PathLike, within: PathLike | None) -> Iterator[tuple[Path, PathLik
         path = listed_path(path)
         try:
             if not (path.is_dir() or path.is_file()):
-                raise DataError(
-                    "There is no such file or folder. Check the path.", str(path), code="not-found"
-                )
+                is_pattern = any(mark in path.name for mark in "*{")
+                advice = "Open the folder, and choose with files." if is_pattern else "Check the path."
+                raise DataError(f"There is no such file or folder. {advice}", str(path), code="not-found")
             yield path, within
         except OSError as error:
             cause = f"This cannot be opened: {error.strerror}."

@@ -21,7 +21,7 @@ from loaders.core import DataError, Field
 from loaders.core.arrays import Array, BoolArray, HashArray, IntArray
 from loaders.core.column import NO_EXAMPLE
 from loaders.io.access import confine, file_in
-from loaders.io.addresses import Address
+from loaders.io.addresses import Address, is_address
 from loaders.io.files import File, StoredFile
 from loaders.io.objects import RowsAhead
 from loaders.io.pieces import Piece, Shard
@@ -100,6 +100,13 @@ def not_a_file(name: str) -> str | None:
     return "no file is named" if not name or "\0" in name else None
 
 
+def remedy_for(name: str) -> str:
+    """For a name that is `not_a_file`."""
+    if is_address(name):
+        return "Set audio_root to the folder in the bucket that holds the audio."
+    return "Store the audio as files, and name those."
+
+
 @dataclass(frozen=True, eq=False)
 class AudioColumn:
     clips: Clips
@@ -139,7 +146,9 @@ class AudioColumn:
                     file = f"{self.clips.file(row).path}: {name}"
                 code = "missing-audio" if error.reason == MISSING else "bad-audio"
                 raise DataError(
-                    f"{str(error).capitalize()}. batchlens check lists such files.", file, code=code
+                    f"{str(error).capitalize().rstrip('.')}. batchlens check lists such files.",
+                    file,
+                    code=code,
                 ) from error
             self.features.compute(samples, batch[at, : self.lengths[row]])
 

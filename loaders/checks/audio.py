@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loaders.audio.column import not_a_file
+from loaders.audio.column import not_a_file, remedy_for
 from loaders.audio.files import MISSING, MIXED, TOLERANCE_SECONDS, BadAudio
 from loaders.checks.copies import first_equal
 from loaders.checks.manifests import Manifest, manifest_of
@@ -93,7 +93,7 @@ def _all_absent(manifest: Manifest, stamps: Stamps) -> str:
         f"For {quote(name, _NAME_CHARACTERS)}, {why}."
     )
     if not_a_file(name):
-        return f"{start} Store the audio as files, and name those."
+        return f"{start} {remedy_for(name)}"
     return f"{start} If they lie in another folder, set audio_root."
 
 

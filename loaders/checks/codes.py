@@ -10,6 +10,7 @@ class Meaning(NamedTuple):
     effect: str
 
 
+_STOPS = "Unless the row was rejected, training stops at the first batch that needs it."
 _LEFT_OUT = "The row cannot be read, so it is left out."
 
 MEANINGS = {
@@ -18,9 +19,7 @@ MEANINGS = {
     ),
     "malformed-row": Meaning("Malformed rows", _LEFT_OUT),
     "bad-encoding": Meaning("Rows that are not valid text", _LEFT_OUT),
-    "corrupt-record": Meaning(
-        "Damaged records", "The record is left out. TensorFlow's reader would stop at it."
-    ),
+    "corrupt-record": Meaning("Damaged records", "The record is left out. Most readers would stop at it."),
     "length-mismatch": Meaning(
         "Lengths that disagree", "Masks and labels would cover the wrong steps, so the row is left out."
     ),
@@ -36,8 +35,8 @@ MEANINGS = {
     "speech-rate": Meaning(
         "Implausible speaking rate", "A transcript of other audio gives large, wrong gradients."
     ),
-    "missing-audio": Meaning("Missing audio", "Training stops at the first batch that needs it."),
-    "bad-audio": Meaning("Cut or undecodable audio", "Training stops at the first batch that needs it."),
+    "missing-audio": Meaning("Missing audio", _STOPS),
+    "bad-audio": Meaning("Cut or undecodable audio", _STOPS),
     "missing-offset": Meaning("Segments without a start", "Read from second 0, they would hold other words."),
     "duration-mismatch": Meaning(
         "Durations that disagree",

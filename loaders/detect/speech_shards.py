@@ -117,10 +117,7 @@ def _is_stored(kind: pa.DataType) -> bool:
 
 
 def _is_decoded(kind: pa.DataType) -> bool:
-    if not pa.types.is_struct(kind) or not {"array", "sampling_rate"} <= set(kind.names):
-        return False
-    items, rate = getattr(kind["array"].type, "value_type", pa.null()), kind["sampling_rate"].type
-    return bool(pa.types.is_floating(items) and pa.types.is_integer(rate))
+    return pa.types.is_struct(kind) and {"array", "sampling_rate"} <= set(kind.names)
 
 
 def _holds_audio(table: Columnar, column: str, stated: dict[str, str]) -> bool:

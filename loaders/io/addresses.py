@@ -84,6 +84,10 @@ class Address(PosixPath):
     def is_file(self, **_: Any) -> bool:
         return self.bucket.object(self._key) is not None
 
+    def is_lone_file(self) -> bool:
+        """As `is_file`, for a folder of which nothing else is wanted."""
+        return self.bucket.is_lone_object(self._key)
+
     def is_dir(self, **_: Any) -> bool:
         return self.bucket.is_folder(self._key)
 

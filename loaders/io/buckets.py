@@ -11,7 +11,7 @@ from pathlib import Path
 from posixpath import splitext
 
 from loaders.io.objects import begin_reading
-from loaders.io.stores import Entry, StoreFault, list_objects
+from loaders.io.stores import Entry, StoreFault, has_object, list_objects
 
 #: The parts of a path below its bucket.
 Key = tuple[str, ...]
@@ -40,6 +40,7 @@ class Bucket:
         #: The paths that were listed with all that lies below them.
         self._trees: set[Key] = set()
         self._denied: set[Key] = set()
+        self._absent: set[Key] = set()
         #: The objects that would be opened next in turn, and those that were asked for ahead.
         self._expected: set[Key] = set()
         self._begun: set[Key] = set()
@@ -55,6 +56,14 @@ class Bucket:
     def object(self, key: Key) -> Entry | None:
         self._look_for(key)
         return self._objects.get(key)
+
+    def is_lone_object(self, key: Key) -> bool:
+        """As `object`, but its folder is listed only if it is there."""
+        if not self._is_listed(key[:-1]) and key not in self._absent:
+            self._ask(url := "/".join((self.url, *key)))
+            if not has_object(url):
+                self._absent.add(key)
+        return key not in self._absent and self.object(key) is not None
 
     def is_folder(self, key: Key) -> bool:
         if not key or self._folders.get(key):
@@ -138,11 +147,14 @@ class Bucket:
                 self._objects.setdefault((*folder, *inner), entry)
         self._folders[folder] = sorted({inner[0] for inner in found if inner})
 
-    def _list(self, key: Key, *, recursive: bool) -> dict[Key, Entry | None]:
-        url = "/".join((self.url, *key))
+    def _ask(self, url: str) -> None:
         refuse_outside(url, FENCE.get())
         if self._permit:
             self._permit(self.url, url)
+
+    def _list(self, key: Key, *, recursive: bool) -> dict[Key, Entry | None]:
+        url = "/".join((self.url, *key))
+        self._ask(url)
         found = list_objects(url, recursive=recursive).items()
         keys = ((tuple(filter(None, name.split("/"))), entry) for name, entry in found)
         # As hidden files, these are never data. As paths, they would lead elsewhere.

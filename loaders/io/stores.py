@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from loaders.core import DataError
@@ -66,6 +66,19 @@ def list_objects(url: str, *, recursive: bool) -> dict[str, Entry | None]:
         for info in found
         if not info["name"].endswith("/")
     }
+
+
+def has_object(url: str) -> bool:
+    """In one request, and with no listing. One that may not be read counts as absent."""
+    scheme, _, rest = url.partition("://")
+    store = _store(scheme)
+    with _requesting(url), suppress(FileNotFoundError, PermissionError):
+        if scheme != "s3":
+            return bool(store.isfile(url))
+        bucket, _, key = rest.partition("/")
+        store.call_s3("head_object", Bucket=bucket, Key=key)
+        return True
+    return False
 
 
 def fetch(entry: Entry, start: int, size: int) -> bytes:
@@ -139,7 +152,12 @@ def _explained(error: Exception, url: str) -> StoreFault:
         )
     if name in ("FileExpired", "InvalidRange"):
         return _changed(url)
-    if isinstance(error, PermissionError) or "Credentials" in name:
+    if name in ("NoCredentialsError", "DefaultCredentialsError"):
+        cause = "No credentials were found. Set them as for the store's own tools."
+        if url.startswith("s3:"):
+            cause += """ For a public bucket, set FSSPEC_S3='{"anon": true}'."""
+        return StoreFault(cause, url, "access-denied")
+    if isinstance(error, PermissionError):
         cause = f"The store refuses access ({name}). Check that your credentials may list and read this."
         return StoreFault(cause, url, "access-denied")
     cause = f"The request failed, also when tried again ({name}). Check the connection and the address."

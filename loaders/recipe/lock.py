@@ -14,6 +14,8 @@ from loaders.core import Corpus, Dataset, Vocab
 from loaders.core.arrays import digest_of
 from loaders.core.field import hash_texts
 from loaders.core.spelling import count_of, listed, quote
+from loaders.io.addresses import Address
+from loaders.kinds.source import Source
 
 #: Why a split's examples may have changed.
 CAUSES = ("excluded", "corrected", "rejected")
@@ -33,6 +35,8 @@ class Lock:
     label: Mapping[str, Any] = field(default_factory=dict)
     #: By split: a digest of the versions of its audio objects. A fingerprint has only names and lengths.
     objects: Mapping[str, str] = field(default_factory=dict)
+    #: By name, for each file that is read from a bucket. They only serve to say what has changed.
+    versions: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, dataset: Dataset) -> Lock:
@@ -42,15 +46,20 @@ class Lock:
             {split: _counts(dataset, split) for split in dataset},
             _label(dataset),
             {split: digest for split, corpus in dataset.items() if (digest := _objects(corpus))},
+            _versions(dataset),
         )
 
     def changes(self, dataset: Dataset, split: str | None = None) -> list[str]:
         """In sentences, what makes the batches of `split`, or of any split, differ from the recorded ones."""
-        return [
+        changes = [
             *self.example_changes(dataset, split),
             *self.vocabulary_changes(dataset),
             *self.class_changes(dataset),
         ]
+        now = _versions(dataset) if changes else {}
+        if replaced := [name for name, was in self.versions.items() if now.get(name, was) != was]:
+            changes.append(f"Replaced in the bucket: {listed(replaced, 8)}.")
+        return changes
 
     def example_changes(self, dataset: Dataset, split: str | None = None) -> Iterator[str]:
         if not self.fingerprints:
@@ -128,6 +137,12 @@ def _label(dataset: Dataset) -> dict[str, Any]:
         split: digest_of(corpus.label) for split, corpus in dataset.items() if corpus.label is not None
     }
     return {"classes": list(next(iter(dataset.values())).classes), "digests": digests} if digests else {}
+
+
+def _versions(dataset: Dataset) -> dict[str, str]:
+    files = dataset.source.files if isinstance(dataset.source, Source) else ()
+    remote = (file for file in files if isinstance(file.path, Address))
+    return {file.name: xxhash.xxh3_64_hexdigest(file.version.encode()) for file in remote}
 
 
 def _objects(corpus: Corpus) -> str | None:

@@ -13,7 +13,7 @@ from loaders.kinds.registry import KINDS
 from loaders.recipe.lock import CAUSES, Lock
 
 FORMAT = 2
-LOCK_TABLES = ("vocabulary", "fingerprints", "counts", "label", "objects")
+LOCK_TABLES = ("vocabulary", "fingerprints", "counts", "label", "objects", "versions")
 
 _TOP_KEYS: dict[str, type] = {"format": int, "seed": int, "split": str, "batching": dict, "source": list}
 _SOURCE_KEYS: dict[str, type] = {
@@ -93,6 +93,7 @@ def checked_lock(source: Mapping[str, Any]) -> Lock:
     lock = Lock(*(source.get(table, {}) for table in LOCK_TABLES))
     check_keys(lock.fingerprints, dict.fromkeys(lock.fingerprints, str), "[fingerprints]")
     check_keys(lock.objects, dict.fromkeys(lock.objects, str), "[objects]")
+    check_keys(lock.versions, dict.fromkeys(lock.versions, str), "[versions]")
     _check_entries(
         lock.vocabulary, "vocabulary", {"size": int, "digest": str, "tokenizer": str}, ("size", "digest")
     )

@@ -21,6 +21,7 @@ import xxhash
 
 from loaders.core import DataError
 from loaders.core.decisions import Decision, Rule
+from loaders.core.splits import role_of
 from loaders.demo import is_demo_folder
 from loaders.io.access import allowed, existing, folder_of, is_file, is_writable, portable
 from loaders.io.addresses import Address, as_path, normal_path
@@ -99,13 +100,18 @@ def find_reviews(
         ReviewFile(file if private else allowed(file), folder, root)
         for folder in folders
         for private, file in enumerate((folder / NAME, _private(folder, renamed)))
-        if (private or _is_listed(folder, root)) and is_file(file)
+        if _is_review(file, root)
     )
 
 
-def _is_listed(folder: Path, root: Path) -> bool:
-    """In a bucket, each folder above the data would cost a request."""
-    return not isinstance(folder, Address) or folder.is_relative_to(root)
+def _is_review(file: Path, root: Path) -> bool:
+    """Many corpora share the top of a bucket, so that counts only for a folder named as its split."""
+    if not isinstance(file, Address):
+        return is_file(file)
+    folder = file.parent
+    if folder == folder.parent and folder != root and not role_of(root.relative_to(folder).parts[0]):
+        return False
+    return file.is_lone_file()
 
 
 def is_named(review: str | os.PathLike[str] | bool) -> bool:

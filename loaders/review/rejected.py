@@ -36,18 +36,18 @@ def undecided_rows(dataset: Dataset) -> list[Finding]:
 
 
 def open_lapses(dataset: Dataset) -> list[Finding]:
-    """The open findings on decisions and rules that do not apply, or not everywhere. Errors come first."""
+    """The open findings on decisions and rules that do not apply, or not everywhere. Errors come first.
+
+    A removed text in a row or a column that the model does not get stops only a copy, and is left out.
+    """
     found = sort_findings(dataset, (f for f in dataset.findings if f.code in OF_REVIEW)).open
-    if any(finding.code == UNCORRECTED for finding in found):
-        # A row that these options do not read is not served.
-        index = RowIndex(dataset)
-        found = [finding for finding in found if finding.code != UNCORRECTED or index.can_exclude(finding)]
+    found = [finding for finding in found if finding.code != UNCORRECTED or finding.field]
     return sorted(found, key=lambda finding: finding.severity != "error")
 
 
 def refuse_lapses(dataset: Dataset) -> None:
     """Raise if a row that was excluded or corrected may be served as it is, or a text that was removed."""
-    if not (errors := [finding for finding in open_lapses(dataset) if finding.severity == "error"]):
+    if not (errors := [f for f in open_lapses(dataset) if f.severity == "error"]):
         return
     first, cause = errors[0], errors[0].message
     if errors[1:]:

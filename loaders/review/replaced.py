@@ -47,7 +47,10 @@ class Replaced:
 
 
 def uncorrected_copies(dataset: Dataset, runner: Runner) -> Sequence[Finding]:
-    """One error for a row, in any split. Its `pattern` names the columns, whether they are read or not."""
+    """One error for a row, in any split. Its `pattern` names the columns.
+
+    It has a `field` only if the model gets one of them.
+    """
     if not (places := _corrected_by_hand(dataset)):
         return ()
     source, sides = source_of(dataset), sides_of(dataset)
@@ -123,14 +126,14 @@ def _copies(dataset: Dataset, replaced: Sequence[Replaced], runner: Runner) -> I
         for at, line in enumerate(block.lines.tolist()):
             place, held = (block.file, line), dict[str, Place]()
             cells = {column: _spaced(values[at] or "") for column, values in columns.items()}
+            served = {c for c in cells if any(f"{c}.".startswith(f"{name}.") for name in read)}
             for column, cell in cells.items():
-                is_read = any(f"{column}.".startswith(f"{name}.") for name in read)
-                if any(_repeats(cell, each, is_read) for each in by_place.get(place, ())):
+                if any(_repeats(cell, each, column in served) for each in by_place.get(place, ())):
                     held[column] = place
                 elif line in suspects and (first := _first_in(cell, cells.values(), telling, place)):
                     held[column] = first
             if held and place not in index.rejected:
-                yield _finding(index, place, held)
+                yield _finding(index, place, held, [column for column in held if column in served])
 
 
 def _is_telling(text: str) -> bool:
@@ -213,17 +216,16 @@ def _places_with(dataset: Dataset, texts: Sequence[str], runner: Runner) -> list
     return [(files[at], line) for at, line in found.reshape(-1, 2).tolist()]
 
 
-def _finding(index: RowIndex, place: Place, held: Mapping[str, Place]) -> Finding:
+def _finding(index: RowIndex, place: Place, held: Mapping[str, Place], served: Sequence[str]) -> Finding:
     """`held` gives, for each column, the row in which its text was replaced."""
-    (column, first), *_ = held.items()
+    first = next(iter(held.values()))
     where = "in this row" if first == place else "at {}:{}".format(*first)
     columns = listed([quote(name) for name in held])
     message = f"This row still holds, in {columns}, a text that the review replaces {where}."
     finding = Finding(UNCORRECTED, "error", message, index.files[place[0]][0], *place)
     if row := index.row(place):
         corpus = index.rows[row[0]]
-        (name,) = for_reader(source_of(index.dataset).by_name[place[0]], {column: ""})
-        finding = corpus.finding(
-            row[1], UNCORRECTED, "error", message, field=name if name in corpus.fields else None
-        )
+        names = for_reader(source_of(index.dataset).by_name[place[0]], dict.fromkeys(served, ""))
+        field = next((name for name in names if name in corpus.fields), [*corpus.fields][-1])
+        finding = corpus.finding(row[1], UNCORRECTED, "error", message, field=field if served else None)
     return replace(finding, pattern=columns, twins=None if first == place else [first])

@@ -122,6 +122,7 @@ def test_a_key_decides_nothing_under_the_question_about_a_whole_group(url, page,
     assert decided(data) == [(33, "accept", "")]
 
 
+@pytest.mark.long
 def test_a_link_may_name_a_group_by_its_code_and_a_wrong_one_moves_no_button(url, page, data):
     begin(page, url, f"{data}&group=mojibake", line=1)
     spot = button(page, "Exclude this row").bounding_box()
@@ -143,6 +144,7 @@ def test_a_second_tab_is_told_what_the_first_decided_and_cannot_undo_it(url, pag
     assert decided(data) == [(33, "exclude", "Pasted twice")]
 
 
+@pytest.mark.long
 def test_downloads_hold_the_files_and_the_review_as_they_are_at_the_click(url, page, data):
     def download(name):
         with page.expect_download() as coming:
@@ -187,6 +189,7 @@ def test_a_click_before_the_controls_have_loaded_leaves_the_settings_alone(url, 
     assert dict(parse_qsl(urlsplit(page.url).query)) == link | view
 
 
+@pytest.mark.long
 def test_a_length_typed_without_enter_is_the_one_that_truncate_takes(url, page):
     page.goto(f"{url}/lengths")
     box = page.get_by_role("spinbutton", name="At a length of")
@@ -231,6 +234,7 @@ def test_the_next_chat_or_page_of_turns_is_shown_from_its_start(url, page, tmp_p
     expect(page.locator(".st-key-bl-pages").get_by_role("button", name="Page 2")).to_be_visible()
 
 
+@pytest.mark.long
 def test_a_narrow_window_leaves_lists_figures_and_the_misread_chart_readable(url, page, data):
     def count_cut(selector):
         return page.locator(selector).evaluate_all(

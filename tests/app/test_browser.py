@@ -211,6 +211,7 @@ def test_the_snippet_gives_the_batches_shown_from_another_folder(url, page, tmp_
     assert "7 steps over 20 examples" in page.locator(".bl-headline").inner_text()
 
 
+@pytest.mark.long
 def test_uploads_add_up_and_outlast_a_look_at_a_demo(url, page, tmp_path):
     visit(page, f"{url}/examples?data=upload:")
     for lines, count in (("a\n", "1 example"), ("a\nb\nc\n", "3 examples")):
@@ -287,6 +288,7 @@ def test_padding_opens_on_two_pictures_and_a_click_in_the_chart_adopts_a_way(url
     expect(main(page).get_by_text("A line is the least padding")).to_be_visible()
 
 
+@pytest.mark.long
 def test_overviews_lines_lead_to_the_split_and_the_group_that_they_speak_of(url, page):
     visit(page, f"{url}/?data=demo:translation")
     said = main(page).get_by_text("its worst split").inner_text()

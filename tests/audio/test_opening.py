@@ -161,6 +161,8 @@ def test_lhotse_s_custom_text_is_asked_about(tmp_path, layout, column):
 @pytest.mark.parametrize("name", REVIEWS)
 def test_a_review_of_the_table_holds_for_speech(tmp_path, name):
     getattr(layouts, name)(tmp_path)
-    dataset = clean(write(tmp_path, REVIEWS[name]), features="waveform")
+    dataset = loaders.load(write(tmp_path, REVIEWS[name]), features="waveform")
+    # LJSpeech has each transcript twice, and the model gets the one that is corrected.
+    assert [f.code for f in dataset.findings] == (["uncorrected-copy"] if name == "ljspeech" else [])
     assert heard(dataset) == [("TAKE A BOX", SAID[1].id), *EXPECTED[2:]]
     assert all(place for _, place in dataset.decisions)

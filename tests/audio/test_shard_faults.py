@@ -201,6 +201,13 @@ def test_decoded_samples_are_read_too(tmp_path):
     np.testing.assert_array_equal([corpus[row]["feats"] for row in range(4)], samples)
 
 
+@pytest.mark.parametrize("array", [[900, -900] * 800, [[0.1] * 1600] * 2], ids=["integers", "stereo"])
+def test_other_decoded_samples_do_not_pass_for_a_table_of_text(tmp_path, array):
+    table_in(tmp_path, pa.table({"audio": [{"array": array, "sampling_rate": RATE}], "text": [A.text]}))
+    with pytest.raises(loaders.DataError, match="one channel of floats"):
+        skip(tmp_path)
+
+
 def test_times_beside_a_clip_do_not_cut_it_again(tmp_path):
     """GigaSpeech and AMI say where in its recording a clip was."""
     table = (

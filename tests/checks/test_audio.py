@@ -169,7 +169,9 @@ def test_cuts_go_by_their_channel_and_hold_their_supervisions(tmp_path):
 def test_a_file_is_not_opened_for_each_segment_nor_again_until_it_changes(tmp_path, monkeypatch):
     record(tmp_path, "long.flac", "other.flac", seconds=20)
     opened, open_audio = [], files._opened
-    monkeypatch.setattr(files, "_opened", lambda path: opened.append(path.name) or open_audio(path))
+    monkeypatch.setattr(
+        files, "_opened", lambda file, **how: opened.append(file.name) or open_audio(file, **how)
+    )
     rows = [row("long.flac", n, offset=2 * n) for n in range(10)] + [row("other.flac", offset=0)]
     assert not checked(tmp_path, {"features": "fbank"}, rows).findings
     assert 0 < opened.count("long.flac") <= 2

@@ -355,7 +355,7 @@ def test_the_verdict_on_speech_names_what_batches_hold(tmp_path):
 @pytest.mark.parametrize(
     ("files", "said"),
     [
-        ({"u1.txt": PROSE[0], "u1.wav": b"RIFF"}, "transcripts"),
+        ({"u1.txt": PROSE[0], "u1.wav": b"RIFF"}, "unreadable audio"),
         ({"train.csv": "word,tag\n" + "Ann,B-PER\nleft,O\n\n" * 3}, "CoNLL"),
     ],
     ids=range(2),

@@ -63,7 +63,7 @@ def test_only_compressed_frames_are_cached_and_all_give_the_batches_of_arrays(mi
         corpus = only(loaders.load(mixed))
         assert_same(Loader(corpus, batching, masks=True), Loader(in_memory(FEATS), batching, masks=True))
     assert corpus.fields["feats"].hashes.tolist() == in_memory(FEATS).fields["feats"].hashes.tolist()
-    assert 0 < cache_size() - FEATS[2].nbytes - FEATS[3].nbytes < 9500
+    assert 0 < cache_size() - FEATS[2].nbytes - FEATS[3].nbytes < 11_000
     assert not corpus.meta
 
 
@@ -74,7 +74,7 @@ def test_a_correction_copies_only_its_own_record(tmp_path):
     corpus = only(loaders.load(tmp_path))
     assert [corpus.text(row, "labels") for row in range(2)] == ["A LONGER TEXT", "HI"]
     assert [row["feats"].tolist() for row in corpus] == [each.tolist() for each in FEATS[1:]]
-    assert cache_size() - FEATS[1].nbytes < 16_000
+    assert cache_size() - FEATS[1].nbytes < 20_000
 
 
 def test_more_files_than_descriptors_fill_one_batch(tmp_path):

@@ -188,6 +188,7 @@ def test_the_suggestion_goes_by_both_lengths_and_tells_the_steps():
 
 
 @pytest.mark.parametrize("size", [{"batch_size": 32}, {"max_tokens": 1024, "max_length": 60}])
+@pytest.mark.long
 def test_a_sample_gives_about_the_figures_of_the_whole(size):
     pairs, batching = made_up("alike", 120_000), Batching(**size, buckets=5)
     corpus = corpus_of(pairs)

@@ -163,6 +163,7 @@ def test_the_step_gets_the_loaders_kind_of_batch_and_the_loader_keeps_its_place(
     assert {len(batch["source"]) for batch in seen} == {16}
 
 
+@pytest.mark.long
 def test_tensorflows_own_allocator_is_measured_and_outlived():
     """On the CPU, TensorFlow can be made to use the allocator that it has on a GPU.
 

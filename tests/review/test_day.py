@@ -30,6 +30,7 @@ def press(page, name, then):
 
 
 @pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed.")
+@pytest.mark.long
 def test_the_day_in_a_browser(delivery):
     source, query = (delivery / "train.tsv").read_bytes(), f"?data={quote(str(delivery))}"
     with browser_page() as page:

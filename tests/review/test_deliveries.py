@@ -277,7 +277,7 @@ def test_nested_turns_and_columns_that_are_not_read_are_corrected(tmp_path, suff
         pd.DataFrame(own).to_parquet(data / "train.parquet")
     decide(data, "correct", 1, {"turns.1.say": REDACTED}, f"train.{suffix}", columns="turns.say")
     with pytest.raises(loaders.DataError, match='still holds, in "body"'):
-        loaders.load(data, columns="turns.say")
+        loaders.export(loaders.load(data, columns="turns.say"), tmp_path / "refused")
     assert texts(only(skip(data, columns="turns.say")))[0][0] == f"{OTHERS[0]} {REDACTED}"
     decide(data, "correct", 1, {"body": REDACTED}, f"train.{suffix}", columns="body")
     dataset = loaders.load(data, columns="title")

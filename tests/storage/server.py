@@ -49,9 +49,10 @@ class Server:
         self.backend.create_bucket(bucket := f"bucket-{next(_NUMBERS)}", "us-east-1")
         if not isinstance(files, dict):
             files = {f.relative_to(files).as_posix(): f.read_bytes() for f in files.rglob("*") if f.is_file()}
+        address = f"s3://{bucket}/{folder}".rstrip("/")
         for name, content in files.items():
-            self.put(f"s3://{bucket}/{folder}/{name}", content)
-        return f"s3://{bucket}/{folder}"
+            self.put(f"{address}/{name}", content)
+        return address
 
     def put(self, address, content):
         bucket, key = address.removeprefix("s3://").split("/", 1)

@@ -29,12 +29,12 @@ def indices(loader):
 
 @pytest.mark.parametrize("kind", ["chat", "kbqa", "lm", "pinyin", "translation"])
 def test_a_corpus_reads_as_on_disk_and_reopens_with_one_listing(s3, kind):
-    address, local = s3.upload(demo_path(kind), "data/corpus"), skip(demo_path(kind))
+    address, local = s3.upload(demo_path(kind)), skip(demo_path(kind))
     remote = skip(address)
     assert (fingerprints(remote), remote.findings) == (fingerprints(local), local.findings)
     s3.take_requests(address)
     assert fingerprints(skip(address)) == fingerprints(local)
-    assert [(method, prefix) for method, _, prefix in s3.take_requests(address)] == [("LIST", "data/corpus/")]
+    assert [(method, prefix) for method, _, prefix in s3.take_requests(address)] == [("LIST", "corpus/")]
 
 
 @pytest.mark.parametrize("name", ["a b+c%.parquet", "t.arrow", "t.jsonl.gz", "t.xlsx", "表.csv"])
@@ -158,7 +158,7 @@ def test_the_review_is_a_local_file_that_the_recipe_names_and_holds(s3, tmp_path
     )
 
     s3.put(f"{address}/train.tsv", PAIRS.replace("7 cats", "7 dogs"))
-    with pytest.raises(loaders.DataError, match="not be the batches that were reviewed"):
+    with pytest.raises(loaders.DataError, match=r"were reviewed.* Replaced in the bucket: train\.tsv"):
         loaders.Loader.from_recipe(recipe)
 
 
@@ -169,6 +169,13 @@ def test_a_folder_that_is_uploaded_with_its_review_and_recipe_gives_the_same_bat
     assert len(loaders.load(address)["train"]) == 12
     here, there = (loaders.Loader.from_recipe(f"{each}/recipe.toml") for each in (tmp_path, address))
     assert indices(there) == indices(here)
+
+
+@pytest.mark.parametrize(("folder", "split"), [("a/corpus", "news"), ("", "train")])
+def test_an_uploaded_review_holds_in_the_folders_below_it(s3, tmp_path, folder, split):
+    loaders.decide(skip(write(tmp_path, {f"{split}/train.tsv": PAIRS})), "exclude", "duplicate")
+    address = s3.upload(tmp_path, folder)
+    assert len(loaders.load(f"{address}/{split}")["train"]) == 12
 
 
 def test_a_vocabulary_and_a_benchmark_may_lie_in_another_store_than_the_data(s3, tmp_path):

@@ -133,7 +133,7 @@ def test_a_further_process_finds_the_examples_of_a_review_and_of_options(text, o
     assert alone.corrections
     assert alone["train"].ledger.rules
     assert described(loaders.load(text, "lm", "skip", **options)) == described(alone)
-    for name in ("kept_rows", "corrected_reading", "truncated"):
+    for name in ("splits_with_ledgers", "corrected_reading", "truncated"):
         monkeypatch.setattr(f"loaders.loading.{name}", lambda *_, name=name: pytest.fail(f"{name} ran again"))
     monkeypatch.setattr("loaders.review.rows.RowIndex.keys", None)
     found = loaders.load(text, "lm", "skip", **options)

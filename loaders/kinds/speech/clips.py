@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.audio.column import Clips, audio_field, not_a_file
+from loaders.audio.column import Clips, audio_field, not_a_file, remedy_for
 from loaders.audio.files import MIXED
 from loaders.core import Corpus, DataError, Dataset, Finding
 from loaders.core.arrays import TEXT, Array, HashArray, mix, to_numpy
@@ -148,7 +148,7 @@ def _require_lengths(corpora: list[Corpus], headers: Headers, root: Path, rate: 
     first, remedy = corpora[0], "If the audio lies elsewhere, name its folder with audio_root."
     if not any(to_numpy(corpus.attributes["listed"]).any() for corpus in corpora):
         name = first.attributes["path"][0].as_py()
-        remedy = "Store the audio as files." if not_a_file(name) else f"Paths start from {root}. {remedy}"
+        remedy = remedy_for(name) if not_a_file(name) else f"Paths start from {root}. {remedy}"
         cause = (
             f"No durations are listed, and no audio can be read ({count_of(len(headers.rates), 'row')}). "
             f"The first is {quote(name, 200)}: {headers.faults[0].as_py()} {remedy}"

@@ -60,7 +60,10 @@ def _read(clips: Clips) -> Headers:
         try:
             numbers[:, row] = read_header(clips.file(row))[:2]
         except BadAudio as error:
-            faults[row] = "missing-audio" if error.reason == MISSING else "bad-audio", f"{error}."
+            faults[row] = (
+                "missing-audio" if error.reason == MISSING else "bad-audio",
+                f"{str(error).rstrip('.')}.",
+            )
         except DataError as error:
             faults[row] = error.code, error.finding.message
     texts = ([faults[row][at] if row in faults else None for row in range(len(clips.paths))] for at in (0, 1))

@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from loaders.audio.column import IN_PLACE
 from loaders.audio.files import BadAudio, read_header
+from loaders.core import DataError
 from loaders.core.arrays import TEXT
 from loaders.core.spelling import quote
 from loaders.formats.blobs import Group, groups_of, starts_of, values_of
@@ -151,10 +152,25 @@ def _members(file: File) -> Iterator[dict[str, Any]]:
 
 def _cells(table: Columnar, column: str) -> Iterator[dict[str, Any]]:
     table.refuse_expansion([column])
+    _refuse_other_samples(table, column)
     for number, group in enumerate(groups_of(table, column)):
         with table.reading():
             names, values = _files(group.cells)
         yield from _placed(table.file, names, values, group, number)
+
+
+def _refuse_other_samples(table: Columnar, column: str) -> None:
+    """Integers do not tell their scale, and lists of lists not which axis is time."""
+    kind = table.schema().field(column).type
+    if not pa.types.is_struct(kind) or "array" not in kind.names or "bytes" in kind.names:
+        return
+    items = getattr(kind["array"].type, "value_type", pa.null())
+    if not (pa.types.is_floating(items) and pa.types.is_integer(kind["sampling_rate"].type)):
+        cause = (
+            f"{column}.array must hold one channel of floats from -1 to 1, beside a whole sampling_rate. "
+            "Convert it, or store the bytes of audio files."
+        )
+        raise DataError(cause, table.file.name, code="unsupported-format")
 
 
 def _placed(
