@@ -29,8 +29,8 @@ _FRESH_SECONDS = 60
 class _Visitor:
     #: Buckets. Detection looks beside and above what is opened.
     allowed: set[str] = field(default_factory=set)
-    #: By bucket, the first address that was held back in this redraw, or in the callback before it.
-    wanted: dict[str, str] = field(default_factory=dict)
+    #: Those that were held back in this redraw, or in the callback before it.
+    wanted: list[str] = field(default_factory=list)
     #: Where the buttons go, while a page is drawn.
     place: DeltaGenerator | None = None
     listings: Listings | None = None
@@ -41,7 +41,7 @@ class _Visitor:
         if bucket in self.allowed:
             return
         if bucket not in self.wanted:
-            self.wanted[bucket] = address
+            self.wanted.append(bucket)
             # At once, since a page that is refused its data may stop the script.
             self.offer(bucket)
         raise StoreFault("This is not fetched until you press “Fetch”.", address, _AWAITS_CLICK)
@@ -49,7 +49,7 @@ class _Visitor:
     def offer(self, bucket: str) -> None:
         if self.place is None or not internals.is_drawing():
             return
-        detail = f"{self.wanted[bucket]}\nThe machine that runs this app reads it with its own credentials."
+        detail = f"The machine that runs this app will read from {bucket}, with its own credentials."
         with self.place:
             ui.notice("info", "Fetch this from object storage?", detail)
             st.button(
@@ -74,7 +74,7 @@ def asking() -> Iterator[None]:
             visitor.offer(bucket)
         yield
     finally:
-        visitor.place, visitor.wanted = None, {}
+        visitor.place, visitor.wanted = None, []
 
 
 def awaits_click(error: Exception | None) -> bool:

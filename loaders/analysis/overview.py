@@ -68,8 +68,9 @@ def misaligned_rows(result: CheckResult) -> tuple[int, int]:
     books = [corpus.ledger for corpus in result.dataset.values()]
     places = {(f.split, f.file, f.line) for f in result.findings if f.code in MISALIGNED}
     unpaired = sum(book.rejected.get(_UNPAIRED, 0) for book in books)
-    # Blank lines and headers are read too, but are no pairs.
-    return len(places) + unpaired, sum(book.read - sum(book.dropped.values()) for book in books)
+    # Blank lines and headers are read too, but are no pairs. Audio that cannot be read was not compared.
+    unheard = sum(book.rejected.get(code, 0) for book in books for code in ("bad-audio", "missing-audio"))
+    return len(places) + unpaired, sum(book.read - sum(book.dropped.values()) for book in books) - unheard
 
 
 def ledger(dataset: Dataset) -> pd.DataFrame:

@@ -94,7 +94,7 @@ def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Ques
     """No column is the label by its name. But a name may hold the word, or a column say yes or no."""
     rows = max(map(len, sample.values()), default=0)
     free = [name for name in sample if name not in options.column_names and is_one_value(name, sample)]
-    free = [name for name in free if not is_count(name)]
+    free = [name for name in free if not is_count(name) and name.lower() not in ID_COLUMNS]
     classes = [name for name in free if looks_like_classes(sample[name], rows) and rows >= SEVERAL]
     named = [name for name in classes if {"label", "class", "gold"} & set(snake_case(name).split("_"))]
     flags = [name for name in classes if is_flag_column(name, sample[name])]

@@ -6,13 +6,12 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from loaders.core import DataError
 from loaders.core.arrays import TEXT
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import count_of, listed, quote
@@ -20,9 +19,9 @@ from loaders.formats.blocks import rows_of_runs
 from loaders.formats.columns import tokens_of
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import split_lines
+from loaders.formats.recutting import chunks_of_rows
 from loaders.formats.rows import SAMPLE_ROWS, Rows, Table, missing_column, require_columns
-from loaders.io.limits import MAX_LINE_BYTES, size_text
-from loaders.io.text import TextChunk, head, text_chunks
+from loaders.io.text import TextChunk, head
 
 #: The column of the lines that stand above a sentence and begin with #.
 COMMENTS = "comments"
@@ -87,24 +86,11 @@ class Conll(LineFormat, Table):
 
     def chunks(self) -> Iterator[TextChunk]:
         """Each ends with a blank line."""
-        held: TextChunk | None = None
-        for chunk in text_chunks(self.file, self.encoding):
-            if held is None:
-                held = chunk
-                continue
-            data = held.data
-            cut = max((found.end() for found in _BLANK_LINE.finditer(data)), default=0)
-            if len(data) - cut > MAX_LINE_BYTES:
-                cause = f"A sentence is over {size_text(MAX_LINE_BYTES)}. End each with a blank line."
-                raise DataError(cause, self.file.name, held.first_line, "too-large")
-            if cut:
-                yield replace(held, size=cut, held=data[:cut])
-            rest, line = data[cut:] + chunk.data, held.first_line + data.count(b"\n", 0, cut)
-            held = TextChunk(
-                self.file, line, len(rest), None if held.offset is None else held.offset + cut, rest
-            )
-        if held:
-            yield held
+
+        def end_of(data: bytes) -> int:
+            return max((found.end() for found in _BLANK_LINE.finditer(data)), default=0)
+
+        return chunks_of_rows(self.file, self.encoding, end_of, "sentence")
 
     def parse(self, chunk: TextChunk) -> Rows:
         lines = split_lines(chunk)

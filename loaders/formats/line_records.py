@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
 import pyarrow as pa
 
-from loaders.core import DataError
 from loaders.core.arrays import TEXT
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import count_of
 from loaders.formats.blocks import rows_of_runs
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import split_lines
+from loaders.formats.recutting import chunks_of_rows
 from loaders.formats.rows import SAMPLE_ROWS, Rows, Table, missing_column, require_columns
-from loaders.io.limits import MAX_LINE_BYTES, size_text
-from loaders.io.text import TextChunk, head, text_chunks
+from loaders.io.text import TextChunk, head
 
 _SPACE = " \t\r"
 
@@ -42,28 +41,16 @@ class LineRecords(LineFormat, Table):
         return {str(at + 1): [row[at] for row in rows] for at in range(self.lines)} if rows else {}
 
     def chunks(self) -> Iterator[TextChunk]:
-        """Each ends with a record."""
-        held: TextChunk | None = None
-        for chunk in text_chunks(self.file, self.encoding):
-            if held is None:
-                held = chunk
-                continue
-            lines = held.data.split(b"\n")[:-1]
-            if self.parted:
-                blanks = (at for at in range(len(lines), 0, -1) if not lines[at - 1].strip(_SPACE.encode()))
-                count = next(blanks, 0)
-            else:
-                count = len(lines) - len(lines) % self.lines
-            cut = sum(map(len, lines[:count])) + count
-            if held.size - cut > MAX_LINE_BYTES:
-                cause = f"A record is over {size_text(MAX_LINE_BYTES)}. End each with a blank line."
-                raise DataError(cause, self.file.name, held.first_line + count, "too-large")
-            if cut:
-                yield replace(held, size=cut, held=held.data[:cut])
-            rest, offset = held.data[cut:] + chunk.data, None if held.offset is None else held.offset + cut
-            held = TextChunk(self.file, held.first_line + count, len(rest), offset, rest)
-        if held:
-            yield held
+        return chunks_of_rows(self.file, self.encoding, self._end_of_records, "record")
+
+    def _end_of_records(self, data: bytes) -> int:
+        lines = data.split(b"\n")[:-1]
+        if self.parted:
+            blanks = (at for at in range(len(lines), 0, -1) if not lines[at - 1].strip(_SPACE.encode()))
+            count = next(blanks, 0)
+        else:
+            count = len(lines) - len(lines) % self.lines
+        return sum(map(len, lines[:count])) + count
 
     def parse(self, chunk: TextChunk) -> Rows:
         lines = split_lines(chunk)

@@ -124,3 +124,9 @@ def test_a_source_and_its_target_are_offered_before_a_title(tmp_path):
     )
     _, question = asked(write(tmp_path, {"train.jsonl": as_jsonl(rows)}))
     assert question.answers[0] == {"columns": "source,target"}
+
+
+def test_an_id_that_is_always_1_is_no_label(tmp_path):
+    rows = "".join(f"1,The harbour had {n} boats at noon.\n" for n in range(40))
+    dataset = clean(write(tmp_path, {"train.csv": f"id,text\n{rows}"}))
+    assert (list(dataset["train"].fields), dataset["train"].label) == (["text"], None)
