@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -32,14 +33,22 @@ _SENTENCE_WORDS = 5
 
 def file_role(file: Path) -> FileRole:
     """A name makes a file an aid only if it holds no examples: train.pt may be Portuguese."""
-    name = plain_name(file).lower()
-    if _OF_TOOL.fullmatch(name) or (_AID.fullmatch(name) and not _holds_examples(file, name)):
+    name, role, may_be_aid = _role_by_name(file.name)
+    if may_be_aid and not _holds_examples(file, name):
         return "aid"
     if name.endswith(".pl") and _PERL.search("\n".join(first_lines(file)[:20])):
         return "aid"
-    if _STRUCTURED.fullmatch(name):
-        return "structured"
-    return "columns" if name.endswith((".csv", ".tsv")) else "text"
+    return role
+
+
+@lru_cache(maxsize=1 << 16)  # Every kind asks about the same files.
+def _role_by_name(file_name: str) -> tuple[str, FileRole, bool]:
+    """The plain name in lower case, its role, and whether the content could still make it an aid."""
+    name = plain_name(file_name).lower()
+    if _OF_TOOL.fullmatch(name):
+        return name, "aid", False
+    role: FileRole = "columns" if name.endswith((".csv", ".tsv")) else "text"
+    return name, "structured" if _STRUCTURED.fullmatch(name) else role, bool(_AID.fullmatch(name))
 
 
 def without_aids(files: list[Path], listing: Listing) -> list[Path]:

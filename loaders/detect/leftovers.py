@@ -67,7 +67,8 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
         return spec, []
     read.update(empty)
     root = listing.path
-    entered = {root, *(above for file in read for above in file.parents if above.is_relative_to(root))}
+    homes = {file.parent for file in read}
+    entered = {root, *(up for home in homes for up in (home, *home.parents) if up.is_relative_to(root))}
     listed_folders = sorted(entered, key=lambda folder: (len(folder.parts), folder))[:_MOST_ENTERED]
     files = [file for folder in listed_folders for file in listing.everything(folder) if file not in read]
     folders = [
