@@ -168,7 +168,11 @@ def option_value(name: str, value: Any) -> Any:
 
 
 def to_query(settings: Settings, page: str = "") -> dict[str, str]:
-    """The URL parameters that restore `settings` and the view of `page`. Defaults are left out."""
+    """The URL parameters that restore `settings` and the view of `page`, without defaults and secrets."""
+    return {name: text for name, text in _whole_query(settings, page).items() if not holds_secret(text)}
+
+
+def _whole_query(settings: Settings, page: str) -> dict[str, str]:
     values = {"data": settings.data, **_changed(settings)}
     values |= {_OPTION + name: value for name, value in settings.options.items()}
     if settings.batching != DEFAULT_BATCHING:
@@ -179,7 +183,6 @@ def to_query(settings: Settings, page: str = "") -> dict[str, str]:
         values[_INCOMPLETE] = True
     types = _parameters()
     query = {name: show(value, types[name]) for name, value in values.items() if name in types}
-    query = {name: text for name, text in query.items() if not holds_secret(text)}
     if settings.blend is None:
         return query
     if settings.source == settings.blend.names[0]:

@@ -115,8 +115,10 @@ def _by_language(groups: Sequence[list[Path]], files: Sequence[Path]) -> list[li
 
     Then dev and out_dev stay apart though they are equally long, and a split is not lost for being short.
     """
+    if not groups:
+        return []
     alike: dict[tuple[Path, tuple[str, ...], tuple[str, ...]], dict[str, Path]] = {}
-    for file in files if groups else ():
+    for file in files:
         words = tuple(words_of(plain_name(file)))
         for at, word in enumerate(words):
             alike.setdefault((file.parent, words[:at], words[at + 1 :]), {})[word] = file

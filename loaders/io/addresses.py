@@ -11,6 +11,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path, PosixPath
 from typing import Any, ClassVar, Self
 
@@ -25,7 +26,7 @@ from loaders.io.stores import SCHEMES, Entry
 _ADDRESS = re.compile(rf"({'|'.join(SCHEMES)}):/+(.*)", re.IGNORECASE | re.DOTALL)
 _OTHER_SCHEME = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
 _WITH_SECRET = re.compile(
-    r"\b(s3|gs|hf):/+([^/]*:|.*\?.*=)|://([^/]*:[^/]*@|.*\?.*=)", re.IGNORECASE | re.DOTALL
+    r'\b(s3|gs|hf):/+([^/\s",]*:|.*\?.*=)|://([^/]*:[^/]*@|.*\?.*=)', re.IGNORECASE | re.DOTALL
 )
 _HUB_PREFIXES = ("datasets", "spaces", "buckets")
 
@@ -47,7 +48,7 @@ class Address(PosixPath):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the same versions of the objects."""
-        return _received, (str(self), *self.bucket.part(self._key))
+        return _received, (self.bucket.token, str(self), *self.bucket.part(self._key))
 
     def __truediv__(self, other: Any) -> Any:
         if isinstance(other, Address):
@@ -274,7 +275,13 @@ def _current_listings() -> Listings:
     return next(filter(None, (source() for source in LISTING_SOURCES)), None) or Listings()
 
 
-def _received(url: str, objects: dict[Key, Entry], trees: set[Key]) -> Address:
-    address = Listings().address(*url.split("://", 1))
+def _received(token: str, url: str, objects: dict[Key, Entry], trees: set[Key]) -> Address:
+    address = _listings_sent_as(token).address(*url.split("://", 1))
     address.bucket.adopt(objects, trees)
     return address
+
+
+@lru_cache(maxsize=8)
+def _listings_sent_as(token: str) -> Listings:
+    """Addresses that shared a listing still do, or each would list its folder to find a neighbour."""
+    return Listings()

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from pathlib import Path
 from posixpath import splitext
+from uuid import uuid4
 
 from loaders.io.objects import begin_reading
 from loaders.io.stores import Entry, StoreFault, has_object, list_objects
@@ -34,6 +35,8 @@ class Bucket:
 
     def __init__(self, url: str, permit: Callable[[str, str], None] | None = None) -> None:
         self.url, self._permit = url, permit
+        #: Tells this listing from others of the same bucket, in any process.
+        self.token = uuid4().hex
         self._objects: dict[Key, Entry] = {}
         #: The names in each folder that was listed, in order.
         self._folders: dict[Key, list[str]] = {}

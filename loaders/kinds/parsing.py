@@ -26,7 +26,8 @@ from loaders.io.limits import MIB
 from loaders.io.store import Store
 from loaders.io.tasks import Runner, collector_paused
 from loaders.io.text import is_joinable, join_chunks
-from loaders.kinds.merging import Merged, Part, Piece, Tally, merge
+from loaders.kinds.field_writer import Tally
+from loaders.kinds.merging import Merged, Part, Piece, merge
 from loaders.kinds.parts import own_files
 
 #: The fields, and the `attributes`, for all the rows of a chunk.

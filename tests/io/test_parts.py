@@ -20,9 +20,10 @@ from loaders.io import cache, text
 from loaders.io.files import StoredFile
 from loaders.io.store import Store
 from loaders.io.tasks import Runner
-from loaders.kinds import merging, parsing, parts
+from loaders.kinds import field_writer, merging, parsing, parts
 from loaders.kinds.chat import encoder
-from loaders.kinds.merging import Part, Piece, Tally, merge
+from loaders.kinds.field_writer import Tally
+from loaders.kinds.merging import Part, Piece, merge
 from tests.corpora.helpers import frames, only, skip, utterance, write
 
 
@@ -231,7 +232,7 @@ def test_a_failed_reading_loses_nothing_and_a_removed_shard_frees_its_room(tmp_p
 
 
 def test_tokens_that_are_spelled_alike_or_too_frequent_for_a_tally_are_counted(tmp_path, monkeypatch):
-    monkeypatch.setattr(merging, "_MOST_COUNTED", 2)
+    monkeypatch.setattr(field_writer, "_MOST_COUNTED", 2)
     field = Field.from_lengths(np.array([0, 2, 1, 2, 0, 0], np.int32), [6], token_table=pa.array(list("aba")))
     empty = {"text": Field.from_lengths(field.values[:0], [], token_table=field.token_table[:0])}
     rows = np.zeros(1, np.int32), np.ones(1, np.int64), np.ones(1, np.uint64)

@@ -210,6 +210,16 @@ def test_the_commands_read_a_bucket_and_write_only_to_disk(s3, tmp_path, monkeyp
     assert {method for method, _, _ in s3.take_requests(address)} == {"LIST", "GET"}
 
 
+def test_files_that_are_sent_to_another_process_list_their_folder_once(s3):
+    folder = listed_path(
+        address := s3.upload({f"{n}.{end}": "x" for n in range(3) for end in ("txt", "lab")})
+    )
+    s3.take_requests(address)
+    received = [pickle.loads(pickle.dumps(folder / f"{n}.txt")) for n in range(3)]
+    assert all(file.with_suffix(".lab").is_file() for file in received)
+    assert len(s3.take_requests(address)) == 1
+
+
 def test_another_process_is_given_the_listed_versions(s3):
     address = s3.upload({"a/x.txt": "old"})
     folder = listed_path(address)
