@@ -70,7 +70,10 @@ def _is_stm(suffix: str, lines: Sequence[str]) -> bool:
 def is_conll(path: Path, encoding: str | None) -> bool:
     if Path(plain_name(path)).suffix.lower() in (".conll", ".conllu", ".iob", ".iob2"):
         return True
-    return _is_conll([line.strip() for line in first_lines(path, encoding)[:100]])
+    lines = first_lines(path, encoding)
+    start = [line.strip() for line in lines[:100]]
+    has_no_entity_yet = all(line.split()[-1] == "O" for line in start if line)
+    return _is_conll([line.strip() for line in lines] if has_no_entity_yet else start)
 
 
 def are_span_tags(cells: Sequence[str]) -> bool:

@@ -123,7 +123,7 @@ def judge_header(first: Sequence[str], rest: Sequence[Sequence[str]], schema: Sc
     if not names or any(_is_one_of(*column) for column in columns):
         return "row"
     if any(role in ("number", "ids", "path", "key") for *_, role in columns):
-        return "header" if could_name(names) else "row"
+        return "header" if could_name(names) else _judge_above_numbers(columns)
     if not all(map(IDENTIFIER.fullmatch, names)):
         return "row"
     return _judge_words(columns, 2 * sum(map(_is_plain_words, rest)) > len(rest), schema.csv)
@@ -133,6 +133,19 @@ def could_name(cells: Sequence[str]) -> bool:
     """False if the cells are too much like data to be the names of columns."""
     shapes = all(cell_shape(cell) in ("text", "key") for cell in cells)
     return shapes and all(len(cell) <= _SHORT and not cell.endswith((".", "!", "。")) for cell in cells)
+
+
+def _judge_above_numbers(columns: Sequence[tuple[str, Sequence[str], Shape]]) -> Verdict:
+    """For a row with a cell that is too long for a name, or ends in a full stop, as "Sr No." does."""
+    above = [name for name, _, role in columns if role == "number"]
+    if not above or not all(cell_shape(name) in ("text", "key") for name in above):
+        return "row"
+    others = [name for name, _, role in columns if role != "number"]
+    if could_name([*others, *(name.rstrip(".") for name in above)]):
+        return "header"
+    # A row may say "unknown" for its numbers, but hardly something else for each.
+    is_named = len(set(above)) > 1 or could_name([name.rstrip(".") for name in (*others, *above)])
+    return "likely header" if is_named and not all(map(is_sentence, others)) else "row"
 
 
 def _judge_words(columns: Sequence[tuple[str, Sequence[str], Shape]], word_list: bool, csv: bool) -> Verdict:

@@ -17,7 +17,7 @@ from loaders.detect.file_roles import file_role, without_aids
 from loaders.detect.foreign import MARKUP_ENDINGS
 from loaders.detect.keys import find_keys
 from loaders.detect.layout import Layout, Resolved, standing
-from loaders.detect.prose import unlike_prose
+from loaders.detect.prose import has_cells_of_several_lines, unlike_prose
 from loaders.detect.records import find_records
 from loaders.detect.samples import filter_files, first_lines, judge_shards, once, sampled
 from loaders.detect.splits import group_splits, named_split, split_files, without_split
@@ -142,6 +142,8 @@ def _ask_about_prose(file: Path, files: list[Path], listing: Listing, options: O
     elif keys := once(find_keys, file, options.encoding):
         key = f"its {keys.table.names[0]}, such as {quote(keys.table.sample()[keys.table.names[0]][0])}"
         why = f"{why or 'each line has a key'}. As a table, a line's text is read without {key}"
+        readings.reverse()
+    elif why and has_cells_of_several_lines(lines):
         readings.reverse()
     if not why:
         return None

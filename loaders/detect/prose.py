@@ -5,6 +5,7 @@ Prose is mostly words, and its lines have no shape in common.
 
 from __future__ import annotations
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ from loaders.detect.records import find_records
 from loaders.detect.splits import named_split
 from loaders.io.access import plain_name
 
-_LINES, _SEVERAL = 40, 10
+_LINES, _SEVERAL, _BROKEN_CELLS = 40, 10, 3
 _LETTER = re.compile(r"[^\W\d_]")
 _CODE = re.compile(r"[][(){}|\\=]|\w/\w|\w_\w+_|</\w\w")
 _COUNTED = re.compile(r"(\S+) [-+]?[0-9.]+")
@@ -52,6 +53,8 @@ def unlike_prose(file: Path, sample: Sequence[str], by_word: bool) -> str | None
 
     if records := find_records(sample):
         return f"it comes in {records.description}"
+    if has_cells_of_several_lines(sample):
+        return "its quotes run over the ends of lines, as those of CSV cells do"
     for shape, share, why in _SHAPES:
         if most(sum(map(bool, map(re.compile(shape).fullmatch, lines))), share):
             return why
@@ -77,6 +80,18 @@ def unlike_prose(file: Path, sample: Sequence[str], by_word: bool) -> str | None
         return "the lines begin with markers"
     short = len({tuple(row) for row in rows if len(row) == len(rows[0]) <= 2 and "".join(row).isalpha()})
     return "it looks like a list of words" if by_word and len(rows) >= _SEVERAL and most(short) else None
+
+
+def has_cells_of_several_lines(sample: Sequence[str]) -> bool:
+    """Speech in a wrapped story does too. But text follows its closing quotes, which CSV does not allow."""
+    reader, broken = csv.reader((f"{line}\n" for line in sample), delimiter="\t", strict=True), 0
+    try:
+        for cells in reader:
+            broken += any("\n" in cell for cell in cells)
+    except csv.Error:
+        if reader.line_num < len(sample):  # The sample may end inside a cell.
+            return False
+    return broken >= _BROKEN_CELLS
 
 
 def _is_key(token: str) -> bool:

@@ -84,8 +84,8 @@ def test_a_review_a_clean_copy_and_their_comparison(data, tmp_path, request):
     loaders.decide(before, "correct", [corpus.place(1)], text={name: "TAKE A BOX"})
     if "ljspeech" in request.node.name:
         # LJSpeech has each transcript twice.
-        with pytest.warns(UserWarning, match='still holds, in "column 2"'):
-            half_done = skip(data)
+        with pytest.raises(loaders.DataError, match='still holds, in "column 2"'):
+            loaders.export(half_done := skip(data), tmp_path / "refused")
         loaders.decide(half_done, "correct", [corpus.place(1)], text={"column 2": "Take a box."})
     reviewed, expected = skip(data, features="waveform"), [("TAKE A BOX", SAID[1].id), *EXPECTED[2:]]
     assert heard(reviewed) == expected
