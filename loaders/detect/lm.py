@@ -17,9 +17,10 @@ from loaders.detect.file_roles import file_role, without_aids
 from loaders.detect.foreign import MARKUP_ENDINGS
 from loaders.detect.keys import find_keys
 from loaders.detect.layout import Layout, Resolved, standing
-from loaders.detect.prose import has_cells_of_several_lines, unlike_prose
+from loaders.detect.prose import unlike_prose
 from loaders.detect.records import find_records
 from loaders.detect.samples import filter_files, first_lines, judge_shards, once, sampled
+from loaders.detect.sniffing import has_cells_of_several_lines
 from loaders.detect.splits import group_splits, named_split, split_files, without_split
 from loaders.detect.vocabs import find_vocab, with_separators
 from loaders.formats.lines import Lines

@@ -5,7 +5,6 @@ Prose is mostly words, and its lines have no shape in common.
 
 from __future__ import annotations
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -15,10 +14,11 @@ from loaders.core.languages import UNSPACED
 from loaders.detect.cells import cell_shape, is_unspaced
 from loaders.detect.headers import LANGUAGES
 from loaders.detect.records import find_records
+from loaders.detect.sniffing import has_cells_of_several_lines
 from loaders.detect.splits import named_split
 from loaders.io.access import plain_name
 
-_LINES, _SEVERAL, _BROKEN_CELLS = 40, 10, 3
+_LINES, _SEVERAL = 40, 10
 _LETTER = re.compile(r"[^\W\d_]")
 _CODE = re.compile(r"[][(){}|\\=]|\w/\w|\w_\w+_|</\w\w")
 _COUNTED = re.compile(r"(\S+) [-+]?[0-9.]+")
@@ -80,18 +80,6 @@ def unlike_prose(file: Path, sample: Sequence[str], by_word: bool) -> str | None
         return "the lines begin with markers"
     short = len({tuple(row) for row in rows if len(row) == len(rows[0]) <= 2 and "".join(row).isalpha()})
     return "it looks like a list of words" if by_word and len(rows) >= _SEVERAL and most(short) else None
-
-
-def has_cells_of_several_lines(sample: Sequence[str]) -> bool:
-    """Speech in a wrapped story does too. But text follows its closing quotes, which CSV does not allow."""
-    reader, broken = csv.reader((f"{line}\n" for line in sample), delimiter="\t", strict=True), 0
-    try:
-        for cells in reader:
-            broken += any("\n" in cell for cell in cells)
-    except csv.Error:
-        if reader.line_num < len(sample):  # The sample may end inside a cell.
-            return False
-    return broken >= _BROKEN_CELLS
 
 
 def _is_key(token: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -28,6 +29,7 @@ _TITLE = re.compile(r"(?![a-z])[^\W\d_].*(?<![.!?。！？])")
 _MAX_TITLE_LINES = 8
 _JUDGED_LINES, _JUDGED_COLUMNS = 50, 200
 _LONG_SAMPLE_BYTES = 1 << 14
+_BROKEN_CELLS = 3
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,18 @@ def sniff(sample: Sequence[str], schema: Schema) -> Sniffed:
 def could_have_columns(sample: Sequence[str], schema: Schema) -> bool:
     """Whether some delimiter parts half of the rows. This costs far less than the whole dialect."""
     return _choose(tuple(sample), schema).fit >= 0.5
+
+
+def has_cells_of_several_lines(sample: Sequence[str]) -> bool:
+    """Speech in a wrapped story does too. But text follows its closing quotes, which CSV does not allow."""
+    reader, broken = csv.reader((f"{line}\n" for line in sample), delimiter="\t", strict=True), 0
+    try:
+        for cells in reader:
+            broken += any("\n" in cell for cell in cells)
+    except csv.Error:
+        if reader.line_num < len(sample):  # The sample may end inside a cell.
+            return False
+    return broken >= _BROKEN_CELLS
 
 
 @lru_cache(maxsize=16)  # Every kind looks at the same first lines.
@@ -144,6 +158,8 @@ def _uses_quotes(lines: Sequence[str], delimiter: str) -> bool:
     """Commas and semicolons need quoting. Between TABs, a quotation is text unless it shows otherwise."""
     if delimiter in (",", ";", BARS) or not any('"' in line for line in lines):
         return delimiter in ",;"
+    if not any(delimiter in line for line in lines) and has_cells_of_several_lines(lines):
+        return True
     cells = [cell.strip(" ") for line in lines for cell in line.split(delimiter)]
     marked = [cell for cell in cells if '"' in cell]
     whole = [cell for cell in marked if re.fullmatch(QUOTED, cell)]
