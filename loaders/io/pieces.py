@@ -11,18 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import xxhash
 
 from loaders.core import DataError
+from loaders.core.field import hash_bytes
 from loaders.io.addresses import Address
 from loaders.io.files import File, StoredFile
 from loaders.io.spool import PassingFolder, spooled
 
 _BUFFER_BYTES = 1 << 18
-
-
-def digest_of(data: bytes | memoryview) -> int:
-    return xxhash.xxh3_64_intdigest(data)
 
 
 def is_local(file: File) -> bool:
@@ -104,7 +100,7 @@ class Piece(_Ranged):
         else:
             key = shard.stamp, shard.column, group
             data = spooled(key, self._unpacked, self.start + start, size, shard.folder)
-        if len(data) < size or (size == self.size and digest_of(data) != self.digest):
+        if len(data) < size or (size == self.size and hash_bytes(data) != self.digest):
             raise shard.changed()
         return data
 

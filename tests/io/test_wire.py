@@ -29,8 +29,9 @@ def example(rng):
 
 def damaged(data, rng):
     data = bytearray(data)
-    for at in rng.integers(0, min(len(data), 30), 2) if data else ():
-        data[at] = rng.choice([0, 10, 18, 26, 128, 255, data[at] ^ 1, data[at]])
+    if data:
+        for at in rng.integers(0, min(len(data), 30), 2):
+            data[at] = rng.choice([0, 10, 18, 26, 128, 255, data[at] ^ 1, data[at]])
     return bytes(data[: len(data) - rng.integers(0, 2)])
 
 

@@ -19,6 +19,7 @@ from loaders.audio.column import IN_PLACE
 from loaders.audio.files import BadAudio, read_header
 from loaders.core import DataError
 from loaders.core.arrays import TEXT
+from loaders.core.field import hash_bytes
 from loaders.core.spelling import quote
 from loaders.formats.blobs import Group, groups_of, starts_of, values_of
 from loaders.formats.columnar import Columnar
@@ -28,7 +29,7 @@ from loaders.io.cache import cached, latest, uncached
 from loaders.io.files import File
 from loaders.io.limits import MAX_LINE_BYTES, MIB, size_text
 from loaders.io.permissions import Readers
-from loaders.io.pieces import Held, Shard, digest_of, stamp_of
+from loaders.io.pieces import Held, Shard, stamp_of
 from loaders.io.tasks import Runner
 
 #: Of audio. A row has a `code` and a `fault` if it cannot be read, and no `size` if it is a file elsewhere.
@@ -191,7 +192,7 @@ def _placed(
 
 
 def _measured(file: File, name: str, data: bytes) -> dict[str, Any]:
-    digest = digest_of(data)
+    digest = hash_bytes(data)
     try:
         if not data:
             raise BadAudio("it is empty")
