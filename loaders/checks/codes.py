@@ -138,6 +138,9 @@ MEANINGS = {
     "missing-label": Meaning(
         "Rows without a label", "There is nothing to learn from, so the row is left out."
     ),
+    "unseen-class": Meaning(
+        "Classes that training lacks", "The model cannot predict them, so its score is too low."
+    ),
     "bad-label": Meaning("Labels that cannot be read", _LEFT_OUT),
     "conflicting-labels": Meaning("Conflicting labels", "One input is trained toward different answers."),
     "duplicate": Meaning("Duplicates", "A repeated row weighs more in training, and in a score."),

@@ -72,6 +72,13 @@ def names_rare_language(cell: str) -> bool:
     return len(name) > 2 and bool(IDENTIFIER.fullmatch(cell)) and name in _all_language_names()
 
 
+def is_language(tag: str) -> bool:
+    """Whether ISO 639 has it, however rare the language is."""
+    from langcodes import tag_is_valid
+
+    return tag_is_valid(tag)
+
+
 def script_tag(name: str) -> str | None:
     """The last tag with a script that a name holds, as ibo-latn."""
     from langcodes import tag_is_valid

@@ -55,7 +55,7 @@ def is_reference(name: str, values: Sequence[Any]) -> bool:
 def is_count(name: str) -> bool:
     """As num_answers and word_count are. But answer_number may say which answer is right."""
     first, *others = name_words(name)
-    return bool(others) and (first in _COUNTS or others[-1] == "count")
+    return bool(others) and (first in _COUNTS or others[-1] in ("count", "length"))
 
 
 def names_classes(name: str) -> bool:

@@ -41,6 +41,7 @@ tag tags keywords language lang locale
 """
 _ANSWERS = "answer answers target targets output response completion solution labels"
 _OFFSETS = "span spans offset offsets start starts begin end ends position positions"
+_COUNTERS = "no num number count turn index idx"
 _NESTED_META = ("meta.", "metadata.")
 _LISTS = "address location tags keywords categories date time timestamp"
 _LONG_WORDS, _SENTENCE_WORDS = 10, 5
@@ -69,7 +70,7 @@ def could_be_data(name: str, values: Sequence[Any]) -> bool:
     kind, cells = column_type(name, filled), [as_cell(value) for value in filled]
     # Numbers in a list of objects are notes on parts of the text, such as the spans of its entities.
     if kind == "ids" and "." in name and not BOOKKEEPING.fullmatch(name):
-        return True
+        return words[-1] not in _COUNTERS.split()
     if kind not in ("text", "tokens"):
         are_lists = any(isinstance(value, list) and is_prose(value) for value in filled)
         return words[-1] in _ANSWERS.split() or (are_lists and not BOOKKEEPING.fullmatch(name))

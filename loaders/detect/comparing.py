@@ -19,6 +19,7 @@ _PHRASE = re.compile(r'[^\n\t",/]{15,100}')
 _PHRASES, _FEWEST_PHRASES = 40, 4
 _NARROW_LINE, _RUN_LINES = 15, 12
 _SEARCHED_BLOCKS = 64
+_MOST_TAGS = 100
 COMPARED_FILES = 6
 #: The lines of so much text are compared at every open. For more, a question costs less.
 _COMPARED_CHARACTERS = 1 << 26
@@ -38,6 +39,19 @@ def count_lines(file: Path, encoding: str | None, limit: float = inf) -> int:
     except DataError:
         return 0
     return lines
+
+
+def are_translations(one: Path, other: Path, encoding: str | None) -> bool:
+    """Whether both are equally many lines of varied words, and one is not the other's tokens or tags."""
+    lines = [[line.lower().split() for line in first_lines(file, encoding)[:200]] for file in (one, other)]
+    rows = list(zip(*lines, strict=False))
+    words = [{word for line in own for word in line if any(map(str.isalpha, word))} for own in lines]
+    are_varied = min(map(len, words)) > _MOST_TAGS
+    are_apart = 2 * len(words[0] & words[1]) < min(map(len, words))
+    are_in_step = 10 * sum(len(ours) == len(theirs) for ours, theirs in rows) > 9 * len(rows)
+    if not (are_varied and are_apart) or are_in_step:
+        return False
+    return 0 < (count := count_lines(one, encoding)) == count_lines(other, encoding, count)
 
 
 def is_cut_into(whole: Path, parts: Sequence[Path]) -> bool:
@@ -84,11 +98,14 @@ def _counted_lines(files: Sequence[Path], encoding: str | None) -> Counter[str]:
     return counts
 
 
-def share_rows(files: Sequence[Path], encoding: str | None, search: bool) -> bool:
-    """Whether a file repeats the first rows of a smaller one: in its sample, or with `search` further on."""
+def share_rows(files: Sequence[Path], encoding: str | None, search: bool, share: float = 0.5) -> bool:
+    """Whether a file repeats over a `share` of a smaller one's first rows, in whatever letter case.
+
+    They are looked for in its sample, or with `search` further on.
+    """
     by_size = sorted(files[:COMPARED_FILES], key=lambda file: file.stat().st_size)
     pairs = {*pairwise(by_size), *((file, by_size[-1]) for file in by_size[:-1])}
-    return any(_repeats(small, large, encoding, search) for small, large in pairs)
+    return any(_repeated_share(small, large, encoding, search) > share for small, large in pairs)
 
 
 def _runs(lines: Sequence[str]) -> list[str]:
@@ -97,21 +114,23 @@ def _runs(lines: Sequence[str]) -> list[str]:
     return ["\n".join(run) for run in runs if 2 * len(set(run)) > _RUN_LINES]
 
 
-def _repeats(small: Path, large: Path, encoding: str | None, search: bool) -> bool:
+def _repeated_share(small: Path, large: Path, encoding: str | None, search: bool) -> float:
     # What comes more than once in a file is a template or a key, and no row.
     lines = first_lines(small, encoding)
     is_narrow = 10 * sum(len(line) < _NARROW_LINE for line in lines) > 9 * len(lines)
     runs = _runs(lines) if is_narrow else []
     counts = Counter(runs if len(runs) >= _FEWEST_PHRASES else _PHRASE.findall("\n".join(lines)))
-    phrases = [phrase for phrase, count in counts.items() if count == 1][:_PHRASES]
+    phrases = [phrase.lower() for phrase, count in counts.items() if count == 1]
+    # Books of one publisher begin with the same notice.
+    phrases = phrases[:: max(1, len(phrases) // _PHRASES) if search else 1][:_PHRASES]
     if len(phrases) < _FEWEST_PHRASES:
-        return False
+        return 0
     found: set[str] = set()
     with suppress(DataError):
         blocks = text_blocks(sampled(large), encoding, sample=True)
         for block in (
             islice(blocks, _SEARCHED_BLOCKS) if search else ["\n".join(first_lines(large, encoding))]
         ):
-            text = block.replace("\r\n", "\n")
+            text = block.replace("\r\n", "\n").lower()
             found.update(phrase for phrase in phrases if phrase in text)
-    return 2 * len(found) > len(phrases)
+    return len(found) / len(phrases)

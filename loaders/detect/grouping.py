@@ -7,11 +7,14 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import permutations
+from math import isclose
 from pathlib import Path
 
+from loaders.core.languages import language_words, words_of
 from loaders.core.splits import is_held_out, role_of
 from loaders.detect.comparing import (
     COMPARED_FILES,
+    count_lines,
     share_rows,
 )
 from loaders.detect.file_questions import (
@@ -41,6 +44,9 @@ from loaders.io.listing import Listing
 from loaders.io.shards import MANY, families, grouped, named_as_piece, path_families, shared_start
 
 _OF = re.compile(r"[0-9]-of-([0-9]+)")
+#: Corpora that only share a column, such as their sentences, have half in common.
+_OF_COPY = 0.75
+_COUNTED_LINES = 1_000_000
 _LIKE_FOLDS = "could be shards, but other splits have the same numbers, as folds or classes do"
 
 #: One variant of a split: a name or a glob for each of its sides.
@@ -59,6 +65,7 @@ def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layo
         layout = _ask_about_gaps(listing, _ask_about_variants(listing, layout, encoding))
         _refuse_wholes(listing, layout)
         _refuse_same_ids(listing, layout, encoding)
+        _refuse_copies(listing, layout, encoding)
     names = [name for name in layout.splits if named_split(name) is None]
     whole: dict[str, str] = {}
     for family in (family for family in families(names) if len(family) > 1):
@@ -177,8 +184,11 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
     names = [variant[0] for variant in variants[split]]
     shown = listed_with_sizes(names, listing)
 
+    # Variants are measured against a split that has none, which is train if it can be.
+    plain = next((layout.splits[name][0] for name, found in variants.items() if len(found) == 1), None)
+
     def misfit_of(variant: Variant) -> tuple[bool, Misfit]:
-        return _misfit_of(variant, layout, listing, len(variants.get("train", ())) == 1, encoding)
+        return _misfit_of(variant, layout, listing, plain, encoding)
 
     # Where the files of a split repeat each other, the one most like train stands for them, or the largest.
     usual = {
@@ -203,21 +213,23 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
         choices = _largest_first(choices, listing)
     else:
         text = f"{shown} could all be the split {split}, or be variants of it."
-        return replace(layout, questions=(*layout.questions, files_question(text, [everything, *choices])))
+        question = files_question(text, [everything, *choices])
+        if _are_editions(names, listing, encoding):
+            question = replace(question, readings=[*question.answers[1:], question.answers[0]])
+        return replace(layout, questions=(*layout.questions, question))
     if are_copies and len(choices) <= COMPARED_FILES:
         choices.sort(key=lambda choice: misfit_of(by_choice[choice]))
     raise choose_files(cause, listing.path, choices if are_copies else [*choices, everything])
 
 
 def _misfit_of(
-    variant: Variant, layout: Layout, listing: Listing, has_one_train: bool, encoding: str | None
+    variant: Variant, layout: Layout, listing: Listing, plain: Path | None, encoding: str | None
 ) -> tuple[bool, Misfit]:
-    """Whether it is another set than the plainly named one, and how unlike the training file it is."""
+    """Whether it is another set than the plainly named one, and how unlike the file `plain` it is."""
     file = listing.root / variant[0]
     if side_count(layout) > 1:
         return any(precedes_name(file, other) for other in layout.data_files), Misfit()
-    is_comparable = has_one_train and file.is_file()
-    return False, misfit(file, layout.splits["train"][0], encoding) if is_comparable else Misfit()
+    return False, misfit(file, plain, encoding) if plain and file.is_file() else Misfit()
 
 
 def _largest_first(choices: Sequence[str], listing: Listing) -> list[str]:
@@ -249,6 +261,17 @@ def _why_no_shards(layout: Layout, encoding: str | None) -> str | None:
 
 def _are_versions(variants: Sequence[Variant]) -> bool:
     return len({content_words(variant[0]) for variant in variants}) < len(variants)
+
+
+def _are_editions(names: Sequence[str], listing: Listing, encoding: str | None) -> bool:
+    """Translations and revisions of one corpus share no phrases, but are about equally long."""
+    files = [listing.root / name for name in names[:COMPARED_FILES]]
+    if not all(file.is_file() for file in files):
+        return False
+    counts = [count_lines(file, encoding, _COUNTED_LINES) for file in files]
+    own = [set(words_of(name)) - set.intersection(*(set(words_of(n)) for n in names)) for name in names]
+    are_languages = all(words and words <= language_words() for words in own)
+    return are_languages or (min(counts) > 100 and isclose(min(counts), max(counts), rel_tol=0.001))
 
 
 def _overlap(variants: Sequence[Variant], listing: Listing, encoding: str | None) -> bool:
@@ -285,6 +308,22 @@ def _refuse_same_ids(listing: Listing, layout: Layout, encoding: str | None) -> 
     choices = [",".join(own[min(at, len(own) - 1)] for own in by_ids.values()) for at in range(len(same))]
     cause = f"The lines of {listed_with_sizes(same, listing)} have the same ids."
     raise choose_files(cause, listing.path, [*choices, ",".join(map(listing.name, files))])
+
+
+def _refuse_copies(listing: Listing, layout: Layout, encoding: str | None) -> None:
+    """Files that are named as no split, and mostly have each other's rows, are editions of one corpus."""
+    files = [own[0] for split, own in layout.splits.items() if not (named_split(split) or is_held_out(split))]
+    if side_count(layout) > 1 or layout.classes or layout.complete or not 1 < len(files) < MANY:
+        return
+    if len(files) < len(layout.data_files) or len(path_families(files)) < len(files):
+        return
+    files = sorted(
+        files, key=lambda file: (any(extends_name(file, other) for other in files), -size_of([file]))
+    )
+    if share_rows(files, encoding, search=True, share=_OF_COPY):
+        names = list(map(listing.name, files))
+        cause = f"Some of {listed_with_sizes(names, listing)} repeat the rows of others."
+        raise choose_files(cause, listing.path, [*names, ",".join(names)])
 
 
 def _ask_about_gaps(listing: Listing, layout: Layout) -> Layout:

@@ -40,8 +40,6 @@ from loaders.kinds.table.options import NONE, Options
 
 _ANSWER_KEY = re.compile(r"(correct_|gold_)?(answer|option|choice)(_(key|idx|index))?|correct|gold")
 _OF_LABELLING = "source type method version by count confidence agreement quality noise has is pred predicted"
-_TWIN = re.compile(r"(s|sent|sentence|text|question|phrase|word)_?[12ab]")
-_JUDGMENT = re.compile(r"(gold_|mean_|avg_)?(score|rating|(sim|similarity|relatedness)(_score)?)")
 _SEVERAL_FLAGS = 3
 _DOCUMENT_WORDS = 50
 _MOST_NAMED = 8
@@ -97,7 +95,7 @@ def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Ques
     free = [name for name in free if not is_count(name) and name.lower() not in ID_COLUMNS]
     classes = [name for name in free if looks_like_classes(sample[name], rows) and rows >= SEVERAL]
     named = [name for name in classes if {"label", "class", "gold"} & set(snake_case(name).split("_"))]
-    flags = [name for name in classes if is_flag_column(name, sample[name])]
+    flags = [n for n in classes if is_flag_column(n, sample[n]) and not is_reference(n, sample[n])]
     classes = [name for name in classes if name in (*named, *flags) or not is_reference(name, sample[name])]
     classes = likeliest_labels(classes, sample)
     named, flags = ([name for name in classes if name in some] for some in (named, flags))
@@ -112,21 +110,10 @@ def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Ques
         text = f"Is {classes[0]} the label{', or another column' if classes[1:] else ''}?"
     elif len(classes) == 1 and _is_sole_kind(classes[0], sample) and not (options.columns or options.length):
         text = f"Is {classes[0]} the label?"
-    elif (scores := _scores_of_pair(sample)) and not (options.columns or options.length):
-        text, classes = f"Is {either(scores)} the label of each pair of texts?", scores
     else:
         return []
     offered = [NONE, *(named or classes)]
     return [Question(text, [{"label": name} for name in offered], "choose-columns", file)]
-
-
-def _scores_of_pair(sample: Sample) -> list[str]:
-    """As beside sentence1 and sentence2. The score of a translation or of a document is only its quality."""
-    twins = [name for name in sample if _TWIN.fullmatch(snake_case(name))]
-    if len(twins) != 2 or any(column_type(name, sample[name]) != "text" for name in twins):
-        return []
-    named = (name for name in sample if _JUDGMENT.fullmatch(snake_case(name)))
-    return [n for n in named if column_type(n, sample[n]) == "number" and len(set(map(str, sample[n]))) > 1]
 
 
 def _is_sole_kind(name: str, sample: Sample) -> bool:

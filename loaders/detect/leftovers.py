@@ -32,6 +32,7 @@ from loaders.detect.samples import first_lines, judge_shards, sampled
 from loaders.detect.speech_shards import TARRED, WEBDATASET
 from loaders.detect.splits import named_split, without_split
 from loaders.detect.twins import are_twins, bare_path, is_renamed_twin
+from loaders.detect.variants import extends_name, is_specimen
 from loaders.formats.documents import Document
 from loaders.io.access import allowed, plain_name
 from loaders.io.listing import AUDIO_ENDINGS, Listing
@@ -86,13 +87,14 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
     ignored |= {listing.name(file): UNREAD for file in doubtful}
     ignored |= {f"{listing.name(f)}/": _folder_role(f, layout, listing, spec) for f in folders}
     ignored |= {f"{listing.name(folder)}/": UNREAD for folder in layout.unread}
+    settled = {*layout.variants, *(listing.root / name for name in spec.ignored)}
     spec = replace(spec, ignored=ignored)
     if layout.complete or listing.patterns or _names_sides(spec):
         return spec, []
     corpora = corpora_in([folder for folder in folders if not _serves_audio(folder, spec)], listing)
-    unread = [file for file in files if is_data[file] and file not in layout.variants]
+    unread = [file for file in files if is_data[file] and file not in settled]
     is_aside = judge_shards(
-        unread, lambda file: _is_side_note(file, own, spec) or _is_no_corpus(file, own, spec)
+        unread, lambda f: is_specimen(f, own) or _is_side_note(f, own, spec) or _is_no_corpus(f, own, spec)
     )
     unread = [file for file in unread if not is_aside[file]]
     rest = not_beside([*unread, *doubtful, *corpora], own, listing)
@@ -126,6 +128,13 @@ def _ask_about_files(
         if layout.form == FILE_NAME and (classes := further_classes(layout.classes, rest, encoding)):
             every = {"files": ",".join([*ours, *map(listing.name, classes)])}
             return replace(question, answers=[*question.answers, every], readings=[every, *question.answers])
+        # Any value of files settles the layout's own question too, so its offers stand for what is read.
+        if asked := next((each for each in layout.questions if each.code == "choose-files"), None):
+            return replace(question, readings=[*asked.offers, *question.answers[1:]])
+        if len(read) == 1 and not named_split(read[0].name):
+            plainer = [{"files": listing.name(file)} for file in rest if extends_name(read[0], file)]
+            readings = [*(answer for answer in question.answers if answer in plainer), *question.answers]
+            question = replace(question, readings=readings)
         is_raw = not any(map(named_split, spec.splits)) and not _is_finished(",".join(ours))
         if is_raw and any(map(_is_finished, others)):
             readings = sorted(question.answers, key=lambda answer: not _is_finished(answer["files"]))
@@ -185,14 +194,15 @@ def _without_copies(others: Sequence[Path], read: Sequence[Path], encoding: str 
 
 
 def _is_side_note(file: Path, read: Sequence[Path], spec: Spec) -> bool:
-    """Whether a smaller file is only listed, although it is named as a split.
+    """Whether a smaller file is only listed.
 
-    So is train_metadata.csv beside train.csv, and one that holds no rows beside a corpus without splits.
+    So is train_metadata.csv beside train.csv, and one in a format that is not read, unless it could be a
+    further split.
     """
     if about := _ABOUT_FILE.fullmatch(file.stem):
         described = [own for own in read if own.parent == file.parent and own.stem == about[1]]
         return size_of([file]) < size_of(described)
-    if not named_split(file.name) or any(map(named_split, spec.splits)) or size_of([file]) >= size_of(read):
+    if (named_split(file.name) and any(map(named_split, spec.splits))) or size_of([file]) >= size_of(read):
         return False
     return why_unsupported(file, spec.options.encoding) is not None
 

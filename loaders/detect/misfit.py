@@ -32,6 +32,12 @@ def misfit(file: Path, train: Path, encoding: str | None) -> Misfit:
     return Misfit(set(ours) != set(theirs), unknown)
 
 
+def lacks_columns(file: Path, fuller: Path, encoding: str | None) -> bool:
+    """Whether it has only some of the other's, in whatever letter case."""
+    ours, theirs = ({name.lower() for name in _values(each, encoding)} for each in (file, fuller))
+    return bool(ours) and ours < theirs
+
+
 def _values(file: Path, encoding: str | None) -> dict[str, list[str]]:
     """By column, with each item of a list by itself. Nothing if the file is no table."""
     with suppress(DataError):

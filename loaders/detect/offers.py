@@ -9,10 +9,12 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from loaders.core import DataError, Question
+from loaders.core.splits import unnamed_rivals
 from loaders.detect.columns import leftover_question
 from loaders.detect.samples import noting_files
 from loaders.formats.columns import is_prose
 from loaders.formats.rows import Table
+from loaders.kinds.reading import files_to_train_on
 from loaders.kinds.spec import Spec
 from loaders.kinds.table.options import NONE
 
@@ -54,15 +56,30 @@ def with_readings(question: Question, follow: Follow, is_first_sure: bool) -> Qu
         # A list of the audio that lies here is likelier to be the corpus than a text beside it.
         readings.sort(key=lambda reading: not (reading.spec and reading.spec.kind == "speech"))
     first, *others = readings
-    whole = [first, *others[:1], *trials.variants(first), *others[1:]]
+    whole = [*_with_joined(first), *others[:1], *trials.variants(first), *others[1:]]
+    # What is asked again about the items of a list would be said twice.
+    following = [
+        each
+        for _, each in first.settled
+        if each.choices.keys() != question.choices.keys() or each.code == "choose-files"
+    ]
     distinct = {frozenset(each.options.items()): each.options for each in whole}
     kept = question.answers[:1] if is_first_sure else []
     return replace(
         question,
         answers=[answer for answer in question.answers if answer in kept or answer not in failed],
         readings=[*distinct.values(), *offers[len(tried) :]],
-        following=[each for _, each in first.settled],
+        following=following,
     )
+
+
+def _with_joined(reading: _Reading) -> list[_Reading]:
+    """Where training would take just one of several files, also the reading that joins them."""
+    spec = reading.spec
+    if spec is None or not unnamed_rivals(spec.splits):
+        return [reading]
+    joined = reading._replace(options={**reading.options, "files": files_to_train_on(spec)})
+    return [reading, joined]
 
 
 def outcome_of(error: ValueError) -> Outcome | None:

@@ -9,9 +9,18 @@ from itertools import islice
 from pathlib import Path
 
 from loaders.core import Question, spelling
-from loaders.core.languages import ENGLISH, SOURCE_WORDS, TARGET_WORDS, WITH_SCRIPT, script_tag, words_of
+from loaders.core.languages import (
+    ENGLISH,
+    SOURCE_WORDS,
+    TARGET_WORDS,
+    WITH_SCRIPT,
+    is_language,
+    script_tag,
+    words_of,
+)
 from loaders.detect.cells import column_shape
-from loaders.detect.containers import has_segments, open_table
+from loaders.detect.comparing import are_translations
+from loaders.detect.containers import has_segments, is_plain_text, open_table
 from loaders.detect.file_questions import choose_files
 from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import foreign_text
@@ -21,6 +30,7 @@ from loaders.detect.samples import filter_files, first_lines
 from loaders.detect.splits import named_split, split_of
 from loaders.detect.variants import content_words
 from loaders.formats.columnar import Columnar
+from loaders.formats.delimited import Delimited
 from loaders.formats.json_lines import JsonLines
 from loaders.io.access import folder_of, option_path, plain_name
 from loaders.io.listing import Listing
@@ -44,7 +54,9 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     path = listing.path
     unfit = ("aid",) if named else ("aid", "structured")
     files = [file for file in listing.files(folder_of(path)) if file_role(file) not in unfit]
-    endings = _named_endings(options, listing)
+    if not named:
+        files = filter_files(files, lambda file: not _is_table(file, options))
+    endings = _named_endings(options, listing) | _rare_language(files, options)
     files = _without_rare_languages(files, endings)
     files = filter_files(files, lambda file: _key_and_tag(file, endings)[1])
     groups = _groups(files, listing, endings)
@@ -79,7 +91,15 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
         return None
     source, target = _direction(path, groups, wanted["source"], wanted["target"])
     pairs = [(group[source], group[target]) for group in groups.values() if {source, target} <= set(group)]
-    return _checked(_layout(pairs, endings), listing, options, named) if pairs else None
+    if not pairs:
+        return None
+    layout = _layout(pairs, endings)
+    # A test set whose translations are kept secret has only its source.
+    lone = (f for f in files if f not in layout.files and _key_and_tag(f, endings)[1] == source)
+    secret = [file for file in lone if named_split(file.name) == "test" and "test" not in layout.splits]
+    notes = (f"{listing.name(file)} has no target, so it is not read." for file in secret)
+    layout = replace(layout, variants=tuple(secret), notes=(*layout.notes, *notes))
+    return _checked(layout, listing, options, named)
 
 
 def _files(path: Path, names: Sequence[str]) -> list[Path]:
@@ -92,7 +112,7 @@ def _tag_in(names: Sequence[str], tags: Sequence[str]) -> str | None:
 
 
 def _named_endings(options: Options, listing: Listing) -> set[str]:
-    """Nearly any three letters are some language's code, so a rare one is a tag only if the user names it."""
+    """Those that the user gives as tags, and that are no common ones."""
     given = [names[0] for names in (options.source, options.target) if names and len(names) == 1]
     words = {name.lower() for name in given if name.isalpha() and not (listing.root / name).is_file()}
     return words - SIDE_WORDS
@@ -102,17 +122,40 @@ def _name_words(file: Path) -> list[str]:
     return words_of(re.sub(r"\.(txt|xml|sgm)$", "", plain_name(file)))
 
 
+def _is_table(file: Path, options: Options) -> bool:
+    """Tables that are named for languages are editions of one table, and no sides."""
+    is_named = Path(plain_name(file)).suffix in (".csv", ".tsv") and _key_and_tag(file)[1]
+    table = open_table(file, options) if is_named else None
+    return isinstance(table, Delimited) and table.dialect.columns > 1
+
+
+def _rare_partners(files: Sequence[Path]) -> dict[str, tuple[Path, Path]]:
+    """By its ending: a file such as train.chr, and the one beside it that ends in a common language."""
+    names = {file: _name_words(file) or [""] for file in files}
+    tagged = {tuple(words[:-1]): file for file, words in names.items() if words[-1] in LANGUAGES}
+    return {
+        word: (file, tagged[tuple(stem)])
+        for file, (*stem, word) in names.items()
+        if stem and tuple(stem) in tagged and word not in SIDE_WORDS and re.fullmatch("[a-z]{3}", word)
+        if content_words(word) and not named_split(word)
+    }
+
+
+def _rare_language(files: Sequence[Path], options: Options) -> set[str]:
+    """Nearly any three letters are some language's code, so the files must show a translation too."""
+    partners = {} if options.source or options.target else _rare_partners(files)
+    tags = {words[-1] for words in map(_name_words, files) if words} & LANGUAGES
+    if len(partners) != 1 or len(tags) != 1:
+        return set()
+    ((tag, pair),) = partners.items()
+    are_texts = all(is_plain_text(file, options.encoding) for file in pair)
+    return {tag} if is_language(tag) and are_texts and are_translations(*pair, options.encoding) else set()
+
+
 def _without_rare_languages(files: Sequence[Path], endings: Collection[str]) -> list[Path]:
     """Beside it_test.en, the side of it_test.chr is its ending, not Italian. It is asked about."""
-    names = {file: _name_words(file) or [""] for file in files}
-    tagged = {tuple(words[:-1]) for words in names.values() if words[-1] in LANGUAGES}
-    beside = {words[-1] for words in names.values() if len(words) > 1 and tuple(words[:-1]) in tagged}
-    rare = {
-        word
-        for word in beside - SIDE_WORDS - set(endings)
-        if re.fullmatch("[a-z]{3}", word) and content_words(word) and not named_split(word)
-    }
-    return [file for file, words in names.items() if words[-1] not in rare]
+    rare = set(_rare_partners(files)) - set(endings)
+    return [file for file in files if rare.isdisjoint(_name_words(file)[-1:])]
 
 
 def _key_and_tag(file: Path, endings: Collection[str] = ()) -> tuple[str, str | None]:
@@ -222,6 +265,7 @@ def _direction(path: Path, groups: Groups, source: str | None, target: str | Non
             not words & SOURCE_WORDS,
             not leads,
             tag.partition("-")[0] not in ENGLISH,
+            tag not in SIDE_WORDS and "-" not in tag,
         )
 
     free = sorted(set(files) - {source, target}, key=lambda tag: (rank(tag), tag))

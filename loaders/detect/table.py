@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import filterfalse
@@ -11,8 +11,10 @@ from typing import Any
 
 from loaders.core import DataError, Question
 from loaders.core.spelling import listed
+from loaders.core.splits import is_held_out
 from loaders.detect.class_files import locate_classes, open_classes
-from loaders.detect.columns import common, judged_columns, roles_of, splitting_for, with_named
+from loaders.detect.classes import other_labels
+from loaders.detect.columns import common, could_be_data, judged_columns, roles_of, splitting_for, with_named
 from loaders.detect.conll import conll_columns
 from loaders.detect.containers import open_tables
 from loaders.detect.file_questions import choose_files, not_beside, patterns_of, size_of
@@ -20,6 +22,8 @@ from loaders.detect.item_readings import with_item_readings
 from loaders.detect.label_files import LABEL_FILES, TAGS, locate_label_files, open_label_files, stated_classes
 from loaders.detect.labels import find_label
 from loaders.detect.layout import Layout, Resolved
+from loaders.detect.lists import joined_columns
+from loaders.detect.question_tasks import QuestionTask, question_task
 from loaders.detect.samples import judge_shards, sampled
 from loaders.detect.splits import named_split
 from loaders.detect.table_columns import choose
@@ -36,7 +40,7 @@ from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Sample, Selected, Table
 from loaders.io.listing import Listing
 from loaders.kinds.manifests import meta_columns
-from loaders.kinds.spec import Role, Spec
+from loaders.kinds.spec import UNREAD, Role, Spec
 from loaders.kinds.table.choice import Choice, LabelColumn
 from loaders.kinds.table.options import Options
 
@@ -94,31 +98,47 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     dialogues = partial(dialogues_in, tables[files[0]])
     leading = (own[0] for own in layout.splits.values() if own)
     others = [found[file][0] for file in leading if file in found and file != files[0]]
+    task = None if options.columns or options.length or usual else _task_of(sample, gathered, label)
+    taken = options
+    if task and task.is_whole:
+        taken = replace(options, columns=task.columns, first=task.first)
+        of_label = [] if task.has_answer and not label else of_label
+
+    def with_offers(question: Question) -> Question:
+        if gathered and not options.columns:
+            question = with_item_readings(question, first, sample, gathered, others)
+        return replace(question, readings=[task.options, *question.offers]) if task else question
+
     try:
-        choice, questions = choose(sample, options, name, usual, label, gathered, dialogues, others)
+        choice, questions = choose(sample, taken, name, usual, label, gathered, dialogues, others)
     except DataError as error:
-        if not (error.question and gathered):
+        if not error.question:
             raise
-        raise with_item_readings(error.question, first, sample, gathered, others).error() from None
+        raise with_offers(error.question).error() from None
     if not label and questions and "label" in questions[0].choices and "columns" in questions[0].answers[0]:
         # That question offers the labels. Another is needed only if it would outlast the answer.
         answered = replace(options, columns=tuple(questions[0].answers[0]["columns"].split(",")))
         of_label = find_label(sample, tables[files[0]], answered, stated, by_default=not toolkit)[1]
-    if gathered and not options.columns:
-        questions = [with_item_readings(each, first, sample, gathered, others) for each in questions]
+    questions = list(map(with_offers, questions))
+    found |= judge_shards(files, lambda file: _with_chosen(tables[file], *found[file], choice))
     transcripts = usual is not None and not (is_bare or isinstance(first, Conll))
     selections = judge_shards(
         files,
-        lambda file: _selection(
-            *found[file], choice, transcripts, options.first or (), tables[file].is_typed
-        ),
+        lambda file: _selection(*found[file], choice, transcripts, tables[file].is_typed),
     )
     # A list of the classes, say, has a text too. It is no split unless its columns are those of the others.
     unlike = [file for file in files if not set(common(found[file][0])) >= set(common(sample))]
     alike = list(filterfalse(set(unlike).__contains__, files))
     selections |= dict.fromkeys(set(unlike) - set(not_beside(unlike, alike, listing)))
     lacking = [file for file in files if not selections[file]]
-    if unfit := not_beside(lacking, [file for file in files if selections[file]], listing):
+    held_out = {file for split, own in layout.splits.items() if is_held_out(split) for file in own}
+    blind = {
+        file: absent
+        for file in lacking
+        if file in held_out and not listing.patterns and (absent := _withheld(found[file][0], sample, choice))
+    }
+    odd = [file for file in lacking if file not in blind]
+    if unfit := not_beside(odd, [file for file in files if selections[file]], listing):
         groups = [file for file in files if selections[file]], unfit
         absent = [column for column in choice.selected if column not in found[unfit[0]][0]]
         cause = (
@@ -140,24 +160,63 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         for split, own in layout.splits.items()
         if not set(own) <= set(lacking)
     }
-    used: dict[str, Role] = {spelled.get(c, c): "field" for c in (*choice.selected, *choice.masks.values())}
+    chosen = (*choice.selected, *choice.masks.values())
+    used: dict[str, Role] = {found[file][1].get(c, c): "field" for file in read for c in chosen}
     used |= {str(each.column): "label" for own in labels.values() for each in own.values()}
     names = (
         found[file][1].get(column, column) for file in files if selections[file] for column in found[file][0]
     )
     settled = options.columns or options.length or choice.length or (layout.form and not has_own_keys)
+    texts = [column for column, kind in choice.fields.items() if kind == "text"]
     spec = Spec(
         "table",
         given,
         splits,
         roles_of(names, used),
         choice,
-        {column: splitting_for(sample[column]) for column, kind in choice.fields.items() if kind == "text"},
+        {column: splitting_for(sample[column]) for column in texts},
         toolkit=toolkit,
         aids=aids,
-        confirming={} if settled else {"columns": ",".join(choice.fields)},
+        ignored=dict.fromkeys(map(listing.name, blind), UNREAD),
+        confirming={} if settled else task.options if task else {"columns": ",".join(choice.fields)},
+        notes=(
+            *_notes_on_lists(joined_columns(sample, texts, gathered, others), choice.first or ()),
+            *(
+                f"{listing.name(f)} has no {listed(absent)}, so it is not read."
+                for f, absent in blind.items()
+            ),
+        ),
     )
+    if questions and "kind" in questions[0].offers[0]:
+        return spec, [*questions, *of_label]  # A chat has no label.
     return spec, [*of_label, *of_tags, *questions]
+
+
+def _task_of(sample: Sample, gathered: Collection[str], label: LabelColumn | None) -> QuestionTask | None:
+    aside = {label.column, *other_labels(sample, label.column)} if label else set()
+    return question_task({n: values for n, values in sample.items() if n not in aside}, gathered, bool(label))
+
+
+def _with_chosen(
+    table: Table, sample: Sample, spelled: Mapping[str, str], choice: Choice
+) -> tuple[Sample, dict[str, str]]:
+    """With the chosen columns under the first file's names, if this one has them in other letter case."""
+    own = {name.strip().lower() for name in sample}
+    sample, respelled = with_named(table, sample, [name for name in choice.selected if name.lower() in own])
+    return sample, {**spelled, **respelled}
+
+
+def _withheld(sample: Sample, first: Sample, choice: Choice) -> list[str]:
+    """The chosen columns that a test set keeps secret. It has the others, and no text in their place."""
+    filled = judged_columns(sample)
+    absent = [name for name in choice.selected if name not in filled]
+    has_others = any(name not in first and could_be_data(name, sample[name]) for name in filled)
+    return [] if has_others or len(absent) == len(choice.selected) else absent
+
+
+def _notes_on_lists(joined: Sequence[str], first: Collection[str]) -> Iterator[str]:
+    if whole := [name for name in joined if name not in first]:
+        yield f"The items of {listed(whole)} are read as one text, each on a line."
 
 
 def first_table(path: Path, options: ColumnOptions) -> Table | None:
@@ -199,7 +258,6 @@ def _selection(
     spelled: Mapping[str, str],
     choice: Choice,
     transcripts: bool,
-    lists: Collection[str],
     is_typed: bool,
 ) -> dict[str, Selected] | None:
     """None if the file lacks a chosen column."""
@@ -211,7 +269,7 @@ def _selection(
     named = meta_columns(usable).values() if transcripts or choice.length is not None else ()
     kinds: dict[str, Any] = dict.fromkeys([*named, *choice.masks.values()], "other") | choice.selected
     # As text, their items would come joined.
-    kinds |= {name: "first" if "." in name and is_typed else "other" for name in lists}
+    kinds |= {name: "first" if "." in name and is_typed else "other" for name in choice.first or ()}
     return {
         name: Selected(spelled.get(name, name), kind, name in choice.optional) for name, kind in kinds.items()
     }

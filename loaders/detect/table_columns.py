@@ -202,7 +202,17 @@ def choose(
     if options.rows and not optional:
         optional = silent_speaker({column: sample[column] for column in fields}, gathered)
     choice = Choice(
-        fields, length, length_field, rate, whole, masks, optional, seconds, label, written or None
+        fields,
+        length,
+        length_field,
+        rate,
+        whole,
+        masks,
+        optional,
+        seconds,
+        label,
+        written or None,
+        options.first,
     )
     return choice, questions
 

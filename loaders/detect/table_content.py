@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from loaders.detect.columns import (
     is_answer,
     numbered_choices,
 )
+from loaders.detect.question_tasks import PASSAGES
 from loaders.formats.columns import tokens_of
 from loaders.formats.rows import ColumnType, Sample
 from loaders.kinds.table.choice import Choice, LabelColumn
@@ -29,7 +31,8 @@ _STEP_LABELS = re.compile(r".*(labels?|tags?)(_ids)?", re.IGNORECASE)
 _OPTIONAL = ("input", "context", "system", "title")
 _QUESTIONS = frozenset(["question", "query", "instruction", "prompt"])
 _SOURCES = frozenset(["source", "src", "original", "input", "article", "document", "dialogue", "complex"])
-_TARGETS = frozenset(["target", "tgt", "reference", "output", "summary", "highlights", "simple"])
+_TARGETS = frozenset(["target", "tgt", "reference", "output", "summary", "highlights", "simple", "sql"])
+_NUMBERED = re.compile(r"(.+?)([-_ ]?[0-9]|[-_ ][a-eA-E])")
 _OFTEN = 0.3
 
 
@@ -79,13 +82,22 @@ def content_columns(sample: Sample, types: Mapping[str, ColumnType]) -> tuple[st
 
 
 def belong_together(chosen: Sequence[str], sample: Sample, label: LabelColumn | None) -> bool:
-    """Whether no part of them is a task: a question and its choices, or a question, tokens and their tags."""
+    """Whether no part of them is a task: a question with its choices or its tags, or texts to compare."""
     if choices := numbered_choices(sample):
         # A question may be a mere tag, such as cause or effect, and still be needed.
         needed = {*choices, *(name for name in sample if name.lower() == "question")}
         return label is not None and needed <= set(chosen) and len(chosen) - len(choices) in (1, 2)
+    if label and (series := _numbered_series(chosen)):
+        rest = [name.lower() for name in chosen if name not in series]
+        return len(rest) <= 1 and set(rest) <= {*_QUESTIONS, *PASSAGES, "input"}
     tags = [name for name in chosen if _STEP_LABELS.fullmatch(name) and _follows(sample, name, chosen)]
     return len(chosen) == 3 and len(tags) == 1 and not _QUESTIONS.isdisjoint(map(str.lower, chosen))
+
+
+def _numbered_series(names: Sequence[str]) -> list[str]:
+    """Texts that are compared, such as output_1 and output_2."""
+    stems = Counter(found[1] for name in names if (found := _NUMBERED.fullmatch(name)))
+    return [name for name in names if (found := _NUMBERED.fullmatch(name)) and stems[found[1]] > 1]
 
 
 def likeliest_pair(names: Sequence[str]) -> list[str]:

@@ -28,7 +28,7 @@ from loaders.detect.columns import (
 from loaders.detect.headers import could_name, side_columns
 from loaders.detect.lengths import audio_column
 from loaders.detect.table_content import is_target, likeliest_pair, optional_fields, types_of
-from loaders.detect.tasks import near_copies, plain_tasks
+from loaders.detect.tasks import near_copies, plain_tasks, plainly_named
 from loaders.detect.turns import Dialogue
 from loaders.formats.rows import ColumnType, Sample
 from loaders.formats.written import written_texts
@@ -42,8 +42,6 @@ CHOICES = re.compile("choices?|options|candidates|endings", re.IGNORECASE)
 _QUESTION_OR_ANSWER = re.compile("question|answer", re.IGNORECASE)
 #: Lists whose items are each right for the one example.
 ALTERNATIVES = re.compile(r"(reference|answer|target|solution)s(\.text)?$", re.IGNORECASE)
-_PASSAGE = re.compile("context|passage|paragraph|story", re.IGNORECASE)
-_ANSWER_TEXT = re.compile(r"answers?([._]text)?", re.IGNORECASE)
 
 
 def ask_about_columns(
@@ -104,14 +102,14 @@ def ask_about_columns(
         likelier = [{"source": sides[0], "target": sides[1]}, {"columns": ",".join(sides)}]
     elif not label and (translations := _translations(every)):
         likelier = translations
-    elif not (label or numbered_choices(every)) and (comprehension := _passage_question_answer(every)):
-        likelier = [{"columns": ",".join(comprehension)}]
     if not label and (exchange := _exchange(every, sample)):
         chat = {"kind": "chat", "columns": ",".join(exchange)}
         # A text that is longer than the question may be the passage that it is about.
         by_size = sorted(every, key=lambda name: -sum(len(as_cell(value)) for value in sample[name]))
         is_whole = next(name for name in by_size if name != exchange[-1]) in exchange
         likelier = [*likelier, chat] if likelier or is_whole else [answers[0], chat]
+    if label and not likelier and 1 < len(plain := plainly_named(chosen)) < len(chosen):
+        likelier = [{"columns": ",".join(plain)}]
     if not (label or likelier):
         likelier = [{"columns": ",".join(task)} for task in plain_tasks(every, sample, gathered)]
     likelier += [each for each in labelled[1:2] if _names_task(each, every)]
@@ -210,14 +208,6 @@ def _question_and_answer(names: Sequence[str]) -> list[str]:
     questions = [name for name in names if name.lower() == "question"]
     answers = [name for name in names if name.lower() in ("answer", "answers")]
     return [*questions, *answers] if len(questions) == len(answers) == 1 else []
-
-
-def _passage_question_answer(names: Sequence[str]) -> list[str]:
-    """As SQuAD has them. Its title and the answers' offsets are no part of the task."""
-    patterns = (_PASSAGE, re.compile("question", re.IGNORECASE), _ANSWER_TEXT)
-    found = [list(filter(pattern.fullmatch, names)) for pattern in patterns]
-    has_choices = any(map(CHOICES.search, names))
-    return [own[0] for own in found] if all(len(own) == 1 for own in found) and not has_choices else []
 
 
 def _exchange(names: Sequence[str], sample: Sample) -> list[str]:
@@ -356,6 +346,9 @@ def ask_about_numbered(sample: Sample, file: str) -> Question | None:
     if not (labels and texts):
         return None
     answers = [*({**columns, "label": name} for name in labels[:_OFFERED]), columns]
+    if len(sample) == 2:
+        # A short answer, as to a sum, is seldom the same twice.
+        answers.insert(2 if could_be_label(labels[0], sample) else 0, {"columns": ",".join(sample)})
     if could_name([as_cell(values[0]) for values in sample.values() if values]):
         answers.insert(1, {"header": "true"})
     first, *others = shown_columns(labels[:_OFFERED], sample)

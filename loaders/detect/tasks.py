@@ -8,10 +8,10 @@ from collections.abc import Collection, Sequence
 from loaders.detect.cells import column_type, is_sentence
 from loaders.detect.classes import is_count
 from loaders.detect.columns import as_cell, could_be_data, name_words, numbered_choices
+from loaders.detect.question_tasks import PASSAGES
 from loaders.detect.table_content import is_target
 from loaders.formats.rows import Sample
 
-_PASSAGES = frozenset(["context", "passage", "paragraph", "story", "abstract", "article", "document"])
 _CHOICES = frozenset(["choice", "choices", "options", "candidates", "endings", "distractor", "distractors"])
 #: These would give the answer away.
 _REASONS = frozenset(["explanation", "rationale", "reasoning", "solution", "derivation", "comment"])
@@ -73,7 +73,7 @@ def _passage(question: str, qualifier: Sequence[str], names: Sequence[str], samp
     """The one that is so named, in the question's language if it says so. Or else a far longer text."""
     texts = [n for n in names if column_type(n, sample[n]) == "text" and could_be_data(n, sample[n])]
     sizes = {name: sum(len(as_cell(value)) for value in sample[name]) for name in (*texts, question)}
-    if named := [name for name in texts if _PASSAGES.intersection(name_words(name))]:
+    if named := [name for name in texts if PASSAGES.intersection(name_words(name))]:
         words = {name: set(name_words(name)) for name in named}
         long = [name for name in named if 2 * sizes[name] >= max(map(sizes.__getitem__, named))]
         return [max(long, key=lambda name: (len(words[name].intersection(qualifier)), -len(words[name])))]
@@ -99,6 +99,12 @@ def silent_speaker(sample: Sample, gathered: Collection[str]) -> tuple[str, ...]
     speakers = two_speakers(sample, gathered)
     most = max((len(sample[name]) for name in speakers), default=0)
     return tuple(name for name in speakers if len(sample[name]) < most)
+
+
+def plainly_named(names: Sequence[str]) -> list[str]:
+    """Without those such as sentence_a_original, whose names extend another's."""
+    words = {name: set(name_words(name)) for name in names}
+    return [name for name in names if not any(other < words[name] for other in words.values())]
 
 
 def near_copies(names: Sequence[str], sample: Sample) -> dict[str, str]:

@@ -20,7 +20,7 @@ from loaders.detect.file_questions import (
 )
 from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout
-from loaders.detect.misfit import misfit
+from loaders.detect.misfit import lacks_columns, misfit
 from loaders.detect.splits import named_split, without_split
 from loaders.detect.twins import spare_twins
 from loaders.io.listing import Listing
@@ -34,7 +34,7 @@ _SAMPLES = frozenset(
     ["sample", "samples", "subset", "small", "mini", "tiny", "toy", "demo", "example", "debug"]
 )
 ANNOTATION = re.compile("label|tag|answer|target|gold", re.IGNORECASE)
-_ODDS_BYTES, _ODDS_SHARE = 100_000, 100
+_ODDS_BYTES, _ODDS_SHARE, _SPECIMEN_SHARE = 100_000, 100, 20
 
 
 def minor_variants(listing: Listing, layout: Layout, encoding: str | None) -> list[Path]:
@@ -81,12 +81,16 @@ def minor_variants(listing: Listing, layout: Layout, encoding: str | None) -> li
 
 
 def completes(fuller: Path, plain: Path, layout: Layout, encoding: str | None) -> bool:
-    """Whether a file has the rows of another, and it alone has just the training file's columns."""
-    train = next(iter(layout.splits.get("train", ())), None)
-    if train is None or named_split(plain.name) == "train" or not extends_name(fuller, plain):
+    """Whether a file has the rows or columns of another, and it alone has just the other splits' columns."""
+    others = (files[0] for files in layout.splits.values() if files and fuller not in files)
+    if (model := next(others, None)) is None or named_split(plain.name) == "train":
         return False
-    only_fuller_fits = misfit(plain, train, encoding).columns and not misfit(fuller, train, encoding).columns
-    return only_fuller_fits and share_rows([plain, fuller], encoding, search=True)
+    if not extends_name(fuller, plain):
+        return False
+    only_fuller_fits = misfit(plain, model, encoding).columns and not misfit(fuller, model, encoding).columns
+    return only_fuller_fits and (
+        lacks_columns(plain, fuller, encoding) or share_rows([plain, fuller], encoding, search=True)
+    )
 
 
 def is_other_set(variant: Path, main: Path, encoding: str | None) -> bool:
@@ -164,8 +168,16 @@ def _subsets(layout: Layout, encoding: str | None) -> list[Path]:
         # A version such as train.clean.txt may be the one to read.
         others = (file for file in files if content_words(file.name) != content_words(whole.name))
         smaller = (file for file in others if size_of([file]) < size_of([whole]))
-        subsets += [file for file in smaller if has_only_lines_of([file], [whole], encoding)]
+        subsets += [
+            f for f in smaller if is_specimen(f, [whole]) or has_only_lines_of([f], [whole], encoding)
+        ]
     return subsets
+
+
+def is_specimen(file: Path, others: Sequence[Path]) -> bool:
+    """Whether it is called an example or the like, and is next to nothing beside the `others`."""
+    is_named = not _SAMPLES.isdisjoint(words_of(file.name)) and not named_split(file.name)
+    return is_named and _SPECIMEN_SHARE * size_of([file]) < size_of(others)
 
 
 def larger_than_train(layout: Layout) -> list[str]:

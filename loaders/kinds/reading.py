@@ -211,6 +211,8 @@ def model_gets(spec: Spec, fields: Iterable[str], rejected: int = 0) -> str:
     lacks = []
     if kept:
         lacks.append(f"the column{'s' if kept[1:] else ''} {listed(kept, 8)}")
+    if alternatives := getattr(spec.choices, "first", None):
+        lacks.append(f"more than the first item of {listed(alternatives)}")
     if spec.unread:
         lacks.append(f"what is in {listed(spec.unread)}")
     if where := where_of(spec):

@@ -9,7 +9,7 @@ from loaders.io.tasks import Runner
 from loaders.kinds.fields import is_unended_text
 from loaders.kinds.pairs import check_pairs, sides_of
 from loaders.kinds.table.options import Options
-from loaders.kinds.table.tags import check_tags
+from loaders.kinds.table.tags import check_classes, check_tags
 from loaders.kinds.table.targets import label_advice
 
 #: Texts with this many tokens on average are paragraphs at the least.
@@ -21,6 +21,7 @@ def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Findin
         yield from check_pairs(dataset, *sides)
     else:
         yield from check_tags(dataset)
+    yield from check_classes(dataset)
 
 
 def advice(dataset: Dataset) -> str:

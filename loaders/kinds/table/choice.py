@@ -40,6 +40,8 @@ class Choice:
     label: LabelColumn | None = None
     #: The fields of text whose cells spell lists, as in `['Ann Lee', 'Bo']`.
     written: tuple[str, ...] | None = None
+    #: The fields that list alternatives, of which only the first is read.
+    first: tuple[str, ...] | None = None
 
     @property
     def has_only_lengths(self) -> bool:

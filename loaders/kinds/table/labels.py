@@ -16,7 +16,7 @@ from loaders.core import Corpus
 from loaders.core.arrays import TEXT, Array, matches, to_numpy
 from loaders.core.field import IGNORED
 from loaders.core.spelling import count_of, listed, quote
-from loaders.core.splits import is_held_out, training_splits
+from loaders.core.splits import in_order, is_held_out, training_splits
 from loaders.formats.columns import DECIMAL_COMMA, PLAIN_NUMBER, as_text, is_list
 from loaders.formats.rows import Rows
 from loaders.kinds.context import ReadContext
@@ -105,16 +105,28 @@ def _as_floats(cells: pa.Array, label: LabelColumn) -> Array:
 
 
 def _of_names(cells: Mapping[str, pa.Array], unlabelled: str | None, before: list[Corpus]) -> Numbered:
-    """In sorted order. A name that only a correction brings comes last, so that no other moves."""
+    """In sorted order, as first spelled. One that only a correction brings comes last, so that none moves."""
     known = before[0].classes if before else ()
-    found = {name for column in cells.values() for name in column.unique().drop_null().to_pylist()}
+    names = [name for column in in_order(cells).values() for name in column.unique().drop_null().to_pylist()]
+    found = set(names)
     if unlabelled is None:
         # SNLI writes a dash where its annotators did not agree.
         found -= {"-1"} if "+" in found else {"-1", "-"}
-    classes = (*known, *sorted(found - set(known)))
-    table = pa.array(classes, TEXT)
-    places = {split: pc.index_in(column, table).fill_null(IGNORED) for split, column in cells.items()}
-    return {split: to_numpy(each).astype(np.int64) for split, each in places.items()}, classes
+    spellings: dict[str, str] = {}
+    for name in (*known, *(name for name in names if name in found)):
+        spellings.setdefault(_caseless(name), name)
+    classes = (*known, *sorted(set(spellings.values()) - set(known)))
+    numbers = {name: at for at, name in enumerate(classes)}
+    table = pa.array(list(found), TEXT)
+    places = np.array(
+        [*(numbers[spellings[_caseless(name)]] for name in table.to_pylist()), IGNORED], np.int64
+    )
+    return {s: places[to_numpy(pc.index_in(own, table).fill_null(-1))] for s, own in cells.items()}, classes
+
+
+def _caseless(name: str) -> str:
+    """Spam and SPAM are one class. The letters a and A may be two."""
+    return name.casefold() if len(name) > 1 else name
 
 
 def _of_numbers(

@@ -1,4 +1,4 @@
-"""Tags that a held-out split has and the training split lacks."""
+"""Tags and classes that a held-out split has and the training split lacks."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Field, Finding
 from loaders.core.spelling import quote
-from loaders.core.splits import training_splits
+from loaders.core.splits import is_held_out, training_splits
 
 _NAMES_TAGS = re.compile(r"(.*[-_. ])?(tags?|labels?|[ux]?pos|ner|deprel|chunks?|slots?|bio)", re.IGNORECASE)
 #: Whatever its name, a field is one of tags if the words beside it are so many times as varied.
@@ -28,6 +28,20 @@ def check_tags(dataset: Dataset) -> Iterator[Finding]:
         known = pa.concat_arrays([_used_tokens(dataset[split].fields[name]) for split in training])
         for split in (split for split in dataset if split not in training):
             yield from _unseen_tags(dataset[split], name, known, training[0])
+
+
+def check_classes(dataset: Dataset) -> Iterator[Finding]:
+    """A warning for each row of such a class. A class may be spelled otherwise in training."""
+    training = training_splits(list(dataset))
+    known = [dataset[split].label for split in training if dataset[split].classes]
+    for split, corpus in dataset.items():
+        if not known or split in training or corpus.label is None or is_held_out(training[0]):
+            continue
+        unseen = ~np.isin(corpus.label, np.concatenate(known)) & ~corpus.unlabelled
+        for row in np.flatnonzero(unseen).tolist():
+            name = quote(corpus.classes[corpus.label[row]])
+            message = f"The class {name} never occurs in {training[0]}."
+            yield corpus.finding(row, "unseen-class", "warning", message, pattern=name)
 
 
 def _unseen_tags(corpus: Corpus, name: str, known: pa.Array, training: str) -> Iterator[Finding]:

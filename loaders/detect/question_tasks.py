@@ -1,0 +1,92 @@
+"""Tables whose columns are named as the parts of a question: its passage, its choices and its answer."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from loaders.detect.cells import column_type
+from loaders.detect.columns import is_offset, leftovers, name_words, numbered_choices
+from loaders.formats.columns import is_prose
+from loaders.formats.rows import Sample
+from loaders.formats.written import written_texts
+
+PASSAGES = frozenset(["context", "passage", "paragraph", "story", "abstract", "article", "document"])
+_PARTS = {
+    **dict.fromkeys(PASSAGES, "passage"),
+    **dict.fromkeys(["question", "query"], "question"),
+    **dict.fromkeys(["choice", "choices", "options", "candidates", "endings"], "choices"),
+    **dict.fromkeys(["answer", "answers"], "answer"),
+}
+#: These may stand beside a part's name: context_text, question.stem, correct_answer.
+_QUALIFIERS = frozenset(["text", "texts", "stem", "gold", "correct"])
+
+
+class QuestionTask(NamedTuple):
+    columns: tuple[str, ...]
+    #: The answers' column, if it lists alternatives.
+    first: tuple[str, ...]
+    has_answer: bool
+    #: Whether nothing else could be data, and it is plain what a list of answers means.
+    is_whole: bool
+
+    @property
+    def options(self) -> dict[str, str]:
+        return {"columns": ",".join(self.columns)} | ({"first": ",".join(self.first)} if self.first else {})
+
+
+def question_task(sample: Sample, gathered: Collection[str], has_label: bool) -> QuestionTask | None:
+    """None unless one column has each part. The `gathered` columns lie in lists of objects."""
+    parts = _parts(sample)
+    choices = numbered_choices(sample) or parts.get("choices", [])
+    passage, question, answer = (parts.get(part, []) for part in ("passage", "question", "answer"))
+    if len(question) != 1 or any(len(own) > 1 for own in parts.values()):
+        return None
+    if not (passage or choices) or not (answer or has_label):
+        return None
+    if any(name in gathered or _longest_list(name, sample, gathered) for name in (*passage, *question)):
+        return None
+    columns = (*passage, *question, *choices, *answer)
+    # Beside choices, a list names all that are right. Spans of a passage are each right by themselves.
+    count = max((_longest_list(name, sample, gathered) for name in answer if not choices), default=0)
+    are_spans = any(is_offset(name, sample[name]) or name.endswith("_start") for name in sample)
+    rest = [name for name in leftovers(sample, columns) if not _describes(name, columns, sample)]
+    is_whole = not rest and (count <= 1 or are_spans)
+    if rest and not passage:
+        return None  # The passage may be among those, under any name.
+    return QuestionTask(columns, tuple(answer) if count else (), bool(answer), is_whole)
+
+
+def _parts(sample: Sample) -> dict[str, list[str]]:
+    parts: dict[str, list[str]] = {}
+    for name, values in sample.items():
+        words = [word for word in name_words(name) if word not in _QUALIFIERS]
+        if words[:1] == ["question"] and words[1:] == ["choices"]:
+            words = words[1:]
+        part = "passage" if name.lower() == "text" else _PARTS.get(" ".join(words))
+        kinds = ("text", "tokens", "number") if part == "answer" else ("text", "tokens")
+        if part and column_type(name, values) in kinds and any(v not in (None, "", []) for v in values):
+            parts.setdefault(part, []).append(name)
+    return parts
+
+
+def _longest_list(name: str, sample: Sample, gathered: Collection[str]) -> int:
+    """The most different items in a cell. It is 0 if the column holds no lists."""
+
+    def items(value: Any) -> Sequence[str]:
+        return (
+            str(value).split("\n")
+            if name in gathered and isinstance(value, str)
+            else written_texts(value) or ()
+        )
+
+    return max((len(set(items(value))) for value in sample[name]), default=0)
+
+
+def _describes(name: str, columns: Sequence[str], sample: Sample) -> bool:
+    """As a passage's title does, or the letters of the choices, or the places of the answers."""
+    if name.lower() == "title":
+        return not PASSAGES.isdisjoint(name_words(columns[0]))
+    outers = {column.rpartition(".")[0] for column in columns} - {""}
+    is_inner = name in outers or name.rpartition(".")[0] in outers
+    return is_offset(name, sample[name]) or (is_inner and not is_prose(list(sample[name])))
