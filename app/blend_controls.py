@@ -123,7 +123,7 @@ def mixing(opened: Opened) -> None:
         apply = partial(blend_edits.set_mix, "temperature")
         controls.typed("Temperature", float | None, "blend.temperature", blend.temperature, apply, help, "1")
     total.text_input(
-        "Epoch size",
+        wording.EPOCH_SIZE,
         placeholder="All sources",
         help="In the unit that weights count, such as `500,000` or `20M`.",
         **controls.bind("blend.total", "" if blend.total is None else f"{blend.total:,}", _set_total),

@@ -112,8 +112,9 @@ def _choose_finding(dataset: Dataset, group: Group, names: list[str]) -> int:
     """Where the picked finding has been settled, by whomever, the next one takes its place."""
 
     def table(shown: slice) -> pd.DataFrame:
-        frame = tables.finding_table(dataset, group.findings[shown], cached(RowIndex, dataset))
-        return frame.assign(**{"what is wrong": frame["what is wrong"].map(wording.of_reading)})
+        return tables.finding_table(
+            dataset, group.findings[shown], cached(RowIndex, dataset), wording.of_reading
+        )
 
     last = state.view().finding
     following = tables.next_after(last, names, dataset.files) if last else None

@@ -42,7 +42,7 @@ def _check(dataset: Dataset, stamp: object, progress: Progress | None) -> CheckR
 def show_verdict(result: CheckResult) -> None:
     ui.headline(verdict_sentence(result))
     if sentence := reading_sentence(result.dataset):
-        ui.note(sentence)
+        ui.note(wording.of_reading(sentence))
     if advice := kind_advice(result.dataset):
         ui.note(wording.of_reading(advice))
     show_notes(result)
@@ -109,17 +109,18 @@ def offer_review_file(dataset: Dataset, label: str) -> None:
 
 def show_ledger(dataset: Dataset) -> None:
     caption = "Each line or record read is used, rejected, excluded by the review or dropped."
-    book = ledger(dataset)
     with ui.card("Where the rows went", caption):
-        ui.table(book.assign(reasons=book["reasons"].map(wording.of_reading)))
+        ui.table(ledger(dataset, wording.of_reading))
 
 
 def show_token_ledger(chosen: state.Selection) -> None:
-    book = token_ledger(cached(with_epoch_ledgers, chosen.dataset, chosen.batching, chosen.seed))
+    book = token_ledger(
+        cached(with_epoch_ledgers, chosen.dataset, chosen.batching, chosen.seed), wording.of_reason
+    )
     if not book["read"].any():
         return
     with ui.card("Where the tokens went", "Those of the sound rows, in one epoch under the batch settings."):
-        ui.table(book.assign(reasons=book["reasons"].map(wording.of_batching)))
+        ui.table(book)
 
 
 def _list_decisions(dataset: Dataset, query: str) -> None:

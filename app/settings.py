@@ -302,7 +302,7 @@ def _source_from(
         source = replace(source, weight=weight)
     except ValueError as error:
         ignored.append(f"{error} for weight.")
-    return source, [f"In the source {quote(name)}: {each}" for each in ignored]
+    return source, [f"In the source {quote(name)}: " + each for each in ignored]
 
 
 def _typed_template(settings: Settings) -> str | None:

@@ -5,14 +5,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 
 from app import uploads
 from loaders.analysis.padding import REASONS
 from loaders.batching.settings import Batching, to_dict
 from loaders.core import DataError
+from loaders.core.phrases import Phrase, option
 from loaders.core.spelling import listed
 from loaders.core.values import hints
 from loaders.kinds.registry import KINDS
@@ -150,18 +151,12 @@ OPTIONS = {
     "encoding": ("Text encoding", "Pick one, or type any name that Python knows. GBK files need `gb18030`."),
 }
 
+#: The label of a blend's `total`.
+EPOCH_SIZE = "Epoch size"
+
 NO_BATCH_ADVICE = "Raise the limits in the sidebar, or keep short last batches."
 
 Controls = Mapping[str, tuple[str, str | None]]
-
-# Quoted text is the user's and a path is no name, so both are passed over.
-_NAME = re.compile(
-    r""""[^"]*"|'[^' ]*'|(?<![\w/.-])(?P<option>[Tt]he option )?(?P<name>[a-z_]+)"""
-    r"""(?P<flag> \(--\w+\))?(?:=(?P<value>"[^"]*"|[\w.+-]*\w))?(?![\w/-]|\.\w)"""
-)
-# Names such as `source` are plain words too. Only these turns of phrase mean the setting.
-_BEFORE = re.compile(r"(\bwith |options are: (\w+, )*)$")
-_AFTER = re.compile(r" must be| does not apply")
 
 
 def control(name: str, controls: Controls) -> tuple[str, str | None]:
@@ -171,28 +166,32 @@ def control(name: str, controls: Controls) -> tuple[str, str | None]:
 
 def of_batching(message: object) -> str:
     """A message about the batch settings, as the app says it."""
-    text = re.sub(r"\b(A larger|Lower) total\b", r"\1 “Epoch size”", str(message))
-    return _relabel(text, {name: control(name, BATCHING)[0] for name in hints(Batching)})
+    return _in_labels(message, _reading_labels() | _batching_labels())
 
 
 def dropped_label(reason: str, count: int) -> str:
-    return of_batching(f"{count:,} {REASONS[reason]}")
+    return of_batching(f"{count:,} " + REASONS[reason])
+
+
+def of_reason(reason: str) -> str:
+    """A reason in a ledger. That of a plan is the bare name of a batch setting."""
+    return of_batching(option(reason)) if reason in REASONS else of_reading(reason)
 
 
 def of_reading(message: object) -> str:
     """A message about the data or its reading options, as the app says it."""
-    names = ["kind", *(name for kind in KINDS.values() for name in hints(kind.options))]
+    labels = _reading_labels()
     if isinstance(message, DataError) and message.choices:
-        controls = [f"“{control(name, OPTIONS)[0]}”" for name in message.choices if name in names]
+        controls = [f"“{labels[name]}”" for name in message.choices if name in labels]
         return f"{of_question(message)} Choose with {listed(controls)}." if controls else of_question(message)
-    return _relabel(str(message), {name: control(name, OPTIONS)[0] for name in names})
+    return _in_labels(message, _batching_labels() | labels)
 
 
 def of_question(error: DataError) -> str:
     """Without the advice on what to type, if it has choices: the controls stand for that."""
     if not error.choices:
         return of_reading(error)
-    return uploads.without_folder(str(replace(error.finding, message=error.cause)))
+    return of_reading(replace(error.finding, message=error.cause))
 
 
 def describe(batching: Batching, names: list[str] | None = None) -> str:
@@ -209,17 +208,17 @@ def describe(batching: Batching, names: list[str] | None = None) -> str:
     )
 
 
-def _relabel(message: str, labels: Mapping[str, str]) -> str:
-    def label(match: re.Match[str]) -> str:
-        name, value, text = match["name"], match["value"], match.string
-        meant = name in labels and (
-            "_" in name
-            or match[0] != name
-            or _AFTER.match(text, match.end())
-            or (_BEFORE.search(text[: match.start()]) and text.startswith((".", ","), match.end()))
-        )
-        if not meant:
-            return match[0]
-        return f"“{labels[name]}”" + (f" ({value})" if value not in (None, "True") else "")
+@cache
+def _batching_labels() -> dict[str, str]:
+    return {name: control(name, BATCHING)[0] for name in hints(Batching)} | {"total": EPOCH_SIZE}
 
-    return _NAME.sub(label, uploads.without_folder(message))
+
+@cache
+def _reading_labels() -> dict[str, str]:
+    names = ["kind", *(name for kind in KINDS.values() for name in hints(kind.options))]
+    return {name: control(name, OPTIONS)[0] for name in names}
+
+
+def _in_labels(message: object, labels: Mapping[str, str]) -> str:
+    text = str(message)
+    return uploads.without_folder(text.labelled(labels) if isinstance(text, Phrase) else text)

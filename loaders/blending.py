@@ -15,6 +15,7 @@ from loaders.core.arrays import TEXT, Array, IntArray
 from loaders.core.blend import Blend, Mix, Unit
 from loaders.core.field import IGNORED
 from loaders.core.joining import Rows, joined_fields, joined_rows
+from loaders.core.phrases import option
 from loaders.core.sharing import Work, if_large, joined_shelf, shared
 from loaders.core.spelling import listed, quote, visible
 from loaders.core.tokens import counted_fields, is_shifted
@@ -129,11 +130,11 @@ def _with_same_fields(corpora: Mapping[str, Corpus]) -> Mapping[str, Corpus]:
     for name, corpus in others:
         if set(corpus.fields) != set(own.fields):
             is_text = any(len(each.fields) == 1 and each.label is None for each in (own, corpus))
-            advice = ' Read a table of documents with kind="lm".' if is_text else ""
+            advice = " Read a table of documents with " + option("kind", '"lm"') + "." if is_text else ""
             raise ValueError(
                 f"The sources of a blend must give a model the same inputs. But {quote(first)} has "
                 f"{visible(listed(list(own.fields)))}, and {quote(name)} has "
-                f"{visible(listed(list(corpus.fields)))}.{advice}"
+                f"{visible(listed(list(corpus.fields)))}." + advice
             )
     return corpora
 
@@ -185,7 +186,7 @@ def _check_field(corpora: Mapping[str, Corpus], name: str) -> None:
     if other := next((source for source in sorts if sorts[source] != sorts[first]), None):
         raise ValueError(
             f"{quote(first)} and {quote(other)} hold different things in {visible(name)}. Read both with "
-            "the same options, such as features and sample_rate."
+            "the same options, such as " + option("features") + " and " + option("sample_rate") + "."
         )
     if any(field.ignores for field in fields.values()):
         return  # Labels have the ids of their inputs.

@@ -17,6 +17,7 @@ from loaders.core import Corpus, DataError, Dataset, Finding, Question, Vocab
 from loaders.core.corpus import shelf_of
 from loaders.core.finding import Place, Texts, raise_first_error
 from loaders.core.holdout import cut_rows
+from loaders.core.phrases import option
 from loaders.core.sharing import Work, shared
 from loaders.core.spelling import count_of
 from loaders.demo import DEMO, data_path
@@ -113,7 +114,9 @@ def load_vocab(
     from loaders.detect.vocabs import find_vocab
 
     if vocab_format is not None and vocab_format not in READINGS:
-        raise ValueError(f"vocab_format must be one of {', '.join(READINGS)}; not {vocab_format!r}.")
+        raise ValueError(
+            option("vocab_format") + f" must be one of {', '.join(READINGS)}; not {vocab_format!r}."
+        )
     file = StoredFile(existing(as_path(path), "vocabulary file"), str(path))
     found, questions = find_vocab(file, encoding, vocab_format)
     if questions:
@@ -332,8 +335,12 @@ def _at(path: PathLike, within: PathLike | None) -> Iterator[tuple[Path, PathLik
         try:
             if not (path.is_dir() or path.is_file()):
                 is_pattern = any(mark in path.name for mark in "*{")
-                advice = "Open the folder, and choose with files." if is_pattern else "Check the path."
-                raise DataError(f"There is no such file or folder. {advice}", str(path), code="not-found")
+                advice = (
+                    "Open the folder, and choose with " + option("files") + "."
+                    if is_pattern
+                    else "Check the path."
+                )
+                raise DataError("There is no such file or folder. " + advice, str(path), code="not-found")
             yield path, within
         except OSError as error:
             cause = f"This cannot be opened: {error.strerror}."
@@ -366,11 +373,11 @@ def _located(
 def _of_correction(finding: Finding, corrections: Mapping[Place, Texts]) -> Finding:
     if finding.severity != "error" or (finding.file, finding.line) not in corrections:
         return finding
-    return replace(finding, message=f"{finding.message} This is the row as the review corrects it.")
+    return replace(finding, message=finding.message + " This is the row as the review corrects it.")
 
 
 def refuse_bad_rows(dataset: Dataset, advice: str) -> None:
     """Raise the first error of reading that the review has not settled."""
     if len(errors := open_errors(dataset)) > 1:
-        advice = f"{count_of(len(errors) - 1, 'more error follows', 'more errors follow')}. {advice}"
-    raise_first_error(errors, f" {advice}")
+        advice = f"{count_of(len(errors) - 1, 'more error follows', 'more errors follow')}. " + advice
+    raise_first_error(errors, " " + advice)

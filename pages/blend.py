@@ -51,7 +51,7 @@ def show_blend(opened: blends.Opened) -> None:
             if dropped := cached(summarise, epoch[1]).dropped:
                 notes.insert(0, dropped_sentence(dropped))
             if notes:
-                ui.note(wording.of_batching(" ".join(notes)))
+                ui.note(" ".join(map(wording.of_batching, notes)))
     # Where a tokenizer for all sources is what is missing, its control stands right under the refusal.
     above, table, below = (
         st.container(),

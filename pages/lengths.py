@@ -54,7 +54,7 @@ ui.numbers(
     }
 )
 if plan.notes:
-    ui.note(wording.of_batching(" ".join(plan.notes)))
+    ui.note(" ".join(map(wording.of_batching, plan.notes)))
 
 if lost:
     reasons = {why: wording.dropped_label(why, len(left_out)) for why, left_out in lost.items()}

@@ -55,7 +55,7 @@ with ui.card("What was detected"):
             **({} if blended else {"Kind": dataset.kind}),
             **cached(role_lists, dataset),
             **({"Review": wording.of_reading(dataset.review)} if dataset.review else {}),
-            **({"Notes": wording.of_reading("\n".join(dataset.notes))} if dataset.notes else {}),
+            **({"Notes": "\n".join(map(wording.of_reading, dataset.notes))} if dataset.notes else {}),
         }
     )
 reviewing.show_ledger(dataset)

@@ -112,7 +112,7 @@ with st.container(horizontal=True, vertical_alignment="bottom", key="bl-padding-
     with st.container(horizontal=True, width="content"):
         field, step = choose_batch(chosen, plan)
 if plan.notes:
-    ui.note(wording.of_batching(" ".join(plan.notes)))
+    ui.note(" ".join(map(wording.of_batching, plan.notes)))
 if summary.dropped:
     state.link(
         "lengths", "List the dropped examples", ":material/list:", View(dropped=next(iter(summary.dropped)))

@@ -94,7 +94,7 @@ def read_url(name: str, of_one_source: bool = False) -> None:
     }
     update(views={**elsewhere, **new.views}, misplaced=is_path(new.data) and sources.is_missing(new.data))
     if ignored:
-        announce("warning", _IGNORED, wording.of_batching("\n".join(ignored)))
+        announce("warning", _IGNORED, "\n".join(map(wording.of_batching, ignored)))
 
 
 def write_url() -> None:

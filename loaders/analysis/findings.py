@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,9 +88,12 @@ def patterns_of(findings: Iterable[Finding]) -> dict[str, int]:
     return dict(Counter(finding.pattern for finding in findings if finding.pattern).most_common())
 
 
-def finding_table(dataset: Dataset, findings: Sequence[Finding], matcher: RowIndex) -> pd.DataFrame:
+def finding_table(
+    dataset: Dataset, findings: Sequence[Finding], matcher: RowIndex, word: Callable[[str], str] = str
+) -> pd.DataFrame:
+    """`word` gives a message as it is to be shown."""
     rows = [
-        (visible(f.place), visible(f.message), _row_text(dataset, matcher, matcher.place(f)))
+        (visible(f.place), word(visible(f.message)), _row_text(dataset, matcher, matcher.place(f)))
         for f in findings
     ]
     return pd.DataFrame(rows, columns=["place", "what is wrong", "row"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import pandas as pd
@@ -73,12 +74,15 @@ def misaligned_rows(result: CheckResult) -> tuple[int, int]:
     return len(places) + unpaired, sum(book.read - sum(book.dropped.values()) for book in books) - unheard
 
 
-def ledger(dataset: Dataset) -> pd.DataFrame:
-    """One row per split: `read` = `used` + `rejected` + `excluded` + `dropped`, and the `reasons`."""
-    return pd.DataFrame([{"split": split, **_account(corpus)} for split, corpus in dataset.items()])
+def ledger(dataset: Dataset, word: Callable[[str], str] = str) -> pd.DataFrame:
+    """One row per split: `read` = `used` + `rejected` + `excluded` + `dropped`, and the `reasons`.
+
+    `word` gives a reason as it is to be shown.
+    """
+    return pd.DataFrame([{"split": split, **_account(corpus, word)} for split, corpus in dataset.items()])
 
 
-def token_ledger(dataset: Dataset) -> pd.DataFrame:
+def token_ledger(dataset: Dataset, word: Callable[[str], str] = str) -> pd.DataFrame:
     """One row per split: `read` + any `added` = `used` + `excluded` + `dropped` + `truncated`."""
     books = {split: corpus.ledger.tokens for split, corpus in dataset.items()}
     frame = pd.DataFrame(
@@ -90,7 +94,7 @@ def token_ledger(dataset: Dataset) -> pd.DataFrame:
             "excluded": book.excluded,
             "dropped": sum(book.dropped.values()),
             "truncated": book.truncated,
-            "reasons": ", ".join(f"{reason} ({count:,})" for reason, count in book.dropped.items()),
+            "reasons": ", ".join(f"{word(reason)} ({count:,})" for reason, count in book.dropped.items()),
         }
         for split, book in books.items()
     )
@@ -112,7 +116,7 @@ def _count_hanzi(grid: Field) -> int:
     return int(grid.counts[matches(grid.token_table, f"[{HAN}]")].sum())
 
 
-def _account(corpus: Corpus) -> dict[str, int | str]:
+def _account(corpus: Corpus, word: Callable[[str], str]) -> dict[str, int | str]:
     book = corpus.ledger
     reasons = [
         *book.rejected.items(),
@@ -126,5 +130,5 @@ def _account(corpus: Corpus) -> dict[str, int | str]:
         "rejected": sum(book.rejected.values()),
         "excluded": book.excluded,
         "dropped": sum(book.dropped.values()),
-        "reasons": ", ".join(f"{reason} ({count:,})" for reason, count in reasons),
+        "reasons": ", ".join(f"{word(reason)} ({count:,})" for reason, count in reasons),
     }

@@ -28,13 +28,14 @@ from loaders.batching.sharding import shard
 from loaders.batching.sizes import Sizes, measure
 from loaders.core import Corpus
 from loaders.core.arrays import Array, IntArray, offsets_of
+from loaders.core.phrases import join_phrases, option
 from loaders.core.spelling import count_of
 
 #: The most examples, and rows, in the picture of a batch.
 MOST_DRAWN = 2000
 
 REASONS = {
-    "max_length": "longer than max_length",
+    "max_length": "longer than " + option("max_length"),
     "max_tokens": "too long for the budget",
     "pack": "too long for a packed row",
     "drop_last": "in a last batch that is not full",
@@ -107,8 +108,8 @@ def dropped_sentence(dropped: Mapping[str, int]) -> str:
     if not dropped:
         return "No example is dropped."
     counted = (f"{count:,} " * (len(dropped) > 1) + REASONS[reason] for reason, count in dropped.items())
-    reasons = "; ".join(counted)
-    return f"{count_of(sum(dropped.values()), 'example')} dropped: {reasons}."
+    reasons = join_phrases("; ", counted)
+    return f"{count_of(sum(dropped.values()), 'example')} dropped: " + reasons + "."
 
 
 def by_bucket(plan: Plan, field: str | None = None) -> pd.DataFrame:

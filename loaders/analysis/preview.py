@@ -181,7 +181,7 @@ def _first_rows(dataset: Dataset, corpus: Corpus, at: int) -> tuple[Context | No
         for place, row in enumerate(picked)
     }
     faults = (f for f in dataset.findings if f.file == file and f.severity == "error" and f.text is not None)
-    rejected = {f.line: (f"Left out: {f.message}",) for f in islice(faults, _ROWS) if f.line}
+    rejected = {f.line: ("Left out: " + f.message,) for f in islice(faults, _ROWS) if f.line}
     first = dict(sorted({**rejected, **rows}.items())[:_ROWS])
     units = ", ".join(dict.fromkeys(column.unit for column in corpus.fields.values()))
     table = Context((*texts, units), first, number_name(dataset, file)) if first else None

@@ -20,6 +20,7 @@ from loaders.audio.files import MISSING, BadAudio, fetch_ahead, read_exactly
 from loaders.core import DataError, Field
 from loaders.core.arrays import Array, BoolArray, HashArray, IntArray
 from loaders.core.column import NO_EXAMPLE
+from loaders.core.phrases import option
 from loaders.io.access import confine, file_in
 from loaders.io.addresses import Address, is_address
 from loaders.io.files import File, StoredFile
@@ -96,14 +97,14 @@ def not_a_file(name: str) -> str | None:
     if name.rstrip().endswith("|"):
         return "it is a command, and commands are never run"
     if "://" in name:
-        return "it is an address, which is fetched only if it lies in audio_root"
+        return "it is an address, which is fetched only if it lies in " + option("audio_root")
     return "no file is named" if not name or "\0" in name else None
 
 
 def remedy_for(name: str) -> str:
     """For a name that is `not_a_file`."""
     if is_address(name):
-        return "Set audio_root to the folder in the bucket that holds the audio."
+        return "Set " + option("audio_root") + " to the folder in the bucket that holds the audio."
     return "Store the audio as files, and name those."
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from loaders.audio import fbank, mfcc
 from loaders.audio.files import sample_count
 from loaders.core.arrays import Array, IntArray
+from loaders.core.phrases import option
 
 FeatureName = Literal["fbank", "mfcc", "waveform"]
 
@@ -25,9 +26,13 @@ class Features:
     def __post_init__(self) -> None:
         for name, (low, high) in (("sample_rate", _RATES), ("num_mels", _MELS)):
             if not low <= getattr(self, name) <= high:
-                raise ValueError(f"{name} must be from {low:,} to {high:,}, not {getattr(self, name):,}.")
+                raise ValueError(
+                    option(name) + f" must be from {low:,} to {high:,}, not {getattr(self, name):,}."
+                )
         if self.name == "mfcc" and self.sample_rate != mfcc.RATE:
-            raise ValueError(f"sample_rate must be {mfcc.RATE} for mfcc, as in the original recipe.")
+            raise ValueError(
+                option("sample_rate") + f" must be {mfcc.RATE} for mfcc, as in the original recipe."
+            )
 
     @property
     def step_shape(self) -> tuple[int, ...]:

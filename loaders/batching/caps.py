@@ -12,6 +12,7 @@ from loaders.batching.sizes import measure, per_side
 from loaders.core import Corpus
 from loaders.core.arrays import Array, IntArray
 from loaders.core.blend import Blend
+from loaders.core.phrases import option, the_option
 from loaders.core.sides import is_paired
 from loaders.core.spelling import count_of, visible
 from loaders.core.tokens import is_shifted
@@ -79,12 +80,24 @@ def refuse_packed_labels(corpus: Corpus, batching: Batching) -> None:
         return
     if corpus.label is None or any(field.ignores for field in corpus.fields.values()):
         raise ValueError(
-            "Each answer of this data is scored as a whole row, but pack lays several examples in one row. "
-            "Use buckets in place of pack."
+            "Each answer of this data is scored as a whole row, but "
+            + option("pack")
+            + " lays several examples in one row. Use "
+            + option("buckets")
+            + " in place of "
+            + option("pack")
+            + "."
         )
     raise ValueError(
-        "This data has a label for each example, but pack lays several examples in one row. "
-        "Use buckets in place of pack, or set label=none to train without the label."
+        "This data has a label for each example, but "
+        + option("pack")
+        + " lays several examples in one row. Use "
+        + option("buckets")
+        + " in place of "
+        + option("pack")
+        + ", or set "
+        + option("label", "none")
+        + " to train without the label."
     )
 
 
@@ -97,18 +110,24 @@ def refuse_misfits(corpus: Corpus, batching: Batching) -> None:
         needed *= 2
     file, line = corpus.place(int(rows[0]))
     leave_out = (
-        f"set max_length={room(batching, corpus.fields)} to leave them out, "
+        "set " + option("max_length", room(batching, corpus.fields)) + " to leave them out, "
         if len(rows) < len(corpus)
         else ""
     )
     cut_up = ""
     if is_shifted(corpus.fields) and (longest := room(batching, corpus.fields)):
-        instead = " in place of truncate" if corpus.truncated else ""
-        cut_up = f"load with window={longest}{instead} to cut them into several examples, "
+        instead = " in place of " + option("truncate") if corpus.truncated else ""
+        cut_up = "load with " + option("window", longest) + instead + " to cut them into several examples, "
     raise ValueError(
-        f"{setting}={getattr(batching, setting)} is too small for {at_stake(corpus, rows)}. The first is at "
-        f"{visible(file)}:{line}. Raise {setting} to {needed} to keep them, {cut_up}{leave_out}"
-        "or cut text with the option truncate."
+        option(setting, getattr(batching, setting))
+        + f" is too small for {at_stake(corpus, rows)}. The first is at {visible(file)}:{line}. Raise "
+        + option(setting)
+        + f" to {needed} to keep them, "
+        + cut_up
+        + leave_out
+        + "or cut text with "
+        + the_option("truncate")
+        + "."
     )
 
 

@@ -16,6 +16,7 @@ from loaders.batching.sizes import by_field, measure, per_side
 from loaders.core import Corpus
 from loaders.core.arrays import IntArray, offsets_of, positions, spans
 from loaders.core.blend import Blend
+from loaders.core.phrases import option
 from loaders.core.sharing import Shelf
 from loaders.core.spelling import quote
 
@@ -115,8 +116,10 @@ def _tipped(plan: Plan, blend: Blend, quotas: Quotas) -> list[str]:
     if abs(shares[name] - quotas.shares[name]) <= TOLERANCE:
         return []
     return [
-        f"Under drop_last, {quote(name)} gets {shares[name]:.1%} of this epoch in place of "
-        f"{quotas.shares[name]:.1%}. Use a larger total or fewer buckets, or turn drop_last off."
+        "Under "
+        + option("drop_last")
+        + f", {quote(name)} gets {shares[name]:.1%} of this epoch in place of {quotas.shares[name]:.1%}. Use "
+        "a larger " + option("total") + " or fewer buckets, or turn " + option("drop_last") + " off."
     ]
 
 

@@ -33,6 +33,7 @@ from loaders.batching.sizes import (
 )
 from loaders.batching.steps import arrange
 from loaders.core.arrays import IntArray, offsets_of, positions, spans
+from loaders.core.phrases import option
 from loaders.core.sharing import Shelf
 from loaders.core.sides import is_paired
 from loaders.core.spelling import count_of
@@ -165,8 +166,10 @@ def plan_and_problems(
         problems += unmet
     if not len(result) and "drop_last" in result.dropped:
         problems.append(
-            f"With drop_last there are no steps: {count_of(len(sizes), 'example')} cannot fill one batch. "
-            "Use smaller batches, or turn drop_last off."
+            "With "
+            + option("drop_last")
+            + f" there are no steps: {count_of(len(sizes), 'example')} cannot fill one batch. Use smaller "
+            "batches, or turn " + option("drop_last") + " off."
         )
     if kept is not None:
         dropped |= {reason: kept[rows] for reason, rows in result.dropped.items()}
@@ -197,11 +200,16 @@ def screen(sizes: Sizes, asked: Batching) -> tuple[IntArray | None, dict[str, In
 
 def _misfits(reason: str, rows: IntArray, sizes: Sizes, batching: Batching) -> str:
     which = "1 example does" if len(rows) == 1 else f"{len(rows):,} examples do"
-    advice = "" if batching.max_length else ", or set max_length to drop long ones on purpose"
+    advice = (
+        "" if batching.max_length else ", or set " + option("max_length") + " to drop long ones on purpose"
+    )
     sides = 2 if reason == "max_tokens" and is_paired(sizes.fields) else 1
     return (
-        f"{which} not fit in {reason}={getattr(batching, reason)} and will be left out. "
-        f"Raise it to {sides * sizes.padded_length[rows].max()} to keep all{advice}."
+        f"{which} not fit in "
+        + option(reason, getattr(batching, reason))
+        + f" and will be left out. Raise it to {sides * sizes.padded_length[rows].max()} to keep all"
+        + advice
+        + "."
     )
 
 
@@ -224,10 +232,10 @@ def _padded(sizes: Sizes, batching: Batching, seed: int, epoch: int) -> tuple[Pl
     )
     found = grouping.count
     if isinstance(batching.buckets, int) and found < batching.buckets and not unmet:
-        within = " within max_recurrence" if batching.max_recurrence else ""
-        note = f"Using {found} of {batching.buckets} buckets: the search found no gain in more{within}."
+        within = " within " + option("max_recurrence") if batching.max_recurrence else ""
+        note = f"Using {found} of {batching.buckets} buckets: the search found no gain in more" + within + "."
         if grouping.inverse_noise:
-            note = f"Using a loose sort: it pads less than {batching.buckets} buckets{within}."
+            note = f"Using a loose sort: it pads less than {batching.buckets} buckets" + within + "."
         result = replace(result, notes=(note,))
     if batching.fixed_shapes:
         result = replace(result, _fixed=bucket_shapes(sizes, batching, grouping))

@@ -24,6 +24,7 @@ from loaders.batching.rng import EpochRng, stable_order
 from loaders.batching.sizes import Sizes, histogram
 from loaders.core.arrays import Array, IntArray, positions
 from loaders.core.blend import Blend
+from loaders.core.phrases import option
 from loaders.core.spelling import quote
 
 #: How far a source's share of an epoch may be from its weight.
@@ -112,7 +113,7 @@ class Quotas:
                 span = " to ".join(dict.fromkeys(f"{share:.1%}" for share in (low, high)))
                 sentence = (
                     f"{quote(name)} gets {span} of an epoch in place of {self.shares[name]:.1%}, since "
-                    "single examples count for too much. A larger total comes nearer."
+                    "single examples count for too much. A larger " + option("total") + " comes nearer."
                 )
                 worst, sentences = miss, [sentence]
         return sentences
@@ -146,7 +147,7 @@ def quotas_of(blend: Blend, sizes: Sizes, kept: IntArray | None, seed: int | Non
     if sum(counts.values()) > MOST_EXAMPLES:
         raise ValueError(
             f"An epoch would have {sum(counts.values()):,} examples, but the limit is {MOST_EXAMPLES:,}. "
-            "Lower total, and train for more epochs."
+            "Lower " + option("total") + ", and train for more epochs."
         )
     quotas = {}
     for at, name in enumerate(rows):

@@ -23,6 +23,7 @@ from loaders.batching.sizes import Sizes, histogram, memoize, round_up, shelved
 from loaders.batching.steps import arrange
 from loaders.batching.strips import SORTED
 from loaders.core.arrays import IntArray
+from loaders.core.phrases import option
 
 _AIM, _LOW, _HIGH = 0.97, 0.93, 0.99  # shares of the limit: where a fit aims, and where it may stop
 _ROUNDS = 12
@@ -102,8 +103,9 @@ def _within_recurrence(sizes: Sizes, batching: Batching, seed: int, limit: float
         return found, ""
     floor = _measured(sizes, batching, Grouping(), seed)
     unmet = (
-        f"max_recurrence={limit:g} cannot be met: even random batches recur at {floor:.3g}, so those are "
-        "used. Raise it, or make batches smaller."
+        option("max_recurrence", f"{limit:g}")
+        + f" cannot be met: even random batches recur at {floor:.3g}, so those are used. Raise it, or make "
+        "batches smaller."
     )
     return Grouping(), unmet if floor > limit else ""
 

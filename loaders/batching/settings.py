@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from loaders.core.phrases import option
 from loaders.core.values import convert
 
 _LARGEST = 2**63 - 1
@@ -57,13 +58,15 @@ class Batching:
                 object.__setattr__(self, name, _size(name, getattr(self, name)))
         for name in ("shuffle", "drop_last", "fixed_shapes", "shortest_first"):
             if getattr(self, name) not in (True, False):
-                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+                raise ValueError(option(name) + f" must be True or False, not {getattr(self, name)!r}.")
             object.__setattr__(self, name, bool(getattr(self, name)))
         object.__setattr__(self, "buckets", _buckets(self.buckets))
         if self.batch_size is None and self.max_tokens is None:
-            raise ValueError("Say how large a batch is: give batch_size or max_tokens.")
+            raise ValueError(
+                "Say how large a batch is: give " + option("batch_size") + " or " + option("max_tokens") + "."
+            )
         if self.cost not in ("linear", "quadratic"):
-            raise ValueError(f"cost must be 'linear' or 'quadratic', not {self.cost!r}.")
+            raise ValueError(option("cost") + f" must be 'linear' or 'quadratic', not {self.cost!r}.")
         object.__setattr__(self, "by", _by(self.by))
         if self.pack is not None:
             self._check_packing(self.pack)
@@ -77,24 +80,51 @@ class Batching:
     def _check_packing(self, pack: int) -> None:
         for name in ("buckets", "max_recurrence", "shortest_first"):
             if getattr(self, name):
-                raise ValueError(f"Packed rows all have one length, so {name} does not apply. Remove one.")
+                raise ValueError(
+                    "Packed rows all have one length, so " + option(name) + " does not apply. Remove one."
+                )
         if self.max_tokens is not None and self.max_tokens < pack:
-            raise ValueError(f"max_tokens={self.max_tokens} cannot hold one row of pack={pack}. Raise it.")
+            raise ValueError(
+                option("max_tokens", self.max_tokens)
+                + " cannot hold one row of "
+                + option("pack", pack)
+                + ". Raise it."
+            )
         if pack % self.pad_to_multiple:
-            raise ValueError(f"pack={pack} must be a multiple of pad_to_multiple={self.pad_to_multiple}.")
+            raise ValueError(
+                option("pack", pack)
+                + " must be a multiple of "
+                + option("pad_to_multiple", self.pad_to_multiple)
+                + "."
+            )
 
     def _check_recurrence(self, share: object) -> None:
         if isinstance(share, bool) or not isinstance(share, Real) or not 0 < float(share) <= 1:
-            raise ValueError(f"max_recurrence must be above 0 and at most 1 (0.01 is 1%), not {share!r}.")
+            raise ValueError(
+                option("max_recurrence") + f" must be above 0 and at most 1 (0.01 is 1%), not {share!r}."
+            )
         if not self.shuffle:
-            raise ValueError("Without shuffling every batch recurs. Remove max_recurrence, or shuffle.")
+            raise ValueError(
+                "Without shuffling every batch recurs. Remove " + option("max_recurrence") + ", or shuffle."
+            )
         if isinstance(self.buckets, tuple):
             raise ValueError(
-                "Given boundaries leave max_recurrence nothing to choose. "
-                "Give a number of buckets or none, or remove max_recurrence."
+                "Given boundaries leave "
+                + option("max_recurrence")
+                + " nothing to choose. Give a number of buckets or none, or remove "
+                + option("max_recurrence")
+                + "."
             )
         if self.fixed_shapes and self.buckets is None:
-            raise ValueError("With fixed_shapes, max_recurrence needs a number of buckets, as in buckets=8.")
+            raise ValueError(
+                "With "
+                + option("fixed_shapes")
+                + ", "
+                + option("max_recurrence")
+                + " needs a number of buckets, as in "
+                + option("buckets", 8)
+                + "."
+            )
 
 
 def to_dict(batching: Batching) -> dict[str, Any]:
@@ -138,14 +168,14 @@ def parse_by(text: str | None, names: Collection[str]) -> str | tuple[str, ...] 
 def whole_number(name: str, value: object, least: int = 1) -> int:
     """`value` as a plain int, or an error that names the setting."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        raise ValueError(name + f" must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
 
 def _size(name: str, value: object) -> int:
     """Plans count in 64 bits."""
-    if (size := whole_number(name, value)) > _LARGEST:
-        raise ValueError(f"{name} must be at most {_LARGEST:,}, not {size:,}.")
+    if (size := whole_number(option(name), value)) > _LARGEST:
+        raise ValueError(option(name) + f" must be at most {_LARGEST:,}, not {size:,}.")
     return size
 
 
@@ -154,7 +184,9 @@ def _by(value: object) -> str | tuple[str, ...] | None:
         return value
     names = tuple(value) if isinstance(value, Sequence) else ()
     if not all(isinstance(name, str) for name in names) or not 0 < len(set(names)) == len(names) <= 2:
-        raise ValueError(f"by must be the name of a field, or a list of two different names, not {value!r}.")
+        raise ValueError(
+            option("by") + f" must be the name of a field, or a list of two different names, not {value!r}."
+        )
     return names if len(names) == 2 else names[0]
 
 

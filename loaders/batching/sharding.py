@@ -21,6 +21,7 @@ from loaders.batching.plan import Plan
 from loaders.batching.sizes import key_lengths, per_side, round_up, row_limit
 from loaders.batching.steps import fewest
 from loaders.core.arrays import IntArray, offsets_of
+from loaders.core.phrases import option
 from loaders.core.spelling import count_of
 
 #: Why examples were dropped, if too few were left of a resumed epoch to give every rank a batch.
@@ -44,8 +45,10 @@ def shard(plan: Plan, world_size: int, skip: int = 0, sorted_tail: int = 0) -> P
     if plan.batching.drop_last:
         if spare == len(plan) and not skip:
             raise ValueError(
-                f"There are too few examples for {world_size} ranks: with drop_last they make only "
-                f"{count_of(spare, 'full batch', 'full batches')}. Use fewer ranks or smaller batches."
+                f"There are too few examples for {world_size} ranks: with "
+                + option("drop_last")
+                + f" they make only {count_of(spare, 'full batch', 'full batches')}. Use fewer ranks or "
+                "smaller batches."
             )
         return _without_last(plan, spare, "drop_last")
     wanted = len(plan) + world_size - spare
@@ -54,8 +57,8 @@ def shard(plan: Plan, world_size: int, skip: int = 0, sorted_tail: int = 0) -> P
     if len(plan.indices) < wanted:
         raise ValueError(
             f"There are too few examples for {world_size} ranks: equal steps take {wanted:,} batches, and "
-            f"{count_of(len(plan.indices), 'example')} cannot fill them without repeats. Use fewer ranks or "
-            "larger batches, or set drop_last=True."
+            f"{count_of(len(plan.indices), 'example')} cannot fill them without repeats. Use fewer ranks "
+            "or larger batches, or set " + option("drop_last", True) + "."
         )
     return _recut(plan, _split(plan.offsets, _cut_points(plan, wanted), wanted - len(plan), world_size))
 

@@ -17,6 +17,7 @@ from loaders.checks.measuring import DECODED, DIGESTED, Stamps, find_files, meas
 from loaders.checks.timeline import TICKS, Timeline
 from loaders.core import Dataset, Finding, Severity
 from loaders.core.arrays import Array, BoolArray, HashArray, matches, mix
+from loaders.core.phrases import option
 from loaders.core.spelling import count_of, listed, quote
 from loaders.io.tasks import Runner
 from loaders.kinds.registry import KINDS
@@ -52,11 +53,11 @@ def check_audio(dataset: Dataset, runner: Runner) -> Heard:
     else:
         findings.append(Finding("missing-audio", "error", _all_absent(manifest, stamps)))
     if (decoded != present).any():
-        needed = f"decode_hours={seconds[present].sum() // 3600 + 1:.0f}"
+        needed = option("decode_hours", f"{seconds[present].sum() // 3600 + 1:.0f}")
         notes.append(
             f"Of {count_of(present.sum(), 'utterance')}, a sample of {decoded.sum():,} was decoded whole. "
-            "The rest were checked by their headers and ends, and so not for silence, clipping or damage in "
-            f"between. To decode all, set {needed}."
+            "The rest were checked by their headers and ends, and so not for silence, clipping or damage "
+            "in between. To decode all, set " + needed + "."
         )
     timeline = heard.timeline()
     if any(map(len, dataset.excluded.values())):
@@ -89,12 +90,12 @@ def _measure(
 def _all_absent(manifest: Manifest, stamps: Stamps) -> str:
     name, why = manifest.recordings.clips.paths[0].as_py(), stamps.reason(0)
     start = (
-        "None of the audio files can be read, so the audio was not checked and no batch can be made. "
-        f"For {quote(name, _NAME_CHARACTERS)}, {why}."
+        "None of the audio files can be read, so the audio was not checked and no batch can be made. For "
+        f"{quote(name, _NAME_CHARACTERS)}, " + why + "."
     )
     if not_a_file(name):
-        return f"{start} {remedy_for(name)}"
-    return f"{start} If they lie in another folder, set audio_root."
+        return start + " " + remedy_for(name)
+    return start + " If they lie in another folder, set " + option("audio_root") + "."
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from loaders.core.phrases import option
+
 
 class Meaning(NamedTuple):
     title: str
@@ -30,7 +32,8 @@ MEANINGS = {
         "Labels that CTC cannot emit", "The loss is infinite, or the row is silently ignored."
     ),
     "too-long-for-model": Meaning(
-        "Utterances too long for the model", "The trainer refuses them, unless max_length leaves them out."
+        "Utterances too long for the model",
+        "The trainer refuses them, unless " + option("max_length") + " leaves them out.",
     ),
     "speech-rate": Meaning(
         "Implausible speaking rate", "A transcript of other audio gives large, wrong gradients."

@@ -74,8 +74,9 @@ def check_benchmarks(
                 raise
             why = "It is not there." if error.code == "not-found" else str(error)
             message = (
-                f"The review names the benchmark {path}, but it was not looked for. {why} "
-                "Put it back, or remove it from the review."
+                f"The review names the benchmark {path}, but it was not looked for. "
+                + why
+                + " Put it back, or remove it from the review."
             )
             findings.append(Finding(MISSING_BENCHMARK, "warning", message, pattern=name))
     if not benchmarks:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from loaders.core.phrases import join_phrases, option
 from loaders.core.spelling import quote, visible
 
 Severity = Literal["error", "warning"]
@@ -82,11 +83,11 @@ class Finding:
     @property
     def place(self) -> str:
         """`file:line`, or as much of it as is known, to be shown."""
-        return visible(":".join(str(part) for part in (self.file, self.line) if part is not None))
+        return visible(join_phrases(":", (str(part) for part in (self.file, self.line) if part is not None)))
 
     def __str__(self) -> str:
         """Control characters are written out: warnings and exceptions take this text to a terminal."""
-        return f"{self.place}: {visible(self.message)}" if self.place else visible(self.message)
+        return self.place + ": " + visible(self.message) if self.place else visible(self.message)
 
 
 #: Gives the texts that change when a finding's `suggested` is applied to its row's present texts.
@@ -125,22 +126,24 @@ class Question:
     def advice(self) -> str:
         """The offers, as they are typed."""
         settings = (
-            [f"{name}={_spelled(value)}" for name, value in offer.items()]
+            [option(name, _spelled(value)) for name, value in offer.items()]
             for offer in self.offers[:_SPELLED_ANSWERS]
         )
-        ways = [f"{first} with {' and '.join(rest)}" if rest else first for first, *rest in settings]
+        ways = [
+            first + " with " + join_phrases(" and ", rest) if rest else first for first, *rest in settings
+        ]
         more = ", or the like" if self.offers[_SPELLED_ANSWERS:] else ""
-        return f"Set {' or '.join(ways)}{more}."
+        return "Set " + join_phrases(" or ", ways) + f"{more}."
 
     def __str__(self) -> str:
-        return f"{self.text} {self.advice}"
+        return self.text + " " + self.advice
 
     def error(self, choices: Mapping[str, Sequence[str]] | None = None) -> DataError:
         """With `choices`, the answers are only examples of how those can be combined."""
         cause, file = self.text, self.file
         for each in self.following:
             is_elsewhere = each.file and each.file != file
-            cause += f" And about {each.file}: {each.text}" if is_elsewhere else f" {each.text}"
+            cause += (f" And about {each.file}: " if is_elsewhere else " ") + each.text
             file = each.file or file
         choices = {**self.choices, **(choices or {})}
         return DataError(cause, self.file, self.line, self.code, choices, self, self.advice)
@@ -169,7 +172,7 @@ class DataError(ValueError):
         advice: str = "",
     ) -> None:
         super().__init__(cause, file, line, code, choices, question, advice)
-        message = f"{cause} {advice}" if advice else cause
+        message = cause + " " + advice if advice else cause
         self.finding = Finding(code, "error", message, file=file, line=line)
         self.file, self.line, self.code, self.choices = file, line, code, choices or {}
         self.cause, self.advice, self.question = cause, advice, question

@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Literal
 
+from loaders.core.phrases import Phrase
+
 #: How tokens join: with spaces, with nothing, as a list of names, as tensor2tensor subwords, or as
 #: the pieces of byte-level BPE ("Ġthe"), of SentencePiece ("▁the") or of WordPiece ("##ing").
 Style = Literal["word", "char", "list", "subword", "bytes", "sentencepiece", "wordpiece"]
@@ -59,6 +61,8 @@ def visible(text: str) -> str:
     """`text` with control, format and unusual space characters written out, as in `a⟨U+200B⟩b`."""
     if text.isprintable():
         return text
+    if isinstance(text, Phrase):
+        return text.edited(visible)
     return "".join(
         f"⟨U+{ord(c):04X}⟩" if c != " " and unicodedata.category(c) in _UNSEEN_CATEGORIES else c for c in text
     )

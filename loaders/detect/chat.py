@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from loaders.core import DataError, Question
+from loaders.core.phrases import option
 from loaders.core.spelling import listed
 from loaders.detect.cells import column_type
 from loaders.detect.columns import (
@@ -66,10 +67,10 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
         needs = (
             f"There is no column {listed(options.columns)}."
             if options.columns
-            else "A chat needs the column messages or conversations, instruction and output, or prompt "
-            "and completion. Name others with columns."
+            else "A chat needs the column messages or conversations, instruction and output, or prompt and "
+            "completion. Name others with " + option("columns") + "."
         )
-        cause = f"{needs} This has {listed(list(table.sample()), 12) or 'none'}."
+        cause = needs + f" This has {listed(list(table.sample()), 12) or 'none'}."
         raise DataError(cause, listing.name(file), code="no-corpus")
     return layout_among(listing, tables, chats, options, named)
 
@@ -116,9 +117,13 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         if judged and plain in judged.sides[1:]:
             columns[name] = "meta"
         elif role == "field" and plain in (worse for _, worse in SIDE_COLUMNS):
-            notes.append(f"The rejected answers in {name} are trained on, since columns names them.")
+            notes.append(
+                f"The rejected answers in {name} are trained on, since " + option("columns") + " names them."
+            )
         elif role == "meta" and plain in VERDICTS and options.columns:
-            notes.append(f"No row is left out for its {name}, since columns does not name that.")
+            notes.append(
+                f"No row is left out for its {name}, since " + option("columns") + " does not name that."
+            )
     return replace(spec, columns=columns, notes=tuple(notes)), questions
 
 

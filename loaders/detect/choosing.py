@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from loaders.core import DataError, Question
+from loaders.core.phrases import option
 from loaders.core.spelling import listed
 from loaders.core.splits import role_of
 from loaders.core.values import hints
@@ -115,7 +116,7 @@ def _as_speech(tables: Match, listing: Listing, given: Mapping[str, Any]) -> Mat
             raise
         if error.code != "unsupported-format":
             return tables  # The table kind says what is wrong with it.
-        note = f"This is not read as speech, and its audio is not checked. {error.finding.message}"
+        note = "This is not read as speech, and its audio is not checked. " + error.finding.message
         return tables._replace(layout=replace(tables.layout, notes=(*tables.layout.notes, note)))
     return Match(_SPEECH, options, layout, False) if layout else tables
 
@@ -288,11 +289,15 @@ def _nothing_found(listing: Listing, fitting: list[Kind], encoding: str | None) 
     if not listing.is_folder and not path.stat().st_size:
         advice = "The file is empty."
     elif not listing.is_folder:
-        advice = f"If it is one, name its kind (--kind): {', '.join(KINDS)}."
+        advice = "If it is one, name its " + option("kind", text="kind (--kind)") + f": {', '.join(KINDS)}."
     elif not files:
         advice = "The folder holds no data files."
     else:
         names = list(dict.fromkeys(file.relative_to(path).parts[0] for file in listing.files(depth=3)))
         which = "change" if len(fitting) == 1 else "name"
-        advice = f"It holds {listed(names, 8)}. Open one of those, or {which} the kind (--kind)."
-    return DataError(f"{what} was recognised here. {advice}", str(path), code="no-corpus")
+        advice = (
+            f"It holds {listed(names, 8)}. Open one of those, or {which} the "
+            + option("kind", text="kind (--kind)")
+            + "."
+        )
+    return DataError(f"{what} was recognised here. " + advice, str(path), code="no-corpus")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError, Question
+from loaders.core.phrases import option
 from loaders.detect.columns import common, judged_columns, roles_of
 from loaders.detect.containers import open_table
 from loaders.detect.layout import Layout, Resolved
@@ -92,7 +93,11 @@ def _tables(layout: Layout, options: Options) -> dict[Path, Table]:
         table = open_table(file, options, True)
         own = once_per_table(with_audio, table) if isinstance(table, Columnar) else None
         if own is None:
-            cause = "This file has no column of audio, as the others have. Choose among the files with files."
+            cause = (
+                "This file has no column of audio, as the others have. Choose among the files with "
+                + option("files")
+                + "."
+            )
             raise DataError(cause, sampled(file).name, code="choose-columns")
         return own
 

@@ -6,6 +6,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from loaders.core import DataError, Question
+from loaders.core.phrases import option
 from loaders.core.spelling import listed
 from loaders.detect import table
 from loaders.detect.columns import common, leftovers, roles_of, shown_columns, with_named
@@ -88,7 +89,11 @@ def _choose_column(layout: Layout, listing: Listing, options: Options) -> tuple[
     if len(likely) == 1 and not unfit:
         return likely[0], []
     if not texts:
-        cause = f'No column holds text: there are {listed(list(types), 8)}. For token ids, set kind="table".'
+        cause = (
+            f"No column holds text: there are {listed(list(types), 8)}. For token ids, set "
+            + option("kind", '"table"')
+            + "."
+        )
         raise DataError(cause, file, code="choose-columns")
     offered = sorted(
         likely or _likely_columns(sample) or texts,

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from itertools import permutations
 from pathlib import Path
 
+from loaders.core.phrases import the_option
 from loaders.core.splits import is_held_out, role_of
 from loaders.detect.comparing import (
     COMPARED_FILES,
@@ -75,7 +76,7 @@ def _as_assigned(listing: Listing, layout: Layout) -> Layout:
     """The last pattern that matches counts. No glob takes a file that is named as held out for training."""
     if layout.grouped or layout.classes:
         raise ValueError(
-            "These files have a layout that gives their splits. Name no split in the option files."
+            "These files have a layout that gives their splits. Name no split in " + the_option("files") + "."
         )
     own = {file: split for split, files in layout.splits.items() for file in files}
     chosen = {

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError
+from loaders.core.phrases import option
 from loaders.core.spelling import quote
 from loaders.core.splits import role_of
 from loaders.detect.cells import is_sentence
@@ -157,7 +158,7 @@ def require_item_rows(formats: Sequence[Format], rows: str | None) -> None:
     if any(isinstance(f, JsonNested) and f".{'.'.join(f.path)}".endswith(f".{rows}") for f in formats):
         return
     if can_have_item_rows(formats[0]):
-        cause = f"rows must name a list of objects, but no row has one under {quote(rows)}."
+        cause = option("rows") + f" must name a list of objects, but no row has one under {quote(rows)}."
     else:
         cause = (
             "rows reads only the lists in JSON Lines, in a JSON array or in an object's one list of rows. "

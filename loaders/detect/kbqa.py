@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from loaders.core import DataError, Question
+from loaders.core.phrases import option
 from loaders.detect.columns import roles_by_place
 from loaders.detect.headers import Schema
 from loaders.detect.layout import Layout, Resolved
@@ -44,7 +45,11 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     if not files:
         return None
     if kb is None:
-        cause = "There is no kb.txt in this folder or the two above it. Name the knowledge base with kb."
+        cause = (
+            "There is no kb.txt in this folder or the two above it. Name the knowledge base with "
+            + option("kb")
+            + "."
+        )
         raise DataError(cause, str(near), code="not-found")
     extras = {"kb": kb}
     if options.entities:

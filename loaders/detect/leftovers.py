@@ -117,7 +117,7 @@ def _ask_about_files(
     encoding = spec.options.encoding
     errors = (why_unsupported(file, encoding) for file in rest[:_LOOKED_AT] if file.is_file())
     if error := next(filter(None, errors), None):
-        text += f" {error}"
+        text += " " + str(error)
     unfit = {f for f in rest[:_LOOKED_AT] if f.is_file() and (is_binary(f) or _is_markup(f, encoding))}
     others = _together(patterns_of(listing.name(file) for file in rest if file not in unfit))[:_LOOKED_AT]
     others.sort(key=lambda names: not _THROWN_OUT.isdisjoint(words_of(names)))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError, Question
+from loaders.core.phrases import option
 from loaders.detect.columns import as_cell, common, could_be_data, judged_columns, roles_of, with_named
 from loaders.detect.file_questions import choose_files, patterns_of
 from loaders.detect.layout import Layout, Resolved
@@ -82,8 +83,14 @@ def specify_manifest(layout: Layout, listing: Listing, options: Options, named: 
     if questions and not manifest.has_lengths:
         # No answer would open it.
         cause = "No durations are listed, and the audio of the first rows is not found."
-        advice = "If it lies elsewhere, name its folder with audio_root. As kind=table, it gives the texts."
-        raise DataError(f"{cause} {advice}", first, code="missing-audio")
+        advice = (
+            "If it lies elsewhere, name its folder with "
+            + option("audio_root")
+            + ". As "
+            + option("kind", "table")
+            + ", it gives the texts."
+        )
+        raise DataError(cause + " " + advice, first, code="missing-audio")
     if choices.rate == 0:
         questions.append(rate_question(first))
     used: dict[str, Role] = {name: "field" for role, name in choices.columns.items() if role not in _ABOUT}
@@ -165,7 +172,11 @@ def _read(layout: Layout, listing: Listing, options: Options) -> _Manifest:
     sample = _together(usual.values())
     columns = choose_columns(sample, transcript, listing.name(first), _are_sparse(tables))
     if not {"audio", "id"} & set(columns):
-        message = "No column holds audio paths or ids, so it cannot be read as speech. Open it as kind=table."
+        message = (
+            "No column holds audio paths or ids, so it cannot be read as speech. Open it as "
+            + option("kind", "table")
+            + "."
+        )
         raise DataError(message, listing.name(first), None, "no-corpus")
     _refuse_unlike(usual, columns, listing)
     if layout.form == TARRED:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from loaders.core import DataError, Question
+from loaders.core.phrases import option, the_option
 from loaders.core.spelling import listed, visible
 from loaders.detect.cells import column_shape, column_type
 from loaders.detect.columns import BOOKKEEPING, leftovers
@@ -92,9 +93,13 @@ def named_transcript(sample: Sample) -> str | None:
 
 def no_transcript(wanted: str | None, texts: Sequence[str], sample: Sample, file: str) -> DataError:
     cause = f"The table has no column {wanted!r}." if wanted else "No column is plainly the transcript."
-    remedy = "Name one with the option transcript." if texts else "As kind=table, it gives lengths alone."
+    remedy = (
+        "Name one with " + the_option("transcript") + "."
+        if texts
+        else "As " + option("kind", "table") + ", it gives lengths alone."
+    )
     shown = f"Its columns are: {visible(', '.join(sample)[:600]) or 'none'}."
-    return DataError(f"{cause} {remedy} {shown}", file, None, "choose-columns", {"transcript": texts})
+    return DataError(f"{cause} " + remedy + f" {shown}", file, None, "choose-columns", {"transcript": texts})
 
 
 def transcript_questions(

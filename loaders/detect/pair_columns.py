@@ -9,6 +9,7 @@ from pathlib import Path
 
 from loaders.core import DataError, Question
 from loaders.core.languages import side_of
+from loaders.core.phrases import option
 from loaders.core.spelling import listed, quote
 from loaders.detect.cells import are_written_lists, column_shape
 from loaders.detect.classes import looks_like_classes, named_labels
@@ -179,7 +180,9 @@ def open_pairs(files: Sequence[Path], first: Path, options: Options, holds: Colu
                 and {len(n) for n in (*theirs, *ours)} == {2}
             ):
                 cause = (
-                    f"This holds {listed(ours)}, but {first.name} holds {listed(theirs)}. Choose with files."
+                    f"This holds {listed(ours)}, but {first.name} holds {listed(theirs)}. Choose with "
+                    + option("files")
+                    + "."
                 )
                 raise DataError(cause, table.file.name, code="choose-files")
         yield _selecting(table, names, own, holds)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from loaders.core import Question, spelling
 from loaders.core.languages import ENGLISH, SOURCE_WORDS, TARGET_WORDS, WITH_SCRIPT, script_tag, words_of
+from loaders.core.phrases import the_option
 from loaders.detect.cells import column_shape
 from loaders.detect.containers import has_segments, open_table
 from loaders.detect.file_questions import choose_files
@@ -74,7 +75,11 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     if not groups:
         if listed:
             raise ValueError(
-                "Only one side's files are named. Set both the option source and the option target."
+                "Only one side's files are named. Set both "
+                + the_option("source")
+                + " and "
+                + the_option("target")
+                + "."
             )
         return None
     source, target = _direction(path, groups, wanted["source"], wanted["target"])

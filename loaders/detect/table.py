@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError, Question
+from loaders.core.phrases import option
 from loaders.core.spelling import listed
 from loaders.detect.class_files import locate_classes, open_classes
 from loaders.detect.columns import common, judged_columns, roles_of, splitting_for, with_named
@@ -181,7 +182,9 @@ def _label_selection(
     if label.names and (names := table.class_names().get(column, label.names)) != label.names:
         cause = (
             f"This file numbers its classes as {listed(names, 8)}, but the first as "
-            f"{listed(label.names, 8)}. Save them alike, or choose among the files with files."
+            f"{listed(label.names, 8)}. Save them alike, or choose among the files with "
+            + option("files")
+            + "."
         )
         raise DataError(cause, table.file.name, code="choose-files")
     return {label.column: Selected(column, "other", optional=True)}

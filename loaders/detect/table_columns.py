@@ -10,6 +10,7 @@ from typing import Any
 from loaders.core import DataError, Question
 from loaders.core.field import LABEL
 from loaders.core.languages import words_of
+from loaders.core.phrases import the_option
 from loaders.core.spelling import listed, visible
 from loaders.detect.cells import are_written_lists, column_shape, is_sentence
 from loaders.detect.classes import class_columns, is_count, is_reference, other_labels, unfit_labels
@@ -93,7 +94,8 @@ def choose(
         columns = columns and tuple(column for column in columns if column != label.column)
         if columns == () and not options.length:
             raise refuse(
-                f"{label.column!r} is the label.", "Name the model's input too, in the option columns."
+                f"{label.column!r} is the label.",
+                "Name the model's input too, in " + the_option("columns") + ".",
             )
         aside = {label.column, *other_labels(sample, label.column)} - {*(columns or ()), options.length}
         sample = {column: values for column, values in sample.items() if column not in aside}
@@ -124,7 +126,7 @@ def choose(
             if not options.label and (question := ask_about_numbered({c: sample[c] for c in numbered}, name)):
                 raise question.error()
             cause = f"The table has no header. It begins with {listed(shown_columns(sample, sample), 8)}."
-            raise refuse(cause, "Choose its columns by number, with the option columns.")
+            raise refuse(cause, "Choose its columns by number, with " + the_option("columns") + ".")
         chosen = content_columns(common(sample), {column: types[column] for column in usable})
         if label and len(chosen) == 2:
             chosen = tuple(c for c in chosen if set(words_of(c)).isdisjoint(_DERIVED.split())) or chosen
@@ -150,7 +152,7 @@ def choose(
                 raise Question(text, chats, "choose-columns", name).error()
             raise refuse(
                 "No column is plainly the input.",
-                "Choose the columns of text or token ids with the option columns.",
+                "Choose the columns of text or token ids with " + the_option("columns") + ".",
             )
         is_whole_task = not rest and belong_together(chosen, sample, label)
         if rest or (len(chosen) > 2 and not is_whole_task):

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError, Question
+from loaders.core.phrases import option
 from loaders.core.spelling import listed
 from loaders.detect.columns import splitting_for
 from loaders.detect.containers import has_segments, markup_encoding
@@ -64,7 +65,11 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
             cause = "No file here shows by its name which side it is."
             choices = {"source": names, "target": names[::-1]}
             raise DataError(
-                cause, str(path), code="choose-files", choices=choices, advice="Set source and target."
+                cause,
+                str(path),
+                code="choose-files",
+                choices=choices,
+                advice="Set " + option("source") + " and " + option("target") + ".",
             )
         return None
     extras = {side: vocab for side in SIDES if (vocab := _vocab(listing, side, options, layout.files[0]))}

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from loaders.core import DataError, Question
 from loaders.core.languages import words_of
+from loaders.core.phrases import the_option
 from loaders.detect.cells import is_sentence
 from loaders.detect.columns import leftovers, spoken_name
 from loaders.detect.samples import judge_shards
@@ -85,7 +86,10 @@ def cast_of(
     file = tables[next(filter(by_file.get, by_file), next(iter(tables)))].file.name
     speakers = speakers_of(dialogues)
     if speakers is None and options.assistant:
-        cause = "The option assistant is for one list of turns in each row, and this has none. Leave it out."
+        cause = (
+            the_option("assistant", "The")
+            + " is for one list of turns in each row, and this has none. Leave it out."
+        )
         raise DataError(cause, file, code="choose-assistant")
     if speakers is None or (not options.assistant and _keeps_roles(speakers, dialogues, options)):
         return None, []

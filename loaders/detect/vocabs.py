@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import cast
 
 from loaders.core import DataError, Question
+from loaders.core.phrases import option
 from loaders.core.spelling import quote
 from loaders.detect.headers import Schema
 from loaders.detect.sniffing import sniff
@@ -58,7 +59,7 @@ def find_vocab(
     if given in BY_NUMBER and shape == "list":
         cause = f'There are no ids after these tokens, as the format "{given}" needs.'
         others = [format for format in READINGS if format not in BY_NUMBER]
-        advice = "Set another vocab_format."
+        advice = "Set another " + option("vocab_format") + "."
         raise DataError(cause, file.name, code="bad-vocab", choices={"vocab_format": others}, advice=advice)
     if given or (named_ids and shape == "columns"):
         return replace(found, format=given or "ids"), []

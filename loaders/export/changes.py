@@ -84,7 +84,7 @@ def changes_of(dataset: Dataset) -> dict[Place, Change]:
 def _refuse_rejected_files(dataset: Dataset) -> None:
     for f in dataset.findings:
         if f.code == "line-count-mismatch" and f.severity == "error":
-            cause = f"No copy is made, since it would lose all rows of this file. {f.message}"
+            cause = "No copy is made, since it would lose all rows of this file. " + f.message
             raise DataError(cause, f.file, f.line, f.code)
 
 

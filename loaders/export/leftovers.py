@@ -15,7 +15,7 @@ def refuse_leftovers(dataset: Dataset) -> None:
     if not (findings := sort_findings(dataset, (f for f in dataset.findings if f.code == UNCORRECTED)).open):
         return
     first = findings[0]
-    cause = f"{first.message} No copy is made, since it would hold that text."
+    cause = first.message + " No copy is made, since it would hold that text."
     if findings[1:]:
         cause += f" {count_of(len(findings) - 1, 'more row holds', 'more rows hold')} such a text."
     command = review_command(dataset)

@@ -24,7 +24,7 @@ def rows_of_runs(lines: Rows, runs: Sequence[range]) -> Rows:
             continue
         message = finding.message
         if finding.line != rows.numbers[row]:
-            message = f"On line {finding.line}: {message}"
+            message = f"On line {finding.line}: " + message
         if finding.severity == "error":
             rows.reject_row(row, finding.code, message)
         else:

@@ -18,6 +18,7 @@ import pyarrow as pa
 from loaders.core import DataError
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.finding import WHOLE_ROW, Texts
+from loaders.core.phrases import option
 from loaders.core.spelling import quote
 from loaders.formats.columns import as_array, fits, is_prose, tokens_of
 from loaders.formats.json_whole import all_columns, whole_columns
@@ -120,7 +121,11 @@ class JsonLines(LineFormat, Table):
         if len(problems) == len(texts) and texts:
             cause = f"{problems[0]} Each row must be one whole object: on a line of its own, or in an array."
             if lacks_json(texts):
-                cause += ' This file seems to be plain text. To read it as running text, set kind="lm".'
+                cause += (
+                    " This file seems to be plain text. To read it as running text, set "
+                    + option("kind", '"lm"')
+                    + "."
+                )
             raise DataError(cause, self.file.name, 1, "malformed-row")
         return objects
 

@@ -79,7 +79,7 @@ def split_lines(chunk: TextChunk) -> Rows:
     if chunk.parts:
         rows.files, counts = list(chunk.parts), np.array(list(chunk.parts.values()))
         rows.file_ids, rows.numbers = np.repeat(np.arange(len(counts)), counts), positions(counts) + 1
-    rows.reject(bad, "bad-encoding", f"This line is not valid UTF-8. {ENCODING_ADVICE}")
+    rows.reject(bad, "bad-encoding", "This line is not valid UTF-8. " + ENCODING_ADVICE)
     found = _invisible_at(data, octets, controls)
     marked, firsts = np.unique(np.searchsorted(offsets, found, side="right") - 1, return_index=True)
     for row, at in zip(marked.tolist(), found[firsts].tolist(), strict=True):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from loaders.core.phrases import option
+
 #: Between the sides of a pair, as fast_align and Moses write it. Any other delimiter is one character.
 BARS = "|||"
 
@@ -24,9 +26,13 @@ class FileOptions:
     def __post_init__(self) -> None:
         """Each subclass checks its own options, and calls this for the others."""
         if self.holdout is not None and not 0 < self.holdout < 1:
-            raise ValueError(f"holdout must be a share between 0 and 1 (0.02 is 2%), not {self.holdout:g}.")
+            raise ValueError(
+                option("holdout") + f" must be a share between 0 and 1 (0.02 is 2%), not {self.holdout:g}."
+            )
         if self.holdout_by is not None and self.holdout is None:
-            raise ValueError("holdout_by needs a share to hold out, such as holdout=0.02.")
+            raise ValueError(
+                option("holdout_by") + " needs a share to hold out, such as " + option("holdout", 0.02) + "."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,15 +57,20 @@ class ColumnOptions(TextOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.lines_per_row is not None and not 2 <= self.lines_per_row <= _MOST_LINES:
-            raise ValueError(f"lines_per_row must be from 2 to {_MOST_LINES}, not {self.lines_per_row}.")
+            raise ValueError(
+                option("lines_per_row") + f" must be from 2 to {_MOST_LINES}, not {self.lines_per_row}."
+            )
         if self.where not in (None, ALL) and "=" not in (self.where or ""):
             raise ValueError(
-                f"where must be a column and a value, such as split=train, or all; not {self.where!r}."
+                option("where")
+                + f" must be a column and a value, such as split=train, or all; not {self.where!r}."
             )
         if self.delimiter is not None:
             mark = _NAMED.get(self.delimiter.lower(), self.delimiter)
             if (len(mark) != 1 and mark != BARS) or mark in '"\r\n':
-                raise ValueError(f'delimiter must be one character, such as ";", or tab; not {mark!r}.')
+                raise ValueError(
+                    option("delimiter") + f' must be one character, such as ";", or tab; not {mark!r}.'
+                )
             object.__setattr__(self, "delimiter", mark)
 
     @property

@@ -18,6 +18,7 @@ from loaders.core import DataError, Finding, Ledger, Severity
 from loaders.core.arrays import BoolArray, HashArray, IntArray, mix
 from loaders.core.field import hash_texts
 from loaders.core.finding import WHOLE_ROW, Texts
+from loaders.core.phrases import option
 from loaders.core.spelling import listed, quote
 from loaders.io.files import File
 
@@ -301,7 +302,11 @@ class RejectedFile(DataError):
 
 
 def missing_column(column: str, file: str) -> DataError:
-    cause = f"This file has no usable column {column!r}, as the first has. Choose among the files with files."
+    cause = (
+        f"This file has no usable column {column!r}, as the first has. Choose among the files with "
+        + option("files")
+        + "."
+    )
     return DataError(cause, file, code="choose-columns")
 
 

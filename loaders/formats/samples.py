@@ -138,7 +138,7 @@ def line_of(
         try:
             row |= _columns(part, encoding, row)
         except UnicodeError:
-            faults.append(("bad-encoding", f"{name} is not valid {encoding or 'UTF-8'}. {ENCODING_ADVICE}"))
+            faults.append(("bad-encoding", f"{name} is not valid {encoding or 'UTF-8'}. " + ENCODING_ADVICE))
         except ValueError as error:
             faults.append(("malformed-row", f"In {name}: {error}"))
     sounds = [key.rpartition("/")[2] + part.ending for part in parts if is_audio(part.ending)]

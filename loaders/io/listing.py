@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from loaders.core import DataError
+from loaders.core.phrases import the_option
 from loaders.core.spelling import quote
 from loaders.core.splits import ROLES, role_of
 from loaders.io.access import allowed
@@ -62,7 +63,8 @@ class Listing:
         self._listed: dict[Path, tuple[list[Path], list[Path]]] = {}
         if patterns and not self.is_folder:
             raise ValueError(
-                "The option files chooses among those of a folder. Open the folder, or leave it out."
+                the_option("files", "The")
+                + " chooses among those of a folder. Open the folder, or leave it out."
             )
 
     def inside(self, folder: Path) -> Listing:
@@ -148,7 +150,9 @@ class Listing:
         chosen: set[Path] = set()
         for pattern in self.patterns or ():
             if not (found := self.matching(pattern)):
-                cause = f"No file in this folder matches {quote(pattern)}. Correct the option files."
+                cause = (
+                    f"No file in this folder matches {quote(pattern)}. Correct " + the_option("files") + "."
+                )
                 raise DataError(cause, str(self.path), code="not-found")
             chosen.update(found)
         return sorted(chosen, key=_natural)

@@ -21,6 +21,7 @@ from loaders.core import Corpus, Dataset, Field, Finding, Ledger, Origin, TokenL
 from loaders.core.arrays import Array
 from loaders.core.blend import Blend
 from loaders.core.pages import ROOM
+from loaders.core.phrases import Mention, Phrase
 
 _CLASSES = (Corpus, Dataset, Field, Ledger, Origin, TokenLedger, Vocab)
 _FINDING_FIELDS = [field.name for field in dataclasses.fields(Finding)]
@@ -52,6 +53,8 @@ class Store:
         return array
 
     def encode(self, value: Any) -> Any:
+        if isinstance(value, Phrase):
+            return {"$": "phrase", "parts": value.parts}
         if value is None or isinstance(value, str | int | float):
             return value
         if isinstance(value, np.generic):
@@ -76,6 +79,8 @@ class Store:
                 "$": type(value).__name__,
                 "fields": {name: self.encode(getattr(value, name)) for name in names},
             }
+        if isinstance(value, Mapping) and any(isinstance(key, Phrase) for key in value):
+            return {"$": "pairs", "items": self.encode(list(value.items()))}
         if isinstance(value, Mapping):
             return {"$": "mapping", "items": {key: self.encode(item) for key, item in value.items()}}
         if isinstance(value, tuple | list | frozenset):
@@ -95,7 +100,11 @@ class Store:
             case "path":
                 return Path(entry["path"])
             case "finding":
-                return Finding(*[self.decode(v) if type(v) is list else v for v in entry["fields"]])
+                return Finding(*[self.decode(v) if type(v) in (list, dict) else v for v in entry["fields"]])
+            case "phrase":
+                return Phrase(*(part if isinstance(part, str) else Mention(*part) for part in entry["parts"]))
+            case "pairs":
+                return dict(self.decode(entry["items"]))
             case "ledgers":
                 rows, tokens = self.decode(entry["parts"])
                 return rows.with_tokens(tokens)

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loaders.core import DataError
+from loaders.core.phrases import option
 from loaders.io.files import File
 from loaders.io.foreign import refuse_foreign
 from loaders.io.limits import MAX_LINE_BYTES, MIB, size_text
@@ -27,7 +28,9 @@ CHUNK_BYTES = 8 * MIB
 #: Those that are offered when a file is not UTF-8. Any that Python knows can be named.
 ENCODINGS = ("gb18030", "big5", "shift_jis", "euc-kr", "cp1252", "latin-1", "utf-16-le")
 ENCODING_ADVICE = (
-    'Name its encoding, with encoding="gb18030" for Chinese (GBK), or "cp1252" for Western European text.'
+    "Name its encoding, with "
+    + option("encoding", '"gb18030"')
+    + ' for Chinese (GBK), or "cp1252" for Western European text.'
 )
 
 # UTF-32's marks come first, since one of them begins with UTF-16's.

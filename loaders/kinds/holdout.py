@@ -28,6 +28,7 @@ from loaders.core.arrays import (
 )
 from loaders.core.field import hash_bytes
 from loaders.core.holdout import HELD_OUT, holds_out, parted
+from loaders.core.phrases import option, the_option
 from loaders.core.spelling import count_of, listed, quote, visible
 from loaders.core.splits import role_of, training_splits
 from loaders.formats.columns import as_text
@@ -50,8 +51,12 @@ def refuse_own_dev(spec: Spec) -> None:
     if own and len(spec.splits) > 1:
         file = spec.splits[own[0]][0].file.name if spec.splits[own[0]] else own[0]
         raise ValueError(
-            f"holdout makes a dev split, but the data has one: {visible(file)}. Remove holdout, or leave "
-            "that file out with the option files."
+            option("holdout")
+            + f" makes a dev split, but the data has one: {visible(file)}. Remove "
+            + option("holdout")
+            + ", or leave that file out with "
+            + the_option("files")
+            + "."
         )
 
 
@@ -84,7 +89,8 @@ def holdout_notes(spec: Spec, rows: Mapping[str, Corpus]) -> list[str]:
             what, remedy = ("all", "Lower") if len(held) else ("none", "Raise")
             other = ", or choose a column with more values" if column else ""
             raise ValueError(
-                f"holdout={share:g} takes {what} {whole}, which are chosen {how}. {remedy} it{other}."
+                option("holdout", f"{share:g}")
+                + f" takes {what} {whole}, which are chosen {how}. {remedy} it{other}."
             )
         notes.append(f"The split {visible(name)} is {len(held):,} {whole}, held out {how}.")
     return notes
@@ -144,7 +150,8 @@ def _cells(source: Source, corpus: Corpus, column: str) -> pa.Array:
     name = column if column in known else next((n for n in known if n.lower() == column.lower()), None)
     if name is None:
         raise ValueError(
-            f"holdout_by must name a column, and there is no {quote(column)}. There is: {listed(known, 12)}."
+            option("holdout_by")
+            + f" must name a column, and there is no {quote(column)}. There is: {listed(known, 12)}."
         )
     if name in corpus.attributes:
         return corpus.attributes[name]

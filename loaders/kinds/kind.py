@@ -10,6 +10,7 @@ from typing import Any
 
 from loaders.core import Dataset, Field, Finding
 from loaders.core.finding import Place, Remedy
+from loaders.core.phrases import join_phrases, option, the_option
 from loaders.core.values import convert, hints
 from loaders.formats.rows import Targets
 from loaders.io.tasks import Runner
@@ -94,12 +95,14 @@ class Kind:
         values: dict[str, Any] = {}
         for name, value in given.items():
             if name not in types:
-                known = ", ".join(types)
-                raise ValueError(f"The {self.name} kind has no option {name!r}. Its options are: {known}.")
+                known = join_phrases(", ", map(option, types))
+                raise ValueError(
+                    f"The {self.name} kind has no option {name!r}. Its options are: " + known + "."
+                )
             if name == "label" and type(value) is int:
                 value = str(value)  # A column is named by its number where there is no header.
             try:
                 values |= {} if value is None else {name: convert(value, types[name])}
             except ValueError as error:
-                raise ValueError(f"The option {name} {error}.") from None
+                raise ValueError(the_option(name, "The") + f" {error}.") from None
         return self.options(**values)

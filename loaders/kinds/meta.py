@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset
 from loaders.core.arrays import to_numpy
+from loaders.core.phrases import option
 from loaders.core.spelling import listed
 from loaders.formats.columns import as_text
 from loaders.formats.options import ALL
@@ -28,7 +29,9 @@ def rows_where(source: Source, where: str, corpus: Corpus) -> Corpus:
     others = SourceRows(source)
     if column not in others.names:
         known = listed(others.names) or "none"
-        raise ValueError(f"where must name a column that the model does not get. Those are: {known}.")
+        raise ValueError(
+            option("where") + f" must name a column that the model does not get. Those are: {known}."
+        )
     if not len(corpus):
         return corpus
     cells = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(others.read(column, corpus.origin))))

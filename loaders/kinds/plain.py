@@ -9,6 +9,7 @@ from pathlib import Path
 from types import NoneType
 from typing import Any, Literal, get_args, get_origin
 
+from loaders.core.phrases import Phrase
 from loaders.core.spelling import quote
 from loaders.core.values import alternatives, hints
 from loaders.formats.arrow import Arrow
@@ -100,6 +101,8 @@ def to_plain(spec: Spec, name: Callable[[Any], str] = lambda file: file.name) ->
             return {key: plain(item, get_args(hint)[1]) for key, item in value.items()}
         if get_origin(hint) is tuple:
             return [plain(item, get_args(hint)[0]) for item in value]
+        if isinstance(value, Phrase):
+            return value.labelled({})
         return list(value) if isinstance(value, tuple) else value
 
     def members(value: Any, cls: Any) -> Plain:

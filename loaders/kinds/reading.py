@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from loaders.core import Corpus, DataError, Dataset, Finding, Question
+from loaders.core.phrases import option
 from loaders.core.spelling import count_of, listed, quote, visible
 from loaders.core.splits import in_order, is_held_out, unnamed_rivals
 from loaders.formats.rows import LATER, Bookmark
@@ -221,5 +222,5 @@ def model_gets(spec: Spec, fields: Iterable[str], rejected: int = 0) -> str:
     if rivals := unnamed_rivals(spec.splits):
         first = next(iter(spec.splits))
         rest += f" No file is named train, so training takes only {first}, and not {listed(rivals)}."
-        rest += f" To train on them all, set files={files_to_train_on(spec)}"
-    return visible(f"The model gets {gets}. {rest}")
+        rest += " To train on them all, set " + option("files", files_to_train_on(spec))
+    return visible(f"The model gets {gets}. " + rest)

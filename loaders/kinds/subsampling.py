@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from loaders.core.arrays import IntArray
+from loaders.core.phrases import option
 from loaders.core.spelling import quote
 
 _LONGEST, _MOST_FRAMES, _TRIAL_FRAMES = 200, 2**62, 1000
@@ -37,8 +38,9 @@ def check_subsampling(rule: str) -> None:
             raise ValueError
     except (ValueError, SyntaxError, TypeError, ZeroDivisionError):
         raise ValueError(
-            "subsampling must be a formula of the frame count T, such as ((T - 1) // 2 - 1) // 2, made of "
-            f"whole numbers, + - * / //, ceil, floor, min and max; not {quote(rule)}."
+            option("subsampling")
+            + " must be a formula of the frame count T, such as ((T - 1) // 2 - 1) // 2, made of whole "
+            f"numbers, + - * / //, ceil, floor, min and max; not {quote(rule)}."
         ) from None
 
 

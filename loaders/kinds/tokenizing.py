@@ -12,6 +12,7 @@ import numpy as np
 
 from loaders.core import Corpus, Finding, Vocab
 from loaders.core.arrays import matches
+from loaders.core.phrases import option
 from loaders.core.spelling import quote
 from loaders.core.values import convert
 from loaders.io.files import file_name
@@ -65,10 +66,10 @@ def target_language_note(tokenizer: Tokenizer) -> str | None:
     return None
 
 
-def refuse_two_vocabs(option: str, file: str | None, tokenizer: str | None) -> None:
+def refuse_two_vocabs(name: str, file: str | None, tokenizer: str | None) -> None:
     if file is not None and tokenizer not in (None, *BUILT_IN):
         raise ValueError(
-            f"{option} does not apply: {quote(tokenizer or '')} brings its own vocabulary. Remove one."
+            option(name) + f" does not apply: {quote(tokenizer or '')} brings its own vocabulary. Remove one."
         )
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from loaders.core import Corpus, Dataset, Field
 from loaders.core.arrays import TEXT, offsets_of, spans
+from loaders.core.phrases import option
 from loaders.core.segments import Segments
 from loaders.core.spelling import count_of, listed
 
@@ -41,7 +42,9 @@ def truncate(corpus: Corpus, limit: int) -> Corpus:
 def _cut(field: Field, limit: int) -> Field:
     long, marks, raw = field.lengths > limit, field.end_marks, field.raw
     if marks >= limit:
-        raise ValueError(f"truncate must be more than the {count_of(marks, 'mark')} that each row ends in.")
+        raise ValueError(
+            option("truncate") + f" must be more than the {count_of(marks, 'mark')} that each row ends in."
+        )
     if raw is not None:
         # The same memory, with nulls for the rows whose text no longer says what the model gets.
         whole = np.packbits(np.append(np.ones(raw.offset, bool), ~long), bitorder="little")

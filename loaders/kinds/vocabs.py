@@ -13,6 +13,7 @@ from loaders.core import Corpus, DataError, Dataset, Field, Vocab
 from loaders.core.arrays import TEXT, matches
 from loaders.core.finding import raise_first_error
 from loaders.core.holdout import cut_splits
+from loaders.core.phrases import option
 from loaders.core.spelling import count_of, quote
 from loaders.core.splits import training_splits
 from loaders.core.vocab import MISSING
@@ -45,7 +46,8 @@ def refuse_cap(size: int | None, *vocabs: Vocab | None, built: bool = False) -> 
             (f"this one is {vocab.origin}" for vocab in vocabs if vocab is not None), "there is no text"
         )
         raise ValueError(
-            f"vocab_size does not apply: it caps a vocabulary that is built from text, and {origin}."
+            option("vocab_size")
+            + f" does not apply: it caps a vocabulary that is built from text, and {origin}."
         )
 
 
@@ -59,11 +61,13 @@ def with_separator(vocab: Vocab, separator: str, context: ReadContext) -> Vocab:
         return replace(vocab, eos_id=vocab[separator])
     own = None if vocab.eos_id is None else vocab.tokens[vocab.eos_id]
     remedy = (
-        f"To end lines in its own EOS, set separator={quote(own)}." if own else "Add it, or set separator."
+        "To end lines in its own EOS, set " + option("separator", quote(own)) + "."
+        if own
+        else "Add it, or set " + option("separator") + "."
     )
     cause = f"The vocabulary lacks the separator {quote(separator)}."
     findings = [finding for finding in context.findings if finding.file == vocab.file]
-    raise_first_error(findings, f" {cause} {remedy}")
+    raise_first_error(findings, f" {cause} " + remedy)
     choices = {"separator": [own]} if own else None
     raise DataError(cause, vocab.file, code="bad-vocab", choices=choices, advice=remedy)
 
@@ -79,7 +83,8 @@ def training_vocab(
     """Of a field's tokens, and those of `others`, in the training splits; most frequent first."""
     if size is not None and size <= len(specials.tokens):
         raise ValueError(
-            f"vocab_size must be more than the {len(specials.tokens)} special tokens, not {size}."
+            option("vocab_size")
+            + f" must be more than the {len(specials.tokens)} special tokens, not {size}."
         )
     splits = cut_splits(splits)
     names, counts = training_splits(splits), Counts()
@@ -249,7 +254,9 @@ def _refuse_unsplit_text(field: Field) -> None:
     if 20 * field.counts[pieces].sum() < field.counts.sum():
         cause = (
             "This vocabulary is byte-level BPE, as GPT-2 has, but the text is not split into its pieces, "
-            'such as "Ġthe". Split the text first, or give the model\'s own tokenizer with tokenizer.'
+            'such as "Ġthe". Split the text first, or give the model\'s own tokenizer with '
+            + option("tokenizer")
+            + "."
         )
         raise DataError(cause, vocab.file, code="bad-vocab")
 

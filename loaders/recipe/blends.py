@@ -157,7 +157,7 @@ def _about(source: str) -> Iterator[None]:
     try:
         yield
     except DataError as error:
-        cause = f"In the source {quote(source)}: {error.cause}"
+        cause = f"In the source {quote(source)}: " + error.cause
         details = error.code, error.choices, error.question, error.advice
         raise DataError(cause, error.file, error.line, *details) from error
 

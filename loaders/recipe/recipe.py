@@ -234,11 +234,11 @@ class Recipe:
                 raise self._changed([error.finding.message], error.code) from None
             if error.code == "bad-recipe":
                 raise bad_recipe(
-                    f"{error.finding.message} Renew the recipe: {self._renewal}", self.name
+                    error.finding.message + f" Renew the recipe: {self._renewal}", self.name
                 ) from None
             if error.question is None:
                 raise
-            advice = f"{error.advice} To renew the recipe with that: {self._renewal} --set OPTION=VALUE"
+            advice = error.advice + f" To renew the recipe with that: {self._renewal} --set OPTION=VALUE"
             raise DataError(
                 error.cause, error.file, error.line, error.code, error.choices, error.question, advice
             ) from None

@@ -60,7 +60,7 @@ def refuse_lapses(dataset: Dataset) -> None:
         )
     else:
         remedy = f"To go on without what does not apply: {command} --accept {first.code}"
-    raise DataError(f"{cause} {remedy}", first.file, first.line, first.code)
+    raise DataError(cause + f" {remedy}", first.file, first.line, first.code)
 
 
 def refuse_undecided(dataset: Dataset, outcome: str) -> None:
@@ -80,7 +80,7 @@ def refuse_undecided(dataset: Dataset, outcome: str) -> None:
         remedy = f"Correct the files, or accept it: {review_command(dataset)} --accept {first.code}"
     if dataset.ignores_review:
         remedy = "Correct the files, or decide on this in a review and let that apply."
-    raise DataError(f"{first.message} {state} {remedy}", first.file, first.line, UNDECIDED)
+    raise DataError(first.message + f" {state} {remedy}", first.file, first.line, UNDECIDED)
 
 
 def review_command(dataset: Dataset) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from loaders.core.phrases import option
 from loaders.formats.options import TextOptions
 
 
@@ -22,4 +23,4 @@ class SequenceOptions(TokenOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.truncate is not None and self.truncate < 1:
-            raise ValueError(f"truncate must be at least 1, not {self.truncate}.")
+            raise ValueError(option("truncate") + f" must be at least 1, not {self.truncate}.")

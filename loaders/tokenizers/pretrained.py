@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from loaders.core import DataError, Field, Vocab
 from loaders.core.arrays import TEXT, sum_rows, to_numpy
 from loaders.core.field import hash_bytes
+from loaders.core.phrases import the_option
 from loaders.core.spelling import quote
 from loaders.io.files import StoredFile
 from loaders.io.limits import MAX_VOCAB_BYTES, refuse_large
@@ -171,6 +172,6 @@ def _open(path: Path, config: Config, is_of_transformers: bool) -> Model:
         if path.name == ALPHABET:
             cause = (
                 f"This is not a CTC model's alphabet beside its {TOKENIZER_CONFIG}: "
-                f"{quote(str(error), 200)}. For tokens and ids alone, use the option vocab."
+                f"{quote(str(error), 200)}. For tokens and ids alone, use " + the_option("vocab") + "."
             )
         raise DataError(cause, path.name, code="bad-vocab") from error

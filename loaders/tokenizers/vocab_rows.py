@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from loaders.core import DataError
+from loaders.core.phrases import the_option
 from loaders.formats.dialect import Dialect
 
 SPACE = " \t\r\v\f"
@@ -86,7 +87,9 @@ def _json_rows(text: str, name: str) -> list[Row]:
         cause = f"This JSON is nested, or holds several values. {FLAT_JSON}"
         if re.search(r'"model"\s*:\s*\{', text):
             cause = (
-                "This is a tokenizer.json, not a vocabulary file. A table takes it as the option tokenizer."
+                "This is a tokenizer.json, not a vocabulary file. A table takes it as "
+                + the_option("tokenizer")
+                + "."
             )
         raise DataError(cause, name, code="unsupported-format")
     try:

@@ -16,6 +16,7 @@ import pyarrow as pa
 from loaders.core import Corpus, DataError, Field, Finding, Vocab
 from loaders.core.arrays import TEXT, Array
 from loaders.core.field import IGNORED, hash_bytes
+from loaders.core.phrases import option, the_option
 from loaders.core.spelling import listed, quote
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Rows
@@ -107,7 +108,7 @@ class Encoder:
                     row, "malformed-row", "A turn holds half of a surrogate pair, which is no character."
                 )
             except DataError as error:
-                cause = "{} It stopped at {}:{}.".format(error.finding.message, *rows.place(row))
+                cause = error.finding.message + " It stopped at {}:{}.".format(*rows.place(row))
                 raise DataError(cause, error.file, error.line, error.code) from None
             except UnsureMask as error:
                 rows.reject_row(
@@ -206,7 +207,7 @@ def labels_of(corpus: Corpus, loss: Field, context: ReadContext, prefix: str = "
 def _template(tokenizer: Tokenizer, file: File | None, given: str | None, context: ReadContext) -> Template:
     sources: Mapping[str, str] = {}
     tokens: Mapping[str, str] = {"eos_token": _EOS}
-    name = "the option template"
+    name = the_option("template")
     if isinstance(tokenizer, Pretrained):
         sources, tokens = tokenizer.config.templates, tokenizer.config.tokens
         holders = (each for each in reversed(tokenizer.configs) if "default" in read_config([each]).templates)
@@ -214,7 +215,7 @@ def _template(tokenizer: Tokenizer, file: File | None, given: str | None, contex
     if file:
         sources, name = read_config([file.path]).templates, file.name
     elif given:
-        sources, name = {"default": given}, "the option template"
+        sources, name = {"default": given}, the_option("template")
     elif not sources:
         lack = (
             f"{name} has no chat template" if isinstance(tokenizer, Pretrained) else "No tokenizer is given"
@@ -224,9 +225,11 @@ def _template(tokenizer: Tokenizer, file: File | None, given: str | None, contex
         return Template({"default": PLAIN}, {**tokens, "end_mark": end}, "the plain template")
     if "default" not in sources:
         raise DataError(
-            "This holds no default chat template. Name one with template.", name, code="bad-template"
+            "This holds no default chat template. Name one with " + option("template") + ".",
+            name,
+            code="bad-template",
         )
-    context.notes.append(f"The chat template is that of {name}.")
+    context.notes.append("The chat template is that of " + name + ".")
     return Template(sources, tokens, name)
 
 

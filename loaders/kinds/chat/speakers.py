@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from loaders.core.phrases import the_option
 from loaders.core.spelling import listed, quote
 
 #: The values of the option `assistant` that go by the order of speaking, and not by a name.
@@ -80,7 +81,7 @@ class Speakers:
         if not self.roles:
             if len(names) > 2:
                 cause = f"A chat has two speakers, but this has {listed(names)}."
-                raise ValueError(f"{cause} Name the assistant with the option assistant.")
+                raise ValueError(f"{cause} Name the assistant with " + the_option("assistant") + ".")
             order = ("assistant", "user") if self.assistant_opens else ("user", "assistant")
             return dict(zip(names, order, strict=False))
         if not (unknown := [name for name in names if name not in self.roles]):
@@ -89,7 +90,7 @@ class Speakers:
         are_users = self.others == "user" and "assistant" in map(self.roles.get, names)
         if self.others is None or (len(unknown) > 1 and not are_users):
             cause = f"The role of {listed(list(map(quote, unknown)))} is not known."
-            raise ValueError(f"{cause} List the assistant's names in the option assistant.")
+            raise ValueError(f"{cause} List the assistant's names in " + the_option("assistant") + ".")
         return {**self.roles, **dict.fromkeys(unknown, self.others)}
 
 

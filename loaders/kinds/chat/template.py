@@ -15,6 +15,7 @@ from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
 
 from loaders.core import DataError
+from loaders.core.phrases import option
 from loaders.io.limits import MAX_TEMPLATE_CHARACTERS
 from loaders.kinds.chat.budget import Budget, OverBudget
 from loaders.kinds.chat.sandbox import BUDGET, Sandbox
@@ -76,7 +77,7 @@ class Template:
             return text
         except (OverBudget, RecursionError) as error:
             what = error if isinstance(error, OverBudget) else "calls itself too deeply"
-            cause = f"The chat template {what}. Correct it, or name another with template."
+            cause = f"The chat template {what}. Correct it, or name another with " + option("template") + "."
             raise DataError(cause, self.name, code="bad-template") from None
         except Exception as error:  # A template is a program, and may fail in any way.
             raise TemplateError(str(error) or type(error).__name__) from error

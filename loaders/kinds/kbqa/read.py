@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, DataError, Dataset, Field, Finding, Vocab
 from loaders.core.arrays import TEXT, BoolArray, IntArray, positions, to_numpy
+from loaders.core.phrases import option, the_option
 from loaders.core.spelling import quote
 from loaders.core.vocab import MISSING
 from loaders.formats.lines import read_lines
@@ -101,7 +102,8 @@ def _capped(splits: dict[str, Corpus], names: pa.Array, size: int) -> Vocab:
     """The `names` of the knowledge base, and as many of the most frequent words as there is room for."""
     if size <= len(names):
         raise ValueError(
-            f"vocab_size must be more than the {len(names):,} entities and relations, not {size}."
+            option("vocab_size")
+            + f" must be more than the {len(names):,} entities and relations, not {size}."
         )
     words = training_vocab(splits, "question", Specials()).token_table
     origin = (
@@ -137,7 +139,9 @@ def _is_partial(splits: dict[str, Corpus], entities: pa.Array, kb: str, context:
         return False
     message = (
         f"{affected:,} of {total:,} questions name entities that the knowledge base lacks, so it seems "
-        "partial. They were added to the dictionary. Give a list with the option entities to check each one."
+        "partial. They were added to the dictionary. Give a list with "
+        + the_option("entities")
+        + " to check each one."
     )
     context.findings.append(Finding("partial-kb", "warning", message, file=kb))
     return True

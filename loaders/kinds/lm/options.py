@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from loaders.core.phrases import option, the_option
 from loaders.formats.options import ALL, ColumnOptions
 from loaders.kinds.tokenizing import refuse_two_vocabs
 from loaders.tokenizers.options import SequenceOptions
@@ -24,15 +25,20 @@ class Options(SequenceOptions, ColumnOptions):
         super().__post_init__()
         refuse_two_vocabs("vocab", self.vocab, self.tokenizer)
         if self.min_length < 1:
-            raise ValueError(f"min_length must be at least 1, not {self.min_length}.")
+            raise ValueError(option("min_length") + f" must be at least 1, not {self.min_length}.")
         if self.window is not None and self.window < 1:
-            raise ValueError(f"window must be at least 1, not {self.window}.")
+            raise ValueError(option("window") + f" must be at least 1, not {self.window}.")
         if self.window is not None and self.truncate is not None:
             raise ValueError(
-                "The option window keeps every token, and the option truncate cuts tokens off. Remove one."
+                the_option("window", "The")
+                + " keeps every token, and "
+                + the_option("truncate")
+                + " cuts tokens off. Remove one."
             )
         if self.separator is not None and self.separator.encode().split() != [self.separator.encode()]:
-            raise ValueError(f"separator must be one token, such as <eos>, not {self.separator!r}.")
+            raise ValueError(
+                option("separator") + f" must be one token, such as <eos>, not {self.separator!r}."
+            )
 
     @property
     def column_names(self) -> tuple[str, ...]:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from loaders.core import Corpus, Field
 from loaders.core.arrays import TEXT, IntArray, offsets_of, to_numpy
+from loaders.core.phrases import option
 from loaders.kinds.pinyin.options import Options
 from loaders.kinds.transforms import Transform, cut, drop
 from loaders.pinyin.readings import MARKS
@@ -20,9 +21,13 @@ def transforms(options: Options) -> Iterator[Transform]:
     if options.clauses:
         yield _with_clauses
     if least is not None:
-        yield lambda corpus: drop(corpus, corpus.lengths("pinyin") < least, "shorter than min_length")
+        yield lambda corpus: drop(
+            corpus, corpus.lengths("pinyin") < least, "shorter than " + option("min_length")
+        )
     if most is not None:
-        yield lambda corpus: drop(corpus, corpus.lengths("pinyin") > most, "longer than max_length")
+        yield lambda corpus: drop(
+            corpus, corpus.lengths("pinyin") > most, "longer than " + option("max_length")
+        )
 
 
 def _with_clauses(corpus: Corpus) -> Corpus:

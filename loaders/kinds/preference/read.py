@@ -119,7 +119,7 @@ def _encode_pairs(encoder: Encoder, rows: Rows, sides: Sequence[Sequence[Chat | 
     rows.findings += [finding for finding in found[0] if finding in both]
     for side, own in zip(SIDES, found, strict=True):
         rows.findings += [
-            replace(f, message=f"{f.message} This is on the {side} side.") for f in own if f not in both
+            replace(f, message=f.message + f" This is on the {side} side.") for f in own if f not in both
         ]
     return rendered
 

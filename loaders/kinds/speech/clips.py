@@ -15,6 +15,7 @@ from loaders.audio.files import MIXED
 from loaders.core import Corpus, DataError, Dataset, Finding
 from loaders.core.arrays import TEXT, Array, HashArray, mix, to_numpy
 from loaders.core.field import hash_texts
+from loaders.core.phrases import option
 from loaders.core.spelling import count_of, quote
 from loaders.io.spool import PassingFolder
 from loaders.kinds.context import rejected
@@ -87,7 +88,11 @@ def attach(dataset: Dataset, spec: Spec, reopening: Reopening) -> Dataset:
     if spec.choices.subfolders:
         note += " Bare file names are looked up in the folders below that."
     if spec.choices.rate:
-        note += f" Where no audio is found, samples are counted at {rate:,} Hz; audio_rate sets another rate."
+        note += (
+            f" Where no audio is found, samples are counted at {rate:,} Hz; "
+            + option("audio_rate")
+            + " sets another rate."
+        )
     return replace(dataset, splits=splits, findings=tuple(findings), notes=(*dataset.notes, note))
 
 
@@ -145,13 +150,14 @@ def _numbers(corpus: Corpus, name: str) -> Array:
 
 def _require_lengths(corpora: list[Corpus], headers: Headers, root: Path, rate: int | None) -> None:
     """No header could be read. That is one error, unless some lengths are listed."""
-    first, remedy = corpora[0], "If the audio lies elsewhere, name its folder with audio_root."
+    first = corpora[0]
+    remedy = "If the audio lies elsewhere, name its folder with " + option("audio_root") + "."
     if not any(to_numpy(corpus.attributes["listed"]).any() for corpus in corpora):
         name = first.attributes["path"][0].as_py()
-        remedy = remedy_for(name) if not_a_file(name) else f"Paths start from {root}. {remedy}"
+        remedy = remedy_for(name) if not_a_file(name) else f"Paths start from {root}. " + remedy
         cause = (
             f"No durations are listed, and no audio can be read ({count_of(len(headers.rates), 'row')}). "
-            f"The first is {quote(name, 200)}: {headers.faults[0].as_py()} {remedy}"
+            f"The first is {quote(name, 200)}: {headers.faults[0].as_py()} " + remedy
         )
         raise DataError(cause, *first.place(0), headers.codes[0].as_py())
     if not rate and any("samples" in corpus.attributes for corpus in corpora):

@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from loaders.audio.column import clips_of
 from loaders.core import Corpus, DataError, Dataset
 from loaders.core.arrays import TEXT, BoolArray, matches
+from loaders.core.phrases import the_option
 from loaders.io.access import allowed, file_in, option_place
 from loaders.io.addresses import Address
 from loaders.io.files import StoredFile
@@ -164,7 +165,7 @@ def _common(folders: list[str]) -> str:
 def _audio_root(corpus: Path, given: str) -> Path:
     if not allowed(place := option_place(corpus, given)).is_dir():
         raise DataError(
-            "There is no such folder. Correct the option audio_root.", str(place), code="not-found"
+            "There is no such folder. Correct " + the_option("audio_root") + ".", str(place), code="not-found"
         )
     return place
 

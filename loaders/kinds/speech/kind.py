@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from loaders.core import Dataset
+from loaders.core.phrases import option
 from loaders.kinds.context import ReadContext
 from loaders.kinds.kind import Kind, Reopening
 from loaders.kinds.spec import Spec
@@ -32,7 +33,7 @@ def _attach(dataset: Dataset, spec: Spec, reopening: Reopening) -> Dataset:
         name for name, value in vars(spec.options).items() if value != usual[name] and name not in OF_RECORDS
     ]:
         raise ValueError(
-            f"{given[0]} does not apply: these TFRecords hold their features and labels already."
+            option(given[0]) + " does not apply: these TFRecords hold their features and labels already."
         )
     return replace(dataset, splits=attach(dataset))
 

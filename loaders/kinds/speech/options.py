@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from loaders.audio.features import FeatureName, Features
+from loaders.core.phrases import option
 from loaders.formats.options import ColumnOptions
 from loaders.kinds.subsampling import check_subsampling
 from loaders.kinds.tokenizing import refuse_two_vocabs
@@ -42,11 +43,11 @@ class Options(TokenOptions, ColumnOptions):
         self.audio_features()
         refuse_two_vocabs("vocab", self.vocab, self.tokenizer)
         if self.stride < 1:
-            raise ValueError(f"stride must be at least 1, not {self.stride}.")
+            raise ValueError(option("stride") + f" must be at least 1, not {self.stride}.")
         if self.audio_rate is not None and self.audio_rate < 1:
-            raise ValueError(f"audio_rate must be at least 1, not {self.audio_rate}.")
+            raise ValueError(option("audio_rate") + f" must be at least 1, not {self.audio_rate}.")
         if self.decode_hours < 0:
-            raise ValueError(f"decode_hours must be at least 0, not {self.decode_hours}.")
+            raise ValueError(option("decode_hours") + f" must be at least 0, not {self.decode_hours}.")
         if self.subsampling:
             check_subsampling(self.subsampling)
             if self.stride > 1:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from loaders.core import Dataset, Finding
+from loaders.core.phrases import option
 from loaders.io.tasks import Runner
 from loaders.kinds.fields import is_unended_text
 from loaders.kinds.pairs import check_pairs, sides_of
@@ -32,5 +33,7 @@ def _advice_on_documents(dataset: Dataset) -> str:
     if not is_unended_text(corpus) or corpus.lengths().mean() < _DOCUMENT_TOKENS:
         return ""
     return (
-        'To train a language model on these texts, set kind="lm": it ends each in EOS, and can cut long ones.'
+        "To train a language model on these texts, set "
+        + option("kind", '"lm"')
+        + ": it ends each in EOS, and can cut long ones."
     )

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from loaders.core import Corpus
 from loaders.core.arrays import TEXT, Array, matches, to_numpy
 from loaders.core.field import IGNORED
+from loaders.core.phrases import option
 from loaders.core.spelling import count_of, listed, quote
 from loaders.core.splits import is_held_out, training_splits
 from loaders.formats.columns import DECIMAL_COMMA, PLAIN_NUMBER, as_text, is_list
@@ -172,8 +173,16 @@ def _distinct(numbers: Mapping[str, Array]) -> Array:
 def _without_unlabelled(corpus: Corpus, column: str, cells: pa.Array, context: ReadContext) -> Corpus:
     def message(row: int) -> str:
         if (cell := cells[row].as_py()) is None:
-            return f"The row has no label in {column}. To train without labels, set label=none."
+            return (
+                f"The row has no label in {column}. To train without labels, set "
+                + option("label", "none")
+                + "."
+            )
         mark = quote(cell) if isinstance(cell, str) else f"{cell:g}"
-        return f"The row has no label in {column}, only {mark}. If that is a class, set unlabelled=none."
+        return (
+            f"The row has no label in {column}, only {mark}. If that is a class, set "
+            + option("unlabelled", "none")
+            + "."
+        )
 
     return context.reject(corpus, corpus.unlabelled, "missing-label", message)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from loaders.core.phrases import option
 from loaders.core.spelling import listed
 from loaders.formats.options import ColumnOptions
 from loaders.tokenizers.options import SequenceOptions
@@ -28,11 +29,15 @@ class Options(SequenceOptions, ColumnOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if strays := [name for name in self.first or () if name not in (self.columns or self.pair or ())]:
-            raise ValueError(f"first must be among the chosen columns, but {listed(strays)} is not.")
+            raise ValueError(
+                option("first") + f" must be among the chosen columns, but {listed(strays)} is not."
+            )
         if self.pair:
             object.__setattr__(self, "columns", self.columns or self.pair)
             if not len(self.pair) == len(set(self.pair) & set(self.columns or ())) == 2:
-                raise ValueError(f"pair must name two of the chosen columns, not {listed(self.pair)}.")
+                raise ValueError(
+                    option("pair") + f" must name two of the chosen columns, not {listed(self.pair)}."
+                )
 
     @property
     def column_names(self) -> tuple[str, ...]:

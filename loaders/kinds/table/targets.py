@@ -9,6 +9,7 @@ from typing import Any
 
 from loaders.core import DataError, Dataset
 from loaders.core.languages import language_names, language_words, side_of, words_of
+from loaders.core.phrases import option
 from loaders.core.spelling import listed, visible
 from loaders.formats.columns import PLAIN_NUMBER
 from loaders.formats.rows import Table
@@ -46,7 +47,11 @@ def label_advice(dataset: Dataset) -> str:
         return ""
     others = f" It could also be {listed(found[1:])}." if found[1:] else ""
     name = visible(found[0])
-    return f'The model gets no label. To have it predict {name}, set label="{name}".{others}'
+    return (
+        f"The model gets no label. To have it predict {name}, set "
+        + option("label", f'"{name}"')
+        + f".{others}"
+    )
 
 
 def _has_target(fields: Sequence[str]) -> bool:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from loaders.core import Corpus, Dataset, Field
+from loaders.core.phrases import option
 from loaders.core.spelling import quote
 from loaders.formats.columns import as_text
 from loaders.formats.rows import Rows
@@ -39,7 +40,8 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     refuse_cap(options.vocab_size, *vocabs.values(), built=has_text and None in vocabs.values())
     if options.prefix and not has_text:
         raise ValueError(
-            "prefix does not apply: the sources are token ids already. Remove it, or open the text."
+            option("prefix")
+            + " does not apply: the sources are token ids already. Remove it, or open the text."
         )
     if not has_text:
         splits = context.read(spec.splits, partial(_encode_ids, isinstance(first, Records)))
