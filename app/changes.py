@@ -8,7 +8,7 @@ from html import escape
 
 import streamlit as st
 
-from app import actions, comparing, controls, listing, sources, state, ui
+from app import actions, comparing, controls, listing, sources, state, ui, wording
 from app.memo import cached
 from loaders.analysis.changes import length_shares, shifts_table, splits_table
 from loaders.analysis.findings import today
@@ -72,7 +72,7 @@ def show_findings(result: Diff) -> None:
         body, findings = st.container(), lists[name]
         with st.container(horizontal=True, vertical_alignment="center"):
             shown = listing.turn(len(findings), _LINES, "findings_page")
-        lines = [(meaning(f.code).title, f.place, f.message) for f in findings[shown]]
+        lines = [(meaning(f.code).title, f.place, wording.of_reading(f.message)) for f in findings[shown]]
         body.html(_table(("Finding", f"Place in the {'new' if name == 'new' else 'old'}", "Message"), lines))
 
 

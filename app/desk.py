@@ -149,7 +149,7 @@ def _show_finding(dataset: Dataset, group: Group, finding: Finding, editable_at:
     ):
         st.html(rows.context_html(around, finding.line, finding.severity))
     audio.of_finding(dataset, finding)
-    ui.note(f"In training: {group.effect}")
+    ui.note(f"In training: {wording.of_batching(group.effect)}")
 
 
 def _show_settled(panes: DeltaGenerator, buttons: DeltaGenerator, following: Group, of_pattern: bool) -> None:

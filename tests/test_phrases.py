@@ -21,11 +21,12 @@ from loaders.kinds.registry import KINDS
 from tests.corpora.helpers import write
 
 ROOT = Path(__file__).parents[1]
-#: The app shows no message of these.
-TERMINAL_ONLY = (
+#: The app shows no message of these, but for the last two, which quote a link or a recipe as it is written.
+NEVER_RELABELLED = (
     *(f"loaders/{folder}/" for folder in ("cli", "hf", "frameworks", "classic", "prepare", "report")),
     "loaders/loader.py",
     "loaders/export/copying.py",
+    "loaders/core/blend.py",
     "loaders/recipe/renewing.py",
 )
 NAMES = {
@@ -50,26 +51,53 @@ def is_option(node):
     return isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("option", "the_option")
 
 
-def slips(source):
-    """The lines that spell an option in plain text, name an unknown one, or put a phrase in an f-string."""
-    nodes = list(ast.walk(ast.parse(source)))
+def has_option(node):
+    return any(map(is_option, ast.walk(node)))
+
+
+def plain_mentions(nodes):
     no_messages = {node.value for node in nodes if isinstance(node, ast.Expr)}
     no_messages |= {part for node in nodes if isinstance(node, ast.JoinedStr) for part in node.values}
+    no_messages |= {node.args[0] for node in nodes if is_regular_expression(node)}
     for node in nodes:
-        if is_option(node) and isinstance(name := node.args[0], ast.Constant) and name.value not in NAMES:
-            yield node.lineno
-        elif isinstance(node, ast.FormattedValue) and any(map(is_option, ast.walk(node))):
-            yield node.lineno
-        elif isinstance(node, ast.FormattedValue) and getattr(node.value, "attr", "") in (
-            "message",
-            "advice",
-        ):
-            yield node.lineno
-        elif isinstance(node, ast.JoinedStr | ast.Constant) and node not in no_messages:
+        if isinstance(node, ast.JoinedStr | ast.Constant) and node not in no_messages:
             parts = node.values if isinstance(node, ast.JoinedStr) else [node]
             text = "".join(str(part.value) if isinstance(part, ast.Constant) else "{}" for part in parts)
             if (" " in text or "=" in text) and SPELLED.search(text):
-                yield node.lineno
+                yield node
+
+
+def is_regular_expression(node):
+    return isinstance(node, ast.Call) and getattr(getattr(node.func, "value", None), "id", "") == "re"
+
+
+def unknown_names(nodes):
+    names = (node.args[0] for node in nodes if is_option(node))
+    return [name for name in names if isinstance(name, ast.Constant) and name.value not in NAMES]
+
+
+def formatted_phrases(nodes):
+    """An f-string forgets the options of what it takes in."""
+    lines = [node.lineno for node in nodes if is_option(node)]
+    for node in nodes:
+        if isinstance(node, ast.FormattedValue):
+            if has_option(node) or getattr(node.value, "attr", "") in ("message", "advice"):
+                yield node
+        elif isinstance(node, ast.FunctionDef) and any(
+            node.lineno <= line <= node.end_lineno for line in lines
+        ):
+            own = list(ast.walk(node))
+            assigned = (each for each in own if isinstance(each, ast.Assign) and has_option(each.value))
+            phrases = {ast.unparse(each.targets[0]) for each in assigned}
+            yield from (
+                e for e in own if isinstance(e, ast.FormattedValue) and ast.unparse(e.value) in phrases
+            )
+
+
+def slips(source):
+    nodes = list(ast.walk(ast.parse(source)))
+    found = [*plain_mentions(nodes), *unknown_names(nodes), *formatted_phrases(nodes)]
+    return [node.lineno for node in found]
 
 
 def test_no_message_spells_an_option_in_plain_text():
@@ -77,7 +105,7 @@ def test_no_message_spells_an_option_in_plain_text():
     found = [
         f"{name}:{line}"
         for name in names
-        if not name.startswith(TERMINAL_ONLY)
+        if not name.startswith(NEVER_RELABELLED)
         for line in slips((ROOT / name).read_text("utf-8"))
     ]
     assert not found, "Write these with option() and +, as docs/development.md says."
@@ -99,7 +127,13 @@ def test_no_message_spells_an_option_in_plain_text():
     ],
 )
 def test_a_slip_is_noticed(code):
-    assert list(slips(f"raise ValueError({code})")) == [1]
+    assert slips(f"def refuse(): return {code}") == [1]
+
+
+def test_a_phrase_that_a_variable_takes_into_an_f_string_is_noticed():
+    assert slips('def refuse():\n  advice = "Raise " + option("pack")\n  return f"Too small. {advice}"') == [
+        3
+    ]
 
 
 def test_a_phrase_is_its_terminal_text():

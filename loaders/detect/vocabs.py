@@ -85,7 +85,11 @@ def with_separators(question: Question, file: VocabFile, given: str | None, usua
         elif vocab.eos_id is not None and not given:
             answers.append({**answer, "separator": vocab.tokens[vocab.eos_id]})
     if not answers:
-        cause = f"The vocabulary lacks the separator {quote(given or usual)}. Add it, or set separator."
+        cause = (
+            f"The vocabulary lacks the separator {quote(given or usual)}. Add it, or set "
+            + option("separator")
+            + "."
+        )
         raise DataError(cause, file.file.name, code="bad-vocab")
     question = replace(question, answers=answers)
     if answers[0] != {"vocab_format": file.format}:

@@ -207,7 +207,7 @@ def labels_of(corpus: Corpus, loss: Field, context: ReadContext, prefix: str = "
 def _template(tokenizer: Tokenizer, file: File | None, given: str | None, context: ReadContext) -> Template:
     sources: Mapping[str, str] = {}
     tokens: Mapping[str, str] = {"eos_token": _EOS}
-    name = the_option("template")
+    name: str = the_option("template")
     if isinstance(tokenizer, Pretrained):
         sources, tokens = tokenizer.config.templates, tokenizer.config.tokens
         holders = (each for each in reversed(tokenizer.configs) if "default" in read_config([each]).templates)
@@ -218,7 +218,7 @@ def _template(tokenizer: Tokenizer, file: File | None, given: str | None, contex
         sources, name = {"default": given}, the_option("template")
     elif not sources:
         lack = (
-            f"{name} has no chat template" if isinstance(tokenizer, Pretrained) else "No tokenizer is given"
+            name + " has no chat template" if isinstance(tokenizer, Pretrained) else "No tokenizer is given"
         )
         context.notes.append(f"{lack}, so a plain template stands in. Name the model's own before you train.")
         end = tokens.get("eos_token", "") if isinstance(tokenizer, Pretrained) else f"\n{_EOS}"

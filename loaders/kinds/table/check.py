@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from loaders.core import Dataset, Finding
-from loaders.core.phrases import option
+from loaders.core.phrases import join_phrases, option
 from loaders.io.tasks import Runner
 from loaders.kinds.fields import is_unended_text
 from loaders.kinds.pairs import check_pairs, sides_of
@@ -25,7 +25,7 @@ def check(dataset: Dataset, options: Options, runner: Runner) -> Iterator[Findin
 
 
 def advice(dataset: Dataset) -> str:
-    return " ".join(filter(None, [_advice_on_documents(dataset), label_advice(dataset)]))
+    return join_phrases(" ", filter(None, [_advice_on_documents(dataset), label_advice(dataset)]))
 
 
 def _advice_on_documents(dataset: Dataset) -> str:
