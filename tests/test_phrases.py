@@ -39,7 +39,7 @@ ANY, UNDERSCORED = "|".join(NAMES), "|".join(name for name in NAMES if "_" in na
 SPELLED = re.compile(
     rf"(?<![\w/.-])(({UNDERSCORED})\b|({ANY})=|[Tt]he option ({ANY}|\{{\}})(?!\w))"
     rf"|^({ANY}) (must|does not apply)"
-    rf"|\b([Ss]et|Raise|Lower|Remove|with) ({ANY})[.,]"
+    rf"|\b([Ss]et|Raise|Lower|Remove|with) ({ANY})([.,:]| and ({ANY})\.)|\b[Ss]et ({ANY}) to "
 )
 
 TOO_SMALL = option("max_tokens", 8) + " is too small. Raise " + the_option("pack") + "."

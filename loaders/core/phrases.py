@@ -60,14 +60,14 @@ class Phrase(str):
         return "".join(shown(part) if isinstance(part, Mention) else part for part in self.parts)
 
 
-def option(name: str, value: object = None, *, text: str | None = None) -> Phrase:
+def option(name: str, value: object = None, *, text: str | None = None) -> str:
     """Reads as `name` or `name=value`, unless `text` spells it in another way."""
     if value is None:
         return Phrase(Mention(name, None, text or name))
     return Phrase(Mention(name, str(value), text or f"{name}={value}"))
 
 
-def the_option(name: str, article: str = "the") -> Phrase:
+def the_option(name: str, article: str = "the") -> str:
     """Reads as `the option name`, for a name that is also a plain word."""
     return option(name, text=f"{article} option {name}")
 

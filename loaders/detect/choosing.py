@@ -68,8 +68,16 @@ def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> Matc
         fitting = [each for each in fitting if each is not KINDS["lm"]]
     if not fitting and "first" in given and {"source", "target"} <= set(given):
         raise ValueError(
-            "first does not go with source and target. To read only the first of each list, name the two "
-            "columns in pair instead. To make a pair of each object in a list, name that list in rows."
+            option("first")
+            + " does not go with "
+            + option("source")
+            + " and "
+            + option("target")
+            + ". To read only the first of each list, name the two columns in "
+            + option("pair")
+            + " instead. To make a pair of each object in a list, name that list in "
+            + option("rows")
+            + "."
         )
     if not fitting:
         # Detect without them, so that the error can list the options that this corpus does take.

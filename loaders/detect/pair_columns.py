@@ -246,7 +246,7 @@ def _places(table: Table, options: Options) -> list[int]:
         lack = f"There is no column {quote(missing)}. " if missing else ""
         cause = f"{lack}This file has {listed(names, 12) or 'no text'}."
         choices = {"source": names, "target": [*names[1:], *names[:1]]}
-        advice = "Choose two with source and target."
+        advice = "Choose two with " + option("source") + " and " + option("target") + "."
         raise DataError(cause, table.file.name, code="choose-columns", choices=choices, advice=advice)
     return [free.pop(0) if at is None else at for at in given]
 

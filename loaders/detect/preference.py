@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from loaders.core import DataError, Question
+from loaders.core.phrases import option
 from loaders.core.spelling import listed
 from loaders.detect import chat
 from loaders.detect.judged import is_numbered, merged
@@ -20,7 +21,7 @@ from loaders.kinds.preference.options import Options
 
 _NEEDS = (
     "Preference data needs the columns chosen and rejected, or a chat with a label of true and false. "
-    "Name others with columns: the prompt, then the better and the worse answer."
+    "Name others with " + option("columns") + ": the prompt, then the better and the worse answer."
 )
 
 
@@ -30,7 +31,7 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     if named and tables and not any(found.values()):
         file, table = next(iter(tables.items()))
         columns = listed(list(table.sample()), 12) or "none"
-        raise DataError(f"{_NEEDS} This has {columns}.", listing.name(file), code="no-corpus")
+        raise DataError(_NEEDS + f" This has {columns}.", listing.name(file), code="no-corpus")
     return chat.layout_among(listing, tables, found, options, named)
 
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from loaders.core import DataError, Question
+from loaders.core.phrases import option
 from loaders.core.spelling import listed, quote
 from loaders.detect.cells import ends_sentence, is_sentence
 from loaders.kinds.chat.calls import parsed
@@ -171,7 +172,7 @@ def _as_chosen(
         found = f"The speakers are {listed(list(map(quote, names)))}." if names else "No turn has a name."
         cause = f"No speaker is called {listed(list(map(quote, chosen)))}. {found}"
         choices = {"assistant": [*list(names)[:_FEW_NAMES], FIRST, SECOND]}
-        advice = f"Set assistant to a name, or to {FIRST} or {SECOND}."
+        advice = "Set " + option("assistant") + f" to a name, or to {FIRST} or {SECOND}."
         raise DataError(cause, file, code="choose-assistant", choices=choices, advice=advice)
     apart = {name: role for name, role in known.items() if role != "assistant"}
     users = dict.fromkeys(names, "user") if len(names) <= _FEW_NAMES else {}

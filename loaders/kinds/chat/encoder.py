@@ -207,7 +207,7 @@ def labels_of(corpus: Corpus, loss: Field, context: ReadContext, prefix: str = "
 def _template(tokenizer: Tokenizer, file: File | None, given: str | None, context: ReadContext) -> Template:
     sources: Mapping[str, str] = {}
     tokens: Mapping[str, str] = {"eos_token": _EOS}
-    name: str = the_option("template")
+    name = the_option("template")
     if isinstance(tokenizer, Pretrained):
         sources, tokens = tokenizer.config.templates, tokenizer.config.tokens
         holders = (each for each in reversed(tokenizer.configs) if "default" in read_config([each]).templates)

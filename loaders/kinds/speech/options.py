@@ -51,7 +51,9 @@ class Options(TokenOptions, ColumnOptions):
         if self.subsampling:
             check_subsampling(self.subsampling)
             if self.stride > 1:
-                raise ValueError("subsampling takes the place of stride. Remove one.")
+                raise ValueError(
+                    option("subsampling") + " takes the place of " + option("stride") + ". Remove one."
+                )
 
     def audio_features(self) -> Features:
         return Features(self.features or Features.name, self.num_mels, self.sample_rate)
