@@ -11,6 +11,7 @@ from math import isclose
 from pathlib import Path
 
 from loaders.core.languages import language_words, words_of
+from loaders.core.phrases import the_option
 from loaders.core.splits import is_held_out, role_of
 from loaders.detect.comparing import (
     COMPARED_FILES,
@@ -82,7 +83,7 @@ def _as_assigned(listing: Listing, layout: Layout) -> Layout:
     """The last pattern that matches counts. No glob takes a file that is named as held out for training."""
     if layout.grouped or layout.classes:
         raise ValueError(
-            "These files have a layout that gives their splits. Name no split in the option files."
+            "These files have a layout that gives their splits. Name no split in " + the_option("files") + "."
         )
     own = {file: split for split, files in layout.splits.items() for file in files}
     chosen = {
@@ -271,7 +272,12 @@ def _are_editions(names: Sequence[str], listing: Listing, encoding: str | None) 
     counts = [count_lines(file, encoding, _COUNTED_LINES) for file in files]
     own = [set(words_of(name)) - set.intersection(*(set(words_of(n)) for n in names)) for name in names]
     are_languages = all(words and words <= language_words() for words in own)
-    return are_languages or (min(counts) > 100 and isclose(min(counts), max(counts), rel_tol=0.001))
+    # Files that could not be counted may be editions too.
+    return (
+        are_languages
+        or 0 in counts
+        or (min(counts) > 100 and isclose(min(counts), max(counts), rel_tol=0.001))
+    )
 
 
 def _overlap(variants: Sequence[Variant], listing: Listing, encoding: str | None) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from loaders.core import DataError, Question
 from loaders.core.languages import side_of
+from loaders.core.phrases import option
 from loaders.core.spelling import listed, quote
 from loaders.detect.cells import are_written_lists, column_shape
 from loaders.detect.classes import looks_like_classes, named_labels
@@ -179,7 +180,9 @@ def open_pairs(files: Sequence[Path], first: Path, options: Options, holds: Colu
                 and {len(n) for n in (*theirs, *ours)} == {2}
             ):
                 cause = (
-                    f"This holds {listed(ours)}, but {first.name} holds {listed(theirs)}. Choose with files."
+                    f"This holds {listed(ours)}, but {first.name} holds {listed(theirs)}. Choose with "
+                    + option("files")
+                    + "."
                 )
                 raise DataError(cause, table.file.name, code="choose-files")
         yield _selecting(table, names, own, holds)
@@ -243,7 +246,7 @@ def _places(table: Table, options: Options) -> list[int]:
         lack = f"There is no column {quote(missing)}. " if missing else ""
         cause = f"{lack}This file has {listed(names, 12) or 'no text'}."
         choices = {"source": names, "target": [*names[1:], *names[:1]]}
-        advice = "Choose two with source and target."
+        advice = "Choose two with " + option("source") + " and " + option("target") + "."
         raise DataError(cause, table.file.name, code="choose-columns", choices=choices, advice=advice)
     return [free.pop(0) if at is None else at for at in given]
 

@@ -18,6 +18,7 @@ from loaders.core.languages import (
     script_tag,
     words_of,
 )
+from loaders.core.phrases import the_option
 from loaders.detect.cells import column_shape
 from loaders.detect.comparing import are_translations
 from loaders.detect.containers import has_segments, is_plain_text, open_table
@@ -86,7 +87,11 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     if not groups:
         if listed:
             raise ValueError(
-                "Only one side's files are named. Set both the option source and the option target."
+                "Only one side's files are named. Set both "
+                + the_option("source")
+                + " and "
+                + the_option("target")
+                + "."
             )
         return None
     source, target = _direction(path, groups, wanted["source"], wanted["target"])

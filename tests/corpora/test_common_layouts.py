@@ -95,7 +95,7 @@ def test_choices_in_a_list_of_objects_are_all_read(tmp_path):
         return {"question": {"stem": text, "choices": choices}, "answerKey": "AB"[at % 2]}
 
     write(tmp_path, {"train.jsonl": as_jsonl(row)})
-    assert texts(only(clean(tmp_path, **offers(tmp_path)[0])))[0] == (SAID[0], "For 0 days For 1 days")
+    assert texts(only(clean(tmp_path)))[0] == (SAID[0], "For 0 days For 1 days")
 
 
 def test_a_yes_or_no_answer_is_the_label(tmp_path):

@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+from loaders.kinds.reading import model_gets
 from tests.corpora.helpers import clean, lines, only, refusal, skip, texts, write
 from tests.corpora.test_whole_readings import as_csv, as_jsonl
 
@@ -44,7 +45,8 @@ def test_one_answer_in_train_and_three_in_dev(tmp_path, suffix, as_answers):
         else:
             pd.DataFrame(rows).to_parquet(tmp_path / f"{split}.parquet")
     expected = [(row["context"], row["question"], row["answers"][0]) for row in questions(list, 1)]
-    assert list(map(texts, clean(tmp_path, **first_offer(tmp_path)).values())) == [expected, expected]
+    assert list(map(texts, (dataset := clean(tmp_path)).values())) == [expected, expected]
+    assert "more than the first item of answers" in model_gets(dataset.source.spec, ())
 
 
 def test_a_text_that_is_a_list_only_in_another_split_is_asked_about(tmp_path):

@@ -61,11 +61,8 @@ def scored(*names):
     ]
 
 
-def test_the_score_of_two_sentences_is_asked_about(tmp_path):
-    assert offers(saved(tmp_path, scored("sentence1", "sentence2"))) == [
-        {"label": "score"},
-        {"label": "none"},
-    ]
+def test_the_score_of_two_sentences_is_advised_as_the_label(tmp_path):
+    assert 'set label="score"' in kind_advice(clean(saved(tmp_path, scored("sentence1", "sentence2"))))
     assert kind_advice(clean(tmp_path, label="none")) == ""
 
 
@@ -139,9 +136,9 @@ def test_choices_come_with_the_right_ones_and_their_count_is_no_label(tmp_path):
         }
         for day, town in DAYS
     ]
-    found = offers(saved(tmp_path, rows))
-    assert found[0] == {"columns": "question,answers.a,answers.b,answers.c,correct_answers"}
-    assert not any("label" in offer for offer in found)
+    corpus = only(clean(saved(tmp_path, rows)))
+    assert list(corpus.fields) == ["question", "answers.a", "answers.b", "answers.c", "correct_answers"]
+    assert corpus.label is None
 
 
 def test_a_source_is_the_least_likely_label(tmp_path):

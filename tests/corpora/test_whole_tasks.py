@@ -1,0 +1,187 @@
+"""Data that is read whole needs no question. Copies and editions do."""
+
+import json
+import random
+from string import ascii_lowercase
+
+import pytest
+
+import loaders
+from tests.corpora.helpers import clean, only, refusal, texts, write
+
+
+def sentences(seed, count=60):
+    """Each seed has a language of its own."""
+    rng = random.Random(seed)
+    words = ["".join(rng.choices(ascii_lowercase, k=rng.randint(3, 7))) for _ in range(400)]
+    return [" ".join(rng.choices(words, k=rng.randint(5, 9))).capitalize() + "." for _ in range(count)]
+
+
+def as_jsonl(rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def as_table(header, *columns, mark=","):
+    return "".join(
+        mark.join(map(str, row)) + "\n" for row in [*filter(None, [header]), *zip(*columns, strict=True)]
+    )
+
+
+def as_lines(lines):
+    return "\n".join(lines) + "\n"
+
+
+def offers(path):
+    return list(refusal(path).question.offers)
+
+
+A, B, C, D = map(sentences, range(4))
+TWO = [at % 2 for at in range(60)]
+
+
+@pytest.mark.parametrize(
+    "names", [("context", "question", "answer"), ("passage_text", "query_text", "correct_answer")]
+)
+def test_a_passage_with_its_question_and_answer(tmp_path, names):
+    write(tmp_path, {"train.csv": as_table(["title", *names], D, A, B, C)})
+    corpus = only(clean(tmp_path))
+    assert texts(corpus) == list(zip(A, B, C, strict=True))
+    assert corpus.meta["title"].to_pylist() == D
+
+
+def test_any_further_text_is_asked_about(tmp_path):
+    write(tmp_path, {"train.csv": as_table(["context", "question", "answer", "hint"], A, B, C, D)})
+    assert offers(tmp_path)[0] == {"columns": "context,question,answer"}
+
+
+def test_a_text_that_comes_later_is_still_asked_about(tmp_path):
+    rows = [{"context": a, "question": b, "answers": [c]} for a, b, c in zip(A, B, C, strict=True)] * 5
+    write(tmp_path, {"train.jsonl": as_jsonl([*rows, rows[0] | {"hint": D[0]}])})
+    assert offers(tmp_path)[0] == {"columns": "context,question,answers", "first": "answers"}
+
+
+def test_several_answers_that_are_no_spans_may_all_be_needed(tmp_path):
+    rows = ({"context": a, "question": b, "answers": [c, d]} for a, b, c, d in zip(A, B, C, D, strict=True))
+    write(tmp_path, {"train.jsonl": as_jsonl(rows)})
+    assert {"columns": "context,question,answers"} in offers(tmp_path)
+
+
+def test_a_list_of_choices_beside_a_label(tmp_path):
+    rows = ({"question": a, "choices": [b, c], "answer": n} for a, b, c, n in zip(A, B, C, TWO, strict=True))
+    dataset = clean(write(tmp_path, {"train.jsonl": as_jsonl(rows)}))
+    assert texts(only(dataset))[0] == (A[0], f"{B[0]} {C[0]}")
+    assert list(only(dataset).label) == TWO
+    assert "The items of choices are read as one text, each on a line." in dataset.notes
+
+
+def test_texts_to_compare_beside_a_label(tmp_path):
+    write(tmp_path, {"train.csv": as_table(["input", "output_1", "output_2", "label"], A, B, C, TWO)})
+    assert texts(only(clean(tmp_path))) == list(zip(A, B, C, strict=True))
+    write(tmp_path, {"train.csv": as_table(["reason", "output_1", "output_2", "label"], A, B, C, TWO)})
+    assert refusal(tmp_path).code == "choose-columns"
+
+
+def test_the_plainly_named_pair_is_offered_first(tmp_path):
+    header = ["sentence_A", "sentence_B", "sentence_A_original", "sentence_B_original", "label"]
+    write(tmp_path, {"train.csv": as_table(header, A, B, C, D, TWO)})
+    assert offers(tmp_path)[0] == {"columns": "sentence_A,sentence_B"}
+
+
+def test_columns_and_classes_in_other_letter_case(tmp_path):
+    train = as_table(["Headline", "Text", "Label"], A, B, ["Real", "Fake"] * 30)
+    test = as_table(["HEADLINE", "TEXT", "LABEL"], A, B, ["REAL", "fake", "Satire"] * 20)
+    dataset = clean(write(tmp_path, {"train.csv": train, "test.csv": test}))
+    assert texts(dataset["test"]) == texts(dataset["train"])
+    assert dataset["test"].classes == ("Fake", "Real", "Satire")
+    assert list(dataset["test"].label[:3]) == [1, 0, 2]
+    unseen = [f.line for f in loaders.check(dataset).findings if f.code == "unseen-class"]
+    assert unseen == list(range(4, 62, 3))
+
+
+def test_single_letters_are_classes_by_their_case(tmp_path):
+    write(tmp_path, {"train.csv": as_table(["text", "label"], A, ["a", "A"] * 30)})
+    assert only(clean(tmp_path)).classes == ("A", "a")
+
+
+def test_a_test_set_without_its_targets_is_listed(tmp_path):
+    write(
+        tmp_path,
+        {"train.csv": as_table(["rude", "kind"], A, B), "test.csv": as_table(["id", "rude"], range(60), C)},
+    )
+    dataset = clean(tmp_path)
+    assert (list(dataset), dataset.source.spec.unread) == (["train"], ["test.csv"])
+    assert "test.csv has no kind, so it is not read." in dataset.notes
+    write(tmp_path, {"test.csv": as_table(["rude", "polite"], C, D)})
+    assert refusal(tmp_path).code == "choose-files"
+
+
+def test_a_test_set_with_its_targets_replaces_one_without(tmp_path):
+    files = {
+        "dev.csv": (["act", "said"], A, B),
+        "test.csv": (["ACT"], C),
+        "test_w_refs.csv": (["act", "said"], C, D),
+    }
+    dataset = clean(write(tmp_path, {name: as_table(*table) for name, table in files.items()}))
+    assert texts(dataset["test"]) == list(zip(C, D, strict=True))
+
+
+def test_a_rare_language_beside_a_common_one(tmp_path):
+    write(tmp_path, {"train.es": as_lines(A), "train.bzd": as_lines(B), "test.es": as_lines(C)})
+    dataset = clean(tmp_path)
+    assert texts(only(dataset)) == list(zip(A, B, strict=True))
+    assert dataset.source.spec.unread == ["test.es"]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        [line.replace(".", " .") for line in A],
+        [" ".join(word[::-1] for word in line.split()) for line in A],
+        [f"class {at % 3}" for at in range(60)],
+    ],
+    ids=["tokens", "word for word", "classes"],
+)
+def test_three_letters_alone_make_no_translation(tmp_path, other):
+    write(tmp_path, {"train.es": as_lines(A), "train.lem": as_lines(other)})
+    assert "equally many lines" in str(refusal(tmp_path))
+
+
+def test_tables_in_several_languages_are_no_sides(tmp_path):
+    sums = [17 * at + 3 for at in range(60)]
+    write(
+        tmp_path,
+        {f"sums_{tag}.tsv": as_table(None, own, sums, mark="\t") for tag, own in (("de", A), ("en", B))},
+    )
+    dataset = clean(tmp_path, **offers(tmp_path)[0])
+    assert texts(dataset["sums_de"]) == list(zip(A, map(str, sums), strict=True))
+
+
+@pytest.mark.parametrize("copy", [A[::-1][:50], [line.lower() for line in A]])
+def test_a_copy_is_no_further_split(tmp_path, copy):
+    files = {"facts.jsonl": A, "facts_filtered.jsonl": copy}
+    write(tmp_path, {name: as_jsonl({"text": line} for line in own) for name, own in files.items()})
+    assert offers(tmp_path)[0] == {"files": "facts.jsonl"}
+
+
+def test_books_with_one_notice_are_no_copies(tmp_path):
+    books = {"emma.txt": sentences(5, 400), "walden.txt": sentences(6, 400)}
+    write(tmp_path, {name: as_lines([*A, *own]) for name, own in books.items()})
+    assert list(clean(tmp_path)) == ["emma", "walden"]
+
+
+@pytest.mark.parametrize(("names", "count"), [(("de", "fr"), 150), (("first", "second"), 120)])
+def test_editions_are_offered_apart_before_together(tmp_path, names, count):
+    editions = zip(names, (sentences(1, 120), sentences(2, count)), strict=True)
+    write(
+        tmp_path, {f"{name}_train.jsonl": as_jsonl({"text": line} for line in own) for name, own in editions}
+    )
+    assert ["," in offer["files"] for offer in offers(tmp_path)] == [False, False, True]
+
+
+def test_a_tiny_example_or_a_smaller_alignment_is_only_listed(tmp_path):
+    files = {
+        "facts.jsonl": as_jsonl({"text": line} for line in A),
+        "example.jsonl": as_jsonl([{"text": B[0]}]),
+    }
+    dataset = clean(write(tmp_path, files | {"links.xml": '<?xml version="1.0"?>\n<link to="1;1"/>\n' * 20}))
+    assert (list(dataset), sorted(dataset.source.spec.unread)) == (["facts"], ["example.jsonl", "links.xml"])
