@@ -31,8 +31,9 @@ class QuestionTask(NamedTuple):
     is_whole: bool
 
     @property
-    def options(self) -> dict[str, str]:
-        return {"columns": ",".join(self.columns)} | ({"first": ",".join(self.first)} if self.first else {})
+    def offers(self) -> list[dict[str, str]]:
+        columns = {"columns": ",".join(self.columns)}
+        return [{**columns, "first": ",".join(self.first)}, columns] if self.first else [columns]
 
 
 def question_task(sample: Sample, gathered: Collection[str], has_label: bool) -> QuestionTask | None:

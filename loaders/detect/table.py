@@ -108,7 +108,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     def with_offers(question: Question) -> Question:
         if gathered and not options.columns:
             question = with_item_readings(question, first, sample, gathered, others)
-        return replace(question, readings=[task.options, *question.offers]) if task else question
+        return replace(question, readings=[*task.offers, *question.offers]) if task else question
 
     try:
         choice, questions = choose(sample, taken, name, usual, label, gathered, dialogues, others)
@@ -179,7 +179,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         toolkit=toolkit,
         aids=aids,
         ignored=dict.fromkeys(map(listing.name, blind), UNREAD),
-        confirming={} if settled else task.options if task else {"columns": ",".join(choice.fields)},
+        confirming={} if settled else task.offers[0] if task else {"columns": ",".join(choice.fields)},
         notes=(
             *_notes_on_lists(joined_columns(sample, texts, gathered, others), choice.first or ()),
             *(

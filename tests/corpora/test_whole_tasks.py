@@ -164,7 +164,7 @@ def test_a_copy_is_no_further_split(tmp_path, copy):
 
 
 def test_books_with_one_notice_are_no_copies(tmp_path):
-    books = {"emma.txt": sentences(5, 400), "walden.txt": sentences(6, 400)}
+    books = {"emma.txt": sentences(5, 400), "walden.txt": sentences(6, 450)}
     write(tmp_path, {name: as_lines([*A, *own]) for name, own in books.items()})
     assert list(clean(tmp_path)) == ["emma", "walden"]
 

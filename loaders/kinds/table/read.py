@@ -45,7 +45,7 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     context.notes.extend(
         f"Lengths come from {m}, and the padding is left out." for m in choice.masks.values()
     )
-    context.notes.extend(f"Of each list in {name}, only the first is read." for name in options.first or ())
+    context.notes.extend(f"Of each list in {name}, only the first is read." for name in choice.first or ())
     vocab = own_vocab(given, context)
     refuse_cap(options.vocab_size, vocab, built=bool(texts))
     for name in choice.fields:
@@ -90,7 +90,7 @@ def _encode(choice: Choice, options: Options, tokenizers: Mapping[str, Tokenizer
             fields[name] = as_ids(columns[name], rows, name)
             continue
         column = columns[name]
-        if name in (options.first or ()):
+        if name in (choice.first or ()):
             column = first_texts(column)
             if name not in choice.optional:
                 rows.reject(is_empty(column), "malformed-row", f"The row has no text in {name}.")
