@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from loaders.core import DataError, Question
@@ -11,11 +11,10 @@ from loaders.detect.cells import column_type, is_sentence
 from loaders.detect.classes import names_classes
 from loaders.detect.columns import numbered_choices
 from loaders.detect.json_shapes import can_have_item_rows, rows_option, with_item_rows
-from loaders.detect.table_questions import ALTERNATIVES, CHOICES, columns_of, could_be_label
+from loaders.detect.table_offers import ALTERNATIVES, CHOICES, Offer, columns_of
+from loaders.detect.table_questions import could_be_label
 from loaders.detect.tasks import questions_with_answers, two_speakers
 from loaders.formats.rows import Sample, Table
-
-Offer = Mapping[str, str]
 
 _TRIED_LISTS, _TASK_COLUMNS = 4, 3
 

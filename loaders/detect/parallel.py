@@ -55,11 +55,13 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     path = listing.path
     unfit = ("aid",) if named else ("aid", "structured")
     files = [file for file in listing.files(folder_of(path)) if file_role(file) not in unfit]
-    if not named:
-        files = filter_files(files, lambda file: not _is_table(file, options))
-    endings = _named_endings(options, listing) | _rare_language(files, options)
-    files = _without_rare_languages(files, endings)
-    files = filter_files(files, lambda file: _key_and_tag(file, endings)[1])
+    endings = _named_endings(options, listing)
+    if filter_files(files, lambda file: _key_and_tag(file)[1]):
+        endings |= _rare_language(files, options)
+        files = _without_rare_languages(files, endings)
+    files = filter_files(
+        files, lambda f: _key_and_tag(f, endings)[1] and (named or not _is_table(f, options))
+    )
     groups = _groups(files, listing, endings)
     tags = sorted({tag for group in groups.values() for tag in group})
     chosen = {"source": options.source, "target": options.target}
@@ -129,8 +131,7 @@ def _name_words(file: Path) -> list[str]:
 
 def _is_table(file: Path, options: Options) -> bool:
     """Tables that are named for languages are editions of one table, and no sides."""
-    is_named = Path(plain_name(file)).suffix in (".csv", ".tsv") and _key_and_tag(file)[1]
-    table = open_table(file, options) if is_named else None
+    table = open_table(file, options) if file_role(file) == "columns" else None
     return isinstance(table, Delimited) and table.dialect.columns > 1
 
 
