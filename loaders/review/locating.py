@@ -95,6 +95,7 @@ def locate(index: RowIndex, decisions: Sequence[Decision], runner: Runner | None
                 pins[at] = rows[at]
             if now != name.delivery:
                 changed.add(key)
+    checksums = upgrade.Checksums(decisions if changed else ())
     for key, own in groups.items():
         splits, columns = key
         if key not in changed:
@@ -106,7 +107,7 @@ def locate(index: RowIndex, decisions: Sequence[Decision], runner: Runner | None
             others = hashes.take(slice(0))
         else:
             hashes, others = all_hashes(index, columns, runner or Runner())
-            names = [name for at in own if isinstance(name := decisions[at].row, RowName)]
+            names = [checksums.name_of(decisions[at]) for at in own]
             pinned = [pins[at] for at in own]
         home = Home(index, splits, hashes)
         sought = _sought(decisions, own, names, pinned)

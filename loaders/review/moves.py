@@ -1,6 +1,7 @@
 """Whether a row that its split has lost may stand, rewritten, in another split.
 
 A decision keeps a checksum of every split, so only those that have a row which it has not seen are searched.
+One of which it has no checksum may have such a row.
 """
 
 from __future__ import annotations
@@ -52,18 +53,21 @@ def moves_of(home: Home, lapses: Mapping[Sought, Lapse], homes: Homes) -> dict[S
         for row, at in zip(rows, _suspects(home, rows, away, homes), strict=True):
             if at != NONE:
                 moves[row] = Lapse("changed", away.places([at])[0])
-            elif row.name.splits and row.name.id not in absent_ids and lapses[row].fate != "changed":
+            elif row.name.id not in absent_ids and lapses[row].fate != "changed":
                 moves[row] = Lapse("changed", is_likely_gone=True)
     return moves
 
 
 def _unexplained(home: Home, lapses: Mapping[Sought, Lapse]) -> list[Sought]:
     """Without those that are found, and spare copies, whose text stays in their twins anyway."""
-    kept_twins = {int(home.hashes.chosen[at]) for at, row in home.taken.items() if row is None}
+    twins = [at for at, row in home.taken.items() if row is None]
+    # Formats 1 to 3 know some rows only by their spelling, and others only by their tokens.
+    kept_twins = {*home.hashes.chosen[twins].tolist(), *home.hashes.values[twins].tolist()} - {0}
     neighbours = _neighbours(home, [row.name for row, lapse in lapses.items() if lapse.fate == "made"])
     rows = []
     for row, lapse in lapses.items():
-        is_spare = "correct" not in row.actions and (row.codes <= LEAKS or row.name.chosen in kept_twins)
+        has_twin = row.name.chosen in kept_twins or row.name.values in kept_twins
+        is_spare = "correct" not in row.actions and (row.codes <= LEAKS or has_twin)
         if lapse.fate == "made":
             # Where the neighbours have closed up, the corrected text is that of some other row.
             is_found = (row.name.before, row.name.after) not in neighbours

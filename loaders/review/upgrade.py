@@ -1,6 +1,7 @@
 """Decisions of formats 1 to 3, which know a row by how its file spells it, and by its tokens.
 
 They are matched like any other, by those hashes. The next change to their review gives them today's names.
+Early decisions of format 4 have today's names, but the checksum of only their own split.
 """
 
 from __future__ import annotations
@@ -23,6 +24,31 @@ from loaders.kinds.source import source_of
 from loaders.kinds.utterances import audio
 from loaders.review.keys import Hashes, id_column
 from loaders.review.rows import NONE, PREVIEW, RowIndex
+
+
+class Checksums:
+    """What a review's other decisions tell of the splits, for one that has no `RowName.splits`.
+
+    A checksum counts only if it is from a time when that decision's row was still in its split.
+    A later one may include the row, rewritten.
+    """
+
+    def __init__(self, decisions: Sequence[Decision]) -> None:
+        names = [(d.row, d.date) for d in decisions if isinstance(d.row, RowName) and d.row.columns]
+        self._complete = {name.splits for name, _ in names if name.splits}
+        self._dated = {(date, name.delivery[1]) for name, date in names if date and not name.splits}
+        self._known: dict[tuple[str, int], tuple[int, ...]] = {}
+
+    def name_of(self, d: Decision) -> RowName:
+        assert isinstance(d.row, RowName)
+        if d.row.splits:
+            return d.row
+        own = d.row.delivery[1]
+        if (d.date, own) not in self._known:
+            earlier = {checksum for date, checksum in self._dated if date <= d.date}
+            alongside = (splits for splits in self._complete if own in splits)
+            self._known[d.date, own] = tuple(sorted(earlier.union(*alongside)))
+        return d.row._replace(splits=self._known[d.date, own])
 
 
 def as_current(

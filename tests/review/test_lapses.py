@@ -2,6 +2,9 @@
 
 import random
 import re
+import shlex
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -111,6 +114,7 @@ def forget_checksums_of_splits(folder):
         (None, f"{ROWS[42]} now", True, "train.jsonl:4"),
         (None, f"{ROWS[42]} now", False, "train.jsonl:4"),
         (None, "not a word of it is left", True, None),
+        (None, "not a word of it is left", False, None),
         ("u{}".format, "not a word of it is left", True, "train.jsonl:4"),
         ("u{}".format, "not a word of it is left", False, "train.jsonl:4"),
     ],
@@ -169,3 +173,71 @@ def test_a_row_with_a_lasting_id_is_gone_while_another_split_grows(tmp_path, ids
     """With the second kind of id, each split has its own `u2`."""
     exclude(deliver_splits(tmp_path, range(6), range(40, 45), ids), 3, file="train.jsonl")
     assert lapses(deliver_splits(tmp_path, [0, 1, 3, 4, 5], range(40, 50), ids)) == [("warning", None)]
+
+
+def exclude_without_checksums(folder, file, line, date):
+    """As early files of format 4 have it."""
+    exclude(folder, line, file=file)
+    review = folder / "batchlens-review.toml"
+    pattern = r"(?m)^date = .*\n(columns = .*\ndelivery = .*\n)splits = .*\n"
+    review.write_text(re.sub(pattern, rf"date = {date}\n\1", review.read_text()))
+
+
+@pytest.mark.parametrize("has_checksums", [True, False])
+@pytest.mark.parametrize(("added", "severity"), [([], "warning"), ([50], "error")])
+def test_another_decision_on_the_same_delivery_lends_its_checksums(tmp_path, has_checksums, added, severity):
+    deliver_splits(tmp_path, range(4), range(40, 44))
+    if has_checksums:
+        exclude_without_checksums(tmp_path, "test.jsonl", 2, "2026-01-02")
+        exclude(tmp_path, 1, file="train.jsonl")
+    else:
+        exclude_without_checksums(tmp_path, "train.jsonl", 1, "2026-01-01")
+        exclude_without_checksums(tmp_path, "test.jsonl", 2, "2026-01-02")
+    assert severities(deliver_splits(tmp_path, [*range(4), *added], [40, 42, 43])) == [severity]
+
+
+@pytest.mark.parametrize("has_checksums", [True, False])
+def test_a_decision_that_was_made_after_the_move_does_not(tmp_path, has_checksums):
+    deliver_splits(tmp_path, range(4), range(40, 44))
+    exclude_without_checksums(tmp_path, "test.jsonl", 2, "2026-01-01")
+    deliver_splits(tmp_path, [*range(4), 50], [40, 42, 43])
+    if has_checksums:
+        exclude(tmp_path, 1, file="train.jsonl")
+    else:
+        exclude_without_checksums(tmp_path, "train.jsonl", 1, "2026-01-02")
+    assert severities(tmp_path) == ["error"]
+
+
+def stored_review(folder, number, without=(), train="A new day.\tEin neuer Tag.\n"):
+    """The sample of a stored format as a test split, `without` some lines, beside a training split."""
+    shutil.copytree(Path(__file__).parents[1] / f"formats/review-{number}", folder, dirs_exist_ok=True)
+    review, pairs = folder / "batchlens-review.toml", folder / "pairs.tsv"
+    review.write_text(review.read_text().replace("pairs.tsv", "test.tsv"))
+    lines = [line for at, line in enumerate(pairs.read_text().splitlines(True), 1) if at not in without]
+    pairs.unlink()
+    return write(folder, {"test.tsv": "".join(lines), "train.tsv": train})
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
+@pytest.mark.parametrize(("without", "found"), [((), []), ((3,), ["warning"])])
+def test_a_former_review_opens_while_its_rows_are_there_or_were_spare_copies(
+    tmp_path, number, without, found
+):
+    assert severities(stored_review(tmp_path, number, without)) == found
+    assert len(loaders.load(tmp_path)["test"]) == 4
+
+
+@pytest.mark.parametrize(("number", "line"), [(1, 4), (2, 4), (3, 4), (3, 2)])
+def test_a_former_review_stops_if_another_split_may_have_its_row_and_the_advice_works(tmp_path, number, line):
+    stored_review(tmp_path, number, (3, line), "A new day.\tEin neuer Tag.\nWe win.\tWir siegen.\n")
+    assert sorted(severities(tmp_path)) == ["error", "warning"]
+    with pytest.raises(loaders.DataError, match="That row was not found") as raised:
+        loaders.load(tmp_path)
+    assert run(*shlex.split(str(raised.value).rpartition("batchlens ")[2]))[0] == 0
+    assert len(loaders.load(tmp_path)["train"]) == 2
+
+
+def test_a_former_review_is_also_settled_by_deciding_again_and_undoing(tmp_path):
+    stored_review(tmp_path, 3, (2,), "A new day.\tEin neuer Tag.\nWe win.\tWir siegen.\n")
+    assert run("review", tmp_path, "--exclude", "train.tsv:2", "--undo", "stale-review")[0] == 0
+    assert (severities(tmp_path), len(loaders.load(tmp_path)["train"])) == ([], 1)
