@@ -70,6 +70,7 @@ def blend_of(corpora: Mapping[str, Corpus], mix: Mix) -> Blend:
         truncated=truncated,
         label=label,
         shelf=shelf,
+        leftovers=tuple(error for corpus in parts for error in corpus.leftovers),
         classes=max((corpus.classes for corpus in parts), key=len),
         sources=dict(corpora),
         mix=mix,

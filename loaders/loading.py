@@ -51,6 +51,7 @@ from loaders.kinds.transforms import transformed
 from loaders.kinds.truncation import truncated
 from loaders.review.answers import accepted_answer, with_stored_answers
 from loaders.review.apply import splits_with_ledgers, with_exclusions
+from loaders.review.leftovers import with_leftovers
 from loaders.review.places import ReviewFile, find_reviews, is_named
 from loaders.review.placing import corrections_of, with_decisions
 from loaders.review.rejected import open_errors, open_lapses, refuse_lapses
@@ -181,7 +182,7 @@ class Located:
         if on_error == "raise":
             refuse_lapses(dataset)
             refuse_bad_rows(dataset, _SKIP_ADVICE)
-        dataset = self._with_examples(dataset)
+        dataset = with_leftovers(self._with_examples(dataset))
         if note := spec.ignored_note:
             dataset = replace(dataset, notes=(*dataset.notes, note))
         return dataset

@@ -127,7 +127,7 @@ def listing(
         for name in listed_columns(corpus)
     }
     if meta is not None and not (meta == "source" and FROM in places):
-        details[meta] = trimmed_text(corpus.take(picked).meta[meta]).to_pylist()
+        details[meta] = trimmed_text(corpus.take(picked).meta_for_review[meta]).to_pylist()
     texts = {name: [readable(corpus, row, name) for row in picked] for name in listed_fields(corpus)}
     if corpus.label is not None:
         texts[LABEL] = list(map(corpus.label_text, picked.tolist()))

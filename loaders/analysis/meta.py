@@ -40,7 +40,7 @@ def meta_names(corpus: Corpus) -> list[str]:
 
 
 def meta_texts(corpus: Corpus, name: str) -> pa.Array:
-    return trimmed_text(corpus.meta[name])
+    return trimmed_text(corpus.meta_for_review[name])
 
 
 def arrange(texts: pa.Array, rows: IntArray, typed: str, order: Order) -> IntArray:

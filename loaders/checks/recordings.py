@@ -23,7 +23,7 @@ def meta_texts(corpus: Corpus, name: str) -> pa.Array | None:
     """None if there is no such column, or its files have changed since they were opened."""
     with suppress(DataError):
         if name in corpus.meta:
-            return as_text(corpus.meta[name]).fill_null("")
+            return as_text(corpus.meta_for_review[name]).fill_null("")
     return None
 
 

@@ -13,7 +13,7 @@ import xxhash
 
 from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, IntArray, combined, mix
 from loaders.core.field import IGNORED, LABEL, Field, hash_texts, with_label_padding
-from loaders.core.finding import Finding, Severity
+from loaders.core.finding import DataError, Finding, Severity
 from loaders.core.ledger import Ledger, TokenLedger
 from loaders.core.sharing import Shelf, Work, if_large, shared
 from loaders.core.spelling import visible
@@ -61,7 +61,9 @@ class OtherColumns(Protocol):
 
 
 class RowSource(Protocol):
-    def to_hf(self, origin: Origin) -> Any: ...
+    def rows_of(self, origin: Origin) -> Origin: ...
+
+    def to_hf(self, rows: Origin) -> Any: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +95,8 @@ class Corpus:
     prefixed: Mapping[str, Field] = field(default_factory=dict)
     #: Where a machine's processes share their work on it. None for data in memory, and without the cache.
     shelf: Shelf | None = None
+    #: The errors on rows that hold a text which the review has replaced. `meta` and `to_hf` raise them.
+    leftovers: Sequence[Finding] = ()
 
     def __post_init__(self) -> None:
         counts = {name: len(column) for name, column in self.fields.items()}
@@ -148,13 +152,20 @@ class Corpus:
     @property
     def meta(self) -> Mapping[str, pa.Array]:
         """The `attributes`, and every column that is no field. Such a column is read when it is asked for."""
-        return _Meta(self)
+        return _Meta(self, self.leftovers)
+
+    @property
+    def meta_for_review(self) -> Mapping[str, pa.Array]:
+        """As `meta`, also where it holds a replaced text: checks and reviewers must see that."""
+        return _Meta(self, ())
 
     def to_hf(self) -> Any:
         """The examples' rows as a `datasets.Dataset`: with the file's own columns, and as corrected."""
         if self.source is None:
             raise ValueError("This corpus was not read from files, so it has no rows to hand on. Use load.")
-        return self.source.to_hf(self.origin)
+        rows = self.source.rows_of(self.origin)
+        _refuse_rows(rows, self.leftovers)
+        return self.source.to_hf(rows)
 
     @property
     def unlabelled(self) -> BoolArray:
@@ -302,15 +313,35 @@ def shelf_of(splits: Mapping[str, Corpus]) -> Shelf | None:
     return if_large(shelf, sum(map(len, splits.values())))
 
 
+def _refuse_rows(rows: Origin, errors: Sequence[Finding]) -> None:
+    """Raise the first of the errors that is on one of these rows."""
+    if not errors:
+        return
+    suspects = rows.take(np.flatnonzero(np.isin(rows.lines, [error.line or 0 for error in errors])))
+    files = (rows.files[at] for at in suspects.file_ids.tolist())
+    places = set(zip(files, suspects.lines.tolist(), strict=True))
+    for error in errors:
+        if (error.file, error.line) in places:
+            raise DataError(error.message, error.file, error.line, error.code)
+
+
+def _is_about(finding: Finding, column: str) -> bool:
+    """Also if one column is nested in the other."""
+    return any(
+        f"{own}.".startswith(f"{column}.") or column.startswith(f"{own}.") for own in finding.columns or ()
+    )
+
+
 class _Meta(Mapping[str, pa.Array]):
-    def __init__(self, corpus: Corpus) -> None:
-        self._corpus, others = corpus, corpus.other_columns
+    def __init__(self, corpus: Corpus, leftovers: Sequence[Finding]) -> None:
+        self._corpus, self._leftovers, others = corpus, leftovers, corpus.other_columns
         self._names = list(dict.fromkeys([*corpus.attributes, *(others.names if others else ())]))
 
     def __getitem__(self, name: str) -> pa.Array:
         corpus = self._corpus
         if name not in self._names:
             raise KeyError(f"There is no meta {name!r}. There is: {', '.join(self._names) or 'none'}.")
+        _refuse_rows(corpus.origin, [error for error in self._leftovers if _is_about(error, name)])
         if name in corpus.attributes or corpus.other_columns is None:
             return corpus.attributes[name]
         return corpus.other_columns.read(name, corpus.origin)

@@ -74,6 +74,8 @@ class Finding:
     row_hash: int | None = _aside()
     #: For a fault of many rows: all of them, its own too. Excluding the finding excludes these.
     covers: Sequence[Place] | None = _aside()
+    #: For a replaced text: the columns that still hold it, by the file's names and by those of `meta`.
+    columns: Sequence[str] | None = _aside()
     #: For shifted lines: how many rows after the first source its translation stands. Before it, if negative.
     shift: int | None = _aside()
     #: For a row that holds a passage of a benchmark: that passage.

@@ -12,10 +12,10 @@ from typing import Literal, NamedTuple
 from loaders.core import DataError, Dataset
 from loaders.core.finding import Place, Texts
 from loaders.core.spelling import count_of, inert
-from loaders.export.leftovers import refuse_leftovers
 from loaders.kinds.source import source_of
 from loaders.kinds.source_rows import SourceRows
 from loaders.review.apply import ruled_places
+from loaders.review.leftovers import refuse_leftovers
 from loaders.review.rejected import refuse_undecided
 
 #: After a copy's name, that of its list of changes. Opening a folder never takes such a file for data.

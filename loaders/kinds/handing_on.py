@@ -35,15 +35,15 @@ class ReviewedRows:
     origin: Origin
     holds_turns: bool
 
-    def to_hf(self, origin: Origin) -> Any:
+    def to_hf(self, rows: Origin) -> Any:
         try:
             import datasets
         except ImportError:
             message = "to_hf needs the package datasets. Install it with: pip install 'batchlens[datasets]'"
             raise ImportError(message) from None
-        return datasets.Dataset(self._table(self._rows_of(origin)))
+        return datasets.Dataset(self._table(rows))
 
-    def _rows_of(self, origin: Origin) -> Origin:
+    def rows_of(self, origin: Origin) -> Origin:
         """Examples that were cut or joined give each of their rows once."""
         if origin.spans is None:
             return origin

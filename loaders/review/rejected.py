@@ -38,7 +38,7 @@ def undecided_rows(dataset: Dataset) -> list[Finding]:
 def open_lapses(dataset: Dataset) -> list[Finding]:
     """The open findings on decisions and rules that do not apply, or not everywhere. Errors come first.
 
-    A removed text in a row or a column that the model does not get stops only a copy, and is left out.
+    A removed text in a row or a column that the model does not get is left out: see `leftovers`.
     """
     found = sort_findings(dataset, (f for f in dataset.findings if f.code in OF_REVIEW)).open
     found = [finding for finding in found if finding.code != UNCORRECTED or finding.field]
@@ -54,13 +54,19 @@ def refuse_lapses(dataset: Dataset) -> None:
         cause += f" {count_of(len(errors) - 1, 'more error follows', 'more errors follow')}."
     command = review_command(dataset)
     if first.code == UNCORRECTED:
-        remedy = (
-            f"Correct that column too, or exclude all such rows: {command} --exclude {UNCORRECTED} "
-            f"If the text may stay: {command} --accept {UNCORRECTED}"
-        )
+        remedy = uncorrected_remedy(command)
     else:
         remedy = f"To go on without what does not apply: {command} --accept {first.code}"
     raise DataError(f"{cause} {remedy}", first.file, first.line, first.code)
+
+
+def uncorrected_remedy(command: str, is_read: bool = True) -> str:
+    """For a row that holds a replaced text. `command` is the `review_command`."""
+    if is_read:
+        remedy = f"Correct that column too, or exclude all such rows: {command} --exclude {UNCORRECTED}"
+    else:
+        remedy = "These options do not read the row. Open the data so that they do, and decide on it there."
+    return f"{remedy} If the text may stay: {command} --accept {UNCORRECTED}"
 
 
 def refuse_undecided(dataset: Dataset, outcome: str) -> None:

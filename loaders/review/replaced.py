@@ -133,7 +133,17 @@ def _copies(dataset: Dataset, replaced: Sequence[Replaced], runner: Runner) -> I
                 elif line in suspects and (first := _first_in(cell, cells.values(), telling, place)):
                     held[column] = first
             if held and place not in index.rejected:
-                yield _finding(index, place, held, [column for column in held if column in served])
+                finding = _finding(index, place, held, [column for column in held if column in served])
+                attributes = _attributes_with(index, place, [cells[column] for column in held])
+                yield replace(finding, columns=(*held, *attributes))
+
+
+def _attributes_with(index: RowIndex, place: Place, cells: Sequence[str]) -> list[str]:
+    """Those of a row that hold one of its cells. A reader has its own names for them, such as `speaker`."""
+    if (row := index.row(place)) is None:
+        return []
+    values = {name: column[row[1]].as_py() for name, column in index.rows[row[0]].attributes.items()}
+    return [name for name, value in values.items() if any(cell in _spaced(str(value)) for cell in cells)]
 
 
 def _is_telling(text: str) -> bool:

@@ -2,11 +2,15 @@
 
 import shlex
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import loaders
+from loaders.analysis.meta import meta_texts
 from loaders.review import replaced
 from loaders.review.mending import is_respelled, is_retranslated
+from tests.audio.layouts import record
 from tests.cli.running import run
 from tests.corpora.helpers import places, skip, write
 from tests.corpora.models import jsonl
@@ -68,6 +72,68 @@ def test_a_copy_in_a_row_that_is_not_read_stops_only_the_export(tmp_path):
     dataset = loaders.load(correct(data, REDACTED, **options), **options)
     with pytest.raises(loaders.DataError, match=r"train.jsonl:3: .* do not read the row"):
         loaders.export(dataset, tmp_path / "out")
+
+
+def with_raw_column(folder, ending="jsonl", raw=SECRET):
+    """The second row of train keeps the text that is replaced in the first."""
+    rows = [{"text": SECRET, "url": "a", "metadata": "none"}, {"text": OTHER, "url": "b", "metadata": raw}]
+    if isinstance(raw, dict):
+        rows[0]["metadata"] = dict.fromkeys(raw, "none")
+    for split, own in (("train", rows), ("test", [{**rows[0], "text": "Nobody came."}])):
+        table, file = pd.DataFrame(own), folder / f"{split}.{ending}"
+        if ending == "jsonl":
+            table.to_json(file, orient="records", lines=True)
+        else:
+            getattr(table, f"to_{ending}")(file, index=False)
+    dataset = skip(folder, columns="text")
+    loaders.decide(dataset, "correct", [(f"train.{ending}", 1 + (ending == "csv"))], text={"text": REDACTED})
+    return loaders.load(folder, columns="text")
+
+
+@pytest.mark.parametrize(
+    ("ending", "raw"), [("csv", SECRET), ("jsonl", {"raw": SECRET}), ("parquet", {"raw": SECRET})]
+)
+def test_meta_refuses_only_the_column_and_the_rows_that_hold_a_replaced_text(tmp_path, ending, raw):
+    dataset = with_raw_column(tmp_path, ending, raw)
+    train, name = dataset["train"], next(name for name in dataset["train"].meta if name != "url")
+    with pytest.raises(loaders.DataError, match=rf"^train.{ending}:[23]: .* not handed on"):
+        train.meta[name]
+    assert train.meta["url"].to_pylist() == ["a", "b"]
+    assert "none" in str(train.take([0]).meta[name])
+    assert "none" in str(dataset["test"].meta[name])
+    assert SECRET in meta_texts(train, name)[1].as_py()  # The reviewer sees it.
+
+
+@pytest.mark.parametrize(("remedy", "raws"), [(1, ["none"]), (2, ["none", SECRET])])
+def test_to_hf_stops_at_a_column_that_is_not_read_and_both_of_its_commands_work(tmp_path, remedy, raws):
+    pytest.importorskip("datasets")
+    dataset = with_raw_column(tmp_path)
+    assert list(dataset["test"].to_hf()["metadata"]) == ["none"]
+    with pytest.raises(loaders.DataError, match=r'^train.jsonl:2: .* in "metadata"') as raised:
+        dataset["train"].to_hf()
+    command = str(raised.value).split("batchlens ")[remedy].partition(" If the text")[0]
+    assert run(*shlex.split(command))[0] == 0
+    assert list(loaders.load(tmp_path, columns="text")["train"].to_hf()["metadata"]) == raws
+
+
+def test_skip_does_not_let_to_hf_give_a_replaced_text(tmp_path):
+    corpus = skip(correct(deliver(tmp_path, SECRET, OTHER, f"She said: {SECRET}"), REDACTED))["train"]
+    with pytest.raises(loaders.DataError, match=r"^train.jsonl:3: "):
+        corpus.to_hf()
+
+
+def test_a_speaker_that_holds_a_replaced_text_is_refused_also_in_a_blend(tmp_path):
+    record(tmp_path / "a.wav", np.full(8000, 0.1))
+    row = {
+        "audio_filepath": "a.wav",
+        "duration": 0.5,
+        "text": "I am Ada Lovelace",
+        "client_id": "Ada Lovelace",
+    }
+    corpus = loaders.load(correct(write(tmp_path, {"train.jsonl": jsonl(row)}), "I am [name]"))["train"]
+    for each in (corpus, loaders.blend({"a": corpus, "b": corpus})):
+        with pytest.raises(loaders.DataError, match=r'^train.jsonl:1: .* "client_id"'):
+            each.meta["speaker"]
 
 
 def test_nothing_is_searched_without_a_correction_or_twice(tmp_path, monkeypatch):
