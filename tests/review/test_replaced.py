@@ -122,18 +122,18 @@ def test_skip_does_not_let_to_hf_give_a_replaced_text(tmp_path):
         corpus.to_hf()
 
 
-def test_a_speaker_that_holds_a_replaced_text_is_refused_also_in_a_blend(tmp_path):
+def test_an_id_that_holds_a_replaced_text_is_refused_also_in_a_blend(tmp_path):
     record(tmp_path / "a.wav", np.full(8000, 0.1))
     row = {
         "audio_filepath": "a.wav",
         "duration": 0.5,
         "text": "I am Ada Lovelace",
-        "client_id": "Ada Lovelace",
+        "utt_id": "ada_lovelace_1",
     }
     corpus = loaders.load(correct(write(tmp_path, {"train.jsonl": jsonl(row)}), "I am [name]"))["train"]
     for each in (corpus, loaders.blend({"a": corpus, "b": corpus})):
-        with pytest.raises(loaders.DataError, match=r'^train.jsonl:1: .* "client_id"'):
-            each.meta["speaker"]
+        with pytest.raises(loaders.DataError, match=r'^train.jsonl:1: .* "utt_id"'):
+            each.meta["id"]
 
 
 def test_nothing_is_searched_without_a_correction_or_twice(tmp_path, monkeypatch):
