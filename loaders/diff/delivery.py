@@ -16,7 +16,9 @@ from loaders.core import Corpus, DataError, Dataset, Field
 from loaders.core.arrays import TEXT, HashArray, IntArray, combined, is_empty, matches, to_numpy
 from loaders.core.field import hash_texts
 from loaders.core.finding import WHOLE_ROW, Place
+from loaders.diff.shards import AUDIO_DATA, SAMPLE_NAME, plain_names, with_plain_audio
 from loaders.formats.columns import ID_COLUMNS
+from loaders.formats.samples import KEY
 from loaders.formats.tfrecord import Records
 from loaders.formats.values import Block, comparable
 from loaders.io.tasks import Runner
@@ -144,14 +146,18 @@ def without_source(delivery: Delivery) -> Delivery:
 
 
 def _roles(index: RowIndex) -> dict[str, dict[str, str]]:
-    """By file: the reader's name for each column that it reads."""
+    """By file: the reader's name for each column that it reads, and a plain one for each that it adds."""
     formats = source_of(index.dataset).by_name
-    return {file: {own: role for role, own in form.own_names.items()} for file, form in formats.items()}
+    return {
+        file: {own: role for role, own in form.own_names.items()} | plain_names(form)
+        for file, form in formats.items()
+    }
 
 
 def _by_role(block: Block, roles: Mapping[str, str]) -> dict[str, pa.Array]:
     taken = set(roles.values())
-    return {roles.get(n, f"{n} (column)" if n in taken else n): cells for n, cells in block.columns.items()}
+    named = {roles.get(n, f"{n} (column)" if n in taken else n): cells for n, cells in block.columns.items()}
+    return with_plain_audio(named) if AUDIO_DATA in taken else named
 
 
 def _scan(index: RowIndex, across: bool, runner: Runner) -> _Scanned | None:
@@ -228,6 +234,8 @@ def _delivery(index: RowIndex, scanned: _Scanned | None) -> Delivery:
         for name, own in hashes.items()
         if name != WHOLE_ROW and name.lower().partition(".")[0] not in kind.text_columns
     }
+    if scanned and source_of(index.dataset).spec.columns.get(KEY) == "id":
+        written.pop(SAMPLE_NAME, None)  # It is shown as the id.
     # Ids and frames are compared as the dataset has them, since each container spells them in its own way.
     encoded = {n: own for n, own in fields.items() if n not in written or not first.fields[own].is_text}
     columns = {

@@ -19,6 +19,7 @@ from benchmarks.audio_shards import Utterance, audio_table
 from loaders import Batching, DataError, Loader
 from loaders.analysis import listening
 from loaders.audio.column import clips_of
+from loaders.core.field import hash_bytes
 from loaders.io.files import StoredFile
 from loaders.io.spool import spool_size
 from loaders.recipe.recipe import Recipe
@@ -303,6 +304,18 @@ def test_other_audio_under_the_same_name_is_an_edit(tmp_path):
         "changed": 1,
         "unchanged": 5,
     }
+
+
+@pytest.mark.parametrize("form", ["parquet", "parquet, bare bytes", "webdataset", "txt"])
+def test_diff_shows_no_internal_column(tmp_path, form):
+    changed = [SAID[0], SAID[1]._replace(text="SIT DOWN"), SAID[2]._replace(audio=utterance(9).audio)]
+    result = loaders.diff(FORMS[form](tmp_path / "a", SAID), FORMS[form](tmp_path / "b", changed))
+    texts = [row.text for change in result.rows for row in (change.old, change.new) if row]
+    assert not [name for text in texts for name in text if "__" in name]
+    assert texts[0]["audio file"] == ("" if "bare" in form else "19-198-0001.wav")
+    if form in ("parquet", "webdataset"):
+        assert result.rows[1].columns == ("feats", "audio data")
+        assert result.rows[1].new.text["audio data"] == f"checksum {hash_bytes(changed[2].audio):016x}"
 
 
 def test_real_speech_in_shards_gives_the_features_of_its_files(tmp_path, real_data):
