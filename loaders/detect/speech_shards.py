@@ -32,6 +32,7 @@ from loaders.formats.tar import members_of
 from loaders.io.listing import AUDIO, Listing
 from loaders.io.shards import families, grouped
 from loaders.io.streams import compression_of, first_bytes
+from loaders.kinds.speech.lhotse import SHAR
 from loaders.kinds.speech.options import Options
 from loaders.kinds.speech.shards import AudioArrow, AudioParquet, AudioTable
 from loaders.kinds.speech.stretches import unsupported
@@ -53,6 +54,8 @@ _AUDIO_MEMBER = re.compile(rf"\.({AUDIO})[\0\n]".encode(), re.IGNORECASE)
 _COLUMNAR, _COMPRESSED_TAR = (".parquet", ".arrow", ".feather"), re.compile(r"(.+\.)(tar\.\w+|tgz|tbz2?|txz)")
 _NAMED_AUDIO = re.compile(rf"\w\.({AUDIO})\b", re.IGNORECASE)
 _NEMO_MANIFEST = re.compile(r"tarred_audio_manifest(?:_version_([0-9]+))?\.jsonl?")
+_SHAR_FIELD = re.compile(r"(\w+)(\.[0-9]+)?\.jsonl(\.gz)?")
+_SHAR_SOURCE = re.compile(rb'"sources":\s*\[\s*\{\s*"type":\s*"shar"')
 _DEPTH, _GLANCED_FOLDERS = 5, 30
 #: A tar is given up after so many members, or so many if it has audio.
 _GLANCED_MEMBERS, _SEARCHED_MEMBERS = 50, 20_000
@@ -199,6 +202,11 @@ def locate_webdataset(listing: Listing, options: Options) -> Layout | None:
     ]
     if not found:
         return None
+    if shar := next((file for file in found[:3] if _is_shar(file)), None):
+        listed = {field[1] for file in files if (field := _SHAR_FIELD.fullmatch(file.name))}
+        if listed == {"cuts"}:
+            return None  # Those open as a table, or are refused. With further fields they are not whole.
+        raise unsupported(*SHAR, listing.name(shar))
     for file in files:
         packed = _COMPRESSED_TAR.fullmatch(str(file))
         if packed and f"{packed[1]}tar" not in tars and (error := compressed_tar(file)):
@@ -223,6 +231,17 @@ def _has_samples(path: Path) -> bool:
             if count > (_SEARCHED_MEMBERS if is_likely else _GLANCED_MEMBERS):
                 break
     return False
+
+
+def _is_shar(path: Path) -> bool:
+    """Lhotse Shar follows each audio file with its recording as JSON, whose source has the type shar."""
+    file = sampled(path)
+    with file.open() as stream:
+        members = islice(members_of(stream, file.size), _GLANCED_MEMBERS)
+        first = next((member for member in members if member.name.endswith(".json")), None)
+        if first is None:
+            return False
+        return bool(_SHAR_SOURCE.search(stream.read(min(first.size, 1 << 16))))
 
 
 def compressed_tar(path: Path) -> DataError | None:

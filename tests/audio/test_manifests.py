@@ -100,6 +100,24 @@ def test_a_whole_cut_joins_its_texts_and_lhotse_s_archives_are_refused(in_lhotse
     (tmp_path / "shar").mkdir()
     lhotse.CutSet([cut]).to_shar(tmp_path / "shar", {"recording": "wav"})
     assert "Shar's tarred audio" in str(refusal(tmp_path / "shar", features="fbank"))
+    assert "Shar's tarred audio" in str(refusal(tmp_path / "shar", files="recording.*"))
+    assert "Shar's tarred audio" in str(refusal(tmp_path / "shar" / "recording.000000.tar"))
+    (tmp_path / "shar" / "cuts.000000.jsonl.gz").unlink()
+    assert "Shar's tarred audio" in str(refusal(tmp_path / "shar"))
+    cut.topic = "greeting"
+    lhotse.CutSet([cut]).to_shar(tmp_path / "shar", {"recording": "wav", "topic": "jsonl"})
+    assert "Shar's tarred audio" in str(refusal(tmp_path / "shar"))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_shar_of_only_features_is_refused_by_name(in_lhotse, tmp_path):
+    lhotse, recordings, supervisions = in_lhotse
+    cut = lhotse.CutSet.from_manifests(recordings, supervisions).trim_to_supervisions().to_eager()[0]
+    with lhotse.NumpyFilesWriter(tmp_path / "features") as writer:
+        cut = cut.compute_and_store_features(lhotse.Fbank(lhotse.FbankConfig(sampling_rate=8000)), writer)
+    (tmp_path / "shar").mkdir()
+    lhotse.CutSet([cut.drop_recording()]).to_shar(tmp_path / "shar", {"features": "numpy"})
+    assert "Lhotse Shar" in str(refusal(tmp_path / "shar", kind="speech"))
 
 
 @pytest.mark.parametrize(

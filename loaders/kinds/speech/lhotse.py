@@ -23,12 +23,16 @@ from loaders.kinds.speech.stretches import MAX_SECONDS, SKIP, SKIPPED, Stretches
 #: The columns that a supervision is read from. The last is its recording, as JSON.
 SUPERVISION = ("id", "start", "duration", "channel", "speaker", "text", "recording")
 
+#: What is refused, and what to do instead.
+SHAR = ("Lhotse Shar's tarred audio", "Open the cuts that it was made from.")
+
 _PLAIN_CUTS = "Open the cuts that it was made from, and augment with the Loader's transform."
+_SHAR_FEATURES = ("Lhotse Shar with only stored features", "Open cuts that have their recordings.")
 _REFUSED = {
     "MixedCut": ("Lhotse's mixing and padding (MixedCut)", _PLAIN_CUTS),
     "PaddingCut": ("Lhotse's padding (PaddingCut)", _PLAIN_CUTS),
-    "shar": ("Lhotse Shar's tarred audio", "Open the cuts that it was made from."),
-    "shar_ptr": ("Lhotse Shar's tarred audio", "Open the cuts that it was made from."),
+    "shar": SHAR,
+    "shar_ptr": SHAR,
     "memory": ("Audio inside a Lhotse manifest", "Write it to files with save_audios."),
 }
 _NEEDED = ("recording.sources.source", "recording.sources.type", "recording.sources.channels", "start")
@@ -53,6 +57,8 @@ def refuse_sample(sample: Sample, file: str) -> None:
     for name in ("type", "recording.sources.type"):
         if refused := set(map(str, sample.get(name, ()))) & set(_REFUSED):
             raise unsupported(*_REFUSED[min(refused)], file)
+    if "recording.sources.type" not in sample and "shar" in sample.get("features.storage_type", ()):
+        raise unsupported(*_SHAR_FEATURES, file)
     if changed := set(map(str, sample.get("recording.transforms.name", ()))) - {"Resample"}:
         raise unsupported(f"A recording with Lhotse's transforms ({quote(min(changed))})", _PLAIN_CUTS, file)
     if lacking := [name for name in _NEEDED if name not in sample]:
@@ -74,6 +80,8 @@ def from_cuts(choices: Choices, rows: Rows) -> Stretches:
         cut = (rows.objects or [])[row] or {}
         if cut.get("type") in _REFUSED:
             raise unsupported(*_REFUSED[cut["type"]], *rows.place(row))
+        if "recording" not in cut and (cut.get("features") or {}).get("storage_type") == "shar":
+            raise unsupported(*_SHAR_FEATURES, *rows.place(row))
         if "recording" not in cut:
             raise DataError("The cut has no recording. Stored features are not read.", code="missing-audio")
         seconds = _seconds(cut, "duration", MAX_SECONDS)
