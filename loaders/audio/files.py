@@ -18,7 +18,8 @@ from loaders.core.arrays import Array
 from loaders.io.addresses import Address
 from loaders.io.files import File, StoredFile
 from loaders.io.limits import MIB
-from loaders.io.pieces import RangeReader, is_local, stamp_of
+from loaders.io.pieces import is_local, stamp_of
+from loaders.io.ranges import RangeReader
 
 #: An hour at 16 kHz in one channel. A header can claim any length, so this is checked before decoding.
 MAX_SAMPLES = 3600 * 16_000

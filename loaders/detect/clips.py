@@ -12,7 +12,8 @@ from loaders.detect.containers import open_table
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.manifest_columns import ORDINARY, clip_columns, transcript_questions
 from loaders.detect.samples import judge_shards, once_per_table, sampled
-from loaders.detect.speech_shards import CELLS, SIDECARS, with_audio
+from loaders.detect.speech_shards import CELLS, with_audio
+from loaders.detect.speech_sidecars import SIDECARS
 from loaders.detect.vocabs import find_vocab
 from loaders.formats.columnar import Columnar
 from loaders.formats.rows import SAMPLE_ROWS, Sample, Selected, Table

@@ -17,6 +17,7 @@ from loaders.core.splits import in_order, role_of
 from loaders.io import text
 from loaders.io.access import sheet_name, workbook_parts
 from loaders.io.files import StoredFile, file_name
+from loaders.io.ranges import SeekingReader
 from loaders.io.shards import MANY, path_families
 from loaders.io.workbooks import sheets_of
 
@@ -125,33 +126,22 @@ class _Sampled(StoredFile):
         return io.BufferedReader(_Replay(self.start(self.path), StoredFile(self.path, self.name)))
 
 
-class _Replay(io.RawIOBase):
+class _Replay(SeekingReader):
     """Serves the sample, and opens the file only to go past that."""
 
     def __init__(self, start: bytes, file: StoredFile) -> None:
-        self._start, self._file, self._at = start, file, 0
+        self._start, self._file = start, file
         self._stream: io.BufferedReader | None = None
 
-    def readable(self) -> bool:
-        return True
+    def _size(self) -> int:
+        return self._file.size
 
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._at = offset + (self._file.size if whence == io.SEEK_END else self._at if whence else 0)
-        return self._at
-
-    def readinto(self, buffer: Any) -> int:
-        if self._at < len(self._start) or len(self._start) < _SAMPLE_BYTES:
-            data = self._start[self._at : self._at + len(buffer)]
-        else:
-            self._stream = self._stream or self._file.open()
-            self._stream.seek(self._at)
-            data = self._stream.read(len(buffer))
-        buffer[: len(data)] = data
-        self._at += len(data)
-        return len(data)
+    def _bytes_at(self, start: int, count: int) -> bytes:
+        if start < len(self._start) or len(self._start) < _SAMPLE_BYTES:
+            return self._start[start : start + count]
+        self._stream = self._stream or self._file.open()
+        self._stream.seek(start)
+        return self._stream.read(count)
 
     def close(self) -> None:
         if self._stream:

@@ -17,14 +17,13 @@ from loaders.detect.manifest import MANIFEST, is_manifest, specify_manifest
 from loaders.detect.samples import filter_files, sampled
 from loaders.detect.speech_shards import (
     CELLS,
-    SIDECARS,
     TARRED,
     WEBDATASET,
     locate_cells,
-    locate_sidecars,
     locate_tarred,
     locate_webdataset,
 )
+from loaders.detect.speech_sidecars import SIDECARS, locate_sidecars
 from loaders.detect.splits import folder_split, named_split, split_of, stem_of
 from loaders.detect.toolkits import locate_tables, open_files, with_sides
 from loaders.formats.tfrecord import first_keys, is_tfrecord, payloads, record_chunks

@@ -1,21 +1,18 @@
-"""Finding speech that comes with its audio: in tars, in a table's cells, or beside each transcript."""
+"""Finding speech that comes with its audio: in tars, or in a table's cells."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate, islice
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 
 from loaders.core import DataError
 from loaders.detect.columns import common, could_be_data
-from loaders.detect.file_questions import size_of
-from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout
 from loaders.detect.manifest_columns import ORDINARY, named_transcript
 from loaders.detect.samples import filter_files, first_lines, once_per_table, sampled
@@ -24,10 +21,9 @@ from loaders.detect.tables import find_tables, layout_of
 from loaders.formats.arrow_leaves import holds_bytes
 from loaders.formats.blobs import groups_of
 from loaders.formats.columnar import Columnar
-from loaders.formats.json_lines import parse_object
 from loaders.formats.parquet import Parquet
 from loaders.formats.rows import Table
-from loaders.formats.samples import TEXT_ENDINGS, Sidecar, group_by_key, is_audio
+from loaders.formats.samples import TEXT_ENDINGS, is_audio
 from loaders.formats.tar import members_of
 from loaders.io.listing import AUDIO, Listing
 from loaders.io.shards import families, grouped
@@ -39,31 +35,24 @@ from loaders.kinds.speech.stretches import unsupported
 from loaders.kinds.speech.tarred import ROLE, SHARDED
 
 #: The forms of these layouts.
-CELLS, WEBDATASET, TARRED, SIDECARS = (
-    "audio cells",
-    "WebDataset",
-    "NeMo's tarred sets",
-    "sidecars",
-)
+CELLS, WEBDATASET, TARRED = "audio cells", "WebDataset", "NeMo's tarred sets"
 
 _OF_AUDIO = re.compile(
     rf"(.*_)?(audio|speech|sound|waveform|recording|{AUDIO})(_?(bytes|data))?", re.IGNORECASE
 )
 _AUDIO_MARK = re.compile(rb"fLaC|OggS|ID3|RIFF....WAVE|NIST_1A|\xff[\xe2\xe3\xf2\xf3\xfa\xfb]", re.DOTALL)
 _AUDIO_MEMBER = re.compile(rf"\.({AUDIO})[\0\n]".encode(), re.IGNORECASE)
-_COLUMNAR, _COMPRESSED_TAR = (".parquet", ".arrow", ".feather"), re.compile(r"(.+\.)(tar\.\w+|tgz|tbz2?|txz)")
-_NAMED_AUDIO = re.compile(rf"\w\.({AUDIO})\b", re.IGNORECASE)
+_COLUMNAR, COMPRESSED_TAR = (".parquet", ".arrow", ".feather"), re.compile(r"(.+\.)(tar\.\w+|tgz|tbz2?|txz)")
 _NEMO_MANIFEST = re.compile(r"tarred_audio_manifest(?:_version_([0-9]+))?\.jsonl?")
 _SHAR_FIELD = re.compile(r"(\w+)(\.[0-9]+)?\.jsonl(\.gz)?")
 _SHAR_SOURCE = re.compile(rb'"sources":\s*\[\s*\{\s*"type":\s*"shar"')
-_DEPTH, _GLANCED_FOLDERS = 5, 30
 #: A tar is given up after so many members, or so many if it has audio.
 _GLANCED_MEMBERS, _SEARCHED_MEMBERS = 50, 20_000
 
 
 def locate_cells(listing: Listing, options: Options, named: bool) -> Layout | None:
     """Parquet or Arrow files with a column of audio and a transcript."""
-    files = [*_near(listing), *_near(listing, listing.path / "data")]
+    files = [*files_near(listing), *files_near(listing, listing.path / "data")]
     if not any(file.suffix in _COLUMNAR for file in files):
         return None
     errors: list[DataError] = []
@@ -151,7 +140,7 @@ def locate_tarred(listing: Listing, options: Options) -> Layout | None:
     else:
         # NeMo may sort a split into buckets by duration.
         bucketed = (folder for folder in listing.folders() if (folder / "bucket1").is_dir())
-        files = [*_near(listing), *(file for folder in bucketed for file in _near(listing, folder))]
+        files = [*files_near(listing), *(file for folder in bucketed for file in files_near(listing, folder))]
         folders = dict.fromkeys(file.parent for file in files if file.suffix == ".tar")
         manifests = [file for folder in folders for file in _manifests_in(folder, listing, options)]
     if not manifests:
@@ -160,7 +149,7 @@ def locate_tarred(listing: Listing, options: Options) -> Layout | None:
         file for folder in dict.fromkeys(map(_tars_folder, manifests)) for file in _tars_in(folder, listing)
     )
     extras = {f"{ROLE}:{listing.name(file)}": file for file in tars}
-    splits = grouped((_split(file, listing, named_split(file.name)), file) for file in manifests)
+    splits = grouped((split_by_folder(file, listing, named_split(file.name)), file) for file in manifests)
     return Layout(splits, extras, TARRED, grouped=True, complete=True)
 
 
@@ -192,7 +181,7 @@ def _tars_in(folder: Path, listing: Listing) -> list[Path]:
 
 def locate_webdataset(listing: Listing, options: Options) -> Layout | None:
     """If one of some numbered tars has samples of speech then all are read, however broken."""
-    files = _near(listing)
+    files = files_near(listing)
     tars = {str(file): file for file in files if file.suffix == ".tar"}
     found = [
         tars[name]
@@ -208,12 +197,12 @@ def locate_webdataset(listing: Listing, options: Options) -> Layout | None:
             return None  # Those open as a table, or are refused. With further fields they are not whole.
         raise unsupported(*SHAR, listing.name(shar))
     for file in files:
-        packed = _COMPRESSED_TAR.fullmatch(str(file))
+        packed = COMPRESSED_TAR.fullmatch(str(file))
         if packed and f"{packed[1]}tar" not in tars and (error := compressed_tar(file)):
             raise error
     splits = group_splits(found, listing.path)
     if len(families(map(str, found))) == 1 and not any(map(named_split, splits)):
-        splits = {_split(found[0], listing): tuple(found)}
+        splits = {split_by_folder(found[0], listing): tuple(found)}
     return Layout(splits, form=WEBDATASET, is_sharded=True)
 
 
@@ -259,98 +248,7 @@ def compressed_tar(path: Path) -> DataError | None:
     return unsupported("A compressed tar of audio", remedy, file.name)
 
 
-def locate_sidecars(listing: Listing, options: Options) -> Layout | None:
-    """Audio files with a transcript beside each, under its name, in any folders."""
-    if not listing.is_folder:
-        return None
-    glanced = (folder for folder in islice(_folders(listing), _GLANCED_FOLDERS) if listing.audio_in(folder))
-    if not any(_is_transcribed(_samples_in(folder, listing)) for folder in islice(glanced, 3)):
-        return None
-    samples, untranscribed = dict[Path, tuple[str, ...]](), []
-    for folder in filter(listing.audio_in, _folders(listing)):
-        own = _samples_in(folder, listing)
-        if any(len(endings) > 1 for endings in own.values()):
-            samples |= own
-        else:
-            untranscribed.append(folder)
-    if listing.patterns:
-        chosen = {file.with_name(file.name.partition(".")[0]) for file in listing.files()}
-        samples = {f: own for f, own in samples.items() if f.with_name(f.name.partition(".")[0]) in chosen}
-    if any(_is_manifest(file, len(samples), options) for file in islice(samples, 3)):
-        return None
-    by_path = len({file.name for file in samples}) < len(samples)
-    formats = {
-        file: Sidecar(sampled(file), options.encoding, endings=endings, by_path=by_path)
-        for file, endings in samples.items()
-    }
-    own_files = {each.path for form in formats.values() for each in form.files}
-    if not samples or _is_outweighed(listing.without(own_files), formats.values()):
-        return None
-    names = {folder: _split(file, listing) for folder, file in {f.parent: f for f in samples}.items()}
-    splits = grouped((names[file.parent], file) for file in samples)
-    return Layout(
-        splits, form=SIDECARS, grouped=True, complete=True, formats=formats, unread=tuple(untranscribed)
-    )
-
-
-def _folders(listing: Listing) -> Iterator[Path]:
-    """Depth first. A link may lead to a folder again."""
-    left, seen = [(listing.path, 0)], set[Path]()
-    while left:
-        folder, depth = left.pop()
-        with suppress(OSError, DataError):
-            inner = listing.folders(folder)
-            if (real := folder.resolve()) not in seen:
-                seen.add(real)
-                left += [(each, depth + 1) for each in reversed(inner) if depth < _DEPTH]
-                yield folder
-
-
-def _samples_in(folder: Path, listing: Listing) -> dict[Path, tuple[str, ...]]:
-    """Each sample's first file, and the endings of all. Texts come first, and audio last."""
-    files = (file for file in listing.everything(folder) if not listing.is_backup(file))
-    names = [*(file.name for file in files), *sorted(listing.audio_in(folder))]
-    if any(name.lower().endswith(".trans.txt") for name in names):
-        return {}  # Those are LibriSpeech's transcripts, and any others an aligner's.
-    samples = {}
-    for key, places, is_sample, _ in group_by_key(names):
-        endings = [names[at][len(key) :] for at in places]
-        endings.sort(key=lambda ending: (is_audio(ending), not ending.lower().endswith(TEXT_ENDINGS)))
-        if is_sample:
-            samples[folder / (key + endings[0])] = tuple(endings)
-    return samples
-
-
-def _is_transcribed(samples: dict[Path, tuple[str, ...]]) -> bool:
-    heard = [endings for endings in samples.values() if is_audio(endings[-1])]
-    return bool(heard) and 2 * sum(own[0].lower().endswith(TEXT_ENDINGS) for own in heard) >= len(heard)
-
-
-def _is_manifest(file: Path, count: int, options: Options) -> bool:
-    """Whether one of `count` files lists the utterances in the recording that it is named after."""
-    if is_audio(file.name):
-        return False
-    text = "\n".join(first_lines(file, options.encoding))
-    if not _NAMED_AUDIO.search(text):
-        return False
-    with suppress(ValueError):
-        return count < 3 or "offset" in parse_object(text)
-    return not file.name.endswith(".json") or text.startswith("[") or len(re.findall("(?m)^{", text)) > 1
-
-
-def _is_outweighed(others: Listing, formats: Iterable[Sidecar]) -> bool:
-    """Whether these are only some examples beside another corpus."""
-    files = [file for file in _near(others) if file_role(file) != "aid" and file.suffix != ".tar"]
-    if any(named_split(file.name) and file_role(file) != "text" for file in files):
-        return True
-    left = size_of(
-        file for file in files if not _COMPRESSED_TAR.fullmatch(file.name) and file.suffix != ".zip"
-    )
-    totals = accumulate(form.beside(form.endings[-1]).size for form in formats)
-    return all(total < left for total in totals)
-
-
-def _near(listing: Listing, place: Path | None = None) -> list[Path]:
+def files_near(listing: Listing, place: Path | None = None) -> list[Path]:
     """The files that are chosen, or else those of a folder and its folders, as far as they may be listed."""
     for depth in (1, 0):
         with suppress(OSError, DataError):
@@ -358,7 +256,7 @@ def _near(listing: Listing, place: Path | None = None) -> list[Path]:
     return []
 
 
-def _split(file: Path, listing: Listing, own: str | None = None) -> str:
+def split_by_folder(file: Path, listing: Listing, own: str | None = None) -> str:
     """By the topmost folder that names one. Beside such folders, any other is a split too."""
     folders = file.parts[len(listing.path.parts) : -1]
     if name := next(filter(named_split, folders), None):

@@ -13,7 +13,7 @@ from loaders.formats.arrow import Arrow
 from loaders.formats.columnar import Columnar
 from loaders.formats.parquet import Parquet
 from loaders.formats.rows import missing_column
-from loaders.io.pieces import RangeReader
+from loaders.io.ranges import RangeReader
 
 _LENGTH_BYTES = 4  # In a page of Parquet, they stand before each value.
 

@@ -84,9 +84,7 @@ class StoredFile:
     def read(self, start: int, size: int) -> bytes:
         if isinstance(self.path, Address) and allowed(self.path).is_file():
             return read_range(self.path.entry, start, size)
-        with self.open() as stream:
-            stream.seek(start)
-            return stream.read(size)
+        return _read_from_stream(self, start, size)
 
     def open_arrow(self, mapped: bool = False) -> pa.NativeFile:
         if isinstance(self.path, Address):
@@ -119,9 +117,14 @@ class _FetchedSlices:
 
     def __getitem__(self, part: slice) -> memoryview:
         start, stop, _ = part.indices(self.file.size)
-        with self.file.open() as stream:
-            stream.seek(start)
-            return memoryview(stream.read(max(stop - start, 0)))
+        return memoryview(_read_from_stream(self.file, start, max(stop - start, 0)))
+
+
+def _read_from_stream(file: File, start: int, size: int) -> bytes:
+    """Unlike `File.read`, it fetches an object's whole blocks, which later streams find in the spool."""
+    with file.open() as stream:
+        stream.seek(start)
+        return stream.read(size)
 
 
 def file_name(root: Path, path: Path) -> str:

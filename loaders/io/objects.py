@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import io
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any
 
+from loaders.io.ranges import SeekingReader
 from loaders.io.spool import spool_limit, spooled
 from loaders.io.stores import CONNECTIONS, Entry, fetch
 
@@ -63,36 +62,26 @@ def _queue(process: int) -> SimpleQueue[Callable[[], object]]:
     return queue
 
 
-class ObjectReader(io.RawIOBase):
+class ObjectReader(SeekingReader):
     """Reads by blocks. The longer it has read straight on, the more blocks it asks for ahead."""
 
     def __init__(self, entry: Entry) -> None:
-        self._entry, self._at = entry, 0
+        self._entry = entry
         self._start, self._block = 0, b""
         self._run = 0
 
-    def readable(self) -> bool:
-        return True
+    def _size(self) -> int:
+        return self._entry.size
 
-    def seekable(self) -> bool:
-        return True
+    def _bytes_at(self, start: int, count: int) -> bytes | memoryview:
+        if start >= self._entry.size:
+            return b""
+        if not 0 <= start - self._start < len(self._block):
+            self._move(start)
+        return memoryview(self._block)[start - self._start :][:count]
 
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._at = max(0, offset + (0, self._at, self._entry.size)[whence])
-        return self._at
-
-    def readinto(self, buffer: Any) -> int:
-        if self._at >= self._entry.size:
-            return 0
-        if not 0 <= self._at - self._start < len(self._block):
-            self._move()
-        data = memoryview(self._block)[self._at - self._start :][: len(buffer)]
-        buffer[: len(data)] = data
-        self._at += len(data)
-        return len(data)
-
-    def _move(self) -> None:
-        start, size = _block_at(self._at)
+    def _move(self, position: int) -> None:
+        start, size = _block_at(position)
         goes_on = bool(self._block) and start == self._start + len(self._block)
         self._run = self._run + 1 if goes_on else 0
         # The step from the first block does not count, since a sample takes that too.

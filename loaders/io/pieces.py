@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
@@ -16,6 +15,7 @@ from loaders.core import DataError
 from loaders.core.field import hash_bytes
 from loaders.io.addresses import Address
 from loaders.io.files import File, StoredFile
+from loaders.io.ranges import RangeReader
 from loaders.io.spool import PassingFolder, spooled
 
 _BUFFER_BYTES = 1 << 18
@@ -128,35 +128,3 @@ class Held(_Ranged):
 
     def read(self, start: int, size: int) -> bytes:
         return self.data[start : start + size]
-
-
-class RangeReader(io.RawIOBase):
-    """A stream of `size` bytes, which `read` gives by their start and count."""
-
-    def __init__(self, read: Callable[[int, int], bytes], size: int) -> None:
-        self._read, self._size, self._at = read, size, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._at
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._at = max(0, offset + (self._size if whence == io.SEEK_END else self._at if whence else 0))
-        return self._at
-
-    def read(self, size: int | None = -1) -> bytes:
-        left = max(0, self._size - self._at)
-        count = left if size is None or size < 0 else min(size, left)
-        data = self._read(self._at, count) if count else b""
-        self._at += len(data)
-        return data
-
-    def readinto(self, buffer: Any) -> int:
-        data = self.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
