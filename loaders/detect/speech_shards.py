@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -13,6 +14,7 @@ import pyarrow as pa
 
 from loaders.core import DataError
 from loaders.detect.columns import common, could_be_data
+from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout
 from loaders.detect.manifest_columns import ORDINARY, named_transcript
 from loaders.detect.samples import filter_files, first_lines, once_per_table, sampled
@@ -191,11 +193,8 @@ def locate_webdataset(listing: Listing, options: Options) -> Layout | None:
     ]
     if not found:
         return None
-    if shar := next((file for file in found[:3] if _is_shar(file)), None):
-        listed = {field[1] for file in files if (field := _SHAR_FIELD.fullmatch(file.name))}
-        if listed == {"cuts"}:
-            return None  # Those open as a table, or are refused. With further fields they are not whole.
-        raise unsupported(*SHAR, listing.name(shar))
+    if once_per_table(_is_shar, found[0]) and not _may_have_manifest(files, found):
+        raise unsupported(*SHAR, listing.name(found[0]))
     for file in files:
         packed = COMPRESSED_TAR.fullmatch(str(file))
         if packed and f"{packed[1]}tar" not in tars and (error := compressed_tar(file)):
@@ -220,6 +219,17 @@ def _has_samples(path: Path) -> bool:
             if count > (_SEARCHED_MEMBERS if is_likely else _GLANCED_MEMBERS):
                 break
     return False
+
+
+def _may_have_manifest(files: Sequence[Path], tars: Sequence[Path]) -> bool:
+    """Whether anything beside Shar's tars may open instead. Its cuts do, unless it has further fields."""
+    folders, fields = {file.parent for file in tars}, set[str]()
+    for file in files:
+        if file.parent in folders and (field := _SHAR_FIELD.fullmatch(file.name)):
+            fields.add(field[1])
+        elif file.suffix != ".tar" and file_role(file) != "aid":
+            return True
+    return fields == {"cuts"} if "cuts" in fields else bool(fields)
 
 
 def _is_shar(path: Path) -> bool:

@@ -107,6 +107,8 @@ def test_a_whole_cut_joins_its_texts_and_lhotse_s_archives_are_refused(in_lhotse
     cut.topic = "greeting"
     lhotse.CutSet([cut]).to_shar(tmp_path / "shar", {"recording": "wav", "topic": "jsonl"})
     assert "Shar's tarred audio" in str(refusal(tmp_path / "shar"))
+    # The cuts that it was made from still open beside it.
+    assert only(skip(tmp_path, features="fbank", files="cuts.jsonl")).text(0, "labels") == "喂，你好 да"
 
 
 @pytest.mark.filterwarnings("ignore")
