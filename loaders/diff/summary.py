@@ -80,7 +80,10 @@ def diff_json(result: Diff) -> dict[str, Any]:
         "findings": {
             name: list(map(_finding, getattr(result.findings, name))) for name in ("new", "fixed", "removed")
         },
-        "decisions": {name: list(map(_outcome, each)) for name, each in vars(result.decisions).items()},
+        "decisions": {
+            name: list(map(_outcome, getattr(result.decisions, name)))
+            for name in ("carried", "built_in", "lapsed")
+        },
     }
 
 

@@ -1,5 +1,6 @@
 """A row counts as gone only if it cannot have been rewritten."""
 
+import json
 import random
 import re
 import shlex
@@ -86,6 +87,13 @@ def test_carry_settles_the_rows_that_the_comparison_shows_to_be_gone(tmp_path, a
     assert "Saved 1 decision" in run("diff", old, new, "--carry")[1]
     assert loaders.check(skip(new)).verdict == verdict
     assert len(only(loaders.load(deliver(new, range(9))))) == 8
+
+
+def test_diff_gives_a_lapsed_decision_as_json(tmp_path):
+    exclude(old := deliver(tmp_path / "old", range(5)), 3)
+    document = json.loads(run("diff", old, deliver(tmp_path / "new", [0, 1, 3, 4, 50]), "--json")[1])
+    lines = {name: [each["old"]["line"] for each in own] for name, own in document["decisions"].items()}
+    assert lines == {"carried": [], "built_in": [], "lapsed": [3]}
 
 
 def deliver_splits(folder, train, test, ids=None):
