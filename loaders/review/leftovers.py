@@ -20,11 +20,11 @@ def refuse_leftovers(dataset: Dataset) -> None:
     if not (findings := _open_leftovers(dataset)):
         return
     first, command = findings[0], review_command(dataset)
-    cause = f"{first.message} No copy is made, since it would hold that text."
+    cause = first.message + " No copy is made, since it would hold that text."
     if findings[1:]:
         cause += f" {count_of(len(findings) - 1, 'more row holds', 'more rows hold')} such a text."
     remedy = uncorrected_remedy(command, RowIndex(dataset).can_exclude(first))
-    raise DataError(f"{cause} {remedy}", first.file, first.line, UNCORRECTED)
+    raise DataError(cause + " " + remedy, first.file, first.line, UNCORRECTED)
 
 
 def with_leftovers(dataset: Dataset) -> Dataset:
@@ -33,7 +33,7 @@ def with_leftovers(dataset: Dataset) -> Dataset:
         return dataset
     index, remedy = RowIndex(dataset), uncorrected_remedy(review_command(dataset))
     errors = tuple(
-        replace(f, message=f"{f.message} That text is not handed on. {remedy}", file=index.place(f)[0])
+        replace(f, message=f.message + f" That text is not handed on. {remedy}", file=index.place(f)[0])
         for f in findings
     )
     return replace(dataset, splits={name: replace(each, leftovers=errors) for name, each in dataset.items()})
