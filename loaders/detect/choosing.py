@@ -16,6 +16,7 @@ from loaders.detect import chat, kbqa, lm, pinyin, preference, speech, table, tr
 from loaders.detect.containers import open_table
 from loaders.detect.foreign import foreign_text
 from loaders.detect.grouping import settle_files
+from loaders.detect.json_outline import described_keys
 from loaders.detect.layout import Layout, standing
 from loaders.detect.samples import sampled
 from loaders.detect.sides import ask_about_endings, ask_about_sides, is_beside_splits
@@ -263,7 +264,8 @@ def why_unsupported(file: Path, encoding: str | None) -> DataError | None:
         if open_table(file, ColumnOptions(encoding=encoding)):
             return None
         if what := foreign_text(file, encoding):
-            return unsupported(what, file.name)
+            keys = described_keys(file, encoding)
+            return unsupported(f"{what}. It has {keys}" if keys else what, file.name)
         require_text(sampled(file), encoding)
     except DataError as error:
         return error if error.code == "unsupported-format" else None

@@ -65,7 +65,7 @@ def _no_tables() -> set[tuple[Path, ColumnOptions, bool]]:
 
 def _open_table(path: Path, options: ColumnOptions, named: bool) -> Table | None:
     encoding = options.encoding
-    if table := _columnar(path) or _xml(path, encoding) or json_table(path, encoding):
+    if table := _columnar(path) or _xml(path, encoding) or json_table(path, encoding, options.column_names):
         return table
     by_line = options.delimiter or any(map(str.isdigit, options.column_names))
     if not (by_line or _json_lines(path, encoding)) and (table := conll_table(path, encoding)):

@@ -12,7 +12,7 @@ from loaders.core import DataError, Question
 from loaders.core.values import convert, hints
 from loaders.detect.choosing import DETECTORS, Match, choose_corpus, corpora_in, detect
 from loaders.detect.containers import open_tables
-from loaders.detect.json_shapes import require_item_rows, shape_notes
+from loaders.detect.json_shapes import ask_about_lists, require_item_rows, shape_notes
 from loaders.detect.layout import Resolved
 from loaders.detect.leftovers import account_for_files
 from loaders.detect.offers import Outcome, later_question, outcome_of, with_readings
@@ -127,7 +127,7 @@ def _resolve(
             of_files = [replace(each, text=f"{errors[0]} {each.text}") for each in of_files]
         spec, of_sheets = account_for_sheets(spec, root)
         spec = _with_binary_columns(replace(spec, notes=(*spec.notes, *shape_notes(spec.formats))))
-        of_rows = ask_about_split_column(spec)
+        of_rows = ask_about_lists(spec) or ask_about_split_column(spec)
         # So that what is read is just what a recipe would store.
         spec = from_plain(to_plain(spec), found.name, settings, root)
     questions = [*of_files, *of_sheets, *layout.questions, *of_columns, *of_rows]

@@ -11,7 +11,7 @@ import pyarrow as pa
 from loaders.core import DataError, Question
 from loaders.core.splits import SPLIT_WORDS, role_of
 from loaders.detect.columns import as_cell
-from loaders.detect.json_shapes import split_keys
+from loaders.detect.json_objects import split_keys
 from loaders.formats.json_document import JsonSplits
 from loaders.formats.options import ALL, ColumnOptions
 from loaders.formats.rows import Format, Table
@@ -31,7 +31,7 @@ def ask_about_split_column(spec: Spec) -> list[Question]:
     if not (columns and formats and isinstance(spec.options, ColumnOptions)) or spec.options.where:
         return []
     sample = replace(formats[0], select=None).sample() if isinstance(formats[0], Table) else {}
-    if isinstance(first := formats[0], JsonSplits):
+    if isinstance(first := formats[0], JsonSplits) and first.key in _NAMES and not first.under:
         sample = {first.key: list(split_keys(first.file.path, first.encoding))}
     for column in columns:
         values = list(dict.fromkeys(filter(None, (as_cell(cell).strip() for cell in sample.get(column, ())))))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.formats.json_lines import JsonLines, parse_object
@@ -17,31 +17,39 @@ from loaders.io.rewriting import write_like
 _BARE = '{"text": '
 
 
+class Item(NamedTuple):
+    """An entry of an array or an object. Keys are as the file spells them, up to their value."""
+
+    text: str
+    key: str = ""
+    #: The key of the array or object that holds it, where the file has several.
+    group: str = ""
+
+
 class JsonArray(JsonLines):
     """An item that is a string is the column `text`. Subclasses find their items elsewhere in the file."""
 
     #: What stands between two items that take the place of one.
     between: ClassVar[str] = ", "
 
-    def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
-        """Each item's key as it is spelled, if it has one, and its text."""
+    def items(self, scanner: Scanner) -> Iterator[Item]:
         for _ in scanner.entries("[]"):
-            yield "", scanner.item()
+            yield Item(scanner.item())
 
-    def rows_in(self, key: str, item: str) -> Iterator[str | None]:
+    def rows_in(self, item: Item) -> Iterator[str | None]:
         """None stands for an empty list, which gives no row."""
-        yield as_row(item)
+        yield as_row(item.text)
 
-    def edited(self, key: str, item: str, first: int, edits: Edits) -> tuple[list[str], int]:
+    def edited(self, item: Item, first: int, edits: Edits) -> tuple[list[str], int]:
         """The items that take this one's place, and how many rows it had. Its rows count from `first`."""
         if (texts := edits.get(first, {})) is None:
             return [], 1
         if WHOLE_ROW in texts:
             return [self.rewritten("", texts, False)], 1
         if not texts:
-            return [item], 1
-        row = self.write_row(as_row(item), with_plain_breaks(texts), False)
-        bare = item.startswith('"') and list(json.loads(row)) == ["text"]
+            return [item.text], 1
+        row = self.write_row(as_row(item.text), with_plain_breaks(texts), False)
+        bare = item.text.startswith('"') and list(json.loads(row)) == ["text"]
         return [row.removeprefix(_BARE)[:-1] if bare else row], 1
 
     def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
@@ -71,23 +79,23 @@ class JsonArray(JsonLines):
 
     def _lines(self, sample: bool) -> Iterator[str | None]:
         scanner = Scanner(text.text_blocks(self.file, self.encoding, sample), self.file.name)
-        for key, item in self.items(scanner):
+        for item in self.items(scanner):
             scanner.passed()
-            yield from self.rows_in(key, item)
+            yield from self.rows_in(item)
         scanner.finish()
 
     def _pieces(self, edits: Edits) -> Iterator[str]:
-        """The first item that stays takes the place of the first."""
+        """In each group, the first item that stays takes the place of the first."""
         scanner = Scanner(text.text_blocks(self.file, self.encoding), self.file.name)
-        opening, number, any_stays = "", 1, False
-        for at, (key, item) in enumerate(self.items(scanner)):
+        opening, number, group, any_stays = "", 1, None, False
+        for item in self.items(scanner):
             before = scanner.passed()
-            if at == 0:
-                opening = before
-            items, count = self.edited(key, item, number, edits)
+            if item.group != group:
+                opening, group, any_stays = opening + before, item.group, False
+            items, count = self.edited(item, number, edits)
             number += count
             if items:
-                yield (before if any_stays else opening) + key + self.between.join(items)
+                yield (before if any_stays else opening) + item.key + self.between.join(items)
                 opening, any_stays = "", True
         scanner.finish()
         yield opening.rstrip() + scanner.passed()

@@ -1,4 +1,4 @@
-"""JSON whose rows lie under their ids, or in lists inside its objects."""
+"""JSON whose rows lie under keys, or in lists inside its items."""
 
 from __future__ import annotations
 
@@ -11,13 +11,12 @@ from typing import Any
 from loaders.core import DataError
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import quote
-from loaders.formats.json_array import JsonArray, as_row, with_plain_breaks
+from loaders.formats.json_array import Item, JsonArray, as_row, with_plain_breaks
 from loaders.formats.json_lines import parse_object
 from loaders.formats.json_scanner import Scanner
 from loaders.formats.objects import respelled, with_texts
 from loaders.formats.rows import Edits, refusing
 from loaders.io.limits import MAX_LINE_BYTES, max_inflated_bytes, size_text
-from loaders.io.text import text_blocks
 
 #: An item, and those around it from the outermost on.
 Chain = list[Any]
@@ -26,163 +25,47 @@ Chain = list[Any]
 PARENT = "parent"
 
 #: A list of plain values that is no longer than this describes the file, as keywords do.
-_FEW_VALUES = 50
-
-
-class _InDocument(JsonArray):
-    def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
-        if WHOLE_ROW in texts:
-            raise ValueError("This row lies in parts in its file. Correct its columns, or exclude it.")
-        return super().rewritten(old, texts, quoted)
-
-
-class JsonArrays(_InDocument):
-    """`[["Come in.", "Herein."]]`. An array's values are the columns of its row, numbered from 1."""
-
-    def rows_in(self, key: str, item: str) -> Iterator[str]:
-        yield _as_object(item, None)
-
-    def edited(self, key: str, item: str, first: int, edits: Edits) -> tuple[list[str], int]:
-        if not (texts := edits.get(first, {})) or not item.startswith("["):
-            return super().edited(key, item, first, edits)
-        with refusing(self.file.name, first):
-            new = json.loads(self.write_row(_as_object(item, None), with_plain_breaks(texts), False))
-        return [respelled(item, list(new.values()))], 1
+FEW_VALUES = 50
 
 
 @dataclass(frozen=True, kw_only=True)
-class JsonKeyed(_InDocument):
-    """`{"u1": {"words": "COME IN"}}`. Each key is the column `key` of its row."""
-
-    key: str
-
-    def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
-        for _ in scanner.entries("{}"):
-            yield scanner.key()[1], scanner.item()
-
-    def rows_in(self, key: str, item: str) -> Iterator[str]:
-        yield _with_key(self.key, key, self._object(item))
-
-    def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
-        new = super().write_row(row, texts, quoted)
-        if json.loads(new)[self.key] != json.loads(row)[self.key]:
-            raise ValueError(f"{self.key} is the row's key in its file, and cannot be corrected.")
-        return new
-
-    def edited(self, key: str, item: str, first: int, edits: Edits) -> tuple[list[str], int]:
-        if not (texts := edits.get(first, {})):
-            return [] if texts is None else [item], 1
-        return [self._corrected_item(item, next(self.rows_in(key, item)), first, texts, (self.key,))], 1
-
-    def _corrected_item(self, item: str, row: str, number: int, texts: Texts, keys: Sequence[str]) -> str:
-        """The item's `row` has the columns `keys` too, which the file holds above it."""
-        with refusing(self.file.name, number):
-            new = json.loads(self.write_row(row, with_plain_breaks(texts), False))
-        for name in set(keys) - set(json.loads(self._object(item))):
-            del new[name]
-        if item.startswith("["):
-            return respelled(item, new[self.lists] if self.lists else list(new.values()))
-        return respelled(item, new["text"] if item.startswith('"') and list(new) == ["text"] else new)
-
-    def _object(self, item: str) -> str:
-        return as_row(item)
-
-
-@dataclass(frozen=True, kw_only=True)
-class JsonSplits(JsonKeyed):
-    """`{"train": [...], "test": [...]}`. The name of each row's list is its column `key`."""
-
-    def _object(self, item: str) -> str:
-        return _as_object(item, self.lists)
-
-    def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
-        for _ in scanner.entries("{}"):
-            spelled = scanner.key()[1]
-            scanner.keep(spelled)
-            if scanner.peek() != "[":
-                scanner.keep(scanner.item())
-                continue
-            for _ in scanner.entries("[]"):
-                yield spelled, scanner.item()
-
-    def _pieces(self, edits: Edits) -> Iterator[str]:
-        """In each list, the first item that stays takes the place of the first."""
-        scanner = Scanner(text_blocks(self.file, self.encoding), self.file.name)
-        opening, current = "", None
-        for number, (key, item) in enumerate(self.items(scanner), 1):
-            before = scanner.passed()
-            if key != current:
-                opening, current = opening + before, key
-            for kept in self.edited(key, item, number, edits)[0]:
-                yield (opening or before) + kept
-                opening = ""
-        scanner.finish()
-        yield opening + scanner.passed()
-
-
-@dataclass(frozen=True, kw_only=True)
-class JsonGrouped(JsonKeyed):
-    """`{"studio": {"u1": {"words": "COME IN"}}}`. Each outer key is the column `group` of its rows."""
-
-    group: str
-
-    def _lines(self, sample: bool) -> Iterator[str]:
-        scanner = Scanner(text_blocks(self.file, self.encoding, sample), self.file.name)
-        for group, key, item in self._grouped_items(scanner):
-            scanner.passed()
-            yield _with_key(self.group, group, _with_key(self.key, key, as_row(item)))
-        scanner.finish()
-
-    def _grouped_items(self, scanner: Scanner) -> Iterator[tuple[str, str, str]]:
-        for _ in scanner.entries("{}"):
-            scanner.keep(group := scanner.key()[1])
-            for key, item in self.items(scanner):
-                yield group, key, item
-
-    def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
-        new = super().write_row(row, texts, quoted)
-        if json.loads(new)[self.group] != json.loads(row)[self.group]:
-            raise ValueError(f"{self.group} is a key above the row in its file, and cannot be corrected.")
-        return new
-
-    def _pieces(self, edits: Edits) -> Iterator[str]:
-        """In each group, the first row that stays takes the place of the first."""
-        scanner = Scanner(text_blocks(self.file, self.encoding), self.file.name)
-        opening, current = "", None
-        for number, (group, key, item) in enumerate(self._grouped_items(scanner), 1):
-            before = scanner.passed()
-            if group != current:
-                opening, current = opening + before, group
-            if texts := edits.get(number, {}):
-                row = _with_key(self.group, group, _with_key(self.key, key, as_row(item)))
-                item = self._corrected_item(item, row, number, texts, (self.group, self.key))
-            if texts is not None:
-                yield (opening or before) + key + item
-                opening = ""
-        scanner.finish()
-        yield opening + scanner.passed()
-
-
-@dataclass(frozen=True, kw_only=True)
-class JsonNested(_InDocument):
+class JsonNested(JsonArray):
     """`path` leads from list to list, as `data`, `paragraphs` and `qas` do in SQuAD.
 
     A row is an item of the last list, with the columns of the items around it. Where an inner item has a
     column of the same name, the outer one's is named after its list: `paragraphs_id`.
+
+    Subclasses find the outermost items elsewhere than in one list, and may make columns of their keys.
     """
 
     path: tuple[str, ...]
     #: Keys that some rows have of their own. A row that lacks one does not get the outer item's in its place.
     inner_keys: tuple[str, ...] | None = None
 
-    def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
+    @property
+    def under(self) -> str | None:
+        """The key of the file's object under which the rows lie. None if they fill the file."""
+        return self.path[0]
+
+    @property
+    def key_columns(self) -> tuple[str, ...]:
+        """The columns for the keys above an item, from the outermost on."""
+        return ()
+
+    def outermost(self, scanner: Scanner) -> Iterator[Item]:
+        return super().items(scanner)
+
+    def items(self, scanner: Scanner) -> Iterator[Item]:
+        if self.under is None:
+            yield from self.outermost(scanner)
+            return
         found, size = False, 0
         for _ in scanner.entries("{}"):
             key, spelled = scanner.key()
             scanner.keep(spelled)
-            if key == self.path[0] and not found:
+            if key == self.under and not found:
                 found = True
-                yield from super().items(scanner)
+                yield from self.outermost(scanner)
                 continue
             size += len(spelled) + self._pass_over(scanner, key)
             if size > MAX_LINE_BYTES:
@@ -190,17 +73,36 @@ class JsonNested(_InDocument):
         if not found:
             raise scanner.error(f"It has no key {quote(self.path[0])}.")
 
-    def rows_in(self, key: str, item: str) -> Iterator[str | None]:
+    def rows_in(self, item: Item) -> Iterator[str | None]:
         if len(self.path) == 1:
-            yield as_row(item)
+            yield self._object(item)
             return
         for chain in _chains(self._parsed(item), self.path[1:]):
             yield json.dumps(self._row(chain), ensure_ascii=False) if self._is_row(chain) else None
 
-    def edited(self, key: str, item: str, first: int, edits: Edits) -> tuple[list[str], int]:
+    def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
+        if WHOLE_ROW in texts:
+            raise ValueError("This row lies in parts in its file. Correct its columns, or exclude it.")
+        return super().rewritten(old, texts, quoted)
+
+    def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
+        written = super().write_row(row, texts, quoted)
+        old, new = json.loads(row), json.loads(written)
+        for column in self.key_columns:
+            renamed = f"{self.path[0]}_{column}"
+            name = renamed if len(self.path) > 1 and renamed in old else column
+            if new.get(name) != old.get(name):
+                raise ValueError(f"{name} is a key above the row in its file, and cannot be corrected.")
+        return written
+
+    def edited(self, item: Item, first: int, edits: Edits) -> tuple[list[str], int]:
         """A correction of an outer column is for its row alone, which then gets an outer item of its own."""
         if len(self.path) == 1:
-            return super().edited(key, item, first, edits)
+            if not (texts := edits.get(first, {})):
+                return [] if texts is None else [item.text], 1
+            with refusing(self.file.name, first):
+                new = json.loads(self.write_row(self._object(item), with_plain_breaks(texts), False))
+            return [self._spelled(item, new)], 1
         kept, number = list[tuple[Chain, Chain]](), first
         for chain in _chains(self._parsed(item), self.path[1:]):
             texts = edits.get(number, {}) if self._is_row(chain) else {}
@@ -209,13 +111,17 @@ class JsonNested(_InDocument):
                     kept.append((chain, self._corrected(chain, texts) if texts else chain))
             number += self._is_row(chain)
         if not any(row in edits for row in range(first, number)):
-            return [item], number - first
-        items = _nested(kept, self.path[1:])
-        if item.startswith("["):
-            items = (list(new.values()) for new in items)
-        return [respelled(item, new) for new in items], number - first
+            return [item.text], number - first
+        items = [self._spelled(item, new) for new in _nested(kept, self.path[1:])]
+        if item.key and len(items) > 1:
+            cause = (
+                f"The rows {first} to {number - 1} share their outer columns under one key. "
+                "Correct such a column alike in all of them, or in none."
+            )
+            raise DataError(cause, self.file.name, first, "unwritable")
+        return items, number - first
 
-    def innermost(self, item: str) -> list[dict[str, Any]]:
+    def innermost(self, item: Item) -> list[dict[str, Any]]:
         """The objects of the last list that lie in one item of the first."""
         chains = _chains(self._parsed(item), self.path[1:])
         return [c[-1] for c in chains if len(c) == len(self.path) and isinstance(c[-1], dict)]
@@ -238,17 +144,34 @@ class JsonNested(_InDocument):
         for count, _ in enumerate(scanner.entries("[]")):
             scanner.keep(item := scanner.item())
             size += len(item)
-            if item[0] in "[{" or count >= _FEW_VALUES:
+            if item[0] in "[{" or count >= FEW_VALUES:
                 cause = f"It has lists under {quote(self.path[0])} and {quote(key)}. Save each as a file."
                 raise scanner.error(cause, "unsupported-format")
         return size
 
-    def _parsed(self, item: str) -> Any:
-        """The values of an array are numbered from 1, as columns without a header are."""
+    def _object(self, item: Item) -> str:
+        """The item with the keys above it as columns."""
+        row, keys = _as_object(item.text, self.lists), filter(None, (item.group, item.key))
+        for name, spelled in reversed(list(zip(self.key_columns, keys, strict=True))):
+            row = _with_key(name, spelled, row)
+        return row
+
+    def _spelled(self, item: Item, new: Any) -> str:
+        """The reverse of `_object`, for what that has become."""
+        if not isinstance(new, dict):
+            return item.text
+        added = set(self.key_columns) - set(json.loads(_as_object(item.text, self.lists)))
+        own = {name: value for name, value in new.items() if name not in added}
+        if item.text.startswith("["):
+            return respelled(item.text, own[self.lists] if self.lists else list(own.values()))
+        return respelled(
+            item.text, own["text"] if item.text.startswith('"') and list(own) == ["text"] else own
+        )
+
+    def _parsed(self, item: Item) -> Any:
+        row = self._object(item)
         try:
-            if item.startswith("["):
-                return {str(at): value for at, value in enumerate(parse_object(item, "")[""], 1)}
-            return parse_object(item) if item.startswith("{") else json.loads(item)
+            return parse_object(row) if row.startswith(("{", "[")) else json.loads(row)
         except (ValueError, RecursionError) as error:
             raise DataError(str(error), self.file.name, code="malformed-row") from None
 
@@ -287,22 +210,78 @@ class JsonNested(_InDocument):
 
 
 @dataclass(frozen=True, kw_only=True)
-class JsonArrayItems(JsonNested):
-    """The outermost list is the file itself, so `path` begins with `PARENT`."""
+class _Outermost(JsonNested):
+    """Where the file itself holds the outermost items, `path` begins with `PARENT`."""
 
-    def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
-        return JsonArray.items(self, scanner)
+    path: tuple[str, ...] = (PARENT,)
+
+    @property
+    def under(self) -> str | None:
+        return None if self.path[0] == PARENT else self.path[0]
 
 
-@dataclass(frozen=True, kw_only=True)
-class JsonLineItems(JsonNested):
-    """The same for JSON Lines. A broken line stops the reading: nothing tells how many rows it had."""
+class JsonArrayItems(_Outermost):
+    """The outermost list is the file itself."""
+
+
+class JsonArrays(JsonArrayItems):
+    """`[["Come in.", "Herein."]]`. An array's values are the columns of its row, numbered from 1."""
+
+
+class JsonLineItems(_Outermost):
+    """One value after another, on any lines. A broken one stops the reading: nothing tells where it ends."""
 
     between = "\n"
 
-    def items(self, scanner: Scanner) -> Iterator[tuple[str, str]]:
+    def outermost(self, scanner: Scanner) -> Iterator[Item]:
         while scanner.peek():
-            yield "", scanner.item()
+            yield Item(scanner.item())
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonKeyed(_Outermost):
+    """`{"u1": {"words": "COME IN"}}`. Each key is the column `key` of its rows."""
+
+    key: str
+
+    @property
+    def key_columns(self) -> tuple[str, ...]:
+        return (self.key,)
+
+    def outermost(self, scanner: Scanner) -> Iterator[Item]:
+        for _ in scanner.entries("{}"):
+            key = scanner.key()[1]
+            yield Item(scanner.item(), key)
+
+
+class JsonSplits(JsonKeyed):
+    """`{"train": [...], "test": [...]}`, or lists by other names. The name is the column `key`."""
+
+    def outermost(self, scanner: Scanner) -> Iterator[Item]:
+        for _ in scanner.entries("{}"):
+            scanner.keep(group := scanner.key()[1])
+            if scanner.peek() != "[":
+                scanner.keep(scanner.item())
+                continue
+            for _ in scanner.entries("[]"):
+                yield Item(scanner.item(), group=group)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JsonGrouped(JsonKeyed):
+    """`{"studio": {"u1": {"words": "COME IN"}}}`. Each outer key is the column `group` of its rows."""
+
+    group: str
+
+    @property
+    def key_columns(self) -> tuple[str, ...]:
+        return self.group, self.key
+
+    def outermost(self, scanner: Scanner) -> Iterator[Item]:
+        for _ in scanner.entries("{}"):
+            scanner.keep(group := scanner.key()[1])
+            for item in super().outermost(scanner):
+                yield item._replace(group=group)
 
 
 def _as_object(item: str, lists: str | None) -> str:

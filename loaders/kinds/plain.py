@@ -17,6 +17,7 @@ from loaders.formats.delimited import Delimited
 from loaders.formats.documents import Document
 from loaders.formats.joined import Joined
 from loaders.formats.json_array import JsonArray
+from loaders.formats.json_columns import JsonColumns
 from loaders.formats.json_document import (
     JsonArrayItems,
     JsonArrays,
@@ -65,6 +66,7 @@ FORMATS: dict[str, type[Format]] = {
     "json-array-items": JsonArrayItems,
     "json-line-items": JsonLineItems,
     "json-splits": JsonSplits,
+    "json-columns": JsonColumns,
     "parquet": Parquet,
     "arrow": Arrow,
     "xml": Xml,

@@ -311,7 +311,7 @@ CONLL = "Mira\tB-person\nlives\tO\n.\tO\n\nWe\tO\nlike\tO\nOslo\tB-location\n\n"
         ("data.zip", archive("zip"), "zip archive"),
         ("data.tar", archive("w"), "tar archive"),
         ("data.tgz", archive("w:gz"), "tar archive"),
-        ("frame.json", '{"text": {"0": "a b", "1": "c"}}', "one JSON object"),
+        ("sizes.json", '{"train": {"a": 7}, "steps": [1, 2]}', "one JSON object"),
         ("film.srt", "1\n00:00:01,000 --> 00:00:02,000\nHello.\n", "subtitles"),
         ("a.png", b"\x89PNG\r\n\x1a\n\0", "an image"),
     ],

@@ -126,7 +126,8 @@ def test_rows_under_their_ids(tmp_path, indent):
 
 def test_columns_of_ids_are_not_taken_for_rows(tmp_path):
     frame = {"text": {"row_a": "a b", "row_b": "c d"}, "label": {"row_a": 0, "row_b": 1}}
-    assert refusal(write(tmp_path, {"frame.json": json.dumps(frame)})).code == "unsupported-format"
+    corpus = only(clean(write(tmp_path, {"frame.json": json.dumps(frame)})))
+    assert (corpus.meta["index"].to_pylist(), corpus.text(1, "text")) == (["row_a", "row_b"], "c d")
 
 
 @pytest.mark.parametrize(
