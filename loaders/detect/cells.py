@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from loaders.core.languages import UNSPACED
-from loaders.formats.columns import GROUPED, NUMBER, STRING_LIST, tokens_of
+from loaders.formats.columns import GROUPED, NUMBER, STRING_LIST, is_table, tokens_of
 from loaders.formats.rows import ColumnType
 from loaders.formats.written import written_texts
 from loaders.io.listing import AUDIO
@@ -105,6 +105,12 @@ def column_type(name: str, values: Sequence[Any]) -> ColumnType:
 def is_word_list(value: Any) -> bool:
     """Whether a value is a list of short strings, or a cell that spells one."""
     return value not in (None, "", [], "[]") and _type_of(value) == "tokens"
+
+
+def are_tables(values: Sequence[Any]) -> bool:
+    """Whether most of the cells are lists of lists of texts."""
+    filled = [value for value in values if value not in (None, [])]
+    return 2 * sum(map(is_table, filled)) > len(filled)
 
 
 def are_written_lists(values: Sequence[Any]) -> bool:

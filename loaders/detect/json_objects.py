@@ -10,7 +10,7 @@ from typing import Any
 from loaders.core import DataError
 from loaders.core.languages import words_of
 from loaders.core.splits import role_of
-from loaders.detect.cells import is_sentence
+from loaders.detect.cells import column_shape, is_sentence
 from loaders.detect.headers import SIDE_WORDS, is_column_name
 from loaders.detect.json_outline import JUDGED_KEYS, Items, Members, names_rows, outline
 from loaders.detect.samples import once, sampled
@@ -45,11 +45,13 @@ def object_table(path: Path, encoding: str | None) -> JsonArray | None:
     for under, inner in _holders(members):
         if table := _under_keys(file, encoding, inner, under):
             return table
+    if columns := _columns(file, encoding, members):
+        return columns
     # Reports and settings have lists of objects too, after other keys.
     first = next(iter(members), "")
     if first in lists and isinstance(lists[first][0], dict):
         return _one_list(JsonNested(file, encoding, path=(first,)), lists[first][0])
-    return _columns(file, encoding, members)
+    return None
 
 
 def split_keys(path: Path, encoding: str | None) -> tuple[str, ...]:
@@ -180,30 +182,37 @@ def _of_lists(table: JsonSplits, members: Members) -> JsonKeyed | None:
     """Each list is a dialogue under its id, or a group of rows, or the sentences of a class."""
     lists = {key: value for key, value in members.items() if isinstance(value, Items) and value}
     items = [item for each in lists.values() for item in each]
-    if len(lists) < 2 or any(isinstance(value, dict) for value in members.values()):
+    if not lists or any(isinstance(value, dict) for value in members.values()):
         return None
     # Classes may be numbered too, but are few.
     are_ids = all(map(_has_digit, lists)) and (len(lists) == JUDGED_KEYS or not all(map(str.isdigit, lists)))
     keyed = JsonKeyed(table.file, table.encoding, path=table.path, key="id")
     only_lists = all(isinstance(value, Items) for value in members.values())
+    # A lone list is no group, unless it lies deeper.
+    are_groups = table.under or sum(isinstance(value, Items) for value in members.values()) > 1
     if lists_objects(items):
         if not _are_alike([each[0] for each in lists.values()]) or not (are_ids or is_prose(items)):
             return None
         # Questions with their answers are as often listed by chapter or year.
         is_talk = all(any(word in key.lower() for word in _TALK) for key in lists)
         with_exchanges = is_talk or (are_ids and not {"question", "instruction"} & set(items[0]))
-        if only_lists and (column := dialogue_column(list(lists.values()), with_exchanges)):
-            return replace(keyed, lists=column)
-        if _are_even(members, Items) and all(map(_is_heading, members)):
+        if (are_ids or are_groups) and (column := dialogue_column(list(lists.values()), with_exchanges)):
+            return replace(keyed, lists=column) if only_lists else None
+        if not are_groups or (_are_even(members, Items) and all(map(_is_heading, members))):
             return None
         return replace(table, key=_unused(table.key, items)) if is_prose(items) else None
-    if not all(isinstance(item, str) for item in items) or not _are_phrases(items):
+    if not (are_groups and all(isinstance(item, str) for item in items) and _are_phrases(items)):
         return None
     if table.key == "split":
         return table
-    if _name_columns(lists) or (_are_even(members, Items) and any(map(_repeats, lists.values()))):
+    are_even = _are_even(members, Items)
+    if _name_columns(lists) or (are_even and any(column_shape(each) != "text" for each in lists.values())):
         return None
-    return replace(keyed, lists="texts") if are_ids and only_lists else replace(table, key="label")
+    if are_ids and only_lists and not (are_even and len(lists) <= _MOST_TEXT_COLUMNS):
+        return replace(keyed, lists="texts")
+    # Among other keys, short lists describe something, as its authors and keywords do.
+    is_data = only_lists or any(each.total > FEW_VALUES for each in lists.values())
+    return replace(table, key="label") if is_data else None
 
 
 def _columns(file: File, encoding: str | None, members: Members) -> JsonColumns | None:
@@ -212,7 +221,9 @@ def _columns(file: File, encoding: str | None, members: Members) -> JsonColumns 
     if any(map(role_of, members)) or not (is_named or is_prose(cells)):
         return None
     if _are_even(members, Items):
-        return JsonColumns(file, encoding, orient="list")
+        # Lists of objects alone, such as images and annotations, need not be aligned.
+        are_tables = all(map(lists_objects, cells)) and not is_named
+        return None if are_tables else JsonColumns(file, encoding, orient="list")
     if not _are_even(members, Members):
         return None
     index, *others = map(set, members.values())
@@ -237,11 +248,6 @@ def _is_heading(key: str) -> bool:
     """`book_flight` is spelled as a column is, but so are the names of classes."""
     words = [word.rstrip("0123456789") for word in words_of(key)]
     return any(is_column_name(word) for word in words[-1:]) or (bool(words) and set(words) <= SIDE_WORDS)
-
-
-def _repeats(texts: Sequence[str]) -> bool:
-    """As a column of labels does."""
-    return 2 * len(set(texts)) <= len(texts)
 
 
 def _are_phrases(texts: Sequence[str]) -> bool:

@@ -11,7 +11,7 @@ from loaders.core import DataError, Question
 from loaders.core.field import LABEL
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed, visible
-from loaders.detect.cells import are_written_lists, column_shape, is_sentence
+from loaders.detect.cells import are_tables, are_written_lists, column_shape, is_sentence
 from loaders.detect.classes import class_columns, is_count, is_reference, other_labels, unfit_labels
 from loaders.detect.columns import (
     MASK,
@@ -74,6 +74,7 @@ def choose(
     `others` are the samples of the other splits.
     """
     types = types_of(sample)
+    types |= {column: "text" for column in options.columns or () if are_tables(sample.get(column, ()))}
     usable = [column for column, kind in types.items() if kind in ("text", "tokens", "ids")]
 
     def refuse(cause: str, advice: str = "") -> DataError:

@@ -16,6 +16,8 @@ from loaders.core.languages import UNSPACED
 from loaders.core.spelling import quote
 from loaders.formats.rows import Rows
 
+#: Between the items of a line, where a cell holds a table.
+TABLE_BAR = " | "
 MAX_ID = 2**31 - 1
 ID_COLUMNS = ("id", "utt_id", "utterance_id", "utt", "key")
 NUMBER = r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?"
@@ -38,6 +40,13 @@ def is_prose(value: Any) -> bool:
     if isinstance(value, dict | list):
         return any(map(is_prose, value.values() if isinstance(value, dict) else value))
     return isinstance(value, str) and re.search(PROSE, value) is not None
+
+
+def is_table(value: Any) -> bool:
+    """Whether a value is a list of lists of texts."""
+    if not isinstance(value, list) or not value:
+        return False
+    return all(isinstance(line, list) and all(isinstance(item, str) for item in line) for line in value)
 
 
 def fits(value: Any, kind: str) -> bool:
@@ -63,11 +72,14 @@ def as_array(values: Sequence[Any]) -> pa.Array:
         return pa.array((text and text.encode(errors="replace").decode() for text in texts), TEXT)
 
 
-def as_text(column: pa.Array, nulls: bool = False, joiner: str = "\n") -> pa.Array:
-    """With the items of a list joined. A null becomes empty unless `nulls` are wanted."""
+def as_text(column: pa.Array, nulls: bool = False, joiner: str = "\n", inner: str = "\n") -> pa.Array:
+    """With the items of a list joined, and those of its lists by `inner`.
+
+    A null becomes empty unless `nulls` are wanted.
+    """
     if is_list(column):
         offsets = offsets_of(to_numpy(pc.list_value_length(column).fill_null(0)))
-        lists = pa.LargeListArray.from_arrays(offsets, as_text(column.flatten()))
+        lists = pa.LargeListArray.from_arrays(offsets, as_text(column.flatten(), joiner=inner))
         column = pc.binary_join(lists, pa.scalar(joiner, TEXT))
     return column.cast(TEXT) if nulls else column.cast(TEXT).fill_null("")
 

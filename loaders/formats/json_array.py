@@ -101,6 +101,15 @@ class JsonArray(JsonLines):
         yield opening.rstrip() + scanner.passed()
 
 
+class JsonInParts(JsonArray):
+    """For files in which no one piece of text is a row."""
+
+    def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
+        if WHOLE_ROW in texts:
+            raise ValueError("This row lies in parts in its file. Correct its columns, or exclude it.")
+        return super().rewritten(old, texts, quoted)
+
+
 def as_row(item: str) -> str:
     return f"{_BARE}{item}}}" if item.startswith('"') else item
 

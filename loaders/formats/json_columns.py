@@ -9,9 +9,9 @@ from itertools import islice
 from typing import Any, Literal
 
 from loaders.core import DataError
-from loaders.core.finding import WHOLE_ROW, Texts
+from loaders.core.finding import Texts
 from loaders.core.spelling import quote
-from loaders.formats.json_array import JsonArray, with_plain_breaks
+from loaders.formats.json_array import JsonInParts, with_plain_breaks
 from loaders.formats.objects import respelled
 from loaders.formats.rows import SAMPLE_ROWS, Edits, refusing
 from loaders.io.limits import MAX_NESTING, MAX_RECORD_BYTES, size_text
@@ -23,7 +23,7 @@ Entry = tuple[Any, Row]
 
 
 @dataclass(frozen=True, kw_only=True)
-class JsonColumns(JsonArray):
+class JsonColumns(JsonInParts):
     """A row's cells lie all over the file, so it is held in memory."""
 
     #: As pandas names them. `columns`: {"text": {"0": ...}}. `list`: {"text": [...]}.
@@ -31,11 +31,6 @@ class JsonColumns(JsonArray):
     orient: Literal["columns", "list", "split"]
     #: The column for the index, if the file has one.
     index: str | None = None
-
-    def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
-        if WHOLE_ROW in texts:
-            raise ValueError("This row lies in parts in its file. Correct its columns, or exclude it.")
-        return super().rewritten(old, texts, quoted)
 
     def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
         written = super().write_row(row, texts, quoted)

@@ -9,9 +9,9 @@ from itertools import groupby
 from typing import Any
 
 from loaders.core import DataError
-from loaders.core.finding import WHOLE_ROW, Texts
+from loaders.core.finding import Texts
 from loaders.core.spelling import quote
-from loaders.formats.json_array import Item, JsonArray, as_row, with_plain_breaks
+from loaders.formats.json_array import Item, JsonInParts, as_row, with_plain_breaks
 from loaders.formats.json_lines import parse_object
 from loaders.formats.json_scanner import Scanner
 from loaders.formats.objects import respelled, with_texts
@@ -29,7 +29,7 @@ FEW_VALUES = 50
 
 
 @dataclass(frozen=True, kw_only=True)
-class JsonNested(JsonArray):
+class JsonNested(JsonInParts):
     """`path` leads from list to list, as `data`, `paragraphs` and `qas` do in SQuAD.
 
     A row is an item of the last list, with the columns of the items around it. Where an inner item has a
@@ -79,11 +79,6 @@ class JsonNested(JsonArray):
             return
         for chain in _chains(self._parsed(item), self.path[1:]):
             yield json.dumps(self._row(chain), ensure_ascii=False) if self._is_row(chain) else None
-
-    def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
-        if WHOLE_ROW in texts:
-            raise ValueError("This row lies in parts in its file. Correct its columns, or exclude it.")
-        return super().rewritten(old, texts, quoted)
 
     def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
         written = super().write_row(row, texts, quoted)

@@ -19,7 +19,7 @@ from loaders.core import DataError
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import quote
-from loaders.formats.columns import as_array, fits, is_prose, tokens_of
+from loaders.formats.columns import TABLE_BAR, as_array, fits, is_prose, is_table, tokens_of
 from loaders.formats.json_whole import all_columns, whole_columns
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import drop_blank, keep_invisible_in, split_lines
@@ -363,6 +363,8 @@ def _cell(row: dict[str, Any], selected: Selected) -> str | list[str] | None:
         return [] if kind == "tokens" else ""
     if value is None:
         raise ValueError(f"The row has no {name}.")
+    if kind == "text" and is_table(value):
+        value = list(map(TABLE_BAR.join, value))
     if not fits(value, kind):
         raise ValueError(
             f"{name} should hold {'a number' if kind == 'number' else kind}, not {quote(json.dumps(value))}."

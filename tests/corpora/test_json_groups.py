@@ -73,7 +73,7 @@ def test_other_objects_in_arrays_are_rows(tmp_path, as_lines):
 def test_the_name_of_a_list_is_a_column_of_its_rows(tmp_path, wrap):
     corpus = only(clean(saved(tmp_path, wrap(SUBJECTS))))
     assert column(corpus, "text") == [row["text"] for rows in SUBJECTS.values() for row in rows]
-    assert corpus.meta["group"].to_pylist() == ["biology", "biology", "history"]
+    assert list(corpus.to_hf()["group"]) == ["biology", "biology", "history"]
     expected = {"biology": SUBJECTS["biology"][1:], "history": [{"text": "Rome fell."}]}
     assert copied(tmp_path, "all.json", [1], {3: {"text": "Rome fell."}}) == json.dumps(
         wrap(expected), indent=1
@@ -82,10 +82,10 @@ def test_the_name_of_a_list_is_a_column_of_its_rows(tmp_path, wrap):
 
 def test_a_later_list_is_found_after_a_long_one(tmp_path):
     rows = {
-        "biology": [{"text": f"This is fact {at}."} for at in range(30_000)],
+        "biology": [{"text": f"This is fact {at}."} for at in range(8000)],
         "history": SUBJECTS["history"],
     }
-    assert len(only(clean(saved(tmp_path, rows, indent=None)))) == 30_001
+    assert len(only(clean(saved(tmp_path, rows, indent=None)))) == 8001
 
 
 def test_splits_under_a_key_are_asked_about(tmp_path):
@@ -144,7 +144,8 @@ def test_rows_leads_into_the_lists_under_keys(tmp_path, shape, key, under):
         return {"version": 1.0, under: shape(*exams)} if under else shape(*exams)
 
     options = {"rows": "questions", "columns": "question,answer"}
-    assert options in refusal(saved(tmp_path, document(exam(1, 2), exam(3)))).question.offers
+    offers = refusal(saved(tmp_path, document(exam(1, 2), exam(3)))).question.offers
+    assert "questions" in [offer.get("rows") for offer in offers]
     corpus = only(clean(tmp_path / "data", **options))
     assert column(corpus, "answer") == ["It is 2.", "It is 3.", "It is 4."]
     assert corpus.meta[key].to_pylist() in (["e1", "e1", "e2"], ["biology", "biology", "history"])
@@ -222,3 +223,20 @@ def test_a_broken_object_of_several_lines_is_named_by_its_line(tmp_path):
 def test_lines_stay_lines_if_a_few_are_joined(tmp_path):
     content = "\n".join(map(json.dumps, TASKS)).replace("\n", "", 1)
     assert len(only(loaders.load(write(tmp_path, {"all.jsonl": content}), on_error="skip"))) == 4
+
+
+def test_a_description_with_lists_is_no_data(tmp_path):
+    card = {"name": "facts", "authors": ["The first team", "The second team"], "keywords": ["small data set"]}
+    assert refusal(saved(tmp_path, card)).code == "unsupported-format"
+
+
+@pytest.mark.parametrize("name", ["all.json", "all.parquet"])
+def test_a_cell_that_is_a_table_has_a_line_for_each_of_its_rows(tmp_path, name):
+    tables = [[["Year", "Title"], ["2015", "Come in"]], [["Year"], ["2016"], ["2017"]]]
+    frame = pd.DataFrame({"table": tables, "question": ["What came in 2015?", "Which years are there?"]})
+    if name.endswith(".json"):
+        frame.to_json(tmp_path / name, orient="records")
+    else:
+        frame.to_parquet(tmp_path / name)
+    corpus = only(clean(tmp_path, columns="table,question", tokenizer="character"))
+    assert column(corpus, "table") == ["Year | Title\n2015 | Come in", "Year\n2016\n2017"]

@@ -9,7 +9,7 @@ from functools import partial
 from loaders.core import Corpus, Dataset, Field, Vocab
 from loaders.core.arrays import is_empty, matches
 from loaders.core.field import IGNORED, with_label_padding
-from loaders.formats.columns import MAX_ID, as_numbers, as_text, as_tokens
+from loaders.formats.columns import MAX_ID, TABLE_BAR, as_numbers, as_text, as_tokens
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Rows
 from loaders.formats.written import first_texts, joined_texts
@@ -97,7 +97,7 @@ def _encode(choice: Choice, options: Options, tokenizers: Mapping[str, Tokenizer
         elif name in (choice.written or ()):
             column = joined_texts(column)
         tokens = as_tokens(column) if choice.fields[name] == "tokens" else None
-        texts = as_text(column) if tokens is None else as_text(tokens, joiner=" ")
+        texts = as_text(column, inner=TABLE_BAR) if tokens is None else as_text(tokens, joiner=" ")
         report_invisible(rows, texts)
         fields[name] = tokenizers[name].encode(tokens if isinstance(tokenizers[name], Listed) else texts)
     for name, mask in choice.masks.items():
