@@ -11,6 +11,7 @@ from typing import Any
 
 from loaders.core import DataError, Question
 from loaders.core.spelling import listed
+from loaders.detect.cells import are_tables
 from loaders.detect.class_files import locate_classes, open_classes
 from loaders.detect.columns import common, judged_columns, roles_of, splitting_for, with_named
 from loaders.detect.conll import conll_columns
@@ -203,7 +204,7 @@ def _selection(
     is_typed: bool,
 ) -> dict[str, Selected] | None:
     """None if the file lacks a chosen column."""
-    usable = [name for name, kind in types_of(sample).items() if kind != "other"]
+    usable = [name for name, kind in types_of(sample).items() if kind != "other" or are_tables(sample[name])]
     needed = set(choice.selected) - (set(choice.optional) - set(sample))
     if not needed <= set(usable) or not set(choice.masks.values()) <= set(sample):
         return None
