@@ -135,7 +135,7 @@ def test_an_array_of_strings_is_a_column_of_text(tmp_path):
         ('[\n{"text": "a"}\n{"text": "b"}]', 3, "comma"),
         ('[\n{"text": "a"},\n{"text": "b', 3, "Unterminated"),
         ('[{"text": "a"}\n', 2, "cut short"),
-        ('[{"text": "a"}]\n[{"text": "b"}]', 2, "More follows"),
+        ('[{"text": "a"}]\n{"text": "b"}', 2, "More follows"),
         ('[{"text": "a"},\n' + "[" * 10**5, 2, "nested deeper"),
         ('[{"text": "' + "a" * 5000 + '"}]', 1, "longer than the limit"),
     ],
