@@ -13,6 +13,7 @@ from loaders.core import DataError, Question
 from loaders.core.phrases import option
 from loaders.core.spelling import listed
 from loaders.core.splits import is_held_out
+from loaders.detect.cells import are_tables
 from loaders.detect.class_files import locate_classes, open_classes
 from loaders.detect.classes import other_labels
 from loaders.detect.columns import common, could_be_data, judged_columns, roles_of, splitting_for, with_named
@@ -264,7 +265,7 @@ def _selection(
     is_typed: bool,
 ) -> dict[str, Selected] | None:
     """None if the file lacks a chosen column."""
-    usable = [name for name, kind in types_of(sample).items() if kind != "other"]
+    usable = [name for name, kind in types_of(sample).items() if kind != "other" or are_tables(sample[name])]
     needed = set(choice.selected) - (set(choice.optional) - set(sample))
     if not needed <= set(usable) or not set(choice.masks.values()) <= set(sample):
         return None
