@@ -207,6 +207,7 @@ def _is_no_corpus(file: Path, read: Sequence[Path], spec: Spec) -> bool:
     # Ids may choose the rows of a split, unless the files that are read are splits already.
     if named_split(file.name) and not any(map(named_split, spec.splits)):
         return False
+    lines = [line for line in lines if not line.startswith("#")]
     is_numbered = not _IDS.isdisjoint(words_of(file.name))
     shapes = ("key", "path", "number") if is_numbered else ("key", "path")
     return len(set(lines)) == len(lines) >= _SEVERAL_DOCUMENTS and all(

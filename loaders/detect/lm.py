@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 from loaders.core import Question
-from loaders.core.spelling import quote
+from loaders.core.spelling import listed, quote
 from loaders.detect.columns import splitting_for
 from loaders.detect.containers import is_plain_text
 from loaders.detect.documents import is_misnamed_text, is_table, locate_documents, specify_documents
 from loaders.detect.file_index import index_of
-from loaders.detect.file_questions import patterns_of
+from loaders.detect.file_questions import patterns_of, size_of
 from loaders.detect.file_roles import file_role, without_aids
 from loaders.detect.foreign import MARKUP_ENDINGS
 from loaders.detect.keys import find_keys
 from loaders.detect.layout import Layout, Resolved, standing
-from loaders.detect.prose import unlike_prose
+from loaders.detect.prose import is_address_list, unlike_prose
 from loaders.detect.records import find_records
 from loaders.detect.samples import filter_files, first_lines, judge_shards, once, sampled
 from loaders.detect.sniffing import has_cells_of_several_lines
@@ -32,6 +31,7 @@ from loaders.kinds.spec import Spec
 from loaders.tokenizers import BUILT_IN
 
 _LINES = "lines"
+_MANY = 10
 #: A corpus often lies beside the paper about it.
 _PAPERS = (".pdf", ".doc", ".docx")
 _ANSWERS = ({"kind": "lm"}, {"kind": "table"})
@@ -75,7 +75,8 @@ def _locate_lines(
     if named and listing.is_folder and not listing.patterns:
         files = [file for file in files if file.suffix.lower() not in _PAPERS]
         files = [file for file in files if not plain_name(file).lower().endswith(MARKUP_ENDINGS)] or files
-    files = split_files(files, listing)
+    sources = _address_lists(files, listing, options)
+    files = split_files([file for file in files if file not in sources], listing)
     if named:
         files = filter_files(files, lambda file: not is_table(file, options))
     # train.article beside train.title are two sides of something, not one text.
@@ -90,17 +91,53 @@ def _locate_lines(
         [] if named or marked else [*files, *siblings],
         lambda file: _ask_about_prose(file, files, listing, options),
     )
-    questions = tuple(islice(filter(None, odd.values()), 1))
+    doubts = {file: question for file, question in odd.items() if question}
+    questions, notes = tuple(doubts.values())[:1], list[str]()
+    if doubts and _are_few_among(list(doubts), files):
+        names = listed([listing.name(file) for file in doubts])
+        notes.append(f"Read as running text like the other files, although it may be no prose: {names}.")
+        questions = ()
     if not (named or marked) and listing.is_folder and (question := _ask_about_audio(files, listing)):
         questions = (question,)
     extras = {} if vocab is None else {"vocab": vocab}
     layout = Layout(
-        group_splits(files, path), extras, _LINES, confident=marked, questions=questions, complete=marked
+        group_splits(files, path),
+        extras,
+        _LINES,
+        confident=marked,
+        notes=tuple(notes),
+        questions=questions,
+        complete=marked,
+        variants=sources,
     )
     if not marked and (index := index_of(files, listing, options)):
         note = f"{listing.name(index)} lists these {len(files)} texts, so they are read as one split."
-        return replace(layout, splits={"train": tuple(files)}, variants=(index,), grouped=True, notes=(note,))
+        return replace(
+            layout,
+            splits={"train": tuple(files)},
+            variants=(*sources, index),
+            grouped=True,
+            notes=(*notes, note),
+        )
     return layout
+
+
+def _address_lists(files: list[Path], listing: Listing, options: Options) -> tuple[Path, ...]:
+    """Beside texts, these say where the texts came from."""
+    if listing.patterns or len(files) < 2:
+        return ()
+    unnamed = [file for file in files if not named_split(file.name)]
+    lists = filter_files(unnamed, lambda file: is_address_list(first_lines(file, options.encoding)))
+    return tuple(lists) if len(lists) < len(files) else ()
+
+
+def _are_few_among(odd: list[Path], files: list[Path]) -> bool:
+    """Whether they are a small part of many files with their ending, and none is a split."""
+    if not set(odd) <= set(files) or any(named_split(file.name) for file in odd):
+        return False
+    alike = [file for file in files if file.suffix == odd[0].suffix]
+    is_small = _MANY * len(odd) <= len(alike) and _MANY * size_of(odd) <= 2 * size_of(alike)
+    return is_small and set(odd) <= set(alike)
 
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:

@@ -6,12 +6,14 @@ Prose is mostly words, and its lines have no shape in common.
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from loaders.core.languages import UNSPACED
-from loaders.detect.cells import cell_shape, is_unspaced
+from loaders.detect.cells import cell_shape, is_sentence, is_unspaced
 from loaders.detect.headers import LANGUAGES
 from loaders.detect.records import find_records
 from loaders.detect.sniffing import has_cells_of_several_lines
@@ -21,6 +23,7 @@ from loaders.io.access import plain_name
 _LINES, _SEVERAL = 40, 10
 _LETTER = re.compile(r"[^\W\d_]")
 _CODE = re.compile(r"[][(){}|\\=]|\w/\w|\w_\w+_|</\w\w")
+_ADDRESS = re.compile(r"((https?|ftp)://|www\.)\S+")
 _COUNTED = re.compile(r"(\S+) [-+]?[0-9.]+")
 _PLAIN_START = re.compile(r"""<\w+>|["'“‘«„¿¡▁]*[^\W_][\w'’.@-]*[,.:;!?"”]*""")
 #: Tokenised text has these apart from the word that they open.
@@ -47,14 +50,39 @@ def unlike_prose(file: Path, sample: Sequence[str], by_word: bool) -> str | None
     lines = [line.strip()[:500] for line in sample[::step][:_LINES] if line.strip()]
     if len(lines) < 2:
         return None
-
-    def most(count: int, share: float = 0.9) -> bool:
-        return count >= max(2, share * len(lines))
-
     if records := find_records(sample):
         return f"it comes in {records.description}"
     if has_cells_of_several_lines(sample):
         return "its quotes run over the ends of lines, as those of CSV cells do"
+    why = _odd_shape(file, lines, by_word)
+    return None if why and _goes_on_as_prose(file, sample, by_word) else why
+
+
+def is_address_list(sample: Sequence[str]) -> bool:
+    """Whether the lines are web addresses, but for comments."""
+    lines = [line for line in map(str.strip, sample) if line and not line.startswith("#")]
+    addresses = sum(bool(_ADDRESS.fullmatch(line)) for line in lines)
+    return addresses >= max(2, 0.9 * len(lines))
+
+
+def _goes_on_as_prose(file: Path, sample: Sequence[str], by_word: bool) -> bool:
+    """Whether an odd beginning, such as a table of contents, is a small part of plain sentences."""
+    lines = [line for line in map(str.strip, sample) if line]
+    ends = list(accumulate(map(len, lines)))
+    start = max(_LINES, bisect(ends, ends[-1] / 10))
+    rest = lines[start:]
+    if len(rest) < _SEVERAL or 2 * sum(len(line) for line in rest if is_sentence(line)) < ends[-1]:
+        return False
+    spread = [line[:500] for line in rest[:: max(1, len(rest) // _LINES)]]
+    return _odd_shape(file, spread, by_word, strictness=2) is None
+
+
+def _odd_shape(file: Path, lines: Sequence[str], by_word: bool, strictness: int = 1) -> str | None:
+    """With a `strictness` of 2, half as many lines of one shape are odd."""
+
+    def most(count: int, share: float = 0.9) -> bool:
+        return count >= max(2, share * len(lines) / strictness)
+
     for shape, share, why in _SHAPES:
         if most(sum(map(bool, map(re.compile(shape).fullmatch, lines))), share):
             return why

@@ -21,6 +21,7 @@ from loaders.formats.dialect import (
     shows_quoting,
     split_quoted,
     whole_rows,
+    without_quoted,
 )
 from loaders.formats.options import BARS
 
@@ -29,7 +30,7 @@ _TITLE = re.compile(r"(?![a-z])[^\W\d_].*(?<![.!?。！？])")
 _MAX_TITLE_LINES = 8
 _JUDGED_LINES, _JUDGED_COLUMNS = 50, 200
 _LONG_SAMPLE_BYTES = 1 << 14
-_BROKEN_CELLS = 3
+_BROKEN_CELLS, _CELLS_PER_STRAY = 3, 10
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,18 @@ def could_have_columns(sample: Sequence[str], schema: Schema) -> bool:
 
 
 def has_cells_of_several_lines(sample: Sequence[str]) -> bool:
-    """Speech in a wrapped story does too. But text follows its closing quotes, which CSV does not allow."""
-    reader, broken = csv.reader((f"{line}\n" for line in sample), delimiter="\t", strict=True), 0
+    """Quoted speech and verse do too. But CSV has no text after a closing quote, or quote in a bare cell."""
+    reader = csv.reader((f"{line}\n" for line in sample), delimiter="\t", strict=True)
+    broken = strays = start = 0
     try:
         for cells in reader:
             broken += any("\n" in cell for cell in cells)
+            strays += '"' in without_quoted("\n".join(sample[start : reader.line_num]), "\t")
+            start = reader.line_num
     except csv.Error:
         if reader.line_num < len(sample):  # The sample may end inside a cell.
             return False
-    return broken >= _BROKEN_CELLS
+    return broken >= max(_BROKEN_CELLS, _CELLS_PER_STRAY * strays)
 
 
 @lru_cache(maxsize=16)  # Every kind looks at the same first lines.
