@@ -73,7 +73,7 @@ OPTIONS = {
         "Cuts a dev split from the training split, by a hash of each row's content. Type `0.02` or `2%`.",
     ),
     "holdout_by": ("Hold out by", "A column, such as the speaker, whose equal values stay on one side."),
-    "delimiter": ("Delimiter", "What stands between columns. Pick one, or type any character."),
+    "delimiter": ("Delimiter", "What stands between columns. Pick one, or type any mark."),
     "features": (
         "Features",
         "What batches carry of the audio: log mel filter banks, the original recipe's MFCCs, or samples.",

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from loaders.core import Question
-from loaders.core.spelling import quote
+from loaders.core.spelling import listed, quote
 from loaders.detect.foreign import are_span_tags, is_conll
 from loaders.detect.labels import either
 from loaders.detect.samples import first_lines, sampled
-from loaders.formats.conll import COMMENTS, DOCUMENT_MARK, Conll, cells_of, sentence_runs
-from loaders.formats.rows import Sample
-
-TOKENS, TAGS = "tokens", "tags"
+from loaders.detect.word_rows import find_word_rows
+from loaders.formats.conll import COMMENTS, DOCUMENT_MARK, SENTENCE, Conll, cells_of
+from loaders.formats.rows import Format, Sample
+from loaders.formats.tagged import TAGS, TOKENS
+from loaders.io.access import workbook_parts
 
 _UNIVERSAL = ("position", TOKENS, "lemmas", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _HEADING = re.compile(
@@ -27,13 +28,26 @@ _CHUNKS = {"B-NP", "I-NP"}
 _SHOWN, _LONGEST_SENTENCE = 4, 200
 
 
-def conll_table(path: Path, encoding: str | None) -> Conll | None:
-    """None also where no blank line parts the sentences, or commas part the cells."""
-    if not is_conll(path, encoding):
-        return None
+def conll_table(path: Path, encoding: str | None, wanted: Collection[str] = ()) -> Conll | None:
+    """None also where nothing parts the sentences. The `wanted` columns of a CSV keep the header's names."""
     lines = first_lines(path, encoding)
-    words = _word_lines(lines)
-    if not words or (len(sentence_runs(lines)) < 2 and len(words) > _LONGEST_SENTENCE):
+    if not workbook_parts(path.name) and (found := find_word_rows(lines)):
+        headings = found.headings or found.names
+        names = tuple(
+            heading if heading in wanted and name != SENTENCE else name
+            for name, heading in zip(found.names, headings, strict=True)
+        )
+        table = Conll(
+            sampled(path),
+            encoding,
+            names=names,
+            tabs=False,
+            header=bool(found.headings),
+            delimiter=found.delimiter,
+        )
+        is_parted = found.has_blank_lines or SENTENCE in names
+        return table if is_parted else replace(table, stop_column=found.names.index(TOKENS))
+    if not is_conll(path, encoding) or not (words := _word_lines(lines)):
         return None
     tabs, width = _shape(words)
     if width < 2:
@@ -45,23 +59,57 @@ def conll_table(path: Path, encoding: str | None) -> Conll | None:
     columns = list(zip(*rows, strict=True))
     numbered = all(re.fullmatch(r"[0-9]+([-.][0-9]+)?", cell) for cell in columns[0])
     names = _UNIVERSAL if numbered and width == len(_UNIVERSAL) else _names(columns, numbered)
-    return Conll(sampled(path), encoding, names=names, tabs=tabs, header=header, numbered=numbered)
+    table = Conll(sampled(path), encoding, names=names, tabs=tabs, header=header, numbered=numbered)
+    return _with_stops(table, lines)
+
+
+def _with_stops(table: Conll, lines: Sequence[str]) -> Conll | None:
+    """If no blank line parts the sentences. None if no stop does either, and they are too long for one."""
+
+    def count(own: Conll) -> int:
+        runs = own.sentence_runs(lines, own.header)
+        return len(list(islice((run for run in runs if _word_lines(lines[run.start : run.stop])), 2)))
+
+    table = replace(table, stop_column=None)
+    is_short = len(_word_lines(lines)) <= _LONGEST_SENTENCE
+    if count(table) > 1 or (is_short and not lines[-1].strip()):
+        return table
+    by_stops = replace(table, stop_column=table.names.index(TOKENS))
+    if count(by_stops) > 1:
+        return by_stops
+    return table if is_short else None
+
+
+def conll_notes(formats: Sequence[Format]) -> Iterator[str]:
+    if cut := [
+        form.file.name for form in formats if isinstance(form, Conll) and form.stop_column is not None
+    ]:
+        yield (
+            f"Nothing marks the sentences in {listed(cut)}. So a row ends after a token such as . ! ? or 。, "
+            "unless that is in an entity."
+        )
 
 
 def conll_like(table: Conll, path: Path) -> Conll | None:
     """A sibling's columns have the same names, whatever its own first lines would suggest."""
     lines = first_lines(path, table.encoding)
+    if table.delimiter:
+        # Numbers part any sibling alike. Otherwise its own lines must show where its sentences end.
+        has_same_header = table.header and lines[:1] == first_lines(table.file.path, table.encoding)[:1]
+        return replace(table, file=sampled(path)) if has_same_header and SENTENCE in table.names else None
     if not (words := _word_lines(lines)) or _shape(words) != (table.tabs, len(table.names)):
         return None
     header = table.header and all(map(_HEADING.fullmatch, cells_of(lines[0], table.tabs)))
-    return replace(table, file=sampled(path), header=header)
+    return _with_stops(replace(table, file=sampled(path), header=header), lines)
 
 
 def conll_columns(sample: Sample, file: str) -> tuple[tuple[str, ...], list[Question]]:
     """The tokens with their tags, and a question if several columns could be those."""
     if TAGS in sample:
         return (TOKENS, TAGS), []
-    values = {name: list(dict.fromkeys(chain(*sample[name]))) for name in sample if name != COMMENTS}
+    values = {
+        name: list(dict.fromkeys(chain(*sample[name]))) for name in sample if name not in (COMMENTS, SENTENCE)
+    }
     others = [name for name in values if name not in (TOKENS, "position", "head")]
     offered = [name for name in others if len(values[name]) > 1] or others
     offered.sort(key=lambda name: (name != "upos", not are_span_tags(values[name])))

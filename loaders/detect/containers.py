@@ -11,24 +11,29 @@ from loaders.core import DataError, Question
 from loaders.core.spelling import quote
 from loaders.detect.apostrophes import shown_quote
 from loaders.detect.cells import column_shapes, is_unspaced
-from loaders.detect.conll import conll_like, conll_table
+from loaders.detect.conll import conll_like, conll_notes, conll_table
 from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import foreign_text
 from loaders.detect.headers import Schema, could_name, is_column_name
 from loaders.detect.json_shapes import json_table, with_item_rows
 from loaders.detect.keys import find_keys
+from loaders.detect.long_marks import long_mark
+from loaders.detect.m2 import m2_table
 from loaders.detect.records import record_table
 from loaders.detect.samples import first_lines, once, once_per_table, sampled
 from loaders.detect.sniffing import Sniffed, could_have_columns, evidence, sniff
+from loaders.detect.tagged import tagged_table
 from loaders.formats.arrow import FILE_MARK, STREAM_MARK, Arrow
 from loaders.formats.conll import Conll
 from loaders.formats.delimited import Delimited
 from loaders.formats.json_lines import JsonLines
+from loaders.formats.m2 import M2
 from loaders.formats.marked import Marked
 from loaders.formats.markup import Xml
 from loaders.formats.options import BARS, ColumnOptions
 from loaders.formats.parquet import Parquet
-from loaders.formats.rows import SAMPLE_ROWS, Table
+from loaders.formats.rows import SAMPLE_ROWS, Format, Table
+from loaders.formats.tagged import TAGS, TOKENS, Tagged
 from loaders.formats.tfrecord import is_tfrecord
 from loaders.io.access import plain_name, workbook_parts
 from loaders.io.streams import compression_of, first_bytes
@@ -68,10 +73,27 @@ def _open_table(path: Path, options: ColumnOptions, named: bool) -> Table | None
     if table := _columnar(path) or _xml(path, encoding) or json_table(path, encoding):
         return table
     by_line = options.delimiter or any(map(str.isdigit, options.column_names))
-    if not (by_line or _json_lines(path, encoding)) and (table := conll_table(path, encoding)):
+    if not (by_line or _json_lines(path, encoding)) and (table := _sentences(path, options)):
         return table
     table = _json_lines(path, encoding) or _marked(path, options, named) or _delimited(path, options, named)
     return None if table and not named and foreign_text(path, encoding) else table
+
+
+def _sentences(path: Path, options: ColumnOptions) -> Table | None:
+    """The formats of annotated sentences."""
+    encoding = options.encoding
+    if table := m2_table(path, encoding):
+        return table
+    is_wanted = set(options.column_names) <= {TOKENS, TAGS} and not workbook_parts(path.name)
+    tagged = tagged_table(path, encoding) if is_wanted else None
+    return tagged or conll_table(path, encoding, getattr(options, "columns", None) or ())
+
+
+def line_notes(formats: Sequence[Format]) -> Iterator[str]:
+    """How lines became rows, where the file does not show it."""
+    yield from conll_notes(formats)
+    for annotator in sorted({form.annotator for form in formats if isinstance(form, M2)}):
+        yield f"The target is the source with the edits of annotator {annotator}. Any others are not read."
 
 
 def is_plain_text(path: Path, encoding: str | None) -> bool:
@@ -173,6 +195,8 @@ def _marked(path: Path, options: ColumnOptions, named: bool) -> Table | None:
     if workbook_parts(path.name) or not (keys := once(find_keys, path, options.encoding)):
         return None
     # Where a delimiter follows the key, the file is a table like any other.
+    if long_mark(first_lines(path, options.encoding)) and _delimited(path, options, False):
+        return None
     first = next(filter(str.strip, first_lines(path, options.encoding)))
     if keys.are_sure and not re.match(r"\s*[^\s:：=|]+ ?[\t|]", first):
         return keys.table
@@ -186,6 +210,8 @@ def _delimited(path: Path, options: ColumnOptions, named: bool) -> Table | None:
     is_sheet = workbook_parts(path.name) is not None
     options = replace(options, delimiter=",") if is_sheet else options
     schema = Schema(_DELIMITERS, csv=suffix == ".csv").under(options)
+    if not options.delimiter and (mark := long_mark(sample)):
+        schema = replace(schema, delimiters=(mark,))
     tabular = suffix in (".csv", ".tsv")
     if not (tabular or named or options.delimiter or could_have_columns(sample, schema)):
         return None
@@ -203,7 +229,7 @@ def _delimited(path: Path, options: ColumnOptions, named: bool) -> Table | None:
     if dialect.columns > 1 and not is_sheet and _quote(path, options.encoding, dialect.delimiter) == "'":
         dialect = replace(dialect, quoted=True, quote="'")
     # Prose has commas, so nothing but the file's name or a header vouches for them.
-    unsure = dialect.spaced or (dialect.delimiter == "," and not tabular)
+    unsure = (dialect.spaced and len(dialect.delimiter) == 1) or (dialect.delimiter == "," and not tabular)
     dialect = replace(dialect, spaced=unsure and not options.delimiter)
     return Delimited.of(sampled(path), options.encoding, dialect)
 
@@ -222,7 +248,7 @@ def _is_evident(dialect: Sniffed, sample: Sequence[str]) -> bool:
     if dialect.fit < (0.5 if dialect.delimiter == "\t" else 0.9):
         return False
     rows = dialect.rows(sample[: dialect.skip + SAMPLE_ROWS])
-    if dialect.delimiter in ("\t", BARS):
+    if dialect.delimiter == "\t" or len(dialect.delimiter) > 1:
         return 2 * sum(sum(map(bool, row)) > 1 for row in rows) >= len(rows)
     if dialect.spaced:
         return dialect.delimiter == ";" and len(rows) >= 5
@@ -242,6 +268,11 @@ def _like(table: Table, path: Path) -> Table | None:
         keys = once(find_keys, path, table.encoding)
         is_alike = keys and (keys.table.marking, keys.table.delimiter) == (table.marking, table.delimiter)
         return replace(table, file=sampled(path)) if is_alike else None
+    if isinstance(table, Tagged):
+        # A short file says less by itself.
+        items = " ".join(first_lines(path, table.encoding)[:5]).split()
+        is_alike = items and all(table.mark in item for item in items)
+        return replace(table, file=sampled(path)) if is_alike else None
     if isinstance(table, Conll):
         return conll_like(table, path)
     if not isinstance(table, Delimited) or workbook_parts(path.name):
@@ -252,7 +283,7 @@ def _like(table: Table, path: Path) -> Table | None:
         same = dialect.skip == 1 and tuple(first) == dialect.header
     else:
         same = not dialect.skip and len(first) == dialect.columns and not could_name(first)
-    plain = dialect.delimiter in ",;" or not (dialect.quoted or any('"' in line for line in sample))
+    plain = dialect.delimiter in (",", ";") or not (dialect.quoted or any('"' in line for line in sample))
     if not (same and plain) or _quote(path, table.encoding, dialect.delimiter) not in (None, dialect.quote):
         return None
     return replace(table, file=sampled(path))

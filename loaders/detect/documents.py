@@ -18,8 +18,10 @@ from loaders.detect.table_content import content_columns, types_of
 from loaders.detect.toolkits import locate_tables, open_files
 from loaders.formats.delimited import Delimited
 from loaders.formats.json_lines import lacks_json
+from loaders.formats.m2 import M2
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Format, Sample
+from loaders.formats.tagged import Tagged
 from loaders.io.access import plain_name
 from loaders.io.listing import Listing
 from loaders.io.workbooks import is_sheet
@@ -44,6 +46,8 @@ def is_table(file: Path, options: Options) -> bool:
     if is_misnamed_text(file, options):
         return False
     found = open_table(file, options, options.has_columns)
+    if isinstance(found, Tagged | M2):
+        return options.has_columns
     if not isinstance(found, Delimited):
         return found is not None
     if options.has_columns or is_sheet(found.file):

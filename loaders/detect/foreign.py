@@ -11,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from loaders.detect.samples import first_lines
+from loaders.formats.conll import STOPS
 from loaders.io.access import plain_name
 
 MARKUP_ENDINGS = (".xml", ".xlf", ".xliff", ".sgm", ".html")
@@ -19,6 +20,7 @@ _TAG = re.compile(r"O|[BIESLUM]-\S+")
 _TOKEN_AND_TAG = re.compile(rf"\S+,({_TAG.pattern})")
 _PART_OF_SPEECH = re.compile(r"[A-Z]{1,5}\$?|[.,:()`'$#]{1,2}")
 _STM = re.compile(r"\S+ +\S+ +\S+ +[0-9]+\.[0-9]+ +[0-9]+\.[0-9]+(?P<label> +<[^ >]*>)?( .*)?")
+_JUDGED_LINES = 500
 _MARKUP = re.compile(r"<(\?xml|!doctype|html\b)", re.IGNORECASE)
 
 
@@ -50,8 +52,8 @@ def foreign_text(path: Path, encoding: str | None) -> str | None:
         )
     if is_conll(path, encoding):
         return (
-            "like CoNLL, with a token on each line. That is read only as a table, and only with TABs or "
-            "spaces between its columns and a blank line after each sentence"
+            "like CoNLL, with a token on each line. That is read only as a table, and only if blank lines, "
+            "a column of sentence numbers or tokens such as . ! ? part its sentences"
         )
     return None
 
@@ -70,10 +72,27 @@ def _is_stm(suffix: str, lines: Sequence[str]) -> bool:
 def is_conll(path: Path, encoding: str | None) -> bool:
     if Path(plain_name(path)).suffix.lower() in (".conll", ".conllu", ".iob", ".iob2"):
         return True
-    lines = first_lines(path, encoding)
+    return is_token_a_line(first_lines(path, encoding))
+
+
+def is_token_a_line(lines: Sequence[str]) -> bool:
+    """Whether each has a token and its tags, between spaces or TABs."""
     start = [line.strip() for line in lines[:100]]
     has_no_entity_yet = all(line.split()[-1] == "O" for line in start if line)
-    return _is_conll([line.strip() for line in lines] if has_no_entity_yet else start)
+    return _is_conll([line.strip() for line in lines] if has_no_entity_yet else start) or _has_stops(lines)
+
+
+def _has_stops(lines: Sequence[str]) -> bool:
+    """Whatever its tags are called: sentences that end in a stop, and few tags. A lexicon has a stop once."""
+    if sum(line[:1] in STOPS and line[1:2] in (" ", "\t") for line in lines[:_JUDGED_LINES]) < 3:
+        return False
+    rows = [line.split() for line in lines[:_JUDGED_LINES] if line.strip()]
+    even = [row for row in rows if len(row) == len(rows[0])]
+    tokens, tags = {row[0] for row in even}, {row[-1] for row in even}
+    is_tagged = (
+        1 < len(tags) < len(tokens) and 5 * len(tags) <= len(even) and len(tags & tokens) < len(tags) / 2
+    )
+    return len(even) >= 0.9 * len(rows) and is_tagged
 
 
 def are_span_tags(cells: Sequence[str]) -> bool:

@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from loaders.detect.cells import column_shape, is_sentence
+from loaders.detect.long_marks import long_mark
 from loaders.detect.samples import first_lines, once, sampled
 from loaders.formats.marked import MARKINGS, Marked, Marking, match_line
+from loaders.formats.options import BARS
 from loaders.formats.rows import SAMPLE_ROWS
 from loaders.io.listing import AUDIO
 
@@ -64,6 +66,18 @@ def sure_ids(path: Path, encoding: str | None) -> tuple[str, ...]:
     """Those of the first lines. There are none unless they are surely ids."""
     keys = once(find_keys, path, encoding)
     return tuple(keys.table.sample().get(ID, ())) if keys and keys.are_sure else ()
+
+
+def has_mark_after_key(path: Path, encoding: str | None) -> bool:
+    """Whether more than a space parts each line's key from its text, as in `utt1 - text`."""
+    lines = first_lines(path, encoding)
+    seconds = Counter(" ".join(line.split()[1:2]) for line in lines[:SAMPLE_ROWS] if line.strip())
+    marks = sum(count for second, count in seconds.items() if not any(map(str.isalnum, second)))
+    if marks < _NEARLY_ALL * seconds.total():
+        return False
+    keys = once(find_keys, path, encoding)
+    is_marked = keys and keys.are_sure and keys.table.marking != "space"
+    return bool(is_marked or long_mark(lines) or seconds[BARS])
 
 
 def shared_ids(source: Path, target: Path, encoding: str | None) -> Marking | None:

@@ -11,7 +11,7 @@ from typing import Any
 from loaders.core import DataError, Question
 from loaders.core.values import convert, hints
 from loaders.detect.choosing import DETECTORS, Match, choose_corpus, corpora_in, detect
-from loaders.detect.containers import open_tables
+from loaders.detect.containers import line_notes, open_tables
 from loaders.detect.json_shapes import require_item_rows, shape_notes
 from loaders.detect.layout import Resolved
 from loaders.detect.leftovers import account_for_files
@@ -126,7 +126,8 @@ def _resolve(
         if errors:
             of_files = [replace(each, text=f"{errors[0]} {each.text}") for each in of_files]
         spec, of_sheets = account_for_sheets(spec, root)
-        spec = _with_binary_columns(replace(spec, notes=(*spec.notes, *shape_notes(spec.formats))))
+        notes = (*spec.notes, *shape_notes(spec.formats), *line_notes(spec.formats))
+        spec = _with_binary_columns(replace(spec, notes=notes))
         of_rows = ask_about_split_column(spec)
         # So that what is read is just what a recipe would store.
         spec = from_plain(to_plain(spec), found.name, settings, root)

@@ -108,7 +108,7 @@ def _names_groups(cells: Sequence[str], below: Sequence[str], schema: Schema) ->
 def _choose(sample: tuple[str, ...], schema: Schema) -> Sniffed:
     """The delimiter that gives the rows the most even shape. Text seldom holds a TAB, so any TABs count."""
     dialects = [_measure(sample, delimiter) for delimiter in schema.delimiters]
-    if commas := next((d for d in dialects if d.delimiter in ",;" and d.fit >= 0.9), None):
+    if commas := next((d for d in dialects if d.delimiter in (",", ";") and d.fit >= 0.9), None):
         rows = _closed_rows(sample, commas.delimiter, True, commas.quote)[:_JUDGED_LINES]
         # Inside its quoted cells, other delimiters are text.
         bare = [re.sub(IN_QUOTES[commas.quote], "", row) for row in rows if row.strip()]
@@ -126,7 +126,7 @@ def _measure(sample: tuple[str, ...], delimiter: str) -> Sniffed:
     # A lone column of CSV or TSV may still be quoted.
     telling = [delimiter, '"', "'"] if delimiter in "\t," else [delimiter]
     if not any(mark in line for mark in telling for line in sample):
-        return Sniffed(delimiter, delimiter in ",;", 1)
+        return Sniffed(delimiter, delimiter in (",", ";"), 1)
     quote: Quote = shown_quote(sample, delimiter) or '"'
     lines = [line for line in sample if line.strip(" \t" + delimiter)]
     quoted = quote == "'" or _uses_quotes(lines, delimiter)
@@ -160,8 +160,8 @@ def _closed_rows(lines: Sequence[str], delimiter: str, quoted: bool, quote: str 
 
 def _uses_quotes(lines: Sequence[str], delimiter: str) -> bool:
     """Commas and semicolons need quoting. Between TABs, a quotation is text unless it shows otherwise."""
-    if delimiter in (",", ";", BARS) or not any('"' in line for line in lines):
-        return delimiter in ",;"
+    if delimiter in (",", ";") or len(delimiter) > 1 or not any('"' in line for line in lines):
+        return delimiter in (",", ";")
     if not any(delimiter in line for line in lines) and has_cells_of_several_lines(lines):
         return True
     cells = [cell.strip(" ") for line in lines for cell in line.split(delimiter)]

@@ -14,6 +14,7 @@ from loaders.core.splits import ROLES, role_of
 from loaders.detect.cells import column_shapes
 from loaders.detect.containers import open_table, open_tables
 from loaders.detect.file_questions import files_question, patterns_of
+from loaders.detect.keys import has_mark_after_key
 from loaders.detect.layout import Layout
 from loaders.detect.pairing import pairing, transcript_names
 from loaders.detect.samples import filter_files, first_lines, sampled
@@ -181,7 +182,8 @@ def _is_kaldi(file: Path, listing: Listing, options: ColumnOptions) -> bool:
         if line.strip().count("\t") < 2
     ]
     near = file.parent == folder_of(listing.path) or named_split(file.parent.name) is not None
-    return near and column_shapes(rows, 2) == ("key", "text")
+    is_keyed = near and column_shapes(rows, 2) == ("key", "text")
+    return is_keyed and not has_mark_after_key(file, options.encoding)
 
 
 def _has_ids(file: Path, options: ColumnOptions) -> bool:
@@ -193,6 +195,8 @@ def _has_ids(file: Path, options: ColumnOptions) -> bool:
         or options.header is not None
         or any("\t" in line for line in lines)
     ):
+        return False
+    if has_mark_after_key(file, options.encoding):
         return False
     ids = {line.split()[0] for line in lines}
     if len(ids) < 0.9 * len(lines) or not all(map(_ID.fullmatch, ids)):

@@ -87,6 +87,12 @@ def tokens_of(text: str) -> list[str]:
     return [re.sub(r"""\\(['"\\])""", r"\1", item[1:-1]) for item in re.findall(STRING, text)]
 
 
+def spelled_tokens(tokens: list[str]) -> str:
+    """With spaces between them, unless `tokens_of` would read that as others."""
+    plain = " ".join(tokens)
+    return plain if tokens_of(plain) == tokens else json.dumps(tokens, ensure_ascii=False)
+
+
 def careless_items(text: str) -> list[str] | None:
     """The items of a written list in which quotes are not escaped. Only a quote beside a comma ends one."""
     found = _CARELESS_LIST.fullmatch(text)

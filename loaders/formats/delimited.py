@@ -124,8 +124,10 @@ class Delimited(LineFormat, Table):
 
     def _text_chunks(self) -> Iterator[TextChunk]:
         """Where the first lines show no quoting, the whole file decides once a quote turns up."""
-        undecided, mark = not self.dialect.quoted, self.dialect.delimiter
-        between = None if undecided else mark
+        mark = self.dialect.delimiter
+        # A longer delimiter is chosen so that cells need no quotes.
+        undecided = not self.dialect.quoted and len(mark) == 1
+        between = mark if self.dialect.quoted else None
         for chunk in text_chunks(self.file, self.encoding, quoted_between=between, quote=self.dialect.quote):
             if undecided and b'"' in chunk.data:
                 undecided = False

@@ -64,10 +64,15 @@ class LineFormat(Format):
                     picked, wanted = [], []
                 stop = self.row_end(lines, start, chunk.quoted)
                 picked += range(start, stop)
-                is_open = stop == start + 1 and self.is_open(lines, start, chunk.quoted)
+                is_open = self.looks_ahead or (stop == start + 1 and self.is_open(lines, start, chunk.quoted))
             wanted.append(number)
         if picked:
             yield excerpt()
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Whether any row might go on, if another than the next followed it."""
+        return False
 
     def is_open(self, lines: Sequence[str], at: int, quoted: bool) -> bool:
         """Whether a row of this one line might go on, if other lines followed it."""
@@ -108,14 +113,18 @@ class LineFormat(Format):
             yield Splice(first, len(lines), row)
 
     def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
-        """A correction may give the whole row, and then columns of that."""
-        columns = {key: text.replace("\r\n", "\n") for key, text in texts.items()}
-        row = columns.pop(WHOLE_ROW, old)
-        row = self.write_row(row, columns, quoted) if columns else row
+        """The corrected row, which must still be one row."""
+        row = self.with_texts(old, texts, quoted)
         lines = row.split("\n")
         if self.row_end(lines, 0, quoted) != len(lines) or row.count("\r") > old.count("\r"):
             raise ValueError("The text holds a line break, which would end the row in this file.")
         return row
+
+    def with_texts(self, old: str, texts: Texts, quoted: bool) -> str:
+        """A correction may give the whole row, and then columns of that."""
+        columns = {key: text.replace("\r\n", "\n") for key, text in texts.items()}
+        row = columns.pop(WHOLE_ROW, old)
+        return self.write_row(row, columns, quoted) if columns else row
 
     def _rows(self, chunk: TextChunk, numbers: Iterable[int]) -> Iterator[tuple[int, int, list[str]]]:
         """Each row's number, the line where it begins, and its lines, in order. A bad byte becomes U+FFFD."""

@@ -14,7 +14,7 @@ from loaders.core.arrays import TEXT, to_numpy
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import drop_blank, split_lines
-from loaders.formats.rows import SAMPLE_ROWS, Rows, Table, missing_column, require_columns
+from loaders.formats.rows import SAMPLE_ROWS, Rows, Table, require_columns
 from loaders.io.text import TextChunk, head, text_chunks
 
 Marking = Literal[
@@ -137,9 +137,7 @@ class Marked(LineFormat, Table):
 
     @property
     def _selected(self) -> dict[str, str]:
-        if lacking := [own for own in self.own_names.values() if own not in self.names]:
-            raise missing_column(lacking[0], self.file.name)
-        return self.own_names or {name: name for name in self.names}
+        return self.selected_among(self.names)
 
     def _cells(self, line: str) -> dict[str, str] | None:
         """As `columns_of` has them for one line. None if that rejects it."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-#: Between the sides of a pair, as fast_align and Moses write it. Any other delimiter is one character.
+#: Between the sides of a pair, as fast_align and Moses write it.
 BARS = "|||"
 
 #: For `where`: every row, whatever a column says of its split.
@@ -58,8 +58,10 @@ class ColumnOptions(TextOptions):
             )
         if self.delimiter is not None:
             mark = _NAMED.get(self.delimiter.lower(), self.delimiter)
-            if (len(mark) != 1 and mark != BARS) or mark in '"\r\n':
-                raise ValueError(f'delimiter must be one character, such as ";", or tab; not {mark!r}.')
+            if mark in ("", '"') or "\r" in mark or "\n" in mark:
+                raise ValueError(
+                    f'delimiter must be a mark within a line, such as ";", "::" or tab; not {mark!r}.'
+                )
             object.__setattr__(self, "delimiter", mark)
 
     @property

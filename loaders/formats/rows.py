@@ -199,6 +199,12 @@ class Format(ABC):
         """The file's name for each column of `select`."""
         return {name: str(each.column) for name, each in (self.select or {}).items()}
 
+    def selected_among(self, names: Collection[str]) -> dict[str, str]:
+        """As `own_names`, of a file that has just these columns. Without a selection, it gives all."""
+        if lacking := [own for own in self.own_names.values() if own not in names]:
+            raise missing_column(lacking[0], self.file.name)
+        return self.own_names or {name: name for name in names}
+
     def whole(self) -> Format:
         """The same file with all its columns, under its own names. The other methods take its chunks too."""
         return replace(self, select=None, nested=False, known=None)

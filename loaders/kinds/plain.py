@@ -30,12 +30,14 @@ from loaders.formats.json_lines import JsonLines
 from loaders.formats.keyed import Keyed
 from loaders.formats.line_records import LineRecords
 from loaders.formats.lines import Lines
+from loaders.formats.m2 import M2
 from loaders.formats.marked import Marked
 from loaders.formats.markup import Segments, Xml
 from loaders.formats.parallel import Parallel
 from loaders.formats.parquet import Parquet
 from loaders.formats.rows import Format
 from loaders.formats.samples import Sidecar
+from loaders.formats.tagged import Tagged
 from loaders.formats.tfrecord import Records
 from loaders.io.files import File, StoredFile
 from loaders.kinds.pinyin.files import Alternating, PinyinFile, TwoLines
@@ -53,6 +55,8 @@ FORMATS: dict[str, type[Format]] = {
     "marked": Marked,
     "line-records": LineRecords,
     "conll": Conll,
+    "tagged": Tagged,
+    "m2": M2,
     "document": Document,
     "joined": Joined,
     "parallel": Parallel,

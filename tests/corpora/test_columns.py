@@ -132,8 +132,8 @@ def test_other_delimiters(tmp_path, mark):
 def test_any_delimiter_can_be_named(tmp_path):
     assert texts(only(clean(file(tmp_path, "a.txt", PAIRS, "§"), delimiter="§"))) == PAIRS
     assert texts(only(clean(file(tmp_path, "b.txt", PAIRS), delimiter="tab"))) == PAIRS
-    with pytest.raises(ValueError, match="one character"):
-        skip(tmp_path, delimiter="::")
+    with pytest.raises(ValueError, match="within a line"):
+        skip(tmp_path, delimiter=":\n")
 
 
 @pytest.mark.parametrize(

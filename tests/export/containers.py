@@ -179,6 +179,25 @@ def conll(rows):
     )
 
 
+def stopped(rng):
+    words, tags = tagged(rng)
+    return f"{words[:-1]} .", f"{tags} O"
+
+
+def word_rows(rows, first_only):
+    cells = (
+        ("" if at and first_only else f"Sentence: {int(name[1:])}", *pair)
+        for name, a, b in rows
+        for at, pair in enumerate(zip(a.split(), b.split(), strict=True))
+    )
+    return spreadsheet(cells, ("Sentence #", "Word", "Tag"))
+
+
+def joined(rows, pattern, between):
+    words = (zip(a.split(), b.split(), strict=True) for _, a, b in rows)
+    return "".join(between.join(pattern.format(*pair) for pair in own) + "\n" for own in words)
+
+
 QUOTED = prose("a, b", '"so"', "up\nand")
 NESTED = {"source": "pair.en", "target": "pair.de"}
 TEXT = ("text", None)
@@ -278,6 +297,19 @@ CONTAINERS = {
         tagged,
         together=True,
     ),
+    "conll without blank lines": Container(
+        lambda rows: {"train.bio": joined(rows, "{} {}", "\n")}, ("tokens", "tags"), stopped, together=True
+    ),
+    "words with a first number": Container(
+        lambda rows: {"train.csv": word_rows(rows, True)}, ("tokens", "tags"), tagged, together=True
+    ),
+    "words with numbers": Container(
+        lambda rows: {"train.csv": word_rows(rows, False)}, ("tokens", "tags"), tagged, together=True
+    ),
+    "tagged lines": Container(
+        lambda rows: {"train.txt": joined(rows, "{}/{}", " ")}, ("tokens", "tags"), tagged, together=True
+    ),
+    "long delimiter": Container(lambda rows: {"train.txt": each("{1}_!_{2}\n", rows)}, texts=prose('"so"')),
     "tags by line": Container(
         lambda rows: {"train.words": each("{1}\n", rows), "train.tags": each("{2}\n", rows)},
         ("text", "tags"),
