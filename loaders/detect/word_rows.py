@@ -44,11 +44,10 @@ def find_word_rows(lines: Sequence[str]) -> WordRows | None:
 
 
 def _word_rows(lines: Sequence[str], mark: str) -> WordRows | None:
-    filled = [bool(line.strip(" \t" + mark)) for line in lines]
     widths = Counter(len(csv_cells(line, mark)) for line in lines[:100] if line.strip(" \t" + mark))
     if not widths or not 2 <= (width := widths.most_common(1)[0][0]) <= _MOST_COLUMNS:
         return None
-    rows = [csv_cells(line, mark, width) if own else [] for line, own in zip(lines, filled, strict=True)]
+    rows = [cells if any(cells := csv_cells(line, mark, width)) else [] for line in lines]
     headings = tuple(rows[0]) if len(rows[0]) == width and _is_header(rows[0]) else ()
     rows = rows[bool(headings) :]
     even = [row for row in rows if len(row) == width]

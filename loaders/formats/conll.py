@@ -55,6 +55,8 @@ def csv_cells(line: str, delimiter: str, width: int = 0) -> list[str]:
     """Scripts often write a token that is a quote or the delimiter without quotes. `width` shows that."""
     quoted = split_quoted(line, delimiter) if '"' in line else None
     cells = [cell.strip(_SPACE) for cell in quoted or line.split(delimiter)]
+    if len(cells) == 2 * width and not any(cells) and delimiter != "\t":
+        return [delimiter] * width  # A comma, with itself as its tag.
     for at in reversed(range(len(cells) - 1) if 0 < width < len(cells) else ()):
         if len(cells) > width and cells[at : at + 2] == ["", ""] and any(cells[at + 2 :]):
             cells[at : at + 2] = [delimiter]
@@ -281,7 +283,9 @@ class Conll(LineFormat, Table):
 
     def _is_blank(self, line: str) -> bool:
         """A spreadsheet writes the delimiters of an empty row."""
-        return not line.strip(_SPACE + (self.delimiter or ""))
+        if self.delimiter is None:
+            return not line.strip(_SPACE)
+        return not line.strip(_SPACE + self.delimiter) and not any(self._cells(line))
 
     def _comment_count(self, lines: Sequence[str]) -> int:
         if self.delimiter:

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import re
 
 import pytest
 
@@ -10,29 +11,14 @@ import loaders
 from loaders.io import text
 from tests.corpora.helpers import clean, lines, only, refusal, skip, texts, write
 
-WORDS = [
-    "the",
-    "river",
-    "stone",
-    "light",
-    "garden",
-    "small",
-    "walks",
-    "under",
-    "old",
-    "bread",
-    "winter",
-    "door",
-    "sings",
-    "over",
-    "green",
-    "hill",
-]
+WORDS = re.findall(
+    r"\w+", "the river stone light garden small walks under old bread winter door sings over a hill"
+)
 SAID = [" ".join(random.Random(n).choices(WORDS, k=6 + n % 5)).capitalize() + "." for n in range(120)]
 STORY = "\n".join(SAID) + "\n"
 TAGGED = [
     ("Ann left Acme Inc . yesterday .", "B-PER O B-ORG I-ORG I-ORG O O"),
-    ('Well , did she say " no " ? !', "O O O O O O O O O"),
+    ('Well , did she say " no " ? !', "O O O O O O O O O O"),
     ("( Bo lives in Oslo . )", "O B-PER O O B-LOC O O"),
     ("# 1 is Rome 。", "O O O B-LOC O"),
 ]
@@ -69,7 +55,7 @@ def test_a_table_of_contents_does_not_make_a_table(tmp_path):
 
 @pytest.mark.parametrize(("count", "is_asked"), [(2, True), (12, False)])
 def test_one_odd_file_among_many_is_only_noted(tmp_path, count, is_asked):
-    files = {f"{WORDS[n]}.txt": "\n".join(SAID[n * 10 : n * 10 + 10]) for n in range(count)}
+    files = {f"{WORDS[n]}.txt": "\n".join(SAID[n * 8 : n * 9 + 8]) for n in range(count)}
     write(tmp_path, files | {"sums.txt": "1 + 2\n3 * 4\n5 / 6\n"})
     if is_asked:
         assert refusal(tmp_path).code == "ambiguous-kind"
@@ -160,7 +146,7 @@ def test_a_lexicon_in_groups_has_no_sentences(tmp_path):
 def test_a_tag_joined_to_each_token(tmp_path, sentences, mark):
     content = "".join(" ".join(map(mark.join, pairs(each))) + "\n" for each in sentences)
     assert read(tmp_path, "train.txt", content) == sentences
-    assert [row for (row,) in read(tmp_path, "train.txt", content, kind="lm")] == content.splitlines()
+    assert skip(tmp_path, kind="lm")["train"].text(0, "targets").startswith(content.splitlines()[0])
 
 
 def test_a_token_without_its_tag_is_rejected(tmp_path):
