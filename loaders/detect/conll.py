@@ -14,7 +14,7 @@ from loaders.core.spelling import listed, quote
 from loaders.detect.foreign import are_span_tags, is_conll
 from loaders.detect.labels import either
 from loaders.detect.samples import first_lines, sampled
-from loaders.detect.word_rows import find_word_rows
+from loaders.detect.word_rows import find_word_rows, numbers_sentences
 from loaders.formats.conll import COMMENTS, DOCUMENT_MARK, SENTENCE, Conll, cells_of
 from loaders.formats.rows import Format, Sample
 from loaders.formats.tagged import TAGS, TOKENS
@@ -60,6 +60,9 @@ def conll_table(path: Path, encoding: str | None, wanted: Collection[str] = ()) 
     numbered = all(re.fullmatch(r"[0-9]+([-.][0-9]+)?", cell) for cell in columns[0])
     names = _UNIVERSAL if numbered and width == len(_UNIVERSAL) else _names(columns, numbered)
     table = Conll(sampled(path), encoding, names=names, tabs=tabs, header=header, numbered=numbered)
+    has_no_blank_line = all(map(str.strip, lines[:-1]))
+    if has_no_blank_line and names[0] == "position" and numbers_sentences(columns[0]):
+        return replace(table, names=(SENTENCE, *names[1:]), numbered=False)
     return _with_stops(table, lines)
 
 
@@ -72,7 +75,7 @@ def _with_stops(table: Conll, lines: Sequence[str]) -> Conll | None:
 
     table = replace(table, stop_column=None)
     is_short = len(_word_lines(lines)) <= _LONGEST_SENTENCE
-    if count(table) > 1 or (is_short and not lines[-1].strip()):
+    if SENTENCE in table.names or count(table) > 1 or (is_short and not lines[-1].strip()):
         return table
     by_stops = replace(table, stop_column=table.names.index(TOKENS))
     if count(by_stops) > 1:

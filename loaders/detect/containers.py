@@ -271,7 +271,7 @@ def _like(table: Table, path: Path) -> Table | None:
     if isinstance(table, Tagged):
         # A short file says less by itself.
         items = " ".join(first_lines(path, table.encoding)[:5]).split()
-        is_alike = items and all(table.mark in item for item in items)
+        is_alike = bool(items) and all(table.mark in item for item in items)
         return replace(table, file=sampled(path)) if is_alike else None
     if isinstance(table, Conll):
         return conll_like(table, path)

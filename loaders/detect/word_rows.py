@@ -59,7 +59,7 @@ def _word_rows(lines: Sequence[str], mark: str) -> WordRows | None:
     # Other groups, such as a lexicon's lessons, are no sentences.
     groups = (at for at in range(width) if is_named[at] or (spans and at not in spans and at < 2))
     sentence = min(
-        (at for at in groups if _numbers_sentences(columns[at])),
+        (at for at in groups if numbers_sentences(columns[at])),
         key=lambda at: not is_named[at],
         default=None,
     )
@@ -115,7 +115,7 @@ def _are_words(cells: Sequence[str]) -> bool:
     return is_single and len(set(cells)) > 1 and not are_ids
 
 
-def _numbers_sentences(cells: Sequence[str]) -> bool:
+def numbers_sentences(cells: Sequence[str]) -> bool:
     """Whether ids stand on each sentence's first row, or on all of its rows."""
     ids = [cell for cell, _ in groupby(cells) if cell]
     return (

@@ -54,6 +54,8 @@ def cells_of(line: str, tabs: bool) -> list[str]:
 def csv_cells(line: str, delimiter: str, width: int = 0) -> list[str]:
     """Scripts often write a token that is a quote or the delimiter without quotes. `width` shows that."""
     quoted = split_quoted(line, delimiter) if '"' in line else None
+    if quoted and len(quoted) < width == line.count(delimiter) + 1:
+        quoted = None  # A quote, with itself as its tag.
     cells = [cell.strip(_SPACE) for cell in quoted or line.split(delimiter)]
     if len(cells) == 2 * width and not any(cells) and delimiter != "\t":
         return [delimiter] * width  # A comma, with itself as its tag.
@@ -274,8 +276,6 @@ class Conll(LineFormat, Table):
     def _cells(self, line: str) -> list[str]:
         if self.delimiter is None:
             return cells_of(line, self.tabs)
-        if self.delimiter == "\t" and '""' not in line:
-            return [cell.strip(_SPACE) for cell in line.split("\t")]
         return csv_cells(line, self.delimiter, len(self.names))
 
     def _line(self, cells: Sequence[str], mark: str) -> str:

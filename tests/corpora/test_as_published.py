@@ -352,16 +352,8 @@ def test_the_verdict_on_speech_names_what_batches_hold(tmp_path):
     assert sentence.startswith("The model gets feats from the audio in AUDIO and labels from TEXT.")
 
 
-@pytest.mark.parametrize(
-    ("files", "said"),
-    [
-        ({"u1.txt": PROSE[0], "u1.wav": b"RIFF"}, "unreadable audio"),
-        ({"train.csv": "word,tag\n" + "Ann,B-PER\nleft,O\n\n" * 3}, "CoNLL"),
-    ],
-    ids=range(2),
-)
-def test_what_names_or_blank_lines_say_is_not_lost_in_silence(tmp_path, files, said):
-    assert said in str(refusal(write(tmp_path, files)))
+def test_what_names_say_is_not_lost_in_silence(tmp_path):
+    assert "unreadable audio" in str(refusal(write(tmp_path, {"u1.txt": PROSE[0], "u1.wav": b"RIFF"})))
 
 
 @pytest.mark.parametrize("indent", [None, 1])

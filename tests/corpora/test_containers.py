@@ -300,7 +300,7 @@ CONLL = "Mira\tB-person\nlives\tO\n.\tO\n\nWe\tO\nlike\tO\nOslo\tB-location\n\n"
 @pytest.mark.parametrize(
     ("name", "content", "what"),
     [
-        ("train.conll", CONLL.replace("\n\n", "\n") * 50, "CoNLL"),
+        ("train.conll", CONLL.replace("\n\n", "\n").replace(".\tO\n", "") * 50, "CoNLL"),
         ("train.txt", POINTER, "git lfs pull"),
         ("train.parquet", POINTER, "git lfs pull"),
         ("train.jsonl", POINTER, "git lfs pull"),

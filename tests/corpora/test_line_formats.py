@@ -122,6 +122,18 @@ def test_a_column_numbers_the_sentences(tmp_path, form, mark):
     assert read(tmp_path, "train.csv", content) == TAGGED
 
 
+def test_a_sentence_number_between_spaces(tmp_path):
+    rows = (f"{n} {word} {tag}\n" for n, each in enumerate(TAGGED) for word, tag in pairs(each))
+    assert read(tmp_path, "train.txt", "".join(rows)) == TAGGED
+
+
+@pytest.mark.parametrize("mark", ",\t")
+def test_quotes_are_told_from_tokens_that_are_quotes(tmp_path, mark):
+    rows = ["sent word pos", '1 "Say" "VB"', '1 " "', '1 """" X', "2 Go VB", '2 " X', "2 on RP"]
+    content = "".join(row.replace(" ", mark) + "\n" for row in rows + [f"3 w{c} NN" for c in "abcdefgh"])
+    assert read(tmp_path, "a.csv", content)[:2] == [('Say " "', 'VB " X'), ('Go " on', "VB X RP")]
+
+
 def test_the_headers_own_names_choose_columns(tmp_path):
     rows = [[n, *pair, "O"] for n, each in enumerate(PARTS) for pair in pairs(each)]
     content = spreadsheet([["Sentence #", "Word", "POS", "Tag"], *rows])
