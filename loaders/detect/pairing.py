@@ -140,6 +140,9 @@ def _oddity(sides: dict[int, list[str]], roles: Sequence[Shape], delimiter: str)
     labelled = {"tag", "number"} & set(roles)
     if labelled and _in_one_language(sides[short], sides[long]):
         return IN_ONE_LANGUAGE
+    sparse, full = sorted(sides, key=lambda at: len(sides[at]))
+    if "tag" in roles and 10 * len(sides[sparse]) < 9 * len(sides[full]):
+        return f"column {sparse + 1} is often empty, and another looks like labels"
     return None
 
 

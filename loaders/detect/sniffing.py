@@ -21,6 +21,7 @@ from loaders.formats.dialect import (
     shows_quoting,
     split_quoted,
     whole_rows,
+    without_quoted,
 )
 from loaders.formats.options import BARS
 
@@ -29,7 +30,7 @@ _TITLE = re.compile(r"(?![a-z])[^\W\d_].*(?<![.!?。！？])")
 _MAX_TITLE_LINES = 8
 _JUDGED_LINES, _JUDGED_COLUMNS = 50, 200
 _LONG_SAMPLE_BYTES = 1 << 14
-_BROKEN_CELLS = 3
+_BROKEN_CELLS, _CELLS_PER_STRAY = 3, 10
 
 
 @dataclass(frozen=True)
@@ -58,15 +59,18 @@ def could_have_columns(sample: Sequence[str], schema: Schema) -> bool:
 
 
 def has_cells_of_several_lines(sample: Sequence[str]) -> bool:
-    """Speech in a wrapped story does too. But text follows its closing quotes, which CSV does not allow."""
-    reader, broken = csv.reader((f"{line}\n" for line in sample), delimiter="\t", strict=True), 0
+    """Quoted speech and verse do too. But CSV has no text after a closing quote, or quote in a bare cell."""
+    reader = csv.reader((f"{line}\n" for line in sample), delimiter="\t", strict=True)
+    broken = strays = start = 0
     try:
         for cells in reader:
             broken += any("\n" in cell for cell in cells)
+            strays += '"' in without_quoted("\n".join(sample[start : reader.line_num]), "\t")
+            start = reader.line_num
     except csv.Error:
         if reader.line_num < len(sample):  # The sample may end inside a cell.
             return False
-    return broken >= _BROKEN_CELLS
+    return broken >= max(_BROKEN_CELLS, _CELLS_PER_STRAY * strays)
 
 
 @lru_cache(maxsize=16)  # Every kind looks at the same first lines.
@@ -104,7 +108,7 @@ def _names_groups(cells: Sequence[str], below: Sequence[str], schema: Schema) ->
 def _choose(sample: tuple[str, ...], schema: Schema) -> Sniffed:
     """The delimiter that gives the rows the most even shape. Text seldom holds a TAB, so any TABs count."""
     dialects = [_measure(sample, delimiter) for delimiter in schema.delimiters]
-    if commas := next((d for d in dialects if d.delimiter in ",;" and d.fit >= 0.9), None):
+    if commas := next((d for d in dialects if d.delimiter in (",", ";") and d.fit >= 0.9), None):
         rows = _closed_rows(sample, commas.delimiter, True, commas.quote)[:_JUDGED_LINES]
         # Inside its quoted cells, other delimiters are text.
         bare = [re.sub(IN_QUOTES[commas.quote], "", row) for row in rows if row.strip()]
@@ -122,7 +126,7 @@ def _measure(sample: tuple[str, ...], delimiter: str) -> Sniffed:
     # A lone column of CSV or TSV may still be quoted.
     telling = [delimiter, '"', "'"] if delimiter in "\t," else [delimiter]
     if not any(mark in line for mark in telling for line in sample):
-        return Sniffed(delimiter, delimiter in ",;", 1)
+        return Sniffed(delimiter, delimiter in (",", ";"), 1)
     quote: Quote = shown_quote(sample, delimiter) or '"'
     lines = [line for line in sample if line.strip(" \t" + delimiter)]
     quoted = quote == "'" or _uses_quotes(lines, delimiter)
@@ -156,8 +160,8 @@ def _closed_rows(lines: Sequence[str], delimiter: str, quoted: bool, quote: str 
 
 def _uses_quotes(lines: Sequence[str], delimiter: str) -> bool:
     """Commas and semicolons need quoting. Between TABs, a quotation is text unless it shows otherwise."""
-    if delimiter in (",", ";", BARS) or not any('"' in line for line in lines):
-        return delimiter in ",;"
+    if delimiter in (",", ";") or len(delimiter) > 1 or not any('"' in line for line in lines):
+        return delimiter in (",", ";")
     if not any(delimiter in line for line in lines) and has_cells_of_several_lines(lines):
         return True
     cells = [cell.strip(" ") for line in lines for cell in line.split(delimiter)]

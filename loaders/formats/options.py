@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from loaders.core.phrases import option
 
-#: Between the sides of a pair, as fast_align and Moses write it. Any other delimiter is one character.
+#: Between the sides of a pair, as fast_align and Moses write it.
 BARS = "|||"
 
 #: For `where`: every row, whatever a column says of its split.
@@ -67,9 +67,10 @@ class ColumnOptions(TextOptions):
             )
         if self.delimiter is not None:
             mark = _NAMED.get(self.delimiter.lower(), self.delimiter)
-            if (len(mark) != 1 and mark != BARS) or mark in '"\r\n':
+            if mark in ("", '"') or "\r" in mark or "\n" in mark:
                 raise ValueError(
-                    option("delimiter") + f' must be one character, such as ";", or tab; not {mark!r}.'
+                    option("delimiter")
+                    + f' must be a mark within a line, such as ";", "::" or tab; not {mark!r}.'
                 )
             object.__setattr__(self, "delimiter", mark)
 

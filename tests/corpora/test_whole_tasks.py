@@ -185,3 +185,9 @@ def test_a_tiny_example_or_a_smaller_alignment_is_only_listed(tmp_path):
     }
     dataset = clean(write(tmp_path, files | {"links.xml": '<?xml version="1.0"?>\n<link to="1;1"/>\n' * 20}))
     assert (list(dataset), sorted(dataset.source.spec.unread)) == (["facts"], ["example.jsonl", "links.xml"])
+
+
+def test_titles_with_classes_and_some_keywords_are_no_translation(tmp_path):
+    keywords = [line if at % 3 else "" for at, line in enumerate(B)]
+    write(tmp_path, {"news.txt": as_table(None, ["sport", "world"] * 30, A, keywords, mark="_!_")})
+    assert any(offer.get("label") == "1" for offer in offers(tmp_path))
