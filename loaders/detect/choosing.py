@@ -20,7 +20,7 @@ from loaders.detect.layout import Layout, standing
 from loaders.detect.samples import sampled
 from loaders.detect.sides import ask_about_endings, ask_about_sides, is_beside_splits
 from loaders.detect.speech_shards import compressed_tar
-from loaders.detect.splits import named_split
+from loaders.detect.splits import named_split, with_cv_as_dev
 from loaders.detect.variants import minor_variants
 from loaders.formats.options import ColumnOptions
 from loaders.io.addresses import walk
@@ -147,7 +147,8 @@ def _best_match(listing: Listing, fitting: list[Kind], given: Mapping[str, Any])
         text = f"This could be a corpus of the kinds {' or '.join(each.kind.name for each in found)}."
         answers = [{"kind": each.kind.name} for each in found]
         raise Question(text, answers, "ambiguous-kind", str(listing.path)).error()
-    return found[0]
+    layout = found[0].layout
+    return found[0]._replace(layout=replace(layout, splits=with_cv_as_dev(layout.splits)))
 
 
 def _refuse_related(listing: Listing, found: list[Match], encoding: str | None) -> None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from loaders.detect.containers import open_table
+from loaders.detect.keyed_lists import KEYED_LISTS
 from loaders.detect.samples import sampled
 from loaders.detect.toolkits import CLIPS, is_common_voice, label_files, open_clips, recordings_of
 from loaders.formats.joined import SideFile
@@ -36,6 +37,9 @@ def side_files(form: Format, spec: Spec) -> Iterator[SideFile]:
             yield SideFile(
                 Keyed.naming(sampled(file.with_name("spk2utt")), encoding, "speaker", "id"), "id", lists=True
             )
+    elif spec.toolkit == KEYED_LISTS:
+        for side in form.files[1:]:
+            yield SideFile(Keyed.naming(side, encoding, "id", "rest"), "id")
     elif spec.toolkit == "fairseq":
         # The first is read as the column text.
         for labels in label_files(file, options)[1:]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from loaders.core.splits import ANY_SPLIT_WORD, SPLIT_WORDS, is_eval, parted, role_of
@@ -14,6 +14,8 @@ from loaders.io.shards import grouped
 _LIBRISPEECH = re.compile(r"(?<![a-z])(train-(clean|other)-[0-9]+|(dev|test)-(clean|other)(-2(?![0-9]))?)")
 #: As in eng.testa and eng.testb.
 _OF_CONLL = {"testa": "dev", "testb": "test"}
+#: These name a split only in the place where other files have train: cv is also Chuvash, or Common Voice.
+_LESSER_WORDS = frozenset(["cv", "tune", "tuning", "trial", "eval", "evaluation", "heldout", "holdout"])
 _SUFFIX = re.compile(r"(?<=.)\.[^.]+$")
 _SHARD = re.compile(r"[-_.][0-9]+-of-[0-9]+$")
 
@@ -69,4 +71,45 @@ def split_files(files: list[Path], listing: Listing) -> list[Path]:
             f for f in files if is_eval(f.name) and re.sub("eval(uation)?", "*", parted(f.name)) in tests
         )
         return [*evals, *named]
-    return named
+    return [*named, *sibling_splits(files)]
+
+
+def sibling_splits(files: Sequence[Path]) -> dict[Path, str]:
+    """The files that are named just as a training file is, each with the word that it has in train's place.
+
+    Any word counts if two splits share more of their names than an ending: ptb.ood.txt is a split beside
+    ptb.train.txt and ptb.test.txt, but notes.txt is none beside train.txt and test.txt.
+    """
+    roles: dict[tuple[str, ...], set[str]] = {}
+    for file in files:
+        if ANY_SPLIT_WORD.search(f"{file.parent.name}/{file.name}"):
+            for word, rest in _each_word(file):
+                if word in SPLIT_WORDS:
+                    roles.setdefault(rest, set()).add(SPLIT_WORDS[word])
+    siblings = {}
+    for file in files if roles else ():
+        for word, rest in () if named_split(file.name) else _each_word(file):
+            own = roles.get(rest, set())
+            is_marked = len(own) > 1 and len(re.findall("[a-z]+", stem_of(file).lower())) > 1
+            if "train" in own and word not in SPLIT_WORDS and (word in _LESSER_WORDS or is_marked):
+                siblings[file] = word
+    return siblings
+
+
+def _each_word(file: Path) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each word in the names of a file and its folder, with what stands before and after it."""
+    name = parted(f"{file.parent.name}/{plain_name(file)}")
+    for word in re.finditer("[a-z]+", name):
+        yield word[0], (name[: word.start()], name[word.end() :])
+
+
+def with_cv_as_dev(splits: Mapping[str, tuple[Path, ...]]) -> Mapping[str, tuple[Path, ...]]:
+    """Speech toolkits call the dev split cv, for cross-validation. Beside a dev split, it keeps its name."""
+    every = [file for files in splits.values() for file in files]
+    if not any("cv" in f"{file.parent.name}/{file.name}".lower() for file in every):
+        return splits
+    name = "cv" if "dev" in map(role_of, splits) else "dev"
+    moved = {file for file, word in sibling_splits(every).items() if word == "cv"}
+    if not moved:
+        return splits
+    return grouped((name if f in moved else split, f) for split, files in splits.items() for f in files)

@@ -14,11 +14,13 @@ from loaders.core.splits import ROLES, role_of
 from loaders.detect.cells import column_shapes
 from loaders.detect.containers import open_table, open_tables
 from loaders.detect.file_questions import files_question, patterns_of
+from loaders.detect.file_roles import file_role
+from loaders.detect.keyed_lists import KEYED_LISTS, lists_of, locate_keyed_lists
 from loaders.detect.layout import Layout
 from loaders.detect.pairing import pairing, transcript_names
 from loaders.detect.samples import filter_files, first_lines, sampled
 from loaders.detect.sniffing import evidence
-from loaders.detect.splits import group_splits, named_split, split_files, split_of, without_split
+from loaders.detect.splits import group_splits, named_split, sibling_splits, split_files, split_of, without_split
 from loaders.detect.tables import find_tables, is_open, layout_of, of_one_corpus
 from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import Dialect
@@ -79,6 +81,8 @@ def open_files(
     files: Sequence[Path], layout: Layout, options: ColumnOptions, audio: bool = False
 ) -> Iterator[Table]:
     """With `audio`, the side files give all that it takes to find each row's stretch of it."""
+    if layout.form == KEYED_LISTS:
+        return (_join_lists(file, lists_of(file, layout), options, audio) for file in files)
     if layout.form in _FORMS:
         return (_FORMS[layout.form](file, options, audio) for file in files)
     return _with_headers(open_tables(files, options), options)
@@ -88,7 +92,13 @@ def _locate(listing: Listing, options: ColumnOptions, plain: Layout | None) -> L
     """`plain` is the layout of the same files as tables that know nothing of each other."""
     files = listing.files() or listing.files(depth=1)
     tables = [file for each in (plain.splits.values() if plain else ()) for file in each]
-    if texts := [file for file in listing.files(depth=1) if _is_kaldi(file, listing, options)]:
+    texts = [file for file in listing.files(depth=1) if _is_kaldi(file, listing, options)]
+    is_kaldi = any(file.with_name("wav.scp").is_file() for file in texts)
+    if not is_kaldi and (lists := locate_keyed_lists(listing, options.encoding)):
+        # A manifest that was made of the lists comes before them.
+        if all(file in lists.files or file_role(file) == "text" for file in tables):
+            return replace(lists, notes=_notes(KEYED_LISTS))
+    if texts:
         splits = grouped((_kaldi_split(file, listing, texts), file) for file in texts)
         return _layout("Kaldi", splits, lambda file: [file.with_name(name) for name in _KALDI])
     manifests = [file for file in files if file.suffix == ".tsv"]
@@ -98,8 +108,9 @@ def _locate(listing: Listing, options: ColumnOptions, plain: Layout | None) -> L
         )
     if plain is None or all(file.suffix == ".txt" for file in tables):
         texts = split_files([file for file in listing.files() if plain_name(file).endswith(".txt")], listing)
-        if texts and len(filter_files(texts, lambda file: _has_ids(file, options))) == len(texts):
-            return Layout(group_splits(texts, listing.path), form=_WITH_IDS)
+        keyed = filter_files(texts, lambda file: _has_ids(file, options))
+        if keyed and set(texts) - set(keyed) <= set(sibling_splits(texts)):
+            return Layout(group_splits(keyed, listing.path), form=_WITH_IDS)
     if not (plain and listing.is_folder):
         return None
     supervisions = [file for file in tables if "supervisions" in file.name and recordings_of(file) in tables]
@@ -156,17 +167,20 @@ def _layout(
     form: str, splits: Mapping[str, tuple[Path, ...]], beside: Callable[[Path], list[Path]]
 ) -> Layout:
     sides = (side for files in splits.values() for file in files for side in beside(file) if side.is_file())
-    notes = (
-        f"These are transcripts in the layout of {form}. Their audio is not read. "
-        "If it lies elsewhere, name its folder with audio_root.",
-    )
     return Layout(
         splits,
         {str(side): side for side in sides},
         form,
-        notes=notes,
+        notes=_notes(form),
         grouped=form != "fairseq",
         complete=True,
+    )
+
+
+def _notes(form: str) -> tuple[str]:
+    return (
+        f"These are transcripts in the layout of {form}. Their audio is not read. "
+        "If it lies elsewhere, name its folder with audio_root.",
     )
 
 
@@ -212,8 +226,15 @@ def _kaldi_split(file: Path, listing: Listing, texts: list[Path]) -> str:
 
 
 def _open_kaldi(text: Path, options: ColumnOptions, audio: bool) -> Table:
+    beside = {name: text.with_name(name) for name in _KALDI}
+    return _join_lists(text, {name: file for name, file in beside.items() if file.is_file()}, options, audio)
+
+
+def _join_lists(text: Path, lists: Mapping[str, Path], options: ColumnOptions, audio: bool) -> Table:
+    """`lists` has the side files by Kaldi's names for them."""
+
     def side(name: str, *columns: str, by: str = "id") -> Join | None:
-        if not (path := text.with_name(name)).is_file():
+        if (path := lists.get(name)) is None:
             return None
         table = Keyed.naming(sampled(path), options.encoding, "id", *columns)
         return Join(table, {column: column for column in columns}, by)
