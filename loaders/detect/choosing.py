@@ -12,7 +12,7 @@ from loaders.core import DataError, Question
 from loaders.core.spelling import listed
 from loaders.core.splits import role_of
 from loaders.core.values import hints
-from loaders.detect import chat, kbqa, lm, pinyin, preference, speech, table, translation
+from loaders.detect import chat, file_rows, kbqa, lm, pinyin, preference, speech, translation
 from loaders.detect.containers import open_table
 from loaders.detect.foreign import foreign_text
 from loaders.detect.grouping import settle_files
@@ -21,6 +21,7 @@ from loaders.detect.samples import sampled
 from loaders.detect.sides import ask_about_endings, ask_about_sides, is_beside_splits
 from loaders.detect.speech_shards import compressed_tar
 from loaders.detect.splits import named_split, with_cv_as_dev
+from loaders.detect.spread import SPREAD
 from loaders.detect.variants import minor_variants
 from loaders.formats.options import ColumnOptions
 from loaders.io.addresses import walk
@@ -41,8 +42,8 @@ _OF_COLUMNS = {"columns", "header", "delimiter", "where", "rows", "lines_per_row
 #: flag says that the user named the kind, so doubtful files are taken and their faults reported by reading.
 DETECTORS: dict[str, Any] = {
     module.__name__.rpartition(".")[2]: module
-    for module in (speech, translation, pinyin, kbqa, lm, chat, preference, table)
-}
+    for module in (speech, translation, pinyin, kbqa, lm, chat, preference)
+} | {"table": file_rows}
 
 
 class Match(NamedTuple):
@@ -91,7 +92,7 @@ def detect(listing: Listing, kind: str | None, given: Mapping[str, Any]) -> Matc
             raise
         return _choose(listing, [_SPEECH], given)
     is_pairs = match.kind is KINDS["translation"] and match.layout.form == "pairs"
-    is_table = match.kind is _TABLE or is_pairs
+    is_table = (match.kind is _TABLE and match.layout.form != SPREAD) or is_pairs
     return _as_speech(match, listing, given) if is_table and _SPEECH in fitting else match
 
 
@@ -165,6 +166,11 @@ def _refuse_related(listing: Listing, found: list[Match], encoding: str | None) 
 
 def _matches(listing: Listing, kinds: list[Kind], given: Mapping[str, Any], named: bool) -> list[Match]:
     """The best, and any that has the same files and as much evidence."""
+    if _TABLE in kinds:
+        # Each of these files would pass for a text, or for one side of a translation.
+        options = _TABLE.make_options(given)
+        if (rows := file_rows.locate_rows(listing, options, named)) and rows.confident:
+            return [Match(_TABLE, options, rows, named)]
     found = []
     for kind in kinds:
         options = kind.make_options(given)
@@ -201,7 +207,7 @@ def _has_named_split(layout: Layout) -> bool:
 def _refuse_strays(listing: Listing, found: list[Match]) -> None:
     """What was found may be a stray file, in a folder whose real data is something else."""
     layout, depth = found[0].layout, len(listing.path.parts)
-    if layout.classes:
+    if layout.classes or layout.form == SPREAD:
         return
     used = {file.parts[depth] for each in found for file in each.layout.files if len(file.parts) > depth}
     in_place = (listing.path / name for name in used)
@@ -239,10 +245,21 @@ def _corpora(listing: Listing) -> list[str]:
 
 
 def choose_corpus(listing: Listing, corpora: Sequence[Path] = ()) -> DataError:
-    corpora = corpora or [*listing.folders(), *listing.files()]
+    corpora = [*corpora, *_unseen(listing, corpora)] if corpora else [*listing.folders(), *listing.files()]
     names = list(map(listing.name, corpora))
     cause = f"This folder is not one corpus. It holds {listed(names, 12)}. Open one of those."
     return DataError(cause, str(listing.path), code="choose-corpus", choices={"path": names})
+
+
+def _unseen(listing: Listing, corpora: Sequence[Path]) -> list[Path]:
+    """The folders that `corpora_in` did not look at, on the levels where it found these."""
+    unseen, folders = list[Path](), listing.folders()
+    for _ in range(_DEPTH):
+        if not set(corpora).isdisjoint(folders):
+            unseen += folders[_LOOKED_AT:]
+        others = (folder for folder in folders[:_LOOKED_AT] if folder not in corpora)
+        folders = [inner for folder in others for inner in listing.folders(folder)]
+    return unseen
 
 
 def holds_audio(folder: Path, ending: str | tuple[str, ...] = AUDIO_ENDINGS) -> bool:

@@ -19,6 +19,7 @@ from loaders.detect.lengths import audio_column
 from loaders.detect.pairing import pairing
 from loaders.detect.samples import sampled
 from loaders.detect.splits import named_split, split_of
+from loaders.formats import spread
 from loaders.formats.documents import Document
 from loaders.formats.joined import Joined
 from loaders.formats.lines import Lines
@@ -29,7 +30,7 @@ from loaders.io.shards import MANY, grouped
 from loaders.kinds.table.options import Options
 
 #: The columns that such names give. They are also the forms of the layouts.
-FILE_NAME, FOLDER_NAME = "file_name", "folder_name"
+FILE_NAME, FOLDER_NAME = "file_name", spread.FOLDER_NAME
 
 _OPPOSITES = "pos/neg positive/negative spam/ham subj/obj subjective/objective fake/real fake/true true/false"
 _BETWEEN = ("neu", "neutral", "mixed")
@@ -74,14 +75,14 @@ def _of_folders(listing: Listing, options: Options) -> Layout | None:
     else:
         own = [inner for place in _places(listing) for inner in listing.folders(place)]
         folders = {folder: listing.files(folder) for folder in own} if 1 < len(own) <= _MOST_CLASSES else {}
-    least = 1 if options.label or _opposites([folder.name for folder in folders]) else MANY
+    least = 1 if options.label or opposites_among([folder.name for folder in folders]) else MANY
     folders = {
         folder: files
         for folder, files in folders.items()
         if len(files) >= least and folder != listing.path and not named_split(folder.name)
         if not listing.folders(folder) and _are_documents(files, options)
     }
-    opposites = [] if options.label else _opposites([folder.name for folder in folders])
+    opposites = [] if options.label else opposites_among([folder.name for folder in folders])
     if opposites:
         folders = {folder: files for folder, files in folders.items() if folder.name.lower() in opposites}
     names = list(dict.fromkeys(folder.name for folder in folders))
@@ -130,7 +131,7 @@ def _split(path: Path, listing: Listing) -> str:
     return split_of(path, path.relative_to(listing.path).parts[:-1], "train")
 
 
-def _opposites(words: Sequence[str]) -> list[str]:
+def opposites_among(words: Sequence[str]) -> list[str]:
     """Those that are classes, if two of them are opposites."""
     present = {word.lower() for word in words}
     pair = next((own for pair in _OPPOSITES.split() if set(own := pair.split("/")) <= present), None)
@@ -143,19 +144,19 @@ def _name_words(file: Path, listing: Listing) -> list[str]:
 
 def _named_as_classes(files: Sequence[Path], listing: Listing) -> list[Path]:
     words = {file: _name_words(file, listing) for file in files}
-    opposites = set(_opposites([word for own in words.values() for word in own]))
+    opposites = set(opposites_among([word for own in words.values() for word in own]))
     return [file for file in files if len(opposites.intersection(words[file])) == 1]
 
 
 def _by_opposites(files: Sequence[Path], listing: Listing) -> dict[Path, str]:
     """Of several sets, such as pos.txt and neg.txt beside pos_full.txt and neg_full.txt, the largest."""
-    opposites = _opposites([word for file in files for word in _name_words(file, listing)])
+    opposites = opposites_among([word for file in files for word in _name_words(file, listing)])
     classes = {file: word for file in files for word in _name_words(file, listing) if word in opposites}
     sets: dict[tuple[str, ...], dict[Path, str]] = {}
     for file, name in classes.items():
         rest = (word for word in _name_words(file, listing) if word != name and word not in SPLIT_WORDS)
         sets.setdefault(tuple(rest), {})[file] = name
-    whole = (own for own in sets.values() if _opposites(list(own.values())))
+    whole = (own for own in sets.values() if opposites_among(list(own.values())))
     return max(whole, key=lambda own: sum(file.stat().st_size for file in own), default=classes)
 
 

@@ -7,16 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError, Question
+from loaders.detect.audio_folders import choose_transcript
 from loaders.detect.columns import common, judged_columns, roles_of
 from loaders.detect.containers import open_table
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.manifest_columns import ORDINARY, clip_columns, transcript_questions
 from loaders.detect.samples import judge_shards, once_per_table, sampled
-from loaders.detect.speech_shards import CELLS, SIDECARS, with_audio
+from loaders.detect.speech_shards import CELLS, with_audio
+from loaders.detect.spread import SPREAD
 from loaders.detect.vocabs import find_vocab
 from loaders.formats.columnar import Columnar
 from loaders.formats.rows import SAMPLE_ROWS, Sample, Selected, Table
 from loaders.formats.samples import AUDIO, HASH, KEY, is_audio
+from loaders.formats.spread import Spread
 from loaders.io.listing import Listing
 from loaders.kinds.spec import Role, Spec
 from loaders.kinds.speech.choices import Choices
@@ -37,6 +40,9 @@ def specify_clips(layout: Layout, listing: Listing, options: Options, named: boo
     sample = {name: values for name, values in sample.items() if name not in (AUDIO, HASH)}
     of_files = next((name for name in _OF_FILES if name in common(sample)), None)
     text = options.transcript or (None if layout.form == CELLS else of_files)
+    of_texts: list[Question] = []
+    if isinstance(row := tables[layout.files[0]], Spread) and not options.transcript:
+        text, of_texts = choose_transcript(row, sample, first)
     columns = clip_columns({name: values for name, values in sample.items() if name != KEY}, text, first)
     if KEY in sample:
         columns.setdefault("id", KEY)
@@ -44,7 +50,8 @@ def specify_clips(layout: Layout, listing: Listing, options: Options, named: boo
     if options.vocab:
         file = sampled(layout.extras["vocab"])
         vocabs["vocab"], questions = find_vocab(file, options.encoding, options.vocab_format)
-    if not options.transcript:
+    questions += of_texts
+    if not options.transcript and layout.form != SPREAD:
         settled = [*columns.values(), KEY, _ORIGINAL]
         questions += transcript_questions(sample, columns["text"], settled, first, named or bool(text))
     known = (*dict.fromkeys([*judged_columns(sample), *filter(ORDINARY.fullmatch, sample)]), HASH)
@@ -75,6 +82,7 @@ def specify_clips(layout: Layout, listing: Listing, options: Options, named: boo
         Choices("clips", columns),
         {"labels": "character"},
         vocabs=vocabs,
+        aids={role: sampled(file) for role, file in layout.extras.items() if role != "vocab"},
         toolkit=layout.form,
         confirming={} if options.transcript else {"transcript": columns["text"]},
     )
@@ -83,7 +91,7 @@ def specify_clips(layout: Layout, listing: Listing, options: Options, named: boo
 
 def _tables(layout: Layout, options: Options) -> dict[Path, Table]:
     files = layout.data_files
-    if layout.form == SIDECARS:
+    if layout.formats:
         return dict(layout.formats)
     if layout.form != CELLS:
         return {file: WebDataset(sampled(file), options.encoding) for file in files}
@@ -101,7 +109,7 @@ def _tables(layout: Layout, options: Options) -> dict[Path, Table]:
 
 def _sample(layout: Layout, tables: dict[Path, Table]) -> Sample:
     """That of the first shard that has one, or of the first samples in folders."""
-    if layout.form != SIDECARS:
+    if not layout.formats:
         return next(filter(None, (table.sample() for table in tables.values())), {})
     columns: dict[str, list[Any]] = {}
     for file in [file for file in layout.data_files if not is_audio(file.name)][:SAMPLE_ROWS]:

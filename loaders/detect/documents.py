@@ -7,13 +7,14 @@ from pathlib import Path
 
 from loaders.core import DataError, Question
 from loaders.core.spelling import listed
-from loaders.detect import table
+from loaders.detect import file_rows
 from loaders.detect.columns import common, leftovers, roles_of, shown_columns, with_named
 from loaders.detect.containers import JSON_SUFFIXES, is_binary, open_table
 from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import first_lines
 from loaders.detect.sniffing import evidence
+from loaders.detect.spread import SPREAD
 from loaders.detect.table_content import content_columns, types_of
 from loaders.detect.toolkits import locate_tables, open_files
 from loaders.formats.delimited import Delimited
@@ -55,6 +56,8 @@ def is_table(file: Path, options: Options) -> bool:
 
 
 def locate_documents(listing: Listing, options: Options) -> Layout | None:
+    if options.columns and (rows := file_rows.locate_columns(listing, options.encoding, options.columns)):
+        return rows
     layout = locate_tables(listing, options, True)
     return layout if layout and any(is_table(file, options) for file in layout.data_files) else None
 
@@ -73,6 +76,7 @@ def specify_documents(layout: Layout, listing: Listing, options: Options) -> Res
         roles_of(spec.columns, {own: "field"}),
         TextColumn(column, choice.fields[column] == "tokens"),
         {"targets": spec.splitting.get(column, "whitespace")},
+        aids=spec.aids,
         toolkit=spec.toolkit,
         confirming={} if options.columns else {"columns": column},
     )
@@ -112,6 +116,8 @@ def _likely_columns(sample: Sample) -> list[str]:
 
 def _first_sample(layout: Layout, listing: Listing, options: Options) -> tuple[Sample, str]:
     """Of the first file that has rows, with its name."""
+    if layout.form == SPREAD:
+        layout = file_rows.as_one_table(layout)
     for files in layout.splits.values():
         for each in open_files(files, layout, options):
             if sample := with_named(each, each.sample(), options.column_names)[0]:
@@ -127,13 +133,13 @@ def _as_table(layout: Layout, listing: Listing, options: Options, column: str) -
     shared = {each.name: getattr(options, each.name) for each in fields(ColumnOptions)}
     plain = TableOptions(**shared, columns=options.columns, label=NONE)
     try:
-        spec, questions = table.specify(layout, listing, plain, True)
+        spec, questions = file_rows.specify(layout, listing, plain, True)
         if options.columns or (list(spec.choices.fields) == [column] and not questions):
             return spec
     except DataError:
         if options.columns:
             raise
-    return table.specify(layout, listing, replace(plain, columns=(column,)), True)[0]
+    return file_rows.specify(layout, listing, replace(plain, columns=(column,)), True)[0]
 
 
 def _without(form: Format, columns: set[str]) -> Format:

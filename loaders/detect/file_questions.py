@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from loaders.core import DataError, Question
@@ -11,11 +12,21 @@ from loaders.detect.splits import named_split
 from loaders.io.listing import Listing
 from loaders.io.shards import families, shared_start
 
-_SIZED = 8
+_SIZED, _DEPTH = 8, 5
 
 
 def size_of(files: Iterable[Path]) -> int:
     return sum(file.stat().st_size for file in files)
+
+
+def size_below(path: Path, listing: Listing) -> int:
+    """Of a file, or of the files in a folder and its folders, as far down as those may be listed."""
+    if not path.is_dir():
+        return size_of([path])
+    for depth in range(_DEPTH, 0, -1):
+        with suppress(OSError, DataError):
+            return size_of(listing.everything(path, depth))
+    return size_of(listing.everything(path))
 
 
 def listed_with_sizes(patterns: Sequence[str], listing: Listing) -> str:
@@ -46,11 +57,7 @@ def not_beside(others: Sequence[Path], read: Sequence[Path], listing: Listing) -
     if not others or listing.patterns or not any(map(is_split, read)):
         return list(others)
     size = size_of(read)
-    return [
-        path
-        for path in others
-        if is_split(path) or size_of(listing.everything(path, 1) if path.is_dir() else [path]) >= size
-    ]
+    return [path for path in others if is_split(path) or size_below(path, listing) >= size]
 
 
 def patterns_of(names: Iterable[str]) -> list[str]:
@@ -67,7 +74,7 @@ def pattern_of(names: Sequence[str]) -> str:
 
 def size_matching(pattern: str, listing: Listing) -> int:
     file = listing.root / pattern
-    return size_of([file] if file.is_file() else listing.matching(pattern))
+    return size_below(file, listing) if file.exists() else size_of(listing.matching(pattern))
 
 
 def _spelled(size: int) -> str:

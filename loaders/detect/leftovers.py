@@ -86,6 +86,8 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
     ignored |= {listing.name(file): UNREAD for file in doubtful}
     ignored |= {f"{listing.name(f)}/": _folder_role(f, layout, listing, spec) for f in folders}
     ignored |= {f"{listing.name(folder)}/": UNREAD for folder in layout.unread}
+    if spec.kind != "speech":
+        ignored |= dict.fromkeys(_loose_audio(listed_folders, listing), UNREAD)
     spec = replace(spec, ignored=ignored)
     if layout.complete or listing.patterns or _names_sides(spec):
         return spec, []
@@ -146,6 +148,14 @@ def _ask_about_files(
         joined = [files_to_train_on(spec)] if spec.kind == "lm" else []
         choices = [*joined, *choices, ",".join(ours)]
     raise choose_files(text, listing.path, list(dict.fromkeys(choices)))
+
+
+def _loose_audio(folders: Sequence[Path], listing: Listing) -> list[str]:
+    """The audio that lies among the files which are read, as a glob for each folder and ending."""
+    globs = {
+        folder / f"*.{name.rpartition('.')[2]}" for folder in folders for name in listing.audio_in(folder)
+    }
+    return sorted(map(listing.name, globs))
 
 
 def _is_markup(file: Path, encoding: str | None) -> bool:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from loaders.core import DataError
+from loaders.detect.audio_folders import locate_audio_folders
 from loaders.detect.clips import specify_clips
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.lengths import audio_column
@@ -26,6 +27,7 @@ from loaders.detect.speech_shards import (
     locate_webdataset,
 )
 from loaders.detect.splits import folder_split, named_split, split_of, stem_of
+from loaders.detect.spread import SPREAD
 from loaders.detect.toolkits import locate_tables, open_files, with_sides
 from loaders.formats.tfrecord import first_keys, is_tfrecord, payloads, record_chunks
 from loaders.io.access import allowed, folder_of, option_path, plain_name
@@ -42,7 +44,7 @@ from loaders.kinds.speech.records import Utterances
 
 TRANSCRIPTS = ".trans.txt"
 #: The forms whose files come with their audio, and so are no other kind's.
-WITH_AUDIO = (CELLS, SIDECARS, TARRED, WEBDATASET)
+WITH_AUDIO = (CELLS, SIDECARS, SPREAD, TARRED, WEBDATASET)
 _DEPTH = 4  # LibriSpeech, the split, the speaker and the chapter
 _SAMPLE_BYTES = 1 << 18
 _SUFFIX = re.compile(r"\.tfrec(ords?)?\b", re.IGNORECASE)
@@ -73,7 +75,8 @@ def _locate_with_audio(listing: Listing, options: Options, named: bool) -> Layou
     """A manifest comes before the tars that its audio came in, and before an aligner's files beside that."""
     if layout := locate_tarred(listing, options) or locate_cells(listing, options, named):
         return layout
-    if (layout := locate_webdataset(listing, options) or locate_sidecars(listing, options)) is None:
+    layout = locate_webdataset(listing, options) or locate_sidecars(listing, options)
+    if (layout := layout or locate_audio_folders(listing, options)) is None:
         return None
     others = listing.without(
         [*layout.files, *(f.path for form in layout.formats.values() for f in form.files)]
@@ -81,6 +84,9 @@ def _locate_with_audio(listing: Listing, options: Options, named: bool) -> Layou
     with suppress(DataError):
         tables = locate_tables(others, options, False) if listing.is_folder else None
         if tables and _names_audio(tables, options):
+            return None
+        # A manifest may name its audio by ids alone.
+        if tables and layout.form == SPREAD and of_tables(tables, others, options):
             return None
     return layout
 
@@ -92,7 +98,7 @@ def of_tables(tables: Layout, listing: Listing, options: Options) -> Layout | No
 
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
-    if layout.form in (CELLS, WEBDATASET, SIDECARS):
+    if layout.form in (CELLS, WEBDATASET, SIDECARS, SPREAD):
         return specify_clips(layout, listing, options, named)
     if layout.form:
         return specify_manifest(layout, listing, options, named)
@@ -160,6 +166,8 @@ def _for_speech(layout: Layout, listing: Listing, options: Options) -> Layout:
     vocab = {"vocab": option_path(listing.root, options.vocab, "vocabulary file")} if options.vocab else {}
     is_toolkit = layout.form not in ("", CELLS, SIDECARS)
     notes = (f"These are transcripts in the layout of {layout.form}.",) if is_toolkit else ()
+    if layout.form == SPREAD:
+        return replace(layout, extras={**layout.extras, **vocab})
     return replace(layout, form=layout.form or MANIFEST, extras={**layout.extras, **vocab}, notes=notes)
 
 

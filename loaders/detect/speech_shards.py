@@ -255,7 +255,8 @@ def locate_sidecars(listing: Listing, options: Options) -> Layout | None:
         else:
             untranscribed.append(folder)
     if listing.patterns:
-        chosen = {file.with_name(file.name.partition(".")[0]) for file in listing.files()}
+        files = listing.files() or listing.chosen_audio
+        chosen = {file.with_name(file.name.partition(".")[0]) for file in files}
         samples = {f: own for f, own in samples.items() if f.with_name(f.name.partition(".")[0]) in chosen}
     if any(_is_manifest(file, len(samples), options) for file in islice(samples, 3)):
         return None
@@ -265,7 +266,8 @@ def locate_sidecars(listing: Listing, options: Options) -> Layout | None:
         for file, endings in samples.items()
     }
     own_files = {each.path for form in formats.values() for each in form.files}
-    if not samples or _is_outweighed(listing.without(own_files), formats.values()):
+    sizes = (form.beside(form.endings[-1]).size for form in formats.values())
+    if not samples or is_outweighed(listing.without(own_files), sizes):
         return None
     names = {folder: _split(file, listing) for folder, file in {f.parent: f for f in samples}.items()}
     splits = grouped((names[file.parent], file) for file in samples)
@@ -319,16 +321,15 @@ def _is_manifest(file: Path, count: int, options: Options) -> bool:
     return not file.name.endswith(".json") or text.startswith("[") or len(re.findall("(?m)^{", text)) > 1
 
 
-def _is_outweighed(others: Listing, formats: Iterable[Sidecar]) -> bool:
-    """Whether these are only some examples beside another corpus."""
+def is_outweighed(others: Listing, sizes: Iterable[int]) -> bool:
+    """Whether audio files of these sizes are only some examples beside another corpus."""
     files = [file for file in _near(others) if file_role(file) != "aid" and file.suffix != ".tar"]
     if any(named_split(file.name) and file_role(file) != "text" for file in files):
         return True
     left = size_of(
         file for file in files if not _COMPRESSED_TAR.fullmatch(file.name) and file.suffix != ".zip"
     )
-    totals = accumulate(form.beside(form.endings[-1]).size for form in formats)
-    return all(total < left for total in totals)
+    return all(total < left for total in accumulate(sizes))
 
 
 def _near(listing: Listing, place: Path | None = None) -> list[Path]:

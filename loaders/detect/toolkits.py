@@ -20,7 +20,14 @@ from loaders.detect.layout import Layout
 from loaders.detect.pairing import pairing, transcript_names
 from loaders.detect.samples import filter_files, first_lines, sampled
 from loaders.detect.sniffing import evidence
-from loaders.detect.splits import group_splits, named_split, sibling_splits, split_files, split_of, without_split
+from loaders.detect.splits import (
+    group_splits,
+    named_split,
+    sibling_splits,
+    split_files,
+    split_of,
+    without_split,
+)
 from loaders.detect.tables import find_tables, is_open, layout_of, of_one_corpus
 from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import Dialect
@@ -81,6 +88,8 @@ def open_files(
     files: Sequence[Path], layout: Layout, options: ColumnOptions, audio: bool = False
 ) -> Iterator[Table]:
     """With `audio`, the side files give all that it takes to find each row's stretch of it."""
+    if layout.formats:
+        return (layout.formats[file] for file in files)
     if layout.form == KEYED_LISTS:
         return (_join_lists(file, lists_of(file, layout), options, audio) for file in files)
     if layout.form in _FORMS:
@@ -94,10 +103,10 @@ def _locate(listing: Listing, options: ColumnOptions, plain: Layout | None) -> L
     tables = [file for each in (plain.splits.values() if plain else ()) for file in each]
     texts = [file for file in listing.files(depth=1) if _is_kaldi(file, listing, options)]
     is_kaldi = any(file.with_name("wav.scp").is_file() for file in texts)
-    if not is_kaldi and (lists := locate_keyed_lists(listing, options.encoding)):
-        # A manifest that was made of the lists comes before them.
-        if all(file in lists.files or file_role(file) == "text" for file in tables):
-            return replace(lists, notes=_notes(KEYED_LISTS))
+    lists = None if is_kaldi else locate_keyed_lists(listing, options.encoding)
+    # A manifest that was made of the lists comes before them.
+    if lists and all(file in lists.files or file_role(file) == "text" for file in tables):
+        return replace(lists, notes=_notes(KEYED_LISTS))
     if texts:
         splits = grouped((_kaldi_split(file, listing, texts), file) for file in texts)
         return _layout("Kaldi", splits, lambda file: [file.with_name(name) for name in _KALDI])

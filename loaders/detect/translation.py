@@ -11,10 +11,11 @@ from typing import Any
 
 from loaders.core import DataError, Question
 from loaders.core.spelling import listed
-from loaders.detect.columns import splitting_for
+from loaders.detect.columns import roles_of, splitting_for
 from loaders.detect.containers import has_segments, markup_encoding
 from loaders.detect.file_questions import choose_files
 from loaders.detect.file_roles import file_role
+from loaders.detect.file_rows import as_one_table, locate_pairs
 from loaders.detect.keys import shared_ids
 from loaders.detect.layout import Layout, Resolved, standing
 from loaders.detect.pair_columns import columns_layout, open_pairs, with_columns
@@ -22,6 +23,7 @@ from loaders.detect.parallel import parallel_layout
 from loaders.detect.samples import filter_files, sampled
 from loaders.detect.sides import ask_about_sides
 from loaders.detect.splits import group_splits, named_split
+from loaders.detect.spread import SPREAD
 from loaders.detect.vocabs import find_vocab
 from loaders.formats.delimited import Delimited
 from loaders.formats.marked import match_line
@@ -45,8 +47,10 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
         files = [file for file in files if file_role(file) != "aid"]
     shards = [] if options.column_names else _one_problem(listing, files)
     layout = _records(path, shards or files) if not options.column_names else None
+    if len(options.column_names) == 2:
+        layout = locate_pairs(listing, options.encoding, options.column_names)
     # A name that fits both a file and a column means the file.
-    if options.column_names and not all(map(str.isdecimal, options.column_names)):
+    if layout is None and options.column_names and not all(map(str.isdecimal, options.column_names)):
         with suppress(ValueError):
             layout = parallel_layout(listing, options, named)
     if layout is None:
@@ -69,6 +73,7 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
         return None
     extras = {side: vocab for side in SIDES if (vocab := _vocab(listing, side, options, layout.files[0]))}
     vocabs = set(extras.values())
+    extras |= layout.extras
     splits = {split: tuple(f for f in group if f not in vocabs) for split, group in layout.splits.items()}
     return replace(layout, splits={split: group for split, group in splits.items() if group}, extras=extras)
 
@@ -102,6 +107,11 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         if has_text and spec.formats:
             splitting[side] = splitting_for(_sentences(spec.formats[0], side))
     spec = replace(spec, splitting=splitting, vocabs=vocabs, aids=aids)
+    if layout.form == SPREAD:
+        lists = {role: sampled(file) for role, file in layout.extras.items() if role not in SIDES}
+        sample = as_one_table(layout).formats[layout.files[0]].sample()
+        columns = roles_of(sample, dict.fromkeys(options.column_names, "field"))
+        spec = replace(spec, columns=columns, aids=aids | lists)
     if layout.form == "pairs" and spec.formats:
         spec, asked = with_columns(spec)
         questions += asked
@@ -117,6 +127,9 @@ def _open(files: Sequence[Path], layout: Layout, options: Options) -> Iterator[F
             else:
                 marking = shared_ids(source, target, encoding)
                 yield Parallel(sampled(source), encoding, target=sampled(target), marking=marking)
+    elif layout.form == SPREAD:
+        select = dict(zip(SIDES, map(Selected, options.column_names), strict=True))
+        yield from (replace(layout.formats[file], select=select) for file in files)
     elif layout.form == "records":
         select = {"source": Selected("inputs", "ids"), "target": Selected("targets", "ids")}
         yield from (Records(sampled(file), select=select) for file in files)

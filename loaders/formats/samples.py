@@ -163,8 +163,8 @@ def _columns(part: Part, encoding: str | None, taken: Mapping[str, Any]) -> dict
     if part.data is None:
         return {column: {_BYTES: part.size}}
     if not column.endswith("json"):
-        return {column: _decoded(part, encoding).rstrip("\r\n")}
-    values = parse_object(_decoded(part, encoding), "items")
+        return {column: decoded(part, encoding).rstrip("\r\n")}
+    values = parse_object(decoded(part, encoding), "items")
     if column != "json":
         return {column: values}
     return {f"json_{key}" if key in taken or key in RESERVED else key: each for key, each in values.items()}
@@ -174,7 +174,7 @@ def _column(part: Part) -> str:
     return part.ending[1:].lower().replace(".", "_")
 
 
-def _decoded(part: Part, encoding: str | None) -> str:
+def decoded(part: Part, encoding: str | None) -> str:
     return (part.data or b"").decode(_codec(part, encoding)).removeprefix("\ufeff")
 
 
@@ -222,11 +222,11 @@ class Samples(JsonLines):
         owners = {_column(part): part for part in parts if part.data is not None}
         written: dict[str, str] = {}
         for name in [name for name in changed if name in owners and name != "json"]:
-            text, value = _decoded(owners[name], self.encoding), changed.pop(name)
+            text, value = decoded(owners[name], self.encoding), changed.pop(name)
             is_json = name.endswith("json")
             written[name] = _respelled(text, value) if is_json else value + text[len(text.rstrip("\r\n")) :]
         if changed:
-            values = parse_object(text := _decoded(owners["json"], self.encoding), "items")
+            values = parse_object(text := decoded(owners["json"], self.encoding), "items")
             values |= {n if n in values else n.removeprefix("json_"): value for n, value in changed.items()}
             written["json"] = _respelled(text, values)
         return {
@@ -285,6 +285,9 @@ class Sidecar(Samples):
                 return Part(ending, 0)
             size = (file := self.beside(ending)).size
             data = file.read(0, size) if size <= MAX_LINE_BYTES else None
-            return Part(ending, size, data if data is not None and is_text(ending, data) else None)
+            return Part(ending, size, data if data is not None and self._is_text(ending, data) else None)
 
         return list(map(part, self.endings))
+
+    def _is_text(self, ending: str, data: bytes) -> bool:
+        return is_text(ending, data)

@@ -139,15 +139,35 @@ class Listing:
             return [names[pattern]]
         globs = {pattern, f"{pattern}/*", pattern.replace("**/", "")}
         matches = (file for name, file in names.items() if any(fnmatchcase(name, glob) for glob in globs))
-        documents = (file for own in self._passed_over.values() for file in own)
+        documents = [file for own in self._passed_over.values() for file in own]
         found = [file for file in matches if not self.is_backup(file)]
+        if not found and self.root / pattern in self._listed:
+            # Its files may all lie further down.
+            below = self.everything(self.root / pattern, _ANY_DEPTH)
+            found = [file for file in below if not self.is_backup(file)]
         return found or [file for file in documents if fnmatchcase(self.name(file), pattern)]
+
+    def matching_audio(self, pattern: str) -> list[Path]:
+        """The audio files that a name or a glob chooses, or those in and below a folder."""
+        pattern = pattern.removeprefix("./").removeprefix(f"{self.path}/").rstrip("/")
+        folders, found = [self.root], list[Path]()
+        for _ in range(pattern.count("/") + _ANY_DEPTH + 1):
+            files = (folder / name for folder in folders for name in self.audio_in(folder))
+            found += [f for f in files if any(fnmatchcase(self.name(f), pattern + end) for end in ("", "/*"))]
+            folders = [inner for folder in folders for inner in self._list(folder)[1]]
+        return found
+
+    @cached_property
+    def chosen_audio(self) -> list[Path]:
+        """That of the patterns which choose no other file."""
+        patterns = (pattern for pattern in self.patterns or () if not self.matching(pattern))
+        return [file for pattern in patterns for file in self.matching_audio(pattern)]
 
     @cached_property
     def _chosen(self) -> list[Path]:
         chosen: set[Path] = set()
         for pattern in self.patterns or ():
-            if not (found := self.matching(pattern)):
+            if not (found := self.matching(pattern)) and not self.matching_audio(pattern):
                 cause = f"No file in this folder matches {quote(pattern)}. Correct the option files."
                 raise DataError(cause, str(self.path), code="not-found")
             chosen.update(found)

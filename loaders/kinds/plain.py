@@ -36,6 +36,7 @@ from loaders.formats.parallel import Parallel
 from loaders.formats.parquet import Parquet
 from loaders.formats.rows import Format
 from loaders.formats.samples import Sidecar
+from loaders.formats.spread import Spread
 from loaders.formats.tfrecord import Records
 from loaders.io.files import File, StoredFile
 from loaders.kinds.pinyin.files import Alternating, PinyinFile, TwoLines
@@ -75,6 +76,7 @@ FORMATS: dict[str, type[Format]] = {
     "audio-arrow": AudioArrow,
     "webdataset": WebDataset,
     "sidecar": Sidecar,
+    "spread": Spread,
     "pinyin-columns": PinyinFile,
     "pinyin-alternating": Alternating,
     "pinyin-two-lines": TwoLines,

@@ -17,6 +17,7 @@ import pyarrow.compute as pc
 from loaders.audio.column import clips_of
 from loaders.core import Corpus, DataError, Dataset
 from loaders.core.arrays import TEXT, BoolArray, matches
+from loaders.formats.spread import Spread
 from loaders.io.access import allowed, file_in, option_place
 from loaders.io.addresses import Address
 from loaders.io.files import StoredFile
@@ -119,6 +120,8 @@ def with_attributes(corpus: Corpus, **columns: pa.Array) -> Corpus:
 
 
 def _folders(root: Path, spec: Spec) -> dict[str, str]:
+    if any(isinstance(form, Spread) for form in spec.formats[:1]):
+        return {form.file.name: "" for form in spec.formats}  # It names its audio from the opened folder.
     return {
         form.file.name: _folder(root, form.file.name, spec.toolkit, spec.options) for form in spec.formats
     }

@@ -1,0 +1,82 @@
+"""A row whose columns are whole files in several places, as articles/001.txt and summaries/001.txt are."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from loaders.core.finding import Texts
+from loaders.core.spelling import visible
+from loaders.formats.samples import AUDIO, Fault, Part, Sidecar, decoded, is_audio, json_line
+from loaders.io.files import File, StoredFile
+from loaders.io.limits import MAX_LINE_BYTES, size_text
+from loaders.io.text import ENCODING_ADVICE
+
+#: The columns that the files' names give.
+ID, FOLDER_NAME = "id", "folder_name"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spread(Sidecar):
+    """The ending `.summary` stands for the column summary. `endings` has those whose files are there.
+
+    A file's name is `folder`, the start of its column's names, the row's key, and the end of those names.
+    """
+
+    folder: str = ""
+    #: By ending, that start and that end. A row is rejected if it lacks its audio or a column that is read.
+    places: Mapping[str, tuple[str, ...]]
+    #: Whether the folder in its key is a column, as the class in sport/001 is.
+    names_folder: bool = False
+
+    def beside(self, ending: str) -> File:
+        start, end = self.places[ending]
+        root = self.file.path.parents[self.file.name.count("/")]
+        return StoredFile.named(root, f"{self.folder}{start}{self._key}{end}")
+
+    def read_row(self, row: str, quoted: bool) -> Texts:
+        return {name: text for name, text in super().read_row(row, quoted).items() if name not in self._named}
+
+    def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
+        if any(self.own_names.get(name, name) in self._named for name in texts):
+            raise ValueError("This comes from the names of the row's files. Rename those instead.")
+        return super().rewritten(old, texts, quoted)
+
+    @property
+    def _key(self) -> str:
+        start, end = self.places[self.endings[0]]
+        return self.file.name.removeprefix(self.folder + start).removesuffix(end)
+
+    @property
+    def _named(self) -> dict[str, str]:
+        above, _, name = self._key.rpartition("/")
+        columns = {ID: self.folder + self._key if self.by_path else name}
+        return {**columns, FOLDER_NAME: posixpath.basename(above)} if self.names_folder else columns
+
+    def _line(self, parts: Sequence[Part]) -> tuple[bytes, Fault | None]:
+        row: dict[str, Any] = self._named
+        faults: dict[str, Fault] = {}
+        for ending in (ending for ending in self.places if ending not in self.endings):
+            code = "missing-audio" if is_audio(ending) else "unmatched-rows"
+            faults[ending] = code, f"The row lacks {visible(self.beside(ending).name)}."
+        for part in parts:
+            name = self.beside(part.ending).name
+            if is_audio(part.ending):
+                row[AUDIO] = name
+            elif part.data is None:
+                cause = f"is over the limit of {size_text(MAX_LINE_BYTES)}."
+                faults[part.ending] = "too-large", f"{visible(name)} {cause}"
+            else:
+                try:
+                    row[part.ending[1:]] = decoded(part, self.encoding).replace("\r\n", "\n").rstrip("\r\n")
+                except UnicodeError:
+                    cause = f"is not valid {self.encoding or 'UTF-8'}. {ENCODING_ADVICE}"
+                    faults[part.ending] = "bad-encoding", f"{visible(name)} {cause}"
+        read = {f".{name}" for name in self.own_names.values()}
+        fault = next((each for ending, each in faults.items() if ending in read or is_audio(ending)), None)
+        return json_line(row), fault
+
+    def _is_text(self, ending: str, data: bytes) -> bool:
+        return True
