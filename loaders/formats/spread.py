@@ -42,6 +42,8 @@ class Spread(Sidecar):
     def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
         if any(self.own_names.get(name, name) in self._named for name in texts):
             raise ValueError("This comes from the names of the row's files. Rename those instead.")
+        if fault := self._line(self._parts())[1]:
+            raise ValueError(f"{fault[1]} Mend the row's files, or exclude it.")
         return super().rewritten(old, texts, quoted)
 
     @property
@@ -75,8 +77,10 @@ class Spread(Sidecar):
                     cause = f"is not valid {self.encoding or 'UTF-8'}. {ENCODING_ADVICE}"
                     faults[part.ending] = "bad-encoding", f"{visible(name)} {cause}"
         read = {f".{name}" for name in self.own_names.values()}
-        fault = next((each for ending, each in faults.items() if ending in read or is_audio(ending)), None)
-        return json_line(row), fault
+        faults = {ending: each for ending, each in faults.items() if ending in read or is_audio(ending)}
+        # Without its column, the row would be rejected in words that name no file.
+        row |= {ending[1:]: "" for ending in faults if ending in read}
+        return json_line(row), next(iter(faults.values()), None)
 
     def _is_text(self, ending: str, data: bytes) -> bool:
         return True
