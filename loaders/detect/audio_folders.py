@@ -60,7 +60,9 @@ def _with_one_recording(matched: Matched) -> tuple[Matched, tuple[Question, ...]
     """wav16 and wav48 may hold the same utterances. Folders that hold different ones are all read."""
     places: dict[str, dict[Column, dict[Row, Path]]] = {}
     for column, files in matched.audio.items():
-        places.setdefault(column.start or f"*{column.end}", {})[column] = dict(files)
+        is_folder = column.start and column.end.rindex(".") == 0
+        place = column.start if is_folder else f"{column.start}*{column.end}"
+        places.setdefault(place, {})[column] = dict(files)
     rows = [{row for files in own.values() for row in files} for own in places.values()]
     if sum(map(len, rows)) == len(set().union(*rows)):
         return matched, ()

@@ -47,8 +47,13 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     if rows and rows.confident:
         return rows
     tables = table.locate(listing, options, named)
-    if not (rows and tables and tables.form == FOLDER_NAME and tables.questions):
+    if not (rows and tables):
         return tables or rows
+    if tables.form != FOLDER_NAME:
+        own = {*rows.files, *(file.path for form in rows.formats.values() for file in form.files)}
+        return rows if own.issuperset(tables.files) else tables
+    if not tables.questions:
+        return tables
     of_classes, of_rows = tables.questions[0], rows.questions[0]
     text = f"{of_classes.text.partition('?')[0]}? {of_rows.text}"
     question = replace(of_classes, text=text, answers=[*of_classes.answers, *of_rows.answers])

@@ -36,6 +36,7 @@ SPREAD = "files matched by name"
 _DEPTH, _MOST_COLUMNS = 3, 20
 _GLANCED_FOLDERS, _GLANCED_FILES = 30, 200
 _ENDING = re.compile(r"(\.[^\W\d]\w*)*$")
+_TAKE = re.compile(r"[-_.][A-Za-z]+[0-9]?$")
 _NO_TEXT = (*MARKUP_ENDINGS, ".textgrid", ".eaf", ".trs", ".rttm", ".ctm", ".stm", ".srt", ".vtt")
 
 
@@ -211,12 +212,12 @@ def _of_texts(files: Files, encoding: str | None) -> Matched | None:
 
 
 def _with_audio(files: Files, encoding: str | None) -> Matched | None:
-    audio = {column: own for column, own in files.items() if is_audio(column.end)}
+    audio = _by_take(files)
     heard = {row for own in audio.values() for row in own}
     texts = {
         column: own
         for column, own in files.items()
-        if column not in audio and 2 * len(heard & own.keys()) >= len(own)
+        if not is_audio(column.end) and 2 * len(heard & own.keys()) >= len(own)
     }
     most = max(map(len, texts.values()), default=0)
     texts = {c: own for c, own in texts.items() if MANY * len(own) >= most}
@@ -225,7 +226,20 @@ def _with_audio(files: Files, encoding: str | None) -> Matched | None:
         return None
     said = {row for own in texts.values() for row in own}
     audio = {column: own for column, own in audio.items() if not said.isdisjoint(own)}
-    return Matched(texts, dict(sorted(audio.items(), key=lambda each: -len(each[1]))))
+    return Matched(texts, dict(sorted(audio.items(), key=lambda each: (-len(each[1]), each[0]))))
+
+
+def _by_take(files: Files) -> Files:
+    """The columns of audio. A word that only the audio's name has, as in p225_001_mic1, is the column's."""
+    said = {row for column, own in files.items() if not is_audio(column.end) for row in own}
+    audio: dict[Column, dict[Row, Path]] = {}
+    for column in (column for column in files if said and is_audio(column.end)):
+        is_exact = not said.isdisjoint(files[column])
+        for row, file in files[column].items():
+            take = "" if is_exact or not (found := _TAKE.search(row.key)) else found[0]
+            own = audio.setdefault(Column(column.start, take + column.end), {})
+            own[Row(row.folder, row.key.removesuffix(take))] = file
+    return audio
 
 
 def _are_texts(files: Sequence[Path], encoding: str | None) -> bool:

@@ -7,7 +7,7 @@ from loaders import Batching, Loader
 from loaders.loading import locate
 from loaders.recipe.recipe import Recipe
 from tests.audio.layouts import EXPECTED, SAID, SPLITS, heard, lines, record, remove_audio
-from tests.corpora.helpers import asked, clean, only, skip, write
+from tests.corpora.helpers import asked, clean, only, refusal, skip, write
 
 
 def lists(folder, audio="{}.wav.lst", text="{}.words.txt"):
@@ -115,6 +115,19 @@ def test_several_folders_of_audio_are_asked_about(tmp_path):
     files(files(tmp_path, "wav16/{id}.wav"), "wav48/{id}.wav")
     assert asked(tmp_path)[1].answers == [{"files": "wav16"}, {"files": "wav48"}]
     assert only(clean(tmp_path, files="wav48")).meta["audio"][0].as_py() == f"wav48/{SAID[0].id}.wav"
+
+
+def test_several_microphones_are_asked_about(tmp_path):
+    files(files(tmp_path, "wav/{id}_mic1.flac"), "wav/{id}_mic2.flac")
+    dataset, question = asked(tmp_path, features="waveform")
+    assert question.answers == [{"files": "wav/*_mic1.flac"}, {"files": "wav/*_mic2.flac"}]
+    assert heard(dataset) == EXPECTED
+
+
+def test_choosing_audio_without_its_manifest_says_so(tmp_path):
+    record(write(tmp_path, {"list.csv": "path,text\nwav/a.wav,COME IN NOW\n"}) / "wav/a.wav")
+    assert refusal(tmp_path, files="wav").code == "raw-audio"
+    assert refusal(tmp_path, files="flac").code == "not-found"
 
 
 def test_a_missing_file_is_named(tmp_path):
