@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from loaders.core import Question
@@ -13,7 +14,7 @@ from loaders.detect.layout import Layout
 from loaders.detect.manifest_columns import named_transcript
 from loaders.detect.samples import once
 from loaders.detect.speech_shards import is_outweighed
-from loaders.detect.spread import Column, Matched, Row, by_column, by_row, layout_of, match_files
+from loaders.detect.spread import Column, Matched, by_column, by_row, layout_of, match_files, starts_of
 from loaders.formats.rows import Sample
 from loaders.formats.samples import is_audio
 from loaders.formats.spread import Spread
@@ -32,7 +33,7 @@ def locate_audio_folders(listing: Listing, options: Options) -> Layout | None:
     if (matched := next(filter(None, found), None)) is None:
         return None
     others = listing.without(matched.files)
-    matched, questions = _with_one_recording(matched)
+    matched, questions = _with_one_recording(matched, listing)
     matched, untranscribed = _without_untranscribed(matched)
     layout = layout_of(matched, listing, options.encoding)
     heard = (file.stat().st_size for files in matched.audio.values() for file in files.values())
@@ -56,20 +57,19 @@ def choose_transcript(form: Spread, sample: Sample, file: str) -> tuple[str, lis
     return names[0], [Question(text, [{"transcript": name} for name in names], "choose-columns", file)]
 
 
-def _with_one_recording(matched: Matched) -> tuple[Matched, tuple[Question, ...]]:
-    """wav16 and wav48 may hold the same utterances. Folders that hold different ones are all read."""
-    places: dict[str, dict[Column, dict[Row, Path]]] = {}
-    for column, files in matched.audio.items():
-        is_folder = column.start and column.end.rindex(".") == 0
-        place = column.start if is_folder else f"{column.start}*{column.end}"
-        places.setdefault(place, {})[column] = dict(files)
-    rows = [{row for files in own.values() for row in files} for own in places.values()]
-    if sum(map(len, rows)) == len(set().union(*rows)):
+def _with_one_recording(matched: Matched, listing: Listing) -> tuple[Matched, tuple[Question, ...]]:
+    """wav16 and wav48 may hold the same utterances. Columns that hold different ones are all read."""
+    heard = [row for files in matched.audio.values() for row in files]
+    if len(heard) == len(set(heard)):
         return matched, ()
-    folder = matched.rows[0].folder
-    patterns = [f"*/{place.rstrip('/')}" if folder else place.rstrip("/") for place in places]
-    question = files_question(f"{listed(patterns)} hold audio of the same utterances.", patterns)
-    return Matched(matched.texts, next(iter(places.values()))), (question,)
+    folders = [column.start for column in matched.audio]
+    patterns: dict[Column, list[str]] = {}
+    for (_, column), start in starts_of(matched.audio, listing).items():
+        is_alone = column.start and folders.count(column.start) == 1
+        patterns.setdefault(column, []).append(start.rstrip("/") if is_alone else f"{start}*{column.end}")
+    choices = [",".join(own) for own in patterns.values()]
+    question = files_question(f"{listed(choices)} hold audio of the same utterances.", choices)
+    return Matched(matched.texts, dict(islice(matched.audio.items(), 1))), (question,)
 
 
 def _without_untranscribed(matched: Matched) -> tuple[Matched, tuple[Path, ...]]:

@@ -89,12 +89,13 @@ def locate_columns(
         if not set(columns) <= {ID, FOLDER_NAME, *names}:
             continue
         is_chosen = not set(columns).isdisjoint(names)
-        if not is_chosen and (opposites_among(names) or _are_sides(matched, shape is by_ending, encoding)):
+        are_sides = not is_chosen and _are_sides(matched, shape is by_ending, encoding)
+        if (are_sides and shape is not by_column) or (not is_chosen and opposites_among(names)):
             return None
         layout = layout_of(matched, listing, encoding)
         if not is_chosen and not listing.patterns and _is_outweighed(matched, layout, listing):
             return None
-        if is_chosen or shape is not by_column or _belong_together(matched, encoding):
+        if is_chosen or shape is not by_column or (not are_sides and _belong_together(matched, encoding)):
             return layout
         text = f"Are the files of one name in {listed(names)} the columns of one row?"
         question = Question(text, [{"columns": ",".join(names)}], "choose-columns", str(listing.path))

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 from loaders.core import DataError
 from loaders.core.languages import words_of
 from loaders.core.spelling import count_of, listed
-from loaders.core.splits import SPLIT_WORDS
+from loaders.core.splits import SPLIT_WORDS, parted
 from loaders.detect.containers import is_binary, is_plain_text
 from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import MARKUP_ENDINGS
@@ -35,6 +35,8 @@ SPREAD = "files matched by name"
 
 _DEPTH, _MOST_COLUMNS = 3, 20
 _GLANCED_FOLDERS, _GLANCED_FILES = 30, 200
+#: A corpus that is named as a split may lie here too, and is not to be read whole.
+_LIST_BYTES, _KEY_BYTES = 1 << 20, 256
 _ENDING = re.compile(r"(\.[^\W\d]\w*)*$")
 _TAKE = re.compile(r"[-_.][A-Za-z]+[0-9]?$")
 _NO_TEXT = (*MARKUP_ENDINGS, ".textgrid", ".eaf", ".trs", ".rttm", ".ctm", ".stm", ".srt", ".vtt")
@@ -48,7 +50,7 @@ class Column(NamedTuple):
 
 
 class Row(NamedTuple):
-    #: The opened folder or that of a split, as the start of a file's name.
+    #: The opened folder, and below it any split, as in data/train/.
     folder: str
     key: str
 
@@ -97,7 +99,7 @@ class Matched:
 
 def by_column(listing: Listing, place: Path, audio: bool, glance: bool) -> Iterator[tuple[str, Column, Path]]:
     """articles/001.txt with summaries/001.txt. Audio or its transcripts may also lie in `place` itself."""
-    folders = [folder for folder in listing.folders(place) if not named_split(folder.name)]
+    folders = [folder for folder in listing.folders(place) if _parted(folder.name)[1]]
     if not (1 if audio else 2) <= len(folders) <= _MOST_COLUMNS:
         return
     for key, end, file in _stems(listing, place, "", audio, glance) if audio else ():
@@ -143,7 +145,8 @@ def match_files(listing: Listing, shape: Shape, audio: bool, encoding: str | Non
             for key, column, file in shape(listing, place, audio, glance):
                 wanted = chosen_audio if is_audio(column.end) else chosen
                 if not wanted or file in wanted:
-                    files.setdefault(column, {})[Row(folder, key)] = file
+                    split, start = _parted(column.start)
+                    files.setdefault(Column(start, column.end), {})[Row(folder + split, key)] = file
         return _with_audio(files, encoding) if audio else _of_texts(files, encoding)
 
     for places in [folders, [listing.path]] if has_splits else [[listing.path]]:
@@ -161,10 +164,12 @@ def layout_of(matched: Matched, listing: Listing, encoding: str | None) -> Layou
     listed_as = {key: split for (split, _), keys in lists.items() for key in keys}
     rest = "other" if "train" in listed_as.values() else "train"
     formats, splits, absent = dict[Path, Spread](), list[tuple[str, Path]](), list[str]()
+    every = {**matched.texts, **matched.audio}
+    starts = starts_of(every, listing)
     for row in matched.rows:
         heard = [column for column, files in matched.audio.items() if row in files] or list(matched.audio)
         own = endings | {column: Path(f"x{column.end}").suffix for column in heard[:1]}
-        every = {**matched.texts, **matched.audio}
+        start = {each: starts.get((row.folder, each), row.folder + each.start) for each in own}
         present = [column for column in own if row in every[column]]
         first = every[present[0]][row]
         formats[first] = Spread(
@@ -172,11 +177,11 @@ def layout_of(matched: Matched, listing: Listing, encoding: str | None) -> Layou
             encoding,
             endings=tuple(own[column] for column in present),
             by_path=by_path,
-            folder=row.folder,
-            places={ending: tuple(column) for column, ending in own.items()},
+            id_prefix=row.folder if by_path else "",
+            places={ending: (start[column], column.end) for column, ending in own.items()},
             names_folder=matched.has_folders,
         )
-        absent += [f"{row.folder}{each.start}{row.key}{each.end}" for each in own if each not in present]
+        absent += [f"{start[each]}{row.key}{each.end}" for each in own if each not in present]
         split = _named_split(row, listing) or listed_as.get(row.key.rpartition("/")[2], rest)
         splits.append((split, first))
     example = max(islice(formats.values(), MANY), key=lambda form: len(form.endings))
@@ -192,6 +197,24 @@ def layout_of(matched: Matched, listing: Listing, encoding: str | None) -> Layou
 def evenly(items: Sequence[Item], count: int) -> Sequence[Item]:
     """At most so many, from all over. The first rows may all be of one class."""
     return items[:: -(-len(items) // count) or 1]
+
+
+def starts_of(files: Files, listing: Listing) -> dict[tuple[str, Column], str]:
+    """For each `Row.folder` and column, all that its files' names have before the key."""
+    starts = {}
+    for column, own in files.items():
+        for row in {row.folder: row for row in own}.values():
+            starts[row.folder, column] = listing.name(own[row]).removesuffix(row.key + column.end)
+    return starts
+
+
+@lru_cache(maxsize=256)
+def _parted(start: str) -> tuple[str, str]:
+    """A column's folder may name a split too: train_wav/ gives train/ and wav/."""
+    if not (split := named_split(start)):
+        return "", start
+    words = [word for word in words_of(parted(start)) if word not in SPLIT_WORDS]
+    return f"{split}/", f"{'_'.join(words)}/" if any(map(str.isalpha, words)) else ""
 
 
 def _of_texts(files: Files, encoding: str | None) -> Matched | None:
@@ -300,7 +323,7 @@ def _stems(
 def _named_split(row: Row, listing: Listing) -> str | None:
     """By the row's topmost folder that names one, or else by a key such as train_17."""
     opened = "" if listing.path == listing.root else f"{listing.name(listing.path)}/"
-    place = row.folder.removeprefix(opened).rstrip("/")
+    place = row.folder.removeprefix(opened).partition("/")[0]
     *folders, name = row.key.split("/")
     if folder := place or next(filter(named_split, folders), None):
         return (named_split(folder) if folder.isalpha() else None) or folder
@@ -315,7 +338,7 @@ def _split_lists(
     own = set(matched.files)
     for file in listing.everything():
         if file not in own and (split := named_split(file.name)) and file_role(file) == "text":
-            lines = first_lines(file, encoding, file.stat().st_size + 1)
+            lines = first_lines(file, encoding, _LIST_BYTES + _KEY_BYTES * len(keys))
             ids = {line.strip() for line in lines if line.strip()}
             if not keys.isdisjoint(ids) and not any(" " in each for each in ids - keys):
                 lists[split, file] = ids

@@ -22,19 +22,20 @@ ID, FOLDER_NAME = "id", "folder_name"
 class Spread(Sidecar):
     """The ending `.summary` stands for the column summary. `endings` has those whose files are there.
 
-    A file's name is `folder`, the start of its column's names, the row's key, and the end of those names.
+    A file's name is the start of its column's names, the row's key, and the end of those names.
     """
 
-    folder: str = ""
     #: By ending, that start and that end. A row is rejected if it lacks its audio or a column that is read.
     places: Mapping[str, tuple[str, ...]]
     #: Whether the folder in its key is a column, as the class in sport/001 is.
     names_folder: bool = False
+    #: What stands before the key in an id that is `by_path`, since each split may number its rows from 1.
+    id_prefix: str = ""
 
     def beside(self, ending: str) -> File:
         start, end = self.places[ending]
         root = self.file.path.parents[self.file.name.count("/")]
-        return StoredFile.named(root, f"{self.folder}{start}{self._key}{end}")
+        return StoredFile.named(root, f"{start}{self._key}{end}")
 
     def read_row(self, row: str, quoted: bool) -> Texts:
         return {name: text for name, text in super().read_row(row, quoted).items() if name not in self._named}
@@ -49,12 +50,12 @@ class Spread(Sidecar):
     @property
     def _key(self) -> str:
         start, end = self.places[self.endings[0]]
-        return self.file.name.removeprefix(self.folder + start).removesuffix(end)
+        return self.file.name.removeprefix(start).removesuffix(end)
 
     @property
     def _named(self) -> dict[str, str]:
         above, _, name = self._key.rpartition("/")
-        columns = {ID: self.folder + self._key if self.by_path else name}
+        columns = {ID: self.id_prefix + self._key if self.by_path else name}
         return {**columns, FOLDER_NAME: posixpath.basename(above)} if self.names_folder else columns
 
     def _line(self, parts: Sequence[Part]) -> tuple[bytes, Fault | None]:
@@ -76,7 +77,11 @@ class Spread(Sidecar):
                 except UnicodeError:
                     cause = f"is not valid {self.encoding or 'UTF-8'}. {ENCODING_ADVICE}"
                     faults[part.ending] = "bad-encoding", f"{visible(name)} {cause}"
-        read = {f".{name}" for name in self.own_names.values()}
+        read = {f".{each.column}" for each in (self.select or {}).values()}
+        if not any(map(is_audio, self.places)):
+            # A row may lack its label, as those of a test split do.
+            labels = (each for each in (self.select or {}).values() if each.optional and each.type == "other")
+            read -= {f".{each.column}" for each in labels} - set(self.endings)
         faults = {ending: each for ending, each in faults.items() if ending in read or is_audio(ending)}
         # Without its column, the row would be rejected in words that name no file.
         row |= {ending[1:]: "" for ending in faults if ending in read}

@@ -42,6 +42,10 @@ def splits_inside(folder):
     return files(folder, "audio/{split}/{id}.wav", "labels/{split}/{id}.txt")
 
 
+def splits_in_names(folder):
+    return files(folder, "{split}_wav/{id}.wav", "text_{split}/{id}.txt")
+
+
 def texts_below(folder):
     return files(folder, "{id}.wav")
 
@@ -54,7 +58,7 @@ def further_down(folder):
     return files(folder / "corpus" / "data").parents[1]
 
 
-SPLIT = (lists, lists_in_folders, by_split, splits_inside)
+SPLIT = (lists, lists_in_folders, by_split, splits_inside, splits_in_names)
 LAYOUTS = (*SPLIT, files, by_speaker, texts_below, by_utterance, further_down)
 
 

@@ -77,6 +77,15 @@ def test_a_class_folder_is_a_column(tmp_path):
     assert corpus.meta["id"][13].as_py() == "tech/1"
 
 
+def test_a_test_split_may_lack_its_labels(tmp_path):
+    for at in range(40):
+        write(tmp_path, {f"{'train' if at < 30 else 'test'}/r{at}/text.txt": article(at)})
+    write(tmp_path, {f"train/r{at}/label.txt": ("no", "yes")[at % 2] for at in range(30)})
+    dataset = skip(tmp_path)
+    assert list(dataset["train"].label) == [0, 1] * 15
+    assert list(dataset["test"].unlabelled) == [True] * 10
+
+
 def test_a_missing_or_broken_file_is_named(tmp_path):
     write(rows(tmp_path), {"summaries/5.txt": b"caf\xe9 au lait"})
     (tmp_path / "summaries/3.txt").unlink()
