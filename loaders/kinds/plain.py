@@ -39,6 +39,7 @@ from loaders.formats.parallel import Parallel
 from loaders.formats.parquet import Parquet
 from loaders.formats.rows import Format
 from loaders.formats.samples import Sidecar
+from loaders.formats.spread import Spread
 from loaders.formats.tagged import Tagged
 from loaders.formats.tfrecord import Records
 from loaders.io.files import File, StoredFile
@@ -82,6 +83,7 @@ FORMATS: dict[str, type[Format]] = {
     "audio-arrow": AudioArrow,
     "webdataset": WebDataset,
     "sidecar": Sidecar,
+    "spread": Spread,
     "pinyin-columns": PinyinFile,
     "pinyin-alternating": Alternating,
     "pinyin-two-lines": TwoLines,
