@@ -77,6 +77,8 @@ def _unknown_shift(unknown: Share, seen_once: Share, corpus: Corpus, base: Corpu
     if corpus is base:
         wrong = own > _UNKNOWN_SHARE and vocab is not None and vocab.file is not None
         return f"{start}. Is the vocabulary right?" if wrong else None
+    if own - other <= _UNKNOWN_POINTS:
+        return None
     expected = other + seen_once(base.fields[name])
     if own - expected <= _UNKNOWN_POINTS or own < _UNKNOWN_FACTOR * expected:
         return None
@@ -90,7 +92,11 @@ def _share_seen_once(field: Field) -> float:
     """Good and Turing's estimate of how much new text a vocabulary built from this field will lack."""
     if field.lookup is None or not field.lengths.any():
         return 0.0
-    return float(np.count_nonzero((field.counts == 1) & (field.lookup != MISSING)) / field.lengths.sum())
+    # A passage that comes again with each of its questions has no word just once.
+    distinct = field.take(np.unique(field.hashes, return_index=True)[1])
+    return float(
+        np.count_nonzero((distinct.counts == 1) & (field.lookup != MISSING)) / distinct.lengths.sum()
+    )
 
 
 def _unknown_share(field: Field) -> float:

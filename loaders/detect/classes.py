@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from loaders.core.splits import SPLIT_WORDS
 from loaders.detect.cells import cell_shape, column_shape, column_type, is_sentence
 from loaders.detect.columns import name_words
 from loaders.detect.headers import LANGUAGES
@@ -17,7 +18,7 @@ _NAMES = (
     "labels|(gold|true|class)_?label|标签",
     "class|intent|sentiment",
     ".*_label|label_.*|class_(id|index|name)",
-    "category|polarity|emotion|stance|target|y|类别",
+    "category|polarity|emotion|stance|acceptab(le|ility)|target|y|类别",
 )
 WEAK = 3
 SCORE = re.compile(r".*(score|rating|similarity|relatedness|vote|reward|value|valence|count|points)s?")
@@ -50,6 +51,10 @@ def is_reference(name: str, values: Sequence[Any]) -> bool:
     if last in _REFERENCES and all(name_rank(word) is None and word != "topic" for word in others):
         return True
     return column_shape([value for value in values if isinstance(value, str)]) == "path"
+
+
+def marks_splits(values: Sequence[Any]) -> bool:
+    return all(str(value).lower() in SPLIT_WORDS for value in values)
 
 
 def is_count(name: str) -> bool:

@@ -28,7 +28,7 @@ from loaders.detect.file_questions import (
     size_of,
 )
 from loaders.detect.keys import sure_ids
-from loaders.detect.layout import Layout
+from loaders.detect.layout import LINES, Layout
 from loaders.detect.misfit import Misfit, misfit
 from loaders.detect.splits import named_split, split_of, stem_of, without_split
 from loaders.detect.variants import (
@@ -61,12 +61,17 @@ def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layo
     if layout.grouped:
         return layout
     layout = _held_out_apart(listing, _with_siblings(listing, layout, encoding), encoding)
-    if not listing.patterns:
+    if not (listing.patterns or layout.is_chosen):
         layout = _without_strays(layout, listing)
         layout = _ask_about_gaps(listing, _ask_about_variants(listing, layout, encoding))
         _refuse_wholes(listing, layout)
         _refuse_same_ids(listing, layout, encoding)
         _refuse_copies(listing, layout, encoding)
+    layout = _with_shards_joined(layout)
+    return layout if listing.patterns else _with_texts_joined(layout)
+
+
+def _with_shards_joined(layout: Layout) -> Layout:
     names = [name for name in layout.splits if named_split(name) is None]
     whole: dict[str, str] = {}
     for family in (family for family in families(names) if len(family) > 1):
@@ -77,6 +82,16 @@ def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layo
         (whole.get(split, split), file) for split, files in layout.splits.items() for file in files
     )
     return replace(layout, splits=splits)
+
+
+def _with_texts_joined(layout: Layout) -> Layout:
+    """Many running texts that are named as no split are the books or articles of one corpus."""
+    if layout.form != LINES or len(layout.splits) < MANY:
+        return layout
+    if any(named_split(split) or is_held_out(split) for split in layout.splits):
+        return layout
+    note = f"None of the {len(layout.data_files):,} texts is named as a split, so they are read as one."
+    return replace(layout, splits={"train": tuple(layout.data_files)}, notes=(*layout.notes, note))
 
 
 def _as_assigned(listing: Listing, layout: Layout) -> Layout:

@@ -25,6 +25,7 @@ from loaders.detect.classes import (
     is_reference,
     likeliest_labels,
     looks_like_classes,
+    marks_splits,
     mostly,
     name_rank,
     names_classes,
@@ -93,6 +94,7 @@ def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Ques
     rows = max(map(len, sample.values()), default=0)
     free = [name for name in sample if name not in options.column_names and is_one_value(name, sample)]
     free = [name for name in free if not is_count(name) and name.lower() not in ID_COLUMNS]
+    free = [name for name in free if not marks_splits(sample[name])]
     classes = [name for name in free if looks_like_classes(sample[name], rows) and rows >= SEVERAL]
     named = [name for name in classes if {"label", "class", "gold"} & set(snake_case(name).split("_"))]
     flags = [n for n in classes if is_flag_column(n, sample[n]) and not is_reference(n, sample[n])]

@@ -13,6 +13,8 @@ from loaders.detect.splits import named_split
 from loaders.formats.rows import Table
 from loaders.kinds.spec import Spec
 
+#: The form of running text.
+LINES = "lines"
 #: A spec, which follows the first answer of each question.
 Resolved = tuple[Spec, list[Question]]
 
@@ -33,6 +35,8 @@ class Layout:
     questions: tuple[Question, ...] = ()
     #: Whether the kind has itself decided which files belong together.
     grouped: bool = False
+    #: Whether the user has named each of its files.
+    is_chosen: bool = False
     #: Whether a known tool laid out the folder, so that its other files are that tool's and no further data.
     complete: bool = False
     #: Lesser variants of its splits, which are listed as not read.

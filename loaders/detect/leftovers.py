@@ -9,35 +9,27 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from loaders.core import DataError, Question
+from loaders.core import DataError
 from loaders.core.languages import words_of
-from loaders.core.splits import is_held_out
 from loaders.detect.cells import cell_shape, is_sentence
 from loaders.detect.choosing import corpora_in, holds_audio, why_unsupported
-from loaders.detect.class_files import FILE_NAME, further_classes
-from loaders.detect.comparing import COMPARED_FILES, count_lines, share_rows
-from loaders.detect.containers import has_segments, is_binary
+from loaders.detect.comparing import COMPARED_FILES, count_lines
+from loaders.detect.containers import is_binary
 from loaders.detect.file_questions import (
-    choose_files,
-    files_question,
-    listed_with_sizes,
     not_beside,
-    patterns_of,
     size_of,
 )
 from loaders.detect.file_roles import file_role
-from loaders.detect.foreign import MARKUP_ENDINGS
 from loaders.detect.layout import Layout, Resolved
+from loaders.detect.leftover_offers import ask_about_files, plain_stem
 from loaders.detect.samples import first_lines, judge_shards, sampled
 from loaders.detect.speech_shards import TARRED, WEBDATASET
 from loaders.detect.splits import named_split, without_split
 from loaders.detect.twins import are_twins, bare_path, is_renamed_twin
-from loaders.detect.variants import extends_name, is_specimen
-from loaders.formats.documents import Document
-from loaders.io.access import allowed, plain_name
+from loaders.detect.variants import is_specimen
+from loaders.io.access import allowed
 from loaders.io.listing import AUDIO_ENDINGS, Listing
 from loaders.io.text import refuse_damaged, require_text
-from loaders.kinds.reading import files_to_train_on
 from loaders.kinds.spec import DOCUMENT, NO_DATA, UNREAD, Spec
 from loaders.kinds.speech import description
 from loaders.kinds.speech.tarred import SHARDED
@@ -47,9 +39,6 @@ _BESIDE_CUTS = re.compile("recordings|supervisions|features")
 _OF_KALDI = re.compile(r"(utt|spk|reco)2[a-z_]+|(feats|vad|cmvn)\.scp")
 _ABOUT_FILE = re.compile(r"(.+)[-_.](meta|metadata|info)", re.IGNORECASE)
 _OUTPUTS = frozenset(["pred", "preds", "prediction", "predictions", "submission", "results", "metrics"])
-_THROWN_OUT = frozenset(["discarded", "skipped", "rejected", "removed", "excluded", "invalid", "failed"])
-_FINISHED = frozenset(["clean", "cleaned", "final"])
-_WORD_LISTS = frozenset(["lexicon", "lexicons", "dictionary", "glossary", "wordlist", "vocabulary"])
 _IDS = frozenset(["id", "ids", "index", "indices", "idx"])
 _SETTINGS = (".yml", ".yaml")
 #: A corpus can be written in these too.
@@ -105,58 +94,7 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
     for file in rest[:_LOOKED_AT]:
         if file.is_file() and named_split(file.name):
             refuse_damaged(sampled(file))
-    return spec, [_ask_about_files(spec, [*own, *empty], rest, listing, layout)]
-
-
-def _ask_about_files(
-    spec: Spec, read: Sequence[Path], rest: Sequence[Path], listing: Listing, layout: Layout
-) -> Question:
-    """Raised if its likeliest answer is not what the spec reads."""
-    if any(isinstance(form, Document) for form in spec.formats[:1]):
-        read = list(dict.fromkeys(file.parent for file in read))
-    ours, theirs = patterns_of(map(listing.name, read)), patterns_of(map(listing.name, rest))
-    text = (
-        f"{listed_with_sizes(theirs, listing)} could be data too, beside {listed_with_sizes(ours, listing)}."
-    )
-    encoding = spec.options.encoding
-    errors = (why_unsupported(file, encoding) for file in rest[:_LOOKED_AT] if file.is_file())
-    if error := next(filter(None, errors), None):
-        text += " " + str(error)
-    unfit = {f for f in rest[:_LOOKED_AT] if f.is_file() and (is_binary(f) or _is_markup(f, encoding))}
-    others = _together(patterns_of(listing.name(file) for file in rest if file not in unfit))[:_LOOKED_AT]
-    others.sort(key=lambda names: not _THROWN_OUT.isdisjoint(words_of(names)))
-    if len(spec.splits) < 2 or any(named_split(split) or is_held_out(split) for split in spec.splits):
-        question = files_question(text, dict.fromkeys([",".join(ours), *others]))
-        if layout.form == FILE_NAME and (classes := further_classes(layout.classes, rest, encoding)):
-            every = {"files": ",".join([*ours, *map(listing.name, classes)])}
-            return replace(question, answers=[*question.answers, every], readings=[every, *question.answers])
-        # Any value of files settles the layout's own question too, so its offers stand for what is read.
-        if asked := next((each for each in layout.questions if each.code == "choose-files"), None):
-            return replace(question, readings=[*asked.offers, *question.answers[1:]])
-        if len(read) == 1 and not named_split(read[0].name):
-            plainer = [{"files": listing.name(file)} for file in rest if extends_name(read[0], file)]
-            readings = [*(answer for answer in question.answers if answer in plainer), *question.answers]
-            question = replace(question, readings=readings)
-        is_raw = not any(map(named_split, spec.splits)) and not _is_finished(",".join(ours))
-        if is_raw and any(map(_is_finished, others)):
-            readings = sorted(question.answers, key=lambda answer: not _is_finished(answer["files"]))
-            question = replace(question, readings=readings)
-        if _is_word_list(",".join(ours)) and not any(map(named_split, spec.splits)):
-            readings = sorted(question.offers, key=lambda answer: _is_word_list(answer["files"]))
-            question = replace(question, readings=readings)
-        if spec.kind == "lm" and not spec.columns and (sides := _as_sides(read, rest, listing)):
-            return replace(question, answers=[*question.answers, sides], readings=())
-        return question
-    # Files that are named as no split may be corpora of their own, or a whole and its parts.
-    splits = [[file.path for form in forms for file in form.files] for forms in spec.splits.values()]
-    splits.sort(key=size_of, reverse=True)
-    alone = [",".join(patterns_of(map(listing.name, files))) for files in splits[:_LOOKED_AT]]
-    choices = sorted([*alone, *others], key=_is_word_list)
-    if not share_rows([files[0] for files in splits], encoding, search=True):
-        # Texts are mostly the parts of one corpus, and tables mostly are not.
-        joined = [files_to_train_on(spec)] if spec.kind == "lm" else []
-        choices = [*joined, *choices, ",".join(ours)]
-    raise choose_files(text, listing.path, list(dict.fromkeys(choices)))
+    return spec, [ask_about_files(spec, [*own, *empty], rest, listing, layout)]
 
 
 def _loose_audio(folders: Sequence[Path], listing: Listing) -> list[str]:
@@ -165,22 +103,6 @@ def _loose_audio(folders: Sequence[Path], listing: Listing) -> list[str]:
         folder / f"*.{name.rpartition('.')[2]}" for folder in folders for name in listing.audio_in(folder)
     }
     return sorted(map(listing.name, globs))
-
-
-def _is_markup(file: Path, encoding: str | None) -> bool:
-    """Whether it is XML that no kind reads. As running text, its tags would be words."""
-    is_xml = plain_name(file).lower().endswith(MARKUP_ENDINGS) and not has_segments(file, encoding)
-    return is_xml and why_unsupported(file, encoding) is not None
-
-
-def _is_word_list(names: str) -> bool:
-    """Whether files are named as a lexicon is, which mostly serves the sentences beside it."""
-    return not _WORD_LISTS.isdisjoint(words_of(names))
-
-
-def _is_finished(names: str) -> bool:
-    """Whether files are named as what came of the others."""
-    return not _FINISHED.isdisjoint(words_of(names))
 
 
 def _without_copies(others: Sequence[Path], read: Sequence[Path], encoding: str | None) -> list[Path]:
@@ -250,21 +172,12 @@ def _folder_role(folder: Path, layout: Layout, listing: Listing, spec: Spec) -> 
     return UNREAD
 
 
-def _as_sides(read: Sequence[Path], rest: Sequence[Path], listing: Listing) -> dict[str, str] | None:
-    """The answer that pairs each file with the one that is left over under its name."""
-    partners = {_stem(file): file for file in rest if file.is_file()}
-    if len(partners) != len(read) or set(partners) != set(map(_stem, read)):
-        return None
-    targets = (partners[_stem(file)] for file in read)
-    return {"source": ",".join(map(listing.name, read)), "target": ",".join(map(listing.name, targets))}
-
-
 def _doubtful_documents(documents: Sequence[Path], read: Sequence[Path], spec: Spec) -> list[Path]:
     """Those that have a line for each line of a file that is read, or that outweigh the data."""
     doubtful, encoding = list[Path](), spec.options.encoding
-    by_stem = {_stem(file): file for file in read} if documents and spec.kind == "lm" else {}
+    by_stem = {plain_stem(file): file for file in read} if documents and spec.kind == "lm" else {}
     for document in documents:
-        if (partner := by_stem.get(_stem(document))) is None:
+        if (partner := by_stem.get(plain_stem(document))) is None:
             continue
         lines = count_lines(document, encoding)
         if lines > 1 and count_lines(partner, encoding, lines) == lines:
@@ -275,19 +188,6 @@ def _doubtful_documents(documents: Sequence[Path], read: Sequence[Path], spec: S
         if is_much and size_of(alike) > size_of(read):
             doubtful += alike
     return doubtful
-
-
-def _stem(file: Path) -> Path:
-    return file.with_name(file.name.partition(".")[0] or file.name)
-
-
-def _together(names: Sequence[str]) -> list[str]:
-    """Values for `files`, each with the splits of one corpus."""
-    groups: dict[str, list[str]] = {}
-    for name in names:
-        shared = re.sub("[a-z]+", lambda word: "*" if is_held_out(word[0]) else word[0], without_split(name))
-        groups.setdefault(shared, []).append(name)
-    return list(map(",".join, groups.values()))
 
 
 def _is_empty(file: Path, spec: Spec) -> bool:

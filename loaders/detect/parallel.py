@@ -78,7 +78,7 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
         pairs = list(zip(listed["source"], listed["target"], strict=True))
         if listing.patterns:
             pairs = [pair for pair in pairs if set(pair) <= set(listing.files())] or pairs
-        return _layout(pairs)
+        return replace(_layout(pairs), is_chosen=True)
     if path.is_file() and not named:
         return None
     wanted = {side: _tag_in(names, tags) if names else None for side, names in chosen.items()}
@@ -299,9 +299,10 @@ def _layout(pairs: Sequence[tuple[Path, Path]], endings: Collection[str] = ()) -
         is_garbled = len(pairs) == 1 and tag is not None and tag == _key_and_tag(target, endings)[1]
         return key if key and not is_garbled else "train"
 
-    groups = grouped(
-        (split_of(a, [*filter(str.isalpha, [a.parent.name])], stem(a, b)), (a, b)) for a, b in pairs
-    )
+    # A lone folder may be called anything, such as test_17, without being a split.
+    are_apart = len({source.parent for source, _ in pairs}) > 1
+    folders = {a: [a.parent.name] if are_apart or a.parent.name.isalpha() else [] for a, _ in pairs}
+    groups = grouped((split_of(a, folders[a], stem(a, b)), (a, b)) for a, b in pairs)
     splits = {name: tuple(file for pair in group for file in pair) for name, group in groups.items()}
     source, target = next(iter(groups.values()))[0]
     note = f"This is line-parallel text, from {source.name} to {target.name}."

@@ -7,9 +7,8 @@ from dataclasses import replace
 
 from loaders.core import Question
 from loaders.core.spelling import listed
-from loaders.core.splits import SPLIT_WORDS
 from loaders.detect.cells import column_shape, column_type
-from loaders.detect.classes import is_one_value, is_reference, looks_like_classes
+from loaders.detect.classes import is_one_value, is_reference, looks_like_classes, marks_splits
 from loaders.detect.columns import (
     BOOKKEEPING,
     as_cell,
@@ -46,7 +45,7 @@ def ask_about_columns(
     gathered: Collection[str] = (),
 ) -> Question:
     types = types_of(sample)
-    classes = [name for name in classes if not all(str(v).lower() in SPLIT_WORDS for v in sample[name])]
+    classes = [name for name in classes if not marks_splits(sample[name])]
     every = [name for name, kind in types.items() if name in (*chosen, *rest) and kind != "other"]
     every = [name for name in every if name in chosen or not is_offset(name, sample[name])] or every
     answers = column_answers(every, chosen, classes, sample)

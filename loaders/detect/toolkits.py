@@ -9,6 +9,7 @@ from pathlib import Path
 from string import digits
 
 from loaders.core.finding import WHOLE_ROW
+from loaders.core.phrases import option
 from loaders.core.spelling import listed
 from loaders.core.splits import ROLES, role_of
 from loaders.detect.cells import column_shapes
@@ -189,8 +190,8 @@ def _layout(
 
 def _notes(form: str) -> tuple[str]:
     return (
-        f"These are transcripts in the layout of {form}. Their audio is not read. "
-        "If it lies elsewhere, name its folder with audio_root.",
+        f"These are transcripts in the layout of {form}. Their audio is not read. If it lies elsewhere, "
+        "name its folder with " + option("audio_root") + ".",
     )
 
 

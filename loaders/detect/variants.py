@@ -21,6 +21,7 @@ from loaders.detect.file_questions import (
 from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout
 from loaders.detect.misfit import lacks_columns, misfit
+from loaders.detect.samples import first_lines
 from loaders.detect.splits import named_split, without_split
 from loaders.detect.twins import spare_twins
 from loaders.io.listing import Listing
@@ -46,7 +47,11 @@ def minor_variants(listing: Listing, layout: Layout, encoding: str | None) -> li
     """
     if layout.grouped or listing.patterns:
         return []
-    if parts := _parts_of_wholes(layout.data_files) or _dwarfed(listing, layout):
+    if (
+        parts := _parts_of_wholes(layout.data_files)
+        or _dwarfed(listing, layout)
+        or _row_numbers(listing, layout)
+    ):
         return parts
     for find in (_unions_of_splits, _pieces_of_splits, _subsets):
         if repeated := find(layout, encoding):
@@ -115,6 +120,19 @@ def _dwarfed(listing: Listing, layout: Layout) -> list[Path]:
         return []
     is_alone = main.parent == listing.path and all(file in (main, *others) for file in layout.files)
     return others if is_alone and size_of(others) <= min(_ODDS_BYTES, size_of([main]) // _ODDS_SHARE) else []
+
+
+def _row_numbers(listing: Listing, layout: Layout) -> list[Path]:
+    """All files, if they only list different whole numbers, and a larger one beside them has the rows."""
+
+    def lists_numbers(file: Path) -> bool:
+        lines = [line.strip() for line in first_lines(file)[:200]]
+        return len(set(lines)) == len(lines) > 1 and all(map(str.isdecimal, lines))
+
+    if layout.complete or len(layout.files) >= MANY or not all(map(lists_numbers, layout.files)):
+        return []
+    others = (file for file in listing.files() if file not in layout.files and file_role(file) != "aid")
+    return layout.files if size_of(others) > size_of(layout.files) else []
 
 
 def _parts_of_wholes(files: Sequence[Path]) -> list[Path]:

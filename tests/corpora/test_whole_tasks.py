@@ -191,3 +191,47 @@ def test_titles_with_classes_and_some_keywords_are_no_translation(tmp_path):
     keywords = [line if at % 3 else "" for at, line in enumerate(B)]
     write(tmp_path, {"news.txt": as_table(None, ["sport", "world"] * 30, A, keywords, mark="_!_")})
     assert any(offer.get("label") == "1" for offer in offers(tmp_path))
+
+
+def test_lists_of_row_numbers_are_not_the_corpus(tmp_path):
+    files = {
+        f"ids-{split}.txt": as_lines(map(str, range(at, 60, 2))) for at, split in enumerate(("train", "test"))
+    }
+    dataset = clean(write(tmp_path, files | {"facts.txt": as_lines(A)}))
+    assert (list(dataset), sorted(dataset.source.spec.unread)) == (["facts"], sorted(files))
+
+
+def test_a_series_is_offered_whole_and_before_its_variants(tmp_path):
+    for letter, own, other in (("A", A, C), ("B", B, D)):
+        files = {
+            f"7-{letter}.csv": as_table(["said"], own),
+            f"7-{letter}_notes.csv": as_table([letter, "note"], own, other),
+        }
+        write(tmp_path, files)
+    assert offers(tmp_path)[0]["files"] == "7-A.csv,7-B.csv"
+
+
+def test_sides_that_are_named_need_no_further_answer(tmp_path):
+    files = {"dev-0/in.txt": A, "dev-0/expected.txt": B, "test-A/in.txt": C, "test-A/expected.txt": D}
+    write(tmp_path, {name: as_lines(own) for name, own in files.items()})
+    dataset = clean(tmp_path, source=list(files)[::2], target=list(files)[1::2])
+    assert {split: texts(own)[0] for split, own in dataset.items()} == {
+        "dev": (A[0], B[0]),
+        "test": (C[0], D[0]),
+    }
+
+
+def test_passages_that_repeat_make_new_words_no_shift(tmp_path):
+    files = {
+        "train.csv": as_table(["context", "question"], A[:20] * 3, B),
+        "dev.csv": as_table(["context", "question"], A[20:40], B[:20]),
+    }
+    found = loaders.check(clean(write(tmp_path, files))).findings
+    assert "unknown-shift" not in {finding.code for finding in found}
+
+
+def test_many_texts_are_one_corpus(tmp_path):
+    books = {f"{name * 3}.txt": sentences(at, 20 + at) for at, name in enumerate("abcdefghijk")}
+    write(tmp_path, {name: as_lines(own) for name, own in books.items()})
+    assert len(clean(tmp_path)["train"]) == sum(map(len, books.values()))
+    assert len(clean(tmp_path, files="*.txt")) == len(books)
