@@ -10,7 +10,7 @@ from itertools import permutations
 from math import isclose
 from pathlib import Path
 
-from loaders.core.languages import language_words, words_of
+from loaders.core.languages import language_names, language_words, words_of
 from loaders.core.phrases import the_option
 from loaders.core.splits import is_held_out, role_of
 from loaders.detect.comparing import (
@@ -28,7 +28,7 @@ from loaders.detect.file_questions import (
     size_of,
 )
 from loaders.detect.keys import sure_ids
-from loaders.detect.layout import LINES, Layout
+from loaders.detect.layout import Layout
 from loaders.detect.misfit import Misfit, misfit
 from loaders.detect.splits import named_split, split_of, stem_of, without_split
 from loaders.detect.variants import (
@@ -68,7 +68,7 @@ def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layo
         _refuse_same_ids(listing, layout, encoding)
         _refuse_copies(listing, layout, encoding)
     layout = _with_shards_joined(layout)
-    return layout if listing.patterns else _with_texts_joined(layout)
+    return layout if listing.patterns else _with_pieces_joined(layout)
 
 
 def _with_shards_joined(layout: Layout) -> Layout:
@@ -84,14 +84,23 @@ def _with_shards_joined(layout: Layout) -> Layout:
     return replace(layout, splits=splits)
 
 
-def _with_texts_joined(layout: Layout) -> Layout:
-    """Many running texts that are named as no split are the books or articles of one corpus."""
-    if layout.form != LINES or len(layout.splits) < MANY:
+def _with_pieces_joined(layout: Layout) -> Layout:
+    """Many files that are named as no split, and for no language, are the books or topics of one corpus."""
+    if len(layout.splits) < MANY or layout.complete or layout.classes:
         return layout
-    if any(named_split(split) or is_held_out(split) for split in layout.splits):
+    if any(named_split(split) or is_held_out(split) for split in layout.splits) or _name_languages(
+        layout.splits
+    ):
         return layout
-    note = f"None of the {len(layout.data_files):,} texts is named as a split, so they are read as one."
+    note = f"None of the {len(layout.data_files):,} files is named as a split, so they are read as one."
     return replace(layout, splits={"train": tuple(layout.data_files)}, notes=(*layout.notes, note))
+
+
+def _name_languages(names: Collection[str]) -> bool:
+    """Whether most differ from the others in just a language."""
+    words = [set(words_of(name)) for name in names]
+    shared, known = set.intersection(*words), language_words() | language_names()
+    return 2 * sum(bool(own - shared) and own - shared <= known for own in words) > len(words)
 
 
 def _as_assigned(listing: Listing, layout: Layout) -> Layout:
@@ -285,14 +294,9 @@ def _are_editions(names: Sequence[str], listing: Listing, encoding: str | None) 
     if not all(file.is_file() for file in files):
         return False
     counts = [count_lines(file, encoding, _COUNTED_LINES) for file in files]
-    own = [set(words_of(name)) - set.intersection(*(set(words_of(n)) for n in names)) for name in names]
-    are_languages = all(words and words <= language_words() for words in own)
     # Files that could not be counted may be editions too.
-    return (
-        are_languages
-        or 0 in counts
-        or (min(counts) > 100 and isclose(min(counts), max(counts), rel_tol=0.001))
-    )
+    are_as_long = 0 in counts or (min(counts) > 100 and isclose(min(counts), max(counts), rel_tol=0.001))
+    return are_as_long or _name_languages(names)
 
 
 def _overlap(variants: Sequence[Variant], listing: Listing, encoding: str | None) -> bool:
@@ -333,18 +337,19 @@ def _refuse_same_ids(listing: Listing, layout: Layout, encoding: str | None) -> 
 
 def _refuse_copies(listing: Listing, layout: Layout, encoding: str | None) -> None:
     """Files that are named as no split, and mostly have each other's rows, are editions of one corpus."""
-    files = [own[0] for split, own in layout.splits.items() if not (named_split(split) or is_held_out(split))]
-    if side_count(layout) > 1 or layout.classes or layout.complete or not 1 < len(files) < MANY:
+    if side_count(layout) > 1 or layout.classes or layout.complete or len(layout.splits) < 2:
         return
-    if len(files) < len(layout.data_files) or len(path_families(files)) < len(files):
+    if any(named_split(split) or is_held_out(split) for split in layout.splits):
         return
-    files = sorted(
-        files, key=lambda file: (any(extends_name(file, other) for other in files), -size_of([file]))
-    )
-    if share_rows(files, encoding, search=True, share=_OF_COPY):
+    wholes = [family[0] for family in path_families(layout.data_files) if len(family) == 1]
+    largest = sorted(wholes, key=lambda file: -size_of([file]))[:COMPARED_FILES]
+    files = sorted(largest, key=lambda file: any(extends_name(file, other) for other in largest))
+    if files[1:] and share_rows(files, encoding, search=True, share=_OF_COPY):
         names = list(map(listing.name, files))
         cause = f"Some of {listed_with_sizes(names, listing)} repeat the rows of others."
-        raise choose_files(cause, listing.path, [*names, ",".join(names)])
+        raise choose_files(
+            cause, listing.path, [*names, ",".join(patterns_of(map(listing.name, layout.data_files)))]
+        )
 
 
 def _ask_about_gaps(listing: Listing, layout: Layout) -> Layout:

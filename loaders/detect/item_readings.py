@@ -15,6 +15,7 @@ from loaders.detect.table_offers import ALTERNATIVES, CHOICES, Offer, columns_of
 from loaders.detect.table_questions import could_be_label
 from loaders.detect.tasks import questions_with_answers, two_speakers
 from loaders.formats.rows import Sample, Table
+from loaders.kinds.chat.turns import chat_columns, pair_of
 
 _TRIED_LISTS, _TASK_COLUMNS = 4, 3
 
@@ -107,6 +108,8 @@ def _item_task(table: Table, outer: str, keys: Sequence[str]) -> Offer | None:
         return None
     own = [key for key in keys if key in sample and key not in gathered]
     names = [*own, *(name for name in sample if name not in keys)]
+    if (exchange := chat_columns(names)) and exchange[-1] in own and pair_of([n.lower() for n in exchange]):
+        return {"rows": rows, "kind": "chat", "columns": ",".join(exchange)}
     tasks = [task for task in questions_with_answers(names, sample, gathered) if task[-1] in own]
     tasks.append(two_speakers({name: sample[name] for name in own}, gathered))
     if not tasks[0] or any(map(CHOICES.search, keys)) or numbered_choices(keys):

@@ -13,8 +13,6 @@ from loaders.detect.splits import named_split
 from loaders.formats.rows import Table
 from loaders.kinds.spec import Spec
 
-#: The form of running text.
-LINES = "lines"
 #: A spec, which follows the first answer of each question.
 Resolved = tuple[Spec, list[Question]]
 

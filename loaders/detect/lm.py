@@ -15,7 +15,7 @@ from loaders.detect.file_questions import patterns_of, size_of
 from loaders.detect.file_roles import file_role, without_aids
 from loaders.detect.foreign import MARKUP_ENDINGS
 from loaders.detect.keys import find_keys
-from loaders.detect.layout import LINES, Layout, Resolved, standing
+from loaders.detect.layout import Layout, Resolved, standing
 from loaders.detect.prose import is_address_list, unlike_prose
 from loaders.detect.records import find_records
 from loaders.detect.samples import filter_files, first_lines, judge_shards, once, sampled
@@ -31,6 +31,7 @@ from loaders.kinds.spec import Spec
 from loaders.tokenizers import BUILT_IN
 
 _MANY = 10
+_LINES = "lines"
 #: A corpus often lies beside the paper about it.
 _PAPERS = (".pdf", ".doc", ".docx")
 _ANSWERS = ({"kind": "lm"}, {"kind": "table"})
@@ -102,7 +103,7 @@ def _locate_lines(
     layout = Layout(
         group_splits(files, path),
         extras,
-        LINES,
+        _LINES,
         confident=marked,
         notes=tuple(notes),
         questions=questions,
@@ -140,7 +141,7 @@ def _are_few_among(odd: list[Path], files: list[Path]) -> bool:
 
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
-    if layout.form != LINES:
+    if layout.form != _LINES:
         spec, questions = specify_documents(layout, listing, options)
     else:
         spec, questions = _specify_lines(layout, options), []

@@ -25,7 +25,7 @@ from loaders.detect.samples import first_lines
 from loaders.detect.splits import named_split, split_of
 from loaders.io.access import plain_name
 from loaders.io.listing import Listing
-from loaders.io.shards import families, path_families
+from loaders.io.shards import families, grouped, path_families
 
 # These only put the answers in order.
 _SOURCES = "orig complex normal norm article document question questions words text informal old"
@@ -48,7 +48,7 @@ def ask_about_sides(listing: Listing, encoding: str | None, read: Collection[Pat
     for file in files:
         places.setdefault((file.parent, named_split(file.name)), []).append(file)
     groups = [group for place in places.values() for group in _equally_long(place, encoding)]
-    groups = _by_language(groups, files)
+    groups = _by_language([own for group in groups for own in _by_stem(group)], files)
     question = _question(groups, listing, encoding, "have equally many lines")
     if question and read:
         offered = {name for side in question.answers[0].values() for name in side.split(",")}
@@ -108,6 +108,15 @@ def _equally_long(files: Sequence[Path], encoding: str | None) -> Iterator[list[
         least = _SEVERAL_LINES if 2 * len(group) >= len(files) else _MANY_LINES
         if len(alike) > 1 and count >= least:
             yield group
+
+
+def _by_stem(group: Sequence[Path]) -> list[list[Path]]:
+    """news.en goes with news.formal.hi, and not with talks.en, though all are equally long."""
+    stems = sorted({Path(plain_name(file)).stem for file in group}, key=len)
+    parts = grouped(
+        (next(stem for stem in stems if f"{file.name}.".startswith(f"{stem}.")), file) for file in group
+    )
+    return [list(own) for own in parts.values()] if all(own[1:] for own in parts.values()) else [list(group)]
 
 
 def _by_language(groups: Sequence[list[Path]], files: Sequence[Path]) -> list[list[Path]]:
@@ -197,10 +206,13 @@ def _answers(splits: Sequence[Sides], listing: Listing, encoding: str | None) ->
         references = len(lead[pair[0]]) - len(lead[pair[1]])
         return (
             len(of_values.intersection(pair)),
+            # Where there are two languages, the task is likely to translate.
+            bool(source & LANGUAGES) and source & LANGUAGES == target & LANGUAGES,
             references,
             -named,
             pair[0] not in blind,
             not source & ENGLISH,
+            len(words_of(pair[1])),
         )
 
     def answer(source: str, target: str, reference: int) -> dict[str, str]:

@@ -31,7 +31,9 @@ _STEP_LABELS = re.compile(r".*(labels?|tags?)(_ids)?", re.IGNORECASE)
 _OPTIONAL = ("input", "context", "system", "title")
 _QUESTIONS = frozenset(["question", "query", "instruction", "prompt"])
 _SOURCES = frozenset(["source", "src", "original", "input", "article", "document", "dialogue", "complex"])
-_TARGETS = frozenset(["target", "tgt", "reference", "output", "summary", "highlights", "simple", "sql"])
+_TARGETS = frozenset(
+    ["target", "tgt", "reference", "output", "summary", "highlights", "simple", "simplification", "sql"]
+)
 _NUMBERED = re.compile(r"(.+?)([-_ ]?[0-9]|[-_ ][a-eA-E])")
 _OFTEN = 0.3
 
@@ -87,11 +89,16 @@ def belong_together(chosen: Sequence[str], sample: Sample, label: LabelColumn | 
         # A question may be a mere tag, such as cause or effect, and still be needed.
         needed = {*choices, *(name for name in sample if name.lower() == "question")}
         return label is not None and needed <= set(chosen) and len(chosen) - len(choices) in (1, 2)
-    if label and (series := _numbered_series(chosen)):
-        rest = [name.lower() for name in chosen if name not in series]
-        return len(rest) <= 1 and set(rest) <= {*_QUESTIONS, *PASSAGES, "input"}
+    if label and _numbered_series(chosen):
+        return len(compared_texts(chosen)) == len(chosen)
     tags = [name for name in chosen if _STEP_LABELS.fullmatch(name) and _follows(sample, name, chosen)]
     return len(chosen) == 3 and len(tags) == 1 and not _QUESTIONS.isdisjoint(map(str.lower, chosen))
+
+
+def compared_texts(names: Sequence[str]) -> list[str]:
+    """Numbered texts with what they respond to, if there are any."""
+    series, inputs = _numbered_series(names), {*_QUESTIONS, *PASSAGES, "input"}
+    return [name for name in names if name in series or name.lower() in inputs] if series else []
 
 
 def _numbered_series(names: Sequence[str]) -> list[str]:
@@ -106,6 +113,8 @@ def likeliest_pair(names: Sequence[str]) -> list[str]:
     sources = [name for name in names if words[name] & _SOURCES]
     targets = [name for name in names if words[name] & _TARGETS and name not in sources]
     is_asked = any(own & _QUESTIONS for own in words.values())
+    if len(plain := [name for name in (*sources, *targets) if len(words[name]) == 1]) == 2:
+        sources, targets = ([name for name in side if name in plain] for side in (sources, targets))
     sources = sources or [name for name in names if name.lower() == "text"]
     return [*sources, *targets] if len(sources) == len(targets) == 1 and not is_asked else []
 

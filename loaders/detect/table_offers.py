@@ -17,7 +17,7 @@ from loaders.detect.columns import (
     numbered_choices,
 )
 from loaders.detect.headers import side_columns
-from loaders.detect.table_content import is_target, likeliest_pair, optional_fields, types_of
+from loaders.detect.table_content import compared_texts, is_target, likeliest_pair, optional_fields, types_of
 from loaders.detect.tasks import near_copies, plain_tasks, plainly_named
 from loaders.formats.rows import ColumnType, Sample
 from loaders.formats.written import written_texts
@@ -42,9 +42,11 @@ def column_answers(
     answers_to = [name for name in every[1:] if is_answer(name)]
     longest = _by_size(every, sample)[:2]
     asking = [name for name in types if name.lower() == "question" and name not in every]
+    compared = compared_texts([name for name in every if name in chosen])
     ways = [
         likeliest_pair(every) if len(chosen) > 2 else [],
         [*every, *asking] if len(chosen) > 2 and asking and numbered_choices(every) else [],
+        compared if len(chosen) > 2 and compared[2:] and not numbered_choices(every) else [],
         chosen,
         sorted(every, key=is_answer) if len(every) == 2 else [],
         _sides(every),

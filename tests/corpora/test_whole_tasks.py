@@ -235,3 +235,49 @@ def test_many_texts_are_one_corpus(tmp_path):
     write(tmp_path, {name: as_lines(own) for name, own in books.items()})
     assert len(clean(tmp_path)["train"]) == sum(map(len, books.values()))
     assert len(clean(tmp_path, files="*.txt")) == len(books)
+
+
+def test_many_tables_are_one_corpus_unless_they_are_languages(tmp_path):
+    for at, tag in enumerate(["bn", "de", "en", "es", "fr", "ja", "ru", "sw", "te", "th"]):
+        table = as_table(["text", "label"], sentences(at), TWO)
+        write(tmp_path, {f"topics/on {tag * 3}.csv": table, f"languages/sums_{tag}.csv": table})
+    assert len(clean(tmp_path / "topics")["train"]) == 600
+    assert len(clean(tmp_path / "languages")) == 10
+
+
+def test_sides_are_paired_within_their_domains(tmp_path):
+    names = [
+        f"train.{domain}.{side}"
+        for domain in ("calls", "talks")
+        for side in ("en", "formal.hi", "informal.hi")
+    ]
+    write(tmp_path, {name: as_lines(sentences(at)) for at, name in enumerate(names)})
+    first = offers(tmp_path)[0]
+    assert texts(only(clean(tmp_path, **first))) == [
+        *zip(A, B, strict=True),
+        *zip(D, sentences(4), strict=True),
+    ]
+
+
+def test_an_instruction_keeps_the_input_of_its_instance(tmp_path):
+    rows = (
+        {"instruction": a, "orig_instruction": d, "instances": [{"input": b, "output": c}]}
+        for a, b, c, d in zip(A, B, C, D, strict=True)
+    )
+    first = offers(write(tmp_path, {"train.jsonl": as_jsonl(rows)}))[0]
+    assert (first["kind"], sorted(first["columns"].split(","))) == (
+        "chat",
+        ["input", "instruction", "output"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "wanted"),
+    [
+        ("app,instruction,response1,response2", "instruction,response1,response2"),
+        ("complex_title,simple_title,original,simplification", "original,simplification"),
+    ],
+)
+def test_the_first_offer_leaves_out_what_is_only_about_the_texts(tmp_path, header, wanted):
+    write(tmp_path, {"train.csv": as_table(header.split(","), A, B, C, D)})
+    assert offers(tmp_path)[0] == {"columns": wanted}

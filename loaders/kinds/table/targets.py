@@ -63,7 +63,12 @@ def _has_target(fields: Sequence[str]) -> bool:
 
 def _could_name_judgment(name: str) -> bool:
     words = words_of(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))
-    return bool(words) and not name.isdigit() and not any(map(_NO_JUDGMENTS.fullmatch, words))
+    return (
+        bool(words)
+        and "." not in name
+        and not name.isdigit()
+        and not any(map(_NO_JUDGMENTS.fullmatch, words))
+    )
 
 
 def _are_judgments(values: Sequence[Any]) -> bool:
