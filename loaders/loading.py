@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -17,7 +16,7 @@ from loaders.core import Corpus, DataError, Dataset, Finding, Question, Vocab
 from loaders.core.corpus import shelf_of
 from loaders.core.finding import Place, Texts, raise_first_error
 from loaders.core.holdout import cut_rows
-from loaders.core.phrases import option
+from loaders.core.phrases import option, warn
 from loaders.core.sharing import Work, shared
 from loaders.core.spelling import count_of
 from loaders.demo import DEMO, data_path
@@ -100,7 +99,7 @@ def load(
 def warn_of_stale(dataset: Dataset) -> Dataset:
     if stale := open_lapses(dataset):
         more = count_of(len(stale) - 1, "more follows", "more follow")
-        warnings.warn(f"{stale[0]} {more} in dataset.findings." if stale[1:] else str(stale[0]), stacklevel=3)
+        warn(f"{stale[0]} {more} in dataset.findings." if stale[1:] else str(stale[0]), stacklevel=3)
     return dataset
 
 

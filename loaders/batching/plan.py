@@ -6,7 +6,6 @@ Lengths [5, 1, 4, 2] with `Batching(batch_size=2, buckets=[3], shuffle=False)` g
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -33,7 +32,7 @@ from loaders.batching.sizes import (
 )
 from loaders.batching.steps import arrange
 from loaders.core.arrays import IntArray, offsets_of, positions, spans
-from loaders.core.phrases import option
+from loaders.core.phrases import option, warn
 from loaders.core.sharing import Shelf
 from loaders.core.sides import is_paired
 from loaders.core.spelling import count_of
@@ -137,7 +136,7 @@ def plan(lengths: Lengths, batching: Batching, seed: int = 0, epoch: int = 0) ->
     """
     result, problems = plan_and_problems(lengths, batching, seed, epoch)
     for problem in problems:
-        warnings.warn(problem, stacklevel=2)
+        warn(problem, stacklevel=2)
     return result
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -12,6 +11,7 @@ from loaders.batching.cursor import Cursor, Position
 from loaders.batching.settings import whole_number
 from loaders.batching.sharding import RESUME
 from loaders.batching.stream import RankBatches
+from loaders.core.phrases import warn
 from loaders.core.spelling import count_of
 
 
@@ -75,7 +75,7 @@ def join(stream: RankBatches, cursor: Cursor, rank: int, world_size: int) -> Non
 def _prepare(stream: RankBatches, position: Position) -> None:
     """Plan from a resume point now, so that what goes amiss is told before the first step."""
     if len(left_out := stream.sharded(position).dropped.get(RESUME, ())):
-        warnings.warn(
+        warn(
             f"The rest of epoch {position.epoch} cannot give {stream.world_size} ranks equal steps, so it "
             f"goes without {count_of(len(left_out), 'example')}. Later epochs have all examples again.",
             stacklevel=4,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -21,6 +20,7 @@ from loaders.batching.shared import shared_plan, shared_shard
 from loaders.batching.transform import Transform, specs_of, transformed
 from loaders.core import Corpus
 from loaders.core.arrays import Array
+from loaders.core.phrases import warn
 
 Item = TypeVar("Item")
 
@@ -79,7 +79,7 @@ class RankBatches:
             if problems and not self._has_warned:
                 self._has_warned = True
                 for problem in problems:
-                    warnings.warn(problem, stacklevel=2)
+                    warn(problem, stacklevel=2)
             self._planned = planned = (epoch, plan)
         return planned[1]
 

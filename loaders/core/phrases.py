@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
@@ -70,6 +71,11 @@ def option(name: str, value: object = None, *, text: str | None = None) -> str:
 def the_option(name: str, article: str = "the") -> str:
     """Reads as `the option name`, for a name that is also a plain word."""
     return option(name, text=f"{article} option {name}")
+
+
+def warn(message: str, stacklevel: int) -> None:
+    """As `warnings.warn`, with a plain `str`: test runners and loggers serialise no subclass."""
+    warnings.warn("".join(message), stacklevel=stacklevel + 1)
 
 
 def join_phrases(separator: str, texts: Iterable[str]) -> str:

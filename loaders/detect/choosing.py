@@ -35,7 +35,7 @@ from loaders.kinds.registry import KINDS
 
 _CHAPTER, _SPEECH, _TABLE = "trans.txt", KINDS["speech"], KINDS["table"]
 _CHAT, _PREFERENCE = KINDS["chat"], KINDS["preference"]
-_LOOKED_AT, _DEPTH = 50, 3
+_LOOKED_AT, _DEPTH, _LONG_SETTINGS = 50, 3, 10_000
 #: Several kinds take these, so they say nothing of which one this is.
 _AFTER_READING = {"truncate", "vocab_size"}
 _OF_COLUMNS = {"columns", "header", "delimiter", "where", "rows", "lines_per_row"}
@@ -306,9 +306,13 @@ def _nothing_found(listing: Listing, fitting: list[Kind], encoding: str | None) 
     if path.suffix.lower() in AUDIO_ENDINGS or holds_audio(path, (*AUDIO_ENDINGS, _CHAPTER)):
         return _raw_audio(path)
     files = files or listing.files(depth=3)
-    for file in sorted(files, key=lambda file: not named_split(file.name))[:_LOOKED_AT]:
+    for file in sorted(files, key=lambda file: (not named_split(file.name), -file.stat().st_size))[
+        :_LOOKED_AT
+    ]:
         if error := why_unsupported(file, encoding):
             return error
+        if file.suffix in (".yaml", ".yml") and file.stat().st_size > _LONG_SETTINGS:
+            return unsupported("YAML, which is not read. Save its rows as JSON Lines", file.name)
     if len(files) == 1:
         require_text(sampled(files[0]), encoding)
     if KINDS["translation"] in fitting and (question := ask_about_endings(listing, encoding)):

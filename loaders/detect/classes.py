@@ -30,7 +30,9 @@ SEVERAL = 20
 OFTEN = 0.1
 _FEW_CLASSES = 12
 _REFERENCES = frozenset(["id", "uid", "uuid", "guid", "hash", "url", "uri", "link", "href", "path", "email"])
-_ORIGINS = frozenset(["source", "src", "origin", "provenance", "dataset", "corpus", "annotator", "author"])
+_ORIGINS = frozenset(
+    ["source", "src", "origin", "provenance", "dataset", "corpus", "annotator", "author", "version"]
+)
 _COUNTS = frozenset(["n", "nb", "nbr", "num", "number", "count"])
 _OUTCOMES = frozenset(["answer", "decision", "verdict", "outcome", "result", "gold", "final", "judgement"])
 

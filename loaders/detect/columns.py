@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from string import ascii_uppercase
 from typing import Any, Literal
 
 from loaders.core import Question
@@ -85,6 +86,14 @@ def numbered_choices(names: Iterable[str]) -> list[str]:
     """The columns of a multiple-choice question, such as choice0 to choice4, or A to D."""
     found = [name for name in names if _CHOICE.fullmatch(name)]
     return found if len(found) > 1 and len({name[:-1] for name in found}) == 1 else []
+
+
+def is_multiple_choice(sample: Sample) -> bool:
+    """Without a header: a question, its choices and the letter of the right one, as in MMLU."""
+    *others, last = sample.values() or [[]]
+    letters = set(ascii_uppercase[: max(0, len(others) - 1)])
+    keys = {as_cell(value).strip() for value in last}
+    return len(letters) > 2 and len(keys) > 1 and keys <= letters and all(map(str.isdigit, sample))
 
 
 def is_answer(name: str) -> bool:

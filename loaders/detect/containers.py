@@ -41,6 +41,7 @@ from loaders.io.streams import compression_of, first_bytes
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _DELIMITERS = ("\t", BARS, "|", ";", ",")
 _JUDGED_BYTES, _SAMPLE_BYTES, _QUOTING_BYTES = 4096, 1 << 16, 1 << 20
+_GRID_ROWS = 10
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 #: Text in these holds NUL bytes.
 _WIDE_CODECS = ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
@@ -229,7 +230,9 @@ def _delimited(path: Path, options: ColumnOptions, named: bool) -> Table | None:
     if dialect.columns > 1 and not is_sheet and _quote(path, options.encoding, dialect.delimiter) == "'":
         dialect = replace(dialect, quoted=True, quote="'")
     # Prose has commas, so nothing but the file's name or a header vouches for them.
-    unsure = (dialect.spaced and len(dialect.delimiter) == 1) or (dialect.delimiter == "," and not tabular)
+    is_grid = tabular and dialect.columns > 3 and dialect.fit == 1 and len(sample) >= _GRID_ROWS
+    is_spaced = dialect.spaced and len(dialect.delimiter) == 1 and not is_grid
+    unsure = is_spaced or (dialect.delimiter == "," and not tabular)
     dialect = replace(dialect, spaced=unsure and not options.delimiter)
     return Delimited.of(sampled(path), options.encoding, dialect)
 

@@ -221,6 +221,13 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
         for name, found in variants.items()
         if len(found) > 1 and (_are_versions(found) or _overlap(found, listing, encoding))
     }
+    shared = set.intersection(*({without_split(v[0]) for v in found} for found in variants.values()))
+
+    def is_partial(variant: Variant) -> bool:
+        """Whether some split lacks it."""
+        return without_split(variant[0]) not in shared
+
+    variants[split].sort(key=is_partial)
     choices = [_choice(variants, variant, {**variants, **usual}) for variant in variants[split]]
     by_choice = dict(zip(choices, variants[split], strict=True))
     everything = ",".join(name for found in variants.values() for variant in found for name in variant)
@@ -242,6 +249,8 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
         if _are_editions(names, listing, encoding):
             question = replace(question, readings=[*question.answers[1:], question.answers[0]])
         return replace(layout, questions=(*layout.questions, question))
+    if are_copies:
+        choices.sort(key=lambda choice: is_partial(by_choice[choice]))
     if are_copies and len(choices) <= COMPARED_FILES:
         choices.sort(key=lambda choice: misfit_of(by_choice[choice]))
     raise choose_files(cause, listing.path, choices if are_copies else [*choices, everything])
@@ -347,9 +356,9 @@ def _refuse_copies(listing: Listing, layout: Layout, encoding: str | None) -> No
     if files[1:] and share_rows(files, encoding, search=True, share=_OF_COPY):
         names = list(map(listing.name, files))
         cause = f"Some of {listed_with_sizes(names, listing)} repeat the rows of others."
-        raise choose_files(
-            cause, listing.path, [*names, ",".join(patterns_of(map(listing.name, layout.data_files)))]
-        )
+        every = ",".join(patterns_of(map(listing.name, layout.data_files)))
+        question = files_question(cause, [*names, every], str(listing.path))
+        raise replace(question, readings=question.answers[:-1]).error()
 
 
 def _ask_about_gaps(listing: Listing, layout: Layout) -> Layout:

@@ -17,6 +17,8 @@ from loaders.detect.tasks import questions_with_answers, two_speakers
 from loaders.formats.rows import Sample, Table
 from loaders.kinds.chat.turns import chat_columns, pair_of
 
+#: The items of such lists are no turns of one conversation.
+_OF_EXAMPLES = ("instances", "examples", "samples", "items")
 _TRIED_LISTS, _TASK_COLUMNS = 4, 3
 
 
@@ -73,7 +75,10 @@ def with_item_readings(
 
 def _with_item_tasks(question: Question, table: Table, gathered: Collection[str]) -> Question | None:
     """For lists whose items each hold an input and its target. The list with the most items comes first."""
-    if "kind" in question.offers[0] or not can_have_item_rows(table):
+    is_chat = (
+        "kind" in question.offers[0] and question.offers[0].get("columns", "").lower() not in _OF_EXAMPLES
+    )
+    if is_chat or not can_have_item_rows(table):
         return None
     if (sample := table.sample()) and columns_of(question.offers[0]) == two_speakers(sample, gathered):
         return question  # These rows are the items already.
@@ -108,7 +113,11 @@ def _item_task(table: Table, outer: str, keys: Sequence[str]) -> Offer | None:
         return None
     own = [key for key in keys if key in sample and key not in gathered]
     names = [*own, *(name for name in sample if name not in keys)]
-    if (exchange := chat_columns(names)) and exchange[-1] in own and pair_of([n.lower() for n in exchange]):
+    if (
+        (exchange := chat_columns(names))
+        and exchange[-1] in own
+        and pair_of([n.lower() for n in exchange], False)
+    ):
         return {"rows": rows, "kind": "chat", "columns": ",".join(exchange)}
     tasks = [task for task in questions_with_answers(names, sample, gathered) if task[-1] in own]
     tasks.append(two_speakers({name: sample[name] for name in own}, gathered))

@@ -131,7 +131,7 @@ def _is_side_note(file: Path, read: Sequence[Path], spec: Spec) -> bool:
     So is train_metadata.csv beside train.csv, and one in a format that is not read, unless it could be a
     further split.
     """
-    if about := _ABOUT_FILE.fullmatch(file.stem):
+    if about := _ABOUT_FILE.fullmatch(file.stem) or _ABOUT_FILE.fullmatch(file.name):
         described = [own for own in read if own.parent == file.parent and own.stem == about[1]]
         return size_of([file]) < size_of(described)
     if (named_split(file.name) and any(map(named_split, spec.splits))) or size_of([file]) >= size_of(read):

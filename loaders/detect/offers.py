@@ -24,7 +24,7 @@ Steps = tuple[tuple[Answer, Question], ...]
 
 #: Each trial samples its files again. Past either limit, further answers are offered as they are.
 _TRIED_ANSWERS, _TRIED_FILES = 12, 200
-_VARIANTS, _MOST_QUESTIONS = 3, 5
+_VARIANTS, _MOST_QUESTIONS, _FEW_FILES = 3, 5, 6
 
 
 class Outcome(NamedTuple):
@@ -56,7 +56,9 @@ def with_readings(question: Question, follow: Follow, is_first_sure: bool) -> Qu
         # A list of the audio that lies here is likelier to be the corpus than a text beside it.
         readings.sort(key=lambda reading: not (reading.spec and reading.spec.kind == "speech"))
     first, *others = readings
-    whole = [*_with_joined(first), *others[:1], *trials.variants(first), *others[1:]]
+    # Each file is offered once before any is offered again.
+    lead = len(others) if question.code == "choose-files" and len(others) <= _FEW_FILES else 1
+    whole = [*_with_joined(first), *others[:lead], *trials.variants(first), *others[lead:]]
     # What is asked again about the items of a list would be said twice.
     following = [
         each

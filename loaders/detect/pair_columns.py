@@ -24,7 +24,7 @@ from loaders.detect.columns import (
 from loaders.detect.containers import dialect_questions, header_question, open_table, open_tables
 from loaders.detect.headers import LANGUAGES, direction_of
 from loaders.detect.layout import Layout, Resolved
-from loaders.detect.pairing import IN_ONE_LANGUAGE, pairing
+from loaders.detect.pairing import OF_UTTERANCES, pairing
 from loaders.detect.samples import judge_shards
 from loaders.detect.sniffing import evidence
 from loaders.detect.splits import folder_split, group_splits, split_files
@@ -272,7 +272,7 @@ def _questions(table: Table, options: Options, named: bool) -> Iterator[Question
             {"kind": "table"}
         ]
         answers = [{"kind": "translation"}, *tables]
-        readings = [*tables, answers[0]] if labels and (pair.odd == IN_ONE_LANGUAGE or pair.texts[2:]) else []
+        readings = [*tables, answers[0]] if labels or pair.odd == OF_UTTERANCES else []
         yield Question(text, answers, "ambiguous-kind", file, line, readings)
     if len(pair.texts if pair else names) > 2:
         taken = tuple(_places(table, options))

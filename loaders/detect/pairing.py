@@ -22,6 +22,7 @@ from loaders.detect.cells import (
     is_unspaced,
     word_count,
 )
+from loaders.detect.columns import is_multiple_choice
 from loaders.detect.headers import direction_of, side_columns
 from loaders.detect.lengths import audio_column
 from loaders.formats.conll import Conll
@@ -41,7 +42,7 @@ _NO_PAIR = {"instruction", "prompt", "input_ids", *LISTS}
 _JUDGED_ROWS = 50
 _FEW_WORDS = 1.5
 _COMMONEST = 10
-IN_ONE_LANGUAGE = "both are in one language, and have labels beside them"
+OF_UTTERANCES = "it looks like a list of utterances"
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,11 @@ def pairing(table: Table | None) -> Pairing | None:
     if (
         2 * sum(len(row) > 1 and all(map(_is_ids, row[:2])) for row in rows) > len(rows)
         and "text" not in roles
+        and (len(roles) == 2 or any(" " in cell for row in rows for cell in row[:2]))
     ):
         return Pairing(places or (0, 1), ids=True)
+    if places is None and is_multiple_choice(table.sample()):
+        return None
     texts = list(places or (at for at, role in enumerate(roles) if role == "text"))
     columns = {at: [row[at] for row in rows if at < len(row) and row[at]] for at in range(len(roles))}
     texts[2:] = [at for at in texts[2:] if not is_boilerplate(columns[at])]
@@ -136,10 +140,10 @@ def _oddity(sides: dict[int, list[str]], roles: Sequence[Shape], delimiter: str)
     if len(numbered) == 1 and not any(map(ends_sentence, sides[numbered[0]])):
         return f"column {numbered[0] + 1} looks like ids or dates"
     if roles[0] == "key" and delimiter == "|":
-        return "it looks like a list of utterances"
+        return OF_UTTERANCES
     labelled = {"tag", "number"} & set(roles)
     if labelled and _in_one_language(sides[short], sides[long]):
-        return IN_ONE_LANGUAGE
+        return "both are in one language, and have labels beside them"
     sparse, full = sorted(sides, key=lambda at: len(sides[at]))
     if "tag" in roles and 10 * len(sides[sparse]) < 9 * len(sides[full]):
         return f"column {sparse + 1} is often empty, and another looks like labels"

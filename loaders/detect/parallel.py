@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from loaders.core import Question, spelling
+from loaders.core import DataError, Question, spelling
 from loaders.core.languages import (
     ENGLISH,
     SOURCE_WORDS,
@@ -76,6 +76,7 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
         if len(listed["source"]) != len(listed["target"]):
             raise ValueError("source and target must name equally many files, in the same order.")
         pairs = list(zip(listed["source"], listed["target"], strict=True))
+        _refuse_json(pairs[0], listing, options)
         if listing.patterns:
             pairs = [pair for pair in pairs if set(pair) <= set(listing.files())] or pairs
         return replace(_layout(pairs), is_chosen=True)
@@ -107,6 +108,13 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     notes = (f"{listing.name(file)} has no target, so it is not read." for file in secret)
     layout = replace(layout, variants=tuple(secret), notes=(*layout.notes, *notes))
     return _checked(layout, listing, options, named)
+
+
+def _refuse_json(sides: Sequence[Path], listing: Listing, options: Options) -> None:
+    for file in (file for file in sides if file_role(file) == "structured"):
+        if "".join(first_lines(file, options.encoding)[:5]).lstrip().startswith(("{", "[")):
+            cause = "This is JSON, whose lines are no sentences. Save both sides as the columns of one table."
+            raise DataError(cause, listing.name(file), code="unsupported-format")
 
 
 def _files(path: Path, names: Sequence[str]) -> list[Path]:

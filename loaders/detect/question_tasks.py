@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from loaders.detect.cells import column_type
+from loaders.detect.cells import are_written_lists, column_type
 from loaders.detect.columns import is_offset, leftovers, name_words, numbered_choices
 from loaders.formats.columns import is_prose
 from loaders.formats.rows import Sample
@@ -73,6 +73,9 @@ def _parts(sample: Sample) -> dict[str, list[str]]:
 
 def _longest_list(name: str, sample: Sample, gathered: Collection[str]) -> int:
     """The most different items in a cell. It is 0 if the column holds no lists."""
+
+    if name not in gathered and not are_written_lists(sample[name]):
+        return max((len(set(map(str, v))) for v in sample[name] if isinstance(v, list)), default=0)
 
     def items(value: Any) -> Sequence[str]:
         return (

@@ -16,7 +16,15 @@ from loaders.core.splits import is_held_out
 from loaders.detect.cells import are_tables
 from loaders.detect.class_files import locate_classes, open_classes
 from loaders.detect.classes import other_labels
-from loaders.detect.columns import common, could_be_data, judged_columns, roles_of, splitting_for, with_named
+from loaders.detect.columns import (
+    common,
+    could_be_data,
+    is_multiple_choice,
+    judged_columns,
+    roles_of,
+    splitting_for,
+    with_named,
+)
 from loaders.detect.conll import conll_columns
 from loaders.detect.containers import open_tables
 from loaders.detect.file_questions import choose_files, not_beside, patterns_of, size_of
@@ -44,7 +52,7 @@ from loaders.io.listing import Listing
 from loaders.kinds.manifests import meta_columns
 from loaders.kinds.spec import UNREAD, Role, Spec
 from loaders.kinds.table.choice import Choice, LabelColumn
-from loaders.kinds.table.options import Options
+from loaders.kinds.table.options import NONE, Options
 
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
@@ -82,6 +90,9 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         raise DataError("The table is empty.", listing.name(layout.files[0]))
     (sample, spelled), name = found[files[0]], listing.name(files[0])
     first = tables[files[0]]
+    if not options.column_names and options.label != NONE and is_multiple_choice(sample):
+        *texts, key = sample
+        options = replace(options, columns=tuple(texts), label=key)
     is_bare = isinstance(first.main if isinstance(first, Joined) else first, Lines | Document)
     has_own_keys = bool(layout.form) and not (toolkit or is_bare)
     usual: tuple[str, ...] | None = None if has_own_keys else text_column(tables[files[0]], layout, sample)
@@ -170,6 +181,11 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     )
     settled = options.columns or options.length or choice.length or (layout.form and not has_own_keys)
     texts = [column for column, kind in choice.fields.items() if kind == "text"]
+    joined = [
+        column
+        for column in joined_columns(sample, texts, gathered, others)
+        if column in (*gathered, *(choice.written or ())) or any(isinstance(v, list) for v in sample[column])
+    ]
     spec = Spec(
         "table",
         given,
@@ -182,7 +198,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         ignored=dict.fromkeys(map(listing.name, blind), UNREAD),
         confirming={} if settled else task.offers[0] if task else {"columns": ",".join(choice.fields)},
         notes=(
-            *_notes_on_lists(joined_columns(sample, texts, gathered, others), choice.first or ()),
+            *_notes_on_lists(joined, choice.first or ()),
             *(
                 f"{listing.name(f)} has no {listed(absent)}, so it is not read."
                 for f, absent in blind.items()

@@ -92,6 +92,8 @@ def column_offers(
         others.insert(
             sum(each in others for each in answers[:2]), {"kind": "chat", "columns": ",".join(asked)}
         )
+    if not has_label and (document := _document(every, sample)):
+        others[1:1] = [{"columns": document}, {"kind": "lm", "columns": document}]
     if likelier:
         copies, types = near_copies(every, sample).items(), types_of(sample)
         others = [each for each in others if not any(set(pair) <= set(columns_of(each)) for pair in copies)]
@@ -127,11 +129,21 @@ def _inputs_and_targets(
         # A text that is longer than the question may be the passage that it is about.
         is_whole = next(name for name in _by_size(every, sample) if name != exchange[-1]) in exchange
         return [*offers, chat] if offers or is_whole else [usual, chat]
+    if not offers and len(every) == 2 and is_answer(every[0]) != is_answer(every[1]):
+        offers = _as_offers(sorted(every, key=is_answer))
     return offers or _as_offers(*plain_tasks(every, sample, gathered))
 
 
 def _as_offers(*ways: Sequence[str]) -> list[Offer]:
     return [{"columns": ",".join(way)} for way in ways if way]
+
+
+def _document(names: Sequence[str], sample: Sample) -> str | None:
+    """A text that outweighs all the others, as a poem does its title and its author, and is no target."""
+    sizes = {name: sum(len(as_cell(value)) for value in sample[name]) for name in names}
+    longest = max(names, key=sizes.__getitem__)
+    is_alone = 4 * sizes[longest] > 3 * sum(sizes.values()) and not any(map(is_target, names))
+    return longest if is_alone and "." not in longest and _are_plain([longest], sample) else None
 
 
 def _by_size(names: Sequence[str], sample: Sample) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from loaders.core import Question
 from loaders.core.spelling import listed
-from loaders.detect.cells import column_shape, column_type
+from loaders.detect.cells import are_written_lists, column_shape, column_type
 from loaders.detect.classes import is_one_value, is_reference, looks_like_classes, marks_splits
 from loaders.detect.columns import (
     BOOKKEEPING,
@@ -84,7 +84,7 @@ def with_first_items(
             for name, own in lists.items()
             if is_target(name)
             and (column_type(name, own) == "text" or max(map(len, own)) == 1)
-            and any(written_texts(value) for each in (sample, *others) for value in each.get(name, ()))
+            and any(_holds_lists(each.get(name, ())) for each in (sample, *others))
         ]
         if not targets or "kind" in offer:
             readings.append(offer)
@@ -98,6 +98,11 @@ def with_first_items(
         else:
             readings += [offer] if readings else [offer, alone]
     return replace(question, text=text, readings=readings)
+
+
+def _holds_lists(values: Sequence[object]) -> bool:
+    """Among texts, one that looks like a list may be code."""
+    return any(isinstance(value, list) and value for value in values) or are_written_lists(values)
 
 
 def with_dialogues(question: Question, dialogues: Sequence[Dialogue]) -> Question:
@@ -154,6 +159,8 @@ def ask_about_numbered(sample: Sample, file: str) -> Question | None:
     if len(sample) == 2:
         # A short answer, as to a sum, is seldom the same twice.
         answers.insert(2 if could_be_label(labels[0], sample) else 0, {"columns": ",".join(sample)})
+    elif "1" in labels and column_shape(list(map(as_cell, sample["1"]))) == "text":
+        answers.append({"columns": f"1,{texts[0]}"})
     if could_name([as_cell(values[0]) for values in sample.values() if values]):
         answers.insert(1, {"header": "true"})
     first, *others = shown_columns(labels[:OFFERED], sample)

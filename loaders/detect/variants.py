@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import combinations
 from math import inf, isclose
 from pathlib import Path
 
@@ -53,7 +54,7 @@ def minor_variants(listing: Listing, layout: Layout, encoding: str | None) -> li
         or _row_numbers(listing, layout)
     ):
         return parts
-    for find in (_unions_of_splits, _pieces_of_splits, _subsets):
+    for find in (_unions_of_splits, _pieces_of_splits, _subsets, _same_again):
         if repeated := find(layout, encoding):
             return repeated
     sides = side_count(layout)
@@ -190,6 +191,15 @@ def _subsets(layout: Layout, encoding: str | None) -> list[Path]:
             f for f in smaller if is_specimen(f, [whole]) or has_only_lines_of([f], [whole], encoding)
         ]
     return subsets
+
+
+def _same_again(layout: Layout, encoding: str | None) -> list[Path]:
+    """Files that are named as no split, and have just the lines of an earlier one."""
+    files = [own[0] for split, own in layout.splits.items() if len(own) == 1 and not named_split(split)]
+    if layout.classes or layout.complete or len(files) >= MANY or any(map(is_held_out, layout.splits)):
+        return []
+    pairs = (pair for pair in combinations(files, 2) if size_of(pair[:1]) == size_of(pair[1:]))
+    return [later for first, later in pairs if have_same_lines([first], [later], encoding)]
 
 
 def is_specimen(file: Path, others: Sequence[Path]) -> bool:

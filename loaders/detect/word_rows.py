@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from loaders.detect.cells import word_count
 from loaders.detect.foreign import are_span_tags, is_token_a_line
 from loaders.formats.conll import SENTENCE, STOPS, csv_cells
 from loaders.formats.tagged import TAGS, TOKENS
@@ -17,6 +18,7 @@ _TEXT = re.compile(r"text", re.IGNORECASE)
 _TAG = re.compile(r"(.*[-_ ])?(tag|label|ner|entity|bio|iob)s?", re.IGNORECASE)
 _PART_OF_SPEECH = re.compile(r"[ux]?pos", re.IGNORECASE)
 _SENTENCE = re.compile(r"(sentence|sent)s?[-_. ]*(#|id|idx|index|no\.?|nr|num|number)?", re.IGNORECASE)
+_LONGEST_WORD = 5
 _ID = re.compile(r"[^\W\d]*[-_:# ]*[0-9][-\w.:]*")
 _JUDGED_LINES, _GLANCE, _MOST_COLUMNS, _LONGEST_LINE, _NEARLY_ALL = 2000, 10, 30, 500, 0.9
 
@@ -75,13 +77,14 @@ def _word_rows(lines: Sequence[str], mark: str) -> WordRows | None:
     has_blank_lines = sum(bool(row) and not after for row, after in pairwise(rows)) > (not spans)
     # Some programs write a blank line after every row.
     has_blank_lines = has_blank_lines and any(row and after for row, after in pairwise(rows))
+    is_parted = has_blank_lines or sum(token in STOPS for token in columns[tokens]) > 1
     if sentence is not None:
         is_tagged = bool(spans or named or parts) or 3 * len(set(columns[tags[0]])) <= len(even)
     elif spans:
-        is_tagged = has_blank_lines or sum(token in STOPS for token in columns[tokens]) > 1
+        is_tagged = is_parted
     else:
         pairs = [f"{row[tokens]} {row[tags[0]]}" if len(row) == width else "" for row in rows]
-        is_tagged = len(set(columns[tokens])) < len(even) and is_token_a_line(pairs)
+        is_tagged = is_parted and len(set(columns[tokens])) < len(even) and is_token_a_line(pairs)
     if not is_tagged:
         return None
     own = {tokens: TOKENS, **({tags[0]: TAGS} if len(tags) == 1 else {})}
@@ -107,8 +110,10 @@ def _are_entities(cells: Sequence[str]) -> bool:
 
 
 def _are_words(cells: Sequence[str]) -> bool:
-    """Single words, and no numbers or ids of rows."""
-    is_single = sum(len(cell.split()) == 1 for cell in cells) >= _NEARLY_ALL * len(cells)
+    """Single words, and no sentences without spaces, numbers or ids of rows."""
+    is_single = sum(
+        len(cell.split()) == 1 and word_count(cell) < _LONGEST_WORD for cell in cells
+    ) >= _NEARLY_ALL * len(cells)
     are_ids = 2 * sum(bool(_ID.fullmatch(cell)) for cell in cells) > len(cells) and (
         len(set(cells)) == len(cells) or not any(map(str.isalpha, "".join(cells)))
     )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from loaders.core import DataError, Dataset
+from loaders.core.phrases import warn
 from loaders.core.spelling import listed, visible
 from loaders.export.accepted import acceptances_for_copy
 from loaders.export.cards import CARD, without_sizes
@@ -86,7 +86,7 @@ def export(
     """
     result = write_copy(dataset, out, Runner(workers, scheduler, progress))
     for message in result.warnings:
-        warnings.warn(visible(message), stacklevel=2)
+        warn(visible(message), stacklevel=2)
     return result
 
 

@@ -7,12 +7,12 @@ alone. Rebuilding deals out batches that a loader has dealt already, so a loader
 from __future__ import annotations
 
 import sys
-import warnings
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
 from loaders.batching.stream import RankBatches
+from loaders.core.phrases import warn
 from loaders.frameworks.internals import LIGHTNING, require_lightning_parts
 
 #: The modules and functions through which each framework reads a DataLoader.
@@ -64,7 +64,7 @@ def check_reader(route: str, stream: RankBatches) -> str | None:
             f"so most examples would never be seen. {advice}"
         )
     if name is not None:
-        warnings.warn(
+        warn(
             f"{name} is reading {route}, which knows nothing of its ranks and checkpoints. {advice}",
             stacklevel=2,
         )

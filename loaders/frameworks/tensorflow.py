@@ -7,7 +7,6 @@ position: `from_generator` would change the allocator's settings for the whole p
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from dataclasses import astuple, replace
 from typing import Any
@@ -19,13 +18,14 @@ from loaders.batching.cursor import Cursor, Position
 from loaders.batching.resume import leave_ended_epoch
 from loaders.batching.stream import RankBatches
 from loaders.core.arrays import Array
+from loaders.core.phrases import warn
 
 _READY_BATCHES = 8
 
 
 def dataset(stream: RankBatches, cursor: Cursor, endless: bool) -> Any:
     if not endless and leave_ended_epoch(stream, cursor):
-        warnings.warn(
+        warn(
             f"This dataset is empty: set_epoch named epoch {cursor.origin.epoch}, and the loaded state is "
             "from its very end. To train on, choose the next epoch and call to_tf again.",
             stacklevel=3,

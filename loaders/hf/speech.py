@@ -12,7 +12,6 @@ only the lengths tell which labels are padding.
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +23,7 @@ from loaders.batching.stream import RankBatches
 from loaders.core import Corpus, Field
 from loaders.core.arrays import BoolArray
 from loaders.core.field import IGNORED
+from loaders.core.phrases import warn
 from loaders.core.spelling import count_of, quote, visible
 from loaders.hf.evaluation import planned_rows
 from loaders.hf.inputs import Tensors
@@ -193,7 +193,7 @@ def _check_whisper(stream: RankBatches, model: Any, processor: Any, marks: int) 
         "Cut them into segments, or exclude them in the review.",
     )
     if _is_multilingual(model) and not (processor.tokenizer.language and processor.tokenizer.task):
-        warnings.warn(
+        warn(
             "The processor lacks a language or a task, so the labels do too, although this Whisper generates "
             'after both. Make it with AutoProcessor.from_pretrained(..., language="en", task="transcribe").',
             stacklevel=2,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ import torch
 import transformers
 from transformers.trainer_utils import get_last_checkpoint
 
+from loaders.core.phrases import warn
 from loaders.core.spelling import visible
 from loaders.frameworks import internals
 from loaders.hf import checkpoints, classifiers, probes, speech
@@ -334,7 +334,7 @@ def _warn_of_other_ids(model: Any, loader: Loader) -> None:
     if not name or not sizes:
         return
     if (own := getattr(model.config.get_text_config(), "vocab_size", max(sizes))) != max(sizes):
-        warnings.warn(
+        warn(
             f"The loader's {max(sizes):,} ids are numbered from the data, but {visible(name)} has {own:,} "
             "tokens of its own. Unless the model starts from scratch, read the data with its tokenizer: "
             f'tokenizer="{visible(name)}" in loaders.load, or --set tokenizer=... in batchlens plan.',

@@ -12,7 +12,6 @@ import json
 import os
 import shutil
 import sys
-import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -23,6 +22,7 @@ from typing import Any, TypeVar, cast
 
 import xxhash
 
+from loaders.core.phrases import warn
 from loaders.core.sharing import Shelf, Work
 from loaders.io.atomic import try_lock
 from loaders.io.cache import cached
@@ -77,7 +77,7 @@ class CacheShelf:
             )
         except (OSError, Unstorable) as error:
             if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
-                warnings.warn(f"Each process makes its own {work.name}. {error}", stacklevel=2)
+                warn(f"Each process makes its own {work.name}. {error}", stacklevel=2)
             return built.pop() if built else build()
         _hold(cache_folder() / entry / mark, arrays)
         outline.arrays = list(arrays)

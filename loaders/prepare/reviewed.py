@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import glob
 import os
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,6 +17,7 @@ from typing import Any
 from loaders.core import DataError, Dataset, Finding
 from loaders.core.decisions import DONE, Decision
 from loaders.core.finding import Texts, raise_first_error
+from loaders.core.phrases import warn
 from loaders.core.spelling import count_of, quote, visible
 from loaders.formats.joined import Joined
 from loaders.formats.line_rows import LineFormat
@@ -93,7 +93,7 @@ class Reviews:
             problems.append(f"The same goes for {count_of(len(lost) - _LISTED, 'more decision')}.")
         problems += list(self._remarks)[:_LISTED]
         if problems:
-            warnings.warn(visible(" ".join(problems)), stacklevel=3)
+            warn(visible(" ".join(problems)), stacklevel=3)
         excluded = count_of(len(self._placed) - self.corrected, "row")
         obeyed = f"The review in {' and '.join(map(str, self._files))} excludes {excluded}"
         return [f"{obeyed} and corrects {self.corrected:,}."] * bool(self._placed) + problems

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from loaders.core import Corpus, DataError, Dataset, Finding
 from loaders.core.arrays import Array, row_blocks
 from loaders.core.finding import Place, raise_first_error
 from loaders.core.holdout import cut_rows
+from loaders.core.phrases import warn
 from loaders.core.spelling import count_of, quote
 from loaders.core.vocab import MISSING
 from loaders.detect.splits import named_split
@@ -142,7 +142,7 @@ def _doubts(dataset: Dataset) -> list[str]:
         for code, (first, *more) in by_code.items()
     }
     if STALE in notes:
-        warnings.warn(notes[STALE], stacklevel=4)
+        warn(notes[STALE], stacklevel=4)
     return list(notes.values())
 
 

@@ -82,8 +82,7 @@ def test_files_that_are_named_as_sides_are_never_set_aside(tmp_path):
     names = ["train.x", "train.y", "train_more.x", "train_more.y"]
     write(tmp_path, {name: text(name, 3 if "more" in name else 9) for name in names})
     sides = {"source": "train.x,train_more.x", "target": "train.y,train_more.y"}
-    offers = refusal(tmp_path, **sides).question.offers
-    assert [len(only(skip(tmp_path, **sides | offer))) for offer in offers] == [12, 9, 3]
+    assert len(only(skip(tmp_path, **sides))) == 12
 
 
 @pytest.mark.parametrize("seed", range(60))

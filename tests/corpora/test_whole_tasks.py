@@ -281,3 +281,62 @@ def test_an_instruction_keeps_the_input_of_its_instance(tmp_path):
 def test_the_first_offer_leaves_out_what_is_only_about_the_texts(tmp_path, header, wanted):
     write(tmp_path, {"train.csv": as_table(header.split(","), A, B, C, D)})
     assert offers(tmp_path)[0] == {"columns": wanted}
+
+
+def test_choices_and_their_letter_without_a_header(tmp_path):
+    questions = [f"{at}の二倍は次のうちどれか" for at in range(60)]
+    choices = [[f"k{at * step}" for at in range(60)] for step in (2, 3, 4, 5)]
+    write(tmp_path, {"sums_test.csv": as_table(None, questions, *choices, "ABCD" * 15) + "\n"})
+    corpus = only(clean(tmp_path))
+    assert (list(corpus.fields), corpus.classes, len(corpus)) == (list("12345"), tuple("ABCD"), 60)
+
+
+def test_numbers_about_each_line_are_no_token_ids(tmp_path):
+    about = as_table(None, range(60), TWO, TWO, ["title", "list"] * 30, mark="\t")
+    write(tmp_path, {"test.en": as_lines(A), "test.th": as_lines(B), "test.meta": about})
+    dataset = clean(tmp_path)
+    assert (texts(only(dataset)), dataset.source.spec.unread) == (list(zip(A, B, strict=True)), ["test.meta"])
+
+
+def test_json_is_not_paired_line_by_line(tmp_path):
+    sides = {"source": "a.json", "target": "b.json"}
+    write(tmp_path, {name: json.dumps({"lang": name, "text": A}, indent=1) for name in sides.values()})
+    assert "This is JSON" in str(refusal(tmp_path, **sides))
+
+
+def test_yaml_is_named_before_a_picture(tmp_path):
+    rows = as_lines(f"u{at}:\n  text: {line}" for at, line in enumerate(A * 5))
+    write(tmp_path, {"rows.yaml": rows, "figure.png": b"\x89PNG\r\n\x1a\n" + bytes(50)})
+    assert "rows.yaml: The file is YAML" in str(refusal(tmp_path))
+
+
+def test_code_that_looks_like_a_list_is_not_cut(tmp_path):
+    code = ["['it'] + ['was']", *C[1:]]
+    rows = ({"context": a, "question": b, "answer": c} for a, b, c in zip(A, B, code, strict=True))
+    assert texts(only(clean(write(tmp_path, {"train.jsonl": as_jsonl(rows)}))))[0][2] == code[0]
+    rows = ({"intent": a, "prompt": b, "solution": c} for a, b, c in zip(A, B, code, strict=True))
+    assert not any("first" in each for each in offers(write(tmp_path, {"train.jsonl": as_jsonl(rows)})))
+
+
+def test_the_same_file_again_is_only_listed(tmp_path):
+    dataset = clean(write(tmp_path, dict.fromkeys(("facts.csv", "more.csv"), as_table(["text"], A))))
+    assert (list(dataset), dataset.source.spec.unread) == (["facts"], ["more.csv"])
+
+
+def test_json_that_is_the_splits_together_is_only_listed(tmp_path):
+    files = {"train.json": (A[:40], None), "dev.json": (A[40:], None), "whole.json": (A, 2)}
+    write(tmp_path, {n: json.dumps([{"text": t} for t in own], indent=i) for n, (own, i) in files.items()})
+    assert clean(tmp_path).source.spec.unread == ["whole.json"]
+    write(tmp_path, {"whole.json": json.dumps([{"text": text} for text in (*A, B[0])])})
+    assert refusal(tmp_path).code == "choose-files"
+
+
+def test_the_one_long_text_is_offered_as_documents(tmp_path):
+    poems = [" ".join(A[at:] + A[:at])[:400] for at in range(60)]
+    write(tmp_path, {"poems.csv": as_table(["heading", "motto", "verses"], B, C, poems)})
+    assert {"kind": "lm", "columns": "verses"} in offers(tmp_path)[:3]
+
+
+def test_a_class_that_no_row_has_is_named(tmp_path):
+    write(tmp_path, {"train.csv": as_table(["text", "label"], A, [1, 2] * 30)})
+    assert "The label is the column label, with 3 classes, of which no row has 0." in clean(tmp_path).notes

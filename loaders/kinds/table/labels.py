@@ -90,6 +90,9 @@ def with_labels(
             corpus = _without_unlabelled(corpus, label.column, cells[split], context)
         labelled[split] = corpus
     what = f", with {count_of(len(classes), 'class', 'classes')}" if classes else ""
+    used = np.unique(np.concatenate([np.zeros(0), *values.values()])) if classes else ()
+    if empty := [name for at, name in enumerate(classes) if at not in used]:
+        what += f", of which no row has {listed(empty)}"
     rest = f" There is none in {listed(lacking)}." if lacking else ""
     context.notes.append(f"The label is the column {label.column}{what}.{rest}")
     return labelled
