@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate, islice, pairwise
 from math import inf
@@ -17,7 +16,6 @@ from loaders.io.text import text_blocks
 
 #: A stretch of text that no format's punctuation interrupts. A copy may have its paths in other folders.
 _PHRASE = re.compile(r'[^\n\t",/]{15,100}')
-_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _PHRASES, _FEWEST_PHRASES = 40, 4
 _NARROW_LINE, _RUN_LINES = 15, 12
 _SEARCHED_BLOCKS = 64
@@ -69,25 +67,11 @@ def is_cut_into(whole: Path, parts: Sequence[Path]) -> bool:
 
 
 def has_only_lines_of(whole: Sequence[Path], parts: Sequence[Path], encoding: str | None) -> bool:
-    """Whether the `parts` have each line of `whole`, and at least as often. Of JSON, each of its texts."""
+    """Whether the `parts` have each line of `whole`, and at least as often, in whatever order."""
     if sum(file.stat().st_size for file in (*whole, *parts)) > _COMPARED_CHARACTERS:
         return False
     lines = _counted_lines(whole, encoding)
-    others = _counted_lines(parts, encoding) if lines else lines
-    if whole[0].suffix == ".json":
-        # The same rows may be indented, escaped and grouped otherwise.
-        strings = _strings(lines)
-        return bool(strings) and strings <= _strings(others)
-    return bool(lines) and lines <= others
-
-
-def _strings(lines: Iterable[str]) -> set[str]:
-    """Those of JSON that hold a space, or are long."""
-    spelled = {found for line in lines for found in _JSON_STRING.findall(line)}
-    try:
-        return {text for text in map(json.loads, spelled) if " " in text or len(text) >= _NARROW_LINE}
-    except ValueError:
-        return set()
+    return bool(lines) and lines <= _counted_lines(parts, encoding)
 
 
 def have_same_lines(ours: Sequence[Path], theirs: Sequence[Path], encoding: str | None) -> bool:

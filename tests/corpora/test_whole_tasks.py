@@ -323,14 +323,6 @@ def test_the_same_file_again_is_only_listed(tmp_path):
     assert (list(dataset), dataset.source.spec.unread) == (["facts"], ["more.csv"])
 
 
-def test_json_that_is_the_splits_together_is_only_listed(tmp_path):
-    files = {"train.json": (A[:40], None), "dev.json": (A[40:], None), "whole.json": (A, 2)}
-    write(tmp_path, {n: json.dumps([{"text": t} for t in own], indent=i) for n, (own, i) in files.items()})
-    assert clean(tmp_path).source.spec.unread == ["whole.json"]
-    write(tmp_path, {"whole.json": json.dumps([{"text": text} for text in (*A, B[0])])})
-    assert refusal(tmp_path).code == "choose-files"
-
-
 def test_the_one_long_text_is_offered_as_documents(tmp_path):
     poems = [" ".join(A[at:] + A[:at])[:400] for at in range(60)]
     write(tmp_path, {"poems.csv": as_table(["heading", "motto", "verses"], B, C, poems)})

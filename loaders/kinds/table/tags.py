@@ -33,7 +33,9 @@ def check_tags(dataset: Dataset) -> Iterator[Finding]:
 def check_classes(dataset: Dataset) -> Iterator[Finding]:
     """A warning for each row of such a class. A class may be spelled otherwise in training."""
     training = training_splits(list(dataset))
-    known = [dataset[split].label for split in training if dataset[split].classes]
+    known = [
+        label for split in training if dataset[split].classes and (label := dataset[split].label) is not None
+    ]
     for split, corpus in dataset.items():
         if not known or split in training or corpus.label is None or is_held_out(training[0]):
             continue
