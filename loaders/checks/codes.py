@@ -17,7 +17,7 @@ _LEFT_OUT = "The row cannot be read, so it is left out."
 
 MEANINGS = {
     "unmatched-rows": Meaning(
-        "Files that list different utterances", "An utterance lacks its text, its length or its audio."
+        "Rows that a file lacks", "A row is made from several files, and one of them has nothing for it."
     ),
     "malformed-row": Meaning("Malformed rows", _LEFT_OUT),
     "bad-encoding": Meaning("Rows that are not valid text", _LEFT_OUT),

@@ -31,7 +31,7 @@ RESERVED = (KEY, AUDIO, HASH)
 #: What a transcript beside its audio ends in.
 TEXT_ENDINGS = (".txt", ".lab", ".json")
 #: In place of a code, for a row that is dropped.
-NO_SAMPLE = "member of no sample"
+NO_SAMPLE, ONLY_UNREAD = "member of no sample", "only files that are not read"
 
 #: A code and a message.
 Fault = tuple[str, str]
@@ -190,8 +190,8 @@ class Samples(JsonLines):
         rows, faults = super().parse(chunk), chunk.faults if isinstance(chunk, SampleChunk) else {}
         for row in np.flatnonzero(np.isin(rows.numbers, list(faults))).tolist():
             code, message = faults[int(rows.numbers[row])]
-            if code == NO_SAMPLE:
-                rows.drop(np.arange(len(rows)) == row, NO_SAMPLE)
+            if code in (NO_SAMPLE, ONLY_UNREAD):
+                rows.drop(np.arange(len(rows)) == row, code)
             else:
                 rows.reject_row(row, code, message)
         return rows

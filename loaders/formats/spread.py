@@ -9,7 +9,7 @@ from typing import Any
 
 from loaders.core.finding import Texts
 from loaders.core.spelling import visible
-from loaders.formats.samples import AUDIO, Fault, Part, Sidecar, decoded, is_audio, json_line
+from loaders.formats.samples import AUDIO, ONLY_UNREAD, Fault, Part, Sidecar, decoded, is_audio, json_line
 from loaders.io.files import File, StoredFile
 from loaders.io.limits import MAX_LINE_BYTES, size_text
 from loaders.io.text import ENCODING_ADVICE
@@ -78,6 +78,8 @@ class Spread(Sidecar):
                     cause = f"is not valid {self.encoding or 'UTF-8'}. {ENCODING_ADVICE}"
                     faults[part.ending] = "bad-encoding", f"{visible(name)} {cause}"
         read = {f".{each.column}" for each in (self.select or {}).values()}
+        wanted = {ending for ending in self.places if ending in read or is_audio(ending)}
+        is_no_row = bool(read and wanted) and wanted.isdisjoint(self.endings)
         if not any(map(is_audio, self.places)):
             # A row may lack its label, as those of a test split do.
             labels = (each for each in (self.select or {}).values() if each.optional and each.type == "other")
@@ -85,6 +87,8 @@ class Spread(Sidecar):
         faults = {ending: each for ending, each in faults.items() if ending in read or is_audio(ending)}
         # Without its column, the row would be rejected in words that name no file.
         row |= {ending[1:]: "" for ending in faults if ending in read}
+        if is_no_row:
+            return json_line(row), (ONLY_UNREAD, "The row has none of the files that are read.")
         return json_line(row), next(iter(faults.values()), None)
 
     def _is_text(self, ending: str, data: bytes) -> bool:

@@ -102,6 +102,13 @@ def test_a_missing_or_broken_file_is_named(tmp_path):
     assert len(only(skip(tmp_path, columns="articles"))) == 23
 
 
+def test_a_name_that_only_an_unread_folder_has_is_dropped(tmp_path):
+    (rows(tmp_path) / "articles/4.txt").unlink()
+    dataset = loaders.load(tmp_path, columns="articles")
+    ledger = only(dataset).ledger
+    assert (ledger.used, ledger.rejected, ledger.dropped) == (23, {}, {"only files that are not read": 1})
+
+
 def test_a_review_reaches_a_recipe_and_the_clean_copy(tmp_path):
     data, options = rows(tmp_path / "data"), {"columns": "articles,summaries"}
     corpus = only(dataset := clean(data, **options))
