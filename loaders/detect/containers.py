@@ -20,7 +20,7 @@ from loaders.detect.keys import find_keys
 from loaders.detect.long_marks import long_mark
 from loaders.detect.m2 import m2_table
 from loaders.detect.records import record_table
-from loaders.detect.samples import first_lines, once, once_per_table, sampled
+from loaders.detect.samples import first_lines, json_start, once, once_per_table, sampled
 from loaders.detect.sniffing import Sniffed, could_have_columns, evidence, sniff
 from loaders.detect.tagged import tagged_table
 from loaders.formats.arrow import FILE_MARK, STREAM_MARK, Arrow
@@ -182,7 +182,7 @@ def _markup_start(path: Path, encoding: str | None) -> str:
 
 def _json_lines(path: Path, encoding: str | None) -> Table | None:
     if Path(plain_name(path)).suffix.lower() not in JSON_SUFFIXES:
-        first = next((line.strip() for line in first_lines(path, encoding, 4096) if line.strip()), "")
+        first = next((line.strip() for line in json_start(path, encoding, 4096) if line.strip()), "")
         if not first.startswith('{"'):
             return None
     return JsonLines(sampled(path), encoding)

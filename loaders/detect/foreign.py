@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
-from loaders.detect.samples import first_lines
+from loaders.detect.samples import first_lines, json_start
 from loaders.formats.conll import STOPS
 from loaders.io.access import plain_name
 
@@ -39,7 +39,8 @@ def foreign_text(path: Path, encoding: str | None) -> str | None:
         return "a TOML file of settings or decisions, not data. Open the corpus that it belongs to"
     if _MARKUP.match(first) or (first.startswith("<") and suffix in MARKUP_ENDINGS):
         return f"XML or HTML, of which only TMX and pairs of <seg> files are read. {_CONVERT}"
-    if is_one_object(suffix, first, lines):
+    below = [line.strip() for line in json_start(path, encoding)[:100]]
+    if is_one_object(suffix, next(filter(None, below), ""), below):
         return (
             "one JSON object with no list of rows, or several. Save each list as a JSON array or JSON Lines"
         )

@@ -18,7 +18,15 @@ from loaders.detect.speakers import SPEAKER_KEYS, speakers_of
 from loaders.formats.columns import is_prose
 from loaders.formats.json_array import JsonArray
 from loaders.formats.json_columns import JsonColumns
-from loaders.formats.json_document import FEW_VALUES, PARENT, JsonGrouped, JsonKeyed, JsonNested, JsonSplits
+from loaders.formats.json_document import (
+    FEW_VALUES,
+    PARENT,
+    JsonGrouped,
+    JsonKeyed,
+    JsonNested,
+    JsonSplits,
+    as_items,
+)
 from loaders.formats.json_scanner import Scanner
 from loaders.io.files import File
 from loaders.io.text import text_blocks
@@ -129,11 +137,11 @@ def _one_list(table: JsonNested, item: Mapping[str, Any]) -> JsonNested | None:
     """By its first `item`, and as far as the sample goes. Reading refuses a later list of rows."""
     if item.keys() & {"role", "from"} and item.keys() & {"content", "value"}:
         return None  # The file is one chat, and its turns are no rows.
-    if isinstance(paragraphs := item.get(_INNER_LISTS[0]), list) and (
+    if (paragraphs := as_items(item.get(_INNER_LISTS[0]))) is not None and (
         not paragraphs or (isinstance(paragraphs[0], dict) and _INNER_LISTS[1] in paragraphs[0])
     ):
         table = replace(table, path=(*table.path, *_INNER_LISTS))
-    elif isinstance(item.get("qas"), list):
+    elif as_items(item.get("qas")) is not None:
         table = replace(table, path=(*table.path, "qas"))
     try:
         table.sample()

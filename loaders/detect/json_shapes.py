@@ -24,7 +24,7 @@ from loaders.detect.json_objects import (
     object_table,
 )
 from loaders.detect.json_outline import JUDGED_KEYS, scanner_of
-from loaders.detect.samples import first_lines, once, sampled
+from loaders.detect.samples import json_start, once, sampled
 from loaders.formats.json_array import JsonArray
 from loaders.formats.json_columns import JsonColumns
 from loaders.formats.json_document import (
@@ -36,7 +36,7 @@ from loaders.formats.json_document import (
     JsonSplits,
 )
 from loaders.formats.json_lines import JsonLines
-from loaders.formats.json_scanner import Scanner
+from loaders.formats.json_scanner import BANNER, Scanner
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import SAMPLE_ROWS, Format, Table
 from loaders.io.access import plain_name
@@ -56,7 +56,7 @@ _FIRST_TURN = re.compile(r'([\[\s]*)\{(?:"(?:[^"\\]|\\.)*+"|[^{}"])*?"(role|from
 
 def json_table(path: Path, encoding: str | None, columns: Sequence[str] = ()) -> JsonLines | None:
     """`columns` are those that the user has named."""
-    start = "".join(first_lines(path, encoding, 4096)).lstrip()
+    start = "".join(json_start(path, encoding, 4096)).lstrip()
     suffix = Path(plain_name(path)).suffix.lower()
     if start.startswith("{"):
         table = once(_of_objects, path, encoding, suffix)
@@ -65,7 +65,7 @@ def json_table(path: Path, encoding: str | None, columns: Sequence[str] = ()) ->
         return table
     if not start.startswith("["):
         return None
-    if speaker := _FIRST_TURN.match("".join(lines := first_lines(path, encoding))):
+    if speaker := _FIRST_TURN.match("".join(lines := json_start(path, encoding))):
         name = "messages" if speaker[2] == "role" else "conversations"
         if speaker[1].count("[") == 2:
             return JsonArray(sampled(path), encoding, lists=name)
@@ -109,7 +109,7 @@ def _first_items(table: JsonArray) -> list[Any]:
 
 def _arrays_of_objects(path: Path, encoding: str | None) -> JsonLines | None:
     """In an array, or one on each line. Each is a dialogue, or else its objects are rows."""
-    file, start = sampled(path), "".join(first_lines(path, encoding, 4096))
+    file, start = sampled(path), "".join(json_start(path, encoding, 4096))
     are_lines = once(_are_lines, path, encoding)
     if not are_lines and not re.match(r'\s*\[\s*\[\s*(\{\s*"|\])', start):
         return None
@@ -243,9 +243,9 @@ def ask_about_lists(spec: Spec) -> list[Question]:
 
 def _are_lines(path: Path, encoding: str | None) -> bool:
     """Whether the first line is a whole value, and others follow it."""
-    lines = list(filter(str.strip, first_lines(path, encoding)))
+    lines = list(filter(str.strip, json_start(path, encoding)))
     if len(lines) == 1:
-        lines = list(filter(str.strip, head(sampled(path), encoding, MAX_LINE_BYTES)))
+        lines = list(filter(str.strip, head(sampled(path), encoding, MAX_LINE_BYTES, BANNER)))
     with suppress(ValueError, RecursionError):
         return len(lines) > 1 and json.loads(lines[0]) is not None
     return False
@@ -253,7 +253,7 @@ def _are_lines(path: Path, encoding: str | None) -> bool:
 
 def _of_objects(path: Path, encoding: str | None, suffix: str) -> JsonLines | None:
     """For a file that begins with an object. None for JSON Lines, too."""
-    lines = [line.strip() for line in first_lines(path, encoding)[:100]]
+    lines = [line.strip() for line in json_start(path, encoding)[:100]]
     if _is_stream(path, encoding, suffix, list(filter(None, lines))):
         return JsonLineItems(sampled(path), encoding)
     first = next(filter(None, lines), "")

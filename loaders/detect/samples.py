@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from loaders.core import DataError
 from loaders.core.splits import in_order, role_of
+from loaders.formats.json_scanner import BANNER
 from loaders.io import text
 from loaders.io.access import sheet_name, workbook_parts
 from loaders.io.files import StoredFile, file_name
@@ -91,6 +92,14 @@ def once_per_table(judge: Callable[..., Verdict], *arguments: Any) -> Verdict:
 
 def first_lines(path: Path, encoding: str | None = None, size: int = 1 << 16) -> list[str]:
     return list(once(text.head, sampled(path), encoding, size))
+
+
+def json_start(path: Path, encoding: str | None, size: int = 1 << 16) -> list[str]:
+    """As `first_lines`, below any banner of comments."""
+    lines = first_lines(path, encoding, size)
+    if not BANNER.match(next(filter(str.strip, lines), "")):
+        return lines
+    return list(once(text.head, sampled(path), encoding, max(size, 1 << 16), BANNER))
 
 
 def judge_shards(files: Sequence[Path], judge: Callable[[Path], Verdict]) -> dict[Path, Verdict]:

@@ -12,6 +12,7 @@ from loaders.core import DataError
 from loaders.core.finding import Texts
 from loaders.core.spelling import quote
 from loaders.formats.json_array import JsonInParts, with_plain_breaks
+from loaders.formats.json_scanner import BANNER
 from loaders.formats.objects import respelled
 from loaders.formats.rows import SAMPLE_ROWS, Edits, refusing
 from loaders.io.limits import MAX_NESTING, MAX_RECORD_BYTES, size_text
@@ -47,6 +48,7 @@ class JsonColumns(JsonInParts):
 
     def _pieces(self, edits: Edits) -> Iterator[str]:
         text, document = self._document()
+        yield text[: (start := _below_banner(text))]
         kept: list[Entry] = []
         for number, (index, row) in enumerate(self._entries(document), 1):
             if texts := edits.get(number, {}):
@@ -57,7 +59,7 @@ class JsonColumns(JsonInParts):
                 row = {name: new[name] for name in row}
             if texts is not None:
                 kept.append((index, row))
-        yield respelled(text, self._with_entries(document, kept))
+        yield respelled(text[start:], self._with_entries(document, kept))
 
     def _line(self, entry: Entry) -> str:
         index, row = entry
@@ -72,10 +74,12 @@ class JsonColumns(JsonInParts):
                 )
                 raise DataError(cause, self.file.name, code="too-large")
             blocks.append(block)
+        start = _below_banner(text := "".join(blocks))
         try:
-            document = json.loads(text := "".join(blocks))
+            document = json.loads(text[start:])
         except json.JSONDecodeError as error:
-            raise self._error(f"{error.msg.removesuffix(' at')}.", error.lineno) from None
+            line = text.count("\n", 0, start) + error.lineno
+            raise self._error(f"{error.msg.removesuffix(' at')}.", line) from None
         except ValueError:
             raise self._error("A number has too many digits.") from None
         except RecursionError:
@@ -135,3 +139,7 @@ class JsonColumns(JsonInParts):
 
     def _error(self, cause: str, line: int | None = None) -> DataError:
         return DataError(f"The JSON cannot be read. {cause}", self.file.name, line, "malformed-row")
+
+
+def _below_banner(text: str) -> int:
+    return banner.end() if (banner := BANNER.match(text)) else 0

@@ -300,10 +300,17 @@ def _with_key(name: str, spelled: str, row: str) -> str:
     return f"{{{json.dumps(name)}: {spelled.rpartition(':')[0]}{comma}{row[1:]}"
 
 
+def as_items(value: Any) -> list[Any] | None:
+    """A lone object is a list of one, as converters from XML write it."""
+    if isinstance(value, dict) and value:
+        return [value]
+    return value if isinstance(value, list) else None
+
+
 def _chains(item: Any, keys: Sequence[str]) -> Iterator[Chain]:
     """One for each innermost item. An item that has none inside it ends its chain."""
-    inner = item.get(keys[0]) if keys and isinstance(item, dict) else None
-    if isinstance(inner, list) and inner:
+    inner = as_items(item.get(keys[0])) if keys and isinstance(item, dict) else None
+    if inner:
         yield from ([item, *chain] for each in inner for chain in _chains(each, keys[1:]))
     else:
         yield [item]
@@ -314,6 +321,8 @@ def _nested(chains: Iterable[tuple[Chain, Chain]], keys: Sequence[str]) -> Itera
     for (_, item), group in groupby(chains, lambda pair: (id(pair[0][0]), pair[1][0])):
         inner = [(old[1:], new[1:]) for old, new in group]
         if inner[0][0]:
-            yield {**item, keys[0]: list(_nested(inner, keys[1:]))}
+            items = list(_nested(inner, keys[1:]))
+            is_lone = isinstance(item[keys[0]], dict) and len(items) == 1
+            yield {**item, keys[0]: items[0] if is_lone else items}
         else:
             yield from [item] * len(inner)

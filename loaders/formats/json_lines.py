@@ -21,6 +21,7 @@ from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.phrases import option
 from loaders.core.spelling import quote
 from loaders.formats.columns import TABLE_BAR, as_array, fits, is_prose, is_table, tokens_of
+from loaders.formats.json_scanner import BANNER
 from loaders.formats.json_whole import all_columns, whole_columns
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import drop_blank, keep_invisible_in, split_lines
@@ -110,8 +111,10 @@ class JsonLines(LineFormat, Table):
 
     def _first_objects(self) -> list[dict[str, Any]]:
         chunk = next(self._chunks(1 << 20, sample=True), None)
-        lines = [] if chunk is None else split_lines(chunk).text[:SAMPLE_ROWS].to_pylist()
-        texts = list(filter(str.strip, lines))
+        lines = pa.array([], TEXT) if chunk is None else split_lines(chunk).text
+        start = _banner_length(lines)
+        first = lines.slice(start if start < len(lines) else 0, SAMPLE_ROWS)
+        texts = list(filter(str.strip, first.to_pylist()))
         objects, problems = [], []
         for text in texts:
             try:
@@ -155,8 +158,7 @@ class JsonLines(LineFormat, Table):
         return text_chunks(self.file, self.encoding, size=size, sample=sample)
 
     def parse(self, chunk: TextChunk) -> Rows:
-        rows = split_lines(chunk)
-        drop_blank(rows)
+        rows = _filled_lines(chunk)
         rows.drop_unnumbered(chunk.empty_lists, "empty list")
         whole = self.select and not self.nested and whole_columns(rows, chunk.data, self.select, self.known)
         if whole:
@@ -189,8 +191,7 @@ class JsonLines(LineFormat, Table):
         }
 
     def values(self, chunk: TextChunk) -> Rows:
-        rows = split_lines(chunk)
-        drop_blank(rows)
+        rows = _filled_lines(chunk)
         if (columns := all_columns(rows, chunk.data)) is None:
             objects = dict(self._objects(rows))
             columns, rows.lists = object_columns(objects, len(rows)), list_columns(objects, len(rows))
@@ -198,15 +199,13 @@ class JsonLines(LineFormat, Table):
         return rows
 
     def records(self, chunk: TextChunk) -> WholeRows:
-        rows = split_lines(chunk)
-        drop_blank(rows)
+        rows = _filled_lines(chunk)
         objects = [found for _, found in self._objects(rows)]
         return rows.numbers[rows.alive], objects
 
     def column(self, name: str, chunks: Iterable[Any] | None = None) -> Iterator[tuple[IntArray, pa.Array]]:
         for chunk in self.chunks() if chunks is None else chunks:
-            rows = split_lines(chunk)
-            drop_blank(rows)
+            rows = _filled_lines(chunk)
             if (column := (all_columns(rows, chunk.data) or {}).get(name)) is not None:
                 yield rows.numbers[rows.alive], column.filter(rows.alive)
                 continue
@@ -237,6 +236,23 @@ class JsonLines(LineFormat, Table):
         if self.lists is None or not row.lstrip().startswith("["):
             return respelled(row, new)
         return respelled(row, new[self.lists])
+
+
+def _filled_lines(chunk: TextChunk) -> Rows:
+    """Blank lines are dropped, and so is the banner of each file that begins in the chunk."""
+    rows = split_lines(chunk)
+    drop_blank(rows)
+    banner = np.zeros(len(rows), bool)
+    for first in np.flatnonzero(rows.numbers == 1).tolist():
+        banner[first : first + _banner_length(rows.text[first:])] = True
+    rows.drop(banner, "title or header")
+    return rows
+
+
+def _banner_length(lines: pa.Array) -> int:
+    """How many of the first lines are comments or blank."""
+    texts = (line.as_py() for line in lines)
+    return next((at for at, text in enumerate(texts) if text.strip() and not BANNER.match(text)), len(lines))
 
 
 class _LaterKeys:

@@ -9,17 +9,21 @@ from collections.abc import Iterator
 from loaders.core import DataError
 from loaders.io.limits import MAX_LINE_BYTES, MAX_NESTING, size_text
 
+#: Comment lines above the first value, such as a copyright notice. JSON itself has no comments.
+BANNER = re.compile(r"(?:[ \t\r\n]*+(?:#|//)[^\r\n]*+(?:\r\n?|\n|\Z))++")
+
 _FILLED = re.compile(r"[^ \t\r\n]")
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str)
 
 
 class Scanner:
-    """Gives the text of one item at a time, and holds little more than that."""
+    """Gives the text of one item at a time, and holds little more than that. A `BANNER` is passed."""
 
     def __init__(self, blocks: Iterator[str], name: str) -> None:
         self._blocks, self._name = blocks, name
         self._text, self._at, self._lines_before = "", 0, 0
         self._passed: list[str] = []
+        self._has_begun = False
 
     def passed(self) -> str:
         """All that was not given as an item or a key, since this was last called."""
@@ -59,6 +63,10 @@ class Scanner:
 
     def peek(self) -> str:
         """The next character that is no space; empty at the end."""
+        if not self._has_begun:
+            self._has_begun = True
+            if self._more() and (banner := BANNER.match(self._text)):
+                self._pass(banner.end())
         while True:
             found = _FILLED.search(self._text, self._at)
             self._pass(found.start() if found else len(self._text))

@@ -8,6 +8,7 @@ The encoding is the BOM's, else the option's, else UTF-8. Compression is known b
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -171,14 +172,21 @@ def join_chunks(chunks: Sequence[TextChunk]) -> TextChunk:
     return replace(chunks[0], size=len(data), offset=None, held=data, parts=parts)
 
 
-def head(file: File, encoding: str | None = None, size: int = 1 << 16) -> list[str]:
-    """The first lines of a file, for telling its format. Never fails on bad text: reading reports that."""
+def head(
+    file: File, encoding: str | None = None, size: int = 1 << 16, below: re.Pattern[str] | None = None
+) -> list[str]:
+    """The first lines of a file, for telling its format. Never fails on bad text: reading reports that.
+
+    What `below` matches at the start is left out.
+    """
     data = _beginning(file, size)[1]
     try:
         codec, start = _codec(data, file.name, encoding)
         text = data[start:].decode(codec, "replace")
     except (DataError, UnicodeError):
         return []
+    if below and (above := below.match(text)):
+        text = text[above.end() :]
     lines = (text.replace("\r", "\n") if has_cr_rows(text) else text).split("\n")
     whole = lines[:-1] if len(lines) > 1 and (len(data) == size or not lines[-1]) else lines
     return [line.rstrip("\r") for line in whole]
