@@ -27,6 +27,7 @@ _PATTERNS = {
     "columns": "Use {}",
     "first": "Only the first of {}",
     "assistant": "The assistant is {}",
+    "turn_columns": "A turn in each row, from {}",
     "source": "From {}",
     "target": "Into {}",
     "files": "Read {}",

@@ -147,6 +147,10 @@ OPTIONS = {
         "Assistant",
         "Where turns have no roles: the speaker who answers. Type `first` or `second` to go by who begins.",
     ),
+    "turn_columns": (
+        "Turn columns",
+        "In a table with a turn in each row: the columns of the dialogue's id, the speaker and the text.",
+    ),
     "loss": ("Loss on", "The assistant's turns with their end marks, or all tokens."),
     "encoding": ("Text encoding", "Pick one, or type any name that Python knows. GBK files need `gb18030`."),
 }

@@ -26,6 +26,7 @@ from loaders.formats.lines import split_lines
 from loaders.formats.markup import Markup
 from loaders.formats.samples import Samples
 from loaders.formats.tfrecord import Records
+from loaders.formats.turn_rows import table_of
 from loaders.io.access import workbook_parts
 from loaders.io.files import StoredFile
 from loaders.io.text import text_chunks
@@ -176,7 +177,8 @@ def number_name(dataset: Dataset, file: str) -> str:
     """What a place counts: "line", "row" in a sheet, or "record" in binary files, JSON arrays and XML."""
     spec = dataset.source.spec if isinstance(dataset.source, Source) else None
     form = next(
-        (form for form in (spec.formats if spec else ()) if file in [f.name for f in form.files]), None
+        (table_of(form) for form in (spec.formats if spec else ()) if file in [f.name for f in form.files]),
+        None,
     )
     if isinstance(form, Delimited | Joined) and workbook_parts(file):
         return "row"

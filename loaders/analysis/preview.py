@@ -26,6 +26,7 @@ from loaders.formats.keyed import Keyed
 from loaders.formats.lines import Lines
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import ColumnType, Format, Table
+from loaders.formats.turn_rows import table_of
 from loaders.io.access import file_in, folder_of, restrict_to
 from loaders.io.files import StoredFile
 from loaders.io.listing import Listing
@@ -125,6 +126,7 @@ def _format(
 
 
 def _of_format(form: Format | None) -> Preview:
+    form = form and table_of(form)
     found, main = Preview(form=form), form.main if isinstance(form, Joined) else form
     if isinstance(main, Delimited) and not isinstance(main, Keyed):
         # Some layouts name their columns by convention, in no line of the file.

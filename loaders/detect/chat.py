@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -29,10 +29,12 @@ from loaders.detect.samples import judge_shards, sampled
 from loaders.detect.speakers import roles_note
 from loaders.detect.splits import named_split
 from loaders.detect.tables import find_tables, layout_of
+from loaders.detect.turn_rows import as_conversations, find_turn_columns, joined_like, turns_note
 from loaders.detect.turns import cast_of, document_column, is_plainly_chat, unread_keys
 from loaders.formats.conll import Conll
 from loaders.formats.delimited import Delimited
 from loaders.formats.rows import Sample, Table
+from loaders.formats.turn_rows import TURNS, TurnRows
 from loaders.formats.written import WRITTEN_TURNS
 from loaders.io.access import option_path
 from loaders.io.listing import Listing
@@ -58,17 +60,25 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     tables = find_tables(listing, options, named, lambda table: True)
 
     def is_own(table: Table) -> bool:
+        if names := _turn_columns(table, options, named):
+            return names[0].strip().lower() in map(str.lower, _sample(table, replace(options, columns=None)))
         # Answers that were judged are chats only if the user says so.
         return named if judged_in(table, options, named) else is_chat(table, options, named)
 
     chats = judge_shards(list(tables), lambda file: is_own(tables[file]))
     if named and tables and not any(chats.values()):
         file, table = next(iter(tables.items()))
+        if options.turn_columns:
+            as_conversations(table, options.turn_columns)  # It says which column is missing.
         needs = (
             f"There is no column {listed(options.columns)}."
             if options.columns
             else "A chat needs the column messages or conversations, instruction and output, or prompt and "
-            "completion. Name others with " + option("columns") + "."
+            "completion. Name others with "
+            + option("columns")
+            + ". If each row is one turn, name the dialogue's id in "
+            + option("turn_columns")
+            + "."
         )
         cause = needs + f" This has {listed(list(table.sample()), 12) or 'none'}."
         raise DataError(cause, listing.name(file), code="no-corpus")
@@ -98,7 +108,7 @@ def layout_among(
 
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
-    tables = tables_of(layout, options)
+    tables = _with_turns_joined(tables_of(layout, options), options, named)
     by_path = {table.file.path: table for each in tables.values() for table in each}
     found = judge_shards(list(by_path), lambda file: judged_in(by_path[file], options, named))
     judged = merged(found.values())
@@ -112,6 +122,8 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
             # The answer names columns, and would so settle the other question unasked.
             questions = [replace(asked[0], text=" ".join(each.text for each in (*asked, *questions)))]
     columns, notes = dict(spec.columns), list(spec.notes)
+    if isinstance(first := next(iter(by_path.values())), TurnRows):
+        notes.insert(0, turns_note(first))
     for name, role in spec.columns.items():
         plain = name.strip().lower()
         if judged and plain in judged.sides[1:]:
@@ -125,6 +137,29 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
                 f"No row is left out for its {name}, since " + option("columns") + " does not name that."
             )
     return replace(spec, columns=columns, notes=tuple(notes)), questions
+
+
+def _turn_columns(table: Table, options: Options, named: bool) -> Sequence[str]:
+    """Empty unless each row is a turn. Rows that are whole chats are never taken for turns unasked."""
+    if options.turn_columns or not named:
+        return options.turn_columns or ()
+    if options.columns and TURNS not in map(str.lower, options.columns):
+        return ()
+    found = find_turn_columns(table)
+    if found is None or judged_in(table, options, named) or is_chat(table, options, named):
+        return ()
+    return list(filter(None, found))
+
+
+def _with_turns_joined(
+    tables: dict[str, list[Table]], options: Options, named: bool
+) -> dict[str, list[Table]]:
+    """The first table tells the columns for all."""
+    first = next((table for each in tables.values() for table in each), None)
+    if first is None or not (names := _turn_columns(first, options, named)):
+        return tables
+    lead = as_conversations(first, names)
+    return {split: [joined_like(lead, table) for table in each] for split, each in tables.items()}
 
 
 def tables_of(layout: Layout, options: AnyOptions) -> dict[str, list[Table]]:

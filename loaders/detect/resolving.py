@@ -26,6 +26,7 @@ from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import Lines, split_lines
 from loaders.formats.options import FileOptions, TextOptions
 from loaders.formats.samples import Samples
+from loaders.formats.turn_rows import table_of
 from loaders.io.access import file_in, folder_of
 from loaders.io.listing import Listing
 from loaders.io.text import text_chunks
@@ -132,7 +133,7 @@ def _resolve(
         # So that what is read is just what a recipe would store.
         spec = from_plain(to_plain(spec), found.name, settings, root)
     questions = [*of_files, *of_sheets, *layout.questions, *of_columns, *of_rows]
-    first = next(iter(spec.formats), None)
+    first = next(map(table_of, spec.formats), None)
     if questions and not of_files and isinstance(first, LineFormat) and not isinstance(first, Samples):
         # In the wrong encoding, any text looks odd. That is raised in place of what follows from it.
         for chunk in islice(text_chunks(first.file, first.encoding, size=1 << 16), 1):

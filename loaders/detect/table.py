@@ -24,6 +24,7 @@ from loaders.detect.item_readings import with_item_readings
 from loaders.detect.label_files import LABEL_FILES, TAGS, locate_label_files, open_label_files, stated_classes
 from loaders.detect.labels import find_label
 from loaders.detect.layout import Layout, Resolved
+from loaders.detect.lengths import audio_column
 from loaders.detect.lists import joined_columns
 from loaders.detect.question_tasks import QuestionTask, question_task
 from loaders.detect.samples import judge_shards, sampled
@@ -31,6 +32,7 @@ from loaders.detect.splits import named_split
 from loaders.detect.table_columns import choose
 from loaders.detect.table_content import hashed_columns, types_of
 from loaders.detect.toolkits import locate_tables, open_files, text_column
+from loaders.detect.turn_rows import find_turn_columns, with_chat_first
 from loaders.detect.turns import dialogues_in
 from loaders.formats.columnar import Columnar
 from loaders.formats.conll import Conll
@@ -106,10 +108,16 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         taken = replace(options, columns=task.columns, first=task.first)
         of_label = [] if task.has_answer and not label else of_label
 
+    is_open = not (
+        named or label or usual or options.label or options.columns or options.length or options.rows
+    )
+    turns = find_turn_columns(first) if is_open and not audio_column(sample) else None
+
     def with_offers(question: Question) -> Question:
         if gathered and not options.columns:
             question = with_item_readings(question, first, sample, gathered, others)
-        return replace(question, readings=[*task.offers, *question.offers]) if task else question
+        question = replace(question, readings=[*task.offers, *question.offers]) if task else question
+        return with_chat_first(question, turns) if turns else question
 
     try:
         choice, questions = choose(sample, taken, name, usual, label, gathered, dialogues, others)
@@ -121,6 +129,9 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         # That question offers the labels. Another is needed only if it would outlast the answer.
         answered = replace(options, columns=tuple(questions[0].answers[0]["columns"].split(",")))
         of_label = find_label(sample, tables[files[0]], answered, stated, by_default=not toolkit)[1]
+    if turns and not questions:
+        answers = [{"columns": ",".join(choice.fields)}]
+        questions = [Question("Or is each row an example?", answers, "choose-columns", name)]
     questions = list(map(with_offers, questions))
     found |= judge_shards(files, lambda file: _with_chosen(tables[file], *found[file], choice))
     transcripts = usual is not None and not (is_bare or isinstance(first, Conll))

@@ -23,6 +23,7 @@ from loaders.detect.speakers import (
 )
 from loaders.formats.columns import is_prose
 from loaders.formats.rows import Sample, Table
+from loaders.formats.turn_rows import TurnRows
 from loaders.kinds.chat.exchanges import exchange_keys, exchange_of
 from loaders.kinds.chat.judged import Judged
 from loaders.kinds.chat.options import Options
@@ -84,7 +85,12 @@ def cast_of(
     # Shards share one sample.
     dialogues = [each for own in {id(own): own for own in by_file.values()}.values() for each in own]
     file = tables[next(filter(by_file.get, by_file), next(iter(tables)))].file.name
-    speakers = speakers_of(dialogues)
+    if isinstance(first := next(iter(tables.values())), TurnRows):
+        speakers: Speakers | None = Speakers(
+            "keys", first.text.lower(), first.speaker and first.speaker.lower()
+        )
+    else:
+        speakers = speakers_of(dialogues)
     if speakers is None and options.assistant:
         cause = (
             the_option("assistant", "The")

@@ -42,6 +42,7 @@ from loaders.formats.samples import Sidecar
 from loaders.formats.spread import Spread
 from loaders.formats.tagged import Tagged
 from loaders.formats.tfrecord import Records
+from loaders.formats.turn_rows import TurnRows
 from loaders.io.files import File, StoredFile
 from loaders.kinds.pinyin.files import Alternating, PinyinFile, TwoLines
 from loaders.kinds.registry import KINDS
@@ -84,6 +85,7 @@ FORMATS: dict[str, type[Format]] = {
     "webdataset": WebDataset,
     "sidecar": Sidecar,
     "spread": Spread,
+    "turn-rows": TurnRows,
     "pinyin-columns": PinyinFile,
     "pinyin-alternating": Alternating,
     "pinyin-two-lines": TwoLines,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from loaders.core.phrases import option
 from loaders.formats.options import ColumnOptions
 from loaders.tokenizers.options import SequenceOptions
 
@@ -16,7 +17,19 @@ class Options(SequenceOptions, ColumnOptions):
     loss: Literal["assistant", "all"] = "assistant"
     #: Where turns have no roles: the assistant's names, or `first` or `second` for its place in each row.
     assistant: tuple[str, ...] | None = None
+    #: In a table with a turn in each row: the column of the dialogue's id. Those of the speaker and of the
+    #: text may follow.
+    turn_columns: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        names = self.turn_columns or ()
+        if len(names) > 3 or len({name.strip().lower() for name in names}) < len(names):
+            raise ValueError(
+                option("turn_columns")
+                + " names up to three different columns: the dialogue's id, the speaker and the text."
+            )
 
     @property
     def column_names(self) -> tuple[str, ...]:
-        return self.columns or ()
+        return self.turn_columns or self.columns or ()

@@ -1,0 +1,153 @@
+"""Tables with a turn of a dialogue in each row."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import groupby, pairwise
+from typing import Any, NamedTuple
+
+from loaders.core import DataError, Question
+from loaders.core.languages import words_of
+from loaders.core.phrases import option
+from loaders.core.spelling import listed, quote
+from loaders.detect.cells import is_sentence
+from loaders.formats.columnar import Columnar
+from loaders.formats.delimited import Delimited
+from loaders.formats.json_lines import JsonLines
+from loaders.formats.rows import Table
+from loaders.formats.samples import Samples
+from loaders.formats.turn_rows import TURNS, TurnRows
+
+Objects = Sequence[Mapping[str, Any]]
+
+#: The words of each column's name, the likeliest first.
+_DIALOGUES = "dialogue dialog dial dia conversation conv convo chat transcript session thread interview call"
+_SPEAKERS = "speaker interlocutor role sender from author participant character actor agent user who name"
+_TEXTS = "utterance utt text message content sentence line value body"
+_NUMBERING = ("id", "idx", "index", "no", "num", "number")
+_NAME_CHARACTERS = 40
+
+
+class TurnColumns(NamedTuple):
+    id: str
+    speaker: str | None
+    text: str
+
+    @property
+    def offer(self) -> dict[str, str]:
+        return {"kind": "chat", "turn_columns": ",".join(filter(None, self))}
+
+
+def find_turn_columns(table: Table) -> TurnColumns | None:
+    """If their names tell all three, and the first rows come in runs in which the speaker changes."""
+    rows = _objects(table)
+    if (text := _text_column(rows, ())) is None:
+        return None
+    for column in _named(rows, _DIALOGUES, (text,)):
+        runs = [list(run) for _, run in groupby(rows, lambda row: row.get(column))]  # noqa: B023
+        is_id = rows[0].get(column) not in (None, "") and _are_short([row.get(column) for row in rows], 200)
+        if not is_id or 3 * len(runs) > 2 * len(rows):
+            continue
+        for speaker in _speaker_columns(rows, (column, text)):
+            changes = [a.get(speaker) != b.get(speaker) for run in runs for a, b in pairwise(run)]
+            if 4 * sum(changes) >= len(changes):
+                return TurnColumns(column, speaker, text)
+    return None
+
+
+def as_conversations(table: Table, names: Sequence[str]) -> TurnRows:
+    """By the `names` of the option `turn_columns`."""
+    joined = TurnRows(table.file, table.encoding, main=table, **_named_columns(table, names)._asdict())
+    return replace(joined, shared=_shared_columns(joined))
+
+
+def joined_like(lead: TurnRows, table: Table) -> TurnRows:
+    """Another file of the corpus. A row that lacks one of the columns is rejected when it is read."""
+    return replace(lead, file=table.file, encoding=table.encoding, main=table)
+
+
+def turns_note(table: TurnRows) -> str:
+    said = f"{table.speaker} says {table.text}" if table.speaker else f"Each turn is in {table.text}"
+    return f"Consecutive rows with one {table.id} are a conversation, with the rows in {TURNS}. {said}."
+
+
+def with_chat_first(question: Question, columns: TurnColumns) -> Question:
+    text = (
+        f"Each row may be a turn of a dialogue, with {listed(list(filter(None, columns)))}. "
+        f"As a chat, the rows of one {columns.id} are a conversation. {question.text}"
+    )
+    answers, readings = [*question.answers, columns.offer], [columns.offer, *question.offers]
+    return replace(question, text=text, answers=answers, readings=readings)
+
+
+def _named_columns(table: Table, names: Sequence[str]) -> TurnColumns:
+    if not _holds_rows(table):
+        cause = option("turn_columns") + " reads a table such as CSV, JSON or Parquet, which this is not."
+        raise DataError(cause, table.file.name, code="choose-columns")
+    rows = table.sample_objects()
+    own = {name.strip().lower(): name for row in rows for name in row}
+    has = f"This has {listed(list(own.values()), 12) or 'none'}."
+    if lacking := [name for name in names if name.strip().lower() not in own]:
+        cause = option("turn_columns") + f" names {quote(lacking[0])}, which is no column. {has}"
+        raise DataError(cause, table.file.name, code="choose-columns")
+    column, *others = (own[name.strip().lower()] for name in names)
+    if others:
+        return TurnColumns(column, others[0] if others[1:] else None, others[-1])
+    text = _text_column(rows, (column,))
+    if text is None or not (speakers := _speaker_columns(rows, (column, text))):
+        cause = f"It is not plain which columns hold the speaker and the text. {has} Name them too, as in "
+        example = option("turn_columns", f'"{column},speaker,text"')
+        raise DataError(cause + example + ".", table.file.name, code="choose-columns")
+    return TurnColumns(column, speakers[0], text)
+
+
+def _shared_columns(table: TurnRows) -> tuple[str, ...]:
+    """Those that have one value throughout each of the first conversations."""
+    talks = [row[TURNS] for row in table.sample_objects() if len(row[TURNS]) > 1]
+    names = dict.fromkeys(name for turns in talks for name in turns[0])
+    return tuple(
+        name
+        for name in names
+        if name not in (table.speaker, table.text, TURNS)
+        and all(turn.get(name) == turns[0].get(name) for turns in talks for turn in turns)
+    )
+
+
+def _text_column(rows: Objects, taken: Sequence[str]) -> str | None:
+    def is_said(name: str) -> bool:
+        return 3 * sum(isinstance(text := row.get(name), str) and is_sentence(text) for row in rows) > len(
+            rows
+        )
+
+    return next(filter(is_said, _named(rows, _TEXTS, taken)), None)
+
+
+def _speaker_columns(rows: Objects, taken: Sequence[str]) -> list[str]:
+    values = {name: [row.get(name) for row in rows] for name in _named(rows, _SPEAKERS, taken)}
+    return [n for n, own in values.items() if _are_short(own, _NAME_CHARACTERS) and len(set(own)) > 1]
+
+
+def _are_short(values: Sequence[Any], most: int) -> bool:
+    return all(isinstance(value, str | int | float | None) and len(str(value)) <= most for value in values)
+
+
+def _named(rows: Objects, vocabulary: str, taken: Sequence[str]) -> list[str]:
+    """The columns whose names have one of these words: by the likeliest word, then the plainest name."""
+    words, ranks = vocabulary.split(), {}
+    for name in dict.fromkeys(name for row in rows for name in row if name not in taken):
+        own = [word.removesuffix("id") for word in words_of(name) if word not in _NUMBERING]
+        if places := [words.index(word) for word in own if word in words]:
+            ranks[name] = min(places), len(own)
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def _holds_rows(table: Table) -> bool:
+    return isinstance(table, Delimited | JsonLines | Columnar) and not isinstance(table, Samples | TurnRows)
+
+
+def _objects(table: Table) -> Objects:
+    with suppress(DataError):  # Reading says what is wrong with it.
+        return table.sample_objects() if _holds_rows(table) else []
+    return []
