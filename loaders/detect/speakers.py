@@ -58,12 +58,29 @@ def speakers_of(dialogues: Dialogues) -> Speakers | None:
     ):
         return Speakers("named")
     text = next((key for key in TEXT_KEYS if key in shared), said[0] if len(said) == 1 else None)
+    under = None
+    if text is None or _most([isinstance(each.get(text), dict) for each in objects]):
+        under, text = _inner_text(objects, shared) or (None, text)
     if text is None:
         return None
-    forms = {key: Speakers("keys", text, key) for key in shared if key != text}
+    forms = {key: Speakers("keys", text, key, text_under=under) for key in shared if key != (under or text)}
     named = [key for key in SPEAKER_KEYS.split() if key in forms] + [key for key in forms if "speaker" in key]
     named += [key for key in forms if _are_speakers(names_in(dialogues, forms[key]), len(dialogues))]
-    return forms[named[0]] if named else Speakers("keys", text)
+    if named:
+        return forms[named[0]]
+    # Without speakers, objects that have a text somewhere inside could be anything.
+    return None if under else Speakers("keys", text)
+
+
+def _inner_text(turns: Sequence[Mapping[str, Any]], keys: Sequence[str]) -> tuple[str, str] | None:
+    """The key of an object that most turns have, and the key of the text inside that."""
+
+    def has_text(value: Any, text: str) -> bool:
+        items = value.items() if isinstance(value, dict) else ()
+        return any(str(key).lower() == text and isinstance(each, str) for key, each in items)
+
+    pairs = ((key, text) for text in TEXT_KEYS for key in keys)
+    return next(((k, text) for k, text in pairs if _most([has_text(t.get(k), text) for t in turns])), None)
 
 
 def names_in(dialogues: Dialogues, speakers: Speakers) -> list[list[str]]:

@@ -44,6 +44,11 @@ def in_parts(said):
     return [{"role": role, "content": [{"type": "text", "text": text}]} for role, text in alternating(said)]
 
 
+def under_data(said, names, **others):
+    turns = alternating(said, names)
+    return [{"turn": who, "data": {**others, "utterance": text}} for who, text in turns]
+
+
 #: Each makes a row of what is said, and opens with no question.
 SHAPES = {
     "messages": lambda s: {"messages": spoken(s)},
@@ -55,6 +60,7 @@ SHAPES = {
     "known names": lambda s: {"utterances": spoken(s, "name", "text", ("user", "agent"))},
     "system answers": lambda s: {"turns": spoken(s, "speaker", "utterance", ("USER", "SYSTEM"))},
     "any key for the name": lambda s: {"messages": spoken(s, "type", "content", ("human", "ai"))},
+    "text one level deeper": lambda s: {"dialogue": under_data(s, ("user", "assistant"))},
     "xtuner": lambda s: {"conversation": exchanged(s, "input", "output")},
     "firefly": lambda s: {"conversation": exchanged(s, "human", "assistant")},
     "numbered": lambda s: {"chat": numbered(exchanged(s, "Human", "MOSS"))},
@@ -292,3 +298,13 @@ def test_only_invisible_characters_that_are_read_are_reported(tmp_path, options)
     rows[2]["messages"][0]["content"] += "\u200e"
     write(tmp_path, {"a.jsonl": "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)})
     assert places(skip(tmp_path, **options).findings) == [("invisible-character", "a.jsonl", 3)]
+
+
+def test_turns_with_their_text_one_level_deeper_are_offered_as_a_chat(tmp_path):
+    rows = [{"dialogue": under_data(said, ("driver", "assistant"), end_dialogue=False)} for said in talks()]
+    (path := tmp_path / "train.json").write_text(json.dumps(rows))
+    offer = refusal(path).question.offers[0]
+    assert offer == {"kind": "chat", "columns": "dialogue"}
+    dataset = clean(path, **offer)
+    assert turns_of(dataset) == list(map(alternating, talks()))
+    assert dataset.source.spec.columns["dialogue.data.end_dialogue"] == "meta"

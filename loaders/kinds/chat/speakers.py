@@ -38,6 +38,8 @@ class Speakers:
     #: The role of any other name. Without it, such a name is an error.
     others: Literal["user", "assistant"] | None = None
     assistant_opens: bool = False
+    #: The key of an object that has `text_key`, as in {"turn": "driver", "data": {"utterance": "Hi"}}.
+    text_under: str | None = None
 
     def spoken(self, turn: Any) -> Spoken | None:
         """None if the turn has another form."""
@@ -54,11 +56,17 @@ class Speakers:
             ((name, text),) = rest.items()
             return Spoken(name_of(name), text, {})
         keys = {str(key).lower(): key for key in rest}
-        if self.text_key not in keys or (self.name_key and self.name_key not in keys):
+        holder = rest
+        if self.text_under:
+            if not isinstance(inner := rest.get(keys.get(self.text_under)), dict):
+                return None
+            holder = rest[keys[self.text_under]] = dict(inner)
+        text_keys = {str(key).lower(): key for key, value in holder.items() if value is not None}
+        if self.text_key not in text_keys or (self.name_key and self.name_key not in keys):
             return None
         if self.name_key is None and not keys.keys().isdisjoint(("role", "from")):
             return None
-        text = rest.pop(keys[self.text_key])
+        text = holder.pop(text_keys[self.text_key])
         return Spoken(name_of(rest.pop(keys[self.name_key])) if self.name_key else None, text, rest)
 
     def with_roles(self, turns: list[Any]) -> list[Any]:
