@@ -18,7 +18,7 @@ from loaders.formats.delimited import Delimited
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.rows import Table
 from loaders.formats.samples import Samples
-from loaders.formats.turn_rows import TURNS, TurnRows
+from loaders.formats.turn_rows import TURNS, TurnRows, turn_number
 
 Objects = Sequence[Mapping[str, Any]]
 
@@ -26,6 +26,7 @@ Objects = Sequence[Mapping[str, Any]]
 _DIALOGUES = "dialogue dialog dial dia conversation conv convo chat transcript session thread interview call"
 _SPEAKERS = "speaker interlocutor role sender from author participant character actor agent user who name"
 _TEXTS = "utterance utt text message content sentence line value body"
+_ORDERS = "turn utterance utt message line order position"
 _NUMBERING = ("id", "idx", "index", "no", "num", "number")
 _NAME_CHARACTERS = 40
 
@@ -60,7 +61,8 @@ def find_turn_columns(table: Table) -> TurnColumns | None:
 def as_conversations(table: Table, names: Sequence[str]) -> TurnRows:
     """By the `names` of the option `turn_columns`."""
     joined = TurnRows(table.file, table.encoding, main=table, **_named_columns(table, names)._asdict())
-    return replace(joined, shared=_shared_columns(joined))
+    talks = [row[TURNS] for row in joined.sample_objects() if len(row[TURNS]) > 1]
+    return replace(joined, order=_order_column(joined, talks), shared=_shared_columns(joined, talks))
 
 
 def joined_like(lead: TurnRows, table: Table) -> TurnRows:
@@ -69,8 +71,11 @@ def joined_like(lead: TurnRows, table: Table) -> TurnRows:
 
 
 def turns_note(table: TurnRows) -> str:
-    said = f"{table.speaker} says {table.text}" if table.speaker else f"Each turn is in {table.text}"
-    return f"Consecutive rows with one {table.id} are a conversation, with the rows in {TURNS}. {said}."
+    said = f"A turn's text is in {table.text}" + (
+        f", and its speaker in {table.speaker}" if table.speaker else ""
+    )
+    note = f"Consecutive rows with one {table.id} are a conversation, in {TURNS}. {said}."
+    return note + (f" A turn that is repeated under one {table.order} is read once." if table.order else "")
 
 
 def with_chat_first(question: Question, columns: TurnColumns) -> Question:
@@ -103,9 +108,21 @@ def _named_columns(table: Table, names: Sequence[str]) -> TurnColumns:
     return TurnColumns(column, speakers[0], text)
 
 
-def _shared_columns(table: TurnRows) -> tuple[str, ...]:
+def _order_column(table: TurnRows, talks: Sequence[Objects]) -> str | None:
+    """One that is named as a turn's number, and whose changes are mostly by one."""
+    for name in _named([turns[0] for turns in talks], _ORDERS, (table.speaker or "", table.text)):
+        numbers = [[turn_number(turn, name) for turn in turns] for turns in talks]
+        pairs = (pair for own in numbers for pair in pairwise(own))
+        steps = [abs(b - a) for a, b in pairs if a is not None and b is not None and a != b]
+        # A class such as utterance_label changes by one too.
+        is_number = set(words_of(name)) <= {*_ORDERS.split(), *_NUMBERING}
+        if is_number and 2 * steps.count(1) > len(steps):
+            return name
+    return None
+
+
+def _shared_columns(table: TurnRows, talks: Sequence[Objects]) -> tuple[str, ...]:
     """Those that have one value throughout each of the first conversations."""
-    talks = [row[TURNS] for row in table.sample_objects() if len(row[TURNS]) > 1]
     names = dict.fromkeys(name for turns in talks for name in turns[0])
     return tuple(
         name

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +58,8 @@ class TurnRows(JsonLines):
     id: str
     speaker: str | None
     text: str
+    #: The column that numbers the turns, if there is one.
+    order: str | None = None
     #: The columns that describe a whole dialogue. All others lie in its turns.
     shared: tuple[str, ...] = ()
 
@@ -114,9 +118,28 @@ class TurnRows(JsonLines):
                 found |= dict.fromkeys(row.number for row in run.rows)
             for name, text in (texts or {}).items():
                 if cell := self._cell_of(name):
-                    number = run.rows[cell[0]].number
-                    found[number] = {**(found.get(number) or {}), cell[1]: text}
+                    for row in self._turns(run)[cell[0]]:
+                        found[row.number] = {**(found.get(row.number) or {}), cell[1]: text}
         return found
+
+    def _turns(self, run: _Run) -> list[list[_Row]]:
+        """The rows of each. A numbered turn may stand several times, as once for each annotator."""
+
+        def turn_of(row: _Row) -> object:
+            number = turn_number(row.cells, self.order)
+            if number is None:
+                return row.number
+            return number, row.cells.get(self.speaker), row.cells.get(self.text)
+
+        sound = (row for row in run.rows if row.id is not None)
+        return [list(rows) for _, rows in groupby(sound, turn_of)]
+
+    def _disorder(self, last: _Row, row: _Row) -> Fault | None:
+        before, number = (turn_number(each.cells, self.order) for each in (last, row))
+        if before is None or number is None or before <= number:
+            return None
+        cause = f"The {self.order} falls from {before} to {number} at {self.file.name}:{row.number}."
+        return "malformed-row", f"{cause} Put the rows in order."
 
     def _cell_of(self, name: str) -> tuple[int, str] | None:
         """The turn and the column of a text that can be corrected, such as messages.2.utterance."""
@@ -149,7 +172,7 @@ class TurnRows(JsonLines):
         """A later value of a shared column stays in its turn, if it is another."""
         if run.rows[0].id is None:
             return run.rows[0].cells
-        rows = [row.cells for row in run.rows if row.id is not None]
+        rows = [turn[0].cells for turn in self._turns(run)]
         shared = {name: rows[0][name] for name in (self.id, *self.shared) if name in rows[0]}
         turns = [{n: v for n, v in row.items() if n not in shared or v != shared[n]} for row in rows]
         return {**shared, TURNS: turns}
@@ -172,6 +195,8 @@ class TurnRows(JsonLines):
                 place = f"{self.file.name}:{broken[0].number}"
                 run.rows += broken
                 run.fault = run.fault or (fault[0], f"The turn at {place} cannot be read. " + fault[1])
+            else:
+                run.fault = run.fault or self._disorder(run.rows[-1], row)
             run.rows.append(row)
             broken, size = [], size + len(str(row.cells.get(self.text)))
             if size > MAX_LINE_BYTES:
@@ -194,6 +219,11 @@ class TurnRows(JsonLines):
         if own := str(filled.get(self.id, "")).strip():
             return _Row(number, own, filled)
         return _Row(number, None, str(filled), ("malformed-row", f"The row has no {self.id}."))
+
+
+def turn_number(cells: Mapping[str, Any], column: str | None) -> int | None:
+    text = str(cells.get(column, "")) if column else ""
+    return int(text) if re.fullmatch("[0-9]{1,18}", text) else None
 
 
 def _ended(run: _Run, broken: Sequence[_Row]) -> Iterator[_Run]:

@@ -9,8 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import loaders
-from loaders import Batching, Loader, Recipe
+from loaders import Batching, Loader
 from loaders.io import text as io_text
+from loaders.recipe.recipe import Recipe
 from tests.corpora.helpers import only
 
 NAMED = "conv_id,speaker,utterance"
@@ -126,6 +127,32 @@ def test_an_id_that_comes_again_is_rejected(tmp_path):
     ((line, message),) = errors(dataset)
     assert line == len(rows) + 2
     assert message.startswith('The conv_id "c0" began at train.csv:2, and comes again')
+
+
+def test_a_turn_that_stands_once_for_each_annotator_is_one_turn(tmp_path):
+    rows = [{**row, "annotator": annotator} for row in turn_rows() for annotator in range(3)]
+    dataset = loaders.load(path := save(tmp_path / "train.csv", rows), kind="chat")
+    assert chats(dataset) == grouped(turn_rows())
+    loaders.decide(dataset, "correct", [(path.name, 2)], text={"messages.1.utterance": "Well, that is new."})
+    loaders.export(loaders.load(path, kind="chat"), tmp_path / "out")
+    for row in rows[3:6]:
+        row["utterance"] = "Well, that is new."
+    assert (tmp_path / "out" / path.name).read_text() == save(tmp_path / "wanted.csv", rows).read_text()
+
+
+def test_turns_out_of_their_order_are_rejected(tmp_path):
+    rows = turn_rows()
+    rows[2], rows[4] = rows[4], rows[2]
+    dataset = loaders.load(save(tmp_path / "train.csv", rows), kind="chat", on_error="skip")
+    assert chats(dataset) == grouped(rows[:2] + rows[6:])
+    assert errors(dataset) == [(4, "The turn_no falls from 2 to 1 at train.csv:5. Put the rows in order.")]
+
+
+def test_a_file_without_the_id_has_its_rows_rejected(tmp_path):
+    save(tmp_path / "train.csv", turn_rows())
+    save(tmp_path / "test.csv", [{"speaker": "agent", "utterance": f"Come in, number {n}."} for n in "12"])
+    dataset = loaders.load(tmp_path, kind="chat", on_error="skip")
+    assert errors(dataset) == [(2, "The row has no conv_id."), (3, "The row has no conv_id.")]
 
 
 def test_a_broken_row_costs_the_conversation_that_it_lies_inside(tmp_path):
