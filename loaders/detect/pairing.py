@@ -145,7 +145,9 @@ def _oddity(sides: dict[int, list[str]], roles: Sequence[Shape], delimiter: str)
     if labelled and _in_one_language(sides[short], sides[long]):
         return "both are in one language, and have labels beside them"
     sparse, full = sorted(sides, key=lambda at: len(sides[at]))
-    if "tag" in roles and 10 * len(sides[sparse]) < 9 * len(sides[full]):
+    if "tag" in (role for at, role in enumerate(roles) if at not in sides) and 10 * len(
+        sides[sparse]
+    ) < 9 * len(sides[full]):
         return f"column {sparse + 1} is often empty, and another looks like labels"
     return None
 

@@ -194,11 +194,12 @@ def _subsets(layout: Layout, encoding: str | None) -> list[Path]:
 
 
 def _same_again(layout: Layout, encoding: str | None) -> list[Path]:
-    """Files that are named as no split, and have just the lines of an earlier one."""
+    """Files that are named as no split or shard, and have just the lines of an earlier one."""
     files = [own[0] for split, own in layout.splits.items() if len(own) == 1 and not named_split(split)]
     if layout.classes or layout.complete or len(files) >= MANY or any(map(is_held_out, layout.splits)):
         return []
-    pairs = (pair for pair in combinations(files, 2) if size_of(pair[:1]) == size_of(pair[1:]))
+    wholes = [family[0] for family in path_families(files) if len(family) == 1]
+    pairs = (pair for pair in combinations(wholes, 2) if size_of(pair[:1]) == size_of(pair[1:]))
     return [later for first, later in pairs if have_same_lines([first], [later], encoding)]
 
 

@@ -80,13 +80,14 @@ def test_numbered_classes_without_a_header(tmp_path):
     assert list(only(clean(tmp_path)).label) == [0, 1, 2, 3] * 6
 
 
-def test_all_choices_are_offered_without_a_header(tmp_path):
+def test_all_choices_are_read_without_a_header(tmp_path):
     rows = (
         f"{text},Stay {at} days,Go in {at} days,Ask {at} men,{'ABC'[at % 3]}\n"
         for at, text in enumerate(SAID)
     )
     write(tmp_path, {"test.csv": "".join(rows)})
-    assert offers(tmp_path)[0] == {"kind": "table", "columns": "1,2,3,4", "label": "5"}
+    corpus = only(clean(tmp_path))
+    assert (list(corpus.fields), corpus.classes) == (list("1234"), tuple("ABC"))
 
 
 def test_choices_in_a_list_of_objects_are_all_read(tmp_path):

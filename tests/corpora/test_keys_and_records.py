@@ -99,7 +99,8 @@ def test_a_label_before_each_text(tmp_path, pattern):
 
 def test_files_with_the_same_ids_are_versions(tmp_path):
     lines = {name: each(name + "{at}:{text}") for name in ("sad", "calm")}
-    write(tmp_path, {f"{name}{end}.txt": text for name, text in lines.items() for end in ("", "_marked")})
+    write(tmp_path, {f"{name}.txt": text for name, text in lines.items()})
+    write(tmp_path, {f"{name}_marked.txt": text.replace(" ", " ^") for name, text in lines.items()})
     assert list(first_reading(tmp_path)) == ["calm", "sad"]
 
 
