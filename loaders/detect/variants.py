@@ -26,7 +26,7 @@ from loaders.detect.samples import first_lines
 from loaders.detect.splits import named_split, without_split
 from loaders.detect.twins import spare_twins
 from loaders.io.listing import Listing
-from loaders.io.shards import MANY, families, path_families
+from loaders.io.shards import MANY, families, grouped, path_families
 
 _FORMATS = "gz gzip zst zstd bz2 xz xlsx txt text tsv csv json jsonl ndjson parquet arrow feather tmx"
 _VERSIONS = "raw tokens tok tokenized bpe sp spm tc lc true clean cleaned norm copy old new orig backup fixed"
@@ -194,11 +194,12 @@ def _subsets(layout: Layout, encoding: str | None) -> list[Path]:
 
 
 def _same_again(layout: Layout, encoding: str | None) -> list[Path]:
-    """Files that are named as no split or shard, and have just the lines of an earlier one."""
+    """Files that are named as no split, shard or fold, and have just the lines of an earlier one."""
     files = [own[0] for split, own in layout.splits.items() if len(own) == 1 and not named_split(split)]
     if layout.classes or layout.complete or len(files) >= MANY or any(map(is_held_out, layout.splits)):
         return []
-    wholes = [family[0] for family in path_families(files) if len(family) == 1]
+    numbered = grouped((re.sub("[0-9]+", "", str(file)), file) for file in files)
+    wholes = [own[0] for own in numbered.values() if len(own) == 1]
     pairs = (pair for pair in combinations(wholes, 2) if size_of(pair[:1]) == size_of(pair[1:]))
     return [later for first, later in pairs if have_same_lines([first], [later], encoding)]
 
