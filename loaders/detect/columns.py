@@ -40,7 +40,7 @@ date time timestamp at created updated added modified year month name names user
 source origin dataset subset split version model category categories type topic genre task subject level
 tag tags keywords language lang locale
 """
-_ANSWERS = "answer answers target targets output response completion solution labels"
+_ANSWERS = "answer answers target targets output response completion solution labels golden"
 _OFFSETS = "span spans offset offsets start starts begin end ends position positions"
 _COUNTERS = "no num number count turn index idx"
 _NESTED_META = ("meta.", "metadata.")

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import accumulate, islice, pairwise
 from math import inf
@@ -16,6 +17,7 @@ from loaders.io.text import text_blocks
 
 #: A stretch of text that no format's punctuation interrupts. A copy may have its paths in other folders.
 _PHRASE = re.compile(r'[^\n\t",/]{15,100}')
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _PHRASES, _FEWEST_PHRASES = 40, 4
 _NARROW_LINE, _RUN_LINES = 15, 12
 _SEARCHED_BLOCKS = 64
@@ -67,11 +69,25 @@ def is_cut_into(whole: Path, parts: Sequence[Path]) -> bool:
 
 
 def has_only_lines_of(whole: Sequence[Path], parts: Sequence[Path], encoding: str | None) -> bool:
-    """Whether the `parts` have each line of `whole`, and at least as often, in whatever order."""
+    """Whether the `parts` have each line of `whole`, and at least as often. Of JSON, each of its texts."""
     if sum(file.stat().st_size for file in (*whole, *parts)) > _COMPARED_CHARACTERS:
         return False
     lines = _counted_lines(whole, encoding)
-    return bool(lines) and lines <= _counted_lines(parts, encoding)
+    others = _counted_lines(parts, encoding) if lines else lines
+    if whole[0].suffix == ".json":
+        # The same rows may be indented, escaped and grouped otherwise.
+        strings = _strings(lines)
+        return bool(strings) and strings <= _strings(others)
+    return bool(lines) and lines <= others
+
+
+def _strings(lines: Iterable[str]) -> set[str]:
+    """Those of JSON that hold a space, or are long."""
+    spelled = {found for line in lines for found in _JSON_STRING.findall(line)}
+    try:
+        return {text for text in map(json.loads, spelled) if " " in text or len(text) >= _NARROW_LINE}
+    except ValueError:
+        return set()
 
 
 def have_same_lines(ours: Sequence[Path], theirs: Sequence[Path], encoding: str | None) -> bool:
@@ -99,13 +115,18 @@ def _counted_lines(files: Sequence[Path], encoding: str | None) -> Counter[str]:
 
 
 def share_rows(files: Sequence[Path], encoding: str | None, search: bool, share: float = 0.5) -> bool:
-    """Whether a file repeats over a `share` of a smaller one's first rows, in whatever letter case.
+    """Whether a file repeats over a `share` of a smaller one's first rows.
 
     They are looked for in its sample, or with `search` further on.
     """
     by_size = sorted(files[:COMPARED_FILES], key=lambda file: file.stat().st_size)
     pairs = {*pairwise(by_size), *((file, by_size[-1]) for file in by_size[:-1])}
     return any(_repeated_share(small, large, encoding, search) > share for small, large in pairs)
+
+
+def _folded(text: str) -> str:
+    """A copy may be in lower case, or have its words set apart."""
+    return text.lower().replace(" ", "")
 
 
 def _runs(lines: Sequence[str]) -> list[str]:
@@ -120,7 +141,7 @@ def _repeated_share(small: Path, large: Path, encoding: str | None, search: bool
     is_narrow = 10 * sum(len(line) < _NARROW_LINE for line in lines) > 9 * len(lines)
     runs = _runs(lines) if is_narrow else []
     counts = Counter(runs if len(runs) >= _FEWEST_PHRASES else _PHRASE.findall("\n".join(lines)))
-    phrases = [phrase.lower() for phrase, count in counts.items() if count == 1]
+    phrases = [_folded(phrase) for phrase, count in counts.items() if count == 1]
     # Books of one publisher begin with the same notice.
     phrases = phrases[:: max(1, len(phrases) // _PHRASES) if search else 1][:_PHRASES]
     if len(phrases) < _FEWEST_PHRASES:
@@ -131,6 +152,6 @@ def _repeated_share(small: Path, large: Path, encoding: str | None, search: bool
         for block in (
             islice(blocks, _SEARCHED_BLOCKS) if search else ["\n".join(first_lines(large, encoding))]
         ):
-            text = block.replace("\r\n", "\n").lower()
+            text = _folded(block.replace("\r\n", "\n"))
             found.update(phrase for phrase in phrases if phrase in text)
     return len(found) / len(phrases)

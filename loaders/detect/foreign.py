@@ -16,6 +16,10 @@ from loaders.io.access import plain_name
 
 MARKUP_ENDINGS = (".xml", ".xlf", ".xliff", ".sgm", ".html")
 _CONVERT = "Convert it to JSON Lines or CSV, with a row for each example"
+_AS_SEGMENTS = (
+    "Convert it to JSON Lines or CSV, with a row for each segment and the columns audio, offset, duration "
+    "and text"
+)
 _TAG = re.compile(r"O|[BIESLUM]-\S+")
 _TOKEN_AND_TAG = re.compile(rf"\S+,({_TAG.pattern})")
 _PART_OF_SPEECH = re.compile(r"[A-Z]{1,5}\$?|[.,:()`'$#]{1,2}")
@@ -46,11 +50,10 @@ def foreign_text(path: Path, encoding: str | None) -> str | None:
         )
     if suffix in (".srt", ".vtt") or sum(" --> " in line for line in lines[:12]) > 1:
         return f"subtitles with their times. {_CONVERT}"
+    if "ooTextFile" in first:
+        return f"a Praat TextGrid, which is not read. {_AS_SEGMENTS}"
     if _is_stm(suffix, lines):
-        return (
-            "a NIST STM transcript, which is not read. Convert it to JSON Lines or CSV, with a row for each "
-            "segment and the columns audio, offset, duration and text"
-        )
+        return f"a NIST STM transcript, which is not read. {_AS_SEGMENTS}"
     if is_conll(path, encoding):
         return (
             "like CoNLL, with a token on each line. That is read only as a table, and only if blank lines, "

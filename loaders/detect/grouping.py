@@ -386,9 +386,19 @@ def _choice(
     variants: Mapping[str, Sequence[Variant]], chosen: Variant, usual: Mapping[str, Sequence[Variant]]
 ) -> str:
     """The files of every split: the chosen variant where a split has it, and else its `usual` ones."""
-    wanted = without_split(chosen[0])
-    kept = (
-        [v for v in found if without_split(v[0]) == wanted] or usual[split]
-        for split, found in variants.items()
-    )
-    return ",".join(name for found in kept for variant in found for name in variant)
+    wanted, words = without_split(chosen[0]), set(words_of(chosen[0]))
+
+    def kept(split: str, found: Sequence[Variant]) -> Sequence[Variant]:
+        if same := [variant for variant in found if without_split(variant[0]) == wanted]:
+            return same
+        if len(found) == 2 and extends_name(*(Path(v[0]) for v in sorted(found, key=lambda v: -len(v[0])))):
+            # train_easy_spaced goes with test_spaced, and train_easy with test.
+            plain, longer = sorted(found, key=lambda variant: len(variant[0]))
+            added = set(words_of(longer[0])) - set(words_of(plain[0]))
+            if any(
+                added <= set(words_of(v[0])) for other in variants if other != split for v in variants[other]
+            ):
+                return [longer if added <= words else plain]
+        return usual[split]
+
+    return ",".join(name for split, found in variants.items() for each in kept(split, found) for name in each)

@@ -12,7 +12,7 @@ from loaders.core.languages import side_of
 from loaders.core.phrases import option
 from loaders.core.spelling import listed, quote
 from loaders.detect.cells import are_written_lists, column_shape
-from loaders.detect.classes import looks_like_classes, named_labels
+from loaders.detect.classes import class_columns, looks_like_classes, named_labels
 from loaders.detect.columns import (
     judged_columns,
     leftover_question,
@@ -27,7 +27,7 @@ from loaders.detect.layout import Layout, Resolved
 from loaders.detect.pairing import OF_UTTERANCES, pairing
 from loaders.detect.samples import judge_shards
 from loaders.detect.sniffing import evidence
-from loaders.detect.splits import folder_split, group_splits, split_files
+from loaders.detect.splits import folder_split, group_splits, named_split, split_files
 from loaders.detect.tables import find_tables
 from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import Dialect
@@ -148,7 +148,7 @@ def with_columns(spec: Spec) -> Resolved:
 
 
 def _has_sides(table: Table, options: Options) -> bool:
-    if isinstance(table, Delimited):
+    if isinstance(table, Delimited) and not named_split(table.file.path.parent.name):
         return False
     names = options.column_names
     return all(_place(table, name) is not None for name in names) if names else pairing(table) is not None
@@ -268,11 +268,15 @@ def _questions(table: Table, options: Options, named: bool) -> Iterator[Question
         texts = ",".join(names[at] for at in sorted({*pair.texts, *worded}))
         others = (name for at, name in enumerate(names) if at not in pair.texts and name in sample)
         labels = [name for name in others if looks_like_classes(sample[name], len(sample[name]))]
+        # Ids recur too, where a sentence is in several pairs.
+        few = class_columns(sample)
+        labels.sort(key=lambda name: name not in few)
         tables = [{"kind": "table", "columns": texts, "label": name} for name in labels[:2]] or [
             {"kind": "table"}
         ]
         answers = [{"kind": "translation"}, *tables]
-        readings = [*tables, answers[0]] if labels or pair.odd == OF_UTTERANCES else []
+        is_labelled = any(pair.texts[2:] or len(set(sample[name])) > 1 for name in labels)
+        readings = [*tables, answers[0]] if is_labelled or pair.odd == OF_UTTERANCES else []
         yield Question(text, answers, "ambiguous-kind", file, line, readings)
     if len(pair.texts if pair else names) > 2:
         taken = tuple(_places(table, options))

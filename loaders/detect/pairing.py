@@ -40,7 +40,7 @@ _TYPED = ("number", "path", "key")
 #: Beside these, input and output are parts of a chat, or have been tokenised.
 _NO_PAIR = {"instruction", "prompt", "input_ids", *LISTS}
 _JUDGED_ROWS = 50
-_FEW_WORDS = 1.5
+_FEW_WORDS, _DATE_WORDS = 1.5, 7
 _COMMONEST = 10
 OF_UTTERANCES = "it looks like a list of utterances"
 
@@ -137,7 +137,11 @@ def _oddity(sides: dict[int, list[str]], roles: Sequence[Shape], delimiter: str)
     if words[short] < _FEW_WORDS and (lopsided or roles[short] == "tag"):
         return f"column {short + 1} looks like labels"
     numbered = [at for at, cells in sides.items() if len(cells) > 2 and all(map(_DIGIT.search, cells))]
-    if len(numbered) == 1 and not any(map(ends_sentence, sides[numbered[0]])):
+    if (
+        len(numbered) == 1
+        and words[numbered[0]] < _DATE_WORDS
+        and not any(map(ends_sentence, sides[numbered[0]]))
+    ):
         return f"column {numbered[0] + 1} looks like ids or dates"
     if roles[0] == "key" and delimiter == "|":
         return OF_UTTERANCES

@@ -60,7 +60,7 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
         endings |= _rare_language(files, options)
         files = _without_rare_languages(files, endings)
     files = filter_files(
-        files, lambda f: _key_and_tag(f, endings)[1] and (named or not _is_table(f, options))
+        files, lambda f: _key_and_tag(f, endings)[1] and (options.source or not _is_table(f, options))
     )
     groups = _groups(files, listing, endings)
     tags = sorted({tag for group in groups.values() for tag in group})

@@ -119,11 +119,14 @@ def _current(files: Iterable[Path]) -> list[Path]:
 
 
 def _tables(files: Sequence[Path], judge: Callable[[Path], Table | None]) -> dict[Path, Table]:
-    """Beside a table whose columns have names, a file of bare columns is a list of labels or the like."""
+    """Beside a table with named columns, bare ones are a list of labels or the like, or the only splits."""
     found = {file: table for file, table in judge_shards(files, judge).items() if table}
     bare = {
         file for file, table in found.items() if isinstance(table, Delimited) and not table.dialect.header
     }
+    splits = {file: table for file, table in found.items() if named_split(file.name)}
+    if splits and set(splits) <= bare < set(found):
+        return splits
     first = next(iter(found), None)
     # The shards of a file that was cut up have its header only in the first.
     kept = set(next((f for f in families(map(str, found)) if str(first) in f and first not in bare), ()))

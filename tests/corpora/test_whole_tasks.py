@@ -332,3 +332,51 @@ def test_the_one_long_text_is_offered_as_documents(tmp_path):
 def test_a_class_that_no_row_has_is_named(tmp_path):
     write(tmp_path, {"train.csv": as_table(["text", "label"], A, [1, 2] * 30)})
     assert "The label is the column label, with 3 classes, of which no row has 0." in clean(tmp_path).notes
+
+
+def test_json_that_is_the_splits_together_is_only_listed(tmp_path):
+    files = {"train.json": (A[:40], None), "dev.json": (A[40:], None), "whole.json": (A, 2)}
+    write(tmp_path, {n: json.dumps([{"text": t} for t in own], indent=i) for n, (own, i) in files.items()})
+    assert clean(tmp_path).source.spec.unread == ["whole.json"]
+    write(tmp_path, {"whole.json": json.dumps([{"text": text} for text in (*A, B[0])])})
+    assert refusal(tmp_path).code == "choose-files"
+
+
+def test_pairs_in_a_folder_for_each_split_and_a_file_for_each_language(tmp_path):
+    pairs = {"train/bul": (A, B), "train/fre": (C, D), "dev/bul": (B, C), "dev/fre": (D, A)}
+    write(
+        tmp_path, {f"{name}_{name[:-4]}.tsv": as_table(None, *own, mark="\t") for name, own in pairs.items()}
+    )
+    for path in (tmp_path, tmp_path / "train"):
+        first = refusal(path, kind="translation").question.offers[0]
+        assert texts(clean(path, **first)["train"]) == list(zip(A, B, strict=True))
+
+
+def test_each_variant_of_train_gets_the_test_set_that_is_like_it(tmp_path):
+    for name, own in (("train_all", A), ("train_easy", A[:30]), ("test_2", B)):
+        spaced = [" ".join(line) for line in own]
+        write(
+            tmp_path,
+            {f"{name}.csv": as_table(["text"], own), f"{name}_spaced.csv": as_table(["text"], spaced)},
+        )
+    found = [offer["files"].split(",") for offer in offers(tmp_path)]
+    assert ["train_all.csv", "test_2.csv"] in found
+    assert all(("spaced" in train) == ("spaced" in test) for train, test in found)
+
+
+def test_an_id_that_recurs_is_not_offered_as_the_label_first(tmp_path):
+    scores = [f"{at % 6}.0" for at in range(60)]
+    write(tmp_path, {"sts.txt": as_table(None, [at // 3 for at in range(60)], A, A[::-1], scores, mark="\t")})
+    assert offers(tmp_path)[0]["label"] == "4"
+
+
+def test_a_small_table_with_names_does_not_displace_splits_without(tmp_path):
+    files = {f"{split}.tsv": as_table(None, own, TWO, mark="\t") for split, own in (("train", A), ("dev", B))}
+    write(tmp_path, files | {"cases.jsonl": as_jsonl({"case": line} for line in C[:3])})
+    assert list(clean(tmp_path, kind="table")) == ["train", "dev"]
+
+
+def test_a_textgrid_is_refused_by_name(tmp_path):
+    intervals = "".join(f'intervals [{at}]:\n xmin = {at}\n text = "{line}"\n' for at, line in enumerate(A))
+    write(tmp_path, {"talk.TextGrid": f'File type = "ooTextFile"\nObject class = "TextGrid"\n\n{intervals}'})
+    assert "Praat TextGrid" in str(refusal(tmp_path))
