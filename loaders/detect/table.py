@@ -170,13 +170,16 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         )
         raise choose_files(cause, listing.path, [",".join(patterns_of(map(listing.name, g))) for g in groups])
     known = tuple(spelled.get(column, column) for column in judged_columns(sample))
+    caseless = set(map(str.lower, known))
     hashed = [spelled.get(column, column) for column in hashed_columns(sample, options, choice)]
     read = [file for file in files if selections[file]]
     labels = judge_shards(read, lambda file: _label_selection(tables[file], *found[file], label))
 
     def opened(file: Path) -> Table:
         select = selections[file] or {}
-        table = replace(tables[file], select=select | labels[file], known=known)
+        own = (found[file][1].get(column, column) for column in found[file][0])
+        recased = [column for column in own if column not in known and column.lower() in caseless]
+        table = replace(tables[file], select=select | labels[file], known=(*known, *recased))
         return _with_hashed(table, [*(str(each.column) for each in select.values()), *hashed])
 
     splits = {

@@ -55,7 +55,7 @@ def ask_about_columns(
     texts = [
         name for name, kind in types.items() if kind in ("text", "tokens") and not BOOKKEEPING.fullmatch(name)
     ]
-    found = listed([*dict.fromkeys([*every, *rest, *texts])], 12)
+    found = listed([*dict.fromkeys([*every, *rest, *texts])], 8)
     if label:
         text = f"The column {label.column} is the label. Which of {found} should the model get with it?"
     else:
@@ -111,7 +111,8 @@ def with_dialogues(question: Question, dialogues: Sequence[Dialogue]) -> Questio
         return question
     chats = [{"kind": "chat", "columns": each.columns} for each in dialogues]
     likely = [chat for chat, each in zip(chats, dialogues, strict=True) if each.is_likely]
-    text = " ".join([*dict.fromkeys(each.text for each in dialogues), question.text])
+    asked = "Is this a chat, or a table?" if likely else question.text
+    text = " ".join([*dict.fromkeys(each.text for each in dialogues), asked])
     first, *others = question.offers
     readings = [*likely, first, *(chat for chat in chats if chat not in likely), *others]
     return replace(question, text=text, answers=[*question.answers, *chats], readings=readings)
@@ -121,7 +122,8 @@ def with_lists(question: Question, joined: Sequence[str], chats: Sequence[Mappin
     """It says which columns would lose their structure, and offers those that list exchanges as chats."""
     text = question.text
     if joined:
-        names = listed(list(map(spoken_name, joined)))
+        lists = dict.fromkeys(name.partition(".")[0] if joined[2:] else name for name in joined)
+        names = listed(list(map(spoken_name, lists)))
         text = f"Each row has a list in {names}, whose items would be read as one. {text}"
     first, *others = question.answers
     # A chat that would lack the other texts is the least likely.

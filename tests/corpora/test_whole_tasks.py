@@ -88,8 +88,16 @@ def test_the_plainly_named_pair_is_offered_first(tmp_path):
 
 
 def test_columns_and_classes_in_other_letter_case(tmp_path):
-    train = as_table(["Headline", "Text", "Label"], A, B, ["Real", "Fake"] * 30)
-    test = as_table(["HEADLINE", "TEXT", "LABEL"], A, B, ["REAL", "fake", "Satire"] * 20)
+    train = as_table(
+        ["Headline", "Text", "Label", "Author"], A, B, ["Real", "Fake"] * 30, ["Ann Lee of the Post"] * 60
+    )
+    test = as_table(
+        ["HEADLINE", "TEXT", "LABEL", "AUTHOR"],
+        A,
+        B,
+        ["REAL", "fake", "Satire"] * 20,
+        ["Bo Li of the Sun"] * 60,
+    )
     dataset = clean(write(tmp_path, {"train.csv": train, "test.csv": test}))
     assert texts(dataset["test"]) == texts(dataset["train"])
     assert dataset["test"].classes == ("Fake", "Real", "Satire")
