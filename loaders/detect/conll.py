@@ -11,10 +11,10 @@ from pathlib import Path
 
 from loaders.core import Question
 from loaders.core.spelling import listed, quote
-from loaders.detect.foreign import are_span_tags, is_conll
+from loaders.detect.foreign import are_span_tags, is_conll, is_token_a_line
 from loaders.detect.labels import either
 from loaders.detect.samples import first_lines, sampled
-from loaders.detect.word_rows import find_word_rows, numbers_sentences
+from loaders.detect.word_rows import count_titles, find_word_rows, numbers_sentences
 from loaders.formats.conll import COMMENTS, DOCUMENT_MARK, SENTENCE, Conll, cells_of
 from loaders.formats.rows import Format, Sample
 from loaders.formats.tagged import TAGS, TOKENS
@@ -30,7 +30,7 @@ _SHOWN, _LONGEST_SENTENCE = 4, 200
 
 def conll_table(path: Path, encoding: str | None, wanted: Collection[str] = ()) -> Conll | None:
     """None also where nothing parts the sentences. The `wanted` columns of a CSV keep the header's names."""
-    lines = first_lines(path, encoding)
+    titles, lines = _below_titles(path, encoding)
     if not workbook_parts(path.name) and (found := find_word_rows(lines)):
         headings = found.headings or found.names
         names = tuple(
@@ -42,12 +42,14 @@ def conll_table(path: Path, encoding: str | None, wanted: Collection[str] = ()) 
             encoding,
             names=names,
             tabs=False,
+            titles=titles,
             header=bool(found.headings),
             delimiter=found.delimiter,
         )
         is_parted = found.has_blank_lines or SENTENCE in names
         return table if is_parted else replace(table, stop_column=found.names.index(TOKENS))
-    if not is_conll(path, encoding) or not (words := _word_lines(lines)):
+    is_tagged = is_conll(path, encoding) or (titles and is_token_a_line(lines))
+    if not is_tagged or not (words := _word_lines(lines)):
         return None
     tabs, width = _shape(words)
     if width < 2:
@@ -59,11 +61,18 @@ def conll_table(path: Path, encoding: str | None, wanted: Collection[str] = ()) 
     columns = list(zip(*rows, strict=True))
     numbered = all(re.fullmatch(r"[0-9]+([-.][0-9]+)?", cell) for cell in columns[0])
     names = _UNIVERSAL if numbered and width == len(_UNIVERSAL) else _names(columns, numbered)
-    table = Conll(sampled(path), encoding, names=names, tabs=tabs, header=header, numbered=numbered)
+    table = Conll(sampled(path), encoding, names=names, tabs=tabs, titles=titles, header=header, numbered=numbered)
     has_no_blank_line = all(map(str.strip, lines[:-1]))
     if has_no_blank_line and names[0] == "position" and numbers_sentences(columns[0]):
         return replace(table, names=(SENTENCE, *names[1:]), numbered=False)
     return _with_stops(table, lines)
+
+
+def _below_titles(path: Path, encoding: str | None) -> tuple[int, list[str]]:
+    """How many lines are titles, and the first lines below those."""
+    lines = first_lines(path, encoding)
+    titles = count_titles(lines)
+    return titles, lines[titles:]
 
 
 def _with_stops(table: Conll, lines: Sequence[str]) -> Conll | None:
@@ -95,15 +104,17 @@ def conll_notes(formats: Sequence[Format]) -> Iterator[str]:
 
 def conll_like(table: Conll, path: Path) -> Conll | None:
     """A sibling's columns have the same names, whatever its own first lines would suggest."""
-    lines = first_lines(path, table.encoding)
+    titles, lines = _below_titles(path, table.encoding)
+    sibling = replace(table, file=sampled(path), titles=titles)
     if table.delimiter:
         # Numbers part any sibling alike. Otherwise its own lines must show where its sentences end.
-        has_same_header = table.header and lines[:1] == first_lines(table.file.path, table.encoding)[:1]
-        return replace(table, file=sampled(path)) if has_same_header and SENTENCE in table.names else None
+        header = first_lines(table.file.path, table.encoding)[table.titles : table.skip]
+        has_same_header = table.header and lines[:1] == header
+        return sibling if has_same_header and SENTENCE in table.names else None
     if not (words := _word_lines(lines)) or _shape(words) != (table.tabs, len(table.names)):
         return None
     header = table.header and all(map(_HEADING.fullmatch, cells_of(lines[0], table.tabs)))
-    return _with_stops(replace(table, file=sampled(path), header=header), lines)
+    return _with_stops(replace(sibling, header=header), lines)
 
 
 def conll_columns(sample: Sample, file: str) -> tuple[tuple[str, ...], list[Question]]:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 from loaders.detect.cells import word_count
 from loaders.detect.foreign import are_span_tags, is_token_a_line
+from loaders.detect.headers import Schema
+from loaders.detect.sniffing import sniff
 from loaders.formats.conll import SENTENCE, STOPS, csv_cells
 from loaders.formats.tagged import TAGS, TOKENS
 
@@ -32,22 +34,60 @@ class WordRows(NamedTuple):
 
 
 def find_word_rows(lines: Sequence[str]) -> WordRows | None:
-    """Between TABs, only those with a sentence number. The others are plain CoNLL."""
-    start = [line for line in lines[:_GLANCE] if line.strip()]
-    if not start or max(map(len, start)) > _LONGEST_LINE or not lines[0].strip():
+    """Of the lines below any titles. Between TABs, those without a sentence number are plain CoNLL."""
+    if not (mark := _delimiter(lines)) or not lines[0].strip():
         return None
-    marks = [mark for mark in "\t,;" if 2 * sum(mark in line for line in start) > len(start)]
-    # Most tables hold sentences, and a glance shows that.
-    if not marks or 2 * sum(line.count(" ") > 1 + line.count(f"{marks[0]} ") for line in start) > len(start):
-        return None
-    found = _word_rows(lines[:_JUDGED_LINES], marks[0])
-    is_plain = found and marks[0] == "\t" and (found.has_blank_lines or SENTENCE not in found.names)
+    found = _word_rows(lines[:_JUDGED_LINES], mark)
+    is_plain = found and mark == "\t" and (found.has_blank_lines or SENTENCE not in found.names)
     return None if is_plain else found
 
 
-def _word_rows(lines: Sequence[str], mark: str) -> WordRows | None:
+def count_titles(lines: Sequence[str]) -> int:
+    """The lines above the header, or else above the first word. 0 unless rows of words follow."""
+    below = lines[_GLANCE:] if len(lines) > 2 * _GLANCE else lines
+    if not (mark := _delimiter(below)):
+        return 0
+    width = _width(below, mark)
+    rows = [csv_cells(line, mark, width) for line in lines[: _GLANCE + 1]]
+    headers = [at for at, cells in enumerate(rows) if len(cells) == width and _is_header(cells)]
+    for at in headers:
+        if at + 1 in headers:
+            continue  # The lower of two names the columns.
+        # Below a row of data, such words are data too.
+        is_first = not any(len(cells) == width and all(cells) for cells in rows[: max(at - 1, 0)])
+        if is_first and not any(are_span_tags([cell]) for cells in rows[: at + 1] for cell in cells):
+            return at
+    if mark == "\t" and lines[0].startswith("#") and not all(map(str.strip, below[:-1])):
+        return 0  # In plain CoNLL, these are the first sentence's comments.
+    are_comments = (line.startswith("#") and len(csv_cells(line, mark, width)) != width for line in lines)
+    comments = len(list(takewhile(bool, are_comments)))
+    if len(first := csv_cells(lines[min(comments, len(lines) - 1)], mark, width)) == width and all(first):
+        return comments
+    dialect = sniff(lines[comments:], Schema(mark))
+    titles = comments + dialect.skip - (dialect.header is not None)
+    # One word is rather a token that lacks its tag.
+    is_token = dialect.doubtful and any(len(line.split()) == 1 for line in lines[comments:titles])
+    return comments if is_token else titles
+
+
+def _delimiter(lines: Sequence[str]) -> str | None:
+    """None if the cells hold sentences, as those of most tables do. A glance shows that."""
+    start = [line for line in lines[:_GLANCE] if line.strip()]
+    if not start or max(map(len, start)) > _LONGEST_LINE:
+        return None
+    marks = [mark for mark in "\t,;" if 2 * sum(mark in line for line in start) > len(start)]
+    if not marks or 2 * sum(line.count(" ") > 1 + line.count(f"{marks[0]} ") for line in start) > len(start):
+        return None
+    return marks[0]
+
+
+def _width(lines: Sequence[str], mark: str) -> int:
     widths = Counter(len(csv_cells(line, mark)) for line in lines[:100] if line.strip(" \t" + mark))
-    if not widths or not 2 <= (width := widths.most_common(1)[0][0]) <= _MOST_COLUMNS:
+    return widths.most_common(1)[0][0] if widths else 0
+
+
+def _word_rows(lines: Sequence[str], mark: str) -> WordRows | None:
+    if not 2 <= (width := _width(lines, mark)) <= _MOST_COLUMNS:
         return None
     rows = [cells if any(cells := csv_cells(line, mark, width)) else [] for line in lines]
     headings = tuple(rows[0]) if len(rows[0]) == width and _is_header(rows[0]) else ()

@@ -81,7 +81,9 @@ class Conll(LineFormat, Table):
     names: tuple[str, ...]
     #: Whether only TABs part the cells, so that a token may hold a space.
     tabs: bool
-    #: Whether the first line names the columns.
+    #: How many lines stand above the header, or else above the first token.
+    titles: int = 0
+    #: Whether the first line below the titles names the columns.
     header: bool = False
     #: Whether the first column numbers the words, as in CoNLL-U.
     numbered: bool = False
@@ -98,9 +100,14 @@ class Conll(LineFormat, Table):
     def looks_ahead(self) -> bool:
         return self.stop_column is not None or SENTENCE in self.names
 
+    @property
+    def skip(self) -> int:
+        """The lines before the first row."""
+        return self.titles + self.header
+
     def sample(self) -> dict[str, list[Any]]:
         lines, rows = head(self.file, self.encoding), []
-        for run in islice(self.sentence_runs(lines, self.header), SAMPLE_ROWS):
+        for run in islice(self.sentence_runs(lines, self.skip), SAMPLE_ROWS):
             with suppress(ValueError):
                 rows.append(self._columns(lines[run.start : run.stop]))
         rows = [row for row in rows if row[self._lists[0]]]
@@ -142,7 +149,7 @@ class Conll(LineFormat, Table):
     def parse(self, chunk: TextChunk) -> Rows:
         lines = split_lines(chunk)
         texts = lines.text.to_pylist()
-        runs = list(self.sentence_runs(texts, self.header and lines.numbers[:1].tolist() == [1]))
+        runs = list(self.sentence_runs(texts, int(np.count_nonzero(lines.numbers <= self.skip))))
         rows = rows_of_runs(lines, runs)
         columns: dict[str, list[Any]] = {own: [None] * len(runs) for own in self._selected.values()}
         is_empty = np.zeros(len(runs), bool)
