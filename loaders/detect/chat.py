@@ -163,6 +163,8 @@ def _with_turns_joined(
 
 
 def tables_of(layout: Layout, options: AnyOptions) -> dict[str, list[Table]]:
+    if layout.formats:
+        return {split: [layout.formats[file] for file in files] for split, files in layout.splits.items()}
     return {split: list(open_tables(files, options)) for split, files in layout.splits.items()}
 
 

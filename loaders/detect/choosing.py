@@ -19,6 +19,7 @@ from loaders.detect.foreign import foreign_text
 from loaders.detect.grouping import settle_files
 from loaders.detect.json_outline import described_keys
 from loaders.detect.layout import Layout, standing
+from loaders.detect.object_files import object_layout
 from loaders.detect.samples import sampled
 from loaders.detect.sides import ask_about_endings, ask_about_sides, is_beside_splits
 from loaders.detect.speech_shards import compressed_tar
@@ -217,7 +218,7 @@ def _has_named_split(layout: Layout) -> bool:
 def _refuse_strays(listing: Listing, found: list[Match]) -> None:
     """What was found may be a stray file, in a folder whose real data is something else."""
     layout, depth = found[0].layout, len(listing.path.parts)
-    if layout.classes or layout.form == SPREAD:
+    if layout.classes or layout.form == SPREAD or object_layout(layout.formats, listing):
         return
     used = {file.parts[depth] for each in found for file in each.layout.files if len(file.parts) > depth}
     in_place = (listing.path / name for name in used)
@@ -292,7 +293,7 @@ def why_unsupported(file: Path, encoding: str | None) -> DataError | None:
             return None
         if what := foreign_text(file, encoding):
             keys = described_keys(file, encoding)
-            return unsupported(f"{what}. It has {keys}" if keys else what, file.name)
+            return unsupported(what + f". It has {keys}" if keys else what, file.name)
         require_text(sampled(file), encoding)
     except DataError as error:
         return error if error.code == "unsupported-format" else None

@@ -61,7 +61,9 @@ def conll_table(path: Path, encoding: str | None, wanted: Collection[str] = ()) 
     columns = list(zip(*rows, strict=True))
     numbered = all(re.fullmatch(r"[0-9]+([-.][0-9]+)?", cell) for cell in columns[0])
     names = _UNIVERSAL if numbered and width == len(_UNIVERSAL) else _names(columns, numbered)
-    table = Conll(sampled(path), encoding, names=names, tabs=tabs, titles=titles, header=header, numbered=numbered)
+    table = Conll(
+        sampled(path), encoding, names=names, tabs=tabs, titles=titles, header=header, numbered=numbered
+    )
     has_no_blank_line = all(map(str.strip, lines[:-1]))
     if has_no_blank_line and names[0] == "position" and numbers_sentences(columns[0]):
         return replace(table, names=(SENTENCE, *names[1:]), numbered=False)

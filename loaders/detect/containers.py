@@ -15,7 +15,7 @@ from loaders.detect.conll import conll_like, conll_notes, conll_table
 from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import foreign_text
 from loaders.detect.headers import Schema, could_name, is_column_name
-from loaders.detect.json_shapes import json_table, with_item_rows
+from loaders.detect.json_shapes import json_table, object_row, with_item_rows
 from loaders.detect.keys import find_keys
 from loaders.detect.long_marks import long_mark
 from loaders.detect.m2 import m2_table
@@ -52,7 +52,9 @@ def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table
     if options.lines_per_row:
         is_text = file_role(path) != "structured" and not is_binary(path)
         return record_table(path, options.encoding, options.lines_per_row) if is_text else None
-    if options.column_names:
+    if (named or options.rows) and (whole := object_row(path, options, named)):
+        table: Table | None = whole
+    elif options.column_names:
         table = _open_table(path, options, named)
     else:
         # The kinds' other options have no say, so they share the answer.

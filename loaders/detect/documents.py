@@ -13,6 +13,7 @@ from loaders.detect.columns import common, leftovers, roles_of, shown_columns, w
 from loaders.detect.containers import JSON_SUFFIXES, is_binary, open_table
 from loaders.detect.file_roles import file_role
 from loaders.detect.layout import Layout, Resolved
+from loaders.detect.object_files import object_layout, object_tables
 from loaders.detect.samples import first_lines
 from loaders.detect.sniffing import evidence
 from loaders.detect.spread import SPREAD
@@ -61,6 +62,8 @@ def is_table(file: Path, options: Options) -> bool:
 
 
 def locate_documents(listing: Listing, options: Options) -> Layout | None:
+    if objects := object_tables(listing, options, True):
+        return object_layout(objects, listing)
     if options.columns and (rows := file_rows.locate_columns(listing, options.encoding, options.columns)):
         return rows
     layout = locate_tables(listing, options, True)

@@ -18,6 +18,8 @@ from loaders.detect.containers import is_binary
 from loaders.detect.file_questions import size_below
 from loaders.detect.headers import SIDE_WORDS
 from loaders.detect.layout import Layout, Resolved
+from loaders.detect.object_files import object_layout, object_tables
+from loaders.detect.pairing import pairing
 from loaders.detect.samples import first_lines, once, sampled
 from loaders.detect.splits import named_split
 from loaders.detect.spread import (
@@ -43,6 +45,9 @@ _MOSTLY = 0.8
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
     """Folders whose files are numbered alike may also be classes. Then both readings are offered."""
+    if objects := object_tables(listing, options, named):
+        are_pairs = not named and all(map(pairing, objects.values()))
+        return None if are_pairs else object_layout(objects, listing)
     rows = locate_rows(listing, options, named)
     if rows and rows.confident:
         return rows
@@ -62,7 +67,7 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
 
 def locate_rows(listing: Listing, options: Options, named: bool) -> Layout | None:
     """Texts with audio about them are a table only if the kind is `named`."""
-    if options.label == FILE_NAME:
+    if options.label == FILE_NAME or object_tables(listing, options, named):
         return None
     layout = locate_columns(listing, options.encoding, options.column_names, options.label == FOLDER_NAME)
     return None if layout and not named and any(listing.audio()) else layout

@@ -10,6 +10,7 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
+from loaders.core.phrases import option
 from loaders.detect.samples import first_lines, json_start
 from loaders.formats.conll import STOPS
 from loaders.io.access import plain_name
@@ -39,10 +40,14 @@ def foreign_text(path: Path, encoding: str | None) -> str | None:
         return "a TOML file of settings or decisions, not data. Open the corpus that it belongs to"
     if _MARKUP.match(first) or (first.startswith("<") and suffix in MARKUP_ENDINGS):
         return f"XML or HTML, of which only TMX and pairs of <seg> files are read. {_CONVERT}"
-    below = [line.strip() for line in json_start(path, encoding)[:100]]
-    if is_one_object(suffix, next(filter(None, below), ""), below):
+    if holds_one_object(path, encoding):
         return (
-            "one JSON object with no list of rows, or several. Save each list as a JSON array or JSON Lines"
+            "one JSON object, and does not show what its rows are. If it is one row, name its "
+            + option("kind")
+            + " or "
+            + option("columns")
+            + ". If the objects in one of its lists are the rows, name that list in "
+            + option("rows")
         )
     if suffix in (".srt", ".vtt") or sum(" --> " in line for line in lines[:12]) > 1:
         return f"subtitles with their times. {_CONVERT}"
@@ -99,6 +104,11 @@ def _has_stops(lines: Sequence[str]) -> bool:
 def are_span_tags(cells: Sequence[str]) -> bool:
     """Whether nearly all are such as B-PER or O."""
     return 20 * sum(bool(_TAG.fullmatch(cell)) for cell in cells) >= 19 * len(cells)
+
+
+def holds_one_object(path: Path, encoding: str | None) -> bool:
+    lines = [line.strip() for line in json_start(path, encoding)[:100]]
+    return is_one_object(Path(plain_name(path)).suffix.lower(), next(filter(None, lines), ""), lines)
 
 
 def is_one_object(suffix: str, first: str, lines: Sequence[str]) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from loaders.core.languages import words_of
 from loaders.core.splits import role_of
 from loaders.detect.cells import column_shape, is_sentence
 from loaders.detect.headers import SIDE_WORDS, is_column_name
-from loaders.detect.json_outline import JUDGED_KEYS, Items, Members, names_rows, outline
+from loaders.detect.json_outline import JUDGED_KEYS, Items, Members, names_rows, outline, wrapped_members
 from loaders.detect.samples import once, sampled
 from loaders.detect.speakers import SPEAKER_KEYS, speakers_of
 from loaders.formats.columns import is_prose
@@ -25,6 +26,7 @@ from loaders.formats.json_document import (
     JsonKeyed,
     JsonNested,
     JsonSplits,
+    JsonWrapped,
     as_items,
 )
 from loaders.formats.json_scanner import Scanner
@@ -37,6 +39,9 @@ _INNER_LISTS = ("paragraphs", "qas")
 _TALK = ("dial", "conv", "chat", "session")
 #: More lists of sentences than this are classes, even if they are equally long.
 _MOST_TEXT_COLUMNS = 6
+#: Fewer keys than this are ids only if they have digits.
+_FEW_IDS = 5
+_JUDGED_BLOCKS = 2
 
 
 def object_table(path: Path, encoding: str | None) -> JsonArray | None:
@@ -60,6 +65,27 @@ def object_table(path: Path, encoding: str | None) -> JsonArray | None:
     if first in lists and isinstance(lists[first][0], dict):
         return _one_list(JsonNested(file, encoding, path=(first,)), lists[first][0])
     return None
+
+
+def wrapped_table(path: Path, encoding: str | None) -> JsonWrapped | None:
+    """Objects that each have one key, the id of a row. They are judged as one object of those keys is."""
+    file = sampled(path)
+    scanner = Scanner(islice(text_blocks(file, encoding, sample=True), _JUDGED_BLOCKS), file.name)
+    try:
+        in_array = scanner.peek() == "["
+    except DataError:
+        return None
+    members = wrapped_members(scanner)
+    if members.total < 2 - in_array or 4 * len(members) < 3 * members.total:
+        return None
+    if any(role_of(key) and not _has_digit(key) for key in members):
+        return None
+    if len(members) < _FEW_IDS and not all(map(_has_digit, members)):
+        return None
+    keyed = _under_keys(file, encoding, members, PARENT)
+    if keyed is None or type(keyed) is not JsonKeyed:
+        return None
+    return JsonWrapped(file, encoding, lists=keyed.lists, key=keyed.key, in_array=in_array)
 
 
 def split_keys(path: Path, encoding: str | None) -> tuple[str, ...]:

@@ -58,6 +58,22 @@ def outline(path: Path, encoding: str | None, to_rows: bool) -> Members:
     return members
 
 
+def wrapped_members(scanner: Scanner) -> Members:
+    """The keys of the first objects, in an array or one after another. Empty unless each has just one."""
+    members = Members()
+    with suppress(DataError, ValueError, RecursionError):
+        objects = scanner.entries("[]") if scanner.peek() == "[" else iter(scanner.peek, "")
+        for _ in islice(objects, JUDGED_KEYS):
+            for count, _ in enumerate(scanner.entries("{}")):
+                if count:
+                    return Members()
+                _add_value(members, scanner.key()[0], scanner)
+                members.total += 1
+            if members.total > 2 * len(members):
+                return Members()  # The key comes again and again, so it is a column.
+    return members
+
+
 def _add_members(members: Members, scanner: Scanner) -> None:
     for _ in scanner.entries("{}"):
         key = scanner.key()[0]

@@ -15,16 +15,18 @@ from loaders.core import DataError, Question
 from loaders.core.phrases import option
 from loaders.core.spelling import listed, quote
 from loaders.detect.cells import is_sentence
-from loaders.detect.foreign import is_one_object
+from loaders.detect.foreign import holds_one_object, is_one_object
 from loaders.detect.json_objects import (
     are_table_rows,
     could_be_columns,
     dialogue_column,
     lists_objects,
     object_table,
+    wrapped_table,
 )
-from loaders.detect.json_outline import JUDGED_KEYS, scanner_of
+from loaders.detect.json_outline import JUDGED_KEYS, outline, scanner_of
 from loaders.detect.samples import json_start, once, sampled
+from loaders.detect.turn_rows import find_turn_columns
 from loaders.formats.json_array import JsonArray
 from loaders.formats.json_columns import JsonColumns
 from loaders.formats.json_document import (
@@ -36,12 +38,14 @@ from loaders.formats.json_document import (
     JsonSplits,
 )
 from loaders.formats.json_lines import JsonLines
+from loaders.formats.json_object import JsonObject
 from loaders.formats.json_scanner import BANNER, Scanner
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import SAMPLE_ROWS, Format, Table
 from loaders.io.access import plain_name
 from loaders.io.limits import MAX_LINE_BYTES
 from loaders.io.text import head, text_blocks
+from loaders.kinds.chat.turns import DIALOGUES, LISTS
 from loaders.kinds.spec import Spec
 
 #: The name of an array that holds nothing but rows, inside the file's.
@@ -49,6 +53,8 @@ _INNER_ARRAY = "items"
 #: The first value of a file is judged only if it ends within this many blocks.
 _JUDGED_BLOCKS = 2
 _JOINT = re.compile(r'\}\s*\{"')
+#: An object whose first key could be an id with its row.
+_OPENS_ROW = re.compile(r'\[?\s*\{\s*"[^"]+"\s*:\s*[\[{"]')
 _KEYED_TEXT = re.compile(r'[0-9]": ?"')
 #: The brackets before the first object, and that object's key for a speaker.
 _FIRST_TURN = re.compile(r'([\[\s]*)\{(?:"(?:[^"\\]|\\.)*+"|[^{}"])*?"(role|from)"\s*:')
@@ -58,6 +64,8 @@ def json_table(path: Path, encoding: str | None, columns: Sequence[str] = ()) ->
     """`columns` are those that the user has named."""
     start = "".join(json_start(path, encoding, 4096)).lstrip()
     suffix = Path(plain_name(path)).suffix.lower()
+    if _OPENS_ROW.match(start) and (wrapped := once(wrapped_table, path, encoding)):
+        return wrapped
     if start.startswith("{"):
         table = once(_of_objects, path, encoding, suffix)
         if isinstance(table, JsonSplits) and set(columns) & set(could_be_columns(table)):
@@ -85,6 +93,35 @@ def json_table(path: Path, encoding: str | None, columns: Sequence[str] = ()) ->
         return JsonArrays(sampled(path), encoding)
     opening = r'\[\s*([{"\[]|\]\s*$)' if suffix == ".json" else r'\[\s*\{\s*"'
     return JsonArray(sampled(path), encoding) if re.match(opening, start) else None
+
+
+def object_row(path: Path, options: ColumnOptions, named: bool) -> JsonObject | None:
+    """A file that is one object as one row, for a user who has `named` its kind or columns, or set `rows`."""
+    encoding = options.encoding
+    if not holds_one_object(path, encoding) or once(_are_lines, path, encoding):
+        return None
+    whole = JsonObject(sampled(path), encoding)
+    if (table := json_table(path, encoding, options.column_names)) is None:
+        # On one line it is JSON Lines too, whose broken rows can be corrected.
+        lines = list(filter(str.strip, json_start(path, encoding)))
+        return None if named and len(lines) == 1 and lines[0].rstrip().endswith("}") else whole
+    return whole if isinstance(table, JsonNested) and table.under and _means_whole(table, options) else None
+
+
+def _means_whole(table: JsonNested, options: ColumnOptions) -> bool:
+    """Whether the options ask for the object around the table's rows."""
+    wanted = {name.partition(".")[0] for name in ([options.rows] if options.rows else options.column_names)}
+    with suppress(DataError):
+        if not wanted:
+            # A chat is asked for, and the rows would be the turns of just one.
+            is_chat = hasattr(options, "turn_columns") and not options.turn_columns
+            is_talk = is_chat and table.path[-1].lower() in (*LISTS, *DIALOGUES)
+            return is_talk and find_turn_columns(table) is None
+        if options.rows and table.under in wanted:
+            return False
+        inner = {name.partition(".")[0] for name in table.sample()}
+        return not wanted <= inner and wanted <= set(once(outline, table.file.path, table.encoding, False))
+    return False
 
 
 def _lists_of_texts(path: Path, encoding: str | None) -> JsonLines | None:

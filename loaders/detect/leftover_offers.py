@@ -27,6 +27,7 @@ from loaders.detect.layout import Layout
 from loaders.detect.splits import named_split, without_split
 from loaders.detect.variants import extends_name
 from loaders.formats.documents import Document
+from loaders.formats.json_object import JsonObject
 from loaders.io.access import plain_name
 from loaders.io.listing import Listing
 from loaders.kinds.reading import files_to_train_on
@@ -44,7 +45,7 @@ def ask_about_files(
     spec: Spec, read: Sequence[Path], rest: Sequence[Path], listing: Listing, layout: Layout
 ) -> Question:
     """Raised if its likeliest answer is not what the spec reads."""
-    if any(isinstance(form, Document) for form in spec.formats[:1]):
+    if any(isinstance(form, Document | JsonObject) for form in spec.formats[:1]):
         read = list(dict.fromkeys(file.parent for file in read))
     ours, theirs = patterns_of(map(listing.name, read)), patterns_of(map(listing.name, rest))
     text = (

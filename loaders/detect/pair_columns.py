@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -24,6 +24,7 @@ from loaders.detect.columns import (
 from loaders.detect.containers import dialect_questions, header_question, open_table, open_tables
 from loaders.detect.headers import LANGUAGES, direction_of
 from loaders.detect.layout import Layout, Resolved
+from loaders.detect.object_files import object_layout
 from loaders.detect.pairing import OF_UTTERANCES, pairing
 from loaders.detect.samples import judge_shards
 from loaders.detect.sniffing import evidence
@@ -97,6 +98,22 @@ def columns_layout(
     )
 
 
+def pairs_in_objects(
+    tables: Mapping[Path, Table], listing: Listing, options: Options, named: bool
+) -> Layout | None:
+    """For files that are one JSON object each."""
+    layout, first = object_layout(tables, listing), next(iter(tables.values()))
+    if layout is None or not _has_sides(first, options):
+        return None
+    questions = tuple(_questions(first, options, named))
+    return replace(
+        layout,
+        form="pairs",
+        confident=not any("kind" in each.answers[0] for each in questions),
+        questions=questions,
+    )
+
+
 def with_columns(spec: Spec) -> Resolved:
     """With a role for each column of the pairs' tables."""
     first, options = spec.formats[0], spec.options
@@ -154,12 +171,16 @@ def _has_sides(table: Table, options: Options) -> bool:
     return all(_place(table, name) is not None for name in names) if names else pairing(table) is not None
 
 
-def open_pairs(files: Sequence[Path], first: Path, options: Options, holds: ColumnType) -> Iterator[Format]:
-    """Every file runs in the direction of the `first`, however it orders its columns."""
-    lead = open_table(first, options, True)
+def open_pairs(
+    files: Sequence[Path], layout: Layout, options: Options, holds: ColumnType
+) -> Iterator[Format]:
+    """Every file runs in the direction of the layout's first, however it orders its columns."""
+    first = layout.files[0]
+    lead = layout.formats.get(first) or open_table(first, options, True)
+    tables = (layout.formats[file] for file in files) if layout.formats else open_tables(files, options)
     headings, places = (_names(lead), _places(lead, options)) if lead else (["1", "2"], [0, 1])
     sides = [headings[at] for at in places if not headings[at].isdigit()]
-    for number, table in enumerate(open_tables(files, options)):
+    for number, table in enumerate(tables):
         names = _names(table)
         if len(names) == len(headings) and all(map(str.isdigit, names)):
             # Without a header, its own cells say where its texts are, and the first file which is the source.

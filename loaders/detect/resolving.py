@@ -15,6 +15,7 @@ from loaders.detect.containers import line_notes, open_tables
 from loaders.detect.json_shapes import ask_about_lists, require_item_rows, shape_notes
 from loaders.detect.layout import Resolved
 from loaders.detect.leftovers import account_for_files
+from loaders.detect.object_files import with_every_file
 from loaders.detect.offers import Outcome, later_question, outcome_of, with_readings
 from loaders.detect.samples import sampled, sampling
 from loaders.detect.sheets import account_for_sheets
@@ -115,14 +116,20 @@ def _resolve(
         except DataError:
             if rows:
                 # The columns that are missed may be those of the items.
-                require_item_rows(list(open_tables(layout.files, settings)), rows)
-            bare = {split: tuple(Lines(sampled(f)) for f in files) for split, files in layout.splits.items()}
-            _, of_files = account_for_files(Spec(found.name, settings, bare), layout, listing)
+                require_item_rows([*(layout.formats.values() or open_tables(layout.files, settings))], rows)
+            bare = {
+                split: tuple(layout.formats.get(f) or Lines(sampled(f)) for f in files)
+                for split, files in layout.splits.items()
+            }
+            _, of_files = account_for_files(
+                with_every_file(Spec(found.name, settings, bare)), layout, listing
+            )
             # The file at fault may not be one that is wanted.
             if not (earlier := [*of_files, *layout.questions]) or earlier[0].code != "choose-files":
                 raise
             raise earlier[0].error() from None
         require_item_rows(spec.formats, rows)
+        spec = with_every_file(spec)
         spec, of_files = account_for_files(replace(spec, notes=(*layout.notes, *spec.notes)), layout, listing)
         if errors:
             of_files = [replace(each, text=f"{errors[0]} {each.text}") for each in of_files]
@@ -151,7 +158,8 @@ def _detect_here_or_below(
         is_absent = error.code in ("no-corpus", "raw-audio", "unsupported-format", "not-found")
         if not is_absent or listing.patterns or not (below := corpora_in(listing.folders(), listing)):
             raise
-        if any(named_split(file.name) for file in listing.files()):
+        are_splits = kind and len(below) > 1 and all(named_split(folder.name) for folder in below)
+        if are_splits or any(named_split(file.name) for file in listing.files()):
             raise
     if len(below) > 1:
         raise choose_corpus(listing, below)

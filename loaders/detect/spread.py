@@ -105,21 +105,21 @@ def by_column(listing: Listing, place: Path, audio: bool, glance: bool) -> Itera
     for key, end, file in _stems(listing, place, "", audio, glance) if audio else ():
         yield key, Column("", end), file
     for folder in folders:
-        for inner, above in islice(_walk(listing, folder), _DEPTH + 2 if glance else None):
+        for inner, above in islice(walk_folders(listing, folder), _DEPTH + 2 if glance else None):
             for key, end, file in _stems(listing, inner, above, audio, glance):
                 yield key, Column(f"{portable(folder.name)}/", end), file
 
 
 def by_ending(listing: Listing, place: Path, audio: bool, glance: bool) -> Iterator[tuple[str, Column, Path]]:
     """001.src with 001.tgt."""
-    for folder, above in islice(_walk(listing, place), _DEPTH if glance else None):
+    for folder, above in islice(walk_folders(listing, place), _DEPTH if glance else None):
         for key, end, file in _stems(listing, folder, above, audio, glance):
             yield key, Column("", end), file
 
 
 def by_row(listing: Listing, place: Path, audio: bool, glance: bool) -> Iterator[tuple[str, Column, Path]]:
     """paper_1/text.txt with paper_1/abstract.txt. A folder of numbered files is rather a class."""
-    for folder, above in islice(_walk(listing, place), 1, _GLANCED_FOLDERS if glance else None):
+    for folder, above in islice(walk_folders(listing, place), 1, _GLANCED_FOLDERS if glance else None):
         if len(listing.everything(folder)) > _GLANCED_FILES or len(listing.audio_in(folder)) > _MOST_COLUMNS:
             return
         texts = [file for file in _texts_in(listing, folder, glance) if not named_split(file.name)]
@@ -276,7 +276,7 @@ def _are_texts(files: Sequence[Path], encoding: str | None) -> bool:
     return 2 * sum(map(is_text, judged)) >= len(judged)
 
 
-def _walk(listing: Listing, top: Path) -> Iterator[tuple[Path, str]]:
+def walk_folders(listing: Listing, top: Path) -> Iterator[tuple[Path, str]]:
     """Depth first: each folder, with its path from `top` as the start of a key."""
     left, seen = [(top, "")], set[Path]()
     while left:

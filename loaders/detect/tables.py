@@ -14,6 +14,7 @@ from loaders.detect.columns import common, could_be_data
 from loaders.detect.containers import dialect_questions, header_question, open_table
 from loaders.detect.file_roles import file_role, without_aids
 from loaders.detect.layout import Layout
+from loaders.detect.object_files import object_layout, object_tables
 from loaders.detect.pairing import transcript_names
 from loaders.detect.samples import judge_shards, sampled
 from loaders.detect.sniffing import evidence
@@ -32,6 +33,8 @@ def find_tables(
     listing: Listing, options: ColumnOptions, named: bool, wanted: Callable[[Table], bool]
 ) -> dict[Path, Table]:
     """The `wanted` tables. If there are none and the kind is `named`, whatever can be read as one."""
+    if objects := object_tables(listing, options, named):
+        return {file: table for file, table in objects.items() if named or wanted(table)}
     path = listing.path
     chosen = listing.patterns or not listing.is_folder
     if chosen:
@@ -85,6 +88,8 @@ def of_one_corpus(tables: dict[Path, Table], listing: Listing, options: ColumnOp
 
 
 def layout_of(listing: Listing, tables: dict[Path, Table], options: ColumnOptions) -> Layout:
+    if layout := object_layout(tables, listing):
+        return layout
     path = listing.path
     distinct = list({table.file: table for table in tables.values()}.values())
     questions = [question for table in distinct for question in dialect_questions(table)]

@@ -19,7 +19,8 @@ from loaders.detect.file_roles import file_role
 from loaders.detect.file_rows import as_one_table, locate_pairs
 from loaders.detect.keys import shared_ids
 from loaders.detect.layout import Layout, Resolved, standing
-from loaders.detect.pair_columns import columns_layout, open_pairs, with_columns
+from loaders.detect.object_files import object_tables
+from loaders.detect.pair_columns import columns_layout, open_pairs, pairs_in_objects, with_columns
 from loaders.detect.parallel import parallel_layout
 from loaders.detect.samples import filter_files, sampled
 from loaders.detect.sides import ask_about_sides
@@ -48,7 +49,10 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
         files = [file for file in files if file_role(file) != "aid"]
     shards = [] if options.column_names else _one_problem(listing, files)
     layout = _records(path, shards or files) if not options.column_names else None
-    if len(options.column_names) == 2:
+    if objects := object_tables(listing, options, named):
+        if (layout := pairs_in_objects(objects, listing, options, named)) is None:
+            return None
+    elif len(options.column_names) == 2:
         layout = locate_pairs(listing, options.encoding, options.column_names)
     # A name that fits both a file and a column means the file.
     if layout is None and options.column_names and not all(map(str.isdecimal, options.column_names)):
@@ -139,7 +143,7 @@ def _open(files: Sequence[Path], layout: Layout, options: Options) -> Iterator[F
         select = {"source": Selected("inputs", "ids"), "target": Selected("targets", "ids")}
         yield from (Records(sampled(file), select=select) for file in files)
     else:
-        yield from open_pairs(files, layout.files[0], options, "ids" if layout.form == "ids" else "text")
+        yield from open_pairs(files, layout, options, "ids" if layout.form == "ids" else "text")
 
 
 def _sentences(form: Format, side: str) -> Sequence[Any]:

@@ -249,6 +249,18 @@ class JsonKeyed(_Outermost):
             yield Item(scanner.item(), key)
 
 
+@dataclass(frozen=True, kw_only=True)
+class JsonWrapped(JsonKeyed):
+    """`[{"u1": {"words": "COME IN"}}, {"u2": ...}]`. Each key has an object of its own around it."""
+
+    #: Whether those objects lie in an array. Otherwise one follows another, as in JSON Lines.
+    in_array: bool
+
+    def outermost(self, scanner: Scanner) -> Iterator[Item]:
+        for _ in scanner.entries("[]") if self.in_array else iter(scanner.peek, ""):
+            yield from super().outermost(scanner)
+
+
 class JsonSplits(JsonKeyed):
     """`{"train": [...], "test": [...]}`, or lists by other names. The name is the column `key`."""
 

@@ -163,14 +163,17 @@ class Format(ABC):
 
     #: Whether the `TextChunk`s of small files that are written alike may be parsed as one.
     joins: ClassVar[bool] = False
-    #: Whether all its files are one row, so that a copy without that row has none of them.
-    is_one_row: ClassVar[bool] = False
     #: Whether the file tells numbers and lists from text.
     is_typed: ClassVar[bool] = False
 
     @property
     def slow(self) -> bool:
         """Whether parsing loops in Python, and so gains from processes."""
+        return False
+
+    @property
+    def is_one_row(self) -> bool:
+        """Whether all its files are one row, so that a copy without that row has none of them."""
         return False
 
     @property

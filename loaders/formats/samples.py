@@ -247,7 +247,9 @@ class Sidecar(Samples):
     #: Whether its key has its folders, since names repeat among those.
     by_path: bool = False
 
-    is_one_row = True
+    @property
+    def is_one_row(self) -> bool:
+        return True
 
     def beside(self, ending: str) -> File:
         cut = -len(self.endings[0])

@@ -24,7 +24,7 @@ _PATTERN = re.compile(b"|".join(b"(%s)" % mark for mark in _MARKS), re.DOTALL)
 
 
 def unsupported(what: str, name: str) -> DataError:
-    return DataError(f"The file is {what}.", name, code="unsupported-format")
+    return DataError("The file is " + what + ".", name, code="unsupported-format")
 
 
 def refuse_foreign(start: bytes, name: str) -> None:

@@ -27,8 +27,10 @@ from loaders.formats.json_document import (
     JsonLineItems,
     JsonNested,
     JsonSplits,
+    JsonWrapped,
 )
 from loaders.formats.json_lines import JsonLines
+from loaders.formats.json_object import JsonObject
 from loaders.formats.keyed import Keyed
 from loaders.formats.line_records import LineRecords
 from loaders.formats.lines import Lines
@@ -73,6 +75,8 @@ FORMATS: dict[str, type[Format]] = {
     "json-array-items": JsonArrayItems,
     "json-line-items": JsonLineItems,
     "json-splits": JsonSplits,
+    "json-wrapped": JsonWrapped,
+    "json-object": JsonObject,
     "json-columns": JsonColumns,
     "parquet": Parquet,
     "arrow": Arrow,

@@ -75,6 +75,10 @@ def chats(rows):
     ]
 
 
+def under_ids(rows):
+    return [{row.pop("id"): row} for row in objects(rows)]
+
+
 def json_lines(items, **manner):
     return "".join(json.dumps(item, **manner) + "\n" for item in items)
 
@@ -241,6 +245,16 @@ CONTAINERS = {
     ),
     "json array": Container(
         lambda rows: {"train.json": json.dumps(objects(rows), indent=2, ensure_ascii=False)},
+        texts=QUOTED,
+        options=NESTED,
+    ),
+    "json under ids": Container(
+        lambda rows: {"train.json": json.dumps(under_ids(rows), indent=2, ensure_ascii=False)},
+        texts=QUOTED,
+        options=NESTED,
+    ),
+    "json lines under ids": Container(
+        lambda rows: {"train.jsonl": json_lines(under_ids(rows), ensure_ascii=False)},
         texts=QUOTED,
         options=NESTED,
     ),

@@ -18,6 +18,7 @@ from loaders.audio.column import clips_of
 from loaders.core import Corpus, DataError, Dataset
 from loaders.core.arrays import TEXT, BoolArray, matches
 from loaders.core.phrases import the_option
+from loaders.formats.samples import Sidecar
 from loaders.formats.spread import Spread
 from loaders.io.access import allowed, file_in, option_place
 from loaders.io.addresses import Address
@@ -107,7 +108,7 @@ def _ways(base: Path, folders: Mapping[str, str], toolkit: str, options: Options
 
 def root_for_copy(dataset: Dataset, spec: Spec) -> Path | None:
     """The `audio_root` that a copy of the manifests needs, if their paths depend on where they lie."""
-    if spec.choices.rows == "records" or any(form.is_one_row for form in spec.formats[:1]):
+    if spec.choices.rows == "records" or any(isinstance(form, Sidecar) for form in spec.formats[:1]):
         return None
     folders = _folders(dataset.root, spec).values()
     if not spec.options.audio_root and all(map(posixpath.isabs, folders)):

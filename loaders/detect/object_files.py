@@ -1,0 +1,232 @@
+"""Many files that each hold one JSON object, which is a row.
+
+One row tells little of its columns, and thousands of files are slow to judge. So the kinds see each split as
+one table, which is `Gathered` from some of its files, and `with_every_file` makes the spec of all.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from loaders.core import DataError
+from loaders.core.spelling import count_of
+from loaders.core.splits import SPLIT_WORDS
+from loaders.detect.file_questions import size_of
+from loaders.detect.file_roles import without_aids
+from loaders.detect.foreign import holds_one_object
+from loaders.detect.json_objects import dialogue_column, lists_objects
+from loaders.detect.json_outline import scanner_of
+from loaders.detect.json_shapes import json_table, with_item_rows
+from loaders.detect.layout import Layout
+from loaders.detect.samples import json_start, once, once_per_table, sampled
+from loaders.detect.splits import named_split, stem_of
+from loaders.detect.spread import evenly, walk_folders
+from loaders.formats.columns import is_prose
+from loaders.formats.json_array import Item
+from loaders.formats.json_object import JsonObject
+from loaders.formats.json_scanner import Scanner
+from loaders.formats.options import ColumnOptions
+from loaders.formats.rows import Format, Table
+from loaders.formats.spread import FOLDER_NAME
+from loaders.io.access import plain_name
+from loaders.io.files import File
+from loaders.io.listing import Listing
+from loaders.io.shards import MANY, families, grouped, shared_start
+from loaders.kinds.spec import Spec
+
+_SUFFIXES = (".json", ".txt")
+_GLANCED_FOLDERS, _JUDGED_FILES, _SAMPLED_FILES = 30, 10, 100
+#: A larger object is a corpus, and is not parsed to find that out.
+_ROW_BYTES = 1 << 21
+#: A text that is no longer than this may be the title of a shard.
+_TITLE = 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gathered(JsonObject):
+    """Stands for all the files of a split, of which `file` is the first."""
+
+    split: str
+    members: tuple[File, ...] = field(repr=False, compare=False)
+
+    @property
+    def manner(self) -> list[Any]:
+        return [self.split, *self.member(self.file).manner]
+
+    def member(self, file: File) -> JsonObject:
+        return JsonObject(file, **{each.name: getattr(self, each.name) for each in fields(JsonObject)[1:]})
+
+    def items(self, scanner: Scanner) -> Iterator[Item]:
+        """Those of the sound files among some."""
+        for file in evenly(self.members, _SAMPLED_FILES):
+            with suppress(DataError):
+                yield from self.member(file).items(scanner_of(file.path, self.encoding))
+
+    def _lines(self, sample: bool) -> Iterator[str | None]:
+        for item in self.items(Scanner(iter(()), self.file.name)):
+            with suppress(DataError):
+                yield from self.rows_in(item)
+
+
+def object_tables(listing: Listing, options: ColumnOptions, named: bool) -> dict[Path, Table]:
+    """A table for each split, by its first file. Empty unless the folder's data is such files."""
+    if not listing.is_folder or options.lines_per_row or options.delimiter:
+        return {}
+    tables = once_per_table(_gather, listing, options.encoding, named or bool(options.rows))
+    return {t.file.path: with_item_rows(t, options.rows) if options.rows else t for t in tables}
+
+
+def object_layout(tables: Mapping[Path, Table], listing: Listing) -> Layout | None:
+    """None unless these are `object_tables`."""
+    own = {file: table for file, table in tables.items() if isinstance(table, Gathered)}
+    if not own:
+        return None
+    files = count_of(sum(len(table.members) for table in own.values()), "file")
+    is_row = next(iter(own.values())).is_one_row
+    return Layout(
+        grouped((table.split, file) for file, table in own.items()),
+        notes=(f"Each of the {files} is one JSON object, which is a row.",) if is_row else (),
+        confident=False,
+        grouped=not listing.assigned,
+        formats=own,
+    )
+
+
+def with_every_file(spec: Spec) -> Spec:
+    """Each file is read as the table was that stood for it."""
+
+    def each_file(form: Format) -> Sequence[Format]:
+        if isinstance(form, Gathered):
+            return list(map(form.member, form.members))
+        if isinstance(main := getattr(form, "main", None), Gathered):
+            changes: list[dict[str, Any]] = [{"file": own.file, "main": own} for own in each_file(main)]
+            return [replace(form, **each) for each in changes]
+        return [form]
+
+    splits = {
+        split: tuple(own for form in forms for own in each_file(form)) for split, forms in spec.splits.items()
+    }
+    return replace(spec, splits=splits)
+
+
+def _gather(listing: Listing, encoding: str | None, is_asked: bool) -> list[Gathered]:
+    """The whole tree is listed only if its first folders have such files."""
+    with suppress(OSError, DataError):
+        glanced = _likely(_files(listing, _GLANCED_FOLDERS))
+        if not _are_rows(glanced, encoding, is_asked):
+            return []
+        every = _files(listing, None)
+        splits = _by_split(_likely(every), listing)
+        files = [file for own in splits.values() for file in own]
+        if not _are_rows(files, encoding, is_asked) or _is_outweighed(files, every) or any(listing.audio()):
+            return []
+        folders = {file.parent.name for file in files}
+        names_folder = (
+            len(folders) > 1
+            and len(files) >= 2 * len(folders)
+            and not any(map(named_split, folders))
+            and FOLDER_NAME not in (once(_object_in, files[0], encoding) or ())
+        )
+        members = {split: tuple(map(sampled, own)) for split, own in splits.items()}
+        return [
+            Gathered(own[0], encoding, names_folder=names_folder, split=split, members=own)
+            for split, own in members.items()
+        ]
+    return []
+
+
+def _files(listing: Listing, most_folders: int | None) -> list[Path]:
+    if listing.patterns:
+        return listing.files()
+    folders = islice(walk_folders(listing, listing.path), most_folders)
+    return [file for folder, _ in folders for file in listing.files(folder)]
+
+
+def _likely(files: Sequence[Path]) -> list[Path]:
+    """Those with the commonest ending that such files have."""
+    suffixes = ["." + plain_name(file).rpartition(".")[2].lower() for file in files]
+    suffix = max(_SUFFIXES, key=Counter(suffixes).__getitem__)
+    return [file for file, own in zip(files, suffixes, strict=True) if own == suffix]
+
+
+def _by_split(files: list[Path], listing: Listing) -> dict[str, tuple[Path, ...]]:
+    """By the topmost folder that names one, or by a name such as train_17. A few others are left over."""
+    depth = len(listing.path.parts)
+    assigned = {file: split for glob, split in listing.assigned.items() for file in listing.matching(glob)}
+
+    def split_of(file: Path) -> str | None:
+        if folder := next(filter(named_split, file.parts[depth:-1]), None):
+            return named_split(folder) if folder.isalpha() else folder
+        return SPLIT_WORDS.get(re.sub("[-_.]?[0-9]+$", "", stem_of(file)).lower())
+
+    named = {file: assigned.get(file) or split_of(file) for file in without_aids(files, listing)}
+    placed = [(split, file) for file, split in named.items() if split]
+    if 2 * len(placed) > len(named) and not listing.patterns:
+        return grouped(placed)
+    if placed:
+        return grouped((split or "other", file) for file, split in named.items())
+    # As shards are named, or else the pieces of one corpus.
+    stems = list(map(stem_of, named))
+    are_shards = len({file.parent for file in named}) == 1 and len(families(stems)) == 1
+    return {(shared_start(stems).rstrip("-_. ") or "data") if are_shards else "train": tuple(named)}
+
+
+def _is_outweighed(files: Sequence[Path], every: Sequence[Path]) -> bool:
+    """Whether they only lie beside another corpus, which is larger or has splits."""
+    own = set(files)
+    others = [file for file in every if file not in own]
+    if not others:
+        return False
+    return size_of(others) > size_of(files) or any(named_split(file.name) for file in others)
+
+
+def _are_rows(files: Sequence[Path], encoding: str | None, is_asked: bool) -> bool:
+    """Whether nearly all of some files are one object each, alike and with text, and no table in itself."""
+    if len(files) < (2 if is_asked else MANY):
+        return False
+    judged = evenly(files, _JUDGED_FILES)
+    if not any("".join(json_start(file, encoding, 4096)).lstrip().startswith("{") for file in judged[:2]):
+        return False
+    if len(files) < MANY and not holds_one_object(files[0], encoding):
+        return False  # A few short files of JSON Lines are read as such.
+    objects = {file: found for file in judged if (found := once(_object_in, file, encoding))}
+    if 4 * len(objects) < 3 * len(judged):
+        return False
+    rows = list(objects.values())
+    keys = Counter(key for row in rows for key in row)
+    usual = {key for key, count in keys.items() if 4 * count >= 3 * len(rows)}
+    if 4 * sum(2 * len(usual & row.keys()) >= len(row) for row in rows) < 3 * len(rows):
+        return False
+    if not (is_asked or is_prose(rows)):
+        return False
+    is_table = 2 * sum(json_table(file, encoding) is not None for file in objects) > len(objects)
+    return not is_table or any(_makes_row([row.get(key) for row in rows]) for key in usual)
+
+
+def _makes_row(values: Sequence[Any]) -> bool:
+    """Whether one key's values are dialogues, or each file's own text. Shards of a table have neither."""
+    if all(map(lists_objects, values)):
+        return dialogue_column(values, with_exchanges=False) is not None
+    texts = {value for value in values if isinstance(value, str) and is_prose(value) and len(value) > _TITLE}
+    return 2 * len(texts) > len(values)
+
+
+def _object_in(path: Path, encoding: str | None) -> dict[str, Any] | None:
+    """None unless the file is just one."""
+    if path.stat().st_size > _ROW_BYTES:
+        return None
+    scanner = scanner_of(path, encoding)
+    with suppress(DataError, ValueError, RecursionError):
+        if scanner.peek() == "{":
+            found: dict[str, Any] = json.loads(scanner.item())
+            scanner.finish()
+            return found
+    return None
