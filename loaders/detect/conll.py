@@ -110,8 +110,8 @@ def conll_like(table: Conll, path: Path) -> Conll | None:
     sibling = replace(table, file=sampled(path), titles=titles)
     if table.delimiter:
         # Numbers part any sibling alike. Otherwise its own lines must show where its sentences end.
-        header = first_lines(table.file.path, table.encoding)[table.titles : table.skip]
-        has_same_header = table.header and lines[:1] == header
+        heading = first_lines(table.file.path, table.encoding)[table.titles : table.skip]
+        has_same_header = table.header and lines[:1] == heading
         return sibling if has_same_header and SENTENCE in table.names else None
     if not (words := _word_lines(lines)) or _shape(words) != (table.tabs, len(table.names)):
         return None

@@ -18,7 +18,7 @@ from loaders.detect.containers import is_binary
 from loaders.detect.file_questions import size_below
 from loaders.detect.headers import SIDE_WORDS
 from loaders.detect.layout import Layout, Resolved
-from loaders.detect.object_files import object_layout, object_tables
+from loaders.detect.object_files import Gathered, object_layout, object_tables
 from loaders.detect.pairing import pairing
 from loaders.detect.samples import first_lines, once, sampled
 from loaders.detect.splits import named_split
@@ -37,7 +37,7 @@ from loaders.formats.rows import Table
 from loaders.formats.spread import ID
 from loaders.io.listing import Listing
 from loaders.io.text import TextChunk
-from loaders.kinds.table.options import Options
+from loaders.kinds.table.options import NONE, Options
 
 _JUDGED_ROWS, _SAMPLED_ROWS = 20, 100
 _MOSTLY = 0.8
@@ -110,7 +110,8 @@ def locate_columns(
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
     if layout.form != SPREAD:
-        return table.specify(layout, listing, options, named)
+        resolved = table.specify(layout, listing, options, named)
+        return _with_folders_as_classes(resolved, layout, listing, options, named)
     spec, questions = table.specify(as_one_table(layout), listing, options, named)
     select, known = spec.formats[0].select, spec.formats[0].known
     splits = {
@@ -119,6 +120,29 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     }
     aids = {role: sampled(file) for role, file in layout.extras.items() if role != "vocab"}
     return replace(spec, splits=splits, aids=aids), questions
+
+
+def _with_folders_as_classes(
+    resolved: Resolved, layout: Layout, listing: Listing, options: Options, named: bool
+) -> Resolved:
+    """Where files of one JSON object have a text and no label, their folders may be its classes."""
+    (spec, questions), first = resolved, layout.formats.get(layout.files[0])
+    if (
+        not (isinstance(first, Gathered) and first.names_folder)
+        or questions
+        or options.label
+        or options.columns
+    ):
+        return resolved
+    if len(spec.choices.fields) > 1 or "label" in spec.columns.values():
+        return resolved
+    spec, questions = table.specify(layout, listing, replace(options, label=FOLDER_NAME), named)
+    folders = list(dict.fromkeys(file.path.parent.name for file in first.members))
+    if not opposites_among(folders):
+        text = f"Are the folders {listed(folders)} the classes of their files?"
+        answers = [{"label": FOLDER_NAME}, {"label": NONE}]
+        questions = [Question(text, answers, "choose-columns", str(listing.path)), *questions]
+    return replace(spec, options=options), questions
 
 
 def as_one_table(layout: Layout) -> Layout:

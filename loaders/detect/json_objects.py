@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +40,7 @@ _TALK = ("dial", "conv", "chat", "session")
 _MOST_TEXT_COLUMNS = 6
 #: Fewer keys than this are ids only if they have digits.
 _FEW_IDS = 5
-_JUDGED_BLOCKS = 2
+_JUDGED_CHARACTERS = 1 << 21
 
 
 def object_table(path: Path, encoding: str | None) -> JsonArray | None:
@@ -70,7 +69,7 @@ def object_table(path: Path, encoding: str | None) -> JsonArray | None:
 def wrapped_table(path: Path, encoding: str | None) -> JsonWrapped | None:
     """Objects that each have one key, the id of a row. They are judged as one object of those keys is."""
     file = sampled(path)
-    scanner = Scanner(islice(text_blocks(file, encoding, sample=True), _JUDGED_BLOCKS), file.name)
+    scanner = Scanner(_first_blocks(file, encoding), file.name)
     try:
         in_array = scanner.peek() == "["
     except DataError:
@@ -86,6 +85,14 @@ def wrapped_table(path: Path, encoding: str | None) -> JsonWrapped | None:
     if keyed is None or type(keyed) is not JsonKeyed:
         return None
     return JsonWrapped(file, encoding, lists=keyed.lists, key=keyed.key, in_array=in_array)
+
+
+def _first_blocks(file: File, encoding: str | None) -> Iterator[str]:
+    size = 0
+    for block in text_blocks(file, encoding, sample=True):
+        yield block
+        if (size := size + len(block)) >= _JUDGED_CHARACTERS:
+            return
 
 
 def split_keys(path: Path, encoding: str | None) -> tuple[str, ...]:

@@ -126,7 +126,11 @@ def _gather(listing: Listing, encoding: str | None, is_asked: bool) -> list[Gath
         every = _files(listing, None)
         splits = _by_split(_likely(every), listing)
         files = [file for own in splits.values() for file in own]
-        if not _are_rows(files, encoding, is_asked) or _is_outweighed(files, every) or any(listing.audio()):
+        if (
+            not _are_rows(files, encoding, is_asked)
+            or _is_outweighed(splits, every, listing)
+            or any(listing.audio())
+        ):
             return []
         folders = {file.parent.name for file in files}
         names_folder = (
@@ -179,13 +183,15 @@ def _by_split(files: list[Path], listing: Listing) -> dict[str, tuple[Path, ...]
     return {(shared_start(stems).rstrip("-_. ") or "data") if are_shards else "train": tuple(named)}
 
 
-def _is_outweighed(files: Sequence[Path], every: Sequence[Path]) -> bool:
-    """Whether they only lie beside another corpus, which is larger or has splits."""
-    own = set(files)
+def _is_outweighed(splits: Mapping[str, Sequence[Path]], every: Sequence[Path], listing: Listing) -> bool:
+    """Whether they only lie beside another corpus, which is larger or is alone in having splits."""
+    own = {file for files in splits.values() for file in files}
     others = [file for file in every if file not in own]
     if not others:
         return False
-    return size_of(others) > size_of(files) or any(named_split(file.name) for file in others)
+    is_split = any(named_split(listing.name(files[0])) for files in splits.values())
+    has_splits = any(named_split(listing.name(file)) for file in others)
+    return (has_splits and not is_split) or size_of(others) > size_of(own)
 
 
 def _are_rows(files: Sequence[Path], encoding: str | None, is_asked: bool) -> bool:

@@ -20,6 +20,7 @@ from loaders.detect.samples import judge_shards, sampled
 from loaders.detect.sniffing import evidence
 from loaders.detect.splits import folder_split, group_splits, named_split, split_of
 from loaders.formats.delimited import Delimited
+from loaders.formats.json_document import JsonNested
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Sample, Table
 from loaders.io.access import plain_name
@@ -48,6 +49,8 @@ def find_tables(
 
     def evident(file: Path) -> Table | None:
         table = open_table(file, options)
+        if named and isinstance(table, JsonNested):
+            table = open_table(file, options, True)  # The user may mean the object around its rows.
         return table if table and wanted(table) else None
 
     tables = _tables(files, evident)
