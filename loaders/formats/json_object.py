@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from loaders.core import DataError
+from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.formats.json_array import Item
 from loaders.formats.json_document import JsonArrayItems
 from loaders.formats.json_scanner import Scanner
-from loaders.formats.rows import Edits, RejectedFile, Targets
+from loaders.formats.lines import split_lines
+from loaders.formats.rows import Edits, Rows, Targets
+from loaders.formats.samples import SampleChunk
 from loaders.formats.spread import FOLDER_NAME
 from loaders.io.text import TextChunk
 
@@ -43,16 +46,36 @@ class JsonObject(JsonArrayItems):
             raise DataError(cause, self.file.name, first, "unwritable")
         return items, count
 
+    def parse(self, chunk: TextChunk) -> Rows:
+        if not isinstance(chunk, SampleChunk):
+            return super().parse(chunk)
+        rows = split_lines(chunk)
+        rows.reject_row(0, *chunk.faults[1])
+        self._parse_by_row(rows)
+        return rows
+
+    def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
+        if WHOLE_ROW in texts:
+            raise ValueError("Only the columns of this row can be corrected. Mend its file, or exclude it.")
+        return super().rewritten(old, texts, quoted)
+
     def copy(self, edits: Edits, targets: Targets) -> None:
-        if not (self.is_one_row and None in edits.values()):
+        if self.is_one_row and None in edits.values():
+            return
+        if isinstance(next(self.chunks()), SampleChunk):
+            targets(self.file).write_bytes(b"")  # It is broken, so its one row can only be excluded.
+        else:
             super().copy(edits, targets)
 
     def _chunks(self, size: int | None, sample: bool = False) -> Iterator[TextChunk]:
+        """A broken file is one rejected row, and a file without a row is a blank line."""
         try:
             chunks = list(super()._chunks(size, sample))
         except DataError as error:
-            rejected = RejectedFile(error.cause, self.file.name, error.line, error.code)
-            rejected.rows = 1
-            raise rejected from None
-        # A file without a row is counted as a blank line is.
+            if sample:
+                raise
+            cause = f"On line {error.line}: " + error.cause if error.line else error.cause
+            chunks = [
+                SampleChunk(self.file, 1, 2, None, b"{\n", numbers=[1], faults={1: (error.code, cause)})
+            ]
         yield from chunks or [TextChunk(self.file, 1, 1, None, b"\n")]

@@ -87,7 +87,9 @@ def test_rows_under_one_key(tmp_path):
     assert copied(tmp_path, "train.json", [1], {}) == json.dumps(document, indent=1)
 
 
-@pytest.mark.parametrize(("copies", "cause"), [(1, "or several"), (12_000, "has lists under")])
+@pytest.mark.parametrize(
+    ("copies", "cause"), [(1, "does not show what its rows are"), (12_000, "has lists under")]
+)
 def test_a_second_list_of_rows_is_never_passed_over(tmp_path, copies, cause):
     rows = [{"text": fact} for fact, _ in FACTS]
     assert cause in str(

@@ -105,17 +105,18 @@ def test_a_broken_file_costs_one_row(tmp_path):
     write(tmp_path / "data", {"0.json": '{\n"problem": "A b c."\n"solution": ""}', "5.json": ""})
     with pytest.raises(loaders.DataError) as raised:
         loaders.load(tmp_path / "data")
-    assert (raised.value.file, raised.value.line) == ("0.json", 3)
+    assert (raised.value.file, raised.value.line) == ("0.json", 1)
+    assert "On line 3: " in str(raised.value)
     dataset = skip(tmp_path / "data")
     assert column(only(dataset), "problem") == [sentence(at) for at in range(12) if at not in (0, 5)]
-    loaders.decide(dataset, "exclude", [("0.json", 3)])
+    loaders.decide(dataset, "exclude", [("0.json", 1)])
     copy = loaders.export(skip(tmp_path / "data"), tmp_path / "copy")
     assert len(only(loaders.load(copy.folder))) == 10
 
 
 def test_a_clean_copy_lacks_the_files_of_excluded_rows(tmp_path):
-    for folder in ("algebra", "geometry"):
-        objects(tmp_path / "data", problem, f"{folder}/{{at}}.json")
+    objects(tmp_path / "data", problem, "algebra/{at}.json")
+    objects(tmp_path / "data", lambda at: problem(at + 12), "geometry/{at}.json")
     dataset = clean(tmp_path / "data")
     loaders.decide(dataset, "exclude", [("algebra/3.json", 1)])
     loaders.decide(dataset, "correct", [("algebra/4.json", 1)], text={"solution": "It is four."})
@@ -127,10 +128,10 @@ def test_a_clean_copy_lacks_the_files_of_excluded_rows(tmp_path):
 
 def test_rows_leads_into_the_lists_of_every_file(tmp_path):
     options = {"rows": "questions", "columns": "article,question"}
-    dataset = clean(objects(tmp_path / "data", reading), **options)
+    dataset = skip(write(objects(tmp_path / "data", reading), {"12.json": '{"article": '}), **options)
     assert column(only(dataset), "question") == [sentence(at, n) for at in range(12) for n in range(2)]
-    loaders.decide(dataset, "exclude", [("1.json", 1), ("2.json", 1), ("2.json", 2)])
-    copy = loaders.export(clean(tmp_path / "data", **options), tmp_path / "copy").folder
+    loaders.decide(dataset, "exclude", [("1.json", 1), ("2.json", 1), ("2.json", 2), ("12.json", 1)])
+    copy = loaders.export(skip(tmp_path / "data", **options), tmp_path / "copy").folder
     assert json.loads((copy / "1.json").read_text()) == reading(1) | {
         "questions": reading(1)["questions"][1:]
     }

@@ -47,6 +47,14 @@ def test_titles_are_passed_over(tmp_path, above, header, numbered, mark):
     assert rows.columns["tags"].to_pylist() == [[tag for _, tag in own] for own in SENTENCES]
 
 
+def test_a_clean_copy_keeps_the_titles(tmp_path):
+    (file := tmp_path / "train.csv").write_text(TITLES["title"] + words(True, True))
+    loaders.decide(loaders.load(file), "exclude", [("train.csv", 4)])
+    copy = loaders.export(loaders.load(file), tmp_path / "copy")
+    kept = [line for line in file.read_text().splitlines() if not line.startswith("0,")]
+    assert (copy.folder / "train.csv").read_text().splitlines() == kept
+
+
 def test_each_split_has_its_own_titles(tmp_path):
     for split, above in [("train", TITLES["title"]), ("dev", ""), ("test", TITLES["many comments"])]:
         (tmp_path / f"{split}.csv").write_text(above + words(True, True))
