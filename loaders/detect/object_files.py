@@ -165,10 +165,14 @@ def _by_split(files: list[Path], listing: Listing) -> dict[str, tuple[Path, ...]
     """By the topmost folder that names one, or by a name such as train_17. A few others are left over."""
     depth = len(listing.path.parts)
     assigned = {file: split for glob, split in listing.assigned.items() for file in listing.matching(glob)}
+    # Among many titles, blood_test.json names no split.
+    are_named = 2 * sum(named_split(file.name) is not None for file in files) > len(files)
 
     def split_of(file: Path) -> str | None:
         if folder := next(filter(named_split, file.parts[depth:-1]), None):
             return named_split(folder) if folder.isalpha() else folder
+        if are_named:
+            return named_split(file.name)
         return SPLIT_WORDS.get(re.sub("[-_.]?[0-9]+$", "", stem_of(file)).lower())
 
     named = {file: assigned.get(file) or split_of(file) for file in without_aids(files, listing)}
@@ -198,7 +202,8 @@ def _are_rows(files: Sequence[Path], encoding: str | None, is_asked: bool) -> bo
     """Whether nearly all of some files are one object each, alike and with text, and no table in itself."""
     if len(files) < (2 if is_asked else MANY):
         return False
-    judged = evenly(files, _JUDGED_FILES)
+    # A clean copy may have emptied some.
+    judged = [file for file in evenly(files, _JUDGED_FILES) if file.stat().st_size > len("{}\r\n")]
     if not any("".join(json_start(file, encoding, 4096)).lstrip().startswith("{") for file in judged[:2]):
         return False
     if len(files) < MANY and not holds_one_object(files[0], encoding):

@@ -73,6 +73,14 @@ def test_the_files_give_what_their_json_lines_give(tmp_path, kind, make):
             assert column(only(files), name) == column(only(lines), name)
 
 
+def test_names_give_splits_only_if_most_do(tmp_path):
+    for split in ("train", "test"):
+        objects(tmp_path / "named", problem, f"math-{split}-{{at}}.json")
+    assert list(clean(tmp_path / "named")) == ["train", "test"]
+    objects(objects(tmp_path / "titled", problem, "topic_{at}.json"), problem, "blood_test.json", count=1)
+    assert len(only(clean(tmp_path / "titled"))) == 13
+
+
 def test_shards_that_list_their_rows_stay_shards(tmp_path):
     objects(
         tmp_path, lambda at: {"title": f"Part {at} of the whole set", "data": [problem(at), problem(-at - 1)]}
