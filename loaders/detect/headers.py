@@ -41,7 +41,7 @@ frage antwort satz wort übersetzung englisch pregunta respuesta texto frase ré
 _HINT_WORDS = (
     frozenset(_HINTS.split()) | _COLUMN_WORDS | {w for w in SIDE_WORDS | language_names() if len(w) > 3}
 )
-_SHORT = 60
+_SHORT, _SEVERAL = 60, 5
 
 #: "open" means that the first row could be either, and nothing speaks for a header.
 Verdict = Literal["header", "likely header", "likely row", "open", "row"]
@@ -120,13 +120,23 @@ def judge_header(first: Sequence[str], rest: Sequence[Sequence[str]], schema: Sc
         return "header"
     if names == list(map(str, range(max(2, len(names))))) and all(role == "text" for *_, role in columns):
         return "header"
+    if names and _heads_index(first, rest) and could_name(names):
+        return "header"
     if not names or any(_is_one_of(*column) for column in columns):
         return "row"
     if any(role in ("number", "ids", "path", "key") for *_, role in columns):
         return "header" if could_name(names) else _judge_above_numbers(columns)
     if not all(map(IDENTIFIER.fullmatch, names)):
-        return "row"
+        # Such as INPUT:source, above sentences.
+        are_words = could_name(names) and len(names) > 1 and not any(" " in name for name in names)
+        stand_out = len(rest) >= _SEVERAL and all(_contrast(*column) >= 3 for column in columns)
+        return "likely header" if are_words and stand_out else "row"
     return _judge_words(columns, 2 * sum(map(_is_plain_words, rest)) > len(rest), schema.csv)
+
+
+def _heads_index(first: Sequence[str], rest: Sequence[Sequence[str]]) -> bool:
+    """Whether the first cell is blank, above whole numbers in every row."""
+    return not first[0] and len(rest) >= _SEVERAL and all(row[0].isdecimal() for row in rest if row)
 
 
 def could_name(cells: Sequence[str]) -> bool:

@@ -10,15 +10,15 @@ from loaders.core.spelling import listed
 from loaders.detect.cells import column_type, is_sentence
 from loaders.detect.classes import names_classes
 from loaders.detect.columns import numbered_choices
+from loaders.detect.json_outline import names_rows
 from loaders.detect.json_shapes import can_have_item_rows, rows_option, with_item_rows
+from loaders.detect.table_content import likeliest_pair
 from loaders.detect.table_offers import ALTERNATIVES, CHOICES, Offer, columns_of
 from loaders.detect.table_questions import could_be_label
 from loaders.detect.tasks import questions_with_answers, two_speakers
 from loaders.formats.rows import Sample, Table
 from loaders.kinds.chat.turns import chat_columns, pair_of
 
-#: The items of such lists are no turns of one conversation.
-_OF_EXAMPLES = ("instances", "examples", "samples", "items")
 _TRIED_LISTS, _TASK_COLUMNS = 4, 3
 
 
@@ -75,9 +75,8 @@ def with_item_readings(
 
 def _with_item_tasks(question: Question, table: Table, gathered: Collection[str]) -> Question | None:
     """For lists whose items each hold an input and its target. The list with the most items comes first."""
-    is_chat = (
-        "kind" in question.offers[0] and question.offers[0].get("columns", "").lower() not in _OF_EXAMPLES
-    )
+    # The items of a list such as examples are no turns of one conversation.
+    is_chat = "kind" in question.offers[0] and not names_rows(question.offers[0].get("columns", ""))
     if is_chat or not can_have_item_rows(table):
         return None
     if (sample := table.sample()) and columns_of(question.offers[0]) == two_speakers(sample, gathered):
@@ -121,6 +120,9 @@ def _item_task(table: Table, outer: str, keys: Sequence[str]) -> Offer | None:
         return {"rows": rows, "kind": "chat", "columns": ",".join(exchange)}
     tasks = [task for task in questions_with_answers(names, sample, gathered) if task[-1] in own]
     tasks.append(two_speakers({name: sample[name] for name in own}, gathered))
+    if not tasks[0] and names_rows(outer) and (pair := likeliest_pair(own)):
+        listed_target = any(isinstance(value, list) for value in sample[pair[1]])
+        return {"rows": rows, "columns": ",".join(pair)} | ({"first": pair[1]} if listed_target else {})
     if not tasks[0] or any(map(CHOICES.search, keys)) or numbered_choices(keys):
         return None
     return {"rows": rows, "columns": ",".join(tasks[0])}

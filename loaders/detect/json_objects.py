@@ -207,7 +207,7 @@ def _under_keys(file: File, encoding: str | None, members: Members, under: str) 
     path = (under,)
     if _are_rows(members):
         return JsonKeyed(file, encoding, path=path, key=_id_column(members.values()))
-    if len(members) == JUDGED_KEYS and all(_is_keyed_sentence(*each) for each in members.items()):
+    if len(members) == JUDGED_KEYS and _are_keyed_sentences(members):
         return JsonKeyed(file, encoding, path=path, key="id")
     group = "split" if any(map(role_of, members)) else "group"
     if not all(isinstance(each, dict) and all(map(_has_digit, each)) for each in members.values()):
@@ -325,8 +325,9 @@ def _unused(name: str, rows: Iterable[Mapping[str, Any]]) -> str:
     return f"data_{name}" if any(name in row for row in rows) else name
 
 
-def _is_keyed_sentence(key: str, value: Any) -> bool:
-    return _has_digit(key) and " " not in key and isinstance(value, str) and is_sentence(value)
+def _are_keyed_sentences(members: Mapping[str, Any]) -> bool:
+    are_keyed = all(_has_digit(key) and " " not in key and isinstance(v, str) for key, v in members.items())
+    return are_keyed and 2 * sum(map(is_sentence, members.values())) > len(members)
 
 
 def _has_digit(key: str) -> bool:

@@ -17,7 +17,7 @@ from loaders.io.text import text_blocks
 
 JUDGED_KEYS = 20
 _ROW_LISTS = (
-    "data dataset rows records items examples instances samples entries questions documents sentences"
+    "data dataset rows records items example examples instances samples entries questions documents sentences"
 )
 _NAMED_KEYS = 8
 

@@ -132,8 +132,9 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
     if len(inputs := options.columns or tuple(sample)) == 1:
         taken.update(inputs)
     ranks = {name: rank for name in sample if (rank := name_rank(name, name in stated)) is not None}
+    keys: list[str] = []
     if numbered_choices(sample) or any({"choices", "options"} & set(words_of(name)) for name in sample):
-        keys = (name for name in sample if _ANSWER_KEY.fullmatch(snake_case(name)) and _picks(sample[name]))
+        keys = [name for name in sample if _ANSWER_KEY.fullmatch(snake_case(name)) and _picks(sample[name])]
         ranks |= {name: WEAK for name in keys if name not in options.column_names}
     elif "question" in map(snake_case, sample):
         truths = (n for n in sample if snake_case(n) == "answer" and _are_truths(sample[n]))
@@ -143,7 +144,8 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
         found = {}
         for name in (name for name in ranks if ranks[name] == rank and name not in taken):
             values = _values(name, sample, table) if rank < WEAK else filled_values(sample[name])
-            fits = rank < WEAK or name in stated or _is_weak_label(name, sample[name], rows)
+            is_key = name in keys and len(values) == rows and all(str(value).isalpha() for value in values)
+            fits = rank < WEAK or name in stated or is_key or _is_weak_label(name, sample[name], rows)
             if (
                 values
                 and fits

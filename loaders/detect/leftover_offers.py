@@ -99,7 +99,8 @@ def _likeliest_first(choices: Sequence[str], listing: Listing, has_splits: bool)
         if has_splits:
             return (is_tiny,)
         is_variant = any(extends_name(leads[names], other) for other in leads.values())
-        return is_tiny, _is_word_list(names), not _is_finished(names), is_variant
+        is_split = "," in names and all(map(named_split, names.split(",")))
+        return is_tiny, not is_split, _is_word_list(names), not _is_finished(names), is_variant
 
     return sorted(sizes, key=doubts)
 

@@ -80,8 +80,19 @@ def object_tables(listing: Listing, options: ColumnOptions, named: bool) -> dict
     """A table for each split, by its first file. Empty unless the folder's data is such files."""
     if not listing.is_folder or options.lines_per_row or options.delimiter:
         return {}
-    tables = once_per_table(_gather, listing, options.encoding, named or bool(options.rows))
+    is_asked = bool(options.rows) or (named and not _names_own_rows(listing, options))
+    tables = once_per_table(_gather, listing, options.encoding, is_asked)
     return {t.file.path: with_item_rows(t, options.rows) if options.rows else t for t in tables}
+
+
+def _names_own_rows(listing: Listing, options: ColumnOptions) -> bool:
+    """Whether the named columns are those of the rows inside a file. Then the file itself is no row."""
+    files = _likely(listing.files()) if options.column_names else []
+    for file in files[:_JUDGED_FILES]:
+        with suppress(DataError):
+            if table := json_table(file, options.encoding):
+                return set(options.column_names) <= set(table.sample())
+    return False
 
 
 def object_layout(tables: Mapping[Path, Table], listing: Listing) -> Layout | None:

@@ -80,8 +80,9 @@ def _with_joined(reading: _Reading) -> list[_Reading]:
     spec = reading.spec
     if spec is None or not unnamed_rivals(spec.splits):
         return [reading]
-    joined = reading._replace(options={**reading.options, "files": files_to_train_on(spec)})
-    return [reading, joined]
+    files = files_to_train_on(spec)
+    joined = reading._replace(options={**reading.options, "files": files})
+    return [reading, joined] if files.count(",") < _FEW_FILES else [reading]
 
 
 def outcome_of(error: ValueError) -> Outcome | None:

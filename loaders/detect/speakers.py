@@ -18,7 +18,9 @@ from loaders.kinds.chat.message import ROLES, SYSTEM_ROLES
 from loaders.kinds.chat.speakers import FIRST, SECOND, Speakers
 
 #: The keys of who speaks and of what is said, the likeliest first.
-SPEAKER_KEYS = "role from speaker speaker_id sender author agent participant character name"
+SPEAKER_KEYS = (
+    "role from speaker speaker_id interlocutor interlocutor_id sender author agent participant character name"
+)
 TEXT_KEYS = ("content", "value", "text", "utterance", "message")
 
 _KNOWN = {

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 
 from loaders.core.languages import ENGLISH, language_names, language_words, side_of
-from loaders.detect.cells import ends_sentence, is_sentence, word_count
+from loaders.detect.cells import column_type, ends_sentence, is_sentence, word_count
 from loaders.detect.classes import names_outcome
 from loaders.detect.columns import (
     as_cell,
@@ -27,6 +27,8 @@ Offer = Mapping[str, str]
 OFFERED, OFFERED_LABELS, _OFFERED_LANGUAGES = 6, 4, 4
 _MOST_OFFERS = 8
 _KEYWORD_WORDS, _TASK_TEXTS = 4, 5
+_TASK_COLUMNS = 3
+_PROGRAMS = frozenset(["code", "snippet", "program", "sparql", "equation"])
 _TALKS = ("conversation", "dialogue", "dialog")
 CHOICES = re.compile("choices?|options|candidates|endings", re.IGNORECASE)
 _QUESTION_OR_ANSWER = re.compile("question|answer", re.IGNORECASE)
@@ -43,6 +45,7 @@ def column_answers(
     longest = _by_size(every, sample)[:2]
     asking = [name for name in types if name.lower() == "question" and name not in every]
     compared = compared_texts([name for name in every if name in chosen])
+    targets = [name for name in every if is_target(name) or _PROGRAMS.intersection(name_words(name))]
     ways = [
         likeliest_pair(every) if len(chosen) > 2 else [],
         [*every, *asking] if len(chosen) > 2 and asking and numbered_choices(every) else [],
@@ -50,6 +53,7 @@ def column_answers(
         chosen,
         sorted(every, key=is_answer) if len(every) == 2 else [],
         _sides(every),
+        *([name, targets[0]] for name in every[:_TASK_COLUMNS] if len(targets) == 1 and name not in targets),
         every,
         [name for name in every if name.lower() != "title"],
         [*every[:1], *answers_to] if len(every) > 3 and answers_to else [],
@@ -93,7 +97,8 @@ def column_offers(
             sum(each in others for each in answers[:2]), {"kind": "chat", "columns": ",".join(asked)}
         )
     if not has_label and (document := _document(every, sample)):
-        others[1:1] = [{"columns": document}, {"kind": "lm", "columns": document}]
+        at = int(document in chosen)
+        others[at:at] = [{"columns": document}, {"kind": "lm", "columns": document}]
     if likelier:
         copies, types = near_copies(every, sample).items(), types_of(sample)
         others = [each for each in others if not any(set(pair) <= set(columns_of(each)) for pair in copies)]
@@ -143,7 +148,11 @@ def _document(names: Sequence[str], sample: Sample) -> str | None:
     sizes = {name: sum(len(as_cell(value)) for value in sample[name]) for name in names}
     longest = max(names, key=sizes.__getitem__)
     is_alone = 4 * sizes[longest] > 3 * sum(sizes.values()) and not any(map(is_target, names))
-    return longest if is_alone and "." not in longest and _are_plain([longest], sample) else None
+    return (
+        longest
+        if is_alone and "." not in longest and column_type(longest, sample[longest]) == "text"
+        else None
+    )
 
 
 def _by_size(names: Sequence[str], sample: Sample) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from math import isclose
 from pathlib import Path
 
@@ -41,7 +42,7 @@ from loaders.io.shards import MANY, families, named_as_piece, path_families
 _OF = re.compile(r"[0-9]-of-([0-9]+)")
 #: Corpora that only share a column, such as their sentences, have half in common.
 _OF_COPY = 0.75
-_COUNTED_LINES = 1_000_000
+_FEW_LINES, _COUNTED_LINES = 100, 1_000_000
 _LIKE_FOLDS = "could be shards, but other splits have the same numbers, as folds or classes do"
 
 #: One variant of a split: a name or a glob for each of its sides.
@@ -174,7 +175,8 @@ def _are_editions(names: Sequence[str], listing: Listing, encoding: str | None) 
         return False
     counts = [count_lines(file, encoding, _COUNTED_LINES) for file in files]
     # Files that could not be counted may be editions too.
-    are_as_long = 0 in counts or (min(counts) > 100 and isclose(min(counts), max(counts), rel_tol=0.001))
+    neighbours = (pair for pair in pairwise(sorted(counts)) if pair[0] > _FEW_LINES)
+    are_as_long = 0 in counts or any(isclose(*pair, rel_tol=0.001) for pair in neighbours)
     return are_as_long or name_languages(names)
 
 

@@ -7,6 +7,7 @@ from string import ascii_lowercase
 import pytest
 
 import loaders
+from loaders.kinds.table.targets import label_advice
 from tests.corpora.helpers import clean, only, refusal, texts, write
 
 
@@ -307,8 +308,8 @@ def test_numbers_about_each_line_are_no_token_ids(tmp_path):
 
 
 def test_json_is_not_paired_line_by_line(tmp_path):
-    sides = {"source": "a.json", "target": "b.json"}
-    write(tmp_path, {name: json.dumps({"lang": name, "text": A}, indent=1) for name in sides.values()})
+    sides = {"source": "a.jsonl", "target": "b.jsonl"}
+    write(tmp_path, {name: as_jsonl({"text": line} for line in A) for name in sides.values()})
     assert "This is JSON" in str(refusal(tmp_path, **sides))
 
 
@@ -388,3 +389,68 @@ def test_a_textgrid_is_refused_by_name(tmp_path):
     intervals = "".join(f'intervals [{at}]:\n xmin = {at}\n text = "{line}"\n' for at, line in enumerate(A))
     write(tmp_path, {"talk.TextGrid": f'File type = "ooTextFile"\nObject class = "TextGrid"\n\n{intervals}'})
     assert "Praat TextGrid" in str(refusal(tmp_path))
+
+
+def test_a_header_of_odd_names_is_no_row(tmp_path):
+    pairs = [
+        [f"{line} Да." for line in own] for own in (["Привет, " + a for a in A], ["Вот " + b for b in B])
+    ]
+    names, sides = ["INPUT:source", "OUTPUT:output"], {"source": "INPUT:source", "target": "OUTPUT:output"}
+    write(tmp_path, {"indexed.tsv": as_table(["", *names], range(60), *pairs, mark="\t")})
+    assert texts(only(clean(tmp_path / "indexed.tsv", **offers(tmp_path)[0]))) == list(
+        zip(*pairs, strict=True)
+    )
+    write(tmp_path, {"plain.tsv": as_table(names, *pairs, mark="\t")})
+    assert offers(tmp_path / "plain.tsv")[0]["header"] == "true"
+    assert len(only(clean(tmp_path / "plain.tsv", **sides))) == 60
+
+
+def test_short_texts_among_sentences_under_their_ids(tmp_path):
+    said = {f"clip_{at}": line if at % 7 else "Yes" for at, line in enumerate(A)}
+    corpus = only(clean(write(tmp_path, {"said.json": json.dumps(said, indent=1)})))
+    assert texts(corpus) == [(line,) for line in said.values()]
+
+
+def test_an_answer_key_is_the_label_in_a_few_rows_too(tmp_path):
+    rows = (
+        {"question": A[at], "choices": [B[at], C[at], D[at]], "answer": key} for at, key in enumerate("CAB")
+    )
+    assert list(only(clean(write(tmp_path, {"dev.jsonl": as_jsonl(rows)}))).label) == [2, 0, 1]
+
+
+def test_classes_under_any_name_are_advised_as_the_label(tmp_path):
+    write(tmp_path, {"train.csv": as_table(["symptoms", "code"], A, [f"M{at % 20}" for at in range(60)])})
+    dataset = clean(tmp_path)
+    assert label_advice(dataset) == 'The model gets no label. To have it predict code, set label="code".'
+
+
+@pytest.mark.parametrize(
+    ("key", "names"), [("example", ("question", "answer")), ("Instances", ("input", "output"))]
+)
+def test_the_examples_in_each_of_many_files_are_the_rows(tmp_path, key, names):
+    for at, letter in enumerate("abcdefghijkl"):
+        items = [dict(zip(names, pair, strict=True)) for pair in zip(A[at::12], B[at::12], strict=True)]
+        write(tmp_path, {f"{letter * 3}.json": json.dumps({"keywords": letter, key: items}, indent=1)})
+    assert len(only(clean(tmp_path))) == 60
+
+
+def test_naming_the_columns_of_its_examples_does_not_make_a_file_a_row(tmp_path):
+    for name, own in (("cats", A), ("dogs", B)):
+        task = {
+            "Instances": [{"input": a, "output": c} for a, c in zip(own, C, strict=True)],
+            "about": " ".join(own[:3]),
+        }
+        write(tmp_path, {f"{name}.json": json.dumps(task, indent=1)})
+    assert list(map(len, clean(tmp_path, columns="input,output").values())) == [60, 60]
+
+
+def test_each_text_is_offered_with_the_one_program(tmp_path):
+    write(tmp_path, {"train.csv": as_table(["intent", "wish", "snippet"], A, B, C)})
+    assert {"columns": "wish,snippet"} in offers(tmp_path)
+
+
+def test_the_empty_cells_of_an_optional_field_are_counted(tmp_path):
+    write(
+        tmp_path, {"train.csv": as_table(["question", "reply"], A, [b * (at % 2) for at, b in enumerate(B)])}
+    )
+    assert "The column reply is empty in 30 rows, which is no fault." in clean(tmp_path).notes

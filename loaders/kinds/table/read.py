@@ -9,6 +9,7 @@ from functools import partial
 from loaders.core import Corpus, Dataset, Field, Vocab
 from loaders.core.arrays import is_empty, matches
 from loaders.core.field import IGNORED, with_label_padding
+from loaders.core.spelling import count_of
 from loaders.formats.columns import MAX_ID, TABLE_BAR, as_numbers, as_text, as_tokens
 from loaders.formats.lines import report_invisible
 from loaders.formats.rows import Rows
@@ -46,6 +47,11 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
         f"Lengths come from {m}, and the padding is left out." for m in choice.masks.values()
     )
     context.notes.extend(f"Of each list in {name}, only the first is read." for name in choice.first or ())
+    for name in choice.optional:
+        if count := sum(int((corpus.fields[name].lengths == 0).sum()) for corpus in splits.values()):
+            context.notes.append(
+                f"The column {name} is empty in {count_of(count, 'row')}, which is no fault."
+            )
     vocab = own_vocab(given, context)
     refuse_cap(options.vocab_size, vocab, built=bool(texts))
     for name in choice.fields:

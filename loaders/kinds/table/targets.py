@@ -24,10 +24,14 @@ _NO_JUDGMENTS = re.compile(
     r"ids?|idx|index|key|no|num|number|count|len|length|size|tokens|words|year|month|day|date|time|timestamp"
     r"|created|updated|page|line|turn|position|start|end|offset|version|fold|split|unnamed|meta|metadata"
 )
+_ORIGINS = re.compile(
+    r"source|origin|author|speaker|user|annotator|dataset|set|subset|licen[cs]e|url|file|name"
+)
+_LONGEST_CLASS = 40
 
 
 def label_advice(dataset: Dataset) -> str:
-    """Names the columns of numbers that could be set as the label."""
+    """Names the columns of numbers or of classes that could be set as the label."""
     if not isinstance(dataset.source, Source):
         return ""
     spec = dataset.source.spec
@@ -43,7 +47,8 @@ def label_advice(dataset: Dataset) -> str:
     except (DataError, OSError):
         return ""  # The file has changed since it was read.
     found = [name for name in unread if _are_judgments(sample.get(name, ()))]
-    if not (found := [name for name in found if _SCORES.fullmatch(words_of(name)[-1])] or found):
+    found = [name for name in found if _SCORES.fullmatch(words_of(name)[-1])] or found
+    if not (found := found or [name for name in unread if _are_classes(name, sample.get(name, ()))]):
         return ""
     others = f" It could also be {listed(found[1:])}." if found[1:] else ""
     name = visible(found[0])
@@ -68,6 +73,15 @@ def _could_name_judgment(name: str) -> bool:
         and "." not in name
         and not name.isdigit()
         and not any(map(_NO_JUDGMENTS.fullmatch, words))
+    )
+
+
+def _are_classes(name: str, values: Sequence[Any]) -> bool:
+    """Short names that vary and recur, and that do not say where a row comes from."""
+    names = {value for value in values if isinstance(value, str) and 0 < len(value) <= _LONGEST_CLASS}
+    is_filled = all(isinstance(value, str) and value in names for value in values)
+    return (
+        is_filled and 1 < len(names) <= len(values) / 2 and not any(map(_ORIGINS.fullmatch, words_of(name)))
     )
 
 
