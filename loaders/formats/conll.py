@@ -313,9 +313,11 @@ class Conll(LineFormat, Table):
 
     def _columns(self, lines: Sequence[str]) -> dict[str, Any]:
         """A ValueError names the line that has other cells."""
-        words = []
-        for at in self._words(lines):
-            words.append(cells := self._cells(lines[at]))
+        words, places = [], self._words(lines)
+        # Files that were joined may have TABs in some sentences and spaces in others.
+        is_spaced = self.tabs and not any("\t" in lines[at] for at in places)
+        for at in places:
+            words.append(cells := cells_of(lines[at], False) if is_spaced else self._cells(lines[at]))
             if len(cells) != len(self.names):
                 raise ValueError(
                     f"Expected {count_of(len(self.names), 'column')} for each token, but found "

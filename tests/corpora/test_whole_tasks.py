@@ -454,3 +454,16 @@ def test_the_empty_cells_of_an_optional_field_are_counted(tmp_path):
         tmp_path, {"train.csv": as_table(["question", "reply"], A, [b * (at % 2) for at, b in enumerate(B)])}
     )
     assert "The column reply is empty in 30 rows, which is no fault." in clean(tmp_path).notes
+
+
+def test_tagged_sentences_with_tabs_and_later_with_spaces(tmp_path):
+    def tagged(line, mark):
+        return (
+            "".join(f"{word}{mark}{'O' if at else 'B-PER'}\n" for at, word in enumerate(line.split())) + "\n"
+        )
+
+    write(
+        tmp_path,
+        {"train.conll": "".join(tagged(line, "\t" if at < 50 else "  ") for at, line in enumerate(A))},
+    )
+    assert [tokens for tokens, _ in texts(only(clean(tmp_path)))] == A
