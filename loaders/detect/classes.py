@@ -18,7 +18,7 @@ _NAMES = (
     "labels|(gold|true|class)_?label|标签",
     "class|intent|sentiment",
     ".*_label|label_.*|class_(id|index|name)",
-    "category|polarity|emotion|stance|acceptab(le|ility)|is_duplicate|target|y|类别",
+    "category|polarity|emotion|stance|acceptab(le|ility)|is_duplicate|entailment(_judge?ment)?|target|y|类别",
 )
 WEAK = 3
 SCORE = re.compile(r".*(score|rating|similarity|relatedness|vote|reward|value|valence|count|points)s?")

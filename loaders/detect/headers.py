@@ -170,7 +170,8 @@ def _judge_words(columns: Sequence[tuple[str, Sequence[str], Shape]], word_list:
         if not word_list or sides & ENGLISH or min(map(len, sides)) > 3 or sides & {"src", "tgt", "trg"}:
             return "header"
         return "likely header" if sides <= LANGUAGES or not sides & LANGUAGES else "row"
-    if known > 1:
+    stems = [name[:-1] for name in dict.fromkeys(names) if name[-1].isdigit() and name[:-1].isalpha()]
+    if known > 1 or (len(set(stems)) < len(stems) and not word_list):  # As in neutral1 and neutral2.
         return "header"
     # A column may be named as one of its classes is, such as hate. That all are is no chance.
     recurs = [name in cells for name, cells, role in columns if role == "tag"]

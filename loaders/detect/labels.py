@@ -32,14 +32,14 @@ from loaders.detect.classes import (
     snake_case,
     spells_list,
 )
-from loaders.detect.columns import numbered_choices
+from loaders.detect.columns import is_answer, numbered_choices
 from loaders.formats.columns import DECIMAL_COMMA, ID_COLUMNS, PLAIN_NUMBER
 from loaders.formats.rows import SAMPLE_ROWS, Sample, Table
 from loaders.kinds.table.choice import LabelColumn
 from loaders.kinds.table.labels import NO_NUMBER
 from loaders.kinds.table.options import NONE, Options
 
-_ANSWER_KEY = re.compile(r"(correct_|gold_)?(answer|option|choice)(_(key|idx|index))?|correct|gold")
+_ANSWER_KEY = re.compile(r"(correct_|gold_)?(answers?|option|choice)(_(key|idx|index))?|correct|gold")
 _OF_LABELLING = "source type method version by count confidence agreement quality noise has is pred predicted"
 _SEVERAL_FLAGS = 3
 _DOCUMENT_WORDS = 50
@@ -132,6 +132,15 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
     if len(inputs := options.columns or tuple(sample)) == 1:
         taken.update(inputs)
     ranks = {name: rank for name in sample if (rank := name_rank(name, name in stated)) is not None}
+    # The letters of a question's choices may be called label, and a topic beside an answer is no target.
+    in_lists = table.gathered_columns() if any("." in name for name in ranks) else ()
+    has_answer = any(is_answer(name) and not is_one_value(name, sample) for name in sample)
+    ranks = {
+        name: rank
+        for name, rank in ranks.items()
+        if not (name in in_lists and any("\n" in str(value) for value in sample[name]))
+        and not (has_answer and snake_case(name) == "category")
+    }
     keys: list[str] = []
     if numbered_choices(sample) or any({"choices", "options"} & set(words_of(name)) for name in sample):
         keys = [name for name in sample if _ANSWER_KEY.fullmatch(snake_case(name)) and _picks(sample[name])]

@@ -25,6 +25,9 @@ def named_split(name: str) -> str | None:
     if not ANY_SPLIT_WORD.search(name):
         return None
     match = _LIBRISPEECH.search(name.lower().replace("_", "-"))
+    # A list that was cut from train-clean-100 may end in val.
+    if match and role_of(name[match.end() :]) not in (None, role_of(match[0])):
+        return role_of(name)
     return match[0] if match else _OF_CONLL.get(name.rpartition(".")[2]) or role_of(name)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import isclose
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from loaders.core.languages import language_names, language_words, words_of
 from loaders.core.splits import is_held_out
@@ -101,7 +101,8 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
     variants[split].sort(key=is_partial)
     choices = [_choice(variants, variant, {**variants, **usual}) for variant in variants[split]]
     by_choice = dict(zip(choices, variants[split], strict=True))
-    everything = ",".join(name for found in variants.values() for variant in found for name in variant)
+    every = [name for found in variants.values() for variant in found for name in variant]
+    everything = ",".join(_by_folder(every, listing))
     are_copies = True
     if doubt:
         cause, are_copies = f"{shown} {doubt}.", doubt != _LIKE_FOLDS
@@ -125,6 +126,15 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
     if are_copies and len(choices) <= COMPARED_FILES:
         choices.sort(key=lambda choice: misfit_of(by_choice[choice]))
     raise choose_files(cause, listing.path, choices if are_copies else [*choices, everything])
+
+
+def _by_folder(names: Sequence[str], listing: Listing) -> Sequence[str]:
+    """Many files as a glob for each folder, if those match no others."""
+    globs = list(dict.fromkeys(str(PurePosixPath(n).with_name(f"*{PurePosixPath(n).suffix}")) for n in names))
+    if len(names) <= 2 * MANY or not all("/" in glob for glob in globs):
+        return names
+    matched = {listing.name(file) for glob in globs for file in listing.matching(glob)}
+    return globs if matched == set(names) else names
 
 
 def _misfit_of(

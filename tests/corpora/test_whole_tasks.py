@@ -467,3 +467,37 @@ def test_tagged_sentences_with_tabs_and_later_with_spaces(tmp_path):
         {"train.conll": "".join(tagged(line, "\t" if at < 50 else "  ") for at, line in enumerate(A))},
     )
     assert [tokens for tokens, _ in texts(only(clean(tmp_path)))] == A
+
+
+def test_numbered_names_are_a_header(tmp_path):
+    rude = [line.lower().rstrip(".") for line in A]
+    write(tmp_path, {"detox.tsv": as_table(["toxic", "neutral1", "neutral2"], rude, rude, rude, mark="\t")})
+    assert len(only(clean(tmp_path, **offers(tmp_path)[0]))) == 60
+
+
+def test_the_letters_of_the_choices_are_no_label(tmp_path):
+    def row(at):
+        choices = [{"text": own[at], "label": letter} for letter, own in zip("ABC", (B, C, D), strict=True)]
+        return {"question": {"stem": A[at % 60], "choices": choices}, "answerKey": "ABC"[at % 3]}
+
+    write(tmp_path, {"train.jsonl": as_jsonl(row(at % 60) for at in range(240))})
+    assert list(only(clean(tmp_path)).label) == [0, 1, 2] * 80
+
+
+def test_a_category_beside_answers_is_no_label(tmp_path):
+    write(tmp_path, {"train.csv": as_table(["Category", "Question", "Answer"], ["law", "myth"] * 30, A, B)})
+    assert only(clean(tmp_path)).label is None
+
+
+def test_a_list_that_was_cut_from_a_training_split_keeps_its_own_role(tmp_path):
+    files = {"train_clean_100_train.csv": A, "train_clean_100_val.csv": B[:9]}
+    dataset = clean(write(tmp_path, {name: as_table(["text"], own) for name, own in files.items()}))
+    assert {split: len(own) for split, own in dataset.items()} == {"train-clean-100": 60, "dev": 9}
+
+
+def test_all_the_files_of_folders_are_offered_as_globs(tmp_path):
+    for at, name in enumerate(
+        f"{split}/{letter * 4}.csv" for split in ("dev", "test") for letter in "abcdefghijk"
+    ):
+        write(tmp_path, {name: as_table(["text", "label"], sentences(at), TWO)})
+    assert offers(tmp_path)[0] == {"files": "dev/*.csv,test/*.csv"}
