@@ -19,7 +19,7 @@ from loaders.core.languages import (
     words_of,
 )
 from loaders.core.phrases import the_option
-from loaders.detect.cells import column_shape
+from loaders.detect.cells import column_shape, column_shapes
 from loaders.detect.comparing import are_translations
 from loaders.detect.containers import has_segments, is_plain_text, open_table
 from loaders.detect.file_questions import choose_files
@@ -138,9 +138,12 @@ def _name_words(file: Path) -> list[str]:
 
 
 def _is_table(file: Path, options: Options) -> bool:
-    """Tables that are named for languages are editions of one table, and no sides."""
+    """Tables that are named for languages are editions of one table, unless they are just texts with ids."""
     table = open_table(file, options) if file_role(file) == "columns" else None
-    return isinstance(table, Delimited) and table.dialect.columns > 1
+    if not isinstance(table, Delimited) or table.dialect.columns < 2:
+        return False
+    shapes = column_shapes(table.first_rows, table.dialect.columns)
+    return shapes not in (("key", "text"), ("number", "text"))
 
 
 def _rare_partners(files: Sequence[Path]) -> dict[str, tuple[Path, Path]]:

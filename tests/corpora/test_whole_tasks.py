@@ -501,3 +501,12 @@ def test_all_the_files_of_folders_are_offered_as_globs(tmp_path):
     ):
         write(tmp_path, {name: as_table(["text", "label"], sentences(at), TWO)})
     assert offers(tmp_path)[0] == {"files": "dev/*.csv,test/*.csv"}
+
+
+def test_sides_whose_lines_have_ids_are_no_tables(tmp_path):
+    ids = [f"utt_{at}" for at in range(60)]
+    write(
+        tmp_path,
+        {f"train_{tag}.tsv": as_table(None, ids, own, mark="\t") for tag, own in (("en", A), ("de", B))},
+    )
+    assert texts(only(clean(tmp_path, kind="translation"))) == list(zip(A, B, strict=True))
