@@ -81,10 +81,8 @@ def is_language(tag: str) -> bool:
 
 def script_tag(name: str) -> str | None:
     """The last tag with a script that a name holds, as ibo-latn."""
-    from langcodes import tag_is_valid
-
     tags = (f"{language}-{script}" for language, script in reversed(WITH_SCRIPT.findall(name)))
-    return next((tag.lower() for tag in tags if tag_is_valid(tag)), None)
+    return next((tag.lower() for tag in tags if is_language(tag)), None)
 
 
 def side_of(cell: str) -> str | None:

@@ -72,13 +72,14 @@ def has_only_lines_of(whole: Sequence[Path], parts: Sequence[Path], encoding: st
     """Whether the `parts` have each line of `whole`, and at least as often. Of JSON, each of its texts."""
     if sum(file.stat().st_size for file in (*whole, *parts)) > _COMPARED_CHARACTERS:
         return False
-    lines = _counted_lines(whole, encoding)
-    others = _counted_lines(parts, encoding) if lines else lines
+    if not (lines := _counted_lines(whole, encoding)):
+        return False
+    others = _counted_lines(parts, encoding)
     if whole[0].suffix == ".json":
         # The same rows may be indented, escaped and grouped otherwise.
         strings = _strings(lines)
         return bool(strings) and strings <= _strings(others)
-    return bool(lines) and lines <= others
+    return lines <= others
 
 
 def _strings(lines: Iterable[str]) -> set[str]:

@@ -35,7 +35,9 @@ def locate_keyed_lists(listing: Listing, encoding: str | None) -> Layout | None:
     sides: dict[Path, dict[str, Path]] = {}
     for files in _places(listing):
         of_audio = [file for file in files if _lists_audio(file, encoding)]
-        for file in files if of_audio else ():
+        if not of_audio:
+            continue
+        for file in files:
             if file not in of_audio and (audio := _partner(file, of_audio, encoding)):
                 texts_of.setdefault(audio, []).append(file)
                 sides[file] = {"wav.scp": audio, **_further_lists(audio, files)}

@@ -160,9 +160,9 @@ def _rare_partners(files: Sequence[Path]) -> dict[str, tuple[Path, Path]]:
 
 def _rare_language(files: Sequence[Path], options: Options) -> set[str]:
     """Nearly any three letters are some language's code, so the files must show a translation too."""
-    partners = {} if options.source or options.target else _rare_partners(files)
-    tags = {words[-1] for words in map(_name_words, files) if words} & LANGUAGES
-    if len(partners) != 1 or len(tags) != 1:
+    if options.source or options.target or len(partners := _rare_partners(files)) != 1:
+        return set()
+    if len({words[-1] for words in map(_name_words, files) if words} & LANGUAGES) != 1:
         return set()
     ((tag, pair),) = partners.items()
     are_texts = all(is_plain_text(file, options.encoding) for file in pair)

@@ -89,9 +89,13 @@ def sibling_splits(files: Sequence[Path]) -> dict[Path, str]:
             for word, rest in _each_word(file):
                 if word in SPLIT_WORDS:
                     roles.setdefault(rest, set()).add(SPLIT_WORDS[word])
+    if not roles:
+        return {}
     siblings = {}
-    for file in files if roles else ():
-        for word, rest in () if named_split(file.name) else _each_word(file):
+    for file in files:
+        if named_split(file.name):
+            continue
+        for word, rest in _each_word(file):
             own = roles.get(rest, set())
             is_marked = len(own) > 1 and len(re.findall("[a-z]+", stem_of(file).lower())) > 1
             if "train" in own and word not in SPLIT_WORDS and (word in _LESSER_WORDS or is_marked):

@@ -102,8 +102,9 @@ def by_column(listing: Listing, place: Path, audio: bool, glance: bool) -> Itera
     folders = [folder for folder in listing.folders(place) if _parted(folder.name)[1]]
     if not (1 if audio else 2) <= len(folders) <= _MOST_COLUMNS:
         return
-    for key, end, file in _stems(listing, place, "", audio, glance) if audio else ():
-        yield key, Column("", end), file
+    if audio:
+        for key, end, file in _stems(listing, place, "", audio, glance):
+            yield key, Column("", end), file
     for folder in folders:
         for inner, above in islice(walk_folders(listing, folder), _DEPTH + 2 if glance else None):
             for key, end, file in _stems(listing, inner, above, audio, glance):
@@ -315,7 +316,9 @@ def _stems(
         if ending.count(".") > 1 and (counts[ending] < 2 or MANY * counts[ending] < len(files)):
             ending = ending[ending.rindex(".") :]
         yield above + name.removesuffix(ending), ending, file
-    for file in _audio_in(listing, folder) if audio else ():
+    if not audio:
+        return
+    for file in _audio_in(listing, folder):
         stem, dot, suffix = portable(file.name).rpartition(".")
         yield above + stem, dot + suffix, file
 

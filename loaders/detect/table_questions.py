@@ -84,7 +84,7 @@ def with_first_items(
             for name, own in lists.items()
             if is_target(name)
             and (column_type(name, own) == "text" or max(map(len, own)) == 1)
-            and any(_holds_lists(each.get(name, ())) for each in (sample, *others))
+            and any(_has_items(each.get(name, ())) for each in (sample, *others))
         ]
         if not targets or "kind" in offer:
             readings.append(offer)
@@ -100,7 +100,7 @@ def with_first_items(
     return replace(question, text=text, readings=readings)
 
 
-def _holds_lists(values: Sequence[object]) -> bool:
+def _has_items(values: Sequence[object]) -> bool:
     """Among texts, one that looks like a list may be code."""
     return any(isinstance(value, list) and value for value in values) or are_written_lists(values)
 

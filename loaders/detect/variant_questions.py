@@ -245,7 +245,9 @@ def _refuse_copies(listing: Listing, layout: Layout, encoding: str | None) -> No
 
 def _ask_about_gaps(listing: Listing, layout: Layout) -> Layout:
     """A shard's name may say how many there are. tensor2tensor's are often used a few at a time."""
-    for split, files in layout.splits.items() if layout.form not in ("records", "ids", "parallel") else ():
+    if layout.form in ("records", "ids", "parallel"):
+        return layout
+    for split, files in layout.splits.items():
         if (total := _OF.search(files[0].name)) and len(files) < int(total[1]):
             text = f"Only {len(files):,} of the {int(total[1]):,} shards of {split} are here."
             every = ",".join(patterns_of(map(listing.name, layout.data_files)))

@@ -90,9 +90,10 @@ def with_labels(
             corpus = _without_unlabelled(corpus, label.column, cells[split], context)
         labelled[split] = corpus
     what = f", with {count_of(len(classes), 'class', 'classes')}" if classes else ""
-    used = np.unique(np.concatenate([np.zeros(0), *values.values()])) if classes else ()
-    if empty := [name for at, name in enumerate(classes) if at not in used]:
-        what += f", of which no row has {listed(empty)}"
+    if classes:
+        unused = np.setdiff1d(np.arange(len(classes)), np.concatenate(list(values.values())))
+        if len(unused):
+            what += f", of which no row has {listed([classes[at] for at in unused])}"
     rest = f" There is none in {listed(lacking)}." if lacking else ""
     context.notes.append(f"The label is the column {label.column}{what}.{rest}")
     return labelled

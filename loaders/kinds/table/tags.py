@@ -36,10 +36,13 @@ def check_classes(dataset: Dataset) -> Iterator[Finding]:
     known = [
         label for split in training if dataset[split].classes and (label := dataset[split].label) is not None
     ]
+    if not known or is_held_out(training[0]):
+        return
+    trained = np.unique(np.concatenate(known))
     for split, corpus in dataset.items():
-        if not known or split in training or corpus.label is None or is_held_out(training[0]):
+        if split in training or corpus.label is None:
             continue
-        unseen = ~np.isin(corpus.label, np.concatenate(known)) & ~corpus.unlabelled
+        unseen = ~np.isin(corpus.label, trained) & ~corpus.unlabelled
         for row in np.flatnonzero(unseen).tolist():
             name = quote(corpus.classes[corpus.label[row]])
             message = f"The class {name} never occurs in {training[0]}."
