@@ -24,7 +24,7 @@ from loaders.detect.columns import (
 )
 from loaders.detect.containers import open_tables
 from loaders.detect.judged import are_listed, are_ranked, is_repeated, judged_of, merged
-from loaders.detect.layout import Layout, Resolved
+from loaders.detect.layout import Layout, Resolved, first_of_training
 from loaders.detect.samples import judge_shards, sampled
 from loaders.detect.speakers import roles_note
 from loaders.detect.splits import named_split
@@ -181,13 +181,14 @@ def spec_of(
         for split, each in tables.items()
     }
     confirming = {"kind": kind, "columns": ",".join(read)}
+    trained = [columns[table.file.path].splitting for table in first_of_training(tables)]
     spec = Spec(
         kind,
         options,
         splits,
         roles_of((name for each in found for name in each.names), dict.fromkeys(read, "field")),
         choices=Choices.of(judged, speakers) if judged or speakers else None,
-        splitting={"input_ids": found[0].splitting},
+        splitting={"input_ids": "character" if "character" in trained else found[0].splitting},
         aids={role: sampled(file) for role, file in layout.extras.items()},
         confirming={} if options.columns else confirming,
         notes=(roles_note(speakers),) if speakers else (),

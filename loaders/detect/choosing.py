@@ -141,7 +141,7 @@ def _choose(listing: Listing, fitting: list[Kind], given: Mapping[str, Any]) -> 
         aside += further
         listing = listing.without(further)
         match = _best_match(listing, fitting, given)
-    layout = settle_files(listing, match.layout, encoding)
+    layout = settle_files(listing, match.layout, encoding, match.kind in (_TABLE, KINDS["translation"]))
     unread = (file for file in aside if file not in layout.files)
     return match._replace(layout=replace(layout, variants=(*layout.variants, *unread)))
 

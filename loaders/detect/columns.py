@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from typing import Any, Literal
 
 from loaders.core import Question
-from loaders.core.languages import words_of
+from loaders.core.languages import UNSPACED, words_of
 from loaders.core.spelling import listed, quote
 from loaders.detect.cells import (
     column_shape,
@@ -47,6 +47,7 @@ _NESTED_META = ("meta.", "metadata.")
 _LISTS = "address location tags keywords categories date time timestamp"
 _LONG_WORDS, _SENTENCE_WORDS = 10, 5
 _SHOWN_CHARACTERS = 30
+_UNSPACED_RUN = re.compile(f"{UNSPACED.pattern}{{12}}")
 _CHOICE = re.compile(
     r"(choices?|options?|op|answers?|ans|sol(ution)?|endings?|candidates?)[-_ .]?([0-9]|[a-e])|[a-e]", re.I
 )
@@ -188,9 +189,15 @@ def leftover_question(rest: Sequence[str], file: str, *answers: Mapping[str, str
     return Question(text, answers, "choose-columns", file)
 
 
-def splitting_for(values: Iterable[Any]) -> Literal["whitespace", "character"]:
-    """Split on whitespace, unsegmented Chinese would be one token a sentence."""
-    return "character" if is_unspaced(list(map(as_cell, values))) else "whitespace"
+def splitting_for(*files: Iterable[Any]) -> Literal["whitespace", "character"]:
+    """By each file's sample. Split on whitespace, unsegmented Chinese would be one token a sentence."""
+    samples = ([as_cell(value) for value in values] for values in files)
+    return "character" if any(map(_has_unspaced_sentences, samples)) else "whitespace"
+
+
+def _has_unspaced_sentences(texts: Sequence[str]) -> bool:
+    """Also if just a fifth of the texts have one, as where two languages are mixed."""
+    return is_unspaced(texts) or 5 * sum(bool(_UNSPACED_RUN.search(text)) for text in texts) > len(texts)
 
 
 def _may_be_wanted(name: str, values: Sequence[Any]) -> bool:

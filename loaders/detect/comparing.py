@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, islice, pairwise
 from math import inf
@@ -17,7 +17,7 @@ from loaders.io.text import text_blocks
 
 #: A stretch of text that no format's punctuation interrupts. A copy may have its paths in other folders.
 _PHRASE = re.compile(r'[^\n\t",/]{15,100}')
-_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_FILLED = re.compile(r"\S")
 _PHRASES, _FEWEST_PHRASES = 40, 4
 _NARROW_LINE, _RUN_LINES = 15, 12
 _SEARCHED_BLOCKS = 64
@@ -69,26 +69,45 @@ def is_cut_into(whole: Path, parts: Sequence[Path]) -> bool:
 
 
 def has_only_lines_of(whole: Sequence[Path], parts: Sequence[Path], encoding: str | None) -> bool:
-    """Whether the `parts` have each line of `whole`, and at least as often. Of JSON, each of its texts."""
+    """Whether the `parts` have each line of `whole`, and at least as often. Of JSON, each of its records."""
     if sum(file.stat().st_size for file in (*whole, *parts)) > _COMPARED_CHARACTERS:
         return False
-    if not (lines := _counted_lines(whole, encoding)):
-        return False
-    others = _counted_lines(parts, encoding)
     if whole[0].suffix == ".json":
         # The same rows may be indented, escaped and grouped otherwise.
-        strings = _strings(lines)
-        return bool(strings) and strings <= _strings(others)
-    return lines <= others
+        records = _json_records(whole, encoding)
+        return bool(records) and records <= _json_records(parts, encoding)
+    lines = _counted_lines(whole, encoding)
+    return bool(lines) and lines <= _counted_lines(parts, encoding)
 
 
-def _strings(lines: Iterable[str]) -> set[str]:
-    """Those of JSON that hold a space, or are long."""
-    spelled = {found for line in lines for found in _JSON_STRING.findall(line)}
+def _json_records(files: Sequence[Path], encoding: str | None) -> set[Hashable]:
+    """Nothing if a file is neither JSON nor JSON Lines."""
+    records, decoder = set[Hashable](), json.JSONDecoder()
     try:
-        return {text for text in map(json.loads, spelled) if " " in text or len(text) >= _NARROW_LINE}
-    except ValueError:
+        for text in _texts(files, encoding):
+            end = 0
+            while start := _FILLED.search(text, end):
+                value, end = decoder.raw_decode(text, start.start())
+                records.update(_records_in(value))
+    except (ValueError, RecursionError):
         return set()
+    return records
+
+
+def _records_in(value: object) -> Iterator[Hashable]:
+    """Each text, with the short values that stand beside it, such as its label."""
+    if not isinstance(value, dict | list):
+        return
+    members = list(value.items()) if isinstance(value, dict) else [(None, item) for item in value]
+    plain = [(key, item) for key, item in members if not isinstance(item, dict | list)]
+    short = frozenset(member for member in plain if not _is_text(member[1]))
+    yield from ((member, short) for member in plain if member not in short)
+    for _, item in members:
+        yield from _records_in(item)
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and (" " in value or len(value) >= _NARROW_LINE)
 
 
 def have_same_lines(ours: Sequence[Path], theirs: Sequence[Path], encoding: str | None) -> bool:
@@ -101,18 +120,24 @@ def have_same_lines(ours: Sequence[Path], theirs: Sequence[Path], encoding: str 
 
 def _counted_lines(files: Sequence[Path], encoding: str | None) -> Counter[str]:
     """Without the marks between the items of a JSON array. It is empty if a file is no text, or too long."""
-    counts, room = Counter[str](), _COMPARED_CHARACTERS
+    lines = (line.strip("[], \r") for text in _texts(files, encoding) for line in text.split("\n"))
+    return Counter(filter(None, lines))
+
+
+def _texts(files: Sequence[Path], encoding: str | None) -> list[str]:
+    """None at all if a file is no text, or they are too long."""
+    texts, room = list[str](), _COMPARED_CHARACTERS
     for file in files:
         blocks = []
         try:
             for block in text_blocks(sampled(file), encoding, sample=True):
                 if (room := room - len(block)) < 0:
-                    return Counter()
+                    return []
                 blocks.append(block)
         except DataError:
-            return Counter()
-        counts.update(filter(None, (line.strip("[], \r") for line in "".join(blocks).split("\n"))))
-    return counts
+            return []
+        texts.append("".join(blocks))
+    return texts
 
 
 def share_rows(files: Sequence[Path], encoding: str | None, search: bool, share: float = 0.5) -> bool:

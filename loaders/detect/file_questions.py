@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from loaders.core import DataError, Question
 from loaders.core.spelling import listed
@@ -66,10 +66,21 @@ def patterns_of(names: Iterable[str]) -> list[str]:
 
 
 def pattern_of(names: Sequence[str]) -> str:
-    """One file's name, or a glob for shards."""
+    """One file's name, or a glob for shards. A comma would end it."""
     if len(names) == 1:
-        return names[0]
-    return f"{shared_start(names)}[0-9]*{shared_start([name[::-1] for name in names])[::-1]}"
+        return names[0].replace(",", "?")
+    start, end = shared_start(names), shared_start([name[::-1] for name in names])[::-1]
+    return f"{start}[0-9]*{end}".replace(",", "?")
+
+
+def by_folder(patterns: Sequence[str], listing: Listing) -> Sequence[str]:
+    """A glob for each folder and ending, if those match just the same files."""
+    paths = map(PurePosixPath, patterns)
+    globs = list(dict.fromkeys(str(path.with_name(f"*{path.suffix}")) for path in paths))
+    matched = {listing.name(file) for glob in globs for file in listing.matching(glob)}
+    return (
+        globs if set(patterns_of(sorted(matched))) == set(patterns) or matched == set(patterns) else patterns
+    )
 
 
 def size_matching(pattern: str, listing: Listing) -> int:

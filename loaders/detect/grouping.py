@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import permutations
 from pathlib import Path
 
+from loaders.core import Question
 from loaders.core.phrases import the_option
-from loaders.core.splits import is_held_out, role_of
-from loaders.detect.comparing import (
-    COMPARED_FILES,
-    share_rows,
-)
-from loaders.detect.file_questions import (
-    size_of,
-)
+from loaders.core.splits import is_held_out, role_of, unnamed_rivals
+from loaders.detect.comparing import COMPARED_FILES, share_rows
+from loaders.detect.file_questions import by_folder, files_question, listed_with_sizes, patterns_of, size_of
 from loaders.detect.layout import Layout
 from loaders.detect.splits import named_split, split_of, stem_of, without_split
-from loaders.detect.variant_questions import name_languages, question_files, variants_of
+from loaders.detect.variant_questions import (
+    are_as_long,
+    name_languages,
+    question_files,
+    variants_of,
+)
 from loaders.detect.variants import (
     ANNOTATION,
     completes,
@@ -31,9 +32,15 @@ from loaders.detect.variants import (
 from loaders.io.listing import Listing
 from loaders.io.shards import MANY, families, grouped, shared_start
 
+#: So many are offered singly before all of them together.
+_EDITIONS = 3
 
-def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layout:
-    """The layout of a folder with its shards joined, and a question where files may not belong."""
+
+def settle_files(listing: Listing, layout: Layout, encoding: str | None, are_tasks: bool) -> Layout:
+    """The layout of a folder with its shards joined, and a question where files may not belong.
+
+    Where files `are_tasks`, the same columns may mean something else in each, as labels and languages do.
+    """
     if listing.assigned:
         return _as_assigned(listing, layout)
     if layout.grouped:
@@ -42,7 +49,9 @@ def settle_files(listing: Listing, layout: Layout, encoding: str | None) -> Layo
     if not (listing.patterns or layout.is_chosen):
         layout = question_files(listing, _without_strays(layout, listing), encoding)
     layout = _with_shards_joined(layout)
-    return layout if listing.patterns else _with_pieces_joined(layout)
+    if listing.patterns or layout.is_chosen:
+        return layout
+    return _with_pieces_joined(listing, layout, encoding, are_tasks)
 
 
 def _with_shards_joined(layout: Layout) -> Layout:
@@ -58,15 +67,35 @@ def _with_shards_joined(layout: Layout) -> Layout:
     return replace(layout, splits=splits)
 
 
-def _with_pieces_joined(layout: Layout) -> Layout:
-    """Many files that are named as no split, and for no language, are the books or topics of one corpus."""
-    if len(layout.splits) < MANY or layout.complete or layout.classes:
+def _with_pieces_joined(listing: Listing, layout: Layout, encoding: str | None, are_tasks: bool) -> Layout:
+    """Files that are named as no split are the books or topics of one corpus, or else a question."""
+    if layout.complete or layout.classes or not (rivals := unnamed_rivals(layout.splits)):
         return layout
-    is_named = any(named_split(split) or is_held_out(split) for split in layout.splits)
-    if is_named or name_languages(layout.splits):
-        return layout
+    pieces = {split: layout.splits[split] for split in (next(iter(layout.splits)), *rivals)}
+    leads = [listing.name(files[0]) for files in pieces.values()]
+    is_few = len(pieces) < MANY
+    are_editions = name_languages(pieces) or (is_few and are_as_long(leads, listing, encoding))
+    if are_editions or len(pieces) < len(layout.splits) or (is_few and are_tasks):
+        question = _ask_about_pieces(listing, layout, pieces, are_editions)
+        return replace(layout, questions=(*layout.questions, question))
     note = f"None of the {len(layout.data_files):,} files is named as a split, so they are read as one."
     return replace(layout, splits={"train": tuple(layout.data_files)}, notes=(*layout.notes, note))
+
+
+def _ask_about_pieces(
+    listing: Listing, layout: Layout, pieces: Mapping[str, Sequence[Path]], are_editions: bool
+) -> Question:
+    """Its first answer keeps a split for each."""
+    each = [patterns_of(map(listing.name, files)) for files in pieces.values()]
+    held = [file for split, files in layout.splits.items() if split not in pieces for file in files]
+    beside, every = patterns_of(map(listing.name, held)), [name for names in each for name in names]
+    whole = by_folder(every, listing)
+    apart, joined = [*whole, *beside], [*(f"train={name}" for name in whole), *beside]
+    alone = [[*names, *beside] for names in each]
+    text = f"None of {listed_with_sizes(every, listing)} is named as the training split."
+    question = files_question(text, map(",".join, [apart, joined, *alone]))
+    likeliest = [*alone[:_EDITIONS], joined, *alone[_EDITIONS:]] if are_editions else [joined, *alone]
+    return replace(question, readings=[{"files": ",".join(names)} for names in (*likeliest, apart)])
 
 
 def _as_assigned(listing: Listing, layout: Layout) -> Layout:

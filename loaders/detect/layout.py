@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from loaders.core import Question
 from loaders.core.splits import role_of
 from loaders.detect.splits import named_split
 from loaders.formats.rows import Table
+from loaders.io.shards import MANY
 from loaders.kinds.spec import Spec
 
+Item = TypeVar("Item")
 #: A spec, which follows the first answer of each question.
 Resolved = tuple[Spec, list[Question]]
 
@@ -55,6 +58,11 @@ class Layout:
     @property
     def data_files(self) -> list[Path]:
         return [file for files in self.splits.values() for file in files]
+
+
+def first_of_training(splits: Mapping[str, Sequence[Item]]) -> Sequence[Item]:
+    """The first few files or formats of the split that a vocabulary is built from."""
+    return next(filter(None, splits.values()), ())[:MANY]
 
 
 def standing(layout: Layout) -> tuple[bool, bool, bool, int]:

@@ -15,7 +15,7 @@ from loaders.detect.file_questions import patterns_of, size_of
 from loaders.detect.file_roles import file_role, without_aids
 from loaders.detect.foreign import MARKUP_ENDINGS
 from loaders.detect.keys import find_keys
-from loaders.detect.layout import Layout, Resolved, standing
+from loaders.detect.layout import Layout, Resolved, first_of_training, standing
 from loaders.detect.prose import is_address_list, unlike_prose
 from loaders.detect.records import find_records
 from loaders.detect.samples import filter_files, first_lines, judge_shards, once, sampled
@@ -157,8 +157,8 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
 def _specify_lines(layout: Layout, options: Options) -> Spec:
     encoding = options.encoding
     splits = {s: tuple(Lines(sampled(f), encoding) for f in files) for s, files in layout.splits.items()}
-    splitting = {"targets": splitting_for(first_lines(layout.files[0], encoding))}
-    return Spec("lm", options, splits, splitting=splitting)
+    samples = (first_lines(file, encoding) for file in first_of_training(layout.splits))
+    return Spec("lm", options, splits, splitting={"targets": splitting_for(*samples)})
 
 
 def _ask_about_prose(file: Path, files: list[Path], listing: Listing, options: Options) -> Question | None:

@@ -17,7 +17,7 @@ from loaders.detect.conll import conll_columns
 from loaders.detect.containers import open_tables
 from loaders.detect.file_questions import size_of
 from loaders.detect.label_files import LABEL_FILES, TAGS, locate_label_files, open_label_files, stated_classes
-from loaders.detect.layout import Layout, Resolved
+from loaders.detect.layout import Layout, Resolved, first_of_training
 from loaders.detect.samples import judge_shards, sampled
 from loaders.detect.splits import named_split
 from loaders.detect.table_roles import find_roles
@@ -104,13 +104,15 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         tables, with_rows, choice, layout, listing, options, are_transcripts
     )
     settled = options.columns or options.length or choice.length or (layout.form and not has_own_keys)
+    trained = [sample, *(found[file][0] for file in first_of_training(layout.splits) if file in found)]
+    texts = (column for column, kind in choice.fields.items() if kind == "text")
     spec = Spec(
         "table",
         given,
         splits,
         columns,
         choice,
-        {column: splitting_for(sample[column]) for column, kind in choice.fields.items() if kind == "text"},
+        {column: splitting_for(*(each.get(column, ()) for each in trained)) for column in texts},
         toolkit=toolkit,
         aids=aids,
         ignored=dict.fromkeys(withheld, UNREAD),

@@ -18,7 +18,7 @@ from loaders.detect.file_questions import choose_files
 from loaders.detect.file_roles import file_role
 from loaders.detect.file_rows import as_one_table, locate_pairs
 from loaders.detect.keys import shared_ids
-from loaders.detect.layout import Layout, Resolved, standing
+from loaders.detect.layout import Layout, Resolved, first_of_training, standing
 from loaders.detect.object_files import object_tables
 from loaders.detect.pair_columns import columns_layout, open_pairs, pairs_in_objects, with_columns
 from loaders.detect.parallel import parallel_layout
@@ -114,7 +114,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         if file:
             aids[f"unused vocab:{side}"] = sampled(file)
         if has_text and spec.formats:
-            splitting[side] = splitting_for(_sentences(spec.formats[0], side))
+            splitting[side] = splitting_for(*(_sentences(form, side) for form in first_of_training(splits)))
     spec = replace(spec, splitting=splitting, vocabs=vocabs, aids=aids)
     if layout.form == SPREAD:
         lists = {role: sampled(file) for role, file in layout.extras.items() if role not in SIDES}

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import isclose
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from loaders.core.languages import language_names, language_words, words_of
 from loaders.core.splits import is_held_out
@@ -17,6 +17,7 @@ from loaders.detect.comparing import (
     share_rows,
 )
 from loaders.detect.file_questions import (
+    by_folder,
     choose_files,
     files_question,
     listed_with_sizes,
@@ -99,10 +100,20 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
         return without_split(variant[0]) not in shared
 
     variants[split].sort(key=is_partial)
-    choices = [_choice(variants, variant, {**variants, **usual}) for variant in variants[split]]
+
+    def choice_of(chosen: Variant) -> str:
+        """A dev set that was cut from the chosen file belongs to another variant."""
+        kept = _with_variant(variants, chosen, {**variants, **usual})
+        others = [each for each in kept if without_split(each[0]) != without_split(chosen[0])]
+        is_cut = usual and split == "train" and len(variants[split]) <= COMPARED_FILES
+        inside = [each for each in others if is_cut and _overlap([chosen, each], listing, encoding)]
+        return ",".join(name for each in kept if each not in inside for name in each)
+
+    choices = list(map(choice_of, variants[split]))
     by_choice = dict(zip(choices, variants[split], strict=True))
     every = [name for found in variants.values() for variant in found for name in variant]
-    everything = ",".join(_by_folder(every, listing))
+    is_long = len(every) > 2 * MANY and all("/" in name for name in every)
+    everything = ",".join(by_folder(every, listing) if is_long else every)
     are_copies = True
     if doubt:
         cause, are_copies = f"{shown} {doubt}.", doubt != _LIKE_FOLDS
@@ -118,7 +129,7 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
     else:
         text = f"{shown} could all be the split {split}, or be variants of it."
         question = files_question(text, [everything, *choices])
-        if _are_editions(names, listing, encoding):
+        if name_languages(names) or are_as_long(names, listing, encoding):
             question = replace(question, readings=[*question.answers[1:], question.answers[0]])
         return replace(layout, questions=(*layout.questions, question))
     if are_copies:
@@ -126,15 +137,6 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
     if are_copies and len(choices) <= COMPARED_FILES:
         choices.sort(key=lambda choice: misfit_of(by_choice[choice]))
     raise choose_files(cause, listing.path, choices if are_copies else [*choices, everything])
-
-
-def _by_folder(names: Sequence[str], listing: Listing) -> Sequence[str]:
-    """Many files as a glob for each folder, if those match no others."""
-    globs = list(dict.fromkeys(str(PurePosixPath(n).with_name(f"*{PurePosixPath(n).suffix}")) for n in names))
-    if len(names) <= 2 * MANY or not all("/" in glob for glob in globs):
-        return names
-    matched = {listing.name(file) for glob in globs for file in listing.matching(glob)}
-    return globs if matched == set(names) else names
 
 
 def _misfit_of(
@@ -178,7 +180,7 @@ def _are_versions(variants: Sequence[Variant]) -> bool:
     return len({content_words(variant[0]) for variant in variants}) < len(variants)
 
 
-def _are_editions(names: Sequence[str], listing: Listing, encoding: str | None) -> bool:
+def are_as_long(names: Sequence[str], listing: Listing, encoding: str | None) -> bool:
     """Translations and revisions of one corpus share no phrases, but are about equally long."""
     files = [listing.root / name for name in names[:COMPARED_FILES]]
     if not all(file.is_file() for file in files):
@@ -186,8 +188,7 @@ def _are_editions(names: Sequence[str], listing: Listing, encoding: str | None) 
     counts = [count_lines(file, encoding, _COUNTED_LINES) for file in files]
     # Files that could not be counted may be editions too.
     neighbours = (pair for pair in pairwise(sorted(counts)) if pair[0] > _FEW_LINES)
-    are_as_long = 0 in counts or any(isclose(*pair, rel_tol=0.001) for pair in neighbours)
-    return are_as_long or name_languages(names)
+    return 0 in counts or any(isclose(*pair, rel_tol=0.001) for pair in neighbours)
 
 
 def _overlap(variants: Sequence[Variant], listing: Listing, encoding: str | None) -> bool:
@@ -266,11 +267,13 @@ def variants_of(names: Sequence[str], sides: int, join_shards: bool) -> list[Var
     ]
 
 
-def _choice(
+def _with_variant(
     variants: Mapping[str, Sequence[Variant]], chosen: Variant, usual: Mapping[str, Sequence[Variant]]
-) -> str:
-    """The files of every split: the chosen variant where a split has it, and else its `usual` ones."""
+) -> list[Variant]:
+    """For every split: the chosen variant where a split has it, and else its `usual` ones."""
     wanted, words = without_split(chosen[0]), set(words_of(chosen[0]))
+    rivals = next(found for found in variants.values() if chosen in found)
+    common = words.intersection(*(words_of(variant[0]) for variant in rivals))
 
     def kept(split: str, found: Sequence[Variant]) -> Sequence[Variant]:
         if same := [variant for variant in found if without_split(variant[0]) == wanted]:
@@ -283,6 +286,18 @@ def _choice(
                 added <= set(words_of(v[0])) for other in variants if other != split for v in variants[other]
             ):
                 return [longer if added <= words else plain]
+        if akin := _akin(found, words - common):
+            return [variant for variant in akin if variant in usual[split]] or akin[:1]
         return usual[split]
 
-    return ",".join(name for split, found in variants.items() for each in kept(split, found) for name in each)
+    return [each for split, found in variants.items() for each in kept(split, found)]
+
+
+def _akin(variants: Sequence[Variant], words: set[str]) -> list[Variant]:
+    """Those whose names have the most of the `words`, unless that tells none apart."""
+    shared = [len(words.intersection(words_of(variant[0]))) for variant in variants]
+    return (
+        []
+        if len(set(shared)) == 1
+        else [v for v, n in zip(variants, shared, strict=True) if n == max(shared)]
+    )

@@ -77,9 +77,9 @@ def test_a_file_that_may_hold_all_splits_is_asked_about(tmp_path):
 
 def test_no_recipe_picks_one_of_several_files_by_itself(tmp_path):
     data = write(tmp_path / "data", {"law.txt": "\n".join(PROSE), "news.txt": "\n".join(OTHER)})
-    assert "training takes only law, and not news" in reading_sentence(clean(data))
-    plan = ("plan", data, "--batch-size", 2, "-o", tmp_path / "r.toml")
-    assert [run(*plan)[0], run(*plan, "--set", "files=news.txt")[0]] == [2, 0]
+    assert "training takes only law, and not news" in reading_sentence(clean(data, files="*.txt"))
+    plan = ("plan", data, "--batch-size", 2, "-o", tmp_path / "r.toml", "--set")
+    assert [run(*plan, "files=*.txt")[0], run(*plan, "files=news.txt")[0]] == [2, 0]
 
 
 def test_a_date_is_no_text_beside_an_empty_column(tmp_path):

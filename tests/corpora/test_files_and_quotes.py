@@ -178,7 +178,7 @@ BOOKS = {"emma.txt": sentences(5, 1), "kim.txt": sentences(7, 2), "she.text": se
 @pytest.mark.parametrize("folder", ["", "texts/"])
 def test_the_verdict_says_how_to_train_on_all_texts(tmp_path, folder):
     write(tmp_path, {folder + name: lines(own) for name, own in BOOKS.items()})
-    apart = clean(tmp_path)
+    apart = clean(tmp_path, files=f"{folder}*")
     assert list(apart) == ["emma", "kim", "she"]
     value = files_to_train_on(apart.source.spec)
     assert f"set files={value}" in reading_sentence(apart)
@@ -186,6 +186,7 @@ def test_the_verdict_says_how_to_train_on_all_texts(tmp_path, folder):
     assert [row[1].removesuffix(" <eos>") for row in texts(joined)] == [
         s for own in BOOKS.values() for s in own
     ]
+    assert texts(clean(tmp_path)["train"]) == texts(joined)
 
 
 def test_files_can_name_splits_and_a_glob_takes_no_test_file_for_training(tmp_path):

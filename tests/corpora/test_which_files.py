@@ -241,7 +241,8 @@ def test_a_larger_tokenizer_or_vocabulary_raises_no_doubt(tmp_path):
 def test_spark_output_is_one_split_but_folds_are_not(tmp_path):
     write(tmp_path, {f"{name}{at}.jsonl": row("a") for name in ("s/part-0000", "f/fold_") for at in (0, 1)})
     write(tmp_path, {"s/_SUCCESS": ""})
-    assert [list(clean(tmp_path / name)) for name in "sf"] == [["part"], ["fold_0", "fold_1"]]
+    assert list(clean(tmp_path / "s")) == ["part"]
+    assert list(clean(tmp_path / "f", **refusal(tmp_path / "f").question.answers[0])) == ["fold_0", "fold_1"]
 
 
 def test_a_missing_shard_is_said(tmp_path):

@@ -175,7 +175,7 @@ def test_a_copy_is_no_further_split(tmp_path, copy):
 def test_books_with_one_notice_are_no_copies(tmp_path):
     books = {"emma.txt": sentences(5, 400), "walden.txt": sentences(6, 450)}
     write(tmp_path, {name: as_lines([*A, *own]) for name, own in books.items()})
-    assert list(clean(tmp_path)) == ["emma", "walden"]
+    assert len(only(clean(tmp_path))) == 2 * len(A) + 400 + 450
 
 
 @pytest.mark.parametrize(("names", "count"), [(("de", "fr"), 150), (("first", "second"), 120)])
@@ -251,7 +251,7 @@ def test_many_tables_are_one_corpus_unless_they_are_languages(tmp_path):
         table = as_table(["text", "label"], sentences(at), TWO)
         write(tmp_path, {f"topics/on {tag * 3}.csv": table, f"languages/sums_{tag}.csv": table})
     assert len(clean(tmp_path / "topics")["train"]) == 600
-    assert len(clean(tmp_path / "languages")) == 10
+    assert offers(tmp_path / "languages")[:2] == [{"files": "sums_bn.csv"}, {"files": "sums_de.csv"}]
 
 
 def test_sides_are_paired_within_their_domains(tmp_path):
@@ -441,7 +441,7 @@ def test_naming_the_columns_of_its_examples_does_not_make_a_file_a_row(tmp_path)
             "about": " ".join(own[:3]),
         }
         write(tmp_path, {f"{name}.json": json.dumps(task, indent=1)})
-    assert list(map(len, clean(tmp_path, columns="input,output").values())) == [60, 60]
+    assert list(map(len, clean(tmp_path, columns="input,output", files="*").values())) == [60, 60]
 
 
 def test_each_text_is_offered_with_the_one_program(tmp_path):
