@@ -16,7 +16,7 @@ from loaders.detect.samples import first_lines, sampled
 from loaders.io.text import text_blocks
 
 #: A stretch of text that no format's punctuation interrupts. A copy may have its paths in other folders.
-_PHRASE = re.compile(r'[^\n\t",/]{15,100}')
+_PHRASE = re.compile(r'[^\n\t",/|]{15,100}')
 _FILLED = re.compile(r"\S")
 _PHRASES, _FEWEST_PHRASES = 40, 4
 _NARROW_LINE, _RUN_LINES = 15, 12

@@ -10,7 +10,7 @@ from typing import Any
 from loaders.core import DataError, Question
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed, visible
-from loaders.detect.cells import column_shape, column_type, is_sentence, word_count
+from loaders.detect.cells import column_type
 from loaders.detect.classes import (
     KINDS,
     OFTEN,
@@ -42,7 +42,6 @@ from loaders.kinds.table.options import NONE, Options
 _ANSWER_KEY = re.compile(r"(correct_|gold_)?(answers?|option|choice)(_(key|idx|index))?|correct|gold")
 _OF_LABELLING = "source type method version by count confidence agreement quality noise has is pred predicted"
 _SEVERAL_FLAGS = 3
-_DOCUMENT_WORDS = 50
 _MOST_NAMED = 8
 
 #: By column, the names of its classes where the file states them.
@@ -168,37 +167,13 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
     ]
     if len(named) == 1 and _is_sole_label(named[0], sample, rows) and named[0] not in options.column_names:
         return {named[0]: filled_values(sample[named[0]])}
-    return {} if options.columns or options.length else _of_bare_pair(sample)
+    return {}
 
 
 def _is_sole_label(name: str, sample: Sample, rows: int) -> bool:
     """For a name such as nli_label_en: it holds classes, no other column does, and it is not about labels."""
     is_about = any(word in _OF_LABELLING.split() for word in snake_case(name).split("_"))
     return rows >= SEVERAL and not is_about and class_columns(sample) == [name]
-
-
-def _of_bare_pair(sample: Sample) -> dict[str, list[Any]]:
-    """Without a header: sentences, beside numbered classes or a few words.
-
-    Words with capitals may be speakers, unless the texts are too long to be their turns.
-    """
-    if (
-        [name for name in sample if name != "split"] != ["1", "2"]
-        or len(sample["1"]) < SEVERAL
-        or len(classes := [name for name in class_columns(sample) if name != "split"]) != 1
-    ):
-        return {}
-    values, texts = sample[classes[0]], sample["2" if classes == ["1"] else "1"]
-    are_documents = mostly([word_count(str(text)) >= _DOCUMENT_WORDS for text in texts])
-    word = r"[^\W\d][-\w]*" if are_documents else "[a-z][-a-z_]*"
-    # Classes are numbered from 0 without gaps. Stars are counted from 1.
-    are_numbered = set(map(str, values)) == set(map(str, range(len(set(map(str, values))))))
-    are_plain = are_numbered or all(re.fullmatch(word, str(value)) for value in values)
-    is_row = values.count(values[0]) > 1 and is_sentence(str(texts[0]))
-    are_sentences = column_shape(list(map(str, texts))) == "text" and mostly(
-        [is_sentence(str(t)) for t in texts]
-    )
-    return {classes[0]: list(values)} if are_plain and is_row and are_sentences else {}
 
 
 def _are_truths(values: Sequence[Any]) -> bool:

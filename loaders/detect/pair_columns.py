@@ -25,7 +25,7 @@ from loaders.detect.containers import dialect_questions, header_question, open_t
 from loaders.detect.headers import LANGUAGES, direction_of
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.object_files import object_layout
-from loaders.detect.pairing import OF_UTTERANCES, pairing
+from loaders.detect.pairing import OF_UTTERANCES, Pairing, are_classified, pairing
 from loaders.detect.samples import judge_shards
 from loaders.detect.sniffing import evidence
 from loaders.detect.splits import folder_split, group_splits, named_split, split_files
@@ -69,6 +69,8 @@ def columns_layout(
         chosen = chosen or [file for file in pairs if all(map(str.isdecimal, names))]
     else:
         chosen = [file for file, pair in pairs.items() if pair]
+        if chosen and not named and are_classified(tables[max(chosen, key=_is_training)]):
+            return None
         # Told that they are pairs, any two columns serve.
         wide = [f for f, t in tables.items() if isinstance(t, Delimited) and t.dialect.columns > 1]
         chosen = chosen or ((wide or [file for file in files if file == listing.path]) if named else [])
@@ -96,6 +98,10 @@ def columns_layout(
         notes=("Each row is a pair of sentences.",),
         questions=tuple(reversed(firsts.values())),
     )
+
+
+def _is_training(file: Path) -> bool:
+    return named_split(file.name) == "train"
 
 
 def pairs_in_objects(
@@ -284,20 +290,11 @@ def _questions(table: Table, options: Options, named: bool) -> Iterator[Question
         yield header_question(rows[0], file, line, False)
     if pair and pair.odd and not named:
         text = f"Are these pairs of sentences, or a table? They may be no pairs: {pair.odd}."
-        sample = table.sample()
-        worded = (at for at, name in enumerate(names) if column_shape(sample.get(name, ())) == "text")
-        texts = ",".join(names[at] for at in sorted({*pair.texts, *worded}))
-        others = (name for at, name in enumerate(names) if at not in pair.texts and name in sample)
-        labels = [name for name in others if looks_like_classes(sample[name], len(sample[name]))]
-        # Ids recur too, where a sentence is in several pairs.
-        few = class_columns(sample)
-        labels.sort(key=lambda name: name not in few)
-        tables = [{"kind": "table", "columns": texts, "label": name} for name in labels[:2]] or [
-            {"kind": "table"}
-        ]
-        answers = [{"kind": "translation"}, *tables]
-        is_labelled = any(pair.texts[2:] or len(set(sample[name])) > 1 for name in labels)
-        readings = [*tables, answers[0]] if is_labelled or pair.odd == OF_UTTERANCES else []
+        *labelled, plain = _as_tables(table, pair)
+        answers = [{"kind": "translation"}, *labelled, plain]
+        readings = [*labelled, plain, answers[0]] if labelled else []
+        if pair.odd == OF_UTTERANCES:
+            readings = [plain, *labelled, answers[0]]
         yield Question(text, answers, "ambiguous-kind", file, line, readings)
     if len(pair.texts if pair else names) > 2:
         taken = tuple(_places(table, options))
@@ -307,4 +304,18 @@ def _questions(table: Table, options: Options, named: bool) -> Iterator[Question
         cells = {names[at]: [row[at] for row in rows if at < len(row)] for at in texts_at}
         shown = listed(shown_columns(filter(None, cells), cells))
         text = f"The columns {shown} hold text. Which are the source and the target?"
-        yield Question(text, answers, "choose-columns", file, line)
+        *labelled, plain = _as_tables(table, pair) if pair and not named else [{}]
+        readings = [*labelled[:1], *answers, *labelled[1:], plain] if plain else []
+        yield Question(text, answers, "choose-columns", file, line, readings)
+
+
+def _as_tables(table: Delimited, pair: Pairing) -> list[dict[str, str]]:
+    """Its texts with each of the likeliest labels, and last with none."""
+    sample, names = table.sample(), _names(table)
+    worded = (at for at, name in enumerate(names) if column_shape(sample.get(name, ())) == "text")
+    plain = {"kind": "table", "columns": ",".join(names[at] for at in sorted({*pair.texts, *worded}))}
+    others = (name for at, name in enumerate(names) if at not in pair.texts and name in sample)
+    labels = [name for name in others if looks_like_classes(sample[name], len(sample[name]))]
+    # Ids recur too, where a sentence is in several pairs.
+    few = [name for name in class_columns(sample) if name in labels]
+    return [*({**plain, "label": name} for name in list(dict.fromkeys([*few, *labels]))[:2]), plain]

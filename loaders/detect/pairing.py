@@ -23,6 +23,7 @@ from loaders.detect.cells import (
     word_count,
 )
 from loaders.detect.columns import is_multiple_choice
+from loaders.detect.headerless import numbered_task
 from loaders.detect.headers import direction_of, side_columns
 from loaders.detect.lengths import audio_column
 from loaders.formats.conll import Conll
@@ -93,6 +94,13 @@ def pairing(table: Table | None) -> Pairing | None:
     if not places and not odd:
         odd = _oddity({at: columns[at] for at in texts[:2]}, roles, table.dialect.delimiter)
     return Pairing(tuple(texts), odd=odd)
+
+
+def are_classified(table: Table | None) -> bool:
+    """Whether texts that hardly look like a translation stand beside their label."""
+    pair = pairing(table)
+    is_doubtful = pair and pair.odd != OF_UTTERANCES and (pair.odd or pair.texts[2:])
+    return bool(table and is_doubtful and numbered_task(table.sample()))
 
 
 def _named_pairing(table: Table) -> Pairing | None:

@@ -1,25 +1,28 @@
-"""Tables whose columns are named as the parts of a question: its passage, its choices and its answer."""
+"""Tables whose columns are named as the parts of a question: its passage, choices, working and answer."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from loaders.detect.cells import are_written_lists, column_type
-from loaders.detect.columns import is_offset, leftovers, name_words, numbered_choices
+from loaders.detect.cells import are_written_lists, column_shape, column_type
+from loaders.detect.columns import as_cell, is_offset, leftovers, name_words, numbered_choices
 from loaders.formats.columns import is_prose
 from loaders.formats.rows import Sample
 from loaders.formats.written import written_texts
 
 PASSAGES = frozenset(["context", "passage", "paragraph", "story", "abstract", "article", "document"])
+#: How an answer is reached.
+_WORKINGS = "solution rationale explanation analysis reasoning derivation equation formula code program"
 _PARTS = {
     **dict.fromkeys(PASSAGES, "passage"),
-    **dict.fromkeys(["question", "query"], "question"),
+    **dict.fromkeys(["question", "query", "problem"], "question"),
     **dict.fromkeys(["choice", "choices", "options", "candidates", "endings"], "choices"),
-    **dict.fromkeys(["answer", "answers"], "answer"),
+    **dict.fromkeys(["answer", "answers", "ans"], "answer"),
+    **dict.fromkeys(_WORKINGS.split(), "working"),
 }
 #: These may stand beside a part's name: context_text, question.stem, correct_answer.
-_QUALIFIERS = frozenset(["text", "texts", "stem", "gold", "correct"])
+_QUALIFIERS = frozenset(["text", "texts", "stem", "gold", "correct", "final"])
 
 
 class QuestionTask(NamedTuple):
@@ -41,13 +44,20 @@ def question_task(sample: Sample, gathered: Collection[str], has_label: bool) ->
     parts = _parts(sample)
     choices = numbered_choices(sample) or parts.get("choices", [])
     passage, question, answer = (parts.get(part, []) for part in ("passage", "question", "answer"))
-    if len(question) != 1 or any(len(own) > 1 for own in parts.values()):
+    if choices and has_label and not question:
+        # What the choices continue or reply to has many names.
+        question, passage = passage or leftovers(sample, choices), []
+    # Beside a label, the working would give it away.
+    working = [] if has_label or passage or choices else parts.get("working", [])
+    if len(question) != 1 or any(len(own) > 1 for own in (passage, answer, parts.get("choices", []))):
         return None
-    if not (passage or choices) or not (answer or has_label):
+    if not (answer or has_label) or not (passage or choices or working or _are_numbers(answer, sample)):
         return None
-    if any(name in gathered or _longest_list(name, sample, gathered) for name in (*passage, *question)):
+    if any(
+        name in gathered or _longest_list(name, sample, gathered) for name in (*passage, *question, *working)
+    ):
         return None
-    columns = (*passage, *question, *choices, *answer)
+    columns = (*passage, *question, *choices, *working, *answer)
     # Beside choices, a list names all that are right. Spans of a passage are each right by themselves.
     count = max((_longest_list(name, sample, gathered) for name in answer if not choices), default=0)
     are_spans = any(is_offset(name, sample[name]) or name.endswith("_start") for name in sample)
@@ -56,6 +66,11 @@ def question_task(sample: Sample, gathered: Collection[str], has_label: bool) ->
     if rest and not passage:
         return None  # The passage may be among those, under any name.
     return QuestionTask(columns, tuple(answer) if count else (), bool(answer), is_whole)
+
+
+def _are_numbers(answer: Sequence[str], sample: Sample) -> bool:
+    """A question with an answer in words is any pair of texts."""
+    return any(column_shape(list(map(as_cell, sample[name]))) != "text" for name in answer)
 
 
 def _parts(sample: Sample) -> dict[str, list[str]]:

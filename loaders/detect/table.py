@@ -8,14 +8,11 @@ from pathlib import Path
 from loaders.core import DataError, Question
 from loaders.core.spelling import listed
 from loaders.detect.class_files import locate_classes, open_classes
-from loaders.detect.columns import (
-    is_multiple_choice,
-    splitting_for,
-    with_named,
-)
+from loaders.detect.columns import splitting_for, with_named
 from loaders.detect.conll import conll_columns
 from loaders.detect.containers import open_tables
 from loaders.detect.file_questions import size_of
+from loaders.detect.headerless import numbered_task
 from loaders.detect.label_files import LABEL_FILES, TAGS, locate_label_files, open_label_files, stated_classes
 from loaders.detect.layout import Layout, Resolved, first_of_training
 from loaders.detect.samples import judge_shards, sampled
@@ -31,7 +28,7 @@ from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Table
 from loaders.io.listing import Listing
 from loaders.kinds.spec import UNREAD, Spec
-from loaders.kinds.table.options import NONE, Options
+from loaders.kinds.table.options import Options
 
 
 def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
@@ -69,9 +66,9 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
         raise DataError("The table is empty.", listing.name(layout.files[0]))
     (sample, spelled), name = found[files[0]], listing.name(files[0])
     first = tables[files[0]]
-    if not options.column_names and options.label != NONE and is_multiple_choice(sample):
-        *choices, key = sample
-        options = replace(options, columns=tuple(choices), label=key)
+    task = None if options.columns or options.length else numbered_task(sample)
+    if task and options.label in (None, task.label):
+        options = replace(options, columns=task.texts, label=task.label)
     is_bare = isinstance(first.main if isinstance(first, Joined) else first, Lines | Document)
     has_own_keys = bool(layout.form) and not (toolkit or is_bare)
     usual: tuple[str, ...] | None = None if has_own_keys else text_column(first, layout, sample)

@@ -110,7 +110,13 @@ def _inputs_of_label(every: Sequence[str], chosen: Sequence[str], sample: Sample
     if _lists_choices(every, sample):
         return _as_offers(every)
     plain = plainly_named(chosen)
-    return _as_offers(_with_mentions(every, sample) or (plain if 1 < len(plain) < len(chosen) else []))
+    if likelier := _with_mentions(every, sample) or (plain if 1 < len(plain) < len(chosen) else []):
+        return _as_offers(likelier)
+    asked = [name for name in every if name.lower() in ("question", "claim", "statement")]
+    if len(asked) != 1 or len(every) < 3 or numbered_choices(every):
+        return []
+    others = [name for name in _by_size(every, sample) if name not in asked]
+    return _as_offers(*([name, *asked] for name in others[:2]), asked)
 
 
 def _inputs_and_targets(

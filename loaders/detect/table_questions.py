@@ -155,8 +155,13 @@ def ask_about_numbered(sample: Sample, file: str) -> Question | None:
     if len(texts) == len(sample) == 2:
         text = f"No header was found. Are the columns {listed(shown_columns(texts, sample))} pairs of texts?"
         return Question(text, [columns, {"source": texts[0], "target": texts[1]}], "choose-columns", file)
-    if not (labels and texts):
+    if not texts:
         return None
+    if not labels:
+        text = (
+            f"No header was found. Which of {listed(shown_columns(sample, sample), 8)} should the model get?"
+        )
+        return Question(text, [{"columns": ",".join(sample)}, columns], "choose-columns", file)
     answers = [*({**columns, "label": name} for name in labels[:OFFERED]), columns]
     if len(sample) == 2:
         # A short answer, as to a sum, is seldom the same twice.

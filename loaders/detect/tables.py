@@ -135,6 +135,10 @@ def _tables(files: Sequence[Path], judge: Callable[[Path], Table | None]) -> dic
     splits = {file: table for file, table in found.items() if named_split(file.name)}
     if splits and set(splits) <= bare < set(found):
         return splits
+    training = {file for file in splits if named_split(file.name) == "train"}
+    if training and training <= bare < set(found):
+        endings = {file.suffix for file in training}
+        return {file: table for file, table in splits.items() if file.suffix in endings}
     first = next(iter(found), None)
     # The shards of a file that was cut up have its header only in the first.
     kept = set(next((f for f in families(map(str, found)) if str(first) in f and first not in bare), ()))

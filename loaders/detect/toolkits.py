@@ -19,7 +19,7 @@ from loaders.detect.file_roles import file_role
 from loaders.detect.keyed_lists import KEYED_LISTS, lists_of, locate_keyed_lists
 from loaders.detect.keys import has_mark_after_key
 from loaders.detect.layout import Layout
-from loaders.detect.pairing import pairing, transcript_names
+from loaders.detect.pairing import are_classified, pairing, transcript_names
 from loaders.detect.samples import filter_files, first_lines, sampled
 from loaders.detect.sniffing import evidence
 from loaders.detect.splits import (
@@ -54,7 +54,7 @@ _KEYED = re.compile(r"text|.*\.trans\.txt|.*transcripts?.*\.txt")
 
 def locate_tables(listing: Listing, options: ColumnOptions, named: bool) -> Layout | None:
     """In a toolkit's layout, if they are in one."""
-    tables = find_tables(listing, options, named, lambda table: named or not pairing(table))
+    tables = find_tables(listing, options, named, lambda t: named or not pairing(t) or are_classified(t))
     plain = layout_of(listing, tables, options) if tables else None
     layout = _locate(listing, options, plain)
     if layout or not plain:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from loaders.core.languages import language_names, language_words, words_of
 from loaders.core.splits import is_held_out
+from loaders.detect.class_files import FILE_NAME
 from loaders.detect.comparing import (
     COMPARED_FILES,
     count_lines,
@@ -136,7 +137,10 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
         choices.sort(key=lambda choice: is_partial(by_choice[choice]))
     if are_copies and len(choices) <= COMPARED_FILES:
         choices.sort(key=lambda choice: misfit_of(by_choice[choice]))
-    raise choose_files(cause, listing.path, choices if are_copies else [*choices, everything])
+    question = files_question(cause, choices if are_copies else [*choices, everything], str(listing.path))
+    if doubt == _LIKE_FOLDS:
+        question = replace(question, readings=[*question.answers, {"files": everything, "label": FILE_NAME}])
+    raise question.error()
 
 
 def _misfit_of(

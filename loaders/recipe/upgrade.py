@@ -140,6 +140,9 @@ def _former_options(lock: Lock, split: str | None, find: Find) -> Iterator[Mappi
     variants = [name for name, why in spec.ignored.items() if why == UNREAD and role_of(name)]
     if variants and lock.fingerprints and not spec.options.files:
         yield {"files": (*(file.name for file in spec.files), *variants)}
+    # A table had only its one or two plainest texts.
+    if spec.kind == "table" and lock.vocabulary and not spec.options.columns:
+        yield {"columns": tuple(lock.vocabulary)}
     # Text without spaces was split on whitespace.
     if "character" in spec.splitting.values() and spec.kind != "speech" and spec.options.tokenizer is None:
         yield {"tokenizer": "whitespace"}

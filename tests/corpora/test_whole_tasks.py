@@ -510,3 +510,58 @@ def test_sides_whose_lines_have_ids_are_no_tables(tmp_path):
         {f"train_{tag}.tsv": as_table(None, ids, own, mark="\t") for tag, own in (("en", A), ("de", B))},
     )
     assert texts(only(clean(tmp_path, kind="translation"))) == list(zip(A, B, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("columns", "read", "classes"),
+    [
+        ((A, A[1:] + A[:1], TWO), (0, 1), ("0", "1")),
+        ((["entailment", "neutral"] * 30, A, A[1:] + A[:1]), (1, 2), ("entailment", "neutral")),
+        ((A, B, C, ["yes", "no"] * 30), (0, 1, 2), ("no", "yes")),
+        ((range(100, 160), A, ["POS", "NEG"] * 30), (1,), ("NEG", "POS")),
+    ],
+)
+def test_texts_beside_their_one_column_of_classes_need_no_header(tmp_path, columns, read, classes):
+    corpus = only(clean(write(tmp_path, {"train.tsv": as_table(None, *columns, mark="\t")})))
+    assert texts(corpus) == list(zip(*(columns[at] for at in read), strict=True))
+    assert corpus.classes == classes
+
+
+def test_of_two_columns_of_classes_the_last_flag_is_offered_first(tmp_path):
+    columns = ([at % 7 + 1 for at in range(60)], A, A[1:] + A[:1], TWO)
+    write(tmp_path, {"pairs.tsv": as_table(None, *columns, mark="\t")})
+    assert [offer.get("label") for offer in offers(tmp_path)] == ["4", "1", None, None]
+
+
+def test_speakers_before_their_lines_are_no_classes(tmp_path):
+    write(tmp_path, {"play.tsv": as_table(None, ["Hamlet", "Ghost"] * 30, A, mark="\t")})
+    assert refusal(tmp_path).question
+
+
+SUMS = [str(7 * at) if at % 3 else "1, 2" if at == 9 else f"x = {at}" for at in range(60)]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {"question": A, "answer": list(range(60))},
+        {"problem": A, "solution": B, "answer": SUMS},
+        {"question": A, "analysis": B, "answer": C},
+    ],
+)
+def test_a_problem_is_read_with_its_working_and_its_answer(tmp_path, table):
+    rows = list(zip(*table.values(), strict=True))
+    write(tmp_path, {"train.jsonl": as_jsonl(dict(zip(table, row, strict=True)) for row in rows)})
+    assert texts(only(clean(tmp_path))) == [tuple(map(str, row)) for row in rows]
+
+
+def test_choices_may_follow_a_text_of_any_name(tmp_path):
+    rows = ({"ctx": a, "endings": [b, c], "label": n} for a, b, c, n in zip(A, B, C, TWO, strict=True))
+    corpus = only(clean(write(tmp_path, {"train.jsonl": as_jsonl(rows)})))
+    assert (list(corpus.fields), corpus.label.tolist()) == (["ctx", "endings"], TWO)
+
+
+def test_numbered_files_in_every_split_are_offered_as_classes(tmp_path):
+    names = [f"style.{split}.{at}" for split in ("train", "dev") for at in (0, 1)]
+    write(tmp_path, {name: as_lines(sentences(at, 60 + at)) for at, name in enumerate(names)})
+    assert clean(tmp_path, **offers(tmp_path)[-1])["train"].label.tolist() == [0] * 60 + [1] * 61
