@@ -14,7 +14,7 @@ from loaders.classic.batches import Batches, Source, Sparse, mapped_in_tf, open_
 from loaders.core import Corpus, Dataset, Field, Ledger
 from loaders.core.arrays import Array, offsets_of
 from loaders.core.column import Chain
-from loaders.core.corpus import Origin
+from loaders.core.origin import Origin
 from loaders.core.spelling import visible
 from loaders.loader import Loader
 

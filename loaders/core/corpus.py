@@ -13,51 +13,15 @@ import xxhash
 
 from loaders.core.arrays import TEXT, Array, BoolArray, HashArray, IntArray, combined, mix
 from loaders.core.field import IGNORED, LABEL, Field, hash_texts, with_label_padding
-from loaders.core.finding import DataError, Finding, Severity
+from loaders.core.finding import Finding, Severity
 from loaders.core.ledger import Ledger, TokenLedger
+from loaders.core.meta import Meta, OtherColumns, refuse_rows
+from loaders.core.origin import Origin
 from loaders.core.sharing import Shelf, Work, if_large, shared
 from loaders.core.spelling import visible
 from loaders.core.tokens import counted_fields
 
 _BLOCK = 1 << 16  # rows in one step of a pass: its temporaries stay in the processor's cache
-
-
-@dataclass(frozen=True, eq=False)
-class Origin:
-    """Example i is line or record `lines[i]` of `files[file_ids[i]]`.
-
-    A field that is read from files of its own, as the target side of parallel text is, lists them
-    in `field_files`, in the order of `files`.
-    """
-
-    files: tuple[str, ...]
-    file_ids: IntArray
-    lines: IntArray
-    field_files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    #: A hash of each row as its source has it, id and all. No tokenizer changes it. None for data in memory.
-    hashes: HashArray | None = None
-    #: Where rows were cut or joined: each example's first row, and the one after its last, by their places.
-    spans: IntArray | None = None
-
-    def take(self, rows: IntArray) -> Origin:
-        hashes = None if self.hashes is None else self.hashes[rows]
-        spans = None if self.spans is None else self.spans[rows]
-        return replace(self, file_ids=self.file_ids[rows], lines=self.lines[rows], hashes=hashes, spans=spans)
-
-    def row_count(self, kept: BoolArray | None = None) -> int:
-        """How many rows the examples, or the `kept` ones, were made of."""
-        if self.spans is None:
-            return len(self.lines) if kept is None else int(np.count_nonzero(kept))
-        firsts, stops = (self.spans if kept is None else self.spans[kept]).T
-        begun = np.bincount(firsts, minlength=stops.max(initial=0) + 1) - np.bincount(stops, minlength=1)
-        return int(np.count_nonzero(begun.cumsum()))
-
-
-class OtherColumns(Protocol):
-    @property
-    def names(self) -> Sequence[str]: ...
-
-    def read(self, name: str, origin: Origin) -> pa.Array: ...
 
 
 class RowSource(Protocol):
@@ -152,19 +116,19 @@ class Corpus:
     @property
     def meta(self) -> Mapping[str, pa.Array]:
         """The `attributes`, and every column that is no field. Such a column is read when it is asked for."""
-        return _Meta(self, self.leftovers)
+        return Meta(self.origin, self.attributes, self.other_columns, self.leftovers)
 
     @property
     def meta_for_review(self) -> Mapping[str, pa.Array]:
         """As `meta`, also where it holds a replaced text: checks and reviewers must see that."""
-        return _Meta(self, ())
+        return Meta(self.origin, self.attributes, self.other_columns)
 
     def to_hf(self) -> Any:
         """The examples' rows as a `datasets.Dataset`: with the file's own columns, and as corrected."""
         if self.source is None:
             raise ValueError("This corpus was not read from files, so it has no rows to hand on. Use load.")
         rows = self.source.rows_of(self.origin)
-        _refuse_rows(rows, self.leftovers)
+        refuse_rows(rows, self.leftovers)
         return self.source.to_hf(rows)
 
     @property
@@ -311,49 +275,3 @@ def shelf_of(splits: Mapping[str, Corpus]) -> Shelf | None:
     """That of a dataset's splits, if together they are large."""
     shelf = next((corpus.shelf for corpus in splits.values()), None)
     return if_large(shelf, sum(map(len, splits.values())))
-
-
-def _refuse_rows(rows: Origin, errors: Sequence[Finding]) -> None:
-    """Raise the first of the errors that is on one of these rows."""
-    if not errors:
-        return
-    suspects = rows.take(np.flatnonzero(np.isin(rows.lines, [error.line or 0 for error in errors])))
-    files = (rows.files[at] for at in suspects.file_ids.tolist())
-    places = set(zip(files, suspects.lines.tolist(), strict=True))
-    for error in errors:
-        if (error.file, error.line) in places:
-            raise DataError(error.message, error.file, error.line, error.code)
-
-
-def _is_about(finding: Finding, column: str) -> bool:
-    """Also if one column is nested in the other."""
-    return any(
-        f"{own}.".startswith(f"{column}.") or column.startswith(f"{own}.") for own in finding.columns or ()
-    )
-
-
-class _Meta(Mapping[str, pa.Array]):
-    def __init__(self, corpus: Corpus, leftovers: Sequence[Finding]) -> None:
-        self._corpus, self._leftovers, others = corpus, leftovers, corpus.other_columns
-        self._names = list(dict.fromkeys([*corpus.attributes, *(others.names if others else ())]))
-
-    def __getitem__(self, name: str) -> pa.Array:
-        corpus = self._corpus
-        if name not in self._names:
-            raise KeyError(f"There is no meta {name!r}. There is: {', '.join(self._names) or 'none'}.")
-        _refuse_rows(corpus.origin, [error for error in self._leftovers if _is_about(error, name)])
-        if name in corpus.attributes or corpus.other_columns is None:
-            return corpus.attributes[name]
-        return corpus.other_columns.read(name, corpus.origin)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._names
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-    def __repr__(self) -> str:
-        return f"Meta({', '.join(self._names)})"

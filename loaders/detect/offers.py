@@ -59,12 +59,7 @@ def with_readings(question: Question, follow: Follow, is_first_sure: bool) -> Qu
     # Each file is offered once before any is offered again.
     lead = len(others) if question.code == "choose-files" and len(others) <= _FEW_FILES else 1
     whole = [*_with_joined(first), *others[:lead], *trials.variants(first), *others[lead:]]
-    # What is asked again about the items of a list would be said twice.
-    following = [
-        each
-        for _, each in first.settled
-        if each.choices.keys() != question.choices.keys() or each.code == "choose-files"
-    ]
+    following = [each for _, each in first.settled if not _asks_again(each, question)]
     distinct = {frozenset(each.options.items()): each.options for each in whole}
     kept = question.answers[:1] if is_first_sure else []
     return replace(
@@ -73,6 +68,13 @@ def with_readings(question: Question, follow: Follow, is_first_sure: bool) -> Qu
         readings=[*distinct.values(), *offers[len(tried) :]],
         following=following,
     )
+
+
+def _asks_again(later: Question, first: Question) -> bool:
+    """As about the columns of a list's items, after those of its row."""
+    if "columns" in later.choices and "columns" in first.choices:
+        return later.code == first.code
+    return later.choices.keys() == first.choices.keys() and later.code != "choose-files"
 
 
 def _with_joined(reading: _Reading) -> list[_Reading]:

@@ -55,7 +55,7 @@ def ask_about_columns(
     texts = [
         name for name, kind in types.items() if kind in ("text", "tokens") and not BOOKKEEPING.fullmatch(name)
     ]
-    found = listed([*dict.fromkeys([*every, *rest, *texts])], 8)
+    found = listed([*dict.fromkeys([*every, *rest, *(name for name in texts if "." not in name)])], 8)
     if label:
         text = f"The column {label.column} is the label. Which of {found} should the model get with it?"
     else:

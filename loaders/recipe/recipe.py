@@ -238,9 +238,12 @@ class Recipe:
                 ) from None
             if error.question is None:
                 raise
+            cause = error.cause
+            if self.is_former and self.lock.fingerprints:
+                cause = f"No reading gives this recipe's batches. {upgrade.MISREAD} " + cause
             advice = error.advice + f" To renew the recipe with that: {self._renewal} --set OPTION=VALUE"
             raise DataError(
-                error.cause, error.file, error.line, error.code, error.choices, error.question, advice
+                cause, error.file, error.line, error.code, error.choices, error.question, advice
             ) from None
         return warn_of_stale(dataset)
 
