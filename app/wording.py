@@ -121,6 +121,8 @@ OPTIONS = {
     ),
     "length": ("Length column", "For a manifest: the column that gives each example's length."),
     "tokenizer": ("Tokenizer", TOKENIZER_HELP),
+    "source_cell": ("Source cell", "Where TABs part this side's lines: the cell to read, from 1, or `all`."),
+    "target_cell": ("Target cell", "Where TABs part this side's lines: the cell to read, from 1, or `all`."),
     "source_tokenizer": ("Source tokenizer", "In place of “Tokenizer”, for this side."),
     "target_tokenizer": ("Target tokenizer", "In place of “Tokenizer”, for this side."),
     "vocab_size": (

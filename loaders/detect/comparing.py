@@ -11,7 +11,10 @@ from itertools import accumulate, islice, pairwise
 from math import inf
 from pathlib import Path
 
+import numpy as np
+
 from loaders.core import DataError
+from loaders.detect.cells import is_unspaced
 from loaders.detect.samples import first_lines, sampled
 from loaders.io.text import text_blocks
 
@@ -21,7 +24,9 @@ _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _PHRASES, _FEWEST_PHRASES = 40, 4
 _NARROW_LINE, _RUN_LINES = 15, 12
 _SEARCHED_BLOCKS = 64
-_MOST_TAGS = 100
+_MOST_TAGS, _JUDGED_LINES = 100, 200
+#: Lengths agree from this correlation on. Few lines need more, so as to lie that far from chance.
+_CORRELATED, _DEVIATIONS = 0.4, 4
 COMPARED_FILES = 6
 #: The lines of so much text are compared at every open. For more, a question costs less.
 _COMPARED_CHARACTERS = 1 << 26
@@ -45,15 +50,51 @@ def count_lines(file: Path, encoding: str | None, limit: float = inf) -> int:
 
 def are_translations(one: Path, other: Path, encoding: str | None) -> bool:
     """Whether both are equally many lines of varied words, and one is not the other's tokens or tags."""
-    lines = [[line.lower().split() for line in first_lines(file, encoding)[:200]] for file in (one, other)]
-    rows = list(zip(*lines, strict=False))
-    words = [{word for line in own for word in line if any(map(str.isalpha, word))} for own in lines]
-    are_varied = min(map(len, words)) > _MOST_TAGS
-    are_apart = 2 * len(words[0] & words[1]) < min(map(len, words))
-    are_in_step = 10 * sum(len(ours) == len(theirs) for ours, theirs in rows) > 9 * len(rows)
-    if not (are_varied and are_apart) or are_in_step:
+    ours, theirs = (first_lines(file, encoding)[:_JUDGED_LINES] for file in (one, other))
+    are_varied = min(len(_words(ours)), len(_words(theirs))) > _MOST_TAGS
+    if not (are_varied and have_other_words(ours, theirs)) or are_in_step(ours, theirs):
         return False
     return 0 < (count := count_lines(one, encoding)) == count_lines(other, encoding, count)
+
+
+def _words(lines: Sequence[str]) -> set[str]:
+    return {word for line in lines for word in line.lower().split() if any(map(str.isalpha, word))}
+
+
+def have_other_words(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+    own, other = _words(ours), _words(theirs)
+    return 2 * len(own & other) < min(len(own), len(other))
+
+
+def are_in_step(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+    """Whether nearly each line has a word for each word of the other's, as tags and lemmas do."""
+    counts = list(zip(_token_counts(ours), _token_counts(theirs), strict=False))
+    return 10 * sum(one == other for one, other in counts) > 9 * len(counts)
+
+
+def _token_counts(lines: Sequence[str]) -> list[int]:
+    if is_unspaced(lines):
+        return [len("".join(line.split())) for line in lines]
+    return [len(line.split()) for line in lines]
+
+
+def are_same_text(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+    """Whether nearly each line is the other's, but for its letter case, spaces and marks."""
+    bare = ([re.sub(r"[\W_]", "", line.lower()) for line in lines] for lines in (ours, theirs))
+    same = [one == other for one, other in zip(*bare, strict=False)]
+    return 20 * sum(same) > 19 * len(same)
+
+
+def lengths_agree(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+    """Whether lines grow and shrink together, by more than chance.
+
+    Only the steps between neighbours count, since any two files that are sorted by length would agree.
+    """
+    count = min(len(ours), len(theirs))
+    steps = [np.diff(np.log1p([len(line) for line in lines[:count]])) for lines in (ours, theirs)]
+    if count < 3 or not all(own.std() for own in steps):
+        return False
+    return bool(np.corrcoef(*steps)[0, 1] >= max(_CORRELATED, _DEVIATIONS / count**0.5))
 
 
 def is_cut_into(whole: Path, parts: Sequence[Path]) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from loaders.core import DataError, Question
 from loaders.core.spelling import quote
 from loaders.detect.apostrophes import shown_quote
+from loaders.detect.captions import captioned_table
 from loaders.detect.cells import column_shapes, is_unspaced
 from loaders.detect.conll import conll_like, conll_notes, conll_table
 from loaders.detect.file_roles import file_role
@@ -24,6 +25,7 @@ from loaders.detect.samples import first_lines, json_start, once, once_per_table
 from loaders.detect.sniffing import Sniffed, could_have_columns, evidence, sniff
 from loaders.detect.tagged import tagged_table
 from loaders.formats.arrow import FILE_MARK, STREAM_MARK, Arrow
+from loaders.formats.captioned import Captioned
 from loaders.formats.conll import Conll
 from loaders.formats.delimited import Delimited
 from loaders.formats.json_lines import JsonLines
@@ -85,7 +87,7 @@ def _open_table(path: Path, options: ColumnOptions, named: bool) -> Table | None
 def _sentences(path: Path, options: ColumnOptions) -> Table | None:
     """The formats of annotated sentences."""
     encoding = options.encoding
-    if table := m2_table(path, encoding):
+    if table := m2_table(path, encoding) or captioned_table(path, encoding):
         return table
     is_wanted = set(options.column_names) <= {TOKENS, TAGS} and not workbook_parts(path.name)
     tagged = tagged_table(path, encoding) if is_wanted else None
@@ -277,6 +279,9 @@ def _like(table: Table, path: Path) -> Table | None:
         # A short file says less by itself.
         items = " ".join(first_lines(path, table.encoding)[:5]).split()
         is_alike = bool(items) and all(table.mark in item for item in items)
+        return replace(table, file=sampled(path)) if is_alike else None
+    if isinstance(table, Captioned):
+        is_alike = any(map(table.cells, first_lines(path, table.encoding)[:5]))
         return replace(table, file=sampled(path)) if is_alike else None
     if isinstance(table, Conll):
         return conll_like(table, path)

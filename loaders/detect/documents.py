@@ -19,6 +19,7 @@ from loaders.detect.sniffing import evidence
 from loaders.detect.spread import SPREAD
 from loaders.detect.table_content import content_columns, types_of
 from loaders.detect.toolkits import locate_tables, open_files
+from loaders.formats.captioned import Captioned
 from loaders.formats.delimited import Delimited
 from loaders.formats.json_lines import lacks_json
 from loaders.formats.m2 import M2
@@ -49,7 +50,7 @@ def is_table(file: Path, options: Options) -> bool:
     if is_misnamed_text(file, options):
         return False
     found = open_table(file, options, options.has_columns)
-    if isinstance(found, Tagged | M2):
+    if isinstance(found, Tagged | M2 | Captioned):
         return options.has_columns
     if not isinstance(found, Delimited):
         return found is not None

@@ -25,7 +25,7 @@ LABEL_FILES = "label files"
 #: The column of a file that has a tag for each word.
 TAGS = "tags"
 
-_LABEL_WORDS = {"label", "labels"}
+_LABEL_WORDS = {"label", "labels", "expected"}
 _TEXT_WORDS = {"text", "texts", "txt", "sentences", "sents", "data", "input", "inputs", "seq", "in"}
 _TEXT_WORDS |= {"words", "tokens"}
 _TAG_WORDS = {"tag", "tags", "slots", "ner", "pos", "bio"}
@@ -123,14 +123,20 @@ def _holds_tags(tags: Path, texts: Path, options: ColumnOptions) -> bool:
     return not _words(tags) & _OUTPUT_WORDS or column_shape([line.strip() for line in lines]) == "tag"
 
 
+def _is_of_gonito(file: Path, options: ColumnOptions) -> bool:
+    """Its in.tsv and expected.tsv have no header, so without TABs they are plain lines."""
+    is_named = plain_name(file) in ("in.tsv", "expected.tsv")
+    return is_named and not any("\t" in line for line in first_lines(file, options.encoding))
+
+
 def _holds_labels(labels: Path, texts: Path, options: ColumnOptions) -> bool:
-    table = open_table(texts, options)
+    table = None if _is_of_gonito(texts, options) else open_table(texts, options)
     if table and is_json_lines(texts) and type(table) is JsonLines and table.lists is None:
         if {"label", "labels"} & set(table.sample()):
             return False
     elif table:
         return False
-    if open_table(labels, options):
+    if not _is_of_gonito(labels, options) and open_table(labels, options):
         return False
     sample = {file.name: first_lines(file, options.encoding)[:SAMPLE_ROWS] for file in (labels, texts)}
     return any(map(str.strip, sample[labels.name])) and is_one_value(labels.name, sample)

@@ -82,7 +82,7 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
     spec = replace(spec, ignored=ignored)
     if layout.complete or listing.patterns or _names_sides(spec):
         return spec, []
-    corpora = corpora_in([folder for folder in folders if not _serves_audio(folder, spec)], listing)
+    corpora = corpora_in([f for f in folders if f not in settled and not _serves_audio(f, spec)], listing)
     unread = [file for file in files if is_data[file] and file not in settled]
     is_aside = judge_shards(
         unread, lambda f: is_specimen(f, own) or _is_side_note(f, own, spec) or _is_no_corpus(f, own, spec)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from loaders.core import DataError, Question, spelling
 from loaders.core.languages import (
@@ -33,17 +34,19 @@ from loaders.detect.variants import content_words
 from loaders.formats.columnar import Columnar
 from loaders.formats.delimited import Delimited
 from loaders.formats.json_lines import JsonLines
-from loaders.io.access import folder_of, option_path, plain_name
+from loaders.io.access import folder_of, option_path, option_place, plain_name
 from loaders.io.listing import Listing
 from loaders.io.shards import grouped
 from loaders.kinds.translation.options import Options
 
 _DIRECTION = re.compile(r"(?<![a-z])([a-z]{2,3})-([a-z]{2,3})(?![a-z])")
+_WILDCARD = re.compile(r"\*\*/|\*+|\?|\[[^]]+\]")
 _OFFERED = 4
 #: As a source's and a target's, these mark sides. Otherwise they name a set, as out_dev is out of domain.
 _OPPOSITES = {"in": "out", "from": "to"}
 _VAGUE = {*_OPPOSITES, *_OPPOSITES.values()}
 
+Named = TypeVar("Named", str, Path)
 #: Words of a name, each with the number of plain words before it.
 Qualifiers = tuple[tuple[str, int], ...]
 #: For each name, folder's split and qualifiers that files share, those files by their side's tag.
@@ -66,20 +69,19 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     tags = sorted({tag for group in groups.values() for tag in group})
     chosen = {"source": options.source, "target": options.target}
     listed = {
-        side: _files(listing.root, names)
-        for side, names in chosen.items()
-        if names and not _tag_in(names, tags)
+        side: _files(listing, names) for side, names in chosen.items() if names and not _tag_in(names, tags)
     }
     if len(listed) == 1 and path.is_file():
         listed = {side: listed.get(side, [path]) for side in chosen}
     if len(listed) == 2:
-        if len(listed["source"]) != len(listed["target"]):
-            raise ValueError("source and target must name equally many files, in the same order.")
-        pairs = list(zip(listed["source"], listed["target"], strict=True))
+        if options.source and options.target and _is_glob(listing, *options.source, *options.target):
+            pairs, secret = matched_files(listing, options.source, options.target)
+        else:
+            pairs, secret = _in_turn(listed["source"], listed["target"]), []
         _refuse_json(pairs[0], listing, options)
         if listing.patterns:
             pairs = [pair for pair in pairs if set(pair) <= set(listing.files())] or pairs
-        return replace(_layout(pairs), is_chosen=True)
+        return replace(layout_of_pairs(pairs, secret, listing), is_chosen=True)
     if path.is_file() and not named:
         return None
     wanted = {side: _tag_in(names, tags) if names else None for side, names in chosen.items()}
@@ -101,13 +103,59 @@ def parallel_layout(listing: Listing, options: Options, named: bool) -> Layout |
     pairs = [(group[source], group[target]) for group in groups.values() if {source, target} <= set(group)]
     if not pairs:
         return None
-    layout = _layout(pairs, endings)
-    # A test set whose translations are kept secret has only its source.
-    lone = (f for f in files if f not in layout.files and _key_and_tag(f, endings)[1] == source)
-    secret = [file for file in lone if named_split(file.name) == "test" and "test" not in layout.splits]
-    notes = (f"{listing.name(file)} has no target, so it is not read." for file in secret)
-    layout = replace(layout, variants=tuple(secret), notes=(*layout.notes, *notes))
-    return _checked(layout, listing, options, named)
+    paired = {file for pair in pairs for file in pair}
+    lone = [file for file in files if file not in paired and _key_and_tag(file, endings)[1] == source]
+    return _checked(layout_of_pairs(pairs, lone, listing, endings), listing, options, named)
+
+
+def matched_files(
+    listing: Listing, sources: Sequence[str], targets: Sequence[str]
+) -> tuple[list[tuple[Path, Path]], list[Path]]:
+    """The pairs that names and globs give, and the test sets without targets.
+
+    Two files are partners if their wildcards stand for the same text, so a missing file shifts no others.
+    """
+    pairs, secret = list[tuple[Path, Path]](), list[Path]()
+    for patterns in _in_turn(sources, targets):
+        ours, theirs = (_by_wildcards(listing, pattern) for pattern in patterns)
+        pairs += [(file, theirs[key]) for key, file in ours.items() if key in theirs]
+        secret += [file for key, file in ours.items() if key not in theirs and _is_test(file, listing)]
+        for own, other, pattern in ((ours, theirs, patterns[1]), (theirs, ours, patterns[0])):
+            for file in (file for key, file in own.items() if key not in other):
+                if file not in secret or not pairs:
+                    cause = f"This file has no partner among {spelling.quote(pattern)}. Add the missing file."
+                    raise DataError(cause, listing.name(file), code="choose-files")
+    if twice := {source for source, _ in pairs} & {target for _, target in pairs}:
+        raise ValueError(f"{listing.name(min(twice))} would be both a source and a target. Narrow the globs.")
+    return pairs, secret
+
+
+def _in_turn(sources: Sequence[Named], targets: Sequence[Named]) -> list[tuple[Named, Named]]:
+    if len(sources) != len(targets):
+        raise ValueError("source and target must name equally many files or globs, in the same order.")
+    return list(zip(sources, targets, strict=True))
+
+
+def _is_glob(listing: Listing, *names: str) -> bool:
+    """Whether any is. A file may have brackets in its name."""
+    return any(_WILDCARD.search(name) and not option_place(listing.root, name).is_file() for name in names)
+
+
+def _by_wildcards(listing: Listing, pattern: str) -> dict[tuple[str, ...], Path]:
+    """The files that a name or a glob gives, by what its wildcards stand for."""
+    if not _is_glob(listing, pattern):
+        return {(): option_path(listing.root, pattern, "file or language")}
+    if not (files := listing.matching(pattern)):
+        cause = f"No file in this folder matches {spelling.quote(pattern)}."
+        raise DataError(cause, str(listing.path), code="choose-files")
+    pieces = _WILDCARD.split(pattern.removeprefix("./").removeprefix(f"{listing.path}/"))
+    shape = re.compile("(.*)".join(map(re.escape, pieces)))
+    names = {listing.name(file): file for file in files}
+    return {found.groups(): file for name, file in names.items() if (found := shape.fullmatch(name))}
+
+
+def _is_test(file: Path, listing: Listing) -> bool:
+    return split_of(file, listing.name(file).split("/")[:-1]) == "test"
 
 
 def _refuse_json(sides: Sequence[Path], listing: Listing, options: Options) -> None:
@@ -117,8 +165,8 @@ def _refuse_json(sides: Sequence[Path], listing: Listing, options: Options) -> N
             raise DataError(cause, listing.name(file), code="unsupported-format")
 
 
-def _files(path: Path, names: Sequence[str]) -> list[Path]:
-    return [option_path(path, name, "file or language") for name in names]
+def _files(listing: Listing, names: Sequence[str]) -> list[Path]:
+    return [file for name in names for file in _by_wildcards(listing, name).values()]
 
 
 def _tag_in(names: Sequence[str], tags: Sequence[str]) -> str | None:
@@ -303,7 +351,11 @@ def _direction(path: Path, groups: Groups, source: str | None, target: str | Non
     return source or free.pop(0), target or free.pop(0)
 
 
-def _layout(pairs: Sequence[tuple[Path, Path]], endings: Collection[str] = ()) -> Layout:
+def layout_of_pairs(
+    pairs: Sequence[tuple[Path, Path]], lone: Sequence[Path], listing: Listing, endings: Collection[str] = ()
+) -> Layout:
+    """Of the `lone` sources, a test set is only listed: its targets are kept secret."""
+
     def stem(source: Path, target: Path) -> str:
         key, tag = _key_and_tag(source, endings)
         # What both names have is no side's tag, and the rest of such a name means nothing.
@@ -317,4 +369,7 @@ def _layout(pairs: Sequence[tuple[Path, Path]], endings: Collection[str] = ()) -
     splits = {name: tuple(file for pair in group for file in pair) for name, group in groups.items()}
     source, target = next(iter(groups.values()))[0]
     note = f"This is line-parallel text, from {source.name} to {target.name}."
-    return Layout(splits, form="parallel", notes=(note,))
+    tested = {file.parent for file in splits.get("test", ())}
+    secret = tuple(file for file in lone if _is_test(file, listing) and file.parent not in tested)
+    notes = (f"{listing.name(file)} has no target, so it is not read." for file in secret)
+    return Layout(splits, form="parallel", notes=(note, *notes), variants=secret)

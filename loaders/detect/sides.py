@@ -10,12 +10,13 @@ from math import inf
 from pathlib import Path
 
 from loaders.core import Question
-from loaders.core.languages import ENGLISH, SOURCE_WORDS, TARGET_WORDS, words_of
+from loaders.core.languages import ENGLISH, words_of
 from loaders.core.spelling import listed
 from loaders.core.splits import in_order
 from loaders.detect.cells import column_shape
 from loaders.detect.comparing import count_lines
 from loaders.detect.containers import is_plain_text
+from loaders.detect.directions import FIRST, LAST
 from loaders.detect.file_questions import size_of
 from loaders.detect.file_roles import file_role
 from loaders.detect.headers import LANGUAGES
@@ -28,9 +29,7 @@ from loaders.io.listing import Listing
 from loaders.io.shards import families, grouped, path_families
 
 # These only put the answers in order.
-_SOURCES = "orig complex normal norm article document question questions words text informal old"
-_TARGETS = "dst simple simp title summary answer answers tags cor corrected formal new"
-_FIRST, _LAST = SOURCE_WORDS | set(_SOURCES.split()), TARGET_WORDS | set(_TARGETS.split())
+_FIRST, _LAST = FIRST | {"words", "old", "gloss"}, LAST | {"tags", "new"}
 #: Fewer lines are often equal by chance, and so are fewer than `_MANY_LINES` among many files.
 _SEVERAL_LINES, _MANY_LINES = 10, 100
 _MOST_FILES, _OFFERED = 60, 12
@@ -184,7 +183,7 @@ def _sides(files: Sequence[Path], encoding: str | None) -> Sides:
     for file, name in own.items():
         sides.setdefault(re.sub(r"(\.ref)?\.?[0-9]+$", "", name), []).append(file)
     # sentence1 and sentence2 are the two sides themselves.
-    if sum(not _holds_values(each[0], encoding) for each in sides.values()) < 2:
+    if sum(not holds_values(each[0], encoding) for each in sides.values()) < 2:
         return {
             name if len(set(own.values())) == len(own) else file.name: [file] for file, name in own.items()
         }
@@ -194,7 +193,7 @@ def _sides(files: Sequence[Path], encoding: str | None) -> Sides:
 def _answers(splits: Sequence[Sides], listing: Listing, encoding: str | None) -> Iterator[dict[str, str]]:
     """Each two sides, the likeliest first, and then those two with each further reference."""
     lead = splits[0]
-    of_values = {side for side, files in lead.items() if _holds_values(files[0], encoding)}
+    of_values = {side for side, files in lead.items() if holds_values(files[0], encoding)}
 
     # A test set whose answers are kept secret has only its source.
     tests = [set(words_of(file.name)) for file in _candidates(listing) if named_split(file.name) == "test"]
@@ -237,7 +236,7 @@ def _spelled_out(side: str) -> set[str]:
     return words | {word for word in _FIRST | _LAST if word.startswith(short)}
 
 
-def _holds_values(file: Path, encoding: str | None) -> bool:
+def holds_values(file: Path, encoding: str | None) -> bool:
     """Whether its lines are labels, scores or ids, and no text."""
     lines = [line.strip() for line in first_lines(file, encoding)[:200]]
     return column_shape(lines) != "text" and not any(" " in line for line in lines)

@@ -19,13 +19,16 @@ from loaders.detect.file_roles import file_role
 from loaders.detect.file_rows import as_one_table, locate_pairs
 from loaders.detect.keys import shared_ids
 from loaders.detect.layout import Layout, Resolved, standing
+from loaders.detect.m2 import spelled_out_targets
 from loaders.detect.object_files import object_tables
 from loaders.detect.pair_columns import columns_layout, open_pairs, pairs_in_objects, with_columns
 from loaders.detect.parallel import parallel_layout
 from loaders.detect.samples import filter_files, sampled
+from loaders.detect.side_cells import ask_about_cells
 from loaders.detect.sides import ask_about_sides
 from loaders.detect.splits import group_splits, named_split
 from loaders.detect.spread import SPREAD
+from loaders.detect.sure_pairs import sure_layout
 from loaders.detect.vocabs import find_vocab
 from loaders.formats.delimited import Delimited
 from loaders.formats.marked import match_line
@@ -80,6 +83,9 @@ def locate(listing: Listing, options: Options, named: bool) -> Layout | None:
                 advice="Set " + option("source") + " and " + option("target") + ".",
             )
         return None
+    if layout.form == "pairs" and listing.is_folder:
+        targets = spelled_out_targets(layout.data_files, files, options.encoding)
+        layout = replace(layout, variants=(*layout.variants, *targets))
     extras = {side: vocab for side in SIDES if (vocab := _vocab(listing, side, options, layout.files[0]))}
     vocabs = set(extras.values())
     extras |= layout.extras
@@ -91,16 +97,25 @@ def _parallel_beside(
     columns: Layout | None, listing: Listing, options: Options, named: bool
 ) -> Layout | None:
     try:
-        return parallel_layout(listing, options, named)
+        layout = parallel_layout(listing, options, named)
     except ValueError:
         if columns and columns.confident and any(map(named_split, columns.splits)):
             return None  # The files that it stumbles over are accounted for as leftovers.
         raise
+    if layout or options.column_names:
+        return layout
+    return sure_layout(listing, options.encoding)
 
 
 def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> Resolved:
     splits = {split: tuple(_open(files, layout, options)) for split, files in layout.splits.items()}
     spec, questions = Spec("translation", options, splits), list[Question]()
+    if options.cells and not all(isinstance(form, Parallel) for form in spec.formats):
+        raise ValueError(
+            option(f"{next(iter(options.cells))}_cell")
+            + " applies only where each side is a file of lines. Remove it."
+        )
+    questions += ask_about_cells(spec.formats, options)
     has_text = layout.form not in ("ids", "records")
     vocabs, aids, splitting = {}, {}, {}
     for side in SIDES:
@@ -134,8 +149,10 @@ def _open(files: Sequence[Path], layout: Layout, options: Options) -> Iterator[F
             if has_segments(source, encoding):
                 yield Segments(sampled(source), markup_encoding(source, encoding), target=sampled(target))
             else:
-                marking = shared_ids(source, target, encoding)
-                yield Parallel(sampled(source), encoding, target=sampled(target), marking=marking)
+                marking, cells = shared_ids(source, target, encoding), options.cells or None
+                yield Parallel(
+                    sampled(source), encoding, target=sampled(target), marking=marking, cells=cells
+                )
     elif layout.form == SPREAD:
         select = dict(zip(SIDES, map(Selected, options.column_names), strict=True))
         yield from (replace(layout.formats[file], select=select) for file in files)
@@ -151,7 +168,9 @@ def _sentences(form: Format, side: str) -> Sequence[Any]:
     if not isinstance(form, Table):
         lines = head(form.column_files.get(side, form.file), form.encoding)
         if isinstance(form, Parallel) and form.marking:
-            return [found["text"] for line in lines if (found := match_line(line, form.marking))]
+            lines = [found["text"] for line in lines if (found := match_line(line, form.marking))]
+        if isinstance(form, Parallel) and form.cells and (number := form.cells.get(side)):
+            lines = [cell for line in lines for cell in line.split("\t")[number - 1 : number]]
         return lines
     column = form.select[side].column if form.select else side
     if isinstance(form, Delimited):

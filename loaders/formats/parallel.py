@@ -56,6 +56,8 @@ class Parallel(Format):
     chunk_bytes: int = CHUNK_BYTES // 2
     #: How each line of both files is marked with an id, if it is. The two ids of a pair must be equal.
     marking: Marking | None = None
+    #: By side, the one of its cells between TABs that is read. They count from 1, after any id.
+    cells: Mapping[str, int] | None = None
 
     @property
     def column_files(self) -> Mapping[str, File]:
@@ -88,6 +90,11 @@ class Parallel(Format):
             rows.drop(marked[0] & marked[1], "markup")
         rows.columns = dict(zip(Pair._fields, sides, strict=True))
         rows.identity = [pc.binary_join_element_wise(*sides, pa.scalar("\t", TEXT))]
+        if self.cells:
+            # Trimming would take off an empty first cell.
+            lines = dict(zip(Pair._fields, sides if self.marking else (rows.text, target.text), strict=True))
+            cells = {side: _cell(lines[side], number) for side, number in self.cells.items()}
+            rows.columns = {**rows.columns, **cells}
         return rows
 
     def _without_ids(self, rows: Rows, target: Rows, marking: Marking) -> list[pa.Array]:
@@ -149,12 +156,15 @@ class Parallel(Format):
     @property
     def _sides(self) -> dict[str, LineFormat]:
         files = {"source": self.file, "target": self.target}
-        if self.marking is None:
-            return {side: Lines(file, self.encoding) for side, file in files.items()}
-        return {
-            side: Marked(file, self.encoding, marking=self.marking, names=_ID_AND_TEXT)
-            for side, file in files.items()
-        }
+        sides: dict[str, LineFormat] = {}
+        for side, file in files.items():
+            lines: LineFormat = Lines(file, self.encoding)
+            if self.marking:
+                lines = Marked(file, self.encoding, marking=self.marking, names=_ID_AND_TEXT)
+            if self.cells and side in self.cells:
+                lines = _OneCell(file, self.encoding, whole=lines, number=self.cells[side])
+            sides[side] = lines
+        return sides
 
     def _chunks(self, file: File) -> Iterator[TextChunk]:
         return text_chunks(file, self.encoding, size=self.chunk_bytes)
@@ -172,6 +182,34 @@ class Parallel(Format):
         error = RejectedFile(message, self.file.name, line, "line-count-mismatch")
         error.rows = max(len(source), len(target))
         return error
+
+
+@dataclass(frozen=True, kw_only=True)
+class _OneCell(Lines):
+    """Its `text` is one cell of that of `whole`. A correction leaves the other cells as they are."""
+
+    whole: LineFormat
+    number: int
+
+    def read_row(self, row: str, quoted: bool) -> Texts:
+        return {"text": self._cells(row, quoted)[self.number - 1]}
+
+    def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
+        if "\t" in texts["text"]:
+            raise ValueError("The text holds a TAB, which would end its cell in this file.")
+        cells = self._cells(row, quoted)
+        cells[self.number - 1] = texts["text"]
+        return self.whole.write_row(row, {"text": "\t".join(cells)}, quoted)
+
+    def _cells(self, row: str, quoted: bool) -> list[str]:
+        cells = self.whole.read_row(row, quoted).get("text", "").split("\t")
+        return cells + [""] * (self.number - len(cells))
+
+
+def _cell(lines: pa.Array, number: int) -> pa.Array:
+    """It is empty where a line has fewer."""
+    own = pc.list_slice(pc.split_pattern(lines, "\t"), number - 1, number, return_fixed_size_list=True)
+    return pc.ascii_trim_whitespace(pc.list_element(own, 0).fill_null(""))
 
 
 class _LineReader:

@@ -13,6 +13,7 @@ from loaders.core.phrases import Phrase
 from loaders.core.spelling import quote
 from loaders.core.values import alternatives, hints
 from loaders.formats.arrow import Arrow
+from loaders.formats.captioned import Captioned
 from loaders.formats.conll import Conll
 from loaders.formats.delimited import Delimited
 from loaders.formats.documents import Document
@@ -62,6 +63,7 @@ FORMATS: dict[str, type[Format]] = {
     "line-records": LineRecords,
     "conll": Conll,
     "tagged": Tagged,
+    "captioned": Captioned,
     "m2": M2,
     "document": Document,
     "joined": Joined,

@@ -16,6 +16,7 @@ from loaders.core import Corpus, DataError, Dataset, Finding, Question
 from loaders.core.phrases import option
 from loaders.core.spelling import count_of, listed, quote, visible
 from loaders.core.splits import in_order, is_held_out, unnamed_rivals
+from loaders.formats.parallel import Parallel
 from loaders.formats.rows import LATER, Bookmark
 from loaders.formats.samples import is_audio
 from loaders.io.access import allowed, folder_of, option_path
@@ -214,6 +215,9 @@ def model_gets(spec: Spec, fields: Iterable[str], rejected: int = 0) -> str:
         lacks.append(f"the column{'s' if kept[1:] else ''} {listed(kept, 8)}")
     if alternatives := getattr(spec.choices, "first", None):
         lacks.append(f"more than the first item of {listed(alternatives)}")
+    lead = next(iter(spec.formats), None)
+    if isinstance(lead, Parallel) and lead.cells:
+        lacks += [f"more than cell {number} of the {side}'s lines" for side, number in lead.cells.items()]
     if spec.unread:
         lacks.append(f"what is in {listed(spec.unread)}")
     if where := where_of(spec):
@@ -221,6 +225,8 @@ def model_gets(spec: Spec, fields: Iterable[str], rejected: int = 0) -> str:
     if rejected:
         lacks.append(f"{count_of(rejected, 'row')} that could not be read")
     rest = f"It does not get {', or '.join(lacks)}." if lacks else "No file or column is left out."
+    if lead and (target := lead.column_files.get("target")):
+        rest += f" The direction is from {lead.file.name} to {target.name}."
     if rivals := unnamed_rivals(spec.splits):
         first = next(iter(spec.splits))
         rest += f" No file is named train, so training takes only {first}, and not {listed(rivals)}."

@@ -323,6 +323,11 @@ CONTAINERS = {
     "tagged lines": Container(
         lambda rows: {"train.txt": joined(rows, "{}/{}", " ")}, ("tokens", "tags"), tagged, together=True
     ),
+    "captioned": Container(lambda rows: {"train.txt": each("IN: {1} OUT: {2}\n", rows)}),
+    "one cell of a side": Container(
+        lambda rows: {"train.en": each("{0}\t{1}\n", rows), "train.de": each("{2}\tor so\n", rows)},
+        options={"source_cell": 2, "target_cell": 1},
+    ),
     "long delimiter": Container(lambda rows: {"train.txt": each("{1}_!_{2}\n", rows)}, texts=prose('"so"')),
     "tags by line": Container(
         lambda rows: {"train.words": each("{1}\n", rows), "train.tags": each("{2}\n", rows)},
