@@ -94,7 +94,7 @@ def lengths_agree(ours: Sequence[str], theirs: Sequence[str]) -> bool:
     steps = [np.diff(np.log1p([len(line) for line in lines[:count]])) for lines in (ours, theirs)]
     if count < 3 or not all(own.std() for own in steps):
         return False
-    return bool(np.corrcoef(*steps)[0, 1] >= max(_CORRELATED, _DEVIATIONS / count**0.5))
+    return bool(np.corrcoef(np.stack(steps))[0, 1] >= max(_CORRELATED, _DEVIATIONS / count**0.5))
 
 
 def is_cut_into(whole: Path, parts: Sequence[Path]) -> bool:

@@ -129,6 +129,10 @@ def _is_of_gonito(file: Path, options: ColumnOptions) -> bool:
     return is_named and not any("\t" in line for line in first_lines(file, options.encoding))
 
 
+def _are_classes_or_scores(lines: Sequence[str]) -> bool:
+    return 4 * len(set(lines)) < len(lines) or column_shape([line.strip() for line in lines]) == "number"
+
+
 def _holds_labels(labels: Path, texts: Path, options: ColumnOptions) -> bool:
     table = None if _is_of_gonito(texts, options) else open_table(texts, options)
     if table and is_json_lines(texts) and type(table) is JsonLines and table.lists is None:
@@ -139,4 +143,7 @@ def _holds_labels(labels: Path, texts: Path, options: ColumnOptions) -> bool:
     if not _is_of_gonito(labels, options) and open_table(labels, options):
         return False
     sample = {file.name: first_lines(file, options.encoding)[:SAMPLE_ROWS] for file in (labels, texts)}
+    # What is expected may as well be a short answer.
+    if "expected" in _words(labels) and not _are_classes_or_scores(sample[labels.name]):
+        return False
     return any(map(str.strip, sample[labels.name])) and is_one_value(labels.name, sample)

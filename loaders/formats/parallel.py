@@ -162,7 +162,7 @@ class Parallel(Format):
             if self.marking:
                 lines = Marked(file, self.encoding, marking=self.marking, names=_ID_AND_TEXT)
             if self.cells and side in self.cells:
-                lines = _OneCell(file, self.encoding, whole=lines, number=self.cells[side])
+                lines = _OneCell(file, self.encoding, lines=lines, number=self.cells[side])
             sides[side] = lines
         return sides
 
@@ -186,9 +186,9 @@ class Parallel(Format):
 
 @dataclass(frozen=True, kw_only=True)
 class _OneCell(Lines):
-    """Its `text` is one cell of that of `whole`. A correction leaves the other cells as they are."""
+    """Its `text` is one cell of that of `lines`. A correction leaves the other cells as they are."""
 
-    whole: LineFormat
+    lines: LineFormat
     number: int
 
     def read_row(self, row: str, quoted: bool) -> Texts:
@@ -199,10 +199,10 @@ class _OneCell(Lines):
             raise ValueError("The text holds a TAB, which would end its cell in this file.")
         cells = self._cells(row, quoted)
         cells[self.number - 1] = texts["text"]
-        return self.whole.write_row(row, {"text": "\t".join(cells)}, quoted)
+        return self.lines.write_row(row, {"text": "\t".join(cells)}, quoted)
 
     def _cells(self, row: str, quoted: bool) -> list[str]:
-        cells = self.whole.read_row(row, quoted).get("text", "").split("\t")
+        cells = self.lines.read_row(row, quoted).get("text", "").split("\t")
         return cells + [""] * (self.number - len(cells))
 
 

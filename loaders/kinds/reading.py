@@ -226,7 +226,7 @@ def model_gets(spec: Spec, fields: Iterable[str], rejected: int = 0) -> str:
         lacks.append(f"{count_of(rejected, 'row')} that could not be read")
     rest = f"It does not get {', or '.join(lacks)}." if lacks else "No file or column is left out."
     if lead and (target := lead.column_files.get("target")):
-        rest += f" The direction is from {lead.file.name} to {target.name}."
+        rest = f"The direction is from {lead.file.name} to {target.name}. " + rest
     if rivals := unnamed_rivals(spec.splits):
         first = next(iter(spec.splits))
         rest += f" No file is named train, so training takes only {first}, and not {listed(rivals)}."

@@ -136,8 +136,8 @@ def test_a_smaller_file_beside_named_splits_is_only_listed(tmp_path):
     assert reading(dataset)["files"] == roles
     assert (
         reading_sentence(dataset)
-        == "The model gets source and target. It does not get what is in glossary.csv. "
-        "The direction is from train.en to train.de."
+        == "The model gets source and target. The direction is from train.en to train.de. "
+        "It does not get what is in glossary.csv."
     )
 
 
