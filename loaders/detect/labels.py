@@ -130,23 +130,8 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
     taken = {options.length, *(options.pair or ())}
     if len(inputs := options.columns or tuple(sample)) == 1:
         taken.update(inputs)
-    ranks = {name: rank for name in sample if (rank := name_rank(name, name in stated)) is not None}
-    # The letters of a question's choices may be called label, and a topic beside an answer is no target.
-    in_lists = table.gathered_columns() if any("." in name for name in ranks) else ()
-    has_answer = any(is_answer(name) and not is_one_value(name, sample) for name in sample)
-    ranks = {
-        name: rank
-        for name, rank in ranks.items()
-        if not (name in in_lists and any("\n" in str(value) for value in sample[name]))
-        and not (has_answer and snake_case(name) == "category")
-    }
-    keys: list[str] = []
-    if numbered_choices(sample) or any({"choices", "options"} & set(words_of(name)) for name in sample):
-        keys = [name for name in sample if _ANSWER_KEY.fullmatch(snake_case(name)) and _picks(sample[name])]
-        ranks |= {name: WEAK for name in keys if name not in options.column_names}
-    elif "question" in map(snake_case, sample):
-        truths = (n for n in sample if snake_case(n) == "answer" and _are_truths(sample[n]))
-        ranks |= {name: WEAK for name in truths if name not in options.column_names}
+    keys = [name for name in _answer_keys(sample) if name not in options.column_names]
+    ranks = _ranks_by_name(sample, table, stated) | dict.fromkeys(keys, WEAK)
     rows = max(map(len, sample.values()), default=0)
     for rank in sorted(set(ranks.values())):
         found = {}
@@ -168,6 +153,26 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
     if len(named) == 1 and _is_sole_label(named[0], sample, rows) and named[0] not in options.column_names:
         return {named[0]: filled_values(sample[named[0]])}
     return {}
+
+
+def _ranks_by_name(sample: Sample, table: Table, stated: ClassNames) -> dict[str, int]:
+    ranks = {name: rank for name in sample if (rank := name_rank(name, name in stated)) is not None}
+    # The letters of a question's choices may be called label.
+    in_lists = table.gathered_columns() if any("." in name for name in ranks) else ()
+    unfit = {name for name in ranks if name in in_lists and any("\n" in str(v) for v in sample[name])}
+    # Beside an answer in words, a topic is no target.
+    if any(is_answer(name) and not is_one_value(name, sample) for name in sample):
+        unfit.update(name for name in ranks if snake_case(name) == "category")
+    return {name: rank for name, rank in ranks.items() if name not in unfit}
+
+
+def _answer_keys(sample: Sample) -> list[str]:
+    """The columns that say which choice is right, or whether the answer to a question is yes."""
+    if numbered_choices(sample) or any({"choices", "options"} & set(words_of(name)) for name in sample):
+        return [name for name in sample if _ANSWER_KEY.fullmatch(snake_case(name)) and _picks(sample[name])]
+    if "question" in map(snake_case, sample):
+        return [name for name in sample if snake_case(name) == "answer" and _are_truths(sample[name])]
+    return []
 
 
 def _is_sole_label(name: str, sample: Sample, rows: int) -> bool:

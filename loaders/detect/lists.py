@@ -27,12 +27,13 @@ def joined_columns(
     def is_joined(name: str) -> bool:
         if name in gathered or column_type(name, sample[name]) != "text":
             return name in gathered
-        return any(_holds_lists(each.get(name, ())) for each in (sample, *others))
+        return any(holds_lists(each.get(name, ())) for each in (sample, *others))
 
     return list(filter(is_joined, names))
 
 
-def _holds_lists(values: Sequence[Any]) -> bool:
+def holds_lists(values: Sequence[Any]) -> bool:
+    """Among texts, one that looks like a list may be code. So most must, if they only spell one."""
     written = sum(isinstance(value, str) and bool(_WRITTEN_LIST.fullmatch(value)) for value in values)
     return any(isinstance(value, list) for value in values) or 2 * written > len(values)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from loaders.core import Question
 from loaders.core.spelling import listed
-from loaders.detect.cells import are_written_lists, column_shape, column_type
+from loaders.detect.cells import column_shape, column_type
 from loaders.detect.classes import is_one_value, is_reference, looks_like_classes, marks_splits
 from loaders.detect.columns import (
     BOOKKEEPING,
@@ -20,6 +20,7 @@ from loaders.detect.columns import (
 )
 from loaders.detect.headers import could_name
 from loaders.detect.lengths import audio_column
+from loaders.detect.lists import holds_lists
 from loaders.detect.table_content import is_target, types_of
 from loaders.detect.table_offers import (
     ALTERNATIVES,
@@ -84,7 +85,7 @@ def with_first_items(
             for name, own in lists.items()
             if is_target(name)
             and (column_type(name, own) == "text" or max(map(len, own)) == 1)
-            and any(_has_items(each.get(name, ())) for each in (sample, *others))
+            and any(holds_lists(each.get(name, ())) for each in (sample, *others))
         ]
         if not targets or "kind" in offer:
             readings.append(offer)
@@ -98,11 +99,6 @@ def with_first_items(
         else:
             readings += [offer] if readings else [offer, alone]
     return replace(question, text=text, readings=readings)
-
-
-def _has_items(values: Sequence[object]) -> bool:
-    """Among texts, one that looks like a list may be code."""
-    return any(isinstance(value, list) and value for value in values) or are_written_lists(values)
 
 
 def with_dialogues(question: Question, dialogues: Sequence[Dialogue]) -> Question:

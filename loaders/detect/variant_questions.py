@@ -9,7 +9,7 @@ from itertools import pairwise
 from math import isclose
 from pathlib import Path
 
-from loaders.core.languages import language_names, language_words, words_of
+from loaders.core.languages import language_names, language_words, names_rare_language, words_of
 from loaders.core.splits import is_held_out
 from loaders.detect.class_files import FILE_NAME
 from loaders.detect.comparing import (
@@ -61,10 +61,15 @@ def question_files(listing: Listing, layout: Layout, encoding: str | None) -> La
 
 
 def name_languages(names: Collection[str]) -> bool:
-    """Whether most differ from the others in just a language."""
+    """Whether most differ from the others in just a language. Many short words are the tags of rare ones."""
     words = [set(words_of(name)) for name in names]
     shared, known = set.intersection(*words), language_words() | language_names()
-    return 2 * sum(bool(own - shared) and own - shared <= known for own in words) > len(words)
+
+    def is_language(word: str) -> bool:
+        is_tag = word.isalpha() and word.isascii() and 2 <= len(word) <= 3
+        return word in known or (len(names) >= MANY and (is_tag or names_rare_language(word)))
+
+    return 2 * sum(bool(own - shared) and all(map(is_language, own - shared)) for own in words) > len(words)
 
 
 def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) -> Layout:
@@ -127,6 +132,9 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
     elif usual:
         cause = f"{shown} are variants of the split {split}, and some files repeat the rows of others."
         choices = _largest_first(choices, listing)
+    elif _are_subjects(variants, shared) and not name_languages(names):
+        note = f"The {len(names):,} files of each split are read as one."
+        return replace(layout, notes=(*layout.notes, note))
     else:
         text = f"{shown} could all be the split {split}, or be variants of it."
         question = files_question(text, [everything, *choices])
@@ -141,6 +149,13 @@ def _ask_about_variants(listing: Listing, layout: Layout, encoding: str | None) 
     if doubt == _LIKE_FOLDS:
         question = replace(question, readings=[*question.answers, {"files": everything, "label": FILE_NAME}])
     raise question.error()
+
+
+def _are_subjects(variants: Mapping[str, Sequence[Variant]], shared: Collection[str]) -> bool:
+    """Whether the folder of each split has the same many files, as MMLU has one for each subject."""
+    are_alike = all(len(found) == len(shared) >= MANY for found in variants.values())
+    in_folders = all(named_split(each[0].rpartition("/")[0]) for found in variants.values() for each in found)
+    return are_alike and in_folders and len(variants) > 1
 
 
 def _misfit_of(

@@ -77,3 +77,15 @@ def test_chinese_among_english_is_never_one_token_a_sentence(tmp_path, files):
 def test_a_few_chinese_quotations_leave_english_in_words(tmp_path):
     corpus = only(clean(write(tmp_path, {"train.csv": as_table(["text"], [*A, *CHINESE[:5]])})))
     assert len(corpus.fields["text"][0]) == len(A[0].split())
+
+
+@pytest.mark.parametrize("letters", [3, 5])
+def test_the_subjects_in_the_folder_of_each_split_are_joined_but_no_languages(tmp_path, letters):
+    for at, split in enumerate(["dev", "test"]):
+        for number, letter in enumerate("abcdefghij"):
+            table = as_table(["text", "label"], sentences(10 * at + number), TWO)
+            write(tmp_path, {f"{split}/on_{letter * letters}.csv": table})
+    if letters == 3:
+        assert offers(tmp_path)[0] == {"files": "dev/on_aaa.csv,test/on_aaa.csv"}
+    else:
+        assert {split: len(corpus) for split, corpus in clean(tmp_path).items()} == {"dev": 600, "test": 600}
