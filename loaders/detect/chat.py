@@ -26,11 +26,10 @@ from loaders.detect.containers import open_tables
 from loaders.detect.judged import are_listed, are_ranked, is_repeated, judged_of, merged
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import judge_shards, sampled
-from loaders.detect.speakers import roles_note
 from loaders.detect.splits import named_split
 from loaders.detect.tables import find_tables, layout_of
 from loaders.detect.turn_rows import as_conversations, find_turn_columns, joined_like, turns_note
-from loaders.detect.turns import cast_of, document_column, is_plainly_chat, unread_keys
+from loaders.detect.turns import Cast, cast_of, document_column, is_plainly_chat, other_prose, unread_keys
 from loaders.formats.conll import Conll
 from loaders.formats.delimited import Delimited
 from loaders.formats.rows import Sample, Table
@@ -41,8 +40,7 @@ from loaders.io.listing import Listing
 from loaders.kinds.chat.choices import Choices
 from loaders.kinds.chat.judged import SIDE_COLUMNS, VERDICTS, Judged
 from loaders.kinds.chat.options import Options
-from loaders.kinds.chat.speakers import Speakers
-from loaders.kinds.chat.turns import ANSWERS, DIALOGUES, LISTS, SETTINGS, chat_columns, pair_of
+from loaders.kinds.chat.turns import ANSWERS, LISTS, SETTINGS, chat_columns, pair_of
 from loaders.kinds.chat.unread import UnreadKeys
 from loaders.kinds.conversations import is_inline
 from loaders.kinds.preference.options import Options as PreferenceOptions
@@ -172,8 +170,8 @@ def spec_of(
     kind: str, layout: Layout, tables: Mapping[str, list[Table]], options: AnyOptions, judged: Judged | None
 ) -> Resolved:
     by_path = {table.file.path: table for each in tables.values() for table in each}
-    speakers, of_speakers = cast_of(by_path, options, judged)
-    columns = judge_shards(list(by_path), lambda file: _judge(by_path[file], options, judged, speakers))
+    cast = cast_of(by_path, options, judged)
+    columns = judge_shards(list(by_path), lambda file: _judge(by_path[file], options, judged, cast))
     found = [each for each in dict.fromkeys(columns.values()) if each.names]
     read = tuple(dict.fromkeys(name for each in found for name in each.read))
     splits = {
@@ -186,14 +184,16 @@ def spec_of(
         options,
         splits,
         roles_of((name for each in found for name in each.names), dict.fromkeys(read, "field")),
-        choices=Choices.of(judged, speakers) if judged or speakers else None,
+        choices=Choices.of(judged, cast.speakers, cast.turns)
+        if judged or cast.speakers or cast.turns
+        else None,
         splitting={"input_ids": found[0].splitting},
         aids={role: sampled(file) for role, file in layout.extras.items()},
         confirming={} if options.columns else confirming,
-        notes=(roles_note(speakers),) if speakers else (),
+        notes=cast.notes,
     )
     if (odd := next((each for each in found if each.rest), None)) is None:
-        return spec, of_speakers
+        return spec, cast.questions
     plain = [name.strip().lower() for name in read]
     every = ",".join(name for name in odd.names if name in (*odd.read, *odd.rest))
     answers = [confirming]
@@ -206,11 +206,17 @@ def spec_of(
             answers.append({"kind": kind, "columns": ",".join(in_order)})
     question = leftover_question(odd.rest, odd.file, *answers)
     if len(answers) == 2:
-        text = " Beside the turns, a response is the last answer, and other text joins the system prompt."
-        question = replace(question, text=question.text + text)
+        places = ("the last answer" if n.strip().lower() in ANSWERS else "the system prompt" for n in outer)
+        text = (
+            f"The column {listed(odd.rest, 4)}"
+            if len(odd.rest) == 1
+            else f"The columns {listed(odd.rest, 4)}"
+        )
+        text += f" could be data too. Should the model get {listed(outer, 4)} as "
+        question = replace(question, text=f"{text}{listed(list(dict.fromkeys(places)))}?")
         if not {*ANSWERS, *_SETTINGS}.isdisjoint(name.strip().lower() for name in outer):
             question = replace(question, readings=answers[::-1])
-    return spec, [question, *of_speakers]
+    return spec, [question, *cast.questions]
 
 
 def _refuse_documents(table: Table, confirming: Mapping[str, str]) -> None:
@@ -276,17 +282,19 @@ class _Columns(NamedTuple):
     splitting: Literal["whitespace", "character"]
 
 
-def _judge(table: Table, options: AnyOptions, judged: Judged | None, speakers: Speakers | None) -> _Columns:
+def _judge(table: Table, options: AnyOptions, judged: Judged | None, cast: Cast) -> _Columns:
     sample = _sample(table, options)
     tops = {name: name if isinstance(table, Delimited) else name.partition(".")[0] for name in sample}
     names = tuple(dict.fromkeys(tops.values()))
     wanted = {name.lower() for name in options.columns or (judged.names if judged else ())}
-    read = [name for name in names if name.strip().lower() in wanted] or _usual_columns(sample, tops)
+    read = [name for name in names if name.strip().lower() in wanted] or _usual_columns(
+        sample, tops, cast.turns
+    )
     inner = [name for name in sample if tops[name] in read]
-    rest = [tops[name] for name in leftovers(sample, inner)]
+    rest = [tops[name] for name in (other_prose if cast.speakers else leftovers)(sample, inner)]
     if judged and judged.sides:
         rest = [name for name in rest if not is_repeated(sample, name, judged.sides[0])]
-    keys, prose = unread_keys(table, UnreadKeys(options.columns, judged, speakers))
+    keys, prose = unread_keys(table, UnreadKeys(options.columns, judged, cast.speakers, cast.turns))
     plain = tuple(name for name in rest if name in sample and column_type(name, sample[name]) == "text")
     rest += prose
     # A later row may be in any other form that is read.
@@ -300,10 +308,10 @@ def _judge(table: Table, options: AnyOptions, judged: Judged | None, speakers: S
     return _Columns(table.file.name, names, tuple(read), asked, known, plain, splitting_for(texts))
 
 
-def _usual_columns(sample: Sample, tops: Mapping[str, str]) -> list[str]:
+def _usual_columns(sample: Sample, tops: Mapping[str, str], turns: str | None) -> list[str]:
     """Rows that hold no list of turns are read by their other columns."""
     names = list(dict.fromkeys(tops.values()))
-    read = chat_columns(names)
+    read = chat_columns(names, turns)
     rows = max(map(len, sample.values()), default=0)
     others = chat_columns([name for name in names if name not in read])
     if read and others and min(_filled(sample, tops, columns[0]) for columns in (read, others)) < rows:
@@ -340,7 +348,4 @@ def is_chat(table: Table, options: AnyOptions, named: bool) -> bool:
         return True
     if pair_of(sample, named) is not None or (named and any(name in LISTS for name in sample)):
         return True
-    tops = {name.partition(".")[0] for name in sample}
-    if tops.isdisjoint((*LISTS, *DIALOGUES)):
-        return False
-    return is_plainly_chat(table, found, named)
+    return bool(found) and is_plainly_chat(table, found, named)

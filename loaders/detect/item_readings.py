@@ -68,7 +68,7 @@ def with_item_readings(
         plain = [offer for offer in others if "columns" in offer][:1]
         readings = [*plain, *apart, *(offer for offer in offers if offer not in plain)]
     text = question.text
-    if can_have_item_rows(table):
+    if can_have_item_rows(table) and "kind" not in readings[0]:
         text += f" With rows, each item of {outer} is a row of its own."
     return replace(question, text=text, readings=readings)
 

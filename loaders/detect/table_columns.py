@@ -148,7 +148,7 @@ def choose(
         # Numbers in lists may be token ids, but only a name or the user can say so.
         rest += [] if chosen else [c for c in usable if types[c] == "ids" and c not in rest]
         if not chosen and not set(rest) & set(usable):
-            if chats := chats or [{"kind": "chat", "columns": each.columns} for each in dialogues()]:
+            if chats := chats or [dict(each.offer) for each in dialogues()]:
                 text = f"Is each row a conversation, with its turns in {chats[0]['columns']}?"
                 raise Question(text, chats, "choose-columns", name).error()
             raise refuse(
@@ -170,7 +170,7 @@ def choose(
             questions.append(with_lists(question, joined, chats))
         if questions:
             question = with_first_items(questions.pop(), sample, gathered, others)
-            questions.append(with_dialogues(question, dialogues()))
+            questions.append(with_dialogues(question, dialogues(), [*chosen, *rest]))
         if not (1 <= len(chosen) <= 2 or is_whole_task):
             raise questions[-1].error()
     fields: dict[str, ColumnType] = {

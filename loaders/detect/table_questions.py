@@ -105,14 +105,19 @@ def _has_items(values: Sequence[object]) -> bool:
     return any(isinstance(value, list) and value for value in values) or are_written_lists(values)
 
 
-def with_dialogues(question: Question, dialogues: Sequence[Dialogue]) -> Question:
-    """A list of turns is likelier a chat than one text. Other lists of texts may be one."""
+def with_dialogues(question: Question, dialogues: Sequence[Dialogue], prose: Sequence[str]) -> Question:
+    """A list of turns is likelier a chat than one text. The columns in `prose` could be data."""
     if not dialogues:
         return question
-    chats = [{"kind": "chat", "columns": each.columns} for each in dialogues]
-    likely = [chat for chat, each in zip(chats, dialogues, strict=True) if each.is_likely]
-    asked = "Is this a chat, or a table?" if likely else question.text
-    text = " ".join([*dict.fromkeys(each.text for each in dialogues), asked])
+    chats = [each.offer for each in dialogues]
+    likely = [each.offer for each in dialogues if each.is_likely]
+    text = question.text
+    if lead := next((each for each in dialogues if each.is_likely), None):
+        text = f"Is this a table, or a chat with {lead.text}?"
+        read = lead.offer["columns"].split(",")
+        outer = (name.partition(".")[0] for name in prose)
+        if left := [spoken_name(name) for name in dict.fromkeys(outer) if name not in read]:
+            text += f" That chat leaves out {listed(left, 4)}."
     first, *others = question.offers
     readings = [*likely, first, *(chat for chat in chats if chat not in likely), *others]
     return replace(question, text=text, answers=[*question.answers, *chats], readings=readings)

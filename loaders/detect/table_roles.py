@@ -73,7 +73,7 @@ def find_roles(
         of_label = find_label(sample, table, answered, stated, by_default=may_have_label)[1]
     confirming = task.offers[0] if task else {"columns": ",".join(choice.fields)}
     if turns and not questions:
-        questions = [Question("Or is each row an example?", [confirming], "choose-columns", name)]
+        questions = [Question("Is each row an example?", [confirming], "choose-columns", name)]
     questions = list(map(with_offers, questions))
     # A chat has no label.
     is_chat = bool(questions) and "kind" in questions[0].offers[0]

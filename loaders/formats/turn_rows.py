@@ -46,7 +46,7 @@ class _Run:
 
     @property
     def number(self) -> int:
-        return self.rows[0].number
+        return min(row.number for row in self.rows)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +62,9 @@ class TurnRows(JsonLines):
     order: str | None = None
     #: The columns that describe a whole dialogue. All others lie in its turns.
     shared: tuple[str, ...] = ()
+    #: Whether a dialogue's rows lie anywhere in the file, and only `order` puts them in turn. Such a file is
+    #: held in memory.
+    scattered: bool = False
 
     joins = False
 
@@ -136,6 +139,10 @@ class TurnRows(JsonLines):
 
     def _disorder(self, last: _Row, row: _Row) -> Fault | None:
         before, number = (turn_number(each.cells, self.order) for each in (last, row))
+        is_repeat = all(last.cells.get(name) == row.cells.get(name) for name in (self.speaker, self.text))
+        if self.scattered and (before is None or number is None or (before == number and not is_repeat)):
+            places = f"{self.file.name}:{last.number} and {self.file.name}:{row.number}"
+            return "malformed-row", f"The {self.order} does not tell the order of the turns at {places}."
         if before is None or number is None or before <= number:
             return None
         cause = f"The {self.order} falls from {before} to {number} at {self.file.name}:{row.number}."
@@ -180,7 +187,7 @@ class TurnRows(JsonLines):
     def _runs(self) -> Iterator[_Run]:
         """A broken row between two dialogues could be of either, so it is a run of its own."""
         begun, run, broken, size = dict[str, int](), _Run(), list[_Row](), 0
-        for row in self._table_rows():
+        for row in self._sorted_rows() if self.scattered else self._table_rows():
             if row.id is None:
                 broken.append(row)
                 continue
@@ -203,6 +210,14 @@ class TurnRows(JsonLines):
                 cause = f"The rows with the {self.id} {quote(row.id)} hold over {size_text(MAX_LINE_BYTES)}"
                 raise DataError(f"{cause}, the limit of a row.", self.file.name, run.number, "too-large")
         yield from _ended(run, broken)
+
+    def _sorted_rows(self) -> Iterator[_Row]:
+        """Dialogues come in the order of their first rows. A broken row belongs to none."""
+        dialogues: dict[str | int, list[_Row]] = {}
+        for row in self._table_rows():
+            dialogues.setdefault(row.number if row.id is None else row.id, []).append(row)
+        for rows in dialogues.values():
+            yield from sorted(rows, key=lambda row: (row.id and turn_number(row.cells, self.order)) or 0)
 
     def _table_rows(self) -> Iterator[_Row]:
         table = self.main.whole()

@@ -218,7 +218,7 @@ def test_a_column_without_a_name_is_called_a_column(tmp_path):
         for day, town in DAYS
     ]
     write(tmp_path, {"train.json": json.dumps(rows)})
-    assert refusal(tmp_path).cause.startswith("The turns of a dialogue are in column 1.")
+    assert refusal(tmp_path).cause.startswith("Each row has a list in column 1,")
 
 
 @pytest.mark.parametrize("is_locked", [True, False])

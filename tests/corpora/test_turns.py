@@ -239,9 +239,7 @@ def test_a_later_name_without_a_role_is_an_error(tmp_path, monkeypatch):
 
 def test_names_that_differ_from_row_to_row_go_by_order(tmp_path):
     rows = [{"log": spoken(s, "speaker", "text", (f"z{at}", f"a{at}"))} for at, s in enumerate(talks())]
-    offer = refusal(file := save(tmp_path, "jsonl", rows)).question.offers[0]
-    assert offer == {"kind": "chat", "columns": "log"}
-    assert turns_of(clean(file, **offer)) == list(map(alternating, talks()))
+    assert turns_of(clean(save(tmp_path, "jsonl", rows))) == list(map(alternating, talks()))
 
 
 def test_whoever_is_not_the_user_is_the_assistant(tmp_path):
@@ -300,11 +298,9 @@ def test_only_invisible_characters_that_are_read_are_reported(tmp_path, options)
     assert places(skip(tmp_path, **options).findings) == [("invisible-character", "a.jsonl", 3)]
 
 
-def test_turns_with_their_text_one_level_deeper_are_offered_as_a_chat(tmp_path):
+def test_turns_with_their_text_one_level_deeper_are_a_chat(tmp_path):
     rows = [{"dialogue": under_data(said, ("driver", "assistant"), end_dialogue=False)} for said in talks()]
     (path := tmp_path / "train.json").write_text(json.dumps(rows))
-    offer = refusal(path).question.offers[0]
-    assert offer == {"kind": "chat", "columns": "dialogue"}
-    dataset = clean(path, **offer)
+    dataset = clean(path)
     assert turns_of(dataset) == list(map(alternating, talks()))
     assert dataset.source.spec.columns["dialogue.data.end_dialogue"] == "meta"

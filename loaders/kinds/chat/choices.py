@@ -14,11 +14,13 @@ class Choices(Judged):
 
     #: None where the turns have roles.
     speakers: Speakers | None = None
+    #: The column that lists the turns, in lower case, unless its name says so.
+    turns: str | None = None
 
     @classmethod
-    def of(cls, judged: Judged | None, speakers: Speakers | None) -> Choices:
+    def of(cls, judged: Judged | None, speakers: Speakers | None, turns: str | None) -> Choices:
         own = judged or Judged()
-        return cls(own.columns, own.sides, own.verdict, speakers)
+        return cls(own.columns, own.sides, own.verdict, speakers, turns)
 
     @property
     def judged(self) -> Judged | None:

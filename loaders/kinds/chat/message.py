@@ -51,7 +51,9 @@ def as_message(turn: Any, number: int) -> Message:
     message["role"] = ROLES.get(role, role)
     if any(str(message.get(key)).strip().lower() in _OFF for key in WEIGHTS):
         message["weight"] = 0
-    if isinstance(content, list):
+    if isinstance(content, list) and all(isinstance(line, str) for line in content):
+        content = "\n".join(content)
+    elif isinstance(content, list):
         thoughts, called = (
             [_said(part, types) for part in content] for types in (_THOUGHT_PARTS, _CALL_PARTS)
         )

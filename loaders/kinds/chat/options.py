@@ -15,7 +15,7 @@ class Options(SequenceOptions, ColumnOptions):
     #: The columns that make the conversation. Of texts that no format names, the last is the answer.
     columns: tuple[str, ...] | None = None
     loss: Literal["assistant", "all"] = "assistant"
-    #: Where turns have no roles: the assistant's names, or `first` or `second` for its place in each row.
+    #: Where turns have no roles: the assistant's names, or its place in each row, such as `second`.
     assistant: tuple[str, ...] | None = None
     #: In a table with a turn in each row: the column of the dialogue's id. Those of the speaker and of the
     #: text may follow.

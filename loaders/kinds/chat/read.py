@@ -29,7 +29,7 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
     encoder = Encoder.of(spec, context, options.loss == "all")
     choices: Choices = spec.choices or Choices()
     judged = choices.judged or Judged.named(options.columns or ())
-    keys = UnreadKeys(options.columns, judged, choices.speakers)
+    keys = UnreadKeys(options.columns, judged, choices.speakers, choices.turns)
     splits = context.read(spec.splits, partial(_encode, encoder, keys, known_keys(spec)), slow=True)
     if judged:
         what = "chosen answers" if judged.sides else f"answers that {judged.verdict} marks as good"
@@ -57,7 +57,7 @@ def _encode(encoder: Encoder, keys: UnreadKeys, known: Collection[str], rows: Ro
             if judged is None and not columns and is_called_bad(objects[row] or {}):
                 marked_bad[row] = True
             elif judged is None:
-                chats[row] = to_chat(arranged(objects[row] or {}, columns), speakers)
+                chats[row] = to_chat(arranged(objects[row] or {}, columns, keys.turns), speakers)
             elif judged.is_good(objects[row] or {}):
                 chats[row] = judged.chats(objects[row] or {}, speakers)[0].chat
             else:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from loaders.core.spelling import quote
 from loaders.formats.objects import without_nulls
-from loaders.formats.written import WRITTEN_TURNS, written_value
+from loaders.formats.written import WRITTEN_TURNS, written_texts, written_value
 from loaders.kinds.chat.calls import (
     Message,
     is_padded,
@@ -60,31 +60,35 @@ def pair_of(names: Collection[str], loose: bool = True) -> tuple[str, str] | Non
     return next((pair for pair in PAIRS + LOOSE_PAIRS * loose if pair[0] in names and pair[1] in names), None)
 
 
-def chat_columns(names: Collection[str]) -> list[str]:
-    """Those of a table's columns that `to_chat` reads."""
+def chat_columns(names: Collection[str], turns: str | None = None) -> list[str]:
+    """Those of a table's columns that are read. The `turns` may lie in one of any name."""
     plain = {name.strip().lower(): name for name in names}
     pair = pair_of(plain) or ()
     lists = LISTS if pair else (*LISTS, *DIALOGUES)
-    own = [name for name in lists if name in plain][:1] or [*pair, "history"]
+    own = [name for name in (turns, *lists) if name and name in plain][:1] or [*pair, "history"]
     if "instruction" in own:
         own[1:1] = ["input", "context"]
     return [plain[name] for name in (*own, *SETTINGS) if name in plain]
 
 
-def arranged(row: Mapping[str, Any], columns: Sequence[str] | None) -> Mapping[str, Any]:
+def arranged(
+    row: Mapping[str, Any], columns: Sequence[str] | None, turns: str | None = None
+) -> Mapping[str, Any]:
     """Only the row's `columns`, in a form that `to_chat` reads whole.
 
     One column is a list of turns. Of several texts the answer is the last, unless names tell, and the others
     are the question, with a blank line between them. Beside a list of turns, the texts that are not the
-    next question and answer join the system prompt.
+    next question and answer join the system prompt. That list may be `turns`, of any name.
     """
+    if not columns and turns and any(row[name] for name in row if name.strip().lower() == turns):
+        columns = chat_columns(row, turns)
     if not columns:
         return row
     given = {name.strip().lower(): value for name, value in row.items()}
     own = {name: given.get(name) for name in (column.strip().lower() for column in columns)}
     if len(chat_columns(own)) == len(own):
         return own
-    if (turns := turns_column(own)) and (turns in LISTS or is_listed(own[turns])):
+    if (turns := turns or turns_column(own)) and (turns in LISTS or is_listed(own[turns])):
         return _around_turns(own, turns)
     texts = [name for name in own if name not in (*SETTINGS, "history")]
     rest = {name: value for name, value in own.items() if name not in texts}
@@ -119,7 +123,16 @@ def _around_turns(own: Mapping[str, Any], turns: str) -> Mapping[str, Any]:
     if texts:
         texts[:0] = [text_of(given, name) for name in SYSTEMS if (given := settings.pop(name, None))]
     said = [others[name] for name in following]
-    return {**settings, "messages": _Surrounded(own[turns], "\n\n".join(texts), said)}
+    if following and (answers := alternatives(following[-1], said[-1])):
+        said[-1] = answers[0]
+    lacking = last if last != turns and not following else None
+    return {**settings, "messages": _Surrounded(own[turns], "\n\n".join(texts), said, lacking)}
+
+
+def alternatives(name: str, answer: Any) -> list[str] | None:
+    """The texts that a column lists. A cell that spells a list is one answer, unless the name is a plural."""
+    texts = written_texts(answer) if isinstance(answer, list) or name.endswith("s") else None
+    return texts if texts and not isinstance(parsed(texts[0]), dict) else None
 
 
 class _Surrounded(NamedTuple):
@@ -129,6 +142,8 @@ class _Surrounded(NamedTuple):
     system: str
     #: The next answer, perhaps after its question.
     following: Sequence[Any]
+    #: The column of that answer, if it is empty.
+    lacking: str | None
 
 
 def to_chat(source: Mapping[str, Any], speakers: Speakers | None = None) -> Chat:
@@ -180,11 +195,13 @@ def to_chat(source: Mapping[str, Any], speakers: Speakers | None = None) -> Chat
     return chat
 
 
-def _listed_turns(value: Any, name: str, speakers: Speakers | None) -> list[Any]:
+def _listed_turns(value: Any, name: str, speakers: Speakers | None, is_answered: bool = False) -> list[Any]:
     if not isinstance(value, _Surrounded):
         items = as_list(value, name)
-        return _with_exchanges(speakers.with_roles(items) if speakers else items)
-    turns = _listed_turns(value.turns, name, speakers)
+        return _with_exchanges(speakers.with_roles(items, is_answered) if speakers else items)
+    if value.lacking and speakers and not speakers.roles and speakers.place is None:
+        raise ValueError(f"The row has no {value.lacking}.")
+    turns = _listed_turns(value.turns, name, speakers, len(value.following) == 1)
     if len(value.following) == 2:
         turns += _turns(*value.following)
     elif value.following:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from loaders.core.languages import UNSPACED, words_of
 from loaders.formats.columns import is_prose
 from loaders.formats.lines import keep_invisible_in
 from loaders.formats.rows import Rows
@@ -28,6 +30,12 @@ from loaders.kinds.spec import Spec
 #: A key's path, such as messages.score, and one of its values.
 Unread = tuple[str, Any]
 
+_ANNOTATIONS = """
+act action da slot state frame intent slu belief span entity entities annotation kb db database api
+"""
+_SENTENCE_WORDS, _LONG_WORDS = 4, 10
+_SENTENCE_END = re.compile(r"[.!?。！？।؟][\"”’」)]?\s*$")
+
 
 @dataclass(frozen=True)
 class UnreadKeys:
@@ -35,16 +43,19 @@ class UnreadKeys:
     columns: Sequence[str] | None
     judged: Judged | None
     speakers: Speakers | None
+    #: The column of the turns, unless its name says so.
+    turns: str | None = None
 
     def of(self, row: Mapping[str, Any]) -> Iterator[Unread]:
         """A text that only repeats what its turn says is given as None."""
         filled = {name: value for name, value in row.items() if value not in (None, "")}
-        names = self.judged.names if self.judged else self.columns or chat_columns(filled)
+        names = self.judged.names if self.judged else self.columns or chat_columns(filled, self.turns)
         wanted = {name.strip().lower() for name in names}.difference(SETTINGS)
         read = {name: value for name, value in filled.items() if name.strip().lower() in wanted}
         spelled = sum(isinstance(v, str) and written_turns(v) is not v for v in read.values())
         for name, value in read.items():
-            if isinstance(value, str) and (len(wanted) == 1 or name.strip().lower() in (*LISTS, *DIALOGUES)):
+            lists_turns = len(wanted) == 1 or name.strip().lower() in (*LISTS, *DIALOGUES, self.turns)
+            if isinstance(value, str) and lists_turns:
                 with suppress(ValueError):
                     value = as_list(value, name)
             elif isinstance(value, str) and (spelled > 1 or (self.judged and self.judged.sides)):
@@ -66,10 +77,16 @@ class UnreadKeys:
             yield from self._in_item(path, value)
 
     def _in_item(self, path: str, item: Any) -> Iterator[Unread]:
-        if self.speakers and (spoken := self.speakers.spoken(item)):
-            item = {**spoken.rest, "role": "", "content": spoken.text}
+        turns = self.speakers.spoken(item) if self.speakers else None
+        if turns is None:
+            yield from self._in_turn(path, item)
+            return
+        for turn in turns:
             # These have been replaced.
-            yield from _others(path, spoken.rest, spoken.rest.keys() - {"role", "content"}, spoken.text)
+            yield from _others(path, turn.rest, turn.rest.keys() - {"role", "content"}, turn.text)
+            yield from self._in_turn(path, {**turn.rest, "role": "", "content": turn.text})
+
+    def _in_turn(self, path: str, item: Any) -> Iterator[Unread]:
         if both := exchange_of(item):
             if isinstance(item, dict):
                 read = read_keys(item)
@@ -90,14 +107,41 @@ class UnreadKeys:
 
     def report(self, rows: Rows, objects: Sequence[Any], known: Collection[str]) -> None:
         """The first value of each key, and the first prose of one that is not `known`."""
-        seen, asked = set[str](), set(known)
+        seen, prose = set[str](), dict[str, dict[int, Any]]()
         for row in rows.alive.nonzero()[0].tolist():
             for path, value in self.of(objects[row] or {}):
-                if prose := path not in asked and is_prose(value):
-                    asked.add(path)
-                if prose or path not in seen:
+                if path not in seen:
                     seen.add(path)
-                    rows.report_later(row, path, prose)
+                    rows.report_later(row, path, False)
+                if path not in known and is_prose(value):
+                    prose.setdefault(path, {}).setdefault(row, value)
+        for path, values in prose.items():
+            if not is_annotation(path, list(values.values())):
+                rows.report_later(next(iter(values)), path, True)
+
+
+def is_annotation(path: str, values: Sequence[Any]) -> bool:
+    """Whether a key holds acts, slots or the like. A value may have several words, but is no sentence."""
+    words = {word.removesuffix("s") for word in words_of(path)} | set(words_of(path))
+    if any(word.startswith("delex") for word in words):
+        return True  # The turn again, with slots in place of their values.
+    if words.isdisjoint(_ANNOTATIONS.split()):
+        return False
+    texts = set(_texts(list(values)))
+    return 2 * sum(map(_is_whole_sentence, texts)) < max(1, len(texts))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif isinstance(value, str):
+        yield from filter(None, value.split("\n"))
+
+
+def _is_whole_sentence(text: str) -> bool:
+    words = max(len(text.split()), len(UNSPACED.findall(text)) // 2)
+    return words >= (_SENTENCE_WORDS if _SENTENCE_END.search(text) else _LONG_WORDS)
 
 
 def known_keys(spec: Spec) -> frozenset[str]:
