@@ -254,7 +254,7 @@ def with_roles(
     names = unknown if is_few else recurring or unknown[: _FEW_NAMES if known else 0]
     ways = _likely_assistants(rows, names, is_few, known)
     text = f"Which of {listed([quote(name) for name, _ in counts.most_common()])} is the assistant?"
-    if not names:
+    if ways[0][0] not in counts:
         text = "Which speaker is the assistant, in the order in which they first speak?"
     question = Question(text, [{"assistant": ",".join(way)} for way in ways], "choose-assistant", file)
     return _as_chosen(speakers, ways[0], counts, known, file), [question]

@@ -271,6 +271,8 @@ def _as_dialogues(objects: Objects, column: str, names: Sequence[str]) -> Iterat
             offer |= {"assistant": "first"} if opener == "assistant" else {}
     # Beside a question with its answer, a dialogue is the passage that is asked about.
     is_likely = is_likely and not {"question", "answer"} <= {name.strip().lower() for name in names}
+    beside = (item for name in names if name != column for own in _lists(objects[:1], name) for item in own)
+    is_likely = is_likely and not any(isinstance(item, dict) and exchange_of(item) for item in beside)
     # So is one that stands in a row for each of its annotations.
     is_likely = is_likely and not (
         3 * sum(a == b for a, b in pairwise(dialogues)) > len(dialogues) and names[1:] and column.isdigit()

@@ -193,6 +193,14 @@ def test_a_label_or_prose_beside_the_turns_is_asked_about(tmp_path, other):
     assert refusal(save(tmp_path, "jsonl", rows)).code == "choose-columns"
 
 
+def test_a_dialogue_that_is_asked_about_is_a_passage(tmp_path):
+    rows = [
+        {"meeting": spoken(s[:4], "speaker", "text"), "queries": [{"query": s[4], "answer": s[5]}] * 2}
+        for s in talks(turns=6)
+    ]
+    assert refusal(save(tmp_path, "jsonl", rows)).question.offers[0]["rows"] == "queries"
+
+
 @pytest.mark.parametrize("row", [1, 6])
 def test_slots_are_meta_and_sentences_among_them_are_asked_about(tmp_path, row, monkeypatch):
     monkeypatch.setattr("loaders.formats.json_lines.SAMPLE_ROWS", 4)

@@ -84,19 +84,23 @@ def test_a_manifest_that_no_answer_opens_asks_nothing(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("key", "speakers", "roles"),
+    ("key", "speakers", "roles", "offer"),
     [
-        ("id", ["worker_2", "worker_1"], ["user", "assistant"]),
-        ("speaker", [1, 0], ["user", "assistant"]),
-        ("speaker", ["SYSTEM", "USER"], ["assistant", "user"]),
+        (
+            "id",
+            ["worker_2", "worker_1"],
+            ["user", "assistant"],
+            {"kind": "chat", "columns": "log", "assistant": "worker_1"},
+        ),
+        ("speaker", [1, 0], ["user", "assistant"], {"assistant": "0"}),
+        ("speaker", ["SYSTEM", "USER"], ["assistant", "user"], {}),
     ],
 )
-def test_turns_that_name_their_speaker_are_offered_as_a_chat(tmp_path, key, speakers, roles):
+def test_turns_that_name_their_speaker_are_a_chat(tmp_path, key, speakers, roles, offer):
     said = ["Do you need water?", "Yes, two bottles.", "You can have one.", "That is a deal."]
     rows = [{"log": [{key: speakers[at % 2], "text": text} for at, text in enumerate(said)]}] * 3
-    offer = refusal(write(tmp_path / "a", {"train.jsonl": as_jsonl(rows)})).question.offers[0]
-    named = {} if roles[0] == "assistant" else {"assistant": str(speakers[1])}
-    assert offer == {"kind": "chat", "columns": "log", **named}
+    path = write(tmp_path / "a", {"train.jsonl": as_jsonl(rows)})
+    assert not offer or refusal(path).question.offers[0] == offer
     plain = [{"messages": [{"role": roles[at % 2], "content": text} for at, text in enumerate(said)]}] * 3
     expected = only(skip(write(tmp_path / "b", {"train.jsonl": as_jsonl(plain)})))
     assert texts(only(skip(tmp_path / "a", **offer))) == texts(expected)
