@@ -497,7 +497,7 @@ def test_a_list_that_was_cut_from_a_training_split_keeps_its_own_role(tmp_path):
 
 def test_all_the_files_of_folders_are_offered_as_globs(tmp_path):
     for at, name in enumerate(
-        f"{split}/{letter * 4}.csv" for split in ("dev", "test") for letter in "abcdefghijk"
+        f"{split}/{letter * 4}{split[0]}.csv" for split in ("dev", "test") for letter in "abcdefghijk"
     ):
         write(tmp_path, {name: as_table(["text", "label"], sentences(at), TWO)})
     assert offers(tmp_path)[0] == {"files": "dev/*.csv,test/*.csv"}
