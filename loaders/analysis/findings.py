@@ -27,6 +27,7 @@ from loaders.formats.markup import Markup
 from loaders.formats.samples import Samples
 from loaders.formats.tfrecord import Records
 from loaders.formats.turn_rows import table_of
+from loaders.formats.xml_rows import XmlRows
 from loaders.io.access import workbook_parts
 from loaders.io.files import StoredFile
 from loaders.io.text import text_chunks
@@ -174,7 +175,7 @@ def context(dataset: Dataset, matcher: RowIndex, finding: Finding) -> Context | 
 
 
 def number_name(dataset: Dataset, file: str) -> str:
-    """What a place counts: "line", "row" in a sheet, or "record" in binary files, JSON arrays and XML."""
+    """What a place counts: "line", "row" in a sheet, or "record" in binary files, JSON arrays and some XML."""
     spec = dataset.source.spec if isinstance(dataset.source, Source) else None
     form = next(
         (table_of(form) for form in (spec.formats if spec else ()) if file in [f.name for f in form.files]),
@@ -182,6 +183,8 @@ def number_name(dataset: Dataset, file: str) -> str:
     )
     if isinstance(form, Delimited | Joined) and workbook_parts(file):
         return "row"
+    if isinstance(form, XmlRows) and form.by_line:
+        return "line"
     return "record" if isinstance(form, JsonArray | Markup | Columnar | Records | Samples) else "line"
 
 

@@ -23,9 +23,11 @@ from loaders.detect.records import record_table
 from loaders.detect.samples import first_lines, json_start, once, once_per_table, sampled
 from loaders.detect.sniffing import Sniffed, could_have_columns, evidence, sniff
 from loaders.detect.tagged import tagged_table
+from loaders.detect.xml_tables import root_of, xml_table
 from loaders.formats.arrow import FILE_MARK, STREAM_MARK, Arrow
 from loaders.formats.conll import Conll
 from loaders.formats.delimited import Delimited
+from loaders.formats.elements import xml_encoding
 from loaders.formats.json_lines import JsonLines
 from loaders.formats.m2 import M2
 from loaders.formats.marked import Marked
@@ -52,6 +54,8 @@ def open_table(path: Path, options: ColumnOptions, named: bool = False) -> Table
     if options.lines_per_row:
         is_text = file_role(path) != "structured" and not is_binary(path)
         return record_table(path, options.encoding, options.lines_per_row) if is_text else None
+    if options.rows and (elements := xml_table(path, options.encoding, True, options.rows)):
+        return elements
     if (named or options.rows) and (whole := object_row(path, options, named)):
         table: Table | None = whole
     elif options.column_names:
@@ -74,6 +78,10 @@ def _no_tables() -> set[tuple[Path, ColumnOptions, bool]]:
 def _open_table(path: Path, options: ColumnOptions, named: bool) -> Table | None:
     encoding = options.encoding
     if table := _columnar(path) or _xml(path, encoding) or json_table(path, encoding, options.column_names):
+        return table
+    if not (options.delimiter or has_segments(path, encoding)) and (
+        table := xml_table(path, encoding, named)
+    ):
         return table
     by_line = options.delimiter or any(map(str.isdigit, options.column_names))
     if not (by_line or _json_lines(path, encoding)) and (table := _sentences(path, options)):
@@ -160,8 +168,12 @@ def has_segments(path: Path, encoding: str | None) -> bool:
 
 
 def markup_encoding(path: Path, encoding: str | None) -> str | None:
-    declared = re.match(r"""<\?xml[^>]*encoding=["']([\w-]+)""", _markup_start(path, encoding))
-    return encoding or (declared[1] if declared else None)
+    return xml_encoding(sampled(path), encoding)
+
+
+def is_plain_xml(path: Path, encoding: str | None) -> bool:
+    """Whether the file is XML that could have a repeated element for a row, unlike TMX and <seg> files."""
+    return bool(root_of(path, encoding)) and not (has_segments(path, encoding) or _xml(path, encoding))
 
 
 def _columnar(path: Path) -> Table | None:

@@ -20,7 +20,7 @@ from loaders.detect.headers import SIDE_WORDS
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.object_files import Gathered, object_layout, object_tables
 from loaders.detect.pairing import pairing
-from loaders.detect.samples import first_lines, once, sampled
+from loaders.detect.samples import evenly, first_lines, once, sampled
 from loaders.detect.splits import named_split
 from loaders.detect.spread import (
     SPREAD,
@@ -28,7 +28,6 @@ from loaders.detect.spread import (
     by_column,
     by_ending,
     by_row,
-    evenly,
     layout_of,
     match_files,
 )

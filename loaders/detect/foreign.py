@@ -43,7 +43,10 @@ def foreign_text(path: Path, encoding: str | None) -> str | None:
             )
         return "a TOML file of settings or decisions, not data. Open the corpus that it belongs to"
     if _MARKUP.match(first) or (first.startswith("<") and suffix in MARKUP_ENDINGS):
-        return f"XML or HTML, of which only TMX and pairs of <seg> files are read. {_CONVERT}"
+        return (
+            "XML or HTML that does not show what its rows are. If it is XML, name their element in "
+            + option("rows")
+        )
     if holds_one_object(path, encoding):
         return (
             "one JSON object, and does not show what its rows are. If it is one row, name its "

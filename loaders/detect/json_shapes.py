@@ -27,6 +27,7 @@ from loaders.detect.json_objects import (
 from loaders.detect.json_outline import JUDGED_KEYS, outline, scanner_of
 from loaders.detect.samples import json_start, once, sampled
 from loaders.detect.turn_rows import find_turn_columns
+from loaders.detect.xml_tables import with_row_element, xml_notes
 from loaders.formats.json_array import JsonArray
 from loaders.formats.json_columns import JsonColumns
 from loaders.formats.json_document import (
@@ -42,6 +43,7 @@ from loaders.formats.json_object import JsonObject
 from loaders.formats.json_scanner import BANNER, Scanner
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import SAMPLE_ROWS, Format, Table
+from loaders.formats.xml_rows import XmlRows
 from loaders.io.access import plain_name
 from loaders.io.limits import MAX_LINE_BYTES
 from loaders.io.text import head, text_blocks
@@ -171,6 +173,8 @@ def rows_option(table: Format, key: str) -> str:
 
 def _stem(table: JsonNested) -> tuple[str, ...]:
     """The beginning of its path, which `rows` need not name."""
+    if isinstance(table, XmlRows):
+        return ()
     return table.path[:2] if table.lists == _INNER_ARRAY else table.path[:1]
 
 
@@ -178,6 +182,8 @@ def with_item_rows(table: Table, rows: str) -> Table:
     """The table as the option `rows` has it, if it can be so read. `require_item_rows` refuses any other."""
     if not (isinstance(table, JsonLines) and can_have_item_rows(table)):
         return table
+    if isinstance(table, XmlRows):
+        return with_row_element(table, rows, getattr(table, "members", [table.file]))
     keys = tuple(rows.split("."))
     if isinstance(table, JsonNested):
         keys = keys[1:] if keys[0] == table.path[0] else keys
@@ -195,13 +201,17 @@ def require_item_rows(formats: Sequence[Format], rows: str | None) -> None:
     """The option is never passed over."""
     if not rows or not formats:
         return
+    if any(isinstance(f, XmlRows) and f.chosen for f in formats):
+        return
     if any(isinstance(f, JsonNested) and f".{'.'.join(f.path)}".endswith(f".{rows}") for f in formats):
         return
-    if can_have_item_rows(formats[0]):
+    if isinstance(formats[0], XmlRows):
+        cause = option("rows") + f" must name an element, but there is no {quote(rows)}."
+    elif can_have_item_rows(formats[0]):
         cause = option("rows") + f" must name a list of objects, but no row has one under {quote(rows)}."
     else:
         cause = (
-            "rows reads only the lists in JSON that is written row by row. "
+            "rows reads only XML, and the lists in JSON that is written row by row. "
             "Save the rows as JSON Lines, or leave rows out."
         )
     raise DataError(cause, formats[0].file.name, code="choose-rows")
@@ -236,9 +246,8 @@ def _array_rows(path: Path, encoding: str | None) -> JsonArrayItems | None:
 
 
 def shape_notes(formats: Sequence[Format]) -> list[str]:
-    return list(
-        dict.fromkeys(note for form in formats if isinstance(form, JsonNested) for note in _notes(form))
-    )
+    tables = (form for form in formats if isinstance(form, JsonNested) and not isinstance(form, XmlRows))
+    return [*dict.fromkeys(note for table in tables for note in _notes(table)), *xml_notes(formats)]
 
 
 def _notes(table: JsonNested) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Many files that each hold one JSON object, which is a row.
+"""Many files that each hold one JSON object, which is a row, and many files of XML.
 
 One row tells little of its columns, and thousands of files are slow to judge. So the kinds see each split as
 one table, which is `Gathered` from some of its files, and `with_every_file` makes the spec of all.
@@ -19,6 +19,7 @@ from typing import Any
 from loaders.core import DataError
 from loaders.core.spelling import count_of
 from loaders.core.splits import SPLIT_WORDS
+from loaders.detect.containers import is_plain_xml
 from loaders.detect.file_questions import size_of
 from loaders.detect.file_roles import without_aids
 from loaders.detect.foreign import holds_one_object
@@ -26,16 +27,18 @@ from loaders.detect.json_objects import dialogue_column, lists_objects
 from loaders.detect.json_outline import scanner_of
 from loaders.detect.json_shapes import json_table, with_item_rows
 from loaders.detect.layout import Layout
-from loaders.detect.samples import json_start, once, once_per_table, sampled
+from loaders.detect.samples import evenly, json_start, once, once_per_table, sampled
 from loaders.detect.splits import named_split, stem_of
-from loaders.detect.spread import evenly, walk_folders
+from loaders.detect.spread import walk_folders
+from loaders.detect.xml_tables import looks_like_data, manner_of, outline_of, root_of, row_element
 from loaders.formats.columns import is_prose
 from loaders.formats.json_array import Item
 from loaders.formats.json_object import JsonObject
 from loaders.formats.json_scanner import Scanner
 from loaders.formats.options import ColumnOptions
-from loaders.formats.rows import Format, Table
+from loaders.formats.rows import SAMPLE_ROWS, Format, Table
 from loaders.formats.spread import FOLDER_NAME
+from loaders.formats.xml_rows import XmlFile, XmlRow
 from loaders.io.access import plain_name
 from loaders.io.files import File
 from loaders.io.listing import Listing
@@ -76,12 +79,26 @@ class Gathered(JsonObject):
                 yield from self.rows_in(item)
 
 
+@dataclass(frozen=True, kw_only=True)
+class GatheredXml(Gathered, XmlFile):
+    def member(self, file: File) -> XmlFile:
+        return XmlFile(file, **{each.name: getattr(self, each.name) for each in fields(XmlFile)[1:]})
+
+    def rows(self, sample: bool) -> Iterator[XmlRow | None]:
+        """The first of each sound file among some."""
+        files = evenly(self.members, _SAMPLED_FILES)
+        for file in files:
+            with suppress(DataError):
+                yield from islice(filter(None, self.member(file).rows(True)), SAMPLE_ROWS // len(files))
+
+
 def object_tables(listing: Listing, options: ColumnOptions, named: bool) -> dict[Path, Table]:
     """A table for each split, by its first file. Empty unless the folder's data is such files."""
     if not listing.is_folder or options.lines_per_row or options.delimiter:
         return {}
     is_asked = bool(options.rows) or (named and not _names_own_rows(listing, options))
     tables = once_per_table(_gather, listing, options.encoding, is_asked)
+    tables = tables or once_per_table(_gather_xml, listing, options.encoding, is_asked)
     return {t.file.path: with_item_rows(t, options.rows) if options.rows else t for t in tables}
 
 
@@ -101,7 +118,8 @@ def object_layout(tables: Mapping[Path, Table], listing: Listing) -> Layout | No
     if not own:
         return None
     files = count_of(sum(len(table.members) for table in own.values()), "file")
-    is_row = next(iter(own.values())).is_one_row
+    first = next(iter(own.values()))
+    is_row = first.is_one_row and not isinstance(first, XmlFile)
     return Layout(
         grouped((table.split, file) for file, table in own.items()),
         notes=(f"Each of the {files} is one JSON object, which is a row.",) if is_row else (),
@@ -143,12 +161,8 @@ def _gather(listing: Listing, encoding: str | None, is_asked: bool) -> list[Gath
             or any(listing.audio())
         ):
             return []
-        folders = {file.parent.name for file in files}
-        names_folder = (
-            len(folders) > 1
-            and len(files) >= 2 * len(folders)
-            and not any(map(named_split, folders))
-            and FOLDER_NAME not in (once(_object_in, files[0], encoding) or ())
+        names_folder = _folders_say_more(files) and FOLDER_NAME not in (
+            once(_object_in, files[0], encoding) or ()
         )
         members = {split: tuple(map(sampled, own)) for split, own in splits.items()}
         return [
@@ -156,6 +170,65 @@ def _gather(listing: Listing, encoding: str | None, is_asked: bool) -> list[Gath
             for split, own in members.items()
         ]
     return []
+
+
+def _gather_xml(listing: Listing, encoding: str | None, is_asked: bool) -> list[Gathered]:
+    """XML files that are a row each, or the many pieces of one table. A few tables are found as any others."""
+    with suppress(OSError, DataError):
+        if not _alike_xml(_files(listing, _GLANCED_FOLDERS), encoding, is_asked):
+            return []
+        every = _files(listing, None)
+        if not (alike := _alike_xml(every, encoding, is_asked)) or any(listing.audio()):
+            return []
+        splits = _by_split(alike, listing)
+        files = [file for own in splits.values() for file in own]
+        if not files or _is_outweighed(splits, every, listing):
+            return []
+        outline = outline_of(list(map(sampled, files)), encoding)
+        element = row_element(outline)
+        if element is None or 2 * outline.tallies[element].size < outline.tallies[""].size:
+            element = ""
+        tally = outline.tallies[element]
+        if (element and not _are_pieces(files, listing)) or not (
+            is_asked or looks_like_data(tally, len(files))
+        ):
+            return []
+        manner = manner_of(outline, element) | {"names_folder": _folders_say_more(files)}
+        members = {split: tuple(map(sampled, own)) for split, own in splits.items()}
+        return [
+            GatheredXml(own[0], encoding, split=split, members=own, **manner)
+            for split, own in members.items()
+        ]
+    return []
+
+
+def _alike_xml(files: Sequence[Path], encoding: str | None, is_asked: bool) -> list[Path]:
+    """Those of the first ending whose files are many, and nearly all have the same root."""
+    for own in grouped((Path(plain_name(file)).suffix.lower(), file) for file in files).values():
+        if len(own) < (2 if is_asked else MANY) or not any(root_of(file, encoding) for file in own[:2]):
+            continue
+        judged = evenly(own, _JUDGED_FILES)
+        roots = Counter(root_of(file, encoding) for file in judged if is_plain_xml(file, encoding))
+        if 4 * max(roots.values(), default=0) >= 3 * len(judged):
+            return list(own)
+    return []
+
+
+def _are_pieces(files: Sequence[Path], listing: Listing) -> bool:
+    """Whether tables are numbered or fill a tree, unlike the splits or the versions of a corpus."""
+    if len(files) < MANY or 2 * sum(bool(named_split(file.name)) for file in files) > len(files):
+        return False
+    folders = {file.parent for file in files}
+    inner = {up for folder in folders for up in (folder, *folder.parents) if listing.path in up.parents}
+    if len({folder.parent for folder in inner if named_split(folder.name)}) > 1:
+        return False
+    return len(folders) > 1 or all(re.search("[0-9]", file.name) for file in files)
+
+
+def _folders_say_more(files: Sequence[Path]) -> bool:
+    """Whether their folders group the files by something other than the split."""
+    folders = {file.parent.name for file in files}
+    return len(folders) > 1 and len(files) >= 2 * len(folders) and not any(map(named_split, folders))
 
 
 def _files(listing: Listing, most_folders: int | None) -> list[Path]:

@@ -29,7 +29,7 @@ from loaders.detect.pairing import OF_UTTERANCES, pairing
 from loaders.detect.samples import judge_shards
 from loaders.detect.sniffing import evidence
 from loaders.detect.splits import folder_split, group_splits, named_split, split_files
-from loaders.detect.tables import find_tables
+from loaders.detect.tables import find_tables, shared_formats, xml_tables
 from loaders.formats.delimited import Delimited
 from loaders.formats.dialect import Dialect
 from loaders.formats.markup import Markup
@@ -49,6 +49,7 @@ def columns_layout(
 ) -> Layout | None:
     """Id shards, or pairs of sentences."""
     tables = judge_shards(files, lambda file: open_table(file, options, named and file == listing.path))
+    tables |= xml_tables(files, listing, options, named)
     if not any(tables.values()) and listing.is_folder and not shards:
         tables = dict(find_tables(listing, options, False, lambda table: _has_sides(table, options)))
     distinct = {table.file.path: table for table in tables.values() if table}
@@ -95,6 +96,7 @@ def columns_layout(
         confident=confident and not any("kind" in names for names in firsts),
         notes=("Each row is a pair of sentences.",),
         questions=tuple(reversed(firsts.values())),
+        formats=shared_formats({file: table for file in chosen if (table := tables[file])}),
     )
 
 

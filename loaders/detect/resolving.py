@@ -21,6 +21,7 @@ from loaders.detect.samples import sampled, sampling
 from loaders.detect.sheets import account_for_sheets
 from loaders.detect.split_column import ask_about_split_column
 from loaders.detect.splits import named_split
+from loaders.detect.xml_tables import ask_about_elements
 from loaders.formats.columnar import Columnar
 from loaders.formats.json_lines import holding_samples
 from loaders.formats.line_rows import LineFormat
@@ -28,6 +29,7 @@ from loaders.formats.lines import Lines, split_lines
 from loaders.formats.options import FileOptions, TextOptions
 from loaders.formats.samples import Samples
 from loaders.formats.turn_rows import table_of
+from loaders.formats.xml_rows import XmlRows
 from loaders.io.access import file_in, folder_of
 from loaders.io.listing import Listing
 from loaders.io.text import text_chunks
@@ -136,12 +138,18 @@ def _resolve(
         spec, of_sheets = account_for_sheets(spec, root)
         notes = (*spec.notes, *shape_notes(spec.formats), *line_notes(spec.formats))
         spec = _with_binary_columns(replace(spec, notes=notes))
+        of_elements = ask_about_elements(spec.formats)
         of_rows = ask_about_lists(spec) or ask_about_split_column(spec)
         # So that what is read is just what a recipe would store.
         spec = from_plain(to_plain(spec), found.name, settings, root)
-    questions = [*of_files, *of_sheets, *layout.questions, *of_columns, *of_rows]
+    questions = [*of_files, *of_sheets, *of_elements, *layout.questions, *of_columns, *of_rows]
     first = next(map(table_of, spec.formats), None)
-    if questions and not of_files and isinstance(first, LineFormat) and not isinstance(first, Samples):
+    if (
+        questions
+        and not of_files
+        and isinstance(first, LineFormat)
+        and not isinstance(first, Samples | XmlRows)
+    ):
         # In the wrong encoding, any text looks odd. That is raised in place of what follows from it.
         for chunk in islice(text_chunks(first.file, first.encoding, size=1 << 16), 1):
             split_lines(chunk)

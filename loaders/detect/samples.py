@@ -22,6 +22,7 @@ from loaders.io.ranges import SeekingReader
 from loaders.io.shards import MANY, path_families
 from loaders.io.workbooks import sheets_of
 
+Item = TypeVar("Item")
 Verdict = TypeVar("Verdict")
 
 _SAMPLE_BYTES = 1 << 17
@@ -112,6 +113,11 @@ def judge_shards(files: Sequence[Path], judge: Callable[[Path], Verdict]) -> dic
             first = next((file for file in members if file.stat().st_size), members[0])
             verdicts |= dict.fromkeys(members, judge(first))
     return {file: verdicts[file] for file in files}
+
+
+def evenly(items: Sequence[Item], count: int) -> Sequence[Item]:
+    """At most so many, from all over. The first rows may all be of one class."""
+    return items[:: -(-len(items) // count) or 1]
 
 
 def filter_files(files: Sequence[Path], test: Callable[[Path], object]) -> list[Path]:

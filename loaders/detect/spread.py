@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from loaders.core import DataError
 from loaders.core.languages import words_of
@@ -27,8 +27,6 @@ from loaders.formats.spread import FOLDER_NAME, ID, Spread
 from loaders.io.access import plain_name, portable
 from loaders.io.listing import Listing
 from loaders.io.shards import MANY, grouped
-
-Item = TypeVar("Item")
 
 #: The form of these layouts.
 SPREAD = "files matched by name"
@@ -193,11 +191,6 @@ def layout_of(matched: Matched, listing: Listing, encoding: str | None) -> Layou
     return Layout(
         grouped(splits), extras, SPREAD, notes=tuple(notes), grouped=True, complete=True, formats=formats
     )
-
-
-def evenly(items: Sequence[Item], count: int) -> Sequence[Item]:
-    """At most so many, from all over. The first rows may all be of one class."""
-    return items[:: -(-len(items) // count) or 1]
 
 
 def starts_of(files: Files, listing: Listing) -> dict[tuple[str, Column], str]:

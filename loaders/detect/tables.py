@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,18 +11,21 @@ from loaders.core import DataError
 from loaders.core.languages import words_of
 from loaders.core.spelling import listed
 from loaders.detect.columns import common, could_be_data
-from loaders.detect.containers import dialect_questions, header_question, open_table
+from loaders.detect.containers import dialect_questions, header_question, is_binary, is_plain_xml, open_table
+from loaders.detect.file_questions import size_of
 from loaders.detect.file_roles import file_role, without_aids
 from loaders.detect.layout import Layout
 from loaders.detect.object_files import object_layout, object_tables
 from loaders.detect.pairing import transcript_names
-from loaders.detect.samples import judge_shards, sampled
+from loaders.detect.samples import filter_files, judge_shards, sampled
 from loaders.detect.sniffing import evidence
 from loaders.detect.splits import folder_split, group_splits, named_split, split_of
+from loaders.detect.xml_tables import read_alike
 from loaders.formats.delimited import Delimited
 from loaders.formats.json_document import JsonNested
 from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import Sample, Table
+from loaders.formats.xml_rows import XmlRows
 from loaders.io.access import plain_name
 from loaders.io.limits import MAX_LINE_BYTES
 from loaders.io.listing import Listing
@@ -53,17 +56,44 @@ def find_tables(
             table = open_table(file, options, True)  # The user may mean the object around its rows.
         return table if table and wanted(table) else None
 
-    tables = _tables(files, evident)
+    def tables_among(files: Sequence[Path]) -> dict[Path, Table]:
+        markup = xml_tables(files, listing, options, named)
+        found = _tables([file for file in files if file not in markup], evident)
+        found |= {file: table for file, table in markup.items() if table and wanted(table)}
+        return {file: found[file] for file in files if file in found}
+
+    tables = tables_among(files)
     if not tables and not chosen and (path / "data").is_dir():
         # Saved splits outrank a loose file beside them, such as the one that they were made from.
         is_saved = (path / "data" / "dataset_dict.json").is_file()
         loose = [] if is_saved else _current(listing.files(path / "data"))
         deep = [] if loose else _current(listing.files(path / "data", depth=1))
-        tables = _tables(loose or [file for file in deep if file.parent.name != "data"], evident)
+        tables = tables_among(loose or [file for file in deep if file.parent.name != "data"])
     if not tables and named:
         tables = _tables(files, lambda file: open_table(file, options, True))
     # A Lhotse folder describes the same audio three times over.
     return {file: table for file, table in tables.items() if "cuts" in words_of(file.name)} or tables
+
+
+def xml_tables(
+    files: Sequence[Path], listing: Listing, options: ColumnOptions, named: bool
+) -> dict[Path, Table | None]:
+    """Those of the files that are XML, each with its table if it is to be read as one."""
+    if options.delimiter or options.lines_per_row:
+        return {}
+    markup = filter_files(files, lambda file: is_plain_xml(file, options.encoding))
+    tables: dict[Path, Table | None] = dict.fromkeys(markup)
+    is_chosen = bool(listing.patterns) or not listing.is_folder
+    if markup and (is_chosen or not _lies_beside(markup, [file for file in files if file not in tables])):
+        tables.update(read_alike(markup, options.encoding, named or is_chosen, options.rows))
+    return tables
+
+
+def _lies_beside(markup: Sequence[Path], others: Sequence[Path]) -> bool:
+    """Whether XML may be only settings or a source, beside files that are larger or alone in being splits."""
+    others = [file for file in others if file_role(file) != "aid" and not is_binary(file)]
+    is_split, has_splits = (any(named_split(file.name) for file in own) for own in (markup, others))
+    return not is_split and (has_splits or size_of(others) > size_of(markup))
 
 
 def of_one_corpus(tables: dict[Path, Table], listing: Listing, options: ColumnOptions) -> dict[Path, Table]:
@@ -104,7 +134,18 @@ def layout_of(listing: Listing, tables: dict[Path, Table], options: ColumnOption
     else:
         splits = group_splits(tables, path)
     saved = _saved_shards(first.file.path.parent) is not None
-    return Layout(splits, confident=saved, questions=tuple(questions[:1]), complete=saved)
+    return Layout(
+        splits,
+        confident=saved,
+        questions=tuple(questions[:1]),
+        complete=saved,
+        formats=shared_formats(tables),
+    )
+
+
+def shared_formats(tables: Mapping[Path, Table]) -> Mapping[Path, Table]:
+    """For `Layout.formats`. XML files were judged together, so they are not opened again one by one."""
+    return tables if any(isinstance(table, XmlRows) for table in tables.values()) else {}
 
 
 def _saved_shards(folder: Path) -> set[str] | None:

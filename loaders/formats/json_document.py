@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -77,7 +77,7 @@ class JsonNested(JsonInParts):
         if len(self.path) == 1:
             yield self._object(item)
             return
-        for chain in _chains(self._parsed(item), self.path[1:]):
+        for chain in chains_of(self._parsed(item), self.path[1:]):
             yield json.dumps(self._row(chain), ensure_ascii=False) if self._is_row(chain) else None
 
     def write_row(self, row: str, texts: Texts, quoted: bool) -> str:
@@ -99,7 +99,7 @@ class JsonNested(JsonInParts):
                 new = json.loads(self.write_row(self._object(item), with_plain_breaks(texts), False))
             return [self._spelled(item, new)], 1
         kept, number = list[tuple[Chain, Chain]](), first
-        for chain in _chains(self._parsed(item), self.path[1:]):
+        for chain in chains_of(self._parsed(item), self.path[1:]):
             texts = edits.get(number, {}) if self._is_row(chain) else {}
             if texts is not None:
                 with refusing(self.file.name, number):
@@ -118,7 +118,7 @@ class JsonNested(JsonInParts):
 
     def innermost(self, item: Item) -> list[dict[str, Any]]:
         """The objects of the last list that lie in one item of the first."""
-        chains = _chains(self._parsed(item), self.path[1:])
+        chains = chains_of(self._parsed(item), self.path[1:])
         return [c[-1] for c in chains if len(c) == len(self.path) and isinstance(c[-1], dict)]
 
     def _lines(self, sample: bool) -> Iterator[str | None]:
@@ -319,17 +319,19 @@ def as_items(value: Any) -> list[Any] | None:
     return value if isinstance(value, list) else None
 
 
-def _chains(item: Any, keys: Sequence[str]) -> Iterator[Chain]:
+def chains_of(
+    item: Any, keys: Sequence[str], items_of: Callable[[Any], list[Any] | None] = as_items
+) -> Iterator[Chain]:
     """One for each innermost item. An item that has none inside it ends its chain."""
-    inner = as_items(item.get(keys[0])) if keys and isinstance(item, dict) else None
+    inner = items_of(item.get(keys[0])) if keys and isinstance(item, dict) else None
     if inner:
-        yield from ([item, *chain] for each in inner for chain in _chains(each, keys[1:]))
+        yield from ([item, *chain] for each in inner for chain in chains_of(each, keys[1:], items_of))
     else:
         yield [item]
 
 
 def _nested(chains: Iterable[tuple[Chain, Chain]], keys: Sequence[str]) -> Iterator[Any]:
-    """The reverse of `_chains`, for pairs of an old chain and its new one."""
+    """The reverse of `chains_of`, for pairs of an old chain and its new one."""
     for (_, item), group in groupby(chains, lambda pair: (id(pair[0][0]), pair[1][0])):
         inner = [(old[1:], new[1:]) for old, new in group]
         if inner[0][0]:

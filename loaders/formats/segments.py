@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from html.parser import HTMLParser
-from typing import Any
+from typing import Any, Protocol
 from xml.parsers import expat
 
 from loaders.core import DataError
@@ -27,6 +27,17 @@ class Tagged(str):
     """The text of a segment that also holds inline tags."""
 
     __slots__ = ()
+
+
+class Handler(Protocol):
+    """Takes the events of `feed_xml`, which gives it its `parser`."""
+
+    name: str
+    parser: Any
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None: ...
+    def text(self, text: str) -> None: ...
+    def end(self, tag: str) -> None: ...
 
 
 class Collector:
@@ -93,7 +104,7 @@ class Collector:
             self._done += ({self.source: u[self.source]} | u if self.source in u else u for u in units)
 
 
-def feed_xml(collector: Collector) -> Any:
+def feed_xml(collector: Handler) -> Any:
     parser, depth = expat.ParserCreate("utf-8"), [0]
 
     def start(tag: str, attributes: dict[str, str]) -> None:

@@ -45,6 +45,7 @@ from loaders.formats.spread import Spread
 from loaders.formats.tagged import Tagged
 from loaders.formats.tfrecord import Records
 from loaders.formats.turn_rows import TurnRows
+from loaders.formats.xml_rows import XmlFile, XmlRows
 from loaders.io.files import File, StoredFile
 from loaders.kinds.pinyin.files import Alternating, PinyinFile, TwoLines
 from loaders.kinds.registry import KINDS
@@ -81,6 +82,8 @@ FORMATS: dict[str, type[Format]] = {
     "parquet": Parquet,
     "arrow": Arrow,
     "xml": Xml,
+    "xml-rows": XmlRows,
+    "xml-file": XmlFile,
     "segments": Segments,
     "tfrecord": Records,
     "speech-tfrecord": Utterances,
