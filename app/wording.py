@@ -66,7 +66,7 @@ OPTIONS = {
     "files": ("Files", "Only these are read. Pick some, or type a pattern such as `train*`."),
     "header": ("Header", "Whether the first row names the columns. Without one, they are numbered from 1."),
     "sheet": ("Sheet", "The one to read, of a workbook that has several."),
-    "rows": ("Rows from", "In JSON, the list inside each object whose items are the rows."),
+    "rows": ("Rows from", "In JSON, the list whose items are the rows. In XML, the element that is a row."),
     "lines_per_row": ("Lines per row", "In text that comes in records, how many lines each has."),
     "where": ("Rows where", "A column and its value, such as `split=train`, or `all`."),
     "holdout": (

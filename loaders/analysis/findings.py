@@ -175,7 +175,7 @@ def context(dataset: Dataset, matcher: RowIndex, finding: Finding) -> Context | 
 
 
 def number_name(dataset: Dataset, file: str) -> str:
-    """What a place counts: "line", "row" in a sheet, or "record" in binary files, JSON arrays and some XML."""
+    """What a place counts: "line", "row" in a sheet, or "record" in binary files, JSON arrays and TMX."""
     spec = dataset.source.spec if isinstance(dataset.source, Source) else None
     form = next(
         (table_of(form) for form in (spec.formats if spec else ()) if file in [f.name for f in form.files]),

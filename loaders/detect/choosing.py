@@ -26,6 +26,7 @@ from loaders.detect.speech_shards import compressed_tar
 from loaders.detect.splits import named_split, with_cv_as_dev
 from loaders.detect.spread import SPREAD
 from loaders.detect.variants import minor_variants
+from loaders.detect.xml_tables import xml_fault
 from loaders.formats.options import ColumnOptions
 from loaders.io.addresses import walk
 from loaders.io.foreign import unsupported
@@ -292,6 +293,8 @@ def why_unsupported(file: Path, encoding: str | None) -> DataError | None:
         if open_table(file, ColumnOptions(encoding=encoding)):
             return None
         if what := foreign_text(file, encoding):
+            if fault := xml_fault(file, encoding):
+                return DataError(fault.cause, file.name, fault.line, "unsupported-format")
             keys = described_keys(file, encoding)
             return unsupported(what + f". It has {keys}" if keys else what, file.name)
         require_text(sampled(file), encoding)

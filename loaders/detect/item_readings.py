@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 from loaders.core import DataError, Question
 from loaders.core.spelling import listed
@@ -51,7 +52,7 @@ def with_item_readings(
     if all(any(map(CHOICES.fullmatch, name.split("."))) for name in names):
         return question  # A question needs all its choices.
     of_sentences = [name for name in names if _holds_sentences(sample[name])]
-    outer = (of_sentences or names)[0].partition(".")[0]
+    outer = _list_of((of_sentences or names)[0], table)
     apart = _item_rows(joining[0], table, outer)
     alone = {**joining[0], "first": ",".join(name for name in columns_of(joining[0]) if name in gathered)}
     if ALTERNATIVES.search(outer):
@@ -71,6 +72,17 @@ def with_item_readings(
     if can_have_item_rows(table):
         text += f" With rows, each item of {outer} is a row of its own."
     return replace(question, text=text, readings=readings)
+
+
+def _list_of(column: str, table: Table) -> str:
+    """The list whose items hold the column. It may lie in an object, as `terms.term` does."""
+    keys = column.split(".")
+    values: list[Any] = table.sample_objects() if keys[2:] and can_have_item_rows(table) else []
+    for depth, key in enumerate(keys[:-1], 1):
+        values = [value.get(key) for value in values if isinstance(value, dict)]
+        if any(isinstance(value, list) for value in values):
+            return ".".join(keys[:depth])
+    return keys[0]
 
 
 def _with_item_tasks(question: Question, table: Table, gathered: Collection[str]) -> Question | None:
@@ -143,7 +155,7 @@ def _with_labelled_items(
 ) -> Question | None:
     if "columns" not in (first := question.offers[0]) or {"kind", "label"} & set(first):
         return None
-    for outer in dict.fromkeys(name.partition(".")[0] for name in sample if name in gathered):
+    for outer in dict.fromkeys(_list_of(name, table) for name in sample if name in gathered):
         if not ALTERNATIVES.search(outer) and (offers := _labelled_items(first, table, sample, outer)):
             text = question.text
             if "rows" in offers[0]:
@@ -155,7 +167,8 @@ def _with_labelled_items(
 def _labelled_items(offer: Offer, table: Table, sample: Sample, outer: str) -> list[Offer]:
     """For pieces of a text with a class each, such as entities: a row for each, or lists beside the text."""
     inner = [name for name in sample if name.startswith(f"{outer}.")]
-    texts = [name for name in columns_of(offer) if name in sample and name not in inner]
+    gathered = table.gathered_columns()
+    texts = [name for name in columns_of(offer) if name in sample and name not in (*inner, *gathered)]
     pieces = [name for name in inner if any(_are_pieces(sample[name], sample[text]) for text in texts)]
     kinds = [name for name in inner if name not in pieces and names_classes(name)]
     if not (pieces and kinds) or column_type(kinds[0], sample[kinds[0]]) != "text":
@@ -163,7 +176,7 @@ def _labelled_items(offer: Offer, table: Table, sample: Sample, outer: str) -> l
     whole = {"columns": ",".join([*texts, pieces[0], kinds[0]])}
     if not can_have_item_rows(table):
         return [whole]
-    rows, (piece, kind) = rows_option(table, outer), (n[0].partition(".")[2] for n in (pieces, kinds))
+    rows, (piece, kind) = rows_option(table, outer), (n[0].removeprefix(f"{outer}.") for n in (pieces, kinds))
     try:
         items = with_item_rows(table, rows).sample()
     except DataError:

@@ -42,6 +42,7 @@ from loaders.kinds.table.options import NONE, Options
 _ANSWER_KEY = re.compile(r"(correct_|gold_)?(answers?|option|choice)(_(key|idx|index))?|correct|gold")
 _OF_LABELLING = "source type method version by count confidence agreement quality noise has is pred predicted"
 _SEVERAL_FLAGS = 3
+_RARELY = 20
 _DOCUMENT_WORDS = 50
 _MOST_NAMED = 8
 
@@ -140,6 +141,8 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
         for name, rank in ranks.items()
         if not (name in in_lists and any("\n" in str(value) for value in sample[name]))
         and not (has_answer and snake_case(name) == "category")
+        # A key that hardly any row has is a remark on those rows.
+        and (name == "label" or _RARELY * len(sample[name]) >= max(map(len, sample.values())))
     }
     keys: list[str] = []
     if numbered_choices(sample) or any({"choices", "options"} & set(words_of(name)) for name in sample):

@@ -173,7 +173,7 @@ def _gather(listing: Listing, encoding: str | None, is_asked: bool) -> list[Gath
 
 
 def _gather_xml(listing: Listing, encoding: str | None, is_asked: bool) -> list[Gathered]:
-    """XML files that are a row each, or the many pieces of one table. A few tables are found as any others."""
+    """XML files that are a row each, or the many pieces of one table."""
     with suppress(OSError, DataError):
         if not _alike_xml(_files(listing, _GLANCED_FOLDERS), encoding, is_asked):
             return []
@@ -193,7 +193,8 @@ def _gather_xml(listing: Listing, encoding: str | None, is_asked: bool) -> list[
             is_asked or looks_like_data(tally, len(files))
         ):
             return []
-        manner = manner_of(outline, element) | {"names_folder": _folders_say_more(files)}
+        manner = manner_of(outline, element)
+        manner["names_folder"] = _folders_say_more(files)
         members = {split: tuple(map(sampled, own)) for split, own in splits.items()}
         return [
             GatheredXml(own[0], encoding, split=split, members=own, **manner)

@@ -20,7 +20,7 @@ from loaders.detect.containers import is_binary, is_plain_text
 from loaders.detect.file_roles import file_role
 from loaders.detect.foreign import MARKUP_ENDINGS
 from loaders.detect.layout import Layout
-from loaders.detect.samples import first_lines, sampled
+from loaders.detect.samples import evenly, first_lines, sampled
 from loaders.detect.splits import named_split
 from loaders.formats.samples import is_audio
 from loaders.formats.spread import FOLDER_NAME, ID, Spread

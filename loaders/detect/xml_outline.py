@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
-from itertools import islice
 from typing import Any
 
 from loaders.core import DataError
@@ -16,7 +15,8 @@ from loaders.formats.segments import feed_xml
 from loaders.io.files import File, StoredFile
 from loaders.io.text import text_blocks
 
-_JUDGED_BLOCKS = 2
+_JUDGED_CHARACTERS = 2_000_000
+_SELDOM = 10
 _HELD_OUTLINES = 256
 
 
@@ -28,6 +28,10 @@ class Tally:
     #: How many follow one of their tag in the same parent, and how many begin on the line of the one before.
     repeats: int = 0
     on_one_line: int = 0
+    #: How many have words of their own, how many have children, and how many stand between words.
+    worded: int = 0
+    branching: int = 0
+    inline: int = 0
     #: The characters of their own words. `size` and `prose` also count attributes, and the elements inside.
     words: int = 0
     size: int = 0
@@ -48,6 +52,16 @@ class XmlOutline:
 
     def tag(self, path: str) -> str:
         return path.rpartition("/")[2] or self.root
+
+    def is_text(self, path: str) -> bool:
+        """Whether these elements hold words, other than a stray few among their children."""
+        tally = self.tallies[path]
+        return tally.worded > 0 and _SELDOM * tally.worded >= tally.branching
+
+    def is_inline(self, path: str) -> bool:
+        """Whether it marks up a text, unlike a label that stands before or after that in most rows."""
+        parent, tally = path.rpartition("/")[0], self.tallies[path]
+        return self.is_text(parent) and (tally.inline > 0 or 2 * tally.count < self.tallies[parent].count)
 
     def keys(self, path: str) -> list[str]:
         return [*self.tallies[path].attributes, *map(self.tag, self.children(path))]
@@ -80,11 +94,15 @@ def xml_outline(files: Iterable[File], encoding: str | None, whole: bool = False
 @lru_cache(_HELD_OUTLINES)  # Each offer of a question is tried on the same files.
 def _outline(file: File, version: str, encoding: str | None, whole: bool) -> XmlOutline:
     counter = _Counter(file.name)
-    feed = feed_xml(counter)
+    feed, size = feed_xml(counter), 0
     try:
-        blocks = text_blocks(file, xml_encoding(file, encoding), sample=not whole)
-        for block in islice(blocks, None if whole else _JUDGED_BLOCKS):
+        for block in text_blocks(file, xml_encoding(file, encoding), sample=not whole):
+            if size >= _JUDGED_CHARACTERS and not whole:
+                break
             feed(block, False)
+            size += len(block)
+        else:
+            feed("", True)
     except DataError as error:
         counter.outline.fault = error.with_traceback(None)
     tallies = counter.outline.tallies
@@ -96,42 +114,60 @@ def _outline(file: File, version: str, encoding: str | None, whole: bool) -> Xml
     return counter.outline
 
 
+@dataclass
+class _Open:
+    """An element that has not ended."""
+
+    path: str
+    tally: Tally
+    tags: set[str] = field(default_factory=set)
+    has_words: bool = False
+    #: Those of its children since its latest words.
+    after_words: list[Tally] = field(default_factory=list)
+
+
 class _Counter:
     """Tallies a parser's events."""
 
     def __init__(self, name: str) -> None:
         self.name, self.outline = name, XmlOutline()
         self.parser: Any = None
-        #: The path of each open element, and the tags of its children so far.
-        self._open: list[tuple[str, set[str]]] = []
+        self._open: list[_Open] = []
         self._lines: dict[str, int] = {}
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        if self._open:
-            parent, tags = self._open[-1]
-            path = f"{parent}/{tag}" if parent else tag
-        else:
-            self.outline.root, path, tags = tag, "", set()
+        parent = self._open[-1] if self._open else None
+        path = "" if parent is None else f"{parent.path}/{tag}" if parent.path else tag
         if (tally := self.outline.tallies.get(path)) is None:
             tally = self.outline.tallies[path] = Tally()
         tally.count += 1
-        tally.repeats += tag in tags
+        if parent is None:
+            self.outline.root = tag
+        else:
+            tally.repeats += tag in parent.tags
+            parent.tags.add(tag)
+            if parent.has_words:
+                parent.after_words.append(tally)
         tally.on_one_line += self._lines.get(path) == self.parser.CurrentLineNumber
         for name, value in without_namespaces(attributes).items():
             tally.attributes[name] += 1
             self._weigh(tally, value)
-        tags.add(tag)
         self._lines[path] = self.parser.CurrentLineNumber
-        self._open.append((path, set()))
+        self._open.append(_Open(path, tally))
 
     def text(self, text: str) -> None:
         if words := text.strip():
-            tally = self.outline.tallies[self._open[-1][0]]
-            tally.words += len(words)
-            self._weigh(tally, words)
+            element = self._open[-1]
+            element.tally.words += len(words)
+            self._weigh(element.tally, words)
+            for child in element.after_words:
+                child.inline += 1
+            element.has_words, element.after_words = True, []
 
     def end(self, tag: str) -> None:
-        self._open.pop()
+        element = self._open.pop()
+        element.tally.worded += element.has_words
+        element.tally.branching += bool(element.tags)
 
     def _weigh(self, tally: Tally, text: str) -> None:
         tally.size += len(text)

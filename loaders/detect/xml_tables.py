@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from loaders.core import Question
+from loaders.core import DataError, Question
 from loaders.core.spelling import listed
 from loaders.detect.samples import evenly, first_lines, sampled
 from loaders.detect.splits import named_split
@@ -15,6 +15,7 @@ from loaders.detect.xml_outline import Tally, XmlOutline, lineage, xml_outline
 from loaders.formats.rows import Format, Table
 from loaders.formats.turn_rows import table_of
 from loaders.formats.xml_rows import OUTWEIGHED, XmlRows
+from loaders.io.access import plain_name
 from loaders.io.files import File
 from loaders.io.shards import MANY
 
@@ -39,12 +40,26 @@ _SPEAKERS = frozenset(["role", "from", "speaker", "who", "sender"])
 _JUDGED_FILES, _NAMED, _OFFERS = 30, 6, 4
 
 
+def _file_outline(path: Path, encoding: str | None) -> XmlOutline | None:
+    """None unless the file is XML. Text may begin with <s> or <unk>, so a broken one must say that it is."""
+    start = "".join(first_lines(path, encoding, 1024)).lstrip()
+    if not start.startswith("<"):
+        return None
+    outline = xml_outline([sampled(path)], encoding)
+    is_declared = start.startswith("<?xml") or plain_name(path).lower().endswith(".xml")
+    return outline if is_declared or not outline.fault else None
+
+
 def root_of(path: Path, encoding: str | None) -> str:
     """The tag of the file's root. Empty unless it is XML that could hold data."""
-    if not "".join(first_lines(path, encoding, 1024)).lstrip().startswith("<"):
-        return ""
-    root = xml_outline([sampled(path)], encoding).root
-    return "" if root.rpartition(":")[2].lower() in _NO_DATA else root
+    outline = _file_outline(path, encoding)
+    return outline.root if outline and outline.root.rpartition(":")[2].lower() not in _NO_DATA else ""
+
+
+def xml_fault(path: Path, encoding: str | None) -> DataError | None:
+    """What is wrong with the beginning of a file of XML."""
+    outline = _file_outline(path, encoding)
+    return outline.fault if outline and outline.root.lower() != "html" else None
 
 
 def outline_of(files: Sequence[File], encoding: str | None, whole: bool = False) -> XmlOutline:
@@ -52,18 +67,19 @@ def outline_of(files: Sequence[File], encoding: str | None, whole: bool = False)
 
 
 def xml_table(path: Path, encoding: str | None, named: bool, rows: str | None = None) -> XmlRows | None:
-    """Unless the user has `named` it, the file must be named as a split, or be many rows with text."""
-    if not "".join(first_lines(path, encoding, 1024)).lstrip().startswith("<"):
+    """Unless the user has `named` it, the file must be named as a split, or be many rows with text.
+
+    If they have, and no element repeats, its root is its one row.
+    """
+    if not (outline := _file_outline(path, encoding)) or not outline.root:
         return None
-    outline = xml_outline([file := sampled(path)], encoding)
-    if not outline.root:
-        return None
+    file, element = sampled(path), row_element(outline)
     if rows and (chosen := _chosen([file], encoding, rows)):
         return XmlRows(file, encoding, **chosen)
-    if not root_of(path, encoding) or (element := row_element(outline)) is None:
+    if not root_of(path, encoding) or (element is None and (outline.fault or not named)):
         return None
-    if named or named_split(path.name) or looks_like_data(outline.tallies[element]):
-        return XmlRows(file, encoding, **manner_of(outline, element))
+    if element is None or named or named_split(path.name) or looks_like_data(outline.tallies[element]):
+        return XmlRows(file, encoding, **manner_of(outline, element or ""))
     return None
 
 
@@ -103,18 +119,21 @@ def manner_of(outline: XmlOutline, element: str, last: str | None = None) -> dic
     last = element if last is None else last
     inner = tuple(filter(None, last.removeprefix(element).split("/")))
     own = {path: tally for path, tally in outline.tallies.items() if element in lineage(path)}
-    parents = {path.rpartition("/")[0] for path in own}
+    texts = list(filter(outline.is_text, own))
     keys = [*outline.keys(last), *(["text"] if own[last].words else [])]
     return {
         "element": element,
         "path": (outline.tag(element), *inner),
         "inner_keys": tuple(keys) if inner else None,
-        "texts_at": tuple(path for path, tally in own.items() if tally.words),
+        "texts_at": tuple(texts),
         "objects_at": tuple(
             path
             for path, tally in own.items()
             if (tally.attributes and tally.repeats)
-            or (not tally.words and (tally.attributes or path in parents))
+            or (path not in texts and (tally.attributes or tally.branching))
+        ),
+        "keys_at": tuple(
+            path for text in texts for path in outline.children(text) if not outline.is_inline(path)
         ),
         "beside": tuple(_beside(outline, element)),
         "by_line": bool(last) and not own[last].on_one_line,
@@ -162,20 +181,20 @@ def with_row_element(table: Xml, rows: str, files: Sequence[File]) -> Xml:
 def read_alike(
     files: Sequence[Path], encoding: str | None, named: bool, rows: str | None
 ) -> dict[Path, Table]:
-    """The tables among XML files. Those with the same root are judged together, and so get the same columns."""
+    """The tables among XML files. Those that begin alike are judged together, to get the same columns."""
     groups: dict[tuple[str, str], list[Path]] = {}
     for path in files:
         outline = xml_outline([sampled(path)], encoding)
-        first = max(outline.children(""), key=lambda child: outline.tallies[child].size, default="")
-        groups.setdefault((outline.root, first), []).append(path)
+        largest = max(outline.children(""), key=lambda child: outline.tallies[child].size, default="")
+        groups.setdefault((outline.root, largest), []).append(path)
     tables: dict[Path, Table] = {}
     for paths in groups.values():
-        if not any(xml_table(path, encoding, named, rows) for path in evenly(paths, _JUDGED_FILES)):
-            continue
         own = list(map(sampled, paths))
         outline, manner = outline_of(own, encoding), _chosen(own, encoding, rows) if rows else None
         if manner is None and (element := row_element(outline)) is not None:
-            manner = manner_of(outline, element)
+            is_split = any(named_split(path.name) for path in paths)
+            if named or is_split or looks_like_data(outline.tallies[element]):
+                manner = manner_of(outline, element)
         if manner:
             tables |= {file.path: XmlRows(file, encoding, **manner) for file in own}
     return tables
@@ -196,17 +215,24 @@ def _tables_of(formats: Sequence[Format]) -> Mapping[XmlRows, XmlOutline]:
 def xml_notes(formats: Sequence[Format]) -> Iterator[str]:
     for table, outline in _tables_of(formats).items():
         around = f", with the columns of the {table.path[0]} around it" if len(table.path) > 1 else ""
-        note = f"Each element {table.path[-1]} is a row{around}."
+        notes, tallies = [f"Each element {table.path[-1]} is a row{around}."], outline.tallies
         unread = list(map(outline.tag, table.beside))
-        if table.element and outline.tallies[""].attributes:
+        if table.element and tallies[""].attributes:
             unread.append(f"the attributes of {outline.root}")
-        if any(
-            outline.tallies[path].words
-            for path in lineage(table.element)
-            if path in outline.tallies and path != table.element
-        ):
+        if any(tallies[path].words for path in list(lineage(table.element))[1:] if path in tallies):
             unread.append("the text between the rows")
-        yield f"{note} Not read: {listed(unread, _NAMED)}." if unread else note
+        if unread:
+            notes.append(f"Not read: {listed(unread, _NAMED)}.")
+        inner = [path for text in table.texts_at for path in outline.children(text)]
+        if inline := sorted(
+            {outline.tag(path) for path in inner if path not in table.keys_at} - {*table.path[1:]}
+        ):
+            notes.append(f"Inside a text, only the words of {listed(inline, _NAMED)} are read.")
+        if shared := sorted(
+            {outline.tag(path) for path in table.keys_at if path in tallies and tallies[path].words}
+        ):
+            notes.append(f"The words of {listed(shared, _NAMED)} are also in the text around them.")
+        yield " ".join(notes)
 
 
 def ask_about_elements(formats: Sequence[Format]) -> list[Question]:

@@ -173,6 +173,8 @@ class Shape:
     texts: Collection[str]
     #: Those that are objects, also where they have neither attributes nor children.
     objects: Collection[str]
+    #: The children of `texts` that are keys too. All others are inline, and give only their words.
+    keys: Collection[str]
 
     def is_text(self, element: Element) -> bool:
         return element.has_words or element.path in self.texts
@@ -194,8 +196,10 @@ class Shape:
         return record
 
     def _members(self, element: Element) -> Iterator[tuple[str, Any]]:
-        """A text that is no object has its attributes and inline elements beside it, as `title.lang`."""
+        """A text that is no object has its own keys beside it, as `title.lang`."""
         children = element.children
+        if element.path in self.texts:
+            children = [child for child in children if child.path in self.keys]
         tags = {child.tag for child in children}
         for name, value in element.attributes.items():
             yield f"@{name}" if name in tags else name, Cell.of(value, element, name)

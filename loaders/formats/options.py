@@ -50,6 +50,7 @@ class ColumnOptions(TextOptions):
     #: As in `split=train`: only the rows with this value in this column are read.
     where: str | None = None
     #: In JSON, the list in each object whose items are the rows. `a.b` is `b` in each item of `a`.
+    #: In XML, the element that is a row.
     rows: str | None = None
     #: In text that comes in records: how many lines each has. They are its columns, numbered from 1.
     lines_per_row: int | None = None

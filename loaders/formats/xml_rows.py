@@ -43,6 +43,7 @@ class XmlRows(JsonNested):
     #: As in `Shape`.
     texts_at: tuple[str, ...] = ()
     objects_at: tuple[str, ...] = ()
+    keys_at: tuple[str, ...] = ()
     #: The elements outside the rows that are known not to be read, with all that they hold.
     beside: tuple[str, ...] = ()
     #: Whether the user chose the element. Otherwise reading stops at further data outside the rows.
@@ -88,10 +89,9 @@ class XmlRows(JsonNested):
         write_patched(self.file, encoding, targets(self.file), self._patches(edits))
 
     def _shape(self) -> Shape:
-        inner = (
-            "/".join([self.element, *self.path[1:at]]).lstrip("/") for at in range(1, len(self.path) + 1)
-        )
-        return Shape(set(self.texts_at), {*self.objects_at, *inner})
+        steps = range(1, len(self.path) + 1)
+        inner = ["/".join([self.element, *self.path[1:at]]).lstrip("/") for at in steps]
+        return Shape(set(self.texts_at), {*self.objects_at, *inner}, {*self.keys_at, *inner})
 
     def _numbered(self, sample: bool) -> Iterator[tuple[int, XmlRow | None]]:
         """No two rows have the same number, even where they begin on one line."""

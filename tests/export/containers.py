@@ -124,6 +124,11 @@ def segments(rows, side):
     return each(f'<seg id="{{0}}">{{{side}}}</seg>\n', escaped(rows))
 
 
+def xml_pairs(rows):
+    pair = '  <pair id="{}">\n    <en>{}</en><!-- ü -->\n    <de>{}</de>\n  </pair>\n'
+    return "<pairs>\n" + "".join(pair.format(*map(escape, row)) for row in rows) + "</pairs>\n"
+
+
 def wmt(rows):
     docs = (
         f'<doc><src lang="en">\n{segments(own, 1)}</src><ref lang="de">\n{segments(own, 2)}</ref></doc>\n'
@@ -297,6 +302,7 @@ CONTAINERS = {
     ),
     "tmx": Container(lambda rows: {"train.tmx": tmx(rows)}, texts=prose("a<b", "&")),
     "wmt": Container(lambda rows: {"train.xml": wmt(rows)}, texts=prose("a<b", "&")),
+    "xml": Container(lambda rows: {"train.xml": xml_pairs(rows)}, texts=prose("a<b", "&")),
     "seg": Container(
         lambda rows: {
             f"train.{name}.sgm": f"<doc>\n{segments(rows, side)}</doc>\n"
