@@ -146,7 +146,8 @@ def test_what_only_rows_beyond_the_sample_have_is_not_lost(tmp_path, small_sampl
 
 def aspects(at):
     terms = "".join(
-        f'<term word="{w}" polarity="{"ab"[at % 2]}"/>' for w in [f"number {at}", f"{at} runs"][: at % 3]
+        f'<term word="{w}" polarity="{("positive", "negative")[at % 2]}"/>'
+        for w in [f"number {at}", f"{at} runs"][: at % 3]
     )
     return f'<sentence id="s{at}">\n<text>{line(at)}</text>\n<terms>{terms}</terms></sentence>'
 
@@ -155,7 +156,7 @@ def test_the_items_of_a_list_inside_a_wrapper_are_offered_as_rows(tmp_path):
     offer = refusal(write(tmp_path, {"train.xml": document(aspects, 30)})).question.offers[0]
     assert offer == {"rows": "sentence.terms.term", "columns": "text,word", "label": "polarity"}
     dataset = clean(tmp_path, **offer)
-    assert records(dataset)[1] == {"id": "s2", "text": line(2), "word": "number 2", "polarity": "a"}
+    assert records(dataset)[1] == {"id": "s2", "text": line(2), "word": "number 2", "polarity": "positive"}
     assert (len(only(dataset)), only(dataset).ledger.dropped) == (30, {"empty list": 10})
     assert records(clean(tmp_path, **offer | {"rows": "term"})) == records(dataset)
     assert 'no "word"' in str(refusal(tmp_path, rows="word"))
