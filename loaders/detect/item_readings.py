@@ -18,6 +18,7 @@ from loaders.detect.table_offers import ALTERNATIVES, CHOICES, Offer, columns_of
 from loaders.detect.table_questions import could_be_label
 from loaders.detect.tasks import questions_with_answers, two_speakers
 from loaders.formats.rows import Sample, Table
+from loaders.formats.xml_rows import XmlRows
 from loaders.kinds.chat.turns import chat_columns, pair_of
 
 _TRIED_LISTS, _TASK_COLUMNS = 4, 3
@@ -75,9 +76,9 @@ def with_item_readings(
 
 
 def _list_of(column: str, table: Table) -> str:
-    """The list whose items hold the column. It may lie in an object, as `terms.term` does."""
+    """The list whose items hold the column. XML wraps most lists, as in `terms.term`."""
     keys = column.split(".")
-    values: list[Any] = table.sample_objects() if keys[2:] and can_have_item_rows(table) else []
+    values: list[Any] = table.sample_objects() if keys[2:] and isinstance(table, XmlRows) else []
     for depth, key in enumerate(keys[:-1], 1):
         values = [value.get(key) for value in values if isinstance(value, dict)]
         if any(isinstance(value, list) for value in values):
