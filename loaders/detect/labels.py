@@ -42,6 +42,7 @@ from loaders.kinds.table.options import NONE, Options
 _ANSWER_KEY = re.compile(r"(correct_|gold_)?(answers?|option|choice)(_(key|idx|index))?|correct|gold")
 _OF_LABELLING = "source type method version by count confidence agreement quality noise has is pred predicted"
 _SEVERAL_FLAGS = 3
+_RARELY = 20
 _MOST_NAMED = 8
 
 #: By column, the names of its classes where the file states them.
@@ -163,6 +164,9 @@ def _ranks_by_name(sample: Sample, table: Table, stated: ClassNames) -> dict[str
     # Beside an answer in words, a topic is no target.
     if any(is_answer(name) and not is_one_value(name, sample) for name in sample):
         unfit.update(name for name in ranks if snake_case(name) == "category")
+    # A key that hardly any row has is a remark on those rows.
+    rows = max(map(len, sample.values()), default=0)
+    unfit.update(name for name in ranks if name != "label" and _RARELY * len(sample[name]) < rows)
     return {name: rank for name, rank in ranks.items() if name not in unfit}
 
 
