@@ -27,8 +27,6 @@ from loaders.detect.speech_shards import TARRED, WEBDATASET
 from loaders.detect.splits import named_split, without_split
 from loaders.detect.twins import are_twins, bare_path, is_renamed_twin
 from loaders.detect.variants import is_specimen
-from loaders.formats.turn_rows import table_of
-from loaders.formats.xml_rows import XmlRows
 from loaders.io.access import allowed
 from loaders.io.listing import AUDIO_ENDINGS, Listing
 from loaders.io.text import refuse_damaged, require_text
@@ -90,7 +88,6 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
         unread, lambda f: is_specimen(f, own) or _is_side_note(f, own, spec) or _is_no_corpus(f, own, spec)
     )
     unread = [file for file in unread if not is_aside[file]]
-    corpora = [folder for folder in corpora if not _is_minor_xml(listing.files(folder), own, spec)]
     rest = not_beside([*unread, *doubtful, *corpora], own, listing)
     if not (rest := _without_copies(rest, own, spec.options.encoding)):
         return spec, []
@@ -139,14 +136,7 @@ def _is_side_note(file: Path, read: Sequence[Path], spec: Spec) -> bool:
         return size_of([file]) < size_of(described)
     if (named_split(file.name) and any(map(named_split, spec.splits))) or size_of([file]) >= size_of(read):
         return False
-    return _is_minor_xml([file], read, spec) or why_unsupported(file, spec.options.encoding) is not None
-
-
-def _is_minor_xml(files: Sequence[Path], read: Sequence[Path], spec: Spec) -> bool:
-    """Whether they are XML beside a larger corpus in another format, as its settings or its source are."""
-    if not files or isinstance(table_of(spec.formats[0]), XmlRows) or size_of(files) >= size_of(read):
-        return False
-    return all(judge_shards(files, lambda file: is_plain_xml(file, spec.options.encoding)).values())
+    return why_unsupported(file, spec.options.encoding) is not None
 
 
 def _is_no_corpus(file: Path, read: Sequence[Path], spec: Spec) -> bool:

@@ -240,7 +240,7 @@ def test_passages_that_repeat_make_new_words_no_shift(tmp_path):
 
 
 def test_many_texts_are_one_corpus(tmp_path):
-    books = {f"{name * 3}.txt": sentences(at, 20 + at) for at, name in enumerate("abcdefghijk")}
+    books = {f"{name * 4}.txt": sentences(at, 20 + at) for at, name in enumerate("abcdefghijk")}
     write(tmp_path, {name: as_lines(own) for name, own in books.items()})
     assert len(clean(tmp_path)["train"]) == sum(map(len, books.values()))
     assert len(clean(tmp_path, files="*.txt")) == len(books)
@@ -430,7 +430,7 @@ def test_classes_under_any_name_are_advised_as_the_label(tmp_path):
 def test_the_examples_in_each_of_many_files_are_the_rows(tmp_path, key, names):
     for at, letter in enumerate("abcdefghijkl"):
         items = [dict(zip(names, pair, strict=True)) for pair in zip(A[at::12], B[at::12], strict=True)]
-        write(tmp_path, {f"{letter * 3}.json": json.dumps({"keywords": letter, key: items}, indent=1)})
+        write(tmp_path, {f"{letter * 4}.json": json.dumps({"keywords": letter, key: items}, indent=1)})
     assert len(only(clean(tmp_path))) == 60
 
 

@@ -180,9 +180,8 @@ def test_turns_are_a_chat(tmp_path):
     def talk(at):
         return f'<talk><turn role="user">{line(at)}</turn><turn role="assistant">It does.</turn></talk>'
 
-    offer = refusal(write(tmp_path, {"train.xml": document(talk)})).question.offers[0]
-    assert offer == {"kind": "chat", "columns": "turn"}
-    assert len(only(clean(tmp_path, **offer))) == 12
+    dataset = clean(write(tmp_path, {"train.xml": document(talk)}))
+    assert (dataset.kind, len(only(dataset))) == ("chat", 12)
 
 
 def test_a_file_is_a_row_and_a_broken_one_costs_only_itself(tmp_path):
@@ -222,9 +221,17 @@ def test_rows_elsewhere_beyond_the_sample_stop_the_reading(tmp_path, small_sampl
 @pytest.mark.parametrize("corpus", ["reviews.jsonl", "book.txt"])
 def test_settings_and_pages_beside_a_corpus_raise_no_question(tmp_path, name, corpus):
     spell = (lambda at: json.dumps({"text": line(at)})) if corpus.endswith("l") else line
-    other = document(lambda at: f"<p>{line(at)}</p>", root="html" if name.endswith("html") else "properties")
+    other = document(lambda at: f'<entry key="size{at}">{at}</entry>', root="properties")
+    if name.endswith("html"):
+        other = document(lambda at: f"<p>{line(at)}</p>", root="html")
     dataset = clean(write(tmp_path, {corpus: "".join(f"{spell(at)}\n" for at in range(99)), name: other}))
     assert [form.file.name for form in dataset.source.spec.formats] == [corpus]
+
+
+def test_rows_of_sentences_beside_a_corpus_are_asked_about(tmp_path):
+    rows = "".join(json.dumps({"text": line(at)}) + "\n" for at in range(100, 199))
+    error = refusal(write(tmp_path, {"reviews.jsonl": rows, "more.xml": document(review)}))
+    assert error.choices["files"] == ["reviews.jsonl", "more.xml"]
 
 
 def test_text_that_begins_with_a_tag_stays_text(tmp_path):
