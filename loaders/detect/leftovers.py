@@ -88,6 +88,7 @@ def account_for_files(spec: Spec, layout: Layout, listing: Listing) -> Resolved:
         unread, lambda f: is_specimen(f, own) or _is_side_note(f, own, spec) or _is_no_corpus(f, own, spec)
     )
     unread = [file for file in unread if not is_aside[file]]
+    corpora = [folder for folder in corpora if not _lists_only_ids(folder, listing, own, spec)]
     rest = not_beside([*unread, *doubtful, *corpora], own, listing)
     if not (rest := _without_copies(rest, own, spec.options.encoding)):
         return spec, []
@@ -155,6 +156,13 @@ def _is_no_corpus(file: Path, read: Sequence[Path], spec: Spec) -> bool:
     return len(set(lines)) == len(lines) >= _SEVERAL_DOCUMENTS and all(
         cell_shape(each) in shapes for each in lines[1:]
     )
+
+
+def _lists_only_ids(folder: Path, listing: Listing, read: Sequence[Path], spec: Spec) -> bool:
+    """As a folder of folds does."""
+    files = listing.files(folder)
+    is_flat = 0 < len(files) <= _LOOKED_AT and not listing.folders(folder)
+    return is_flat and all(_is_no_corpus(file, read, spec) for file in files)
 
 
 def _folder_role(folder: Path, layout: Layout, listing: Listing, spec: Spec) -> str:

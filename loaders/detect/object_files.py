@@ -153,7 +153,7 @@ def _gather(listing: Listing, encoding: str | None, is_asked: bool) -> list[Gath
         if not _are_rows(glanced, encoding, is_asked):
             return []
         every = _files(listing, None)
-        splits = _by_split(_likely(every), listing)
+        splits = _by_split(_without_others_above(_likely(every), listing, encoding), listing)
         files = [file for own in splits.values() for file in own]
         if (
             not _are_rows(files, encoding, is_asked)
@@ -244,6 +244,17 @@ def _likely(files: Sequence[Path]) -> list[Path]:
     suffixes = ["." + plain_name(file).rpartition(".")[2].lower() for file in files]
     suffix = max(_SUFFIXES, key=Counter(suffixes).__getitem__)
     return [file for file, own in zip(files, suffixes, strict=True) if own == suffix]
+
+
+def _without_others_above(files: list[Path], listing: Listing, encoding: str | None) -> list[Path]:
+    """A file above the folders of rows, with none of their keys, holds something else."""
+    above = [file for file in files if file.parent == listing.path]
+    if listing.patterns or not 0 < MANY * len(above) <= len(files):
+        return files
+    below = next(file for file in files if file not in above)
+    keys = set(once(_object_in, below, encoding) or ())
+    others = [file for file in above if keys and keys.isdisjoint(once(_object_in, file, encoding) or ())]
+    return [file for file in files if file not in others]
 
 
 def _by_split(files: list[Path], listing: Listing) -> dict[str, tuple[Path, ...]]:

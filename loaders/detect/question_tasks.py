@@ -11,7 +11,7 @@ from loaders.formats.columns import is_prose
 from loaders.formats.rows import Sample
 from loaders.formats.written import written_texts
 
-PASSAGES = frozenset(["context", "passage", "paragraph", "story", "abstract", "article", "document"])
+PASSAGES = frozenset(["context", "passage", "paragraph", "story", "abstract", "article", "document", "body"])
 #: How an answer is reached.
 _WORKINGS = "solution rationale explanation analysis reasoning derivation equation formula code program"
 _PARTS = {
@@ -48,7 +48,7 @@ def question_task(sample: Sample, gathered: Collection[str], has_label: bool) ->
         # What the choices continue or reply to has many names.
         question, passage = passage or leftovers(sample, choices), []
     # Beside a label, the working would give it away.
-    working = [] if has_label or passage or choices else parts.get("working", [])
+    working = [] if has_label or choices else parts.get("working", [])
     if len(question) != 1 or any(len(own) > 1 for own in (passage, answer, parts.get("choices", []))):
         return None
     if not (answer or has_label) or not (passage or choices or working or _are_numbers(answer, sample)):

@@ -89,3 +89,21 @@ def test_the_subjects_in_the_folder_of_each_split_are_joined_but_no_languages(tm
         assert offers(tmp_path)[0] == {"files": "dev/on_aaa.csv,test/on_aaa.csv"}
     else:
         assert {split: len(corpus) for split, corpus in clean(tmp_path).items()} == {"dev": 600, "test": 600}
+
+
+def test_another_object_above_the_folders_of_rows_is_no_row(tmp_path):
+    rows = {f"rows/{at}.json": json.dumps({"text": text, "label": at % 2}) for at, text in enumerate(A)}
+    write(tmp_path, rows | {"people.json": json.dumps({"p1": {"age": 30}, "p2": {"age": 40}})})
+    dataset = clean(tmp_path)
+    assert list(dataset.source.spec.unread) == ["people.json"]
+    assert sorted(texts(only(dataset))) == sorted((text,) for text in A)
+
+
+def test_a_folder_of_folds_that_lists_ids_is_only_listed(tmp_path):
+    folds = {f"folds/fold{n}.txt": as_lines(f"row-{at:04}" for at in range(n, 60, 2)) for n in (0, 1)}
+    table = as_table(["Body", "Question", "Formula", "Answer"], A, B, C, range(60))
+    dataset = clean(write(tmp_path, {"problems.csv": table, **folds}))
+    assert (list(only(dataset).fields), list(dataset.source.spec.unread)) == (
+        ["Body", "Question", "Formula", "Answer"],
+        ["folds/"],
+    )
