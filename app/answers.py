@@ -17,6 +17,7 @@ _SENTENCES: dict[tuple[str, str], str] = {
     ("header", "false"): "It is a row",
     ("assistant", "second"): "The second to speak is the assistant",
     ("where", "all"): "Read all rows",
+    ("split_column", "none"): "No column gives splits",
     **{("kind", name): kind.answer for name, kind in KINDS.items() if kind.answer},
     **{("vocab_format", name): f"Read it {how.partition(',')[0]}" for name, how in READINGS.items()},
 }
@@ -33,6 +34,7 @@ _PATTERNS = {
     "files": "Read {}",
     "sheet": "Read {}",
     "where": "Read rows with {}",
+    "split_column": "Splits from {}",
     "rows": "A row for each item of {}",
     "lines_per_row": "A row for every {} lines",
     "encoding": "{}",

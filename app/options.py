@@ -202,6 +202,8 @@ def _candidates(name: str, found: Preview, kind: Kind | None) -> list[Any] | Non
             *(column for column, holds in found.columns.items() if holds not in ("ids", "tokens")),
             "none",
         ]
+    if name == "split_column":
+        return [*found.columns, "none"]
     if name in ("holdout_by", "turn_columns"):
         return list(found.columns)
     if name in ("columns", "length", "pair", "transcript") or (name in _SIDES and found.columns):

@@ -69,6 +69,7 @@ OPTIONS = {
     "rows": ("Rows from", "In JSON, the list inside each object whose items are the rows."),
     "lines_per_row": ("Lines per row", "In text that comes in records, how many lines each has."),
     "where": ("Rows where", "A column and its value, such as `split=train`, or `all`."),
+    "split_column": ("Split column", "The column whose values are the splits, or `none` to read all as one."),
     "holdout": (
         "Share to hold out",
         "Cuts a dev split from the training split, by a hash of each row's content. Type `0.02` or `2%`.",

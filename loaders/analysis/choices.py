@@ -49,5 +49,5 @@ def _all(count: int, noun: str) -> str:
 
 def _splits(matcher: RowIndex, places: Collection[Place]) -> str:
     own = list(places)
-    homes = [matcher.files[file][0] for file, _ in own]
+    homes = list(map(matcher.split_at, own))
     return listed(list(dict.fromkeys(matcher.cut_splits(own, homes))), 3)

@@ -162,12 +162,12 @@ def context(dataset: Dataset, matcher: RowIndex, finding: Finding) -> Context | 
     lines = range(max(1, line - _AROUND), line + _AROUND + 1)
     if finding.split is None or file not in matcher.files or not matcher.can_exclude(finding):
         return _from_files(dataset, finding, lines)
-    corpus = dataset.rows[matcher.files[file][0]]
+    corpus = dataset.rows[matcher.split_at((file, line))]
     names = tuple(spelled_fields(corpus))
     rows: dict[int, tuple[str, ...]] = {}
     for at in lines:
         if found := matcher.row((file, at)):
-            rows[at] = tuple(_short(readable(corpus, found[1], name)) for name in names)
+            rows[at] = tuple(_short(readable(dataset.rows[found[0]], found[1], name)) for name in names)
         elif text := matcher.text((file, at)):
             rows[at] = (_short(text),)
     return Context(_titles(dataset, names), rows, number_name(dataset, file))

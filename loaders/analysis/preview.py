@@ -60,6 +60,8 @@ def of_dataset(dataset: Dataset, split: str, kind: str | None, within: Path | No
     corpus = dataset.rows[home_split(dataset, split)]
     if (file := next(iter(corpus.origin.files), None)) is None:
         return Preview(in_use={"kind": dataset.kind})
+    if source_of(dataset).spec.split_by and len(corpus):
+        file = corpus.place(0)[0]
     at = corpus.origin.files.index(file)
     sides = {side: names[at] for side, names in corpus.origin.field_files.items()}
     with restrict_to(within):
@@ -74,6 +76,8 @@ def of_dataset(dataset: Dataset, split: str, kind: str | None, within: Path | No
     in_use["label"] = next(
         (n for n, role in source_of(dataset).spec.columns.items() if role == "label"), None
     )
+    if by := source_of(dataset).spec.split_by:
+        in_use["split_column"] = by.column
     in_use |= {"source": file, **sides} if sides else {}
     return replace(found, lines=lines, rows=rows, rejected=rejected, in_use={**in_use, **found.in_use})
 
@@ -182,7 +186,8 @@ def _first_rows(dataset: Dataset, corpus: Corpus, at: int) -> tuple[Context | No
         )
         for place, row in enumerate(picked)
     }
-    faults = (f for f in dataset.findings if f.file == file and f.severity == "error" and f.text is not None)
+    own = (f for f in dataset.findings if f.file == file and f.split in (None, corpus.split))
+    faults = (f for f in own if f.severity == "error" and f.text is not None)
     rejected = {f.line: ("Left out: " + f.message,) for f in islice(faults, _ROWS) if f.line}
     first = dict(sorted({**rejected, **rows}.items())[:_ROWS])
     units = ", ".join(dict.fromkeys(column.unit for column in corpus.fields.values()))

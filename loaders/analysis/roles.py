@@ -28,7 +28,13 @@ def role_lists(dataset: Dataset) -> dict[str, str]:
     for role, title in _COLUMNS.items():
         names[title] = [name for name, own in source.spec.columns.items() if own == role]
     for file, role in source.files.items():
-        names[f"Split {role}" if role in dataset else role.replace("_", " ").capitalize()].append(file.name)
+        if role in dataset:
+            title = f"Split {role}"
+        elif role == ", ".join(source.spec.split_names):
+            title = f"Splits {role}"
+        else:
+            title = role.replace("_", " ").capitalize()
+        names[title].append(file.name)
     for name, why in source.spec.ignored.items():
         names[_IGNORED.get(why, why.capitalize())].append(name)
     return {visible(title): visible(listed(own, _NAMED)) for title, own in names.items() if own}

@@ -183,6 +183,11 @@ def _default_split(dataset: Dataset, writes: bool) -> str:
             f"name it: --split {shlex.quote(first)}"
         )
     if writes and (rivals := unnamed_rivals(dataset)):
+        if isinstance(dataset.source, Source) and dataset.source.spec.split_by:
+            raise ValueError(
+                f"None of the splits {listed([first, *rivals])} is named train. To train on one, name it: "
+                f"--split {shlex.quote(first)}. To train on them all: --set split_column=none"
+            )
         every = files_to_train_on(dataset.source.spec) if isinstance(dataset.source, Source) else "train=*"
         raise ValueError(
             f"No file is named as the training split, and {listed([first, *rivals])} are separate splits. "

@@ -39,7 +39,7 @@ _CHAT, _PREFERENCE = KINDS["chat"], KINDS["preference"]
 _LOOKED_AT, _DEPTH, _LONG_SETTINGS = 50, 3, 10_000
 #: Several kinds take these, so they say nothing of which one this is.
 _AFTER_READING = {"truncate", "vocab_size"}
-_OF_COLUMNS = {"columns", "header", "delimiter", "where", "rows", "lines_per_row"}
+_OF_COLUMNS = {"columns", "header", "delimiter", "where", "split_column", "rows", "lines_per_row"}
 
 #: Each module has `locate`, which finds the kind's files from names and first bytes, and `specify`. Their
 #: flag says that the user named the kind, so doubtful files are taken and their faults reported by reading.

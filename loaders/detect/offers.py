@@ -78,7 +78,7 @@ def with_readings(question: Question, follow: Follow, is_first_sure: bool) -> Qu
 def _with_joined(reading: _Reading) -> list[_Reading]:
     """Where training would take just one of several files, also the reading that joins them."""
     spec = reading.spec
-    if spec is None or not unnamed_rivals(spec.splits):
+    if spec is None or spec.split_by or not unnamed_rivals(spec.splits):
         return [reading]
     files = files_to_train_on(spec)
     joined = reading._replace(options={**reading.options, "files": files})

@@ -19,7 +19,7 @@ from loaders.detect.object_files import with_every_file
 from loaders.detect.offers import Outcome, later_question, outcome_of, with_readings
 from loaders.detect.samples import sampled, sampling
 from loaders.detect.sheets import account_for_sheets
-from loaders.detect.split_column import ask_about_split_column
+from loaders.detect.split_column import with_split_column
 from loaders.detect.splits import named_split
 from loaders.formats.columnar import Columnar
 from loaders.formats.json_lines import holding_samples
@@ -136,7 +136,8 @@ def _resolve(
         spec, of_sheets = account_for_sheets(spec, root)
         notes = (*spec.notes, *shape_notes(spec.formats), *line_notes(spec.formats))
         spec = _with_binary_columns(replace(spec, notes=notes))
-        of_rows = ask_about_lists(spec) or ask_about_split_column(spec)
+        if not (of_rows := ask_about_lists(spec)):
+            spec, of_rows = with_split_column(spec, root)
         # So that what is read is just what a recipe would store.
         spec = from_plain(to_plain(spec), found.name, settings, root)
     questions = [*of_files, *of_sheets, *layout.questions, *of_columns, *of_rows]

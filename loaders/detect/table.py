@@ -19,6 +19,7 @@ from loaders.detect.file_questions import size_of
 from loaders.detect.label_files import LABEL_FILES, TAGS, locate_label_files, open_label_files, stated_classes
 from loaders.detect.layout import Layout, Resolved
 from loaders.detect.samples import judge_shards, sampled
+from loaders.detect.split_column import without_split_column
 from loaders.detect.splits import named_split
 from loaders.detect.table_roles import find_roles
 from loaders.detect.table_selection import select_columns
@@ -89,7 +90,7 @@ def specify(layout: Layout, listing: Listing, options: Options, named: bool) -> 
     others = [found[file][0] for file in leading if file in found and file != files[0]]
     choice, questions, confirming, notes = find_roles(
         first,
-        sample,
+        without_split_column(sample, options),
         others,
         options,
         name,

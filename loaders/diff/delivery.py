@@ -29,7 +29,7 @@ from loaders.kinds.registry import kind_of
 from loaders.kinds.source import Source, source_of
 from loaders.kinds.source_rows import LINE_BITS, SourceRows
 from loaders.kinds.utterances import audio
-from loaders.review.rows import NONE, RowIndex, find_sorted
+from loaders.review.rows import NONE, RowIndex
 
 ID = "id"
 
@@ -162,11 +162,10 @@ def _by_role(block: Block, roles: Mapping[str, str]) -> dict[str, pa.Array]:
 
 def _scan(index: RowIndex, across: bool, runner: Runner) -> _Scanned | None:
     """For each row of the index."""
-    files = {name: number for name, (_, number) in index.files.items()}
-    work = partial(_hash_block, files, _roles(index), across)
+    work = partial(_hash_block, index.files, _roles(index), across)
     hashes, numbers, likeness = dict[str, HashArray](), dict[str, IntArray](), dict[str, float]()
     for part in SourceRows(source_of(index.dataset)).scan(work, runner, f"Reading {index.dataset.path.name}"):
-        rows = find_sorted(index.keys, part.keys)
+        rows = index.rows_with(part.keys)
         known = rows != NONE
         for name, own in part.hashes.items():
             if name not in hashes:
@@ -277,7 +276,7 @@ def _written_texts(index: RowIndex, rows: IntArray, names: Sequence[str]) -> dic
     roles, keys = _roles(index), [np.zeros(0, np.int64)]
     parts = {name: [pa.array([], TEXT)] for name in names}
     for block in SourceRows(source_of(index.dataset)).blocks(index.places(rows)):
-        keys.append(index.files[block.file][1] << LINE_BITS | block.lines.astype(np.int64))
+        keys.append(index.files[block.file] << LINE_BITS | block.lines.astype(np.int64))
         columns = _by_role(block, roles[block.file])
         for name, own in parts.items():
             own.append(columns[name] if name in columns else pa.nulls(len(block.lines), TEXT))

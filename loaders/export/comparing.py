@@ -5,14 +5,14 @@ Headers, quoting and columns are told from a file's rows, so a file with other r
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from loaders.core import Corpus, Dataset
+from loaders.core import Corpus, Dataset, Origin
 from loaders.core.arrays import TEXT, HashArray, is_among, mix
 from loaders.core.field import hash_texts
 from loaders.core.spelling import listed
@@ -57,8 +57,9 @@ def _parses_alike(dataset: Dataset, spec: Spec, runner: Runner) -> bool:
     if _reading(source_of(dataset).spec) != _reading(spec):
         return False
     for split, formats in spec.splits.items():
-        corpus = dataset.rows[split]
-        kept = np.delete(np.asarray(corpus.origin.hashes), dataset.excluded.get(split, []))
+        corpora = [dataset.kept_rows(each) for each in (spec.split_names if spec.split_by else [split])]
+        kept = _in_file_order([corpus.origin for corpus in corpora])
+        dropped = sum(sum(corpus.ledger.dropped.values()) for corpus in corpora)
         tasks = ((form, chunk) for form in formats for chunk in form.chunks())
         parts = runner.map(
             _parse,
@@ -69,9 +70,18 @@ def _parses_alike(dataset: Dataset, spec: Spec, runner: Runner) -> bool:
         )
         hashes = np.concatenate([kept[:0], *parts])
         known = hashes[is_among(hashes, kept)]
-        if not np.array_equal(known, kept) or len(hashes) - len(kept) > sum(corpus.ledger.dropped.values()):
+        if not np.array_equal(known, kept) or len(hashes) - len(kept) > dropped:
             return False
     return True
+
+
+def _in_file_order(origins: Sequence[Origin]) -> HashArray:
+    """The hashes of the rows of splits that share their files."""
+    hashes = np.concatenate([np.asarray(each.hashes) for each in origins])
+    if len(origins) == 1:
+        return hashes
+    lines = np.concatenate([each.lines for each in origins])
+    return hashes[np.lexsort((lines, np.concatenate([each.file_ids for each in origins])))]
 
 
 def _reading(spec: Spec) -> object:

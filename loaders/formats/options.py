@@ -9,6 +9,8 @@ BARS = "|||"
 
 #: For `where`: every row, whatever a column says of its split.
 ALL = "all"
+#: For `split_column`: no column gives the splits.
+NO_COLUMN = "none"
 
 _MOST_LINES = 100
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
@@ -49,6 +51,8 @@ class ColumnOptions(TextOptions):
     delimiter: str | None = None
     #: As in `split=train`: only the rows with this value in this column are read.
     where: str | None = None
+    #: The column whose values are the splits, or "none".
+    split_column: str | None = None
     #: In JSON, the list in each object whose items are the rows. `a.b` is `b` in each item of `a`.
     rows: str | None = None
     #: In text that comes in records: how many lines each has. They are its columns, numbered from 1.

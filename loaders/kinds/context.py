@@ -6,6 +6,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +26,18 @@ from loaders.kinds.parsing import Encode, Reader, no_rows
 from loaders.kinds.parsing import Encoded as Encoded
 from loaders.kinds.parts import parts_of, stored_size
 from loaders.kinds.source_rows import SourceRows
+from loaders.kinds.spec import SplitColumn
+from loaders.kinds.split_column import (
+    Marks,
+    dealt,
+    marks_of,
+    read_marks,
+    refuse_strays,
+    stray_message,
+    strays,
+    with_splits,
+    without_marks,
+)
 from loaders.tokenizers.base import Tokenizer
 
 #: Each split's files, with how they are written.
@@ -75,24 +88,39 @@ class ReadContext:
     narrowed: Callable[[Corpus], Corpus] = lambda corpus: corpus
     #: Says which rows are held out, so that they add nothing to a vocabulary.
     marked: Callable[[Corpus], Corpus] = lambda corpus: corpus
+    split_by: SplitColumn | None = None
 
     def read(self, sources: Sources, encode: Encode, slow: bool = False) -> dict[str, Corpus]:
         """Each split's corpus. `slow` says that `encode` loops in Python."""
-        return {split: self.corpus(split, formats, encode, slow) for split, formats in sources.items()}
+        splits: dict[str, Corpus] = {}
+        for split, formats in sources.items():
+            parsed = self._read(split, formats, encode, slow)
+            self.findings.extend(parsed.findings)
+            splits |= self._dealt(parsed, self.split_by) if self.split_by else {split: parsed.corpus}
+        return splits
 
-    def corpus(self, split: str, formats: Sequence[Format], encode: Encode, slow: bool = False) -> Corpus:
+    def _read(self, split: str, formats: Sequence[Format], encode: Encode, slow: bool) -> Parsed:
+        if self.correcting is not None:
+            return self._corrected(self.correcting, split, formats, encode)
+        reader = Reader(encode, split, slow, self.within)
+        parts = parts_of(formats, encode, slow, self.versions)
+        merged = reader.read(parts, self.earlier.get(split), self.runner, self.store)
+        parsed = self.parsed[split] = self._parsed(merged, partial(marks_of, formats))
+        self.merged[split] = merged._replace(findings=parsed.findings)
+        return parsed
+
+    def _parsed(self, merged: Merged, marks: Callable[[str], Mapping[str, Marks]]) -> Parsed:
+        """`marks` reads a column of these rows. A pool is narrowed later, split by split."""
+        if (by := self.split_by) is None:
+            return Parsed(self.marked(self.narrowed(merged.sound())), merged.findings)
+        return Parsed(*with_splits(self.marked(merged.sound()), merged.findings, by, marks(by.column)))
+
+    def _dealt(self, pool: Parsed, by: SplitColumn) -> dict[str, Corpus]:
+        splits, first = dealt(*pool, by, self.narrowed), by.names[0]
         if self.correcting is None:
-            reader = Reader(encode, split, slow, self.within)
-            parts = parts_of(formats, encode, slow, self.versions)
-            self.merged[split] = merged = reader.read(parts, self.earlier.get(split), self.runner, self.store)
-            parsed = self.parsed[split] = self._parsed(merged)
-        else:
-            parsed = self._corrected(self.correcting, split, formats, encode)
-        self.findings.extend(parsed.findings)
-        return parsed.corpus
-
-    def _parsed(self, merged: Merged) -> Parsed:
-        return Parsed(self.marked(self.narrowed(merged.sound())), merged.findings)
+            refuse_strays(splits[first], by)
+        splits[first] = self.reject(splits[first], strays(splits[first]), "malformed-row", stray_message(by))
+        return {split: without_marks(corpus) for split, corpus in splits.items()}
 
     def _corrected(
         self, correcting: Correcting, split: str, formats: Sequence[Format], encode: Encode
@@ -109,7 +137,14 @@ class ReadContext:
                 new[form.file.name].append(rows.corrected(form, chunk, numbers))
             reader, quiet = Reader(encode, split, within=self.within), replace(self.runner, progress=None)
             touched = [form for form in formats if form.file.name in old]
-            return tuple(self._parsed(reader.read_chunks(touched, own, quiet, store)) for own in (old, new))
+
+            def marks(chunks: Mapping[str, list[Any]], column: str) -> dict[str, Marks]:
+                return {f.file.name: read_marks(f.whole(), column, chunks[f.file.name]) for f in touched}
+
+            return tuple(
+                self._parsed(reader.read_chunks(touched, own, quiet, store), partial(marks, own))
+                for own in (old, new)
+            )
 
         stamp = f"{rows.source.stamp}-{corrections_stamp(own)}"
         (old, before), (new, after) = rows.source.keep(f"corrected rows of {split}", stamp, parse)

@@ -47,8 +47,15 @@ _RECORDING = ("audio", "offset")
 
 def refuse_own_dev(spec: Spec) -> None:
     """A file that is opened alone is there to be trained on, whatever it is called."""
-    own = [split for split in spec.splits if role_of(split) == "dev"]
-    if own and len(spec.splits) > 1:
+    own = [split for split in spec.split_names if role_of(split) == "dev"]
+    if own and len(spec.split_names) > 1:
+        if spec.split_by:
+            raise ValueError(
+                option("holdout")
+                + f" makes a dev split, but the column {visible(spec.split_by.column)} gives one. Remove "
+                + option("holdout")
+                + "."
+            )
         file = spec.splits[own[0]][0].file.name if spec.splits[own[0]] else own[0]
         raise ValueError(
             option("holdout")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from loaders.core.spelling import count_of
 from loaders.formats.columns import ID_COLUMNS, MAX_ID
 from loaders.formats.joined import Joined
 from loaders.formats.rows import Format
+from loaders.kinds.spec import Spec
 
 FRAME_SECONDS = 0.01
 
@@ -102,9 +103,14 @@ def plain_column(column: str) -> str:
     return re.sub("[- ]", "_", column.lower())
 
 
-def untranscribed(formats: Sequence[Format], corpus: Corpus) -> Iterator[Finding]:
+def untranscribed(spec: Spec, splits: Mapping[str, Corpus]) -> Iterator[Finding]:
     """A side file with a line for each utterance may list more than the transcripts do."""
-    read = corpus.ledger.read - sum(corpus.ledger.dropped.values())
+    for split, formats in spec.splits.items():
+        ledgers = [corpus.ledger for corpus in (splits.values() if spec.split_by else [splits[split]])]
+        yield from _unmatched(formats, split, sum(each.read - sum(each.dropped.values()) for each in ledgers))
+
+
+def _unmatched(formats: Sequence[Format], split: str, read: int) -> Iterator[Finding]:
     lookups = [
         each for form in formats if isinstance(form, Joined) for each in form.lookups if each.by == "id"
     ]
@@ -112,4 +118,4 @@ def untranscribed(formats: Sequence[Format], corpus: Corpus) -> Iterator[Finding
         message = (
             f"This lists {count_of(len(longer.keys), 'utterance')}, but only {read:,} have a transcript."
         )
-        yield Finding("unmatched-rows", "warning", message, corpus.split, longer.file.name)
+        yield Finding("unmatched-rows", "warning", message, split, longer.file.name)

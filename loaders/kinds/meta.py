@@ -23,9 +23,15 @@ def where_of(spec: Spec) -> str | None:
     return None if where == ALL else where
 
 
+def where_parts(where: str) -> tuple[str, str]:
+    """The column and its value."""
+    column, _, value = map(str.strip, where.partition("="))
+    return column, value
+
+
 def rows_where(source: Source, where: str, corpus: Corpus) -> Corpus:
     """Those with the value that `where` gives, whatever its letter case. The others are counted."""
-    column, _, value = map(str.strip, where.partition("="))
+    column, value = where_parts(where)
     others = SourceRows(source)
     if column not in others.names:
         known = listed(others.names) or "none"

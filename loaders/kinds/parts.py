@@ -51,6 +51,14 @@ def parts_of(
     return parts
 
 
+def files_key(formats: Sequence[Format]) -> str:
+    """Changes with the files, and with how they are read. It is empty if that cannot be told."""
+    try:
+        return _digest(list(_file_keys(formats, None, {})))
+    except _OpaqueError:
+        return ""
+
+
 def _runs(formats: Sequence[Format], sizes: Sequence[int], run_bytes: int) -> Iterator[slice]:
     """A small file's own name and size decide whether a run ends with it. So a new one moves no other end."""
     is_small = [form.joins and size <= _SMALL_BYTES for form, size in zip(formats, sizes, strict=True)]

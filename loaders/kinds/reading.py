@@ -16,6 +16,7 @@ from loaders.core import Corpus, DataError, Dataset, Finding, Question
 from loaders.core.phrases import option
 from loaders.core.spelling import count_of, listed, quote, visible
 from loaders.core.splits import in_order, is_held_out, unnamed_rivals
+from loaders.formats.options import ALL, NO_COLUMN, ColumnOptions
 from loaders.formats.rows import LATER, Bookmark
 from loaders.formats.samples import is_audio
 from loaders.io.access import allowed, folder_of, option_path
@@ -32,7 +33,7 @@ from loaders.kinds.meta import rows_where, where_of
 from loaders.kinds.registry import KINDS
 from loaders.kinds.source import Source
 from loaders.kinds.source_rows import SourceRows
-from loaders.kinds.spec import DOCUMENT, Spec
+from loaders.kinds.spec import DOCUMENT, UNASSIGNED, Spec, SplitColumn
 
 _DIGITS = re.compile("[0-9]+")
 
@@ -94,6 +95,7 @@ def corrected_reading(
 
 def read_spec(source: Source, context: ReadContext) -> Dataset:
     spec = source.spec
+    context = replace(context, split_by=spec.split_by)
     if where := where_of(spec):
         context = replace(context, narrowed=partial(rows_where, source, where))
     if spec.options.holdout:
@@ -133,10 +135,23 @@ def with_later_columns(spec: Spec, findings: Sequence[Finding]) -> tuple[Spec, t
             "Which columns should the model get?"
         )
         raise Question(text, answers, "choose-columns", first.file, first.line).error()
+    if _is_undivided(spec) and (
+        first := next((f for f in later if (f.field or "").lower() == "split"), None)
+    ):
+        text = f"The column {first.field} is filled from this row on. Does it give the splits?"
+        answers = [{"split_column": name} for name in (first.field or "", NO_COLUMN)]
+        raise Question(text, answers, "choose-rows", first.file, first.line).error()
     columns = dict(spec.columns)
     for finding in later:
         columns.setdefault(finding.field or "", "meta")
     return replace(spec, columns=columns), tuple(finding for finding in findings if finding.code != LATER)
+
+
+def _is_undivided(spec: Spec) -> bool:
+    """Whether nothing has said yet which rows are held out."""
+    options = spec.options
+    is_open = isinstance(options, ColumnOptions) and not options.split_column and options.where != ALL
+    return is_open and not spec.split_by and not any(map(is_held_out, spec.splits))
 
 
 def with_option_files(spec: Spec, path: Path) -> Spec:
@@ -221,8 +236,19 @@ def model_gets(spec: Spec, fields: Iterable[str], rejected: int = 0) -> str:
     if rejected:
         lacks.append(f"{count_of(rejected, 'row')} that could not be read")
     rest = f"It does not get {', or '.join(lacks)}." if lacks else "No file or column is left out."
-    if rivals := unnamed_rivals(spec.splits):
+    if spec.split_by:
+        rest += _split_column_sentences(spec.split_by)
+    elif rivals := unnamed_rivals(spec.splits):
         first = next(iter(spec.splits))
         rest += f" No file is named train, so training takes only {first}, and not {listed(rivals)}."
         rest += " To train on them all, set " + option("files", files_to_train_on(spec))
     return visible(f"The model gets {gets}. " + rest)
+
+
+def _split_column_sentences(by: SplitColumn) -> str:
+    text = f" The column {by.column} gives the split{'s' if by.names[1:] else ''} {listed(by.names, 8)}."
+    if UNASSIGNED in by.blank.values():
+        text += f" Rows in which it is blank are in {UNASSIGNED}."
+    if unnamed_rivals(by.names):
+        text += f" None is named train, so training takes only {by.names[0]}."
+    return text

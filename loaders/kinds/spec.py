@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
 from loaders.core.spelling import listed
+from loaders.core.splits import in_order
 from loaders.formats.rows import Format
 from loaders.io.files import File
 from loaders.tokenizers.vocab_files import VocabFile
@@ -16,6 +17,29 @@ from loaders.tokenizers.vocab_files import VocabFile
 Role = Literal["field", "label", "id", "meta"]
 #: Why a file is ignored. One that is `UNREAD` could be data.
 UNREAD, NO_DATA, DOCUMENT = "not read", "not data", "document"
+#: The split of the rows that a column of splits leaves blank.
+UNASSIGNED = "unassigned"
+
+
+@dataclass(frozen=True)
+class SplitColumn:
+    """A column that gives each row's split."""
+
+    column: str
+    #: By the cell's text, trimmed.
+    values: Mapping[str, str]
+    #: By file: the split of the rows whose cell is blank or absent.
+    blank: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(in_order(dict.fromkeys([*self.values.values(), *self.blank.values()])))
+
+    def split_of(self, value: str, file: str) -> str | None:
+        """A correction may also give a split's own name."""
+        if not value:
+            return self.blank.get(file)
+        return self.values.get(value, value if value in self.names else None)
 
 
 @dataclass(frozen=True)
@@ -42,6 +66,16 @@ class Spec:
     #: The options that would confirm the choice of columns. None are left if the user has made it.
     confirming: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    #: If a column gives the splits, `splits` has all files under the name of the first.
+    split_by: SplitColumn | None = None
+
+    @property
+    def split_names(self) -> list[str]:
+        return self.split_by.names if self.split_by else list(self.splits)
+
+    def formats_of(self, split: str) -> Sequence[Format]:
+        """The files that may hold rows of a split."""
+        return self.formats if self.split_by else self.splits[split]
 
     @property
     def unread(self) -> list[str]:
@@ -68,6 +102,8 @@ class Spec:
     def files(self) -> dict[File, str]:
         """All that are read, each with its role."""
         roles = [(f, split) for split, forms in self.splits.items() for form in forms for f in form.files]
+        if self.split_by:
+            roles = [(file, ", ".join(self.split_names)) for file, _ in roles]
         roles += [(file, role) for role, table in self.tables.items() for file in table.files]
         roles += [(vocab.file, role) for role, vocab in self.vocabs.items()]
         roles += [(file, role.partition(":")[0]) for role, file in self.aids.items()]

@@ -13,9 +13,11 @@ from loaders.audio.column import clips_of
 from loaders.core import Corpus, Dataset, Vocab
 from loaders.core.arrays import digest_of
 from loaders.core.field import hash_texts
+from loaders.core.holdout import home_split
 from loaders.core.spelling import count_of, listed, quote
 from loaders.io.addresses import Address
 from loaders.kinds.source import Source
+from loaders.review.rows import RowIndex
 
 #: Why a split's examples may have changed.
 CAUSES = ("excluded", "corrected", "rejected")
@@ -123,10 +125,11 @@ def _split_change(split: str, was: Mapping[str, int] | None, now: Mapping[str, i
 
 
 def _counts(dataset: Dataset, split: str) -> dict[str, int]:
-    corpus, corrected = dataset[split], Counter(file for file, _ in dataset.corrections)
+    corpus, index = dataset[split], RowIndex(dataset)
+    homes = (index.split_at(place) for place in dataset.corrections if place[0] in index.files)
     causes = {
         "excluded": corpus.ledger.excluded,
-        "corrected": sum(corrected[file] for file in corpus.origin.files),
+        "corrected": Counter(homes)[home_split(dataset, split)] if dataset.corrections else 0,
         "rejected": sum(corpus.ledger.rejected.values()),
     }
     return {"examples": len(corpus)} | {cause: count for cause, count in causes.items() if count}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ _DATA_KEYS: dict[str, type] = {
 }
 _MOST_QUESTIONS = 8
 _NO_LABEL = {"label": "none"}
+_NO_SPLIT_COLUMN = {"split_column": "none"}
 
 #: Finds the data with further options, and reads what was found.
 Find = Callable[[Mapping[str, Any]], Located]
@@ -70,6 +72,7 @@ def read_as_then(lock: Lock, split: str | None, shown: str | None, find: Find, r
 
     What 0.1 guessed is one of today's answers to a question, mostly the first.
     """
+    find = partial(_undivided, find)
     wanted = {*lock.fingerprints, *filter(None, (split, shown))}
 
     def attempt(options: Mapping[str, Any], answering: bool) -> Dataset:
@@ -92,6 +95,13 @@ def read_as_then(lock: Lock, split: str | None, shown: str | None, find: Find, r
             ):
                 return dataset
     return attempt({}, False)
+
+
+def _undivided(find: Find, options: Mapping[str, Any]) -> Located:
+    """No column gave splits."""
+    found = find(options)
+    is_asked = any("split_column" in question.choices for question in found.questions)
+    return find({**options, **_NO_SPLIT_COLUMN}) if found.spec.split_by or is_asked else found
 
 
 def refuse_raw_tables(found: Located) -> Located:

@@ -66,7 +66,7 @@ def _changed_rows(result: CheckResult, matcher: RowIndex) -> Iterator[_Line]:
     for (action, place), decision in sorted(changed.items(), key=lambda each: each[0]):
         findings = on_excluded.get(place, []) if action == "exclude" else []
         # The finding that led to a decision may be gone with it, as a repeat is once its row is out.
-        gone = Finding(decision.code, "warning", "", matcher.files[place[0]][0], *place)
+        gone = Finding(decision.code, "warning", "", matcher.split_at(place), *place)
         reason = next((finding for finding in findings if finding.code == decision.code), gone)
         others = sorted({finding.code for finding in findings} - {decision.code})
         yield _Line(reason, DONE[action], decision.note, " ".join(others))

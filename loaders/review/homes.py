@@ -44,17 +44,17 @@ def _stem(name: str) -> str:
 
 
 def home_splits(index: RowIndex, file: str, former: bool) -> tuple[str, ...]:
-    """The split of a file, or if that is gone those with its role. A row is never followed into another.
+    """The splits of a file, or if that is gone those with its role. A row is never followed into others.
 
     A split may have lost the name that gave its role, or have got one.
     """
     if file in index.files and not former:
-        return (index.files[file][0],)
+        return index.homes[file]
     roles, role = {name: index.role(name) for name in index.files}, index.role(file)
     heirs = [name for name in roles if roles[name] == role] or [
         name for name in roles if None in (role, roles[name])
     ]
-    return tuple(dict.fromkeys(index.files[name][0] for name in heirs))
+    return tuple(dict.fromkeys(split for name in heirs for split in index.homes[name]))
 
 
 def column_names(index: RowIndex, d: Decision, split: str) -> dict[str, str]:
@@ -65,7 +65,7 @@ def column_names(index: RowIndex, d: Decision, split: str) -> dict[str, str]:
     spec = source_of(index.dataset).spec
     if d.partner and d.file in index.files and index.main_file(d.file) != d.file:
         return {"source": "target", "target": "source"}
-    if not (formats := spec.splits[split]):
+    if not (formats := spec.formats_of(split)):
         return dict(zip(row.columns, row.columns, strict=True))
     read = read_columns(index.dataset, formats[0])
     known = {name.lower(): name for name in (*spec.columns, *read)}
@@ -79,7 +79,7 @@ def column_names(index: RowIndex, d: Decision, split: str) -> dict[str, str]:
 
 def under_present_names(index: RowIndex, d: Decision, file: str) -> Decision:
     """A correction whose row stands in `file`, with that file's names for its columns."""
-    names = column_names(index, d, index.files[file][0]) if d.changes else {}
+    names = column_names(index, d, index.homes[file][0]) if d.changes else {}
     if all(old == new for old, new in names.items()):
         return d
     return d._replace(changes=tuple(sorted((names.get(column, column), text) for column, text in d.changes)))

@@ -25,7 +25,7 @@ from loaders.core.finding import WHOLE_ROW
 from loaders.formats.rows import Format
 from loaders.formats.values import Block, comparable
 from loaders.io.tasks import Runner
-from loaders.kinds.meta import where_of
+from loaders.kinds.meta import where_of, where_parts
 from loaders.kinds.source import source_of
 from loaders.kinds.source_rows import LINE_BITS, SourceRows
 from loaders.review.rows import NONE, RowIndex, find_sorted
@@ -63,7 +63,9 @@ def read_columns(dataset: Dataset, form: Format) -> tuple[str, ...]:
     if not names and not spec.columns:
         names = ["source", "target"] if form.column_files else ["text"]
     if where:
-        names.append(where.partition("=")[0].strip())
+        names.append(where_parts(where)[0])
+    if spec.split_by:
+        names.append(spec.split_by.column)
     return tuple(name for name in dict.fromkeys(names) if name != id_column(dataset))
 
 
@@ -113,7 +115,7 @@ def hashes_of(files: Mapping[str, int], named: str | None, columns: Sequence[str
 
 def hashes_at(index: RowIndex, rows: IntArray, columns: Sequence[str], source: SourceRows) -> Hashes:
     """Of a few rows, in order. Only their own lines are read."""
-    work = partial(hashes_of, _file_numbers(index), id_column(index.dataset), columns)
+    work = partial(hashes_of, index.files, id_column(index.dataset), columns)
     return _for_rows(index, rows, _joined(list(map(work, source.blocks(index.places(rows))))))
 
 
@@ -122,14 +124,14 @@ def all_hashes(index: RowIndex, columns: Sequence[str], runner: Runner) -> tuple
     source, named = source_of(index.dataset), id_column(index.dataset)
 
     def read(_: object) -> tuple[Array, ...]:
-        work = partial(hashes_of, _file_numbers(index), named, columns)
+        work = partial(hashes_of, index.files, named, columns)
         return tuple(_joined(list(SourceRows(source).scan(work, runner, "Finding the rows of the review"))))
 
-    stamp = f"{source.stamp}-{hash_bytes(ascii(_file_numbers(index)).encode())}"
+    stamp = f"{source.stamp}-{hash_bytes(ascii(index.files).encode())}"
     every = Hashes(*source.keep(f"rows by {', '.join(columns)}", stamp, read))
     if np.array_equal(every.keys, index.keys):
         return every, every.take(slice(0))
-    others = every.take(find_sorted(index.keys, every.keys) == NONE)
+    others = every.take(index.rows_with(every.keys) == NONE)
     return _for_rows(index, np.arange(len(index)), every), others
 
 
@@ -151,7 +153,3 @@ def _joined(parts: Sequence[Hashes], ordered: bool = True) -> Hashes:
         if ordered and (np.diff(every.keys) < 0).any()
         else every
     )
-
-
-def _file_numbers(index: RowIndex) -> dict[str, int]:
-    return {name: number for name, (_, number) in index.files.items()}

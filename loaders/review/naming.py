@@ -27,16 +27,16 @@ class Deliveries(dict[str, tuple[int, int]]):
     """`RowName.delivery` by file, worked out when it is first asked for."""
 
     def __init__(self, index: RowIndex) -> None:
-        self._index, self._sums = index, dict[str, int]()
+        self._index, self._sums = index, dict[tuple[str, ...], int]()
 
     def __missing__(self, file: str) -> tuple[int, int]:
-        index, (split, _) = self._index, self._index.files[file]
-        if split not in self._sums:
-            self._sums[split] = index.checksum(split)
-        own = index.span_of(file)
+        index, splits = self._index, self._index.homes[file]
+        if splits not in self._sums:
+            self._sums[splits] = sum(map(index.checksum, splits)) % 2**64
+        own = index.rows_of(file)
         lines = index.keys[own].astype("<u4")
         digest = hash_bytes(index.sources[own].data) ^ hash_bytes(lines.data)
-        self[file] = digest, self._sums[split]
+        self[file] = digest, self._sums[splits]
         return self[file]
 
 
@@ -55,13 +55,13 @@ def named(index: RowIndex, decisions: Sequence[tuple[Decision, Place]]) -> list[
                 column_of(name, index.dataset) for name, _ in d.changes if name != WHOLE_ROW
             )
     groups = defaultdict[tuple[str, tuple[str, ...]], list[int]](list)
-    for at, ((_, (file, _)), source) in enumerate(zip(decisions, index.sources[rows].tolist(), strict=True)):
-        columns = read[file]
+    for at, ((_, place), source) in enumerate(zip(decisions, index.sources[rows].tolist(), strict=True)):
+        columns = read[place[0]]
         if source in corrected:
             columns += tuple(
                 sorted(n for n in corrected[source] if not any(f"{n}.".startswith(f"{c}.") for c in columns))
             )
-        groups[index.files[file][0], columns].append(at)
+        groups[index.split_at(place), columns].append(at)
     deliveries, partners = Deliveries(index), {file: index.partner(file) for file in read}
     checksums = tuple(sorted(map(index.checksum, index.spans)))
     for (split, columns), own in groups.items():

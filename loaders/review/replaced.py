@@ -232,7 +232,7 @@ def _finding(index: RowIndex, place: Place, held: Mapping[str, Place], served: S
     where = "in this row" if first == place else "at {}:{}".format(*first)
     columns = listed([quote(name) for name in held])
     message = f"This row still holds, in {columns}, a text that the review replaces {where}."
-    finding = Finding(UNCORRECTED, "error", message, index.files[place[0]][0], *place)
+    finding = Finding(UNCORRECTED, "error", message, index.split_at(place), *place)
     if row := index.row(place):
         corpus = index.rows[row[0]]
         names = for_reader(source_of(index.dataset).by_name[place[0]], dict.fromkeys(served, ""))

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
@@ -33,19 +34,27 @@ Split = TypeVar("Split")
 
 
 class RowIndex:
-    """Its rows are numbered from 0 through all splits, rejected ones too, in the order of their files."""
+    """Its rows are numbered from 0 through all splits, rejected ones too, in the order of their files.
+
+    Where a column gives the splits, each of them has all the files.
+    """
 
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.rows = dataset, dataset.rows
-        #: Each file's split, and its number. The two sides of parallel text share one.
-        self.files: dict[str, tuple[str, int]] = {}
+        #: Each file's number. The two sides of parallel text share one.
+        self.files: dict[str, int] = {}
+        #: The splits that each file may have rows of.
+        self.homes: dict[str, tuple[str, ...]] = {}
         self._mains: list[str] = []
         self._firsts: dict[str, int] = {}
         for split, corpus in dataset.rows.items():
-            self._firsts[split] = first = len(self._mains)
-            for files in (*corpus.origin.field_files.values(), corpus.origin.files):
-                self.files.update({name: (split, at) for at, name in enumerate(files, first)})
-            self._mains += corpus.origin.files
+            origin = corpus.origin
+            if list(origin.files) != self._mains:
+                self._mains += origin.files
+            self._firsts[split] = first = len(self._mains) - len(origin.files)
+            for files in dict.fromkeys([*origin.field_files.values(), origin.files]):
+                self.files.update({name: at for at, name in enumerate(files, first)})
+                self.homes.update({name: (*self.homes.get(name, ()), split) for name in files})
         self.rejected = {
             self.place(finding): finding
             for finding in dataset.findings
@@ -69,15 +78,23 @@ class RowIndex:
         }
 
     @cached_property
+    def _rejected_places(self) -> dict[str, list[Place]]:
+        """By split, in order."""
+        places = [place for place in self.rejected if place[0] in self.files and not self.row(place)]
+        by_split: dict[str, list[Place]] = {split: [] for split in self.rows}
+        for place in sorted(places, key=lambda place: (self.files[place[0]], place[1])):
+            by_split[self.split_at(place)].append(place)
+        return by_split
+
+    @cached_property
     def _rejected_rows(self) -> tuple[IntArray, IntArray, list[Finding]]:
         """Their keys, before which sound row each stands, and their errors."""
-        places = [place for place in self.rejected if place[0] in self.files and not self.row(place)]
-        places.sort(key=lambda place: (self.files[place[0]][1], place[1]))
-        keys = self.keys_of(places)
-        before = sum(
-            (own.searchsorted(keys) for own in self._sound_keys.values()), np.zeros(len(keys), np.int64)
-        )
-        return keys, before, [self.rejected[place] for place in places]
+        before, start = [np.zeros(0, np.int64)], 0
+        for split, sound in self._sound_keys.items():
+            before.append(start + sound.searchsorted(self.keys_of(self._rejected_places[split])))
+            start += len(sound)
+        places = [place for own in self._rejected_places.values() for place in own]
+        return self.keys_of(places), np.concatenate(before), [self.rejected[place] for place in places]
 
     def with_rejected(self, sound: Sequence[IntArray], rejected: Sequence[int] | IntArray) -> IntArray:
         """A value for each row, from those of each split's sound rows and those of `errors`."""
@@ -117,10 +134,8 @@ class RowIndex:
     @cached_property
     def spans(self) -> dict[str, slice]:
         """The rows of each split."""
-        edges = [
-            *self.keys.searchsorted(np.array(list(self._firsts.values())) << LINE_BITS).tolist(),
-            len(self),
-        ]
+        sizes = (len(corpus) + len(self._rejected_places[split]) for split, corpus in self.rows.items())
+        edges = [0, *accumulate(sizes)]
         return {split: slice(*edges[at : at + 2]) for at, split in enumerate(self.rows)}
 
     def checksum(self, split: str) -> int:
@@ -134,16 +149,39 @@ class RowIndex:
             np.arange(len(self.rows), dtype=np.int32), [s.stop - s.start for s in self.spans.values()]
         )
 
-    def span_of(self, file: str) -> slice:
-        """The rows of a file."""
-        number = self.files[file][1]
-        return slice(*self.keys.searchsorted([number << LINE_BITS, number + 1 << LINE_BITS]).tolist())
+    @cached_property
+    def _by_place(self) -> tuple[IntArray, IntArray | None]:
+        """The keys in the order of the files, and their rows if that is not the order of those."""
+        if all(len(splits) == 1 for splits in self.homes.values()):
+            return self.keys, None
+        order = self.keys.argsort(kind="stable")
+        return self.keys[order], order
+
+    def rows_of(self, file: str) -> IntArray | slice:
+        """The rows of a file, in its order."""
+        (keys, order), number = self._by_place, self.files[file]
+        span = slice(*keys.searchsorted([number << LINE_BITS, number + 1 << LINE_BITS]).tolist())
+        return span if order is None else order[span]
+
+    def rows_with(self, sought: IntArray) -> IntArray:
+        """The row with each of these keys, or `NONE`."""
+        keys, order = self._by_place
+        found = find_sorted(keys, sought)
+        return found if order is None else np.append(order, NONE)[found]
+
+    def split_at(self, place: Place) -> str:
+        """That of the row at a place in one of the `files`. Where there is no row, the file's first."""
+        splits = self.homes[place[0]]
+        if len(splits) > 1 and (found := self.row(place)):
+            return found[0]
+        error = self.rejected.get(place)
+        return error.split if error and error.split and error.split in splits else splits[0]
 
     def keys_of(self, places: Sequence[tuple[str | None, int | None] | None]) -> IntArray:
         files = self.files
         return np.array(
             [
-                files[at[0]][1] << LINE_BITS | at[1] if at and at[0] and at[0] in files and at[1] else NONE
+                files[at[0]] << LINE_BITS | at[1] if at and at[0] and at[0] in files and at[1] else NONE
                 for at in places
             ],
             np.int64,
@@ -151,7 +189,7 @@ class RowIndex:
 
     def find(self, places: Sequence[tuple[str | None, int | None] | None]) -> IntArray:
         """The row at each place, or `NONE`."""
-        return find_sorted(self.keys, self.keys_of(places))
+        return self.rows_with(self.keys_of(places))
 
     def places(self, rows: IntArray) -> list[Place]:
         files, lines = np.divmod(self.keys[rows], 1 << LINE_BITS)
@@ -166,29 +204,31 @@ class RowIndex:
 
     def main_file(self, file: str) -> str:
         """The source's file for a target's, and any other as it is."""
-        return self._mains[self.files[file][1]] if file in self.files else file
+        return self._mains[self.files[file]] if file in self.files else file
 
     def partner(self, file: str) -> str:
         """The target's file for a source's, and nothing for any other."""
-        split, at = self.files.get(file, ("", 0))
-        others = self.rows[split].origin.field_files.values() if file in self.files else ()
+        if file not in self.files:
+            return ""
+        split, at = self.homes[file][0], self.files[file]
+        others = self.rows[split].origin.field_files.values()
         return next((files[at - self._firsts[split]] for files in others), "")
 
     def row(self, place: Place) -> tuple[str, int] | None:
         """The split, and the index in `dataset.rows[split]`, of the sound row at a place."""
-        if place[0] not in self.files:
-            return None
-        split, at = self.files[place[0]]
-        keys, key = self._sound_keys[split], at << LINE_BITS | place[1]
-        row = int(keys.searchsorted(key))
-        return (split, row) if row < len(keys) and keys[row] == key else None
+        for split in self.homes.get(place[0], ()):
+            keys, key = self._sound_keys[split], self.files[place[0]] << LINE_BITS | place[1]
+            row = int(keys.searchsorted(key))
+            if row < len(keys) and keys[row] == key:
+                return split, row
+        return None
 
     def sound_rows(self, places: Sequence[Place]) -> Iterator[tuple[str, list[int], IntArray]]:
         """`row` for many: each split, which of the places hold a sound row of it, and those rows."""
         wanted = defaultdict[str, list[tuple[int, int]]](list)
         for at, (file, line) in enumerate(places):
-            if found := self.files.get(file):
-                wanted[found[0]].append((at, found[1] << LINE_BITS | line))
+            for split in self.homes.get(file, ()):
+                wanted[split].append((at, self.files[file] << LINE_BITS | line))
         for split, pairs in wanted.items():
             if len(keys := self._sound_keys[split]):
                 which, sought = np.array(pairs, np.int64).T

@@ -30,7 +30,7 @@ from loaders.kinds.source_rows import LINE_BITS, SourceRows, source_rows
 from loaders.review.cells import spelled_for, values_in
 from loaders.review.keys import read_columns
 from loaders.review.patterns import first_matches, pattern_fault
-from loaders.review.rows import NONE, RowIndex, find_sorted
+from loaders.review.rows import NONE, RowIndex
 
 #: The code of a finding on a rule itself.
 BAD_RULE = "bad-rule"
@@ -107,7 +107,7 @@ def taken_by(index: RowIndex, rules: Sequence[Rule], runner: Runner, entry: str 
     if not usable:
         return {}
     tests = [rule._replace(code="", column=column, action="warn", note="") for rule, column in usable.items()]
-    files = {name: number for name, (_, number) in index.files.items()}
+    files = index.files
     work = partial(_judge, files, tests)
 
     def scan(_: object) -> list[tuple[Array, pa.Array, Array]]:
@@ -124,7 +124,7 @@ def taken_by(index: RowIndex, rules: Sequence[Rule], runner: Runner, entry: str 
         same = ~np.isin(keys, changed)
         unchanged = keys[same], values.filter(same), blank[~np.isin(blank, changed)]
         keys, values, blank = _joined([unchanged, *(part[at] for part in corrected)])
-        rows, unjudged = (find_sorted(index.keys, each) for each in (keys, blank))
+        rows, unjudged = map(index.rows_with, (keys, blank))
         order = np.flatnonzero(rows != NONE)
         order = order[rows[order].argsort(kind="stable")]
         found[rule] = Taken(rows[order], values.take(order), np.sort(unjudged[unjudged != NONE]))
@@ -159,7 +159,9 @@ def _findings(index: RowIndex, rule: Rule, taken: Taken) -> Iterator[Finding]:
             limit = f"above {rule.above}" if rule.below is None else f"below {rule.below}"
             message = f"{rule.column} is {value}, which is {limit}."
         severity: Severity = "error" if rule.action == "error" else "warning"
-        yield Finding(rule.code, severity, message + note, index.files[file][0], file, line, field=column)
+        yield Finding(
+            rule.code, severity, message + note, index.split_at((file, line)), file, line, field=column
+        )
 
 
 def _judge(

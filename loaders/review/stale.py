@@ -45,7 +45,7 @@ def stale_findings(dataset: Dataset) -> Iterator[Stale]:
                 f"{_decided(d)} This row may be that one in another form, and is not {DONE[d.action]}. "
                 f"{d.action.capitalize()} it, or accept this finding."
             )
-            yield Stale(Finding(STALE, "error", message, index.files[file][0], file, line), [d])
+            yield Stale(Finding(STALE, "error", message, index.split_at((file, line)), file, line), [d])
         else:
             others[d.file, lapse.fate == "changed"].append((d, lapse))
     for (file, has_changed), group in others.items():

@@ -28,7 +28,7 @@ FORMAT = 4
 ANSWERABLE = (
     *("kind", "files", "columns", "source", "target", "length", "label", "transcript", "header", "delimiter"),
     *("encoding", "sheet", "where", "separator", "source_vocab", "target_vocab", "vocab_format"),
-    *("first", "rows", "assistant", "lines_per_row", "turn_columns"),
+    *("first", "rows", "assistant", "lines_per_row", "turn_columns", "split_column"),
 )
 
 _HEADER = "# Batchlens review decisions. Each row is given by its line, its hashes and its first words.\n"

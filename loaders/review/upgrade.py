@@ -59,7 +59,7 @@ def as_current(
     `files` gives the one that stands for each decision's.
     """
     olds = [d.row for d in decisions if isinstance(d.row, FormerName)]
-    homes = [index.files.get(files[d.file], ("", NONE))[1] for d in decisions]
+    homes = [index.files.get(files[d.file], NONE) for d in decisions]
     by_source = [(old.source, old.source_copy, old.source_copies) for old in olds]
     pins = _in_their_files(index, index.sources, homes, by_source)
     if NONE in pins:
@@ -134,9 +134,10 @@ def _in_their_files(
 ) -> list[int]:
     """The numbered copy of each hash, if its file has as many as it had."""
     rows = np.flatnonzero(is_among(hashes, np.array([name[0] for name in names], np.uint64)))
+    rows = rows[index.keys[rows].argsort()]
     copies = defaultdict[tuple[int, int], list[int]](list)
     for row, (file, _), value in zip(rows.tolist(), index.places(rows), hashes[rows].tolist(), strict=True):
-        copies[index.files[file][1], value].append(row)
+        copies[index.files[file], value].append(row)
     return [
         own[copy - 1] if value and 1 <= copy <= count == len(own := copies.get((file, value), [])) else NONE
         for file, (value, copy, count) in zip(files, names, strict=True)
@@ -157,7 +158,7 @@ def _as_tables(index: RowIndex) -> Iterator[HashArray]:
         hashes = np.zeros(len(index), np.uint64)
         with source.formats() as formats:
             for file in filter(index.files.__contains__, formats):
-                form, span = formats[file], index.span_of(file)
+                form, span = formats[file], index.rows_of(file)
                 assert isinstance(form, Columnar)
                 select = {name: Selected(name, "other") for name in names if name in form.sample()}
                 narrow = replace(form, select=select, known=None)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from loaders.core.phrases import option, the_option
-from loaders.formats.options import ALL, ColumnOptions
+from loaders.formats.options import ALL, NO_COLUMN, ColumnOptions
 from loaders.kinds.tokenizing import refuse_two_vocabs
 from loaders.tokenizers.options import SequenceOptions
 from loaders.tokenizers.vocab_formats import VocabFormat
@@ -48,4 +48,5 @@ class Options(SequenceOptions, ColumnOptions):
     def has_columns(self) -> bool:
         """Whether an option says that the files are tables."""
         is_divided = self.columns or self.delimiter or self.lines_per_row
-        return bool(is_divided or self.header is not None or self.where not in (None, ALL))
+        names_column = self.where not in (None, ALL) or self.split_column not in (None, NO_COLUMN)
+        return bool(is_divided or self.header is not None or names_column)

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from loaders.core import Dataset, Finding
+from loaders.core import Corpus, Dataset, Finding
 from loaders.core.arrays import TEXT, BoolArray, IntArray, matches, offsets_of, to_numpy
 from loaders.formats.rows import Format, Rows
 from loaders.kinds.context import Encoded, ReadContext
@@ -37,13 +37,13 @@ _SYLLABLES = "^([a-z]{1,6}([0-5] *| +|$))+$"
 
 def read(spec: Spec, context: ReadContext) -> Dataset:
     options: Options = spec.options
-    splits = {}
+    splits: dict[str, Corpus] = {}
     for split, formats in spec.splits.items():
         forms = {each.file.name: _form(each, context) for each in formats}
         # Only the exceptions are named, so that a further file leaves the others' encoder as it was.
         usual = next(iter(forms.values()), None)
         encode = partial(_encode, usual, {name: form for name, form in forms.items() if form != usual})
-        splits[split] = context.corpus(split, formats, encode, "typed" in forms.values())
+        splits |= context.read({split: formats}, encode, "typed" in forms.values())
     vocabs = choose_vocabs(spec.aids.get("vocab"), splits, options.keyboard, context)
     for name, vocab in vocabs.items():
         # A literal E or U in the text is unknown, never padding.

@@ -57,8 +57,7 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
         reader = partial(_with_members, reader)
     tokenizer = tokenizer_of("labels", spec, context).verbatim()
     splits = context.read(spec.splits, partial(_encode, reader, tokenizer), tokenizer.slow)
-    for split, corpus in splits.items():
-        context.findings.extend(untranscribed(spec.splits[split], corpus))
+    context.findings.extend(untranscribed(spec, splits))
     return Dataset("speech", _labelled(with_places(splits, spec, context), tokenizer, spec, context))
 
 

@@ -62,8 +62,7 @@ def read(spec: Spec, context: ReadContext) -> Dataset:
             words = text_vocab(splits, name, tokenizers[name], options.vocab_size, context, f"column {name}")
             splits = with_vocab(splits, name, words)
     splits = {split: replace(each, fields=with_label_padding(each.fields)) for split, each in splits.items()}
-    for split, corpus in splits.items():
-        context.findings.extend(untranscribed(spec.splits[split], corpus))
+    context.findings.extend(untranscribed(spec, splits))
     return Dataset("table", splits)
 
 
