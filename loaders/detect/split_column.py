@@ -197,7 +197,9 @@ def _split_names(values: Collection[str]) -> dict[str, str]:
     plain = {value: _WORDS[value.lower()] for value in values if value.lower() in _WORDS}
     longer = Counter(map(_role, {value.lower(): value for value in values if value not in plain}.values()))
     names = {}
-    for value in sorted(values, key=lambda value: (value not in plain, value.zfill(20))):
+    for value in sorted(
+        values, key=lambda value: (value not in plain, value.zfill(20) if value.isdigit() else value)
+    ):
         role = _role(value)
         is_alone = role is not None and longer[role] == 1 and role not in plain.values()
         names[value] = plain.get(value) or (role if role and is_alone else value)

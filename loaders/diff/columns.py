@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -64,9 +65,13 @@ def with_shared_columns(old: Delivery, new: Delivery) -> tuple[Delivery, Deliver
     return old, new, notes
 
 
-def row_keys(delivery: Delivery, reviewed: Dataset, splits: IntArray) -> RowKeys:
-    """The main columns count in any order, as when the sides of a pair were swapped."""
+def row_keys(delivery: Delivery, reviewed: Dataset, splits: IntArray, apart: Collection[str]) -> RowKeys:
+    """The main columns count in any order, as when the sides of a pair were swapped.
+
+    The columns that give the splits are `apart`, so that a row which has moved is still the same.
+    """
     hashes = {name: column.hashes for name, column in delivery.columns.items()}
+    compared = [own for name, own in hashes.items() if name not in apart]
     ranks = np.zeros(len(delivery) + 1, np.int8)
     for rank, action in enumerate(("correct", "exclude"), 1):
         ranks[delivery.index.find([place for d, place in reviewed.decisions if d.action == action])] = rank
@@ -74,7 +79,13 @@ def row_keys(delivery: Delivery, reviewed: Dataset, splits: IntArray) -> RowKeys
     for name in delivery.main:
         chosen += mix(hashes[name])
     ids = hashes[ID] if ID in hashes else np.zeros(len(delivery), np.uint64)
-    return RowKeys(splits, combined(*hashes.values()) | np.uint64(1), ids, chosen, ranks[:-1], complete=True)
+    return RowKeys(splits, combined(*compared) | np.uint64(1), ids, chosen, ranks[:-1], complete=True)
+
+
+def _are_running(ids: IntArray, splits: IntArray) -> bool:
+    counted = ids != NONE
+    running = (np.diff(ids) == 1) | (np.diff(splits) != 0) | ~counted[1:] | ~counted[:-1]
+    return bool(running.all() and 2 * counted.sum() > len(ids))
 
 
 def _renumbered(old: Delivery, new: Delivery, main: tuple[str, ...]) -> bool:
@@ -83,9 +94,10 @@ def _renumbered(old: Delivery, new: Delivery, main: tuple[str, ...]) -> bool:
     if len(numbers) < 2:
         return False
     for each, own in zip((old, new), numbers, strict=True):
-        counted = own != NONE
-        running = (np.diff(own) == 1) | (np.diff(each.index.splits) != 0) | ~counted[1:] | ~counted[:-1]
-        if not running.all() or 2 * counted.sum() <= len(each):
+        in_files = each.index.shares_files and _are_running(
+            own[each.index.keys.argsort()], np.zeros(len(own), int)
+        )
+        if not (in_files or _are_running(own, each.index.splits)):
             return False
     contents = [combined(*(each.columns[name].hashes for name in main)) for each in (old, new)]
     kept = is_among(combined(contents[0], numbers[0]), combined(contents[1], numbers[1]))

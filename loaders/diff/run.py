@@ -23,6 +23,7 @@ from loaders.diff.result import SORTS, Changes, Diff
 from loaders.io.access import file_in
 from loaders.io.stores import store_faults_as_errors
 from loaders.io.tasks import Progress, Runner, release_memory
+from loaders.kinds.source import Source
 from loaders.loading import load
 from loaders.review.match import Pairing, match
 from loaders.review.rows import NONE, RowIndex
@@ -69,8 +70,11 @@ def diff(
     old_names: dict[str, str | None] = dict.fromkeys(now.split_names)
     old_names.update({name: was for was, name in renamed.items()})
     numbers = np.array([list(old_names).index(name) for name in renamed.values()], np.int32)
+    sources = (each.source for each in (old, new) if isinstance(each.source, Source))
+    apart = {each.spec.split_by.column for each in sources if each.spec.split_by}
     pairing = Pairing(
-        row_keys(before, old, numbers[before.index.splits]), row_keys(now, new, now.index.splits)
+        row_keys(before, old, numbers[before.index.splits], apart),
+        row_keys(now, new, now.index.splits, apart),
     )
     release_memory()
     partners = match(*pairing.sides)

@@ -142,6 +142,8 @@ class Home:
         """Whether the id of each of these rows of the index is its number in its split, from 0 or from 1."""
         starts = np.array([span.start for span in self.index.spans.values()], np.int64)
         numbers = rows - starts[starts.searchsorted(rows, side="right") - 1]
+        if self.index.shares_files:  # The ids count through the files then.
+            numbers = np.sort(self.index.keys).searchsorted(self.index.keys[rows])
         first, second = (hash_texts(pa.array(numbers + base).cast(TEXT)) for base in (0, 1))
         return np.asarray((self._every.ids[rows] == first) | (self._every.ids[rows] == second))
 

@@ -150,9 +150,14 @@ class RowIndex:
         )
 
     @cached_property
+    def shares_files(self) -> bool:
+        """Whether a file lies in several splits, so that the rows are not in the order of the files."""
+        return any(len(splits) > 1 for splits in self.homes.values())
+
+    @cached_property
     def _by_place(self) -> tuple[IntArray, IntArray | None]:
         """The keys in the order of the files, and their rows if that is not the order of those."""
-        if all(len(splits) == 1 for splits in self.homes.values()):
+        if not self.shares_files:
             return self.keys, None
         order = self.keys.argsort(kind="stable")
         return self.keys[order], order

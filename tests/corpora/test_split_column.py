@@ -16,7 +16,24 @@ from tests.corpora.helpers import clean, fingerprints, only, refusal, skip, writ
 
 NAMES = ["a.csv", "a.jsonl", "a.parquet"]
 SPELLINGS = {"TRAIN": "train", "training": "train", "validate": "dev", "Validation": "dev", "test ": "test"}
-WORDS = ["the", "a", "river", "stone", "light", "morning", "garden", "runs", "falls", "under", "over", "small", "old", "nobody", "came", "bridge"]
+WORDS = [
+    "the",
+    "a",
+    "river",
+    "stone",
+    "light",
+    "morning",
+    "garden",
+    "runs",
+    "falls",
+    "under",
+    "over",
+    "small",
+    "old",
+    "nobody",
+    "came",
+    "bridge",
+]
 BATCHING = loaders.Batching(batch_size=4)
 
 
@@ -65,7 +82,8 @@ def test_the_splits_are_the_groups_of_the_column(tmp_path, name, seed):
         corpus = dataset[split]
         assert served(dataset)[split] == list(rows.text)
         assert [corpus.place(row) for row in range(len(corpus))] == [place(path, row) for row in rows.index]
-        assert corpus.ledger == loaders.Ledger(len(rows), len(rows))
+        headers = int(name == "a.csv" and split == "train")
+        assert (corpus.ledger.read, sum(corpus.ledger.dropped.values())) == (len(rows) + headers, headers)
         assert corpus.classes == ("bad", "good", "rare")
         assert [corpus.classes[each] for each in corpus.label] == list(rows.label)
         assert [cell.strip() for cell in corpus.meta["split"].to_pylist()] == list(rows.split.str.strip())
@@ -147,7 +165,9 @@ def test_the_option_names_a_column_of_other_words(tmp_path, values):
     frame = table(values=values).rename(columns={"split": "group"}).drop(columns="label")
     path = save(tmp_path / "a.parquet", frame)
     assert served(clean(path, split_column="group")) == groups(frame, frame.group.astype(str))
-    code, said = run("plan", path, "--set", "split_column=group", "-o", tmp_path / "recipe.toml")[:2]
+    code, said = run(
+        "plan", path, "--set", "split_column=group", "--batch-size", 4, "-o", tmp_path / "r.toml"
+    )
     assert (code != 0, "--split" in said) == (True, True)
     for wrong in ("absent", "text"):
         with pytest.raises(ValueError, match="split_column"):
@@ -187,7 +207,7 @@ def test_where_is_counted_in_each_split(tmp_path):
     for more in ({}, {"split_column": "split"}):
         corpus = only(dataset := clean(path, where="split=test", **more))
         assert list(served(dataset).values()) == [groups(frame)["test"]]
-        assert corpus.ledger.read == len(frame)
+        assert corpus.ledger.dropped["another split"] == len(frame) - len(corpus)
 
 
 def test_holdout_cuts_only_the_training_rows(tmp_path):
@@ -212,7 +232,8 @@ def test_a_leak_is_found_excluded_followed_and_left_out_of_the_copy(tmp_path, na
     loaders.decide(loaders.load(path), "correct", [place(path, row)], text={"text": "a new stone falls."})
     expected = frame.drop(40)
     expected.loc[row, "text"] = "a new stone falls."
-    assert served(dataset := loaders.load(path)) == groups(expected)
+    dataset = loaders.load(path)
+    assert served(dataset) == groups(expected)
     counts = Recipe.of(dataset, BATCHING).lock.counts
     assert [counts[split].get("corrected") for split in dataset] == [None, 1, None]
     copy = loaders.export(dataset, tmp_path / "copy")
@@ -236,7 +257,8 @@ def test_a_rejected_row_counts_in_its_split_and_a_mended_one_goes_to_its_own(tmp
     loaders.decide(dataset, "exclude", [("a.jsonl", 11)])
     loaders.decide(skip(path), "correct", [("a.jsonl", 12)], text={"": mended})
     expected = pd.concat([frame[:10], pd.DataFrame([json.loads(mended)]), frame[10:]])
-    assert served(dataset := loaders.load(path)) == groups(expected)
+    dataset = loaders.load(path)
+    assert served(dataset) == groups(expected)
     assert loaders.export(dataset, tmp_path / "copy").warnings == ()
     assert served(clean(tmp_path / "copy")) == groups(expected)
 
@@ -247,8 +269,9 @@ def test_correcting_the_cell_moves_the_row(tmp_path, name):
     row, other = frame.index[frame.split == "train"][:2]
     loaders.decide(loaders.load(path), "correct", [place(path, row)], text={"split": "test"})
     frame.loc[row, "split"] = "test"
-    assert served(dataset := loaders.load(path)) == groups(frame)
-    assert {s: corpus.ledger.read for s, corpus in dataset.items()} == frame.groupby("split").size().to_dict()
+    dataset = loaders.load(path)
+    assert served(dataset) == groups(frame)
+    assert {s: corpus.ledger.used for s, corpus in dataset.items()} == frame.groupby("split").size().to_dict()
     loaders.decide(dataset, "correct", [place(path, other)], text={"split": "tset"})
     with pytest.raises(loaders.DataError, match="names none of the splits"):
         loaders.load(path)
@@ -275,3 +298,9 @@ def test_a_recipe_detects_nothing_and_stops_at_a_new_value(tmp_path, monkeypatch
             Recipe.open(file).load("train")
     assert run("plan", file, "-o", file)[0] == 0
     assert list(Recipe.open(file).load()) == ["train", "dev", "test", "test_hard"]
+
+
+def test_diff_knows_ids_that_only_count_the_file_s_rows(tmp_path):
+    frames = {"old": table(), "new": table().drop(7)}
+    paths = [save(tmp_path / n / "a.csv", each.assign(id=range(len(each)))) for n, each in frames.items()]
+    assert [(each.sort, each.old.line) for each in loaders.diff(*paths).rows] == [("removed", 9)]
