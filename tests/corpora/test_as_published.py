@@ -125,19 +125,18 @@ def test_rows_that_a_column_marks_as_test_are_not_trained_on_unasked(tmp_path, n
     data = tmp_path / "data"
     data.mkdir()
     save(data / name, {**columns, "split": ["test", "Train", "train ", "dev"]})
-    answer = refusal(data).question.answers[0]
-    assert run("review", data, "--set", f"where={answer['where']}")[0] == 0
-    corpus = only(clean(data))
+    assert list(map(len, clean(data).values())) == [2, 1, 1]
+    corpus = only(clean(data, where="split=Train"))
     field = next(iter(corpus.fields.values()))
     assert (len(corpus), corpus.ledger.dropped["another split"]) == (2, 2)
-    assert reading_sentence(clean(data)).endswith("rows without split=Train.")
+    assert reading_sentence(clean(data, where="split=Train")).endswith("rows without split=Train.")
     assert [PROSE[row + 1] in field.text(row) for row in range(2)] == [True, True]
     assert set(field.vocab.tokens).isdisjoint(
         set(PROSE[0].split()) - set(" ".join([*PROSE[1:3], *OTHER]).split())
     )
     assert [len(only(clean(data, where=where))) for where in ("split=test", "all")] == [1, 4]
     assert run("export", data, "-o", tmp_path / "copy")[0] == 0
-    assert only(clean(tmp_path / "copy")).fingerprint == corpus.fingerprint
+    assert clean(tmp_path / "copy")["train"].fingerprint == corpus.fingerprint
 
 
 def test_a_column_that_repeats_its_file_s_split_asks_nothing(tmp_path):
@@ -358,11 +357,11 @@ def test_what_names_say_is_not_lost_in_silence(tmp_path):
 
 @pytest.mark.parametrize("indent", [None, 1])
 @pytest.mark.parametrize("excluded", [[], [1], [3], [1, 2], [3, 4], [2, 3]])
-def test_json_of_splits_opens_a_split_at_a_time_and_is_copied(tmp_path, indent, excluded):
+def test_json_of_splits_opens_as_its_splits_and_is_copied(tmp_path, indent, excluded):
     rows = [{"text": text} for text in PROSE]
     document = {"train": rows[:2], "version": "1", "dev": [], "test": rows[2:]}
     path = write(tmp_path, {"a.json": json.dumps(document, indent=indent)}) / "a.json"
-    assert refusal(path).choices == {"where": ["split=train", "all", "split=test"]}
+    assert list(clean(path)) == ["train", "test"]
     dataset = clean(path, where="split=test")
     assert texts(only(dataset)) == [(text,) for text in PROSE[2:]]
     dataset.source.spec.formats[0].copy(dict.fromkeys(excluded), lambda file: tmp_path / "copy.json")

@@ -88,10 +88,10 @@ def test_a_later_list_is_found_after_a_long_one(tmp_path):
     assert len(only(clean(saved(tmp_path, rows, indent=None)))) == 8001
 
 
-def test_splits_under_a_key_are_asked_about(tmp_path):
+def test_splits_under_a_key_are_splits(tmp_path):
     splits = {"version": 1, "data": {"train": SUBJECTS["biology"], "test": SUBJECTS["history"]}}
-    question = refusal(saved(tmp_path, splits)).question
-    assert question.answers[0] == {"where": "split=train"}
+    sizes = {split: len(corpus) for split, corpus in clean(saved(tmp_path, splits)).items()}
+    assert sizes == {split: len(rows) for split, rows in splits["data"].items()}
 
 
 def test_lists_of_sentences_are_classes(tmp_path):

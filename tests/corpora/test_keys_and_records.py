@@ -193,15 +193,15 @@ DIALOGUES = [[*SAID[at : at + 2 + at % 2 * 2]] for at in range(20)]
 def test_an_object_of_splits_whose_rows_are_lists_of_turns(tmp_path):
     write(tmp_path, {"all.json": json.dumps({"train": DIALOGUES, "valid": DIALOGUES[:3]})})
     offer = refusal(tmp_path).question.offers[0]
-    assert offer == {"kind": "chat", "columns": "texts", "where": "split=train"}
-    assert len(only(clean(tmp_path, **offer))) == 20
+    assert offer == {"kind": "chat", "columns": "texts"}
+    assert list(map(len, clean(tmp_path, **offer).values())) == [20, 3]
     assert len(only(clean(tmp_path, **offer | {"where": "split=valid"}))) == 3
 
 
 def test_an_object_of_splits_whose_rows_are_a_text_and_its_label(tmp_path):
     rows = [[text, ("go", "stay")[at % 2]] for at, text in enumerate(SAID)]
     write(tmp_path, {"all.json": json.dumps({"train": rows, "test": rows[:2]})})
-    corpus = only(first_reading(tmp_path))
+    corpus = clean(tmp_path)["train"]
     assert (texts(corpus), list(corpus.classes)) == ([(text,) for text in SAID], ["go", "stay"])
     copy = json.loads(copied(tmp_path, {1: {"1": "Yes."}, 2: None}, where="split=train"))
     assert copy == {"train": [["Yes.", "go"], *rows[2:]], "test": rows[:2]}

@@ -17,7 +17,7 @@ PAPERS = [
         "summary": f"Problem {at} is hard.",
         "note": f"See page {at} too.",
     }
-    | {"split": "test" if at % 4 else "train"}
+    | {"split": "test" if at % 4 else "train", "part": "test" if at % 2 else "train"}
     for at in range(8)
 ]
 
@@ -37,10 +37,10 @@ def test_the_first_offer_settles_files_columns_and_rows(papers):
     assert error.question.offers[0] == {
         "files": "papers.csv",
         "columns": "text,summary",
-        "where": "split=train",
+        "split_column": "split",
     }
-    assert list(error.choices) == ["files", "columns", "where"]
-    assert all(words in error.cause for words in ("Which files", "note", "Which rows"))
+    assert list(error.choices) == ["files", "columns", "split_column", "where"]
+    assert all(words in error.cause for words in ("Which files", "note", "gives the splits"))
 
 
 def test_each_line_in_the_terminal_can_be_typed_and_is_stored(papers):
@@ -49,7 +49,7 @@ def test_each_line_in_the_terminal_can_be_typed_and_is_stored(papers):
     assert (status, len(offers)) == (2, len(refusal(papers).question.offers))
     assert all(run("check", papers, *offer)[0] < 2 for offer in offers)
     run("review", papers, *offers[0])
-    assert texts(only(skip(papers))) == [(row["text"], row["summary"]) for row in PAPERS[::4]]
+    assert texts(skip(papers)["train"]) == [(row["text"], row["summary"]) for row in PAPERS[::4]]
 
 
 def test_a_long_offer_is_not_cut(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -304,3 +305,11 @@ def test_diff_knows_ids_that_only_count_the_file_s_rows(tmp_path):
     frames = {"old": table(), "new": table().drop(7)}
     paths = [save(tmp_path / n / "a.csv", each.assign(id=range(len(each)))) for n, each in frames.items()]
     assert [(each.sort, each.old.line) for each in loaders.diff(*paths).rows] == [("removed", 9)]
+
+
+def test_a_review_of_format_3_holds_in_the_splits():
+    """Its recipe is in `tests/training/test_stored.py`. It excludes the test copy of a leak, and one more."""
+    data = Path(__file__).parents[1] / "formats" / "recipe-1-split-column" / "data"
+    frame = pd.read_csv(data / "a.csv")
+    frame.loc[12, "text"] = "a mended stone falls."
+    assert served(clean(data)) == groups(frame.drop([3, 9]))

@@ -200,10 +200,13 @@ def test_no_offer_reads_two_copies(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["split", "status", "data"])
-def test_only_the_splits_that_a_column_has_are_offered(tmp_path, name):
+def test_only_the_splits_that_a_column_has_are_made(tmp_path, name):
     rows = [{"text": text, name: "train" if at < 250 else "test"} for at, text in enumerate(A * 11)]
     path = save(tmp_path, "jsonl", rows).rename(tmp_path / "all.jsonl")
-    assert refusal(path).choices == {"where": [f"{name}=train", "all", f"{name}=test"]}
+    assert {split: len(corpus) for split, corpus in clean(path).items()} == {
+        "train": 250,
+        "test": len(rows) - 250,
+    }
 
 
 def test_trains_among_other_things_are_no_split(tmp_path):

@@ -96,8 +96,8 @@ def test_test_rows_after_the_sample_are_asked_about(tmp_path, column, spell, is_
     parts = {"train-00": rows[:300], "train-01": rows[300:]} if is_sharded else {"train": rows}
     write(tmp_path, {f"{name}.{ending}": spell(own) for name, own in parts.items()})
     question = refusal(tmp_path).question
-    assert question.answers[0] == {"where": f"{column}=train"}
-    assert len(only(skip(tmp_path, **question.answers[0]))) == 300
+    assert question.answers[0] == {"split_column": column}
+    assert list(map(len, skip(tmp_path, **question.answers[0]).values())) == [300, 20]
 
 
 def test_a_training_file_whose_rows_all_say_so_asks_nothing(tmp_path):
