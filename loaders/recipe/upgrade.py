@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ _DATA_KEYS: dict[str, type] = {
 }
 _MOST_QUESTIONS = 8
 _NO_LABEL = {"label": "none"}
+_NO_SPLIT_COLUMN = {"split_column": "none"}
 
 #: Finds the data with further options, and reads what was found.
 Find = Callable[[Mapping[str, Any]], Located]
@@ -70,6 +72,7 @@ def read_as_then(lock: Lock, split: str | None, shown: str | None, find: Find, r
 
     What 0.1 guessed is one of today's answers to a question, mostly the first.
     """
+    find = partial(_undivided, find)
     wanted = {*lock.fingerprints, *filter(None, (split, shown))}
 
     def attempt(options: Mapping[str, Any], answering: bool) -> Dataset:
@@ -92,6 +95,16 @@ def read_as_then(lock: Lock, split: str | None, shown: str | None, find: Find, r
             ):
                 return dataset
     return attempt({}, False)
+
+
+def _undivided(find: Find, options: Mapping[str, Any]) -> Located:
+    """No column gave splits. Where one surely holds rows out from training, that was a misreading."""
+    found = find(options)
+    is_asked = any("split_column" in question.choices for question in found.questions)
+    is_mixed = len(set(map(is_held_out, found.spec.split_names))) > 1
+    if is_asked or (found.spec.split_by and not is_mixed):
+        return find({**options, **_NO_SPLIT_COLUMN})
+    return found
 
 
 def refuse_raw_tables(found: Located) -> Located:
@@ -159,7 +172,7 @@ def _former_options(lock: Lock, split: str | None, find: Find) -> Iterator[Mappi
 
 def _with_shards_apart(found: Located, wanted: Collection[str]) -> Located:
     """A shard's name, such as part-00001, was a split of a reading in which each shard was one."""
-    if set(wanted) <= set(found.spec.splits):
+    if found.spec.split_by or set(wanted) <= set(found.spec.splits):
         return found
     from loaders.detect.splits import stem_of
 
