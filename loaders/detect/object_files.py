@@ -253,7 +253,8 @@ def _without_others_above(files: list[Path], listing: Listing, encoding: str | N
         return files
     below = next(file for file in files if file not in above)
     keys = set(once(_object_in, below, encoding) or ())
-    others = [file for file in above if keys and keys.isdisjoint(once(_object_in, file, encoding) or ())]
+    objects = {file: once(_object_in, file, encoding) for file in above}
+    others = [file for file, own in objects.items() if keys and keys.isdisjoint(own or ())]
     return [file for file in files if file not in others]
 
 

@@ -1,6 +1,7 @@
 """A column gives the splits of one dataset. The expected splits are those of pandas' groupby."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -308,8 +309,16 @@ def test_diff_knows_ids_that_only_count_the_file_s_rows(tmp_path):
 
 
 def test_a_review_of_format_3_holds_in_the_splits():
-    """Its recipe is in `tests/training/test_stored.py`. It excludes the test copy of a leak, and one more."""
-    data = Path(__file__).parents[1] / "formats" / "recipe-1-split-column" / "data"
+    """It excludes the test copy of a leak, and one more."""
+    data = Path(__file__).parents[1] / "formats" / "misread-1-split-column" / "data"
     frame = pd.read_csv(data / "a.csv")
     frame.loc[12, "text"] = "a mended stone falls."
     assert served(clean(data)) == groups(frame.drop([3, 9]))
+
+
+def test_a_recipe_of_format_1_that_trained_on_test_rows_says_so_and_can_be_renewed(tmp_path):
+    sample = shutil.copytree(Path(__file__).parents[1] / "formats" / "misread-1-split-column", tmp_path / "a")
+    with pytest.raises(loaders.DataError, match=r"misread it.*batchlens plan"):
+        loaders.Loader.from_recipe(recipe := sample / "recipe.toml")
+    assert run("plan", recipe, "-o", recipe)[0] == 0
+    assert set(loaders.Loader.from_recipe(recipe).corpus.meta["split"].to_pylist()) == {"train"}
