@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -145,23 +146,28 @@ def _in_their_files(
 
 
 def _as_tables(index: RowIndex) -> Iterator[HashArray]:
-    """A row of Parquet or Arrow was known by the columns that were read, and a manifest was a table."""
+    """A row of Parquet or Arrow was known by the columns that were read. Speech and chats were tables."""
     dataset: Dataset = index.dataset
     source = source_of(dataset)
-    if not all(map(audio, dataset.rows.values())) or not all(
-        isinstance(f, Columnar) for f in source.spec.formats
-    ):
+    spec = source.spec
+    if not all(isinstance(form, Columnar) for form in spec.formats):
         return
-    for names in _table_columns(
-        source.spec.columns, [n for n, role in source.spec.columns.items() if role == "field"]
-    ):
+    fields = [name for name, role in spec.columns.items() if role == "field"]
+    ways: Iterable[Sequence[str]] = ()
+    if all(map(audio, dataset.rows.values())):
+        ways = _manifest_columns(spec.columns, fields)
+    elif any(isinstance(form, Columnar) and form.nested for form in spec.formats):
+        ways = dict.fromkeys([tuple(fields), *combinations(fields, 2)])
+    for names in ways:
         hashes = np.zeros(len(index), np.uint64)
         with source.formats() as formats:
             for file in filter(index.files.__contains__, formats):
                 form, span = formats[file], index.rows_of(file)
                 assert isinstance(form, Columnar)
                 select = {name: Selected(name, "other") for name in names if name in form.sample()}
-                narrow = replace(form, select=select, known=None)
+                if not select:
+                    continue
+                narrow = replace(form, select=select, known=None, nested=False)
                 every = np.concatenate(
                     [hashes[:0], *(narrow.parse(chunk).hashes() for chunk in narrow.chunks())]
                 )
@@ -169,7 +175,7 @@ def _as_tables(index: RowIndex) -> Iterator[HashArray]:
         yield hashes
 
 
-def _table_columns(columns: Collection[str], fields: Collection[str]) -> Iterator[list[str]]:
+def _manifest_columns(columns: Collection[str], fields: Collection[str]) -> Iterator[list[str]]:
     """Its length with what names the utterance; or, without a length, its transcript."""
     plain = {plain_column(name): name for name in columns}
     if length := next((plain[name] for name in LENGTH_UNITS if name in plain), None):

@@ -1,6 +1,7 @@
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import loaders
@@ -186,3 +187,13 @@ def test_a_decision_on_a_twin_does_not_replace_the_first(tmp_path):
 def test_an_exclusion_outlives_an_edit_that_the_model_would_not_see(tmp_path, row):
     exclude_line(edit(tmp_path, ['one\tsay "hi"', "two\tzwei"]), "p.tsv", 1)
     assert texts(only(skip(edit(tmp_path, ["two\tzwei", row])))) == [("two", "zwei")]
+
+
+def test_a_stored_review_of_prompts_in_parquet_holds_now_that_they_are_a_chat(tmp_path):
+    prompts = [f"What is the thing number {at} here?" for at in range(20)]
+    answers = [f"It is a fine thing of size {at * at}." for at in range(20)]
+    table = {"prompt": prompts, "completion": answers, "url": [f"http://a.b/{at}" for at in range(20)]}
+    pd.DataFrame(table).to_parquet(tmp_path / "train.parquet")
+    row = "4 7ca6d38c5b331e66 4c8e2886c987a212 b2f9b617f2efabbf:b7800a59a34f4375 What is the thing number 3"
+    write(tmp_path, {NAME: f"format = 3\n[[exclude]]\nfile = 'train.parquet'\nrows = '''\n{row}\n'''\n"})
+    assert only(loaders.load(tmp_path)).origin.lines.tolist() == [1, 2, 3, *range(5, 21)]
