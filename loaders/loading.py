@@ -32,7 +32,7 @@ from loaders.io.tasks import Progress, Runner
 from loaders.kinds.handing_on import with_source_rows
 from loaders.kinds.holdout import holdout_notes
 from loaders.kinds.kind import Kind, Reopening
-from loaders.kinds.meta import with_meta
+from loaders.kinds.meta import with_meta, without_unwanted_errors
 from loaders.kinds.plain import from_plain, to_plain
 from loaders.kinds.reading import (
     FirstReading,
@@ -248,7 +248,7 @@ class Located:
             return source.keep(prefix + name, stamp, build)
 
         # The cache has the folder's name, but an address also holds its listing.
-        dataset = replace(dataset, root=source.root)
+        dataset = without_unwanted_errors(replace(dataset, root=source.root), self.spec)
         dataset = self.kind.attach(dataset, self.spec, Reopening(self.within, runner, beside, source.cache))
         if not source.cache:
             return dataset

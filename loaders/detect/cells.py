@@ -96,8 +96,10 @@ def is_unspaced(texts: Sequence[str]) -> bool:
 def column_type(name: str, values: Sequence[Any]) -> ColumnType:
     """What most of a column's sampled values are."""
     votes = Counter(_type_of(value) for value in values if value not in (None, "", [], "[]"))
-    if votes["number"] and (votes["ids"] > votes["text"] or name.lower().endswith("ids")):
-        votes["ids"] += votes.pop("number")  # A sequence of one id looks like a number.
+    # Written out, a sequence of one id looks like a number.
+    may_be_ids = votes["ids"] > votes["text"] and all(isinstance(value, str | None) for value in values)
+    if votes["number"] and (may_be_ids or name.lower().endswith("ids")):
+        votes["ids"] += votes.pop("number")
     kind = votes.most_common(1)[0][0] if +votes else "text"
     return "text" if kind == "tokens" and _lists_phrases(name, values) else kind
 

@@ -280,9 +280,12 @@ class _Columns(NamedTuple):
 
 def _judge(table: Table, options: AnyOptions, judged: Judged | None, cast: Cast) -> _Columns:
     sample = _sample(table, options)
-    tops = {name: name if isinstance(table, Delimited) else name.partition(".")[0] for name in sample}
-    names = tuple(dict.fromkeys(tops.values()))
     wanted = {name.lower() for name in options.columns or (judged.names if judged else ())}
+    # Where a key of an object is named, its other keys are columns too.
+    opened = {name.partition(".")[0] for name in sample if "." in name and name.lower() in wanted}
+    outer = {name: name if isinstance(table, Delimited) else name.partition(".")[0] for name in sample}
+    tops = {name: name if top in opened else top for name, top in outer.items()}
+    names = tuple(dict.fromkeys(tops.values()))
     read = [name for name in names if name.strip().lower() in wanted] or _usual_columns(
         sample, tops, cast.turns
     )
@@ -295,7 +298,9 @@ def _judge(table: Table, options: AnyOptions, judged: Judged | None, cast: Cast)
     rest += prose
     # A later row may be in any other form that is read.
     forms = (*LISTS, *SETTINGS, "history", *chat_columns([*read, "input", "context"]))
-    known = tuple(dict.fromkeys([*map(tops.__getitem__, judged_columns(sample)), *read, *forms, *keys]))
+    known = tuple(
+        dict.fromkeys([*map(tops.__getitem__, judged_columns(sample)), *read, *opened, *forms, *keys])
+    )
     said = (sample[n] for n in inner if tops[n].lower() not in (*SETTINGS, *VERDICTS) and n not in keys)
     texts = (max(map(as_cell, row), key=len)[:500] for row in zip(*said, strict=False))
     # A file that holds no chat at all has each of its rows rejected.

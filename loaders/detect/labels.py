@@ -35,6 +35,7 @@ from loaders.detect.classes import (
 from loaders.detect.columns import is_answer, numbered_choices
 from loaders.formats.columns import DECIMAL_COMMA, ID_COLUMNS, PLAIN_NUMBER
 from loaders.formats.rows import SAMPLE_ROWS, Sample, Table
+from loaders.kinds.meta import where_parts
 from loaders.kinds.table.choice import LabelColumn
 from loaders.kinds.table.labels import NO_NUMBER
 from loaders.kinds.table.options import NONE, Options
@@ -94,7 +95,8 @@ def _ask_about_classes(sample: Sample, options: Options, file: str) -> list[Ques
     rows = max(map(len, sample.values()), default=0)
     free = [name for name in sample if name not in options.column_names and is_one_value(name, sample)]
     free = [name for name in free if not is_count(name) and name.lower() not in ID_COLUMNS]
-    free = [name for name in free if not marks_splits(sample[name])]
+    filtered = where_parts(options.where or "")[0]
+    free = [name for name in free if name != filtered and not marks_splits(sample[name])]
     classes = [name for name in free if looks_like_classes(sample[name], rows) and rows >= SEVERAL]
     named = [name for name in classes if {"label", "class", "gold"} & set(snake_case(name).split("_"))]
     flags = [n for n in classes if is_flag_column(n, sample[n]) and not is_reference(n, sample[n])]

@@ -43,6 +43,7 @@ from loaders.io.access import plain_name
 from loaders.io.files import File
 from loaders.io.listing import Listing
 from loaders.io.shards import MANY, families, grouped, shared_start
+from loaders.kinds.chat.exchanges import numbered_keys
 from loaders.kinds.spec import Spec
 
 _SUFFIXES = (".json", ".txt")
@@ -321,6 +322,8 @@ def _are_rows(files: Sequence[Path], encoding: str | None, is_asked: bool) -> bo
 
 def _makes_row(values: Sequence[Any]) -> bool:
     """Whether one key's values are dialogues, or each file's own text. Shards of a table have neither."""
+    if all(map(numbered_keys, values)):
+        return True
     if all(map(lists_objects, values)):
         return dialogue_column(values, with_exchanges=False) is not None
     texts = {value for value in values if isinstance(value, str) and is_prose(value) and len(value) > _TITLE}

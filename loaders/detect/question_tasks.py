@@ -87,8 +87,9 @@ def _parts(sample: Sample) -> dict[str, list[str]]:
 
 
 def _longest_list(name: str, sample: Sample, gathered: Collection[str]) -> int:
-    """The most different items in a cell. It is 0 if the column holds no lists."""
-
+    """The most different items in a cell, or 0 without lists. Among numbers, a list is one vector."""
+    if name not in gathered and column_type(name, sample[name]) == "number":
+        return 0
     if name not in gathered and not are_written_lists(sample[name]):
         return max((len(set(map(str, v))) for v in sample[name] if isinstance(v, list)), default=0)
 

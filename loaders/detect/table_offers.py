@@ -29,6 +29,8 @@ _MOST_OFFERS = 8
 _KEYWORD_WORDS, _TASK_TEXTS = 4, 5
 _TASK_COLUMNS = 3
 _PROGRAMS = frozenset(["code", "snippet", "program", "sparql", "equation"])
+_BETTER = frozenset(["chosen", "preferred", "accepted", "winner", "winning", "better", "good"])
+_WORSE = frozenset(["rejected", "reject", "dispreferred", "loser", "losing", "worse", "bad"])
 _TALKS = ("conversation", "dialogue", "dialog")
 CHOICES = re.compile("choices?|options|candidates|endings", re.IGNORECASE)
 _QUESTION_OR_ANSWER = re.compile("question|answer", re.IGNORECASE)
@@ -143,6 +145,20 @@ def _inputs_and_targets(
     if not offers and len(every) == 2 and is_answer(every[0]) != is_answer(every[1]):
         offers = _as_offers(sorted(every, key=is_answer))
     return offers or _as_offers(*plain_tasks(every, sample, gathered))
+
+
+def preference_offer(sample: Sample, gathered: Collection[str]) -> Offer | None:
+    """For a better and a worse answer under other names than the usual ones, or inside objects."""
+    texts = [name for name in sample if could_be_data(name, sample[name])]
+    plain = [name for name in texts if name not in gathered and _are_plain([name], sample)]
+    worse = [name for name in plain if not _WORSE.isdisjoint(name_words(name))]
+    better = [name for name in plain if name not in worse and not _BETTER.isdisjoint(name_words(name))]
+    if not (better and worse):
+        return None
+    sides = [_by_size(names, sample)[0] for names in (better, worse)]
+    others = (name for name in texts if (_BETTER | _WORSE).isdisjoint(name_words(name)))
+    prompts = dict.fromkeys(name.partition(".")[0] if name in gathered else name for name in others)
+    return {"kind": "preference", "columns": ",".join([*prompts, *sides])} if 0 < len(prompts) <= 2 else None
 
 
 def _as_offers(*ways: Sequence[str]) -> list[Offer]:

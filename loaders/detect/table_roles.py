@@ -15,9 +15,11 @@ from loaders.detect.labels import ClassNames, find_label
 from loaders.detect.lengths import audio_column
 from loaders.detect.question_tasks import QuestionTask, question_task
 from loaders.detect.table_columns import choose
+from loaders.detect.table_offers import preference_offer
 from loaders.detect.turn_rows import find_turn_columns, with_chat_first
 from loaders.detect.turns import dialogues_in
 from loaders.formats.rows import Sample, Table
+from loaders.formats.written import written_texts
 from loaders.kinds.table.choice import Choice, LabelColumn
 from loaders.kinds.table.options import Options
 
@@ -58,6 +60,9 @@ def find_roles(
         if gathered and not options.columns:
             question = with_item_readings(question, table, sample, gathered, others)
         question = replace(question, readings=[*task.offers, *question.offers]) if task else question
+        if may_be_chat and (judged := preference_offer(sample, gathered)):
+            text = "Is this a table, or a prompt with a better and a worse answer?"
+            question = replace(question, text=text, readings=[judged, *question.offers])
         return with_chat_first(question, turns) if turns else question
 
     dialogues = partial(dialogues_in, table)
@@ -91,5 +96,9 @@ def _notes_on_lists(choice: Choice, sample: Sample, gathered: Collection[str]) -
         name for name, kind in choice.fields.items() if kind == "text" and name not in (choice.first or ())
     )
     lists = {*gathered, *(choice.written or ())}
-    joined = [name for name in texts if name in lists or any(isinstance(v, list) for v in sample[name])]
+    joined = [name for name in texts if name in lists or _lists_texts(sample[name])]
     return (f"The items of {listed(joined)} are read as one text, each on a line.",) if joined else ()
+
+
+def _lists_texts(values: Sequence[object]) -> bool:
+    return any(isinstance(value, list) and written_texts(value) is not None for value in values)

@@ -154,13 +154,17 @@ def _selection(
     is_typed: bool,
 ) -> dict[str, Selected] | None:
     """None if the file lacks a chosen column."""
-    usable = [name for name, kind in types_of(sample).items() if kind != "other" or are_tables(sample[name])]
+    types = types_of(sample)
+    usable = [name for name, kind in types.items() if kind != "other" or are_tables(sample[name])]
     needed = set(choice.selected) - (set(choice.optional) - set(sample))
     if not needed <= set(usable) or not set(choice.masks.values()) <= set(sample):
         return None
     usable = [name for name in usable if name in common(sample)]
     named = meta_columns(usable).values() if transcripts or choice.length is not None else ()
     kinds: dict[str, Any] = dict.fromkeys([*named, *choice.masks.values()], "other") | choice.selected
+    # Answers that are mostly numbers may also be true, or a vector.
+    numbers = (name for name, kind in choice.fields.items() if kind == "text" and types.get(name) == "number")
+    kinds |= {name: "other" for name in numbers if any(isinstance(v, bool | list) for v in sample[name])}
     # As text, their items would come joined.
     kinds |= {name: "first" if "." in name and is_typed else "other" for name in choice.first or ()}
     return {

@@ -26,7 +26,7 @@ from loaders.formats.dialect import (
     whole_rows,
     with_text,
 )
-from loaders.formats.json_lines import object_columns
+from loaders.formats.json_cells import object_columns
 from loaders.formats.line_rows import LineFormat
 from loaders.formats.lines import is_blank, keep_invisible_in_columns, split_lines, trimmed
 from loaders.formats.objects import in_written_cells

@@ -19,8 +19,15 @@ from loaders.core import DataError
 from loaders.core.arrays import TEXT, IntArray
 from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.phrases import option
-from loaders.core.spelling import quote
-from loaders.formats.columns import TABLE_BAR, as_array, fits, is_prose, is_table, tokens_of
+from loaders.formats.columns import as_array, is_prose
+from loaders.formats.json_cells import (
+    cell_of,
+    first_items,
+    flat_items,
+    gathered_keys,
+    list_columns,
+    object_columns,
+)
 from loaders.formats.json_scanner import BANNER
 from loaders.formats.json_whole import all_columns, whole_columns
 from loaders.formats.line_rows import LineFormat
@@ -64,13 +71,13 @@ class _FirstRows:
     def columns(self) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {}
         for row in self.objects:
-            for name, value in _flatten(row):
+            for name, value in flat_items(row):
                 columns.setdefault(name, []).append(value)
         return columns
 
     @cached_property
     def gathered(self) -> set[str]:
-        return {name for row in self.objects for name in _gathered(row)}
+        return {name for row in self.objects for name in gathered_keys(row)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,7 +150,7 @@ class JsonLines(LineFormat, Table):
                     with suppress(ValueError):
                         values += [
                             value
-                            for name, value in _flatten(parse_object(line, self.lists))
+                            for name, value in flat_items(parse_object(line, self.lists))
                             if name == column
                         ]
             if values:
@@ -176,11 +183,11 @@ class JsonLines(LineFormat, Table):
             if self.nested:
                 objects[row] = later.seen(row, parsed)
                 continue
-            found = later.seen(row, dict(_flatten(parsed)))
+            found = later.seen(row, dict(flat_items(parsed)))
             try:
                 for name, selected in (self.select or {k: Selected(k, "other") for k in found}).items():
-                    own = dict(_flatten(_first_items(parsed))) if selected.type == "first" else found
-                    values[name][row] = _cell(own, selected)
+                    own = dict(flat_items(first_items(parsed))) if selected.type == "first" else found
+                    values[name][row] = cell_of(own, selected)
             except ValueError as error:
                 rows.reject_row(row, "malformed-row", str(error))
         rows.objects = list(map(objects.get, range(len(rows)))) if self.nested else None
@@ -210,7 +217,8 @@ class JsonLines(LineFormat, Table):
                 yield rows.numbers[rows.alive], column.filter(rows.alive)
                 continue
             values = [
-                row[name] if name in row else dict(_flatten(row)).get(name) for _, row in self._objects(rows)
+                row[name] if name in row else dict(flat_items(row)).get(name)
+                for _, row in self._objects(rows)
             ]
             yield rows.numbers[rows.alive], as_array(values)
 
@@ -296,103 +304,3 @@ def parse_object(text: str, lists: str | None = None) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError("The row is not a JSON object.")
     return value
-
-
-def object_columns(objects: Mapping[int, dict[str, Any]], count: int) -> dict[str, pa.Array]:
-    """The columns of `count` rows, of which these have an object."""
-    values: dict[str, list[Any]] = defaultdict(lambda: [None] * count)
-    for row, found in objects.items():
-        for name, value in _flatten(found):
-            values[name][row] = value
-    return {name: as_array(each) for name, each in values.items()}
-
-
-def list_columns(objects: Mapping[int, dict[str, Any]], count: int) -> dict[str, list[Any]]:
-    """As `Rows.lists`."""
-    lists: dict[str, list[Any]] = defaultdict(lambda: [None] * count)
-    for row, found in objects.items():
-        for name, value in _lists(found):
-            lists[name][row] = value
-    return dict(lists)
-
-
-def _lists(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
-    for key, item in value.items():
-        if isinstance(item, dict):
-            yield from _lists(item, f"{prefix}{key}.")
-        elif isinstance(item, list):
-            yield prefix + key, item
-
-
-def _flatten(value: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    if value.get("type") == "MixedCut" and "duration" not in value:
-        yield f"{prefix}duration", _cut_seconds(value)
-    for key, item in value.items():
-        if isinstance(item, dict):
-            yield from _flatten(item, f"{prefix}{key}.")
-        elif isinstance(item, list) and item and all(isinstance(each, dict) for each in item):
-            gathered: dict[str, list[Any]] = defaultdict(list)
-            for name, inner in (pair for each in item for pair in _flatten(each, f"{prefix}{key}.")):
-                gathered[name] += [] if inner is None else [inner]
-            yield from ((name, _merged(values)) for name, values in gathered.items() if values)
-        else:
-            yield prefix + key, item
-
-
-def _first_items(value: Any) -> Any:
-    """With each list of objects cut to its first."""
-    if isinstance(value, dict):
-        return {key: _first_items(item) for key, item in value.items()}
-    is_of_objects = isinstance(value, list) and value and isinstance(value[0], dict)
-    return _first_items(value[0]) if is_of_objects else value
-
-
-def _gathered(value: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    for key, item in value.items():
-        if isinstance(item, dict):
-            yield from _gathered(item, f"{prefix}{key}.")
-        elif isinstance(item, list) and item and all(isinstance(each, dict) for each in item):
-            yield from (name for name, _ in _flatten({key: item}, prefix))
-
-
-def _cut_seconds(cut: Any) -> Any:
-    """Lhotse stores no duration for a mix: it is the latest end of its tracks."""
-    try:
-        if "duration" in cut:
-            return cut["duration"]
-        return round(max(track.get("offset", 0) + _cut_seconds(track["cut"]) for track in cut["tracks"]), 8)
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
-        return None
-
-
-def _merged(values: list[Any]) -> Any:
-    """What the items of a list of objects hold under one key, as one value."""
-    if len(values) == 1:
-        return values[0]
-    if all(isinstance(value, str) for value in values):
-        return "\n".join(values)
-    return [each for value in values for each in (value if isinstance(value, list) else [value])]
-
-
-def _cell(row: dict[str, Any], selected: Selected) -> str | list[str] | None:
-    """One value as text, which is how the other text formats give theirs, or as a list of tokens."""
-    name, kind = str(selected.column), selected.type
-    value = row.get(name)
-    if kind in ("other", "first"):
-        return None if value is None else str(value).encode(errors="replace").decode()
-    if value is None and selected.optional:
-        return [] if kind == "tokens" else ""
-    if value is None:
-        raise ValueError(f"The row has no {name}.")
-    if kind == "text" and is_table(value):
-        value = list(map(TABLE_BAR.join, value))
-    if not fits(value, kind):
-        raise ValueError(
-            f"{name} should hold {'a number' if kind == 'number' else kind}, not {quote(json.dumps(value))}."
-        )
-    text = (" " if kind == "ids" else "\n").join(map(str, value)) if isinstance(value, list) else str(value)
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        raise ValueError(f"{name} holds half of a surrogate pair, which is no character.") from None
-    return text if kind != "tokens" else value if isinstance(value, list) else tokens_of(text)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from loaders.core.arrays import TEXT, BoolArray, IntArray, is_empty, matches, to_numpy
 from loaders.core.finding import WHOLE_ROW
 from loaders.formats.columns import as_bytes, as_text, is_list
-from loaders.formats.json_lines import object_columns
+from loaders.formats.json_cells import object_columns
 from loaders.formats.rows import Format, Table
 from loaders.formats.written import written_turns
 

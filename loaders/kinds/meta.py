@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import pyarrow.compute as pc
 
-from loaders.core import Corpus, Dataset
+from loaders.core import Corpus, Dataset, Finding, Ledger
 from loaders.core.arrays import to_numpy
 from loaders.core.phrases import option
 from loaders.core.spelling import listed
@@ -15,6 +17,7 @@ from loaders.formats.options import ALL
 from loaders.kinds.source import Source
 from loaders.kinds.source_rows import SourceRows, source_rows
 from loaders.kinds.spec import Spec
+from loaders.kinds.split_column import marks_of
 
 
 def where_of(spec: Spec) -> str | None:
@@ -47,6 +50,31 @@ def rows_where(source: Source, where: str, corpus: Corpus) -> Corpus:
     reason, lost = f"another {column}", corpus.token_count(~wanted)
     kept = replace(corpus.take(wanted), ledger=corpus.ledger.drop(int((~wanted).sum()), reason))
     return kept.with_tokens(corpus.ledger.tokens.with_read(lost).drop(lost, reason))
+
+
+def without_unwanted_errors(dataset: Dataset, spec: Spec) -> Dataset:
+    """A row that `where` leaves out is no error, whatever else it lacks."""
+    rejected = [f for f in dataset.findings if f.severity == "error" and f.row_hash is not None and f.line]
+    if not (rejected and (where := where_of(spec))):
+        return dataset
+    column, value = where_parts(where)
+    marks = marks_of(spec.formats, column)
+
+    def is_unwanted(error: Finding) -> bool:
+        """One that cannot be parsed may be a wanted one."""
+        if (own := marks.get(error.file or "")) is None:
+            return False
+        code = int(own.codes_at(np.array([error.line]))[0])
+        return code < len(own.values) and own.values[code].lower() != value.lower()
+
+    unwanted, splits = list(filter(is_unwanted, rejected)), dict(dataset.splits)
+    for split, corpus in splits.items():
+        if codes := Counter(error.code for error in unwanted if error.split == split):
+            count = codes.total()
+            dropped = Ledger(count, 0, dropped={f"another {column}": count})
+            splits[split] = replace(corpus, ledger=corpus.ledger - Ledger(count, 0, codes) + dropped)
+    gone = set(map(id, unwanted))
+    return replace(dataset, splits=splits, findings=tuple(f for f in dataset.findings if id(f) not in gone))
 
 
 def with_meta(dataset: Dataset) -> Dataset:

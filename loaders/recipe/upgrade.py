@@ -16,7 +16,6 @@ from loaders.core.splits import is_held_out, role_of
 from loaders.io.access import folder_of, plain_name, restrict_to
 from loaders.io.shards import grouped
 from loaders.io.text import head
-from loaders.kinds.spec import UNREAD
 from loaders.loading import Located
 from loaders.recipe.lock import Lock
 from loaders.recipe.schema import FORMAT, LOCK_TABLES, check_keys
@@ -149,8 +148,8 @@ def _former_options(lock: Lock, split: str | None, find: Find) -> Iterator[Mappi
         if isinstance(error, DataError) and error.question and lock.fingerprints:
             yield from error.question.answers[::-1]
         return
-    # Every file that was named as a split was read with it.
-    variants = [name for name, why in spec.ignored.items() if why == UNREAD and role_of(name)]
+    # Every file that was named as a split was read with it, and others were splits of their own.
+    variants = [name for name in spec.unread if role_of(name) or Path(name).stem in lock.fingerprints]
     if variants and lock.fingerprints and not spec.options.files:
         yield {"files": (*(file.name for file in spec.files), *variants)}
     # A table had only its one or two plainest texts.

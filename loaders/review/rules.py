@@ -19,7 +19,7 @@ from loaders.core.field import hash_bytes
 from loaders.core.languages import words_of
 from loaders.core.spelling import count_of, listed, quote
 from loaders.formats.columns import DECIMAL_COMMA, PLAIN_NUMBER
-from loaders.formats.json_lines import object_columns
+from loaders.formats.json_cells import object_columns
 from loaders.formats.rows import Format, Table
 from loaders.formats.tfrecord import Records
 from loaders.formats.values import Block

@@ -13,11 +13,12 @@ from loaders.core.languages import UNSPACED
 from loaders.core.spelling import quote
 from loaders.formats.written import WRITTEN_TURNS, written_texts
 from loaders.kinds.chat.speakers import Speakers
-from loaders.kinds.chat.turns import LISTS, SETTINGS, Chat, arranged, as_list, to_chat
+from loaders.kinds.chat.turns import LISTS, SETTINGS, Chat, arranged, as_list, lowered, to_chat
 
 #: The columns of the better and of the worse answer.
 SIDE_COLUMNS = (
     ("chosen", "rejected"),
+    ("chosen", "reject"),
     ("chosen_messages", "rejected_messages"),
     ("chosen_response", "rejected_response"),
     ("response_chosen", "response_rejected"),
@@ -71,7 +72,7 @@ class Judged:
         """The verdict; a pair's first answer is good. A ValueError says that it is neither true nor false."""
         if self.verdict is None:
             return True
-        value = _lowered(source).get(self.verdict)
+        value = lowered(source, [self.verdict]).get(self.verdict)
         if (truth := TRUTHS.get(str(value).strip().lower())) is None:
             given = "is missing" if value in (None, "") else f"is {quote(str(value))}"
             raise ValueError(f"{self.verdict} should be true or false, but {given}.")
@@ -79,7 +80,7 @@ class Judged:
 
     def chats(self, source: Mapping[str, Any], speakers: Speakers | None = None) -> list[Answered]:
         """One for each answer, the chosen first. A ValueError says why the row is none."""
-        row = _lowered(source)
+        row = lowered(source, self.names)
         settings = {name: row.get(name) for name in self.columns if name in SETTINGS}
         said = [name for name in self.columns if name not in SETTINGS]
         if not self.sides:
@@ -123,10 +124,6 @@ def side_columns(names: Collection[str]) -> tuple[str, ...]:
 def is_ranked(value: Any) -> bool:
     """Whether it lists two answers, of which the first is taken to be the better."""
     return len(written_texts(value) or ()) == 2
-
-
-def _lowered(row: Mapping[str, Any]) -> dict[str, Any]:
-    return {name.strip().lower(): value for name, value in row.items()}
 
 
 def written_turns(value: Any) -> Any:

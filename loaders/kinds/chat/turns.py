@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -84,8 +84,9 @@ def arranged(
         columns = chat_columns(row, turns)
     if not columns:
         return row
-    given = {name.strip().lower(): value for name, value in row.items()}
-    own = {name: given.get(name) for name in (column.strip().lower() for column in columns)}
+    names = [column.strip().lower() for column in columns]
+    given = lowered(row, names)
+    own = {name: given.get(name) for name in names}
     if len(chat_columns(own)) == len(own):
         return own
     if (turns := turns or turns_column(own)) and (turns in LISTS or is_listed(own[turns])):
@@ -99,6 +100,16 @@ def arranged(
         return {**rest, "prompt": own[asked[0]], "completion": own[answer]}
     parts = (text_of(own[name], name) for name in asked if own[name] not in (None, ""))
     return {**rest, "prompt": "\n\n".join(parts), "completion": own[answer]}
+
+
+def lowered(row: Mapping[str, Any], names: Iterable[str] = ()) -> dict[str, Any]:
+    """By its keys in lower case, and by any of the `names` that leads into an object, as a.text does."""
+    own = {key.strip().lower(): value for key, value in row.items()}
+    for name in names:
+        outer, _, inner = name.partition(".")
+        if inner and name not in own and isinstance(own.get(outer), dict):
+            own[name] = lowered(own[outer], [inner]).get(inner)
+    return own
 
 
 def turns_column(names: Collection[str]) -> str | None:
