@@ -83,6 +83,9 @@ def _why_unlike(columns: Columns) -> str | None:
     keys = [at for at, own in enumerate(columns) if all(cell_shape(line) in _KEYS for line in own)]
     if keys and any(column_shape(own) == "text" for own in columns):
         return f"line {keys[0] + 1} is a number or an id"
+    rules = [at for at, own in enumerate(columns) if len(set(own)) == 1 and not any(map(str.isalnum, own[0]))]
+    if len(rules) == 1 and len(columns) > 2:
+        return f"line {rules[0] + 1} is always {quote(columns[rules[0]][0])}"
     if len(columns) == 2 and _are_two_scripts(*columns):
         return "the lines take turns between two scripts"
     if not all(_HEADING.match(own[0]) for own in columns):

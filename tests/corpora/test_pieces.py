@@ -107,3 +107,8 @@ def test_a_folder_of_folds_that_lists_ids_is_only_listed(tmp_path):
         ["Body", "Question", "Formula", "Answer"],
         ["folds/"],
     )
+
+
+def test_pairs_of_lines_between_rules_are_asked_about(tmp_path):
+    write(tmp_path, {"pairs.txt": "".join(f"{a}\n{b}\n*******\n" for a, b in zip(A, B, strict=True))})
+    assert texts(only(clean(tmp_path, **offers(tmp_path)[0]))) == list(zip(A, B, strict=True))

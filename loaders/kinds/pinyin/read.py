@@ -26,7 +26,7 @@ from loaders.tokenizers.words import split_words
 
 _DESCRIPTIONS: dict[Form, str] = {
     "aligned": "is aligned by letter, with underscores",
-    "transcript": "holds separate syllables, which were aligned by letter and lost any tones",
+    "transcript": "holds separate syllables, which were aligned by letter and lost any tones and pause marks",
     "typed": "holds pinyin as typed, which was aligned through each character's readings",
 }
 
