@@ -69,7 +69,7 @@ def could_be_data(name: str, values: Sequence[Any]) -> bool:
     words = name_words(name)
     if not filled or name.lower().startswith(_NESTED_META) or words[-1] in _CREDITS.split():
         return False
-    if words[-1] in ("uid", "uuid", "guid"):
+    if words[-1] in ("uid", "uuid", "guid", "gid"):
         return False  # Those of a list's items would look like one long text.
     kind, cells = column_type(name, filled), [as_cell(value) for value in filled]
     # Numbers in a list of objects are notes on parts of the text, such as the spans of its entities.

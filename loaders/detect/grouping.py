@@ -14,6 +14,7 @@ from loaders.core.splits import is_held_out, role_of, unnamed_rivals
 from loaders.detect.comparing import COMPARED_FILES, share_rows
 from loaders.detect.file_questions import by_folder, files_question, listed_with_sizes, patterns_of, size_of
 from loaders.detect.layout import Layout
+from loaders.detect.misfit import misfit
 from loaders.detect.splits import named_split, split_of, stem_of, without_split
 from loaders.detect.variant_questions import (
     are_as_long,
@@ -181,7 +182,14 @@ def _are_separate_sets(
     if len(set(map(content_words, names))) < len(names) or any(map(ANNOTATION.search, stems)):
         return False
     extensions = (pair for pair in permutations(leads, 2) if extends_name(*pair))
-    if not all(sides == 2 and is_other_set(*pair, encoding) for pair in extensions):
+
+    def is_apart(variant: Path, main: Path) -> bool:
+        """A test set without labels must not be joined to one that has them."""
+        if sides == 2:
+            return is_other_set(variant, main, encoding)
+        return bool(listing.patterns) and misfit(variant, main, encoding).columns
+
+    if not all(is_apart(*pair) for pair in extensions):
         return False
     if listing.patterns:
         globs = (pattern for pattern in listing.patterns if role_of(pattern) == split)

@@ -9,7 +9,7 @@ from typing import Any
 from loaders.core import DataError, Question
 from loaders.core.spelling import listed
 from loaders.detect.cells import column_type, is_sentence
-from loaders.detect.classes import names_classes
+from loaders.detect.classes import name_rank, names_classes
 from loaders.detect.columns import numbered_choices
 from loaders.detect.json_outline import names_rows
 from loaders.detect.json_shapes import can_have_item_rows, rows_option, with_item_rows
@@ -157,7 +157,10 @@ def _with_labelled_items(
     if "columns" not in (first := question.offers[0]) or {"kind", "label"} & set(first):
         return None
     for outer in dict.fromkeys(_list_of(name, table) for name in sample if name in gathered):
-        if not ALTERNATIVES.search(outer) and (offers := _labelled_items(first, table, sample, outer)):
+        # Targets with a polarity each are no alternatives.
+        keys = (name.rpartition(".")[2] for name in sample if name.startswith(f"{outer}."))
+        are_alternatives = ALTERNATIVES.search(outer) and all(name_rank(key) is None for key in keys)
+        if not are_alternatives and (offers := _labelled_items(first, table, sample, outer)):
             text = question.text
             if "rows" in offers[0]:
                 text += f" With rows, each item of {outer} is a row of its own."
@@ -172,7 +175,7 @@ def _labelled_items(offer: Offer, table: Table, sample: Sample, outer: str) -> l
     texts = [name for name in columns_of(offer) if name in sample and name not in (*inner, *gathered)]
     pieces = [name for name in inner if any(_are_pieces(sample[name], sample[text]) for text in texts)]
     kinds = [name for name in inner if name not in pieces and names_classes(name)]
-    if not (pieces and kinds) or column_type(kinds[0], sample[kinds[0]]) != "text":
+    if not (pieces and kinds) or column_type(kinds[0], sample[kinds[0]]) not in ("text", "number"):
         return []
     whole = {"columns": ",".join([*texts, pieces[0], kinds[0]])}
     if not can_have_item_rows(table):

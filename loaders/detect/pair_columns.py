@@ -41,7 +41,7 @@ from loaders.kinds.spec import Spec
 from loaders.kinds.translation.options import SIDES, Options
 
 _JUDGED_FILES, _NOTED_FILES = 10, 5
-_WORD_LIST_ROWS = 8
+_WORD_LIST_ROWS, _TASK_TEXTS = 8, 3
 
 
 def columns_layout(
@@ -320,4 +320,9 @@ def _as_tables(table: Delimited, pair: Pairing) -> list[dict[str, str]]:
     labels = [name for name in others if looks_like_classes(sample[name], len(sample[name]))]
     # Ids recur too, where a sentence is in several pairs.
     few = [name for name in class_columns(sample) if name in labels]
-    return [*({**plain, "label": name} for name in list(dict.fromkeys([*few, *labels]))[:2]), plain]
+    labelled = [{**plain, "label": name} for name in list(dict.fromkeys([*few, *labels]))[:2]]
+    if len(texts := plain["columns"].split(",")) > _TASK_TEXTS:
+        # So many texts are one statement, and what is known of it.
+        longest = max(texts, key=lambda name: sum(len(str(cell)) for cell in sample.get(name, ())))
+        labelled[:0] = [{**each, "columns": longest} for each in labelled]
+    return [*labelled, plain]

@@ -111,14 +111,21 @@ def column_offers(
 def _inputs_of_label(every: Sequence[str], chosen: Sequence[str], sample: Sample) -> list[Offer]:
     if _lists_choices(every, sample):
         return _as_offers(every)
-    plain = plainly_named(chosen)
-    if likelier := _with_mentions(every, sample) or (plain if 1 < len(plain) < len(chosen) else []):
+    # A list of sentences, such as premises, is not chosen by itself.
+    texts = [name for name in every if name in chosen or _lists_sentences(sample[name])]
+    plain = plainly_named(texts)
+    if likelier := _with_mentions(every, sample) or (plain if 1 < len(plain) < len(texts) else []):
         return _as_offers(likelier)
     asked = [name for name in every if name.lower() in ("question", "claim", "statement")]
     if len(asked) != 1 or len(every) < 3 or numbered_choices(every):
         return []
     others = [name for name in _by_size(every, sample) if name not in asked]
     return _as_offers(*([name, *asked] for name in others[:2]), asked)
+
+
+def _lists_sentences(values: Sequence[object]) -> bool:
+    items = [item for value in values for item in written_texts(value) or ()]
+    return 2 * sum(map(is_sentence, items)) > len(items)
 
 
 def _inputs_and_targets(

@@ -31,7 +31,8 @@ _DOCUMENT = re.compile(
     r"_(success|committed_.*|started_.*|(common_)?metadata)",
     re.I,
 )
-_NOTICE = re.compile(r"(readme|licen[cs]e|copying|notice|changelog|cc[-_]?(by|0))(?![a-z]).*", re.I)
+_README = re.compile(r"([0-9]+[-_.]?)?readme(?![a-z]).*", re.I)
+_NOTICE = re.compile(r"(licen[cs]e|copying|notice|changelog|cc[-_]?(by|0))(?![a-z]).*", re.I)
 _OF_ROWS = re.compile(r"\.([ct]sv|jsonl?|ndjson|parquet|arrow|feather|xlsx)(\.|$)", re.I)
 _BACKUP = re.compile(r"(.+)(?:~|\.(bak|backup|old|orig|save|tmp)[0-9]*)|#(.+)#", re.I)
 _DIGITS = re.compile(r"[0-9]+")
@@ -204,7 +205,8 @@ def _with_split(pattern: str, folder: Path) -> tuple[str, str | None]:
 
 def is_document(name: str) -> bool:
     """notice_train.txt and license_clauses.csv only begin like one."""
-    if _NOTICE.fullmatch(name) and not _OF_ROWS.search(name) and role_of(name) is None:
+    is_notice = _README.fullmatch(name) or (_NOTICE.fullmatch(name) and role_of(name) is None)
+    if is_notice and not _OF_ROWS.search(name):
         return True
     return _DOCUMENT.fullmatch(name) is not None
 

@@ -112,3 +112,22 @@ def test_a_folder_of_folds_that_lists_ids_is_only_listed(tmp_path):
 def test_pairs_of_lines_between_rules_are_asked_about(tmp_path):
     write(tmp_path, {"pairs.txt": "".join(f"{a}\n{b}\n*******\n" for a, b in zip(A, B, strict=True))})
     assert texts(only(clean(tmp_path, **offers(tmp_path)[0]))) == list(zip(A, B, strict=True))
+
+
+def test_chosen_test_sets_with_and_without_labels_stay_apart(tmp_path):
+    files = {
+        "train.csv": as_table(["text", "label"], A, TWO),
+        "test.csv": as_table(["id", "text"], range(60), B),
+    }
+    write(tmp_path, files | {"test_public.csv": as_table(["text", "label"], C, TWO)})
+    dataset = clean(tmp_path, files="train.csv,test.csv,test_public.csv")
+    assert {split: int(own.unlabelled.sum()) for split, own in dataset.items()} == {
+        "train": 0,
+        "test": 60,
+        "test_public": 0,
+    }
+
+
+def test_a_numbered_readme_is_a_document(tmp_path):
+    files = {"train.csv": as_table(["text"], A), "00-readme.train.txt": as_lines(B)}
+    assert clean(write(tmp_path, files)).source.spec.ignored == {"00-readme.train.txt": "document"}
