@@ -18,7 +18,7 @@ from loaders.io.tasks import Progress
 
 Level = Literal["error", "warning", "info", "success"]
 
-_PLAIN = re.compile(r"(?:[^\W_]|[ ,;?%()/'×·…]|(?<=[^\W_])[-_](?=[^\W_])|(?<![Ww]{3})\.|:(?= ))*")
+_PLAIN = re.compile(r"(?:[^\W_]|[ ,;?%()/'×·…]|(?<=[^\W_])[-_](?=[^\W_])|\.(?![^\W\d])|:(?= ))*")
 _ICONS = {"error": "error", "warning": "warning", "info": "info", "success": "check_circle"}
 _ROW_HEIGHT = 35  # pixels
 _PROGRESS_INTERVAL = 0.15  # seconds

@@ -48,6 +48,7 @@ from loaders.kinds.spec import Spec
 
 _SUFFIXES = (".json", ".txt")
 _GLANCED_FOLDERS, _JUDGED_FILES, _SAMPLED_FILES = 30, 10, 100
+_JUDGED_ENDINGS = 3
 #: A larger object is a corpus, and is not parsed to find that out.
 _ROW_BYTES = 1 << 21
 #: A text that is no longer than this may be the title of a shard.
@@ -205,8 +206,9 @@ def _gather_xml(listing: Listing, encoding: str | None, is_asked: bool) -> list[
 
 
 def _alike_xml(files: Sequence[Path], encoding: str | None, is_asked: bool) -> list[Path]:
-    """Those of the first ending whose files are many, and nearly all have the same root."""
-    for own in grouped((Path(plain_name(file)).suffix.lower(), file) for file in files).values():
+    """Those with a common ending, if they are many and nearly all have the same root."""
+    by_ending = grouped((Path(plain_name(file)).suffix.lower(), file) for file in files)
+    for own in sorted(by_ending.values(), key=len, reverse=True)[:_JUDGED_ENDINGS]:
         if len(own) < (2 if is_asked else MANY) or not any(root_of(file, encoding) for file in own[:2]):
             continue
         judged = evenly(own, _JUDGED_FILES)

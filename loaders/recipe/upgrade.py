@@ -153,7 +153,7 @@ def _former_options(lock: Lock, split: str | None, find: Find) -> Iterator[Mappi
     if variants and lock.fingerprints and not spec.options.files:
         yield {"files": (*(file.name for file in spec.files), *variants)}
     # A table had only its one or two plainest texts.
-    if spec.kind == "table" and lock.vocabulary and not spec.options.columns:
+    if spec.kind == "table" and lock.vocabulary and set(lock.vocabulary) < set(spec.choices.fields):
         yield {"columns": tuple(lock.vocabulary)}
     # Text without spaces was split on whitespace.
     if "character" in spec.splitting.values() and spec.kind != "speech" and spec.options.tokenizer is None:

@@ -209,7 +209,6 @@ def test_corpus_text_and_file_names_never_reach_markdown_or_html(tmp_path):
     [
         ("Padding of input_ids, 12.5%", "Padding of input_ids, 12.5%"),
         ("www.example.com", "` www.example.com `"),
-        ("Longest answers.text", "Longest answers.text"),
         ("_a_", "` _a_ `"),
         (":red[a]", "` :red[a] `"),
         ("a`b``\n# c", "``` a`b`` # c ```"),

@@ -29,8 +29,8 @@ def data(tmp_path, monkeypatch):
 
 @pytest.fixture
 def reads(monkeypatch):
-    calls, original = [], ReadContext.corpus
-    monkeypatch.setattr(ReadContext, "corpus", lambda *args: calls.append(1) or original(*args))
+    calls, original = [], ReadContext.read
+    monkeypatch.setattr(ReadContext, "read", lambda *args: calls.append(1) or original(*args))
     return calls
 
 
