@@ -20,6 +20,7 @@ from loaders.core.sides import is_paired
 from loaders.core.spelling import visible
 from loaders.formats.columnar import Columnar
 from loaders.formats.delimited import Delimited
+from loaders.formats.file_table import FileTable
 from loaders.formats.joined import Joined
 from loaders.formats.json_array import JsonArray
 from loaders.formats.lines import split_lines
@@ -181,6 +182,7 @@ def number_name(dataset: Dataset, file: str) -> str:
         (table_of(form) for form in (spec.formats if spec else ()) if file in [f.name for f in form.files]),
         None,
     )
+    form = form.main if isinstance(form, FileTable) else form
     if isinstance(form, Delimited | Joined) and workbook_parts(file):
         return "row"
     if isinstance(form, XmlRows) and form.by_line:

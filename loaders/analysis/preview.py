@@ -21,6 +21,7 @@ from loaders.detect.table import first_table
 from loaders.detect.table_content import types_of
 from loaders.formats.columnar import Columnar
 from loaders.formats.delimited import Delimited
+from loaders.formats.file_table import FileTable
 from loaders.formats.joined import Joined
 from loaders.formats.keyed import Keyed
 from loaders.formats.lines import Lines
@@ -131,7 +132,7 @@ def _format(
 
 def _of_format(form: Format | None) -> Preview:
     form = form and table_of(form)
-    found, main = Preview(form=form), form.main if isinstance(form, Joined) else form
+    found, main = Preview(form=form), form.main if isinstance(form, Joined | FileTable) else form
     if isinstance(main, Delimited) and not isinstance(main, Keyed):
         # Some layouts name their columns by convention, in no line of the file.
         header = bool(main.dialect.header and main.dialect.skip)

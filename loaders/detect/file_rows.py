@@ -15,6 +15,7 @@ from loaders.detect import table
 from loaders.detect.class_files import FILE_NAME, FOLDER_NAME, opposites_among
 from loaders.detect.comparing import count_lines
 from loaders.detect.containers import is_binary
+from loaders.detect.file_index import locate_file_tables
 from loaders.detect.file_questions import size_below
 from loaders.detect.headers import SIDE_WORDS
 from loaders.detect.layout import Layout, Resolved
@@ -68,7 +69,9 @@ def locate_rows(listing: Listing, options: Options, named: bool) -> Layout | Non
     """Texts with audio about them are a table only if the kind is `named`."""
     if options.label == FILE_NAME or object_tables(listing, options, named):
         return None
-    layout = locate_columns(listing, options.encoding, options.column_names, options.label == FOLDER_NAME)
+    layout = locate_file_tables(listing, options) or locate_columns(
+        listing, options.encoding, options.column_names, options.label == FOLDER_NAME
+    )
     return None if layout and not named and any(listing.audio()) else layout
 
 

@@ -121,7 +121,7 @@ def by_row(listing: Listing, place: Path, audio: bool, glance: bool) -> Iterator
     for folder, above in islice(walk_folders(listing, place), 1, _GLANCED_FOLDERS if glance else None):
         if len(listing.everything(folder)) > _GLANCED_FILES or len(listing.audio_in(folder)) > _MOST_COLUMNS:
             return
-        texts = [file for file in _texts_in(listing, folder, glance) if not named_split(file.name)]
+        texts = [file for file in texts_in(listing, folder, glance) if not named_split(file.name)]
         if len(texts) > _MOST_COLUMNS or any(re.match("[0-9]", file.name) for file in texts):
             continue
         for file in [*texts, *(_audio_in(listing, folder) if audio else ())]:
@@ -282,7 +282,7 @@ def walk_folders(listing: Listing, top: Path) -> Iterator[tuple[Path, str]]:
             yield folder, above
 
 
-def _texts_in(listing: Listing, folder: Path, glance: bool) -> list[Path]:
+def texts_in(listing: Listing, folder: Path, glance: bool) -> list[Path]:
     """A row may be called anything, such as config_1, so a name makes no aid here."""
     files = listing.everything(folder)[: _GLANCED_FILES if glance else None]
     plain = (file for file in files if plain_name(file) == file.name and not listing.is_backup(file))
@@ -301,7 +301,7 @@ def _stems(
     listing: Listing, folder: Path, above: str, audio: bool, glance: bool
 ) -> Iterator[tuple[str, str, Path]]:
     """Each file's key and ending. One of several parts, as .words.unseg, counts only if many share it."""
-    files = _texts_in(listing, folder, glance)
+    files = texts_in(listing, folder, glance)
     names = [portable(file.name) for file in files]
     endings = [found[0] if (found := _ENDING.search(name)) else "" for name in names]
     counts = Counter(endings)

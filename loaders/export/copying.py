@@ -186,6 +186,7 @@ class _Copy:
         from loaders.detect.side_files import side_files
 
         sides = defaultdict[Path, list[tuple[SideFile, Format, Edits]]](list)
+        kept = set[Path]()
         for at, (file, form) in enumerate(formats.items()):
             runner.report(f"Writing {file}", at, len(formats))
             edits = {number: change.texts for number, change in self.changes.get(file, {}).items()}
@@ -193,10 +194,10 @@ class _Copy:
             if edits or workbook_parts(file):
                 names = {name for texts in edits.values() for name in texts or ()}
                 SourceRows(self.source).writer(form, names).copy(edits, self.target)
-            if form.is_one_row and None in edits.values():
-                self.withheld.update(each.path for each in form.files)
+            kept.update(each.path for each in form.kept_files(edits))
             for side in side_files(form, self.source.spec):
                 sides[side.form.file.path].append((side, form, edits))
+        self.withheld |= {each.path for form in formats.values() for each in form.files} - kept
         for path, served in sides.items():
             side, form, own = served[0]
             if side.by is None:

@@ -191,6 +191,10 @@ class Format(ABC):
         """All that it reads."""
         return (self.file, *self.column_files.values())
 
+    def kept_files(self, edits: Edits) -> tuple[File, ...]:
+        """Those of its `files` that a copy with these edits needs."""
+        return () if self.is_one_row and None in edits.values() else self.files
+
     @abstractmethod
     def chunks(self) -> Iterator[Any]:
         """The file in pieces of whole rows, each with its `size` in bytes."""

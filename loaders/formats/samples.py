@@ -175,10 +175,10 @@ def _column(part: Part) -> str:
 
 
 def decoded(part: Part, encoding: str | None) -> str:
-    return (part.data or b"").decode(_codec(part, encoding)).removeprefix("\ufeff")
+    return (part.data or b"").decode(codec_of(part, encoding)).removeprefix("\ufeff")
 
 
-def _codec(part: Part, encoding: str | None) -> str:
+def codec_of(part: Part, encoding: str | None) -> str:
     return "utf-16" if (part.data or b"").startswith((b"\xff\xfe", b"\xfe\xff")) else encoding or "utf-8"
 
 
@@ -230,7 +230,7 @@ class Samples(JsonLines):
             values |= {n if n in values else n.removeprefix("json_"): value for n, value in changed.items()}
             written["json"] = _respelled(text, values)
         return {
-            owners[n].ending: text.encode(_codec(owners[n], self.encoding)) for n, text in written.items()
+            owners[n].ending: text.encode(codec_of(owners[n], self.encoding)) for n, text in written.items()
         }
 
 

@@ -17,6 +17,7 @@ from loaders.formats.captioned import Captioned
 from loaders.formats.conll import Conll
 from loaders.formats.delimited import Delimited
 from loaders.formats.documents import Document
+from loaders.formats.file_table import FileTable
 from loaders.formats.joined import Joined
 from loaders.formats.json_array import JsonArray
 from loaders.formats.json_columns import JsonColumns
@@ -68,6 +69,7 @@ FORMATS: dict[str, type[Format]] = {
     "m2": M2,
     "document": Document,
     "joined": Joined,
+    "file-table": FileTable,
     "parallel": Parallel,
     "json-lines": JsonLines,
     "json-array": JsonArray,
