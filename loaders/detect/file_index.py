@@ -5,14 +5,14 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from loaders.core import DataError
+from loaders.core import DataError, Question
 from loaders.core.spelling import count_of, listed
 from loaders.core.splits import is_held_out
 from loaders.detect.cells import column_shape, is_sentence
@@ -21,7 +21,7 @@ from loaders.detect.columns import as_cell, name_words
 from loaders.detect.containers import is_binary, open_table, open_tables
 from loaders.detect.file_questions import size_of
 from loaders.detect.file_roles import file_role
-from loaders.detect.labels import find_label
+from loaders.detect.labels import either, find_label
 from loaders.detect.layout import Layout
 from loaders.detect.samples import evenly
 from loaders.detect.sniffing import evidence
@@ -35,7 +35,7 @@ from loaders.formats.rows import Sample, Table
 from loaders.io.access import file_in, plain_name
 from loaders.io.files import StoredFile
 from loaders.io.listing import Listing
-from loaders.kinds.table.options import Options
+from loaders.kinds.table.options import NONE, Options
 
 #: A column of any other name could be the texts' label, their split or their summary.
 _ABOUT = frozenset(
@@ -46,6 +46,8 @@ _OF_FILES = frozenset(["file", "filename", "fname", "path", "filepath", "doc", "
 _OF_TABLE = re.compile(
     r"(.*[-_])?(labels?|annotations?|meta(data)?|truth|index)\.(txt|tab|dat)", re.IGNORECASE
 )
+_OF_OUTPUT = re.compile("submission|prediction", re.IGNORECASE)
+_LARGEST_TABLE = 1 << 28
 _SEVERAL, _MANY, _MOST_TABLES, _MOST_FOLDERS = 3, 100, 20, 1000
 
 
@@ -95,7 +97,20 @@ def locate_file_tables(listing: Listing, options: Options) -> Layout | None:
     if copies:
         notes.append(f"The files in {listed(copies)} that the rows name too are copies, and are not read.")
     variants = (*map(texts.__getitem__, unnamed), *(file_in(listing.root, folder) for folder in copies))
-    return replace(layout, confident=True, formats=tables, notes=tuple(notes), variants=variants)
+    questions = (*layout.questions, *(_ask_about_label(first) if is_unlabelled else ()))
+    return replace(
+        layout, confident=True, formats=tables, notes=tuple(notes), variants=variants, questions=questions
+    )
+
+
+def _ask_about_label(table: FileTable) -> Iterator[Question]:
+    """Without a header, no name says which column it is."""
+    if isinstance(table.main, Delimited) and not table.main.dialect.header:
+        sample = table.main.sample()
+        if tags := [name for name, cells in sample.items() if 2 * len(set(cells)) <= len(cells)]:
+            answers = [{"label": name} for name in (*tags, NONE)]
+            text = f"The table has no header. Is column {either(tags)} the label?"
+            yield Question(text, answers, "choose-columns", table.file.name)
 
 
 def _possible_tables(listing: Listing) -> list[Path]:
@@ -111,7 +126,8 @@ def _possible_tables(listing: Listing) -> list[Path]:
             if _OF_TABLE.fullmatch(file.name)
             or (endings[file.suffix] <= _MOST_TABLES and file_role(file) in ("columns", "structured"))
         ][:_MOST_TABLES]
-    return tables[:_MOST_TABLES]
+    tables = [file for file in tables if not _OF_OUTPUT.search(file.name)]
+    return [file for file in tables if size_of([file]) <= _LARGEST_TABLE][:_MOST_TABLES]
 
 
 def _possible_texts(listing: Listing, tables: Collection[Path]) -> dict[str, Path]:
@@ -142,7 +158,9 @@ def _naming(file: Path, index: FileNames, listing: Listing, options: Options) ->
 
 
 def _naming_columns(sample: Sample, index: FileNames) -> list[str]:
-    return [name for name, cells in sample.items() if any(map(index.find, cells))]
+    """Those that are worth reading whole. A label such as 1 may also be the name of a file."""
+    named = {name: {cell for cell in cells if index.find(cell)} for name, cells in sample.items()}
+    return [name for name, own in named.items() if len(own) >= _SEVERAL or (own and not _are_numbers([*own]))]
 
 
 def _has_header(table: Delimited, index: FileNames) -> bool:
@@ -193,7 +211,9 @@ def _one_each(
     return files, set(map(posixpath.dirname, copies))
 
 
-def _joined(naming: _Naming, texts: Mapping[str, Path], uses: Mapping[str, int], options: Options) -> Table:
+def _joined(
+    naming: _Naming, texts: Mapping[str, Path], uses: Mapping[str, int], options: Options
+) -> FileTable:
     names = list(dict.fromkeys(naming.names))
     splits = {posixpath.dirname(name): split for name in names if (split := _folder_split(name))}
     is_implied = set(splits.values()) == {named_split(plain_name(naming.table.file.path))}

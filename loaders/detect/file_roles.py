@@ -41,6 +41,11 @@ def file_role(file: Path) -> FileRole:
     return role
 
 
+def is_text_ending(suffix: str) -> bool:
+    """It opens no file."""
+    return _role_by_name(f"x{suffix}")[1:] == ("text", False)
+
+
 @lru_cache(maxsize=1 << 16)  # Every kind asks about the same files.
 def _role_by_name(file_name: str) -> tuple[str, FileRole, bool]:
     """The plain name in lower case, its role, and whether the content could still make it an aid."""

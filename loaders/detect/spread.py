@@ -17,7 +17,7 @@ from loaders.core.languages import words_of
 from loaders.core.spelling import count_of, listed
 from loaders.core.splits import SPLIT_WORDS, parted
 from loaders.detect.containers import is_binary, is_plain_text
-from loaders.detect.file_roles import file_role
+from loaders.detect.file_roles import file_role, is_text_ending
 from loaders.detect.foreign import MARKUP_ENDINGS
 from loaders.detect.layout import Layout
 from loaders.detect.samples import evenly, first_lines, sampled
@@ -290,7 +290,7 @@ def texts_in(listing: Listing, folder: Path, glance: bool) -> list[Path]:
 
 
 def _may_end_text(suffix: str) -> bool:
-    return suffix == ".pt" or (suffix not in _NO_TEXT and file_role(Path(f"x{suffix}")) == "text")
+    return suffix == ".pt" or (suffix not in _NO_TEXT and is_text_ending(suffix))
 
 
 def _audio_in(listing: Listing, folder: Path) -> Iterator[Path]:

@@ -34,7 +34,7 @@ from loaders.io.text import ENCODING_ADVICE
 #: The columns that the files give.
 CONTENT, SPLIT = "text", "split"
 
-_SAMPLED_BYTES = 1 << 14
+_SAMPLED_BYTES, _DEEPEST = 1 << 14, 32
 
 
 class FileNames:
@@ -50,9 +50,11 @@ class FileNames:
 
     def find(self, cell: object) -> list[str]:
         """A cell may also begin above the corpus, as an absolute path does."""
-        key = "" if cell is None else str(cell).strip().replace("\\", "/").removeprefix("./")
+        if not isinstance(cell, str | int):
+            return []
+        key = str(cell).strip().replace("\\", "/").removeprefix("./")
         found = self._by_end.get(key, [])
-        while not found and key.count("/") > 1:
+        while not found and 1 < key.count("/") < _DEEPEST:
             key = key.partition("/")[2]
             found = [n for n in self._by_end.get(key, ()) if n.count("/") == key.count("/")]
         return found
@@ -86,7 +88,7 @@ class FileTable(Table):
     def sample(self) -> dict[str, list[Any]]:
         sample = self.main.sample()
         files = list(map(self._file, sample.get(self.by, ())))
-        parts = (Part("", 0, file and file.read(0, _SAMPLED_BYTES)) for file in files)
+        parts = (Part("", 0, file.read(0, _SAMPLED_BYTES) if file else None) for file in files)
         texts = [_as_text((p.data or b"").decode(codec_of(p, self.encoding), "replace")) for p in parts]
         return sample | {CONTENT: texts} | self._splits(files)
 

@@ -96,6 +96,7 @@ def test_the_first_row_of_a_table_without_a_header_is_a_row(tmp_path, is_first_m
     pd.read_csv(tmp_path / "labels.csv").to_csv(tmp_path / "labels.csv", header=False, index=False)
     if is_first_missing:
         (tmp_path / "texts/d23.txt").unlink()
+    assert refusal(tmp_path).question.offers == [{"label": "2"}, {"label": "none"}]
     dataset = skip(tmp_path, label="2")
     assert (examples(dataset), len(dataset.findings)) == (expected[is_first_missing:], is_first_missing)
 
@@ -153,6 +154,7 @@ def test_a_folder_of_copies_is_listed_but_one_of_other_texts_is_a_question(tmp_p
 
 def test_the_index_of_pandas_names_no_files(tmp_path):
     expected = corpus(tmp_path, "texts/{at}.txt", "{at}")
+    (tmp_path / "pieces.model").write_bytes(bytes(range(256)))
     pd.read_csv(tmp_path / "labels.csv").to_csv(tmp_path / "labels.csv")
     assert examples(clean(tmp_path)) == expected
 
