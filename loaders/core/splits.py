@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import TypeVar
 
 Value = TypeVar("Value")
@@ -28,6 +29,7 @@ def parted(name: str) -> str:
     return re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
+@lru_cache(maxsize=1 << 16)  # Every kind asks about the same names.
 def role_of(name: str) -> str | None:
     """train, dev or test, if a word of `name` says so. The last such word counts."""
     if not ANY_SPLIT_WORD.search(name):

@@ -117,8 +117,12 @@ def choose(
     if chosen is None and length and not options.length:
         # A length with fractions counts no steps. It may be seconds, which only the name duration would say.
         has_steps = length.lower() != "length" or not any(type(v) is float and v % 1 for v in sample[length])
-        if not (has_steps and {"audio", "text"} & set(meta_columns(types))):
-            questions += ask_about_length(sample, length, usable, name, has_steps)
+        # Without audio, a length may only count the words of the text, and a label is that text's.
+        of_manifest = meta_columns(types)
+        is_of_text = "text" in of_manifest and "audio" not in of_manifest
+        is_of_text = is_of_text and bool(label or length.lower() == "length")
+        if is_of_text or not (has_steps and {"audio", "text"} & set(of_manifest)):
+            questions += ask_about_length(sample, length, usable, name, has_steps and not is_of_text)
     if label and length and not (chosen or options.length) and (audio := audio_column(sample)):
         text = f"Without transcripts, batches hold only lengths and labels, and not the audio in {audio}."
         questions.append(Question(text, [{"length": length}], "choose-columns", name))

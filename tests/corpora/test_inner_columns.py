@@ -6,7 +6,7 @@ import pytest
 
 import loaders
 from tests.corpora.helpers import clean, fingerprints, only, skip, texts, write
-from tests.corpora.test_whole_tasks import A, B, C, as_jsonl, offers
+from tests.corpora.test_whole_tasks import TWO, A, B, C, as_jsonl, as_table, offers
 
 
 def test_answers_inside_objects_are_offered_as_preference_pairs(tmp_path):
@@ -65,3 +65,11 @@ def test_a_row_that_where_leaves_out_is_no_error(tmp_path, corrects):
     corpus = only(loaders.load(tmp_path, where="lang=en"))
     assert corpus.ledger == loaders.Ledger(60, 20, dropped={"another lang": 40})
     assert [error.line for error in skip(tmp_path, where="lang=de").findings] == [41, 42]
+
+
+@pytest.mark.parametrize(
+    "header", [("text", "length"), ("text", "length", "label"), ("text", "duration", "label")]
+)
+def test_a_length_never_displaces_a_text_that_has_no_audio(tmp_path, header):
+    write(tmp_path, {"train.csv": as_table(header, *(A, map(len, A), TWO)[: len(header)])})
+    assert texts(only(clean(tmp_path, **offers(tmp_path)[0]))) == [(text,) for text in A]
