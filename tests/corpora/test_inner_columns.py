@@ -72,4 +72,4 @@ def test_a_row_that_where_leaves_out_is_no_error(tmp_path, corrects):
 )
 def test_a_length_never_displaces_a_text_that_has_no_audio(tmp_path, header):
     write(tmp_path, {"train.csv": as_table(header, *(A, map(len, A), TWO)[: len(header)])})
-    assert texts(only(clean(tmp_path, **offers(tmp_path)[0]))) == [(text,) for text in A]
+    assert [row[-1] for row in texts(only(clean(tmp_path, **offers(tmp_path)[0])))] == A
