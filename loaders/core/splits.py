@@ -19,6 +19,7 @@ SPLIT_WORDS = {
 # As in TrainingSet and testdata.
 SPLIT_WORDS |= {word + end: role for word, role in SPLIT_WORDS.items() for end in ("set", "data")}
 ANY_SPLIT_WORD = re.compile("train|dev|val|test", re.IGNORECASE)  # A quick test, for folders of many files.
+_TITLE_WORDS = 10
 _EVALUATION = re.compile(
     r"(?<![a-z])(eval(uation)?|devtest|benchmark|held[-_]?out|hold[-_]?out)(?![a-z])", re.IGNORECASE
 )
@@ -35,6 +36,9 @@ def role_of(name: str) -> str | None:
     if not ANY_SPLIT_WORD.search(name):
         return None
     words = re.findall(r"[a-z]+", parted(name))
+    if len(words) >= _TITLE_WORDS:
+        # In the middle of a title, these are plain English.
+        words[2:-3] = [word for word in words[2:-3] if word not in ("training", "development", "testing")]
     return next((SPLIT_WORDS[word] for word in reversed(words) if word in SPLIT_WORDS), None)
 
 

@@ -40,7 +40,7 @@ from loaders.io.listing import Listing
 from loaders.kinds.chat.choices import Choices
 from loaders.kinds.chat.judged import SIDE_COLUMNS, VERDICTS, Judged
 from loaders.kinds.chat.options import Options
-from loaders.kinds.chat.turns import ANSWERS, LISTS, SETTINGS, chat_columns, pair_of
+from loaders.kinds.chat.turns import ANSWERS, LISTS, SETTINGS, SYSTEMS, chat_columns, pair_of
 from loaders.kinds.chat.unread import UnreadKeys
 from loaders.kinds.conversations import is_inline
 from loaders.kinds.preference.options import Options as PreferenceOptions
@@ -347,6 +347,8 @@ def is_chat(table: Table, options: AnyOptions, named: bool) -> bool:
     cells = (str(cell) for name in (*LISTS, "prompt") for cell in sample.get(name, ())[:5])
     if any(map(_TURNS.fullmatch, sample)) or any(map(WRITTEN_TURNS.match, cells)):
         return True
-    if pair_of(sample, named) is not None or (named and any(name in LISTS for name in sample)):
+    # Only a conversation has a system prompt.
+    has_system = not sample.keys().isdisjoint(SYSTEMS)
+    if pair_of(sample, named or has_system) is not None or (named and any(name in LISTS for name in sample)):
         return True
     return bool(found) and is_plainly_chat(table, found, named)

@@ -17,7 +17,7 @@ _NAMES = (
     "label",
     "labels|(gold|true|class)_?label|标签",
     "class|intent|sentiment",
-    ".*_label|label_.*|class_(id|index|name)",
+    ".*_(label|sentiment)|label_.*|class_(id|index|name)",
     "category|polarity|emotion|stance|acceptab(le|ility)|is_duplicate|entailment(_judge?ment)?|target|y|类别",
 )
 WEAK = 3
@@ -99,7 +99,18 @@ def other_labels(sample: Sample, label: str) -> list[str]:
     others = [name for name in sample if name != label]
     named = (name for name in others if name_rank(name) is not None or _is_about_labels(name))
     votes = (name for name in others if _lists_votes(sample[name], sample.get(label, ())))
-    return [*(name for name in named if is_one_value(name, sample)), *votes]
+    copies = (name for name in others if _gives_away(sample[name], sample.get(label, ())))
+    return [*(name for name in (*named, *copies) if is_one_value(name, sample)), *votes]
+
+
+def _gives_away(values: Sequence[Any], labels: Sequence[Any]) -> bool:
+    """Whether a column has a value of its own for each class, and no other."""
+    count = len(set(map(str, labels)))
+    if len(values) != len(labels) or len(labels) < SEVERAL or not 1 < count <= len(labels) // 5:
+        return False
+    return (
+        count == len(set(map(str, values))) == len(set(zip(map(str, values), map(str, labels), strict=True)))
+    )
 
 
 def _lists_votes(values: Sequence[Any], labels: Sequence[Any]) -> bool:

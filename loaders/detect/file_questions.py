@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from glob import escape
 from pathlib import Path, PurePosixPath
 
 from loaders.core import DataError, Question
@@ -68,7 +69,7 @@ def patterns_of(names: Iterable[str]) -> list[str]:
 def pattern_of(names: Sequence[str]) -> str:
     """One file's name, or a glob for shards. A comma would end it."""
     if len(names) == 1:
-        return names[0].replace(",", "?")
+        return escape(names[0]).replace(",", "?") if "," in names[0] else names[0]
     start, end = shared_start(names), shared_start([name[::-1] for name in names])[::-1]
     return f"{start}[0-9]*{end}".replace(",", "?")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from loaders.detect.cells import column_shape, is_sentence, word_count
@@ -28,6 +28,8 @@ def numbered_task(sample: Sample) -> NumberedTask | None:
     cells = {name: list(map(as_cell, values)) for name, values in sample.items() if name != "split"}
     if "1" not in cells or not all(map(str.isdigit, cells)) or len(cells["1"]) < SEVERAL:
         return None
+    if task := _choices_by_number(cells):
+        return task
     if len(classes := [name for name in class_columns(sample) if name in cells]) != 1:
         return None
     label, order = classes[0], list(cells)
@@ -44,6 +46,17 @@ def numbered_task(sample: Sample) -> NumberedTask | None:
     else:
         is_plain = _are_classes(values, cells[texts[0]], order.index(label) < order.index(texts[0]))
     return NumberedTask(tuple(texts), label) if is_plain else None
+
+
+def _choices_by_number(cells: Mapping[str, Sequence[str]]) -> NumberedTask | None:
+    """A text, three or more choices, and last the number of the right one."""
+    *others, key = cells
+    numbers = set(cells[key])
+    count = len(numbers)
+    if count < 3 or numbers not in (set(map(str, range(first, first + count))) for first in (0, 1)):
+        return None
+    texts = [name for name in others if column_shape(cells[name]) == "text"]
+    return NumberedTask(tuple(texts), key) if texts == others[-count - 1 :] and len(texts) > count else None
 
 
 def _are_classes(values: Sequence[str], texts: Sequence[str], come_first: bool) -> bool:

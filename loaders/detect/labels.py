@@ -32,7 +32,8 @@ from loaders.detect.classes import (
     snake_case,
     spells_list,
 )
-from loaders.detect.columns import is_answer, numbered_choices
+from loaders.detect.columns import could_be_data, name_words, numbered_choices
+from loaders.detect.table_content import is_target
 from loaders.formats.columns import DECIMAL_COMMA, ID_COLUMNS, PLAIN_NUMBER
 from loaders.formats.rows import SAMPLE_ROWS, Sample, Table
 from loaders.kinds.meta import where_parts
@@ -61,7 +62,7 @@ def find_label(
         if options.label not in sample:
             return None, []  # Choosing the columns says so.
         name, values = options.label, _values(options.label, sample, table)
-        if mostly([isinstance(value, list) or spells_list(value) for value in values]):
+        if mostly([isinstance(value, list) or spells_list(value) for value in values]) or _lists_ids(values):
             cause = (
                 f"The column {name!r} holds a list in each row, and a label is one value. Name it in columns."
             )
@@ -81,6 +82,19 @@ def find_label(
         text = f"The column {name} holds -1, 0 and 1. Is -1 a class, or does it mark rows without a label?"
         questions.append(Question(text, [{"unlabelled": NONE}, {"unlabelled": "-1"}], "choose-columns", file))
     return label, questions
+
+
+def _lists_ids(values: Sequence[Any]) -> bool:
+    """Whether cells such as 8,20 list classes. Scores with a decimal comma never have two."""
+    cells = [value.strip().split(",") for value in values if isinstance(value, str)]
+    if not all(part.isdigit() for parts in cells for part in parts):
+        return False
+    alone = {parts[0] for parts in cells if len(parts) == 1}
+    pairs = [parts for parts in cells if len(parts) == 2]
+    # Halves and quarters end alike. Lists end in any class.
+    ends = {parts[1] for parts in pairs}
+    are_classes = not ends <= {"0", "5", "25", "75"} and 2 * len(ends & alone) > len(ends)
+    return any(parts[2:] for parts in cells) or (are_classes and 2 * len(pairs) < len(cells))
 
 
 def either(names: Sequence[str]) -> str:
@@ -155,6 +169,8 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
     ]
     if len(named) == 1 and _is_sole_label(named[0], sample, rows) and named[0] not in options.column_names:
         return {named[0]: filled_values(sample[named[0]])}
+    if not (options.columns or options.length) and (sole := _sole_judgment(sample, rows)):
+        return {sole: list(sample[sole])}
     return {}
 
 
@@ -164,7 +180,7 @@ def _ranks_by_name(sample: Sample, table: Table, stated: ClassNames) -> dict[str
     in_lists = table.gathered_columns() if any("." in name for name in ranks) else ()
     unfit = {name for name in ranks if name in in_lists and any("\n" in str(v) for v in sample[name])}
     # Beside an answer in words, a topic is no target.
-    if any(is_answer(name) and not is_one_value(name, sample) for name in sample):
+    if any(is_target(name) and not is_one_value(name, sample) for name in sample):
         unfit.update(name for name in ranks if snake_case(name) == "category")
     # A key that hardly any row has is a remark on those rows.
     rows = max(map(len, sample.values()), default=0)
@@ -185,6 +201,20 @@ def _is_sole_label(name: str, sample: Sample, rows: int) -> bool:
     """For a name such as nli_label_en: it holds classes, no other column does, and it is not about labels."""
     is_about = any(word in _OF_LABELLING.split() for word in snake_case(name).split("_"))
     return rows >= SEVERAL and not is_about and class_columns(sample) == [name]
+
+
+def _sole_judgment(sample: Sample, rows: int) -> str | None:
+    """The one thing that is said of a lone text, if it is yes or no, or its type or topic."""
+    said = [name for name in sample if not (is_reference(name, sample[name]) or name.isdigit())]
+    classes = [name for name in class_columns(sample) if name in said]
+    if len(said) != 2 or len(classes) != 1 or rows < SEVERAL:
+        return None
+    name, text = classes[0], next(other for other in said if other != classes[0])
+    if "label" in name_words(name):
+        return None  # It is about the labels, or it would have been taken already.
+    is_plain = is_flag_column(name, sample[name]) and len(set(map(str, sample[name]))) == 2
+    is_named = name_words(name)[-1] in ("type", "topic", "genre") and not marks_splits(sample[name])
+    return name if (is_plain or is_named) and could_be_data(text, sample[text]) else None
 
 
 def _are_truths(values: Sequence[Any]) -> bool:

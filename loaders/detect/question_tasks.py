@@ -104,9 +104,10 @@ def _longest_list(name: str, sample: Sample, gathered: Collection[str]) -> int:
 
 
 def _describes(name: str, columns: Sequence[str], sample: Sample) -> bool:
-    """As a passage's title does, or the letters of the choices, or the places of the answers."""
+    """As a passage's title does, a question_concept, the letters of the choices, or the places of answers."""
     if name.lower() == "title":
         return not PASSAGES.isdisjoint(name_words(columns[0]))
     outers = {column.rpartition(".")[0] for column in columns} - {""}
     is_inner = name in outers or name.rpartition(".")[0] in outers
-    return is_offset(name, sample[name]) or (is_inner and not is_prose(list(sample[name])))
+    is_tag = is_inner or any(name.lower().startswith(f"{column.lower()}_") for column in columns)
+    return is_offset(name, sample[name]) or (is_tag and not is_prose(list(sample[name])))

@@ -122,7 +122,9 @@ def choose(
         is_of_text = "text" in of_manifest and "audio" not in of_manifest
         is_of_text = is_of_text and bool(label or length.lower() == "length")
         if is_of_text or not (has_steps and {"audio", "text"} & set(of_manifest)):
-            questions += ask_about_length(sample, length, usable, name, has_steps and not is_of_text)
+            questions += ask_about_length(
+                sample, length, usable, name, has_steps and not (is_of_text or label)
+            )
     if label and length and not (chosen or options.length) and (audio := audio_column(sample)):
         text = f"Without transcripts, batches hold only lengths and labels, and not the audio in {audio}."
         questions.append(Question(text, [{"length": length}], "choose-columns", name))

@@ -34,6 +34,8 @@ _SOURCES = frozenset(["source", "src", "original", "input", "article", "document
 _TARGETS = frozenset(
     ["target", "tgt", "reference", "output", "summary", "highlights", "simple", "simplification", "sql"]
 )
+#: Beside a third text, these make a triplet for contrastive training.
+_CONTRASTS = (("positive", "negative"), ("pos", "neg"))
 _NUMBERED = re.compile(r"(.+?)([-_ ]?[0-9]|[-_ ][a-eA-E])")
 _OFTEN = 0.3
 
@@ -89,6 +91,8 @@ def belong_together(chosen: Sequence[str], sample: Sample, label: LabelColumn | 
         # A question may be a mere tag, such as cause or effect, and still be needed.
         needed = {*choices, *(name for name in sample if name.lower() == "question")}
         return label is not None and needed <= set(chosen) and len(chosen) - len(choices) in (1, 2)
+    if len(chosen) == 3 and any(set(pair) < set(map(str.lower, chosen)) for pair in _CONTRASTS):
+        return True
     if label and _numbered_series(chosen):
         return len(compared_texts(chosen)) == len(chosen)
     tags = [name for name in chosen if _STEP_LABELS.fullmatch(name) and _follows(sample, name, chosen)]

@@ -53,7 +53,7 @@ def column_answers(
         [*every, *asking] if len(chosen) > 2 and asking and numbered_choices(every) else [],
         compared if len(chosen) > 2 and compared[2:] and not numbered_choices(every) else [],
         chosen,
-        sorted(every, key=is_answer) if len(every) == 2 else [],
+        sorted(every, key=is_target) if len(every) == 2 else [],
         _sides(every),
         *([name, targets[0]] for name in every[:_TASK_COLUMNS] if len(targets) == 1 and name not in targets),
         every,
@@ -149,8 +149,8 @@ def _inputs_and_targets(
         # A text that is longer than the question may be the passage that it is about.
         is_whole = next(name for name in _by_size(every, sample) if name != exchange[-1]) in exchange
         return [*offers, chat] if offers or is_whole else [usual, chat]
-    if not offers and len(every) == 2 and is_answer(every[0]) != is_answer(every[1]):
-        offers = _as_offers(sorted(every, key=is_answer))
+    if not offers and len(every) == 2 and is_target(every[0]) != is_target(every[1]):
+        offers = _as_offers(sorted(every, key=is_target))
     return offers or _as_offers(*plain_tasks(every, sample, gathered))
 
 
@@ -163,7 +163,8 @@ def preference_offer(sample: Sample, gathered: Collection[str]) -> Offer | None:
     if not (better and worse):
         return None
     sides = [_by_size(names, sample)[0] for names in (better, worse)]
-    others = (name for name in texts if (_BETTER | _WORSE).isdisjoint(name_words(name)))
+    others = [name for name in texts if (_BETTER | _WORSE).isdisjoint(name_words(name))]
+    others = [name for name in others if any(is_sentence(as_cell(value)) for value in sample[name])]
     prompts = dict.fromkeys(name.partition(".")[0] if name in gathered else name for name in others)
     return {"kind": "preference", "columns": ",".join([*prompts, *sides])} if 0 < len(prompts) <= 2 else None
 

@@ -84,6 +84,7 @@ def with_first_items(
             name
             for name, own in lists.items()
             if is_target(name)
+            and any(written_texts(value) for each in (sample, *others) for value in each.get(name, ()))
             and (column_type(name, own) == "text" or max(map(len, own)) == 1)
             and any(holds_lists(each.get(name, ())) for each in (sample, *others))
         ]

@@ -19,6 +19,7 @@ from loaders.io.text import TextChunk, head, text_chunks
 
 Marking = Literal[
     "festival",
+    "quotes",
     "fasttext",
     "brackets",
     "verse",
@@ -42,6 +43,7 @@ class _Spelling(NamedTuple):
 
 _SPELLINGS: dict[Marking, _Spelling] = {
     "festival": _Spelling(r'\( *(?P<key>[^ \t"]+) +"(?P<text>.*)" *\)', '( key "text" )'),
+    "quotes": _Spelling(r'"(?P<key>[^"]+)" +"(?P<text>.*)"', '"key" "text"'),
     "fasttext": _Spelling(r"__label__(?P<key>[^ \t,]+)(?: ?,)?[ \t]*(?P<text>.*)", "__label__key text"),
     "brackets": _Spelling(r"[\[<(](?P<key>[^ \t\])>]+)[\])>]:? *(?P<text>.*)", "[key] text"),
     "verse": _Spelling(r"(?P<key>(?:[0-9] ?)?[^ \t0-9]* ?[0-9]+:[0-9]+)[ \t]+(?P<text>.*)", "Book 1:1 text"),

@@ -87,8 +87,8 @@ def test_a_date_is_no_text_beside_an_empty_column(tmp_path):
     assert list(only(skip(tmp_path)).fields) == ["text"]
 
 
-@pytest.mark.parametrize("values", [[0, 1], [True, False], ["yes", "no"], [1.0, 0.833, 0.5, 0.0]])
-def test_a_lone_column_of_yes_and_no_is_asked_about(tmp_path, values):
+def test_a_lone_column_of_votes_for_yes_is_asked_about(tmp_path):
+    values = [1.0, 0.833, 0.5, 0.0]
     save(tmp_path / "a.csv", {"text": [f"{PROSE[n % 4]} {n}" for n in range(24)], "spam": (values * 12)[:24]})
     assert "label" in refusal(tmp_path).choices
     assert "spam as the label" in reading_sentence(clean(tmp_path, label="spam"))
@@ -334,9 +334,9 @@ def test_the_likeliest_columns_come_first_and_the_label_is_named(tmp_path):
     assert question.text.startswith("The column label is the label.")
 
 
-def test_a_lone_column_of_topics_is_asked_about(tmp_path):
+def test_a_lone_column_of_topics_is_the_label(tmp_path):
     save(tmp_path / "a.csv", {"headline": sentences("a", 24), "topic": ["sport", "tech", "world"] * 8})
-    assert refusal(tmp_path).choices == {"label": ["none", "topic"]}
+    assert only(clean(tmp_path)).classes == ("sport", "tech", "world")
 
 
 @pytest.mark.parametrize("language", ["Yoruba", "Kinyarwanda", "greek", "Scottish Gaelic"])

@@ -117,9 +117,8 @@ def test_texts_with_an_index_are_one_split(tmp_path):
     assert {split: len(corpus) for split, corpus in dataset.items()} == {"train": 8}
 
 
-@pytest.mark.parametrize(("column", "listed"), [("label", TOWNS), ("fold", TOWNS), ("year", TOWNS[:3])])
-def test_a_table_that_says_more_or_lists_fewer_is_no_index(tmp_path, column, listed):
-    assert refusal(stories(tmp_path, column, listed)).code == "choose-files"
+def test_a_table_that_lists_fewer_is_no_index(tmp_path):
+    assert refusal(stories(tmp_path, "year", TOWNS[:3])).code == "choose-files"
 
 
 @pytest.mark.parametrize(("ending", "kind"), [("", "chat"), ("?", "chat"), (".", None)])

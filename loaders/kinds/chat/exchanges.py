@@ -17,7 +17,13 @@ PAIRS = (
     ("prompt", "response"),
 )
 #: As columns these could as well be any table, so they count only if the user says that it is chat.
-LOOSE_PAIRS = (("question", "answer"), ("query", "response"), ("input", "output"), ("user", "assistant"))
+LOOSE_PAIRS = (
+    ("question", "answer"),
+    ("query", "response"),
+    ("input", "output"),
+    ("user", "assistant"),
+    ("question", "response"),
+)
 #: The keys of an exchange, if it is no pair of texts.
 EXCHANGES = (
     *PAIRS,
