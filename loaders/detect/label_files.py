@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from loaders.core.languages import words_of
 from loaders.detect.cells import column_shape
 from loaders.detect.classes import is_one_value
 from loaders.detect.containers import is_plain_text, open_table
+from loaders.detect.file_questions import files_question, listed_with_sizes, patterns_of
 from loaders.detect.layout import Layout
 from loaders.detect.samples import first_lines, sampled
 from loaders.detect.splits import group_splits, named_split, without_split
@@ -20,6 +22,7 @@ from loaders.formats.options import ColumnOptions
 from loaders.formats.rows import SAMPLE_ROWS, Table
 from loaders.io.access import plain_name
 from loaders.io.listing import Listing
+from loaders.io.shards import path_families
 
 LABEL_FILES = "label files"
 #: The column of a file that has a tag for each word.
@@ -66,7 +69,26 @@ def _paired(files: Sequence[Path], listing: Listing, options: ColumnOptions) -> 
     patterns = {without_split(text.name) for _, text in pairs}
     texts = [file for file in files if without_split(file.name) in patterns]
     extras = {f"{column}:{text}": side for (column, text), side in pairs.items()}
-    return Layout(group_splits(texts, listing.path), extras, LABEL_FILES, grouped=True)
+    layout = Layout(group_splits(texts, listing.path), extras, LABEL_FILES, grouped=True)
+    return layout if listing.patterns else _ask_about_variants(layout, pairs, listing)
+
+
+def _ask_about_variants(layout: Layout, pairs: Mapping[tuple[str, Path], Path], listing: Listing) -> Layout:
+    """As train_small and train_large are. Each is offered with the files that go with it."""
+    variants = next((files for files in layout.splits.values() if len(path_families(files)) > 1), ())
+    if not variants:
+        return layout
+
+    def choice(chosen: Sequence[Path]) -> str:
+        texts = [file for file in layout.data_files if file in chosen or file not in variants]
+        sides = [side for (_, text), side in pairs.items() if text in texts]
+        return ",".join(patterns_of(map(listing.name, [*texts, *sides])))
+
+    alone = [choice([file]) for file in sorted(variants, key=lambda file: -file.stat().st_size)]
+    shown = listed_with_sizes(list(map(listing.name, variants)), listing)
+    question = files_question(f"{shown} could be one split, or variants of it.", [choice(variants), *alone])
+    first, *others = question.answers
+    return replace(layout, questions=(replace(question, readings=[*others, first]),))
 
 
 def open_label_files(files: Sequence[Path], layout: Layout, options: ColumnOptions) -> Iterator[Table]:

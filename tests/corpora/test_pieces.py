@@ -131,3 +131,12 @@ def test_chosen_test_sets_with_and_without_labels_stay_apart(tmp_path):
 def test_a_numbered_readme_is_a_document(tmp_path):
     files = {"train.csv": as_table(["text"], A), "00-readme.train.txt": as_lines(B)}
     assert clean(write(tmp_path, files)).source.spec.ignored == {"00-readme.train.txt": "document"}
+
+
+def test_sizes_of_a_training_set_with_files_of_labels_are_not_joined(tmp_path):
+    for name, own in {"train_small": A[:20], "train_large": A, "dev": B}.items():
+        labels = map(str, TWO[: len(own)])
+        rows = as_jsonl({"text": text} for text in own)
+        write(tmp_path, {f"{name}.jsonl": rows, f"{name}-labels.lst": as_lines(labels)})
+    readings = [clean(tmp_path, **offer) for offer in offers(tmp_path)]
+    assert [each["train"].label.tolist() for each in readings[:2]] == [TWO, TWO[:20]]
