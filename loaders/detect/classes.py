@@ -96,11 +96,17 @@ def likeliest_labels(names: Sequence[str], sample: Sample) -> list[str]:
 
 def other_labels(sample: Sample, label: str) -> list[str]:
     """Columns such as `label_text`, which must not reach the model as its input."""
-    others = [name for name in sample if name != label]
+    # A target in words is what a stance is taken on.
+    others = [name for name in sample if name != label and not _is_worded_target(name, sample, label)]
     named = (name for name in others if name_rank(name) is not None or _is_about_labels(name))
     votes = (name for name in others if _lists_votes(sample[name], sample.get(label, ())))
     copies = (name for name in others if _gives_away(sample[name], sample.get(label, ())))
     return [*(name for name in (*named, *copies) if is_one_value(name, sample)), *votes]
+
+
+def _is_worded_target(name: str, sample: Sample, label: str) -> bool:
+    is_worded = name.lower() == "target" and column_type("", sample[name]) == "text"
+    return is_worded and not _gives_away(sample[name], sample.get(label, ()))
 
 
 def _gives_away(values: Sequence[Any], labels: Sequence[Any]) -> bool:

@@ -227,9 +227,13 @@ def _picks(values: Sequence[Any]) -> bool:
 
 
 def _is_weak_label(name: str, values: Sequence[Any], rows: int) -> bool:
-    if snake_case(name) in ("target", "y") and column_type("", values) == "text":
+    if snake_case(name) not in ("target", "y"):
+        return looks_like_classes(values, rows)
+    if column_type("", values) == "text":
         return False  # It may be the side of a pair.
-    return looks_like_classes(values, rows)
+    # Whole numbers that seldom repeat may be the answers to sums.
+    fractions = [bool(re.fullmatch(r"-?[0-9]*\.[0-9]*[1-9][0-9]*", str(value))) for value in values]
+    return looks_like_classes(values, rows) or (len(filled_values(values)) == rows and mostly(fractions))
 
 
 def _values(name: str, sample: Sample, table: Table) -> list[Any]:

@@ -86,7 +86,7 @@ def content_columns(sample: Sample, types: Mapping[str, ColumnType]) -> tuple[st
 
 
 def belong_together(chosen: Sequence[str], sample: Sample, label: LabelColumn | None) -> bool:
-    """Whether no part of them is a task: a question with its choices or its tags, or texts to compare."""
+    """Whether only all make a task: a question with its choices, tokens with tags, or texts to compare."""
     if choices := numbered_choices(sample):
         # A question may be a mere tag, such as cause or effect, and still be needed.
         needed = {*choices, *(name for name in sample if name.lower() == "question")}
@@ -96,7 +96,8 @@ def belong_together(chosen: Sequence[str], sample: Sample, label: LabelColumn | 
     if label and _numbered_series(chosen):
         return len(compared_texts(chosen)) == len(chosen)
     tags = [name for name in chosen if _STEP_LABELS.fullmatch(name) and _follows(sample, name, chosen)]
-    return len(chosen) == 3 and len(tags) == 1 and not _QUESTIONS.isdisjoint(map(str.lower, chosen))
+    is_asked = len(chosen) == 3 and len(tags) == 1 and not _QUESTIONS.isdisjoint(map(str.lower, chosen))
+    return is_asked or 0 < len(tags) == len(chosen) - 1
 
 
 def compared_texts(names: Sequence[str]) -> list[str]:

@@ -18,7 +18,7 @@ from loaders.detect.columns import (
 )
 from loaders.detect.headers import side_columns
 from loaders.detect.table_content import compared_texts, is_target, likeliest_pair, optional_fields, types_of
-from loaders.detect.tasks import near_copies, plain_tasks, plainly_named
+from loaders.detect.tasks import REASONS, near_copies, plain_tasks, plainly_named
 from loaders.formats.rows import ColumnType, Sample
 from loaders.formats.written import written_texts
 
@@ -110,7 +110,7 @@ def column_offers(
 
 def _inputs_of_label(every: Sequence[str], chosen: Sequence[str], sample: Sample) -> list[Offer]:
     if _lists_choices(every, sample):
-        return _as_offers(every)
+        return _as_offers([name for name in every if REASONS.isdisjoint(name_words(name))])
     # A list of sentences, such as premises, is not chosen by itself.
     texts = [name for name in every if name in chosen or _lists_sentences(sample[name])]
     plain = plainly_named(texts)
@@ -151,7 +151,18 @@ def _inputs_and_targets(
         return [*offers, chat] if offers or is_whole else [usual, chat]
     if not offers and len(every) == 2 and is_target(every[0]) != is_target(every[1]):
         offers = _as_offers(sorted(every, key=is_target))
-    return offers or _as_offers(*plain_tasks(every, sample, gathered))
+    offers = offers or _as_offers(*plain_tasks(every, sample, gathered))
+    if not offers and "," not in usual["columns"] and _has_targets(usual["columns"], every, sample):
+        return _as_offers(every)
+    return offers
+
+
+def _has_targets(text: str, every: Sequence[str], sample: Sample) -> bool:
+    """Whether sentences have one or two further columns that are made of them, such as their corrections."""
+    others = [name for name in every if name != text]
+    are_sentences = 2 * sum(is_sentence(as_cell(value)) for value in sample[text]) > len(sample[text])
+    are_made = any(is_target(name) or _lists_sentences(sample[name]) for name in others)
+    return are_sentences and text.lower() != "title" and len(others) <= 2 and are_made
 
 
 def preference_offer(sample: Sample, gathered: Collection[str]) -> Offer | None:

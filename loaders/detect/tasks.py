@@ -14,7 +14,7 @@ from loaders.formats.rows import Sample
 
 _CHOICES = frozenset(["choice", "choices", "options", "candidates", "endings", "distractor", "distractors"])
 #: These would give the answer away.
-_REASONS = frozenset(["explanation", "rationale", "reasoning", "solution", "derivation", "comment"])
+REASONS = frozenset(["explanation", "rationale", "reasoning", "solution", "derivation", "comment"])
 #: A text that is so named is made from the other, and is the thing to learn.
 _REWRITTEN = re.compile(
     r"correct|simpl|normali[sz]|rewr|edit|revis|paraphr|translat|fixed|clean", re.IGNORECASE
@@ -44,7 +44,7 @@ def _multiple_choice(names: Sequence[str], choices: Sequence[str]) -> list[list[
     """With the column that says which choices are right, where that is no label."""
     others = [name for name in names if name not in choices and not is_count(name)]
     keys = [name for name in others if {"correct", "answer", "answers", "gold"} & set(name_words(name))]
-    inputs = [name for name in others if name not in keys and _REASONS.isdisjoint(name_words(name))]
+    inputs = [name for name in others if name not in keys and REASONS.isdisjoint(name_words(name))]
     is_listed = len(keys) == 1 and keys[0].lower().endswith("s")
     return [[*inputs, *choices, *keys]] if inputs and is_listed else []
 
@@ -60,7 +60,7 @@ def questions_with_answers(
         return {tuple(each for each in name_words(name) if each != word): name for name in named}
 
     questions, answers = by_qualifier("question") or by_qualifier("query"), by_qualifier("answer")
-    asked = {"question", "query", "answer", *_REASONS}
+    asked = {"question", "query", "answer", *REASONS}
     rest = [n for n in names if asked.isdisjoint(name_words(n.rpartition(".")[2])) and not is_target(n)]
     return [
         [*_passage(question, qualifier, rest, sample), question, answers[qualifier]]

@@ -8,6 +8,8 @@ from tests.corpora.test_whole_tasks import TWO, A, B, C, as_table, offers, sente
 
 IDS = [f"row{at:03}" for at in range(60)]
 WORDS = [text.split()[0] for text in C]
+TOKENS = [text.split() for text in A]
+TAGS = [[len(word) % 3 for word in own] for own in TOKENS]
 MOODS = ["glad", "sad", "calm"] * 20
 CHOICES = [{"label": ["A", "B"], "text": [b, c]} for b, c in zip(B, C, strict=True)]
 
@@ -28,6 +30,14 @@ def saved(folder, table):
         ),
         ({"id": IDS, "headline": A, "is_sarcastic": TWO}, "table", "headline", "is_sarcastic"),
         ({"type": MOODS, "posts": A}, "table", "posts", "type"),
+        ({"excerpt": A, "target": [at / 7 + 0.01 for at in range(60)]}, "table", "excerpt", "target"),
+        ({"tokens": TOKENS, "pos_tags": TAGS, "ner_tags": TAGS}, "table", "tokens pos_tags ner_tags", None),
+        (
+            {"tweet": A, "target": ["Taxes are far too high", "Cats"] * 30, "stance": MOODS},
+            "table",
+            "tweet target",
+            "stance",
+        ),
         ({"anchor": A, "positive": B, "negative": C}, "table", "anchor positive negative", None),
         (
             {"question": A, "question_concept": WORDS, "choices": CHOICES, "answerKey": ["A", "B"] * 30},
@@ -55,6 +65,19 @@ def test_they_open_unasked(tmp_path, table, kind, fields, label):
     ("table", "first"),
     [
         ({"text": A, "labels": [[at % 3, 7][: 1 + at % 2] for at in range(60)]}, {"columns": "text,labels"}),
+        (
+            {"sentence": A, "corrections": list(zip(B, C, A, B, strict=True))},
+            {"columns": "sentence,corrections"},
+        ),
+        (
+            {
+                "question": A,
+                "options": list(zip(B, A, strict=True)),
+                "rationale": C,
+                "correct": ["A", "B"] * 30,
+            },
+            {"columns": "question,options"},
+        ),
         ({"review": A, "length": list(map(len, A)), "sentiment": MOODS}, {"columns": "review"}),
         ({"text": A, "language": ["English", "Dutch"] * 30}, {"label": "language"}),
     ],
