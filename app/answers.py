@@ -62,6 +62,8 @@ def _phrase(name: str, value: str, rivals: Sequence[str]) -> str:
     if (name, value) in _SENTENCES:
         return _SENTENCES[name, value]
     items = value.split(",")
+    if name == "files" and (trained := [item.removeprefix("train=") for item in items if "train=" in item]):
+        return f"Train on all of {shown(', '.join(trained))}"
     if name == "files" and rivals:
         others = [set(rival.split(",")) for rival in rivals]
         if all(other < set(items) for other in others):

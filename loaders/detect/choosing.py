@@ -38,6 +38,7 @@ from loaders.kinds.registry import KINDS
 _CHAPTER, _SPEECH, _TABLE = "trans.txt", KINDS["speech"], KINDS["table"]
 _CHAT, _PREFERENCE = KINDS["chat"], KINDS["preference"]
 _LOOKED_AT, _DEPTH, _LONG_SETTINGS = 50, 3, 10_000
+_OF_TASKS = ("table", "translation", "lm")
 #: Several kinds take these, so they say nothing of which one this is.
 _AFTER_READING = {"truncate", "vocab_size"}
 _OF_COLUMNS = {"columns", "header", "delimiter", "where", "split_column", "rows", "lines_per_row"}
@@ -142,7 +143,7 @@ def _choose(listing: Listing, fitting: list[Kind], given: Mapping[str, Any]) -> 
         aside += further
         listing = listing.without(further)
         match = _best_match(listing, fitting, given)
-    layout = settle_files(listing, match.layout, encoding, match.kind in (_TABLE, KINDS["translation"]))
+    layout = settle_files(listing, match.layout, encoding, match.kind.name in _OF_TASKS)
     unread = (file for file in aside if file not in layout.files)
     return match._replace(layout=replace(layout, variants=(*layout.variants, *unread)))
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from loaders.core import Question
 from loaders.core.phrases import the_option
 from loaders.core.splits import is_held_out, role_of, unnamed_rivals
+from loaders.detect.class_files import FILE_NAME
 from loaders.detect.comparing import COMPARED_FILES, share_rows
 from loaders.detect.file_questions import by_folder, files_question, listed_with_sizes, patterns_of, size_of
 from loaders.detect.layout import Layout
@@ -40,7 +41,7 @@ _EDITIONS = 3
 def settle_files(listing: Listing, layout: Layout, encoding: str | None, are_tasks: bool) -> Layout:
     """The layout of a folder with its shards joined, and a question where files may not belong.
 
-    Where files `are_tasks`, the same columns may mean something else in each, as labels and languages do.
+    Where a few files `are_tasks`, each may be another: its labels, its languages or its class may differ.
     """
     if listing.assigned:
         return _as_assigned(listing, layout)
@@ -96,7 +97,9 @@ def _ask_about_pieces(
     text = f"None of {listed_with_sizes(every, listing)} is named as the training split."
     question = files_question(text, map(",".join, [apart, joined, *alone]))
     likeliest = [*alone[:_EDITIONS], joined, *alone[_EDITIONS:]] if are_editions else [joined, *alone]
-    return replace(question, readings=[{"files": ",".join(names)} for names in (*likeliest, apart)])
+    first, *others = ({"files": ",".join(names)} for names in (*likeliest, apart))
+    as_classes = [] if are_editions or held else [{**question.answers[0], "label": FILE_NAME}]
+    return replace(question, readings=[first, *as_classes, *others])
 
 
 def _as_assigned(listing: Listing, layout: Layout) -> Layout:

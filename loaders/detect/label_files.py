@@ -30,7 +30,7 @@ TAGS = "tags"
 
 _LABEL_WORDS = {"label", "labels", "expected"}
 _TEXT_WORDS = {"text", "texts", "txt", "sentences", "sents", "data", "input", "inputs", "seq", "in"}
-_TEXT_WORDS |= {"words", "tokens"}
+_TEXT_WORDS |= {"words", "tokens", "title", "titles", "sentence", "tweets", "reviews", "docs", "content"}
 _TAG_WORDS = {"tag", "tags", "slots", "ner", "pos", "bio"}
 #: These name any output, so the lines must look like tags too.
 _OUTPUT_WORDS = {"out", "output"}

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from loaders.detect.cells import are_written_lists, column_shape, column_type
+from loaders.detect.cells import are_written_lists, column_shape, column_type, is_sentence
 from loaders.detect.columns import as_cell, is_offset, leftovers, name_words, numbered_choices
-from loaders.formats.columns import is_prose
 from loaders.formats.rows import Sample
 from loaders.formats.written import written_texts
 
@@ -110,4 +109,5 @@ def _describes(name: str, columns: Sequence[str], sample: Sample) -> bool:
     outers = {column.rpartition(".")[0] for column in columns} - {""}
     is_inner = name in outers or name.rpartition(".")[0] in outers
     is_tag = is_inner or any(name.lower().startswith(f"{column.lower()}_") for column in columns)
-    return is_offset(name, sample[name]) or (is_tag and not is_prose(list(sample[name])))
+    cells = [line for value in sample[name] for line in as_cell(value).split("\n")]
+    return is_offset(name, sample[name]) or (is_tag and 10 * sum(map(is_sentence, cells)) < len(cells))

@@ -186,7 +186,7 @@ def test_the_verdict_says_how_to_train_on_all_texts(tmp_path, folder):
     assert [row[1].removesuffix(" <eos>") for row in texts(joined)] == [
         s for own in BOOKS.values() for s in own
     ]
-    assert texts(clean(tmp_path)["train"]) == texts(joined)
+    assert texts(clean(tmp_path, **refusal(tmp_path).question.offers[0])["train"]) == texts(joined)
 
 
 def test_files_can_name_splits_and_a_glob_takes_no_test_file_for_training(tmp_path):

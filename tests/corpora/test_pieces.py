@@ -21,7 +21,7 @@ def test_a_few_files_of_chats_are_one_corpus(tmp_path):
 def test_a_few_tables_may_be_different_tasks(tmp_path, names):
     for name, own in zip(names, (A, B), strict=True):
         write(tmp_path, {f"{name}.csv": as_table(["text", "label"], own, TWO)})
-    joined, *alone, apart = (clean(tmp_path, **offer) for offer in offers(tmp_path))
+    joined, _, *alone, apart = (clean(tmp_path, **offer) for offer in offers(tmp_path))
     assert sorted(texts(joined["train"])) == sorted((text,) for text in (*A, *B))
     assert sorted(texts(only(each)) for each in alone) == sorted([(t,) for t in own] for own in (A, B))
     assert set(apart) == set(names)
@@ -64,7 +64,7 @@ def test_the_splits_together_are_passed_over_only_with_the_same_labels(tmp_path,
     "files",
     [
         {"train.txt": as_lines([*A, *CHINESE[:30]])},
-        {"books.txt": as_lines(A), "poems.txt": as_lines(CHINESE[:30])},
+        {"part-0.txt": as_lines(A), "part-1.txt": as_lines(CHINESE[:30])},
         {"train-0.csv": as_table(["text"], A), "train-1.csv": as_table(["text"], CHINESE[:30])},
         {"train.jsonl": as_jsonl({"prompt": a, "completion": a} for a in [*A, *CHINESE[:30]])},
     ],
@@ -140,3 +140,13 @@ def test_sizes_of_a_training_set_with_files_of_labels_are_not_joined(tmp_path):
         write(tmp_path, {f"{name}.jsonl": rows, f"{name}-labels.lst": as_lines(labels)})
     readings = [clean(tmp_path, **offer) for offer in offers(tmp_path)]
     assert [each["train"].label.tolist() for each in readings[:2]] == [TWO, TWO[:20]]
+
+
+def test_a_few_texts_may_be_one_corpus_or_classes(tmp_path):
+    write(tmp_path, {"bait.txt": as_lines(A), "plain.txt": as_lines(B[:50])})
+    joined, classes, *_ = (only(clean(tmp_path, **offer)) for offer in offers(tmp_path)[:2])
+    assert (len(joined), classes.classes, classes.label.tolist()) == (
+        110,
+        ("bait", "plain"),
+        [0] * 60 + [1] * 50,
+    )

@@ -175,7 +175,7 @@ def test_a_copy_is_no_further_split(tmp_path, copy):
 def test_books_with_one_notice_are_no_copies(tmp_path):
     books = {"emma.txt": sentences(5, 400), "walden.txt": sentences(6, 450)}
     write(tmp_path, {name: as_lines([*A, *own]) for name, own in books.items()})
-    assert len(only(clean(tmp_path))) == 2 * len(A) + 400 + 450
+    assert len(only(clean(tmp_path, **offers(tmp_path)[0]))) == 2 * len(A) + 400 + 450
 
 
 @pytest.mark.parametrize(("names", "count"), [(("de", "fr"), 150), (("first", "second"), 120)])
