@@ -98,8 +98,12 @@ def _ask_about_pieces(
     question = files_question(text, map(",".join, [apart, joined, *alone]))
     likeliest = [*alone[:_EDITIONS], joined, *alone[_EDITIONS:]] if are_editions else [joined, *alone]
     first, *others = ({"files": ",".join(names)} for names in (*likeliest, apart))
-    as_classes = [] if are_editions or held else [{**question.answers[0], "label": FILE_NAME}]
-    return replace(question, readings=[first, *as_classes, *others])
+    if held:
+        # The others may be the parts of the test set.
+        others.insert(0, {"files": ",".join(beside)})
+    elif not are_editions:
+        others.insert(0, {**question.answers[0], "label": FILE_NAME})
+    return replace(question, readings=[first, *others])
 
 
 def _as_assigned(listing: Listing, layout: Layout) -> Layout:

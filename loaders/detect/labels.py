@@ -155,7 +155,7 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
         for name in (name for name in ranks if ranks[name] == rank and name not in taken):
             values = _values(name, sample, table) if rank < WEAK else filled_values(sample[name])
             is_key = name in keys and len(values) == rows and all(str(value).isalpha() for value in values)
-            fits = rank < WEAK or name in stated or is_key or _is_weak_label(name, sample[name], rows)
+            fits = rank < WEAK or name in stated or is_key or _is_weak_label(name, sample, rows)
             if (
                 values
                 and fits
@@ -226,12 +226,14 @@ def _picks(values: Sequence[Any]) -> bool:
     return all(re.fullmatch("[0-9A-Ja-j]", str(value).strip()) for value in filled_values(values))
 
 
-def _is_weak_label(name: str, values: Sequence[Any], rows: int) -> bool:
+def _is_weak_label(name: str, sample: Sample, rows: int) -> bool:
+    values = sample[name]
     if snake_case(name) not in ("target", "y"):
         return looks_like_classes(values, rows)
     if column_type("", values) == "text":
         return False  # It may be the side of a pair.
-    # Whole numbers that seldom repeat may be the answers to sums.
+    if not {"input", "question", "problem"}.isdisjoint(map(snake_case, sample)):
+        return looks_like_classes(values, rows)  # Other numbers are the answers to sums.
     fractions = [bool(re.fullmatch(r"-?[0-9]*\.[0-9]*[1-9][0-9]*", str(value))) for value in values]
     return looks_like_classes(values, rows) or (len(filled_values(values)) == rows and mostly(fractions))
 

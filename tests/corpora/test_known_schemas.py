@@ -78,6 +78,7 @@ def test_they_open_unasked(tmp_path, table, kind, fields, label):
             },
             {"columns": "question,options"},
         ),
+        ({"input": A, "target": [at / 7 + 0.01 for at in range(60)]}, {"columns": "input,target"}),
         ({"review": A, "length": list(map(len, A)), "sentiment": MOODS}, {"columns": "review"}),
         ({"text": A, "language": ["English", "Dutch"] * 30}, {"label": "language"}),
     ],
