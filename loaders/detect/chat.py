@@ -38,9 +38,10 @@ from loaders.formats.written import WRITTEN_TURNS
 from loaders.io.access import option_path
 from loaders.io.listing import Listing
 from loaders.kinds.chat.choices import Choices
+from loaders.kinds.chat.exchanges import SYSTEMS
 from loaders.kinds.chat.judged import SIDE_COLUMNS, VERDICTS, Judged
 from loaders.kinds.chat.options import Options
-from loaders.kinds.chat.turns import ANSWERS, LISTS, SETTINGS, SYSTEMS, chat_columns, pair_of
+from loaders.kinds.chat.turns import ANSWERS, LISTS, SETTINGS, chat_columns, pair_of
 from loaders.kinds.chat.unread import UnreadKeys
 from loaders.kinds.conversations import is_inline
 from loaders.kinds.preference.options import Options as PreferenceOptions

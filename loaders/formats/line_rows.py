@@ -6,7 +6,7 @@ from abc import abstractmethod
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import overload
+from typing import ClassVar, overload
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from loaders.io.text import TextChunk, text_form
 
 class LineFormat(Format):
     """A subclass says how one row, given as text without its last line end, is read and written."""
+
+    #: Whether its lines are made from the file's rows. They are in no file then, so no encoding limits them.
+    is_derived: ClassVar[bool] = False
 
     def row_end(self, lines: Sequence[str], start: int, quoted: bool) -> int:
         """The line after the row that begins at `start`."""
@@ -98,7 +101,7 @@ class LineFormat(Format):
         copy_lines(self.file, self.encoding, targets(self.file), splices)
 
     def splices(self, chunk: TextChunk, edits: Edits) -> Iterator[Splice]:
-        codec, stop = text_form(self.file, self.encoding).codec, 0
+        codec, stop = "utf-8" if self.is_derived else text_form(self.file, self.encoding).codec, 0
         for number, first, lines in self._rows(chunk, edits):
             if first < stop and edits[number] is None:
                 continue  # A rejected line inside a quoted cell goes with its row.

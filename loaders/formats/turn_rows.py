@@ -21,7 +21,6 @@ from loaders.formats.rows import Corrections, Edits, Format, Rows, Targets, refu
 from loaders.formats.samples import Fault, SampleChunk
 from loaders.io import text as io_text
 from loaders.io.limits import MAX_LINE_BYTES, size_text
-from loaders.io.rewriting import Splice
 from loaders.io.text import TextChunk
 
 #: The column that lists a conversation's rows.
@@ -66,7 +65,7 @@ class TurnRows(JsonLines):
     #: held in memory.
     scattered: bool = False
 
-    joins = False
+    joins, is_derived = False, True
 
     def parse(self, chunk: TextChunk) -> Rows:
         assert isinstance(chunk, SampleChunk)
@@ -87,13 +86,6 @@ class TurnRows(JsonLines):
                 "Mend anything else in the file, or exclude the conversation."
             )
         return super().rewritten(old, texts, quoted)
-
-    def splices(self, chunk: TextChunk, edits: Edits) -> Iterator[Splice]:
-        """These lines are in no file, so no encoding limits them."""
-        for number, first, (line,) in self._rows(chunk, edits):
-            with refusing(chunk.name, number):
-                row = None if (texts := edits[number]) is None else self.rewritten(line, texts, False)
-            yield Splice(first, 1, row)
 
     def refuse_loss(self, chunk: Any, corrections: Corrections) -> None:
         """Only the table knows which texts it can hold."""

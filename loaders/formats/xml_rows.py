@@ -20,7 +20,6 @@ from loaders.formats.markup_copy import Patch, write_patched
 from loaders.formats.rows import Corrections, Edits, Targets, refusing
 from loaders.io import text as io_text
 from loaders.io.limits import max_inflated_bytes, size_text
-from loaders.io.rewriting import Splice
 from loaders.io.text import TextChunk
 
 #: Prose outside the rows could be data if they are no more than so many times as large.
@@ -51,6 +50,8 @@ class XmlRows(JsonNested):
     #: Whether a row has the number of its first line. Where rows share lines, they are counted.
     by_line: bool = False
 
+    is_derived = True
+
     @property
     def under(self) -> str | None:
         return None
@@ -73,13 +74,6 @@ class XmlRows(JsonNested):
         if found := _NOT_IN_XML.search("".join(texts.values())):
             raise ValueError(f"XML cannot hold the character U+{ord(found[0]):04X}.")
         return super().write_row(row, {name: text.strip(SPACE) for name, text in texts.items()}, quoted)
-
-    def splices(self, chunk: TextChunk, edits: Edits) -> Iterator[Splice]:
-        """These lines are in no file, so no encoding limits them."""
-        for number, first, (line,) in self._rows(chunk, edits):
-            with refusing(chunk.name, number):
-                row = None if (texts := edits[number]) is None else self.rewritten(line, texts, False)
-            yield Splice(first, 1, row)
 
     def refuse_loss(self, chunk: Any, corrections: Corrections) -> None:
         self._patches(corrections)
