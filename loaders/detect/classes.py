@@ -124,7 +124,12 @@ def _lists_votes(values: Sequence[Any], labels: Sequence[Any]) -> bool:
     if not values or not all(isinstance(value, list) for value in values):
         return False
     votes = {str(vote) for value in values for vote in value}
-    return bool(votes) and all(isinstance(label, str) for label in labels) and votes <= set(labels)
+    if not (votes and all(isinstance(label, str) for label in labels)):
+        return False
+    # A file that is sorted by class begins with only some, but its label is among each row's votes.
+    is_elected = len(values) == len(labels) and all(map(list.__contains__, values, labels))
+    is_repeated = any(len(set(map(str, value))) < len(value) for value in values)
+    return votes <= set(labels) or (is_elected and is_repeated and len(votes) <= _FEW_CLASSES)
 
 
 def named_labels(sample: Sample) -> list[str]:

@@ -133,7 +133,8 @@ def lacking_source(chosen: Sequence[str], sample: Sample) -> list[str]:
 
 
 def is_target(name: str) -> bool:
-    return is_answer(name) or any(word.removesuffix("s") in _TARGETS for word in words_of(name))
+    singulars = {re.sub("ies$", "y", word).removesuffix("s") for word in words_of(name)}
+    return is_answer(name) or not singulars.isdisjoint({*_TARGETS, "correction", "paraphrase"})
 
 
 def _follows(sample: Sample, name: str, texts: Sequence[str]) -> bool:

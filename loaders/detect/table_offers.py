@@ -35,7 +35,9 @@ _TALKS = ("conversation", "dialogue", "dialog")
 CHOICES = re.compile("choices?|options|candidates|endings", re.IGNORECASE)
 _QUESTION_OR_ANSWER = re.compile("question|answer", re.IGNORECASE)
 #: Lists whose items are each right for the one example.
-ALTERNATIVES = re.compile(r"(reference|answer|target|solution)s(\.text)?$", re.IGNORECASE)
+ALTERNATIVES = re.compile(
+    r"(reference|answer|target|solution|summarie|correction|paraphrase)s(\.text)?$", re.IGNORECASE
+)
 
 
 def column_answers(

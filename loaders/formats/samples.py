@@ -18,11 +18,10 @@ from loaders.core.finding import WHOLE_ROW, Texts
 from loaders.core.spelling import listed, quote
 from loaders.formats.json_lines import JsonLines, parse_object
 from loaders.formats.objects import respelled
-from loaders.formats.rows import Edits, Rows, Targets, refusing
+from loaders.formats.rows import Edits, Rows, Targets
 from loaders.io.files import File, StoredFile
 from loaders.io.limits import MAX_LINE_BYTES, size_text
 from loaders.io.listing import AUDIO_ENDINGS, is_document
-from loaders.io.rewriting import Splice
 from loaders.io.text import ENCODING_ADVICE, TextChunk
 
 #: The columns that no file has: a sample's name as WebDataset calls it, and its audio's name and hash.
@@ -186,6 +185,8 @@ def codec_of(part: Part, encoding: str | None) -> str:
 class Samples(JsonLines):
     """A subclass gives its `SampleChunk`s, and writes its copy."""
 
+    is_derived = True
+
     def parse(self, chunk: TextChunk) -> Rows:
         rows, faults = super().parse(chunk), chunk.faults if isinstance(chunk, SampleChunk) else {}
         for row in np.flatnonzero(np.isin(rows.numbers, list(faults))).tolist():
@@ -198,12 +199,6 @@ class Samples(JsonLines):
 
     def read_row(self, row: str, quoted: bool) -> Texts:
         return {name: text for name, text in super().read_row(row, quoted).items() if name not in RESERVED}
-
-    def splices(self, chunk: TextChunk, edits: Edits) -> Iterator[Splice]:
-        for number, first, (line,) in self._rows(chunk, edits):
-            with refusing(chunk.name, number):
-                row = None if (texts := edits[number]) is None else self.rewritten(line, texts, False)
-            yield Splice(first, 1, row)
 
     def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
         has = parse_object(old)

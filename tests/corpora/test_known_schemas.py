@@ -38,6 +38,12 @@ def saved(folder, table):
             "tweet target",
             "stance",
         ),
+        (
+            {"text": A, "gold_label": ["yes"] * 60, "annotator_labels": [["yes", "yes", m] for m in MOODS]},
+            "table",
+            "text",
+            "gold_label",
+        ),
         ({"anchor": A, "positive": B, "negative": C}, "table", "anchor positive negative", None),
         (
             {"question": A, "question_concept": WORDS, "choices": CHOICES, "answerKey": ["A", "B"] * 30},
@@ -67,7 +73,7 @@ def test_they_open_unasked(tmp_path, table, kind, fields, label):
         ({"text": A, "labels": [[at % 3, 7][: 1 + at % 2] for at in range(60)]}, {"columns": "text,labels"}),
         (
             {"sentence": A, "corrections": list(zip(B, C, A, B, strict=True))},
-            {"columns": "sentence,corrections"},
+            {"columns": "sentence,corrections", "first": "corrections"},
         ),
         (
             {
@@ -79,6 +85,10 @@ def test_they_open_unasked(tmp_path, table, kind, fields, label):
             {"columns": "question,options"},
         ),
         ({"input": A, "target": [at / 7 + 0.01 for at in range(60)]}, {"columns": "input,target"}),
+        (
+            {"text": A, "summaries": list(zip(B, C, strict=True))},
+            {"columns": "text,summaries", "first": "summaries"},
+        ),
         ({"review": A, "length": list(map(len, A)), "sentiment": MOODS}, {"columns": "review"}),
         ({"text": A, "language": ["English", "Dutch"] * 30}, {"label": "language"}),
     ],
