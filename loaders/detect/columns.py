@@ -35,7 +35,8 @@ BOOKKEEPING = re.compile(
 # Columns are known by the last word of their names.
 _CREDITS = "author authors licence license licenses attribution credit credits copyright citation publisher"
 _ABOUT = """
-id uuid guid hash url urls uri link href path file filename domain email address location country city timezone coord coords
+id uuid guid hash url urls uri link href path file filename domain email address location country city
+timezone coord coords
 date time timestamp at created updated added modified year month name names user username speaker annotator
 source origin dataset subset split version model category categories type topic genre task subject level
 tag tags keywords language lang locale

@@ -33,7 +33,7 @@ _TASKS = [
     )
 ]
 #: These are a side of any task.
-_SOURCES, _TARGETS = SOURCE_WORDS | {"orig", "sources"}, TARGET_WORDS | {"dst", "expected"}
+_SOURCES, _TARGETS = SOURCE_WORDS | {"orig", "sources"}, TARGET_WORDS | {"dst", "expected", "targ"}
 FIRST = _SOURCES.union(*(given for given, _ in _TASKS))
 LAST = _TARGETS.union(*(made for _, made in _TASKS))
 #: What a model has written is no side to train on.

@@ -231,6 +231,10 @@ def _of_lists(table: JsonSplits, members: Members) -> JsonKeyed | None:
     only_lists = all(isinstance(value, Items) for value in members.values())
     # A lone list is no group, unless it lies deeper.
     are_groups = table.under or sum(isinstance(value, Items) for value in members.values()) > 1
+    if are_ids and only_lists and all(each.total == 1 and lists_objects(each[0]) for each in lists.values()):
+        # Each dialogue lies in a list of its own.
+        column = dialogue_column(items, with_exchanges=False)
+        return replace(keyed, lists=column) if column else None
     if lists_objects(items):
         if not _are_alike([each[0] for each in lists.values()]) or not (are_ids or is_prose(items)):
             return None
@@ -262,6 +266,8 @@ def _columns(file: File, encoding: str | None, members: Members) -> JsonColumns 
     if any(map(role_of, members)) or not (is_named or is_prose(cells)):
         return None
     if _are_even(members, Items):
+        if len(members) == JUDGED_KEYS and all(map(_has_digit, members)) and len(cells[0]) < JUDGED_KEYS:
+            return None  # Many numbered keys with few values each are the ids of rows.
         # Lists of objects alone, such as images and annotations, need not be aligned.
         are_tables = all(map(lists_objects, cells)) and not is_named
         return None if are_tables else JsonColumns(file, encoding, orient="list")

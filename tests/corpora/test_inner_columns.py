@@ -5,7 +5,7 @@ import json
 import pytest
 
 import loaders
-from tests.corpora.helpers import clean, fingerprints, only, skip, texts, write
+from tests.corpora.helpers import clean, fingerprints, only, refusal, skip, texts, write
 from tests.corpora.test_whole_tasks import TWO, A, B, C, as_jsonl, as_table, offers
 
 
@@ -73,3 +73,16 @@ def test_a_row_that_where_leaves_out_is_no_error(tmp_path, corrects):
 def test_a_length_never_displaces_a_text_that_has_no_audio(tmp_path, header):
     write(tmp_path, {"train.csv": as_table(header, *(A, map(len, A), TWO)[: len(header)])})
     assert [row[-1] for row in texts(only(clean(tmp_path, **offers(tmp_path)[0])))] == A
+
+
+def test_ids_are_never_taken_for_columns(tmp_path):
+    def talk(at):
+        return [{"speaker": "user", "utterance": A[at]}, {"speaker": "agent", "utterance": B[at]}]
+
+    files = {
+        "talks.json": json.dumps({f"tr_{at}": [talk(at)] for at in range(60)}, indent=1),
+        "notes.json": json.dumps({f"tr_{at}": [[{"note": A[at]}]] for at in range(60)}, indent=1),
+    }
+    dataset = clean(write(tmp_path, files) / "talks.json")
+    assert (dataset.kind, len(only(dataset))) == ("chat", 60)
+    assert refusal(tmp_path / "notes.json").code == "unsupported-format"

@@ -313,4 +313,6 @@ def as_list(value: Any, name: str) -> list[Any]:
         if str(value).startswith("["):
             cause += " If a table was saved as CSV, save it as JSON Lines or Parquet."
         raise ValueError(cause)
-    return value
+    # Some wrap a dialogue in a further list. An exchange is a pair of texts, not of turns.
+    is_wrapped = len(value) == 1 and isinstance(value[0], list) and all(isinstance(t, dict) for t in value[0])
+    return value[0] if is_wrapped and value[0] else value
