@@ -26,6 +26,7 @@ def numbered_task(sample: Sample) -> NumberedTask | None:
         *choices, key = sample
         return NumberedTask(tuple(choices), key)
     cells = {name: list(map(as_cell, values)) for name, values in sample.items() if name != "split"}
+    cells = {name: own for name, own in cells.items() if any(own)}
     if "1" not in cells or not all(map(str.isdigit, cells)) or len(cells["1"]) < SEVERAL:
         return None
     if task := _choices_by_number(cells):

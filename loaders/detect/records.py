@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from typing import NamedTuple
 from loaders.core.spelling import listed, quote
 from loaders.detect.cells import cell_shape, column_shape, is_unspaced
 from loaders.detect.samples import first_lines, sampled
-from loaders.formats.line_records import LineRecords
+from loaders.formats.line_records import NUMBERED, LineRecords
 
 _LINES, _MOST_LINES = 240, 20
 _FEWEST_RECORDS, _FEW_VALUES, _SHORT_VALUE, _SHOWN = 6, 12, 24, 4
@@ -32,7 +33,10 @@ class Records(NamedTuple):
 
 def record_table(path: Path, encoding: str | None, size: int) -> LineRecords:
     lines = [line.strip() for line in first_lines(path, encoding)[: _LINES + 4 * size]]
-    return LineRecords(sampled(path), encoding, lines=size, parted=_are_parted(lines, size))
+    table = LineRecords(sampled(path), encoding, lines=size, parted=_are_parted(lines, size))
+    firsts = table.sample().get("1", ())
+    ids = {found["id"] for line in firsts if (found := NUMBERED.fullmatch(line))}
+    return replace(table, numbered=len(ids) > max(1, 0.9 * len(firsts)))
 
 
 def find_records(sample: Sequence[str]) -> Records | None:

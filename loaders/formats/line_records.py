@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -20,6 +21,8 @@ from loaders.formats.rows import SAMPLE_ROWS, Rows, Table, missing_column, requi
 from loaders.io.text import TextChunk, head
 
 _SPACE = " \t\r"
+#: A first line that begins with the record's number. Quotes around all of its text are no part of that.
+NUMBERED = re.compile(r'[ \t]*(?P<id>[0-9]+)\t(?P<quote>"?)(?P<text>.*)(?P=quote)[ \t\r]*')
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +32,8 @@ class LineRecords(LineFormat, Table):
     lines: int
     #: Whether blank lines part the records. Otherwise lines are only counted, and a blank one is a cell.
     parted: bool
+    #: Whether each begins as `NUMBERED` has it. That number is the column `id`.
+    numbered: bool = False
 
     @property
     def slow(self) -> bool:
@@ -38,7 +43,7 @@ class LineRecords(LineFormat, Table):
         lines = head(self.file, self.encoding)
         found = (self._cells(lines[run.start : run.stop]) for run in self._runs(lines))
         rows = list(filter(None, found))[:SAMPLE_ROWS]
-        return {str(at + 1): [row[at] for row in rows] for at in range(self.lines)} if rows else {}
+        return {name: [row[at] for row in rows] for name, at in self._places.items()} if rows else {}
 
     def chunks(self) -> Iterator[TextChunk]:
         return chunks_of_rows(self.file, self.encoding, self._end_of_records, "record")
@@ -61,6 +66,8 @@ class LineRecords(LineFormat, Table):
         for row, run in enumerate(runs):
             if cells[row] is None:
                 message = f"Expected a record of {count_of(self.lines, 'line')}, but found {len(run)}."
+                if len(run) == self.lines:
+                    message = "Expected a record that begins with its number and a TAB."
                 rows.reject_row(row, "malformed-row", message)
         rows.columns = {
             name: pa.array([own[at] if own else "" for own in cells], TEXT)
@@ -85,7 +92,12 @@ class LineRecords(LineFormat, Table):
         for name, text in texts.items():
             if "\n" in text or (self.parted and not text.strip(_SPACE)):
                 raise ValueError("Each column must be one line, or the record would have other columns.")
-            lines[self._selected[name]] = text
+            if (at := self._selected[name]) == self.lines:
+                raise ValueError("A record's number cannot be corrected.")
+            if at == 0 and self.numbered and (found := NUMBERED.fullmatch(lines[0])):
+                lines[0] = lines[0][: found.start("text")] + text + lines[0][found.end("text") :]
+            else:
+                lines[at] = text
         return "\n".join(lines)
 
     def rewritten(self, old: str, texts: Texts, quoted: bool) -> str:
@@ -99,8 +111,13 @@ class LineRecords(LineFormat, Table):
         return super().rewritten(old, texts, quoted)
 
     @property
-    def _selected(self) -> dict[str, int]:
+    def _places(self) -> dict[str, int]:
         places = {str(at + 1): at for at in range(self.lines)}
+        return {**places, "id": self.lines} if self.numbered else places
+
+    @property
+    def _selected(self) -> dict[str, int]:
+        places = self._places
         if lacking := [own for own in self.own_names.values() if own not in places]:
             raise missing_column(lacking[0], self.file.name)
         return {name: places[own] for name, own in self.own_names.items()} or places
@@ -119,4 +136,10 @@ class LineRecords(LineFormat, Table):
         return lines[:-1] if self.parted and not lines[-1].strip(_SPACE) else lines
 
     def _cells(self, lines: Sequence[str]) -> list[str] | None:
-        return [line.strip(_SPACE) for line in lines] if len(lines) == self.lines else None
+        if len(lines) != self.lines:
+            return None
+        cells = [line.strip(_SPACE) for line in lines]
+        if not self.numbered:
+            return cells
+        found = NUMBERED.fullmatch(cells[0])
+        return [found["text"].strip(_SPACE), *cells[1:], found["id"]] if found else None

@@ -86,3 +86,20 @@ def test_ids_are_never_taken_for_columns(tmp_path):
     dataset = clean(write(tmp_path, files) / "talks.json")
     assert (dataset.kind, len(only(dataset))) == ("chat", 60)
     assert refusal(tmp_path / "notes.json").code == "unsupported-format"
+
+
+def test_the_number_before_a_record_is_its_id(tmp_path):
+    records = (f'{at + 1}\t"{text}"\n{"ab"[at % 2]}\nComment:\n\n' for at, text in enumerate(A))
+    data = write(tmp_path / "data", {"train.txt": "".join(records)})
+    options = {"lines_per_row": 3, "columns": "1", "label": "2"}
+    loaders.decide(clean(data, **options), "correct", [("train.txt", 5)], text={"1": "New."})
+    corpus = only(dataset := clean(data, **options))
+    assert texts(corpus) == [(text,) for text in (A[0], "New.", *A[2:])]
+    assert corpus.meta["id"].to_pylist() == [str(at + 1) for at in range(60)]
+    loaders.export(dataset, tmp_path / "copy")
+    assert (tmp_path / "copy/train.txt").read_text().splitlines()[4] == '2\t"New."'
+
+
+def test_a_trailing_separator_hides_no_label(tmp_path):
+    write(tmp_path, {"train.tsv": as_table(None, A, A[1:] + A[:1], TWO, [""] * 60, mark="\t")})
+    assert only(clean(tmp_path)).label.tolist() == TWO
