@@ -169,9 +169,11 @@ def _candidates(sample: Sample, table: Table, options: Options, stated: ClassNam
     ]
     if len(named) == 1 and _is_sole_label(named[0], sample, rows) and named[0] not in options.column_names:
         return {named[0]: filled_values(sample[named[0]])}
-    if not (options.columns or options.length) and (sole := _sole_judgment(sample, rows)):
-        return {sole: list(sample[sole])}
-    return {}
+    sole = None if options.columns or options.length else _sole_judgment(sample, rows)
+    # A column that chooses or groups the rows must stay meta.
+    if sole is None or sole in (where_parts(options.where or "")[0], options.holdout_by):
+        return {}
+    return {sole: list(sample[sole])}
 
 
 def _ranks_by_name(sample: Sample, table: Table, stated: ClassNames) -> dict[str, int]:

@@ -139,3 +139,8 @@ def test_a_word_in_a_long_title_names_no_split(tmp_path):
 def test_a_name_with_a_comma_and_brackets_can_be_chosen(tmp_path):
     write(tmp_path, {"train [a, b].csv": as_table(["text"], A), "train [c].csv": as_table(["text"], B)})
     assert sorted(len(only(clean(tmp_path, **offer))) for offer in offers(tmp_path)) == [60, 60, 120]
+
+
+def test_a_topic_that_chooses_the_rows_is_no_label(tmp_path):
+    corpus = only(clean(saved(tmp_path, {"text": A, "topic": MOODS}), where="topic=sad"))
+    assert (texts(corpus), corpus.label) == ([(text,) for text in A[1::3]], None)
