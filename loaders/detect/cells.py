@@ -85,6 +85,10 @@ def is_sentence(cell: str) -> bool:
     return ends_sentence(cell) or word_count(cell[:_LOOKED_AT]) >= 3
 
 
+def are_mostly_sentences(cells: Sequence[str]) -> bool:
+    return 2 * sum(map(is_sentence, cells)) > len(cells)
+
+
 def is_unspaced(texts: Sequence[str]) -> bool:
     """Whether splitting on whitespace would leave whole sentences as tokens, as in Chinese."""
     if (text := "".join(texts)).isascii():

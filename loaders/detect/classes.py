@@ -114,9 +114,13 @@ def _gives_away(values: Sequence[Any], labels: Sequence[Any]) -> bool:
     count = len(set(map(str, labels)))
     if len(values) != len(labels) or len(labels) < SEVERAL or not 1 < count <= len(labels) // 5:
         return False
-    return (
-        count == len(set(map(str, values))) == len(set(zip(map(str, values), map(str, labels), strict=True)))
-    )
+    return same_classes(values, labels)
+
+
+def same_classes(first: Sequence[Any], second: Sequence[Any]) -> bool:
+    """Whether two columns only spell the same classes in their own ways."""
+    pairs = set(zip(map(str, first), map(str, second), strict=False))
+    return len(pairs) == len(set(map(str, first))) == len(set(map(str, second)))
 
 
 def _lists_votes(values: Sequence[Any], labels: Sequence[Any]) -> bool:

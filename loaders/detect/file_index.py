@@ -15,7 +15,7 @@ from typing import NamedTuple
 from loaders.core import DataError, Question
 from loaders.core.spelling import count_of, listed
 from loaders.core.splits import is_held_out
-from loaders.detect.cells import column_shape, is_sentence
+from loaders.detect.cells import are_mostly_sentences, column_shape
 from loaders.detect.class_files import FOLDER_NAME, locate_classes
 from loaders.detect.columns import as_cell, name_words
 from loaders.detect.containers import is_binary, open_table, open_tables
@@ -243,7 +243,7 @@ def _are_numbers(cells: Sequence[object]) -> bool:
 
 
 def _has_sentences(cells: Sequence[object]) -> bool:
-    return 2 * sum(is_sentence(as_cell(cell)) for cell in cells) > len(cells)
+    return are_mostly_sentences(list(map(as_cell, cells)))
 
 
 def _only_lists(sample: Sample, naming: Collection[str], chosen: Collection[str] = ()) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from loaders.core import DataError, Question
 from loaders.core.spelling import listed
-from loaders.detect.cells import column_type, is_sentence
+from loaders.detect.cells import are_mostly_sentences, column_type
 from loaders.detect.classes import name_rank, names_classes
 from loaders.detect.columns import numbered_choices
 from loaders.detect.json_outline import names_rows
@@ -203,4 +203,4 @@ def _are_pieces(values: Sequence[object], texts: Sequence[object]) -> bool:
 
 def _holds_sentences(values: Sequence[object]) -> bool:
     items = [item for value in values if isinstance(value, str) for item in value.split("\n")]
-    return 2 * sum(map(is_sentence, items)) > len(items)
+    return are_mostly_sentences(items)

@@ -14,7 +14,7 @@ from typing import Any
 from loaders.core import DataError, Question
 from loaders.core.phrases import option
 from loaders.core.spelling import listed, quote
-from loaders.detect.cells import is_sentence
+from loaders.detect.cells import are_mostly_sentences
 from loaders.detect.foreign import holds_one_object, is_one_object
 from loaders.detect.json_objects import (
     are_table_rows,
@@ -134,7 +134,7 @@ def _lists_of_texts(path: Path, encoding: str | None) -> JsonLines | None:
         lists = [row for row in table.sample().get("texts", ()) if isinstance(row, list)]
         texts = [text for row in lists for text in row]
         if len(set(map(len, lists))) > 1 and all(isinstance(text, str) for text in texts):
-            return table if 2 * sum(map(is_sentence, texts)) > len(texts) else None
+            return table if are_mostly_sentences(texts) else None
     return None
 
 

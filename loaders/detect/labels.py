@@ -29,6 +29,7 @@ from loaders.detect.classes import (
     mostly,
     name_rank,
     names_classes,
+    same_classes,
     snake_case,
     spells_list,
 )
@@ -71,7 +72,7 @@ def find_label(
         # Beside an attitude, a category is mostly what that is about.
         found = dict(sorted(found.items(), key=lambda each: snake_case(each[0]) == "category"))
         name, values = next(iter(found.items()))
-        if rivals := [other for other in found if not _same_classes(sample[name], sample[other])]:
+        if rivals := [other for other in found if not same_classes(sample[name], sample[other])]:
             answers = [{"label": each} for each in (name, *rivals, NONE)]
             text = f"Which is the label: {either([name, *rivals])}?"
             questions.append(Question(text, answers, "choose-columns", file))
@@ -279,9 +280,3 @@ def _may_be_three_way(label: LabelColumn, values: Sequence[Any]) -> bool:
         return False
     numbers = [float(cell) for cell in map(str, values) if re.fullmatch(PLAIN_NUMBER, cell)]
     return set(numbers) == {-1, 0, 1} and numbers.count(-1) > OFTEN * len(numbers)
-
-
-def _same_classes(first: Sequence[Any], second: Sequence[Any]) -> bool:
-    """Whether two columns only spell the same classes in their own ways."""
-    pairs = set(zip(map(str, first), map(str, second), strict=False))
-    return len(pairs) == len(set(map(str, first))) == len(set(map(str, second)))

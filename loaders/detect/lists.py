@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
-from loaders.detect.cells import column_type, is_sentence
+from loaders.detect.cells import are_mostly_sentences, column_type
 from loaders.formats.rows import Sample
 from loaders.kinds.chat.exchanges import EXCHANGES, exchange_of
 from loaders.kinds.chat.turns import as_list
@@ -61,4 +61,4 @@ def _are_exchanges(name: str, values: Sequence[Any]) -> bool:
     pairs = [pair for item in items if (pair := exchange_of(item)) and len(item) == 2]
     if not pairs or len(pairs) < len(items) or not all(isinstance(said, str) for p in pairs for said in p):
         return False
-    return all(2 * sum(map(is_sentence, side)) > len(side) for side in zip(*pairs, strict=True))
+    return all(are_mostly_sentences(side) for side in zip(*pairs, strict=True))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 
 from loaders.core.languages import ENGLISH, language_names, language_words, side_of
-from loaders.detect.cells import column_type, ends_sentence, is_sentence, word_count
+from loaders.detect.cells import are_mostly_sentences, column_type, ends_sentence, is_sentence, word_count
 from loaders.detect.classes import names_outcome
 from loaders.detect.columns import (
     as_cell,
@@ -127,7 +127,7 @@ def _inputs_of_label(every: Sequence[str], chosen: Sequence[str], sample: Sample
 
 def _lists_sentences(values: Sequence[object]) -> bool:
     items = [item for value in values for item in written_texts(value) or ()]
-    return 2 * sum(map(is_sentence, items)) > len(items)
+    return are_mostly_sentences(items)
 
 
 def _inputs_and_targets(
@@ -162,7 +162,7 @@ def _inputs_and_targets(
 def _has_targets(text: str, every: Sequence[str], sample: Sample) -> bool:
     """Whether sentences have one or two further columns that are made of them, such as their corrections."""
     others = [name for name in every if name != text]
-    are_sentences = 2 * sum(is_sentence(as_cell(value)) for value in sample[text]) > len(sample[text])
+    are_sentences = are_mostly_sentences(list(map(as_cell, sample[text])))
     are_made = any(is_target(name) or _lists_sentences(sample[name]) for name in others)
     return are_sentences and text.lower() != "title" and len(others) <= 2 and are_made
 

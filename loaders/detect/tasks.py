@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 
-from loaders.detect.cells import column_type, is_sentence
+from loaders.detect.cells import are_mostly_sentences, column_type
 from loaders.detect.classes import is_count
 from loaders.detect.columns import as_cell, could_be_data, name_words, numbered_choices
 from loaders.detect.question_tasks import PASSAGES
@@ -88,7 +88,7 @@ def two_speakers(sample: Sample, gathered: Collection[str]) -> list[str]:
         for name, values in sample.items()
         if name not in gathered
         and _is_text(name, sample)
-        and 2 * sum(is_sentence(as_cell(value)) for value in values) > len(values)
+        and are_mostly_sentences(list(map(as_cell, values)))
     ]
     keys = {name.partition(".")[2] for name in said}
     return said if len(said) == 2 and len(keys) == 1 and "" not in keys else []

@@ -65,8 +65,10 @@ def read_marks(form: Format, column: str, chunks: Iterable[Any] | None = None) -
     """Of the whole file, or of these chunks of it. A file that lacks the column has no marks."""
     numbers: list[IntArray] = [np.zeros(0, np.int64)]
     codes, known = [np.zeros(0, np.int32)], dict[str, int]()
+    if not isinstance(form, Table):
+        return Marks(numbers[0], codes[0], [])
     with suppress(RejectedFile):
-        for own, cells in form.column(column, chunks) if isinstance(form, Table) else ():
+        for own, cells in form.column(column, chunks):
             encoded = _as_texts(cells).dictionary_encode()
             values = without_zero_fractions(pc.utf8_trim_whitespace(encoded.dictionary)).to_pylist()
             places = np.array([known.setdefault(value, len(known)) for value in values], np.int32)
